@@ -1,0 +1,14 @@
+// Carries out the controller's tasks, each on a fiber, on loops apart from those of a run.
+// The link thread calls these; none of them waits for the database.
+#pragma once
+
+#include "agent/link/outbox.h"
+
+struct tasks;
+
+// Starts up to `max_loops` loops as tasks need them.
+struct tasks *tasks_new(struct outbox *outbox, unsigned max_loops);
+// Copies the task. Exactly one TaskResult follows, also for an invalid task.
+void tasks_start(struct tasks *tasks, const Pb__Task *task);
+// Cancels the tasks under way and joins the loops.
+void tasks_free(struct tasks *tasks);

@@ -1,0 +1,12 @@
+// The largest run that the programs accept. Options and decoded messages are checked against it.
+#pragma once
+
+enum {
+    MAX_WAREHOUSES = 100000000,
+    MAX_AGENTS = 1000,
+    MAX_LOOPS = 1024, // for each agent
+    MAX_CONNECTIONS = 1000000,
+    MAX_ENDPOINTS = 64,
+    MAX_DECK_CARDS = 1000,
+    MAX_PHASE_S = 30 * 24 * 3600, // warm-up, measurement or drain
+};

@@ -1,0 +1,17 @@
+// A failure on its way up to a person. Functions that can fail return false or NULL and fill one.
+#pragma once
+
+#include <stdbool.h>
+
+enum {
+    ERROR_MESSAGE_BYTES = 1024
+};
+
+struct error {
+    char message[ERROR_MESSAGE_BYTES]; // the cause, then the remedy; never a password
+};
+
+// Both return false, so that a caller can write `return error_set(...)`.
+bool error_set(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// Puts "context: " in front of the message.
+bool error_wrap(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));

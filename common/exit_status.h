@@ -1,0 +1,10 @@
+// The exit statuses of both programs. Scripts depend on them.
+#pragma once
+
+enum exit_status {
+    STATUS_DONE = 0,
+    STATUS_FAILED = 1,   // could not do it
+    STATUS_USAGE = 2,    // wrong usage
+    STATUS_REJECTED = 3, // finished, but the verdict, a check or a rule failed
+    STATUS_INTERRUPTED = 130,
+};

@@ -1,0 +1,25 @@
+// Allocation that cannot fail: running out of memory ends the process with a message.
+#pragma once
+
+#include <stddef.h>
+
+#define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+
+// Zeroed. Release with free().
+void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull));
+// Like realloc: added elements are not zeroed.
+void *memory_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
+
+// Zeroed pages that cost memory only once touched, for large sparse structures.
+void *memory_map(size_t bytes) __attribute__((returns_nonnull));
+void memory_unmap(void *block, size_t bytes);
+
+// Many allocations with one lifetime, such as the parts of a message. Starts as {0}.
+struct arena {
+    struct arena_block *newest;
+};
+
+void *arena_new(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+char *arena_text(struct arena *arena, const char *text) __attribute__((returns_nonnull));
+// Frees everything; the arena can be used again.
+void arena_clear(struct arena *arena);

@@ -1,0 +1,31 @@
+common_sources = files(
+  'clock.c',
+  'error.c',
+  'histogram.c',
+  'interrupt.c',
+  'interval.c',
+  'log.c',
+  'memory.c',
+  'message.c',
+  'options.c',
+  'options_help.c',
+  'parse.c',
+  'process.c',
+  'random.c',
+  'text.c',
+  'tpcc.c',
+)
+subdir('wire')
+
+common_deps = [proto_dep, threads, libm, nng]
+common_dep = declare_dependency(
+  link_with: static_library(
+    'common',
+    common_sources,
+    include_directories: project_root,
+    implicit_include_directories: false,
+    dependencies: common_deps,
+  ),
+  include_directories: project_root,
+  dependencies: common_deps,
+)

@@ -1,0 +1,44 @@
+// SplitMix64: a seeded generator whose whole state is eight bytes.
+#pragma once
+
+#include <stdint.h>
+
+struct random {
+    uint64_t state;
+};
+
+static inline uint64_t random_mix(uint64_t bits)
+{
+    bits = (bits ^ (bits >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ (bits >> 27)) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ (bits >> 31);
+}
+
+static inline uint64_t random_next(struct random *random)
+{
+    random->state += UINT64_C(0x9e3779b97f4a7c15);
+    return random_mix(random->state);
+}
+
+// The generator numbered `stream` under `seed`; streams are independent of each other.
+static inline struct random random_stream(uint64_t seed, uint64_t stream)
+{
+    struct random root = {seed};
+    return (struct random){random_mix(random_next(&root) ^ random_mix(stream))};
+}
+
+// Uniform from `low` to `high`, both included; the bias is below 2^-32.
+static inline uint32_t random_between(struct random *random, uint32_t low, uint32_t high)
+{
+    uint64_t span = (uint64_t)high - low + 1;
+    return low + (uint32_t)(((unsigned __int128)random_next(random) * span) >> 64);
+}
+
+// Uniform between 0 and 1, both excluded.
+static inline double random_fraction(struct random *random)
+{
+    return ((double)(random_next(random) >> 12) + 0.5) * 0x1p-52;
+}
+
+// From the kernel's generator, for identities and for seeds that the user left open.
+uint64_t random_unpredictable(void);

@@ -1,0 +1,23 @@
+// The commands of the orderstorm program; each is a file in commands/.
+#pragma once
+
+#include "common/exit_status.h"
+#include "common/options.h"
+
+struct command {
+    const char *word; // "run"
+    struct usage usage;
+    size_t settings_bytes;
+    // Main prints the error's message if it is not empty.
+    enum exit_status (*execute)(const struct invocation *invocation, struct error *error);
+};
+
+extern const struct command demo_command;
+extern const struct command load_command;
+extern const struct command run_command;
+extern const struct command check_command;
+extern const struct command drop_command;
+extern const struct command report_command;
+extern const struct command compare_command;
+extern const struct command search_command;
+extern const struct command keygen_command;

@@ -1,0 +1,66 @@
+// The agents of one job. A thread of the fleet's own serves the link, so a slow caller holds up
+// no agent. One thread calls these functions. Agents are numbered from 0 and keep their numbers.
+#pragma once
+
+#include "controller/fleet/settings.h"
+#include "link.pb-c.h"
+
+struct fleet;
+
+struct fleet_agent {
+    const char *name; // unique and printable
+    const char *host;
+    const char *version;
+    uint32_t cores;   // that it may use; local agents share the machine's
+    uint32_t threads; // the loops that the user asked for, or 0
+    uint32_t weight;  // for its part of the warehouses: from the hosts file, or else its cores
+    uint64_t descriptor_limit;
+    bool lost; // as of the last event taken
+};
+
+// Starts or awaits the agents and returns once all have joined. On failure or Ctrl-C, nothing is
+// left running.
+struct fleet *fleet_start(const struct fleet_settings *settings, struct error *error);
+// Releases the agents, ends those that it started, and frees the fleet. NULL is fine.
+void fleet_stop(struct fleet *fleet);
+
+size_t fleet_size(const struct fleet *fleet);
+const struct fleet_agent *fleet_agent(const struct fleet *fleet, size_t agent);
+
+// An agent's monotonic clock reads ours plus the offset, give or take the uncertainty.
+struct clock_mapping {
+    int64_t offset_ns;
+    int64_t uncertainty_ns;
+};
+
+struct clock_mapping fleet_clock(struct fleet *fleet, size_t agent);
+
+// Copies the command. It arrives exactly once and in order, unless the agent is lost.
+void fleet_send(struct fleet *fleet, size_t agent, const Pb__Command *command);
+// Gives the task a new id, sends it and returns the id.
+uint64_t fleet_send_task(struct fleet *fleet, size_t agent, Pb__Task *task);
+// Declares an agent lost, for a report that makes no sense. FLEET_AGENT_LOST follows.
+void fleet_dismiss(struct fleet *fleet, size_t agent, const char *cause);
+
+enum fleet_event_kind {
+    FLEET_TIMEOUT,
+    FLEET_INTERRUPTED, // once, for the first Ctrl-C
+    FLEET_REPORT,
+    FLEET_AGENT_LOST, // once, after the agent's last report
+};
+
+// What it points to lasts until the next call of fleet_next or fleet_call.
+struct fleet_event {
+    enum fleet_event_kind kind;
+    size_t agent;
+    const Pb__Report *report;
+    const char *cause; // of the loss
+    int64_t last_heard_ns;
+};
+
+struct fleet_event fleet_next(struct fleet *fleet, int64_t deadline_ns);
+
+// Has the first agent that is not lost do one task, and waits for it, dropping other reports.
+// NULL if the task failed or timed out, the agent was lost, or Ctrl-C came. Release the result
+// with message_free.
+Pb__TaskResult *fleet_call(struct fleet *fleet, Pb__Task *task, struct error *error);

@@ -1,0 +1,54 @@
+project(
+  'orderstorm',
+  'c',
+  version: '0.1.0',
+  meson_version: '>=1.0.0',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DORDERSTORM_VERSION="@0@"'.format(meson.project_version()),
+  '-Wconversion',
+  '-Wshadow',
+  '-Wmissing-prototypes',
+  language: 'c',
+)
+# Lazy binding would run the dynamic linker on a fiber's small stack.
+add_project_link_arguments('-Wl,-z,now', language: 'c')
+
+threads = dependency('threads')
+libm = cc.find_library('m')
+protobuf_c = dependency('libprotobuf-c')
+libpq = dependency('libpq')
+jansson = dependency('jansson')
+zlib = dependency('zlib')
+ncursesw = dependency('ncursesw')
+# These ship no pkg-config files.
+libev = cc.find_library('ev', has_headers: 'ev.h')
+nng = cc.find_library('nng', has_headers: 'nng/nng.h')
+mbedtls = [cc.find_library('mbedx509', has_headers: 'mbedtls/x509_crt.h'), cc.find_library('mbedcrypto')]
+
+project_root = include_directories('.')
+
+# embed.process('payment.sql') makes "payment.sql.h"; see the script for the names in it.
+embed = generator(
+  find_program('tools/embed.py'),
+  output: '@PLAINNAME@.h',
+  arguments: ['@INPUT@', '@OUTPUT@'],
+)
+
+subdir('proto')
+subdir('common')
+subdir('agent')
+subdir('controller')
+subdir('tests')
+
+fs_root = import('fs')
+if fs_root.exists('agent/main.c')
+  executable('orderstorm-agent', 'agent/main.c', dependencies: agent_dep, install: true)
+endif
+if fs_root.exists('controller/main.c')
+  executable('orderstorm', 'controller/main.c', command_sources, dependencies: controller_dep, install: true)
+endif
