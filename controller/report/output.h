@@ -1,0 +1,26 @@
+// The summary on standard output, and the options that shape it: --format and --require.
+#pragma once
+
+#include "common/exit_status.h"
+#include "common/options.h"
+
+struct summary;
+
+enum output_format {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_MARKDOWN,
+};
+
+struct output_settings {
+    int format;                 // enum output_format
+    struct option_list require; // check them before the run: require.h
+};
+
+extern const struct option_group output_options;
+
+// Prints a finished summary. `folder`, where its files are, may be NULL. STATUS_REJECTED if the run
+// is unsound or misses a rule; otherwise STATUS_FAILED if standard output could not be written,
+// which it logs.
+enum exit_status output_print(const struct output_settings *settings, const struct summary *summary,
+                              const char *folder);
