@@ -1,0 +1,82 @@
+// A connection to PostgreSQL that never blocks its loop. It belongs to the loop that opened it, and
+// one fiber at a time may use it. Functions that take a deadline wait, so only fibers call them.
+//
+// In all SQL, {schema} stands for the quoted name of the schema: FROM {schema}.stock. It is safe in
+// dollar-quoted bodies too. To look the schema up in a catalog, pass db_schema as a parameter.
+// Nothing here depends on session state except prepared statements, which no_prepare turns off.
+#pragma once
+
+#include "agent/db/failure.h"
+#include "agent/db/rows.h"
+#include "agent/db/value.h"
+#include "database.pb-c.h"
+
+enum {
+    DB_MAX_PARAMETERS = 24,
+    DB_MAX_BATCH = 128, // statements in one round trip
+};
+
+struct db;
+
+// Tries each host of the endpoint in turn. Fails as DB_PERMANENT (the string, the credentials, the
+// database's name), DB_LOST (worth another try) or DB_ABANDONED. Keeps no pointer to `database`.
+struct db *db_connect(const Pb__Database *database, size_t endpoint, int64_t deadline_ns,
+                      struct db_error *error);
+// Does not wait. The server rolls back an open transaction. NULL is fine.
+void db_close(struct db *db);
+
+// A broken connection can only be closed. This also notices a server that hung up while the
+// connection was idle, and takes a system call only if something arrived meanwhile.
+bool db_is_broken(struct db *db);
+
+// Unquoted: the one asked for, or else current_schema().
+const char *db_schema(const struct db *db);
+// user@host:port/database, of the host that answered.
+const char *db_address(const struct db *db);
+// Whether the peer is a Unix socket or an address of this machine.
+bool db_is_local(const struct db *db);
+// As server_version_num: 150004. 0 when unknown.
+int db_server_version(const struct db *db);
+// False with no_prepare: a pooler may then give each transaction another session, so use no SET.
+bool db_keeps_session(const struct db *db);
+
+// Pipelined statements: queue any number with db_send, then make one round trip. Without BEGIN,
+// the statements of a round trip form one transaction, which commits at its end.
+
+// Known by its address, so it must be static or outlive the connection.
+struct db_statement {
+    const char *sql;
+    enum db_type types[DB_MAX_PARAMETERS]; // of $1, $2 and so on; db_send asserts them
+};
+
+// Prepares the statements in one round trip; with no_prepare, only has the server check them.
+bool db_prepare(struct db *db, const struct db_statement *const *statements, size_t count,
+                int64_t deadline_ns, struct db_error *error);
+// Queues a statement, prepared or not, and returns its index in the batch, counted from 0. It does
+// not wait, and any failure shows in the round trip.
+size_t db_send(struct db *db, const struct db_statement *statement, const struct db_value *values,
+               size_t count);
+// Sends the batch and waits for every answer. The first error skips the rest of the batch, even a
+// ROLLBACK, and leaves a transaction that began with BEGIN open: call db_rollback.
+bool db_round_trip(struct db *db, int64_t deadline_ns, struct db_error *error);
+// The same for a batch that commits, by COMMIT or by having no BEGIN. If no answer comes, the
+// failure is DB_COMMIT_UNKNOWN. A COMMIT that the server turned into a rollback fails.
+bool db_round_trip_commit(struct db *db, int64_t deadline_ns, struct db_error *error);
+// The answer to a statement of the last round trip; NULL if it failed or was skipped. It lasts
+// through db_send, until the next call that takes a deadline.
+const struct db_rows *db_answer(const struct db *db, size_t index);
+// Ends the open transaction; free of charge when there is none. On failure the connection is
+// broken.
+bool db_rollback(struct db *db, int64_t deadline_ns, struct db_error *error);
+// False, as DB_PERMANENT, if a value could not be read as asked since the last check.
+bool db_check_reads(struct db *db, struct db_error *error);
+
+// One-off work, with no batch queued. Giving up on it also asks the server to cancel it. A lost
+// connection is DB_LOST here even if the statement committed.
+
+// One statement, typed by its values. NULL on failure; the rows last as those of db_answer do.
+const struct db_rows *db_query(struct db *db, const char *sql, const struct db_value *values,
+                               size_t count, int64_t deadline_ns, struct db_error *error);
+// Any number of statements without parameters, in one transaction unless they say otherwise. A
+// BEGIN may stay open over later calls. VACUUM must stand alone. Rows are dropped.
+bool db_script(struct db *db, const char *sql, int64_t deadline_ns, struct db_error *error);

@@ -1,0 +1,22 @@
+// Lets one fiber at a time wait for a descriptor. The descriptor stays registered between waits,
+// so waiting again for the same events takes no system call. A watch belongs to one loop.
+#pragma once
+
+#include "agent/runtime/fiber.h"
+
+enum watch_events {
+    WATCH_READ = 1,
+    WATCH_WRITE = 2,
+};
+
+struct watch;
+
+struct watch *watch_new(void);
+void watch_free(struct watch *watch);
+
+// `events` is a set of watch_events.
+enum wait_status watch_wait(struct watch *watch, int fd, int events, int64_t deadline_ns);
+// Call when the descriptor is closed or replaced, before the loop's next turn.
+void watch_forget(struct watch *watch);
+// Whether the descriptor may have become ready since the last wait ended.
+bool watch_stirred(const struct watch *watch);
