@@ -1,0 +1,11 @@
+// The stored procedures behind --sql procedures, in the connection's schema. Their names start
+// with orderstorm_. Both calls wait, so only fibers make them.
+#pragma once
+
+#include "agent/db/db.h"
+
+// Replaces those of any version, in one transaction, and does nothing if they are current. Safe
+// beside another installation.
+bool procedures_install(struct db *db, int64_t deadline_ns, struct db_error *error);
+// Removes those that exist. It takes part in the caller's transaction, if one is open.
+bool procedures_drop(struct db *db, int64_t deadline_ns, struct db_error *error);
