@@ -1,0 +1,61 @@
+// The tables, indexes and foreign keys of the data set, under the names that other tools use.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Parents come before the tables that refer to them.
+enum table {
+    TABLE_ITEM,
+    TABLE_WAREHOUSE,
+    TABLE_DISTRICT,
+    TABLE_STOCK,
+    TABLE_CUSTOMER,
+    TABLE_HISTORY,
+    TABLE_ORDER,
+    TABLE_NEW_ORDER,
+    TABLE_ORDER_LINE,
+};
+
+enum {
+    TABLES = 9,
+    INDEXES = 10,
+    FOREIGN_KEYS = 10,
+};
+
+struct table_definition {
+    const char *name;
+    const char *columns;
+    const char *partition_key; // NULL for tables too small to partition
+    bool updated;              // so that a fill factor helps
+};
+
+struct index_definition {
+    const char *name;
+    enum table table;
+    bool primary;
+    const char *columns;
+};
+
+// Each refers to its parent's primary key.
+struct foreign_key_definition {
+    const char *name;
+    enum table table;
+    enum table parent;
+    const char *columns;
+};
+
+extern const struct table_definition tables[TABLES];
+// In the order to build them: slowest first, and a table's two indexes far apart, since adding
+// the primary key locks the table.
+extern const struct index_definition indexes[INDEXES];
+extern const struct foreign_key_definition foreign_keys[FOREIGN_KEYS];
+
+struct relation_name {
+    char text[40];
+};
+
+// "stock_p3" for partition 3 of "stock"; partition 0 is the whole.
+struct relation_name partition_name(const char *name, uint32_t partition);
+// How many partitions the table has in a data set loaded with `partitions`.
+uint32_t table_partitions(enum table table, uint32_t partitions);
