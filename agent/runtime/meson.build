@@ -1,1 +1,10 @@
-agent_sources += files()
+agent_sources += files(
+  'alarm.c',
+  'context.c',
+  'cores.c',
+  'fiber.c',
+  'loop.c',
+  'offload.c',
+  'stack.c',
+  'watch.c',
+)

@@ -14,9 +14,10 @@ struct watch;
 struct watch *watch_new(void);
 void watch_free(struct watch *watch);
 
-// `events` is a set of watch_events.
+// Registers the descriptor without waiting. `events` is a set of watch_events.
+void watch_start(struct watch *watch, int fd, int events);
 enum wait_status watch_wait(struct watch *watch, int fd, int events, int64_t deadline_ns);
 // Call when the descriptor is closed or replaced, before the loop's next turn.
 void watch_forget(struct watch *watch);
-// Whether the descriptor may have become ready since the last wait ended.
+// Whether the descriptor may have become ready since the last wait or watch_start.
 bool watch_stirred(const struct watch *watch);

@@ -1,0 +1,120 @@
+#include "agent/runtime/alarm.h"
+
+#include "agent/runtime/turn.h"
+#include "common/clock.h"
+#include "common/memory.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <sys/timerfd.h>
+
+struct entry {
+    int64_t due_ns;
+    struct alarm *alarm;
+};
+
+static _Thread_local struct {
+    struct entry *heap; // a binary heap whose root is heap[1]
+    size_t count;
+    size_t capacity;
+    int timer_fd;
+    int64_t armed_ns;
+    bool timer_expired; // it then stays readable until it is set again
+} alarms;
+
+static void place(size_t position, struct entry entry)
+{
+    alarms.heap[position] = entry;
+    entry.alarm->position = position;
+}
+
+// Moves the hole at `position` to where `entry` belongs, and fills it.
+static void settle(size_t position, struct entry entry)
+{
+    const struct entry *heap = alarms.heap;
+    for (; position > 1 && entry.due_ns < heap[position / 2].due_ns; position /= 2)
+        place(position, heap[position / 2]);
+    for (size_t child = 2 * position; child <= alarms.count; child = 2 * position) {
+        if (child < alarms.count && heap[child + 1].due_ns < heap[child].due_ns)
+            child++;
+        if (entry.due_ns <= heap[child].due_ns)
+            break;
+        place(position, heap[child]);
+        position = child;
+    }
+    place(position, entry);
+}
+
+void alarm_set(struct alarm *alarm, int64_t due_ns)
+{
+    assert(alarms.heap);
+    if (due_ns == NO_DEADLINE) {
+        alarm_clear(alarm);
+        return;
+    }
+    if (!alarm->position && alarms.count + 1 == alarms.capacity) {
+        alarms.capacity *= 2;
+        alarms.heap = memory_resize(alarms.heap, alarms.capacity, sizeof(*alarms.heap));
+    }
+    settle(alarm->position ? alarm->position : ++alarms.count, (struct entry){due_ns, alarm});
+}
+
+void alarm_clear(struct alarm *alarm)
+{
+    size_t position = alarm->position;
+    if (!position)
+        return;
+    assert(alarms.heap);
+    alarm->position = 0;
+    struct entry last = alarms.heap[alarms.count--];
+    if (last.alarm != alarm)
+        settle(position, last);
+}
+
+void alarms_init(int timer_fd)
+{
+    alarms.capacity = 256;
+    alarms.heap = memory_new(alarms.capacity, sizeof(*alarms.heap));
+    alarms.timer_fd = timer_fd;
+    alarms.armed_ns = NO_DEADLINE;
+}
+
+void alarms_fini(void)
+{
+    free(alarms.heap);
+    alarms.heap = NULL;
+}
+
+void alarms_ring(int64_t now_ns)
+{
+    if (alarms.armed_ns <= now_ns) {
+        alarms.armed_ns = NO_DEADLINE;
+        alarms.timer_expired = true;
+    }
+    // Bounded, so that an alarm which sets itself in the past cannot hold the loop.
+    for (size_t left = alarms.count; left && alarms.count; left--) {
+        struct entry first = alarms.heap[1];
+        if (first.due_ns > now_ns)
+            break;
+        alarm_clear(first.alarm);
+        first.alarm->ring(first.alarm->context);
+    }
+}
+
+// A timer that is armed too early stays so: one idle wake-up is cheaper than a system call for
+// every deadline that is met.
+bool alarms_arm(void)
+{
+    int64_t due_ns = alarms.count ? alarms.heap[1].due_ns : NO_DEADLINE;
+    if (due_ns >= alarms.armed_ns && !alarms.timer_expired)
+        return true;
+    if (due_ns <= clock_now_ns())
+        return false;
+    struct itimerspec setting = {0};
+    if (due_ns != NO_DEADLINE)
+        setting.it_value = clock_timespec(due_ns);
+    timerfd_settime(alarms.timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
+    alarms.armed_ns = due_ns;
+    alarms.timer_expired = false;
+    return true;
+}

@@ -1,0 +1,119 @@
+#include "agent/runtime/context.h"
+
+#include "agent/runtime/sanitizers.h"
+
+#if WITH_ASAN
+#include <sanitizer/asan_interface.h>
+#elif WITH_TSAN
+#include <sanitizer/tsan_interface.h>
+#endif
+
+enum {
+    CACHE_LINE_BYTES = 64
+};
+
+static _Thread_local struct context thread_context;
+static _Thread_local struct context *resumed;
+
+// `from` is NULL when it will never continue.
+static void announce_switch(struct context *from, const struct context *to)
+{
+#if WITH_ASAN
+    __sanitizer_start_switch_fiber(from ? &from->sanitizer_state : NULL, to->stack,
+                                   to->stack_bytes);
+#elif WITH_TSAN
+    if (from)
+        from->sanitizer_state = __tsan_get_current_fiber();
+    __tsan_switch_to_fiber(to->sanitizer_state, 0);
+#else
+    (void)from;
+    (void)to;
+#endif
+}
+
+static void confirm_switch(const struct context *arrived, struct context *from)
+{
+#if WITH_ASAN
+    __sanitizer_finish_switch_fiber(arrived->sanitizer_state, (const void **)&from->stack,
+                                    &from->stack_bytes);
+#else
+    (void)arrived;
+    (void)from;
+#endif
+}
+
+static void forget_earlier_use(struct context *context)
+{
+#if WITH_ASAN
+    __asan_unpoison_memory_region(context->stack, context->stack_bytes);
+#elif WITH_TSAN
+    if (context->sanitizer_state)
+        __tsan_destroy_fiber(context->sanitizer_state);
+#endif
+    context->sanitizer_state = NULL;
+}
+
+static void enter(void)
+{
+    struct context *context = resumed;
+    confirm_switch(context, &thread_context);
+    context->run();
+    announce_switch(NULL, &thread_context);
+    setcontext(&thread_context.machine);
+}
+
+// Apart, because the compiler takes getcontext to return twice.
+static void __attribute__((noinline)) capture_machine(ucontext_t *machine)
+{
+    getcontext(machine);
+}
+
+void context_prepare(struct context *context, char *stack, size_t stack_bytes, void (*run)(void))
+{
+    if (!context->run)
+        capture_machine(&context->machine);
+    context->run = run;
+    context->stack = stack;
+    context->stack_bytes = stack_bytes;
+    forget_earlier_use(context);
+#if WITH_TSAN
+    context->sanitizer_state = __tsan_create_fiber(0);
+#endif
+    context->machine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = stack_bytes};
+    makecontext(&context->machine, enter, 0);
+    // Otherwise ASan would wipe what it knows about the stack at every switch.
+    context->machine.uc_stack = (stack_t){0};
+}
+
+void context_resume(struct context *context)
+{
+    resumed = context;
+    announce_switch(&thread_context, context);
+    swapcontext(&thread_context.machine, &context->machine);
+    confirm_switch(&thread_context, context);
+}
+
+void context_suspend(struct context *context)
+{
+    announce_switch(context, &thread_context);
+    swapcontext(&context->machine, &thread_context.machine);
+    confirm_switch(context, &thread_context);
+}
+
+void context_prefetch(const struct context *context)
+{
+    enum {
+        TOP_FRAME_BYTES = 256,
+        SAVED_STATE_BYTES = 576
+    };
+    for (size_t offset = 0; offset < SAVED_STATE_BYTES; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)context + offset);
+    const char *top = context->stack + context->stack_bytes;
+    for (size_t offset = 1; offset < TOP_FRAME_BYTES; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch(top - offset);
+}
+
+void context_fini(struct context *context)
+{
+    forget_earlier_use(context);
+}

@@ -1,0 +1,244 @@
+#include "agent/runtime/loop.h"
+
+#include "agent/runtime/fiber.h"
+#include "agent/runtime/turn.h"
+#include "common/clock.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <ev.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+// How long ready fibers may keep alarms and descriptors waiting.
+#define SLICE_NS (200 * NS_PER_US)
+
+struct letter {
+    struct letter *next;
+    void (*run)(void *context);
+    void *context;
+    bool on_fiber;
+};
+
+struct loop {
+    pthread_t thread;
+    char name[16]; // the kernel's limit
+    struct ev_loop *events;
+    int timer_fd;
+    ev_io timer_watcher;
+    ev_async mail_watcher;
+    bool stopping;
+    bool may_block;  // in the coming look for events
+    int64_t woke_ns; // when the last look for events ended
+    int64_t busy_ns; // up to woke_ns
+    pthread_mutex_t mail_lock;
+    struct letter *first_letter;
+    struct letter **mail_end;
+};
+
+static _Thread_local struct loop *this_loop;
+
+struct loop *loop_current(void)
+{
+    return this_loop;
+}
+
+struct ev_loop *loop_events(void)
+{
+    assert(this_loop);
+    return this_loop->events;
+}
+
+int64_t loop_busy_ns(void)
+{
+    return this_loop->busy_ns + clock_now_ns() - this_loop->woke_ns;
+}
+
+static void before_events(struct ev_loop *events)
+{
+    (void)events;
+    if (this_loop->may_block)
+        this_loop->busy_ns = loop_busy_ns();
+}
+
+// A look that could not block was part of the work.
+static void after_events(struct ev_loop *events)
+{
+    (void)events;
+    int64_t now_ns = clock_now_ns();
+    if (!this_loop->may_block)
+        this_loop->busy_ns += now_ns - this_loop->woke_ns;
+    this_loop->woke_ns = now_ns;
+}
+
+static void send_letter(struct loop *loop, struct letter contents)
+{
+    struct letter *letter = memory_new(1, sizeof(*letter));
+    *letter = contents;
+    pthread_mutex_lock(&loop->mail_lock);
+    *loop->mail_end = letter;
+    loop->mail_end = &letter->next;
+    // Under the lock, because the loop may be stopped and freed as soon as the letter has run.
+    ev_async_send(loop->events, &loop->mail_watcher);
+    pthread_mutex_unlock(&loop->mail_lock);
+}
+
+void loop_post(struct loop *loop, void (*run)(void *context), void *context)
+{
+    send_letter(loop, (struct letter){.run = run, .context = context});
+}
+
+void loop_spawn(struct loop *loop, void (*run)(void *context), void *context)
+{
+    send_letter(loop, (struct letter){.run = run, .context = context, .on_fiber = true});
+}
+
+// False if there was none.
+static bool deliver_mail(struct loop *loop)
+{
+    pthread_mutex_lock(&loop->mail_lock);
+    struct letter *letter = loop->first_letter;
+    loop->first_letter = NULL;
+    loop->mail_end = &loop->first_letter;
+    pthread_mutex_unlock(&loop->mail_lock);
+
+    bool delivered = letter != NULL;
+    while (letter) {
+        struct letter *next = letter->next;
+        if (letter->on_fiber)
+            fiber_start(letter->run, letter->context);
+        else
+            letter->run(letter->context);
+        free(letter);
+        letter = next;
+    }
+    return delivered;
+}
+
+static void on_mail(struct ev_loop *events, ev_async *watcher, int happened)
+{
+    (void)events;
+    (void)watcher;
+    (void)happened;
+    deliver_mail(this_loop);
+}
+
+// Waking up is all that is needed: every turn rings the alarms that are due.
+static void on_timer(struct ev_loop *events, ev_io *watcher, int happened)
+{
+    (void)events;
+    (void)watcher;
+    (void)happened;
+}
+
+static void *run_thread(void *context)
+{
+    struct loop *loop = context;
+    this_loop = loop;
+    pthread_setname_np(pthread_self(), loop->name);
+    alarms_init(loop->timer_fd);
+    fibers_init();
+    loop->woke_ns = clock_now_ns();
+
+    bool fibers_ready = false;
+    while (!loop->stopping || fibers_are_live() || deliver_mail(loop)) {
+        loop->may_block = !fibers_ready && alarms_arm();
+        ev_run(loop->events, loop->may_block ? EVRUN_ONCE : EVRUN_NOWAIT);
+        alarms_ring(loop->woke_ns);
+        fibers_ready = fibers_run(loop->woke_ns + SLICE_NS);
+        // The last letters may start fibers, or may be all that is left.
+        fibers_ready |= loop->stopping && !fibers_are_live();
+    }
+    fibers_fini();
+    alarms_fini();
+    return NULL;
+}
+
+// libev aborts if it finds no descriptor for its wake-ups.
+static bool has_spare_descriptor(int any_fd)
+{
+    int spare_fd = fcntl(any_fd, F_DUPFD_CLOEXEC, 0);
+    return spare_fd >= 0 && close(spare_fd) == 0;
+}
+
+static bool open_events(struct loop *loop)
+{
+    loop->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+    if (loop->timer_fd < 0)
+        return false;
+    loop->events = ev_loop_new(EVBACKEND_EPOLL | EVFLAG_NOENV | EVFLAG_NOSIGMASK);
+    if (!loop->events || !has_spare_descriptor(loop->timer_fd))
+        return false;
+    ev_set_loop_release_cb(loop->events, before_events, after_events);
+    ev_io_init(&loop->timer_watcher, on_timer, loop->timer_fd, EV_READ);
+    ev_io_start(loop->events, &loop->timer_watcher);
+    ev_async_init(&loop->mail_watcher, on_mail);
+    ev_async_start(loop->events, &loop->mail_watcher);
+    return true;
+}
+
+// A signal handler would run on whichever small stack is in use, so the thread takes only faults.
+static int start_thread(struct loop *loop)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t blocked, earlier;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < ARRAY_LENGTH(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &earlier);
+    int failure = pthread_create(&loop->thread, NULL, run_thread, loop);
+    pthread_sigmask(SIG_SETMASK, &earlier, NULL);
+    return failure;
+}
+
+static void free_loop(struct loop *loop)
+{
+    if (loop->events)
+        ev_loop_destroy(loop->events);
+    if (loop->timer_fd >= 0)
+        close(loop->timer_fd);
+    pthread_mutex_destroy(&loop->mail_lock);
+    free(loop);
+}
+
+struct loop *loop_start(const char *name, struct error *error)
+{
+    struct loop *loop = memory_new(1, sizeof(*loop));
+    text_copy(loop->name, sizeof(loop->name), name);
+    pthread_mutex_init(&loop->mail_lock, NULL);
+    loop->mail_end = &loop->first_letter;
+
+    int failure = open_events(loop) ? start_thread(loop) : errno;
+    if (!failure)
+        return loop;
+    error_set(error,
+              "cannot start an event loop: %s; lower --threads, or raise the limits on open "
+              "files and processes (ulimit -n, ulimit -u)",
+              strerror(failure));
+    free_loop(loop);
+    return NULL;
+}
+
+static void begin_stopping(void *context)
+{
+    struct loop *loop = context;
+    loop->stopping = true;
+    fibers_cancel_all();
+}
+
+void loop_stop(struct loop *loop)
+{
+    if (!loop)
+        return;
+    assert(loop != this_loop);
+    loop_post(loop, begin_stopping, loop);
+    pthread_join(loop->thread, NULL);
+    free_loop(loop);
+}

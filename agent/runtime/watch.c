@@ -1,0 +1,67 @@
+#include "agent/runtime/watch.h"
+
+#include "agent/runtime/turn.h"
+#include "common/memory.h"
+
+#include <ev.h>
+#include <stdlib.h>
+
+_Static_assert((int)WATCH_READ == EV_READ && (int)WATCH_WRITE == EV_WRITE, "passed on to libev");
+
+struct watch {
+    ev_io watcher;
+    int events; // those registered; 0 for none
+    struct wait_queue waiter;
+};
+
+// With nobody waiting, the descriptor would be reported on every turn.
+static void on_ready(struct ev_loop *events, ev_io *watcher, int happened)
+{
+    (void)events;
+    (void)happened;
+    struct watch *watch = watcher->data;
+    if (!wait_queue_wake_one(&watch->waiter))
+        watch_forget(watch);
+}
+
+struct watch *watch_new(void)
+{
+    struct watch *watch = memory_new(1, sizeof(*watch));
+    ev_init(&watch->watcher, on_ready);
+    watch->watcher.data = watch;
+    return watch;
+}
+
+void watch_free(struct watch *watch)
+{
+    watch_forget(watch);
+    free(watch);
+}
+
+void watch_start(struct watch *watch, int fd, int events)
+{
+    if (watch->events == events && watch->watcher.fd == fd)
+        return;
+    watch_forget(watch);
+    ev_io_set(&watch->watcher, fd, events);
+    ev_io_start(loop_events(), &watch->watcher);
+    watch->events = events;
+}
+
+enum wait_status watch_wait(struct watch *watch, int fd, int events, int64_t deadline_ns)
+{
+    watch_start(watch, fd, events);
+    return wait_queue_wait(&watch->waiter, deadline_ns);
+}
+
+void watch_forget(struct watch *watch)
+{
+    if (watch->events)
+        ev_io_stop(loop_events(), &watch->watcher);
+    watch->events = 0;
+}
+
+bool watch_stirred(const struct watch *watch)
+{
+    return watch->events == 0;
+}
