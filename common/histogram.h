@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// Larger values count in the last slot and still show in the maximum.
+// Larger values count in the slot of this one, whose percentiles read as the maximum.
 #define HISTOGRAM_HIGHEST_US UINT64_C(3600000000)
 
 enum {

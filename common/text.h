@@ -1,6 +1,7 @@
 // Building strings, and writing numbers and foreign text for people.
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,6 +22,8 @@ struct text {
 };
 
 void text_add(struct text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void text_add_arguments(struct text *text, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
 void text_add_bytes(struct text *text, const void *bytes, size_t length);
 // Adds `word` so that a POSIX shell reads it back as one word, unchanged.
 void text_add_shell_word(struct text *text, const char *word);
