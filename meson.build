@@ -23,6 +23,7 @@ libm = cc.find_library('m')
 protobuf_c = dependency('libprotobuf-c')
 libpq = dependency('libpq')
 jansson = dependency('jansson')
+inih = dependency('inih')
 zlib = dependency('zlib')
 ncursesw = dependency('ncursesw')
 # These ship no pkg-config files.

@@ -7,17 +7,20 @@ common_sources = files(
   'log.c',
   'memory.c',
   'message.c',
+  'option_value.c',
   'options.c',
+  'options_file.c',
   'options_help.c',
   'parse.c',
   'process.c',
   'random.c',
   'text.c',
+  'text_file.c',
   'tpcc.c',
 )
 subdir('wire')
 
-common_deps = [proto_dep, threads, libm, nng]
+common_deps = [proto_dep, threads, libm, nng, inih]
 common_dep = declare_dependency(
   link_with: static_library(
     'common',

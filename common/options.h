@@ -1,5 +1,6 @@
-// Command lines. One table for each group of options drives parsing, defaults, bounds, help and
-// the settings that a report repeats.
+// Command lines and settings files. One table for each group of options drives parsing, defaults,
+// bounds, help and the settings that a report repeats. Every command also takes --config and
+// --help.
 #pragma once
 
 #include "common/error.h"
@@ -12,7 +13,7 @@ enum option_kind {
     OPTION_FLAG,    // bool
     OPTION_COUNT,   // uint64_t
     OPTION_NUMBER,  // double
-    OPTION_PERCENT, // double; written 5%
+    OPTION_PERCENT, // double; 5% gives 5
     OPTION_TIME,    // int64_t nanoseconds; written 500ms, 90s, 1h30m
     OPTION_TEXT,    // const char *, NULL when absent
     OPTION_LIST,    // struct option_list; the option may repeat
@@ -58,6 +59,8 @@ struct usage {
     const char *description;               // paragraphs; wrapped for the help
     const char *examples;                  // lines, printed as they are
     const struct option_binding *bindings; // ends with {0}
+    // The program's commands, ending with NULL. A settings file may hold their options too.
+    const struct usage *const *relatives;
 };
 
 // One parsed command line. It owns the texts that the settings point to.
@@ -65,8 +68,9 @@ struct invocation {
     const struct usage *usage;
     void *settings;
     struct option_list operands;
-    struct option_list given; // names of the options on the command line
-    char *command;            // the command line, quoted for a shell, without secrets
+    struct option_value *values; // what the user gave, in order
+    size_t value_count;
+    char *command; // the command line, quoted for a shell, without secrets
     bool wants_help;
     struct arena arena;
 };
@@ -77,6 +81,7 @@ bool options_parse(struct invocation *invocation, const struct usage *usage, voi
                    int argc, char **argv, struct error *error);
 void invocation_fini(struct invocation *invocation);
 
+// On the command line or in the settings file.
 bool option_was_given(const struct invocation *invocation, const char *name);
 
 // Visits each option that has a value, secrets aside, spelled as a user would type it.

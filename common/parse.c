@@ -67,8 +67,8 @@ static int64_t unit_ns(const char *word, size_t length)
     static const struct {
         const char *name;
         int64_t ns;
-    } units[] = {{"us", NS_PER_US},    {"ms", NS_PER_MS},      {"s", NS_PER_S},
-                 {"sec", NS_PER_S},    {"m", 60 * NS_PER_S},   {"min", 60 * NS_PER_S},
+    } units[] = {{"us", NS_PER_US},      {"ms", NS_PER_MS},      {"s", NS_PER_S},
+                 {"sec", NS_PER_S},      {"m", 60 * NS_PER_S},   {"min", 60 * NS_PER_S},
                  {"h", 3600 * NS_PER_S}, {"d", 86400 * NS_PER_S}};
     for (size_t i = 0; i < ARRAY_LENGTH(units); i++) {
         if (strlen(units[i].name) == length && strncasecmp(word, units[i].name, length) == 0)
@@ -90,15 +90,15 @@ bool parse_time(const char *text, int64_t *ns, struct error *error)
         bool plain_number = end > at && end == at + strspn(at, "0123456789.");
         if (plain_number && at == text && !*end) {
             *ns = 0;
-            return amount == 0 ||
-                   error_set(error, "\"%s\" has no unit; did you mean %ss or %sm?", text, text, text);
+            return amount == 0 || error_set(error, "\"%s\" has no unit; did you mean %ss or %sm?",
+                                            text, text, text);
         }
         const char *word = end + strspn(end, " ");
         size_t length = strcspn(word, "0123456789. ");
         int64_t unit = unit_ns(word, length);
         if (!plain_number || unit == 0 || unit >= previous_unit_ns)
-            return error_set(error, "\"%s\" is not a time; write one such as 500ms, 90s, 5m or 1h30m",
-                             text);
+            return error_set(
+                error, "\"%s\" is not a time; write one such as 500ms, 90s, 5m or 1h30m", text);
         total_ns += amount * (long double)unit;
         previous_unit_ns = unit;
         at = word + length + strspn(word + length, " ");
@@ -141,7 +141,8 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
     if (typed_length > MAX_COMPARED_BYTES || candidate_length > MAX_COMPARED_BYTES)
         return;
     size_t distance = edit_distance(suggestion->typed, typed_length, candidate, candidate_length);
-    bool abbreviated = typed_length >= 3 && !strncasecmp(suggestion->typed, candidate, typed_length);
+    bool abbreviated =
+        typed_length >= 3 && !strncasecmp(suggestion->typed, candidate, typed_length);
     bool close = abbreviated || distance <= (typed_length + 2) / 3;
     if (close && (!suggestion->best || distance < suggestion->best_distance)) {
         suggestion->best = candidate;

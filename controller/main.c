@@ -1,0 +1,134 @@
+// The orderstorm program: finds the command, parses its options and runs it.
+#include "common/interrupt.h"
+#include "common/log.h"
+#include "common/parse.h"
+#include "controller/command.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#pragma weak demo_command
+#pragma weak load_command
+#pragma weak run_command
+#pragma weak check_command
+#pragma weak drop_command
+#pragma weak report_command
+#pragma weak compare_command
+#pragma weak search_command
+#pragma weak keygen_command
+
+static const struct command *commands[] = {
+    &demo_command,   &load_command,    &run_command,    &check_command,  &drop_command,
+    &report_command, &compare_command, &search_command, &keygen_command, NULL,
+};
+
+static void print_overview(FILE *out)
+{
+    fputs("Usage: orderstorm COMMAND [OPTIONS]\n\n"
+          "Loads and drives a workload derived from TPC-C against PostgreSQL, from as many\n"
+          "client machines as it takes, and reports one merged result.\n\n"
+          "Commands:\n",
+          out);
+    for (const struct command **command = commands; *command; command++)
+        fprintf(out, "  %-9s%s\n", (*command)->word, (*command)->usage.summary);
+    fputs("\nGeneral:\n"
+          "  -h, --help     print this help; \"orderstorm COMMAND --help\" lists the options\n"
+          "      --version  print the version\n\n"
+          "Exit status:\n"
+          "  0    done, and sound\n"
+          "  1    could not do it\n"
+          "  2    wrong usage\n"
+          "  3    finished, but the verdict, a check or a --require rule failed\n"
+          "  130  interrupted\n\n"
+          "Examples:\n"
+          "  orderstorm demo\n"
+          "  orderstorm load --db postgres://bench@db1/tpcc -w 100\n"
+          "  orderstorm run --db postgres://bench@db1/tpcc --warmup 1m --duration 10m\n",
+          out);
+}
+
+static const struct command *find_command(const char *word)
+{
+    struct suggestion suggestion = {.typed = word};
+    for (const struct command **command = commands; *command; command++) {
+        if (strcmp(word, (*command)->word) == 0)
+            return *command;
+        suggestion_offer(&suggestion, (*command)->word);
+    }
+    // The rest might be a connection string.
+    int shown = (int)strcspn(word, "=:@ ");
+    if (suggestion.best)
+        log_error("unknown command \"%.*s\"; did you mean \"%s\"?", shown, word, suggestion.best);
+    else if (word[0] == '-')
+        log_error("a command must come before %.*s; see \"orderstorm --help\"", shown, word);
+    else
+        log_error("unknown command \"%.*s\"; see \"orderstorm --help\"", shown, word);
+    return NULL;
+}
+
+static enum exit_status execute(const struct command *command, int argc, char **argv)
+{
+    const struct usage *relatives[ARRAY_LENGTH(commands)] = {0};
+    for (size_t i = 0; commands[i]; i++)
+        relatives[i] = &commands[i]->usage;
+    struct usage usage = command->usage;
+    usage.relatives = relatives;
+
+    void *settings = memory_new(1, command->settings_bytes);
+    struct invocation invocation;
+    struct error error = {0};
+    enum exit_status status = STATUS_DONE;
+    if (!options_parse(&invocation, &usage, settings, argc, argv, &error))
+        status = STATUS_USAGE;
+    else if (invocation.wants_help)
+        options_print_help(&usage, stdout);
+    else
+        status = command->execute(&invocation, &error);
+    if (status != STATUS_DONE && error.message[0])
+        log_error("%s", error.message);
+    invocation_fini(&invocation);
+    free(settings);
+    return status == STATUS_FAILED && interrupt_requested() ? STATUS_INTERRUPTED : status;
+}
+
+static enum exit_status dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_overview(stderr);
+        return STATUS_USAGE;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("orderstorm " ORDERSTORM_VERSION);
+        return STATUS_DONE;
+    }
+    bool wants_help = strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 ||
+                      strcmp(argv[1], "-h") == 0;
+    if (wants_help && argc == 2) {
+        print_overview(stdout);
+        return STATUS_DONE;
+    }
+    const struct command *command = find_command(argv[wants_help ? 2 : 1]);
+    if (!command)
+        return STATUS_USAGE;
+    if (!wants_help)
+        return execute(command, argc - 2, argv + 2);
+    options_print_help(&command->usage, stdout);
+    return STATUS_DONE;
+}
+
+int main(int argc, char **argv)
+{
+    interrupt_watch();
+    size_t linked = 0;                                      // weak
+    for (size_t i = 0; i + 1 < ARRAY_LENGTH(commands); i++) // weak
+        if (commands[i])
+            commands[linked++] = commands[i]; // weak
+    commands[linked] = NULL;                  // weak
+    enum exit_status status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 && errno != EPIPE && status == STATUS_DONE) {
+        log_error("cannot write to standard output: %s", strerror(errno));
+        return STATUS_FAILED;
+    }
+    return (int)status;
+}
