@@ -1,0 +1,65 @@
+"""Fixtures for every end-to-end test. Each test works in its own `tmp_path`."""
+import contextlib
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness.postgres import Cluster  # noqa: E402
+from harness.programs import orderstorm, processes_ended_afterwards  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def clean_run(tmp_path, monkeypatch):
+    """Ends the test's processes, and fails it on a sanitizer report from any of them."""
+    reports = Path(tempfile.mkdtemp(prefix="orderstorm-sanitizer-"))
+    reports.chmod(0o1777)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ASAN_OPTIONS", f"log_path={reports}/asan:verify_asan_link_order=0")
+    monkeypatch.setenv("UBSAN_OPTIONS",
+                       f"log_path={reports}/ubsan:print_stacktrace=1:halt_on_error=1")
+    with processes_ended_afterwards():
+        yield
+    text = "".join(path.read_text(errors="replace") for path in reports.iterdir())
+    shutil.rmtree(reports)
+    assert "ERROR: " not in text and "runtime error" not in text, text
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    """The server that tests share. A test that restarts or changes one uses `new_cluster`."""
+    with Cluster() as shared:
+        yield shared
+
+
+@pytest.fixture
+def new_cluster():
+    """Makes servers for this test alone; takes the arguments of `Cluster`."""
+    with contextlib.ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(Cluster(*arguments, **options))
+
+
+@pytest.fixture
+def empty_database(cluster):
+    database = cluster.new_database()
+    yield database
+    database.drop()
+
+
+@pytest.fixture(scope="session")
+def pristine_database(cluster):
+    """Two warehouses from seed 1, as loaded. Tests only read it, and leave no connection open."""
+    database = cluster.new_database()
+    orderstorm("load", "--db", database.dsn, "-w", 2, "--seed", 1)
+    return database
+
+
+@pytest.fixture
+def loaded_database(cluster, pristine_database):
+    """The test's own copy of `pristine_database`."""
+    database = cluster.new_database(template=pristine_database)
+    yield database
+    database.drop()

@@ -1,0 +1,166 @@
+"""Running the built programs. ORDERSTORM_BUILD names the build folder; the default is ./build."""
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.waiting import wait_until
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("ORDERSTORM_BUILD", ROOT / "build")).resolve()
+CONTROLLER = BUILD / "orderstorm"
+AGENT = BUILD / "orderstorm-agent"
+TRANSACTIONS = ("new_order", "payment", "order_status", "delivery", "stock_level")
+
+# A busy test machine can really starve an agent, and the verdict is right to say so.
+NOISE_PRONE_RULES = {"client_bottleneck"}
+
+_started = []
+
+
+def helper_program(name):
+    """The path of one of the `helper_programs` in tests/meson.build."""
+    return BUILD / "tests" / name
+
+
+def is_sanitized():
+    options = json.loads((BUILD / "meson-info" / "intro-buildoptions.json").read_text())
+    return any(option["name"] == "b_sanitize" and option["value"] != "none" for option in options)
+
+
+def environment(extra=None):
+    """Ours without PG* variables, so that no test can reach a developer's own database."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
+    return {**kept, **{name: str(value) for name, value in (extra or {}).items()}}
+
+
+@dataclass
+class Finished:
+    status: int
+    stdout: str
+    stderr: str
+
+    def __str__(self):
+        return f"exit status {self.status}\n--- stdout\n{self.stdout}\n--- stderr\n{self.stderr}"
+
+
+class Process:
+    """A program in the background, in a session of its own, with its output kept in files."""
+
+    def __init__(self, *command, env=None, **popen_options):
+        self._stdout = tempfile.TemporaryFile()
+        self._stderr = tempfile.TemporaryFile()
+        options = {"stdin": subprocess.DEVNULL, "stdout": self._stdout, "stderr": self._stderr,
+                   **popen_options}
+        self.popen = subprocess.Popen([str(word) for word in command], env=environment(env),
+                                      start_new_session=True, **options)
+        self.pid = self.popen.pid
+        _started.append(self)
+
+    @staticmethod
+    def _read(file):
+        size = os.fstat(file.fileno()).st_size
+        return os.pread(file.fileno(), size, 0).decode(errors="replace")
+
+    @property
+    def stdout(self):
+        return self._read(self._stdout)
+
+    @property
+    def stderr(self):
+        return self._read(self._stderr)
+
+    def wait_for_stderr(self, text, timeout_s=90):
+        def seen():
+            ended = self.popen.poll() is not None
+            assert not ended or text in self.stderr, f"ended without {text!r}:\n{self.stderr}"
+            return text in self.stderr
+        wait_until(seen, f"{text!r} on standard error", timeout_s)
+
+    def signal(self, number):
+        self.popen.send_signal(number)
+
+    def wait(self, status=None, timeout_s=240):
+        """Waits for the end. `status` is the exit status to expect, or a tuple of them."""
+        try:
+            self.popen.wait(timeout_s)
+        except subprocess.TimeoutExpired:
+            self.kill()
+            raise AssertionError(f"still running after {timeout_s} s:\n{self.stderr}") from None
+        finished = Finished(self.popen.returncode, self.stdout, self.stderr)
+        expected = status if isinstance(status, tuple) else (status,)
+        assert status is None or finished.status in expected, str(finished)
+        return finished
+
+    def family(self, name=None):
+        """The live processes of its session, itself included; `name` picks one program's."""
+        members = []
+        for stat in Path("/proc").glob("[0-9]*/stat"):
+            with contextlib.suppress(OSError):
+                head, tail = stat.read_text(errors="replace").rsplit(") ", 1)
+                state, _, _, session = tail.split()[:4]
+                named = name is None or head.split("(", 1)[1] == name[:15]
+                if int(session) == self.pid and state != "Z" and named:
+                    members.append(int(stat.parent.name))
+        return sorted(members)
+
+    def kill(self):
+        """Ends it and whatever it started."""
+        for pid in self.family():
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.kill(pid, signal.SIGKILL)
+        self.popen.wait(30)
+
+
+@contextlib.contextmanager
+def processes_ended_afterwards():
+    """Kills what is left of the processes that were started inside the block."""
+    earlier = len(_started)
+    try:
+        yield
+    finally:
+        while len(_started) > earlier:
+            _started.pop().kill()
+
+
+def start_orderstorm(*arguments, **options):
+    return Process(CONTROLLER, *arguments, **options)
+
+
+def start_agent(*arguments, **options):
+    return Process(AGENT, *arguments, **options)
+
+
+def orderstorm(*arguments, status=0, timeout_s=240, **options):
+    """Runs the controller to its end. `status=None` accepts any exit status."""
+    return start_orderstorm(*arguments, **options).wait(status, timeout_s)
+
+
+def read_result(folder):
+    return json.loads((Path(folder) / "result.json").read_text())
+
+
+def finding(result, rule):
+    (match,) = [found for found in result["verdict"]["findings"] if found["rule"] == rule]
+    return match
+
+
+def assert_sound_but_for_noise(finished, result):
+    """The run is sound, or unsound only because the test machine was busy."""
+    failed = {found["rule"] for found in result["verdict"]["findings"]
+              if found["status"] == "fail" and found["judges"] == "sound"}
+    assert failed <= NOISE_PRONE_RULES, str(finished)
+    assert result["verdict"]["sound"] == (not failed)
+    assert finished.status == (3 if failed else 0), str(finished)
+
+
+def run_soundly(folder, *arguments, **options):
+    """Does `orderstorm run` into the folder, expects it to be sound, and returns result.json."""
+    finished = orderstorm("run", "--out", folder, *arguments, status=(0, 3), **options)
+    result = read_result(folder)
+    assert_sound_but_for_noise(finished, result)
+    return result
