@@ -17,7 +17,7 @@ AGENT = BUILD / "orderstorm-agent"
 TRANSACTIONS = ("new_order", "payment", "order_status", "delivery", "stock_level")
 
 # A busy test machine can really starve an agent, and the verdict is right to say so.
-NOISE_PRONE_RULES = {"client_bottleneck"}
+NOISE_PRONE_RULES = {"client_load"}
 
 _started = []
 
