@@ -1,1 +1,1 @@
-agent_sources += files()
+agent_sources += files('transaction.c')

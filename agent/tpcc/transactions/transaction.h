@@ -6,6 +6,10 @@
 #include "common/tpcc.h"
 #include "run.pb-c.h"
 
+enum {
+    UNUSED_ITEM = TPCC_ITEMS + 1, // the number that makes a New-Order roll back (2.4.1.5)
+};
+
 // Money is in cents and rates in ten-thousandths, so both are exact. Dates are the server's, in
 // microseconds since 1970. A null date or carrier is 0.
 
@@ -139,6 +143,8 @@ void transaction_draw(struct transaction *transaction, enum transaction_type typ
 // Stands in for an attempt where there is no database: clears the output, with no district
 // skipped. Returns false for a New-Order that a database would have rolled back.
 bool transaction_simulate(struct transaction *transaction);
+
+uint32_t transaction_remote_lines(const struct transaction *new_order);
 
 // Adds a committed or rolled-back transaction to `inputs` and `orders_by_line_count` (5.5.1.5).
 void transaction_count_inputs(const struct transaction *transaction, struct interval *interval);
