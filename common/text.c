@@ -1,10 +1,10 @@
 #include "common/text.h"
 
 #include "common/clock.h"
-#include "common/memory.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static void reserve(struct text *text, size_t more_bytes)
@@ -48,6 +48,18 @@ char *text_format(const char *format, ...)
     text_add_arguments(&text, format, arguments);
     va_end(arguments);
     return text.bytes;
+}
+
+char *arena_format(struct arena *arena, const char *format, ...)
+{
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_arguments(&text, format, arguments);
+    va_end(arguments);
+    char *kept = arena_text(arena, text.bytes);
+    free(text.bytes);
+    return kept;
 }
 
 void text_add_bytes(struct text *text, const void *bytes, size_t length)
@@ -206,6 +218,16 @@ struct short_text text_duration(int64_t ns)
         out += snprintf(out, (size_t)(end - out), "%dm", minutes % 60);
     if (ns % (60 * NS_PER_S) > 0)
         write_decimal(out, (size_t)(end - out), ns % (60 * NS_PER_S), NS_PER_S, "s");
+    return result;
+}
+
+struct short_text text_date(int64_t unix_s)
+{
+    struct short_text result = {"an unknown date"};
+    time_t moment = (time_t)unix_s;
+    struct tm parts;
+    if (gmtime_r(&moment, &parts))
+        strftime(result.text, sizeof result.text, "%Y-%m-%d %H:%M UTC", &parts);
     return result;
 }
 
