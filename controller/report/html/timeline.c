@@ -1,0 +1,148 @@
+#include "controller/report/html/timeline.h"
+
+#include "common/message.h"
+#include "controller/report/journal.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    WANTED_PER_POINT = 100, // transactions
+    FEWEST_POINTS = 30,
+    MOST_MERGED_S = 30,
+};
+
+static const double line_percents[LATENCY_LINES] = {50, 90, 99, 100};
+
+double *values_new(struct arena *arena, size_t count)
+{
+    double *values = arena_new(arena, count + 1, sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = NAN;
+    return values;
+}
+
+uint64_t time_part_us(const Pb__TimeSplit *time, enum time_part part)
+{
+    const uint64_t parts_us[TIME_PARTS] = {
+        [PART_DATABASE] = time->database_us,
+        [PART_RETRIES] = time->retry_us,
+        [PART_CONNECTION_WAIT] = time->connection_wait_us,
+        [PART_LOOP_LAG] = time->loop_lag_us,
+    };
+    return parts_us[part];
+}
+
+static size_t seconds_to_merge(uint64_t completed, size_t seconds)
+{
+    double wanted = WANTED_PER_POINT * (double)seconds / fmax(1, (double)completed);
+    double most = fmin(MOST_MERGED_S, (double)seconds / FEWEST_POINTS);
+    return (size_t)fmax(1, fmin(wanted, most));
+}
+
+static void allocate(struct timeline *timeline, const struct summary *summary, struct arena *arena)
+{
+    size_t seconds = summary->order.next_second;
+    *timeline = (struct timeline){
+        .seconds = seconds,
+        .nopm = values_new(arena, seconds),
+        .retries = values_new(arena, seconds),
+        .errors = values_new(arena, seconds),
+    };
+    for (int type = 0; type < TRANSACTION_TYPES; type++) {
+        struct latency_timeline *latency = &timeline->latency[type];
+        latency->merged_s =
+            seconds_to_merge(outcomes_completed(&summary->transactions[type].whole_run), seconds);
+        for (int line = 0; line < LATENCY_LINES; line++)
+            latency->us[line] = values_new(arena, seconds);
+    }
+    for (int part = 0; part < TIME_PARTS; part++)
+        timeline->mean_us[part] = values_new(arena, seconds);
+}
+
+static void close_latency_point(struct latency_timeline *latency, struct histogram *merged,
+                                size_t last_second)
+{
+    for (int line = 0; line < LATENCY_LINES && merged->spread.count > 0; line++) {
+        uint64_t us = line == LATENCY_MAX ? merged->spread.max
+                                          : histogram_percentile(merged, line_percents[line]);
+        for (size_t second = last_second - last_second % latency->merged_s; second <= last_second;
+             second++)
+            latency->us[line][second] = (double)us;
+    }
+    histogram_reset(merged);
+}
+
+static void add_counts(struct timeline *timeline, const Pb__Interval *interval)
+{
+    Pb__Outcomes outcomes = PB__OUTCOMES__INIT;
+    Pb__TimeSplit time = PB__TIME_SPLIT__INIT;
+    uint64_t new_orders = 0;
+    for (size_t i = 0; i < interval->n_tallies; i++) {
+        const Pb__Tally *tally = interval->tallies[i];
+        message_add_counters(&outcomes, tally->outcomes);
+        message_add_counters(&time, tally->time);
+        if (tally->type == TRANSACTION_NEW_ORDER)
+            new_orders += outcomes_completed(tally->outcomes);
+    }
+    timeline->nopm[interval->second] = 60 * (double)new_orders;
+    timeline->retries[interval->second] = (double)outcomes.retries;
+    timeline->errors[interval->second] = (double)(outcomes.failed + outcomes.unknown);
+    uint64_t completed = outcomes_completed(&outcomes);
+    for (enum time_part part = 0; part < TIME_PARTS && completed > 0; part++)
+        timeline->mean_us[part][interval->second] =
+            (double)time_part_us(&time, part) / (double)completed;
+}
+
+static void add_latencies(struct timeline *timeline, const Pb__Interval *interval,
+                          struct histogram merged[TRANSACTION_TYPES])
+{
+    for (size_t i = 0; i < interval->n_tallies; i++)
+        histogram_add_message(&merged[interval->tallies[i]->type],
+                              interval->tallies[i]->latency_us);
+    size_t seconds_done = (size_t)interval->second + 1;
+    for (int type = 0; type < TRANSACTION_TYPES; type++) {
+        struct latency_timeline *latency = &timeline->latency[type];
+        if (seconds_done % latency->merged_s == 0 || seconds_done == timeline->seconds)
+            close_latency_point(latency, &merged[type], interval->second);
+    }
+}
+
+static void add_sample(struct timeline *timeline, const Pb__ServerSample *sample)
+{
+    size_t count = timeline->sample_count++;
+    if ((count & (count - 1)) == 0)
+        timeline->samples =
+            memory_resize(timeline->samples, 2 * count + 1, sizeof(Pb__ServerSample *));
+    timeline->samples[count] = message_clone(&sample->base);
+}
+
+bool timeline_read(struct timeline *timeline, const struct summary *summary, const char *folder,
+                   struct arena *arena, struct error *error)
+{
+    struct journal_reader *reader = journal_open(folder, error);
+    if (reader == NULL)
+        return false;
+    allocate(timeline, summary, arena);
+    struct histogram *merged = memory_new(TRANSACTION_TYPES, sizeof *merged);
+    for (const Pb__Record *record; (record = journal_next(reader)) != NULL;) {
+        if (record->kind_case == PB__RECORD__KIND_SERVER_SAMPLE)
+            add_sample(timeline, record->server_sample);
+        // The journal of a run that still goes on may have grown since the summary was made.
+        if (record->kind_case != PB__RECORD__KIND_INTERVAL ||
+            record->interval->second >= timeline->seconds)
+            continue;
+        add_counts(timeline, record->interval);
+        add_latencies(timeline, record->interval, merged);
+    }
+    free(merged);
+    journal_reader_free(reader);
+    return true;
+}
+
+void timeline_fini(struct timeline *timeline)
+{
+    for (size_t i = 0; i < timeline->sample_count; i++)
+        message_free(timeline->samples[i]);
+    free(timeline->samples);
+}

@@ -1,0 +1,48 @@
+// A run second by second, warm-up and drain included, read from its journal. Every array has one
+// value for each second, NAN where there is none, and lives as long as the arena.
+#pragma once
+
+#include "controller/report/summary.h"
+
+enum latency_line {
+    LATENCY_P50,
+    LATENCY_P90,
+    LATENCY_P99,
+    LATENCY_MAX,
+    LATENCY_LINES,
+};
+
+enum time_part {
+    PART_DATABASE,
+    PART_RETRIES,
+    PART_CONNECTION_WAIT,
+    PART_LOOP_LAG,
+    TIME_PARTS,
+};
+
+struct latency_timeline {
+    // Where transactions are few, this many seconds share the percentiles of their merged counts.
+    size_t merged_s;
+    double *us[LATENCY_LINES];
+};
+
+struct timeline {
+    size_t seconds;
+    double *nopm;
+    double *retries;
+    double *errors; // failed or unknown
+    struct latency_timeline latency[TRANSACTION_TYPES];
+    double *mean_us[TIME_PARTS]; // for each transaction completed
+
+    size_t sample_count;
+    Pb__ServerSample **samples; // of all endpoints, in time order
+};
+
+// Call timeline_fini afterwards, unless it fails.
+bool timeline_read(struct timeline *timeline, const struct summary *summary, const char *folder,
+                   struct arena *arena, struct error *error);
+void timeline_fini(struct timeline *timeline);
+
+uint64_t time_part_us(const Pb__TimeSplit *time, enum time_part part);
+// `count` values, all NAN.
+double *values_new(struct arena *arena, size_t count);
