@@ -1,14 +1,13 @@
 #include "agent/tpcc/dataset/population.h"
 
-#include "agent/tpcc/dataset/copy_format.h"
 #include "common/memory.h"
 #include "common/tpcc.h"
 
 #include <stdlib.h>
 
 enum {
-    PIECE_BYTES = 64 * 1024,
-    ENTITY_BYTES = 4096, // more than any row, or all lines of an order
+    MAX_FIELDS = 21,
+    ROW_TEXT_BYTES = 1024,
     CHARACTERS_PER_DRAW = 8,
     ORDERS = TPCC_CUSTOMERS, // for each district
     NEW_ORDERS = 900,
@@ -29,17 +28,22 @@ struct population {
     enum table table;
     uint32_t w_id;
     uint32_t c_load;
-    int64_t now_us;
+    int64_t now_unix_us;
     struct random random;
     struct random line_counts;
-    uint32_t entities; // written so far: rows, or for order_line, orders
-    uint64_t rows;
-    bool ended;
+    // The row being made. `id` counts items, customers or orders; only order_line has lines.
+    uint32_t d_id;
+    uint32_t id;
+    uint32_t line;
+    uint32_t lines;
+    struct db_value *next_field;
+    char *next_text;
+    struct db_value fields[MAX_FIELDS];
+    char text[ROW_TEXT_BYTES];
     uint16_t unused_customers[TPCC_CUSTOMERS];
-    char piece[PIECE_BYTES + ENTITY_BYTES];
 };
 
-// Digits, then letters: every alphabet is a run of these.
+// Every alphabet is a run of these.
 static const char characters[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
 struct alphabet {
@@ -62,168 +66,174 @@ uint32_t population_c_load(uint64_t seed)
     return random_between(&random, 0, TPCC_A_LAST_NAME);
 }
 
-// Reads each draw as a fraction and takes its first digits in the alphabet's base. Writes whole
-// draws, so up to seven bytes beyond `length`.
-static inline void fill(char *at, struct random *random, struct alphabet alphabet, uint32_t length)
+static uint32_t draw(struct population *p, uint32_t low, uint32_t high)
 {
-    struct random local = *random; // else every byte written could alias the state
-    for (char *end = at + length; at < end; at += CHARACTERS_PER_DRAW) {
-        uint64_t fraction = random_next(&local);
-#pragma GCC unroll 8
-        for (int i = 0; i < CHARACTERS_PER_DRAW; i++) {
-            unsigned __int128 scaled = (unsigned __int128)fraction * alphabet.size;
-            at[i] = characters[alphabet.first + (uint64_t)(scaled >> 64)];
-            fraction = (uint64_t)scaled;
-        }
-    }
-    *random = local;
+    return random_between(&p->random, low, high);
 }
 
-static char *put_string(char *at, struct random *random, struct alphabet alphabet, uint32_t length)
+static inline void put(struct population *p, struct db_value value)
 {
-    at = copy_32_bits(at, length);
-    fill(at, random, alphabet, length);
-    return at + length;
+    *p->next_field++ = value;
+}
+
+static inline struct db_value money(int64_t cents)
+{
+    return db_numeric(cents, 2);
+}
+
+static inline struct db_value rate(uint32_t ten_thousandths)
+{
+    return db_numeric(ten_thousandths, 4);
+}
+
+// Adds the text of this length at next_text, and returns its end.
+static inline char *put_written(struct population *p, uint32_t length)
+{
+    put(p, db_text_of(p->next_text, length));
+    return p->next_text += length;
+}
+
+// Reads each draw as a fraction and takes its first digits in the alphabet's base. Returns the
+// string's end.
+static char *put_string(struct population *p, struct alphabet alphabet, uint32_t length)
+{
+    struct random random = p->random; // a copy, which the characters written cannot alias
+    const char *symbols = characters + alphabet.first;
+    for (char *at = p->next_text, *end = at + length; at < end; at += CHARACTERS_PER_DRAW) {
+        uint64_t fraction = random_next(&random);
+#pragma GCC unroll 8
+        for (int i = 0; i < CHARACTERS_PER_DRAW; i++) {
+            at[i] = symbols[((unsigned __int128)fraction * alphabet.size) >> 64];
+            fraction *= alphabet.size;
+        }
+    }
+    p->random = random;
+    return put_written(p, length);
 }
 
 // 4.3.2.2
-static char *put_a_string(char *at, struct random *random, uint32_t shortest, uint32_t longest)
+static void put_a_string(struct population *p, uint32_t shortest, uint32_t longest)
 {
-    return put_string(at, random, alphanumerics, random_between(random, shortest, longest));
+    put_string(p, alphanumerics, draw(p, shortest, longest));
 }
 
-static bool one_in_ten(struct random *random)
+static bool one_in_ten(struct population *p)
 {
-    return random_between(random, 1, 10) == 1;
+    return draw(p, 1, 10) == 1;
 }
 
-static char *put_brand_data(char *at, struct random *random)
+static void put_brand_data(struct population *p)
 {
-    static const char mark[8] = {'O', 'R', 'I', 'G', 'I', 'N', 'A', 'L'};
-    uint32_t length = random_between(random, 26, 50);
-    char *end = put_string(at, random, alphanumerics, length);
-    if (one_in_ten(random))
-        memcpy(end - random_between(random, sizeof mark, length), mark, sizeof mark);
-    return end;
+    static const char mark[] = {'O', 'R', 'I', 'G', 'I', 'N', 'A', 'L'};
+    uint32_t length = draw(p, 26, 50);
+    char *end = put_string(p, alphanumerics, length);
+    if (one_in_ten(p))
+        memcpy(end - draw(p, sizeof mark, length), mark, sizeof mark);
 }
 
 // Both streets, city, state and zip (4.3.2.7).
-static char *put_address(char *at, struct random *random)
+static void put_address(struct population *p)
 {
     for (int i = 0; i < 3; i++)
-        at = put_a_string(at, random, 10, 20);
-    at = put_string(at, random, letters, 2);
-    at = copy_32_bits(at, 9);
-    fill(at, random, digits, 4);
-    return copy_bytes(at + 4, "11111", 5);
+        put_a_string(p, 10, 20);
+    put_string(p, letters, 2);
+    memset(put_string(p, digits, 9) - 5, '1', 5);
 }
 
 // What warehouses and districts have alike: takings, tax, name and address.
-static char *put_branch(char *at, struct random *random, int64_t customers)
+static void put_branch(struct population *p, int64_t customers)
 {
-    at = copy_money(at, customers * PAYMENT_CENTS);
-    at = copy_rate(at, random_between(random, 0, 2000));
-    at = put_a_string(at, random, 6, 10);
-    return put_address(at, random);
+    put(p, money(customers * PAYMENT_CENTS));
+    put(p, rate(draw(p, 0, 2000)));
+    put_a_string(p, 6, 10);
+    put_address(p);
 }
 
-static char *put_key(char *at, const struct population *p, uint32_t d_id, uint32_t id)
+static void put_in_district(struct population *p, uint32_t id)
 {
-    return copy_integer(copy_integer(copy_integer(at, p->w_id), d_id), id);
+    put(p, db_int4(p->w_id));
+    put(p, db_int4(p->d_id));
+    put(p, db_int4(id));
 }
 
-static char *begin_row(char *at, struct population *p, uint16_t fields)
+static void make_item(struct population *p)
 {
-    p->rows++;
-    return copy_row(at, fields);
+    put(p, db_int4(p->id));
+    put(p, db_int4(draw(p, 1, 10000)));
+    put(p, money(draw(p, 100, 10000)));
+    put_a_string(p, 14, 24);
+    put_brand_data(p);
 }
 
-static char *put_item(char *at, struct population *p, uint32_t d_id, uint32_t i_id)
+static void make_warehouse(struct population *p)
 {
-    (void)d_id;
-    at = copy_integer(begin_row(at, p, 5), i_id);
-    at = copy_integer(at, random_between(&p->random, 1, 10000));
-    at = copy_money(at, random_between(&p->random, 100, 10000));
-    at = put_a_string(at, &p->random, 14, 24);
-    return put_brand_data(at, &p->random);
+    put(p, db_int4(p->w_id));
+    put_branch(p, TPCC_DISTRICTS * TPCC_CUSTOMERS);
 }
 
-static char *put_warehouse(char *at, struct population *p, uint32_t d_id, uint32_t id)
+static void make_district(struct population *p)
 {
-    (void)d_id, (void)id;
-    at = copy_integer(begin_row(at, p, 9), p->w_id);
-    return put_branch(at, &p->random, TPCC_DISTRICTS * TPCC_CUSTOMERS);
+    put_in_district(p, ORDERS + 1);
+    put_branch(p, TPCC_CUSTOMERS);
 }
 
-static char *put_district(char *at, struct population *p, uint32_t d_id, uint32_t id)
+static void make_stock(struct population *p)
 {
-    (void)id;
-    at = put_key(begin_row(at, p, 11), p, d_id, ORDERS + 1);
-    return put_branch(at, &p->random, TPCC_CUSTOMERS);
-}
-
-static char *put_stock(char *at, struct population *p, uint32_t d_id, uint32_t i_id)
-{
-    (void)d_id;
-    at = copy_integer(begin_row(at, p, 17), p->w_id);
-    at = copy_integer(at, i_id);
-    at = copy_bigint(at, 0);
-    at = copy_integer(at, random_between(&p->random, 10, 100));
-    at = copy_integer(at, 0);
-    at = copy_integer(at, 0);
-    at = put_brand_data(at, &p->random);
+    put(p, db_int4(p->w_id));
+    put(p, db_int4(p->id));
+    put(p, db_int8(0));
+    put(p, db_int4(draw(p, 10, 100)));
+    put(p, db_int4(0));
+    put(p, db_int4(0));
+    put_brand_data(p);
     for (int i = 0; i < TPCC_DISTRICTS; i++)
-        at = put_string(at, &p->random, letters, DIST_INFO_LENGTH);
-    return at;
+        put_string(p, letters, DIST_INFO_LENGTH);
 }
 
-static char *put_last_name(char *at, struct population *p, uint32_t c_id)
+static uint32_t draw_last_name(struct population *p)
 {
-    uint32_t number = c_id <= LAST_NAMES
-                          ? c_id - 1
-                          : tpcc_nurand(&p->random, TPCC_A_LAST_NAME, 0, LAST_NAMES - 1, p->c_load);
-    char name[TPCC_LAST_NAME_BYTES];
-    uint32_t length = tpcc_last_name(number, name);
-    return copy_text(at, name, length);
+    if (p->id <= LAST_NAMES)
+        return p->id - 1;
+    return tpcc_nurand(&p->random, TPCC_A_LAST_NAME, 0, LAST_NAMES - 1, p->c_load);
 }
 
-static char *put_customer(char *at, struct population *p, uint32_t d_id, uint32_t c_id)
+static void make_customer(struct population *p)
 {
-    at = copy_bigint(begin_row(at, p, 21), p->now_us);
-    at = put_key(at, p, d_id, c_id);
-    at = copy_integer(at, 1);
-    at = copy_integer(at, 0);
-    at = copy_money(at, -PAYMENT_CENTS);
-    at = copy_money(at, PAYMENT_CENTS);
-    at = copy_money(at, 5000000);
-    at = copy_rate(at, random_between(&p->random, 0, 5000));
-    at = copy_text(at, one_in_ten(&p->random) ? "BC" : "GC", 2);
-    at = put_last_name(at, p, c_id);
-    at = put_a_string(at, &p->random, 8, 16);
-    at = copy_text(at, "OE", 2);
-    at = put_address(at, &p->random);
-    at = put_string(at, &p->random, digits, 16);
-    return put_a_string(at, &p->random, 300, 500);
+    put(p, db_timestamp(p->now_unix_us));
+    put_in_district(p, p->id);
+    put(p, db_int4(1));
+    put(p, db_int4(0));
+    put(p, money(-PAYMENT_CENTS));
+    put(p, money(PAYMENT_CENTS));
+    put(p, money(5000000));
+    put(p, rate(draw(p, 0, 5000)));
+    put(p, db_text(one_in_ten(p) ? "BC" : "GC"));
+    put_written(p, tpcc_last_name(draw_last_name(p), p->next_text));
+    put_a_string(p, 8, 16);
+    put(p, db_text("OE"));
+    put_address(p);
+    put_string(p, digits, 16);
+    put_a_string(p, 300, 500);
 }
 
-static char *put_history(char *at, struct population *p, uint32_t d_id, uint32_t c_id)
+static void make_history(struct population *p)
 {
-    at = copy_bigint(begin_row(at, p, 8), p->now_us);
-    at = put_key(at, p, d_id, c_id);
-    at = copy_integer(at, p->w_id);
-    at = copy_integer(at, d_id);
-    at = copy_money(at, PAYMENT_CENTS);
-    return put_a_string(at, &p->random, 12, 24);
+    put(p, db_timestamp(p->now_unix_us));
+    put_in_district(p, p->id);
+    put(p, db_int4(p->w_id));
+    put(p, db_int4(p->d_id));
+    put(p, money(PAYMENT_CENTS));
+    put_a_string(p, 12, 24);
 }
 
 // The next entry of the district's random permutation: one step of a Fisher-Yates shuffle.
-static uint32_t draw_customer(struct population *p, uint32_t o_id)
+static uint32_t draw_customer(struct population *p)
 {
-    if (o_id == 1)
+    if (p->id == 1)
         for (int i = 0; i < TPCC_CUSTOMERS; i++)
             p->unused_customers[i] = (uint16_t)(i + 1);
-    uint32_t last = TPCC_CUSTOMERS - o_id;
-    uint32_t drawn = random_between(&p->random, 0, last);
+    uint32_t last = TPCC_CUSTOMERS - p->id;
+    uint32_t drawn = draw(p, 0, last);
     uint32_t c_id = p->unused_customers[drawn];
     p->unused_customers[drawn] = p->unused_customers[last];
     return c_id;
@@ -234,66 +244,63 @@ static uint32_t draw_line_count(struct population *p)
     return random_between(&p->line_counts, TPCC_MIN_ORDER_LINES, TPCC_MAX_ORDER_LINES);
 }
 
-static char *put_order(char *at, struct population *p, uint32_t d_id, uint32_t o_id)
+static void make_order(struct population *p)
 {
-    at = copy_bigint(begin_row(at, p, 8), p->now_us);
-    at = put_key(at, p, d_id, o_id);
-    at = copy_integer(at, draw_customer(p, o_id));
-    at = copy_integer(at, draw_line_count(p));
-    at = copy_integer(at, 1);
-    if (o_id >= FIRST_NEW_ORDER)
-        return copy_null(at);
-    return copy_integer(at, random_between(&p->random, 1, 10));
+    put(p, db_timestamp(p->now_unix_us));
+    put_in_district(p, p->id);
+    put(p, db_int4(draw_customer(p)));
+    put(p, db_int4(draw_line_count(p)));
+    put(p, db_int4(1));
+    put(p, p->id < FIRST_NEW_ORDER ? db_int4(draw(p, 1, 10)) : db_null(DB_INT4));
 }
 
-static char *put_new_order(char *at, struct population *p, uint32_t d_id, uint32_t id)
+static void make_new_order(struct population *p)
 {
-    return put_key(begin_row(at, p, 3), p, d_id, FIRST_NEW_ORDER + id - 1);
+    put_in_district(p, FIRST_NEW_ORDER + p->id - 1);
 }
 
-static char *put_order_lines(char *at, struct population *p, uint32_t d_id, uint32_t o_id)
+static void make_order_line(struct population *p)
 {
-    bool delivered = o_id < FIRST_NEW_ORDER;
-    uint32_t lines = draw_line_count(p);
-    for (uint32_t number = 1; number <= lines; number++) {
-        at = put_key(begin_row(at, p, 10), p, d_id, o_id);
-        at = copy_integer(at, number);
-        at = copy_integer(at, random_between(&p->random, 1, TPCC_ITEMS));
-        at = copy_integer(at, p->w_id);
-        at = delivered ? copy_bigint(at, p->now_us) : copy_null(at);
-        at = copy_integer(at, 5);
-        at = copy_money(at, delivered ? 0 : random_between(&p->random, 1, 999999));
-        at = put_string(at, &p->random, letters, DIST_INFO_LENGTH);
-    }
-    return at;
+    if (p->line == 1)
+        p->lines = draw_line_count(p);
+    bool delivered = p->id < FIRST_NEW_ORDER;
+    put_in_district(p, p->id);
+    put(p, db_int4(p->line));
+    put(p, db_int4(draw(p, 1, TPCC_ITEMS)));
+    put(p, db_int4(p->w_id));
+    put(p, delivered ? db_timestamp(p->now_unix_us) : db_null(DB_TIMESTAMP));
+    put(p, db_int4(5));
+    put(p, money(delivered ? 0 : draw(p, 1, 999999)));
+    put_string(p, letters, DIST_INFO_LENGTH);
 }
 
-// `put` is called for districts and ids counted from 1.
 static const struct recipe {
-    char *(*put)(char *at, struct population *p, uint32_t d_id, uint32_t id);
+    void (*make)(struct population *p);
     uint32_t districts;
-    uint32_t ids;
+    uint32_t ids; // for each district
 } recipes[TABLES] = {
-    [TABLE_ITEM] = {put_item, 1, TPCC_ITEMS},
-    [TABLE_WAREHOUSE] = {put_warehouse, 1, 1},
-    [TABLE_DISTRICT] = {put_district, TPCC_DISTRICTS, 1},
-    [TABLE_STOCK] = {put_stock, 1, TPCC_ITEMS},
-    [TABLE_CUSTOMER] = {put_customer, TPCC_DISTRICTS, TPCC_CUSTOMERS},
-    [TABLE_HISTORY] = {put_history, TPCC_DISTRICTS, TPCC_CUSTOMERS},
-    [TABLE_ORDER] = {put_order, TPCC_DISTRICTS, ORDERS},
-    [TABLE_NEW_ORDER] = {put_new_order, TPCC_DISTRICTS, NEW_ORDERS},
-    [TABLE_ORDER_LINE] = {put_order_lines, TPCC_DISTRICTS, ORDERS},
+    [TABLE_ITEM] = {make_item, 1, TPCC_ITEMS},
+    [TABLE_WAREHOUSE] = {make_warehouse, 1, 1},
+    [TABLE_DISTRICT] = {make_district, TPCC_DISTRICTS, 1},
+    [TABLE_STOCK] = {make_stock, 1, TPCC_ITEMS},
+    [TABLE_CUSTOMER] = {make_customer, TPCC_DISTRICTS, TPCC_CUSTOMERS},
+    [TABLE_HISTORY] = {make_history, TPCC_DISTRICTS, TPCC_CUSTOMERS},
+    [TABLE_ORDER] = {make_order, TPCC_DISTRICTS, ORDERS},
+    [TABLE_NEW_ORDER] = {make_new_order, TPCC_DISTRICTS, NEW_ORDERS},
+    [TABLE_ORDER_LINE] = {make_order_line, TPCC_DISTRICTS, ORDERS},
 };
 
-struct population *population_new(uint64_t seed, enum table table, uint32_t w_id, int64_t now_us)
+struct population *population_new(uint64_t seed, enum table table, uint32_t w_id,
+                                  int64_t now_unix_us)
 {
     struct population *p = memory_new(1, sizeof *p);
     p->table = table;
     p->w_id = w_id;
     p->c_load = population_c_load(seed);
-    p->now_us = now_us;
+    p->now_unix_us = now_unix_us;
     p->random = stream(seed, w_id, table);
     p->line_counts = stream(seed, w_id, STREAM_LINE_COUNTS);
+    p->d_id = p->id = p->line = p->lines = 1;
     return p;
 }
 
@@ -302,21 +309,26 @@ void population_free(struct population *population)
     free(population);
 }
 
-size_t population_next(struct population *p, const char **bytes)
+static void advance(struct population *p, const struct recipe *recipe)
 {
-    *bytes = p->piece;
-    if (p->ended)
-        return 0;
-    const struct recipe *recipe = &recipes[p->table];
-    uint32_t total = recipe->districts * recipe->ids;
-    char *at = p->entities == 0 ? copy_header(p->piece) : p->piece;
-    for (; p->entities < total && at < p->piece + PIECE_BYTES; p->entities++)
-        at = recipe->put(at, p, p->entities / recipe->ids + 1, p->entities % recipe->ids + 1);
-    p->ended = p->entities == total;
-    return (size_t)((p->ended ? copy_trailer(at) : at) - p->piece);
+    if (p->line++ < p->lines)
+        return;
+    p->line = 1;
+    if (p->id++ < recipe->ids)
+        return;
+    p->id = 1;
+    p->d_id++;
 }
 
-uint64_t population_rows(const struct population *population)
+size_t population_next(struct population *population, const struct db_value **fields)
 {
-    return population->rows;
+    const struct recipe *recipe = &recipes[population->table];
+    *fields = population->fields;
+    if (population->d_id > recipe->districts)
+        return 0;
+    population->next_field = population->fields;
+    population->next_text = population->text;
+    recipe->make(population);
+    advance(population, recipe);
+    return (size_t)(population->next_field - population->fields);
 }

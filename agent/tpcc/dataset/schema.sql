@@ -1,6 +1,6 @@
 -- The nine tables (1.3), as column lists. Fixed-width columns come first, so that rows need no
 -- padding. population.c writes the fields in this order. Totals and counters are wider than the
--- standard asks, to last through weeks of unpaced running.
+-- standard asks, to last through weeks of unpaced running. Names sort the same in any locale.
 
 -- name: item
 i_id           integer       NOT NULL,
@@ -64,8 +64,8 @@ c_ytd_payment  numeric(18,2) NOT NULL,
 c_credit_lim   numeric(12,2) NOT NULL,
 c_discount     numeric(4,4)  NOT NULL,
 c_credit       char(2)       NOT NULL,
-c_last         varchar(16)   NOT NULL,
-c_first        varchar(16)   NOT NULL,
+c_last         varchar(16)   NOT NULL COLLATE "C",
+c_first        varchar(16)   NOT NULL COLLATE "C",
 c_middle       char(2)       NOT NULL,
 c_street_1     varchar(20)   NOT NULL,
 c_street_2     varchar(20)   NOT NULL,
