@@ -1,1 +1,1 @@
-agent_sources += files()
+agent_sources += [files('server.c'), embed.process('server.sql')]

@@ -1,0 +1,77 @@
+-- name: version
+SELECT pg_catalog.version()
+
+-- name: changed_settings
+-- Any text setting can hold a secret (archive_command, primary_conninfo, an extension's key), so
+-- only those known to be harmless ever leave the server.
+SELECT name, pg_catalog.current_setting(name)
+FROM pg_catalog.pg_settings
+WHERE source NOT IN ('default', 'override', 'session')
+  AND setting IS DISTINCT FROM boot_val
+  AND name !~* '\..*(pass|secret|key|token)'
+  AND (vartype <> 'string'
+       OR name IN ('shared_preload_libraries', 'synchronous_standby_names', 'default_tablespace',
+                   'temp_tablespaces', 'default_table_access_method', 'wal_consistency_checking',
+                   'debug_io_direct'))
+ORDER BY name COLLATE "C"
+
+-- name: durability
+SELECT name, setting
+FROM pg_catalog.pg_settings
+WHERE name IN ('fsync', 'full_page_writes', 'synchronous_commit', 'synchronous_standby_names',
+               'wal_level', 'wal_sync_method')
+ORDER BY name COLLATE "C"
+
+-- name: spare_connections
+-- A role sees no backend_type for other roles' sessions, but it sees their database and user.
+WITH others AS (
+    SELECT datid, usesysid
+    FROM pg_catalog.pg_stat_activity
+    WHERE pid <> pg_catalog.pg_backend_pid()
+      AND datid IS NOT NULL AND usesysid IS NOT NULL
+      AND coalesce(backend_type, 'client backend') = 'client backend'
+), reserved AS (
+    SELECT coalesce(sum(setting::int), 0) AS slots
+    FROM pg_catalog.pg_settings
+    WHERE name IN ('superuser_reserved_connections', 'reserved_connections')
+)
+SELECT greatest(1, least(
+    pg_catalog.current_setting('max_connections')::int - (SELECT count(*) FROM others)
+        - CASE WHEN r.rolsuper THEN 0 ELSE (SELECT slots FROM reserved) END,
+    CASE WHEN NOT r.rolsuper AND r.rolconnlimit >= 0
+         THEN r.rolconnlimit - (SELECT count(*) FROM others WHERE usesysid = r.oid) END,
+    CASE WHEN NOT r.rolsuper AND d.datconnlimit >= 0
+         THEN d.datconnlimit - (SELECT count(*) FROM others WHERE datid = d.oid) END))
+FROM pg_catalog.pg_roles r, pg_catalog.pg_database d
+WHERE r.rolname = session_user AND d.datname = pg_catalog.current_database()
+
+-- name: wal
+SELECT CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_replay_lsn()
+            ELSE pg_catalog.pg_current_wal_insert_lsn() END - '0/0'::pg_lsn
+
+-- name: checkpoints
+SELECT num_timed, num_requested, buffers_written FROM pg_catalog.pg_stat_checkpointer
+
+-- name: checkpoints_before_17
+SELECT checkpoints_timed, checkpoints_req, buffers_checkpoint FROM pg_catalog.pg_stat_bgwriter
+
+-- name: cache
+SELECT blks_hit, blks_read
+FROM pg_catalog.pg_stat_database
+WHERE datname = pg_catalog.current_database()
+
+-- name: waits
+-- The state is null for sessions that the role may not see.
+SELECT coalesce(wait_event_type, 'CPU'), coalesce(wait_event, ''), count(*)
+FROM pg_catalog.pg_stat_activity
+WHERE datname = pg_catalog.current_database()
+  AND pid <> pg_catalog.pg_backend_pid()
+  AND state NOT IN ('idle', 'disabled')
+GROUP BY 1, 2
+ORDER BY 3 DESC, 1, 2
+LIMIT 32
+
+-- name: checkpointing
+SELECT wait_event_type IS DISTINCT FROM 'Activity'
+FROM pg_catalog.pg_stat_activity
+WHERE backend_type = 'checkpointer'
