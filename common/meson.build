@@ -19,6 +19,7 @@ common_sources = files(
   'tpcc.c',
 )
 subdir('wire')
+common_sources += files('wire/http_page.c')
 
 common_deps = [proto_dep, threads, libm, nng, inih]
 common_dep = declare_dependency(
