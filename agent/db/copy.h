@@ -1,5 +1,5 @@
 // Binary COPY into a table, with bounded memory. Between begin and end, use the connection for
-// nothing else; to give up, close it. After a failure the COPY is over and none of it is stored.
+// nothing else; to give up, close it. After a failure the COPY is over.
 #pragma once
 
 #include "agent/db/db.h"

@@ -50,6 +50,7 @@ struct db_statement {
 };
 
 // Prepares the statements in one round trip; with no_prepare, only has the server check them.
+// On failure the connection is broken.
 bool db_prepare(struct db *db, const struct db_statement *const *statements, size_t count,
                 int64_t deadline_ns, struct db_error *error);
 // Queues a statement, prepared or not, and returns its index in the batch, counted from 0. It does

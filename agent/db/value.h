@@ -14,9 +14,9 @@ enum db_type {
     DB_INT4,
     DB_INT8,
     DB_NUMERIC,
-    DB_TEXT,      // in a COPY, also varchar and char
-    DB_TIMESTAMP, // without time zone; in a COPY, also with
-    DB_INT4_ARRAY,
+    DB_TEXT,       // in a COPY, also varchar and char
+    DB_TIMESTAMP,  // without time zone; in a COPY, also with
+    DB_INT4_ARRAY, // the arrays come last
     DB_NUMERIC_ARRAY,
     DB_TEXT_ARRAY,
 };

@@ -1,0 +1,237 @@
+#include "agent/db/connection.h"
+
+#include "agent/db/classify.h"
+#include "agent/db/schema.h"
+#include "common/clock.h"
+#include "common/memory.h"
+
+#include <stdlib.h>
+#include <sys/socket.h>
+
+// libpq can leave the end of a large TLS record inside OpenSSL, where no descriptor shows it.
+#define TLS_REREAD_NS (20 * NS_PER_MS)
+
+static void remember_breakage(struct db *db, const struct db_error *error)
+{
+    if (db->breakage)
+        return;
+    db->breakage = memory_new(1, sizeof(*db->breakage));
+    *db->breakage = *error;
+    db->breakage->kind = DB_LOST;
+}
+
+// A server that ends an idle session sends its reason, which libpq takes for a notice.
+static void on_notice(void *context, const PGresult *notice)
+{
+    const char *severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+    if (!severity || strcmp(severity, "FATAL") != 0)
+        return;
+    struct db_error error;
+    classify_result(&error, notice);
+    remember_breakage(context, &error);
+}
+
+struct db *connection_new(PGconn *pg, struct watch *watch)
+{
+    struct db *db = memory_new(1, sizeof(*db));
+    db->pg = pg;
+    db->watch = watch;
+    db->server_version = PQserverVersion(pg);
+    db->uses_tls = PQsslInUse(pg);
+    PQsetnonblocking(pg, 1);
+    PQsetNoticeReceiver(pg, on_notice, db);
+    watch_forget(watch);
+    watch_start(watch, PQsocket(pg), WATCH_READ);
+    return db;
+}
+
+// PQfinish would first send whatever is queued, perhaps a COMMIT.
+static void hang_up(struct db *db, bool politely)
+{
+    if (!db->pg)
+        return;
+    watch_forget(db->watch);
+    if (!politely && PQsocket(db->pg) >= 0)
+        shutdown(PQsocket(db->pg), SHUT_RDWR);
+    PQfinish(db->pg);
+    db->pg = NULL;
+}
+
+bool connection_break(struct db *db, const struct db_error *error)
+{
+    remember_breakage(db, error);
+    hang_up(db, false);
+    return false;
+}
+
+bool connection_lose(struct db *db, struct db_error *error)
+{
+    if (db->breakage) {
+        *error = *db->breakage;
+    } else {
+        const char *cause = PQerrorMessage(db->pg);
+        classify_as(error, DB_LOST, "lost the connection: %.*s", (int)strcspn(cause, "\n"), cause);
+    }
+    return connection_break(db, error);
+}
+
+void db_close(struct db *db)
+{
+    if (!db)
+        return;
+    hang_up(db, db->queued_count == 0 && PQtransactionStatus(db->pg) != PQTRANS_ACTIVE);
+    watch_free(db->watch);
+    connection_reset_answers(db, 0);
+    free(db->answers);
+    free(db->prepared);
+    free(db->sql.bytes);
+    free(db->fields.bytes);
+    free(db->breakage);
+    free(db->bad_read);
+    free(db->schema);
+    free(db->quoted_schema);
+    free(db->address);
+    free(db);
+}
+
+// A farewell and the end of the stream take a read each.
+static bool survives_reading(struct db *db)
+{
+    for (int reads = 0; reads < 2; reads++) {
+        if (!PQconsumeInput(db->pg))
+            return false;
+        PQisBusy(db->pg); // parses what was read
+    }
+    return !db->breakage;
+}
+
+bool db_is_broken(struct db *db)
+{
+    if (db->pg && db->queued_count == 0 && (db->breakage || watch_stirred(db->watch))) {
+        struct db_error error;
+        if (survives_reading(db))
+            watch_start(db->watch, PQsocket(db->pg), WATCH_READ);
+        else
+            connection_lose(db, &error);
+    }
+    return !db->pg;
+}
+
+static bool give_up(struct db *db, enum wait_status status, struct db_error *error)
+{
+    classify_as(error, DB_ABANDONED, "%s",
+                status == WAIT_CANCELLED ? "cancelled while waiting for the server"
+                                         : "the server did not answer in time");
+    return connection_break(db, error);
+}
+
+bool connection_may_send(struct db *db, int64_t deadline_ns, struct db_error *error)
+{
+    if (db_is_broken(db))
+        return connection_lose(db, error);
+    if (fiber_is_cancelled())
+        return give_up(db, WAIT_CANCELLED, error);
+    if (clock_now_ns() >= deadline_ns)
+        return give_up(db, WAIT_TIMED_OUT, error);
+    return true;
+}
+
+static bool wait_and_read(struct db *db, int events, int64_t deadline_ns, struct db_error *error)
+{
+    int64_t until_ns = deadline_ns;
+    if (db->uses_tls && db->has_read && clock_now_ns() + TLS_REREAD_NS < deadline_ns)
+        until_ns = clock_now_ns() + TLS_REREAD_NS;
+    enum wait_status status = watch_wait(db->watch, PQsocket(db->pg), events, until_ns);
+    if (status == WAIT_CANCELLED || (status == WAIT_TIMED_OUT && until_ns == deadline_ns))
+        return give_up(db, status, error);
+    db->has_read = true;
+    return PQconsumeInput(db->pg) || connection_lose(db, error);
+}
+
+// It reads too, or both sides could wait for each other with full buffers.
+bool connection_flush(struct db *db, int64_t deadline_ns, struct db_error *error)
+{
+    db->has_read = false;
+    for (int unsent; (unsent = PQflush(db->pg)) != 0;) {
+        if (unsent < 0 || PQsocket(db->pg) < 0)
+            return connection_lose(db, error);
+        if (!wait_and_read(db, WATCH_READ | WATCH_WRITE, deadline_ns, error))
+            return false;
+    }
+    return PQsocket(db->pg) >= 0 || connection_lose(db, error);
+}
+
+bool connection_next_result(struct db *db, int64_t deadline_ns, PGresult **result,
+                            struct db_error *error)
+{
+    while (PQisBusy(db->pg)) {
+        if (PQsocket(db->pg) < 0)
+            return connection_lose(db, error);
+        if (!wait_and_read(db, WATCH_READ, deadline_ns, error))
+            return false;
+    }
+    *result = PQgetResult(db->pg);
+    if (!*result)
+        return PQstatus(db->pg) == CONNECTION_OK || connection_lose(db, error);
+    if (!classify_ends_session(*result))
+        return true;
+    classify_result(error, *result);
+    PQclear(*result);
+    return connection_break(db, error);
+}
+
+void connection_reset_answers(struct db *db, size_t count)
+{
+    for (size_t i = 0; i < db->answer_count; i++)
+        PQclear(db->answers[i].result);
+    if (count > db->answer_capacity) {
+        db->answers = memory_resize(db->answers, count, sizeof(*db->answers));
+        db->answer_capacity = count;
+    }
+    for (size_t i = 0; i < count; i++)
+        db->answers[i] = (struct db_rows){.db = db};
+    db->answer_count = count;
+}
+
+char *connection_reserve_fields(struct db *db, size_t bytes)
+{
+    struct text *fields = &db->fields;
+    if (fields->length + bytes >= fields->capacity) {
+        fields->capacity = 2 * (fields->length + bytes) + 1;
+        fields->bytes = memory_resize(fields->bytes, fields->capacity, 1);
+    }
+    return fields->bytes + fields->length;
+}
+
+const char *connection_expand_sql(struct db *db, const char *sql)
+{
+    if (!db->quoted_schema)
+        return sql;
+    schema_expand(&db->sql, sql, db->quoted_schema);
+    return db->sql.bytes;
+}
+
+const char *db_schema(const struct db *db)
+{
+    return db->schema;
+}
+
+const char *db_address(const struct db *db)
+{
+    return db->address;
+}
+
+bool db_is_local(const struct db *db)
+{
+    return db->is_local;
+}
+
+int db_server_version(const struct db *db)
+{
+    return db->server_version;
+}
+
+bool db_keeps_session(const struct db *db)
+{
+    return db->keeps_session;
+}

@@ -1,0 +1,73 @@
+// Private to the database layer: a connection's state, and waiting for libpq.
+#pragma once
+
+#include "agent/db/db.h"
+#include "agent/runtime/watch.h"
+#include "common/text.h"
+
+#include <libpq-fe.h>
+
+struct db_rows {
+    PGresult *result; // NULL if the statement failed or was skipped
+    struct db *db;
+};
+
+struct prepared {
+    const struct db_statement *statement;
+    char name[20];
+};
+
+struct db {
+    PGconn *pg; // NULL once broken
+    struct watch *watch;
+    struct db_error *breakage; // why the connection broke or is about to; else NULL
+    char *bad_read;            // the first value that could not be read; else NULL
+
+    char *schema;
+    char *quoted_schema;
+    char *address;
+    int server_version;
+    bool is_local;
+    bool uses_tls;
+    bool keeps_session;
+    bool has_default_user_timeout;
+
+    struct prepared *prepared;
+    size_t prepared_count;
+
+    size_t queued_count;
+    size_t queued_bytes_bound;
+    bool has_read; // since the last request was sent
+    struct db_rows *answers;
+    size_t answer_count;
+    size_t answer_capacity;
+
+    struct text sql;    // scratch
+    struct text fields; // scratch for parameters, and the rows of a COPY not yet sent
+    int64_t copy_deadline_ns;
+};
+
+// Takes over a connection that libpq has just opened, and its watch.
+struct db *connection_new(PGconn *pg, struct watch *watch);
+
+// Closes the socket without sending what is queued, remembers `error` as the reason, and returns
+// false.
+bool connection_break(struct db *db, const struct db_error *error);
+// The same, for a libpq call that failed. Fills `error` as DB_LOST.
+bool connection_lose(struct db *db, struct db_error *error);
+// False, with the connection broken, if it was lost, the deadline has passed or the fiber is
+// cancelled.
+bool connection_may_send(struct db *db, int64_t deadline_ns, struct db_error *error);
+
+// Each of these waits, and fails only by breaking the connection.
+bool connection_flush(struct db *db, int64_t deadline_ns, struct db_error *error);
+// `result` becomes NULL at the end of a statement. An error that ends the session is a failure.
+bool connection_next_result(struct db *db, int64_t deadline_ns, PGresult **result,
+                            struct db_error *error);
+
+// Frees the answers and makes room for `count` empty ones.
+void connection_reset_answers(struct db *db, size_t count);
+// Makes room for `bytes` more in db->fields, and returns where they go.
+char *connection_reserve_fields(struct db *db, size_t bytes);
+// Lasts until the next call.
+const char *connection_expand_sql(struct db *db, const char *sql);

@@ -1,0 +1,242 @@
+// Batches of statements in libpq's pipeline mode.
+#include "agent/db/binary.h"
+#include "agent/db/classify.h"
+#include "agent/db/connection.h"
+#include "agent/db/hash.h"
+#include "common/memory.h"
+
+#include <assert.h>
+#include <inttypes.h>
+
+enum {
+    BINARY_FORMAT = 1,
+    // libpq starts to send by itself once it holds this much.
+    EARLY_SEND_BYTES = 8192,
+    STATEMENT_FRAMING_BOUND = 256,
+};
+
+struct parameters {
+    Oid types[DB_MAX_PARAMETERS];
+    const char *values[DB_MAX_PARAMETERS];
+    int lengths[DB_MAX_PARAMETERS];
+    int formats[DB_MAX_PARAMETERS];
+};
+
+static int list_types(const struct db_statement *statement, Oid types[DB_MAX_PARAMETERS])
+{
+    int count = 0;
+    for (; count < DB_MAX_PARAMETERS && statement->types[count] != DB_NO_TYPE; count++)
+        types[count] = binary_oid(statement->types[count]);
+    return count;
+}
+
+static void encode(struct db *db, const struct db_value *values, size_t count,
+                   struct parameters *parameters)
+{
+    size_t bound = 0;
+    for (size_t i = 0; i < count; i++)
+        bound += binary_field_bound(&values[i]);
+    char *field = connection_reserve_fields(db, bound);
+    for (size_t i = 0; i < count; i++) {
+        char *end = binary_put_field(field, &values[i]);
+        parameters->types[i] = binary_oid(values[i].type);
+        parameters->values[i] = values[i].is_null ? NULL : field + FIELD_LENGTH_BYTES;
+        parameters->lengths[i] = (int)(end - field - FIELD_LENGTH_BYTES);
+        parameters->formats[i] = BINARY_FORMAT;
+        field = end;
+    }
+    db->queued_bytes_bound += bound + STATEMENT_FRAMING_BOUND;
+}
+
+static const char *prepared_name(const struct db *db, const struct db_statement *statement)
+{
+    for (size_t i = 0; i < db->prepared_count; i++) {
+        if (db->prepared[i].statement == statement)
+            return db->prepared[i].name;
+    }
+    return NULL;
+}
+
+// False if the connection is broken, so that nothing can be queued.
+static bool take_place_in_batch(struct db *db)
+{
+    assert(db->queued_count < DB_MAX_BATCH);
+    if (db->queued_count == 0 && !db_is_broken(db) && PQpipelineStatus(db->pg) == PQ_PIPELINE_OFF)
+        PQenterPipelineMode(db->pg);
+    db->queued_count++;
+    return db->pg != NULL;
+}
+
+// An early send may have closed the socket even though libpq reports success.
+static void check_queued(struct db *db, bool accepted)
+{
+    struct db_error error;
+    if (!accepted || PQsocket(db->pg) < 0)
+        connection_lose(db, &error);
+}
+
+size_t db_send(struct db *db, const struct db_statement *statement, const struct db_value *values,
+               size_t count)
+{
+    assert(count <= DB_MAX_PARAMETERS);
+    assert(count == DB_MAX_PARAMETERS || statement->types[count] == DB_NO_TYPE);
+    for (size_t i = 0; i < count; i++)
+        assert(values[i].type == statement->types[i]);
+    if (!take_place_in_batch(db))
+        return db->queued_count - 1;
+
+    struct parameters encoded;
+    encode(db, values, count, &encoded);
+    const char *name = prepared_name(db, statement);
+    if (name) {
+        check_queued(db, PQsendQueryPrepared(db->pg, name, (int)count, encoded.values,
+                                             encoded.lengths, encoded.formats, BINARY_FORMAT));
+    } else {
+        const char *sql = connection_expand_sql(db, statement->sql);
+        db->queued_bytes_bound += strlen(sql);
+        check_queued(db, PQsendQueryParams(db->pg, sql, (int)count, encoded.types, encoded.values,
+                                           encoded.lengths, encoded.formats, BINARY_FORMAT));
+    }
+    return db->queued_count - 1;
+}
+
+enum batch_end {
+    BATCH_ANSWERED,
+    BATCH_REFUSED, // the server reported an error, so nothing was committed
+    BATCH_UNSENT,
+    BATCH_UNANSWERED,
+};
+
+// Each statement yields a result and then NULL. An implicit commit that fails adds an error.
+static enum batch_end collect_answers(struct db *db, int64_t deadline_ns, struct db_error *error)
+{
+    bool refused = false;
+    for (size_t index = 0;;) {
+        PGresult *result;
+        if (!connection_next_result(db, deadline_ns, &result, error))
+            return refused ? BATCH_REFUSED : BATCH_UNANSWERED;
+        if (!result)
+            continue;
+        ExecStatusType status = PQresultStatus(result);
+        if ((status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK) && index < db->answer_count) {
+            db->answers[index++].result = result;
+            continue;
+        }
+        if (status != PGRES_PIPELINE_SYNC && status != PGRES_PIPELINE_ABORTED) {
+            classify_result(error, result);
+            refused = true;
+        }
+        PQclear(result);
+        if (status == PGRES_PIPELINE_SYNC)
+            return refused ? BATCH_REFUSED : BATCH_ANSWERED;
+        if (refused && error->kind == DB_LOST) {
+            connection_break(db, error);
+            return BATCH_UNANSWERED;
+        }
+    }
+}
+
+static enum batch_end exchange(struct db *db, int64_t deadline_ns, struct db_error *error)
+{
+    assert(db->queued_count > 0);
+    bool partly_sent = db->queued_bytes_bound >= EARLY_SEND_BYTES;
+    bool may_send = (db_check_reads(db, error) || connection_break(db, error)) &&
+                    connection_may_send(db, deadline_ns, error);
+    connection_reset_answers(db, db->queued_count);
+    db->queued_count = 0;
+    db->queued_bytes_bound = 0;
+    if (!may_send)
+        return partly_sent ? BATCH_UNANSWERED : BATCH_UNSENT;
+
+    bool sent = PQpipelineSync(db->pg) ? connection_flush(db, deadline_ns, error)
+                                       : connection_lose(db, error);
+    return sent ? collect_answers(db, deadline_ns, error) : BATCH_UNANSWERED;
+}
+
+bool db_round_trip(struct db *db, int64_t deadline_ns, struct db_error *error)
+{
+    return exchange(db, deadline_ns, error) == BATCH_ANSWERED;
+}
+
+static bool ends_with_tag(const struct db *db, const char *tag)
+{
+    PGresult *last = db->answers[db->answer_count - 1].result;
+    return last && strcmp(PQcmdStatus(last), tag) == 0;
+}
+
+bool db_round_trip_commit(struct db *db, int64_t deadline_ns, struct db_error *error)
+{
+    enum batch_end end = exchange(db, deadline_ns, error);
+    if (end == BATCH_ANSWERED)
+        return !ends_with_tag(db, "ROLLBACK") ||
+               classify_as(error, DB_OTHER, "the server rolled back instead of committing");
+    if (end != BATCH_UNANSWERED)
+        return false;
+    if (ends_with_tag(db, "COMMIT"))
+        return true;
+    error->kind = DB_COMMIT_UNKNOWN;
+    return false;
+}
+
+const struct db_rows *db_answer(const struct db *db, size_t index)
+{
+    return index < db->answer_count && db->answers[index].result ? &db->answers[index] : NULL;
+}
+
+bool db_rollback(struct db *db, int64_t deadline_ns, struct db_error *error)
+{
+    static const struct db_statement rollback = {.sql = "ROLLBACK"};
+    if (db->pg && PQtransactionStatus(db->pg) == PQTRANS_IDLE)
+        return true;
+    db_send(db, &rollback, DB_NO_VALUES);
+    return db_round_trip(db, deadline_ns, error) || connection_break(db, error);
+}
+
+// Behind a pooler, a name may reach a session that someone else prepared. Naming a statement by its
+// contents makes sure that it cannot run as another one.
+static struct prepared name_statement(const struct db_statement *statement, const char *sql)
+{
+    uint64_t hash = hash_text(0, sql);
+    for (size_t i = 0; i < DB_MAX_PARAMETERS; i++)
+        hash = random_mix(hash + statement->types[i] + 1);
+    struct prepared prepared = {.statement = statement};
+    snprintf(prepared.name, sizeof(prepared.name), "os_%016" PRIx64, hash);
+    return prepared;
+}
+
+// False if the session has, or is about to have, a statement of that name already.
+static bool register_statement(struct db *db, struct prepared prepared)
+{
+    bool is_new = true;
+    for (size_t i = 0; i < db->prepared_count; i++)
+        is_new &= strcmp(db->prepared[i].name, prepared.name) != 0;
+    db->prepared = memory_resize(db->prepared, db->prepared_count + 1, sizeof(*db->prepared));
+    db->prepared[db->prepared_count++] = prepared;
+    return is_new;
+}
+
+static void queue_preparation(struct db *db, const struct db_statement *statement)
+{
+    const char *sql = connection_expand_sql(db, statement->sql);
+    struct prepared prepared = {0};
+    if (db->keeps_session) {
+        prepared = name_statement(statement, sql);
+        if (!register_statement(db, prepared))
+            return;
+    }
+    Oid types[DB_MAX_PARAMETERS];
+    int type_count = list_types(statement, types);
+    if (take_place_in_batch(db))
+        check_queued(db, PQsendPrepare(db->pg, prepared.name, sql, type_count, types));
+}
+
+bool db_prepare(struct db *db, const struct db_statement *const *statements, size_t count,
+                int64_t deadline_ns, struct db_error *error)
+{
+    assert(db->queued_count == 0);
+    for (size_t i = 0; i < count; i++)
+        queue_preparation(db, statements[i]);
+    // After a failure the session holds only some of the statements.
+    return db->queued_count == 0 || db_round_trip(db, deadline_ns, error) ||
+           connection_break(db, error);
+}

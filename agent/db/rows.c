@@ -1,0 +1,116 @@
+#include "agent/db/rows.h"
+
+#include "agent/db/binary.h"
+#include "agent/db/classify.h"
+#include "agent/db/connection.h"
+
+#include <stdlib.h>
+
+size_t db_row_count(const struct db_rows *rows)
+{
+    return (size_t)PQntuples(rows->result);
+}
+
+uint64_t db_rows_affected(const struct db_rows *rows)
+{
+    return strtoull(PQcmdTuples(rows->result), NULL, 10);
+}
+
+static void note_bad_read(const struct db_rows *rows, size_t row, size_t column, const char *fault)
+{
+    if (rows->db->bad_read)
+        return;
+    bool named = column < (size_t)PQnfields(rows->result);
+    rows->db->bad_read =
+        text_format("column %zu (%s) of row %zu in the server's answer %s", column + 1,
+                    named ? PQfname(rows->result, (int)column) : "unnamed", row + 1, fault);
+}
+
+bool db_check_reads(struct db *db, struct db_error *error)
+{
+    if (!db->bad_read)
+        return true;
+    classify_as(error, DB_PERMANENT, "%s; check that the tables hold TPC-C data", db->bad_read);
+    free(db->bad_read);
+    db->bad_read = NULL;
+    return false;
+}
+
+bool db_is_null(const struct db_rows *rows, size_t row, size_t column)
+{
+    if (row < db_row_count(rows) && column < (size_t)PQnfields(rows->result))
+        return PQgetisnull(rows->result, (int)row, (int)column);
+    note_bad_read(rows, row, column, "is missing");
+    return true;
+}
+
+static struct datum datum_at(const struct db_rows *rows, size_t row, size_t column)
+{
+    return (struct datum){
+        .oid = PQftype(rows->result, (int)column),
+        .bytes = PQgetvalue(rows->result, (int)row, (int)column),
+        .length = (size_t)PQgetlength(rows->result, (int)row, (int)column),
+    };
+}
+
+int64_t db_get_scaled(const struct db_rows *rows, size_t row, size_t column, uint8_t scale)
+{
+    int64_t units = 0;
+    if (db_is_null(rows, row, column) ||
+        binary_read_scaled(datum_at(rows, row, column), scale, &units))
+        return units;
+    note_bad_read(rows, row, column, "is not a number in the expected range");
+    return 0;
+}
+
+int64_t db_get_int(const struct db_rows *rows, size_t row, size_t column)
+{
+    return db_get_scaled(rows, row, column, 0);
+}
+
+bool db_get_bool(const struct db_rows *rows, size_t row, size_t column)
+{
+    return db_get_int(rows, row, column) != 0;
+}
+
+double db_get_double(const struct db_rows *rows, size_t row, size_t column)
+{
+    double number = 0;
+    if (db_is_null(rows, row, column) || binary_read_double(datum_at(rows, row, column), &number))
+        return number;
+    note_bad_read(rows, row, column, "is not a finite number");
+    return 0;
+}
+
+const char *db_get_text(const struct db_rows *rows, size_t row, size_t column)
+{
+    if (db_is_null(rows, row, column))
+        return "";
+    struct datum datum = datum_at(rows, row, column);
+    if (datum.oid == OID_TEXT || datum.oid == OID_VARCHAR || datum.oid == OID_BPCHAR ||
+        datum.oid == OID_NAME || datum.oid == OID_CHAR)
+        return datum.bytes; // libpq terminates binary values too
+    note_bad_read(rows, row, column, "is not text");
+    return "";
+}
+
+int64_t db_get_timestamp(const struct db_rows *rows, size_t row, size_t column)
+{
+    int64_t unix_us = 0;
+    if (db_is_null(rows, row, column) ||
+        binary_read_timestamp(datum_at(rows, row, column), &unix_us))
+        return unix_us;
+    note_bad_read(rows, row, column, "is not a finite timestamp");
+    return 0;
+}
+
+size_t db_get_scaled_array(const struct db_rows *rows, size_t row, size_t column, uint8_t scale,
+                           int64_t *numbers, size_t capacity)
+{
+    size_t count = 0;
+    if (db_is_null(rows, row, column) ||
+        binary_read_scaled_array(datum_at(rows, row, column), scale, numbers, capacity, &count))
+        return count;
+    note_bad_read(rows, row, column, "is not an array of numbers of the expected length");
+    return 0;
+}
