@@ -328,33 +328,41 @@ bool binary_read_timestamp(struct datum datum, int64_t *unix_us)
            !__builtin_add_overflow(since_2000_us, EPOCH_2000_UNIX_US, unix_us);
 }
 
-bool binary_read_scaled_array(struct datum datum, uint8_t scale, int64_t *units, size_t capacity,
-                              size_t *count)
+bool binary_is_text(uint32_t oid)
 {
-    *count = 0;
+    return oid == OID_TEXT || oid == OID_VARCHAR || oid == OID_BPCHAR || oid == OID_NAME ||
+           oid == OID_CHAR;
+}
+
+bool binary_open_array(struct datum datum, struct array_reader *array)
+{
+    *array = (struct array_reader){0};
     if (datum.length == EMPTY_ARRAY_BYTES)
         return get_int32(datum.bytes) == 0;
     if (datum.length < ARRAY_HEADER_BYTES || get_int32(datum.bytes) != 1)
         return false;
-    struct datum element = {.oid = (uint32_t)get_int32(datum.bytes + 8)};
-    size_t length = get_unsigned(datum.bytes + EMPTY_ARRAY_BYTES, 4);
-    const char *next = datum.bytes + ARRAY_HEADER_BYTES;
-    const char *end = datum.bytes + datum.length;
+    *array = (struct array_reader){
+        .count = get_unsigned(datum.bytes + EMPTY_ARRAY_BYTES, 4),
+        .element_oid = (uint32_t)get_int32(datum.bytes + 8),
+        .next = datum.bytes + ARRAY_HEADER_BYTES,
+        .end = datum.bytes + datum.length,
+    };
+    return true;
+}
 
-    for (size_t i = 0; i < length; i++) {
-        if (i == capacity || end - next < FIELD_LENGTH_BYTES)
-            return false;
-        int32_t field_length = get_int32(next);
-        next += FIELD_LENGTH_BYTES;
-        units[i] = 0;
-        if (field_length < 0)
-            continue;
-        element.bytes = next;
-        element.length = (size_t)field_length;
-        if (field_length > end - next || !binary_read_scaled(element, scale, &units[i]))
-            return false;
-        next += field_length;
-    }
-    *count = length;
-    return next == end;
+bool binary_next_element(struct array_reader *array, struct datum *element)
+{
+    if (array->end - array->next < FIELD_LENGTH_BYTES)
+        return false;
+    int32_t length = get_int32(array->next);
+    array->next += FIELD_LENGTH_BYTES;
+    *element = (struct datum){.oid = array->element_oid};
+    if (length < 0)
+        return true;
+    if (length > array->end - array->next)
+        return false;
+    element->bytes = array->next;
+    element->length = (size_t)length;
+    array->next += length;
+    return true;
 }

@@ -47,5 +47,17 @@ struct datum {
 bool binary_read_scaled(struct datum datum, uint8_t scale, int64_t *units);
 bool binary_read_double(struct datum datum, double *number);
 bool binary_read_timestamp(struct datum datum, int64_t *unix_us);
-bool binary_read_scaled_array(struct datum datum, uint8_t scale, int64_t *units, size_t capacity,
-                              size_t *count);
+
+bool binary_is_text(uint32_t oid);
+
+struct array_reader {
+    size_t count;
+    uint32_t element_oid;
+    const char *next;
+    const char *end;
+};
+
+// False unless the array is empty or has one dimension.
+bool binary_open_array(struct datum datum, struct array_reader *array);
+// Call it `count` times. A NULL element has no `bytes`. False for malformed bytes.
+bool binary_next_element(struct array_reader *array, struct datum *element);

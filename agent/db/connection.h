@@ -45,6 +45,7 @@ struct db {
     struct text sql;    // scratch
     struct text fields; // scratch for parameters, and the rows of a COPY not yet sent
     int64_t copy_deadline_ns;
+    uint64_t copy_sent_bytes;
 };
 
 // Takes over a connection that libpq has just opened, and its watch.

@@ -17,6 +17,7 @@ static const char file_header[19] = "PGCOPY\n\377\r\n";
 static bool send_chunk(struct db *db, struct db_error *error)
 {
     int length = (int)db->fields.length;
+    db->copy_sent_bytes += db->fields.length;
     db->fields.length = 0;
     if (!connection_may_send(db, db->copy_deadline_ns, error))
         return false;
@@ -45,6 +46,7 @@ bool db_copy_begin(struct db *db, const char *sql, int64_t deadline_ns, struct d
     }
     lift_default_user_timeout(db);
     db->copy_deadline_ns = deadline_ns;
+    db->copy_sent_bytes = 0;
     text_add_bytes(&db->fields, file_header, sizeof(file_header));
     return true;
 }
@@ -82,4 +84,9 @@ bool db_copy_end(struct db *db, struct db_error *error)
     ExecStatusType last;
     return connection_flush(db, db->copy_deadline_ns, error) &&
            simple_collect(db, db->copy_deadline_ns, &last, error);
+}
+
+uint64_t db_copy_bytes(const struct db *db)
+{
+    return db->copy_sent_bytes + db->fields.length;
 }

@@ -13,3 +13,5 @@ bool db_copy_row(struct db *db, const struct db_value *values, size_t count,
                  struct db_error *error);
 // True once the server has accepted every row.
 bool db_copy_end(struct db *db, struct db_error *error);
+// The size of the latest COPY so far.
+uint64_t db_copy_bytes(const struct db *db);

@@ -87,8 +87,7 @@ const char *db_get_text(const struct db_rows *rows, size_t row, size_t column)
     if (db_is_null(rows, row, column))
         return "";
     struct datum datum = datum_at(rows, row, column);
-    if (datum.oid == OID_TEXT || datum.oid == OID_VARCHAR || datum.oid == OID_BPCHAR ||
-        datum.oid == OID_NAME || datum.oid == OID_CHAR)
+    if (binary_is_text(datum.oid))
         return datum.bytes; // libpq terminates binary values too
     note_bad_read(rows, row, column, "is not text");
     return "";
@@ -104,13 +103,45 @@ int64_t db_get_timestamp(const struct db_rows *rows, size_t row, size_t column)
     return 0;
 }
 
+// What is NULL or unreadable opens as an empty array.
+static struct array_reader open_array(const struct db_rows *rows, size_t row, size_t column,
+                                      size_t capacity)
+{
+    struct array_reader array = {0};
+    if (db_is_null(rows, row, column) ||
+        (binary_open_array(datum_at(rows, row, column), &array) && array.count <= capacity))
+        return array;
+    note_bad_read(rows, row, column, "is not an array of the expected length");
+    return (struct array_reader){0};
+}
+
 size_t db_get_scaled_array(const struct db_rows *rows, size_t row, size_t column, uint8_t scale,
                            int64_t *numbers, size_t capacity)
 {
-    size_t count = 0;
-    if (db_is_null(rows, row, column) ||
-        binary_read_scaled_array(datum_at(rows, row, column), scale, numbers, capacity, &count))
-        return count;
-    note_bad_read(rows, row, column, "is not an array of numbers of the expected length");
-    return 0;
+    struct array_reader array = open_array(rows, row, column, capacity);
+    for (size_t i = 0; i < array.count; i++) {
+        struct datum element;
+        numbers[i] = 0;
+        if (!binary_next_element(&array, &element) ||
+            (element.bytes && !binary_read_scaled(element, scale, &numbers[i]))) {
+            note_bad_read(rows, row, column, "is not an array of numbers in the expected range");
+            return 0;
+        }
+    }
+    return array.count;
+}
+
+size_t db_get_text_array(const struct db_rows *rows, size_t row, size_t column,
+                         struct db_span *texts, size_t capacity)
+{
+    struct array_reader array = open_array(rows, row, column, capacity);
+    for (size_t i = 0; i < array.count; i++) {
+        struct datum element;
+        if (!binary_next_element(&array, &element) || !binary_is_text(element.oid)) {
+            note_bad_read(rows, row, column, "is not an array of texts");
+            return 0;
+        }
+        texts[i] = (struct db_span){element.bytes ? element.bytes : "", element.length};
+    }
+    return array.count;
 }

@@ -28,3 +28,13 @@ int64_t db_get_timestamp(const struct db_rows *rows, size_t row, size_t column);
 // Reads a one-dimensional array of numbers as db_get_scaled does, and returns its length.
 size_t db_get_scaled_array(const struct db_rows *rows, size_t row, size_t column, uint8_t scale,
                            int64_t *numbers, size_t capacity);
+
+// Part of an answer; not terminated.
+struct db_span {
+    const char *bytes;
+    size_t length;
+};
+
+// The same for an array of texts.
+size_t db_get_text_array(const struct db_rows *rows, size_t row, size_t column,
+                         struct db_span *texts, size_t capacity);
