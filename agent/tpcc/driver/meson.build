@@ -1,1 +1,16 @@
-agent_sources += files()
+agent_sources += files(
+  'audit.c',
+  'delivery_log.c',
+  'dialer.c',
+  'driver.c',
+  'incidents.c',
+  'lane.c',
+  'layout.c',
+  'ledger.c',
+  'pool.c',
+  'recorder.c',
+  'schedule.c',
+  'terminal.c',
+  'ticks.c',
+  'wheel.c',
+)

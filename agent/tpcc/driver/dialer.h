@@ -1,0 +1,23 @@
+// Opens one loop's connections to one endpoint without a storm: one at first, a few at a time while
+// that works, and after a failure one again, with growing pauses. It belongs to its loop.
+#pragma once
+
+#include "agent/db/db.h"
+#include "agent/runtime/fiber.h"
+#include "run.pb-c.h"
+
+// Starts as {0}.
+struct dialer {
+    uint32_t under_way;
+    uint32_t successes; // since the last failure or loss
+    int64_t pause_ns;
+    int64_t not_before_ns;
+    int64_t failing_since_ns; // on the monotonic clock; 0 unless the last try failed
+    struct wait_queue turn;
+};
+
+// Waits for its turn and tries once. The connection comes prepared for the workload.
+struct db *dialer_connect(struct dialer *dialer, const Pb__Database *database, uint32_t endpoint,
+                          const Pb__Workload *workload, struct db_error *error);
+// A connection to the endpoint broke, so the others may be about to.
+void dialer_note_loss(struct dialer *dialer);
