@@ -33,5 +33,6 @@ void outages_add_report(struct outages *outages, const Pb__Outage *report);
 void outages_lose_agent(struct outages *outages, uint32_t agent, int64_t at_ns);
 // The transactions completed in the next second of the run.
 void outages_add_second(struct outages *outages, uint64_t completed);
-void outages_finish(struct outages *outages, int64_t run_end_ns);
+// `load_end_ns` is when terminals stopped beginning transactions.
+void outages_finish(struct outages *outages, int64_t run_end_ns, int64_t load_end_ns);
 void outages_fini(struct outages *outages);

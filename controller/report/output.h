@@ -19,8 +19,10 @@ struct output_settings {
 
 extern const struct option_group output_options;
 
-// Prints a finished summary. `folder`, where its files are, may be NULL. STATUS_REJECTED if the run
-// is unsound or misses a rule; otherwise STATUS_FAILED if standard output could not be written,
-// which it logs.
+// Writes a finished summary. `folder`, where its files are, may be NULL.
+void output_write(const struct output_settings *settings, const struct summary *summary,
+                  const char *folder, FILE *out);
+// Writes it to standard output. STATUS_REJECTED if the run is unsound or misses a rule; otherwise
+// STATUS_FAILED if the summary could not be written, which it logs.
 enum exit_status output_print(const struct output_settings *settings, const struct summary *summary,
                               const char *folder);

@@ -15,3 +15,5 @@ struct record_order {
 // An accepted Header has a workload within common/bounds.h and a share for each agent; agent
 // numbers, times and histograms of later records are in range.
 const char *record_check(struct record_order *order, const Pb__Record *record);
+// Advances past a record that is known to be right.
+void record_advance(struct record_order *order, const Pb__Record *record);

@@ -65,6 +65,16 @@ struct summary {
     struct verdict verdict;
 };
 
+enum {
+    NAMED_PERCENTILES = 5
+};
+
+// Those that result.json holds and --require knows.
+extern const struct named_percentile {
+    const char *name; // p999
+    double percent;
+} named_percentiles[NAMED_PERCENTILES];
+
 struct summary *summary_new(void);
 // False, with nothing added, for a record that record_check refuses.
 bool summary_add(struct summary *summary, const Pb__Record *record, struct error *error);
@@ -83,5 +93,14 @@ bool summary_counts_tally(const struct summary *summary, uint32_t second, const 
 // What the terminal waited for: the latency, but for Delivery the time to queue it.
 const struct histogram *summary_response_us(const struct summary *summary,
                                             enum transaction_type type);
+// Over all transaction types: the whole run's outcomes, and the measured interval's completions.
+Pb__Outcomes summary_whole_run(const struct summary *summary);
+uint64_t summary_completed(const struct summary *summary);
+// Adds up the agents' reconciliations; `error` is that of one that failed. False if any is missing.
+bool summary_reconcile(const struct summary *summary, Pb__Reconciliation *total);
+double time_split_total_us(const Pb__TimeSplit *time);
 // "finished" or "lost"; an agent that the journal leaves running is lost to the report.
 const char *agent_state_name(enum agent_state state);
+// As the options spell them.
+const char *summary_isolation_name(const struct summary *summary);
+const char *summary_sql_name(const struct summary *summary);

@@ -1,0 +1,170 @@
+// orderstorm report: rebuilds a result from its journal, as it was or for another window.
+#include "common/clock.h"
+#include "common/log.h"
+#include "controller/command.h"
+#include "controller/report/files.h"
+#include "controller/report/journal.h"
+#include "controller/report/output.h"
+#include "controller/report/require.h"
+#include "controller/report/result.h"
+
+struct report_settings {
+    int64_t from_ns;
+    int64_t to_ns;
+    const char *out;
+    struct output_settings output;
+};
+
+static const struct option_spec specs[] = {
+    {.name = "from",
+     .kind = OPTION_TIME,
+     .offset = offsetof(struct report_settings, from_ns),
+     .value_name = "T",
+     .help = "start of the window, counted from the start of the run, warm-up included "
+             "(default: the start of the measured interval)"},
+    {.name = "to",
+     .kind = OPTION_TIME,
+     .offset = offsetof(struct report_settings, to_ns),
+     .value_name = "T",
+     .help = "end of the window (default: the end of the measured interval)"},
+    {.name = "out",
+     .kind = OPTION_TEXT,
+     .offset = offsetof(struct report_settings, out),
+     .value_name = "DIR2",
+     .help = "write a new result folder and leave DIR alone"},
+    {0},
+};
+
+static const struct option_group report_options = {"Window", specs};
+
+static bool choose_window(const struct invocation *invocation, const struct summary *summary,
+                          Pb__Window *window, struct error *error)
+{
+    const struct report_settings *settings = invocation->settings;
+    if (settings->from_ns % NS_PER_S || settings->to_ns % NS_PER_S)
+        return error_set(error, "--from and --to must be whole seconds, as the journal's are");
+    int64_t from_ns = option_was_given(invocation, "from") ? settings->from_ns : summary->from_ns;
+    int64_t to_ns = option_was_given(invocation, "to") ? settings->to_ns : summary->to_ns;
+    int64_t recorded_s = summary->order.next_second;
+    int64_t from_s = from_ns / NS_PER_S + (from_ns % NS_PER_S > 0);
+    int64_t to_s = to_ns / NS_PER_S;
+    if (from_s >= to_s || to_s > recorded_s)
+        return error_set(error,
+                         "there is no window from %s to %s: choose --from before --to, both "
+                         "between 0 and %s, the length of the journal",
+                         text_duration(from_s * NS_PER_S).text, text_duration(to_ns).text,
+                         text_duration(recorded_s * NS_PER_S).text);
+    window->from_s = (uint32_t)from_s;
+    window->to_s = (uint32_t)to_s;
+    return true;
+}
+
+// Hands the journal's records to `copy`, or else to `summary`, with the window in the Header.
+static bool replay(const char *folder, Pb__Window *window, struct result *copy,
+                   struct summary *summary, struct error *error)
+{
+    struct journal_reader *reader = journal_open(folder, error);
+    bool taken = reader != NULL;
+    for (const Pb__Record *original; taken && (original = journal_next(reader));) {
+        Pb__Record record = *original;
+        Pb__Header header;
+        if (window && record.kind_case == PB__RECORD__KIND_HEADER) {
+            header = *record.header;
+            header.window = window;
+            record.header = &header;
+        }
+        taken = copy ? result_append(copy, &record, error) : summary_add(summary, &record, error);
+    }
+    journal_reader_free(reader);
+    return taken;
+}
+
+static enum exit_status report_to_folder(const struct report_settings *settings, const char *folder,
+                                         Pb__Window *window, struct error *error)
+{
+    struct result *copy = result_create(settings->out, error);
+    enum exit_status status = STATUS_FAILED;
+    if (copy && replay(folder, window, copy, NULL, error) && result_finish(copy, error))
+        status = output_print(&settings->output, result_summary(copy), result_path(copy));
+    result_free(copy);
+    return status;
+}
+
+static enum exit_status print_window(const struct report_settings *settings, const char *folder,
+                                     Pb__Window *window, struct error *error)
+{
+    struct summary *summary = summary_new();
+    enum exit_status status = STATUS_FAILED;
+    if (replay(folder, window, NULL, summary, error) && summary->header) {
+        summary_finish(summary);
+        status = output_print(&settings->output, summary, NULL);
+    }
+    summary_free(summary);
+    return status;
+}
+
+static enum exit_status report(const struct invocation *invocation, const char *folder,
+                               const struct summary *summary, struct error *error)
+{
+    const struct report_settings *settings = invocation->settings;
+    if (summary->damage)
+        log_warning("%s; reporting on what comes before it", summary->damage);
+    if (option_was_given(invocation, "from") || option_was_given(invocation, "to")) {
+        Pb__Window window = PB__WINDOW__INIT;
+        if (!choose_window(invocation, summary, &window, error))
+            return STATUS_USAGE;
+        return settings->out ? report_to_folder(settings, folder, &window, error)
+                             : print_window(settings, folder, &window, error);
+    }
+    if (settings->out)
+        return report_to_folder(settings, folder, NULL, error);
+
+    bool written = files_write(summary, folder, error);
+    enum exit_status status = output_print(&settings->output, summary, folder);
+    return written ? status : STATUS_FAILED;
+}
+
+static enum exit_status execute(const struct invocation *invocation, struct error *error)
+{
+    const struct report_settings *settings = invocation->settings;
+    if (!require_check(&settings->output.require, error))
+        return STATUS_USAGE;
+    const char *folder = invocation->operands.items[0];
+    struct summary *summary = summary_load(folder, error);
+    if (!summary)
+        return STATUS_FAILED;
+    enum exit_status status = report(invocation, folder, summary, error);
+    summary_free(summary);
+    return status;
+}
+
+const struct command report_command = {
+    .word = "report",
+    .usage =
+        {
+            .name = "orderstorm report",
+            .operands = "DIR",
+            .min_operands = 1,
+            .max_operands = 1,
+            .summary = "rebuild a result's files and summary from its journal",
+            .description =
+                "Reads the journal in the result folder DIR, prints the summary and writes "
+                "result.json, report.html, intervals.csv and latency.hlog anew. A journal that was "
+                "cut or damaged is read up to its last whole record, and the result is marked "
+                "incomplete.\n\n"
+                "With --from or --to, it reports on the transactions that ended in that window. "
+                "DIR is then left alone, and files are written only with --out.",
+            .examples = "orderstorm report results/monday\n"
+                        "orderstorm report results/monday --format markdown\n"
+                        "orderstorm report results/monday --require 'new_order.p99<50ms'\n"
+                        "orderstorm report results/monday --from 10m --to 30m --out results/peak\n",
+            .bindings =
+                (const struct option_binding[]){
+                    {&report_options, 0},
+                    {&output_options, offsetof(struct report_settings, output)},
+                    {0},
+                },
+        },
+    .settings_bytes = sizeof(struct report_settings),
+    .execute = execute,
+};

@@ -1,0 +1,99 @@
+#include "controller/report/result.h"
+
+#include "common/text.h"
+#include "controller/report/delivery_log.h"
+#include "controller/report/files.h"
+#include "controller/report/folder.h"
+#include "controller/report/journal.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+struct result {
+    struct folder folder;
+    char *journal_path;
+    struct journal_writer *journal;
+    struct delivery_log *deliveries;
+    struct summary *summary;
+};
+
+struct result *result_create(const char *path, struct error *error)
+{
+    struct folder folder;
+    if (!folder_claim(&folder, path, error))
+        return NULL;
+    // Creating the journal settles a race for the folder, and shows that it can be written.
+    char *journal_path = text_format("%s/" JOURNAL_FILE, folder.path);
+    struct journal_writer *journal = journal_create(journal_path, error);
+    if (!journal) {
+        free(journal_path);
+        folder_release(&folder);
+        return NULL;
+    }
+    struct result *result = memory_new(1, sizeof *result);
+    *result = (struct result){folder, journal_path, journal, NULL, summary_new()};
+    return result;
+}
+
+const char *result_path(const struct result *result)
+{
+    return result->folder.path;
+}
+
+bool result_append(struct result *result, const Pb__Record *record, struct error *error)
+{
+    if (!summary_add(result->summary, record, error) ||
+        !journal_append(result->journal, record, error))
+        return false;
+    if (record->kind_case != PB__RECORD__KIND_HEADER || record->header->window ||
+        !record->header->workload->log_deliveries)
+        return true;
+    result->deliveries = delivery_log_create(result->folder.path, record->header, error);
+    return result->deliveries != NULL;
+}
+
+bool result_log_deliveries(struct result *result, const Pb__DeliveryEntries *deliveries,
+                           struct error *error)
+{
+    return !result->deliveries || delivery_log_add(result->deliveries, deliveries, error);
+}
+
+// Of several failures, `error` gets the journal's.
+static bool close_logs(struct result *result, struct error *error)
+{
+    bool whole = delivery_log_close(result->deliveries, error);
+    whole &= journal_close(result->journal, error);
+    result->deliveries = NULL;
+    result->journal = NULL;
+    return whole;
+}
+
+bool result_finish(struct result *result, struct error *error)
+{
+    if (!result->summary->header)
+        return error_set(error, "there is nothing to report: the run never started");
+    summary_finish(result->summary);
+    bool logged = close_logs(result, error);
+    struct error consequence;
+    return files_write(result->summary, result->folder.path, logged ? error : &consequence) &&
+           logged;
+}
+
+const struct summary *result_summary(const struct result *result)
+{
+    return result->summary;
+}
+
+void result_free(struct result *result)
+{
+    if (!result)
+        return;
+    struct error ignored;
+    close_logs(result, &ignored);
+    if (!result->summary->header)
+        unlink(result->journal_path);
+    folder_release(&result->folder);
+    summary_free(result->summary);
+    free(result->journal_path);
+    free(result);
+}
