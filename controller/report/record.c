@@ -100,7 +100,8 @@ static bool content_is_valid(const Pb__Record *record, size_t agent_count)
     case PB__RECORD__KIND_OUTAGE:
         return outage_is_valid(record->outage, agent_count);
     case PB__RECORD__KIND_SERVER_SAMPLE:
-        return is_moment(record->server_sample->at_ns);
+        return is_moment(record->server_sample->at_ns) &&
+               record->server_sample->endpoint < MAX_ENDPOINTS;
     case PB__RECORD__KIND_STOPPED:
         return is_moment(record->stopped->at_ns);
     case PB__RECORD__KIND_END:

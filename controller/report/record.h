@@ -3,6 +3,8 @@
 
 #include "journal.pb-c.h"
 
+#include <stdbool.h>
+
 // The position in a sequence of records. Starts as {0}.
 struct record_order {
     bool begun;

@@ -226,7 +226,7 @@ static void put_verdict(json_t *object, const struct verdict *verdict)
         const struct finding *finding = &verdict->findings[i];
         json_t *entry = add_object(findings);
         put_text(entry, "rule", finding->rule);
-        put_text(entry, "kind", finding->kind == FINDING_SOUND ? "sound" : "conforming");
+        put_text(entry, "judges", finding->kind == FINDING_SOUND ? "sound" : "conforming");
         put_text(entry, "status", finding_status_name(finding->status));
         put_text(entry, "detail", finding->detail);
         put_text(entry, "observed", finding->observed);

@@ -121,7 +121,7 @@ static void judge_hosts(struct verdict *verdict, const struct summary *summary)
         finding_add(verdict, FINDING_SOUND, "shared_host", "no agent on the database's host");
     size_t sharing = 0;
     for (size_t i = 0; i < summary->agent_count; i++)
-        sharing += summary->agents[i].plan->shares_database_host;
+        sharing += summary->agents[i].plan->shares_database_host != 0;
     finding_observe(finding, "%zu of %zu agents on the database's host", sharing,
                     summary->agent_count);
     if (sharing)

@@ -146,7 +146,7 @@ static void judge_response_times(struct verdict *verdict, const struct summary *
 {
     struct finding *finding = finding_add(verdict, FINDING_CONFORMING, "response_time",
                                           "p90 under 5 s; under 20 s for Stock-Level");
-    for (enum transaction_type type = 0; type < TRANSACTION_TYPES; type++)
+    for (unsigned type = 0; type < TRANSACTION_TYPES; type++)
         judge_p90(finding,
                   type == TRANSACTION_DELIVERY ? "Delivery queueing" : tpcc_rules[type].title,
                   summary_response_us(summary, type), tpcc_rules[type].p90_limit_s);
@@ -162,7 +162,7 @@ static void judge_response_tails(struct verdict *verdict, const struct summary *
 {
     struct finding *finding = finding_add(verdict, FINDING_CONFORMING, "response_tail",
                                           "each mean less than 100 ms above its p90");
-    for (enum transaction_type type = 0; type < TRANSACTION_TYPES; type++) {
+    for (unsigned type = 0; type < TRANSACTION_TYPES; type++) {
         const struct histogram *times = summary_response_us(summary, type);
         const char *title = tpcc_rules[type].title;
         double excess_us = spread_mean(&times->spread) - (double)histogram_percentile(times, 90);

@@ -1,1 +1,1 @@
-unit_tests += files()
+helper_programs += files('synthetic_journal.c')
