@@ -1,1 +1,21 @@
-agent_sources += files('transaction.c')
+agent_sources += files(
+  'attempt.c',
+  'delivery.c',
+  'exchange.c',
+  'fields.c',
+  'new_order.c',
+  'order_status.c',
+  'payment.c',
+  'procedures.c',
+  'stock_level.c',
+  'transaction.c',
+)
+agent_sources += embed.process(
+  'chosen_customer.sql',
+  'delivery.sql',
+  'new_order.sql',
+  'order_status.sql',
+  'payment.sql',
+  'procedures.sql',
+  'stock_level.sql',
+)

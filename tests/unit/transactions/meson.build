@@ -1,1 +1,2 @@
-unit_tests += files()
+unit_tests += files('test_transaction_inputs.c')
+helper_programs += files('transact.c')

@@ -1,0 +1,59 @@
+-- Payment (2.5.2).
+
+-- name: pay_warehouse
+-- $1 w_id, $2 h_amount
+UPDATE {schema}.warehouse SET w_ytd = w_ytd + $2 WHERE w_id = $1
+RETURNING ARRAY[w_street_1, w_street_2, w_city, w_state, w_zip]::text[]
+
+-- name: pay_district
+-- $1 w_id, $2 d_id, $3 h_amount
+UPDATE {schema}.district SET d_ytd = d_ytd + $3 WHERE d_w_id = $1 AND d_id = $2
+RETURNING ARRAY[d_street_1, d_street_2, d_city, d_state, d_zip]::text[]
+
+-- name: pay_customer
+-- Continues chosen_customer.sql; $5 w_id, $6 d_id, $7 h_amount
+-- A missing warehouse, district or customer puts a null into history, which the server refuses.
+-- That is why the commit can travel with this statement.
+, paid AS (
+    UPDATE {schema}.customer
+    SET c_balance = c_balance - $7,
+        c_ytd_payment = c_ytd_payment + $7,
+        c_payment_cnt = c_payment_cnt + 1,
+        c_data = CASE WHEN c_credit = 'BC'
+                 THEN left(concat_ws(' ', c_id, c_d_id, c_w_id, $6, $5, $7, c_data), 500)::varchar(500)
+                 ELSE c_data END
+    WHERE c_w_id = $1 AND c_d_id = $2 AND c_id = (SELECT c_id FROM chosen)
+    RETURNING c_id, ARRAY[c_first, c_middle, c_last]::text[], c_balance,
+        ARRAY[c_street_1, c_street_2, c_city, c_state, c_zip]::text[],
+        c_phone, c_since, c_credit, c_credit_lim, c_discount,
+        CASE WHEN c_credit = 'BC' THEN left(c_data, 200) END
+), recorded AS (
+    INSERT INTO {schema}.history (h_c_w_id, h_c_d_id, h_c_id, h_w_id, h_d_id, h_date, h_amount, h_data)
+    VALUES ($1, $2, (SELECT c_id FROM paid), $5, $6, localtimestamp, $7,
+            (SELECT w_name FROM {schema}.warehouse WHERE w_id = $5) || '    ' ||
+            (SELECT d_name FROM {schema}.district WHERE d_w_id = $5 AND d_id = $6))
+)
+SELECT paid.*, localtimestamp FROM paid
+
+-- name: procedure
+CREATE PROCEDURE {schema}.orderstorm_payment(
+    in_isolation integer, in_c_w_id integer, in_c_d_id integer, in_c_id integer, in_c_last text,
+    in_w_id integer, in_d_id integer, in_amount numeric,
+    INOUT w_address text[] = NULL, INOUT d_address text[] = NULL, INOUT c_id integer = NULL,
+    INOUT c_names text[] = NULL, INOUT c_balance numeric = NULL, INOUT c_address text[] = NULL,
+    INOUT c_phone bpchar = NULL, INOUT c_since timestamp = NULL, INOUT c_credit bpchar = NULL,
+    INOUT c_credit_lim numeric = NULL, INOUT c_discount numeric = NULL, INOUT c_data text = NULL,
+    INOUT h_date timestamp = NULL)
+LANGUAGE plpgsql AS $$
+#variable_conflict use_column
+BEGIN
+    {begin(READ WRITE)};
+    {pay_warehouse(in_w_id, in_amount)} INTO STRICT w_address;
+    {pay_district(in_w_id, in_d_id, in_amount)} INTO STRICT d_address;
+    {pay_customer(in_c_w_id, in_c_d_id, in_c_id, in_c_last, in_w_id, in_d_id, in_amount)}
+    INTO STRICT c_id, c_names, c_balance, c_address, c_phone, c_since, c_credit, c_credit_lim,
+                c_discount, c_data, h_date;
+END $$
+
+-- name: call
+CALL {schema}.orderstorm_payment($1, $2, $3, $4, $5, $6, $7, $8)
