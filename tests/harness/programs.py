@@ -38,6 +38,19 @@ def environment(extra=None):
     return {**kept, **{name: str(value) for name, value in (extra or {}).items()}}
 
 
+def session_members(session_id, name=None):
+    """The live processes of a session; `name` picks one program's."""
+    members = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            head, tail = stat.read_text(errors="replace").rsplit(") ", 1)
+            state, _, _, session = tail.split()[:4]
+            named = name is None or head.split("(", 1)[1] == name[:15]
+            if int(session) == session_id and state != "Z" and named:
+                members.append(int(stat.parent.name))
+    return sorted(members)
+
+
 @dataclass
 class Finished:
     status: int
@@ -97,16 +110,8 @@ class Process:
         return finished
 
     def family(self, name=None):
-        """The live processes of its session, itself included; `name` picks one program's."""
-        members = []
-        for stat in Path("/proc").glob("[0-9]*/stat"):
-            with contextlib.suppress(OSError):
-                head, tail = stat.read_text(errors="replace").rsplit(") ", 1)
-                state, _, _, session = tail.split()[:4]
-                named = name is None or head.split("(", 1)[1] == name[:15]
-                if int(session) == self.pid and state != "Z" and named:
-                    members.append(int(stat.parent.name))
-        return sorted(members)
+        """The live processes of its session, itself included."""
+        return session_members(self.pid, name)
 
     def kill(self):
         """Ends it and whatever it started."""
