@@ -10,7 +10,15 @@
 Pb__DatasetInfo *dataset_require(struct fleet *fleet, const Pb__Database *database,
                                  uint32_t warehouses, struct error *error);
 
-// In both kinds of settings, a zero picks the default.
+// In all of these settings, a zero picks the default.
+struct crew_settings {
+    uint64_t connections;
+    int64_t retry_for_ns;
+    struct view_settings view;
+};
+
+extern const struct option_group crew_options;
+
 struct load_settings {
     uint64_t warehouses; // required
     uint64_t seed;
@@ -19,18 +27,16 @@ struct load_settings {
     bool replace;
     uint64_t partitions;
     uint64_t fillfactor;
-    const char *before_load; // paths of SQL files
-    const char *after_load;
-    uint64_t connections;
-    int64_t retry_for_ns;
-    struct view_settings view;
+    struct users_sql {
+        const char *path;
+        char *sql;
+    } before_load, after_load;
+    struct crew_settings crew;
 };
 
 struct check_settings {
     uint64_t warehouses;
-    uint64_t connections;
-    int64_t retry_for_ns;
-    struct view_settings view;
+    struct crew_settings crew;
 };
 
 // These show progress on standard error and their result on standard output. They fill `error`

@@ -33,14 +33,21 @@ static bool find_missing(struct session *session, Pb__LoadPlan *plan)
     return true;
 }
 
-static void begin_stage(struct planner *planner, const char *title, const char *units,
+static Pb__LoadStage *new_stage(struct planner *planner, const char *title, const char *units,
                         size_t max_steps)
 {
     Pb__LoadStage *stage = message_new(planner->arena, &pb__load_stage__descriptor);
     stage->title = arena_text(planner->arena, title);
     stage->units = arena_text(planner->arena, units);
     stage->steps = arena_new(planner->arena, max_steps, sizeof(Pb__LoadStep *));
-    planner->plan->stages[planner->plan->n_stages++] = planner->stage = stage;
+    return planner->stage = stage;
+}
+
+static void begin_stage(struct planner *planner, const char *title, const char *units,
+                        size_t max_steps)
+{
+    planner->plan->after_rows[planner->plan->n_after_rows++] =
+        new_stage(planner, title, units, max_steps);
 }
 
 static void add_step(struct planner *planner, Pb__LoadStep__Kind kind, uint32_t number,
@@ -75,7 +82,11 @@ static void plan_stages(struct planner *planner, const struct load_record *recor
         TABLE_NEW_ORDER,  TABLE_ITEM,  TABLE_DISTRICT, TABLE_WAREHOUSE,
     };
     const Pb__DatasetInfo *dataset = record->dataset;
-    planner->plan->stages = arena_new(planner->arena, MAX_STAGES, sizeof(Pb__LoadStage *));
+    if (record->before_load_pending) {
+        planner->plan->before_rows = new_stage(planner, "running your SQL", "files", 1);
+        add_step(planner, PB__LOAD_STEP__KIND__BEFORE_LOAD, 0, 0, "--before-load");
+    }
+    planner->plan->after_rows = arena_new(planner->arena, MAX_STAGES, sizeof(Pb__LoadStage *));
     plan_indexes(planner, dataset->partitions);
     if (dataset->foreign_keys) {
         begin_stage(planner, "adding foreign keys", "keys", FOREIGN_KEYS);
@@ -83,13 +94,15 @@ static void plan_stages(struct planner *planner, const struct load_record *recor
             add_step(planner, PB__LOAD_STEP__KIND__FOREIGN_KEY, i, 0, foreign_keys[i].name);
     }
     if (record->after_load_pending) {
-        begin_stage(planner, "running --after-load", "files", 1);
+        begin_stage(planner, "running your SQL", "files", 1);
         add_step(planner, PB__LOAD_STEP__KIND__AFTER_LOAD, 0, 0, "--after-load");
     }
     begin_stage(planner, "vacuuming", "tables", TABLES);
     for (size_t i = 0; i < TABLES; i++)
         add_step(planner, PB__LOAD_STEP__KIND__VACUUM, largest_first[i], 0,
                  tables[largest_first[i]].name);
+    begin_stage(planner, "finishing", "records", 1);
+    add_step(planner, PB__LOAD_STEP__KIND__FINISH, dataset->warehouses, 0, "the load's record");
 }
 
 Pb__LoadPlan *plan_load(struct session *session, const struct load_record *record)
@@ -105,7 +118,7 @@ Pb__LoadPlan *plan_load(struct session *session, const struct load_record *recor
         !find_missing(session, plan))
         return NULL;
     plan->warehouses_loaded = loaded.count;
-    plan->before_load_pending = record->before_load_pending;
+    plan->after_load_pending = record->after_load_pending;
     plan_stages(&(struct planner){.arena = &session->arena, .plan = plan}, record);
     return plan;
 }

@@ -1,5 +1,6 @@
 #include "agent/tpcc/dataset/session.h"
 
+#include "common/text.h"
 #include "session.sql.h"
 
 #include <stdarg.h>
@@ -29,15 +30,13 @@ bool session_script(struct session *session, const char *sql)
 
 bool session_execute(struct session *session, const char *format, ...)
 {
-    char *sql;
+    struct text sql = {0};
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&sql, format, arguments);
+    text_add_arguments(&sql, format, arguments);
     va_end(arguments);
-    if (length < 0)
-        return session_refuse(session, "the agent is out of memory");
-    bool done = session_script(session, sql);
-    free(sql);
+    bool done = session_script(session, sql.bytes);
+    free(sql.bytes);
     return done;
 }
 
