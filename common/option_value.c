@@ -4,7 +4,6 @@
 #include "common/parse.h"
 #include "common/text.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,20 +20,10 @@ bool option_next(const struct usage *usage, struct option_cursor *cursor)
     return true;
 }
 
-bool option_words_match(const char *typed, const char *word)
-{
-    for (; *typed && *word; typed++, word++) {
-        int letter = *typed == '_' || *typed == ' ' ? '-' : tolower((unsigned char)*typed);
-        if (letter != *word && *typed != *word)
-            return false;
-    }
-    return *typed == *word;
-}
-
 struct option option_find(const struct usage *usage, const char *name)
 {
     for (struct option_cursor at = {0}; option_next(usage, &at);) {
-        if (option_words_match(name, at.option.spec->name))
+        if (words_match(name, at.option.spec->name))
             return at.option;
     }
     return (struct option){0};
@@ -95,7 +84,7 @@ static bool parse_flag(const char *text, bool *flag, struct error *error)
 {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
     for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
-        if (option_words_match(text, words[i])) {
+        if (words_match(text, words[i])) {
             *flag = i % 2 == 1;
             return true;
         }
@@ -119,7 +108,7 @@ static bool parse_choice(const char *const *choices, const char *text, int *inde
                          struct error *error)
 {
     struct text list = {0};
-    for (*index = 0; choices[*index] && !option_words_match(text, choices[*index]); ++*index) {
+    for (*index = 0; choices[*index] && !words_match(text, choices[*index]); ++*index) {
         const char *separator = *index == 0 ? "" : choices[*index + 1] ? ", " : " or ";
         text_add(&list, "%s%s", separator, choices[*index]);
     }

@@ -30,8 +30,6 @@ struct option_cursor {
 
 bool option_next(const struct usage *usage, struct option_cursor *cursor);
 
-// Letter case, and `_` or a space for `-`, make no difference.
-bool option_words_match(const char *typed, const char *word);
 // The spec is NULL when the command has no such option.
 struct option option_find(const struct usage *usage, const char *name);
 // The likely meaning of a mistyped name, or NULL.

@@ -90,10 +90,10 @@ static const struct usage *find_section(const struct usage *usage, const char *s
                                         struct error *error)
 {
     struct suggestion suggestion = {.typed = section};
-    if (option_words_match(section, command_word(usage)))
+    if (words_match(section, command_word(usage)))
         return usage;
     for (const struct usage *const *other = usage->relatives; other && *other; other++) {
-        if (option_words_match(section, command_word(*other)))
+        if (words_match(section, command_word(*other)))
             return *other;
         suggestion_offer(&suggestion, command_word(*other));
     }

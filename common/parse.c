@@ -109,6 +109,18 @@ bool parse_time(const char *text, int64_t *ns, struct error *error)
     return true;
 }
 
+static int folded(char letter)
+{
+    return letter == '_' || letter == ' ' ? '-' : tolower((unsigned char)letter);
+}
+
+bool words_match(const char *typed, const char *word)
+{
+    for (; *typed && folded(*typed) == folded(*word); typed++)
+        word++;
+    return !*typed && !*word;
+}
+
 enum {
     MAX_COMPARED_BYTES = 40
 };

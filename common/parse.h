@@ -12,6 +12,9 @@ bool parse_number(const char *text, double *number, struct error *error);
 // 250us, 500ms, 90s, 5m, 2h, 1h30m, 1.5s; 0 needs no unit.
 bool parse_time(const char *text, int64_t *ns, struct error *error);
 
+// Letter case makes no difference, nor does the choice of `-`, `_` or a space.
+bool words_match(const char *typed, const char *word);
+
 // Finds the likely meaning of a mistyped word. Start as {.typed = word}, offer every candidate,
 // then read `best`, which stays NULL if none is close.
 struct suggestion {

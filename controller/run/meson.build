@@ -1,1 +1,13 @@
-controller_sources += files()
+controller_sources += files(
+  'coordinator.c',
+  'header.c',
+  'merger.c',
+  'mix.c',
+  'plan.c',
+  'plan_text.c',
+  'preflight.c',
+  'run.c',
+  'sampler.c',
+  'settings.c',
+  'site.c',
+)

@@ -1,0 +1,144 @@
+#include "controller/run/run.h"
+#include "common/log.h"
+#include "common/text.h"
+#include "controller/command.h"
+#include "controller/report/output.h"
+#include "controller/report/require.h"
+#include "controller/report/summary.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+struct settings {
+    struct run_settings run;
+    struct output_settings output;
+    const char *out;
+    uint64_t repeat;
+    bool dry_run;
+};
+
+static const struct option_spec specs[] = {
+    {.name = "out",
+     .kind = OPTION_TEXT,
+     .offset = offsetof(struct settings, out),
+     .value_name = "DIR",
+     .help = "the result folder, new or empty (default: a new one under ./results)"},
+    {.name = "repeat",
+     .kind = OPTION_COUNT,
+     .offset = offsetof(struct settings, repeat),
+     .value_name = "N",
+     .min = 1,
+     .max = 1000,
+     .help = "make N runs in a row, into DIR/run-1, DIR/run-2 and so on, for compare"},
+    {.name = "dry-run",
+     .kind = OPTION_FLAG,
+     .offset = offsetof(struct settings, dry_run),
+     .help = "print the plan and do the preflight, but apply no load"},
+    {0},
+};
+
+static const struct option_group own_options = {"Output", specs};
+
+static const struct option_binding bindings[] = {
+    RUN_OPTION_BINDINGS(offsetof(struct settings, run)),
+    {&own_options, 0},
+    {&output_options, offsetof(struct settings, output)},
+    {0},
+};
+
+static enum exit_status run_and_print(const struct site *site, const struct invocation *invocation,
+                                      struct result *result, struct error *error)
+{
+    const struct settings *settings = invocation->settings;
+    struct run_request request = {&settings->run, invocation, result, {0}};
+    struct run_outcome outcome = run_execute(site, &request, error);
+    if (!outcome.measured)
+        return outcome.status;
+    enum exit_status verdict =
+        output_print(&settings->output, result_summary(result), result_path(result));
+    return outcome.status == STATUS_DONE ? verdict : outcome.status;
+}
+
+static bool lost_an_agent(const struct site *site)
+{
+    for (size_t agent = 0; agent < fleet_size(site->fleet); agent++) {
+        if (fleet_agent(site->fleet, agent)->lost)
+            return true;
+    }
+    return false;
+}
+
+// An unsound run does not stop the series, but one that was cut short does.
+static enum exit_status repeat_runs(struct site *site, const struct invocation *invocation,
+                                    const char *folder, struct error *error)
+{
+    const struct settings *settings = invocation->settings;
+    enum exit_status worst = STATUS_DONE;
+    for (uint64_t number = 1; number <= settings->repeat; number++) {
+        log_info("Run %" PRIu64 " of %" PRIu64, number, settings->repeat);
+        if (number > 1 && !site_survey(site, &settings->run, error))
+            return STATUS_FAILED;
+        char *path = text_format("%s/run-%" PRIu64, folder, number);
+        struct result *result = result_create(path, error);
+        free(path);
+        if (!result)
+            return STATUS_FAILED;
+        enum exit_status status = run_and_print(site, invocation, result, error);
+        bool judged = status == STATUS_DONE || status == STATUS_REJECTED;
+        bool whole = judged && result_summary(result)->complete && !lost_an_agent(site);
+        result_free(result);
+        worst = status == STATUS_DONE ? worst : status;
+        if (!whole)
+            break;
+    }
+    return worst;
+}
+
+static enum exit_status execute(const struct invocation *invocation, struct error *error)
+{
+    struct settings *settings = invocation->settings;
+    if (!run_settings_check(&settings->run, invocation, error) ||
+        !require_check_for_pacing(&settings->output.require, settings->run.wait_scale, error))
+        return STATUS_USAGE;
+    struct result *result = settings->dry_run ? NULL : result_create(settings->out, error);
+    if (!result && !settings->dry_run)
+        return STATUS_FAILED;
+
+    struct site site;
+    enum exit_status status;
+    if (!site_open(&site, &settings->run, error))
+        status = STATUS_FAILED;
+    else if (settings->dry_run)
+        status = run_rehearse(&site, &settings->run, invocation, error);
+    else if (settings->repeat > 0)
+        status = repeat_runs(&site, invocation, result_path(result), error);
+    else
+        status = run_and_print(&site, invocation, result, error);
+    site_close(&site);
+    result_free(result);
+    return status;
+}
+
+const struct command run_command = {
+    .word = "run",
+    .usage =
+        {
+            .name = "orderstorm run",
+            .summary = "drive the workload and report throughput and latency",
+            .description =
+                "Drives the workload against a loaded database: a warm-up, the measured interval, "
+                "then a drain. Prints the report and keeps it in a result folder. Exits with 3 if "
+                "the figures cannot be trusted.\n\n"
+                "At the standard's pacing a warehouse gives at most 12.86 New-Orders a minute, so "
+                "it takes many warehouses to load a server. --wait-scale 0 drives a small data set "
+                "as fast as it can go.",
+            .examples = "orderstorm run --db postgres://bench@db1/tpcc --warmup 1m --duration 10m\n"
+                        "orderstorm run --db postgres://bench@db1/tpcc --wait-scale 0 "
+                        "--connections 32\n"
+                        "orderstorm run --db postgres://bench@db1/tpcc --hosts a,b,c -w 15000\n"
+                        "orderstorm run --simulate 5ms -w 15000 --warmup 0 --duration 30s\n",
+            .bindings = bindings,
+        },
+    .settings_bytes = sizeof(struct settings),
+    .execute = execute,
+};

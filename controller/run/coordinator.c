@@ -1,0 +1,273 @@
+#include "controller/run/coordinator.h"
+
+#include "common/clock.h"
+#include "common/message.h"
+#include "controller/report/record.h"
+#include "controller/run/merger.h"
+#include "controller/run/plan.h"
+
+#include <stdlib.h>
+
+// The time that a command may take to reach every agent.
+#define STOP_NOTICE_NS (600 * NS_PER_MS)
+// Beyond the link's own timeout. It covers the reconciliation, during which no second is reported.
+#define SILENCE_GRACE_NS (60 * NS_PER_S)
+
+enum {
+    // Statuses go to the journal at intervals that keep it near ten a second.
+    MIN_STATUS_PERIOD_S = 5,
+    JOURNALED_STATUSES_PER_S = 10,
+};
+
+struct member {
+    bool running;
+    int64_t last_heard_ns;
+    Pb__AgentStatus *status; // its latest, until journaled
+};
+
+struct coordinator {
+    const Pb__Header *header;
+    bool stop_on_loss;
+    int64_t patience_ns;
+    struct coordinator_actions actions;
+    struct merger *merger;
+    int64_t end_ns;
+    bool stopped;
+    size_t running_count;
+    struct member members[];
+};
+
+struct coordinator *coordinator_new(const Pb__Header *header, bool stop_on_loss,
+                                    int64_t agent_timeout_ns, struct coordinator_actions actions)
+{
+    struct coordinator *coordinator =
+        memory_new(1, sizeof *coordinator + header->n_agents * sizeof(struct member));
+    coordinator->header = header;
+    coordinator->stop_on_loss = stop_on_loss;
+    coordinator->patience_ns = agent_timeout_ns + SILENCE_GRACE_NS;
+    coordinator->actions = actions;
+    coordinator->end_ns = header->workload->warmup_ns + header->workload->duration_ns;
+    coordinator->merger =
+        merger_new(header->n_agents, header->n_servers > 1 ? header->n_servers : 0);
+    for (size_t agent = 0; agent < header->n_agents; agent++) {
+        coordinator->members[agent].running = share_warehouses(header->agents[agent]->share) > 0;
+        coordinator->running_count += coordinator->members[agent].running;
+        if (!coordinator->members[agent].running)
+            merger_retire(coordinator->merger, agent);
+    }
+    return coordinator;
+}
+
+void coordinator_free(struct coordinator *coordinator)
+{
+    for (size_t agent = 0; agent < coordinator->header->n_agents; agent++)
+        message_free(coordinator->members[agent].status);
+    merger_free(coordinator->merger);
+    free(coordinator);
+}
+
+static void emit(struct coordinator *coordinator, const Pb__Record *record)
+{
+    coordinator->actions.record(coordinator->actions.context, record);
+}
+
+static bool is_acceptable(const struct coordinator *coordinator, const Pb__Record *record)
+{
+    struct record_order order = {.begun = true, .agent_count = coordinator->header->n_agents};
+    return record_check(&order, record) == NULL;
+}
+
+static void journal_statuses(struct coordinator *coordinator)
+{
+    Pb__AgentStatuses list = PB__AGENT_STATUSES__INIT;
+    list.statuses = memory_new(coordinator->header->n_agents, sizeof(Pb__AgentStatus *));
+    for (size_t agent = 0; agent < coordinator->header->n_agents; agent++) {
+        if (coordinator->members[agent].status)
+            list.statuses[list.n_statuses++] = coordinator->members[agent].status;
+        coordinator->members[agent].status = NULL;
+    }
+    if (list.n_statuses > 0)
+        emit(coordinator, RECORD(STATUSES, statuses, &list));
+    for (size_t i = 0; i < list.n_statuses; i++)
+        message_free(list.statuses[i]);
+    free(list.statuses);
+}
+
+static void journal_whole_seconds(struct coordinator *coordinator)
+{
+    size_t period_s = coordinator->header->n_agents / JOURNALED_STATUSES_PER_S;
+    period_s = period_s > MIN_STATUS_PERIOD_S ? period_s : MIN_STATUS_PERIOD_S;
+    struct arena arena = {0};
+    for (Pb__Interval *whole; (whole = merger_take(coordinator->merger, &arena));) {
+        emit(coordinator, RECORD(INTERVAL, interval, whole));
+        if (whole->second % period_s == 0)
+            journal_statuses(coordinator);
+        arena_clear(&arena);
+    }
+}
+
+void coordinator_stop(struct coordinator *coordinator, int64_t now_ns, Pb__StopCause cause,
+                      const char *detail)
+{
+    // With nobody left to tell, the run ends where its figures do.
+    int64_t at_ns = merger_seconds_taken(coordinator->merger) * NS_PER_S;
+    while (coordinator->running_count > 0 && at_ns < now_ns + STOP_NOTICE_NS)
+        at_ns += NS_PER_S;
+    if (coordinator->stopped || at_ns >= coordinator->end_ns)
+        return;
+    coordinator->stopped = true;
+    coordinator->end_ns = at_ns;
+
+    Pb__StopRun stop = PB__STOP_RUN__INIT;
+    stop.at_ns = at_ns;
+    Pb__Command command = PB__COMMAND__INIT;
+    command.kind_case = PB__COMMAND__KIND_STOP_RUN;
+    command.stop_run = &stop;
+    for (size_t agent = 0; agent < coordinator->header->n_agents; agent++) {
+        if (coordinator->members[agent].running)
+            coordinator->actions.send(coordinator->actions.context, agent, &command);
+    }
+    Pb__Stopped stopped = PB__STOPPED__INIT;
+    stopped.at_ns = at_ns;
+    stopped.cause = cause;
+    stopped.detail = (char *)detail;
+    emit(coordinator, RECORD(STOPPED, stopped, &stopped));
+}
+
+static void retire(struct coordinator *coordinator, size_t agent)
+{
+    coordinator->members[agent].running = false;
+    coordinator->running_count--;
+    merger_retire(coordinator->merger, agent);
+    journal_whole_seconds(coordinator);
+}
+
+void coordinator_lose_agent(struct coordinator *coordinator, int64_t now_ns, size_t agent,
+                            int64_t last_heard_ns, const char *cause)
+{
+    if (!coordinator->members[agent].running)
+        return;
+    journal_statuses(coordinator);
+    Pb__AgentLost lost = PB__AGENT_LOST__INIT;
+    lost.agent = (uint32_t)agent;
+    lost.at_ns = last_heard_ns > 0 ? last_heard_ns : 0;
+    lost.cause = (char *)cause;
+    emit(coordinator, RECORD(AGENT_LOST, agent_lost, &lost));
+    retire(coordinator, agent);
+    if (coordinator->stop_on_loss || coordinator->running_count == 0)
+        coordinator_stop(coordinator, now_ns, PB__STOP_CAUSE__AGENT_LOST,
+                         coordinator->header->agents[agent]->name);
+}
+
+static void dismiss(struct coordinator *coordinator, int64_t now_ns, size_t agent,
+                    const char *cause)
+{
+    coordinator_lose_agent(coordinator, now_ns, agent, coordinator->members[agent].last_heard_ns,
+                           cause);
+    coordinator->actions.dismiss(coordinator->actions.context, agent, cause);
+}
+
+static bool take_tick(struct coordinator *coordinator, int64_t now_ns, size_t agent,
+                      const Pb__RunTick *tick)
+{
+    if (!tick->interval || !tick->status ||
+        tick->interval->second * NS_PER_S > now_ns + SILENCE_GRACE_NS)
+        return false;
+    Pb__AgentStatus status = *tick->status;
+    status.agent = (uint32_t)agent;
+    Pb__AgentStatuses list = PB__AGENT_STATUSES__INIT;
+    list.n_statuses = 1;
+    list.statuses = (Pb__AgentStatus *[]){&status};
+    if (!is_acceptable(coordinator, RECORD(STATUSES, statuses, &list)) ||
+        !merger_add(coordinator->merger, agent, tick->interval))
+        return false;
+    message_free(coordinator->members[agent].status);
+    coordinator->members[agent].status = message_clone(&status.base);
+    coordinator->actions.show_status(coordinator->actions.context, &status);
+    journal_whole_seconds(coordinator);
+    return true;
+}
+
+static bool take_outage(struct coordinator *coordinator, size_t agent, Pb__Outage outage)
+{
+    outage.agent = (uint32_t)agent;
+    const Pb__Record *record = RECORD(OUTAGE, outage, &outage);
+    if (outage.endpoint >= coordinator->header->n_servers || !is_acceptable(coordinator, record))
+        return false;
+    emit(coordinator, record);
+    return true;
+}
+
+static bool take_finish(struct coordinator *coordinator, size_t agent, Pb__RunFinished report)
+{
+    // An agent that leaves before the end would lower the figures unnoticed.
+    if (!report.status ||
+        merger_expected_second(coordinator->merger, agent) * NS_PER_S < coordinator->end_ns)
+        return false;
+    Pb__AgentStatus status = *report.status;
+    status.agent = (uint32_t)agent;
+    report.status = &status;
+    Pb__AgentFinished finished = PB__AGENT_FINISHED__INIT;
+    finished.agent = (uint32_t)agent;
+    finished.report = &report;
+    const Pb__Record *record = RECORD(AGENT_FINISHED, agent_finished, &finished);
+    if (!is_acceptable(coordinator, record))
+        return false;
+    message_free(coordinator->members[agent].status);
+    coordinator->members[agent].status = NULL;
+    retire(coordinator, agent);
+    emit(coordinator, record);
+    return true;
+}
+
+void coordinator_take_report(struct coordinator *coordinator, int64_t now_ns, size_t agent,
+                             const Pb__Report *report)
+{
+    if (!coordinator->members[agent].running)
+        return;
+    coordinator->members[agent].last_heard_ns = now_ns;
+    bool sensible = true;
+    switch (report->kind_case) {
+    case PB__REPORT__KIND_RUN_TICK:
+        sensible = take_tick(coordinator, now_ns, agent, report->run_tick);
+        break;
+    case PB__REPORT__KIND_OUTAGE:
+        sensible = take_outage(coordinator, agent, *report->outage);
+        break;
+    case PB__REPORT__KIND_RUN_FINISHED:
+        sensible = take_finish(coordinator, agent, *report->run_finished);
+        break;
+    case PB__REPORT__KIND_DELIVERIES:
+        coordinator->actions.log_deliveries(coordinator->actions.context, report->deliveries);
+        break;
+    case PB__REPORT__KIND_RUN_FAULT:
+        coordinator_stop(coordinator, now_ns, PB__STOP_CAUSE__DATABASE_FAULT,
+                         report->run_fault->error);
+        break;
+    default:
+        break;
+    }
+    if (!sensible)
+        dismiss(coordinator, now_ns, agent, "it sent a report that makes no sense");
+}
+
+void coordinator_check_deadlines(struct coordinator *coordinator, int64_t now_ns)
+{
+    int64_t last_moment_ns = coordinator->end_ns + coordinator->header->workload->drain_limit_ns;
+    for (size_t agent = 0; agent < coordinator->header->n_agents; agent++) {
+        int64_t due_ns = (merger_expected_second(coordinator->merger, agent) + 1) * NS_PER_S;
+        due_ns = due_ns < last_moment_ns ? due_ns : last_moment_ns;
+        if (coordinator->members[agent].running && now_ns > due_ns + coordinator->patience_ns)
+            dismiss(coordinator, now_ns, agent, "it still answers, but its run is stuck");
+    }
+}
+
+int64_t coordinator_end_ns(const struct coordinator *coordinator)
+{
+    return coordinator->end_ns;
+}
+
+bool coordinator_is_done(const struct coordinator *coordinator)
+{
+    return coordinator->running_count == 0;
+}

@@ -1,0 +1,47 @@
+// A run from its start to the last agent's last report, as a state machine without sockets or
+// clocks: it takes timed events, and gives journal records and commands. Times count from the start
+// of the run.
+#pragma once
+
+#include "journal.pb-c.h"
+#include "link.pb-c.h"
+
+#include <stdbool.h>
+
+// A pointer to a record that lasts to the end of the block: RECORD(END, end, &end).
+#define RECORD(kind, field, value)                                   \
+    (&(Pb__Record){PROTOBUF_C_MESSAGE_INIT(&pb__record__descriptor), \
+                   .kind_case = PB__RECORD__KIND_##kind, .field = (value)})
+
+// None of these may call back into the coordinator.
+struct coordinator_actions {
+    void *context;
+    void (*record)(void *context, const Pb__Record *record);
+    void (*show_status)(void *context, const Pb__AgentStatus *status);
+    void (*log_deliveries)(void *context, const Pb__DeliveryEntries *deliveries);
+    void (*send)(void *context, size_t agent, const Pb__Command *command);
+    // The coordinator has already recorded the agent as lost.
+    void (*dismiss)(void *context, size_t agent, const char *cause);
+};
+
+struct coordinator;
+
+// `header` must outlive the coordinator. Its agents with warehouses have been told to start.
+struct coordinator *coordinator_new(const Pb__Header *header, bool stop_on_loss,
+                                    int64_t agent_timeout_ns, struct coordinator_actions actions);
+void coordinator_free(struct coordinator *coordinator);
+
+void coordinator_take_report(struct coordinator *coordinator, int64_t now_ns, size_t agent,
+                             const Pb__Report *report);
+void coordinator_lose_agent(struct coordinator *coordinator, int64_t now_ns, size_t agent,
+                            int64_t last_heard_ns, const char *cause);
+// Ends the measured interval at the next whole second that the agents can all meet. Does nothing
+// if it ends by then anyway.
+void coordinator_stop(struct coordinator *coordinator, int64_t now_ns, Pb__StopCause cause,
+                      const char *detail);
+// Gives up on agents whose link is alive but whose run is not. Call it a few times a second.
+void coordinator_check_deadlines(struct coordinator *coordinator, int64_t now_ns);
+
+// When the measured interval ends, as planned or as stopped.
+int64_t coordinator_end_ns(const struct coordinator *coordinator);
+bool coordinator_is_done(const struct coordinator *coordinator);

@@ -1,0 +1,193 @@
+#include "controller/run/header.h"
+
+#include "common/bounds.h"
+#include "common/clock.h"
+#include "common/message.h"
+#include "common/text.h"
+#include "controller/run/mix.h"
+#include "controller/run/plan.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    // Left free by the default, for the server's statistics and for a person's psql.
+    RESERVED_CONNECTIONS = 5,
+    // What a simulated server can spare: this many, or a multiple of those that the load keeps
+    // busy.
+    SIMULATED_SPARE_CONNECTIONS = 1000,
+    SIMULATED_HEADROOM = 4,
+};
+
+// Apart from the terminals' streams, which count up from 0.
+#define CONSTANTS_STREAM UINT64_MAX
+
+static Pb__Workload *make_workload(const struct site *site, const struct run_settings *settings,
+                                   struct arena *arena, struct error *error)
+{
+    Pb__Workload *workload = message_new(arena, &pb__workload__descriptor);
+    workload->n_deck = TRANSACTION_TYPES;
+    workload->deck = arena_new(arena, TRANSACTION_TYPES, sizeof *workload->deck);
+    if (!mix_parse(settings->mix, workload->deck, error))
+        return NULL;
+    workload->warehouses = settings->warehouses ? (uint32_t)settings->warehouses : site->warehouses;
+    workload->seed = settings->seed_given ? settings->seed : (uint32_t)random_unpredictable();
+
+    struct random random = random_stream(workload->seed, CONSTANTS_STREAM);
+    workload->c_id = random_between(&random, 0, TPCC_A_CUSTOMER);
+    workload->c_item = random_between(&random, 0, TPCC_A_ITEM);
+    workload->c_last = tpcc_choose_c_run(&random, site->dataset ? site->dataset->c_load : 0);
+
+    workload->wait_scale = settings->wait_scale;
+    workload->sql = (Pb__SqlMode)settings->sql;
+    workload->isolation = (Pb__Isolation)settings->isolation;
+    workload->simulated = settings->simulated_ns > 0;
+    workload->simulated_latency_ns = settings->simulated_ns;
+    workload->warmup_ns = settings->warmup_ns;
+    workload->duration_ns = settings->duration_ns;
+    workload->drain_limit_ns = settings->drain_limit_ns;
+    workload->routing = (Pb__Routing)settings->routing;
+    workload->log_deliveries = settings->delivery_log;
+    return workload;
+}
+
+static uint32_t simulated_spare_connections(const Pb__Workload *workload)
+{
+    double cards = 0;
+    double waits_s = 0;
+    for (size_t type = 0; type < TRANSACTION_TYPES; type++) {
+        cards += workload->deck[type];
+        waits_s +=
+            workload->deck[type] * (tpcc_rules[type].keying_s + tpcc_rules[type].mean_think_s);
+    }
+    double latency_s = clock_seconds(workload->simulated_latency_ns);
+    double cycle_s = workload->wait_scale * waits_s / cards + latency_s;
+    double busy = (double)workload->warehouses * TPCC_TERMINALS * latency_s / cycle_s;
+    double wanted = workload->wait_scale > 0 ? SIMULATED_HEADROOM * busy : 0;
+    return (uint32_t)fmin(fmax(wanted, SIMULATED_SPARE_CONNECTIONS), MAX_CONNECTIONS);
+}
+
+static uint32_t most_default_connections(const struct site *site, const Pb__Workload *workload)
+{
+    if (workload->simulated)
+        return simulated_spare_connections(workload);
+    uint32_t spare = site_spare_connections(site);
+    uint32_t reserve = spare > 4 * RESERVED_CONNECTIONS ? RESERVED_CONNECTIONS : spare / 4;
+    return spare - reserve < MAX_CONNECTIONS ? spare - reserve : MAX_CONNECTIONS;
+}
+
+static bool plan_agents(Pb__Header *header, const struct site *site, uint32_t connections,
+                        struct arena *arena, struct error *error)
+{
+    size_t count = header->n_agents = fleet_size(site->fleet);
+    header->agents = arena_new(arena, count, sizeof(Pb__AgentPlan *));
+    struct plan_agent *offers = arena_new(arena, count, sizeof *offers);
+    Pb__Share *shares = arena_new(arena, count, sizeof *shares);
+    for (size_t i = 0; i < count; i++) {
+        const struct fleet_agent *agent = fleet_agent(site->fleet, i);
+        offers[i] = (struct plan_agent){agent->weight, agent->cores, agent->threads};
+        Pb__AgentPlan *plan = header->agents[i] = message_new(arena, &pb__agent_plan__descriptor);
+        plan->name = arena_text(arena, agent->name);
+        plan->host = arena_text(arena, agent->host);
+        plan->version = arena_text(arena, agent->version);
+        plan->cores = agent->cores;
+        plan->clock_uncertainty_ns = fleet_clock(site->fleet, i).uncertainty_ns;
+        plan->share = &shares[i];
+    }
+    bool ranged = header->workload->routing == PB__ROUTING__RANGES && site->server_count > 1;
+    struct plan_request request = {
+        .warehouses = header->workload->warehouses,
+        .connections = connections,
+        .default_connections = most_default_connections(site, header->workload),
+        .routed_endpoints = ranged ? (uint32_t)site->server_count : 1,
+        .agent_count = count,
+        .agents = offers,
+    };
+    if (!plan_make(&request, shares, error))
+        return false;
+    header->connections = shares[count - 1].first_connection + shares[count - 1].connections;
+    return true;
+}
+
+struct setting_list {
+    Pb__Header *header;
+    struct arena *arena;
+    size_t capacity;
+};
+
+static void add_setting(void *context, const char *name, const char *value)
+{
+    struct setting_list *list = context;
+    Pb__Header *header = list->header;
+    if (header->n_settings == list->capacity) {
+        list->capacity = 2 * list->capacity + 32;
+        Pb__Setting **grown = arena_new(list->arena, list->capacity, sizeof(Pb__Setting *));
+        for (size_t i = 0; i < header->n_settings; i++)
+            grown[i] = header->settings[i];
+        header->settings = grown;
+    }
+    Pb__Setting *setting = message_new(list->arena, &pb__setting__descriptor);
+    setting->name = arena_text(list->arena, name);
+    setting->value = arena_text(list->arena, value);
+    header->settings[header->n_settings++] = setting;
+}
+
+// Takes the options that describe a run, but not twice: a resolved value came first.
+static void add_given_setting(void *context, const char *name, const char *value)
+{
+    static const struct option_binding bindings[] = {RUN_OPTION_BINDINGS(0), {0}};
+    const Pb__Header *header = ((struct setting_list *)context)->header;
+    for (size_t i = 0; i < header->n_settings; i++) {
+        if (strcmp(header->settings[i]->name, name) == 0)
+            return;
+    }
+    for (const struct option_binding *binding = bindings; binding->group; binding++) {
+        for (const struct option_spec *spec = binding->group->specs; spec->name; spec++) {
+            if (strcmp(spec->name, name) == 0)
+                add_setting(context, name, value);
+        }
+    }
+}
+
+static void add_number(struct setting_list *list, const char *name, double value)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.16g", value);
+    add_setting(list, name, text);
+}
+
+static void list_settings(Pb__Header *header, const struct invocation *invocation,
+                          struct arena *arena)
+{
+    const Pb__Workload *workload = header->workload;
+    struct setting_list list = {.header = header, .arena = arena};
+    add_number(&list, "warehouses", workload->warehouses);
+    add_number(&list, "connections", header->connections);
+    add_setting(&list, "warmup", text_duration(workload->warmup_ns).text);
+    add_setting(&list, "duration", text_duration(workload->duration_ns).text);
+    add_number(&list, "wait-scale", workload->wait_scale);
+    add_number(&list, "seed", (double)workload->seed);
+    if (header->dataset)
+        add_setting(&list, "schema", header->dataset->schema);
+    options_visit(invocation, add_given_setting, &list);
+}
+
+Pb__Header *header_plan(const struct site *site, const struct run_settings *settings,
+                        const struct invocation *invocation, struct arena *arena,
+                        struct error *error)
+{
+    Pb__Header *header = message_new(arena, &pb__header__descriptor);
+    header->version = ORDERSTORM_VERSION;
+    header->command = invocation->command;
+    header->label = arena_text(arena, settings->label ? settings->label : "");
+    header->n_servers = site->server_count;
+    header->servers = site->servers;
+    header->dataset = site->dataset;
+    header->allow_outages = settings->allow_outages;
+    header->workload = make_workload(site, settings, arena, error);
+    if (!header->workload ||
+        !plan_agents(header, site, (uint32_t)settings->connections, arena, error))
+        return NULL;
+    list_settings(header, invocation, arena);
+    return header;
+}

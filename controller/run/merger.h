@@ -1,0 +1,24 @@
+// Merges the agents' intervals second by second. A second is whole once every agent that is still
+// reporting has sent it.
+#pragma once
+
+#include "common/memory.h"
+#include "interval.pb-c.h"
+
+#include <stdbool.h>
+
+struct merger;
+
+struct merger *merger_new(size_t agent_count, size_t endpoint_count);
+void merger_free(struct merger *merger);
+
+// The second that the agent must send next.
+uint32_t merger_expected_second(const struct merger *merger, size_t agent);
+// Copies the interval. False, with nothing added, if it is invalid or not the expected second.
+bool merger_add(struct merger *merger, size_t agent, const Pb__Interval *interval);
+// No second waits for this agent any more. What it has sent still counts.
+void merger_retire(struct merger *merger, size_t agent);
+
+// The next whole second, or NULL.
+Pb__Interval *merger_take(struct merger *merger, struct arena *arena);
+uint32_t merger_seconds_taken(const struct merger *merger);

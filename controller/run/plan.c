@@ -1,0 +1,167 @@
+#include "controller/run/plan.h"
+
+#include "common/memory.h"
+#include "common/text.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+enum {
+    DEFAULT_CONNECTIONS_PER_WAREHOUSE = 2,
+    // A smaller pool queues while its neighbours idle.
+    CONNECTIONS_PER_LOOP = 4,
+};
+
+struct claim {
+    uint64_t weight;
+    uint32_t minimum;
+    uint32_t granted;
+    uint64_t remainder;
+};
+
+static uint64_t smaller(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static uint64_t larger(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+// Grants its minimum to each claim whose proportional part would be less, and takes it out of the
+// division by clearing its weight. Returns the weight that is left.
+static uint64_t grant_minimums(struct claim *claims, size_t count, uint64_t *rest)
+{
+    uint64_t weight = 0;
+    for (size_t i = 0; i < count; i++)
+        weight += claims[i].weight;
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (struct claim *claim = claims; claim < claims + count; claim++) {
+            if (claim->weight == 0 || *rest * claim->weight / weight >= claim->minimum)
+                continue;
+            claim->granted = claim->minimum;
+            *rest -= claim->minimum;
+            weight -= claim->weight;
+            claim->weight = 0;
+            changed = true;
+        }
+    }
+    return weight;
+}
+
+// Divides by weight, with the largest remainders rounding up. `total` covers the minimums.
+static void apportion(uint64_t total, struct claim *claims, size_t count)
+{
+    uint64_t weight = grant_minimums(claims, count, &total);
+    uint64_t left = total;
+    for (struct claim *claim = claims; claim < claims + count; claim++) {
+        if (claim->weight == 0 || weight == 0)
+            continue;
+        claim->granted = (uint32_t)(total * claim->weight / weight);
+        claim->remainder = total * claim->weight % weight;
+        left -= claim->granted;
+    }
+    for (; left > 0; left--) {
+        struct claim *next = claims;
+        for (struct claim *claim = claims; claim < claims + count; claim++)
+            next = claim->remainder > next->remainder ? claim : next;
+        next->granted++;
+        next->remainder = 0;
+    }
+}
+
+// With fewer warehouses than agents, the heaviest agents get one each.
+static void divide_warehouses(const struct plan_request *request, struct claim *claims,
+                              Pb__Share *shares)
+{
+    const struct plan_agent *agents = request->agents;
+    for (size_t i = 0; i < request->agent_count; i++) {
+        size_t ahead = 0;
+        for (size_t j = 0; j < request->agent_count; j++)
+            ahead += agents[j].weight > agents[i].weight ||
+                     (agents[j].weight == agents[i].weight && j < i);
+        bool used = agents[i].weight > 0 && ahead < request->warehouses;
+        claims[i] = (struct claim){.weight = used ? agents[i].weight : 0, .minimum = used};
+    }
+    apportion(request->warehouses, claims, request->agent_count);
+
+    uint32_t given = 0;
+    for (size_t i = 0; i < request->agent_count; i++) {
+        pb__share__init(&shares[i]);
+        if (claims[i].granted > 0) {
+            shares[i].first_warehouse = given + 1;
+            shares[i].last_warehouse = given += claims[i].granted;
+        }
+    }
+}
+
+// One for each endpoint that the share's warehouses use.
+static uint32_t fewest_connections(const struct plan_request *request, const Pb__Share *share)
+{
+    if (share_warehouses(share) == 0)
+        return 0;
+    uint64_t endpoints = request->routed_endpoints;
+    uint64_t first = (share->first_warehouse - 1) * endpoints / request->warehouses;
+    uint64_t last = (share->last_warehouse - 1) * endpoints / request->warehouses;
+    return (uint32_t)smaller(last - first + 1, share_warehouses(share));
+}
+
+static bool divide_connections(const struct plan_request *request, struct claim *claims,
+                               Pb__Share *shares, struct error *error)
+{
+    uint64_t fewest = 0;
+    for (size_t i = 0; i < request->agent_count; i++) {
+        claims[i] = (struct claim){.weight = share_warehouses(&shares[i]),
+                                   .minimum = fewest_connections(request, &shares[i])};
+        fewest += claims[i].minimum;
+    }
+    uint64_t total = request->connections;
+    if (total == 0) {
+        total = larger((uint64_t)DEFAULT_CONNECTIONS_PER_WAREHOUSE * request->warehouses,
+                       CONNECTIONS_PER_LOOP);
+        total = larger(smaller(total, request->default_connections), fewest);
+    }
+    if (total < fewest)
+        return error_set(error,
+                         "--connections %s is too few: each agent needs one%s; give at least %s, "
+                         "or use fewer agents",
+                         text_count(total).text,
+                         request->routed_endpoints > 1 ? " for each endpoint that it uses" : "",
+                         text_count(fewest).text);
+    apportion(total, claims, request->agent_count);
+
+    uint32_t given = 0;
+    for (size_t i = 0; i < request->agent_count; i++) {
+        shares[i].first_connection = given;
+        shares[i].connections = claims[i].granted;
+        given += claims[i].granted;
+    }
+    return true;
+}
+
+static uint32_t choose_loops(const struct plan_agent *agent, const Pb__Share *share)
+{
+    uint64_t loops = agent->threads;
+    if (loops == 0)
+        loops = larger(smaller(agent->cores, share->connections / CONNECTIONS_PER_LOOP), 1);
+    return (uint32_t)smaller(loops, smaller(share->connections, share_warehouses(share)));
+}
+
+bool plan_make(const struct plan_request *request, Pb__Share *shares, struct error *error)
+{
+    assert(request->warehouses > 0 && request->agent_count > 0);
+    struct claim *claims = memory_new(request->agent_count, sizeof *claims);
+    divide_warehouses(request, claims, shares);
+    bool enough = divide_connections(request, claims, shares, error);
+    for (size_t i = 0; i < request->agent_count; i++)
+        shares[i].loops = choose_loops(&request->agents[i], &shares[i]);
+    free(claims);
+    return enough;
+}
+
+uint32_t share_warehouses(const Pb__Share *share)
+{
+    return share->first_warehouse ? share->last_warehouse - share->first_warehouse + 1 : 0;
+}

@@ -1,0 +1,95 @@
+#include "controller/run/plan_text.h"
+
+#include "common/clock.h"
+#include "common/options_file.h"
+#include "controller/run/plan.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+char *plan_text_headline(const Pb__Header *header)
+{
+    const Pb__Workload *workload = header->workload;
+    size_t used = 0;
+    for (size_t i = 0; i < header->n_agents; i++)
+        used += share_warehouses(header->agents[i]->share) > 0;
+    struct text line = {0};
+    text_add(&line, "%s warehouse%s, %s %sconnection%s, %s agent%s",
+             text_count(workload->warehouses).text, text_plural(workload->warehouses),
+             text_count(header->connections).text, workload->simulated ? "simulated " : "",
+             text_plural(header->connections), text_count(used).text, text_plural(used));
+    if (used < header->n_agents)
+        text_add(&line, " (and %zu spare)", header->n_agents - used);
+    return line.bytes;
+}
+
+static void add_servers(struct text *text, const Pb__Header *header)
+{
+    for (size_t i = 0; i < header->n_servers; i++) {
+        const Pb__ServerInfo *server = header->servers[i];
+        text_add(text, "Database: %s", server->address);
+        if (server->spare_case == PB__SERVER_INFO__SPARE_SPARE_CONNECTIONS)
+            text_add(text, " (%s connections to spare)",
+                     text_count(server->spare_connections).text);
+        text_add(text, "\n");
+    }
+}
+
+static void add_agents(struct text *text, const Pb__Header *header)
+{
+    int width = (int)strlen("Agent");
+    for (size_t i = 0; i < header->n_agents; i++) {
+        int length = (int)strlen(header->agents[i]->name);
+        width = length > width ? length : width;
+    }
+    text_add(text, "\n%-*s  %19s  %11s  %5s  %5s  %12s  Host\n", width, "Agent", "Warehouses",
+             "Connections", "Loops", "Cores", "Clock within");
+    for (size_t i = 0; i < header->n_agents; i++) {
+        const Pb__AgentPlan *agent = header->agents[i];
+        const Pb__Share *share = agent->share;
+        char range[24] = "spare";
+        if (share_warehouses(share) > 0)
+            snprintf(range, sizeof range, "%u-%u", share->first_warehouse, share->last_warehouse);
+        text_add(text, "%-*s  %19s  %11u  %5u  %5u  %12s  %s\n", width, agent->name, range,
+                 share->connections, share->loops, agent->cores,
+                 text_latency((uint64_t)(agent->clock_uncertainty_ns / NS_PER_US)).text,
+                 agent->host);
+    }
+}
+
+void plan_text_print(const Pb__Header *header, FILE *out)
+{
+    char *headline = plan_text_headline(header);
+    struct text text = {0};
+    text_add(&text, "Plan: %s; %s of warm-up, then %s measured\n", headline,
+             text_duration(header->workload->warmup_ns).text,
+             text_duration(header->workload->duration_ns).text);
+    add_servers(&text, header);
+    add_agents(&text, header);
+    fputs(text_make_printable(text.bytes, true), out);
+    free(text.bytes);
+    free(headline);
+}
+
+bool plan_text_write_settings(const Pb__Header *header, const char *folder, struct error *error)
+{
+    struct text text = {0};
+    text_add(&text, "# The settings of this run, from orderstorm %s. To repeat it:\n",
+             header->version);
+    text_add(&text, "#   orderstorm run --config settings.ini%s\n",
+             header->workload->simulated ? "" : " --db \"$DB\"");
+    for (size_t i = 0; i < header->n_settings; i++)
+        options_file_add_line(&text, header->settings[i]->name, header->settings[i]->value);
+
+    char *path = text_format("%s/settings.ini", folder);
+    FILE *file = fopen(path, "wxe");
+    bool written = file && fputs(text.bytes, file) >= 0;
+    written = file && fclose(file) == 0 && written;
+    if (!written)
+        error_set(error, "cannot write %s: %s; make room, or choose another --out", path,
+                  strerror(errno));
+    free(path);
+    free(text.bytes);
+    return written;
+}

@@ -1,0 +1,184 @@
+#include "controller/run/preflight.h"
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "common/message.h"
+#include "common/text.h"
+#include "controller/run/plan.h"
+
+#include <stdlib.h>
+
+// Agents' seconds are merged by number, so their clocks must agree to well within one.
+#define DOUBTFUL_CLOCK_NS (100 * NS_PER_MS)
+#define USELESS_CLOCK_NS NS_PER_S
+
+#define INSTALL_TIMEOUT_NS (60 * NS_PER_S)
+#define READY_TIMEOUT_NS (180 * NS_PER_S)
+#define READY_TIMEOUT_PER_CONNECTION_NS (100 * NS_PER_MS)
+#define PROGRESS_PERIOD_NS (5 * NS_PER_S)
+
+enum {
+    DESCRIPTORS_PER_LOOP = 4,
+    DESCRIPTORS_PER_AGENT = 32,
+};
+
+static bool check_agent(const struct site *site, const Pb__Header *header, size_t index,
+                        struct error *error)
+{
+    const struct fleet_agent *agent = fleet_agent(site->fleet, index);
+    const Pb__AgentPlan *plan = header->agents[index];
+    if (agent->lost)
+        return error_set(error, "agent %s was lost; start the fleet again", agent->name);
+
+    struct short_text doubt = text_latency((uint64_t)(plan->clock_uncertainty_ns / NS_PER_US));
+    if (plan->clock_uncertainty_ns > USELESS_CLOCK_NS)
+        return error_set(error,
+                         "the clock of agent %s is known only to within %s, because its link is "
+                         "that slow; run the controller nearer to it",
+                         agent->name, doubt.text);
+    if (plan->clock_uncertainty_ns > DOUBTFUL_CLOCK_NS)
+        log_warning("the clock of agent %s is known only to within %s; its seconds may be that far "
+                    "from the others'",
+                    agent->name, doubt.text);
+
+    uint64_t needed = DESCRIPTORS_PER_AGENT + (uint64_t)DESCRIPTORS_PER_LOOP * plan->share->loops +
+                      (header->workload->simulated ? 0 : plan->share->connections);
+    if (needed > agent->descriptor_limit)
+        return error_set(error,
+                         "agent %s may open %s files and needs %s; raise its hard limit (ulimit "
+                         "-Hn, or LimitNOFILE in systemd), or lower --connections",
+                         agent->name, text_count(agent->descriptor_limit).text,
+                         text_count(needed).text);
+    if (agent->threads > plan->share->loops)
+        log_warning("agent %s starts %u of the %u threads asked for: each needs a warehouse and a "
+                    "connection",
+                    agent->name, plan->share->loops, agent->threads);
+    return true;
+}
+
+static bool check_connections(const struct site *site, const Pb__Header *header,
+                              struct error *error)
+{
+    uint32_t spare = site_spare_connections(site);
+    return header->connections <= spare ||
+           error_set(error,
+                     "the run needs %s connections and the database can spare %s; lower "
+                     "--connections, use fewer agents, or raise the server's max_connections",
+                     text_count(header->connections).text, text_count(spare).text);
+}
+
+// On each endpoint, since nothing says that they share one catalogue.
+static bool install_procedures(const struct site *site, struct error *error)
+{
+    for (uint32_t endpoint = 0; endpoint < site->server_count; endpoint++) {
+        Pb__InstallProcedures install = PB__INSTALL_PROCEDURES__INIT;
+        Pb__Task task = PB__TASK__INIT;
+        task.database = site->database;
+        task.endpoint = endpoint;
+        task.timeout_ns = INSTALL_TIMEOUT_NS;
+        task.kind_case = PB__TASK__KIND_INSTALL_PROCEDURES;
+        task.install_procedures = &install;
+        Pb__TaskResult *result = fleet_call(site->fleet, &task, error);
+        if (!result)
+            return false;
+        message_free(result);
+    }
+    return true;
+}
+
+struct roll_call {
+    bool *awaited;
+    size_t awaited_count;
+    int64_t deadline_ns;
+};
+
+static void send_prepare(const struct site *site, const Pb__Header *header, struct roll_call *call)
+{
+    Pb__PrepareRun prepare = PB__PREPARE_RUN__INIT;
+    prepare.workload = header->workload;
+    prepare.database = site->database;
+    Pb__Command command = PB__COMMAND__INIT;
+    command.kind_case = PB__COMMAND__KIND_PREPARE_RUN;
+    command.prepare_run = &prepare;
+    uint32_t most_connections = 0;
+    for (size_t agent = 0; agent < header->n_agents; agent++) {
+        prepare.share = header->agents[agent]->share;
+        if (share_warehouses(prepare.share) == 0)
+            continue;
+        fleet_send(site->fleet, agent, &command);
+        call->awaited[agent] = true;
+        call->awaited_count++;
+        if (site->database && prepare.share->connections > most_connections)
+            most_connections = prepare.share->connections;
+    }
+    call->deadline_ns =
+        clock_now_ns() + READY_TIMEOUT_NS + most_connections * READY_TIMEOUT_PER_CONNECTION_NS;
+}
+
+static bool take_timeout(const Pb__Header *header, const struct roll_call *call,
+                         struct error *error)
+{
+    size_t first = 0;
+    while (!call->awaited[first])
+        first++;
+    if (clock_now_ns() >= call->deadline_ns)
+        return error_set(error,
+                         "agent %s did not get ready in time; check its machine, and that it "
+                         "reaches the database",
+                         header->agents[first]->name);
+    log_info("Waiting for %zu agent%s to connect, such as %s", call->awaited_count,
+             text_plural(call->awaited_count), header->agents[first]->name);
+    return true;
+}
+
+static bool take_event(Pb__Header *header, struct roll_call *call, struct fleet_event event,
+                       struct error *error)
+{
+    if (event.kind == FLEET_INTERRUPTED)
+        return error_set(error, "interrupted before the run began");
+    if (event.kind == FLEET_TIMEOUT)
+        return take_timeout(header, call, error);
+
+    Pb__AgentPlan *agent = header->agents[event.agent];
+    if (event.kind == FLEET_AGENT_LOST)
+        return share_warehouses(agent->share) == 0 ||
+               error_set(error, "agent %s was lost before the run began: %s", agent->name,
+                         event.cause);
+    if (event.report->kind_case != PB__REPORT__KIND_RUN_READY || !call->awaited[event.agent])
+        return true;
+    if (event.report->run_ready->error[0])
+        return error_set(error, "agent %s: %s", agent->name, event.report->run_ready->error);
+    agent->shares_database_host = event.report->run_ready->shares_database_host;
+    call->awaited[event.agent] = false;
+    call->awaited_count--;
+    return true;
+}
+
+static bool prepare_agents(const struct site *site, Pb__Header *header, struct error *error)
+{
+    struct roll_call call = {.awaited = memory_new(header->n_agents, sizeof(bool))};
+    send_prepare(site, header, &call);
+    bool going = true;
+    int64_t progress_ns = clock_now_ns() + PROGRESS_PERIOD_NS;
+    while (going && call.awaited_count > 0) {
+        struct fleet_event event = fleet_next(site->fleet, progress_ns);
+        if (event.kind == FLEET_TIMEOUT)
+            progress_ns = clock_now_ns() + PROGRESS_PERIOD_NS;
+        going = take_event(header, &call, event, error);
+    }
+    free(call.awaited);
+    return going;
+}
+
+bool preflight(const struct site *site, Pb__Header *header, struct error *error)
+{
+    for (size_t agent = 0; agent < header->n_agents; agent++) {
+        if (share_warehouses(header->agents[agent]->share) > 0 &&
+            !check_agent(site, header, agent, error))
+            return false;
+    }
+    bool uses_procedures = header->workload->sql == PB__SQL_MODE__PROCEDURES;
+    return check_connections(site, header, error) &&
+           (!uses_procedures || install_procedures(site, error)) &&
+           prepare_agents(site, header, error);
+}

@@ -1,0 +1,246 @@
+#include "controller/run/run.h"
+
+#include "common/clock.h"
+#include "common/interrupt.h"
+#include "common/log.h"
+#include "common/process.h"
+#include "common/text.h"
+#include "controller/run/coordinator.h"
+#include "controller/run/header.h"
+#include "controller/run/plan.h"
+#include "controller/run/plan_text.h"
+#include "controller/run/preflight.h"
+#include "controller/run/sampler.h"
+#include "controller/view/run_view.h"
+
+#include <stdlib.h>
+
+// The time that StartRun may take to reach every agent.
+#define START_NOTICE_NS (500 * NS_PER_MS)
+#define START_NOTICE_PER_AGENT_NS (2 * NS_PER_MS)
+#define CHORE_PERIOD_NS (100 * NS_PER_MS)
+
+// Carries out the coordinator's actions, and feeds it the fleet's events.
+struct run {
+    const struct site *site;
+    const struct run_request *request;
+    Pb__Header *header;
+    struct run_view *view;
+    struct coordinator *coordinator;
+    struct sampler sampler;
+    int64_t start_ns;
+    bool measuring;
+    bool storage_failed;
+    struct error storage_error; // the first
+    char *hopeless_reason;
+};
+
+static int64_t elapsed_ns(const struct run *run)
+{
+    return clock_now_ns() - run->start_ns;
+}
+
+static void note_storage_failure(struct run *run, const struct error *error)
+{
+    if (!run->storage_failed)
+        run->storage_error = *error;
+    run->storage_failed = true;
+}
+
+static void record(void *context, const Pb__Record *entry)
+{
+    struct run *run = context;
+    struct error error;
+    if (!result_append(run->request->result, entry, &error))
+        note_storage_failure(run, &error);
+    run_view_add(run->view, entry);
+    struct run_watcher watcher = run->request->watcher;
+    const char *reason = watcher.on_record ? watcher.on_record(watcher.context, entry) : NULL;
+    if (reason && !run->hopeless_reason)
+        run->hopeless_reason = text_format("%s", reason);
+}
+
+static void show_status(void *context, const Pb__AgentStatus *status)
+{
+    run_view_set_status(((struct run *)context)->view, status);
+}
+
+static void log_deliveries(void *context, const Pb__DeliveryEntries *deliveries)
+{
+    struct run *run = context;
+    struct error error;
+    if (run->header->workload->log_deliveries &&
+        !result_log_deliveries(run->request->result, deliveries, &error))
+        note_storage_failure(run, &error);
+}
+
+static void send(void *context, size_t agent, const Pb__Command *command)
+{
+    fleet_send(((struct run *)context)->site->fleet, agent, command);
+}
+
+static void dismiss(void *context, size_t agent, const char *cause)
+{
+    fleet_dismiss(((struct run *)context)->site->fleet, agent, cause);
+}
+
+static void start_agents(struct run *run)
+{
+    const Pb__Header *header = run->header;
+    int64_t doubt_ns = 0;
+    for (size_t agent = 0; agent < header->n_agents; agent++) {
+        if (header->agents[agent]->clock_uncertainty_ns > doubt_ns)
+            doubt_ns = header->agents[agent]->clock_uncertainty_ns;
+    }
+    int64_t notice_ns =
+        START_NOTICE_NS + (int64_t)header->n_agents * START_NOTICE_PER_AGENT_NS + 4 * doubt_ns;
+    run->start_ns = clock_now_ns() + notice_ns;
+    run->header->started_at_unix_ns = clock_unix_ns() + notice_ns;
+
+    Pb__StartRun start = PB__START_RUN__INIT;
+    Pb__Command command = PB__COMMAND__INIT;
+    command.kind_case = PB__COMMAND__KIND_START_RUN;
+    command.start_run = &start;
+    for (size_t agent = 0; agent < header->n_agents; agent++) {
+        if (share_warehouses(header->agents[agent]->share) == 0)
+            continue;
+        struct clock_mapping clock = fleet_clock(run->site->fleet, agent);
+        header->agents[agent]->clock_uncertainty_ns = clock.uncertainty_ns;
+        start.agent_clock_ns = run->start_ns + clock.offset_ns;
+        send(run, agent, &command);
+    }
+}
+
+static void take_event(struct run *run, struct fleet_event event)
+{
+    int64_t now_ns = elapsed_ns(run);
+    Pb__ServerSample sample;
+    switch (event.kind) {
+    case FLEET_TIMEOUT:
+        break;
+    case FLEET_INTERRUPTED:
+        log_info("Interrupted: draining, then writing the report. Press Ctrl-C again to quit.");
+        coordinator_stop(run->coordinator, now_ns, PB__STOP_CAUSE__INTERRUPTED, "");
+        break;
+    case FLEET_AGENT_LOST:
+        coordinator_lose_agent(run->coordinator, now_ns, event.agent,
+                               event.last_heard_ns - run->start_ns, event.cause);
+        break;
+    case FLEET_REPORT:
+        if (event.report->kind_case != PB__REPORT__KIND_TASK_RESULT)
+            coordinator_take_report(run->coordinator, now_ns, event.agent, event.report);
+        else if (sampler_take(&run->sampler, now_ns, event.report->task_result, &sample))
+            record(run, RECORD(SERVER_SAMPLE, server_sample, &sample));
+        break;
+    }
+}
+
+static void do_chores(struct run *run)
+{
+    const Pb__Workload *workload = run->header->workload;
+    int64_t now_ns = elapsed_ns(run);
+    if (run->storage_failed)
+        coordinator_stop(run->coordinator, now_ns, PB__STOP_CAUSE__JOURNAL_FAULT,
+                         run->storage_error.message);
+    if (run->hopeless_reason)
+        coordinator_stop(run->coordinator, now_ns, PB__STOP_CAUSE__HOPELESS, run->hopeless_reason);
+    bool over = now_ns >= coordinator_end_ns(run->coordinator);
+    if (!over)
+        sampler_poll(&run->sampler, now_ns);
+    if (!over && !run->measuring && now_ns >= workload->warmup_ns) {
+        run->measuring = true;
+        log_info("Measuring for %s", text_duration(workload->duration_ns).text);
+    }
+    run_view_refresh(run->view, now_ns);
+}
+
+static void follow_agents(struct run *run)
+{
+    int64_t chores_due_ns = clock_now_ns();
+    while (!coordinator_is_done(run->coordinator)) {
+        struct fleet_event event = fleet_next(run->site->fleet, chores_due_ns);
+        take_event(run, event);
+        // Only with no report waiting: if we were held up ourselves, the agents are not to blame.
+        if (event.kind == FLEET_TIMEOUT)
+            coordinator_check_deadlines(run->coordinator, elapsed_ns(run));
+        if (clock_now_ns() >= chores_due_ns) {
+            do_chores(run);
+            chores_due_ns = clock_now_ns() + CHORE_PERIOD_NS;
+        }
+    }
+}
+
+static void measure(struct run *run)
+{
+    const struct run_settings *settings = run->request->settings;
+    double cpu_before_s = process_cpu_s();
+    start_agents(run);
+    char *headline = plan_text_headline(run->header);
+    log_info("Started: %s", headline);
+    free(headline);
+    record(run, RECORD(HEADER, header, run->header));
+    struct error error;
+    if (!plan_text_write_settings(run->header, result_path(run->request->result), &error))
+        note_storage_failure(run, &error);
+
+    struct coordinator_actions actions = {run, record, show_status, log_deliveries, send, dismiss};
+    run->coordinator = coordinator_new(run->header, settings->on_agent_loss == LOSS_STOPS_RUN,
+                                       settings->fleet.agent_timeout_ns, actions);
+    sampler_init(&run->sampler, run->site, coordinator_end_ns(run->coordinator));
+    follow_agents(run);
+    coordinator_free(run->coordinator);
+
+    Pb__End end = PB__END__INIT;
+    end.at_ns = elapsed_ns(run);
+    end.controller_cpu_s = process_cpu_s() - cpu_before_s;
+    end.controller_peak_rss_bytes = process_peak_rss_bytes();
+    record(run, RECORD(END, end, &end));
+    if (!result_finish(run->request->result, &error))
+        note_storage_failure(run, &error);
+    free(run->hopeless_reason);
+}
+
+struct run_outcome run_execute(const struct site *site, const struct run_request *request,
+                               struct error *error)
+{
+    const struct run_settings *settings = request->settings;
+    struct arena arena = {0};
+    struct run run = {.site = site, .request = request};
+    struct run_outcome outcome = {.status = STATUS_USAGE};
+    run.header = header_plan(site, settings, request->invocation, &arena, error);
+    if (!run.header)
+        goto done;
+    outcome.status = STATUS_FAILED;
+    run.view = run_view_new(&settings->view, settings->metrics, error);
+    if (!run.view || !preflight(site, run.header, error))
+        goto done;
+
+    measure(&run);
+    outcome.measured = true;
+    if (run.storage_failed)
+        *error = run.storage_error;
+    else
+        outcome.status = interrupt_requested() ? STATUS_INTERRUPTED : STATUS_DONE;
+done:
+    run_view_free(run.view);
+    arena_clear(&arena);
+    return outcome;
+}
+
+enum exit_status run_rehearse(const struct site *site, const struct run_settings *settings,
+                              const struct invocation *invocation, struct error *error)
+{
+    struct arena arena = {0};
+    enum exit_status status = STATUS_USAGE;
+    Pb__Header *header = header_plan(site, settings, invocation, &arena, error);
+    if (header) {
+        plan_text_print(header, stdout);
+        fflush(stdout);
+        header->workload->sql = PB__SQL_MODE__PIPELINED; // installs no procedures
+        status = preflight(site, header, error) ? STATUS_DONE : STATUS_FAILED;
+    }
+    if (status == STATUS_DONE)
+        log_info("The preflight passed. Nothing was run.");
+    arena_clear(&arena);
+    return status;
+}

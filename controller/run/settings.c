@@ -1,0 +1,157 @@
+#include "controller/run/settings.h"
+
+#include "common/bounds.h"
+#include "controller/run/mix.h"
+
+#define FIELD(name) offsetof(struct run_settings, name)
+
+// In the order of their enums.
+static const char *const sql_modes[] = {"pipelined", "interactive", "procedures", NULL};
+static const char *const isolations[] = {"repeatable-read", "serializable", "read-committed", NULL};
+static const char *const routings[] = {"ranges", "spread", NULL};
+static const char *const loss_policies[] = {"stop", "continue", NULL};
+
+static const struct option_spec workload_specs[] = {
+    {.name = "warehouses",
+     .letter = 'w',
+     .kind = OPTION_COUNT,
+     .offset = FIELD(warehouses),
+     .value_name = "N",
+     .min = 1,
+     .max = MAX_WAREHOUSES,
+     .help = "drive warehouses 1 to N, with ten terminals each (default: all that are loaded)"},
+    {.name = "warmup",
+     .kind = OPTION_TIME,
+     .offset = FIELD(warmup_ns),
+     .value_name = "T",
+     .fallback = "30s",
+     .max = MAX_PHASE_S,
+     .help = "run this long before measuring"},
+    {.name = "duration",
+     .kind = OPTION_TIME,
+     .offset = FIELD(duration_ns),
+     .value_name = "T",
+     .fallback = "5m",
+     .min = 0.1,
+     .max = MAX_PHASE_S,
+     .help = "measure this long; the standard asks for 2h"},
+    {.name = "connections",
+     .kind = OPTION_COUNT,
+     .offset = FIELD(connections),
+     .value_name = "N",
+     .min = 1,
+     .max = MAX_CONNECTIONS,
+     .help = "connections over the whole fleet (default: two for each warehouse, at least 4, and "
+             "at most what the server can spare)"},
+    {.name = "wait-scale",
+     .kind = OPTION_NUMBER,
+     .offset = FIELD(wait_scale),
+     .value_name = "F",
+     .fallback = "1",
+     .max = 100,
+     .help = "multiply keying and think times by F: 1 is the standard's pacing, 0 is none"},
+    {.name = "sql",
+     .kind = OPTION_CHOICE,
+     .offset = FIELD(sql),
+     .value_name = "MODE",
+     .fallback = "pipelined",
+     .choices = sql_modes,
+     .help = "send statements in batches, one by one, or as one procedure call"},
+    {.name = "isolation",
+     .kind = OPTION_CHOICE,
+     .offset = FIELD(isolation),
+     .value_name = "LEVEL",
+     .fallback = "repeatable-read",
+     .choices = isolations,
+     .help = "the isolation level"},
+    {.name = "mix",
+     .kind = OPTION_TEXT,
+     .offset = FIELD(mix),
+     .value_name = "WEIGHTS",
+     .help = "weights of New-Order, Payment, Order-Status, Delivery and Stock-Level, as "
+             "45,43,4,4,4 or new_order=1,payment=1 (default: the standard's deck, 10,10,1,1,1)"},
+    {.name = "seed",
+     .kind = OPTION_COUNT,
+     .offset = FIELD(seed),
+     .value_name = "N",
+     .max = 0x1p53 - 1, // exact in JSON
+     .help = "give each terminal the same inputs as another run with this seed (default: random)"},
+    {.name = "routing",
+     .kind = OPTION_CHOICE,
+     .offset = FIELD(routing),
+     .value_name = "HOW",
+     .fallback = "ranges",
+     .choices = routings,
+     .help = "with several --db, give each a range of warehouses, or an even share of the "
+             "connections"},
+    {.name = "simulate",
+     .kind = OPTION_TIME,
+     .offset = FIELD(simulated_ns),
+     .value_name = "T",
+     .min = 1e-6,
+     .max = 3600,
+     .help = "use no database: each transaction holds its connection for T; for sizing clients"},
+    {0},
+};
+
+static const struct option_spec fault_specs[] = {
+    {.name = "drain-limit",
+     .kind = OPTION_TIME,
+     .offset = FIELD(drain_limit_ns),
+     .value_name = "T",
+     .fallback = "30s",
+     .max = MAX_PHASE_S,
+     .help = "wait this long at the end for the transactions under way"},
+    {.name = "allow-outages",
+     .kind = OPTION_FLAG,
+     .offset = FIELD(allow_outages),
+     .help = "database outages are the experiment, and leave the run sound"},
+    {.name = "on-agent-loss",
+     .kind = OPTION_CHOICE,
+     .offset = FIELD(on_agent_loss),
+     .value_name = "DO",
+     .fallback = "stop",
+     .choices = loss_policies,
+     .help = "what the other agents do; the run is unsound either way"},
+    {0},
+};
+
+static const struct option_spec recording_specs[] = {
+    {.name = "label",
+     .kind = OPTION_TEXT,
+     .offset = FIELD(label),
+     .value_name = "TEXT",
+     .help = "a name for the run, shown in its reports"},
+    {.name = "delivery-log",
+     .kind = OPTION_FLAG,
+     .offset = FIELD(delivery_log),
+     .help = "also write the standard's Delivery result file into the result folder"},
+    {.name = "metrics",
+     .kind = OPTION_TEXT,
+     .offset = FIELD(metrics),
+     .value_name = "HOST:PORT",
+     .help = "serve Prometheus metrics there during the run"},
+    {0},
+};
+
+const struct option_group workload_options = {"Workload", workload_specs};
+const struct option_group fault_options = {"Faults", fault_specs};
+const struct option_group recording_options = {"Output", recording_specs};
+
+bool run_settings_check(struct run_settings *settings, const struct invocation *invocation,
+                        struct error *error)
+{
+    settings->seed_given = option_was_given(invocation, "seed");
+    uint32_t deck[TRANSACTION_TYPES];
+    if (!mix_parse(settings->mix, deck, error))
+        return error_wrap(error, "--mix");
+    if (settings->simulated_ns > 0 && settings->warehouses == 0)
+        return error_set(error, "--simulate has no database to count warehouses in; add -w N");
+    if (settings->simulated_ns > 0 && settings->database.endpoints.count > 0)
+        return error_set(error, "--simulate uses no database; leave out --db or --simulate");
+
+    struct arena scratch = {0};
+    bool names_database = database_message(&settings->database, &scratch, error) != NULL;
+    arena_clear(&scratch);
+    return names_database && fleet_settings_check(&settings->fleet, error);
+}

@@ -1,0 +1,25 @@
+// A started fleet, and what its agents found in the database: where runs take place.
+#pragma once
+
+#include "controller/fleet/fleet.h"
+#include "controller/run/settings.h"
+
+struct site {
+    struct fleet *fleet;
+    uint32_t warehouses; // that are loaded, or when simulated, that were asked for
+    // The rest is unset when simulated.
+    Pb__Database *database; // with the schema resolved
+    Pb__DatasetInfo *dataset;
+    size_t server_count;
+    Pb__ServerInfo **servers;
+    struct arena arena;
+};
+
+// Starts the fleet and surveys the database. Call site_close afterwards, also after failure.
+bool site_open(struct site *site, const struct run_settings *settings, struct error *error);
+// Looks at the servers and the data, afresh if it has done so before.
+bool site_survey(struct site *site, const struct run_settings *settings, struct error *error);
+void site_close(struct site *site);
+
+// The connections that the servers can spare together; UINT32_MAX when that is not known.
+uint32_t site_spare_connections(const struct site *site);
