@@ -3,6 +3,7 @@ command_sources = []
 subdir('fleet')
 subdir('dataset')
 subdir('run')
+subdir('demo')
 subdir('report')
 subdir('report/html')
 subdir('view')

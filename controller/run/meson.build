@@ -1,4 +1,5 @@
 controller_sources += files(
+  'announcer.c',
   'coordinator.c',
   'header.c',
   'merger.c',

@@ -5,6 +5,7 @@
 #include "common/log.h"
 #include "common/process.h"
 #include "common/text.h"
+#include "controller/run/announcer.h"
 #include "controller/run/coordinator.h"
 #include "controller/run/header.h"
 #include "controller/run/plan.h"
@@ -28,6 +29,7 @@ struct run {
     struct run_view *view;
     struct coordinator *coordinator;
     struct sampler sampler;
+    struct announcer announcer;
     int64_t start_ns;
     bool measuring;
     bool storage_failed;
@@ -54,6 +56,7 @@ static void record(void *context, const Pb__Record *entry)
     if (!result_append(run->request->result, entry, &error))
         note_storage_failure(run, &error);
     run_view_add(run->view, entry);
+    announcer_take(&run->announcer, entry);
     struct run_watcher watcher = run->request->watcher;
     const char *reason = watcher.on_record ? watcher.on_record(watcher.context, entry) : NULL;
     if (reason && !run->hopeless_reason)
@@ -175,9 +178,6 @@ static void measure(struct run *run)
     const struct run_settings *settings = run->request->settings;
     double cpu_before_s = process_cpu_s();
     start_agents(run);
-    char *headline = plan_text_headline(run->header);
-    log_info("Started: %s", headline);
-    free(headline);
     record(run, RECORD(HEADER, header, run->header));
     struct error error;
     if (!plan_text_write_settings(run->header, result_path(run->request->result), &error))

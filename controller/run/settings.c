@@ -1,6 +1,7 @@
 #include "controller/run/settings.h"
 
 #include "common/bounds.h"
+#include "common/wire/http_page.h"
 #include "controller/run/mix.h"
 
 #define FIELD(name) offsetof(struct run_settings, name)
@@ -145,6 +146,8 @@ bool run_settings_check(struct run_settings *settings, const struct invocation *
     uint32_t deck[TRANSACTION_TYPES];
     if (!mix_parse(settings->mix, deck, error))
         return error_wrap(error, "--mix");
+    if (settings->metrics && !http_page_check_address(settings->metrics, error))
+        return error_wrap(error, "--metrics");
     if (settings->simulated_ns > 0 && settings->warehouses == 0)
         return error_set(error, "--simulate has no database to count warehouses in; add -w N");
     if (settings->simulated_ns > 0 && settings->database.endpoints.count > 0)

@@ -1,0 +1,175 @@
+#include "common/log.h"
+#include "common/text.h"
+#include "controller/command.h"
+#include "controller/dataset/dataset.h"
+#include "controller/demo/private_server.h"
+#include "controller/report/output.h"
+#include "controller/run/run.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+// Gives about 100 transactions a second whatever -w says, which two cores bear easily.
+#define WAIT_SCALE_PER_WAREHOUSE 0.005
+
+struct settings {
+    uint64_t warehouses;
+    int64_t duration_ns;
+    const char *out;
+    struct view_settings view;
+};
+
+static const struct option_spec specs[] = {
+    {.name = "warehouses",
+     .letter = 'w',
+     .kind = OPTION_COUNT,
+     .offset = offsetof(struct settings, warehouses),
+     .value_name = "N",
+     .fallback = "4",
+     .min = 2,
+     .max = 100,
+     .help = "warehouses to load, at about 100 MiB each"},
+    {.name = "duration",
+     .kind = OPTION_TIME,
+     .offset = offsetof(struct settings, duration_ns),
+     .value_name = "T",
+     .fallback = "15s",
+     .min = 1,
+     .max = 3600,
+     .help = "measure this long"},
+    {.name = "out",
+     .kind = OPTION_TEXT,
+     .offset = offsetof(struct settings, out),
+     .value_name = "DIR",
+     .help = "the result folder, new or empty (default: a new one under ./results)"},
+    {0},
+};
+
+static const struct option_group own_options = {"Output", specs};
+
+static const struct option_binding bindings[] = {
+    {&own_options, 0},
+    {&view_options, offsetof(struct settings, view)},
+    {0},
+};
+
+// They would steer the private server and its clients somewhere else.
+static void forget_postgres_variables(void)
+{
+    for (size_t i = 0; environ[i];) {
+        char *name = text_format("%.*s", (int)strcspn(environ[i], "="), environ[i]);
+        bool removable = strncmp(name, "PG", 2) == 0 && getenv(name);
+        i += !removable || unsetenv(name) != 0;
+        free(name);
+    }
+}
+
+// The run is given as a user would type it, so that its result tells how to do the same elsewhere.
+static bool describe_run(const struct settings *demo, const char *address,
+                         struct invocation *invocation, struct run_settings *settings,
+                         struct error *error)
+{
+    static const struct option_binding run_bindings[] = {RUN_OPTION_BINDINGS(0), {0}};
+    static const struct usage usage = {.name = "orderstorm run", .bindings = run_bindings};
+    struct arena arena = {0};
+    char *words[] = {
+        arena_format(&arena, "--db=%s", address),
+        "--agents=2",
+        arena_format(&arena, "--wait-scale=%g",
+                     WAIT_SCALE_PER_WAREHOUSE * (double)demo->warehouses),
+        "--connections=8",
+        "--warmup=3s",
+        arena_format(&arena, "--duration=%s", text_duration(demo->duration_ns).text),
+        "--label=demo",
+    };
+    bool valid = options_parse(invocation, &usage, settings, ARRAY_LENGTH(words), words, error) &&
+                 run_settings_check(settings, invocation, error);
+    settings->view = demo->view;
+    arena_clear(&arena);
+    return valid;
+}
+
+static enum exit_status load(struct site *site, const struct settings *demo,
+                             const struct run_settings *settings, struct error *error)
+{
+    log_info("[2/4] Loading %" PRIu64 " warehouses with two agents", demo->warehouses);
+    site->fleet = fleet_start(&settings->fleet, error);
+    if (!site->fleet)
+        return STATUS_FAILED;
+    const Pb__Database *database = database_message(&settings->database, &site->arena, error);
+    struct load_settings load_settings = {.warehouses = demo->warehouses, .view = demo->view};
+    enum exit_status status = dataset_load(site->fleet, database, &load_settings, error);
+    return status != STATUS_DONE || site_survey(site, settings, error) ? status : STATUS_FAILED;
+}
+
+static enum exit_status run_and_check(const struct site *site, const struct run_request *request,
+                                      struct error *error)
+{
+    log_info("[3/4] Running");
+    struct run_outcome outcome = run_execute(site, request, error);
+    if (outcome.status == STATUS_DONE) {
+        log_info("[4/4] Checking the data");
+        struct check_settings check = {.view = request->settings->view};
+        outcome.status = dataset_check(site->fleet, site->database, &check, error);
+    }
+    if (!outcome.measured)
+        return outcome.status;
+    putchar('\n');
+    enum exit_status verdict =
+        output_print(&(struct output_settings){0}, result_summary(request->result),
+                     result_path(request->result));
+    return outcome.status == STATUS_DONE ? verdict : outcome.status;
+}
+
+static enum exit_status use_server(const struct settings *demo, const char *address,
+                                   struct result *result, struct error *error)
+{
+    struct invocation invocation;
+    struct run_settings settings = {0};
+    struct site site = {0};
+    enum exit_status status = STATUS_FAILED;
+    if (describe_run(demo, address, &invocation, &settings, error))
+        status = load(&site, demo, &settings, error);
+    if (status == STATUS_DONE)
+        status =
+            run_and_check(&site, &(struct run_request){&settings, &invocation, result, {0}}, error);
+    site_close(&site);
+    invocation_fini(&invocation);
+    return status;
+}
+
+static enum exit_status execute(const struct invocation *invocation, struct error *error)
+{
+    const struct settings *demo = invocation->settings;
+    struct result *result = result_create(demo->out, error);
+    if (!result)
+        return STATUS_FAILED;
+    forget_postgres_variables();
+    log_info("[1/4] Starting a private PostgreSQL");
+    struct private_server *server = private_server_start(error);
+    enum exit_status status =
+        server ? use_server(demo, private_server_address(server), result, error) : STATUS_FAILED;
+    private_server_remove(server);
+    result_free(result);
+    return status;
+}
+
+const struct command demo_command = {
+    .word = "demo",
+    .usage =
+        {
+            .name = "orderstorm demo",
+            .summary = "try everything on a private, temporary PostgreSQL",
+            .description =
+                "Starts a private PostgreSQL in a temporary folder and two agents, loads a few "
+                "warehouses, runs a light load, checks the data and prints the report. Only the "
+                "result folder stays behind.",
+            .examples = "orderstorm demo\n"
+                        "orderstorm demo --duration 1m --out my-demo\n",
+            .bindings = bindings,
+        },
+    .settings_bytes = sizeof(struct settings),
+    .execute = execute,
+};

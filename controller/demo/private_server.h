@@ -1,0 +1,14 @@
+// A throwaway PostgreSQL in a temporary folder, on a Unix socket that only its user can reach.
+#pragma once
+
+#include "common/error.h"
+
+struct private_server;
+
+// Runs it as an unprivileged user when we are root. It ends with the calling thread at the latest.
+// On failure or Ctrl-C, nothing is left behind.
+struct private_server *private_server_start(struct error *error);
+// For --db. Lives as long as the server.
+const char *private_server_address(const struct private_server *server);
+// Stops it and removes its folder. NULL is fine.
+void private_server_remove(struct private_server *server);
