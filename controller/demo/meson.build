@@ -1,1 +1,2 @@
 controller_sources += files('private_server.c')
+command_sources += files('../commands/demo.c')

@@ -12,3 +12,4 @@ controller_sources += files(
   'settings.c',
   'site.c',
 )
+command_sources += files('../commands/run.c')
