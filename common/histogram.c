@@ -99,6 +99,24 @@ void histogram_reset(struct histogram *histogram)
     histogram->spread = (struct spread){0};
 }
 
+// Passes over whole blocks, whose sums need no branches, while they stay below the rank.
+static uint32_t skip_blocks(const struct histogram *histogram, uint64_t rank, uint64_t *seen)
+{
+    uint32_t first = slot_index(histogram->spread.min) / HISTOGRAM_BLOCK_SLOTS;
+    for (uint32_t block = first; block < BLOCKS && *seen < rank; block++) {
+        if (!histogram->block_used[block])
+            continue;
+        const uint64_t *counts = &histogram->counts[block * HISTOGRAM_BLOCK_SLOTS];
+        uint64_t sum = 0;
+        for (size_t i = 0; i < HISTOGRAM_BLOCK_SLOTS; i++)
+            sum += counts[i];
+        if (*seen + sum >= rank)
+            return block * HISTOGRAM_BLOCK_SLOTS;
+        *seen += sum;
+    }
+    return 0;
+}
+
 uint64_t histogram_percentile(const struct histogram *histogram, double percent)
 {
     // In integers: 99.9 / 100 x 1000 is above 999 in floating point.
@@ -109,7 +127,8 @@ uint64_t histogram_percentile(const struct histogram *histogram, double percent)
 
     uint64_t max_us = histogram->spread.max;
     uint64_t seen = 0;
-    for (struct histogram_slot slot = {0}; histogram_next(histogram, &slot);) {
+    struct histogram_slot slot = {.end_index = skip_blocks(histogram, rank, &seen)};
+    while (histogram_next(histogram, &slot)) {
         seen += slot.count;
         if (seen < rank)
             continue;
@@ -158,71 +177,59 @@ Pb__Histogram *histogram_to_message(const struct histogram *histogram, struct ar
     return message;
 }
 
-struct slot_reader {
-    ProtobufCBinaryData payload;
-    size_t offset;
-    uint32_t end_index; // one past the slot that was read last
+// A slot's count, or a run of empty slots.
+struct entry {
+    uint64_t slots;
     uint64_t count;
-    bool malformed;
 };
 
-static bool read_bits(struct slot_reader *reader, uint64_t *bits)
+// Counts and runs alternate at random, so this tells them apart without a branch. A number that
+// is cut short gives more slots than there are.
+static inline struct entry read_entry(const uint8_t **at, const uint8_t *end)
 {
-    *bits = 0;
-    for (unsigned position = 0; reader->offset < reader->payload.len; position++) {
-        uint8_t byte = reader->payload.data[reader->offset++];
-        bool ninth = position == MAX_VARINT_BYTES - 1;
-        *bits |= (uint64_t)(ninth ? byte : byte & 0x7f) << (7 * position);
-        if (ninth || byte < 0x80)
-            return true;
+    uint64_t byte = *(*at)++;
+    uint64_t bits = byte & 0x7f;
+    for (unsigned position = 1; byte >= 0x80 && position < MAX_VARINT_BYTES; position++) {
+        if (*at == end)
+            return (struct entry){.slots = UINT64_MAX};
+        byte = *(*at)++;
+        bits |= (position == MAX_VARINT_BYTES - 1 ? byte : byte & 0x7f) << (7 * position);
     }
-    return false;
-}
-
-// Moves to the next slot in use.
-static bool read_slot(struct slot_reader *reader)
-{
-    while (reader->offset < reader->payload.len) {
-        uint64_t bits;
-        bool whole = read_bits(reader, &bits);
-        uint64_t slots = bits & 1 ? bits / 2 + 1 : 1;
-        if (!whole || slots > HISTOGRAM_SLOTS - reader->end_index) {
-            reader->malformed = true;
-            return false;
-        }
-        reader->end_index += (uint32_t)slots;
-        reader->count = bits & 1 ? 0 : bits / 2;
-        if (reader->count > 0)
-            return true;
-    }
-    return false;
+    uint64_t run_mask = -(bits & 1);
+    return (struct entry){.slots = (bits / 2 & run_mask) + 1, .count = bits / 2 & ~run_mask};
 }
 
 bool histogram_message_is_valid(const Pb__Histogram *message)
 {
     if (!message)
         return true;
-    struct slot_reader reader = {.payload = message->counts};
-    uint64_t total = 0;
-    uint32_t last_index = 0;
-    while (read_slot(&reader)) {
-        last_index = reader.end_index - 1;
-        if (total == 0 && last_index != slot_index(message->min))
+    uint64_t total = 0, index = 0, first_index = 0, last_index = 0;
+    const uint8_t *at = message->counts.data;
+    for (const uint8_t *end = at ? at + message->counts.len : NULL; at < end;) {
+        struct entry entry = read_entry(&at, end);
+        if (total == 0)
+            first_index = index;
+        last_index = entry.count ? index : last_index;
+        total += entry.count;
+        if (entry.slots > HISTOGRAM_SLOTS - index || total > MAX_MESSAGE_COUNT)
             return false;
-        total += reader.count;
-        if (total > MAX_MESSAGE_COUNT)
-            return false;
+        index += entry.slots;
     }
-    return !reader.malformed && total == message->count && message->min <= message->max &&
-           (total == 0 || last_index == slot_index(message->max));
+    return total == message->count && message->min <= message->max &&
+           (total == 0 ||
+            (first_index == slot_index(message->min) && last_index == slot_index(message->max)));
 }
 
 void histogram_add_message(struct histogram *to, const Pb__Histogram *message)
 {
-    if (!message)
+    if (!message || message->count == 0)
         return;
-    for (struct slot_reader reader = {.payload = message->counts}; read_slot(&reader);)
-        add_to_slot(to, reader.end_index - 1, reader.count);
+    const uint8_t *at = message->counts.data, *end = at + message->counts.len;
+    for (uint64_t index = 0; at < end;) {
+        struct entry entry = read_entry(&at, end);
+        add_to_slot(to, (uint32_t)index, entry.count);
+        index += entry.slots;
+    }
     spread_add(&to->spread,
                &(struct spread){message->count, message->sum, message->min, message->max});
 }
