@@ -1,1 +1,1 @@
-agent_sources += files()
+agent_sources += files('link.c', 'outbox.c', 'session.c', 'work.c')

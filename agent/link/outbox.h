@@ -3,7 +3,28 @@
 
 #include "link.pb-c.h"
 
+#include <stdbool.h>
+
 struct outbox;
 
 // Copies the report and returns at once. Any thread or fiber may call it.
 void outbox_post(struct outbox *outbox, const Pb__Report *report);
+
+// The rest is for the link thread.
+
+struct backlog;
+
+struct outbox *outbox_new(void);
+void outbox_free(struct outbox *outbox);
+// Readable while reports wait to be collected.
+int outbox_fd(const struct outbox *outbox);
+
+struct outbox_news {
+    bool run_finished;
+    bool report_too_large; // it was dropped
+};
+
+// Moves the waiting reports to the backlog.
+struct outbox_news outbox_collect(struct outbox *outbox, struct backlog *backlog);
+// Keeps the end of a run that was replaced from being taken for the end of the next.
+void outbox_forget_run(struct outbox *outbox);

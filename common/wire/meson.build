@@ -1,1 +1,10 @@
-common_sources += files()
+common_sources += files(
+  'address.c',
+  'backlog.c',
+  'bounded.c',
+  'client.c',
+  'credentials.c',
+  'descriptors.c',
+  'server.c',
+  'transport.c',
+)

@@ -2,6 +2,7 @@
 // no agent. One thread calls these functions. Agents are numbered from 0 and keep their numbers.
 #pragma once
 
+#include "controller/fleet/clock_estimate.h"
 #include "controller/fleet/settings.h"
 #include "link.pb-c.h"
 
@@ -26,12 +27,6 @@ void fleet_stop(struct fleet *fleet);
 
 size_t fleet_size(const struct fleet *fleet);
 const struct fleet_agent *fleet_agent(const struct fleet *fleet, size_t agent);
-
-// An agent's monotonic clock reads ours plus the offset, give or take the uncertainty.
-struct clock_mapping {
-    int64_t offset_ns;
-    int64_t uncertainty_ns;
-};
 
 struct clock_mapping fleet_clock(struct fleet *fleet, size_t agent);
 

@@ -1,0 +1,189 @@
+#include "agent/link/link.h"
+
+#include "agent/link/session.h"
+#include "agent/link/work.h"
+#include "common/interrupt.h"
+#include "common/log.h"
+#include "common/message.h"
+#include "common/random.h"
+#include "common/text.h"
+#include "common/wire/client.h"
+#include "common/wire/descriptors.h"
+#include "common/wire/protocol.h"
+
+#include <poll.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+// A controller that greets a thousand agents over TLS takes this long to reach the last.
+#define JOIN_PATIENCE_NS (15 * NS_PER_S)
+#define JOIN_RETRY_NS (500 * NS_PER_MS)
+#define SHORTEST_PATIENCE_NS (500 * NS_PER_MS)
+#define RECONNECT_PAUSE_NS (100 * NS_PER_MS)
+#define IDLE_PAUSE_NS (25 * NS_PER_MS)
+#define RUNNING_PAUSE_NS (200 * NS_PER_MS)
+
+enum outcome {
+    GOING_ON,
+    UNANSWERED,
+    REFUSED,
+    RELEASED,
+    LEAVING, // by the agent's own decision
+};
+
+struct job {
+    const struct link_plan *plan;
+    struct wire_client *client;
+    struct session session;
+    struct work work;
+    int64_t last_news_ns; // of the last command or report
+};
+
+static bool launcher_is_gone(const struct link_plan *plan)
+{
+    struct pollfd input = {.fd = STDIN_FILENO, .events = POLLRDHUP};
+    return plan->launched && poll(&input, 1, 0) > 0;
+}
+
+static enum outcome obey_commands(struct job *job, const Pb__Reply *reply, struct error *error)
+{
+    const ProtobufCBinaryData *command;
+    while ((command = session_next_command(&job->session, reply))) {
+        if (!work_obey(&job->work, command, error))
+            return LEAVING;
+        job->last_news_ns = clock_now_ns();
+    }
+    return GOING_ON;
+}
+
+static enum outcome exchange(struct job *job, int64_t deadline_ns, struct error *error)
+{
+    if (!work_collect(&job->work, &job->session.backlog, error))
+        return LEAVING;
+    Pb__Request request = session_request(&job->session);
+    int64_t sent_ns = clock_now_ns();
+    if (request.reports->n_items > 0)
+        job->last_news_ns = sent_ns;
+    Pb__Reply *reply = wire_client_exchange(job->client, &request, deadline_ns, error);
+    if (!reply) {
+        error_wrap(error, "no answer from the controller at %s",
+                   wire_address_url(&job->plan->controller.address).text);
+        return UNANSWERED;
+    }
+    enum session_step step =
+        session_take_reply(&job->session, reply, sent_ns, clock_now_ns(), error);
+    enum outcome outcome = step == SESSION_RELEASED ? RELEASED : REFUSED;
+    if (step == SESSION_ACCEPTED)
+        outcome = obey_commands(job, reply, error);
+    message_free(reply);
+    return outcome;
+}
+
+static enum outcome join(struct job *job, struct error *error)
+{
+    const struct link_plan *plan = job->plan;
+    int64_t give_up_ns = plan->join_timeout_ns ? clock_now_ns() + plan->join_timeout_ns : INT64_MAX;
+    struct error last_told = {""};
+    for (;;) {
+        enum outcome outcome =
+            exchange(job, MIN(clock_now_ns() + JOIN_PATIENCE_NS, give_up_ns), error);
+        if ((outcome != UNANSWERED && outcome != REFUSED) || interrupt_requested() ||
+            (outcome == REFUSED && plan->launched) || launcher_is_gone(plan))
+            return outcome;
+        if (!plan->launched && strcmp(error->message, last_told.message) != 0)
+            log_info("waiting for a job: %s", error->message);
+        last_told = *error;
+        wire_client_disconnect(job->client);
+        // Spread out, so that agents which were started together do not dial together.
+        int64_t spread_ns = (int64_t)(random_unpredictable() % JOIN_RETRY_NS);
+        int64_t retry_ns = clock_now_ns() + JOIN_RETRY_NS / 2 + spread_ns;
+        if (wait_readable(interrupt_fd(), -1, MIN(retry_ns, give_up_ns)) || retry_ns >= give_up_ns)
+            return outcome;
+    }
+}
+
+// Commands ride in replies and tend to follow news, so the pause grows with the time since then.
+static int64_t pause_ns(const struct job *job, int64_t now_ns)
+{
+    int64_t wanted_ns = job->work.is_running ? RUNNING_PAUSE_NS
+                                             : MIN((now_ns - job->last_news_ns) / 2, IDLE_PAUSE_NS);
+    return MAX(wanted_ns, job->session.shortest_pause_ns);
+}
+
+static enum outcome serve(struct job *job, struct error *error)
+{
+    const struct session *session = &job->session;
+    while (!interrupt_requested()) {
+        // TCP backs off for many seconds after a drop; a new connection gets through sooner.
+        int64_t patience_ns = MAX(session->timeout_ns / 4, SHORTEST_PATIENCE_NS);
+        uint64_t acknowledged = session->backlog.acknowledged;
+        enum outcome outcome =
+            exchange(job, MIN(clock_now_ns() + patience_ns, session->give_up_ns), error);
+        int64_t now_ns = clock_now_ns();
+        if (outcome == UNANSWERED) {
+            if (now_ns + RECONNECT_PAUSE_NS >= session->give_up_ns || launcher_is_gone(job->plan))
+                return UNANSWERED;
+            wait_readable(interrupt_fd(), -1, now_ns + RECONNECT_PAUSE_NS);
+        } else if (outcome != GOING_ON) {
+            return outcome;
+        } else if (session->backlog.count == 0 || session->backlog.acknowledged == acknowledged) {
+            wait_readable(outbox_fd(job->work.outbox), interrupt_fd(),
+                          now_ns + pause_ns(job, now_ns));
+        }
+    }
+    error_set(error, "it was stopped by a signal");
+    return LEAVING;
+}
+
+// Spares the controller its timeout. It needs no answer.
+static void say_farewell(struct job *job, char *farewell)
+{
+    Pb__Request request = session_request(&job->session);
+    request.farewell = farewell;
+    struct error ignored;
+    message_free(wire_client_exchange(job->client, &request, clock_now_ns() + SHORTEST_PATIENCE_NS,
+                                      &ignored));
+}
+
+// False if the agent never joined.
+static bool do_one_job(struct link_plan *plan, struct wire_client *client, enum outcome *outcome,
+                       struct error *error)
+{
+    struct job job = {.plan = plan, .client = client, .last_news_ns = clock_now_ns()};
+    session_init(&job.session, &plan->hello, random_unpredictable() | 1);
+    work_init(&job.work, plan->hello.threads ? plan->hello.threads : plan->hello.cores);
+    *outcome = join(&job, error);
+    bool joined = job.session.job_id != 0 || *outcome == RELEASED;
+    if (*outcome == GOING_ON) {
+        if (!plan->launched)
+            log_info("joined the job at %s", wire_address_url(&plan->controller.address).text);
+        *outcome = serve(&job, error);
+    }
+    if (*outcome == RELEASED || *outcome == LEAVING)
+        say_farewell(&job, *outcome == RELEASED ? "it was released" : error->message);
+    work_fini(&job.work);
+    session_fini(&job.session);
+    wire_client_disconnect(client);
+    return joined;
+}
+
+enum exit_status link_serve(struct link_plan *plan, struct error *error)
+{
+    struct wire_client *client = wire_client_new(&plan->controller, interrupt_fd(), error);
+    if (!client)
+        return STATUS_FAILED;
+    enum outcome outcome;
+    while (do_one_job(plan, client, &outcome, error) && !plan->once && !interrupt_requested()) {
+        if (outcome == RELEASED)
+            log_info("the job is over");
+        else
+            log_warning("gave up the job: %s", error->message);
+    }
+    wire_client_free(client);
+    if (outcome != RELEASED && !interrupt_requested())
+        return STATUS_FAILED;
+    error->message[0] = '\0';
+    // A signal is the ordinary way to end a lasting agent.
+    return outcome == RELEASED || !plan->once ? STATUS_DONE : STATUS_INTERRUPTED;
+}

@@ -1,0 +1,72 @@
+#include "agent/link/work.h"
+
+#include "agent/tasks.h"
+#include "agent/tpcc/driver/driver.h"
+#include "common/message.h"
+#include "common/text.h"
+#include "common/wire/protocol.h"
+
+void work_init(struct work *work, unsigned max_loops)
+{
+    *work = (struct work){.outbox = outbox_new()};
+    work->tasks = tasks_new(work->outbox, max_loops);
+}
+
+static void end_run(struct work *work)
+{
+    if (work->driver)
+        driver_free(work->driver);
+    work->driver = NULL;
+    work->is_running = false;
+}
+
+void work_fini(struct work *work)
+{
+    end_run(work);
+    tasks_free(work->tasks);
+    outbox_free(work->outbox);
+}
+
+// A run may end by itself while its StartRun or StopRun is on the way.
+static bool dispatch(struct work *work, const Pb__Command *command)
+{
+    switch (command->kind_case) {
+    case PB__COMMAND__KIND_TASK:
+        tasks_start(work->tasks, command->task);
+        return true;
+    case PB__COMMAND__KIND_PREPARE_RUN:
+        end_run(work);
+        outbox_forget_run(work->outbox);
+        work->driver = driver_new(command->prepare_run, work->outbox);
+        return true;
+    case PB__COMMAND__KIND_START_RUN:
+        if (work->driver && !work->is_running)
+            driver_start(work->driver, command->start_run);
+        work->is_running = work->driver != NULL;
+        return true;
+    case PB__COMMAND__KIND_STOP_RUN:
+        if (work->driver)
+            driver_stop(work->driver, command->stop_run);
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool work_obey(struct work *work, const ProtobufCBinaryData *packed_command, struct error *error)
+{
+    Pb__Command *command = pb__command__unpack(NULL, packed_command->len, packed_command->data);
+    bool understood = command && dispatch(work, command);
+    message_free(command);
+    return understood || error_set(error, "it got a command that it does not understand");
+}
+
+bool work_collect(struct work *work, struct backlog *backlog, struct error *error)
+{
+    struct outbox_news news = outbox_collect(work->outbox, backlog);
+    // So the run's connections are closed by the time that the controller hears of its end.
+    if (news.run_finished)
+        end_run(work);
+    return !news.report_too_large ||
+           error_set(error, "one of its reports exceeds %s", text_bytes(MAX_ITEM_BYTES).text);
+}

@@ -1,0 +1,21 @@
+// The tasks and runs of one job: hands each command to whatever carries it out. The link thread.
+#pragma once
+
+#include "agent/link/outbox.h"
+#include "common/error.h"
+
+struct work {
+    struct outbox *outbox;
+    struct tasks *tasks;
+    struct driver *driver; // NULL between runs
+    bool is_running;       // from StartRun to RunFinished
+};
+
+void work_init(struct work *work, unsigned max_loops);
+// Abandons whatever is under way.
+void work_fini(struct work *work);
+
+// False for a command that makes no sense.
+bool work_obey(struct work *work, const ProtobufCBinaryData *packed_command, struct error *error);
+// Moves new reports to the backlog. False if one cannot be sent.
+bool work_collect(struct work *work, struct backlog *backlog, struct error *error);

@@ -1,0 +1,154 @@
+#include "common/wire/client.h"
+
+#include "common/memory.h"
+#include "common/wire/bounded.h"
+#include "common/wire/protocol.h"
+#include "common/wire/transport.h"
+
+#include <nng/protocol/reqrep0/req.h>
+#include <stdlib.h>
+
+enum {
+    REDIAL_MS = 100
+};
+
+struct wire_client {
+    struct wire_endpoint endpoint;
+    nng_tls_config *tls;
+    int cancel_fd;
+    bool is_open;
+    nng_socket socket;
+};
+
+struct wire_client *wire_client_new(const struct wire_endpoint *endpoint, int cancel_fd,
+                                    struct error *error)
+{
+    nng_tls_config *tls;
+    if (!transport_tls(endpoint, NNG_TLS_MODE_CLIENT, &tls, error))
+        return NULL;
+    struct wire_client *client = memory_new(1, sizeof *client);
+    *client = (struct wire_client){.endpoint = *endpoint, .tls = tls, .cancel_fd = cancel_fd};
+    return client;
+}
+
+static int close_socket(void *socket)
+{
+    return nng_close(*(nng_socket *)socket);
+}
+
+void wire_client_disconnect(struct wire_client *client)
+{
+    if (client->is_open)
+        bounded_call(close_socket, &client->socket, sizeof client->socket,
+                     clock_now_ns() + CLOSE_PATIENCE_NS, -1);
+    client->is_open = false;
+}
+
+void wire_client_free(struct wire_client *client)
+{
+    wire_client_disconnect(client);
+    if (client->tls)
+        nng_tls_config_free(client->tls);
+    free(client);
+}
+
+static int dial(void *dialer)
+{
+    return nng_dialer_start(*(nng_dialer *)dialer, 0);
+}
+
+// Each connection gets a socket of its own, so that one which nng fails to close holds up nothing.
+static int open_connection(struct wire_client *client, int64_t deadline_ns)
+{
+    int status = nng_req0_open(&client->socket);
+    if (status)
+        return status;
+    client->is_open = true;
+    nng_socket_set_ms(client->socket, NNG_OPT_REQ_RESENDTIME, NNG_DURATION_INFINITE);
+    nng_socket_set_ms(client->socket, NNG_OPT_RECONNMINT, REDIAL_MS);
+
+    nng_dialer dialer;
+    status = nng_dialer_create(&dialer, client->socket, transport_url(&client->endpoint).text);
+    if (!status)
+        status = nng_dialer_set_size(dialer, NNG_OPT_RECVMAXSZ, MAX_MESSAGE_BYTES);
+    if (!status && client->tls)
+        status = nng_dialer_set_ptr(dialer, NNG_OPT_TLS_CONFIG, client->tls);
+    if (!status)
+        status = bounded_call(dial, &dialer, sizeof dialer, deadline_ns, client->cancel_fd);
+    return status == BOUNDED_TIMED_OUT ? NNG_ETIMEDOUT : status;
+}
+
+static void set_deadline(nng_socket socket, const char *option, int64_t deadline_ns)
+{
+    int64_t left_ms = (deadline_ns - clock_now_ns()) / NS_PER_MS;
+    nng_socket_set_ms(socket, option, (nng_duration)(left_ms > 0 ? left_ms + 1 : 1));
+}
+
+// The receive starts only after the send has finished: nng 1.5 crashes otherwise.
+static int send_and_receive(nng_socket socket, const Pb__Request *request, int64_t deadline_ns,
+                            nng_msg **reply)
+{
+    nng_msg *packed = transport_pack(request ? &request->base : NULL);
+    if (!packed)
+        return NNG_EMSGSIZE;
+    set_deadline(socket, NNG_OPT_SENDTIMEO, deadline_ns);
+    int status = nng_sendmsg(socket, packed, 0);
+    if (status) {
+        nng_msg_free(packed);
+        return status;
+    }
+    set_deadline(socket, NNG_OPT_RECVTIMEO, deadline_ns);
+    return nng_recvmsg(socket, reply, 0);
+}
+
+static void explain_failed_dial(const struct wire_client *client, int status, struct error *error)
+{
+    bool was_turned_away = status == NNG_ECONNSHUT || status == NNG_ECONNRESET ||
+                           status == NNG_ECLOSED || status == NNG_EPROTO || status == NNG_ECRYPTO ||
+                           status == NNG_EPEERAUTH;
+    if (status == NNG_EADDRINVAL)
+        error_set(error, "the host name is unknown");
+    else if (!was_turned_away || !client->endpoint.address.is_tcp)
+        error_set(error, "%s", nng_strerror(status));
+    else if (client->tls)
+        error_set(error,
+                  "the TLS handshake failed (%s); both ends need --credentials from the "
+                  "same keygen",
+                  nng_strerror(status));
+    else
+        error_set(error,
+                  "the handshake failed (%s); if the controller has --credentials, this "
+                  "agent needs them too",
+                  nng_strerror(status));
+}
+
+static Pb__Reply *unpack(const struct wire_client *client, nng_msg *packed, struct error *error)
+{
+    if (!transport_trusts(&client->endpoint, packed)) {
+        error_set(error, "the socket belongs to another user; --insecure would obey it anyway");
+        return NULL;
+    }
+    Pb__Reply *reply = pb__reply__unpack(NULL, nng_msg_len(packed), nng_msg_body(packed));
+    if (!reply)
+        error_set(error, "its reply is malformed");
+    return reply;
+}
+
+Pb__Reply *wire_client_exchange(struct wire_client *client, const Pb__Request *request,
+                                int64_t deadline_ns, struct error *error)
+{
+    Pb__Reply *reply = NULL;
+    nng_msg *packed = NULL;
+    int status = client->is_open ? 0 : open_connection(client, deadline_ns);
+    if (status) {
+        explain_failed_dial(client, status, error);
+    } else if ((status = send_and_receive(client->socket, request, deadline_ns, &packed)) != 0) {
+        error_set(error, "%s", nng_strerror(status));
+    } else {
+        reply = unpack(client, packed, error);
+        nng_msg_free(packed);
+    }
+    if (!reply)
+        wire_client_disconnect(client);
+    return reply;
+}

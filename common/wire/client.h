@@ -1,0 +1,19 @@
+// The agent's end of the link: one request, then its reply. One thread at a time.
+#pragma once
+
+#include "common/wire/endpoint.h"
+#include "link.pb-c.h"
+
+struct wire_client;
+
+// Does not connect yet. While `cancel_fd` (-1 for none) is readable, connecting fails at once.
+struct wire_client *wire_client_new(const struct wire_endpoint *endpoint, int cancel_fd,
+                                    struct error *error);
+void wire_client_free(struct wire_client *client);
+
+// Connects if need be. After a failure the connection is dropped, so that none ever carries two
+// requests at once. A NULL request only asks whether the listener answers. Release the reply with
+// message_free.
+Pb__Reply *wire_client_exchange(struct wire_client *client, const Pb__Request *request,
+                                int64_t deadline_ns, struct error *error);
+void wire_client_disconnect(struct wire_client *client);

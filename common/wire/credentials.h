@@ -1,0 +1,34 @@
+// What one end needs for mutual TLS, and the file that holds it: a line that names the format and
+// the role, then in PEM the authority's certificate, the role's certificate and its key.
+#pragma once
+
+#include "common/error.h"
+
+// The name in a controller's certificate. Agents accept no other, so none can pose as one.
+#define CONTROLLER_CERTIFICATE_NAME "controller.orderstorm"
+
+enum role {
+    ROLE_CONTROLLER,
+    ROLE_AGENT,
+};
+
+enum {
+    PEM_BYTES = 4096
+};
+
+struct credentials {
+    char authority[PEM_BYTES];
+    char certificate[PEM_BYTES];
+    char key[PEM_BYTES];
+};
+
+const char *role_name(enum role role);
+
+// The caller frees the results.
+char *credentials_path(const char *folder, enum role role);
+char *credentials_format(const struct credentials *credentials, enum role role);
+
+bool credentials_load(const char *folder, enum role role, struct credentials *credentials,
+                      struct error *error);
+// Reads up to the end of the key, without waiting for the end of the stream.
+bool credentials_read(int fd, enum role role, struct credentials *credentials, struct error *error);

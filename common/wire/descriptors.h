@@ -1,0 +1,10 @@
+// File descriptors, as both ends of the link use them.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Waits until either descriptor (-1 for none) is readable. False at the deadline.
+bool wait_readable(int fd, int other_fd, int64_t deadline_ns);
+// Raises this process's limit as far as it may, and returns it.
+uint64_t raise_descriptor_limit(void);

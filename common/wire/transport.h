@@ -1,0 +1,22 @@
+// What the client and the server share. Private to this folder.
+#pragma once
+
+#include "common/clock.h"
+#include "common/wire/endpoint.h"
+
+#include <nng/nng.h>
+#include <nng/supplemental/tls/tls.h>
+#include <protobuf-c/protobuf-c.h>
+
+#define CLOSE_PATIENCE_NS (250 * NS_PER_MS)
+
+// The endpoint as nng spells it.
+struct wire_url transport_url(const struct wire_endpoint *endpoint);
+// Leaves `*config` NULL if the endpoint does not use TLS.
+bool transport_tls(const struct wire_endpoint *endpoint, nng_tls_mode mode, nng_tls_config **config,
+                   struct error *error);
+// Whether the sender of the message may use this endpoint.
+bool transport_trusts(const struct wire_endpoint *endpoint, nng_msg *message);
+
+// An empty message for NULL. NULL if it exceeds the size limit.
+nng_msg *transport_pack(const ProtobufCMessage *message);

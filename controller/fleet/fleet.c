@@ -1,0 +1,240 @@
+#include "controller/fleet/fleet.h"
+
+#include "common/log.h"
+#include "common/message.h"
+#include "common/text.h"
+#include "common/wire/descriptors.h"
+#include "controller/fleet/keeper.h"
+
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+
+// An agent reports a task's own timeout, with its cause; we wait this much longer for that.
+#define RESULT_GRACE_NS (5 * NS_PER_S)
+
+enum {
+    SPARE_DESCRIPTORS = 64,
+    DESCRIPTORS_PER_LAUNCHER = 2,
+};
+
+struct fleet {
+    struct fleet_plan plan;
+    struct hub hub;
+    struct keeper *keeper;
+    struct fleet_agent *agents;
+    bool *is_dismissed;
+    size_t size;
+    uint64_t last_task_id;
+    bool has_told_interrupt;
+    Pb__Report *report; // of the last event
+};
+
+static bool check_descriptors(const struct fleet_plan *plan, struct error *error)
+{
+    uint64_t needed = SPARE_DESCRIPTORS + plan->settings.expect +
+                      plan->hosts.count * (DESCRIPTORS_PER_LAUNCHER + 1);
+    uint64_t limit = raise_descriptor_limit();
+    return limit >= needed ||
+           error_set(error,
+                     "this fleet needs %s file descriptors on the controller, which may "
+                     "open %s; raise the hard limit of 'ulimit -n'",
+                     text_count(needed).text, text_count(limit).text);
+}
+
+static void announce(const struct fleet *fleet)
+{
+    const struct fleet_plan *plan = &fleet->plan;
+    if (plan->origin == FLEET_AWAITED)
+        log_info("waiting for %s agent%s at %s", text_count(plan->settings.expect).text,
+                 text_plural(plan->settings.expect),
+                 wire_address_url(wire_server_address(fleet->hub.server)).text);
+    else if (plan->origin != FLEET_LOCAL)
+        log_info("starting agents on %s host%s", text_count(plan->hosts.count).text,
+                 text_plural(plan->hosts.count));
+}
+
+// The texts of the members no longer change once the job has begun.
+static void describe_agents(struct fleet *fleet)
+{
+    const struct fleet_plan *plan = &fleet->plan;
+    const struct membership *membership = hub_lock(&fleet->hub);
+    fleet->size = membership->size;
+    fleet->agents = memory_new(fleet->size, sizeof *fleet->agents);
+    fleet->is_dismissed = memory_new(fleet->size, sizeof *fleet->is_dismissed);
+    for (size_t i = 0; i < fleet->size; i++) {
+        const struct member *member = &membership->members[i];
+        uint32_t sharers = plan->origin == FLEET_LOCAL ? (uint32_t)fleet->size : 1;
+        uint32_t cores = MAX(member->cores / sharers, 1);
+        uint32_t weight = plan->hosts.count ? plan->hosts.items[i].weight : 0;
+        fleet->agents[i] = (struct fleet_agent){
+            .name = member->name,
+            .host = member->host,
+            .version = member->version,
+            .cores = cores,
+            .threads = plan->settings.threads ? (uint32_t)plan->settings.threads : member->threads,
+            .weight = weight ? weight : cores,
+            .descriptor_limit = member->descriptor_limit,
+        };
+    }
+    hub_unlock(&fleet->hub);
+}
+
+struct fleet *fleet_start(const struct fleet_settings *settings, struct error *error)
+{
+    struct fleet *fleet = memory_new(1, sizeof *fleet);
+    if (fleet_plan_init(&fleet->plan, settings, error) &&
+        fleet_plan_list_hosts(&fleet->plan, error) && check_descriptors(&fleet->plan, error)) {
+        if (hub_open(&fleet->hub, &fleet->plan, error)) {
+            announce(fleet);
+            fleet->keeper = keeper_start(&fleet->plan, &fleet->hub, error);
+        }
+        if (fleet->keeper) {
+            describe_agents(fleet);
+            return fleet;
+        }
+        hub_close(&fleet->hub);
+    }
+    fleet_plan_fini(&fleet->plan);
+    free(fleet);
+    return NULL;
+}
+
+void fleet_stop(struct fleet *fleet)
+{
+    if (!fleet)
+        return;
+    keeper_stop(fleet->keeper);
+    hub_close(&fleet->hub);
+    fleet_plan_fini(&fleet->plan);
+    message_free(fleet->report);
+    free(fleet->agents);
+    free(fleet->is_dismissed);
+    free(fleet);
+}
+
+size_t fleet_size(const struct fleet *fleet)
+{
+    return fleet->size;
+}
+
+const struct fleet_agent *fleet_agent(const struct fleet *fleet, size_t agent)
+{
+    return &fleet->agents[agent];
+}
+
+struct clock_mapping fleet_clock(struct fleet *fleet, size_t agent)
+{
+    const struct membership *membership = hub_lock(&fleet->hub);
+    struct clock_mapping mapping =
+        clock_estimate_at(&membership->members[agent].clock, clock_now_ns());
+    hub_unlock(&fleet->hub);
+    return mapping;
+}
+
+void fleet_send(struct fleet *fleet, size_t agent, const Pb__Command *command)
+{
+    membership_send(hub_lock(&fleet->hub), agent, command);
+    hub_unlock(&fleet->hub);
+}
+
+uint64_t fleet_send_task(struct fleet *fleet, size_t agent, Pb__Task *task)
+{
+    task->id = ++fleet->last_task_id;
+    Pb__Command command = PB__COMMAND__INIT;
+    command.kind_case = PB__COMMAND__KIND_TASK;
+    command.task = task;
+    fleet_send(fleet, agent, &command);
+    return task->id;
+}
+
+void fleet_dismiss(struct fleet *fleet, size_t agent, const char *cause)
+{
+    fleet->is_dismissed[agent] = true;
+    membership_lose(hub_lock(&fleet->hub), agent, cause);
+    hub_unlock(&fleet->hub);
+}
+
+// Gives FLEET_TIMEOUT for a report that is dropped.
+static struct fleet_event translate(struct fleet *fleet, const struct membership_event *event)
+{
+    size_t agent = event->member;
+    if (event->is_loss) {
+        const struct member *lost = &fleet->hub.membership.members[agent]; // never changes again
+        fleet->agents[agent].lost = true;
+        return (struct fleet_event){.kind = FLEET_AGENT_LOST,
+                                    .agent = agent,
+                                    .cause = lost->cause,
+                                    .last_heard_ns = lost->last_heard_ns};
+    }
+    if (!fleet->is_dismissed[agent])
+        fleet->report = pb__report__unpack(NULL, event->report_bytes, event->report);
+    if (fleet->report && fleet->report->kind_case != PB__REPORT__KIND__NOT_SET)
+        return (struct fleet_event){.kind = FLEET_REPORT, .agent = agent, .report = fleet->report};
+    fleet_dismiss(fleet, agent, "it sent a malformed report");
+    return (struct fleet_event){.kind = FLEET_TIMEOUT};
+}
+
+struct fleet_event fleet_next(struct fleet *fleet, int64_t deadline_ns)
+{
+    for (;;) {
+        message_free(fleet->report);
+        fleet->report = NULL;
+        if (!fleet->has_told_interrupt && interrupt_requested()) {
+            fleet->has_told_interrupt = true;
+            return (struct fleet_event){.kind = FLEET_INTERRUPTED};
+        }
+        struct membership_event *queued = membership_take_event(hub_lock(&fleet->hub));
+        hub_unlock(&fleet->hub);
+        if (queued) {
+            struct fleet_event event = translate(fleet, queued);
+            free(queued);
+            if (event.kind != FLEET_TIMEOUT)
+                return event;
+        } else if (wait_readable(fleet->hub.event_fd,
+                                 fleet->has_told_interrupt ? -1 : interrupt_fd(), deadline_ns)) {
+            eventfd_read(fleet->hub.event_fd, &(eventfd_t){0});
+        } else {
+            return (struct fleet_event){.kind = FLEET_TIMEOUT};
+        }
+    }
+}
+
+static Pb__TaskResult *await_result(struct fleet *fleet, size_t agent, const Pb__Task *task,
+                                    struct error *error)
+{
+    const char *name = fleet->agents[agent].name;
+    int64_t deadline_ns = clock_now_ns() + task->timeout_ns + RESULT_GRACE_NS;
+    for (;;) {
+        struct fleet_event event = fleet_next(fleet, deadline_ns);
+        if (event.kind == FLEET_INTERRUPTED) {
+            error_set(error, "interrupted");
+        } else if (event.kind == FLEET_TIMEOUT) {
+            error_set(error, "agent %s did not finish a task within %s", name,
+                      text_duration(task->timeout_ns).text);
+        } else if (event.agent == agent && event.kind == FLEET_AGENT_LOST) {
+            error_set(error, "lost agent %s: %s", name, event.cause);
+        } else if (event.agent == agent &&
+                   event.report->kind_case == PB__REPORT__KIND_TASK_RESULT &&
+                   event.report->task_result->id == task->id) {
+            if (!*event.report->task_result->error)
+                return message_clone(&event.report->task_result->base);
+            error_set(error, "%s", event.report->task_result->error);
+        } else {
+            continue;
+        }
+        return NULL;
+    }
+}
+
+Pb__TaskResult *fleet_call(struct fleet *fleet, Pb__Task *task, struct error *error)
+{
+    for (size_t agent = 0; agent < fleet->size; agent++) {
+        if (!fleet->agents[agent].lost) {
+            fleet_send_task(fleet, agent, task);
+            return await_result(fleet, agent, task, error);
+        }
+    }
+    error_set(error, "every agent is lost");
+    return NULL;
+}

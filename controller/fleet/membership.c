@@ -1,0 +1,339 @@
+#include "controller/fleet/membership.h"
+
+#include "common/bounds.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define PAUSE_PER_MEMBER_NS (LONGEST_PAUSE_NS / MAX_AGENTS) // bounds the fleet's polling
+#define SHORTEST_PAUSE_NS (NS_PER_MS / 2)
+#define SUSPICIOUS_SILENCE_NS (3 * LONGEST_PAUSE_NS)
+
+enum {
+    // Every member must be heard this often after the last has joined. So the dead predecessor of
+    // a restarted agent is never counted, and each clock has been measured several times.
+    ROLL_CALLS = 5,
+    MAX_CORES = 1 << 16,
+    MAX_WAITING_BYTES = 64 << 20, // beyond this, reports wait at their agents
+};
+
+void membership_init(struct membership *membership, uint64_t job_id, int64_t timeout_ns,
+                     size_t size, const char *const *names)
+{
+    *membership = (struct membership){
+        .job_id = job_id,
+        .timeout_ns = timeout_ns,
+        .places_are_named = names != NULL,
+        .members = memory_new(size, sizeof(struct member)),
+        .size = size,
+    };
+    STAILQ_INIT(&membership->events);
+    for (size_t i = 0; names && i < size; i++)
+        text_copy(membership->members[i].name, MAX_NAME_BYTES + 1, names[i]);
+}
+
+void membership_fini(struct membership *membership)
+{
+    while (!STAILQ_EMPTY(&membership->events))
+        free(membership_take_event(membership));
+    for (size_t i = 0; i < membership->size; i++)
+        backlog_fini(&membership->members[i].backlog);
+    free(membership->members);
+}
+
+static void add_event(struct membership *membership, const struct member *member,
+                      const ProtobufCBinaryData *report)
+{
+    size_t bytes = report ? report->len : 0;
+    struct membership_event *event = memory_new(1, sizeof *event + bytes);
+    event->member = (size_t)(member - membership->members);
+    event->is_loss = !report;
+    event->report_bytes = bytes;
+    if (bytes > 0)
+        memcpy(event->report, report->data, bytes);
+    STAILQ_INSERT_TAIL(&membership->events, event, queue);
+    membership->waiting_bytes += sizeof *event + bytes;
+}
+
+struct membership_event *membership_take_event(struct membership *membership)
+{
+    struct membership_event *event = STAILQ_FIRST(&membership->events);
+    if (event) {
+        STAILQ_REMOVE_HEAD(&membership->events, queue);
+        membership->waiting_bytes -= sizeof *event + event->report_bytes;
+    }
+    return event;
+}
+
+size_t membership_count(const struct membership *membership, enum member_state state)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < membership->size; i++)
+        count += membership->members[i].state == state;
+    return count;
+}
+
+static void copy_printable(char *to, size_t capacity, const char *from)
+{
+    text_copy(to, capacity, from);
+    text_make_printable(to, false);
+}
+
+static void lose(struct membership *membership, struct member *member, const char *cause)
+{
+    if (member->state != MEMBER_PRESENT)
+        return;
+    copy_printable(member->cause, sizeof member->cause, cause);
+    backlog_fini(&member->backlog);
+    if (membership->phase == MEMBERSHIP_GATHERING) {
+        member->state = MEMBER_AWAITED;
+    } else if (membership->phase == MEMBERSHIP_RELEASING) {
+        member->state = MEMBER_RELEASED;
+    } else {
+        member->state = MEMBER_LOST;
+        add_event(membership, member, NULL);
+    }
+}
+
+void membership_lose(struct membership *membership, size_t member, const char *cause)
+{
+    lose(membership, &membership->members[member], cause);
+}
+
+static bool is_silent(const struct member *member, int64_t now_ns, int64_t silence_ns)
+{
+    return member->state == MEMBER_PRESENT && now_ns - member->last_heard_ns >= silence_ns;
+}
+
+void membership_expire(struct membership *membership, int64_t now_ns)
+{
+    for (size_t i = 0; i < membership->size; i++) {
+        if (!is_silent(&membership->members[i], now_ns, membership->timeout_ns))
+            continue;
+        char *cause =
+            text_format("it was silent for %s", text_duration(membership->timeout_ns).text);
+        membership_lose(membership, i, cause);
+        free(cause);
+    }
+}
+
+bool membership_awaits_peers(const struct membership *membership, int64_t now_ns)
+{
+    for (size_t i = 0; i < membership->size; i++) {
+        const struct member *member = &membership->members[i];
+        if (member->state == MEMBER_AWAITED || is_silent(member, now_ns, SUSPICIOUS_SILENCE_NS))
+            return true;
+    }
+    return false;
+}
+
+void membership_send(struct membership *membership, size_t member, const Pb__Command *command)
+{
+    if (membership->members[member].state != MEMBER_PRESENT)
+        return;
+    if (pb__command__get_packed_size(command) > MAX_ITEM_BYTES)
+        membership_lose(membership, member, "a command for it exceeds the message size limit");
+    else
+        backlog_add(&membership->members[member].backlog, backlog_pack(&command->base));
+}
+
+void membership_release(struct membership *membership)
+{
+    membership->phase = MEMBERSHIP_RELEASING;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strverscmp(((const struct member *)left)->name, ((const struct member *)right)->name);
+}
+
+static bool name_is_taken(const struct membership *membership, const char *name)
+{
+    for (size_t i = 0; i < membership->size; i++)
+        if (strcmp(membership->members[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+// Agents on one machine have the same default name. The later ones become "name#2" and so on.
+static void order_by_name(struct membership *membership)
+{
+    qsort(membership->members, membership->size, sizeof(struct member), compare_names);
+    const struct member *first = membership->members;
+    unsigned number = 1;
+    for (size_t i = 1; i < membership->size; i++) {
+        struct member *member = &membership->members[i];
+        if (strcmp(member->name, first->name) != 0) {
+            first = member;
+            number = 1;
+            continue;
+        }
+        char name[sizeof member->name];
+        do
+            snprintf(name, sizeof name, "%.*s#%u", MAX_NAME_BYTES, first->name, ++number);
+        while (name_is_taken(membership, name));
+        memcpy(member->name, name, sizeof name);
+    }
+}
+
+static void begin_if_complete(struct membership *membership)
+{
+    for (size_t i = 0; i < membership->size; i++) {
+        const struct member *member = &membership->members[i];
+        if (member->state != MEMBER_PRESENT || member->roll_calls < ROLL_CALLS)
+            return;
+    }
+    if (!membership->places_are_named)
+        order_by_name(membership);
+    membership->phase = MEMBERSHIP_WORKING;
+}
+
+static bool is_short_text(const char *text)
+{
+    return *text && strlen(text) <= MAX_NAME_BYTES;
+}
+
+static bool hello_is_valid(const Pb__Hello *hello)
+{
+    return hello && is_short_text(hello->name) && is_short_text(hello->host) &&
+           is_short_text(hello->version) && hello->cores >= 1 && hello->cores <= MAX_CORES &&
+           hello->threads <= MAX_LOOPS && hello->descriptor_limit > 0;
+}
+
+static struct member *find_member(struct membership *membership, uint64_t agent_id)
+{
+    for (size_t i = 0; i < membership->size; i++) {
+        struct member *member = &membership->members[i];
+        if (member->agent_id == agent_id && member->state != MEMBER_AWAITED)
+            return member;
+    }
+    return NULL;
+}
+
+static struct member *find_place(struct membership *membership, const char *name)
+{
+    for (size_t i = 0; i < membership->size; i++) {
+        struct member *member = &membership->members[i];
+        if (member->state == MEMBER_AWAITED &&
+            (!membership->places_are_named || strcmp(member->name, name) == 0))
+            return member;
+    }
+    return NULL;
+}
+
+// NULL leaves the reason in the membership.
+static struct member *admit(struct membership *membership, const Pb__Request *request)
+{
+    const Pb__Hello *hello = request->hello;
+    struct member *member = NULL;
+    const char *reason = "the job already has its agents";
+    if (request->job_id)
+        reason = "its job has ended, or went on without it";
+    else if (!request->agent_id || !hello_is_valid(hello))
+        reason = "its greeting is invalid";
+    else if (membership->phase == MEMBERSHIP_RELEASING)
+        reason = "the job is over";
+    else
+        member = find_place(membership, hello->name);
+    if (!member) {
+        text_copy(membership->reason, sizeof membership->reason, reason);
+        return NULL;
+    }
+
+    *member = (struct member){
+        .state = MEMBER_PRESENT,
+        .agent_id = request->agent_id,
+        .cores = hello->cores,
+        .threads = hello->threads,
+        .descriptor_limit = hello->descriptor_limit,
+    };
+    copy_printable(member->name, sizeof member->name, hello->name);
+    copy_printable(member->host, sizeof member->host, hello->host);
+    copy_printable(member->version, sizeof member->version, hello->version);
+    for (size_t i = 0; i < membership->size; i++)
+        membership->members[i].roll_calls = 0;
+    return member;
+}
+
+static void refuse_stranger(struct membership *membership, const Pb__Request *request,
+                            Pb__Reply *reply)
+{
+    reply->reason = membership->reason;
+    if (!request->hello || membership->phase == MEMBERSHIP_RELEASING)
+        return;
+    snprintf(membership->last_refusal, sizeof membership->last_refusal, "refused agent %.*s: %s",
+             MAX_NAME_BYTES, request->hello->name, membership->reason);
+    text_make_printable(membership->last_refusal, false);
+}
+
+static void hear(struct membership *membership, struct member *member, const Pb__Request *request,
+                 int64_t now_ns)
+{
+    bool has_trip = request->job_id != 0;
+    if (!backlog_acknowledge(&member->backlog, request->reports) ||
+        (membership->phase == MEMBERSHIP_GATHERING && request->reports->n_items > 0) ||
+        (has_trip && (request->job_id != membership->job_id || !request->previous ||
+                      !clock_estimate_add(&member->clock, request->previous, now_ns)))) {
+        lose(membership, member, "its request broke the protocol");
+        return;
+    }
+    member->last_heard_ns = now_ns;
+    member->roll_calls += has_trip && member->roll_calls < ROLL_CALLS;
+
+    const ProtobufCBinaryData *report;
+    while (membership->phase == MEMBERSHIP_WORKING &&
+           membership->waiting_bytes < MAX_WAITING_BYTES &&
+           (report = backlog_take(&member->backlog, request->reports)))
+        add_event(membership, member, report);
+    if (*request->farewell)
+        lose(membership, member, request->farewell);
+}
+
+static void accept_member(struct membership *membership, const struct member *member,
+                          int64_t now_ns, Pb__Reply *reply)
+{
+    membership->batch = backlog_batch(&member->backlog);
+    reply->standing = PB__STANDING__ACCEPTED;
+    reply->job_id = membership->job_id;
+    reply->commands = &membership->batch;
+    reply->answered_ns = now_ns;
+    reply->timeout_ns = membership->timeout_ns;
+    reply->shortest_pause_ns =
+        MAX((int64_t)membership->size * PAUSE_PER_MEMBER_NS, SHORTEST_PAUSE_NS);
+}
+
+void membership_answer(struct membership *membership, const Pb__Request *request, int64_t now_ns,
+                       Pb__Reply *reply)
+{
+    reply->protocol = PROTOCOL_VERSION;
+    reply->standing = PB__STANDING__REFUSED;
+    if (request->protocol != PROTOCOL_VERSION) {
+        snprintf(membership->reason, sizeof membership->reason,
+                 "it speaks protocol %u and the controller speaks %d; install the same version of "
+                 "orderstorm on both",
+                 request->protocol, PROTOCOL_VERSION);
+        refuse_stranger(membership, request, reply);
+        return;
+    }
+    struct member *member = find_member(membership, request->agent_id);
+    if (!member && !(member = admit(membership, request))) {
+        refuse_stranger(membership, request, reply);
+        return;
+    }
+
+    if (member->state == MEMBER_PRESENT)
+        hear(membership, member, request, now_ns);
+    if (member->state == MEMBER_LOST || member->state == MEMBER_AWAITED) {
+        reply->reason = member->cause;
+    } else if (membership->phase == MEMBERSHIP_RELEASING) {
+        reply->standing = PB__STANDING__RELEASED;
+    } else {
+        accept_member(membership, member, now_ns, reply);
+        if (membership->phase == MEMBERSHIP_GATHERING)
+            begin_if_complete(membership);
+    }
+}

@@ -1,0 +1,90 @@
+// Who belongs to a job, and what each agent has been told and has reported. A state machine
+// without sockets or clocks: the caller brings the requests and the time. One thread at a time.
+#pragma once
+
+#include "common/wire/backlog.h"
+#include "common/wire/protocol.h"
+#include "controller/fleet/clock_estimate.h"
+
+#include <sys/queue.h>
+
+enum member_state {
+    MEMBER_AWAITED,
+    MEMBER_PRESENT,
+    MEMBER_LOST,
+    MEMBER_RELEASED,
+};
+
+enum {
+    REASON_BYTES = 600
+};
+
+struct member {
+    enum member_state state;
+    uint64_t agent_id;
+    char name[MAX_NAME_BYTES + 16]; // printable; unique once the job has begun
+    char host[MAX_NAME_BYTES + 1];
+    char version[MAX_NAME_BYTES + 1];
+    uint32_t cores;
+    uint32_t threads;
+    uint64_t descriptor_limit;
+    int64_t last_heard_ns;
+    unsigned roll_calls; // requests since the last place was taken
+    struct clock_estimate clock;
+    struct backlog backlog;   // of commands
+    char cause[REASON_BYTES]; // of the loss
+};
+
+// A packed report, or the member's loss.
+struct membership_event {
+    STAILQ_ENTRY(membership_event) queue;
+    size_t member;
+    bool is_loss;
+    size_t report_bytes;
+    uint8_t report[];
+};
+
+enum membership_phase {
+    MEMBERSHIP_GATHERING,
+    MEMBERSHIP_WORKING, // the members and their order are final
+    MEMBERSHIP_RELEASING,
+};
+
+// The caller may read the fields.
+struct membership {
+    enum membership_phase phase;
+    uint64_t job_id;
+    int64_t timeout_ns;
+    bool places_are_named;
+    struct member *members;
+    size_t size;
+    STAILQ_HEAD(, membership_event) events;
+    size_t waiting_bytes;
+    char last_refusal[2 * REASON_BYTES]; // of a stranger, with its name; empty if none
+    char reason[REASON_BYTES];
+    Pb__Batch batch;
+};
+
+// With `names`, each place is kept for the agent of that name. Without, the first `size` agents
+// get the places, in the order of their names.
+void membership_init(struct membership *membership, uint64_t job_id, int64_t timeout_ns,
+                     size_t size, const char *const *names);
+void membership_fini(struct membership *membership);
+
+// Takes any request. The reply points into the membership until that changes.
+void membership_answer(struct membership *membership, const Pb__Request *request, int64_t now_ns,
+                       Pb__Reply *reply);
+// Loses the members that have been silent for the timeout.
+void membership_expire(struct membership *membership, int64_t now_ns);
+
+void membership_send(struct membership *membership, size_t member, const Pb__Command *command);
+// While gathering, this frees the place instead. Nothing happens to a member that is not present.
+void membership_lose(struct membership *membership, size_t member, const char *cause);
+// From now on, members are told that the job is over. Each is present until it confirms.
+void membership_release(struct membership *membership);
+
+// The oldest event, or NULL. The caller frees it.
+struct membership_event *membership_take_event(struct membership *membership);
+size_t membership_count(const struct membership *membership, enum member_state state);
+// Whether some agent may be trying to connect.
+bool membership_awaits_peers(const struct membership *membership, int64_t now_ns);
