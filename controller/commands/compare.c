@@ -1,0 +1,88 @@
+#include "controller/command.h"
+#include "controller/compare/formats.h"
+
+#include <errno.h>
+#include <stddef.h>
+#include <string.h>
+
+enum compare_format {
+    COMPARE_TEXT,
+    COMPARE_MARKDOWN,
+    COMPARE_JSON,
+    COMPARE_HTML,
+};
+
+struct compare_settings {
+    int format; // enum compare_format
+    double limit_percent;
+};
+
+static const struct option_group compare_options = {
+    "Comparing",
+    (const struct option_spec[]){
+        {.name = "format",
+         .kind = OPTION_CHOICE,
+         .offset = offsetof(struct compare_settings, format),
+         .fallback = "text",
+         .choices = (const char *const[]){"text", "markdown", "json", "html", NULL},
+         .help = "what to write to standard output; html is a page with overlaid curves"},
+        {.name = "fail-if-worse",
+         .kind = OPTION_PERCENT,
+         .offset = offsetof(struct compare_settings, limit_percent),
+         .value_name = "P%",
+         .help = "exit with 3 if a figure of B is clearly worse, and by more than this"},
+        {0},
+    },
+};
+
+static bool write_comparison(struct comparison *comparison, enum compare_format format,
+                             struct error *error)
+{
+    if (format == COMPARE_HTML) {
+        if (!comparison_write_html(comparison, stdout, error))
+            return false;
+    } else if (format == COMPARE_JSON) {
+        comparison_write_json(comparison, stdout);
+    } else {
+        comparison_write_text(comparison, format == COMPARE_MARKDOWN, stdout);
+    }
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return error_set(error, "cannot write to standard output: %s", strerror(errno));
+    return true;
+}
+
+static enum exit_status compare(const struct invocation *invocation, struct error *error)
+{
+    const struct compare_settings *settings = invocation->settings;
+    const char **paths = invocation->operands.items;
+    struct comparison comparison = {0};
+    bool done = comparison_make(&comparison, paths[0], paths[1], error) &&
+                (!option_was_given(invocation, "fail-if-worse") ||
+                 comparison_apply_limit(&comparison, settings->limit_percent, error)) &&
+                write_comparison(&comparison, settings->format, error);
+    enum exit_status status = comparison.limit_exceeded ? STATUS_REJECTED : STATUS_DONE;
+    comparison_fini(&comparison);
+    return done ? status : STATUS_FAILED;
+}
+
+const struct command compare_command = {
+    .word = "compare",
+    .usage =
+        {
+            .name = "orderstorm compare",
+            .operands = "A B",
+            .min_operands = 2,
+            .max_operands = 2,
+            .summary = "say whether result B is better or worse than result A",
+            .description = "Shows throughput and latency percentiles side by side, each change "
+                           "with a 95% confidence interval, and lists what else differed. A and B "
+                           "are result folders, or folders of repeats from `run --repeat N`; only "
+                           "repeats cover the noise from one run to the next.",
+            .examples = "orderstorm compare before after\n"
+                        "orderstorm compare before after --fail-if-worse 5%\n"
+                        "orderstorm compare before after --format html > comparison.html\n",
+            .bindings = (const struct option_binding[]){{&compare_options, 0}, {0}},
+        },
+    .settings_bytes = sizeof(struct compare_settings),
+    .execute = compare,
+};

@@ -1,0 +1,69 @@
+// Side B against side A: how each figure changed, what else differed, and what to beware of.
+#pragma once
+
+#include "common/text.h"
+#include "controller/compare/side.h"
+
+enum {
+    SIDE_A,
+    SIDE_B,
+    SIDES,
+};
+
+enum judgement {
+    NO_CLEAR_DIFFERENCE,
+    BETTER,
+    WORSE,
+};
+
+struct figure_change {
+    const char *key;   // new_order.p99, as in a --require rule
+    const char *title; // New-Order p99
+    bool comparable;   // both sides have the figure; otherwise `difference` is unset
+    struct difference difference;
+    enum judgement judgement;
+    bool fails; // the limit
+};
+
+// Something other than the figures in which the sides differ.
+struct circumstance {
+    const char *group; // "setting", "server" or "data"
+    const char *name;
+    const char *values[SIDES];
+};
+
+// Its texts are printable, but need escaping for markup.
+struct comparison {
+    struct side sides[SIDES];
+    struct figure_change changes[FIGURES];
+    size_t circumstance_count;
+    struct circumstance *circumstances;
+    size_t warning_count;
+    const char **warnings;   // sentences
+    const char *coverage;    // a sentence on the noise that the intervals cover
+    const char *limit_note;  // a sentence; NULL unless a limit was applied
+    double limit_percent;
+    bool limit_exceeded;
+    struct arena arena;
+};
+
+// Fills a zeroed comparison. Call comparison_fini afterwards, also after failure.
+bool comparison_make(struct comparison *comparison, const char *path_a, const char *path_b,
+                     struct error *error);
+// --fail-if-worse. False if the runs are too short to tell.
+bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
+                            struct error *error);
+void comparison_fini(struct comparison *comparison);
+
+const char *judgement_name(enum judgement judgement);
+
+// One figure, as the cells of a table.
+struct figure_cells {
+    struct short_text values[SIDES];
+    struct short_text change;
+    struct short_text interval;
+};
+
+struct figure_cells comparison_cells(const struct comparison *comparison, size_t figure);
+// "before (3 runs, 15m measured)", in the comparison's arena.
+const char *comparison_describe_side(struct comparison *comparison, int side);

@@ -1,0 +1,131 @@
+#include "controller/compare/statistics.h"
+
+#include <math.h>
+
+// A series that wanders more slowly than this looks the same within one run.
+#define MAX_CORRELATION 0.98
+
+static struct estimate from_deviations(double value, double sum_of_squares, double count)
+{
+    if (count < 2)
+        return (struct estimate){.value = value};
+    return (struct estimate){value, sum_of_squares / (count * (count - 1)), count - 1};
+}
+
+struct estimate estimate_of_mean(double value, const double *parts, size_t count)
+{
+    double sum_of_squares = 0;
+    double used = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (isnan(parts[i]))
+            continue;
+        sum_of_squares += value > 0 ? pow(parts[i] / value - 1, 2) : 0;
+        used++;
+    }
+    return from_deviations(value, sum_of_squares, used);
+}
+
+// Sectioning: the parts' percentiles are measured against that of the whole, not against their
+// own mean, so a tail that only one part saw widens the interval.
+struct estimate estimate_of_percentile(double value, const double *parts, size_t count)
+{
+    double sum_of_squares = 0;
+    double used = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (isnan(parts[i]) || parts[i] <= 0 || value <= 0)
+            continue;
+        sum_of_squares += pow(log(parts[i] / value), 2);
+        used++;
+    }
+    return from_deviations(value, sum_of_squares, used);
+}
+
+static double lag_one_correlation(const double *seconds, size_t count)
+{
+    double sum = 0;
+    double used = 0;
+    for (size_t i = 0; i < count; i++) {
+        sum += isnan(seconds[i]) ? 0 : seconds[i];
+        used += !isnan(seconds[i]);
+    }
+    double squares = 0;
+    double products = 0;
+    double previous = 0;
+    for (size_t i = 0; i < count; i++) {
+        double deviation = isnan(seconds[i]) ? 0 : seconds[i] - sum / used;
+        squares += deviation * deviation;
+        products += deviation * previous;
+        previous = deviation;
+    }
+    if (squares <= 0)
+        return 0;
+    double observed = products / squares;
+    return observed + (1 + 4 * observed) / used; // a short series understates it by this much
+}
+
+// Of the mean of `length` values of a first-order autoregressive series with unit variance.
+static double variance_of_mean(double correlation, double length)
+{
+    double rest = 1 - correlation;
+    return ((1 + correlation) / rest -
+            2 * correlation * (1 - pow(correlation, length)) / (length * rest * rest)) /
+           length;
+}
+
+double correlation_allowance(const double *seconds, size_t count, size_t batches)
+{
+    double correlation = fmin(lag_one_correlation(seconds, count), MAX_CORRELATION);
+    if (correlation <= 0 || batches < 2)
+        return 1;
+    double whole = variance_of_mean(correlation, (double)count);
+    double batch = variance_of_mean(correlation, (double)count / (double)batches);
+    return fmax(1, whole * (double)(batches - 1) / (batch - whole));
+}
+
+// With t = sqrt(freedom) x tan(angle), Student's density becomes cos(angle)^(freedom - 1).
+static double confidence_within(double angle, double freedom)
+{
+    enum {
+        SLICES = 400
+    };
+    double sum = 0;
+    for (int i = 0; i <= SLICES; i++) {
+        double simpson_weight = i == 0 || i == SLICES ? 1 : i % 2 == 1 ? 4 : 2;
+        sum += simpson_weight * pow(cos(angle * i / SLICES), freedom - 1);
+    }
+    double normaliser = exp(lgamma((freedom + 1) / 2) - lgamma(freedom / 2)) / sqrt(M_PI);
+    return 2 * normaliser * sum * angle / (3 * SLICES);
+}
+
+double student_t(double confidence, double freedom)
+{
+    double low = 0;
+    double high = M_PI_2;
+    while (high - low > 1e-8) {
+        double middle = (low + high) / 2;
+        if (confidence_within(middle, freedom) < confidence)
+            low = middle;
+        else
+            high = middle;
+    }
+    return sqrt(freedom) * tan(high);
+}
+
+struct difference difference_between(struct estimate a, struct estimate b, double confidence)
+{
+    double ratio = b.value / a.value;
+    struct difference difference = {.change = ratio - 1};
+    if (a.freedom < 1 || b.freedom < 1)
+        return difference;
+    double variance = a.variance + b.variance;
+    double margin = 0;
+    if (variance > 0) {
+        double freedom =
+            pow(variance, 2) / (pow(a.variance, 2) / a.freedom + pow(b.variance, 2) / b.freedom);
+        margin = student_t(confidence, freedom) * sqrt(variance);
+    }
+    difference.has_interval = true;
+    difference.low = ratio * exp(-margin) - 1;
+    difference.high = ratio * exp(margin) - 1;
+    return difference;
+}

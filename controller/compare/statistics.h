@@ -1,0 +1,37 @@
+// Whether two measurements of a positive figure differ by more than their noise. Differences are
+// ratios, so the arithmetic is done on logarithms.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define CONFIDENCE 0.95
+
+struct estimate {
+    double value;
+    double variance; // of its logarithm
+    double freedom;  // Student's degrees of freedom; 0 when the noise is unknown
+};
+
+// `value` was measured over all the data, and each of `parts` over one repeat or one batch of
+// consecutive seconds. Parts that are NAN are left out.
+struct estimate estimate_of_mean(double value, const double *parts, size_t count);
+struct estimate estimate_of_percentile(double value, const double *parts, size_t count);
+
+// What to multiply the variance by when the parts were `batches` of this series, because
+// neighbouring batches are still correlated. At least 1. Seconds that are NAN are left out.
+double correlation_allowance(const double *seconds, size_t count, size_t batches);
+
+// Each is b / a - 1.
+struct difference {
+    double change;
+    bool has_interval;
+    double low;
+    double high;
+};
+
+// Welch's interval. `a.value` must be positive.
+struct difference difference_between(struct estimate a, struct estimate b, double confidence);
+
+// The t for which Student's distribution has `confidence` between -t and t.
+double student_t(double confidence, double freedom);

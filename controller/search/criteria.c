@@ -1,0 +1,188 @@
+#include "controller/search/criteria.h"
+
+#include "common/clock.h"
+#include "controller/report/require.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// No step is dropped before this much of its measured interval, nor when it is nearly over.
+#define PATIENCE_SHARE 0.2
+#define PATIENCE_S 3.0
+// A step this far below the pass mark, both overall and lately, is not going to catch up.
+#define HOPELESS_SHARE 0.8
+
+double pacing_ceiling_nopm(const Pb__Workload *workload)
+{
+    if (workload->wait_scale <= 0)
+        return NAN;
+    bool standard_mix = true;
+    double deck_s = 0;
+    for (size_t type = 0; type < workload->n_deck && type < TRANSACTION_TYPES; type++) {
+        const struct transaction_rules *rules = &tpcc_rules[type];
+        standard_mix &= workload->deck[type] == rules->cards;
+        deck_s += workload->deck[type] * (double)(rules->keying_s + rules->mean_think_s);
+    }
+    double for_each_warehouse =
+        standard_mix ? TPCC_MAX_NOPM
+                     : 60.0 * TPCC_TERMINALS * workload->deck[TRANSACTION_NEW_ORDER] / deck_s;
+    return for_each_warehouse * workload->warehouses / workload->wait_scale;
+}
+
+static bool has_status(const struct summary *summary, const char *rule, enum finding_status status)
+{
+    const struct finding *finding = verdict_finding(&summary->verdict, rule);
+    return finding != NULL && finding->status == status;
+}
+
+static const char *separator(const struct text *reasons)
+{
+    return reasons->length > 0 ? "; " : "";
+}
+
+static void add_missed_limits(const struct criteria *criteria, const struct summary *summary,
+                              struct text *reasons)
+{
+    for (size_t i = 0; i < criteria->rules.count; i++) {
+        struct requirement requirement = require_evaluate(criteria->rules.items[i], summary);
+        if (!requirement.met)
+            text_add(reasons, "%s%s was missed with %s", separator(reasons),
+                     criteria->rules.items[i], requirement.observed.text);
+    }
+    for (enum transaction_type type = 0; !criteria->rules.count && (int)type < TRANSACTION_TYPES;
+         type++) {
+        uint64_t p90_us = histogram_percentile(summary_response_us(summary, type), 90);
+        if (p90_us >= tpcc_rules[type].p90_limit_s * UINT64_C(1000000))
+            text_add(reasons, "%s%s p90 was %s, over %u s", separator(reasons),
+                     tpcc_rules[type].title, text_latency(p90_us).text,
+                     tpcc_rules[type].p90_limit_s);
+    }
+}
+
+static void add_unsoundness(const struct verdict *verdict, struct text *reasons)
+{
+    for (size_t i = 0; i < verdict->finding_count; i++)
+        if (verdict->findings[i].kind == FINDING_SOUND &&
+            verdict->findings[i].status == FINDING_FAIL)
+            text_add(reasons, "%s%s", separator(reasons), verdict->findings[i].detail);
+}
+
+static void copy_figures(const struct summary *summary, struct step *step)
+{
+    const struct histogram *latency =
+        &summary->transactions[TRANSACTION_NEW_ORDER].measured.latency_us;
+    bool any = latency->spread.count > 0;
+    step->connections = summary->header->connections;
+    step->wait_scale = summary->workload->wait_scale;
+    step->sound = summary->verdict.sound;
+    step->dropped = summary->stopped != NULL;
+    step->measured_s = summary->measured_s;
+    step->nopm = summary->nopm;
+    step->efficiency = 100 * summary->nopm / pacing_ceiling_nopm(summary->workload);
+    step->new_order_us.mean = any ? spread_mean(&latency->spread) : NAN;
+    step->new_order_us.p50 = any ? (double)histogram_percentile(latency, 50) : NAN;
+    step->new_order_us.p90 = any ? (double)histogram_percentile(latency, 90) : NAN;
+    step->new_order_us.p99 = any ? (double)histogram_percentile(latency, 99) : NAN;
+}
+
+void criteria_judge(const struct criteria *criteria, const struct summary *summary,
+                    struct step *step, struct arena *arena)
+{
+    copy_figures(summary, step);
+    bool client_bound = has_status(summary, "client_load", FINDING_FAIL);
+    struct text reasons = {0};
+    if (step->dropped && client_bound)
+        text_add(&reasons, "%s", verdict_finding(&summary->verdict, "client_load")->detail);
+    else if (!step->dropped)
+        add_unsoundness(&summary->verdict, &reasons);
+    if (step->efficiency < criteria->min_efficiency)
+        text_add(&reasons, "%sefficiency was %.1f%%, under %g%%", separator(&reasons),
+                 floor(10 * step->efficiency) / 10, criteria->min_efficiency);
+    add_missed_limits(criteria, summary, &reasons);
+    if (step->dropped && reasons.length == 0)
+        text_add(&reasons, "%s", summary->stopped->detail);
+
+    if (reasons.length == 0)
+        step->outcome = STEP_PASSED;
+    else if (client_bound)
+        step->outcome = STEP_FAILED_CLIENTS;
+    else
+        step->outcome =
+            has_status(summary, "connection_wait", FINDING_WARN) ? STEP_FAILED_WAITING : STEP_FAILED;
+    step->reason =
+        text_make_printable(arena_text(arena, reasons.length > 0 ? reasons.bytes : ""), false);
+    free(reasons.bytes);
+}
+
+const char *criteria_describe(const struct criteria *criteria, bool paced, struct arena *arena)
+{
+    const char *limits = "the standard's 90th-percentile limits";
+    for (size_t i = 0; i < criteria->rules.count; i++)
+        limits = arena_format(arena, "%s%s%s", i > 0 ? limits : "", i > 0 ? ", " : "",
+                              criteria->rules.items[i]);
+    if (!paced)
+        return arena_format(arena, "is sound and meets %s", limits);
+    return arena_format(arena, "is sound, reaches %g%% of the ceiling for its pacing and meets %s",
+                        criteria->min_efficiency, limits);
+}
+
+static double count_slow_new_orders(const struct histogram *latency_us)
+{
+    uint64_t limit_us = tpcc_rules[TRANSACTION_NEW_ORDER].p90_limit_s * UINT64_C(1000000);
+    uint64_t slow = 0;
+    for (struct histogram_slot slot = {0}; histogram_next(latency_us, &slot);)
+        slow += slot.lowest_us >= limit_us ? slot.count : 0;
+    return (double)slow;
+}
+
+static const char *judge_prospects(const struct prospects *prospects, double measured_s)
+{
+    double done = (double)prospects->new_order_us.spread.count;
+    double needed_per_s = prospects->criteria->min_efficiency / 100 * prospects->ceiling_per_s;
+    // Terminals that are held up now may all complete at once, and chance may add some more.
+    double paced_rest = prospects->ceiling_per_s * (prospects->duration_s - measured_s);
+    double at_best = done + prospects->terminals + paced_rest + 4 * sqrt(paced_rest);
+    if (at_best < needed_per_s * prospects->duration_s)
+        return "the efficiency could no longer be reached";
+
+    double hopeless = HOPELESS_SHARE * needed_per_s * measured_s;
+    if (done < hopeless - 4 * sqrt(hopeless) &&
+        prospects->recent_per_s < HOPELESS_SHARE * needed_per_s)
+        return "throughput stayed far below the pass mark";
+
+    if (prospects->criteria->rules.count == 0 &&
+        count_slow_new_orders(&prospects->new_order_us) > at_best / 10)
+        return "New-Order's 90th-percentile limit could no longer be met";
+    return NULL;
+}
+
+const char *prospects_update(struct prospects *prospects, const Pb__Record *record)
+{
+    if (record->kind_case == PB__RECORD__KIND_HEADER) {
+        const Pb__Workload *workload = record->header->workload;
+        prospects->ceiling_per_s = pacing_ceiling_nopm(workload) / 60;
+        prospects->terminals = (double)workload->warehouses * TPCC_TERMINALS;
+        prospects->warmup_s = clock_seconds(workload->warmup_ns);
+        prospects->duration_s = clock_seconds(workload->duration_ns);
+    }
+    if (record->kind_case != PB__RECORD__KIND_INTERVAL || isnan(prospects->ceiling_per_s))
+        return NULL;
+
+    const Pb__Interval *interval = record->interval;
+    double completed = 0;
+    for (size_t i = 0; i < interval->n_tallies; i++) {
+        const Pb__Tally *tally = interval->tallies[i];
+        if (tally->type != TRANSACTION_NEW_ORDER)
+            continue;
+        completed += (double)outcomes_completed(tally->outcomes);
+        if (tally->measured)
+            histogram_add_message(&prospects->new_order_us, tally->latency_us);
+    }
+    double patience_s = fmax(PATIENCE_S, PATIENCE_SHARE * prospects->duration_s);
+    prospects->recent_per_s += (completed - prospects->recent_per_s) / (patience_s / 3);
+
+    double measured_s = interval->second + 1 - prospects->warmup_s;
+    if (measured_s < patience_s || measured_s + PATIENCE_S > prospects->duration_s)
+        return NULL;
+    return judge_prospects(prospects, measured_s);
+}

@@ -1,0 +1,34 @@
+// When a step passes, and when it can be given up before its end.
+#pragma once
+
+#include "common/options.h"
+#include "controller/report/summary.h"
+#include "controller/search/decide.h"
+
+struct criteria {
+    double min_efficiency;    // percent; applies to paced steps
+    struct option_list rules; // --require; they replace the standard's 90th-percentile limits
+};
+
+// The most New-Orders per minute that the workload's pacing allows; NAN without pacing.
+double pacing_ceiling_nopm(const Pb__Workload *workload);
+
+// Fills in what a step has once it has run, but for its folder. Texts go in the arena.
+void criteria_judge(const struct criteria *criteria, const struct summary *summary,
+                    struct step *step, struct arena *arena);
+// "is sound, reaches 85% ... and meets ...", in the arena.
+const char *criteria_describe(const struct criteria *criteria, bool paced, struct arena *arena);
+
+// Follows one step. It is large: keep it in memory_new, zeroed but for the criteria.
+struct prospects {
+    const struct criteria *criteria;
+    double ceiling_per_s;
+    double terminals;
+    double warmup_s;
+    double duration_s;
+    double recent_per_s;
+    struct histogram new_order_us; // measured so far
+};
+
+// Takes every record, the Header first. Says why the step is hopeless, or returns NULL.
+const char *prospects_update(struct prospects *prospects, const Pb__Record *record);

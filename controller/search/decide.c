@@ -1,0 +1,151 @@
+#include "controller/search/decide.h"
+
+#include "common/tpcc.h"
+
+#include <math.h>
+
+// More connections helped if they did one of these.
+#define THROUGHPUT_GAIN 1.05
+#define LATENCY_GAIN 0.8
+
+struct history {
+    const struct search_bounds *bounds;
+    const struct step *steps;
+    size_t count;
+};
+
+static bool is_widened(const struct history *history, size_t index)
+{
+    return index > 0 && index < history->count && history->steps[index].purpose == STEP_WIDEN;
+}
+
+static bool widening_helped(const struct history *history, size_t index)
+{
+    const struct step *wide = &history->steps[index];
+    const struct step *narrow = wide - 1;
+    return wide->outcome == STEP_PASSED || wide->nopm > THROUGHPUT_GAIN * narrow->nopm ||
+           wide->new_order_us.mean < LATENCY_GAIN * narrow->new_order_us.mean;
+}
+
+// An overloaded database also makes terminals queue for connections. The pool is cleared of blame
+// once growing a pool no larger than this one has brought nothing.
+static bool pool_may_be_limit(const struct history *history, const struct step *step)
+{
+    if (step->outcome != STEP_FAILED_WAITING)
+        return false;
+    for (size_t i = 0; i < history->count; i++)
+        if (is_widened(history, i) && !widening_helped(history, i) &&
+            history->steps[i].outcome != STEP_FAILED_CLIENTS &&
+            history->steps[i - 1].connections <= step->connections)
+            return false;
+    return true;
+}
+
+static uint32_t capped_connections(const struct history *history, uint32_t warehouses,
+                                   double wanted)
+{
+    double terminals = (double)warehouses * TPCC_TERMINALS;
+    return (uint32_t)fmin(ceil(wanted), fmin(terminals, history->bounds->most_connections));
+}
+
+// Later steps keep the largest pool for each warehouse that has proved its worth.
+static uint32_t connections_for(const struct history *history, uint32_t warehouses)
+{
+    double wanted = 0;
+    for (size_t i = 0; i < history->count; i++)
+        if (is_widened(history, i) && widening_helped(history, i))
+            wanted = fmax(wanted, (double)history->steps[i].connections * warehouses /
+                                      history->steps[i].warehouses);
+    return capped_connections(history, warehouses, wanted);
+}
+
+static void find_bracket(const struct history *history, struct decision *decision)
+{
+    for (size_t i = 0; i < history->count; i++) {
+        const struct step *step = &history->steps[i];
+        if (step->outcome != STEP_PASSED && !is_widened(history, i + 1) &&
+            (decision->limiting == NULL || step->warehouses <= decision->limiting->warehouses))
+            decision->limiting = step;
+    }
+    for (size_t i = 0; i < history->count; i++) {
+        const struct step *step = &history->steps[i];
+        if (step->outcome == STEP_PASSED &&
+            (decision->limiting == NULL || step->warehouses < decision->limiting->warehouses) &&
+            (decision->best == NULL || step->warehouses >= decision->best->warehouses))
+            decision->best = step;
+    }
+}
+
+static bool plan_widening(const struct history *history, struct step *next)
+{
+    if (history->count == 0)
+        return false;
+    const struct step *last = &history->steps[history->count - 1];
+    uint32_t connections = capped_connections(history, last->warehouses, 2.0 * last->connections);
+    if (!pool_may_be_limit(history, last) || connections <= last->connections)
+        return false;
+    *next = (struct step){.purpose = STEP_WIDEN,
+                          .is_long = last->is_long,
+                          .warehouses = last->warehouses,
+                          .connections = connections};
+    return true;
+}
+
+// After a failed confirmation, short steps are known to flatter this database.
+static bool distrusts_short_steps(const struct history *history)
+{
+    for (size_t i = 0; i < history->count; i++)
+        if (history->steps[i].is_long && history->steps[i].outcome != STEP_PASSED &&
+            !is_widened(history, i + 1))
+            return true;
+    return false;
+}
+
+// 0 when the bracket is as narrow as it needs to be.
+static uint32_t next_load(const struct search_bounds *bounds, const struct decision *decision)
+{
+    uint32_t passed = decision->best != NULL ? decision->best->warehouses : 0;
+    if (decision->limiting == NULL) {
+        if (passed >= bounds->most_warehouses)
+            return 0;
+        uint32_t grown = passed > 0 ? 2 * passed : bounds->first_warehouses;
+        return grown < bounds->most_warehouses ? grown : bounds->most_warehouses;
+    }
+    uint32_t gap = decision->limiting->warehouses - passed;
+    bool precise = gap <= bounds->precision_warehouses || gap <= bounds->precision_share * passed;
+    return gap <= 1 || (passed > 0 && precise) ? 0 : passed + gap / 2;
+}
+
+static enum ending ending_of(const struct history *history, const struct step *limiting)
+{
+    if (limiting == NULL)
+        return ENDING_ALL_PASSED;
+    if (limiting->outcome == STEP_FAILED_CLIENTS)
+        return ENDING_CLIENTS;
+    return pool_may_be_limit(history, limiting) ? ENDING_POOL : ENDING_DATABASE;
+}
+
+struct decision search_decide(const struct search_bounds *bounds, const struct step *steps,
+                              size_t count)
+{
+    const struct history history = {bounds, steps, count};
+    struct decision decision = {0};
+    find_bracket(&history, &decision);
+    if (plan_widening(&history, &decision.next))
+        return decision;
+
+    uint32_t warehouses = next_load(bounds, &decision);
+    if (warehouses > 0)
+        decision.next = (struct step){.purpose = decision.limiting ? STEP_BISECT : STEP_GROW,
+                                      .is_long = distrusts_short_steps(&history),
+                                      .warehouses = warehouses,
+                                      .connections = connections_for(&history, warehouses)};
+    else if (bounds->confirms && decision.best != NULL && !decision.best->is_long)
+        decision.next = (struct step){.purpose = STEP_CONFIRM,
+                                      .is_long = true,
+                                      .warehouses = decision.best->warehouses,
+                                      .connections = decision.best->connections};
+    else
+        decision.ending = ending_of(&history, decision.limiting);
+    return decision;
+}
