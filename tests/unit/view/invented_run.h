@@ -1,0 +1,76 @@
+// Journal records of a run that never took place. They live in the arena.
+#pragma once
+
+#include "common/clock.h"
+#include "common/interval.h"
+#include "common/message.h"
+#include "common/text.h"
+#include "journal.pb-c.h"
+
+enum {
+    INVENTED_WAREHOUSES_PER_AGENT = 10
+};
+
+static inline Pb__Header *invent_header(struct arena *arena, uint32_t agents, int64_t warmup_ns,
+                                        int64_t duration_ns)
+{
+    Pb__Header *header = message_new(arena, &pb__header__descriptor);
+    header->workload = message_new(arena, &pb__workload__descriptor);
+    header->workload->warehouses = agents * INVENTED_WAREHOUSES_PER_AGENT;
+    header->workload->wait_scale = 1;
+    header->workload->warmup_ns = warmup_ns;
+    header->workload->duration_ns = duration_ns;
+    header->workload->drain_limit_ns = 30 * NS_PER_S;
+    header->connections = 4 * agents;
+    header->n_agents = agents;
+    header->agents = arena_new(arena, agents, sizeof(Pb__AgentPlan *));
+    for (uint32_t agent = 0; agent < agents; agent++) {
+        Pb__AgentPlan *plan = message_new(arena, &pb__agent_plan__descriptor);
+        plan->name = arena_format(arena, "agent-%u", agent + 1);
+        plan->share = message_new(arena, &pb__share__descriptor);
+        plan->share->first_warehouse = agent * INVENTED_WAREHOUSES_PER_AGENT + 1;
+        plan->share->last_warehouse = (agent + 1) * INVENTED_WAREHOUSES_PER_AGENT;
+        header->agents[agent] = plan;
+    }
+    return header;
+}
+
+static inline void invent_commits(struct tally *tally, uint64_t count, uint64_t latency_us)
+{
+    tally->outcomes.committed += count;
+    tally->time.database_us += count * latency_us;
+    for (uint64_t i = 0; i < count; i++)
+        histogram_record(&tally->latency_us, latency_us);
+}
+
+// Empties the interval.
+static inline Pb__Record *invent_second(struct arena *arena, struct interval *interval,
+                                        uint32_t second)
+{
+    Pb__Record *record = message_new(arena, &pb__record__descriptor);
+    record->kind_case = PB__RECORD__KIND_INTERVAL;
+    record->interval = interval_to_message(interval, second, arena);
+    interval_reset(interval);
+    return record;
+}
+
+static inline Pb__Record *invent_loss(struct arena *arena, uint32_t agent)
+{
+    Pb__Record *record = message_new(arena, &pb__record__descriptor);
+    record->kind_case = PB__RECORD__KIND_AGENT_LOST;
+    record->agent_lost = message_new(arena, &pb__agent_lost__descriptor);
+    record->agent_lost->agent = agent;
+    return record;
+}
+
+static inline Pb__Record *invent_outage(struct arena *arena, uint32_t agent, uint32_t endpoint,
+                                        bool over)
+{
+    Pb__Record *record = message_new(arena, &pb__record__descriptor);
+    record->kind_case = PB__RECORD__KIND_OUTAGE;
+    record->outage = message_new(arena, &pb__outage__descriptor);
+    record->outage->agent = agent;
+    record->outage->endpoint = endpoint;
+    record->outage->over = over;
+    return record;
+}
