@@ -1,0 +1,3 @@
+\set home random(1, :warehouses)
+\set area random(1, 10)
+SELECT baseline.stock_level(:home, :area);
