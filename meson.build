@@ -46,10 +46,5 @@ subdir('agent')
 subdir('controller')
 subdir('tests')
 
-fs_root = import('fs')
-if fs_root.exists('agent/main.c')
-  executable('orderstorm-agent', 'agent/main.c', dependencies: agent_dep, install: true)
-endif
-if fs_root.exists('controller/main.c')
-  executable('orderstorm', 'controller/main.c', command_sources, dependencies: controller_dep, install: true)
-endif
+executable('orderstorm-agent', 'agent/main.c', dependencies: agent_dep, install: true)
+executable('orderstorm', 'controller/main.c', command_sources, dependencies: controller_dep, install: true)

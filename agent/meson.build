@@ -1,4 +1,4 @@
-agent_sources = []
+agent_sources = files('tasks.c')
 subdir('runtime')
 subdir('db')
 subdir('link')

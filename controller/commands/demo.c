@@ -99,7 +99,7 @@ static enum exit_status load(struct site *site, const struct settings *demo,
     if (!site->fleet)
         return STATUS_FAILED;
     const Pb__Database *database = database_message(&settings->database, &site->arena, error);
-    struct load_settings load_settings = {.warehouses = demo->warehouses, .view = demo->view};
+    struct load_settings load_settings = {.warehouses = demo->warehouses, .crew.view = demo->view};
     enum exit_status status = dataset_load(site->fleet, database, &load_settings, error);
     return status != STATUS_DONE || site_survey(site, settings, error) ? status : STATUS_FAILED;
 }
@@ -111,7 +111,7 @@ static enum exit_status run_and_check(const struct site *site, const struct run_
     struct run_outcome outcome = run_execute(site, request, error);
     if (outcome.status == STATUS_DONE) {
         log_info("[4/4] Checking the data");
-        struct check_settings check = {.view = request->settings->view};
+        struct check_settings check = {.crew.view = request->settings->view};
         outcome.status = dataset_check(site->fleet, site->database, &check, error);
     }
     if (!outcome.measured)

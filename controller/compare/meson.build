@@ -1,1 +1,11 @@
-controller_sources += files()
+controller_sources += files(
+  'circumstances.c',
+  'comparison.c',
+  'figures.c',
+  'format_html.c',
+  'format_json.c',
+  'format_text.c',
+  'side.c',
+  'statistics.c',
+)
+command_sources += files('../commands/compare.c')

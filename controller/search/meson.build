@@ -1,1 +1,5 @@
-controller_sources += files()
+controller_sources += files(
+  'criteria.c',
+  'decide.c',
+  'sweep.c',
+)

@@ -1,1 +1,22 @@
-agent_sources += files()
+agent_sources += files(
+  'catalog.c',
+  'check.c',
+  'inspect.c',
+  'lock.c',
+  'plan.c',
+  'population.c',
+  'prepare.c',
+  'record.c',
+  'remove.c',
+  'session.c',
+  'step.c',
+  'tables.c',
+)
+agent_sources += embed.process(
+  'catalog.sql',
+  'check.sql',
+  'lock.sql',
+  'record.sql',
+  'schema.sql',
+  'session.sql',
+)

@@ -1,0 +1,59 @@
+#include "common/bounds.h"
+#include "controller/command.h"
+#include "controller/dataset/dataset.h"
+#include "controller/dataset/job.h"
+
+struct settings {
+    struct check_settings check;
+    struct job_settings job;
+};
+
+static const struct option_spec specs[] = {
+    {.name = "warehouses",
+     .letter = 'w',
+     .kind = OPTION_COUNT,
+     .offset = offsetof(struct check_settings, warehouses),
+     .value_name = "N",
+     .min = 1,
+     .max = MAX_WAREHOUSES,
+     .help = "check warehouses 1 to N (default: all that are loaded)"},
+    {0},
+};
+
+static const struct option_group own_options = {"Data", specs};
+
+static const struct option_binding bindings[] = {
+    {&own_options, offsetof(struct settings, check)},
+    JOB_OPTION_BINDINGS(offsetof(struct settings, job)),
+    {&crew_options, offsetof(struct settings, check.crew)},
+    {&view_options, offsetof(struct settings, check.crew.view)},
+    {0},
+};
+
+static enum exit_status execute(const struct invocation *invocation, struct error *error)
+{
+    const struct settings *settings = invocation->settings;
+    struct job job;
+    enum exit_status status = job_open(&job, &settings->job, error);
+    if (status == STATUS_DONE)
+        status = dataset_check(job.fleet, job.database, &settings->check, error);
+    job_close(&job);
+    return status;
+}
+
+const struct command check_command = {
+    .word = "check",
+    .usage =
+        {
+            .name = "orderstorm check",
+            .summary = "verify that the data is consistent",
+            .description = "Verifies the standard's twelve consistency conditions, the row counts, "
+                           "and the stock, payment and delivery counters. Names the first rows "
+                           "that break each rule, and exits with 3 if there are any.",
+            .examples = "orderstorm check --db postgres://bench@db1/tpcc\n"
+                        "orderstorm check --db postgres://bench@db1/tpcc --hosts a,b,c\n",
+            .bindings = bindings,
+        },
+    .settings_bytes = sizeof(struct settings),
+    .execute = execute,
+};

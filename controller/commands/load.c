@@ -1,0 +1,122 @@
+#include "common/bounds.h"
+#include "common/text_file.h"
+#include "controller/command.h"
+#include "controller/dataset/dataset.h"
+#include "controller/dataset/job.h"
+
+#include <stdlib.h>
+
+#define FIELD(name) offsetof(struct load_settings, name)
+
+struct settings {
+    struct load_settings load;
+    struct job_settings job;
+};
+
+static const struct option_spec specs[] = {
+    {.name = "warehouses",
+     .letter = 'w',
+     .kind = OPTION_COUNT,
+     .offset = FIELD(warehouses),
+     .value_name = "N",
+     .min = 1,
+     .max = MAX_WAREHOUSES,
+     .help = "how many the database is to hold, at about 100 MiB each"},
+    {.name = "seed",
+     .kind = OPTION_COUNT,
+     .offset = FIELD(seed),
+     .value_name = "N",
+     .max = 0x1p53 - 1, // exact in JSON
+     .help = "the same seed gives the same rows (default: random, or that of the earlier load)"},
+    {.name = "replace",
+     .kind = OPTION_FLAG,
+     .offset = FIELD(replace),
+     .help = "drop the tables of an earlier, finished load first"},
+    {.name = "foreign-keys",
+     .kind = OPTION_FLAG,
+     .offset = FIELD(foreign_keys),
+     .help = "add the standard's foreign keys"},
+    {.name = "partitions",
+     .kind = OPTION_COUNT,
+     .offset = FIELD(partitions),
+     .value_name = "N",
+     .min = 1,
+     .max = MAX_PARTITIONS,
+     .help = "split the large tables into N partitions by warehouse"},
+    {.name = "fillfactor",
+     .kind = OPTION_COUNT,
+     .offset = FIELD(fillfactor),
+     .value_name = "N",
+     .min = 10,
+     .max = 100,
+     .help = "fill the pages of updated tables to N percent"},
+    {.name = "before-load",
+     .kind = OPTION_TEXT,
+     .offset = FIELD(before_load.path),
+     .value_name = "FILE",
+     .help = "run this SQL once the tables exist, before any rows"},
+    {.name = "after-load",
+     .kind = OPTION_TEXT,
+     .offset = FIELD(after_load.path),
+     .value_name = "FILE",
+     .help = "run this SQL once the rows and indexes are there"},
+    {0},
+};
+
+static const struct option_group own_options = {"Data", specs};
+
+static const struct option_binding bindings[] = {
+    {&own_options, offsetof(struct settings, load)},
+    JOB_OPTION_BINDINGS(offsetof(struct settings, job)),
+    {&crew_options, offsetof(struct settings, load.crew)},
+    {&view_options, offsetof(struct settings, load.crew.view)},
+    {0},
+};
+
+static bool read_users_sql(struct users_sql *file, const char *option, struct error *error)
+{
+    file->sql = file->path ? text_file_read(file->path, error) : NULL;
+    return !file->path || file->sql || error_wrap(error, "%s", option);
+}
+
+static enum exit_status execute(const struct invocation *invocation, struct error *error)
+{
+    struct settings *settings = invocation->settings;
+    struct load_settings *load = &settings->load;
+    load->seed_given = option_was_given(invocation, "seed");
+    if (load->warehouses == 0) {
+        error_set(error, "say how many warehouses to load, such as -w 10");
+        return STATUS_USAGE;
+    }
+    enum exit_status status = STATUS_USAGE;
+    if (read_users_sql(&load->before_load, "--before-load", error) &&
+        read_users_sql(&load->after_load, "--after-load", error)) {
+        struct job job;
+        status = job_open(&job, &settings->job, error);
+        if (status == STATUS_DONE)
+            status = dataset_load(job.fleet, job.database, load, error);
+        job_close(&job);
+    }
+    free(load->before_load.sql);
+    free(load->after_load.sql);
+    return status;
+}
+
+const struct command load_command = {
+    .word = "load",
+    .usage =
+        {
+            .name = "orderstorm load",
+            .summary = "create the tables and fill them",
+            .description =
+                "Creates the nine tables, has the agents fill them by binary COPY, then builds "
+                "keys and indexes. If a load is cut short, the same command carries on where it "
+                "stopped. A larger -w adds only the new warehouses.",
+            .examples = "orderstorm load --db postgres://bench@db1/tpcc -w 100\n"
+                        "orderstorm load --db postgres://bench@db1/tpcc -w 15000 --hosts a,b,c "
+                        "--partitions 32\n",
+            .bindings = bindings,
+        },
+    .settings_bytes = sizeof(struct settings),
+    .execute = execute,
+};
