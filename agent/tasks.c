@@ -116,7 +116,8 @@ static void run_errand(void *context)
     if (!session->db || !perform(session, task, &result)) {
         result.kind_case = PB__TASK_RESULT__KIND__NOT_SET;
         result.error = session->failure.error.message;
-        result.retryable = session->failure.kind != DB_PERMANENT && session->failure.kind != DB_OTHER;
+        result.retryable =
+            session->failure.kind != DB_PERMANENT && session->failure.kind != DB_OTHER;
         result.busy = session->busy;
     }
     db_close(session->db);

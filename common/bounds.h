@@ -9,6 +9,6 @@ enum {
     MAX_ENDPOINTS = 64,
     MAX_PARTITIONS = 256, // of each table
     MAX_DECK_CARDS = 1000,
-    MAX_SHOWN_OFFENCES = 5, // of each rule that `check` finds broken
+    MAX_SHOWN_OFFENCES = 5,       // of each rule that `check` finds broken
     MAX_PHASE_S = 30 * 24 * 3600, // warm-up, measurement or drain
 };

@@ -8,17 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#pragma weak demo_command
-#pragma weak load_command
-#pragma weak run_command
-#pragma weak check_command
-#pragma weak drop_command
-#pragma weak report_command
-#pragma weak compare_command
-#pragma weak search_command
-#pragma weak keygen_command
-
-static const struct command *commands[] = {
+static const struct command *const commands[] = {
     &demo_command,   &load_command,    &run_command,    &check_command,  &drop_command,
     &report_command, &compare_command, &search_command, &keygen_command, NULL,
 };
@@ -30,7 +20,7 @@ static void print_overview(FILE *out)
           "client machines as it takes, and reports one merged result.\n\n"
           "Commands:\n",
           out);
-    for (const struct command **command = commands; *command; command++)
+    for (const struct command *const *command = commands; *command; command++)
         fprintf(out, "  %-9s%s\n", (*command)->word, (*command)->usage.summary);
     fputs("\nGeneral:\n"
           "  -h, --help     print this help; \"orderstorm COMMAND --help\" lists the options\n"
@@ -51,7 +41,7 @@ static void print_overview(FILE *out)
 static const struct command *find_command(const char *word)
 {
     struct suggestion suggestion = {.typed = word};
-    for (const struct command **command = commands; *command; command++) {
+    for (const struct command *const *command = commands; *command; command++) {
         if (strcmp(word, (*command)->word) == 0)
             return *command;
         suggestion_offer(&suggestion, (*command)->word);
@@ -120,11 +110,6 @@ static enum exit_status dispatch(int argc, char **argv)
 int main(int argc, char **argv)
 {
     interrupt_watch();
-    size_t linked = 0;                                      // weak
-    for (size_t i = 0; i + 1 < ARRAY_LENGTH(commands); i++) // weak
-        if (commands[i])
-            commands[linked++] = commands[i]; // weak
-    commands[linked] = NULL;                  // weak
     enum exit_status status = dispatch(argc, argv);
     if (fflush(stdout) != 0 && errno != EPIPE && status == STATUS_DONE) {
         log_error("cannot write to standard output: %s", strerror(errno));

@@ -47,9 +47,9 @@ static struct fact *find_fact(const struct facts *facts, const char *group, cons
 static void add_fact(struct facts *facts, const char *group, const char *name, const char *value)
 {
     if (find_fact(facts, group, name) == NULL)
-        facts->items[facts->count++] = (struct fact){
-            group, text_make_printable(arena_text(facts->arena, name), false),
-            text_make_printable(arena_text(facts->arena, value), false)};
+        facts->items[facts->count++] =
+            (struct fact){group, text_make_printable(arena_text(facts->arena, name), false),
+                          text_make_printable(arena_text(facts->arena, value), false)};
 }
 
 static void add_run_facts(struct facts *facts, const Pb__Header *header)
@@ -59,9 +59,9 @@ static void add_run_facts(struct facts *facts, const Pb__Header *header)
     add_fact(facts, "setting", "connections", text_count(header->connections).text);
     add_fact(facts, "setting", "agents", text_count(header->n_agents).text);
     if (header->window != NULL)
-        add_fact(facts, "setting", "window",
-                 arena_format(facts->arena, "%us to %us", header->window->from_s,
-                              header->window->to_s));
+        add_fact(
+            facts, "setting", "window",
+            arena_format(facts->arena, "%us to %us", header->window->from_s, header->window->to_s));
     for (size_t i = 0; i < header->n_settings; i++)
         if (!is_among(header->settings[i]->name, ignored_settings, ARRAY_LENGTH(ignored_settings)))
             add_fact(facts, "setting", header->settings[i]->name, header->settings[i]->value);
@@ -84,7 +84,8 @@ static void add_data_facts(struct facts *facts, const Pb__DatasetInfo *dataset)
     add_fact(facts, "data", "warehouses loaded", text_count(dataset->warehouses).text);
     add_fact(facts, "data", "size",
              dataset->size_bytes > 0 ? text_bytes(dataset->size_bytes).text : "unknown");
-    add_fact(facts, "data", "New-Orders since loading", text_count(dataset->orders_since_load).text);
+    add_fact(facts, "data", "New-Orders since loading",
+             text_count(dataset->orders_since_load).text);
     add_fact(facts, "data", "loaded",
              dataset->ours ? text_date(dataset->loaded_at_unix_s).text : "by another tool");
     if (!dataset->ours)
@@ -130,7 +131,8 @@ static size_t list_differences(const struct side_run *run_a, const struct side_r
             const struct fact *fact = &facts[side].items[i];
             const char *a = value_in(&facts[SIDE_A], fact);
             const char *b = value_in(&facts[SIDE_B], fact);
-            bool seen = side == SIDE_B && find_fact(&facts[SIDE_A], fact->group, fact->name) != NULL;
+            bool seen =
+                side == SIDE_B && find_fact(&facts[SIDE_A], fact->group, fact->name) != NULL;
             if (seen || strcmp(a, b) == 0)
                 continue;
             size_t place = count; // after the last of its group
@@ -179,7 +181,8 @@ static const char *unlike_repeats(const struct side *side, char letter, struct a
         size_t count = list_differences(&side->runs[0], &side->runs[run], &list, arena);
         for (size_t i = 0; i < count; i++)
             if (!is_among(list[i].name, drifting_facts, ARRAY_LENGTH(drifting_facts)))
-                return arena_format(arena, "The runs of %c are not repeats: %s is %s in %s, but %s in %s.",
+                return arena_format(arena,
+                                    "The runs of %c are not repeats: %s is %s in %s, but %s in %s.",
                                     letter, list[i].name, list[i].values[0], side->runs[0].folder,
                                     list[i].values[1], side->runs[run].folder);
     }

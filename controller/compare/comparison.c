@@ -112,8 +112,10 @@ bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
             arena_format(arena, "B is worse by more than %g%%: %s.", limit_percent, failed.bytes);
     else if (doubtful.length > 0)
         comparison->limit_note = arena_format(
-            arena, "Nothing is clearly worse by more than %g%%; among %d latencies, chance can "
-                   "explain %s.", limit_percent, LATENCY_FIGURES, doubtful.bytes);
+            arena,
+            "Nothing is clearly worse by more than %g%%; among %d latencies, chance can "
+            "explain %s.",
+            limit_percent, LATENCY_FIGURES, doubtful.bytes);
     else
         comparison->limit_note =
             arena_format(arena, "Nothing is clearly worse by more than %g%%.", limit_percent);
@@ -151,7 +153,8 @@ struct figure_cells comparison_cells(const struct comparison *comparison, size_t
     for (int side = 0; side < SIDES; side++) {
         double value = comparison->sides[side].estimates[figure].value;
         if (!isnan(value))
-            cells.values[side] = (figure == FIGURE_NOPM ? text_count : text_latency)((uint64_t)value);
+            cells.values[side] =
+                (figure == FIGURE_NOPM ? text_count : text_latency)((uint64_t)value);
     }
     if (change->comparable)
         cells.change = change_text(change->difference.change);
@@ -166,8 +169,8 @@ const char *comparison_describe_side(struct comparison *comparison, int side)
 {
     const struct side *described = &comparison->sides[side];
     const char *label = described->runs[0].summary->header->label;
-    return arena_format(&comparison->arena, "%s (%s%s%zu run%s, %s measured)", described->name, label,
-                        label[0] != '\0' ? "; " : "", described->run_count,
+    return arena_format(&comparison->arena, "%s (%s%s%zu run%s, %s measured)", described->name,
+                        label, label[0] != '\0' ? "; " : "", described->run_count,
                         text_plural(described->run_count),
                         text_duration(llround(described->whole->seconds * 1e3) * NS_PER_MS).text);
 }

@@ -39,9 +39,9 @@ struct comparison {
     size_t circumstance_count;
     struct circumstance *circumstances;
     size_t warning_count;
-    const char **warnings;   // sentences
-    const char *coverage;    // a sentence on the noise that the intervals cover
-    const char *limit_note;  // a sentence; NULL unless a limit was applied
+    const char **warnings;  // sentences
+    const char *coverage;   // a sentence on the noise that the intervals cover
+    const char *limit_note; // a sentence; NULL unless a limit was applied
     double limit_percent;
     bool limit_exceeded;
     struct arena arena;

@@ -19,7 +19,8 @@ struct course {
 static bool read_course(struct course *course, const struct side *side, size_t room_s,
                         struct arena *arena, struct error *error)
 {
-    *course = (struct course){.nopm = values_new(arena, room_s), .p99_us = values_new(arena, room_s)};
+    *course =
+        (struct course){.nopm = values_new(arena, room_s), .p99_us = values_new(arena, room_s)};
     for (size_t run = 0; run < side->run_count; run++) {
         const struct summary *summary = side->runs[run].summary;
         struct timeline timeline;
@@ -43,7 +44,8 @@ static void write_headline(struct comparison *comparison, FILE *out)
     html_page_begin(out,
                     arena_format(arena, "%s against %s", comparison->sides[SIDE_B].name,
                                  comparison->sides[SIDE_A].name),
-                    arena_format(arena, "A: %s · B: %s", comparison_describe_side(comparison, SIDE_A),
+                    arena_format(arena, "A: %s · B: %s",
+                                 comparison_describe_side(comparison, SIDE_A),
                                  comparison_describe_side(comparison, SIDE_B)));
     html_group_begin(out, "tiles");
     for (size_t figure = 0; figure <= COMPARED_PERCENTILES; figure++)
@@ -64,8 +66,8 @@ static void write_figures(const struct comparison *comparison, FILE *out)
     static const enum tone tones[] = {
         [NO_CLEAR_DIFFERENCE] = TONE_NEUTRAL, [BETTER] = TONE_GOOD, [WORSE] = TONE_BAD};
     html_section_begin(out, "figures", "Figures");
-    html_table_begin(out, (const char *const[]){"Figure", ">A", ">B", ">Change", ">95% interval",
-                                                "B is", NULL});
+    html_table_begin(
+        out, (const char *const[]){"Figure", ">A", ">B", ">Change", ">95% interval", "B is", NULL});
     for (size_t figure = 0; figure < FIGURES; figure++) {
         const struct figure_change *change = &comparison->changes[figure];
         struct figure_cells cells = comparison_cells(comparison, figure);

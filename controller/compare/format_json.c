@@ -59,18 +59,17 @@ void comparison_write_json(struct comparison *comparison, FILE *out)
     json_t *differences = json_array();
     for (size_t i = 0; i < comparison->circumstance_count; i++) {
         const struct circumstance *item = &comparison->circumstances[i];
-        json_array_append_new(differences,
-                              json_pack("{s:s, s:s, s:s, s:s}", "group", item->group, "name",
-                                        item->name, "a", item->values[SIDE_A], "b",
-                                        item->values[SIDE_B]));
+        json_array_append_new(differences, json_pack("{s:s, s:s, s:s, s:s}", "group", item->group,
+                                                     "name", item->name, "a", item->values[SIDE_A],
+                                                     "b", item->values[SIDE_B]));
     }
     json_t *warnings = json_array();
     for (size_t i = 0; i < comparison->warning_count; i++)
         json_array_append_new(warnings, json_string(comparison->warnings[i]));
 
     json_t *root = json_pack("{s:i, s:o, s:o, s:f, s:b}", "format", COMPARISON_FORMAT, "a",
-                             side_json(&sides[SIDE_A]), "b", side_json(&sides[SIDE_B]), "confidence",
-                             CONFIDENCE, "covers_run_to_run_noise",
+                             side_json(&sides[SIDE_A]), "b", side_json(&sides[SIDE_B]),
+                             "confidence", CONFIDENCE, "covers_run_to_run_noise",
                              sides[SIDE_A].run_count > 1 && sides[SIDE_B].run_count > 1);
     json_object_set_new(root, "figures", figures);
     json_object_set_new(root, "differences", differences);

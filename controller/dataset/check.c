@@ -69,7 +69,8 @@ static const char *keep(struct check *check, const char *text)
 }
 
 // Jobs end in any order; the offences shown are those of the lowest warehouses.
-static void offer(struct check *check, struct finding *finding, uint32_t warehouse, const char *text)
+static void offer(struct check *check, struct finding *finding, uint32_t warehouse,
+                  const char *text)
 {
     size_t place = 0;
     while (place < finding->shown && finding->first[place].first_warehouse <= warehouse)

@@ -247,10 +247,12 @@ bool crew_work(struct crew *crew, const struct crew_stage *stage, struct error *
         start_attempts(crew, stage);
         int64_t wake_ns = schedule_wake_ns(crew->schedule);
         int64_t latest_ns = clock_now_ns() + LONGEST_WAIT_NS;
-        struct fleet_event event = fleet_next(crew->fleet, wake_ns < latest_ns ? wake_ns : latest_ns);
+        struct fleet_event event =
+            fleet_next(crew->fleet, wake_ns < latest_ns ? wake_ns : latest_ns);
         if (event.kind == FLEET_AGENT_LOST)
             going = lose_agent(crew, &event, error);
-        else if (event.kind == FLEET_REPORT && event.report->kind_case == PB__REPORT__KIND_TASK_RESULT)
+        else if (event.kind == FLEET_REPORT &&
+                 event.report->kind_case == PB__REPORT__KIND_TASK_RESULT)
             going = take_result(crew, stage, event.agent, event.report->task_result, error);
     }
     return going;

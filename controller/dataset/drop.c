@@ -11,7 +11,8 @@ enum exit_status dataset_drop(struct fleet *fleet, const Pb__Database *database,
     Pb__Task task = PB__TASK__INIT;
     task.kind_case = PB__TASK__KIND_DROP_DATASET;
     task.drop_dataset = &drop;
-    Pb__TaskResult *result = crew_call(fleet, database, &task, PB__TASK_RESULT__KIND_DROPPED, error);
+    Pb__TaskResult *result =
+        crew_call(fleet, database, &task, PB__TASK_RESULT__KIND_DROPPED, error);
     if (!result)
         return crew_failure_status();
     uint32_t tables = result->dropped->tables;

@@ -91,7 +91,10 @@ static bool load_rows(struct load *load, struct error *error)
     uint64_t total = plan->dataset->warehouses;
     uint64_t left = jobs - (plan->missing[0]->first == 0);
     struct crew_stage stage = {
-        .progress = {.title = "loading", .units = "warehouses", .total = total, .done = total - left},
+        .progress = {.title = "loading",
+                     .units = "warehouses",
+                     .total = total,
+                     .done = total - left},
         .jobs = jobs,
         .timeout_ns = ROWS_TIMEOUT_NS,
         .result_kind = PB__TASK_RESULT__KIND_LOAD_STEP_DONE,

@@ -11,12 +11,11 @@ static bool suffices(const Pb__DatasetInfo *dataset, uint32_t warehouses, struct
         return error_set(error, "an agent described a data set that cannot be");
     if (warehouses <= dataset->warehouses)
         return true;
-    return error_set(error,
-                     "schema \"%s\" holds %u warehouse%s, not %u; ask for fewer with -w, or %s",
-                     dataset->schema, dataset->warehouses, text_plural(dataset->warehouses),
-                     warehouses,
-                     dataset->ours ? "add the rest with `orderstorm load -w N`"
-                                   : "load more with the tool that loaded these");
+    return error_set(
+        error, "schema \"%s\" holds %u warehouse%s, not %u; ask for fewer with -w, or %s",
+        dataset->schema, dataset->warehouses, text_plural(dataset->warehouses), warehouses,
+        dataset->ours ? "add the rest with `orderstorm load -w N`"
+                      : "load more with the tool that loaded these");
 }
 
 Pb__DatasetInfo *dataset_require(struct fleet *fleet, const Pb__Database *database,
@@ -26,7 +25,8 @@ Pb__DatasetInfo *dataset_require(struct fleet *fleet, const Pb__Database *databa
     Pb__Task task = PB__TASK__INIT;
     task.kind_case = PB__TASK__KIND_INSPECT_DATASET;
     task.inspect_dataset = &inspect;
-    Pb__TaskResult *result = crew_call(fleet, database, &task, PB__TASK_RESULT__KIND_DATASET, error);
+    Pb__TaskResult *result =
+        crew_call(fleet, database, &task, PB__TASK_RESULT__KIND_DATASET, error);
     Pb__DatasetInfo *dataset = NULL;
     if (result && suffices(result->dataset, warehouses, error))
         dataset = message_clone(&result->dataset->base);

@@ -1,15 +1,11 @@
 #include "controller/report/files.h"
 
-#include "common/text.h"
+#include "controller/report/draft.h"
 #include "controller/report/html/html.h"
 #include "controller/report/result_json.h"
 #include "controller/report/series.h"
 
-#include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 struct derived_file {
     const char *name;
@@ -43,35 +39,21 @@ struct job {
     struct error error;
 };
 
-static bool refuse(struct job *job)
+static bool write_file(struct job *job)
 {
-    return error_set(&job->error,
-                     "%s; `orderstorm report --out` rebuilds the files in another folder",
-                     strerror(errno));
-}
-
-static bool write_draft(struct job *job, const char *draft)
-{
-    FILE *out = fopen(draft, "we");
-    if (!out)
-        return refuse(job);
-    bool written = job->file->write(job->summary, job->folder, out, &job->error) &&
-                   ((fflush(out) == 0 && !ferror(out)) || refuse(job));
-    return fclose(out) == 0 ? written : written && refuse(job);
+    struct draft draft;
+    if (!draft_open(&draft, job->folder, job->file->name, &job->error))
+        return false;
+    if (job->file->write(job->summary, job->folder, draft.out, &job->error))
+        return draft_publish(&draft, &job->error);
+    draft_discard(&draft);
+    return error_wrap(&job->error, "cannot write %s/%s", job->folder, job->file->name);
 }
 
 static void *run_job(void *context)
 {
     struct job *job = context;
-    char *path = text_format("%s/%s", job->folder, job->file->name);
-    char *draft = text_format("%s/.%s.%d", job->folder, job->file->name, (int)getpid());
-    job->written = write_draft(job, draft) && (rename(draft, path) == 0 || refuse(job));
-    if (!job->written) {
-        unlink(draft);
-        error_wrap(&job->error, "cannot write %s", path);
-    }
-    free(draft);
-    free(path);
+    job->written = write_file(job);
     return NULL;
 }
 
@@ -91,7 +73,8 @@ bool files_write(const struct summary *summary, const char *folder, struct error
         if (jobs[i].on_thread)
             pthread_join(jobs[i].thread, NULL);
         if (written && !jobs[i].written)
-            *error = jobs[i].error;
+            error_set(error, "%s; `orderstorm report --out` rebuilds the files in another folder",
+                      jobs[i].error.message);
         written &= jobs[i].written;
     }
     return written;

@@ -1,6 +1,7 @@
 controller_sources += files(
   'delivery_log.c',
   'document.c',
+  'draft.c',
   'evidence.c',
   'files.c',
   'folder.c',

@@ -11,8 +11,6 @@
 #include <string.h>
 
 enum {
-    // Left free by the default, for the server's statistics and for a person's psql.
-    RESERVED_CONNECTIONS = 5,
     // What a simulated server can spare: this many, or a multiple of those that the load keeps
     // busy.
     SIMULATED_SPARE_CONNECTIONS = 1000,
@@ -67,15 +65,6 @@ static uint32_t simulated_spare_connections(const Pb__Workload *workload)
     return (uint32_t)fmin(fmax(wanted, SIMULATED_SPARE_CONNECTIONS), MAX_CONNECTIONS);
 }
 
-static uint32_t most_default_connections(const struct site *site, const Pb__Workload *workload)
-{
-    if (workload->simulated)
-        return simulated_spare_connections(workload);
-    uint32_t spare = site_spare_connections(site);
-    uint32_t reserve = spare > 4 * RESERVED_CONNECTIONS ? RESERVED_CONNECTIONS : spare / 4;
-    return spare - reserve < MAX_CONNECTIONS ? spare - reserve : MAX_CONNECTIONS;
-}
-
 static bool plan_agents(Pb__Header *header, const struct site *site, uint32_t connections,
                         struct arena *arena, struct error *error)
 {
@@ -98,7 +87,9 @@ static bool plan_agents(Pb__Header *header, const struct site *site, uint32_t co
     struct plan_request request = {
         .warehouses = header->workload->warehouses,
         .connections = connections,
-        .default_connections = most_default_connections(site, header->workload),
+        .default_connections = header->workload->simulated
+                                   ? simulated_spare_connections(header->workload)
+                                   : site_usable_connections(site),
         .routed_endpoints = ranged ? (uint32_t)site->server_count : 1,
         .agent_count = count,
         .agents = offers,

@@ -1,5 +1,6 @@
 #include "controller/run/site.h"
 
+#include "common/bounds.h"
 #include "common/clock.h"
 #include "common/message.h"
 #include "controller/dataset/dataset.h"
@@ -8,6 +9,10 @@
 #include <string.h>
 
 #define DESCRIBE_TIMEOUT_NS (30 * NS_PER_S)
+
+enum {
+    RESERVED_CONNECTIONS = 5
+};
 
 static void forget_survey(struct site *site)
 {
@@ -90,4 +95,11 @@ uint32_t site_spare_connections(const struct site *site)
         spare = allowed < spare ? allowed : spare;
     }
     return (uint32_t)spare;
+}
+
+uint32_t site_usable_connections(const struct site *site)
+{
+    uint32_t spare = site_spare_connections(site);
+    uint32_t reserve = spare > 4 * RESERVED_CONNECTIONS ? RESERVED_CONNECTIONS : spare / 4;
+    return spare - reserve < MAX_CONNECTIONS ? spare - reserve : MAX_CONNECTIONS;
 }

@@ -23,3 +23,5 @@ void site_close(struct site *site);
 
 // The connections that the servers can spare together; UINT32_MAX when that is not known.
 uint32_t site_spare_connections(const struct site *site);
+// As many of those as a run takes unasked: a few stay free for statistics and for people.
+uint32_t site_usable_connections(const struct site *site);

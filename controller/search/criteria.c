@@ -107,8 +107,8 @@ void criteria_judge(const struct criteria *criteria, const struct summary *summa
     else if (client_bound)
         step->outcome = STEP_FAILED_CLIENTS;
     else
-        step->outcome =
-            has_status(summary, "connection_wait", FINDING_WARN) ? STEP_FAILED_WAITING : STEP_FAILED;
+        step->outcome = has_status(summary, "connection_wait", FINDING_WARN) ? STEP_FAILED_WAITING
+                                                                             : STEP_FAILED;
     step->reason =
         text_make_printable(arena_text(arena, reasons.length > 0 ? reasons.bytes : ""), false);
     free(reasons.bytes);

@@ -45,8 +45,10 @@ static bool parse_words(struct sweep *sweep, char *rest, struct error *error)
     while (index < ARRAY_LENGTH(settings) && strcmp(name, settings[index].name) != 0)
         index++;
     if (index == ARRAY_LENGTH(settings))
-        return error_set(error, "cannot sweep \"%s\"; write connections=8,16,32, "
-                                "warehouses=10,20,40 or wait-scale=1,0.5,0.25", name);
+        return error_set(error,
+                         "cannot sweep \"%s\"; write connections=8,16,32, "
+                         "warehouses=10,20,40 or wait-scale=1,0.5,0.25",
+                         name);
     sweep->setting = (enum swept_setting)index;
     if (rest == NULL)
         return error_set(error, "the values are missing; write %s=1,2,4", name);

@@ -82,8 +82,9 @@ Pb__DatasetInfo *dataset_inspect(struct session *session)
     Pb__DatasetInfo *dataset = survey.has_record ? read_ours(session) : read_other_tools(session);
     if (!dataset)
         return NULL;
-    const struct db_rows *rows = session_query(
-        session, "SELECT greatest(sum(d_next_o_id - 3001), 0) FROM {schema}.district", DB_NO_VALUES);
+    const struct db_rows *rows =
+        session_query(session, "SELECT greatest(sum(d_next_o_id - 3001), 0) FROM {schema}.district",
+                      DB_NO_VALUES);
     if (!rows)
         return NULL;
     dataset->orders_since_load = (uint64_t)db_get_int(rows, 0, 0);

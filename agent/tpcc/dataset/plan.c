@@ -34,7 +34,7 @@ static bool find_missing(struct session *session, Pb__LoadPlan *plan)
 }
 
 static Pb__LoadStage *new_stage(struct planner *planner, const char *title, const char *units,
-                        size_t max_steps)
+                                size_t max_steps)
 {
     Pb__LoadStage *stage = message_new(planner->arena, &pb__load_stage__descriptor);
     stage->title = arena_text(planner->arena, title);

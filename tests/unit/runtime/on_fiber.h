@@ -9,9 +9,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define EXPECT(condition)                                                                          \
-    ((condition) ? (void)0                                                                         \
-                 : (fprintf(stderr, "%s:%d: expected %s\n", __FILE__, __LINE__, #condition), abort()))
+#define EXPECT(condition) \
+    ((condition)          \
+         ? (void)0        \
+         : (fprintf(stderr, "%s:%d: expected %s\n", __FILE__, __LINE__, #condition), abort()))
 
 static inline int64_t in_ms(int64_t ms)
 {
@@ -62,4 +63,10 @@ static inline void run_fiber_test(void **state)
     run_on_fiber(((struct fiber_test *)*state)->body, NULL);
 }
 
-#define FIBER_TEST(body) {#body, run_fiber_test, NULL, NULL, &(struct fiber_test){body}}
+#define FIBER_TEST(body)                                        \
+    {                                                           \
+#body, run_fiber_test, NULL, NULL, &(struct fiber_test) \
+        {                                                       \
+            body                                                \
+        }                                                       \
+    }

@@ -1,0 +1,137 @@
+#include "controller/search/runner.h"
+
+#include "common/clock.h"
+#include "common/interrupt.h"
+#include "common/log.h"
+#include "controller/report/draft.h"
+#include "controller/run/run.h"
+#include "controller/search/conclusion.h"
+#include "controller/search/pages.h"
+#include "controller/search/search_json.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool save_file(struct search *search, const char *name,
+                      void (*write)(struct search *search, FILE *out), struct error *error)
+{
+    struct draft draft;
+    if (!draft_open(&draft, search->folder, name, error))
+        return false;
+    write(search, draft.out);
+    return draft_publish(&draft, error);
+}
+
+static bool save(struct search *search, struct error *error)
+{
+    return save_file(search, SEARCH_FILE, search_json_write, error) &&
+           save_file(search, "search.html", search_write_html, error);
+}
+
+static void announce(const struct search *search)
+{
+    size_t steps_left;
+    int64_t expected_s = search_expected_ns(search, &steps_left) / NS_PER_S;
+    if (search->step_count > 0)
+        log_info("Resuming after %zu step%s", search->step_count, text_plural(search->step_count));
+    if (steps_left > 0)
+        log_info("Expect about %s in %zu step%s. Results go to %s",
+                 text_duration(expected_s * NS_PER_S).text, steps_left, text_plural(steps_left),
+                 search->folder);
+}
+
+static bool settle(const struct search *search, struct error *error)
+{
+    if (search->settle_ns > 0)
+        log_info("Letting the database settle for %s", text_duration(search->settle_ns).text);
+    struct timespec pause = clock_timespec(search->settle_ns);
+    ppoll(&(struct pollfd){.fd = interrupt_fd(), .events = POLLIN}, 1, &pause, NULL);
+    return !interrupt_requested() || error_set(error, "interrupted between steps");
+}
+
+// The folder of a step that was cut short stays, so numbers may skip.
+static const char *name_step(struct search *search)
+{
+    for (size_t number = search->step_count + 1;; number++) {
+        const char *name = arena_format(&search->arena, "step-%02zu", number);
+        if (access(arena_format(&search->arena, "%s/%s", search->folder, name), F_OK) != 0)
+            return name;
+    }
+}
+
+static const char *watch_prospects(void *prospects, const Pb__Record *record)
+{
+    return prospects_update(prospects, record);
+}
+
+// A lost agent or a lasting error says nothing about the load.
+static bool check_judgeable(const struct summary *summary, struct error *error)
+{
+    const struct finding *agents = verdict_finding(&summary->verdict, "agents");
+    if (agents->status == FINDING_FAIL)
+        return error_set(error, "%s", agents->detail);
+    bool dropped = summary->stopped && summary->stopped->cause == PB__STOP_CAUSE__HOPELESS;
+    return summary->complete || dropped ||
+           error_set(error, "%s", verdict_finding(&summary->verdict, "complete")->detail);
+}
+
+static void record_step(struct search *search, struct step step, const struct summary *summary)
+{
+    criteria_judge(&search->criteria, summary, &step, &search->arena);
+    *search_add_step(search) = step;
+    if (step.outcome == STEP_PASSED)
+        log_info("%s passed with %s NOPM", step.folder, text_count((uint64_t)step.nopm).text);
+    else
+        log_info("%s failed: %s", step.folder, step.reason);
+}
+
+static enum exit_status take_step(struct search *search, const struct site *site, struct step step,
+                                  struct error *error)
+{
+    step.folder = name_step(search);
+    struct result *result =
+        result_create(arena_format(&search->arena, "%s/%s", search->folder, step.folder), error);
+    if (!result)
+        return STATUS_FAILED;
+    struct run_settings settings = *search->run;
+    settings.warehouses = step.warehouses;
+    settings.connections = step.connections;
+    settings.wait_scale = step.wait_scale;
+    settings.duration_ns = search_step_duration_ns(search, &step);
+    log_info("%s (%s)", step.folder, step_purpose_names[step.purpose]);
+
+    struct prospects *prospects = memory_new(1, sizeof *prospects);
+    prospects->criteria = &search->criteria;
+    struct run_request request = {&settings, search->invocation, result, {0}};
+    if (step.purpose != STEP_SWEEP)
+        request.watcher = (struct run_watcher){watch_prospects, prospects};
+    enum exit_status status = run_execute(site, &request, error).status;
+    if (status == STATUS_DONE && !check_judgeable(result_summary(result), error))
+        status = STATUS_FAILED;
+    if (status == STATUS_DONE)
+        record_step(search, step, result_summary(result));
+    else if (status != STATUS_INTERRUPTED)
+        error_wrap(error, "%s", step.folder);
+    free(prospects);
+    result_free(result);
+    return status;
+}
+
+enum exit_status runner_search(struct search *search, struct site *site, struct error *error)
+{
+    announce(search);
+    size_t resumed_count = search->step_count;
+    while (save(search, error)) {
+        struct decision decision = search_decision(search);
+        if (decision.ending != ENDING_NONE)
+            return STATUS_DONE;
+        if (search->step_count > resumed_count &&
+            (!settle(search, error) || !site_survey(site, search->run, error)))
+            break;
+        enum exit_status status = take_step(search, site, decision.next, error);
+        if (status != STATUS_DONE)
+            return status;
+    }
+    return STATUS_FAILED;
+}
