@@ -21,7 +21,7 @@ _database_numbers = itertools.count(1)
 
 
 def programs_folder():
-    if "ORDERSTORM_PG_BIN" in os.environ:
+    if os.environ.get("ORDERSTORM_PG_BIN"):
         return Path(os.environ["ORDERSTORM_PG_BIN"])
     return max(Path("/usr/lib/postgresql").glob("*/bin/initdb"),
                key=lambda path: int(path.parts[-3])).parent
