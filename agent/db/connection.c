@@ -226,6 +226,11 @@ bool db_is_local(const struct db *db)
     return db->is_local;
 }
 
+int db_announced_pid(const struct db *db)
+{
+    return PQbackendPID(db->pg);
+}
+
 int db_server_version(const struct db *db)
 {
     return db->server_version;

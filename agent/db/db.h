@@ -37,6 +37,8 @@ const char *db_address(const struct db *db);
 bool db_is_local(const struct db *db);
 // As server_version_num: 150004. 0 when unknown.
 int db_server_version(const struct db *db);
+// The process that the peer named at login. A pooler names one of its own invention.
+int db_announced_pid(const struct db *db);
 // False with no_prepare: a pooler may then give each transaction another session, so use no SET.
 bool db_keeps_session(const struct db *db);
 

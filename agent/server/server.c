@@ -85,6 +85,13 @@ static void read_spare_connections(struct survey *survey, Pb__ServerInfo *info)
         info->spare_case = PB__SERVER_INFO__SPARE_SPARE_CONNECTIONS;
 }
 
+static bool finds_pooler(struct survey *survey)
+{
+    const struct db_rows *rows = ask_for_row(survey, SERVER_SQL_BACKEND);
+    bool differs = rows && db_get_int(rows, 0, 0) != db_announced_pid(survey->db);
+    return rows && understood(survey) && differs;
+}
+
 Pb__ServerInfo *server_describe(struct db *db, int64_t deadline_ns, struct arena *arena,
                                 struct db_error *error)
 {
@@ -96,6 +103,7 @@ Pb__ServerInfo *server_describe(struct db *db, int64_t deadline_ns, struct arena
     info->n_settings = read_settings(&survey, SERVER_SQL_CHANGED_SETTINGS, &info->settings);
     info->n_durability = read_settings(&survey, SERVER_SQL_DURABILITY, &info->durability);
     read_spare_connections(&survey, info);
+    info->behind_pooler = finds_pooler(&survey);
     return survey.failed ? NULL : info;
 }
 

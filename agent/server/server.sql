@@ -45,6 +45,9 @@ SELECT greatest(1, least(
 FROM pg_catalog.pg_roles r, pg_catalog.pg_database d
 WHERE r.rolname = session_user AND d.datname = pg_catalog.current_database()
 
+-- name: backend
+SELECT pg_catalog.pg_backend_pid()
+
 -- name: wal
 SELECT CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_replay_lsn()
             ELSE pg_catalog.pg_current_wal_insert_lsn() END - '0/0'::pg_lsn

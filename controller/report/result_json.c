@@ -268,6 +268,17 @@ static void put_dataset(json_t *object, const Pb__DatasetInfo *dataset)
     put_count(object, "warehouses", dataset->warehouses);
     put_count(object, "size_bytes", dataset->size_bytes);
     put_count(object, "orders_since_load", dataset->orders_since_load);
+    put_count(object, "c_load", dataset->c_load);
+    put(object, "loaded_by_orderstorm", json_boolean(dataset->ours));
+    if (!dataset->ours)
+        return;
+    put_count(object, "schema_version", dataset->schema_version);
+    put_count(object, "seed", dataset->seed);
+    put(object, "foreign_keys", json_boolean(dataset->foreign_keys));
+    put_count(object, "partitions", dataset->partitions);
+    put_count(object, "fillfactor", dataset->fillfactor);
+    put_text(object, "before_load", dataset->before_load[0] ? dataset->before_load : NULL);
+    put_text(object, "after_load", dataset->after_load[0] ? dataset->after_load : NULL);
 }
 
 static void put_setup(json_t *root, const struct summary *summary)

@@ -59,6 +59,10 @@ static bool check_agent(const struct site *site, const Pb__Header *header, size_
 static bool check_connections(const struct site *site, const Pb__Header *header,
                               struct error *error)
 {
+    for (size_t i = 0; i < site->server_count; i++) {
+        if (site->servers[i]->behind_pooler)
+            return true;
+    }
     uint32_t spare = site_spare_connections(site);
     return header->connections <= spare ||
            error_set(error,

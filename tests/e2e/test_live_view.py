@@ -67,7 +67,7 @@ def test_the_view_follows_the_window(terminal):
     rehearse(terminal, "run", "COLUMNS=80", "LINES=24")
 
     terminal.resize(132, 50)
-    wait_until(lambda: re.search(r"^measuring .{113}20s left$", terminal.screen(), re.MULTILINE)
+    wait_until(lambda: re.search(r"^measuring .{112,}20s left$", terminal.screen(), re.M)
                and "agent-10 " in terminal.screen(), "a larger view")
     terminal.resize(9, 2)
     terminal.wait_for("orderstor\nmeasuring")

@@ -1,5 +1,6 @@
 """Running the built programs. ORDERSTORM_BUILD names the build folder; the default is ./build."""
 import contextlib
+import csv
 import json
 import os
 import signal
@@ -15,9 +16,13 @@ BUILD = Path(os.environ.get("ORDERSTORM_BUILD", ROOT / "build")).resolve()
 CONTROLLER = BUILD / "orderstorm"
 AGENT = BUILD / "orderstorm-agent"
 TRANSACTIONS = ("new_order", "payment", "order_status", "delivery", "stock_level")
+COMMANDS = ("demo", "load", "run", "check", "drop", "report", "compare", "search", "keygen")
 
 # A busy test machine can really starve an agent, and the verdict is right to say so.
 NOISE_PRONE_RULES = {"client_load"}
+
+JOURNAL_PREAMBLE_BYTES = 16
+INTERVAL_KEY = b"\x12"
 
 _started = []
 
@@ -87,7 +92,7 @@ class Process:
     def stderr(self):
         return self._read(self._stderr)
 
-    def wait_for_stderr(self, text, timeout_s=90):
+    def wait_for_stderr(self, text, timeout_s=60):
         def seen():
             ended = self.popen.poll() is not None
             assert not ended or text in self.stderr, f"ended without {text!r}:\n{self.stderr}"
@@ -97,7 +102,7 @@ class Process:
     def signal(self, number):
         self.popen.send_signal(number)
 
-    def wait(self, status=None, timeout_s=240):
+    def wait(self, status=None, timeout_s=150):
         """Waits for the end. `status` is the exit status to expect, or a tuple of them."""
         try:
             self.popen.wait(timeout_s)
@@ -140,7 +145,7 @@ def start_agent(*arguments, **options):
     return Process(AGENT, *arguments, **options)
 
 
-def orderstorm(*arguments, status=0, timeout_s=240, **options):
+def orderstorm(*arguments, status=0, timeout_s=150, **options):
     """Runs the controller to its end. `status=None` accepts any exit status."""
     return start_orderstorm(*arguments, **options).wait(status, timeout_s)
 
@@ -156,11 +161,10 @@ def finding(result, rule):
 
 def assert_sound_but_for_noise(finished, result):
     """The run is sound, or unsound only because the test machine was busy."""
-    failed = {found["rule"] for found in result["verdict"]["findings"]
-              if found["status"] == "fail" and found["judges"] == "sound"}
-    assert failed <= NOISE_PRONE_RULES, str(finished)
-    assert result["verdict"]["sound"] == (not failed)
-    assert finished.status == (3 if failed else 0), str(finished)
+    assert not failed_rules(result), str(finished)
+    starved = any(finding(result, rule)["status"] == "fail" for rule in NOISE_PRONE_RULES)
+    assert result["verdict"]["sound"] == (not starved)
+    assert finished.status == (3 if starved else 0), str(finished)
 
 
 def run_soundly(folder, *arguments, **options):
@@ -169,3 +173,43 @@ def run_soundly(folder, *arguments, **options):
     result = read_result(folder)
     assert_sound_but_for_noise(finished, result)
     return result
+
+
+def start_run(*arguments, folder="result", **options):
+    """Starts `orderstorm run` without warm-up, and returns once it is measuring."""
+    run = start_orderstorm("run", "--out", folder, "--warmup", 0, *arguments, **options)
+    run.wait_for_stderr("Measuring for")
+    return run
+
+
+def wait_for_seconds(count, folder="result"):
+    """Returns once the journal holds so many seconds."""
+    def recorded():
+        journal = (Path(folder) / "journal").read_bytes()
+        return sum(record.startswith(INTERVAL_KEY) for record in journal_records(journal))
+    wait_until(lambda: recorded() >= count, f"{count} s in the journal", pause_s=0.1)
+
+
+def journal_records(journal):
+    offset = JOURNAL_PREAMBLE_BYTES
+    while offset + 8 <= len(journal):
+        end = offset + 8 + int.from_bytes(journal[offset:offset + 4], "little")
+        yield journal[offset + 8:end]
+        offset = end
+
+
+def failed_rules(result):
+    """The rules of soundness that failed, other than those that a busy machine can fail."""
+    return {found["rule"] for found in result["verdict"]["findings"]
+            if found["status"] == "fail" and found["judges"] == "sound"} - NOISE_PRONE_RULES
+
+
+def read_intervals(folder):
+    with (Path(folder) / "intervals.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def invent_result(folder, *options, status=0):
+    """A result folder for a run that never took place; see synthetic_journal --help."""
+    Process(helper_program("synthetic_journal"), folder, *options).wait(0)
+    return orderstorm("report", folder, status=status)

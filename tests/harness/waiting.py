@@ -4,7 +4,7 @@ import socket
 import time
 
 
-def wait_until(condition, what, timeout_s=90, pause_s=0.05):
+def wait_until(condition, what, timeout_s=60, pause_s=0.05):
     """Polls until `condition()` is true, and returns its value."""
     deadline = time.monotonic() + timeout_s
     while not (value := condition()):

@@ -1,0 +1,99 @@
+"""Help, and what a slip gets for an answer."""
+import os
+import re
+
+import pytest
+
+from harness.programs import AGENT, COMMANDS, CONTROLLER, Process, orderstorm
+from harness.waiting import free_port
+
+SIMULATED = ("run", "--simulate", "1ms", "-w", 1)
+
+
+def only_message(finished):
+    (line,) = [line for line in finished.stderr.splitlines() if line.startswith("orderstorm: ")]
+    assert finished.stdout == "" and not os.listdir()
+    return line
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help_with_examples(command):
+    text = orderstorm(command, "--help").stdout
+
+    assert f"  orderstorm {command}" in text.partition("Examples:")[2]
+    assert re.search(rf"^  {command} ", orderstorm("--help").stdout, re.MULTILINE)
+
+
+def test_both_programs_tell_the_same_version():
+    version = orderstorm("--version").stdout.split()[1]
+
+    assert re.fullmatch(r"\d+\.\d+\.\d+", version)
+    assert version in Process(AGENT, "--version").wait(0).stdout
+
+
+@pytest.mark.parametrize("arguments, advice", [
+    (("rnu",), 'did you mean "run"'),
+    (("run", "--duraton", "5s"), "--duration"),
+    (("run", "--duration", "5"), "5s"),
+    (("run", "--duration", "-5s"), "--duration"),
+    (("run", "--duration", "900h"), "720h"),
+    (("run", "--duration"), "--duration"),
+    (("run", "-w", "1,500"), "1500"),
+    (("run", "-w", 0), "1"),
+    (("run", "-w", 100000001), "100,000,000"),
+    (("run", "--agents", 1001), "1,000"),
+    (("run", "--wait-scale", "nan"), "--wait-scale"),
+    (("run", "--sql", "pipeline"), "pipelined"),
+    (("run", "--mix", "1,2"), "--mix"),
+    (("run", "--mix", "0,0,0,0,0"), "--mix"),
+    (("run", "--simulate", "1ms"), "-w"),
+    (("run", "stray"), "stray"),
+    ((*SIMULATED, "--db", "x"), "no database"),
+    ((*SIMULATED, "--require", "neworder.p99<5ms"), "new_order"),
+    ((*SIMULATED, "--require", "new_order.p99<5"), "unit"),
+    ((*SIMULATED, "--wait-scale", 0, "--require", "efficiency>90%"), "efficiency"),
+    ((*SIMULATED, "--metrics", "nowhere"), "--metrics"),
+    ((*SIMULATED, "--agents", 2, "--hosts", "a"), "keep one"),
+    ((*SIMULATED, "--listen", "tcp://127.0.0.1:1", "--expect", 1), "--insecure"),
+    ((*SIMULATED, "--hosts=-oProxyCommand=x"), "not a host"),
+    (("run", "--simulate", "1ms", "-w", 3, "--agents", 3, "--connections", 2), "at least 3"),
+    (("load",), "-w"),
+    (("load", "-w", 1, "--before-load", "absent.sql"), "absent.sql"),
+    (("search", "--simulate", "1ms", "-w", 9, "--wait-scale", 0), "--sweep"),
+    (("search", "--simulate", "1ms", "-w", 9, "--precision", "fine"), "5%"),
+    (("search", "--simulate", "1ms", "-w", 9, "--sweep", "agents=1,2"), "connections="),
+    (("compare", "a"), "A B"),
+])
+def test_wrong_usage_gets_one_message_and_status_2(arguments, advice):
+    assert advice in only_message(orderstorm(*arguments, status=2))
+
+
+@pytest.mark.parametrize("command", [("run",), ("load", "-w", 1), ("check",), ("drop",)])
+def test_an_unreachable_database_is_named(command):
+    port = free_port()
+    finished = orderstorm(*command, "--db", f"postgres://bench@127.0.0.1:{port}/tpcc", status=1)
+
+    assert f"bench@127.0.0.1:{port}/tpcc" in only_message(finished)
+    assert "check that the server is running" in finished.stderr
+
+
+@pytest.mark.parametrize("command", ["run", "check"])
+def test_missing_tables_point_to_load(empty_database, command):
+    finished = orderstorm(command, "--db", empty_database.dsn, status=1)
+
+    assert "orderstorm load" in only_message(finished)
+
+
+def test_asking_for_more_than_the_database_has(loaded_database):
+    def refusal(*options):
+        return only_message(orderstorm("run", "--db", loaded_database.dsn, *options, status=1))
+
+    assert "holds 2 warehouses, not 3" in refusal("-w", 3)
+    assert "max_connections" in refusal("--connections", 500)
+
+
+def test_too_few_descriptors_are_found_before_the_run(loaded_database):
+    finished = Process("prlimit", "--nofile=100", CONTROLLER, "run", "--db", loaded_database.dsn,
+                       "--connections", 80).wait(1)
+
+    assert "ulimit" in only_message(finished)
