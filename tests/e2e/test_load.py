@@ -15,7 +15,7 @@ RELATIONS = ("SELECT nspname, relname FROM pg_class JOIN pg_namespace n ON n.oid
 def test_growing_adds_only_the_new_warehouses(empty_database, pristine_database):
     first = orderstorm("load", "--db", empty_database.dsn, "-w", 1, "--seed", 1)
     assert "MiB on disk" in first.stderr
-    empty_database.sql("CREATE TABLE before AS SELECT xmin::text FROM warehouse")
+    empty_database.sql("CREATE TABLE before AS SELECT xmin::text AS writer FROM warehouse")
 
     orderstorm("load", "--db", empty_database.dsn, "-w", 2, "--agents", 2)
     assert fingerprint(empty_database) == fingerprint(pristine_database)
@@ -94,7 +94,7 @@ def test_a_failed_copy_names_the_table_and_the_warehouse(empty_database):
 def test_a_newer_schema_version_is_refused(loaded_database):
     loaded_database.sql("UPDATE orderstorm_load SET schema_version = 2")
 
-    assert "newer" in orderstorm("run", "--db", loaded_database.dsn, status=1).stderr
+    assert "version 2" in orderstorm("run", "--db", loaded_database.dsn, status=1).stderr
 
 
 def imitate_other_tools(database):

@@ -110,7 +110,7 @@ def test_the_delivery_log_lists_what_the_database_delivered(loaded_database):
     with open("result/deliveries.csv", newline="") as file:
         entries = list(csv.DictReader(file))
     assert len(entries) == result["whole_run"]["delivery"]["committed"] > 0
-    logged = {(int(entry["w_id"]), d_id, int(entry[f"d{d_id}_o_id"]), int(entry["carrier_id"]))
+    logged = {(int(entry["w_id"]), d_id, int(entry[f"o_id_{d_id}"]), int(entry["carrier_id"]))
               for entry in entries for d_id in range(1, 11)}
     assert logged == set(loaded_database.sql(
         "SELECT o_w_id, o_d_id, o_id, o_carrier_id FROM oorder "

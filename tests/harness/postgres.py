@@ -139,6 +139,10 @@ class Cluster:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, number)
 
+    def signal_one(self, pid, number):
+        assert pid in self.pids()
+        os.kill(pid, number)
+
     def stop(self, mode="fast"):
         """"immediate" is a crash: nothing is written on the way down."""
         if self.server and self.server.poll() is None:

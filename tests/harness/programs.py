@@ -213,3 +213,12 @@ def invent_result(folder, *options, status=0):
     """A result folder for a run that never took place; see synthetic_journal --help."""
     Process(helper_program("synthetic_journal"), folder, *options).wait(0)
     return orderstorm("report", folder, status=status)
+
+
+def assert_no_second_lost_or_repeated(folder="result"):
+    """The fleet's merged seconds against what each agent counted for itself."""
+    result = read_result(folder)
+    assert result["complete"] and not failed_rules(result)
+    assert (sum(int(row["measured_new_orders"]) for row in read_intervals(folder))
+            == sum(agent["new_orders"] for agent in result["agents"]) > 0)
+    return result

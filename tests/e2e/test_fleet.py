@@ -1,0 +1,141 @@
+"""Agents that dial in by themselves, and agents that fail."""
+import glob
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from harness.programs import (assert_no_second_lost_or_repeated, failed_rules, orderstorm,
+                              read_result, start_agent, start_orderstorm, start_run,
+                              wait_for_seconds)
+from harness.proxy import Proxy
+from harness.waiting import free_port, wait_until
+from harness.wire import start_listening
+
+SIMULATED = ("--simulate", "2ms", "-w", 400, "--warmup", 0)
+
+
+def dial(port, name, *options, **popen_options):
+    return start_agent("--controller", f"tcp://127.0.0.1:{port}", "--name", name, "--insecure",
+                       *options, **popen_options)
+
+
+def start_awaiting(count, duration, *options):
+    return start_listening("run", *SIMULATED, "--duration", duration, "--out", "result",
+                           "--insecure", "--expect", count, *options)
+
+
+def test_agents_start_before_or_after_and_serve_one_job_after_another():
+    port = free_port()
+    early = dial(port, "early")
+    early.wait_for_stderr("waiting for a job")
+    for folder in ("first", "second"):
+        run = start_orderstorm("run", *SIMULATED, "--duration", "1s", "--out", folder, "--listen",
+                               f"tcp://127.0.0.1:{port}", "--insecure", "--expect", 2)
+        run.wait_for_stderr("waiting for 2 agents")
+        dial(port, "late", "--once").wait(0)
+        run.wait((0, 3))
+        agents = assert_no_second_lost_or_repeated(folder)["agents"]
+        assert [agent["name"] for agent in agents] == ["early", "late"]
+
+    early.signal(signal.SIGTERM)
+    early.wait(0)
+
+
+def test_missing_agents_end_the_wait_and_those_present_are_named():
+    run, port = start_awaiting(2, "1s", "--join-timeout", "3s")
+    dial(port, "only")
+
+    assert "1 of 2 agents have joined: only" in run.wait(1).stderr
+    assert not os.listdir()
+
+
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM])
+def test_a_lost_agent_stops_the_run_and_is_named(fate):
+    run, port = start_awaiting(2, "5m", "--agent-timeout", "3s")
+    dial(port, "steady")
+    victim = dial(port, "victim")
+    run.wait_for_stderr("Measuring for")
+    wait_for_seconds(1)
+    victim.signal(fate)
+
+    report = run.wait(3).stdout
+    result = read_result("result")
+    steady, lost = result["agents"]
+    assert (steady["state"], lost["state"], result["complete"]) == ("finished", "lost", False)
+    assert 1 <= lost["lost_at_s"] <= result["measured_s"] <= lost["lost_at_s"] + 15
+    assert "victim" in report and "201-400" in report
+
+
+def test_the_rest_can_carry_on_and_a_restarted_agent_is_not_counted_again():
+    run, port = start_awaiting(2, "7s", "--agent-timeout", "3s", "--on-agent-loss", "continue")
+    dial(port, "steady")
+    victim = dial(port, "victim")
+    run.wait_for_stderr("Measuring for")
+    victim.kill()
+    dial(port, "victim").wait_for_stderr("already has its agents")
+
+    run.wait(3)
+    result = read_result("result")
+    assert [agent["state"] for agent in result["agents"]] == ["finished", "lost"]
+    assert result["measured_s"] == 7 and "agents" in failed_rules(result)
+
+
+def test_a_link_that_keeps_breaking_loses_and_repeats_nothing():
+    run, port = start_awaiting(1, "4s")
+    with Proxy(port) as proxy:
+        dial(proxy.port, "flaky")
+        run.wait_for_stderr("Measuring for")
+        for _ in range(10):
+            time.sleep(0.35)
+            proxy.cut()
+        run.wait((0, 3))
+
+    assert proxy.accepted > 3
+    assert_no_second_lost_or_repeated()
+
+
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
+def test_an_agent_without_a_controller_leaves_the_database(loaded_database, fate):
+    def connections():
+        return loaded_database.value("SELECT count(*) FROM pg_stat_activity WHERE datname = "
+                                     "current_database() AND application_name = 'orderstorm'")
+
+    run, port = start_listening("run", "--db", loaded_database.dsn, "--wait-scale", 0.01,
+                                "--insecure", "--expect", 1, "--agent-timeout", "3s")
+    agent = dial(port, "orphan")
+    run.wait_for_stderr("Started")
+    assert connections() >= 4
+    run.signal(fate)
+
+    agent.wait_for_stderr("gave up the job", timeout_s=20)
+    wait_until(lambda: connections() == 0, "the connections to close", 10)
+
+
+def test_a_busy_agent_is_not_a_lost_one():
+    orderstorm("run", "--simulate", "1us", "-w", 1000, "--wait-scale", 0, "--threads", 2,
+               "--warmup", 0, "--duration", "4s", "--agent-timeout", "3s", "--out", "result",
+               status=(0, 3))
+
+    assert_no_second_lost_or_repeated()
+
+
+@pytest.mark.build_independent
+def test_wall_clocks_that_are_off_and_step_change_no_figure():
+    (library,) = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
+    offset = Path("offset").resolve()
+    offset.write_text("-600s")
+    run = start_run(*SIMULATED, "--duration", "4s", "--agents", 2, env={
+        "LD_PRELOAD": library, "FAKETIME_TIMESTAMP_FILE": offset, "FAKETIME_CACHE_DURATION": 1,
+        "FAKETIME_DONT_FAKE_MONOTONIC": 1})
+    started = time.monotonic()
+    offset.write_text("+3600s")
+
+    run.wait((0, 3))
+    assert 3 < time.monotonic() - started < 30
+    result = assert_no_second_lost_or_repeated()
+    assert result["measured_s"] == 4 and 75 < result["efficiency"] < 125
+    assert result["transactions"]["payment"]["latency_us"]["max"] < 30e6
+    assert result["started_at"] < time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(time.time() - 500))

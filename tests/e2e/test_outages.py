@@ -1,0 +1,193 @@
+"""A database that misbehaves during a run."""
+import contextlib
+import itertools
+import signal
+import time
+
+import pytest
+
+from harness.accounts import (assert_accounts_within_doubt, assert_consistent, new_orders, total)
+from harness.postgres import Database
+from harness.programs import (failed_rules, finding, orderstorm, read_intervals, read_result,
+                              start_run, wait_for_seconds)
+from harness.proxy import Proxy
+from harness.waiting import wait_until
+
+PACE = ("--wait-scale", 0.003)
+OURS = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'orderstorm'"
+
+
+def load_into(server):
+    database = server.new_database()
+    orderstorm("load", "--db", database.dsn, "-w", 1)
+    database.sql("CHECKPOINT")
+    return database
+
+
+def start_busy_run(dsn, *options, duration="10m"):
+    run = start_run("--db", dsn, *PACE, "--duration", duration, *options)
+    wait_for_seconds(1)
+    return run
+
+
+def end_once_orders_flow(run, database):
+    """Ends the run by Ctrl-C, so that no test depends on how long a recovery takes."""
+    before = new_orders(database)
+    wait_until(lambda: new_orders(database) > before + 100, "New-Orders after the outage")
+    run.signal(signal.SIGINT)
+    return run.wait(130), read_result("result")
+
+
+def test_killed_backends_are_an_outage_and_make_the_run_unsound(loaded_database):
+    run = start_busy_run(loaded_database.dsn, "--agents", 2, duration="6s")
+    loaded_database.sql(f"SELECT pg_terminate_backend(pid) {OURS}")
+
+    assert "--allow-outages" in run.wait(3).stdout
+    result = read_result("result")
+    assert result["complete"] and "outages" in failed_rules(result)
+    assert all(outage["over"] and outage["start_s"] >= 1 for outage in result["outages"])
+    assert finding(result, "reconciliation")["status"] == "pass"
+    assert_accounts_within_doubt(loaded_database, result)
+
+
+@pytest.mark.parametrize("mode", [pytest.param("fast", marks=pytest.mark.slow), "immediate"])
+def test_a_restart_is_measured_and_loses_nothing(new_cluster, mode):
+    server = new_cluster()
+    database = load_into(server)
+    run = start_busy_run(database.dsn, "--allow-outages")
+    server.stop(mode)
+    time.sleep(2)
+    server.start()
+
+    _, result = end_once_orders_flow(run, database)
+    assert failed_rules(result) == {"complete"}
+    assert max(outage["length_s"] for outage in result["outages"]) >= 2
+    assert result["transactions"]["payment"]["latency_us"]["max"] >= 1.5e6
+    assert result["reconciliation"]["lost_at_least"] == 0 and len(result["errors"]) < 6
+    assert_accounts_within_doubt(database, result)
+    assert_consistent(database)
+
+
+def test_commits_lost_in_a_crash_are_counted(new_cluster):
+    server = new_cluster({"synchronous_commit": "off", "wal_writer_delay": "10s",
+                          "wal_buffers": "64MB", "bgwriter_lru_maxpages": 0, "autovacuum": "off"})
+    database = load_into(server)
+    (writer,) = server.admin.sql("SELECT pid FROM pg_stat_activity "
+                                 "WHERE backend_type = 'walwriter'")[0]
+    server.signal_one(writer, signal.SIGSTOP)
+    run = start_busy_run(database.dsn, "--allow-outages")
+    server.signal_one(writer, signal.SIGKILL)
+    server.restart("immediate")
+
+    finished, result = end_once_orders_flow(run, database)
+    really_lost = result["whole_run"]["new_order"]["committed"] - new_orders(database)
+    assert 0 < really_lost <= result["reconciliation"]["lost_at_least"]
+    assert result["reconciliation"]["lost_at_least"] <= really_lost + total(result, "unknown")
+    assert "reconciliation" in failed_rules(result)
+    assert "lost at least" in " ".join(finished.stdout.split())
+
+
+@pytest.mark.parametrize("lagging", [pytest.param(False, marks=pytest.mark.slow), True])
+def test_a_promoted_standby_takes_over(new_cluster, lagging):
+    primary = new_cluster()
+    database = load_into(primary)
+    standby = new_cluster(standby_of=primary)
+    if lagging:
+        standby.admin.sql("ALTER SYSTEM SET primary_conninfo = ''")
+        standby.restart()
+    else:
+        primary.admin.sql("ALTER SYSTEM SET synchronous_standby_names = '*'")
+        primary.restart()
+    run = start_busy_run(f"{database.dsn} host={standby.folder},{primary.folder} "
+                         f"port={standby.port},{primary.port} target_session_attrs=read-write",
+                         "--allow-outages")
+    primary.stop("immediate")
+    assert standby.admin.value("SELECT pg_promote()")
+
+    _, result = end_once_orders_flow(run, Database(standby, database.name))
+    assert result["outages"][0]["over"]
+    assert (result["reconciliation"]["lost_at_least"] > 0) == lagging
+    assert failed_rules(result) == {"complete"} | ({"reconciliation"} if lagging else set())
+
+
+def test_a_commit_without_a_reply_is_unknown_and_never_replayed(cluster, loaded_database):
+    with Proxy.before(cluster) as proxy:
+        run = start_busy_run(proxy.dsn_for(loaded_database), "--mix", "new_order=1",
+                             "--allow-outages", duration="5s")
+        commits = itertools.count()
+        proxy.loses_commit = lambda _: next(commits) in (0, 10, 20)
+        run.wait((0, 3))
+
+    result = read_result("result")
+    counts = result["whole_run"]["new_order"]
+    assert counts["unknown"] == 3 and not failed_rules(result)
+    assert new_orders(loaded_database) == counts["committed"] + 3
+
+
+def test_reconnecting_is_no_storm(cluster, loaded_database):
+    with Proxy.before(cluster) as proxy:
+        run = start_busy_run(proxy.dsn_for(loaded_database), "--connections", 40)
+        proxy.refusing, before = True, proxy.accepted
+        proxy.cut()
+        time.sleep(3)
+        proxy.refusing = False
+        assert 0 < proxy.accepted - before < 80
+        end_once_orders_flow(run, loaded_database)
+
+
+def test_an_error_that_will_never_clear_stops_the_run(loaded_database):
+    run = start_busy_run(loaded_database.dsn)
+    loaded_database.sql("ALTER TABLE history RENAME TO gone")
+
+    assert "history" in run.wait(3, timeout_s=60).stdout
+    result = read_result("result")
+    assert [group["sqlstate"] for group in result["errors"]] == ["42P01"]
+    assert result["errors"][0]["count"] == total(result, "failed") > 0
+    assert run.stderr.count("does not exist") <= 3
+
+
+def test_a_blocked_statement_cannot_hold_the_run(loaded_database):
+    run = start_busy_run(loaded_database.dsn, "--drain-limit", "1s", duration="5s")
+    with contextlib.closing(loaded_database.connect(autocommit=False)) as blocker:
+        blocker.cursor().execute("LOCK TABLE warehouse")
+        report = run.wait(3, timeout_s=30).stdout
+
+    result = read_result("result")
+    assert total(result, "unfinished") + total(result, "unknown") >= 20
+    assert result["whole_run"]["payment"]["unfinished_us"]["max"] > 1e6
+    assert result["transactions"]["payment"]["open_at_end_us"]["count"] > 0
+    assert "Still open" in " ".join(report.split())
+
+
+def test_a_stall_shows_in_the_latencies(new_cluster):
+    server = new_cluster()
+    database = load_into(server)
+    run = start_busy_run(database.dsn)
+    server.signal_all(signal.SIGSTOP)
+    time.sleep(2.5)
+    server.signal_all(signal.SIGCONT)
+
+    _, result = end_once_orders_flow(run, database)
+    assert result["outages"] == [] and failed_rules(result) == {"complete"}
+    assert max(counts["latency_us"]["max"] for counts in result["transactions"].values()) > 2e6
+    assert any(row["nopm"] == "0" for row in read_intervals("result")[1:5])
+
+
+@pytest.mark.slow
+def test_a_server_that_stays_frozen_cannot_hold_the_run(new_cluster):
+    server = new_cluster()
+    run = start_busy_run(load_into(server).dsn, "--drain-limit", "1s", duration="4s")
+    server.signal_all(signal.SIGSTOP)
+
+    run.wait(3, timeout_s=60)
+    assert {"unfinished", "reconciliation"} <= failed_rules(read_result("result"))
+
+
+def test_another_writer_shows_in_the_reconciliation(loaded_database):
+    run = start_busy_run(loaded_database.dsn, "--mix", "payment=1", duration="4s")
+    loaded_database.sql("UPDATE district SET d_next_o_id = d_next_o_id + 5 "
+                        "WHERE (d_w_id, d_id) = (2, 3)")
+
+    run.wait(3)
+    assert "5 orders that this run did not make (first mismatch: warehouse 2, district 3)" in (
+        finding(read_result("result"), "reconciliation")["detail"])
