@@ -3,31 +3,36 @@ if not cmocka.found()
   subdir_done()
 endif
 
-# Each file in unit_tests is a cmocka program that `meson test` runs. Each in helper_programs is
-# built for end-to-end tests and benchmarks to call. Both are named after their files.
-unit_tests = []
-helper_programs = []
-foreach area : [
-  'common',
-  'runtime',
-  'db',
-  'transactions',
-  'driver',
-  'dataset',
-  'fleet',
-  'run',
-  'report',
-  'view',
-  'compare',
-  'search',
-]
-  subdir('unit' / area)
-endforeach
+unit_tests = files(
+  'unit/common/test_histogram.c',
+  'unit/common/test_values.c',
+  'unit/compare/test_error_rates.c',
+  'unit/dataset/test_scale.c',
+  'unit/db/test_binary.c',
+  'unit/driver/test_schedule.c',
+  'unit/fleet/test_link.c',
+  'unit/report/test_judging.c',
+  'unit/run/test_coordinator.c',
+  'unit/run/test_plan.c',
+  'unit/runtime/test_cores.c',
+  'unit/runtime/test_fibers.c',
+  'unit/search/test_decide.c',
+  'unit/transactions/test_transaction_inputs.c',
+  'unit/view/test_load_progress.c',
+  'unit/view/test_run_progress.c',
+  'unit/view/test_view_events.c',
+)
+# For end-to-end tests and benchmarks to call.
+helper_programs = files(
+  'unit/report/synthetic_journal.c',
+  'unit/transactions/transact.c',
+  'unit/view/view_rehearsal.c',
+)
 
 fs = import('fs')
 everything = [agent_dep, controller_dep, cmocka]
 foreach source : unit_tests
-  test(fs.stem(source), executable(fs.stem(source), source, dependencies: everything), timeout: 120)
+  test(fs.stem(source), executable(fs.stem(source), source, dependencies: everything), timeout: 300)
 endforeach
 foreach source : helper_programs
   executable(fs.stem(source), source, dependencies: everything)

@@ -108,12 +108,14 @@ bool alarms_arm(void)
     int64_t due_ns = alarms.count ? alarms.heap[1].due_ns : NO_DEADLINE;
     if (due_ns >= alarms.armed_ns && !alarms.timer_expired)
         return true;
-    if (due_ns <= clock_now_ns())
+    int64_t now_ns = clock_now_ns();
+    if (due_ns <= now_ns)
         return false;
+    // Relative, because libfaketime shifts absolute timers even on the monotonic clock.
     struct itimerspec setting = {0};
     if (due_ns != NO_DEADLINE)
-        setting.it_value = clock_timespec(due_ns);
-    timerfd_settime(alarms.timer_fd, TFD_TIMER_ABSTIME, &setting, NULL);
+        setting.it_value = clock_timespec(due_ns - now_ns);
+    timerfd_settime(alarms.timer_fd, 0, &setting, NULL);
     alarms.armed_ns = due_ns;
     alarms.timer_expired = false;
     return true;

@@ -72,14 +72,33 @@ static double variance_of_mean(double correlation, double length)
            length;
 }
 
-double correlation_allowance(const double *seconds, size_t count, size_t batches)
+static double autoregressive_allowance(const double *series, size_t count, size_t batches)
 {
-    double correlation = fmin(lag_one_correlation(seconds, count), MAX_CORRELATION);
+    double correlation = fmin(lag_one_correlation(series, count), MAX_CORRELATION);
     if (correlation <= 0 || batches < 2)
         return 1;
     double whole = variance_of_mean(correlation, (double)count);
     double batch = variance_of_mean(correlation, (double)count / (double)batches);
     return fmax(1, whole * (double)(batches - 1) / (batch - whole));
+}
+
+// Noise that is new in each second hides a slow wander, which the means of stretches still show.
+double correlation_allowance(const double *seconds, size_t count, size_t batches)
+{
+    enum {
+        STRETCHES = 32
+    };
+    double allowance = autoregressive_allowance(seconds, count, batches);
+    if (count <= STRETCHES)
+        return allowance;
+    double means[STRETCHES] = {0}, used[STRETCHES] = {0};
+    for (size_t i = 0; i < count; i++) {
+        means[i * STRETCHES / count] += isnan(seconds[i]) ? 0 : seconds[i];
+        used[i * STRETCHES / count] += !isnan(seconds[i]);
+    }
+    for (size_t i = 0; i < STRETCHES; i++)
+        means[i] = used[i] > 0 ? means[i] / used[i] : NAN;
+    return fmax(allowance, autoregressive_allowance(means, STRETCHES, batches));
 }
 
 // With t = sqrt(freedom) x tan(angle), Student's density becomes cos(angle)^(freedom - 1).

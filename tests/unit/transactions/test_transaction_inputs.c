@@ -1,12 +1,6 @@
 // Seeded, so the tolerances cannot fail by chance; each is about four standard deviations.
 #include "agent/tpcc/transactions/transaction.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
+#include "tests/unit/testing.h"
 
 enum {
     DRAWS = 200000,
@@ -210,18 +204,18 @@ static void a_single_warehouse_has_nothing_remote(void **state)
     assert_int_equal(source->interval->inputs.remote_payments, 0);
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+#define SET_UP(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(new_orders_follow_clause_2_4_1),
-        TEST(customers_and_items_are_skewed_by_the_runs_constants),
-        TEST(payments_follow_clause_2_5_1),
-        TEST(order_status_stays_at_home_and_skews_names_by_c_run),
-        TEST(delivery_and_stock_level_draw_only_a_carrier_and_a_threshold),
-        TEST(skipped_districts_are_counted),
-        TEST(a_single_warehouse_has_nothing_remote),
+        SET_UP(new_orders_follow_clause_2_4_1),
+        SET_UP(customers_and_items_are_skewed_by_the_runs_constants),
+        SET_UP(payments_follow_clause_2_5_1),
+        SET_UP(order_status_stays_at_home_and_skews_names_by_c_run),
+        SET_UP(delivery_and_stock_level_draw_only_a_carrier_and_a_threshold),
+        SET_UP(skipped_districts_are_counted),
+        SET_UP(a_single_warehouse_has_nothing_remote),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

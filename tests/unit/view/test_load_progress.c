@@ -1,13 +1,6 @@
 #include "common/clock.h"
 #include "controller/view/load_progress.h"
-
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
+#include "tests/unit/testing.h"
 
 // Resumes at 4 of 10 warehouses at second 100, and loads two more by second 110.
 static struct load_progress resumed_load(void)
@@ -24,27 +17,24 @@ static struct load_progress resumed_load(void)
     return progress;
 }
 
-static void estimates_rest_on_this_attempt_alone(void **state)
+TEST(estimates_rest_on_this_attempt_alone)
 {
-    (void)state;
     struct load_progress progress = resumed_load();
     assert_int_equal(load_progress_time_left_ns(&progress, 110 * NS_PER_S), 20 * NS_PER_S);
     assert_true(load_progress_mb_per_s(&progress, progress.bytes, 110 * NS_PER_S) == 15);
     load_progress_fini(&progress);
 }
 
-static void a_stall_does_not_run_the_estimate_down(void **state)
+TEST(a_stall_does_not_run_the_estimate_down)
 {
-    (void)state;
     struct load_progress progress = resumed_load();
     assert_int_equal(load_progress_time_left_ns(&progress, 112 * NS_PER_S), 18 * NS_PER_S);
     assert_int_equal(load_progress_time_left_ns(&progress, 900 * NS_PER_S), 15 * NS_PER_S);
     load_progress_fini(&progress);
 }
 
-static void uneven_units_give_no_estimate(void **state)
+TEST(uneven_units_give_no_estimate)
 {
-    (void)state;
     struct load_progress progress = resumed_load();
     struct load_stage stage = {.title = "indexing", .units = "indexes", .total = 9, .uneven = true};
     load_progress_begin_stage(&progress, &stage, 120 * NS_PER_S);
@@ -54,9 +44,8 @@ static void uneven_units_give_no_estimate(void **state)
     load_progress_fini(&progress);
 }
 
-static void work_ends_by_its_text_or_with_its_agent(void **state)
+TEST(work_ends_by_its_text_or_with_its_agent)
 {
-    (void)state;
     struct load_progress progress = resumed_load();
     assert_int_equal(progress.agents[0].work_count, 1);
     assert_string_equal(progress.agents[0].works[0].text, "warehouse 7");

@@ -1,15 +1,9 @@
 #include "controller/view/metrics.h"
 #include "controller/view/run_screen.h"
+#include "tests/unit/testing.h"
 #include "tests/unit/view/invented_run.h"
 
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
 
 // Two agents; 2 s of warm-up, then 4 s measured.
 struct fixture {
@@ -164,19 +158,19 @@ static void a_name_stays_one_label_value(void **state)
     assert_metrics_have(fixture, "orderstorm_agent_busy_ratio{agent=\"a\\\"}\\\\??\"} 0");
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+#define SET_UP(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(phases_follow_the_clock),
-        TEST(the_warm_up_stays_out_of_the_measured_figures),
-        TEST(a_stop_ends_the_measured_figures),
-        TEST(an_unpaced_run_has_no_efficiency),
-        TEST(recent_throughput_forgets_older_seconds),
-        TEST(an_outage_lasts_until_every_endpoint_is_back),
-        TEST(metrics_count_the_whole_run_in_cumulative_buckets),
-        TEST(a_name_stays_one_label_value),
+        SET_UP(phases_follow_the_clock),
+        SET_UP(the_warm_up_stays_out_of_the_measured_figures),
+        SET_UP(a_stop_ends_the_measured_figures),
+        SET_UP(an_unpaced_run_has_no_efficiency),
+        SET_UP(recent_throughput_forgets_older_seconds),
+        SET_UP(an_outage_lasts_until_every_endpoint_is_back),
+        SET_UP(metrics_count_the_whole_run_in_cumulative_buckets),
+        SET_UP(a_name_stays_one_label_value),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

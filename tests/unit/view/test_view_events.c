@@ -1,16 +1,8 @@
 #include "controller/view/events.h"
+#include "tests/unit/testing.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
-
-static void each_line_is_printed_once(void **state)
+TEST(each_line_is_printed_once)
 {
-    (void)state;
     static struct events events;
     struct text out = {0};
     events_add(&events, "one");
@@ -23,9 +15,8 @@ static void each_line_is_printed_once(void **state)
     events_fini(&events);
 }
 
-static void a_flood_keeps_the_latest_and_says_so(void **state)
+TEST(a_flood_keeps_the_latest_and_says_so)
 {
-    (void)state;
     static struct events events;
     struct text out = {0};
     for (uint64_t number = 0; number < KEPT_EVENTS + 3; number++)

@@ -1,0 +1,77 @@
+"""Comparing results. tests/unit/compare holds the statistics to their stated rates."""
+import json
+import shutil
+
+from harness.programs import ROOT, invent_result, orderstorm, read_result
+
+KEPT = ROOT / "tests/kept/0.1.0"
+
+
+def compare(*arguments, status=0):
+    return json.loads(orderstorm("compare", *arguments, "--format", "json", status=status).stdout)
+
+
+def test_a_slower_side_is_worse_and_fails_the_pipeline():
+    invent_result("a", "--warehouses", 1000)
+    invent_result("b", "--warehouses", 1000, "--seed", 2, "--latency", "5.5ms", "--rate", 11.25)
+
+    figures = compare("a", "b")["figures"]
+    assert figures["nopm"]["a"] == read_result("a")["nopm"]
+    assert figures["nopm"]["low_percent"] <= -10 <= figures["nopm"]["high_percent"] + 0.1
+    assert [figures[key]["judgement"] for key in ("nopm", "new_order.p50")] == ["worse"] * 2
+    assert compare("b", "a")["figures"]["new_order.p50"]["judgement"] == "better"
+
+    failure = orderstorm("compare", "a", "b", "--fail-if-worse", "5%", status=3).stdout
+    assert "run-to-run noise is not covered" in " ".join(failure.split())
+    orderstorm("compare", "a", "b", "--fail-if-worse", "50%")
+    orderstorm("compare", "b", "a", "--fail-if-worse", "5%", "--format", "markdown")
+
+
+def test_a_result_does_not_differ_from_itself():
+    invent_result("a")
+
+    comparison = compare("a", "a", "--fail-if-worse", "0%")
+    assert {figure["judgement"] for figure in comparison["figures"].values()} == {
+        "no clear difference"}
+    assert comparison["differences"] == comparison["warnings"] == []
+
+
+def test_repeats_cover_the_noise_between_runs_and_differences_are_listed():
+    for folder, latency in (("a", "10ms"), ("b", "40ms")):
+        orderstorm("run", "--simulate", latency, "-w", 10, "--wait-scale", 0, "--connections", 10,
+                   "--warmup", 0, "--duration", "1s", "--repeat", 3, "--out", folder, status=(0, 3))
+
+    comparison = compare("a", "b")
+    assert comparison["covers_run_to_run_noise"] and comparison["a"]["runs"] == 3
+    assert comparison["figures"]["nopm"]["judgement"] == "worse"
+    assert {"group": "setting", "name": "simulate", "a": "10ms", "b": "40ms"} in (
+        comparison["differences"])
+    assert any("simulated" in warning for warning in comparison["warnings"])
+
+
+def test_an_unsound_side_gets_a_warning_and_a_missing_one_an_error():
+    invent_result("a")
+    invent_result("b", "--lose-at-s", 40, status=3)
+
+    assert any("unsound" in warning for warning in compare("a", "b")["warnings"])
+    assert "absent" in orderstorm("compare", "a", "absent", status=1).stderr
+
+
+def contains(now, then):
+    """Later versions may add keys."""
+    if isinstance(then, dict):
+        return all(key in now and contains(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(contains, now, then))
+    return now == then
+
+
+def test_a_result_of_the_first_release_still_opens():
+    shutil.copytree(KEPT / "result", "old")
+    then = read_result("old")
+    orderstorm("report", "old", "--out", "new")
+
+    now = read_result("new")
+    assert now["verdict"]["sound"] == then.pop("verdict")["sound"]
+    assert [key for key in then if not contains(now[key], then[key])] == []
+    assert compare("old", "new")["figures"]["nopm"]["b"] == then["nopm"]

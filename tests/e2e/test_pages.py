@@ -1,0 +1,84 @@
+"""The HTML pages, as a browser shows them."""
+import contextlib
+from pathlib import Path
+
+import pytest
+
+from harness.browser import Browser
+from harness.programs import invent_result, orderstorm, read_result
+
+TEXT = "document.body.innerText"
+MARKUP = "</title></svg><script>document.title='owned'</script><img src=x>\"'&amp;"
+
+
+@pytest.fixture
+def browser():
+    with contextlib.closing(Browser()) as opened:
+        yield opened
+
+
+def show(browser, path):
+    browser.open(path)
+    assert browser.complaints() == [] and len(browser.requests()) == 1
+    assert not browser.evaluate("/NaN|undefined|\\(null\\)|\\bnan\\b|\\binf\\b/.test("
+                                "document.body.innerHTML)")
+    return browser.evaluate(TEXT)
+
+
+def test_the_report_leads_with_the_result_and_answers_the_pointer(browser):
+    invent_result("result", "--outage-at-s", 30, "--lose-at-s", 50, status=3)
+    text = show(browser, "result/report.html")
+
+    assert f"{read_result('result')['nopm']:,.0f}" in text[:600] and "unsound" in text[:900].lower()
+    legend = browser.evaluate("document.querySelector('figure .legend').innerText").lower()
+    assert all(mark in legend for mark in ("outage", "lost", "checkpoint", "warm-up"))
+    assert browser.evaluate("[...document.querySelectorAll('section')].map(s => s.id)") == [
+        "over-time", "transactions", "time-split", "agents", "server", "verdict", "reproduce"]
+
+    box = browser.evaluate("{const c = document.querySelector('svg.chart'); c.scrollIntoView();"
+                           "c.getBoundingClientRect().toJSON()}")
+    browser.call("Input.dispatchMouseEvent", type="mouseMoved", x=box["x"] + box["width"] / 3,
+                 y=box["y"] + box["height"] / 2)
+    tip = browser.evaluate("document.getElementById('tip').innerText")
+    assert "0:2" in tip and "1,2" in tip
+
+
+def test_the_report_is_legible_in_light_dark_and_print(browser):
+    def brightness(what):
+        colour = browser.evaluate(f"getComputedStyle(document.body).{what}")
+        return sum(map(float, colour[colour.index("(") + 1:-1].split(",")[:3])) / 3
+
+    invent_result("result")
+    show(browser, "result/report.html")
+    for media, scheme, dark in (("screen", "light", False), ("screen", "dark", True),
+                                ("print", "dark", False)):
+        browser.call("Emulation.setEmulatedMedia", media=media,
+                     features=[{"name": "prefers-color-scheme", "value": scheme}])
+        contrast = brightness("color") - brightness("backgroundColor")
+        assert contrast > 150 if dark else contrast < -150
+
+
+def test_foreign_text_stays_text_on_every_page(browser):
+    invent_result("result", "--text", MARKUP, "--outage-at-s", 30, status=3)
+    Path("comparison.html").write_text(
+        orderstorm("compare", "result", "result", "--format", "html").stdout)
+    orderstorm("search", "--simulate", "1ms", "-w", 100, "--sweep", "connections=2,4", "--warmup", 0,
+               "--duration", "500ms", "--min-efficiency", "0%", "--label", MARKUP, "--out", "sweep",
+               status=(0, 3))
+
+    for page in ("result/report.html", "comparison.html", "sweep/search.html"):
+        assert MARKUP[:40] in show(browser, page).replace("'\\''", "'")
+        assert browser.evaluate("[document.images.length, document.scripts.length]") == [0, 1]
+        assert browser.evaluate("document.querySelectorAll('svg.chart').length") >= 2
+
+
+@pytest.mark.slow
+def test_eight_hours_of_a_thousand_agents_stay_small_and_keep_the_spikes(browser):
+    invent_result("result", "--agents", 1000, "--warehouses", 15000, "--duration-s", 28800,
+                  "--outage-at-s", 9000, status=3)
+
+    assert Path("result/report.html").stat().st_size < 5e6
+    show(browser, "result/report.html")
+    points = browser.evaluate("document.querySelector('svg.chart').dataset.values").splitlines()
+    assert len(points) < 2000
+    assert [point for point in points if "(0 to " in point and "2:30:" in point]

@@ -1,0 +1,107 @@
+"""Searching for capacity. tests/unit/search plays the decisions against many invented databases."""
+import json
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness.programs import orderstorm, read_result, start_orderstorm
+
+# A terminal's mean cycle at the standard's pacing.
+CYCLE_S = 476 / 23
+QUICK = ("--wait-scale", 0.02, "--warmup", "1s", "--duration", "2s", "--drain-limit", "5s",
+         "--out", "search")
+
+
+def read_search():
+    return json.loads(Path("search/search.json").read_text())
+
+
+def search(*options, status=0):
+    """A step that the test machine starved says nothing about the search."""
+    finished = orderstorm("search", *options, status=(0, 3))
+    found = read_search()
+    if any("was the bottleneck" in (step["reason"] or "") for step in found["steps"]):
+        pytest.skip("the machine was too busy for the clients to keep up")
+    assert finished.status == status, str(finished)
+    return finished, found
+
+
+def test_a_known_capacity_is_found():
+    connections, latency_s = 20, 0.04
+    finished, found = search("--simulate", f"{latency_s}s", "--connections", connections, "-w", 80,
+                             "--precision", "2", *QUICK)
+
+    # At the limit, 85% of the ceiling equals what the connections can carry.
+    limit = connections / latency_s * CYCLE_S * 0.02 / 10 / 0.85
+    assert 0.75 * limit <= found["max_warehouses"] <= 1.1 * limit
+    assert found["ending"] == "connections" and "Raise --connections" in found["detail"]
+    assert finished.stderr.startswith("Expect about")
+    last = found["steps"][-1]
+    assert last["long"] and found["steps"][0]["warehouses"] == 10
+    for step in found["steps"]:
+        result = read_result(Path("search", step["folder"]))
+        assert (result["warehouses"], result["nopm"]) == (step["warehouses"],
+                                                          pytest.approx(step["nopm"]))
+
+
+def test_an_interrupted_search_resumes_and_other_settings_are_refused():
+    options = ("--simulate", "1ms", "-w", 8, "--start", 4, "--confirm", 0, "--min-efficiency", "50%",
+               *QUICK)
+    first = start_orderstorm("search", *options)
+    first.wait_for_stderr("step-02 (")
+    first.signal(signal.SIGINT)
+    first.wait(130)
+    assert not read_search()["complete"] and len(read_search()["steps"]) == 1
+    journal = Path("search/step-01/journal").read_bytes()
+
+    assert "--duration 2s" in orderstorm("search", *options, "--duration", "3s", status=1).stderr
+    finished, found = search(*options, "--agents", 2)
+    assert "Resuming after 1 step" in finished.stderr
+    assert [step["warehouses"] for step in found["steps"]] == [4, 8]
+    assert (found["max_warehouses"], found["ending"]) == (8, "all-passed")
+    assert Path("search/step-01/journal").read_bytes() == journal
+
+
+def test_a_hopeless_step_is_dropped_early():
+    run = start_orderstorm("search", "--simulate", "100ms", "--connections", 1, "-w", 1,
+                           "--wait-scale", 0.001, "--warmup", 0, "--duration", "20s", "--out", "search")
+
+    assert "No step passed" in run.wait(3).stdout
+    (step,) = read_search()["steps"]
+    assert step["dropped"] and step["measured_s"] < 15
+
+
+@pytest.mark.build_independent
+def test_clients_that_run_out_are_told_from_the_database():
+    run = start_orderstorm("search", "--simulate", "1us", "-w", 200000, "--start", 200000,
+                           "--wait-scale", 0.001, "--threads", 1, "--warmup", 0, "--duration", "1s",
+                           "--drain-limit", "1s", "--out", "search")
+    run.wait_for_stderr("step-02 (")
+    run.signal(signal.SIGINT)
+
+    run.wait(130)
+    assert "the client was the bottleneck" in read_search()["steps"][0]["reason"]
+
+
+def test_a_sweep_runs_the_steps_given():
+    _, found = search("--simulate", "20ms", "-w", 10, "--wait-scale", 0, "--sweep",
+                      "connections=2,8,4", "--warmup", 0, "--duration", "2s", "--out", "search")
+
+    assert [step["connections"] for step in found["steps"]] == [2, 8, 4]
+    for step in found["steps"]:
+        assert step["nopm"] == pytest.approx(step["connections"] / 0.02 * 60 * 10 / 23, rel=0.3)
+    assert found["best_step"] == "step-02"
+
+
+def test_against_postgresql_a_rule_sets_the_limit(loaded_database):
+    loaded_database.sql("""
+        CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS
+            $$ BEGIN PERFORM pg_sleep(0.5); RETURN NULL; END $$;
+        CREATE TRIGGER dawdle AFTER INSERT ON oorder FOR EACH ROW WHEN (NEW.o_w_id = 2)
+            EXECUTE FUNCTION dawdle()""")
+    _, found = search("--db", loaded_database.dsn, "--require", "new_order.p90<450ms",
+                      "--min-efficiency", "10%", "--connections", 20, "--confirm", "2s", *QUICK)
+
+    assert (found["max_warehouses"], found["ending"]) == (1, "database")
+    assert "new_order.p90<450ms was missed" in found["detail"]

@@ -1,0 +1,98 @@
+"""Settings and hosts files, as people type and save them."""
+import os
+from pathlib import Path
+
+import pytest
+
+from harness.programs import AGENT, orderstorm, read_result
+
+SETTINGS = "simulate = 1ms\nwarehouses = 30\n[run]\nwait-scale = 0.5\nagents = 2\nwarmup = 7s\n"
+HOSTS = "alpha 1\nbench@beta:2222 2\n[::1]:22 3\n"
+SAVINGS = {
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
+    "comments": lambda text: ("# mine\n\n" + text.replace("\n", " # why\n; and\n\n")).encode(),
+    "stray spaces": lambda text: text.replace("\n", " \t\n  ").replace(" ", "  ").encode(),
+    "upper case": lambda text: text.upper().replace("BENCH", "bench").encode(),
+    "no final newline": lambda text: text.rstrip().encode(),
+    "a long comment": lambda text: f"# {'x' * 9000}\n{text}".encode(),
+}
+# Runs each "host" on this machine.
+ANYWHERE = ("--launcher", "env PLACE={host}", "--agent-path", AGENT, "--listen",
+            "tcp://127.0.0.1:0", "--insecure")
+
+
+def plan(*options):
+    """Without the columns that depend on the moment."""
+    lines = orderstorm("run", "--dry-run", *options).stdout.splitlines()
+    return [lines[0], *(line.split()[:2] for line in lines[3:])]
+
+
+@pytest.mark.parametrize("saving", [
+    *SAVINGS.values(), lambda text: text.replace("-", "_").encode(),
+    lambda text: text.replace("= ", '= "').replace("\n", '"\n').replace(']"', "]").encode(),
+], ids=[*SAVINGS, "underscores", "quotes"])
+def test_a_settings_file_reads_the_same_however_it_was_saved(saving):
+    Path("a.ini").write_bytes(saving(SETTINGS))
+
+    assert plan("--config", "a.ini") == [
+        "Plan: 30 warehouses, 60 simulated connections, 2 agents; 7s of warm-up, then 5m measured",
+        ["agent-1", "1-15"], ["agent-2", "16-30"]]
+
+
+@pytest.mark.parametrize("saving", [
+    *SAVINGS.values(), lambda text: text.replace("alpha", '"alpha"').encode(),
+], ids=[*SAVINGS, "quotes"])
+def test_a_hosts_file_reads_the_same_however_it_was_saved(saving):
+    Path("hosts").write_bytes(saving(HOSTS))
+
+    assert plan("--simulate", "1ms", "-w", 60, "--hosts-file", "hosts", *ANYWHERE)[1:] == [
+        ["alpha", "1-10"], ["bench@beta:2222", "11-30"], ["[::1]:22", "31-60"]]
+
+
+def test_flags_override_the_file():
+    Path("a.ini").write_text(SETTINGS)
+
+    assert plan("-w", 8, "--config", "a.ini", "--agents", 1)[1:] == [["agent-1", "1-8"]]
+
+
+def test_a_results_settings_repeat_the_run():
+    label = 'long # "quoted"; ' * 100
+    orderstorm("run", "--simulate", "1ms", "-w", 20, "--mix", "new_order=1,payment=2", "--warmup", 0,
+               "--duration", "500ms", "--label", label, "--out", "first", status=(0, 3))
+    orderstorm("run", "--config", "first/settings.ini", "--out", "second", status=(0, 3))
+
+    assert read_result("second")["settings"] == read_result("first")["settings"]
+    assert read_result("second")["label"] == label
+
+
+@pytest.mark.parametrize("option, text, advice", [
+    ("--config", "warmup = 1s\nduraton = 5s\n", "did you mean duration"),
+    ("--config", "\nwarehouses = 1,500\n", "1500"),
+    ("--config", "\nduration = 90\n", "90s"),
+    ("--config", "warmup = 1s\nwarmup = 2s\n", ":1"),
+    ("--config", "[rnu]\nwarmup = 1s\n", "[run]"),
+    ("--config", "\ndb postgres://u:s3cr3t@h/d\n", "NAME = VALUE"),
+    ("--hosts-file", "alpha\nALPHA\n", "repeats line 1"),
+    ("--hosts-file", "alpha 1\nbeta 1,500\n", "1500"),
+    ("--hosts-file", "alpha 1\nbeta\n", "every host"),
+    ("--hosts-file", "alpha\nbench:s3cr3t@beta\n", "no password"),
+])
+def test_a_slip_names_the_file_the_line_and_the_likely_meaning(option, text, advice):
+    Path("mine").write_text(text)
+    message = orderstorm("run", "--simulate", "1ms", "-w", 1, option, "mine", status=2).stderr
+
+    assert "mine:2" in message and advice in message and "s3cr3t" not in message
+    assert os.listdir() == ["mine"]
+
+
+@pytest.mark.parametrize("option, text, limit", [
+    ("--config", "#" * (1 << 20) + "\n", "1"),
+    ("--hosts-file", "".join(f"h{number}\n" for number in range(1001)), "1,000"),
+], ids=["bytes", "hosts"])
+def test_a_file_beyond_the_limits_is_refused(option, text, limit):
+    Path("mine").write_text(text)
+
+    assert limit in orderstorm("run", "--simulate", "1ms", "-w", 1, option, "mine", status=2).stderr

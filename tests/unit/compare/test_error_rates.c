@@ -1,0 +1,111 @@
+// Seeded series whose seconds are correlated, put through the same estimates as real runs.
+#include "controller/compare/figures.h"
+#include "tests/unit/testing.h"
+
+#include <math.h>
+
+enum {
+    SECONDS = 300,
+    TRIALS = 1000,
+    FIGURE_P50 = 1,
+};
+
+static double normal(struct random *random)
+{
+    return sqrt(-2 * log(random_fraction(random))) * cos(2 * M_PI * random_fraction(random));
+}
+
+struct estimates {
+    struct estimate of[2]; // NOPM and New-Order's median
+};
+
+// Throughput and latency wander by 5%, each second keeping `correlation` of the one before.
+static struct estimates invent_run(struct random *random, double correlation, double speed)
+{
+    static struct histogram second_us;
+    struct stretch *whole = memory_map(sizeof *whole);
+    struct batches *batches = batches_new(SECONDS);
+    struct arena arena = {0};
+    whole->seconds = SECONDS;
+    double wander = normal(random);
+    for (size_t second = 0; second < SECONDS; second++) {
+        wander = correlation * wander + sqrt(1 - correlation * correlation) * normal(random);
+        double pace = speed * exp(0.05 * wander);
+        histogram_reset(&second_us);
+        for (int order = (int)(30 * pace + random_fraction(random)); order > 0; order--)
+            histogram_record(&second_us, (uint64_t)((600 + 400 * random_fraction(random)) / pace));
+        histogram_add(&whole->latency_us[TRANSACTION_NEW_ORDER], &second_us);
+        batches_add(batches, second, TRANSACTION_NEW_ORDER,
+                    histogram_to_message(&second_us, &arena));
+    }
+    struct estimates estimates = {{batches_estimate(batches, FIGURE_NOPM, whole),
+                                   batches_estimate(batches, FIGURE_P50, whole)}};
+    arena_clear(&arena);
+    batches_free(batches);
+    memory_unmap(whole, sizeof *whole);
+    return estimates;
+}
+
+static bool differs(struct estimate a, struct estimate b)
+{
+    struct difference difference = difference_between(a, b, CONFIDENCE);
+    assert_true(difference.has_interval);
+    return difference.low > 0 || difference.high < 0;
+}
+
+static void assert_called_different(double correlation, double speed, int least_percent,
+                                    int most_percent)
+{
+    struct random random = {1};
+    int called[2] = {0};
+    for (int trial = 0; trial < TRIALS; trial++) {
+        struct estimates a = invent_run(&random, correlation, 1);
+        struct estimates b = invent_run(&random, correlation, speed);
+        for (size_t figure = 0; figure < 2; figure++)
+            called[figure] += differs(a.of[figure], b.of[figure]);
+    }
+    print_message("correlation %g, speed %g: NOPM %.1f%%, p50 %.1f%%\n", correlation, speed,
+                  100.0 * called[0] / TRIALS, 100.0 * called[1] / TRIALS);
+    for (size_t figure = 0; figure < 2; figure++)
+        assert_in_range(called[figure], least_percent * TRIALS / 100, most_percent * TRIALS / 100);
+}
+
+TEST(equal_systems_are_called_different_about_one_time_in_twenty)
+{
+    assert_called_different(0, 1, 2, 8);
+    assert_called_different(0.9, 1, 2, 8);
+}
+
+TEST(a_change_of_a_tenth_is_found)
+{
+    assert_called_different(0.9, 0.9, 95, 100);
+}
+
+TEST(three_repeats_keep_the_stated_rate)
+{
+    struct random random = {2};
+    int called = 0;
+    for (int trial = 0; trial < 1000; trial++) {
+        struct estimate sides[2];
+        for (int side = 0; side < 2; side++) {
+            double runs[3], sum = 0;
+            for (int run = 0; run < 3; run++)
+                sum += runs[run] = 100 + 3 * normal(&random);
+            sides[side] = estimate_of_mean(sum / 3, runs, 3);
+        }
+        called += differs(sides[0], sides[1]);
+    }
+    print_message("three repeats: %.1f%%\n", called / 10.0);
+    assert_in_range(called, 20, 70);
+    assert_true(fabs(student_t(0.95, 4) - 2.776) < 0.001);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(equal_systems_are_called_different_about_one_time_in_twenty),
+        cmocka_unit_test(a_change_of_a_tenth_is_found),
+        cmocka_unit_test(three_repeats_keep_the_stated_rate),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,157 @@
+// An agent's session against the controller's membership, over a link that misbehaves.
+#include "agent/link/session.h"
+#include "common/message.h"
+#include "common/random.h"
+#include "controller/fleet/membership.h"
+#include "tests/unit/testing.h"
+
+#define TIMEOUT_NS (10 * NS_PER_S)
+#define AGENT_CLOCK_AHEAD_NS (7777 * NS_PER_S)
+
+enum {
+    ITEMS = 200
+};
+
+struct link {
+    struct membership membership;
+    struct session session;
+    Pb__Hello hello;
+    struct random random;
+    int64_t now_ns;
+    Pb__Request *late_request;
+    uint64_t commands_taken;
+    uint64_t reports_taken;
+};
+
+static void open_link(struct link *link, uint64_t seed)
+{
+    *link = (struct link){.hello = PB__HELLO__INIT, .random = {seed}};
+    link->hello.name = link->hello.host = link->hello.version = "a";
+    link->hello.cores = 1;
+    link->hello.descriptor_limit = 1024;
+    membership_init(&link->membership, 99, TIMEOUT_NS, 1, NULL);
+    session_init(&link->session, &link->hello, 5);
+}
+
+static void close_link(struct link *link)
+{
+    message_free(link->late_request);
+    session_fini(&link->session);
+    membership_fini(&link->membership);
+}
+
+static void take_commands(struct link *link, const Pb__Reply *reply)
+{
+    for (const ProtobufCBinaryData *item; (item = session_next_command(&link->session, reply));) {
+        Pb__Command *command = pb__command__unpack(NULL, item->len, item->data);
+        assert_int_equal(command->stop_run->at_ns, ++link->commands_taken);
+        message_free(command);
+    }
+}
+
+// Each way takes up to 5 ms. A request may be lost, or come again later; a reply may be lost.
+static enum session_step exchange(struct link *link, uint32_t loss_percent)
+{
+    int64_t sent_ns = link->now_ns + AGENT_CLOCK_AHEAD_NS;
+    Pb__Request request = session_request(&link->session);
+    Pb__Reply reply = PB__REPLY__INIT;
+    link->now_ns += random_between(&link->random, 1, 5000) * NS_PER_US;
+    if (random_between(&link->random, 1, 100) <= loss_percent) {
+        if (link->late_request)
+            membership_answer(&link->membership, link->late_request, link->now_ns, &reply);
+        message_free(link->late_request);
+        link->late_request = message_clone(&request.base);
+        return SESSION_ACCEPTED;
+    }
+    membership_answer(&link->membership, &request, link->now_ns, &reply);
+    link->now_ns += random_between(&link->random, 1, 5000) * NS_PER_US;
+    if (random_between(&link->random, 1, 100) <= loss_percent)
+        return SESSION_ACCEPTED;
+    struct error error;
+    enum session_step step = session_take_reply(&link->session, &reply, sent_ns,
+                                                link->now_ns + AGENT_CLOCK_AHEAD_NS, &error);
+    if (step == SESSION_ACCEPTED)
+        take_commands(link, &reply);
+    return step;
+}
+
+static void join(struct link *link, uint32_t loss_percent)
+{
+    while (link->membership.phase == MEMBERSHIP_GATHERING)
+        assert_int_equal(exchange(link, loss_percent), SESSION_ACCEPTED);
+}
+
+static void send_both_ways(struct link *link, uint64_t number)
+{
+    Pb__StopRun stop = PB__STOP_RUN__INIT;
+    stop.at_ns = (int64_t)number;
+    Pb__Command command = PB__COMMAND__INIT;
+    command.kind_case = PB__COMMAND__KIND_STOP_RUN;
+    command.stop_run = &stop;
+    membership_send(&link->membership, 0, &command);
+    backlog_add(&link->session.backlog, backlog_pack(&stop.base));
+}
+
+static void take_reports(struct link *link)
+{
+    for (struct membership_event *event; (event = membership_take_event(&link->membership));) {
+        assert_false(event->is_loss);
+        Pb__StopRun *stop = pb__stop_run__unpack(NULL, event->report_bytes, event->report);
+        assert_int_equal(stop->at_ns, ++link->reports_taken);
+        message_free(stop);
+        free(event);
+    }
+}
+
+TEST(everything_arrives_once_and_in_order_and_the_clock_is_found)
+{
+    for (uint64_t seed = 1; seed <= 100; seed++) {
+        struct link link;
+        open_link(&link, seed);
+        join(&link, 35);
+        for (uint64_t round = 1; round <= ITEMS + 100; round++) {
+            if (round <= ITEMS)
+                send_both_ways(&link, round);
+            assert_int_equal(exchange(&link, 35), SESSION_ACCEPTED);
+            take_reports(&link);
+        }
+        assert_int_equal(link.commands_taken, ITEMS);
+        assert_int_equal(link.reports_taken, ITEMS);
+        struct clock_mapping clock =
+            clock_estimate_at(&link.membership.members[0].clock, link.now_ns);
+        assert_true(llabs(clock.offset_ns - AGENT_CLOCK_AHEAD_NS) <= clock.uncertainty_ns);
+        assert_true(clock.uncertainty_ns < 2 * NS_PER_MS);
+        close_link(&link);
+    }
+}
+
+TEST(silence_loses_an_agent_once_and_for_all)
+{
+    struct link link;
+    open_link(&link, 1);
+    join(&link, 0);
+    int64_t heard_ns = link.membership.members[0].last_heard_ns;
+    membership_expire(&link.membership, heard_ns + TIMEOUT_NS - 1);
+    assert_null(membership_take_event(&link.membership));
+
+    membership_expire(&link.membership, link.now_ns = heard_ns + TIMEOUT_NS);
+    struct membership_event *loss = membership_take_event(&link.membership);
+    assert_true(loss->is_loss);
+    free(loss);
+    send_both_ways(&link, 1);
+    assert_int_equal(exchange(&link, 0), SESSION_REFUSED);
+    session_fini(&link.session);
+    session_init(&link.session, &link.hello, 6);
+    assert_int_equal(exchange(&link, 0), SESSION_REFUSED);
+    assert_null(membership_take_event(&link.membership));
+    close_link(&link);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(everything_arrives_once_and_in_order_and_the_clock_is_found),
+        cmocka_unit_test(silence_loses_an_agent_once_and_for_all),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,1 +1,0 @@
-helper_programs += files('synthetic_journal.c')
