@@ -24,6 +24,7 @@ unit_tests = files(
 )
 # For end-to-end tests and benchmarks to call.
 helper_programs = files(
+  'bench/workers.c',
   'unit/report/synthetic_journal.c',
   'unit/transactions/transact.c',
   'unit/view/view_rehearsal.c',

@@ -28,7 +28,7 @@ def search(*options, status=0):
 
 
 def test_a_known_capacity_is_found():
-    connections, latency_s = 20, 0.04
+    connections, latency_s = 5, 0.01
     finished, found = search("--simulate", f"{latency_s}s", "--connections", connections, "-w", 80,
                              "--precision", "2", *QUICK)
 

@@ -70,7 +70,7 @@ def test_a_results_settings_repeat_the_run():
 
 @pytest.mark.parametrize("option, text, advice", [
     ("--config", "warmup = 1s\nduraton = 5s\n", "did you mean duration"),
-    ("--config", "\nwarehouses = 1,500\n", "1500"),
+    ("--config", "\nconnections = 1,500\n", "1500"),
     ("--config", "\nduration = 90\n", "90s"),
     ("--config", "warmup = 1s\nwarmup = 2s\n", ":1"),
     ("--config", "[rnu]\nwarmup = 1s\n", "[run]"),
@@ -82,7 +82,8 @@ def test_a_results_settings_repeat_the_run():
 ])
 def test_a_slip_names_the_file_the_line_and_the_likely_meaning(option, text, advice):
     Path("mine").write_text(text)
-    message = orderstorm("run", "--simulate", "1ms", "-w", 1, option, "mine", status=2).stderr
+    message = orderstorm("run", "--simulate", "1ms", "-w", 1, option, "mine", "--dry-run",
+                         status=2).stderr
 
     assert "mine:2" in message and advice in message and "s3cr3t" not in message
     assert os.listdir() == ["mine"]

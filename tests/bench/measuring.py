@@ -1,0 +1,88 @@
+"""What every benchmark needs: a place to work, the cost of a program, and a line for a figure."""
+import contextlib
+import os
+import resource
+import shutil
+import statistics
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.postgres import Cluster
+from harness.programs import CONTROLLER, Process, processes_ended_afterwards, read_result
+
+MIB = 1 << 20
+SERVER_SETTINGS = {"fsync": "on", "synchronous_commit": "off", "shared_buffers": "2GB",
+                   "max_wal_size": "8GB", "checkpoint_timeout": "1h"}
+
+
+@contextlib.contextmanager
+def in_scratch_folder():
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        with processes_ended_afterwards():
+            yield
+
+
+def server():
+    return Cluster(SERVER_SETTINGS)
+
+
+@dataclass
+class Cost:
+    wall_s: float
+    cpu_s: float  # user plus system, with the program's children
+    stdout: str
+
+
+def cost_of(*command, status=0, **options):
+    def cpu_s():
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    cpu_before_s, start = cpu_s(), time.monotonic()
+    finished = Process(*command, **options).wait(status, timeout_s=7200)
+    return Cost(time.monotonic() - start, cpu_s() - cpu_before_s, finished.stdout)
+
+
+def measured_run(*options):
+    """The cost and the result of `orderstorm run` without warm-up."""
+    shutil.rmtree("result", ignore_errors=True)
+    cost = cost_of(CONTROLLER, "run", "--warmup", 0, "--out", "result", *options, status=(0, 3))
+    return cost, read_result("result")
+
+
+def memory_bytes(pid, field):
+    """VmRSS or VmHWM; 0 once the process has ended."""
+    with contextlib.suppress(OSError):
+        for line in Path(f"/proc/{pid}/status").read_text().splitlines():
+            if line.startswith(field):
+                return int(line.split()[1]) * 1024
+    return 0
+
+
+def descriptor_count(pid):
+    return len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def show(name, values, unit="", most=None, least=None):
+    """Prints the median of the values, their range, and whether it meets its target."""
+    values = values if isinstance(values, list) else [values]
+    median = statistics.median(values)
+
+    def number(value):
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+    line = f"{name:<58}{number(median):>11} {unit:<6}"
+    if len(values) > 1:
+        line += f" ({number(min(values))} to {number(max(values))})"
+    if most is not None:
+        line += f"  at most {most:g}: {'met' if median <= most else 'MISSED'}"
+    if least is not None:
+        line += f"  at least {least:g}: {'met' if median >= least else 'MISSED'}"
+    print(line.rstrip(), flush=True)
+    return median
+
+
+def ratios(numerators, denominators):
+    return [top / bottom for top, bottom in zip(numerators, denominators)]

@@ -1,0 +1,69 @@
+"""What the programs themselves take, with a timer in place of the database."""
+from pathlib import Path
+
+from bench.measuring import MIB, cost_of, measured_run, show
+from harness.programs import CONTROLLER, helper_program
+
+# Clause 5.2.5's waits allow 12.6 a minute for each warehouse, 98% of the ceiling.
+FULL_RATE_PERCENT = 97
+
+
+def paced(warehouses, connections, seconds, *options, latency="5ms"):
+    cost, result = measured_run("--simulate", latency, "-w", warehouses, "--threads", 2,
+                                "--connections", connections, "--duration", f"{seconds}s", *options)
+    (agent,) = result["agents"]
+    payment = result["transactions"]["payment"]["latency_us"]
+    return {
+        "agent_mib": agent["peak_rss_bytes"] / MIB,
+        "controller_mib": result["controller"]["peak_rss_bytes"] / MIB,
+        "cpu_percent": 100 * cost.cpu_s / seconds,
+        "lateness_ms": agent["loop_lag_us"]["p99"] / 1000,
+        "efficiency": result["efficiency"],
+        "added_p50_us": payment["p50"] - 5000,
+        "added_p99_us": payment["p99"] - 5000,
+    }
+
+
+def repeated(options, *arguments):
+    runs = [paced(*arguments) for _ in range(options.rounds)]
+    return {key: [run[key] for run in runs] for key in runs[0]}
+
+
+def footprint(options):
+    seconds = options.seconds or 30
+    runs = repeated(options, 15000, 100, seconds)
+    show("15,000 warehouses: agent's peak RSS", runs["agent_mib"], "MiB", most=32)
+    show("15,000 warehouses: CPU, of one core", runs["cpu_percent"], "%", most=5)
+    show("latency added to 5 ms, p50", runs["added_p50_us"], "us")
+    show("latency added to 5 ms, p99", runs["added_p99_us"], "us")
+    stalled = paced(15000, 100, 2 * seconds, "--drain-limit", 0, latency="1h")
+    show("the same while the database stalls: peak RSS", stalled["agent_mib"], "MiB", most=32)
+
+
+def scale(options):
+    for warehouses, memory_mib, lateness_ms in ((150000, 160, 5), (1000000, 1024, None)):
+        runs = repeated(options, warehouses, warehouses // 150, options.seconds or 20)
+        name = f"{warehouses:,} warehouses"
+        show(f"{name}: agent's peak RSS", runs["agent_mib"], "MiB", most=memory_mib)
+        show(f"{name}: CPU, of one core", runs["cpu_percent"], "%")
+        show(f"{name}: loop lateness p99", runs["lateness_ms"], "ms", most=lateness_ms)
+        show(f"{name}: efficiency", runs["efficiency"], "%", least=FULL_RATE_PERCENT)
+
+
+def long_run(options):
+    seconds = options.seconds or 30
+    short, long = paced(15000, 100, seconds), paced(15000, 100, 10 * seconds)
+    for program in ("agent", "controller"):
+        key = f"{program}_mib"
+        show(f"{program}'s peak RSS after {seconds} s", short[key], "MiB")
+        show(f"{program}'s peak RSS after {10 * seconds} s", long[key], "MiB")
+        show(f"{program}: long / short", long[key] / short[key], most=1.1)
+
+
+def long_report(options):
+    cost_of(helper_program("synthetic_journal"), "long", "--agents", 1000, "--warehouses", 15000,
+            "--duration-s", 8 * 3600)
+    show("8 hours, 1,000 agents: every file from the journal",
+         [cost_of(CONTROLLER, "report", "long").wall_s for _ in range(options.rounds)], "s")
+    show("the journal", Path("long/journal").stat().st_size / 1e6, "MB")
+    show("report.html", Path("long/report.html").stat().st_size / 1e6, "MB", most=5)

@@ -1,0 +1,60 @@
+"""Client CPU and throughput against pgbench, in turn, on equal copies of ten warehouses."""
+import re
+from pathlib import Path
+
+from bench.measuring import cost_of, measured_run, ratios, server, show
+from harness.postgres import programs_folder
+from harness.programs import TRANSACTIONS, failed_rules, orderstorm
+
+SCRIPTS = Path(__file__).parent / "pgbench"
+WAREHOUSES = 10
+CONNECTIONS = 8
+CPU_TARGETS = {"procedures": 1.1, "pipelined": 2, "interactive": None}
+
+
+def drive_with_pgbench(database, seconds):
+    """CPU seconds, transactions and New-Orders."""
+    c_run = (database.value("SELECT c_load FROM orderstorm_load") + 70) % 256
+    scripts = [f"--file={SCRIPTS / key}.sql@{cards}"
+               for key, cards in zip(TRANSACTIONS, (10, 10, 1, 1, 1))]
+    cost = cost_of(programs_folder() / "pgbench", "-n", "-M", "prepared", "-c", CONNECTIONS, "-j", 2,
+                   "-T", seconds, "-D", f"warehouses={WAREHOUSES}", *scripts, database.dsn,
+                   env={"PGOPTIONS": f"-c baseline.c_run={c_run}"})
+    return (cost.cpu_s, int(re.search(r"actually processed: (\d+)", cost.stdout)[1]),
+            database.value("SELECT sum(d_next_o_id - 3001) FROM district"))
+
+
+def drive_with_orderstorm(database, seconds, sql):
+    cost, result = measured_run("--db", database.dsn, "--wait-scale", 0, "--sql", sql,
+                                "--connections", CONNECTIONS, "--duration", f"{seconds}s")
+    assert not failed_rules(result), cost.stdout
+    counts = {key: result["transactions"][key]["latency_us"]["count"] for key in TRANSACTIONS}
+    return cost.cpu_s, sum(counts.values()), counts["new_order"]
+
+
+def against_pgbench(options):
+    seconds = options.seconds or 20
+    drivers = ["pgbench", *CPU_TARGETS]
+    cpu_us, nopm, rate = ({driver: [] for driver in drivers} for _ in range(3))
+    with server() as cluster:
+        original = cluster.new_database()
+        orderstorm("load", "--db", original.dsn, "-w", WAREHOUSES, "--seed", 1)
+        original.sql((SCRIPTS / "functions.sql").read_text())
+        for turn in range(options.rounds):
+            for driver in drivers if turn % 2 == 0 else reversed(drivers):
+                copy = cluster.new_database(template=original)
+                cpu_s, transactions, orders = (
+                    drive_with_pgbench(copy, seconds) if driver == "pgbench"
+                    else drive_with_orderstorm(copy, seconds, driver))
+                cpu_us[driver].append(1e6 * cpu_s / transactions)
+                nopm[driver].append(60 * orders / seconds)
+                rate[driver].append(transactions / seconds)
+                copy.drop()
+
+    for driver in drivers:
+        show(f"{driver}: CPU per transaction", cpu_us[driver], "us")
+        show(f"{driver}: transactions a second", rate[driver])
+        show(f"{driver}: NOPM", nopm[driver])
+    for sql, target in CPU_TARGETS.items():
+        show(f"{sql} / pgbench: CPU", ratios(cpu_us[sql], cpu_us["pgbench"]), most=target)
+        show(f"{sql} / pgbench: NOPM", ratios(nopm[sql], nopm["pgbench"]), least=target and 0.9)
