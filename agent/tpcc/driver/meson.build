@@ -1,5 +1,6 @@
 agent_sources += files(
   'audit.c',
+  'beat.c',
   'delivery_log.c',
   'dialer.c',
   'driver.c',

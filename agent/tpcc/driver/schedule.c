@@ -1,5 +1,6 @@
 #include "agent/tpcc/driver/schedule.h"
 
+#include "agent/tpcc/driver/beat.h"
 #include "agent/tpcc/driver/wheel.h"
 
 #include <assert.h>
@@ -39,6 +40,7 @@ struct schedule {
 
     // With waits.
     struct wheel *wheel;
+    struct beat beat;
     int64_t next_ns;
     struct terminal_list ready; // due, and waiting for a connection
     struct terminal_list held;  // due, and waiting for room in `deliveries`
@@ -87,6 +89,8 @@ struct schedule *schedule_new(const Pb__Workload *workload, const struct pool_la
     };
     schedule->terminals = memory_map(schedule->terminal_count * sizeof(struct terminal));
     schedule->wheel = wheel_new(schedule->terminals, schedule->pacing.tick_ns);
+    schedule->beat =
+        beat_of(&schedule->pacing, (pool->first_warehouse - 1.0) / workload->warehouses);
     schedule->deliveries.slots =
         memory_map(schedule->deliveries.capacity * sizeof(struct queued_delivery));
 
@@ -155,17 +159,22 @@ static void queue_delivery(struct schedule *schedule, uint32_t index, int64_t no
 
 int64_t schedule_next_ns(const struct schedule *schedule)
 {
-    return schedule->next_ns < schedule->recorder->end_ns ? schedule->next_ns : INT64_MAX;
+    if (schedule->next_ns == INT64_MAX)
+        return INT64_MAX;
+    int64_t next_ns = beat_after(&schedule->beat, schedule->next_ns);
+    return next_ns < schedule->recorder->end_ns ? next_ns : INT64_MAX;
 }
 
 void schedule_collect(struct schedule *schedule, int64_t now_ns)
 {
     struct terminal_list due = {0};
-    wheel_expire(schedule->wheel, MIN(now_ns, schedule->recorder->end_ns - 1), &due);
+    int64_t until_ns = beat_before(&schedule->beat, MIN(now_ns, schedule->recorder->end_ns - 1));
+    wheel_expire(schedule->wheel, until_ns, &due);
     schedule->next_ns = wheel_next_ns(schedule->wheel);
     while (due.length > 0) {
         uint32_t index = terminal_list_pop(&due, schedule->terminals);
         struct terminal *terminal = &schedule->terminals[index];
+        terminal->due_ns = beat_after(&schedule->beat, terminal->due_ns);
         terminal->late_us = (uint32_t)MIN((now_ns - terminal->due_ns) / NS_PER_US, UINT32_MAX);
         if (terminal_card(terminal) != TRANSACTION_DELIVERY)
             terminal_list_push(&schedule->ready, schedule->terminals, index);
@@ -174,6 +183,8 @@ void schedule_collect(struct schedule *schedule, int64_t now_ns)
         else
             terminal_list_push(&schedule->held, schedule->terminals, index);
     }
+    if (schedule->next_ns > now_ns)
+        beat_adapt(&schedule->beat);
 }
 
 size_t schedule_waiting(const struct schedule *schedule)
@@ -308,6 +319,7 @@ void schedule_finish(struct schedule *schedule, struct job *job, enum job_ending
                      int64_t now_ns)
 {
     recorder_count_ending(schedule->recorder, job, ending, now_ns);
+    beat_sample(&schedule->beat, job->database_ns);
     if (job->terminal != NO_TERMINAL)
         release_terminal(schedule, job->terminal, now_ns);
     job->is_open = false;
