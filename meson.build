@@ -18,6 +18,10 @@ add_project_arguments(
 # Lazy binding would run the dynamic linker on a fiber's small stack.
 add_project_link_arguments('-Wl,-z,now', language: 'c')
 
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
 threads = dependency('threads')
 libm = cc.find_library('m')
 protobuf_c = dependency('libprotobuf-c')
@@ -28,7 +32,15 @@ zlib = dependency('zlib')
 ncursesw = dependency('ncursesw')
 # These ship no pkg-config files.
 libev = cc.find_library('ev', has_headers: 'ev.h')
-nng = cc.find_library('nng', has_headers: 'nng/nng.h')
+nng_prefix = get_option('nng_prefix')
+if nng_prefix == ''
+  nng = cc.find_library('nng', has_headers: 'nng/nng.h')
+else
+  nng = declare_dependency(
+    compile_args: ['-isystem', nng_prefix / 'include'],
+    link_args: [nng_prefix / 'lib/libnng.so', '-Wl,-rpath,' + nng_prefix / 'lib'],
+  )
+endif
 mbedtls = [cc.find_library('mbedx509', has_headers: 'mbedtls/x509_crt.h'), cc.find_library('mbedcrypto')]
 
 project_root = include_directories('.')
@@ -46,5 +58,11 @@ subdir('agent')
 subdir('controller')
 subdir('tests')
 
-executable('orderstorm-agent', 'agent/main.c', dependencies: agent_dep, install: true)
-executable('orderstorm', 'controller/main.c', command_sources, dependencies: controller_dep, install: true)
+agent_program = executable('orderstorm-agent', 'agent/main.c', dependencies: agent_dep, install: true)
+controller_program = executable(
+  'orderstorm',
+  ['controller/main.c', command_sources],
+  dependencies: controller_dep,
+  install: true,
+)
+subdir('deploy')

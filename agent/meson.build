@@ -1,7 +1,8 @@
-agent_sources = files('tasks.c')
+agent_sources = []
 subdir('runtime')
 subdir('db')
 subdir('link')
+subdir('outbox')
 subdir('server')
 subdir('tpcc/transactions')
 subdir('tpcc/driver')

@@ -2,7 +2,7 @@
 #include "common/interrupt.h"
 #include "common/log.h"
 #include "common/parse.h"
-#include "controller/command.h"
+#include "controller/commands/command.h"
 
 #include <errno.h>
 #include <stdlib.h>

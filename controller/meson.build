@@ -1,5 +1,5 @@
-controller_sources = files('database.c')
-command_sources = []
+controller_sources = []
+subdir('commands')
 subdir('fleet')
 subdir('dataset')
 subdir('run')

@@ -38,3 +38,9 @@ endforeach
 foreach source : helper_programs
   executable(fs.stem(source), source, dependencies: everything)
 endforeach
+
+if get_option('fuzzers')
+  foreach source : files('fuzz/fuzz_histogram.c', 'fuzz/fuzz_journal.c', 'fuzz/fuzz_link.c')
+    executable(fs.stem(source), source, dependencies: everything, link_args: '-fsanitize=fuzzer')
+  endforeach
+endif

@@ -1,1 +1,1 @@
-agent_sources += files('link.c', 'outbox.c', 'session.c', 'work.c')
+agent_sources += files('link.c', 'session.c', 'tasks.c', 'work.c')

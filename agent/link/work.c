@@ -1,6 +1,6 @@
 #include "agent/link/work.h"
 
-#include "agent/tasks.h"
+#include "agent/link/tasks.h"
 #include "agent/tpcc/driver/driver.h"
 #include "common/message.h"
 #include "common/text.h"

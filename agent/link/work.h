@@ -1,7 +1,7 @@
 // The tasks and runs of one job: hands each command to whatever carries it out. The link thread.
 #pragma once
 
-#include "agent/link/outbox.h"
+#include "agent/outbox/outbox.h"
 #include "common/error.h"
 
 struct work {

@@ -1,5 +1,5 @@
 #include "common/bounds.h"
-#include "controller/command.h"
+#include "controller/commands/command.h"
 #include "controller/dataset/dataset.h"
 #include "controller/dataset/job.h"
 

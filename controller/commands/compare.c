@@ -1,4 +1,4 @@
-#include "controller/command.h"
+#include "controller/commands/command.h"
 #include "controller/compare/formats.h"
 
 #include <errno.h>

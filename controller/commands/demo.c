@@ -1,6 +1,6 @@
 #include "common/log.h"
 #include "common/text.h"
-#include "controller/command.h"
+#include "controller/commands/command.h"
 #include "controller/dataset/dataset.h"
 #include "controller/demo/private_server.h"
 #include "controller/report/output.h"

@@ -1,4 +1,4 @@
-#include "controller/command.h"
+#include "controller/commands/command.h"
 #include "controller/dataset/dataset.h"
 #include "controller/dataset/job.h"
 

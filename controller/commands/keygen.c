@@ -1,6 +1,6 @@
 // orderstorm keygen: lasting credentials for a fleet that the user starts.
 #include "common/text.h"
-#include "controller/command.h"
+#include "controller/commands/command.h"
 #include "controller/fleet/authority.h"
 
 #include <errno.h>
@@ -70,14 +70,12 @@ const struct command keygen_command = {
             .operands = "DIR",
             .min_operands = 1,
             .max_operands = 1,
-            .summary = "Make credentials for agents that you start yourself",
-            .description = "Writes controller.pem and agent.pem, which only you can read, into "
-                           "DIR. With them, a "
-                           "controller and its agents authenticate each other and encrypt their "
-                           "link. An agent's "
-                           "file cannot act as a controller's. The files never expire: to revoke "
-                           "them, make new "
-                           "ones. Fleets started with --agents or --hosts need none of this.",
+            .summary = "make credentials for agents that you start yourself",
+            .description =
+                "Writes controller.pem and agent.pem, which only you can read, into DIR. With "
+                "them, a controller and its agents authenticate each other and encrypt their link. "
+                "An agent's file cannot act as a controller's. The files never expire: to revoke "
+                "them, make new ones. Fleets started with --agents or --hosts need none of this.",
             .examples =
                 "orderstorm keygen fleet-keys\n"
                 "orderstorm-agent --controller tcp://controller:7400 --credentials fleet-keys\n"

@@ -1,6 +1,6 @@
 #include "common/bounds.h"
 #include "common/text_file.h"
-#include "controller/command.h"
+#include "controller/commands/command.h"
 #include "controller/dataset/dataset.h"
 #include "controller/dataset/job.h"
 

@@ -1,7 +1,7 @@
 // orderstorm report: rebuilds a result from its journal, as it was or for another window.
 #include "common/clock.h"
 #include "common/log.h"
-#include "controller/command.h"
+#include "controller/commands/command.h"
 #include "controller/report/files.h"
 #include "controller/report/journal.h"
 #include "controller/report/output.h"

@@ -1,7 +1,7 @@
 #include "controller/run/run.h"
 #include "common/log.h"
 #include "common/text.h"
-#include "controller/command.h"
+#include "controller/commands/command.h"
 #include "controller/report/output.h"
 #include "controller/report/require.h"
 #include "controller/report/summary.h"

@@ -1,7 +1,7 @@
 #include "common/bounds.h"
 #include "common/clock.h"
 #include "common/parse.h"
-#include "controller/command.h"
+#include "controller/commands/command.h"
 #include "controller/report/folder.h"
 #include "controller/report/output.h"
 #include "controller/report/require.h"

@@ -8,4 +8,3 @@ controller_sources += files(
   'side.c',
   'statistics.c',
 )
-command_sources += files('../commands/compare.c')

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/exit_status.h"
-#include "controller/database.h"
+#include "controller/dataset/database.h"
 #include "controller/fleet/fleet.h"
 
 #include <stddef.h>

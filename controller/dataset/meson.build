@@ -1,6 +1,7 @@
 controller_sources += files(
   'check.c',
   'crew.c',
+  'database.c',
   'drop.c',
   'job.c',
   'load.c',
@@ -8,4 +9,3 @@ controller_sources += files(
   'schedule.c',
   'size.c',
 )
-command_sources += files('../commands/check.c', '../commands/drop.c', '../commands/load.c')

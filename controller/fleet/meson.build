@@ -15,4 +15,3 @@ controller_sources += files(
   'settings.c',
 )
 controller_sources += embed.process('bootstrap.sh')
-command_sources += files('../commands/keygen.c')

@@ -26,4 +26,3 @@ controller_sources += files(
   'timestamp.c',
   'verdict.c',
 )
-command_sources += files('../commands/report.c')

@@ -12,4 +12,3 @@ controller_sources += files(
   'settings.c',
   'site.c',
 )
-command_sources += files('../commands/run.c')

@@ -1,7 +1,7 @@
 // The options that describe one run, for every command that makes runs.
 #pragma once
 
-#include "controller/database.h"
+#include "controller/dataset/database.h"
 #include "controller/fleet/settings.h"
 #include "controller/view/settings.h"
 #include "run.pb-c.h"

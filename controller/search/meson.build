@@ -9,4 +9,3 @@ controller_sources += files(
   'search_json.c',
   'sweep.c',
 )
-command_sources += files('../commands/search.c')

@@ -9,14 +9,14 @@ FULL_RATE_PERCENT = 97
 
 
 def paced(warehouses, connections, seconds, *options, latency="5ms"):
-    cost, result = measured_run("--simulate", latency, "-w", warehouses, "--threads", 2,
+    _, result = measured_run("--simulate", latency, "-w", warehouses, "--threads", 2,
                                 "--connections", connections, "--duration", f"{seconds}s", *options)
     (agent,) = result["agents"]
     payment = result["transactions"]["payment"]["latency_us"]
     return {
         "agent_mib": agent["peak_rss_bytes"] / MIB,
         "controller_mib": result["controller"]["peak_rss_bytes"] / MIB,
-        "cpu_percent": 100 * cost.cpu_s / seconds,
+        "cpu_percent": 100 * (agent["cpu_s"] + result["controller"]["cpu_s"]) / seconds,
         "lateness_ms": agent["loop_lag_us"]["p99"] / 1000,
         "efficiency": result["efficiency"],
         "added_p50_us": payment["p50"] - 5000,

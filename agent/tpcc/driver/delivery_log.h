@@ -1,7 +1,7 @@
 // Gathers a loop's entries for the standard's result file (2.7.2.2) and posts them in batches.
 #pragma once
 
-#include "agent/link/outbox.h"
+#include "agent/outbox/outbox.h"
 #include "agent/tpcc/driver/job.h"
 
 struct delivery_log;

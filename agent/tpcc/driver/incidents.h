@@ -2,7 +2,7 @@
 // Times count from the start of the run, and `index` is that of an endpoint.
 #pragma once
 
-#include "agent/link/outbox.h"
+#include "agent/outbox/outbox.h"
 
 struct incidents;
 

@@ -2,7 +2,7 @@
 // have started, and it outlives them.
 #pragma once
 
-#include "agent/link/outbox.h"
+#include "agent/outbox/outbox.h"
 #include "agent/tpcc/driver/incidents.h"
 #include "agent/tpcc/driver/layout.h"
 #include "agent/tpcc/driver/ledger.h"

@@ -1,4 +1,4 @@
-#include "agent/tasks.h"
+#include "agent/link/tasks.h"
 
 #include "agent/runtime/loop.h"
 #include "agent/server/server.h"

@@ -1,4 +1,4 @@
-#include "controller/database.h"
+#include "controller/dataset/database.h"
 
 #include "common/bounds.h"
 #include "common/message.h"

@@ -1,4 +1,4 @@
-#include "agent/link/outbox.h"
+#include "agent/outbox/outbox.h"
 
 #include "common/memory.h"
 #include "common/wire/backlog.h"

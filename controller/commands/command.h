@@ -1,4 +1,4 @@
-// The commands of the orderstorm program; each is a file in commands/.
+// The commands of the orderstorm program; each is a file in this folder.
 #pragma once
 
 #include "common/exit_status.h"

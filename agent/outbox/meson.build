@@ -1,0 +1,1 @@
+agent_sources += files('outbox.c')

@@ -1,0 +1,17 @@
+# Manual pages and completions are made from the programs' --help.
+pages = {'orderstorm': 'bash-completion/completions', 'orderstorm-agent': 'bash-completion/completions'}
+foreach suffix : ['', '-agent', '-check', '-compare', '-demo', '-drop', '-keygen', '-load', '-report', '-run', '-search']
+  pages += {'orderstorm@0@.1'.format(suffix): 'man/man1'}
+endforeach
+
+help_pages = find_program('../tools/help_pages.py')
+foreach name, folder : meson.can_run_host_binaries() ? pages : {}
+  custom_target(
+    'page-' + name,
+    output: name,
+    command: [help_pages, controller_program, agent_program, '@OUTPUT@'],
+    install: true,
+    install_dir: get_option('datadir') / folder,
+    install_mode: 'rw-r--r--',
+  )
+endforeach

@@ -1,0 +1,102 @@
+"""The manual's links lead somewhere, and its commands run.
+
+Commands are made small and local: fewer warehouses, shorter times, and this machine for every host.
+"""
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from harness.programs import AGENT, COMMANDS, ROOT, orderstorm, start_agent
+from harness.waiting import free_port
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks_of(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def commands_in(script):
+    lines = (line.strip().removeprefix("build/") for line in script.replace("\\\n", " ").splitlines())
+    return [shlex.split(line.split(" > ")[0], comments=True) for line in lines
+            if line.startswith("orderstorm")]
+
+
+def commands_of(page):
+    return commands_in("".join(text for language, text in blocks_of(page) if language == "sh"))
+
+
+@pytest.mark.build_independent
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_paths_lead_somewhere(page):
+    text = page.read_text()
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+                              for heading in re.findall(r"^#+ (.*)", target.read_text(), re.M)]
+    for path in re.findall(r"`((?:agent|controller|common|deploy|proto|tests|tools)/[^` ]*)", text):
+        assert list(ROOT.glob(path.rstrip("/"))), path
+
+
+class Rehearsal:
+    def __init__(self, database):
+        self.database, self.port = database, free_port()
+
+    def shrink(self, command, words):
+        small = {"--db": self.database.dsn, "--launcher": "env PLACE={host}", "--from": "0",
+                 "--to": "1s", "--metrics": f"127.0.0.1:{free_port()}", "--repeat": "2",
+                 "--sweep": "connections=4,8", "--controller": f"tcp://127.0.0.1:{self.port}",
+                 "--listen": f"tcp://127.0.0.1:{self.port}",
+                 "--advertise": f"tcp://127.0.0.1:{self.port}"}
+        words = [small.get(before, word) for before, word in zip(["", *words], words)]
+        if {"--hosts", "--hosts-file"} & set(words):
+            words += ["--launcher", small["--launcher"], "--listen", small["--listen"],
+                      "--agent-path", AGENT]
+        if command in ("load", "run", "search", "demo"):
+            words += ["-w", 2]
+        if command in ("run", "search"):
+            words += ["--warmup", 0]
+        if command in ("run", "search", "demo"):
+            words += ["--duration", "2s"]
+        if command == "run" and not {"--wait-scale", "--require"} & set(words):
+            words += ["--wait-scale", 0.01]
+        return words
+
+    def perform(self, program, command, *words):
+        if program == "orderstorm-agent":
+            start_agent(*self.shrink("agent", [command, *words])).wait_for_stderr("waiting for a job")
+            return
+        if "--expect" in words:
+            for _ in range(int(words[words.index("--expect") + 1])):
+                start_agent("--controller", f"tcp://127.0.0.1:{self.port}", "--credentials",
+                            words[words.index("--credentials") + 1])
+        if command == "load":
+            self.database.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        orderstorm(command, *self.shrink(command, list(words)),
+                   status=(0, 3) if command in ("run", "search", "demo", "report", "compare") else 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", filter(commands_of, PAGES), ids=lambda page: page.name)
+def test_the_commands_of_a_page_run(page, loaded_database):
+    for _, text in blocks_of(page):
+        if named := re.match(r"# (\w+\.\w+)\n", text):
+            Path(named[1]).write_text(text)
+
+    rehearsal = Rehearsal(loaded_database)
+    for command in commands_of(page):
+        rehearsal.perform(*command)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_examples_of_the_help_use_its_options(command):
+    examples = commands_in(orderstorm(command, "--help").stdout.partition("Examples:")[2])
+
+    assert examples
+    for program, *words in examples:
+        if program == "orderstorm":
+            assert "Usage:" in orderstorm(*words, "--help").stdout
