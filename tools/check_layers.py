@@ -57,7 +57,8 @@ def offences(path: Path) -> list[str]:
 
 
 def main() -> int:
-    sources = [path for top in ("common", "agent", "controller") for path in Path(top).rglob("*.[ch]")]
+    sources = [path for top in ("common", "agent", "controller")
+               for path in Path(top).rglob("*.[ch]")]
     found = [offence for path in sorted(sources) for offence in offences(path)]
     for offence in found:
         print(offence)

@@ -5,6 +5,7 @@
 #include <assert.h>
 #include <endian.h>
 #include <math.h>
+#include <stdlib.h>
 
 // The server counts time from the year 2000.
 #define EPOCH_2000_UNIX_US INT64_C(946684800000000)
@@ -167,8 +168,7 @@ static char *put_value(char *to, const struct db_value *value)
     case DB_NO_TYPE:
         break;
     }
-    assert(!"a value needs a type");
-    return to;
+    abort(); // a value needs a type
 }
 
 char *binary_put_field(char *to, const struct db_value *value)

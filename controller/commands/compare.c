@@ -59,7 +59,7 @@ static enum exit_status compare(const struct invocation *invocation, struct erro
     bool done = comparison_make(&comparison, paths[0], paths[1], error) &&
                 (!option_was_given(invocation, "fail-if-worse") ||
                  comparison_apply_limit(&comparison, settings->limit_percent, error)) &&
-                write_comparison(&comparison, settings->format, error);
+                write_comparison(&comparison, (enum compare_format)settings->format, error);
     enum exit_status status = comparison.limit_exceeded ? STATUS_REJECTED : STATUS_DONE;
     comparison_fini(&comparison);
     return done ? status : STATUS_FAILED;

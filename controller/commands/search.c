@@ -196,7 +196,8 @@ static enum exit_status conduct(struct search *search, const struct settings *se
     if (site_open(&site, &settings->run, error)) {
         fit_to_site(search, settings, &site);
         if (!resumes || search_json_resume(search, error))
-            status = search_and_print(search, &site, settings->output.format, error);
+            status =
+                search_and_print(search, &site, (enum output_format)settings->output.format, error);
     }
     site_close(&site);
     folder_release(&folder);

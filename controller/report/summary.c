@@ -255,10 +255,10 @@ void summary_finish(struct summary *summary)
 {
     const Pb__Workload *workload = summary->workload;
     int64_t planned_end_ns = workload->warmup_ns + workload->duration_ns;
-    int64_t load_end_ns = MIN(summary->stopped ? summary->stopped->at_ns : INT64_MAX,
-                              MIN(planned_end_ns, recorded_ns(summary)));
+    summary->load_end_ns = MIN(summary->stopped ? summary->stopped->at_ns : INT64_MAX,
+                               MIN(planned_end_ns, recorded_ns(summary)));
     summary->complete = summary->end && !summary->damage && !summary->stopped &&
-                        load_end_ns == planned_end_ns && every_agent_reported(summary);
+                        summary->load_end_ns == planned_end_ns && every_agent_reported(summary);
     summary->to_ns = MAX(summary->from_ns, MIN(summary->to_ns, recorded_ns(summary)));
     summary->measured_s = clock_seconds(summary->to_ns - summary->from_ns);
 
@@ -273,7 +273,7 @@ void summary_finish(struct summary *summary)
         message_add_counters(&summary->time, &summary->transactions[type].measured.time);
 
     tidy_errors(summary->fleet);
-    outages_finish(&summary->outages, recorded_ns(summary), load_end_ns);
+    outages_finish(&summary->outages, recorded_ns(summary), summary->load_end_ns);
     verdict_judge(&summary->verdict, summary);
 }
 

@@ -56,7 +56,8 @@ struct summary {
     struct outages outages;
 
     // Set by summary_finish.
-    bool complete; // ran for as long as planned, and the journal is whole
+    bool complete;       // ran for as long as planned, and the journal is whole
+    int64_t load_end_ns; // when terminals stopped beginning transactions
     double measured_s;
     double nopm;
     bool has_efficiency; // paced as the standard says

@@ -33,8 +33,8 @@ bool canvas_prepare_colours(void)
     if ((no_color && *no_color) || !has_colors() || start_color() == ERR)
         return false;
     short background = use_default_colors() == OK ? -1 : COLOR_BLACK;
-    for (short style = STYLE_ACCENT; style <= STYLE_ALARM; style++)
-        init_pair(style, styles[style].colour, background);
+    for (int style = STYLE_ACCENT; style <= STYLE_ALARM; style++)
+        init_pair((short)style, styles[style].colour, background);
     return true;
 }
 

@@ -136,7 +136,7 @@ static void prepare_leave_sequence(struct terminal *terminal)
     snprintf(sequence, sizeof terminal->leave_sequence, "%s%s\r\n%s", capability("sgr0"),
              capability("cnorm"), capability("rmcup"));
     for (char *start, *end; (start = strstr(sequence, "$<")) && (end = strchr(start, '>'));)
-        memmove(start, end + 1, strlen(end));
+        memmove(start, end + 1, strlen(end + 1) + 1);
 }
 
 static bool in_foreground(void)

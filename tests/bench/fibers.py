@@ -49,7 +49,8 @@ def against_threads(options):
         for panel, value in zip(panels, (values[0] / 1000, *values[1:])):
             panel.add(*case, value)
     show("fiber throughput: 100,000 / 2", ratios(figure(("fibers", 2), "working_s"),
-                                                 figure(("fibers", 100000), "working_s")), least=0.75)
+                                                 figure(("fibers", 100000), "working_s")),
+         least=0.75)
     show("one switch; a wait takes two",
          [1e9 * measure("fibers", 2, UNITS // 2, 0, cores=1)["working_s"] / UNITS / 2
           for _ in range(options.rounds)], "ns")

@@ -14,7 +14,8 @@ NS_PER_S = 10 ** 9
 
 def show_controller(result, spread_ms):
     show("spread of the agents' starts", spread_ms, "ms", most=50)
-    show("controller's CPU, of one core", 100 * result["controller"]["cpu_s"] / result["measured_s"],
+    show("controller's CPU, of one core",
+         100 * result["controller"]["cpu_s"] / result["measured_s"],
          "%", most=30)
     show("controller's peak RSS", result["controller"]["peak_rss_bytes"] / MIB, "MiB", most=256)
     print(f"no interval of {len(result['agents']):,} agents was lost or repeated")

@@ -30,7 +30,8 @@ def record(original):
             '%%s %%s %%s %%s', attname, format_type(atttypid, atttypmod),
             CASE WHEN attcollation = 950 THEN 'COLLATE "C"' END,
             CASE WHEN attnotnull THEN 'NOT NULL' END), ', ' ORDER BY attnum))
-        FROM pg_attribute WHERE attrelid::regclass::text = ANY(%s) AND attnum > 0 GROUP BY attrelid""")
+        FROM pg_attribute WHERE attrelid::regclass::text = ANY(%s) AND attnum > 0
+        GROUP BY attrelid""")
     indexes = statements("SELECT indexdef FROM pg_indexes WHERE tablename = ANY(%s) "
                          "ORDER BY pg_relation_size(indexname::text) DESC")
     keys = statements("""

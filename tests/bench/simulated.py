@@ -10,7 +10,7 @@ FULL_RATE_PERCENT = 97
 
 def paced(warehouses, connections, seconds, *options, latency="5ms"):
     _, result = measured_run("--simulate", latency, "-w", warehouses, "--threads", 2,
-                                "--connections", connections, "--duration", f"{seconds}s", *options)
+                             "--connections", connections, "--duration", f"{seconds}s", *options)
     (agent,) = result["agents"]
     payment = result["transactions"]["payment"]["latency_us"]
     return {

@@ -38,8 +38,10 @@ def soak(options):
     with Cluster() as cluster:
         database = cluster.new_database()
         orderstorm("load", "--db", database.dsn, "-w", 4)
-        run, port = start_listening("run", "--db", database.dsn, "--wait-scale", 0.02, "--warmup", 0,
-                                    "--duration", f"{seconds}s", "--connections", 16, "--out", "result",
+        run, port = start_listening("run", "--db", database.dsn, "--wait-scale", 0.02, "--warmup",
+                                    0,
+                                    "--duration", f"{seconds}s", "--connections", 16, "--out",
+                                    "result",
                                     "--allow-outages", "--insecure", "--expect", 2)
         with Proxy(port) as link:
             agents = [start_agent("--controller", f"tcp://127.0.0.1:{link.port}", "--insecure",

@@ -17,7 +17,8 @@ def drive_with_pgbench(database, seconds):
     c_run = (database.value("SELECT c_load FROM orderstorm_load") + 70) % 256
     scripts = [f"--file={SCRIPTS / key}.sql@{cards}"
                for key, cards in zip(TRANSACTIONS, (10, 10, 1, 1, 1))]
-    cost = cost_of(programs_folder() / "pgbench", "-n", "-M", "prepared", "-c", CONNECTIONS, "-j", 2,
+    cost = cost_of(programs_folder() / "pgbench", "-n", "-M", "prepared", "-c", CONNECTIONS, "-j",
+                   2,
                    "-T", seconds, "-D", f"warehouses={WAREHOUSES}", *scripts, database.dsn,
                    env={"PGOPTIONS": f"-c baseline.c_run={c_run}"})
     return (cost.cpu_s, int(re.search(r"actually processed: (\d+)", cost.stdout)[1]),

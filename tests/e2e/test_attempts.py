@@ -44,10 +44,12 @@ def test_a_rollback_first_does_all_valid_lines(loaded_database):
     on_each_row(loaded_database, "PERFORM nextval(TG_TABLE_NAME || '_writes')",
                 *(f"INSERT OR UPDATE ON {table}" for table in tables))
     before = loaded_database.sql(TOTALS)
-    order = transact.new_order([line(5), line(3, supply_w_id=2), line(5), line(1), line(UNUSED_ITEM)])
+    order = transact.new_order([line(5), line(3, supply_w_id=2), line(5), line(1),
+                                line(UNUSED_ITEM)])
     for count, sql in enumerate(SQL_MODES, 1):
         assert Terminal(loaded_database.dsn, sql).send(order).outcomes() == ["rolled_back"]
-        assert ([loaded_database.value(f"SELECT last_value FROM {table}_writes") for table in tables]
+        assert ([loaded_database.value(f"SELECT last_value FROM {table}_writes")
+                 for table in tables]
                 == [count, count, count, 4 * count, 4 * count])
     assert loaded_database.sql(TOTALS) == before
 

@@ -16,26 +16,32 @@ CORRUPTIONS = {
                     DISTRICT.format(3)),
     "condition 4": ("DELETE FROM order_line WHERE (ol_w_id, ol_d_id, ol_o_id, ol_number) "
                     "= (2, 4, 9, 1)", DISTRICT.format(4)),
-    "condition 5": ("UPDATE oorder SET o_carrier_id = NULL WHERE (o_w_id, o_d_id, o_id) = (2, 5, 7)",
+    "condition 5": ("UPDATE oorder SET o_carrier_id = NULL "
+                    "WHERE (o_w_id, o_d_id, o_id) = (2, 5, 7)",
                     DISTRICT.format("5, order 7")),
     "condition 6": ("UPDATE oorder SET o_ol_cnt = o_ol_cnt + 2 * o_id - 3 "
                     "WHERE (o_w_id, o_d_id) = (2, 6) AND o_id < 3", DISTRICT.format("6, order 1")),
     "condition 7": ("UPDATE order_line SET ol_delivery_d = NULL WHERE (ol_w_id, ol_d_id, ol_o_id, "
                     "ol_number) = (2, 7, 9, 1)", DISTRICT.format("7, order 9")),
-    "condition 8": ("UPDATE history SET h_amount = 11 WHERE (h_c_w_id, h_c_d_id, h_c_id) = (1, 8, 1)",
+    "condition 8": ("UPDATE history SET h_amount = 11 "
+                    "WHERE (h_c_w_id, h_c_d_id, h_c_id) = (1, 8, 1)",
                     "warehouse 1:"),
     "condition 9": ("UPDATE history SET h_d_id = 10 WHERE (h_c_w_id, h_c_d_id, h_c_id) = (2, 9, 1)",
                     DISTRICT.format(9)),
     "condition 10": ("UPDATE customer SET c_balance = 0, c_ytd_payment = 0 "
-                     "WHERE (c_w_id, c_d_id, c_id) = (2, 10, 1)", DISTRICT.format("10, customer 1")),
-    "condition 11": ("UPDATE customer SET c_delivery_cnt = 1 WHERE (c_w_id, c_d_id, c_id) = (2, 1, 2)",
+                     "WHERE (c_w_id, c_d_id, c_id) = (2, 10, 1)",
+                     DISTRICT.format("10, customer 1")),
+    "condition 11": ("UPDATE customer SET c_delivery_cnt = 1 "
+                     "WHERE (c_w_id, c_d_id, c_id) = (2, 1, 2)",
                      DISTRICT.format(1)),
-    "condition 12": ("UPDATE customer SET c_ytd_payment = 9 WHERE (c_w_id, c_d_id, c_id) = (2, 2, 3)",
+    "condition 12": ("UPDATE customer SET c_ytd_payment = 9 "
+                     "WHERE (c_w_id, c_d_id, c_id) = (2, 2, 3)",
                      DISTRICT.format("2, customer 3")),
     "row counts": ("DELETE FROM item WHERE i_id = 5", "item has 99999 rows"),
     "stock counters": ("UPDATE stock SET s_ytd = 1 WHERE (s_w_id, s_i_id) = (2, 6)",
                        "warehouse 2, item 6"),
-    "payment counts": ("UPDATE customer SET c_payment_cnt = 2 WHERE (c_w_id, c_d_id, c_id) = (2, 3, 4)",
+    "payment counts": ("UPDATE customer SET c_payment_cnt = 2 "
+                       "WHERE (c_w_id, c_d_id, c_id) = (2, 3, 4)",
                        DISTRICT.format("3, customer 4")),
     "delivery counts": ("UPDATE customer SET c_delivery_cnt = 2 * c_id - 11 WHERE (c_w_id, c_d_id) "
                         "= (2, 4) AND c_id IN (5, 6)", DISTRICT.format("4, customer 5")),

@@ -31,7 +31,8 @@ def call(*command, **options):
 
 def start_here(words, port, mounts, **options):
     def relocate(word):
-        word = re.sub(r"tcp://(0\.0\.0\.0|controller|orderstorm):7400", f"tcp://127.0.0.1:{port}", word)
+        word = re.sub(r"tcp://(0\.0\.0\.0|controller|orderstorm):7400", f"tcp://127.0.0.1:{port}",
+                      word)
         return re.sub("|".join(rf"(?<![\w/]){path}\b" for path in mounts),
                       lambda found: str(mounts[found[0]]), word)
     return Process(*map(relocate, words), env={**PATH, **options.pop("env", {})}, **options)
@@ -70,7 +71,8 @@ def test_the_compose_file(empty_database, tmp_path):
 
     def start(service):
         words = [word.replace("$$", "$") for word in services[service]["command"]]
-        return start_here(words, port, {"/keys": tmp_path / "keys"}, env=variables_for(empty_database))
+        return start_here(words, port, {"/keys": tmp_path / "keys"},
+                          env=variables_for(empty_database))
 
     port = free_port()
     for _ in range(2):
@@ -95,13 +97,17 @@ def kubectl(tmp_path):
     # The advertised address is only published, and nothing reconciles it.
     Process(CONDA / "kube-apiserver", f"--etcd-servers=http://127.0.0.1:{store}",
             "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", f"--secure-port={api}",
-            "--endpoint-reconciler-type=none", "--cert-dir=certificates", "--token-auth-file=tokens",
+            "--endpoint-reconciler-type=none", "--cert-dir=certificates",
+            "--token-auth-file=tokens",
             "--service-account-key-file=accounts.key", "--service-account-issuer=test",
-            "--service-account-signing-key-file=accounts.key", "--service-cluster-ip-range=10.0.0.0/24")
+            "--service-account-signing-key-file=accounts.key",
+            "--service-cluster-ip-range=10.0.0.0/24")
     command = [CONDA / "kubectl", f"--server=https://127.0.0.1:{api}", "--token=token",
-               "--insecure-skip-tls-verify", "--kubeconfig=/dev/null", f"--cache-dir={tmp_path}/cache"]
+               "--insecure-skip-tls-verify", "--kubeconfig=/dev/null",
+               f"--cache-dir={tmp_path}/cache"]
     wait_until(lambda: subprocess.run([*command, "get", "namespace", "default"], timeout=60,
-                                      capture_output=True).returncode == 0, "the API server", 180, 1)
+                                      capture_output=True).returncode == 0, "the API server", 180,
+               1)
     return lambda *arguments: call(*command, *arguments)
 
 
@@ -110,7 +116,8 @@ def mount_volumes(pod, container, objects):
     folders = {}
     for mount in container["volumeMounts"]:
         (volume,) = [each for each in pod["volumes"] if each["name"] == mount["name"]]
-        name = (volume.get("secret", {}).get("secretName") or volume.get("configMap", {}).get("name")
+        name = (volume.get("secret", {}).get("secretName") or volume.get("configMap",
+                                                                         {}).get("name")
                 or volume["persistentVolumeClaim"]["claimName"])
         folder = folders[mount["mountPath"]] = Path("volumes", name).resolve()
         folder.mkdir(parents=True, exist_ok=True)

@@ -121,7 +121,8 @@ def test_metrics_pass_promtool_and_feed_the_dashboard():
                              capture_output=True, timeout=60)
     assert (checked.returncode, checked.stdout + checked.stderr) == (0, "")
     committed = int(re.search(r'_total{type="payment",outcome="committed"} (\d+)', page)[1])
-    assert committed in [sum(int(row["payment_committed"]) for row in read_intervals("result")[:end])
+    assert committed in [sum(int(row["payment_committed"])
+                             for row in read_intervals("result")[:end])
                          for end in range(1, 60)]
     assert f'_latency_seconds_count{{type="payment"}} {committed}\n' in page
 

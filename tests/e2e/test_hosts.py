@@ -79,7 +79,8 @@ def test_a_host_that_fails_is_named_with_its_output(network):
 
 def test_an_unknown_host_key_is_not_waved_through(network):
     (network.folder / "known_hosts").write_text("")
-    failure = network.start_orderstorm(*SIMULATED, "--launcher", network.ssh, "--hosts", "a").wait(1)
+    failure = network.start_orderstorm(*SIMULATED, "--launcher", network.ssh, "--hosts",
+                                       "a").wait(1)
 
     assert "Host key verification failed" in failure.stderr
 

@@ -21,11 +21,13 @@ def call(*command, **options):
 def clone(tmp_path):
     """Of the files as they are now, committed or not."""
     names = subprocess.check_output(
-        ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=ROOT, text=True)
+        ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"], cwd=ROOT,
+        text=True)
     for name in filter(lambda name: (ROOT / name).is_file(), names.split("\0")):
         Path("origin", name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, Path("origin", name))
-    for step in ("init -q", "add -A", "-c user.name=test -c user.email=test@example commit -qm all"):
+    for step in ("init -q", "add -A",
+                 "-c user.name=test -c user.email=test@example commit -qm all"):
         call("git", *step.split(), cwd="origin")
     call("git", "clone", "-q", (tmp_path / "origin").as_uri(), "source")
     shutil.rmtree("origin")
@@ -33,8 +35,8 @@ def clone(tmp_path):
 
 
 def install(source, prefix):
-    call("meson", "setup", "build", f"--prefix={prefix}", "-Dtests=disabled", cwd=source)
-    call("meson", "install", "-C", "build", cwd=source)
+    call("meson", "setup", "for-install", f"--prefix={prefix}", "-Dtests=disabled", cwd=source)
+    call("meson", "install", "-C", "for-install", cwd=source)
     shutil.rmtree(source)
 
 
@@ -70,7 +72,8 @@ def test_debian_packages(tmp_path):
     agent, controller = sorted(Path("packages").resolve().iterdir())
 
     call("lintian", "--fail-on", "error", agent, controller)
-    needs = {package: call("dpkg-deb", "--field", package, "Depends") for package in (agent, controller)}
+    needs = {package: call("dpkg-deb", "--field", package, "Depends")
+             for package in (agent, controller)}
     assert "libpq5" in needs[agent] and "libncursesw6" not in needs[agent]
     assert "orderstorm-agent (= " in needs[controller] and "libpq5" not in needs[controller]
     call("apt-get", "install", "--simulate", agent, controller)
@@ -83,7 +86,8 @@ def test_debian_packages(tmp_path):
 def completions(*words):
     name = words[0]
     return call("bash", "-c", f'. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); '
-                f'_{name.replace("-", "_")} "$1" "${{@: -1}}" "${{@: -2:1}}"; echo "${{COMPREPLY[*]}}"',
+                f'_{name.replace("-", "_")} "$1" "${{@: -1}}" "${{@: -2:1}}"; '
+                'echo "${COMPREPLY[*]}"',
                 BUILD / "deploy" / name, *words).split()
 
 

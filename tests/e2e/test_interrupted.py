@@ -54,7 +54,8 @@ def test_report_rebuilds_what_a_killed_controller_left():
 
 @pytest.mark.parametrize("harm, diagnosis", [
     (lambda data, middle: data[:middle], "cut short"),
-    (lambda data, middle: data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1:], "checksum"),
+    (lambda data, middle: data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1:],
+     "checksum"),
 ], ids=["cut", "flipped bit"])
 def test_a_harmed_journal_is_read_up_to_the_harm(harm, diagnosis):
     invent_result("result")

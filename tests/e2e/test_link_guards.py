@@ -59,7 +59,7 @@ def test_an_agents_credentials_cannot_act_as_a_controllers():
     agent_file = Path("keys/agent.pem").read_text()
     Path("keys/controller.pem").write_text(agent_file)
     assert "not for the" in orderstorm(*RUN, "--listen", "tcp://127.0.0.1:0", "--expect", 1,
-                                 "--credentials", "keys", status=1).stderr
+                                       "--credentials", "keys", status=1).stderr
 
     Path("keys/controller.pem").write_text(role_line + "\n" + agent_file.partition("\n")[2])
     run, port = start_listening(*RUN, "--expect", 1, "--credentials", "keys")

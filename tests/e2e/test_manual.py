@@ -19,7 +19,8 @@ def blocks_of(page):
 
 
 def commands_in(script):
-    lines = (line.strip().removeprefix("build/") for line in script.replace("\\\n", " ").splitlines())
+    lines = (line.strip().removeprefix("build/")
+             for line in script.replace("\\\n", " ").splitlines())
     return [shlex.split(line.split(" > ")[0], comments=True) for line in lines
             if line.startswith("orderstorm")]
 
@@ -68,7 +69,8 @@ class Rehearsal:
 
     def perform(self, program, command, *words):
         if program == "orderstorm-agent":
-            start_agent(*self.shrink("agent", [command, *words])).wait_for_stderr("waiting for a job")
+            start_agent(*self.shrink("agent",
+                                     [command, *words])).wait_for_stderr("waiting for a job")
             return
         if "--expect" in words:
             for _ in range(int(words[words.index("--expect") + 1])):
@@ -77,7 +79,8 @@ class Rehearsal:
         if command == "load":
             self.database.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
         orderstorm(command, *self.shrink(command, list(words)),
-                   status=(0, 3) if command in ("run", "search", "demo", "report", "compare") else 0)
+                   status=(0, 3) if command in ("run", "search", "demo", "report",
+                                                "compare") else 0)
 
 
 @pytest.mark.slow

@@ -14,7 +14,8 @@ from harness.proxy import Proxy
 from harness.waiting import wait_until
 
 PACE = ("--wait-scale", 0.003)
-OURS = "FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'orderstorm'"
+OURS = ("FROM pg_stat_activity "
+        "WHERE datname = current_database() AND application_name = 'orderstorm'")
 
 
 def load_into(server):

@@ -1,5 +1,6 @@
 """The HTML pages, as a browser shows them."""
 import contextlib
+import re
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,16 @@ def test_the_report_leads_with_the_result_and_answers_the_pointer(browser):
     assert "0:2" in tip and "1,2" in tip
 
 
+def test_the_drain_does_not_look_like_a_collapse(browser):
+    orderstorm("run", "--simulate", "5ms", "-w", 5000, "--warmup", 0, "--duration", "3s", "--out",
+               "result", status=(0, 3))
+    show(browser, "result/report.html")
+
+    points = browser.evaluate("document.querySelector('svg.chart').dataset.values").splitlines()
+    rates = [point.split("\t")[2] for point in points]
+    assert len([rate for rate in rates if re.match(r"\d", rate)]) == 3
+
+
 def test_the_report_is_legible_in_light_dark_and_print(browser):
     def brightness(what):
         colour = browser.evaluate(f"getComputedStyle(document.body).{what}")
@@ -62,7 +73,8 @@ def test_foreign_text_stays_text_on_every_page(browser):
     invent_result("result", "--text", MARKUP, "--outage-at-s", 30, status=3)
     Path("comparison.html").write_text(
         orderstorm("compare", "result", "result", "--format", "html").stdout)
-    orderstorm("search", "--simulate", "1ms", "-w", 100, "--sweep", "connections=2,4", "--warmup", 0,
+    orderstorm("search", "--simulate", "1ms", "-w", 100, "--sweep", "connections=2,4", "--warmup",
+               0,
                "--duration", "500ms", "--min-efficiency", "0%", "--label", MARKUP, "--out", "sweep",
                status=(0, 3))
 

@@ -46,7 +46,8 @@ def test_a_known_capacity_is_found():
 
 
 def test_an_interrupted_search_resumes_and_other_settings_are_refused():
-    options = ("--simulate", "1ms", "-w", 8, "--start", 4, "--confirm", 0, "--min-efficiency", "50%",
+    options = ("--simulate", "1ms", "-w", 8, "--start", 4, "--confirm", 0, "--min-efficiency",
+               "50%",
                *QUICK)
     first = start_orderstorm("search", *options)
     first.wait_for_stderr("step-02 (")
@@ -65,7 +66,8 @@ def test_an_interrupted_search_resumes_and_other_settings_are_refused():
 
 def test_a_hopeless_step_is_dropped_early():
     run = start_orderstorm("search", "--simulate", "100ms", "--connections", 1, "-w", 1,
-                           "--wait-scale", 0.001, "--warmup", 0, "--duration", "20s", "--out", "search")
+                           "--wait-scale", 0.001, "--warmup", 0, "--duration", "20s", "--out",
+                           "search")
 
     assert "No step passed" in run.wait(3).stdout
     (step,) = read_search()["steps"]

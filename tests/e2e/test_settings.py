@@ -60,7 +60,8 @@ def test_flags_override_the_file():
 
 def test_a_results_settings_repeat_the_run():
     label = 'long # "quoted"; ' * 100
-    orderstorm("run", "--simulate", "1ms", "-w", 20, "--mix", "new_order=1,payment=2", "--warmup", 0,
+    orderstorm("run", "--simulate", "1ms", "-w", 20, "--mix", "new_order=1,payment=2", "--warmup",
+               0,
                "--duration", "500ms", "--label", label, "--out", "first", status=(0, 3))
     orderstorm("run", "--config", "first/settings.ini", "--out", "second", status=(0, 3))
 

@@ -43,7 +43,8 @@ def draw_transactions(cursor):
         transactions += [
             transact.new_order(lines, w_id, d_id, c_id),
             transact.payment(w_id, d_id, draw.choice([100, 500000, draw.randint(100, 500000)]),
-                             c_w_id=c_w_id, c_d_id=c_d_id, **draw.choice(customers[c_w_id, c_d_id])),
+                             c_w_id=c_w_id, c_d_id=c_d_id,
+                             **draw.choice(customers[c_w_id, c_d_id])),
             transact.order_status(w_id, d_id, **customer),
         ]
         if turn % 9 == 0:
@@ -76,7 +77,8 @@ def assert_rows_match(cursor, model, first_xid, counts_before, dated):
                 == {key: row for key, row in changed.items() if row})
     assert (sorted(sorted(row.items()) for row in written["history"])
             == sorted(sorted(row.items()) for row in model.history))
-    assert {key_of("new_order", row) for row in fetch(cursor, "SELECT * FROM new_order")}.isdisjoint(
+    assert {key_of("new_order", row)
+            for row in fetch(cursor, "SELECT * FROM new_order")}.isdisjoint(
         key for key, row in model.changed["new_order"].items() if not row)
     return {table: counts[table] - counts_before[table] for table in TABLES}
 

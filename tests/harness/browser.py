@@ -66,7 +66,8 @@ class Browser:
         url = Path(path).resolve().as_uri()
         self.events.clear()
         self.call("Page.navigate", url=url)
-        wait_until(lambda: self.evaluate("document.readyState == 'complete' && location.href") == url,
+        wait_until(lambda: self.evaluate("document.readyState == 'complete' && location.href")
+                   == url,
                    "the page to load")
 
     def complaints(self):

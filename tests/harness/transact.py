@@ -1,4 +1,4 @@
-"""Running chosen transactions through the product's code, with tests/unit/transactions/transact.c."""
+"""Chosen transactions, run through the product's code by tests/unit/transactions/transact.c."""
 import json
 import subprocess
 

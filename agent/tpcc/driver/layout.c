@@ -94,7 +94,7 @@ static uint32_t endpoint_of_warehouse(const struct layout *layout, const Pb__Wor
 static uint32_t end_of_range(const struct layout *layout, const Pb__Workload *workload,
                              uint32_t w_id)
 {
-    if (workload->routing == PB__ROUTING__SPREAD)
+    if (workload->routing == PB__ROUTING__SPREAD || layout->endpoints <= 1)
         return workload->warehouses + 1;
     uint64_t next_endpoint = endpoint_of_warehouse(layout, workload, w_id) + 1;
     return (uint32_t)howmany(next_endpoint * workload->warehouses, layout->endpoints) + 1;

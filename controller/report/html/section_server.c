@@ -221,8 +221,9 @@ static void write_dataset_facts(const struct page *page)
               dataset->ours ? "on " : "by another tool",
               dataset->ours ? text_date(dataset->loaded_at_unix_s).text : "");
     if (dataset->ours)
-        html_fact(page->out, "Tables", "%s foreign keys, %u partition%s, fill factor %u, seed %llu",
-                  dataset->foreign_keys ? "with" : "without", dataset->partitions,
+        html_fact(page->out, "Tables", "%s foreign keys, %s partition%s, fill factor %u, seed %llu",
+                  dataset->foreign_keys ? "with" : "without",
+                  dataset->partitions ? text_count(dataset->partitions).text : "no",
                   text_plural(dataset->partitions), dataset->fillfactor,
                   (unsigned long long)dataset->seed);
 }
@@ -232,7 +233,7 @@ static void write_description(const struct page *page, const Pb__ServerInfo *ser
     struct text durability = {0};
     for (size_t i = 0; i < server->n_durability; i++)
         text_add(&durability, "%s%s = %s", i > 0 ? ", " : "", server->durability[i]->name,
-                 server->durability[i]->value);
+                 server->durability[i]->value[0] ? server->durability[i]->value : "''");
     html_table_begin(page->out, NULL);
     html_fact(page->out, "Address", "%s", server->address);
     html_fact(page->out, "Version", "%s", server->version[0] != '\0' ? server->version : "unknown");

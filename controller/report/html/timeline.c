@@ -1,5 +1,6 @@
 #include "controller/report/html/timeline.h"
 
+#include "common/clock.h"
 #include "common/message.h"
 #include "controller/report/journal.h"
 
@@ -134,6 +135,9 @@ bool timeline_read(struct timeline *timeline, const struct summary *summary, con
             continue;
         add_counts(timeline, record->interval);
         add_latencies(timeline, record->interval, merged);
+        // The drain offers no load, so a rate for it would only look like a collapse.
+        if ((record->interval->second + INT64_C(1)) * NS_PER_S > summary->load_end_ns)
+            timeline->nopm[record->interval->second] = NAN;
     }
     free(merged);
     journal_reader_free(reader);

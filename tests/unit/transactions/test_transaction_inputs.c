@@ -141,7 +141,7 @@ static void payments_follow_clause_2_5_1(void **state)
     assert_percent(counts->payments_by_name, DRAWS, 60, 0.45f);
     assert_percent(remote_by_name, counts->remote_payments, 60, 1.2f);
     assert_percent(other_district, counts->remote_payments, 90, 0.7f);
-    assert_percent(sum_cents / DRAWS, 250050, 100, 0.6f);
+    assert_percent(sum_cents, 250050.0 * DRAWS, 100, 0.6f);
     assert_even_over_other_warehouses(warehouses, counts->remote_payments);
     assert_uniform(districts, 1, 10, 0.3f);
 }
