@@ -33,6 +33,19 @@ static bool starts_comment(const char *at)
     return *at == '#' || *at == ';';
 }
 
+// The bytes of the blank at this place, if any. No-break spaces come with pasted text.
+static size_t blank_bytes(const char *at)
+{
+    return strncmp(at, "\u00a0", 2) == 0 ? 2 : *at == ' ' || *at == '\t';
+}
+
+static const char *skip_blanks(const char *at)
+{
+    while (blank_bytes(at) > 0)
+        at += blank_bytes(at);
+    return at;
+}
+
 // Inside quotes, a doubled quote stands for one. False if the text is not one quoted value.
 static bool unquote(const char *at, const char *opening, const char *closing, struct text *value)
 {
@@ -43,7 +56,7 @@ static bool unquote(const char *at, const char *opening, const char *closing, st
         if (strncmp(at, closing, width) == 0) {
             at += width;
             if (strncmp(at, closing, width) != 0) {
-                at += strspn(at, " \t");
+                at = skip_blanks(at);
                 if (!*at || starts_comment(at))
                     return true;
                 break;
@@ -61,20 +74,19 @@ static char *plain_value(const char *raw)
     static const char *const quotes[][2] = {{"\"", "\""}, {"'", "'"}, {"“", "”"}, {"‘", "’"}};
     struct text value = {0};
     text_add_bytes(&value, "", 0);
+    raw = skip_blanks(raw);
     for (size_t i = 0; i < ARRAY_LENGTH(quotes); i++) {
         if (unquote(raw, quotes[i][0], quotes[i][1], &value))
             return value.bytes;
     }
     const char *end = raw;
-    for (const char *at = raw; *at; at++) {
-        bool after_space = at == raw || at[-1] == ' ' || at[-1] == '\t';
-        if (after_space && starts_comment(at))
+    for (const char *at = raw; *at; at = skip_blanks(end)) {
+        if ((at == raw || at > end) && starts_comment(at))
             break;
         // A quoted part, as in password='a #b', holds no comment.
         if ((*at == '\'' || *at == '"') && strchr(at + 1, *at))
             at = strchr(at + 1, *at);
-        if (*at != ' ' && *at != '\t')
-            end = at + 1;
+        end = at + 1;
     }
     text_add_bytes(&value, raw, (size_t)(end - raw));
     return value.bytes;
@@ -169,7 +181,7 @@ static bool take_setting(struct reader *reader, const char *section, const char 
 static int on_setting(void *context, const char *section, const char *key, const char *raw)
 {
     struct reader *reader = context;
-    char *plain_section = plain_value(section + strspn(section, " \t"));
+    char *plain_section = plain_value(section);
     char *plain_key = plain_value(key + strspn(key, "-"));
     // A flag's comment may hold a colon, which inih takes for the start of a value.
     const char *value = strpbrk(key, "#;") ? NULL : raw;

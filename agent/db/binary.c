@@ -54,14 +54,12 @@ uint32_t binary_oid(enum db_type type)
 {
     static const uint32_t oids[] = {
         [DB_BOOL] = OID_BOOL,
-        [DB_INT2] = OID_INT2,
         [DB_INT4] = OID_INT4,
         [DB_INT8] = OID_INT8,
         [DB_NUMERIC] = OID_NUMERIC,
         [DB_TEXT] = OID_TEXT,
         [DB_TIMESTAMP] = OID_TIMESTAMP,
         [DB_INT4_ARRAY] = OID_INT4_ARRAY,
-        [DB_NUMERIC_ARRAY] = OID_NUMERIC_ARRAY,
         [DB_TEXT_ARRAY] = OID_TEXT_ARRAY,
     };
     return oids[type];
@@ -122,8 +120,6 @@ static struct db_value array_element(const struct db_value *array, int64_t index
 {
     if (array->type == DB_INT4_ARRAY)
         return db_int4(((const int32_t *)array->items)[index]);
-    if (array->type == DB_NUMERIC_ARRAY)
-        return db_numeric(((const int64_t *)array->items)[index], array->scale);
     return db_text(((const char *const *)array->items)[index]);
 }
 
@@ -147,8 +143,6 @@ static char *put_value(char *to, const struct db_value *value)
     case DB_BOOL:
         *to = (char)value->number;
         return to + 1;
-    case DB_INT2:
-        return binary_put_int16(to, value->number);
     case DB_INT4:
         return put_int32(to, value->number);
     case DB_INT8:
@@ -161,8 +155,6 @@ static char *put_value(char *to, const struct db_value *value)
         return put_int64(to, value->number - EPOCH_2000_UNIX_US);
     case DB_INT4_ARRAY:
         return put_array(to, value, OID_INT4);
-    case DB_NUMERIC_ARRAY:
-        return put_array(to, value, OID_NUMERIC);
     case DB_TEXT_ARRAY:
         return put_array(to, value, OID_TEXT);
     case DB_NO_TYPE:
@@ -298,24 +290,6 @@ bool binary_read_scaled(struct datum datum, uint8_t scale, int64_t *units)
         return false;
     *units = llround(number);
     return true;
-}
-
-bool binary_read_double(struct datum datum, double *number)
-{
-    struct numeric numeric;
-    int64_t integer;
-    if (read_integer(datum, &integer)) {
-        *number = (double)integer;
-        return true;
-    }
-    if (!open_numeric(datum, &numeric))
-        return read_float(datum, number);
-    long double sum = 0;
-    for (size_t i = 0; i < numeric.digit_count; i++)
-        sum +=
-            get_unsigned(numeric.digits + 2 * i, 2) * powl(NUMERIC_BASE, numeric.weight - (int)i);
-    *number = (double)(numeric.negative ? -sum : sum);
-    return isfinite(*number);
 }
 
 bool binary_read_timestamp(struct datum datum, int64_t *unix_us)

@@ -20,7 +20,6 @@ enum type_oid {
     OID_VARCHAR = 1043,
     OID_TIMESTAMP = 1114,
     OID_TIMESTAMPTZ = 1184,
-    OID_NUMERIC_ARRAY = 1231,
     OID_NUMERIC = 1700,
 };
 
@@ -45,7 +44,6 @@ struct datum {
 
 // Each is false for a type that it cannot read, malformed bytes, or a value out of range.
 bool binary_read_scaled(struct datum datum, uint8_t scale, int64_t *units);
-bool binary_read_double(struct datum datum, double *number);
 bool binary_read_timestamp(struct datum datum, int64_t *unix_us);
 
 bool binary_is_text(uint32_t oid);

@@ -11,11 +11,6 @@ size_t db_row_count(const struct db_rows *rows)
     return (size_t)PQntuples(rows->result);
 }
 
-uint64_t db_rows_affected(const struct db_rows *rows)
-{
-    return strtoull(PQcmdTuples(rows->result), NULL, 10);
-}
-
 static void note_bad_read(const struct db_rows *rows, size_t row, size_t column, const char *fault)
 {
     if (rows->db->bad_read)
@@ -71,15 +66,6 @@ int64_t db_get_int(const struct db_rows *rows, size_t row, size_t column)
 bool db_get_bool(const struct db_rows *rows, size_t row, size_t column)
 {
     return db_get_int(rows, row, column) != 0;
-}
-
-double db_get_double(const struct db_rows *rows, size_t row, size_t column)
-{
-    double number = 0;
-    if (db_is_null(rows, row, column) || binary_read_double(datum_at(rows, row, column), &number))
-        return number;
-    note_bad_read(rows, row, column, "is not a finite number");
-    return 0;
 }
 
 const char *db_get_text(const struct db_rows *rows, size_t row, size_t column)

@@ -11,16 +11,13 @@
 struct db_rows;
 
 size_t db_row_count(const struct db_rows *rows);
-// The count in the command tag: rows inserted, updated, deleted, copied or selected.
-uint64_t db_rows_affected(const struct db_rows *rows);
 
 bool db_is_null(const struct db_rows *rows, size_t row, size_t column);
-// These four read boolean, the integers, oid, numeric, real and double precision alike.
+// These three read boolean, the integers, oid, numeric, real and double precision alike.
 bool db_get_bool(const struct db_rows *rows, size_t row, size_t column);
 int64_t db_get_int(const struct db_rows *rows, size_t row, size_t column);
 // The value times 10^scale, rounded half away from zero: 10.50 at scale 2 reads as 1050.
 int64_t db_get_scaled(const struct db_rows *rows, size_t row, size_t column, uint8_t scale);
-double db_get_double(const struct db_rows *rows, size_t row, size_t column);
 // Reads text, varchar, char, name and "char"; cast anything else to text. Always terminated.
 const char *db_get_text(const struct db_rows *rows, size_t row, size_t column);
 // Microseconds since 1970, from a timestamp with or without time zone.

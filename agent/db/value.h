@@ -10,14 +10,12 @@
 enum db_type {
     DB_NO_TYPE,
     DB_BOOL,
-    DB_INT2,
     DB_INT4,
     DB_INT8,
     DB_NUMERIC,
     DB_TEXT,       // in a COPY, also varchar and char
     DB_TIMESTAMP,  // without time zone; in a COPY, also with
     DB_INT4_ARRAY, // the arrays come last
-    DB_NUMERIC_ARRAY,
     DB_TEXT_ARRAY,
 };
 
@@ -50,11 +48,6 @@ static inline struct db_value db_bool(bool truth)
 }
 
 // The integers take any C integer that fits the SQL type, which is asserted.
-static inline struct db_value db_int2(int64_t number)
-{
-    return (struct db_value){.type = DB_INT2, .number = number};
-}
-
 static inline struct db_value db_int4(int64_t number)
 {
     return (struct db_value){.type = DB_INT4, .number = number};
@@ -89,12 +82,6 @@ static inline struct db_value db_timestamp(int64_t unix_us)
 static inline struct db_value db_int4_array(const int32_t *numbers, size_t count)
 {
     return (struct db_value){.type = DB_INT4_ARRAY, .number = (int64_t)count, .items = numbers};
-}
-
-static inline struct db_value db_numeric_array(const int64_t *units, size_t count, uint8_t scale)
-{
-    return (struct db_value){
-        .type = DB_NUMERIC_ARRAY, .scale = scale, .number = (int64_t)count, .items = units};
 }
 
 static inline struct db_value db_text_array(const char *const *texts, size_t count)

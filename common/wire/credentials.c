@@ -22,7 +22,7 @@ enum {
     READ_PATIENCE_MS = 60000,
 };
 
-const char *role_name(enum role role)
+static const char *role_name(enum role role)
 {
     return role == ROLE_CONTROLLER ? "controller" : "agent";
 }

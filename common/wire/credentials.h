@@ -22,8 +22,6 @@ struct credentials {
     char key[PEM_BYTES];
 };
 
-const char *role_name(enum role role);
-
 // The caller frees the results.
 char *credentials_path(const char *folder, enum role role);
 char *credentials_format(const struct credentials *credentials, enum role role);

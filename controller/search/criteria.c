@@ -12,7 +12,8 @@
 // A step this far below the pass mark, both overall and lately, is not going to catch up.
 #define HOPELESS_SHARE 0.8
 
-double pacing_ceiling_nopm(const Pb__Workload *workload)
+// The most New-Orders per minute that the workload's pacing allows; NAN without pacing.
+static double pacing_ceiling_nopm(const Pb__Workload *workload)
 {
     if (workload->wait_scale <= 0)
         return NAN;

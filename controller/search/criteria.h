@@ -10,9 +10,6 @@ struct criteria {
     struct option_list rules; // --require; they replace the standard's 90th-percentile limits
 };
 
-// The most New-Orders per minute that the workload's pacing allows; NAN without pacing.
-double pacing_ceiling_nopm(const Pb__Workload *workload);
-
 // Fills in what a step has once it has run, but for its folder. Texts go in the arena.
 void criteria_judge(const struct criteria *criteria, const struct summary *summary,
                     struct step *step, struct arena *arena);

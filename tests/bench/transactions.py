@@ -17,10 +17,10 @@ def drive_with_pgbench(database, seconds):
     c_run = (database.value("SELECT c_load FROM orderstorm_load") + 70) % 256
     scripts = [f"--file={SCRIPTS / key}.sql@{cards}"
                for key, cards in zip(TRANSACTIONS, (10, 10, 1, 1, 1))]
-    cost = cost_of(programs_folder() / "pgbench", "-n", "-M", "prepared", "-c", CONNECTIONS, "-j",
-                   2,
-                   "-T", seconds, "-D", f"warehouses={WAREHOUSES}", *scripts, database.dsn,
-                   env={"PGOPTIONS": f"-c baseline.c_run={c_run}"})
+    settings = f"-c baseline.c_run={c_run} -c default_transaction_isolation=repeatable\\ read"
+    cost = cost_of(programs_folder() / "pgbench", "-n", "-M", "prepared", "-c", CONNECTIONS,
+                   "--max-tries=100", "-T", seconds, "-D", f"warehouses={WAREHOUSES}", *scripts,
+                   database.dsn, env={"PGOPTIONS": settings})
     return (cost.cpu_s, int(re.search(r"actually processed: (\d+)", cost.stdout)[1]),
             database.value("SELECT sum(d_next_o_id - 3001) FROM district"))
 

@@ -6,6 +6,7 @@ import pytest
 
 from harness import transact
 from harness.programs import orderstorm, run_soundly
+from harness.proxy import Proxy
 from harness.transact import ISOLATIONS, SQL_MODES, UNUSED_ITEM, Terminal, line
 from harness.waiting import wait_until
 
@@ -35,6 +36,20 @@ def on_each_row(database, action, *events):
                  f"$$ BEGIN {action}; RETURN NULL; END $$")
     for event in events:
         database.sql(f"CREATE TRIGGER watch AFTER {event} FOR EACH ROW EXECUTE FUNCTION watch()")
+
+
+@pytest.mark.parametrize("sql, round_trips", [
+    ("pipelined", [2, 1, 1, 2, 1]), ("procedures", [1] * 5), ("interactive", [3 + 5, 5, 3, 12, 3])])
+def test_round_trips(cluster, loaded_database, sql, round_trips):
+    counted = []
+    with Proxy.before(cluster) as proxy:
+        for make in (transact.new_order, transact.payment, transact.order_status,
+                     transact.delivery, transact.stock_level):
+            terminal = Terminal(proxy.dsn_for(loaded_database), sql)
+            before = proxy.round_trips
+            assert terminal.send(make()).outcomes() == ["committed"]
+            counted.append(proxy.round_trips - before)
+    assert counted == round_trips
 
 
 def test_a_rollback_first_does_all_valid_lines(loaded_database):

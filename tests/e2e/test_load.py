@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from harness.accounts import assert_consistent, assert_exact_accounts
-from harness.contents import TABLES, fingerprint
+from harness.contents import fingerprint, imitate_other_tools
 from harness.programs import orderstorm, run_soundly
 
 BRIEF = ("--wait-scale", 0.002, "--warmup", 0, "--duration", "1s")
@@ -95,30 +95,6 @@ def test_a_newer_schema_version_is_refused(loaded_database):
     loaded_database.sql("UPDATE orderstorm_load SET schema_version = 2")
 
     assert "version 2" in orderstorm("run", "--db", loaded_database.dsn, status=1).stderr
-
-
-def imitate_other_tools(database):
-    """The same rows in schema "theirs", with their column order, types and foreign keys."""
-    types = {"c_ytd_payment": "float", "s_ytd": "decimal(8,2)", "ol_quantity": "decimal(6,2)",
-             "c_balance": "decimal(12,2)", "w_ytd": "decimal(12,2)", "d_ytd": "decimal(12,2)",
-             "c_last": 'varchar(16) COLLATE "default"', "c_first": 'varchar(16) COLLATE "default"'}
-    database.sql("CREATE SCHEMA theirs")
-    for table in TABLES:
-        names = database.sql("SELECT attname FROM pg_attribute WHERE attrelid = %s::regclass "
-                             "AND attnum > 0 ORDER BY attname DESC", (table,))
-        columns = ", ".join(f"{name}::{types[name]} AS {name}" if name in types else name
-                            for name, in names)
-        database.sql(f"CREATE TABLE theirs.{table} AS SELECT {columns} FROM {table}")
-    for definition, in database.sql("SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' "
-                                    "AND tablename = ANY(%s)", (list(TABLES),)):
-        database.sql(definition.replace(" ON public.", " ON theirs."))
-    database.sql("""DROP SCHEMA public CASCADE; SET search_path = theirs; ANALYZE;
-        ALTER TABLE new_order ADD FOREIGN KEY (no_w_id, no_d_id, no_o_id)
-            REFERENCES oorder (o_w_id, o_d_id, o_id) NOT VALID;
-        ALTER TABLE order_line ADD FOREIGN KEY (ol_w_id, ol_d_id, ol_o_id)
-            REFERENCES oorder (o_w_id, o_d_id, o_id) NOT VALID;
-        ALTER TABLE order_line ADD FOREIGN KEY (ol_supply_w_id, ol_i_id)
-            REFERENCES stock (s_w_id, s_i_id) NOT VALID""")
 
 
 def test_data_from_other_tools_can_be_run_and_checked_but_not_dropped(loaded_database):

@@ -15,6 +15,7 @@ SAVINGS = {
     "utf-16 without a mark": lambda text: text.encode("utf-16-be"),
     "comments": lambda text: ("# mine\n\n" + text.replace("\n", " # why\n; and\n\n")).encode(),
     "stray spaces": lambda text: text.replace("\n", " \t\n  ").replace(" ", "  ").encode(),
+    "no-break spaces": lambda text: text.replace(" ", "\u00a0").encode(),
     "upper case": lambda text: text.upper().replace("BENCH", "bench").encode(),
     "no final newline": lambda text: text.rstrip().encode(),
     "a long comment": lambda text: f"# {'x' * 9000}\n{text}".encode(),

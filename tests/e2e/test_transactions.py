@@ -7,6 +7,7 @@ import pytest
 from psycopg2.extensions import quote_ident
 
 from harness import transact
+from harness.contents import imitate_other_tools
 from harness.model import KEYS, NOW, Model, date, fetch, key_of
 from harness.transact import ISOLATIONS, SQL_MODES, UNUSED_ITEM, Terminal, line
 
@@ -124,3 +125,10 @@ def test_unprepared_under_a_hostile_schema_name(loaded_database, sql):
     schema = "a \"b\" 'c' $$ $1 \\ {schema}; é"
     loaded_database.sql('ALTER SCHEMA public RENAME TO "{}"'.format(schema.replace('"', '""')))
     assert_matches_model(loaded_database, loaded_database.dsn, sql, schema, prepare=False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sql", ["pipelined", "procedures"])
+def test_on_the_layout_of_other_tools(loaded_database, sql):
+    imitate_other_tools(loaded_database)
+    assert_matches_model(loaded_database, loaded_database.dsn, sql, "theirs")

@@ -4,6 +4,7 @@ import socket
 import threading
 
 COMMIT_TAG = b"C\x00\x00\x00\x0bCOMMIT\x00"
+READY_FOR_QUERY = b"Z\x00\x00\x00\x05"
 
 
 class Proxy:
@@ -16,6 +17,7 @@ class Proxy:
         self._sockets = set()
         self.refusing = False
         self.accepted = 0
+        self.round_trips = 0
         # Takes the bytes that the client has sent so far; True loses the COMMIT's reply.
         self.loses_commit = lambda sent_bytes: False
         threading.Thread(target=self._accept, daemon=True).start()
@@ -63,6 +65,8 @@ class Proxy:
                     sent[0] += len(data)
                 elif COMMIT_TAG in data and self.loses_commit(sent[0]):
                     break
+                else:
+                    self.round_trips += data.count(READY_FOR_QUERY)
                 sink.sendall(data)
         self._shut(source, sink)
 

@@ -1,4 +1,5 @@
 // A pool's terminals, played in invented time.
+#include "agent/tpcc/driver/beat.h"
 #include "agent/tpcc/driver/schedule.h"
 #include "tests/unit/testing.h"
 
@@ -160,6 +161,27 @@ TEST(latency_runs_from_the_due_time_and_names_the_wait)
     strike(&stage);
 }
 
+TEST(the_beat_never_outlasts_the_fastest_transaction)
+{
+    static const struct {
+        int64_t fastest_us, period_us;
+    } cases[] = {{300, 1000}, {2900, 2000}, {900000, 5000}};
+    struct stage stage;
+    set_stage(&stage, 1, 1, 1, 1);
+    struct pacing pacing = pacing_of(&stage.workload);
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct beat beat = beat_of(&pacing, 0.5);
+        for (int sample = 0; sample < 100; sample++)
+            beat_sample(&beat, sample == 40 ? cases[i].fastest_us * NS_PER_US : NS_PER_S);
+        beat_adapt(&beat);
+        int64_t first_ns = beat_after(&beat, 0), period_ns = cases[i].period_us * NS_PER_US;
+        assert_in_range(first_ns, 0, period_ns / 2);
+        assert_int_equal(beat_after(&beat, first_ns + 1), first_ns + period_ns);
+        assert_int_equal(beat_before(&beat, first_ns + period_ns - 1), first_ns);
+    }
+    strike(&stage);
+}
+
 TEST(without_waits_neighbours_belong_to_different_warehouses)
 {
     struct stage stage;
@@ -183,6 +205,7 @@ int main(void)
         cmocka_unit_test(each_deck_holds_its_23_cards),
         cmocka_unit_test(a_stalled_database_holds_every_terminal_once_and_bounds_the_deliveries),
         cmocka_unit_test(latency_runs_from_the_due_time_and_names_the_wait),
+        cmocka_unit_test(the_beat_never_outlasts_the_fastest_transaction),
         cmocka_unit_test(without_waits_neighbours_belong_to_different_warehouses),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
