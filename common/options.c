@@ -112,7 +112,10 @@ static bool take_operand(struct command_line *line, const char *word, struct err
                          "argument %d is unexpected, and not repeated here in case it holds a "
                          "password; a connection string goes after --db, in quotes",
                          line->next);
-    return error_set(error, "unexpected argument \"%s\"; see \"%s --help\"", word, usage->name);
+    return error_set(error,
+                     "unexpected argument \"%s\"; a list takes commas, and a value with spaces "
+                     "takes quotes; see \"%s --help\"",
+                     word, usage->name);
 }
 
 static bool take_words(struct command_line *line, struct error *error)
@@ -143,7 +146,10 @@ static bool is_overridden(const struct invocation *invocation, size_t index)
         bool replaces = other->source == value->source
                             ? i > index && value->option.spec->kind != OPTION_LIST
                             : other->source > value->source;
-        if (other->option.spec == value->option.spec && replaces)
+        const char *ours = value->option.spec->rivalry, *theirs = other->option.spec->rivalry;
+        bool is_rival = ours && theirs && strcmp(ours, theirs) == 0;
+        if ((other->option.spec == value->option.spec && replaces) ||
+            (is_rival && other->source > value->source))
             return true;
     }
     return false;
@@ -193,7 +199,8 @@ void invocation_fini(struct invocation *invocation)
 bool option_was_given(const struct invocation *invocation, const char *name)
 {
     for (size_t i = 0; i < invocation->value_count; i++) {
-        if (strcmp(invocation->values[i].option.spec->name, name) == 0)
+        if (strcmp(invocation->values[i].option.spec->name, name) == 0 &&
+            !is_overridden(invocation, i))
             return true;
     }
     return false;

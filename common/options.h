@@ -36,6 +36,7 @@ struct option_spec {
     double max;
     const char *const *choices; // ends with NULL
     bool secret;                // never repeated, and wiped from the process's command line
+    const char *rivalry;        // options that share it override each other's values from a file
     const char *help;
 };
 

@@ -11,6 +11,14 @@ const struct transaction_rules tpcc_rules[TRANSACTION_TYPES] = {
     [TRANSACTION_STOCK_LEVEL] = {"stock_level", "Stock-Level", 1, 4, 2, 5, 20},
 };
 
+bool tpcc_is_standard_deck(const uint32_t deck[TRANSACTION_TYPES])
+{
+    for (int type = 1; type < TRANSACTION_TYPES; type++)
+        if (deck[type] * tpcc_rules[0].cards != deck[0] * tpcc_rules[type].cards)
+            return false;
+    return true;
+}
+
 uint32_t tpcc_nurand(struct random *random, uint32_t a, uint32_t low, uint32_t high, uint32_t c)
 {
     uint32_t skew = random_between(random, 0, a);

@@ -3,6 +3,7 @@
 
 #include "common/random.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum transaction_type {
@@ -45,6 +46,9 @@ struct transaction_rules {
 };
 
 extern const struct transaction_rules tpcc_rules[TRANSACTION_TYPES];
+
+// Whether the cards of each type are in the standard's proportions.
+bool tpcc_is_standard_deck(const uint32_t deck[TRANSACTION_TYPES]);
 
 // NURand(a, low, high) with the constant c (2.1.6).
 uint32_t tpcc_nurand(struct random *random, uint32_t a, uint32_t low, uint32_t high, uint32_t c);

@@ -41,7 +41,8 @@ static const struct rule refusal_rules[] = {
     {"53300", DB_LOST, "lower --connections, or raise the server's max_connections"},
     {"max_client_conn", DB_LOST, "lower --connections, or raise the pooler's max_client_conn"},
     {"Too many open files", DB_LOST, "lower --connections, or raise ulimit -n on the agents"},
-    {"Connection refused", DB_LOST, "check that the server is running and that --db names it"},
+    {"Connection refused", DB_LOST,
+     "check that the server is running and that --db or the PG* variables name it"},
     {"3D000", DB_PERMANENT, "create it, or name another in --db"},
     {"no such database", DB_PERMANENT, "add it to the pooler, or name another in --db"},
     {"no password supplied", DB_PERMANENT, PASSWORD_REMEDY},
@@ -57,7 +58,8 @@ static const struct rule refusal_rules[] = {
     {"does not support SSL", DB_PERMANENT, "turn on ssl in the server, or change sslmode"},
     {"channel binding", DB_PERMANENT, "check channel_binding and sslmode in --db"},
     {"invalid ", DB_PERMANENT, "correct it in --db or in the PG* variables"},
-    {"No such file", DB_LOST, "check that the server is running and that --db names it"},
+    {"No such file", DB_LOST,
+     "check that the server is running and that --db or the PG* variables name it"},
 };
 
 bool classify_as(struct db_error *error, enum db_failure kind, const char *format, ...)

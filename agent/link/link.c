@@ -117,6 +117,8 @@ static enum outcome serve(struct job *job, struct error *error)
     while (!interrupt_requested()) {
         // TCP backs off for many seconds after a drop; a new connection gets through sooner.
         int64_t patience_ns = MAX(session->timeout_ns / 4, SHORTEST_PATIENCE_NS);
+        if (launcher_is_gone(job->plan))
+            patience_ns = SHORTEST_PATIENCE_NS;
         uint64_t acknowledged = session->backlog.acknowledged;
         enum outcome outcome =
             exchange(job, MIN(clock_now_ns() + patience_ns, session->give_up_ns), error);

@@ -98,7 +98,6 @@ Pb__ServerInfo *server_describe(struct db *db, int64_t deadline_ns, struct arena
     struct survey survey = {.db = db, .deadline_ns = deadline_ns, .arena = arena, .error = error};
     Pb__ServerInfo *info = message_new(arena, &pb__server_info__descriptor);
     info->address = arena_text(arena, db_address(db));
-    info->on_agent_host = db_is_local(db);
     read_version(&survey, info);
     info->n_settings = read_settings(&survey, SERVER_SQL_CHANGED_SETTINGS, &info->settings);
     info->n_durability = read_settings(&survey, SERVER_SQL_DURABILITY, &info->durability);

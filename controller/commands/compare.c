@@ -30,7 +30,8 @@ static const struct option_group compare_options = {
          .kind = OPTION_PERCENT,
          .offset = offsetof(struct compare_settings, limit_percent),
          .value_name = "P%",
-         .help = "exit with 3 if a figure of B is clearly worse, and by more than this"},
+         .help = "exit with 3 if a figure of B is clearly worse, and by more than this, or if a "
+                 "side is unsound"},
         {0},
     },
 };

@@ -30,7 +30,7 @@ static const struct option_spec specs[] = {
      .fallback = "4",
      .min = 2,
      .max = 100,
-     .help = "warehouses to load, at about 100 MiB each"},
+     .help = "warehouses to load, from 2 to 100, at about 100 MiB each"},
     {.name = "duration",
      .kind = OPTION_TIME,
      .offset = offsetof(struct settings, duration_ns),
@@ -47,7 +47,7 @@ static const struct option_spec specs[] = {
     {0},
 };
 
-static const struct option_group own_options = {"Output", specs};
+static const struct option_group own_options = {"Demo", specs};
 
 static const struct option_binding bindings[] = {
     {&own_options, 0},
@@ -101,6 +101,7 @@ static enum exit_status load(struct site *site, const struct settings *demo,
     const Pb__Database *database = database_message(&settings->database, &site->arena, error);
     struct load_settings load_settings = {.warehouses = demo->warehouses, .crew.view = demo->view};
     enum exit_status status = dataset_load(site->fleet, database, &load_settings, error);
+    fflush(stdout);
     return status != STATUS_DONE || site_survey(site, settings, error) ? status : STATUS_FAILED;
 }
 

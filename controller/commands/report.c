@@ -7,6 +7,7 @@
 #include "controller/report/output.h"
 #include "controller/report/require.h"
 #include "controller/report/result.h"
+#include "controller/run/plan_text.h"
 
 struct report_settings {
     int64_t from_ns;
@@ -45,15 +46,16 @@ static bool choose_window(const struct invocation *invocation, const struct summ
         return error_set(error, "--from and --to must be whole seconds, as the journal's are");
     int64_t from_ns = option_was_given(invocation, "from") ? settings->from_ns : summary->from_ns;
     int64_t to_ns = option_was_given(invocation, "to") ? settings->to_ns : summary->to_ns;
-    int64_t recorded_s = summary->order.next_second;
+    // The drain offers no load, and would only dilute the rate.
+    int64_t loaded_s = summary->load_end_ns / NS_PER_S;
     int64_t from_s = from_ns / NS_PER_S + (from_ns % NS_PER_S > 0);
     int64_t to_s = to_ns / NS_PER_S;
-    if (from_s >= to_s || to_s > recorded_s)
+    if (from_s >= to_s || to_s > loaded_s)
         return error_set(error,
                          "there is no window from %s to %s: choose --from before --to, both "
-                         "between 0 and %s, the length of the journal",
+                         "between 0 and %s, when the load ended",
                          text_duration(from_s * NS_PER_S).text, text_duration(to_ns).text,
-                         text_duration(recorded_s * NS_PER_S).text);
+                         text_duration(loaded_s * NS_PER_S).text);
     window->from_s = (uint32_t)from_s;
     window->to_s = (uint32_t)to_s;
     return true;
@@ -84,7 +86,8 @@ static enum exit_status report_to_folder(const struct report_settings *settings,
 {
     struct result *copy = result_create(settings->out, error);
     enum exit_status status = STATUS_FAILED;
-    if (copy && replay(folder, window, copy, NULL, error) && result_finish(copy, error))
+    if (copy && replay(folder, window, copy, NULL, error) && result_finish(copy, error) &&
+        plan_text_write_settings(result_summary(copy)->header, result_path(copy), error))
         status = output_print(&settings->output, result_summary(copy), result_path(copy));
     result_free(copy);
     return status;

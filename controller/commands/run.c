@@ -74,6 +74,7 @@ static enum exit_status repeat_runs(struct site *site, const struct invocation *
 {
     const struct settings *settings = invocation->settings;
     enum exit_status worst = STATUS_DONE;
+    uint64_t rejected = 0;
     for (uint64_t number = 1; number <= settings->repeat; number++) {
         log_info("Run %" PRIu64 " of %" PRIu64, number, settings->repeat);
         if (number > 1 && !site_survey(site, &settings->run, error))
@@ -88,9 +89,13 @@ static enum exit_status repeat_runs(struct site *site, const struct invocation *
         bool whole = judged && result_summary(result)->complete && !lost_an_agent(site);
         result_free(result);
         worst = status == STATUS_DONE ? worst : status;
+        rejected += status == STATUS_REJECTED;
         if (!whole)
             break;
     }
+    if (rejected > 0)
+        log_warning("%" PRIu64 " of the runs were unsound or missed a rule", rejected);
+    log_info("Give %s to `orderstorm compare` to use all its runs.", folder);
     return worst;
 }
 
@@ -98,7 +103,8 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
 {
     struct settings *settings = invocation->settings;
     if (!run_settings_check(&settings->run, invocation, error) ||
-        !require_check_for_pacing(&settings->output.require, settings->run.wait_scale, error))
+        !require_check_for_pacing(&settings->output.require,
+                                  run_settings_are_standard(&settings->run), error))
         return STATUS_USAGE;
     struct result *result = settings->dry_run ? NULL : result_create(settings->out, error);
     if (!result && !settings->dry_run)

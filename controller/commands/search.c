@@ -1,5 +1,6 @@
 #include "common/bounds.h"
 #include "common/clock.h"
+#include "common/log.h"
 #include "common/parse.h"
 #include "controller/commands/command.h"
 #include "controller/report/folder.h"
@@ -124,6 +125,20 @@ static bool prepare_sweep(struct search *search, struct settings *settings, stru
     return true;
 }
 
+// A small step falls short of a floor on throughput for lack of load, so only the answer is held to
+// it.
+static void set_criteria(struct search *search, const struct settings *settings)
+{
+    const struct option_list *given = &settings->output.require;
+    struct option_list *rules = &search->criteria.rules;
+    search->criteria.min_efficiency = settings->min_efficiency;
+    rules->items = arena_new(&search->arena, given->count + 1, sizeof *rules->items);
+    for (size_t i = 0; i < given->count; i++) {
+        if (!require_is_throughput_floor(given->items[i]))
+            rules->items[rules->count++] = given->items[i];
+    }
+}
+
 // False means wrong usage.
 static bool prepare(struct search *search, struct settings *settings, struct error *error)
 {
@@ -133,7 +148,6 @@ static bool prepare(struct search *search, struct settings *settings, struct err
     if (!settings->sweep && run->wait_scale == 0)
         return error_set(error, "without waits, more warehouses are no more load; to find the peak "
                                 "use --sweep connections=8,16,32,64");
-    search->criteria = (struct criteria){settings->min_efficiency, settings->output.require};
     search->confirmation_ns = settings->confirmation_ns;
     if (!option_was_given(search->invocation, "confirm"))
         search->confirmation_ns = run->duration_ns < MAX_PHASE_S * NS_PER_S / CONFIRMATION_FACTOR
@@ -146,13 +160,17 @@ static bool prepare(struct search *search, struct settings *settings, struct err
         run->simulated_ns == 0 && !option_was_given(search->invocation, "settle");
     search->settle_ns =
         settles_by_default ? run->duration_ns / SETTLE_DIVISOR : settings->settle_ns;
-    return parse_precision(settings->precision, &search->bounds, error) &&
-           run_settings_check(&settings->run, search->invocation, error) &&
-           require_check_for_pacing(&settings->output.require, run->wait_scale, error);
+    if (!parse_precision(settings->precision, &search->bounds, error) ||
+        !run_settings_check(&settings->run, search->invocation, error) ||
+        !require_check_for_pacing(&settings->output.require, run_settings_are_standard(run), error))
+        return false;
+    set_criteria(search, settings);
+    return run->deck[TRANSACTION_NEW_ORDER] > 0 ||
+           error_set(error, "a search goes by New-Orders; give them a weight in --mix");
 }
 
-static void fit_to_site(struct search *search, const struct settings *settings,
-                        const struct site *site)
+static bool fit_to_site(struct search *search, const struct settings *settings,
+                        const struct site *site, struct error *error)
 {
     struct search_bounds *bounds = &search->bounds;
     const struct run_settings *run = &settings->run;
@@ -165,19 +183,48 @@ static void fit_to_site(struct search *search, const struct settings *settings,
     for (size_t i = 0; i < site->server_count; i++)
         search->database = arena_format(&search->arena, "%s%s%s", search->database, i ? ", " : "",
                                         site->servers[i]->address);
+    const struct sweep *sweep = &search->sweep;
+    for (size_t i = 0; sweep->setting == SWEEP_CONNECTIONS && i < sweep->count; i++) {
+        if (!site_check_connections(site, (uint32_t)sweep->values[i], error))
+            return error_wrap(error, "--sweep");
+    }
+    return true;
+}
+
+static enum exit_status judge_answer(struct search *search, const struct option_list *rules,
+                                     struct error *error)
+{
+    const struct step *best = search_decision(search).best;
+    if (!best)
+        return STATUS_REJECTED;
+    struct summary *summary =
+        summary_load(arena_format(&search->arena, "%s/%s", search->folder, best->folder), error);
+    if (!summary)
+        return STATUS_FAILED;
+    enum exit_status status = STATUS_DONE;
+    for (size_t i = 0; i < rules->count; i++) {
+        struct requirement requirement = require_evaluate(rules->items[i], summary);
+        if (!requirement.met) {
+            log_error("the answer misses %s, with %s", rules->items[i], requirement.observed.text);
+            status = STATUS_REJECTED;
+        }
+    }
+    summary_free(summary);
+    return status;
 }
 
 static enum exit_status search_and_print(struct search *search, struct site *site,
-                                         enum output_format format, struct error *error)
+                                         const struct output_settings *output, struct error *error)
 {
     enum exit_status status = runner_search(search, site, error);
     if (search->step_count == 0)
         return status;
-    if (format == FORMAT_JSON)
+    if (output->format == FORMAT_JSON)
         search_json_write(search, stdout);
     else
-        search_write_text(search, format == FORMAT_MARKDOWN, stdout);
-    return status == STATUS_DONE && search_max_warehouses(search) == 0 ? STATUS_REJECTED : status;
+        search_write_text(search, output->format == FORMAT_MARKDOWN, stdout);
+    fflush(stdout);
+    return status == STATUS_DONE ? judge_answer(search, &output->require, error) : status;
 }
 
 static enum exit_status conduct(struct search *search, const struct settings *settings,
@@ -193,12 +240,9 @@ static enum exit_status conduct(struct search *search, const struct settings *se
 
     struct site site;
     enum exit_status status = STATUS_FAILED;
-    if (site_open(&site, &settings->run, error)) {
-        fit_to_site(search, settings, &site);
-        if (!resumes || search_json_resume(search, error))
-            status =
-                search_and_print(search, &site, (enum output_format)settings->output.format, error);
-    }
+    if (site_open(&site, &settings->run, error) && fit_to_site(search, settings, &site, error) &&
+        (!resumes || search_json_resume(search, error)))
+        status = search_and_print(search, &site, &settings->output, error);
     site_close(&site);
     folder_release(&folder);
     return status;
@@ -226,7 +270,7 @@ const struct command search_command = {
                 "A step passes when it is sound, reaches --min-efficiency and meets the "
                 "standard's 90th-percentile limits, or the --require rules in their place.\n\n"
                 "Says whether the database, the clients or the connection pool set the limit. "
-                "Exits with 3 if no step passed.",
+                "Exits with 3 if no step passed, or if the answer misses a rule such as 'nopm>=N'.",
             .examples = "orderstorm search --db postgres://bench@db1/tpcc --hosts a,b,c "
                         "--out capacity\n"
                         "orderstorm search --db postgres://bench@db1/tpcc --wait-scale 0 "

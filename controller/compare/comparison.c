@@ -80,11 +80,24 @@ bool comparison_make(struct comparison *comparison, const char *path_a, const ch
     return true;
 }
 
+// A stall in B widens B's own interval. Were the systems equal, B would be only as noisy as A.
+static struct difference difference_by_noise_of_a(const struct comparison *comparison,
+                                                  size_t figure, double confidence)
+{
+    const struct side *sides = comparison->sides;
+    struct estimate a = sides[SIDE_A].estimates[figure];
+    a.variance *= 1 + fmax(1, sides[SIDE_A].whole->seconds / sides[SIDE_B].whole->seconds);
+    struct estimate b = sides[SIDE_B].estimates[figure];
+    b.variance = 0;
+    return difference_between(a, b, confidence);
+}
+
 // Among fifteen latencies, one is often worse by chance. They share the risk that NOPM has alone.
-static bool is_beyond_chance(const struct comparison *comparison, size_t figure)
+static bool is_worse_beyond_chance(const struct comparison *comparison, size_t figure)
 {
     double confidence = 1 - (1 - CONFIDENCE) / (figure == FIGURE_NOPM ? 1 : LATENCY_FIGURES);
-    return judge(figure, difference_of(comparison, figure, confidence)) == WORSE;
+    return judge(figure, difference_of(comparison, figure, confidence)) == WORSE ||
+           judge(figure, difference_by_noise_of_a(comparison, figure, confidence)) == WORSE;
 }
 
 bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
@@ -97,25 +110,32 @@ bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
     struct text doubtful = {0};
     for (size_t figure = 0; figure < FIGURES; figure++) {
         struct figure_change *change = &comparison->changes[figure];
-        if (change->judgement != WORSE || 100 * fabs(change->difference.change) <= limit_percent)
+        double loss =
+            figure == FIGURE_NOPM ? -change->difference.change : change->difference.change;
+        if (!change->difference.has_interval || 100 * loss <= limit_percent)
             continue;
-        change->fails = is_beyond_chance(comparison, figure);
+        change->fails = is_worse_beyond_chance(comparison, figure);
         struct text *list = change->fails ? &failed : &doubtful;
         text_add(list, "%s%s %+.1f%%", list->length > 0 ? ", " : "", change->title,
                  100 * change->difference.change);
     }
     struct arena *arena = &comparison->arena;
     comparison->limit_percent = limit_percent;
-    comparison->limit_exceeded = failed.length > 0;
-    if (comparison->limit_exceeded)
+    bool sound =
+        side_is_sound(&comparison->sides[SIDE_A]) && side_is_sound(&comparison->sides[SIDE_B]);
+    comparison->limit_exceeded = failed.length > 0 || !sound;
+    if (failed.length > 0)
         comparison->limit_note =
-            arena_format(arena, "B is worse by more than %g%%: %s.", limit_percent, failed.bytes);
+            arena_format(arena, "Beyond what chance explains, B is worse by more than %g%%: %s.",
+                         limit_percent, failed.bytes);
+    else if (!sound)
+        comparison->limit_note = "An unsound run cannot show that B is no worse; repeat it.";
     else if (doubtful.length > 0)
-        comparison->limit_note = arena_format(
-            arena,
-            "Nothing is clearly worse by more than %g%%; among %d latencies, chance can "
-            "explain %s.",
-            limit_percent, LATENCY_FIGURES, doubtful.bytes);
+        comparison->limit_note =
+            arena_format(arena,
+                         "Nothing is clearly worse by more than %g%%, but noise could explain or "
+                         "hide %s; longer runs would tell.",
+                         limit_percent, doubtful.bytes);
     else
         comparison->limit_note =
             arena_format(arena, "Nothing is clearly worse by more than %g%%.", limit_percent);

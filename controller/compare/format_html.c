@@ -51,7 +51,9 @@ static void write_headline(struct comparison *comparison, FILE *out)
     for (size_t figure = 0; figure <= COMPARED_PERCENTILES; figure++)
         html_tile(out, comparison->changes[figure].title,
                   comparison_cells(comparison, figure).change.text,
-                  judgement_name(comparison->changes[figure].judgement));
+                  comparison->changes[figure].difference.has_interval
+                      ? judgement_name(comparison->changes[figure].judgement)
+                      : "too few samples");
     html_group_end(out);
     if (comparison->limit_note != NULL)
         html_banner(out, comparison->limit_exceeded ? TONE_BAD : TONE_GOOD,

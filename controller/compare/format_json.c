@@ -14,15 +14,13 @@ static json_t *number_if(bool present, double value)
 
 static json_t *side_json(const struct side *side)
 {
-    bool sound = true;
     bool simulated = false;
-    for (size_t i = 0; i < side->run_count; i++) {
-        sound &= side->runs[i].summary->verdict.sound;
+    for (size_t i = 0; i < side->run_count; i++)
         simulated |= side->runs[i].summary->workload->simulated;
-    }
     return json_pack("{s:s, s:s, s:I, s:f, s:b, s:b}", "path", side->name, "label",
                      side->runs[0].summary->header->label, "runs", (json_int_t)side->run_count,
-                     "measured_s", side->whole->seconds, "sound", sound, "simulated", simulated);
+                     "measured_s", side->whole->seconds, "sound", side_is_sound(side), "simulated",
+                     simulated);
 }
 
 static json_t *figure_json(const struct comparison *comparison, size_t figure)
@@ -46,7 +44,8 @@ static json_t *limit_json(const struct comparison *comparison)
     for (size_t figure = 0; figure < FIGURES; figure++)
         if (comparison->changes[figure].fails)
             json_array_append_new(failed, json_string(comparison->changes[figure].key));
-    return json_pack("{s:f, s:o}", "limit_percent", comparison->limit_percent, "failed", failed);
+    return json_pack("{s:f, s:b, s:o}", "limit_percent", comparison->limit_percent, "passed",
+                     !comparison->limit_exceeded, "failed", failed);
 }
 
 void comparison_write_json(struct comparison *comparison, FILE *out)

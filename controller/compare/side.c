@@ -99,6 +99,14 @@ bool side_load(struct side *side, const char *path, struct error *error)
     return true;
 }
 
+bool side_is_sound(const struct side *side)
+{
+    for (size_t i = 0; i < side->run_count; i++)
+        if (!side->runs[i].summary->verdict.sound)
+            return false;
+    return true;
+}
+
 void side_fini(struct side *side)
 {
     for (size_t i = 0; i < side->run_count; i++)

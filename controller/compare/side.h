@@ -20,4 +20,5 @@ struct side {
 
 // Fills a zeroed side. Call side_fini afterwards, also after failure.
 bool side_load(struct side *side, const char *path, struct error *error);
+bool side_is_sound(const struct side *side);
 void side_fini(struct side *side);

@@ -18,6 +18,7 @@ static const struct option_spec specs[] = {
      .offset = offsetof(struct database_settings, endpoints),
      .value_name = "DB",
      .secret = true,
+     .rivalry = "database",
      .help = "a libpq URI or keyword string, as the agents reach the database; repeat it for "
              "several endpoints (default: the PG* variables)"},
     {.name = "schema",

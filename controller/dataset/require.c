@@ -14,7 +14,7 @@ static bool suffices(const Pb__DatasetInfo *dataset, uint32_t warehouses, struct
     return error_set(
         error, "schema \"%s\" holds %u warehouse%s, not %u; ask for fewer with -w, or %s",
         dataset->schema, dataset->warehouses, text_plural(dataset->warehouses), warehouses,
-        dataset->ours ? "add the rest with `orderstorm load -w N`"
+        dataset->ours ? "add the rest with `orderstorm load --db DB -w N`"
                       : "load more with the tool that loaded these");
 }
 

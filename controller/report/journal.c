@@ -148,8 +148,10 @@ struct journal_reader *journal_open(const char *folder, struct error *error)
     char *path = text_format("%s/" JOURNAL_FILE, folder);
     FILE *file = fopen(path, "rbe");
     if (!file) {
-        error_set(error, "cannot read %s: %s; name the result folder of a run", path,
-                  strerror(errno));
+        error_set(error,
+                  "cannot read %s: %s; name the result folder of one run, such as DIR/run-1 of "
+                  "repeats or DIR/step-01 of a search",
+                  path, strerror(errno));
     } else if (!read_preamble(file, path, error)) {
         fclose(file);
     } else {

@@ -152,17 +152,17 @@ static bool parse_rule(const char *text, struct rule *rule, struct error *error)
     return parsed || error_wrap(error, "--require '%s'", text);
 }
 
-bool require_check_for_pacing(const struct option_list *rules, double wait_scale,
+bool require_check_for_pacing(const struct option_list *rules, bool is_standard,
                               struct error *error)
 {
     for (size_t i = 0; i < rules->count; i++) {
         struct rule rule;
         if (!parse_rule(rules->items[i], &rule, error))
             return false;
-        if (rule.figure == FIGURE_EFFICIENCY && wait_scale != 1)
+        if (rule.figure == FIGURE_EFFICIENCY && !is_standard)
             return error_set(error,
-                             "--require '%s': only a run with --wait-scale 1 has an efficiency; "
-                             "require nopm instead",
+                             "--require '%s': only a run with the standard's waits and mix has an "
+                             "efficiency; require nopm instead",
                              rules->items[i]);
     }
     return true;
@@ -170,7 +170,14 @@ bool require_check_for_pacing(const struct option_list *rules, double wait_scale
 
 bool require_check(const struct option_list *rules, struct error *error)
 {
-    return require_check_for_pacing(rules, 1, error);
+    return require_check_for_pacing(rules, true, error);
+}
+
+bool require_is_throughput_floor(const char *text)
+{
+    struct rule rule;
+    struct error error;
+    return parse_rule(text, &rule, &error) && rule.figure == FIGURE_NOPM && rule.greater;
 }
 
 static struct requirement compare(const struct rule *rule, double value, double per_unit,

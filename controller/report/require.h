@@ -9,8 +9,10 @@ struct summary;
 // False means wrong usage; the error quotes the first mistyped rule and says what would be right.
 bool require_check(const struct option_list *rules, struct error *error);
 // As require_check, and also refuses a rule that a run with this pacing can never meet.
-bool require_check_for_pacing(const struct option_list *rules, double wait_scale,
+bool require_check_for_pacing(const struct option_list *rules, bool is_standard,
                               struct error *error);
+// Whether the rule asks for at least so much throughput. It must have passed require_check.
+bool require_is_throughput_floor(const char *rule);
 
 struct requirement {
     bool met;                   // false too when the run has no such figure

@@ -110,9 +110,12 @@ static void judge_connection_wait(struct verdict *verdict, const struct summary 
     double percent = 100 * (double)summary->time.connection_wait_us / total_us;
     finding_observe(finding, "%.1f%% of the latency", percent);
     if (percent > 50)
-        finding_conclude(finding, FINDING_WARN,
-                         "Raise --connections; if that does not help, the database is the limit.",
-                         "waiting for a connection made up %.0f%% of the latency", percent);
+        finding_conclude(
+            finding, FINDING_WARN,
+            summary->outages.count > 0
+                ? "That includes the time without connections in an outage."
+                : "Raise --connections; if that does not help, the database is the limit.",
+            "waiting for a connection made up %.0f%% of the latency", percent);
 }
 
 static void judge_hosts(struct verdict *verdict, const struct summary *summary)
@@ -125,10 +128,9 @@ static void judge_hosts(struct verdict *verdict, const struct summary *summary)
     finding_observe(finding, "%zu of %zu agents on the database's host", sharing,
                     summary->agent_count);
     if (sharing)
-        finding_conclude(finding, FINDING_WARN,
-                         "For figures to publish, run the agents on other machines (--hosts).",
-                         "%zu agent%s shared a host with the database", sharing,
-                         text_plural(sharing));
+        finding_conclude(
+            finding, FINDING_WARN, "For figures to publish, give the agents machines of their own.",
+            "%zu agent%s shared a host with the database", sharing, text_plural(sharing));
 }
 
 static void judge_timeline(struct verdict *verdict, const struct summary *summary)

@@ -191,7 +191,8 @@ static void judge_throughput(struct verdict *verdict, const struct summary *summ
         orders, (struct allowed){TPCC_MIN_NOPM * minutes, TPCC_MAX_NOPM * minutes, NAN});
     if (status == FINDING_FAIL)
         finding_conclude(finding, status,
-                         summary->has_efficiency ? LOWER_THE_LOAD : "Use --wait-scale 1.",
+                         summary->has_efficiency ? LOWER_THE_LOAD
+                                                 : "Leave out --wait-scale and --mix.",
                          "%s, outside %g to %g", finding->observed, TPCC_MIN_NOPM, TPCC_MAX_NOPM);
     else
         finding_conclude(finding, status, NULL, "too few New-Orders (%s) to judge their rate",

@@ -11,21 +11,13 @@ static double percent_of(uint64_t part, uint64_t whole)
     return whole ? 100 * (double)part / (double)whole : 0;
 }
 
-static bool deck_is_standard(const uint32_t *deck)
-{
-    for (size_t type = 1; type < TRANSACTION_TYPES; type++)
-        if (deck[type] * tpcc_rules[0].cards != deck[0] * tpcc_rules[type].cards)
-            return false;
-    return true;
-}
-
 static void judge_mix(struct verdict *verdict, const struct summary *summary)
 {
     struct finding *finding =
         finding_add(verdict, FINDING_CONFORMING, "mix",
                     "the deck of 23 cards; at least 43%% Payments and 4%% of each rare type");
     const uint32_t *deck = summary->workload->deck;
-    if (!deck_is_standard(deck))
+    if (!tpcc_is_standard_deck(deck))
         finding_conclude(finding, FINDING_FAIL, "Leave out --mix.",
                          "a mix of %u:%u:%u:%u:%u, not 10:10:1:1:1", deck[0], deck[1], deck[2],
                          deck[3], deck[4]);

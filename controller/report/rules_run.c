@@ -149,9 +149,9 @@ static void judge_outages(struct verdict *verdict, const struct summary *summary
     finding_observe(finding, "%zu outage%s", outages->count, text_plural(outages->count));
     if (outages->count)
         finding_conclude(finding, allowed ? FINDING_WARN : FINDING_FAIL,
-                         allowed ? "The figures include them, as --allow-outages asks."
+                         allowed ? "That was the experiment, as --allow-outages says."
                                  : "If that was the experiment, pass --allow-outages.",
-                         "the database had %zu outage%s, %.1f s in all", outages->count,
+                         "the database had %zu outage%s, %.2f s in all", outages->count,
                          text_plural(outages->count), total_s);
 }
 
@@ -194,7 +194,8 @@ static void judge_reconciliation(struct verdict *verdict, const struct summary *
 
 static void judge_sample(struct verdict *verdict, const struct summary *summary)
 {
-    struct finding *finding = finding_add(verdict, FINDING_SOUND, "sample", "at least one");
+    struct finding *finding = finding_add(verdict, FINDING_SOUND, "sample",
+                                          "at least %d New-Orders", FEWEST_TELLING_ORDERS);
     uint64_t completed = summary_completed(summary);
     finding_observe(finding, "%s transactions measured", text_count(completed).text);
     if (!completed && summary->measured_s > 0)
@@ -202,6 +203,13 @@ static void judge_sample(struct verdict *verdict, const struct summary *summary)
                          "no transaction lay wholly inside the measured interval");
     if (!completed)
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL, "the measurement never began");
+    uint64_t orders =
+        outcomes_completed(&summary->transactions[TRANSACTION_NEW_ORDER].measured.outcomes);
+    if (completed && orders < FEWEST_TELLING_ORDERS &&
+        summary->workload->deck[TRANSACTION_NEW_ORDER] > 0)
+        finding_conclude(finding, FINDING_WARN, "Use a longer --duration, or more warehouses.",
+                         "with only %s New-Order%s measured, the figures owe much to chance",
+                         text_count(orders).text, text_plural(orders));
 }
 
 void rules_judge_run(struct verdict *verdict, const struct summary *summary)

@@ -58,6 +58,8 @@ static void write_setup(struct document *document, const struct summary *summary
                  " This report covers the window from %g s to %g s of the run, selected by "
                  "completion time. Soundness and the agents' figures are those of the run itself.",
                  clock_seconds(summary->from_ns), clock_seconds(summary->to_ns));
+    else if (summary->measured_s == 0)
+        text_add(&text, " The run ended before its measured interval.");
     else
         text_add(&text, " Measured for %s after %s of warm-up.",
                  text_duration(summary->to_ns - summary->from_ns).text,

@@ -37,7 +37,9 @@ static void write_outages(struct document *document, const struct outages *outag
 
 static void write_errors(struct document *document, const struct interval *fleet)
 {
-    document_paragraph(document, "Errors in the whole run, with one sample each:");
+    document_paragraph(
+        document,
+        "Errors of the whole run's transactions and reconnections, with one sample each:");
     for (size_t i = 0; i < fleet->error_count; i++) {
         const struct error_group *group = &fleet->errors[i];
         document_item(document, "%s with %s%s: %s", text_count(group->count).text,
@@ -48,8 +50,9 @@ static void write_errors(struct document *document, const struct interval *fleet
 
 static void write_endpoints(struct document *document, const struct summary *summary)
 {
-    struct table table = table_titled(2, (const char *[]){"Endpoint", "address", "New-Orders",
-                                                          "failed", "unknown", "p50", "p99", NULL});
+    struct table table =
+        table_titled(2, (const char *[]){"Endpoint", "address", "New-Orders", "failed", "unknown",
+                                         "all p50", "all p99", NULL});
     for (size_t i = 0; i < summary->fleet->endpoint_count; i++) {
         const struct endpoint_tally *tally = &summary->fleet->endpoints[i];
         table_cell(&table, "%zu", i + 1);
@@ -78,7 +81,7 @@ static void add_agent(struct table *table, const struct agent_summary *agent)
         return;
     }
     table_cell(table, "%s", text_count(status->new_orders).text);
-    table_cell(table, "%s", text_latency(status->latency_p99_us).text);
+    table_cell(table, "%s", status->transactions ? text_latency(status->latency_p99_us).text : "-");
     table_cell(table, "%.0f%%", 100 * agent->busy_share);
     table_cell(table, "%s", text_latency(status->lag_p99_us).text);
     table_cell(table, "%.*f s", status->cpu_s < 100 ? 2 : 0, status->cpu_s);
@@ -88,7 +91,7 @@ static void add_agent(struct table *table, const struct agent_summary *agent)
 static void write_agents(struct document *document, const struct summary *summary)
 {
     struct table table =
-        table_titled(2, (const char *[]){"Agent", "warehouses", "New-Orders", "p99", "busy",
+        table_titled(2, (const char *[]){"Agent", "warehouses", "New-Orders", "all p99", "busy",
                                          "late p99", "CPU", "memory", NULL});
     for (size_t i = 0; i < summary->agent_count; i++)
         add_agent(&table, &summary->agents[i]);

@@ -28,7 +28,7 @@ static void write_soundness(struct document *document, const struct summary *sum
     else
         document_paragraph(document,
                            "Sound: the run was complete, the clients kept up, and the database "
-                           "confirms %s committed New-Order%s.",
+                           "confirms %s committed New-Order%s in the whole run.",
                            text_count(orders).text, text_plural(orders));
     write_problems(document, &summary->verdict, FINDING_FAIL);
     write_problems(document, &summary->verdict, FINDING_WARN);

@@ -266,7 +266,7 @@ void summary_finish(struct summary *summary)
     if (summary->measured_s > 0)
         summary->nopm =
             60 * (double)outcomes_completed(&new_orders->outcomes) / summary->measured_s;
-    summary->has_efficiency = workload->wait_scale == 1;
+    summary->has_efficiency = workload->wait_scale == 1 && tpcc_is_standard_deck(workload->deck);
     if (summary->has_efficiency)
         summary->efficiency = 100 * summary->nopm / (TPCC_MAX_NOPM * workload->warehouses);
     for (size_t type = 0; type < TRANSACTION_TYPES; type++)

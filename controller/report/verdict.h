@@ -32,7 +32,8 @@ struct finding {
 };
 
 enum {
-    MAX_FINDINGS = 32
+    MAX_FINDINGS = 32,
+    FEWEST_TELLING_ORDERS = 100, // with fewer, chance moves a paced rate by more than a fifth
 };
 
 struct verdict {

@@ -4,7 +4,6 @@
 #include "common/clock.h"
 #include "common/message.h"
 #include "common/text.h"
-#include "controller/run/mix.h"
 #include "controller/run/plan.h"
 
 #include <math.h>
@@ -21,13 +20,12 @@ enum {
 #define CONSTANTS_STREAM UINT64_MAX
 
 static Pb__Workload *make_workload(const struct site *site, const struct run_settings *settings,
-                                   struct arena *arena, struct error *error)
+                                   struct arena *arena)
 {
     Pb__Workload *workload = message_new(arena, &pb__workload__descriptor);
     workload->n_deck = TRANSACTION_TYPES;
     workload->deck = arena_new(arena, TRANSACTION_TYPES, sizeof *workload->deck);
-    if (!mix_parse(settings->mix, workload->deck, error))
-        return NULL;
+    memcpy(workload->deck, settings->deck, sizeof settings->deck);
     workload->warehouses = settings->warehouses ? (uint32_t)settings->warehouses : site->warehouses;
     workload->seed = settings->seed_given ? settings->seed : (uint32_t)random_unpredictable();
 
@@ -175,9 +173,8 @@ Pb__Header *header_plan(const struct site *site, const struct run_settings *sett
     header->servers = site->servers;
     header->dataset = site->dataset;
     header->allow_outages = settings->allow_outages;
-    header->workload = make_workload(site, settings, arena, error);
-    if (!header->workload ||
-        !plan_agents(header, site, (uint32_t)settings->connections, arena, error))
+    header->workload = make_workload(site, settings, arena);
+    if (!plan_agents(header, site, (uint32_t)settings->connections, arena, error))
         return NULL;
     list_settings(header, invocation, arena);
     return header;

@@ -56,21 +56,6 @@ static bool check_agent(const struct site *site, const Pb__Header *header, size_
     return true;
 }
 
-static bool check_connections(const struct site *site, const Pb__Header *header,
-                              struct error *error)
-{
-    for (size_t i = 0; i < site->server_count; i++) {
-        if (site->servers[i]->behind_pooler)
-            return true;
-    }
-    uint32_t spare = site_spare_connections(site);
-    return header->connections <= spare ||
-           error_set(error,
-                     "the run needs %s connections and the database can spare %s; lower "
-                     "--connections, use fewer agents, or raise the server's max_connections",
-                     text_count(header->connections).text, text_count(spare).text);
-}
-
 // On each endpoint, since nothing says that they share one catalogue.
 static bool install_procedures(const struct site *site, struct error *error)
 {
@@ -182,7 +167,7 @@ bool preflight(const struct site *site, Pb__Header *header, struct error *error)
             return false;
     }
     bool uses_procedures = header->workload->sql == PB__SQL_MODE__PROCEDURES;
-    return check_connections(site, header, error) &&
+    return site_check_connections(site, header->connections, error) &&
            (!uses_procedures || install_procedures(site, error)) &&
            prepare_agents(site, header, error);
 }

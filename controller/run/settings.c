@@ -88,6 +88,7 @@ static const struct option_spec workload_specs[] = {
     {.name = "simulate",
      .kind = OPTION_TIME,
      .offset = FIELD(simulated_ns),
+     .rivalry = "database",
      .value_name = "T",
      .min = 1e-6,
      .max = 3600,
@@ -137,14 +138,13 @@ static const struct option_spec recording_specs[] = {
 
 const struct option_group workload_options = {"Workload", workload_specs};
 const struct option_group fault_options = {"Faults", fault_specs};
-const struct option_group recording_options = {"Output", recording_specs};
+const struct option_group recording_options = {"Recording", recording_specs};
 
 bool run_settings_check(struct run_settings *settings, const struct invocation *invocation,
                         struct error *error)
 {
     settings->seed_given = option_was_given(invocation, "seed");
-    uint32_t deck[TRANSACTION_TYPES];
-    if (!mix_parse(settings->mix, deck, error))
+    if (!mix_parse(settings->mix, settings->deck, error))
         return error_wrap(error, "--mix");
     if (settings->metrics && !http_page_check_address(settings->metrics, error))
         return error_wrap(error, "--metrics");
@@ -157,4 +157,9 @@ bool run_settings_check(struct run_settings *settings, const struct invocation *
     bool names_database = database_message(&settings->database, &scratch, error) != NULL;
     arena_clear(&scratch);
     return names_database && fleet_settings_check(&settings->fleet, error);
+}
+
+bool run_settings_are_standard(const struct run_settings *settings)
+{
+    return settings->wait_scale == 1 && tpcc_is_standard_deck(settings->deck);
 }

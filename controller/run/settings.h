@@ -1,6 +1,7 @@
 // The options that describe one run, for every command that makes runs.
 #pragma once
 
+#include "common/tpcc.h"
 #include "controller/dataset/database.h"
 #include "controller/fleet/settings.h"
 #include "controller/view/settings.h"
@@ -20,9 +21,10 @@ struct run_settings {
     int64_t drain_limit_ns;
     uint64_t connections; // 0 for the default
     double wait_scale;
-    int sql;         // Pb__SqlMode
-    int isolation;   // Pb__Isolation
-    const char *mix; // NULL for the standard's deck
+    int sql;                          // Pb__SqlMode
+    int isolation;                    // Pb__Isolation
+    const char *mix;                  // NULL for the standard's deck
+    uint32_t deck[TRANSACTION_TYPES]; // set from that by run_settings_check
     uint64_t seed;
     bool seed_given;      // set by run_settings_check; otherwise each run draws its own
     int64_t simulated_ns; // 0 for a real database
@@ -54,3 +56,5 @@ extern const struct option_group recording_options;
 // False means wrong usage.
 bool run_settings_check(struct run_settings *settings, const struct invocation *invocation,
                         struct error *error);
+// Whether the waits and the mix are the standard's, so that a run has an efficiency.
+bool run_settings_are_standard(const struct run_settings *settings);

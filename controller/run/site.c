@@ -3,6 +3,7 @@
 #include "common/bounds.h"
 #include "common/clock.h"
 #include "common/message.h"
+#include "common/text.h"
 #include "controller/dataset/dataset.h"
 
 #include <stdlib.h>
@@ -102,4 +103,18 @@ uint32_t site_usable_connections(const struct site *site)
     uint32_t spare = site_spare_connections(site);
     uint32_t reserve = spare > 4 * RESERVED_CONNECTIONS ? RESERVED_CONNECTIONS : spare / 4;
     return spare - reserve < MAX_CONNECTIONS ? spare - reserve : MAX_CONNECTIONS;
+}
+
+bool site_check_connections(const struct site *site, uint32_t connections, struct error *error)
+{
+    for (size_t i = 0; i < site->server_count; i++) {
+        if (site->servers[i]->behind_pooler)
+            return true;
+    }
+    uint32_t spare = site_spare_connections(site);
+    return connections <= spare ||
+           error_set(error,
+                     "the run needs %s connections and the database can spare %s; ask for fewer "
+                     "connections or agents, or raise the server's max_connections",
+                     text_count(connections).text, text_count(spare).text);
 }

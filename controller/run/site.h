@@ -25,3 +25,5 @@ void site_close(struct site *site);
 uint32_t site_spare_connections(const struct site *site);
 // As many of those as a run takes unasked: a few stay free for statistics and for people.
 uint32_t site_usable_connections(const struct site *site);
+// False if the servers cannot spare so many. A pooler may take any number.
+bool site_check_connections(const struct site *site, uint32_t connections, struct error *error);

@@ -5,28 +5,30 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 // No step is dropped before this much of its measured interval, nor when it is nearly over.
 #define PATIENCE_SHARE 0.2
 #define PATIENCE_S 3.0
 // A step this far below the pass mark, both overall and lately, is not going to catch up.
 #define HOPELESS_SHARE 0.8
+// Of the ceiling: what the deck allows when the database takes no time.
+#define DECK_SHARE 0.977
 
 // The most New-Orders per minute that the workload's pacing allows; NAN without pacing.
 static double pacing_ceiling_nopm(const Pb__Workload *workload)
 {
     if (workload->wait_scale <= 0)
         return NAN;
-    bool standard_mix = true;
     double deck_s = 0;
     for (size_t type = 0; type < workload->n_deck && type < TRANSACTION_TYPES; type++) {
         const struct transaction_rules *rules = &tpcc_rules[type];
-        standard_mix &= workload->deck[type] == rules->cards;
         deck_s += workload->deck[type] * (double)(rules->keying_s + rules->mean_think_s);
     }
     double for_each_warehouse =
-        standard_mix ? TPCC_MAX_NOPM
-                     : 60.0 * TPCC_TERMINALS * workload->deck[TRANSACTION_NEW_ORDER] / deck_s;
+        tpcc_is_standard_deck(workload->deck)
+            ? TPCC_MAX_NOPM
+            : 60.0 * TPCC_TERMINALS * workload->deck[TRANSACTION_NEW_ORDER] / deck_s;
     return for_each_warehouse * workload->warehouses / workload->wait_scale;
 }
 
@@ -60,11 +62,13 @@ static void add_missed_limits(const struct criteria *criteria, const struct summ
     }
 }
 
+// That a dropped step is incomplete goes without saying.
 static void add_unsoundness(const struct verdict *verdict, struct text *reasons)
 {
     for (size_t i = 0; i < verdict->finding_count; i++)
         if (verdict->findings[i].kind == FINDING_SOUND &&
-            verdict->findings[i].status == FINDING_FAIL)
+            verdict->findings[i].status == FINDING_FAIL &&
+            strcmp(verdict->findings[i].rule, "complete") != 0)
             text_add(reasons, "%s%s", separator(reasons), verdict->findings[i].detail);
 }
 
@@ -86,17 +90,22 @@ static void copy_figures(const struct summary *summary, struct step *step)
     step->new_order_us.p99 = any ? (double)histogram_percentile(latency, 99) : NAN;
 }
 
+// With few New-Orders, the terminals' own chance can keep a perfect database from the pass mark.
+static bool may_be_chance(const struct summary *summary)
+{
+    double minutes = summary->measured_s / 60;
+    double expected = DECK_SHARE * pacing_ceiling_nopm(summary->workload) * minutes;
+    return summary->nopm * minutes > expected - 3 * sqrt(expected);
+}
+
 void criteria_judge(const struct criteria *criteria, const struct summary *summary,
                     struct step *step, struct arena *arena)
 {
     copy_figures(summary, step);
     bool client_bound = has_status(summary, "client_load", FINDING_FAIL);
     struct text reasons = {0};
-    if (step->dropped && client_bound)
-        text_add(&reasons, "%s", verdict_finding(&summary->verdict, "client_load")->detail);
-    else if (!step->dropped)
-        add_unsoundness(&summary->verdict, &reasons);
-    if (step->efficiency < criteria->min_efficiency)
+    add_unsoundness(&summary->verdict, &reasons);
+    if (step->efficiency < criteria->min_efficiency && !may_be_chance(summary))
         text_add(&reasons, "%sefficiency was %.1f%%, under %g%%", separator(&reasons),
                  floor(10 * step->efficiency) / 10, criteria->min_efficiency);
     add_missed_limits(criteria, summary, &reasons);

@@ -7,6 +7,8 @@
 // More connections helped if they did one of these.
 #define THROUGHPUT_GAIN 1.05
 #define LATENCY_GAIN 0.8
+// A pool that the server let grow less than this has not been put to the test.
+#define TELLING_GROWTH 1.5
 
 struct history {
     const struct search_bounds *bounds;
@@ -36,6 +38,7 @@ static bool pool_may_be_limit(const struct history *history, const struct step *
     for (size_t i = 0; i < history->count; i++)
         if (is_widened(history, i) && !widening_helped(history, i) &&
             history->steps[i].outcome != STEP_FAILED_CLIENTS &&
+            history->steps[i].connections >= TELLING_GROWTH * history->steps[i - 1].connections &&
             history->steps[i - 1].connections <= step->connections)
             return false;
     return true;

@@ -129,9 +129,13 @@ void search_write_html(struct search *search, FILE *out)
 {
     struct conclusion conclusion = conclusion_of(search);
     enum ending ending = search_decision(search).ending;
-    bool conclusive = ending == ENDING_DATABASE || ending == ENDING_SWEPT;
+    bool conclusive = ending == ENDING_DATABASE && search_max_warehouses(search) > 0;
     html_page_begin(out, conclusion.headline, search->invocation->command);
-    html_banner(out, conclusive ? TONE_GOOD : TONE_CAUTION, "Result:", conclusion.detail);
+    html_banner(out,
+                conclusive               ? TONE_GOOD
+                : ending == ENDING_SWEPT ? TONE_NEUTRAL
+                                         : TONE_CAUTION,
+                "Result:", conclusion.detail);
     write_charts(search, out);
     if (search->step_count > 0)
         write_steps(search, conclusion.pass_mark, out);

@@ -76,6 +76,14 @@ static bool check_judgeable(const struct summary *summary, struct error *error)
            error_set(error, "%s", verdict_finding(&summary->verdict, "complete")->detail);
 }
 
+// An outage or another writer says nothing about the load either, unless it comes again.
+static bool was_disturbed(const struct summary *summary)
+{
+    const struct finding *reconciliation = verdict_finding(&summary->verdict, "reconciliation");
+    return !summary->verdict.sound && (summary->outages.count > 0 ||
+                                       (reconciliation && reconciliation->status == FINDING_FAIL));
+}
+
 static void record_step(struct search *search, struct step step, const struct summary *summary)
 {
     criteria_judge(&search->criteria, summary, &step, &search->arena);
@@ -87,7 +95,7 @@ static void record_step(struct search *search, struct step step, const struct su
 }
 
 static enum exit_status take_step(struct search *search, const struct site *site, struct step step,
-                                  struct error *error)
+                                  bool is_repeat, struct error *error)
 {
     step.folder = name_step(search);
     struct result *result =
@@ -109,7 +117,9 @@ static enum exit_status take_step(struct search *search, const struct site *site
     enum exit_status status = run_execute(site, &request, error).status;
     if (status == STATUS_DONE && !check_judgeable(result_summary(result), error))
         status = STATUS_FAILED;
-    if (status == STATUS_DONE)
+    if (status == STATUS_DONE && !is_repeat && was_disturbed(result_summary(result)))
+        log_info("%s met an outage or did not reconcile, and is repeated", step.folder);
+    else if (status == STATUS_DONE)
         record_step(search, step, result_summary(result));
     else if (status != STATUS_INTERRUPTED)
         error_wrap(error, "%s", step.folder);
@@ -121,17 +131,18 @@ static enum exit_status take_step(struct search *search, const struct site *site
 enum exit_status runner_search(struct search *search, struct site *site, struct error *error)
 {
     announce(search);
-    size_t resumed_count = search->step_count;
-    while (save(search, error)) {
+    bool is_repeat = false;
+    for (bool is_first = true; save(search, error); is_first = false) {
         struct decision decision = search_decision(search);
         if (decision.ending != ENDING_NONE)
             return STATUS_DONE;
-        if (search->step_count > resumed_count &&
-            (!settle(search, error) || !site_survey(site, search->run, error)))
+        if (!is_first && (!settle(search, error) || !site_survey(site, search->run, error)))
             break;
-        enum exit_status status = take_step(search, site, decision.next, error);
+        size_t counted = search->step_count;
+        enum exit_status status = take_step(search, site, decision.next, is_repeat, error);
         if (status != STATUS_DONE)
             return status;
+        is_repeat = search->step_count == counted;
     }
     return STATUS_FAILED;
 }

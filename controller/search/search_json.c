@@ -114,6 +114,16 @@ static bool check_settings(const struct search *search, json_t *earlier, struct 
     return !name;
 }
 
+// The fleet may have grown since. A widening takes the steps that it repeated with it.
+static void forget_if_client_bound(struct search *search)
+{
+    if (search->sweep.count > 0 ||
+        search->steps[search->step_count - 1].outcome != STEP_FAILED_CLIENTS)
+        return;
+    while (search->steps[--search->step_count].purpose == STEP_WIDEN && search->step_count > 0)
+        continue;
+}
+
 static bool resume_step(struct search *search, json_t *entry, struct error *error)
 {
     const char *folder = "", *purpose_name = "";
@@ -138,6 +148,7 @@ static bool resume_step(struct search *search, json_t *entry, struct error *erro
                               .warehouses = summary->workload->warehouses,
                               .folder = arena_text(&search->arena, folder)};
         criteria_judge(&search->criteria, summary, step, &search->arena);
+        forget_if_client_bound(search);
     }
     summary_free(summary);
     return whole || error_set(error, "the journal of %s is damaged; choose another --out", folder);

@@ -154,7 +154,7 @@ double run_progress_measured_nopm(const struct run_progress *progress)
 double run_progress_efficiency(const struct run_progress *progress)
 {
     const Pb__Workload *workload = progress->header->workload;
-    if (workload->wait_scale != 1)
+    if (workload->wait_scale != 1 || !tpcc_is_standard_deck(workload->deck))
         return NAN;
     return 100 * run_progress_measured_nopm(progress) / (TPCC_MAX_NOPM * workload->warehouses);
 }

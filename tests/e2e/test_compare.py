@@ -27,6 +27,13 @@ def test_a_slower_side_is_worse_and_fails_the_pipeline():
     orderstorm("compare", "b", "a", "--fail-if-worse", "5%", "--format", "markdown")
 
 
+def test_a_stall_does_not_hide_behind_its_own_noise():
+    invent_result("a", "--duration-s", 20)
+    invent_result("b", "--duration-s", 20, "--outage-at-s", 15, status=3)
+
+    assert "nopm" in compare("a", "b", "--fail-if-worse", "5%", status=3)["fail_if_worse"]["failed"]
+
+
 def test_a_result_does_not_differ_from_itself():
     invent_result("a")
 
@@ -54,6 +61,8 @@ def test_an_unsound_side_gets_a_warning_and_a_missing_one_an_error():
     invent_result("b", "--lose-at-s", 40, status=3)
 
     assert any("unsound" in warning for warning in compare("a", "b")["warnings"])
+    assert "unsound run cannot show" in orderstorm("compare", "b", "a", "--fail-if-worse", "5%",
+                                                   status=3).stdout
     assert "absent" in orderstorm("compare", "a", "absent", status=1).stderr
 
 

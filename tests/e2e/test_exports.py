@@ -69,6 +69,15 @@ def test_a_window_is_selected_by_completion_time_and_says_so():
     assert "no window" in orderstorm("report", "result", "--from", "1h", status=2).stderr
 
 
+def test_a_window_cannot_reach_into_the_drain_and_another_mix_has_no_efficiency():
+    orderstorm("run", "--simulate", "1s", "-w", 100, "--mix", "new_order=1", "--warmup", 0,
+               "--duration", "2s", "--out", "result", status=(0, 3))
+
+    assert len(read_intervals("result")) > 2 and read_result("result")["efficiency"] is None
+    orderstorm("report", "result", "--to", "2s", status=(0, 3))
+    assert "and 2s, when" in orderstorm("report", "result", "--to", "3s", status=2).stderr
+
+
 def test_two_true_hours_conform_and_rules_are_held_against_them():
     invent_result("result", "--duration-s", 7200)
     result = read_result("result")

@@ -45,7 +45,7 @@ def test_a_killed_controller(empty_database, undisturbed, hold):
         load.kill()
 
     refusal = orderstorm("run", "--db", empty_database.dsn, status=1).stderr
-    assert "unfinished" in refusal and "orderstorm load -w 2" in refusal
+    assert "unfinished" in refusal and "orderstorm load --db DB -w 2" in refusal
     orderstorm(*load_command(empty_database.dsn, "--agents", 3))
     assert fingerprint(empty_database) == undisturbed
 

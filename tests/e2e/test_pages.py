@@ -30,7 +30,7 @@ def test_the_report_leads_with_the_result_and_answers_the_pointer(browser):
     invent_result("result", "--outage-at-s", 30, "--lose-at-s", 50, status=3)
     text = show(browser, "result/report.html")
 
-    assert f"{read_result('result')['nopm']:,.0f}" in text[:600] and "Not sound" in text[:900]
+    assert f"{int(read_result('result')['nopm']):,}" in text[:600] and "Not sound" in text[:900]
     legend = browser.evaluate("document.querySelector('figure .legend').innerText").lower()
     assert all(mark in legend for mark in ("outage", "lost", "checkpoint", "not measured"))
     assert browser.evaluate("[...document.querySelectorAll('section')].map(s => s.id)") == [

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import orderstorm, read_result, start_orderstorm
+from harness.programs import orderstorm, read_result, start_orderstorm, wait_for_seconds
 
 # A terminal's mean cycle at the standard's pacing.
 CYCLE_S = 476 / 23
@@ -74,16 +74,42 @@ def test_a_hopeless_step_is_dropped_early():
     assert step["dropped"] and step["measured_s"] < 15
 
 
-@pytest.mark.build_independent
-def test_clients_that_run_out_are_told_from_the_database():
-    run = start_orderstorm("search", "--simulate", "1us", "-w", 200000, "--start", 200000,
-                           "--wait-scale", 0.001, "--threads", 1, "--warmup", 0, "--duration", "1s",
-                           "--drain-limit", "1s", "--out", "search")
-    run.wait_for_stderr("step-02 (")
-    run.signal(signal.SIGINT)
+@pytest.mark.slow
+def test_clients_that_run_out_are_told_from_the_database_and_get_another_try():
+    options = ("--simulate", "1us", "-w", 16000, "--start", 16000, "--wait-scale", 0.001,
+               "--threads", 1, "--warmup", 0, "--duration", "1s", "--drain-limit", "1s",
+               "--confirm",
+               0, "--min-efficiency", "0%", "--precision", "100%", "--out", "search")
+    assert "add agents" in " ".join(orderstorm("search", *options).stdout.split())
+    first = read_search()
+    assert first["ending"] == "clients"
 
-    run.wait(130)
-    assert "the client was the bottleneck" in read_search()["steps"][0]["reason"]
+    orderstorm("search", *options)
+    assert ({step["folder"] for step in read_search()["steps"]}
+            & {step["folder"] for step in first["steps"]}
+            == {step["folder"] for step in first["steps"] if step["passed"]})
+
+
+def test_small_steps_fail_neither_by_chance_nor_by_a_floor_on_throughput():
+    finished, found = search("--simulate", "1ms", "-w", 8, "--warmup", 0, "--duration", "500ms",
+                             "--confirm", 0, "--require", "nopm>=9000", "--out", "search", status=3)
+
+    assert (found["max_warehouses"], found["ending"]) == (8, "all-passed")
+    assert "the answer misses nopm>=9000" in finished.stderr
+    assert "too few New-Orders" in found["detail"]
+
+
+def test_a_step_with_an_outage_is_repeated(loaded_database):
+    run = start_orderstorm("search", "--db", loaded_database.dsn, "--start", 2, "--confirm", 0,
+                           *QUICK)
+    run.wait_for_stderr("Started")
+    wait_for_seconds(1, "search/step-01")
+    loaded_database.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+                        "WHERE datname = current_database() AND pid <> pg_backend_pid()")
+
+    run.wait((0, 3))
+    first = read_search()["steps"][0]
+    assert (first["folder"], first["warehouses"]) == ("step-02", 2)
 
 
 def test_a_sweep_runs_the_steps_given():

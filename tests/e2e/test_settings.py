@@ -57,6 +57,7 @@ def test_flags_override_the_file():
     Path("a.ini").write_text(SETTINGS)
 
     assert plan("-w", 8, "--config", "a.ini", "--agents", 1)[1:] == [["agent-1", "1-8"]]
+    assert plan("--config", "a.ini", "--hosts", "alpha", *ANYWHERE)[1:] == [["alpha", "1-30"]]
 
 
 def test_a_results_settings_repeat_the_run():

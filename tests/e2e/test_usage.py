@@ -62,6 +62,7 @@ def test_both_programs_tell_the_same_version():
     (("search", "--simulate", "1ms", "-w", 9, "--wait-scale", 0), "--sweep"),
     (("search", "--simulate", "1ms", "-w", 9, "--precision", "fine"), "5%"),
     (("search", "--simulate", "1ms", "-w", 9, "--sweep", "agents=1,2"), "connections="),
+    (("search", "--simulate", "1ms", "-w", 9, "--mix", "payment=1"), "New-Orders"),
     (("compare", "a"), "A B"),
 ])
 def test_wrong_usage_gets_one_message_and_status_2(arguments, advice):
@@ -90,6 +91,8 @@ def test_asking_for_more_than_the_database_has(loaded_database):
 
     assert "holds 2 warehouses, not 3" in refusal("-w", 3)
     assert "max_connections" in refusal("--connections", 500)
+    assert "max_connections" in only_message(orderstorm(
+        "search", "--db", loaded_database.dsn, "--sweep", "connections=2,500", status=1))
 
 
 def test_too_few_descriptors_are_found_before_the_run(loaded_database):

@@ -18,17 +18,17 @@ static bool require_tables(struct session *session, const struct survey *survey)
     if (survey->tables == 0 && !survey->has_ours)
         return session_refuse(session,
                               "schema \"%s\" of %s has no TPC-C tables; load them with `orderstorm "
-                              "load -w N`, or name another --db or --schema",
+                              "load --db DB -w N`, or name another --db or --schema",
                               schema, db_address(session->db));
     if (survey->has_ours && survey->missing)
         return session_refuse(session,
                               "the table \"%s\" is missing from schema \"%s\"; reload with "
-                              "`orderstorm load -w N --replace`",
+                              "`orderstorm load --db DB -w N --replace`",
                               survey->missing, schema);
     if (survey->tables < TABLES)
         return session_refuse(session,
                               "schema \"%s\" has only some of the TPC-C tables: \"%s\" is missing; "
-                              "load into another --schema with `orderstorm load -w N`",
+                              "load into another --schema with `orderstorm load --db DB -w N`",
                               schema, survey->missing);
     return true;
 }
@@ -63,7 +63,7 @@ static Pb__DatasetInfo *read_other_tools(struct session *session)
         session_refuse(session,
                        "another tool made the tables in schema \"%s\", and they hold no usable "
                        "warehouses; finish its load, or load into another --schema with "
-                       "`orderstorm load -w N`",
+                       "`orderstorm load --db DB -w N`",
                        db_schema(session->db));
         return NULL;
     }

@@ -14,7 +14,7 @@ static bool refuse_damage(struct session *session)
 {
     return session_refuse(session,
                           "the table " RECORD_TABLE " in schema \"%s\" is damaged; reload with "
-                          "`orderstorm load --replace`",
+                          "`orderstorm load --db DB -w N --replace`",
                           db_schema(session->db));
 }
 
@@ -30,7 +30,7 @@ static bool check_version(struct session *session)
            session_refuse(session,
                           "the data in schema \"%s\" has schema version %" PRId64
                           ", and this orderstorm knows version %d; use the orderstorm that loaded "
-                          "it, or reload with `orderstorm load --replace`",
+                          "it, or reload with `orderstorm load --db DB -w N --replace`",
                           db_schema(session->db), version, SCHEMA_VERSION);
 }
 
@@ -98,7 +98,7 @@ bool record_count_loaded(struct session *session, uint32_t up_to, struct loaded_
 const char *record_finishing_command(struct session *session, const struct load_record *record)
 {
     struct text command = {0};
-    text_add(&command, "orderstorm load -w %u --schema ", record->dataset->warehouses);
+    text_add(&command, "orderstorm load --db DB -w %u --schema ", record->dataset->warehouses);
     text_add_shell_word(&command, record->dataset->schema);
     if (record->before_load_pending) {
         text_add(&command, " --before-load ");

@@ -23,7 +23,7 @@ static const struct {
     const char *complaint;
 } measures[MEASURES] = {
     {"Throughput", {.title = "NOPM per warehouse"}, "low throughput"},
-    {"Latency", {.title = "p99", .unit = UNIT_LATENCY_US}, "high latency"},
+    {"Latency of all transactions", {.title = "p99", .unit = UNIT_LATENCY_US}, "high latency"},
     {"Client load", {.title = "busiest loop", .unit = UNIT_PERCENT}, "busy"},
     {"Loop lateness", {.title = "p99", .unit = UNIT_LATENCY_US}, "late"},
 };
@@ -193,7 +193,7 @@ static void write_table(const struct page *page, const struct fleet_figures *fig
 {
     html_table_begin(page->out,
                      (const char *const[]){">#", "Agent", "State", ">Warehouses", ">Connections",
-                                           ">NOPM per warehouse", ">Latency p99", ">Busiest loop",
+                                           ">NOPM per warehouse", ">All p99", ">Busiest loop",
                                            ">Lateness p99", ">CPU", ">Memory", NULL});
     for (size_t i = 0; i < count; i++)
         write_row(page, figures, rows[i].agent);

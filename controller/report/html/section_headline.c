@@ -87,7 +87,9 @@ static void write_soundness(const struct page *page)
     const struct verdict *verdict = &page->summary->verdict;
     if (verdict->sound)
         html_banner(page->out, TONE_GOOD, "Sound.",
-                    "The figures can be trusted as a measurement of the database.");
+                    page->summary->workload->simulated
+                        ? "The run was complete and the clients kept up."
+                        : "The figures can be trusted as a measurement of the database.");
     for (enum finding_status status = FINDING_FAIL; status >= FINDING_WARN; status--) {
         for (size_t i = 0; i < verdict->finding_count; i++) {
             const struct finding *finding = &verdict->findings[i];

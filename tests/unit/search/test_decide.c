@@ -76,6 +76,8 @@ TEST(the_four_endings_are_told_apart)
     struct world pooled = {.database = 700, .per_connection = 20};
     assert_found(search(pooled, 1000, 0), ENDING_POOL, 200);
     assert_found(search(pooled, 1000, 20), ENDING_POOL, 400);
+    assert_found(search((struct world){.database = 9000, .per_connection = 100}, 8000, 11),
+                 ENDING_POOL, 1100);
     assert_found(search(pooled, 1000, 500), ENDING_DATABASE, 700);
 }
 

@@ -18,6 +18,9 @@ static inline Pb__Header *invent_header(struct arena *arena, uint32_t agents, in
     header->workload = message_new(arena, &pb__workload__descriptor);
     header->workload->warehouses = agents * INVENTED_WAREHOUSES_PER_AGENT;
     header->workload->wait_scale = 1;
+    header->workload->deck = arena_new(arena, TRANSACTION_TYPES, sizeof(uint32_t));
+    for (size_t type = 0; type < TRANSACTION_TYPES; type++)
+        header->workload->deck[header->workload->n_deck++] = tpcc_rules[type].cards;
     header->workload->warmup_ns = warmup_ns;
     header->workload->duration_ns = duration_ns;
     header->workload->drain_limit_ns = 30 * NS_PER_S;
