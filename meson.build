@@ -32,16 +32,17 @@ zlib = dependency('zlib')
 ncursesw = dependency('ncursesw')
 # These ship no pkg-config files.
 libev = cc.find_library('ev', has_headers: 'ev.h')
+# mbedTLS must be the one that nng links.
 nng_prefix = get_option('nng_prefix')
-if nng_prefix == ''
-  nng = cc.find_library('nng', has_headers: 'nng/nng.h')
+nng_dirs = nng_prefix == '' ? [] : [nng_prefix / 'lib']
+if nng_prefix != ''
+  add_project_arguments('-isystem', nng_prefix / 'include', language: 'c')
+  nng_headers = []
 else
-  nng = declare_dependency(
-    compile_args: ['-isystem', nng_prefix / 'include'],
-    link_args: [nng_prefix / 'lib/libnng.so', '-Wl,-rpath,' + nng_prefix / 'lib'],
-  )
+  nng_headers = ['nng/nng.h', 'mbedtls/x509_crt.h']
 endif
-mbedtls = [cc.find_library('mbedx509', has_headers: 'mbedtls/x509_crt.h'), cc.find_library('mbedcrypto')]
+nng = cc.find_library('nng', dirs: nng_dirs, has_headers: nng_headers)
+mbedtls = [cc.find_library('mbedx509', dirs: nng_dirs), cc.find_library('mbedcrypto', dirs: nng_dirs)]
 
 project_root = include_directories('.')
 
