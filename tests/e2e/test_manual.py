@@ -96,10 +96,10 @@ def test_the_commands_of_a_page_run(page, loaded_database):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_the_examples_of_the_help_use_its_options(command):
+def test_the_examples_of_the_help_use_only_options_that_exist(command):
     examples = commands_in(orderstorm(command, "--help").stdout.partition("Examples:")[2])
 
     assert examples
-    for program, *words in examples:
-        if program == "orderstorm":
-            assert "Usage:" in orderstorm(*words, "--help").stdout
+    for word, *arguments in (words[1:] for words in examples if words[0] == "orderstorm"):
+        listed = orderstorm(word, "--help").stdout.partition("Examples:")[0].split()
+        assert {argument for argument in arguments if argument.startswith("--")} <= set(listed)

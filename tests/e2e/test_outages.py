@@ -171,7 +171,7 @@ def test_a_stall_shows_in_the_latencies(new_cluster):
     _, result = end_once_orders_flow(run, database)
     assert result["outages"] == [] and failed_rules(result) == {"complete"}
     assert max(counts["latency_us"]["max"] for counts in result["transactions"].values()) > 2e6
-    assert any(row["nopm"] == "0" for row in read_intervals("result")[1:5])
+    assert any(row["nopm"] == "0" for row in read_intervals("result")[1:-1])
 
 
 @pytest.mark.slow

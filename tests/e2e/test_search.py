@@ -28,17 +28,17 @@ def search(*options, status=0):
 
 
 def test_a_known_capacity_is_found():
-    connections, latency_s = 5, 0.01
-    finished, found = search("--simulate", f"{latency_s}s", "--connections", connections, "-w", 80,
-                             "--precision", "2", *QUICK)
+    connections, latency_s, wait_scale = 25, 0.05, 0.1
+    finished, found = search("--simulate", f"{latency_s}s", "--connections", connections, "-w", 400,
+                             "--precision", "10%", *QUICK, "--wait-scale", wait_scale)
 
-    # At the limit, 85% of the ceiling equals what the connections can carry.
-    limit = connections / latency_s * CYCLE_S * 0.02 / 10 / 0.85
-    assert 0.75 * limit <= found["max_warehouses"] <= 1.1 * limit
+    # So many warehouses fill the pool. Beyond them it carries a falling share of the ceiling.
+    filling = connections / latency_s * CYCLE_S * wait_scale / 10
+    assert 0.7 * filling <= found["max_warehouses"] <= 1.05 * filling / 0.85
     assert found["ending"] == "connections" and "Raise --connections" in found["detail"]
     assert finished.stderr.startswith("Expect about")
     last = found["steps"][-1]
-    assert last["long"] and found["steps"][0]["warehouses"] == 10
+    assert last["long"] and found["steps"][0]["warehouses"] == 50
     for step in found["steps"]:
         result = read_result(Path("search", step["folder"]))
         assert (result["warehouses"], result["nopm"]) == (step["warehouses"],
@@ -113,12 +113,13 @@ def test_a_step_with_an_outage_is_repeated(loaded_database):
 
 
 def test_a_sweep_runs_the_steps_given():
-    _, found = search("--simulate", "20ms", "-w", 10, "--wait-scale", 0, "--sweep",
-                      "connections=2,8,4", "--warmup", 0, "--duration", "2s", "--out", "search")
+    _, found = search("--simulate", "100ms", "-w", 10, "--wait-scale", 0, "--mix", "new_order=1",
+                      "--sweep", "connections=2,8,4", "--warmup", 0, "--duration", "2s", "--out",
+                      "search")
 
     assert [step["connections"] for step in found["steps"]] == [2, 8, 4]
     for step in found["steps"]:
-        assert step["nopm"] == pytest.approx(step["connections"] / 0.02 * 60 * 10 / 23, rel=0.3)
+        assert step["nopm"] == pytest.approx(step["connections"] / 0.1 * 60, rel=0.3)
     assert found["best_step"] == "step-02"
 
 

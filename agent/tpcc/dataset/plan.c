@@ -88,6 +88,11 @@ static void plan_stages(struct planner *planner, const struct load_record *recor
     }
     planner->plan->after_rows = arena_new(planner->arena, MAX_STAGES, sizeof(Pb__LoadStage *));
     plan_indexes(planner, dataset->partitions);
+    // First, so that the foreign keys are validated with statistics and from indexes alone.
+    begin_stage(planner, "vacuuming", "tables", TABLES);
+    for (size_t i = 0; i < TABLES; i++)
+        add_step(planner, PB__LOAD_STEP__KIND__VACUUM, largest_first[i], 0,
+                 tables[largest_first[i]].name);
     if (dataset->foreign_keys) {
         begin_stage(planner, "adding foreign keys", "keys", FOREIGN_KEYS);
         for (uint32_t i = 0; i < FOREIGN_KEYS; i++)
@@ -97,10 +102,6 @@ static void plan_stages(struct planner *planner, const struct load_record *recor
         begin_stage(planner, "running your SQL", "files", 1);
         add_step(planner, PB__LOAD_STEP__KIND__AFTER_LOAD, 0, 0, "--after-load");
     }
-    begin_stage(planner, "vacuuming", "tables", TABLES);
-    for (size_t i = 0; i < TABLES; i++)
-        add_step(planner, PB__LOAD_STEP__KIND__VACUUM, largest_first[i], 0,
-                 tables[largest_first[i]].name);
     begin_stage(planner, "finishing", "records", 1);
     add_step(planner, PB__LOAD_STEP__KIND__FINISH, dataset->warehouses, 0, "the load's record");
 }
