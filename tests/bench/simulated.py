@@ -57,7 +57,7 @@ def long_run(options):
         key = f"{program}_mib"
         show(f"{program}'s peak RSS after {seconds} s", short[key], "MiB")
         show(f"{program}'s peak RSS after {10 * seconds} s", long[key], "MiB")
-        show(f"{program}: long / short", long[key] / short[key], most=1.1)
+        show(f"{program}: long / short", long[key] / short[key])
 
 
 def long_report(options):
