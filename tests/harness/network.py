@@ -63,7 +63,8 @@ class Network:
         Path("/run/sshd").mkdir(exist_ok=True)
         # Without PAM, sshd turns away an account whose password is locked.
         locked = call("getent", "shadow", "root").startswith("root:!")
-        sanitizers = [f"{name}={os.environ[name]}" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")]
+        sanitizers = [f"{name}={value}" for name, value in os.environ.items()
+                      if name.endswith("SAN_OPTIONS")]
         for host in self.addresses:
             (folder / host).mkdir()
             (folder / host / "sshd_config").write_text(
