@@ -48,7 +48,7 @@ project_root = include_directories('.')
 
 # embed.process('payment.sql') makes "payment.sql.h"; see the script for the names in it.
 embed = generator(
-  find_program('tools/embed.py'),
+  find_program('deploy/embed.py'),
   output: '@PLAINNAME@.h',
   arguments: ['@INPUT@', '@OUTPUT@'],
 )

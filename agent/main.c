@@ -1,10 +1,10 @@
 // orderstorm-agent: reads its options and hands over to the link.
 #include "agent/link/link.h"
 #include "agent/runtime/cores.h"
-#include "common/bounds.h"
-#include "common/interrupt.h"
-#include "common/log.h"
-#include "common/options.h"
+#include "common/base/bounds.h"
+#include "common/base/interrupt.h"
+#include "common/base/log.h"
+#include "common/cli/options.h"
 #include "common/wire/descriptors.h"
 #include "common/wire/protocol.h"
 

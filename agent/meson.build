@@ -1,12 +1,12 @@
 agent_sources = []
-subdir('runtime')
 subdir('db')
+subdir('engine')
 subdir('link')
-subdir('outbox')
+subdir('runtime')
 subdir('server')
-subdir('tpcc/transactions')
-subdir('tpcc/driver')
-subdir('tpcc/dataset')
+subdir('workloads/tpcc')
+subdir('workloads/tpcc/dataset')
+subdir('workloads/tpcc/transactions')
 
 agent_deps = [common_dep, libev, libpq]
 agent_dep = declare_dependency(

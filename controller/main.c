@@ -1,7 +1,7 @@
 // The orderstorm program: finds the command, parses its options and runs it.
-#include "common/interrupt.h"
-#include "common/log.h"
-#include "common/parse.h"
+#include "common/base/interrupt.h"
+#include "common/base/log.h"
+#include "common/base/parse.h"
 #include "controller/commands/command.h"
 
 #include <errno.h>

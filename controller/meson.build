@@ -1,14 +1,20 @@
 controller_sources = []
 subdir('commands')
-subdir('fleet')
-subdir('dataset')
-subdir('run')
+subdir('compare')
 subdir('demo')
+subdir('figures')
+subdir('fleet')
+subdir('journal')
+subdir('launch')
+subdir('live')
+subdir('render')
 subdir('report')
 subdir('report/html')
-subdir('view')
-subdir('compare')
+subdir('run')
 subdir('search')
+subdir('verdict')
+subdir('workloads/tpcc')
+subdir('workloads/tpcc/dataset')
 
 controller_deps = [common_dep, libev, jansson, zlib, ncursesw, mbedtls]
 controller_dep = declare_dependency(

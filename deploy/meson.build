@@ -4,7 +4,7 @@ foreach suffix : ['', '-agent', '-check', '-compare', '-demo', '-drop', '-keygen
   pages += {'orderstorm@0@.1'.format(suffix): 'man/man1'}
 endforeach
 
-help_pages = find_program('../tools/help_pages.py')
+help_pages = find_program('help_pages.py')
 foreach name, folder : meson.can_run_host_binaries() ? pages : {}
   custom_target(
     'page-' + name,

@@ -1,6 +1,6 @@
 #include "agent/db/binary.h"
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #include <assert.h>
 #include <endian.h>

@@ -1,7 +1,7 @@
 #include "agent/db/classify.h"
 
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 #include <stdarg.h>
 #include <stdlib.h>

@@ -6,8 +6,8 @@
 #include "agent/db/hash.h"
 #include "agent/db/lookup.h"
 #include "agent/db/schema.h"
-#include "common/clock.h"
-#include "common/random.h"
+#include "common/base/clock.h"
+#include "common/base/random.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

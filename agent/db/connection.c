@@ -2,8 +2,8 @@
 
 #include "agent/db/classify.h"
 #include "agent/db/schema.h"
-#include "common/clock.h"
-#include "common/memory.h"
+#include "common/base/clock.h"
+#include "common/base/memory.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>

@@ -3,7 +3,7 @@
 
 #include "agent/db/db.h"
 #include "agent/runtime/watch.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <libpq-fe.h>
 

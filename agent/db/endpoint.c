@@ -2,9 +2,9 @@
 
 #include "agent/db/service.h"
 #include "agent/db/spelling.h"
-#include "common/clock.h"
-#include "common/parse.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/parse.h"
+#include "common/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

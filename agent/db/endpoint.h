@@ -3,8 +3,8 @@
 // PG* variables, this process's PG* variables, our defaults.
 #pragma once
 
-#include "common/error.h"
-#include "common/memory.h"
+#include "common/base/error.h"
+#include "common/base/memory.h"
 #include "database.pb-c.h"
 
 #include <stdint.h>

@@ -1,7 +1,7 @@
 // Why a database call failed, sorted by what the caller should do next.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 enum db_failure {
     DB_CONFLICT,       // 40001 or 40P01: roll back and try again

@@ -1,7 +1,7 @@
 // Private to the database layer: a 64-bit hash of texts.
 #pragma once
 
-#include "common/random.h"
+#include "common/base/random.h"
 
 // Continues `hash`, which starts as 0. The text's end counts too.
 static inline uint64_t hash_text(uint64_t hash, const char *text)

@@ -2,7 +2,7 @@
 
 #include "agent/db/classify.h"
 #include "agent/runtime/offload.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <arpa/inet.h>
 #include <netdb.h>

@@ -3,7 +3,7 @@
 #include "agent/db/classify.h"
 #include "agent/db/connection.h"
 #include "agent/db/hash.h"
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #include <assert.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 // Private to the database layer: putting a schema's name into SQL. Pure functions.
 #pragma once
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 // An identifier that holds no ' and no $, so it cannot end a quoted body around it. The caller
 // frees it.

@@ -1,7 +1,7 @@
 #include "agent/db/service.h"
 
 #include "agent/db/libpq_paths.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <ctype.h>
 #include <pwd.h>

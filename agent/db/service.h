@@ -2,7 +2,7 @@
 // connects, which is too late to look up a service's hosts off the loop and to try them in turn.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 struct service_reader {
     const char *user_file;     // PGSERVICEFILE, or NULL

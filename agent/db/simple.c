@@ -2,7 +2,7 @@
 
 #include "agent/db/classify.h"
 #include "agent/runtime/offload.h"
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 #include <assert.h>
 

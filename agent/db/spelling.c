@@ -1,8 +1,8 @@
 #include "agent/db/spelling.h"
 
-#include "common/memory.h"
-#include "common/parse.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/parse.h"
+#include "common/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

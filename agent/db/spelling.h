@@ -2,7 +2,7 @@
 // errors quote the text, and a slip in it can move part of a password into any other setting.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 #include <libpq-fe.h>
 

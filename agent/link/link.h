@@ -1,7 +1,7 @@
 // The agent's life: find a controller, serve its job, and start over. Runs on the main thread.
 #pragma once
 
-#include "common/exit_status.h"
+#include "common/base/exit_status.h"
 #include "common/wire/endpoint.h"
 #include "link.pb-c.h"
 

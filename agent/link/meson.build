@@ -1,1 +1,6 @@
-agent_sources += files('link.c', 'session.c', 'tasks.c', 'work.c')
+agent_sources += files(
+  'link.c',
+  'session.c',
+  'tasks.c',
+  'work.c',
+)

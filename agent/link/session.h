@@ -1,7 +1,7 @@
 // An agent's side of one job's protocol, without sockets or clocks. One thread at a time.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "common/wire/backlog.h"
 
 struct session {

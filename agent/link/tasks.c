@@ -2,11 +2,11 @@
 
 #include "agent/runtime/loop.h"
 #include "agent/server/server.h"
-#include "agent/tpcc/dataset/dataset.h"
-#include "agent/tpcc/transactions/procedures.h"
-#include "common/bounds.h"
-#include "common/clock.h"
-#include "common/message.h"
+#include "agent/workloads/tpcc/dataset/dataset.h"
+#include "agent/workloads/tpcc/transactions/procedures.h"
+#include "common/base/bounds.h"
+#include "common/base/clock.h"
+#include "common/base/message.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 // The link thread calls these; none of them waits for the database.
 #pragma once
 
-#include "agent/outbox/outbox.h"
+#include "agent/engine/outbox.h"
 
 struct tasks;
 

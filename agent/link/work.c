@@ -1,9 +1,9 @@
 #include "agent/link/work.h"
 
+#include "agent/engine/driver.h"
 #include "agent/link/tasks.h"
-#include "agent/tpcc/driver/driver.h"
-#include "common/message.h"
-#include "common/text.h"
+#include "common/base/message.h"
+#include "common/base/text.h"
 #include "common/wire/protocol.h"
 
 void work_init(struct work *work, unsigned max_loops)

@@ -1,8 +1,8 @@
 // The tasks and runs of one job: hands each command to whatever carries it out. The link thread.
 #pragma once
 
-#include "agent/outbox/outbox.h"
-#include "common/error.h"
+#include "agent/engine/outbox.h"
+#include "common/base/error.h"
 
 struct work {
     struct outbox *outbox;

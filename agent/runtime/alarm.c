@@ -1,8 +1,8 @@
 #include "agent/runtime/alarm.h"
 
 #include "agent/runtime/turn.h"
-#include "common/clock.h"
-#include "common/memory.h"
+#include "common/base/clock.h"
+#include "common/base/memory.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "agent/runtime/cores.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <math.h>
 #include <sched.h>

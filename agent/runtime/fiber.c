@@ -3,7 +3,7 @@
 #include "agent/runtime/context.h"
 #include "agent/runtime/stack.h"
 #include "agent/runtime/turn.h"
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 #include <assert.h>
 

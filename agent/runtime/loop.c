@@ -2,9 +2,9 @@
 
 #include "agent/runtime/fiber.h"
 #include "agent/runtime/turn.h"
-#include "common/clock.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 #include <assert.h>
 #include <errno.h>

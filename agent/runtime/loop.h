@@ -2,7 +2,7 @@
 // touched only from its thread. Other threads reach it through loop_post and loop_spawn.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 #include <stdint.h>
 

@@ -1,8 +1,8 @@
 #include "agent/runtime/offload.h"
 
 #include "agent/runtime/loop.h"
-#include "common/clock.h"
-#include "common/memory.h"
+#include "common/base/clock.h"
+#include "common/base/memory.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "agent/runtime/stack.h"
 
 #include "agent/runtime/sanitizers.h"
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #include <pthread.h>
 #include <signal.h>

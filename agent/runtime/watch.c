@@ -1,7 +1,7 @@
 #include "agent/runtime/watch.h"
 
 #include "agent/runtime/turn.h"
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #include <ev.h>
 #include <stdlib.h>

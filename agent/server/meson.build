@@ -1,1 +1,6 @@
-agent_sources += [files('server.c'), embed.process('server.sql')]
+agent_sources += files(
+  'server.c',
+)
+agent_sources += embed.process(
+  'server.sql',
+)

@@ -1,6 +1,6 @@
 #include "agent/server/server.h"
 
-#include "common/message.h"
+#include "common/base/message.h"
 #include "server.sql.h"
 
 enum {

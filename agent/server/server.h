@@ -4,7 +4,7 @@
 #pragma once
 
 #include "agent/db/db.h"
-#include "common/memory.h"
+#include "common/base/memory.h"
 #include "server.pb-c.h"
 
 Pb__ServerInfo *server_describe(struct db *db, int64_t deadline_ns, struct arena *arena,

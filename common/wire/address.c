@@ -1,6 +1,6 @@
 #include "common/wire/address.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

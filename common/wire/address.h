@@ -1,7 +1,7 @@
 // Where a controller listens, as users write it: tcp://HOST:PORT or ipc://PATH.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 #include <stdint.h>
 

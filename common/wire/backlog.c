@@ -1,6 +1,6 @@
 #include "common/wire/backlog.h"
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "common/wire/bounded.h"
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 #include "common/wire/descriptors.h"
 
 #include <pthread.h>

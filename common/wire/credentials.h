@@ -2,7 +2,7 @@
 // the role, then in PEM the authority's certificate, the role's certificate and its key.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 // The name in a controller's certificate. Agents accept no other, so none can pose as one.
 #define CONTROLLER_CERTIFICATE_NAME "controller.orderstorm"

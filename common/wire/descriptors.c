@@ -1,6 +1,6 @@
 #include "common/wire/descriptors.h"
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,7 +1,7 @@
 #include "common/wire/http_page.h"
 
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 #include <arpa/inet.h>
 #include <nng/nng.h>

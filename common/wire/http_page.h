@@ -2,7 +2,7 @@
 // calls these functions.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 struct http_page;
 

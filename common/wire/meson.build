@@ -5,6 +5,7 @@ common_sources += files(
   'client.c',
   'credentials.c',
   'descriptors.c',
+  'http_page.c',
   'server.c',
   'transport.c',
 )

@@ -1,7 +1,7 @@
 // The figures that both ends of the link agree on. docs/protocol.md describes the exchange.
 #pragma once
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 enum {
     PROTOCOL_VERSION = 1, // raise it when an older peer would misread any message

@@ -1,8 +1,8 @@
 #include "common/wire/server.h"
 
-#include "common/memory.h"
-#include "common/message.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/message.h"
+#include "common/base/text.h"
 #include "common/wire/bounded.h"
 #include "common/wire/client.h"
 #include "common/wire/descriptors.h"

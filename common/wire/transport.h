@@ -1,7 +1,7 @@
 // What the client and the server share. Private to this folder.
 #pragma once
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "common/wire/endpoint.h"
 
 #include <nng/nng.h>

@@ -1,11 +1,11 @@
-#include "common/bounds.h"
+#include "common/base/bounds.h"
 #include "controller/commands/command.h"
-#include "controller/dataset/dataset.h"
-#include "controller/dataset/job.h"
+#include "controller/fleet/database_fleet.h"
+#include "controller/workloads/tpcc/dataset/dataset.h"
 
 struct settings {
     struct check_settings check;
-    struct job_settings job;
+    struct database_fleet_settings job;
 };
 
 static const struct option_spec specs[] = {
@@ -24,20 +24,20 @@ static const struct option_group own_options = {"Data", specs};
 
 static const struct option_binding bindings[] = {
     {&own_options, offsetof(struct settings, check)},
-    JOB_OPTION_BINDINGS(offsetof(struct settings, job)),
-    {&crew_options, offsetof(struct settings, check.crew)},
-    {&view_options, offsetof(struct settings, check.crew.view)},
+    DATABASE_FLEET_OPTION_BINDINGS(offsetof(struct settings, job)),
+    {&dispatcher_options, offsetof(struct settings, check.dispatcher)},
+    {&view_options, offsetof(struct settings, check.dispatcher.view)},
     {0},
 };
 
 static enum exit_status execute(const struct invocation *invocation, struct error *error)
 {
     const struct settings *settings = invocation->settings;
-    struct job job;
-    enum exit_status status = job_open(&job, &settings->job, error);
+    struct database_fleet job;
+    enum exit_status status = database_fleet_open(&job, &settings->job, error);
     if (status == STATUS_DONE)
         status = dataset_check(job.fleet, job.database, &settings->check, error);
-    job_close(&job);
+    database_fleet_close(&job);
     return status;
 }
 

@@ -1,8 +1,8 @@
 // The commands of the orderstorm program; each is a file in this folder.
 #pragma once
 
-#include "common/exit_status.h"
-#include "common/options.h"
+#include "common/base/exit_status.h"
+#include "common/cli/options.h"
 
 struct command {
     const char *word; // "run"

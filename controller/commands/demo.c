@@ -1,10 +1,10 @@
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "controller/commands/command.h"
-#include "controller/dataset/dataset.h"
 #include "controller/demo/private_server.h"
 #include "controller/report/output.h"
 #include "controller/run/run.h"
+#include "controller/workloads/tpcc/dataset/dataset.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -91,29 +91,31 @@ static bool describe_run(const struct settings *demo, const char *address,
     return valid;
 }
 
-static enum exit_status load(struct site *site, const struct settings *demo,
+static enum exit_status load(struct testbed *testbed, const struct settings *demo,
                              const struct run_settings *settings, struct error *error)
 {
     log_info("[2/4] Loading %" PRIu64 " warehouses with two agents", demo->warehouses);
-    site->fleet = fleet_start(&settings->fleet, error);
-    if (!site->fleet)
+    testbed->fleet = fleet_start(&settings->fleet, error);
+    if (!testbed->fleet)
         return STATUS_FAILED;
-    const Pb__Database *database = database_message(&settings->database, &site->arena, error);
-    struct load_settings load_settings = {.warehouses = demo->warehouses, .crew.view = demo->view};
-    enum exit_status status = dataset_load(site->fleet, database, &load_settings, error);
+    const Pb__Database *database = database_message(&settings->database, &testbed->arena, error);
+    struct load_settings load_settings = {.warehouses = demo->warehouses,
+                                          .dispatcher.view = demo->view};
+    enum exit_status status = dataset_load(testbed->fleet, database, &load_settings, error);
     fflush(stdout);
-    return status != STATUS_DONE || site_survey(site, settings, error) ? status : STATUS_FAILED;
+    return status != STATUS_DONE || testbed_survey(testbed, settings, error) ? status
+                                                                             : STATUS_FAILED;
 }
 
-static enum exit_status run_and_check(const struct site *site, const struct run_request *request,
-                                      struct error *error)
+static enum exit_status run_and_check(const struct testbed *testbed,
+                                      const struct run_request *request, struct error *error)
 {
     log_info("[3/4] Running");
-    struct run_outcome outcome = run_execute(site, request, error);
+    struct run_outcome outcome = run_execute(testbed, request, error);
     if (outcome.status == STATUS_DONE) {
         log_info("[4/4] Checking the data");
-        struct check_settings check = {.crew.view = request->settings->view};
-        outcome.status = dataset_check(site->fleet, site->database, &check, error);
+        struct check_settings check = {.dispatcher.view = request->settings->view};
+        outcome.status = dataset_check(testbed->fleet, testbed->database, &check, error);
     }
     if (!outcome.measured)
         return outcome.status;
@@ -129,14 +131,14 @@ static enum exit_status use_server(const struct settings *demo, const char *addr
 {
     struct invocation invocation;
     struct run_settings settings = {0};
-    struct site site = {0};
+    struct testbed testbed = {0};
     enum exit_status status = STATUS_FAILED;
     if (describe_run(demo, address, &invocation, &settings, error))
-        status = load(&site, demo, &settings, error);
+        status = load(&testbed, demo, &settings, error);
     if (status == STATUS_DONE)
-        status =
-            run_and_check(&site, &(struct run_request){&settings, &invocation, result, {0}}, error);
-    site_close(&site);
+        status = run_and_check(&testbed, &(struct run_request){&settings, &invocation, result, {0}},
+                               error);
+    testbed_close(&testbed);
     invocation_fini(&invocation);
     return status;
 }

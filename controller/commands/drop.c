@@ -1,16 +1,16 @@
 #include "controller/commands/command.h"
-#include "controller/dataset/dataset.h"
-#include "controller/dataset/job.h"
+#include "controller/fleet/database_fleet.h"
+#include "controller/workloads/tpcc/dataset/dataset.h"
 
-static const struct option_binding bindings[] = {JOB_OPTION_BINDINGS(0), {0}};
+static const struct option_binding bindings[] = {DATABASE_FLEET_OPTION_BINDINGS(0), {0}};
 
 static enum exit_status execute(const struct invocation *invocation, struct error *error)
 {
-    struct job job;
-    enum exit_status status = job_open(&job, invocation->settings, error);
+    struct database_fleet job;
+    enum exit_status status = database_fleet_open(&job, invocation->settings, error);
     if (status == STATUS_DONE)
         status = dataset_drop(job.fleet, job.database, error);
-    job_close(&job);
+    database_fleet_close(&job);
     return status;
 }
 
@@ -26,6 +26,6 @@ const struct command drop_command = {
                         "orderstorm drop --db postgres://bench@db1/tpcc --schema trial\n",
             .bindings = bindings,
         },
-    .settings_bytes = sizeof(struct job_settings),
+    .settings_bytes = sizeof(struct database_fleet_settings),
     .execute = execute,
 };

@@ -1,5 +1,5 @@
 // orderstorm keygen: lasting credentials for a fleet that the user starts.
-#include "common/text.h"
+#include "common/base/text.h"
 #include "controller/commands/command.h"
 #include "controller/fleet/authority.h"
 

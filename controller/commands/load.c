@@ -1,8 +1,8 @@
-#include "common/bounds.h"
-#include "common/text_file.h"
+#include "common/base/bounds.h"
+#include "common/base/text_file.h"
 #include "controller/commands/command.h"
-#include "controller/dataset/dataset.h"
-#include "controller/dataset/job.h"
+#include "controller/fleet/database_fleet.h"
+#include "controller/workloads/tpcc/dataset/dataset.h"
 
 #include <stdlib.h>
 
@@ -10,7 +10,7 @@
 
 struct settings {
     struct load_settings load;
-    struct job_settings job;
+    struct database_fleet_settings job;
 };
 
 static const struct option_spec specs[] = {
@@ -67,9 +67,9 @@ static const struct option_group own_options = {"Data", specs};
 
 static const struct option_binding bindings[] = {
     {&own_options, offsetof(struct settings, load)},
-    JOB_OPTION_BINDINGS(offsetof(struct settings, job)),
-    {&crew_options, offsetof(struct settings, load.crew)},
-    {&view_options, offsetof(struct settings, load.crew.view)},
+    DATABASE_FLEET_OPTION_BINDINGS(offsetof(struct settings, job)),
+    {&dispatcher_options, offsetof(struct settings, load.dispatcher)},
+    {&view_options, offsetof(struct settings, load.dispatcher.view)},
     {0},
 };
 
@@ -91,11 +91,11 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
     enum exit_status status = STATUS_USAGE;
     if (read_users_sql(&load->before_load, "--before-load", error) &&
         read_users_sql(&load->after_load, "--after-load", error)) {
-        struct job job;
-        status = job_open(&job, &settings->job, error);
+        struct database_fleet job;
+        status = database_fleet_open(&job, &settings->job, error);
         if (status == STATUS_DONE)
             status = dataset_load(job.fleet, job.database, load, error);
-        job_close(&job);
+        database_fleet_close(&job);
     }
     free(load->before_load.sql);
     free(load->after_load.sql);

@@ -1,13 +1,13 @@
 // orderstorm report: rebuilds a result from its journal, as it was or for another window.
-#include "common/clock.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
 #include "controller/commands/command.h"
+#include "controller/journal/journal.h"
 #include "controller/report/files.h"
-#include "controller/report/journal.h"
 #include "controller/report/output.h"
-#include "controller/report/require.h"
 #include "controller/report/result.h"
 #include "controller/run/plan_text.h"
+#include "controller/verdict/require.h"
 
 struct report_settings {
     int64_t from_ns;

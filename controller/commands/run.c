@@ -1,10 +1,10 @@
 #include "controller/run/run.h"
-#include "common/log.h"
-#include "common/text.h"
+#include "common/base/log.h"
+#include "common/base/text.h"
 #include "controller/commands/command.h"
+#include "controller/figures/summary.h"
 #include "controller/report/output.h"
-#include "controller/report/require.h"
-#include "controller/report/summary.h"
+#include "controller/verdict/require.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -46,12 +46,13 @@ static const struct option_binding bindings[] = {
     {0},
 };
 
-static enum exit_status run_and_print(const struct site *site, const struct invocation *invocation,
-                                      struct result *result, struct error *error)
+static enum exit_status run_and_print(const struct testbed *testbed,
+                                      const struct invocation *invocation, struct result *result,
+                                      struct error *error)
 {
     const struct settings *settings = invocation->settings;
     struct run_request request = {&settings->run, invocation, result, {0}};
-    struct run_outcome outcome = run_execute(site, &request, error);
+    struct run_outcome outcome = run_execute(testbed, &request, error);
     if (!outcome.measured)
         return outcome.status;
     enum exit_status verdict =
@@ -59,17 +60,17 @@ static enum exit_status run_and_print(const struct site *site, const struct invo
     return outcome.status == STATUS_DONE ? verdict : outcome.status;
 }
 
-static bool lost_an_agent(const struct site *site)
+static bool lost_an_agent(const struct testbed *testbed)
 {
-    for (size_t agent = 0; agent < fleet_size(site->fleet); agent++) {
-        if (fleet_agent(site->fleet, agent)->lost)
+    for (size_t agent = 0; agent < fleet_size(testbed->fleet); agent++) {
+        if (fleet_agent(testbed->fleet, agent)->lost)
             return true;
     }
     return false;
 }
 
 // An unsound run does not stop the series, but one that was cut short does.
-static enum exit_status repeat_runs(struct site *site, const struct invocation *invocation,
+static enum exit_status repeat_runs(struct testbed *testbed, const struct invocation *invocation,
                                     const char *folder, struct error *error)
 {
     const struct settings *settings = invocation->settings;
@@ -77,16 +78,16 @@ static enum exit_status repeat_runs(struct site *site, const struct invocation *
     uint64_t rejected = 0;
     for (uint64_t number = 1; number <= settings->repeat; number++) {
         log_info("Run %" PRIu64 " of %" PRIu64, number, settings->repeat);
-        if (number > 1 && !site_survey(site, &settings->run, error))
+        if (number > 1 && !testbed_survey(testbed, &settings->run, error))
             return STATUS_FAILED;
         char *path = text_format("%s/run-%" PRIu64, folder, number);
         struct result *result = result_create(path, error);
         free(path);
         if (!result)
             return STATUS_FAILED;
-        enum exit_status status = run_and_print(site, invocation, result, error);
+        enum exit_status status = run_and_print(testbed, invocation, result, error);
         bool judged = status == STATUS_DONE || status == STATUS_REJECTED;
-        bool whole = judged && result_summary(result)->complete && !lost_an_agent(site);
+        bool whole = judged && result_summary(result)->complete && !lost_an_agent(testbed);
         result_free(result);
         worst = status == STATUS_DONE ? worst : status;
         rejected += status == STATUS_REJECTED;
@@ -110,17 +111,17 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
     if (!result && !settings->dry_run)
         return STATUS_FAILED;
 
-    struct site site;
+    struct testbed testbed;
     enum exit_status status;
-    if (!site_open(&site, &settings->run, error))
+    if (!testbed_open(&testbed, &settings->run, error))
         status = STATUS_FAILED;
     else if (settings->dry_run)
-        status = run_rehearse(&site, &settings->run, invocation, error);
+        status = run_rehearse(&testbed, &settings->run, invocation, error);
     else if (settings->repeat > 0)
-        status = repeat_runs(&site, invocation, result_path(result), error);
+        status = repeat_runs(&testbed, invocation, result_path(result), error);
     else
-        status = run_and_print(&site, invocation, result, error);
-    site_close(&site);
+        status = run_and_print(&testbed, invocation, result, error);
+    testbed_close(&testbed);
     result_free(result);
     return status;
 }

@@ -1,14 +1,14 @@
-#include "common/bounds.h"
-#include "common/clock.h"
-#include "common/log.h"
-#include "common/parse.h"
+#include "common/base/bounds.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/base/parse.h"
 #include "controller/commands/command.h"
-#include "controller/report/folder.h"
+#include "controller/journal/folder.h"
 #include "controller/report/output.h"
-#include "controller/report/require.h"
 #include "controller/search/pages.h"
 #include "controller/search/runner.h"
 #include "controller/search/search_json.h"
+#include "controller/verdict/require.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -169,23 +169,23 @@ static bool prepare(struct search *search, struct settings *settings, struct err
            error_set(error, "a search goes by New-Orders; give them a weight in --mix");
 }
 
-static bool fit_to_site(struct search *search, const struct settings *settings,
-                        const struct site *site, struct error *error)
+static bool fit_to_testbed(struct search *search, const struct settings *settings,
+                           const struct testbed *testbed, struct error *error)
 {
     struct search_bounds *bounds = &search->bounds;
     const struct run_settings *run = &settings->run;
-    bounds->most_warehouses = run->warehouses ? (uint32_t)run->warehouses : site->warehouses;
+    bounds->most_warehouses = run->warehouses ? (uint32_t)run->warehouses : testbed->warehouses;
     bounds->first_warehouses =
         settings->start ? (uint32_t)settings->start
                         : (bounds->most_warehouses + FIRST_STEP_DIVISOR - 1) / FIRST_STEP_DIVISOR;
-    bounds->most_connections = run->connections ? 0 : site_usable_connections(site);
+    bounds->most_connections = run->connections ? 0 : testbed_usable_connections(testbed);
     search->database = "";
-    for (size_t i = 0; i < site->server_count; i++)
+    for (size_t i = 0; i < testbed->server_count; i++)
         search->database = arena_format(&search->arena, "%s%s%s", search->database, i ? ", " : "",
-                                        site->servers[i]->address);
+                                        testbed->servers[i]->address);
     const struct sweep *sweep = &search->sweep;
     for (size_t i = 0; sweep->setting == SWEEP_CONNECTIONS && i < sweep->count; i++) {
-        if (!site_check_connections(site, (uint32_t)sweep->values[i], error))
+        if (!testbed_check_connections(testbed, (uint32_t)sweep->values[i], error))
             return error_wrap(error, "--sweep");
     }
     return true;
@@ -213,10 +213,10 @@ static enum exit_status judge_answer(struct search *search, const struct option_
     return status;
 }
 
-static enum exit_status search_and_print(struct search *search, struct site *site,
+static enum exit_status search_and_print(struct search *search, struct testbed *testbed,
                                          const struct output_settings *output, struct error *error)
 {
-    enum exit_status status = runner_search(search, site, error);
+    enum exit_status status = runner_search(search, testbed, error);
     if (search->step_count == 0)
         return status;
     if (output->format == FORMAT_JSON)
@@ -238,12 +238,13 @@ static enum exit_status conduct(struct search *search, const struct settings *se
         return STATUS_FAILED;
     search->folder = resumes ? settings->out : folder.path;
 
-    struct site site;
+    struct testbed testbed;
     enum exit_status status = STATUS_FAILED;
-    if (site_open(&site, &settings->run, error) && fit_to_site(search, settings, &site, error) &&
+    if (testbed_open(&testbed, &settings->run, error) &&
+        fit_to_testbed(search, settings, &testbed, error) &&
         (!resumes || search_json_resume(search, error)))
-        status = search_and_print(search, &site, &settings->output, error);
-    site_close(&site);
+        status = search_and_print(search, &testbed, &settings->output, error);
+    testbed_close(&testbed);
     folder_release(&folder);
     return status;
 }

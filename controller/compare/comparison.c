@@ -1,7 +1,7 @@
 #include "controller/compare/comparison.h"
 
-#include "common/clock.h"
-#include "controller/compare/circumstances.h"
+#include "common/base/clock.h"
+#include "controller/compare/differences.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -75,8 +75,8 @@ bool comparison_make(struct comparison *comparison, const char *path_a, const ch
     for (size_t figure = 0; figure < FIGURES; figure++)
         compare_figure(comparison, figure);
     comparison->coverage = coverage(comparison);
-    circumstances_compare(comparison);
-    circumstances_warn(comparison);
+    differences_compare(comparison);
+    differences_warn(comparison);
     return true;
 }
 

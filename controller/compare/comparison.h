@@ -1,7 +1,7 @@
 // Side B against side A: how each figure changed, what else differed, and what to beware of.
 #pragma once
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "controller/compare/side.h"
 
 enum {
@@ -26,7 +26,7 @@ struct figure_change {
 };
 
 // Something other than the figures in which the sides differ.
-struct circumstance {
+struct setting_difference {
     const char *group; // "setting", "server" or "data"
     const char *name;
     const char *values[SIDES];
@@ -36,8 +36,8 @@ struct circumstance {
 struct comparison {
     struct side sides[SIDES];
     struct figure_change changes[FIGURES];
-    size_t circumstance_count;
-    struct circumstance *circumstances;
+    size_t difference_count;
+    struct setting_difference *differences;
     size_t warning_count;
     const char **warnings;  // sentences
     const char *coverage;   // a sentence on the noise that the intervals cover

@@ -1,8 +1,8 @@
 // The figures that are compared, and their estimates from one run or from several.
 #pragma once
 
-#include "common/histogram.h"
-#include "common/tpcc.h"
+#include "common/measure/histogram.h"
+#include "common/tpcc/tpcc.h"
 #include "controller/compare/statistics.h"
 
 enum {

@@ -1,7 +1,7 @@
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "controller/compare/formats.h"
-#include "controller/report/html/markup.h"
-#include "controller/report/html/percentile_curve.h"
+#include "controller/render/markup.h"
+#include "controller/render/percentile_curve.h"
 #include "controller/report/html/timeline.h"
 
 #include <math.h>
@@ -129,15 +129,15 @@ static void write_percentiles(struct comparison *comparison, FILE *out)
     html_section_end(out);
 }
 
-static void write_circumstances(const struct comparison *comparison, FILE *out)
+static void write_differences(const struct comparison *comparison, FILE *out)
 {
     html_section_begin(out, "differences", "What else differed");
-    if (comparison->circumstance_count == 0) {
+    if (comparison->difference_count == 0) {
         html_element(out, "p", NULL, "Nothing that the runs record.");
     } else {
         html_table_begin(out, (const char *const[]){"Kind", "Name", "A", "B", NULL});
-        for (size_t i = 0; i < comparison->circumstance_count; i++) {
-            const struct circumstance *item = &comparison->circumstances[i];
+        for (size_t i = 0; i < comparison->difference_count; i++) {
+            const struct setting_difference *item = &comparison->differences[i];
             html_row_begin(out);
             html_cell(out, item->group);
             html_cell(out, item->name);
@@ -159,7 +159,7 @@ bool comparison_write_html(struct comparison *comparison, FILE *out, struct erro
             return false;
     write_headline(comparison, out);
     write_figures(comparison, out);
-    write_circumstances(comparison, out);
+    write_differences(comparison, out);
     write_courses(courses, out);
     write_percentiles(comparison, out);
     html_page_end(out);

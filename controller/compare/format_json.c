@@ -56,8 +56,8 @@ void comparison_write_json(struct comparison *comparison, FILE *out)
         json_object_set_new(figures, comparison->changes[figure].key,
                             figure_json(comparison, figure));
     json_t *differences = json_array();
-    for (size_t i = 0; i < comparison->circumstance_count; i++) {
-        const struct circumstance *item = &comparison->circumstances[i];
+    for (size_t i = 0; i < comparison->difference_count; i++) {
+        const struct setting_difference *item = &comparison->differences[i];
         json_array_append_new(differences, json_pack("{s:s, s:s, s:s, s:s}", "group", item->group,
                                                      "name", item->name, "a", item->values[SIDE_A],
                                                      "b", item->values[SIDE_B]));

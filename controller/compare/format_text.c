@@ -1,5 +1,5 @@
 #include "controller/compare/formats.h"
-#include "controller/report/document.h"
+#include "controller/render/document.h"
 
 static void write_figures(struct document *document, const struct comparison *comparison)
 {
@@ -17,15 +17,15 @@ static void write_figures(struct document *document, const struct comparison *co
     document_table(document, &table);
 }
 
-static void write_circumstances(struct document *document, const struct comparison *comparison)
+static void write_differences(struct document *document, const struct comparison *comparison)
 {
-    if (comparison->circumstance_count == 0) {
+    if (comparison->difference_count == 0) {
         document_paragraph(document, "Nothing else that the runs record differed.");
         return;
     }
     document_paragraph(document, "What else differed:");
-    for (size_t i = 0; i < comparison->circumstance_count; i++) {
-        const struct circumstance *item = &comparison->circumstances[i];
+    for (size_t i = 0; i < comparison->difference_count; i++) {
+        const struct setting_difference *item = &comparison->differences[i];
         document_item(document, "%s, %s: %s in A, %s in B", item->group, item->name,
                       item->values[SIDE_A], item->values[SIDE_B]);
     }
@@ -39,7 +39,7 @@ void comparison_write_text(struct comparison *comparison, bool markdown, FILE *o
     document_item(&document, "B: %s", comparison_describe_side(comparison, SIDE_B));
     write_figures(&document, comparison);
     document_paragraph(&document, "%s", comparison->coverage);
-    write_circumstances(&document, comparison);
+    write_differences(&document, comparison);
     for (size_t i = 0; i < comparison->warning_count; i++)
         document_paragraph(&document, "Warning: %s", comparison->warnings[i]);
     if (comparison->limit_note != NULL)

@@ -1,6 +1,6 @@
 controller_sources += files(
-  'circumstances.c',
   'comparison.c',
+  'differences.c',
   'figures.c',
   'format_html.c',
   'format_json.c',

@@ -1,8 +1,8 @@
 #include "controller/compare/side.h"
 
-#include "common/clock.h"
-#include "common/text.h"
-#include "controller/report/journal.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "controller/journal/journal.h"
 
 #include <dirent.h>
 #include <fnmatch.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "controller/compare/figures.h"
-#include "controller/report/summary.h"
+#include "controller/figures/summary.h"
 
 struct side_run {
     const char *folder;

@@ -1,1 +1,3 @@
-controller_sources += files('private_server.c')
+controller_sources += files(
+  'private_server.c',
+)

@@ -1,11 +1,11 @@
 #include "controller/demo/private_server.h"
 
-#include "common/clock.h"
-#include "common/interrupt.h"
-#include "common/log.h"
-#include "common/memory.h"
-#include "common/process.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/interrupt.h"
+#include "common/base/log.h"
+#include "common/base/memory.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 // A throwaway PostgreSQL in a temporary folder, on a Unix socket that only its user can reach.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 
 struct private_server;
 

@@ -1,10 +1,10 @@
 #include "controller/fleet/fleet.h"
 
-#include "common/log.h"
-#include "common/message.h"
-#include "common/text.h"
+#include "common/base/log.h"
+#include "common/base/message.h"
+#include "common/base/text.h"
 #include "common/wire/descriptors.h"
-#include "controller/fleet/keeper.h"
+#include "controller/fleet/supervisor.h"
 
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -21,7 +21,7 @@ enum {
 struct fleet {
     struct fleet_plan plan;
     struct hub hub;
-    struct keeper *keeper;
+    struct supervisor *supervisor;
     struct fleet_agent *agents;
     bool *is_dismissed;
     size_t size;
@@ -87,9 +87,9 @@ struct fleet *fleet_start(const struct fleet_settings *settings, struct error *e
         fleet_plan_list_hosts(&fleet->plan, error) && check_descriptors(&fleet->plan, error)) {
         if (hub_open(&fleet->hub, &fleet->plan, error)) {
             announce(fleet);
-            fleet->keeper = keeper_start(&fleet->plan, &fleet->hub, error);
+            fleet->supervisor = supervisor_start(&fleet->plan, &fleet->hub, error);
         }
-        if (fleet->keeper) {
+        if (fleet->supervisor) {
             describe_agents(fleet);
             return fleet;
         }
@@ -104,7 +104,7 @@ void fleet_stop(struct fleet *fleet)
 {
     if (!fleet)
         return;
-    keeper_stop(fleet->keeper);
+    supervisor_stop(fleet->supervisor);
     hub_close(&fleet->hub);
     fleet_plan_fini(&fleet->plan);
     message_free(fleet->report);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "controller/fleet/clock_estimate.h"
-#include "controller/fleet/settings.h"
+#include "controller/launch/settings.h"
 #include "link.pb-c.h"
 
 struct fleet;

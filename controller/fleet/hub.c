@@ -1,7 +1,7 @@
 #include "controller/fleet/hub.h"
 
-#include "common/random.h"
-#include "common/text.h"
+#include "common/base/random.h"
+#include "common/base/text.h"
 #include "controller/fleet/authority.h"
 
 #include <errno.h>

@@ -1,10 +1,10 @@
 // The controller's listening end: the socket, its credentials, and the membership behind it.
 #pragma once
 
-#include "common/interrupt.h"
+#include "common/base/interrupt.h"
 #include "common/wire/server.h"
 #include "controller/fleet/membership.h"
-#include "controller/fleet/plan.h"
+#include "controller/launch/plan.h"
 
 struct hub {
     pthread_mutex_t lock;

@@ -1,8 +1,8 @@
 #include "controller/fleet/membership.h"
 
-#include "common/bounds.h"
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/bounds.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,17 +1,12 @@
 controller_sources += files(
   'authority.c',
-  'bootstrap.c',
-  'bundle.c',
-  'child.c',
   'clock_estimate.c',
+  'database.c',
+  'database_fleet.c',
+  'dispatcher.c',
   'fleet.c',
-  'hosts.c',
   'hub.c',
-  'keeper.c',
-  'launch.c',
-  'launcher.c',
   'membership.c',
-  'plan.c',
-  'settings.c',
+  'supervisor.c',
+  'task_queue.c',
 )
-controller_sources += embed.process('bootstrap.sh')

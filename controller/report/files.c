@@ -1,6 +1,6 @@
 #include "controller/report/files.h"
 
-#include "controller/report/draft.h"
+#include "controller/journal/draft.h"
 #include "controller/report/html/html.h"
 #include "controller/report/result_json.h"
 #include "controller/report/series.h"

@@ -1,7 +1,7 @@
 // The files that a result folder derives from its journal.
 #pragma once
 
-#include "controller/report/summary.h"
+#include "controller/figures/summary.h"
 
 // Writes them side by side, each on a thread. Each replaces its older copy whole or not at all; one
 // that fails does not keep the others from being written.

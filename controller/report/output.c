@@ -1,9 +1,9 @@
 #include "controller/report/output.h"
 
-#include "common/log.h"
-#include "controller/report/require.h"
+#include "common/base/log.h"
 #include "controller/report/result_json.h"
 #include "controller/report/sections.h"
+#include "controller/verdict/require.h"
 
 #include <errno.h>
 #include <string.h>

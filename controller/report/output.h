@@ -1,8 +1,8 @@
 // The summary on standard output, and the options that shape it: --format and --require.
 #pragma once
 
-#include "common/exit_status.h"
-#include "common/options.h"
+#include "common/base/exit_status.h"
+#include "common/cli/options.h"
 
 struct summary;
 

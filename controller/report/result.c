@@ -1,10 +1,10 @@
 #include "controller/report/result.h"
 
-#include "common/text.h"
-#include "controller/report/delivery_log.h"
+#include "common/base/text.h"
+#include "controller/journal/folder.h"
+#include "controller/journal/journal.h"
 #include "controller/report/files.h"
-#include "controller/report/folder.h"
-#include "controller/report/journal.h"
+#include "controller/workloads/tpcc/delivery_log.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 // A result folder while its run goes on: the journal, and at the end every report made from it.
 #pragma once
 
-#include "common/exit_status.h"
-#include "common/options.h"
+#include "common/base/exit_status.h"
+#include "common/cli/options.h"
 #include "journal.pb-c.h"
 
 struct result;

@@ -1,8 +1,8 @@
 #include "controller/report/result_json.h"
 
-#include "common/clock.h"
-#include "controller/report/require.h"
-#include "controller/report/timestamp.h"
+#include "common/base/clock.h"
+#include "controller/journal/timestamp.h"
+#include "controller/verdict/require.h"
 
 #include <jansson.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 // The parts of the summary that a person reads, as text or Markdown. For this folder only.
 #pragma once
 
-#include "common/options.h"
-#include "controller/report/document.h"
-#include "controller/report/summary.h"
+#include "common/cli/options.h"
+#include "controller/figures/summary.h"
+#include "controller/render/document.h"
 
 // The throughput, the verdict in two words, and what was run.
 void sections_headline(struct document *document, const struct summary *summary);

@@ -1,5 +1,5 @@
-#include "common/clock.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
 #include "controller/report/sections.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
-#include "controller/report/require.h"
 #include "controller/report/sections.h"
+#include "controller/verdict/require.h"
 
 #include <stdlib.h>
 

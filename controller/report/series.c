@@ -1,6 +1,6 @@
 #include "controller/report/series.h"
 
-#include "controller/report/journal.h"
+#include "controller/journal/journal.h"
 
 bool series_visit(const struct summary *summary, const char *folder,
                   void (*visit)(void *context, const Pb__Interval *interval), void *context,

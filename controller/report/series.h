@@ -2,7 +2,7 @@
 // hold no text from users, agents or servers. The caller checks `out` for errors.
 #pragma once
 
-#include "controller/report/summary.h"
+#include "controller/figures/summary.h"
 
 #include <stdio.h>
 

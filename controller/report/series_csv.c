@@ -1,7 +1,7 @@
-#include "common/clock.h"
-#include "common/message.h"
+#include "common/base/clock.h"
+#include "common/base/message.h"
+#include "controller/journal/timestamp.h"
 #include "controller/report/series.h"
-#include "controller/report/timestamp.h"
 
 #include <inttypes.h>
 

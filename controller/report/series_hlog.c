@@ -1,6 +1,6 @@
-#include "common/clock.h"
+#include "common/base/clock.h"
+#include "controller/journal/timestamp.h"
 #include "controller/report/series.h"
-#include "controller/report/timestamp.h"
 
 #include <endian.h>
 #include <inttypes.h>

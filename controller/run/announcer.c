@@ -1,7 +1,7 @@
 #include "controller/run/announcer.h"
 
-#include "common/clock.h"
-#include "common/log.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
 #include "controller/run/plan_text.h"
 
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 #include "controller/run/coordinator.h"
 
-#include "common/clock.h"
-#include "common/message.h"
-#include "controller/report/record.h"
+#include "common/base/clock.h"
+#include "common/base/message.h"
+#include "controller/journal/record.h"
 #include "controller/run/merger.h"
 #include "controller/run/plan.h"
 

@@ -1,9 +1,9 @@
 #include "controller/run/header.h"
 
-#include "common/bounds.h"
-#include "common/clock.h"
-#include "common/message.h"
-#include "common/text.h"
+#include "common/base/bounds.h"
+#include "common/base/clock.h"
+#include "common/base/message.h"
+#include "common/base/text.h"
 #include "controller/run/plan.h"
 
 #include <math.h>
@@ -19,20 +19,21 @@ enum {
 // Apart from the terminals' streams, which count up from 0.
 #define CONSTANTS_STREAM UINT64_MAX
 
-static Pb__Workload *make_workload(const struct site *site, const struct run_settings *settings,
-                                   struct arena *arena)
+static Pb__Workload *make_workload(const struct testbed *testbed,
+                                   const struct run_settings *settings, struct arena *arena)
 {
     Pb__Workload *workload = message_new(arena, &pb__workload__descriptor);
     workload->n_deck = TRANSACTION_TYPES;
     workload->deck = arena_new(arena, TRANSACTION_TYPES, sizeof *workload->deck);
     memcpy(workload->deck, settings->deck, sizeof settings->deck);
-    workload->warehouses = settings->warehouses ? (uint32_t)settings->warehouses : site->warehouses;
+    workload->warehouses =
+        settings->warehouses ? (uint32_t)settings->warehouses : testbed->warehouses;
     workload->seed = settings->seed_given ? settings->seed : (uint32_t)random_unpredictable();
 
     struct random random = random_stream(workload->seed, CONSTANTS_STREAM);
     workload->c_id = random_between(&random, 0, TPCC_A_CUSTOMER);
     workload->c_item = random_between(&random, 0, TPCC_A_ITEM);
-    workload->c_last = tpcc_choose_c_run(&random, site->dataset ? site->dataset->c_load : 0);
+    workload->c_last = tpcc_choose_c_run(&random, testbed->dataset ? testbed->dataset->c_load : 0);
 
     workload->wait_scale = settings->wait_scale;
     workload->sql = (Pb__SqlMode)settings->sql;
@@ -63,32 +64,32 @@ static uint32_t simulated_spare_connections(const Pb__Workload *workload)
     return (uint32_t)fmin(fmax(wanted, SIMULATED_SPARE_CONNECTIONS), MAX_CONNECTIONS);
 }
 
-static bool plan_agents(Pb__Header *header, const struct site *site, uint32_t connections,
+static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint32_t connections,
                         struct arena *arena, struct error *error)
 {
-    size_t count = header->n_agents = fleet_size(site->fleet);
+    size_t count = header->n_agents = fleet_size(testbed->fleet);
     header->agents = arena_new(arena, count, sizeof(Pb__AgentPlan *));
     struct plan_agent *offers = arena_new(arena, count, sizeof *offers);
     Pb__Share *shares = arena_new(arena, count, sizeof *shares);
     for (size_t i = 0; i < count; i++) {
-        const struct fleet_agent *agent = fleet_agent(site->fleet, i);
+        const struct fleet_agent *agent = fleet_agent(testbed->fleet, i);
         offers[i] = (struct plan_agent){agent->weight, agent->cores, agent->threads};
         Pb__AgentPlan *plan = header->agents[i] = message_new(arena, &pb__agent_plan__descriptor);
         plan->name = arena_text(arena, agent->name);
         plan->host = arena_text(arena, agent->host);
         plan->version = arena_text(arena, agent->version);
         plan->cores = agent->cores;
-        plan->clock_uncertainty_ns = fleet_clock(site->fleet, i).uncertainty_ns;
+        plan->clock_uncertainty_ns = fleet_clock(testbed->fleet, i).uncertainty_ns;
         plan->share = &shares[i];
     }
-    bool ranged = header->workload->routing == PB__ROUTING__RANGES && site->server_count > 1;
+    bool ranged = header->workload->routing == PB__ROUTING__RANGES && testbed->server_count > 1;
     struct plan_request request = {
         .warehouses = header->workload->warehouses,
         .connections = connections,
         .default_connections = header->workload->simulated
                                    ? simulated_spare_connections(header->workload)
-                                   : site_usable_connections(site),
-        .routed_endpoints = ranged ? (uint32_t)site->server_count : 1,
+                                   : testbed_usable_connections(testbed),
+        .routed_endpoints = ranged ? (uint32_t)testbed->server_count : 1,
         .agent_count = count,
         .agents = offers,
     };
@@ -161,7 +162,7 @@ static void list_settings(Pb__Header *header, const struct invocation *invocatio
     options_visit(invocation, add_given_setting, &list);
 }
 
-Pb__Header *header_plan(const struct site *site, const struct run_settings *settings,
+Pb__Header *header_plan(const struct testbed *testbed, const struct run_settings *settings,
                         const struct invocation *invocation, struct arena *arena,
                         struct error *error)
 {
@@ -169,12 +170,12 @@ Pb__Header *header_plan(const struct site *site, const struct run_settings *sett
     header->version = ORDERSTORM_VERSION;
     header->command = invocation->command;
     header->label = arena_text(arena, settings->label ? settings->label : "");
-    header->n_servers = site->server_count;
-    header->servers = site->servers;
-    header->dataset = site->dataset;
+    header->n_servers = testbed->server_count;
+    header->servers = testbed->servers;
+    header->dataset = testbed->dataset;
     header->allow_outages = settings->allow_outages;
-    header->workload = make_workload(site, settings, arena);
-    if (!plan_agents(header, site, (uint32_t)settings->connections, arena, error))
+    header->workload = make_workload(testbed, settings, arena);
+    if (!plan_agents(header, testbed, (uint32_t)settings->connections, arena, error))
         return NULL;
     list_settings(header, invocation, arena);
     return header;

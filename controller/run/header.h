@@ -1,10 +1,10 @@
 // A run as planned: the first record of its journal.
 #pragma once
 
-#include "controller/run/site.h"
+#include "controller/run/testbed.h"
 #include "journal.pb-c.h"
 
-// The header lives in the arena and points into the site. NULL means wrong usage.
-Pb__Header *header_plan(const struct site *site, const struct run_settings *settings,
+// The header lives in the arena and points into the testbed. NULL means wrong usage.
+Pb__Header *header_plan(const struct testbed *testbed, const struct run_settings *settings,
                         const struct invocation *invocation, struct arena *arena,
                         struct error *error);

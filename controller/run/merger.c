@@ -1,7 +1,7 @@
 #include "controller/run/merger.h"
 
-#include "common/interval.h"
-#include "common/message.h"
+#include "common/base/message.h"
+#include "common/measure/interval.h"
 
 #include <stdlib.h>
 #include <sys/queue.h>

@@ -2,7 +2,7 @@
 // reporting has sent it.
 #pragma once
 
-#include "common/memory.h"
+#include "common/base/memory.h"
 #include "interval.pb-c.h"
 
 #include <stdbool.h>

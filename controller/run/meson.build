@@ -3,12 +3,11 @@ controller_sources += files(
   'coordinator.c',
   'header.c',
   'merger.c',
-  'mix.c',
   'plan.c',
   'plan_text.c',
   'preflight.c',
   'run.c',
   'sampler.c',
   'settings.c',
-  'site.c',
+  'testbed.c',
 )

@@ -1,7 +1,7 @@
 #include "controller/run/plan.h"
 
-#include "common/memory.h"
-#include "common/text.h"
+#include "common/base/memory.h"
+#include "common/base/text.h"
 
 #include <assert.h>
 #include <stdlib.h>

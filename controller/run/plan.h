@@ -1,7 +1,7 @@
 // Which agent drives which warehouses, over how many connections and loops. Pure arithmetic.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "run.pb-c.h"
 
 #include <stdbool.h>

@@ -1,7 +1,7 @@
 #include "controller/run/plan_text.h"
 
-#include "common/clock.h"
-#include "common/options_file.h"
+#include "common/base/clock.h"
+#include "common/cli/options_file.h"
 #include "controller/run/plan.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 // A planned run, for people.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "journal.pb-c.h"
 
 #include <stdio.h>

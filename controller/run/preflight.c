@@ -1,9 +1,9 @@
 #include "controller/run/preflight.h"
 
-#include "common/clock.h"
-#include "common/log.h"
-#include "common/message.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/base/message.h"
+#include "common/base/text.h"
 #include "controller/run/plan.h"
 
 #include <stdlib.h>
@@ -22,10 +22,10 @@ enum {
     DESCRIPTORS_PER_AGENT = 32,
 };
 
-static bool check_agent(const struct site *site, const Pb__Header *header, size_t index,
+static bool check_agent(const struct testbed *testbed, const Pb__Header *header, size_t index,
                         struct error *error)
 {
-    const struct fleet_agent *agent = fleet_agent(site->fleet, index);
+    const struct fleet_agent *agent = fleet_agent(testbed->fleet, index);
     const Pb__AgentPlan *plan = header->agents[index];
     if (agent->lost)
         return error_set(error, "agent %s was lost; start the fleet again", agent->name);
@@ -57,17 +57,17 @@ static bool check_agent(const struct site *site, const Pb__Header *header, size_
 }
 
 // On each endpoint, since nothing says that they share one catalogue.
-static bool install_procedures(const struct site *site, struct error *error)
+static bool install_procedures(const struct testbed *testbed, struct error *error)
 {
-    for (uint32_t endpoint = 0; endpoint < site->server_count; endpoint++) {
+    for (uint32_t endpoint = 0; endpoint < testbed->server_count; endpoint++) {
         Pb__InstallProcedures install = PB__INSTALL_PROCEDURES__INIT;
         Pb__Task task = PB__TASK__INIT;
-        task.database = site->database;
+        task.database = testbed->database;
         task.endpoint = endpoint;
         task.timeout_ns = INSTALL_TIMEOUT_NS;
         task.kind_case = PB__TASK__KIND_INSTALL_PROCEDURES;
         task.install_procedures = &install;
-        Pb__TaskResult *result = fleet_call(site->fleet, &task, error);
+        Pb__TaskResult *result = fleet_call(testbed->fleet, &task, error);
         if (!result)
             return false;
         message_free(result);
@@ -81,11 +81,12 @@ struct roll_call {
     int64_t deadline_ns;
 };
 
-static void send_prepare(const struct site *site, const Pb__Header *header, struct roll_call *call)
+static void send_prepare(const struct testbed *testbed, const Pb__Header *header,
+                         struct roll_call *call)
 {
     Pb__PrepareRun prepare = PB__PREPARE_RUN__INIT;
     prepare.workload = header->workload;
-    prepare.database = site->database;
+    prepare.database = testbed->database;
     Pb__Command command = PB__COMMAND__INIT;
     command.kind_case = PB__COMMAND__KIND_PREPARE_RUN;
     command.prepare_run = &prepare;
@@ -94,10 +95,10 @@ static void send_prepare(const struct site *site, const Pb__Header *header, stru
         prepare.share = header->agents[agent]->share;
         if (share_warehouses(prepare.share) == 0)
             continue;
-        fleet_send(site->fleet, agent, &command);
+        fleet_send(testbed->fleet, agent, &command);
         call->awaited[agent] = true;
         call->awaited_count++;
-        if (site->database && prepare.share->connections > most_connections)
+        if (testbed->database && prepare.share->connections > most_connections)
             most_connections = prepare.share->connections;
     }
     call->deadline_ns =
@@ -143,14 +144,14 @@ static bool take_event(Pb__Header *header, struct roll_call *call, struct fleet_
     return true;
 }
 
-static bool prepare_agents(const struct site *site, Pb__Header *header, struct error *error)
+static bool prepare_agents(const struct testbed *testbed, Pb__Header *header, struct error *error)
 {
     struct roll_call call = {.awaited = memory_new(header->n_agents, sizeof(bool))};
-    send_prepare(site, header, &call);
+    send_prepare(testbed, header, &call);
     bool going = true;
     int64_t progress_ns = clock_now_ns() + PROGRESS_PERIOD_NS;
     while (going && call.awaited_count > 0) {
-        struct fleet_event event = fleet_next(site->fleet, progress_ns);
+        struct fleet_event event = fleet_next(testbed->fleet, progress_ns);
         if (event.kind == FLEET_TIMEOUT)
             progress_ns = clock_now_ns() + PROGRESS_PERIOD_NS;
         going = take_event(header, &call, event, error);
@@ -159,15 +160,15 @@ static bool prepare_agents(const struct site *site, Pb__Header *header, struct e
     return going;
 }
 
-bool preflight(const struct site *site, Pb__Header *header, struct error *error)
+bool preflight(const struct testbed *testbed, Pb__Header *header, struct error *error)
 {
     for (size_t agent = 0; agent < header->n_agents; agent++) {
         if (share_warehouses(header->agents[agent]->share) > 0 &&
-            !check_agent(site, header, agent, error))
+            !check_agent(testbed, header, agent, error))
             return false;
     }
     bool uses_procedures = header->workload->sql == PB__SQL_MODE__PROCEDURES;
-    return site_check_connections(site, header->connections, error) &&
-           (!uses_procedures || install_procedures(site, error)) &&
-           prepare_agents(site, header, error);
+    return testbed_check_connections(testbed, header->connections, error) &&
+           (!uses_procedures || install_procedures(testbed, error)) &&
+           prepare_agents(testbed, header, error);
 }

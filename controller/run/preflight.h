@@ -1,10 +1,10 @@
 // Everything that can be known to be wrong before any load is applied.
 #pragma once
 
-#include "controller/run/site.h"
+#include "controller/run/testbed.h"
 #include "journal.pb-c.h"
 
 // Checks clocks, descriptor limits and spare connections, then has every agent open its
 // connections, and notes in the header which share a host with the database. On success the agents
-// await StartRun; after failure they are fit only for site_close.
-bool preflight(const struct site *site, Pb__Header *header, struct error *error);
+// await StartRun; after failure they are fit only for testbed_close.
+bool preflight(const struct testbed *testbed, Pb__Header *header, struct error *error);

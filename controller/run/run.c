@@ -1,10 +1,11 @@
 #include "controller/run/run.h"
 
-#include "common/clock.h"
-#include "common/interrupt.h"
-#include "common/log.h"
-#include "common/process.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/interrupt.h"
+#include "common/base/log.h"
+#include "common/base/process.h"
+#include "common/base/text.h"
+#include "controller/live/run_view.h"
 #include "controller/run/announcer.h"
 #include "controller/run/coordinator.h"
 #include "controller/run/header.h"
@@ -12,7 +13,6 @@
 #include "controller/run/plan_text.h"
 #include "controller/run/preflight.h"
 #include "controller/run/sampler.h"
-#include "controller/view/run_view.h"
 
 #include <stdlib.h>
 
@@ -23,7 +23,7 @@
 
 // Carries out the coordinator's actions, and feeds it the fleet's events.
 struct run {
-    const struct site *site;
+    const struct testbed *testbed;
     const struct run_request *request;
     Pb__Header *header;
     struct run_view *view;
@@ -79,12 +79,12 @@ static void log_deliveries(void *context, const Pb__DeliveryEntries *deliveries)
 
 static void send(void *context, size_t agent, const Pb__Command *command)
 {
-    fleet_send(((struct run *)context)->site->fleet, agent, command);
+    fleet_send(((struct run *)context)->testbed->fleet, agent, command);
 }
 
 static void dismiss(void *context, size_t agent, const char *cause)
 {
-    fleet_dismiss(((struct run *)context)->site->fleet, agent, cause);
+    fleet_dismiss(((struct run *)context)->testbed->fleet, agent, cause);
 }
 
 static void start_agents(struct run *run)
@@ -107,7 +107,7 @@ static void start_agents(struct run *run)
     for (size_t agent = 0; agent < header->n_agents; agent++) {
         if (share_warehouses(header->agents[agent]->share) == 0)
             continue;
-        struct clock_mapping clock = fleet_clock(run->site->fleet, agent);
+        struct clock_mapping clock = fleet_clock(run->testbed->fleet, agent);
         header->agents[agent]->clock_uncertainty_ns = clock.uncertainty_ns;
         start.agent_clock_ns = run->start_ns + clock.offset_ns;
         send(run, agent, &command);
@@ -161,7 +161,7 @@ static void follow_agents(struct run *run)
 {
     int64_t chores_due_ns = clock_now_ns();
     while (!coordinator_is_done(run->coordinator)) {
-        struct fleet_event event = fleet_next(run->site->fleet, chores_due_ns);
+        struct fleet_event event = fleet_next(run->testbed->fleet, chores_due_ns);
         take_event(run, event);
         // Only with no report waiting: if we were held up ourselves, the agents are not to blame.
         if (event.kind == FLEET_TIMEOUT)
@@ -186,7 +186,7 @@ static void measure(struct run *run)
     struct coordinator_actions actions = {run, record, show_status, log_deliveries, send, dismiss};
     run->coordinator = coordinator_new(run->header, settings->on_agent_loss == LOSS_STOPS_RUN,
                                        settings->fleet.agent_timeout_ns, actions);
-    sampler_init(&run->sampler, run->site, coordinator_end_ns(run->coordinator));
+    sampler_init(&run->sampler, run->testbed, coordinator_end_ns(run->coordinator));
     follow_agents(run);
     coordinator_free(run->coordinator);
 
@@ -200,19 +200,19 @@ static void measure(struct run *run)
     free(run->hopeless_reason);
 }
 
-struct run_outcome run_execute(const struct site *site, const struct run_request *request,
+struct run_outcome run_execute(const struct testbed *testbed, const struct run_request *request,
                                struct error *error)
 {
     const struct run_settings *settings = request->settings;
     struct arena arena = {0};
-    struct run run = {.site = site, .request = request};
+    struct run run = {.testbed = testbed, .request = request};
     struct run_outcome outcome = {.status = STATUS_USAGE};
-    run.header = header_plan(site, settings, request->invocation, &arena, error);
+    run.header = header_plan(testbed, settings, request->invocation, &arena, error);
     if (!run.header)
         goto done;
     outcome.status = STATUS_FAILED;
     run.view = run_view_new(&settings->view, settings->metrics, error);
-    if (!run.view || !preflight(site, run.header, error))
+    if (!run.view || !preflight(testbed, run.header, error))
         goto done;
 
     measure(&run);
@@ -227,17 +227,17 @@ done:
     return outcome;
 }
 
-enum exit_status run_rehearse(const struct site *site, const struct run_settings *settings,
+enum exit_status run_rehearse(const struct testbed *testbed, const struct run_settings *settings,
                               const struct invocation *invocation, struct error *error)
 {
     struct arena arena = {0};
     enum exit_status status = STATUS_USAGE;
-    Pb__Header *header = header_plan(site, settings, invocation, &arena, error);
+    Pb__Header *header = header_plan(testbed, settings, invocation, &arena, error);
     if (header) {
         plan_text_print(header, stdout);
         fflush(stdout);
         header->workload->sql = PB__SQL_MODE__PIPELINED; // installs no procedures
-        status = preflight(site, header, error) ? STATUS_DONE : STATUS_FAILED;
+        status = preflight(testbed, header, error) ? STATUS_DONE : STATUS_FAILED;
     }
     if (status == STATUS_DONE)
         log_info("The preflight passed. Nothing was run.");

@@ -1,8 +1,8 @@
-// One run on a site, from its plan to its finished result folder.
+// One run on a testbed, from its plan to its finished result folder.
 #pragma once
 
 #include "controller/report/result.h"
-#include "controller/run/site.h"
+#include "controller/run/testbed.h"
 
 // Sees each record after the journal has. Returning a reason stops the run as hopeless; NULL lets
 // it go on.
@@ -20,15 +20,15 @@ struct run_request {
 
 struct run_outcome {
     bool measured; // the run began, so result_summary has its figures, whatever the status
-    // STATUS_DONE leaves the verdict to the caller, and the site fit for another run unless an
+    // STATUS_DONE leaves the verdict to the caller, and the testbed fit for another run unless an
     // agent was lost. STATUS_USAGE and STATUS_FAILED come with an error.
     enum exit_status status;
 };
 
-// The site's survey goes into the result: before a second run, renew it with site_survey.
-struct run_outcome run_execute(const struct site *site, const struct run_request *request,
+// The testbed's survey goes into the result: before a second run, renew it with testbed_survey.
+struct run_outcome run_execute(const struct testbed *testbed, const struct run_request *request,
                                struct error *error);
 
 // Prints the plan and does the preflight, but changes nothing in the database.
-enum exit_status run_rehearse(const struct site *site, const struct run_settings *settings,
+enum exit_status run_rehearse(const struct testbed *testbed, const struct run_settings *settings,
                               const struct invocation *invocation, struct error *error);

@@ -1,6 +1,6 @@
 #include "controller/run/sampler.h"
 
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 // Each sample costs the server a connection, so take only as many as a chart can show.
 #define MIN_PERIOD_NS (2 * NS_PER_S)
@@ -11,12 +11,12 @@ enum {
     SAMPLES_PER_RUN = 200
 };
 
-void sampler_init(struct sampler *sampler, const struct site *site, int64_t run_ns)
+void sampler_init(struct sampler *sampler, const struct testbed *testbed, int64_t run_ns)
 {
     int64_t period_ns = run_ns / SAMPLES_PER_RUN;
     period_ns = period_ns < MIN_PERIOD_NS ? MIN_PERIOD_NS : period_ns;
     period_ns = period_ns > MAX_PERIOD_NS ? MAX_PERIOD_NS : period_ns;
-    *sampler = (struct sampler){.site = site, .period_ns = period_ns};
+    *sampler = (struct sampler){.testbed = testbed, .period_ns = period_ns};
 }
 
 void sampler_poll(struct sampler *sampler, int64_t now_ns)
@@ -24,7 +24,7 @@ void sampler_poll(struct sampler *sampler, int64_t now_ns)
     if (now_ns < sampler->next_ns)
         return;
     sampler->next_ns = (now_ns / sampler->period_ns + 1) * sampler->period_ns;
-    struct fleet *fleet = sampler->site->fleet;
+    struct fleet *fleet = sampler->testbed->fleet;
     size_t agent = 0;
     while (agent < fleet_size(fleet) && fleet_agent(fleet, agent)->lost)
         agent++;
@@ -33,11 +33,11 @@ void sampler_poll(struct sampler *sampler, int64_t now_ns)
 
     Pb__SampleServer sample = PB__SAMPLE_SERVER__INIT;
     Pb__Task task = PB__TASK__INIT;
-    task.database = sampler->site->database;
+    task.database = sampler->testbed->database;
     task.timeout_ns = SAMPLE_TIMEOUT_NS;
     task.kind_case = PB__TASK__KIND_SAMPLE_SERVER;
     task.sample_server = &sample;
-    for (; task.endpoint < sampler->site->server_count; task.endpoint++) {
+    for (; task.endpoint < sampler->testbed->server_count; task.endpoint++) {
         typeof(sampler->endpoints[0]) *endpoint = &sampler->endpoints[task.endpoint];
         if (endpoint->awaited && now_ns < endpoint->asked_ns + 2 * SAMPLE_TIMEOUT_NS)
             continue;
@@ -50,7 +50,7 @@ void sampler_poll(struct sampler *sampler, int64_t now_ns)
 bool sampler_take(struct sampler *sampler, int64_t now_ns, const Pb__TaskResult *result,
                   Pb__ServerSample *sample)
 {
-    for (uint32_t i = 0; i < sampler->site->server_count; i++) {
+    for (uint32_t i = 0; i < sampler->testbed->server_count; i++) {
         if (!sampler->endpoints[i].awaited || sampler->endpoints[i].task_id != result->id)
             continue;
         sampler->endpoints[i].awaited = false;

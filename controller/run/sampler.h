@@ -2,11 +2,11 @@
 // start.
 #pragma once
 
-#include "common/bounds.h"
-#include "controller/run/site.h"
+#include "common/base/bounds.h"
+#include "controller/run/testbed.h"
 
 struct sampler {
-    const struct site *site;
+    const struct testbed *testbed;
     int64_t period_ns;
     int64_t next_ns;
     struct {
@@ -16,7 +16,7 @@ struct sampler {
     } endpoints[MAX_ENDPOINTS];
 };
 
-void sampler_init(struct sampler *sampler, const struct site *site, int64_t run_ns);
+void sampler_init(struct sampler *sampler, const struct testbed *testbed, int64_t run_ns);
 // Asks for the samples that are due.
 void sampler_poll(struct sampler *sampler, int64_t now_ns);
 // Whether the result is a sample; then `sample` points into it. A failed one is only a gap.

@@ -1,8 +1,8 @@
 #include "controller/run/settings.h"
 
-#include "common/bounds.h"
+#include "common/base/bounds.h"
 #include "common/wire/http_page.h"
-#include "controller/run/mix.h"
+#include "controller/workloads/tpcc/mix.h"
 
 #define FIELD(name) offsetof(struct run_settings, name)
 

@@ -1,10 +1,10 @@
 // The options that describe one run, for every command that makes runs.
 #pragma once
 
-#include "common/tpcc.h"
-#include "controller/dataset/database.h"
-#include "controller/fleet/settings.h"
-#include "controller/view/settings.h"
+#include "common/tpcc/tpcc.h"
+#include "controller/fleet/database.h"
+#include "controller/launch/settings.h"
+#include "controller/live/settings.h"
 #include "run.pb-c.h"
 
 #include <stddef.h>

@@ -1,7 +1,7 @@
 #include "controller/search/criteria.h"
 
-#include "common/clock.h"
-#include "controller/report/require.h"
+#include "common/base/clock.h"
+#include "controller/verdict/require.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 // When a step passes, and when it can be given up before its end.
 #pragma once
 
-#include "common/options.h"
-#include "controller/report/summary.h"
+#include "common/cli/options.h"
+#include "controller/figures/summary.h"
 #include "controller/search/decide.h"
 
 struct criteria {

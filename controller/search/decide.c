@@ -1,6 +1,6 @@
 #include "controller/search/decide.h"
 
-#include "common/tpcc.h"
+#include "common/tpcc/tpcc.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
-#include "controller/report/html/chart.h"
-#include "controller/report/html/markup.h"
+#include "controller/render/chart.h"
+#include "controller/render/markup.h"
 #include "controller/search/conclusion.h"
 #include "controller/search/pages.h"
 

@@ -1,4 +1,4 @@
-#include "controller/report/document.h"
+#include "controller/render/document.h"
 #include "controller/search/conclusion.h"
 #include "controller/search/pages.h"
 

@@ -1,9 +1,9 @@
 #include "controller/search/runner.h"
 
-#include "common/clock.h"
-#include "common/interrupt.h"
-#include "common/log.h"
-#include "controller/report/draft.h"
+#include "common/base/clock.h"
+#include "common/base/interrupt.h"
+#include "common/base/log.h"
+#include "controller/journal/draft.h"
 #include "controller/run/run.h"
 #include "controller/search/conclusion.h"
 #include "controller/search/pages.h"
@@ -94,8 +94,8 @@ static void record_step(struct search *search, struct step step, const struct su
         log_info("%s failed: %s", step.folder, step.reason);
 }
 
-static enum exit_status take_step(struct search *search, const struct site *site, struct step step,
-                                  bool is_repeat, struct error *error)
+static enum exit_status take_step(struct search *search, const struct testbed *testbed,
+                                  struct step step, bool is_repeat, struct error *error)
 {
     step.folder = name_step(search);
     struct result *result =
@@ -114,7 +114,7 @@ static enum exit_status take_step(struct search *search, const struct site *site
     struct run_request request = {&settings, search->invocation, result, {0}};
     if (step.purpose != STEP_SWEEP)
         request.watcher = (struct run_watcher){watch_prospects, prospects};
-    enum exit_status status = run_execute(site, &request, error).status;
+    enum exit_status status = run_execute(testbed, &request, error).status;
     if (status == STATUS_DONE && !check_judgeable(result_summary(result), error))
         status = STATUS_FAILED;
     if (status == STATUS_DONE && !is_repeat && was_disturbed(result_summary(result)))
@@ -128,7 +128,7 @@ static enum exit_status take_step(struct search *search, const struct site *site
     return status;
 }
 
-enum exit_status runner_search(struct search *search, struct site *site, struct error *error)
+enum exit_status runner_search(struct search *search, struct testbed *testbed, struct error *error)
 {
     announce(search);
     bool is_repeat = false;
@@ -136,10 +136,10 @@ enum exit_status runner_search(struct search *search, struct site *site, struct 
         struct decision decision = search_decision(search);
         if (decision.ending != ENDING_NONE)
             return STATUS_DONE;
-        if (!is_first && (!settle(search, error) || !site_survey(site, search->run, error)))
+        if (!is_first && (!settle(search, error) || !testbed_survey(testbed, search->run, error)))
             break;
         size_t counted = search->step_count;
-        enum exit_status status = take_step(search, site, decision.next, is_repeat, error);
+        enum exit_status status = take_step(search, testbed, decision.next, is_repeat, error);
         if (status != STATUS_DONE)
             return status;
         is_repeat = search->step_count == counted;

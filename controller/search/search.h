@@ -1,7 +1,7 @@
 // A search or a sweep: what it is to do, and the steps that it has taken.
 #pragma once
 
-#include "common/text.h"
+#include "common/base/text.h"
 #include "controller/run/settings.h"
 #include "controller/search/criteria.h"
 #include "controller/search/sweep.h"

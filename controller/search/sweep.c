@@ -1,8 +1,8 @@
 #include "controller/search/sweep.h"
 
-#include "common/bounds.h"
-#include "common/parse.h"
-#include "common/text.h"
+#include "common/base/bounds.h"
+#include "common/base/parse.h"
+#include "common/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

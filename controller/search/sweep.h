@@ -1,7 +1,7 @@
 // --sweep connections=8,16,32: fixed steps that vary one setting.
 #pragma once
 
-#include "common/error.h"
+#include "common/base/error.h"
 #include "controller/search/decide.h"
 
 enum swept_setting {

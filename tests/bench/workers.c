@@ -5,9 +5,9 @@
 //   workers calibrate                           the SPINS that take a microsecond
 #include "agent/runtime/fiber.h"
 #include "agent/runtime/loop.h"
-#include "common/clock.h"
-#include "common/memory.h"
-#include "common/process.h"
+#include "common/base/clock.h"
+#include "common/base/memory.h"
+#include "common/base/process.h"
 
 #include <jansson.h>
 #include <pthread.h>

@@ -39,7 +39,7 @@ def test_links_and_paths_lead_somewhere(page):
         if anchor:
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
                               for heading in re.findall(r"^#+ (.*)", target.read_text(), re.M)]
-    for path in re.findall(r"`((?:agent|controller|common|deploy|proto|tests|tools)/[^` ]*)", text):
+    for path in re.findall(r"`((?:agent|controller|common|deploy|proto|tests)/[^` ]*)", text):
         assert list(ROOT.glob(path.rstrip("/"))), path
 
 

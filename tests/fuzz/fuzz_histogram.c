@@ -1,6 +1,6 @@
 // A histogram that passes validation must merge, give sane percentiles and encode validly again.
-#include "common/histogram.h"
-#include "common/message.h"
+#include "common/base/message.h"
+#include "common/measure/histogram.h"
 #include "tests/fuzz/fuzzer.h"
 
 #include <assert.h>

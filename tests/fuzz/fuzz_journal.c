@@ -1,7 +1,7 @@
 // Any file as a journal, through the summary and into every report. Checksums are mended first, or
 // no mutation would get past them.
+#include "controller/journal/journal.h"
 #include "controller/report/html/html.h"
-#include "controller/report/journal.h"
 #include "controller/report/output.h"
 #include "controller/report/series.h"
 #include "tests/fuzz/fuzzer.h"

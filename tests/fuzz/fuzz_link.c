@@ -1,8 +1,8 @@
 // Any bytes, taken as each of the messages that the two ends of the link decode.
+#include "agent/engine/layout.h"
 #include "agent/link/session.h"
-#include "agent/tpcc/driver/layout.h"
-#include "common/interval.h"
-#include "common/message.h"
+#include "common/base/message.h"
+#include "common/measure/interval.h"
 #include "controller/fleet/membership.h"
 #include "tests/fuzz/fuzzer.h"
 

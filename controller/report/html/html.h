@@ -1,7 +1,7 @@
 // report.html: one run as a page that opens offline.
 #pragma once
 
-#include "controller/report/summary.h"
+#include "controller/figures/summary.h"
 
 #include <stdio.h>
 

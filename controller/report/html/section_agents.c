@@ -1,5 +1,5 @@
 // The agents side by side, with those that stand out from the fleet flagged and listed first.
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "controller/report/html/sections.h"
 
 #include <math.h>

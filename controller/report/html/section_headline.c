@@ -1,5 +1,5 @@
 // The top of the page: what was run, its figures and its verdict. Also the verdict's full table.
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "controller/report/html/sections.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 // What the agents learned about the database: its description, and its statistics over time.
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "controller/report/html/sections.h"
 
 #include <math.h>

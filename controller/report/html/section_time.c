@@ -1,5 +1,5 @@
 // Throughput and latency over time, and where the time went.
-#include "common/clock.h"
+#include "common/base/clock.h"
 #include "controller/report/html/sections.h"
 
 static const char *const line_names[LATENCY_LINES] = {"p50", "p90", "p99", "maximum"};

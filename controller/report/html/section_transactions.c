@@ -1,5 +1,5 @@
 // Each transaction's figures and distributions over the measured interval.
-#include "controller/report/html/percentile_curve.h"
+#include "controller/render/percentile_curve.h"
 #include "controller/report/html/sections.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 // The sections of report.html, in the order of the page, and what they share.
 #pragma once
 
-#include "controller/report/html/chart.h"
-#include "controller/report/html/markup.h"
+#include "controller/render/chart.h"
+#include "controller/render/markup.h"
 #include "controller/report/html/timeline.h"
 
 struct page {

@@ -1,8 +1,8 @@
 #include "controller/report/html/timeline.h"
 
-#include "common/clock.h"
-#include "common/message.h"
-#include "controller/report/journal.h"
+#include "common/base/clock.h"
+#include "common/base/message.h"
+#include "controller/journal/journal.h"
 
 #include <math.h>
 #include <stdlib.h>

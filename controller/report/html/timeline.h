@@ -2,7 +2,7 @@
 // value for each second, NAN where there is none, and lives as long as the arena.
 #pragma once
 
-#include "controller/report/summary.h"
+#include "controller/figures/summary.h"
 
 enum latency_line {
     LATENCY_P50,

@@ -1,5 +1,5 @@
-#include "common/histogram.h"
-#include "common/random.h"
+#include "common/base/random.h"
+#include "common/measure/histogram.h"
 #include "tests/unit/testing.h"
 
 #include <math.h>

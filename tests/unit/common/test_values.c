@@ -1,8 +1,8 @@
 // Values as people type and read them, and the standard's constants.
-#include "common/clock.h"
-#include "common/parse.h"
-#include "common/text.h"
-#include "common/tpcc.h"
+#include "common/base/clock.h"
+#include "common/base/parse.h"
+#include "common/base/text.h"
+#include "common/tpcc/tpcc.h"
 #include "tests/unit/testing.h"
 
 TEST(a_written_time_reads_back_the_same)

@@ -1,7 +1,7 @@
-#include "agent/tpcc/dataset/population.h"
-#include "common/bounds.h"
-#include "common/tpcc.h"
-#include "controller/dataset/size.h"
+#include "agent/workloads/tpcc/dataset/population.h"
+#include "common/base/bounds.h"
+#include "common/tpcc/tpcc.h"
+#include "controller/workloads/tpcc/dataset/size.h"
 #include "tests/unit/testing.h"
 
 // Counts the rows, and adds up a column of whole numbers.

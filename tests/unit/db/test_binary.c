@@ -1,5 +1,5 @@
 #include "agent/db/binary.h"
-#include "common/random.h"
+#include "common/base/random.h"
 #include "tests/unit/testing.h"
 
 static struct datum encode(struct db_value value, char *field)

@@ -1,6 +1,6 @@
 // A pool's terminals, played in invented time.
-#include "agent/tpcc/driver/beat.h"
-#include "agent/tpcc/driver/schedule.h"
+#include "agent/workloads/tpcc/beat.h"
+#include "agent/workloads/tpcc/schedule.h"
 #include "tests/unit/testing.h"
 
 #include <math.h>

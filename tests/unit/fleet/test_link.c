@@ -1,7 +1,7 @@
 // An agent's session against the controller's membership, over a link that misbehaves.
 #include "agent/link/session.h"
-#include "common/message.h"
-#include "common/random.h"
+#include "common/base/message.h"
+#include "common/base/random.h"
 #include "controller/fleet/membership.h"
 #include "tests/unit/testing.h"
 

@@ -1,10 +1,10 @@
 // Invents the journal of a paced run that follows the standard, for tests of what reads journals.
 #pragma once
 
-#include "common/clock.h"
-#include "common/interval.h"
-#include "common/message.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/message.h"
+#include "common/base/text.h"
+#include "common/measure/interval.h"
 #include "journal.pb-c.h"
 
 #include <math.h>

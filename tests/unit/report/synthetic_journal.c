@@ -1,9 +1,9 @@
 // Writes the journal of an invented run into a new folder, and nothing else.
-#include "common/exit_status.h"
-#include "common/log.h"
-#include "common/options.h"
-#include "controller/report/folder.h"
-#include "controller/report/journal.h"
+#include "common/base/exit_status.h"
+#include "common/base/log.h"
+#include "common/cli/options.h"
+#include "controller/journal/folder.h"
+#include "controller/journal/journal.h"
 #include "tests/unit/report/synthetic.h"
 
 #define OPTION(word, field, type, value, ...)                                                    \

@@ -1,7 +1,7 @@
-#include "common/clock.h"
-#include "common/random.h"
-#include "controller/report/evidence.h"
-#include "controller/report/outages.h"
+#include "common/base/clock.h"
+#include "common/base/random.h"
+#include "controller/figures/outages.h"
+#include "controller/verdict/significance.h"
 #include "tests/unit/testing.h"
 
 static enum finding_status judge_rollbacks(struct random *random, uint64_t orders, uint32_t one_in)
@@ -9,7 +9,7 @@ static enum finding_status judge_rollbacks(struct random *random, uint64_t order
     uint64_t rollbacks = 0;
     for (uint64_t i = 0; i < orders; i++)
         rollbacks += random_between(random, 1, one_in) == 1;
-    return evidence_for_share(rollbacks, orders, (struct allowed){0.9, 1.1, 1});
+    return significance_of_share(rollbacks, orders, (struct allowed){0.9, 1.1, 1});
 }
 
 TEST(chance_does_not_fail_a_true_driver_and_a_false_one_is_caught)

@@ -1,7 +1,7 @@
 // A run of two agents and three seconds, in invented time. Its actions are compared as a trace.
-#include "common/clock.h"
-#include "common/message.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/message.h"
+#include "common/base/text.h"
 #include "controller/run/coordinator.h"
 #include "tests/unit/testing.h"
 

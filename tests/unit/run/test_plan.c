@@ -1,6 +1,6 @@
-#include "agent/tpcc/driver/layout.h"
-#include "common/bounds.h"
-#include "common/random.h"
+#include "agent/engine/layout.h"
+#include "common/base/bounds.h"
+#include "common/base/random.h"
 #include "controller/run/plan.h"
 #include "tests/unit/testing.h"
 

@@ -3,7 +3,7 @@
 
 #include "agent/runtime/fiber.h"
 #include "agent/runtime/loop.h"
-#include "common/clock.h"
+#include "common/base/clock.h"
 
 #include <semaphore.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 #include "agent/runtime/cores.h"
-#include "common/text.h"
+#include "common/base/text.h"
 #include "tests/unit/testing.h"
 
 #include <ftw.h>

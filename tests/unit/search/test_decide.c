@@ -1,5 +1,5 @@
 // Whole searches against invented databases.
-#include "common/random.h"
+#include "common/base/random.h"
 #include "controller/search/decide.h"
 #include "tests/unit/testing.h"
 

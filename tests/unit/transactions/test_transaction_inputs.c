@@ -1,5 +1,5 @@
 // Seeded, so the tolerances cannot fail by chance; each is about four standard deviations.
-#include "agent/tpcc/transactions/transaction.h"
+#include "agent/workloads/tpcc/transactions/transaction.h"
 #include "tests/unit/testing.h"
 
 enum {

@@ -2,10 +2,10 @@
 //     transact DSN SCHEMA SQL_MODE ISOLATION prepare|no-prepare TIMEOUT_MS < inputs
 // The modes are the numbers of run.proto. Each input is a line of JSON, and so is each answer.
 #include "agent/runtime/loop.h"
-#include "agent/tpcc/transactions/attempt.h"
-#include "agent/tpcc/transactions/procedures.h"
-#include "common/clock.h"
-#include "common/text.h"
+#include "agent/workloads/tpcc/transactions/attempt.h"
+#include "agent/workloads/tpcc/transactions/procedures.h"
+#include "common/base/clock.h"
+#include "common/base/text.h"
 
 #include <jansson.h>
 #include <semaphore.h>

@@ -1,10 +1,10 @@
 // Journal records of a run that never took place. They live in the arena.
 #pragma once
 
-#include "common/clock.h"
-#include "common/interval.h"
-#include "common/message.h"
-#include "common/text.h"
+#include "common/base/clock.h"
+#include "common/base/message.h"
+#include "common/base/text.h"
+#include "common/measure/interval.h"
 #include "journal.pb-c.h"
 
 enum {

@@ -1,5 +1,5 @@
-#include "controller/view/metrics.h"
-#include "controller/view/run_screen.h"
+#include "controller/live/metrics.h"
+#include "controller/live/run_screen.h"
 #include "tests/unit/testing.h"
 #include "tests/unit/view/invented_run.h"
 

@@ -1,4 +1,4 @@
-#include "controller/view/events.h"
+#include "controller/live/events.h"
 #include "tests/unit/testing.h"
 
 TEST(each_line_is_printed_once)

@@ -3,10 +3,10 @@
 //     view_rehearsal run|load TEXT
 //
 // TEXT becomes the name of a lost agent, the run's label and a server's error message.
-#include "common/interrupt.h"
-#include "common/log.h"
-#include "controller/view/load_view.h"
-#include "controller/view/run_view.h"
+#include "common/base/interrupt.h"
+#include "common/base/log.h"
+#include "controller/live/load_view.h"
+#include "controller/live/run_view.h"
 #include "tests/unit/view/invented_run.h"
 
 #include <poll.h>

@@ -1,0 +1,83 @@
+#include "agent/engine/dialer.h"
+
+#include "agent/workloads/tpcc/transactions/attempt.h"
+#include "common/base/clock.h"
+
+#include <sys/param.h>
+
+#define CONNECT_TIMEOUT_NS (20 * NS_PER_S)
+// Slow growth keeps a pause from adding much to the outage that is being measured.
+#define FIRST_PAUSE_NS (20 * NS_PER_MS)
+#define LONGEST_PAUSE_NS NS_PER_S
+
+enum {
+    MOST_AT_A_TIME = 8
+};
+
+static uint32_t allowed_at_a_time(const struct dialer *dialer)
+{
+    return MIN(dialer->successes + 1, MOST_AT_A_TIME);
+}
+
+static void note_success(struct dialer *dialer)
+{
+    dialer->successes++;
+    dialer->pause_ns = 0;
+    dialer->not_before_ns = 0;
+    dialer->failing_since_ns = 0;
+}
+
+static void note_failure(struct dialer *dialer, int64_t began_ns)
+{
+    dialer->successes = 0;
+    dialer->pause_ns = MIN(MAX(dialer->pause_ns * 3 / 2, FIRST_PAUSE_NS), LONGEST_PAUSE_NS);
+    // The random half keeps the loops of a fleet out of step.
+    int64_t half_ns = dialer->pause_ns / 2;
+    dialer->not_before_ns =
+        clock_now_ns() + half_ns + (int64_t)(random_unpredictable() % (uint64_t)half_ns);
+    if (dialer->failing_since_ns == 0)
+        dialer->failing_since_ns = began_ns;
+}
+
+static bool wait_for_turn(struct dialer *dialer)
+{
+    while (dialer->under_way >= allowed_at_a_time(dialer)) {
+        if (wait_queue_wait(&dialer->turn, NO_DEADLINE) != WAIT_OK)
+            return false;
+    }
+    dialer->under_way++;
+    if (fiber_sleep_until(dialer->not_before_ns) == WAIT_OK)
+        return true;
+    dialer->under_way--;
+    return false;
+}
+
+struct db *dialer_connect(struct dialer *dialer, const Pb__Database *database, uint32_t endpoint,
+                          const Pb__Workload *workload, struct db_error *error)
+{
+    if (!wait_for_turn(dialer)) {
+        *error = (struct db_error){.kind = DB_ABANDONED, .gave_up = true};
+        error_set(&error->error, "connecting was cancelled");
+        return NULL;
+    }
+    int64_t began_ns = clock_now_ns();
+    struct db *db = db_connect(database, endpoint, began_ns + CONNECT_TIMEOUT_NS, error);
+    if (db && !attempt_prepare(db, workload, clock_now_ns() + CONNECT_TIMEOUT_NS, error)) {
+        db_close(db);
+        db = NULL;
+    }
+    if (db)
+        note_success(dialer);
+    else
+        note_failure(dialer, began_ns);
+
+    dialer->under_way--;
+    for (uint32_t place = dialer->under_way; place < allowed_at_a_time(dialer); place++)
+        wait_queue_wake_one(&dialer->turn);
+    return db;
+}
+
+void dialer_note_loss(struct dialer *dialer)
+{
+    dialer->successes = 0;
+}

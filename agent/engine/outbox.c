@@ -1,0 +1,76 @@
+#include "agent/engine/outbox.h"
+
+#include "common/base/memory.h"
+#include "common/wire/backlog.h"
+#include "common/wire/protocol.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+struct outbox {
+    pthread_mutex_t lock;
+    struct backlog waiting;
+    struct outbox_news news;
+    int wake_fd;
+};
+
+struct outbox *outbox_new(void)
+{
+    struct outbox *outbox = memory_new(1, sizeof *outbox);
+    pthread_mutex_init(&outbox->lock, NULL);
+    // Should this fail, reports leave with the next poll instead of at once.
+    outbox->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return outbox;
+}
+
+void outbox_free(struct outbox *outbox)
+{
+    backlog_fini(&outbox->waiting);
+    close(outbox->wake_fd);
+    pthread_mutex_destroy(&outbox->lock);
+    free(outbox);
+}
+
+int outbox_fd(const struct outbox *outbox)
+{
+    return outbox->wake_fd;
+}
+
+void outbox_post(struct outbox *outbox, const Pb__Report *report)
+{
+    ProtobufCBinaryData item = backlog_pack(&report->base);
+    pthread_mutex_lock(&outbox->lock);
+    backlog_add(&outbox->waiting, item);
+    outbox->news.run_finished |= report->kind_case == PB__REPORT__KIND_RUN_FINISHED;
+    if (outbox->waiting.count == 1)
+        eventfd_write(outbox->wake_fd, 1);
+    pthread_mutex_unlock(&outbox->lock);
+}
+
+struct outbox_news outbox_collect(struct outbox *outbox, struct backlog *backlog)
+{
+    pthread_mutex_lock(&outbox->lock);
+    struct outbox_news news = outbox->news;
+    outbox->news = (struct outbox_news){0};
+    for (size_t i = 0; i < outbox->waiting.count; i++) {
+        news.report_too_large |= outbox->waiting.items[i].len > MAX_ITEM_BYTES;
+        if (news.report_too_large)
+            free(outbox->waiting.items[i].data);
+        else
+            backlog_add(backlog, outbox->waiting.items[i]);
+    }
+    if (outbox->waiting.count > 0)
+        eventfd_read(outbox->wake_fd, &(eventfd_t){0});
+    outbox->waiting.count = 0;
+    pthread_mutex_unlock(&outbox->lock);
+    return news;
+}
+
+void outbox_forget_run(struct outbox *outbox)
+{
+    pthread_mutex_lock(&outbox->lock);
+    outbox->news.run_finished = false;
+    pthread_mutex_unlock(&outbox->lock);
+}

@@ -1,0 +1,345 @@
+#include "agent/engine/pool.h"
+
+#include "agent/workloads/tpcc/transactions/attempt.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Before the run, long enough for the connections of earlier work to go away.
+#define OPENING_PATIENCE_NS (3 * NS_PER_S)
+// After a fault the run is about to stop; until then, spare the server's log.
+#define PAUSE_AFTER_FAULT_NS (200 * NS_PER_MS)
+
+enum {
+    HOPELESS_FAILURES = 100 // of one type in a row
+};
+
+struct connection {
+    struct pool *pool;
+    uint32_t endpoint;
+    struct db *db; // NULL while it is down, and when simulated
+    bool is_idle;
+    int64_t free_since_ns;
+};
+
+struct pool {
+    struct pool_commons *commons;
+    const struct part *part;
+    struct schedule *schedule;
+    bool is_running;
+    struct alarm alarm;
+    int64_t alarm_ns;
+    struct wait_queue idle;
+    size_t woken; // taken from `idle`, and not yet running
+    uint32_t failures_in_a_row[TRANSACTION_TYPES];
+    uint32_t connection_count;
+    struct connection connections[];
+};
+
+int64_t pool_commons_now(struct pool_commons *commons)
+{
+    int64_t now_ns = clock_now_ns() - commons->start_clock_ns;
+    recorder_advance(&commons->recorder, now_ns);
+    return now_ns;
+}
+
+// Wakes an idle connection for each waiting job, and keeps the alarm on the next due time.
+static void dispatch(struct pool *pool)
+{
+    if (!pool->is_running)
+        return;
+    size_t waiting = schedule_waiting(pool->schedule);
+    while (pool->woken < waiting && wait_queue_wake_one(&pool->idle))
+        pool->woken++;
+
+    int64_t next_ns = schedule_next_ns(pool->schedule);
+    if (next_ns != pool->alarm_ns) {
+        pool->alarm_ns = next_ns;
+        alarm_set(&pool->alarm,
+                  next_ns == INT64_MAX ? NO_DEADLINE : pool->commons->start_clock_ns + next_ns);
+    }
+}
+
+static void collect_due_terminals(void *context)
+{
+    struct pool *pool = context;
+    pool->alarm_ns = INT64_MAX;
+    schedule_collect(pool->schedule, pool_commons_now(pool->commons));
+    dispatch(pool);
+}
+
+static void count_error(struct pool *pool, const struct db_error *error)
+{
+    interval_count_error(pool->commons->recorder.interval, error->sqlstate, error->error.message,
+                         1);
+}
+
+static struct dialer *dialer_of(const struct connection *connection)
+{
+    return &connection->pool->commons->dialers[connection->endpoint];
+}
+
+static bool dial(struct connection *connection, struct db_error *error)
+{
+    const struct part *part = connection->pool->part;
+    connection->db = dialer_connect(dialer_of(connection), part->database, connection->endpoint,
+                                    part->workload, error);
+    return connection->db != NULL;
+}
+
+static bool open_before_run(struct connection *connection)
+{
+    struct pool_commons *commons = connection->pool->commons;
+    struct db_error error;
+    while (commons->part->database && !dial(connection, &error)) {
+        if (fiber_is_cancelled() || commons->cannot_open)
+            return false;
+        int64_t failing_ns = clock_now_ns() - dialer_of(connection)->failing_since_ns;
+        if (error.kind == DB_PERMANENT || failing_ns > OPENING_PATIENCE_NS) {
+            commons->cannot_open = true;
+            commons->open_error = error.error;
+            wait_queue_wake_all(&commons->progress);
+            return false;
+        }
+    }
+    commons->shares_database_host |= connection->db && db_is_local(connection->db);
+    if (--commons->unopened == 0)
+        wait_queue_wake_all(&commons->progress);
+    return true;
+}
+
+static void reconnect(struct connection *connection)
+{
+    struct pool *pool = connection->pool;
+    struct incidents *incidents = pool->part->incidents;
+    db_close(connection->db);
+    connection->db = NULL;
+    incidents_note_loss(incidents, connection->endpoint, pool_commons_now(pool->commons));
+    dialer_note_loss(dialer_of(connection));
+    dispatch(pool);
+
+    struct db_error error;
+    while (!dial(connection, &error)) {
+        if (fiber_is_cancelled())
+            return;
+        pool_commons_now(pool->commons);
+        count_error(pool, &error);
+        if (error.kind == DB_PERMANENT)
+            incidents_note_fault(incidents, error.error.message);
+    }
+    connection->free_since_ns = pool_commons_now(pool->commons);
+}
+
+static enum attempt_outcome attempt(struct connection *connection, struct job *job,
+                                    int64_t began_ns, struct db_error *error)
+{
+    const struct pool *pool = connection->pool;
+    const Pb__Workload *workload = pool->part->workload;
+    // The drain limit, which may yet move, bounds both waits: it cancels the fiber.
+    if (connection->db)
+        return attempt_transaction(connection->db, workload, &job->transaction, NO_DEADLINE, error);
+    if (fiber_sleep_until(pool->commons->start_clock_ns + began_ns +
+                          workload->simulated_latency_ns) != WAIT_OK)
+        return ATTEMPT_DEADLINE;
+    return transaction_simulate(&job->transaction) ? ATTEMPT_COMMITTED : ATTEMPT_ROLLED_BACK;
+}
+
+// Retries conflicts with the same inputs and the clock running. Sets free_since_ns.
+static enum attempt_outcome attempt_until_decided(struct connection *connection, struct job *job,
+                                                  struct db_error *error)
+{
+    struct pool_commons *commons = connection->pool->commons;
+    for (int64_t began_ns = pool_commons_now(commons);; began_ns = connection->free_since_ns) {
+        enum attempt_outcome outcome = attempt(connection, job, began_ns, error);
+        connection->free_since_ns = pool_commons_now(commons);
+        job->database_ns = connection->free_since_ns - began_ns;
+        if (outcome != ATTEMPT_CONFLICT || db_is_broken(connection->db))
+            return outcome;
+        job->retry_ns += job->database_ns;
+        job->retries++;
+    }
+}
+
+static void finish(struct connection *connection, struct job *job, enum job_ending ending)
+{
+    struct pool *pool = connection->pool;
+    if (pool->part->ledger)
+        ledger_count(pool->part->ledger, &job->transaction, ending);
+    schedule_finish(pool->schedule, job, ending, connection->free_since_ns);
+}
+
+static void finish_committed(struct connection *connection, struct job *job)
+{
+    struct pool *pool = connection->pool;
+    int64_t now_ns = connection->free_since_ns;
+    pool->failures_in_a_row[job->transaction.type] = 0;
+    incidents_note_commit(pool->part->incidents, connection->endpoint, now_ns - job->database_ns,
+                          now_ns);
+    if (job->transaction.type == TRANSACTION_DELIVERY && pool->part->workload->log_deliveries)
+        delivery_log_add(pool->commons->delivery_log, job, now_ns);
+    finish(connection, job, JOB_COMMITTED);
+}
+
+// Lack of resources (53), locks (55) and timeouts (57) end when their cause does.
+static bool may_pass(const struct db_error *error)
+{
+    return strncmp(error->sqlstate, "53", 2) == 0 || strncmp(error->sqlstate, "55", 2) == 0 ||
+           strncmp(error->sqlstate, "57", 2) == 0;
+}
+
+static void finish_failed(struct connection *connection, struct job *job, bool is_fatal,
+                          struct db_error *error)
+{
+    struct pool *pool = connection->pool;
+    enum transaction_type type = job->transaction.type;
+    count_error(pool, error);
+    finish(connection, job, JOB_FAILED);
+
+    if (is_fatal)
+        error_wrap(&error->error, "%s failed", tpcc_rules[type].title);
+    else if (!may_pass(error) && ++pool->failures_in_a_row[type] >= HOPELESS_FAILURES)
+        error_wrap(&error->error, "%s failed %d times in a row", tpcc_rules[type].title,
+                   HOPELESS_FAILURES);
+    else
+        return;
+    incidents_note_fault(pool->part->incidents, error->error.message);
+    dispatch(pool);
+    fiber_sleep_until(clock_now_ns() + PAUSE_AFTER_FAULT_NS);
+    connection->free_since_ns = pool_commons_now(pool->commons);
+}
+
+static void run_job(struct connection *connection, struct job *job)
+{
+    struct pool *pool = connection->pool;
+    struct db_error error;
+    job->endpoint = connection->endpoint;
+    enum attempt_outcome outcome = attempt_until_decided(connection, job, &error);
+    switch (outcome) {
+    case ATTEMPT_COMMITTED:
+        finish_committed(connection, job);
+        break;
+    case ATTEMPT_ROLLED_BACK:
+        finish(connection, job, JOB_ROLLED_BACK);
+        break;
+    case ATTEMPT_FAILED:
+    case ATTEMPT_FATAL:
+        finish_failed(connection, job, outcome == ATTEMPT_FATAL, &error);
+        break;
+    case ATTEMPT_UNKNOWN:
+        if (!error.gave_up)
+            count_error(pool, &error);
+        finish(connection, job, JOB_UNKNOWN);
+        break;
+    case ATTEMPT_LOST:
+    case ATTEMPT_CONFLICT: // and the connection broke in the rollback
+        if (outcome == ATTEMPT_LOST)
+            count_error(pool, &error);
+        job->retry_ns += job->database_ns;
+        schedule_put_back(pool->schedule, job, connection->free_since_ns);
+        break;
+    case ATTEMPT_DEADLINE: // stays open, and is abandoned with the schedule
+        break;
+    }
+}
+
+static void wait_for_work(struct connection *connection)
+{
+    struct pool *pool = connection->pool;
+    connection->is_idle = true;
+    if (wait_queue_wait(&pool->idle, NO_DEADLINE) == WAIT_OK)
+        pool->woken--;
+    connection->is_idle = false;
+}
+
+static void serve(struct connection *connection)
+{
+    struct pool *pool = connection->pool;
+    if (connection->db && db_is_broken(connection->db)) {
+        reconnect(connection);
+        return;
+    }
+    int64_t now_ns = pool_commons_now(pool->commons);
+    struct job *job = schedule_take(pool->schedule, connection->free_since_ns, now_ns);
+    dispatch(pool);
+    if (job)
+        run_job(connection, job);
+    else
+        wait_for_work(connection);
+}
+
+static void run_connection(void *context)
+{
+    struct connection *connection = context;
+    if (open_before_run(connection)) {
+        wait_for_work(connection);
+        while (!fiber_is_cancelled())
+            serve(connection);
+    }
+    db_close(connection->db);
+    connection->db = NULL;
+}
+
+struct pool *pool_new(struct pool_commons *commons, const struct pool_layout *layout)
+{
+    const struct part *part = commons->part;
+    struct pool *pool =
+        memory_new(1, sizeof *pool + layout->connections * sizeof(struct connection));
+    pool->commons = commons;
+    pool->part = part;
+    pool->schedule = schedule_new(part->workload, layout, &commons->recorder);
+    pool->alarm = (struct alarm){.ring = collect_due_terminals, .context = pool};
+    pool->alarm_ns = INT64_MAX;
+    pool->connection_count = layout->connections;
+
+    commons->unopened += layout->connections;
+    for (uint32_t index = 0; index < layout->connections; index++) {
+        pool->connections[index] = (struct connection){
+            .pool = pool,
+            .endpoint = layout_endpoint(&part->layout, part->workload, layout, index),
+        };
+        fiber_group_start(&commons->fibers, run_connection, &pool->connections[index]);
+    }
+    return pool;
+}
+
+void pool_free(struct pool *pool)
+{
+    schedule_free(pool->schedule);
+    free(pool);
+}
+
+struct schedule *pool_schedule(const struct pool *pool)
+{
+    return pool->schedule;
+}
+
+void pool_start(struct pool *pool)
+{
+    pool->is_running = true;
+    dispatch(pool);
+}
+
+static bool has_broken_idle_connection(const struct pool *pool)
+{
+    for (uint32_t index = 0; index < pool->connection_count; index++) {
+        const struct connection *connection = &pool->connections[index];
+        if (connection->is_idle && db_is_broken(connection->db))
+            return true;
+    }
+    return false;
+}
+
+void pool_tend(struct pool *pool)
+{
+    if (pool->part->database && has_broken_idle_connection(pool)) {
+        while (wait_queue_wake_one(&pool->idle))
+            pool->woken++;
+    }
+    dispatch(pool);
+}
+
+void pool_stop(struct pool *pool)
+{
+    pool->is_running = false;
+    alarm_clear(&pool->alarm);
+}

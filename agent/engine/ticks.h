@@ -1,0 +1,45 @@
+// Merges the seconds of an agent's loops into RunTicks, and keeps the agent's status. It has no
+// clock of its own. One thread at a time.
+#pragma once
+
+#include "common/base/memory.h"
+#include "run.pb-c.h"
+
+#include <stdbool.h>
+
+// One second of one loop. Each loop gives seconds 0, 1, 2 and so on, up to its last.
+struct loop_second {
+    uint32_t loop;
+    bool is_measured;
+    bool is_last;
+    int64_t start_lag_ns;
+    int64_t wall_ns; // since the second before it was handed over
+    int64_t busy_ns; // of those
+    struct arena arena;
+    Pb__Interval *interval;
+    struct loop_second *next;
+};
+
+// The process's use of the machine since the start of the run.
+struct usage_sample {
+    int64_t at_ns;
+    double cpu_s;
+    uint64_t peak_rss_bytes;
+};
+
+struct ticks;
+
+struct ticks *ticks_new(uint32_t loops, uint32_t endpoints);
+// NULL is fine.
+void ticks_free(struct ticks *ticks);
+
+// Takes over `second`, which comes from memory_new.
+void ticks_add(struct ticks *ticks, struct loop_second *second);
+// Whether every loop has given the next second, or has ended before it while another has not.
+bool ticks_has_next(const struct ticks *ticks);
+Pb__RunTick *ticks_next(struct ticks *ticks, struct usage_sample usage, struct arena *arena);
+// Whether every loop's last second has been merged.
+bool ticks_are_over(const struct ticks *ticks);
+// Without the figures of the last second.
+Pb__AgentStatus *ticks_status(const struct ticks *ticks, struct usage_sample usage,
+                              struct arena *arena);

@@ -1,1 +1,0 @@
-agent_sources += files('outbox.c')

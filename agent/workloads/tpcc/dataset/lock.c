@@ -1,0 +1,97 @@
+#include "agent/workloads/tpcc/dataset/lock.h"
+
+#include "agent/runtime/fiber.h"
+#include "common/base/clock.h"
+#include "common/base/random.h"
+#include "common/base/text.h"
+#include "lock.sql.h"
+
+#include <inttypes.h>
+
+#define POLL_NS (100 * NS_PER_MS)
+#define SILENCE_LIMIT_NS (10 * NS_PER_S)
+#define PATIENCE_NS (15 * NS_PER_S)
+#define WITH_HOLDERS "WITH holders AS (" LOCK_SQL_HOLDERS ") "
+
+enum {
+    KIND_SHIFT = 27, // above every warehouse number
+    PARTITION_SHIFT = 8,
+    KEY_RECORD = INT32_MAX,
+    KEY_STEPS = INT32_MAX - 1,
+    SURE_NAME_BYTES = 60, // the server cuts names at a character boundary after this
+};
+
+struct lock {
+    struct db_value schema_key;
+    struct db_value key;
+    int64_t holder_pid;
+    char silence[64]; // what LOCK_SQL_OBSERVE last said
+    int64_t silent_since_ns;
+};
+
+static struct db_value schema_key(const struct session *session)
+{
+    const char *name = db_schema(session->db);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < SURE_NAME_BYTES && name[i]; i++)
+        hash = random_mix(hash + (unsigned char)name[i]);
+    return db_int4((int64_t)(hash & INT32_MAX));
+}
+
+static bool disconnect_silent_holders(struct session *session, struct lock *lock)
+{
+    if (!session_script(session, "SELECT pg_stat_clear_snapshot()"))
+        return false;
+    const struct db_rows *rows = session_query(session, WITH_HOLDERS LOCK_SQL_OBSERVE,
+                                               DB_VALUES(lock->schema_key, lock->key));
+    if (!rows)
+        return false;
+    lock->holder_pid = db_get_int(rows, 0, 0);
+    const char *silence = db_get_text(rows, 0, 1);
+    if (!silence[0] || strcmp(silence, lock->silence) != 0) {
+        text_copy(lock->silence, sizeof lock->silence, silence);
+        lock->silent_since_ns = clock_now_ns();
+    }
+    return clock_now_ns() - lock->silent_since_ns < SILENCE_LIMIT_NS ||
+           session_query(session, WITH_HOLDERS LOCK_SQL_DISCONNECT,
+                         DB_VALUES(lock->schema_key, lock->key, db_int4(lock->holder_pid)));
+}
+
+static bool take(struct session *session, const char *try_sql, uint32_t key)
+{
+    struct lock lock = {.schema_key = schema_key(session), .key = db_int4(key)};
+    int64_t give_up_ns = clock_now_ns() + PATIENCE_NS;
+    do {
+        const struct db_rows *rows =
+            session_query(session, try_sql, DB_VALUES(lock.schema_key, lock.key));
+        if (!rows)
+            return false;
+        if (db_get_bool(rows, 0, 0))
+            return true;
+        if (!disconnect_silent_holders(session, &lock))
+            return false;
+    } while (clock_now_ns() < give_up_ns && fiber_sleep_until(clock_now_ns() + POLL_NS) == WAIT_OK);
+    session->busy = true;
+    return session_refuse(session,
+                          "another load is at work in schema \"%s\" (server process %" PRId64
+                          "); stop it or let it finish",
+                          db_schema(session->db), lock.holder_pid);
+}
+
+bool lock_record(struct session *session)
+{
+    return take(session, LOCK_SQL_TRY_EXCLUSIVE, KEY_RECORD);
+}
+
+bool lock_out_steps(struct session *session)
+{
+    return take(session, LOCK_SQL_TRY_EXCLUSIVE, KEY_STEPS);
+}
+
+bool lock_step(struct session *session, const Pb__LoadStep *step)
+{
+    uint32_t key =
+        (uint32_t)step->kind << KIND_SHIFT | step->partition << PARTITION_SHIFT | step->number;
+    return take(session, LOCK_SQL_TRY_SHARED, KEY_STEPS) &&
+           take(session, LOCK_SQL_TRY_EXCLUSIVE, key);
+}

@@ -1,0 +1,58 @@
+#include "agent/workloads/tpcc/dataset/tables.h"
+
+#include "schema.sql.h"
+
+#include <stdio.h>
+
+const struct table_definition tables[TABLES] = {
+    [TABLE_ITEM] = {"item", SCHEMA_SQL_ITEM, NULL, false},
+    [TABLE_WAREHOUSE] = {"warehouse", SCHEMA_SQL_WAREHOUSE, NULL, true},
+    [TABLE_DISTRICT] = {"district", SCHEMA_SQL_DISTRICT, NULL, true},
+    [TABLE_STOCK] = {"stock", SCHEMA_SQL_STOCK, "s_w_id", true},
+    [TABLE_CUSTOMER] = {"customer", SCHEMA_SQL_CUSTOMER, "c_w_id", true},
+    [TABLE_HISTORY] = {"history", SCHEMA_SQL_HISTORY, "h_w_id", false},
+    [TABLE_ORDER] = {"oorder", SCHEMA_SQL_OORDER, "o_w_id", true},
+    [TABLE_NEW_ORDER] = {"new_order", SCHEMA_SQL_NEW_ORDER, "no_w_id", false},
+    [TABLE_ORDER_LINE] = {"order_line", SCHEMA_SQL_ORDER_LINE, "ol_w_id", true},
+};
+
+const struct index_definition indexes[INDEXES] = {
+    {"order_line_pkey", TABLE_ORDER_LINE, true, "ol_w_id, ol_d_id, ol_o_id, ol_number"},
+    {"idx_customer_name", TABLE_CUSTOMER, false, "c_w_id, c_d_id, c_last, c_first"},
+    {"idx_order", TABLE_ORDER, false, "o_w_id, o_d_id, o_c_id, o_id"},
+    {"stock_pkey", TABLE_STOCK, true, "s_w_id, s_i_id"},
+    {"new_order_pkey", TABLE_NEW_ORDER, true, "no_w_id, no_d_id, no_o_id"},
+    {"item_pkey", TABLE_ITEM, true, "i_id"},
+    {"district_pkey", TABLE_DISTRICT, true, "d_w_id, d_id"},
+    {"warehouse_pkey", TABLE_WAREHOUSE, true, "w_id"},
+    {"oorder_pkey", TABLE_ORDER, true, "o_w_id, o_d_id, o_id"},
+    {"customer_pkey", TABLE_CUSTOMER, true, "c_w_id, c_d_id, c_id"},
+};
+
+const struct foreign_key_definition foreign_keys[FOREIGN_KEYS] = {
+    {"order_line_stock_fkey", TABLE_ORDER_LINE, TABLE_STOCK, "ol_supply_w_id, ol_i_id"},
+    {"history_customer_fkey", TABLE_HISTORY, TABLE_CUSTOMER, "h_c_w_id, h_c_d_id, h_c_id"},
+    {"new_order_oorder_fkey", TABLE_NEW_ORDER, TABLE_ORDER, "no_w_id, no_d_id, no_o_id"},
+    {"district_warehouse_fkey", TABLE_DISTRICT, TABLE_WAREHOUSE, "d_w_id"},
+    {"oorder_customer_fkey", TABLE_ORDER, TABLE_CUSTOMER, "o_w_id, o_d_id, o_c_id"},
+    {"history_district_fkey", TABLE_HISTORY, TABLE_DISTRICT, "h_w_id, h_d_id"},
+    {"customer_district_fkey", TABLE_CUSTOMER, TABLE_DISTRICT, "c_w_id, c_d_id"},
+    {"order_line_oorder_fkey", TABLE_ORDER_LINE, TABLE_ORDER, "ol_w_id, ol_d_id, ol_o_id"},
+    {"stock_item_fkey", TABLE_STOCK, TABLE_ITEM, "s_i_id"},
+    {"stock_warehouse_fkey", TABLE_STOCK, TABLE_WAREHOUSE, "s_w_id"},
+};
+
+struct relation_name partition_name(const char *name, uint32_t partition)
+{
+    struct relation_name result;
+    if (partition == 0)
+        snprintf(result.text, sizeof result.text, "%s", name);
+    else
+        snprintf(result.text, sizeof result.text, "%s_p%u", name, partition);
+    return result;
+}
+
+uint32_t table_partitions(enum table table, uint32_t partitions)
+{
+    return tables[table].partition_key ? partitions : 0;
+}

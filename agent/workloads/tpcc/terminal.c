@@ -1,0 +1,182 @@
+#include "agent/workloads/tpcc/terminal.h"
+
+#include "common/base/bounds.h"
+#include "common/base/clock.h"
+
+#include <assert.h>
+#include <math.h>
+
+enum {
+    COUNT_BITS = 10,
+    COUNT_MASK = (1 << COUNT_BITS) - 1,
+    HAND_SHIFT = TRANSACTION_TYPES * COUNT_BITS,
+    LONGEST_THINK_IN_MEANS = 10, // 5.2.5.4
+};
+
+// The measured mean must reach the standard's (9.2.6.13), so aim a little above it.
+#define THINK_MARGIN 1.005
+
+static_assert(sizeof(struct terminal) == 32, "a million warehouses take 320 MB");
+static_assert((int)MAX_DECK_CARDS <= (int)COUNT_MASK, "a type's cards fit its bits");
+
+// A coarse tick saves wake-ups. This one is at most a twentieth of the shortest keying time.
+static int64_t choose_tick_ns(double wait_scale)
+{
+    if (wait_scale >= 0.01)
+        return NS_PER_MS;
+    return wait_scale >= 0.001 ? 100 * NS_PER_US : 10 * NS_PER_US;
+}
+
+struct pacing pacing_of(const Pb__Workload *workload)
+{
+    struct pacing pacing = {
+        .seed = workload->seed,
+        .has_waits = workload->wait_scale > 0,
+        .tick_ns = choose_tick_ns(workload->wait_scale),
+    };
+    double second_ns = workload->wait_scale * (double)NS_PER_S;
+    for (int type = 0; type < TRANSACTION_TYPES; type++) {
+        pacing.cards[type] = workload->deck[type];
+        pacing.deck_size += workload->deck[type];
+        pacing.keying_ns[type] = (int64_t)ceil(tpcc_rules[type].keying_s * second_ns);
+        pacing.mean_think_ns[type] = tpcc_rules[type].mean_think_s * second_ns;
+    }
+    return pacing;
+}
+
+static uint32_t cards_left(uint64_t deck, int type)
+{
+    return (deck >> (type * COUNT_BITS)) & COUNT_MASK;
+}
+
+static uint64_t full_deck(const struct pacing *pacing)
+{
+    uint64_t deck = 0;
+    for (int type = 0; type < TRANSACTION_TYPES; type++)
+        deck |= (uint64_t)pacing->cards[type] << (type * COUNT_BITS);
+    return deck;
+}
+
+static uint64_t with_card_in_hand(uint64_t deck, int type)
+{
+    return (deck & ((UINT64_C(1) << HAND_SHIFT) - 1)) | (uint64_t)type << HAND_SHIFT;
+}
+
+static uint64_t without_card(uint64_t deck, int type)
+{
+    return deck - (UINT64_C(1) << (type * COUNT_BITS));
+}
+
+static uint32_t count_cards(uint64_t deck)
+{
+    uint32_t count = 0;
+    for (int type = 0; type < TRANSACTION_TYPES; type++)
+        count += cards_left(deck, type);
+    return count;
+}
+
+// Drawing one of the remaining cards equals dealing from a shuffled deck (5.2.4.2).
+static void deal(struct terminal *terminal, const struct pacing *pacing)
+{
+    uint64_t deck = count_cards(terminal->deck) > 0 ? terminal->deck : full_deck(pacing);
+    uint32_t position = random_between(&terminal->random, 0, count_cards(deck) - 1);
+    int type = 0;
+    uint32_t cards_so_far = 0;
+    for (int earlier = 0; earlier < TRANSACTION_TYPES - 1; earlier++) {
+        cards_so_far += cards_left(deck, earlier);
+        type += position >= cards_so_far;
+    }
+    terminal->deck = with_card_in_hand(without_card(deck, type), type);
+}
+
+enum transaction_type terminal_card(const struct terminal *terminal)
+{
+    return (enum transaction_type)(terminal->deck >> HAND_SHIFT);
+}
+
+static int64_t round_up_to_tick(const struct pacing *pacing, int64_t ns)
+{
+    return (ns + pacing->tick_ns - 1) / pacing->tick_ns * pacing->tick_ns;
+}
+
+struct waits terminal_move_on(struct terminal *terminal, const struct pacing *pacing,
+                              int64_t now_ns)
+{
+    double mean_think_ns = pacing->mean_think_ns[terminal_card(terminal)] * THINK_MARGIN;
+    double fraction = random_fraction(&terminal->random);
+    deal(terminal, pacing);
+    if (!pacing->has_waits)
+        return (struct waits){0};
+
+    int64_t think_ns = (int64_t)(fmin(-log(fraction), LONGEST_THINK_IN_MEANS) * mean_think_ns);
+    int64_t keying_from_ns = now_ns + think_ns;
+    terminal->due_ns =
+        round_up_to_tick(pacing, keying_from_ns + pacing->keying_ns[terminal_card(terminal)]);
+    return (struct waits){.think_ns = think_ns, .keying_ns = terminal->due_ns - keying_from_ns};
+}
+
+// Keying and thinking for one card. Without waits every card weighs the same.
+static double cycle_ns(const struct pacing *pacing, int type)
+{
+    if (!pacing->has_waits)
+        return 1;
+    return (double)pacing->keying_ns[type] + pacing->mean_think_ns[type] * THINK_MARGIN;
+}
+
+// A look at a random moment finds each card in proportion to the time that it takes.
+static int card_at_random_moment(struct random *random, const struct pacing *pacing)
+{
+    double deck_ns = 0;
+    for (int type = 0; type < TRANSACTION_TYPES; type++)
+        deck_ns += pacing->cards[type] * cycle_ns(pacing, type);
+
+    double moment_ns = random_fraction(random) * deck_ns;
+    int found = 0;
+    for (int type = 0; type < TRANSACTION_TYPES && moment_ns >= 0; type++) {
+        if (pacing->cards[type] > 0)
+            found = type;
+        moment_ns -= pacing->cards[type] * cycle_ns(pacing, type);
+    }
+    return found;
+}
+
+void terminal_init(struct terminal *terminal, const struct pacing *pacing, uint32_t w_id,
+                   uint32_t d_id)
+{
+    *terminal = (struct terminal){
+        .random = random_stream(pacing->seed, (uint64_t)w_id * TPCC_TERMINALS + d_id),
+        .next = NO_TERMINAL,
+    };
+    int type = card_at_random_moment(&terminal->random, pacing);
+    terminal->deck = without_card(full_deck(pacing), type);
+    for (uint32_t played = random_between(&terminal->random, 0, pacing->deck_size - 1); played > 0;
+         played--)
+        deal(terminal, pacing);
+    terminal->deck = with_card_in_hand(terminal->deck, type);
+
+    double elapsed_ns = random_fraction(&terminal->random) * cycle_ns(pacing, type);
+    int64_t keying_left_ns = pacing->keying_ns[type] - (int64_t)elapsed_ns;
+    if (keying_left_ns > 0)
+        terminal->due_ns = round_up_to_tick(pacing, keying_left_ns);
+    else // the rest of an exponential think time is distributed like a whole one
+        terminal_move_on(terminal, pacing, 0);
+}
+
+void terminal_list_push(struct terminal_list *list, struct terminal *terminals, uint32_t index)
+{
+    terminals[index].next = NO_TERMINAL;
+    if (list->length++ == 0)
+        list->first = index;
+    else
+        terminals[list->last].next = index;
+    list->last = index;
+}
+
+uint32_t terminal_list_pop(struct terminal_list *list, const struct terminal *terminals)
+{
+    assert(list->length > 0);
+    uint32_t index = list->first;
+    list->first = terminals[index].next;
+    list->length--;
+    return index;
+}

@@ -1,0 +1,58 @@
+// An emulated user, as a record without a stack: its generator, its deck and its next due time.
+// Nothing here reads a clock. Times count from the start of the run.
+#pragma once
+
+#include "common/tpcc/tpcc.h"
+#include "run.pb-c.h"
+
+#include <stdbool.h>
+
+// What the terminals of a run have in common (5.2.5.8).
+struct pacing {
+    uint64_t seed;
+    bool has_waits;
+    int64_t tick_ns; // due times are multiples of it
+    uint32_t cards[TRANSACTION_TYPES];
+    uint32_t deck_size;
+    int64_t keying_ns[TRANSACTION_TYPES];
+    double mean_think_ns[TRANSACTION_TYPES]; // the standard's minimum, scaled
+};
+
+// `workload` must be valid.
+struct pacing pacing_of(const Pb__Workload *workload);
+
+#define NO_TERMINAL UINT32_MAX
+
+struct terminal {
+    struct random random;
+    uint64_t deck;    // the cards left of each type, and the card in hand
+    int64_t due_ns;   // when it submits the card in hand
+    uint32_t next;    // index of the terminal behind it, in whichever list it is
+    uint32_t late_us; // how long after due_ns the loop noticed it
+};
+
+// The waits between two transactions of a terminal.
+struct waits {
+    int64_t think_ns;
+    int64_t keying_ns; // with the rounding up to a tick
+};
+
+// Puts the terminal at a random point of its deck and cycle, as if the run had long been going.
+// All that it will ever draw follows from the seed, `w_id` and `d_id`.
+void terminal_init(struct terminal *terminal, const struct pacing *pacing, uint32_t w_id,
+                   uint32_t d_id);
+enum transaction_type terminal_card(const struct terminal *terminal);
+// Call when the response to the card in hand has come: deals the next one and sets due_ns.
+struct waits terminal_move_on(struct terminal *terminal, const struct pacing *pacing,
+                              int64_t now_ns);
+
+// Terminals of one array, first in, first out. Starts as {0}.
+struct terminal_list {
+    uint32_t first;
+    uint32_t last;
+    uint32_t length;
+};
+
+void terminal_list_push(struct terminal_list *list, struct terminal *terminals, uint32_t index);
+// The list must not be empty.
+uint32_t terminal_list_pop(struct terminal_list *list, const struct terminal *terminals);

@@ -1,0 +1,82 @@
+#include "agent/workloads/tpcc/transactions/attempt.h"
+
+#include "agent/workloads/tpcc/transactions/profile.h"
+
+const struct profile *const profiles[TRANSACTION_TYPES] = {
+    [TRANSACTION_NEW_ORDER] = &new_order_profile,       [TRANSACTION_PAYMENT] = &payment_profile,
+    [TRANSACTION_ORDER_STATUS] = &order_status_profile, [TRANSACTION_DELIVERY] = &delivery_profile,
+    [TRANSACTION_STOCK_LEVEL] = &stock_level_profile,
+};
+
+bool attempt_prepare(struct db *db, const Pb__Workload *workload, int64_t deadline_ns,
+                     struct db_error *error)
+{
+    const struct db_statement
+        *statements[CONTROL_STATEMENTS + TRANSACTION_TYPES * MAX_PROFILE_STEPS];
+    size_t count = 0;
+    if (workload->sql == PB__SQL_MODE__PROCEDURES) {
+        for (size_t type = 0; type < TRANSACTION_TYPES; type++)
+            statements[count++] = &profiles[type]->call->statement;
+    } else {
+        exchange_list_control(workload->isolation, statements);
+        count = CONTROL_STATEMENTS;
+        for (size_t type = 0; type < TRANSACTION_TYPES; type++)
+            for (size_t i = 0; i < MAX_PROFILE_STEPS && profiles[type]->steps[i]; i++)
+                statements[count++] = &profiles[type]->steps[i]->statement;
+    }
+    return db_prepare(db, statements, count, deadline_ns, error);
+}
+
+static enum attempt_outcome outcome_of_failure(enum db_failure kind)
+{
+    switch (kind) {
+    case DB_CONFLICT:
+        return ATTEMPT_CONFLICT;
+    case DB_LOST:
+        return ATTEMPT_LOST;
+    case DB_COMMIT_UNKNOWN:
+        return ATTEMPT_UNKNOWN;
+    case DB_ABANDONED:
+        return ATTEMPT_DEADLINE;
+    case DB_PERMANENT:
+        return ATTEMPT_FATAL;
+    case DB_OTHER:
+        break;
+    }
+    return ATTEMPT_FAILED;
+}
+
+// Ends the transaction that a failure left open.
+static enum attempt_outcome clean_up(const struct exchange *exchange)
+{
+    struct db_error rollback_error;
+    bool broke = !db_is_broken(exchange->db) &&
+                 !db_rollback(exchange->db, exchange->deadline_ns, &rollback_error);
+    // A conflict is answered by another attempt, which needs the connection.
+    if (broke && exchange->error->kind == DB_CONFLICT)
+        *exchange->error = rollback_error;
+    return outcome_of_failure(exchange->error->kind);
+}
+
+enum attempt_outcome attempt_transaction(struct db *db, const Pb__Workload *workload,
+                                         struct transaction *transaction, int64_t deadline_ns,
+                                         struct db_error *error)
+{
+    const struct profile *profile = profiles[transaction->type];
+    struct exchange exchange = {
+        .db = db,
+        .workload = workload,
+        .transaction = transaction,
+        .read_only = profile->read_only,
+        .deadline_ns = deadline_ns,
+        .error = error,
+    };
+    memset(&transaction->output, 0, sizeof transaction->output);
+    if (workload->sql == PB__SQL_MODE__PROCEDURES)
+        profile->run_call(&exchange);
+    else
+        profile->run_steps(&exchange);
+    if (exchange.failed)
+        return clean_up(&exchange);
+    return exchange.rolled_back ? ATTEMPT_ROLLED_BACK : ATTEMPT_COMMITTED;
+}

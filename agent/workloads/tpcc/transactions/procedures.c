@@ -1,0 +1,121 @@
+#include "agent/workloads/tpcc/transactions/procedures.h"
+
+#include "agent/workloads/tpcc/transactions/profile.h"
+#include "common/base/text.h"
+#include "procedures.sql.h"
+
+#include <assert.h>
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+static bool is_named(const char *name, const char *text, size_t length)
+{
+    return strlen(name) == length && memcmp(name, text, length) == 0;
+}
+
+// NULL for a placeholder that is not ours to fill, such as {schema}.
+static const char *find_included_sql(const struct profile *profile, const char *name, size_t length)
+{
+    if (is_named("begin", name, length))
+        return PROCEDURES_SQL_BEGIN;
+    for (size_t i = 0; i < MAX_PROFILE_STEPS && profile->steps[i]; i++)
+        if (is_named(profile->steps[i]->name, name, length))
+            return profile->steps[i]->statement.sql;
+    return NULL;
+}
+
+// `arguments` reads "a, b, c)", and `number` counts from 1.
+static void add_argument(struct text *script, const char *arguments, int number)
+{
+    for (; number > 1; number--) {
+        arguments += strcspn(arguments, ",)");
+        assert(*arguments == ',');
+        arguments++;
+    }
+    arguments += strspn(arguments, " \n");
+    text_add_bytes(script, arguments, strcspn(arguments, ",)"));
+}
+
+static void add_included(struct text *script, const char *sql, const char *arguments)
+{
+    for (const char *sign; (sign = strchr(sql, '$')); sql = sign + 2) {
+        assert(isdigit(sign[1]) && !isdigit(sign[2]));
+        text_add_bytes(script, sql, (size_t)(sign - sql));
+        add_argument(script, arguments, sign[1] - '0');
+    }
+    text_add(script, "%s", sql);
+}
+
+static void add_procedure(struct text *script, const struct profile *profile)
+{
+    const char *rest = profile->procedure_sql;
+    for (const char *brace; (brace = strchr(rest, '{'));) {
+        const char *name = brace + 1;
+        size_t length = strcspn(name, "(}");
+        const char *included = find_included_sql(profile, name, length);
+        const char *end = name + strcspn(name, "}") + 1;
+        text_add_bytes(script, rest, (size_t)((included ? brace : end) - rest));
+        if (included)
+            add_included(script, included, name + length + 1);
+        rest = end;
+    }
+    text_add(script, "%s;\n", rest);
+}
+
+static uint64_t add_to_digest(uint64_t digest, const char *text)
+{
+    for (; *text; text++)
+        digest = random_mix(digest + (unsigned char)*text);
+    return digest;
+}
+
+// Returns the comment that marks exactly these procedures, for the caller to free. Their bodies
+// name the schema, so renaming it outdates them too.
+static char *write_script(struct text *script, const char *schema)
+{
+    text_add(script, "%s;\n", PROCEDURES_SQL_DROP);
+    for (size_t type = 0; type < TRANSACTION_TYPES; type++)
+        add_procedure(script, profiles[type]);
+    char *label = text_format("orderstorm %016" PRIx64,
+                              add_to_digest(add_to_digest(0, schema), script->bytes));
+    for (size_t type = 0; type < TRANSACTION_TYPES; type++)
+        text_add(script, "COMMENT ON PROCEDURE {schema}.orderstorm_%s IS '%s';\n",
+                 tpcc_rules[type].key, label);
+    return label;
+}
+
+// Leaves current procedures alone, because another run may be calling them.
+static bool replace_if_outdated(struct db *db, const char *script, const char *label,
+                                int64_t deadline_ns, struct db_error *error)
+{
+    struct db_value schema = db_text(db_schema(db));
+    if (!db_query(db, PROCEDURES_SQL_LOCK, DB_VALUES(schema), deadline_ns, error))
+        return false;
+    const struct db_rows *current = db_query(db, PROCEDURES_SQL_COUNT_LABELLED,
+                                             DB_VALUES(schema, db_text(label)), deadline_ns, error);
+    return current && (db_get_int(current, 0, 0) == TRANSACTION_TYPES ||
+                       db_script(db, script, deadline_ns, error));
+}
+
+bool procedures_install(struct db *db, int64_t deadline_ns, struct db_error *error)
+{
+    struct text script = {0};
+    char *label = write_script(&script, db_schema(db));
+    bool installed = db_script(db, "BEGIN ISOLATION LEVEL READ COMMITTED", deadline_ns, error) &&
+                     replace_if_outdated(db, script.bytes, label, deadline_ns, error) &&
+                     db_script(db, "COMMIT", deadline_ns, error);
+    free(label);
+    free(script.bytes);
+    if (installed)
+        return true;
+    struct db_error ignored;
+    if (!db_is_broken(db))
+        db_rollback(db, deadline_ns, &ignored);
+    return error_wrap(&error->error, "cannot install the procedures (--sql pipelined needs none)");
+}
+
+bool procedures_drop(struct db *db, int64_t deadline_ns, struct db_error *error)
+{
+    return db_script(db, PROCEDURES_SQL_DROP, deadline_ns, error);
+}

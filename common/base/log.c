@@ -1,0 +1,72 @@
+#include "common/base/log.h"
+
+#include "common/base/text.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static const char *program = "orderstorm";
+static void (*diverted_sink)(void *context, const char *line);
+static void *diverted_context;
+
+void log_set_program(const char *name)
+{
+    program = name;
+}
+
+void log_divert(void (*sink)(void *context, const char *line), void *context)
+{
+    pthread_mutex_lock(&lock);
+    diverted_sink = sink;
+    diverted_context = context;
+    pthread_mutex_unlock(&lock);
+}
+
+// A NULL `severity` leaves out the program's name too.
+__attribute__((format(printf, 2, 0))) static void write_line(const char *severity,
+                                                             const char *format, va_list arguments)
+{
+    struct text line = {0};
+    if (severity)
+        text_add(&line, "%s: %s", program, severity);
+    text_add_arguments(&line, format, arguments);
+    text_make_printable(line.bytes, true);
+
+    pthread_mutex_lock(&lock);
+    if (diverted_sink) {
+        diverted_sink(diverted_context, line.bytes);
+    } else {
+        // One write, so that lines of several processes do not mix.
+        text_add(&line, "\n");
+        fwrite(line.bytes, 1, line.length, stderr);
+    }
+    pthread_mutex_unlock(&lock);
+    free(line.bytes);
+}
+
+void log_info(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(NULL, format, arguments);
+    va_end(arguments);
+}
+
+void log_warning(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    write_line("warning: ", format, arguments);
+    va_end(arguments);
+}
+
+void log_error(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    write_line("", format, arguments);
+    va_end(arguments);
+}

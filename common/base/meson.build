@@ -1,0 +1,13 @@
+common_sources += files(
+  'clock.c',
+  'error.c',
+  'interrupt.c',
+  'log.c',
+  'memory.c',
+  'message.c',
+  'parse.c',
+  'process.c',
+  'random.c',
+  'text.c',
+  'text_file.c',
+)

@@ -1,0 +1,50 @@
+#include "common/base/message.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+void *message_new(struct arena *arena, const ProtobufCMessageDescriptor *descriptor)
+{
+    void *message = arena_new(arena, 1, descriptor->sizeof_message);
+    protobuf_c_message_init(descriptor, message);
+    return message;
+}
+
+static void *allocate(void *unused __attribute__((unused)), size_t bytes)
+{
+    return memory_resize(NULL, 1, bytes);
+}
+
+static void release(void *unused __attribute__((unused)), void *block)
+{
+    free(block);
+}
+
+void *message_clone(const ProtobufCMessage *message)
+{
+    ProtobufCAllocator infallible = {.alloc = allocate, .free = release};
+    uint8_t *packed = memory_resize(NULL, 1, protobuf_c_message_get_packed_size(message));
+    size_t bytes = protobuf_c_message_pack(message, packed);
+    void *copy = protobuf_c_message_unpack(message->descriptor, &infallible, bytes, packed);
+    free(packed);
+    assert(copy);
+    return copy;
+}
+
+void message_free(void *message)
+{
+    protobuf_c_message_free_unpacked(message, NULL);
+}
+
+void message_add_counters(void *to, const void *from)
+{
+    if (!from)
+        return;
+    const ProtobufCMessageDescriptor *descriptor = ((const ProtobufCMessage *)from)->descriptor;
+    for (unsigned i = 0; i < descriptor->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &descriptor->fields[i];
+        if (field->type == PROTOBUF_C_TYPE_UINT64 && field->label == PROTOBUF_C_LABEL_NONE)
+            *(uint64_t *)((char *)to + field->offset) +=
+                *(const uint64_t *)((const char *)from + field->offset);
+    }
+}

@@ -1,0 +1,237 @@
+#include "common/base/text.h"
+
+#include "common/base/clock.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void reserve(struct text *text, size_t more_bytes)
+{
+    size_t needed = text->length + more_bytes + 1;
+    if (text->bytes && needed <= text->capacity)
+        return;
+    text->capacity = needed > 2 * text->capacity ? needed + 64 : 2 * text->capacity;
+    text->bytes = memory_resize(text->bytes, text->capacity, 1);
+}
+
+void text_add_arguments(struct text *text, const char *format, va_list arguments)
+{
+    reserve(text, 0);
+    size_t room = text->capacity - text->length;
+    va_list again;
+    va_copy(again, arguments);
+    int length = vsnprintf(text->bytes + text->length, room, format, arguments);
+    if (length > 0 && (size_t)length >= room) {
+        reserve(text, (size_t)length);
+        vsnprintf(text->bytes + text->length, (size_t)length + 1, format, again);
+    }
+    va_end(again);
+    text->length += length > 0 ? (size_t)length : 0;
+    text->bytes[text->length] = '\0';
+}
+
+void text_add(struct text *text, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_arguments(text, format, arguments);
+    va_end(arguments);
+}
+
+char *text_format(const char *format, ...)
+{
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_arguments(&text, format, arguments);
+    va_end(arguments);
+    return text.bytes;
+}
+
+char *arena_format(struct arena *arena, const char *format, ...)
+{
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_arguments(&text, format, arguments);
+    va_end(arguments);
+    char *kept = arena_text(arena, text.bytes);
+    free(text.bytes);
+    return kept;
+}
+
+void text_add_bytes(struct text *text, const void *bytes, size_t length)
+{
+    reserve(text, length);
+    if (length > 0)
+        memcpy(text->bytes + text->length, bytes, length);
+    text->length += length;
+    text->bytes[text->length] = '\0';
+}
+
+void text_add_shell_word(struct text *text, const char *word)
+{
+    static const char harmless[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_";
+    if (word[0] && !word[strspn(word, harmless)]) {
+        text_add(text, "%s", word);
+        return;
+    }
+    text_add(text, "'");
+    for (; *word; word++) {
+        if (*word == '\'')
+            text_add(text, "'\\''");
+        else
+            text_add_bytes(text, word, 1);
+    }
+    text_add(text, "'");
+}
+
+static bool continues_character(char byte)
+{
+    return ((unsigned char)byte & 0xc0) == 0x80;
+}
+
+void text_copy(char *to, size_t capacity, const char *from)
+{
+    size_t length = strnlen(from, capacity - 1);
+    for (int step = 0; step < 3 && length > 0 && continues_character(from[length]); step++)
+        length--;
+    memmove(to, from, length);
+    to[length] = '\0';
+}
+
+// The length of the UTF-8 character at `at`, or 0 if it is invalid or controls the terminal or
+// the direction of text.
+static size_t printable_length(const char *at)
+{
+    unsigned char first = (unsigned char)at[0];
+    if (first < 0x80)
+        return first >= 0x20 && first != 0x7f;
+    if (first < 0xc2 || first > 0xf4)
+        return 0;
+    size_t length = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2;
+    uint32_t code = first & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if (!continues_character(at[i]))
+            return 0;
+        code = code << 6 | ((unsigned char)at[i] & 0x3fU);
+    }
+    static const uint32_t lowest_code[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    return code < lowest_code[length] || code > 0x10ffff || surrogate || reorders ? 0 : length;
+}
+
+char *text_make_printable(char *text, bool keep_newlines)
+{
+    for (char *at = text; *at;) {
+        size_t length = printable_length(at);
+        if (length == 0 && !(keep_newlines && *at == '\n'))
+            *at = *at == '\t' ? ' ' : '?';
+        at += length ? length : 1;
+    }
+    return text;
+}
+
+struct short_text text_count(uint64_t count)
+{
+    char digits[24];
+    int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
+    struct short_text result = {0};
+    char *out = result.text;
+    for (int i = 0; i < length; i++) {
+        if (i > 0 && (length - i) % 3 == 0)
+            *out++ = ',';
+        *out++ = digits[i];
+    }
+    return result;
+}
+
+// Three significant digits, or more for values from 1000.
+static struct short_text with_unit(double value, const char *unit)
+{
+    struct short_text result;
+    int decimals = value < 9.995 ? 2 : value < 99.95 ? 1 : 0;
+    snprintf(result.text, sizeof result.text, "%.*f %s", decimals, value, unit);
+    return result;
+}
+
+static struct short_text whole_with_unit(uint64_t value, const char *unit)
+{
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "%" PRIu64 " %s", value, unit);
+    return result;
+}
+
+struct short_text text_bytes(uint64_t bytes)
+{
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    if (bytes < 1024)
+        return whole_with_unit(bytes, "B");
+    double value = (double)bytes / 1024;
+    size_t unit = 0;
+    for (; value >= 1023.5 && unit + 1 < ARRAY_LENGTH(units); unit++)
+        value /= 1024;
+    return with_unit(value, units[unit]);
+}
+
+struct short_text text_latency(uint64_t us)
+{
+    if (us < 1000)
+        return whole_with_unit(us, "us");
+    return us < 999500 ? with_unit((double)us / 1e3, "ms") : with_unit((double)us / 1e6, "s");
+}
+
+// `ns` in the given unit, exactly and without trailing zeros.
+static void write_decimal(char *out, size_t capacity, int64_t ns, int64_t unit_ns, const char *unit)
+{
+    char fraction[12] = "";
+    size_t length = 0;
+    for (int64_t rest = ns % unit_ns; rest > 0; rest = rest * 10 % unit_ns) {
+        if (length == 0)
+            fraction[length++] = '.';
+        fraction[length++] = (char)('0' + rest * 10 / unit_ns);
+    }
+    snprintf(out, capacity, "%d%s%s", (int)(ns / unit_ns), fraction, unit);
+}
+
+struct short_text text_duration(int64_t ns)
+{
+    struct short_text result = {"0s"};
+    char *out = result.text;
+    const char *end = out + sizeof result.text;
+    if (ns <= 0)
+        return result;
+    if (ns < NS_PER_S) {
+        bool brief = ns < NS_PER_MS;
+        write_decimal(out, sizeof result.text, ns, brief ? NS_PER_US : NS_PER_MS,
+                      brief ? "us" : "ms");
+        return result;
+    }
+    int minutes = (int)(ns / (60 * NS_PER_S));
+    if (minutes >= 60)
+        out += snprintf(out, (size_t)(end - out), "%dh", minutes / 60);
+    if (minutes % 60 > 0)
+        out += snprintf(out, (size_t)(end - out), "%dm", minutes % 60);
+    if (ns % (60 * NS_PER_S) > 0)
+        write_decimal(out, (size_t)(end - out), ns % (60 * NS_PER_S), NS_PER_S, "s");
+    return result;
+}
+
+struct short_text text_date(int64_t unix_s)
+{
+    struct short_text result = {"an unknown date"};
+    time_t moment = (time_t)unix_s;
+    struct tm parts;
+    if (gmtime_r(&moment, &parts))
+        strftime(result.text, sizeof result.text, "%Y-%m-%d %H:%M UTC", &parts);
+    return result;
+}
+
+const char *text_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}

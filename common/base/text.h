@@ -1,0 +1,46 @@
+// Building strings, and writing numbers and foreign text for people.
+#pragma once
+
+#include "common/base/memory.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// The caller frees the result.
+char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+// The same, living as long as the arena.
+char *arena_format(struct arena *arena, const char *format, ...)
+    __attribute__((format(printf, 2, 3), returns_nonnull));
+// Copies what fits, always terminated, never cutting a UTF-8 character in two.
+void text_copy(char *to, size_t capacity, const char *from);
+// Replaces control characters and invalid UTF-8 with '?', in place, and returns `text`.
+char *text_make_printable(char *text, bool keep_newlines);
+
+// A growing string. Starts as {0}; `bytes` is terminated once anything was added. The owner frees
+// `bytes`.
+struct text {
+    char *bytes;
+    size_t length;
+    size_t capacity;
+};
+
+void text_add(struct text *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void text_add_arguments(struct text *text, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
+void text_add_bytes(struct text *text, const void *bytes, size_t length);
+// Adds `word` so that a POSIX shell reads it back as one word, unchanged.
+void text_add_shell_word(struct text *text, const char *word);
+
+// Returned by value, for use within one expression: printf("%s", text_count(n).text).
+struct short_text {
+    char text[40];
+};
+
+struct short_text text_count(uint64_t count); // 1,234,567
+struct short_text text_bytes(uint64_t bytes); // 12.5 MiB
+struct short_text text_latency(uint64_t us);  // 850 us, 12.3 ms, 1.25 s
+struct short_text text_duration(int64_t ns);  // 500ms, 45s, 1h30m: as options read times
+struct short_text text_date(int64_t unix_s);  // 2024-03-09 14:05 UTC
+const char *text_plural(uint64_t count);      // "s", or "" for one

@@ -1,0 +1,43 @@
+// One option: finding it by name, and turning its text into a setting. For the options_*.c files.
+#pragma once
+
+#include "common/cli/options.h"
+
+// Later sources override earlier ones.
+enum option_source {
+    SOURCE_FILE,
+    SOURCE_FILE_SECTION,
+    SOURCE_COMMAND_LINE,
+};
+
+struct option {
+    const struct option_spec *spec;
+    size_t offset; // of the value in the command's settings
+};
+
+struct option_value {
+    struct option option;
+    const char *text;
+    enum option_source source;
+    const char *place; // "--duration" or "a.ini:3: duration", for errors
+};
+
+// Visits a command's options: for (struct option_cursor at = {0}; option_next(usage, &at);)
+struct option_cursor {
+    struct option option;
+    const struct option_binding *binding;
+};
+
+bool option_next(const struct usage *usage, struct option_cursor *cursor);
+
+// The spec is NULL when the command has no such option.
+struct option option_find(const struct usage *usage, const char *name);
+// The likely meaning of a mistyped name, or NULL.
+const char *option_suggest(const struct usage *usage, const char *name);
+
+// Notes the value, with copies of its texts; options_parse stores it at the end.
+void option_give(struct invocation *invocation, struct option_value value);
+// Parses the text and checks the bounds. `text` must outlive the settings.
+bool option_store(struct invocation *invocation, struct option option, const char *text,
+                  struct error *error);
+void option_list_add(struct option_list *list, const char *item, struct arena *arena);

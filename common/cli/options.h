@@ -1,0 +1,93 @@
+// Command lines and settings files. One table for each group of options drives parsing, defaults,
+// bounds, help and the settings that a report repeats. Every command also takes --config and
+// --help.
+#pragma once
+
+#include "common/base/error.h"
+#include "common/base/memory.h"
+
+#include <stdint.h>
+#include <stdio.h>
+
+enum option_kind {
+    OPTION_FLAG,    // bool
+    OPTION_COUNT,   // uint64_t
+    OPTION_NUMBER,  // double
+    OPTION_PERCENT, // double; 5% gives 5
+    OPTION_TIME,    // int64_t nanoseconds; written 500ms, 90s, 1h30m
+    OPTION_TEXT,    // const char *, NULL when absent
+    OPTION_LIST,    // struct option_list; the option may repeat
+    OPTION_CHOICE,  // int, an index into `choices`
+};
+
+struct option_list {
+    const char **items;
+    size_t count;
+};
+
+struct option_spec {
+    const char *name; // without dashes
+    char letter;      // the short form, or 0
+    enum option_kind kind;
+    size_t offset;          // of the value in the group's struct
+    const char *value_name; // N, T, DIR
+    const char *fallback;   // the default as a user would type it; NULL leaves the value zero
+    double min;             // bounds of numbers, and of times in seconds; a max of 0 is no bound
+    double max;
+    const char *const *choices; // ends with NULL
+    bool secret;                // never repeated, and wiped from the process's command line
+    const char *rivalry;        // options that share it override each other's values from a file
+    const char *help;
+};
+
+struct option_group {
+    const char *title;
+    const struct option_spec *specs; // ends with {0}
+};
+
+// Places a group's struct inside a command's settings.
+struct option_binding {
+    const struct option_group *group;
+    size_t offset;
+};
+
+struct usage {
+    const char *name;     // "orderstorm run"
+    const char *operands; // "DIR", or NULL for none
+    size_t min_operands;
+    size_t max_operands;
+    const char *summary;                   // one line
+    const char *description;               // paragraphs; wrapped for the help
+    const char *examples;                  // lines, printed as they are
+    const struct option_binding *bindings; // ends with {0}
+    // The program's commands, ending with NULL. A settings file may hold their options too.
+    const struct usage *const *relatives;
+};
+
+// One parsed command line. It owns the texts that the settings point to.
+struct invocation {
+    const struct usage *usage;
+    void *settings;
+    struct option_list operands;
+    struct option_value *values; // what the user gave, in order
+    size_t value_count;
+    char *command; // the command line, quoted for a shell, without secrets
+    bool wants_help;
+    struct arena arena;
+};
+
+// Fills the zeroed `settings` from the words after the command's name. Call invocation_fini
+// afterwards, also after failure.
+bool options_parse(struct invocation *invocation, const struct usage *usage, void *settings,
+                   int argc, char **argv, struct error *error);
+void invocation_fini(struct invocation *invocation);
+
+// On the command line or in the settings file.
+bool option_was_given(const struct invocation *invocation, const char *name);
+
+// Visits each option that has a value, secrets aside, spelled as a user would type it.
+void options_visit(const struct invocation *invocation,
+                   void (*visit)(void *context, const char *name, const char *value),
+                   void *context);
+
+void options_print_help(const struct usage *usage, FILE *out);

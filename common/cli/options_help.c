@@ -1,0 +1,91 @@
+// The --help of a command, made from its option tables.
+#include "common/base/text.h"
+#include "common/cli/option_value.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LINE_COLUMNS = 80,
+    HELP_COLUMN = 28,
+};
+
+// The cursor is at `indent` already.
+static void print_wrapped(FILE *out, const char *text, size_t indent)
+{
+    size_t column = indent;
+    while (*text) {
+        size_t length = strcspn(text, " \n");
+        bool line_is_full = column > indent && column + 1 + length > LINE_COLUMNS;
+        if (line_is_full) {
+            fprintf(out, "\n%*s", (int)indent, "");
+            column = indent;
+        }
+        column += (size_t)fprintf(out, "%s%.*s", column > indent ? " " : "", (int)length, text);
+        text += length + strspn(text + length, " ");
+        if (*text == '\n' && *++text) {
+            fprintf(out, "\n%*s", (int)indent, "");
+            column = indent;
+        }
+    }
+    fputc('\n', out);
+}
+
+static void print_option(FILE *out, const struct option_spec *spec)
+{
+    int width = spec->letter ? fprintf(out, "  -%c, --%s", spec->letter, spec->name)
+                             : fprintf(out, "      --%s", spec->name);
+    if (spec->kind != OPTION_FLAG)
+        width += fprintf(out, " %s", spec->value_name ? spec->value_name : "VALUE");
+    if (width > HELP_COLUMN - 2)
+        fprintf(out, "\n%*s", HELP_COLUMN, "");
+    else
+        fprintf(out, "%*s", HELP_COLUMN - width, "");
+
+    struct text help = {0};
+    size_t length = strlen(spec->help);
+    text_add_bytes(&help, spec->help, length - (length > 0 && spec->help[length - 1] == '.'));
+    for (size_t i = 0; spec->choices && spec->choices[i]; i++)
+        text_add(&help, "%s%s", i == 0 ? " [" : " | ", spec->choices[i]);
+    if (spec->choices)
+        text_add(&help, "]");
+    if (spec->fallback)
+        text_add(&help, " (default: %s)", spec->fallback);
+    print_wrapped(out, help.bytes, HELP_COLUMN);
+    free(help.bytes);
+}
+
+void options_print_help(const struct usage *usage, FILE *out)
+{
+    static const struct option_spec general[] = {
+        {.name = "config",
+         .kind = OPTION_TEXT,
+         .value_name = "FILE",
+         .help = "read options from an INI file; the command line overrides it"},
+        {.name = "help", .letter = 'h', .kind = OPTION_FLAG, .help = "print this help"},
+    };
+    fprintf(out, "Usage: %s [OPTIONS]%s%s\n\n", usage->name, usage->operands ? " " : "",
+            usage->operands ? usage->operands : "");
+    print_wrapped(out, usage->description ? usage->description : usage->summary, 0);
+
+    const char *title = "";
+    for (struct option_cursor at = {0}; option_next(usage, &at);) {
+        if (strcmp(title, at.binding->group->title) != 0)
+            fprintf(out, "\n%s:\n", title = at.binding->group->title);
+        print_option(out, at.option.spec);
+    }
+    fputs("\nGeneral:\n", out);
+    for (size_t i = 0; i < ARRAY_LENGTH(general); i++)
+        print_option(out, &general[i]);
+
+    if (usage->examples)
+        fputs("\nExamples:\n", out);
+    for (const char *line = usage->examples; line && *line; line += *line == '\n') {
+        // Indents each line by two, or by four where it continues the one before.
+        bool continued = line > usage->examples + 1 && line[-2] == '\\';
+        line += strspn(line, " ");
+        int length = (int)strcspn(line, "\n");
+        fprintf(out, "%*s%.*s\n", length == 0 ? 0 : continued ? 6 : 2, "", length, line);
+        line += length;
+    }
+}

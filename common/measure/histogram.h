@@ -1,0 +1,62 @@
+// Microseconds at three significant digits, in HdrHistogram's bucket layout. Count, sum, minimum
+// and maximum are exact. A histogram is valid when zeroed and is 184 KiB, of which it touches
+// little: keep it in memory_map or memory_new, never on a stack. One thread at a time.
+#pragma once
+
+#include "common/base/memory.h"
+#include "interval.pb-c.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Larger values count in the slot of this one, whose percentiles read as the maximum.
+#define HISTOGRAM_HIGHEST_US UINT64_C(3600000000)
+
+enum {
+    HISTOGRAM_DIGITS = 3,
+    HISTOGRAM_SLOTS = 23552,
+    HISTOGRAM_BLOCK_SLOTS = 64,
+};
+
+struct spread {
+    uint64_t count;
+    uint64_t sum;
+    uint64_t min; // 0 while empty
+    uint64_t max;
+};
+
+void spread_record(struct spread *spread, uint64_t value);
+void spread_add(struct spread *to, const struct spread *from);
+double spread_mean(const struct spread *spread); // 0 while empty
+
+struct histogram {
+    struct spread spread;
+    bool block_used[HISTOGRAM_SLOTS / HISTOGRAM_BLOCK_SLOTS];
+    uint64_t counts[HISTOGRAM_SLOTS];
+};
+
+void histogram_record(struct histogram *histogram, uint64_t value_us);
+void histogram_add(struct histogram *to, const struct histogram *from);
+void histogram_reset(struct histogram *histogram);
+
+// The top of the slot that holds the sample of rank ceil(percent / 100 x count), but at most the
+// maximum. 0 while empty.
+uint64_t histogram_percentile(const struct histogram *histogram, double percent);
+
+// Visits the slots in use, in rising order:
+//     for (struct histogram_slot slot = {0}; histogram_next(histogram, &slot);)
+struct histogram_slot {
+    uint32_t end_index; // one past this slot's index
+    uint64_t lowest_us;
+    uint64_t highest_us;
+    uint64_t count;
+};
+
+bool histogram_next(const struct histogram *histogram, struct histogram_slot *slot);
+
+// NULL while empty.
+Pb__Histogram *histogram_to_message(const struct histogram *histogram, struct arena *arena);
+// NULL, the empty histogram, is valid.
+bool histogram_message_is_valid(const Pb__Histogram *message);
+// `message` must be valid.
+void histogram_add_message(struct histogram *to, const Pb__Histogram *message);

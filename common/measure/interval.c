@@ -1,0 +1,294 @@
+#include "common/measure/interval.h"
+
+#include "common/base/message.h"
+#include "common/base/text.h"
+
+#include <string.h>
+
+// Each histogram of a tally, with its field in the message.
+static const struct {
+    size_t in_tally;
+    size_t in_message;
+} tally_histograms[] = {
+    {offsetof(struct tally, latency_us), offsetof(Pb__Tally, latency_us)},
+    {offsetof(struct tally, database_us), offsetof(Pb__Tally, database_us)},
+    {offsetof(struct tally, queued_us), offsetof(Pb__Tally, queued_us)},
+    {offsetof(struct tally, open_at_end_us), offsetof(Pb__Tally, open_at_end_us)},
+    {offsetof(struct tally, unfinished_us), offsetof(Pb__Tally, unfinished_us)},
+};
+
+static struct histogram *histogram_in(const struct tally *tally, size_t which)
+{
+    return (struct histogram *)((const char *)tally + tally_histograms[which].in_tally);
+}
+
+static Pb__Histogram **histogram_field(const Pb__Tally *message, size_t which)
+{
+    return (Pb__Histogram **)((const char *)message + tally_histograms[which].in_message);
+}
+
+static void add_counts(uint64_t *to, const uint64_t *from, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        to[i] += from[i];
+}
+
+static void *copy_into(struct arena *arena, const void *from, size_t bytes)
+{
+    return memcpy(arena_new(arena, 1, bytes), from, bytes);
+}
+
+// A copy without the trailing zeros.
+static uint64_t *counts_to_message(const uint64_t *counts, size_t length, size_t *kept,
+                                   struct arena *arena)
+{
+    while (length > 0 && counts[length - 1] == 0)
+        length--;
+    *kept = length;
+    return copy_into(arena, counts, length * sizeof *counts);
+}
+
+static Pb__Spread *spread_to_message(const struct spread *spread, struct arena *arena)
+{
+    if (spread->count == 0)
+        return NULL;
+    Pb__Spread *message = message_new(arena, &pb__spread__descriptor);
+    message->count = spread->count;
+    message->sum = spread->sum;
+    message->min = spread->min;
+    message->max = spread->max;
+    return message;
+}
+
+static void spread_add_message(struct spread *to, const Pb__Spread *message)
+{
+    if (message)
+        spread_add(to, &(struct spread){message->count, message->sum, message->min, message->max});
+}
+
+uint64_t outcomes_completed(const Pb__Outcomes *outcomes)
+{
+    return outcomes ? outcomes->committed + outcomes->rolled_back : 0;
+}
+
+static bool outcomes_are_empty(const Pb__Outcomes *outcomes)
+{
+    return pb__outcomes__get_packed_size(outcomes) == 0;
+}
+
+void tally_init(struct tally *zeroed)
+{
+    pb__outcomes__init(&zeroed->outcomes);
+    pb__time_split__init(&zeroed->time);
+}
+
+void tally_reset(struct tally *tally)
+{
+    memset(tally, 0, offsetof(struct tally, latency_us));
+    tally_init(tally);
+    for (size_t i = 0; i < ARRAY_LENGTH(tally_histograms); i++)
+        histogram_reset(histogram_in(tally, i));
+}
+
+static bool tally_is_empty(const struct tally *tally)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(tally_histograms); i++) {
+        if (histogram_in(tally, i)->spread.count > 0)
+            return false;
+    }
+    return outcomes_are_empty(&tally->outcomes) && tally->keying_us.count == 0 &&
+           tally->think_us.count == 0;
+}
+
+static Pb__Tally *tally_to_message(const struct tally *tally, uint32_t type, bool measured,
+                                   struct arena *arena)
+{
+    Pb__Tally *message = message_new(arena, &pb__tally__descriptor);
+    message->type = type;
+    message->measured = measured;
+    message->outcomes = copy_into(arena, &tally->outcomes, sizeof tally->outcomes);
+    message->time = copy_into(arena, &tally->time, sizeof tally->time);
+    for (size_t i = 0; i < ARRAY_LENGTH(tally_histograms); i++)
+        *histogram_field(message, i) = histogram_to_message(histogram_in(tally, i), arena);
+    message->keying_us = spread_to_message(&tally->keying_us, arena);
+    message->think_us = spread_to_message(&tally->think_us, arena);
+    message->think_bins =
+        counts_to_message(tally->think_bins, THINK_BINS, &message->n_think_bins, arena);
+    return message;
+}
+
+static bool tally_message_is_valid(const Pb__Tally *message)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(tally_histograms); i++) {
+        if (!histogram_message_is_valid(*histogram_field(message, i)))
+            return false;
+    }
+    return message->type < TRANSACTION_TYPES && message->n_think_bins <= THINK_BINS;
+}
+
+void tally_add_message(struct tally *to, const Pb__Tally *message)
+{
+    message_add_counters(&to->outcomes, message->outcomes);
+    message_add_counters(&to->time, message->time);
+    for (size_t i = 0; i < ARRAY_LENGTH(tally_histograms); i++)
+        histogram_add_message(histogram_in(to, i), *histogram_field(message, i));
+    spread_add_message(&to->keying_us, message->keying_us);
+    spread_add_message(&to->think_us, message->think_us);
+    add_counts(to->think_bins, message->think_bins, message->n_think_bins);
+}
+
+static size_t interval_bytes(size_t endpoint_count)
+{
+    return sizeof(struct interval) + endpoint_count * sizeof(struct endpoint_tally);
+}
+
+struct interval *interval_new(size_t endpoint_count)
+{
+    struct interval *interval = memory_map(interval_bytes(endpoint_count));
+    interval->endpoint_count = endpoint_count;
+    interval_reset(interval);
+    return interval;
+}
+
+void interval_free(struct interval *interval)
+{
+    if (interval)
+        memory_unmap(interval, interval_bytes(interval->endpoint_count));
+}
+
+void interval_reset(struct interval *interval)
+{
+    pb__input_counts__init(&interval->inputs);
+    memset(interval->orders_by_line_count, 0, sizeof interval->orders_by_line_count);
+    interval->error_count = 0;
+    histogram_reset(&interval->loop_lag_us);
+    histogram_reset(&interval->connection_wait_us);
+    for (size_t type = 0; type < TRANSACTION_TYPES; type++) {
+        tally_reset(&interval->measured[type]);
+        tally_reset(&interval->unmeasured[type]);
+    }
+    for (size_t i = 0; i < interval->endpoint_count; i++) {
+        pb__outcomes__init(&interval->endpoints[i].outcomes);
+        interval->endpoints[i].new_orders = 0;
+        histogram_reset(&interval->endpoints[i].latency_us);
+    }
+}
+
+void interval_count_error(struct interval *interval, const char *sqlstate, const char *sample,
+                          uint64_t count)
+{
+    struct error_group fresh = {0};
+    text_copy(fresh.sqlstate, sizeof fresh.sqlstate, sqlstate);
+    text_make_printable(fresh.sqlstate, false);
+    size_t at = 0;
+    while (at < interval->error_count && strcmp(interval->errors[at].sqlstate, fresh.sqlstate) != 0)
+        at++;
+    if (at == MAX_ERROR_GROUPS) {
+        struct error_group *last = &interval->errors[--at];
+        text_copy(last->sqlstate, sizeof last->sqlstate, "other");
+    } else if (at == interval->error_count) {
+        text_copy(fresh.sample, sizeof fresh.sample, sample);
+        interval->errors[interval->error_count++] = fresh;
+    }
+    interval->errors[at].count += count;
+}
+
+static void add_tallies(Pb__Interval *message, const struct interval *interval, struct arena *arena)
+{
+    message->tallies = arena_new(arena, 2 * TRANSACTION_TYPES, sizeof(Pb__Tally *));
+    for (uint32_t type = 0; type < TRANSACTION_TYPES; type++) {
+        for (int measured = 0; measured <= 1; measured++) {
+            const struct tally *tally =
+                measured ? &interval->measured[type] : &interval->unmeasured[type];
+            if (!tally_is_empty(tally))
+                message->tallies[message->n_tallies++] =
+                    tally_to_message(tally, type, measured, arena);
+        }
+    }
+}
+
+static void add_endpoints(Pb__Interval *message, const struct interval *interval,
+                          struct arena *arena)
+{
+    message->endpoints = arena_new(arena, interval->endpoint_count, sizeof(Pb__EndpointTally *));
+    for (uint32_t i = 0; i < interval->endpoint_count; i++) {
+        const struct endpoint_tally *tally = &interval->endpoints[i];
+        if (outcomes_are_empty(&tally->outcomes))
+            continue;
+        Pb__EndpointTally *part = message_new(arena, &pb__endpoint_tally__descriptor);
+        part->endpoint = i;
+        part->outcomes = copy_into(arena, &tally->outcomes, sizeof tally->outcomes);
+        part->new_orders = tally->new_orders;
+        part->latency_us = histogram_to_message(&tally->latency_us, arena);
+        message->endpoints[message->n_endpoints++] = part;
+    }
+}
+
+Pb__Interval *interval_to_message(const struct interval *interval, uint32_t second,
+                                  struct arena *arena)
+{
+    Pb__Interval *message = message_new(arena, &pb__interval__descriptor);
+    message->second = second;
+    add_tallies(message, interval, arena);
+    message->inputs = copy_into(arena, &interval->inputs, sizeof interval->inputs);
+    message->orders_by_line_count = counts_to_message(
+        interval->orders_by_line_count, LINE_COUNT_BINS, &message->n_orders_by_line_count, arena);
+    message->loop_lag_us = histogram_to_message(&interval->loop_lag_us, arena);
+    message->connection_wait_us = histogram_to_message(&interval->connection_wait_us, arena);
+    add_endpoints(message, interval, arena);
+    message->errors = arena_new(arena, interval->error_count, sizeof(Pb__ErrorGroup *));
+    for (size_t i = 0; i < interval->error_count; i++) {
+        Pb__ErrorGroup *group = message_new(arena, &pb__error_group__descriptor);
+        group->sqlstate = arena_text(arena, interval->errors[i].sqlstate);
+        group->count = interval->errors[i].count;
+        group->sample = arena_text(arena, interval->errors[i].sample);
+        message->errors[message->n_errors++] = group;
+    }
+    return message;
+}
+
+bool interval_message_is_valid(const Pb__Interval *message)
+{
+    if (!message || message->n_tallies > 2 * TRANSACTION_TYPES ||
+        message->n_orders_by_line_count > LINE_COUNT_BINS || message->n_endpoints > MAX_ENDPOINTS ||
+        message->n_errors > MAX_ERROR_GROUPS)
+        return false;
+    for (size_t i = 0; i < message->n_tallies; i++) {
+        if (!tally_message_is_valid(message->tallies[i]))
+            return false;
+    }
+    for (size_t i = 0; i < message->n_endpoints; i++) {
+        const Pb__EndpointTally *part = message->endpoints[i];
+        if (part->endpoint >= MAX_ENDPOINTS || !histogram_message_is_valid(part->latency_us))
+            return false;
+    }
+    return histogram_message_is_valid(message->loop_lag_us) &&
+           histogram_message_is_valid(message->connection_wait_us);
+}
+
+void interval_add_message(struct interval *to, const Pb__Interval *message)
+{
+    for (size_t i = 0; i < message->n_tallies; i++) {
+        const Pb__Tally *part = message->tallies[i];
+        tally_add_message(part->measured ? &to->measured[part->type] : &to->unmeasured[part->type],
+                          part);
+    }
+    message_add_counters(&to->inputs, message->inputs);
+    add_counts(to->orders_by_line_count, message->orders_by_line_count,
+               message->n_orders_by_line_count);
+    histogram_add_message(&to->loop_lag_us, message->loop_lag_us);
+    histogram_add_message(&to->connection_wait_us, message->connection_wait_us);
+    for (size_t i = 0; i < message->n_endpoints; i++) {
+        const Pb__EndpointTally *part = message->endpoints[i];
+        if (part->endpoint >= to->endpoint_count)
+            continue;
+        struct endpoint_tally *tally = &to->endpoints[part->endpoint];
+        message_add_counters(&tally->outcomes, part->outcomes);
+        tally->new_orders += part->new_orders;
+        histogram_add_message(&tally->latency_us, part->latency_us);
+    }
+    for (size_t i = 0; i < message->n_errors; i++) {
+        const Pb__ErrorGroup *group = message->errors[i];
+        interval_count_error(to, group->sqlstate, group->sample, group->count);
+    }
+}

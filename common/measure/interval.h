@@ -1,0 +1,74 @@
+// The measurements of interval.proto in memory, where they are recorded and merged: over loops,
+// over agents, or over seconds. That file defines each field. One thread at a time.
+#pragma once
+
+#include "common/base/bounds.h"
+#include "common/measure/histogram.h"
+#include "common/tpcc/tpcc.h"
+
+enum {
+    THINK_BINS_PER_MEAN = 10,
+    THINK_BINS = 101, // the last also holds everything longer
+    LINE_COUNT_BINS = TPCC_MAX_ORDER_LINES - TPCC_MIN_ORDER_LINES + 1,
+    MAX_ERROR_GROUPS = 32, // further SQLSTATEs share the last group
+};
+
+struct tally {
+    Pb__Outcomes outcomes;
+    Pb__TimeSplit time;
+    struct spread keying_us;
+    struct spread think_us;
+    uint64_t think_bins[THINK_BINS];
+    struct histogram latency_us;
+    struct histogram database_us;
+    struct histogram queued_us;
+    struct histogram open_at_end_us;
+    struct histogram unfinished_us;
+};
+
+struct endpoint_tally {
+    Pb__Outcomes outcomes;
+    uint64_t new_orders;
+    struct histogram latency_us;
+};
+
+struct error_group {
+    char sqlstate[6];
+    uint64_t count;
+    char sample[256];
+};
+
+struct interval {
+    Pb__InputCounts inputs;
+    uint64_t orders_by_line_count[LINE_COUNT_BINS];
+    size_t error_count;
+    struct error_group errors[MAX_ERROR_GROUPS];
+    struct histogram loop_lag_us;
+    struct histogram connection_wait_us;
+    struct tally measured[TRANSACTION_TYPES];
+    struct tally unmeasured[TRANSACTION_TYPES];
+    size_t endpoint_count;
+    struct endpoint_tally endpoints[];
+};
+
+// `endpoint_count` is 0 where figures per endpoint are not kept.
+struct interval *interval_new(size_t endpoint_count);
+void interval_free(struct interval *interval);
+void interval_reset(struct interval *interval);
+
+void interval_count_error(struct interval *interval, const char *sqlstate, const char *sample,
+                          uint64_t count);
+
+Pb__Interval *interval_to_message(const struct interval *interval, uint32_t second,
+                                  struct arena *arena);
+bool interval_message_is_valid(const Pb__Interval *message);
+// `message` must be valid. Endpoints beyond those of `to` are left out.
+void interval_add_message(struct interval *to, const Pb__Interval *message);
+
+void tally_init(struct tally *zeroed);
+void tally_reset(struct tally *tally);
+// `message` must be part of a valid interval.
+void tally_add_message(struct tally *to, const Pb__Tally *message);
+
+// Committed and rolled back: the transactions that the standard counts (5.1.2). NULL counts 0.
+uint64_t outcomes_completed(const Pb__Outcomes *outcomes);

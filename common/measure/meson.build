@@ -1,0 +1,4 @@
+common_sources += files(
+  'histogram.c',
+  'interval.c',
+)

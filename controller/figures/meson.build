@@ -1,0 +1,4 @@
+controller_sources += files(
+  'outages.c',
+  'summary.c',
+)

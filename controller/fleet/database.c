@@ -1,0 +1,76 @@
+#include "controller/fleet/database.h"
+
+#include "common/base/bounds.h"
+#include "common/base/message.h"
+
+#include <stddef.h>
+#include <string.h>
+#include <unistd.h>
+
+// PostgreSQL would cut a longer name silently.
+enum {
+    MAX_NAME_BYTES = 63
+};
+
+static const struct option_spec specs[] = {
+    {.name = "db",
+     .kind = OPTION_LIST,
+     .offset = offsetof(struct database_settings, endpoints),
+     .value_name = "DB",
+     .secret = true,
+     .rivalry = "database",
+     .help = "a libpq URI or keyword string, as the agents reach the database; repeat it for "
+             "several endpoints (default: the PG* variables)"},
+    {.name = "schema",
+     .kind = OPTION_TEXT,
+     .offset = offsetof(struct database_settings, schema),
+     .value_name = "NAME",
+     .help = "the schema of the tables, spelled exactly (default: the current schema)"},
+    {.name = "no-prepare",
+     .kind = OPTION_FLAG,
+     .offset = offsetof(struct database_settings, no_prepare),
+     .help = "use no named prepared statements, as a pooler in transaction mode requires"},
+    {0},
+};
+
+const struct option_group database_options = {"Database", specs};
+
+static void add_environment(Pb__Database *database, struct arena *arena)
+{
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    database->environment = arena_new(arena, count, sizeof(Pb__Setting *));
+    for (size_t i = 0; i < count; i++) {
+        if (strncmp(environ[i], "PG", 2) != 0 || !strchr(environ[i], '='))
+            continue;
+        Pb__Setting *variable = message_new(arena, &pb__setting__descriptor);
+        variable->value = arena_text(arena, environ[i]);
+        variable->name = strsep(&variable->value, "=");
+        database->environment[database->n_environment++] = variable;
+    }
+}
+
+Pb__Database *database_message(const struct database_settings *settings, struct arena *arena,
+                               struct error *error)
+{
+    size_t count = settings->endpoints.count;
+    if (count > MAX_ENDPOINTS) {
+        error_set(error, "--db is given %zu times; give at most %d", count, MAX_ENDPOINTS);
+        return NULL;
+    }
+    if (settings->schema && strlen(settings->schema) > MAX_NAME_BYTES) {
+        error_set(error, "--schema: the name is too long for PostgreSQL; give at most %d bytes",
+                  MAX_NAME_BYTES);
+        return NULL;
+    }
+    Pb__Database *database = message_new(arena, &pb__database__descriptor);
+    database->n_endpoints = count > 0 ? count : 1;
+    database->endpoints = arena_new(arena, database->n_endpoints, sizeof(char *));
+    for (size_t i = 0; i < database->n_endpoints; i++)
+        database->endpoints[i] = arena_text(arena, count > 0 ? settings->endpoints.items[i] : "");
+    database->schema = arena_text(arena, settings->schema ? settings->schema : "");
+    database->no_prepare = settings->no_prepare;
+    add_environment(database, arena);
+    return database;
+}

@@ -1,0 +1,56 @@
+// A fleet at work on a load or a check: hands out tasks as agents become free, tries them again
+// through outages and lost agents, and shows the progress. One thread calls these functions.
+#pragma once
+
+#include "common/base/exit_status.h"
+#include "controller/fleet/fleet.h"
+#include "controller/live/load_view.h"
+
+// A zero picks the default.
+struct dispatcher_settings {
+    uint64_t connections;
+    int64_t retry_for_ns;
+    struct view_settings view;
+};
+
+extern const struct option_group dispatcher_options;
+
+struct dispatcher;
+
+// `job` is "load" or "check". Free the dispatcher before printing results: it may hold the
+// terminal.
+struct dispatcher *dispatcher_new(struct fleet *fleet, const Pb__Database *database,
+                                  const struct dispatcher_settings *settings, const char *job,
+                                  struct error *error);
+// NULL is fine.
+void dispatcher_free(struct dispatcher *dispatcher);
+size_t dispatcher_connections(const struct dispatcher *dispatcher);
+
+struct dispatched_task {
+    Pb__Task task;    // `describe` sets its kind
+    const char *name; // "warehouse 17"
+    uint64_t units;   // of the stage's progress
+};
+
+// Jobs numbered from 0 that may be done in any order, and more than once.
+struct dispatch_stage {
+    struct load_stage progress;
+    uint64_t jobs;
+    int64_t timeout_ns; // for each attempt
+    Pb__TaskResult__KindCase result_kind;
+    void *context;
+    void (*describe)(void *context, uint64_t number, struct dispatched_task *job,
+                     struct arena *arena);
+    // Gets each job's result once. May be NULL.
+    void (*take)(void *context, uint64_t number, const Pb__TaskResult *result);
+};
+
+// After a failure or Ctrl-C, tasks may still be under way, and the dispatcher can only be freed.
+bool dispatcher_work(struct dispatcher *dispatcher, const struct dispatch_stage *stage,
+                     struct error *error);
+
+// One task on its own, tried once; its result is of the kind given. As fleet_call otherwise.
+Pb__TaskResult *dispatcher_call(struct fleet *fleet, const Pb__Database *database, Pb__Task *task,
+                                Pb__TaskResult__KindCase result_kind, struct error *error);
+// For a command that could not finish: whether Ctrl-C was the cause.
+enum exit_status dispatcher_failure_status(void);

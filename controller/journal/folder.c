@@ -1,0 +1,97 @@
+#include "controller/journal/folder.h"
+
+#include "common/base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+// Makes the folder and its parents; gives 0 or mkdir's errno for the folder itself.
+static int make_levels(struct folder *folder)
+{
+    folder->made_levels = 0;
+    for (char *slash = folder->path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        int failure = mkdir(folder->path, 0777) == 0 ? 0 : errno;
+        *slash = '/';
+        folder->made_levels += !failure;
+        if (failure && failure != EEXIST)
+            return failure;
+    }
+    if (mkdir(folder->path, 0777) != 0)
+        return errno;
+    folder->made_levels++;
+    return 0;
+}
+
+static bool refuse(const char *path, int failure, struct error *error)
+{
+    return error_set(error, "cannot use %s as the result folder: %s; choose another with --out",
+                     path, strerror(failure));
+}
+
+static bool check_empty(const char *path, struct error *error)
+{
+    DIR *listing = opendir(path);
+    if (!listing)
+        return refuse(path, errno, error);
+    bool empty = true;
+    for (const struct dirent *entry; empty && (entry = readdir(listing));)
+        empty = strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0;
+    closedir(listing);
+    return empty || error_set(error,
+                              "%s already exists and is not empty; results are never overwritten, "
+                              "so choose another folder with --out",
+                              path);
+}
+
+static bool claim_named(struct folder *folder, const char *path, struct error *error)
+{
+    if (!path[0])
+        return refuse("''", ENOENT, error);
+    folder->path = text_format("%s", path);
+    for (size_t length = strlen(path); length > 1 && path[length - 1] == '/'; length--)
+        folder->path[length - 1] = '\0';
+    int failure = make_levels(folder);
+    return !failure ||
+           (failure == EEXIST ? check_empty(path, error) : refuse(path, failure, error));
+}
+
+static bool claim_new(struct folder *folder, struct error *error)
+{
+    time_t now = time(NULL);
+    struct tm utc;
+    char stamp[32];
+    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", gmtime_r(&now, &utc));
+    folder->path = text_format("results/%s", stamp);
+    int failure;
+    for (int number = 2; (failure = make_levels(folder)) == EEXIST; number++) {
+        free(folder->path);
+        folder->path = text_format("results/%s-%d", stamp, number);
+    }
+    return !failure || refuse(folder->path, failure, error);
+}
+
+bool folder_claim(struct folder *folder, const char *path, struct error *error)
+{
+    *folder = (struct folder){0};
+    if (path ? claim_named(folder, path, error) : claim_new(folder, error))
+        return true;
+    folder_release(folder);
+    return false;
+}
+
+void folder_release(struct folder *folder)
+{
+    for (; folder->made_levels > 0 && rmdir(folder->path) == 0; folder->made_levels--) {
+        char *slash = strrchr(folder->path, '/');
+        if (slash)
+            *slash = '\0';
+    }
+    free(folder->path);
+    *folder = (struct folder){0};
+}

@@ -1,0 +1,7 @@
+controller_sources += files(
+  'draft.c',
+  'folder.c',
+  'journal.c',
+  'record.c',
+  'timestamp.c',
+)

@@ -1,0 +1,21 @@
+// What a journal's records must satisfy before anything is derived from them.
+#pragma once
+
+#include "journal.pb-c.h"
+
+#include <stdbool.h>
+
+// The position in a sequence of records. Starts as {0}.
+struct record_order {
+    bool begun;
+    bool ended;
+    size_t agent_count;
+    uint32_t next_second;
+};
+
+// Advances and returns NULL if the record may come next; otherwise says what is wrong with it.
+// An accepted Header has a workload within common/base/bounds.h and a share for each agent; agent
+// numbers, times and histograms of later records are in range.
+const char *record_check(struct record_order *order, const Pb__Record *record);
+// Advances past a record that is known to be right.
+void record_advance(struct record_order *order, const Pb__Record *record);

@@ -1,0 +1,302 @@
+#include "controller/launch/launch.h"
+
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/base/random.h"
+#include "controller/launch/bootstrap.h"
+#include "controller/launch/child.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define SHORTEST_DIAL_TIMEOUT_NS (20 * NS_PER_S)
+#define FULL_REAP_PERIOD_NS NS_PER_S
+#define TUNNEL_REFUSED "remote port forwarding failed"
+
+enum {
+    // sshd drops logins beyond this many at once, and all of ours may cross one jump host.
+    MAX_CONNECTING = 10,
+    MAX_TUNNEL_ATTEMPTS = 3,
+    // Below the range from which Linux numbers outgoing connections, and below Kubernetes' ports.
+    LOWEST_TUNNEL_PORT = 15000,
+    TUNNEL_PORTS = 15000,
+    KEPT_OUTPUT_BYTES = CHILD_LINE_BYTES + 1,
+    MAX_AGENT_ARGUMENTS = 16,
+};
+
+struct target {
+    struct launch *launch;
+    const struct host *host;
+    struct child child;
+    bool is_connecting;
+    unsigned attempts;
+    char *script;
+    char output[KEPT_OUTPUT_BYTES];
+};
+
+struct launch {
+    const struct fleet_plan *plan;
+    struct wire_address listening;
+    char *local_agent;
+    char *credentials;
+    struct bundle bundle;
+    struct target *sites;
+    struct pollfd *fds; // those of each target, then one to wake the thread
+    size_t started;
+    bool has_progressed;
+    bool has_joined;
+    bool has_hung_up;
+    int64_t next_full_reap_ns;
+};
+
+struct launch *launch_new(const struct fleet_plan *plan, const struct wire_address *listening,
+                          const struct credentials *credentials, struct error *error)
+{
+    struct launch *launch = memory_new(1, sizeof *launch);
+    launch->plan = plan;
+    launch->listening = *listening;
+    launch->credentials = credentials ? credentials_format(credentials, ROLE_AGENT) : NULL;
+    launch->sites = memory_new(plan->hosts.count + 1, sizeof(struct target));
+    launch->fds = memory_new(plan->hosts.count * CHILD_POLL_FDS + 1, sizeof(struct pollfd));
+    for (size_t i = 0; i < plan->hosts.count; i++)
+        launch->sites[i] = (struct target){.launch = launch, .host = &plan->hosts.items[i]};
+    if (plan->hosts.count == 0 || plan->settings.agent_path)
+        return launch;
+
+    launch->local_agent = bundle_find_agent(error);
+    if (launch->local_agent && (plan->origin == FLEET_LOCAL ||
+                                bundle_collect(&launch->bundle, launch->local_agent, error)))
+        return launch;
+    launch_free(launch);
+    return NULL;
+}
+
+void launch_free(struct launch *launch)
+{
+    for (size_t i = 0; i < launch->started; i++) {
+        child_kill(&launch->sites[i].child);
+        free(launch->sites[i].script);
+    }
+    bundle_fini(&launch->bundle);
+    free(launch->local_agent);
+    free(launch->credentials);
+    free(launch->sites);
+    free(launch->fds);
+    free(launch);
+}
+
+static struct wire_address address_to_dial(const struct launch *launch, struct tunnel tunnel)
+{
+    bool is_direct = launch->plan->origin == FLEET_LAUNCHED;
+    struct wire_address address = is_direct ? launch->plan->advertise : launch->listening;
+    if (tunnel.host_port)
+        address.port = tunnel.host_port;
+    else if (address.port == 0)
+        address.port = launch->listening.port;
+    return address;
+}
+
+// The first word is the local agent's path.
+static const char **agent_command(const struct target *target, struct tunnel tunnel,
+                                  struct arena *arena)
+{
+    const struct fleet_settings *settings = &target->launch->plan->settings;
+    struct wire_address address = address_to_dial(target->launch, tunnel);
+    int64_t dial_timeout_ns = MAX(settings->agent_timeout_ns, SHORTEST_DIAL_TIMEOUT_NS);
+    const char **command = arena_new(arena, MAX_AGENT_ARGUMENTS, sizeof *command);
+    const char **word = command;
+    *word++ = target->launch->local_agent;
+    *word++ = "--launched";
+    *word++ = "--controller";
+    *word++ = arena_text(arena, wire_address_url(&address).text);
+    *word++ = "--name";
+    *word++ = target->host->name;
+    *word++ = "--join-timeout";
+    *word++ = arena_text(arena, text_duration(dial_timeout_ns).text);
+    if (target->launch->credentials)
+        *word++ = "--credentials=-";
+    if (settings->insecure)
+        *word++ = "--insecure";
+    if (settings->threads) {
+        char *threads = text_format("--threads=%u", (unsigned)settings->threads);
+        *word = arena_text(arena, threads);
+        free(threads);
+    }
+    return command;
+}
+
+static bool start_target(struct target *target, struct error *error)
+{
+    const struct launch *launch = target->launch;
+    const struct fleet_plan *plan = launch->plan;
+    struct tunnel tunnel = {.our_port = launch->listening.port};
+    if (plan->origin == FLEET_TUNNELED)
+        tunnel.host_port = (uint16_t)(LOWEST_TUNNEL_PORT + random_unpredictable() % TUNNEL_PORTS);
+
+    struct arena arena = {0};
+    const char **command = agent_command(target, tunnel, &arena);
+    if (plan->origin != FLEET_LOCAL) {
+        free(target->script);
+        target->script = bootstrap_script(plan->settings.agent_path, &launch->bundle, command + 1);
+        command = launcher_command(&plan->launcher, target->host, tunnel, &arena);
+    }
+    bool ok = child_open(&target->child, command, error);
+    arena_clear(&arena);
+    if (ok && target->script)
+        child_feed(&target->child, target->script, strlen(target->script));
+    target->is_connecting = ok && target->script;
+    target->attempts++;
+    target->output[0] = '\0';
+    return ok;
+}
+
+// Keeps the newest whole lines that fit.
+static void keep_output(struct target *target, const char *line)
+{
+    char *kept = target->output;
+    while (strlen(kept) + strlen(line) + 2 > sizeof target->output)
+        kept = strchr(kept, '\n') + 1;
+    size_t length = strlen(kept);
+    memmove(target->output, kept, length);
+    memcpy(stpcpy(target->output + length, line), "\n", 2);
+}
+
+static bool answer_bootstrap(struct target *target, const char *line)
+{
+    struct launch *launch = target->launch;
+    const char *request = strstr(line, BOOTSTRAP_SEND);
+    if (request) {
+        size_t number = strtoul(request + strlen(BOOTSTRAP_SEND), NULL, 10);
+        if (number >= launch->bundle.count)
+            return false;
+        child_feed(&target->child, launch->bundle.files[number].bytes,
+                   launch->bundle.files[number].size);
+    } else if (strstr(line, BOOTSTRAP_READY)) {
+        if (launch->credentials)
+            child_feed(&target->child, launch->credentials, strlen(launch->credentials));
+    } else if (!strstr(line, BOOTSTRAP_CONNECTED)) {
+        return false;
+    }
+    target->is_connecting = false;
+    launch->has_progressed = true;
+    return true;
+}
+
+static void on_line(void *context, char *line)
+{
+    struct target *target = context;
+    if (target->launch->has_joined)
+        log_info("%s: %s", target->host->name, line);
+    else if (!answer_bootstrap(target, line))
+        keep_output(target, text_make_printable(line, false));
+}
+
+static void reap(struct target *target, const struct launch_watcher *watcher)
+{
+    const struct launch *launch = target->launch;
+    struct short_text ending;
+    if (!child_reap(&target->child, on_line, target, &ending))
+        return;
+    target->is_connecting = false;
+    bool tunnel_was_refused = !launch->has_joined && strstr(target->output, TUNNEL_REFUSED);
+    struct error error;
+    if (tunnel_was_refused && !launch->has_hung_up && target->attempts < MAX_TUNNEL_ATTEMPTS &&
+        start_target(target, &error))
+        return;
+    if (tunnel_was_refused)
+        keep_output(target, "If this sshd forbids forwarding, have the agents dial in: --listen.");
+
+    bool is_local = launch->plan->origin == FLEET_LOCAL;
+    char *how = text_format(
+        "%s %s", is_local ? "it" : basename(launch->plan->launcher.words.we_wordv[0]), ending.text);
+    watcher->on_end(watcher->context, (size_t)(target - launch->sites), how, target->output);
+    free(how);
+}
+
+// True if more could start at once.
+static bool start_some(struct launch *launch, const struct launch_watcher *watcher)
+{
+    size_t connecting = 0;
+    for (size_t i = 0; i < launch->started; i++)
+        connecting += launch->sites[i].is_connecting;
+    size_t count = launch->plan->hosts.count;
+    if (launch->has_hung_up || launch->started == count || connecting >= MAX_CONNECTING)
+        return false;
+    struct error error;
+    if (!start_target(&launch->sites[launch->started++], &error))
+        watcher->on_end(watcher->context, launch->started - 1, error.message, "");
+    return true;
+}
+
+bool launch_step(struct launch *launch, const struct launch_watcher *watcher, int wake_fd,
+                 int64_t deadline_ns)
+{
+    launch->has_progressed = false;
+    int64_t wait_ns = start_some(launch, watcher) ? 0 : deadline_ns - clock_now_ns();
+    for (size_t i = 0; i < launch->started; i++) {
+        const struct child *child = &launch->sites[i].child;
+        child_poll_fds(child, &launch->fds[i * CHILD_POLL_FDS]);
+        if (child->pid && child->output_fd < 0)
+            wait_ns = MIN(wait_ns, 2 * NS_PER_MS); // it is about to end
+    }
+    size_t site_fds = launch->started * CHILD_POLL_FDS;
+    launch->fds[site_fds] = (struct pollfd){.fd = wake_fd, .events = POLLIN};
+    struct timespec wait = clock_timespec(MAX(wait_ns, 0));
+    ppoll(launch->fds, site_fds + 1, &wait, NULL);
+
+    // The output usually ends with the child, but a process that it left behind can hold it open.
+    int64_t now_ns = clock_now_ns();
+    bool reaps_all = now_ns >= launch->next_full_reap_ns || launch->has_hung_up;
+    if (reaps_all)
+        launch->next_full_reap_ns = now_ns + FULL_REAP_PERIOD_NS;
+    for (size_t i = 0; i < launch->started; i++) {
+        struct target *target = &launch->sites[i];
+        const struct pollfd *fds = &launch->fds[i * CHILD_POLL_FDS];
+        if (fds[0].revents || fds[1].revents)
+            child_pump(&target->child, on_line, target);
+        if (reaps_all || target->child.output_fd < 0)
+            reap(target, watcher);
+    }
+    return launch->has_progressed;
+}
+
+const char *launch_output(const struct launch *launch, size_t host)
+{
+    return launch->sites[host].output;
+}
+
+void launch_mark_joined(struct launch *launch)
+{
+    launch->has_joined = true;
+    for (size_t i = 0; i < launch->started; i++) {
+        struct target *target = &launch->sites[i];
+        child_feed(&target->child, NULL, 0);
+        free(target->script);
+        target->script = NULL;
+    }
+    bundle_fini(&launch->bundle);
+}
+
+void launch_hang_up(struct launch *launch)
+{
+    launch->has_hung_up = true;
+    for (size_t i = 0; i < launch->started; i++)
+        child_close_input(&launch->sites[i].child);
+}
+
+void launch_signal(struct launch *launch, size_t host, int signal_number)
+{
+    pid_t pid = launch->sites[host].child.pid;
+    if (pid)
+        kill(-pid, signal_number);
+}
+
+size_t launch_running(const struct launch *launch)
+{
+    size_t running = 0;
+    for (size_t i = 0; i < launch->started; i++)
+        running += launch->sites[i].child.pid != 0;
+    return running;
+}

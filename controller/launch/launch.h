@@ -1,0 +1,34 @@
+// Starts the agents of a plan and watches the processes that carry them. One thread calls these,
+// and must outlive the processes: they are told to end when it does.
+#pragma once
+
+#include "common/wire/credentials.h"
+#include "controller/launch/plan.h"
+
+struct launch;
+
+// Starts nothing yet. `credentials` is NULL for a link without TLS. The plan must outlive this.
+struct launch *launch_new(const struct fleet_plan *plan, const struct wire_address *listening,
+                          const struct credentials *credentials, struct error *error);
+// Kills what still runs.
+void launch_free(struct launch *launch);
+
+struct launch_watcher {
+    // `how` is a clause such as "ssh exited with status 255". `output` has its last lines.
+    void (*on_end)(void *context, size_t host, const char *how, const char *output);
+    void *context;
+};
+
+// Starts what may start, and serves the pipes until something happens, `wake_fd` is readable or
+// the deadline comes. True if a host made progress.
+bool launch_step(struct launch *launch, const struct launch_watcher *watcher, int wake_fd,
+                 int64_t deadline_ns);
+// The last lines of a host's output so far.
+const char *launch_output(const struct launch *launch, size_t host);
+// Logs the hosts' output from now on, and drops what only starting needed.
+void launch_mark_joined(struct launch *launch);
+
+// Starts no more, and closes each standard input, which ends agents that have no controller.
+void launch_hang_up(struct launch *launch);
+void launch_signal(struct launch *launch, size_t host, int signal_number);
+size_t launch_running(const struct launch *launch);

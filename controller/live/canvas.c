@@ -1,0 +1,148 @@
+#include "controller/live/canvas.h"
+
+#include <curses.h>
+#include <langinfo.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+enum {
+    MAX_TEXT_BYTES = 1024,
+    EIGHTHS = 8,
+    LOWER_EIGHTH_BLOCK = 0x2581,
+};
+
+static const struct {
+    short colour; // -1 is the terminal's own
+    attr_t attributes;
+} styles[] = {
+    [STYLE_PLAIN] = {-1, A_NORMAL},
+    [STYLE_STRONG] = {-1, A_BOLD},
+    [STYLE_FAINT] = {-1, A_DIM},
+    [STYLE_HEADING] = {-1, A_REVERSE},
+    [STYLE_ACCENT] = {COLOR_CYAN, A_NORMAL},
+    [STYLE_WARNING] = {COLOR_YELLOW, A_BOLD},
+    [STYLE_ALARM] = {COLOR_RED, A_BOLD},
+};
+
+bool canvas_prepare_colours(void)
+{
+    const char *no_color = getenv("NO_COLOR");
+    if ((no_color && *no_color) || !has_colors() || start_color() == ERR)
+        return false;
+    short background = use_default_colors() == OK ? -1 : COLOR_BLACK;
+    for (int style = STYLE_ACCENT; style <= STYLE_ALARM; style++)
+        init_pair((short)style, styles[style].colour, background);
+    return true;
+}
+
+struct canvas canvas_begin(bool colour)
+{
+    erase();
+    return (struct canvas){
+        .rows = LINES,
+        .columns = COLS,
+        .colour = colour,
+        .unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0,
+    };
+}
+
+static void put(struct canvas *canvas, enum style style, wchar_t character)
+{
+    int width = wcwidth(character);
+    if (canvas->row < canvas->rows && canvas->column + width <= canvas->columns) {
+        short pair = (short)(canvas->colour && styles[style].colour >= 0 ? style : 0);
+        cchar_t cell;
+        setcchar(&cell, (wchar_t[]){character, 0}, styles[style].attributes, pair, NULL);
+        mvadd_wch(canvas->row, canvas->column, &cell);
+    }
+    canvas->column += width;
+}
+
+// Every character of the result takes up at least one column.
+static size_t decode(const char *text, wchar_t characters[MAX_TEXT_BYTES])
+{
+    size_t count = 0;
+    for (size_t left = strnlen(text, MAX_TEXT_BYTES); left > 0; count++) {
+        size_t bytes = mbrtowc(&characters[count], text, left, &(mbstate_t){0});
+        bool valid = bytes <= left;
+        if (!valid || wcwidth(characters[count]) < 1)
+            characters[count] = L'?';
+        text += valid ? bytes : 1;
+        left -= valid ? bytes : 1;
+    }
+    return count;
+}
+
+void canvas_print(struct canvas *canvas, enum style style, const char *format, ...)
+{
+    char text[MAX_TEXT_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+
+    wchar_t characters[MAX_TEXT_BYTES];
+    size_t count = decode(text, characters);
+    for (size_t i = 0; i < count; i++)
+        put(canvas, style, characters[i]);
+}
+
+static void pad(struct canvas *canvas, enum style style, int end_column)
+{
+    while (canvas->column < end_column)
+        put(canvas, style, L' ');
+}
+
+void canvas_name(struct canvas *canvas, enum style style, int width, const char *name)
+{
+    wchar_t characters[MAX_TEXT_BYTES];
+    size_t count = decode(name, characters);
+    int middle_column = canvas->column + width / 2;
+    int end_column = canvas->column + width;
+    size_t next = 0;
+    if (wcswidth(characters, count) > width) {
+        for (; next < count && canvas->column + wcwidth(characters[next]) < middle_column; next++)
+            put(canvas, style, characters[next]);
+        put(canvas, style, canvas->unicode ? L'…' : L'~');
+        while (next < count &&
+               canvas->column + wcswidth(characters + next, count - next) > end_column)
+            next++;
+    }
+    for (; next < count; next++)
+        put(canvas, style, characters[next]);
+    pad(canvas, style, end_column);
+}
+
+void canvas_finish_row(struct canvas *canvas, enum style style)
+{
+    pad(canvas, style, canvas->columns);
+    canvas->row++;
+    canvas->column = 0;
+}
+
+void canvas_bar(struct canvas *canvas, int width, double share)
+{
+    for (int i = 0; i < width; i++) {
+        if (i + 0.5 < share * width)
+            put(canvas, STYLE_ACCENT, canvas->unicode ? L'━' : L'#');
+        else
+            put(canvas, STYLE_FAINT, canvas->unicode ? L'─' : L'-');
+    }
+}
+
+void canvas_chart_column(struct canvas *canvas, enum style style, int height, double share)
+{
+    // Rounded up, so that only a true zero leaves a gap.
+    int eighths = (int)ceil(share * height * EIGHTHS);
+    for (int level = 0; level < height && eighths > 0; level++, eighths -= EIGHTHS) {
+        struct canvas pen = *canvas;
+        pen.row += height - 1 - level;
+        int filled = eighths < EIGHTHS ? eighths : EIGHTHS;
+        put(&pen, style,
+            canvas->unicode ? LOWER_EIGHTH_BLOCK + filled - 1 : L"___.::##"[filled - 1]);
+    }
+    canvas->column++;
+}

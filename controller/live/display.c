@@ -1,0 +1,210 @@
+#include "controller/live/display.h"
+
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "controller/live/events.h"
+#include "controller/live/terminal.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define FRAME_PERIOD_NS (250 * NS_PER_MS)
+#define LINE_PERIOD_NS (5 * NS_PER_S)
+#define CLOSING_PATIENCE_NS (5 * NS_PER_S)
+
+struct display {
+    struct display_source source;
+    bool plain;
+    bool started;
+    bool has_thread;
+    pthread_t thread;
+    int64_t next_line_ns;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    struct events events;
+    bool closing;   // the source is gone
+    bool closed;    // the thread has written its last
+    bool abandoned; // nobody waits for that, so the thread frees the display
+};
+
+struct display *display_new(const struct view_settings *settings, struct display_source source)
+{
+    struct display *display = memory_new(1, sizeof *display);
+    display->source = source;
+    display->plain = settings->plain;
+    pthread_mutex_init(&display->lock, NULL);
+    pthread_cond_init(&display->changed, NULL);
+    return display;
+}
+
+static void destroy(struct display *display)
+{
+    events_fini(&display->events);
+    pthread_cond_destroy(&display->changed);
+    pthread_mutex_destroy(&display->lock);
+    free(display);
+}
+
+void display_lock(struct display *display)
+{
+    pthread_mutex_lock(&display->lock);
+}
+
+void display_unlock(struct display *display)
+{
+    pthread_mutex_unlock(&display->lock);
+}
+
+static void await_change(struct display *display, int64_t deadline_ns)
+{
+    struct timespec deadline = clock_timespec(deadline_ns);
+    pthread_cond_clockwait(&display->changed, &display->lock, CLOCK_MONOTONIC, &deadline);
+}
+
+// Not through stdio, whose lock a blocked write would keep from everyone else.
+static void write_to_standard_error(const char *bytes, size_t length)
+{
+    while (length > 0) {
+        ssize_t written = write(STDERR_FILENO, bytes, length);
+        if (written >= 0) {
+            bytes += written;
+            length -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return;
+        }
+    }
+}
+
+static void print_lines(struct display *display)
+{
+    struct text out = {0};
+    display_lock(display);
+    events_print_new(&display->events, &out);
+    if (!display->closing && clock_now_ns() >= display->next_line_ns) {
+        display->source.describe(display->source.state, &out);
+        text_add(&out, "\n");
+        text_make_printable(out.bytes, true);
+        display->next_line_ns = clock_now_ns() + LINE_PERIOD_NS;
+    }
+    display_unlock(display);
+    if (out.bytes)
+        write_to_standard_error(out.bytes, strlen(out.bytes));
+    free(out.bytes);
+}
+
+static bool draw_frame(struct display *display, struct terminal *terminal)
+{
+    struct canvas canvas;
+    if (!terminal || !terminal_begin_frame(terminal, &canvas))
+        return false;
+    display_lock(display);
+    if (!display->closing) {
+        display->source.draw(display->source.state, &canvas);
+        events_draw(&display->events, &canvas);
+    }
+    display_unlock(display);
+    terminal_end_frame(terminal);
+    return true;
+}
+
+static bool await_next_frame(struct display *display)
+{
+    display_lock(display);
+    if (!display->closing)
+        await_change(display, clock_now_ns() + FRAME_PERIOD_NS);
+    bool goes_on = !display->closing;
+    display_unlock(display);
+    return goes_on;
+}
+
+static void *show(void *context)
+{
+    struct display *display = context;
+    // Leaving the full screen from the background must not stop the whole process.
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGTTOU);
+    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+
+    // The first frame comes late, so that a very short job does not make the screen flash.
+    struct terminal *terminal = NULL;
+    bool wants_terminal = !display->plain;
+    while (await_next_frame(display)) {
+        if (wants_terminal)
+            terminal = terminal_open();
+        wants_terminal = false;
+        if (!draw_frame(display, terminal))
+            print_lines(display);
+    }
+    terminal_close(terminal);
+    print_lines(display);
+
+    display_lock(display);
+    display->closed = true;
+    bool abandoned = display->abandoned;
+    pthread_cond_broadcast(&display->changed);
+    display_unlock(display);
+    if (abandoned)
+        destroy(display);
+    return NULL;
+}
+
+static void take_log_line(void *context, const char *line)
+{
+    struct display *display = context;
+    display_lock(display);
+    events_add(&display->events, line);
+    display_unlock(display);
+}
+
+void display_start(struct display *display)
+{
+    if (display->started)
+        return;
+    display->started = true;
+    display->next_line_ns = clock_now_ns() + LINE_PERIOD_NS;
+    int failure = pthread_create(&display->thread, NULL, show, display);
+    display->has_thread = failure == 0;
+    if (display->has_thread)
+        log_divert(take_log_line, display);
+    else
+        log_warning("cannot show progress: %s", strerror(failure));
+}
+
+// False if the thread is still blocked and now owns the display.
+static bool stop_thread(struct display *display)
+{
+    pthread_t thread = display->thread;
+    bool must_wait = isatty(STDOUT_FILENO);
+    int64_t deadline_ns = clock_now_ns() + CLOSING_PATIENCE_NS;
+    log_divert(NULL, NULL);
+
+    display_lock(display);
+    display->closing = true;
+    pthread_cond_broadcast(&display->changed);
+    while (!display->closed && clock_now_ns() < deadline_ns)
+        await_change(display, deadline_ns);
+    bool abandoned = !display->closed && !must_wait;
+    display->abandoned = abandoned;
+    display_unlock(display);
+
+    if (abandoned)
+        pthread_detach(thread);
+    else
+        pthread_join(thread, NULL);
+    return !abandoned;
+}
+
+void display_free(struct display *display)
+{
+    if (!display->has_thread || stop_thread(display))
+        destroy(display);
+}

@@ -1,0 +1,32 @@
+// The thread that shows a view, full screen or as plain lines. Only it writes to standard error
+// while it runs, log lines included, so a slow, blocked or closed terminal holds up nothing else.
+// One thread calls these functions.
+#pragma once
+
+#include "common/base/text.h"
+#include "controller/live/canvas.h"
+#include "controller/live/settings.h"
+
+// The display's thread calls both with the display locked. They must not log.
+struct display_source {
+    // The rows that it leaves go to the latest events.
+    void (*draw)(const void *state, struct canvas *canvas);
+    // One line of progress, without a newline.
+    void (*describe)(const void *state, struct text *line);
+    const void *state;
+};
+
+struct display;
+
+struct display *display_new(const struct view_settings *settings, struct display_source source);
+// Begins to show the source; later calls do nothing.
+void display_start(struct display *display);
+
+// Hold the lock while changing the source's state, and do not log meanwhile.
+void display_lock(struct display *display);
+void display_unlock(struct display *display);
+
+// Restores the terminal and prints the log lines that the full screen showed. If standard error
+// is blocked, this gives up after a while, unless standard output is a terminal: results must not
+// reach it before the full screen is left, and they would have to wait just as long.
+void display_free(struct display *display);

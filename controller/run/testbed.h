@@ -1,0 +1,32 @@
+// A started fleet, and what its agents found in the database: where runs take place.
+#pragma once
+
+#include "controller/fleet/fleet.h"
+#include "controller/run/settings.h"
+
+struct testbed {
+    struct fleet *fleet;
+    uint32_t warehouses; // that are loaded, or when simulated, that were asked for
+    // The rest is unset when simulated.
+    Pb__Database *database; // with the schema resolved
+    Pb__DatasetInfo *dataset;
+    size_t server_count;
+    Pb__ServerInfo **servers;
+    struct arena arena;
+};
+
+// Starts the fleet and surveys the database. Call testbed_close afterwards, also after failure.
+bool testbed_open(struct testbed *testbed, const struct run_settings *settings,
+                  struct error *error);
+// Looks at the servers and the data, afresh if it has done so before.
+bool testbed_survey(struct testbed *testbed, const struct run_settings *settings,
+                    struct error *error);
+void testbed_close(struct testbed *testbed);
+
+// The connections that the servers can spare together; UINT32_MAX when that is not known.
+uint32_t testbed_spare_connections(const struct testbed *testbed);
+// As many of those as a run takes unasked: a few stay free for statistics and for people.
+uint32_t testbed_usable_connections(const struct testbed *testbed);
+// False if the servers cannot spare so many. A pooler may take any number.
+bool testbed_check_connections(const struct testbed *testbed, uint32_t connections,
+                               struct error *error);

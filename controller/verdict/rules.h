@@ -1,0 +1,25 @@
+// The rules behind a verdict, and how they write their findings. For this folder only.
+#pragma once
+
+#include "controller/figures/summary.h"
+
+#define FINDING_FORMAT(index) __attribute__((format(printf, index, (index) + 1)))
+
+// Adds a finding that passes until it is given another outcome.
+struct finding *finding_add(struct verdict *verdict, enum finding_kind kind, const char *rule,
+                            const char *limit, ...) FINDING_FORMAT(4);
+// Adds to what was observed; several values are joined with commas.
+void finding_observe(struct finding *finding, const char *format, ...) FINDING_FORMAT(2);
+// Sets the status and its detail, unless the finding is worse already. The remedy is kept only for
+// a warning or a failure. A finding left without a detail repeats what was observed.
+void finding_conclude(struct finding *finding, enum finding_status status, const char *remedy,
+                      const char *detail, ...) FINDING_FORMAT(4);
+
+// Whether the run was whole and its accounts add up.
+void rules_judge_run(struct verdict *verdict, const struct summary *summary);
+// Whether the clients kept out of the measurement.
+void rules_judge_clients(struct verdict *verdict, const struct summary *summary);
+// The standard's rules on settings, pacing, response times and throughput.
+void rules_judge_conduct(struct verdict *verdict, const struct summary *summary);
+// The standard's rules on the mix and the inputs.
+void rules_judge_inputs(struct verdict *verdict, const struct summary *summary);

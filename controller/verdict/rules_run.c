@@ -1,0 +1,225 @@
+#include "common/base/clock.h"
+#include "common/base/text.h"
+#include "controller/verdict/rules.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void explain_stop(struct finding *finding, const Pb__Stopped *stopped)
+{
+    static const struct {
+        const char *what;
+        const char *remedy;
+    } causes[] = {
+        [PB__STOP_CAUSE__INTERRUPTED] = {"was interrupted", "Let the run finish."},
+        [PB__STOP_CAUSE__AGENT_LOST] = {"lost an agent and stopped",
+                                        "Run again once every agent stays up."},
+        [PB__STOP_CAUSE__DATABASE_FAULT] = {"met a lasting database error and stopped",
+                                            "Remove the cause and run again."},
+        [PB__STOP_CAUSE__JOURNAL_FAULT] = {"could not write its journal and stopped",
+                                           "Make room on the disk, or choose another --out."},
+        [PB__STOP_CAUSE__HOPELESS] = {"was dropped by the search as hopeless",
+                                      "Use `orderstorm run` to measure this load in full."},
+    };
+    bool known = (size_t)stopped->cause < ARRAY_LENGTH(causes);
+    finding_conclude(finding, FINDING_FAIL, known ? causes[stopped->cause].remedy : "Run again.",
+                     "the run %s at %.0f s%s%s", known ? causes[stopped->cause].what : "stopped",
+                     clock_seconds(stopped->at_ns), stopped->detail[0] ? ": " : "",
+                     stopped->detail);
+}
+
+static void judge_completeness(struct verdict *verdict, const struct summary *summary)
+{
+    const Pb__Workload *workload = summary->workload;
+    struct finding *finding =
+        finding_add(verdict, FINDING_SOUND, "complete", "the planned %g s, and a whole journal",
+                    clock_seconds(workload->warmup_ns + workload->duration_ns));
+    finding_observe(finding, "%" PRIu32 " s recorded", summary->order.next_second);
+    if (summary->complete)
+        return;
+    if (summary->damage)
+        finding_conclude(finding, FINDING_FAIL, "Use an intact copy of the journal, or run again.",
+                         "%s, so only the first %" PRIu32 " s are reported", summary->damage,
+                         summary->order.next_second);
+    if (summary->stopped)
+        explain_stop(finding, summary->stopped);
+    if (!summary->end)
+        finding_conclude(finding, FINDING_FAIL, "Keep the controller running until the run ends.",
+                         "the journal breaks off after %" PRIu32
+                         " s: the controller was killed, or is still running",
+                         summary->order.next_second);
+    finding_conclude(finding, FINDING_FAIL, "Run again.",
+                     "not every agent reported to the end of the run");
+}
+
+static void judge_agents(struct verdict *verdict, const struct summary *summary)
+{
+    struct finding *finding = finding_add(verdict, FINDING_SOUND, "agents", "none lost");
+    const struct agent_summary *first = NULL;
+    size_t lost = 0, silent = 0;
+    for (size_t i = 0; i < summary->agent_count; i++) {
+        const struct agent_summary *agent = &summary->agents[i];
+        silent += agent->state == AGENT_RUNNING;
+        if (!agent->loss || agent->spare)
+            continue;
+        lost++;
+        if (!first || agent->loss->at_ns < first->loss->at_ns)
+            first = agent;
+    }
+    finding_observe(finding, "%zu of %zu lost", lost, summary->agent_count);
+    if (first)
+        finding_conclude(finding, FINDING_FAIL,
+                         "Look at that agent's machine, its messages and the network.",
+                         "%zu agent%s lost%s: %s, last heard at %.1f s (%s)", lost,
+                         lost == 1 ? " was" : "s were", lost == 1 ? "" : ", the first",
+                         first->plan->name, clock_seconds(first->loss->at_ns), first->loss->cause);
+    if (silent)
+        finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
+                         "the journal ends before the last report of %zu agent%s", silent,
+                         text_plural(silent));
+}
+
+// A conflict, a lost connection, or a server that is starting, stopping or not yet promoted.
+static bool comes_with_outages(const char *sqlstate)
+{
+    static const char *const prefixes[] = {"08", "57P", "53300", "25006", "40001", "40P01"};
+    for (size_t i = 0; i < ARRAY_LENGTH(prefixes); i++)
+        if (strncmp(sqlstate, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return !sqlstate[0];
+}
+
+static bool only_outage_errors(const struct interval *fleet)
+{
+    for (size_t i = 0; i < fleet->error_count; i++)
+        if (!comes_with_outages(fleet->errors[i].sqlstate))
+            return false;
+    return true;
+}
+
+struct casualty_rule {
+    const char *name;
+    const char *fate;
+    const char *remedy;
+};
+
+static void judge_casualties(struct verdict *verdict, struct casualty_rule rule, uint64_t count,
+                             bool excused)
+{
+    struct finding *finding = finding_add(verdict, FINDING_SOUND, rule.name, "%s",
+                                          excused ? "only those of the allowed outages" : "none");
+    finding_observe(finding, "%s %s", text_count(count).text, rule.name);
+    if (count)
+        finding_conclude(finding, excused ? FINDING_WARN : FINDING_FAIL,
+                         excused ? "Outages were allowed, and this comes with them." : rule.remedy,
+                         "%s transaction%s %s", text_count(count).text, text_plural(count),
+                         rule.fate);
+}
+
+static void judge_outcomes(struct verdict *verdict, const struct summary *summary)
+{
+    static const struct casualty_rule failed = {"failed", "failed",
+                                                "Remove the cause of the errors listed."};
+    static const struct casualty_rule unknown = {
+        "unknown", "got no answer to the commit",
+        "Find out from the server's log why it stalled or dropped connections."};
+    static const struct casualty_rule unfinished = {
+        "unfinished", "had not finished at the drain limit",
+        "The database stalled or is overloaded: lower the load, or look for what blocks it."};
+
+    const struct outages *outages = &summary->outages;
+    bool excused = summary->header->allow_outages && outages->count;
+    Pb__Outcomes outcomes = summary_whole_run(summary);
+    judge_casualties(verdict, failed, outcomes.failed,
+                     excused && only_outage_errors(summary->fleet));
+    judge_casualties(verdict, unknown, outcomes.unknown, excused);
+    judge_casualties(verdict, unfinished, outcomes.unfinished,
+                     excused && !outages->merged[outages->count - 1].over);
+}
+
+static void judge_outages(struct verdict *verdict, const struct summary *summary)
+{
+    bool allowed = summary->header->allow_outages;
+    const struct outages *outages = &summary->outages;
+    struct finding *finding = finding_add(verdict, FINDING_SOUND, "outages", "%s",
+                                          allowed ? "any, by --allow-outages" : "none");
+    double total_s = 0;
+    for (size_t i = 0; i < outages->count; i++)
+        total_s += clock_seconds(outages->merged[i].end_ns - outages->merged[i].start_ns);
+    finding_observe(finding, "%zu outage%s", outages->count, text_plural(outages->count));
+    if (outages->count)
+        finding_conclude(finding, allowed ? FINDING_WARN : FINDING_FAIL,
+                         allowed ? "That was the experiment, as --allow-outages says."
+                                 : "If that was the experiment, pass --allow-outages.",
+                         "the database had %zu outage%s, %.2f s in all", outages->count,
+                         text_plural(outages->count), total_s);
+}
+
+static void judge_reconciliation(struct verdict *verdict, const struct summary *summary)
+{
+    struct finding *finding =
+        finding_add(verdict, FINDING_SOUND, "reconciliation",
+                    "each district grows by its acknowledged New-Orders, plus at most the unknown");
+    Pb__Reconciliation total;
+    bool everywhere = summary_reconcile(summary, &total);
+    uint64_t committed = summary->transactions[TRANSACTION_NEW_ORDER].whole_run.committed;
+    finding_observe(finding, "growth %" PRId64 ", acknowledged %" PRIu64 ", unknown %" PRIu64,
+                    total.growth, total.acknowledged, total.unknown);
+    if (total.lost_at_least)
+        finding_conclude(
+            finding, FINDING_FAIL,
+            "Commits must be durable: check synchronous_commit, fsync and replication.",
+            "the database lost at least %s acknowledged New-Order%s (first "
+            "mismatch: warehouse %" PRIu32 ", district %" PRIu32 ")",
+            text_count(total.lost_at_least).text, text_plural(total.lost_at_least),
+            total.first_w_id, total.first_d_id);
+    if (total.unexplained)
+        finding_conclude(finding, FINDING_FAIL, "Let nothing else write to the tables in a run.",
+                         "the database has %s order%s that this run did not make (first "
+                         "mismatch: warehouse %" PRIu32 ", district %" PRIu32 ")",
+                         text_count(total.unexplained).text, text_plural(total.unexplained),
+                         total.first_w_id, total.first_d_id);
+    if (total.error[0])
+        finding_conclude(finding, FINDING_FAIL, "The database must answer when the run ends.",
+                         "the New-Orders could not be reconciled with the database: %s",
+                         total.error);
+    if (!everywhere)
+        finding_conclude(finding, summary->complete ? FINDING_FAIL : FINDING_INSUFFICIENT_DATA,
+                         "Run again.", "not every agent compared its New-Orders with the database");
+    else if (total.acknowledged != committed)
+        finding_conclude(finding, FINDING_FAIL, "This is a fault in orderstorm: please report it.",
+                         "the agents acknowledged %s New-Orders, but the journal holds %s",
+                         text_count(total.acknowledged).text, text_count(committed).text);
+}
+
+static void judge_sample(struct verdict *verdict, const struct summary *summary)
+{
+    struct finding *finding = finding_add(verdict, FINDING_SOUND, "sample",
+                                          "at least %d New-Orders", FEWEST_TELLING_ORDERS);
+    uint64_t completed = summary_completed(summary);
+    finding_observe(finding, "%s transactions measured", text_count(completed).text);
+    if (!completed && summary->measured_s > 0)
+        finding_conclude(finding, FINDING_WARN, "Use a longer --duration, or more warehouses.",
+                         "no transaction lay wholly inside the measured interval");
+    if (!completed)
+        finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL, "the measurement never began");
+    uint64_t orders =
+        outcomes_completed(&summary->transactions[TRANSACTION_NEW_ORDER].measured.outcomes);
+    if (completed && orders < FEWEST_TELLING_ORDERS &&
+        summary->workload->deck[TRANSACTION_NEW_ORDER] > 0)
+        finding_conclude(finding, FINDING_WARN, "Use a longer --duration, or more warehouses.",
+                         "with only %s New-Order%s measured, the figures owe much to chance",
+                         text_count(orders).text, text_plural(orders));
+}
+
+void rules_judge_run(struct verdict *verdict, const struct summary *summary)
+{
+    judge_completeness(verdict, summary);
+    judge_agents(verdict, summary);
+    if (!summary->workload->simulated) {
+        judge_outages(verdict, summary);
+        judge_reconciliation(verdict, summary);
+    }
+    judge_outcomes(verdict, summary);
+    judge_sample(verdict, summary);
+}

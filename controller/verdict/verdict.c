@@ -1,0 +1,102 @@
+#include "controller/verdict/verdict.h"
+
+#include "common/base/text.h"
+#include "controller/verdict/rules.h"
+
+#include <assert.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+const char verdict_disclaimer[] =
+    "These unaudited figures come from a workload derived from TPC-C. It does not meet every "
+    "requirement of that standard, so they are not comparable to published TPC-C results.";
+
+const char verdict_standing_deviations[] = "terminals share pooled connections and draw no screens";
+
+static void append(char *to, size_t capacity, const char *format, va_list arguments)
+{
+    char formatted[ERROR_MESSAGE_BYTES];
+    vsnprintf(formatted, sizeof formatted, format, arguments);
+    size_t length = strlen(to);
+    text_copy(to + length, capacity - length, formatted);
+}
+
+struct finding *finding_add(struct verdict *verdict, enum finding_kind kind, const char *rule,
+                            const char *limit, ...)
+{
+    assert(verdict->finding_count < MAX_FINDINGS);
+    struct finding *finding = &verdict->findings[verdict->finding_count++];
+    *finding = (struct finding){.rule = rule, .kind = kind, .status = FINDING_PASS};
+    va_list arguments;
+    va_start(arguments, limit);
+    append(finding->limit, sizeof finding->limit, limit, arguments);
+    va_end(arguments);
+    return finding;
+}
+
+void finding_observe(struct finding *finding, const char *format, ...)
+{
+    size_t length = strlen(finding->observed);
+    if (length)
+        text_copy(finding->observed + length, sizeof finding->observed - length, ", ");
+    va_list arguments;
+    va_start(arguments, format);
+    append(finding->observed, sizeof finding->observed, format, arguments);
+    va_end(arguments);
+}
+
+void finding_conclude(struct finding *finding, enum finding_status status, const char *remedy,
+                      const char *detail, ...)
+{
+    if (status <= finding->status)
+        return;
+    finding->status = status;
+    finding->remedy = status >= FINDING_WARN ? remedy : NULL;
+    finding->detail[0] = '\0';
+    va_list arguments;
+    va_start(arguments, detail);
+    append(finding->detail, sizeof finding->detail, detail, arguments);
+    va_end(arguments);
+}
+
+void verdict_judge(struct verdict *verdict, const struct summary *summary)
+{
+    *verdict = (struct verdict){.sound = true, .conforming = true};
+    rules_judge_run(verdict, summary);
+    rules_judge_clients(verdict, summary);
+    rules_judge_conduct(verdict, summary);
+    rules_judge_inputs(verdict, summary);
+
+    for (size_t i = 0; i < verdict->finding_count; i++) {
+        struct finding *finding = &verdict->findings[i];
+        if (!finding->observed[0])
+            finding_observe(finding, "nothing");
+        if (!finding->detail[0])
+            text_copy(finding->detail, sizeof finding->detail, finding->observed);
+        if (finding->kind == FINDING_SOUND)
+            verdict->sound &= finding->status != FINDING_FAIL;
+        else
+            verdict->conforming &= finding->status == FINDING_PASS;
+    }
+    verdict->conforming &= verdict->sound;
+}
+
+const struct finding *verdict_finding(const struct verdict *verdict, const char *rule)
+{
+    for (size_t i = 0; i < verdict->finding_count; i++)
+        if (strcmp(verdict->findings[i].rule, rule) == 0)
+            return &verdict->findings[i];
+    return NULL;
+}
+
+const char *finding_status_name(enum finding_status status)
+{
+    static const char *const names[] = {
+        [FINDING_PASS] = "pass",
+        [FINDING_INSUFFICIENT_DATA] = "insufficient-data",
+        [FINDING_WARN] = "warn",
+        [FINDING_FAIL] = "fail",
+    };
+    return names[status];
+}

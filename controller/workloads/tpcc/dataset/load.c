@@ -1,0 +1,220 @@
+// Has an agent plan the load, then takes the dispatcher through the plan's stages.
+#include "controller/workloads/tpcc/dataset/dataset.h"
+
+#include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/base/message.h"
+#include "common/base/text.h"
+#include "controller/fleet/dispatcher.h"
+#include "controller/workloads/tpcc/dataset/size.h"
+
+#include <inttypes.h>
+
+// These only catch a server that is frozen: the kernel's keepalives find one that is gone.
+#define ROWS_TIMEOUT_NS (3600 * NS_PER_S)
+#define STEP_TIMEOUT_NS (NS_PER_S * 7 * 24 * 3600)
+
+struct load {
+    const struct load_settings *settings;
+    const Pb__LoadPlan *plan;
+    struct dispatcher *dispatcher;
+    const Pb__LoadStage *stage; // under way
+};
+
+static char *or_empty(const char *text)
+{
+    return (char *)(text ? text : "");
+}
+
+static Pb__TaskResult *prepare(struct fleet *fleet, const Pb__Database *database,
+                               const struct load_settings *settings, struct error *error)
+{
+    Pb__PrepareLoad wanted = PB__PREPARE_LOAD__INIT;
+    wanted.warehouses = (uint32_t)settings->warehouses;
+    wanted.replace = settings->replace;
+    wanted.seed = settings->seed;
+    wanted.seed_given = settings->seed_given;
+    wanted.foreign_keys = settings->foreign_keys;
+    wanted.partitions = (uint32_t)settings->partitions;
+    wanted.fillfactor = (uint32_t)settings->fillfactor;
+    wanted.before_load = or_empty(settings->before_load.path);
+    wanted.after_load = or_empty(settings->after_load.path);
+    Pb__Task task = PB__TASK__INIT;
+    task.kind_case = PB__TASK__KIND_PREPARE_LOAD;
+    task.prepare_load = &wanted;
+    Pb__TaskResult *result =
+        dispatcher_call(fleet, database, &task, PB__TASK_RESULT__KIND_LOAD_PLAN, error);
+    if (!result || result->load_plan->dataset)
+        return result;
+    message_free(result);
+    error_set(error, "an agent made a plan without a data set; use one version throughout");
+    return NULL;
+}
+
+static Pb__LoadStep *make_step(const struct load *load, Pb__LoadStep from,
+                               struct dispatched_task *job, struct arena *arena)
+{
+    Pb__LoadStep *step = arena_new(arena, 1, sizeof *step);
+    *step = from;
+    step->load_id = load->plan->load_id;
+    job->task.kind_case = PB__TASK__KIND_LOAD_STEP;
+    job->task.load_step = step;
+    return step;
+}
+
+static uint64_t range_length(const Pb__WarehouseRange *range)
+{
+    return range->last >= range->first ? (uint64_t)range->last - range->first + 1 : 0;
+}
+
+static void describe_rows(void *context, uint64_t number, struct dispatched_task *job,
+                          struct arena *arena)
+{
+    const struct load *load = context;
+    Pb__WarehouseRange *const *range = load->plan->missing;
+    for (; number >= range_length(*range); range++)
+        number -= range_length(*range);
+    Pb__LoadStep *step = make_step(load, (Pb__LoadStep)PB__LOAD_STEP__INIT, job, arena);
+    step->kind = PB__LOAD_STEP__KIND__ROWS;
+    step->number = (*range)->first + (uint32_t)number;
+    job->name = step->number == 0 ? "items" : arena_format(arena, "warehouse %u", step->number);
+    job->units = step->number > 0;
+}
+
+static bool load_rows(struct load *load, struct error *error)
+{
+    const Pb__LoadPlan *plan = load->plan;
+    uint64_t jobs = 0;
+    for (size_t i = 0; i < plan->n_missing; i++)
+        jobs += range_length(plan->missing[i]);
+    if (jobs == 0)
+        return true;
+    uint64_t total = plan->dataset->warehouses;
+    uint64_t left = jobs - (plan->missing[0]->first == 0);
+    struct dispatch_stage stage = {
+        .progress = {.title = "loading",
+                     .units = "warehouses",
+                     .total = total,
+                     .done = total - left},
+        .jobs = jobs,
+        .timeout_ns = ROWS_TIMEOUT_NS,
+        .result_kind = PB__TASK_RESULT__KIND_LOAD_STEP_DONE,
+        .context = load,
+        .describe = describe_rows,
+    };
+    return dispatcher_work(load->dispatcher, &stage, error);
+}
+
+static void describe_step(void *context, uint64_t number, struct dispatched_task *job,
+                          struct arena *arena)
+{
+    const struct load *load = context;
+    Pb__LoadStep *step = make_step(load, *load->stage->steps[number], job, arena);
+    if (step->kind == PB__LOAD_STEP__KIND__BEFORE_LOAD)
+        step->sql = or_empty(load->settings->before_load.sql);
+    if (step->kind == PB__LOAD_STEP__KIND__AFTER_LOAD)
+        step->sql = or_empty(load->settings->after_load.sql);
+    job->name = step->name;
+    job->units = 1;
+}
+
+static bool do_stage(struct load *load, const Pb__LoadStage *planned, struct error *error)
+{
+    struct dispatch_stage stage = {
+        .progress = {.title = planned->title,
+                     .units = planned->units,
+                     .total = planned->n_steps > 1 ? planned->n_steps : 0,
+                     .uneven = true},
+        .jobs = planned->n_steps,
+        .timeout_ns = STEP_TIMEOUT_NS,
+        .result_kind = PB__TASK_RESULT__KIND_LOAD_STEP_DONE,
+        .context = load,
+        .describe = describe_step,
+    };
+    load->stage = planned;
+    return dispatcher_work(load->dispatcher, &stage, error);
+}
+
+static bool follow_plan(struct load *load, struct error *error)
+{
+    const Pb__LoadPlan *plan = load->plan;
+    if ((plan->before_rows && !do_stage(load, plan->before_rows, error)) || !load_rows(load, error))
+        return false;
+    for (size_t i = 0; i < plan->n_after_rows; i++)
+        if (!do_stage(load, plan->after_rows[i], error))
+            return false;
+    return true;
+}
+
+static void note_skipped_sql(const struct load *load)
+{
+    if (load->settings->before_load.path && !load->plan->before_rows)
+        log_info("--before-load has run on these tables and will not run again");
+    if (load->settings->after_load.path && !load->plan->after_load_pending)
+        log_info("--after-load has run on these tables and will not run again");
+}
+
+static void announce(const struct load *load)
+{
+    const Pb__DatasetInfo *dataset = load->plan->dataset;
+    log_info("Loading %s warehouse%s into schema \"%s\" with seed %" PRIu64
+             ": about %s rows, %s on disk",
+             text_count(dataset->warehouses).text, text_plural(dataset->warehouses),
+             dataset->schema, dataset->seed, text_count(size_in_rows(dataset->warehouses)).text,
+             text_bytes(size_in_bytes(dataset->warehouses, dataset->fillfactor)).text);
+    if (!load->plan->created)
+        log_info("Carrying on from an earlier load, which left %s of them%s",
+                 text_count(load->plan->warehouses_loaded).text,
+                 load->settings->replace ? "; to start over instead, run `orderstorm drop` first"
+                                         : "");
+    note_skipped_sql(load);
+}
+
+static void print_options(const Pb__DatasetInfo *dataset)
+{
+    printf("Seed %" PRIu64 ", C-Load %u, fill factor %u, %s foreign keys", dataset->seed,
+           dataset->c_load, dataset->fillfactor, dataset->foreign_keys ? "with" : "no");
+    if (dataset->partitions > 0)
+        printf(", %u partition%s", dataset->partitions, text_plural(dataset->partitions));
+    printf(".\n");
+}
+
+static bool carry_out(struct load *load, struct fleet *fleet, const Pb__Database *database,
+                      struct error *error)
+{
+    announce(load);
+    load->dispatcher = dispatcher_new(fleet, database, &load->settings->dispatcher, "load", error);
+    bool loaded = load->dispatcher && follow_plan(load, error);
+    dispatcher_free(load->dispatcher);
+    if (!loaded) {
+        struct error cause = *error;
+        error_set(error, "%s\nThe load is unfinished. The same command carries on from here.",
+                  cause.message);
+    }
+    return loaded;
+}
+
+enum exit_status dataset_load(struct fleet *fleet, const Pb__Database *database,
+                              const struct load_settings *settings, struct error *error)
+{
+    int64_t start_ns = clock_now_ns();
+    Pb__TaskResult *result = prepare(fleet, database, settings, error);
+    if (!result)
+        return dispatcher_failure_status();
+    struct load load = {.settings = settings, .plan = result->load_plan};
+    Pb__DatasetInfo *dataset = load.plan->dataset;
+    text_make_printable(dataset->schema, false);
+    bool loaded = load.plan->finished || carry_out(&load, fleet, database, error);
+    struct short_text warehouses = text_count(dataset->warehouses);
+    if (load.plan->finished)
+        printf("Schema \"%s\" already holds %s warehouse%s; --replace reloads them.\n",
+               dataset->schema, warehouses.text, text_plural(dataset->warehouses));
+    else if (loaded)
+        printf("Loaded in %.1f s: schema \"%s\" holds %s warehouse%s.\n",
+               clock_seconds(clock_now_ns() - start_ns), dataset->schema, warehouses.text,
+               text_plural(dataset->warehouses));
+    if (loaded)
+        print_options(dataset);
+    message_free(result);
+    return loaded ? STATUS_DONE : dispatcher_failure_status();
+}

@@ -1,0 +1,211 @@
+#include "common/base/text.h"
+#include "controller/verdict/rules.h"
+#include "controller/verdict/significance.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    MIN_INTERVAL_S = 120 * 60, // 5.5.2.1
+    US_PER_S = 1000000,
+    EQUAL_TIMES_US = 100000, // 5.2.5.6
+};
+
+#define LOWER_THE_LOAD "Use fewer warehouses, or give the database more resources."
+
+static void judge_length(struct verdict *verdict, const struct summary *summary)
+{
+    struct finding *finding = finding_add(verdict, FINDING_CONFORMING, "interval_length",
+                                          "at least %d s without a break", MIN_INTERVAL_S);
+    finding_observe(finding, "%g s", summary->measured_s);
+    if (summary->measured_s < MIN_INTERVAL_S)
+        finding_conclude(finding, FINDING_FAIL, "Use --duration 2h or more.",
+                         "measured for %g s, not 2 hours", summary->measured_s);
+    if (summary->header->window)
+        finding_conclude(finding, FINDING_FAIL, "Judge the run by its own report.",
+                         "the window was chosen after the run");
+    if (summary->outages.count)
+        finding_conclude(finding, FINDING_FAIL, "Measure in a run without outages.",
+                         "the run was broken by outages");
+}
+
+static void judge_isolation(struct verdict *verdict, const struct summary *summary)
+{
+    struct finding *finding =
+        finding_add(verdict, FINDING_CONFORMING, "isolation", "repeatable-read or serializable");
+    finding_observe(finding, "%s", summary_isolation_name(summary));
+    if (summary->workload->isolation == PB__ISOLATION__READ_COMMITTED)
+        finding_conclude(finding, FINDING_FAIL, "Use --isolation repeatable-read.",
+                         "read-committed isolation is too weak");
+}
+
+static const char *durability_setting(const Pb__ServerInfo *server, const char *name)
+{
+    for (size_t i = 0; i < server->n_durability; i++)
+        if (strcmp(server->durability[i]->name, name) == 0)
+            return server->durability[i]->value;
+    return NULL;
+}
+
+// The value on the server where it is weakest; NULL if some server did not tell.
+static const char *weakest_setting(const Pb__Header *header, const char *name)
+{
+    const char *weakest = NULL;
+    bool unknown = false;
+    for (size_t i = 0; i < header->n_servers; i++) {
+        weakest = durability_setting(header->servers[i], name);
+        if (weakest && strcmp(weakest, "off") == 0)
+            return weakest;
+        unknown |= !weakest;
+    }
+    return unknown ? NULL : weakest;
+}
+
+static void judge_durability(struct verdict *verdict, const struct summary *summary)
+{
+    static const char *const names[] = {"fsync", "synchronous_commit", "full_page_writes"};
+    struct finding *finding = finding_add(verdict, FINDING_CONFORMING, "durability",
+                                          "fsync, synchronous_commit and full_page_writes not off");
+    if (summary->workload->simulated) {
+        finding_observe(finding, "simulated");
+        finding_conclude(finding, FINDING_FAIL, "Leave out --simulate.",
+                         "the database was simulated");
+        return;
+    }
+    bool off = false, unknown = false;
+    for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+        const char *value = weakest_setting(summary->header, names[i]);
+        finding_observe(finding, "%s=%s", names[i], value ? value : "unknown");
+        unknown |= !value;
+        off |= value && strcmp(value, "off") == 0;
+    }
+    if (off)
+        finding_conclude(finding, FINDING_FAIL, "Turn these settings on.",
+                         "commits were not durable (%s)", finding->observed);
+    if (unknown)
+        finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
+                         "the server's durability settings could not be read");
+}
+
+static void judge_waits_of(struct finding *finding, const struct tally *tally,
+                           const struct transaction_rules *rules)
+{
+    static const char remedy[] = "This is a fault in orderstorm: please report it.";
+    double keying_s = spread_mean(&tally->keying_us) / US_PER_S;
+    double think_s = spread_mean(&tally->think_us) / US_PER_S;
+    finding_observe(finding, "%s %.2f s and %.2f s", rules->title, keying_s, think_s);
+    if (tally->keying_us.count && keying_s < rules->keying_s)
+        finding_conclude(finding, FINDING_FAIL, remedy, "%s keying took %.3f s, under %u s",
+                         rules->title, keying_s, rules->keying_s);
+    enum finding_status status =
+        significance_of_mean(think_s, tally->think_us.count, rules->mean_think_s,
+                             (struct allowed){rules->mean_think_s, INFINITY, NAN});
+    finding_conclude(finding, status, remedy,
+                     "%s think times averaged %.2f s in a sample of %s; the minimum is %u s",
+                     rules->title, think_s, text_count(tally->think_us.count).text,
+                     rules->mean_think_s);
+}
+
+static void judge_waits(struct verdict *verdict, const struct summary *summary)
+{
+    struct finding *finding =
+        finding_add(verdict, FINDING_CONFORMING, "waits",
+                    "mean keying and think times of at least 18 and 12, 3 and 12, 2 and 10, "
+                    "2 and 5, 2 and 5 s");
+    double scale = summary->workload->wait_scale;
+    if (scale == 0)
+        finding_conclude(finding, FINDING_FAIL, "Use --wait-scale 1.", "no keying or think times");
+    else if (scale < 1)
+        finding_conclude(finding, FINDING_FAIL, "Use --wait-scale 1.", "waits scaled by %g", scale);
+    for (size_t type = 0; type < TRANSACTION_TYPES; type++)
+        judge_waits_of(finding, &summary->transactions[type].measured, &tpcc_rules[type]);
+}
+
+// Judges a 90th percentile by the share of the sample that reaches the limit.
+static void judge_p90(struct finding *finding, const char *title, const struct histogram *times,
+                      uint32_t limit_s)
+{
+    uint64_t limit_us = (uint64_t)limit_s * US_PER_S;
+    uint64_t slow = 0;
+    for (struct histogram_slot slot = {0}; histogram_next(times, &slot);)
+        if (slot.highest_us >= limit_us && times->spread.max >= limit_us)
+            slow += slot.count;
+    struct short_text p90 = text_latency(histogram_percentile(times, 90));
+    finding_observe(finding, "%s %s", title, times->spread.count ? p90.text : "none");
+    enum finding_status status =
+        significance_of_share(slow, times->spread.count, (struct allowed){0, 10, NAN});
+    if (status == FINDING_FAIL)
+        finding_conclude(finding, status, LOWER_THE_LOAD, "%s p90 was %s, over %u s", title,
+                         p90.text, limit_s);
+    else
+        finding_conclude(finding, status, NULL, "too few samples (%s) for the p90 of %s",
+                         text_count(times->spread.count).text, title);
+}
+
+static void judge_response_times(struct verdict *verdict, const struct summary *summary)
+{
+    struct finding *finding = finding_add(verdict, FINDING_CONFORMING, "response_time",
+                                          "p90 under 5 s; under 20 s for Stock-Level");
+    for (unsigned type = 0; type < TRANSACTION_TYPES; type++)
+        judge_p90(finding,
+                  type == TRANSACTION_DELIVERY ? "Delivery queueing" : tpcc_rules[type].title,
+                  summary_response_us(summary, type), tpcc_rules[type].p90_limit_s);
+
+    finding = finding_add(verdict, FINDING_CONFORMING, "delivery_completion", "p90 under %d s",
+                          TPCC_DELIVERY_LIMIT_S);
+    judge_p90(finding, "Delivery completion",
+              &summary->transactions[TRANSACTION_DELIVERY].measured.latency_us,
+              TPCC_DELIVERY_LIMIT_S);
+}
+
+static void judge_response_tails(struct verdict *verdict, const struct summary *summary)
+{
+    struct finding *finding = finding_add(verdict, FINDING_CONFORMING, "response_tail",
+                                          "each mean less than 100 ms above its p90");
+    for (unsigned type = 0; type < TRANSACTION_TYPES; type++) {
+        const struct histogram *times = summary_response_us(summary, type);
+        const char *title = tpcc_rules[type].title;
+        double excess_us = spread_mean(&times->spread) - (double)histogram_percentile(times, 90);
+        finding_observe(finding, "%s %+.1f ms", title, excess_us / 1e3);
+        if (times->spread.count < MIN_SAMPLE)
+            finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
+                             "too few samples (%s) for the p90 of %s",
+                             text_count(times->spread.count).text, title);
+        else if (excess_us >= EQUAL_TIMES_US)
+            finding_conclude(finding, FINDING_FAIL, "Look for stalls, such as checkpoints.",
+                             "%s's mean was %.0f ms above its p90", title, excess_us / 1e3);
+    }
+}
+
+static void judge_throughput(struct verdict *verdict, const struct summary *summary)
+{
+    struct finding *finding =
+        finding_add(verdict, FINDING_CONFORMING, "throughput", "%g to %g NOPM per warehouse",
+                    TPCC_MIN_NOPM, TPCC_MAX_NOPM);
+    double rate = summary->nopm / summary->workload->warehouses;
+    double minutes = summary->workload->warehouses * summary->measured_s / 60;
+    uint64_t orders =
+        outcomes_completed(&summary->transactions[TRANSACTION_NEW_ORDER].measured.outcomes);
+    finding_observe(finding, "%.2f NOPM per warehouse", rate);
+    enum finding_status status = significance_of_count(
+        orders, (struct allowed){TPCC_MIN_NOPM * minutes, TPCC_MAX_NOPM * minutes, NAN});
+    if (status == FINDING_FAIL)
+        finding_conclude(finding, status,
+                         summary->has_efficiency ? LOWER_THE_LOAD
+                                                 : "Leave out --wait-scale and --mix.",
+                         "%s, outside %g to %g", finding->observed, TPCC_MIN_NOPM, TPCC_MAX_NOPM);
+    else
+        finding_conclude(finding, status, NULL, "too few New-Orders (%s) to judge their rate",
+                         text_count(orders).text);
+}
+
+void rules_judge_conduct(struct verdict *verdict, const struct summary *summary)
+{
+    judge_durability(verdict, summary);
+    judge_isolation(verdict, summary);
+    judge_length(verdict, summary);
+    judge_waits(verdict, summary);
+    judge_throughput(verdict, summary);
+    judge_response_times(verdict, summary);
+    judge_response_tails(verdict, summary);
+}

@@ -1,0 +1,86 @@
+#!/usr/bin/env python3
+"""Fails if an #include points against the layers, or a library is used outside its module."""
+import re
+import sys
+from pathlib import Path
+
+# A folder may use itself, the folders listed, and whatever those may use.
+LAYERS: dict[str, list[str]] = {
+    "common/base": [],
+    "common/cli": ["common/base"],
+    "common/wire": ["common/base"],
+    "common/tpcc": ["common/base"],
+    "common/measure": ["common/tpcc"],
+
+    "agent/runtime": ["common/base"],
+    "agent/db": ["agent/runtime"],
+    "agent/server": ["agent/db"],
+    "agent/workloads/tpcc/transactions": ["agent/db", "common/measure"],
+    "agent/workloads/tpcc/dataset": ["agent/workloads/tpcc/transactions", "agent/link"],
+    "agent/engine": ["agent/workloads/tpcc", "common/wire"],
+    "agent/workloads/tpcc": ["agent/workloads/tpcc/transactions", "agent/engine"],
+    "agent/link": ["agent/server", "agent/workloads/tpcc/dataset", "agent/workloads/tpcc"],
+    "agent": ["agent/link", "common/cli"],
+
+    "controller/launch": ["common/wire", "common/cli"],
+    "controller/fleet": ["controller/launch", "controller/live"],
+    "controller/demo": ["common/base"],
+
+    "controller/journal": ["common/measure"],
+    "controller/figures": ["controller/journal", "controller/verdict"],
+    "controller/verdict": ["controller/figures", "common/cli"],
+    "controller/live": ["common/wire", "common/cli", "common/measure"],
+
+    "controller/render": ["controller/report"],
+    "controller/report": ["controller/render", "controller/workloads/tpcc"],
+    "controller/compare": ["controller/report"],
+    "controller/search": ["controller/run"],
+
+    "controller/workloads/tpcc": ["controller/verdict"],
+    "controller/workloads/tpcc/dataset": ["controller/fleet"],
+    "controller/run": ["controller/workloads/tpcc/dataset", "controller/report"],
+    "controller/commands": ["controller/compare", "controller/search", "controller/demo"],
+    "controller": ["controller/commands"],
+}
+LIBRARY_OWNERS: dict[str, str] = {
+    "nng/": "common/wire",
+    "libpq": "agent/db",
+    "ev.h": "agent/runtime",
+    "ucontext.h": "agent/runtime",
+    "curses.h": "controller/live",
+}
+
+
+def layer_of(path: str) -> str:
+    return max((layer for layer in LAYERS if path.startswith(layer + "/")), key=len, default="")
+
+
+def reach(layer: str) -> set[str]:
+    reached = [layer]
+    for used in reached:
+        reached += set(LAYERS[used]) - set(reached)
+    return set(reached)
+
+
+def offences(path: Path) -> list[str]:
+    layer = layer_of(str(path))
+    found = []
+    for quote, name in re.findall(r'^#include (["<])(.*)[">]', path.read_text(), re.MULTILINE):
+        if quote == '"' and "/" in name and layer_of(name) not in reach(layer):
+            found.append(f"{path}: {layer} may not use {name}")
+        found += [f"{path}: only {owner} may use {name}" for start, owner in LIBRARY_OWNERS.items()
+                  if quote == "<" and name.startswith(start) and layer != owner]
+    return found
+
+
+def main() -> int:
+    sources = [path for top in ("common", "agent", "controller")
+               for path in Path(top).rglob("*.[ch]")]
+    found = [offence for path in sorted(sources) for offence in offences(path)]
+    for offence in found:
+        print(offence)
+    return 1 if found or not sources else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

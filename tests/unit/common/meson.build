@@ -1,0 +1,4 @@
+unit_tests += files(
+  'test_histogram.c',
+  'test_values.c',
+)

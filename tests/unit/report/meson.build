@@ -1,0 +1,6 @@
+unit_tests += files(
+  'test_judging.c',
+)
+helper_programs += files(
+  'synthetic_journal.c',
+)

@@ -1,0 +1,4 @@
+unit_tests += files(
+  'test_coordinator.c',
+  'test_plan.c',
+)

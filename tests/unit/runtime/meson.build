@@ -1,0 +1,4 @@
+unit_tests += files(
+  'test_cores.c',
+  'test_fibers.c',
+)
