@@ -173,8 +173,8 @@ static void post_ticks(struct driver *driver)
 
         struct arena arena = {0};
         Pb__Report report = PB__REPORT__INIT;
-        report.kind_case = PB__REPORT__KIND_RUN_TICK;
-        report.run_tick = ticks_next(driver->ticks, usage, &arena);
+        report.kind_case = PB__REPORT__KIND_RUN_SECOND;
+        report.run_second = ticks_next(driver->ticks, usage, &arena);
         outbox_post(driver->part.outbox, &report);
         arena_clear(&arena);
     }

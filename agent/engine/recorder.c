@@ -6,7 +6,7 @@ void recorder_init(struct recorder *recorder, const Pb__Workload *workload, uint
                    struct recorder_hooks hooks)
 {
     *recorder = (struct recorder){
-        .interval = interval_new(endpoints > 1 ? endpoints : 0),
+        .interval = interval_new(TRANSACTION_TYPES, endpoints),
         .measure_from_ns = workload->warmup_ns,
         .end_ns = workload->warmup_ns + workload->duration_ns,
         .hooks = hooks,
@@ -129,7 +129,7 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job, enu
     struct endpoint_tally *endpoint = &recorder->interval->endpoints[job->endpoint];
     count_outcome(&endpoint->outcomes, job, ending);
     if (completed) {
-        endpoint->new_orders += type == TRANSACTION_NEW_ORDER;
+        endpoint->headline_count += type == TRANSACTION_NEW_ORDER;
         histogram_record(&endpoint->latency_us, latency_us);
     }
 }

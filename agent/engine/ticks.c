@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/measure/interval.h"
+#include "common/tpcc/tpcc.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -41,7 +42,7 @@ static size_t ticks_bytes(uint32_t loops)
 struct ticks *ticks_new(uint32_t loops, uint32_t endpoints)
 {
     struct ticks *ticks = memory_map(ticks_bytes(loops));
-    ticks->merged = interval_new(endpoints > 1 ? endpoints : 0);
+    ticks->merged = interval_new(TRANSACTION_TYPES, endpoints);
     ticks->loop_count = loops;
     pb__time_split__init(&ticks->time);
     return ticks;
@@ -134,7 +135,7 @@ static void sample_cpu(struct ticks *ticks, struct usage_sample usage)
     ticks->earlier_usage = usage;
 }
 
-Pb__RunTick *ticks_next(struct ticks *ticks, struct usage_sample usage, struct arena *arena)
+Pb__RunSecond *ticks_next(struct ticks *ticks, struct usage_sample usage, struct arena *arena)
 {
     double busiest = 0;
     interval_reset(ticks->merged);
@@ -148,7 +149,7 @@ Pb__RunTick *ticks_next(struct ticks *ticks, struct usage_sample usage, struct a
     add_to_totals(ticks);
     sample_cpu(ticks, usage);
 
-    Pb__RunTick *tick = message_new(arena, &pb__run_tick__descriptor);
+    Pb__RunSecond *tick = message_new(arena, &pb__run_second__descriptor);
     tick->interval = interval_to_message(ticks->merged, ticks->second++, arena);
     tick->status = ticks_status(ticks, usage, arena);
     tick->status->recent_cpu_cores = ticks->recent_cpu_cores;
@@ -181,7 +182,7 @@ Pb__AgentStatus *ticks_status(const struct ticks *ticks, struct usage_sample usa
         status->loops[index] = load_of(&ticks->loops[index], arena);
     status->lag_p99_us = histogram_percentile(&ticks->lag_us, 99);
     status->lag_max_us = ticks->lag_us.spread.max;
-    status->new_orders = ticks->new_orders;
+    status->headline_count = ticks->new_orders;
     status->transactions = ticks->latency_us.spread.count;
     status->latency_p99_us = histogram_percentile(&ticks->latency_us, 99);
     status->time = arena_new(arena, 1, sizeof *status->time);

@@ -1,4 +1,4 @@
-// Merges the seconds of an agent's loops into RunTicks, and keeps the agent's status. It has no
+// Merges the seconds of an agent's loops into RunSeconds, and keeps the agent's status. It has no
 // clock of its own. One thread at a time.
 #pragma once
 
@@ -37,7 +37,7 @@ void ticks_free(struct ticks *ticks);
 void ticks_add(struct ticks *ticks, struct loop_second *second);
 // Whether every loop has given the next second, or has ended before it while another has not.
 bool ticks_has_next(const struct ticks *ticks);
-Pb__RunTick *ticks_next(struct ticks *ticks, struct usage_sample usage, struct arena *arena);
+Pb__RunSecond *ticks_next(struct ticks *ticks, struct usage_sample usage, struct arena *arena);
 // Whether every loop's last second has been merged.
 bool ticks_are_over(const struct ticks *ticks);
 // Without the figures of the last second.

@@ -2,7 +2,8 @@
 #pragma once
 
 enum {
-    MAX_WAREHOUSES = 100000000,
+    MAX_UNITS = 100000000, // that a run is divided by
+    MAX_TRANSACTION_TYPES = 128,
     MAX_AGENTS = 1000,
     MAX_LOOPS = 1024, // for each agent
     MAX_CONNECTIONS = 1000000,

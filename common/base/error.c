@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -36,4 +37,12 @@ bool error_wrap(struct error *error, const char *format, ...)
     text_copy(draft + length, sizeof draft - length, error->message);
     text_copy(error->message, sizeof error->message, draft);
     return false;
+}
+
+bool error_unless_between(struct error *error, const char *name, int64_t value, int64_t min,
+                          int64_t max)
+{
+    return (value >= min && value <= max) ||
+           error_set(error, "%s is %" PRId64 ", not from %" PRId64 " to %" PRId64, name, value, min,
+                     max);
 }

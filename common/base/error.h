@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum {
     ERROR_MESSAGE_BYTES = 1024
@@ -15,3 +16,6 @@ struct error {
 bool error_set(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 // Puts "context: " in front of the message.
 bool error_wrap(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// For a field of a decoded message.
+bool error_unless_between(struct error *error, const char *name, int64_t value, int64_t min,
+                          int64_t max);

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 
 void *message_new(struct arena *arena, const ProtobufCMessageDescriptor *descriptor)
 {
@@ -20,15 +21,32 @@ static void release(void *unused __attribute__((unused)), void *block)
     free(block);
 }
 
+static uint8_t *pack(const ProtobufCMessage *message, size_t *bytes)
+{
+    uint8_t *packed = memory_resize(NULL, 1, protobuf_c_message_get_packed_size(message));
+    *bytes = protobuf_c_message_pack(message, packed);
+    return packed;
+}
+
 void *message_clone(const ProtobufCMessage *message)
 {
     ProtobufCAllocator infallible = {.alloc = allocate, .free = release};
-    uint8_t *packed = memory_resize(NULL, 1, protobuf_c_message_get_packed_size(message));
-    size_t bytes = protobuf_c_message_pack(message, packed);
+    size_t bytes;
+    uint8_t *packed = pack(message, &bytes);
     void *copy = protobuf_c_message_unpack(message->descriptor, &infallible, bytes, packed);
     free(packed);
     assert(copy);
     return copy;
+}
+
+bool message_equals(const ProtobufCMessage *a, const ProtobufCMessage *b)
+{
+    size_t a_bytes, b_bytes;
+    uint8_t *packed_a = pack(a, &a_bytes), *packed_b = pack(b, &b_bytes);
+    bool equal = a_bytes == b_bytes && memcmp(packed_a, packed_b, a_bytes) == 0;
+    free(packed_a);
+    free(packed_b);
+    return equal;
 }
 
 void message_free(void *message)

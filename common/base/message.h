@@ -4,11 +4,13 @@
 #include "common/base/memory.h"
 
 #include <protobuf-c/protobuf-c.h>
+#include <stdbool.h>
 
 // An initialised message that lives as long as the arena.
 void *message_new(struct arena *arena, const ProtobufCMessageDescriptor *descriptor);
 // A deep copy. Release it with message_free.
 void *message_clone(const ProtobufCMessage *message);
+bool message_equals(const ProtobufCMessage *a, const ProtobufCMessage *b);
 // Frees a cloned or unpacked message; NULL is fine.
 void message_free(void *message);
 // Adds each single uint64 field of `from` to that of `to`, which has the same type. A NULL `from`

@@ -117,13 +117,13 @@ static Pb__Tally *tally_to_message(const struct tally *tally, uint32_t type, boo
     return message;
 }
 
-static bool tally_message_is_valid(const Pb__Tally *message)
+static bool tally_message_is_valid(const Pb__Tally *message, size_t type_count)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(tally_histograms); i++) {
         if (!histogram_message_is_valid(*histogram_field(message, i)))
             return false;
     }
-    return message->type < TRANSACTION_TYPES && message->n_think_bins <= THINK_BINS;
+    return message->type < type_count && message->n_think_bins <= THINK_BINS;
 }
 
 void tally_add_message(struct tally *to, const Pb__Tally *message)
@@ -137,14 +137,19 @@ void tally_add_message(struct tally *to, const Pb__Tally *message)
     add_counts(to->think_bins, message->think_bins, message->n_think_bins);
 }
 
-static size_t interval_bytes(size_t endpoint_count)
+static size_t interval_bytes(size_t type_count, size_t endpoint_count)
 {
-    return sizeof(struct interval) + endpoint_count * sizeof(struct endpoint_tally);
+    return sizeof(struct interval) + 2 * type_count * sizeof(struct tally) +
+           endpoint_count * sizeof(struct endpoint_tally);
 }
 
-struct interval *interval_new(size_t endpoint_count)
+struct interval *interval_new(size_t type_count, size_t endpoint_count)
 {
-    struct interval *interval = memory_map(interval_bytes(endpoint_count));
+    endpoint_count = endpoint_count > 1 ? endpoint_count : 0;
+    struct interval *interval = memory_map(interval_bytes(type_count, endpoint_count));
+    interval->type_count = type_count;
+    interval->unmeasured = interval->measured + type_count;
+    interval->endpoints = (struct endpoint_tally *)(interval->unmeasured + type_count);
     interval->endpoint_count = endpoint_count;
     interval_reset(interval);
     return interval;
@@ -153,7 +158,7 @@ struct interval *interval_new(size_t endpoint_count)
 void interval_free(struct interval *interval)
 {
     if (interval)
-        memory_unmap(interval, interval_bytes(interval->endpoint_count));
+        memory_unmap(interval, interval_bytes(interval->type_count, interval->endpoint_count));
 }
 
 void interval_reset(struct interval *interval)
@@ -163,13 +168,13 @@ void interval_reset(struct interval *interval)
     interval->error_count = 0;
     histogram_reset(&interval->loop_lag_us);
     histogram_reset(&interval->connection_wait_us);
-    for (size_t type = 0; type < TRANSACTION_TYPES; type++) {
+    for (size_t type = 0; type < interval->type_count; type++) {
         tally_reset(&interval->measured[type]);
         tally_reset(&interval->unmeasured[type]);
     }
     for (size_t i = 0; i < interval->endpoint_count; i++) {
         pb__outcomes__init(&interval->endpoints[i].outcomes);
-        interval->endpoints[i].new_orders = 0;
+        interval->endpoints[i].headline_count = 0;
         histogram_reset(&interval->endpoints[i].latency_us);
     }
 }
@@ -195,8 +200,8 @@ void interval_count_error(struct interval *interval, const char *sqlstate, const
 
 static void add_tallies(Pb__Interval *message, const struct interval *interval, struct arena *arena)
 {
-    message->tallies = arena_new(arena, 2 * TRANSACTION_TYPES, sizeof(Pb__Tally *));
-    for (uint32_t type = 0; type < TRANSACTION_TYPES; type++) {
+    message->tallies = arena_new(arena, 2 * interval->type_count, sizeof(Pb__Tally *));
+    for (uint32_t type = 0; type < interval->type_count; type++) {
         for (int measured = 0; measured <= 1; measured++) {
             const struct tally *tally =
                 measured ? &interval->measured[type] : &interval->unmeasured[type];
@@ -218,7 +223,7 @@ static void add_endpoints(Pb__Interval *message, const struct interval *interval
         Pb__EndpointTally *part = message_new(arena, &pb__endpoint_tally__descriptor);
         part->endpoint = i;
         part->outcomes = copy_into(arena, &tally->outcomes, sizeof tally->outcomes);
-        part->new_orders = tally->new_orders;
+        part->headline_count = tally->headline_count;
         part->latency_us = histogram_to_message(&tally->latency_us, arena);
         message->endpoints[message->n_endpoints++] = part;
     }
@@ -247,14 +252,14 @@ Pb__Interval *interval_to_message(const struct interval *interval, uint32_t seco
     return message;
 }
 
-bool interval_message_is_valid(const Pb__Interval *message)
+bool interval_message_is_valid(const Pb__Interval *message, size_t type_count)
 {
-    if (!message || message->n_tallies > 2 * TRANSACTION_TYPES ||
+    if (!message || message->n_tallies > 2 * type_count ||
         message->n_orders_by_line_count > LINE_COUNT_BINS || message->n_endpoints > MAX_ENDPOINTS ||
         message->n_errors > MAX_ERROR_GROUPS)
         return false;
     for (size_t i = 0; i < message->n_tallies; i++) {
-        if (!tally_message_is_valid(message->tallies[i]))
+        if (!tally_message_is_valid(message->tallies[i], type_count))
             return false;
     }
     for (size_t i = 0; i < message->n_endpoints; i++) {
@@ -284,7 +289,7 @@ void interval_add_message(struct interval *to, const Pb__Interval *message)
             continue;
         struct endpoint_tally *tally = &to->endpoints[part->endpoint];
         message_add_counters(&tally->outcomes, part->outcomes);
-        tally->new_orders += part->new_orders;
+        tally->headline_count += part->headline_count;
         histogram_add_message(&tally->latency_us, part->latency_us);
     }
     for (size_t i = 0; i < message->n_errors; i++) {

@@ -4,12 +4,11 @@
 
 #include "common/base/bounds.h"
 #include "common/measure/histogram.h"
-#include "common/tpcc/tpcc.h"
 
 enum {
     THINK_BINS_PER_MEAN = 10,
     THINK_BINS = 101, // the last also holds everything longer
-    LINE_COUNT_BINS = TPCC_MAX_ORDER_LINES - TPCC_MIN_ORDER_LINES + 1,
+    LINE_COUNT_BINS = 11,
     MAX_ERROR_GROUPS = 32, // further SQLSTATEs share the last group
 };
 
@@ -28,7 +27,7 @@ struct tally {
 
 struct endpoint_tally {
     Pb__Outcomes outcomes;
-    uint64_t new_orders;
+    uint64_t headline_count;
     struct histogram latency_us;
 };
 
@@ -45,14 +44,15 @@ struct interval {
     struct error_group errors[MAX_ERROR_GROUPS];
     struct histogram loop_lag_us;
     struct histogram connection_wait_us;
-    struct tally measured[TRANSACTION_TYPES];
-    struct tally unmeasured[TRANSACTION_TYPES];
     size_t endpoint_count;
-    struct endpoint_tally endpoints[];
+    struct endpoint_tally *endpoints;
+    size_t type_count;
+    struct tally *unmeasured;
+    struct tally measured[];
 };
 
-// `endpoint_count` is 0 where figures per endpoint are not kept.
-struct interval *interval_new(size_t endpoint_count);
+// Figures for each endpoint are kept only if there are several.
+struct interval *interval_new(size_t type_count, size_t endpoint_count);
 void interval_free(struct interval *interval);
 void interval_reset(struct interval *interval);
 
@@ -61,7 +61,7 @@ void interval_count_error(struct interval *interval, const char *sqlstate, const
 
 Pb__Interval *interval_to_message(const struct interval *interval, uint32_t second,
                                   struct arena *arena);
-bool interval_message_is_valid(const Pb__Interval *message);
+bool interval_message_is_valid(const Pb__Interval *message, size_t type_count);
 // `message` must be valid. Endpoints beyond those of `to` are left out.
 void interval_add_message(struct interval *to, const Pb__Interval *message);
 

@@ -1,4 +1,5 @@
 common_sources += files(
+  'catalog.c',
   'histogram.c',
   'interval.c',
 )

@@ -1,7 +1,9 @@
 // The figures of TPC-C 5.11 that both programs need.
 #pragma once
 
+#include "common/base/error.h"
 #include "common/base/random.h"
+#include "run.pb-c.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -47,6 +49,13 @@ struct transaction_rules {
 
 extern const struct transaction_rules tpcc_rules[TRANSACTION_TYPES];
 
+// Shared and never changed.
+Pb__Catalog *tpcc_catalog(void);
+// As catalog_check_workload, and whether the catalog and TPC-C's own fields are as they must be.
+bool tpcc_check_workload(const Pb__Workload *workload, struct error *error);
+
+// The mean time that a terminal spends keying and thinking for one transaction, unscaled.
+double tpcc_mean_waits_s(const uint32_t deck[TRANSACTION_TYPES]);
 // Whether the cards of each type are in the standard's proportions.
 bool tpcc_is_standard_deck(const uint32_t deck[TRANSACTION_TYPES]);
 

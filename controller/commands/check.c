@@ -15,7 +15,7 @@ static const struct option_spec specs[] = {
      .offset = offsetof(struct check_settings, warehouses),
      .value_name = "N",
      .min = 1,
-     .max = MAX_WAREHOUSES,
+     .max = MAX_UNITS,
      .help = "check warehouses 1 to N (default: all that are loaded)"},
     {0},
 };

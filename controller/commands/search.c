@@ -53,7 +53,7 @@ static const struct option_spec specs[] = {
      .offset = FIELD(start),
      .value_name = "N",
      .min = 1,
-     .max = MAX_WAREHOUSES,
+     .max = MAX_UNITS,
      .help = "the warehouses of the first step (default: an eighth of the upper bound)"},
     {.name = "settle",
      .kind = OPTION_TIME,
@@ -100,7 +100,7 @@ static bool parse_precision(const char *text, struct search_bounds *bounds, stru
     bool parsed = is_percent ? parse_number(digits, &percent, error)
                              : parse_count(digits, &warehouses, error);
     free(digits);
-    if (!parsed || percent < 0 || percent > 100 || warehouses > MAX_WAREHOUSES)
+    if (!parsed || percent < 0 || percent > 100 || warehouses > MAX_UNITS)
         return error_set(error,
                          "--precision: \"%s\" is neither a share such as 5%% nor a number "
                          "of warehouses such as 10",

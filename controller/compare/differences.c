@@ -55,7 +55,7 @@ static void add_fact(struct facts *facts, const char *group, const char *name, c
 static void add_run_facts(struct facts *facts, const Pb__Header *header)
 {
     add_fact(facts, "setting", "orderstorm", header->version);
-    add_fact(facts, "setting", "warehouses", text_count(header->workload->warehouses).text);
+    add_fact(facts, "setting", "warehouses", text_count(header->workload->units).text);
     add_fact(facts, "setting", "connections", text_count(header->connections).text);
     add_fact(facts, "setting", "agents", text_count(header->n_agents).text);
     if (header->window != NULL)

@@ -83,14 +83,14 @@ static void add_header(struct summary *summary, const Pb__Header *original)
     const Pb__Window *window = header->window;
     summary->from_ns = window ? window->from_s * NS_PER_S : workload->warmup_ns;
     summary->to_ns = window ? window->to_s * NS_PER_S : workload->warmup_ns + workload->duration_ns;
-    summary->fleet = interval_new(header->n_servers > 1 ? header->n_servers : 0);
+    summary->fleet = interval_new(TRANSACTION_TYPES, header->n_servers);
 
     summary->agent_count = header->n_agents;
     summary->agents = memory_new(header->n_agents, sizeof *summary->agents);
     for (size_t i = 0; i < header->n_agents; i++) {
         struct agent_summary *agent = &summary->agents[i];
         agent->plan = header->agents[i];
-        agent->spare = agent->plan->share->first_warehouse == 0;
+        agent->spare = agent->plan->share->first_unit == 0;
         agent->state = agent->spare ? AGENT_FINISHED : AGENT_RUNNING;
         set_status(agent, &(Pb__AgentStatus)PB__AGENT_STATUS__INIT);
     }
@@ -268,7 +268,7 @@ void summary_finish(struct summary *summary)
             60 * (double)outcomes_completed(&new_orders->outcomes) / summary->measured_s;
     summary->has_efficiency = workload->wait_scale == 1 && tpcc_is_standard_deck(workload->deck);
     if (summary->has_efficiency)
-        summary->efficiency = 100 * summary->nopm / (TPCC_MAX_NOPM * workload->warehouses);
+        summary->efficiency = 100 * summary->nopm / (TPCC_MAX_NOPM * workload->units);
     for (size_t type = 0; type < TRANSACTION_TYPES; type++)
         message_add_counters(&summary->time, &summary->transactions[type].measured.time);
 

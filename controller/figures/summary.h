@@ -5,6 +5,7 @@
 
 #include "common/base/error.h"
 #include "common/measure/interval.h"
+#include "common/tpcc/tpcc.h"
 #include "controller/figures/outages.h"
 #include "controller/journal/record.h"
 #include "controller/verdict/verdict.h"

@@ -3,6 +3,7 @@
 #include "common/base/memory.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
+#include "common/tpcc/tpcc.h"
 #include "controller/journal/record.h"
 
 #include <endian.h>
@@ -198,12 +199,23 @@ static bool read_frame(struct journal_reader *reader)
     return true;
 }
 
+// Release 0.1.0 ran only TPC-C, and wrote no catalog.
+static void supply_catalog(Pb__Record *record)
+{
+    Pb__Workload *workload =
+        record->kind_case == PB__RECORD__KIND_HEADER ? record->header->workload : NULL;
+    if (workload && !workload->catalog)
+        workload->catalog = message_clone(&tpcc_catalog()->base);
+}
+
 static bool decode_frame(struct journal_reader *reader)
 {
     message_free(reader->record);
     reader->record = pb__record__unpack(NULL, reader->packed_length, reader->packed);
-    const char *flaw =
-        reader->record ? record_check(&reader->order, reader->record) : "cannot be decoded";
+    if (!reader->record)
+        return damaged(reader, "cannot be decoded");
+    supply_catalog(reader->record);
+    const char *flaw = record_check(&reader->order, reader->record);
     return !flaw || damaged(reader, flaw);
 }
 

@@ -2,16 +2,12 @@
 
 #include "common/base/clock.h"
 #include "common/measure/interval.h"
+#include "common/tpcc/tpcc.h"
 
 #include <math.h>
 
 #define MAX_PHASE_NS (MAX_PHASE_S * NS_PER_S)
 #define MAX_RUN_NS (4 * MAX_PHASE_NS) // three phases and the reconciliation
-
-static bool is_phase(int64_t ns)
-{
-    return ns >= 0 && ns <= MAX_PHASE_NS;
-}
 
 // Connections open before the start, so an event may precede it.
 static bool is_moment(int64_t at_ns)
@@ -22,21 +18,6 @@ static bool is_moment(int64_t at_ns)
 static bool is_amount(double value)
 {
     return isfinite(value) && value >= 0;
-}
-
-static bool workload_is_valid(const Pb__Workload *workload)
-{
-    if (!workload || workload->n_deck != TRANSACTION_TYPES)
-        return false;
-    uint64_t cards = 0;
-    for (size_t type = 0; type < TRANSACTION_TYPES; type++)
-        cards += workload->deck[type];
-    return cards >= 1 && cards <= MAX_DECK_CARDS && workload->warehouses >= 1 &&
-           workload->warehouses <= MAX_WAREHOUSES && is_amount(workload->wait_scale) &&
-           (unsigned)workload->sql <= PB__SQL_MODE__PROCEDURES &&
-           (unsigned)workload->isolation <= PB__ISOLATION__READ_COMMITTED &&
-           is_phase(workload->warmup_ns) && is_phase(workload->duration_ns) &&
-           is_phase(workload->drain_limit_ns) && is_phase(workload->simulated_latency_ns);
 }
 
 static bool header_is_valid(const Pb__Header *header)
@@ -51,7 +32,7 @@ static bool header_is_valid(const Pb__Header *header)
         return false;
     return header->started_at_unix_ns >= 0 &&
            header->started_at_unix_ns <= INT64_MAX - MAX_RUN_NS &&
-           workload_is_valid(header->workload);
+           tpcc_check_workload(header->workload, &(struct error){0});
 }
 
 static bool status_is_valid(const Pb__AgentStatus *status)
@@ -83,14 +64,15 @@ static bool outage_is_valid(const Pb__Outage *outage, size_t agent_count)
            (!outage->over || (is_moment(outage->end_ns) && outage->end_ns >= outage->start_ns));
 }
 
-static bool content_is_valid(const Pb__Record *record, size_t agent_count)
+static bool content_is_valid(const Pb__Record *record, const struct record_order *order)
 {
+    size_t agent_count = order->agent_count;
     switch (record->kind_case) {
     case PB__RECORD__KIND_HEADER:
         return header_is_valid(record->header);
     case PB__RECORD__KIND_INTERVAL:
         return record->interval->second < MAX_RUN_NS / NS_PER_S &&
-               interval_message_is_valid(record->interval);
+               interval_message_is_valid(record->interval, order->type_count);
     case PB__RECORD__KIND_STATUSES:
         return statuses_are_valid(record->statuses, agent_count);
     case PB__RECORD__KIND_AGENT_FINISHED:
@@ -118,7 +100,7 @@ const char *record_check(struct record_order *order, const Pb__Record *record)
     if (order->ended || is_header == order->begun ||
         (is_interval && record->interval->second != order->next_second))
         return "is out of order";
-    if (!content_is_valid(record, order->agent_count))
+    if (!content_is_valid(record, order))
         return "holds impossible values";
     record_advance(order, record);
     return NULL;
@@ -128,8 +110,10 @@ void record_advance(struct record_order *order, const Pb__Record *record)
 {
     order->begun = true;
     order->ended = record->kind_case == PB__RECORD__KIND_END;
-    if (record->kind_case == PB__RECORD__KIND_HEADER)
+    if (record->kind_case == PB__RECORD__KIND_HEADER) {
         order->agent_count = record->header->n_agents;
+        order->type_count = record->header->workload->catalog->n_types;
+    }
     if (record->kind_case == PB__RECORD__KIND_INTERVAL)
         order->next_second++;
 }

@@ -10,6 +10,7 @@ struct record_order {
     bool begun;
     bool ended;
     size_t agent_count;
+    size_t type_count;
     uint32_t next_second;
 };
 

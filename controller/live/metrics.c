@@ -109,7 +109,7 @@ static void write_run(const struct run_progress *progress, struct text *out)
     for (enum run_phase phase = PHASE_STARTING; phase <= PHASE_FINISHED; phase++)
         add_sample(phases, (struct label){"phase", run_phase_name(phase)}, phase == current);
 
-    add_gauge(out, "orderstorm_warehouses", "Warehouses in the run.", header->workload->warehouses);
+    add_gauge(out, "orderstorm_warehouses", "Warehouses in the run.", header->workload->units);
     add_gauge(out, "orderstorm_connections", "Database connections planned for the fleet.",
               header->connections);
     add_gauge(out, "orderstorm_wait_scale", "Factor on keying and think times; 1 is the standard.",

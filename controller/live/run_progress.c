@@ -15,7 +15,7 @@ struct run_progress *run_progress_new(const Pb__Header *header)
     progress->agents = memory_new(header->n_agents + 1, sizeof *progress->agents);
     for (size_t agent = 0; agent < header->n_agents; agent++)
         progress->agents[agent].plan = progress->header->agents[agent];
-    progress->whole_run = interval_new(0);
+    progress->whole_run = interval_new(TRANSACTION_TYPES, 0);
     for (size_t type = 0; type < TRANSACTION_TYPES; type++)
         tally_init(&progress->phase[type]);
     return progress;
@@ -156,7 +156,7 @@ double run_progress_efficiency(const struct run_progress *progress)
     const Pb__Workload *workload = progress->header->workload;
     if (workload->wait_scale != 1 || !tpcc_is_standard_deck(workload->deck))
         return NAN;
-    return 100 * run_progress_measured_nopm(progress) / (TPCC_MAX_NOPM * workload->warehouses);
+    return 100 * run_progress_measured_nopm(progress) / (TPCC_MAX_NOPM * workload->units);
 }
 
 Pb__Outcomes run_progress_outcomes(const struct run_progress *progress)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/measure/interval.h"
+#include "common/tpcc/tpcc.h"
 #include "journal.pb-c.h"
 
 enum {

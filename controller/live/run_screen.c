@@ -49,7 +49,7 @@ static struct short_text time_note(struct phase_progress phase)
 static void draw_title(const struct run_progress *progress, struct canvas *canvas)
 {
     const Pb__Header *header = progress->header;
-    uint32_t warehouses = header->workload->warehouses;
+    uint32_t warehouses = header->workload->units;
     canvas_print(canvas, STYLE_STRONG, "orderstorm run  ");
     if (header->workload->simulated)
         canvas_print(canvas, STYLE_WARNING, "SIMULATED  ");
@@ -165,7 +165,7 @@ static void draw_transactions(const struct run_progress *progress, struct canvas
 
 static bool is_spare(const struct agent_progress *agent)
 {
-    return !agent->plan->share || !agent->plan->share->first_warehouse;
+    return !agent->plan->share || !agent->plan->share->first_unit;
 }
 
 // Lost, then cut off from the database, then by the delay that the agent adds to its latencies.
@@ -194,8 +194,8 @@ static void draw_agent(const void *agents, size_t index, int name_width, struct 
     const Pb__AgentStatus *status = &agent->status;
     char range[32] = "spare";
     if (!is_spare(agent))
-        snprintf(range, sizeof range, "%" PRIu32 "-%" PRIu32, agent->plan->share->first_warehouse,
-                 agent->plan->share->last_warehouse);
+        snprintf(range, sizeof range, "%" PRIu32 "-%" PRIu32, agent->plan->share->first_unit,
+                 agent->plan->share->last_unit);
     bool stricken = agent->lost || agent->endpoints_out;
     canvas_name(canvas, stricken ? STYLE_ALARM : STYLE_PLAIN, name_width, agent->plan->name);
     canvas_print(canvas, STYLE_PLAIN, " %17s", range);

@@ -123,14 +123,14 @@ static void put_agent(json_t *object, const struct agent_summary *agent)
     put_text(object, "name", agent->plan->name);
     put_text(object, "host", agent->plan->host);
     put(object, "spare", json_boolean(agent->spare));
-    put(object, "first_warehouse", agent->spare ? NULL : json_integer(share->first_warehouse));
-    put(object, "last_warehouse", agent->spare ? NULL : json_integer(share->last_warehouse));
+    put(object, "first_warehouse", agent->spare ? NULL : json_integer(share->first_unit));
+    put(object, "last_warehouse", agent->spare ? NULL : json_integer(share->last_unit));
     put_text(object, "state", agent_state_name(agent->state));
     put(object, "lost_at_s", agent->loss ? json_real(clock_seconds(agent->loss->at_ns)) : NULL);
     put_text(object, "lost_because", agent->loss ? agent->loss->cause : NULL);
     put_count(object, "connections", share->connections);
     put_count(object, "loops", status->n_loops);
-    put_count(object, "new_orders", status->new_orders);
+    put_count(object, "new_orders", status->headline_count);
     put_count(object, "transactions", status->transactions);
     put_count(object, "latency_p99_us", status->latency_p99_us);
     put(object, "cpu_s", json_real(status->cpu_s));
@@ -211,7 +211,7 @@ static void put_endpoints(json_t *array, const struct summary *summary)
         if (i >= summary->fleet->endpoint_count)
             continue;
         const struct endpoint_tally *tally = &summary->fleet->endpoints[i];
-        put_count(object, "new_orders", tally->new_orders);
+        put_count(object, "new_orders", tally->headline_count);
         put_counters(object, &tally->outcomes.base);
         put_histogram(object, "latency_us", &tally->latency_us);
     }
@@ -252,7 +252,7 @@ static void put_headline(json_t *root, const struct summary *summary)
     put_count(root, "format", RESULT_FORMAT);
     put(root, "complete", json_boolean(summary->complete));
     put(root, "simulated", json_boolean(summary->workload->simulated));
-    put_count(root, "warehouses", summary->workload->warehouses);
+    put_count(root, "warehouses", summary->workload->units);
     put(root, "measured_s", json_real(summary->measured_s));
     put(root, "nopm", json_real(summary->nopm));
     put(root, "efficiency", summary->has_efficiency ? json_real(summary->efficiency) : NULL);

@@ -36,7 +36,7 @@ static void write_setup(struct document *document, const struct summary *summary
     const Pb__Header *header = summary->header;
     const Pb__Workload *workload = summary->workload;
     struct text text = {0};
-    add_counted(&text, workload->warehouses, "warehouse");
+    add_counted(&text, workload->units, "warehouse");
     add_counted(&text, summary->agent_count, "agent");
     add_counted(&text, header->connections, "connection");
     if (workload->wait_scale == 1)

@@ -57,7 +57,7 @@ static void write_endpoints(struct document *document, const struct summary *sum
         const struct endpoint_tally *tally = &summary->fleet->endpoints[i];
         table_cell(&table, "%zu", i + 1);
         table_cell(&table, "%s", summary->header->servers[i]->address);
-        table_cell(&table, "%s", text_count(tally->new_orders).text);
+        table_cell(&table, "%s", text_count(tally->headline_count).text);
         table_cell(&table, "%s", text_count(tally->outcomes.failed).text);
         table_cell(&table, "%s", text_count(tally->outcomes.unknown).text);
         table_cell(&table, "%s", text_latency(histogram_percentile(&tally->latency_us, 50)).text);
@@ -73,14 +73,13 @@ static void add_agent(struct table *table, const struct agent_summary *agent)
     if (agent->spare)
         table_cell(table, "spare");
     else
-        table_cell(table, "%u-%u", agent->plan->share->first_warehouse,
-                   agent->plan->share->last_warehouse);
+        table_cell(table, "%u-%u", agent->plan->share->first_unit, agent->plan->share->last_unit);
     if (!status->n_loops) {
         while (table->cell_count % table->columns)
             table_cell(table, "-");
         return;
     }
-    table_cell(table, "%s", text_count(status->new_orders).text);
+    table_cell(table, "%s", text_count(status->headline_count).text);
     table_cell(table, "%s", status->transactions ? text_latency(status->latency_p99_us).text : "-");
     table_cell(table, "%.0f%%", 100 * agent->busy_share);
     table_cell(table, "%s", text_latency(status->lag_p99_us).text);

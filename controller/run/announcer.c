@@ -17,8 +17,8 @@ static void announce_loss(const Pb__Header *header, const Pb__AgentLost *lost)
 {
     const Pb__AgentPlan *agent = header->agents[lost->agent];
     log_warning("lost agent %s, with warehouses %u to %u, at %.1f s: %s", agent->name,
-                agent->share->first_warehouse, agent->share->last_warehouse,
-                clock_seconds(lost->at_ns), lost->cause);
+                agent->share->first_unit, agent->share->last_unit, clock_seconds(lost->at_ns),
+                lost->cause);
 }
 
 static void announce_outage(struct announcer *announcer, const Pb__Outage *outage)

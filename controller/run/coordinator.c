@@ -48,7 +48,7 @@ struct coordinator *coordinator_new(const Pb__Header *header, bool stop_on_loss,
     coordinator->actions = actions;
     coordinator->end_ns = header->workload->warmup_ns + header->workload->duration_ns;
     coordinator->merger =
-        merger_new(header->n_agents, header->n_servers > 1 ? header->n_servers : 0);
+        merger_new(header->n_agents, header->workload->catalog->n_types, header->n_servers);
     for (size_t agent = 0; agent < header->n_agents; agent++) {
         coordinator->members[agent].running = share_warehouses(header->agents[agent]->share) > 0;
         coordinator->running_count += coordinator->members[agent].running;
@@ -168,7 +168,7 @@ static void dismiss(struct coordinator *coordinator, int64_t now_ns, size_t agen
 }
 
 static bool take_tick(struct coordinator *coordinator, int64_t now_ns, size_t agent,
-                      const Pb__RunTick *tick)
+                      const Pb__RunSecond *tick)
 {
     if (!tick->interval || !tick->status ||
         tick->interval->second * NS_PER_S > now_ns + SILENCE_GRACE_NS)
@@ -228,8 +228,8 @@ void coordinator_take_report(struct coordinator *coordinator, int64_t now_ns, si
     coordinator->members[agent].last_heard_ns = now_ns;
     bool sensible = true;
     switch (report->kind_case) {
-    case PB__REPORT__KIND_RUN_TICK:
-        sensible = take_tick(coordinator, now_ns, agent, report->run_tick);
+    case PB__REPORT__KIND_RUN_SECOND:
+        sensible = take_tick(coordinator, now_ns, agent, report->run_second);
         break;
     case PB__REPORT__KIND_OUTAGE:
         sensible = take_outage(coordinator, agent, *report->outage);

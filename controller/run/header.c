@@ -23,11 +23,11 @@ static Pb__Workload *make_workload(const struct testbed *testbed,
                                    const struct run_settings *settings, struct arena *arena)
 {
     Pb__Workload *workload = message_new(arena, &pb__workload__descriptor);
+    workload->catalog = tpcc_catalog();
     workload->n_deck = TRANSACTION_TYPES;
     workload->deck = arena_new(arena, TRANSACTION_TYPES, sizeof *workload->deck);
     memcpy(workload->deck, settings->deck, sizeof settings->deck);
-    workload->warehouses =
-        settings->warehouses ? (uint32_t)settings->warehouses : testbed->warehouses;
+    workload->units = settings->warehouses ? (uint32_t)settings->warehouses : testbed->warehouses;
     workload->seed = settings->seed_given ? settings->seed : (uint32_t)random_unpredictable();
 
     struct random random = random_stream(workload->seed, CONSTANTS_STREAM);
@@ -50,16 +50,9 @@ static Pb__Workload *make_workload(const struct testbed *testbed,
 
 static uint32_t simulated_spare_connections(const Pb__Workload *workload)
 {
-    double cards = 0;
-    double waits_s = 0;
-    for (size_t type = 0; type < TRANSACTION_TYPES; type++) {
-        cards += workload->deck[type];
-        waits_s +=
-            workload->deck[type] * (tpcc_rules[type].keying_s + tpcc_rules[type].mean_think_s);
-    }
     double latency_s = clock_seconds(workload->simulated_latency_ns);
-    double cycle_s = workload->wait_scale * waits_s / cards + latency_s;
-    double busy = (double)workload->warehouses * TPCC_TERMINALS * latency_s / cycle_s;
+    double cycle_s = workload->wait_scale * tpcc_mean_waits_s(workload->deck) + latency_s;
+    double busy = (double)workload->units * TPCC_TERMINALS * latency_s / cycle_s;
     double wanted = workload->wait_scale > 0 ? SIMULATED_HEADROOM * busy : 0;
     return (uint32_t)fmin(fmax(wanted, SIMULATED_SPARE_CONNECTIONS), MAX_CONNECTIONS);
 }
@@ -84,7 +77,7 @@ static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint3
     }
     bool ranged = header->workload->routing == PB__ROUTING__RANGES && testbed->server_count > 1;
     struct plan_request request = {
-        .warehouses = header->workload->warehouses,
+        .warehouses = header->workload->units,
         .connections = connections,
         .default_connections = header->workload->simulated
                                    ? simulated_spare_connections(header->workload)
@@ -151,7 +144,7 @@ static void list_settings(Pb__Header *header, const struct invocation *invocatio
 {
     const Pb__Workload *workload = header->workload;
     struct setting_list list = {.header = header, .arena = arena};
-    add_number(&list, "warehouses", workload->warehouses);
+    add_number(&list, "warehouses", workload->units);
     add_number(&list, "connections", header->connections);
     add_setting(&list, "warmup", text_duration(workload->warmup_ns).text);
     add_setting(&list, "duration", text_duration(workload->duration_ns).text);

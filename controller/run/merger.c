@@ -27,10 +27,10 @@ struct merger {
     struct source sources[];
 };
 
-struct merger *merger_new(size_t agent_count, size_t endpoint_count)
+struct merger *merger_new(size_t agent_count, size_t type_count, size_t endpoint_count)
 {
     struct merger *merger = memory_new(1, sizeof *merger + agent_count * sizeof(struct source));
-    merger->open = interval_new(endpoint_count);
+    merger->open = interval_new(type_count, endpoint_count);
     merger->awaited = merger->source_count = agent_count;
     for (size_t i = 0; i < agent_count; i++)
         STAILQ_INIT(&merger->sources[i].early);
@@ -63,7 +63,7 @@ uint32_t merger_expected_second(const struct merger *merger, size_t agent)
 bool merger_add(struct merger *merger, size_t agent, const Pb__Interval *interval)
 {
     struct source *source = &merger->sources[agent];
-    if (source->retired || !interval_message_is_valid(interval) ||
+    if (source->retired || !interval_message_is_valid(interval, merger->open->type_count) ||
         interval->second != source->next_second)
         return false;
     source->next_second++;

@@ -9,7 +9,7 @@
 
 struct merger;
 
-struct merger *merger_new(size_t agent_count, size_t endpoint_count);
+struct merger *merger_new(size_t agent_count, size_t type_count, size_t endpoint_count);
 void merger_free(struct merger *merger);
 
 // The second that the agent must send next.

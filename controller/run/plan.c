@@ -91,8 +91,8 @@ static void divide_warehouses(const struct plan_request *request, struct claim *
     for (size_t i = 0; i < request->agent_count; i++) {
         pb__share__init(&shares[i]);
         if (claims[i].granted > 0) {
-            shares[i].first_warehouse = given + 1;
-            shares[i].last_warehouse = given += claims[i].granted;
+            shares[i].first_unit = given + 1;
+            shares[i].last_unit = given += claims[i].granted;
         }
     }
 }
@@ -103,8 +103,8 @@ static uint32_t fewest_connections(const struct plan_request *request, const Pb_
     if (share_warehouses(share) == 0)
         return 0;
     uint64_t endpoints = request->routed_endpoints;
-    uint64_t first = (share->first_warehouse - 1) * endpoints / request->warehouses;
-    uint64_t last = (share->last_warehouse - 1) * endpoints / request->warehouses;
+    uint64_t first = (share->first_unit - 1) * endpoints / request->warehouses;
+    uint64_t last = (share->last_unit - 1) * endpoints / request->warehouses;
     return (uint32_t)smaller(last - first + 1, share_warehouses(share));
 }
 
@@ -163,5 +163,5 @@ bool plan_make(const struct plan_request *request, Pb__Share *shares, struct err
 
 uint32_t share_warehouses(const Pb__Share *share)
 {
-    return share->first_warehouse ? share->last_warehouse - share->first_warehouse + 1 : 0;
+    return share->first_unit ? share->last_unit - share->first_unit + 1 : 0;
 }

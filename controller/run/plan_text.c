@@ -16,7 +16,7 @@ char *plan_text_headline(const Pb__Header *header)
         used += share_warehouses(header->agents[i]->share) > 0;
     struct text line = {0};
     text_add(&line, "%s warehouse%s, %s %sconnection%s, %s agent%s",
-             text_count(workload->warehouses).text, text_plural(workload->warehouses),
+             text_count(workload->units).text, text_plural(workload->units),
              text_count(header->connections).text, workload->simulated ? "simulated " : "",
              text_plural(header->connections), text_count(used).text, text_plural(used));
     if (used < header->n_agents)
@@ -50,7 +50,7 @@ static void add_agents(struct text *text, const Pb__Header *header)
         const Pb__Share *share = agent->share;
         char range[24] = "spare";
         if (share_warehouses(share) > 0)
-            snprintf(range, sizeof range, "%u-%u", share->first_warehouse, share->last_warehouse);
+            snprintf(range, sizeof range, "%u-%u", share->first_unit, share->last_unit);
         text_add(text, "%-*s  %19s  %11u  %5u  %5u  %12s  %s\n", width, agent->name, range,
                  share->connections, share->loops, agent->cores,
                  text_latency((uint64_t)(agent->clock_uncertainty_ns / NS_PER_US)).text,

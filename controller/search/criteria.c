@@ -29,7 +29,7 @@ static double pacing_ceiling_nopm(const Pb__Workload *workload)
         tpcc_is_standard_deck(workload->deck)
             ? TPCC_MAX_NOPM
             : 60.0 * TPCC_TERMINALS * workload->deck[TRANSACTION_NEW_ORDER] / deck_s;
-    return for_each_warehouse * workload->warehouses / workload->wait_scale;
+    return for_each_warehouse * workload->units / workload->wait_scale;
 }
 
 static bool has_status(const struct summary *summary, const char *rule, enum finding_status status)
@@ -171,7 +171,7 @@ const char *prospects_update(struct prospects *prospects, const Pb__Record *reco
     if (record->kind_case == PB__RECORD__KIND_HEADER) {
         const Pb__Workload *workload = record->header->workload;
         prospects->ceiling_per_s = pacing_ceiling_nopm(workload) / 60;
-        prospects->terminals = (double)workload->warehouses * TPCC_TERMINALS;
+        prospects->terminals = (double)workload->units * TPCC_TERMINALS;
         prospects->warmup_s = clock_seconds(workload->warmup_ns);
         prospects->duration_s = clock_seconds(workload->duration_ns);
     }

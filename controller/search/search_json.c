@@ -145,7 +145,7 @@ static bool resume_step(struct search *search, json_t *entry, struct error *erro
         struct step *step = search_add_step(search);
         *step = (struct step){.purpose = (enum step_purpose)purpose,
                               .is_long = is_long,
-                              .warehouses = summary->workload->warehouses,
+                              .warehouses = summary->workload->units,
                               .folder = arena_text(&search->arena, folder)};
         criteria_judge(&search->criteria, summary, step, &search->arena);
         forget_if_client_bound(search);

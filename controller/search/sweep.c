@@ -13,7 +13,7 @@ static const struct {
     double least;
     double most;
 } settings[] = {
-    [SWEEP_WAREHOUSES] = {"warehouses", true, 1, MAX_WAREHOUSES},
+    [SWEEP_WAREHOUSES] = {"warehouses", true, 1, MAX_UNITS},
     [SWEEP_CONNECTIONS] = {"connections", true, 1, MAX_CONNECTIONS},
     [SWEEP_WAIT_SCALE] = {"wait-scale", false, 0, 100},
 };

@@ -46,8 +46,8 @@ class PacedImpostor(Impostor):
                 self.seconds, (time.monotonic_ns() - self.start_ns) // NS_PER_S):
             tallies = [{"type": kind, "measured": True, "outcomes": {"committed": 3},
                         "latency_us": self.TIMES, "database_us": self.TIMES} for kind in (0, 1, 2)]
-            status = {"new_orders": 3 * (self.second + 1)}
-            self.post(run_tick={"status": status, "interval": {
+            status = {"headline_count": 3 * (self.second + 1)}
+            self.post(run_second={"status": status, "interval": {
                 "second": self.second, "tallies": tallies, "loop_lag_us": self.TIMES}})
             self.second += 1
             if self.second == self.seconds:

@@ -147,7 +147,7 @@ def test_an_agent_that_reports_nonsense_is_lost_and_not_counted(interval):
         wait_until(lambda: impostor.poll(link), "PrepareRun")
         impostor.post(run_ready={})
         wait_until(lambda: impostor.poll(link), "StartRun")
-        impostor.post(run_tick={"interval": interval, "status": {}})
+        impostor.post(run_second={"interval": interval, "status": {}})
         impostor.poll(link)
         run.wait(3)
 

@@ -3,6 +3,7 @@
 #include "agent/link/session.h"
 #include "common/base/message.h"
 #include "common/measure/interval.h"
+#include "common/tpcc/tpcc.h"
 #include "controller/fleet/membership.h"
 #include "tests/fuzz/fuzzer.h"
 
@@ -52,9 +53,9 @@ static void take_as_prepare_run(const uint8_t *data, size_t size)
 static void take_as_interval(const uint8_t *data, size_t size)
 {
     static struct interval *merged;
-    merged = merged ? merged : interval_new(2);
+    merged = merged ? merged : interval_new(TRANSACTION_TYPES, 2);
     Pb__Interval *interval = pb__interval__unpack(NULL, size, data);
-    if (interval && interval_message_is_valid(interval)) {
+    if (interval && interval_message_is_valid(interval, TRANSACTION_TYPES)) {
         struct arena arena = {0};
         interval_add_message(merged, interval);
         interval_to_message(merged, 0, &arena);

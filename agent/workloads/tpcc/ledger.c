@@ -15,9 +15,9 @@ struct ledger {
 
 struct ledger *ledger_new(const Pb__Share *share)
 {
-    size_t warehouses = share->last_warehouse - share->first_warehouse + 1;
+    size_t warehouses = share->last_unit - share->first_unit + 1;
     struct ledger *ledger = memory_new(1, sizeof *ledger);
-    ledger->first_warehouse = share->first_warehouse;
+    ledger->first_warehouse = share->first_unit;
     ledger->accounts = memory_new(warehouses * TPCC_DISTRICTS, sizeof *ledger->accounts);
     return ledger;
 }

@@ -89,8 +89,7 @@ struct schedule *schedule_new(const Pb__Workload *workload, const struct pool_la
     };
     schedule->terminals = memory_map(schedule->terminal_count * sizeof(struct terminal));
     schedule->wheel = wheel_new(schedule->terminals, schedule->pacing.tick_ns);
-    schedule->beat =
-        beat_of(&schedule->pacing, (pool->first_warehouse - 1.0) / workload->warehouses);
+    schedule->beat = beat_of(&schedule->pacing, (pool->first_warehouse - 1.0) / workload->units);
     schedule->deliveries.slots =
         memory_map(schedule->deliveries.capacity * sizeof(struct queued_delivery));
 

@@ -52,8 +52,8 @@ static double measure_agent(const struct summary *summary, const struct agent_su
         return NAN;
     switch (measure) {
     case MEASURE_RATE:
-        return 60 * (double)agent->status->new_orders / measured_s /
-               (share->last_warehouse - share->first_warehouse + 1);
+        return 60 * (double)agent->status->headline_count / measured_s /
+               (share->last_unit - share->first_unit + 1);
     case MEASURE_LATENCY:
         return (double)agent->status->latency_p99_us;
     case MEASURE_BUSY:
@@ -90,7 +90,7 @@ static bool stands_out(const Pb__AgentStatus *status, enum measure measure, doub
 {
     switch (measure) {
     case MEASURE_RATE:
-        return value < typical * (0.9 - 3 / sqrt((double)status->new_orders + 16));
+        return value < typical * (0.9 - 3 / sqrt((double)status->headline_count + 16));
     case MEASURE_LATENCY:
         return status->transactions >= 500 && value > 1.5 * typical + 1000;
     case MEASURE_BUSY:
@@ -176,8 +176,8 @@ static void write_row(const struct page *page, const struct fleet_figures *figur
     write_state_cell(page, figures, index);
     if (agent->spare)
         return;
-    html_number_cell(out, "%s–%s", text_count(share->first_warehouse).text,
-                     text_count(share->last_warehouse).text);
+    html_number_cell(out, "%s–%s", text_count(share->first_unit).text,
+                     text_count(share->last_unit).text);
     html_number_cell(out, "%u", share->connections);
     for (enum measure measure = 0; measure < MEASURES; measure++) {
         double value = figures->values[measure][index];

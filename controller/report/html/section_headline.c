@@ -37,7 +37,7 @@ static const char *pacing_name(const struct page *page)
 static void begin_page(const struct page *page)
 {
     const Pb__Header *header = page->summary->header;
-    uint32_t warehouses = header->workload->warehouses;
+    uint32_t warehouses = header->workload->units;
     const char *load =
         arena_format(page->arena, "%s warehouse%s on %s", text_count(warehouses).text,
                      text_plural(warehouses), database_name(page));

@@ -182,8 +182,8 @@ static void judge_throughput(struct verdict *verdict, const struct summary *summ
     struct finding *finding =
         finding_add(verdict, FINDING_CONFORMING, "throughput", "%g to %g NOPM per warehouse",
                     TPCC_MIN_NOPM, TPCC_MAX_NOPM);
-    double rate = summary->nopm / summary->workload->warehouses;
-    double minutes = summary->workload->warehouses * summary->measured_s / 60;
+    double rate = summary->nopm / summary->workload->units;
+    double minutes = summary->workload->units * summary->measured_s / 60;
     uint64_t orders =
         outcomes_completed(&summary->transactions[TRANSACTION_NEW_ORDER].measured.outcomes);
     finding_observe(finding, "%.2f NOPM per warehouse", rate);

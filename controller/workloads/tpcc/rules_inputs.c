@@ -56,7 +56,7 @@ static void judge_share(struct verdict *verdict, const struct summary *summary,
                                           rule->percent.low, rule->percent.high);
     finding_observe(finding, "%.2f%% of %s %s %s", percent_of(rule->hits, rule->trials),
                     text_count(rule->trials).text, rule->population, rule->trait);
-    if (rule->needs_remote_warehouse && summary->workload->warehouses == 1)
+    if (rule->needs_remote_warehouse && summary->workload->units == 1)
         finding_conclude(finding, FINDING_FAIL, "Use two warehouses or more.",
                          "one warehouse allows no remote %s", rule->population);
     enum finding_status status = significance_of_share(rule->hits, rule->trials, rule->percent);

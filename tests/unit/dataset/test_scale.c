@@ -23,18 +23,18 @@ TEST(the_last_of_100_million_warehouses_is_whole_and_its_own)
         S_QUANTITY = 3
     };
     int64_t claimed_lines, w_ids, quantity, first_quantity;
-    assert_int_equal(walk(TABLE_ORDER, MAX_WAREHOUSES, O_OL_CNT, &claimed_lines), 30000);
-    assert_int_equal(walk(TABLE_ORDER_LINE, MAX_WAREHOUSES, 0, &w_ids), claimed_lines);
-    assert_int_equal(w_ids, claimed_lines * MAX_WAREHOUSES);
-    assert_int_equal(walk(TABLE_STOCK, MAX_WAREHOUSES, S_QUANTITY, &quantity), TPCC_ITEMS);
+    assert_int_equal(walk(TABLE_ORDER, MAX_UNITS, O_OL_CNT, &claimed_lines), 30000);
+    assert_int_equal(walk(TABLE_ORDER_LINE, MAX_UNITS, 0, &w_ids), claimed_lines);
+    assert_int_equal(w_ids, claimed_lines * MAX_UNITS);
+    assert_int_equal(walk(TABLE_STOCK, MAX_UNITS, S_QUANTITY, &quantity), TPCC_ITEMS);
     walk(TABLE_STOCK, 1, S_QUANTITY, &first_quantity);
     assert_int_not_equal(quantity, first_quantity);
 }
 
 TEST(totals_do_not_wrap)
 {
-    assert_int_equal(size_in_rows(MAX_WAREHOUSES), UINT64_C(499011) * MAX_WAREHOUSES + TPCC_ITEMS);
-    assert_in_range(size_in_bytes(MAX_WAREHOUSES, 100) / MAX_WAREHOUSES, 90 << 20, 110 << 20);
+    assert_int_equal(size_in_rows(MAX_UNITS), UINT64_C(499011) * MAX_UNITS + TPCC_ITEMS);
+    assert_in_range(size_in_bytes(MAX_UNITS, 100) / MAX_UNITS, 90 << 20, 110 << 20);
 }
 
 int main(void)

@@ -31,8 +31,9 @@ static void add_second(void *context, const struct interval *interval, uint32_t 
 static void set_stage(struct stage *stage, uint32_t warehouses, uint32_t connections,
                       double wait_scale, int64_t duration_s)
 {
-    *stage = (struct stage){PB__WORKLOAD__INIT, {10, 10, 1, 1, 1}, .total = interval_new(0)};
-    stage->workload.warehouses = warehouses;
+    *stage = (struct stage){
+        PB__WORKLOAD__INIT, {10, 10, 1, 1, 1}, .total = interval_new(TRANSACTION_TYPES, 0)};
+    stage->workload.units = warehouses;
     stage->workload.wait_scale = wait_scale;
     stage->workload.duration_ns = duration_s * NS_PER_S;
     stage->workload.n_deck = TRANSACTION_TYPES;

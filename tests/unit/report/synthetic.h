@@ -5,6 +5,7 @@
 #include "common/base/message.h"
 #include "common/base/text.h"
 #include "common/measure/interval.h"
+#include "common/tpcc/tpcc.h"
 #include "journal.pb-c.h"
 
 #include <math.h>
@@ -88,9 +89,8 @@ static inline Pb__AgentPlan *synthetic_agent(const struct synthetic *run, uint64
     agent->cores = 2;
     Pb__Share *share = agent->share = SYNTHETIC_NEW(arena, share);
     if (index < run->working_agents) {
-        share->first_warehouse = (uint32_t)(index * run->plan.warehouses / run->working_agents + 1);
-        share->last_warehouse =
-            (uint32_t)((index + 1) * run->plan.warehouses / run->working_agents);
+        share->first_unit = (uint32_t)(index * run->plan.warehouses / run->working_agents + 1);
+        share->last_unit = (uint32_t)((index + 1) * run->plan.warehouses / run->working_agents);
         share->first_connection = (uint32_t)index * 8;
         share->connections = 8;
         share->loops = 1;
@@ -111,7 +111,8 @@ static inline void synthetic_header(struct synthetic *run, struct arena *arena)
     header->settings[0] = synthetic_setting(arena, "sql", "pipelined");
 
     Pb__Workload *workload = header->workload = SYNTHETIC_NEW(arena, workload);
-    workload->warehouses = (uint32_t)plan->warehouses;
+    workload->units = (uint32_t)plan->warehouses;
+    workload->catalog = tpcc_catalog();
     workload->seed = plan->seed;
     workload->wait_scale = 1;
     workload->simulated = plan->simulated;
@@ -131,7 +132,7 @@ static inline void synthetic_header(struct synthetic *run, struct arena *arena)
             header->servers[i] = synthetic_server(run, i, arena);
         header->dataset = SYNTHETIC_NEW(arena, dataset_info);
         header->dataset->schema = "public";
-        header->dataset->warehouses = workload->warehouses;
+        header->dataset->warehouses = workload->units;
         header->dataset->size_bytes = plan->warehouses * 100000000;
     }
     SYNTHETIC_EMIT(run, HEADER, header, header);
@@ -192,7 +193,7 @@ static inline void synthetic_transaction(struct synthetic *run, size_t type, boo
         struct endpoint_tally *endpoint = &second->endpoints[lag_us % second->endpoint_count];
         endpoint->outcomes.committed += !rolled_back;
         endpoint->outcomes.rolled_back += rolled_back;
-        endpoint->new_orders += type == TRANSACTION_NEW_ORDER;
+        endpoint->headline_count += type == TRANSACTION_NEW_ORDER;
         histogram_record(&endpoint->latency_us, latency_us);
     }
 }
@@ -251,7 +252,7 @@ static inline Pb__AgentStatus *synthetic_status(const struct synthetic *run, uin
     status->agent = agent;
     status->cpu_s = 0.1 * (double)slowness * second;
     status->peak_rss_bytes = 20 << 20;
-    status->new_orders = synthetic_part(run, run->measured_orders, agent);
+    status->headline_count = synthetic_part(run, run->measured_orders, agent);
     status->transactions = synthetic_part(run, run->measured_transactions, agent);
     status->latency_p99_us = slowness * (uint64_t)run->plan.latency_ns / 200;
     status->time = SYNTHETIC_NEW(arena, time_split);
@@ -354,7 +355,8 @@ static inline void synthetic_run(struct synthetic_plan plan, synthetic_sink *sin
         .sink = sink,
         .context = context,
         .random = random_stream(plan.seed, 0),
-        .second = interval_new(plan.endpoints > 1 && !plan.simulated ? plan.endpoints : 0),
+        .second = interval_new(TRANSACTION_TYPES,
+                               plan.endpoints > 1 && !plan.simulated ? plan.endpoints : 0),
         .working_agents = plan.agents < plan.warehouses ? plan.agents : plan.warehouses,
     };
     uint32_t seconds = (uint32_t)(plan.warmup_s + plan.duration_s);

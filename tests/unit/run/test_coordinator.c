@@ -2,6 +2,7 @@
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
+#include "common/tpcc/tpcc.h"
 #include "controller/run/coordinator.h"
 #include "tests/unit/testing.h"
 
@@ -48,13 +49,13 @@ static void begin(bool stop_on_loss)
 {
     Pb__Header *header = message_new(&arena, &pb__header__descriptor);
     header->workload = message_new(&arena, &pb__workload__descriptor);
+    header->workload->catalog = tpcc_catalog();
     header->workload->duration_ns = 3 * NS_PER_S;
     header->agents = arena_new(&arena, header->n_agents = 2, sizeof(Pb__AgentPlan *));
     for (uint32_t i = 0; i < 2; i++) {
         header->agents[i] = message_new(&arena, &pb__agent_plan__descriptor);
         header->agents[i]->share = message_new(&arena, &pb__share__descriptor);
-        header->agents[i]->share->first_warehouse = header->agents[i]->share->last_warehouse =
-            i + 1;
+        header->agents[i]->share->first_unit = header->agents[i]->share->last_unit = i + 1;
     }
     coordinator = coordinator_new(
         header, stop_on_loss, 10 * NS_PER_S,
@@ -78,10 +79,10 @@ static void tick(size_t agent, uint32_t second)
     tally->outcomes = message_new(&arena, &pb__outcomes__descriptor);
     tally->outcomes->failed = agent == 0 ? 1 : 10;
     Pb__Report report = PB__REPORT__INIT;
-    report.kind_case = PB__REPORT__KIND_RUN_TICK;
-    report.run_tick = message_new(&arena, &pb__run_tick__descriptor);
-    report.run_tick->status = message_new(&arena, &pb__agent_status__descriptor);
-    Pb__Interval *interval = report.run_tick->interval =
+    report.kind_case = PB__REPORT__KIND_RUN_SECOND;
+    report.run_second = message_new(&arena, &pb__run_second__descriptor);
+    report.run_second->status = message_new(&arena, &pb__agent_status__descriptor);
+    Pb__Interval *interval = report.run_second->interval =
         message_new(&arena, &pb__interval__descriptor);
     interval->second = second;
     interval->n_tallies = 1;

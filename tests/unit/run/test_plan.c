@@ -1,6 +1,7 @@
 #include "agent/engine/layout.h"
 #include "common/base/bounds.h"
 #include "common/base/random.h"
+#include "common/tpcc/tpcc.h"
 #include "controller/run/plan.h"
 #include "tests/unit/testing.h"
 
@@ -19,7 +20,8 @@ static uint32_t draw_up_to(struct random *random, uint32_t most)
 static void assert_laid_out(const struct plan_request *request, Pb__Share *share)
 {
     Pb__Workload workload = PB__WORKLOAD__INIT;
-    workload.warehouses = request->warehouses;
+    workload.catalog = tpcc_catalog();
+    workload.units = request->warehouses;
     workload.duration_ns = 1;
     workload.n_deck = 5;
     workload.deck = (uint32_t[]){10, 10, 1, 1, 1};
@@ -35,7 +37,7 @@ static void assert_laid_out(const struct plan_request *request, Pb__Share *share
     struct error error = {""};
     layout_init(&layout, &command, &error);
     assert_string_equal(error.message, "");
-    uint32_t next = share->first_warehouse, connections = 0;
+    uint32_t next = share->first_unit, connections = 0;
     for (const struct pool_layout *pool = layout.pools; pool < layout.pools + layout.pool_count;
          pool++) {
         assert_int_equal(pool->first_warehouse, next);
@@ -45,7 +47,7 @@ static void assert_laid_out(const struct plan_request *request, Pb__Share *share
         assert_int_equal(layout_endpoint(&layout, &workload, pool, 0),
                          (uint64_t)(next - 2) * request->routed_endpoints / request->warehouses);
     }
-    assert_int_equal(next, share->last_warehouse + 1);
+    assert_int_equal(next, share->last_unit + 1);
     assert_int_equal(connections, share->connections);
     layout_fini(&layout);
 }
@@ -55,7 +57,7 @@ TEST(every_warehouse_has_exactly_one_owner)
     struct random random = {1};
     for (int round = 0; round < 500; round++) {
         struct plan_request request = {
-            .warehouses = round == 0 ? MAX_WAREHOUSES : draw_up_to(&random, MAX_WAREHOUSES),
+            .warehouses = round == 0 ? MAX_UNITS : draw_up_to(&random, MAX_UNITS),
             .default_connections = draw_up_to(&random, MAX_CONNECTIONS),
             .routed_endpoints = draw_up_to(&random, MAX_ENDPOINTS),
             .agent_count = round == 0 ? MAX_AGENTS : draw_up_to(&random, MAX_AGENTS),
@@ -71,10 +73,10 @@ TEST(every_warehouse_has_exactly_one_owner)
         for (size_t i = 0; i < request.agent_count; i++) {
             if (share_warehouses(&shares[i]) == 0)
                 continue;
-            assert_int_equal(shares[i].first_warehouse, owned + 1);
+            assert_int_equal(shares[i].first_unit, owned + 1);
             assert_in_range(shares[i].loops, 1, agents[i].cores);
             assert_laid_out(&request, &shares[i]);
-            owned = shares[i].last_warehouse;
+            owned = shares[i].last_unit;
             working++;
         }
         assert_int_equal(owned, request.warehouses);
@@ -89,7 +91,7 @@ TEST(shares_follow_the_weights_and_loops_get_four_connections)
     struct plan_request request = {1000, 48, 0, 1, 2, agents};
     struct error error;
     assert_true(plan_make(&request, shares, &error));
-    assert_int_equal(shares[0].last_warehouse, 250);
+    assert_int_equal(shares[0].last_unit, 250);
     assert_int_equal(shares[1].connections, 36);
     assert_int_equal(shares[0].loops, 3);
     assert_int_equal(shares[1].loops, 2);

@@ -23,9 +23,9 @@ static int set_up(void **state)
 {
     struct source *source = *state = memory_new(1, sizeof *source);
     source->workload =
-        (Pb__Workload){.warehouses = WAREHOUSES, .c_last = 86, .c_id = 259, .c_item = 7911};
+        (Pb__Workload){.units = WAREHOUSES, .c_last = 86, .c_id = 259, .c_item = 7911};
     source->random = random_stream(1, 1);
-    source->interval = interval_new(0);
+    source->interval = interval_new(TRANSACTION_TYPES, 0);
     return 0;
 }
 
@@ -194,7 +194,7 @@ static void skipped_districts_are_counted(void **state)
 static void a_single_warehouse_has_nothing_remote(void **state)
 {
     struct source *source = *state;
-    source->workload.warehouses = 1;
+    source->workload.units = 1;
     for (size_t n = 0; n < 10000; n++) {
         transaction_draw(&source->drawn, n % 2 ? TRANSACTION_NEW_ORDER : TRANSACTION_PAYMENT, 1, 1,
                          &source->workload, &source->random);

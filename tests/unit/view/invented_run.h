@@ -5,6 +5,7 @@
 #include "common/base/message.h"
 #include "common/base/text.h"
 #include "common/measure/interval.h"
+#include "common/tpcc/tpcc.h"
 #include "journal.pb-c.h"
 
 enum {
@@ -16,7 +17,8 @@ static inline Pb__Header *invent_header(struct arena *arena, uint32_t agents, in
 {
     Pb__Header *header = message_new(arena, &pb__header__descriptor);
     header->workload = message_new(arena, &pb__workload__descriptor);
-    header->workload->warehouses = agents * INVENTED_WAREHOUSES_PER_AGENT;
+    header->workload->catalog = tpcc_catalog();
+    header->workload->units = agents * INVENTED_WAREHOUSES_PER_AGENT;
     header->workload->wait_scale = 1;
     header->workload->deck = arena_new(arena, TRANSACTION_TYPES, sizeof(uint32_t));
     for (size_t type = 0; type < TRANSACTION_TYPES; type++)
@@ -31,8 +33,8 @@ static inline Pb__Header *invent_header(struct arena *arena, uint32_t agents, in
         Pb__AgentPlan *plan = message_new(arena, &pb__agent_plan__descriptor);
         plan->name = arena_format(arena, "agent-%u", agent + 1);
         plan->share = message_new(arena, &pb__share__descriptor);
-        plan->share->first_warehouse = agent * INVENTED_WAREHOUSES_PER_AGENT + 1;
-        plan->share->last_warehouse = (agent + 1) * INVENTED_WAREHOUSES_PER_AGENT;
+        plan->share->first_unit = agent * INVENTED_WAREHOUSES_PER_AGENT + 1;
+        plan->share->last_unit = (agent + 1) * INVENTED_WAREHOUSES_PER_AGENT;
         header->agents[agent] = plan;
     }
     return header;

@@ -15,7 +15,7 @@ struct fixture {
 static int set_up(void **state)
 {
     struct fixture *fixture = memory_new(1, sizeof *fixture);
-    fixture->interval = interval_new(0);
+    fixture->interval = interval_new(TRANSACTION_TYPES, 0);
     fixture->progress =
         run_progress_new(invent_header(&fixture->arena, 2, 2 * NS_PER_S, 4 * NS_PER_S));
     *state = fixture;

@@ -30,7 +30,7 @@ static void await_interrupt(void)
 
 static void play_seconds(struct run_view *view, const char *text, struct arena *arena)
 {
-    struct interval *interval = interval_new(0);
+    struct interval *interval = interval_new(TRANSACTION_TYPES, 0);
     for (uint32_t second = 0; second < PLAYED_S; second++) {
         struct tally *tallies = second < WARMUP_S ? interval->unmeasured : interval->measured;
         uint64_t count = second < WARMUP_S ? 100 * second : 2000;

@@ -79,8 +79,7 @@ static void add_offences(Pb__CheckedRules *checked, const struct db_rows *rows, 
 static bool is_valid(const Pb__CheckDataset *check)
 {
     const Pb__WarehouseRange *range = check->range;
-    return range && range->first >= 1 && range->first <= range->last &&
-           range->last <= MAX_WAREHOUSES &&
+    return range && range->first >= 1 && range->first <= range->last && range->last <= MAX_UNITS &&
            (check->scope == PB__CHECK_DATASET__SCOPE__INDEXED ||
             check->scope == PB__CHECK_DATASET__SCOPE__SCANNED);
 }

@@ -59,7 +59,7 @@ static Pb__DatasetInfo *read_other_tools(struct session *session)
     if (!rows)
         return NULL;
     int64_t warehouses = db_get_int(rows, 0, 0);
-    if (warehouses < 1 || warehouses > MAX_WAREHOUSES) {
+    if (warehouses < 1 || warehouses > MAX_UNITS) {
         session_refuse(session,
                        "another tool made the tables in schema \"%s\", and they hold no usable "
                        "warehouses; finish its load, or load into another --schema with "

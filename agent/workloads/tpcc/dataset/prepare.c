@@ -122,7 +122,7 @@ static bool take_up(struct session *session, const Pb__PrepareLoad *wanted,
 
 static bool validate(struct session *session, const Pb__PrepareLoad *wanted)
 {
-    return (wanted->warehouses >= 1 && wanted->warehouses <= MAX_WAREHOUSES &&
+    return (wanted->warehouses >= 1 && wanted->warehouses <= MAX_UNITS &&
             wanted->partitions <= MAX_PARTITIONS && wanted->fillfactor <= FULL) ||
            session_refuse(session, "the controller asked for a load that is out of bounds");
 }

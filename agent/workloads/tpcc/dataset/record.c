@@ -60,7 +60,7 @@ bool record_read(struct session *session, struct load_record *record)
     dataset->after_load = arena_text(&session->arena, db_get_text(rows, 0, column++));
     record->after_load_pending = !db_get_bool(rows, 0, column++) && dataset->after_load[0];
     dataset->loaded_at_unix_s = db_get_int(rows, 0, column);
-    if (dataset->warehouses < 1 || dataset->warehouses > MAX_WAREHOUSES ||
+    if (dataset->warehouses < 1 || dataset->warehouses > MAX_UNITS ||
         dataset->partitions > MAX_PARTITIONS || dataset->c_load > UINT8_MAX)
         return refuse_damage(session);
     return db_check_reads(session->db, &session->failure);

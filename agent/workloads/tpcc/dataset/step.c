@@ -173,12 +173,12 @@ static bool is_valid(const Pb__LoadStep *step)
 {
     static const uint32_t numbers[] = {
         [PB__LOAD_STEP__KIND__BEFORE_LOAD] = 1,
-        [PB__LOAD_STEP__KIND__ROWS] = MAX_WAREHOUSES + 1,
+        [PB__LOAD_STEP__KIND__ROWS] = MAX_UNITS + 1,
         [PB__LOAD_STEP__KIND__INDEX] = INDEXES,
         [PB__LOAD_STEP__KIND__FOREIGN_KEY] = FOREIGN_KEYS,
         [PB__LOAD_STEP__KIND__AFTER_LOAD] = 1,
         [PB__LOAD_STEP__KIND__VACUUM] = TABLES,
-        [PB__LOAD_STEP__KIND__FINISH] = MAX_WAREHOUSES + 1,
+        [PB__LOAD_STEP__KIND__FINISH] = MAX_UNITS + 1,
     };
     return (size_t)step->kind < ARRAY_LENGTH(numbers) && step->number < numbers[step->kind] &&
            step->partition <= MAX_PARTITIONS;

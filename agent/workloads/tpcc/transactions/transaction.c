@@ -21,13 +21,13 @@ static uint32_t draw_district(struct random *random)
 
 static bool goes_remote(struct random *random, uint32_t percent, const Pb__Workload *workload)
 {
-    return happens(random, percent) && workload->warehouses > 1;
+    return happens(random, percent) && workload->units > 1;
 }
 
 static uint32_t draw_remote_warehouse(struct random *random, uint32_t home_w_id,
                                       const Pb__Workload *workload)
 {
-    uint32_t w_id = random_between(random, 1, workload->warehouses - 1);
+    uint32_t w_id = random_between(random, 1, workload->units - 1);
     return w_id < home_w_id ? w_id : w_id + 1;
 }
 

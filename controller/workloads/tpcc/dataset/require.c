@@ -7,7 +7,7 @@
 
 static bool suffices(const Pb__DatasetInfo *dataset, uint32_t warehouses, struct error *error)
 {
-    if (dataset->warehouses < 1 || dataset->warehouses > MAX_WAREHOUSES)
+    if (dataset->warehouses < 1 || dataset->warehouses > MAX_UNITS)
         return error_set(error, "an agent described a data set that cannot be");
     if (warehouses <= dataset->warehouses)
         return true;

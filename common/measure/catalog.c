@@ -1,0 +1,30 @@
+#include "common/measure/catalog.h"
+
+#include "common/base/bounds.h"
+#include "common/base/clock.h"
+
+bool catalog_check_workload(const Pb__Workload *workload, struct error *error)
+{
+    if (!workload || !workload->catalog)
+        return error_set(error, "it has no workload");
+    const int64_t longest_ns = MAX_PHASE_S * NS_PER_S;
+    return error_unless_between(error, "the number of transaction types",
+                                (int64_t)workload->catalog->n_types, 1, MAX_TRANSACTION_TYPES) &&
+           error_unless_between(error, "units", workload->units, 1, MAX_UNITS) &&
+           error_unless_between(error, "routing", workload->routing, PB__ROUTING__RANGES,
+                                PB__ROUTING__SPREAD) &&
+           error_unless_between(error, "simulated_latency_ns", workload->simulated_latency_ns, 0,
+                                longest_ns) &&
+           error_unless_between(error, "warmup_ns", workload->warmup_ns, 0, longest_ns) &&
+           error_unless_between(error, "duration_ns", workload->duration_ns, 1, longest_ns) &&
+           error_unless_between(error, "drain_limit_ns", workload->drain_limit_ns, 0, longest_ns);
+}
+
+bool catalog_has_writes(const Pb__Catalog *catalog)
+{
+    for (size_t type = 0; type < catalog->n_types; type++) {
+        if (catalog->types[type]->writes)
+            return true;
+    }
+    return false;
+}

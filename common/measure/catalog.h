@@ -1,0 +1,10 @@
+// The transaction types of a run, and the rest of a Workload that means the same for every
+// workload. proto/catalog.proto defines each field.
+#pragma once
+
+#include "common/base/error.h"
+#include "run.pb-c.h"
+
+// Whether the catalog, the units, the phases and the routing are within common/base/bounds.h.
+bool catalog_check_workload(const Pb__Workload *workload, struct error *error);
+bool catalog_has_writes(const Pb__Catalog *catalog);
