@@ -1,6 +1,7 @@
 #include "agent/db/classify.h"
 
 #include "common/base/memory.h"
+#include "common/base/sqlstate.h"
 #include "common/base/text.h"
 
 #include <stdarg.h>
@@ -11,29 +12,12 @@ enum {
     SQLSTATE_LENGTH = 5
 };
 
-#define POOLER_REMEDY "if a pooler in transaction mode is in the way, pass --no-prepare"
 #define PASSWORD_REMEDY "give the password in --db, in PGPASSWORD, or in ~/.pgpass on the agents"
 
 struct rule {
     const char *mark;
     enum db_failure kind;
     const char *remedy;
-};
-
-// By SQLSTATE or class; the first match counts.
-static const struct rule sqlstate_rules[] = {
-    {"40001", DB_CONFLICT, NULL},
-    {"40P01", DB_CONFLICT, NULL},
-    {"40003", DB_LOST, NULL}, // statement completion unknown
-    {"08", DB_LOST, NULL},
-    {"57P0", DB_LOST, NULL},
-    {"42P05", DB_PERMANENT, POOLER_REMEDY},
-    {"26000", DB_PERMANENT, POOLER_REMEDY},
-    {"42", DB_PERMANENT, NULL}, // syntax, missing objects, permissions
-    {"0A", DB_PERMANENT, NULL}, // not supported
-    {"28", DB_PERMANENT, NULL}, // authorization
-    {"3D", DB_PERMANENT, NULL}, // no such database
-    {"3F", DB_PERMANENT, NULL}, // no such schema
 };
 
 // By SQLSTATE or, since libpq and poolers give no useful one, by wording; the first match counts.
@@ -93,11 +77,14 @@ static struct rule rule_for_result(const PGresult *result)
     bool made_by_libpq = !*sqlstate;
     if (made_by_libpq || strcmp(severity, "FATAL") == 0 || strcmp(severity, "PANIC") == 0)
         return (struct rule){.kind = DB_LOST};
-    for (size_t i = 0; i < ARRAY_LENGTH(sqlstate_rules); i++) {
-        if (strncmp(sqlstate, sqlstate_rules[i].mark, strlen(sqlstate_rules[i].mark)) == 0)
-            return sqlstate_rules[i];
-    }
-    return (struct rule){.kind = DB_OTHER};
+    static const enum db_failure kinds[] = {
+        [SQLSTATE_FAIL] = DB_OTHER,
+        [SQLSTATE_RETRY] = DB_CONFLICT,
+        [SQLSTATE_RECONNECT] = DB_LOST,
+        [SQLSTATE_STOP] = DB_PERMANENT,
+    };
+    struct sqlstate_meaning meaning = sqlstate_meaning(sqlstate);
+    return (struct rule){.kind = kinds[meaning.action], .remedy = meaning.remedy};
 }
 
 bool classify_ends_session(const PGresult *result)

@@ -8,6 +8,7 @@ common_sources += files(
   'parse.c',
   'process.c',
   'random.c',
+  'sqlstate.c',
   'text.c',
   'text_file.c',
 )

@@ -1,3 +1,4 @@
 unit_tests += files(
   'test_binary.c',
+  'test_sqlstate.c',
 )

@@ -1,0 +1,23 @@
+// What an SQLSTATE means: the one table that agents act on and that the controller judges by.
+#pragma once
+
+#include <stdbool.h>
+
+enum sqlstate_action {
+    SQLSTATE_FAIL,      // this attempt failed; the next may not
+    SQLSTATE_RETRY,     // a conflict: roll back and try again with the same inputs
+    SQLSTATE_RECONNECT, // the connection is of no use; another may be
+    SQLSTATE_STOP,      // no attempt will succeed until someone changes something
+};
+
+struct sqlstate_meaning {
+    enum sqlstate_action action;
+    bool may_pass;          // it ends when its cause does, so repeating is no reason to give up
+    bool comes_with_outage; // to be expected while a server stops, starts or fails over
+    const char *remedy;     // NULL if we know none
+};
+
+// Of an error in answer to a statement. "" stands for a failure that the server did not report.
+struct sqlstate_meaning sqlstate_meaning(const char *sqlstate);
+// Of a refusal to open a session. The action is SQLSTATE_RECONNECT or SQLSTATE_STOP.
+struct sqlstate_meaning sqlstate_meaning_at_login(const char *sqlstate);
