@@ -1,10 +1,7 @@
 """Comparing results. tests/unit/compare holds the statistics to their stated rates."""
 import json
-import shutil
 
-from harness.programs import ROOT, invent_result, orderstorm, read_result
-
-KEPT = ROOT / "tests/kept/0.1.0"
+from harness.programs import invent_result, orderstorm, read_result
 
 
 def compare(*arguments, status=0):
@@ -64,23 +61,3 @@ def test_an_unsound_side_gets_a_warning_and_a_missing_one_an_error():
     assert "unsound run cannot show" in orderstorm("compare", "b", "a", "--fail-if-worse", "5%",
                                                    status=3).stdout
     assert "absent" in orderstorm("compare", "a", "absent", status=1).stderr
-
-
-def contains(now, then):
-    """Later versions may add keys."""
-    if isinstance(then, dict):
-        return all(key in now and contains(now[key], value) for key, value in then.items())
-    if isinstance(then, list):
-        return len(now) == len(then) and all(map(contains, now, then))
-    return now == then
-
-
-def test_a_result_of_the_first_release_still_opens():
-    shutil.copytree(KEPT / "result", "old")
-    then = read_result("old")
-    orderstorm("report", "old", "--out", "new")
-
-    now = read_result("new")
-    assert now["verdict"]["sound"] == then.pop("verdict")["sound"]
-    assert [key for key in then if not contains(now[key], then[key])] == []
-    assert compare("old", "new")["figures"]["nopm"]["b"] == then["nopm"]

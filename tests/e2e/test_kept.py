@@ -1,0 +1,178 @@
+"""What release 0.1.0 stored still opens, with the same figures, and its names still exist.
+
+A later release may add keys, columns and findings, and may reword prose."""
+import io
+import json
+import re
+import shutil
+import signal
+import urllib.request
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from harness.accounts import assert_consistent, assert_exact_accounts
+from harness.contents import TABLES
+from harness.names import key_names, metric_names, option_names
+from harness.programs import (ROOT, assert_sound_but_for_noise, orderstorm, read_intervals,
+                              read_result, run_soundly, start_agent, start_run, wait_for_seconds)
+from harness.waiting import free_port
+from harness.wire import start_listening
+
+KEPT = ROOT / "tests/kept/0.1.0"
+PROSE = {"detail", "limit", "remedy", "headline", "reason", "disclaimer", "warnings"}
+
+
+def numbers_in(text):
+    return Counter(re.findall(r"(?<![\w.])-?\d+(?:[.,]\d+)*", text))
+
+
+def changes(now, then, path=""):
+    """Where `now` departs from `then` by more than a later release may."""
+    key = path.rpartition(".")[2]
+    if key == "findings":
+        now, then = ({found["rule"]: found for found in side} for side in (now, then))
+    if key in PROSE:
+        same = type(now) is type(then) and bool(now) == bool(then)
+    elif key == "observed":
+        same = numbers_in(then) <= numbers_in(now)
+    elif isinstance(then, dict) and isinstance(now, dict):
+        return [change for name, value in then.items() for change in (
+            changes(now[name], value, f"{path}.{name}") if name in now
+            else [f"{path}.{name} is gone"])]
+    elif isinstance(then, list) and isinstance(now, list) and len(now) == len(then):
+        return [change for index, pair in enumerate(zip(now, then))
+                for change in changes(*pair, f"{path}[{index}]")]
+    else:
+        same = now == then and type(now) is type(then)
+    return [] if same else [f"{path} was {then!r} and is {now!r}"]
+
+
+def read_json(path):
+    return json.loads(Path(path).read_text())
+
+
+def histogram_lines(folder):
+    """All but the line of prose."""
+    return [line for line in Path(folder, "latency.hlog").read_text().splitlines()
+            if not line.startswith("#[orderstorm:")]
+
+
+def kept_names(file):
+    return set((KEPT / "names" / file).read_text().splitlines())
+
+
+@pytest.mark.parametrize("source, window, expected, status", [
+    ("result", (), "result", 0),
+    ("rich", (), "rich", 3),
+    ("rich", ("--from", "3s", "--to", "8s"), "rich-window", 3)],
+    ids=["result", "rich", "rich-window"])
+def test_a_journal_gives_the_same_figures(source, window, expected, status):
+    Path("old").mkdir()
+    shutil.copy(KEPT / source / "journal", "old")
+    orderstorm("report", "old", *window, "--out", "new", status=status)
+
+    assert changes(read_result("new"), read_result(KEPT / expected)) == []
+    assert changes(read_intervals("new"), read_intervals(KEPT / expected)) == []
+    assert histogram_lines("new") == histogram_lines(KEPT / expected)
+
+
+def test_a_comparison_gives_the_same_figures():
+    for folder in ("result", "rich"):
+        shutil.copytree(KEPT / folder, folder)
+    printed = orderstorm("compare", "result", "rich", "--format", "json", "--fail-if-worse", "5%",
+                         status=3).stdout
+
+    assert changes(json.loads(printed), read_json(KEPT / "comparison.json")) == []
+
+
+def test_saved_settings_repeat_the_run(pristine_database):
+    planned = orderstorm("run", "--config", KEPT / "rich/settings.ini", "--db",
+                         pristine_database.dsn, "--metrics", f"127.0.0.1:{free_port()}",
+                         "--dry-run").stdout
+
+    assert "2 warehouses, 8 connections, 2 agents; 2s of warm-up, then 8s measured" in planned
+
+
+def test_an_interrupted_search_resumes():
+    shutil.copytree(KEPT / "search", "search")
+    then = read_json("search/search.json")
+    options = [f"--{name}={value}" for name, value in then["settings"].items()]
+    finished = orderstorm("search", *options, "--out", "search")
+
+    now = read_json("search/search.json")
+    assert "Resuming after 2 steps" in finished.stderr
+    assert changes(now["steps"][:2], then["steps"]) == []
+    assert changes(now["settings"], then["settings"]) == []
+    assert now["complete"] and now["steps"][2]["warehouses"] == 8
+    assert key_names(then) - key_names(now) == set()
+
+
+def test_credentials_still_join_a_controller_and_an_agent():
+    shutil.copytree(KEPT / "credentials", "keys")
+    for file in Path("keys").iterdir():
+        file.chmod(0o600)
+    run, port = start_listening("run", "--simulate", "1ms", "-w", 500, "--warmup", 0, "--duration",
+                                "1s", "--expect", 1, "--credentials", "keys", "--out", "result")
+    start_agent("--controller", f"tcp://127.0.0.1:{port}", "--credentials", "keys", "--name",
+                "veteran", "--once").wait(0)
+
+    assert_sound_but_for_noise(run.wait(), read_result("result"))
+    assert [agent["name"] for agent in read_result("result")["agents"]] == ["veteran"]
+
+
+def test_every_option_still_exists():
+    assert kept_names("options.txt") - option_names() == set()
+
+
+def test_a_new_run_has_every_key_column_and_metric(loaded_database):
+    address = f"127.0.0.1:{free_port()}"
+    run = start_run("--db", loaded_database.dsn, "--db", loaded_database.dsn, "--agents", 2,
+                    "--wait-scale", 0, "--allow-outages", "--label", "new", "--metrics", address)
+    loaded_database.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+                        "WHERE datname = current_database() AND pid <> pg_backend_pid()")
+    run.wait_for_stderr("commits again")
+    wait_for_seconds(3)
+    page = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+        f"http://{address}/metrics", timeout=60).read().decode()
+    run.signal(signal.SIGINT)
+    run.wait(130)
+
+    assert kept_names("metrics.txt") - metric_names(page) == set()
+    assert kept_names("result-keys.txt") - key_names(read_result("result")) == set()
+    assert kept_names("csv-columns.txt") - set(read_intervals("result")[0]) == set()
+
+
+def copy_rows(source, target):
+    """Of the columns that the target has."""
+    reading, writing = source.connect(), target.connect()
+    for table in TABLES:
+        columns = target.value("SELECT string_agg(attname, ',') FROM pg_attribute "
+                               "WHERE attrelid = %s::regclass AND attnum > 0", (table,))
+        rows = io.BytesIO()
+        reading.cursor().copy_expert(f"COPY {table} ({columns}) TO STDOUT", rows)
+        rows.seek(0)
+        writing.cursor().copy_expert(f"COPY {table} ({columns}) FROM STDIN", rows)
+    reading.close()
+    writing.close()
+
+
+def test_a_database_as_it_was_loaded_runs_checks_and_drops(empty_database, pristine_database):
+    database = empty_database
+    database.sql("SET check_function_bodies = off;" + (KEPT / "schema.sql").read_text())
+    copy_rows(pristine_database, database)
+    database.sql("ANALYZE")
+    options = ("--db", database.dsn, "--wait-scale", 0.002, "--warmup", 0, "--duration", "1s")
+
+    result = run_soundly("procedures", *options, "--sql", "procedures")
+    assert_exact_accounts(database, result)
+    assert changes(result["dataset"], {
+        "warehouses": 2, "loaded_by_orderstorm": True, "seed": 1, "c_load": 208}) == []
+    assert run_soundly("pipelined", *options)["reconciliation"]["growth"] > 0
+    assert_consistent(database)
+
+    orderstorm("drop", "--db", database.dsn)
+    assert database.sql("SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace "
+                        "UNION SELECT proname FROM pg_proc "
+                        "WHERE pronamespace = 'public'::regnamespace") == []
