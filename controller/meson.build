@@ -13,6 +13,7 @@ subdir('report/html')
 subdir('run')
 subdir('search')
 subdir('verdict')
+subdir('workloads')
 subdir('workloads/tpcc')
 subdir('workloads/tpcc/dataset')
 

@@ -27,15 +27,16 @@ LAYERS: dict[str, list[str]] = {
     "controller/demo": ["common/base"],
 
     "controller/journal": ["common/tpcc"],
-    "controller/figures": ["controller/journal", "controller/verdict"],
+    "controller/figures": ["controller/journal"],
     "controller/verdict": ["controller/figures", "common/cli"],
     "controller/live": ["common/wire", "common/cli", "common/tpcc"],
 
     "controller/render": ["controller/report"],
-    "controller/report": ["controller/render", "controller/workloads/tpcc"],
+    "controller/report": ["controller/render", "controller/workloads"],
     "controller/compare": ["controller/report"],
     "controller/search": ["controller/run"],
 
+    "controller/workloads": ["controller/workloads/tpcc"],
     "controller/workloads/tpcc": ["controller/verdict"],
     "controller/workloads/tpcc/dataset": ["controller/fleet"],
     "controller/run": ["controller/workloads/tpcc/dataset", "controller/report"],

@@ -8,6 +8,7 @@
 #include "controller/report/result.h"
 #include "controller/run/plan_text.h"
 #include "controller/verdict/require.h"
+#include "controller/workloads/workloads.h"
 
 struct report_settings {
     int64_t from_ns;
@@ -61,22 +62,16 @@ static bool choose_window(const struct invocation *invocation, const struct summ
     return true;
 }
 
-// Hands the journal's records to `copy`, or else to `summary`, with the window in the Header.
-static bool replay(const char *folder, Pb__Window *window, struct result *copy,
-                   struct summary *summary, struct error *error)
+static bool copy_journal(const char *folder, Pb__Window *window, struct result *copy,
+                         struct error *error)
 {
     struct journal_reader *reader = journal_open(folder, error);
-    bool taken = reader != NULL;
-    for (const Pb__Record *original; taken && (original = journal_next(reader));) {
-        Pb__Record record = *original;
-        Pb__Header header;
-        if (window && record.kind_case == PB__RECORD__KIND_HEADER) {
-            header = *record.header;
-            header.window = window;
-            record.header = &header;
-        }
-        taken = copy ? result_append(copy, &record, error) : summary_add(summary, &record, error);
-    }
+    if (!reader)
+        return false;
+    journal_set_window(reader, window);
+    bool taken = true;
+    for (const Pb__Record *record; taken && (record = journal_next(reader));)
+        taken = result_append(copy, record, error);
     journal_reader_free(reader);
     return taken;
 }
@@ -86,7 +81,7 @@ static enum exit_status report_to_folder(const struct report_settings *settings,
 {
     struct result *copy = result_create(settings->out, error);
     enum exit_status status = STATUS_FAILED;
-    if (copy && replay(folder, window, copy, NULL, error) && result_finish(copy, error) &&
+    if (copy && copy_journal(folder, window, copy, error) && result_finish(copy, error) &&
         plan_text_write_settings(result_summary(copy)->header, result_path(copy), error))
         status = output_print(&settings->output, result_summary(copy), result_path(copy));
     result_free(copy);
@@ -96,12 +91,9 @@ static enum exit_status report_to_folder(const struct report_settings *settings,
 static enum exit_status print_window(const struct report_settings *settings, const char *folder,
                                      Pb__Window *window, struct error *error)
 {
-    struct summary *summary = summary_new();
-    enum exit_status status = STATUS_FAILED;
-    if (replay(folder, window, NULL, summary, error) && summary->header) {
-        summary_finish(summary);
-        status = output_print(&settings->output, summary, NULL);
-    }
+    struct summary *summary = summary_load_window(folder, window, error);
+    enum exit_status status =
+        summary ? output_print(&settings->output, summary, NULL) : STATUS_FAILED;
     summary_free(summary);
     return status;
 }
@@ -110,6 +102,9 @@ static enum exit_status report(const struct invocation *invocation, const char *
                                const struct summary *summary, struct error *error)
 {
     const struct report_settings *settings = invocation->settings;
+    struct require_scope scope = {workload_rules_of(summary), summary->catalog, false};
+    if (!require_check(&settings->output.require, scope, error))
+        return STATUS_USAGE;
     if (summary->damage)
         log_warning("%s; reporting on what comes before it", summary->damage);
     if (option_was_given(invocation, "from") || option_was_given(invocation, "to")) {
@@ -129,9 +124,6 @@ static enum exit_status report(const struct invocation *invocation, const char *
 
 static enum exit_status execute(const struct invocation *invocation, struct error *error)
 {
-    const struct report_settings *settings = invocation->settings;
-    if (!require_check(&settings->output.require, error))
-        return STATUS_USAGE;
     const char *folder = invocation->operands.items[0];
     struct summary *summary = summary_load(folder, error);
     if (!summary)

@@ -5,6 +5,7 @@
 #include "controller/figures/summary.h"
 #include "controller/report/output.h"
 #include "controller/verdict/require.h"
+#include "controller/workloads/tpcc/rules.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -104,8 +105,8 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
 {
     struct settings *settings = invocation->settings;
     if (!run_settings_check(&settings->run, invocation, error) ||
-        !require_check_for_pacing(&settings->output.require,
-                                  run_settings_are_standard(&settings->run), error))
+        !require_check(&settings->output.require,
+                       tpcc_require_scope(run_settings_are_standard(&settings->run)), error))
         return STATUS_USAGE;
     struct result *result = settings->dry_run ? NULL : result_create(settings->out, error);
     if (!result && !settings->dry_run)

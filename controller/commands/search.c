@@ -9,6 +9,8 @@
 #include "controller/search/runner.h"
 #include "controller/search/search_json.h"
 #include "controller/verdict/require.h"
+#include "controller/workloads/tpcc/rules.h"
+#include "controller/workloads/workloads.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -134,7 +136,7 @@ static void set_criteria(struct search *search, const struct settings *settings)
     search->criteria.min_efficiency = settings->min_efficiency;
     rules->items = arena_new(&search->arena, given->count + 1, sizeof *rules->items);
     for (size_t i = 0; i < given->count; i++) {
-        if (!require_is_throughput_floor(given->items[i]))
+        if (!require_is_throughput_floor(given->items[i], tpcc_require_scope(true)))
             rules->items[rules->count++] = given->items[i];
     }
 }
@@ -162,7 +164,8 @@ static bool prepare(struct search *search, struct settings *settings, struct err
         settles_by_default ? run->duration_ns / SETTLE_DIVISOR : settings->settle_ns;
     if (!parse_precision(settings->precision, &search->bounds, error) ||
         !run_settings_check(&settings->run, search->invocation, error) ||
-        !require_check_for_pacing(&settings->output.require, run_settings_are_standard(run), error))
+        !require_check(&settings->output.require,
+                       tpcc_require_scope(run_settings_are_standard(run)), error))
         return false;
     set_criteria(search, settings);
     return run->deck[TRANSACTION_NEW_ORDER] > 0 ||
@@ -201,9 +204,10 @@ static enum exit_status judge_answer(struct search *search, const struct option_
         summary_load(arena_format(&search->arena, "%s/%s", search->folder, best->folder), error);
     if (!summary)
         return STATUS_FAILED;
+    struct verdict verdict = workload_verdict(summary);
     enum exit_status status = STATUS_DONE;
     for (size_t i = 0; i < rules->count; i++) {
-        struct requirement requirement = require_evaluate(rules->items[i], summary);
+        struct requirement requirement = require_evaluate(rules->items[i], &verdict);
         if (!requirement.met) {
             log_error("the answer misses %s, with %s", rules->items[i], requirement.observed.text);
             status = STATUS_REJECTED;

@@ -1,4 +1,5 @@
 #include "controller/compare/differences.h"
+#include "controller/workloads/workloads.h"
 
 #include <string.h>
 
@@ -156,7 +157,8 @@ void differences_compare(struct comparison *comparison)
 static const char *unsoundness(const struct side *side, char letter, struct arena *arena)
 {
     for (size_t run = 0; run < side->run_count; run++) {
-        const struct verdict *verdict = &side->runs[run].summary->verdict;
+        struct verdict judged = workload_verdict(side->runs[run].summary);
+        const struct verdict *verdict = &judged;
         for (size_t i = 0; i < verdict->finding_count; i++)
             if (verdict->findings[i].kind == FINDING_SOUND &&
                 verdict->findings[i].status == FINDING_FAIL)

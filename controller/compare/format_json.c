@@ -1,4 +1,5 @@
 #include "controller/compare/formats.h"
+#include "controller/workloads/tpcc/rules.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -74,7 +75,7 @@ void comparison_write_json(struct comparison *comparison, FILE *out)
     json_object_set_new(root, "differences", differences);
     json_object_set_new(root, "warnings", warnings);
     json_object_set_new(root, "fail_if_worse", limit_json(comparison));
-    json_object_set_new(root, "disclaimer", json_string(verdict_disclaimer));
+    json_object_set_new(root, "disclaimer", json_string(tpcc_workload_rules.disclaimer));
     json_dumpf(root, out, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
     fputc('\n', out);
     json_decref(root);

@@ -1,5 +1,6 @@
 #include "controller/compare/formats.h"
 #include "controller/render/document.h"
+#include "controller/workloads/tpcc/rules.h"
 
 static void write_figures(struct document *document, const struct comparison *comparison)
 {
@@ -45,5 +46,5 @@ void comparison_write_text(struct comparison *comparison, bool markdown, FILE *o
     if (comparison->limit_note != NULL)
         document_paragraph(&document, "%s %s", comparison->limit_exceeded ? "Failed." : "Passed.",
                            comparison->limit_note);
-    document_paragraph(&document, "%s", verdict_disclaimer);
+    document_paragraph(&document, "%s", tpcc_workload_rules.disclaimer);
 }

@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "controller/journal/journal.h"
+#include "controller/workloads/workloads.h"
 
 #include <dirent.h>
 #include <fnmatch.h>
@@ -102,7 +103,7 @@ bool side_load(struct side *side, const char *path, struct error *error)
 bool side_is_sound(const struct side *side)
 {
     for (size_t i = 0; i < side->run_count; i++)
-        if (!side->runs[i].summary->verdict.sound)
+        if (!workload_verdict(side->runs[i].summary).sound)
             return false;
     return true;
 }

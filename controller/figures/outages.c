@@ -83,6 +83,8 @@ static int by_start(const void *left, const void *right)
 static void merge_reports(struct outages *outages, int64_t run_end_ns)
 {
     qsort(outages->reports, outages->report_count, sizeof *outages->reports, by_start);
+    free(outages->merged);
+    outages->count = 0;
     outages->merged = memory_new(outages->report_count, sizeof *outages->merged);
     const struct outage *counted_in[MAX_AGENTS] = {0};
     struct outage *outage = NULL;
@@ -134,7 +136,7 @@ static void find_recovery(const struct outages *outages, struct outage *outage, 
     }
 }
 
-void outages_finish(struct outages *outages, int64_t run_end_ns, int64_t load_end_ns)
+void outages_merge(struct outages *outages, int64_t run_end_ns, int64_t load_end_ns)
 {
     if (!outages->report_count)
         return;

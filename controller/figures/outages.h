@@ -18,7 +18,7 @@ struct outage {
 };
 
 struct outages {
-    // Set by outages_finish, in time order.
+    // Set by outages_merge, in time order.
     size_t count;
     struct outage *merged;
 
@@ -33,6 +33,6 @@ void outages_add_report(struct outages *outages, const Pb__Outage *report);
 void outages_lose_agent(struct outages *outages, uint32_t agent, int64_t at_ns);
 // The transactions completed in the next second of the run.
 void outages_add_second(struct outages *outages, uint64_t completed);
-// `load_end_ns` is when terminals stopped beginning transactions.
-void outages_finish(struct outages *outages, int64_t run_end_ns, int64_t load_end_ns);
+// Merges anew all that was added. `load_end_ns` is when new transactions stopped.
+void outages_merge(struct outages *outages, int64_t run_end_ns, int64_t load_end_ns);
 void outages_fini(struct outages *outages);

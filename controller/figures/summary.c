@@ -16,11 +16,7 @@ const struct named_percentile named_percentiles[] = {
 
 struct summary *summary_new(void)
 {
-    struct summary *summary = memory_map(sizeof *summary);
-    for (size_t type = 0; type < TRANSACTION_TYPES; type++) {
-        tally_init(&summary->transactions[type].measured);
-        pb__outcomes__init(&summary->transactions[type].whole_run);
-    }
+    struct summary *summary = memory_new(1, sizeof *summary);
     pb__time_split__init(&summary->time);
     return summary;
 }
@@ -76,14 +72,28 @@ static void set_status(struct agent_summary *agent, const Pb__AgentStatus *statu
         agent->busy_share = fmax(agent->busy_share, status->loops[loop]->busy_share);
 }
 
+static int64_t planned_end_ns(const Pb__Workload *workload)
+{
+    return workload->warmup_ns + workload->duration_ns;
+}
+
 static void add_header(struct summary *summary, const Pb__Header *original)
 {
     Pb__Header *header = summary->header = replace(NULL, original);
     const Pb__Workload *workload = summary->workload = header->workload;
     const Pb__Window *window = header->window;
     summary->from_ns = window ? window->from_s * NS_PER_S : workload->warmup_ns;
-    summary->to_ns = window ? window->to_s * NS_PER_S : workload->warmup_ns + workload->duration_ns;
-    summary->fleet = interval_new(TRANSACTION_TYPES, header->n_servers);
+    summary->until_ns = window ? window->to_s * NS_PER_S : planned_end_ns(workload);
+    summary->fleet = interval_new(0, header->n_servers);
+    summary->outside = interval_new(0, 0);
+
+    const Pb__Catalog *catalog = summary->catalog = workload->catalog;
+    summary->transactions = memory_map(catalog->n_types * sizeof *summary->transactions);
+    for (size_t type = 0; type < catalog->n_types; type++) {
+        tally_init(&summary->transactions[type].measured);
+        tally_init(&summary->transactions[type].outside);
+        pb__outcomes__init(&summary->transactions[type].whole_run);
+    }
 
     summary->agent_count = header->n_agents;
     summary->agents = memory_new(header->n_agents, sizeof *summary->agents);
@@ -99,7 +109,7 @@ static void add_header(struct summary *summary, const Pb__Header *original)
 bool summary_covers_second(const struct summary *summary, uint32_t second)
 {
     return (second + INT64_C(1)) * NS_PER_S > summary->from_ns &&
-           second * NS_PER_S < summary->to_ns;
+           second * NS_PER_S < summary->until_ns;
 }
 
 bool summary_counts_tally(const struct summary *summary, uint32_t second, const Pb__Tally *tally)
@@ -115,14 +125,59 @@ static void add_tally(struct summary *summary, uint32_t second, const Pb__Tally 
     // A window selects by completion time alone, so it leaves nothing open.
     if (!summary->header->window)
         histogram_add_message(&transaction->open_at_end_us, tally->open_at_end_us);
-    if (!summary_counts_tally(summary, second, tally))
-        return;
 
-    Pb__Tally measured = *tally;
-    measured.open_at_end_us = measured.unfinished_us = NULL;
-    tally_add_message(&transaction->measured, &measured);
+    Pb__Tally ended = *tally;
+    ended.open_at_end_us = ended.unfinished_us = NULL;
+    if (!summary_counts_tally(summary, second, tally)) {
+        ended.database_us = ended.queued_us = NULL;
+        tally_add_message(&transaction->outside, &ended);
+        return;
+    }
+    tally_add_message(&transaction->measured, &ended);
+    message_add_counters(&summary->time, tally->time);
     if (tally->measured)
         transaction->inputs_counted += outcomes_completed(tally->outcomes);
+}
+
+struct headline_counts summary_headline_of(const struct summary *summary,
+                                           const Pb__Interval *interval)
+{
+    struct headline_counts counts = {0};
+    for (size_t i = 0; i < interval->n_tallies; i++) {
+        const Pb__Tally *tally = interval->tallies[i];
+        if (!summary->catalog->types[tally->type]->in_headline)
+            continue;
+        counts.all += outcomes_completed(tally->outcomes);
+        if (summary_counts_tally(summary, interval->second, tally))
+            counts.measured += outcomes_completed(tally->outcomes);
+    }
+    return counts;
+}
+
+static int commonest_first(const void *left, const void *right)
+{
+    const struct error_group *a = left, *b = right;
+    if (a->count != b->count)
+        return a->count > b->count ? -1 : 1;
+    return strcmp(a->sqlstate, b->sqlstate);
+}
+
+static void add_errors(struct summary *summary, const Pb__Interval *interval)
+{
+    struct interval *arrived = summary->outside, *sorted = summary->fleet;
+    size_t known = arrived->error_count;
+    for (size_t i = 0; i < interval->n_errors; i++) {
+        const Pb__ErrorGroup *group = interval->errors[i];
+        interval_count_error(arrived, group->sqlstate, group->sample, group->count);
+    }
+    for (size_t i = known; i < arrived->error_count; i++) {
+        for (char *c = arrived->errors[i].sample; (c = strpbrk(c, "\n\t"));)
+            *c = ' ';
+        text_make_printable(arrived->errors[i].sample, false);
+    }
+    sorted->error_count = arrived->error_count;
+    memcpy(sorted->errors, arrived->errors, sizeof sorted->errors);
+    qsort(sorted->errors, sorted->error_count, sizeof *sorted->errors, commonest_first);
 }
 
 static void add_interval(struct summary *summary, const Pb__Interval *interval)
@@ -133,14 +188,15 @@ static void add_interval(struct summary *summary, const Pb__Interval *interval)
         completed += outcomes_completed(interval->tallies[i]->outcomes);
     }
     outages_add_second(&summary->outages, completed);
+    summary->latest_headlines[interval->second % REMEMBERED_SECONDS] =
+        summary_headline_of(summary, interval).all;
+    if (interval->n_errors)
+        add_errors(summary, interval);
 
-    Pb__Interval rest = PB__INTERVAL__INIT;
-    if (summary_covers_second(summary, interval->second))
-        rest = *interval;
-    rest.n_tallies = 0;
-    rest.n_errors = interval->n_errors;
-    rest.errors = interval->errors;
-    interval_add_message(summary->fleet, &rest);
+    Pb__Interval rest = *interval;
+    rest.n_tallies = rest.n_errors = 0;
+    bool measured = summary_covers_second(summary, interval->second);
+    interval_add_message(measured ? summary->fleet : summary->outside, &rest);
 }
 
 static int64_t recorded_ns(const struct summary *summary)
@@ -155,7 +211,7 @@ static void add_stop(struct summary *summary, const Pb__Stopped *stopped)
     summary->stopped = replace(summary->stopped, stopped);
     // Seconds that were already counted stay in the interval, or its rate would be inflated.
     if (!summary->header->window)
-        summary->to_ns = MIN(summary->to_ns, MAX(stopped->at_ns, recorded_ns(summary)));
+        summary->until_ns = MIN(summary->until_ns, MAX(stopped->at_ns, recorded_ns(summary)));
 }
 
 static void add_finish(struct agent_summary *agent, const Pb__RunFinished *report)
@@ -176,6 +232,36 @@ static void add_loss(struct summary *summary, const Pb__AgentLost *loss)
     agent->state = AGENT_LOST;
     agent->loss = replace(agent->loss, loss);
     outages_lose_agent(&summary->outages, loss->agent, loss->at_ns);
+}
+
+static void add_outage(struct summary *summary, const Pb__Outage *outage)
+{
+    uint64_t bit = UINT64_C(1) << outage->endpoint;
+    uint64_t *endpoints_out = &summary->agents[outage->agent].endpoints_out;
+    *endpoints_out = outage->over ? *endpoints_out & ~bit : *endpoints_out | bit;
+    outages_add_report(&summary->outages, outage);
+}
+
+static bool every_agent_reported(const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->agent_count; i++)
+        if (summary->agents[i].state != AGENT_FINISHED && !summary->agents[i].spare)
+            return false;
+    return true;
+}
+
+// Works out what follows from the sums.
+static void derive(struct summary *summary)
+{
+    int64_t end_ns = planned_end_ns(summary->workload);
+    summary->load_end_ns = MIN(summary->stopped ? summary->stopped->at_ns : INT64_MAX,
+                               MIN(end_ns, recorded_ns(summary)));
+    summary->complete = summary->end && !summary->stopped && summary->load_end_ns == end_ns &&
+                        every_agent_reported(summary);
+    summary->to_ns = MAX(summary->from_ns, MIN(summary->until_ns, recorded_ns(summary)));
+    summary->measured_s = clock_seconds(summary->to_ns - summary->from_ns);
+    summary->headline_per_minute =
+        rate_per_minute(summary_measured_headline(summary), summary->measured_s);
 }
 
 static void add_checked(struct summary *summary, const Pb__Record *record)
@@ -201,7 +287,7 @@ static void add_checked(struct summary *summary, const Pb__Record *record)
         add_loss(summary, record->agent_lost);
         break;
     case PB__RECORD__KIND_OUTAGE:
-        outages_add_report(&summary->outages, record->outage);
+        add_outage(summary, record->outage);
         break;
     case PB__RECORD__KIND_STOPPED:
         add_stop(summary, record->stopped);
@@ -212,6 +298,7 @@ static void add_checked(struct summary *summary, const Pb__Record *record)
     default:
         break;
     }
+    derive(summary);
 }
 
 bool summary_add(struct summary *summary, const Pb__Record *record, struct error *error)
@@ -223,72 +310,27 @@ bool summary_add(struct summary *summary, const Pb__Record *record, struct error
     return true;
 }
 
-static int commonest_first(const void *left, const void *right)
+void summary_merge_outages(struct summary *summary)
 {
-    const struct error_group *a = left, *b = right;
-    if (a->count != b->count)
-        return a->count > b->count ? -1 : 1;
-    return strcmp(a->sqlstate, b->sqlstate);
+    outages_merge(&summary->outages, recorded_ns(summary), summary->load_end_ns);
 }
 
-static void tidy_errors(struct interval *fleet)
-{
-    for (size_t i = 0; i < fleet->error_count; i++) {
-        struct error_group *group = &fleet->errors[i];
-        for (char *c = group->sample; (c = strpbrk(c, "\n\t"));)
-            *c = ' ';
-        text_make_printable(group->sample, false);
-        text_make_printable(group->sqlstate, false);
-    }
-    qsort(fleet->errors, fleet->error_count, sizeof *fleet->errors, commonest_first);
-}
-
-static bool every_agent_reported(const struct summary *summary)
-{
-    for (size_t i = 0; i < summary->agent_count; i++)
-        if (summary->agents[i].state != AGENT_FINISHED && !summary->agents[i].spare)
-            return false;
-    return true;
-}
-
-void summary_finish(struct summary *summary)
-{
-    const Pb__Workload *workload = summary->workload;
-    int64_t planned_end_ns = workload->warmup_ns + workload->duration_ns;
-    summary->load_end_ns = MIN(summary->stopped ? summary->stopped->at_ns : INT64_MAX,
-                               MIN(planned_end_ns, recorded_ns(summary)));
-    summary->complete = summary->end && !summary->damage && !summary->stopped &&
-                        summary->load_end_ns == planned_end_ns && every_agent_reported(summary);
-    summary->to_ns = MAX(summary->from_ns, MIN(summary->to_ns, recorded_ns(summary)));
-    summary->measured_s = clock_seconds(summary->to_ns - summary->from_ns);
-
-    const struct tally *new_orders = &summary->transactions[TRANSACTION_NEW_ORDER].measured;
-    if (summary->measured_s > 0)
-        summary->nopm =
-            60 * (double)outcomes_completed(&new_orders->outcomes) / summary->measured_s;
-    summary->has_efficiency = workload->wait_scale == 1 && tpcc_is_standard_deck(workload->deck);
-    if (summary->has_efficiency)
-        summary->efficiency = 100 * summary->nopm / (TPCC_MAX_NOPM * workload->units);
-    for (size_t type = 0; type < TRANSACTION_TYPES; type++)
-        message_add_counters(&summary->time, &summary->transactions[type].measured.time);
-
-    tidy_errors(summary->fleet);
-    outages_finish(&summary->outages, recorded_ns(summary), summary->load_end_ns);
-    verdict_judge(&summary->verdict, summary);
-}
-
-struct summary *summary_load(const char *folder, struct error *error)
+struct summary *summary_load_window(const char *folder, const Pb__Window *window,
+                                    struct error *error)
 {
     struct journal_reader *reader = journal_open(folder, error);
     if (!reader)
         return NULL;
+    journal_set_window(reader, window);
     struct summary *summary = summary_new();
     for (const Pb__Record *record; (record = journal_next(reader));) {
         record_advance(&summary->order, record);
         add_checked(summary, record);
     }
-    if (journal_damage(reader))
+    if (journal_damage(reader)) {
         summary->damage = text_format("%s", journal_damage(reader));
+        summary->complete = false;
+    }
     journal_reader_free(reader);
 
     if (!summary->header) {
@@ -297,8 +339,13 @@ struct summary *summary_load(const char *folder, struct error *error)
         summary_free(summary);
         return NULL;
     }
-    summary_finish(summary);
+    summary_merge_outages(summary);
     return summary;
+}
+
+struct summary *summary_load(const char *folder, struct error *error)
+{
+    return summary_load_window(folder, NULL, error);
 }
 
 void summary_free(struct summary *summary)
@@ -311,27 +358,58 @@ void summary_free(struct summary *summary)
         message_free(summary->agents[i].loss);
     }
     free(summary->agents);
-    if (summary->fleet)
-        interval_free(summary->fleet);
+    if (summary->header)
+        memory_unmap(summary->transactions,
+                     summary->catalog->n_types * sizeof *summary->transactions);
+    interval_free(summary->fleet);
+    interval_free(summary->outside);
     outages_fini(&summary->outages);
     message_free(summary->header);
     message_free(summary->stopped);
     message_free(summary->end);
     free(summary->damage);
-    memory_unmap(summary, sizeof *summary);
+    free(summary);
 }
 
-const struct histogram *summary_response_us(const struct summary *summary,
-                                            enum transaction_type type)
+uint64_t summary_measured_headline(const struct summary *summary)
+{
+    uint64_t count = 0;
+    for (size_t type = 0; type < summary->catalog->n_types; type++)
+        if (summary->catalog->types[type]->in_headline)
+            count += outcomes_completed(&summary->transactions[type].measured.outcomes);
+    return count;
+}
+
+uint64_t summary_headline_in_second(const struct summary *summary, uint32_t second)
+{
+    return summary->latest_headlines[second % REMEMBERED_SECONDS];
+}
+
+double summary_recent_per_minute(const struct summary *summary, uint32_t seconds)
+{
+    uint32_t end = summary->order.next_second;
+    seconds = MIN(seconds, MIN(end, REMEMBERED_SECONDS));
+    uint64_t count = 0;
+    for (uint32_t second = end - seconds; second < end; second++)
+        count += summary_headline_in_second(summary, second);
+    return rate_per_minute(count, seconds);
+}
+
+double rate_per_minute(uint64_t count, double seconds)
+{
+    return seconds > 0 ? 60 * (double)count / seconds : 0;
+}
+
+const struct histogram *summary_response_us(const struct summary *summary, size_t type)
 {
     const struct tally *tally = &summary->transactions[type].measured;
-    return type == TRANSACTION_DELIVERY ? &tally->queued_us : &tally->latency_us;
+    return summary->catalog->types[type]->deferred ? &tally->queued_us : &tally->latency_us;
 }
 
 Pb__Outcomes summary_whole_run(const struct summary *summary)
 {
     Pb__Outcomes total = PB__OUTCOMES__INIT;
-    for (size_t type = 0; type < TRANSACTION_TYPES; type++)
+    for (size_t type = 0; type < summary->catalog->n_types; type++)
         message_add_counters(&total, &summary->transactions[type].whole_run);
     return total;
 }
@@ -339,7 +417,7 @@ Pb__Outcomes summary_whole_run(const struct summary *summary)
 uint64_t summary_completed(const struct summary *summary)
 {
     uint64_t completed = 0;
-    for (size_t type = 0; type < TRANSACTION_TYPES; type++)
+    for (size_t type = 0; type < summary->catalog->n_types; type++)
         completed += outcomes_completed(&summary->transactions[type].measured.outcomes);
     return completed;
 }
@@ -395,4 +473,19 @@ const char *summary_sql_name(const struct summary *summary)
         [PB__SQL_MODE__PROCEDURES] = "procedures",
     };
     return names[summary->workload->sql];
+}
+
+uint64_t latency_count_slow(const struct histogram *times_us, uint32_t limit_s)
+{
+    uint64_t limit_us = limit_s * (uint64_t)(NS_PER_S / NS_PER_US);
+    uint64_t slow = 0;
+    for (struct histogram_slot slot = {0}; histogram_next(times_us, &slot);)
+        if (MIN(slot.highest_us, times_us->spread.max) >= limit_us)
+            slow += slot.count;
+    return slow;
+}
+
+bool latency_misses_p90_limit(const struct histogram *times_us, uint32_t limit_s)
+{
+    return latency_count_slow(times_us, limit_s) > times_us->spread.count / 10;
 }

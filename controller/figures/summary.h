@@ -1,14 +1,13 @@
-// The figures of one run, built from its journal record by record. It keeps no histogram for each
-// second: for a time series, read the journal again (journal.h). One thread builds it; once
-// finished, any may read it. Times count from the start of the run, warm-up included.
+// The figures of one run. It takes the journal's records one at a time, and can be read after any
+// of them from the Header on. It keeps no histogram for each second: for a time series, read the
+// journal again. Any thread may read it while none adds to it. Times count from the start of the
+// run, warm-up included.
 #pragma once
 
 #include "common/base/error.h"
 #include "common/measure/interval.h"
-#include "common/tpcc/tpcc.h"
 #include "controller/figures/outages.h"
 #include "controller/journal/record.h"
-#include "controller/verdict/verdict.h"
 
 enum agent_state {
     AGENT_RUNNING, // the journal ends before the agent did
@@ -18,83 +17,100 @@ enum agent_state {
 
 struct agent_summary {
     const Pb__AgentPlan *plan;
-    bool spare; // it had no warehouses; it counts as finished
+    bool spare; // it had no share of the work; it counts as finished
     enum agent_state state;
     Pb__AgentStatus *status;            // its latest; never NULL, nor is its `time`
     Pb__Reconciliation *reconciliation; // or NULL
     Pb__AgentLost *loss;                // or NULL
     double busy_share;                  // of its busiest loop, 0 to 1
+    uint64_t endpoints_out;             // a bit for each endpoint with an outage under way
 };
 
 struct transaction_summary {
-    // The measured interval. Its open_at_end_us and unfinished_us stay empty: see below.
+    // Inside the measured interval, and outside it. Their open_at_end_us and unfinished_us stay
+    // empty: see below. Of the histograms outside, only the latency is kept.
     struct tally measured;
+    struct tally outside;
     Pb__Outcomes whole_run;
     struct histogram open_at_end_us; // open when the measured interval ended, by their age then
     struct histogram unfinished_us;  // abandoned at the drain limit, by their age then
     uint64_t inputs_counted;         // completed transactions that the input counts cover
 };
 
+enum {
+    REMEMBERED_SECONDS = 1024
+};
+
 // Texts from agents, servers and users are made printable, but need escaping for markup.
 struct summary {
     Pb__Header *header;           // NULL until the first record
     const Pb__Workload *workload; // the header's
+    const Pb__Catalog *catalog;   // the workload's
     struct record_order order;    // next_second is the number of seconds recorded
     Pb__Stopped *stopped;         // or NULL
     Pb__End *end;                 // or NULL
     char *damage;                 // why the journal could not be read to its end, or NULL
+    bool complete;                // ran for as long as planned, and the journal is whole
 
-    // The measured interval as far as it was recorded, or the header's window if it has one.
+    // The measured interval, or the header's window if it has one.
     int64_t from_ns;
-    int64_t to_ns;
+    int64_t until_ns; // its planned end, which a stop brings forward
+    int64_t to_ns;    // as far as it was recorded
+    double measured_s;
+    int64_t load_end_ns; // when new transactions stopped, or as far as was recorded
 
-    struct transaction_summary transactions[TRANSACTION_TYPES];
+    double headline_per_minute;                    // in the measured interval: TPC-C's NOPM
+    Pb__TimeSplit time;                            // of the measured interval, over all types
+    uint64_t latest_headlines[REMEMBERED_SECONDS]; // see summary_headline_in_second
+
+    struct transaction_summary *transactions; // one for each type in the catalog
     // Errors of the whole run, commonest first. Inputs, loop lag, connection wait and endpoints
-    // of the measured interval. Its tallies stay empty.
+    // of the measured interval. It has no tallies.
     struct interval *fleet;
+    // Errors of the whole run in the order of their first coming. Inputs, loop lag and connection
+    // wait outside the measured interval. It has no tallies or endpoints.
+    struct interval *outside;
     size_t agent_count;
     struct agent_summary *agents;
-    struct outages outages;
-
-    // Set by summary_finish.
-    bool complete;       // ran for as long as planned, and the journal is whole
-    int64_t load_end_ns; // when terminals stopped beginning transactions
-    double measured_s;
-    double nopm;
-    bool has_efficiency; // paced as the standard says
-    double efficiency;   // percent
-    Pb__TimeSplit time;  // over all transaction types
-    struct verdict verdict;
+    struct outages outages; // as of the latest summary_merge_outages
 };
-
-enum {
-    NAMED_PERCENTILES = 5
-};
-
-// Those that result.json holds and --require knows.
-extern const struct named_percentile {
-    const char *name; // p999
-    double percent;
-} named_percentiles[NAMED_PERCENTILES];
 
 struct summary *summary_new(void);
 // False, with nothing added, for a record that record_check refuses.
 bool summary_add(struct summary *summary, const Pb__Record *record, struct error *error);
-// Call once, after the last record; there must have been a Header.
-void summary_finish(struct summary *summary);
-// The finished summary of a result folder, up to its journal's last whole record. NULL if not even
-// the Header can be read.
+// Brings `outages` up to date. That takes a pass over the run, so summary_add leaves it out.
+void summary_merge_outages(struct summary *summary);
+// The summary of a result folder up to its journal's last whole record, with merged outages. A
+// `window` replaces the measured interval. NULL if not even the Header can be read.
+struct summary *summary_load_window(const char *folder, const Pb__Window *window,
+                                    struct error *error);
 struct summary *summary_load(const char *folder, struct error *error);
 // NULL is fine.
 void summary_free(struct summary *summary);
 
-// Whether any of that second lies between from_ns and to_ns.
+// Whether any of that second lies in the measured interval.
 bool summary_covers_second(const struct summary *summary, uint32_t second);
 // Whether a tally of that second counts in the measured figures.
 bool summary_counts_tally(const struct summary *summary, uint32_t second, const Pb__Tally *tally);
-// What the terminal waited for: the latency, but for Delivery the time to queue it.
-const struct histogram *summary_response_us(const struct summary *summary,
-                                            enum transaction_type type);
+
+// The headline counts the completed transactions of the types that the catalog marks for it.
+struct headline_counts {
+    uint64_t all;
+    uint64_t measured;
+};
+
+struct headline_counts summary_headline_of(const struct summary *summary,
+                                           const Pb__Interval *interval);
+uint64_t summary_measured_headline(const struct summary *summary);
+// For one of the latest REMEMBERED_SECONDS, measured or not.
+uint64_t summary_headline_in_second(const struct summary *summary, uint32_t second);
+// Over so many of the latest seconds, or all that there are.
+double summary_recent_per_minute(const struct summary *summary, uint32_t seconds);
+// Every rate per minute comes from here. 0 if no time has passed.
+double rate_per_minute(uint64_t count, double seconds);
+
+// What the user waited for: the latency, but for a deferred type the time to queue it.
+const struct histogram *summary_response_us(const struct summary *summary, size_t type);
 // Over all transaction types: the whole run's outcomes, and the measured interval's completions.
 Pb__Outcomes summary_whole_run(const struct summary *summary);
 uint64_t summary_completed(const struct summary *summary);
@@ -106,3 +122,18 @@ const char *agent_state_name(enum agent_state state);
 // As the options spell them.
 const char *summary_isolation_name(const struct summary *summary);
 const char *summary_sql_name(const struct summary *summary);
+
+enum {
+    NAMED_PERCENTILES = 5
+};
+
+// Those that result.json holds and --require knows.
+extern const struct named_percentile {
+    const char *name; // p999
+    double percent;
+} named_percentiles[NAMED_PERCENTILES];
+
+// How many of the times reach the limit, at the precision of their percentiles.
+uint64_t latency_count_slow(const struct histogram *times_us, uint32_t limit_s);
+// Whether the 90th percentile reaches the limit, which it must stay under.
+bool latency_misses_p90_limit(const struct histogram *times_us, uint32_t limit_s);

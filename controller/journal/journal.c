@@ -123,6 +123,7 @@ struct journal_reader {
     uint8_t *packed;
     size_t packed_length;
     size_t packed_capacity;
+    const Pb__Window *window;
     Pb__Record *record;
     struct record_order order;
     char *damage;
@@ -164,6 +165,11 @@ struct journal_reader *journal_open(const char *folder, struct error *error)
     return reader;
 }
 
+void journal_set_window(struct journal_reader *reader, const Pb__Window *window)
+{
+    reader->window = window;
+}
+
 static bool damaged(struct journal_reader *reader, const char *how)
 {
     reader->damage = text_format("the journal's record at byte %" PRIu64 " %s", reader->offset,
@@ -199,13 +205,15 @@ static bool read_frame(struct journal_reader *reader)
     return true;
 }
 
-// Release 0.1.0 ran only TPC-C, and wrote no catalog.
-static void supply_catalog(Pb__Record *record)
+static void amend_header(Pb__Header *header, const Pb__Window *window)
 {
-    Pb__Workload *workload =
-        record->kind_case == PB__RECORD__KIND_HEADER ? record->header->workload : NULL;
-    if (workload && !workload->catalog)
-        workload->catalog = message_clone(&tpcc_catalog()->base);
+    // Release 0.1.0 ran only TPC-C, and wrote no catalog.
+    if (header->workload && !header->workload->catalog)
+        header->workload->catalog = message_clone(&tpcc_catalog()->base);
+    if (window) {
+        message_free(header->window);
+        header->window = message_clone(&window->base);
+    }
 }
 
 static bool decode_frame(struct journal_reader *reader)
@@ -214,7 +222,8 @@ static bool decode_frame(struct journal_reader *reader)
     reader->record = pb__record__unpack(NULL, reader->packed_length, reader->packed);
     if (!reader->record)
         return damaged(reader, "cannot be decoded");
-    supply_catalog(reader->record);
+    if (reader->record->kind_case == PB__RECORD__KIND_HEADER)
+        amend_header(reader->record->header, reader->window);
     const char *flaw = record_check(&reader->order, reader->record);
     return !flaw || damaged(reader, flaw);
 }

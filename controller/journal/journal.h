@@ -20,6 +20,8 @@ struct journal_reader;
 
 // Opens the journal of a result folder. NULL if there is none, or if its format is newer.
 struct journal_reader *journal_open(const char *folder, struct error *error);
+// The Header will hold this window in place of its own; NULL changes nothing. Call before reading.
+void journal_set_window(struct journal_reader *reader, const Pb__Window *window);
 // The next record, which lasts until the next call. Records are valid and in order (record.h), the
 // Header first. NULL at the end of the file and at the first record that is cut or damaged.
 const Pb__Record *journal_next(struct journal_reader *reader);

@@ -3,5 +3,5 @@ controller_sources += files(
   'folder.c',
   'journal.c',
   'record.c',
-  'timestamp.c',
+  'result_values.c',
 )

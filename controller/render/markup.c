@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "controller/verdict/verdict.h"
+#include "controller/workloads/tpcc/rules.h"
 #include "hover.js.h"
 #include "page.css.h"
 
@@ -101,7 +102,7 @@ void html_page_begin(FILE *out, const char *title, const char *subtitle)
 
 void html_page_end(FILE *out)
 {
-    html_element(out, "footer", NULL, "%s", verdict_disclaimer);
+    html_element(out, "footer", NULL, "%s", tpcc_workload_rules.disclaimer);
     fprintf(out, "\n</main>\n<script>%s</script>\n</body>\n</html>\n", HOVER_JS);
 }
 

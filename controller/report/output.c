@@ -4,6 +4,7 @@
 #include "controller/report/result_json.h"
 #include "controller/report/sections.h"
 #include "controller/verdict/require.h"
+#include "controller/workloads/workloads.h"
 
 #include <errno.h>
 #include <string.h>
@@ -60,7 +61,8 @@ enum exit_status output_print(const struct output_settings *settings, const stru
     } else if (folder && settings->format == FORMAT_JSON) {
         log_info("Result folder: %s", folder);
     }
-    if (!summary->verdict.sound || !require_all_met(&settings->require, summary))
+    struct verdict verdict = workload_verdict(summary);
+    if (!verdict.sound || !require_all_met(&settings->require, &verdict))
         return STATUS_REJECTED;
     return printed ? STATUS_DONE : STATUS_FAILED;
 }

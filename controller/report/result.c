@@ -4,7 +4,7 @@
 #include "controller/journal/folder.h"
 #include "controller/journal/journal.h"
 #include "controller/report/files.h"
-#include "controller/workloads/tpcc/delivery_log.h"
+#include "controller/workloads/tpcc/delivery_csv.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,7 +13,7 @@ struct result {
     struct folder folder;
     char *journal_path;
     struct journal_writer *journal;
-    struct delivery_log *deliveries;
+    struct delivery_csv *deliveries;
     struct summary *summary;
 };
 
@@ -48,20 +48,20 @@ bool result_append(struct result *result, const Pb__Record *record, struct error
     if (record->kind_case != PB__RECORD__KIND_HEADER || record->header->window ||
         !record->header->workload->log_deliveries)
         return true;
-    result->deliveries = delivery_log_create(result->folder.path, record->header, error);
+    result->deliveries = delivery_csv_create(result->folder.path, record->header, error);
     return result->deliveries != NULL;
 }
 
 bool result_log_deliveries(struct result *result, const Pb__DeliveryEntries *deliveries,
                            struct error *error)
 {
-    return !result->deliveries || delivery_log_add(result->deliveries, deliveries, error);
+    return !result->deliveries || delivery_csv_append(result->deliveries, deliveries, error);
 }
 
 // Of several failures, `error` gets the journal's.
 static bool close_logs(struct result *result, struct error *error)
 {
-    bool whole = delivery_log_close(result->deliveries, error);
+    bool whole = delivery_csv_close(result->deliveries, error);
     whole &= journal_close(result->journal, error);
     result->deliveries = NULL;
     result->journal = NULL;
@@ -72,7 +72,7 @@ bool result_finish(struct result *result, struct error *error)
 {
     if (!result->summary->header)
         return error_set(error, "there is nothing to report: the run never started");
-    summary_finish(result->summary);
+    summary_merge_outages(result->summary);
     bool logged = close_logs(result, error);
     struct error consequence;
     return files_write(result->summary, result->folder.path, logged ? error : &consequence) &&

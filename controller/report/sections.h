@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/cli/options.h"
+#include "common/tpcc/tpcc.h"
 #include "controller/figures/summary.h"
 #include "controller/render/document.h"
 

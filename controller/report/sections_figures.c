@@ -1,6 +1,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "controller/report/sections.h"
+#include "controller/workloads/workloads.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,13 +11,16 @@ static void write_title(struct document *document, const struct summary *summary
     struct text title = {0};
     if (summary->measured_s > 0) {
         // Truncated, as clause 5.4.4 has it.
-        text_add(&title, "%s NOPM", text_count((uint64_t)fmin(summary->nopm, 1e18)).text);
-        if (summary->has_efficiency)
-            text_add(&title, ", %.1f%% efficiency", summary->efficiency);
+        text_add(&title, "%s NOPM",
+                 text_count((uint64_t)fmin(summary->headline_per_minute, 1e18)).text);
+        if (!isnan(workload_rules_of(summary)->efficiency(summary)))
+            text_add(&title, ", %.1f%% efficiency",
+                     workload_rules_of(summary)->efficiency(summary));
     } else {
         text_add(&title, "Nothing measured");
     }
-    const struct verdict *verdict = &summary->verdict;
+    struct verdict judged = workload_verdict(summary);
+    const struct verdict *verdict = &judged;
     document_heading(document, "%s%s: %s", title.bytes,
                      summary->workload->simulated ? " (simulated)" : "",
                      verdict->conforming ? "sound and conforming"

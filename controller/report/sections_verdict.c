@@ -1,5 +1,6 @@
 #include "controller/report/sections.h"
 #include "controller/verdict/require.h"
+#include "controller/workloads/workloads.h"
 
 #include <stdlib.h>
 
@@ -18,10 +19,11 @@ static void write_problems(struct document *document, const struct verdict *verd
     }
 }
 
-static void write_soundness(struct document *document, const struct summary *summary)
+static void write_soundness(struct document *document, const struct verdict *verdict)
 {
+    const struct summary *summary = verdict->summary;
     uint64_t orders = summary->transactions[TRANSACTION_NEW_ORDER].whole_run.committed;
-    if (!summary->verdict.sound)
+    if (!verdict->sound)
         document_paragraph(document, "UNSOUND: do not rely on these figures.");
     else if (summary->workload->simulated)
         document_paragraph(document, "Sound: the run was complete and the clients kept up.");
@@ -30,8 +32,8 @@ static void write_soundness(struct document *document, const struct summary *sum
                            "Sound: the run was complete, the clients kept up, and the database "
                            "confirms %s committed New-Order%s in the whole run.",
                            text_count(orders).text, text_plural(orders));
-    write_problems(document, &summary->verdict, FINDING_FAIL);
-    write_problems(document, &summary->verdict, FINDING_WARN);
+    write_problems(document, verdict, FINDING_FAIL);
+    write_problems(document, verdict, FINDING_WARN);
 }
 
 static void write_conformance(struct document *document, const struct verdict *verdict)
@@ -49,7 +51,7 @@ static void write_conformance(struct document *document, const struct verdict *v
         if (finding->status >= FINDING_WARN)
             text_add(&text, "%s; ", finding->detail);
     }
-    text_add(&text, "%s.", verdict_standing_deviations);
+    text_add(&text, "%s.", verdict->workload->standing_deviations);
     if (undecided)
         text_add(&text, " There was too little data to judge %zu more rule%s.", undecided,
                  text_plural(undecided));
@@ -57,12 +59,12 @@ static void write_conformance(struct document *document, const struct verdict *v
     free(text.bytes);
 }
 
-static void write_requirements(struct document *document, const struct summary *summary,
+static void write_requirements(struct document *document, const struct verdict *verdict,
                                const struct option_list *rules)
 {
     struct table table = table_titled(3, (const char *[]){"Required", "result", "observed", NULL});
     for (size_t i = 0; i < rules->count; i++) {
-        struct requirement requirement = require_evaluate(rules->items[i], summary);
+        struct requirement requirement = require_evaluate(rules->items[i], verdict);
         table_cell(&table, "%s", rules->items[i]);
         table_cell(&table, "%s", requirement.met ? "met" : "FAILED");
         table_cell(&table, "%s", requirement.observed.text);
@@ -73,9 +75,10 @@ static void write_requirements(struct document *document, const struct summary *
 void sections_verdict(struct document *document, const struct summary *summary,
                       const struct option_list *rules)
 {
-    write_soundness(document, summary);
-    write_conformance(document, &summary->verdict);
+    struct verdict verdict = workload_verdict(summary);
+    write_soundness(document, &verdict);
+    write_conformance(document, &verdict);
     if (rules->count)
-        write_requirements(document, summary, rules);
-    document_paragraph(document, "%s", verdict_disclaimer);
+        write_requirements(document, &verdict, rules);
+    document_paragraph(document, "%s", verdict.workload->disclaimer);
 }

@@ -1,7 +1,8 @@
 #include "common/base/clock.h"
 #include "common/base/message.h"
-#include "controller/journal/timestamp.h"
+#include "controller/journal/result_values.h"
 #include "controller/report/series.h"
+#include "controller/workloads/workloads.h"
 
 #include <inttypes.h>
 
@@ -29,15 +30,17 @@ static void write_latencies(FILE *out, struct histogram *times)
     histogram_reset(times);
 }
 
-static void write_titles(FILE *out)
+static void write_titles(const struct summary *summary, FILE *out)
 {
-    fputs("second,time,phase,simulated,nopm,measured_new_orders", out);
-    for (size_t type = 0; type < TRANSACTION_TYPES; type++) {
+    const struct workload_rules *workload = workload_rules_of(summary);
+    fprintf(out, "second,time,phase,simulated,%s,measured_%s", workload->rate_key,
+            workload->headline_key);
+    for (size_t type = 0; type < summary->catalog->n_types; type++) {
         fprintf(out,
                 ",%1$s_committed,%1$s_rolled_back,%1$s_failed,%1$s_unknown,%1$s_unfinished"
                 ",%1$s_retries",
-                tpcc_rules[type].key);
-        write_latency_titles(out, tpcc_rules[type].key);
+                summary->catalog->types[type]->key);
+        write_latency_titles(out, summary->catalog->types[type]->key);
     }
     write_latency_titles(out, "loop_lag");
     write_latency_titles(out, "connection_wait");
@@ -53,20 +56,6 @@ static const char *phase_of(const struct summary *summary, uint32_t second)
     int64_t at_ns = second * NS_PER_S;
     bool stopped = summary->stopped && at_ns >= summary->stopped->at_ns;
     return at_ns < summary->from_ns && !stopped ? "warmup" : "drain";
-}
-
-static void write_throughput(const struct csv *csv, const Pb__Interval *interval)
-{
-    uint64_t all = 0, measured = 0;
-    for (size_t i = 0; i < interval->n_tallies; i++) {
-        const Pb__Tally *tally = interval->tallies[i];
-        if (tally->type != TRANSACTION_NEW_ORDER)
-            continue;
-        all += outcomes_completed(tally->outcomes);
-        if (summary_counts_tally(csv->summary, interval->second, tally))
-            measured += outcomes_completed(tally->outcomes);
-    }
-    fprintf(csv->out, ",%" PRIu64 ",%" PRIu64, 60 * all, measured);
 }
 
 static void write_type(struct csv *csv, const Pb__Interval *interval, uint32_t type)
@@ -90,8 +79,9 @@ static void write_row(void *context, const Pb__Interval *interval)
     fprintf(csv->out, "%" PRIu32 ",%s,%s,%s", interval->second,
             timestamp_text(summary->header->started_at_unix_ns + interval->second * NS_PER_S).text,
             phase_of(summary, interval->second), summary->workload->simulated ? "true" : "false");
-    write_throughput(csv, interval);
-    for (uint32_t type = 0; type < TRANSACTION_TYPES; type++)
+    struct headline_counts headline = summary_headline_of(summary, interval);
+    fprintf(csv->out, ",%.0f,%" PRIu64, rate_per_minute(headline.all, 1), headline.measured);
+    for (uint32_t type = 0; type < summary->catalog->n_types; type++)
         write_type(csv, interval, type);
     histogram_add_message(&csv->scratch, interval->loop_lag_us);
     write_latencies(csv->out, &csv->scratch);
@@ -106,7 +96,7 @@ bool series_write_csv(const struct summary *summary, const char *folder, FILE *o
     struct csv *csv = memory_map(sizeof *csv);
     csv->summary = summary;
     csv->out = out;
-    write_titles(out);
+    write_titles(summary, out);
     bool whole = series_visit(summary, folder, write_row, csv, error);
     memory_unmap(csv, sizeof *csv);
     return whole;

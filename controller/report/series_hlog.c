@@ -1,5 +1,5 @@
 #include "common/base/clock.h"
-#include "controller/journal/timestamp.h"
+#include "controller/journal/result_values.h"
 #include "controller/report/series.h"
 
 #include <endian.h>
@@ -63,7 +63,7 @@ static struct compression_header *compress_counts(z_stream *deflater, ProtobufCB
     return compressed;
 }
 
-static void write_line(struct hlog *hlog, const char *tag, uint32_t second,
+static void write_line(struct hlog *hlog, const char *tag, const char *suffix, uint32_t second,
                        const Pb__Histogram *histogram)
 {
     if (!histogram || !histogram->count)
@@ -73,7 +73,7 @@ static void write_line(struct hlog *hlog, const char *tag, uint32_t second,
     size_t room = 4 * (bytes / 3 + 1) + 1, length;
     unsigned char *encoded = memory_new(room, 1);
     mbedtls_base64_encode(encoded, room, &length, (const unsigned char *)compressed, bytes);
-    fprintf(hlog->out, "Tag=%s,%" PRIu32 ".000,1.000,%.3f,%s\n", tag, second,
+    fprintf(hlog->out, "Tag=%s%s,%" PRIu32 ".000,1.000,%.3f,%s\n", tag, suffix, second,
             (double)histogram->max / 1e3, encoded);
     free(encoded);
     free(compressed);
@@ -86,8 +86,9 @@ static void write_second(void *context, const Pb__Interval *interval)
         const Pb__Tally *tally = interval->tallies[i];
         if (!summary_counts_tally(hlog->summary, interval->second, tally))
             continue;
-        write_line(hlog, tpcc_rules[tally->type].key, interval->second, tally->latency_us);
-        write_line(hlog, "delivery_queued", interval->second, tally->queued_us);
+        const char *key = hlog->summary->catalog->types[tally->type]->key;
+        write_line(hlog, key, "", interval->second, tally->latency_us);
+        write_line(hlog, key, "_queued", interval->second, tally->queued_us);
     }
 }
 

@@ -1,4 +1,5 @@
 #include "controller/search/conclusion.h"
+#include "controller/verdict/verdict.h"
 
 #include <math.h>
 
@@ -99,7 +100,8 @@ struct conclusion conclusion_of(struct search *search)
                               text_count(limiting->warehouses).text,
                               text_plural(limiting->warehouses), limiting->reason);
     const struct step *best = decision.best;
-    if (best && best->wait_scale > 0 && best->nopm * best->measured_s / 60 < FEWEST_TELLING_ORDERS)
+    if (best && best->wait_scale > 0 &&
+        best->nopm * best->measured_s / 60 < FEWEST_TELLING_HEADLINES)
         detail = arena_format(arena,
                               "%s The answer rests on too few New-Orders to judge its efficiency: "
                               "lengthen --duration.",

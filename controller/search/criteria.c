@@ -2,6 +2,8 @@
 
 #include "common/base/clock.h"
 #include "controller/verdict/require.h"
+#include "controller/workloads/tpcc/rules.h"
+#include "controller/workloads/workloads.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -15,26 +17,9 @@
 // Of the ceiling: what the deck allows when the database takes no time.
 #define DECK_SHARE 0.977
 
-// The most New-Orders per minute that the workload's pacing allows; NAN without pacing.
-static double pacing_ceiling_nopm(const Pb__Workload *workload)
+static bool has_status(const struct verdict *verdict, const char *rule, enum finding_status status)
 {
-    if (workload->wait_scale <= 0)
-        return NAN;
-    double deck_s = 0;
-    for (size_t type = 0; type < workload->n_deck && type < TRANSACTION_TYPES; type++) {
-        const struct transaction_rules *rules = &tpcc_rules[type];
-        deck_s += workload->deck[type] * (double)(rules->keying_s + rules->mean_think_s);
-    }
-    double for_each_warehouse =
-        tpcc_is_standard_deck(workload->deck)
-            ? TPCC_MAX_NOPM
-            : 60.0 * TPCC_TERMINALS * workload->deck[TRANSACTION_NEW_ORDER] / deck_s;
-    return for_each_warehouse * workload->units / workload->wait_scale;
-}
-
-static bool has_status(const struct summary *summary, const char *rule, enum finding_status status)
-{
-    const struct finding *finding = verdict_finding(&summary->verdict, rule);
+    const struct finding *finding = verdict_finding(verdict, rule);
     return finding != NULL && finding->status == status;
 }
 
@@ -43,21 +28,21 @@ static const char *separator(const struct text *reasons)
     return reasons->length > 0 ? "; " : "";
 }
 
-static void add_missed_limits(const struct criteria *criteria, const struct summary *summary,
+static void add_missed_limits(const struct criteria *criteria, const struct verdict *verdict,
                               struct text *reasons)
 {
     for (size_t i = 0; i < criteria->rules.count; i++) {
-        struct requirement requirement = require_evaluate(criteria->rules.items[i], summary);
+        struct requirement requirement = require_evaluate(criteria->rules.items[i], verdict);
         if (!requirement.met)
             text_add(reasons, "%s%s was missed with %s", separator(reasons),
                      criteria->rules.items[i], requirement.observed.text);
     }
     for (enum transaction_type type = 0; !criteria->rules.count && (int)type < TRANSACTION_TYPES;
          type++) {
-        uint64_t p90_us = histogram_percentile(summary_response_us(summary, type), 90);
-        if (p90_us >= tpcc_rules[type].p90_limit_s * UINT64_C(1000000))
+        const struct histogram *times = summary_response_us(verdict->summary, type);
+        if (latency_misses_p90_limit(times, tpcc_rules[type].p90_limit_s))
             text_add(reasons, "%s%s p90 was %s, over %u s", separator(reasons),
-                     tpcc_rules[type].title, text_latency(p90_us).text,
+                     tpcc_rules[type].title, text_latency(histogram_percentile(times, 90)).text,
                      tpcc_rules[type].p90_limit_s);
     }
 }
@@ -79,11 +64,10 @@ static void copy_figures(const struct summary *summary, struct step *step)
     bool any = latency->spread.count > 0;
     step->connections = summary->header->connections;
     step->wait_scale = summary->workload->wait_scale;
-    step->sound = summary->verdict.sound;
     step->dropped = summary->stopped != NULL;
     step->measured_s = summary->measured_s;
-    step->nopm = summary->nopm;
-    step->efficiency = 100 * summary->nopm / pacing_ceiling_nopm(summary->workload);
+    step->nopm = summary->headline_per_minute;
+    step->efficiency = tpcc_percent_of_ceiling(summary);
     step->new_order_us.mean = any ? spread_mean(&latency->spread) : NAN;
     step->new_order_us.p50 = any ? (double)histogram_percentile(latency, 50) : NAN;
     step->new_order_us.p90 = any ? (double)histogram_percentile(latency, 90) : NAN;
@@ -94,21 +78,23 @@ static void copy_figures(const struct summary *summary, struct step *step)
 static bool may_be_chance(const struct summary *summary)
 {
     double minutes = summary->measured_s / 60;
-    double expected = DECK_SHARE * pacing_ceiling_nopm(summary->workload) * minutes;
-    return summary->nopm * minutes > expected - 3 * sqrt(expected);
+    double expected = DECK_SHARE * tpcc_ceiling_nopm(summary->workload) * minutes;
+    return (double)summary_measured_headline(summary) > expected - 3 * sqrt(expected);
 }
 
 void criteria_judge(const struct criteria *criteria, const struct summary *summary,
                     struct step *step, struct arena *arena)
 {
+    struct verdict verdict = workload_verdict(summary);
     copy_figures(summary, step);
-    bool client_bound = has_status(summary, "client_load", FINDING_FAIL);
+    step->sound = verdict.sound;
+    bool client_bound = has_status(&verdict, "client_load", FINDING_FAIL);
     struct text reasons = {0};
-    add_unsoundness(&summary->verdict, &reasons);
+    add_unsoundness(&verdict, &reasons);
     if (step->efficiency < criteria->min_efficiency && !may_be_chance(summary))
         text_add(&reasons, "%sefficiency was %.1f%%, under %g%%", separator(&reasons),
                  floor(10 * step->efficiency) / 10, criteria->min_efficiency);
-    add_missed_limits(criteria, summary, &reasons);
+    add_missed_limits(criteria, &verdict, &reasons);
     if (step->dropped && reasons.length == 0)
         text_add(&reasons, "%s", summary->stopped->detail);
 
@@ -117,8 +103,8 @@ void criteria_judge(const struct criteria *criteria, const struct summary *summa
     else if (client_bound)
         step->outcome = STEP_FAILED_CLIENTS;
     else
-        step->outcome = has_status(summary, "connection_wait", FINDING_WARN) ? STEP_FAILED_WAITING
-                                                                             : STEP_FAILED;
+        step->outcome = has_status(&verdict, "connection_wait", FINDING_WARN) ? STEP_FAILED_WAITING
+                                                                              : STEP_FAILED;
     step->reason =
         text_make_printable(arena_text(arena, reasons.length > 0 ? reasons.bytes : ""), false);
     free(reasons.bytes);
@@ -134,15 +120,6 @@ const char *criteria_describe(const struct criteria *criteria, bool paced, struc
         return arena_format(arena, "is sound and meets %s", limits);
     return arena_format(arena, "is sound, reaches %g%% of the ceiling for its pacing and meets %s",
                         criteria->min_efficiency, limits);
-}
-
-static double count_slow_new_orders(const struct histogram *latency_us)
-{
-    uint64_t limit_us = tpcc_rules[TRANSACTION_NEW_ORDER].p90_limit_s * UINT64_C(1000000);
-    uint64_t slow = 0;
-    for (struct histogram_slot slot = {0}; histogram_next(latency_us, &slot);)
-        slow += slot.lowest_us >= limit_us ? slot.count : 0;
-    return (double)slow;
 }
 
 static const char *judge_prospects(const struct prospects *prospects, double measured_s)
@@ -161,7 +138,8 @@ static const char *judge_prospects(const struct prospects *prospects, double mea
         return "throughput stayed far below the pass mark";
 
     if (prospects->criteria->rules.count == 0 &&
-        count_slow_new_orders(&prospects->new_order_us) > at_best / 10)
+        (double)latency_count_slow(&prospects->new_order_us,
+                                   tpcc_rules[TRANSACTION_NEW_ORDER].p90_limit_s) > at_best / 10)
         return "New-Order's 90th-percentile limit could no longer be met";
     return NULL;
 }
@@ -170,7 +148,7 @@ const char *prospects_update(struct prospects *prospects, const Pb__Record *reco
 {
     if (record->kind_case == PB__RECORD__KIND_HEADER) {
         const Pb__Workload *workload = record->header->workload;
-        prospects->ceiling_per_s = pacing_ceiling_nopm(workload) / 60;
+        prospects->ceiling_per_s = tpcc_ceiling_nopm(workload) / 60;
         prospects->terminals = (double)workload->units * TPCC_TERMINALS;
         prospects->warmup_s = clock_seconds(workload->warmup_ns);
         prospects->duration_s = clock_seconds(workload->duration_ns);

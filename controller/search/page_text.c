@@ -1,6 +1,7 @@
 #include "controller/render/document.h"
 #include "controller/search/conclusion.h"
 #include "controller/search/pages.h"
+#include "controller/workloads/tpcc/rules.h"
 
 void search_write_text(struct search *search, bool markdown, FILE *out)
 {
@@ -21,6 +22,6 @@ void search_write_text(struct search *search, bool markdown, FILE *out)
         if (search->steps[i].outcome != STEP_PASSED)
             document_item(&document, "%s: %s", search->steps[i].folder, search->steps[i].reason);
     }
-    document_paragraph(&document, "%s", verdict_disclaimer);
+    document_paragraph(&document, "%s", tpcc_workload_rules.disclaimer);
     document_paragraph(&document, "Result folder: %s", search->folder);
 }

@@ -8,6 +8,7 @@
 #include "controller/search/conclusion.h"
 #include "controller/search/pages.h"
 #include "controller/search/search_json.h"
+#include "controller/workloads/workloads.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -68,20 +69,22 @@ static const char *watch_prospects(void *prospects, const Pb__Record *record)
 // A lost agent or a lasting error says nothing about the load.
 static bool check_judgeable(const struct summary *summary, struct error *error)
 {
-    const struct finding *agents = verdict_finding(&summary->verdict, "agents");
+    struct verdict verdict = workload_verdict(summary);
+    const struct finding *agents = verdict_finding(&verdict, "agents");
     if (agents->status == FINDING_FAIL)
         return error_set(error, "%s", agents->detail);
     bool dropped = summary->stopped && summary->stopped->cause == PB__STOP_CAUSE__HOPELESS;
     return summary->complete || dropped ||
-           error_set(error, "%s", verdict_finding(&summary->verdict, "complete")->detail);
+           error_set(error, "%s", verdict_finding(&verdict, "complete")->detail);
 }
 
 // An outage or another writer says nothing about the load either, unless it comes again.
 static bool was_disturbed(const struct summary *summary)
 {
-    const struct finding *reconciliation = verdict_finding(&summary->verdict, "reconciliation");
-    return !summary->verdict.sound && (summary->outages.count > 0 ||
-                                       (reconciliation && reconciliation->status == FINDING_FAIL));
+    struct verdict verdict = workload_verdict(summary);
+    const struct finding *reconciliation = verdict_finding(&verdict, "reconciliation");
+    return !verdict.sound && (summary->outages.count > 0 ||
+                              (reconciliation && reconciliation->status == FINDING_FAIL));
 }
 
 static void record_step(struct search *search, struct step step, const struct summary *summary)

@@ -1,6 +1,7 @@
 #include "controller/search/search_json.h"
 
 #include "controller/search/conclusion.h"
+#include "controller/workloads/tpcc/rules.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -85,7 +86,7 @@ void search_json_write(struct search *search, FILE *out)
         ending_name(decision.ending), "best_step", decision.best ? decision.best->folder : NULL,
         "sweep", search->sweep.count > 0 ? sweep_name(&search->sweep) : NULL, "headline",
         conclusion.headline, "detail", conclusion.detail, "steps", steps, "settings",
-        settings_json(search), "disclaimer", verdict_disclaimer);
+        settings_json(search), "disclaimer", tpcc_workload_rules.disclaimer);
     json_dumpf(root, out, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
     fputc('\n', out);
     json_decref(root);

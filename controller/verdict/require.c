@@ -2,7 +2,6 @@
 
 #include "common/base/clock.h"
 #include "common/base/parse.h"
-#include "controller/figures/summary.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -12,7 +11,7 @@
 enum figure {
     FIGURE_SOUND,
     FIGURE_CONFORMING,
-    FIGURE_NOPM,
+    FIGURE_RATE,
     FIGURE_EFFICIENCY,
     // Of one transaction type.
     FIGURE_MEAN,
@@ -21,16 +20,22 @@ enum figure {
     FIGURE_PERCENTILE,
 };
 
-static const char *const figure_names[] = {"sound", "conforming", "nopm",   "efficiency",
-                                           "mean",  "max",        "retries"};
-
 struct rule {
+    struct require_scope scope;
     enum figure figure;
     size_t type;
     double percent; // of a percentile
     bool less, equal, greater;
     double limit; // times in microseconds
 };
+
+static const char *figure_name(const struct rule *rule)
+{
+    const char *const names[] = {"sound",      "conforming", rule->scope.workload->rate_key,
+                                 "efficiency", "mean",       "max",
+                                 "retries"};
+    return names[rule->figure];
+}
 
 static bool refuse_name(const struct suggestion *suggestion, const char *known, struct error *error)
 {
@@ -43,22 +48,29 @@ static bool refuse_name(const struct suggestion *suggestion, const char *known, 
 static bool parse_type(const char *name, struct rule *rule, struct error *error)
 {
     struct suggestion suggestion = {.typed = name};
-    for (rule->type = 0; rule->type < TRANSACTION_TYPES; rule->type++) {
-        if (strcmp(name, tpcc_rules[rule->type].key) == 0)
+    const Pb__Catalog *catalog = rule->scope.catalog;
+    for (rule->type = 0; rule->type < catalog->n_types; rule->type++) {
+        if (strcmp(name, catalog->types[rule->type]->key) == 0)
             return true;
-        suggestion_offer(&suggestion, tpcc_rules[rule->type].key);
+        suggestion_offer(&suggestion, catalog->types[rule->type]->key);
     }
-    return refuse_name(&suggestion, "new_order, payment, order_status, delivery or stock_level",
-                       error);
+    struct text known = {0};
+    for (size_t type = 0; type < catalog->n_types; type++) {
+        const char *separator = type + 1 < catalog->n_types ? ", " : " or ";
+        text_add(&known, "%s%s", type ? separator : "", catalog->types[type]->key);
+    }
+    refuse_name(&suggestion, known.bytes, error);
+    free(known.bytes);
+    return false;
 }
 
 static bool find_figure(struct suggestion *suggestion, enum figure first, enum figure last,
                         struct rule *rule)
 {
     for (rule->figure = first; rule->figure <= last; rule->figure++) {
-        if (strcmp(suggestion->typed, figure_names[rule->figure]) == 0)
+        if (strcmp(suggestion->typed, figure_name(rule)) == 0)
             return true;
-        suggestion_offer(suggestion, figure_names[rule->figure]);
+        suggestion_offer(suggestion, figure_name(rule));
     }
     return false;
 }
@@ -89,23 +101,25 @@ static bool parse_figure(char *name, struct rule *rule, struct error *error)
         return parse_type(name, rule, error) && parse_statistic(dot + 1, rule, error);
     }
     struct suggestion suggestion = {.typed = name};
+    char known[ERROR_MESSAGE_BYTES];
+    snprintf(known, sizeof known,
+             "%s, efficiency, conforming, sound, or a transaction's figure such as %s.p99",
+             rule->scope.workload->rate_key, rule->scope.catalog->types[0]->key);
     return find_figure(&suggestion, FIGURE_SOUND, FIGURE_EFFICIENCY, rule) ||
-           refuse_name(&suggestion,
-                       "nopm, efficiency, conforming, sound, or a transaction's figure such as "
-                       "new_order.p99",
-                       error);
+           refuse_name(&suggestion, known, error);
 }
 
 static bool parse_limit(char *text, struct rule *rule, struct error *error)
 {
     size_t length = strlen(text);
     if (length == 0)
-        return error_set(error, "a limit must follow the comparison, as in 'nopm>=100000'");
+        return error_set(error, "a limit must follow the comparison, as in '%s>=100000'",
+                         rule->scope.workload->rate_key);
     if (rule->figure == FIGURE_EFFICIENCY) {
         if (text[length - 1] != '%')
             return error_set(error, "efficiency is a percentage, as in 'efficiency>=95%%'");
         text[length - 1] = '\0';
-    } else if (rule->figure != FIGURE_NOPM && rule->figure != FIGURE_RETRIES) {
+    } else if (rule->figure != FIGURE_RATE && rule->figure != FIGURE_RETRIES) {
         int64_t ns;
         if (!parse_time(text, &ns, error))
             return false;
@@ -128,19 +142,20 @@ static bool parse_in_place(char *text, struct rule *rule, struct error *error)
 {
     char *comparison = text + strcspn(text, "<>=!");
     size_t length = strspn(comparison, "<>=!");
-    *rule = (struct rule){.less = comparison[0] == '<',
-                          .greater = comparison[0] == '>',
-                          .equal = length == 2 && comparison[1] == '='};
+    rule->less = comparison[0] == '<';
+    rule->greater = comparison[0] == '>';
+    rule->equal = length == 2 && comparison[1] == '=';
     bool compares = (rule->less || rule->greater) && length == (rule->equal ? 2 : 1);
     comparison[0] = '\0';
     if (!parse_figure(trim(text), rule, error))
         return false;
     if (rule->figure <= FIGURE_CONFORMING)
-        return !length ||
-               error_set(error, "write '%s' without a comparison", figure_names[rule->figure]);
+        return !length || error_set(error, "write '%s' without a comparison", figure_name(rule));
     if (!compares)
-        return error_set(error, "compare with <, <=, > or >=, and quote the rule so that the shell "
-                                "leaves it alone, as in 'new_order.p99<50ms'");
+        return error_set(error,
+                         "compare with <, <=, > or >=, and quote the rule so that the shell "
+                         "leaves it alone, as in '%s.p99<50ms'",
+                         rule->scope.catalog->types[0]->key);
     return parse_limit(trim(comparison + length), rule, error);
 }
 
@@ -152,32 +167,26 @@ static bool parse_rule(const char *text, struct rule *rule, struct error *error)
     return parsed || error_wrap(error, "--require '%s'", text);
 }
 
-bool require_check_for_pacing(const struct option_list *rules, bool is_standard,
-                              struct error *error)
+bool require_check(const struct option_list *rules, struct require_scope scope, struct error *error)
 {
     for (size_t i = 0; i < rules->count; i++) {
-        struct rule rule;
+        struct rule rule = {.scope = scope};
         if (!parse_rule(rules->items[i], &rule, error))
             return false;
-        if (rule.figure == FIGURE_EFFICIENCY && !is_standard)
+        if (rule.figure == FIGURE_EFFICIENCY && scope.lacks_efficiency)
             return error_set(error,
                              "--require '%s': only a run with the standard's waits and mix has an "
-                             "efficiency; require nopm instead",
-                             rules->items[i]);
+                             "efficiency; require %s instead",
+                             rules->items[i], scope.workload->rate_key);
     }
     return true;
 }
 
-bool require_check(const struct option_list *rules, struct error *error)
+bool require_is_throughput_floor(const char *text, struct require_scope scope)
 {
-    return require_check_for_pacing(rules, true, error);
-}
-
-bool require_is_throughput_floor(const char *text)
-{
-    struct rule rule;
+    struct rule rule = {.scope = scope};
     struct error error;
-    return parse_rule(text, &rule, &error) && rule.figure == FIGURE_NOPM && rule.greater;
+    return parse_rule(text, &rule, &error) && rule.figure == FIGURE_RATE && rule.greater;
 }
 
 static struct requirement compare(const struct rule *rule, double value, double per_unit,
@@ -186,8 +195,9 @@ static struct requirement compare(const struct rule *rule, double value, double 
     struct requirement result = {.met = (rule->less && value < rule->limit) ||
                                         (rule->equal && value == rule->limit) ||
                                         (rule->greater && value > rule->limit)};
-    snprintf(result.observed.text, sizeof result.observed.text, "%.12g%s",
-             round(value / per_unit * 1000) / 1000, unit);
+    snprintf(result.observed.text, sizeof result.observed.text, "%.12g%s%s",
+             round(value / per_unit * 1000) / 1000, isalpha((unsigned char)unit[0]) ? " " : "",
+             unit);
     return result;
 }
 
@@ -198,7 +208,7 @@ static struct requirement compare_latency(const struct rule *rule, const struct 
     double us = rule->figure == FIGURE_MEAN  ? spread_mean(&times->spread)
                 : rule->figure == FIGURE_MAX ? (double)times->spread.max
                                              : (double)histogram_percentile(times, rule->percent);
-    return compare(rule, us, 1000, " ms");
+    return compare(rule, us, 1000, "ms");
 }
 
 static struct requirement holds(bool truth, const char *otherwise)
@@ -208,23 +218,25 @@ static struct requirement holds(bool truth, const char *otherwise)
     return result;
 }
 
-struct requirement require_evaluate(const char *text, const struct summary *summary)
+struct requirement require_evaluate(const char *text, const struct verdict *verdict)
 {
-    struct rule rule;
+    const struct summary *summary = verdict->summary;
+    struct rule rule = {.scope = {verdict->workload, summary->catalog}};
     struct error error;
     if (!parse_rule(text, &rule, &error))
         return holds(false, "the rule is mistyped");
     const struct tally *tally = &summary->transactions[rule.type].measured;
+    double efficiency = verdict->workload->efficiency(summary);
     switch (rule.figure) {
     case FIGURE_SOUND:
-        return holds(summary->verdict.sound, "unsound");
+        return holds(verdict->sound, "unsound");
     case FIGURE_CONFORMING:
-        return holds(summary->verdict.conforming, "not conforming");
-    case FIGURE_NOPM:
-        return compare(&rule, summary->nopm, 1, " NOPM");
+        return holds(verdict->conforming, "not conforming");
+    case FIGURE_RATE:
+        return compare(&rule, summary->headline_per_minute, 1, verdict->workload->rate_title);
     case FIGURE_EFFICIENCY:
-        return summary->has_efficiency ? compare(&rule, summary->efficiency, 1, "%")
-                                       : holds(false, "none: not paced as the standard says");
+        return !isnan(efficiency) ? compare(&rule, efficiency, 1, "%")
+                                  : holds(false, "none: not paced as the standard says");
     case FIGURE_RETRIES:
         return compare(&rule, (double)tally->outcomes.retries, 1, "");
     default:
@@ -232,10 +244,10 @@ struct requirement require_evaluate(const char *text, const struct summary *summ
     }
 }
 
-bool require_all_met(const struct option_list *rules, const struct summary *summary)
+bool require_all_met(const struct option_list *rules, const struct verdict *verdict)
 {
     for (size_t i = 0; i < rules->count; i++)
-        if (!require_evaluate(rules->items[i], summary).met)
+        if (!require_evaluate(rules->items[i], verdict).met)
             return false;
     return true;
 }

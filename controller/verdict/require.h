@@ -3,16 +3,20 @@
 
 #include "common/base/text.h"
 #include "common/cli/options.h"
+#include "controller/verdict/verdict.h"
 
-struct summary;
+// What rules may speak of.
+struct require_scope {
+    const struct workload_rules *workload;
+    const Pb__Catalog *catalog;
+    bool lacks_efficiency; // refuses a rule on it, which could never be met
+};
 
 // False means wrong usage; the error quotes the first mistyped rule and says what would be right.
-bool require_check(const struct option_list *rules, struct error *error);
-// As require_check, and also refuses a rule that a run with this pacing can never meet.
-bool require_check_for_pacing(const struct option_list *rules, bool is_standard,
-                              struct error *error);
+bool require_check(const struct option_list *rules, struct require_scope scope,
+                   struct error *error);
 // Whether the rule asks for at least so much throughput. It must have passed require_check.
-bool require_is_throughput_floor(const char *rule);
+bool require_is_throughput_floor(const char *rule, struct require_scope scope);
 
 struct requirement {
     bool met;                   // false too when the run has no such figure
@@ -20,5 +24,5 @@ struct requirement {
 };
 
 // `rule` must have passed require_check.
-struct requirement require_evaluate(const char *rule, const struct summary *summary);
-bool require_all_met(const struct option_list *rules, const struct summary *summary);
+struct requirement require_evaluate(const char *rule, const struct verdict *verdict);
+bool require_all_met(const struct option_list *rules, const struct verdict *verdict);

@@ -1,7 +1,7 @@
-// The rules behind a verdict, and how they write their findings. For this folder only.
+// The rules behind a verdict, and how they write their findings. For this folder and the workloads.
 #pragma once
 
-#include "controller/figures/summary.h"
+#include "controller/verdict/verdict.h"
 
 #define FINDING_FORMAT(index) __attribute__((format(printf, index, (index) + 1)))
 
@@ -19,7 +19,3 @@ void finding_conclude(struct finding *finding, enum finding_status status, const
 void rules_judge_run(struct verdict *verdict, const struct summary *summary);
 // Whether the clients kept out of the measurement.
 void rules_judge_clients(struct verdict *verdict, const struct summary *summary);
-// The standard's rules on settings, pacing, response times and throughput.
-void rules_judge_conduct(struct verdict *verdict, const struct summary *summary);
-// The standard's rules on the mix and the inputs.
-void rules_judge_inputs(struct verdict *verdict, const struct summary *summary);

@@ -3,6 +3,7 @@
 #include "controller/verdict/rules.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 static void explain_stop(struct finding *finding, const Pb__Stopped *stopped)
@@ -155,61 +156,35 @@ static void judge_outages(struct verdict *verdict, const struct summary *summary
                          text_plural(outages->count), total_s);
 }
 
-static void judge_reconciliation(struct verdict *verdict, const struct summary *summary)
+static bool mix_has_headline(const Pb__Workload *workload)
 {
-    struct finding *finding =
-        finding_add(verdict, FINDING_SOUND, "reconciliation",
-                    "each district grows by its acknowledged New-Orders, plus at most the unknown");
-    Pb__Reconciliation total;
-    bool everywhere = summary_reconcile(summary, &total);
-    uint64_t committed = summary->transactions[TRANSACTION_NEW_ORDER].whole_run.committed;
-    finding_observe(finding, "growth %" PRId64 ", acknowledged %" PRIu64 ", unknown %" PRIu64,
-                    total.growth, total.acknowledged, total.unknown);
-    if (total.lost_at_least)
-        finding_conclude(
-            finding, FINDING_FAIL,
-            "Commits must be durable: check synchronous_commit, fsync and replication.",
-            "the database lost at least %s acknowledged New-Order%s (first "
-            "mismatch: warehouse %" PRIu32 ", district %" PRIu32 ")",
-            text_count(total.lost_at_least).text, text_plural(total.lost_at_least),
-            total.first_w_id, total.first_d_id);
-    if (total.unexplained)
-        finding_conclude(finding, FINDING_FAIL, "Let nothing else write to the tables in a run.",
-                         "the database has %s order%s that this run did not make (first "
-                         "mismatch: warehouse %" PRIu32 ", district %" PRIu32 ")",
-                         text_count(total.unexplained).text, text_plural(total.unexplained),
-                         total.first_w_id, total.first_d_id);
-    if (total.error[0])
-        finding_conclude(finding, FINDING_FAIL, "The database must answer when the run ends.",
-                         "the New-Orders could not be reconciled with the database: %s",
-                         total.error);
-    if (!everywhere)
-        finding_conclude(finding, summary->complete ? FINDING_FAIL : FINDING_INSUFFICIENT_DATA,
-                         "Run again.", "not every agent compared its New-Orders with the database");
-    else if (total.acknowledged != committed)
-        finding_conclude(finding, FINDING_FAIL, "This is a fault in orderstorm: please report it.",
-                         "the agents acknowledged %s New-Orders, but the journal holds %s",
-                         text_count(total.acknowledged).text, text_count(committed).text);
+    for (size_t type = 0; type < workload->catalog->n_types; type++)
+        if (workload->catalog->types[type]->in_headline &&
+            (type >= workload->n_deck || workload->deck[type] > 0))
+            return true;
+    return false;
 }
 
 static void judge_sample(struct verdict *verdict, const struct summary *summary)
 {
-    struct finding *finding = finding_add(verdict, FINDING_SOUND, "sample",
-                                          "at least %d New-Orders", FEWEST_TELLING_ORDERS);
+    const char *counted = verdict->workload->headline_title;
+    struct finding *finding = finding_add(verdict, FINDING_SOUND, "sample", "at least %d %ss",
+                                          FEWEST_TELLING_HEADLINES, counted);
+    char remedy[sizeof finding->remedy];
+    snprintf(remedy, sizeof remedy, "Use a longer --duration, or more %ss.",
+             summary->catalog->unit);
     uint64_t completed = summary_completed(summary);
     finding_observe(finding, "%s transactions measured", text_count(completed).text);
     if (!completed && summary->measured_s > 0)
-        finding_conclude(finding, FINDING_WARN, "Use a longer --duration, or more warehouses.",
+        finding_conclude(finding, FINDING_WARN, remedy,
                          "no transaction lay wholly inside the measured interval");
     if (!completed)
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL, "the measurement never began");
-    uint64_t orders =
-        outcomes_completed(&summary->transactions[TRANSACTION_NEW_ORDER].measured.outcomes);
-    if (completed && orders < FEWEST_TELLING_ORDERS &&
-        summary->workload->deck[TRANSACTION_NEW_ORDER] > 0)
-        finding_conclude(finding, FINDING_WARN, "Use a longer --duration, or more warehouses.",
-                         "with only %s New-Order%s measured, the figures owe much to chance",
-                         text_count(orders).text, text_plural(orders));
+    uint64_t count = summary_measured_headline(summary);
+    if (completed && count < FEWEST_TELLING_HEADLINES && mix_has_headline(summary->workload))
+        finding_conclude(finding, FINDING_WARN, remedy,
+                         "with only %s %s%s measured, the figures owe much to chance",
+                         text_count(count).text, counted, text_plural(count));
 }
 
 void rules_judge_run(struct verdict *verdict, const struct summary *summary)
@@ -218,7 +193,7 @@ void rules_judge_run(struct verdict *verdict, const struct summary *summary)
     judge_agents(verdict, summary);
     if (!summary->workload->simulated) {
         judge_outages(verdict, summary);
-        judge_reconciliation(verdict, summary);
+        verdict->workload->judge_reconciliation(verdict, summary);
     }
     judge_outcomes(verdict, summary);
     judge_sample(verdict, summary);

@@ -8,12 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-const char verdict_disclaimer[] =
-    "These unaudited figures come from a workload derived from TPC-C. It does not meet every "
-    "requirement of that standard, so they are not comparable to published TPC-C results.";
-
-const char verdict_standing_deviations[] = "terminals share pooled connections and draw no screens";
-
 static void append(char *to, size_t capacity, const char *format, va_list arguments)
 {
     char formatted[ERROR_MESSAGE_BYTES];
@@ -52,7 +46,7 @@ void finding_conclude(struct finding *finding, enum finding_status status, const
     if (status <= finding->status)
         return;
     finding->status = status;
-    finding->remedy = status >= FINDING_WARN ? remedy : NULL;
+    text_copy(finding->remedy, sizeof finding->remedy, status >= FINDING_WARN ? remedy : "");
     finding->detail[0] = '\0';
     va_list arguments;
     va_start(arguments, detail);
@@ -60,14 +54,8 @@ void finding_conclude(struct finding *finding, enum finding_status status, const
     va_end(arguments);
 }
 
-void verdict_judge(struct verdict *verdict, const struct summary *summary)
+static void sum_up(struct verdict *verdict)
 {
-    *verdict = (struct verdict){.sound = true, .conforming = true};
-    rules_judge_run(verdict, summary);
-    rules_judge_clients(verdict, summary);
-    rules_judge_conduct(verdict, summary);
-    rules_judge_inputs(verdict, summary);
-
     for (size_t i = 0; i < verdict->finding_count; i++) {
         struct finding *finding = &verdict->findings[i];
         if (!finding->observed[0])
@@ -80,6 +68,16 @@ void verdict_judge(struct verdict *verdict, const struct summary *summary)
             verdict->conforming &= finding->status == FINDING_PASS;
     }
     verdict->conforming &= verdict->sound;
+}
+
+struct verdict verdict_judge(const struct summary *summary, const struct workload_rules *workload)
+{
+    struct verdict verdict = {summary, workload, .sound = true, .conforming = true};
+    rules_judge_run(&verdict, summary);
+    rules_judge_clients(&verdict, summary);
+    workload->judge_conformance(&verdict, summary);
+    sum_up(&verdict);
+    return verdict;
 }
 
 const struct finding *verdict_finding(const struct verdict *verdict, const char *rule)

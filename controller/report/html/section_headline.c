@@ -1,7 +1,9 @@
 // The top of the page: what was run, its figures and its verdict. Also the verdict's full table.
 #include "common/base/clock.h"
 #include "controller/report/html/sections.h"
+#include "controller/workloads/workloads.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -71,10 +73,13 @@ static void write_tiles(const struct page *page)
     for (int type = 0; type < TRANSACTION_TYPES; type++)
         completed += outcomes_completed(&summary->transactions[type].measured.outcomes);
     html_group_begin(page->out, "tiles");
-    html_tile(page->out, "NOPM", text_count((uint64_t)summary->nopm).text, "New-Orders per minute");
-    if (summary->has_efficiency)
-        html_tile(page->out, "Efficiency", arena_format(page->arena, "%.1f%%", summary->efficiency),
-                  "of 12.86 per warehouse");
+    html_tile(page->out, "NOPM", text_count((uint64_t)summary->headline_per_minute).text,
+              "New-Orders per minute");
+    if (!isnan(workload_rules_of(summary)->efficiency(summary)))
+        html_tile(
+            page->out, "Efficiency",
+            arena_format(page->arena, "%.1f%%", workload_rules_of(summary)->efficiency(summary)),
+            "of 12.86 per warehouse");
     write_latency_tile(page, "New-Order p90", 90, "median", 50);
     write_latency_tile(page, "New-Order p99", 99, "p99.9", 99.9);
     html_tile(page->out, "Measured", text_duration(summary->to_ns - summary->from_ns).text,
@@ -84,7 +89,8 @@ static void write_tiles(const struct page *page)
 
 static void write_soundness(const struct page *page)
 {
-    const struct verdict *verdict = &page->summary->verdict;
+    struct verdict judged = workload_verdict(page->summary);
+    const struct verdict *verdict = &judged;
     if (verdict->sound)
         html_banner(page->out, TONE_GOOD, "Sound.",
                     page->summary->workload->simulated
@@ -96,15 +102,15 @@ static void write_soundness(const struct page *page)
             if (finding->kind == FINDING_SOUND && finding->status == status)
                 html_banner(page->out, finding_tones[status],
                             status == FINDING_FAIL ? "Not sound:" : "Warning:",
-                            arena_format(page->arena, "%s. %s", finding->detail,
-                                         finding->remedy != NULL ? finding->remedy : ""));
+                            arena_format(page->arena, "%s. %s", finding->detail, finding->remedy));
         }
     }
 }
 
 static void write_conformance(const struct page *page)
 {
-    const struct verdict *verdict = &page->summary->verdict;
+    struct verdict judged = workload_verdict(page->summary);
+    const struct verdict *verdict = &judged;
     if (verdict->conforming) {
         html_banner(page->out, TONE_GOOD, "Conforming.",
                     "The run met every rule of the standard that a driver can check.");
@@ -145,7 +151,8 @@ void section_headline(const struct page *page)
 
 static void write_findings(const struct page *page, enum finding_kind kind, const char *title)
 {
-    const struct verdict *verdict = &page->summary->verdict;
+    struct verdict judged = workload_verdict(page->summary);
+    const struct verdict *verdict = &judged;
     html_element(page->out, "h3", NULL, "%s", title);
     html_table_begin(page->out, (const char *const[]){"Rule", "Status", "Observed", "Limit", NULL});
     for (size_t i = 0; i < verdict->finding_count; i++) {

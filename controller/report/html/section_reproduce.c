@@ -1,5 +1,6 @@
 // All that someone needs to run the same again. The journal's header holds no secrets.
 #include "controller/report/html/sections.h"
+#include "controller/workloads/workloads.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -39,7 +40,8 @@ static void write_versions(const struct page *page)
 
 static void write_deviations(const struct page *page)
 {
-    const struct verdict *verdict = &page->summary->verdict;
+    struct verdict judged = workload_verdict(page->summary);
+    const struct verdict *verdict = &judged;
     html_element(page->out, "h3", NULL, "Deviations from the standard");
     fputs("<ul>", page->out);
     for (size_t i = 0; i < verdict->finding_count; i++) {
@@ -47,7 +49,7 @@ static void write_deviations(const struct page *page)
         if (finding->kind == FINDING_CONFORMING && finding->status >= FINDING_WARN)
             html_element(page->out, "li", NULL, "%s", finding->detail);
     }
-    html_element(page->out, "li", NULL, "%s", verdict_standing_deviations);
+    html_element(page->out, "li", NULL, "%s", verdict->workload->standing_deviations);
     fputs("</ul>", page->out);
 }
 

@@ -21,7 +21,7 @@ static void write_throughput(const struct page *page)
     chart.series[0] = (struct series){"NOPM", page->timeline.nopm};
     chart.least_per_point = page->timeline.latency[TRANSACTION_NEW_ORDER].merged_s;
     chart.level_name = "mean of the measured interval";
-    chart.level = page->summary->nopm;
+    chart.level = page->summary->headline_per_minute;
     chart_write(&chart, page->out);
 }
 

@@ -2,6 +2,7 @@
 // value for each second, NAN where there is none, and lives as long as the arena.
 #pragma once
 
+#include "common/tpcc/tpcc.h"
 #include "controller/figures/summary.h"
 
 enum latency_line {

@@ -1,6 +1,7 @@
 controller_sources += files(
-  'delivery_log.c',
+  'delivery_csv.c',
   'mix.c',
+  'rules.c',
   'rules_conduct.c',
   'rules_inputs.c',
 )

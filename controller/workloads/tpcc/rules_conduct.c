@@ -1,6 +1,7 @@
 #include "common/base/text.h"
 #include "controller/verdict/rules.h"
 #include "controller/verdict/significance.h"
+#include "controller/workloads/tpcc/rules.h"
 
 #include <math.h>
 #include <string.h>
@@ -125,11 +126,7 @@ static void judge_waits(struct verdict *verdict, const struct summary *summary)
 static void judge_p90(struct finding *finding, const char *title, const struct histogram *times,
                       uint32_t limit_s)
 {
-    uint64_t limit_us = (uint64_t)limit_s * US_PER_S;
-    uint64_t slow = 0;
-    for (struct histogram_slot slot = {0}; histogram_next(times, &slot);)
-        if (slot.highest_us >= limit_us && times->spread.max >= limit_us)
-            slow += slot.count;
+    uint64_t slow = latency_count_slow(times, limit_s);
     struct short_text p90 = text_latency(histogram_percentile(times, 90));
     finding_observe(finding, "%s %s", title, times->spread.count ? p90.text : "none");
     enum finding_status status =
@@ -182,24 +179,24 @@ static void judge_throughput(struct verdict *verdict, const struct summary *summ
     struct finding *finding =
         finding_add(verdict, FINDING_CONFORMING, "throughput", "%g to %g NOPM per warehouse",
                     TPCC_MIN_NOPM, TPCC_MAX_NOPM);
-    double rate = summary->nopm / summary->workload->units;
+    double rate = summary->headline_per_minute / summary->workload->units;
     double minutes = summary->workload->units * summary->measured_s / 60;
-    uint64_t orders =
-        outcomes_completed(&summary->transactions[TRANSACTION_NEW_ORDER].measured.outcomes);
+    uint64_t orders = summary_measured_headline(summary);
     finding_observe(finding, "%.2f NOPM per warehouse", rate);
     enum finding_status status = significance_of_count(
         orders, (struct allowed){TPCC_MIN_NOPM * minutes, TPCC_MAX_NOPM * minutes, NAN});
     if (status == FINDING_FAIL)
         finding_conclude(finding, status,
-                         summary->has_efficiency ? LOWER_THE_LOAD
-                                                 : "Leave out --wait-scale and --mix.",
+                         !isnan(verdict->workload->efficiency(summary))
+                             ? LOWER_THE_LOAD
+                             : "Leave out --wait-scale and --mix.",
                          "%s, outside %g to %g", finding->observed, TPCC_MIN_NOPM, TPCC_MAX_NOPM);
     else
         finding_conclude(finding, status, NULL, "too few New-Orders (%s) to judge their rate",
                          text_count(orders).text);
 }
 
-void rules_judge_conduct(struct verdict *verdict, const struct summary *summary)
+void tpcc_judge_conduct(struct verdict *verdict, const struct summary *summary)
 {
     judge_durability(verdict, summary);
     judge_isolation(verdict, summary);

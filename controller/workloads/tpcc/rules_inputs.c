@@ -1,6 +1,7 @@
 #include "common/base/text.h"
 #include "controller/verdict/rules.h"
 #include "controller/verdict/significance.h"
+#include "controller/workloads/tpcc/rules.h"
 
 #include <math.h>
 
@@ -128,7 +129,7 @@ static void judge_skips(struct verdict *verdict, const struct summary *summary)
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL, "no Delivery was measured");
 }
 
-void rules_judge_inputs(struct verdict *verdict, const struct summary *summary)
+void tpcc_judge_inputs(struct verdict *verdict, const struct summary *summary)
 {
     judge_mix(verdict, summary);
     judge_shares(verdict, summary);

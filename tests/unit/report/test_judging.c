@@ -41,7 +41,7 @@ TEST(outages_merge_across_the_fleet_and_recovery_is_timed)
     report(&outages, 0, 25, 0);
     for (int second = 0; second < 30; second++)
         outages_add_second(&outages, second < 10 || second >= 18 ? 2000 : second < 14 ? 0 : 900);
-    outages_finish(&outages, 30 * NS_PER_S, 30 * NS_PER_S);
+    outages_merge(&outages, 30 * NS_PER_S, 30 * NS_PER_S);
 
     assert_int_equal(outages.count, 2);
     const struct outage *first = &outages.merged[0];

@@ -1,8 +1,8 @@
-#include "controller/workloads/tpcc/delivery_log.h"
+#include "controller/workloads/tpcc/delivery_csv.h"
 
 #include "common/base/memory.h"
 #include "common/tpcc/tpcc.h"
-#include "controller/journal/timestamp.h"
+#include "controller/journal/result_values.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-struct delivery_log {
+struct delivery_csv {
     char *path;
     FILE *file;
     int64_t started_at_unix_ns;
@@ -18,7 +18,7 @@ struct delivery_log {
     int failure; // the errno of the first failed write
 };
 
-static bool check(struct delivery_log *log, bool succeeded, struct error *error)
+static bool check(struct delivery_csv *log, bool succeeded, struct error *error)
 {
     if (!succeeded && !log->failure)
         log->failure = errno;
@@ -27,10 +27,10 @@ static bool check(struct delivery_log *log, bool succeeded, struct error *error)
                      log->path, strerror(log->failure));
 }
 
-struct delivery_log *delivery_log_create(const char *folder, const Pb__Header *header,
+struct delivery_csv *delivery_csv_create(const char *folder, const Pb__Header *header,
                                          struct error *error)
 {
-    struct delivery_log *log = memory_new(1, sizeof *log);
+    struct delivery_csv *log = memory_new(1, sizeof *log);
     log->path = text_format("%s/deliveries.csv", folder);
     log->file = fopen(log->path, "wxe");
     if (!log->file) {
@@ -48,13 +48,13 @@ struct delivery_log *delivery_log_create(const char *folder, const Pb__Header *h
     return log;
 }
 
-static void write_time(const struct delivery_log *log, int64_t at_ns)
+static void write_time(const struct delivery_csv *log, int64_t at_ns)
 {
     int64_t unix_ns = (int64_t)((uint64_t)log->started_at_unix_ns + (uint64_t)at_ns);
     fprintf(log->file, "%s,", timestamp_text(unix_ns).text);
 }
 
-static void write_entry(const struct delivery_log *log, const Pb__DeliveryEntry *entry)
+static void write_entry(const struct delivery_csv *log, const Pb__DeliveryEntry *entry)
 {
     write_time(log, entry->queued_at_ns);
     write_time(log, entry->completed_at_ns);
@@ -70,15 +70,15 @@ static void write_entry(const struct delivery_log *log, const Pb__DeliveryEntry 
     fprintf(log->file, "%d,%s\n", skipped, log->simulated ? "true" : "false");
 }
 
-bool delivery_log_add(struct delivery_log *log, const Pb__DeliveryEntries *deliveries,
-                      struct error *error)
+bool delivery_csv_append(struct delivery_csv *log, const Pb__DeliveryEntries *deliveries,
+                         struct error *error)
 {
     for (size_t i = 0; i < deliveries->n_entries && !log->failure; i++)
         write_entry(log, deliveries->entries[i]);
     return check(log, fflush(log->file) == 0 && !ferror(log->file), error);
 }
 
-bool delivery_log_close(struct delivery_log *log, struct error *error)
+bool delivery_csv_close(struct delivery_csv *log, struct error *error)
 {
     if (!log)
         return true;

@@ -1,0 +1,39 @@
+// All that the verdict and the outputs know of a workload beyond its catalog. Each workload fills
+// one of these, and controller/workloads/workloads.h finds that of a run.
+#pragma once
+
+#include "common/base/text.h"
+#include "controller/figures/summary.h"
+
+#include <jansson.h>
+
+struct verdict;
+
+struct workload_rules {
+    // The headline's rate per minute.
+    const char *rate_key;     // "nopm": in JSON, CSV and --require
+    const char *rate_title;   // "NOPM"
+    const char *rate_meaning; // "New-Orders per minute"
+    // What it counts.
+    const char *headline_key;   // "new_orders"
+    const char *headline_title; // "New-Order"
+
+    const char *disclaimer; // to be shown wherever figures appear
+    // The deviations of every run, which no finding lists: a clause like a finding's detail.
+    const char *standing_deviations;
+
+    // The headline's rate, in percent of what the workload's standard allows. NAN for a run that
+    // was not paced by that standard.
+    double (*efficiency)(const struct summary *summary);
+    // The 90th percentile of a type's latency must stay under this.
+    uint32_t (*latency_limit_s)(size_t type);
+
+    // Adds the finding "reconciliation". Not called for a simulated run.
+    void (*judge_reconciliation)(struct verdict *verdict, const struct summary *summary);
+    // Says what a reconciliation that passed has confirmed: a clause without a full stop.
+    void (*describe_reconciliation)(const struct summary *summary, struct text *clause);
+    // Adds the findings that decide whether the run conforms.
+    void (*judge_conformance)(struct verdict *verdict, const struct summary *summary);
+    // Adds its own keys to the otherwise complete result.json.
+    void (*add_result_keys)(json_t *root, const struct summary *summary);
+};

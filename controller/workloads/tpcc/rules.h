@@ -1,0 +1,20 @@
+// TPC-C's own figures, rules and words.
+#pragma once
+
+#include "common/tpcc/tpcc.h"
+#include "controller/verdict/require.h"
+
+extern const struct workload_rules tpcc_workload_rules;
+
+// `is_standard`: the run will have the standard's waits and mix.
+struct require_scope tpcc_require_scope(bool is_standard);
+
+// The most New-Orders per minute that a run's waits and mix allow; NAN without waits.
+double tpcc_ceiling_nopm(const Pb__Workload *workload);
+// The run's NOPM in percent of that. With the standard's waits and mix, it is the efficiency.
+double tpcc_percent_of_ceiling(const struct summary *summary);
+
+// The standard's rules on settings, pacing, response times and throughput.
+void tpcc_judge_conduct(struct verdict *verdict, const struct summary *summary);
+// The standard's rules on the mix and the inputs.
+void tpcc_judge_inputs(struct verdict *verdict, const struct summary *summary);

@@ -1,0 +1,8 @@
+// From a run's figures to the rules of its workload, and to its verdict by them.
+#pragma once
+
+#include "controller/verdict/verdict.h"
+
+const struct workload_rules *workload_rules_of(const struct summary *summary);
+// Judges anew with each call, which is quick.
+struct verdict workload_verdict(const struct summary *summary);
