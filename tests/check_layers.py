@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Fails if an #include points against the layers, or a library is used outside its module."""
+"""Fails if an #include points against the layers, a library is used outside its module, or a
+folder that serves every workload speaks of one."""
 import re
 import sys
 from pathlib import Path
@@ -15,10 +16,10 @@ LAYERS: dict[str, list[str]] = {
     "agent/runtime": ["common/base"],
     "agent/db": ["agent/runtime"],
     "agent/server": ["agent/db"],
-    "agent/workloads/tpcc/transactions": ["agent/db", "common/tpcc"],
+    "agent/workloads/tpcc/transactions": ["agent/engine", "common/tpcc"],
     "agent/workloads/tpcc/dataset": ["agent/workloads/tpcc/transactions", "agent/link"],
-    "agent/engine": ["agent/workloads/tpcc", "common/wire"],
-    "agent/workloads/tpcc": ["agent/workloads/tpcc/transactions", "agent/engine"],
+    "agent/engine": ["agent/db", "common/measure", "common/wire"],
+    "agent/workloads/tpcc": ["agent/workloads/tpcc/transactions"],
     "agent/link": ["agent/server", "agent/workloads/tpcc/dataset", "agent/workloads/tpcc"],
     "agent": ["agent/link", "common/cli"],
 
@@ -50,6 +51,8 @@ LIBRARY_OWNERS: dict[str, str] = {
     "ucontext.h": "agent/runtime",
     "curses.h": "controller/live",
 }
+WITHOUT_WORKLOAD = ("agent/engine",)
+WORKLOAD_WORDS = re.compile(r"tpc-?c|warehouse|district|new.?order|nopm|delivery|w_id", re.I)
 
 
 def layer_of(path: str) -> str:
@@ -71,6 +74,9 @@ def offences(path: Path) -> list[str]:
             found.append(f"{path}: {layer} may not use {name}")
         found += [f"{path}: only {owner} may use {name}" for start, owner in LIBRARY_OWNERS.items()
                   if quote == "<" and name.startswith(start) and layer != owner]
+    if layer in WITHOUT_WORKLOAD:
+        found += [f"{path}: {layer} may not mention {word}"
+                  for word in sorted(set(WORKLOAD_WORDS.findall(path.read_text())))]
     return found
 
 

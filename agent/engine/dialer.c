@@ -1,7 +1,7 @@
 #include "agent/engine/dialer.h"
 
-#include "agent/workloads/tpcc/transactions/attempt.h"
 #include "common/base/clock.h"
+#include "common/base/random.h"
 
 #include <sys/param.h>
 
@@ -52,8 +52,8 @@ static bool wait_for_turn(struct dialer *dialer)
     return false;
 }
 
-struct db *dialer_connect(struct dialer *dialer, const Pb__Database *database, uint32_t endpoint,
-                          const Pb__Workload *workload, struct db_error *error)
+struct db *dialer_connect(struct dialer *dialer, const struct agent_run *run, uint32_t endpoint,
+                          struct db_error *error)
 {
     if (!wait_for_turn(dialer)) {
         *error = (struct db_error){.kind = DB_ABANDONED, .gave_up = true};
@@ -61,8 +61,9 @@ struct db *dialer_connect(struct dialer *dialer, const Pb__Database *database, u
         return NULL;
     }
     int64_t began_ns = clock_now_ns();
-    struct db *db = db_connect(database, endpoint, began_ns + CONNECT_TIMEOUT_NS, error);
-    if (db && !attempt_prepare(db, workload, clock_now_ns() + CONNECT_TIMEOUT_NS, error)) {
+    struct db *db = db_connect(run->database, endpoint, began_ns + CONNECT_TIMEOUT_NS, error);
+    if (db &&
+        !run->workload->prepare(db, run->settings, clock_now_ns() + CONNECT_TIMEOUT_NS, error)) {
         db_close(db);
         db = NULL;
     }

@@ -2,9 +2,8 @@
 // that works, and after a failure one again, with growing pauses. It belongs to its loop.
 #pragma once
 
-#include "agent/db/db.h"
+#include "agent/engine/workload.h"
 #include "agent/runtime/fiber.h"
-#include "run.pb-c.h"
 
 // Starts as {0}.
 struct dialer {
@@ -17,7 +16,7 @@ struct dialer {
 };
 
 // Waits for its turn and tries once. The connection comes prepared for the workload.
-struct db *dialer_connect(struct dialer *dialer, const Pb__Database *database, uint32_t endpoint,
-                          const Pb__Workload *workload, struct db_error *error);
+struct db *dialer_connect(struct dialer *dialer, const struct agent_run *run, uint32_t endpoint,
+                          struct db_error *error);
 // A connection to the endpoint broke, so the others may be about to.
 void dialer_note_loss(struct dialer *dialer);

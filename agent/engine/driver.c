@@ -1,11 +1,10 @@
-// One fiber, on a loop that carries no terminals, leads the lanes through the run. The link thread
-// and the lanes leave their news in a mailbox and wake it.
+// One fiber, on a loop that carries no load, leads the run loops through the run. The link thread
+// and the run loops leave their news in a mailbox and wake it.
 #include "agent/engine/driver.h"
 
-#include "agent/engine/lane.h"
+#include "agent/engine/run_loop.h"
 #include "agent/runtime/fiber.h"
 #include "agent/runtime/loop.h"
-#include "agent/workloads/tpcc/audit.h"
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/process.h"
@@ -18,7 +17,7 @@
 #define NO_STOP INT64_MAX
 
 struct news {
-    uint32_t lanes_opened;
+    uint32_t loops_opened;
     bool cannot_open;
     bool shares_database_host;
     bool has_start;
@@ -28,7 +27,7 @@ struct news {
 
 struct driver {
     Pb__PrepareRun *command;
-    struct part part;
+    struct agent_run run;
     struct loop *loop; // NULL if the command was refused
     sem_t has_ended;
 
@@ -44,8 +43,8 @@ struct driver {
     struct fiber_group leader;
     struct wait_queue has_news;
     struct news news;
-    struct lane **lanes;
-    struct ticks *ticks;
+    struct run_loop **run_loops;
+    struct loop_merger *merger;
     double cpu_at_start_s;
 };
 
@@ -55,10 +54,7 @@ static void post_ready(struct outbox *outbox, const struct error *error, bool sh
     if (error)
         ready.error = (char *)error->message;
     ready.shares_database_host = shares_database_host;
-    Pb__Report report = PB__REPORT__INIT;
-    report.kind_case = PB__REPORT__KIND_RUN_READY;
-    report.run_ready = &ready;
-    outbox_post(outbox, &report);
+    outbox_post(outbox, REPORT(RUN_READY, run_ready, &ready));
 }
 
 static void read_mailbox(void *context)
@@ -72,7 +68,7 @@ static void read_mailbox(void *context)
 
     for (struct loop_second *next; second; second = next) {
         next = second->next;
-        ticks_add(driver->ticks, second);
+        loop_merger_add(driver->merger, second);
     }
     wait_queue_wake_all(&driver->has_news);
 }
@@ -89,7 +85,7 @@ static void note_opened(void *context, const struct error *error, bool shares_da
     struct driver *driver = context;
     struct news *news = &driver->mailbox.news;
     pthread_mutex_lock(&driver->lock);
-    news->lanes_opened++;
+    news->loops_opened++;
     news->shares_database_host |= shares_database_host;
     if (error && !news->cannot_open) {
         driver->mailbox.open_error = *error;
@@ -111,22 +107,22 @@ static void note_second(void *context, struct loop_second *second)
 }
 
 // False when the driver is being freed. The controller bounds the waits for its commands, and the
-// lanes bound their own.
+// run loops bound their own.
 static bool wait_for_news(struct driver *driver)
 {
     return wait_queue_wait(&driver->has_news, NO_DEADLINE) == WAIT_OK;
 }
 
-static bool open_lanes(struct driver *driver, struct error *error)
+static bool open_loops(struct driver *driver, struct error *error)
 {
-    uint32_t count = driver->part.layout.loops;
+    uint32_t count = driver->run.layout.loops;
     for (uint32_t index = 0; index < count; index++) {
-        driver->lanes[index] = lane_new(
-            &driver->part, index, (struct lane_hooks){note_opened, note_second, driver}, error);
-        if (!driver->lanes[index])
+        driver->run_loops[index] = run_loop_new(
+            &driver->run, index, (struct run_loop_hooks){note_opened, note_second, driver}, error);
+        if (!driver->run_loops[index])
             return false;
     }
-    while (driver->news.lanes_opened < count && !driver->news.cannot_open) {
+    while (driver->news.loops_opened < count && !driver->news.cannot_open) {
         if (driver->news.stop_ns != NO_STOP || !wait_for_news(driver))
             return error_set(error, "the run was stopped before its connections were open");
     }
@@ -137,22 +133,24 @@ static bool open_lanes(struct driver *driver, struct error *error)
                       driver->command->share->connections);
 }
 
-static void free_lanes(struct driver *driver)
+static void free_loops(struct driver *driver)
 {
-    for (uint32_t index = 0; index < driver->part.layout.loops; index++) {
-        lane_free(driver->lanes[index]);
-        driver->lanes[index] = NULL;
+    for (uint32_t index = 0; index < driver->run.layout.loops; index++) {
+        run_loop_free(driver->run_loops[index]);
+        driver->run_loops[index] = NULL;
     }
 }
 
 static bool prepare(struct driver *driver)
 {
     struct error error;
-    bool ok =
-        (!driver->part.ledger || audit_open(&driver->part, &error)) && open_lanes(driver, &error);
+    struct agent_run *run = &driver->run;
+    if (run->database)
+        run->accounts = run->workload->audit_before(run, &error);
+    bool ok = (!run->database || run->accounts) && open_loops(driver, &error);
     if (!ok)
-        free_lanes(driver);
-    post_ready(driver->part.outbox, ok ? NULL : &error, driver->news.shares_database_host);
+        free_loops(driver);
+    post_ready(driver->run.outbox, ok ? NULL : &error, driver->news.shares_database_host);
     return ok;
 }
 
@@ -165,26 +163,24 @@ static struct usage_sample sample_usage(const struct driver *driver)
     };
 }
 
-static void post_ticks(struct driver *driver)
+static void post_seconds(struct driver *driver)
 {
-    while (ticks_has_next(driver->ticks)) {
+    while (loop_merger_has_next(driver->merger)) {
         struct usage_sample usage = sample_usage(driver);
-        incidents_settle(driver->part.incidents, usage.at_ns);
+        incidents_settle(driver->run.incidents, usage.at_ns);
 
         struct arena arena = {0};
-        Pb__Report report = PB__REPORT__INIT;
-        report.kind_case = PB__REPORT__KIND_RUN_SECOND;
-        report.run_second = ticks_next(driver->ticks, usage, &arena);
-        outbox_post(driver->part.outbox, &report);
+        outbox_post(driver->run.outbox, REPORT(RUN_SECOND, run_second,
+                                               loop_merger_next(driver->merger, usage, &arena)));
         arena_clear(&arena);
     }
 }
 
-static void run_lanes(struct driver *driver)
+static void run_loops(struct driver *driver)
 {
-    uint32_t count = driver->part.layout.loops;
+    uint32_t count = driver->run.layout.loops;
     for (uint32_t index = 0; index < count; index++)
-        lane_start(driver->lanes[index], driver->news.start_clock_ns);
+        run_loop_start(driver->run_loops[index], driver->news.start_clock_ns);
     // Until the start the agent is idle, so what it has used by now is what it has used by then.
     driver->cpu_at_start_s = process_cpu_s();
 
@@ -193,26 +189,23 @@ static void run_lanes(struct driver *driver)
         if (driver->news.stop_ns != passed_on_stop_ns) {
             passed_on_stop_ns = driver->news.stop_ns;
             for (uint32_t index = 0; index < count; index++)
-                lane_stop(driver->lanes[index], passed_on_stop_ns);
+                run_loop_stop(driver->run_loops[index], passed_on_stop_ns);
         }
-        post_ticks(driver);
-    } while (!ticks_are_over(driver->ticks) && wait_for_news(driver));
+        post_seconds(driver);
+    } while (!loop_merger_is_over(driver->merger) && wait_for_news(driver));
 }
 
 static void post_finished(struct driver *driver, bool has_run)
 {
     struct arena arena = {0};
     Pb__RunFinished finished = PB__RUN_FINISHED__INIT;
-    finished.status = ticks_status(driver->ticks, sample_usage(driver), &arena);
-    incidents_settle(driver->part.incidents, INT64_MAX);
-    if (has_run && driver->part.ledger)
-        finished.reconciliation = audit_close(&driver->part, &arena);
+    finished.status = loop_merger_status(driver->merger, sample_usage(driver), &arena);
+    incidents_settle(driver->run.incidents, INT64_MAX);
+    if (has_run && driver->run.accounts)
+        finished.reconciliation = driver->run.workload->audit_after(&driver->run, &arena);
 
-    Pb__Report report = PB__REPORT__INIT;
-    report.kind_case = PB__REPORT__KIND_RUN_FINISHED;
-    report.run_finished = &finished;
     if (!fiber_is_cancelled())
-        outbox_post(driver->part.outbox, &report);
+        outbox_post(driver->run.outbox, REPORT(RUN_FINISHED, run_finished, &finished));
     arena_clear(&arena);
 }
 
@@ -225,8 +218,8 @@ static void lead_run(void *context)
 
     bool runs = is_ready && driver->news.has_start;
     if (runs)
-        run_lanes(driver);
-    free_lanes(driver);
+        run_loops(driver);
+    free_loops(driver);
     if (!fiber_is_cancelled() && (runs || driver->news.stop_ns != NO_STOP))
         post_finished(driver, runs);
     sem_post(&driver->has_ended);
@@ -238,7 +231,8 @@ static void start_leading(void *context)
     fiber_group_start(&driver->leader, lead_run, driver);
 }
 
-struct driver *driver_new(const Pb__PrepareRun *command, struct outbox *outbox)
+struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *workload,
+                          struct outbox *outbox)
 {
     struct driver *driver = memory_new(1, sizeof *driver);
     driver->command = message_clone(&command->base);
@@ -246,36 +240,38 @@ struct driver *driver_new(const Pb__PrepareRun *command, struct outbox *outbox)
     pthread_mutex_init(&driver->lock, NULL);
     sem_init(&driver->has_ended, 0, 0);
 
-    struct part *part = &driver->part;
-    part->outbox = outbox;
-    part->incidents = incidents_new(outbox);
+    struct agent_run *run = &driver->run;
+    run->outbox = outbox;
+    run->incidents = incidents_new(outbox);
     struct error error;
-    if (layout_init(&part->layout, driver->command, &error))
+    if (!workload->check(driver->command->workload, &error))
+        error_wrap(&error, INVALID_PLAN);
+    else if (layout_init(&run->layout, driver->command, &error))
         driver->loop = loop_start("run", &error);
     if (!driver->loop) {
         post_ready(outbox, &error, false);
         return driver;
     }
 
-    part->workload = driver->command->workload;
-    if (!part->workload->simulated) {
-        part->database = driver->command->database;
-        part->ledger = ledger_new(driver->command->share);
-    }
-    driver->lanes = memory_new(part->layout.loops, sizeof(struct lane *));
-    driver->ticks = ticks_new(part->layout.loops, part->layout.endpoints);
+    run->settings = driver->command->workload;
+    run->workload = workload;
+    run->share = driver->command->share;
+    run->database = run->settings->simulated ? NULL : driver->command->database;
+    driver->run_loops = memory_new(run->layout.loops, sizeof(struct run_loop *));
+    driver->merger =
+        loop_merger_new(run->settings->catalog, run->layout.loops, run->layout.endpoints);
     loop_post(driver->loop, start_leading, driver);
     return driver;
 }
 
 void driver_start(struct driver *driver, const Pb__StartRun *command)
 {
-    // Far from now, a start would overflow the run's times, or owe ticks without end.
+    // Far from now, a start would overflow the run's times, or owe seconds without end.
     const int64_t reach_ns = 3600 * NS_PER_S;
     int64_t now_ns = clock_now_ns();
     if (command->agent_clock_ns < now_ns - reach_ns ||
         command->agent_clock_ns > now_ns + reach_ns) {
-        incidents_note_fault(driver->part.incidents,
+        incidents_note_fault(driver->run.incidents,
                              "the run's start is more than an hour from now; run it again");
         return;
     }
@@ -305,17 +301,18 @@ static void cancel_leading(void *context)
 void driver_free(struct driver *driver)
 {
     if (driver->loop) {
-        // The lanes post to the loop, so it may stop only after the leading fiber has joined them.
+        // The run loops post to the loop, so it may stop only after the leading fiber has joined
+        // them.
         loop_post(driver->loop, cancel_leading, driver);
         while (sem_wait(&driver->has_ended) != 0)
             continue;
         loop_stop(driver->loop);
     }
-    ticks_free(driver->ticks);
-    free(driver->lanes);
-    ledger_free(driver->part.ledger);
-    incidents_free(driver->part.incidents);
-    layout_fini(&driver->part.layout);
+    loop_merger_free(driver->merger);
+    free(driver->run_loops);
+    free(driver->run.accounts);
+    incidents_free(driver->run.incidents);
+    layout_fini(&driver->run.layout);
     sem_destroy(&driver->has_ended);
     pthread_mutex_destroy(&driver->lock);
     message_free(driver->command);

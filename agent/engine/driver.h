@@ -1,13 +1,14 @@
-// An agent's part of a run: terminals, connections and measurements, on loops of its own.
+// An agent's part of a run: connections and measurements, on loops of its own.
 // The link thread calls these; none of them waits for the database. run.proto has the sequence.
 #pragma once
 
-#include "agent/engine/outbox.h"
+#include "agent/engine/workload.h"
 
 struct driver;
 
 // Copies and validates the command, and opens the connections. RunReady follows in any case.
-struct driver *driver_new(const Pb__PrepareRun *command, struct outbox *outbox);
+struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *workload,
+                          struct outbox *outbox);
 void driver_start(struct driver *driver, const Pb__StartRun *command);
 void driver_stop(struct driver *driver, const Pb__StopRun *command);
 // Abandons whatever is under way and joins the loops.

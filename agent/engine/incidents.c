@@ -54,10 +54,7 @@ static void report_outage(struct incidents *incidents, uint32_t index)
     outage.start_ns = endpoint->start_ns;
     outage.over = endpoint->state == ENDPOINT_UP;
     outage.end_ns = outage.over ? endpoint->end_ns : 0;
-    Pb__Report report = PB__REPORT__INIT;
-    report.kind_case = PB__REPORT__KIND_OUTAGE;
-    report.outage = &outage;
-    outbox_post(incidents->outbox, &report);
+    outbox_post(incidents->outbox, REPORT(OUTAGE, outage, &outage));
 }
 
 static void settle(struct incidents *incidents, uint32_t index, int64_t now_ns)
@@ -110,8 +107,5 @@ void incidents_note_fault(struct incidents *incidents, const char *message)
         return;
     Pb__RunFault fault = PB__RUN_FAULT__INIT;
     fault.error = (char *)message;
-    Pb__Report report = PB__REPORT__INIT;
-    report.kind_case = PB__REPORT__KIND_RUN_FAULT;
-    report.run_fault = &fault;
-    outbox_post(incidents->outbox, &report);
+    outbox_post(incidents->outbox, REPORT(RUN_FAULT, run_fault, &fault));
 }

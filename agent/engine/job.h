@@ -1,18 +1,27 @@
-// A transaction from the moment that it first gets a connection until it ends. Its schedule owns
+// A transaction from the moment that it first gets a connection until it ends. Its job_queue owns
 // it. Times count from the start of the run.
 #pragma once
 
-#include "agent/workloads/tpcc/transactions/transaction.h"
+#include <stdbool.h>
+#include <stdint.h>
 
-enum job_ending {
-    JOB_COMMITTED,
-    JOB_ROLLED_BACK,
-    JOB_FAILED,
-    JOB_UNKNOWN,
+enum attempt_outcome {
+    // These four end a job.
+    ATTEMPT_COMMITTED,
+    ATTEMPT_ROLLED_BACK, // as the workload intends
+    ATTEMPT_FAILED,      // nothing was changed: a missing row, a timeout of the server's, ...
+    ATTEMPT_UNKNOWN,     // the commit was sent; the connection broke or the deadline came first
+
+    ATTEMPT_FATAL,    // failed, and will never clear: a missing table, no permission, ...
+    ATTEMPT_CONFLICT, // nothing was changed: try again with the same inputs
+    ATTEMPT_LOST,     // the connection broke and nothing was changed
+    ATTEMPT_DEADLINE, // the deadline passed or the fiber was cancelled; nothing was changed
 };
 
 struct job {
-    uint32_t terminal; // NO_TERMINAL for a Delivery, whose terminal has moved on
+    uint32_t type;     // index into the catalog
+    uint32_t origin;   // the arrivals' own
+    void *transaction; // the workload's own inputs and outputs
     uint32_t endpoint;
     uint64_t retries;
     int64_t due_ns; // where its latency starts
@@ -21,10 +30,13 @@ struct job {
     int64_t retry_ns;
     int64_t database_ns;
 
-    // The schedule's own.
+    // The queue's own.
     bool is_open;
     int64_t put_back_ns;
     struct job *next;
-
-    struct transaction transaction;
 };
+
+static inline bool attempt_completed(enum attempt_outcome outcome)
+{
+    return outcome == ATTEMPT_COMMITTED || outcome == ATTEMPT_ROLLED_BACK;
+}

@@ -4,23 +4,26 @@
 #include "common/base/error.h"
 #include "run.pb-c.h"
 
-// Warehouses on one loop whose terminals queue for the same connections.
+#define INVALID_PLAN "the controller's plan for the run is invalid"
+
+// Units on one loop whose work queues for the same connections.
 struct pool_layout {
     uint32_t loop;
-    uint32_t first_warehouse;
-    uint32_t warehouses;
+    uint32_t first_unit;
+    uint32_t units;
     uint32_t first_connection; // counted over the fleet
     uint32_t connections;
 };
 
 struct layout {
-    uint32_t loops;     // fewer than asked for if warehouses or connections are too few
+    uint32_t loops;     // fewer than asked for if units or connections are too few
     uint32_t endpoints; // 1 when simulated
     uint32_t pool_count;
-    struct pool_layout *pools; // by warehouse, and so by loop
+    struct pool_layout *pools; // by unit, and so by loop
 };
 
-// False if any field of the command is out of bounds. Call layout_fini in either case.
+// The workload must be valid. False if another field is out of bounds. Call layout_fini in either
+// case.
 bool layout_init(struct layout *layout, const Pb__PrepareRun *command, struct error *error);
 void layout_fini(struct layout *layout);
 

@@ -1,11 +1,13 @@
 agent_sources += files(
+  'arrivals.c',
   'dialer.c',
   'driver.c',
   'incidents.c',
-  'lane.c',
+  'job_queue.c',
   'layout.c',
+  'loop_merger.c',
   'outbox.c',
   'pool.c',
   'recorder.c',
-  'ticks.c',
+  'run_loop.c',
 )

@@ -5,6 +5,11 @@
 
 #include <stdbool.h>
 
+// A pointer to a report that lasts to the end of the block: REPORT(OUTAGE, outage, &outage).
+#define REPORT(kind, field, value)                                   \
+    (&(Pb__Report){PROTOBUF_C_MESSAGE_INIT(&pb__report__descriptor), \
+                   .kind_case = PB__REPORT__KIND_##kind, .field = (value)})
+
 struct outbox;
 
 // Copies the report and returns at once. Any thread or fiber may call it.

@@ -1,9 +1,8 @@
 #include "agent/engine/pool.h"
 
-#include "agent/workloads/tpcc/transactions/attempt.h"
+#include "common/base/sqlstate.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 // Before the run, long enough for the connections of earlier work to go away.
 #define OPENING_PATIENCE_NS (3 * NS_PER_S)
@@ -23,23 +22,23 @@ struct connection {
 };
 
 struct pool {
-    struct pool_commons *commons;
-    const struct part *part;
-    struct schedule *schedule;
+    struct loop_context *loop;
+    const struct agent_run *run;
+    struct job_queue *queue;
     bool is_running;
     struct alarm alarm;
     int64_t alarm_ns;
     struct wait_queue idle;
     size_t woken; // taken from `idle`, and not yet running
-    uint32_t failures_in_a_row[TRANSACTION_TYPES];
+    uint32_t failures_in_a_row[MAX_TRANSACTION_TYPES];
     uint32_t connection_count;
     struct connection connections[];
 };
 
-int64_t pool_commons_now(struct pool_commons *commons)
+int64_t loop_context_now(struct loop_context *loop)
 {
-    int64_t now_ns = clock_now_ns() - commons->start_clock_ns;
-    recorder_advance(&commons->recorder, now_ns);
+    int64_t now_ns = clock_now_ns() - loop->start_clock_ns;
+    recorder_advance(&loop->recorder, now_ns);
     return now_ns;
 }
 
@@ -48,73 +47,71 @@ static void dispatch(struct pool *pool)
 {
     if (!pool->is_running)
         return;
-    size_t waiting = schedule_waiting(pool->schedule);
+    size_t waiting = job_queue_waiting(pool->queue);
     while (pool->woken < waiting && wait_queue_wake_one(&pool->idle))
         pool->woken++;
 
-    int64_t next_ns = schedule_next_ns(pool->schedule);
+    int64_t next_ns = job_queue_next_ns(pool->queue);
     if (next_ns != pool->alarm_ns) {
         pool->alarm_ns = next_ns;
         alarm_set(&pool->alarm,
-                  next_ns == INT64_MAX ? NO_DEADLINE : pool->commons->start_clock_ns + next_ns);
+                  next_ns == INT64_MAX ? NO_DEADLINE : pool->loop->start_clock_ns + next_ns);
     }
 }
 
-static void collect_due_terminals(void *context)
+static void collect_due_work(void *context)
 {
     struct pool *pool = context;
     pool->alarm_ns = INT64_MAX;
-    schedule_collect(pool->schedule, pool_commons_now(pool->commons));
+    job_queue_collect(pool->queue, loop_context_now(pool->loop));
     dispatch(pool);
 }
 
 static void count_error(struct pool *pool, const struct db_error *error)
 {
-    interval_count_error(pool->commons->recorder.interval, error->sqlstate, error->error.message,
-                         1);
+    interval_count_error(pool->loop->recorder.interval, error->sqlstate, error->error.message, 1);
 }
 
 static struct dialer *dialer_of(const struct connection *connection)
 {
-    return &connection->pool->commons->dialers[connection->endpoint];
+    return &connection->pool->loop->dialers[connection->endpoint];
 }
 
 static bool dial(struct connection *connection, struct db_error *error)
 {
-    const struct part *part = connection->pool->part;
-    connection->db = dialer_connect(dialer_of(connection), part->database, connection->endpoint,
-                                    part->workload, error);
+    connection->db =
+        dialer_connect(dialer_of(connection), connection->pool->run, connection->endpoint, error);
     return connection->db != NULL;
 }
 
 static bool open_before_run(struct connection *connection)
 {
-    struct pool_commons *commons = connection->pool->commons;
+    struct loop_context *loop = connection->pool->loop;
     struct db_error error;
-    while (commons->part->database && !dial(connection, &error)) {
-        if (fiber_is_cancelled() || commons->cannot_open)
+    while (loop->run->database && !dial(connection, &error)) {
+        if (fiber_is_cancelled() || loop->cannot_open)
             return false;
         int64_t failing_ns = clock_now_ns() - dialer_of(connection)->failing_since_ns;
         if (error.kind == DB_PERMANENT || failing_ns > OPENING_PATIENCE_NS) {
-            commons->cannot_open = true;
-            commons->open_error = error.error;
-            wait_queue_wake_all(&commons->progress);
+            loop->cannot_open = true;
+            loop->open_error = error.error;
+            wait_queue_wake_all(&loop->progress);
             return false;
         }
     }
-    commons->shares_database_host |= connection->db && db_is_local(connection->db);
-    if (--commons->unopened == 0)
-        wait_queue_wake_all(&commons->progress);
+    loop->shares_database_host |= connection->db && db_is_local(connection->db);
+    if (--loop->unopened == 0)
+        wait_queue_wake_all(&loop->progress);
     return true;
 }
 
 static void reconnect(struct connection *connection)
 {
     struct pool *pool = connection->pool;
-    struct incidents *incidents = pool->part->incidents;
+    struct incidents *incidents = pool->run->incidents;
     db_close(connection->db);
     connection->db = NULL;
-    incidents_note_loss(incidents, connection->endpoint, pool_commons_now(pool->commons));
+    incidents_note_loss(incidents, connection->endpoint, loop_context_now(pool->loop));
     dialer_note_loss(dialer_of(connection));
     dispatch(pool);
 
@@ -122,36 +119,34 @@ static void reconnect(struct connection *connection)
     while (!dial(connection, &error)) {
         if (fiber_is_cancelled())
             return;
-        pool_commons_now(pool->commons);
+        loop_context_now(pool->loop);
         count_error(pool, &error);
         if (error.kind == DB_PERMANENT)
             incidents_note_fault(incidents, error.error.message);
     }
-    connection->free_since_ns = pool_commons_now(pool->commons);
+    connection->free_since_ns = loop_context_now(pool->loop);
 }
 
 static enum attempt_outcome attempt(struct connection *connection, struct job *job,
                                     int64_t began_ns, struct db_error *error)
 {
     const struct pool *pool = connection->pool;
-    const Pb__Workload *workload = pool->part->workload;
+    const Pb__Workload *settings = pool->run->settings;
     // The drain limit, which may yet move, bounds both waits: it cancels the fiber.
-    if (connection->db)
-        return attempt_transaction(connection->db, workload, &job->transaction, NO_DEADLINE, error);
-    if (fiber_sleep_until(pool->commons->start_clock_ns + began_ns +
-                          workload->simulated_latency_ns) != WAIT_OK)
+    if (!connection->db && fiber_sleep_until(pool->loop->start_clock_ns + began_ns +
+                                             settings->simulated_latency_ns) != WAIT_OK)
         return ATTEMPT_DEADLINE;
-    return transaction_simulate(&job->transaction) ? ATTEMPT_COMMITTED : ATTEMPT_ROLLED_BACK;
+    return pool->run->workload->attempt(connection->db, settings, job, error);
 }
 
 // Retries conflicts with the same inputs and the clock running. Sets free_since_ns.
 static enum attempt_outcome attempt_until_decided(struct connection *connection, struct job *job,
                                                   struct db_error *error)
 {
-    struct pool_commons *commons = connection->pool->commons;
-    for (int64_t began_ns = pool_commons_now(commons);; began_ns = connection->free_since_ns) {
+    struct loop_context *loop = connection->pool->loop;
+    for (int64_t began_ns = loop_context_now(loop);; began_ns = connection->free_since_ns) {
         enum attempt_outcome outcome = attempt(connection, job, began_ns, error);
-        connection->free_since_ns = pool_commons_now(commons);
+        connection->free_since_ns = loop_context_now(loop);
         job->database_ns = connection->free_since_ns - began_ns;
         if (outcome != ATTEMPT_CONFLICT || db_is_broken(connection->db))
             return outcome;
@@ -160,52 +155,41 @@ static enum attempt_outcome attempt_until_decided(struct connection *connection,
     }
 }
 
-static void finish(struct connection *connection, struct job *job, enum job_ending ending)
+static void finish(struct connection *connection, struct job *job, enum attempt_outcome ending)
 {
-    struct pool *pool = connection->pool;
-    if (pool->part->ledger)
-        ledger_count(pool->part->ledger, &job->transaction, ending);
-    schedule_finish(pool->schedule, job, ending, connection->free_since_ns);
+    job_queue_finish(connection->pool->queue, job, ending, connection->free_since_ns);
 }
 
 static void finish_committed(struct connection *connection, struct job *job)
 {
     struct pool *pool = connection->pool;
     int64_t now_ns = connection->free_since_ns;
-    pool->failures_in_a_row[job->transaction.type] = 0;
-    incidents_note_commit(pool->part->incidents, connection->endpoint, now_ns - job->database_ns,
+    pool->failures_in_a_row[job->type] = 0;
+    incidents_note_commit(pool->run->incidents, connection->endpoint, now_ns - job->database_ns,
                           now_ns);
-    if (job->transaction.type == TRANSACTION_DELIVERY && pool->part->workload->log_deliveries)
-        delivery_log_add(pool->commons->delivery_log, job, now_ns);
-    finish(connection, job, JOB_COMMITTED);
-}
-
-// Lack of resources (53), locks (55) and timeouts (57) end when their cause does.
-static bool may_pass(const struct db_error *error)
-{
-    return strncmp(error->sqlstate, "53", 2) == 0 || strncmp(error->sqlstate, "55", 2) == 0 ||
-           strncmp(error->sqlstate, "57", 2) == 0;
+    finish(connection, job, ATTEMPT_COMMITTED);
 }
 
 static void finish_failed(struct connection *connection, struct job *job, bool is_fatal,
                           struct db_error *error)
 {
     struct pool *pool = connection->pool;
-    enum transaction_type type = job->transaction.type;
+    uint32_t type = job->type;
+    const char *title = pool->run->settings->catalog->types[type]->title;
     count_error(pool, error);
-    finish(connection, job, JOB_FAILED);
+    finish(connection, job, ATTEMPT_FAILED);
 
     if (is_fatal)
-        error_wrap(&error->error, "%s failed", tpcc_rules[type].title);
-    else if (!may_pass(error) && ++pool->failures_in_a_row[type] >= HOPELESS_FAILURES)
-        error_wrap(&error->error, "%s failed %d times in a row", tpcc_rules[type].title,
-                   HOPELESS_FAILURES);
+        error_wrap(&error->error, "%s failed", title);
+    else if (!sqlstate_meaning(error->sqlstate).may_pass &&
+             ++pool->failures_in_a_row[type] >= HOPELESS_FAILURES)
+        error_wrap(&error->error, "%s failed %d times in a row", title, HOPELESS_FAILURES);
     else
         return;
-    incidents_note_fault(pool->part->incidents, error->error.message);
+    incidents_note_fault(pool->run->incidents, error->error.message);
     dispatch(pool);
     fiber_sleep_until(clock_now_ns() + PAUSE_AFTER_FAULT_NS);
-    connection->free_since_ns = pool_commons_now(pool->commons);
+    connection->free_since_ns = loop_context_now(pool->loop);
 }
 
 static void run_job(struct connection *connection, struct job *job)
@@ -219,7 +203,7 @@ static void run_job(struct connection *connection, struct job *job)
         finish_committed(connection, job);
         break;
     case ATTEMPT_ROLLED_BACK:
-        finish(connection, job, JOB_ROLLED_BACK);
+        finish(connection, job, ATTEMPT_ROLLED_BACK);
         break;
     case ATTEMPT_FAILED:
     case ATTEMPT_FATAL:
@@ -228,16 +212,16 @@ static void run_job(struct connection *connection, struct job *job)
     case ATTEMPT_UNKNOWN:
         if (!error.gave_up)
             count_error(pool, &error);
-        finish(connection, job, JOB_UNKNOWN);
+        finish(connection, job, ATTEMPT_UNKNOWN);
         break;
     case ATTEMPT_LOST:
     case ATTEMPT_CONFLICT: // and the connection broke in the rollback
         if (outcome == ATTEMPT_LOST)
             count_error(pool, &error);
         job->retry_ns += job->database_ns;
-        schedule_put_back(pool->schedule, job, connection->free_since_ns);
+        job_queue_put_back(pool->queue, job, connection->free_since_ns);
         break;
-    case ATTEMPT_DEADLINE: // stays open, and is abandoned with the schedule
+    case ATTEMPT_DEADLINE: // stays open, and is abandoned with the queue
         break;
     }
 }
@@ -258,8 +242,8 @@ static void serve(struct connection *connection)
         reconnect(connection);
         return;
     }
-    int64_t now_ns = pool_commons_now(pool->commons);
-    struct job *job = schedule_take(pool->schedule, connection->free_since_ns, now_ns);
+    int64_t now_ns = loop_context_now(pool->loop);
+    struct job *job = job_queue_take(pool->queue, connection->free_since_ns, now_ns);
     dispatch(pool);
     if (job)
         run_job(connection, job);
@@ -279,38 +263,38 @@ static void run_connection(void *context)
     connection->db = NULL;
 }
 
-struct pool *pool_new(struct pool_commons *commons, const struct pool_layout *layout)
+struct pool *pool_new(struct loop_context *loop, const struct pool_layout *layout)
 {
-    const struct part *part = commons->part;
+    const struct agent_run *run = loop->run;
     struct pool *pool =
         memory_new(1, sizeof *pool + layout->connections * sizeof(struct connection));
-    pool->commons = commons;
-    pool->part = part;
-    pool->schedule = schedule_new(part->workload, layout, &commons->recorder);
-    pool->alarm = (struct alarm){.ring = collect_due_terminals, .context = pool};
+    pool->loop = loop;
+    pool->run = run;
+    pool->queue = job_queue_new(run, layout, &loop->recorder);
+    pool->alarm = (struct alarm){.ring = collect_due_work, .context = pool};
     pool->alarm_ns = INT64_MAX;
     pool->connection_count = layout->connections;
 
-    commons->unopened += layout->connections;
+    loop->unopened += layout->connections;
     for (uint32_t index = 0; index < layout->connections; index++) {
         pool->connections[index] = (struct connection){
             .pool = pool,
-            .endpoint = layout_endpoint(&part->layout, part->workload, layout, index),
+            .endpoint = layout_endpoint(&run->layout, run->settings, layout, index),
         };
-        fiber_group_start(&commons->fibers, run_connection, &pool->connections[index]);
+        fiber_group_start(&loop->fibers, run_connection, &pool->connections[index]);
     }
     return pool;
 }
 
 void pool_free(struct pool *pool)
 {
-    schedule_free(pool->schedule);
+    job_queue_free(pool->queue);
     free(pool);
 }
 
-struct schedule *pool_schedule(const struct pool *pool)
+struct job_queue *pool_queue(const struct pool *pool)
 {
-    return pool->schedule;
+    return pool->queue;
 }
 
 void pool_start(struct pool *pool)
@@ -331,7 +315,7 @@ static bool has_broken_idle_connection(const struct pool *pool)
 
 void pool_tend(struct pool *pool)
 {
-    if (pool->part->database && has_broken_idle_connection(pool)) {
+    if (pool->run->database && has_broken_idle_connection(pool)) {
         while (wait_queue_wake_one(&pool->idle))
             pool->woken++;
     }

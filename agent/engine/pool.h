@@ -1,18 +1,15 @@
-// Connections that serve one schedule. Each has a fiber that keeps it open and runs one job after
+// Connections that serve one queue. Each has a fiber that keeps it open and runs one job after
 // another on it; in a simulated run a timer stands in for the connection. A pool belongs to a loop.
 #pragma once
 
 #include "agent/engine/dialer.h"
-#include "agent/engine/part.h"
-#include "agent/workloads/tpcc/delivery_log.h"
-#include "agent/workloads/tpcc/schedule.h"
+#include "agent/engine/job_queue.h"
 
 // What the pools of one loop have in common. It outlives them.
-struct pool_commons {
-    const struct part *part;
+struct loop_context {
+    const struct agent_run *run;
     int64_t start_clock_ns; // the start of the run, on the monotonic clock
     struct recorder recorder;
-    struct delivery_log *delivery_log;
     struct dialer dialers[MAX_ENDPOINTS];
     struct fiber_group fibers;
 
@@ -25,20 +22,20 @@ struct pool_commons {
 };
 
 // Reads the clock and advances the recorder. The result counts from the start of the run.
-int64_t pool_commons_now(struct pool_commons *commons);
+int64_t loop_context_now(struct loop_context *loop);
 
 struct pool;
 
 // Starts opening the connections.
-struct pool *pool_new(struct pool_commons *commons, const struct pool_layout *layout);
-// Call when the commons' fibers have ended.
+struct pool *pool_new(struct loop_context *loop, const struct pool_layout *layout);
+// Call when the loop's fibers have ended.
 void pool_free(struct pool *pool);
 
-struct schedule *pool_schedule(const struct pool *pool);
-// Starts the terminals, once start_clock_ns has come.
+struct job_queue *pool_queue(const struct pool *pool);
+// Lets work become due, once start_clock_ns has come.
 void pool_start(struct pool *pool);
 // Call every so often: notices idle connections that the server has closed, and work that was
 // collected from outside the pool.
 void pool_tend(struct pool *pool);
-// Lets no more terminals become due.
+// Lets no more work become due.
 void pool_stop(struct pool *pool);

@@ -6,7 +6,8 @@ void recorder_init(struct recorder *recorder, const Pb__Workload *workload, uint
                    struct recorder_hooks hooks)
 {
     *recorder = (struct recorder){
-        .interval = interval_new(TRANSACTION_TYPES, endpoints),
+        .catalog = workload->catalog,
+        .interval = interval_new(workload->catalog->n_types, endpoints),
         .measure_from_ns = workload->warmup_ns,
         .end_ns = workload->warmup_ns + workload->duration_ns,
         .hooks = hooks,
@@ -76,23 +77,27 @@ bool recorder_measures(const struct recorder *recorder, int64_t from_ns, int64_t
     return from_ns >= recorder->measure_from_ns && to_ns < recorder->end_ns;
 }
 
-static struct tally *tally_of(struct recorder *recorder, bool measured, enum transaction_type type)
+struct tally *recorder_tally(struct recorder *recorder, bool measured, uint32_t type)
 {
     return measured ? &recorder->interval->measured[type] : &recorder->interval->unmeasured[type];
 }
 
-void recorder_count_start(struct recorder *recorder, int64_t lag_ns, int64_t connection_wait_ns)
+void recorder_count_start(struct recorder *recorder, struct job *job, int64_t noticed_ns,
+                          int64_t free_since_ns, int64_t now_ns)
 {
-    histogram_record(&recorder->interval->loop_lag_us, to_us(lag_ns));
-    histogram_record(&recorder->interval->connection_wait_us, to_us(connection_wait_ns));
+    job->connection_wait_ns = MAX(free_since_ns - noticed_ns, 0);
+    histogram_record(&recorder->interval->loop_lag_us,
+                     to_us(now_ns - job->due_ns - job->connection_wait_ns));
+    histogram_record(&recorder->interval->connection_wait_us, to_us(job->connection_wait_ns));
 }
 
-static void count_outcome(Pb__Outcomes *outcomes, const struct job *job, enum job_ending ending)
+static void count_outcome(Pb__Outcomes *outcomes, const struct job *job,
+                          enum attempt_outcome ending)
 {
-    outcomes->committed += ending == JOB_COMMITTED;
-    outcomes->rolled_back += ending == JOB_ROLLED_BACK;
-    outcomes->failed += ending == JOB_FAILED;
-    outcomes->unknown += ending == JOB_UNKNOWN;
+    outcomes->committed += ending == ATTEMPT_COMMITTED;
+    outcomes->rolled_back += ending == ATTEMPT_ROLLED_BACK;
+    outcomes->failed += ending == ATTEMPT_FAILED;
+    outcomes->unknown += ending == ATTEMPT_UNKNOWN;
     outcomes->retries += job->retries;
 }
 
@@ -109,59 +114,46 @@ static void count_latency(struct tally *tally, const struct job *job, uint64_t l
     histogram_record(&tally->database_us, database_us);
 }
 
-void recorder_count_ending(struct recorder *recorder, const struct job *job, enum job_ending ending,
-                           int64_t now_ns)
+void recorder_count_ending(struct recorder *recorder, const struct job *job,
+                           enum attempt_outcome ending, int64_t now_ns)
 {
-    enum transaction_type type = job->transaction.type;
+    uint32_t type = job->type;
     bool measured = recorder_measures(recorder, job->due_ns, now_ns);
-    bool completed = ending == JOB_COMMITTED || ending == JOB_ROLLED_BACK;
+    bool completed = attempt_completed(ending);
     uint64_t latency_us = to_us(now_ns - job->due_ns);
 
-    struct tally *tally = tally_of(recorder, measured, type);
+    struct tally *tally = recorder_tally(recorder, measured, type);
     count_outcome(&tally->outcomes, job, ending);
     if (completed)
         count_latency(tally, job, latency_us);
-    if (completed && measured)
-        transaction_count_inputs(&job->transaction, recorder->interval);
     if (!measured || recorder->interval->endpoint_count == 0)
         return;
 
     struct endpoint_tally *endpoint = &recorder->interval->endpoints[job->endpoint];
     count_outcome(&endpoint->outcomes, job, ending);
     if (completed) {
-        endpoint->headline_count += type == TRANSACTION_NEW_ORDER;
+        endpoint->headline_count += recorder->catalog->types[type]->in_headline != 0;
         histogram_record(&endpoint->latency_us, latency_us);
     }
 }
 
-void recorder_count_queueing(struct recorder *recorder, int64_t due_ns, int64_t now_ns)
+void recorder_count_queueing(struct recorder *recorder, uint32_t type, int64_t due_ns,
+                             int64_t now_ns)
 {
     bool measured = recorder_measures(recorder, due_ns, now_ns);
-    histogram_record(&tally_of(recorder, measured, TRANSACTION_DELIVERY)->queued_us,
-                     to_us(now_ns - due_ns));
+    histogram_record(&recorder_tally(recorder, measured, type)->queued_us, to_us(now_ns - due_ns));
 }
 
-void recorder_count_waits(struct recorder *recorder, const struct pacing *pacing, bool measured,
-                          enum transaction_type done, enum transaction_type next,
-                          struct waits waits)
+void recorder_count_open(struct recorder *recorder, uint32_t type, int64_t due_ns)
 {
-    struct tally *tally = tally_of(recorder, measured, done);
-    double bin = (double)waits.think_ns * THINK_BINS_PER_MEAN / pacing->mean_think_ns[done];
-    tally->think_bins[MIN((size_t)bin, THINK_BINS - 1)]++;
-    spread_record(&tally->think_us, to_us(waits.think_ns));
-    spread_record(&tally_of(recorder, measured, next)->keying_us, to_us(waits.keying_ns));
-}
-
-void recorder_count_open(struct recorder *recorder, enum transaction_type type, int64_t due_ns)
-{
-    histogram_record(&tally_of(recorder, true, type)->open_at_end_us,
+    histogram_record(&recorder_tally(recorder, true, type)->open_at_end_us,
                      to_us(recorder->end_ns - due_ns));
 }
 
-void recorder_count_unfinished(struct recorder *recorder, enum transaction_type type,
-                               int64_t age_ns, uint64_t retries)
+void recorder_count_unfinished(struct recorder *recorder, uint32_t type, int64_t age_ns,
+                               uint64_t retries)
 {
-    struct tally *tally = tally_of(recorder, false, type);
+    struct tally *tally = recorder_tally(recorder, false, type);
     tally->outcomes.unfinished++;
     tally->outcomes.retries += retries;
     histogram_record(&tally->unfinished_us, to_us(age_ns));

@@ -3,10 +3,11 @@
 #pragma once
 
 #include "agent/engine/job.h"
-#include "agent/workloads/tpcc/terminal.h"
 #include "common/base/clock.h"
+#include "common/measure/interval.h"
+#include "run.pb-c.h"
 
-// The loop's lateness is sampled this often, so that it is known also when no terminal is due.
+// The loop's lateness is sampled this often, so that it is known also when nothing is due.
 #define PROBE_PERIOD_NS (20 * NS_PER_MS)
 
 struct recorder_hooks {
@@ -20,10 +21,11 @@ struct recorder_hooks {
 
 // Others may read the fields and record into `interval`.
 struct recorder {
+    const Pb__Catalog *catalog;
     struct interval *interval; // the current second
     uint32_t second;
     int64_t measure_from_ns;
-    int64_t end_ns; // of the measured interval; no terminal becomes due from then on
+    int64_t end_ns; // of the measured interval; nothing becomes due from then on
     bool ended;
     int64_t next_probe_ns;
     struct recorder_hooks hooks;
@@ -41,19 +43,21 @@ void recorder_stop(struct recorder *recorder, int64_t at_ns, int64_t now_ns);
 // Ends the last second.
 void recorder_close(struct recorder *recorder, int64_t now_ns);
 
-// Whether something lay wholly inside the measured interval (5.4.2).
+// Whether something lay wholly inside the measured interval.
 bool recorder_measures(const struct recorder *recorder, int64_t from_ns, int64_t to_ns);
 
 // The loop has woken for next_probe_ns. Probes that it slept through count too.
 void recorder_probe(struct recorder *recorder, int64_t now_ns);
-void recorder_count_start(struct recorder *recorder, int64_t lag_ns, int64_t connection_wait_ns);
-void recorder_count_ending(struct recorder *recorder, const struct job *job, enum job_ending ending,
-                           int64_t now_ns);
-void recorder_count_queueing(struct recorder *recorder, int64_t due_ns, int64_t now_ns);
-// The waits of a terminal that has just moved on from a transaction of type `done`.
-void recorder_count_waits(struct recorder *recorder, const struct pacing *pacing, bool measured,
-                          enum transaction_type done, enum transaction_type next,
-                          struct waits waits);
-void recorder_count_open(struct recorder *recorder, enum transaction_type type, int64_t due_ns);
-void recorder_count_unfinished(struct recorder *recorder, enum transaction_type type,
-                               int64_t age_ns, uint64_t retries);
+struct tally *recorder_tally(struct recorder *recorder, bool measured, uint32_t type);
+// A job waits for a connection from when the loop notices it until one is free. The time before
+// and after that is the loop's lateness.
+void recorder_count_start(struct recorder *recorder, struct job *job, int64_t noticed_ns,
+                          int64_t free_since_ns, int64_t now_ns);
+void recorder_count_ending(struct recorder *recorder, const struct job *job,
+                           enum attempt_outcome ending, int64_t now_ns);
+// The response of a deferred type.
+void recorder_count_queueing(struct recorder *recorder, uint32_t type, int64_t due_ns,
+                             int64_t now_ns);
+void recorder_count_open(struct recorder *recorder, uint32_t type, int64_t due_ns);
+void recorder_count_unfinished(struct recorder *recorder, uint32_t type, int64_t age_ns,
+                               uint64_t retries);

@@ -2,6 +2,7 @@
 
 #include "agent/engine/driver.h"
 #include "agent/link/tasks.h"
+#include "agent/workloads/tpcc/workload.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
 #include "common/wire/protocol.h"
@@ -37,7 +38,7 @@ static bool dispatch(struct work *work, const Pb__Command *command)
     case PB__COMMAND__KIND_PREPARE_RUN:
         end_run(work);
         outbox_forget_run(work->outbox);
-        work->driver = driver_new(command->prepare_run, work->outbox);
+        work->driver = driver_new(command->prepare_run, &tpcc_workload, work->outbox);
         return true;
     case PB__COMMAND__KIND_START_RUN:
         if (work->driver && !work->is_running)

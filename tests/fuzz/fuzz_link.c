@@ -43,9 +43,10 @@ static void take_as_prepare_run(const uint8_t *data, size_t size)
     Pb__PrepareRun *command = pb__prepare_run__unpack(NULL, size, data);
     if (!command)
         return;
-    struct layout layout;
+    struct layout layout = {0};
     struct error error;
-    assert(!layout_init(&layout, command, &error) || layout.pool_count > 0);
+    assert(!tpcc_check_workload(command->workload, &error) ||
+           !layout_init(&layout, command, &error) || layout.pool_count > 0);
     layout_fini(&layout);
     message_free(command);
 }

@@ -1,9 +1,8 @@
 agent_sources += files(
-  'audit.c',
-  'beat.c',
-  'delivery_log.c',
-  'ledger.c',
-  'schedule.c',
+  'paced_arrivals.c',
+  'reconcile.c',
   'terminal.c',
-  'wheel.c',
+  'timer_wheel.c',
+  'wake_period.c',
+  'workload.c',
 )

@@ -19,8 +19,8 @@ enum {
 static_assert(sizeof(struct terminal) == 32, "a million warehouses take 320 MB");
 static_assert((int)MAX_DECK_CARDS <= (int)COUNT_MASK, "a type's cards fit its bits");
 
-// A coarse tick saves wake-ups. This one is at most a twentieth of the shortest keying time.
-static int64_t choose_tick_ns(double wait_scale)
+// A coarse resolution saves wake-ups. This one is at most a twentieth of the shortest keying time.
+static int64_t choose_resolution_ns(double wait_scale)
 {
     if (wait_scale >= 0.01)
         return NS_PER_MS;
@@ -32,7 +32,7 @@ struct pacing pacing_of(const Pb__Workload *workload)
     struct pacing pacing = {
         .seed = workload->seed,
         .has_waits = workload->wait_scale > 0,
-        .tick_ns = choose_tick_ns(workload->wait_scale),
+        .resolution_ns = choose_resolution_ns(workload->wait_scale),
     };
     double second_ns = workload->wait_scale * (double)NS_PER_S;
     for (int type = 0; type < TRANSACTION_TYPES; type++) {
@@ -94,9 +94,9 @@ enum transaction_type terminal_card(const struct terminal *terminal)
     return (enum transaction_type)(terminal->deck >> HAND_SHIFT);
 }
 
-static int64_t round_up_to_tick(const struct pacing *pacing, int64_t ns)
+static int64_t round_up(const struct pacing *pacing, int64_t ns)
 {
-    return (ns + pacing->tick_ns - 1) / pacing->tick_ns * pacing->tick_ns;
+    return (ns + pacing->resolution_ns - 1) / pacing->resolution_ns * pacing->resolution_ns;
 }
 
 struct waits terminal_move_on(struct terminal *terminal, const struct pacing *pacing,
@@ -111,7 +111,7 @@ struct waits terminal_move_on(struct terminal *terminal, const struct pacing *pa
     int64_t think_ns = (int64_t)(fmin(-log(fraction), LONGEST_THINK_IN_MEANS) * mean_think_ns);
     int64_t keying_from_ns = now_ns + think_ns;
     terminal->due_ns =
-        round_up_to_tick(pacing, keying_from_ns + pacing->keying_ns[terminal_card(terminal)]);
+        round_up(pacing, keying_from_ns + pacing->keying_ns[terminal_card(terminal)]);
     return (struct waits){.think_ns = think_ns, .keying_ns = terminal->due_ns - keying_from_ns};
 }
 
@@ -157,9 +157,45 @@ void terminal_init(struct terminal *terminal, const struct pacing *pacing, uint3
     double elapsed_ns = random_fraction(&terminal->random) * cycle_ns(pacing, type);
     int64_t keying_left_ns = pacing->keying_ns[type] - (int64_t)elapsed_ns;
     if (keying_left_ns > 0)
-        terminal->due_ns = round_up_to_tick(pacing, keying_left_ns);
+        terminal->due_ns = round_up(pacing, keying_left_ns);
     else // the rest of an exponential think time is distributed like a whole one
         terminal_move_on(terminal, pacing, 0);
+}
+
+static uint32_t w_id_of(const struct terminals *terminals, uint32_t index)
+{
+    return terminals->first_w_id + index % terminals->warehouses;
+}
+
+static uint32_t d_id_of(const struct terminals *terminals, uint32_t index)
+{
+    return 1 + index / terminals->warehouses;
+}
+
+void terminals_init(struct terminals *terminals, const Pb__Workload *settings, uint32_t first_w_id,
+                    uint32_t warehouses)
+{
+    uint32_t count = warehouses * TPCC_TERMINALS;
+    *terminals = (struct terminals){settings,   pacing_of(settings),
+                                    first_w_id, warehouses,
+                                    count,      memory_map(count * sizeof(struct terminal))};
+    for (uint32_t index = 0; index < count; index++)
+        terminal_init(&terminals->records[index], &terminals->pacing, w_id_of(terminals, index),
+                      d_id_of(terminals, index));
+}
+
+void terminals_fini(struct terminals *terminals)
+{
+    memory_unmap(terminals->records, terminals->count * sizeof(struct terminal));
+}
+
+enum transaction_type terminals_draw(struct terminals *terminals, uint32_t index,
+                                     struct transaction *transaction)
+{
+    struct terminal *terminal = &terminals->records[index];
+    transaction_draw(transaction, terminal_card(terminal), w_id_of(terminals, index),
+                     d_id_of(terminals, index), terminals->settings, &terminal->random);
+    return transaction->type;
 }
 
 void terminal_list_push(struct terminal_list *list, struct terminal *terminals, uint32_t index)

@@ -2,16 +2,13 @@
 // Nothing here reads a clock. Times count from the start of the run.
 #pragma once
 
-#include "common/tpcc/tpcc.h"
-#include "run.pb-c.h"
-
-#include <stdbool.h>
+#include "agent/workloads/tpcc/transactions/transaction.h"
 
 // What the terminals of a run have in common (5.2.5.8).
 struct pacing {
     uint64_t seed;
     bool has_waits;
-    int64_t tick_ns; // due times are multiples of it
+    int64_t resolution_ns; // due times are multiples of it
     uint32_t cards[TRANSACTION_TYPES];
     uint32_t deck_size;
     int64_t keying_ns[TRANSACTION_TYPES];
@@ -34,7 +31,7 @@ struct terminal {
 // The waits between two transactions of a terminal.
 struct waits {
     int64_t think_ns;
-    int64_t keying_ns; // with the rounding up to a tick
+    int64_t keying_ns; // with the rounding up to the resolution
 };
 
 // Puts the terminal at a random point of its deck and cycle, as if the run had long been going.
@@ -45,6 +42,24 @@ enum transaction_type terminal_card(const struct terminal *terminal);
 // Call when the response to the card in hand has come: deals the next one and sets due_ns.
 struct waits terminal_move_on(struct terminal *terminal, const struct pacing *pacing,
                               int64_t now_ns);
+
+// The terminals of a range of warehouses. Neighbours belong to different warehouses:
+// index = (d_id - 1) x warehouses + warehouse.
+struct terminals {
+    const Pb__Workload *settings;
+    struct pacing pacing;
+    uint32_t first_w_id;
+    uint32_t warehouses;
+    uint32_t count;
+    struct terminal *records;
+};
+
+void terminals_init(struct terminals *terminals, const Pb__Workload *settings, uint32_t first_w_id,
+                    uint32_t warehouses);
+void terminals_fini(struct terminals *terminals);
+// Draws the inputs for the card in a terminal's hand, and returns its type.
+enum transaction_type terminals_draw(struct terminals *terminals, uint32_t index,
+                                     struct transaction *transaction);
 
 // Terminals of one array, first in, first out. Starts as {0}.
 struct terminal_list {

@@ -40,9 +40,9 @@ static void assert_laid_out(const struct plan_request *request, Pb__Share *share
     uint32_t next = share->first_unit, connections = 0;
     for (const struct pool_layout *pool = layout.pools; pool < layout.pools + layout.pool_count;
          pool++) {
-        assert_int_equal(pool->first_warehouse, next);
-        assert_true(pool->warehouses > 0 && pool->connections > 0);
-        next += pool->warehouses;
+        assert_int_equal(pool->first_unit, next);
+        assert_true(pool->units > 0 && pool->connections > 0);
+        next += pool->units;
         connections += pool->connections;
         assert_int_equal(layout_endpoint(&layout, &workload, pool, 0),
                          (uint64_t)(next - 2) * request->routed_endpoints / request->warehouses);

@@ -13,7 +13,7 @@
 
 #define SETUP_TIMEOUT_NS (120 * NS_PER_S)
 
-struct job {
+struct transact_job {
     Pb__Database database;
     Pb__Workload workload;
     int64_t timeout_ns;
@@ -161,7 +161,7 @@ static json_t *show_output(const struct transaction *transaction, bool rolled_ba
     return json_pack("{si}", "low_stock", transaction->output.stock_level.low_stock);
 }
 
-static void answer(struct db *db, const struct job *job, json_t *input)
+static void answer(struct db *db, const struct transact_job *job, json_t *input)
 {
     static const char *const names[] = {
         [ATTEMPT_COMMITTED] = "committed", [ATTEMPT_ROLLED_BACK] = "rolled_back",
@@ -187,7 +187,7 @@ static void answer(struct db *db, const struct job *job, json_t *input)
 
 static void run_job(void *context)
 {
-    struct job *job = context;
+    struct transact_job *job = context;
     struct db_error error;
     int64_t deadline_ns = clock_now_ns() + SETUP_TIMEOUT_NS;
     struct db *db = db_connect(&job->database, 0, deadline_ns, &error);
@@ -209,7 +209,7 @@ int main(int argc, char **argv)
 {
     if (argc != 7)
         return 2;
-    struct job job = {.database = PB__DATABASE__INIT, .workload = PB__WORKLOAD__INIT};
+    struct transact_job job = {.database = PB__DATABASE__INIT, .workload = PB__WORKLOAD__INIT};
     job.database.n_endpoints = 1;
     job.database.endpoints = &argv[1];
     job.database.schema = argv[2];

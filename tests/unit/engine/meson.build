@@ -1,3 +1,3 @@
 unit_tests += files(
-  'test_schedule.c',
+  'test_job_queue.c',
 )

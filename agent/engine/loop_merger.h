@@ -27,19 +27,20 @@ struct usage_sample {
     uint64_t peak_rss_bytes;
 };
 
-struct ticks;
+struct loop_merger;
 
-struct ticks *ticks_new(uint32_t loops, uint32_t endpoints);
+struct loop_merger *loop_merger_new(const Pb__Catalog *catalog, uint32_t loops, uint32_t endpoints);
 // NULL is fine.
-void ticks_free(struct ticks *ticks);
+void loop_merger_free(struct loop_merger *merger);
 
 // Takes over `second`, which comes from memory_new.
-void ticks_add(struct ticks *ticks, struct loop_second *second);
+void loop_merger_add(struct loop_merger *merger, struct loop_second *second);
 // Whether every loop has given the next second, or has ended before it while another has not.
-bool ticks_has_next(const struct ticks *ticks);
-Pb__RunSecond *ticks_next(struct ticks *ticks, struct usage_sample usage, struct arena *arena);
+bool loop_merger_has_next(const struct loop_merger *merger);
+Pb__RunSecond *loop_merger_next(struct loop_merger *merger, struct usage_sample usage,
+                                struct arena *arena);
 // Whether every loop's last second has been merged.
-bool ticks_are_over(const struct ticks *ticks);
+bool loop_merger_is_over(const struct loop_merger *merger);
 // Without the figures of the last second.
-Pb__AgentStatus *ticks_status(const struct ticks *ticks, struct usage_sample usage,
-                              struct arena *arena);
+Pb__AgentStatus *loop_merger_status(const struct loop_merger *merger, struct usage_sample usage,
+                                    struct arena *arena);

@@ -1,6 +1,7 @@
 // A pool's terminals, played in invented time.
-#include "agent/workloads/tpcc/beat.h"
-#include "agent/workloads/tpcc/schedule.h"
+#include "agent/engine/job_queue.h"
+#include "agent/workloads/tpcc/wake_period.h"
+#include "agent/workloads/tpcc/workload.h"
 #include "tests/unit/testing.h"
 
 #include <math.h>
@@ -9,13 +10,14 @@ struct stage {
     Pb__Workload workload;
     uint32_t deck[TRANSACTION_TYPES];
     struct recorder recorder;
-    struct schedule *schedule;
+    struct job_queue *queue;
     struct interval *total;
+    struct agent_run run;
 };
 
 static void count_open(void *context, int64_t now_ns)
 {
-    schedule_count_open(((struct stage *)context)->schedule, now_ns);
+    job_queue_count_open(((struct stage *)context)->queue, now_ns);
 }
 
 static void add_second(void *context, const struct interval *interval, uint32_t second,
@@ -33,6 +35,8 @@ static void set_stage(struct stage *stage, uint32_t warehouses, uint32_t connect
 {
     *stage = (struct stage){
         PB__WORKLOAD__INIT, {10, 10, 1, 1, 1}, .total = interval_new(TRANSACTION_TYPES, 0)};
+    stage->run = (struct agent_run){.workload = &tpcc_workload, .settings = &stage->workload};
+    stage->workload.catalog = tpcc_catalog();
     stage->workload.units = warehouses;
     stage->workload.wait_scale = wait_scale;
     stage->workload.duration_ns = duration_s * NS_PER_S;
@@ -41,12 +45,12 @@ static void set_stage(struct stage *stage, uint32_t warehouses, uint32_t connect
     recorder_init(&stage->recorder, &stage->workload, 1,
                   (struct recorder_hooks){count_open, add_second, stage});
     struct pool_layout pool = {0, 1, warehouses, 0, connections};
-    stage->schedule = schedule_new(&stage->workload, &pool, &stage->recorder);
+    stage->queue = job_queue_new(&stage->run, &pool, &stage->recorder);
 }
 
 static void strike(struct stage *stage)
 {
-    schedule_free(stage->schedule);
+    job_queue_free(stage->queue);
     recorder_fini(&stage->recorder);
     interval_free(stage->total);
 }
@@ -54,17 +58,17 @@ static void strike(struct stage *stage)
 static void move_to(struct stage *stage, int64_t now_ns)
 {
     recorder_advance(&stage->recorder, now_ns);
-    schedule_collect(stage->schedule, now_ns);
+    job_queue_collect(stage->queue, now_ns);
 }
 
 static void serve_at_once(struct stage *stage)
 {
-    for (int64_t now_ns; (now_ns = schedule_next_ns(stage->schedule)) != INT64_MAX;) {
+    for (int64_t now_ns; (now_ns = job_queue_next_ns(stage->queue)) != INT64_MAX;) {
         move_to(stage, now_ns);
-        for (struct job *job; (job = schedule_take(stage->schedule, 0, now_ns));) {
+        for (struct job *job; (job = job_queue_take(stage->queue, 0, now_ns));) {
             job->database_ns = 0;
-            transaction_simulate(&job->transaction);
-            schedule_finish(stage->schedule, job, JOB_COMMITTED, now_ns);
+            transaction_simulate(job->transaction);
+            job_queue_finish(stage->queue, job, ATTEMPT_COMMITTED, now_ns);
         }
     }
     move_to(stage, stage->workload.duration_ns);
@@ -126,7 +130,7 @@ TEST(a_stalled_database_holds_every_terminal_once_and_bounds_the_deliveries)
     set_stage(&stage, 100, 1, 1, 1000);
     for (int64_t second = 0; second <= 1000; second++)
         move_to(&stage, second * NS_PER_S);
-    schedule_abandon(stage.schedule, 1000 * NS_PER_S);
+    job_queue_abandon(stage.queue, 1000 * NS_PER_S);
     recorder_close(&stage.recorder, 1000 * NS_PER_S);
 
     uint64_t unfinished = 0, open = 0;
@@ -147,13 +151,13 @@ TEST(latency_runs_from_the_due_time_and_names_the_wait)
     set_stage(&stage, 1, 1, 1, 100);
     int64_t due_ns;
     do
-        move_to(&stage, due_ns = schedule_next_ns(stage.schedule));
-    while (schedule_waiting(stage.schedule) == 0);
-    struct job *job = schedule_take(stage.schedule, due_ns + 7 * NS_PER_US, due_ns + 9 * NS_PER_US);
-    enum transaction_type type = job->transaction.type;
+        move_to(&stage, due_ns = job_queue_next_ns(stage.queue));
+    while (job_queue_waiting(stage.queue) == 0);
+    struct job *job = job_queue_take(stage.queue, due_ns + 7 * NS_PER_US, due_ns + 9 * NS_PER_US);
+    enum transaction_type type = job->type;
     job->database_ns = 30 * NS_PER_US;
-    transaction_simulate(&job->transaction);
-    schedule_finish(stage.schedule, job, JOB_COMMITTED, due_ns + 39 * NS_PER_US);
+    transaction_simulate(job->transaction);
+    job_queue_finish(stage.queue, job, ATTEMPT_COMMITTED, due_ns + 39 * NS_PER_US);
 
     const struct tally *tally = &stage.recorder.interval->measured[type];
     assert_int_equal(tally->latency_us.spread.sum, 39);
@@ -162,7 +166,7 @@ TEST(latency_runs_from_the_due_time_and_names_the_wait)
     strike(&stage);
 }
 
-TEST(the_beat_never_outlasts_the_fastest_transaction)
+TEST(the_wake_period_never_outlasts_the_fastest_transaction)
 {
     static const struct {
         int64_t fastest_us, period_us;
@@ -171,14 +175,14 @@ TEST(the_beat_never_outlasts_the_fastest_transaction)
     set_stage(&stage, 1, 1, 1, 1);
     struct pacing pacing = pacing_of(&stage.workload);
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        struct beat beat = beat_of(&pacing, 0.5);
+        struct wake_period wake = wake_period_of(&pacing, 0.5);
         for (int sample = 0; sample < 100; sample++)
-            beat_sample(&beat, sample == 40 ? cases[i].fastest_us * NS_PER_US : NS_PER_S);
-        beat_adapt(&beat);
-        int64_t first_ns = beat_after(&beat, 0), period_ns = cases[i].period_us * NS_PER_US;
+            wake_period_sample(&wake, sample == 40 ? cases[i].fastest_us * NS_PER_US : NS_PER_S);
+        wake_period_adapt(&wake);
+        int64_t first_ns = wake_after(&wake, 0), period_ns = cases[i].period_us * NS_PER_US;
         assert_in_range(first_ns, 0, period_ns / 2);
-        assert_int_equal(beat_after(&beat, first_ns + 1), first_ns + period_ns);
-        assert_int_equal(beat_before(&beat, first_ns + period_ns - 1), first_ns);
+        assert_int_equal(wake_after(&wake, first_ns + 1), first_ns + period_ns);
+        assert_int_equal(wake_before(&wake, first_ns + period_ns - 1), first_ns);
     }
     strike(&stage);
 }
@@ -187,12 +191,13 @@ TEST(without_waits_neighbours_belong_to_different_warehouses)
 {
     struct stage stage;
     set_stage(&stage, 4, 2, 0, 10);
-    struct job *earlier = schedule_take(stage.schedule, 0, 0);
+    struct job *earlier = job_queue_take(stage.queue, 0, 0);
     for (int64_t now_ns = 1; now_ns < 1000; now_ns++) {
-        struct job *job = schedule_take(stage.schedule, now_ns, now_ns);
+        struct job *job = job_queue_take(stage.queue, now_ns, now_ns);
         assert_int_equal(job->due_ns, now_ns);
-        assert_int_not_equal(job->transaction.w_id, earlier->transaction.w_id);
-        schedule_finish(stage.schedule, earlier, JOB_FAILED, now_ns);
+        assert_int_not_equal(((struct transaction *)job->transaction)->w_id,
+                             ((struct transaction *)earlier->transaction)->w_id);
+        job_queue_finish(stage.queue, earlier, ATTEMPT_FAILED, now_ns);
         earlier = job;
     }
     strike(&stage);
@@ -206,7 +211,7 @@ int main(void)
         cmocka_unit_test(each_deck_holds_its_23_cards),
         cmocka_unit_test(a_stalled_database_holds_every_terminal_once_and_bounds_the_deliveries),
         cmocka_unit_test(latency_runs_from_the_due_time_and_names_the_wait),
-        cmocka_unit_test(the_beat_never_outlasts_the_fastest_transaction),
+        cmocka_unit_test(the_wake_period_never_outlasts_the_fastest_transaction),
         cmocka_unit_test(without_waits_neighbours_belong_to_different_warehouses),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,10 +1,10 @@
-#include "agent/workloads/tpcc/audit.h"
+#include "agent/workloads/tpcc/reconcile.h"
 
-#include "agent/db/db.h"
 #include "agent/runtime/fiber.h"
 #include "common/base/clock.h"
 #include "common/base/message.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 #define AUDIT_TIMEOUT_NS (30 * NS_PER_S)
@@ -19,8 +19,57 @@ enum {
 static const char districts_sql[] = "SELECT d_w_id, d_id, d_next_o_id FROM {schema}.district "
                                     "WHERE d_w_id BETWEEN $1 AND $2 ORDER BY d_w_id, d_id";
 
+struct account {
+    int64_t first_o_id;
+    uint32_t acknowledged;
+    uint32_t unknown;
+};
+
+struct ledger {
+    uint32_t first_w_id;
+    struct account accounts[];
+};
+
+static struct account *account_of(struct ledger *ledger, uint32_t w_id, uint32_t d_id)
+{
+    return &ledger->accounts[(size_t)(w_id - ledger->first_w_id) * TPCC_DISTRICTS + d_id - 1];
+}
+
+void reconcile_count(struct ledger *ledger, const struct transaction *transaction,
+                     enum attempt_outcome ending)
+{
+    if (transaction->type != TRANSACTION_NEW_ORDER)
+        return;
+    struct account *account =
+        account_of(ledger, transaction->w_id, transaction->input.new_order.d_id);
+    account->acknowledged += ending == ATTEMPT_COMMITTED;
+    account->unknown += ending == ATTEMPT_UNKNOWN;
+}
+
+static void close_account(struct ledger *ledger, uint32_t w_id, uint32_t d_id, int64_t next_o_id,
+                          Pb__Reconciliation *result)
+{
+    const struct account *account = account_of(ledger, w_id, d_id);
+    int64_t growth = next_o_id - account->first_o_id;
+    int64_t shortfall = account->acknowledged - growth;
+    int64_t excess = growth - account->acknowledged - account->unknown;
+
+    result->growth += growth;
+    result->acknowledged += account->acknowledged;
+    result->unknown += account->unknown;
+    if (shortfall > 0)
+        result->lost_at_least += (uint64_t)shortfall;
+    if (excess > 0)
+        result->unexplained += (uint64_t)excess;
+    if ((shortfall > 0 || excess > 0) && result->first_w_id == 0) {
+        result->first_w_id = w_id;
+        result->first_d_id = d_id;
+    }
+}
+
 struct audit {
-    const struct part *part;
+    struct ledger *ledger;
+    const struct agent_run *run;
     Pb__Reconciliation *result; // NULL before the run
     int64_t retry_until_ns;
     int64_t deadline_ns;
@@ -39,17 +88,17 @@ static void disconnect(struct audit *audit)
 static const struct db_rows *try_query(struct audit *audit, const struct pool_layout *pool,
                                        uint32_t tries, uint32_t first_w_id, uint32_t last_w_id)
 {
-    const struct part *part = audit->part;
-    bool any_will_do = part->workload->routing == PB__ROUTING__SPREAD;
-    uint32_t endpoint = layout_endpoint(&part->layout, part->workload, pool, tries);
+    const struct agent_run *run = audit->run;
+    bool any_will_do = run->settings->routing == PB__ROUTING__SPREAD;
+    uint32_t endpoint = layout_endpoint(&run->layout, run->settings, pool, tries);
     if (endpoint != audit->endpoint && !any_will_do)
         disconnect(audit);
     if (!audit->db) {
         int64_t deadline_ns = audit->deadline_ns;
-        if (any_will_do && part->layout.endpoints > 1) // leave time for the others
+        if (any_will_do && run->layout.endpoints > 1) // leave time for the others
             deadline_ns = MIN(deadline_ns, clock_now_ns() + AUDIT_TIMEOUT_NS / 3);
         audit->endpoint = endpoint;
-        audit->db = db_connect(part->database, endpoint, deadline_ns, &audit->error);
+        audit->db = db_connect(run->database, endpoint, deadline_ns, &audit->error);
     }
     if (!audit->db)
         return NULL;
@@ -88,9 +137,9 @@ static bool read_districts(struct audit *audit, const struct pool_layout *pool, 
                                  d_id, w_id);
             int64_t next_o_id = db_get_int(rows, row, 2);
             if (audit->result)
-                ledger_close(audit->part->ledger, w_id, d_id, next_o_id, audit->result);
+                close_account(audit->ledger, w_id, d_id, next_o_id, audit->result);
             else
-                ledger_open(audit->part->ledger, w_id, d_id, next_o_id);
+                account_of(audit->ledger, w_id, d_id)->first_o_id = next_o_id;
         }
     }
     return db_check_reads(audit->db, &audit->error);
@@ -98,44 +147,52 @@ static bool read_districts(struct audit *audit, const struct pool_layout *pool, 
 
 static bool read_pool(struct audit *audit, const struct pool_layout *pool)
 {
-    uint32_t last_w_id = pool->first_warehouse + pool->warehouses - 1;
-    for (uint32_t w_id = pool->first_warehouse; w_id <= last_w_id; w_id += WAREHOUSES_PER_QUERY) {
+    uint32_t last_w_id = pool->first_unit + pool->units - 1;
+    for (uint32_t w_id = pool->first_unit; w_id <= last_w_id; w_id += WAREHOUSES_PER_QUERY) {
         if (!read_districts(audit, pool, w_id, MIN(w_id + WAREHOUSES_PER_QUERY - 1, last_w_id)))
             return false;
     }
     return true;
 }
 
-static bool read_all(const struct part *part, Pb__Reconciliation *result, int64_t patience_ns,
-                     struct error *error)
+static bool read_all(const struct agent_run *run, struct ledger *ledger, Pb__Reconciliation *result,
+                     int64_t patience_ns, struct error *error)
 {
     int64_t now_ns = clock_now_ns();
     struct audit audit = {
-        .part = part,
+        .ledger = ledger,
+        .run = run,
         .result = result,
         .retry_until_ns = now_ns + patience_ns,
         .deadline_ns = now_ns + AUDIT_TIMEOUT_NS,
     };
     bool ok = true;
-    for (uint32_t index = 0; ok && index < part->layout.pool_count; index++)
-        ok = read_pool(&audit, &part->layout.pools[index]);
+    for (uint32_t index = 0; ok && index < run->layout.pool_count; index++)
+        ok = read_pool(&audit, &run->layout.pools[index]);
     disconnect(&audit);
     if (!ok)
         *error = audit.error.error;
     return ok;
 }
 
-bool audit_open(const struct part *part, struct error *error)
+void *reconcile_before(const struct agent_run *run, struct error *error)
 {
-    return read_all(part, NULL, OPENING_PATIENCE_NS, error) ||
-           error_wrap(error, "cannot read the districts' order numbers");
+    size_t districts =
+        (size_t)(run->share->last_unit - run->share->first_unit + 1) * TPCC_DISTRICTS;
+    struct ledger *ledger = memory_new(1, sizeof *ledger + districts * sizeof(struct account));
+    ledger->first_w_id = run->share->first_unit;
+    if (read_all(run, ledger, NULL, OPENING_PATIENCE_NS, error))
+        return ledger;
+    free(ledger);
+    error_wrap(error, "cannot read the districts' order numbers");
+    return NULL;
 }
 
-Pb__Reconciliation *audit_close(const struct part *part, struct arena *arena)
+Pb__Reconciliation *reconcile_after(const struct agent_run *run, struct arena *arena)
 {
     Pb__Reconciliation *result = message_new(arena, &pb__reconciliation__descriptor);
     struct error error;
-    if (!read_all(part, result, AUDIT_TIMEOUT_NS, &error)) {
+    if (!read_all(run, run->accounts, result, AUDIT_TIMEOUT_NS, &error)) {
         pb__reconciliation__init(result);
         result->error = arena_text(arena, error.message);
     }

@@ -1,0 +1,167 @@
+#include "agent/engine/job_queue.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+struct job_queue {
+    const struct workload *workload;
+    void *state; // the workload's
+    struct arrivals *arrivals;
+    struct recorder *recorder;
+
+    char *transactions;
+    struct job *spare_jobs;
+    uint32_t open_jobs;
+    struct job *put_back; // oldest first
+    uint32_t put_back_count;
+    uint32_t job_count;
+    struct job jobs[]; // one for each connection
+};
+
+struct job_queue *job_queue_new(const struct agent_run *run, const struct pool_layout *pool,
+                                struct recorder *recorder)
+{
+    const struct workload *workload = run->workload;
+    struct job_queue *queue = memory_new(1, sizeof *queue + pool->connections * sizeof(struct job));
+    queue->workload = workload;
+    queue->recorder = recorder;
+    queue->state = workload->state_new(run, pool, recorder);
+    queue->arrivals = workload->own_arrivals(queue->state);
+    if (!queue->arrivals)
+        queue->arrivals = arrivals_back_to_back((struct job_source){workload->draw, queue->state},
+                                                pool->connections, recorder);
+
+    queue->job_count = pool->connections;
+    queue->transactions = memory_new(queue->job_count, workload->transaction_bytes);
+    for (uint32_t index = 0; index < queue->job_count; index++) {
+        queue->jobs[index].transaction = queue->transactions + index * workload->transaction_bytes;
+        queue->jobs[index].next = queue->spare_jobs;
+        queue->spare_jobs = &queue->jobs[index];
+    }
+    return queue;
+}
+
+void job_queue_free(struct job_queue *queue)
+{
+    queue->arrivals->free(queue->arrivals);
+    queue->workload->state_free(queue->state);
+    free(queue->transactions);
+    free(queue);
+}
+
+int64_t job_queue_next_ns(const struct job_queue *queue)
+{
+    int64_t next_ns =
+        queue->arrivals->next_ns ? queue->arrivals->next_ns(queue->arrivals) : INT64_MAX;
+    return next_ns < queue->recorder->end_ns ? next_ns : INT64_MAX;
+}
+
+void job_queue_collect(struct job_queue *queue, int64_t now_ns)
+{
+    if (queue->arrivals->collect)
+        queue->arrivals->collect(queue->arrivals, now_ns);
+}
+
+size_t job_queue_waiting(const struct job_queue *queue)
+{
+    return queue->put_back_count + queue->arrivals->waiting(queue->arrivals);
+}
+
+static struct job *take_put_back(struct job_queue *queue, int64_t free_since_ns)
+{
+    struct job *job = queue->put_back;
+    queue->put_back = job->next;
+    queue->put_back_count--;
+    job->retries++;
+    job->connection_wait_ns += MAX(free_since_ns - job->put_back_ns, 0);
+    return job;
+}
+
+struct job *job_queue_take(struct job_queue *queue, int64_t free_since_ns, int64_t now_ns)
+{
+    if (queue->put_back)
+        return take_put_back(queue, free_since_ns);
+    if (job_queue_waiting(queue) == 0)
+        return NULL;
+    struct job *job = queue->spare_jobs;
+    assert(job);
+    queue->spare_jobs = job->next;
+    queue->open_jobs++;
+    *job = (struct job){.transaction = job->transaction, .is_open = true};
+    queue->arrivals->take(queue->arrivals, job, free_since_ns, now_ns);
+    return job;
+}
+
+void job_queue_put_back(struct job_queue *queue, struct job *job, int64_t now_ns)
+{
+    struct job **place = &queue->put_back;
+    while (*place && (*place)->due_ns < job->due_ns)
+        place = &(*place)->next;
+    job->put_back_ns = now_ns;
+    job->next = *place;
+    *place = job;
+    queue->put_back_count++;
+}
+
+void job_queue_finish(struct job_queue *queue, struct job *job, enum attempt_outcome ending,
+                      int64_t now_ns)
+{
+    recorder_count_ending(queue->recorder, job, ending, now_ns);
+    queue->workload->note_ending(queue->state, job, ending, now_ns);
+    if (queue->arrivals->note_ending)
+        queue->arrivals->note_ending(queue->arrivals, job, now_ns);
+    job->is_open = false;
+    job->next = queue->spare_jobs;
+    queue->spare_jobs = job;
+    queue->open_jobs--;
+}
+
+void job_queue_end_second(struct job_queue *queue)
+{
+    queue->workload->end_second(queue->state);
+}
+
+bool job_queue_is_drained(const struct job_queue *queue)
+{
+    return queue->open_jobs == 0 && job_queue_waiting(queue) == 0;
+}
+
+static void visit_open(const struct job_queue *queue, struct open_visitor visitor)
+{
+    if (queue->arrivals->visit_waiting)
+        queue->arrivals->visit_waiting(queue->arrivals, visitor);
+    for (const struct job *job = queue->jobs; job < queue->jobs + queue->job_count; job++) {
+        if (job->is_open)
+            visitor.visit(visitor.context,
+                          (struct open_transaction){job->type, job->due_ns, job->retries});
+    }
+}
+
+static void count_open(void *recorder, struct open_transaction open)
+{
+    recorder_count_open(recorder, open.type, open.due_ns);
+}
+
+void job_queue_count_open(struct job_queue *queue, int64_t now_ns)
+{
+    job_queue_collect(queue, now_ns);
+    visit_open(queue, (struct open_visitor){count_open, queue->recorder});
+}
+
+struct abandonment {
+    struct recorder *recorder;
+    int64_t now_ns;
+};
+
+static void count_unfinished(void *context, struct open_transaction open)
+{
+    const struct abandonment *at = context;
+    recorder_count_unfinished(at->recorder, open.type, at->now_ns - open.due_ns, open.retries);
+}
+
+void job_queue_abandon(struct job_queue *queue, int64_t now_ns)
+{
+    visit_open(queue, (struct open_visitor){count_unfinished,
+                                            &(struct abandonment){queue->recorder, now_ns}});
+}

@@ -1,0 +1,207 @@
+#include "agent/engine/run_loop.h"
+
+#include "agent/engine/pool.h"
+#include "agent/runtime/loop.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+struct run_loop {
+    uint32_t index;
+    struct run_loop_hooks hooks;
+    struct loop *thread;
+    // Written by the owner before it posts the call that reads them.
+    int64_t ordered_start_ns;
+    _Atomic int64_t ordered_stop_ns;
+
+    // The rest belongs to the loop's thread.
+    struct loop_context context;
+    struct pool *pools[MAX_ENDPOINTS];
+    uint32_t pool_count;
+    bool may_start;
+    bool is_closing;
+    int64_t start_lag_ns;
+    int64_t sampled_clock_ns;
+    int64_t sampled_busy_ns;
+};
+
+static void count_open(void *context, int64_t now_ns)
+{
+    struct run_loop *self = context;
+    for (uint32_t index = 0; index < self->pool_count; index++)
+        job_queue_count_open(pool_queue(self->pools[index]), now_ns);
+}
+
+static void sample_load(struct run_loop *self)
+{
+    self->sampled_clock_ns = clock_now_ns();
+    self->sampled_busy_ns = loop_busy_ns();
+}
+
+static void hand_over_second(void *context, const struct interval *interval, uint32_t number,
+                             bool measured)
+{
+    struct run_loop *self = context;
+    int64_t earlier_clock_ns = self->sampled_clock_ns;
+    int64_t earlier_busy_ns = self->sampled_busy_ns;
+    sample_load(self);
+
+    struct loop_second *second = memory_new(1, sizeof *second);
+    *second = (struct loop_second){
+        .loop = self->index,
+        .is_measured = measured,
+        .is_last = self->is_closing,
+        .start_lag_ns = self->start_lag_ns,
+        .wall_ns = self->sampled_clock_ns - earlier_clock_ns,
+        .busy_ns = self->sampled_busy_ns - earlier_busy_ns,
+    };
+    second->interval = interval_to_message(interval, number, &second->arena);
+    for (uint32_t index = 0; index < self->pool_count; index++)
+        job_queue_end_second(pool_queue(self->pools[index]));
+    self->hooks.second_ended(self->hooks.context, second);
+}
+
+static bool open_pools(struct run_loop *self)
+{
+    struct loop_context *loop = &self->context;
+    const struct layout *layout = &loop->run->layout;
+    for (uint32_t index = 0; index < layout->pool_count; index++) {
+        if (layout->pools[index].loop == self->index)
+            self->pools[self->pool_count++] = pool_new(loop, &layout->pools[index]);
+    }
+    while (loop->unopened > 0 && !loop->cannot_open) {
+        if (wait_queue_wait(&loop->progress, NO_DEADLINE) != WAIT_OK)
+            return false;
+    }
+    self->hooks.opened(self->hooks.context, loop->cannot_open ? &loop->open_error : NULL,
+                       loop->shares_database_host);
+    return !loop->cannot_open;
+}
+
+static bool wait_for_start(struct run_loop *self)
+{
+    while (!self->may_start) {
+        if (wait_queue_wait(&self->context.progress, NO_DEADLINE) != WAIT_OK)
+            return false;
+    }
+    return fiber_sleep_until(self->context.start_clock_ns) == WAIT_OK;
+}
+
+static bool is_drained(const struct run_loop *self)
+{
+    for (uint32_t index = 0; index < self->pool_count; index++) {
+        if (!job_queue_is_drained(pool_queue(self->pools[index])))
+            return false;
+    }
+    return true;
+}
+
+// Returns when the drain is over; false if cancelled before that.
+static bool run_pools(struct run_loop *self)
+{
+    struct loop_context *loop = &self->context;
+    struct recorder *recorder = &loop->recorder;
+    sample_load(self);
+    self->start_lag_ns = self->sampled_clock_ns - loop->start_clock_ns;
+    for (uint32_t index = 0; index < self->pool_count; index++)
+        pool_start(self->pools[index]);
+
+    for (;;) {
+        int64_t now_ns = loop_context_now(loop);
+        recorder_probe(recorder, now_ns);
+        int64_t limit_ns = recorder->end_ns + loop->run->settings->drain_limit_ns;
+        if (now_ns >= limit_ns || (recorder->ended && is_drained(self)))
+            return true;
+        for (uint32_t index = 0; index < self->pool_count; index++)
+            pool_tend(self->pools[index]);
+        int64_t wake_ns = MIN(recorder->next_probe_ns, limit_ns);
+        if (fiber_sleep_until(loop->start_clock_ns + wake_ns) != WAIT_OK)
+            return false;
+    }
+}
+
+static void close_pools(struct run_loop *self)
+{
+    for (uint32_t index = 0; index < self->pool_count; index++)
+        pool_stop(self->pools[index]);
+    fiber_group_cancel(&self->context.fibers);
+    fiber_group_join(&self->context.fibers, NO_DEADLINE);
+}
+
+static void close_accounts(struct run_loop *self)
+{
+    int64_t now_ns = loop_context_now(&self->context);
+    for (uint32_t index = 0; index < self->pool_count; index++)
+        job_queue_abandon(pool_queue(self->pools[index]), now_ns);
+    self->is_closing = true;
+    recorder_close(&self->context.recorder, now_ns);
+}
+
+static void run_from_start_to_end(void *context)
+{
+    struct run_loop *self = context;
+    bool has_run = open_pools(self) && wait_for_start(self) && run_pools(self);
+    close_pools(self);
+    if (has_run)
+        close_accounts(self);
+}
+
+struct run_loop *run_loop_new(const struct agent_run *run, uint32_t index,
+                              struct run_loop_hooks hooks, struct error *error)
+{
+    char name[16];
+    snprintf(name, sizeof name, "run-%u", index);
+    struct loop *loop = loop_start(name, error);
+    if (!loop)
+        return NULL;
+
+    struct run_loop *self = memory_new(1, sizeof *self);
+    self->index = index;
+    self->hooks = hooks;
+    self->thread = loop;
+    self->context.run = run;
+    recorder_init(&self->context.recorder, run->settings, run->layout.endpoints,
+                  (struct recorder_hooks){count_open, hand_over_second, self});
+    loop_spawn(loop, run_from_start_to_end, self);
+    return self;
+}
+
+void run_loop_free(struct run_loop *self)
+{
+    if (!self)
+        return;
+    loop_stop(self->thread);
+    for (uint32_t index = 0; index < self->pool_count; index++)
+        pool_free(self->pools[index]);
+    recorder_fini(&self->context.recorder);
+    free(self);
+}
+
+static void take_start(void *context)
+{
+    struct run_loop *self = context;
+    self->context.start_clock_ns = self->ordered_start_ns;
+    self->may_start = true;
+    wait_queue_wake_all(&self->context.progress);
+}
+
+void run_loop_start(struct run_loop *self, int64_t start_clock_ns)
+{
+    self->ordered_start_ns = start_clock_ns;
+    loop_post(self->thread, take_start, self);
+}
+
+static void take_stop(void *context)
+{
+    struct run_loop *self = context;
+    recorder_stop(&self->context.recorder, self->ordered_stop_ns,
+                  clock_now_ns() - self->context.start_clock_ns);
+}
+
+void run_loop_stop(struct run_loop *self, int64_t at_ns)
+{
+    self->ordered_stop_ns = at_ns;
+    loop_post(self->thread, take_stop, self);
+}

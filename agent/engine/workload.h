@@ -1,0 +1,51 @@
+// What the engine asks of a workload, and what it shares with it. docs/architecture.md says how to
+// add one.
+#pragma once
+
+#include "agent/db/db.h"
+#include "agent/engine/arrivals.h"
+#include "agent/engine/incidents.h"
+#include "agent/engine/layout.h"
+
+// What the threads of an agent share during a run. Nothing in this struct changes once the loops
+// have started, and it outlives them.
+struct agent_run {
+    const struct workload *workload;
+    const Pb__Workload *settings;
+    const Pb__Share *share;
+    const Pb__Database *database; // NULL when simulated
+    struct layout layout;
+    struct outbox *outbox;
+    struct incidents *incidents;
+    void *accounts; // from audit_before; NULL when simulated
+};
+
+struct workload {
+    size_t transaction_bytes; // of what a job's `transaction` points to
+    // Whether the controller's settings are within bounds, those of catalog_check_workload too.
+    bool (*check)(const Pb__Workload *settings, struct error *error);
+
+    // Before the loops start and after they have stopped. Both may wait, and bound their waits.
+    // The accounts are one block of memory_new, or NULL on failure.
+    void *(*audit_before)(const struct agent_run *run, struct error *error);
+    Pb__Reconciliation *(*audit_after)(const struct agent_run *run, struct arena *arena);
+
+    // Its state for one pool, on that pool's loop. None of these waits.
+    void *(*state_new)(const struct agent_run *run, const struct pool_layout *pool,
+                       struct recorder *recorder);
+    void (*state_free)(void *state);
+    // Arrivals of the workload's own; NULL leaves them to the engine, which then calls `draw`.
+    struct arrivals *(*own_arrivals)(void *state);
+    void (*draw)(void *state, struct job *job);
+    void (*note_ending)(void *state, const struct job *job, enum attempt_outcome ending,
+                        int64_t now_ns);
+    void (*end_second)(void *state);
+
+    // On a connection's fiber. Call `prepare` once for each new connection.
+    bool (*prepare)(struct db *db, const Pb__Workload *settings, int64_t deadline_ns,
+                    struct db_error *error);
+    // One database transaction, which leaves the inputs as they are and no transaction open. Unless
+    // it completes, it fills `error`. `db` is NULL when simulated: then it only invents outputs.
+    enum attempt_outcome (*attempt)(struct db *db, const Pb__Workload *settings, struct job *job,
+                                    struct db_error *error);
+};

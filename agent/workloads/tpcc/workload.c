@@ -1,0 +1,127 @@
+#include "agent/workloads/tpcc/workload.h"
+
+#include "agent/runtime/alarm.h"
+#include "agent/workloads/tpcc/paced_arrivals.h"
+#include "agent/workloads/tpcc/reconcile.h"
+#include "agent/workloads/tpcc/transactions/attempt.h"
+#include "common/base/message.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    DELIVERIES_PER_REPORT = 256
+};
+
+struct tpcc_pool {
+    const struct agent_run *run;
+    struct recorder *recorder;
+    struct terminals terminals;
+    uint32_t turn; // without waits
+
+    // For the standard's result file (2.7.2.2), until they are posted.
+    struct arena arena;
+    size_t delivery_count;
+    Pb__DeliveryEntry *deliveries[DELIVERIES_PER_REPORT];
+};
+
+static void *state_new(const struct agent_run *run, const struct pool_layout *layout,
+                       struct recorder *recorder)
+{
+    struct tpcc_pool *pool = memory_new(1, sizeof *pool);
+    pool->run = run;
+    pool->recorder = recorder;
+    terminals_init(&pool->terminals, run->settings, layout->first_unit, layout->units);
+    return pool;
+}
+
+static void state_free(void *state)
+{
+    struct tpcc_pool *pool = state;
+    terminals_fini(&pool->terminals);
+    arena_clear(&pool->arena);
+    free(pool);
+}
+
+static struct arrivals *own_arrivals(void *state)
+{
+    struct tpcc_pool *pool = state;
+    return pool->terminals.pacing.has_waits ? paced_arrivals_new(&pool->terminals, pool->recorder)
+                                            : NULL;
+}
+
+// Strict turns keep the terminals of a warehouse apart, where a queue would shuffle them as they
+// overtake each other. A terminal does not wait for its response, so every connection has work.
+static void draw(void *state, struct job *job)
+{
+    struct tpcc_pool *pool = state;
+    struct terminals *terminals = &pool->terminals;
+    job->type = terminals_draw(terminals, pool->turn, job->transaction);
+    terminal_move_on(&terminals->records[pool->turn], &terminals->pacing, 0);
+    pool->turn = pool->turn + 1 < terminals->count ? pool->turn + 1 : 0;
+}
+
+static void post_deliveries(void *state)
+{
+    struct tpcc_pool *pool = state;
+    if (pool->delivery_count == 0)
+        return;
+    Pb__DeliveryEntries batch = PB__DELIVERY_ENTRIES__INIT;
+    batch.n_entries = pool->delivery_count;
+    batch.entries = pool->deliveries;
+    outbox_post(pool->run->outbox, REPORT(DELIVERIES, deliveries, &batch));
+    pool->delivery_count = 0;
+    arena_clear(&pool->arena);
+}
+
+static void log_delivery(struct tpcc_pool *pool, const struct job *job, int64_t now_ns)
+{
+    const struct transaction *delivery = job->transaction;
+    Pb__DeliveryEntry *entry = message_new(&pool->arena, &pb__delivery_entry__descriptor);
+    entry->queued_at_ns = job->due_ns;
+    entry->completed_at_ns = now_ns;
+    entry->w_id = delivery->w_id;
+    entry->carrier_id = delivery->input.delivery.carrier_id;
+    entry->n_o_ids = TPCC_DISTRICTS;
+    entry->o_ids = arena_new(&pool->arena, TPCC_DISTRICTS, sizeof *entry->o_ids);
+    memcpy(entry->o_ids, delivery->output.delivery.o_ids, sizeof delivery->output.delivery.o_ids);
+    pool->deliveries[pool->delivery_count++] = entry;
+    if (pool->delivery_count == DELIVERIES_PER_REPORT)
+        post_deliveries(pool);
+}
+
+static void note_ending(void *state, const struct job *job, enum attempt_outcome ending,
+                        int64_t now_ns)
+{
+    struct tpcc_pool *pool = state;
+    if (pool->run->accounts)
+        reconcile_count(pool->run->accounts, job->transaction, ending);
+    if (attempt_completed(ending) && recorder_measures(pool->recorder, job->due_ns, now_ns))
+        transaction_count_inputs(job->transaction, pool->recorder->interval);
+    if (ending == ATTEMPT_COMMITTED && job->type == TRANSACTION_DELIVERY &&
+        pool->run->settings->log_deliveries)
+        log_delivery(pool, job, now_ns);
+}
+
+static enum attempt_outcome attempt(struct db *db, const Pb__Workload *settings, struct job *job,
+                                    struct db_error *error)
+{
+    if (db)
+        return attempt_transaction(db, settings, job->transaction, NO_DEADLINE, error);
+    return transaction_simulate(job->transaction) ? ATTEMPT_COMMITTED : ATTEMPT_ROLLED_BACK;
+}
+
+const struct workload tpcc_workload = {
+    .transaction_bytes = sizeof(struct transaction),
+    .check = tpcc_check_workload,
+    .audit_before = reconcile_before,
+    .audit_after = reconcile_after,
+    .state_new = state_new,
+    .state_free = state_free,
+    .own_arrivals = own_arrivals,
+    .draw = draw,
+    .note_ending = note_ending,
+    .end_second = post_deliveries,
+    .prepare = attempt_prepare,
+    .attempt = attempt,
+};
