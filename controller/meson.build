@@ -16,6 +16,7 @@ subdir('verdict')
 subdir('workloads')
 subdir('workloads/tpcc')
 subdir('workloads/tpcc/dataset')
+subdir('workloads/tpcc/planning')
 
 controller_deps = [common_dep, libev, jansson, zlib, ncursesw, mbedtls]
 controller_dep = declare_dependency(

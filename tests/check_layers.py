@@ -40,7 +40,11 @@ LAYERS: dict[str, list[str]] = {
     "controller/workloads": ["controller/workloads/tpcc"],
     "controller/workloads/tpcc": ["controller/verdict"],
     "controller/workloads/tpcc/dataset": ["controller/fleet"],
-    "controller/run": ["controller/workloads/tpcc/dataset", "controller/report"],
+    "controller/workloads/planning": ["controller/fleet"],
+    "controller/workloads/tpcc/planning": ["controller/workloads/planning",
+                                           "controller/workloads/tpcc",
+                                           "controller/workloads/tpcc/dataset"],
+    "controller/run": ["controller/workloads/tpcc/planning", "controller/report"],
     "controller/commands": ["controller/compare", "controller/search", "controller/demo"],
     "controller": ["controller/commands"],
 }

@@ -1,6 +1,8 @@
 // The largest run that the programs accept. Options and decoded messages are checked against it.
 #pragma once
 
+#define MAX_SEED (0x1p53 - 1) // exact in JSON
+
 enum {
     MAX_UNITS = 100000000, // that a run is divided by
     MAX_TRANSACTION_TYPES = 128,

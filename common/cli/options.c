@@ -206,8 +206,7 @@ bool option_was_given(const struct invocation *invocation, const char *name)
     return false;
 }
 
-void options_visit(const struct invocation *invocation,
-                   void (*visit)(void *context, const char *name, const char *value), void *context)
+void options_visit(const struct invocation *invocation, option_visitor *visit, void *context)
 {
     for (struct option_cursor at = {0}; option_next(invocation->usage, &at);) {
         const struct option_spec *spec = at.option.spec;

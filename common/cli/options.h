@@ -86,8 +86,7 @@ void invocation_fini(struct invocation *invocation);
 bool option_was_given(const struct invocation *invocation, const char *name);
 
 // Visits each option that has a value, secrets aside, spelled as a user would type it.
-void options_visit(const struct invocation *invocation,
-                   void (*visit)(void *context, const char *name, const char *value),
-                   void *context);
+typedef void option_visitor(void *context, const char *name, const char *value);
+void options_visit(const struct invocation *invocation, option_visitor *visit, void *context);
 
 void options_print_help(const struct usage *usage, FILE *out);

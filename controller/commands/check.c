@@ -5,7 +5,7 @@
 
 struct settings {
     struct check_settings check;
-    struct database_fleet_settings job;
+    struct database_fleet_settings where;
 };
 
 static const struct option_spec specs[] = {
@@ -24,7 +24,7 @@ static const struct option_group own_options = {"Data", specs};
 
 static const struct option_binding bindings[] = {
     {&own_options, offsetof(struct settings, check)},
-    DATABASE_FLEET_OPTION_BINDINGS(offsetof(struct settings, job)),
+    DATABASE_FLEET_OPTION_BINDINGS(offsetof(struct settings, where)),
     {&dispatcher_options, offsetof(struct settings, check.dispatcher)},
     {&view_options, offsetof(struct settings, check.dispatcher.view)},
     {0},
@@ -33,11 +33,11 @@ static const struct option_binding bindings[] = {
 static enum exit_status execute(const struct invocation *invocation, struct error *error)
 {
     const struct settings *settings = invocation->settings;
-    struct database_fleet job;
-    enum exit_status status = database_fleet_open(&job, &settings->job, error);
+    struct database_fleet work;
+    enum exit_status status = database_fleet_open(&work, &settings->where, error);
     if (status == STATUS_DONE)
-        status = dataset_check(job.fleet, job.database, &settings->check, error);
-    database_fleet_close(&job);
+        status = dataset_check(work.fleet, work.database, &settings->check, error);
+    database_fleet_close(&work);
     return status;
 }
 

@@ -6,11 +6,11 @@ static const struct option_binding bindings[] = {DATABASE_FLEET_OPTION_BINDINGS(
 
 static enum exit_status execute(const struct invocation *invocation, struct error *error)
 {
-    struct database_fleet job;
-    enum exit_status status = database_fleet_open(&job, invocation->settings, error);
+    struct database_fleet work;
+    enum exit_status status = database_fleet_open(&work, invocation->settings, error);
     if (status == STATUS_DONE)
-        status = dataset_drop(job.fleet, job.database, error);
-    database_fleet_close(&job);
+        status = dataset_drop(work.fleet, work.database, error);
+    database_fleet_close(&work);
     return status;
 }
 

@@ -10,7 +10,7 @@
 
 struct settings {
     struct load_settings load;
-    struct database_fleet_settings job;
+    struct database_fleet_settings where;
 };
 
 static const struct option_spec specs[] = {
@@ -26,7 +26,7 @@ static const struct option_spec specs[] = {
      .kind = OPTION_COUNT,
      .offset = FIELD(seed),
      .value_name = "N",
-     .max = 0x1p53 - 1, // exact in JSON
+     .max = MAX_SEED,
      .help = "the same seed gives the same rows (default: random, or that of the earlier load)"},
     {.name = "replace",
      .kind = OPTION_FLAG,
@@ -67,7 +67,7 @@ static const struct option_group own_options = {"Data", specs};
 
 static const struct option_binding bindings[] = {
     {&own_options, offsetof(struct settings, load)},
-    DATABASE_FLEET_OPTION_BINDINGS(offsetof(struct settings, job)),
+    DATABASE_FLEET_OPTION_BINDINGS(offsetof(struct settings, where)),
     {&dispatcher_options, offsetof(struct settings, load.dispatcher)},
     {&view_options, offsetof(struct settings, load.dispatcher.view)},
     {0},
@@ -91,11 +91,11 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
     enum exit_status status = STATUS_USAGE;
     if (read_users_sql(&load->before_load, "--before-load", error) &&
         read_users_sql(&load->after_load, "--after-load", error)) {
-        struct database_fleet job;
-        status = database_fleet_open(&job, &settings->job, error);
+        struct database_fleet work;
+        status = database_fleet_open(&work, &settings->where, error);
         if (status == STATUS_DONE)
-            status = dataset_load(job.fleet, job.database, load, error);
-        database_fleet_close(&job);
+            status = dataset_load(work.fleet, work.database, load, error);
+        database_fleet_close(&work);
     }
     free(load->before_load.sql);
     free(load->after_load.sql);

@@ -6,7 +6,7 @@
 #include "controller/report/files.h"
 #include "controller/report/output.h"
 #include "controller/report/result.h"
-#include "controller/run/plan_text.h"
+#include "controller/run/narration.h"
 #include "controller/verdict/require.h"
 #include "controller/workloads/workloads.h"
 
@@ -82,7 +82,7 @@ static enum exit_status report_to_folder(const struct report_settings *settings,
     struct result *copy = result_create(settings->out, error);
     enum exit_status status = STATUS_FAILED;
     if (copy && copy_journal(folder, window, copy, error) && result_finish(copy, error) &&
-        plan_text_write_settings(result_summary(copy)->header, result_path(copy), error))
+        narration_write_settings(result_summary(copy)->header, result_path(copy), error))
         status = output_print(&settings->output, result_summary(copy), result_path(copy));
     result_free(copy);
     return status;

@@ -106,7 +106,7 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
     struct settings *settings = invocation->settings;
     if (!run_settings_check(&settings->run, invocation, error) ||
         !require_check(&settings->output.require,
-                       tpcc_require_scope(run_settings_are_standard(&settings->run)), error))
+                       tpcc_require_scope(tpcc_settings_are_standard(&settings->run.tpcc)), error))
         return STATUS_USAGE;
     struct result *result = settings->dry_run ? NULL : result_create(settings->out, error);
     if (!result && !settings->dry_run)

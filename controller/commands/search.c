@@ -121,8 +121,8 @@ static bool prepare_sweep(struct search *search, struct settings *settings, stru
         return error_set(error, "--sweep sets --%s for each step; leave out one of the two",
                          sweep_name(sweep));
     for (size_t i = 0; sweep->setting == SWEEP_WAREHOUSES && i < sweep->count; i++) {
-        if (sweep->values[i] > (double)settings->run.warehouses)
-            settings->run.warehouses = (uint64_t)sweep->values[i];
+        if (sweep->values[i] > (double)settings->run.units)
+            settings->run.units = (uint64_t)sweep->values[i];
     }
     return true;
 }
@@ -147,7 +147,7 @@ static bool prepare(struct search *search, struct settings *settings, struct err
     const struct run_settings *run = &settings->run;
     if (settings->sweep && !prepare_sweep(search, settings, error))
         return false;
-    if (!settings->sweep && run->wait_scale == 0)
+    if (!settings->sweep && run->tpcc.wait_scale == 0)
         return error_set(error, "without waits, more warehouses are no more load; to find the peak "
                                 "use --sweep connections=8,16,32,64");
     search->confirmation_ns = settings->confirmation_ns;
@@ -165,10 +165,10 @@ static bool prepare(struct search *search, struct settings *settings, struct err
     if (!parse_precision(settings->precision, &search->bounds, error) ||
         !run_settings_check(&settings->run, search->invocation, error) ||
         !require_check(&settings->output.require,
-                       tpcc_require_scope(run_settings_are_standard(run)), error))
+                       tpcc_require_scope(tpcc_settings_are_standard(&run->tpcc)), error))
         return false;
     set_criteria(search, settings);
-    return run->deck[TRANSACTION_NEW_ORDER] > 0 ||
+    return run->tpcc.deck[TRANSACTION_NEW_ORDER] > 0 ||
            error_set(error, "a search goes by New-Orders; give them a weight in --mix");
 }
 
@@ -177,7 +177,7 @@ static bool fit_to_testbed(struct search *search, const struct settings *setting
 {
     struct search_bounds *bounds = &search->bounds;
     const struct run_settings *run = &settings->run;
-    bounds->most_warehouses = run->warehouses ? (uint32_t)run->warehouses : testbed->warehouses;
+    bounds->most_warehouses = run->units ? (uint32_t)run->units : testbed->units;
     bounds->first_warehouses =
         settings->start ? (uint32_t)settings->start
                         : (bounds->most_warehouses + FIRST_STEP_DIVISOR - 1) / FIRST_STEP_DIVISOR;

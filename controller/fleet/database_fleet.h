@@ -26,7 +26,7 @@ struct database_fleet {
 };
 
 // STATUS_DONE once the fleet is up. Call database_fleet_close afterwards, also after failure.
-enum exit_status database_fleet_open(struct database_fleet *job,
+enum exit_status database_fleet_open(struct database_fleet *work,
                                      const struct database_fleet_settings *settings,
                                      struct error *error);
-void database_fleet_close(struct database_fleet *job);
+void database_fleet_close(struct database_fleet *work);

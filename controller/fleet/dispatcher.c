@@ -9,8 +9,8 @@
 #include "controller/fleet/task_queue.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
-#define CALL_TIMEOUT_NS (600 * NS_PER_S)
 #define DEFAULT_RETRY_FOR_NS (300 * NS_PER_S)
 #define COMPLAINT_GAP_NS (10 * NS_PER_S)
 #define LONGEST_WAIT_NS NS_PER_S
@@ -21,7 +21,7 @@ enum {
     MAX_DISPATCHER_CONNECTIONS = 100000,
 };
 
-struct attempt {
+struct task_attempt {
     uint64_t task_id;
     bool under_way;
     size_t agent;
@@ -35,58 +35,33 @@ struct dispatcher {
     const Pb__Database *database;
     int64_t retry_for_ns;
     struct task_queue *queue;
-    struct attempt *attempts; // for each slot
+    struct task_attempt *attempts; // for each slot
     size_t slots;
     struct load_view *view;
     int64_t quiet_until_ns;
 };
 
-Pb__TaskResult *dispatcher_call(struct fleet *fleet, const Pb__Database *database, Pb__Task *task,
-                                Pb__TaskResult__KindCase result_kind, struct error *error)
-{
-    task->database = (Pb__Database *)database;
-    task->timeout_ns = CALL_TIMEOUT_NS;
-    Pb__TaskResult *result = fleet_call(fleet, task, error);
-    if (!result || result->kind_case == result_kind)
-        return result;
-    message_free(result);
-    error_set(error, "an agent answered with the wrong kind of result; use one version throughout");
-    return NULL;
-}
-
-enum exit_status dispatcher_failure_status(void)
-{
-    return interrupt_requested() ? STATUS_INTERRUPTED : STATUS_FAILED;
-}
-
 static uint32_t default_connections(const struct fleet_agent *agent)
 {
-    uint32_t wanted = CONNECTIONS_PER_CORE * (agent->cores > 0 ? agent->cores : 1);
-    return agent->lost ? 0 : wanted < MAX_DEFAULT_CONNECTIONS ? wanted : MAX_DEFAULT_CONNECTIONS;
+    return agent->lost ? 0 : MIN(CONNECTIONS_PER_CORE * agent->cores, MAX_DEFAULT_CONNECTIONS);
 }
 
 // What was asked for, or the default; but half of what the server can spare is left for the
 // connections that are still closing, and for people who want to look.
 static bool count_connections(struct dispatcher *dispatcher, uint64_t asked, struct error *error)
 {
-    Pb__DescribeServer describe = PB__DESCRIBE_SERVER__INIT;
-    Pb__Task task = PB__TASK__INIT;
-    task.kind_case = PB__TASK__KIND_DESCRIBE_SERVER;
-    task.describe_server = &describe;
-    Pb__TaskResult *result = dispatcher_call(dispatcher->fleet, dispatcher->database, &task,
-                                             PB__TASK_RESULT__KIND_SERVER, error);
-    if (!result)
+    Pb__ServerInfo *server =
+        fleet_describe_server(dispatcher->fleet, dispatcher->database, 0, error);
+    if (!server)
         return false;
-    uint64_t spare = result->server->spare_case == PB__SERVER_INFO__SPARE_SPARE_CONNECTIONS
-                         ? result->server->spare_connections * dispatcher->database->n_endpoints
+    uint64_t spare = server->spare_case == PB__SERVER_INFO__SPARE_SPARE_CONNECTIONS
+                         ? server->spare_connections * dispatcher->database->n_endpoints
                          : UINT64_MAX;
-    message_free(result);
+    message_free(server);
     uint64_t wanted = asked, limit = asked ? spare : spare / 2;
     for (size_t i = 0; asked == 0 && i < fleet_size(dispatcher->fleet); i++)
         wanted += default_connections(fleet_agent(dispatcher->fleet, i));
-    dispatcher->slots = wanted < limit ? wanted : limit;
-    if (dispatcher->slots == 0)
-        dispatcher->slots = 1;
+    dispatcher->slots = MAX(MIN(wanted, limit), 1);
     if (dispatcher->slots < asked)
         log_warning("using %zu connections, as the server can spare no more", dispatcher->slots);
     return true;
@@ -106,7 +81,7 @@ static size_t *deal_slots(const struct dispatcher *dispatcher)
 }
 
 struct dispatcher *dispatcher_new(struct fleet *fleet, const Pb__Database *database,
-                                  const struct dispatcher_settings *settings, const char *job,
+                                  const struct dispatcher_settings *settings, const char *command,
                                   struct error *error)
 {
     struct dispatcher *dispatcher = memory_new(1, sizeof *dispatcher);
@@ -124,7 +99,7 @@ struct dispatcher *dispatcher_new(struct fleet *fleet, const Pb__Database *datab
         task_queue_new(slot_agents, dispatcher->slots, fleet_size(fleet), dispatcher->retry_for_ns);
     free(slot_agents);
     dispatcher->attempts = memory_new(dispatcher->slots, sizeof *dispatcher->attempts);
-    dispatcher->view = load_view_new(&settings->view, job);
+    dispatcher->view = load_view_new(&settings->view, command);
     for (size_t i = 0; i < fleet_size(fleet); i++) {
         load_view_add_agent(dispatcher->view, fleet_agent(fleet, i)->name);
         if (fleet_agent(fleet, i)->lost) {
@@ -159,13 +134,13 @@ static void start_attempts(struct dispatcher *dispatcher, const struct dispatch_
         job.task.database = (Pb__Database *)dispatcher->database;
         job.task.endpoint = (uint32_t)(next.route % dispatcher->database->n_endpoints);
         job.task.timeout_ns = stage->timeout_ns;
-        struct attempt *attempt = &dispatcher->attempts[next.slot];
-        *attempt =
-            (struct attempt){.task_id = fleet_send_task(dispatcher->fleet, next.agent, &job.task),
-                             .under_way = true,
-                             .agent = next.agent,
-                             .job = next.job,
-                             .units = job.units};
+        struct task_attempt *attempt = &dispatcher->attempts[next.slot];
+        *attempt = (struct task_attempt){
+            .task_id = fleet_send_task(dispatcher->fleet, next.agent, &job.task),
+            .under_way = true,
+            .agent = next.agent,
+            .job = next.job,
+            .units = job.units};
         text_copy(attempt->name, sizeof attempt->name, job.name);
         load_view_begin_work(dispatcher->view, next.agent, attempt->name);
     }
@@ -184,7 +159,7 @@ static bool may_complain(struct dispatcher *dispatcher)
 static bool take_failure(struct dispatcher *dispatcher, size_t slot, const Pb__TaskResult *result,
                          struct error *error)
 {
-    const struct attempt *attempt = &dispatcher->attempts[slot];
+    const struct task_attempt *attempt = &dispatcher->attempts[slot];
     const char *agent = fleet_agent(dispatcher->fleet, attempt->agent)->name;
     load_view_end_work(dispatcher->view, attempt->agent, attempt->name, 0, 0);
     if (result->busy) {
@@ -207,7 +182,7 @@ static bool take_result(struct dispatcher *dispatcher, const struct dispatch_sta
                         size_t agent, const Pb__TaskResult *result, struct error *error)
 {
     for (size_t slot = 0; slot < dispatcher->slots; slot++) {
-        struct attempt *attempt = &dispatcher->attempts[slot];
+        struct task_attempt *attempt = &dispatcher->attempts[slot];
         if (!attempt->under_way || attempt->task_id != result->id || attempt->agent != agent)
             continue;
         if (!result->error[0] && result->kind_case != stage->result_kind) {
@@ -253,8 +228,7 @@ bool dispatcher_work(struct dispatcher *dispatcher, const struct dispatch_stage 
         start_attempts(dispatcher, stage);
         int64_t wake_ns = task_queue_wake_ns(dispatcher->queue);
         int64_t latest_ns = clock_now_ns() + LONGEST_WAIT_NS;
-        struct fleet_event event =
-            fleet_next(dispatcher->fleet, wake_ns < latest_ns ? wake_ns : latest_ns);
+        struct fleet_event event = fleet_next(dispatcher->fleet, MIN(wake_ns, latest_ns));
         if (event.kind == FLEET_AGENT_LOST)
             going = lose_agent(dispatcher, &event, error);
         else if (event.kind == FLEET_REPORT &&

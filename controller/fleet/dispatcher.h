@@ -1,8 +1,7 @@
-// A fleet at work on a load or a check: hands out tasks as agents become free, tries them again
+// Spreads a load or a check over a fleet: hands out tasks as agents become free, tries them again
 // through outages and lost agents, and shows the progress. One thread calls these functions.
 #pragma once
 
-#include "common/base/exit_status.h"
 #include "controller/fleet/fleet.h"
 #include "controller/live/load_view.h"
 
@@ -17,10 +16,10 @@ extern const struct option_group dispatcher_options;
 
 struct dispatcher;
 
-// `job` is "load" or "check". Free the dispatcher before printing results: it may hold the
+// `command` is "load" or "check". Free the dispatcher before printing results: it may hold the
 // terminal.
 struct dispatcher *dispatcher_new(struct fleet *fleet, const Pb__Database *database,
-                                  const struct dispatcher_settings *settings, const char *job,
+                                  const struct dispatcher_settings *settings, const char *command,
                                   struct error *error);
 // NULL is fine.
 void dispatcher_free(struct dispatcher *dispatcher);
@@ -48,9 +47,3 @@ struct dispatch_stage {
 // After a failure or Ctrl-C, tasks may still be under way, and the dispatcher can only be freed.
 bool dispatcher_work(struct dispatcher *dispatcher, const struct dispatch_stage *stage,
                      struct error *error);
-
-// One task on its own, tried once; its result is of the kind given. As fleet_call otherwise.
-Pb__TaskResult *dispatcher_call(struct fleet *fleet, const Pb__Database *database, Pb__Task *task,
-                                Pb__TaskResult__KindCase result_kind, struct error *error);
-// For a command that could not finish: whether Ctrl-C was the cause.
-enum exit_status dispatcher_failure_status(void);

@@ -12,6 +12,8 @@
 
 // An agent reports a task's own timeout, with its cause; we wait this much longer for that.
 #define RESULT_GRACE_NS (5 * NS_PER_S)
+#define CALL_TIMEOUT_NS (600 * NS_PER_S)
+#define DESCRIBE_TIMEOUT_NS (30 * NS_PER_S)
 
 enum {
     SPARE_DESCRIPTORS = 64,
@@ -141,10 +143,7 @@ void fleet_send(struct fleet *fleet, size_t agent, const Pb__Command *command)
 uint64_t fleet_send_task(struct fleet *fleet, size_t agent, Pb__Task *task)
 {
     task->id = ++fleet->last_task_id;
-    Pb__Command command = PB__COMMAND__INIT;
-    command.kind_case = PB__COMMAND__KIND_TASK;
-    command.task = task;
-    fleet_send(fleet, agent, &command);
+    fleet_send(fleet, agent, COMMAND(TASK, task, task));
     return task->id;
 }
 
@@ -200,41 +199,66 @@ struct fleet_event fleet_next(struct fleet *fleet, int64_t deadline_ns)
     }
 }
 
-static Pb__TaskResult *await_result(struct fleet *fleet, size_t agent, const Pb__Task *task,
-                                    struct error *error)
+size_t fleet_first_agent(const struct fleet *fleet)
 {
+    size_t agent = 0;
+    while (agent < fleet->size && fleet->agents[agent].lost)
+        agent++;
+    return agent;
+}
+
+// Leaves the result in fleet->report.
+static bool call(struct fleet *fleet, const Pb__Database *database, Pb__Task *task,
+                 Pb__TaskResult__KindCase result_kind, struct error *error)
+{
+    size_t agent = fleet_first_agent(fleet);
+    if (agent == fleet->size)
+        return error_set(error, "every agent is lost");
+    task->database = (Pb__Database *)database;
+    task->timeout_ns = task->timeout_ns ? task->timeout_ns : CALL_TIMEOUT_NS;
+    fleet_send_task(fleet, agent, task);
+
     const char *name = fleet->agents[agent].name;
     int64_t deadline_ns = clock_now_ns() + task->timeout_ns + RESULT_GRACE_NS;
     for (;;) {
         struct fleet_event event = fleet_next(fleet, deadline_ns);
-        if (event.kind == FLEET_INTERRUPTED) {
-            error_set(error, "interrupted");
-        } else if (event.kind == FLEET_TIMEOUT) {
-            error_set(error, "agent %s did not finish a task within %s", name,
-                      text_duration(task->timeout_ns).text);
-        } else if (event.agent == agent && event.kind == FLEET_AGENT_LOST) {
-            error_set(error, "lost agent %s: %s", name, event.cause);
-        } else if (event.agent == agent &&
-                   event.report->kind_case == PB__REPORT__KIND_TASK_RESULT &&
-                   event.report->task_result->id == task->id) {
-            if (!*event.report->task_result->error)
-                return message_clone(&event.report->task_result->base);
-            error_set(error, "%s", event.report->task_result->error);
-        } else {
+        if (event.kind == FLEET_INTERRUPTED)
+            return error_set(error, "interrupted");
+        if (event.kind == FLEET_TIMEOUT)
+            return error_set(error, "agent %s did not finish a task within %s", name,
+                             text_duration(task->timeout_ns).text);
+        if (event.agent != agent)
             continue;
-        }
-        return NULL;
+        if (event.kind == FLEET_AGENT_LOST)
+            return error_set(error, "lost agent %s: %s", name, event.cause);
+        const Pb__TaskResult *result = event.report->task_result;
+        if (event.report->kind_case != PB__REPORT__KIND_TASK_RESULT || result->id != task->id)
+            continue;
+        if (result->error[0])
+            return error_set(error, "%s", result->error);
+        return result->kind_case == result_kind ||
+               error_set(
+                   error,
+                   "an agent answered with the wrong kind of result; use one version throughout");
     }
 }
 
-Pb__TaskResult *fleet_call(struct fleet *fleet, Pb__Task *task, struct error *error)
+Pb__TaskResult *fleet_call(struct fleet *fleet, const Pb__Database *database, Pb__Task *task,
+                           Pb__TaskResult__KindCase result_kind, struct error *error)
 {
-    for (size_t agent = 0; agent < fleet->size; agent++) {
-        if (!fleet->agents[agent].lost) {
-            fleet_send_task(fleet, agent, task);
-            return await_result(fleet, agent, task, error);
-        }
-    }
-    error_set(error, "every agent is lost");
-    return NULL;
+    return call(fleet, database, task, result_kind, error)
+               ? message_clone(&fleet->report->task_result->base)
+               : NULL;
+}
+
+Pb__ServerInfo *fleet_describe_server(struct fleet *fleet, const Pb__Database *database,
+                                      uint32_t endpoint, struct error *error)
+{
+    Pb__Task *task =
+        TASK(DESCRIBE_SERVER, describe_server, &(Pb__DescribeServer)PB__DESCRIBE_SERVER__INIT);
+    task->endpoint = endpoint;
+    task->timeout_ns = DESCRIBE_TIMEOUT_NS;
+    return call(fleet, database, task, PB__TASK_RESULT__KIND_SERVER, error)
+               ? message_clone(&fleet->report->task_result->server->base)
+               : NULL;
 }

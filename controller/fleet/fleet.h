@@ -6,6 +6,14 @@
 #include "controller/launch/settings.h"
 #include "link.pb-c.h"
 
+// Pointers to messages that last to the end of the block: COMMAND(STOP_RUN, stop_run, &stop).
+#define COMMAND(kind, field, value)                                    \
+    (&(Pb__Command){PROTOBUF_C_MESSAGE_INIT(&pb__command__descriptor), \
+                    .kind_case = PB__COMMAND__KIND_##kind, .field = (value)})
+#define TASK(kind, field, value)                                 \
+    (&(Pb__Task){PROTOBUF_C_MESSAGE_INIT(&pb__task__descriptor), \
+                 .kind_case = PB__TASK__KIND_##kind, .field = (value)})
+
 struct fleet;
 
 struct fleet_agent {
@@ -14,7 +22,7 @@ struct fleet_agent {
     const char *version;
     uint32_t cores;   // that it may use; local agents share the machine's
     uint32_t threads; // the loops that the user asked for, or 0
-    uint32_t weight;  // for its part of the warehouses: from the hosts file, or else its cores
+    uint32_t weight;  // for its part of the units: from the hosts file, or else its cores
     uint64_t descriptor_limit;
     bool lost; // as of the last event taken
 };
@@ -55,7 +63,14 @@ struct fleet_event {
 
 struct fleet_event fleet_next(struct fleet *fleet, int64_t deadline_ns);
 
-// Has the first agent that is not lost do one task, and waits for it, dropping other reports.
-// NULL if the task failed or timed out, the agent was lost, or Ctrl-C came. Release the result
-// with message_free.
-Pb__TaskResult *fleet_call(struct fleet *fleet, Pb__Task *task, struct error *error);
+// The first agent that is not lost, or fleet_size if all are.
+size_t fleet_first_agent(const struct fleet *fleet);
+
+// Has the first agent do one task, once, and waits for it, dropping other reports. Without a
+// timeout the task gets ten minutes. NULL if it failed or timed out, the agent was lost, or Ctrl-C
+// came. Release the result with message_free.
+Pb__TaskResult *fleet_call(struct fleet *fleet, const Pb__Database *database, Pb__Task *task,
+                           Pb__TaskResult__KindCase result_kind, struct error *error);
+// A fleet_call that asks about the server at one endpoint.
+Pb__ServerInfo *fleet_describe_server(struct fleet *fleet, const Pb__Database *database,
+                                      uint32_t endpoint, struct error *error);

@@ -4,7 +4,6 @@
 #include "controller/journal/folder.h"
 #include "controller/journal/journal.h"
 #include "controller/report/files.h"
-#include "controller/workloads/tpcc/delivery_csv.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,7 +12,6 @@ struct result {
     struct folder folder;
     char *journal_path;
     struct journal_writer *journal;
-    struct delivery_csv *deliveries;
     struct summary *summary;
 };
 
@@ -31,7 +29,7 @@ struct result *result_create(const char *path, struct error *error)
         return NULL;
     }
     struct result *result = memory_new(1, sizeof *result);
-    *result = (struct result){folder, journal_path, journal, NULL, summary_new()};
+    *result = (struct result){folder, journal_path, journal, summary_new()};
     return result;
 }
 
@@ -42,30 +40,8 @@ const char *result_path(const struct result *result)
 
 bool result_append(struct result *result, const Pb__Record *record, struct error *error)
 {
-    if (!summary_add(result->summary, record, error) ||
-        !journal_append(result->journal, record, error))
-        return false;
-    if (record->kind_case != PB__RECORD__KIND_HEADER || record->header->window ||
-        !record->header->workload->log_deliveries)
-        return true;
-    result->deliveries = delivery_csv_create(result->folder.path, record->header, error);
-    return result->deliveries != NULL;
-}
-
-bool result_log_deliveries(struct result *result, const Pb__DeliveryEntries *deliveries,
-                           struct error *error)
-{
-    return !result->deliveries || delivery_csv_append(result->deliveries, deliveries, error);
-}
-
-// Of several failures, `error` gets the journal's.
-static bool close_logs(struct result *result, struct error *error)
-{
-    bool whole = delivery_csv_close(result->deliveries, error);
-    whole &= journal_close(result->journal, error);
-    result->deliveries = NULL;
-    result->journal = NULL;
-    return whole;
+    return summary_add(result->summary, record, error) &&
+           journal_append(result->journal, record, error);
 }
 
 bool result_finish(struct result *result, struct error *error)
@@ -73,7 +49,8 @@ bool result_finish(struct result *result, struct error *error)
     if (!result->summary->header)
         return error_set(error, "there is nothing to report: the run never started");
     summary_merge_outages(result->summary);
-    bool logged = close_logs(result, error);
+    bool logged = journal_close(result->journal, error);
+    result->journal = NULL;
     struct error consequence;
     return files_write(result->summary, result->folder.path, logged ? error : &consequence) &&
            logged;
@@ -89,7 +66,7 @@ void result_free(struct result *result)
     if (!result)
         return;
     struct error ignored;
-    close_logs(result, &ignored);
+    journal_close(result->journal, &ignored);
     if (!result->summary->header)
         unlink(result->journal_path);
     folder_release(&result->folder);

@@ -15,9 +15,6 @@ const char *result_path(const struct result *result);
 
 // False if the journal cannot be written. The summary takes in the record all the same.
 bool result_append(struct result *result, const Pb__Record *record, struct error *error);
-// Adds to the standard's Delivery result file, after the Header.
-bool result_log_deliveries(struct result *result, const Pb__DeliveryEntries *deliveries,
-                           struct error *error);
 
 // Writes the reports. The summary is complete afterwards even when this fails.
 bool result_finish(struct result *result, struct error *error);

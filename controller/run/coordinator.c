@@ -2,11 +2,13 @@
 
 #include "common/base/clock.h"
 #include "common/base/message.h"
+#include "controller/fleet/fleet.h"
 #include "controller/journal/record.h"
 #include "controller/run/merger.h"
 #include "controller/run/plan.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 // The time that a command may take to reach every agent.
 #define STOP_NOTICE_NS (600 * NS_PER_MS)
@@ -19,7 +21,7 @@ enum {
     JOURNALED_STATUSES_PER_S = 10,
 };
 
-struct member {
+struct participant {
     bool running;
     int64_t last_heard_ns;
     Pb__AgentStatus *status; // its latest, until journaled
@@ -34,14 +36,14 @@ struct coordinator {
     int64_t end_ns;
     bool stopped;
     size_t running_count;
-    struct member members[];
+    struct participant participants[];
 };
 
 struct coordinator *coordinator_new(const Pb__Header *header, bool stop_on_loss,
                                     int64_t agent_timeout_ns, struct coordinator_actions actions)
 {
     struct coordinator *coordinator =
-        memory_new(1, sizeof *coordinator + header->n_agents * sizeof(struct member));
+        memory_new(1, sizeof *coordinator + header->n_agents * sizeof(struct participant));
     coordinator->header = header;
     coordinator->stop_on_loss = stop_on_loss;
     coordinator->patience_ns = agent_timeout_ns + SILENCE_GRACE_NS;
@@ -50,9 +52,9 @@ struct coordinator *coordinator_new(const Pb__Header *header, bool stop_on_loss,
     coordinator->merger =
         merger_new(header->n_agents, header->workload->catalog->n_types, header->n_servers);
     for (size_t agent = 0; agent < header->n_agents; agent++) {
-        coordinator->members[agent].running = share_warehouses(header->agents[agent]->share) > 0;
-        coordinator->running_count += coordinator->members[agent].running;
-        if (!coordinator->members[agent].running)
+        coordinator->participants[agent].running = share_units(header->agents[agent]->share) > 0;
+        coordinator->running_count += coordinator->participants[agent].running;
+        if (!coordinator->participants[agent].running)
             merger_retire(coordinator->merger, agent);
     }
     return coordinator;
@@ -61,7 +63,7 @@ struct coordinator *coordinator_new(const Pb__Header *header, bool stop_on_loss,
 void coordinator_free(struct coordinator *coordinator)
 {
     for (size_t agent = 0; agent < coordinator->header->n_agents; agent++)
-        message_free(coordinator->members[agent].status);
+        message_free(coordinator->participants[agent].status);
     merger_free(coordinator->merger);
     free(coordinator);
 }
@@ -82,9 +84,9 @@ static void journal_statuses(struct coordinator *coordinator)
     Pb__AgentStatuses list = PB__AGENT_STATUSES__INIT;
     list.statuses = memory_new(coordinator->header->n_agents, sizeof(Pb__AgentStatus *));
     for (size_t agent = 0; agent < coordinator->header->n_agents; agent++) {
-        if (coordinator->members[agent].status)
-            list.statuses[list.n_statuses++] = coordinator->members[agent].status;
-        coordinator->members[agent].status = NULL;
+        if (coordinator->participants[agent].status)
+            list.statuses[list.n_statuses++] = coordinator->participants[agent].status;
+        coordinator->participants[agent].status = NULL;
     }
     if (list.n_statuses > 0)
         emit(coordinator, RECORD(STATUSES, statuses, &list));
@@ -95,8 +97,8 @@ static void journal_statuses(struct coordinator *coordinator)
 
 static void journal_whole_seconds(struct coordinator *coordinator)
 {
-    size_t period_s = coordinator->header->n_agents / JOURNALED_STATUSES_PER_S;
-    period_s = period_s > MIN_STATUS_PERIOD_S ? period_s : MIN_STATUS_PERIOD_S;
+    size_t period_s =
+        MAX(coordinator->header->n_agents / JOURNALED_STATUSES_PER_S, MIN_STATUS_PERIOD_S);
     struct arena arena = {0};
     for (Pb__Interval *whole; (whole = merger_take(coordinator->merger, &arena));) {
         emit(coordinator, RECORD(INTERVAL, interval, whole));
@@ -120,12 +122,10 @@ void coordinator_stop(struct coordinator *coordinator, int64_t now_ns, Pb__StopC
 
     Pb__StopRun stop = PB__STOP_RUN__INIT;
     stop.at_ns = at_ns;
-    Pb__Command command = PB__COMMAND__INIT;
-    command.kind_case = PB__COMMAND__KIND_STOP_RUN;
-    command.stop_run = &stop;
     for (size_t agent = 0; agent < coordinator->header->n_agents; agent++) {
-        if (coordinator->members[agent].running)
-            coordinator->actions.send(coordinator->actions.context, agent, &command);
+        if (coordinator->participants[agent].running)
+            coordinator->actions.send(coordinator->actions.context, agent,
+                                      COMMAND(STOP_RUN, stop_run, &stop));
     }
     Pb__Stopped stopped = PB__STOPPED__INIT;
     stopped.at_ns = at_ns;
@@ -136,7 +136,7 @@ void coordinator_stop(struct coordinator *coordinator, int64_t now_ns, Pb__StopC
 
 static void retire(struct coordinator *coordinator, size_t agent)
 {
-    coordinator->members[agent].running = false;
+    coordinator->participants[agent].running = false;
     coordinator->running_count--;
     merger_retire(coordinator->merger, agent);
     journal_whole_seconds(coordinator);
@@ -145,7 +145,7 @@ static void retire(struct coordinator *coordinator, size_t agent)
 void coordinator_lose_agent(struct coordinator *coordinator, int64_t now_ns, size_t agent,
                             int64_t last_heard_ns, const char *cause)
 {
-    if (!coordinator->members[agent].running)
+    if (!coordinator->participants[agent].running)
         return;
     journal_statuses(coordinator);
     Pb__AgentLost lost = PB__AGENT_LOST__INIT;
@@ -162,27 +162,27 @@ void coordinator_lose_agent(struct coordinator *coordinator, int64_t now_ns, siz
 static void dismiss(struct coordinator *coordinator, int64_t now_ns, size_t agent,
                     const char *cause)
 {
-    coordinator_lose_agent(coordinator, now_ns, agent, coordinator->members[agent].last_heard_ns,
-                           cause);
+    coordinator_lose_agent(coordinator, now_ns, agent,
+                           coordinator->participants[agent].last_heard_ns, cause);
     coordinator->actions.dismiss(coordinator->actions.context, agent, cause);
 }
 
-static bool take_tick(struct coordinator *coordinator, int64_t now_ns, size_t agent,
-                      const Pb__RunSecond *tick)
+static bool take_second(struct coordinator *coordinator, int64_t now_ns, size_t agent,
+                        const Pb__RunSecond *second)
 {
-    if (!tick->interval || !tick->status ||
-        tick->interval->second * NS_PER_S > now_ns + SILENCE_GRACE_NS)
+    if (!second->interval || !second->status ||
+        second->interval->second * NS_PER_S > now_ns + SILENCE_GRACE_NS)
         return false;
-    Pb__AgentStatus status = *tick->status;
+    Pb__AgentStatus status = *second->status;
     status.agent = (uint32_t)agent;
     Pb__AgentStatuses list = PB__AGENT_STATUSES__INIT;
     list.n_statuses = 1;
     list.statuses = (Pb__AgentStatus *[]){&status};
     if (!is_acceptable(coordinator, RECORD(STATUSES, statuses, &list)) ||
-        !merger_add(coordinator->merger, agent, tick->interval))
+        !merger_add(coordinator->merger, agent, second->interval))
         return false;
-    message_free(coordinator->members[agent].status);
-    coordinator->members[agent].status = message_clone(&status.base);
+    message_free(coordinator->participants[agent].status);
+    coordinator->participants[agent].status = message_clone(&status.base);
     coordinator->actions.show_status(coordinator->actions.context, &status);
     journal_whole_seconds(coordinator);
     return true;
@@ -213,8 +213,8 @@ static bool take_finish(struct coordinator *coordinator, size_t agent, Pb__RunFi
     const Pb__Record *record = RECORD(AGENT_FINISHED, agent_finished, &finished);
     if (!is_acceptable(coordinator, record))
         return false;
-    message_free(coordinator->members[agent].status);
-    coordinator->members[agent].status = NULL;
+    message_free(coordinator->participants[agent].status);
+    coordinator->participants[agent].status = NULL;
     retire(coordinator, agent);
     emit(coordinator, record);
     return true;
@@ -223,13 +223,13 @@ static bool take_finish(struct coordinator *coordinator, size_t agent, Pb__RunFi
 void coordinator_take_report(struct coordinator *coordinator, int64_t now_ns, size_t agent,
                              const Pb__Report *report)
 {
-    if (!coordinator->members[agent].running)
+    if (!coordinator->participants[agent].running)
         return;
-    coordinator->members[agent].last_heard_ns = now_ns;
+    coordinator->participants[agent].last_heard_ns = now_ns;
     bool sensible = true;
     switch (report->kind_case) {
     case PB__REPORT__KIND_RUN_SECOND:
-        sensible = take_tick(coordinator, now_ns, agent, report->run_second);
+        sensible = take_second(coordinator, now_ns, agent, report->run_second);
         break;
     case PB__REPORT__KIND_OUTAGE:
         sensible = take_outage(coordinator, agent, *report->outage);
@@ -237,14 +237,12 @@ void coordinator_take_report(struct coordinator *coordinator, int64_t now_ns, si
     case PB__REPORT__KIND_RUN_FINISHED:
         sensible = take_finish(coordinator, agent, *report->run_finished);
         break;
-    case PB__REPORT__KIND_DELIVERIES:
-        coordinator->actions.log_deliveries(coordinator->actions.context, report->deliveries);
-        break;
     case PB__REPORT__KIND_RUN_FAULT:
         coordinator_stop(coordinator, now_ns, PB__STOP_CAUSE__DATABASE_FAULT,
                          report->run_fault->error);
         break;
     default:
+        coordinator->actions.log_report(coordinator->actions.context, report);
         break;
     }
     if (!sensible)
@@ -257,7 +255,7 @@ void coordinator_check_deadlines(struct coordinator *coordinator, int64_t now_ns
     for (size_t agent = 0; agent < coordinator->header->n_agents; agent++) {
         int64_t due_ns = (merger_expected_second(coordinator->merger, agent) + 1) * NS_PER_S;
         due_ns = due_ns < last_moment_ns ? due_ns : last_moment_ns;
-        if (coordinator->members[agent].running && now_ns > due_ns + coordinator->patience_ns)
+        if (coordinator->participants[agent].running && now_ns > due_ns + coordinator->patience_ns)
             dismiss(coordinator, now_ns, agent, "it still answers, but its run is stuck");
     }
 }

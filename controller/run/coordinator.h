@@ -18,7 +18,8 @@ struct coordinator_actions {
     void *context;
     void (*record)(void *context, const Pb__Record *record);
     void (*show_status)(void *context, const Pb__AgentStatus *status);
-    void (*log_deliveries)(void *context, const Pb__DeliveryEntries *deliveries);
+    // For reports that only the workload understands.
+    void (*log_report)(void *context, const Pb__Report *report);
     void (*send)(void *context, size_t agent, const Pb__Command *command);
     // The coordinator has already recorded the agent as lost.
     void (*dismiss)(void *context, size_t agent, const char *cause);
@@ -26,7 +27,7 @@ struct coordinator_actions {
 
 struct coordinator;
 
-// `header` must outlive the coordinator. Its agents with warehouses have been told to start.
+// `header` must outlive the coordinator. Its agents with units have been told to start.
 struct coordinator *coordinator_new(const Pb__Header *header, bool stop_on_loss,
                                     int64_t agent_timeout_ns, struct coordinator_actions actions);
 void coordinator_free(struct coordinator *coordinator);

@@ -1,11 +1,12 @@
 #include "controller/run/header.h"
 
 #include "common/base/bounds.h"
-#include "common/base/clock.h"
 #include "common/base/message.h"
+#include "common/base/random.h"
 #include "common/base/text.h"
 #include "controller/run/plan.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -16,49 +17,29 @@ enum {
     SIMULATED_HEADROOM = 4,
 };
 
-// Apart from the terminals' streams, which count up from 0.
-#define CONSTANTS_STREAM UINT64_MAX
-
 static Pb__Workload *make_workload(const struct testbed *testbed,
                                    const struct run_settings *settings, struct arena *arena)
 {
     Pb__Workload *workload = message_new(arena, &pb__workload__descriptor);
-    workload->catalog = tpcc_catalog();
-    workload->n_deck = TRANSACTION_TYPES;
-    workload->deck = arena_new(arena, TRANSACTION_TYPES, sizeof *workload->deck);
-    memcpy(workload->deck, settings->deck, sizeof settings->deck);
-    workload->units = settings->warehouses ? (uint32_t)settings->warehouses : testbed->warehouses;
+    workload->units = settings->units ? (uint32_t)settings->units : testbed->units;
     workload->seed = settings->seed_given ? settings->seed : (uint32_t)random_unpredictable();
-
-    struct random random = random_stream(workload->seed, CONSTANTS_STREAM);
-    workload->c_id = random_between(&random, 0, TPCC_A_CUSTOMER);
-    workload->c_item = random_between(&random, 0, TPCC_A_ITEM);
-    workload->c_last = tpcc_choose_c_run(&random, testbed->dataset ? testbed->dataset->c_load : 0);
-
-    workload->wait_scale = settings->wait_scale;
-    workload->sql = (Pb__SqlMode)settings->sql;
-    workload->isolation = (Pb__Isolation)settings->isolation;
     workload->simulated = settings->simulated_ns > 0;
     workload->simulated_latency_ns = settings->simulated_ns;
     workload->warmup_ns = settings->warmup_ns;
     workload->duration_ns = settings->duration_ns;
     workload->drain_limit_ns = settings->drain_limit_ns;
     workload->routing = (Pb__Routing)settings->routing;
-    workload->log_deliveries = settings->delivery_log;
     return workload;
 }
 
-static uint32_t simulated_spare_connections(const Pb__Workload *workload)
+static uint32_t simulated_spare_connections(struct connection_demand demand)
 {
-    double latency_s = clock_seconds(workload->simulated_latency_ns);
-    double cycle_s = workload->wait_scale * tpcc_mean_waits_s(workload->deck) + latency_s;
-    double busy = (double)workload->units * TPCC_TERMINALS * latency_s / cycle_s;
-    double wanted = workload->wait_scale > 0 ? SIMULATED_HEADROOM * busy : 0;
+    double wanted = SIMULATED_HEADROOM * demand.busy_when_simulated;
     return (uint32_t)fmin(fmax(wanted, SIMULATED_SPARE_CONNECTIONS), MAX_CONNECTIONS);
 }
 
 static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint32_t connections,
-                        struct arena *arena, struct error *error)
+                        struct connection_demand demand, struct arena *arena, struct error *error)
 {
     size_t count = header->n_agents = fleet_size(testbed->fleet);
     header->agents = arena_new(arena, count, sizeof(Pb__AgentPlan *));
@@ -77,11 +58,11 @@ static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint3
     }
     bool ranged = header->workload->routing == PB__ROUTING__RANGES && testbed->server_count > 1;
     struct plan_request request = {
-        .warehouses = header->workload->units,
+        .units = header->workload->units,
         .connections = connections,
-        .default_connections = header->workload->simulated
-                                   ? simulated_spare_connections(header->workload)
-                                   : testbed_usable_connections(testbed),
+        .connections_per_unit = demand.per_unit,
+        .default_connections = header->workload->simulated ? simulated_spare_connections(demand)
+                                                           : testbed_usable_connections(testbed),
         .routed_endpoints = ranged ? (uint32_t)testbed->server_count : 1,
         .agent_count = count,
         .agents = offers,
@@ -132,24 +113,22 @@ static void add_given_setting(void *context, const char *name, const char *value
     }
 }
 
-static void add_number(struct setting_list *list, const char *name, double value)
+static void add_number(struct setting_list *list, const char *name, uint64_t value)
 {
-    char text[32];
-    snprintf(text, sizeof text, "%.16g", value);
-    add_setting(list, name, text);
+    add_setting(list, name, arena_format(list->arena, "%" PRIu64, value));
 }
 
-static void list_settings(Pb__Header *header, const struct invocation *invocation,
-                          struct arena *arena)
+static void list_settings(Pb__Header *header, const struct workload_planner *planner,
+                          const struct invocation *invocation, struct arena *arena)
 {
     const Pb__Workload *workload = header->workload;
     struct setting_list list = {.header = header, .arena = arena};
-    add_number(&list, "warehouses", workload->units);
+    add_number(&list, arena_format(arena, "%ss", workload->catalog->unit), workload->units);
     add_number(&list, "connections", header->connections);
     add_setting(&list, "warmup", text_duration(workload->warmup_ns).text);
     add_setting(&list, "duration", text_duration(workload->duration_ns).text);
-    add_number(&list, "wait-scale", workload->wait_scale);
-    add_number(&list, "seed", (double)workload->seed);
+    planner->list_settings(workload, add_setting, &list);
+    add_number(&list, "seed", workload->seed);
     if (header->dataset)
         add_setting(&list, "schema", header->dataset->schema);
     options_visit(invocation, add_given_setting, &list);
@@ -168,8 +147,10 @@ Pb__Header *header_plan(const struct testbed *testbed, const struct run_settings
     header->dataset = testbed->dataset;
     header->allow_outages = settings->allow_outages;
     header->workload = make_workload(testbed, settings, arena);
-    if (!plan_agents(header, testbed, (uint32_t)settings->connections, arena, error))
+    struct connection_demand demand =
+        settings->planner->plan(run_settings_of_workload(settings), header, arena);
+    if (!plan_agents(header, testbed, (uint32_t)settings->connections, demand, arena, error))
         return NULL;
-    list_settings(header, invocation, arena);
+    list_settings(header, settings->planner, invocation, arena);
     return header;
 }

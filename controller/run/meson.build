@@ -1,10 +1,9 @@
 controller_sources += files(
-  'announcer.c',
   'coordinator.c',
   'header.c',
   'merger.c',
+  'narration.c',
   'plan.c',
-  'plan_text.c',
   'preflight.c',
   'run.c',
   'sampler.c',

@@ -5,9 +5,9 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
-    DEFAULT_CONNECTIONS_PER_WAREHOUSE = 2,
     // A smaller pool queues while its neighbours idle.
     CONNECTIONS_PER_LOOP = 4,
 };
@@ -18,16 +18,6 @@ struct claim {
     uint32_t granted;
     uint64_t remainder;
 };
-
-static uint64_t smaller(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
-static uint64_t larger(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
 
 // Grants its minimum to each claim whose proportional part would be less, and takes it out of the
 // division by clearing its weight. Returns the weight that is left.
@@ -72,9 +62,9 @@ static void apportion(uint64_t total, struct claim *claims, size_t count)
     }
 }
 
-// With fewer warehouses than agents, the heaviest agents get one each.
-static void divide_warehouses(const struct plan_request *request, struct claim *claims,
-                              Pb__Share *shares)
+// With fewer units than agents, the heaviest agents get one each.
+static void divide_units(const struct plan_request *request, struct claim *claims,
+                         Pb__Share *shares)
 {
     const struct plan_agent *agents = request->agents;
     for (size_t i = 0; i < request->agent_count; i++) {
@@ -82,10 +72,10 @@ static void divide_warehouses(const struct plan_request *request, struct claim *
         for (size_t j = 0; j < request->agent_count; j++)
             ahead += agents[j].weight > agents[i].weight ||
                      (agents[j].weight == agents[i].weight && j < i);
-        bool used = agents[i].weight > 0 && ahead < request->warehouses;
+        bool used = agents[i].weight > 0 && ahead < request->units;
         claims[i] = (struct claim){.weight = used ? agents[i].weight : 0, .minimum = used};
     }
-    apportion(request->warehouses, claims, request->agent_count);
+    apportion(request->units, claims, request->agent_count);
 
     uint32_t given = 0;
     for (size_t i = 0; i < request->agent_count; i++) {
@@ -97,15 +87,15 @@ static void divide_warehouses(const struct plan_request *request, struct claim *
     }
 }
 
-// One for each endpoint that the share's warehouses use.
+// One for each endpoint that the share's units use.
 static uint32_t fewest_connections(const struct plan_request *request, const Pb__Share *share)
 {
-    if (share_warehouses(share) == 0)
+    if (share_units(share) == 0)
         return 0;
     uint64_t endpoints = request->routed_endpoints;
-    uint64_t first = (share->first_unit - 1) * endpoints / request->warehouses;
-    uint64_t last = (share->last_unit - 1) * endpoints / request->warehouses;
-    return (uint32_t)smaller(last - first + 1, share_warehouses(share));
+    uint64_t first = (share->first_unit - 1) * endpoints / request->units;
+    uint64_t last = (share->last_unit - 1) * endpoints / request->units;
+    return (uint32_t)MIN(last - first + 1, share_units(share));
 }
 
 static bool divide_connections(const struct plan_request *request, struct claim *claims,
@@ -113,15 +103,14 @@ static bool divide_connections(const struct plan_request *request, struct claim 
 {
     uint64_t fewest = 0;
     for (size_t i = 0; i < request->agent_count; i++) {
-        claims[i] = (struct claim){.weight = share_warehouses(&shares[i]),
+        claims[i] = (struct claim){.weight = share_units(&shares[i]),
                                    .minimum = fewest_connections(request, &shares[i])};
         fewest += claims[i].minimum;
     }
     uint64_t total = request->connections;
     if (total == 0) {
-        total = larger((uint64_t)DEFAULT_CONNECTIONS_PER_WAREHOUSE * request->warehouses,
-                       CONNECTIONS_PER_LOOP);
-        total = larger(smaller(total, request->default_connections), fewest);
+        total = MAX((uint64_t)request->connections_per_unit * request->units, CONNECTIONS_PER_LOOP);
+        total = MAX(MIN(total, request->default_connections), fewest);
     }
     if (total < fewest)
         return error_set(error,
@@ -145,15 +134,15 @@ static uint32_t choose_loops(const struct plan_agent *agent, const Pb__Share *sh
 {
     uint64_t loops = agent->threads;
     if (loops == 0)
-        loops = larger(smaller(agent->cores, share->connections / CONNECTIONS_PER_LOOP), 1);
-    return (uint32_t)smaller(loops, smaller(share->connections, share_warehouses(share)));
+        loops = MAX(MIN(agent->cores, share->connections / CONNECTIONS_PER_LOOP), 1);
+    return (uint32_t)MIN(loops, MIN(share->connections, share_units(share)));
 }
 
 bool plan_make(const struct plan_request *request, Pb__Share *shares, struct error *error)
 {
-    assert(request->warehouses > 0 && request->agent_count > 0);
+    assert(request->units > 0 && request->agent_count > 0);
     struct claim *claims = memory_new(request->agent_count, sizeof *claims);
-    divide_warehouses(request, claims, shares);
+    divide_units(request, claims, shares);
     bool enough = divide_connections(request, claims, shares, error);
     for (size_t i = 0; i < request->agent_count; i++)
         shares[i].loops = choose_loops(&request->agents[i], &shares[i]);
@@ -161,7 +150,7 @@ bool plan_make(const struct plan_request *request, Pb__Share *shares, struct err
     return enough;
 }
 
-uint32_t share_warehouses(const Pb__Share *share)
+uint32_t share_units(const Pb__Share *share)
 {
     return share->first_unit ? share->last_unit - share->first_unit + 1 : 0;
 }

@@ -1,4 +1,4 @@
-// Which agent drives which warehouses, over how many connections and loops. Pure arithmetic.
+// Which agent drives which units, over how many connections and loops. Pure arithmetic.
 #pragma once
 
 #include "common/base/error.h"
@@ -13,16 +13,17 @@ struct plan_agent {
 };
 
 struct plan_request {
-    uint32_t warehouses;
-    uint32_t connections;         // 0 for the default
-    uint32_t default_connections; // the most that the default may be
-    uint32_t routed_endpoints;    // endpoints that own ranges of warehouses; 1 if there are none
+    uint32_t units;
+    uint32_t connections;          // 0 for the default
+    uint32_t connections_per_unit; // by default
+    uint32_t default_connections;  // the most that the default may be
+    uint32_t routed_endpoints;     // endpoints that own ranges of units; 1 if there are none
     size_t agent_count;
     const struct plan_agent *agents; // at least one has a weight
 };
 
 // Fills a share for each agent: contiguous ranges in the agents' order, in proportion to their
-// weights. Nobody is spare while there are warehouses enough. False if the connections are too few.
+// weights. Nobody is spare while there are units enough. False if the connections are too few.
 bool plan_make(const struct plan_request *request, Pb__Share *shares, struct error *error);
 
-uint32_t share_warehouses(const Pb__Share *share);
+uint32_t share_units(const Pb__Share *share);

@@ -2,7 +2,6 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
-#include "common/base/message.h"
 #include "common/base/text.h"
 #include "controller/run/plan.h"
 
@@ -12,7 +11,6 @@
 #define DOUBTFUL_CLOCK_NS (100 * NS_PER_MS)
 #define USELESS_CLOCK_NS NS_PER_S
 
-#define INSTALL_TIMEOUT_NS (60 * NS_PER_S)
 #define READY_TIMEOUT_NS (180 * NS_PER_S)
 #define READY_TIMEOUT_PER_CONNECTION_NS (100 * NS_PER_MS)
 #define PROGRESS_PERIOD_NS (5 * NS_PER_S)
@@ -50,28 +48,10 @@ static bool check_agent(const struct testbed *testbed, const Pb__Header *header,
                          agent->name, text_count(agent->descriptor_limit).text,
                          text_count(needed).text);
     if (agent->threads > plan->share->loops)
-        log_warning("agent %s starts %u of the %u threads asked for: each needs a warehouse and a "
+        log_warning("agent %s starts %u of the %u threads asked for: each needs a %s and a "
                     "connection",
-                    agent->name, plan->share->loops, agent->threads);
-    return true;
-}
-
-// On each endpoint, since nothing says that they share one catalogue.
-static bool install_procedures(const struct testbed *testbed, struct error *error)
-{
-    for (uint32_t endpoint = 0; endpoint < testbed->server_count; endpoint++) {
-        Pb__InstallProcedures install = PB__INSTALL_PROCEDURES__INIT;
-        Pb__Task task = PB__TASK__INIT;
-        task.database = testbed->database;
-        task.endpoint = endpoint;
-        task.timeout_ns = INSTALL_TIMEOUT_NS;
-        task.kind_case = PB__TASK__KIND_INSTALL_PROCEDURES;
-        task.install_procedures = &install;
-        Pb__TaskResult *result = fleet_call(testbed->fleet, &task, error);
-        if (!result)
-            return false;
-        message_free(result);
-    }
+                    agent->name, plan->share->loops, agent->threads,
+                    header->workload->catalog->unit);
     return true;
 }
 
@@ -87,15 +67,12 @@ static void send_prepare(const struct testbed *testbed, const Pb__Header *header
     Pb__PrepareRun prepare = PB__PREPARE_RUN__INIT;
     prepare.workload = header->workload;
     prepare.database = testbed->database;
-    Pb__Command command = PB__COMMAND__INIT;
-    command.kind_case = PB__COMMAND__KIND_PREPARE_RUN;
-    command.prepare_run = &prepare;
     uint32_t most_connections = 0;
     for (size_t agent = 0; agent < header->n_agents; agent++) {
         prepare.share = header->agents[agent]->share;
-        if (share_warehouses(prepare.share) == 0)
+        if (share_units(prepare.share) == 0)
             continue;
-        fleet_send(testbed->fleet, agent, &command);
+        fleet_send(testbed->fleet, agent, COMMAND(PREPARE_RUN, prepare_run, &prepare));
         call->awaited[agent] = true;
         call->awaited_count++;
         if (testbed->database && prepare.share->connections > most_connections)
@@ -131,7 +108,7 @@ static bool take_event(Pb__Header *header, struct roll_call *call, struct fleet_
 
     Pb__AgentPlan *agent = header->agents[event.agent];
     if (event.kind == FLEET_AGENT_LOST)
-        return share_warehouses(agent->share) == 0 ||
+        return share_units(agent->share) == 0 ||
                error_set(error, "agent %s was lost before the run began: %s", agent->name,
                          event.cause);
     if (event.report->kind_case != PB__REPORT__KIND_RUN_READY || !call->awaited[event.agent])
@@ -160,15 +137,16 @@ static bool prepare_agents(const struct testbed *testbed, Pb__Header *header, st
     return going;
 }
 
-bool preflight(const struct testbed *testbed, Pb__Header *header, struct error *error)
+bool preflight(const struct testbed *testbed, const struct workload_planner *planner,
+               Pb__Header *header, bool rehearsal, struct error *error)
 {
     for (size_t agent = 0; agent < header->n_agents; agent++) {
-        if (share_warehouses(header->agents[agent]->share) > 0 &&
+        if (share_units(header->agents[agent]->share) > 0 &&
             !check_agent(testbed, header, agent, error))
             return false;
     }
-    bool uses_procedures = header->workload->sql == PB__SQL_MODE__PROCEDURES;
     return testbed_check_connections(testbed, header->connections, error) &&
-           (!uses_procedures || install_procedures(testbed, error)) &&
+           (!testbed->database || planner->install(testbed->fleet, testbed->database,
+                                                   header->workload, rehearsal, error)) &&
            prepare_agents(testbed, header, error);
 }

@@ -6,5 +6,7 @@
 
 // Checks clocks, descriptor limits and spare connections, then has every agent open its
 // connections, and notes in the header which share a host with the database. On success the agents
-// await StartRun; after failure they are fit only for testbed_close.
-bool preflight(const struct testbed *testbed, Pb__Header *header, struct error *error);
+// await StartRun; after failure they are fit only for testbed_close. A rehearsal changes
+// nothing in the database.
+bool preflight(const struct testbed *testbed, const struct workload_planner *planner,
+               Pb__Header *header, bool rehearsal, struct error *error);

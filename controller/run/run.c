@@ -6,11 +6,10 @@
 #include "common/base/process.h"
 #include "common/base/text.h"
 #include "controller/live/run_view.h"
-#include "controller/run/announcer.h"
 #include "controller/run/coordinator.h"
 #include "controller/run/header.h"
+#include "controller/run/narration.h"
 #include "controller/run/plan.h"
-#include "controller/run/plan_text.h"
 #include "controller/run/preflight.h"
 #include "controller/run/sampler.h"
 
@@ -29,7 +28,8 @@ struct run {
     struct run_view *view;
     struct coordinator *coordinator;
     struct sampler sampler;
-    struct announcer announcer;
+    struct narration narration;
+    void *log; // the workload's, if it keeps one
     int64_t start_ns;
     bool measuring;
     bool storage_failed;
@@ -56,7 +56,7 @@ static void record(void *context, const Pb__Record *entry)
     if (!result_append(run->request->result, entry, &error))
         note_storage_failure(run, &error);
     run_view_add(run->view, entry);
-    announcer_take(&run->announcer, entry);
+    narration_take(&run->narration, entry);
     struct run_watcher watcher = run->request->watcher;
     const char *reason = watcher.on_record ? watcher.on_record(watcher.context, entry) : NULL;
     if (reason && !run->hopeless_reason)
@@ -68,12 +68,11 @@ static void show_status(void *context, const Pb__AgentStatus *status)
     run_view_set_status(((struct run *)context)->view, status);
 }
 
-static void log_deliveries(void *context, const Pb__DeliveryEntries *deliveries)
+static void log_report(void *context, const Pb__Report *report)
 {
     struct run *run = context;
     struct error error;
-    if (run->header->workload->log_deliveries &&
-        !result_log_deliveries(run->request->result, deliveries, &error))
+    if (run->log && !run->request->settings->planner->add_to_log(run->log, report, &error))
         note_storage_failure(run, &error);
 }
 
@@ -101,16 +100,13 @@ static void start_agents(struct run *run)
     run->header->started_at_unix_ns = clock_unix_ns() + notice_ns;
 
     Pb__StartRun start = PB__START_RUN__INIT;
-    Pb__Command command = PB__COMMAND__INIT;
-    command.kind_case = PB__COMMAND__KIND_START_RUN;
-    command.start_run = &start;
     for (size_t agent = 0; agent < header->n_agents; agent++) {
-        if (share_warehouses(header->agents[agent]->share) == 0)
+        if (share_units(header->agents[agent]->share) == 0)
             continue;
         struct clock_mapping clock = fleet_clock(run->testbed->fleet, agent);
         header->agents[agent]->clock_uncertainty_ns = clock.uncertainty_ns;
         start.agent_clock_ns = run->start_ns + clock.offset_ns;
-        send(run, agent, &command);
+        send(run, agent, COMMAND(START_RUN, start_run, &start));
     }
 }
 
@@ -180,10 +176,12 @@ static void measure(struct run *run)
     start_agents(run);
     record(run, RECORD(HEADER, header, run->header));
     struct error error;
-    if (!plan_text_write_settings(run->header, result_path(run->request->result), &error))
+    const char *folder = result_path(run->request->result);
+    if (!narration_write_settings(run->header, folder, &error) ||
+        !settings->planner->open_log(&run->log, folder, run->header, &error))
         note_storage_failure(run, &error);
 
-    struct coordinator_actions actions = {run, record, show_status, log_deliveries, send, dismiss};
+    struct coordinator_actions actions = {run, record, show_status, log_report, send, dismiss};
     run->coordinator = coordinator_new(run->header, settings->on_agent_loss == LOSS_STOPS_RUN,
                                        settings->fleet.agent_timeout_ns, actions);
     sampler_init(&run->sampler, run->testbed, coordinator_end_ns(run->coordinator));
@@ -195,6 +193,8 @@ static void measure(struct run *run)
     end.controller_cpu_s = process_cpu_s() - cpu_before_s;
     end.controller_peak_rss_bytes = process_peak_rss_bytes();
     record(run, RECORD(END, end, &end));
+    if (run->log && !settings->planner->close_log(run->log, &error))
+        note_storage_failure(run, &error);
     if (!result_finish(run->request->result, &error))
         note_storage_failure(run, &error);
     free(run->hopeless_reason);
@@ -212,7 +212,7 @@ struct run_outcome run_execute(const struct testbed *testbed, const struct run_r
         goto done;
     outcome.status = STATUS_FAILED;
     run.view = run_view_new(&settings->view, settings->metrics, error);
-    if (!run.view || !preflight(testbed, run.header, error))
+    if (!run.view || !preflight(testbed, settings->planner, run.header, false, error))
         goto done;
 
     measure(&run);
@@ -234,10 +234,10 @@ enum exit_status run_rehearse(const struct testbed *testbed, const struct run_se
     enum exit_status status = STATUS_USAGE;
     Pb__Header *header = header_plan(testbed, settings, invocation, &arena, error);
     if (header) {
-        plan_text_print(header, stdout);
+        narration_print_plan(header, stdout);
         fflush(stdout);
-        header->workload->sql = PB__SQL_MODE__PIPELINED; // installs no procedures
-        status = preflight(testbed, header, error) ? STATUS_DONE : STATUS_FAILED;
+        status = preflight(testbed, settings->planner, header, true, error) ? STATUS_DONE
+                                                                            : STATUS_FAILED;
     }
     if (status == STATUS_DONE)
         log_info("The preflight passed. Nothing was run.");

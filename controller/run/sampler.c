@@ -2,6 +2,8 @@
 
 #include "common/base/clock.h"
 
+#include <sys/param.h>
+
 // Each sample costs the server a connection, so take only as many as a chart can show.
 #define MIN_PERIOD_NS (2 * NS_PER_S)
 #define MAX_PERIOD_NS (10 * NS_PER_S)
@@ -13,9 +15,7 @@ enum {
 
 void sampler_init(struct sampler *sampler, const struct testbed *testbed, int64_t run_ns)
 {
-    int64_t period_ns = run_ns / SAMPLES_PER_RUN;
-    period_ns = period_ns < MIN_PERIOD_NS ? MIN_PERIOD_NS : period_ns;
-    period_ns = period_ns > MAX_PERIOD_NS ? MAX_PERIOD_NS : period_ns;
+    int64_t period_ns = MIN(MAX(run_ns / SAMPLES_PER_RUN, MIN_PERIOD_NS), MAX_PERIOD_NS);
     *sampler = (struct sampler){.testbed = testbed, .period_ns = period_ns};
 }
 
@@ -25,18 +25,14 @@ void sampler_poll(struct sampler *sampler, int64_t now_ns)
         return;
     sampler->next_ns = (now_ns / sampler->period_ns + 1) * sampler->period_ns;
     struct fleet *fleet = sampler->testbed->fleet;
-    size_t agent = 0;
-    while (agent < fleet_size(fleet) && fleet_agent(fleet, agent)->lost)
-        agent++;
+    size_t agent = fleet_first_agent(fleet);
     if (agent == fleet_size(fleet))
         return;
 
     Pb__SampleServer sample = PB__SAMPLE_SERVER__INIT;
-    Pb__Task task = PB__TASK__INIT;
+    Pb__Task task = *TASK(SAMPLE_SERVER, sample_server, &sample);
     task.database = sampler->testbed->database;
     task.timeout_ns = SAMPLE_TIMEOUT_NS;
-    task.kind_case = PB__TASK__KIND_SAMPLE_SERVER;
-    task.sample_server = &sample;
     for (; task.endpoint < sampler->testbed->server_count; task.endpoint++) {
         typeof(sampler->endpoints[0]) *endpoint = &sampler->endpoints[task.endpoint];
         if (endpoint->awaited && now_ns < endpoint->asked_ns + 2 * SAMPLE_TIMEOUT_NS)

@@ -2,25 +2,15 @@
 
 #include "common/base/bounds.h"
 #include "common/wire/http_page.h"
-#include "controller/workloads/tpcc/mix.h"
+#include "controller/workloads/tpcc/planning/planner.h"
 
 #define FIELD(name) offsetof(struct run_settings, name)
 
 // In the order of their enums.
-static const char *const sql_modes[] = {"pipelined", "interactive", "procedures", NULL};
-static const char *const isolations[] = {"repeatable-read", "serializable", "read-committed", NULL};
 static const char *const routings[] = {"ranges", "spread", NULL};
 static const char *const loss_policies[] = {"stop", "continue", NULL};
 
-static const struct option_spec workload_specs[] = {
-    {.name = "warehouses",
-     .letter = 'w',
-     .kind = OPTION_COUNT,
-     .offset = FIELD(warehouses),
-     .value_name = "N",
-     .min = 1,
-     .max = MAX_UNITS,
-     .help = "drive warehouses 1 to N, with ten terminals each (default: all that are loaded)"},
+static const struct option_spec phase_specs[] = {
     {.name = "warmup",
      .kind = OPTION_TIME,
      .offset = FIELD(warmup_ns),
@@ -44,38 +34,15 @@ static const struct option_spec workload_specs[] = {
      .max = MAX_CONNECTIONS,
      .help = "connections over the whole fleet (default: two for each warehouse, at least 4, and "
              "at most what the server can spare)"},
-    {.name = "wait-scale",
-     .kind = OPTION_NUMBER,
-     .offset = FIELD(wait_scale),
-     .value_name = "F",
-     .fallback = "1",
-     .max = 100,
-     .help = "multiply keying and think times by F: 1 is the standard's pacing, 0 is none"},
-    {.name = "sql",
-     .kind = OPTION_CHOICE,
-     .offset = FIELD(sql),
-     .value_name = "MODE",
-     .fallback = "pipelined",
-     .choices = sql_modes,
-     .help = "send statements in batches, one by one, or as one procedure call"},
-    {.name = "isolation",
-     .kind = OPTION_CHOICE,
-     .offset = FIELD(isolation),
-     .value_name = "LEVEL",
-     .fallback = "repeatable-read",
-     .choices = isolations,
-     .help = "the isolation level"},
-    {.name = "mix",
-     .kind = OPTION_TEXT,
-     .offset = FIELD(mix),
-     .value_name = "WEIGHTS",
-     .help = "weights of New-Order, Payment, Order-Status, Delivery and Stock-Level, as "
-             "45,43,4,4,4 or new_order=1,payment=1 (default: the standard's deck, 10,10,1,1,1)"},
+    {0},
+};
+
+static const struct option_spec driving_specs[] = {
     {.name = "seed",
      .kind = OPTION_COUNT,
      .offset = FIELD(seed),
      .value_name = "N",
-     .max = 0x1p53 - 1, // exact in JSON
+     .max = MAX_SEED,
      .help = "give each terminal the same inputs as another run with this seed (default: random)"},
     {.name = "routing",
      .kind = OPTION_CHOICE,
@@ -118,16 +85,16 @@ static const struct option_spec fault_specs[] = {
     {0},
 };
 
-static const struct option_spec recording_specs[] = {
+static const struct option_spec label_specs[] = {
     {.name = "label",
      .kind = OPTION_TEXT,
      .offset = FIELD(label),
      .value_name = "TEXT",
      .help = "a name for the run, shown in its reports"},
-    {.name = "delivery-log",
-     .kind = OPTION_FLAG,
-     .offset = FIELD(delivery_log),
-     .help = "also write the standard's Delivery result file into the result folder"},
+    {0},
+};
+
+static const struct option_spec metrics_specs[] = {
     {.name = "metrics",
      .kind = OPTION_TEXT,
      .offset = FIELD(metrics),
@@ -136,19 +103,22 @@ static const struct option_spec recording_specs[] = {
     {0},
 };
 
-const struct option_group workload_options = {"Workload", workload_specs};
+const struct option_group phase_options = {"Workload", phase_specs};
+const struct option_group driving_options = {"Workload", driving_specs};
 const struct option_group fault_options = {"Faults", fault_specs};
-const struct option_group recording_options = {"Recording", recording_specs};
+const struct option_group label_options = {"Recording", label_specs};
+const struct option_group metrics_options = {"Recording", metrics_specs};
 
 bool run_settings_check(struct run_settings *settings, const struct invocation *invocation,
                         struct error *error)
 {
     settings->seed_given = option_was_given(invocation, "seed");
-    if (!mix_parse(settings->mix, settings->deck, error))
-        return error_wrap(error, "--mix");
+    settings->planner = &tpcc_planner;
+    if (!tpcc_settings_check(&settings->tpcc, error))
+        return false;
     if (settings->metrics && !http_page_check_address(settings->metrics, error))
         return error_wrap(error, "--metrics");
-    if (settings->simulated_ns > 0 && settings->warehouses == 0)
+    if (settings->simulated_ns > 0 && settings->units == 0)
         return error_set(error, "--simulate has no database to count warehouses in; add -w N");
     if (settings->simulated_ns > 0 && settings->database.endpoints.count > 0)
         return error_set(error, "--simulate uses no database; leave out --db or --simulate");
@@ -159,7 +129,7 @@ bool run_settings_check(struct run_settings *settings, const struct invocation *
     return names_database && fleet_settings_check(&settings->fleet, error);
 }
 
-bool run_settings_are_standard(const struct run_settings *settings)
+const void *run_settings_of_workload(const struct run_settings *settings)
 {
-    return settings->wait_scale == 1 && tpcc_is_standard_deck(settings->deck);
+    return &settings->tpcc;
 }

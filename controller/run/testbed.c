@@ -1,15 +1,10 @@
 #include "controller/run/testbed.h"
 
 #include "common/base/bounds.h"
-#include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
-#include "controller/workloads/tpcc/dataset/dataset.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-#define DESCRIBE_TIMEOUT_NS (30 * NS_PER_S)
 
 enum {
     RESERVED_CONNECTIONS = 5
@@ -24,30 +19,11 @@ static void forget_survey(struct testbed *testbed)
     *testbed = (struct testbed){.fleet = testbed->fleet};
 }
 
-static bool describe_next_server(struct testbed *testbed, struct error *error)
-{
-    Pb__DescribeServer describe = PB__DESCRIBE_SERVER__INIT;
-    Pb__Task task = PB__TASK__INIT;
-    task.database = testbed->database;
-    task.endpoint = (uint32_t)testbed->server_count;
-    task.timeout_ns = DESCRIBE_TIMEOUT_NS;
-    task.kind_case = PB__TASK__KIND_DESCRIBE_SERVER;
-    task.describe_server = &describe;
-    Pb__TaskResult *result = fleet_call(testbed->fleet, &task, error);
-    bool described = result && result->kind_case == PB__TASK_RESULT__KIND_SERVER;
-    if (described)
-        testbed->servers[testbed->server_count++] = message_clone(&result->server->base);
-    else if (result)
-        error_set(error, "an agent did not describe the server; run one version on every machine");
-    message_free(result);
-    return described;
-}
-
 bool testbed_survey(struct testbed *testbed, const struct run_settings *settings,
                     struct error *error)
 {
     forget_survey(testbed);
-    testbed->warehouses = (uint32_t)settings->warehouses;
+    testbed->units = (uint32_t)settings->units;
     if (settings->simulated_ns > 0)
         return true;
 
@@ -56,18 +32,14 @@ bool testbed_survey(struct testbed *testbed, const struct run_settings *settings
         return false;
     size_t endpoint_count = testbed->database->n_endpoints;
     testbed->servers = arena_new(&testbed->arena, endpoint_count, sizeof(Pb__ServerInfo *));
-    while (testbed->server_count < endpoint_count) {
-        if (!describe_next_server(testbed, error))
-            return endpoint_count > 1 &&
-                   error_wrap(error, "--db number %zu", testbed->server_count + 1);
+    for (uint32_t i = 0; i < endpoint_count; i++) {
+        testbed->servers[i] = fleet_describe_server(testbed->fleet, testbed->database, i, error);
+        if (!testbed->servers[i])
+            return endpoint_count > 1 && error_wrap(error, "--db number %u", i + 1);
+        testbed->server_count++;
     }
-    testbed->dataset =
-        dataset_require(testbed->fleet, testbed->database, testbed->warehouses, error);
-    if (!testbed->dataset)
-        return false;
-    testbed->database->schema = testbed->dataset->schema;
-    testbed->warehouses = testbed->dataset->warehouses;
-    return true;
+    return settings->planner->survey(testbed->fleet, testbed->database, &testbed->units,
+                                     &testbed->dataset, error);
 }
 
 bool testbed_open(struct testbed *testbed, const struct run_settings *settings, struct error *error)

@@ -6,7 +6,7 @@
 
 struct testbed {
     struct fleet *fleet;
-    uint32_t warehouses; // that are loaded, or when simulated, that were asked for
+    uint32_t units; // that the database holds, or when simulated, that were asked for
     // The rest is unset when simulated.
     Pb__Database *database; // with the schema resolved
     Pb__DatasetInfo *dataset;

@@ -68,7 +68,7 @@ static const char *advice_of(const struct search *search, enum ending ending)
         return search_max_warehouses(search) > 0 ? "The database's limit was found."
                                                  : "Not even the smallest load passed.";
     case ENDING_ALL_PASSED:
-        return search->run->simulated_ns > 0 || search->run->warehouses > 0
+        return search->run->simulated_ns > 0 || search->run->units > 0
                    ? "Every warehouse up to -w passed, so the limit lies higher: load more, and "
                      "raise -w."
                    : "All loaded warehouses passed, so the limit lies higher: load more.";
@@ -106,7 +106,7 @@ struct conclusion conclusion_of(struct search *search)
                               "%s The answer rests on too few New-Orders to judge its efficiency: "
                               "lengthen --duration.",
                               detail);
-    bool paced = search->run->wait_scale > 0 || search->sweep.setting == SWEEP_WAIT_SCALE;
+    bool paced = search->run->tpcc.wait_scale > 0 || search->sweep.setting == SWEEP_WAIT_SCALE;
     return (struct conclusion){
         .headline = arena_format(arena, "%s%s", headline_of(search, &decision),
                                  search->run->simulated_ns > 0 ? " (simulated)" : ""),

@@ -82,7 +82,7 @@ static void write_charts(struct search *search, FILE *out)
         .flag_name = "failed step",
         .series = {{"NOPM", points.values[CURVE_NOPM]}},
     };
-    if (search->run->wait_scale > 0)
+    if (search->run->tpcc.wait_scale > 0)
         chart.series[1] = (struct series){"ceiling for the pacing", points.values[CURVE_CEILING]};
     html_section_begin(out, "curves", "Against load");
     chart_write(&chart, out);

@@ -106,9 +106,9 @@ static enum exit_status take_step(struct search *search, const struct testbed *t
     if (!result)
         return STATUS_FAILED;
     struct run_settings settings = *search->run;
-    settings.warehouses = step.warehouses;
+    settings.units = step.warehouses;
     settings.connections = step.connections;
-    settings.wait_scale = step.wait_scale;
+    settings.tpcc.wait_scale = step.wait_scale;
     settings.duration_ns = search_step_duration_ns(search, &step);
     log_info("%s (%s)", step.folder, step_purpose_names[step.purpose]);
 

@@ -34,7 +34,7 @@ struct decision search_decision(const struct search *search)
 {
     struct step fixed = {.warehouses = search->bounds.most_warehouses,
                          .connections = (uint32_t)search->run->connections,
-                         .wait_scale = search->run->wait_scale};
+                         .wait_scale = search->run->tpcc.wait_scale};
     if (search->sweep.count > 0)
         return sweep_decide(&search->sweep, fixed, search->steps, search->step_count);
     struct decision decision = search_decide(&search->bounds, search->steps, search->step_count);

@@ -30,7 +30,8 @@ static bool is_in_group(const struct option_group *group, const char *name)
 static bool may_change(const char *name)
 {
     return is_in_group(&fleet_options, name) || is_in_group(&view_options, name) ||
-           is_in_group(&recording_options, name) || strcmp(name, "out") == 0 ||
+           is_in_group(&label_options, name) || is_in_group(&metrics_options, name) ||
+           is_in_group(&tpcc_log_options, name) || strcmp(name, "out") == 0 ||
            strcmp(name, "format") == 0 || strcmp(name, "settle") == 0;
 }
 

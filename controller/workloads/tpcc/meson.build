@@ -1,6 +1,5 @@
 controller_sources += files(
   'delivery_csv.c',
-  'mix.c',
   'rules.c',
   'rules_conduct.c',
   'rules_inputs.c',

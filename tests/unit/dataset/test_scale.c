@@ -1,7 +1,7 @@
 #include "agent/workloads/tpcc/dataset/population.h"
 #include "common/base/bounds.h"
 #include "common/tpcc/tpcc.h"
-#include "controller/workloads/tpcc/dataset/size.h"
+#include "controller/workloads/tpcc/dataset/dataset.h"
 #include "tests/unit/testing.h"
 
 // Counts the rows, and adds up a column of whole numbers.
@@ -33,8 +33,8 @@ TEST(the_last_of_100_million_warehouses_is_whole_and_its_own)
 
 TEST(totals_do_not_wrap)
 {
-    assert_int_equal(size_in_rows(MAX_UNITS), UINT64_C(499011) * MAX_UNITS + TPCC_ITEMS);
-    assert_in_range(size_in_bytes(MAX_UNITS, 100) / MAX_UNITS, 90 << 20, 110 << 20);
+    assert_int_equal(dataset_rows(MAX_UNITS), UINT64_C(499011) * MAX_UNITS + TPCC_ITEMS);
+    assert_in_range(dataset_bytes(MAX_UNITS, 100) / MAX_UNITS, 90 << 20, 110 << 20);
 }
 
 int main(void)

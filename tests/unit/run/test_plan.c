@@ -21,7 +21,7 @@ static void assert_laid_out(const struct plan_request *request, Pb__Share *share
 {
     Pb__Workload workload = PB__WORKLOAD__INIT;
     workload.catalog = tpcc_catalog();
-    workload.units = request->warehouses;
+    workload.units = request->units;
     workload.duration_ns = 1;
     workload.n_deck = 5;
     workload.deck = (uint32_t[]){10, 10, 1, 1, 1};
@@ -45,7 +45,7 @@ static void assert_laid_out(const struct plan_request *request, Pb__Share *share
         next += pool->units;
         connections += pool->connections;
         assert_int_equal(layout_endpoint(&layout, &workload, pool, 0),
-                         (uint64_t)(next - 2) * request->routed_endpoints / request->warehouses);
+                         (uint64_t)(next - 2) * request->routed_endpoints / request->units);
     }
     assert_int_equal(next, share->last_unit + 1);
     assert_int_equal(connections, share->connections);
@@ -57,7 +57,8 @@ TEST(every_warehouse_has_exactly_one_owner)
     struct random random = {1};
     for (int round = 0; round < 500; round++) {
         struct plan_request request = {
-            .warehouses = round == 0 ? MAX_UNITS : draw_up_to(&random, MAX_UNITS),
+            .units = round == 0 ? MAX_UNITS : draw_up_to(&random, MAX_UNITS),
+            .connections_per_unit = 2,
             .default_connections = draw_up_to(&random, MAX_CONNECTIONS),
             .routed_endpoints = draw_up_to(&random, MAX_ENDPOINTS),
             .agent_count = round == 0 ? MAX_AGENTS : draw_up_to(&random, MAX_AGENTS),
@@ -71,7 +72,7 @@ TEST(every_warehouse_has_exactly_one_owner)
 
         uint32_t owned = 0, working = 0;
         for (size_t i = 0; i < request.agent_count; i++) {
-            if (share_warehouses(&shares[i]) == 0)
+            if (share_units(&shares[i]) == 0)
                 continue;
             assert_int_equal(shares[i].first_unit, owned + 1);
             assert_in_range(shares[i].loops, 1, agents[i].cores);
@@ -79,8 +80,8 @@ TEST(every_warehouse_has_exactly_one_owner)
             owned = shares[i].last_unit;
             working++;
         }
-        assert_int_equal(owned, request.warehouses);
-        assert_true(working == request.agent_count || working == request.warehouses);
+        assert_int_equal(owned, request.units);
+        assert_true(working == request.agent_count || working == request.units);
     }
 }
 
@@ -88,7 +89,7 @@ TEST(shares_follow_the_weights_and_loops_get_four_connections)
 {
     agents[0] = (struct plan_agent){.weight = 1, .cores = 8};
     agents[1] = (struct plan_agent){.weight = 3, .cores = 2};
-    struct plan_request request = {1000, 48, 0, 1, 2, agents};
+    struct plan_request request = {1000, 48, 2, 0, 1, 2, agents};
     struct error error;
     assert_true(plan_make(&request, shares, &error));
     assert_int_equal(shares[0].last_unit, 250);

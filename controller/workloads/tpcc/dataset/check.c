@@ -1,13 +1,13 @@
-// Spreads the check over the dispatcher by warehouse, merges the findings and prints them.
+// Spreads the check over the fleet by warehouse, merges the findings and prints them.
 #include "controller/workloads/tpcc/dataset/dataset.h"
 
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
-#include "controller/fleet/dispatcher.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #define CHECK_TIMEOUT_NS (NS_PER_S * 7 * 24 * 3600)
 
@@ -22,7 +22,7 @@ struct offence {
     const char *text;
 };
 
-struct finding {
+struct rule_offences {
     const char *name;
     const char *statement;
     uint64_t offences;
@@ -36,7 +36,7 @@ struct check {
     Pb__CheckDataset__Scope scope;
     uint64_t jobs;
     size_t rules;
-    struct finding findings[MAX_RULES];
+    struct rule_offences findings[MAX_RULES];
     struct arena arena;
 };
 
@@ -70,7 +70,7 @@ static const char *keep(struct check *check, const char *text)
 }
 
 // Jobs end in any order; the offences shown are those of the lowest warehouses.
-static void offer(struct check *check, struct finding *finding, uint32_t warehouse,
+static void offer(struct check *check, struct rule_offences *finding, uint32_t warehouse,
                   const char *text)
 {
     size_t place = 0;
@@ -90,7 +90,7 @@ static void take(void *context, uint64_t number, const Pb__TaskResult *result)
     struct check *check = context;
     for (size_t i = 0; i < result->checked->n_rules && i < MAX_RULES; i++) {
         const Pb__CheckedRule *rule = result->checked->rules[i];
-        struct finding *finding = &check->findings[i];
+        struct rule_offences *finding = &check->findings[i];
         if (i == check->rules) {
             finding->name = keep(check, rule->name);
             finding->statement = keep(check, rule->statement);
@@ -107,7 +107,7 @@ static bool check_scope(struct check *check, struct dispatcher *dispatcher,
 {
     bool scanned = scope == PB__CHECK_DATASET__SCOPE__SCANNED;
     check->scope = scope;
-    check->jobs = check->warehouses < max_jobs ? check->warehouses : max_jobs;
+    check->jobs = MIN(check->warehouses, max_jobs);
     struct dispatch_stage stage = {
         .progress = {.title = scanned ? "checking money and stock" : "checking rows and orders",
                      .units = "warehouses",
@@ -124,14 +124,12 @@ static bool check_scope(struct check *check, struct dispatcher *dispatcher,
 
 static bool check_all(struct check *check, struct dispatcher *dispatcher, struct error *error)
 {
-    size_t scans = dispatcher_connections(dispatcher) < MAX_SCANS
-                       ? dispatcher_connections(dispatcher)
-                       : MAX_SCANS;
+    size_t scans = MIN(dispatcher_connections(dispatcher), MAX_SCANS);
     return check_scope(check, dispatcher, PB__CHECK_DATASET__SCOPE__INDEXED, UINT64_MAX, error) &&
            check_scope(check, dispatcher, PB__CHECK_DATASET__SCOPE__SCANNED, scans, error);
 }
 
-static void print_finding(const struct finding *finding)
+static void print_finding(const struct rule_offences *finding)
 {
     printf("%s  %-15s  %s\n", finding->offences > 0 ? "FAIL" : "pass", finding->name,
            finding->statement);
@@ -165,15 +163,15 @@ enum exit_status dataset_check(struct fleet *fleet, const Pb__Database *database
     uint32_t asked = (uint32_t)settings->warehouses;
     Pb__DatasetInfo *dataset = dataset_require(fleet, database, asked, error);
     if (!dataset)
-        return dispatcher_failure_status();
+        return STATUS_FAILED;
     struct check check = {.warehouses = asked ? asked : dataset->warehouses};
     check.whole = check.warehouses == dataset->warehouses;
     struct dispatcher *dispatcher =
         dispatcher_new(fleet, database, &settings->dispatcher, "check", error);
     bool checked = dispatcher && check_all(&check, dispatcher, error);
     dispatcher_free(dispatcher);
-    enum exit_status status = checked ? conclude(&check, keep(&check, dataset->schema), error)
-                                      : dispatcher_failure_status();
+    enum exit_status status =
+        checked ? conclude(&check, keep(&check, dataset->schema), error) : STATUS_FAILED;
     arena_clear(&check.arena);
     message_free(dataset);
     return status;

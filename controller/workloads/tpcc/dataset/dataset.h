@@ -9,6 +9,11 @@
 Pb__DatasetInfo *dataset_require(struct fleet *fleet, const Pb__Database *database,
                                  uint32_t warehouses, struct error *error);
 
+// Of a fresh load, with ten lines to an order, which is their mean.
+uint64_t dataset_rows(uint32_t warehouses);
+// Its tables and indexes on disk, without the write-ahead log.
+uint64_t dataset_bytes(uint32_t warehouses, uint32_t fillfactor);
+
 // In all of these settings, a zero picks the default.
 struct load_settings {
     uint64_t warehouses; // required

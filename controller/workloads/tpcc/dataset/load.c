@@ -1,12 +1,10 @@
-// Has an agent plan the load, then takes the dispatcher through the plan's stages.
+// Has an agent plan the load, then dispatches the stages of that plan.
 #include "controller/workloads/tpcc/dataset/dataset.h"
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
-#include "controller/fleet/dispatcher.h"
-#include "controller/workloads/tpcc/dataset/size.h"
 
 #include <inttypes.h>
 
@@ -39,11 +37,8 @@ static Pb__TaskResult *prepare(struct fleet *fleet, const Pb__Database *database
     wanted.fillfactor = (uint32_t)settings->fillfactor;
     wanted.before_load = or_empty(settings->before_load.path);
     wanted.after_load = or_empty(settings->after_load.path);
-    Pb__Task task = PB__TASK__INIT;
-    task.kind_case = PB__TASK__KIND_PREPARE_LOAD;
-    task.prepare_load = &wanted;
-    Pb__TaskResult *result =
-        dispatcher_call(fleet, database, &task, PB__TASK_RESULT__KIND_LOAD_PLAN, error);
+    Pb__TaskResult *result = fleet_call(fleet, database, TASK(PREPARE_LOAD, prepare_load, &wanted),
+                                        PB__TASK_RESULT__KIND_LOAD_PLAN, error);
     if (!result || result->load_plan->dataset)
         return result;
     message_free(result);
@@ -160,8 +155,8 @@ static void announce(const struct load *load)
     log_info("Loading %s warehouse%s into schema \"%s\" with seed %" PRIu64
              ": about %s rows, %s on disk",
              text_count(dataset->warehouses).text, text_plural(dataset->warehouses),
-             dataset->schema, dataset->seed, text_count(size_in_rows(dataset->warehouses)).text,
-             text_bytes(size_in_bytes(dataset->warehouses, dataset->fillfactor)).text);
+             dataset->schema, dataset->seed, text_count(dataset_rows(dataset->warehouses)).text,
+             text_bytes(dataset_bytes(dataset->warehouses, dataset->fillfactor)).text);
     if (!load->plan->created)
         log_info("Carrying on from an earlier load, which left %s of them%s",
                  text_count(load->plan->warehouses_loaded).text,
@@ -200,7 +195,7 @@ enum exit_status dataset_load(struct fleet *fleet, const Pb__Database *database,
     int64_t start_ns = clock_now_ns();
     Pb__TaskResult *result = prepare(fleet, database, settings, error);
     if (!result)
-        return dispatcher_failure_status();
+        return STATUS_FAILED;
     struct load load = {.settings = settings, .plan = result->load_plan};
     Pb__DatasetInfo *dataset = load.plan->dataset;
     text_make_printable(dataset->schema, false);
@@ -216,5 +211,5 @@ enum exit_status dataset_load(struct fleet *fleet, const Pb__Database *database,
     if (loaded)
         print_options(dataset);
     message_free(result);
-    return loaded ? STATUS_DONE : dispatcher_failure_status();
+    return loaded ? STATUS_DONE : STATUS_FAILED;
 }

@@ -1,7 +1,5 @@
 controller_sources += files(
   'check.c',
-  'drop.c',
+  'dataset.c',
   'load.c',
-  'require.c',
-  'size.c',
 )

@@ -1,4 +1,4 @@
-#include "controller/workloads/tpcc/mix.h"
+#include "controller/workloads/tpcc/planning/options.h"
 
 #include "common/base/bounds.h"
 #include "common/base/parse.h"
@@ -6,6 +6,66 @@
 
 #include <stdlib.h>
 #include <string.h>
+
+#define FIELD(name) offsetof(struct tpcc_settings, name)
+
+// In the order of their enums.
+static const char *const sql_modes[] = {"pipelined", "interactive", "procedures", NULL};
+static const char *const isolations[] = {"repeatable-read", "serializable", "read-committed", NULL};
+
+static const struct option_spec size_specs[] = {
+    {.name = "warehouses",
+     .letter = 'w',
+     .kind = OPTION_COUNT,
+     .value_name = "N",
+     .min = 1,
+     .max = MAX_UNITS,
+     .help = "drive warehouses 1 to N, with ten terminals each (default: all that are loaded)"},
+    {0},
+};
+
+static const struct option_spec specs[] = {
+    {.name = "wait-scale",
+     .kind = OPTION_NUMBER,
+     .offset = FIELD(wait_scale),
+     .value_name = "F",
+     .fallback = "1",
+     .max = 100,
+     .help = "multiply keying and think times by F: 1 is the standard's pacing, 0 is none"},
+    {.name = "sql",
+     .kind = OPTION_CHOICE,
+     .offset = FIELD(sql),
+     .value_name = "MODE",
+     .fallback = "pipelined",
+     .choices = sql_modes,
+     .help = "send statements in batches, one by one, or as one procedure call"},
+    {.name = "isolation",
+     .kind = OPTION_CHOICE,
+     .offset = FIELD(isolation),
+     .value_name = "LEVEL",
+     .fallback = "repeatable-read",
+     .choices = isolations,
+     .help = "the isolation level"},
+    {.name = "mix",
+     .kind = OPTION_TEXT,
+     .offset = FIELD(mix),
+     .value_name = "WEIGHTS",
+     .help = "weights of New-Order, Payment, Order-Status, Delivery and Stock-Level, as "
+             "45,43,4,4,4 or new_order=1,payment=1 (default: the standard's deck, 10,10,1,1,1)"},
+    {0},
+};
+
+static const struct option_spec log_specs[] = {
+    {.name = "delivery-log",
+     .kind = OPTION_FLAG,
+     .offset = FIELD(delivery_log),
+     .help = "also write the standard's Delivery result file into the result folder"},
+    {0},
+};
+
+const struct option_group tpcc_size_options = {"Workload", size_specs};
+const struct option_group tpcc_options = {"Workload", specs};
+const struct option_group tpcc_log_options = {"Recording", log_specs};
 
 static char *trimmed(char *text)
 {
@@ -68,7 +128,8 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
     return a;
 }
 
-bool mix_parse(const char *text, uint32_t deck[TRANSACTION_TYPES], struct error *error)
+// Five weights in order, or named ones with the rest 0, as a deck of cards (5.2.4.2).
+static bool mix_parse(const char *text, uint32_t deck[TRANSACTION_TYPES], struct error *error)
 {
     for (size_t type = 0; type < TRANSACTION_TYPES; type++)
         deck[type] = tpcc_rules[type].cards;
@@ -97,4 +158,14 @@ bool mix_parse(const char *text, uint32_t deck[TRANSACTION_TYPES], struct error 
         deck[type] = (uint32_t)cards;
     }
     return true;
+}
+
+bool tpcc_settings_check(struct tpcc_settings *settings, struct error *error)
+{
+    return mix_parse(settings->mix, settings->deck, error) || error_wrap(error, "--mix");
+}
+
+bool tpcc_settings_are_standard(const struct tpcc_settings *settings)
+{
+    return settings->wait_scale == 1 && tpcc_is_standard_deck(settings->deck);
 }

@@ -1,22 +1,25 @@
-#include "controller/run/plan_text.h"
+#include "controller/run/narration.h"
 
 #include "common/base/clock.h"
+#include "common/base/log.h"
 #include "common/cli/options_file.h"
 #include "controller/run/plan.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
-char *plan_text_headline(const Pb__Header *header)
+// One line without its newline. The caller frees it.
+static char *plan_headline(const Pb__Header *header)
 {
     const Pb__Workload *workload = header->workload;
     size_t used = 0;
     for (size_t i = 0; i < header->n_agents; i++)
-        used += share_warehouses(header->agents[i]->share) > 0;
+        used += share_units(header->agents[i]->share) > 0;
     struct text line = {0};
-    text_add(&line, "%s warehouse%s, %s %sconnection%s, %s agent%s",
-             text_count(workload->units).text, text_plural(workload->units),
+    text_add(&line, "%s %s%s, %s %sconnection%s, %s agent%s", text_count(workload->units).text,
+             workload->catalog->unit, text_plural(workload->units),
              text_count(header->connections).text, workload->simulated ? "simulated " : "",
              text_plural(header->connections), text_count(used).text, text_plural(used));
     if (used < header->n_agents)
@@ -43,13 +46,16 @@ static void add_agents(struct text *text, const Pb__Header *header)
         int length = (int)strlen(header->agents[i]->name);
         width = length > width ? length : width;
     }
-    text_add(text, "\n%-*s  %19s  %11s  %5s  %5s  %12s  Host\n", width, "Agent", "Warehouses",
+    const char *unit = header->workload->catalog->unit;
+    char units[20];
+    snprintf(units, sizeof units, "%c%.17ss", toupper((unsigned char)unit[0]), unit + 1);
+    text_add(text, "\n%-*s  %19s  %11s  %5s  %5s  %12s  Host\n", width, "Agent", units,
              "Connections", "Loops", "Cores", "Clock within");
     for (size_t i = 0; i < header->n_agents; i++) {
         const Pb__AgentPlan *agent = header->agents[i];
         const Pb__Share *share = agent->share;
         char range[24] = "spare";
-        if (share_warehouses(share) > 0)
+        if (share_units(share) > 0)
             snprintf(range, sizeof range, "%u-%u", share->first_unit, share->last_unit);
         text_add(text, "%-*s  %19s  %11u  %5u  %5u  %12s  %s\n", width, agent->name, range,
                  share->connections, share->loops, agent->cores,
@@ -58,9 +64,9 @@ static void add_agents(struct text *text, const Pb__Header *header)
     }
 }
 
-void plan_text_print(const Pb__Header *header, FILE *out)
+void narration_print_plan(const Pb__Header *header, FILE *out)
 {
-    char *headline = plan_text_headline(header);
+    char *headline = plan_headline(header);
     struct text text = {0};
     text_add(&text, "Plan: %s; %s of warm-up, then %s measured\n", headline,
              text_duration(header->workload->warmup_ns).text,
@@ -72,7 +78,7 @@ void plan_text_print(const Pb__Header *header, FILE *out)
     free(headline);
 }
 
-bool plan_text_write_settings(const Pb__Header *header, const char *folder, struct error *error)
+bool narration_write_settings(const Pb__Header *header, const char *folder, struct error *error)
 {
     struct text text = {0};
     text_add(&text, "# The settings of this run, from orderstorm %s. To repeat it:\n",
@@ -92,4 +98,56 @@ bool plan_text_write_settings(const Pb__Header *header, const char *folder, stru
     free(path);
     free(text.bytes);
     return written;
+}
+
+static void announce_start(const Pb__Header *header)
+{
+    char *headline = plan_headline(header);
+    log_info("Started: %s", headline);
+    free(headline);
+}
+
+static void announce_loss(const Pb__Header *header, const Pb__AgentLost *lost)
+{
+    const Pb__AgentPlan *agent = header->agents[lost->agent];
+    log_warning("lost agent %s, with %ss %u to %u, at %.1f s: %s", agent->name,
+                header->workload->catalog->unit, agent->share->first_unit, agent->share->last_unit,
+                clock_seconds(lost->at_ns), lost->cause);
+}
+
+static void announce_outage(struct narration *narration, const Pb__Outage *outage)
+{
+    if (!outage->over && narration->open_outages++ == 0)
+        log_warning("lost the connection to the database at %.1f s; reconnecting",
+                    clock_seconds(outage->start_ns));
+    if (outage->over && narration->open_outages > 0 && --narration->open_outages == 0)
+        log_info("The database commits again at %.1f s", clock_seconds(outage->end_ns));
+}
+
+static void announce_stop(const Pb__Stopped *stopped)
+{
+    if (stopped->cause == PB__STOP_CAUSE__AGENT_LOST)
+        log_info("Stopping early, because an agent was lost");
+    else if (stopped->cause != PB__STOP_CAUSE__INTERRUPTED)
+        log_info("Stopping early: %s", stopped->detail);
+}
+
+void narration_take(struct narration *narration, const Pb__Record *record)
+{
+    switch (record->kind_case) {
+    case PB__RECORD__KIND_HEADER:
+        announce_start(narration->header = record->header);
+        break;
+    case PB__RECORD__KIND_AGENT_LOST:
+        announce_loss(narration->header, record->agent_lost);
+        break;
+    case PB__RECORD__KIND_OUTAGE:
+        announce_outage(narration, record->outage);
+        break;
+    case PB__RECORD__KIND_STOPPED:
+        announce_stop(record->stopped);
+        break;
+    default:
+        break;
+    }
 }

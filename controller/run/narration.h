@@ -1,0 +1,21 @@
+// A run in words: its plan, its settings and, without a flood, the turns that it takes.
+#pragma once
+
+#include "common/base/error.h"
+#include "journal.pb-c.h"
+
+#include <stdio.h>
+
+// What --dry-run shows: a headline, the servers and a row for each agent.
+void narration_print_plan(const Pb__Header *header, FILE *out);
+// Writes settings.ini, which --config reruns.
+bool narration_write_settings(const Pb__Header *header, const char *folder, struct error *error);
+
+// Starts as {0}.
+struct narration {
+    const Pb__Header *header;
+    size_t open_outages; // over agents and endpoints
+};
+
+// Takes every journal record. The Header must outlive the narration.
+void narration_take(struct narration *narration, const Pb__Record *record);

@@ -1,0 +1,102 @@
+#include "controller/workloads/tpcc/planning/planner.h"
+
+#include "common/base/clock.h"
+#include "common/base/message.h"
+#include "controller/workloads/tpcc/dataset/dataset.h"
+#include "controller/workloads/tpcc/delivery_csv.h"
+#include "controller/workloads/tpcc/planning/options.h"
+
+#include <string.h>
+
+#define INSTALL_TIMEOUT_NS (60 * NS_PER_S)
+// Apart from the terminals' streams, which count up from 0.
+#define CONSTANTS_STREAM UINT64_MAX
+
+enum {
+    CONNECTIONS_PER_WAREHOUSE = 2
+};
+
+static bool survey(struct fleet *fleet, Pb__Database *database, uint32_t *warehouses,
+                   Pb__DatasetInfo **dataset, struct error *error)
+{
+    *dataset = dataset_require(fleet, database, *warehouses, error);
+    if (!*dataset)
+        return false;
+    database->schema = (*dataset)->schema;
+    *warehouses = (*dataset)->warehouses;
+    return true;
+}
+
+static struct connection_demand plan(const void *own_settings, Pb__Header *header,
+                                     struct arena *arena)
+{
+    const struct tpcc_settings *settings = own_settings;
+    Pb__Workload *workload = header->workload;
+    workload->catalog = tpcc_catalog();
+    workload->n_deck = TRANSACTION_TYPES;
+    workload->deck = arena_new(arena, TRANSACTION_TYPES, sizeof *workload->deck);
+    memcpy(workload->deck, settings->deck, sizeof settings->deck);
+    workload->wait_scale = settings->wait_scale;
+    workload->sql = (Pb__SqlMode)settings->sql;
+    workload->isolation = (Pb__Isolation)settings->isolation;
+    workload->log_deliveries = settings->delivery_log;
+
+    struct random random = random_stream(workload->seed, CONSTANTS_STREAM);
+    workload->c_id = random_between(&random, 0, TPCC_A_CUSTOMER);
+    workload->c_item = random_between(&random, 0, TPCC_A_ITEM);
+    workload->c_last = tpcc_choose_c_run(&random, header->dataset ? header->dataset->c_load : 0);
+
+    double latency_s = clock_seconds(workload->simulated_latency_ns);
+    double waits_s = workload->wait_scale * tpcc_mean_waits_s(workload->deck);
+    double terminals = (double)workload->units * TPCC_TERMINALS;
+    double busy = waits_s > 0 ? terminals * latency_s / (waits_s + latency_s) : 0;
+    return (struct connection_demand){CONNECTIONS_PER_WAREHOUSE, busy};
+}
+
+static void list_settings(const Pb__Workload *workload, option_visitor *visit, void *context)
+{
+    char scale[32];
+    snprintf(scale, sizeof scale, "%.16g", workload->wait_scale);
+    visit(context, "wait-scale", scale);
+}
+
+// On each endpoint, since nothing says that they are one server.
+static bool install(struct fleet *fleet, const Pb__Database *database, Pb__Workload *workload,
+                    bool rehearsal, struct error *error)
+{
+    if (rehearsal)
+        workload->sql = PB__SQL_MODE__PIPELINED;
+    if (workload->sql != PB__SQL_MODE__PROCEDURES)
+        return true;
+    Pb__InstallProcedures procedures = PB__INSTALL_PROCEDURES__INIT;
+    Pb__Task *task = TASK(INSTALL_PROCEDURES, install_procedures, &procedures);
+    task->timeout_ns = INSTALL_TIMEOUT_NS;
+    for (; task->endpoint < database->n_endpoints; task->endpoint++) {
+        Pb__TaskResult *result =
+            fleet_call(fleet, database, task, PB__TASK_RESULT__KIND__NOT_SET, error);
+        if (!result)
+            return false;
+        message_free(result);
+    }
+    return true;
+}
+
+static bool open_log(void **log, const char *folder, const Pb__Header *header, struct error *error)
+{
+    return !header->workload->log_deliveries || (*log = delivery_csv_create(folder, header, error));
+}
+
+static bool add_to_log(void *log, const Pb__Report *report, struct error *error)
+{
+    return report->kind_case != PB__REPORT__KIND_DELIVERIES ||
+           delivery_csv_append(log, report->deliveries, error);
+}
+
+static bool close_log(void *log, struct error *error)
+{
+    return delivery_csv_close(log, error);
+}
+
+const struct workload_planner tpcc_planner = {
+    survey, plan, list_settings, install, open_log, add_to_log, close_log,
+};
