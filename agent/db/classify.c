@@ -1,10 +1,8 @@
 #include "agent/db/classify.h"
 
-#include "common/base/memory.h"
 #include "common/base/sqlstate.h"
 #include "common/base/text.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,38 +10,43 @@ enum {
     SQLSTATE_LENGTH = 5
 };
 
-#define PASSWORD_REMEDY "give the password in --db, in PGPASSWORD, or in ~/.pgpass on the agents"
-
-struct rule {
-    const char *mark;
-    enum db_failure kind;
-    const char *remedy;
+static const enum db_failure failures[] = {
+    [SQLSTATE_FAIL] = DB_OTHER,
+    [SQLSTATE_RETRY] = DB_CONFLICT,
+    [SQLSTATE_RECONNECT] = DB_LOST,
+    [SQLSTATE_STOP] = DB_PERMANENT,
 };
 
-// By SQLSTATE or, since libpq and poolers give no useful one, by wording; the first match counts.
-static const struct rule refusal_rules[] = {
-    {"53300", DB_LOST, "lower --connections, or raise the server's max_connections"},
-    {"max_client_conn", DB_LOST, "lower --connections, or raise the pooler's max_client_conn"},
-    {"Too many open files", DB_LOST, "lower --connections, or raise ulimit -n on the agents"},
-    {"Connection refused", DB_LOST,
-     "check that the server is running and that --db or the PG* variables name it"},
-    {"3D000", DB_PERMANENT, "create it, or name another in --db"},
-    {"no such database", DB_PERMANENT, "add it to the pooler, or name another in --db"},
-    {"no password supplied", DB_PERMANENT, PASSWORD_REMEDY},
-    {"authentication failed", DB_PERMANENT, "check the user and the password"},
-    {"pg_hba.conf", DB_PERMANENT, "allow the agents in the server's pg_hba.conf"},
-    {"28000", DB_PERMANENT, "check the user in --db"},
-    {"42501", DB_PERMANENT, NULL},
-    {"42704", DB_PERMANENT, "check options in --db, and PGOPTIONS"},
-    {"22023", DB_PERMANENT, "check options in --db, and PGOPTIONS"},
-    {"unsupported startup parameter", DB_PERMANENT, "remove it from --db and from PGOPTIONS"},
-    {"certificate", DB_PERMANENT, "check sslmode and the certificate files on the agents"},
-    {"private key", DB_PERMANENT, "check the key file on the agents"},
-    {"does not support SSL", DB_PERMANENT, "turn on ssl in the server, or change sslmode"},
-    {"channel binding", DB_PERMANENT, "check channel_binding and sslmode in --db"},
-    {"invalid ", DB_PERMANENT, "correct it in --db or in the PG* variables"},
-    {"No such file", DB_LOST,
-     "check that the server is running and that --db or the PG* variables name it"},
+static const struct sqlstate_meaning phase_meanings[] = {
+    [LOGIN_BAD_SETTINGS] = {SQLSTATE_STOP, .remedy = "correct it in --db, in the PG* variables or "
+                                                     "in the service file on the agents"},
+    [LOGIN_UNREACHED] = {SQLSTATE_RECONNECT, .remedy = "check that the server is running and that "
+                                                       "--db or the PG* variables name it"},
+    [LOGIN_TLS_BROKEN] = {SQLSTATE_RECONNECT,
+                          .remedy = "check that the server is running, and sslmode and the "
+                                    "certificate files on the agents"},
+    [LOGIN_DISTRUSTED] = {SQLSTATE_STOP,
+                          .remedy = "check sslmode and channel_binding in --db, ssl in the server, "
+                                    "and the certificate and key files on the agents"},
+    [LOGIN_NO_PASSWORD] = {SQLSTATE_STOP, .remedy = "give the password in --db, in PGPASSWORD, or "
+                                                    "in ~/.pgpass on the agents"},
+    [LOGIN_WRONG_ROLE] = {SQLSTATE_RECONNECT,
+                          .remedy = "list a host that suits target_session_attrs in --db"},
+};
+
+// PgBouncer gives every refusal the code 08P01, so only its words tell them apart.
+static const struct {
+    const char *words;
+    struct sqlstate_meaning meaning;
+} pooler_refusals[] = {
+    {"max_client_conn",
+     {SQLSTATE_RECONNECT, .remedy = "lower --connections, or raise the pooler's max_client_conn"}},
+    {"no such database",
+     {SQLSTATE_STOP, .remedy = "add it to the pooler, or name another in --db"}},
+    {"authentication failed", {SQLSTATE_STOP, .remedy = "check the user and the password"}},
+    {"certificate", {SQLSTATE_STOP, .remedy = "check the certificate files on the agents"}},
+    {"unsupported startup parameter",
+     {SQLSTATE_STOP, .remedy = "remove it from --db and from PGOPTIONS"}},
 };
 
 bool classify_as(struct db_error *error, enum db_failure kind, const char *format, ...)
@@ -68,80 +71,87 @@ static const char *field(const PGresult *result, int code)
     return text ? text : "";
 }
 
-static struct rule rule_for_result(const PGresult *result)
+static struct sqlstate_meaning meaning_of_result(const PGresult *result)
 {
-    const char *sqlstate = field(result, PG_DIAG_SQLSTATE);
     const char *severity = field(result, PG_DIAG_SEVERITY_NONLOCALIZED);
     if (!*severity)
         severity = field(result, PG_DIAG_SEVERITY);
-    bool made_by_libpq = !*sqlstate;
-    if (made_by_libpq || strcmp(severity, "FATAL") == 0 || strcmp(severity, "PANIC") == 0)
-        return (struct rule){.kind = DB_LOST};
-    static const enum db_failure kinds[] = {
-        [SQLSTATE_FAIL] = DB_OTHER,
-        [SQLSTATE_RETRY] = DB_CONFLICT,
-        [SQLSTATE_RECONNECT] = DB_LOST,
-        [SQLSTATE_STOP] = DB_PERMANENT,
-    };
-    struct sqlstate_meaning meaning = sqlstate_meaning(sqlstate);
-    return (struct rule){.kind = kinds[meaning.action], .remedy = meaning.remedy};
+    if (strcmp(severity, "FATAL") == 0 || strcmp(severity, "PANIC") == 0)
+        return (struct sqlstate_meaning){.action = SQLSTATE_RECONNECT};
+    return sqlstate_meaning(field(result, PG_DIAG_SQLSTATE));
 }
 
 bool classify_ends_session(const PGresult *result)
 {
-    return PQresultStatus(result) == PGRES_FATAL_ERROR && rule_for_result(result).kind == DB_LOST;
+    return PQresultStatus(result) == PGRES_FATAL_ERROR &&
+           meaning_of_result(result).action == SQLSTATE_RECONNECT;
 }
 
 void classify_result(struct db_error *error, const PGresult *result)
 {
-    struct rule rule = rule_for_result(result);
+    struct sqlstate_meaning meaning = meaning_of_result(result);
+    enum db_failure kind = failures[meaning.action];
     const char *cause = field(result, PG_DIAG_MESSAGE_PRIMARY);
     if (!*cause)
         cause = PQresultErrorMessage(result);
     const char *detail = field(result, PG_DIAG_MESSAGE_DETAIL);
-    const char *remedy = rule.remedy ? rule.remedy : field(result, PG_DIAG_MESSAGE_HINT);
+    const char *remedy = meaning.remedy ? meaning.remedy : field(result, PG_DIAG_MESSAGE_HINT);
 
-    classify_as(error, rule.kind, "%s%.*s%s%s%s%s%s",
-                rule.kind == DB_LOST ? "lost the connection: " : "", (int)strcspn(cause, "\n"),
-                cause, *detail ? " (" : "", detail, *detail ? ")" : "", *remedy ? "; " : "",
-                remedy);
+    classify_as(error, kind, "%s%.*s%s%s%s%s%s", kind == DB_LOST ? "lost the connection: " : "",
+                (int)strcspn(cause, "\n"), cause, *detail ? " (" : "", detail, *detail ? ")" : "",
+                *remedy ? "; " : "", remedy);
     text_copy(error->sqlstate, sizeof(error->sqlstate), field(result, PG_DIAG_SQLSTATE));
 }
 
-static const char *after(const char *text, const char *mark)
+static struct sqlstate_meaning meaning_of_refusal(const char *sqlstate, const char *words)
 {
-    const char *found = strstr(text, mark);
-    return found ? found + strlen(mark) : NULL;
-}
-
-// libpq may try twice, with TLS and without. The server's first word says the most.
-static const char *find_cause(const char *message, char sqlstate[SQLSTATE_LENGTH + 1])
-{
-    const char *cause = after(message, " failed: ");
-    if (!cause)
-        return message;
-    const char *from_server = after(cause, ":  "); // follows the severity, in any language
-    if (!from_server ||
-        strspn(from_server, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") != SQLSTATE_LENGTH ||
-        !after(from_server + SQLSTATE_LENGTH, ": "))
-        return cause;
-    text_copy(sqlstate, SQLSTATE_LENGTH + 1, from_server);
-    return after(from_server, ": ");
-}
-
-void classify_refusal(struct db_error *error, const char *message)
-{
-    char sqlstate[SQLSTATE_LENGTH + 1] = "";
-    const char *cause = find_cause(message, sqlstate);
-    char *line = text_format("%.*s", (int)strcspn(cause, "\n"), cause);
-
-    struct rule rule = {.kind = strncmp(sqlstate, "28", 2) == 0 ? DB_PERMANENT : DB_LOST};
-    for (size_t i = 0; i < ARRAY_LENGTH(refusal_rules) && !rule.mark; i++) {
-        if (strcmp(sqlstate, refusal_rules[i].mark) == 0 || strstr(line, refusal_rules[i].mark))
-            rule = refusal_rules[i];
+    for (size_t i = 0; i < ARRAY_LENGTH(pooler_refusals); i++) {
+        if (strcmp(sqlstate, "08P01") == 0 && strstr(words, pooler_refusals[i].words))
+            return pooler_refusals[i].meaning;
     }
-    classify_as(error, rule.kind, "%s%s%s", line, rule.remedy ? "; " : "",
-                rule.remedy ? rule.remedy : "");
+    return sqlstate_meaning_at_login(sqlstate);
+}
+
+// Only for brevity: the caller names the last address that was tried.
+static const char *without_lone_address(const char *message)
+{
+    const char *end = strstr(message, " failed: ");
+    bool is_lone = end && end < strchrnul(message, '\n') && !strstr(end, "\nconnection to server");
+    return is_lone ? end + strlen(" failed: ") : message;
+}
+
+// libpq has a line for each attempt: on each address, and with TLS and without. In any language, a
+// server's error reads "SEVERITY:  CODE: words", its other fields "LABEL:  words", and libpq's own
+// hints start with a tab.
+void classify_refusal(struct db_error *error, const char *message, enum login_phase phase)
+{
+    struct sqlstate_meaning meaning = phase_meanings[phase];
+    char sqlstate[SQLSTATE_LENGTH + 1] = "";
+    struct text causes = {0};
+    text_add(&causes, "%s", "");
+    char *lines = text_format("%s", without_lone_address(message));
+    for (char *rest = lines, *line; (line = strsep(&rest, "\n"));) {
+        char code[SQLSTATE_LENGTH + 1];
+        int words_at = 0;
+        char *label_end = strstr(line, ":  ");
+        if (label_end)
+            sscanf(label_end, ":  %5[0-9A-Z]: %n", code, &words_at);
+        if (*line == '\t' || (label_end && !words_at))
+            continue;
+        if (words_at && (!*sqlstate || meaning.action != SQLSTATE_STOP)) {
+            text_copy(sqlstate, sizeof(sqlstate), code);
+            meaning = meaning_of_refusal(code, label_end + words_at);
+        }
+        if (words_at)
+            memmove(label_end + 2, label_end + words_at, strlen(label_end + words_at) + 1);
+        if (!strstr(causes.bytes, line))
+            text_add(&causes, "%s%s", causes.length ? "; " : "", line);
+    }
+    if (phase == LOGIN_NO_PASSWORD) // whatever an earlier attempt was told
+        meaning = phase_meanings[phase];
+    classify_as(error, failures[meaning.action], "%.700s%s%s", causes.bytes,
+                meaning.remedy ? "; " : "", meaning.remedy ? meaning.remedy : "");
     text_copy(error->sqlstate, sizeof(error->sqlstate), sqlstate);
-    free(line);
+    free(causes.bytes);
+    free(lines);
 }

@@ -11,5 +11,16 @@ bool classify_as(struct db_error *error, enum db_failure kind, const char *forma
 // Whether the result is an error after which the connection is of no use: DB_LOST.
 bool classify_ends_session(const PGresult *result);
 void classify_result(struct db_error *error, const PGresult *result);
-// `message` is libpq's verbose account of a failed attempt to connect.
-void classify_refusal(struct db_error *error, const char *message);
+
+// How far a failed login got, which decides what it means when no server gave an SQLSTATE.
+enum login_phase {
+    LOGIN_BAD_SETTINGS, // libpq made no attempt
+    LOGIN_UNREACHED,    // no server was there, or it hung up
+    LOGIN_TLS_BROKEN,   // it hung up during the TLS handshake
+    LOGIN_DISTRUSTED,   // it would have gone on, but libpq would not
+    LOGIN_NO_PASSWORD,
+    LOGIN_WRONG_ROLE, // logged in, but not to what target_session_attrs asks for
+};
+
+// `message` is libpq's verbose account of the login.
+void classify_refusal(struct db_error *error, const char *message, enum login_phase phase);

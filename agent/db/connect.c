@@ -1,91 +1,55 @@
-// Opening a connection. libpq gets one address at a time, because by itself it would block on name
-// lookups and wait without end for a host that never answers.
+// Opening a connection. libpq walks the hosts and their addresses. Any of its steps may look up a
+// name or read a file, so each runs off the loop, and the waits between them take no thread.
 #include "agent/db/classify.h"
 #include "agent/db/connection.h"
-#include "agent/db/endpoint.h"
-#include "agent/db/hash.h"
-#include "agent/db/lookup.h"
-#include "agent/db/schema.h"
+#include "agent/db/conninfo.h"
+#include "agent/db/failover.h"
+#include "agent/runtime/offload.h"
 #include "common/base/clock.h"
-#include "common/base/random.h"
+#include "common/base/parse.h"
 
-#include <stdatomic.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 // For an address that others follow, unless connect_timeout is set.
-#define DEFAULT_HOST_TIMEOUT_NS (3 * NS_PER_S)
-// How long a host that did not answer is tried after the others.
-#define SILENCE_MEMORY_NS (30 * NS_PER_S)
+#define DEFAULT_ADDRESS_TIMEOUT_NS (3 * NS_PER_S)
 
 enum {
     MAX_SCHEMA_BYTES = 63,
-    SILENCE_SLOTS = 256,
+    MAX_CONNECT_TIMEOUT_S = 24 * 3600,
+    HANG_UP_WAIT_MS = 100,
 };
 
-// Shared by all loops, so that not every connection of a pool waits for the same silent host.
-static struct silence {
-    _Atomic uint64_t host_hash;
-    _Atomic int64_t until_ns;
-} silences[SILENCE_SLOTS];
+// What the steps off the loop work on. It outlives a fiber that gives up on one.
+struct handshake {
+    struct text string;
+    PGconn *pg;
+    PQconninfoOption *options; // as libpq completed them from the service and the variables
+    PostgresPollingStatusType state;
+    enum login_phase phase;    // once it has failed
+    struct failover *failover; // NULL until an address is silent
+};
 
-struct dialer {
-    struct endpoint endpoint;
-    const char *session_attributes;
-    int64_t deadline_ns;
+struct login {
+    struct handshake *handshake; // NULL once given up on
     struct watch *watch;
-    PGconn *pg;          // once connected
-    struct text account; // of each failed attempt
+    int64_t deadline_ns;
+    int64_t connect_timeout_ns; // 0 for none
+    struct text failures;       // of the attempts so far
     struct db_error *error;
 };
 
-static uint64_t hash_host(const struct host *host)
+static void free_handshake(void *context)
 {
-    return hash_text(hash_text(hash_text(0, host->name), host->address), host->port);
-}
-
-static void note_silence(const struct host *host)
-{
-    uint64_t hash = hash_host(host);
-    silences[hash % SILENCE_SLOTS].host_hash = hash;
-    silences[hash % SILENCE_SLOTS].until_ns = clock_now_ns() + SILENCE_MEMORY_NS;
-}
-
-static bool was_silent(const struct host *host)
-{
-    uint64_t hash = hash_host(host);
-    const struct silence *silence = &silences[hash % SILENCE_SLOTS];
-    return silence->host_hash == hash && silence->until_ns > clock_now_ns();
-}
-
-static void order_hosts(struct endpoint *endpoint)
-{
-    struct host *hosts = endpoint->hosts;
-    if (strcmp(endpoint_value(endpoint, "load_balance_hosts"), "random") == 0) {
-        struct random random = {random_unpredictable()};
-        for (size_t i = 1; i < endpoint->host_count; i++) {
-            struct host *other = &hosts[random_between(&random, 0, (uint32_t)i)];
-            struct host moved = hosts[i];
-            hosts[i] = *other;
-            *other = moved;
-        }
-    }
-    for (size_t i = endpoint->host_count; i-- > 0;) {
-        struct host host = hosts[i];
-        if (was_silent(&host)) {
-            memmove(&hosts[i], &hosts[i + 1], (endpoint->host_count - i - 1) * sizeof(host));
-            hosts[endpoint->host_count - 1] = host;
-        }
-    }
-}
-
-static int64_t attempt_deadline(const struct dialer *dialer, size_t attempts_left)
-{
-    int64_t now_ns = clock_now_ns();
-    int64_t share_ns = (dialer->deadline_ns - now_ns) / (int64_t)attempts_left;
-    int64_t limit_ns = dialer->endpoint.host_timeout_ns;
-    if (!limit_ns && attempts_left > 1)
-        limit_ns = DEFAULT_HOST_TIMEOUT_NS;
-    return now_ns + (limit_ns && limit_ns < share_ns ? limit_ns : share_ns);
+    struct handshake *handshake = context;
+    PQfinish(handshake->pg);
+    PQconninfoFree(handshake->options);
+    failover_free(handshake->failover);
+    free(handshake->string.bytes);
+    free(handshake);
 }
 
 static void drop_notice(void *context, const PGresult *notice)
@@ -94,29 +58,60 @@ static void drop_notice(void *context, const PGresult *notice)
     (void)notice;
 }
 
-static bool shake_hands(struct dialer *dialer, PGconn *pg, int64_t deadline_ns)
+static void start_handshake(void *context)
 {
-    int64_t start_ns = clock_now_ns();
-    PQsetNoticeReceiver(pg, drop_notice, NULL);
-    PQsetErrorVerbosity(pg, PQERRORS_VERBOSE); // the only way to a refusal's SQLSTATE
-    PostgresPollingStatusType state =
-        PQstatus(pg) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
-    while (state != PGRES_POLLING_OK && state != PGRES_POLLING_FAILED) {
-        int events = state == PGRES_POLLING_READING ? WATCH_READ : WATCH_WRITE;
-        enum wait_status status = watch_wait(dialer->watch, PQsocket(pg), events, deadline_ns);
-        watch_forget(dialer->watch); // libpq may replace the socket under the same number
-        if (status == WAIT_CANCELLED)
-            return classify_as(dialer->error, DB_ABANDONED, "cancelled");
-        if (status == WAIT_TIMED_OUT)
-            return classify_as(dialer->error, DB_ABANDONED,
-                               "no answer within %.1f s; check the host, the port and any firewall",
-                               clock_seconds(clock_now_ns() - start_ns));
-        state = PQconnectPoll(pg);
+    struct handshake *handshake = context;
+    PQfinish(handshake->pg);
+    handshake->pg = PQconnectStart(handshake->string.bytes);
+    PQsetNoticeReceiver(handshake->pg, drop_notice, NULL);
+    PQsetErrorVerbosity(handshake->pg, PQERRORS_VERBOSE); // the only way to a refusal's SQLSTATE
+    if (!handshake->options)
+        handshake->options = PQconninfo(handshake->pg);
+    handshake->state = PGRES_POLLING_WRITING;
+    if (PQstatus(handshake->pg) == CONNECTION_BAD) {
+        handshake->state = PGRES_POLLING_FAILED;
+        bool attempted = PQping(handshake->string.bytes) != PQPING_NO_ATTEMPT;
+        handshake->phase = attempted ? LOGIN_UNREACHED : LOGIN_BAD_SETTINGS;
     }
-    PQsetErrorVerbosity(pg, PQERRORS_DEFAULT);
-    if (state == PGRES_POLLING_FAILED)
-        classify_refusal(dialer->error, PQerrorMessage(pg));
-    return state == PGRES_POLLING_OK;
+}
+
+static enum login_phase phase_of_failure(const PGconn *pg, ConnStatusType last_status)
+{
+    if (PQconnectionNeedsPassword(pg))
+        return LOGIN_NO_PASSWORD;
+    if (PQparameterStatus(pg, "server_version"))
+        return LOGIN_WRONG_ROLE;
+    struct pollfd peer = {.fd = PQsocket(pg), .events = POLLRDHUP};
+    if (last_status != CONNECTION_STARTED && peer.fd >= 0 && poll(&peer, 1, HANG_UP_WAIT_MS) == 0)
+        return LOGIN_DISTRUSTED;
+    return last_status == CONNECTION_SSL_STARTUP ? LOGIN_TLS_BROKEN : LOGIN_UNREACHED;
+}
+
+static void advance_handshake(void *context)
+{
+    struct handshake *handshake = context;
+    ConnStatusType last_status = PQstatus(handshake->pg);
+    handshake->state = PQconnectPoll(handshake->pg);
+    if (handshake->state == PGRES_POLLING_FAILED)
+        handshake->phase = phase_of_failure(handshake->pg, last_status);
+}
+
+static void list_addresses(void *context)
+{
+    struct handshake *handshake = context;
+    handshake->failover = failover_new(handshake->options);
+}
+
+static bool off_loop(struct login *login, void (*step)(void *handshake))
+{
+    enum wait_status status = offload(step, free_handshake, login->handshake, login->deadline_ns);
+    if (status == WAIT_OK)
+        return true;
+    login->handshake = NULL;
+    return classify_as(login->error, DB_ABANDONED, "%s",
+                       status == WAIT_CANCELLED
+                           ? "cancelled"
+                           : "time ran out; check that the agents can resolve the host in --db");
 }
 
 // The caller frees it.
@@ -131,80 +126,177 @@ static char *describe(const PGconn *pg)
     return text_make_printable(address, false);
 }
 
-// Addresses of one name often fail alike, which is said once.
-static void account_for_failure(struct dialer *dialer, const char *place)
+static void note_failure(struct login *login)
 {
-    char *entry = text_format("%s: %s", place, dialer->error->error.message);
-    if (!dialer->account.length)
-        text_add(&dialer->account, "cannot connect to %s", entry);
-    else if (!strstr(dialer->account.bytes, entry))
-        text_add(&dialer->account, ". Nor to %s", entry);
-    free(entry);
-}
-
-static void try_address(struct dialer *dialer, const struct host *host, size_t attempts_left)
-{
-    char *string = endpoint_string_for(&dialer->endpoint, host, dialer->session_attributes);
-    PGconn *pg = PQconnectStart(string);
-    free(string);
-    if (shake_hands(dialer, pg, attempt_deadline(dialer, attempts_left))) {
-        dialer->pg = pg;
-        return;
-    }
-    char *place = describe(pg);
-    account_for_failure(dialer, place);
+    char *place = describe(login->handshake->pg);
+    text_add(&login->failures, "%s to %s: %s", login->failures.length ? ". Nor" : "cannot connect",
+             place, login->error->error.message);
     free(place);
-    PQfinish(pg);
 }
 
-// As in libpq, a server that rejects the credentials ends the search.
-static bool is_over(const struct dialer *dialer)
+static bool read_options(struct login *login)
 {
-    bool has_failed = dialer->account.length > 0;
-    return dialer->pg ||
-           (has_failed && (dialer->error->kind == DB_PERMANENT || fiber_is_cancelled() ||
-                           clock_now_ns() >= dialer->deadline_ns));
+    const PQconninfoOption *options = login->handshake->options;
+    struct error *error = &login->error->error;
+    *login->error = (struct db_error){.kind = DB_PERMANENT};
+    if (!options)
+        return error_set(error, "out of memory");
+    if (!conninfo_check(options, error))
+        return false;
+    // libpq leaves this one to callers that poll.
+    const char *text = conninfo_value(options, "connect_timeout");
+    uint64_t timeout_s = 0;
+    if (*text && *text != '-' && !parse_count(text, &timeout_s, error))
+        return error_wrap(error, "connect_timeout");
+    login->connect_timeout_ns = (int64_t)MIN(timeout_s, MAX_CONNECT_TIMEOUT_S) * NS_PER_S;
+    return true;
 }
 
-static void try_host(struct dialer *dialer, const struct host *host, size_t hosts_left)
+static enum wait_status await_socket(struct login *login, int64_t until_ns)
 {
-    struct addresses addresses = {0};
-    if (!lookup_host(host, attempt_deadline(dialer, hosts_left), &addresses, dialer->error))
-        account_for_failure(dialer, host->name);
-    for (size_t i = 0; i < addresses.count && !is_over(dialer); i++) {
-        struct host resolved = {host->name, addresses.texts[i], host->port};
-        try_address(dialer, &resolved, hosts_left - 1 + addresses.count - i);
+    const struct handshake *handshake = login->handshake;
+    int events = handshake->state == PGRES_POLLING_READING ? WATCH_READ : WATCH_WRITE;
+    enum wait_status status = watch_wait(login->watch, PQsocket(handshake->pg), events,
+                                         MIN(until_ns, login->deadline_ns));
+    watch_forget(login->watch); // libpq may replace the socket under the same number
+    return status;
+}
+
+// Waits for the address that libpq has been at since `since_ns`, but not long if there are others.
+static bool await_answer(struct login *login, uint64_t address, int64_t since_ns)
+{
+    struct handshake *handshake = login->handshake;
+    int64_t timeout_ns = login->connect_timeout_ns, left_ns = login->deadline_ns - since_ns;
+    int64_t share_ns = MIN(timeout_ns ? timeout_ns : DEFAULT_ADDRESS_TIMEOUT_NS, left_ns / 2);
+    bool passed_over = !handshake->failover && failover_was_silent(address);
+    enum wait_status status =
+        passed_over ? WAIT_TIMED_OUT : await_socket(login, since_ns + share_ns);
+    if (status == WAIT_TIMED_OUT) {
+        if (!handshake->failover && !off_loop(login, list_addresses))
+            return false;
+        if (!failover_has_others(handshake->failover, address)) {
+            passed_over = false;
+            status = await_socket(login, since_ns + (timeout_ns ? timeout_ns : left_ns));
+        }
     }
-    if (!dialer->pg && dialer->error->gave_up && !fiber_is_cancelled())
-        note_silence(host);
-}
+    if (status != WAIT_TIMED_OUT)
+        return status == WAIT_OK || classify_as(login->error, DB_ABANDONED, "cancelled");
 
-static void try_hosts(struct dialer *dialer, const char *session_attributes)
-{
-    struct endpoint *endpoint = &dialer->endpoint;
-    dialer->session_attributes = session_attributes;
-    order_hosts(endpoint);
-    for (size_t i = 0; i < endpoint->host_count && !is_over(dialer); i++)
-        try_host(dialer, &endpoint->hosts[i], endpoint->host_count - i);
-}
-
-static bool dial(struct dialer *dialer)
-{
-    const char *wanted = endpoint_value(&dialer->endpoint, "target_session_attrs");
-    if (strcmp(wanted, "prefer-standby") == 0) {
-        try_hosts(dialer, "standby");
-        wanted = "";
+    int64_t now_ns = clock_now_ns();
+    classify_as(login->error, now_ns < login->deadline_ns ? DB_LOST : DB_ABANDONED,
+                "no answer within %.1f s; check the host, the port and any firewall",
+                clock_seconds(now_ns - since_ns));
+    if (!passed_over) {
+        failover_note_silence(handshake->failover, address, timeout_ns != 0);
+        note_failure(login);
     }
-    try_hosts(dialer, *wanted ? wanted : "any");
-    if (dialer->pg)
+    return false;
+}
+
+// Lets libpq try the addresses of the handshake's string, until one of them is silent.
+static bool attempt_login(struct login *login)
+{
+    struct handshake *handshake = login->handshake;
+    if (!off_loop(login, start_handshake) || !read_options(login))
+        return false;
+    uint64_t address = 0;
+    int64_t since_ns = 0;
+    while (handshake->state != PGRES_POLLING_OK && handshake->state != PGRES_POLLING_FAILED) {
+        if (address != failover_current_address(handshake->pg)) {
+            address = failover_current_address(handshake->pg);
+            since_ns = clock_now_ns();
+        }
+        if (!await_answer(login, address, since_ns) || !off_loop(login, advance_handshake))
+            return false;
+    }
+    if (handshake->state == PGRES_POLLING_OK)
         return true;
+    classify_refusal(login->error, PQerrorMessage(handshake->pg), handshake->phase);
+    note_failure(login);
+    if (handshake->failover)
+        failover_note_refusal(handshake->failover);
+    return false;
+}
 
-    struct db_error *error = dialer->error;
-    if (error->gave_up && !fiber_is_cancelled() && clock_now_ns() < dialer->deadline_ns) {
-        error->kind = DB_LOST; // only connect_timeout has passed
-        error->gave_up = false;
+static bool log_in(struct login *login)
+{
+    struct handshake *handshake = login->handshake;
+    while (!attempt_login(login)) {
+        if (login->error->kind == DB_LOST && handshake->failover &&
+            failover_choose(handshake->failover, &handshake->string))
+            continue;
+        if (!login->failures.length)
+            return error_wrap(&login->error->error, "cannot connect to the database");
+        return error_set(&login->error->error, "%s", login->failures.bytes);
     }
-    return error_set(&error->error, "%s", dialer->account.bytes);
+    return true;
+}
+
+// With these, a host that vanishes is noticed within 20 s rather than after hours. They are set
+// here because, as keywords, they would override a service file.
+static void set_socket_defaults(struct db *db, const PQconninfoOption *options)
+{
+    static const struct {
+        const char *keyword;
+        int option, value;
+    } defaults[] = {
+        {"keepalives_idle", TCP_KEEPIDLE, 10},
+        {"keepalives_interval", TCP_KEEPINTVL, 2},
+        {"keepalives_count", TCP_KEEPCNT, 5},
+        {"tcp_user_timeout", TCP_USER_TIMEOUT, 20000},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(defaults); i++) {
+        if (!*conninfo_value(options, defaults[i].keyword))
+            setsockopt(PQsocket(db->pg), IPPROTO_TCP, defaults[i].option, &defaults[i].value,
+                       sizeof(int));
+    }
+    db->has_default_user_timeout = !*conninfo_value(options, "tcp_user_timeout");
+}
+
+union socket_address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+    struct sockaddr_storage room;
+};
+
+// The kernel reaches one of its own addresses from that same address.
+static bool peer_is_local(int fd)
+{
+    union socket_address peer = {0}, own = {0};
+    if (getpeername(fd, &peer.any, &(socklen_t){sizeof(peer)}) != 0 ||
+        getsockname(fd, &own.any, &(socklen_t){sizeof(own)}) != 0)
+        return false;
+    if (peer.any.sa_family == AF_INET)
+        return ntohl(peer.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET ||
+               peer.v4.sin_addr.s_addr == own.v4.sin_addr.s_addr;
+    if (peer.any.sa_family == AF_INET6)
+        return IN6_ARE_ADDR_EQUAL(&peer.v6.sin6_addr, &own.v6.sin6_addr);
+    return peer.any.sa_family == AF_UNIX;
+}
+
+static struct db *open_connection(const PQconninfoOption *options, int64_t deadline_ns,
+                                  struct db_error *error)
+{
+    struct handshake *handshake = memory_new(1, sizeof(*handshake));
+    conninfo_add(&handshake->string, "fallback_application_name", "orderstorm");
+    conninfo_add_all(&handshake->string, options);
+    struct login login = {handshake, watch_new(), deadline_ns, .error = error};
+    struct db *db = NULL;
+    if (log_in(&login)) {
+        db = connection_new(handshake->pg, login.watch);
+        handshake->pg = NULL;
+        PQsetErrorVerbosity(db->pg, PQERRORS_DEFAULT);
+        set_socket_defaults(db, handshake->options);
+        db->address = describe(db->pg);
+        db->is_local = peer_is_local(PQsocket(db->pg));
+    } else {
+        watch_free(login.watch);
+    }
+    if (login.handshake)
+        free_handshake(handshake);
+    free(login.failures.bytes);
+    return db;
 }
 
 static bool settle_schema(struct db *db, const char *schema, int64_t deadline_ns,
@@ -225,38 +317,29 @@ static bool settle_schema(struct db *db, const char *schema, int64_t deadline_ns
         return classify_as(error, DB_PERMANENT,
                            "the schema's name is longer than %d bytes; shorten --schema",
                            MAX_SCHEMA_BYTES);
-    db->schema = text_format("%s", schema);
-    db->quoted_schema = schema_quote(schema);
+    connection_set_schema(db, schema);
     return true;
-}
-
-static struct db *open_endpoint(const Pb__Database *database, size_t index, int64_t deadline_ns,
-                                struct db_error *error)
-{
-    struct dialer dialer = {.deadline_ns = deadline_ns, .watch = watch_new(), .error = error};
-    struct db *db = NULL;
-    *error = (struct db_error){.kind = DB_PERMANENT};
-    if (endpoint_init(&dialer.endpoint, database, index, &error->error) && dial(&dialer)) {
-        db = connection_new(dialer.pg, dialer.watch);
-        db->address = describe(dialer.pg);
-        db->is_local = lookup_peer_is_local(PQsocket(dialer.pg));
-        db->keeps_session = !database->no_prepare;
-        db->has_default_user_timeout = dialer.endpoint.has_default_user_timeout;
-    } else {
-        watch_free(dialer.watch);
-    }
-    endpoint_fini(&dialer.endpoint);
-    free(dialer.account.bytes);
-    return db;
 }
 
 struct db *db_connect(const Pb__Database *database, size_t endpoint, int64_t deadline_ns,
                       struct db_error *error)
 {
-    struct db *db = open_endpoint(database, endpoint, deadline_ns, error);
-    if (db && !settle_schema(db, database->schema, deadline_ns, error)) {
-        db_close(db);
+    if (endpoint >= database->n_endpoints) {
+        classify_as(error, DB_PERMANENT, "there is no endpoint number %zu", endpoint + 1);
         return NULL;
     }
-    return db;
+    *error = (struct db_error){.kind = DB_PERMANENT};
+    conninfo_use_variables(database);
+    PQconninfoOption *options = conninfo_parse(database->endpoints[endpoint], &error->error);
+    struct db *db = options && conninfo_check(options, &error->error)
+                        ? open_connection(options, deadline_ns, error)
+                        : NULL;
+    PQconninfoFree(options);
+    if (!db)
+        return NULL;
+    db->keeps_session = !database->no_prepare;
+    if (settle_schema(db, database->schema, deadline_ns, error))
+        return db;
+    db_close(db);
+    return NULL;
 }

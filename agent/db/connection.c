@@ -1,7 +1,6 @@
 #include "agent/db/connection.h"
 
 #include "agent/db/classify.h"
-#include "agent/db/schema.h"
 #include "common/base/clock.h"
 #include "common/base/memory.h"
 
@@ -203,11 +202,30 @@ char *connection_reserve_fields(struct db *db, size_t bytes)
     return fields->bytes + fields->length;
 }
 
+// The identifier holds no ' and no $, so it cannot end a quoted body around it.
+void connection_set_schema(struct db *db, const char *name)
+{
+    static const char escaped[] = "\"'$\\";
+    db->schema = text_format("%s", name);
+    struct text quoted = {0};
+    text_add(&quoted, "%s\"", strpbrk(name, escaped) ? "U&" : "");
+    for (; *name; name++)
+        text_add(&quoted, strchr(escaped, *name) ? "\\%04X" : "%c", *name);
+    text_add(&quoted, "\"");
+    db->quoted_schema = quoted.bytes;
+}
+
 const char *connection_expand_sql(struct db *db, const char *sql)
 {
+    static const char placeholder[] = "{schema}";
     if (!db->quoted_schema)
         return sql;
-    schema_expand(&db->sql, sql, db->quoted_schema);
+    db->sql.length = 0;
+    for (const char *found; (found = strstr(sql, placeholder)); sql = found + strlen(placeholder)) {
+        text_add_bytes(&db->sql, sql, (size_t)(found - sql));
+        text_add_bytes(&db->sql, db->quoted_schema, strlen(db->quoted_schema));
+    }
+    text_add_bytes(&db->sql, sql, strlen(sql));
     return db->sql.bytes;
 }
 
