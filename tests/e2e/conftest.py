@@ -1,5 +1,6 @@
 """Fixtures for every end-to-end test. Each test works in its own `tmp_path`."""
 import contextlib
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness.postgres import Cluster  # noqa: E402
-from harness.programs import ROOT, orderstorm, processes_ended_afterwards  # noqa: E402
+from harness.programs import orderstorm, processes_ended_afterwards  # noqa: E402
 
 
 @pytest.fixture(autouse=True)
@@ -21,12 +22,12 @@ def clean_run(tmp_path, monkeypatch):
     monkeypatch.setenv("ASAN_OPTIONS", f"log_path={reports}/asan:verify_asan_link_order=0")
     monkeypatch.setenv("UBSAN_OPTIONS",
                        f"log_path={reports}/ubsan:print_stacktrace=1:halt_on_error=1")
-    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={ROOT}/tests/leaks.supp:print_suppressions=0")
+    monkeypatch.setenv("TSAN_OPTIONS", f"log_path={reports}/tsan:second_deadlock_stack=1")
     with processes_ended_afterwards():
         yield
     text = "".join(path.read_text(errors="replace") for path in reports.iterdir())
     shutil.rmtree(reports)
-    assert "ERROR: " not in text and "runtime error" not in text, text
+    assert not re.search("ERROR: |runtime error|ThreadSanitizer", text), text
 
 
 @pytest.fixture(scope="session")

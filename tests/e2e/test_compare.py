@@ -1,7 +1,7 @@
 """Comparing results. tests/unit/compare holds the statistics to their stated rates."""
 import json
 
-from harness.programs import invent_result, orderstorm, read_result
+from harness.programs import invent_result, orderstorm, read_result, start_orderstorm, wait_soundly
 
 
 def compare(*arguments, status=0):
@@ -42,8 +42,10 @@ def test_a_result_does_not_differ_from_itself():
 
 def test_repeats_cover_the_noise_between_runs_and_differences_are_listed():
     for folder, latency in (("a", "10ms"), ("b", "40ms")):
-        orderstorm("run", "--simulate", latency, "-w", 10, "--wait-scale", 0, "--connections", 10,
-                   "--warmup", 0, "--duration", "1s", "--repeat", 3, "--out", folder, status=(0, 3))
+        runs = start_orderstorm("run", "--simulate", latency, "-w", 10, "--wait-scale", 0,
+                                "--connections", 10, "--warmup", 0, "--duration", "1s", "--repeat",
+                                3, "--out", folder)
+        wait_soundly(runs, f"{folder}/run-*")
 
     comparison = compare("a", "b")
     assert comparison["covers_run_to_run_noise"] and comparison["a"]["runs"] == 3

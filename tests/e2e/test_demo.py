@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import assert_sound_but_for_noise, read_result, start_orderstorm
+from harness.programs import read_result, start_orderstorm, wait_soundly
 from harness.waiting import wait_until
 
 
@@ -36,10 +36,9 @@ def start_demo(scratch, duration):
 
 def test_the_demo_loads_runs_checks_and_reports(scratch):
     demo = start_demo(scratch, "2s")
-    finished = demo.wait((0, 3))
+    finished = wait_soundly(demo)
 
     result = read_result("result")
-    assert_sound_but_for_noise(finished, result)
     assert len(result["agents"]) == 2 and result["nopm"] > 0 and not result["simulated"]
     assert "Consistent" in finished.stdout and "Result folder: result" in finished.stdout
     assert (os.listdir(scratch), processes_using(scratch), demo.family()) == ([], [], [])

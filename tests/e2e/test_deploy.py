@@ -14,8 +14,8 @@ import pytest
 
 from harness.accounts import assert_exact_accounts
 from harness.postgres import SUPERUSER
-from harness.programs import (BUILD, ROOT, Process, assert_no_second_lost_or_repeated, environment,
-                              orderstorm)
+from harness.programs import (BUILD, Process, ROOT, assert_no_second_lost_or_repeated, environment,
+                              orderstorm, run_soundly, wait_soundly)
 from harness.waiting import free_port, wait_until
 
 pytestmark = pytest.mark.slow
@@ -55,9 +55,8 @@ def test_the_systemd_unit(tmp_path):
     Path("keys/agent.ini").write_text(f"controller = tcp://127.0.0.1:{port}\n")
     command = re.search(r"^ExecStart=(.*)", UNIT.read_text(), re.MULTILINE)[1]
     Process(*shlex.split(command.replace("%d", "keys")), env=PATH)
-    orderstorm("run", "--simulate", "1ms", "-w", 100, "--warmup", 0, "--duration", "1s", "--listen",
-               f"tcp://127.0.0.1:{port}", "--expect", 1, "--credentials", "keys", "--out", "result",
-               status=(0, 3))
+    run_soundly("result", "--simulate", "1ms", "-w", 100, "--warmup", 0, "--duration", "1s",
+                "--listen", f"tcp://127.0.0.1:{port}", "--expect", 1, "--credentials", "keys")
     assert_no_second_lost_or_repeated()
 
 
@@ -79,7 +78,7 @@ def test_the_compose_file(empty_database, tmp_path):
         start("keygen").wait(0)
     for _ in range(services["agent"]["deploy"]["replicas"]):
         start("agent")
-    start("controller").wait((0, 3))
+    wait_soundly(start("controller"), "results/*")
     (folder,) = Path("results").iterdir()
     assert len(assert_no_second_lost_or_repeated(folder)["agents"]) == 3
 
@@ -167,6 +166,6 @@ def test_the_kubernetes_manifests(kubectl, empty_database):
         start(pod, pod["containers"][0])
     pod = job["spec"]["template"]["spec"]
     start(pod, pod["initContainers"][0]).wait(0)
-    start(pod, pod["containers"][0]).wait((0, 3))
+    wait_soundly(start(pod, pod["containers"][0]), "volumes/orderstorm-results/results/*")
     (folder,) = Path("volumes/orderstorm-results/results").iterdir()
     assert_exact_accounts(empty_database, assert_no_second_lost_or_repeated(folder))

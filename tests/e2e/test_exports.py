@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from harness.programs import (ROOT, TRANSACTIONS, finding, invent_result, orderstorm,
-                              read_intervals, read_result, start_agent, wait_for_seconds)
+                              read_intervals, read_result, run_soundly, start_agent,
+                              start_orderstorm, wait_for_seconds, wait_soundly)
 from harness.waiting import free_port
 from harness.wire import start_listening
 
@@ -40,16 +41,17 @@ def test_hdrhistogram_reads_the_log_and_agrees(key):
 
 
 def test_report_rebuilds_the_same_files_and_prints_each_format():
-    orderstorm("run", "--simulate", "1ms", "-w", 500, "--warmup", 0, "--duration", "1s", "--out",
-               "result", status=(0, 3))
+    result = run_soundly("result", "--simulate", "1ms", "-w", 500, "--warmup", 0, "--duration",
+                         "1s")
+    status = 0 if result["verdict"]["sound"] else 3
     files = {path: path.read_bytes() for path in Path("result").iterdir()}
     for name in ("result.json", "report.html", "intervals.csv", "latency.hlog"):
         Path("result", name).unlink()
 
-    printed = orderstorm("report", "result", "--format", "json", status=(0, 3)).stdout
+    printed = orderstorm("report", "result", "--format", "json", status=status).stdout
     assert files == {path: path.read_bytes() for path in Path("result").iterdir()}
     assert json.loads(printed) == read_result("result")
-    markdown = orderstorm("report", "result", "--format", "markdown", status=(0, 3)).stdout
+    markdown = orderstorm("report", "result", "--format", "markdown", status=status).stdout
     assert re.search(r"^\| New-Order +\|", markdown, re.MULTILINE)
 
 
@@ -70,11 +72,11 @@ def test_a_window_is_selected_by_completion_time_and_says_so():
 
 
 def test_a_window_cannot_reach_into_the_drain_and_another_mix_has_no_efficiency():
-    orderstorm("run", "--simulate", "1s", "-w", 100, "--mix", "new_order=1", "--warmup", 0,
-               "--duration", "2s", "--out", "result", status=(0, 3))
+    run_soundly("result", "--simulate", "1s", "-w", 100, "--mix", "new_order=1", "--warmup", 0,
+                "--duration", "2s")
 
     assert len(read_intervals("result")) > 2 and read_result("result")["efficiency"] is None
-    orderstorm("report", "result", "--to", "2s", status=(0, 3))
+    wait_soundly(start_orderstorm("report", "result", "--to", "2s", "--out", "window"), "window")
     assert "and 2s, when" in orderstorm("report", "result", "--to", "3s", status=2).stderr
 
 

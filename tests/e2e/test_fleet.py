@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import (assert_no_second_lost_or_repeated, failed_rules, orderstorm,
-                              read_result, start_agent, start_orderstorm, start_run,
-                              wait_for_seconds)
+from harness.programs import (assert_no_second_lost_or_repeated, failed_rules, read_result,
+                              run_soundly, start_agent, start_orderstorm, start_run,
+                              wait_for_seconds, wait_soundly)
 from harness.proxy import Proxy
 from harness.waiting import free_port, wait_until
 from harness.wire import start_listening
@@ -36,7 +36,7 @@ def test_agents_start_before_or_after_and_serve_one_job_after_another():
                                f"tcp://127.0.0.1:{port}", "--insecure", "--expect", 2)
         run.wait_for_stderr("waiting for 2 agents")
         dial(port, "late", "--once").wait(0)
-        run.wait((0, 3))
+        wait_soundly(run, folder)
         agents = assert_no_second_lost_or_repeated(folder)["agents"]
         assert [agent["name"] for agent in agents] == ["early", "late"]
 
@@ -53,6 +53,7 @@ def test_missing_agents_end_the_wait_and_those_present_are_named():
 
 
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM])
+@pytest.mark.threads
 def test_a_lost_agent_stops_the_run_and_is_named(fate):
     run, port = start_awaiting(2, "5m", "--agent-timeout", "3s")
     dial(port, "steady")
@@ -83,6 +84,7 @@ def test_the_rest_can_carry_on_and_a_restarted_agent_is_not_counted_again():
     assert result["measured_s"] == 7 and "agents" in failed_rules(result)
 
 
+@pytest.mark.threads
 def test_a_link_that_keeps_breaking_loses_and_repeats_nothing():
     run, port = start_awaiting(1, "4s")
     with Proxy(port) as proxy:
@@ -91,7 +93,7 @@ def test_a_link_that_keeps_breaking_loses_and_repeats_nothing():
         for _ in range(10):
             time.sleep(0.35)
             proxy.cut()
-        run.wait((0, 3))
+        wait_soundly(run)
 
     assert proxy.accepted > 3
     assert_no_second_lost_or_repeated()
@@ -115,9 +117,8 @@ def test_an_agent_without_a_controller_leaves_the_database(loaded_database, fate
 
 
 def test_a_busy_agent_is_not_a_lost_one():
-    orderstorm("run", "--simulate", "1us", "-w", 1000, "--wait-scale", 0, "--threads", 2,
-               "--warmup", 0, "--duration", "4s", "--agent-timeout", "3s", "--out", "result",
-               status=(0, 3))
+    run_soundly("result", "--simulate", "1us", "-w", 1000, "--wait-scale", 0, "--threads", 2,
+                "--warmup", 0, "--duration", "4s", "--agent-timeout", "3s")
 
     assert_no_second_lost_or_repeated()
 
@@ -133,7 +134,7 @@ def test_wall_clocks_that_are_off_and_step_change_no_figure():
     started = time.monotonic()
     offset.write_text("+3600s")
 
-    run.wait((0, 3))
+    wait_soundly(run)
     assert 3 < time.monotonic() - started < 30
     result = assert_no_second_lost_or_repeated()
     assert result["measured_s"] == 4 and 75 < result["efficiency"] < 125

@@ -10,7 +10,7 @@ import pytest
 from harness.accounts import assert_exact_accounts
 from harness.network import LAPTOP_ADDRESS, Network, can_make_namespaces
 from harness.programs import (AGENT, assert_no_second_lost_or_repeated, read_result,
-                              wait_for_seconds)
+                              wait_for_seconds, wait_soundly)
 
 pytestmark = pytest.mark.privileged
 SIMULATED = ("run", "--simulate", "2ms", "-w", 600, "--warmup", 0, "--out", "result")
@@ -44,8 +44,8 @@ def test_load_run_and_check_from_a_laptop_that_the_hosts_cannot_reach(network, e
 
     network.start_orderstorm("load", "-w", 3, *fleet).wait(0)
     sent = {path: path.stat().st_mtime_ns for path in network.folder.glob("?/.cache/*/*/*")}
-    network.start_orderstorm("run", *fleet, "--wait-scale", 0.005, "--warmup", 0, "--duration",
-                             "2s", "--out", "result").wait((0, 3))
+    wait_soundly(network.start_orderstorm("run", *fleet, "--wait-scale", 0.005, "--warmup", 0,
+                                          "--duration", "2s", "--out", "result"))
     assert "Consistent" in network.start_orderstorm("check", *fleet).wait(0).stdout
 
     result = assert_no_second_lost_or_repeated()
@@ -87,9 +87,9 @@ def test_an_unknown_host_key_is_not_waved_through(network):
 
 def test_another_launcher_with_weights_and_an_advertised_address(network):
     Path("hosts").write_text("a 1\nb 2\nc 3\n")
-    network.start_orderstorm(*SIMULATED, "--duration", "2s", *without_ssh(network), "--hosts-file",
-                             "hosts", "--listen", "tcp://0.0.0.0:7400", "--advertise",
-                             LISTEN[1]).wait((0, 3))
+    wait_soundly(network.start_orderstorm(
+        *SIMULATED, "--duration", "2s", *without_ssh(network), "--hosts-file", "hosts", "--listen",
+        "tcp://0.0.0.0:7400", "--advertise", LISTEN[1]))
 
     agents = assert_no_second_lost_or_repeated()["agents"]
     assert [agent["last_warehouse"] for agent in agents] == [100, 300, 600]
@@ -102,7 +102,7 @@ def test_a_short_partition_loses_and_repeats_nothing(network):
     time.sleep(3)
     network.filter("b")
 
-    run.wait((0, 3))
+    wait_soundly(run)
     assert_no_second_lost_or_repeated()
 
 
@@ -120,7 +120,8 @@ def test_a_long_partition_loses_the_agent_and_stops_its_load(network, tunnelled)
 
 def test_a_monotonic_clock_with_another_origin_changes_nothing(network):
     launcher = f"ip netns exec {network.prefix}{{host}} unshare --time --monotonic 864000 --fork"
-    network.start_orderstorm(*SIMULATED, "--duration", "2s", "--launcher", launcher, "--agent-path",
-                             AGENT, *LISTEN, "--hosts", "a").wait((0, 3), timeout_s=60)
+    run = network.start_orderstorm(*SIMULATED, "--duration", "2s", "--launcher", launcher,
+                                   "--agent-path", AGENT, *LISTEN, "--hosts", "a")
+    wait_soundly(run, timeout_s=60)
 
     assert assert_no_second_lost_or_repeated()["measured_s"] == 2

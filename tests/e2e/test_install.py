@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import (AGENT, BUILD, COMMANDS, ROOT, Process, assert_sound_but_for_noise,
-                              orderstorm, read_result)
+from harness.programs import AGENT, BUILD, COMMANDS, Process, ROOT, orderstorm, wait_soundly
 
 pytestmark = pytest.mark.slow
 
@@ -41,17 +40,16 @@ def install(source, prefix):
 
 
 def assert_complete(prefix):
-    finished = Process(prefix / "bin/orderstorm", "demo", "-w", 2, "--duration", "2s", "--out",
-                       "result").wait((0, 3))
-    assert_sound_but_for_noise(finished, read_result("result"))
+    wait_soundly(Process(prefix / "bin/orderstorm", "demo", "-w", 2, "--duration", "2s", "--out",
+                         "result"))
     assert {path.name.split(".")[0] for path in (prefix / "share/man/man1").iterdir()} == {
         "orderstorm", *(f"orderstorm-{word}" for word in (*COMMANDS, "agent"))}
     assert len(os.listdir(prefix / "share/bash-completion/completions")) == 2
 
 
 def test_the_quickstart_and_meson_install_from_a_clone(clone, tmp_path):
-    assert "Consistent" in Process(clone / "deploy/quickstart", "-w", 2, "--duration", "2s").wait(
-        (0, 3), timeout_s=1200).stdout
+    quickstart = Process(clone / "deploy/quickstart", "-w", 2, "--duration", "2s", "--out", "quick")
+    assert "Consistent" in wait_soundly(quickstart, "quick", timeout_s=1200).stdout
     install(clone, tmp_path / "usr")
 
     assert_complete(tmp_path / "usr")

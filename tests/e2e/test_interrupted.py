@@ -16,6 +16,7 @@ SIMULATED = ("--simulate", "2ms", "-w", 3000)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.threads
 def test_a_signal_drains_and_reports_the_time_measured(loaded_database, number):
     run = start_run("--db", loaded_database.dsn, "--wait-scale", 0.002, "--agents", 2)
     wait_for_seconds(1)

@@ -15,8 +15,8 @@ import pytest
 from harness.accounts import assert_consistent, assert_exact_accounts
 from harness.contents import TABLES
 from harness.names import key_names, metric_names, option_names
-from harness.programs import (ROOT, assert_sound_but_for_noise, orderstorm, read_intervals,
-                              read_result, run_soundly, start_agent, start_run, wait_for_seconds)
+from harness.programs import (ROOT, orderstorm, read_intervals, read_result, run_soundly,
+                              start_agent, start_run, wait_for_seconds, wait_soundly)
 from harness.waiting import free_port
 from harness.wire import start_listening
 
@@ -68,6 +68,7 @@ def kept_names(file):
     ("rich", (), "rich", 3),
     ("rich", ("--from", "3s", "--to", "8s"), "rich-window", 3)],
     ids=["result", "rich", "rich-window"])
+@pytest.mark.threads
 def test_a_journal_gives_the_same_figures(source, window, expected, status):
     Path("old").mkdir()
     shutil.copy(KEPT / source / "journal", "old")
@@ -95,6 +96,7 @@ def test_saved_settings_repeat_the_run(pristine_database):
     assert "2 warehouses, 8 connections, 2 agents; 2s of warm-up, then 8s measured" in planned
 
 
+@pytest.mark.threads
 def test_an_interrupted_search_resumes():
     shutil.copytree(KEPT / "search", "search")
     then = read_json("search/search.json")
@@ -118,7 +120,7 @@ def test_credentials_still_join_a_controller_and_an_agent():
     start_agent("--controller", f"tcp://127.0.0.1:{port}", "--credentials", "keys", "--name",
                 "veteran", "--once").wait(0)
 
-    assert_sound_but_for_noise(run.wait(), read_result("result"))
+    wait_soundly(run)
     assert [agent["name"] for agent in read_result("result")["agents"]] == ["veteran"]
 
 
@@ -126,6 +128,7 @@ def test_every_option_still_exists():
     assert kept_names("options.txt") - option_names() == set()
 
 
+@pytest.mark.threads
 def test_a_new_run_has_every_key_column_and_metric(loaded_database):
     address = f"127.0.0.1:{free_port()}"
     run = start_run("--db", loaded_database.dsn, "--db", loaded_database.dsn, "--agents", 2,

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import (AGENT, Process, assert_no_second_lost_or_repeated, orderstorm,
-                              read_result, start_agent, start_orderstorm)
+from harness.programs import (AGENT, Process, ROOT, assert_no_second_lost_or_repeated, orderstorm,
+                              read_result, start_agent, start_orderstorm, wait_soundly)
 from harness.waiting import wait_until
 from harness.wire import (PROTOCOL, REPLIER_GREETING, Impostor, Link, frame, messages,
                           start_listening)
@@ -25,7 +25,7 @@ def dial(port, name, *options):
 
 
 def assert_only_agent_is(name, run):
-    run.wait((0, 3))
+    wait_soundly(run)
     assert [agent["name"] for agent in assert_no_second_lost_or_repeated()["agents"]] == [name]
 
 
@@ -36,10 +36,11 @@ def test_keygen_keeps_its_files_private_and_never_replaces_them():
     assert set(files) == {"controller.pem", "agent.pem"}
     assert all(stat.S_IMODE(path.stat().st_mode) & 0o077 == 0
                for path in (Path("keys"), *Path("keys").iterdir()))
-    assert "exists" in orderstorm("keygen", "keys", status=1).stderr
+    assert "keys/controller.pem exists" in orderstorm("keygen", "keys", status=1).stderr
     assert files == {path.name: path.read_text() for path in Path("keys").iterdir()}
 
 
+@pytest.mark.threads
 def test_only_an_agent_with_the_fleets_credentials_gets_the_job():
     for folder in ("keys", "other"):
         orderstorm("keygen", folder)
@@ -90,7 +91,9 @@ def probe(port, payload, reset):
 
 
 @pytest.mark.parametrize("security", [("--insecure",), ("--credentials", "keys")])
-def test_port_probes_do_not_stop_the_listener(security):
+@pytest.mark.threads
+def test_port_probes_do_not_stop_the_listener(security, monkeypatch):
+    monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={ROOT}/tests/leaks.supp:print_suppressions=0")
     orderstorm("keygen", "keys")
     run, port = start_listening(*RUN, "--expect", 1, *security)
     for payload in (b"", b"GET /health HTTP/1.1\r\n\r\n", b"\x00SP") * 10:

@@ -138,6 +138,7 @@ def test_a_terminal_that_cannot_draw_gets_plain_lines(terminal, term):
     assert terminal.is_restored()
 
 
+@pytest.mark.threads
 def test_a_real_run_is_shown_and_then_reported(terminal):
     terminal.start(CONTROLLER, *LONG_RUN)
 
@@ -151,6 +152,7 @@ def test_a_real_run_is_shown_and_then_reported(terminal):
     assert read_result("result")["warehouses"] == 200
 
 
+@pytest.mark.threads
 def test_a_second_ctrl_c_restores_the_terminal(terminal):
     terminal.start(CONTROLLER, *LONG_RUN)
     terminal.wait_for("measuring", "Events")
@@ -224,6 +226,7 @@ def test_plain_lines_come_without_a_terminal_and_with_plain(terminal):
 
 
 @pytest.mark.slow
+@pytest.mark.threads
 def test_a_real_load_is_shown(terminal, empty_database):
     terminal.start(CONTROLLER, "load", "--db", empty_database.dsn, "-w", 2)
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import AGENT, COMMANDS, ROOT, orderstorm, start_agent
+from harness.programs import (AGENT, COMMANDS, ROOT, failed_rules, orderstorm, read_result,
+                              start_agent, was_starved)
 from harness.waiting import free_port
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,6 +42,17 @@ def test_links_and_paths_lead_somewhere(page):
                               for heading in re.findall(r"^#+ (.*)", target.read_text(), re.M)]
     for path in re.findall(r"`((?:agent|controller|common|deploy|proto|tests)/[^` ]*)", text):
         assert list(ROOT.glob(path.rstrip("/"))), path
+
+
+def written_results():
+    return {(path, path.stat().st_mtime_ns) for path in Path().rglob("result.json")}
+
+
+def names_a_gate(words, finished):
+    """The manual's thresholds are meant for larger runs, so a rehearsal may miss them."""
+    gates = [value for option, value in zip(words, words[1:])
+             if option in ("--require", "--fail-if-worse")]
+    return any(gate in str(finished) for gate in gates)
 
 
 class Rehearsal:
@@ -78,9 +90,15 @@ class Rehearsal:
                             words[words.index("--credentials") + 1])
         if command == "load":
             self.database.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
-        orderstorm(command, *self.shrink(command, list(words)),
-                   status=(0, 3) if command in ("run", "search", "demo", "report",
-                                                "compare") else 0)
+        earlier = written_results()
+        finished = orderstorm(command, *self.shrink(command, list(words)), status=None)
+        results = [read_result(path.parent) for path, _ in written_results() - earlier]
+        if command == "report" and not results:
+            results = [read_result(words[0])]
+        assert not any(map(failed_rules, results)), str(finished)
+        if finished.status != 0:
+            assert finished.status == 3, str(finished)
+            assert any(map(was_starved, results)) or names_a_gate(words, finished), str(finished)
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ import pytest
 from harness.accounts import (assert_accounts_within_doubt, assert_consistent, new_orders, total)
 from harness.postgres import Database
 from harness.programs import (failed_rules, finding, orderstorm, read_intervals, read_result,
-                              start_run, wait_for_seconds)
+                              start_run, wait_for_seconds, wait_soundly)
 from harness.proxy import Proxy
 from harness.waiting import wait_until
 
@@ -39,6 +39,7 @@ def end_once_orders_flow(run, database):
     return run.wait(130), read_result("result")
 
 
+@pytest.mark.threads
 def test_killed_backends_are_an_outage_and_make_the_run_unsound(loaded_database):
     run = start_busy_run(loaded_database.dsn, "--agents", 2, duration="6s")
     loaded_database.sql(f"SELECT pg_terminate_backend(pid) {OURS}")
@@ -117,11 +118,11 @@ def test_a_commit_without_a_reply_is_unknown_and_never_replayed(cluster, loaded_
                              "--allow-outages", duration="5s")
         commits = itertools.count()
         proxy.loses_commit = lambda _: next(commits) in (0, 10, 20)
-        run.wait((0, 3))
+        wait_soundly(run)
 
     result = read_result("result")
     counts = result["whole_run"]["new_order"]
-    assert counts["unknown"] == 3 and not failed_rules(result)
+    assert counts["unknown"] == 3
     assert new_orders(loaded_database) == counts["committed"] + 3
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from harness.browser import Browser
-from harness.programs import invent_result, orderstorm, read_result
+from harness.programs import (assert_steps_pass_but_for_noise, invent_result, orderstorm,
+                              read_intervals, read_result, run_soundly)
 
 TEXT = "document.body.innerText"
 MARKUP = "</title></svg><script>document.title='owned'</script><img src=x>\"'&amp;"
@@ -41,12 +42,12 @@ def test_the_report_leads_with_the_result_and_answers_the_pointer(browser):
     browser.call("Input.dispatchMouseEvent", type="mouseMoved", x=box["x"] + box["width"] / 3,
                  y=box["y"] + box["height"] / 2)
     tip = browser.evaluate("document.getElementById('tip').innerText")
-    assert "0:2" in tip and "1,2" in tip
+    second = re.search(r"\b0:(2\d)\b", tip)[1]
+    assert f"{int(read_intervals('result')[int(second)]['nopm']):,}" in tip
 
 
 def test_the_drain_does_not_look_like_a_collapse(browser):
-    orderstorm("run", "--simulate", "5ms", "-w", 5000, "--warmup", 0, "--duration", "3s", "--out",
-               "result", status=(0, 3))
+    run_soundly("result", "--simulate", "5ms", "-w", 5000, "--warmup", 0, "--duration", "3s")
     show(browser, "result/report.html")
 
     points = browser.evaluate("document.querySelector('svg.chart').dataset.values").splitlines()
@@ -73,10 +74,10 @@ def test_foreign_text_stays_text_on_every_page(browser):
     invent_result("result", "--text", MARKUP, "--outage-at-s", 30, status=3)
     Path("comparison.html").write_text(
         orderstorm("compare", "result", "result", "--format", "html").stdout)
-    orderstorm("search", "--simulate", "1ms", "-w", 100, "--sweep", "connections=2,4", "--warmup",
-               0,
-               "--duration", "500ms", "--min-efficiency", "0%", "--label", MARKUP, "--out", "sweep",
-               status=(0, 3))
+    sweep = orderstorm("search", "--simulate", "1ms", "-w", 100, "--sweep", "connections=2,4",
+                       "--warmup", 0, "--duration", "500ms", "--min-efficiency", "0%", "--label",
+                       MARKUP, "--out", "sweep", status=None)
+    assert_steps_pass_but_for_noise(sweep, "sweep")
 
     for page in ("result/report.html", "comparison.html", "sweep/search.html"):
         assert MARKUP[:40] in show(browser, page).replace("'\\''", "'")

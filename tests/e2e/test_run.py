@@ -11,13 +11,14 @@ import pytest
 
 from harness.accounts import assert_consistent, assert_exact_accounts
 from harness.programs import (TRANSACTIONS, assert_sound_but_for_noise, finding, orderstorm,
-                              read_intervals, read_result, run_soundly, start_run,
-                              wait_for_seconds)
+                              read_intervals, read_result, run_soundly, start_orderstorm, start_run,
+                              wait_for_seconds, wait_soundly)
 
 BRIEF = ("--warmup", 0, "--duration", "2s")
 SIMULATED = ("--simulate", "2ms", "-w", 500, *BRIEF)
 
 
+@pytest.mark.threads
 def test_three_agents_account_for_every_transaction(loaded_database):
     orderstorm("load", "--db", loaded_database.dsn, "-w", 3)
     result = run_soundly("result", "--db", loaded_database.dsn, "--agents", 3, "--wait-scale",
@@ -42,10 +43,9 @@ def test_three_agents_account_for_every_transaction(loaded_database):
 
 
 def test_the_result_has_the_promised_keys_and_says_that_it_is_simulated():
-    finished = orderstorm("run", *SIMULATED, "--out", "result", status=(0, 3))
+    finished = wait_soundly(start_orderstorm("run", *SIMULATED, "--out", "result"))
     result = read_result("result")
 
-    assert_sound_but_for_noise(finished, result)
     assert (result["format"], result["complete"], result["simulated"]) == (1, True, True)
     assert (result["warehouses"], result["measured_s"], result["outages"]) == (500, 2, [])
     assert result["efficiency"] == pytest.approx(100 * result["nopm"] / (12.86 * 500))
@@ -103,6 +103,7 @@ def test_a_seed_gives_the_same_inputs_on_any_fleet(loaded_database):
     assert other and not other & long
 
 
+@pytest.mark.threads
 def test_the_delivery_log_lists_what_the_database_delivered(loaded_database):
     result = run_soundly("result", "--db", loaded_database.dsn, "--delivery-log", "--wait-scale",
                          0.002, *BRIEF)
@@ -150,8 +151,8 @@ def test_a_slow_database_leaves_the_run_sound_and_shows_in_the_latency(loaded_da
 
 
 def test_spare_agents_stay_idle_and_the_report_says_so():
-    finished = orderstorm("run", "--simulate", "2ms", "-w", 2, "--agents", 3, "--wait-scale", 0.01,
-                          *BRIEF, "--out", "result", status=(0, 3))
+    finished = wait_soundly(start_orderstorm("run", "--simulate", "2ms", "-w", 2, "--agents", 3,
+                                             "--wait-scale", 0.01, *BRIEF, "--out", "result"))
 
     assert [agent["spare"] for agent in read_result("result")["agents"]] == [False, False, True]
     assert "spare" in finished.stdout

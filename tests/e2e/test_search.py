@@ -1,12 +1,15 @@
 """Searching for capacity. tests/unit/search plays the decisions against many invented databases."""
 import json
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
-from harness.programs import orderstorm, read_result, start_orderstorm, wait_for_seconds
+from harness.programs import (assert_steps_pass_but_for_noise, orderstorm, read_result,
+                              start_orderstorm, wait_for_seconds, was_starved)
 
+ATTEMPTS = 5
 # A terminal's mean cycle at the standard's pacing.
 CYCLE_S = 476 / 23
 QUICK = ("--wait-scale", 0.02, "--warmup", "1s", "--duration", "2s", "--drain-limit", "5s",
@@ -18,13 +21,23 @@ def read_search():
 
 
 def search(*options, status=0):
-    """A step that the test machine starved says nothing about the search."""
-    finished = orderstorm("search", *options, status=(0, 3))
-    found = read_search()
-    if any("was the bottleneck" in (step["reason"] or "") for step in found["steps"]):
-        pytest.skip("the machine was too busy for the clients to keep up")
-    assert finished.status == status, str(finished)
-    return finished, found
+    """A step that the test machine starved says nothing about the search, which is then made
+    again from the folder as it was."""
+    resumes = Path("search").exists()
+    if resumes:
+        shutil.copytree("search", "before")
+    for _ in range(ATTEMPTS):
+        finished = orderstorm("search", *options, status=None)
+        assert Path("search/search.json").exists(), str(finished)
+        found = read_search()
+        if not any(was_starved(read_result(Path("search", step["folder"])))
+                   for step in found["steps"]):
+            assert finished.status == status, str(finished)
+            return finished, found
+        shutil.rmtree("search")
+        if resumes:
+            shutil.copytree("before", "search")
+    pytest.fail(f"the clients fell behind in each of {ATTEMPTS} searches:\n{finished}")
 
 
 def test_a_known_capacity_is_found():
@@ -47,8 +60,7 @@ def test_a_known_capacity_is_found():
 
 def test_an_interrupted_search_resumes_and_other_settings_are_refused():
     options = ("--simulate", "1ms", "-w", 8, "--start", 4, "--confirm", 0, "--min-efficiency",
-               "50%",
-               *QUICK)
+               "50%", *QUICK)
     first = start_orderstorm("search", *options)
     first.wait_for_stderr("step-02 (")
     first.signal(signal.SIGINT)
@@ -78,8 +90,7 @@ def test_a_hopeless_step_is_dropped_early():
 def test_clients_that_run_out_are_told_from_the_database_and_get_another_try():
     options = ("--simulate", "1us", "-w", 16000, "--start", 16000, "--wait-scale", 0.001,
                "--threads", 1, "--warmup", 0, "--duration", "1s", "--drain-limit", "1s",
-               "--confirm",
-               0, "--min-efficiency", "0%", "--precision", "100%", "--out", "search")
+               "--confirm", 0, "--min-efficiency", "0%", "--precision", "100%", "--out", "search")
     assert "add agents" in " ".join(orderstorm("search", *options).stdout.split())
     first = read_search()
     assert first["ending"] == "clients"
@@ -107,7 +118,7 @@ def test_a_step_with_an_outage_is_repeated(loaded_database):
     loaded_database.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
                         "WHERE datname = current_database() AND pid <> pg_backend_pid()")
 
-    run.wait((0, 3))
+    assert_steps_pass_but_for_noise(run.wait(), "search")
     first = read_search()["steps"][0]
     assert (first["folder"], first["warehouses"]) == ("step-02", 2)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import AGENT, orderstorm, read_result
+from harness.programs import AGENT, orderstorm, run_soundly
 
 SETTINGS = "simulate = 1ms\nwarehouses = 30\n[run]\nwait-scale = 0.5\nagents = 2\nwarmup = 7s\n"
 HOSTS = "alpha 1\nbench@beta:2222 2\n[::1]:22 3\n"
@@ -62,24 +62,22 @@ def test_flags_override_the_file():
 
 def test_a_results_settings_repeat_the_run():
     label = 'long # "quoted"; ' * 100
-    orderstorm("run", "--simulate", "1ms", "-w", 20, "--mix", "new_order=1,payment=2", "--warmup",
-               0,
-               "--duration", "500ms", "--label", label, "--out", "first", status=(0, 3))
-    orderstorm("run", "--config", "first/settings.ini", "--out", "second", status=(0, 3))
+    first = run_soundly("first", "--simulate", "1ms", "-w", 20, "--mix", "new_order=1,payment=2",
+                        "--warmup", 0, "--duration", "500ms", "--label", label)
+    second = run_soundly("second", "--config", "first/settings.ini")
 
-    assert read_result("second")["settings"] == read_result("first")["settings"]
-    assert read_result("second")["label"] == label
+    assert (second["settings"], second["label"]) == (first["settings"], label)
 
 
 @pytest.mark.parametrize("option, text, advice", [
     ("--config", "warmup = 1s\nduraton = 5s\n", "did you mean duration"),
-    ("--config", "\nconnections = 1,500\n", "1500"),
-    ("--config", "\nduration = 90\n", "90s"),
-    ("--config", "warmup = 1s\nwarmup = 2s\n", ":1"),
+    ("--config", "\nconnections = 1,500\n", "did you mean 1500"),
+    ("--config", "\nduration = 90\n", "did you mean 90s"),
+    ("--config", "warmup = 1s\nwarmup = 2s\n", "first at mine:1"),
     ("--config", "[rnu]\nwarmup = 1s\n", "[run]"),
     ("--config", "\ndb postgres://u:s3cr3t@h/d\n", "NAME = VALUE"),
     ("--hosts-file", "alpha\nALPHA\n", "repeats line 1"),
-    ("--hosts-file", "alpha 1\nbeta 1,500\n", "1500"),
+    ("--hosts-file", "alpha 1\nbeta 1,500\n", "did you mean 1500"),
     ("--hosts-file", "alpha 1\nbeta\n", "every host"),
     ("--hosts-file", "alpha\nbench:s3cr3t@beta\n", "no password"),
 ])
@@ -93,8 +91,8 @@ def test_a_slip_names_the_file_the_line_and_the_likely_meaning(option, text, adv
 
 
 @pytest.mark.parametrize("option, text, limit", [
-    ("--config", "#" * (1 << 20) + "\n", "1"),
-    ("--hosts-file", "".join(f"h{number}\n" for number in range(1001)), "1,000"),
+    ("--config", "#" * (1 << 20) + "\n", "limit of 1 MiB"),
+    ("--hosts-file", "".join(f"h{number}\n" for number in range(1001)), "more than 1,000 hosts"),
 ], ids=["bytes", "hosts"])
 def test_a_file_beyond_the_limits_is_refused(option, text, limit):
     Path("mine").write_text(text)

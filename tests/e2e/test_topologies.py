@@ -10,7 +10,7 @@ import pytest
 
 from harness.accounts import assert_exact_accounts
 from harness.postgres import SUPERUSER, Cluster, hand_to_server, unprivileged
-from harness.programs import Process, orderstorm, run_soundly, start_run
+from harness.programs import Process, orderstorm, read_result, run_soundly, start_run, wait_soundly
 from harness.waiting import free_port
 
 BRIEF = ("--wait-scale", 0.002, "--warmup", 0, "--duration", "1s")
@@ -34,6 +34,7 @@ def test_several_endpoints_share_the_work(loaded_database, routing, warehouses):
     assert sum(counts) == result["transactions"]["new_order"]["latency_us"]["count"]
 
 
+@pytest.mark.threads
 def test_a_first_host_that_never_answers_is_passed_over(cluster, loaded_database):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         result = run_soundly("result", *BRIEF, "--db", (
@@ -90,9 +91,9 @@ def test_a_password_works_and_shows_nowhere(guarded, way):
     run = start_run(*BRIEF, *options,
                     env={"PGSSLMODE": "verify-full", "PGSSLROOTCERT": authority, **variables})
     seen = [Path(f"/proc/{pid}/cmdline").read_bytes() for pid in run.family()]
-    finished = run.wait((0, 3))
+    finished = wait_soundly(run)
 
-    assert "the database confirms" in " ".join(finished.stdout.split()) or finished.status == 3
+    assert read_result("result")["reconciliation"]["growth"] > 0
     seen += [str(finished).encode(), *(path.read_bytes() for path in Path("result").iterdir())]
     assert not [text for text in seen if b"s3cr3t" in text]
 

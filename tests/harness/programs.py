@@ -1,6 +1,7 @@
 """Running the built programs. ORDERSTORM_BUILD names the build folder; the default is ./build."""
 import contextlib
 import csv
+import glob
 import json
 import os
 import signal
@@ -159,17 +160,41 @@ def finding(result, rule):
     return match
 
 
-def assert_sound_but_for_noise(finished, result):
-    """The run is sound, or unsound only because the test machine was busy."""
-    assert not failed_rules(result), str(finished)
-    starved = any(finding(result, rule)["status"] == "fail" for rule in NOISE_PRONE_RULES)
-    assert result["verdict"]["sound"] == (not starved)
-    assert finished.status == (3 if starved else 0), str(finished)
+def was_starved(result):
+    return any(finding(result, rule)["status"] == "fail" for rule in NOISE_PRONE_RULES)
+
+
+def assert_sound_but_for_noise(finished, *results):
+    """Each run is sound, or unsound only because the test machine was busy, and the exit status
+    says which."""
+    assert results, str(finished)
+    for result in results:
+        assert not failed_rules(result), str(finished)
+        assert result["verdict"]["sound"] == (not was_starved(result))
+    assert finished.status == (3 if any(map(was_starved, results)) else 0), str(finished)
+
+
+def wait_soundly(process, pattern="result", **options):
+    """Waits for the end, and expects sound results in the folders that match the pattern."""
+    finished = process.wait(**options)
+    files = glob.glob(f"{pattern}/result.json")
+    assert_sound_but_for_noise(finished, *(read_result(Path(file).parent) for file in files))
+    return finished
+
+
+def assert_steps_pass_but_for_noise(finished, folder):
+    """Each step of a search passed or was starved, and the exit status says if any passed."""
+    steps = json.loads(Path(folder, "search.json").read_text())["steps"]
+    assert steps, str(finished)
+    for step in steps:
+        assert step["passed"] or was_starved(read_result(Path(folder, step["folder"]))), step
+    assert finished.status == (0 if any(step["passed"] for step in steps) else 3), str(finished)
 
 
 def run_soundly(folder, *arguments, **options):
     """Does `orderstorm run` into the folder, expects it to be sound, and returns result.json."""
-    finished = orderstorm("run", "--out", folder, *arguments, status=(0, 3), **options)
+    finished = orderstorm("run", "--out", folder, *arguments, status=None, **options)
+    assert Path(folder, "result.json").exists(), str(finished)
     result = read_result(folder)
     assert_sound_but_for_noise(finished, result)
     return result
