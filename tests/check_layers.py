@@ -32,13 +32,13 @@ LAYERS: dict[str, list[str]] = {
     "controller/verdict": ["controller/figures", "common/cli"],
     "controller/live": ["common/wire", "common/cli", "common/tpcc"],
 
-    "controller/render": ["controller/report"],
+    "controller/render": ["common/measure"],
     "controller/report": ["controller/render", "controller/workloads"],
     "controller/compare": ["controller/report"],
     "controller/search": ["controller/run"],
 
     "controller/workloads": ["controller/workloads/tpcc"],
-    "controller/workloads/tpcc": ["controller/verdict"],
+    "controller/workloads/tpcc": ["controller/verdict", "controller/render"],
     "controller/workloads/tpcc/dataset": ["controller/fleet"],
     "controller/workloads/planning": ["controller/fleet"],
     "controller/workloads/tpcc/planning": ["controller/workloads/planning",

@@ -28,3 +28,11 @@ bool catalog_has_writes(const Pb__Catalog *catalog)
     }
     return false;
 }
+
+size_t catalog_leading_type(const Pb__Catalog *catalog)
+{
+    for (size_t type = 0; type < catalog->n_types; type++)
+        if (catalog->types[type]->in_headline)
+            return type;
+    return 0;
+}

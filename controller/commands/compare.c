@@ -39,14 +39,13 @@ static const struct option_group compare_options = {
 static bool write_comparison(struct comparison *comparison, enum compare_format format,
                              struct error *error)
 {
-    if (format == COMPARE_HTML) {
-        if (!comparison_write_html(comparison, stdout, error))
-            return false;
-    } else if (format == COMPARE_JSON) {
+    static const enum document_format formats[] = {[COMPARE_TEXT] = DOCUMENT_TEXT,
+                                                   [COMPARE_MARKDOWN] = DOCUMENT_MARKDOWN,
+                                                   [COMPARE_HTML] = DOCUMENT_HTML};
+    if (format == COMPARE_JSON)
         comparison_write_json(comparison, stdout);
-    } else {
-        comparison_write_text(comparison, format == COMPARE_MARKDOWN, stdout);
-    }
+    else if (!comparison_write_document(comparison, formats[format], stdout, error))
+        return false;
     if (fflush(stdout) != 0 || ferror(stdout))
         return error_set(error, "cannot write to standard output: %s", strerror(errno));
     return true;

@@ -5,8 +5,8 @@
 #include "controller/commands/command.h"
 #include "controller/journal/folder.h"
 #include "controller/report/output.h"
-#include "controller/search/pages.h"
 #include "controller/search/runner.h"
+#include "controller/search/search_document.h"
 #include "controller/search/search_json.h"
 #include "controller/verdict/require.h"
 #include "controller/workloads/tpcc/rules.h"
@@ -226,7 +226,7 @@ static enum exit_status search_and_print(struct search *search, struct testbed *
     if (output->format == FORMAT_JSON)
         search_json_write(search, stdout);
     else
-        search_write_text(search, output->format == FORMAT_MARKDOWN, stdout);
+        search_write_document(search, output_document_format(output), stdout);
     fflush(stdout);
     return status == STATUS_DONE ? judge_answer(search, &output->require, error) : status;
 }

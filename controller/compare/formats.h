@@ -2,10 +2,9 @@
 #pragma once
 
 #include "controller/compare/comparison.h"
+#include "controller/render/document.h"
 
-#include <stdio.h>
-
-void comparison_write_text(struct comparison *comparison, bool markdown, FILE *out);
 void comparison_write_json(struct comparison *comparison, FILE *out);
 // False, with nothing written, if a journal can no longer be read.
-bool comparison_write_html(struct comparison *comparison, FILE *out, struct error *error);
+bool comparison_write_document(struct comparison *comparison, enum document_format format,
+                               FILE *out, struct error *error);

@@ -1,13 +1,12 @@
-// A chart as an inline SVG figure, with axes, a legend and values on hover. The caller fills a
-// struct chart and keeps what it points to until chart_write returns. All its texts are escaped.
+// A chart as plain data, and the common kinds ready made. Its texts may come from anywhere.
 #pragma once
 
+#include "common/measure/histogram.h"
 #include "controller/render/axis.h"
 
-#include <stdio.h>
-
 enum {
-    MAX_SERIES = 8
+    MAX_SERIES = 8,
+    CHART_BINS = 40,
 };
 
 enum chart_kind {
@@ -69,4 +68,17 @@ struct chart {
     double level;
 };
 
-void chart_write(const struct chart *chart, FILE *out);
+extern const struct axis latency_axis; // logarithmic
+
+// Latency against percentile, out to p99.99, without series yet. Here and below, what is returned
+// lives as long as the arena.
+struct chart chart_of_percentiles(const char *title, struct arena *arena);
+// A series for that chart.
+const double *chart_percentile_curve(const struct histogram *histogram, struct arena *arena);
+// Bars for equal bins of time, from zero.
+struct chart chart_of_bins(const char *title, const char *x_title, double width_us, size_t bins,
+                           const double *counts, struct arena *arena);
+// The same for a histogram, out to four times its 90th percentile.
+struct chart chart_of_histogram(const char *title, const struct histogram *histogram,
+                                struct arena *arena);
+void chart_add_guide(struct chart *chart, const char *name, double x, struct arena *arena);

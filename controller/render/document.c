@@ -1,186 +1,185 @@
-#include "controller/render/document.h"
-
-#include "common/base/text.h"
+#include "controller/render/blocks.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <sys/param.h>
 
-enum {
-    LINE_COLUMNS = 80
-};
+static const char *printable(struct arena *arena, const char *text)
+{
+    return text_make_printable(arena_text(arena, text), false);
+}
 
-static char *printable(const char *format, va_list arguments)
+__attribute__((format(printf, 2, 0))) static const char *
+printable_format(struct arena *arena, const char *format, va_list arguments)
 {
     struct text text = {0};
     text_add_arguments(&text, format, arguments);
-    return text_make_printable(text.bytes, false);
+    const char *kept = printable(arena, text.bytes);
+    free(text.bytes);
+    return kept;
 }
 
-static size_t width_of(const char *text, size_t bytes)
+// Sets `target` to what the calling function's `format` and further arguments say.
+#define SET_FORMATTED(target, arena)                           \
+    do {                                                       \
+        va_list arguments;                                     \
+        va_start(arguments, format);                           \
+        (target) = printable_format(arena, format, arguments); \
+        va_end(arguments);                                     \
+    } while (0)
+
+static struct block *add_block(struct document *document, enum block_kind kind)
 {
-    size_t characters = 0;
-    for (size_t i = 0; i < bytes; i++)
-        characters += ((unsigned char)text[i] & 0xc0) != 0x80;
-    return characters;
+    struct block *block = arena_new(&document->arena, 1, sizeof *block);
+    block->kind = kind;
+    block->shown_in = kind >= BLOCK_SECTION ? IN_PAGE : document->shown_in;
+    *(document->last ? &document->last->next : &document->first) = block;
+    document->last = block;
+    return block;
 }
 
-static void write_escaped(FILE *out, const char *text)
+static struct block *add_led_block(struct document *document, enum block_kind kind, enum tone tone,
+                                   const char *lead)
 {
-    for (const char *at = text; *at; at++) {
-        bool starts_link =
-            strncmp(at, "://", 3) == 0 || (at - text >= 3 && strncasecmp(at - 3, "www.", 4) == 0);
-        if (starts_link || strchr("\\`*_[]<>|&~#$@", *at))
-            fputc('\\', out);
-        fputc(*at, out);
-    }
-}
-
-// Continues a line that already holds `indent` columns.
-static void write_wrapped(FILE *out, const char *text, size_t indent)
-{
-    size_t column = indent;
-    while (*text) {
-        size_t spaces = strspn(text, " ");
-        size_t bytes = strcspn(text + spaces, " ");
-        size_t width = width_of(text + spaces, bytes);
-        if (column > indent && column + spaces + width > LINE_COLUMNS) {
-            fprintf(out, "\n%*s", (int)indent, "");
-            column = indent;
-            text += spaces;
-            spaces = 0;
-        }
-        fwrite(text, 1, spaces + bytes, out);
-        column += spaces + width;
-        text += spaces + bytes;
-    }
-}
-
-static void begin_block(struct document *document)
-{
-    if (document->begun)
-        fputc('\n', document->out);
-    document->begun = true;
-    document->in_list = false;
-}
-
-static void write_line(struct document *document, const char *prefix, const char *format,
-                       va_list arguments)
-{
-    char *text = printable(format, arguments);
-    fputs(prefix, document->out);
-    if (document->markdown)
-        write_escaped(document->out, text);
-    else
-        write_wrapped(document->out, text, strlen(prefix));
-    fputc('\n', document->out);
-    free(text);
+    struct block *block = add_block(document, kind);
+    block->tone = tone;
+    block->lead = printable(&document->arena, lead);
+    return block;
 }
 
 void document_heading(struct document *document, const char *format, ...)
 {
-    begin_block(document);
-    va_list arguments;
-    va_start(arguments, format);
-    write_line(document, document->markdown ? "### " : "", format, arguments);
-    va_end(arguments);
+    SET_FORMATTED(add_block(document, BLOCK_HEADING)->text, &document->arena);
 }
 
 void document_paragraph(struct document *document, const char *format, ...)
 {
-    begin_block(document);
-    va_list arguments;
-    va_start(arguments, format);
-    write_line(document, "", format, arguments);
-    va_end(arguments);
+    SET_FORMATTED(add_block(document, BLOCK_PARAGRAPH)->text, &document->arena);
+}
+
+void document_note(struct document *document, const char *format, ...)
+{
+    SET_FORMATTED(add_block(document, BLOCK_NOTE)->text, &document->arena);
 }
 
 void document_item(struct document *document, const char *format, ...)
 {
-    if (document->markdown && !document->in_list)
-        begin_block(document);
-    document->in_list = true;
-    va_list arguments;
-    va_start(arguments, format);
-    write_line(document, document->markdown ? "- " : "  - ", format, arguments);
-    va_end(arguments);
+    SET_FORMATTED(add_block(document, BLOCK_ITEM)->text, &document->arena);
+}
+
+void document_banner(struct document *document, enum tone tone, const char *lead,
+                     const char *format, ...)
+{
+    SET_FORMATTED(add_led_block(document, BLOCK_PARAGRAPH, tone, lead)->text, &document->arena);
+}
+
+void document_banner_item(struct document *document, enum tone tone, const char *lead,
+                          const char *format, ...)
+{
+    SET_FORMATTED(add_led_block(document, BLOCK_ITEM, tone, lead)->text, &document->arena);
+}
+
+void document_code(struct document *document, const char *code)
+{
+    add_block(document, BLOCK_CODE)->text = printable(&document->arena, code);
+}
+
+void document_footer(struct document *document, const char *text)
+{
+    add_block(document, BLOCK_FOOTER)->text = printable(&document->arena, text);
+}
+
+void document_section(struct document *document, const char *id, const char *title)
+{
+    add_led_block(document, BLOCK_SECTION, TONE_NONE, id)->text =
+        printable(&document->arena, title);
+}
+
+void document_tile(struct document *document, const char *name, const char *value,
+                   const char *format, ...)
+{
+    struct block *block = add_led_block(document, BLOCK_TILE, TONE_NONE, name);
+    block->value = printable(&document->arena, value);
+    SET_FORMATTED(block->text, &document->arena);
+}
+
+void document_chart(struct document *document, const struct chart *chart)
+{
+    struct chart *copy = arena_new(&document->arena, 1, sizeof *copy);
+    *copy = *chart;
+    add_block(document, BLOCK_CHART)->chart = copy;
+}
+
+struct table *document_table(struct document *document, const char *const *titles)
+{
+    struct table *table = arena_new(&document->arena, 1, sizeof *table);
+    table->arena = &document->arena;
+    while (titles[table->column_count])
+        table->column_count++;
+    table->columns = arena_new(table->arena, table->column_count, sizeof *table->columns);
+    for (size_t i = 0; i < table->column_count; i++) {
+        struct table_column *column = &table->columns[i];
+        column->detail = titles[i][0] == '+';
+        column->numeric = titles[i][column->detail] == '>';
+        column->title = printable(table->arena, titles[i] + column->detail + column->numeric);
+    }
+    add_block(document, BLOCK_TABLE)->table = table;
+    return table;
+}
+
+static struct table_cell *add_cell(struct table *table, enum tone tone)
+{
+    size_t count = table->cell_count++;
+    if ((count & (count - 1)) == 0)
+        table->cells = memory_resize(table->cells, 2 * count + 1, sizeof *table->cells);
+    table->cells[count].tone = tone;
+    return &table->cells[count];
 }
 
 void table_cell(struct table *table, const char *format, ...)
 {
-    table->cells = memory_resize(table->cells, table->cell_count + 1, sizeof *table->cells);
-    va_list arguments;
-    va_start(arguments, format);
-    table->cells[table->cell_count++] = printable(format, arguments);
-    va_end(arguments);
+    SET_FORMATTED(add_cell(table, TONE_NONE)->text, table->arena);
 }
 
-struct table table_titled(size_t text_columns, const char *const *titles)
+void table_count(struct table *table, uint64_t count)
 {
-    struct table table = {.text_columns = text_columns};
-    for (; titles[table.columns]; table.columns++)
-        table_cell(&table, "%s", titles[table.columns]);
+    table_cell(table, "%s", text_count(count).text);
+}
+
+void table_badge(struct table *table, enum tone tone, const char *text)
+{
+    add_cell(table, tone)->text = printable(table->arena, text);
+}
+
+void table_end_row(struct table *table)
+{
+    while (table->cell_count % table->column_count)
+        table_cell(table, "-");
+}
+
+struct table *document_facts(struct document *document)
+{
+    struct table *table = document_table(document, (const char *[]){"", "", NULL});
+    table->of_facts = true;
     return table;
 }
 
-static void write_markdown_table(FILE *out, const struct table *table)
+void table_fact(struct table *table, const char *name, const char *format, ...)
 {
-    for (size_t first = 0; first < table->cell_count; first += table->columns) {
-        for (size_t column = 0; column < table->columns; column++) {
-            fputs("| ", out);
-            write_escaped(out, table->cells[first + column]);
-            fputc(' ', out);
-        }
-        fputs("|\n", out);
-        if (first > 0)
-            continue;
-        for (size_t column = 0; column < table->columns; column++)
-            fputs(column < table->text_columns ? "|---" : "|--:", out);
-        fputs("|\n", out);
-    }
+    table_cell(table, "%s", name);
+    SET_FORMATTED(add_cell(table, TONE_NONE)->text, table->arena);
 }
 
-static void write_plain_row(FILE *out, const struct table *table, char *const *cells,
-                            const size_t *widths)
+void document_write(const struct document *document, enum document_format format, FILE *out)
 {
-    size_t owed = 0; // spaces are written only when something follows them
-    for (size_t column = 0; column < table->columns; column++) {
-        size_t padding = widths[column] - width_of(cells[column], strlen(cells[column]));
-        bool left = column < table->text_columns;
-        owed += left ? 0 : padding;
-        if (cells[column][0]) {
-            fprintf(out, "%*s%s", (int)owed, "", cells[column]);
-            owed = 0;
-        }
-        owed += (left ? padding : 0) + 2;
-    }
-    fputc('\n', out);
-}
-
-static void write_plain_table(FILE *out, const struct table *table)
-{
-    size_t *widths = memory_new(table->columns, sizeof *widths);
-    for (size_t first = 0; first < table->cell_count; first += table->columns) {
-        for (size_t column = 0; column < table->columns; column++) {
-            const char *cell = table->cells[first + column];
-            size_t width = width_of(cell, strlen(cell));
-            widths[column] = MAX(widths[column], width);
-        }
-    }
-    for (size_t first = 0; first < table->cell_count; first += table->columns)
-        write_plain_row(out, table, &table->cells[first], widths);
-    free(widths);
-}
-
-void document_table(struct document *document, struct table *table)
-{
-    begin_block(document);
-    if (document->markdown)
-        write_markdown_table(document->out, table);
+    if (format == DOCUMENT_HTML)
+        html_write(document, out);
     else
-        write_plain_table(document->out, table);
-    for (size_t i = 0; i < table->cell_count; i++)
-        free(table->cells[i]);
-    free(table->cells);
-    *table = (struct table){0};
+        plain_write(document, format == DOCUMENT_MARKDOWN, out);
+}
+
+void document_fini(struct document *document)
+{
+    for (const struct block *block = document->first; block; block = block->next)
+        if (block->table)
+            free(block->table->cells);
+    arena_clear(&document->arena);
 }

@@ -1,38 +1,106 @@
-// Paragraphs, lists and tables, written as plain text or as Markdown. Whatever they are given stays
-// text: control characters are replaced and markup is escaped. One thread at a time.
+// A document for people: built once, block by block, and then written as a summary (text or
+// Markdown) or as a page (HTML that opens offline). Whatever it is given stays text: control
+// characters are replaced and markup is escaped. One thread at a time.
 #pragma once
 
-#include "common/base/memory.h"
+#include "controller/render/chart.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 
-#define DOCUMENT_FORMAT __attribute__((format(printf, 2, 3)))
+#define PRINTF_AT(position) __attribute__((format(printf, position, (position) + 1)))
 
-// Starts as {.out = stdout, .markdown = false}.
+enum document_format {
+    DOCUMENT_TEXT,
+    DOCUMENT_MARKDOWN,
+    DOCUMENT_HTML,
+};
+
+enum shown_in {
+    IN_BOTH,
+    IN_PAGE,    // detail
+    IN_SUMMARY, // the short form of something that the page shows at length or elsewhere
+};
+
+// On a page, each tone has a symbol as well as a colour.
+enum tone {
+    TONE_NONE,
+    TONE_NEUTRAL,
+    TONE_GOOD,
+    TONE_CAUTION,
+    TONE_BAD,
+};
+
+// Starts as {0}.
 struct document {
-    FILE *out;
-    bool markdown;
-    bool begun;
-    bool in_list;
+    const char *page_title;
+    const char *page_subtitle; // may be NULL
+    enum shown_in shown_in;    // of the blocks that are added next
+    struct arena arena;        // also for what the blocks point to, such as a chart's values
+    struct block *first;
+    struct block *last;
 };
 
-void document_heading(struct document *document, const char *format, ...) DOCUMENT_FORMAT;
-// Plain text is wrapped at 80 columns.
-void document_paragraph(struct document *document, const char *format, ...) DOCUMENT_FORMAT;
-// Adds to a list under the paragraph before it.
-void document_item(struct document *document, const char *format, ...) DOCUMENT_FORMAT;
+// Text is wrapped at 80 columns. The caller checks the stream for errors.
+void document_write(const struct document *document, enum document_format format, FILE *out);
+void document_fini(struct document *document);
 
-// Cells fill it row by row.
+void document_heading(struct document *document, const char *format, ...) PRINTF_AT(2);
+void document_paragraph(struct document *document, const char *format, ...) PRINTF_AT(2);
+// A paragraph in small type.
+void document_note(struct document *document, const char *format, ...) PRINTF_AT(2);
+// Adds to a list under the block before it.
+void document_item(struct document *document, const char *format, ...) PRINTF_AT(2);
+// A paragraph that stands out, opening with `lead`.
+void document_banner(struct document *document, enum tone tone, const char *lead,
+                     const char *format, ...) PRINTF_AT(4);
+// The same on a page; in a summary, an item.
+void document_banner_item(struct document *document, enum tone tone, const char *lead,
+                          const char *format, ...) PRINTF_AT(4);
+void document_code(struct document *document, const char *code);
+// The small print that closes a page.
+void document_footer(struct document *document, const char *text);
+
+// Only a page has these three. A section lasts until the next one or the footer.
+void document_section(struct document *document, const char *id, const char *title);
+// One figure in large type. Tiles that follow one another share a row.
+void document_tile(struct document *document, const char *name, const char *value,
+                   const char *format, ...) PRINTF_AT(4);
+// Copies the struct, but not what it points to.
+void document_chart(struct document *document, const struct chart *chart);
+
+struct table_column {
+    const char *title;
+    bool numeric;
+    bool detail;
+};
+
+struct table_cell {
+    const char *text;
+    enum tone tone;
+};
+
+// Cells fill it row by row. It lives as long as its document.
 struct table {
-    size_t columns;
-    size_t text_columns; // so many at the left are aligned left; the others hold numbers
-    char **cells;
+    bool half_width;     // on a page; two such tables or charts share a row
+    size_t rows_in_view; // a page folds the others away; 0 for all
+
+    struct arena *arena;
+    bool of_facts;
+    size_t column_count;
+    struct table_column *columns;
     size_t cell_count;
+    struct table_cell *cells;
 };
 
-void table_cell(struct table *table, const char *format, ...) DOCUMENT_FORMAT;
-// A table with these titles, which end with NULL.
-struct table table_titled(size_t text_columns, const char *const *titles);
-// Writes the table and frees its cells.
-void document_table(struct document *document, struct table *table);
+// `titles` ends with NULL. A title that starts with '+' heads a column that only the page shows,
+// and then one that starts with '>' a column of numbers.
+struct table *document_table(struct document *document, const char *const *titles);
+void table_cell(struct table *table, const char *format, ...) PRINTF_AT(2);
+void table_count(struct table *table, uint64_t count);
+void table_badge(struct table *table, enum tone tone, const char *text);
+// Fills what is left of the row with dashes.
+void table_end_row(struct table *table);
+
+// A table of names and values, without titles.
+struct table *document_facts(struct document *document);
+void table_fact(struct table *table, const char *name, const char *format, ...) PRINTF_AT(3);

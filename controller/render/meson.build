@@ -2,11 +2,10 @@ controller_sources += files(
   'axis.c',
   'chart.c',
   'document.c',
-  'marks.c',
-  'markup.c',
-  'percentile_curve.c',
+  'html.c',
+  'plain.c',
   'plot.c',
-  'shapes.c',
+  'svg.c',
 )
 controller_sources += embed.process(
   'hover.js',

@@ -13,7 +13,7 @@ enum {
     BOTTOM_MARGIN_PX = 42,
     X_TICK_SPACING_PX = 80,
     Y_TICKS = 5,
-    // Eight hours then have points under 30 s apart, as clause 5.6.4 asks.
+    // Eight hours then have points under 30 s apart.
     FULL_WIDTH_POINTS = 1000,
     HALF_WIDTH_POINTS = 300,
 };

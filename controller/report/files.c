@@ -1,7 +1,7 @@
 #include "controller/report/files.h"
 
 #include "controller/journal/draft.h"
-#include "controller/report/html/html.h"
+#include "controller/report/output.h"
 #include "controller/report/result_json.h"
 #include "controller/report/series.h"
 
@@ -24,7 +24,7 @@ static bool write_json(const struct summary *summary, const char *folder, FILE *
 
 static const struct derived_file derived_files[] = {
     {"result.json", write_json},
-    {"report.html", html_write_report},
+    {"report.html", output_write_page},
     {"intervals.csv", series_write_csv},
     {"latency.hlog", series_write_hlog},
 };

@@ -28,16 +28,53 @@ static const struct option_spec specs[] = {
 
 const struct option_group output_options = {"Summary", specs};
 
-static void write_document(const struct output_settings *settings, const struct summary *summary,
-                           const char *folder, FILE *out)
+static void add_sections(struct report *report, const struct option_list *rules)
 {
-    struct document document = {.out = out, .markdown = settings->format == FORMAT_MARKDOWN};
-    sections_headline(&document, summary);
-    sections_transactions(&document, summary);
-    sections_fleet(&document, summary);
-    sections_verdict(&document, summary, &settings->require);
+    sections_head(report);
+    sections_transactions(report);
+    sections_fleet(report);
+    sections_verdict(report, rules);
+}
+
+static struct report report_begin(const struct summary *summary, struct document *document)
+{
+    return (struct report){.summary = summary,
+                           .verdict = workload_verdict(summary),
+                           .workload = workload_rules_of(summary),
+                           .document = document,
+                           .arena = &document->arena};
+}
+
+static void write_summary(const struct output_settings *settings, const struct summary *summary,
+                          const char *folder, FILE *out)
+{
+    struct document document = {0};
+    struct report report = report_begin(summary, &document);
+    add_sections(&report, &settings->require);
     if (folder)
         document_paragraph(&document, "Result folder: %s", folder);
+    document_write(&document, output_document_format(settings), out);
+    document_fini(&document);
+}
+
+bool output_write_page(const struct summary *summary, const char *folder, FILE *out,
+                       struct error *error)
+{
+    struct document document = {0};
+    struct report report = report_begin(summary, &document);
+    bool has_timeline = timeline_read(&report.timeline, summary, folder, report.arena, error);
+    if (has_timeline) {
+        add_sections(&report, &(struct option_list){0});
+        document_write(&document, DOCUMENT_HTML, out);
+        timeline_fini(&report.timeline);
+    }
+    document_fini(&document);
+    return has_timeline;
+}
+
+enum document_format output_document_format(const struct output_settings *settings)
+{
+    return settings->format == FORMAT_MARKDOWN ? DOCUMENT_MARKDOWN : DOCUMENT_TEXT;
 }
 
 void output_write(const struct output_settings *settings, const struct summary *summary,
@@ -46,7 +83,7 @@ void output_write(const struct output_settings *settings, const struct summary *
     if (settings->format == FORMAT_JSON)
         result_json_write(summary, &settings->require, out);
     else
-        write_document(settings, summary, folder, out);
+        write_summary(settings, summary, folder, out);
 }
 
 enum exit_status output_print(const struct output_settings *settings, const struct summary *summary,

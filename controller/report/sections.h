@@ -1,17 +1,30 @@
-// The parts of the summary that a person reads, as text or Markdown. For this folder only.
+// The sections of a run's document, in their order, and what they share. For this folder only.
 #pragma once
 
 #include "common/cli/options.h"
-#include "common/tpcc/tpcc.h"
-#include "controller/figures/summary.h"
+#include "controller/figures/timeline.h"
 #include "controller/render/document.h"
+#include "controller/verdict/verdict.h"
 
-// The throughput, the verdict in two words, and what was run.
-void sections_headline(struct document *document, const struct summary *summary);
-// Latencies and outcomes for each transaction, and the work that they leave out.
-void sections_transactions(struct document *document, const struct summary *summary);
-// Outages, errors, endpoints and agents.
-void sections_fleet(struct document *document, const struct summary *summary);
-// The findings that did not pass, the user's rules and the disclaimer.
-void sections_verdict(struct document *document, const struct summary *summary,
-                      const struct option_list *rules);
+struct report {
+    const struct summary *summary;
+    struct verdict verdict;
+    const struct workload_rules *workload;
+    struct timeline timeline; // only a page needs it; otherwise {0}
+    struct chart time_chart;  // the run's seconds with their marks, set by sections_transactions
+    struct document *document;
+    struct arena *arena; // the document's
+};
+
+// What was run, its leading figures and its verdict.
+void sections_head(struct report *report);
+// Throughput and latency over time, each transaction type, and where the time went.
+void sections_transactions(struct report *report);
+// The agents and the servers.
+void sections_fleet(struct report *report);
+// The findings, the user's rules, how to run the same again, and the disclaimer.
+void sections_verdict(struct report *report, const struct option_list *rules);
+
+// Names and values in two columns, under a heading; nothing if there are none.
+void sections_add_settings(struct document *document, const char *title,
+                           Pb__Setting *const *settings, size_t count);

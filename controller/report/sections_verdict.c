@@ -1,48 +1,57 @@
+// The two ends of a run's document. A page opens with the verdict; a summary closes with it, where
+// a terminal leaves it in view.
+#include "common/base/clock.h"
+#include "common/measure/catalog.h"
 #include "controller/report/sections.h"
 #include "controller/verdict/require.h"
-#include "controller/workloads/workloads.h"
 
+#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-static void write_problems(struct document *document, const struct verdict *verdict,
-                           enum finding_status status)
+static const enum tone finding_tones[] = {
+    [FINDING_PASS] = TONE_GOOD,
+    [FINDING_INSUFFICIENT_DATA] = TONE_NEUTRAL,
+    [FINDING_WARN] = TONE_CAUTION,
+    [FINDING_FAIL] = TONE_BAD,
+};
+
+static void add_soundness(struct report *report, const char *failure_lead)
 {
-    for (size_t i = 0; i < verdict->finding_count; i++) {
-        const struct finding *finding = &verdict->findings[i];
-        if (finding->kind != FINDING_SOUND || finding->status != status)
-            continue;
-        if (status == FINDING_FAIL)
-            document_item(document, "FAIL: %s (limit: %s). %s", finding->detail, finding->limit,
-                          finding->remedy);
-        else
-            document_item(document, "Warning: %s. %s", finding->detail, finding->remedy);
+    const struct verdict *verdict = &report->verdict;
+    struct document *document = report->document;
+    if (verdict->sound && report->summary->workload->simulated) {
+        document_banner(document, TONE_GOOD,
+                        "Sound:", "the run was complete and the clients kept up.");
+    } else if (verdict->sound) {
+        struct text confirmed = {0};
+        report->workload->describe_reconciliation(report->summary, &confirmed);
+        document_banner(document, TONE_GOOD,
+                        "Sound:", "the run was complete, the clients kept up, and %s.",
+                        confirmed.bytes);
+        free(confirmed.bytes);
+    }
+    for (enum finding_status status = FINDING_FAIL; status >= FINDING_WARN; status--) {
+        for (size_t i = 0; i < verdict->finding_count; i++) {
+            const struct finding *finding = &verdict->findings[i];
+            if (finding->kind != FINDING_SOUND || finding->status != status)
+                continue;
+            if (status == FINDING_FAIL)
+                document_banner_item(document, TONE_BAD, failure_lead, "%s (limit: %s). %s",
+                                     finding->detail, finding->limit, finding->remedy);
+            else
+                document_banner_item(document, TONE_CAUTION, "Warning:", "%s. %s", finding->detail,
+                                     finding->remedy);
+        }
     }
 }
 
-static void write_soundness(struct document *document, const struct verdict *verdict)
+static void add_conformance(struct report *report)
 {
-    const struct summary *summary = verdict->summary;
-    uint64_t orders = summary->transactions[TRANSACTION_NEW_ORDER].whole_run.committed;
-    if (!verdict->sound)
-        document_paragraph(document, "UNSOUND: do not rely on these figures.");
-    else if (summary->workload->simulated)
-        document_paragraph(document, "Sound: the run was complete and the clients kept up.");
-    else
-        document_paragraph(document,
-                           "Sound: the run was complete, the clients kept up, and the database "
-                           "confirms %s committed New-Order%s in the whole run.",
-                           text_count(orders).text, text_plural(orders));
-    write_problems(document, verdict, FINDING_FAIL);
-    write_problems(document, verdict, FINDING_WARN);
-}
-
-static void write_conformance(struct document *document, const struct verdict *verdict)
-{
+    const struct verdict *verdict = &report->verdict;
     struct text text = {0};
     size_t undecided = 0;
-    text_add(&text, "%s from the standard: ",
-             verdict->conforming ? "Conforming in all that a driver can check. Remaining deviations"
-                                 : "Deviations");
     for (size_t i = 0; i < verdict->finding_count; i++) {
         const struct finding *finding = &verdict->findings[i];
         if (finding->kind != FINDING_CONFORMING)
@@ -51,34 +60,243 @@ static void write_conformance(struct document *document, const struct verdict *v
         if (finding->status >= FINDING_WARN)
             text_add(&text, "%s; ", finding->detail);
     }
-    text_add(&text, "%s.", verdict->workload->standing_deviations);
+    text_add(&text, "%s.", report->workload->standing_deviations);
     if (undecided)
         text_add(&text, " There was too little data to judge %zu more rule%s.", undecided,
                  text_plural(undecided));
-    document_paragraph(document, "%s", text.bytes);
+    if (verdict->conforming)
+        document_banner(report->document, TONE_GOOD, "Conforming in all that a driver can check.",
+                        "Remaining deviations from the standard: %s", text.bytes);
+    else
+        document_banner(report->document, TONE_NEUTRAL, "Deviations from the standard:", "%s",
+                        text.bytes);
     free(text.bytes);
 }
 
-static void write_requirements(struct document *document, const struct verdict *verdict,
-                               const struct option_list *rules)
+static const char *counted(struct report *report, uint64_t count, const char *noun)
 {
-    struct table table = table_titled(3, (const char *[]){"Required", "result", "observed", NULL});
-    for (size_t i = 0; i < rules->count; i++) {
-        struct requirement requirement = require_evaluate(rules->items[i], verdict);
-        table_cell(&table, "%s", rules->items[i]);
-        table_cell(&table, "%s", requirement.met ? "met" : "FAILED");
-        table_cell(&table, "%s", requirement.observed.text);
-    }
-    document_table(document, &table);
+    return arena_format(report->arena, "%s %s%s", text_count(count).text, noun, text_plural(count));
 }
 
-void sections_verdict(struct document *document, const struct summary *summary,
-                      const struct option_list *rules)
+// Truncated, never rounded up.
+static struct short_text rate_text(const struct summary *summary)
 {
-    struct verdict verdict = workload_verdict(summary);
-    write_soundness(document, &verdict);
-    write_conformance(document, &verdict);
+    return text_count((uint64_t)fmin(summary->headline_per_minute, 1e18));
+}
+
+static const char *describe_clients(struct report *report)
+{
+    const struct summary *summary = report->summary;
+    return arena_format(report->arena, "%s, %s, %s", counted(report, summary->agent_count, "agent"),
+                        counted(report, summary->header->connections, "connection"),
+                        report->workload->report->describe_settings(summary, report->arena));
+}
+
+static const char *describe_interval(struct report *report)
+{
+    const struct summary *summary = report->summary;
+    if (summary->header->window)
+        return arena_format(
+            report->arena,
+            "This report covers the window from %g s to %g s of the run, selected by completion "
+            "time. Soundness and the agents' figures are those of the run itself.",
+            clock_seconds(summary->from_ns), clock_seconds(summary->to_ns));
+    if (summary->measured_s == 0)
+        return "The run ended before its measured interval.";
+    return arena_format(report->arena, "Measured for %s after %s of warm-up.",
+                        text_duration(summary->to_ns - summary->from_ns).text,
+                        text_duration(summary->workload->warmup_ns).text);
+}
+
+static void add_summary_heading(struct report *report)
+{
+    const struct summary *summary = report->summary;
+    double efficiency = report->workload->efficiency(summary);
+    const char *figures = arena_format(
+        report->arena, "%s %s%s", rate_text(summary).text, report->workload->rate_title,
+        isnan(efficiency) ? "" : arena_format(report->arena, ", %.1f%% efficiency", efficiency));
+    document_heading(report->document, "%s%s: %s",
+                     summary->measured_s > 0 ? figures : "Nothing measured",
+                     summary->workload->simulated ? " (simulated)" : "",
+                     report->verdict.conforming ? "sound and conforming"
+                     : report->verdict.sound    ? "sound, not conforming"
+                     : summary->complete        ? "UNSOUND"
+                                                : "UNSOUND, incomplete");
+}
+
+static const char *database_name(struct report *report)
+{
+    const Pb__Header *header = report->summary->header;
+    if (header->workload->simulated)
+        return "a simulated database";
+    if (header->n_servers == 0)
+        return "PostgreSQL";
+    const char *version = header->servers[0]->version;
+    if (strncmp(version, "PostgreSQL ", strlen("PostgreSQL ")) == 0)
+        version += strlen("PostgreSQL ");
+    return arena_format(report->arena, "PostgreSQL %.*s", (int)strcspn(version, " "), version);
+}
+
+static void set_page_title(struct report *report, const char *units)
+{
+    const Pb__Header *header = report->summary->header;
+    const char *load = arena_format(report->arena, "%s on %s", units, database_name(report));
+    bool labelled = header->label[0] != '\0';
+    report->document->page_title = labelled ? header->label : load;
+    report->document->page_subtitle =
+        arena_format(report->arena, "%s%s%s · %s · %s", labelled ? load : "", labelled ? " · " : "",
+                     report->workload->report->origin, describe_clients(report),
+                     text_date(header->started_at_unix_ns / NS_PER_S).text);
+}
+
+static void add_latency_tile(struct report *report, double percent, const char *other_name,
+                             double other_percent)
+{
+    size_t type = catalog_leading_type(report->summary->catalog);
+    const char *title = report->summary->catalog->types[type]->title;
+    const char *name = arena_format(report->arena, "%s p%g", title, percent);
+    const struct histogram *latency = &report->summary->transactions[type].measured.latency_us;
+    if (latency->spread.count == 0)
+        document_tile(report->document, name, "none", "no %s completed", title);
+    else
+        document_tile(report->document, name,
+                      text_latency(histogram_percentile(latency, percent)).text, "%s %s",
+                      other_name, text_latency(histogram_percentile(latency, other_percent)).text);
+}
+
+static void add_tiles(struct report *report)
+{
+    const struct summary *summary = report->summary;
+    const struct workload_rules *workload = report->workload;
+    document_tile(report->document, workload->rate_title, rate_text(summary).text, "%s",
+                  workload->rate_meaning);
+    double efficiency = workload->efficiency(summary);
+    if (!isnan(efficiency))
+        document_tile(report->document, "Efficiency",
+                      arena_format(report->arena, "%.1f%%", efficiency), "%s",
+                      workload->report->efficiency_meaning);
+    add_latency_tile(report, 90, "median", 50);
+    add_latency_tile(report, 99, "p99.9", 99.9);
+    document_tile(report->document, "Measured",
+                  text_duration(summary->to_ns - summary->from_ns).text, "%s",
+                  counted(report, summary_completed(summary), "transaction"));
+}
+
+void sections_head(struct report *report)
+{
+    const struct summary *summary = report->summary;
+    struct document *document = report->document;
+    const char *label = summary->header->label;
+    const char *units = counted(report, summary->workload->units, summary->catalog->unit);
+    bool simulated = summary->workload->simulated;
+    const char *timer = arena_format(report->arena, "a timer of %s stood in for the database.",
+                                     text_duration(summary->workload->simulated_latency_ns).text);
+    document->shown_in = IN_SUMMARY;
+    add_summary_heading(report);
+    document_paragraph(document, "%s, %s.%s%s %s%s%s", units, describe_clients(report),
+                       simulated ? " Simulated: " : "", simulated ? timer : "",
+                       describe_interval(report), label[0] ? " Label: " : "", label);
+
+    document->shown_in = IN_PAGE;
+    set_page_title(report, units);
+    add_tiles(report);
+    if (summary->header->window)
+        document_banner(document, TONE_CAUTION, "A window of the run.", "%s",
+                        describe_interval(report));
+    if (simulated)
+        document_banner(document, TONE_CAUTION, "Simulated:", "%s", timer);
+    add_soundness(report, "Not sound:");
+    add_conformance(report);
+    document->shown_in = IN_BOTH;
+}
+
+static void add_findings(struct report *report, enum finding_kind kind, const char *title)
+{
+    document_heading(report->document, "%s", title);
+    struct table *table = document_table(
+        report->document, (const char *[]){"Rule", "status", "observed", "limit", NULL});
+    for (size_t i = 0; i < report->verdict.finding_count; i++) {
+        const struct finding *finding = &report->verdict.findings[i];
+        if (finding->kind != kind)
+            continue;
+        table_cell(table, "%s", finding->rule);
+        table_badge(table, finding_tones[finding->status], finding_status_name(finding->status));
+        table_cell(table, "%s", finding->observed);
+        table_cell(table, "%s", finding->limit);
+    }
+}
+
+static void add_requirements(struct report *report, const struct option_list *rules)
+{
+    struct table *table =
+        document_table(report->document, (const char *[]){"Required", "result", "observed", NULL});
+    for (size_t i = 0; i < rules->count; i++) {
+        struct requirement requirement = require_evaluate(rules->items[i], &report->verdict);
+        table_cell(table, "%s", rules->items[i]);
+        table_badge(table, requirement.met ? TONE_GOOD : TONE_BAD,
+                    requirement.met ? "met" : "FAILED");
+        table_cell(table, "%s", requirement.observed.text);
+    }
+}
+
+void sections_add_settings(struct document *document, const char *title,
+                           Pb__Setting *const *settings, size_t count)
+{
+    if (count > 0)
+        document_heading(document, "%s", title);
+    size_t half = (count + 1) / 2;
+    for (size_t first = 0; first < count; first += half) {
+        struct table *facts = document_facts(document);
+        facts->half_width = true;
+        for (size_t i = first; i < first + half && i < count; i++)
+            table_fact(facts, settings[i]->name, "%s", settings[i]->value);
+    }
+}
+
+static void add_versions(struct table *facts, const Pb__Header *header)
+{
+    struct text versions = {0};
+    text_add(&versions, "orderstorm %s; agents", header->version);
+    for (size_t i = 0; i < header->n_agents; i++) {
+        size_t first = 0;
+        while (strcmp(header->agents[first]->version, header->agents[i]->version) != 0)
+            first++;
+        if (first == i)
+            text_add(&versions, "%s %s", i > 0 ? "," : "", header->agents[i]->version);
+    }
+    table_fact(facts, "Versions", "%s", versions.bytes);
+    free(versions.bytes);
+}
+
+// The journal's header holds no secrets.
+static void add_reproduction(struct report *report)
+{
+    const Pb__Header *header = report->summary->header;
+    document_section(report->document, "reproduce", "How to reproduce it");
+    document_code(report->document, header->command);
+    struct table *facts = document_facts(report->document);
+    table_fact(facts, "Seed", "%" PRIu64, header->workload->seed);
+    report->workload->report->add_input_facts(facts, report->summary);
+    add_versions(facts, header);
+    sections_add_settings(report->document, "Settings", header->settings, header->n_settings);
+}
+
+void sections_verdict(struct report *report, const struct option_list *rules)
+{
+    struct document *document = report->document;
+    document_section(document, "verdict", "The verdict, rule by rule");
+    document->shown_in = IN_SUMMARY;
+    if (!report->verdict.sound)
+        document_paragraph(document, "UNSOUND: do not rely on these figures.");
+    add_soundness(report, "FAIL:");
+    add_conformance(report);
+    document->shown_in = IN_BOTH;
     if (rules->count)
-        write_requirements(document, &verdict, rules);
-    document_paragraph(document, "%s", verdict.workload->disclaimer);
+        add_requirements(report, rules);
+    document->shown_in = IN_PAGE;
+    add_findings(report, FINDING_SOUND, "Can the figures be trusted?");
+    add_findings(report, FINDING_CONFORMING, "Did the run meet the standard?");
+    add_reproduction(report);
+    document->shown_in = IN_BOTH;
+    document_footer(document, report->workload->disclaimer);
 }

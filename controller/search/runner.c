@@ -5,8 +5,7 @@
 #include "common/base/log.h"
 #include "controller/journal/draft.h"
 #include "controller/run/run.h"
-#include "controller/search/conclusion.h"
-#include "controller/search/pages.h"
+#include "controller/search/search_document.h"
 #include "controller/search/search_json.h"
 #include "controller/workloads/workloads.h"
 

@@ -1,6 +1,6 @@
 #include "controller/search/search_json.h"
 
-#include "controller/search/conclusion.h"
+#include "controller/search/search_document.h"
 #include "controller/workloads/tpcc/rules.h"
 
 #include <jansson.h>

@@ -7,7 +7,23 @@
 
 #include <jansson.h>
 
+struct document;
+struct table;
 struct verdict;
+
+// A workload's own words and blocks in a run's report.
+struct workload_report {
+    const char *origin;             // "Derived from TPC-C"
+    const char *efficiency_meaning; // "of 12.86 per warehouse"
+    const char *outcomes_note;      // a sentence under the table of outcomes
+    // "standard pacing, pipelined SQL, repeatable-read"
+    const char *(*describe_settings)(const struct summary *summary, struct arena *arena);
+    // What follows the charts of the transactions' times.
+    void (*add_transaction_blocks)(struct document *document, const struct summary *summary);
+    // Facts about the data in the database, and about how inputs were drawn.
+    void (*add_data_facts)(struct table *facts, const struct summary *summary);
+    void (*add_input_facts)(struct table *facts, const struct summary *summary);
+};
 
 struct workload_rules {
     // The headline's rate per minute.
@@ -18,6 +34,7 @@ struct workload_rules {
     const char *headline_key;   // "new_orders"
     const char *headline_title; // "New-Order"
 
+    const struct workload_report *report;
     const char *disclaimer; // to be shown wherever figures appear
     // The deviations of every run, which no finding lists: a clause like a finding's detail.
     const char *standing_deviations;

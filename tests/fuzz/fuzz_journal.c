@@ -1,7 +1,6 @@
 // Any file as a journal, through the summary and into every report. Checksums are mended first, or
 // no mutation would get past them.
 #include "controller/journal/journal.h"
-#include "controller/report/html/html.h"
 #include "controller/report/output.h"
 #include "controller/report/series.h"
 #include "tests/fuzz/fuzzer.h"
@@ -47,7 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         output_write(&(struct output_settings){.format = format}, summary, NULL, out);
     series_write_csv(summary, ".", out, &error);
     series_write_hlog(summary, ".", out, &error);
-    html_write_report(summary, ".", out, &error);
+    output_write_page(summary, ".", out, &error);
     fclose(out);
     summary_free(summary);
     return 0;

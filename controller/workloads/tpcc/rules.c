@@ -147,6 +147,7 @@ const struct workload_rules tpcc_workload_rules = {
     .rate_meaning = "New-Orders per minute",
     .headline_key = "new_orders",
     .headline_title = "New-Order",
+    .report = &tpcc_workload_report,
     .disclaimer =
         "These unaudited figures come from a workload derived from TPC-C. It does not meet every "
         "requirement of that standard, so they are not comparable to published TPC-C results.",

@@ -5,6 +5,7 @@
 #include "controller/verdict/require.h"
 
 extern const struct workload_rules tpcc_workload_rules;
+extern const struct workload_report tpcc_workload_report;
 
 // `is_standard`: the run will have the standard's waits and mix.
 struct require_scope tpcc_require_scope(bool is_standard);

@@ -2,8 +2,7 @@
 // value for each second, NAN where there is none, and lives as long as the arena.
 #pragma once
 
-#include "common/tpcc/tpcc.h"
-#include "controller/figures/summary.h"
+#include "controller/figures/breakdown.h"
 
 enum latency_line {
     LATENCY_P50,
@@ -11,14 +10,6 @@ enum latency_line {
     LATENCY_P99,
     LATENCY_MAX,
     LATENCY_LINES,
-};
-
-enum time_part {
-    PART_DATABASE,
-    PART_RETRIES,
-    PART_CONNECTION_WAIT,
-    PART_LOOP_LAG,
-    TIME_PARTS,
 };
 
 struct latency_timeline {
@@ -29,11 +20,11 @@ struct latency_timeline {
 
 struct timeline {
     size_t seconds;
-    double *nopm;
+    double *headline_per_minute; // NAN in the drain
     double *retries;
-    double *errors; // failed or unknown
-    struct latency_timeline latency[TRANSACTION_TYPES];
-    double *mean_us[TIME_PARTS]; // for each transaction completed
+    double *errors;                   // failed or unknown
+    struct latency_timeline *latency; // for each type in the catalog
+    double *mean_us[TIME_PARTS];      // for each transaction completed
 
     size_t sample_count;
     Pb__ServerSample **samples; // of all endpoints, in time order
@@ -44,6 +35,5 @@ bool timeline_read(struct timeline *timeline, const struct summary *summary, con
                    struct arena *arena, struct error *error);
 void timeline_fini(struct timeline *timeline);
 
-uint64_t time_part_us(const Pb__TimeSplit *time, enum time_part part);
 // `count` values, all NAN.
 double *values_new(struct arena *arena, size_t count);

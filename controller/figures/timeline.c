@@ -1,4 +1,4 @@
-#include "controller/report/html/timeline.h"
+#include "controller/figures/timeline.h"
 
 #include "common/base/clock.h"
 #include "common/base/message.h"
@@ -23,17 +23,6 @@ double *values_new(struct arena *arena, size_t count)
     return values;
 }
 
-uint64_t time_part_us(const Pb__TimeSplit *time, enum time_part part)
-{
-    const uint64_t parts_us[TIME_PARTS] = {
-        [PART_DATABASE] = time->database_us,
-        [PART_RETRIES] = time->retry_us,
-        [PART_CONNECTION_WAIT] = time->connection_wait_us,
-        [PART_LOOP_LAG] = time->loop_lag_us,
-    };
-    return parts_us[part];
-}
-
 static size_t seconds_to_merge(uint64_t completed, size_t seconds)
 {
     double wanted = WANTED_PER_POINT * (double)seconds / fmax(1, (double)completed);
@@ -46,11 +35,12 @@ static void allocate(struct timeline *timeline, const struct summary *summary, s
     size_t seconds = summary->order.next_second;
     *timeline = (struct timeline){
         .seconds = seconds,
-        .nopm = values_new(arena, seconds),
+        .headline_per_minute = values_new(arena, seconds),
         .retries = values_new(arena, seconds),
         .errors = values_new(arena, seconds),
+        .latency = arena_new(arena, summary->catalog->n_types, sizeof *timeline->latency),
     };
-    for (int type = 0; type < TRANSACTION_TYPES; type++) {
+    for (size_t type = 0; type < summary->catalog->n_types; type++) {
         struct latency_timeline *latency = &timeline->latency[type];
         latency->merged_s =
             seconds_to_merge(outcomes_completed(&summary->transactions[type].whole_run), seconds);
@@ -74,35 +64,35 @@ static void close_latency_point(struct latency_timeline *latency, struct histogr
     histogram_reset(merged);
 }
 
-static void add_counts(struct timeline *timeline, const Pb__Interval *interval)
+static void add_counts(struct timeline *timeline, const struct summary *summary,
+                       const Pb__Interval *interval)
 {
     Pb__Outcomes outcomes = PB__OUTCOMES__INIT;
     Pb__TimeSplit time = PB__TIME_SPLIT__INIT;
-    uint64_t new_orders = 0;
     for (size_t i = 0; i < interval->n_tallies; i++) {
         const Pb__Tally *tally = interval->tallies[i];
         message_add_counters(&outcomes, tally->outcomes);
         message_add_counters(&time, tally->time);
-        if (tally->type == TRANSACTION_NEW_ORDER)
-            new_orders += outcomes_completed(tally->outcomes);
     }
-    timeline->nopm[interval->second] = 60 * (double)new_orders;
+    // The drain offers no load, so a rate for it would only look like a collapse.
+    if ((interval->second + INT64_C(1)) * NS_PER_S <= summary->load_end_ns)
+        timeline->headline_per_minute[interval->second] =
+            rate_per_minute(summary_headline_of(summary, interval).all, 1);
     timeline->retries[interval->second] = (double)outcomes.retries;
     timeline->errors[interval->second] = (double)(outcomes.failed + outcomes.unknown);
-    uint64_t completed = outcomes_completed(&outcomes);
-    for (enum time_part part = 0; part < TIME_PARTS && completed > 0; part++)
+    for (enum time_part part = 0; part < TIME_PARTS; part++)
         timeline->mean_us[part][interval->second] =
-            (double)time_part_us(&time, part) / (double)completed;
+            time_part_mean_us(&time, part, outcomes_completed(&outcomes));
 }
 
-static void add_latencies(struct timeline *timeline, const Pb__Interval *interval,
-                          struct histogram merged[TRANSACTION_TYPES])
+static void add_latencies(struct timeline *timeline, const struct summary *summary,
+                          const Pb__Interval *interval, struct histogram *merged)
 {
     for (size_t i = 0; i < interval->n_tallies; i++)
         histogram_add_message(&merged[interval->tallies[i]->type],
                               interval->tallies[i]->latency_us);
     size_t seconds_done = (size_t)interval->second + 1;
-    for (int type = 0; type < TRANSACTION_TYPES; type++) {
+    for (size_t type = 0; type < summary->catalog->n_types; type++) {
         struct latency_timeline *latency = &timeline->latency[type];
         if (seconds_done % latency->merged_s == 0 || seconds_done == timeline->seconds)
             close_latency_point(latency, &merged[type], interval->second);
@@ -125,7 +115,7 @@ bool timeline_read(struct timeline *timeline, const struct summary *summary, con
     if (reader == NULL)
         return false;
     allocate(timeline, summary, arena);
-    struct histogram *merged = memory_new(TRANSACTION_TYPES, sizeof *merged);
+    struct histogram *merged = memory_new(summary->catalog->n_types, sizeof *merged);
     for (const Pb__Record *record; (record = journal_next(reader)) != NULL;) {
         if (record->kind_case == PB__RECORD__KIND_SERVER_SAMPLE)
             add_sample(timeline, record->server_sample);
@@ -133,11 +123,8 @@ bool timeline_read(struct timeline *timeline, const struct summary *summary, con
         if (record->kind_case != PB__RECORD__KIND_INTERVAL ||
             record->interval->second >= timeline->seconds)
             continue;
-        add_counts(timeline, record->interval);
-        add_latencies(timeline, record->interval, merged);
-        // The drain offers no load, so a rate for it would only look like a collapse.
-        if ((record->interval->second + INT64_C(1)) * NS_PER_S > summary->load_end_ns)
-            timeline->nopm[record->interval->second] = NAN;
+        add_counts(timeline, summary, record->interval);
+        add_latencies(timeline, summary, record->interval, merged);
     }
     free(merged);
     journal_reader_free(reader);

@@ -1,0 +1,195 @@
+#include "common/base/clock.h"
+#include "common/measure/catalog.h"
+#include "controller/compare/formats.h"
+#include "controller/figures/timeline.h"
+#include "controller/workloads/workloads.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+static const char *const side_letters[SIDES] = {"A", "B"};
+
+// The measured seconds of a side's runs, one run after the other.
+struct course {
+    size_t seconds;
+    size_t merged_s;
+    double *per_minute;
+    double *p99_us;
+};
+
+static const struct summary *first_run(const struct comparison *comparison)
+{
+    return comparison->sides[SIDE_A].runs[0].summary;
+}
+
+static bool read_course(struct course *course, const struct side *side, size_t room_s,
+                        struct arena *arena, struct error *error)
+{
+    *course = (struct course){.per_minute = values_new(arena, room_s),
+                              .p99_us = values_new(arena, room_s)};
+    for (size_t run = 0; run < side->run_count; run++) {
+        const struct summary *summary = side->runs[run].summary;
+        struct arena scratch = {0};
+        struct timeline timeline;
+        if (!timeline_read(&timeline, summary, side->runs[run].folder, &scratch, error))
+            return false;
+        const struct latency_timeline *latency =
+            &timeline.latency[catalog_leading_type(summary->catalog)];
+        course->merged_s = latency->merged_s;
+        for (int64_t second = (summary->from_ns + NS_PER_S - 1) / NS_PER_S;
+             second < summary->to_ns / NS_PER_S && course->seconds < room_s; second++) {
+            course->per_minute[course->seconds] = timeline.headline_per_minute[second];
+            course->p99_us[course->seconds++] = latency->us[LATENCY_P99][second];
+        }
+        timeline_fini(&timeline);
+        arena_clear(&scratch);
+    }
+    return true;
+}
+
+static void add_verdict(struct document *document, const struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->warning_count; i++)
+        document_banner(document, TONE_CAUTION, "Warning:", "%s", comparison->warnings[i]);
+    if (comparison->limit_note != NULL)
+        document_banner(document, comparison->limit_exceeded ? TONE_BAD : TONE_GOOD,
+                        comparison->limit_exceeded ? "Failed." : "Passed.", "%s",
+                        comparison->limit_note);
+}
+
+static void add_head(struct document *document, struct comparison *comparison)
+{
+    const char *a = comparison_describe_side(comparison, SIDE_A);
+    const char *b = comparison_describe_side(comparison, SIDE_B);
+    document->shown_in = IN_SUMMARY;
+    document_heading(document, "B against A");
+    document_item(document, "A: %s", a);
+    document_item(document, "B: %s", b);
+
+    document->shown_in = IN_PAGE;
+    document->page_title =
+        arena_format(&document->arena, "%s against %s", comparison->sides[SIDE_B].name,
+                     comparison->sides[SIDE_A].name);
+    document->page_subtitle = arena_format(&document->arena, "A: %s · B: %s", a, b);
+    for (size_t figure = 0; figure <= COMPARED_PERCENTILES; figure++) {
+        const struct figure_change *change = &comparison->changes[figure];
+        document_tile(document, change->title, comparison_cells(comparison, figure).change.text,
+                      "%s",
+                      change->difference.has_interval ? judgement_name(change->judgement)
+                                                      : "too few samples");
+    }
+    add_verdict(document, comparison);
+    document->shown_in = IN_BOTH;
+}
+
+static void add_figures(struct document *document, const struct comparison *comparison)
+{
+    static const enum tone tones[] = {
+        [NO_CLEAR_DIFFERENCE] = TONE_NEUTRAL, [BETTER] = TONE_GOOD, [WORSE] = TONE_BAD};
+    document_section(document, "figures", "Figures");
+    struct table *table = document_table(
+        document, (const char *[]){"Figure", ">A", ">B", ">Change", ">95% interval", "B is", NULL});
+    for (size_t figure = 0; figure < FIGURES; figure++) {
+        const struct figure_change *change = &comparison->changes[figure];
+        struct figure_cells cells = comparison_cells(comparison, figure);
+        table_cell(table, "%s", change->title);
+        table_cell(table, "%s", cells.values[SIDE_A].text);
+        table_cell(table, "%s", cells.values[SIDE_B].text);
+        table_cell(table, "%s", cells.change.text);
+        table_cell(table, "%s", cells.interval.text);
+        table_badge(table, tones[change->judgement], judgement_name(change->judgement));
+    }
+    document_paragraph(document, "%s", comparison->coverage);
+}
+
+// Values can be long, so a summary has a list, which wraps.
+static void add_differences(struct document *document, const struct comparison *comparison)
+{
+    document_section(document, "differences", "What else differed");
+    if (comparison->difference_count == 0) {
+        document_paragraph(document, "Nothing else that the runs record differed.");
+        return;
+    }
+    document->shown_in = IN_PAGE;
+    struct table *table =
+        document_table(document, (const char *[]){"Kind", "Name", "A", "B", NULL});
+    document->shown_in = IN_SUMMARY;
+    document_paragraph(document, "What else differed:");
+    for (size_t i = 0; i < comparison->difference_count; i++) {
+        const struct setting_difference *item = &comparison->differences[i];
+        const char *cells[] = {item->group, item->name, item->values[SIDE_A], item->values[SIDE_B]};
+        for (size_t column = 0; column < ARRAY_LENGTH(cells); column++)
+            table_cell(table, "%s", cells[column]);
+        document_item(document, "%s, %s: %s in A, %s in B", cells[0], cells[1], cells[2], cells[3]);
+    }
+    document->shown_in = IN_BOTH;
+}
+
+static bool add_courses(struct document *document, const struct comparison *comparison,
+                        struct error *error)
+{
+    const struct side *sides = comparison->sides;
+    size_t room_s = (size_t)ceil(fmax(sides[SIDE_A].whole->seconds, sides[SIDE_B].whole->seconds));
+    struct course courses[SIDES];
+    for (int side = 0; side < SIDES; side++)
+        if (!read_course(&courses[side], &sides[side], room_s, &document->arena, error))
+            return false;
+    size_t seconds = MAX(courses[SIDE_A].seconds, courses[SIDE_B].seconds);
+    struct chart chart = {
+        .title = "Throughput",
+        .caption = "Measured seconds only; repeats follow one another.",
+        .x = time_axis(seconds),
+        .y = {.title = workload_rules_of(first_run(comparison))->rate_meaning},
+        .count = seconds,
+        .least_per_point = MAX(courses[SIDE_A].merged_s, courses[SIDE_B].merged_s),
+    };
+    document_section(document, "over-time", "Over time");
+    for (int side = 0; side < SIDES; side++)
+        chart.series[side] = (struct series){side_letters[side], courses[side].per_minute};
+    document_chart(document, &chart);
+
+    const Pb__Catalog *catalog = first_run(comparison)->catalog;
+    chart.title = arena_format(&document->arena, "%s latency, p99",
+                               catalog->types[catalog_leading_type(catalog)]->title);
+    chart.y = latency_axis;
+    chart.reduction = REDUCE_WORST;
+    for (int side = 0; side < SIDES; side++)
+        chart.series[side].values = courses[side].p99_us;
+    document_chart(document, &chart);
+    return true;
+}
+
+static void add_percentiles(struct document *document, const struct comparison *comparison)
+{
+    const Pb__Catalog *catalog = first_run(comparison)->catalog;
+    document_section(document, "percentiles", "Percentiles");
+    for (size_t type = 0; type < catalog->n_types; type++) {
+        struct chart chart = chart_of_percentiles(catalog->types[type]->title, &document->arena);
+        for (int side = 0; side < SIDES; side++)
+            chart.series[side] = (struct series){
+                side_letters[side],
+                chart_percentile_curve(&comparison->sides[side].whole->latency_us[type],
+                                       &document->arena)};
+        document_chart(document, &chart);
+    }
+}
+
+bool comparison_write_document(struct comparison *comparison, enum document_format format,
+                               FILE *out, struct error *error)
+{
+    struct document document = {0};
+    add_head(&document, comparison);
+    add_figures(&document, comparison);
+    add_differences(&document, comparison);
+    // Only a page is worth reading the journals again.
+    bool whole = format != DOCUMENT_HTML || add_courses(&document, comparison, error);
+    add_percentiles(&document, comparison);
+    document.shown_in = IN_SUMMARY;
+    add_verdict(&document, comparison);
+    document.shown_in = IN_BOTH;
+    document_footer(&document, workload_rules_of(first_run(comparison))->disclaimer);
+    if (whole)
+        document_write(&document, format, out);
+    document_fini(&document);
+    return whole;
+}

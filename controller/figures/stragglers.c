@@ -1,0 +1,98 @@
+#include "controller/figures/stragglers.h"
+
+#include "common/base/clock.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static double measure_agent(const struct summary *summary, const struct agent_summary *agent,
+                            enum agent_measure measure)
+{
+    const Pb__Share *share = agent->plan->share;
+    double measured_s =
+        summary->header->window == NULL
+            ? summary->measured_s
+            : fmin(clock_seconds(summary->workload->duration_ns),
+                   summary->order.next_second - clock_seconds(summary->workload->warmup_ns));
+    if (agent->spare || measured_s <= 0)
+        return NAN;
+    switch (measure) {
+    case MEASURE_RATE:
+        return rate_per_minute(agent->status->headline_count, measured_s) /
+               (share->last_unit - share->first_unit + 1);
+    case MEASURE_LATENCY:
+        return (double)agent->status->latency_p99_us;
+    case MEASURE_BUSY:
+        return 100 * agent->busy_share;
+    default:
+        return (double)agent->status->lag_p99_us;
+    }
+}
+
+static int by_value(const void *left, const void *right)
+{
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+// Of an even number, the better of the middle two, so that one of two agents can stand out.
+static double median(const double *values, size_t count, enum agent_measure measure,
+                     struct arena *arena)
+{
+    double *sorted = arena_new(arena, count + 1, sizeof *sorted);
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!isnan(values[i]))
+            sorted[used++] = values[i];
+    if (used == 0)
+        return NAN;
+    qsort(sorted, used, sizeof *sorted, by_value);
+    return sorted[measure == MEASURE_RATE ? used / 2 : (used - 1) / 2];
+}
+
+// The margins keep chance and harmless differences from raising a flag.
+static bool stands_out(const Pb__AgentStatus *status, enum agent_measure measure, double value,
+                       double typical)
+{
+    switch (measure) {
+    case MEASURE_RATE:
+        return value < typical * (0.9 - 3 / sqrt((double)status->headline_count + 16));
+    case MEASURE_LATENCY:
+        return status->transactions >= 500 && value > 1.5 * typical + 1000;
+    case MEASURE_BUSY:
+        return value >= 90 || value > 2 * typical + 20;
+    default:
+        return value > 3 * typical + 5000;
+    }
+}
+
+static int concern_of(const struct stragglers *found, const struct summary *summary, size_t agent)
+{
+    int concern = 0;
+    for (enum agent_measure measure = 0; measure < AGENT_MEASURES; measure++)
+        concern += found->stands_out[measure][agent];
+    return summary->agents[agent].state != AGENT_FINISHED ? AGENT_MEASURES + 1 : concern;
+}
+
+struct stragglers stragglers_find(const struct summary *summary, struct arena *arena)
+{
+    size_t count = summary->agent_count;
+    struct stragglers found = {.worst_first = arena_new(arena, count + 1, sizeof(size_t))};
+    for (enum agent_measure measure = 0; measure < AGENT_MEASURES; measure++) {
+        double *values = found.values[measure] = arena_new(arena, count + 1, sizeof(double));
+        found.stands_out[measure] = arena_new(arena, count + 1, sizeof(bool));
+        for (size_t i = 0; i < count; i++)
+            values[i] = measure_agent(summary, &summary->agents[i], measure);
+        double typical = median(values, count, measure, arena);
+        for (size_t i = 0; i < count; i++)
+            found.stands_out[measure][i] =
+                stands_out(summary->agents[i].status, measure, values[i], typical);
+    }
+    size_t ranked = 0;
+    for (int concern = AGENT_MEASURES + 1; concern >= 0; concern--)
+        for (size_t i = 0; i < count; i++)
+            if (concern_of(&found, summary, i) == concern)
+                found.worst_first[ranked++] = i;
+    return found;
+}

@@ -1,0 +1,22 @@
+// The agents side by side, and which of them stand out from the fleet. The figures cover the run's
+// own measured interval, never a window of it.
+#pragma once
+
+#include "controller/figures/summary.h"
+
+enum agent_measure {
+    MEASURE_RATE,    // of the headline, per minute, for each unit of the agent's share
+    MEASURE_LATENCY, // p99 of all types, in microseconds
+    MEASURE_BUSY,    // its busiest loop, in percent
+    MEASURE_LAG,     // p99, in microseconds
+    AGENT_MEASURES,
+};
+
+// Every array has an element for each agent, and lives as long as the arena.
+struct stragglers {
+    double *values[AGENT_MEASURES]; // NAN for a spare agent, or if nothing was measured
+    bool *stands_out[AGENT_MEASURES];
+    size_t *worst_first; // indexes of agents: the lost, the stragglers, then the others in order
+};
+
+struct stragglers stragglers_find(const struct summary *summary, struct arena *arena);

@@ -1,0 +1,39 @@
+// What a document holds, and the back ends that write it. For this folder only.
+#pragma once
+
+#include "controller/render/document.h"
+
+enum block_kind {
+    BLOCK_HEADING,
+    BLOCK_PARAGRAPH,
+    BLOCK_NOTE,
+    BLOCK_ITEM,
+    BLOCK_CODE,
+    BLOCK_FOOTER,
+    BLOCK_TABLE,
+    BLOCK_SECTION,
+    BLOCK_TILE,
+    BLOCK_CHART,
+};
+
+// Its texts are printable; a chart's may not be.
+struct block {
+    enum block_kind kind;
+    enum shown_in shown_in;
+    enum tone tone;   // makes a banner of a paragraph or an item
+    const char *lead; // a banner's first words, a section's id, a tile's name
+    const char *text;
+    const char *value; // a tile's
+    struct table *table;
+    struct chart *chart;
+    struct block *next;
+};
+
+void plain_write(const struct document *document, bool markdown, FILE *out);
+void html_write(const struct document *document, FILE *out);
+void svg_write_chart(const struct chart *chart, FILE *out);
+
+// Safe in element content and in a quoted attribute.
+void html_text(FILE *out, const char *text);
+// <tag class="css_class">text</tag>. The class may be NULL.
+void html_element(FILE *out, const char *tag, const char *css_class, const char *text);

@@ -1,0 +1,341 @@
+#include "common/base/clock.h"
+#include "common/measure/catalog.h"
+#include "controller/figures/server_series.h"
+#include "controller/report/sections.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const char *const line_names[LATENCY_LINES] = {"p50", "p90", "p99", "maximum"};
+
+static const struct {
+    const char *name;
+    const char *meaning;
+} time_parts[TIME_PARTS] = {
+    [PART_DATABASE] = {"database", "the last attempt, network included"},
+    [PART_RETRIES] = {"retries", "attempts that ended in a conflict"},
+    [PART_CONNECTION_WAIT] = {"connection wait", "queued for one of the pool's connections"},
+    [PART_LOOP_LAG] = {"loop lateness", "the agent started it late: the client's own share"},
+};
+
+static struct short_text moment(int64_t at_ns)
+{
+    return unit_text(UNIT_ELAPSED_S, at_ns > 0 ? clock_seconds(at_ns) : 0);
+}
+
+static struct mark mark_of(enum mark_kind kind, int64_t from_ns, int64_t to_ns, const char *label)
+{
+    return (struct mark){kind, clock_seconds(from_ns), clock_seconds(to_ns), label};
+}
+
+static void make_time_chart(struct report *report)
+{
+    const struct summary *summary = report->summary;
+    struct arena *arena = report->arena;
+    size_t seconds = report->timeline.seconds;
+    struct checkpoint_seen *checkpoints;
+    size_t checkpoint_count = server_checkpoints(&report->timeline, &checkpoints, arena);
+    struct mark *marks = arena_new(
+        arena, 2 + checkpoint_count + summary->outages.count + summary->agent_count, sizeof *marks);
+    size_t count = 0;
+
+    bool window = summary->header->window != NULL;
+    int64_t end_ns = (int64_t)seconds * NS_PER_S;
+    if (summary->from_ns > 0)
+        marks[count++] =
+            mark_of(MARK_UNMEASURED, 0, summary->from_ns, window ? "outside" : "warm-up");
+    if (summary->to_ns < end_ns)
+        marks[count++] =
+            mark_of(MARK_UNMEASURED, summary->to_ns, end_ns, window ? "outside" : "drain");
+    for (size_t i = 0; i < checkpoint_count; i++) {
+        const struct checkpoint_seen *seen = &checkpoints[i];
+        marks[count++] = mark_of(MARK_CHECKPOINT, seen->at_ns, seen->at_ns,
+                                 arena_format(arena, "%s checkpoint, seen at %s",
+                                              seen->requested ? "requested" : "timed",
+                                              moment(seen->at_ns).text));
+    }
+    for (size_t i = 0; i < summary->outages.count; i++) {
+        const struct outage *outage = &summary->outages.merged[i];
+        marks[count++] = mark_of(MARK_OUTAGE, outage->start_ns, outage->end_ns,
+                                 arena_format(arena, "outage of %.1f s from %s",
+                                              clock_seconds(outage->end_ns - outage->start_ns),
+                                              moment(outage->start_ns).text));
+    }
+    for (size_t i = 0; i < summary->agent_count; i++) {
+        const Pb__AgentLost *loss = summary->agents[i].loss;
+        if (loss != NULL)
+            marks[count++] =
+                mark_of(MARK_LOST_AGENT, loss->at_ns, loss->at_ns,
+                        arena_format(arena, "%s lost at %s: %s", summary->agents[i].plan->name,
+                                     moment(loss->at_ns).text, loss->cause));
+    }
+    report->time_chart = (struct chart){
+        .x = time_axis(seconds), .count = seconds, .marks = marks, .mark_count = count};
+}
+
+static void add_latency_over_time(struct report *report, size_t type, bool half_width)
+{
+    const struct latency_timeline *latency = &report->timeline.latency[type];
+    struct chart chart = report->time_chart;
+    chart.title =
+        arena_format(report->arena, "%s latency", report->summary->catalog->types[type]->title);
+    chart.half_width = half_width;
+    chart.y = latency_axis;
+    chart.reduction = REDUCE_WORST;
+    chart.least_per_point = latency->merged_s;
+    for (int line = 0; line < LATENCY_LINES; line++)
+        chart.series[line] = (struct series){line_names[line], latency->us[line]};
+    document_chart(report->document, &chart);
+}
+
+static void add_over_time(struct report *report)
+{
+    const struct summary *summary = report->summary;
+    const struct timeline *timeline = &report->timeline;
+    size_t leading = catalog_leading_type(summary->catalog);
+    document_section(report->document, "over-time", "Over time");
+    struct chart chart = report->time_chart;
+    chart.title = "Throughput";
+    chart.y.title = report->workload->rate_meaning;
+    chart.series[0] = (struct series){report->workload->rate_title, timeline->headline_per_minute};
+    chart.least_per_point = timeline->latency[leading].merged_s;
+    chart.level_name = "mean of the measured interval";
+    chart.level = summary->headline_per_minute;
+    document_chart(report->document, &chart);
+
+    add_latency_over_time(report, leading, false);
+    for (size_t type = 0; type < summary->catalog->n_types; type++)
+        if (type != leading)
+            add_latency_over_time(report, type, true);
+
+    Pb__Outcomes whole_run = summary_whole_run(summary);
+    if (!whole_run.retries && !whole_run.failed && !whole_run.unknown)
+        return;
+    chart = report->time_chart;
+    chart.title = "Retries and errors";
+    chart.y.title = "per second";
+    chart.series[0] = (struct series){"retries after a conflict", timeline->retries};
+    chart.series[1] = (struct series){"failed or unknown", timeline->errors};
+    document_chart(report->document, &chart);
+}
+
+static void add_milliseconds(struct table *table, double us)
+{
+    table_cell(table, "%.*f", us < 999.5 ? 3 : us < 9995 ? 2 : us < 99950 ? 1 : 0, us / 1e3);
+}
+
+static void add_latency_row(struct table *table, const char *title, const char *suffix,
+                            const struct histogram *times)
+{
+    table_cell(table, "%s%s", title, suffix);
+    table_count(table, times->spread.count);
+    if (times->spread.count == 0) {
+        table_end_row(table);
+        return;
+    }
+    add_milliseconds(table, spread_mean(&times->spread));
+    for (size_t i = 0; i < NAMED_PERCENTILES; i++)
+        add_milliseconds(table, (double)histogram_percentile(times, named_percentiles[i].percent));
+    add_milliseconds(table, (double)times->spread.max);
+}
+
+static void add_latencies(struct document *document, const struct summary *summary)
+{
+    struct table *table =
+        document_table(document, (const char *[]){"Latency (ms)", ">count", ">mean", ">p50", ">p90",
+                                                  ">p95", ">p99", ">p99.9", ">max", NULL});
+    for (size_t i = 0; i < summary->catalog->n_types; i++) {
+        const Pb__TransactionType *type = summary->catalog->types[i];
+        const struct tally *tally = &summary->transactions[i].measured;
+        add_latency_row(table, type->title, type->deferred ? ", done" : "", &tally->latency_us);
+        if (type->deferred)
+            add_latency_row(table, type->title, ", queued", &tally->queued_us);
+    }
+}
+
+static void add_outcome_cells(struct table *table, const Pb__Outcomes *outcomes)
+{
+    table_count(table, outcomes->committed);
+    table_count(table, outcomes->rolled_back);
+    table_count(table, outcomes->failed);
+    table_count(table, outcomes->unknown);
+    table_count(table, outcomes->retries);
+}
+
+static void add_outcomes(struct document *document, const struct summary *summary)
+{
+    struct table *table =
+        document_table(document, (const char *[]){"Outcomes", ">mix", ">committed", ">rolled back",
+                                                  ">failed", ">unknown", ">retries", NULL});
+    for (size_t type = 0; type < summary->catalog->n_types; type++) {
+        table_cell(table, "%s", summary->catalog->types[type]->title);
+        table_cell(table, "%.1f%%", breakdown_mix_percent(summary, type));
+        add_outcome_cells(table, &summary->transactions[type].measured.outcomes);
+    }
+    Pb__Outcomes whole_run = summary_whole_run(summary);
+    table_cell(table, "All, whole run");
+    table_cell(table, "%s", "");
+    add_outcome_cells(table, &whole_run);
+}
+
+static void add_ages(struct document *document, const char *what, const struct spread *ages_us)
+{
+    if (ages_us->count)
+        document_note(document, "%s: %s, aged %s on average and %s at most.", what,
+                      text_count(ages_us->count).text,
+                      unit_text(UNIT_LATENCY_US, spread_mean(ages_us)).text,
+                      text_latency(ages_us->max).text);
+}
+
+static void add_endpoints_cell(struct table *table, uint64_t endpoints)
+{
+    struct text text = {0};
+    for (unsigned endpoint = 0; endpoint < MAX_ENDPOINTS; endpoint++)
+        if (endpoints >> endpoint & 1)
+            text_add(&text, "%s%u", text.length ? "," : "", endpoint + 1);
+    table_cell(table, "%s", text.length ? text.bytes : "-");
+    free(text.bytes);
+}
+
+static void add_outages(struct document *document, const struct outages *outages)
+{
+    struct table *table = document_table(
+        document, (const char *[]){"Outage", ">start", "+>on the charts", ">length",
+                                   ">throughput back after", ">agents", ">endpoints", NULL});
+    for (size_t i = 0; i < outages->count; i++) {
+        const struct outage *outage = &outages->merged[i];
+        table_count(table, i + 1);
+        table_cell(table, "%.1f s", clock_seconds(outage->start_ns));
+        table_cell(table, "%s", moment(outage->start_ns).text);
+        table_cell(table, "%.2f s%s", clock_seconds(outage->end_ns - outage->start_ns),
+                   outage->over ? "" : " or more");
+        if (outage->recovered)
+            table_cell(table, "%.2f s", clock_seconds(outage->recovered_ns - outage->start_ns));
+        else
+            table_cell(table, "not seen");
+        table_count(table, outage->agent_count);
+        add_endpoints_cell(table, outage->endpoints);
+    }
+}
+
+static void add_errors(struct document *document, const struct interval *fleet)
+{
+    document_paragraph(
+        document,
+        "Errors of the whole run's transactions and reconnections, with one sample each:");
+    for (size_t i = 0; i < fleet->error_count; i++) {
+        const struct error_group *group = &fleet->errors[i];
+        document_item(document, "%s with %s%s: %s", text_count(group->count).text,
+                      group->sqlstate[0] ? "SQLSTATE " : "no SQLSTATE", group->sqlstate,
+                      group->sample);
+    }
+}
+
+static void add_histogram(struct report *report, const char *title, const char *what,
+                          const struct histogram *times)
+{
+    struct chart chart =
+        chart_of_histogram(arena_format(report->arena, "%s %s", title, what), times, report->arena);
+    document_chart(report->document, &chart);
+}
+
+static void add_distributions(struct report *report)
+{
+    const struct summary *summary = report->summary;
+    struct arena *arena = report->arena;
+    for (size_t i = 0; i < summary->catalog->n_types; i++) {
+        const Pb__TransactionType *type = summary->catalog->types[i];
+        const struct tally *tally = &summary->transactions[i].measured;
+        struct chart chart =
+            chart_of_percentiles(arena_format(arena, "%s percentiles", type->title), arena);
+        chart.series[0] =
+            (struct series){"latency", chart_percentile_curve(&tally->latency_us, arena)};
+        chart.series[1] =
+            (struct series){"in the database", chart_percentile_curve(&tally->database_us, arena)};
+        if (tally->latency_us.spread.count < 10000)
+            chart.caption =
+                arena_format(arena, "With %s transactions, the far end is simply the maximum.",
+                             text_count(tally->latency_us.spread.count).text);
+        document_chart(report->document, &chart);
+        add_histogram(report, type->title, type->deferred ? "completion times" : "response times",
+                      &tally->latency_us);
+    }
+    for (size_t i = 0; i < summary->catalog->n_types; i++) {
+        const struct histogram *queued_us = &summary->transactions[i].measured.queued_us;
+        if (summary->catalog->types[i]->deferred && queued_us->spread.count > 0)
+            add_histogram(report, summary->catalog->types[i]->title, "response times, until queued",
+                          queued_us);
+    }
+}
+
+static void add_transactions(struct report *report)
+{
+    const struct summary *summary = report->summary;
+    struct document *document = report->document;
+    document_section(document, "transactions", "Transactions");
+    add_latencies(document, summary);
+    add_outcomes(document, summary);
+    document->shown_in = IN_PAGE;
+    document_note(document,
+                  "Latency runs from the moment a transaction was due, so it includes every wait "
+                  "and retry; where one is queued, \"done\" runs from then to the commit. %s",
+                  report->workload->report->outcomes_note);
+    document->shown_in = IN_BOTH;
+    struct left_out ages = breakdown_left_out(summary);
+    add_ages(document, "Still open when the interval ended, and not counted above",
+             &ages.open_at_end_us);
+    add_ages(document, "Unfinished at the drain limit", &ages.unfinished_us);
+    if (summary->outages.count)
+        add_outages(document, &summary->outages);
+    if (summary->fleet->error_count)
+        add_errors(document, summary->fleet);
+    add_distributions(report);
+    report->workload->report->add_transaction_blocks(document, summary);
+}
+
+static void add_time_parts(struct document *document, const struct summary *summary)
+{
+    document->shown_in = IN_PAGE;
+    struct table *table =
+        document_table(document, (const char *[]){"Part of the measured latency", ">share", ">mean",
+                                                  "what it is", NULL});
+    struct text shares = {0};
+    for (enum time_part part = 0; part < TIME_PARTS; part++) {
+        double percent = time_part_percent(&summary->time, part);
+        double mean_us = time_part_mean_us(&summary->time, part, summary_completed(summary));
+        table_cell(table, "%s", time_parts[part].name);
+        table_cell(table, "%.1f%%", percent);
+        table_cell(table, "%s", isnan(mean_us) ? "-" : unit_text(UNIT_LATENCY_US, mean_us).text);
+        table_cell(table, "%s", time_parts[part].meaning);
+        text_add(&shares, "%s%s %.1f%%", part > 0 ? ", " : "", time_parts[part].name, percent);
+    }
+    document->shown_in = IN_SUMMARY;
+    document_paragraph(document, "Where the time went: %s%s.",
+                       summary->workload->simulated ? "simulated " : "", shares.bytes);
+    document->shown_in = IN_BOTH;
+    free(shares.bytes);
+}
+
+static void add_time_split(struct report *report)
+{
+    document_section(report->document, "time-split", "Where the time went");
+    if (time_split_total_us(&report->summary->time) > 0)
+        add_time_parts(report->document, report->summary);
+    struct chart chart = report->time_chart;
+    chart.title = "Mean latency of all transactions, by part";
+    chart.kind = CHART_STACKED;
+    chart.reduction = REDUCE_WORST;
+    chart.y = (struct axis){.title = "mean latency", .unit = UNIT_LATENCY_US};
+    for (int part = 0; part < TIME_PARTS; part++)
+        chart.series[part] = (struct series){time_parts[part].name, report->timeline.mean_us[part]};
+    document_chart(report->document, &chart);
+}
+
+void sections_transactions(struct report *report)
+{
+    make_time_chart(report);
+    if (report->timeline.latency)
+        add_over_time(report);
+    add_transactions(report);
+    add_time_split(report);
+}

@@ -1,0 +1,94 @@
+// What only TPC-C has in a run's report.
+#include "controller/render/document.h"
+#include "controller/workloads/tpcc/rules.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    THINK_SPAN = 4 // times the mean
+};
+
+_Static_assert(CHART_BINS >= 20, "clauses 5.6.1 and 5.6.3 ask for at least 20 bins");
+
+static const char *describe_settings(const struct summary *summary, struct arena *arena)
+{
+    double scale = summary->workload->wait_scale;
+    const char *pacing = scale == 1   ? "standard pacing"
+                         : scale == 0 ? "unpaced"
+                                      : arena_format(arena, "waits scaled by %g", scale);
+    if (summary->workload->simulated)
+        return pacing;
+    return arena_format(arena, "%s, %s SQL, %s", pacing, summary_sql_name(summary),
+                        summary_isolation_name(summary));
+}
+
+// Clause 5.6.3.
+static void add_think_times(struct document *document, const struct summary *summary)
+{
+    struct arena *arena = &document->arena;
+    const struct tally *tally = &summary->transactions[TRANSACTION_NEW_ORDER].measured;
+    double width_us = 1e6 * tpcc_rules[TRANSACTION_NEW_ORDER].mean_think_s *
+                      summary->workload->wait_scale / THINK_BINS_PER_MEAN;
+    if (width_us <= 0 || tally->think_us.count == 0)
+        return;
+    double mean_us = spread_mean(&tally->think_us);
+    size_t bins =
+        (size_t)fmin(THINK_BINS - 1, fmax(CHART_BINS, ceil(THINK_SPAN * mean_us / width_us)));
+    double *counts = arena_new(arena, bins, sizeof *counts);
+    for (size_t bin = 0; bin < bins; bin++)
+        counts[bin] = (double)tally->think_bins[bin];
+    struct chart chart =
+        chart_of_bins("New-Order think times", "think time", width_us, bins, counts, arena);
+    chart_add_guide(&chart, "mean", mean_us, arena);
+    chart.caption = arena_format(arena, "Maximum %s. The standard asks for an exponential fall.",
+                                 text_latency(tally->think_us.max).text);
+    document_chart(document, &chart);
+}
+
+static void add_transaction_blocks(struct document *document, const struct summary *summary)
+{
+    add_think_times(document, summary);
+    uint64_t skipped = summary->fleet->inputs.skipped_districts;
+    if (skipped)
+        document_note(document, "Deliveries skipped %s empty district%s.", text_count(skipped).text,
+                      text_plural(skipped));
+}
+
+static void add_data_facts(struct table *facts, const struct summary *summary)
+{
+    const Pb__DatasetInfo *dataset = summary->header->dataset;
+    if (dataset == NULL)
+        return;
+    table_fact(facts, "Data", "%s warehouse%s in schema %s, %s",
+               text_count(dataset->warehouses).text, text_plural(dataset->warehouses),
+               dataset->schema,
+               dataset->size_bytes > 0 ? text_bytes(dataset->size_bytes).text : "size unknown");
+    table_fact(facts, "Age of the data", "%s New-Orders since it was loaded %s%s",
+               text_count(dataset->orders_since_load).text,
+               dataset->ours ? "on " : "by another tool",
+               dataset->ours ? text_date(dataset->loaded_at_unix_s).text : "");
+    if (dataset->ours)
+        table_fact(facts, "Tables",
+                   "%s foreign keys, %s partition%s, fill factor %u, seed %" PRIu64,
+                   dataset->foreign_keys ? "with" : "without",
+                   dataset->partitions ? text_count(dataset->partitions).text : "no",
+                   text_plural(dataset->partitions), dataset->fillfactor, dataset->seed);
+}
+
+static void add_input_facts(struct table *facts, const struct summary *summary)
+{
+    const Pb__Workload *workload = summary->workload;
+    table_fact(facts, "NURand constants", "C_LAST %u, C_ID %u, OL_I_ID %u", workload->c_last,
+               workload->c_id, workload->c_item);
+}
+
+const struct workload_report tpcc_workload_report = {
+    .origin = "Derived from TPC-C",
+    .efficiency_meaning = "of 12.86 per warehouse",
+    .outcomes_note = "The rollbacks are those that the standard asks for.",
+    .describe_settings = describe_settings,
+    .add_transaction_blocks = add_transaction_blocks,
+    .add_data_facts = add_data_facts,
+    .add_input_facts = add_input_facts,
+};
