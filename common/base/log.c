@@ -25,14 +25,15 @@ void log_divert(void (*sink)(void *context, const char *line), void *context)
     pthread_mutex_unlock(&lock);
 }
 
-// A NULL `severity` leaves out the program's name too.
-__attribute__((format(printf, 2, 0))) static void write_line(const char *severity,
-                                                             const char *format, va_list arguments)
+void log_line(const char *severity, const char *format, ...)
 {
     struct text line = {0};
     if (severity)
         text_add(&line, "%s: %s", program, severity);
+    va_list arguments;
+    va_start(arguments, format);
     text_add_arguments(&line, format, arguments);
+    va_end(arguments);
     text_make_printable(line.bytes, true);
 
     pthread_mutex_lock(&lock);
@@ -45,28 +46,4 @@ __attribute__((format(printf, 2, 0))) static void write_line(const char *severit
     }
     pthread_mutex_unlock(&lock);
     free(line.bytes);
-}
-
-void log_info(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    write_line(NULL, format, arguments);
-    va_end(arguments);
-}
-
-void log_warning(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    write_line("warning: ", format, arguments);
-    va_end(arguments);
-}
-
-void log_error(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    write_line("", format, arguments);
-    va_end(arguments);
 }

@@ -2,13 +2,15 @@
 // than newlines are replaced, so text from a server or an agent cannot drive the terminal.
 #pragma once
 
+#include <stddef.h>
+
 void log_set_program(const char *name);
 
-void log_info(const char *format, ...) __attribute__((format(printf, 1, 2)));
-// "program: warning: ..."
-void log_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
-// "program: ..."
-void log_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+// Writes "program: ", the severity and the text; without a severity, only the text.
+void log_line(const char *severity, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define log_info(...) log_line(NULL, __VA_ARGS__)
+#define log_warning(...) log_line("warning: ", __VA_ARGS__)
+#define log_error(...) log_line("", __VA_ARGS__)
 
 // Hands lines to `sink` instead, one call at a time, while a full-screen view owns the terminal.
 // NULL restores standard error. The sink must not log.

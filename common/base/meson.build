@@ -7,7 +7,6 @@ common_sources += files(
   'message.c',
   'parse.c',
   'process.c',
-  'random.c',
   'sqlstate.c',
   'text.c',
   'text_file.c',

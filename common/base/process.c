@@ -74,11 +74,8 @@ static bool set_standard_descriptors(const struct child_plan *plan)
         if (dup2(sources[fd], fd) < 0)
             return false;
     }
-    if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) == 0)
-        return true;
-    // Kernels before 5.11.
-    for (int fd = STDERR_FILENO + 1; fd < 65536; fd++)
-        fcntl(fd, F_SETFD, FD_CLOEXEC);
+    // Ours close on exec anyway; this is for those that we inherited.
+    close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
     return true;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <stdlib.h>
 
 struct random {
     uint64_t state;
@@ -41,4 +42,9 @@ static inline double random_fraction(struct random *random)
 }
 
 // From the kernel's generator, for identities and for seeds that the user left open.
-uint64_t random_unpredictable(void);
+static inline uint64_t random_unpredictable(void)
+{
+    uint64_t bits;
+    arc4random_buf(&bits, sizeof bits);
+    return bits;
+}

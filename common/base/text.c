@@ -2,10 +2,17 @@
 
 #include "common/base/clock.h"
 
+#include <ctype.h>
+#include <iconv.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    LAST_CHARACTER = 0x10ffff // of Unicode; glibc decodes beyond it
+};
 
 static void reserve(struct text *text, size_t more_bytes)
 {
@@ -89,49 +96,63 @@ void text_add_shell_word(struct text *text, const char *word)
     text_add(text, "'");
 }
 
-static bool continues_character(char byte)
+// The bytes of the character at `at`, or 0 if it is not UTF-8. Unlike mbrtowc, iconv needs no
+// locale, which an agent's host may lack.
+static size_t decode(const char *at, wchar_t *character)
 {
-    return ((unsigned char)byte & 0xc0) == 0x80;
+    *character = (unsigned char)*at;
+    if (isascii(*at))
+        return 1;
+    char *in = (char *)at, *out = (char *)character;
+    size_t left = strnlen(at, MB_LEN_MAX), room = sizeof *character;
+    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
+    if ((intptr_t)decoder == -1)
+        return 0;
+    iconv(decoder, &in, &left, &out, &room);
+    iconv_close(decoder);
+    return *character <= LAST_CHARACTER ? (size_t)(in - at) : 0;
 }
 
 void text_copy(char *to, size_t capacity, const char *from)
 {
-    size_t length = strnlen(from, capacity - 1);
-    for (int step = 0; step < 3 && length > 0 && continues_character(from[length]); step++)
-        length--;
+    size_t length = 0;
+    while (from[length]) {
+        size_t bytes = decode(from + length, &(wchar_t){0});
+        size_t next = length + (bytes ? bytes : 1);
+        if (next >= capacity)
+            break;
+        length = next;
+    }
     memmove(to, from, length);
     to[length] = '\0';
 }
 
-// The length of the UTF-8 character at `at`, or 0 if it is invalid or controls the terminal or
-// the direction of text.
-static size_t printable_length(const char *at)
+size_t text_width(const char *text)
 {
-    unsigned char first = (unsigned char)at[0];
-    if (first < 0x80)
-        return first >= 0x20 && first != 0x7f;
-    if (first < 0xc2 || first > 0xf4)
-        return 0;
-    size_t length = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2;
-    uint32_t code = first & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if (!continues_character(at[i]))
-            return 0;
-        code = code << 6 | ((unsigned char)at[i] & 0x3fU);
+    size_t characters = 0;
+    for (; *text; characters++) {
+        size_t bytes = decode(text, &(wchar_t){0});
+        text += bytes ? bytes : 1;
     }
-    static const uint32_t lowest_code[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    return code < lowest_code[length] || code > 0x10ffff || surrogate || reorders ? 0 : length;
+    return characters;
+}
+
+// Whether it controls a terminal, or the direction of text.
+static bool is_control(wchar_t code)
+{
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+           (code >= 0x2066 && code <= 0x2069);
 }
 
 char *text_make_printable(char *text, bool keep_newlines)
 {
     for (char *at = text; *at;) {
-        size_t length = printable_length(at);
-        if (length == 0 && !(keep_newlines && *at == '\n'))
+        wchar_t character;
+        size_t bytes = decode(at, &character);
+        if (bytes > 0 && (!is_control(character) || (keep_newlines && *at == '\n')))
+            at += bytes;
+        else
             *at = *at == '\t' ? ' ' : '?';
-        at += length ? length : 1;
     }
     return text;
 }

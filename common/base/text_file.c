@@ -1,7 +1,8 @@
 #include "common/base/text_file.h"
 
-#include "common/base/memory.h"
+#include "common/base/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
 #include <stdint.h>
@@ -10,7 +11,6 @@
 #include <string.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 static char *read_bytes(const char *path, size_t *length, struct error *error)
 {
@@ -97,11 +97,36 @@ char *text_file_read(const char *path, struct error *error)
     return text;
 }
 
-static size_t leading_space_bytes(const char *at)
+// What the character at `*at` stands for, which it then moves past. No-break spaces and curly
+// quotes come with text that is pasted from documents.
+static char take_plain(const char **at)
 {
-    if (*at == ' ' || *at == '\t')
-        return 1;
-    return strncmp(at, NO_BREAK_SPACE, 2) == 0 ? 2 : 0;
+    static const struct {
+        const char *typeset;
+        char plain;
+    } forms[] = {
+        {"\u00a0", ' '}, {"\u2018", '\''}, {"\u2019", '\''}, {"\u201c", '"'}, {"\u201d", '"'},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(forms); i++) {
+        if (strncmp(*at, forms[i].typeset, strlen(forms[i].typeset)) == 0) {
+            *at += strlen(forms[i].typeset);
+            return forms[i].plain;
+        }
+    }
+    return *(*at)++;
+}
+
+void text_file_plain_punctuation(char *line)
+{
+    for (const char *in = line; (*line = take_plain(&in));)
+        line++;
+}
+
+static const char *skip_blanks(const char *at)
+{
+    for (const char *next = at; isspace((unsigned char)take_plain(&next));)
+        at = next;
+    return at;
 }
 
 char *text_file_next_line(char **rest)
@@ -109,14 +134,60 @@ char *text_file_next_line(char **rest)
     char *line = strsep(rest, "\n");
     if (!line || (!*rest && !line[0]))
         return NULL;
-    while (leading_space_bytes(line) > 0)
-        line += leading_space_bytes(line);
+    line = (char *)skip_blanks(line);
     char *end = line;
-    for (char *at = line; *at;) {
-        size_t space_bytes = leading_space_bytes(at);
-        at += space_bytes ? space_bytes : 1;
-        end = space_bytes ? end : at;
-    }
+    while (*skip_blanks(end))
+        end = (char *)skip_blanks(end) + 1;
     *end = '\0';
     return line;
+}
+
+static bool starts_comment(const char *at)
+{
+    return *at == '#' || *at == ';';
+}
+
+// Inside quotes, a doubled quote stands for one. False if the text is not one quoted value.
+static bool unquote(const char *at, const char *opening, const char *closing, struct text *value)
+{
+    if (strncmp(at, opening, strlen(opening)) != 0)
+        return false;
+    size_t width = strlen(closing);
+    for (at += strlen(opening); *at; at++) {
+        if (strncmp(at, closing, width) == 0) {
+            at += width;
+            if (strncmp(at, closing, width) != 0) {
+                at = skip_blanks(at);
+                if (!*at || starts_comment(at))
+                    return true;
+                break;
+            }
+        }
+        text_add_bytes(value, at, 1);
+    }
+    value->length = 0;
+    return false;
+}
+
+char *text_file_value(const char *raw)
+{
+    static const char *const quotes[][2] = {{"\"", "\""}, {"'", "'"}, {"“", "”"}, {"‘", "’"}};
+    struct text value = {0};
+    text_add_bytes(&value, "", 0);
+    raw = skip_blanks(raw);
+    for (size_t i = 0; i < ARRAY_LENGTH(quotes); i++) {
+        if (unquote(raw, quotes[i][0], quotes[i][1], &value))
+            return value.bytes;
+    }
+    const char *end = raw;
+    for (const char *at = raw; *at; at = skip_blanks(end)) {
+        if ((at == raw || at > end) && starts_comment(at))
+            break;
+        // A quoted part, as in password='a #b', holds no comment.
+        if ((*at == '\'' || *at == '"') && strchr(at + 1, *at))
+            at = strchr(at + 1, *at);
+        end = at + 1;
+    }
+    text_add_bytes(&value, raw, (size_t)(end - raw));
+    return value.bytes;
 }

@@ -1,4 +1,5 @@
-// Files that people type, such as settings and lists of hosts.
+// Files that people type, such as settings and lists of hosts. Every allowance for the way they
+// were saved or pasted is made here.
 #pragma once
 
 #include "common/base/error.h"
@@ -12,3 +13,7 @@ enum {
 char *text_file_read(const char *path, struct error *error);
 // Cuts the next line off `*rest`, in place, without the spaces around it. NULL after the last.
 char *text_file_next_line(char **rest);
+// Turns no-break spaces and curly quotes into plain ones, in place.
+void text_file_plain_punctuation(char *line);
+// A value without its quotes, straight or curly, and without its comment. The caller frees it.
+char *text_file_value(const char *raw);

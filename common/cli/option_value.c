@@ -7,6 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+const struct option_spec config_option = {
+    .name = "config",
+    .kind = OPTION_TEXT,
+    .value_name = "FILE",
+    .help = "read options from an INI file; the command line overrides it",
+};
+
 bool option_next(const struct usage *usage, struct option_cursor *cursor)
 {
     const struct option_spec *spec = cursor->binding ? cursor->option.spec + 1 : NULL;
@@ -16,17 +23,17 @@ bool option_next(const struct usage *usage, struct option_cursor *cursor)
             return false;
         spec = cursor->binding->group->specs;
     }
-    cursor->option = (struct option){spec, cursor->binding->offset + spec->offset};
+    cursor->option = (struct bound_option){spec, cursor->binding->offset + spec->offset};
     return true;
 }
 
-struct option option_find(const struct usage *usage, const char *name)
+struct bound_option option_find(const struct usage *usage, const char *name)
 {
     for (struct option_cursor at = {0}; option_next(usage, &at);) {
         if (words_match(name, at.option.spec->name))
             return at.option;
     }
-    return (struct option){0};
+    return (struct bound_option){0};
 }
 
 const char *option_suggest(const struct usage *usage, const char *name)
@@ -119,7 +126,7 @@ static bool parse_choice(const char *const *choices, const char *text, int *inde
     return found;
 }
 
-bool option_store(struct invocation *invocation, struct option option, const char *text,
+bool option_store(struct invocation *invocation, struct bound_option option, const char *text,
                   struct error *error)
 {
     const struct option_spec *spec = option.spec;

@@ -10,34 +10,36 @@ enum option_source {
     SOURCE_COMMAND_LINE,
 };
 
-struct option {
+struct bound_option {
     const struct option_spec *spec;
     size_t offset; // of the value in the command's settings
 };
 
 struct option_value {
-    struct option option;
+    struct bound_option option;
     const char *text;
     enum option_source source;
     const char *place; // "--duration" or "a.ini:3: duration", for errors
 };
 
+extern const struct option_spec config_option; // which every command has, outside its tables
+
 // Visits a command's options: for (struct option_cursor at = {0}; option_next(usage, &at);)
 struct option_cursor {
-    struct option option;
+    struct bound_option option;
     const struct option_binding *binding;
 };
 
 bool option_next(const struct usage *usage, struct option_cursor *cursor);
 
 // The spec is NULL when the command has no such option.
-struct option option_find(const struct usage *usage, const char *name);
+struct bound_option option_find(const struct usage *usage, const char *name);
 // The likely meaning of a mistyped name, or NULL.
 const char *option_suggest(const struct usage *usage, const char *name);
 
 // Notes the value, with copies of its texts; options_parse stores it at the end.
 void option_give(struct invocation *invocation, struct option_value value);
 // Parses the text and checks the bounds. `text` must outlive the settings.
-bool option_store(struct invocation *invocation, struct option option, const char *text,
+bool option_store(struct invocation *invocation, struct bound_option option, const char *text,
                   struct error *error);
 void option_list_add(struct option_list *list, const char *item, struct arena *arena);

@@ -1,34 +1,52 @@
 #include "common/cli/options.h"
 
+#include "common/base/parse.h"
 #include "common/base/text.h"
 #include "common/cli/option_value.h"
 #include "common/cli/options_file.h"
 
+#include <ctype.h>
+#include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    OPERAND = 1,           // as getopt_long reports one
+    FIRST_LONG_CODE = 256, // for options without a letter
+};
+
 struct command_line {
     struct invocation *invocation;
-    int count;
-    char **words;
-    int next;
+    char **words; // the first is the command's name
+    // For getopt_long. Each long option is the one of the same index in `options`.
+    struct text letters;
+    struct option *long_options;
+    struct bound_option *options;
+    size_t option_count;
     const char *config_path;
     struct text repeated; // becomes invocation->command
 };
+
+static void offer_option(struct command_line *line, struct bound_option option)
+{
+    const struct option_spec *spec = option.spec;
+    bool is_flag = spec->kind == OPTION_FLAG; // which takes a value only as in --flag=no
+    size_t index = line->option_count++;
+    line->options = memory_resize(line->options, index + 1, sizeof option);
+    line->options[index] = option;
+    line->long_options = memory_resize(line->long_options, index + 2, sizeof(struct option));
+    line->long_options[index] =
+        (struct option){spec->name, is_flag ? optional_argument : required_argument, NULL,
+                        spec->letter ? spec->letter : FIRST_LONG_CODE + (int)index};
+    line->long_options[index + 1] = (struct option){0};
+    if (spec->letter)
+        text_add(&line->letters, is_flag ? "%c::" : "%c:", spec->letter);
+}
 
 static void repeat_word(struct command_line *line, const char *word)
 {
     text_add(&line->repeated, " ");
     text_add_shell_word(&line->repeated, word);
-}
-
-static struct option find_letter(const struct usage *usage, char letter)
-{
-    for (struct option_cursor at = {0}; option_next(usage, &at);) {
-        if (at.option.spec->letter == letter)
-            return at.option;
-    }
-    return (struct option){0};
 }
 
 static bool refuse_unknown(const struct usage *usage, const char *typed, struct error *error)
@@ -46,25 +64,47 @@ static bool refuse_unknown(const struct usage *usage, const char *typed, struct 
     return error_set(error, "unknown option %s; see \"%s --help\"", typed, usage->name);
 }
 
-// `typed` is the option without its value, and `value` the part that was attached to it, if any.
-static bool take_named(struct command_line *line, const char *typed, char *value,
-                       struct error *error)
+// Returns the option that the word names, as typed, and rewrites the word as getopt_long knows it:
+// letter case and _ for - make no difference, and a space may stand for the =.
+static const char *respell(struct invocation *invocation, char *word)
 {
-    static const struct option_spec config_spec = {.kind = OPTION_TEXT, .value_name = "FILE"};
-    const struct usage *usage = line->invocation->usage;
-    struct option option =
-        typed[1] == '-' ? option_find(usage, typed + 2) : find_letter(usage, typed[1]);
-    const struct option_spec *spec = strcmp(typed, "--config") == 0 ? &config_spec : option.spec;
-    if (!spec)
-        return refuse_unknown(usage, typed, error);
+    size_t length = strcspn(word, "= ");
+    bool is_long = strncmp(word, "--", 2) == 0;
+    // -w10 is a letter with its value, but -warmup is a mistake.
+    if (!is_long && length > 2 && isdigit((unsigned char)word[2]))
+        length = 2;
+    const char *typed = arena_format(&invocation->arena, "%.*s", (int)length, word);
+    const struct option_spec *spec =
+        is_long ? option_find(invocation->usage, typed + 2).spec : NULL;
+    if (spec && strcmp(typed + 2, spec->name) != 0)
+        memcpy(word + 2, spec->name, length - 2);
+    if (spec && word[length] == ' ')
+        word[length] = '=';
+    return typed;
+}
 
-    if (!value && spec->kind != OPTION_FLAG) {
-        if (line->next == line->count || strncmp(line->words[line->next], "--", 2) == 0)
-            return error_set(error, "%s needs a value; write %s %s", typed, typed,
-                             spec->value_name ? spec->value_name : "VALUE");
-        value = line->words[line->next++];
+// Takes what getopt_long found in the word of that index.
+static bool take_option(struct command_line *line, int code, int index, const char *typed,
+                        struct error *error)
+{
+    struct bound_option option = {0};
+    for (size_t i = 0; i < line->option_count; i++) {
+        if (line->long_options[i].val == (code == ':' ? optopt : code))
+            option = line->options[i];
     }
-    if (spec == &config_spec)
+    // An abbreviation that works today could mean another option tomorrow.
+    const struct option_spec *spec = option.spec;
+    if (!spec || (typed[2] && (typed[1] != '-' || !words_match(typed + 2, spec->name))))
+        return refuse_unknown(line->invocation->usage, typed, error);
+
+    bool is_attached = optind == index + 1;
+    if (code == ':' || (!is_attached && strncmp(optarg, "--", 2) == 0))
+        return error_set(error, "%s needs a value; write %s %s", typed, typed,
+                         spec->value_name ? spec->value_name : "VALUE");
+    char *value = optarg;
+    if (value && is_attached && !typed[2] && *value == '=')
+        value++;
+    if (spec == &config_option)
         line->config_path = value;
     else
         option_give(line->invocation, (struct option_value){option, value ? value : "true",
@@ -81,23 +121,9 @@ static bool take_named(struct command_line *line, const char *typed, char *value
     return true;
 }
 
-static bool take_option(struct command_line *line, char *word, struct error *error)
+static bool take_operand(struct command_line *line, int index, struct error *error)
 {
-    size_t name_length = strcspn(word, "= ");
-    char *typed = text_format("%.*s", (int)name_length, word);
-    // -w10 is a letter with its value, but -warmup is a mistake.
-    if (word[1] != '-' && strspn(word + 2, "0123456789") > 0)
-        typed[name_length = 2] = '\0';
-    char *value = word[name_length] ? word + name_length + (word[name_length] == '=') : NULL;
-    bool taken = word[1] != '-' && name_length > 2
-                     ? refuse_unknown(line->invocation->usage, typed, error)
-                     : take_named(line, typed, value, error);
-    free(typed);
-    return taken;
-}
-
-static bool take_operand(struct command_line *line, const char *word, struct error *error)
-{
+    const char *word = line->words[index];
     struct invocation *invocation = line->invocation;
     const struct usage *usage = invocation->usage;
     if (invocation->operands.count < usage->max_operands) {
@@ -111,26 +137,29 @@ static bool take_operand(struct command_line *line, const char *word, struct err
         return error_set(error,
                          "argument %d is unexpected, and not repeated here in case it holds a "
                          "password; a connection string goes after --db, in quotes",
-                         line->next);
+                         index);
     return error_set(error,
                      "unexpected argument \"%s\"; a list takes commas, and a value with spaces "
                      "takes quotes; see \"%s --help\"",
                      word, usage->name);
 }
 
-static bool take_words(struct command_line *line, struct error *error)
+static bool take_words(struct command_line *line, int count, struct error *error)
 {
-    bool options_ended = false;
-    while (line->next < line->count) {
-        char *word = line->words[line->next++];
-        bool is_option = !options_ended && word[0] == '-' && word[1];
-        if (is_option && strcmp(word, "--") == 0) {
-            options_ended = true;
-            repeat_word(line, word);
-        } else if (!(is_option ? take_option(line, word, error)
-                               : take_operand(line, word, error))) {
+    optind = 0; // starts afresh
+    int index = 1;
+    for (; index < count && strcmp(line->words[index], "--") != 0; index = optind) {
+        const char *typed = respell(line->invocation, line->words[index]);
+        int code = getopt_long(count, line->words, line->letters.bytes, line->long_options, NULL);
+        if (!(code == OPERAND ? take_operand(line, index, error)
+                              : take_option(line, code, index, typed, error)))
             return false;
-        }
+    }
+    if (index < count)
+        repeat_word(line, "--");
+    while (++index < count) {
+        if (!take_operand(line, index, error))
+            return false;
     }
     const struct usage *usage = line->invocation->usage;
     return line->invocation->operands.count >= usage->min_operands ||
@@ -181,9 +210,19 @@ bool options_parse(struct invocation *invocation, const struct usage *usage, voi
     if (invocation->wants_help)
         return true;
 
-    struct command_line line = {.invocation = invocation, .count = argc, .words = argv};
+    struct command_line line = {.invocation = invocation};
+    line.words = arena_new(&invocation->arena, (size_t)argc + 2, sizeof *argv);
+    line.words[0] = (char *)usage->name;
+    memcpy(line.words + 1, argv, (size_t)argc * sizeof *argv);
     text_add(&line.repeated, "%s", usage->name);
-    bool taken = take_words(&line, error);
+    text_add(&line.letters, "-:"); // operands in their order, and no messages
+    offer_option(&line, (struct bound_option){.spec = &config_option});
+    for (struct option_cursor at = {0}; option_next(usage, &at);)
+        offer_option(&line, at.option);
+    bool taken = take_words(&line, argc + 1, error);
+    free(line.letters.bytes);
+    free(line.long_options);
+    free(line.options);
     invocation->command = line.repeated.bytes;
     return taken && (!line.config_path || options_file_read(invocation, line.config_path, error)) &&
            store_values(invocation, error);

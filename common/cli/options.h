@@ -76,8 +76,9 @@ struct invocation {
     struct arena arena;
 };
 
-// Fills the zeroed `settings` from the words after the command's name. Call invocation_fini
-// afterwards, also after failure.
+// Fills the zeroed `settings` from the words after the command's name. It writes to words that
+// hold a secret or are not spelled as in the table. Call invocation_fini afterwards, also after
+// failure. One thread at a time.
 bool options_parse(struct invocation *invocation, const struct usage *usage, void *settings,
                    int argc, char **argv, struct error *error);
 void invocation_fini(struct invocation *invocation);

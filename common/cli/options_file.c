@@ -7,89 +7,37 @@
 #include <ini.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-struct reader {
+enum {
+    MAX_HEAD_BYTES = 100 // far more than any key or section has, and less than inih's line
+};
+
+struct settings_reader {
     struct invocation *invocation;
     const char *path;
     char *rest;
     int line_number;
+    const char *value; // of that line, as typed; NULL if it has none
     bool refused;
     struct error *error;
 };
 
+// Builds of inih differ in what they make of long lines, comments after a value and keys without
+// one. So it gets a line only up to its value, and the reader keeps that.
 static char *next_line(char *buffer, int capacity, void *context)
 {
-    struct reader *reader = context;
+    struct settings_reader *reader = context;
     const char *line = reader->refused ? NULL : text_file_next_line(&reader->rest);
     if (!line)
         return NULL;
     reader->line_number++;
-    text_copy(buffer, (size_t)capacity, line);
+    size_t head_bytes = strcspn(line, line[0] == '[' ? "" : "=:#;");
+    reader->value =
+        line[head_bytes] == '=' || line[head_bytes] == ':' ? line + head_bytes + 1 : NULL;
+    snprintf(buffer, (size_t)capacity, "%.*s%s\n", (int)MIN(head_bytes, MAX_HEAD_BYTES), line,
+             head_bytes > 0 || reader->value ? "=" : "");
     return buffer;
-}
-
-static bool starts_comment(const char *at)
-{
-    return *at == '#' || *at == ';';
-}
-
-// The bytes of the blank at this place, if any. No-break spaces come with pasted text.
-static size_t blank_bytes(const char *at)
-{
-    return strncmp(at, "\u00a0", 2) == 0 ? 2 : *at == ' ' || *at == '\t';
-}
-
-static const char *skip_blanks(const char *at)
-{
-    while (blank_bytes(at) > 0)
-        at += blank_bytes(at);
-    return at;
-}
-
-// Inside quotes, a doubled quote stands for one. False if the text is not one quoted value.
-static bool unquote(const char *at, const char *opening, const char *closing, struct text *value)
-{
-    if (strncmp(at, opening, strlen(opening)) != 0)
-        return false;
-    size_t width = strlen(closing);
-    for (at += strlen(opening); *at; at++) {
-        if (strncmp(at, closing, width) == 0) {
-            at += width;
-            if (strncmp(at, closing, width) != 0) {
-                at = skip_blanks(at);
-                if (!*at || starts_comment(at))
-                    return true;
-                break;
-            }
-        }
-        text_add_bytes(value, at, 1);
-    }
-    value->length = 0;
-    return false;
-}
-
-// The value without its quotes and its comment. The caller frees it.
-static char *plain_value(const char *raw)
-{
-    static const char *const quotes[][2] = {{"\"", "\""}, {"'", "'"}, {"“", "”"}, {"‘", "’"}};
-    struct text value = {0};
-    text_add_bytes(&value, "", 0);
-    raw = skip_blanks(raw);
-    for (size_t i = 0; i < ARRAY_LENGTH(quotes); i++) {
-        if (unquote(raw, quotes[i][0], quotes[i][1], &value))
-            return value.bytes;
-    }
-    const char *end = raw;
-    for (const char *at = raw; *at; at = skip_blanks(end)) {
-        if ((at == raw || at > end) && starts_comment(at))
-            break;
-        // A quoted part, as in password='a #b', holds no comment.
-        if ((*at == '\'' || *at == '"') && strchr(at + 1, *at))
-            at = strchr(at + 1, *at);
-        end = at + 1;
-    }
-    text_add_bytes(&value, raw, (size_t)(end - raw));
-    return value.bytes;
 }
 
 static const char *command_word(const struct usage *usage)
@@ -138,7 +86,7 @@ static bool refuse_key(const struct usage *usage, const char *key, struct error 
                      usage->name);
 }
 
-static bool give_value(struct reader *reader, struct option_value value, const char *raw)
+static bool give_value(struct settings_reader *reader, struct option_value value, const char *raw)
 {
     const struct option_spec *spec = value.option.spec;
     if (!raw && spec->kind != OPTION_FLAG)
@@ -151,7 +99,7 @@ static bool give_value(struct reader *reader, struct option_value value, const c
             return error_set(reader->error, "%s is set twice, first at %.*s; keep one", spec->name,
                              (int)(strrchr(earlier->place, ':') - earlier->place), earlier->place);
     }
-    char *text = plain_value(raw ? raw : "true");
+    char *text = text_file_value(raw ? raw : "true");
     char *place = text_format("%s:%d: %s", reader->path, reader->line_number, spec->name);
     value.text = text;
     value.place = place;
@@ -161,7 +109,7 @@ static bool give_value(struct reader *reader, struct option_value value, const c
     return true;
 }
 
-static bool take_setting(struct reader *reader, const char *section, const char *key,
+static bool take_setting(struct settings_reader *reader, const char *section, const char *key,
                          const char *raw)
 {
     const struct usage *usage = reader->invocation->usage;
@@ -169,7 +117,7 @@ static bool take_setting(struct reader *reader, const char *section, const char 
         section[0] ? find_section(usage, section, reader->error) : usage;
     if (!addressed)
         return false;
-    struct option option = option_find(addressed, key);
+    struct bound_option option = option_find(addressed, key);
     if (!option.spec)
         return (!section[0] && some_command_has(usage, key)) ||
                refuse_key(addressed, key, reader->error);
@@ -178,14 +126,13 @@ static bool take_setting(struct reader *reader, const char *section, const char 
            give_value(reader, (struct option_value){.option = option, .source = source}, raw);
 }
 
-static int on_setting(void *context, const char *section, const char *key, const char *raw)
+static int on_setting(void *context, const char *section, const char *key,
+                      const char *no_value __attribute__((unused)))
 {
-    struct reader *reader = context;
-    char *plain_section = plain_value(section);
-    char *plain_key = plain_value(key + strspn(key, "-"));
-    // A flag's comment may hold a colon, which inih takes for the start of a value.
-    const char *value = strpbrk(key, "#;") ? NULL : raw;
-    reader->refused = !take_setting(reader, plain_section, plain_key, value);
+    struct settings_reader *reader = context;
+    char *plain_section = text_file_value(section);
+    char *plain_key = text_file_value(key + strspn(key, "-"));
+    reader->refused = !take_setting(reader, plain_section, plain_key, reader->value);
     free(plain_section);
     free(plain_key);
     return !reader->refused;
@@ -196,14 +143,8 @@ bool options_file_read(struct invocation *invocation, const char *path, struct e
     char *text = text_file_read(path, error);
     if (!text)
         return false;
-    // By default inih cuts lines at 200 bytes, and finds comments inside quotes.
-    ini_use_stack = false;
-    ini_max_line = ini_initial_alloc = (int)strlen(text) + 3;
-    ini_allow_inline_comments = false;
-    ini_allow_multiline = false;
-    ini_allow_no_value = true;
-
-    struct reader reader = {.invocation = invocation, .path = path, .rest = text, .error = error};
+    struct settings_reader reader = {
+        .invocation = invocation, .path = path, .rest = text, .error = error};
     int bad_line = ini_parse_stream(next_line, &reader, on_setting, &reader);
     free(text);
     if (bad_line == 0)

@@ -57,13 +57,6 @@ static void print_option(FILE *out, const struct option_spec *spec)
 
 void options_print_help(const struct usage *usage, FILE *out)
 {
-    static const struct option_spec general[] = {
-        {.name = "config",
-         .kind = OPTION_TEXT,
-         .value_name = "FILE",
-         .help = "read options from an INI file; the command line overrides it"},
-        {.name = "help", .letter = 'h', .kind = OPTION_FLAG, .help = "print this help"},
-    };
     fprintf(out, "Usage: %s [OPTIONS]%s%s\n\n", usage->name, usage->operands ? " " : "",
             usage->operands ? usage->operands : "");
     print_wrapped(out, usage->description ? usage->description : usage->summary, 0);
@@ -75,8 +68,9 @@ void options_print_help(const struct usage *usage, FILE *out)
         print_option(out, at.option.spec);
     }
     fputs("\nGeneral:\n", out);
-    for (size_t i = 0; i < ARRAY_LENGTH(general); i++)
-        print_option(out, &general[i]);
+    print_option(out, &config_option);
+    print_option(out,
+                 &(struct option_spec){.name = "help", .letter = 'h', .help = "print this help"});
 
     if (usage->examples)
         fputs("\nExamples:\n", out);

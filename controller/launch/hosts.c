@@ -176,34 +176,9 @@ static bool parse_weight(char *rest, uint32_t *weight, struct error *error)
            error_set(error, "'%s' follows the weight; a line holds one host and one number", word);
 }
 
-// No-break spaces and curly quotes come with text that is pasted from documents.
-static void plain_punctuation(char *line)
-{
-    static const struct {
-        const char *typeset;
-        char plain;
-    } forms[] = {
-        {"\u00a0", ' '}, {"\u2018", '\''}, {"\u2019", '\''}, {"\u201c", '"'}, {"\u201d", '"'},
-    };
-    char *out = line;
-    while (*line) {
-        char plain = *line;
-        size_t bytes = 1;
-        for (size_t i = 0; i < ARRAY_LENGTH(forms); i++) {
-            if (strncmp(line, forms[i].typeset, strlen(forms[i].typeset)) == 0) {
-                plain = forms[i].plain;
-                bytes = strlen(forms[i].typeset);
-            }
-        }
-        *out++ = plain;
-        line += bytes;
-    }
-    *out = '\0';
-}
-
 static bool parse_line(struct hosts *hosts, char *line, size_t number, struct error *error)
 {
-    plain_punctuation(line);
+    text_file_plain_punctuation(line);
     line[line[0] == ';' ? 0 : strcspn(line, "#")] = '\0';
     const char *entry = next_word(&line, " \t");
     if (!entry)

@@ -1,4 +1,5 @@
 unit_tests += files(
   'test_histogram.c',
+  'test_options.c',
   'test_values.c',
 )
