@@ -30,7 +30,7 @@ LAYERS: dict[str, list[str]] = {
     "controller/journal": ["common/tpcc"],
     "controller/figures": ["controller/journal"],
     "controller/verdict": ["controller/figures", "common/cli"],
-    "controller/live": ["common/wire", "common/cli", "common/tpcc"],
+    "controller/live": ["common/wire", "controller/workloads"],
 
     "controller/render": ["common/measure"],
     "controller/report": ["controller/render", "controller/workloads"],

@@ -1,5 +1,7 @@
 #include "controller/compare/figures.h"
 
+#include "controller/figures/summary.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -33,7 +35,7 @@ static double figure_value(size_t figure, const struct stretch *stretch)
 {
     const struct histogram *latency = &stretch->latency_us[figure_transaction(figure)];
     if (figure == FIGURE_NOPM)
-        return 60 * (double)latency->spread.count / stretch->seconds;
+        return rate_per_minute(latency->spread.count, stretch->seconds);
     return latency->spread.count > 0 ? (double)histogram_percentile(latency, figure_percent(figure))
                                      : NAN;
 }

@@ -422,6 +422,18 @@ uint64_t summary_completed(const struct summary *summary)
     return completed;
 }
 
+struct agent_counts summary_agent_counts(const struct summary *summary)
+{
+    struct agent_counts counts = {0};
+    for (size_t i = 0; i < summary->agent_count; i++) {
+        if (summary->agents[i].loss)
+            counts.lost++;
+        else if (summary->agents[i].endpoints_out)
+            counts.in_outage++;
+    }
+    return counts;
+}
+
 bool summary_reconcile(const struct summary *summary, Pb__Reconciliation *total)
 {
     pb__reconciliation__init(total);

@@ -114,6 +114,13 @@ const struct histogram *summary_response_us(const struct summary *summary, size_
 // Over all transaction types: the whole run's outcomes, and the measured interval's completions.
 Pb__Outcomes summary_whole_run(const struct summary *summary);
 uint64_t summary_completed(const struct summary *summary);
+
+struct agent_counts {
+    size_t lost;
+    size_t in_outage; // among those not lost
+};
+
+struct agent_counts summary_agent_counts(const struct summary *summary);
 // Adds up the agents' reconciliations; `error` is that of one that failed. False if any is missing.
 bool summary_reconcile(const struct summary *summary, Pb__Reconciliation *total);
 double time_split_total_us(const Pb__TimeSplit *time);

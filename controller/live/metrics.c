@@ -1,7 +1,8 @@
 #include "controller/live/metrics.h"
 
+#include "common/base/message.h"
+
 #include <stdio.h>
-#include <stdlib.h>
 
 // Among them are the standard's limits for the 90th percentiles: 5, 20 and 80 seconds.
 static const uint64_t bucket_bounds_us[] = {
@@ -27,15 +28,14 @@ struct label {
     const char *value;
 };
 
+// The summary has made it printable.
 static void add_label_value(struct text *out, const char *value)
 {
-    char *printable = text_make_printable(text_format("%s", value), false);
-    for (const char *c = printable; *c; c++) {
+    for (const char *c = value; *c; c++) {
         if (*c == '"' || *c == '\\')
             text_add_bytes(out, "\\", 1);
         text_add_bytes(out, c, 1);
     }
-    free(printable);
 }
 
 // `labels` ends with {0}.
@@ -62,28 +62,31 @@ static double seconds(uint64_t us)
     return (double)us / 1e6;
 }
 
-static void add_bucket(struct family family, struct label label, const char *bound, uint64_t count)
+static uint64_t count_up_to(const struct histogram *histogram, uint64_t bound_us)
 {
-    add_series(family, "_bucket", (struct label[]){{"le", bound}, label, {0}}, (double)count);
+    uint64_t count = 0;
+    for (struct histogram_slot slot = {0};
+         histogram_next(histogram, &slot) && slot.lowest_us <= bound_us;)
+        count += slot.count;
+    return count;
 }
 
+// Of the whole run: inside the measured interval and outside it.
 static void add_histogram(struct family family, struct label label,
-                          const struct histogram *histogram)
+                          const struct histogram *measured, const struct histogram *outside)
 {
-    struct histogram_slot slot = {0};
-    bool has_slot = histogram_next(histogram, &slot);
-    uint64_t count = 0;
     for (size_t i = 0; i < ARRAY_LENGTH(bucket_bounds_us); i++) {
-        for (; has_slot && slot.lowest_us <= bucket_bounds_us[i];
-             has_slot = histogram_next(histogram, &slot))
-            count += slot.count;
         char bound[32];
         snprintf(bound, sizeof bound, "%g", seconds(bucket_bounds_us[i]));
-        add_bucket(family, label, bound, count);
+        add_series(family, "_bucket", (struct label[]){{"le", bound}, label, {0}},
+                   (double)(count_up_to(measured, bucket_bounds_us[i]) +
+                            count_up_to(outside, bucket_bounds_us[i])));
     }
-    add_bucket(family, label, "+Inf", histogram->spread.count);
-    add_series(family, "_sum", (struct label[]){label, {0}}, seconds(histogram->spread.sum));
-    add_series(family, "_count", (struct label[]){label, {0}}, (double)histogram->spread.count);
+    struct spread all = measured->spread;
+    spread_add(&all, &outside->spread);
+    add_series(family, "_bucket", (struct label[]){{"le", "+Inf"}, label, {0}}, (double)all.count);
+    add_series(family, "_sum", (struct label[]){label, {0}}, seconds(all.sum));
+    add_series(family, "_count", (struct label[]){label, {0}}, (double)all.count);
 }
 
 static void add_gauge(struct text *out, const char *name, const char *help, double value)
@@ -93,7 +96,7 @@ static void add_gauge(struct text *out, const char *name, const char *help, doub
 
 static void write_run(const struct run_progress *progress, struct text *out)
 {
-    const Pb__Header *header = progress->header;
+    const Pb__Header *header = progress->summary->header;
     struct label info[] = {
         {"version", header->version},
         {"label", header->label},
@@ -115,7 +118,7 @@ static void write_run(const struct run_progress *progress, struct text *out)
     add_gauge(out, "orderstorm_wait_scale", "Factor on keying and think times; 1 is the standard.",
               header->workload->wait_scale);
 
-    struct agent_counts counts = run_progress_agent_counts(progress);
+    struct agent_counts counts = summary_agent_counts(progress->summary);
     struct family agents = begin_family(out, "orderstorm_agents", "gauge", "Agents by state.");
     add_sample(agents, (struct label){"state", "healthy"},
                (double)(header->n_agents - counts.lost - counts.in_outage));
@@ -123,118 +126,99 @@ static void write_run(const struct run_progress *progress, struct text *out)
     add_sample(agents, (struct label){"state", "lost"}, (double)counts.lost);
 }
 
-static struct label type_label(size_t type)
+static struct label type_label(const struct summary *summary, size_t type)
 {
-    return (struct label){"type", tpcc_rules[type].key};
+    return (struct label){"type", summary->catalog->types[type]->key};
 }
 
-static void add_typed(struct family family, size_t type, struct label label, double value)
+static void add_typed(struct family family, struct label type, const char *name, const char *value,
+                      double amount)
 {
-    add_series(family, "", (struct label[]){type_label(type), label, {0}}, value);
+    add_series(family, "", (struct label[]){type, {name, value}, {0}}, amount);
 }
 
-static void write_outcomes(const struct tally *tallies, struct text *out)
+static void write_outcomes(const struct summary *summary, struct text *out)
 {
     struct family family = begin_family(out, "orderstorm_transactions_total", "counter",
                                         "Transactions that ended, by type and outcome.");
-    for (size_t type = 0; type < TRANSACTION_TYPES; type++) {
-        const Pb__Outcomes *ends = &tallies[type].outcomes;
-        add_typed(family, type, (struct label){"outcome", "committed"}, (double)ends->committed);
-        add_typed(family, type, (struct label){"outcome", "rolled_back"},
-                  (double)ends->rolled_back);
-        add_typed(family, type, (struct label){"outcome", "failed"}, (double)ends->failed);
-        add_typed(family, type, (struct label){"outcome", "unknown"}, (double)ends->unknown);
-        add_typed(family, type, (struct label){"outcome", "unfinished"}, (double)ends->unfinished);
+    for (size_t type = 0; type < summary->catalog->n_types; type++) {
+        const Pb__Outcomes *ends = &summary->transactions[type].whole_run;
+        struct label label = type_label(summary, type);
+        add_typed(family, label, "outcome", "committed", (double)ends->committed);
+        add_typed(family, label, "outcome", "rolled_back", (double)ends->rolled_back);
+        add_typed(family, label, "outcome", "failed", (double)ends->failed);
+        add_typed(family, label, "outcome", "unknown", (double)ends->unknown);
+        add_typed(family, label, "outcome", "unfinished", (double)ends->unfinished);
     }
     family = begin_family(out, "orderstorm_retries_total", "counter",
                           "Attempts that were repeated, by type.");
-    for (size_t type = 0; type < TRANSACTION_TYPES; type++)
-        add_sample(family, type_label(type), (double)tallies[type].outcomes.retries);
+    for (size_t type = 0; type < summary->catalog->n_types; type++)
+        add_sample(family, type_label(summary, type),
+                   (double)summary->transactions[type].whole_run.retries);
 }
 
-static void write_times(const struct interval *whole_run, struct text *out)
+static void write_times(const struct summary *summary, struct text *out)
 {
-    const struct tally *tallies = whole_run->unmeasured;
+    const struct transaction_summary *transactions = summary->transactions;
     struct family family = begin_family(out, "orderstorm_latency_seconds", "histogram",
                                         "Time from when a transaction was due to its completion.");
-    for (size_t type = 0; type < TRANSACTION_TYPES; type++)
-        add_histogram(family, type_label(type), &tallies[type].latency_us);
+    for (size_t type = 0; type < summary->catalog->n_types; type++)
+        add_histogram(family, type_label(summary, type), &transactions[type].measured.latency_us,
+                      &transactions[type].outside.latency_us);
 
     family = begin_family(out, "orderstorm_time_seconds_total", "counter",
                           "Where the latency of the completed transactions went.");
-    for (size_t type = 0; type < TRANSACTION_TYPES; type++) {
-        const Pb__TimeSplit *time = &tallies[type].time;
-        add_typed(family, type, (struct label){"part", "loop_lag"}, seconds(time->loop_lag_us));
-        add_typed(family, type, (struct label){"part", "connection_wait"},
-                  seconds(time->connection_wait_us));
-        add_typed(family, type, (struct label){"part", "retry"}, seconds(time->retry_us));
-        add_typed(family, type, (struct label){"part", "database"}, seconds(time->database_us));
+    for (size_t type = 0; type < summary->catalog->n_types; type++) {
+        Pb__TimeSplit time = transactions[type].measured.time;
+        message_add_counters(&time, &transactions[type].outside.time);
+        struct label label = type_label(summary, type);
+        add_typed(family, label, "part", "loop_lag", seconds(time.loop_lag_us));
+        add_typed(family, label, "part", "connection_wait", seconds(time.connection_wait_us));
+        add_typed(family, label, "part", "retry", seconds(time.retry_us));
+        add_typed(family, label, "part", "database", seconds(time.database_us));
     }
     add_histogram(begin_family(out, "orderstorm_loop_lag_seconds", "histogram",
                                "How late the agents' loops took up due terminals."),
-                  (struct label){0}, &whole_run->loop_lag_us);
+                  (struct label){0}, &summary->fleet->loop_lag_us, &summary->outside->loop_lag_us);
     add_histogram(begin_family(out, "orderstorm_connection_wait_seconds", "histogram",
                                "How long due terminals waited for a connection."),
-                  (struct label){0}, &whole_run->connection_wait_us);
+                  (struct label){0}, &summary->fleet->connection_wait_us,
+                  &summary->outside->connection_wait_us);
 }
 
-static void write_errors(const struct interval *whole_run, struct text *out)
+static void write_errors(const struct interval *errors, struct text *out)
 {
     struct family family =
         begin_family(out, "orderstorm_errors_total", "counter",
                      "Errors by SQLSTATE, which is none if the server gave none.");
-    for (size_t i = 0; i < whole_run->error_count; i++) {
-        const struct error_group *group = &whole_run->errors[i];
+    for (size_t i = 0; i < errors->error_count; i++) {
+        const struct error_group *group = &errors->errors[i];
         add_sample(family, (struct label){"sqlstate", *group->sqlstate ? group->sqlstate : "none"},
                    (double)group->count);
     }
 }
 
-static double agent_cpu(const Pb__AgentStatus *status)
-{
-    return status->cpu_s;
-}
-
-static double agent_busy(const Pb__AgentStatus *status)
-{
-    return status->recent_busy_share;
-}
-
-static double agent_lag(const Pb__AgentStatus *status)
-{
-    return seconds(status->recent_lag_p99_us);
-}
-
-static double agent_connection_wait(const Pb__AgentStatus *status)
-{
-    return seconds(status->recent_connection_wait_p99_us);
-}
-
 static void write_agents(const struct run_progress *progress, struct text *out)
 {
-    static const struct {
-        const char *name;
-        const char *type;
-        const char *help;
-        double (*read)(const Pb__AgentStatus *status);
-    } metrics[] = {
-        {"orderstorm_agent_cpu_seconds_total", "counter", "CPU time that the agent has used.",
-         agent_cpu},
+    static const char *const metrics[][3] = {
+        {"orderstorm_agent_cpu_seconds_total", "counter", "CPU time that the agent has used."},
         {"orderstorm_agent_busy_ratio", "gauge",
-         "Busy share of the agent's busiest loop in the last second.", agent_busy},
+         "Busy share of the agent's busiest loop in the last second."},
         {"orderstorm_agent_loop_lag_p99_seconds", "gauge",
-         "99th percentile of the agent's loop lateness in the last second.", agent_lag},
+         "99th percentile of the agent's loop lateness in the last second."},
         {"orderstorm_agent_connection_wait_p99_seconds", "gauge",
-         "99th percentile of the agent's waits for a connection in the last second.",
-         agent_connection_wait},
+         "99th percentile of the agent's waits for a connection in the last second."},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(metrics); i++) {
-        struct family family = begin_family(out, metrics[i].name, metrics[i].type, metrics[i].help);
-        for (size_t index = 0; index < progress->header->n_agents; index++) {
-            const struct agent_progress *agent = &progress->agents[index];
-            if (!agent->lost)
-                add_sample(family, (struct label){"agent", agent->plan->name},
-                           metrics[i].read(&agent->status));
+        struct family family = begin_family(out, metrics[i][0], metrics[i][1], metrics[i][2]);
+        for (size_t index = 0; index < progress->summary->agent_count; index++) {
+            const struct agent_summary *agent = &progress->summary->agents[index];
+            const Pb__AgentStatus *status = &progress->statuses[index];
+            double values[ARRAY_LENGTH(metrics)] = {status->cpu_s, status->recent_busy_share,
+                                                    seconds(status->recent_lag_p99_us),
+                                                    seconds(status->recent_connection_wait_p99_us)};
+            if (!agent->loss)
+                add_sample(family, (struct label){"agent", agent->plan->name}, values[i]);
         }
     }
 }
@@ -242,8 +226,8 @@ static void write_agents(const struct run_progress *progress, struct text *out)
 void metrics_write(const struct run_progress *progress, struct text *out)
 {
     write_run(progress, out);
-    write_outcomes(progress->whole_run->unmeasured, out);
-    write_times(progress->whole_run, out);
-    write_errors(progress->whole_run, out);
+    write_outcomes(progress->summary, out);
+    write_times(progress->summary, out);
+    write_errors(progress->summary->outside, out);
     write_agents(progress, out);
 }

@@ -9,15 +9,17 @@
 #include <stdlib.h>
 
 struct run_view {
-    struct view_settings settings;
     struct http_page *metrics;
-    // Both from the Header on. Only the caller's thread changes the progress, so it reads freely.
-    struct run_progress *progress;
     struct display *display;
+    struct run_progress progress; // only the caller's thread changes it, so that one reads freely
+    size_t announced_errors;
+    // What the metrics last showed.
+    uint32_t published_seconds;
+    enum run_phase published_phase;
 };
 
 struct run_view *run_view_new(const struct view_settings *settings, const char *metrics_address,
-                              struct error *error)
+                              const struct summary *summary, struct error *error)
 {
     struct http_page *metrics = NULL;
     if (metrics_address) {
@@ -29,84 +31,77 @@ struct run_view *run_view_new(const struct view_settings *settings, const char *
         log_info("metrics are at %s", http_page_url(metrics));
     }
     struct run_view *view = memory_new(1, sizeof *view);
-    view->settings = *settings;
+    view->progress = (struct run_progress){.summary = summary, .at_ns = -1};
+    view->published_seconds = UINT32_MAX;
+    view->display = display_new(
+        settings, (struct display_source){run_screen_draw, run_screen_describe, &view->progress});
     view->metrics = metrics;
     return view;
 }
 
-static void publish_metrics(const struct run_view *view)
+static void publish_metrics(struct run_view *view)
 {
-    if (!view->metrics)
+    uint32_t seconds = view->progress.summary->order.next_second;
+    enum run_phase phase = run_progress_phase(&view->progress).phase;
+    if (!view->metrics || (seconds == view->published_seconds && phase == view->published_phase))
         return;
+    view->published_seconds = seconds;
+    view->published_phase = phase;
     struct text page = {0};
-    metrics_write(view->progress, &page);
+    metrics_write(&view->progress, &page);
     http_page_set(view->metrics, page.bytes);
 }
 
-static void begin(struct run_view *view, const Pb__Header *header)
+void run_view_begin_change(struct run_view *view)
 {
-    view->progress = run_progress_new(header);
-    view->display =
-        display_new(&view->settings,
-                    (struct display_source){run_screen_draw, run_screen_describe, view->progress});
-    display_start(view->display);
-    publish_metrics(view);
+    display_lock(view->display);
 }
 
-// The first of each kind is an event; the rest are only counted.
-static void announce_errors(const struct interval *whole_run, size_t known_groups)
+void run_view_end_change(struct run_view *view)
 {
-    for (size_t i = known_groups; i < whole_run->error_count; i++) {
-        const struct error_group *group = &whole_run->errors[i];
+    const struct summary *summary = view->progress.summary;
+    if (summary->header && !view->progress.statuses)
+        view->progress.statuses = memory_new(summary->agent_count, sizeof(Pb__AgentStatus));
+    display_unlock(view->display);
+    if (!summary->header)
+        return;
+    display_start(view->display);
+    // The first error of each kind is an event; the rest are only counted.
+    while (view->announced_errors < summary->outside->error_count) {
+        const struct error_group *group = &summary->outside->errors[view->announced_errors++];
         log_info("first error%s%s: %s", *group->sqlstate ? " with SQLSTATE " : "", group->sqlstate,
                  group->sample);
     }
-}
-
-void run_view_add(struct run_view *view, const Pb__Record *record)
-{
-    if (!view->progress) {
-        if (record->kind_case == PB__RECORD__KIND_HEADER)
-            begin(view, record->header);
-        return;
-    }
-    size_t known_groups = view->progress->whole_run->error_count;
-    display_lock(view->display);
-    run_progress_add(view->progress, record);
-    display_unlock(view->display);
-    announce_errors(view->progress->whole_run, known_groups);
-    if (record->kind_case == PB__RECORD__KIND_INTERVAL || record->kind_case == PB__RECORD__KIND_END)
-        publish_metrics(view);
+    publish_metrics(view);
 }
 
 void run_view_set_status(struct run_view *view, const Pb__AgentStatus *status)
 {
-    if (!view->progress)
+    if (status->agent >= view->progress.summary->agent_count)
         return;
+    Pb__AgentStatus kept = *status;
+    kept.base = (ProtobufCMessage){0};
+    kept.n_loops = 0;
+    kept.loops = NULL;
+    kept.time = NULL;
     display_lock(view->display);
-    run_progress_set_status(view->progress, status);
+    view->progress.statuses[status->agent] = kept;
     display_unlock(view->display);
 }
 
 void run_view_refresh(struct run_view *view, int64_t at_ns)
 {
-    if (!view->progress)
-        return;
-    enum run_phase before = run_progress_phase(view->progress).phase;
-    display_lock(view->display);
-    view->progress->at_ns = at_ns;
-    display_unlock(view->display);
-    if (run_progress_phase(view->progress).phase != before)
-        publish_metrics(view);
+    run_view_begin_change(view);
+    view->progress.at_ns = at_ns;
+    run_view_end_change(view);
 }
 
 void run_view_free(struct run_view *view)
 {
     if (!view)
         return;
-    if (view->display)
-        display_free(view->display);
+    display_free(view->display);
     http_page_close(view->metrics);
-    run_progress_free(view->progress);
+    free(view->progress.statuses);
     free(view);
 }

@@ -1,16 +1,20 @@
-// Shows a run while it goes on: on the terminal or as plain lines, and as Prometheus metrics.
+// Shows a run's figures while it goes on: on the terminal or as plain lines, and as Prometheus
+// metrics. The thread that adds to the summary calls these functions.
 #pragma once
 
+#include "controller/figures/summary.h"
 #include "controller/live/settings.h"
-#include "journal.pb-c.h"
 
 struct run_view;
 
-// Before the run, so that a metrics address that cannot be used is refused early.
+// Before the run, so that a metrics address that cannot be used is refused early. The summary must
+// outlive the view, which begins to show it once it has a Header.
 struct run_view *run_view_new(const struct view_settings *settings, const char *metrics_address,
-                              struct error *error);
-// Takes every journal record, the Header first. Never blocks on the terminal for long.
-void run_view_add(struct run_view *view, const Pb__Record *record);
+                              const struct summary *summary, struct error *error);
+// The display's thread reads the summary: add to it only between these two, and do not log
+// meanwhile. Neither waits for the terminal.
+void run_view_begin_change(struct run_view *view);
+void run_view_end_change(struct run_view *view);
 // Each agent's status, every second; the journal gets them less often.
 void run_view_set_status(struct run_view *view, const Pb__AgentStatus *status);
 // Call several times a second. `at_ns` counts from the start of the run and is negative before it.

@@ -53,9 +53,10 @@ static void record(void *context, const Pb__Record *entry)
 {
     struct run *run = context;
     struct error error;
+    run_view_begin_change(run->view);
     if (!result_append(run->request->result, entry, &error))
         note_storage_failure(run, &error);
-    run_view_add(run->view, entry);
+    run_view_end_change(run->view);
     narration_take(&run->narration, entry);
     struct run_watcher watcher = run->request->watcher;
     const char *reason = watcher.on_record ? watcher.on_record(watcher.context, entry) : NULL;
@@ -211,7 +212,8 @@ struct run_outcome run_execute(const struct testbed *testbed, const struct run_r
     if (!run.header)
         goto done;
     outcome.status = STATUS_FAILED;
-    run.view = run_view_new(&settings->view, settings->metrics, error);
+    run.view =
+        run_view_new(&settings->view, settings->metrics, result_summary(request->result), error);
     if (!run.view || !preflight(testbed, settings->planner, run.header, false, error))
         goto done;
 

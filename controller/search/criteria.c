@@ -122,14 +122,18 @@ const char *criteria_describe(const struct criteria *criteria, bool paced, struc
                         criteria->min_efficiency, limits);
 }
 
-static const char *judge_prospects(const struct prospects *prospects, double measured_s)
+static const char *judge_prospects(const struct prospects *prospects, double duration_s)
 {
-    double done = (double)prospects->new_order_us.spread.count;
-    double needed_per_s = prospects->criteria->min_efficiency / 100 * prospects->ceiling_per_s;
+    const struct summary *summary = prospects->summary;
+    double measured_s = summary->measured_s;
+    double ceiling_per_s = tpcc_ceiling_nopm(summary->workload) / 60;
+    double done = (double)summary_measured_headline(summary);
+    double needed_per_s = prospects->criteria->min_efficiency / 100 * ceiling_per_s;
     // Terminals that are held up now may all complete at once, and chance may add some more.
-    double paced_rest = prospects->ceiling_per_s * (prospects->duration_s - measured_s);
-    double at_best = done + prospects->terminals + paced_rest + 4 * sqrt(paced_rest);
-    if (at_best < needed_per_s * prospects->duration_s)
+    double paced_rest = ceiling_per_s * (duration_s - measured_s);
+    double at_best = done + (double)summary->workload->units * TPCC_TERMINALS + paced_rest +
+                     4 * sqrt(paced_rest);
+    if (at_best < needed_per_s * duration_s)
         return "the efficiency could no longer be reached";
 
     double hopeless = HOPELESS_SHARE * needed_per_s * measured_s;
@@ -137,40 +141,22 @@ static const char *judge_prospects(const struct prospects *prospects, double mea
         prospects->recent_per_s < HOPELESS_SHARE * needed_per_s)
         return "throughput stayed far below the pass mark";
 
-    if (prospects->criteria->rules.count == 0 &&
-        (double)latency_count_slow(&prospects->new_order_us,
-                                   tpcc_rules[TRANSACTION_NEW_ORDER].p90_limit_s) > at_best / 10)
+    uint64_t slow = latency_count_slow(summary_response_us(summary, TRANSACTION_NEW_ORDER),
+                                       tpcc_rules[TRANSACTION_NEW_ORDER].p90_limit_s);
+    if (prospects->criteria->rules.count == 0 && (double)slow > at_best / 10)
         return "New-Order's 90th-percentile limit could no longer be met";
     return NULL;
 }
 
-const char *prospects_update(struct prospects *prospects, const Pb__Record *record)
+const char *prospects_update(struct prospects *prospects)
 {
-    if (record->kind_case == PB__RECORD__KIND_HEADER) {
-        const Pb__Workload *workload = record->header->workload;
-        prospects->ceiling_per_s = tpcc_ceiling_nopm(workload) / 60;
-        prospects->terminals = (double)workload->units * TPCC_TERMINALS;
-        prospects->warmup_s = clock_seconds(workload->warmup_ns);
-        prospects->duration_s = clock_seconds(workload->duration_ns);
-    }
-    if (record->kind_case != PB__RECORD__KIND_INTERVAL || isnan(prospects->ceiling_per_s))
-        return NULL;
-
-    const Pb__Interval *interval = record->interval;
-    double completed = 0;
-    for (size_t i = 0; i < interval->n_tallies; i++) {
-        const Pb__Tally *tally = interval->tallies[i];
-        if (tally->type != TRANSACTION_NEW_ORDER)
-            continue;
-        completed += (double)outcomes_completed(tally->outcomes);
-        if (tally->measured)
-            histogram_add_message(&prospects->new_order_us, tally->latency_us);
-    }
-    double patience_s = fmax(PATIENCE_S, PATIENCE_SHARE * prospects->duration_s);
+    const struct summary *summary = prospects->summary;
+    double duration_s = clock_seconds(summary->workload->duration_ns);
+    double patience_s = fmax(PATIENCE_S, PATIENCE_SHARE * duration_s);
+    double completed = (double)summary_headline_in_second(summary, summary->order.next_second - 1);
     prospects->recent_per_s += (completed - prospects->recent_per_s) / (patience_s / 3);
-
-    double measured_s = interval->second + 1 - prospects->warmup_s;
-    if (measured_s < patience_s || measured_s + PATIENCE_S > prospects->duration_s)
+    if (summary->workload->wait_scale == 0 || summary->measured_s < patience_s ||
+        summary->measured_s + PATIENCE_S > duration_s)
         return NULL;
-    return judge_prospects(prospects, measured_s);
+    return judge_prospects(prospects, duration_s);
 }

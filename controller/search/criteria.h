@@ -16,16 +16,12 @@ void criteria_judge(const struct criteria *criteria, const struct summary *summa
 // "is sound, reaches 85% ... and meets ...", in the arena.
 const char *criteria_describe(const struct criteria *criteria, bool paced, struct arena *arena);
 
-// Follows one step. It is large: keep it in memory_new, zeroed but for the criteria.
+// Follows one step.
 struct prospects {
     const struct criteria *criteria;
-    double ceiling_per_s;
-    double terminals;
-    double warmup_s;
-    double duration_s;
-    double recent_per_s;
-    struct histogram new_order_us; // measured so far
+    const struct summary *summary;
+    double recent_per_s; // starts at 0
 };
 
-// Takes every record, the Header first. Says why the step is hopeless, or returns NULL.
-const char *prospects_update(struct prospects *prospects, const Pb__Record *record);
+// Call when the summary has taken in a second. Says why the step is hopeless, or returns NULL.
+const char *prospects_update(struct prospects *prospects);

@@ -62,7 +62,7 @@ static const char *name_step(struct search *search)
 
 static const char *watch_prospects(void *prospects, const Pb__Record *record)
 {
-    return prospects_update(prospects, record);
+    return record->kind_case == PB__RECORD__KIND_INTERVAL ? prospects_update(prospects) : NULL;
 }
 
 // A lost agent or a lasting error says nothing about the load.
@@ -111,11 +111,10 @@ static enum exit_status take_step(struct search *search, const struct testbed *t
     settings.duration_ns = search_step_duration_ns(search, &step);
     log_info("%s (%s)", step.folder, step_purpose_names[step.purpose]);
 
-    struct prospects *prospects = memory_new(1, sizeof *prospects);
-    prospects->criteria = &search->criteria;
+    struct prospects prospects = {&search->criteria, result_summary(result), 0};
     struct run_request request = {&settings, search->invocation, result, {0}};
     if (step.purpose != STEP_SWEEP)
-        request.watcher = (struct run_watcher){watch_prospects, prospects};
+        request.watcher = (struct run_watcher){watch_prospects, &prospects};
     enum exit_status status = run_execute(testbed, &request, error).status;
     if (status == STATUS_DONE && !check_judgeable(result_summary(result), error))
         status = STATUS_FAILED;
@@ -125,7 +124,6 @@ static enum exit_status take_step(struct search *search, const struct testbed *t
         record_step(search, step, result_summary(result));
     else if (status != STATUS_INTERRUPTED)
         error_wrap(error, "%s", step.folder);
-    free(prospects);
     result_free(result);
     return status;
 }

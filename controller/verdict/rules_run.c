@@ -1,10 +1,10 @@
 #include "common/base/clock.h"
+#include "common/base/sqlstate.h"
 #include "common/base/text.h"
 #include "controller/verdict/rules.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 static void explain_stop(struct finding *finding, const Pb__Stopped *stopped)
 {
@@ -80,20 +80,10 @@ static void judge_agents(struct verdict *verdict, const struct summary *summary)
                          text_plural(silent));
 }
 
-// A conflict, a lost connection, or a server that is starting, stopping or not yet promoted.
-static bool comes_with_outages(const char *sqlstate)
-{
-    static const char *const prefixes[] = {"08", "57P", "53300", "25006", "40001", "40P01"};
-    for (size_t i = 0; i < ARRAY_LENGTH(prefixes); i++)
-        if (strncmp(sqlstate, prefixes[i], strlen(prefixes[i])) == 0)
-            return true;
-    return !sqlstate[0];
-}
-
 static bool only_outage_errors(const struct interval *fleet)
 {
     for (size_t i = 0; i < fleet->error_count; i++)
-        if (!comes_with_outages(fleet->errors[i].sqlstate))
+        if (!sqlstate_meaning(fleet->errors[i].sqlstate).comes_with_outage)
             return false;
     return true;
 }

@@ -6,11 +6,23 @@
 #include "common/base/text.h"
 #include "common/measure/interval.h"
 #include "common/tpcc/tpcc.h"
-#include "journal.pb-c.h"
+#include "controller/figures/summary.h"
+
+#include <stdio.h>
+#include <stdlib.h>
 
 enum {
     INVENTED_WAREHOUSES_PER_AGENT = 10
 };
+
+static inline void add_invented(struct summary *summary, const Pb__Record *record)
+{
+    struct error error;
+    if (!summary_add(summary, record, &error)) {
+        fprintf(stderr, "%s\n", error.message);
+        abort();
+    }
+}
 
 static inline Pb__Header *invent_header(struct arena *arena, uint32_t agents, int64_t warmup_ns,
                                         int64_t duration_ns)
@@ -78,4 +90,23 @@ static inline Pb__Record *invent_outage(struct arena *arena, uint32_t agent, uin
     record->outage->endpoint = endpoint;
     record->outage->over = over;
     return record;
+}
+
+static inline Pb__Record *invent_stop(struct arena *arena, int64_t at_ns)
+{
+    Pb__Record *record = message_new(arena, &pb__record__descriptor);
+    record->kind_case = PB__RECORD__KIND_STOPPED;
+    record->stopped = message_new(arena, &pb__stopped__descriptor);
+    record->stopped->at_ns = at_ns;
+    return record;
+}
+
+static inline struct summary *invent_summary(Pb__Header *header)
+{
+    Pb__Record record = PB__RECORD__INIT;
+    record.kind_case = PB__RECORD__KIND_HEADER;
+    record.header = header;
+    struct summary *summary = summary_new();
+    add_invented(summary, &record);
+    return summary;
 }

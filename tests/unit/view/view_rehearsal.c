@@ -28,7 +28,15 @@ static void await_interrupt(void)
         poll(&(struct pollfd){.fd = interrupt_fd(), .events = POLLIN}, 1, -1);
 }
 
-static void play_seconds(struct run_view *view, const char *text, struct arena *arena)
+static void add(struct run_view *view, struct summary *summary, const Pb__Record *record)
+{
+    run_view_begin_change(view);
+    add_invented(summary, record);
+    run_view_end_change(view);
+}
+
+static void play_seconds(struct run_view *view, struct summary *summary, const char *text,
+                         struct arena *arena)
 {
     struct interval *interval = interval_new(TRANSACTION_TYPES, 0);
     for (uint32_t second = 0; second < PLAYED_S; second++) {
@@ -43,14 +51,15 @@ static void play_seconds(struct run_view *view, const char *text, struct arena *
             tallies[TRANSACTION_PAYMENT].outcomes.retries = 17;
             interval_count_error(interval, "XX000", text, 3);
         }
-        run_view_add(view, invent_second(arena, interval, second));
+        add(view, summary, invent_second(arena, interval, second));
     }
     interval_free(interval);
 }
 
-static bool show_run(const char *text, struct arena *arena, struct error *error)
+static bool show_run(struct summary *summary, const char *text, struct arena *arena,
+                     struct error *error)
 {
-    struct run_view *view = run_view_new(&settings, "127.0.0.1:0", error);
+    struct run_view *view = run_view_new(&settings, "127.0.0.1:0", summary, error);
     if (!view)
         return false;
     Pb__Record record = PB__RECORD__INIT;
@@ -58,7 +67,7 @@ static bool show_run(const char *text, struct arena *arena, struct error *error)
     record.header = invent_header(arena, MAX_AGENTS, WARMUP_S * NS_PER_S, 120 * NS_PER_S);
     record.header->label = arena_text(arena, text);
     record.header->agents[LOST_AGENT]->name = arena_text(arena, text);
-    run_view_add(view, &record);
+    add(view, summary, &record);
     for (uint32_t agent = 0; agent < MAX_AGENTS; agent++) {
         Pb__AgentStatus status = PB__AGENT_STATUS__INIT;
         status.agent = agent;
@@ -68,9 +77,9 @@ static bool show_run(const char *text, struct arena *arena, struct error *error)
         status.recent_connection_wait_p99_us = 40;
         run_view_set_status(view, &status);
     }
-    run_view_add(view, invent_loss(arena, LOST_AGENT));
-    run_view_add(view, invent_outage(arena, CUT_OFF_AGENT, 0, false));
-    play_seconds(view, text, arena);
+    add(view, summary, invent_loss(arena, LOST_AGENT));
+    add(view, summary, invent_outage(arena, CUT_OFF_AGENT, 0, false));
+    play_seconds(view, summary, text, arena);
     run_view_refresh(view, PLAYED_S * NS_PER_S);
     log_warning("the rehearsal is ready");
     await_interrupt();
@@ -105,11 +114,13 @@ int main(int argc, char **argv)
     interrupt_watch();
     struct arena arena = {0};
     struct error error;
+    struct summary *summary = summary_new();
     bool shown = true;
     if (strcmp(argv[1], "load") == 0)
         show_load(argv[2], &arena);
     else
-        shown = show_run(argv[2], &arena, &error);
+        shown = show_run(summary, argv[2], &arena, &error);
+    summary_free(summary);
     arena_clear(&arena);
     puts(shown ? "the result" : error.message);
     return !shown;
