@@ -17,7 +17,7 @@ LAYERS: dict[str, list[str]] = {
     "agent/db": ["agent/runtime"],
     "agent/server": ["agent/db"],
     "agent/workloads/tpcc/transactions": ["agent/engine", "common/tpcc"],
-    "agent/workloads/tpcc/dataset": ["agent/workloads/tpcc/transactions", "agent/link"],
+    "agent/workloads/tpcc/dataset": ["agent/workloads/tpcc/transactions"],
     "agent/engine": ["agent/db", "common/measure", "common/wire"],
     "agent/workloads/tpcc": ["agent/workloads/tpcc/transactions"],
     "agent/link": ["agent/server", "agent/workloads/tpcc/dataset", "agent/workloads/tpcc"],

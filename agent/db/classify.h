@@ -1,7 +1,7 @@
 // Private to the database layer: turns what libpq and the server say into a db_error.
 #pragma once
 
-#include "agent/db/failure.h"
+#include "agent/db/db.h"
 
 #include <libpq-fe.h>
 

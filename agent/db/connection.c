@@ -93,7 +93,7 @@ void db_close(struct db *db)
     free(db);
 }
 
-// A farewell and the end of the stream take a read each.
+// The server's last error and the end of the stream take a read each.
 static bool survives_reading(struct db *db)
 {
     for (int reads = 0; reads < 2; reads++) {
@@ -106,7 +106,7 @@ static bool survives_reading(struct db *db)
 
 bool db_is_broken(struct db *db)
 {
-    if (db->pg && db->queued_count == 0 && (db->breakage || watch_stirred(db->watch))) {
+    if (db->pg && db->queued_count == 0 && (db->breakage || watch_may_be_ready(db->watch))) {
         struct db_error error;
         if (survives_reading(db))
             watch_start(db->watch, PQsocket(db->pg), WATCH_READ);

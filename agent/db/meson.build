@@ -8,4 +8,6 @@ agent_sources += files(
   'pipeline.c',
   'rows.c',
   'simple.c',
+  'task.c',
 )
+agent_sources += embed.process('task.sql')

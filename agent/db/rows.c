@@ -25,7 +25,8 @@ bool db_check_reads(struct db *db, struct db_error *error)
 {
     if (!db->bad_read)
         return true;
-    classify_as(error, DB_PERMANENT, "%s; check that the tables hold TPC-C data", db->bad_read);
+    classify_as(error, DB_PERMANENT, "%s; check that the tables have the expected columns",
+                db->bad_read);
     free(db->bad_read);
     db->bad_read = NULL;
     return false;

@@ -24,7 +24,7 @@
 #define IDLE_PAUSE_NS (25 * NS_PER_MS)
 #define RUNNING_PAUSE_NS (200 * NS_PER_MS)
 
-enum outcome {
+enum exchange_outcome {
     GOING_ON,
     UNANSWERED,
     REFUSED,
@@ -32,7 +32,7 @@ enum outcome {
     LEAVING, // by the agent's own decision
 };
 
-struct job {
+struct served_job {
     const struct link_plan *plan;
     struct wire_client *client;
     struct session session;
@@ -46,7 +46,8 @@ static bool launcher_is_gone(const struct link_plan *plan)
     return plan->launched && poll(&input, 1, 0) > 0;
 }
 
-static enum outcome obey_commands(struct job *job, const Pb__Reply *reply, struct error *error)
+static enum exchange_outcome obey_commands(struct served_job *job, const Pb__Reply *reply,
+                                           struct error *error)
 {
     const ProtobufCBinaryData *command;
     while ((command = session_next_command(&job->session, reply))) {
@@ -57,7 +58,8 @@ static enum outcome obey_commands(struct job *job, const Pb__Reply *reply, struc
     return GOING_ON;
 }
 
-static enum outcome exchange(struct job *job, int64_t deadline_ns, struct error *error)
+static enum exchange_outcome exchange(struct served_job *job, int64_t deadline_ns,
+                                      struct error *error)
 {
     if (!work_collect(&job->work, &job->session.backlog, error))
         return LEAVING;
@@ -73,20 +75,20 @@ static enum outcome exchange(struct job *job, int64_t deadline_ns, struct error 
     }
     enum session_step step =
         session_take_reply(&job->session, reply, sent_ns, clock_now_ns(), error);
-    enum outcome outcome = step == SESSION_RELEASED ? RELEASED : REFUSED;
+    enum exchange_outcome outcome = step == SESSION_RELEASED ? RELEASED : REFUSED;
     if (step == SESSION_ACCEPTED)
         outcome = obey_commands(job, reply, error);
     message_free(reply);
     return outcome;
 }
 
-static enum outcome join(struct job *job, struct error *error)
+static enum exchange_outcome join(struct served_job *job, struct error *error)
 {
     const struct link_plan *plan = job->plan;
     int64_t give_up_ns = plan->join_timeout_ns ? clock_now_ns() + plan->join_timeout_ns : INT64_MAX;
     struct error last_told = {""};
     for (;;) {
-        enum outcome outcome =
+        enum exchange_outcome outcome =
             exchange(job, MIN(clock_now_ns() + JOIN_PATIENCE_NS, give_up_ns), error);
         if ((outcome != UNANSWERED && outcome != REFUSED) || interrupt_requested() ||
             (outcome == REFUSED && plan->launched) || launcher_is_gone(plan))
@@ -104,14 +106,14 @@ static enum outcome join(struct job *job, struct error *error)
 }
 
 // Commands ride in replies and tend to follow news, so the pause grows with the time since then.
-static int64_t pause_ns(const struct job *job, int64_t now_ns)
+static int64_t pause_ns(const struct served_job *job, int64_t now_ns)
 {
     int64_t wanted_ns = job->work.is_running ? RUNNING_PAUSE_NS
                                              : MIN((now_ns - job->last_news_ns) / 2, IDLE_PAUSE_NS);
     return MAX(wanted_ns, job->session.shortest_pause_ns);
 }
 
-static enum outcome serve(struct job *job, struct error *error)
+static enum exchange_outcome serve(struct served_job *job, struct error *error)
 {
     const struct session *session = &job->session;
     while (!interrupt_requested()) {
@@ -120,7 +122,7 @@ static enum outcome serve(struct job *job, struct error *error)
         if (launcher_is_gone(job->plan))
             patience_ns = SHORTEST_PATIENCE_NS;
         uint64_t acknowledged = session->backlog.acknowledged;
-        enum outcome outcome =
+        enum exchange_outcome outcome =
             exchange(job, MIN(clock_now_ns() + patience_ns, session->give_up_ns), error);
         int64_t now_ns = clock_now_ns();
         if (outcome == UNANSWERED) {
@@ -139,7 +141,7 @@ static enum outcome serve(struct job *job, struct error *error)
 }
 
 // Spares the controller its timeout. It needs no answer.
-static void say_farewell(struct job *job, char *farewell)
+static void announce_leaving(struct served_job *job, char *farewell)
 {
     Pb__Request request = session_request(&job->session);
     request.farewell = farewell;
@@ -149,10 +151,10 @@ static void say_farewell(struct job *job, char *farewell)
 }
 
 // False if the agent never joined.
-static bool do_one_job(struct link_plan *plan, struct wire_client *client, enum outcome *outcome,
-                       struct error *error)
+static bool do_one_job(struct link_plan *plan, struct wire_client *client,
+                       enum exchange_outcome *outcome, struct error *error)
 {
-    struct job job = {.plan = plan, .client = client, .last_news_ns = clock_now_ns()};
+    struct served_job job = {.plan = plan, .client = client, .last_news_ns = clock_now_ns()};
     session_init(&job.session, &plan->hello, random_unpredictable() | 1);
     work_init(&job.work, plan->hello.threads ? plan->hello.threads : plan->hello.cores);
     *outcome = join(&job, error);
@@ -163,7 +165,7 @@ static bool do_one_job(struct link_plan *plan, struct wire_client *client, enum 
         *outcome = serve(&job, error);
     }
     if (*outcome == RELEASED || *outcome == LEAVING)
-        say_farewell(&job, *outcome == RELEASED ? "it was released" : error->message);
+        announce_leaving(&job, *outcome == RELEASED ? "it was released" : error->message);
     work_fini(&job.work);
     session_fini(&job.session);
     wire_client_disconnect(client);
@@ -175,7 +177,7 @@ enum exit_status link_serve(struct link_plan *plan, struct error *error)
     struct wire_client *client = wire_client_new(&plan->controller, interrupt_fd(), error);
     if (!client)
         return STATUS_FAILED;
-    enum outcome outcome;
+    enum exchange_outcome outcome;
     while (do_one_job(plan, client, &outcome, error) && !plan->once && !interrupt_requested()) {
         if (outcome == RELEASED)
             log_info("the job is over");

@@ -10,12 +10,13 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define LONGEST_TIMEOUT_NS (NS_PER_S * MAX_PHASE_S)
-// A task may be given days, but a server that takes this long to answer the door is away.
+// A task may be given days, but a server that takes this long to accept a login is down.
 #define CONNECT_TIMEOUT_NS (120 * NS_PER_S)
 
-struct worker {
+struct task_loop {
     struct loop *loop;
     atomic_uint under_way;
 };
@@ -24,20 +25,20 @@ struct tasks {
     struct outbox *outbox;
     unsigned max_loops;
     unsigned started;
-    struct worker workers[];
+    struct task_loop loops[];
 };
 
-struct errand {
+struct running_task {
     struct outbox *outbox;
-    struct worker *worker;
+    struct task_loop *task_loop;
     Pb__Task *task;
-    int64_t deadline_ns;
+    struct db_task state;
 };
 
 struct tasks *tasks_new(struct outbox *outbox, unsigned max_loops)
 {
     max_loops = max_loops > 0 ? max_loops : 1;
-    struct tasks *tasks = memory_new(1, sizeof *tasks + max_loops * sizeof(struct worker));
+    struct tasks *tasks = memory_new(1, sizeof *tasks + max_loops * sizeof(struct task_loop));
     tasks->outbox = outbox;
     tasks->max_loops = max_loops;
     return tasks;
@@ -46,7 +47,7 @@ struct tasks *tasks_new(struct outbox *outbox, unsigned max_loops)
 void tasks_free(struct tasks *tasks)
 {
     for (unsigned i = 0; i < tasks->started; i++)
-        loop_stop(tasks->workers[i].loop);
+        loop_stop(tasks->loops[i].loop);
     free(tasks);
 }
 
@@ -58,90 +59,82 @@ static void post_result(struct outbox *outbox, Pb__TaskResult *result)
     outbox_post(outbox, &report);
 }
 
-static bool perform(struct session *session, const Pb__Task *task, Pb__TaskResult *result)
+static bool perform(struct db_task *state, const Pb__Task *task, Pb__TaskResult *result)
 {
-    struct db *db = session->db;
     switch (task->kind_case) {
     case PB__TASK__KIND_DESCRIBE_SERVER:
         result->kind_case = PB__TASK_RESULT__KIND_SERVER;
-        result->server =
-            server_describe(db, session->deadline_ns, &session->arena, &session->failure);
+        result->server = server_describe(state);
         return result->server != NULL;
     case PB__TASK__KIND_SAMPLE_SERVER:
         result->kind_case = PB__TASK_RESULT__KIND_SERVER_SAMPLE;
-        result->server_sample =
-            server_sample(db, session->deadline_ns, &session->arena, &session->failure);
+        result->server_sample = server_sample(state);
         return result->server_sample != NULL;
     case PB__TASK__KIND_INSTALL_PROCEDURES:
-        return procedures_install(db, session->deadline_ns, &session->failure);
+        return procedures_install(state->db, state->deadline_ns, &state->failure);
     case PB__TASK__KIND_INSPECT_DATASET:
         result->kind_case = PB__TASK_RESULT__KIND_DATASET;
-        result->dataset = dataset_inspect(session);
+        result->dataset = dataset_inspect(state);
         return result->dataset != NULL;
     case PB__TASK__KIND_PREPARE_LOAD:
         result->kind_case = PB__TASK_RESULT__KIND_LOAD_PLAN;
-        result->load_plan = dataset_prepare_load(session, task->prepare_load);
+        result->load_plan = dataset_prepare_load(state, task->prepare_load);
         return result->load_plan != NULL;
     case PB__TASK__KIND_LOAD_STEP:
         result->kind_case = PB__TASK_RESULT__KIND_LOAD_STEP_DONE;
-        result->load_step_done = dataset_do_step(session, task->load_step);
+        result->load_step_done = dataset_do_step(state, task->load_step);
         return result->load_step_done != NULL;
     case PB__TASK__KIND_DROP_DATASET:
         result->kind_case = PB__TASK_RESULT__KIND_DROPPED;
-        result->dropped = dataset_remove(session);
+        result->dropped = dataset_remove(state);
         return result->dropped != NULL;
     case PB__TASK__KIND_CHECK_DATASET:
         result->kind_case = PB__TASK_RESULT__KIND_CHECKED;
-        result->checked = dataset_check_range(session, task->check_dataset);
+        result->checked = dataset_check_range(state, task->check_dataset);
         return result->checked != NULL;
     default:
-        return session_refuse(session,
+        return db_task_refuse(state,
                               "an agent does not know this task; run one version on every machine");
     }
 }
 
 // Each task has a connection of its own, so none depends on one that has sat idle.
-static void run_errand(void *context)
+static void run_task(void *context)
 {
-    struct errand *errand = context;
-    const Pb__Task *task = errand->task;
-    struct session *session = memory_new(1, sizeof *session);
-    session->deadline_ns = errand->deadline_ns;
-    int64_t connect_by_ns = clock_now_ns() + CONNECT_TIMEOUT_NS;
-    if (connect_by_ns > errand->deadline_ns)
-        connect_by_ns = errand->deadline_ns;
-    session->db = db_connect(task->database, task->endpoint, connect_by_ns, &session->failure);
+    struct running_task *running = context;
+    const Pb__Task *task = running->task;
+    struct db_task *state = &running->state;
+    int64_t connect_by_ns = MIN(clock_now_ns() + CONNECT_TIMEOUT_NS, state->deadline_ns);
+    state->db = db_connect(task->database, task->endpoint, connect_by_ns, &state->failure);
 
     Pb__TaskResult result = PB__TASK_RESULT__INIT;
-    if (!session->db || !perform(session, task, &result)) {
+    if (!state->db || !perform(state, task, &result)) {
         result.kind_case = PB__TASK_RESULT__KIND__NOT_SET;
-        result.error = session->failure.error.message;
-        result.retryable =
-            session->failure.kind != DB_PERMANENT && session->failure.kind != DB_OTHER;
-        result.busy = session->busy;
+        result.error = state->failure.error.message;
+        result.retryable = state->failure.kind != DB_PERMANENT && state->failure.kind != DB_OTHER;
+        result.busy = state->busy;
     }
-    db_close(session->db);
-    atomic_fetch_sub(&errand->worker->under_way, 1);
+    db_close(state->db);
+    atomic_fetch_sub(&running->task_loop->under_way, 1);
     result.id = task->id;
-    post_result(errand->outbox, &result);
+    post_result(running->outbox, &result);
 
-    arena_clear(&session->arena);
-    free(session);
-    message_free(errand->task);
-    free(errand);
+    arena_clear(&state->arena);
+    message_free(running->task);
+    free(running);
 }
 
 // The least busy loop; a new one while all have work and there may be more.
-static struct worker *choose_worker(struct tasks *tasks, struct error *error)
+static struct task_loop *choose_loop(struct tasks *tasks, struct error *error)
 {
-    struct worker *best = NULL;
+    struct task_loop *best = NULL;
     for (unsigned i = 0; i < tasks->started; i++) {
-        if (!best || tasks->workers[i].under_way < best->under_way)
-            best = &tasks->workers[i];
+        if (!best || tasks->loops[i].under_way < best->under_way)
+            best = &tasks->loops[i];
     }
     if (best && (best->under_way == 0 || tasks->started == tasks->max_loops))
         return best;
-    struct worker *fresh = &tasks->workers[tasks->started];
+    struct task_loop *fresh = &tasks->loops[tasks->started];
     fresh->loop = loop_start("task", error);
     if (!fresh->loop)
         return best;
@@ -159,17 +152,19 @@ static bool check_task(const Pb__Task *task, struct error *error)
 void tasks_start(struct tasks *tasks, const Pb__Task *task)
 {
     struct error error;
-    struct worker *worker = check_task(task, &error) ? choose_worker(tasks, &error) : NULL;
-    if (!worker) {
+    struct task_loop *task_loop = check_task(task, &error) ? choose_loop(tasks, &error) : NULL;
+    if (!task_loop) {
         Pb__TaskResult refusal = PB__TASK_RESULT__INIT;
         refusal.id = task->id;
         refusal.error = error.message;
         post_result(tasks->outbox, &refusal);
         return;
     }
-    struct errand *errand = memory_new(1, sizeof *errand);
-    *errand = (struct errand){tasks->outbox, worker, message_clone(&task->base),
-                              clock_now_ns() + task->timeout_ns};
-    atomic_fetch_add(&worker->under_way, 1);
-    loop_spawn(worker->loop, run_errand, errand);
+    struct running_task *running = memory_new(1, sizeof *running);
+    *running = (struct running_task){tasks->outbox,
+                                     task_loop,
+                                     message_clone(&task->base),
+                                     {.deadline_ns = clock_now_ns() + task->timeout_ns}};
+    atomic_fetch_add(&task_loop->under_way, 1);
+    loop_spawn(task_loop->loop, run_task, running);
 }

@@ -8,13 +8,13 @@
 #include <stdlib.h>
 #include <sys/timerfd.h>
 
-struct entry {
+struct alarm_entry {
     int64_t due_ns;
     struct alarm *alarm;
 };
 
 static _Thread_local struct {
-    struct entry *heap; // a binary heap whose root is heap[1]
+    struct alarm_entry *heap; // a binary heap whose root is heap[1]
     size_t count;
     size_t capacity;
     int timer_fd;
@@ -22,16 +22,16 @@ static _Thread_local struct {
     bool timer_expired; // it then stays readable until it is set again
 } alarms;
 
-static void place(size_t position, struct entry entry)
+static void place(size_t position, struct alarm_entry entry)
 {
     alarms.heap[position] = entry;
     entry.alarm->position = position;
 }
 
 // Moves the hole at `position` to where `entry` belongs, and fills it.
-static void settle(size_t position, struct entry entry)
+static void settle(size_t position, struct alarm_entry entry)
 {
-    const struct entry *heap = alarms.heap;
+    const struct alarm_entry *heap = alarms.heap;
     for (; position > 1 && entry.due_ns < heap[position / 2].due_ns; position /= 2)
         place(position, heap[position / 2]);
     for (size_t child = 2 * position; child <= alarms.count; child = 2 * position) {
@@ -56,7 +56,7 @@ void alarm_set(struct alarm *alarm, int64_t due_ns)
         alarms.capacity *= 2;
         alarms.heap = memory_resize(alarms.heap, alarms.capacity, sizeof(*alarms.heap));
     }
-    settle(alarm->position ? alarm->position : ++alarms.count, (struct entry){due_ns, alarm});
+    settle(alarm->position ? alarm->position : ++alarms.count, (struct alarm_entry){due_ns, alarm});
 }
 
 void alarm_clear(struct alarm *alarm)
@@ -66,7 +66,7 @@ void alarm_clear(struct alarm *alarm)
         return;
     assert(alarms.heap);
     alarm->position = 0;
-    struct entry last = alarms.heap[alarms.count--];
+    struct alarm_entry last = alarms.heap[alarms.count--];
     if (last.alarm != alarm)
         settle(position, last);
 }
@@ -93,7 +93,7 @@ void alarms_ring(int64_t now_ns)
     }
     // Bounded, so that an alarm which sets itself in the past cannot hold the loop.
     for (size_t left = alarms.count; left && alarms.count; left--) {
-        struct entry first = alarms.heap[1];
+        struct alarm_entry first = alarms.heap[1];
         if (first.due_ns > now_ns)
             break;
         alarm_clear(first.alarm);

@@ -20,8 +20,8 @@
 // How long ready fibers may keep alarms and descriptors waiting.
 #define SLICE_NS (200 * NS_PER_US)
 
-struct letter {
-    struct letter *next;
+struct posted_call {
+    struct posted_call *next;
     void (*run)(void *context);
     void *context;
     bool on_fiber;
@@ -33,14 +33,14 @@ struct loop {
     struct ev_loop *events;
     int timer_fd;
     ev_io timer_watcher;
-    ev_async mail_watcher;
+    ev_async calls_watcher;
     bool stopping;
     bool may_block;  // in the coming look for events
     int64_t woke_ns; // when the last look for events ended
     int64_t busy_ns; // up to woke_ns
-    pthread_mutex_t mail_lock;
-    struct letter *first_letter;
-    struct letter **mail_end;
+    pthread_mutex_t calls_lock;
+    struct posted_call *first_call;
+    struct posted_call **calls_end;
 };
 
 static _Thread_local struct loop *this_loop;
@@ -78,56 +78,56 @@ static void after_events(struct ev_loop *events)
     this_loop->woke_ns = now_ns;
 }
 
-static void send_letter(struct loop *loop, struct letter contents)
+static void post_call(struct loop *loop, struct posted_call contents)
 {
-    struct letter *letter = memory_new(1, sizeof(*letter));
-    *letter = contents;
-    pthread_mutex_lock(&loop->mail_lock);
-    *loop->mail_end = letter;
-    loop->mail_end = &letter->next;
-    // Under the lock, because the loop may be stopped and freed as soon as the letter has run.
-    ev_async_send(loop->events, &loop->mail_watcher);
-    pthread_mutex_unlock(&loop->mail_lock);
+    struct posted_call *call = memory_new(1, sizeof(*call));
+    *call = contents;
+    pthread_mutex_lock(&loop->calls_lock);
+    *loop->calls_end = call;
+    loop->calls_end = &call->next;
+    // Under the lock, because the loop may be stopped and freed as soon as the call has run.
+    ev_async_send(loop->events, &loop->calls_watcher);
+    pthread_mutex_unlock(&loop->calls_lock);
 }
 
 void loop_post(struct loop *loop, void (*run)(void *context), void *context)
 {
-    send_letter(loop, (struct letter){.run = run, .context = context});
+    post_call(loop, (struct posted_call){.run = run, .context = context});
 }
 
 void loop_spawn(struct loop *loop, void (*run)(void *context), void *context)
 {
-    send_letter(loop, (struct letter){.run = run, .context = context, .on_fiber = true});
+    post_call(loop, (struct posted_call){.run = run, .context = context, .on_fiber = true});
 }
 
 // False if there was none.
-static bool deliver_mail(struct loop *loop)
+static bool run_posted_calls(struct loop *loop)
 {
-    pthread_mutex_lock(&loop->mail_lock);
-    struct letter *letter = loop->first_letter;
-    loop->first_letter = NULL;
-    loop->mail_end = &loop->first_letter;
-    pthread_mutex_unlock(&loop->mail_lock);
+    pthread_mutex_lock(&loop->calls_lock);
+    struct posted_call *call = loop->first_call;
+    loop->first_call = NULL;
+    loop->calls_end = &loop->first_call;
+    pthread_mutex_unlock(&loop->calls_lock);
 
-    bool delivered = letter != NULL;
-    while (letter) {
-        struct letter *next = letter->next;
-        if (letter->on_fiber)
-            fiber_start(letter->run, letter->context);
+    bool found = call != NULL;
+    while (call) {
+        struct posted_call *next = call->next;
+        if (call->on_fiber)
+            fiber_start(call->run, call->context);
         else
-            letter->run(letter->context);
-        free(letter);
-        letter = next;
+            call->run(call->context);
+        free(call);
+        call = next;
     }
-    return delivered;
+    return found;
 }
 
-static void on_mail(struct ev_loop *events, ev_async *watcher, int happened)
+static void on_posted_calls(struct ev_loop *events, ev_async *watcher, int happened)
 {
     (void)events;
     (void)watcher;
     (void)happened;
-    deliver_mail(this_loop);
+    run_posted_calls(this_loop);
 }
 
 // Waking up is all that is needed: every turn rings the alarms that are due.
@@ -148,12 +148,12 @@ static void *run_thread(void *context)
     loop->woke_ns = clock_now_ns();
 
     bool fibers_ready = false;
-    while (!loop->stopping || fibers_are_live() || deliver_mail(loop)) {
+    while (!loop->stopping || fibers_are_live() || run_posted_calls(loop)) {
         loop->may_block = !fibers_ready && alarms_arm();
         ev_run(loop->events, loop->may_block ? EVRUN_ONCE : EVRUN_NOWAIT);
         alarms_ring(loop->woke_ns);
         fibers_ready = fibers_run(loop->woke_ns + SLICE_NS);
-        // The last letters may start fibers, or may be all that is left.
+        // The last calls may start fibers, or may be all that is left.
         fibers_ready |= loop->stopping && !fibers_are_live();
     }
     fibers_fini();
@@ -179,8 +179,8 @@ static bool open_events(struct loop *loop)
     ev_set_loop_release_cb(loop->events, before_events, after_events);
     ev_io_init(&loop->timer_watcher, on_timer, loop->timer_fd, EV_READ);
     ev_io_start(loop->events, &loop->timer_watcher);
-    ev_async_init(&loop->mail_watcher, on_mail);
-    ev_async_start(loop->events, &loop->mail_watcher);
+    ev_async_init(&loop->calls_watcher, on_posted_calls);
+    ev_async_start(loop->events, &loop->calls_watcher);
     return true;
 }
 
@@ -204,7 +204,7 @@ static void free_loop(struct loop *loop)
         ev_loop_destroy(loop->events);
     if (loop->timer_fd >= 0)
         close(loop->timer_fd);
-    pthread_mutex_destroy(&loop->mail_lock);
+    pthread_mutex_destroy(&loop->calls_lock);
     free(loop);
 }
 
@@ -212,8 +212,8 @@ struct loop *loop_start(const char *name, struct error *error)
 {
     struct loop *loop = memory_new(1, sizeof(*loop));
     text_copy(loop->name, sizeof(loop->name), name);
-    pthread_mutex_init(&loop->mail_lock, NULL);
-    loop->mail_end = &loop->first_letter;
+    pthread_mutex_init(&loop->calls_lock, NULL);
+    loop->calls_end = &loop->first_call;
 
     int failure = open_events(loop) ? start_thread(loop) : errno;
     if (!failure)

@@ -5,107 +5,68 @@
 #include "common/base/memory.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #define THREAD_RETRY_NS (10 * NS_PER_MS)
 
-// Freed by the helper thread if the fiber gave up first, and otherwise by the fiber.
-struct job {
+// Freed by the thread if the fiber gave up first, and otherwise by the fiber.
+struct blocking_call {
     void (*run)(void *context);
     void (*discard)(void *context);
     void *context;
     struct loop *loop;
     struct wait_queue waiter;
-    bool announced; // on the loop's thread
-    pthread_mutex_t lock;
-    bool finished;
-    bool abandoned;
+    bool announced;      // on the loop's thread
+    atomic_bool settled; // by whichever comes first: the call returns, or the fiber gives up
 };
-
-static void free_job(struct job *job)
-{
-    pthread_mutex_destroy(&job->lock);
-    free(job);
-}
 
 static void announce(void *context)
 {
-    struct job *job = context;
-    job->announced = true;
-    wait_queue_wake_one(&job->waiter);
+    struct blocking_call *call = context;
+    call->announced = true;
+    wait_queue_wake_one(&call->waiter);
 }
 
-static void *run_helper(void *context)
+static void *run_call(void *context)
 {
-    struct job *job = context;
-    job->run(job->context);
-
-    pthread_mutex_lock(&job->lock);
-    job->finished = true;
-    bool abandoned = job->abandoned;
-    pthread_mutex_unlock(&job->lock);
-
-    if (abandoned) {
-        job->discard(job->context);
-        free_job(job);
+    struct blocking_call *call = context;
+    call->run(call->context);
+    if (atomic_exchange(&call->settled, true)) {
+        call->discard(call->context);
+        free(call);
     } else {
-        loop_post(job->loop, announce, job);
+        loop_post(call->loop, announce, call);
     }
     return NULL;
-}
-
-static enum wait_status start_helper(struct job *job, int64_t deadline_ns)
-{
-    pthread_t thread;
-    while (pthread_create(&thread, NULL, run_helper, job) != 0) {
-        int64_t retry_ns = clock_now_ns() + THREAD_RETRY_NS;
-        if (retry_ns > deadline_ns)
-            return WAIT_TIMED_OUT;
-        if (fiber_sleep_until(retry_ns) == WAIT_CANCELLED)
-            return WAIT_CANCELLED;
-    }
-    pthread_detach(thread);
-    return WAIT_OK;
-}
-
-// False if the helper has finished, so that its announcement is on the way.
-static bool try_to_abandon(struct job *job)
-{
-    pthread_mutex_lock(&job->lock);
-    bool abandoned = !job->finished;
-    job->abandoned = abandoned;
-    pthread_mutex_unlock(&job->lock);
-    return abandoned;
-}
-
-static void await_announcement(struct job *job)
-{
-    bool cancelled = false;
-    while (!job->announced) {
-        cancelled |= fiber_uncancel();
-        wait_queue_wait(&job->waiter, NO_DEADLINE);
-    }
-    if (cancelled)
-        fiber_cancel(fiber_current());
 }
 
 enum wait_status offload(void (*run)(void *context), void (*discard)(void *context), void *context,
                          int64_t deadline_ns)
 {
-    struct job *job = memory_new(1, sizeof(*job));
-    *job = (struct job){.run = run, .discard = discard, .context = context, .loop = loop_current()};
-    pthread_mutex_init(&job->lock, NULL);
-
-    enum wait_status status = start_helper(job, deadline_ns);
-    if (status != WAIT_OK) {
-        discard(context);
-        free_job(job);
-        return status;
+    struct blocking_call *call = memory_new(1, sizeof(*call));
+    *call = (struct blocking_call){run, discard, context, .loop = loop_current()};
+    pthread_t thread;
+    while (pthread_create(&thread, NULL, run_call, call) != 0) {
+        int64_t retry_ns = clock_now_ns() + THREAD_RETRY_NS;
+        if (retry_ns > deadline_ns || fiber_sleep_until(retry_ns) == WAIT_CANCELLED) {
+            discard(context);
+            free(call);
+            return fiber_is_cancelled() ? WAIT_CANCELLED : WAIT_TIMED_OUT;
+        }
     }
-    status = wait_queue_wait(&job->waiter, deadline_ns);
-    if (status != WAIT_OK && try_to_abandon(job))
+    pthread_detach(thread);
+
+    enum wait_status status = wait_queue_wait(&call->waiter, deadline_ns);
+    if (status != WAIT_OK && !atomic_exchange(&call->settled, true))
         return status;
-    await_announcement(job);
-    free_job(job);
+    bool cancelled = false;
+    while (!call->announced) { // it is on its way
+        cancelled |= fiber_uncancel();
+        wait_queue_wait(&call->waiter, NO_DEADLINE);
+    }
+    if (cancelled)
+        fiber_cancel(fiber_current());
+    free(call);
     return WAIT_OK;
 }

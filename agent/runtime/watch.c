@@ -61,7 +61,7 @@ void watch_forget(struct watch *watch)
     watch->events = 0;
 }
 
-bool watch_stirred(const struct watch *watch)
+bool watch_may_be_ready(const struct watch *watch)
 {
     return watch->events == 0;
 }

@@ -20,4 +20,4 @@ enum wait_status watch_wait(struct watch *watch, int fd, int events, int64_t dea
 // Call when the descriptor is closed or replaced, before the loop's next turn.
 void watch_forget(struct watch *watch);
 // Whether the descriptor may have become ready since the last wait or watch_start.
-bool watch_stirred(const struct watch *watch);
+bool watch_may_be_ready(const struct watch *watch);

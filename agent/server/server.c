@@ -7,41 +7,33 @@ enum {
     FIRST_VERSION_WITH_CHECKPOINTER_VIEW = 170000
 };
 
-// A series of queries, each in a transaction of its own so that one refusal spoils no other.
-struct survey {
-    struct db *db;
-    int64_t deadline_ns;
-    struct arena *arena;
-    struct db_error *error;
-    bool failed;
-};
-
-// NULL when the answer is unknown.
-static const struct db_rows *ask(struct survey *survey, const char *sql)
+// Each query has a transaction of its own, so that one refusal spoils no other. Once the connection
+// is broken, all of them fail.
+static const struct db_rows *ask(struct db_task *task, const char *sql)
 {
-    if (survey->failed)
-        return NULL;
-    const struct db_rows *rows =
-        db_query(survey->db, sql, DB_NO_VALUES, survey->deadline_ns, survey->error);
-    survey->failed = !rows && db_is_broken(survey->db);
-    return rows;
+    return db_task_query(task, sql, DB_NO_VALUES);
 }
 
-static const struct db_rows *ask_for_row(struct survey *survey, const char *sql)
+static bool lost_connection(const struct db_task *task)
 {
-    const struct db_rows *rows = ask(survey, sql);
+    return task->failure.kind == DB_LOST || task->failure.kind == DB_ABANDONED;
+}
+
+static const struct db_rows *ask_for_row(struct db_task *task, const char *sql)
+{
+    const struct db_rows *rows = ask(task, sql);
     return rows && db_row_count(rows) > 0 && !db_is_null(rows, 0, 0) ? rows : NULL;
 }
 
 // False if the last answer had other types than PostgreSQL's.
-static bool understood(struct survey *survey)
+static bool understood(struct db_task *task)
 {
-    return db_check_reads(survey->db, survey->error);
+    return db_check_reads(task->db, &task->failure);
 }
 
-static char *copy_text(struct survey *survey, const struct db_rows *rows, size_t row, size_t column)
+static char *copy_text(struct db_task *task, const struct db_rows *rows, size_t row, size_t column)
 {
-    return arena_text(survey->arena, db_get_text(rows, row, column));
+    return arena_text(&task->arena, db_get_text(rows, row, column));
 }
 
 static uint64_t get_counter(const struct db_rows *rows, size_t column)
@@ -49,135 +41,131 @@ static uint64_t get_counter(const struct db_rows *rows, size_t column)
     return (uint64_t)db_get_int(rows, 0, column);
 }
 
-static void read_version(struct survey *survey, Pb__ServerInfo *info)
+static void read_version(struct db_task *task, Pb__ServerInfo *info)
 {
-    const struct db_rows *rows = ask_for_row(survey, SERVER_SQL_VERSION);
+    const struct db_rows *rows = ask_for_row(task, SERVER_SQL_VERSION);
     if (!rows)
         return;
-    char *version = copy_text(survey, rows, 0, 0);
-    if (understood(survey))
+    char *version = copy_text(task, rows, 0, 0);
+    if (understood(task))
         info->version = version;
 }
 
-static size_t read_settings(struct survey *survey, const char *sql, Pb__Setting ***settings)
+static size_t read_settings(struct db_task *task, const char *sql, Pb__Setting ***settings)
 {
-    const struct db_rows *rows = ask(survey, sql);
+    const struct db_rows *rows = ask(task, sql);
     if (!rows)
         return 0;
     size_t count = db_row_count(rows);
-    *settings = arena_new(survey->arena, count, sizeof(Pb__Setting *));
+    *settings = arena_new(&task->arena, count, sizeof(Pb__Setting *));
     for (size_t row = 0; row < count; row++) {
-        Pb__Setting *setting = message_new(survey->arena, &pb__setting__descriptor);
-        setting->name = copy_text(survey, rows, row, 0);
-        setting->value = copy_text(survey, rows, row, 1);
+        Pb__Setting *setting = message_new(&task->arena, &pb__setting__descriptor);
+        setting->name = copy_text(task, rows, row, 0);
+        setting->value = copy_text(task, rows, row, 1);
         (*settings)[row] = setting;
     }
-    return understood(survey) ? count : 0;
+    return understood(task) ? count : 0;
 }
 
-static void read_spare_connections(struct survey *survey, Pb__ServerInfo *info)
+static void read_spare_connections(struct db_task *task, Pb__ServerInfo *info)
 {
-    const struct db_rows *rows = ask_for_row(survey, SERVER_SQL_SPARE_CONNECTIONS);
+    const struct db_rows *rows = ask_for_row(task, SERVER_SQL_SPARE_CONNECTIONS);
     if (!rows)
         return;
     info->spare_connections = (uint32_t)get_counter(rows, 0);
-    if (understood(survey))
+    if (understood(task))
         info->spare_case = PB__SERVER_INFO__SPARE_SPARE_CONNECTIONS;
 }
 
-static bool finds_pooler(struct survey *survey)
+static bool finds_pooler(struct db_task *task)
 {
-    const struct db_rows *rows = ask_for_row(survey, SERVER_SQL_BACKEND);
-    bool differs = rows && db_get_int(rows, 0, 0) != db_announced_pid(survey->db);
-    return rows && understood(survey) && differs;
+    const struct db_rows *rows = ask_for_row(task, SERVER_SQL_BACKEND);
+    bool differs = rows && db_get_int(rows, 0, 0) != db_announced_pid(task->db);
+    return rows && understood(task) && differs;
 }
 
-Pb__ServerInfo *server_describe(struct db *db, int64_t deadline_ns, struct arena *arena,
-                                struct db_error *error)
+Pb__ServerInfo *server_describe(struct db_task *task)
 {
-    struct survey survey = {.db = db, .deadline_ns = deadline_ns, .arena = arena, .error = error};
-    Pb__ServerInfo *info = message_new(arena, &pb__server_info__descriptor);
-    info->address = arena_text(arena, db_address(db));
-    read_version(&survey, info);
-    info->n_settings = read_settings(&survey, SERVER_SQL_CHANGED_SETTINGS, &info->settings);
-    info->n_durability = read_settings(&survey, SERVER_SQL_DURABILITY, &info->durability);
-    read_spare_connections(&survey, info);
-    info->behind_pooler = finds_pooler(&survey);
-    return survey.failed ? NULL : info;
+    Pb__ServerInfo *info = message_new(&task->arena, &pb__server_info__descriptor);
+    info->address = arena_text(&task->arena, db_address(task->db));
+    read_version(task, info);
+    info->n_settings = read_settings(task, SERVER_SQL_CHANGED_SETTINGS, &info->settings);
+    info->n_durability = read_settings(task, SERVER_SQL_DURABILITY, &info->durability);
+    read_spare_connections(task, info);
+    info->behind_pooler = finds_pooler(task);
+    return lost_connection(task) ? NULL : info;
 }
 
-static Pb__WalCounters *read_wal(struct survey *survey)
+static Pb__WalCounters *read_wal(struct db_task *task)
 {
-    const struct db_rows *rows = ask_for_row(survey, SERVER_SQL_WAL);
+    const struct db_rows *rows = ask_for_row(task, SERVER_SQL_WAL);
     if (!rows)
         return NULL;
-    Pb__WalCounters *wal = message_new(survey->arena, &pb__wal_counters__descriptor);
+    Pb__WalCounters *wal = message_new(&task->arena, &pb__wal_counters__descriptor);
     wal->bytes = get_counter(rows, 0);
-    return understood(survey) ? wal : NULL;
+    return understood(task) ? wal : NULL;
 }
 
-static Pb__CheckpointCounters *read_checkpoints(struct survey *survey)
+static Pb__CheckpointCounters *read_checkpoints(struct db_task *task)
 {
-    bool has_view = db_server_version(survey->db) >= FIRST_VERSION_WITH_CHECKPOINTER_VIEW;
+    bool has_view = db_server_version(task->db) >= FIRST_VERSION_WITH_CHECKPOINTER_VIEW;
     const struct db_rows *rows =
-        ask_for_row(survey, has_view ? SERVER_SQL_CHECKPOINTS : SERVER_SQL_CHECKPOINTS_BEFORE_17);
+        ask_for_row(task, has_view ? SERVER_SQL_CHECKPOINTS : SERVER_SQL_CHECKPOINTS_BEFORE_17);
     if (!rows)
         return NULL;
     Pb__CheckpointCounters *checkpoints =
-        message_new(survey->arena, &pb__checkpoint_counters__descriptor);
+        message_new(&task->arena, &pb__checkpoint_counters__descriptor);
     checkpoints->timed = get_counter(rows, 0);
     checkpoints->requested = get_counter(rows, 1);
     checkpoints->buffers_written = get_counter(rows, 2);
-    return understood(survey) ? checkpoints : NULL;
+    return understood(task) ? checkpoints : NULL;
 }
 
-static Pb__CacheCounters *read_cache(struct survey *survey)
+static Pb__CacheCounters *read_cache(struct db_task *task)
 {
-    const struct db_rows *rows = ask_for_row(survey, SERVER_SQL_CACHE);
+    const struct db_rows *rows = ask_for_row(task, SERVER_SQL_CACHE);
     if (!rows)
         return NULL;
-    Pb__CacheCounters *cache = message_new(survey->arena, &pb__cache_counters__descriptor);
+    Pb__CacheCounters *cache = message_new(&task->arena, &pb__cache_counters__descriptor);
     cache->blocks_hit = get_counter(rows, 0);
     cache->blocks_read = get_counter(rows, 1);
-    return understood(survey) ? cache : NULL;
+    return understood(task) ? cache : NULL;
 }
 
-static bool read_checkpointing(struct survey *survey)
+static bool read_checkpointing(struct db_task *task)
 {
-    const struct db_rows *rows = ask_for_row(survey, SERVER_SQL_CHECKPOINTING);
+    const struct db_rows *rows = ask_for_row(task, SERVER_SQL_CHECKPOINTING);
     bool checkpointing = rows && db_get_bool(rows, 0, 0);
-    return rows && understood(survey) && checkpointing;
+    return rows && understood(task) && checkpointing;
 }
 
-static Pb__Activity *read_activity(struct survey *survey)
+static Pb__Activity *read_activity(struct db_task *task)
 {
-    const struct db_rows *rows = ask(survey, SERVER_SQL_WAITS);
+    const struct db_rows *rows = ask(task, SERVER_SQL_WAITS);
     if (!rows)
         return NULL;
-    Pb__Activity *activity = message_new(survey->arena, &pb__activity__descriptor);
+    Pb__Activity *activity = message_new(&task->arena, &pb__activity__descriptor);
     activity->n_waits = db_row_count(rows);
-    activity->waits = arena_new(survey->arena, activity->n_waits, sizeof(Pb__WaitEvent *));
+    activity->waits = arena_new(&task->arena, activity->n_waits, sizeof(Pb__WaitEvent *));
     for (size_t row = 0; row < activity->n_waits; row++) {
-        Pb__WaitEvent *wait = message_new(survey->arena, &pb__wait_event__descriptor);
-        wait->type = copy_text(survey, rows, row, 0);
-        wait->name = copy_text(survey, rows, row, 1);
+        Pb__WaitEvent *wait = message_new(&task->arena, &pb__wait_event__descriptor);
+        wait->type = copy_text(task, rows, row, 0);
+        wait->name = copy_text(task, rows, row, 1);
         wait->sessions = (uint32_t)db_get_int(rows, row, 2);
         activity->waits[row] = wait;
     }
-    if (!understood(survey))
+    if (!understood(task))
         return NULL;
-    activity->checkpointing = read_checkpointing(survey);
+    activity->checkpointing = read_checkpointing(task);
     return activity;
 }
 
-Pb__ServerSample *server_sample(struct db *db, int64_t deadline_ns, struct arena *arena,
-                                struct db_error *error)
+Pb__ServerSample *server_sample(struct db_task *task)
 {
-    struct survey survey = {.db = db, .deadline_ns = deadline_ns, .arena = arena, .error = error};
-    Pb__ServerSample *sample = message_new(arena, &pb__server_sample__descriptor);
-    sample->wal = read_wal(&survey);
-    sample->checkpoints = read_checkpoints(&survey);
-    sample->cache = read_cache(&survey);
-    sample->activity = read_activity(&survey);
-    return survey.failed ? NULL : sample;
+    Pb__ServerSample *sample = message_new(&task->arena, &pb__server_sample__descriptor);
+    sample->wal = read_wal(task);
+    sample->checkpoints = read_checkpoints(task);
+    sample->cache = read_cache(task);
+    sample->activity = read_activity(task);
+    return lost_connection(task) ? NULL : sample;
 }

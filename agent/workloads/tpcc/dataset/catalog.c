@@ -1,9 +1,12 @@
 #include "agent/workloads/tpcc/dataset/catalog.h"
 
+#include "agent/workloads/tpcc/dataset/dataset.h"
+#include "agent/workloads/tpcc/dataset/lock.h"
 #include "agent/workloads/tpcc/dataset/record.h"
 #include "agent/workloads/tpcc/dataset/tables.h"
 #include "agent/workloads/tpcc/transactions/procedures.h"
 #include "catalog.sql.h"
+#include "common/base/message.h"
 #include "common/base/text.h"
 #include "record.sql.h"
 
@@ -17,13 +20,13 @@ enum {
     NAMES = OUR_TABLES + INDEXES,
 };
 
-struct names {
+struct relation_names {
     const char *list[NAMES]; // the nine tables, the record's two, then the indexes
 };
 
-static struct names our_names(void)
+static struct relation_names our_names(void)
 {
-    struct names names = {{[TABLES] = RECORD_TABLE, LOADED_TABLE}};
+    struct relation_names names = {{[TABLES] = RECORD_TABLE, LOADED_TABLE}};
     for (size_t i = 0; i < TABLES; i++)
         names.list[i] = tables[i].name;
     for (size_t i = 0; i < INDEXES; i++)
@@ -39,48 +42,49 @@ static size_t find_row(const struct db_rows *rows, const char *name)
     return row;
 }
 
-bool catalog_survey(struct session *session, struct survey *survey)
+bool catalog_read(struct db_task *task, struct schema_contents *contents)
 {
-    struct names names = our_names();
-    const struct db_rows *rows = session_query(
-        session, CATALOG_SQL_SURVEY,
-        DB_VALUES(session_schema(session), db_text_array(names.list, NAMES), db_text(OWNER_MARK)));
+    struct relation_names names = our_names();
+    const struct db_rows *rows = db_task_query(
+        task, CATALOG_SQL_SURVEY,
+        DB_VALUES(db_task_schema(task), db_text_array(names.list, NAMES), db_text(OWNER_MARK)));
     if (!rows)
         return false;
-    *survey = (struct survey){0};
+    *contents = (struct schema_contents){0};
     for (size_t i = 0; i < NAMES; i++) {
         size_t row = find_row(rows, names.list[i]);
         if (row == db_row_count(rows)) {
-            if (i < OUR_TABLES && !survey->missing)
-                survey->missing = names.list[i];
+            if (i < OUR_TABLES && !contents->missing)
+                contents->missing = names.list[i];
             continue;
         }
-        survey->tables += i < TABLES;
-        survey->has_record |= i == TABLES;
+        contents->tables += i < TABLES;
+        contents->has_record |= i == TABLES;
         if (db_get_bool(rows, row, 1))
-            survey->has_ours = true;
-        else if (!survey->stranger)
-            survey->stranger = names.list[i];
+            contents->has_ours = true;
+        else if (!contents->foreign_name)
+            contents->foreign_name = names.list[i];
     }
-    return db_check_reads(session->db, &session->failure);
+    return db_check_reads(task->db, &task->failure);
 }
 
-bool catalog_refuse_stranger(struct session *session, const struct survey *survey, const char *verb)
+bool catalog_refuse_foreign(struct db_task *task, const struct schema_contents *contents,
+                            const char *verb)
 {
-    return !survey->stranger ||
-           session_refuse(session,
+    return !contents->foreign_name ||
+           db_task_refuse(task,
                           "\"%s\" in schema \"%s\" was not made by orderstorm, so orderstorm will "
                           "not %s it, and changed nothing; choose another --schema, or rename or "
                           "drop it yourself",
-                          survey->stranger, db_schema(session->db), verb);
+                          contents->foreign_name, db_schema(task->db), verb);
 }
 
 // CREATE SCHEMA IF NOT EXISTS would need the right to create one even when it exists.
-static bool create_schema(struct session *session)
+static bool create_schema(struct db_task *task)
 {
     const struct db_rows *rows =
-        session_query(session, CATALOG_SQL_SCHEMA_EXISTS, DB_VALUES(session_schema(session)));
-    return rows && (db_row_count(rows) > 0 || session_script(session, "CREATE SCHEMA {schema}"));
+        db_task_query(task, CATALOG_SQL_SCHEMA_EXISTS, DB_VALUES(db_task_schema(task)));
+    return rows && (db_row_count(rows) > 0 || db_task_script(task, "CREATE SCHEMA {schema}"));
 }
 
 static void add_table(struct text *sql, const char *name, const char *columns, const char *clause)
@@ -107,41 +111,52 @@ static void add_data_table(struct text *sql, enum table number, const Pb__Datase
                  partition_name(table->name, i + 1).text, table->name, partitions, i, storage);
 }
 
-bool catalog_create(struct session *session, const Pb__DatasetInfo *dataset)
+bool catalog_create(struct db_task *task, const Pb__DatasetInfo *dataset)
 {
     struct text sql = {0};
     add_table(&sql, RECORD_TABLE, RECORD_SQL_LOAD_COLUMNS, "");
     add_table(&sql, LOADED_TABLE, RECORD_SQL_LOADED_COLUMNS, "");
     for (enum table table = 0; table < (enum table)TABLES; table++)
         add_data_table(&sql, table, dataset);
-    bool created = create_schema(session) && session_script(session, sql.bytes) &&
-                   record_insert(session, dataset);
+    bool created =
+        create_schema(task) && db_task_script(task, sql.bytes) && record_insert(task, dataset);
     free(sql.bytes);
-    return created ||
-           error_wrap(&session->failure.error, "cannot create the tables in schema \"%s\"",
-                      db_schema(session->db));
+    return created || error_wrap(&task->failure.error, "cannot create the tables in schema \"%s\"",
+                                 db_schema(task->db));
 }
 
 // Without CASCADE, so that someone's view or foreign key stops us.
-bool catalog_drop(struct session *session)
+bool catalog_drop(struct db_task *task)
 {
-    struct names names = our_names();
+    struct relation_names names = our_names();
     struct text sql = {0};
     for (size_t i = 0; i < OUR_TABLES; i++)
         text_add(&sql, "%s {schema}.%s", i == 0 ? "DROP TABLE IF EXISTS" : ",", names.list[i]);
-    bool dropped = procedures_drop(session->db, session->deadline_ns, &session->failure) &&
-                   session_script(session, sql.bytes);
+    bool dropped = procedures_drop(task->db, task->deadline_ns, &task->failure) &&
+                   db_task_script(task, sql.bytes);
     free(sql.bytes);
-    return dropped || error_wrap(&session->failure.error, "cannot drop the tables in schema \"%s\"",
-                                 db_schema(session->db));
+    return dropped || error_wrap(&task->failure.error, "cannot drop the tables in schema \"%s\"",
+                                 db_schema(task->db));
 }
 
-bool catalog_size(struct session *session, uint64_t *bytes)
+Pb__DatasetDropped *dataset_remove(struct db_task *task)
 {
-    struct names names = our_names();
-    const struct db_rows *rows =
-        session_query(session, CATALOG_SQL_SIZE,
-                      DB_VALUES(session_schema(session), db_text_array(names.list, TABLES)));
+    struct schema_contents contents;
+    if (!db_task_begin(task) || !lock_record(task) || !catalog_read(task, &contents) ||
+        !catalog_refuse_foreign(task, &contents, "drop") || !lock_out_steps(task) ||
+        !catalog_drop(task) || !db_task_commit(task))
+        return NULL;
+    Pb__DatasetDropped *dropped = message_new(&task->arena, &pb__dataset_dropped__descriptor);
+    dropped->schema = arena_text(&task->arena, db_schema(task->db));
+    dropped->tables = contents.tables;
+    return dropped;
+}
+
+bool catalog_size(struct db_task *task, uint64_t *bytes)
+{
+    struct relation_names names = our_names();
+    const struct db_rows *rows = db_task_query(
+        task, CATALOG_SQL_SIZE, DB_VALUES(db_task_schema(task), db_text_array(names.list, TABLES)));
     if (rows)
         *bytes = (uint64_t)db_get_int(rows, 0, 0);
     return rows;

@@ -84,27 +84,27 @@ static bool is_valid(const Pb__CheckDataset *check)
             check->scope == PB__CHECK_DATASET__SCOPE__SCANNED);
 }
 
-Pb__CheckedRules *dataset_check_range(struct session *session, const Pb__CheckDataset *check)
+Pb__CheckedRules *dataset_check_range(struct db_task *task, const Pb__CheckDataset *check)
 {
     if (!is_valid(check)) {
-        session_refuse(session, "the controller asked for a check that is out of bounds");
+        db_task_refuse(task, "the controller asked for a check that is out of bounds");
         return NULL;
     }
-    if (!session_begin(session))
+    if (!db_task_begin(task))
         return NULL;
     int32_t first = (int32_t)check->range->first, last = (int32_t)check->range->last;
-    Pb__CheckedRules *checked = list_rules(&session->arena);
+    Pb__CheckedRules *checked = list_rules(&task->arena);
     for (size_t i = 0; i < ARRAY_LENGTH(queries); i++) {
         if (queries[i].scope != check->scope)
             continue;
         const struct db_rows *rows =
-            session_query(session, queries[i].sql,
+            db_task_query(task, queries[i].sql,
                           DB_VALUES(db_int4(first == 1 ? INT32_MIN : first),
                                     db_int4(check->open_end ? INT32_MAX : last), db_int4(first),
                                     db_int4(last), db_int4(MAX_SHOWN_OFFENCES)));
         if (!rows)
             return NULL;
-        add_offences(checked, rows, &session->arena);
+        add_offences(checked, rows, &task->arena);
     }
-    return session_commit(session) ? checked : NULL;
+    return db_task_commit(task) ? checked : NULL;
 }

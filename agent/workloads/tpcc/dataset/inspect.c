@@ -12,84 +12,83 @@ enum {
     OTHER_TOOLS_C_LOAD = 157 // fixed in BenchBase and in YDB's client
 };
 
-static bool require_tables(struct session *session, const struct survey *survey)
+static bool require_tables(struct db_task *task, const struct schema_contents *contents)
 {
-    const char *schema = db_schema(session->db);
-    if (survey->tables == 0 && !survey->has_ours)
-        return session_refuse(session,
+    const char *schema = db_schema(task->db);
+    if (contents->tables == 0 && !contents->has_ours)
+        return db_task_refuse(task,
                               "schema \"%s\" of %s has no TPC-C tables; load them with `orderstorm "
                               "load --db DB -w N`, or name another --db or --schema",
-                              schema, db_address(session->db));
-    if (survey->has_ours && survey->missing)
-        return session_refuse(session,
+                              schema, db_address(task->db));
+    if (contents->has_ours && contents->missing)
+        return db_task_refuse(task,
                               "the table \"%s\" is missing from schema \"%s\"; reload with "
                               "`orderstorm load --db DB -w N --replace`",
-                              survey->missing, schema);
-    if (survey->tables < TABLES)
-        return session_refuse(session,
+                              contents->missing, schema);
+    if (contents->tables < TABLES)
+        return db_task_refuse(task,
                               "schema \"%s\" has only some of the TPC-C tables: \"%s\" is missing; "
                               "load into another --schema with `orderstorm load --db DB -w N`",
-                              schema, survey->missing);
+                              schema, contents->missing);
     return true;
 }
 
-static Pb__DatasetInfo *read_ours(struct session *session)
+static Pb__DatasetInfo *read_ours(struct db_task *task)
 {
     struct load_record record;
-    if (!record_read(session, &record))
+    if (!record_read(task, &record))
         return NULL;
     if (record_is_finished(&record))
         return record.dataset;
     struct loaded_warehouses loaded;
-    if (record_count_loaded(session, record.dataset->warehouses, &loaded))
-        session_refuse(session,
+    if (record_count_loaded(task, record.dataset->warehouses, &loaded))
+        db_task_refuse(task,
                        "the load of schema \"%s\" is unfinished: %u of %u warehouses are there%s; "
                        "finish it with `%s`",
                        record.dataset->schema, loaded.count, record.dataset->warehouses,
                        loaded.count == record.dataset->warehouses ? ", but later steps remain" : "",
-                       record_finishing_command(session, &record));
+                       record_finishing_command(task, &record));
     return NULL;
 }
 
 // Gaps below the highest warehouse are for `check` to name.
-static Pb__DatasetInfo *read_other_tools(struct session *session)
+static Pb__DatasetInfo *read_other_tools(struct db_task *task)
 {
     const struct db_rows *rows =
-        session_query(session, "SELECT max(w_id) FROM {schema}.warehouse", DB_NO_VALUES);
+        db_task_query(task, "SELECT max(w_id) FROM {schema}.warehouse", DB_NO_VALUES);
     if (!rows)
         return NULL;
     int64_t warehouses = db_get_int(rows, 0, 0);
     if (warehouses < 1 || warehouses > MAX_UNITS) {
-        session_refuse(session,
+        db_task_refuse(task,
                        "another tool made the tables in schema \"%s\", and they hold no usable "
                        "warehouses; finish its load, or load into another --schema with "
                        "`orderstorm load --db DB -w N`",
-                       db_schema(session->db));
+                       db_schema(task->db));
         return NULL;
     }
-    Pb__DatasetInfo *dataset = message_new(&session->arena, &pb__dataset_info__descriptor);
-    dataset->schema = arena_text(&session->arena, db_schema(session->db));
+    Pb__DatasetInfo *dataset = message_new(&task->arena, &pb__dataset_info__descriptor);
+    dataset->schema = arena_text(&task->arena, db_schema(task->db));
     dataset->warehouses = (uint32_t)warehouses;
     dataset->c_load = OTHER_TOOLS_C_LOAD;
     return dataset;
 }
 
-Pb__DatasetInfo *dataset_inspect(struct session *session)
+Pb__DatasetInfo *dataset_inspect(struct db_task *task)
 {
-    struct survey survey;
-    if (!catalog_survey(session, &survey) || !require_tables(session, &survey))
+    struct schema_contents contents;
+    if (!catalog_read(task, &contents) || !require_tables(task, &contents))
         return NULL;
-    Pb__DatasetInfo *dataset = survey.has_record ? read_ours(session) : read_other_tools(session);
+    Pb__DatasetInfo *dataset = contents.has_record ? read_ours(task) : read_other_tools(task);
     if (!dataset)
         return NULL;
-    const struct db_rows *rows =
-        session_query(session, "SELECT greatest(sum(d_next_o_id - 3001), 0) FROM {schema}.district",
-                      DB_NO_VALUES);
+    const struct db_rows *rows = db_task_query(
+        task, "SELECT greatest(sum(d_next_o_id - 3001), 0) FROM {schema}.district", DB_NO_VALUES);
     if (!rows)
         return NULL;
     dataset->orders_since_load = (uint64_t)db_get_int(rows, 0, 0);
-    if (!db_check_reads(session->db, &session->failure))
+    if (!db_check_reads(task->db, &task->failure))
         return NULL;
-    catalog_size(session, &dataset->size_bytes); // a server that cannot tell leaves it unknown
+    catalog_size(task, &dataset->size_bytes); // a server that cannot tell leaves it unknown
     return dataset;
 }

@@ -21,7 +21,7 @@ enum {
     SURE_NAME_BYTES = 60, // the server cuts names at a character boundary after this
 };
 
-struct lock {
+struct advisory_lock {
     struct db_value schema_key;
     struct db_value key;
     int64_t holder_pid;
@@ -29,21 +29,21 @@ struct lock {
     int64_t silent_since_ns;
 };
 
-static struct db_value schema_key(const struct session *session)
+static struct db_value schema_key(const struct db_task *task)
 {
-    const char *name = db_schema(session->db);
+    const char *name = db_schema(task->db);
     uint64_t hash = 0;
     for (size_t i = 0; i < SURE_NAME_BYTES && name[i]; i++)
         hash = random_mix(hash + (unsigned char)name[i]);
     return db_int4((int64_t)(hash & INT32_MAX));
 }
 
-static bool disconnect_silent_holders(struct session *session, struct lock *lock)
+static bool disconnect_silent_holders(struct db_task *task, struct advisory_lock *lock)
 {
-    if (!session_script(session, "SELECT pg_stat_clear_snapshot()"))
+    if (!db_task_script(task, "SELECT pg_stat_clear_snapshot()"))
         return false;
-    const struct db_rows *rows = session_query(session, WITH_HOLDERS LOCK_SQL_OBSERVE,
-                                               DB_VALUES(lock->schema_key, lock->key));
+    const struct db_rows *rows =
+        db_task_query(task, WITH_HOLDERS LOCK_SQL_OBSERVE, DB_VALUES(lock->schema_key, lock->key));
     if (!rows)
         return false;
     lock->holder_pid = db_get_int(rows, 0, 0);
@@ -53,45 +53,44 @@ static bool disconnect_silent_holders(struct session *session, struct lock *lock
         lock->silent_since_ns = clock_now_ns();
     }
     return clock_now_ns() - lock->silent_since_ns < SILENCE_LIMIT_NS ||
-           session_query(session, WITH_HOLDERS LOCK_SQL_DISCONNECT,
+           db_task_query(task, WITH_HOLDERS LOCK_SQL_DISCONNECT,
                          DB_VALUES(lock->schema_key, lock->key, db_int4(lock->holder_pid)));
 }
 
-static bool take(struct session *session, const char *try_sql, uint32_t key)
+static bool take(struct db_task *task, const char *try_sql, uint32_t key)
 {
-    struct lock lock = {.schema_key = schema_key(session), .key = db_int4(key)};
+    struct advisory_lock lock = {.schema_key = schema_key(task), .key = db_int4(key)};
     int64_t give_up_ns = clock_now_ns() + PATIENCE_NS;
     do {
         const struct db_rows *rows =
-            session_query(session, try_sql, DB_VALUES(lock.schema_key, lock.key));
+            db_task_query(task, try_sql, DB_VALUES(lock.schema_key, lock.key));
         if (!rows)
             return false;
         if (db_get_bool(rows, 0, 0))
             return true;
-        if (!disconnect_silent_holders(session, &lock))
+        if (!disconnect_silent_holders(task, &lock))
             return false;
     } while (clock_now_ns() < give_up_ns && fiber_sleep_until(clock_now_ns() + POLL_NS) == WAIT_OK);
-    session->busy = true;
-    return session_refuse(session,
+    task->busy = true;
+    return db_task_refuse(task,
                           "another load is at work in schema \"%s\" (server process %" PRId64
                           "); stop it or let it finish",
-                          db_schema(session->db), lock.holder_pid);
+                          db_schema(task->db), lock.holder_pid);
 }
 
-bool lock_record(struct session *session)
+bool lock_record(struct db_task *task)
 {
-    return take(session, LOCK_SQL_TRY_EXCLUSIVE, KEY_RECORD);
+    return take(task, LOCK_SQL_TRY_EXCLUSIVE, KEY_RECORD);
 }
 
-bool lock_out_steps(struct session *session)
+bool lock_out_steps(struct db_task *task)
 {
-    return take(session, LOCK_SQL_TRY_EXCLUSIVE, KEY_STEPS);
+    return take(task, LOCK_SQL_TRY_EXCLUSIVE, KEY_STEPS);
 }
 
-bool lock_step(struct session *session, const Pb__LoadStep *step)
+bool lock_step(struct db_task *task, const Pb__LoadStep *step)
 {
     uint32_t key =
         (uint32_t)step->kind << KIND_SHIFT | step->partition << PARTITION_SHIFT | step->number;
-    return take(session, LOCK_SQL_TRY_SHARED, KEY_STEPS) &&
-           take(session, LOCK_SQL_TRY_EXCLUSIVE, key);
+    return take(task, LOCK_SQL_TRY_SHARED, KEY_STEPS) && take(task, LOCK_SQL_TRY_EXCLUSIVE, key);
 }

@@ -3,12 +3,9 @@ agent_sources += files(
   'check.c',
   'inspect.c',
   'lock.c',
-  'plan.c',
   'population.c',
   'prepare.c',
   'record.c',
-  'remove.c',
-  'session.c',
   'step.c',
   'tables.c',
 )
@@ -18,5 +15,4 @@ agent_sources += embed.process(
   'lock.sql',
   'record.sql',
   'schema.sql',
-  'session.sql',
 )

@@ -1,11 +1,13 @@
-// Decides whether a load starts afresh, carries on, grows the data or is refused.
+// Decides whether a load starts afresh, carries on, grows the data or is refused, and lists
+// the steps that it still needs.
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
 #include "agent/workloads/tpcc/dataset/catalog.h"
 #include "agent/workloads/tpcc/dataset/lock.h"
-#include "agent/workloads/tpcc/dataset/plan.h"
 #include "agent/workloads/tpcc/dataset/population.h"
+#include "agent/workloads/tpcc/dataset/record.h"
 #include "common/base/bounds.h"
+#include "common/base/message.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "record.sql.h"
@@ -13,10 +15,12 @@
 #include <inttypes.h>
 
 enum {
-    FULL = 100 // the default fill factor
+    FULL = 100, // the default fill factor
+    MAX_GAPS = 4096,
+    MAX_STAGES = 6,
 };
 
-static bool create(struct session *session, const Pb__PrepareLoad *wanted)
+static bool create(struct db_task *task, const Pb__PrepareLoad *wanted)
 {
     Pb__DatasetInfo dataset = PB__DATASET_INFO__INIT;
     dataset.warehouses = wanted->warehouses;
@@ -27,7 +31,7 @@ static bool create(struct session *session, const Pb__PrepareLoad *wanted)
     dataset.fillfactor = wanted->fillfactor ? wanted->fillfactor : FULL;
     dataset.before_load = wanted->before_load;
     dataset.after_load = wanted->after_load;
-    return catalog_create(session, &dataset);
+    return catalog_create(task, &dataset);
 }
 
 // On disagreement, `how` completes "was loaded".
@@ -64,25 +68,25 @@ static bool is_same_attempt(const Pb__PrepareLoad *wanted, const struct load_rec
            (wanted->after_load[0] ? record->after_load_pending : !had->after_load[0]);
 }
 
-static bool must_start_over(struct session *session, const Pb__PrepareLoad *wanted,
-                            const struct survey *survey)
+static bool must_start_over(struct db_task *task, const Pb__PrepareLoad *wanted,
+                            const struct schema_contents *contents)
 {
     if (!wanted->replace)
         return false;
     struct load_record record;
-    return survey->missing || !record_read(session, &record) || !is_same_attempt(wanted, &record);
+    return contents->missing || !record_read(task, &record) || !is_same_attempt(wanted, &record);
 }
 
 // Fewer warehouses than an unfinished load was asked for will do, as long as none beyond is there.
-static bool set_warehouses(struct session *session, struct load_record *record, uint32_t wanted)
+static bool set_warehouses(struct db_task *task, struct load_record *record, uint32_t wanted)
 {
     uint32_t target = wanted > record->finished_warehouses ? wanted : record->finished_warehouses;
     if (target < record->dataset->warehouses) {
         struct loaded_warehouses loaded;
-        if (!lock_out_steps(session) || !record_count_loaded(session, target, &loaded))
+        if (!lock_out_steps(task) || !record_count_loaded(task, target, &loaded))
             return false;
         if (loaded.highest > target)
-            return session_refuse(session,
+            return db_task_refuse(task,
                                   "schema \"%s\" holds an unfinished load of %u warehouses, which "
                                   "has reached warehouse %u; finish it with -w %u or more, or "
                                   "start over with --replace",
@@ -92,57 +96,171 @@ static bool set_warehouses(struct session *session, struct load_record *record, 
     if (target == record->dataset->warehouses)
         return true;
     record->dataset->warehouses = target;
-    return session_query(session, RECORD_SQL_SET_WAREHOUSES, DB_VALUES(db_int4(target)));
+    return db_task_query(task, RECORD_SQL_SET_WAREHOUSES, DB_VALUES(db_int4(target)));
 }
 
-static bool take_up(struct session *session, const Pb__PrepareLoad *wanted,
-                    const struct survey *survey, struct load_record *record)
+static bool take_up(struct db_task *task, const Pb__PrepareLoad *wanted,
+                    const struct schema_contents *contents, struct load_record *record)
 {
-    const char *schema = db_schema(session->db);
-    if (survey->missing)
-        return session_refuse(
-            session, "the table \"%s\" is missing from schema \"%s\"; start over with --replace",
-            survey->missing, schema);
-    if (!record_read(session, record))
+    const char *schema = db_schema(task->db);
+    if (contents->missing)
+        return db_task_refuse(
+            task, "the table \"%s\" is missing from schema \"%s\"; start over with --replace",
+            contents->missing, schema);
+    if (!record_read(task, record))
         return false;
     struct error how;
     if (!options_agree(wanted, record->dataset, &how))
-        return session_refuse(session,
+        return db_task_refuse(task,
                               "schema \"%s\" was loaded %s; leave that option out to keep the "
                               "data, or start over with --replace",
                               schema, how.message);
     if ((record->before_load_pending && !wanted->before_load[0]) ||
         (record->after_load_pending && !wanted->after_load[0]))
-        return session_refuse(session,
+        return db_task_refuse(task,
                               "the unfinished load of schema \"%s\" has your SQL still to run; "
                               "finish it with `%s`, or start over with --replace",
-                              schema, record_finishing_command(session, record));
-    return set_warehouses(session, record, wanted->warehouses);
+                              schema, record_finishing_command(task, record));
+    return set_warehouses(task, record, wanted->warehouses);
 }
 
-static bool validate(struct session *session, const Pb__PrepareLoad *wanted)
+struct load_planner {
+    struct arena *arena;
+    Pb__LoadPlan *plan;
+    Pb__LoadStage *stage;
+};
+
+static bool find_missing(struct db_task *task, Pb__LoadPlan *plan)
+{
+    uint32_t warehouses = plan->dataset->warehouses;
+    const struct db_rows *rows =
+        db_task_query(task, RECORD_SQL_MISSING, DB_VALUES(db_int4(warehouses), db_int4(MAX_GAPS)));
+    if (!rows)
+        return false;
+    plan->n_missing = db_row_count(rows);
+    plan->missing = arena_new(&task->arena, plan->n_missing, sizeof(Pb__WarehouseRange *));
+    for (size_t i = 0; i < plan->n_missing; i++) {
+        Pb__WarehouseRange *range = message_new(&task->arena, &pb__warehouse_range__descriptor);
+        range->first = (uint32_t)db_get_int(rows, i, 0);
+        range->last = i + 1 < MAX_GAPS ? (uint32_t)db_get_int(rows, i, 1) : warehouses;
+        plan->missing[i] = range;
+    }
+    return true;
+}
+
+static Pb__LoadStage *new_stage(struct load_planner *planner, const char *title, const char *units,
+                                size_t max_steps)
+{
+    Pb__LoadStage *stage = message_new(planner->arena, &pb__load_stage__descriptor);
+    stage->title = arena_text(planner->arena, title);
+    stage->units = arena_text(planner->arena, units);
+    stage->steps = arena_new(planner->arena, max_steps, sizeof(Pb__LoadStep *));
+    return planner->stage = stage;
+}
+
+static void begin_stage(struct load_planner *planner, const char *title, const char *units,
+                        size_t max_steps)
+{
+    planner->plan->after_rows[planner->plan->n_after_rows++] =
+        new_stage(planner, title, units, max_steps);
+}
+
+static void add_step(struct load_planner *planner, Pb__LoadStep__Kind kind, uint32_t number,
+                     uint32_t partition, const char *name)
+{
+    Pb__LoadStep *step = message_new(planner->arena, &pb__load_step__descriptor);
+    step->kind = kind;
+    step->number = number;
+    step->partition = partition;
+    step->name = arena_text(planner->arena, partition_name(name, partition).text);
+    planner->stage->steps[planner->stage->n_steps++] = step;
+}
+
+// A partitioned table's index adopts those that its partitions have, which can be built at once.
+static void plan_indexes(struct load_planner *planner, uint32_t partitions)
+{
+    if (partitions > 0) {
+        begin_stage(planner, "indexing partitions", "indexes", (size_t)INDEXES * partitions);
+        for (uint32_t i = 0; i < INDEXES; i++)
+            for (uint32_t p = 1; p <= table_partitions(indexes[i].table, partitions); p++)
+                add_step(planner, PB__LOAD_STEP__KIND__INDEX, i, p, indexes[i].name);
+    }
+    begin_stage(planner, "indexing", "indexes", INDEXES);
+    for (uint32_t i = 0; i < INDEXES; i++)
+        add_step(planner, PB__LOAD_STEP__KIND__INDEX, i, 0, indexes[i].name);
+}
+
+static void plan_stages(struct load_planner *planner, const struct load_record *record)
+{
+    static const enum table largest_first[TABLES] = {
+        TABLE_ORDER_LINE, TABLE_STOCK, TABLE_CUSTOMER, TABLE_HISTORY,   TABLE_ORDER,
+        TABLE_NEW_ORDER,  TABLE_ITEM,  TABLE_DISTRICT, TABLE_WAREHOUSE,
+    };
+    const Pb__DatasetInfo *dataset = record->dataset;
+    if (record->before_load_pending) {
+        planner->plan->before_rows = new_stage(planner, "running your SQL", "files", 1);
+        add_step(planner, PB__LOAD_STEP__KIND__BEFORE_LOAD, 0, 0, "--before-load");
+    }
+    planner->plan->after_rows = arena_new(planner->arena, MAX_STAGES, sizeof(Pb__LoadStage *));
+    plan_indexes(planner, dataset->partitions);
+    // First, so that the foreign keys are validated with statistics and from indexes alone.
+    begin_stage(planner, "vacuuming", "tables", TABLES);
+    for (size_t i = 0; i < TABLES; i++)
+        add_step(planner, PB__LOAD_STEP__KIND__VACUUM, largest_first[i], 0,
+                 tables[largest_first[i]].name);
+    if (dataset->foreign_keys) {
+        begin_stage(planner, "adding foreign keys", "keys", FOREIGN_KEYS);
+        for (uint32_t i = 0; i < FOREIGN_KEYS; i++)
+            add_step(planner, PB__LOAD_STEP__KIND__FOREIGN_KEY, i, 0, foreign_keys[i].name);
+    }
+    if (record->after_load_pending) {
+        begin_stage(planner, "running your SQL", "files", 1);
+        add_step(planner, PB__LOAD_STEP__KIND__AFTER_LOAD, 0, 0, "--after-load");
+    }
+    begin_stage(planner, "finishing", "records", 1);
+    add_step(planner, PB__LOAD_STEP__KIND__FINISH, dataset->warehouses, 0, "the load's record");
+}
+
+static Pb__LoadPlan *plan_load(struct db_task *task, const struct load_record *record)
+{
+    Pb__LoadPlan *plan = message_new(&task->arena, &pb__load_plan__descriptor);
+    plan->load_id = record->load_id;
+    plan->dataset = record->dataset;
+    plan->finished = record_is_finished(record);
+    if (plan->finished)
+        return plan;
+    struct loaded_warehouses loaded;
+    if (!record_count_loaded(task, plan->dataset->warehouses, &loaded) || !find_missing(task, plan))
+        return NULL;
+    plan->warehouses_loaded = loaded.count;
+    plan->after_load_pending = record->after_load_pending;
+    plan_stages(&(struct load_planner){.arena = &task->arena, .plan = plan}, record);
+    return plan;
+}
+
+static bool validate(struct db_task *task, const Pb__PrepareLoad *wanted)
 {
     return (wanted->warehouses >= 1 && wanted->warehouses <= MAX_UNITS &&
             wanted->partitions <= MAX_PARTITIONS && wanted->fillfactor <= FULL) ||
-           session_refuse(session, "the controller asked for a load that is out of bounds");
+           db_task_refuse(task, "the controller asked for a load that is out of bounds");
 }
 
-Pb__LoadPlan *dataset_prepare_load(struct session *session, const Pb__PrepareLoad *wanted)
+Pb__LoadPlan *dataset_prepare_load(struct db_task *task, const Pb__PrepareLoad *wanted)
 {
-    struct survey survey;
-    if (!validate(session, wanted) || !session_begin(session) || !lock_record(session) ||
-        !catalog_survey(session, &survey) || !catalog_refuse_stranger(session, &survey, "write to"))
+    struct schema_contents contents;
+    if (!validate(task, wanted) || !db_task_begin(task) || !lock_record(task) ||
+        !catalog_read(task, &contents) || !catalog_refuse_foreign(task, &contents, "write to"))
         return NULL;
-    bool replacing = survey.has_ours && must_start_over(session, wanted, &survey);
-    if (replacing && !(lock_out_steps(session) && catalog_drop(session)))
+    bool replacing = contents.has_ours && must_start_over(task, wanted, &contents);
+    if (replacing && !(lock_out_steps(task) && catalog_drop(task)))
         return NULL;
-    bool creating = replacing || !survey.has_ours;
+    bool creating = replacing || !contents.has_ours;
     struct load_record record = {0};
-    if (creating ? !create(session, wanted) || !record_read(session, &record)
-                 : !take_up(session, wanted, &survey, &record))
+    if (creating ? !create(task, wanted) || !record_read(task, &record)
+                 : !take_up(task, wanted, &contents, &record))
         return NULL;
-    Pb__LoadPlan *plan = plan_load(session, &record);
-    if (!plan || !session_commit(session))
+    Pb__LoadPlan *plan = plan_load(task, &record);
+    if (!plan || !db_task_commit(task))
         return NULL;
     plan->created = creating;
     return plan;

@@ -1,7 +1,7 @@
 // What the database says about its own load.
 #pragma once
 
-#include "agent/workloads/tpcc/dataset/session.h"
+#include "agent/db/task.h"
 #include "dataset.pb-c.h"
 
 #define RECORD_TABLE "orderstorm_load"
@@ -13,15 +13,15 @@ enum {
 
 struct load_record {
     uint64_t load_id;             // new with each set of tables
-    Pb__DatasetInfo *dataset;     // in the session's arena; its warehouses are those asked for
+    Pb__DatasetInfo *dataset;     // in the task's arena; its warehouses are those asked for
     uint32_t finished_warehouses; // of the last load that finished, or 0
     bool before_load_pending;
     bool after_load_pending;
 };
 
 // Refuses a record of another version.
-bool record_read(struct session *session, struct load_record *record);
-bool record_insert(struct session *session, const Pb__DatasetInfo *dataset);
+bool record_read(struct db_task *task, struct load_record *record);
+bool record_insert(struct db_task *task, const Pb__DatasetInfo *dataset);
 bool record_is_finished(const struct load_record *record);
 
 struct loaded_warehouses {
@@ -29,7 +29,7 @@ struct loaded_warehouses {
     uint32_t highest;
 };
 
-bool record_count_loaded(struct session *session, uint32_t up_to, struct loaded_warehouses *loaded);
+bool record_count_loaded(struct db_task *task, uint32_t up_to, struct loaded_warehouses *loaded);
 
-// The command that finishes the load, in the session's arena.
-const char *record_finishing_command(struct session *session, const struct load_record *record);
+// The command that finishes the load, in the task's arena.
+const char *record_finishing_command(struct db_task *task, const struct load_record *record);

@@ -14,26 +14,26 @@
 
 #define UNDEFINED_TABLE "42P01"
 
-static bool copy_table(struct session *session, enum table table, struct population *population,
+static bool copy_table(struct db_task *task, enum table table, struct population *population,
                        uint64_t *bytes)
 {
     char sql[80];
     snprintf(sql, sizeof sql, "COPY {schema}.%s FROM STDIN (FORMAT binary)", tables[table].name);
-    if (!db_copy_begin(session->db, sql, session->deadline_ns, &session->failure))
+    if (!db_copy_begin(task->db, sql, task->deadline_ns, &task->failure))
         return false;
     const struct db_value *fields;
     for (size_t count; (count = population_next(population, &fields)) > 0;)
-        if (!db_copy_row(session->db, fields, count, &session->failure))
+        if (!db_copy_row(task->db, fields, count, &task->failure))
             return false;
-    *bytes += db_copy_bytes(session->db);
-    return db_copy_end(session->db, &session->failure);
+    *bytes += db_copy_bytes(task->db);
+    return db_copy_end(task->db, &task->failure);
 }
 
 // The claim commits with the rows, so a warehouse is either whole and recorded, or absent.
-static bool load_rows(struct session *session, uint64_t seed, uint32_t w_id, uint64_t *bytes)
+static bool load_rows(struct db_task *task, uint64_t seed, uint32_t w_id, uint64_t *bytes)
 {
     const struct db_rows *claim =
-        session_query(session, RECORD_SQL_CLAIM_WAREHOUSE, DB_VALUES(db_int4(w_id)));
+        db_task_query(task, RECORD_SQL_CLAIM_WAREHOUSE, DB_VALUES(db_int4(w_id)));
     if (!claim || db_row_count(claim) == 0)
         return claim;
     int64_t now_unix_us = db_get_timestamp(claim, 0, 0);
@@ -41,88 +41,86 @@ static bool load_rows(struct session *session, uint64_t seed, uint32_t w_id, uin
     enum table last = w_id == 0 ? TABLE_ITEM : TABLE_ORDER_LINE;
     for (enum table table = first; table <= last; table++) {
         struct population *population = population_new(seed, table, w_id, now_unix_us);
-        bool copied = copy_table(session, table, population, bytes);
+        bool copied = copy_table(task, table, population, bytes);
         population_free(population);
         if (!copied)
-            return error_wrap(&session->failure.error, "COPY into %s failed", tables[table].name);
+            return error_wrap(&task->failure.error, "COPY into %s failed", tables[table].name);
     }
     return true;
 }
 
-static bool find_index(struct session *session, const struct index_definition *index,
+static bool find_index(struct db_task *task, const struct index_definition *index,
                        uint32_t partition, bool *found)
 {
     struct relation_name table = partition_name(tables[index->table].name, partition);
     struct relation_name name = partition_name(index->name, partition);
     const struct db_rows *rows =
-        session_query(session, CATALOG_SQL_INDEX_EXISTS,
-                      DB_VALUES(session_schema(session), db_text(table.text), db_text(name.text),
+        db_task_query(task, CATALOG_SQL_INDEX_EXISTS,
+                      DB_VALUES(db_task_schema(task), db_text(table.text), db_text(name.text),
                                 db_bool(index->primary)));
     *found = rows && db_row_count(rows) > 0;
     return rows;
 }
 
-static bool build_index(struct session *session, const struct index_definition *index,
+static bool build_index(struct db_task *task, const struct index_definition *index,
                         uint32_t partition)
 {
     bool found;
-    if (!find_index(session, index, 0, &found) ||
-        (!found && partition > 0 && !find_index(session, index, partition, &found)))
+    if (!find_index(task, index, 0, &found) ||
+        (!found && partition > 0 && !find_index(task, index, partition, &found)))
         return false;
     if (found)
         return true;
     struct relation_name table = partition_name(tables[index->table].name, partition);
     struct relation_name name = partition_name(index->name, partition);
     if (index->primary)
-        return session_execute(session,
-                               "ALTER TABLE {schema}.%s ADD CONSTRAINT %s PRIMARY KEY (%s)",
+        return db_task_execute(task, "ALTER TABLE {schema}.%s ADD CONSTRAINT %s PRIMARY KEY (%s)",
                                table.text, name.text, index->columns);
-    return session_execute(session, "CREATE INDEX %s ON {schema}.%s (%s)", name.text, table.text,
+    return db_task_execute(task, "CREATE INDEX %s ON {schema}.%s (%s)", name.text, table.text,
                            index->columns);
 }
 
-static bool add_foreign_key(struct session *session, const struct foreign_key_definition *key)
+static bool add_foreign_key(struct db_task *task, const struct foreign_key_definition *key)
 {
     const char *table = tables[key->table].name;
     const struct db_rows *rows =
-        session_query(session, CATALOG_SQL_CONSTRAINT_EXISTS,
-                      DB_VALUES(session_schema(session), db_text(table), db_text(key->name)));
+        db_task_query(task, CATALOG_SQL_CONSTRAINT_EXISTS,
+                      DB_VALUES(db_task_schema(task), db_text(table), db_text(key->name)));
     if (!rows || db_row_count(rows) > 0)
         return rows;
-    return session_execute(
-        session,
-        "ALTER TABLE {schema}.%s ADD CONSTRAINT %s FOREIGN KEY (%s) REFERENCES {schema}.%s", table,
-        key->name, key->columns, tables[key->parent].name);
+    return db_task_execute(
+        task, "ALTER TABLE {schema}.%s ADD CONSTRAINT %s FOREIGN KEY (%s) REFERENCES {schema}.%s",
+        table, key->name, key->columns, tables[key->parent].name);
 }
 
 // `column` starts the name of the record's column that says that the SQL has run.
-static bool run_users_sql(struct session *session, const char *sql, const char *column)
+static bool run_users_sql(struct db_task *task, const char *sql, const char *column)
 {
-    return session_script(session, "SET LOCAL search_path TO {schema}, public") &&
-           session_script(session, sql) &&
-           session_execute(session, "UPDATE {schema}." RECORD_TABLE " SET %s_done = true", column);
+    return db_task_script(task, "SET LOCAL search_path TO {schema}, public") &&
+           db_task_script(task, sql) &&
+           db_task_execute(task, "UPDATE {schema}." RECORD_TABLE " SET %s_done = true", column);
 }
 
 // A server that commits asynchronously, or a promoted standby, may have lost what it confirmed.
-static bool finish(struct session *session, const struct load_record *record, uint32_t warehouses)
+static bool finish(struct db_task *task, const struct load_record *record, uint32_t warehouses)
 {
     const struct db_rows *gaps =
-        session_query(session, RECORD_SQL_MISSING, DB_VALUES(db_int4(warehouses), db_int4(1)));
+        db_task_query(task, RECORD_SQL_MISSING, DB_VALUES(db_int4(warehouses), db_int4(1)));
     if (!gaps)
         return false;
     bool whole = db_row_count(gaps) == 0 && !record->after_load_pending;
     for (size_t i = 0; whole && i < INDEXES; i++)
-        if (!find_index(session, &indexes[i], 0, &whole))
+        if (!find_index(task, &indexes[i], 0, &whole))
             return false;
     if (!whole)
-        return session_refuse(session, "the server has lost work that it had confirmed");
-    return session_query(session, RECORD_SQL_FINISH, DB_VALUES(db_int4(warehouses)));
+        return db_task_refuse(task, "the server has lost work that it had confirmed");
+    return db_task_query(task, RECORD_SQL_FINISH, DB_VALUES(db_int4(warehouses)));
 }
 
-static bool vacuum(struct session *session, enum table table)
+static bool vacuum(struct db_task *task, enum table table)
 {
-    return session_lift_timeouts(session) &&
-           session_execute(session, "VACUUM (ANALYZE) {schema}.%s", tables[table].name);
+    return db_task_lift_timeouts(task) &&
+           db_task_execute(task, "VACUUM (ANALYZE) {schema}.%s", tables[table].name);
 }
 
 static bool counts_warehouses(const Pb__LoadStep *step)
@@ -130,40 +128,40 @@ static bool counts_warehouses(const Pb__LoadStep *step)
     return step->kind == PB__LOAD_STEP__KIND__ROWS || step->kind == PB__LOAD_STEP__KIND__FINISH;
 }
 
-static bool read_own_record(struct session *session, const Pb__LoadStep *step,
+static bool read_own_record(struct db_task *task, const Pb__LoadStep *step,
                             struct load_record *record)
 {
-    bool found = record_read(session, record);
-    if (!found && strcmp(session->failure.sqlstate, UNDEFINED_TABLE) != 0)
+    bool found = record_read(task, record);
+    if (!found && strcmp(task->failure.sqlstate, UNDEFINED_TABLE) != 0)
         return false;
     if (!found || record->load_id != step->load_id)
-        return session_refuse(session,
+        return db_task_refuse(task,
                               "schema \"%s\" of %s does not hold this load's tables: another "
                               "command dropped or replaced them, or the --db endpoints lead to "
                               "different databases",
-                              db_schema(session->db), db_address(session->db));
+                              db_schema(task->db), db_address(task->db));
     if (counts_warehouses(step) && step->number > record->dataset->warehouses)
-        return session_refuse(session, "another load of schema \"%s\" has settled for -w %u",
-                              db_schema(session->db), record->dataset->warehouses);
+        return db_task_refuse(task, "another load of schema \"%s\" has settled for -w %u",
+                              db_schema(task->db), record->dataset->warehouses);
     return true;
 }
 
-static bool perform(struct session *session, const Pb__LoadStep *step,
+static bool perform(struct db_task *task, const Pb__LoadStep *step,
                     const struct load_record *record, uint64_t *bytes)
 {
     switch (step->kind) {
     case PB__LOAD_STEP__KIND__BEFORE_LOAD:
-        return !record->before_load_pending || run_users_sql(session, step->sql, "before_load");
+        return !record->before_load_pending || run_users_sql(task, step->sql, "before_load");
     case PB__LOAD_STEP__KIND__ROWS:
-        return load_rows(session, record->dataset->seed, step->number, bytes);
+        return load_rows(task, record->dataset->seed, step->number, bytes);
     case PB__LOAD_STEP__KIND__INDEX:
-        return build_index(session, &indexes[step->number], step->partition);
+        return build_index(task, &indexes[step->number], step->partition);
     case PB__LOAD_STEP__KIND__FOREIGN_KEY:
-        return add_foreign_key(session, &foreign_keys[step->number]);
+        return add_foreign_key(task, &foreign_keys[step->number]);
     case PB__LOAD_STEP__KIND__AFTER_LOAD:
-        return !record->after_load_pending || run_users_sql(session, step->sql, "after_load");
+        return !record->after_load_pending || run_users_sql(task, step->sql, "after_load");
     case PB__LOAD_STEP__KIND__FINISH:
-        return finish(session, record, step->number);
+        return finish(task, record, step->number);
     default:
         return true; // VACUUM cannot run inside the transaction
     }
@@ -184,19 +182,18 @@ static bool is_valid(const Pb__LoadStep *step)
            step->partition <= MAX_PARTITIONS;
 }
 
-Pb__LoadStepDone *dataset_do_step(struct session *session, const Pb__LoadStep *step)
+Pb__LoadStepDone *dataset_do_step(struct db_task *task, const Pb__LoadStep *step)
 {
     if (!is_valid(step)) {
-        session_refuse(session, "the controller asked for a step that no load has");
+        db_task_refuse(task, "the controller asked for a step that no load has");
         return NULL;
     }
-    Pb__LoadStepDone *done = message_new(&session->arena, &pb__load_step_done__descriptor);
+    Pb__LoadStepDone *done = message_new(&task->arena, &pb__load_step_done__descriptor);
     struct load_record record;
-    if (!session_begin(session) || !lock_step(session, step) ||
-        !read_own_record(session, step, &record) ||
-        !perform(session, step, &record, &done->bytes) || !session_commit(session))
+    if (!db_task_begin(task) || !lock_step(task, step) || !read_own_record(task, step, &record) ||
+        !perform(task, step, &record, &done->bytes) || !db_task_commit(task))
         return NULL;
-    if (step->kind == PB__LOAD_STEP__KIND__VACUUM && !vacuum(session, (enum table)step->number))
+    if (step->kind == PB__LOAD_STEP__KIND__VACUUM && !vacuum(task, (enum table)step->number))
         return NULL;
     return done;
 }

@@ -1,11 +1,11 @@
-// One task's connection, deadline and failure. It belongs to the task's fiber. The functions wait,
-// and return false or NULL once they have filled `failure`.
+// What a task of the controller works with: a connection, a deadline and a failure. It belongs to
+// the fiber. The functions wait, and return false or NULL once they have filled `failure`.
 #pragma once
 
 #include "agent/db/db.h"
 #include "common/base/memory.h"
 
-struct session {
+struct db_task {
     struct db *db;
     int64_t deadline_ns;
     struct arena arena; // holds the task's result
@@ -14,22 +14,22 @@ struct session {
 };
 
 // For a failure that trying again will not clear.
-bool session_refuse(struct session *session, const char *format, ...)
+bool db_task_refuse(struct db_task *task, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-const struct db_rows *session_query(struct session *session, const char *sql,
+const struct db_rows *db_task_query(struct db_task *task, const char *sql,
                                     const struct db_value *values, size_t count);
-bool session_script(struct session *session, const char *sql);
+bool db_task_script(struct db_task *task, const char *sql);
 // The arguments become SQL, so they are never a user's text.
-bool session_execute(struct session *session, const char *format, ...)
+bool db_task_execute(struct db_task *task, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 // The schema's name as a parameter.
-struct db_value session_schema(const struct session *session);
+struct db_value db_task_schema(const struct db_task *task);
 
 // Begins a transaction that the server's own timeouts leave alone, and that the server ends soon
 // after this agent dies. Each statement has a snapshot of its own.
-bool session_begin(struct session *session);
-bool session_commit(struct session *session);
+bool db_task_begin(struct db_task *task);
+bool db_task_commit(struct db_task *task);
 // Lifts those timeouts for statements that cannot run in a transaction, where the session is ours.
-bool session_lift_timeouts(struct session *session);
+bool db_task_lift_timeouts(struct db_task *task);

@@ -1,0 +1,64 @@
+#include "agent/db/task.h"
+
+#include "common/base/text.h"
+#include "task.sql.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+bool db_task_refuse(struct db_task *task, const char *format, ...)
+{
+    task->failure = (struct db_error){.kind = DB_PERMANENT};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(task->failure.error.message, ERROR_MESSAGE_BYTES, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+const struct db_rows *db_task_query(struct db_task *task, const char *sql,
+                                    const struct db_value *values, size_t count)
+{
+    return db_query(task->db, sql, values, count, task->deadline_ns, &task->failure);
+}
+
+bool db_task_script(struct db_task *task, const char *sql)
+{
+    return db_script(task->db, sql, task->deadline_ns, &task->failure);
+}
+
+bool db_task_execute(struct db_task *task, const char *format, ...)
+{
+    struct text sql = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_arguments(&sql, format, arguments);
+    va_end(arguments);
+    bool done = db_task_script(task, sql.bytes);
+    free(sql.bytes);
+    return done;
+}
+
+struct db_value db_task_schema(const struct db_task *task)
+{
+    return db_text(db_schema(task->db));
+}
+
+bool db_task_begin(struct db_task *task)
+{
+    return db_task_script(task, "BEGIN ISOLATION LEVEL READ COMMITTED") &&
+           db_task_query(task, TASK_SQL_LIFT_TIMEOUTS, DB_VALUES(db_bool(true))) &&
+           db_task_script(task, TASK_SQL_TUNE);
+}
+
+bool db_task_commit(struct db_task *task)
+{
+    return db_check_reads(task->db, &task->failure) && db_task_script(task, "COMMIT");
+}
+
+bool db_task_lift_timeouts(struct db_task *task)
+{
+    return !db_keeps_session(task->db) ||
+           db_task_query(task, TASK_SQL_LIFT_TIMEOUTS, DB_VALUES(db_bool(false)));
+}
