@@ -1,7 +1,6 @@
 """What release 0.1.0 stored still opens, with the same figures, and its names still exist.
 
 A later release may add keys, columns and findings, and may reword prose."""
-import io
 import json
 import re
 import shutil
@@ -147,25 +146,20 @@ def test_a_new_run_has_every_key_column_and_metric(loaded_database):
     assert kept_names("csv-columns.txt") - set(read_intervals("result")[0]) == set()
 
 
-def copy_rows(source, target):
-    """Of the columns that the target has."""
-    reading, writing = source.connect(), target.connect()
+def move_rows_into_kept_schema(database):
+    tables, first_key, keys = (KEPT / "schema.sql").read_text().partition("ALTER TABLE ONLY")
+    database.sql("ALTER SCHEMA public RENAME TO fresh; CREATE SCHEMA public;"
+                 f"SET check_function_bodies = off; {tables}")
     for table in TABLES:
-        columns = target.value("SELECT string_agg(attname, ',') FROM pg_attribute "
-                               "WHERE attrelid = %s::regclass AND attnum > 0", (table,))
-        rows = io.BytesIO()
-        reading.cursor().copy_expert(f"COPY {table} ({columns}) TO STDOUT", rows)
-        rows.seek(0)
-        writing.cursor().copy_expert(f"COPY {table} ({columns}) FROM STDIN", rows)
-    reading.close()
-    writing.close()
+        columns = database.value("SELECT string_agg(attname, ',') FROM pg_attribute "
+                                 "WHERE attrelid = %s::regclass AND attnum > 0", (table,))
+        database.sql(f"INSERT INTO {table} ({columns}) SELECT {columns} FROM fresh.{table}")
+    database.sql(f"{first_key}{keys} DROP SCHEMA fresh CASCADE; ANALYZE")
 
 
-def test_a_database_as_it_was_loaded_runs_checks_and_drops(empty_database, pristine_database):
-    database = empty_database
-    database.sql("SET check_function_bodies = off;" + (KEPT / "schema.sql").read_text())
-    copy_rows(pristine_database, database)
-    database.sql("ANALYZE")
+def test_a_database_as_it_was_loaded_runs_checks_and_drops(loaded_database):
+    database = loaded_database
+    move_rows_into_kept_schema(database)
     options = ("--db", database.dsn, "--wait-scale", 0.002, "--warmup", 0, "--duration", "1s")
 
     result = run_soundly("procedures", *options, "--sql", "procedures")

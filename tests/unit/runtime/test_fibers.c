@@ -1,4 +1,5 @@
 #include "agent/runtime/offload.h"
+#include "agent/runtime/sanitizers.h"
 #include "agent/runtime/watch.h"
 #include "tests/unit/runtime/on_fiber.h"
 #include "tests/unit/testing.h"
@@ -70,16 +71,17 @@ static void spin(void *ended)
     ++*(int *)ended;
 }
 
-// More than the default vm.max_map_count has room to guard one by one.
-static void forty_thousand_busy_fibers_are_cancelled_at_the_deadline(void *unused)
+// More than the default vm.max_map_count has room to guard one by one. TSan takes each fiber
+// for a thread, and cannot follow that many.
+static void many_busy_fibers_are_cancelled_at_the_deadline(void *unused)
 {
     (void)unused;
     struct fiber_group group = {0};
-    int ended = 0;
-    for (int i = 0; i < 40000; i++)
+    int count = WITH_TSAN ? 1000 : 40000, ended = 0;
+    for (int i = 0; i < count; i++)
         fiber_group_start(&group, spin, &ended);
     EXPECT(fiber_group_join(&group, in_ms(5)) == WAIT_TIMED_OUT);
-    EXPECT(ended == 40000);
+    EXPECT(ended == count);
 }
 
 static void a_descriptor_is_awaited_also_under_a_reused_number(void *unused)
@@ -160,7 +162,7 @@ int main(void)
         cmocka_unit_test(a_stack_overflow_ends_the_process_and_says_so),
         FIBER_TEST(a_queue_serves_in_order_and_forgets_those_who_left),
         FIBER_TEST(sleepers_never_wake_early),
-        FIBER_TEST(forty_thousand_busy_fibers_are_cancelled_at_the_deadline),
+        FIBER_TEST(many_busy_fibers_are_cancelled_at_the_deadline),
         FIBER_TEST(a_descriptor_is_awaited_also_under_a_reused_number),
         FIBER_TEST(a_blocking_call_leaves_the_loop_free),
     };
