@@ -79,6 +79,7 @@ static void add_head(struct document *document, struct comparison *comparison)
                                                       : "too few samples");
     }
     add_verdict(document, comparison);
+    document_banner(document, TONE_NEUTRAL, "Noise:", "%s", comparison->coverage);
     document->shown_in = IN_BOTH;
 }
 
@@ -99,7 +100,9 @@ static void add_figures(struct document *document, const struct comparison *comp
         table_cell(table, "%s", cells.interval.text);
         table_badge(table, tones[change->judgement], judgement_name(change->judgement));
     }
+    document->shown_in = IN_SUMMARY;
     document_paragraph(document, "%s", comparison->coverage);
+    document->shown_in = IN_BOTH;
 }
 
 // Values can be long, so a summary has a list, which wraps.

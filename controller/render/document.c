@@ -117,9 +117,11 @@ struct table *document_table(struct document *document, const char *const *title
     table->columns = arena_new(table->arena, table->column_count, sizeof *table->columns);
     for (size_t i = 0; i < table->column_count; i++) {
         struct table_column *column = &table->columns[i];
-        column->detail = titles[i][0] == '+';
-        column->numeric = titles[i][column->detail] == '>';
-        column->title = printable(table->arena, titles[i] + column->detail + column->numeric);
+        const char *title = titles[i];
+        if (*title == '+' || *title == '-')
+            column->shown_in = *title++ == '+' ? IN_PAGE : IN_SUMMARY;
+        column->numeric = *title == '>';
+        column->title = printable(table->arena, title + column->numeric);
     }
     add_block(document, BLOCK_TABLE)->table = table;
     return table;

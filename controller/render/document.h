@@ -71,7 +71,7 @@ void document_chart(struct document *document, const struct chart *chart);
 struct table_column {
     const char *title;
     bool numeric;
-    bool detail;
+    enum shown_in shown_in;
 };
 
 struct table_cell {
@@ -93,7 +93,7 @@ struct table {
 };
 
 // `titles` ends with NULL. A title that starts with '+' heads a column that only the page shows,
-// and then one that starts with '>' a column of numbers.
+// and with '-' one that only the summary shows. A '>' after that, or alone, marks numbers.
 struct table *document_table(struct document *document, const char *const *titles);
 void table_cell(struct table *table, const char *format, ...) PRINTF_AT(2);
 void table_count(struct table *table, uint64_t count);

@@ -90,6 +90,8 @@ static void write_cell(FILE *out, const struct table *table, size_t index)
     size_t column = index % table->column_count;
     if (column == 0)
         fputs("\n<tr>", out);
+    if (table->columns[column].shown_in == IN_SUMMARY)
+        return;
     if (cell->tone == TONE_NONE) {
         html_element(out, table->of_facts && column == 0 ? "th" : "td",
                      table->columns[column].numeric ? "n" : NULL, cell->text);
@@ -108,8 +110,9 @@ static void write_rows(FILE *out, const struct table *table, size_t first_row, s
     } else {
         fputs("<div class=\"table\"><table><thead><tr>", out);
         for (size_t i = 0; i < table->column_count; i++)
-            html_element(out, "th", table->columns[i].numeric ? "n" : NULL,
-                         table->columns[i].title);
+            if (table->columns[i].shown_in != IN_SUMMARY)
+                html_element(out, "th", table->columns[i].numeric ? "n" : NULL,
+                             table->columns[i].title);
         fputs("</thead><tbody>", out);
     }
     for (size_t i = first_row * table->column_count; i < end_row * table->column_count; i++)

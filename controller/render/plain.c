@@ -89,7 +89,7 @@ static void write_markdown_table(FILE *out, const struct table *table, size_t ro
 {
     for (size_t row = 0; row <= rows; row++) {
         for (size_t column = 0; column < table->column_count; column++) {
-            if (table->columns[column].detail)
+            if (table->columns[column].shown_in == IN_PAGE)
                 continue;
             fputs("| ", out);
             write_escaped(out, cell_text(table, row, column));
@@ -99,7 +99,7 @@ static void write_markdown_table(FILE *out, const struct table *table, size_t ro
         if (row > 0)
             continue;
         for (size_t column = 0; column < table->column_count; column++)
-            if (!table->columns[column].detail)
+            if (table->columns[column].shown_in != IN_PAGE)
                 fputs(table->columns[column].numeric ? "|--:" : "|---", out);
         fputs("|\n", out);
     }
@@ -109,7 +109,7 @@ static void write_text_row(FILE *out, const struct table *table, size_t row, con
 {
     size_t owed = 0; // spaces are written only when something follows them
     for (size_t column = 0; column < table->column_count; column++) {
-        if (table->columns[column].detail)
+        if (table->columns[column].shown_in == IN_PAGE)
             continue;
         const char *text = cell_text(table, row, column);
         size_t padding = widths[column] - width_of(text, strlen(text));

@@ -93,6 +93,7 @@ static void add_agent_row(struct report *report, struct table *table,
     const Pb__Share *share = agent->plan->share;
     const char *complaints = complaints_about(report, stragglers, index);
     table_count(table, index + 1);
+    table_cell(table, "%s", agent->plan->name);
     table_cell(table, "%s%s", agent->plan->name, agent->loss ? " (lost)" : "");
     if (complaints)
         table_badge(table, TONE_CAUTION, complaints);
@@ -150,7 +151,7 @@ static void add_agents(struct report *report)
     if (summary->agent_count > 1)
         add_agent_charts(report, &stragglers);
     struct table *table = document_table(
-        document, (const char *[]){"+>#", "Agent", "+state",
+        document, (const char *[]){"+>#", "+Agent", "-Agent", "+state",
                                    arena_format(report->arena, "%ss", summary->catalog->unit),
                                    "+>connections", headline_column(report),
                                    arena_format(report->arena, "+>%s", rate_per_unit_title(report)),
@@ -158,7 +159,9 @@ static void add_agents(struct report *report)
     table->rows_in_view = AGENTS_IN_VIEW;
     for (size_t rank = 0; rank < summary->agent_count; rank++)
         add_agent_row(report, table, &stragglers, stragglers.worst_first[rank]);
+    document->shown_in = IN_SUMMARY;
     name_stragglers(report, &stragglers);
+    document->shown_in = IN_BOTH;
 }
 
 static void add_endpoints(struct report *report)

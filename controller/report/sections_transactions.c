@@ -200,7 +200,7 @@ static void add_endpoints_cell(struct table *table, uint64_t endpoints)
 static void add_outages(struct document *document, const struct outages *outages)
 {
     struct table *table = document_table(
-        document, (const char *[]){"Outage", ">start", "+>on the charts", ">length",
+        document, (const char *[]){"Outage", "->start", "+>start", ">length",
                                    ">throughput back after", ">agents", ">endpoints", NULL});
     for (size_t i = 0; i < outages->count; i++) {
         const struct outage *outage = &outages->merged[i];

@@ -17,7 +17,7 @@ static const enum tone finding_tones[] = {
     [FINDING_FAIL] = TONE_BAD,
 };
 
-static void add_soundness(struct report *report, const char *failure_lead)
+static void add_soundness(struct report *report)
 {
     const struct verdict *verdict = &report->verdict;
     struct document *document = report->document;
@@ -37,12 +37,14 @@ static void add_soundness(struct report *report, const char *failure_lead)
             const struct finding *finding = &verdict->findings[i];
             if (finding->kind != FINDING_SOUND || finding->status != status)
                 continue;
-            if (status == FINDING_FAIL)
-                document_banner_item(document, TONE_BAD, failure_lead, "%s (limit: %s). %s",
-                                     finding->detail, finding->limit, finding->remedy);
+            // A page has the limits in its table of findings.
+            if (status == FINDING_FAIL && document->shown_in == IN_SUMMARY)
+                document_item(document, "FAIL: %s (limit: %s). %s", finding->detail, finding->limit,
+                              finding->remedy);
             else
-                document_banner_item(document, TONE_CAUTION, "Warning:", "%s. %s", finding->detail,
-                                     finding->remedy);
+                document_banner_item(document, finding_tones[status],
+                                     status == FINDING_FAIL ? "Not sound:" : "Warning:", "%s. %s",
+                                     finding->detail, finding->remedy);
         }
     }
 }
@@ -205,14 +207,15 @@ void sections_head(struct report *report)
                         describe_interval(report));
     if (simulated)
         document_banner(document, TONE_CAUTION, "Simulated:", "%s", timer);
-    add_soundness(report, "Not sound:");
+    add_soundness(report);
     add_conformance(report);
     document->shown_in = IN_BOTH;
 }
 
 static void add_findings(struct report *report, enum finding_kind kind, const char *title)
 {
-    document_heading(report->document, "%s", title);
+    bool holds = kind == FINDING_SOUND ? report->verdict.sound : report->verdict.conforming;
+    document_heading(report->document, "%s %s", title, holds ? "Yes." : "No.");
     struct table *table = document_table(
         report->document, (const char *[]){"Rule", "status", "observed", "limit", NULL});
     for (size_t i = 0; i < report->verdict.finding_count; i++) {
@@ -288,7 +291,7 @@ void sections_verdict(struct report *report, const struct option_list *rules)
     document->shown_in = IN_SUMMARY;
     if (!report->verdict.sound)
         document_paragraph(document, "UNSOUND: do not rely on these figures.");
-    add_soundness(report, "FAIL:");
+    add_soundness(report);
     add_conformance(report);
     document->shown_in = IN_BOTH;
     if (rules->count)

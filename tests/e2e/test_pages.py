@@ -46,6 +46,18 @@ def test_the_report_leads_with_the_result_and_answers_the_pointer(browser):
     assert f"{int(read_intervals('result')[int(second)]['nopm']):,}" in tip
 
 
+def test_the_summary_and_the_page_agree_on_endpoints_and_stragglers(browser):
+    summary = invent_result("result", "--endpoints", 2).stdout
+    page = show(browser, "result/report.html")
+
+    for number, endpoint in enumerate(read_result("result")["endpoints"], 1):
+        row = rf"^{number}\s+{re.escape(endpoint['address'])}\s+{endpoint['new_orders']:,}\s.*"
+        in_summary, on_page = (re.search(row, text, re.MULTILINE)[0] for text in (summary, page))
+        assert in_summary.split() == on_page.split()
+    assert "Straggler: agent-2 (high latency)." in summary
+    assert re.findall(r"(agent-\d)\s+!\s*(.*?)\t", page) == [("agent-2", "high latency")]
+
+
 def test_the_drain_does_not_look_like_a_collapse(browser):
     run_soundly("result", "--simulate", "5ms", "-w", 5000, "--warmup", 0, "--duration", "3s")
     show(browser, "result/report.html")

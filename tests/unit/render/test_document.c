@@ -106,7 +106,7 @@ TEST(tables_align_by_characters_and_fold_only_on_a_page)
 {
     struct document document = {.page_title = "title"};
     struct table *table =
-        document_table(&document, (const char *[]){"name", "+>detail", ">count", NULL});
+        document_table(&document, (const char *[]){"name", "+>detail", "->count", NULL});
     table->rows_in_view = 1;
     table_cell(table, "Zürich");
     table_count(table, 7);
@@ -121,6 +121,8 @@ TEST(tables_align_by_characters_and_fold_only_on_a_page)
     assert_written(&document, DOCUMENT_MARKDOWN,
                    "| name | count |\n|---|--:|\n| Zürich | 1,234,567 |\n| x | - |\n");
     assert_int_equal(occurrences(&document, DOCUMENT_HTML, "<td class=\"n\">7</td>"), 1);
+    assert_int_equal(occurrences(&document, DOCUMENT_HTML, "1,234,567"), 0);
+    assert_int_equal(occurrences(&document, DOCUMENT_HTML, ">count<"), 0);
     assert_int_equal(occurrences(&document, DOCUMENT_HTML, "<summary>1 more</summary>"), 1);
     document_fini(&document);
 }
