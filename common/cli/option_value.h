@@ -43,3 +43,6 @@ void option_give(struct invocation *invocation, struct option_value value);
 bool option_store(struct invocation *invocation, struct bound_option option, const char *text,
                   struct error *error);
 void option_list_add(struct option_list *list, const char *item, struct arena *arena);
+
+// Gives the invocation the file's values for its command. Errors name the file and the line.
+bool options_file_read(struct invocation *invocation, const char *path, struct error *error);

@@ -3,7 +3,6 @@
 #include "common/base/parse.h"
 #include "common/base/text.h"
 #include "common/cli/option_value.h"
-#include "common/cli/options_file.h"
 
 #include <ctype.h>
 #include <getopt.h>

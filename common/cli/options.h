@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/base/error.h"
-#include "common/base/memory.h"
+#include "common/base/text.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -91,3 +91,6 @@ typedef void option_visitor(void *context, const char *name, const char *value);
 void options_visit(const struct invocation *invocation, option_visitor *visit, void *context);
 
 void options_print_help(const struct usage *usage, FILE *out);
+
+// Adds a line to a settings file that --config reads back as this value.
+void options_file_add_line(struct text *file, const char *name, const char *value);

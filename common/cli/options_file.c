@@ -1,5 +1,4 @@
-#include "common/cli/options_file.h"
-
+// The settings file of --config: INI, with a key for each option. docs/settings.md has the rules.
 #include "common/base/parse.h"
 #include "common/base/text_file.h"
 #include "common/cli/option_value.h"

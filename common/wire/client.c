@@ -1,7 +1,6 @@
 #include "common/wire/client.h"
 
 #include "common/base/memory.h"
-#include "common/wire/bounded.h"
 #include "common/wire/protocol.h"
 #include "common/wire/transport.h"
 

@@ -1,7 +1,6 @@
 common_sources += files(
   'address.c',
   'backlog.c',
-  'bounded.c',
   'client.c',
   'credentials.c',
   'descriptors.c',

@@ -3,7 +3,6 @@
 #include "common/base/memory.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
-#include "common/wire/bounded.h"
 #include "common/wire/client.h"
 #include "common/wire/descriptors.h"
 #include "common/wire/protocol.h"
@@ -24,7 +23,7 @@ enum {
     SEND_PATIENCE_MS = 1000, // only a peer that does not read its replies makes a worker wait
 };
 
-struct worker {
+struct reply_worker {
     struct wire_server *server;
     nng_ctx context;
     nng_aio *aio;
@@ -37,7 +36,7 @@ struct wire_server {
     nng_tls_config *tls;
     nng_socket socket;
     nng_listener listener;
-    struct worker workers[WORKERS];
+    struct reply_worker workers[WORKERS];
     pthread_rwlock_t service_lock; // written once, to end the service
     bool is_closing;
 
@@ -66,14 +65,14 @@ static nng_msg *answer(struct wire_server *server, nng_msg *packed)
     return packed_reply;
 }
 
-static void receive_next(struct worker *worker)
+static void receive_next(struct reply_worker *worker)
 {
     worker->is_sending = false;
     nng_aio_set_timeout(worker->aio, NNG_DURATION_INFINITE);
     nng_ctx_recv(worker->context, worker->aio);
 }
 
-static void send_reply(struct worker *worker, nng_msg *reply)
+static void send_reply(struct reply_worker *worker, nng_msg *reply)
 {
     worker->is_sending = true;
     nng_aio_set_msg(worker->aio, reply);
@@ -83,7 +82,7 @@ static void send_reply(struct worker *worker, nng_msg *reply)
 
 static void on_worker_done(void *context)
 {
-    struct worker *worker = context;
+    struct reply_worker *worker = context;
     struct wire_server *server = worker->server;
     bool failed = nng_aio_result(worker->aio) != 0;
     bool has_request = !worker->is_sending && !failed;
@@ -165,7 +164,8 @@ static void *watch_listener(void *context)
 
 static int start_workers(struct wire_server *server)
 {
-    for (struct worker *worker = server->workers; worker < server->workers + WORKERS; worker++) {
+    for (struct reply_worker *worker = server->workers; worker < server->workers + WORKERS;
+         worker++) {
         worker->server = server;
         int status = nng_aio_alloc(&worker->aio, on_worker_done, worker);
         if (!status)

@@ -1,8 +1,15 @@
 #include "common/wire/transport.h"
 
+#include "common/base/memory.h"
+#include "common/wire/descriptors.h"
 #include "common/wire/protocol.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 static bool uses_tls(const struct wire_endpoint *endpoint)
@@ -64,4 +71,51 @@ nng_msg *transport_pack(const ProtobufCMessage *message)
     if (message)
         protobuf_c_message_pack(message, nng_msg_body(packed));
     return packed;
+}
+
+struct bounded_work {
+    int (*call)(void *argument);
+    atomic_int result;
+    atomic_int holders;
+    int done_fd;
+    max_align_t argument[];
+};
+
+static void let_go(struct bounded_work *work)
+{
+    if (atomic_fetch_sub(&work->holders, 1) > 1)
+        return;
+    close(work->done_fd);
+    free(work);
+}
+
+static void *run(void *context)
+{
+    struct bounded_work *work = context;
+    work->result = work->call(work->argument);
+    eventfd_write(work->done_fd, 1);
+    let_go(work);
+    return NULL;
+}
+
+int bounded_call(int (*call)(void *argument), const void *argument, size_t argument_bytes,
+                 int64_t deadline_ns, int cancel_fd)
+{
+    struct bounded_work *work = memory_new(1, sizeof *work + argument_bytes);
+    work->call = call;
+    work->result = BOUNDED_TIMED_OUT;
+    work->holders = 2;
+    work->done_fd = eventfd(0, EFD_CLOEXEC);
+    memcpy(work->argument, argument, argument_bytes);
+
+    pthread_t thread;
+    if (work->done_fd >= 0 && pthread_create(&thread, NULL, run, work) == 0) {
+        pthread_detach(thread);
+        wait_readable(work->done_fd, cancel_fd, deadline_ns);
+    } else {
+        work->holders = 1;
+    }
+    int result = work->result;
+    let_go(work);
+    return result;
 }

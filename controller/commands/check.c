@@ -3,7 +3,7 @@
 #include "controller/fleet/database_fleet.h"
 #include "controller/workloads/tpcc/dataset/dataset.h"
 
-struct settings {
+struct check_command_settings {
     struct check_settings check;
     struct database_fleet_settings where;
 };
@@ -23,16 +23,16 @@ static const struct option_spec specs[] = {
 static const struct option_group own_options = {"Data", specs};
 
 static const struct option_binding bindings[] = {
-    {&own_options, offsetof(struct settings, check)},
-    DATABASE_FLEET_OPTION_BINDINGS(offsetof(struct settings, where)),
-    {&dispatcher_options, offsetof(struct settings, check.dispatcher)},
-    {&view_options, offsetof(struct settings, check.dispatcher.view)},
+    {&own_options, offsetof(struct check_command_settings, check)},
+    DATABASE_FLEET_OPTION_BINDINGS(offsetof(struct check_command_settings, where)),
+    {&dispatcher_options, offsetof(struct check_command_settings, check.dispatcher)},
+    {&view_options, offsetof(struct check_command_settings, check.dispatcher.view)},
     {0},
 };
 
 static enum exit_status execute(const struct invocation *invocation, struct error *error)
 {
-    const struct settings *settings = invocation->settings;
+    const struct check_command_settings *settings = invocation->settings;
     struct database_fleet work;
     enum exit_status status = database_fleet_open(&work, &settings->where, error);
     if (status == STATUS_DONE)
@@ -54,6 +54,6 @@ const struct command check_command = {
                         "orderstorm check --db postgres://bench@db1/tpcc --hosts a,b,c\n",
             .bindings = bindings,
         },
-    .settings_bytes = sizeof(struct settings),
+    .settings_bytes = sizeof(struct check_command_settings),
     .execute = execute,
 };

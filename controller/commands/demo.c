@@ -14,7 +14,7 @@
 // Gives about 100 transactions a second whatever -w says, which two cores bear easily.
 #define WAIT_SCALE_PER_WAREHOUSE 0.005
 
-struct settings {
+struct demo_command_settings {
     uint64_t warehouses;
     int64_t duration_ns;
     const char *out;
@@ -25,7 +25,7 @@ static const struct option_spec specs[] = {
     {.name = "warehouses",
      .letter = 'w',
      .kind = OPTION_COUNT,
-     .offset = offsetof(struct settings, warehouses),
+     .offset = offsetof(struct demo_command_settings, warehouses),
      .value_name = "N",
      .fallback = "4",
      .min = 2,
@@ -33,7 +33,7 @@ static const struct option_spec specs[] = {
      .help = "warehouses to load, from 2 to 100, at about 100 MiB each"},
     {.name = "duration",
      .kind = OPTION_TIME,
-     .offset = offsetof(struct settings, duration_ns),
+     .offset = offsetof(struct demo_command_settings, duration_ns),
      .value_name = "T",
      .fallback = "15s",
      .min = 1,
@@ -41,7 +41,7 @@ static const struct option_spec specs[] = {
      .help = "measure this long"},
     {.name = "out",
      .kind = OPTION_TEXT,
-     .offset = offsetof(struct settings, out),
+     .offset = offsetof(struct demo_command_settings, out),
      .value_name = "DIR",
      .help = "the result folder, new or empty (default: a new one under ./results)"},
     {0},
@@ -51,7 +51,7 @@ static const struct option_group own_options = {"Demo", specs};
 
 static const struct option_binding bindings[] = {
     {&own_options, 0},
-    {&view_options, offsetof(struct settings, view)},
+    {&view_options, offsetof(struct demo_command_settings, view)},
     {0},
 };
 
@@ -67,7 +67,7 @@ static void forget_postgres_variables(void)
 }
 
 // The run is given as a user would type it, so that its result tells how to do the same elsewhere.
-static bool describe_run(const struct settings *demo, const char *address,
+static bool describe_run(const struct demo_command_settings *demo, const char *address,
                          struct invocation *invocation, struct run_settings *settings,
                          struct error *error)
 {
@@ -91,7 +91,7 @@ static bool describe_run(const struct settings *demo, const char *address,
     return valid;
 }
 
-static enum exit_status load(struct testbed *testbed, const struct settings *demo,
+static enum exit_status load(struct testbed *testbed, const struct demo_command_settings *demo,
                              const struct run_settings *settings, struct error *error)
 {
     log_info("[2/4] Loading %" PRIu64 " warehouses with two agents", demo->warehouses);
@@ -126,7 +126,7 @@ static enum exit_status run_and_check(const struct testbed *testbed,
     return outcome.status == STATUS_DONE ? verdict : outcome.status;
 }
 
-static enum exit_status use_server(const struct settings *demo, const char *address,
+static enum exit_status use_server(const struct demo_command_settings *demo, const char *address,
                                    struct result *result, struct error *error)
 {
     struct invocation invocation;
@@ -145,7 +145,7 @@ static enum exit_status use_server(const struct settings *demo, const char *addr
 
 static enum exit_status execute(const struct invocation *invocation, struct error *error)
 {
-    const struct settings *demo = invocation->settings;
+    const struct demo_command_settings *demo = invocation->settings;
     struct result *result = result_create(demo->out, error);
     if (!result)
         return STATUS_FAILED;
@@ -173,6 +173,6 @@ const struct command demo_command = {
                         "orderstorm demo --duration 1m --out my-demo\n",
             .bindings = bindings,
         },
-    .settings_bytes = sizeof(struct settings),
+    .settings_bytes = sizeof(struct demo_command_settings),
     .execute = execute,
 };

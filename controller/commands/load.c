@@ -8,7 +8,7 @@
 
 #define FIELD(name) offsetof(struct load_settings, name)
 
-struct settings {
+struct load_command_settings {
     struct load_settings load;
     struct database_fleet_settings where;
 };
@@ -66,10 +66,10 @@ static const struct option_spec specs[] = {
 static const struct option_group own_options = {"Data", specs};
 
 static const struct option_binding bindings[] = {
-    {&own_options, offsetof(struct settings, load)},
-    DATABASE_FLEET_OPTION_BINDINGS(offsetof(struct settings, where)),
-    {&dispatcher_options, offsetof(struct settings, load.dispatcher)},
-    {&view_options, offsetof(struct settings, load.dispatcher.view)},
+    {&own_options, offsetof(struct load_command_settings, load)},
+    DATABASE_FLEET_OPTION_BINDINGS(offsetof(struct load_command_settings, where)),
+    {&dispatcher_options, offsetof(struct load_command_settings, load.dispatcher)},
+    {&view_options, offsetof(struct load_command_settings, load.dispatcher.view)},
     {0},
 };
 
@@ -81,7 +81,7 @@ static bool read_users_sql(struct users_sql *file, const char *option, struct er
 
 static enum exit_status execute(const struct invocation *invocation, struct error *error)
 {
-    struct settings *settings = invocation->settings;
+    struct load_command_settings *settings = invocation->settings;
     struct load_settings *load = &settings->load;
     load->seed_given = option_was_given(invocation, "seed");
     if (load->warehouses == 0) {
@@ -117,6 +117,6 @@ const struct command load_command = {
                         "--partitions 32\n",
             .bindings = bindings,
         },
-    .settings_bytes = sizeof(struct settings),
+    .settings_bytes = sizeof(struct load_command_settings),
     .execute = execute,
 };

@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-struct settings {
+struct run_command_settings {
     struct run_settings run;
     struct output_settings output;
     const char *out;
@@ -21,19 +21,19 @@ struct settings {
 static const struct option_spec specs[] = {
     {.name = "out",
      .kind = OPTION_TEXT,
-     .offset = offsetof(struct settings, out),
+     .offset = offsetof(struct run_command_settings, out),
      .value_name = "DIR",
      .help = "the result folder, new or empty (default: a new one under ./results)"},
     {.name = "repeat",
      .kind = OPTION_COUNT,
-     .offset = offsetof(struct settings, repeat),
+     .offset = offsetof(struct run_command_settings, repeat),
      .value_name = "N",
      .min = 1,
      .max = 1000,
      .help = "make N runs in a row, into DIR/run-1, DIR/run-2 and so on, for compare"},
     {.name = "dry-run",
      .kind = OPTION_FLAG,
-     .offset = offsetof(struct settings, dry_run),
+     .offset = offsetof(struct run_command_settings, dry_run),
      .help = "print the plan and do the preflight, but apply no load"},
     {0},
 };
@@ -41,9 +41,9 @@ static const struct option_spec specs[] = {
 static const struct option_group own_options = {"Output", specs};
 
 static const struct option_binding bindings[] = {
-    RUN_OPTION_BINDINGS(offsetof(struct settings, run)),
+    RUN_OPTION_BINDINGS(offsetof(struct run_command_settings, run)),
     {&own_options, 0},
-    {&output_options, offsetof(struct settings, output)},
+    {&output_options, offsetof(struct run_command_settings, output)},
     {0},
 };
 
@@ -51,7 +51,7 @@ static enum exit_status run_and_print(const struct testbed *testbed,
                                       const struct invocation *invocation, struct result *result,
                                       struct error *error)
 {
-    const struct settings *settings = invocation->settings;
+    const struct run_command_settings *settings = invocation->settings;
     struct run_request request = {&settings->run, invocation, result, {0}};
     struct run_outcome outcome = run_execute(testbed, &request, error);
     if (!outcome.measured)
@@ -74,7 +74,7 @@ static bool lost_an_agent(const struct testbed *testbed)
 static enum exit_status repeat_runs(struct testbed *testbed, const struct invocation *invocation,
                                     const char *folder, struct error *error)
 {
-    const struct settings *settings = invocation->settings;
+    const struct run_command_settings *settings = invocation->settings;
     enum exit_status worst = STATUS_DONE;
     uint64_t rejected = 0;
     for (uint64_t number = 1; number <= settings->repeat; number++) {
@@ -103,7 +103,7 @@ static enum exit_status repeat_runs(struct testbed *testbed, const struct invoca
 
 static enum exit_status execute(const struct invocation *invocation, struct error *error)
 {
-    struct settings *settings = invocation->settings;
+    struct run_command_settings *settings = invocation->settings;
     if (!run_settings_check(&settings->run, invocation, error) ||
         !require_check(&settings->output.require,
                        tpcc_require_scope(tpcc_settings_are_standard(&settings->run.tpcc)), error))
@@ -147,6 +147,6 @@ const struct command run_command = {
                         "orderstorm run --simulate 5ms -w 15000 --warmup 0 --duration 30s\n",
             .bindings = bindings,
         },
-    .settings_bytes = sizeof(struct settings),
+    .settings_bytes = sizeof(struct run_command_settings),
     .execute = execute,
 };

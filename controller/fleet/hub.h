@@ -4,7 +4,7 @@
 #include "common/base/interrupt.h"
 #include "common/wire/server.h"
 #include "controller/fleet/membership.h"
-#include "controller/launch/plan.h"
+#include "controller/launch/settings.h"
 
 struct hub {
     pthread_mutex_t lock;

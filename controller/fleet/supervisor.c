@@ -11,8 +11,8 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
-#define TICK_NS (100 * NS_PER_MS)
-#define PARTING_TICK_NS (5 * NS_PER_MS)
+#define POLL_NS (100 * NS_PER_MS)
+#define EXIT_POLL_NS (5 * NS_PER_MS)
 #define PROGRESS_PERIOD_NS (10 * NS_PER_S)
 #define RELEASE_PATIENCE_NS (2 * NS_PER_S)
 #define EXIT_PATIENCE_NS (10 * NS_PER_S)
@@ -106,10 +106,10 @@ static struct census take_census(struct supervisor *supervisor)
     return census;
 }
 
-static bool step(struct supervisor *supervisor, int64_t tick_ns)
+static bool step(struct supervisor *supervisor, int64_t wait_ns)
 {
     return launch_step(supervisor->launch, &(struct launch_watcher){on_process_end, supervisor},
-                       supervisor->hub->phase_fd, clock_now_ns() + tick_ns);
+                       supervisor->hub->phase_fd, clock_now_ns() + wait_ns);
 }
 
 // "2 of 5 agents have joined; missing: c, d, e". The caller frees it.
@@ -164,7 +164,7 @@ static void gather(struct supervisor *supervisor)
     int64_t next_report_ns = progress_ns + PROGRESS_PERIOD_NS;
     size_t most_present = 0;
     while (!supervisor->has_failed) {
-        bool has_progressed = step(supervisor, TICK_NS);
+        bool has_progressed = step(supervisor, POLL_NS);
         struct census census = take_census(supervisor);
         int64_t now_ns = clock_now_ns();
         if (census.phase != MEMBERSHIP_GATHERING)
@@ -195,19 +195,19 @@ static void await_exits(struct supervisor *supervisor, int64_t patience_ns)
 {
     int64_t deadline_ns = clock_now_ns() + patience_ns;
     while (launch_running(supervisor->launch) > 0 && clock_now_ns() < deadline_ns) {
-        step(supervisor, PARTING_TICK_NS);
+        step(supervisor, EXIT_POLL_NS);
         take_census(supervisor);
     }
 }
 
 // Agents that heard of their release get time to close their connections. The others get a signal.
-static void see_off(struct supervisor *supervisor)
+static void release_agents(struct supervisor *supervisor)
 {
     release(supervisor);
     launch_hang_up(supervisor->launch);
     int64_t deadline_ns = clock_now_ns() + RELEASE_PATIENCE_NS;
     while (take_census(supervisor).present > 0 && clock_now_ns() < deadline_ns)
-        step(supervisor, PARTING_TICK_NS);
+        step(supervisor, EXIT_POLL_NS);
 
     size_t hosts = supervisor->plan->hosts.count;
     const struct membership *membership = hub_lock(supervisor->hub);
@@ -225,7 +225,7 @@ static void see_off(struct supervisor *supervisor)
     await_exits(supervisor, SIGNAL_PATIENCE_NS);
 }
 
-static void *keep(void *context)
+static void *supervise(void *context)
 {
     struct supervisor *supervisor = context;
     gather(supervisor);
@@ -233,8 +233,8 @@ static void *keep(void *context)
         launch_mark_joined(supervisor->launch);
     sem_post(&supervisor->gathered);
     while (!supervisor->has_failed && take_census(supervisor).phase == MEMBERSHIP_WORKING)
-        step(supervisor, TICK_NS);
-    see_off(supervisor);
+        step(supervisor, POLL_NS);
+    release_agents(supervisor);
     launch_free(supervisor->launch);
     return NULL;
 }
@@ -249,7 +249,7 @@ struct supervisor *supervisor_start(const struct fleet_plan *plan, struct hub *h
     struct supervisor *supervisor = memory_new(1, sizeof *supervisor);
     *supervisor = (struct supervisor){.plan = plan, .hub = hub, .launch = launch};
     sem_init(&supervisor->gathered, 0, 0);
-    int status = pthread_create(&supervisor->thread, NULL, keep, supervisor);
+    int status = pthread_create(&supervisor->thread, NULL, supervise, supervisor);
     if (status != 0) {
         error_set(error, "cannot start a thread: %s", strerror(status));
         launch_free(launch);

@@ -1,5 +1,5 @@
 // The fleet's own thread. It gathers the agents, notices those that fall silent or whose process
-// ends, and sees them off.
+// ends, and releases them.
 #pragma once
 
 #include "controller/fleet/hub.h"

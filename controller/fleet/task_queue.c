@@ -23,7 +23,7 @@ struct queued_job {
     unsigned long_failures;
 };
 
-struct slot {
+struct task_slot {
     size_t agent;
     bool busy;
     struct queued_job job;
@@ -34,7 +34,7 @@ struct slot {
 };
 
 struct task_queue {
-    struct slot *slots;
+    struct task_slot *slots;
     size_t slot_count;
     bool *agent_lost;
     size_t agent_count;
@@ -43,8 +43,8 @@ struct task_queue {
     uint64_t jobs;
     uint64_t next_job;
     uint64_t done;
-    struct queued_job
-        *returned; // oldest first; they go before new jobs, so slot_count is room enough
+    // Oldest first. They go before new jobs, so slot_count is room enough.
+    struct queued_job *returned;
     size_t returned_count;
 };
 
@@ -60,7 +60,7 @@ struct task_queue *task_queue_new(const size_t *slot_agents, size_t slots, size_
     queue->last_success_ns = INT64_MIN;
     queue->returned = memory_new(slots, sizeof *queue->returned);
     for (size_t i = 0; i < slots; i++)
-        queue->slots[i] = (struct slot){.agent = slot_agents[i], .route = i};
+        queue->slots[i] = (struct task_slot){.agent = slot_agents[i], .route = i};
     return queue;
 }
 
@@ -102,8 +102,8 @@ bool task_queue_assign(struct task_queue *queue, int64_t now_ns, struct assignme
 {
     if (!has_job(queue))
         return false;
-    struct slot *best = NULL;
-    for (struct slot *slot = queue->slots; slot < queue->slots + queue->slot_count; slot++)
+    struct task_slot *best = NULL;
+    for (struct task_slot *slot = queue->slots; slot < queue->slots + queue->slot_count; slot++)
         if (!slot->busy && slot->rest_until_ns <= now_ns &&
             (!best || slot->failures < best->failures))
             best = slot;
@@ -137,7 +137,7 @@ void task_queue_succeed(struct task_queue *queue, size_t slot, int64_t now_ns)
     queue->done++;
 }
 
-static void return_job(struct task_queue *queue, struct slot *slot)
+static void return_job(struct task_queue *queue, struct task_slot *slot)
 {
     assert(slot->busy && queue->returned_count < queue->slot_count);
     slot->busy = false;
@@ -152,7 +152,7 @@ void task_queue_postpone(struct task_queue *queue, size_t slot)
 
 bool task_queue_fail(struct task_queue *queue, size_t slot_index, int64_t now_ns)
 {
-    struct slot *slot = &queue->slots[slot_index];
+    struct task_slot *slot = &queue->slots[slot_index];
     struct queued_job *job = &slot->job;
     bool was_long = now_ns - slot->started_ns > queue->retry_for_ns;
     job->long_failures += was_long;
@@ -184,13 +184,13 @@ bool task_queue_lose_agent(struct task_queue *queue, size_t agent)
     if (next_living(queue, heir) == agent)
         return false;
     for (size_t i = 0; i < queue->slot_count; i++) {
-        struct slot *slot = &queue->slots[i];
+        struct task_slot *slot = &queue->slots[i];
         if (slot->agent != agent)
             continue;
         if (slot->busy)
             return_job(queue, slot);
         heir = next_living(queue, heir);
-        *slot = (struct slot){.agent = heir, .route = slot->route};
+        *slot = (struct task_slot){.agent = heir, .route = slot->route};
     }
     return true;
 }

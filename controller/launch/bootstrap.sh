@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# What a host's sh needs in order to start an agent; bootstrap.c adds the calls. The script, the
+# What a host's sh needs in order to start an agent; launcher.c adds the calls. The script, the
 # files and the credentials share standard input, and a shell may read ahead, so the controller
 # sends nothing more until a line that starts with "orderstorm:" asks for it.
 

@@ -219,9 +219,7 @@ void hosts_name_local(struct hosts *hosts, size_t count)
 {
     while (hosts->count < count) {
         struct host *host = add_host(hosts);
-        char name[32];
-        snprintf(name, sizeof name, "agent-%zu", hosts->count);
-        host->name = arena_text(&hosts->arena, name);
+        host->name = arena_format(&hosts->arena, "agent-%zu", hosts->count);
     }
 }
 

@@ -3,7 +3,6 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/random.h"
-#include "controller/launch/bootstrap.h"
 #include "controller/launch/child.h"
 
 #include <signal.h>
@@ -42,7 +41,7 @@ struct launch {
     char *local_agent;
     char *credentials;
     struct bundle bundle;
-    struct target *sites;
+    struct target *targets;
     struct pollfd *fds; // those of each target, then one to wake the thread
     size_t started;
     bool has_progressed;
@@ -58,10 +57,10 @@ struct launch *launch_new(const struct fleet_plan *plan, const struct wire_addre
     launch->plan = plan;
     launch->listening = *listening;
     launch->credentials = credentials ? credentials_format(credentials, ROLE_AGENT) : NULL;
-    launch->sites = memory_new(plan->hosts.count + 1, sizeof(struct target));
+    launch->targets = memory_new(plan->hosts.count + 1, sizeof(struct target));
     launch->fds = memory_new(plan->hosts.count * CHILD_POLL_FDS + 1, sizeof(struct pollfd));
     for (size_t i = 0; i < plan->hosts.count; i++)
-        launch->sites[i] = (struct target){.launch = launch, .host = &plan->hosts.items[i]};
+        launch->targets[i] = (struct target){.launch = launch, .host = &plan->hosts.items[i]};
     if (plan->hosts.count == 0 || plan->settings.agent_path)
         return launch;
 
@@ -76,13 +75,13 @@ struct launch *launch_new(const struct fleet_plan *plan, const struct wire_addre
 void launch_free(struct launch *launch)
 {
     for (size_t i = 0; i < launch->started; i++) {
-        child_kill(&launch->sites[i].child);
-        free(launch->sites[i].script);
+        child_kill(&launch->targets[i].child);
+        free(launch->targets[i].script);
     }
     bundle_fini(&launch->bundle);
     free(launch->local_agent);
     free(launch->credentials);
-    free(launch->sites);
+    free(launch->targets);
     free(launch->fds);
     free(launch);
 }
@@ -119,11 +118,8 @@ static const char **agent_command(const struct target *target, struct tunnel tun
         *word++ = "--credentials=-";
     if (settings->insecure)
         *word++ = "--insecure";
-    if (settings->threads) {
-        char *threads = text_format("--threads=%u", (unsigned)settings->threads);
-        *word = arena_text(arena, threads);
-        free(threads);
-    }
+    if (settings->threads)
+        *word = arena_format(arena, "--threads=%u", (unsigned)settings->threads);
     return command;
 }
 
@@ -211,7 +207,7 @@ static void reap(struct target *target, const struct launch_watcher *watcher)
     bool is_local = launch->plan->origin == FLEET_LOCAL;
     char *how = text_format(
         "%s %s", is_local ? "it" : basename(launch->plan->launcher.words.we_wordv[0]), ending.text);
-    watcher->on_end(watcher->context, (size_t)(target - launch->sites), how, target->output);
+    watcher->on_end(watcher->context, (size_t)(target - launch->targets), how, target->output);
     free(how);
 }
 
@@ -220,12 +216,12 @@ static bool start_some(struct launch *launch, const struct launch_watcher *watch
 {
     size_t connecting = 0;
     for (size_t i = 0; i < launch->started; i++)
-        connecting += launch->sites[i].is_connecting;
+        connecting += launch->targets[i].is_connecting;
     size_t count = launch->plan->hosts.count;
     if (launch->has_hung_up || launch->started == count || connecting >= MAX_CONNECTING)
         return false;
     struct error error;
-    if (!start_target(&launch->sites[launch->started++], &error))
+    if (!start_target(&launch->targets[launch->started++], &error))
         watcher->on_end(watcher->context, launch->started - 1, error.message, "");
     return true;
 }
@@ -236,15 +232,15 @@ bool launch_step(struct launch *launch, const struct launch_watcher *watcher, in
     launch->has_progressed = false;
     int64_t wait_ns = start_some(launch, watcher) ? 0 : deadline_ns - clock_now_ns();
     for (size_t i = 0; i < launch->started; i++) {
-        const struct child *child = &launch->sites[i].child;
+        const struct child *child = &launch->targets[i].child;
         child_poll_fds(child, &launch->fds[i * CHILD_POLL_FDS]);
         if (child->pid && child->output_fd < 0)
             wait_ns = MIN(wait_ns, 2 * NS_PER_MS); // it is about to end
     }
-    size_t site_fds = launch->started * CHILD_POLL_FDS;
-    launch->fds[site_fds] = (struct pollfd){.fd = wake_fd, .events = POLLIN};
+    size_t target_fds = launch->started * CHILD_POLL_FDS;
+    launch->fds[target_fds] = (struct pollfd){.fd = wake_fd, .events = POLLIN};
     struct timespec wait = clock_timespec(MAX(wait_ns, 0));
-    ppoll(launch->fds, site_fds + 1, &wait, NULL);
+    ppoll(launch->fds, target_fds + 1, &wait, NULL);
 
     // The output usually ends with the child, but a process that it left behind can hold it open.
     int64_t now_ns = clock_now_ns();
@@ -252,7 +248,7 @@ bool launch_step(struct launch *launch, const struct launch_watcher *watcher, in
     if (reaps_all)
         launch->next_full_reap_ns = now_ns + FULL_REAP_PERIOD_NS;
     for (size_t i = 0; i < launch->started; i++) {
-        struct target *target = &launch->sites[i];
+        struct target *target = &launch->targets[i];
         const struct pollfd *fds = &launch->fds[i * CHILD_POLL_FDS];
         if (fds[0].revents || fds[1].revents)
             child_pump(&target->child, on_line, target);
@@ -264,14 +260,14 @@ bool launch_step(struct launch *launch, const struct launch_watcher *watcher, in
 
 const char *launch_output(const struct launch *launch, size_t host)
 {
-    return launch->sites[host].output;
+    return launch->targets[host].output;
 }
 
 void launch_mark_joined(struct launch *launch)
 {
     launch->has_joined = true;
     for (size_t i = 0; i < launch->started; i++) {
-        struct target *target = &launch->sites[i];
+        struct target *target = &launch->targets[i];
         child_feed(&target->child, NULL, 0);
         free(target->script);
         target->script = NULL;
@@ -283,12 +279,12 @@ void launch_hang_up(struct launch *launch)
 {
     launch->has_hung_up = true;
     for (size_t i = 0; i < launch->started; i++)
-        child_close_input(&launch->sites[i].child);
+        child_close_input(&launch->targets[i].child);
 }
 
 void launch_signal(struct launch *launch, size_t host, int signal_number)
 {
-    pid_t pid = launch->sites[host].child.pid;
+    pid_t pid = launch->targets[host].child.pid;
     if (pid)
         kill(-pid, signal_number);
 }
@@ -297,6 +293,6 @@ size_t launch_running(const struct launch *launch)
 {
     size_t running = 0;
     for (size_t i = 0; i < launch->started; i++)
-        running += launch->sites[i].child.pid != 0;
+        running += launch->targets[i].child.pid != 0;
     return running;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/wire/credentials.h"
-#include "controller/launch/plan.h"
+#include "controller/launch/settings.h"
 
 struct launch;
 

@@ -1,9 +1,11 @@
 #include "controller/launch/launcher.h"
 
+#include "bootstrap.sh.h"
 #include "common/base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 #define PLACEHOLDER "{host}"
 #define STAND_IN "\x1f" // for the placeholder, whose braces wordexp refuses
@@ -42,13 +44,6 @@ void launcher_fini(struct launcher *launcher)
         wordfree(&launcher->words);
 }
 
-static const char *keep(struct arena *arena, char *text)
-{
-    const char *kept = arena_text(arena, text);
-    free(text);
-    return kept;
-}
-
 // Many hosts start at once, away from the terminal, so ssh must not ask questions.
 static const char **add_ssh_options(const char **word, const struct host *host,
                                     struct tunnel tunnel, struct arena *arena)
@@ -57,11 +52,11 @@ static const char **add_ssh_options(const char **word, const struct host *host,
     *word++ = "-oBatchMode=yes";
     *word++ = "-oRemoteCommand=none";
     if (host->port)
-        *word++ = keep(arena, text_format("-p%u", host->port));
+        *word++ = arena_format(arena, "-p%u", host->port);
     if (tunnel.host_port) {
         *word++ = "-oExitOnForwardFailure=yes";
-        *word++ = keep(
-            arena, text_format("-R127.0.0.1:%u:127.0.0.1:%u", tunnel.host_port, tunnel.our_port));
+        *word++ =
+            arena_format(arena, "-R127.0.0.1:%u:127.0.0.1:%u", tunnel.host_port, tunnel.our_port);
     }
     return word;
 }
@@ -74,10 +69,69 @@ const char **launcher_command(const struct launcher *launcher, const struct host
     const char **command = arena_new(arena, words->we_wordc + MAX_ADDED_WORDS, sizeof *command);
     const char **word = command;
     for (size_t i = 0; i < words->we_wordc; i++) {
-        *word++ = keep(arena, replace_all(words->we_wordv[i], STAND_IN, target));
+        char *filled = replace_all(words->we_wordv[i], STAND_IN, target);
+        *word++ = arena_text(arena, filled);
+        free(filled);
         if (i == 0 && launcher->is_ssh)
             word = add_ssh_options(word, host, tunnel, arena);
     }
     *word = "sh";
     return command;
+}
+
+static void add_fetches(struct text *script, const struct bundle *bundle)
+{
+    struct utsname machine;
+    uname(&machine);
+    text_add(script, "check_machine '%s %s'\nopen_cache %.16s\n", machine.sysname, machine.machine,
+             bundle->checksum);
+    for (size_t i = 0; i < bundle->count; i++) {
+        text_add(script, "fetch %zu ", i);
+        text_add_shell_word(script, bundle->files[i].name);
+        text_add(script, " %zu %s\n", bundle->files[i].size, bundle->files[i].checksum);
+    }
+}
+
+// The host's own loader might not suit our C library.
+static void add_bundled_program(struct text *script, const struct bundle *bundle)
+{
+    if (bundle->loader) {
+        text_add(script, "\"$cache\"/");
+        text_add_shell_word(script, bundle->loader);
+        text_add(script, " --library-path \"$cache\" ");
+    }
+    text_add(script, "\"$cache\"/" AGENT_PROGRAM);
+}
+
+static void add_installed_program(struct text *script, const char *path)
+{
+    bool is_in_home = strncmp(path, "~/", 2) == 0;
+    if (is_in_home)
+        text_add(script, "\"$HOME\"");
+    text_add_shell_word(script, path + is_in_home);
+}
+
+// The braces make the shell read all of it before it runs any.
+char *bootstrap_script(const char *installed_path, const struct bundle *bundle,
+                       const char *const *arguments)
+{
+    struct text script = {0};
+    text_add(&script, "{\n%s\necho " BOOTSTRAP_CONNECTED "\n", BOOTSTRAP_SH);
+    if (installed_path) {
+        text_add(&script, "check_installed ");
+        add_installed_program(&script, installed_path);
+    } else {
+        add_fetches(&script, bundle);
+    }
+    text_add(&script, "\necho " BOOTSTRAP_READY "\nexec ");
+    if (installed_path)
+        add_installed_program(&script, installed_path);
+    else
+        add_bundled_program(&script, bundle);
+    for (; *arguments; arguments++) {
+        text_add(&script, " ");
+        text_add_shell_word(&script, *arguments);
+    }
+    text_add(&script, "\n}\n");
+    return script.bytes;
 }

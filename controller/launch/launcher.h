@@ -1,10 +1,13 @@
-// The command that starts `sh` on a host. Starts as {0}.
+// The command that starts `sh` on a host, the script that it gets on standard input, and the lines
+// that it answers with.
 #pragma once
 
+#include "controller/launch/bundle.h"
 #include "controller/launch/hosts.h"
 
 #include <wordexp.h>
 
+// Starts as {0}.
 struct launcher {
     wordexp_t words;
     bool is_ssh;
@@ -23,3 +26,12 @@ struct tunnel {
 // Ends with NULL.
 const char **launcher_command(const struct launcher *launcher, const struct host *host,
                               struct tunnel tunnel, struct arena *arena);
+
+#define BOOTSTRAP_CONNECTED "orderstorm:connected"
+#define BOOTSTRAP_SEND "orderstorm:send "  // and the number of a file in the bundle
+#define BOOTSTRAP_READY "orderstorm:ready" // for the credentials
+
+// Runs the program at `installed_path` or, if that is NULL, the bundle. `arguments` ends with
+// NULL. The caller frees the script.
+char *bootstrap_script(const char *installed_path, const struct bundle *bundle,
+                       const char *const *arguments);

@@ -2,10 +2,11 @@
 
 #include "common/base/bounds.h"
 #include "common/wire/protocol.h"
-#include "controller/launch/plan.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
+#define DEFAULT_LAUNCHER "ssh {host}"
 #define FIELD(field) .offset = offsetof(struct fleet_settings, field)
 
 static const struct option_spec specs[] = {
@@ -77,7 +78,7 @@ static const struct option_spec specs[] = {
      .kind = OPTION_TIME,
      FIELD(agent_timeout_ns),
      .value_name = "T",
-     .fallback = DEFAULT_AGENT_TIMEOUT,
+     .fallback = "10s",
      .min = MIN_AGENT_TIMEOUT_S,
      .max = MAX_AGENT_TIMEOUT_S,
      .help = "the silence after which an agent is lost"},
@@ -85,7 +86,7 @@ static const struct option_spec specs[] = {
      .kind = OPTION_TIME,
      FIELD(join_timeout_ns),
      .value_name = "T",
-     .fallback = DEFAULT_JOIN_TIMEOUT,
+     .fallback = "5m",
      .min = 1,
      .max = MAX_PHASE_S,
      .help = "how long to wait for the next agent to join"},
@@ -93,6 +94,125 @@ static const struct option_spec specs[] = {
 };
 
 const struct option_group fleet_options = {"Fleet", specs};
+
+static bool check_one_origin(const struct fleet_settings *settings, struct error *error)
+{
+    const char *given[4];
+    size_t count = 0;
+    if (settings->local_agents)
+        given[count++] = "--agents";
+    if (settings->hosts)
+        given[count++] = "--hosts";
+    if (settings->hosts_file)
+        given[count++] = "--hosts-file";
+    if (settings->expect)
+        given[count++] = "--expect";
+    return count < 2 || error_set(error, "%s and %s each say where the agents come from; keep one",
+                                  given[0], given[1]);
+}
+
+static bool check_nothing_is_launched(const struct fleet_settings *settings, struct error *error)
+{
+    const char *option = settings->launcher     ? "--launcher"
+                         : settings->agent_path ? "--agent-path"
+                         : settings->advertise  ? "--advertise"
+                                                : NULL;
+    return !option || error_set(error, "%s needs --hosts or --hosts-file", option);
+}
+
+static bool plan_local(struct fleet_plan *plan, struct error *error)
+{
+    const struct fleet_settings *settings = &plan->settings;
+    plan->origin = FLEET_LOCAL;
+    if (settings->listen)
+        return error_set(error, "--listen needs --expect N, the number of agents that will dial "
+                                "in, or else --hosts");
+    if (settings->credentials || settings->insecure)
+        return error_set(error, "%s needs --listen; local agents use a private socket",
+                         settings->insecure ? "--insecure" : "--credentials");
+    return check_nothing_is_launched(settings, error);
+}
+
+static bool plan_awaited(struct fleet_plan *plan, struct error *error)
+{
+    const struct fleet_settings *settings = &plan->settings;
+    plan->origin = FLEET_AWAITED;
+    if (!settings->listen)
+        return error_set(error, "--expect needs --listen, as in --listen tcp://0.0.0.0:7400");
+    return check_nothing_is_launched(settings, error) &&
+           wire_address_check_security(&plan->listen, settings->credentials, settings->insecure,
+                                       error);
+}
+
+static bool plan_advertised_address(struct fleet_plan *plan, struct error *error)
+{
+    struct wire_address *address = &plan->advertise;
+    if (!plan->settings.advertise) {
+        *address = plan->listen;
+        if (wire_address_is_wildcard(address))
+            gethostname(address->host, sizeof address->host - 1);
+        return true;
+    }
+    if (!wire_address_parse(plan->settings.advertise, address, error))
+        return error_wrap(error, "--advertise");
+    if (address->is_tcp != plan->listen.is_tcp)
+        return error_set(error, "--advertise and --listen must both be tcp:// or both be ipc://");
+    return !wire_address_is_wildcard(address) ||
+           error_set(error, "--advertise needs a name or an address that the hosts can dial");
+}
+
+static bool plan_launched(struct fleet_plan *plan, struct error *error)
+{
+    const struct fleet_settings *settings = &plan->settings;
+    if (settings->credentials)
+        return error_set(error, "launched agents get credentials that are made for the job; drop "
+                                "--credentials");
+    if (!launcher_parse(&plan->launcher, settings->launcher ? settings->launcher : DEFAULT_LAUNCHER,
+                        error))
+        return error_wrap(error, "--launcher");
+    if (settings->listen) {
+        plan->origin = FLEET_LAUNCHED;
+        return plan_advertised_address(plan, error);
+    }
+    if (!plan->launcher.is_ssh || settings->advertise)
+        return error_set(error,
+                         "%s needs --listen, as in --listen tcp://0.0.0.0:7400; only ssh "
+                         "can tunnel the link",
+                         settings->advertise ? "--advertise" : "this --launcher");
+    plan->origin = FLEET_TUNNELED;
+    return wire_address_parse("tcp://127.0.0.1:0", &plan->listen, error);
+}
+
+bool fleet_plan_init(struct fleet_plan *plan, const struct fleet_settings *settings,
+                     struct error *error)
+{
+    *plan = (struct fleet_plan){.settings = *settings};
+    if (!check_one_origin(settings, error))
+        return false;
+    if (settings->listen && !wire_address_parse(settings->listen, &plan->listen, error))
+        return error_wrap(error, "--listen");
+    if (settings->hosts || settings->hosts_file)
+        return plan_launched(plan, error);
+    return settings->expect ? plan_awaited(plan, error) : plan_local(plan, error);
+}
+
+bool fleet_plan_list_hosts(struct fleet_plan *plan, struct error *error)
+{
+    const struct fleet_settings *settings = &plan->settings;
+    if (settings->hosts)
+        return hosts_parse_list(&plan->hosts, settings->hosts, error);
+    if (settings->hosts_file)
+        return hosts_read_file(&plan->hosts, settings->hosts_file, error);
+    if (plan->origin == FLEET_LOCAL)
+        hosts_name_local(&plan->hosts, settings->local_agents ? settings->local_agents : 1);
+    return true;
+}
+
+void fleet_plan_fini(struct fleet_plan *plan)
+{
+    launcher_fini(&plan->launcher);
+    hosts_fini(&plan->hosts);
+}
 
 static bool is_pipe(const char *path)
 {

@@ -12,7 +12,7 @@ struct early_interval {
     STAILQ_ENTRY(early_interval) link;
 };
 
-struct source {
+struct interval_source {
     uint32_t next_second;
     bool retired;
     STAILQ_HEAD(, early_interval) early;
@@ -24,12 +24,13 @@ struct merger {
     size_t awaited;        // agents that still owe it
     bool has_content;
     size_t source_count;
-    struct source sources[];
+    struct interval_source sources[];
 };
 
 struct merger *merger_new(size_t agent_count, size_t type_count, size_t endpoint_count)
 {
-    struct merger *merger = memory_new(1, sizeof *merger + agent_count * sizeof(struct source));
+    struct merger *merger =
+        memory_new(1, sizeof *merger + agent_count * sizeof(struct interval_source));
     merger->open = interval_new(type_count, endpoint_count);
     merger->awaited = merger->source_count = agent_count;
     for (size_t i = 0; i < agent_count; i++)
@@ -37,7 +38,7 @@ struct merger *merger_new(size_t agent_count, size_t type_count, size_t endpoint
     return merger;
 }
 
-static void drop_oldest(struct source *source)
+static void drop_oldest(struct interval_source *source)
 {
     struct early_interval *oldest = STAILQ_FIRST(&source->early);
     STAILQ_REMOVE_HEAD(&source->early, link);
@@ -62,7 +63,7 @@ uint32_t merger_expected_second(const struct merger *merger, size_t agent)
 
 bool merger_add(struct merger *merger, size_t agent, const Pb__Interval *interval)
 {
-    struct source *source = &merger->sources[agent];
+    struct interval_source *source = &merger->sources[agent];
     if (source->retired || !interval_message_is_valid(interval, merger->open->type_count) ||
         interval->second != source->next_second)
         return false;
@@ -81,7 +82,7 @@ bool merger_add(struct merger *merger, size_t agent, const Pb__Interval *interva
 
 void merger_retire(struct merger *merger, size_t agent)
 {
-    struct source *source = &merger->sources[agent];
+    struct interval_source *source = &merger->sources[agent];
     if (!source->retired && source->next_second == merger->open_second)
         merger->awaited--;
     source->retired = true;
@@ -93,7 +94,7 @@ static void open_next_second(struct merger *merger)
     merger->open_second++;
     merger->has_content = false;
     for (size_t i = 0; i < merger->source_count; i++) {
-        struct source *source = &merger->sources[i];
+        struct interval_source *source = &merger->sources[i];
         if (!STAILQ_EMPTY(&source->early)) {
             interval_add_message(merger->open, STAILQ_FIRST(&source->early)->message);
             merger->has_content = true;

@@ -2,7 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
-#include "common/cli/options_file.h"
+#include "common/cli/options.h"
 #include "controller/run/plan.h"
 
 #include <ctype.h>

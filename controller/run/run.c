@@ -21,7 +21,7 @@
 #define CHORE_PERIOD_NS (100 * NS_PER_MS)
 
 // Carries out the coordinator's actions, and feeds it the fleet's events.
-struct run {
+struct run_driver {
     const struct testbed *testbed;
     const struct run_request *request;
     Pb__Header *header;
@@ -32,26 +32,24 @@ struct run {
     void *log; // the workload's, if it keeps one
     int64_t start_ns;
     bool measuring;
-    bool storage_failed;
-    struct error storage_error; // the first
+    struct error storage_error; // the first; empty while all is well
     char *hopeless_reason;
 };
 
-static int64_t elapsed_ns(const struct run *run)
+static int64_t elapsed_ns(const struct run_driver *run)
 {
     return clock_now_ns() - run->start_ns;
 }
 
-static void note_storage_failure(struct run *run, const struct error *error)
+static void note_storage_failure(struct run_driver *run, const struct error *error)
 {
-    if (!run->storage_failed)
+    if (!run->storage_error.message[0])
         run->storage_error = *error;
-    run->storage_failed = true;
 }
 
 static void record(void *context, const Pb__Record *entry)
 {
-    struct run *run = context;
+    struct run_driver *run = context;
     struct error error;
     run_view_begin_change(run->view);
     if (!result_append(run->request->result, entry, &error))
@@ -66,12 +64,12 @@ static void record(void *context, const Pb__Record *entry)
 
 static void show_status(void *context, const Pb__AgentStatus *status)
 {
-    run_view_set_status(((struct run *)context)->view, status);
+    run_view_set_status(((struct run_driver *)context)->view, status);
 }
 
 static void log_report(void *context, const Pb__Report *report)
 {
-    struct run *run = context;
+    struct run_driver *run = context;
     struct error error;
     if (run->log && !run->request->settings->planner->add_to_log(run->log, report, &error))
         note_storage_failure(run, &error);
@@ -79,15 +77,15 @@ static void log_report(void *context, const Pb__Report *report)
 
 static void send(void *context, size_t agent, const Pb__Command *command)
 {
-    fleet_send(((struct run *)context)->testbed->fleet, agent, command);
+    fleet_send(((struct run_driver *)context)->testbed->fleet, agent, command);
 }
 
 static void dismiss(void *context, size_t agent, const char *cause)
 {
-    fleet_dismiss(((struct run *)context)->testbed->fleet, agent, cause);
+    fleet_dismiss(((struct run_driver *)context)->testbed->fleet, agent, cause);
 }
 
-static void start_agents(struct run *run)
+static void start_agents(struct run_driver *run)
 {
     const Pb__Header *header = run->header;
     int64_t doubt_ns = 0;
@@ -111,7 +109,7 @@ static void start_agents(struct run *run)
     }
 }
 
-static void take_event(struct run *run, struct fleet_event event)
+static void take_event(struct run_driver *run, struct fleet_event event)
 {
     int64_t now_ns = elapsed_ns(run);
     Pb__ServerSample sample;
@@ -135,11 +133,11 @@ static void take_event(struct run *run, struct fleet_event event)
     }
 }
 
-static void do_chores(struct run *run)
+static void do_chores(struct run_driver *run)
 {
     const Pb__Workload *workload = run->header->workload;
     int64_t now_ns = elapsed_ns(run);
-    if (run->storage_failed)
+    if (run->storage_error.message[0])
         coordinator_stop(run->coordinator, now_ns, PB__STOP_CAUSE__JOURNAL_FAULT,
                          run->storage_error.message);
     if (run->hopeless_reason)
@@ -154,7 +152,7 @@ static void do_chores(struct run *run)
     run_view_refresh(run->view, now_ns);
 }
 
-static void follow_agents(struct run *run)
+static void follow_agents(struct run_driver *run)
 {
     int64_t chores_due_ns = clock_now_ns();
     while (!coordinator_is_done(run->coordinator)) {
@@ -170,7 +168,7 @@ static void follow_agents(struct run *run)
     }
 }
 
-static void measure(struct run *run)
+static void measure(struct run_driver *run)
 {
     const struct run_settings *settings = run->request->settings;
     double cpu_before_s = process_cpu_s();
@@ -206,7 +204,7 @@ struct run_outcome run_execute(const struct testbed *testbed, const struct run_r
 {
     const struct run_settings *settings = request->settings;
     struct arena arena = {0};
-    struct run run = {.testbed = testbed, .request = request};
+    struct run_driver run = {.testbed = testbed, .request = request};
     struct run_outcome outcome = {.status = STATUS_USAGE};
     run.header = header_plan(testbed, settings, request->invocation, &arena, error);
     if (!run.header)
@@ -219,7 +217,7 @@ struct run_outcome run_execute(const struct testbed *testbed, const struct run_r
 
     measure(&run);
     outcome.measured = true;
-    if (run.storage_failed)
+    if (run.storage_error.message[0])
         *error = run.storage_error;
     else
         outcome.status = interrupt_requested() ? STATUS_INTERRUPTED : STATUS_DONE;
