@@ -127,10 +127,10 @@ void text_copy(char *to, size_t capacity, const char *from)
     to[length] = '\0';
 }
 
-size_t text_width(const char *text)
+size_t text_width(const char *text, size_t length)
 {
     size_t characters = 0;
-    for (; *text; characters++) {
+    for (const char *end = text + length; text < end; characters++) {
         size_t bytes = decode(text, &(wchar_t){0});
         text += bytes ? bytes : 1;
     }

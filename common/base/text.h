@@ -15,8 +15,8 @@ char *arena_format(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3), returns_nonnull));
 // Copies what fits, always terminated, never cutting a UTF-8 character in two.
 void text_copy(char *to, size_t capacity, const char *from);
-// In characters.
-size_t text_width(const char *text);
+// The characters in the first `length` bytes.
+size_t text_width(const char *text, size_t length);
 // Replaces control characters and invalid UTF-8 with '?', in place, and returns `text`.
 char *text_make_printable(char *text, bool keep_newlines);
 

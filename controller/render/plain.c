@@ -9,14 +9,6 @@ enum {
     LINE_COLUMNS = 80
 };
 
-static size_t width_of(const char *text, size_t bytes)
-{
-    size_t characters = 0;
-    for (size_t i = 0; i < bytes; i++)
-        characters += ((unsigned char)text[i] & 0xc0) != 0x80;
-    return characters;
-}
-
 static void write_escaped(FILE *out, const char *text)
 {
     for (const char *at = text; *at; at++) {
@@ -47,7 +39,7 @@ static void write_wrapped(FILE *out, const char *text, size_t indent)
     while (*text) {
         size_t spaces = strspn(text, " ");
         size_t bytes = strcspn(text + spaces, " ");
-        size_t width = width_of(text + spaces, bytes);
+        size_t width = text_width(text + spaces, bytes);
         if (column > indent && column + spaces + width > LINE_COLUMNS) {
             fprintf(out, "\n%*s", (int)indent, "");
             column = indent;
@@ -112,7 +104,7 @@ static void write_text_row(FILE *out, const struct table *table, size_t row, con
         if (table->columns[column].shown_in == IN_PAGE)
             continue;
         const char *text = cell_text(table, row, column);
-        size_t padding = widths[column] - width_of(text, strlen(text));
+        size_t padding = widths[column] - text_width(text, strlen(text));
         bool left = !table->columns[column].numeric;
         owed += left ? 0 : padding;
         if (text[0]) {
@@ -130,7 +122,7 @@ static void write_text_table(FILE *out, const struct table *table, size_t rows)
     for (size_t row = 0; row <= rows; row++) {
         for (size_t column = 0; column < table->column_count; column++) {
             const char *text = cell_text(table, row, column);
-            size_t width = width_of(text, strlen(text));
+            size_t width = text_width(text, strlen(text));
             widths[column] = MAX(widths[column], width);
         }
     }

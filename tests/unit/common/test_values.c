@@ -41,7 +41,7 @@ TEST(foreign_text_loses_only_what_could_drive_a_terminal)
     // Overlong, a surrogate, beyond Unicode, a C1 control, a line separator, and cut short.
     char odd[] = "\xc0\xaf \xed\xa0\x80 \xf4\x90\x80\x80 \xc2\x9b \xe2\x80\xa8 \U0001f600 \xe2\x82";
     assert_string_equal(text_make_printable(odd, false), "?? ??? ???? ?? ??? \U0001f600 ??");
-    assert_int_equal(text_width("a\u00e9\U0001f600"), 3);
+    assert_int_equal(text_width("a\u00e9\U0001f600b", 7), 3);
     char cut[3];
     text_copy(cut, sizeof cut, "a\xc3\xa9");
     assert_string_equal(cut, "a");

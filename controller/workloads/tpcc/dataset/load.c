@@ -12,7 +12,7 @@
 #define ROWS_TIMEOUT_NS (3600 * NS_PER_S)
 #define STEP_TIMEOUT_NS (NS_PER_S * 7 * 24 * 3600)
 
-struct load {
+struct dispatched_load {
     const struct load_settings *settings;
     const Pb__LoadPlan *plan;
     struct dispatcher *dispatcher;
@@ -46,7 +46,7 @@ static Pb__TaskResult *prepare(struct fleet *fleet, const Pb__Database *database
     return NULL;
 }
 
-static Pb__LoadStep *make_step(const struct load *load, Pb__LoadStep from,
+static Pb__LoadStep *make_step(const struct dispatched_load *load, Pb__LoadStep from,
                                struct dispatched_task *job, struct arena *arena)
 {
     Pb__LoadStep *step = arena_new(arena, 1, sizeof *step);
@@ -65,7 +65,7 @@ static uint64_t range_length(const Pb__WarehouseRange *range)
 static void describe_rows(void *context, uint64_t number, struct dispatched_task *job,
                           struct arena *arena)
 {
-    const struct load *load = context;
+    const struct dispatched_load *load = context;
     Pb__WarehouseRange *const *range = load->plan->missing;
     for (; number >= range_length(*range); range++)
         number -= range_length(*range);
@@ -76,7 +76,7 @@ static void describe_rows(void *context, uint64_t number, struct dispatched_task
     job->units = step->number > 0;
 }
 
-static bool load_rows(struct load *load, struct error *error)
+static bool load_rows(struct dispatched_load *load, struct error *error)
 {
     const Pb__LoadPlan *plan = load->plan;
     uint64_t jobs = 0;
@@ -103,7 +103,7 @@ static bool load_rows(struct load *load, struct error *error)
 static void describe_step(void *context, uint64_t number, struct dispatched_task *job,
                           struct arena *arena)
 {
-    const struct load *load = context;
+    const struct dispatched_load *load = context;
     Pb__LoadStep *step = make_step(load, *load->stage->steps[number], job, arena);
     if (step->kind == PB__LOAD_STEP__KIND__BEFORE_LOAD)
         step->sql = or_empty(load->settings->before_load.sql);
@@ -113,7 +113,8 @@ static void describe_step(void *context, uint64_t number, struct dispatched_task
     job->units = 1;
 }
 
-static bool do_stage(struct load *load, const Pb__LoadStage *planned, struct error *error)
+static bool do_stage(struct dispatched_load *load, const Pb__LoadStage *planned,
+                     struct error *error)
 {
     struct dispatch_stage stage = {
         .progress = {.title = planned->title,
@@ -130,7 +131,7 @@ static bool do_stage(struct load *load, const Pb__LoadStage *planned, struct err
     return dispatcher_work(load->dispatcher, &stage, error);
 }
 
-static bool follow_plan(struct load *load, struct error *error)
+static bool follow_plan(struct dispatched_load *load, struct error *error)
 {
     const Pb__LoadPlan *plan = load->plan;
     if ((plan->before_rows && !do_stage(load, plan->before_rows, error)) || !load_rows(load, error))
@@ -141,7 +142,7 @@ static bool follow_plan(struct load *load, struct error *error)
     return true;
 }
 
-static void note_skipped_sql(const struct load *load)
+static void note_skipped_sql(const struct dispatched_load *load)
 {
     if (load->settings->before_load.path && !load->plan->before_rows)
         log_info("--before-load has run on these tables and will not run again");
@@ -149,7 +150,7 @@ static void note_skipped_sql(const struct load *load)
         log_info("--after-load has run on these tables and will not run again");
 }
 
-static void announce(const struct load *load)
+static void announce(const struct dispatched_load *load)
 {
     const Pb__DatasetInfo *dataset = load->plan->dataset;
     log_info("Loading %s warehouse%s into schema \"%s\" with seed %" PRIu64
@@ -174,8 +175,8 @@ static void print_options(const Pb__DatasetInfo *dataset)
     printf(".\n");
 }
 
-static bool carry_out(struct load *load, struct fleet *fleet, const Pb__Database *database,
-                      struct error *error)
+static bool carry_out(struct dispatched_load *load, struct fleet *fleet,
+                      const Pb__Database *database, struct error *error)
 {
     announce(load);
     load->dispatcher = dispatcher_new(fleet, database, &load->settings->dispatcher, "load", error);
@@ -196,7 +197,7 @@ enum exit_status dataset_load(struct fleet *fleet, const Pb__Database *database,
     Pb__TaskResult *result = prepare(fleet, database, settings, error);
     if (!result)
         return STATUS_FAILED;
-    struct load load = {.settings = settings, .plan = result->load_plan};
+    struct dispatched_load load = {.settings = settings, .plan = result->load_plan};
     Pb__DatasetInfo *dataset = load.plan->dataset;
     text_make_printable(dataset->schema, false);
     bool loaded = load.plan->finished || carry_out(&load, fleet, database, error);
