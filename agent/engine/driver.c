@@ -1,5 +1,5 @@
-// One fiber, on a loop that carries no load, leads the run loops through the run. The link thread
-// and the run loops leave their news in a mailbox and wake it.
+// One fiber, on a loop that carries no load, leads the run loops through the run. They and the link
+// thread post their news to it.
 #include "agent/engine/driver.h"
 
 #include "agent/engine/run_loop.h"
@@ -9,21 +9,12 @@
 #include "common/base/message.h"
 #include "common/base/process.h"
 
-#include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
-#define NO_STOP INT64_MAX
-
-struct news {
-    uint32_t loops_opened;
-    bool cannot_open;
-    bool shares_database_host;
-    bool has_start;
-    int64_t start_clock_ns;
-    int64_t stop_ns;
-};
+#define NEVER INT64_MAX
 
 struct driver {
     Pb__PrepareRun *command;
@@ -31,21 +22,25 @@ struct driver {
     struct loop *loop; // NULL if the command was refused
     sem_t has_ended;
 
-    pthread_mutex_t lock; // guards the mailbox
-    struct {
-        struct news news;
-        struct error open_error; // written once, before news.cannot_open
-        struct loop_second *first_second;
-        struct loop_second *last_second;
-    } mailbox;
-
     // The rest belongs to the leading fiber's loop.
     struct fiber_group leader;
     struct wait_queue has_news;
-    struct news news;
     struct run_loop **run_loops;
     struct loop_merger *merger;
+    uint32_t loops_opened;
+    struct error open_error; // empty while all is well
+    bool shares_database_host;
+    int64_t start_clock_ns;
+    int64_t stop_ns;
     double cpu_at_start_s;
+};
+
+// One piece of news from another thread. Times that do not apply are NEVER.
+struct news {
+    struct driver *driver;
+    struct loop_news from_loop;
+    int64_t start_clock_ns;
+    int64_t stop_ns;
 };
 
 static void post_ready(struct outbox *outbox, const struct error *error, bool shares_database_host)
@@ -57,53 +52,33 @@ static void post_ready(struct outbox *outbox, const struct error *error, bool sh
     outbox_post(outbox, REPORT(RUN_READY, run_ready, &ready));
 }
 
-static void read_mailbox(void *context)
+static void take_news(void *context)
 {
-    struct driver *driver = context;
-    pthread_mutex_lock(&driver->lock);
-    driver->news = driver->mailbox.news;
-    struct loop_second *second = driver->mailbox.first_second;
-    driver->mailbox.first_second = NULL;
-    pthread_mutex_unlock(&driver->lock);
-
-    for (struct loop_second *next; second; second = next) {
-        next = second->next;
-        loop_merger_add(driver->merger, second);
-    }
+    struct news *news = context;
+    struct driver *driver = news->driver;
+    if (news->from_loop.second)
+        loop_merger_add(driver->merger, news->from_loop.second);
+    driver->loops_opened += news->from_loop.opened;
+    driver->shares_database_host |= news->from_loop.shares_database_host;
+    if (!driver->open_error.message[0])
+        driver->open_error = news->from_loop.open_error;
+    if (driver->start_clock_ns == NEVER && driver->stop_ns == NEVER)
+        driver->start_clock_ns = news->start_clock_ns;
+    driver->stop_ns = MIN(driver->stop_ns, news->stop_ns);
     wait_queue_wake_all(&driver->has_news);
+    free(news);
 }
 
-static void unlock_and_wake(struct driver *driver)
+static void post_news(struct news news)
 {
-    pthread_mutex_unlock(&driver->lock);
-    if (driver->loop)
-        loop_post(driver->loop, read_mailbox, driver);
+    if (news.driver->loop)
+        loop_post(news.driver->loop, take_news,
+                  memcpy(memory_new(1, sizeof news), &news, sizeof news));
 }
 
-static void note_opened(void *context, const struct error *error, bool shares_database_host)
+static void hear_loop(void *driver, const struct loop_news *news)
 {
-    struct driver *driver = context;
-    struct news *news = &driver->mailbox.news;
-    pthread_mutex_lock(&driver->lock);
-    news->loops_opened++;
-    news->shares_database_host |= shares_database_host;
-    if (error && !news->cannot_open) {
-        driver->mailbox.open_error = *error;
-        news->cannot_open = true;
-    }
-    unlock_and_wake(driver);
-}
-
-static void note_second(void *context, struct loop_second *second)
-{
-    struct driver *driver = context;
-    pthread_mutex_lock(&driver->lock);
-    if (driver->mailbox.first_second)
-        driver->mailbox.last_second->next = second;
-    else
-        driver->mailbox.first_second = second;
-    driver->mailbox.last_second = second;
-    unlock_and_wake(driver);
+    post_news((struct news){driver, *news, NEVER, NEVER});
 }
 
 // False when the driver is being freed. The controller bounds the waits for its commands, and the
@@ -117,18 +92,17 @@ static bool open_loops(struct driver *driver, struct error *error)
 {
     uint32_t count = driver->run.layout.loops;
     for (uint32_t index = 0; index < count; index++) {
-        driver->run_loops[index] = run_loop_new(
-            &driver->run, index, (struct run_loop_hooks){note_opened, note_second, driver}, error);
+        driver->run_loops[index] = run_loop_new(&driver->run, index, hear_loop, driver, error);
         if (!driver->run_loops[index])
             return false;
     }
-    while (driver->news.loops_opened < count && !driver->news.cannot_open) {
-        if (driver->news.stop_ns != NO_STOP || !wait_for_news(driver))
+    while (driver->loops_opened < count && !driver->open_error.message[0]) {
+        if (driver->stop_ns != NEVER || !wait_for_news(driver))
             return error_set(error, "the run was stopped before its connections were open");
     }
-    if (!driver->news.cannot_open)
+    if (!driver->open_error.message[0])
         return true;
-    *error = driver->mailbox.open_error;
+    *error = driver->open_error;
     return error_wrap(error, "cannot open this agent's %u connections",
                       driver->command->share->connections);
 }
@@ -150,15 +124,15 @@ static bool prepare(struct driver *driver)
     bool ok = (!run->database || run->accounts) && open_loops(driver, &error);
     if (!ok)
         free_loops(driver);
-    post_ready(driver->run.outbox, ok ? NULL : &error, driver->news.shares_database_host);
+    post_ready(driver->run.outbox, ok ? NULL : &error, driver->shares_database_host);
     return ok;
 }
 
 static struct usage_sample sample_usage(const struct driver *driver)
 {
     return (struct usage_sample){
-        .at_ns = clock_now_ns() - driver->news.start_clock_ns,
-        .cpu_s = driver->news.has_start ? process_cpu_s() - driver->cpu_at_start_s : 0,
+        .at_ns = clock_now_ns() - driver->start_clock_ns,
+        .cpu_s = driver->start_clock_ns != NEVER ? process_cpu_s() - driver->cpu_at_start_s : 0,
         .peak_rss_bytes = process_peak_rss_bytes(),
     };
 }
@@ -180,14 +154,14 @@ static void run_loops(struct driver *driver)
 {
     uint32_t count = driver->run.layout.loops;
     for (uint32_t index = 0; index < count; index++)
-        run_loop_start(driver->run_loops[index], driver->news.start_clock_ns);
+        run_loop_start(driver->run_loops[index], driver->start_clock_ns);
     // Until the start the agent is idle, so what it has used by now is what it has used by then.
     driver->cpu_at_start_s = process_cpu_s();
 
-    int64_t passed_on_stop_ns = NO_STOP;
+    int64_t passed_on_stop_ns = NEVER;
     do {
-        if (driver->news.stop_ns != passed_on_stop_ns) {
-            passed_on_stop_ns = driver->news.stop_ns;
+        if (driver->stop_ns != passed_on_stop_ns) {
+            passed_on_stop_ns = driver->stop_ns;
             for (uint32_t index = 0; index < count; index++)
                 run_loop_stop(driver->run_loops[index], passed_on_stop_ns);
         }
@@ -213,14 +187,14 @@ static void lead_run(void *context)
 {
     struct driver *driver = context;
     bool is_ready = prepare(driver);
-    while (is_ready && !driver->news.has_start && driver->news.stop_ns == NO_STOP)
+    while (is_ready && driver->start_clock_ns == NEVER && driver->stop_ns == NEVER)
         is_ready = wait_for_news(driver);
 
-    bool runs = is_ready && driver->news.has_start;
+    bool runs = is_ready && driver->start_clock_ns != NEVER;
     if (runs)
         run_loops(driver);
     free_loops(driver);
-    if (!fiber_is_cancelled() && (runs || driver->news.stop_ns != NO_STOP))
+    if (!fiber_is_cancelled() && (runs || driver->stop_ns != NEVER))
         post_finished(driver, runs);
     sem_post(&driver->has_ended);
 }
@@ -236,8 +210,7 @@ struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *
 {
     struct driver *driver = memory_new(1, sizeof *driver);
     driver->command = message_clone(&command->base);
-    driver->news.stop_ns = driver->mailbox.news.stop_ns = NO_STOP;
-    pthread_mutex_init(&driver->lock, NULL);
+    driver->start_clock_ns = driver->stop_ns = NEVER;
     sem_init(&driver->has_ended, 0, 0);
 
     struct agent_run *run = &driver->run;
@@ -275,21 +248,13 @@ void driver_start(struct driver *driver, const Pb__StartRun *command)
                              "the run's start is more than an hour from now; run it again");
         return;
     }
-    struct news *news = &driver->mailbox.news;
-    pthread_mutex_lock(&driver->lock);
-    if (!news->has_start && news->stop_ns == NO_STOP) {
-        news->has_start = true;
-        news->start_clock_ns = command->agent_clock_ns;
-    }
-    unlock_and_wake(driver);
+    post_news((struct news){driver, .start_clock_ns = command->agent_clock_ns, .stop_ns = NEVER});
 }
 
 void driver_stop(struct driver *driver, const Pb__StopRun *command)
 {
-    struct news *news = &driver->mailbox.news;
-    pthread_mutex_lock(&driver->lock);
-    news->stop_ns = MIN(news->stop_ns, MIN(command->at_ns, NO_STOP - 1));
-    unlock_and_wake(driver);
+    post_news(
+        (struct news){driver, .start_clock_ns = NEVER, .stop_ns = MIN(command->at_ns, NEVER - 1)});
 }
 
 static void cancel_leading(void *context)
@@ -314,7 +279,6 @@ void driver_free(struct driver *driver)
     incidents_free(driver->run.incidents);
     layout_fini(&driver->run.layout);
     sem_destroy(&driver->has_ended);
-    pthread_mutex_destroy(&driver->lock);
     message_free(driver->command);
     free(driver);
 }

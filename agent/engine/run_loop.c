@@ -10,7 +10,8 @@
 
 struct run_loop {
     uint32_t index;
-    struct run_loop_hooks hooks;
+    loop_listener *listener;
+    void *listener_context;
     struct loop *thread;
     // Written by the owner before it posts the call that reads them.
     int64_t ordered_start_ns;
@@ -60,7 +61,7 @@ static void hand_over_second(void *context, const struct interval *interval, uin
     second->interval = interval_to_message(interval, number, &second->arena);
     for (uint32_t index = 0; index < self->pool_count; index++)
         job_queue_end_second(pool_queue(self->pools[index]));
-    self->hooks.second_ended(self->hooks.context, second);
+    self->listener(self->listener_context, &(struct loop_news){.second = second});
 }
 
 static bool open_pools(struct run_loop *self)
@@ -75,8 +76,8 @@ static bool open_pools(struct run_loop *self)
         if (wait_queue_wait(&loop->progress, NO_DEADLINE) != WAIT_OK)
             return false;
     }
-    self->hooks.opened(self->hooks.context, loop->cannot_open ? &loop->open_error : NULL,
-                       loop->shares_database_host);
+    self->listener(self->listener_context,
+                   &(struct loop_news){true, loop->open_error, loop->shares_database_host, NULL});
     return !loop->cannot_open;
 }
 
@@ -148,8 +149,8 @@ static void run_from_start_to_end(void *context)
         close_accounts(self);
 }
 
-struct run_loop *run_loop_new(const struct agent_run *run, uint32_t index,
-                              struct run_loop_hooks hooks, struct error *error)
+struct run_loop *run_loop_new(const struct agent_run *run, uint32_t index, loop_listener *listener,
+                              void *listener_context, struct error *error)
 {
     char name[16];
     snprintf(name, sizeof name, "run-%u", index);
@@ -159,7 +160,8 @@ struct run_loop *run_loop_new(const struct agent_run *run, uint32_t index,
 
     struct run_loop *self = memory_new(1, sizeof *self);
     self->index = index;
-    self->hooks = hooks;
+    self->listener = listener;
+    self->listener_context = listener_context;
     self->thread = loop;
     self->context.run = run;
     recorder_init(&self->context.recorder, run->settings, run->layout.endpoints,

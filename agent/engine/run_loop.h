@@ -5,20 +5,21 @@
 #include "agent/engine/loop_merger.h"
 #include "agent/engine/workload.h"
 
-// Both run on the loop's thread, and must not wait.
-struct run_loop_hooks {
-    // Called once; `error` is NULL when every connection is open.
-    void (*opened)(void *context, const struct error *error, bool shares_database_host);
-    // Takes over `second`. By the last one, the loop's connections are closed.
-    void (*second_ended)(void *context, struct loop_second *second);
-    void *context;
+struct loop_news {
+    bool opened;             // said once, when every connection is open or one cannot be
+    struct error open_error; // in the second case
+    bool shares_database_host;
+    struct loop_second *second; // to take over; by the last one, the connections are closed
 };
+
+// Runs on the loop's thread, and must not wait.
+typedef void loop_listener(void *context, const struct loop_news *news);
 
 struct run_loop;
 
 // NULL when no thread can be had.
-struct run_loop *run_loop_new(const struct agent_run *run, uint32_t index,
-                              struct run_loop_hooks hooks, struct error *error);
+struct run_loop *run_loop_new(const struct agent_run *run, uint32_t index, loop_listener *listener,
+                              void *listener_context, struct error *error);
 // Abandons whatever is under way and joins the thread. NULL is fine.
 void run_loop_free(struct run_loop *run_loop);
 
