@@ -55,7 +55,7 @@ LIBRARY_OWNERS: dict[str, str] = {
     "ucontext.h": "agent/runtime",
     "curses.h": "controller/live",
 }
-WITHOUT_WORKLOAD = ("agent/engine",)
+WITHOUT_WORKLOAD = ("agent/engine", "controller/render")
 WORKLOAD_WORDS = re.compile(r"tpc-?c|warehouse|district|new.?order|nopm|delivery|w_id", re.I)
 
 
