@@ -226,7 +226,6 @@ def test_plain_lines_come_without_a_terminal_and_with_plain(terminal):
 
 
 @pytest.mark.slow
-@pytest.mark.threads
 def test_a_real_load_is_shown(terminal, empty_database):
     terminal.start(CONTROLLER, "load", "--db", empty_database.dsn, "-w", 2)
 
