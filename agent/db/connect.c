@@ -108,10 +108,11 @@ static bool off_loop(struct login *login, void (*step)(void *handshake))
     if (status == WAIT_OK)
         return true;
     login->handshake = NULL;
-    return classify_as(login->error, DB_ABANDONED, "%s",
-                       status == WAIT_CANCELLED
-                           ? "cancelled"
-                           : "time ran out; check that the agents can resolve the host in --db");
+    classify_as(login->error, DB_ABANDONED, "%s",
+                status == WAIT_CANCELLED
+                    ? "cancelled"
+                    : "time ran out; check that the agents can resolve the host in --db");
+    return false;
 }
 
 // The caller frees it.
@@ -222,7 +223,7 @@ static bool log_in(struct login *login)
 {
     struct handshake *handshake = login->handshake;
     while (!attempt_login(login)) {
-        if (login->error->kind == DB_LOST && handshake->failover &&
+        if (login->handshake && login->error->kind == DB_LOST && handshake->failover &&
             failover_choose(handshake->failover, &handshake->string))
             continue;
         if (!login->failures.length)

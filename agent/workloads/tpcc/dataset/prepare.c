@@ -12,6 +12,7 @@
 #include "common/base/text.h"
 #include "record.sql.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 enum {
@@ -223,6 +224,7 @@ static void plan_stages(struct load_planner *planner, const struct load_record *
 
 static Pb__LoadPlan *plan_load(struct db_task *task, const struct load_record *record)
 {
+    assert(record->dataset);
     Pb__LoadPlan *plan = message_new(&task->arena, &pb__load_plan__descriptor);
     plan->load_id = record->load_id;
     plan->dataset = record->dataset;
