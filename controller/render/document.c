@@ -115,7 +115,7 @@ struct table *document_table(struct document *document, const char *const *title
     while (titles[table->column_count])
         table->column_count++;
     table->columns = arena_new(table->arena, table->column_count, sizeof *table->columns);
-    for (size_t i = 0; i < table->column_count; i++) {
+    for (size_t i = 0; titles[i]; i++) {
         struct table_column *column = &table->columns[i];
         const char *title = titles[i];
         if (*title == '+' || *title == '-')
