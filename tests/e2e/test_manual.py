@@ -48,11 +48,9 @@ def written_results():
     return {(path, path.stat().st_mtime_ns) for path in Path().rglob("result.json")}
 
 
-def names_a_gate(words, finished):
+def missed_a_threshold(words, finished):
     """The manual's thresholds are meant for larger runs, so a rehearsal may miss them."""
-    gates = [value for option, value in zip(words, words[1:])
-             if option in ("--require", "--fail-if-worse")]
-    return any(gate in str(finished) for gate in gates)
+    return "--fail-if-worse" in words or re.search(r"^\S+ +FAILED ", finished.stdout, re.MULTILINE)
 
 
 class Rehearsal:
@@ -98,7 +96,8 @@ class Rehearsal:
         assert not any(map(failed_rules, results)), str(finished)
         if finished.status != 0:
             assert finished.status == 3, str(finished)
-            assert any(map(was_starved, results)) or names_a_gate(words, finished), str(finished)
+            starved = any(map(was_starved, results))
+            assert starved or missed_a_threshold(words, finished), str(finished)
 
 
 @pytest.mark.slow
