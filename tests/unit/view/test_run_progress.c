@@ -1,7 +1,7 @@
 #include "controller/live/metrics.h"
 #include "controller/live/run_screen.h"
+#include "tests/unit/report/invented_run.h"
 #include "tests/unit/testing.h"
-#include "tests/unit/view/invented_run.h"
 
 // Two agents; 2 s of warm-up, then 4 s measured.
 struct fixture {

@@ -7,7 +7,7 @@
 #include "common/base/log.h"
 #include "controller/live/load_view.h"
 #include "controller/live/run_view.h"
-#include "tests/unit/view/invented_run.h"
+#include "tests/unit/report/invented_run.h"
 
 #include <poll.h>
 #include <string.h>

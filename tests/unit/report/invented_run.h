@@ -110,3 +110,24 @@ static inline struct summary *invent_summary(Pb__Header *header)
     add_invented(summary, &record);
     return summary;
 }
+
+static inline Pb__Record *invent_finish(struct arena *arena, uint32_t agent,
+                                        Pb__AgentStatus *status, Pb__Reconciliation *reconciliation)
+{
+    Pb__Record *record = message_new(arena, &pb__record__descriptor);
+    record->kind_case = PB__RECORD__KIND_AGENT_FINISHED;
+    record->agent_finished = message_new(arena, &pb__agent_finished__descriptor);
+    record->agent_finished->agent = agent;
+    record->agent_finished->report = message_new(arena, &pb__run_finished__descriptor);
+    record->agent_finished->report->status = status;
+    record->agent_finished->report->reconciliation = reconciliation;
+    return record;
+}
+
+static inline Pb__Record *invent_end(struct arena *arena)
+{
+    Pb__Record *record = message_new(arena, &pb__record__descriptor);
+    record->kind_case = PB__RECORD__KIND_END;
+    record->end = message_new(arena, &pb__end__descriptor);
+    return record;
+}
