@@ -34,7 +34,7 @@ LAYERS: dict[str, list[str]] = {
 
     "controller/render": ["common/measure"],
     "controller/report": ["controller/render", "controller/workloads"],
-    "controller/compare": ["controller/report"],
+    "controller/compare": ["controller/render", "controller/workloads"],
     "controller/search": ["controller/run"],
 
     "controller/workloads": ["controller/workloads/tpcc"],
@@ -56,6 +56,9 @@ LIBRARY_OWNERS: dict[str, str] = {
     "curses.h": "controller/live",
 }
 WITHOUT_WORKLOAD = ("agent/engine", "controller/render")
+# These know a workload only by its catalog and its workload_rules.
+BY_CATALOG = ("controller/figures", "controller/verdict", "controller/live", "controller/report",
+              "controller/compare")
 WORKLOAD_WORDS = re.compile(r"tpc-?c|warehouse|district|new.?order|nopm|delivery|w_id", re.I)
 
 
@@ -76,6 +79,8 @@ def offences(path: Path) -> list[str]:
     for quote, name in re.findall(r'^#include (["<])(.*)[">]', path.read_text(), re.MULTILINE):
         if quote == '"' and "/" in name and layer_of(name) not in reach(layer):
             found.append(f"{path}: {layer} may not use {name}")
+        if layer in BY_CATALOG and "/tpcc/" in name:
+            found.append(f"{path}: {layer} goes by the catalog, and may not use {name}")
         found += [f"{path}: only {owner} may use {name}" for start, owner in LIBRARY_OWNERS.items()
                   if quote == "<" and name.startswith(start) and layer != owner]
     if layer in WITHOUT_WORKLOAD:

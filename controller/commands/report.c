@@ -3,7 +3,6 @@
 #include "common/base/log.h"
 #include "controller/commands/command.h"
 #include "controller/journal/journal.h"
-#include "controller/report/files.h"
 #include "controller/report/output.h"
 #include "controller/report/result.h"
 #include "controller/run/narration.h"
@@ -117,7 +116,7 @@ static enum exit_status report(const struct invocation *invocation, const char *
     if (settings->out)
         return report_to_folder(settings, folder, NULL, error);
 
-    bool written = files_write(summary, folder, error);
+    bool written = result_write_files(summary, folder, error);
     enum exit_status status = output_print(&settings->output, summary, folder);
     return written ? status : STATUS_FAILED;
 }

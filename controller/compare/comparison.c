@@ -2,7 +2,9 @@
 
 #include "common/base/clock.h"
 #include "controller/compare/differences.h"
+#include "controller/workloads/workloads.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,18 +34,20 @@ static enum judgement judge(size_t figure, struct difference difference)
 {
     if (!difference.has_interval || (difference.low <= 0 && difference.high >= 0))
         return NO_CLEAR_DIFFERENCE;
-    return (difference.change > 0) == (figure == FIGURE_NOPM) ? BETTER : WORSE;
+    return (difference.change > 0) == (figure == FIGURE_RATE) ? BETTER : WORSE;
 }
 
 static void compare_figure(struct comparison *comparison, size_t figure)
 {
     struct figure_change *change = &comparison->changes[figure];
-    *change = (struct figure_change){.key = "nopm", .title = "NOPM"};
-    if (figure != FIGURE_NOPM) {
-        const struct transaction_rules *rules = &tpcc_rules[figure_transaction(figure)];
+    *change = (struct figure_change){.key = comparison->workload->rate_key,
+                                     .title = comparison->workload->rate_title};
+    if (figure != FIGURE_RATE) {
+        const Pb__TransactionType *type =
+            comparison->sides[SIDE_A].whole->catalog->types[figure_transaction(figure)];
         double percent = figure_percent(figure);
-        change->key = arena_format(&comparison->arena, "%s.p%g", rules->key, percent);
-        change->title = arena_format(&comparison->arena, "%s p%g", rules->title, percent);
+        change->key = arena_format(&comparison->arena, "%s.p%g", type->key, percent);
+        change->title = arena_format(&comparison->arena, "%s p%g", type->title, percent);
     }
     change->comparable = comparison->sides[SIDE_A].estimates[figure].value > 0 &&
                          !isnan(comparison->sides[SIDE_B].estimates[figure].value);
@@ -72,7 +76,11 @@ bool comparison_make(struct comparison *comparison, const char *path_a, const ch
     if (!side_load(&comparison->sides[SIDE_A], path_a, error) ||
         !side_load(&comparison->sides[SIDE_B], path_b, error))
         return false;
-    for (size_t figure = 0; figure < FIGURES; figure++)
+    const struct summary *first = comparison->sides[SIDE_A].runs[0].summary;
+    assert(comparison->sides[SIDE_B].whole->catalog->n_types == first->catalog->n_types);
+    comparison->workload = workload_rules_of(first);
+    comparison->figure_count = figure_count(first->catalog);
+    for (size_t figure = 0; figure < comparison->figure_count; figure++)
         compare_figure(comparison, figure);
     comparison->coverage = coverage(comparison);
     differences_compare(comparison);
@@ -92,10 +100,11 @@ static struct difference difference_by_noise_of_a(const struct comparison *compa
     return difference_between(a, b, confidence);
 }
 
-// Among fifteen latencies, one is often worse by chance. They share the risk that NOPM has alone.
+// Among many latencies, one is often worse by chance. They share the risk that the rate has alone.
 static bool is_worse_beyond_chance(const struct comparison *comparison, size_t figure)
 {
-    double confidence = 1 - (1 - CONFIDENCE) / (figure == FIGURE_NOPM ? 1 : LATENCY_FIGURES);
+    double confidence =
+        1 - (1 - CONFIDENCE) / (figure == FIGURE_RATE ? 1 : (double)comparison->figure_count - 1);
     return judge(figure, difference_of(comparison, figure, confidence)) == WORSE ||
            judge(figure, difference_by_noise_of_a(comparison, figure, confidence)) == WORSE;
 }
@@ -103,15 +112,17 @@ static bool is_worse_beyond_chance(const struct comparison *comparison, size_t f
 bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
                             struct error *error)
 {
-    if (!comparison->changes[FIGURE_NOPM].difference.has_interval)
-        return error_set(error, "--fail-if-worse needs at least two measured seconds on each "
-                                "side, and New-Orders in A; run for longer");
+    if (!comparison->changes[FIGURE_RATE].difference.has_interval)
+        return error_set(error,
+                         "--fail-if-worse needs at least two measured seconds on each "
+                         "side, and %ss in A; run for longer",
+                         comparison->workload->headline_title);
     struct text failed = {0};
     struct text doubtful = {0};
-    for (size_t figure = 0; figure < FIGURES; figure++) {
+    for (size_t figure = 0; figure < comparison->figure_count; figure++) {
         struct figure_change *change = &comparison->changes[figure];
         double loss =
-            figure == FIGURE_NOPM ? -change->difference.change : change->difference.change;
+            figure == FIGURE_RATE ? -change->difference.change : change->difference.change;
         if (!change->difference.has_interval || 100 * loss <= limit_percent)
             continue;
         change->fails = is_worse_beyond_chance(comparison, figure);
@@ -174,7 +185,7 @@ struct figure_cells comparison_cells(const struct comparison *comparison, size_t
         double value = comparison->sides[side].estimates[figure].value;
         if (!isnan(value))
             cells.values[side] =
-                (figure == FIGURE_NOPM ? text_count : text_latency)((uint64_t)value);
+                (figure == FIGURE_RATE ? text_count : text_latency)((uint64_t)value);
     }
     if (change->comparable)
         cells.change = change_text(change->difference.change);

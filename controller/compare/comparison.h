@@ -3,6 +3,7 @@
 
 #include "common/base/text.h"
 #include "controller/compare/side.h"
+#include "controller/verdict/workload_rules.h"
 
 enum {
     SIDE_A,
@@ -35,7 +36,9 @@ struct setting_difference {
 // Its texts are printable, but need escaping for markup.
 struct comparison {
     struct side sides[SIDES];
-    struct figure_change changes[FIGURES];
+    const struct workload_rules *workload;
+    size_t figure_count;
+    struct figure_change changes[MAX_FIGURES];
     size_t difference_count;
     struct setting_difference *differences;
     size_t warning_count;

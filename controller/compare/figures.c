@@ -15,14 +15,18 @@ enum {
 struct batches {
     size_t seconds;
     size_t count;
-    struct spread *latency_us[TRANSACTION_TYPES]; // for each second
-    struct stretch parts[BATCHES];
+    struct spread *latency_us; // by second, and then by type
+    struct stretch *parts;     // BATCHES, of which `count` are used
 };
 
-enum transaction_type figure_transaction(size_t figure)
+size_t figure_count(const Pb__Catalog *catalog)
 {
-    return figure == FIGURE_NOPM ? TRANSACTION_NEW_ORDER
-                                 : (enum transaction_type)((figure - 1) / COMPARED_PERCENTILES);
+    return 1 + catalog->n_types * COMPARED_PERCENTILES;
+}
+
+size_t figure_transaction(size_t figure)
+{
+    return (figure - 1) / COMPARED_PERCENTILES;
 }
 
 double figure_percent(size_t figure)
@@ -31,11 +35,42 @@ double figure_percent(size_t figure)
     return percents[(figure - 1) % COMPARED_PERCENTILES];
 }
 
+struct stretch *stretches_new(const Pb__Catalog *catalog, size_t count)
+{
+    struct stretch *stretches = memory_new(count, sizeof *stretches);
+    struct histogram *histograms = memory_map(count * catalog->n_types * sizeof *histograms);
+    for (size_t i = 0; i < count; i++)
+        stretches[i] = (struct stretch){catalog, 0, &histograms[i * catalog->n_types]};
+    return stretches;
+}
+
+void stretches_free(struct stretch *stretches, size_t count)
+{
+    memory_unmap(stretches->latency_us,
+                 count * stretches->catalog->n_types * sizeof(struct histogram));
+    free(stretches);
+}
+
+static bool rests_on(size_t figure, const Pb__Catalog *catalog, size_t type)
+{
+    return figure == FIGURE_RATE ? catalog->types[type]->in_headline
+                                 : type == figure_transaction(figure);
+}
+
+static uint64_t sample_count(size_t figure, const struct stretch *stretch)
+{
+    uint64_t count = 0;
+    for (size_t type = 0; type < stretch->catalog->n_types; type++)
+        if (rests_on(figure, stretch->catalog, type))
+            count += stretch->latency_us[type].spread.count;
+    return count;
+}
+
 static double figure_value(size_t figure, const struct stretch *stretch)
 {
+    if (figure == FIGURE_RATE)
+        return rate_per_minute(sample_count(figure, stretch), stretch->seconds);
     const struct histogram *latency = &stretch->latency_us[figure_transaction(figure)];
-    if (figure == FIGURE_NOPM)
-        return rate_per_minute(latency->spread.count, stretch->seconds);
     return latency->spread.count > 0 ? (double)histogram_percentile(latency, figure_percent(figure))
                                      : NAN;
 }
@@ -44,19 +79,19 @@ struct estimate figure_estimate(size_t figure, const struct stretch *whole,
                                 const struct stretch *parts, size_t count)
 {
     double value = figure_value(figure, whole);
-    double samples = (double)whole->latency_us[figure_transaction(figure)].spread.count;
+    double samples = (double)sample_count(figure, whole);
     double *values = memory_new(count, sizeof *values);
     for (size_t i = 0; i < count; i++)
         values[i] = figure_value(figure, &parts[i]);
     struct estimate estimate = {.value = value};
-    if (figure == FIGURE_NOPM)
+    if (figure == FIGURE_RATE)
         estimate = estimate_of_mean(value, values, count);
     else if (samples * (100 - figure_percent(figure)) / 100 >= FEWEST_BEYOND_PERCENTILE)
         estimate = estimate_of_percentile(value, values, count);
     free(values);
 
     // Parts that agree exactly still leave the figure open by one count, or by one slot.
-    double resolution = figure == FIGURE_NOPM ? 1 / fmax(1, samples)
+    double resolution = figure == FIGURE_RATE ? 1 / fmax(1, samples)
                                               : fmax(HISTOGRAM_RESOLUTION, 1 / fmax(1, value));
     estimate.variance += resolution * resolution / 12;
     return estimate;
@@ -67,26 +102,26 @@ static size_t batch_of(const struct batches *batches, size_t second)
     return second * batches->count / batches->seconds;
 }
 
-struct batches *batches_new(size_t seconds)
+struct batches *batches_new(const Pb__Catalog *catalog, size_t seconds)
 {
-    struct batches *batches = memory_map(sizeof *batches);
+    struct batches *batches = memory_new(1, sizeof *batches);
     batches->seconds = seconds;
     batches->count = seconds < BATCHES ? seconds : BATCHES;
-    for (int type = 0; type < TRANSACTION_TYPES; type++)
-        batches->latency_us[type] = memory_new(seconds, sizeof(struct spread));
+    batches->latency_us = memory_new(seconds * catalog->n_types, sizeof(struct spread));
+    batches->parts = stretches_new(catalog, BATCHES);
     for (size_t second = 0; second < seconds; second++)
         batches->parts[batch_of(batches, second)].seconds++;
     return batches;
 }
 
-void batches_add(struct batches *batches, size_t second, enum transaction_type type,
+void batches_add(struct batches *batches, size_t second, size_t type,
                  const Pb__Histogram *latency_us)
 {
     if (latency_us == NULL)
         return;
     histogram_add_message(&batches->parts[batch_of(batches, second)].latency_us[type], latency_us);
     struct spread spread = {latency_us->count, latency_us->sum, latency_us->min, latency_us->max};
-    spread_add(&batches->latency_us[type][second], &spread);
+    spread_add(&batches->latency_us[second * batches->parts->catalog->n_types + type], &spread);
 }
 
 struct estimate batches_estimate(const struct batches *batches, size_t figure,
@@ -95,11 +130,14 @@ struct estimate batches_estimate(const struct batches *batches, size_t figure,
     // A percentile is taken to be as correlated as the mean latency, which each second has exactly.
     double *series = memory_new(batches->seconds, sizeof *series);
     for (size_t second = 0; second < batches->seconds; second++) {
-        const struct spread *spread = &batches->latency_us[figure_transaction(figure)][second];
-        if (figure == FIGURE_NOPM)
-            series[second] = (double)spread->count;
+        struct spread spread = {0};
+        for (size_t type = 0; type < whole->catalog->n_types; type++)
+            if (rests_on(figure, whole->catalog, type))
+                spread_add(&spread, &batches->latency_us[second * whole->catalog->n_types + type]);
+        if (figure == FIGURE_RATE)
+            series[second] = (double)spread.count;
         else
-            series[second] = spread->sum > 0 ? log(spread_mean(spread)) : NAN;
+            series[second] = spread.sum > 0 ? log(spread_mean(&spread)) : NAN;
     }
     struct estimate estimate = figure_estimate(figure, whole, batches->parts, batches->count);
     estimate.variance *= correlation_allowance(series, batches->seconds, batches->count);
@@ -109,7 +147,7 @@ struct estimate batches_estimate(const struct batches *batches, size_t figure,
 
 void batches_free(struct batches *batches)
 {
-    for (int type = 0; type < TRANSACTION_TYPES; type++)
-        free(batches->latency_us[type]);
-    memory_unmap(batches, sizeof *batches);
+    free(batches->latency_us);
+    stretches_free(batches->parts, BATCHES);
+    free(batches);
 }

@@ -1,25 +1,31 @@
 // The figures that are compared, and their estimates from one run or from several.
 #pragma once
 
-#include "common/measure/histogram.h"
-#include "common/tpcc/tpcc.h"
+#include "catalog.pb-c.h"
+#include "common/measure/interval.h"
 #include "controller/compare/statistics.h"
 
 enum {
     COMPARED_PERCENTILES = 3,
-    LATENCY_FIGURES = TRANSACTION_TYPES * COMPARED_PERCENTILES,
-    FIGURE_NOPM = 0, // the latencies follow, by transaction and then by percentile
-    FIGURES = 1 + LATENCY_FIGURES,
+    FIGURE_RATE = 0, // of the headline; the latencies follow, by type and then by percentile
+    MAX_FIGURES = 1 + MAX_TRANSACTION_TYPES * COMPARED_PERCENTILES,
 };
 
-enum transaction_type figure_transaction(size_t figure);
+size_t figure_count(const Pb__Catalog *catalog);
+// Of a latency.
+size_t figure_transaction(size_t figure);
 double figure_percent(size_t figure);
 
 // What was measured over some stretch: a batch of seconds, a run, or all the runs of a side.
 struct stretch {
+    const Pb__Catalog *catalog;
     double seconds;
-    struct histogram latency_us[TRANSACTION_TYPES];
+    struct histogram *latency_us; // for each type
 };
+
+// So many empty ones. The catalog must outlive them.
+struct stretch *stretches_new(const Pb__Catalog *catalog, size_t count);
+void stretches_free(struct stretch *stretches, size_t count);
 
 // The figure over `whole`, with its noise judged from the parts that make it up.
 struct estimate figure_estimate(size_t figure, const struct stretch *whole,
@@ -28,9 +34,9 @@ struct estimate figure_estimate(size_t figure, const struct stretch *whole,
 // One run's whole measured seconds, cut into a few long batches.
 struct batches;
 
-struct batches *batches_new(size_t seconds);
+struct batches *batches_new(const Pb__Catalog *catalog, size_t seconds);
 // Adds latencies of the second that many after the first.
-void batches_add(struct batches *batches, size_t second, enum transaction_type type,
+void batches_add(struct batches *batches, size_t second, size_t type,
                  const Pb__Histogram *latency_us);
 struct estimate batches_estimate(const struct batches *batches, size_t figure,
                                  const struct stretch *whole);

@@ -90,7 +90,7 @@ static void add_figures(struct document *document, const struct comparison *comp
     document_section(document, "figures", "Figures");
     struct table *table = document_table(
         document, (const char *[]){"Figure", ">A", ">B", ">Change", ">95% interval", "B is", NULL});
-    for (size_t figure = 0; figure < FIGURES; figure++) {
+    for (size_t figure = 0; figure < comparison->figure_count; figure++) {
         const struct figure_change *change = &comparison->changes[figure];
         struct figure_cells cells = comparison_cells(comparison, figure);
         table_cell(table, "%s", change->title);

@@ -1,5 +1,4 @@
 #include "controller/compare/formats.h"
-#include "controller/workloads/tpcc/rules.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -42,7 +41,7 @@ static json_t *limit_json(const struct comparison *comparison)
     if (comparison->limit_note == NULL)
         return json_null();
     json_t *failed = json_array();
-    for (size_t figure = 0; figure < FIGURES; figure++)
+    for (size_t figure = 0; figure < comparison->figure_count; figure++)
         if (comparison->changes[figure].fails)
             json_array_append_new(failed, json_string(comparison->changes[figure].key));
     return json_pack("{s:f, s:b, s:o}", "limit_percent", comparison->limit_percent, "passed",
@@ -53,7 +52,7 @@ void comparison_write_json(struct comparison *comparison, FILE *out)
 {
     const struct side *sides = comparison->sides;
     json_t *figures = json_object();
-    for (size_t figure = 0; figure < FIGURES; figure++)
+    for (size_t figure = 0; figure < comparison->figure_count; figure++)
         json_object_set_new(figures, comparison->changes[figure].key,
                             figure_json(comparison, figure));
     json_t *differences = json_array();
@@ -75,7 +74,7 @@ void comparison_write_json(struct comparison *comparison, FILE *out)
     json_object_set_new(root, "differences", differences);
     json_object_set_new(root, "warnings", warnings);
     json_object_set_new(root, "fail_if_worse", limit_json(comparison));
-    json_object_set_new(root, "disclaimer", json_string(tpcc_workload_rules.disclaimer));
+    json_object_set_new(root, "disclaimer", json_string(comparison->workload->disclaimer));
     json_dumpf(root, out, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
     fputc('\n', out);
     json_decref(root);

@@ -14,7 +14,7 @@ struct side {
     size_t run_count;
     struct side_run *runs;
     struct stretch *whole;
-    struct estimate estimates[FIGURES];
+    struct estimate estimates[MAX_FIGURES];
     struct arena arena;
 };
 

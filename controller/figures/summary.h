@@ -85,6 +85,10 @@ void summary_merge_outages(struct summary *summary);
 struct summary *summary_load_window(const char *folder, const Pb__Window *window,
                                     struct error *error);
 struct summary *summary_load(const char *folder, struct error *error);
+// Reads the seconds that the summary took in again. False if the journal no longer holds them all.
+bool summary_visit_seconds(const struct summary *summary, const char *folder,
+                           void (*visit)(void *context, const Pb__Interval *interval),
+                           void *context, struct error *error);
 // NULL is fine.
 void summary_free(struct summary *summary);
 

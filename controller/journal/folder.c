@@ -95,3 +95,26 @@ void folder_release(struct folder *folder)
     free(folder->path);
     *folder = (struct folder){0};
 }
+
+bool folder_replace_file(const char *folder, const char *name,
+                         bool (*write)(void *context, FILE *out, struct error *error),
+                         void *context, struct error *error)
+{
+    char *path = text_format("%s/%s", folder, name);
+    char *draft_path = text_format("%s/.%s.%d", folder, name, (int)getpid());
+    FILE *out = fopen(draft_path, "we");
+    bool written = out ? write(context, out, error) : error_set(error, "%s", strerror(errno));
+    if (written && (fflush(out) != 0 || ferror(out)))
+        written = error_set(error, "%s", strerror(errno));
+    if (out && fclose(out) != 0 && written)
+        written = error_set(error, "%s", strerror(errno));
+    if (written && rename(draft_path, path) != 0)
+        written = error_set(error, "%s", strerror(errno));
+    if (!written) {
+        unlink(draft_path);
+        error_wrap(error, "cannot write %s", path);
+    }
+    free(draft_path);
+    free(path);
+    return written;
+}

@@ -1,9 +1,9 @@
-// Claiming a folder for results without touching anything that exists.
+// A folder for results: claiming it without touching anything that exists, and writing its files.
 #pragma once
 
 #include "common/base/error.h"
 
-#include <stddef.h>
+#include <stdio.h>
 
 struct folder {
     char *path;
@@ -15,3 +15,9 @@ struct folder {
 bool folder_claim(struct folder *folder, const char *path, struct error *error);
 // Frees the path, and removes the folders that were made if they are still empty.
 void folder_release(struct folder *folder);
+
+// Has `write` fill a file, which replaces its older copy whole or not at all. `write` need not
+// check `out` for errors. The error names the file.
+bool folder_replace_file(const char *folder, const char *name,
+                         bool (*write)(void *context, FILE *out, struct error *error),
+                         void *context, struct error *error);

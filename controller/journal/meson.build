@@ -1,5 +1,4 @@
 controller_sources += files(
-  'draft.c',
   'folder.c',
   'journal.c',
   'record.c',

@@ -4,7 +4,6 @@ controller_sources += files(
   'events.c',
   'layout.c',
   'load_progress.c',
-  'load_screen.c',
   'load_view.c',
   'metrics.c',
   'run_progress.c',

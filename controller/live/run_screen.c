@@ -1,6 +1,7 @@
 #include "controller/live/run_screen.h"
 
 #include "common/base/clock.h"
+#include "common/measure/catalog.h"
 #include "controller/live/layout.h"
 #include "controller/live/run_progress.h"
 #include "controller/workloads/workloads.h"
@@ -256,9 +257,10 @@ static void describe_figures(const struct summary *summary, struct text *line)
         if (!isnan(workload->efficiency(summary)))
             text_add(line, " (efficiency %.1f%%)", workload->efficiency(summary));
     }
-    const struct histogram *latency = &shown_tally(summary, 0)->latency_us;
+    size_t leading = catalog_leading_type(summary->catalog);
+    const struct histogram *latency = &shown_tally(summary, leading)->latency_us;
     if (latency->spread.count)
-        text_add(line, ", %s p90 %s", summary->catalog->types[0]->title,
+        text_add(line, ", %s p90 %s", summary->catalog->types[leading]->title,
                  percentile_text(latency, 90).text);
 
     Pb__Outcomes outcomes = summary_whole_run(summary);

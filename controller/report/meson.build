@@ -1,12 +1,10 @@
 controller_sources += files(
-  'files.c',
   'output.c',
   'result.c',
   'result_json.c',
   'sections_fleet.c',
   'sections_transactions.c',
   'sections_verdict.c',
-  'series.c',
   'series_csv.c',
   'series_hlog.c',
 )

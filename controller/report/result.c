@@ -3,8 +3,11 @@
 #include "common/base/text.h"
 #include "controller/journal/folder.h"
 #include "controller/journal/journal.h"
-#include "controller/report/files.h"
+#include "controller/report/output.h"
+#include "controller/report/result_json.h"
+#include "controller/report/series.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -44,6 +47,76 @@ bool result_append(struct result *result, const Pb__Record *record, struct error
            journal_append(result->journal, record, error);
 }
 
+struct derived_file {
+    const char *name;
+    bool (*write)(const struct summary *summary, const char *folder, FILE *out,
+                  struct error *error);
+};
+
+static bool write_json(const struct summary *summary, const char *folder, FILE *out,
+                       struct error *error)
+{
+    (void)folder;
+    (void)error;
+    result_json_write(summary, NULL, out);
+    return true;
+}
+
+static const struct derived_file derived_files[] = {
+    {"result.json", write_json},
+    {"report.html", output_write_page},
+    {"intervals.csv", series_write_csv},
+    {"latency.hlog", series_write_hlog},
+};
+
+struct file_writer {
+    const struct derived_file *file;
+    const struct summary *summary;
+    const char *folder;
+    pthread_t thread;
+    bool on_thread;
+    bool written;
+    struct error error;
+};
+
+static bool fill_file(void *context, FILE *out, struct error *error)
+{
+    const struct file_writer *writer = context;
+    return writer->file->write(writer->summary, writer->folder, out, error);
+}
+
+static void *write_file(void *context)
+{
+    struct file_writer *writer = context;
+    writer->written =
+        folder_replace_file(writer->folder, writer->file->name, fill_file, writer, &writer->error);
+    return NULL;
+}
+
+bool result_write_files(const struct summary *summary, const char *folder, struct error *error)
+{
+    struct file_writer writers[ARRAY_LENGTH(derived_files)];
+    for (size_t i = 0; i < ARRAY_LENGTH(writers); i++) {
+        struct file_writer *writer = &writers[i];
+        *writer =
+            (struct file_writer){.file = &derived_files[i], .summary = summary, .folder = folder};
+        // result.json goes first and alone, so that it gets what room a filling disk has left.
+        writer->on_thread = i > 0 && pthread_create(&writer->thread, NULL, write_file, writer) == 0;
+        if (!writer->on_thread)
+            write_file(writer);
+    }
+    bool written = true;
+    for (size_t i = 0; i < ARRAY_LENGTH(writers); i++) {
+        if (writers[i].on_thread)
+            pthread_join(writers[i].thread, NULL);
+        if (written && !writers[i].written)
+            error_set(error, "%s; `orderstorm report --out` rebuilds the files in another folder",
+                      writers[i].error.message);
+        written &= writers[i].written;
+    }
+    return written;
+}
+
 bool result_finish(struct result *result, struct error *error)
 {
     if (!result->summary->header)
@@ -52,7 +125,8 @@ bool result_finish(struct result *result, struct error *error)
     bool logged = journal_close(result->journal, error);
     result->journal = NULL;
     struct error consequence;
-    return files_write(result->summary, result->folder.path, logged ? error : &consequence) &&
+    return result_write_files(result->summary, result->folder.path,
+                              logged ? error : &consequence) &&
            logged;
 }
 

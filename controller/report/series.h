@@ -12,8 +12,3 @@ bool series_write_csv(const struct summary *summary, const char *folder, FILE *o
 // latency.hlog: the measured latencies, in HdrHistogram's interval log format.
 bool series_write_hlog(const struct summary *summary, const char *folder, FILE *out,
                        struct error *error);
-
-// Visits the seconds that the summary took in. False if the journal no longer holds them all.
-bool series_visit(const struct summary *summary, const char *folder,
-                  void (*visit)(void *context, const Pb__Interval *interval), void *context,
-                  struct error *error);

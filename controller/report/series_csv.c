@@ -97,7 +97,7 @@ bool series_write_csv(const struct summary *summary, const char *folder, FILE *o
     csv->summary = summary;
     csv->out = out;
     write_titles(summary, out);
-    bool whole = series_visit(summary, folder, write_row, csv, error);
+    bool whole = summary_visit_seconds(summary, folder, write_row, csv, error);
     memory_unmap(csv, sizeof *csv);
     return whole;
 }

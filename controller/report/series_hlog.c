@@ -110,7 +110,7 @@ bool series_write_hlog(const struct summary *summary, const char *folder, FILE *
     // Counts rarely repeat in long strings, so looking for matches would only cost time.
     if (deflateInit2(&hlog.deflater, 1, Z_DEFLATED, MAX_WBITS, 8, Z_HUFFMAN_ONLY) != Z_OK)
         return error_set(error, "zlib cannot start: out of memory");
-    bool whole = series_visit(summary, folder, write_second, &hlog, error);
+    bool whole = summary_visit_seconds(summary, folder, write_second, &hlog, error);
     deflateEnd(&hlog.deflater);
     return whole;
 }

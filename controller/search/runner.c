@@ -3,30 +3,33 @@
 #include "common/base/clock.h"
 #include "common/base/interrupt.h"
 #include "common/base/log.h"
-#include "controller/journal/draft.h"
+#include "controller/journal/folder.h"
 #include "controller/run/run.h"
 #include "controller/search/search_document.h"
 #include "controller/search/search_json.h"
 #include "controller/workloads/workloads.h"
 
 #include <poll.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-static bool save_file(struct search *search, const char *name,
-                      void (*write)(struct search *search, FILE *out), struct error *error)
+static bool write_json(void *search, FILE *out, struct error *error)
 {
-    struct draft draft;
-    if (!draft_open(&draft, search->folder, name, error))
-        return false;
-    write(search, draft.out);
-    return draft_publish(&draft, error);
+    (void)error;
+    search_json_write(search, out);
+    return true;
+}
+
+static bool write_page(void *search, FILE *out, struct error *error)
+{
+    (void)error;
+    search_write_html(search, out);
+    return true;
 }
 
 static bool save(struct search *search, struct error *error)
 {
-    return save_file(search, SEARCH_FILE, search_json_write, error) &&
-           save_file(search, "search.html", search_write_html, error);
+    return folder_replace_file(search->folder, SEARCH_FILE, write_json, search, error) &&
+           folder_replace_file(search->folder, "search.html", write_page, search, error);
 }
 
 static void announce(const struct search *search)

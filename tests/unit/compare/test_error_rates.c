@@ -1,4 +1,5 @@
 // Seeded series whose seconds are correlated, put through the same estimates as real runs.
+#include "common/tpcc/tpcc.h"
 #include "controller/compare/figures.h"
 #include "tests/unit/testing.h"
 
@@ -23,8 +24,8 @@ struct estimates {
 static struct estimates invent_run(struct random *random, double correlation, double speed)
 {
     static struct histogram second_us;
-    struct stretch *whole = memory_map(sizeof *whole);
-    struct batches *batches = batches_new(SECONDS);
+    struct stretch *whole = stretches_new(tpcc_catalog(), 1);
+    struct batches *batches = batches_new(tpcc_catalog(), SECONDS);
     struct arena arena = {0};
     whole->seconds = SECONDS;
     double wander = normal(random);
@@ -38,11 +39,11 @@ static struct estimates invent_run(struct random *random, double correlation, do
         batches_add(batches, second, TRANSACTION_NEW_ORDER,
                     histogram_to_message(&second_us, &arena));
     }
-    struct estimates estimates = {{batches_estimate(batches, FIGURE_NOPM, whole),
+    struct estimates estimates = {{batches_estimate(batches, FIGURE_RATE, whole),
                                    batches_estimate(batches, FIGURE_P50, whole)}};
     arena_clear(&arena);
     batches_free(batches);
-    memory_unmap(whole, sizeof *whole);
+    stretches_free(whole, 1);
     return estimates;
 }
 
