@@ -93,6 +93,8 @@ def main() -> int:
     sources = [path for top in ("common", "agent", "controller")
                for path in Path(top).rglob("*.[ch]")]
     found = [offence for path in sorted(sources) for offence in offences(path)]
+    found += [f"{layer} and {used} are in a cycle" for layer in LAYERS for used in LAYERS[layer]
+              if layer in reach(used)]
     for offence in found:
         print(offence)
     return 1 if found or not sources else 0
