@@ -34,7 +34,8 @@ struct handshake {
 };
 
 struct login {
-    struct handshake *handshake; // NULL once given up on
+    struct handshake *handshake;
+    bool abandoned; // the handshake then belongs to its thread
     struct watch *watch;
     int64_t deadline_ns;
     int64_t connect_timeout_ns; // 0 for none
@@ -107,7 +108,7 @@ static bool off_loop(struct login *login, void (*step)(void *handshake))
     enum wait_status status = offload(step, free_handshake, login->handshake, login->deadline_ns);
     if (status == WAIT_OK)
         return true;
-    login->handshake = NULL;
+    login->abandoned = true;
     classify_as(login->error, DB_ABANDONED, "%s",
                 status == WAIT_CANCELLED
                     ? "cancelled"
@@ -223,7 +224,7 @@ static bool log_in(struct login *login)
 {
     struct handshake *handshake = login->handshake;
     while (!attempt_login(login)) {
-        if (login->handshake && login->error->kind == DB_LOST && handshake->failover &&
+        if (!login->abandoned && login->error->kind == DB_LOST && handshake->failover &&
             failover_choose(handshake->failover, &handshake->string))
             continue;
         if (!login->failures.length)
@@ -282,7 +283,8 @@ static struct db *open_connection(const PQconninfoOption *options, int64_t deadl
     struct handshake *handshake = memory_new(1, sizeof(*handshake));
     conninfo_add(&handshake->string, "fallback_application_name", "orderstorm");
     conninfo_add_all(&handshake->string, options);
-    struct login login = {handshake, watch_new(), deadline_ns, .error = error};
+    struct login login = {
+        .handshake = handshake, .watch = watch_new(), .deadline_ns = deadline_ns, .error = error};
     struct db *db = NULL;
     if (log_in(&login)) {
         db = connection_new(handshake->pg, login.watch);
@@ -294,7 +296,7 @@ static struct db *open_connection(const PQconninfoOption *options, int64_t deadl
     } else {
         watch_free(login.watch);
     }
-    if (login.handshake)
+    if (!login.abandoned)
         free_handshake(handshake);
     free(login.failures.bytes);
     return db;
