@@ -88,13 +88,14 @@ static void set_waits(struct server_series *series, const Pb__Activity *const *a
     size_t kind_count = rank_waits(activities, series->count, kinds);
     size_t named = MIN(kind_count, NAMED_WAITS);
     series->wait_count = MIN(kind_count, NAMED_WAITS + 1);
-    for (size_t kind = 0; kind <= named; kind++) {
-        const Pb__WaitEvent *event = kind < named ? kinds[kind].event : NULL;
-        series->wait_names[kind] = event ? arena_format(arena, "%s%s%s", event->type,
-                                                        event->name[0] ? ": " : "", event->name)
-                                         : "other";
-        series->wait_sessions[kind] = values_new(arena, series->count);
+    for (size_t kind = 0; kind < named; kind++) {
+        const Pb__WaitEvent *event = kinds[kind].event;
+        series->wait_names[kind] =
+            arena_format(arena, "%s%s%s", event->type, event->name[0] ? ": " : "", event->name);
     }
+    series->wait_names[named] = "other";
+    for (size_t kind = 0; kind <= named; kind++)
+        series->wait_sessions[kind] = values_new(arena, series->count);
     for (size_t i = 0; i < series->count; i++) {
         const Pb__Activity *activity = activities[i];
         if (activity == NULL)
