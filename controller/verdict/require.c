@@ -221,7 +221,7 @@ static struct requirement holds(bool truth, const char *otherwise)
 struct requirement require_evaluate(const char *text, const struct verdict *verdict)
 {
     const struct summary *summary = verdict->summary;
-    struct rule rule = {.scope = {verdict->workload, summary->catalog}};
+    struct rule rule = {.scope = {verdict->workload, summary->catalog, false}};
     struct error error;
     if (!parse_rule(text, &rule, &error))
         return holds(false, "the rule is mistyped");
