@@ -21,7 +21,7 @@ static void print_overview(FILE *out)
           "Commands:\n",
           out);
     for (const struct command *const *command = commands; *command; command++)
-        fprintf(out, "  %-9s%s\n", (*command)->word, (*command)->usage.summary);
+        fprintf(out, "  %-9s%s\n", usage_word(&(*command)->usage), (*command)->usage.summary);
     fputs("\nGeneral:\n"
           "  -h, --help     print this help; \"orderstorm COMMAND --help\" lists the options\n"
           "      --version  print the version\n\n"
@@ -42,9 +42,9 @@ static const struct command *find_command(const char *word)
 {
     struct suggestion suggestion = {.typed = word};
     for (const struct command *const *command = commands; *command; command++) {
-        if (strcmp(word, (*command)->word) == 0)
+        if (strcmp(word, usage_word(&(*command)->usage)) == 0)
             return *command;
-        suggestion_offer(&suggestion, (*command)->word);
+        suggestion_offer(&suggestion, usage_word(&(*command)->usage));
     }
     // The rest might be a connection string.
     int shown = (int)strcspn(word, "=:@ ");

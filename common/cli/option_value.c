@@ -161,3 +161,10 @@ bool option_store(struct invocation *invocation, struct bound_option option, con
         *(const char **)setting = text;
     return true;
 }
+
+const char *option_value_name(const struct option_spec *spec)
+{
+    if (spec->value_name)
+        return spec->value_name;
+    return spec->kind == OPTION_COUNT ? "N" : spec->kind == OPTION_TIME ? "T" : "VALUE";
+}

@@ -46,3 +46,5 @@ void option_list_add(struct option_list *list, const char *item, struct arena *a
 
 // Gives the invocation the file's values for its command. Errors name the file and the line.
 bool options_file_read(struct invocation *invocation, const char *path, struct error *error);
+// What stands for the value in help and messages.
+const char *option_value_name(const struct option_spec *spec);

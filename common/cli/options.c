@@ -99,7 +99,7 @@ static bool take_option(struct command_line *line, int code, int index, const ch
     bool is_attached = optind == index + 1;
     if (code == ':' || (!is_attached && strncmp(optarg, "--", 2) == 0))
         return error_set(error, "%s needs a value; write %s %s", typed, typed,
-                         spec->value_name ? spec->value_name : "VALUE");
+                         option_value_name(spec));
     char *value = optarg;
     if (value && is_attached && !typed[2] && *value == '=')
         value++;
@@ -261,4 +261,10 @@ void options_visit(const struct invocation *invocation, option_visitor *visit, v
                                               : invocation->values[i].text);
         }
     }
+}
+
+const char *usage_word(const struct usage *usage)
+{
+    const char *space = strrchr(usage->name, ' ');
+    return space ? space + 1 : usage->name;
 }

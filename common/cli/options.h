@@ -6,6 +6,7 @@
 #include "common/base/error.h"
 #include "common/base/text.h"
 
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -30,7 +31,7 @@ struct option_spec {
     char letter;      // the short form, or 0
     enum option_kind kind;
     size_t offset;          // of the value in the group's struct
-    const char *value_name; // N, T, DIR
+    const char *value_name; // DIR; by default N for a count and T for a time
     const char *fallback;   // the default as a user would type it; NULL leaves the value zero
     double min;             // bounds of numbers, and of times in seconds; a max of 0 is no bound
     double max;
@@ -39,6 +40,14 @@ struct option_spec {
     const char *rivalry;        // options that share it override each other's values from a file
     const char *help;
 };
+
+// Sets the offset of a spec, and its kind from the field's type. A percentage sets both itself.
+#define OPTION_FIELD(type, field) \
+    .offset = offsetof(type, field), .kind = OPTION_KIND_OF(((type *)0)->field)
+#define OPTION_KIND_OF(value) \
+    _Generic(value, bool: OPTION_FLAG, uint64_t: OPTION_COUNT, double: OPTION_NUMBER, \
+             int64_t: OPTION_TIME, const char *: OPTION_TEXT, struct option_list: OPTION_LIST, \
+             int: OPTION_CHOICE)
 
 struct option_group {
     const char *title;
@@ -63,6 +72,9 @@ struct usage {
     // The program's commands, ending with NULL. A settings file may hold their options too.
     const struct usage *const *relatives;
 };
+
+// The last word of its name: "run".
+const char *usage_word(const struct usage *usage);
 
 // One parsed command line. It owns the texts that the settings point to.
 struct invocation {

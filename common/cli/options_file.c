@@ -39,25 +39,19 @@ static char *next_line(char *buffer, int capacity, void *context)
     return buffer;
 }
 
-static const char *command_word(const struct usage *usage)
-{
-    const char *space = strrchr(usage->name, ' ');
-    return space ? space + 1 : usage->name;
-}
-
 static const struct usage *find_section(const struct usage *usage, const char *section,
                                         struct error *error)
 {
     struct suggestion suggestion = {.typed = section};
-    if (words_match(section, command_word(usage)))
+    if (words_match(section, usage_word(usage)))
         return usage;
     for (const struct usage *const *other = usage->relatives; other && *other; other++) {
-        if (words_match(section, command_word(*other)))
+        if (words_match(section, usage_word(*other)))
             return *other;
-        suggestion_offer(&suggestion, command_word(*other));
+        suggestion_offer(&suggestion, usage_word(*other));
     }
     error_set(error, "unknown section [%s]; a section is named after a command, such as [%s]",
-              section, suggestion.best ? suggestion.best : command_word(usage));
+              section, suggestion.best ? suggestion.best : usage_word(usage));
     return NULL;
 }
 
@@ -90,7 +84,7 @@ static bool give_value(struct settings_reader *reader, struct option_value value
     const struct option_spec *spec = value.option.spec;
     if (!raw && spec->kind != OPTION_FLAG)
         return error_set(reader->error, "%s needs a value; write %s = %s", spec->name, spec->name,
-                         spec->value_name ? spec->value_name : "VALUE");
+                         option_value_name(spec));
     for (size_t i = 0; i < reader->invocation->value_count; i++) {
         const struct option_value *earlier = &reader->invocation->values[i];
         if (earlier->option.spec == spec && earlier->source == value.source &&

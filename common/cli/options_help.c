@@ -36,7 +36,7 @@ static void print_option(FILE *out, const struct option_spec *spec)
     int width = spec->letter ? fprintf(out, "  -%c, --%s", spec->letter, spec->name)
                              : fprintf(out, "      --%s", spec->name);
     if (spec->kind != OPTION_FLAG)
-        width += fprintf(out, " %s", spec->value_name ? spec->value_name : "VALUE");
+        width += fprintf(out, " %s", option_value_name(spec));
     if (width > HELP_COLUMN - 2)
         fprintf(out, "\n%*s", HELP_COLUMN, "");
     else

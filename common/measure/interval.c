@@ -82,7 +82,7 @@ void tally_init(struct tally *zeroed)
     pb__time_split__init(&zeroed->time);
 }
 
-void tally_reset(struct tally *tally)
+static void tally_reset(struct tally *tally)
 {
     memset(tally, 0, offsetof(struct tally, latency_us));
     tally_init(tally);

@@ -66,7 +66,6 @@ bool interval_message_is_valid(const Pb__Interval *message, size_t type_count);
 void interval_add_message(struct interval *to, const Pb__Interval *message);
 
 void tally_init(struct tally *zeroed);
-void tally_reset(struct tally *tally);
 // `message` must be part of a valid interval.
 void tally_add_message(struct tally *to, const Pb__Tally *message);
 

@@ -11,9 +11,7 @@ struct check_command_settings {
 static const struct option_spec specs[] = {
     {.name = "warehouses",
      .letter = 'w',
-     .kind = OPTION_COUNT,
-     .offset = offsetof(struct check_settings, warehouses),
-     .value_name = "N",
+     OPTION_FIELD(struct check_settings, warehouses),
      .min = 1,
      .max = MAX_UNITS,
      .help = "check warehouses 1 to N (default: all that are loaded)"},
@@ -42,7 +40,6 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
 }
 
 const struct command check_command = {
-    .word = "check",
     .usage =
         {
             .name = "orderstorm check",

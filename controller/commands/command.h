@@ -5,7 +5,6 @@
 #include "common/cli/options.h"
 
 struct command {
-    const char *word; // "run"
     struct usage usage;
     size_t settings_bytes;
     // Main prints the error's message if it is not empty.

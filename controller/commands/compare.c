@@ -66,7 +66,6 @@ static enum exit_status compare(const struct invocation *invocation, struct erro
 }
 
 const struct command compare_command = {
-    .word = "compare",
     .usage =
         {
             .name = "orderstorm compare",

@@ -24,24 +24,19 @@ struct demo_command_settings {
 static const struct option_spec specs[] = {
     {.name = "warehouses",
      .letter = 'w',
-     .kind = OPTION_COUNT,
-     .offset = offsetof(struct demo_command_settings, warehouses),
-     .value_name = "N",
+     OPTION_FIELD(struct demo_command_settings, warehouses),
      .fallback = "4",
      .min = 2,
      .max = 100,
      .help = "warehouses to load, from 2 to 100, at about 100 MiB each"},
     {.name = "duration",
-     .kind = OPTION_TIME,
-     .offset = offsetof(struct demo_command_settings, duration_ns),
-     .value_name = "T",
+     OPTION_FIELD(struct demo_command_settings, duration_ns),
      .fallback = "15s",
      .min = 1,
      .max = 3600,
      .help = "measure this long"},
     {.name = "out",
-     .kind = OPTION_TEXT,
-     .offset = offsetof(struct demo_command_settings, out),
+     OPTION_FIELD(struct demo_command_settings, out),
      .value_name = "DIR",
      .help = "the result folder, new or empty (default: a new one under ./results)"},
     {0},
@@ -160,7 +155,6 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
 }
 
 const struct command demo_command = {
-    .word = "demo",
     .usage =
         {
             .name = "orderstorm demo",

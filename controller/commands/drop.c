@@ -15,7 +15,6 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
 }
 
 const struct command drop_command = {
-    .word = "drop",
     .usage =
         {
             .name = "orderstorm drop",

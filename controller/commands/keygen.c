@@ -63,7 +63,6 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
 }
 
 const struct command keygen_command = {
-    .word = "keygen",
     .usage =
         {
             .name = "orderstorm keygen",

@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-#define FIELD(name) offsetof(struct load_settings, name)
-
 struct load_command_settings {
     struct load_settings load;
     struct database_fleet_settings where;
@@ -16,48 +14,36 @@ struct load_command_settings {
 static const struct option_spec specs[] = {
     {.name = "warehouses",
      .letter = 'w',
-     .kind = OPTION_COUNT,
-     .offset = FIELD(warehouses),
-     .value_name = "N",
+     OPTION_FIELD(struct load_settings, warehouses),
      .min = 1,
      .max = MAX_UNITS,
      .help = "how many the database is to hold, at about 100 MiB each"},
     {.name = "seed",
-     .kind = OPTION_COUNT,
-     .offset = FIELD(seed),
-     .value_name = "N",
+     OPTION_FIELD(struct load_settings, seed),
      .max = MAX_SEED,
      .help = "the same seed gives the same rows (default: random, or that of the earlier load)"},
     {.name = "replace",
-     .kind = OPTION_FLAG,
-     .offset = FIELD(replace),
+     OPTION_FIELD(struct load_settings, replace),
      .help = "drop the tables of an earlier, finished load first"},
     {.name = "foreign-keys",
-     .kind = OPTION_FLAG,
-     .offset = FIELD(foreign_keys),
+     OPTION_FIELD(struct load_settings, foreign_keys),
      .help = "add the standard's foreign keys"},
     {.name = "partitions",
-     .kind = OPTION_COUNT,
-     .offset = FIELD(partitions),
-     .value_name = "N",
+     OPTION_FIELD(struct load_settings, partitions),
      .min = 1,
      .max = MAX_PARTITIONS,
      .help = "split the large tables into N partitions by warehouse"},
     {.name = "fillfactor",
-     .kind = OPTION_COUNT,
-     .offset = FIELD(fillfactor),
-     .value_name = "N",
+     OPTION_FIELD(struct load_settings, fillfactor),
      .min = 10,
      .max = 100,
      .help = "fill the pages of updated tables to N percent"},
     {.name = "before-load",
-     .kind = OPTION_TEXT,
-     .offset = FIELD(before_load.path),
+     OPTION_FIELD(struct load_settings, before_load.path),
      .value_name = "FILE",
      .help = "run this SQL once the tables exist, before any rows"},
     {.name = "after-load",
-     .kind = OPTION_TEXT,
-     .offset = FIELD(after_load.path),
+     OPTION_FIELD(struct load_settings, after_load.path),
      .value_name = "FILE",
      .help = "run this SQL once the rows and indexes are there"},
     {0},
@@ -103,7 +89,6 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
 }
 
 const struct command load_command = {
-    .word = "load",
     .usage =
         {
             .name = "orderstorm load",

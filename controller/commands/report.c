@@ -18,19 +18,14 @@ struct report_settings {
 
 static const struct option_spec specs[] = {
     {.name = "from",
-     .kind = OPTION_TIME,
-     .offset = offsetof(struct report_settings, from_ns),
-     .value_name = "T",
+     OPTION_FIELD(struct report_settings, from_ns),
      .help = "start of the window, counted from the start of the run, warm-up included "
              "(default: the start of the measured interval)"},
     {.name = "to",
-     .kind = OPTION_TIME,
-     .offset = offsetof(struct report_settings, to_ns),
-     .value_name = "T",
+     OPTION_FIELD(struct report_settings, to_ns),
      .help = "end of the window (default: the end of the measured interval)"},
     {.name = "out",
-     .kind = OPTION_TEXT,
-     .offset = offsetof(struct report_settings, out),
+     OPTION_FIELD(struct report_settings, out),
      .value_name = "DIR2",
      .help = "write a new result folder and leave DIR alone"},
     {0},
@@ -133,7 +128,6 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
 }
 
 const struct command report_command = {
-    .word = "report",
     .usage =
         {
             .name = "orderstorm report",

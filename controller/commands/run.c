@@ -20,20 +20,16 @@ struct run_command_settings {
 
 static const struct option_spec specs[] = {
     {.name = "out",
-     .kind = OPTION_TEXT,
-     .offset = offsetof(struct run_command_settings, out),
+     OPTION_FIELD(struct run_command_settings, out),
      .value_name = "DIR",
      .help = "the result folder, new or empty (default: a new one under ./results)"},
     {.name = "repeat",
-     .kind = OPTION_COUNT,
-     .offset = offsetof(struct run_command_settings, repeat),
-     .value_name = "N",
+     OPTION_FIELD(struct run_command_settings, repeat),
      .min = 1,
      .max = 1000,
      .help = "make N runs in a row, into DIR/run-1, DIR/run-2 and so on, for compare"},
     {.name = "dry-run",
-     .kind = OPTION_FLAG,
-     .offset = offsetof(struct run_command_settings, dry_run),
+     OPTION_FIELD(struct run_command_settings, dry_run),
      .help = "print the plan and do the preflight, but apply no load"},
     {0},
 };
@@ -128,7 +124,6 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
 }
 
 const struct command run_command = {
-    .word = "run",
     .usage =
         {
             .name = "orderstorm run",

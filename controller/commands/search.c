@@ -16,8 +16,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FIELD(name) offsetof(struct settings, name)
-
 enum {
     FIRST_STEP_DIVISOR = 8,
     CONFIRMATION_FACTOR = 2,
@@ -39,44 +37,35 @@ struct settings {
 static const struct option_spec specs[] = {
     {.name = "min-efficiency",
      .kind = OPTION_PERCENT,
-     .offset = FIELD(min_efficiency),
+     .offset = offsetof(struct settings, min_efficiency),
      .value_name = "P%",
      .fallback = "85%",
      .max = 100,
      .help = "a step must reach this share of the ceiling for its pacing"},
     {.name = "precision",
-     .kind = OPTION_TEXT,
-     .offset = FIELD(precision),
+     OPTION_FIELD(struct settings, precision),
      .value_name = "P%|N",
      .fallback = "5%",
      .help = "stop when a pass and a failure are this close, in percent or in warehouses"},
     {.name = "start",
-     .kind = OPTION_COUNT,
-     .offset = FIELD(start),
-     .value_name = "N",
+     OPTION_FIELD(struct settings, start),
      .min = 1,
      .max = MAX_UNITS,
      .help = "the warehouses of the first step (default: an eighth of the upper bound)"},
     {.name = "settle",
-     .kind = OPTION_TIME,
-     .offset = FIELD(settle_ns),
-     .value_name = "T",
+     OPTION_FIELD(struct settings, settle_ns),
      .max = MAX_PHASE_S,
      .help = "the pause between steps (default: a tenth of --duration; none when simulated)"},
     {.name = "confirm",
-     .kind = OPTION_TIME,
-     .offset = FIELD(confirmation_ns),
-     .value_name = "T",
+     OPTION_FIELD(struct settings, confirmation_ns),
      .max = MAX_PHASE_S,
      .help = "measure the answer again for this long; 0 skips that (default: twice --duration)"},
     {.name = "sweep",
-     .kind = OPTION_TEXT,
-     .offset = FIELD(sweep),
+     OPTION_FIELD(struct settings, sweep),
      .value_name = "NAME=LIST",
      .help = "run fixed steps instead, over connections, warehouses or wait-scale"},
     {.name = "out",
-     .kind = OPTION_TEXT,
-     .offset = FIELD(out),
+     OPTION_FIELD(struct settings, out),
      .value_name = "DIR",
      .help = "the folder for the search and its steps; one that holds a search resumes it "
              "(default: a new one under ./results)"},
@@ -87,8 +76,8 @@ static const struct option_group own_options = {"Search", specs};
 
 static const struct option_binding bindings[] = {
     {&own_options, 0},
-    RUN_OPTION_BINDINGS(FIELD(run)),
-    {&output_options, FIELD(output)},
+    RUN_OPTION_BINDINGS(offsetof(struct settings, run)),
+    {&output_options, offsetof(struct settings, output)},
     {0},
 };
 
@@ -264,7 +253,6 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
 }
 
 const struct command search_command = {
-    .word = "search",
     .usage =
         {
             .name = "orderstorm search",

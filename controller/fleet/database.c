@@ -14,21 +14,18 @@ enum {
 
 static const struct option_spec specs[] = {
     {.name = "db",
-     .kind = OPTION_LIST,
-     .offset = offsetof(struct database_settings, endpoints),
+     OPTION_FIELD(struct database_settings, endpoints),
      .value_name = "DB",
      .secret = true,
      .rivalry = "database",
      .help = "a libpq URI or keyword string, as the agents reach the database; repeat it for "
              "several endpoints (default: the PG* variables)"},
     {.name = "schema",
-     .kind = OPTION_TEXT,
-     .offset = offsetof(struct database_settings, schema),
+     OPTION_FIELD(struct database_settings, schema),
      .value_name = "NAME",
      .help = "the schema of the tables, spelled exactly (default: the current schema)"},
     {.name = "no-prepare",
-     .kind = OPTION_FLAG,
-     .offset = offsetof(struct database_settings, no_prepare),
+     OPTION_FIELD(struct database_settings, no_prepare),
      .help = "use no named prepared statements, as a pooler in transaction mode requires"},
     {0},
 };

@@ -5,8 +5,7 @@
 static const struct option_spec specs[] = {
     {
         .name = "plain",
-        .kind = OPTION_FLAG,
-        .offset = offsetof(struct view_settings, plain),
+        OPTION_FIELD(struct view_settings, plain),
         .help = "print a line every few seconds instead of the live view, as without a terminal",
     },
     {0},

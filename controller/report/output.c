@@ -18,8 +18,7 @@ static const struct option_spec specs[] = {
      .choices = (const char *const[]){"text", "json", "markdown", NULL},
      .help = "how to print the summary"},
     {.name = "require",
-     .kind = OPTION_LIST,
-     .offset = offsetof(struct output_settings, require),
+     OPTION_FIELD(struct output_settings, require),
      .value_name = "RULE",
      .help = "exit with 3 unless the result meets a rule such as 'new_order.p99<50ms', "
              "'nopm>=100000', 'efficiency>=95%' or conforming"},

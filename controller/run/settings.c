@@ -4,32 +4,24 @@
 #include "common/wire/http_page.h"
 #include "controller/workloads/tpcc/planning/planner.h"
 
-#define FIELD(name) offsetof(struct run_settings, name)
-
 // In the order of their enums.
 static const char *const routings[] = {"ranges", "spread", NULL};
 static const char *const loss_policies[] = {"stop", "continue", NULL};
 
 static const struct option_spec phase_specs[] = {
     {.name = "warmup",
-     .kind = OPTION_TIME,
-     .offset = FIELD(warmup_ns),
-     .value_name = "T",
+     OPTION_FIELD(struct run_settings, warmup_ns),
      .fallback = "30s",
      .max = MAX_PHASE_S,
      .help = "run this long before measuring"},
     {.name = "duration",
-     .kind = OPTION_TIME,
-     .offset = FIELD(duration_ns),
-     .value_name = "T",
+     OPTION_FIELD(struct run_settings, duration_ns),
      .fallback = "5m",
      .min = 0.1,
      .max = MAX_PHASE_S,
      .help = "measure this long; the standard asks for 2h"},
     {.name = "connections",
-     .kind = OPTION_COUNT,
-     .offset = FIELD(connections),
-     .value_name = "N",
+     OPTION_FIELD(struct run_settings, connections),
      .min = 1,
      .max = MAX_CONNECTIONS,
      .help = "connections over the whole fleet (default: two for each warehouse, at least 4, and "
@@ -39,24 +31,19 @@ static const struct option_spec phase_specs[] = {
 
 static const struct option_spec driving_specs[] = {
     {.name = "seed",
-     .kind = OPTION_COUNT,
-     .offset = FIELD(seed),
-     .value_name = "N",
+     OPTION_FIELD(struct run_settings, seed),
      .max = MAX_SEED,
      .help = "give each terminal the same inputs as another run with this seed (default: random)"},
     {.name = "routing",
-     .kind = OPTION_CHOICE,
-     .offset = FIELD(routing),
+     OPTION_FIELD(struct run_settings, routing),
      .value_name = "HOW",
      .fallback = "ranges",
      .choices = routings,
      .help = "with several --db, give each a range of warehouses, or an even share of the "
              "connections"},
     {.name = "simulate",
-     .kind = OPTION_TIME,
-     .offset = FIELD(simulated_ns),
+     OPTION_FIELD(struct run_settings, simulated_ns),
      .rivalry = "database",
-     .value_name = "T",
      .min = 1e-6,
      .max = 3600,
      .help = "use no database: each transaction holds its connection for T; for sizing clients"},
@@ -65,19 +52,15 @@ static const struct option_spec driving_specs[] = {
 
 static const struct option_spec fault_specs[] = {
     {.name = "drain-limit",
-     .kind = OPTION_TIME,
-     .offset = FIELD(drain_limit_ns),
-     .value_name = "T",
+     OPTION_FIELD(struct run_settings, drain_limit_ns),
      .fallback = "30s",
      .max = MAX_PHASE_S,
      .help = "wait this long at the end for the transactions under way"},
     {.name = "allow-outages",
-     .kind = OPTION_FLAG,
-     .offset = FIELD(allow_outages),
+     OPTION_FIELD(struct run_settings, allow_outages),
      .help = "database outages are the experiment, and leave the run sound"},
     {.name = "on-agent-loss",
-     .kind = OPTION_CHOICE,
-     .offset = FIELD(on_agent_loss),
+     OPTION_FIELD(struct run_settings, on_agent_loss),
      .value_name = "DO",
      .fallback = "stop",
      .choices = loss_policies,
@@ -87,8 +70,7 @@ static const struct option_spec fault_specs[] = {
 
 static const struct option_spec label_specs[] = {
     {.name = "label",
-     .kind = OPTION_TEXT,
-     .offset = FIELD(label),
+     OPTION_FIELD(struct run_settings, label),
      .value_name = "TEXT",
      .help = "a name for the run, shown in its reports"},
     {0},
@@ -96,8 +78,7 @@ static const struct option_spec label_specs[] = {
 
 static const struct option_spec metrics_specs[] = {
     {.name = "metrics",
-     .kind = OPTION_TEXT,
-     .offset = FIELD(metrics),
+     OPTION_FIELD(struct run_settings, metrics),
      .value_name = "HOST:PORT",
      .help = "serve Prometheus metrics there during the run"},
     {0},

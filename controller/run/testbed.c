@@ -56,7 +56,7 @@ void testbed_close(struct testbed *testbed)
 }
 
 // Endpoints get equal parts, so the tightest sets the limit. Those with one address share a server.
-uint32_t testbed_spare_connections(const struct testbed *testbed)
+static uint32_t spare_connections(const struct testbed *testbed)
 {
     uint64_t spare = UINT32_MAX;
     for (size_t i = 0; i < testbed->server_count; i++) {
@@ -74,7 +74,7 @@ uint32_t testbed_spare_connections(const struct testbed *testbed)
 
 uint32_t testbed_usable_connections(const struct testbed *testbed)
 {
-    uint32_t spare = testbed_spare_connections(testbed);
+    uint32_t spare = spare_connections(testbed);
     uint32_t reserve = spare > 4 * RESERVED_CONNECTIONS ? RESERVED_CONNECTIONS : spare / 4;
     return spare - reserve < MAX_CONNECTIONS ? spare - reserve : MAX_CONNECTIONS;
 }
@@ -86,7 +86,7 @@ bool testbed_check_connections(const struct testbed *testbed, uint32_t connectio
         if (testbed->servers[i]->behind_pooler)
             return true;
     }
-    uint32_t spare = testbed_spare_connections(testbed);
+    uint32_t spare = spare_connections(testbed);
     return connections <= spare ||
            error_set(error,
                      "the run needs %s connections and the database can spare %s; ask for fewer "

@@ -23,9 +23,8 @@ bool testbed_survey(struct testbed *testbed, const struct run_settings *settings
                     struct error *error);
 void testbed_close(struct testbed *testbed);
 
-// The connections that the servers can spare together; UINT32_MAX when that is not known.
-uint32_t testbed_spare_connections(const struct testbed *testbed);
-// As many of those as a run takes unasked: a few stay free for statistics and for people.
+// The connections that a run takes unasked: what the servers can spare together, less a few for
+// statistics and for people. MAX_CONNECTIONS when that is not known.
 uint32_t testbed_usable_connections(const struct testbed *testbed);
 // False if the servers cannot spare so many. A pooler may take any number.
 bool testbed_check_connections(const struct testbed *testbed, uint32_t connections,

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FIELD(name) offsetof(struct tpcc_settings, name)
-
 // In the order of their enums.
 static const char *const sql_modes[] = {"pipelined", "interactive", "procedures", NULL};
 static const char *const isolations[] = {"repeatable-read", "serializable", "read-committed", NULL};
@@ -26,29 +24,25 @@ static const struct option_spec size_specs[] = {
 
 static const struct option_spec specs[] = {
     {.name = "wait-scale",
-     .kind = OPTION_NUMBER,
-     .offset = FIELD(wait_scale),
+     OPTION_FIELD(struct tpcc_settings, wait_scale),
      .value_name = "F",
      .fallback = "1",
      .max = 100,
      .help = "multiply keying and think times by F: 1 is the standard's pacing, 0 is none"},
     {.name = "sql",
-     .kind = OPTION_CHOICE,
-     .offset = FIELD(sql),
+     OPTION_FIELD(struct tpcc_settings, sql),
      .value_name = "MODE",
      .fallback = "pipelined",
      .choices = sql_modes,
      .help = "send statements in batches, one by one, or as one procedure call"},
     {.name = "isolation",
-     .kind = OPTION_CHOICE,
-     .offset = FIELD(isolation),
+     OPTION_FIELD(struct tpcc_settings, isolation),
      .value_name = "LEVEL",
      .fallback = "repeatable-read",
      .choices = isolations,
      .help = "the isolation level"},
     {.name = "mix",
-     .kind = OPTION_TEXT,
-     .offset = FIELD(mix),
+     OPTION_FIELD(struct tpcc_settings, mix),
      .value_name = "WEIGHTS",
      .help = "weights of New-Order, Payment, Order-Status, Delivery and Stock-Level, as "
              "45,43,4,4,4 or new_order=1,payment=1 (default: the standard's deck, 10,10,1,1,1)"},
@@ -57,8 +51,7 @@ static const struct option_spec specs[] = {
 
 static const struct option_spec log_specs[] = {
     {.name = "delivery-log",
-     .kind = OPTION_FLAG,
-     .offset = FIELD(delivery_log),
+     OPTION_FIELD(struct tpcc_settings, delivery_log),
      .help = "also write the standard's Delivery result file into the result folder"},
     {0},
 };
