@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/exit_status.h"
-#include "common/wire/endpoint.h"
+#include "common/wire/address.h"
 #include "link.pb-c.h"
 
 struct link_plan {

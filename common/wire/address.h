@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/error.h"
+#include "common/wire/credentials.h"
 
 #include <stdint.h>
 
@@ -27,3 +28,11 @@ bool wire_address_is_wildcard(const struct wire_address *address);
 // Refuses TCP that has no credentials unless the user said --insecure.
 bool wire_address_check_security(const struct wire_address *address, bool has_credentials,
                                  bool insecure, struct error *error);
+
+// One end of the link: an address, and how the peer proves who it is.
+struct wire_endpoint {
+    struct wire_address address;
+    // TCP uses mutual TLS with these, and is plain without. They must outlive their users.
+    const struct credentials *credentials;
+    bool any_user; // IPC is otherwise private to this process's user
+};

@@ -1,7 +1,7 @@
 // The agent's end of the link: one request, then its reply. One thread at a time.
 #pragma once
 
-#include "common/wire/endpoint.h"
+#include "common/wire/address.h"
 #include "link.pb-c.h"
 
 struct wire_client;

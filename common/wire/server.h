@@ -1,7 +1,7 @@
 // The controller's end of the link. It answers on nng's threads; one other thread calls these.
 #pragma once
 
-#include "common/wire/endpoint.h"
+#include "common/wire/address.h"
 #include "link.pb-c.h"
 
 #include <pthread.h>

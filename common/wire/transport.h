@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/clock.h"
-#include "common/wire/endpoint.h"
+#include "common/wire/address.h"
 
 #include <nng/nng.h>
 #include <nng/supplemental/tls/tls.h>

@@ -1,6 +1,6 @@
 #include "common/base/bounds.h"
 #include "controller/commands/command.h"
-#include "controller/fleet/database_fleet.h"
+#include "controller/fleet/database.h"
 #include "controller/workloads/tpcc/dataset/dataset.h"
 
 struct check_command_settings {

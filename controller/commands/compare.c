@@ -1,5 +1,5 @@
 #include "controller/commands/command.h"
-#include "controller/compare/formats.h"
+#include "controller/compare/comparison.h"
 
 #include <errno.h>
 #include <stddef.h>

@@ -1,5 +1,5 @@
 #include "controller/commands/command.h"
-#include "controller/fleet/database_fleet.h"
+#include "controller/fleet/database.h"
 #include "controller/workloads/tpcc/dataset/dataset.h"
 
 static const struct option_binding bindings[] = {DATABASE_FLEET_OPTION_BINDINGS(0), {0}};

@@ -1,7 +1,7 @@
 #include "common/base/bounds.h"
 #include "common/base/text_file.h"
 #include "controller/commands/command.h"
-#include "controller/fleet/database_fleet.h"
+#include "controller/fleet/database.h"
 #include "controller/workloads/tpcc/dataset/dataset.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+#include "controller/search/search.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/base/log.h"
@@ -5,9 +6,6 @@
 #include "controller/commands/command.h"
 #include "controller/journal/folder.h"
 #include "controller/report/output.h"
-#include "controller/search/runner.h"
-#include "controller/search/search_document.h"
-#include "controller/search/search_json.h"
 #include "controller/verdict/require.h"
 #include "controller/workloads/tpcc/rules.h"
 #include "controller/workloads/workloads.h"
@@ -186,7 +184,7 @@ static bool fit_to_testbed(struct search *search, const struct settings *setting
 static enum exit_status judge_answer(struct search *search, const struct option_list *rules,
                                      struct error *error)
 {
-    const struct step *best = search_decision(search).best;
+    const struct search_step *best = search_decision(search).best;
     if (!best)
         return STATUS_REJECTED;
     struct summary *summary =

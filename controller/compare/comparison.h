@@ -3,6 +3,7 @@
 
 #include "common/base/text.h"
 #include "controller/compare/side.h"
+#include "controller/render/document.h"
 #include "controller/verdict/workload_rules.h"
 
 enum {
@@ -70,3 +71,9 @@ struct figure_cells {
 struct figure_cells comparison_cells(const struct comparison *comparison, size_t figure);
 // "before (3 runs, 15m measured)", in the comparison's arena.
 const char *comparison_describe_side(struct comparison *comparison, int side);
+
+// A comparison in each of its formats. The caller checks the stream for errors.
+void comparison_write_json(struct comparison *comparison, FILE *out);
+// False, with nothing written, if a journal can no longer be read.
+bool comparison_write_document(struct comparison *comparison, enum document_format format,
+                               FILE *out, struct error *error);

@@ -1,8 +1,7 @@
 #include "common/base/clock.h"
 #include "common/measure/catalog.h"
-#include "controller/compare/formats.h"
+#include "controller/compare/comparison.h"
 #include "controller/figures/timeline.h"
-#include "controller/workloads/workloads.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -142,7 +141,7 @@ static bool add_courses(struct document *document, const struct comparison *comp
         .title = "Throughput",
         .caption = "Measured seconds only; repeats follow one another.",
         .x = time_axis(seconds),
-        .y = {.title = workload_rules_of(first_run(comparison))->rate_meaning},
+        .y = {.title = comparison->workload->rate_meaning},
         .count = seconds,
         .least_per_point = MAX(courses[SIDE_A].merged_s, courses[SIDE_B].merged_s),
     };
@@ -190,7 +189,7 @@ bool comparison_write_document(struct comparison *comparison, enum document_form
     document.shown_in = IN_SUMMARY;
     add_verdict(&document, comparison);
     document.shown_in = IN_BOTH;
-    document_footer(&document, workload_rules_of(first_run(comparison))->disclaimer);
+    document_footer(&document, comparison->workload->disclaimer);
     if (whole)
         document_write(&document, format, out);
     document_fini(&document);

@@ -1,4 +1,4 @@
-#include "controller/compare/formats.h"
+#include "controller/compare/comparison.h"
 
 #include <jansson.h>
 #include <math.h>

@@ -1,6 +1,5 @@
 controller_sources += files(
   'comparison.c',
-  'differences.c',
   'figures.c',
   'format_document.c',
   'format_json.c',

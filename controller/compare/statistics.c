@@ -5,39 +5,32 @@
 // A series that wanders more slowly than this looks the same within one run.
 #define MAX_CORRELATION 0.98
 
-static struct estimate from_deviations(double value, double sum_of_squares, double count)
-{
-    if (count < 2)
-        return (struct estimate){.value = value};
-    return (struct estimate){value, sum_of_squares / (count * (count - 1)), count - 1};
-}
-
-struct estimate estimate_of_mean(double value, const double *parts, size_t count)
+static struct estimate from_parts(double value, const double *parts, size_t count, bool logarithmic)
 {
     double sum_of_squares = 0;
     double used = 0;
     for (size_t i = 0; i < count; i++) {
-        if (isnan(parts[i]))
+        if (isnan(parts[i]) || (logarithmic && (parts[i] <= 0 || value <= 0)))
             continue;
-        sum_of_squares += value > 0 ? pow(parts[i] / value - 1, 2) : 0;
+        if (value > 0)
+            sum_of_squares += pow(logarithmic ? log(parts[i] / value) : parts[i] / value - 1, 2);
         used++;
     }
-    return from_deviations(value, sum_of_squares, used);
+    if (used < 2)
+        return (struct estimate){.value = value};
+    return (struct estimate){value, sum_of_squares / (used * (used - 1)), used - 1};
+}
+
+struct estimate estimate_of_mean(double value, const double *parts, size_t count)
+{
+    return from_parts(value, parts, count, false);
 }
 
 // Sectioning: the parts' percentiles are measured against that of the whole, not against their
 // own mean, so a tail that only one part saw widens the interval.
 struct estimate estimate_of_percentile(double value, const double *parts, size_t count)
 {
-    double sum_of_squares = 0;
-    double used = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (isnan(parts[i]) || parts[i] <= 0 || value <= 0)
-            continue;
-        sum_of_squares += pow(log(parts[i] / value), 2);
-        used++;
-    }
-    return from_deviations(value, sum_of_squares, used);
+    return from_parts(value, parts, count, true);
 }
 
 static double lag_one_correlation(const double *seconds, size_t count)

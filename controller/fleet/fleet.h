@@ -24,7 +24,8 @@ struct fleet_agent {
     uint32_t threads; // the loops that the user asked for, or 0
     uint32_t weight;  // for its part of the units: from the hosts file, or else its cores
     uint64_t descriptor_limit;
-    bool lost; // as of the last event taken
+    bool lost;      // as of the last event taken
+    bool dismissed; // its reports are dropped
 };
 
 // Starts or awaits the agents and returns once all have joined. On failure or Ctrl-C, nothing is

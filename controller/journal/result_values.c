@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,6 +16,11 @@ struct short_text timestamp_text(int64_t unix_ns)
     snprintf(result.text + length, sizeof result.text - length, ".%06dZ",
              (int)(time.tv_nsec / NS_PER_US));
     return result;
+}
+
+struct short_text rate_text(double per_minute)
+{
+    return text_count((uint64_t)fmin(per_minute, 1e18));
 }
 
 void put_value(json_t *object, const char *key, json_t *value)

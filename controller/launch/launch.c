@@ -1,14 +1,166 @@
 #include "controller/launch/launch.h"
 
 #include "common/base/clock.h"
+#include "common/base/error.h"
 #include "common/base/log.h"
+#include "common/base/process.h"
 #include "common/base/random.h"
-#include "controller/launch/child.h"
+#include "common/base/text.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/types.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    CHILD_POLL_FDS = 2,
+    CHILD_LINE_BYTES = 700,
+};
+
+// A launcher or a local agent, with pipes to feed it and to read its lines. Starts as {0}.
+struct child {
+    pid_t pid; // 0 unless it runs
+    int input_fd;
+    int output_fd; // standard output and error together
+    const char *unsent;
+    size_t unsent_bytes;
+    char line[CHILD_LINE_BYTES];
+    size_t line_bytes;
+};
+
+enum {
+    READ_BYTES = 1 << 16 // all that a pipe holds
+};
+
+static void close_fd(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+static bool child_open(struct child *child, const char *const *argv, struct error *error)
+{
+    int input[2] = {-1, -1};
+    int output[2] = {-1, -1};
+    *child = (struct child){0};
+    bool ok = pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0;
+    if (!ok)
+        error_set(error, "cannot make a pipe: %s; raise 'ulimit -n'", strerror(errno));
+    struct child_plan plan = {
+        .argv = argv,
+        .input_fd = input[0],
+        .output_fd = output[1],
+        .error_fd = output[1],
+        .parent_death_signal = SIGTERM,
+    };
+    ok = ok && child_start(&plan, &child->pid, error);
+    close_fd(&input[0]);
+    close_fd(&output[1]);
+    child->input_fd = input[1];
+    child->output_fd = output[0];
+    if (ok) {
+        fcntl(child->input_fd, F_SETFL, O_NONBLOCK);
+        fcntl(child->output_fd, F_SETFL, O_NONBLOCK);
+    } else {
+        close_fd(&child->input_fd);
+        close_fd(&child->output_fd);
+    }
+    return ok;
+}
+
+// The bytes must last until they are sent, and replace any that are not.
+static void child_feed(struct child *child, const void *bytes, size_t count)
+{
+    child->unsent = bytes;
+    child->unsent_bytes = count;
+}
+
+static void child_poll_fds(const struct child *child, struct pollfd fds[CHILD_POLL_FDS])
+{
+    bool has_input = child->pid && child->unsent_bytes > 0;
+    fds[0] = (struct pollfd){.fd = has_input ? child->input_fd : -1, .events = POLLOUT};
+    fds[1] = (struct pollfd){.fd = child->pid ? child->output_fd : -1, .events = POLLIN};
+}
+
+static void end_line(struct child *child, void (*on_line)(void *context, char *line), void *context)
+{
+    child->line[child->line_bytes] = '\0';
+    child->line_bytes = 0;
+    if (child->line[0])
+        on_line(context, child->line);
+}
+
+static void read_output(struct child *child, void (*on_line)(void *context, char *line),
+                        void *context)
+{
+    char bytes[READ_BYTES];
+    ssize_t count = child->output_fd >= 0 ? read(child->output_fd, bytes, sizeof bytes) : -1;
+    if (count == 0)
+        close_fd(&child->output_fd);
+    for (ssize_t i = 0; i < count; i++) {
+        bool ends_line = bytes[i] == '\n' || bytes[i] == '\r';
+        if (!ends_line)
+            child->line[child->line_bytes++] = bytes[i];
+        if (ends_line || child->line_bytes == sizeof child->line - 1)
+            end_line(child, on_line, context);
+    }
+}
+
+// Moves what the pipes allow, and hands over each whole line of output.
+static void child_pump(struct child *child, void (*on_line)(void *context, char *line),
+                       void *context)
+{
+    read_output(child, on_line, context);
+    if (child->unsent_bytes == 0 || child->input_fd < 0)
+        return;
+    ssize_t count = write(child->input_fd, child->unsent, child->unsent_bytes);
+    if (count >= 0)
+        child_feed(child, child->unsent + count, child->unsent_bytes - (size_t)count);
+    else if (errno != EAGAIN)
+        close_fd(&child->input_fd);
+}
+
+static void forget(struct child *child)
+{
+    close_fd(&child->input_fd);
+    close_fd(&child->output_fd);
+    child->pid = 0;
+}
+
+// Once the child has ended, reaps it, hands over its last lines and says how it ended.
+static bool child_reap(struct child *child, void (*on_line)(void *context, char *line),
+                       void *context, struct short_text *ending)
+{
+    int status;
+    if (!child->pid || !child_wait(child->pid, 0, &status))
+        return false;
+    read_output(child, on_line, context);
+    end_line(child, on_line, context);
+    forget(child);
+    if (WIFSIGNALED(status))
+        snprintf(ending->text, sizeof ending->text, "was killed by signal %d", WTERMSIG(status));
+    else
+        snprintf(ending->text, sizeof ending->text, "exited with status %d", WEXITSTATUS(status));
+    return true;
+}
+
+// Ends the child's process group if it still runs.
+static void child_kill(struct child *child)
+{
+    if (!child->pid)
+        return;
+    kill(-child->pid, SIGKILL);
+    child_stop(child->pid, SIGKILL, 0);
+    forget(child);
+}
 
 #define SHORTEST_DIAL_TIMEOUT_NS (20 * NS_PER_S)
 #define FULL_REAP_PERIOD_NS NS_PER_S
@@ -279,7 +431,8 @@ void launch_hang_up(struct launch *launch)
 {
     launch->has_hung_up = true;
     for (size_t i = 0; i < launch->started; i++)
-        child_close_input(&launch->targets[i].child);
+        if (launch->targets[i].child.pid)
+            close_fd(&launch->targets[i].child.input_fd);
 }
 
 void launch_signal(struct launch *launch, size_t host, int signal_number)

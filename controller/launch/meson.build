@@ -1,6 +1,4 @@
 controller_sources += files(
-  'bundle.c',
-  'child.c',
   'hosts.c',
   'launch.c',
   'launcher.c',

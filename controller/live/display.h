@@ -7,6 +7,8 @@
 #include "controller/live/canvas.h"
 #include "controller/live/settings.h"
 
+#include <time.h>
+
 // The display's thread calls both with the display locked. They must not log.
 struct display_source {
     // The rows that it leaves go to the latest events.
@@ -30,3 +32,24 @@ void display_unlock(struct display *display);
 // is blocked, this gives up after a while, unless standard output is a terminal: results must not
 // reach it before the full screen is left, and they would have to wait just as long.
 void display_free(struct display *display);
+
+// The latest lines of a view's log. Memory stays flat however many come. Starts as {0}.
+enum {
+    KEPT_EVENTS = 2048 // enough for one about each agent, and more
+};
+
+struct events {
+    uint64_t count;
+    uint64_t printed;
+    struct event {
+        time_t unix_s;
+        char *text;
+    } latest[KEPT_EVENTS];
+};
+
+void events_add(struct events *events, const char *text);
+// Adds the lines that no earlier call added.
+void events_print_new(struct events *events, struct text *out);
+// Fills the rest of the canvas with a heading and the latest events.
+void events_draw(const struct events *events, struct canvas *canvas);
+void events_fini(struct events *events);

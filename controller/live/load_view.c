@@ -2,8 +2,8 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "controller/live/canvas.h"
 #include "controller/live/display.h"
-#include "controller/live/layout.h"
 #include "controller/live/load_progress.h"
 
 #include <math.h>

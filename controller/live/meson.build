@@ -1,12 +1,9 @@
 controller_sources += files(
   'canvas.c',
   'display.c',
-  'events.c',
-  'layout.c',
   'load_progress.c',
   'load_view.c',
   'metrics.c',
-  'run_progress.c',
   'run_screen.c',
   'run_view.c',
   'settings.c',

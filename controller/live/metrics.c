@@ -1,4 +1,4 @@
-#include "controller/live/metrics.h"
+#include "controller/live/run_progress.h"
 
 #include "common/base/message.h"
 

@@ -2,7 +2,9 @@
 // which change more often than the journal does. No clocks and no output.
 #pragma once
 
+#include "common/base/text.h"
 #include "controller/figures/summary.h"
+#include "controller/live/canvas.h"
 
 struct run_progress {
     const struct summary *summary; // with its Header
@@ -26,3 +28,12 @@ struct phase_progress {
 
 struct phase_progress run_progress_phase(const struct run_progress *progress);
 const char *run_phase_name(enum run_phase phase);
+
+// A run's progress for a person: a display_source whose state is a struct run_progress.
+void run_screen_draw(const void *state, struct canvas *canvas);
+void run_screen_describe(const void *state, struct text *line);
+
+// A run's progress in Prometheus's text format. docs/monitoring.md lists the metrics.
+#define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+void metrics_write(const struct run_progress *progress, struct text *out);

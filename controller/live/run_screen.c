@@ -1,8 +1,7 @@
-#include "controller/live/run_screen.h"
-
 #include "common/base/clock.h"
 #include "common/measure/catalog.h"
-#include "controller/live/layout.h"
+#include "controller/journal/result_values.h"
+#include "controller/live/canvas.h"
 #include "controller/live/run_progress.h"
 #include "controller/workloads/workloads.h"
 
@@ -11,6 +10,32 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
+
+struct phase_progress run_progress_phase(const struct run_progress *progress)
+{
+    const struct summary *summary = progress->summary;
+    const Pb__Workload *workload = summary->workload;
+    int64_t at_ns = progress->at_ns;
+    int64_t end_ns = MIN(summary->until_ns, summary->stopped ? summary->stopped->at_ns : INT64_MAX);
+    if (summary->end)
+        return (struct phase_progress){.phase = PHASE_FINISHED};
+    if (at_ns < 0)
+        return (struct phase_progress){.phase = PHASE_STARTING};
+    if (at_ns >= end_ns)
+        return (struct phase_progress){PHASE_DRAINING, workload->drain_limit_ns,
+                                       end_ns + workload->drain_limit_ns - at_ns};
+    if (at_ns < workload->warmup_ns) {
+        int64_t length_ns = MIN(end_ns, workload->warmup_ns);
+        return (struct phase_progress){PHASE_WARMUP, length_ns, length_ns - at_ns};
+    }
+    return (struct phase_progress){PHASE_MEASURING, end_ns - workload->warmup_ns, end_ns - at_ns};
+}
+
+const char *run_phase_name(enum run_phase phase)
+{
+    static const char *const names[] = {"starting", "warm-up", "measuring", "draining", "finished"};
+    return names[phase];
+}
 
 // An agent's figures turn yellow beyond these.
 #define NOTABLE_BUSY_SHARE 0.8
@@ -23,11 +48,6 @@ enum {
     MAX_CHART_ROWS = 14,
     AGENT_FIGURE_COLUMNS = 61,
 };
-
-static struct short_text rate_text(double per_minute)
-{
-    return text_count((uint64_t)fmin(per_minute, 1e18));
-}
 
 // The warm-up's until the measured interval begins.
 static const struct tally *shown_tally(const struct summary *summary, size_t type)

@@ -3,8 +3,7 @@
 #include "common/base/log.h"
 #include "common/wire/http_page.h"
 #include "controller/live/display.h"
-#include "controller/live/metrics.h"
-#include "controller/live/run_screen.h"
+#include "controller/live/run_progress.h"
 
 #include <stdlib.h>
 

@@ -29,7 +29,7 @@ static const int fatal_signals[] = {SIGQUIT, SIGABRT, SIGSEGV, SIGBUS,  SIGFPE,
 // newterm installs handlers for these that would call ncurses from any thread.
 static const int ncurses_signals[] = {SIGINT, SIGTERM, SIGTSTP, SIGWINCH};
 
-struct terminal {
+struct full_screen {
     atomic_bool taken;
     atomic_bool entered;
     atomic_bool suspend_requested;
@@ -46,12 +46,12 @@ struct terminal {
     char leave_sequence[256];
 };
 
-static struct terminal the_terminal;
+static struct full_screen the_terminal;
 
 // Restores the terminal from any thread or signal handler, without ncurses and within a deadline.
 static void rescue(void)
 {
-    struct terminal *terminal = &the_terminal;
+    struct full_screen *terminal = &the_terminal;
     if (!atomic_exchange(&terminal->entered, false))
         return;
     dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), terminal->stream_fd);
@@ -88,7 +88,7 @@ static void request_suspension(int signal_number)
     atomic_store(&the_terminal.suspend_requested, true);
 }
 
-static void catch_signal(struct terminal *terminal, int signal_number, void (*handler)(int))
+static void catch_signal(struct full_screen *terminal, int signal_number, void (*handler)(int))
 {
     struct sigaction *earlier = &terminal->earlier_actions[signal_number];
     sigaction(signal_number, NULL, earlier);
@@ -98,12 +98,12 @@ static void catch_signal(struct terminal *terminal, int signal_number, void (*ha
                   NULL);
 }
 
-static void release_signal(struct terminal *terminal, int signal_number)
+static void release_signal(struct full_screen *terminal, int signal_number)
 {
     sigaction(signal_number, &terminal->earlier_actions[signal_number], NULL);
 }
 
-static void guard(struct terminal *terminal)
+static void guard(struct full_screen *terminal)
 {
     static bool guards_exit;
     if (!guards_exit)
@@ -115,7 +115,7 @@ static void guard(struct terminal *terminal)
     interrupt_add_cleanup(&terminal->cleanup);
 }
 
-static void unguard(struct terminal *terminal)
+static void unguard(struct full_screen *terminal)
 {
     interrupt_remove_cleanup(&terminal->cleanup);
     release_signal(terminal, SIGTSTP);
@@ -130,7 +130,7 @@ static const char *capability(const char *name)
 }
 
 // Joins capabilities, without the delays ("$<2>") that only tputs understands.
-static void prepare_leave_sequence(struct terminal *terminal)
+static void prepare_leave_sequence(struct full_screen *terminal)
 {
     char *sequence = terminal->leave_sequence;
     snprintf(sequence, sizeof terminal->leave_sequence, "%s%s\r\n%s", capability("sgr0"),
@@ -145,7 +145,7 @@ static bool in_foreground(void)
 }
 
 // Takes a locale for this thread alone: the rest of the program formats numbers in "C".
-static bool start_ncurses(struct terminal *terminal)
+static bool start_ncurses(struct full_screen *terminal)
 {
     terminal->locale = newlocale(LC_CTYPE_MASK, "", (locale_t)0);
     if (terminal->locale)
@@ -159,7 +159,7 @@ static bool start_ncurses(struct terminal *terminal)
     return terminal->screen && *capability("cup");
 }
 
-static void stop_ncurses(struct terminal *terminal)
+static void stop_ncurses(struct full_screen *terminal)
 {
     if (terminal->screen) {
         if (!isendwin())
@@ -174,9 +174,9 @@ static void stop_ncurses(struct terminal *terminal)
     atomic_store(&terminal->taken, false);
 }
 
-struct terminal *terminal_open(void)
+struct full_screen *terminal_open(void)
 {
-    struct terminal *terminal = &the_terminal;
+    struct full_screen *terminal = &the_terminal;
     if (!in_foreground() || atomic_exchange(&terminal->taken, true))
         return NULL;
     terminal->stream_fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO);
@@ -200,14 +200,14 @@ struct terminal *terminal_open(void)
     return terminal;
 }
 
-static void leave(struct terminal *terminal)
+static void leave(struct full_screen *terminal)
 {
     if (!isendwin())
         endwin();
     atomic_store(&terminal->entered, false);
 }
 
-void terminal_close(struct terminal *terminal)
+void terminal_close(struct full_screen *terminal)
 {
     if (!terminal)
         return;
@@ -216,7 +216,7 @@ void terminal_close(struct terminal *terminal)
     stop_ncurses(terminal);
 }
 
-static void suspend(struct terminal *terminal)
+static void suspend(struct full_screen *terminal)
 {
     leave(terminal);
     release_signal(terminal, SIGTSTP);
@@ -224,7 +224,7 @@ static void suspend(struct terminal *terminal)
     catch_signal(terminal, SIGTSTP, request_suspension);
 }
 
-static void follow_window_size(const struct terminal *terminal)
+static void follow_window_size(const struct full_screen *terminal)
 {
     struct winsize size;
     if (ioctl(terminal->stream_fd, TIOCGWINSZ, &size) != 0 || !size.ws_row || !size.ws_col)
@@ -235,7 +235,7 @@ static void follow_window_size(const struct terminal *terminal)
     }
 }
 
-bool terminal_begin_frame(struct terminal *terminal, struct canvas *canvas)
+bool terminal_begin_frame(struct full_screen *terminal, struct canvas *canvas)
 {
     if (atomic_exchange(&terminal->suspend_requested, false))
         suspend(terminal);
@@ -248,7 +248,7 @@ bool terminal_begin_frame(struct terminal *terminal, struct canvas *canvas)
     return true;
 }
 
-void terminal_end_frame(struct terminal *terminal)
+void terminal_end_frame(struct full_screen *terminal)
 {
     atomic_store(&terminal->entered, true);
     if (clock_now_ns() >= terminal->repaint_at_ns) {

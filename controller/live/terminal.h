@@ -5,14 +5,14 @@
 
 #include "controller/live/canvas.h"
 
-struct terminal;
+struct full_screen;
 
 // NULL unless standard error is our controlling terminal and can address its cursor.
-struct terminal *terminal_open(void);
+struct full_screen *terminal_open(void);
 // Restores the terminal. NULL is fine.
-void terminal_close(struct terminal *terminal);
+void terminal_close(struct full_screen *terminal);
 
 // Obeys Ctrl-Z and follows the window's size. False, with the terminal restored, while the
 // process is in the background or the terminal is gone.
-bool terminal_begin_frame(struct terminal *terminal, struct canvas *canvas);
-void terminal_end_frame(struct terminal *terminal);
+bool terminal_begin_frame(struct full_screen *terminal, struct canvas *canvas);
+void terminal_end_frame(struct full_screen *terminal);

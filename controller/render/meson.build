@@ -4,7 +4,6 @@ controller_sources += files(
   'document.c',
   'html.c',
   'plain.c',
-  'plot.c',
   'svg.c',
 )
 controller_sources += embed.process(

@@ -5,6 +5,5 @@ controller_sources += files(
   'sections_fleet.c',
   'sections_transactions.c',
   'sections_verdict.c',
-  'series_csv.c',
-  'series_hlog.c',
+  'series.c',
 )

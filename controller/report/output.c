@@ -1,7 +1,6 @@
 #include "controller/report/output.h"
 
 #include "common/base/log.h"
-#include "controller/report/result_json.h"
 #include "controller/report/sections.h"
 #include "controller/verdict/require.h"
 #include "controller/workloads/workloads.h"

@@ -1,11 +1,12 @@
-// A run's report as a summary and as a page, and the options --format and --require.
+// A run's report in each of its forms, and the options --format and --require.
 #pragma once
 
 #include "common/base/exit_status.h"
 #include "common/cli/options.h"
+#include "controller/figures/summary.h"
 #include "controller/render/document.h"
 
-struct summary;
+#include <stdio.h>
 
 enum output_format {
     FORMAT_TEXT,
@@ -34,3 +35,16 @@ void output_write(const struct output_settings *settings, const struct summary *
 // STATUS_FAILED if the summary could not be written, which it logs.
 enum exit_status output_print(const struct output_settings *settings, const struct summary *summary,
                               const char *folder);
+
+// result.json; docs/results.md defines its keys.
+// With `rules`, it gains the key "requirements". The caller checks `out` for errors.
+void result_json_write(const struct summary *summary, const struct option_list *rules, FILE *out);
+
+// The files with a line for each second of a run, made by reading the folder's journal again. They
+// hold no text from users, agents or servers. The caller checks `out` for errors.
+// intervals.csv: everything that ended in each second.
+bool series_write_csv(const struct summary *summary, const char *folder, FILE *out,
+                      struct error *error);
+// latency.hlog: the measured latencies, in HdrHistogram's interval log format.
+bool series_write_hlog(const struct summary *summary, const char *folder, FILE *out,
+                       struct error *error);

@@ -4,8 +4,6 @@
 #include "controller/journal/folder.h"
 #include "controller/journal/journal.h"
 #include "controller/report/output.h"
-#include "controller/report/result_json.h"
-#include "controller/report/series.h"
 
 #include <pthread.h>
 #include <stdlib.h>

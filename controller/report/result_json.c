@@ -1,4 +1,4 @@
-#include "controller/report/result_json.h"
+#include "controller/report/output.h"
 
 #include "common/base/clock.h"
 #include "controller/journal/result_values.h"

@@ -2,6 +2,7 @@
 // a terminal leaves it in view.
 #include "common/base/clock.h"
 #include "common/measure/catalog.h"
+#include "controller/journal/result_values.h"
 #include "controller/report/sections.h"
 #include "controller/verdict/require.h"
 
@@ -80,12 +81,6 @@ static const char *counted(struct report *report, uint64_t count, const char *no
     return arena_format(report->arena, "%s %s%s", text_count(count).text, noun, text_plural(count));
 }
 
-// Truncated, never rounded up.
-static struct short_text rate_text(const struct summary *summary)
-{
-    return text_count((uint64_t)fmin(summary->headline_per_minute, 1e18));
-}
-
 static const char *describe_clients(struct report *report)
 {
     const struct summary *summary = report->summary;
@@ -115,7 +110,8 @@ static void add_summary_heading(struct report *report)
     const struct summary *summary = report->summary;
     double efficiency = report->workload->efficiency(summary);
     const char *figures = arena_format(
-        report->arena, "%s %s%s", rate_text(summary).text, report->workload->rate_title,
+        report->arena, "%s %s%s", rate_text(summary->headline_per_minute).text,
+        report->workload->rate_title,
         isnan(efficiency) ? "" : arena_format(report->arena, ", %.1f%% efficiency", efficiency));
     document_heading(report->document, "%s%s: %s",
                      summary->measured_s > 0 ? figures : "Nothing measured",
@@ -170,8 +166,8 @@ static void add_tiles(struct report *report)
 {
     const struct summary *summary = report->summary;
     const struct workload_rules *workload = report->workload;
-    document_tile(report->document, workload->rate_title, rate_text(summary).text, "%s",
-                  workload->rate_meaning);
+    document_tile(report->document, workload->rate_title,
+                  rate_text(summary->headline_per_minute).text, "%s", workload->rate_meaning);
     double efficiency = workload->efficiency(summary);
     if (!isnan(efficiency))
         document_tile(report->document, "Efficiency",

@@ -57,7 +57,7 @@ static void add_unsoundness(const struct verdict *verdict, struct text *reasons)
             text_add(reasons, "%s%s", separator(reasons), verdict->findings[i].detail);
 }
 
-static void copy_figures(const struct summary *summary, struct step *step)
+static void copy_figures(const struct summary *summary, struct search_step *step)
 {
     const struct histogram *latency =
         &summary->transactions[TRANSACTION_NEW_ORDER].measured.latency_us;
@@ -67,6 +67,7 @@ static void copy_figures(const struct summary *summary, struct step *step)
     step->dropped = summary->stopped != NULL;
     step->measured_s = summary->measured_s;
     step->nopm = summary->headline_per_minute;
+    step->ceiling_nopm = tpcc_ceiling_nopm(summary->workload);
     step->efficiency = tpcc_percent_of_ceiling(summary);
     step->new_order_us.mean = any ? spread_mean(&latency->spread) : NAN;
     step->new_order_us.p50 = any ? (double)histogram_percentile(latency, 50) : NAN;
@@ -83,7 +84,7 @@ static bool may_be_chance(const struct summary *summary)
 }
 
 void criteria_judge(const struct criteria *criteria, const struct summary *summary,
-                    struct step *step, struct arena *arena)
+                    struct search_step *step, struct arena *arena)
 {
     struct verdict verdict = workload_verdict(summary);
     copy_figures(summary, step);

@@ -12,7 +12,7 @@ struct criteria {
 
 // Fills in what a step has once it has run, but for its folder. Texts go in the arena.
 void criteria_judge(const struct criteria *criteria, const struct summary *summary,
-                    struct step *step, struct arena *arena);
+                    struct search_step *step, struct arena *arena);
 // "is sound, reaches 85% ... and meets ...", in the arena.
 const char *criteria_describe(const struct criteria *criteria, bool paced, struct arena *arena);
 

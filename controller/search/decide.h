@@ -2,6 +2,8 @@
 // no fleet, no state of its own. So a search resumes by deciding again.
 #pragma once
 
+#include "common/base/error.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -31,7 +33,7 @@ enum step_outcome {
     STEP_FAILED_CLIENTS, // the agents were the bottleneck
 };
 
-struct step {
+struct search_step {
     enum step_purpose purpose;
     bool is_long; // runs for as long as a confirmation
     uint32_t warehouses;
@@ -44,7 +46,8 @@ struct step {
     bool dropped; // early, as hopeless
     double measured_s;
     double nopm;
-    double efficiency; // percent of the ceiling for its pacing; NAN without pacing
+    double ceiling_nopm; // for its pacing; NAN without pacing
+    double efficiency;   // percent of the ceiling
     struct {
         double mean, p50, p90, p99;
     } new_order_us;
@@ -63,11 +66,40 @@ enum ending {
 
 struct decision {
     enum ending ending;
-    struct step next; // while there is no ending
+    struct search_step next; // while there is no ending
     // They point into the steps, or are NULL.
-    const struct step *best;     // the largest load that passed, below every failure
-    const struct step *limiting; // the smallest load that failed
+    const struct search_step *best;     // the largest load that passed, below every failure
+    const struct search_step *limiting; // the smallest load that failed
 };
 
-struct decision search_decide(const struct search_bounds *bounds, const struct step *steps,
+struct decision search_decide(const struct search_bounds *bounds, const struct search_step *steps,
                               size_t count);
+
+// --sweep connections=8,16,32: fixed steps that vary one setting.
+enum swept_setting {
+    SWEEP_WAREHOUSES,
+    SWEEP_CONNECTIONS,
+    SWEEP_WAIT_SCALE,
+};
+
+enum {
+    MAX_SWEEP_STEPS = 100
+};
+
+// Zeroed, it stands for a search, which varies the warehouses too.
+struct sweep {
+    enum swept_setting setting;
+    size_t count;
+    double values[MAX_SWEEP_STEPS]; // in the order given
+};
+
+// False means wrong usage.
+bool sweep_parse(struct sweep *sweep, const char *text, struct error *error);
+// The name of the option that it varies.
+const char *sweep_name(const struct sweep *sweep);
+double sweep_value_of(const struct sweep *sweep, const struct search_step *step);
+
+// `fixed` holds the settings that all steps share. The best step is the passing one with the most
+// warehouses when they are swept, and otherwise that with the highest throughput.
+struct decision sweep_decide(const struct sweep *sweep, struct search_step fixed,
+                             const struct search_step *steps, size_t count);

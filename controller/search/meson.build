@@ -1,9 +1,7 @@
 controller_sources += files(
   'criteria.c',
   'decide.c',
-  'runner.c',
   'search.c',
   'search_document.c',
   'search_json.c',
-  'sweep.c',
 )

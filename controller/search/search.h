@@ -1,10 +1,13 @@
 // A search or a sweep: what it is to do, and the steps that it has taken.
 #pragma once
 
+#include "common/base/exit_status.h"
 #include "common/base/text.h"
+#include "controller/render/document.h"
 #include "controller/run/settings.h"
+#include "controller/run/testbed.h"
 #include "controller/search/criteria.h"
-#include "controller/search/sweep.h"
+#include "controller/search/decide.h"
 
 struct search {
     const struct invocation *invocation;
@@ -17,7 +20,7 @@ struct search {
     const char *folder;
     const char *database; // the servers' addresses; empty when simulated
 
-    struct step *steps;
+    struct search_step *steps;
     size_t step_count;
     struct arena arena;
 };
@@ -25,15 +28,42 @@ struct search {
 void search_fini(struct search *search);
 
 // The caller fills the step that this adds. Pointers to earlier steps are void afterwards.
-struct step *search_add_step(struct search *search);
+struct search_step *search_add_step(struct search *search);
 struct decision search_decision(const struct search *search);
 // The largest load that passed; 0 if none did.
 uint32_t search_max_warehouses(const struct search *search);
 
-int64_t search_step_duration_ns(const struct search *search, const struct step *step);
+int64_t search_step_duration_ns(const struct search *search, const struct search_step *step);
 // The time that is still needed if the limit turns out to be high; drains aside.
 int64_t search_expected_ns(const struct search *search, size_t *steps_left);
 
 // As search.json spells them.
 extern const char *const step_purpose_names[STEP_SWEEP + 1];
 const char *ending_name(enum ending ending);
+
+// The texts live in the search's arena. They are printable, but need escaping for markup.
+struct conclusion {
+    const char *headline;
+    const char *detail;    // sentences: what set the limit, and what to do next
+    const char *pass_mark; // a sentence
+};
+
+struct conclusion conclusion_of(struct search *search);
+
+// The caller checks `out` for errors.
+void search_write_document(struct search *search, enum document_format format, FILE *out);
+
+// search.json: the answer, and what a search needs in order to resume. docs/capacity.md has the
+// keys.
+#define SEARCH_FILE "search.json"
+
+// The caller checks `out` for errors.
+void search_json_write(struct search *search, FILE *out);
+// Takes over the steps of the search in the folder, judging each afresh from its journal. Refuses a
+// search that had other settings or another database.
+bool search_json_resume(struct search *search, struct error *error);
+
+// Takes a search through its steps on a testbed, and keeps its folder up to date after each.
+// STATUS_DONE once the search has an ending. A step that is cut short is not counted, so that the
+// search can resume with it.
+enum exit_status runner_search(struct search *search, struct testbed *testbed, struct error *error);

@@ -1,14 +1,9 @@
-#include "controller/search/search_document.h"
+#include "controller/search/search.h"
 
+#include "controller/journal/result_values.h"
 #include "controller/workloads/tpcc/rules.h"
 
 #include <math.h>
-
-// Truncated, as in a run's report.
-static struct short_text whole(double value)
-{
-    return text_count((uint64_t)value);
-}
 
 static bool clients_ran_out(const struct search *search)
 {
@@ -21,18 +16,18 @@ static bool clients_ran_out(const struct search *search)
 
 static const char *headline_of(struct search *search, const struct decision *decision)
 {
-    const struct step *best = decision->best;
+    const struct search_step *best = decision->best;
     if (!best)
         return decision->ending == ENDING_NONE ? "No step has passed yet" : "No step passed";
     if (search->sweep.count > 0 && search->sweep.setting != SWEEP_WAREHOUSES)
         return arena_format(&search->arena, "Best passing step: %s NOPM with --%s %g",
-                            whole(best->nopm).text, sweep_name(&search->sweep),
+                            rate_text(best->nopm).text, sweep_name(&search->sweep),
                             sweep_value_of(&search->sweep, best));
     bool is_limit = decision->ending == ENDING_DATABASE;
     return arena_format(&search->arena, "%s %s warehouse%s, at %s NOPM",
                         is_limit ? "Sustains" : "Sustains at least",
                         text_count(best->warehouses).text, text_plural(best->warehouses),
-                        whole(best->nopm).text);
+                        rate_text(best->nopm).text);
 }
 
 static const char *advice_of(const struct search *search, enum ending ending)
@@ -68,12 +63,12 @@ struct conclusion conclusion_of(struct search *search)
     struct arena *arena = &search->arena;
     struct decision decision = search_decision(search);
     const char *detail = advice_of(search, decision.ending);
-    const struct step *limiting = decision.limiting;
+    const struct search_step *limiting = decision.limiting;
     if (limiting)
         detail = arena_format(arena, "%s At %s warehouse%s, %s.", detail,
                               text_count(limiting->warehouses).text,
                               text_plural(limiting->warehouses), limiting->reason);
-    const struct step *best = decision.best;
+    const struct search_step *best = decision.best;
     if (best && best->wait_scale > 0 &&
         best->nopm * best->measured_s / 60 < FEWEST_TELLING_HEADLINES)
         detail = arena_format(arena,
@@ -113,7 +108,7 @@ static double load_of(const struct search *search, size_t step)
 }
 
 // The last step at the least load above `floor`, since a repeat outdates the step before it.
-static const struct step *next_by_load(const struct search *search, double floor)
+static const struct search_step *next_by_load(const struct search *search, double floor)
 {
     size_t found = SIZE_MAX;
     for (size_t i = 0; i < search->step_count; i++) {
@@ -132,12 +127,11 @@ static struct points gather_points(struct search *search)
     for (size_t curve = 0; curve < CURVES; curve++)
         points.values[curve] = arena_new(arena, search->step_count, sizeof(double));
     double load = -1;
-    for (const struct step *step; (step = next_by_load(search, load)); points.count++) {
+    for (const struct search_step *step; (step = next_by_load(search, load)); points.count++) {
         load = sweep_value_of(&search->sweep, step);
-        double ceiling = step->efficiency > 0 ? 100 * step->nopm / step->efficiency : NAN;
         const double values[CURVES] = {load,
                                        step->nopm,
-                                       ceiling,
+                                       step->ceiling_nopm,
                                        step->new_order_us.p50,
                                        step->new_order_us.p90,
                                        step->new_order_us.p99};
@@ -180,7 +174,7 @@ static void add_charts(struct document *document, struct search *search)
     document_chart(document, &chart);
 }
 
-static void add_step_row(struct table *table, const struct step *step)
+static void add_step_row(struct table *table, const struct search_step *step)
 {
     table_cell(table, "%s", step->folder);
     table_cell(table, "%s", step_purpose_names[step->purpose]);
@@ -191,7 +185,7 @@ static void add_step_row(struct table *table, const struct step *step)
     table_count(table, step->warehouses);
     table_count(table, step->connections);
     table_cell(table, "%g", step->wait_scale);
-    table_cell(table, "%s", whole(step->nopm).text);
+    table_cell(table, "%s", rate_text(step->nopm).text);
     if (isnan(step->efficiency))
         table_cell(table, "-");
     else
@@ -211,7 +205,7 @@ static void add_steps(struct document *document, const struct search *search, co
     document_paragraph(document, "Each step is a result folder. Latencies are New-Order's. %s",
                        pass_mark);
     for (size_t i = 0; i < search->step_count; i++) {
-        const struct step *step = &search->steps[i];
+        const struct search_step *step = &search->steps[i];
         add_step_row(table, step);
         if (step->outcome != STEP_PASSED)
             document_item(document, "%s: %s", step->folder, step->reason);
@@ -241,9 +235,4 @@ void search_write_document(struct search *search, enum document_format format, F
     document_paragraph(&document, "Result folder: %s", search->folder);
     document_write(&document, format, out);
     document_fini(&document);
-}
-
-void search_write_html(struct search *search, FILE *out)
-{
-    search_write_document(search, DOCUMENT_HTML, out);
 }

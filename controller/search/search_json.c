@@ -1,21 +1,14 @@
-#include "controller/search/search_json.h"
 
-#include "controller/search/search_document.h"
+#include "controller/search/search.h"
 #include "controller/workloads/tpcc/rules.h"
 
 #include <jansson.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     SEARCH_FORMAT = 1
 };
-
-static json_t *number(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
 
 static bool is_in_group(const struct option_group *group, const char *name)
 {
@@ -54,22 +47,23 @@ static json_t *settings_json(const struct search *search)
     return settings;
 }
 
-static json_t *step_json(const struct step *step)
+static json_t *step_json(const struct search_step *step)
 {
     json_t *latency =
-        json_pack("{s:o, s:o, s:o, s:o}", "mean", number(step->new_order_us.mean), "p50",
-                  number(step->new_order_us.p50), "p90", number(step->new_order_us.p90), "p99",
-                  number(step->new_order_us.p99));
+        json_pack("{s:o?, s:o?, s:o?, s:o?}", "mean", json_real(step->new_order_us.mean), "p50",
+                  json_real(step->new_order_us.p50), "p90", json_real(step->new_order_us.p90),
+                  "p99", json_real(step->new_order_us.p99));
     json_t *object = json_pack("{s:s, s:s, s:b, s:I, s:I, s:f}", "folder", step->folder, "purpose",
                                step_purpose_names[step->purpose], "long", step->is_long,
                                "warehouses", (json_int_t)step->warehouses, "connections",
                                (json_int_t)step->connections, "wait_scale", step->wait_scale);
-    json_object_update_new(
-        object, json_pack("{s:b, s:b, s:b, s:s?, s:f, s:o, s:o, s:o}", "passed",
-                          step->outcome == STEP_PASSED, "sound", step->sound, "dropped",
-                          step->dropped, "reason", step->reason[0] ? step->reason : NULL,
-                          "measured_s", step->measured_s, "nopm", number(step->nopm), "efficiency",
-                          number(step->efficiency), "new_order_latency_us", latency));
+    json_object_update_new(object,
+                           json_pack("{s:b, s:b, s:b, s:s?, s:f, s:o?, s:o?, s:o}", "passed",
+                                     step->outcome == STEP_PASSED, "sound", step->sound, "dropped",
+                                     step->dropped, "reason", step->reason[0] ? step->reason : NULL,
+                                     "measured_s", step->measured_s, "nopm", json_real(step->nopm),
+                                     "efficiency", json_real(step->efficiency),
+                                     "new_order_latency_us", latency));
     return object;
 }
 
@@ -144,11 +138,11 @@ static bool resume_step(struct search *search, json_t *entry, struct error *erro
         return false;
     bool whole = summary->end != NULL;
     if (whole) {
-        struct step *step = search_add_step(search);
-        *step = (struct step){.purpose = (enum step_purpose)purpose,
-                              .is_long = is_long,
-                              .warehouses = summary->workload->units,
-                              .folder = arena_text(&search->arena, folder)};
+        struct search_step *step = search_add_step(search);
+        *step = (struct search_step){.purpose = (enum step_purpose)purpose,
+                                     .is_long = is_long,
+                                     .warehouses = summary->workload->units,
+                                     .folder = arena_text(&search->arena, folder)};
         criteria_judge(&search->criteria, summary, step, &search->arena);
         forget_if_client_bound(search);
     }

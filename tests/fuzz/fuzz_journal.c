@@ -2,7 +2,6 @@
 // no mutation would get past them.
 #include "controller/journal/journal.h"
 #include "controller/report/output.h"
-#include "controller/report/series.h"
 #include "tests/fuzz/fuzzer.h"
 
 #include <endian.h>

@@ -17,10 +17,10 @@ struct world {
     uint32_t per_connection;
 };
 
-static struct step steps[MOST_STEPS];
+static struct search_step steps[MOST_STEPS];
 static size_t step_count;
 
-static void play(const struct world *world, struct step *step)
+static void play(const struct world *world, struct search_step *step)
 {
     step->connections = step->connections ? step->connections : 10;
     uint32_t limit =

@@ -1,5 +1,4 @@
-#include "controller/live/metrics.h"
-#include "controller/live/run_screen.h"
+#include "controller/live/run_progress.h"
 #include "tests/unit/report/invented_run.h"
 #include "tests/unit/testing.h"
 

@@ -1,4 +1,4 @@
-#include "controller/live/events.h"
+#include "controller/live/display.h"
 #include "tests/unit/testing.h"
 
 TEST(each_line_is_printed_once)
