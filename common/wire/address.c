@@ -10,16 +10,6 @@
 #define IPC_PREFIX "ipc://"
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
 
-static bool parse_ipc(const char *url, struct wire_address *address, struct error *error)
-{
-    const char *path = url + strlen(IPC_PREFIX);
-    if (!*path || strlen(path) > MAX_SOCKET_PATH_BYTES)
-        return error_set(error, "'%s' needs a path of 1 to %d bytes, as in ipc:///tmp/fleet.sock",
-                         url, MAX_SOCKET_PATH_BYTES);
-    text_copy(address->path, sizeof address->path, path);
-    return true;
-}
-
 static bool parse_tcp(const char *url, struct wire_address *address, struct error *error)
 {
     const char *host = url + strlen(TCP_PREFIX);
@@ -52,9 +42,14 @@ bool wire_address_parse(const char *url, struct wire_address *address, struct er
     *address = (struct wire_address){0};
     if (strncmp(url, TCP_PREFIX, strlen(TCP_PREFIX)) == 0)
         return parse_tcp(url, address, error);
-    if (strncmp(url, IPC_PREFIX, strlen(IPC_PREFIX)) == 0)
-        return parse_ipc(url, address, error);
-    return error_set(error, "'%s' is not an address; write tcp://HOST:PORT or ipc://PATH", url);
+    if (strncmp(url, IPC_PREFIX, strlen(IPC_PREFIX)) != 0)
+        return error_set(error, "'%s' is not an address; write tcp://HOST:PORT or ipc://PATH", url);
+    const char *path = url + strlen(IPC_PREFIX);
+    if (!*path || strlen(path) > MAX_SOCKET_PATH_BYTES)
+        return error_set(error, "'%s' needs a path of 1 to %d bytes, as in ipc:///tmp/fleet.sock",
+                         url, MAX_SOCKET_PATH_BYTES);
+    text_copy(address->path, sizeof address->path, path);
+    return true;
 }
 
 struct wire_url wire_address_url(const struct wire_address *address)

@@ -156,22 +156,13 @@ static size_t list_differences(const struct side_run *run_a, const struct side_r
 static const char *unsoundness(const struct side *side, char letter, struct arena *arena)
 {
     for (size_t run = 0; run < side->run_count; run++) {
-        struct verdict judged = workload_verdict(side->runs[run].summary);
-        const struct verdict *verdict = &judged;
-        for (size_t i = 0; i < verdict->finding_count; i++)
-            if (verdict->findings[i].kind == FINDING_SOUND &&
-                verdict->findings[i].status == FINDING_FAIL)
+        struct verdict verdict = workload_verdict(side->runs[run].summary);
+        for (size_t i = 0; i < verdict.finding_count; i++)
+            if (verdict.findings[i].kind == FINDING_SOUND &&
+                verdict.findings[i].status == FINDING_FAIL)
                 return arena_format(arena, "%c is unsound: in %s, %s.", letter,
-                                    side->runs[run].folder, verdict->findings[i].detail);
+                                    side->runs[run].folder, verdict.findings[i].detail);
     }
-    return NULL;
-}
-
-static const char *simulation(const struct side *side, char letter, struct arena *arena)
-{
-    for (size_t run = 0; run < side->run_count; run++)
-        if (side->runs[run].summary->workload->simulated)
-            return arena_format(arena, "%c is simulated: no database took part.", letter);
     return NULL;
 }
 
@@ -197,9 +188,11 @@ static void gather_warnings(struct comparison *comparison)
     for (int index = 0; index < SIDES; index++) {
         const struct side *side = &comparison->sides[index];
         char letter = "AB"[index];
-        const char *warnings[WARNINGS_FOR_EACH_SIDE] = {unsoundness(side, letter, arena),
-                                                        simulation(side, letter, arena),
-                                                        unlike_repeats(side, letter, arena)};
+        const char *warnings[WARNINGS_FOR_EACH_SIDE] = {
+            unsoundness(side, letter, arena),
+            side->simulated ? arena_format(arena, "%c is simulated: no database took part.", letter)
+                            : NULL,
+            unlike_repeats(side, letter, arena)};
         for (size_t i = 0; i < WARNINGS_FOR_EACH_SIDE; i++)
             if (warnings[i] != NULL)
                 comparison->warnings[comparison->warning_count++] =
@@ -332,8 +325,7 @@ bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
     }
     struct arena *arena = &comparison->arena;
     comparison->limit_percent = limit_percent;
-    bool sound =
-        side_is_sound(&comparison->sides[SIDE_A]) && side_is_sound(&comparison->sides[SIDE_B]);
+    bool sound = comparison->sides[SIDE_A].sound && comparison->sides[SIDE_B].sound;
     comparison->limit_exceeded = failed.length > 0 || !sound;
     if (failed.length > 0)
         comparison->limit_note =

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/base/text.h"
-#include "controller/compare/side.h"
+#include "controller/compare/figures.h"
 #include "controller/render/document.h"
 #include "controller/verdict/workload_rules.h"
 

@@ -4,6 +4,7 @@
 #include "catalog.pb-c.h"
 #include "common/measure/interval.h"
 #include "controller/compare/statistics.h"
+#include "controller/figures/summary.h"
 
 enum {
     COMPARED_PERCENTILES = 3,
@@ -41,3 +42,24 @@ void batches_add(struct batches *batches, size_t second, size_t type,
 struct estimate batches_estimate(const struct batches *batches, size_t figure,
                                  const struct stretch *whole);
 void batches_free(struct batches *batches);
+
+// One side of a comparison: a result folder, or a folder of repeats named run-1, run-2 and so on.
+struct side_run {
+    const char *folder;
+    struct summary *summary;
+};
+
+struct side {
+    const char *name; // the path as given, made printable
+    size_t run_count;
+    struct side_run *runs;
+    bool sound;     // all of its runs
+    bool simulated; // any of them
+    struct stretch *whole;
+    struct estimate estimates[MAX_FIGURES];
+    struct arena arena;
+};
+
+// Fills a zeroed side. Call side_fini afterwards, also after failure.
+bool side_load(struct side *side, const char *path, struct error *error);
+void side_fini(struct side *side);

@@ -14,13 +14,10 @@ static json_t *number_if(bool present, double value)
 
 static json_t *side_json(const struct side *side)
 {
-    bool simulated = false;
-    for (size_t i = 0; i < side->run_count; i++)
-        simulated |= side->runs[i].summary->workload->simulated;
     return json_pack("{s:s, s:s, s:I, s:f, s:b, s:b}", "path", side->name, "label",
                      side->runs[0].summary->header->label, "runs", (json_int_t)side->run_count,
-                     "measured_s", side->whole->seconds, "sound", side_is_sound(side), "simulated",
-                     simulated);
+                     "measured_s", side->whole->seconds, "sound", side->sound, "simulated",
+                     side->simulated);
 }
 
 static json_t *figure_json(const struct comparison *comparison, size_t figure)

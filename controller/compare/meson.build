@@ -3,6 +3,5 @@ controller_sources += files(
   'figures.c',
   'format_document.c',
   'format_json.c',
-  'side.c',
   'statistics.c',
 )

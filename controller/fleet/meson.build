@@ -1,6 +1,5 @@
 controller_sources += files(
   'authority.c',
-  'clock_estimate.c',
   'database.c',
   'dispatcher.c',
   'fleet.c',

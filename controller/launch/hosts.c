@@ -222,8 +222,3 @@ void hosts_name_local(struct hosts *hosts, size_t count)
         host->name = arena_format(&hosts->arena, "agent-%zu", hosts->count);
     }
 }
-
-void hosts_fini(struct hosts *hosts)
-{
-    arena_clear(&hosts->arena);
-}

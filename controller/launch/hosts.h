@@ -1,4 +1,4 @@
-// The hosts that get an agent, from --hosts or --hosts-file. Starts as {0}.
+// The hosts that get an agent, from --hosts or --hosts-file. Starts as {0}; clear its arena.
 #pragma once
 
 #include "common/base/error.h"
@@ -31,4 +31,3 @@ bool hosts_parse_list(struct hosts *hosts, const char *list, struct error *error
 bool hosts_read_file(struct hosts *hosts, const char *path, struct error *error);
 // Stand-ins for agents on this machine: agent-1, agent-2 and so on.
 void hosts_name_local(struct hosts *hosts, size_t count);
-void hosts_fini(struct hosts *hosts);

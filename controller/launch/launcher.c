@@ -166,12 +166,6 @@ bool launcher_parse(struct launcher *launcher, const char *command, struct error
     return true;
 }
 
-void launcher_fini(struct launcher *launcher)
-{
-    if (launcher->words.we_wordv)
-        wordfree(&launcher->words);
-}
-
 // Many hosts start at once, away from the terminal, so ssh must not ask questions.
 static const char **add_ssh_options(const char **word, const struct host *host,
                                     struct tunnel tunnel, struct arena *arena)

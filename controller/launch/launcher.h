@@ -38,13 +38,12 @@ void bundle_fini(struct bundle *bundle);
 
 // Starts as {0}.
 struct launcher {
-    wordexp_t words;
+    wordexp_t words; // for wordfree, once it has any
     bool is_ssh;
 };
 
 // Splits the command into words as a shell would, but runs nothing.
 bool launcher_parse(struct launcher *launcher, const char *command, struct error *error);
-void launcher_fini(struct launcher *launcher);
 
 // A port on the host's loopback that ssh forwards to one on ours.
 struct tunnel {

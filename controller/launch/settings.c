@@ -210,8 +210,9 @@ bool fleet_plan_list_hosts(struct fleet_plan *plan, struct error *error)
 
 void fleet_plan_fini(struct fleet_plan *plan)
 {
-    launcher_fini(&plan->launcher);
-    hosts_fini(&plan->hosts);
+    if (plan->launcher.words.we_wordv)
+        wordfree(&plan->launcher.words);
+    arena_clear(&plan->hosts.arena);
 }
 
 static bool is_pipe(const char *path)

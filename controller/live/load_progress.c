@@ -1,4 +1,4 @@
-#include "controller/live/load_progress.h"
+#include "controller/live/load_view.h"
 
 #include "common/base/clock.h"
 #include "common/base/text.h"

@@ -4,7 +4,6 @@
 #include "common/base/log.h"
 #include "controller/live/canvas.h"
 #include "controller/live/display.h"
-#include "controller/live/load_progress.h"
 
 #include <math.h>
 #include <stdio.h>

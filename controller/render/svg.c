@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 // Of the values behind one point. All three are NAN where there were none.
 struct reading {
@@ -439,21 +440,13 @@ static void write_mark_keys(const struct chart *chart, FILE *out)
     }
 }
 
-static bool any_flagged(const struct chart *chart)
-{
-    for (size_t i = 0; chart->flagged != NULL && i < chart->count; i++)
-        if (chart->flagged[i])
-            return true;
-    return false;
-}
-
 static void write_legend(const struct plot *plot, FILE *out)
 {
     const struct chart *chart = plot->chart;
     fputs("<ul class=\"legend\">", out);
     for (size_t series = 0; series < plot->series_count; series++)
         write_series_key(plot, series, out);
-    if (any_flagged(chart)) {
+    if (chart->flagged != NULL && memchr(chart->flagged, true, chart->count)) {
         begin_key(out, "s0");
         if (chart->kind == CHART_BARS)
             write_symbol(out, "flag", pointer_symbol, 22, 6);

@@ -43,18 +43,6 @@ static struct report report_begin(const struct summary *summary, struct document
                            .arena = &document->arena};
 }
 
-static void write_summary(const struct output_settings *settings, const struct summary *summary,
-                          const char *folder, FILE *out)
-{
-    struct document document = {0};
-    struct report report = report_begin(summary, &document);
-    add_sections(&report, &settings->require);
-    if (folder)
-        document_paragraph(&document, "Result folder: %s", folder);
-    document_write(&document, output_document_format(settings), out);
-    document_fini(&document);
-}
-
 bool output_write_page(const struct summary *summary, const char *folder, FILE *out,
                        struct error *error)
 {
@@ -78,10 +66,17 @@ enum document_format output_document_format(const struct output_settings *settin
 void output_write(const struct output_settings *settings, const struct summary *summary,
                   const char *folder, FILE *out)
 {
-    if (settings->format == FORMAT_JSON)
+    if (settings->format == FORMAT_JSON) {
         result_json_write(summary, &settings->require, out);
-    else
-        write_summary(settings, summary, folder, out);
+        return;
+    }
+    struct document document = {0};
+    struct report report = report_begin(summary, &document);
+    add_sections(&report, &settings->require);
+    if (folder)
+        document_paragraph(&document, "Result folder: %s", folder);
+    document_write(&document, output_document_format(settings), out);
+    document_fini(&document);
 }
 
 enum exit_status output_print(const struct output_settings *settings, const struct summary *summary,

@@ -137,8 +137,7 @@ void result_free(struct result *result)
 {
     if (!result)
         return;
-    struct error ignored;
-    journal_close(result->journal, &ignored);
+    journal_close(result->journal, &(struct error){0});
     if (!result->summary->header)
         unlink(result->journal_path);
     folder_release(&result->folder);

@@ -16,16 +16,6 @@ const char *const step_purpose_names[] = {
     [STEP_CONFIRM] = "confirm", [STEP_SWEEP] = "sweep",
 };
 
-const char *ending_name(enum ending ending)
-{
-    static const char *const names[] = {
-        [ENDING_NONE] = "unfinished",       [ENDING_DATABASE] = "database",
-        [ENDING_ALL_PASSED] = "all-passed", [ENDING_CLIENTS] = "clients",
-        [ENDING_POOL] = "connections",      [ENDING_SWEPT] = "swept",
-    };
-    return names[ending];
-}
-
 void search_fini(struct search *search)
 {
     free(search->steps);

@@ -39,7 +39,6 @@ int64_t search_expected_ns(const struct search *search, size_t *steps_left);
 
 // As search.json spells them.
 extern const char *const step_purpose_names[STEP_SWEEP + 1];
-const char *ending_name(enum ending ending);
 
 // The texts live in the search's arena. They are printable, but need escaping for markup.
 struct conclusion {

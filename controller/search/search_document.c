@@ -102,21 +102,16 @@ struct points {
     bool *failed;
 };
 
-static double load_of(const struct search *search, size_t step)
-{
-    return sweep_value_of(&search->sweep, &search->steps[step]);
-}
-
 // The last step at the least load above `floor`, since a repeat outdates the step before it.
 static const struct search_step *next_by_load(const struct search *search, double floor)
 {
-    size_t found = SIZE_MAX;
+    const struct search_step *found = NULL;
     for (size_t i = 0; i < search->step_count; i++) {
-        if (load_of(search, i) > floor &&
-            (found == SIZE_MAX || load_of(search, i) <= load_of(search, found)))
-            found = i;
+        double load = sweep_value_of(&search->sweep, &search->steps[i]);
+        if (load > floor && (!found || load <= sweep_value_of(&search->sweep, found)))
+            found = &search->steps[i];
     }
-    return found == SIZE_MAX ? NULL : &search->steps[found];
+    return found;
 }
 
 static struct points gather_points(struct search *search)

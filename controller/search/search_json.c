@@ -10,6 +10,12 @@ enum {
     SEARCH_FORMAT = 1
 };
 
+static const char *const ending_names[] = {
+    [ENDING_NONE] = "unfinished",       [ENDING_DATABASE] = "database",
+    [ENDING_ALL_PASSED] = "all-passed", [ENDING_CLIENTS] = "clients",
+    [ENDING_POOL] = "connections",      [ENDING_SWEPT] = "swept",
+};
+
 static bool is_in_group(const struct option_group *group, const char *name)
 {
     for (const struct option_spec *spec = group->specs; spec->name; spec++) {
@@ -78,7 +84,7 @@ void search_json_write(struct search *search, FILE *out)
         "{s:i, s:b, s:b, s:I, s:s, s:s?, s:s?, s:s, s:s, s:o, s:o, s:s}", "format", SEARCH_FORMAT,
         "complete", decision.ending != ENDING_NONE, "simulated", search->run->simulated_ns > 0,
         "max_warehouses", (json_int_t)search_max_warehouses(search), "ending",
-        ending_name(decision.ending), "best_step", decision.best ? decision.best->folder : NULL,
+        ending_names[decision.ending], "best_step", decision.best ? decision.best->folder : NULL,
         "sweep", search->sweep.count > 0 ? sweep_name(&search->sweep) : NULL, "headline",
         conclusion.headline, "detail", conclusion.detail, "steps", steps, "settings",
         settings_json(search), "disclaimer", tpcc_workload_rules.disclaimer);

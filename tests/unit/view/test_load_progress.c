@@ -1,5 +1,5 @@
 #include "common/base/clock.h"
-#include "controller/live/load_progress.h"
+#include "controller/live/load_view.h"
 #include "tests/unit/testing.h"
 
 // Resumes at 4 of 10 warehouses at second 100, and loads two more by second 110.
