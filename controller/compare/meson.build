@@ -1,7 +1,6 @@
 controller_sources += files(
   'comparison.c',
   'figures.c',
-  'format_document.c',
-  'format_json.c',
+  'formats.c',
   'statistics.c',
 )

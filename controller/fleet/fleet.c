@@ -175,8 +175,7 @@ static void gather(struct supervisor *supervisor)
             return;
         if (has_progressed || census.present > most_present)
             progress_ns = now_ns;
-        if (census.present > most_present)
-            most_present = census.present;
+        most_present = MAX(most_present, census.present);
 
         if (interrupt_requested() && !supervisor->has_failed) {
             fail_with_output(supervisor, "interrupted while waiting for the agents", "");

@@ -104,11 +104,9 @@ bool folder_replace_file(const char *folder, const char *name,
     char *draft_path = text_format("%s/.%s.%d", folder, name, (int)getpid());
     FILE *out = fopen(draft_path, "we");
     bool written = out ? write(context, out, error) : error_set(error, "%s", strerror(errno));
-    if (written && (fflush(out) != 0 || ferror(out)))
-        written = error_set(error, "%s", strerror(errno));
-    if (out && fclose(out) != 0 && written)
-        written = error_set(error, "%s", strerror(errno));
-    if (written && rename(draft_path, path) != 0)
+    bool flushed = written && fflush(out) == 0 && !ferror(out);
+    bool closed = out && fclose(out) == 0;
+    if (written && (!flushed || !closed || rename(draft_path, path) != 0))
         written = error_set(error, "%s", strerror(errno));
     if (!written) {
         unlink(draft_path);
