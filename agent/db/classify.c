@@ -22,9 +22,8 @@ static const struct sqlstate_meaning phase_meanings[] = {
                                                      "in the service file on the agents"},
     [LOGIN_UNREACHED] = {SQLSTATE_RECONNECT, .remedy = "check that the server is running and that "
                                                        "--db or the PG* variables name it"},
-    [LOGIN_TLS_BROKEN] = {SQLSTATE_RECONNECT,
-                          .remedy = "check that the server is running, and sslmode and the "
-                                    "certificate files on the agents"},
+    [LOGIN_TURNED_AWAY] = {SQLSTATE_RECONNECT,
+                           .remedy = "check that the server is running, and its log"},
     [LOGIN_DISTRUSTED] = {SQLSTATE_STOP,
                           .remedy = "check sslmode and channel_binding in --db, ssl in the server, "
                                     "and the certificate and key files on the agents"},

@@ -15,8 +15,8 @@ void classify_result(struct db_error *error, const PGresult *result);
 // How far a failed login got, which decides what it means when no server gave an SQLSTATE.
 enum login_phase {
     LOGIN_BAD_SETTINGS, // libpq made no attempt
-    LOGIN_UNREACHED,    // no server was there, or it hung up
-    LOGIN_TLS_BROKEN,   // it hung up during the TLS handshake
+    LOGIN_UNREACHED,    // no server was there
+    LOGIN_TURNED_AWAY,  // the peer answered, and then refused or hung up
     LOGIN_DISTRUSTED,   // it would have gone on, but libpq would not
     LOGIN_NO_PASSWORD,
     LOGIN_WRONG_ROLE, // logged in, but not to what target_session_attrs asks for

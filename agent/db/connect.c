@@ -8,8 +8,8 @@
 #include "common/base/clock.h"
 #include "common/base/parse.h"
 
+#include <linux/tcp.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -21,6 +21,7 @@ enum {
     MAX_SCHEMA_BYTES = 63,
     MAX_CONNECT_TIMEOUT_S = 24 * 3600,
     HANG_UP_WAIT_MS = 100,
+    LEAST_CERTIFICATE_BYTES = 256, // more than a refusal or an alert
 };
 
 // What the steps off the loop work on. It outlives a fiber that gives up on one.
@@ -76,6 +77,14 @@ static void start_handshake(void *context)
     }
 }
 
+static bool received_certificate(int fd)
+{
+    struct tcp_info info = {0};
+    getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof(info)});
+    return info.tcpi_bytes_received >= LEAST_CERTIFICATE_BYTES;
+}
+
+// If the peer is still there, or has shown its certificate, it was libpq that ended the login.
 static enum login_phase phase_of_failure(const PGconn *pg, ConnStatusType last_status)
 {
     if (PQconnectionNeedsPassword(pg))
@@ -83,9 +92,12 @@ static enum login_phase phase_of_failure(const PGconn *pg, ConnStatusType last_s
     if (PQparameterStatus(pg, "server_version"))
         return LOGIN_WRONG_ROLE;
     struct pollfd peer = {.fd = PQsocket(pg), .events = POLLRDHUP};
-    if (last_status != CONNECTION_STARTED && peer.fd >= 0 && poll(&peer, 1, HANG_UP_WAIT_MS) == 0)
+    if (last_status == CONNECTION_STARTED)
+        return LOGIN_UNREACHED;
+    if ((last_status == CONNECTION_SSL_STARTUP && received_certificate(peer.fd)) ||
+        (peer.fd >= 0 && poll(&peer, 1, HANG_UP_WAIT_MS) == 0))
         return LOGIN_DISTRUSTED;
-    return last_status == CONNECTION_SSL_STARTUP ? LOGIN_TLS_BROKEN : LOGIN_UNREACHED;
+    return LOGIN_TURNED_AWAY;
 }
 
 static void advance_handshake(void *context)
@@ -215,8 +227,13 @@ static bool attempt_login(struct login *login)
         return true;
     classify_refusal(login->error, PQerrorMessage(handshake->pg), handshake->phase);
     note_failure(login);
+    // libpq gives up its whole list when an address answers and then turns it away.
+    bool cut_short = handshake->phase == LOGIN_TURNED_AWAY && login->error->kind == DB_LOST;
+    if (cut_short && !handshake->failover && !off_loop(login, list_addresses))
+        return false;
     if (handshake->failover)
-        failover_note_refusal(handshake->failover);
+        failover_note_refusal(handshake->failover,
+                              cut_short ? failover_current_address(handshake->pg) : 0);
     return false;
 }
 

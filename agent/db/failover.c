@@ -133,10 +133,11 @@ void failover_note_silence(struct failover *failover, uint64_t address, bool for
     }
 }
 
-void failover_note_refusal(struct failover *failover)
+void failover_note_refusal(struct failover *failover, uint64_t address)
 {
+    bool only_that = failover_has_others(failover, address);
     for (struct candidate *each = failover->first; each; each = each->next) {
-        if (each->chosen)
+        if (only_that ? each->address == address : each->chosen)
             each->turn = TURN_OVER;
     }
 }

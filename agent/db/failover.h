@@ -1,5 +1,5 @@
-// Private to the database layer: getting past an address that stays silent. libpq cannot be told to
-// move on while it is polled, so it is started again with a list of the addresses that remain.
+// Private to the database layer: getting past an address that stays silent or turns us away.
+// libpq cannot be told to move on, so it is started again with a list of the addresses that remain.
 #pragma once
 
 #include "common/base/text.h"
@@ -22,7 +22,7 @@ bool failover_has_others(const struct failover *failover, uint64_t address);
 // Unless `for_good`, an address that was not known to be silent gets one more try, after the
 // others.
 void failover_note_silence(struct failover *failover, uint64_t address, bool for_good);
-// All the addresses last chosen have failed.
-void failover_note_refusal(struct failover *failover);
+// The address has failed; 0 stands for all those last chosen.
+void failover_note_refusal(struct failover *failover, uint64_t address);
 // Adds the addresses to try next to a keyword string. False if none is left.
 bool failover_choose(struct failover *failover, struct text *string);

@@ -1,5 +1,8 @@
 """libpq's settings keep their meaning on the agents, and a failed login names a remedy."""
+import contextlib
 import socket
+import ssl
+import subprocess
 import threading
 from pathlib import Path
 
@@ -50,11 +53,57 @@ def test_a_failed_login_names_its_remedy(server, settings, remedy):
     assert remedy in finished.stderr and "LOCATION" not in finished.stderr
 
 
-def test_a_peer_that_hangs_up_is_not_blamed_on_the_settings():
+@contextlib.contextmanager
+def peer(serve):
+    """A loopback port whose connections go to `serve`, and are then closed."""
+    def accept():
+        with contextlib.suppress(OSError):
+            while True:
+                with listener.accept()[0] as client, contextlib.suppress(ssl.SSLError):
+                    serve(client)
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=lambda: listener.accept()[0].close(), daemon=True).start()
-        finished = orderstorm("check", "--db", f"host=127.0.0.1 port={listener.getsockname()[1]} "
-                              "sslmode=require connect_timeout=5", status=1)
+        threading.Thread(target=accept, daemon=True).start()
+        yield listener.getsockname()[1]
+
+
+@pytest.mark.parametrize("sqlstate", [None, "08P01", "53300", "57P03"])
+def test_a_host_that_turns_us_away_is_passed_over(server, sqlstate):
+    def refuse(client):
+        client.recv(1000)
+        fields = f"SFATAL\0C{sqlstate}\0Mnot here\0\0".encode()
+        client.sendall(b"E" + (len(fields) + 4).to_bytes(4, "big") + fields if sqlstate else b"")
+    with peer(refuse) as port:
+        finished = orderstorm("check", "--db", f"{dsn(server)} host=127.0.0.1,127.0.0.1 "
+                              f"port={port},{server.port} sslmode=disable", status=1)
+
+    assert REACHED in finished.stderr
+
+
+@pytest.mark.parametrize("trusted", ["another.crt", "server.crt"])
+def test_a_certificate_of_another_signer_or_name_is_no_outage(trusted):
+    for name in ("server", "another"):
+        subprocess.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj",
+                        f"/CN={name}", "-keyout", f"{name}.key", "-out", f"{name}.crt"],
+                       check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("server.crt", "server.key")
+
+    def shake_hands(client):
+        client.recv(8)
+        client.sendall(b"S")
+        with context.wrap_socket(client, server_side=True) as secured:
+            secured.recv(100)
+    with peer(shake_hands) as port:
+        finished = orderstorm("check", "--db", f"host=127.0.0.1 port={port} sslmode=verify-full "
+                              f"sslrootcert={Path(trusted).resolve()}", status=1)
+
+    assert "certificate and key files" in finished.stderr
+
+
+def test_a_peer_that_hangs_up_is_not_blamed_on_the_settings():
+    with peer(lambda client: None) as port:
+        finished = orderstorm("check", "--db", f"host=127.0.0.1 port={port} sslmode=require",
+                              status=1)
 
     assert "check that the server is running" in finished.stderr
 
