@@ -2,6 +2,7 @@
 
 #include "common/base/bounds.h"
 #include "common/base/memory.h"
+#include "common/measure/catalog.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -45,11 +46,6 @@ static uint32_t end_of_range(const struct layout *layout, const Pb__Workload *wo
     return (uint32_t)howmany(next_endpoint * workload->units, layout->endpoints) + 1;
 }
 
-static uint32_t count_units(const Pb__Share *share)
-{
-    return share->last_unit - share->first_unit + 1;
-}
-
 static void divide_units(struct layout *layout, const Pb__PrepareRun *command)
 {
     const Pb__Share *share = command->share;
@@ -57,7 +53,7 @@ static void divide_units(struct layout *layout, const Pb__PrepareRun *command)
     layout->pool_count = 0;
     for (uint32_t loop = 0; loop < layout->loops; loop++) {
         uint32_t loop_end = share->first_unit +
-                            (uint32_t)((uint64_t)count_units(share) * (loop + 1) / layout->loops);
+                            (uint32_t)((uint64_t)share_units(share) * (loop + 1) / layout->loops);
         while (unit < loop_end) {
             uint32_t end = MIN(loop_end, end_of_range(layout, command->workload, unit));
             layout->pools[layout->pool_count++] =
@@ -70,7 +66,7 @@ static void divide_units(struct layout *layout, const Pb__PrepareRun *command)
 // In proportion to units, and at least one each.
 static void divide_connections(struct layout *layout, const Pb__Share *share)
 {
-    uint64_t units = count_units(share);
+    uint64_t units = share_units(share);
     uint64_t units_so_far = 0;
     uint32_t given = 0;
     for (uint32_t index = 0; index < layout->pool_count; index++) {
@@ -92,7 +88,7 @@ bool layout_init(struct layout *layout, const Pb__PrepareRun *command, struct er
 
     const Pb__Share *share = command->share;
     layout->endpoints = (uint32_t)count_endpoints(command);
-    layout->loops = MIN(share->loops, count_units(share));
+    layout->loops = MIN(share->loops, share_units(share));
     layout->pools = memory_new(layout->loops + layout->endpoints, sizeof *layout->pools);
     divide_units(layout, command);
     while (layout->pool_count > share->connections && layout->loops > 1) {

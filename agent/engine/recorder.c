@@ -36,7 +36,7 @@ void recorder_probe(struct recorder *recorder, int64_t now_ns)
         histogram_record(&recorder->interval->loop_lag_us, to_us(now_ns - recorder->next_probe_ns));
 }
 
-static void end_second(struct recorder *recorder, int64_t now_ns)
+void recorder_end_second(struct recorder *recorder, int64_t now_ns)
 {
     // A stall must show in the seconds that it covered, which may be the last measured ones.
     recorder_probe(recorder, now_ns);
@@ -58,18 +58,13 @@ void recorder_advance(struct recorder *recorder, int64_t now_ns)
         }
         if (now_ns < second_end_ns(recorder))
             return;
-        end_second(recorder, now_ns);
+        recorder_end_second(recorder, now_ns);
     }
 }
 
 void recorder_stop(struct recorder *recorder, int64_t at_ns, int64_t now_ns)
 {
     recorder->end_ns = MIN(recorder->end_ns, MAX(MAX(at_ns, now_ns + 1), 0));
-}
-
-void recorder_close(struct recorder *recorder, int64_t now_ns)
-{
-    end_second(recorder, now_ns);
 }
 
 bool recorder_measures(const struct recorder *recorder, int64_t from_ns, int64_t to_ns)

@@ -40,8 +40,8 @@ void recorder_fini(struct recorder *recorder);
 void recorder_advance(struct recorder *recorder, int64_t now_ns);
 // Brings the end forward to `at_ns`, or to now if that has passed.
 void recorder_stop(struct recorder *recorder, int64_t at_ns, int64_t now_ns);
-// Ends the last second.
-void recorder_close(struct recorder *recorder, int64_t now_ns);
+// recorder_advance ends all but the last.
+void recorder_end_second(struct recorder *recorder, int64_t now_ns);
 
 // Whether something lay wholly inside the measured interval.
 bool recorder_measures(const struct recorder *recorder, int64_t from_ns, int64_t to_ns);

@@ -137,7 +137,7 @@ static void close_accounts(struct run_loop *self)
     for (uint32_t index = 0; index < self->pool_count; index++)
         job_queue_abandon(pool_queue(self->pools[index]), now_ns);
     self->is_closing = true;
-    recorder_close(&self->context.recorder, now_ns);
+    recorder_end_second(&self->context.recorder, now_ns);
 }
 
 static void run_from_start_to_end(void *context)

@@ -51,14 +51,6 @@ void tasks_free(struct tasks *tasks)
     free(tasks);
 }
 
-static void post_result(struct outbox *outbox, Pb__TaskResult *result)
-{
-    Pb__Report report = PB__REPORT__INIT;
-    report.kind_case = PB__REPORT__KIND_TASK_RESULT;
-    report.task_result = result;
-    outbox_post(outbox, &report);
-}
-
 static bool perform(struct db_task *state, const Pb__Task *task, Pb__TaskResult *result)
 {
     switch (task->kind_case) {
@@ -117,7 +109,7 @@ static void run_task(void *context)
     db_close(state->db);
     atomic_fetch_sub(&running->task_loop->under_way, 1);
     result.id = task->id;
-    post_result(running->outbox, &result);
+    outbox_post(running->outbox, REPORT(TASK_RESULT, task_result, &result));
 
     arena_clear(&state->arena);
     message_free(running->task);
@@ -157,7 +149,7 @@ void tasks_start(struct tasks *tasks, const Pb__Task *task)
         Pb__TaskResult refusal = PB__TASK_RESULT__INIT;
         refusal.id = task->id;
         refusal.error = error.message;
-        post_result(tasks->outbox, &refusal);
+        outbox_post(tasks->outbox, REPORT(TASK_RESULT, task_result, &refusal));
         return;
     }
     struct running_task *running = memory_new(1, sizeof *running);

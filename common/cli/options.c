@@ -1,7 +1,6 @@
 #include "common/cli/options.h"
 
 #include "common/base/parse.h"
-#include "common/base/text.h"
 #include "common/cli/option_value.h"
 
 #include <ctype.h>

@@ -20,19 +20,15 @@ bool catalog_check_workload(const Pb__Workload *workload, struct error *error)
            error_unless_between(error, "drain_limit_ns", workload->drain_limit_ns, 0, longest_ns);
 }
 
-bool catalog_has_writes(const Pb__Catalog *catalog)
-{
-    for (size_t type = 0; type < catalog->n_types; type++) {
-        if (catalog->types[type]->writes)
-            return true;
-    }
-    return false;
-}
-
 size_t catalog_leading_type(const Pb__Catalog *catalog)
 {
     for (size_t type = 0; type < catalog->n_types; type++)
         if (catalog->types[type]->in_headline)
             return type;
     return 0;
+}
+
+uint32_t share_units(const Pb__Share *share)
+{
+    return share->first_unit ? share->last_unit - share->first_unit + 1 : 0;
 }

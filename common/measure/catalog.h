@@ -7,6 +7,7 @@
 
 // Whether the catalog, the units, the phases and the routing are within common/base/bounds.h.
 bool catalog_check_workload(const Pb__Workload *workload, struct error *error);
-bool catalog_has_writes(const Pb__Catalog *catalog);
 // The first type that counts in the headline, or else the first of all.
 size_t catalog_leading_type(const Pb__Catalog *catalog);
+// 0 for a spare agent.
+uint32_t share_units(const Pb__Share *share);

@@ -19,6 +19,10 @@ const struct transaction_rules tpcc_rules[TRANSACTION_TYPES] = {
     [TRANSACTION_STOCK_LEVEL] = {"stock_level", "Stock-Level", 1, 4, 2, 5, 20},
 };
 
+const char *const tpcc_sql_mode_names[] = {"pipelined", "interactive", "procedures", NULL};
+const char *const tpcc_isolation_names[] = {"repeatable-read", "serializable", "read-committed",
+                                            NULL};
+
 static Pb__Catalog catalog = PB__CATALOG__INIT;
 
 static void make_catalog(void)

@@ -49,6 +49,10 @@ struct transaction_rules {
 
 extern const struct transaction_rules tpcc_rules[TRANSACTION_TYPES];
 
+// As the options spell them, in the order of their enums and ending with NULL.
+extern const char *const tpcc_sql_mode_names[];
+extern const char *const tpcc_isolation_names[];
+
 // Shared and never changed.
 Pb__Catalog *tpcc_catalog(void);
 // As catalog_check_workload, and whether the catalog and TPC-C's own fields are as they must be.

@@ -2,7 +2,6 @@
 
 #include "common/base/clock.h"
 #include "common/base/text.h"
-#include "controller/figures/summary.h"
 #include "controller/journal/journal.h"
 #include "controller/workloads/workloads.h"
 

@@ -487,26 +487,6 @@ const char *agent_state_name(enum agent_state state)
     return state == AGENT_FINISHED ? "finished" : "lost";
 }
 
-const char *summary_isolation_name(const struct summary *summary)
-{
-    static const char *const names[] = {
-        [PB__ISOLATION__REPEATABLE_READ] = "repeatable-read",
-        [PB__ISOLATION__SERIALIZABLE] = "serializable",
-        [PB__ISOLATION__READ_COMMITTED] = "read-committed",
-    };
-    return names[summary->workload->isolation];
-}
-
-const char *summary_sql_name(const struct summary *summary)
-{
-    static const char *const names[] = {
-        [PB__SQL_MODE__PIPELINED] = "pipelined",
-        [PB__SQL_MODE__INTERACTIVE] = "interactive",
-        [PB__SQL_MODE__PROCEDURES] = "procedures",
-    };
-    return names[summary->workload->sql];
-}
-
 uint64_t latency_count_slow(const struct histogram *times_us, uint32_t limit_s)
 {
     uint64_t limit_us = limit_s * (uint64_t)(NS_PER_S / NS_PER_US);

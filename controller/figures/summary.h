@@ -130,9 +130,6 @@ bool summary_reconcile(const struct summary *summary, Pb__Reconciliation *total)
 double time_split_total_us(const Pb__TimeSplit *time);
 // "finished" or "lost"; an agent that the journal leaves running is lost to the report.
 const char *agent_state_name(enum agent_state state);
-// As the options spell them.
-const char *summary_isolation_name(const struct summary *summary);
-const char *summary_sql_name(const struct summary *summary);
 
 enum {
     NAMED_PERCENTILES = 5

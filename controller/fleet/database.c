@@ -3,7 +3,6 @@
 #include "common/base/bounds.h"
 #include "common/base/message.h"
 
-#include <stddef.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -3,7 +3,6 @@
 #include "common/base/bounds.h"
 #include "common/base/memory.h"
 #include "common/base/text.h"
-#include "controller/fleet/clock_estimate.h"
 
 #include <stdio.h>
 #include <stdlib.h>

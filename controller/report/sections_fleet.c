@@ -177,6 +177,10 @@ static void add_endpoints(struct report *report)
         table_count(table, tally->headline_count);
         table_count(table, tally->outcomes.failed);
         table_count(table, tally->outcomes.unknown);
+        if (tally->latency_us.spread.count == 0) {
+            table_end_row(table);
+            continue;
+        }
         table_cell(table, "%s", text_latency(histogram_percentile(&tally->latency_us, 50)).text);
         table_cell(table, "%s", text_latency(histogram_percentile(&tally->latency_us, 99)).text);
     }

@@ -149,8 +149,3 @@ bool plan_make(const struct plan_request *request, Pb__Share *shares, struct err
     free(claims);
     return enough;
 }
-
-uint32_t share_units(const Pb__Share *share)
-{
-    return share->first_unit ? share->last_unit - share->first_unit + 1 : 0;
-}

@@ -1,8 +1,7 @@
 // Which agent drives which units, over how many connections and loops. Pure arithmetic.
 #pragma once
 
-#include "common/base/error.h"
-#include "run.pb-c.h"
+#include "common/measure/catalog.h"
 
 #include <stdbool.h>
 
@@ -25,5 +24,3 @@ struct plan_request {
 // Fills a share for each agent: contiguous ranges in the agents' order, in proportion to their
 // weights. Nobody is spare while there are units enough. False if the connections are too few.
 bool plan_make(const struct plan_request *request, Pb__Share *shares, struct error *error);
-
-uint32_t share_units(const Pb__Share *share);

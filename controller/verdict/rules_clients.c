@@ -1,5 +1,6 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "controller/figures/breakdown.h"
 #include "controller/verdict/rules.h"
 
 #include <math.h>
@@ -102,12 +103,11 @@ static void judge_connection_wait(struct verdict *verdict, const struct summary 
 {
     struct finding *finding =
         finding_add(verdict, FINDING_SOUND, "connection_wait", "at most 50%% of the latency");
-    double total_us = time_split_total_us(&summary->time);
-    if (total_us == 0) {
+    if (time_split_total_us(&summary->time) == 0) {
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL, "no latency was measured");
         return;
     }
-    double percent = 100 * (double)summary->time.connection_wait_us / total_us;
+    double percent = time_part_percent(&summary->time, PART_CONNECTION_WAIT);
     finding_observe(finding, "%.1f%% of the latency", percent);
     if (percent > 50)
         finding_conclude(

@@ -3,6 +3,7 @@
 #include "agent/runtime/fiber.h"
 #include "common/base/clock.h"
 #include "common/base/message.h"
+#include "common/measure/catalog.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -177,8 +178,7 @@ static bool read_all(const struct agent_run *run, struct ledger *ledger, Pb__Rec
 
 void *reconcile_before(const struct agent_run *run, struct error *error)
 {
-    size_t districts =
-        (size_t)(run->share->last_unit - run->share->first_unit + 1) * TPCC_DISTRICTS;
+    size_t districts = (size_t)share_units(run->share) * TPCC_DISTRICTS;
     struct ledger *ledger = memory_new(1, sizeof *ledger + districts * sizeof(struct account));
     ledger->first_w_id = run->share->first_unit;
     if (read_all(run, ledger, NULL, OPENING_PATIENCE_NS, error))

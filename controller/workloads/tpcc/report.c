@@ -19,8 +19,9 @@ static const char *describe_settings(const struct summary *summary, struct arena
                                       : arena_format(arena, "waits scaled by %g", scale);
     if (summary->workload->simulated)
         return pacing;
-    return arena_format(arena, "%s, %s SQL, %s", pacing, summary_sql_name(summary),
-                        summary_isolation_name(summary));
+    return arena_format(arena, "%s, %s SQL, %s", pacing,
+                        tpcc_sql_mode_names[summary->workload->sql],
+                        tpcc_isolation_names[summary->workload->isolation]);
 }
 
 // Clause 5.6.3.

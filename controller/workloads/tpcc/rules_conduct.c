@@ -34,7 +34,7 @@ static void judge_isolation(struct verdict *verdict, const struct summary *summa
 {
     struct finding *finding =
         finding_add(verdict, FINDING_CONFORMING, "isolation", "repeatable-read or serializable");
-    finding_observe(finding, "%s", summary_isolation_name(summary));
+    finding_observe(finding, "%s", tpcc_isolation_names[summary->workload->isolation]);
     if (summary->workload->isolation == PB__ISOLATION__READ_COMMITTED)
         finding_conclude(finding, FINDING_FAIL, "Use --isolation repeatable-read.",
                          "read-committed isolation is too weak");

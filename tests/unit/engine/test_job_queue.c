@@ -131,7 +131,7 @@ TEST(a_stalled_database_holds_every_terminal_once_and_bounds_the_deliveries)
     for (int64_t second = 0; second <= 1000; second++)
         move_to(&stage, second * NS_PER_S);
     job_queue_abandon(stage.queue, 1000 * NS_PER_S);
-    recorder_close(&stage.recorder, 1000 * NS_PER_S);
+    recorder_end_second(&stage.recorder, 1000 * NS_PER_S);
 
     uint64_t unfinished = 0, open = 0;
     for (size_t type = 0; type < TRANSACTION_TYPES; type++) {

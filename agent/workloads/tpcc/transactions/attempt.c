@@ -27,24 +27,11 @@ bool attempt_prepare(struct db *db, const Pb__Workload *workload, int64_t deadli
     return db_prepare(db, statements, count, deadline_ns, error);
 }
 
-static enum attempt_outcome outcome_of_failure(enum db_failure kind)
-{
-    switch (kind) {
-    case DB_CONFLICT:
-        return ATTEMPT_CONFLICT;
-    case DB_LOST:
-        return ATTEMPT_LOST;
-    case DB_COMMIT_UNKNOWN:
-        return ATTEMPT_UNKNOWN;
-    case DB_ABANDONED:
-        return ATTEMPT_DEADLINE;
-    case DB_PERMANENT:
-        return ATTEMPT_FATAL;
-    case DB_OTHER:
-        break;
-    }
-    return ATTEMPT_FAILED;
-}
+static const enum attempt_outcome outcome_of_failure[] = {
+    [DB_CONFLICT] = ATTEMPT_CONFLICT,      [DB_LOST] = ATTEMPT_LOST,
+    [DB_COMMIT_UNKNOWN] = ATTEMPT_UNKNOWN, [DB_ABANDONED] = ATTEMPT_DEADLINE,
+    [DB_PERMANENT] = ATTEMPT_FATAL,        [DB_OTHER] = ATTEMPT_FAILED,
+};
 
 // Ends the transaction that a failure left open.
 static enum attempt_outcome clean_up(const struct exchange *exchange)
@@ -55,7 +42,7 @@ static enum attempt_outcome clean_up(const struct exchange *exchange)
     // A conflict is answered by another attempt, which needs the connection.
     if (broke && exchange->error->kind == DB_CONFLICT)
         *exchange->error = rollback_error;
-    return outcome_of_failure(exchange->error->kind);
+    return outcome_of_failure[exchange->error->kind];
 }
 
 enum attempt_outcome attempt_transaction(struct db *db, const Pb__Workload *workload,
@@ -67,7 +54,7 @@ enum attempt_outcome attempt_transaction(struct db *db, const Pb__Workload *work
         .db = db,
         .workload = workload,
         .transaction = transaction,
-        .read_only = profile->read_only,
+        .read_only = !tpcc_catalog()->types[transaction->type]->writes,
         .deadline_ns = deadline_ns,
         .error = error,
     };

@@ -57,7 +57,6 @@ static void run_call(struct exchange *exchange)
 }
 
 const struct profile order_status_profile = {
-    .read_only = true,
     .steps = {&last_order},
     .run_steps = run_steps,
     .procedure_sql = ORDER_STATUS_SQL_PROCEDURE,

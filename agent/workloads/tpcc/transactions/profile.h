@@ -14,7 +14,6 @@ enum {
 };
 
 struct profile {
-    bool read_only;
     const struct step *steps[MAX_PROFILE_STEPS]; // the unused ones are NULL
     void (*run_steps)(struct exchange *exchange);
     const char *procedure_sql; // includes the steps; see procedures.sql

@@ -35,7 +35,6 @@ static void run_call(struct exchange *exchange)
 }
 
 const struct profile stock_level_profile = {
-    .read_only = true,
     .steps = {&count_low_stock},
     .run_steps = run_steps,
     .procedure_sql = STOCK_LEVEL_SQL_PROCEDURE,

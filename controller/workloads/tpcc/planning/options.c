@@ -7,10 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// In the order of their enums.
-static const char *const sql_modes[] = {"pipelined", "interactive", "procedures", NULL};
-static const char *const isolations[] = {"repeatable-read", "serializable", "read-committed", NULL};
-
 static const struct option_spec size_specs[] = {
     {.name = "warehouses",
      .letter = 'w',
@@ -33,13 +29,13 @@ static const struct option_spec specs[] = {
      OPTION_FIELD(struct tpcc_settings, sql),
      .value_name = "MODE",
      .fallback = "pipelined",
-     .choices = sql_modes,
+     .choices = tpcc_sql_mode_names,
      .help = "send statements in batches, one by one, or as one procedure call"},
     {.name = "isolation",
      OPTION_FIELD(struct tpcc_settings, isolation),
      .value_name = "LEVEL",
      .fallback = "repeatable-read",
-     .choices = isolations,
+     .choices = tpcc_isolation_names,
      .help = "the isolation level"},
     {.name = "mix",
      OPTION_FIELD(struct tpcc_settings, mix),
