@@ -6,8 +6,10 @@ static const struct option_binding bindings[] = {DATABASE_FLEET_OPTION_BINDINGS(
 
 static enum exit_status execute(const struct invocation *invocation, struct error *error)
 {
+    struct database_fleet_settings *settings = invocation->settings;
+    settings->database.must_write = true;
     struct database_fleet work;
-    enum exit_status status = database_fleet_open(&work, invocation->settings, error);
+    enum exit_status status = database_fleet_open(&work, settings, error);
     if (status == STATUS_DONE)
         status = dataset_drop(work.fleet, work.database, error);
     database_fleet_close(&work);

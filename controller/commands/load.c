@@ -69,6 +69,7 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
 {
     struct load_command_settings *settings = invocation->settings;
     struct load_settings *load = &settings->load;
+    settings->where.database.must_write = true;
     load->seed_given = option_was_given(invocation, "seed");
     if (load->warehouses == 0) {
         error_set(error, "say how many warehouses to load, such as -w 10");

@@ -61,6 +61,7 @@ Pb__Database *database_message(const struct database_settings *settings, struct 
         return NULL;
     }
     Pb__Database *database = message_new(arena, &pb__database__descriptor);
+    database->must_write = settings->must_write;
     database->n_endpoints = count > 0 ? count : 1;
     database->endpoints = arena_new(arena, database->n_endpoints, sizeof(char *));
     for (size_t i = 0; i < database->n_endpoints; i++)

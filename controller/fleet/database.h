@@ -12,6 +12,7 @@ struct database_settings {
     struct option_list endpoints;
     const char *schema;
     bool no_prepare;
+    bool must_write; // no option: the command sets it
 };
 
 extern const struct option_group database_options;

@@ -17,7 +17,7 @@
 #include <zlib.h>
 
 enum {
-    JOURNAL_FORMAT = 1,
+    JOURNAL_FORMAT = 2,
     MAX_RECORD_BYTES = 64 << 20,
     INTERVAL_KEY = 2 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED, // starts a packed Record.interval
 };
@@ -139,7 +139,7 @@ static bool read_preamble(FILE *file, const char *path, struct error *error)
     if (le32toh(preamble.format) > JOURNAL_FORMAT)
         return error_set(error,
                          "%s has journal format %" PRIu32 ", but orderstorm " ORDERSTORM_VERSION
-                         " reads only format %d; use a newer orderstorm",
+                         " reads formats up to %d; use a newer orderstorm",
                          path, le32toh(preamble.format), JOURNAL_FORMAT);
     return true;
 }

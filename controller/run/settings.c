@@ -97,6 +97,7 @@ bool run_settings_check(struct run_settings *settings, const struct invocation *
     settings->planner = &tpcc_planner;
     if (!tpcc_settings_check(&settings->tpcc, error))
         return false;
+    settings->database.must_write = tpcc_settings_write(&settings->tpcc);
     if (settings->metrics && !http_page_check_address(settings->metrics, error))
         return error_wrap(error, "--metrics");
     if (settings->simulated_ns > 0 && settings->units == 0)

@@ -158,3 +158,12 @@ bool tpcc_settings_are_standard(const struct tpcc_settings *settings)
 {
     return settings->wait_scale == 1 && tpcc_is_standard_deck(settings->deck);
 }
+
+bool tpcc_settings_write(const struct tpcc_settings *settings)
+{
+    for (size_t type = 0; type < TRANSACTION_TYPES; type++) {
+        if (settings->deck[type] > 0 && tpcc_catalog()->types[type]->writes)
+            return true;
+    }
+    return false;
+}

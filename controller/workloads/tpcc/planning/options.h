@@ -21,3 +21,5 @@ extern const struct option_group tpcc_log_options;
 bool tpcc_settings_check(struct tpcc_settings *settings, struct error *error);
 // Whether the waits and the mix are the standard's, so that a run has an efficiency.
 bool tpcc_settings_are_standard(const struct tpcc_settings *settings);
+// Whether the mix has a transaction that writes.
+bool tpcc_settings_write(const struct tpcc_settings *settings);
