@@ -7,6 +7,7 @@
 #include "agent/runtime/offload.h"
 #include "common/base/clock.h"
 #include "common/base/parse.h"
+#include "common/base/sqlstate.h"
 
 #include <linux/tcp.h>
 #include <netinet/in.h>
@@ -16,6 +17,10 @@
 
 // For an address that others follow, unless connect_timeout is set.
 #define DEFAULT_ADDRESS_TIMEOUT_NS (3 * NS_PER_S)
+#define QUESTION_TIMEOUT_NS (10 * NS_PER_S)
+#ifndef TCP_RTO_MAX_MS
+#define TCP_RTO_MAX_MS 44 // since Linux 6.15
+#endif
 
 enum {
     MAX_SCHEMA_BYTES = 63,
@@ -169,6 +174,8 @@ static bool read_options(struct login *login)
 static enum wait_status await_socket(struct login *login, int64_t until_ns)
 {
     const struct handshake *handshake = login->handshake;
+    // After dropped packets, TCP's back-off would pass for time without service.
+    setsockopt(PQsocket(handshake->pg), IPPROTO_TCP, TCP_RTO_MAX_MS, &(int){1000}, sizeof(int));
     int events = handshake->state == PGRES_POLLING_READING ? WATCH_READ : WATCH_WRITE;
     enum wait_status status = watch_wait(login->watch, PQsocket(handshake->pg), events,
                                          MIN(until_ns, login->deadline_ns));
@@ -294,12 +301,14 @@ static bool peer_is_local(int fd)
     return peer.any.sa_family == AF_UNIX;
 }
 
-static struct db *open_connection(const PQconninfoOption *options, int64_t deadline_ns,
-                                  struct db_error *error)
+static struct db *open_connection(const PQconninfoOption *options, bool only_writable,
+                                  int64_t deadline_ns, struct db_error *error)
 {
     struct handshake *handshake = memory_new(1, sizeof(*handshake));
     conninfo_add(&handshake->string, "fallback_application_name", "orderstorm");
     conninfo_add_all(&handshake->string, options);
+    if (only_writable)
+        conninfo_add(&handshake->string, "target_session_attrs", "read-write");
     struct login login = {
         .handshake = handshake, .watch = watch_new(), .deadline_ns = deadline_ns, .error = error};
     struct db *db = NULL;
@@ -341,6 +350,52 @@ static bool settle_schema(struct db *db, const char *schema, int64_t deadline_ns
     return true;
 }
 
+// By a query, since a pooler may repeat at login what an earlier server said.
+static bool require_writable(struct db *db, int64_t deadline_ns, struct db_error *error)
+{
+    const struct db_rows *rows =
+        db_query(db, "SELECT current_setting('transaction_read_only')::text", DB_NO_VALUES,
+                 deadline_ns, error);
+    if (!rows) // a server without that setting is given the benefit of the doubt
+        return !db_is_broken(db);
+    if (strcmp(db_get_text(rows, 0, 0), "on") != 0)
+        return true;
+    classify_as(error, DB_LOST,
+                "%s is read-only: it is a standby, or has default_transaction_read_only on; this "
+                "job writes, so name the primary in --db",
+                db->address);
+    text_copy(error->sqlstate, sizeof(error->sqlstate), "25006");
+    return connection_break(db, error);
+}
+
+bool db_close_if_read_only(struct db *db, struct db_error *error)
+{
+    struct db_error answer;
+    if (db_is_broken(db) || require_writable(db, clock_now_ns() + QUESTION_TIMEOUT_NS, &answer))
+        return false;
+    *error = answer;
+    error->kind = DB_LOST;
+    return true;
+}
+
+static struct db *open_for(const Pb__Database *database, const PQconninfoOption *options,
+                           int64_t deadline_ns, struct db_error *error)
+{
+    struct db *db = open_connection(options, false, deadline_ns, error);
+    if (!db || !database->must_write || require_writable(db, deadline_ns, error))
+        return db;
+    db_close(db);
+    if (!sqlstate_meaning(error->sqlstate).read_only)
+        return NULL;
+    // Another host of the list may be the primary.
+    struct db_error ignored;
+    db = open_connection(options, true, deadline_ns, &ignored);
+    if (!db || require_writable(db, deadline_ns, error))
+        return db;
+    db_close(db);
+    return NULL;
+}
+
 struct db *db_connect(const Pb__Database *database, size_t endpoint, int64_t deadline_ns,
                       struct db_error *error)
 {
@@ -352,7 +407,7 @@ struct db *db_connect(const Pb__Database *database, size_t endpoint, int64_t dea
     conninfo_use_variables(database);
     PQconninfoOption *options = conninfo_parse(database->endpoints[endpoint], &error->error);
     struct db *db = options && conninfo_check(options, &error->error)
-                        ? open_connection(options, deadline_ns, error)
+                        ? open_for(database, options, deadline_ns, error)
                         : NULL;
     PQconninfoFree(options);
     if (!db)

@@ -38,8 +38,12 @@ struct db;
 
 // Tries each host of the endpoint in turn. Fails as DB_PERMANENT (the string, the credentials, the
 // database's name), DB_LOST (worth another try) or DB_ABANDONED. Keeps no pointer to `database`.
+// With must_write, a read-only server is DB_LOST.
 struct db *db_connect(const Pb__Database *database, size_t endpoint, int64_t deadline_ns,
                       struct db_error *error);
+// Asks the server whether it is read-only. If so, breaks the connection and makes `error` say so,
+// as DB_LOST. The same if the question gets no answer.
+bool db_close_if_read_only(struct db *db, struct db_error *error);
 // Does not wait. The server rolls back an open transaction. NULL is fine.
 void db_close(struct db *db);
 

@@ -4,6 +4,7 @@
 #include "agent/db/connection.h"
 #include "agent/db/hash.h"
 #include "common/base/memory.h"
+#include "common/base/sqlstate.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -114,7 +115,8 @@ static enum batch_end collect_answers(struct db *db, int64_t deadline_ns, struct
     for (size_t index = 0;;) {
         PGresult *result;
         if (!connection_next_result(db, deadline_ns, &result, error))
-            return refused ? BATCH_REFUSED : BATCH_UNANSWERED;
+            return refused || sqlstate_meaning(error->sqlstate).read_only ? BATCH_REFUSED
+                                                                          : BATCH_UNANSWERED;
         if (!result)
             continue;
         ExecStatusType status = PQresultStatus(result);

@@ -2,13 +2,17 @@
 
 #include "common/base/clock.h"
 #include "common/base/random.h"
+#include "common/measure/catalog.h"
 
 #include <sys/param.h>
 
 #define CONNECT_TIMEOUT_NS (20 * NS_PER_S)
 // Slow growth keeps a pause from adding much to the outage that is being measured.
 #define FIRST_PAUSE_NS (20 * NS_PER_MS)
-#define LONGEST_PAUSE_NS NS_PER_S
+// The longest pause is short for the same reason, but grows with the number of loops that dial.
+#define LONGEST_PAUSE_PER_LOOP_NS (10 * NS_PER_MS)
+#define LONGEST_PAUSE_FROM_NS (250 * NS_PER_MS)
+#define LONGEST_PAUSE_TO_NS NS_PER_S
 
 enum {
     MOST_AT_A_TIME = 8
@@ -27,16 +31,18 @@ static void note_success(struct dialer *dialer)
     dialer->failing_since_ns = 0;
 }
 
-static void note_failure(struct dialer *dialer, int64_t began_ns)
+void dialer_note_refusal(struct dialer *dialer, const struct agent_run *run)
 {
+    int64_t fleet_loops =
+        (int64_t)run->layout.loops * run->settings->units / share_units(run->share);
+    int64_t longest_ns = MIN(MAX(fleet_loops * LONGEST_PAUSE_PER_LOOP_NS, LONGEST_PAUSE_FROM_NS),
+                             LONGEST_PAUSE_TO_NS);
     dialer->successes = 0;
-    dialer->pause_ns = MIN(MAX(dialer->pause_ns * 3 / 2, FIRST_PAUSE_NS), LONGEST_PAUSE_NS);
+    dialer->pause_ns = MIN(MAX(dialer->pause_ns * 3 / 2, FIRST_PAUSE_NS), longest_ns);
     // The random half keeps the loops of a fleet out of step.
     int64_t half_ns = dialer->pause_ns / 2;
     dialer->not_before_ns =
         clock_now_ns() + half_ns + (int64_t)(random_unpredictable() % (uint64_t)half_ns);
-    if (dialer->failing_since_ns == 0)
-        dialer->failing_since_ns = began_ns;
 }
 
 static bool wait_for_turn(struct dialer *dialer)
@@ -70,7 +76,9 @@ struct db *dialer_connect(struct dialer *dialer, const struct agent_run *run, ui
     if (db)
         note_success(dialer);
     else
-        note_failure(dialer, began_ns);
+        dialer_note_refusal(dialer, run);
+    if (!db && dialer->failing_since_ns == 0)
+        dialer->failing_since_ns = began_ns;
 
     dialer->under_way--;
     for (uint32_t place = dialer->under_way; place < allowed_at_a_time(dialer); place++)

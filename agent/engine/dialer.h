@@ -20,3 +20,5 @@ struct db *dialer_connect(struct dialer *dialer, const struct agent_run *run, ui
                           struct db_error *error);
 // A connection to the endpoint broke, so the others may be about to.
 void dialer_note_loss(struct dialer *dialer);
+// The endpoint would not serve, so the next try waits longer.
+void dialer_note_refusal(struct dialer *dialer, const struct agent_run *run);

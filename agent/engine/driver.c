@@ -2,6 +2,7 @@
 // thread post their news to it.
 #include "agent/engine/driver.h"
 
+#include "agent/engine/outage_tracker.h"
 #include "agent/engine/run_loop.h"
 #include "agent/runtime/fiber.h"
 #include "agent/runtime/loop.h"
@@ -27,6 +28,7 @@ struct driver {
     struct wait_queue has_news;
     struct run_loop **run_loops;
     struct loop_merger *merger;
+    struct outage_tracker outages;
     uint32_t loops_opened;
     struct error open_error; // empty while all is well
     bool shares_database_host;
@@ -50,6 +52,11 @@ static void post_ready(struct outbox *outbox, const struct error *error, bool sh
         ready.error = (char *)error->message;
     ready.shares_database_host = shares_database_host;
     outbox_post(outbox, REPORT(RUN_READY, run_ready, &ready));
+}
+
+static void post_outage(void *outbox, const Pb__Outage *outage)
+{
+    outbox_post(outbox, REPORT(OUTAGE, outage, (Pb__Outage *)outage));
 }
 
 static void take_news(void *context)
@@ -141,7 +148,6 @@ static void post_seconds(struct driver *driver)
 {
     while (loop_merger_has_next(driver->merger)) {
         struct usage_sample usage = sample_usage(driver);
-        incidents_settle(driver->run.incidents, usage.at_ns);
 
         struct arena arena = {0};
         outbox_post(driver->run.outbox, REPORT(RUN_SECOND, run_second,
@@ -174,7 +180,7 @@ static void post_finished(struct driver *driver, bool has_run)
     struct arena arena = {0};
     Pb__RunFinished finished = PB__RUN_FINISHED__INIT;
     finished.status = loop_merger_status(driver->merger, sample_usage(driver), &arena);
-    incidents_settle(driver->run.incidents, INT64_MAX);
+    outage_tracker_finish(&driver->outages);
     if (has_run && driver->run.accounts)
         finished.reconciliation = driver->run.workload->audit_after(&driver->run, &arena);
 
@@ -215,7 +221,7 @@ struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *
 
     struct agent_run *run = &driver->run;
     run->outbox = outbox;
-    run->incidents = incidents_new(outbox);
+    driver->outages = (struct outage_tracker){.report = post_outage, .context = outbox};
     struct error error;
     if (!workload->check(driver->command->workload, &error))
         error_wrap(&error, INVALID_PLAN);
@@ -244,8 +250,8 @@ void driver_start(struct driver *driver, const Pb__StartRun *command)
     int64_t now_ns = clock_now_ns();
     if (command->agent_clock_ns < now_ns - reach_ns ||
         command->agent_clock_ns > now_ns + reach_ns) {
-        incidents_note_fault(driver->run.incidents,
-                             "the run's start is more than an hour from now; run it again");
+        outbox_post_fault(driver->run.outbox,
+                          "the run's start is more than an hour from now; run it again");
         return;
     }
     post_news((struct news){driver, .start_clock_ns = command->agent_clock_ns, .stop_ns = NEVER});
@@ -276,7 +282,6 @@ void driver_free(struct driver *driver)
     loop_merger_free(driver->merger);
     free(driver->run_loops);
     free(driver->run.accounts);
-    incidents_free(driver->run.incidents);
     layout_fini(&driver->run.layout);
     sem_destroy(&driver->has_ended);
     message_free(driver->command);

@@ -5,6 +5,7 @@
 #include "common/wire/protocol.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@ struct outbox {
     pthread_mutex_t lock;
     struct backlog waiting;
     struct outbox_news news;
+    atomic_bool has_fault;
     int wake_fd;
 };
 
@@ -49,6 +51,14 @@ void outbox_post(struct outbox *outbox, const Pb__Report *report)
     pthread_mutex_unlock(&outbox->lock);
 }
 
+void outbox_post_fault(struct outbox *outbox, const char *message)
+{
+    Pb__RunFault fault = PB__RUN_FAULT__INIT;
+    fault.error = (char *)message;
+    if (!atomic_exchange(&outbox->has_fault, true))
+        outbox_post(outbox, REPORT(RUN_FAULT, run_fault, &fault));
+}
+
 struct outbox_news outbox_collect(struct outbox *outbox, struct backlog *backlog)
 {
     pthread_mutex_lock(&outbox->lock);
@@ -72,5 +82,6 @@ void outbox_forget_run(struct outbox *outbox)
 {
     pthread_mutex_lock(&outbox->lock);
     outbox->news.run_finished = false;
+    outbox->has_fault = false;
     pthread_mutex_unlock(&outbox->lock);
 }

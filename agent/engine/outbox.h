@@ -15,6 +15,9 @@ struct outbox;
 // Copies the report and returns at once. Any thread or fiber may call it.
 void outbox_post(struct outbox *outbox, const Pb__Report *report);
 
+// An error that will never clear. Only the first of a run is reported.
+void outbox_post_fault(struct outbox *outbox, const char *message);
+
 // The rest is for the link thread.
 
 struct backlog;

@@ -18,6 +18,7 @@ struct connection {
     uint32_t endpoint;
     struct db *db; // NULL while it is down, and when simulated
     bool is_idle;
+    bool awaits_write;
     int64_t free_since_ns;
 };
 
@@ -108,10 +109,9 @@ static bool open_before_run(struct connection *connection)
 static void reconnect(struct connection *connection)
 {
     struct pool *pool = connection->pool;
-    struct incidents *incidents = pool->run->incidents;
     db_close(connection->db);
     connection->db = NULL;
-    incidents_note_loss(incidents, connection->endpoint, loop_context_now(pool->loop));
+    recorder_count_loss(&pool->loop->recorder, connection->endpoint, loop_context_now(pool->loop));
     dialer_note_loss(dialer_of(connection));
     dispatch(pool);
 
@@ -122,7 +122,7 @@ static void reconnect(struct connection *connection)
         loop_context_now(pool->loop);
         count_error(pool, &error);
         if (error.kind == DB_PERMANENT)
-            incidents_note_fault(incidents, error.error.message);
+            outbox_post_fault(pool->run->outbox, error.error.message);
     }
     connection->free_since_ns = loop_context_now(pool->loop);
 }
@@ -136,7 +136,13 @@ static enum attempt_outcome attempt(struct connection *connection, struct job *j
     if (!connection->db && fiber_sleep_until(pool->loop->start_clock_ns + began_ns +
                                              settings->simulated_latency_ns) != WAIT_OK)
         return ATTEMPT_DEADLINE;
-    return pool->run->workload->attempt(connection->db, settings, job, error);
+    enum attempt_outcome outcome =
+        pool->run->workload->attempt(connection->db, settings, job, error);
+    // A standby also refuses with errors that would otherwise be lasting, such as 0A000.
+    if (outcome == ATTEMPT_FATAL && !settings->read_only &&
+        db_close_if_read_only(connection->db, error))
+        return ATTEMPT_LOST;
+    return outcome;
 }
 
 // Retries conflicts with the same inputs and the clock running. Sets free_since_ns.
@@ -145,9 +151,12 @@ static enum attempt_outcome attempt_until_decided(struct connection *connection,
 {
     struct loop_context *loop = connection->pool->loop;
     for (int64_t began_ns = loop_context_now(loop);; began_ns = connection->free_since_ns) {
+        int64_t paused_ns = loop->recorder.paused_ns;
         enum attempt_outcome outcome = attempt(connection, job, began_ns, error);
         connection->free_since_ns = loop_context_now(loop);
-        job->database_ns = connection->free_since_ns - began_ns;
+        // The answer may have lain unread for all of a pause, which is not the database's doing.
+        job->database_ns =
+            connection->free_since_ns - began_ns - (loop->recorder.paused_ns - paused_ns);
         if (outcome != ATTEMPT_CONFLICT || db_is_broken(connection->db))
             return outcome;
         job->retry_ns += job->database_ns;
@@ -158,16 +167,6 @@ static enum attempt_outcome attempt_until_decided(struct connection *connection,
 static void finish(struct connection *connection, struct job *job, enum attempt_outcome ending)
 {
     job_queue_finish(connection->pool->queue, job, ending, connection->free_since_ns);
-}
-
-static void finish_committed(struct connection *connection, struct job *job)
-{
-    struct pool *pool = connection->pool;
-    int64_t now_ns = connection->free_since_ns;
-    pool->failures_in_a_row[job->type] = 0;
-    incidents_note_commit(pool->run->incidents, connection->endpoint, now_ns - job->database_ns,
-                          now_ns);
-    finish(connection, job, ATTEMPT_COMMITTED);
 }
 
 static void finish_failed(struct connection *connection, struct job *job, bool is_fatal,
@@ -186,7 +185,7 @@ static void finish_failed(struct connection *connection, struct job *job, bool i
         error_wrap(&error->error, "%s failed %d times in a row", title, HOPELESS_FAILURES);
     else
         return;
-    incidents_note_fault(pool->run->incidents, error->error.message);
+    outbox_post_fault(pool->run->outbox, error->error.message);
     dispatch(pool);
     fiber_sleep_until(clock_now_ns() + PAUSE_AFTER_FAULT_NS);
     connection->free_since_ns = loop_context_now(pool->loop);
@@ -197,10 +196,13 @@ static void run_job(struct connection *connection, struct job *job)
     struct pool *pool = connection->pool;
     struct db_error error;
     job->endpoint = connection->endpoint;
+    connection->awaits_write = recorder_shows_service(&pool->loop->recorder, job->type);
     enum attempt_outcome outcome = attempt_until_decided(connection, job, &error);
+    connection->awaits_write = false;
     switch (outcome) {
     case ATTEMPT_COMMITTED:
-        finish_committed(connection, job);
+        pool->failures_in_a_row[job->type] = 0;
+        finish(connection, job, ATTEMPT_COMMITTED);
         break;
     case ATTEMPT_ROLLED_BACK:
         finish(connection, job, ATTEMPT_ROLLED_BACK);
@@ -218,6 +220,8 @@ static void run_job(struct connection *connection, struct job *job)
     case ATTEMPT_CONFLICT: // and the connection broke in the rollback
         if (outcome == ATTEMPT_LOST)
             count_error(pool, &error);
+        if (sqlstate_meaning(error.sqlstate).read_only)
+            dialer_note_refusal(dialer_of(connection), pool->run);
         job->retry_ns += job->database_ns;
         job_queue_put_back(pool->queue, job, connection->free_since_ns);
         break;
@@ -303,19 +307,20 @@ void pool_start(struct pool *pool)
     dispatch(pool);
 }
 
-static bool has_broken_idle_connection(const struct pool *pool)
-{
-    for (uint32_t index = 0; index < pool->connection_count; index++) {
-        const struct connection *connection = &pool->connections[index];
-        if (connection->is_idle && db_is_broken(connection->db))
-            return true;
-    }
-    return false;
-}
-
 void pool_tend(struct pool *pool)
 {
-    if (pool->run->database && has_broken_idle_connection(pool)) {
+    struct recorder *recorder = &pool->loop->recorder;
+    bool has_queue = job_queue_waiting(pool->queue) > 0, has_broken_idle = false;
+    for (uint32_t index = 0; index < pool->connection_count; index++) {
+        const struct connection *connection = &pool->connections[index];
+        uint64_t bit = UINT64_C(1) << connection->endpoint;
+        if (connection->awaits_write || has_queue)
+            recorder->waiting_endpoints |= bit;
+        if (pool->run->database && !connection->db)
+            recorder->dialing_endpoints |= bit;
+        has_broken_idle |= connection->is_idle && connection->db && db_is_broken(connection->db);
+    }
+    if (has_broken_idle) {
         while (wait_queue_wake_one(&pool->idle))
             pool->woken++;
     }

@@ -34,8 +34,8 @@ void pool_free(struct pool *pool);
 struct job_queue *pool_queue(const struct pool *pool);
 // Lets work become due, once start_clock_ns has come.
 void pool_start(struct pool *pool);
-// Call every so often: notices idle connections that the server has closed, and work that was
-// collected from outside the pool.
+// Call at each probe: tells the recorder what waits, and notices idle connections that the server
+// has closed and work that was collected from outside the pool.
 void pool_tend(struct pool *pool);
 // Lets no more work become due.
 void pool_stop(struct pool *pool);

@@ -2,11 +2,17 @@
 
 #include <sys/param.h>
 
+// A loop that runs reads the clock at every probe.
+#define SHORTEST_PAUSE_NS (5 * PROBE_PERIOD_NS)
+// After a longer pause, nothing is known of the database meanwhile.
+#define LONGEST_BRIDGED_PAUSE_NS (500 * NS_PER_MS)
+
 void recorder_init(struct recorder *recorder, const Pb__Workload *workload, uint32_t endpoints,
                    struct recorder_hooks hooks)
 {
     *recorder = (struct recorder){
         .catalog = workload->catalog,
+        .read_only = workload->read_only,
         .interval = interval_new(workload->catalog->n_types, endpoints),
         .measure_from_ns = workload->warmup_ns,
         .end_ns = workload->warmup_ns + workload->duration_ns,
@@ -29,11 +35,29 @@ static int64_t second_end_ns(const struct recorder *recorder)
     return ((int64_t)recorder->second + 1) * NS_PER_S;
 }
 
+static uint64_t slot_bit(int64_t at_ns)
+{
+    return UINT64_C(1) << (MAX(at_ns, 0) % NS_PER_S / SERVICE_SLOT_NS);
+}
+
+static void count_waiting(struct recorder *recorder, int64_t at_ns)
+{
+    struct service_bits *service = recorder->interval->service;
+    for (uint64_t rest = recorder->waiting_endpoints; rest; rest &= rest - 1)
+        service[__builtin_ctzll(rest)].waited |= slot_bit(at_ns);
+    for (uint64_t rest = recorder->dialing_endpoints; rest; rest &= rest - 1)
+        service[__builtin_ctzll(rest)].dialing |= slot_bit(at_ns);
+}
+
 void recorder_probe(struct recorder *recorder, int64_t now_ns)
 {
     int64_t until_ns = MIN(now_ns, second_end_ns(recorder) - 1);
-    for (; recorder->next_probe_ns <= until_ns; recorder->next_probe_ns += PROBE_PERIOD_NS)
-        histogram_record(&recorder->interval->loop_lag_us, to_us(now_ns - recorder->next_probe_ns));
+    for (; recorder->next_probe_ns <= until_ns; recorder->next_probe_ns += PROBE_PERIOD_NS) {
+        int64_t late_ns = now_ns - recorder->next_probe_ns;
+        histogram_record(&recorder->interval->loop_lag_us, to_us(late_ns));
+        if (late_ns < LONGEST_BRIDGED_PAUSE_NS)
+            count_waiting(recorder, recorder->next_probe_ns);
+    }
 }
 
 void recorder_end_second(struct recorder *recorder, int64_t now_ns)
@@ -51,6 +75,9 @@ void recorder_end_second(struct recorder *recorder, int64_t now_ns)
 
 void recorder_advance(struct recorder *recorder, int64_t now_ns)
 {
+    if (now_ns - recorder->advanced_ns >= SHORTEST_PAUSE_NS)
+        recorder->paused_ns += now_ns - recorder->advanced_ns - PROBE_PERIOD_NS;
+    recorder->advanced_ns = now_ns;
     for (;;) {
         if (!recorder->ended && recorder->end_ns <= MIN(now_ns, second_end_ns(recorder))) {
             recorder->ended = true;
@@ -70,6 +97,17 @@ void recorder_stop(struct recorder *recorder, int64_t at_ns, int64_t now_ns)
 bool recorder_measures(const struct recorder *recorder, int64_t from_ns, int64_t to_ns)
 {
     return from_ns >= recorder->measure_from_ns && to_ns < recorder->end_ns;
+}
+
+bool recorder_shows_service(const struct recorder *recorder, uint32_t type)
+{
+    return recorder->read_only || recorder->catalog->types[type]->writes;
+}
+
+void recorder_count_loss(struct recorder *recorder, uint32_t endpoint, int64_t now_ns)
+{
+    recorder->interval->service[endpoint].lost |= slot_bit(now_ns);
+    recorder->dialing_endpoints |= UINT64_C(1) << endpoint;
 }
 
 struct tally *recorder_tally(struct recorder *recorder, bool measured, uint32_t type)
@@ -117,6 +155,8 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job,
     bool completed = attempt_completed(ending);
     uint64_t latency_us = to_us(now_ns - job->due_ns);
 
+    if (ending == ATTEMPT_COMMITTED && recorder_shows_service(recorder, type))
+        recorder->interval->service[job->endpoint].served |= slot_bit(now_ns);
     struct tally *tally = recorder_tally(recorder, measured, type);
     count_outcome(&tally->outcomes, job, ending);
     if (completed)

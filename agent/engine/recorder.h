@@ -7,8 +7,9 @@
 #include "common/measure/interval.h"
 #include "run.pb-c.h"
 
-// The loop's lateness is sampled this often, so that it is known also when nothing is due.
-#define PROBE_PERIOD_NS (20 * NS_PER_MS)
+// The loop's lateness is sampled this often, so that it is known also when nothing is due. So is
+// whether work waits.
+#define PROBE_PERIOD_NS SERVICE_SLOT_NS
 
 struct recorder_hooks {
     // The measured interval is over, and nothing that happened later has been recorded.
@@ -22,12 +23,18 @@ struct recorder_hooks {
 // Others may read the fields and record into `interval`.
 struct recorder {
     const Pb__Catalog *catalog;
+    bool read_only;
     struct interval *interval; // the current second
     uint32_t second;
     int64_t measure_from_ns;
     int64_t end_ns; // of the measured interval; nothing becomes due from then on
     bool ended;
     int64_t next_probe_ns;
+    int64_t advanced_ns;
+    int64_t paused_ns; // in all: time in which the loop did not run, and so read no answers
+    // A bit for each endpoint, for the probes to record. The loop sets them anew after each probe.
+    uint64_t waiting_endpoints;
+    uint64_t dialing_endpoints;
     struct recorder_hooks hooks;
 };
 
@@ -48,6 +55,9 @@ bool recorder_measures(const struct recorder *recorder, int64_t from_ns, int64_t
 
 // The loop has woken for next_probe_ns. Probes that it slept through count too.
 void recorder_probe(struct recorder *recorder, int64_t now_ns);
+// Whether a commit of this type shows that the database serves the workload.
+bool recorder_shows_service(const struct recorder *recorder, uint32_t type);
+void recorder_count_loss(struct recorder *recorder, uint32_t endpoint, int64_t now_ns);
 struct tally *recorder_tally(struct recorder *recorder, bool measured, uint32_t type);
 // A job waits for a connection from when the loop notices it until one is free. The time before
 // and after that is the loop's lateness.

@@ -115,6 +115,7 @@ static bool run_pools(struct run_loop *self)
         int64_t limit_ns = recorder->end_ns + loop->run->settings->drain_limit_ns;
         if (now_ns >= limit_ns || (recorder->ended && is_drained(self)))
             return true;
+        recorder->waiting_endpoints = recorder->dialing_endpoints = 0;
         for (uint32_t index = 0; index < self->pool_count; index++)
             pool_tend(self->pools[index]);
         int64_t wake_ns = MIN(recorder->next_probe_ns, limit_ns);

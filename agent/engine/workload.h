@@ -4,8 +4,8 @@
 
 #include "agent/db/db.h"
 #include "agent/engine/arrivals.h"
-#include "agent/engine/incidents.h"
 #include "agent/engine/layout.h"
+#include "agent/engine/outbox.h"
 
 // What the threads of an agent share during a run. Nothing in this struct changes once the loops
 // have started, and it outlives them.
@@ -16,7 +16,6 @@ struct agent_run {
     const Pb__Database *database; // NULL when simulated
     struct layout layout;
     struct outbox *outbox;
-    struct incidents *incidents;
     void *accounts; // from audit_before; NULL when simulated
 };
 

@@ -11,6 +11,7 @@ enum {
     MAY_PASS = 1,
     OUTAGE = 2,
     ONLY_AT_LOGIN = 4,
+    READ_ONLY = 8,
 };
 
 // By code or class, as in appendix A of PostgreSQL's manual. The first match counts.
@@ -23,7 +24,7 @@ static const struct sqlstate_row {
     {"08", SQLSTATE_RECONNECT, OUTAGE, NULL},                // connection exception
     {"0A", SQLSTATE_STOP, 0, NULL},                          // feature not supported
     {"22023", SQLSTATE_STOP, ONLY_AT_LOGIN, OPTIONS_REMEDY}, // a setting's value is invalid
-    {"25006", SQLSTATE_FAIL, OUTAGE, NULL},                  // read-only: not yet promoted
+    {"25006", SQLSTATE_RECONNECT, OUTAGE | READ_ONLY, NULL}, // a standby, or a fenced primary
     {"26000", SQLSTATE_STOP, 0, POOLER_REMEDY},              // no such prepared statement
     {"28P01", SQLSTATE_STOP, 0, "check the user and the password"},
     {"28", SQLSTATE_STOP, 0,
@@ -52,7 +53,8 @@ static struct sqlstate_meaning look_up(const char *sqlstate, bool at_login)
         if (strncmp(sqlstate, row->prefix, strlen(row->prefix)) == 0 &&
             (at_login || !(row->flags & ONLY_AT_LOGIN)))
             return (struct sqlstate_meaning){row->action, row->flags & MAY_PASS,
-                                             row->flags & OUTAGE, row->remedy};
+                                             row->flags & OUTAGE, row->flags & READ_ONLY,
+                                             row->remedy};
     }
     return (struct sqlstate_meaning){.action = SQLSTATE_FAIL};
 }

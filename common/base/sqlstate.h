@@ -14,6 +14,7 @@ struct sqlstate_meaning {
     enum sqlstate_action action;
     bool may_pass;          // it ends when its cause does, so repeating is no reason to give up
     bool comes_with_outage; // to be expected while a server stops, starts or fails over
+    bool read_only;         // the server refused to write, so nothing is in doubt
     const char *remedy;     // NULL if we know none
 };
 

@@ -165,6 +165,7 @@ void interval_reset(struct interval *interval)
 {
     pb__input_counts__init(&interval->inputs);
     memset(interval->orders_by_line_count, 0, sizeof interval->orders_by_line_count);
+    memset(interval->service, 0, sizeof interval->service);
     interval->error_count = 0;
     histogram_reset(&interval->loop_lag_us);
     histogram_reset(&interval->connection_wait_us);
@@ -229,6 +230,40 @@ static void add_endpoints(Pb__Interval *message, const struct interval *interval
     }
 }
 
+static void add_service(Pb__Interval *message, const struct interval *interval, struct arena *arena)
+{
+    message->service = arena_new(arena, MAX_ENDPOINTS, sizeof(Pb__Service *));
+    for (uint32_t i = 0; i < MAX_ENDPOINTS; i++) {
+        struct service_bits bits = interval->service[i];
+        if (!(bits.served | bits.waited | bits.lost | bits.dialing))
+            continue;
+        Pb__Service *service = message_new(arena, &pb__service__descriptor);
+        service->endpoint = i;
+        service->served = bits.served;
+        service->waited = bits.waited;
+        service->lost = bits.lost;
+        service->dialing = bits.dialing;
+        message->service[message->n_service++] = service;
+    }
+}
+
+const Pb__Service *service_of(const Pb__Interval *message, uint32_t endpoint)
+{
+    static const Pb__Service idle = PB__SERVICE__INIT;
+    for (size_t i = 0; i < message->n_service; i++) {
+        if (message->service[i]->endpoint == endpoint)
+            return message->service[i];
+    }
+    return &idle;
+}
+
+struct service_slot service_slot(const Pb__Service *service, uint32_t second, uint32_t slot)
+{
+    return (struct service_slot){second * NS_PER_S + slot * SERVICE_SLOT_NS,
+                                 service->served >> slot & 1, service->waited >> slot & 1,
+                                 service->lost >> slot & 1, service->dialing >> slot & 1};
+}
+
 Pb__Interval *interval_to_message(const struct interval *interval, uint32_t second,
                                   struct arena *arena)
 {
@@ -241,6 +276,7 @@ Pb__Interval *interval_to_message(const struct interval *interval, uint32_t seco
     message->loop_lag_us = histogram_to_message(&interval->loop_lag_us, arena);
     message->connection_wait_us = histogram_to_message(&interval->connection_wait_us, arena);
     add_endpoints(message, interval, arena);
+    add_service(message, interval, arena);
     message->errors = arena_new(arena, interval->error_count, sizeof(Pb__ErrorGroup *));
     for (size_t i = 0; i < interval->error_count; i++) {
         Pb__ErrorGroup *group = message_new(arena, &pb__error_group__descriptor);
@@ -256,8 +292,12 @@ bool interval_message_is_valid(const Pb__Interval *message, size_t type_count)
 {
     if (!message || message->n_tallies > 2 * type_count ||
         message->n_orders_by_line_count > LINE_COUNT_BINS || message->n_endpoints > MAX_ENDPOINTS ||
-        message->n_errors > MAX_ERROR_GROUPS)
+        message->n_errors > MAX_ERROR_GROUPS || message->n_service > MAX_ENDPOINTS)
         return false;
+    for (size_t i = 0; i < message->n_service; i++) {
+        if (message->service[i]->endpoint >= MAX_ENDPOINTS)
+            return false;
+    }
     for (size_t i = 0; i < message->n_tallies; i++) {
         if (!tally_message_is_valid(message->tallies[i], type_count))
             return false;
@@ -291,6 +331,14 @@ void interval_add_message(struct interval *to, const Pb__Interval *message)
         message_add_counters(&tally->outcomes, part->outcomes);
         tally->headline_count += part->headline_count;
         histogram_add_message(&tally->latency_us, part->latency_us);
+    }
+    for (size_t i = 0; i < message->n_service; i++) {
+        const Pb__Service *service = message->service[i];
+        struct service_bits *bits = &to->service[service->endpoint];
+        bits->served |= service->served;
+        bits->waited |= service->waited;
+        bits->lost |= service->lost;
+        bits->dialing |= service->dialing;
     }
     for (size_t i = 0; i < message->n_errors; i++) {
         const Pb__ErrorGroup *group = message->errors[i];

@@ -3,14 +3,18 @@
 #pragma once
 
 #include "common/base/bounds.h"
+#include "common/base/clock.h"
 #include "common/measure/histogram.h"
 
 enum {
     THINK_BINS_PER_MEAN = 10,
     THINK_BINS = 101, // the last also holds everything longer
     LINE_COUNT_BINS = 11,
+    SERVICE_SLOTS = 50,
     MAX_ERROR_GROUPS = 32, // further SQLSTATEs share the last group
 };
+
+#define SERVICE_SLOT_NS (NS_PER_S / SERVICE_SLOTS)
 
 struct tally {
     Pb__Outcomes outcomes;
@@ -40,6 +44,9 @@ struct error_group {
 struct interval {
     Pb__InputCounts inputs;
     uint64_t orders_by_line_count[LINE_COUNT_BINS];
+    struct service_bits {
+        uint64_t served, waited, lost, dialing;
+    } service[MAX_ENDPOINTS];
     size_t error_count;
     struct error_group errors[MAX_ERROR_GROUPS];
     struct histogram loop_lag_us;
@@ -64,6 +71,15 @@ Pb__Interval *interval_to_message(const struct interval *interval, uint32_t seco
 bool interval_message_is_valid(const Pb__Interval *message, size_t type_count);
 // `message` must be valid. Endpoints beyond those of `to` are left out.
 void interval_add_message(struct interval *to, const Pb__Interval *message);
+
+struct service_slot {
+    int64_t start_ns; // since the start of the run
+    bool served, waited, lost, dialing;
+};
+
+// Never NULL: an endpoint that the message leaves out was idle.
+const Pb__Service *service_of(const Pb__Interval *message, uint32_t endpoint);
+struct service_slot service_slot(const Pb__Service *service, uint32_t second, uint32_t slot);
 
 void tally_init(struct tally *zeroed);
 // `message` must be part of a valid interval.

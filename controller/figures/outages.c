@@ -1,8 +1,7 @@
 #include "controller/figures/outages.h"
 
-#include "common/base/bounds.h"
-#include "common/base/clock.h"
-#include "common/base/memory.h"
+#include "common/base/message.h"
+#include "common/base/sqlstate.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -24,16 +23,30 @@ struct outage_report {
     bool over;
 };
 
+struct second_casualties {
+    uint32_t second;
+    uint64_t failed; // 0 if the second has an error that no outage explains
+    uint64_t unknown;
+    uint64_t unfinished;
+};
+
 // Makes room for one more element, doubling whenever the count reaches a power of two.
 static void *grow(void *array, size_t count, size_t size)
 {
     return count & (count - 1) ? array : memory_resize(array, MAX(2 * count, 1), size);
 }
 
+static struct outage_report *append(struct outage_reports *list, struct outage_report report)
+{
+    list->items = grow(list->items, list->count, sizeof *list->items);
+    list->items[list->count] = report;
+    return &list->items[list->count++];
+}
+
 static struct outage_report *find_or_add(struct outages *outages, const Pb__Outage *report)
 {
-    for (size_t i = outages->report_count; i-- > 0;) {
-        struct outage_report *known = &outages->reports[i];
+    for (size_t i = outages->reports.count; i-- > 0;) {
+        struct outage_report *known = &outages->reports.items[i];
         if (known->agent != report->agent || known->endpoint != report->endpoint)
             continue;
         if (known->start_ns == report->start_ns)
@@ -41,11 +54,8 @@ static struct outage_report *find_or_add(struct outages *outages, const Pb__Outa
         if (!report->over)
             break;
     }
-    outages->reports = grow(outages->reports, outages->report_count, sizeof *outages->reports);
-    struct outage_report *added = &outages->reports[outages->report_count++];
-    *added =
-        (struct outage_report){report->agent, report->endpoint, report->start_ns, INT64_MAX, false};
-    return added;
+    return append(&outages->reports, (struct outage_report){report->agent, report->endpoint,
+                                                            report->start_ns, INT64_MAX, false});
 }
 
 void outages_add_report(struct outages *outages, const Pb__Outage *report)
@@ -59,18 +69,67 @@ void outages_add_report(struct outages *outages, const Pb__Outage *report)
 
 void outages_lose_agent(struct outages *outages, uint32_t agent, int64_t at_ns)
 {
-    for (size_t i = 0; i < outages->report_count; i++) {
-        struct outage_report *report = &outages->reports[i];
+    for (size_t i = 0; i < outages->reports.count; i++) {
+        struct outage_report *report = &outages->reports.items[i];
         if (report->agent == agent && !report->over)
             report->end_ns = MAX(at_ns, report->start_ns);
     }
 }
 
-void outages_add_second(struct outages *outages, uint64_t completed)
+static void add_slot(struct outages *outages, uint32_t endpoint, struct service_slot slot)
 {
+    struct service_gap *gap = &outages->latest_gaps[endpoint];
+    bool unserved = slot.waited && !slot.served;
+    if (unserved && !gap->open)
+        gap->start_ns = slot.start_ns;
+    gap->open = unserved;
+    struct outage_report *latest =
+        gap->unconfirmed ? &outages->gaps.items[gap->unconfirmed - 1] : NULL;
+    int64_t end_ns = slot.start_ns + SERVICE_SLOT_NS;
+    if (unserved && latest && latest->start_ns == gap->start_ns) {
+        latest->end_ns = end_ns;
+    } else if (latest &&
+               (slot.served || (unserved && end_ns - gap->start_ns >= SHORTEST_STALL_NS))) {
+        latest->over = true;
+        gap->unconfirmed = 0;
+    }
+    if (unserved && !gap->unconfirmed && end_ns - gap->start_ns >= SHORTEST_STALL_NS) {
+        append(&outages->gaps, (struct outage_report){0, endpoint, gap->start_ns, end_ns, false});
+        gap->unconfirmed = outages->gaps.count;
+    }
+}
+
+static void add_service(struct outages *outages, const Pb__Interval *interval)
+{
+    outages->has_service |= interval->n_service > 0;
+    for (uint32_t endpoint = 0; endpoint < MAX_ENDPOINTS; endpoint++) {
+        const Pb__Service *service = service_of(interval, endpoint);
+        uint32_t slots = service->served | service->waited ? SERVICE_SLOTS : 1;
+        for (uint32_t slot = 0; slot < slots; slot++)
+            add_slot(outages, endpoint, service_slot(service, interval->second, slot));
+    }
+}
+
+void outages_add_second(struct outages *outages, const Pb__Interval *interval)
+{
+    Pb__Outcomes outcomes = PB__OUTCOMES__INIT;
+    for (size_t i = 0; i < interval->n_tallies; i++)
+        message_add_counters(&outcomes, interval->tallies[i]->outcomes);
     outages->completed_by_second =
         grow(outages->completed_by_second, outages->second_count, sizeof(uint32_t));
-    outages->completed_by_second[outages->second_count++] = (uint32_t)MIN(completed, UINT32_MAX);
+    outages->completed_by_second[outages->second_count++] =
+        (uint32_t)MIN(outcomes_completed(&outcomes), UINT32_MAX);
+    add_service(outages, interval);
+
+    for (size_t i = 0; i < interval->n_errors; i++)
+        if (!sqlstate_meaning(interval->errors[i]->sqlstate).comes_with_outage)
+            outcomes.failed = 0;
+    if (!outcomes.failed && !outcomes.unknown && !outcomes.unfinished)
+        return;
+    outages->casualties =
+        grow(outages->casualties, outages->casualty_count, sizeof *outages->casualties);
+    outages->casualties[outages->casualty_count++] = (struct second_casualties){
+        interval->second, outcomes.failed, outcomes.unknown, outcomes.unfinished};
 }
 
 static int by_start(const void *left, const void *right)
@@ -80,20 +139,22 @@ static int by_start(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static void merge_reports(struct outages *outages, int64_t run_end_ns)
+// Joins those that overlap.
+static struct outage *merge_reports(struct outage_reports *reports, int64_t run_end_ns,
+                                    size_t *count)
 {
-    qsort(outages->reports, outages->report_count, sizeof *outages->reports, by_start);
-    free(outages->merged);
-    outages->count = 0;
-    outages->merged = memory_new(outages->report_count, sizeof *outages->merged);
+    if (reports->count > 0)
+        qsort(reports->items, reports->count, sizeof *reports->items, by_start);
+    struct outage *merged = memory_new(reports->count + 1, sizeof *merged);
+    *count = 0;
     const struct outage *counted_in[MAX_AGENTS] = {0};
     struct outage *outage = NULL;
-    for (size_t i = 0; i < outages->report_count; i++) {
-        const struct outage_report *report = &outages->reports[i];
+    for (size_t i = 0; i < reports->count; i++) {
+        const struct outage_report *report = &reports->items[i];
         int64_t end_ns =
             report->end_ns == INT64_MAX ? MAX(run_end_ns, report->start_ns) : report->end_ns;
         if (!outage || report->start_ns > outage->end_ns) {
-            outage = &outages->merged[outages->count++];
+            outage = &merged[(*count)++];
             outage->start_ns = outage->end_ns = report->start_ns;
         }
         if (end_ns >= outage->end_ns) {
@@ -103,6 +164,59 @@ static void merge_reports(struct outages *outages, int64_t run_end_ns)
         outage->endpoints |= UINT64_C(1) << report->endpoint;
         outage->agent_count += counted_in[report->agent] != outage;
         counted_in[report->agent] = outage;
+    }
+    return merged;
+}
+
+// What outages leave of the gaps.
+static void find_stalls(struct outages *outages)
+{
+    struct outage_reports stalls = {0};
+    for (size_t i = 0; i < outages->gaps.count; i++) {
+        struct outage_report rest = outages->gaps.items[i];
+        for (const struct outage *outage = outages->merged;
+             outage < outages->merged + outages->count && outage->start_ns < rest.end_ns;
+             outage++) {
+            if (!(outage->endpoints >> rest.endpoint & 1) || outage->end_ns <= rest.start_ns)
+                continue;
+            if (outage->start_ns - rest.start_ns >= SHORTEST_STALL_NS)
+                append(&stalls, (struct outage_report){0, rest.endpoint, rest.start_ns,
+                                                       outage->start_ns, true});
+            rest.start_ns = outage->end_ns;
+        }
+        if (rest.end_ns - rest.start_ns >= SHORTEST_STALL_NS)
+            append(&stalls, rest);
+    }
+    free(outages->stalls);
+    outages->stalls = merge_reports(&stalls, 0, &outages->stall_count);
+    free(stalls.items);
+}
+
+// The first of the list that does not end before the second, if it begins before that ends.
+static const struct outage *touching(const struct outage *list, size_t count, size_t second)
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (list[middle].end_ns < (int64_t)second * NS_PER_S)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < count && list[low].start_ns < (int64_t)(second + 1) * NS_PER_S ? &list[low] : NULL;
+}
+
+static void explain_casualties(struct outages *outages)
+{
+    outages->explained_failed = outages->explained_unknown = outages->explained_unfinished = 0;
+    for (size_t i = 0; i < outages->casualty_count; i++) {
+        const struct second_casualties *casualties = &outages->casualties[i];
+        if (!touching(outages->merged, outages->count, casualties->second))
+            continue;
+        outages->explained_failed += casualties->failed;
+        outages->explained_unknown += casualties->unknown;
+        if (!outages->merged[outages->count - 1].over)
+            outages->explained_unfinished += casualties->unfinished;
     }
 }
 
@@ -117,6 +231,20 @@ static double mean_rate(const struct outages *outages, size_t from_s, size_t to_
     for (size_t second = from_s; second < to_s; second++)
         completed += outages->completed_by_second[second];
     return completed / (double)(to_s - from_s);
+}
+
+// Leaves out the seconds of stalls. `otherwise` is for when no second is left.
+static double healthy_rate(const struct outages *outages, size_t from_s, size_t to_s,
+                           double otherwise)
+{
+    double completed = 0, seconds = 0;
+    for (size_t second = from_s; second < to_s; second++) {
+        if (touching(outages->stalls, outages->stall_count, second))
+            continue;
+        completed += outages->completed_by_second[second];
+        seconds++;
+    }
+    return seconds > 0 ? completed / seconds : otherwise;
 }
 
 // Looks for the first second that is back at the old rate, both alone and over a window that is
@@ -138,9 +266,10 @@ static void find_recovery(const struct outages *outages, struct outage *outage, 
 
 void outages_merge(struct outages *outages, int64_t run_end_ns, int64_t load_end_ns)
 {
-    if (!outages->report_count)
-        return;
-    merge_reports(outages, run_end_ns);
+    free(outages->merged);
+    outages->merged = merge_reports(&outages->reports, run_end_ns, &outages->count);
+    find_stalls(outages);
+    explain_casualties(outages);
 
     // The baseline comes from healthy seconds; without any since the last outage, the last holds.
     double baseline = 0;
@@ -149,8 +278,8 @@ void outages_merge(struct outages *outages, int64_t run_end_ns, int64_t load_end
         struct outage *outage = &outages->merged[i];
         size_t start_s = second_of(outages, outage->start_ns);
         if (healthy_from_s < start_s)
-            baseline =
-                mean_rate(outages, start_s - MIN(start_s - healthy_from_s, BASELINE_S), start_s);
+            baseline = healthy_rate(outages, start_s - MIN(start_s - healthy_from_s, BASELINE_S),
+                                    start_s, baseline);
         int64_t next_ns = i + 1 < outages->count ? outage[1].start_ns : load_end_ns;
         if (outage->over && baseline > 0)
             find_recovery(outages, outage, baseline, second_of(outages, MIN(next_ns, load_end_ns)));
@@ -162,6 +291,17 @@ void outages_merge(struct outages *outages, int64_t run_end_ns, int64_t load_end
 void outages_fini(struct outages *outages)
 {
     free(outages->merged);
-    free(outages->reports);
+    free(outages->stalls);
+    free(outages->reports.items);
+    free(outages->gaps.items);
+    free(outages->casualties);
     free(outages->completed_by_second);
+}
+
+double outages_total_s(const struct outage *list, size_t count)
+{
+    double total_s = 0;
+    for (size_t i = 0; i < count; i++)
+        total_s += clock_seconds(list[i].end_ns - list[i].start_ns);
+    return total_s;
 }

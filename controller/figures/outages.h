@@ -1,38 +1,63 @@
-// The agents' outages, merged across the fleet, and how long throughput took to come back. Part of
-// a summary. Starts as {0}, and grows by four bytes a second and one entry for each agent's outage.
+// The times without service: the agents' outages merged across the fleet, how long throughput took
+// to come back, the stalls, and which casualties fell in an outage. Part of a summary. Starts as
+// {0}, and grows by four bytes a second and by an entry for each event.
 #pragma once
 
+#include "common/measure/interval.h"
 #include "run.pb-c.h"
 
-#include <stdbool.h>
+#define SHORTEST_STALL_NS NS_PER_S
 
-// A stretch in which at least one agent was between a lost connection and its next commit.
+// An outage is a stretch in which at least one agent had lost a connection and committed no write.
+// A stall is one outside outages in which a write waited and no agent committed any.
 struct outage {
     int64_t start_ns;
     int64_t end_ns; // unless `over`, the last moment known
     bool over;
     uint64_t endpoints; // bit n stands for endpoint n
+    // Of outages only.
     size_t agent_count;
     bool recovered;
     int64_t recovered_ns; // when throughput was back at 90% of what it had been; from end_ns on
+};
+
+struct outage_reports {
+    size_t count;
+    struct outage_report *items;
 };
 
 struct outages {
     // Set by outages_merge, in time order.
     size_t count;
     struct outage *merged;
+    size_t stall_count;
+    struct outage *stalls;
+    // The casualties that came with an outage, and during it.
+    uint64_t explained_failed;
+    uint64_t explained_unknown;
+    uint64_t explained_unfinished;
 
-    size_t report_count;
-    struct outage_report *reports;
+    bool has_service; // false in a journal of format 1, which cannot show stalls
+    struct outage_reports reports;
+    struct outage_reports gaps; // in the fleet's service, whatever their cause
+    struct service_gap {
+        bool open;
+        int64_t start_ns;
+        size_t unconfirmed; // one more than the index of a gap that no write has followed; or 0
+    } latest_gaps[MAX_ENDPOINTS];
     size_t second_count;
     uint32_t *completed_by_second;
+    size_t casualty_count;
+    struct second_casualties *casualties;
 };
 
 void outages_add_report(struct outages *outages, const Pb__Outage *report);
 // Ends what a lost agent left open.
 void outages_lose_agent(struct outages *outages, uint32_t agent, int64_t at_ns);
-// The transactions completed in the next second of the run.
-void outages_add_second(struct outages *outages, uint64_t completed);
+// The next second of the run.
+void outages_add_second(struct outages *outages, const Pb__Interval *interval);
 // Merges anew all that was added. `load_end_ns` is when new transactions stopped.
 void outages_merge(struct outages *outages, int64_t run_end_ns, int64_t load_end_ns);
 void outages_fini(struct outages *outages);
+
+double outages_total_s(const struct outage *list, size_t count);

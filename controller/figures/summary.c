@@ -182,12 +182,9 @@ static void add_errors(struct summary *summary, const Pb__Interval *interval)
 
 static void add_interval(struct summary *summary, const Pb__Interval *interval)
 {
-    uint64_t completed = 0;
-    for (size_t i = 0; i < interval->n_tallies; i++) {
+    for (size_t i = 0; i < interval->n_tallies; i++)
         add_tally(summary, interval->second, interval->tallies[i]);
-        completed += outcomes_completed(interval->tallies[i]->outcomes);
-    }
-    outages_add_second(&summary->outages, completed);
+    outages_add_second(&summary->outages, interval);
     summary->latest_headlines[interval->second % REMEMBERED_SECONDS] =
         summary_headline_of(summary, interval).all;
     if (interval->n_errors)

@@ -30,6 +30,7 @@ struct series {
 enum mark_kind {
     MARK_UNMEASURED,
     MARK_OUTAGE,
+    MARK_STALL,
     MARK_CHECKPOINT,
     MARK_LOST_AGENT,
     MARK_GUIDE, // a line with its label beside it

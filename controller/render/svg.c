@@ -207,6 +207,7 @@ static const struct {
 } mark_styles[] = {
     [MARK_UNMEASURED] = {"unmeasured", "not measured", NULL},
     [MARK_OUTAGE] = {"outage", "outage", NULL},
+    [MARK_STALL] = {"stall", "stall", NULL},
     [MARK_CHECKPOINT] = {"checkpoint", "checkpoint", pointer_symbol},
     [MARK_LOST_AGENT] = {"lost", "agent lost", cross_symbol},
 };
@@ -232,7 +233,8 @@ static void write_mark(const struct plot *plot, const struct mark *mark, FILE *o
         if (width >= 48) {
             fprintf(out, "<g transform=\"translate(%.1f %.0f)\">", left, top - 5);
             html_element(out, "text", NULL,
-                         mark->kind == MARK_OUTAGE ? mark_styles[mark->kind].name : mark->label);
+                         mark->kind == MARK_UNMEASURED ? mark->label
+                                                       : mark_styles[mark->kind].name);
             fputs("</g>", out);
         }
     }

@@ -90,25 +90,33 @@ static void put_agent(json_t *object, const struct summary *summary,
               json_integer(agent->plan->clock_uncertainty_ns / NS_PER_US));
 }
 
-static void put_outage(json_t *object, const struct outage *outage)
+static json_t *append_span(json_t *array, const struct outage *outage)
 {
+    json_t *object = append_object(array);
     put_seconds(object, "start_s", outage->start_ns);
     put_seconds(object, "length_s", outage->end_ns - outage->start_ns);
     put_flag(object, "over", outage->over);
-    put_number(object, "recovery_s",
-               outage->recovered ? clock_seconds(outage->recovered_ns - outage->start_ns) : NAN);
-    put_count(object, "agents", outage->agent_count);
     json_t *endpoints = put_array(object, "endpoints");
     for (unsigned endpoint = 0; endpoint < MAX_ENDPOINTS; endpoint++)
         if (outage->endpoints >> endpoint & 1)
             json_array_append_new(endpoints, json_integer(endpoint + 1));
+    return object;
 }
 
 static void put_troubles(json_t *root, const struct summary *summary)
 {
     json_t *outages = put_array(root, "outages");
-    for (size_t i = 0; i < summary->outages.count; i++)
-        put_outage(append_object(outages), &summary->outages.merged[i]);
+    for (size_t i = 0; i < summary->outages.count; i++) {
+        const struct outage *outage = &summary->outages.merged[i];
+        json_t *object = append_span(outages, outage);
+        put_number(object, "recovery_s",
+                   outage->recovered ? clock_seconds(outage->recovered_ns - outage->start_ns)
+                                     : NAN);
+        put_count(object, "agents", outage->agent_count);
+    }
+    json_t *stalls = put_array(root, "stalls");
+    for (size_t i = 0; i < summary->outages.stall_count; i++)
+        append_span(stalls, &summary->outages.stalls[i]);
 
     json_t *errors = put_array(root, "errors");
     for (size_t i = 0; i < summary->fleet->error_count; i++) {

@@ -28,6 +28,14 @@ static struct mark mark_of(enum mark_kind kind, int64_t from_ns, int64_t to_ns, 
     return (struct mark){kind, clock_seconds(from_ns), clock_seconds(to_ns), label};
 }
 
+static struct mark mark_span(enum mark_kind kind, const struct outage *span, struct arena *arena)
+{
+    return mark_of(
+        kind, span->start_ns, span->end_ns,
+        arena_format(arena, "%s of %.1f s from %s", kind == MARK_STALL ? "stall" : "outage",
+                     clock_seconds(span->end_ns - span->start_ns), moment(span->start_ns).text));
+}
+
 static void make_time_chart(struct report *report)
 {
     const struct summary *summary = report->summary;
@@ -35,8 +43,10 @@ static void make_time_chart(struct report *report)
     size_t seconds = report->timeline.seconds;
     struct checkpoint_seen *checkpoints;
     size_t checkpoint_count = server_checkpoints(&report->timeline, &checkpoints, arena);
-    struct mark *marks = arena_new(
-        arena, 2 + checkpoint_count + summary->outages.count + summary->agent_count, sizeof *marks);
+    struct mark *marks = arena_new(arena,
+                                   2 + checkpoint_count + summary->outages.count +
+                                       summary->outages.stall_count + summary->agent_count,
+                                   sizeof *marks);
     size_t count = 0;
 
     bool window = summary->header->window != NULL;
@@ -54,13 +64,10 @@ static void make_time_chart(struct report *report)
                                               seen->requested ? "requested" : "timed",
                                               moment(seen->at_ns).text));
     }
-    for (size_t i = 0; i < summary->outages.count; i++) {
-        const struct outage *outage = &summary->outages.merged[i];
-        marks[count++] = mark_of(MARK_OUTAGE, outage->start_ns, outage->end_ns,
-                                 arena_format(arena, "outage of %.1f s from %s",
-                                              clock_seconds(outage->end_ns - outage->start_ns),
-                                              moment(outage->start_ns).text));
-    }
+    for (size_t i = 0; i < summary->outages.count; i++)
+        marks[count++] = mark_span(MARK_OUTAGE, &summary->outages.merged[i], arena);
+    for (size_t i = 0; i < summary->outages.stall_count; i++)
+        marks[count++] = mark_span(MARK_STALL, &summary->outages.stalls[i], arena);
     for (size_t i = 0; i < summary->agent_count; i++) {
         const Pb__AgentLost *loss = summary->agents[i].loss;
         if (loss != NULL)
@@ -197,6 +204,26 @@ static void add_endpoints_cell(struct table *table, uint64_t endpoints)
     free(text.bytes);
 }
 
+static void add_span_cells(struct table *table, size_t index, const struct outage *span)
+{
+    table_count(table, index + 1);
+    table_cell(table, "%.1f s", clock_seconds(span->start_ns));
+    table_cell(table, "%s", moment(span->start_ns).text);
+    table_cell(table, "%.2f s%s", clock_seconds(span->end_ns - span->start_ns),
+               span->over ? "" : " or more");
+}
+
+static void add_stalls(struct document *document, const struct outages *outages)
+{
+    struct table *table = document_table(
+        document, (const char *[]){"Stall", "->start", "+>start", ">length", ">endpoints", NULL});
+    table->rows_in_view = 10;
+    for (size_t i = 0; i < outages->stall_count; i++) {
+        add_span_cells(table, i, &outages->stalls[i]);
+        add_endpoints_cell(table, outages->stalls[i].endpoints);
+    }
+}
+
 static void add_outages(struct document *document, const struct outages *outages)
 {
     struct table *table = document_table(
@@ -204,11 +231,7 @@ static void add_outages(struct document *document, const struct outages *outages
                                    ">throughput back after", ">agents", ">endpoints", NULL});
     for (size_t i = 0; i < outages->count; i++) {
         const struct outage *outage = &outages->merged[i];
-        table_count(table, i + 1);
-        table_cell(table, "%.1f s", clock_seconds(outage->start_ns));
-        table_cell(table, "%s", moment(outage->start_ns).text);
-        table_cell(table, "%.2f s%s", clock_seconds(outage->end_ns - outage->start_ns),
-                   outage->over ? "" : " or more");
+        add_span_cells(table, i, outage);
         if (outage->recovered)
             table_cell(table, "%.2f s", clock_seconds(outage->recovered_ns - outage->start_ns));
         else
@@ -287,6 +310,8 @@ static void add_transactions(struct report *report)
     add_ages(document, "Unfinished at the drain limit", &ages.unfinished_us);
     if (summary->outages.count)
         add_outages(document, &summary->outages);
+    if (summary->outages.stall_count)
+        add_stalls(document, &summary->outages);
     if (summary->fleet->error_count)
         add_errors(document, summary->fleet);
     add_distributions(report);

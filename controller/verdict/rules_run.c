@@ -1,5 +1,4 @@
 #include "common/base/clock.h"
-#include "common/base/sqlstate.h"
 #include "common/base/text.h"
 #include "controller/verdict/rules.h"
 
@@ -80,14 +79,6 @@ static void judge_agents(struct verdict *verdict, const struct summary *summary)
                          text_plural(silent));
 }
 
-static bool only_outage_errors(const struct interval *fleet)
-{
-    for (size_t i = 0; i < fleet->error_count; i++)
-        if (!sqlstate_meaning(fleet->errors[i].sqlstate).comes_with_outage)
-            return false;
-    return true;
-}
-
 struct casualty_rule {
     const char *name;
     const char *fate;
@@ -95,14 +86,20 @@ struct casualty_rule {
 };
 
 static void judge_casualties(struct verdict *verdict, struct casualty_rule rule, uint64_t count,
-                             bool excused)
+                             uint64_t explained)
 {
+    const struct summary *summary = verdict->summary;
+    bool allowed = summary->header->allow_outages && summary->outages.count;
     struct finding *finding = finding_add(verdict, FINDING_SOUND, rule.name, "%s",
-                                          excused ? "only those of the allowed outages" : "none");
+                                          allowed ? "only those of the allowed outages" : "none");
     finding_observe(finding, "%s %s", text_count(count).text, rule.name);
+    uint64_t unexcused = allowed ? count - explained : count;
+    if (unexcused)
+        finding_conclude(finding, FINDING_FAIL, rule.remedy, "%s transaction%s %s%s",
+                         text_count(unexcused).text, text_plural(unexcused), rule.fate,
+                         allowed ? ", which no outage explains" : "");
     if (count)
-        finding_conclude(finding, excused ? FINDING_WARN : FINDING_FAIL,
-                         excused ? "Outages were allowed, and this comes with them." : rule.remedy,
+        finding_conclude(finding, FINDING_WARN, "Outages were allowed, and this comes with them.",
                          "%s transaction%s %s", text_count(count).text, text_plural(count),
                          rule.fate);
 }
@@ -119,13 +116,10 @@ static void judge_outcomes(struct verdict *verdict, const struct summary *summar
         "The database stalled or is overloaded: lower the load, or look for what blocks it."};
 
     const struct outages *outages = &summary->outages;
-    bool excused = summary->header->allow_outages && outages->count;
     Pb__Outcomes outcomes = summary_whole_run(summary);
-    judge_casualties(verdict, failed, outcomes.failed,
-                     excused && only_outage_errors(summary->fleet));
-    judge_casualties(verdict, unknown, outcomes.unknown, excused);
-    judge_casualties(verdict, unfinished, outcomes.unfinished,
-                     excused && !outages->merged[outages->count - 1].over);
+    judge_casualties(verdict, failed, outcomes.failed, outages->explained_failed);
+    judge_casualties(verdict, unknown, outcomes.unknown, outages->explained_unknown);
+    judge_casualties(verdict, unfinished, outcomes.unfinished, outages->explained_unfinished);
 }
 
 static void judge_outages(struct verdict *verdict, const struct summary *summary)
@@ -134,16 +128,35 @@ static void judge_outages(struct verdict *verdict, const struct summary *summary
     const struct outages *outages = &summary->outages;
     struct finding *finding = finding_add(verdict, FINDING_SOUND, "outages", "%s",
                                           allowed ? "any, by --allow-outages" : "none");
-    double total_s = 0;
-    for (size_t i = 0; i < outages->count; i++)
-        total_s += clock_seconds(outages->merged[i].end_ns - outages->merged[i].start_ns);
     finding_observe(finding, "%zu outage%s", outages->count, text_plural(outages->count));
     if (outages->count)
-        finding_conclude(finding, allowed ? FINDING_WARN : FINDING_FAIL,
-                         allowed ? "That was the experiment, as --allow-outages says."
-                                 : "If that was the experiment, pass --allow-outages.",
-                         "the database had %zu outage%s, %.2f s in all", outages->count,
-                         text_plural(outages->count), total_s);
+        finding_conclude(
+            finding, allowed ? FINDING_WARN : FINDING_FAIL,
+            allowed ? "That was the experiment, as --allow-outages says."
+                    : "If that was the experiment, pass --allow-outages.",
+            "the database had %zu outage%s, %.2f s in all%s", outages->count,
+            text_plural(outages->count), outages_total_s(outages->merged, outages->count),
+            outages->merged[outages->count - 1].over ? "" : ", and was not seen to write again");
+}
+
+static void judge_stalls(struct verdict *verdict, const struct summary *summary)
+{
+    const struct outages *outages = &summary->outages;
+    size_t count = outages->stall_count;
+    struct finding *finding =
+        finding_add(verdict, FINDING_SOUND, "stalls", "no %s in which work waited and %s committed",
+                    text_duration(SHORTEST_STALL_NS).text,
+                    summary->workload->read_only ? "nothing" : "no write");
+    finding_observe(finding, "%zu stall%s", count, text_plural(count));
+    if (count)
+        finding_conclude(
+            finding, FINDING_WARN,
+            "Look for what held the database. Only an open loop, such as pgbench --rate, shows a "
+            "stall in full.",
+            "the database stalled %zu time%s, %.2f s in all, first at %.1f s; closed-loop "
+            "percentiles understate that, because waiting clients offer no more work",
+            count, text_plural(count), outages_total_s(outages->stalls, count),
+            clock_seconds(outages->stalls[0].start_ns));
 }
 
 static bool mix_has_headline(const Pb__Workload *workload)
@@ -183,6 +196,8 @@ void rules_judge_run(struct verdict *verdict, const struct summary *summary)
     judge_agents(verdict, summary);
     if (!summary->workload->simulated) {
         judge_outages(verdict, summary);
+        if (summary->outages.has_service)
+            judge_stalls(verdict, summary);
         verdict->workload->judge_reconciliation(verdict, summary);
     }
     judge_outcomes(verdict, summary);

@@ -16,7 +16,7 @@ TEST(each_code_has_its_meaning)
         {"0A000", SQLSTATE_STOP, SQLSTATE_STOP, false, false},
         {"22023", SQLSTATE_FAIL, SQLSTATE_STOP, false, false},
         {"23505", SQLSTATE_FAIL, SQLSTATE_RECONNECT, false, false},
-        {"25006", SQLSTATE_FAIL, SQLSTATE_RECONNECT, false, true},
+        {"25006", SQLSTATE_RECONNECT, SQLSTATE_RECONNECT, false, true},
         {"28P01", SQLSTATE_STOP, SQLSTATE_STOP, false, false},
         {"3D000", SQLSTATE_STOP, SQLSTATE_STOP, false, false},
         {"40001", SQLSTATE_RETRY, SQLSTATE_RECONNECT, false, true},

@@ -39,8 +39,16 @@ TEST(outages_merge_across_the_fleet_and_recovery_is_timed)
     report(&outages, 1, 11, 14);
     report(&outages, 0, 10, 13);
     report(&outages, 0, 25, 0);
-    for (int second = 0; second < 30; second++)
-        outages_add_second(&outages, second < 10 || second >= 18 ? 2000 : second < 14 ? 0 : 900);
+    for (int second = 0; second < 30; second++) {
+        Pb__Outcomes outcomes = PB__OUTCOMES__INIT;
+        outcomes.committed = second < 10 || second >= 18 ? 2000 : second < 14 ? 0 : 900;
+        Pb__Tally tally = PB__TALLY__INIT;
+        tally.outcomes = &outcomes;
+        Pb__Interval interval = PB__INTERVAL__INIT;
+        interval.n_tallies = 1;
+        interval.tallies = (Pb__Tally *[]){&tally};
+        outages_add_second(&outages, &interval);
+    }
     outages_merge(&outages, 30 * NS_PER_S, 30 * NS_PER_S);
 
     assert_int_equal(outages.count, 2);

@@ -128,27 +128,41 @@ TEST(a_lost_agent)
     assert_finding("agents", "fail");
 }
 
+// A second with one of each.
+static void add_casualties(const char *sqlstate)
+{
+    struct interval *second = interval_new(TRANSACTION_TYPES, 0);
+    Pb__Outcomes *outcomes = &second->measured[TRANSACTION_PAYMENT].outcomes;
+    outcomes->failed = outcomes->unknown = outcomes->unfinished = 1;
+    interval_count_error(second, sqlstate, "an error", 1);
+    Pb__Record record = PB__RECORD__INIT;
+    record.kind_case = PB__RECORD__KIND_INTERVAL;
+    record.interval = interval_to_message(second, summary->order.next_second, &arena);
+    add_invented(summary, &record);
+    interval_free(second);
+}
+
 TEST(only_an_allowed_outage_excuses_casualties)
 {
     const char *const rules[] = {"outages", "failed", "unknown", "unfinished"};
     for (size_t i = 0; i < ARRAY_LENGTH(rules); i++)
         assert_finding(rules[i], "pass");
-    Pb__Outcomes *outcomes = &summary->transactions[TRANSACTION_PAYMENT].whole_run;
-    outcomes->failed = outcomes->unknown = outcomes->unfinished = 1;
+    add_casualties("57P01");
     summary->header->allow_outages = true;
     for (size_t i = 1; i < ARRAY_LENGTH(rules); i++)
         assert_finding(rules[i], "fail");
 
     add_invented(summary, invent_outage(&arena, 0, 0, false));
     summary_merge_outages(summary);
-    interval_count_error(summary->fleet, "57P01", "shutting down", 1);
     for (int allowed = 0; allowed <= 1; allowed++) {
         summary->header->allow_outages = allowed;
         for (size_t i = 0; i < ARRAY_LENGTH(rules); i++)
             assert_finding(rules[i], allowed ? "warn" : "fail");
     }
-    interval_count_error(summary->fleet, "23505", "duplicate key", 1);
+    add_casualties("23505");
+    summary_merge_outages(summary);
     assert_finding("failed", "fail");
+    assert_finding("unknown", "warn");
     add_invented(summary, invent_outage(&arena, 0, 0, true));
     summary_merge_outages(summary);
     assert_finding("unfinished", "fail");

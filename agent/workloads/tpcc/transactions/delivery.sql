@@ -36,7 +36,7 @@ DECLARE
     served integer;
     oldest integer;
 BEGIN
-    {begin(READ WRITE)};
+    {begin()};
     FOR each_d_id IN 1..10 LOOP
         {deliver_district(in_w_id, each_d_id, in_carrier_id)} INTO STRICT served, oldest;
         o_ids[served] := oldest;

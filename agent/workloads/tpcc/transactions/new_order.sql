@@ -71,7 +71,7 @@ DECLARE
     more_stocks integer[];
     more_brands boolean[];
 BEGIN
-    {begin(READ WRITE)};
+    {begin()};
     {open_order(in_w_id, in_d_id, in_c_id, line_count, in_all_local)}
     INTO STRICT o_id, o_entry_d, w_tax, d_tax, c_discount, c_last, c_credit;
     FOREACH upto IN ARRAY in_batch_ends LOOP

@@ -47,7 +47,7 @@ CREATE PROCEDURE {schema}.orderstorm_payment(
 LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 BEGIN
-    {begin(READ WRITE)};
+    {begin()};
     {pay_warehouse(in_w_id, in_amount)} INTO STRICT w_address;
     {pay_district(in_w_id, in_d_id, in_amount)} INTO STRICT d_address;
     {pay_customer(in_c_w_id, in_c_d_id, in_c_id, in_c_last, in_w_id, in_d_id, in_amount)}
