@@ -147,11 +147,10 @@ static struct usage_sample sample_usage(const struct driver *driver)
 static void post_seconds(struct driver *driver)
 {
     while (loop_merger_has_next(driver->merger)) {
-        struct usage_sample usage = sample_usage(driver);
-
         struct arena arena = {0};
-        outbox_post(driver->run.outbox, REPORT(RUN_SECOND, run_second,
-                                               loop_merger_next(driver->merger, usage, &arena)));
+        Pb__RunSecond *second = loop_merger_next(driver->merger, sample_usage(driver), &arena);
+        outage_tracker_add(&driver->outages, second->interval);
+        outbox_post(driver->run.outbox, REPORT(RUN_SECOND, run_second, second));
         arena_clear(&arena);
     }
 }
