@@ -161,10 +161,12 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job,
     count_outcome(&tally->outcomes, job, ending);
     if (completed)
         count_latency(tally, job, latency_us);
-    if (!measured || recorder->interval->endpoint_count == 0)
+    struct interval *interval = recorder->interval;
+    if (interval->endpoint_count == 0)
         return;
 
-    struct endpoint_tally *endpoint = &recorder->interval->endpoints[job->endpoint];
+    struct endpoint_tally *endpoint =
+        &(measured ? interval->endpoints : interval->unmeasured_endpoints)[job->endpoint];
     count_outcome(&endpoint->outcomes, job, ending);
     if (completed) {
         endpoint->headline_count += recorder->catalog->types[type]->in_headline != 0;

@@ -85,6 +85,28 @@ void histogram_add(struct histogram *to, const struct histogram *from)
     spread_add(&to->spread, &from->spread);
 }
 
+static void record_many(struct histogram *histogram, uint64_t value_us, uint64_t count)
+{
+    if (count == 0)
+        return;
+    spread_add(&histogram->spread, &(struct spread){count, count * value_us, value_us, value_us});
+    add_to_slot(histogram, slot_index(value_us), count);
+}
+
+void histogram_add_tail(struct histogram *to, const struct histogram *from, uint64_t above_us,
+                        uint64_t less_us)
+{
+    if (from->spread.max <= above_us)
+        return;
+    histogram_record(to, from->spread.max - less_us);
+    for (struct histogram_slot slot = {0}; histogram_next(from, &slot);) {
+        uint64_t least_us = slot.lowest_us > from->spread.min ? slot.lowest_us : from->spread.min;
+        bool holds_max = slot.end_index - 1 == slot_index(from->spread.max);
+        if (least_us > above_us)
+            record_many(to, least_us - less_us, slot.count - holds_max);
+    }
+}
+
 void histogram_reset(struct histogram *histogram)
 {
     // Writing to an empty histogram would make its pages cost memory.

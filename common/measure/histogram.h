@@ -37,6 +37,10 @@ struct histogram {
 
 void histogram_record(struct histogram *histogram, uint64_t value_us);
 void histogram_add(struct histogram *to, const struct histogram *from);
+// Adds the samples above `above_us`, each less `less_us`, which must not exceed it. All but the
+// maximum count as the least value that their slot allows.
+void histogram_add_tail(struct histogram *to, const struct histogram *from, uint64_t above_us,
+                        uint64_t less_us);
 void histogram_reset(struct histogram *histogram);
 
 // The top of the slot that holds the sample of rank ceil(percent / 100 x count), but at most the

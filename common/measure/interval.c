@@ -140,7 +140,7 @@ void tally_add_message(struct tally *to, const Pb__Tally *message)
 static size_t interval_bytes(size_t type_count, size_t endpoint_count)
 {
     return sizeof(struct interval) + 2 * type_count * sizeof(struct tally) +
-           endpoint_count * sizeof(struct endpoint_tally);
+           2 * endpoint_count * sizeof(struct endpoint_tally);
 }
 
 struct interval *interval_new(size_t type_count, size_t endpoint_count)
@@ -150,6 +150,7 @@ struct interval *interval_new(size_t type_count, size_t endpoint_count)
     interval->type_count = type_count;
     interval->unmeasured = interval->measured + type_count;
     interval->endpoints = (struct endpoint_tally *)(interval->unmeasured + type_count);
+    interval->unmeasured_endpoints = interval->endpoints + endpoint_count;
     interval->endpoint_count = endpoint_count;
     interval_reset(interval);
     return interval;
@@ -173,7 +174,7 @@ void interval_reset(struct interval *interval)
         tally_reset(&interval->measured[type]);
         tally_reset(&interval->unmeasured[type]);
     }
-    for (size_t i = 0; i < interval->endpoint_count; i++) {
+    for (size_t i = 0; i < 2 * interval->endpoint_count; i++) { // the unmeasured ones follow
         pb__outcomes__init(&interval->endpoints[i].outcomes);
         interval->endpoints[i].headline_count = 0;
         histogram_reset(&interval->endpoints[i].latency_us);
@@ -213,12 +214,12 @@ static void add_tallies(Pb__Interval *message, const struct interval *interval, 
     }
 }
 
-static void add_endpoints(Pb__Interval *message, const struct interval *interval,
-                          struct arena *arena)
+static Pb__EndpointTally **endpoints_to_message(const struct endpoint_tally *tallies, size_t count,
+                                                size_t *kept, struct arena *arena)
 {
-    message->endpoints = arena_new(arena, interval->endpoint_count, sizeof(Pb__EndpointTally *));
-    for (uint32_t i = 0; i < interval->endpoint_count; i++) {
-        const struct endpoint_tally *tally = &interval->endpoints[i];
+    Pb__EndpointTally **parts = arena_new(arena, count, sizeof(Pb__EndpointTally *));
+    for (uint32_t i = 0; i < count; i++) {
+        const struct endpoint_tally *tally = &tallies[i];
         if (outcomes_are_empty(&tally->outcomes))
             continue;
         Pb__EndpointTally *part = message_new(arena, &pb__endpoint_tally__descriptor);
@@ -226,8 +227,9 @@ static void add_endpoints(Pb__Interval *message, const struct interval *interval
         part->outcomes = copy_into(arena, &tally->outcomes, sizeof tally->outcomes);
         part->headline_count = tally->headline_count;
         part->latency_us = histogram_to_message(&tally->latency_us, arena);
-        message->endpoints[message->n_endpoints++] = part;
+        parts[(*kept)++] = part;
     }
+    return parts;
 }
 
 static void add_service(Pb__Interval *message, const struct interval *interval, struct arena *arena)
@@ -275,7 +277,11 @@ Pb__Interval *interval_to_message(const struct interval *interval, uint32_t seco
         interval->orders_by_line_count, LINE_COUNT_BINS, &message->n_orders_by_line_count, arena);
     message->loop_lag_us = histogram_to_message(&interval->loop_lag_us, arena);
     message->connection_wait_us = histogram_to_message(&interval->connection_wait_us, arena);
-    add_endpoints(message, interval, arena);
+    message->endpoints = endpoints_to_message(interval->endpoints, interval->endpoint_count,
+                                              &message->n_endpoints, arena);
+    message->unmeasured_endpoints =
+        endpoints_to_message(interval->unmeasured_endpoints, interval->endpoint_count,
+                             &message->n_unmeasured_endpoints, arena);
     add_service(message, interval, arena);
     message->errors = arena_new(arena, interval->error_count, sizeof(Pb__ErrorGroup *));
     for (size_t i = 0; i < interval->error_count; i++) {
@@ -288,11 +294,21 @@ Pb__Interval *interval_to_message(const struct interval *interval, uint32_t seco
     return message;
 }
 
+static bool endpoints_are_valid(Pb__EndpointTally *const *parts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (parts[i]->endpoint >= MAX_ENDPOINTS ||
+            !histogram_message_is_valid(parts[i]->latency_us))
+            return false;
+    }
+    return count <= MAX_ENDPOINTS;
+}
+
 bool interval_message_is_valid(const Pb__Interval *message, size_t type_count)
 {
     if (!message || message->n_tallies > 2 * type_count ||
-        message->n_orders_by_line_count > LINE_COUNT_BINS || message->n_endpoints > MAX_ENDPOINTS ||
-        message->n_errors > MAX_ERROR_GROUPS || message->n_service > MAX_ENDPOINTS)
+        message->n_orders_by_line_count > LINE_COUNT_BINS || message->n_errors > MAX_ERROR_GROUPS ||
+        message->n_service > MAX_ENDPOINTS)
         return false;
     for (size_t i = 0; i < message->n_service; i++) {
         if (message->service[i]->endpoint >= MAX_ENDPOINTS)
@@ -302,13 +318,24 @@ bool interval_message_is_valid(const Pb__Interval *message, size_t type_count)
         if (!tally_message_is_valid(message->tallies[i], type_count))
             return false;
     }
-    for (size_t i = 0; i < message->n_endpoints; i++) {
-        const Pb__EndpointTally *part = message->endpoints[i];
-        if (part->endpoint >= MAX_ENDPOINTS || !histogram_message_is_valid(part->latency_us))
-            return false;
-    }
-    return histogram_message_is_valid(message->loop_lag_us) &&
+    return endpoints_are_valid(message->endpoints, message->n_endpoints) &&
+           endpoints_are_valid(message->unmeasured_endpoints, message->n_unmeasured_endpoints) &&
+           histogram_message_is_valid(message->loop_lag_us) &&
            histogram_message_is_valid(message->connection_wait_us);
+}
+
+static void add_endpoints(struct endpoint_tally *to, size_t endpoint_count,
+                          Pb__EndpointTally *const *parts, size_t part_count)
+{
+    for (size_t i = 0; i < part_count; i++) {
+        const Pb__EndpointTally *part = parts[i];
+        if (part->endpoint >= endpoint_count)
+            continue;
+        struct endpoint_tally *tally = &to[part->endpoint];
+        message_add_counters(&tally->outcomes, part->outcomes);
+        tally->headline_count += part->headline_count;
+        histogram_add_message(&tally->latency_us, part->latency_us);
+    }
 }
 
 void interval_add_message(struct interval *to, const Pb__Interval *message)
@@ -323,15 +350,9 @@ void interval_add_message(struct interval *to, const Pb__Interval *message)
                message->n_orders_by_line_count);
     histogram_add_message(&to->loop_lag_us, message->loop_lag_us);
     histogram_add_message(&to->connection_wait_us, message->connection_wait_us);
-    for (size_t i = 0; i < message->n_endpoints; i++) {
-        const Pb__EndpointTally *part = message->endpoints[i];
-        if (part->endpoint >= to->endpoint_count)
-            continue;
-        struct endpoint_tally *tally = &to->endpoints[part->endpoint];
-        message_add_counters(&tally->outcomes, part->outcomes);
-        tally->headline_count += part->headline_count;
-        histogram_add_message(&tally->latency_us, part->latency_us);
-    }
+    add_endpoints(to->endpoints, to->endpoint_count, message->endpoints, message->n_endpoints);
+    add_endpoints(to->unmeasured_endpoints, to->endpoint_count, message->unmeasured_endpoints,
+                  message->n_unmeasured_endpoints);
     for (size_t i = 0; i < message->n_service; i++) {
         const Pb__Service *service = message->service[i];
         struct service_bits *bits = &to->service[service->endpoint];

@@ -52,7 +52,8 @@ struct interval {
     struct histogram loop_lag_us;
     struct histogram connection_wait_us;
     size_t endpoint_count;
-    struct endpoint_tally *endpoints;
+    struct endpoint_tally *endpoints; // of the measured tallies
+    struct endpoint_tally *unmeasured_endpoints;
     size_t type_count;
     struct tally *unmeasured;
     struct tally measured[];

@@ -2,11 +2,13 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "controller/commands/command.h"
+#include "controller/journal/folder.h"
 #include "controller/journal/journal.h"
 #include "controller/report/output.h"
 #include "controller/report/result.h"
 #include "controller/run/narration.h"
 #include "controller/verdict/require.h"
+#include "controller/workloads/tpcc/delivery_csv.h"
 #include "controller/workloads/workloads.h"
 
 struct report_settings {
@@ -56,8 +58,22 @@ static bool choose_window(const struct invocation *invocation, const struct summ
     return true;
 }
 
-static bool copy_journal(const char *folder, Pb__Window *window, struct result *copy,
-                         struct error *error)
+// Given rules take the place of the recorded ones.
+static bool copy_record(const Pb__Record *record, const struct option_list *rules,
+                        struct result *copy, struct error *error)
+{
+    if (record->kind_case != PB__RECORD__KIND_HEADER || rules->count == 0)
+        return result_append(copy, record, error);
+    struct arena arena = {0};
+    Pb__Header header = *record->header;
+    require_record(rules, &header, &arena);
+    bool taken = result_append(copy, RECORD(HEADER, header, &header), error);
+    arena_clear(&arena);
+    return taken;
+}
+
+static bool copy_journal(const char *folder, Pb__Window *window, const struct option_list *rules,
+                         struct result *copy, struct error *error)
 {
     struct journal_reader *reader = journal_open(folder, error);
     if (!reader)
@@ -65,7 +81,11 @@ static bool copy_journal(const char *folder, Pb__Window *window, struct result *
     journal_set_window(reader, window);
     bool taken = true;
     for (const Pb__Record *record; taken && (record = journal_next(reader));)
-        taken = result_append(copy, record, error);
+        taken = copy_record(record, rules, copy, error);
+    Pb__Damage damage = PB__DAMAGE__INIT;
+    damage.cause = (char *)journal_damage(reader);
+    if (taken && damage.cause)
+        taken = result_append(copy, RECORD(DAMAGE, damage, &damage), error);
     journal_reader_free(reader);
     return taken;
 }
@@ -75,8 +95,10 @@ static enum exit_status report_to_folder(const struct report_settings *settings,
 {
     struct result *copy = result_create(settings->out, error);
     enum exit_status status = STATUS_FAILED;
-    if (copy && copy_journal(folder, window, copy, error) && result_finish(copy, error) &&
-        narration_write_settings(result_summary(copy)->header, result_path(copy), error))
+    if (copy && copy_journal(folder, window, &settings->output.require, copy, error) &&
+        result_finish(copy, error) &&
+        narration_write_settings(result_summary(copy)->header, result_path(copy), error) &&
+        folder_copy_file(folder, result_path(copy), DELIVERY_FILE, error))
         status = output_print(&settings->output, result_summary(copy), result_path(copy));
     result_free(copy);
     return status;
@@ -141,7 +163,9 @@ const struct command report_command = {
                 "cut or damaged is read up to its last whole record, and the result is marked "
                 "incomplete.\n\n"
                 "With --from or --to, it reports on the transactions that ended in that window. "
-                "DIR is then left alone, and files are written only with --out.",
+                "DIR is then left alone, and files are written only with --out.\n\n"
+                "Without --require, it shows the rules that the run was given. Only rules given "
+                "here decide the exit status.",
             .examples = "orderstorm report results/monday\n"
                         "orderstorm report results/monday --format markdown\n"
                         "orderstorm report results/monday --require 'new_order.p99<50ms'\n"

@@ -104,6 +104,7 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
         !require_check(&settings->output.require,
                        tpcc_require_scope(tpcc_settings_are_standard(&settings->run.tpcc)), error))
         return STATUS_USAGE;
+    settings->run.rules = settings->output.require;
     struct result *result = settings->dry_run ? NULL : result_create(settings->out, error);
     if (!result && !settings->dry_run)
         return STATUS_FAILED;

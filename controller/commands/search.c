@@ -155,6 +155,7 @@ static bool prepare(struct search *search, struct settings *settings, struct err
                        tpcc_require_scope(tpcc_settings_are_standard(&run->tpcc)), error))
         return false;
     set_criteria(search, settings);
+    settings->run.rules = search->criteria.rules;
     return run->tpcc.deck[TRANSACTION_NEW_ORDER] > 0 ||
            error_set(error, "a search goes by New-Orders; give them a weight in --mix");
 }

@@ -1,6 +1,8 @@
 controller_sources += files(
   'breakdown.c',
+  'latency_bounds.c',
   'outages.c',
+  'parts.c',
   'server_series.c',
   'stragglers.c',
   'summary.c',

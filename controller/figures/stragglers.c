@@ -1,16 +1,18 @@
 #include "controller/figures/stragglers.h"
 
 #include "common/base/clock.h"
+#include "controller/figures/parts.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-static double measure_agent(const struct summary *summary, const struct agent_summary *agent,
-                            enum agent_measure measure)
+static double measure_agent(const struct summary *summary, size_t index, enum agent_measure measure)
 {
+    const struct agent_summary *agent = &summary->agents[index];
+    struct agent_part part = parts_of_agent(summary, index);
     const Pb__Share *share = agent->plan->share;
     double measured_s =
-        summary->header->window == NULL
+        !parts_ignore_window(summary)
             ? summary->measured_s
             : fmin(clock_seconds(summary->workload->duration_ns),
                    summary->order.next_second - clock_seconds(summary->workload->warmup_ns));
@@ -18,10 +20,11 @@ static double measure_agent(const struct summary *summary, const struct agent_su
         return NAN;
     switch (measure) {
     case MEASURE_RATE:
-        return rate_per_minute(agent->status->headline_count, measured_s) /
-               (share->last_unit - share->first_unit + 1);
+        return part.known ? rate_per_minute(part.headline_count, measured_s) /
+                                (share->last_unit - share->first_unit + 1)
+                          : NAN;
     case MEASURE_LATENCY:
-        return (double)agent->status->latency_p99_us;
+        return part.timed ? (double)agent->status->latency_p99_us : NAN;
     case MEASURE_BUSY:
         return 100 * agent->busy_share;
     default:
@@ -52,14 +55,14 @@ static double median(const double *values, size_t count, enum agent_measure meas
 }
 
 // The margins keep chance and harmless differences from raising a flag.
-static bool stands_out(const Pb__AgentStatus *status, enum agent_measure measure, double value,
+static bool stands_out(struct agent_part part, enum agent_measure measure, double value,
                        double typical)
 {
     switch (measure) {
     case MEASURE_RATE:
-        return value < typical * (0.9 - 3 / sqrt((double)status->headline_count + 16));
+        return value < typical * (0.9 - 3 / sqrt((double)part.headline_count + 16));
     case MEASURE_LATENCY:
-        return status->transactions >= 500 && value > 1.5 * typical + 1000;
+        return part.transactions >= 500 && value > 1.5 * typical + 1000;
     case MEASURE_BUSY:
         return value >= 90 || value > 2 * typical + 20;
     default:
@@ -83,11 +86,11 @@ struct stragglers stragglers_find(const struct summary *summary, struct arena *a
         double *values = found.values[measure] = arena_new(arena, count + 1, sizeof(double));
         found.stands_out[measure] = arena_new(arena, count + 1, sizeof(bool));
         for (size_t i = 0; i < count; i++)
-            values[i] = measure_agent(summary, &summary->agents[i], measure);
+            values[i] = measure_agent(summary, i, measure);
         double typical = median(values, count, measure, arena);
         for (size_t i = 0; i < count; i++)
             found.stands_out[measure][i] =
-                stands_out(summary->agents[i].status, measure, values[i], typical);
+                stands_out(parts_of_agent(summary, i), measure, values[i], typical);
     }
     size_t ranked = 0;
     for (int concern = AGENT_MEASURES + 1; concern >= 0; concern--)

@@ -117,14 +117,44 @@ bool summary_counts_tally(const struct summary *summary, uint32_t second, const 
     return (tally->measured || summary->header->window) && summary_covers_second(summary, second);
 }
 
+// What took longer than the time since the interval's end was open then. The journal does not say
+// when in its second a transaction ended, so the age may be up to a second short.
+static void add_open_since(struct histogram *open_us, const Pb__Histogram *times_us,
+                           int64_t since_ns)
+{
+    uint64_t since_us = (uint64_t)(since_ns / NS_PER_US);
+    if (!times_us || times_us->max <= since_us)
+        return;
+    struct histogram *decoded_us = memory_new(1, sizeof *decoded_us);
+    histogram_add_message(decoded_us, times_us);
+    histogram_add_tail(open_us, decoded_us, since_us, since_us);
+    free(decoded_us);
+}
+
+// Agents count what is open when their own load ends. A window may end before that, and so may the
+// interval of an agent that heard of a stop too late.
+static void add_open(struct summary *summary, uint32_t second, const Pb__Tally *tally)
+{
+    struct histogram *open_us = &summary->transactions[tally->type].open_at_end_us;
+    int64_t second_end_ns = (second + INT64_C(1)) * NS_PER_S;
+    if (second * NS_PER_S < summary->until_ns) {
+        histogram_add_message(open_us, tally->open_at_end_us);
+        return;
+    }
+    int64_t since_ns = second_end_ns - summary->until_ns;
+    add_open_since(open_us, tally->open_at_end_us, since_ns);
+    bool under_load = second_end_ns <= planned_end_ns(summary->workload) &&
+                      (!summary->stopped || second_end_ns <= summary->stopped->at_ns);
+    if (tally->measured || under_load)
+        add_open_since(open_us, tally->latency_us, since_ns);
+}
+
 static void add_tally(struct summary *summary, uint32_t second, const Pb__Tally *tally)
 {
     struct transaction_summary *transaction = &summary->transactions[tally->type];
     message_add_counters(&transaction->whole_run, tally->outcomes);
     histogram_add_message(&transaction->unfinished_us, tally->unfinished_us);
-    // A window selects by completion time alone, so it leaves nothing open.
-    if (!summary->header->window)
-        histogram_add_message(&transaction->open_at_end_us, tally->open_at_end_us);
+    add_open(summary, second, tally);
 
     Pb__Tally ended = *tally;
     ended.open_at_end_us = ended.unfinished_us = NULL;
@@ -154,6 +184,22 @@ struct headline_counts summary_headline_of(const struct summary *summary,
     return counts;
 }
 
+double summary_rate_of(const struct summary *summary, const Pb__Interval *interval)
+{
+    int64_t start_ns = interval->second * NS_PER_S;
+    if (summary->load_end_ns <= start_ns || summary->load_end_ns >= start_ns + NS_PER_S)
+        return rate_per_minute(summary_headline_of(summary, interval).all, 1);
+    // Only the flag tells what ended before the load did.
+    uint64_t count = 0;
+    for (size_t i = 0; i < interval->n_tallies; i++) {
+        const Pb__Tally *tally = interval->tallies[i];
+        if (tally->measured && summary->catalog->types[tally->type]->in_headline)
+            count += outcomes_completed(tally->outcomes);
+    }
+    return rate_per_minute(
+        count, clock_seconds(summary->load_end_ns - MAX(start_ns, summary->workload->warmup_ns)));
+}
+
 static int commonest_first(const void *left, const void *right)
 {
     const struct error_group *a = left, *b = right;
@@ -180,6 +226,32 @@ static void add_errors(struct summary *summary, const Pb__Interval *interval)
     qsort(sorted->errors, sorted->error_count, sizeof *sorted->errors, commonest_first);
 }
 
+static void add_agent_counts(struct summary *summary, const Pb__AgentCounts *counts)
+{
+    for (size_t i = 0; counts && i < summary->agent_count; i++) {
+        summary->agents[i].headline_count += counts->headline_counts[i];
+        summary->agents[i].transactions += counts->transactions[i];
+    }
+}
+
+// Takes the agents' counts, and for a window what agents and endpoints have beside the measured.
+static void add_parts(struct summary *summary, const Pb__Interval *interval)
+{
+    if (!interval->measured_by_agent && !interval->unmeasured_by_agent)
+        for (size_t i = 0; i < interval->n_tallies; i++)
+            summary->lacks_agent_counts |= outcomes_completed(interval->tallies[i]->outcomes) > 0;
+    if (!summary_covers_second(summary, interval->second))
+        return;
+    add_agent_counts(summary, interval->measured_by_agent);
+    if (!summary->header->window)
+        return;
+    add_agent_counts(summary, interval->unmeasured_by_agent);
+    Pb__Interval unmeasured = PB__INTERVAL__INIT;
+    unmeasured.n_endpoints = interval->n_unmeasured_endpoints;
+    unmeasured.endpoints = interval->unmeasured_endpoints;
+    interval_add_message(summary->fleet, &unmeasured);
+}
+
 static void add_interval(struct summary *summary, const Pb__Interval *interval)
 {
     for (size_t i = 0; i < interval->n_tallies; i++)
@@ -189,9 +261,10 @@ static void add_interval(struct summary *summary, const Pb__Interval *interval)
         summary_headline_of(summary, interval).all;
     if (interval->n_errors)
         add_errors(summary, interval);
+    add_parts(summary, interval);
 
     Pb__Interval rest = *interval;
-    rest.n_tallies = rest.n_errors = 0;
+    rest.n_tallies = rest.n_errors = rest.n_unmeasured_endpoints = 0;
     bool measured = summary_covers_second(summary, interval->second);
     interval_add_message(measured ? summary->fleet : summary->outside, &rest);
 }
@@ -253,12 +326,19 @@ static void derive(struct summary *summary)
     int64_t end_ns = planned_end_ns(summary->workload);
     summary->load_end_ns = MIN(summary->stopped ? summary->stopped->at_ns : INT64_MAX,
                                MIN(end_ns, recorded_ns(summary)));
-    summary->complete = summary->end && !summary->stopped && summary->load_end_ns == end_ns &&
-                        every_agent_reported(summary);
+    summary->complete = summary->end && !summary->stopped && !summary->damage &&
+                        summary->load_end_ns == end_ns && every_agent_reported(summary);
     summary->to_ns = MAX(summary->from_ns, MIN(summary->until_ns, recorded_ns(summary)));
     summary->measured_s = clock_seconds(summary->to_ns - summary->from_ns);
     summary->headline_per_minute =
         rate_per_minute(summary_measured_headline(summary), summary->measured_s);
+}
+
+static void note_damage(struct summary *summary, const char *cause)
+{
+    if (!summary->damage)
+        summary->damage = text_make_printable(text_format("%s", cause), false);
+    summary->complete = false;
 }
 
 static void add_checked(struct summary *summary, const Pb__Record *record)
@@ -288,6 +368,9 @@ static void add_checked(struct summary *summary, const Pb__Record *record)
         break;
     case PB__RECORD__KIND_STOPPED:
         add_stop(summary, record->stopped);
+        break;
+    case PB__RECORD__KIND_DAMAGE:
+        note_damage(summary, record->damage->cause);
         break;
     case PB__RECORD__KIND_END:
         summary->end = replace(NULL, record->end);
@@ -324,10 +407,8 @@ struct summary *summary_load_window(const char *folder, const Pb__Window *window
         record_advance(&summary->order, record);
         add_checked(summary, record);
     }
-    if (journal_damage(reader)) {
-        summary->damage = text_format("%s", journal_damage(reader));
-        summary->complete = false;
-    }
+    if (journal_damage(reader))
+        note_damage(summary, journal_damage(reader));
     journal_reader_free(reader);
 
     if (!summary->header) {
@@ -481,7 +562,7 @@ double time_split_total_us(const Pb__TimeSplit *time)
 
 const char *agent_state_name(enum agent_state state)
 {
-    return state == AGENT_FINISHED ? "finished" : "lost";
+    return state == AGENT_FINISHED ? "finished" : state == AGENT_LOST ? "lost" : "unknown";
 }
 
 uint64_t latency_count_slow(const struct histogram *times_us, uint32_t limit_s)

@@ -23,7 +23,9 @@ struct agent_summary {
     Pb__Reconciliation *reconciliation; // or NULL
     Pb__AgentLost *loss;                // or NULL
     double busy_share;                  // of its busiest loop, 0 to 1
-    uint64_t endpoints_out;             // a bit for each endpoint with an outage under way
+    uint64_t headline_count;            // as the seconds give them; read them with parts_of_agent
+    uint64_t transactions;
+    uint64_t endpoints_out; // a bit for each endpoint with an outage under way
 };
 
 struct transaction_summary {
@@ -32,7 +34,7 @@ struct transaction_summary {
     struct tally measured;
     struct tally outside;
     Pb__Outcomes whole_run;
-    struct histogram open_at_end_us; // open when the measured interval ended, by their age then
+    struct histogram open_at_end_us; // open when the interval or window ended, by their age then
     struct histogram unfinished_us;  // abandoned at the drain limit, by their age then
     uint64_t inputs_counted;         // completed transactions that the input counts cover
 };
@@ -72,7 +74,8 @@ struct summary {
     struct interval *outside;
     size_t agent_count;
     struct agent_summary *agents;
-    struct outages outages; // as of the latest summary_merge_outages
+    bool lacks_agent_counts; // the seconds do not say which agent did what
+    struct outages outages;  // as of the latest summary_merge_outages
 };
 
 struct summary *summary_new(void);
@@ -105,6 +108,8 @@ struct headline_counts {
 
 struct headline_counts summary_headline_of(const struct summary *summary,
                                            const Pb__Interval *interval);
+// The headline's rate in that second; if the load ends within it, in the part before that.
+double summary_rate_of(const struct summary *summary, const Pb__Interval *interval);
 uint64_t summary_measured_headline(const struct summary *summary);
 // For one of the latest REMEMBERED_SECONDS, measured or not.
 uint64_t summary_headline_in_second(const struct summary *summary, uint32_t second);
@@ -128,7 +133,7 @@ struct agent_counts summary_agent_counts(const struct summary *summary);
 // Adds up the agents' reconciliations; `error` is that of one that failed. False if any is missing.
 bool summary_reconcile(const struct summary *summary, Pb__Reconciliation *total);
 double time_split_total_us(const Pb__TimeSplit *time);
-// "finished" or "lost"; an agent that the journal leaves running is lost to the report.
+// "finished", "lost", or "unknown" for an agent that the journal leaves running.
 const char *agent_state_name(enum agent_state state);
 
 enum {

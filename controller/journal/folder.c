@@ -116,3 +116,24 @@ bool folder_replace_file(const char *folder, const char *name,
     free(path);
     return written;
 }
+
+static bool copy_stream(void *in, FILE *out, struct error *error)
+{
+    char block[BUFSIZ];
+    while (!feof(in) && !ferror(in) && !ferror(out))
+        fwrite(block, 1, fread(block, 1, sizeof block, in), out);
+    return !ferror(in) || error_set(error, "cannot read the original: %s", strerror(errno));
+}
+
+bool folder_copy_file(const char *from, const char *to, const char *name, struct error *error)
+{
+    char *path = text_format("%s/%s", from, name);
+    FILE *in = fopen(path, "rbe");
+    bool done =
+        in ? folder_replace_file(to, name, copy_stream, in, error)
+           : errno == ENOENT || error_set(error, "cannot read %s: %s", path, strerror(errno));
+    if (in)
+        fclose(in);
+    free(path);
+    return done;
+}

@@ -21,3 +21,5 @@ void folder_release(struct folder *folder);
 bool folder_replace_file(const char *folder, const char *name,
                          bool (*write)(void *context, FILE *out, struct error *error),
                          void *context, struct error *error);
+// Copies a file from one folder to another, as above. One that does not exist is no failure.
+bool folder_copy_file(const char *from, const char *to, const char *name, struct error *error);

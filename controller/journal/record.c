@@ -64,6 +64,12 @@ static bool outage_is_valid(const Pb__Outage *outage, size_t agent_count)
            (!outage->over || (is_moment(outage->end_ns) && outage->end_ns >= outage->start_ns));
 }
 
+static bool counts_are_valid(const Pb__AgentCounts *counts, size_t agent_count)
+{
+    return !counts ||
+           (counts->n_headline_counts == agent_count && counts->n_transactions == agent_count);
+}
+
 static bool content_is_valid(const Pb__Record *record, const struct record_order *order)
 {
     size_t agent_count = order->agent_count;
@@ -72,6 +78,8 @@ static bool content_is_valid(const Pb__Record *record, const struct record_order
         return header_is_valid(record->header);
     case PB__RECORD__KIND_INTERVAL:
         return record->interval->second < MAX_RUN_NS / NS_PER_S &&
+               counts_are_valid(record->interval->measured_by_agent, agent_count) &&
+               counts_are_valid(record->interval->unmeasured_by_agent, agent_count) &&
                interval_message_is_valid(record->interval, order->type_count);
     case PB__RECORD__KIND_STATUSES:
         return statuses_are_valid(record->statuses, agent_count);
@@ -97,7 +105,8 @@ const char *record_check(struct record_order *order, const Pb__Record *record)
 {
     bool is_header = record->kind_case == PB__RECORD__KIND_HEADER;
     bool is_interval = record->kind_case == PB__RECORD__KIND_INTERVAL;
-    if (order->ended || is_header == order->begun ||
+    bool is_damage = record->kind_case == PB__RECORD__KIND_DAMAGE;
+    if ((order->ended && !is_damage) || is_header == order->begun ||
         (is_interval && record->interval->second != order->next_second))
         return "is out of order";
     if (!content_is_valid(record, order))
@@ -109,7 +118,8 @@ const char *record_check(struct record_order *order, const Pb__Record *record)
 void record_advance(struct record_order *order, const Pb__Record *record)
 {
     order->begun = true;
-    order->ended = record->kind_case == PB__RECORD__KIND_END;
+    order->ended =
+        record->kind_case == PB__RECORD__KIND_END || record->kind_case == PB__RECORD__KIND_DAMAGE;
     if (record->kind_case == PB__RECORD__KIND_HEADER) {
         order->agent_count = record->header->n_agents;
         order->type_count = record->header->workload->catalog->n_types;

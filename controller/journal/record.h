@@ -20,3 +20,8 @@ struct record_order {
 const char *record_check(struct record_order *order, const Pb__Record *record);
 // Advances past a record that is known to be right.
 void record_advance(struct record_order *order, const Pb__Record *record);
+
+// A pointer to a record that lasts to the end of the block: RECORD(END, end, &end).
+#define RECORD(kind, field, value)                                   \
+    (&(Pb__Record){PROTOBUF_C_MESSAGE_INIT(&pb__record__descriptor), \
+                   .kind_case = PB__RECORD__KIND_##kind, .field = (value)})

@@ -26,18 +26,20 @@ static const struct option_spec specs[] = {
 
 const struct option_group output_options = {"Summary", specs};
 
-static void add_sections(struct report *report, const struct option_list *rules)
+static void add_sections(struct report *report)
 {
     sections_head(report);
     sections_transactions(report);
     sections_fleet(report);
-    sections_verdict(report, rules);
+    sections_verdict(report);
 }
 
-static struct report report_begin(const struct summary *summary, struct document *document)
+static struct report report_begin(const struct summary *summary,
+                                  const struct option_list *given_rules, struct document *document)
 {
     return (struct report){.summary = summary,
                            .verdict = workload_verdict(summary),
+                           .rules = require_to_show(given_rules, summary->header, &document->arena),
                            .workload = workload_rules_of(summary),
                            .document = document,
                            .arena = &document->arena};
@@ -47,10 +49,10 @@ bool output_write_page(const struct summary *summary, const char *folder, FILE *
                        struct error *error)
 {
     struct document document = {0};
-    struct report report = report_begin(summary, &document);
+    struct report report = report_begin(summary, NULL, &document);
     bool has_timeline = timeline_read(&report.timeline, summary, folder, report.arena, error);
     if (has_timeline) {
-        add_sections(&report, &(struct option_list){0});
+        add_sections(&report);
         document_write(&document, DOCUMENT_HTML, out);
         timeline_fini(&report.timeline);
     }
@@ -71,8 +73,8 @@ void output_write(const struct output_settings *settings, const struct summary *
         return;
     }
     struct document document = {0};
-    struct report report = report_begin(summary, &document);
-    add_sections(&report, &settings->require);
+    struct report report = report_begin(summary, &settings->require, &document);
+    add_sections(&report);
     if (folder)
         document_paragraph(&document, "Result folder: %s", folder);
     document_write(&document, output_document_format(settings), out);
@@ -92,7 +94,7 @@ enum exit_status output_print(const struct output_settings *settings, const stru
         log_info("Result folder: %s", folder);
     }
     struct verdict verdict = workload_verdict(summary);
-    if (!verdict.sound || !require_all_met(&settings->require, &verdict))
+    if (!verdict.sound || require_count_missed(&settings->require, &verdict) > 0)
         return STATUS_REJECTED;
     return printed ? STATUS_DONE : STATUS_FAILED;
 }

@@ -31,13 +31,14 @@ bool output_write_page(const struct summary *summary, const char *folder, FILE *
 // Writes a finished summary. `folder`, where its files are, may be NULL.
 void output_write(const struct output_settings *settings, const struct summary *summary,
                   const char *folder, FILE *out);
-// Writes it to standard output. STATUS_REJECTED if the run is unsound or misses a rule; otherwise
-// STATUS_FAILED if the summary could not be written, which it logs.
+// Writes it to standard output. STATUS_REJECTED if the run is unsound or misses a rule of
+// `settings` (not one that is only recorded); otherwise STATUS_FAILED if the summary could not be
+// written, which it logs.
 enum exit_status output_print(const struct output_settings *settings, const struct summary *summary,
                               const char *folder);
 
 // result.json; docs/results.md defines its keys.
-// With `rules`, it gains the key "requirements". The caller checks `out` for errors.
+// Any `rules` replace the recorded ones. The caller checks `out` for errors.
 void result_json_write(const struct summary *summary, const struct option_list *rules, FILE *out);
 
 // The files with a line for each second of a run, made by reading the folder's journal again. They

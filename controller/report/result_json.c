@@ -1,6 +1,7 @@
 #include "controller/report/output.h"
 
 #include "common/base/clock.h"
+#include "controller/figures/parts.h"
 #include "controller/journal/result_values.h"
 #include "controller/verdict/require.h"
 #include "controller/workloads/workloads.h"
@@ -58,9 +59,20 @@ static struct short_text unit_key(const struct summary *summary, const char *bef
     return key;
 }
 
-static void put_agent(json_t *object, const struct summary *summary,
-                      const struct agent_summary *agent)
+static void put_count_if(json_t *object, const char *key, bool known, uint64_t count)
 {
+    if (known)
+        put_count(object, key, count);
+    else
+        put_value(object, key, NULL);
+}
+
+static void put_agent(json_t *object, const struct summary *summary, size_t index)
+{
+    const struct agent_summary *agent = &summary->agents[index];
+    struct agent_part part = parts_of_agent(summary, index);
+    bool heard = agent->spare || agent->status->n_loops > 0;
+    bool loaded = heard && (part.timed || agent->status->transactions > 0);
     const Pb__AgentStatus *status = agent->status;
     const Pb__Share *share = agent->plan->share;
     put_text(object, "name", agent->plan->name);
@@ -74,17 +86,20 @@ static void put_agent(json_t *object, const struct summary *summary,
     put_number(object, "lost_at_s", agent->loss ? clock_seconds(agent->loss->at_ns) : NAN);
     put_text(object, "lost_because", agent->loss ? agent->loss->cause : NULL);
     put_count(object, "connections", share->connections);
-    put_count(object, "loops", status->n_loops);
-    put_count(object, workload_rules_of(summary)->headline_key, status->headline_count);
-    put_count(object, "transactions", status->transactions);
-    put_count(object, "latency_p99_us", status->latency_p99_us);
-    put_number(object, "cpu_s", status->cpu_s);
-    put_count(object, "peak_rss_bytes", status->peak_rss_bytes);
-    put_number(object, "busy_share", agent->busy_share);
+    put_count_if(object, "loops", heard, status->n_loops);
+    put_count_if(object, workload_rules_of(summary)->headline_key, part.known, part.headline_count);
+    put_count_if(object, "transactions", part.known, part.transactions);
+    put_count_if(object, "latency_p99_us", part.timed, status->latency_p99_us);
+    put_number(object, "cpu_s", heard ? status->cpu_s : NAN);
+    put_count_if(object, "peak_rss_bytes", heard, status->peak_rss_bytes);
+    put_number(object, "busy_share", loaded ? agent->busy_share : NAN);
     json_t *lag = put_object(object, "loop_lag_us");
-    put_count(lag, "p99", status->lag_p99_us);
-    put_count(lag, "max", status->lag_max_us);
-    put_counters(put_object(object, "time"), &status->time->base);
+    put_count_if(lag, "p99", loaded, status->lag_p99_us);
+    put_count_if(lag, "max", loaded, status->lag_max_us);
+    if (part.timed)
+        put_counters(put_object(object, "time"), &status->time->base);
+    else
+        put_value(object, "time", NULL);
     put_value(object, "start_lag_us", json_integer(status->start_lag_ns / NS_PER_US));
     put_value(object, "clock_uncertainty_us",
               json_integer(agent->plan->clock_uncertainty_ns / NS_PER_US));
@@ -142,6 +157,20 @@ static void put_settings(json_t *object, Pb__Setting *const *settings, size_t co
     }
 }
 
+static void put_endpoint_figures(json_t *object, const struct summary *summary, size_t endpoint)
+{
+    const struct endpoint_tally *tally = &summary->fleet->endpoints[endpoint];
+    json_t *figures = json_object();
+    put_count(figures, workload_rules_of(summary)->headline_key, tally->headline_count);
+    put_counters(figures, &tally->outcomes.base);
+    put_histogram(figures, "latency_us", &tally->latency_us);
+    bool known = parts_know_endpoints(summary);
+    for (void *at = json_object_iter(figures); at; at = json_object_iter_next(figures, at))
+        json_object_set(object, json_object_iter_key(at),
+                        known ? json_object_iter_value(at) : json_null());
+    json_decref(figures);
+}
+
 static void put_endpoints(json_t *array, const struct summary *summary)
 {
     for (size_t i = 0; i < summary->header->n_servers; i++) {
@@ -151,12 +180,8 @@ static void put_endpoints(json_t *array, const struct summary *summary)
         put_text(object, "version", server->version);
         put_settings(put_object(object, "settings"), server->settings, server->n_settings);
         put_settings(put_object(object, "durability"), server->durability, server->n_durability);
-        if (i >= summary->fleet->endpoint_count)
-            continue;
-        const struct endpoint_tally *tally = &summary->fleet->endpoints[i];
-        put_count(object, workload_rules_of(summary)->headline_key, tally->headline_count);
-        put_counters(object, &tally->outcomes.base);
-        put_histogram(object, "latency_us", &tally->latency_us);
+        if (i < summary->fleet->endpoint_count)
+            put_endpoint_figures(object, summary, i);
     }
 }
 
@@ -179,15 +204,18 @@ static void put_verdict(json_t *object, const struct verdict *verdict)
 }
 
 static void put_requirements(json_t *array, const struct verdict *verdict,
-                             const struct option_list *rules)
+                             const struct option_list *given)
 {
-    for (size_t i = 0; i < rules->count; i++) {
-        struct requirement requirement = require_evaluate(rules->items[i], verdict);
+    struct arena arena = {0};
+    struct option_list rules = require_to_show(given, verdict->summary->header, &arena);
+    for (size_t i = 0; i < rules.count; i++) {
+        struct requirement requirement = require_evaluate(rules.items[i], verdict);
         json_t *object = append_object(array);
-        put_text(object, "rule", rules->items[i]);
+        put_text(object, "rule", rules.items[i]);
         put_flag(object, "met", requirement.met);
         put_text(object, "observed", requirement.observed.text);
     }
+    arena_clear(&arena);
 }
 
 static void put_headline(json_t *root, const struct summary *summary)
@@ -233,14 +261,13 @@ void result_json_write(const struct summary *summary, const struct option_list *
     json_t *root = json_object();
     put_headline(root, summary);
     put_verdict(put_object(root, "verdict"), &verdict);
-    if (rules && rules->count)
-        put_requirements(put_array(root, "requirements"), &verdict, rules);
+    put_requirements(put_array(root, "requirements"), &verdict, rules);
     put_transactions(root, summary);
     put_troubles(root, summary);
     put_endpoints(put_array(root, "endpoints"), summary);
     json_t *agents = put_array(root, "agents");
     for (size_t i = 0; i < summary->agent_count; i++)
-        put_agent(append_object(agents), summary, &summary->agents[i]);
+        put_agent(append_object(agents), summary, i);
     put_setup(root, summary);
     put_text(root, "disclaimer", verdict.workload->disclaimer);
     verdict.workload->add_result_keys(root, summary);

@@ -9,6 +9,7 @@
 struct report {
     const struct summary *summary;
     struct verdict verdict;
+    struct option_list rules; // the user's
     const struct workload_rules *workload;
     struct timeline timeline; // only a page needs it; otherwise {0}
     struct chart time_chart;  // the run's seconds with their marks, set by sections_transactions
@@ -23,7 +24,7 @@ void sections_transactions(struct report *report);
 // The agents and the servers.
 void sections_fleet(struct report *report);
 // The findings, the user's rules, how to run the same again, and the disclaimer.
-void sections_verdict(struct report *report, const struct option_list *rules);
+void sections_verdict(struct report *report);
 
 // Names and values in two columns, under a heading; nothing if there are none.
 void sections_add_settings(struct document *document, const char *title,

@@ -1,3 +1,4 @@
+#include "controller/figures/parts.h"
 #include "controller/figures/server_series.h"
 #include "controller/figures/stragglers.h"
 #include "controller/report/sections.h"
@@ -94,7 +95,10 @@ static void add_agent_row(struct report *report, struct table *table,
     const char *complaints = complaints_about(report, stragglers, index);
     table_count(table, index + 1);
     table_cell(table, "%s", agent->plan->name);
-    table_cell(table, "%s%s", agent->plan->name, agent->loss ? " (lost)" : "");
+    table_cell(table, "%s%s", agent->plan->name,
+               agent->loss                     ? " (lost)"
+               : agent->state == AGENT_RUNNING ? " (no last report)"
+                                               : "");
     if (complaints)
         table_badge(table, TONE_CAUTION, complaints);
     else
@@ -105,14 +109,21 @@ static void add_agent_row(struct report *report, struct table *table,
     else
         table_cell(table, "%u-%u", share->first_unit, share->last_unit);
     table_count(table, share->connections);
-    if (!status->n_loops) {
+    if (agent->spare) {
         table_end_row(table);
         return;
     }
+    struct agent_part part = parts_of_agent(report->summary, index);
     double rate = stragglers->values[MEASURE_RATE][index];
-    table_count(table, status->headline_count);
+    table_cell(table, "%s", part.known ? text_count(part.headline_count).text : "unknown");
     table_cell(table, "%s", isnan(rate) ? "-" : unit_text(UNIT_NUMBER, rate).text);
-    table_cell(table, "%s", status->transactions ? text_latency(status->latency_p99_us).text : "-");
+    if (!status->n_loops || (!part.timed && !status->transactions)) {
+        table_end_row(table);
+        return;
+    }
+    table_cell(table, "%s",
+               part.timed && status->transactions ? text_latency(status->latency_p99_us).text
+                                                  : "-");
     table_cell(table, "%.0f%%", 100 * agent->busy_share);
     table_cell(table, "%s", text_latency(status->lag_p99_us).text);
     table_cell(table, "%.*f s", status->cpu_s < 100 ? 2 : 0, status->cpu_s);
@@ -145,8 +156,8 @@ static void add_agents(struct report *report)
     document_section(document, "agents", "Agents");
     document->shown_in = IN_PAGE;
     if (summary->header->window != NULL)
-        document_note(document,
-                      "These figures cover the run's own measured interval, not the window.");
+        document_note(document, "%s cover the run's own measured interval, not the window.",
+                      parts_ignore_window(summary) ? "These figures" : "Latency and load");
     document->shown_in = IN_BOTH;
     if (summary->agent_count > 1)
         add_agent_charts(report, &stragglers);
@@ -167,6 +178,12 @@ static void add_agents(struct report *report)
 static void add_endpoints(struct report *report)
 {
     const struct summary *summary = report->summary;
+    if (!parts_know_endpoints(summary)) {
+        document_note(report->document,
+                      "Each endpoint's figures are unknown: this journal has them only for "
+                      "transactions that lay wholly inside the run's own measured interval.");
+        return;
+    }
     struct table *table = document_table(
         report->document, (const char *[]){"Endpoint", "address", headline_column(report),
                                            ">failed", ">unknown", ">all p50", ">all p99", NULL});

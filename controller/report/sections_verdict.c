@@ -2,6 +2,7 @@
 // a terminal leaves it in view.
 #include "common/base/clock.h"
 #include "common/measure/catalog.h"
+#include "controller/figures/parts.h"
 #include "controller/journal/result_values.h"
 #include "controller/report/sections.h"
 #include "controller/verdict/require.h"
@@ -96,13 +97,35 @@ static const char *describe_interval(struct report *report)
         return arena_format(
             report->arena,
             "This report covers the window from %g s to %g s of the run, selected by completion "
-            "time. Soundness and the agents' figures are those of the run itself.",
-            clock_seconds(summary->from_ns), clock_seconds(summary->to_ns));
+            "time. Soundness and the agents' %s are those of the run itself.",
+            clock_seconds(summary->from_ns), clock_seconds(summary->to_ns),
+            parts_ignore_window(summary) ? "figures" : "latency and load");
     if (summary->measured_s == 0)
         return "The run ended before its measured interval.";
     return arena_format(report->arena, "Measured for %s after %s of warm-up.",
                         text_duration(summary->to_ns - summary->from_ns).text,
                         text_duration(summary->workload->warmup_ns).text);
+}
+
+// Empty if there are no rules.
+static const char *describe_requirements(struct report *report)
+{
+    if (report->rules.count == 0)
+        return "";
+    size_t missed = require_count_missed(&report->rules, &report->verdict);
+    const char *all = counted(report, report->rules.count, "requirement");
+    return missed ? arena_format(report->arena, "; FAILED %zu of %s", missed, all)
+                  : arena_format(report->arena, "; met %s", all);
+}
+
+static void add_missed_requirements(struct report *report)
+{
+    for (size_t i = 0; i < report->rules.count; i++) {
+        struct requirement requirement = require_evaluate(report->rules.items[i], &report->verdict);
+        if (!requirement.met)
+            document_banner(report->document, TONE_BAD, "Requirement failed:", "%s, with %s.",
+                            report->rules.items[i], requirement.observed.text);
+    }
 }
 
 static void add_summary_heading(struct report *report)
@@ -113,13 +136,14 @@ static void add_summary_heading(struct report *report)
         report->arena, "%s %s%s", rate_text(summary->headline_per_minute).text,
         report->workload->rate_title,
         isnan(efficiency) ? "" : arena_format(report->arena, ", %.1f%% efficiency", efficiency));
-    document_heading(report->document, "%s%s: %s",
+    document_heading(report->document, "%s%s: %s%s",
                      summary->measured_s > 0 ? figures : "Nothing measured",
                      summary->workload->simulated ? " (simulated)" : "",
                      report->verdict.conforming ? "sound and conforming"
                      : report->verdict.sound    ? "sound, not conforming"
                      : summary->complete        ? "UNSOUND"
-                                                : "UNSOUND, incomplete");
+                                                : "UNSOUND, incomplete",
+                     describe_requirements(report));
 }
 
 static const char *database_name(struct report *report)
@@ -203,6 +227,7 @@ void sections_head(struct report *report)
                         describe_interval(report));
     if (simulated)
         document_banner(document, TONE_CAUTION, "Simulated:", "%s", timer);
+    add_missed_requirements(report);
     add_soundness(report);
     add_conformance(report);
     document->shown_in = IN_BOTH;
@@ -280,7 +305,7 @@ static void add_reproduction(struct report *report)
     sections_add_settings(report->document, "Settings", header->settings, header->n_settings);
 }
 
-void sections_verdict(struct report *report, const struct option_list *rules)
+void sections_verdict(struct report *report)
 {
     struct document *document = report->document;
     document_section(document, "verdict", "The verdict, rule by rule");
@@ -290,8 +315,8 @@ void sections_verdict(struct report *report, const struct option_list *rules)
     add_soundness(report);
     add_conformance(report);
     document->shown_in = IN_BOTH;
-    if (rules->count)
-        add_requirements(report, rules);
+    if (report->rules.count)
+        add_requirements(report, &report->rules);
     document->shown_in = IN_PAGE;
     add_findings(report, FINDING_SOUND, "Can the figures be trusted?");
     add_findings(report, FINDING_CONFORMING, "Did the run meet the standard?");

@@ -9,6 +9,7 @@
 #include <mbedtls/base64.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <zlib.h>
 
 struct csv {
@@ -84,8 +85,8 @@ static void write_row(void *context, const Pb__Interval *interval)
     fprintf(csv->out, "%" PRIu32 ",%s,%s,%s", interval->second,
             timestamp_text(summary->header->started_at_unix_ns + interval->second * NS_PER_S).text,
             phase_of(summary, interval->second), summary->workload->simulated ? "true" : "false");
-    struct headline_counts headline = summary_headline_of(summary, interval);
-    fprintf(csv->out, ",%.0f,%" PRIu64, rate_per_minute(headline.all, 1), headline.measured);
+    fprintf(csv->out, ",%.0f,%" PRIu64, summary_rate_of(summary, interval),
+            summary_headline_of(summary, interval).measured);
     for (uint32_t type = 0; type < summary->catalog->n_types; type++)
         write_type(csv, interval, type);
     histogram_add_message(&csv->scratch, interval->loop_lag_us);
@@ -171,8 +172,10 @@ static void write_line(struct hlog *hlog, const char *tag, const char *suffix, u
     size_t room = 4 * (bytes / 3 + 1) + 1, length;
     unsigned char *encoded = memory_new(room, 1);
     mbedtls_base64_encode(encoded, room, &length, (const unsigned char *)compressed, bytes);
-    fprintf(hlog->out, "Tag=%s%s,%" PRIu32 ".000,1.000,%.3f,%s\n", tag, suffix, second,
-            (double)histogram->max / 1e3, encoded);
+    int64_t from_ns = MAX(second * NS_PER_S, hlog->summary->from_ns);
+    int64_t to_ns = MIN((second + INT64_C(1)) * NS_PER_S, hlog->summary->to_ns);
+    fprintf(hlog->out, "Tag=%s%s,%.3f,%.3f,%.3f,%s\n", tag, suffix, clock_seconds(from_ns),
+            clock_seconds(to_ns - from_ns), (double)histogram->max / 1e3, encoded);
     free(encoded);
     free(compressed);
 }

@@ -24,7 +24,8 @@ enum {
 struct participant {
     bool running;
     int64_t last_heard_ns;
-    Pb__AgentStatus *status; // its latest, until journaled
+    Pb__AgentStatus *status;   // its latest, until journaled
+    Pb__AgentStatus *measured; // its latest from before the end of the measured interval
 };
 
 struct coordinator {
@@ -50,7 +51,7 @@ struct coordinator *coordinator_new(const Pb__Header *header, bool stop_on_loss,
     coordinator->actions = actions;
     coordinator->end_ns = header->workload->warmup_ns + header->workload->duration_ns;
     coordinator->merger =
-        merger_new(header->n_agents, header->workload->catalog->n_types, header->n_servers);
+        merger_new(header->n_agents, header->workload->catalog, header->n_servers);
     for (size_t agent = 0; agent < header->n_agents; agent++) {
         coordinator->participants[agent].running = share_units(header->agents[agent]->share) > 0;
         coordinator->running_count += coordinator->participants[agent].running;
@@ -62,8 +63,10 @@ struct coordinator *coordinator_new(const Pb__Header *header, bool stop_on_loss,
 
 void coordinator_free(struct coordinator *coordinator)
 {
-    for (size_t agent = 0; agent < coordinator->header->n_agents; agent++)
+    for (size_t agent = 0; agent < coordinator->header->n_agents; agent++) {
         message_free(coordinator->participants[agent].status);
+        message_free(coordinator->participants[agent].measured);
+    }
     merger_free(coordinator->merger);
     free(coordinator);
 }
@@ -167,6 +170,19 @@ static void dismiss(struct coordinator *coordinator, int64_t now_ns, size_t agen
     coordinator->actions.dismiss(coordinator->actions.context, agent, cause);
 }
 
+// An agent that hears of a stop too late goes on measuring. Its figures end where the fleet's do.
+static void trim_to_stop(const struct coordinator *coordinator, size_t agent,
+                         Pb__AgentStatus *status)
+{
+    const Pb__AgentStatus *measured = coordinator->participants[agent].measured;
+    if (!coordinator->stopped || !measured)
+        return;
+    status->headline_count = measured->headline_count;
+    status->transactions = measured->transactions;
+    status->latency_p99_us = measured->latency_p99_us;
+    status->time = measured->time;
+}
+
 static bool take_second(struct coordinator *coordinator, int64_t now_ns, size_t agent,
                         const Pb__RunSecond *second)
 {
@@ -181,6 +197,12 @@ static bool take_second(struct coordinator *coordinator, int64_t now_ns, size_t 
     if (!is_acceptable(coordinator, RECORD(STATUSES, statuses, &list)) ||
         !merger_add(coordinator->merger, agent, second->interval))
         return false;
+    if (second->interval->second * NS_PER_S < coordinator->end_ns) {
+        message_free(coordinator->participants[agent].measured);
+        coordinator->participants[agent].measured = message_clone(&status.base);
+    } else {
+        trim_to_stop(coordinator, agent, &status);
+    }
     message_free(coordinator->participants[agent].status);
     coordinator->participants[agent].status = message_clone(&status.base);
     coordinator->actions.show_status(coordinator->actions.context, &status);
@@ -206,6 +228,7 @@ static bool take_finish(struct coordinator *coordinator, size_t agent, Pb__RunFi
         return false;
     Pb__AgentStatus status = *report.status;
     status.agent = (uint32_t)agent;
+    trim_to_stop(coordinator, agent, &status);
     report.status = &status;
     Pb__AgentFinished finished = PB__AGENT_FINISHED__INIT;
     finished.agent = (uint32_t)agent;

@@ -3,15 +3,10 @@
 // of the run.
 #pragma once
 
-#include "journal.pb-c.h"
+#include "controller/journal/record.h"
 #include "link.pb-c.h"
 
 #include <stdbool.h>
-
-// A pointer to a record that lasts to the end of the block: RECORD(END, end, &end).
-#define RECORD(kind, field, value)                                   \
-    (&(Pb__Record){PROTOBUF_C_MESSAGE_INIT(&pb__record__descriptor), \
-                   .kind_case = PB__RECORD__KIND_##kind, .field = (value)})
 
 // None of these may call back into the coordinator.
 struct coordinator_actions {

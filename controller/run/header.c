@@ -5,6 +5,7 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "controller/run/plan.h"
+#include "controller/verdict/require.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -153,5 +154,6 @@ Pb__Header *header_plan(const struct testbed *testbed, const struct run_settings
     if (!plan_agents(header, testbed, (uint32_t)settings->connections, demand, arena, error))
         return NULL;
     list_settings(header, settings->planner, invocation, arena);
+    require_record(&settings->rules, header, arena);
     return header;
 }

@@ -12,13 +12,20 @@ struct early_interval {
     STAILQ_ENTRY(early_interval) link;
 };
 
+struct completions {
+    uint64_t headline_count;
+    uint64_t transactions;
+};
+
 struct interval_source {
+    struct completions completed[2]; // in the open second: unmeasured, then measured
     uint32_t next_second;
     bool retired;
     STAILQ_HEAD(, early_interval) early;
 };
 
 struct merger {
+    const Pb__Catalog *catalog;
     uint32_t open_second;
     struct interval *open; // what has arrived of that second
     size_t awaited;        // agents that still owe it
@@ -27,11 +34,12 @@ struct merger {
     struct interval_source sources[];
 };
 
-struct merger *merger_new(size_t agent_count, size_t type_count, size_t endpoint_count)
+struct merger *merger_new(size_t agent_count, const Pb__Catalog *catalog, size_t endpoint_count)
 {
     struct merger *merger =
         memory_new(1, sizeof *merger + agent_count * sizeof(struct interval_source));
-    merger->open = interval_new(type_count, endpoint_count);
+    merger->catalog = catalog;
+    merger->open = interval_new(catalog->n_types, endpoint_count);
     merger->awaited = merger->source_count = agent_count;
     for (size_t i = 0; i < agent_count; i++)
         STAILQ_INIT(&merger->sources[i].early);
@@ -61,6 +69,20 @@ uint32_t merger_expected_second(const struct merger *merger, size_t agent)
     return merger->sources[agent].next_second;
 }
 
+static void add_to_open(struct merger *merger, struct interval_source *source,
+                        const Pb__Interval *interval)
+{
+    interval_add_message(merger->open, interval);
+    merger->has_content = true;
+    for (size_t i = 0; i < interval->n_tallies; i++) {
+        const Pb__Tally *tally = interval->tallies[i];
+        struct completions *completed = &source->completed[tally->measured != 0];
+        completed->transactions += outcomes_completed(tally->outcomes);
+        if (merger->catalog->types[tally->type]->in_headline)
+            completed->headline_count += outcomes_completed(tally->outcomes);
+    }
+}
+
 bool merger_add(struct merger *merger, size_t agent, const Pb__Interval *interval)
 {
     struct interval_source *source = &merger->sources[agent];
@@ -69,8 +91,7 @@ bool merger_add(struct merger *merger, size_t agent, const Pb__Interval *interva
         return false;
     source->next_second++;
     if (interval->second == merger->open_second) {
-        interval_add_message(merger->open, interval);
-        merger->has_content = true;
+        add_to_open(merger, source, interval);
         merger->awaited--;
     } else {
         struct early_interval *early = memory_new(1, sizeof *early);
@@ -95,9 +116,9 @@ static void open_next_second(struct merger *merger)
     merger->has_content = false;
     for (size_t i = 0; i < merger->source_count; i++) {
         struct interval_source *source = &merger->sources[i];
+        source->completed[0] = source->completed[1] = (struct completions){0};
         if (!STAILQ_EMPTY(&source->early)) {
-            interval_add_message(merger->open, STAILQ_FIRST(&source->early)->message);
-            merger->has_content = true;
+            add_to_open(merger, source, STAILQ_FIRST(&source->early)->message);
             drop_oldest(source);
         } else if (!source->retired) {
             merger->awaited++;
@@ -105,11 +126,30 @@ static void open_next_second(struct merger *merger)
     }
 }
 
+static Pb__AgentCounts *counts_by_agent(const struct merger *merger, bool measured,
+                                        struct arena *arena)
+{
+    size_t count = merger->source_count;
+    Pb__AgentCounts *counts = message_new(arena, &pb__agent_counts__descriptor);
+    counts->n_headline_counts = counts->n_transactions = count;
+    counts->headline_counts = arena_new(arena, count, sizeof(uint64_t));
+    counts->transactions = arena_new(arena, count, sizeof(uint64_t));
+    bool any = false;
+    for (size_t i = 0; i < count; i++) {
+        counts->headline_counts[i] = merger->sources[i].completed[measured].headline_count;
+        counts->transactions[i] = merger->sources[i].completed[measured].transactions;
+        any |= counts->transactions[i] > 0;
+    }
+    return any ? counts : NULL;
+}
+
 Pb__Interval *merger_take(struct merger *merger, struct arena *arena)
 {
     if (merger->awaited > 0 || !merger->has_content)
         return NULL;
     Pb__Interval *whole = interval_to_message(merger->open, merger->open_second, arena);
+    whole->measured_by_agent = counts_by_agent(merger, true, arena);
+    whole->unmeasured_by_agent = counts_by_agent(merger, false, arena);
     open_next_second(merger);
     return whole;
 }

@@ -2,6 +2,7 @@
 // reporting has sent it.
 #pragma once
 
+#include "catalog.pb-c.h"
 #include "common/base/memory.h"
 #include "interval.pb-c.h"
 
@@ -9,7 +10,7 @@
 
 struct merger;
 
-struct merger *merger_new(size_t agent_count, size_t type_count, size_t endpoint_count);
+struct merger *merger_new(size_t agent_count, const Pb__Catalog *catalog, size_t endpoint_count);
 void merger_free(struct merger *merger);
 
 // The second that the agent must send next.
@@ -19,6 +20,6 @@ bool merger_add(struct merger *merger, size_t agent, const Pb__Interval *interva
 // No second waits for this agent any more. What it has sent still counts.
 void merger_retire(struct merger *merger, size_t agent);
 
-// The next whole second, or NULL.
+// The next whole second, with each agent's counts, or NULL.
 Pb__Interval *merger_take(struct merger *merger, struct arena *arena);
 uint32_t merger_seconds_taken(const struct merger *merger);

@@ -16,6 +16,7 @@ enum loss_policy {
 };
 
 struct run_settings {
+    struct option_list rules;               // those of --require that the command holds this run to
     const struct workload_planner *planner; // set by run_settings_check
     uint64_t units;                         // 0 for all that the database holds
     int64_t warmup_ns;

@@ -1,6 +1,7 @@
 #include "controller/search/criteria.h"
 
 #include "common/base/clock.h"
+#include "controller/figures/latency_bounds.h"
 #include "controller/verdict/require.h"
 #include "controller/workloads/tpcc/rules.h"
 #include "controller/workloads/workloads.h"
@@ -39,10 +40,11 @@ static void add_missed_limits(const struct criteria *criteria, const struct verd
     }
     for (enum transaction_type type = 0; !criteria->rules.count && (int)type < TRANSACTION_TYPES;
          type++) {
-        const struct histogram *times = summary_response_us(verdict->summary, type);
-        if (latency_misses_p90_limit(times, tpcc_rules[type].p90_limit_s))
+        struct p90_evidence evidence = latency_bound_p90(
+            latency_until_response(verdict->summary, type), tpcc_rules[type].p90_limit_s);
+        if (evidence.slow > evidence.count / 10)
             text_add(reasons, "%s%s p90 was %s, over %u s", separator(reasons),
-                     tpcc_rules[type].title, text_latency(histogram_percentile(times, 90)).text,
+                     tpcc_rules[type].title, latency_bound_text(evidence.p90).text,
                      tpcc_rules[type].p90_limit_s);
     }
 }

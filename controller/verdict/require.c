@@ -1,12 +1,16 @@
 #include "controller/verdict/require.h"
 
 #include "common/base/clock.h"
+#include "common/base/message.h"
 #include "common/base/parse.h"
+#include "controller/figures/latency_bounds.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define RULE_SETTING "require"
 
 enum figure {
     FIGURE_SOUND,
@@ -201,14 +205,23 @@ static struct requirement compare(const struct rule *rule, double value, double 
     return result;
 }
 
-static struct requirement compare_latency(const struct rule *rule, const struct histogram *times)
+static struct requirement compare_latency(const struct rule *rule, struct latency_sample sample)
 {
-    if (times->spread.count == 0)
+    struct latency_bound bound =
+        rule->figure == FIGURE_MEAN
+            ? latency_bound_mean(sample)
+            : latency_bound_percentile(sample, rule->figure == FIGURE_MAX ? 100 : rule->percent);
+    bool any_completed = sample.completed_us->spread.count > 0;
+    if (!any_completed && !bound.at_least)
         return (struct requirement){.observed = {"no such transaction was measured"}};
-    double us = rule->figure == FIGURE_MEAN  ? spread_mean(&times->spread)
-                : rule->figure == FIGURE_MAX ? (double)times->spread.max
-                                             : (double)histogram_percentile(times, rule->percent);
-    return compare(rule, us, 1000, "ms");
+    struct requirement exact = compare(rule, bound.us, 1000, "ms");
+    if (!bound.at_least)
+        return exact;
+    // Ages alone cannot show that anything is fast enough.
+    struct requirement result = {.met = exact.met && (any_completed || rule->greater)};
+    snprintf(result.observed.text, sizeof result.observed.text, "at least %.20s",
+             exact.observed.text);
+    return result;
 }
 
 static struct requirement holds(bool truth, const char *otherwise)
@@ -240,14 +253,46 @@ struct requirement require_evaluate(const char *text, const struct verdict *verd
     case FIGURE_RETRIES:
         return compare(&rule, (double)tally->outcomes.retries, 1, "");
     default:
-        return compare_latency(&rule, &tally->latency_us);
+        return compare_latency(&rule, latency_until_done(summary, rule.type));
     }
 }
 
-bool require_all_met(const struct option_list *rules, const struct verdict *verdict)
+size_t require_count_missed(const struct option_list *rules, const struct verdict *verdict)
 {
+    size_t missed = 0;
     for (size_t i = 0; i < rules->count; i++)
-        if (!require_evaluate(rules->items[i], verdict).met)
-            return false;
-    return true;
+        missed += !require_evaluate(rules->items[i], verdict).met;
+    return missed;
+}
+
+struct option_list require_to_show(const struct option_list *given, const Pb__Header *header,
+                                   struct arena *arena)
+{
+    if (given && given->count)
+        return *given;
+    struct option_list rules = {arena_new(arena, header->n_settings + 1, sizeof *rules.items), 0};
+    for (size_t i = 0; i < header->n_settings; i++)
+        if (strcmp(header->settings[i]->name, RULE_SETTING) == 0)
+            rules.items[rules.count++] = header->settings[i]->value;
+    return rules;
+}
+
+void require_record(const struct option_list *rules, Pb__Header *header, struct arena *arena)
+{
+    Pb__Setting **settings =
+        arena_new(arena, header->n_settings + rules->count + 1, sizeof(Pb__Setting *));
+    size_t count = 0;
+    for (size_t i = 0; i < header->n_settings; i++)
+        if (strcmp(header->settings[i]->name, RULE_SETTING) != 0)
+            settings[count++] = header->settings[i];
+    for (size_t i = 0; i < rules->count; i++) {
+        Pb__Setting *setting = settings[count++] = message_new(arena, &pb__setting__descriptor);
+        setting->name = RULE_SETTING;
+        setting->value = arena_text(arena, rules->items[i]);
+        // A tab or a line's end would not survive being made printable.
+        for (char *c = setting->value; *c; c++)
+            *c = isspace((unsigned char)*c) ? ' ' : *c;
+    }
+    header->settings = settings;
+    header->n_settings = count;
 }

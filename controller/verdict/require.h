@@ -20,9 +20,15 @@ bool require_is_throughput_floor(const char *rule, struct require_scope scope);
 
 struct requirement {
     bool met;                   // false too when the run has no such figure
-    struct short_text observed; // "61.2 ms"
+    struct short_text observed; // "61.2 ms", or "at least 7000 ms" if open transactions raised it
 };
 
 // `rule` must have passed require_check.
 struct requirement require_evaluate(const char *rule, const struct verdict *verdict);
-bool require_all_met(const struct option_list *rules, const struct verdict *verdict);
+size_t require_count_missed(const struct option_list *rules, const struct verdict *verdict);
+
+// Puts the rules among the header's settings, in place of any that it had.
+void require_record(const struct option_list *rules, Pb__Header *header, struct arena *arena);
+// The given rules, or if there are none (or NULL), those that the header records.
+struct option_list require_to_show(const struct option_list *given, const Pb__Header *header,
+                                   struct arena *arena);

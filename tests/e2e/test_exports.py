@@ -1,10 +1,13 @@
 """What other tools read: JSON, Markdown, CSV, histogram logs and metrics."""
+import base64
 import json
+import random
 import re
 import signal
 import socket
 import subprocess
 import urllib.request
+import zlib
 from pathlib import Path
 
 import pytest
@@ -78,6 +81,77 @@ def test_a_window_cannot_reach_into_the_drain_and_another_mix_has_no_efficiency(
     assert len(read_intervals("result")) > 2 and read_result("result")["efficiency"] is None
     wait_soundly(start_orderstorm("report", "result", "--to", "2s", "--out", "window"), "window")
     assert "and 2s, when" in orderstorm("report", "result", "--to", "3s", status=2).stderr
+
+
+def samples_in(encoded):
+    """The count of a histogram in HdrHistogram's compressed V2 encoding."""
+    total = number = shift = 0
+    for byte in zlib.decompress(base64.b64decode(encoded)[8:])[40:]:
+        number, shift = number | (byte & 127) << shift, shift + 7
+        if byte < 128:
+            total += 0 if number % 2 else number // 2
+            number = shift = 0
+    return total
+
+
+def logged_lines(folder, tag):
+    return [line.split(",") for line in Path(folder, "latency.hlog").read_text().splitlines()
+            if line.startswith(f"Tag={tag},")]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_parts_of_a_cut_and_windowed_journal_add_up_or_are_unknown(seed):
+    chance = random.Random(seed)
+    invent_result("whole", "--agents", 3, "--endpoints", 2, "--warmup-s", 10, "--duration-s", 30)
+    cut, windowed = seed & 1, seed & 2
+    if cut:
+        journal = Path("whole/journal").read_bytes()
+        Path("whole/journal").write_bytes(journal[:int(len(journal) * chance.uniform(0.6, 0.95))])
+    from_s = chance.randrange(10) if seed & 4 else chance.randrange(10, 15)
+    window = ("--from", f"{from_s}s", "--to", f"{chance.randint(from_s + 1, 18)}s")
+    orderstorm("report", "whole", *(window if windowed else ()), "--out", "part",
+               status=3 if cut else 0)
+
+    result, rows = read_result("part"), read_intervals("part")
+    counts = {key: figures["committed"] + figures["rolled_back"]
+              for key, figures in result["transactions"].items()}
+    orders = counts["new_order"]
+    assert orders > 0 and result["nopm"] == pytest.approx(60 * orders / result["measured_s"])
+    assert sum(int(row["measured_new_orders"]) for row in rows) == orders
+    for key, count in counts.items():
+        assert sum(samples_in(line[-1]) for line in logged_lines("part", key)) == count
+        assert sum(int(row[f"{key}_committed"]) for row in rows) == (
+            result["whole_run"][key]["committed"])
+    # An invented journal, like one of format 1, has no parts for each second.
+    served = [endpoint["new_orders"] for endpoint in result["endpoints"]]
+    assert served == [None] * 2 if windowed and from_s < 10 else sum(served) == orders
+    assert {agent["state"] for agent in result["agents"]} == {"unknown" if cut else "finished"}
+    driven = [agent["new_orders"] for agent in result["agents"]]
+    assert windowed or (cut and driven == [None] * 3) or sum(driven) == orders
+
+
+def test_a_result_keeps_its_rules_its_deliveries_and_its_last_half_second():
+    rules = ["new_order.max<1ms", "nopm>1"]
+    printed = orderstorm("run", "--simulate", "5ms", "-w", 2, "--wait-scale", 0, "--warmup", 0,
+                         "--duration", "1.5s", "--delivery-log", "--out", "result",
+                         *(f"--require={rule}" for rule in rules), status=3).stdout
+    status = 0 if read_result("result")["verdict"]["sound"] else 3
+    again = orderstorm("report", "result", "--out", "copy", status=status).stdout
+
+    for folder, summary in (("result", printed), ("copy", again)):
+        assert "FAILED 1 of 2 requirements" in summary.splitlines()[0]
+        assert [(entry["rule"], entry["met"]) for entry in read_result(folder)["requirements"]] == [
+            (rules[0], False), (rules[1], True)]
+        assert f'require = "{rules[0]}"' in Path(folder, "settings.ini").read_text()
+        assert "Requirement failed" in Path(folder, "report.html").read_text()
+    orderstorm("report", "result", "--require", "nopm>2", "--out", "other", status=status)
+    assert [entry["rule"] for entry in read_result("other")["requirements"]] == ["nopm>2"]
+
+    deliveries = Path("result/deliveries.csv").read_text()
+    assert deliveries.count("\n") > 1 and Path("copy/deliveries.csv").read_text() == deliveries
+    last = read_intervals("result")[1]
+    assert int(last["nopm"]) == 120 * int(last["measured_new_orders"]) > 0
+    assert logged_lines("result", "new_order")[-1][1:3] == ["1.000", "0.500"]
 
 
 def test_two_true_hours_conform_and_rules_are_held_against_them():

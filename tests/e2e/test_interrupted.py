@@ -51,6 +51,19 @@ def test_report_rebuilds_what_a_killed_controller_left():
     result = read_result("result")
     assert not result["complete"] and result["measured_s"] == len(read_intervals("result")) >= 2
     assert 80 < result["efficiency"] < 120 and Path("result/report.html").exists()
+    (agent,) = result["agents"]
+    assert (agent["state"], agent["new_orders"]) == (
+        "unknown", result["transactions"]["new_order"]["latency_us"]["count"])
+
+
+def test_the_copy_of_a_journal_with_trailing_bytes_stays_unsound():
+    invent_result("result")
+    with open("result/journal", "ab") as journal:
+        journal.write(b"more")
+
+    orderstorm("report", "result", "--out", "copy", status=3)
+    assert "cut short" in orderstorm("report", "copy", status=3).stderr
+    assert failed_rules(read_result("copy")) == {"complete"}
 
 
 @pytest.mark.parametrize("harm, diagnosis", [

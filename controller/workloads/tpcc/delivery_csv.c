@@ -31,7 +31,7 @@ struct delivery_csv *delivery_csv_create(const char *folder, const Pb__Header *h
                                          struct error *error)
 {
     struct delivery_csv *log = memory_new(1, sizeof *log);
-    log->path = text_format("%s/deliveries.csv", folder);
+    log->path = text_format("%s/" DELIVERY_FILE, folder);
     log->file = fopen(log->path, "wxe");
     if (!log->file) {
         check(log, false, error);

@@ -5,6 +5,8 @@
 #include "common/base/error.h"
 #include "journal.pb-c.h"
 
+#define DELIVERY_FILE "deliveries.csv"
+
 struct delivery_csv;
 
 struct delivery_csv *delivery_csv_create(const char *folder, const Pb__Header *header,

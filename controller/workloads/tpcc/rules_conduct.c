@@ -1,4 +1,5 @@
 #include "common/base/text.h"
+#include "controller/figures/latency_bounds.h"
 #include "controller/verdict/rules.h"
 #include "controller/verdict/significance.h"
 #include "controller/workloads/tpcc/rules.h"
@@ -123,14 +124,19 @@ static void judge_waits(struct verdict *verdict, const struct summary *summary)
 }
 
 // Judges a 90th percentile by the share of the sample that reaches the limit.
-static void judge_p90(struct finding *finding, const char *title, const struct histogram *times,
+static void judge_p90(struct finding *finding, const char *title, struct latency_sample sample,
                       uint32_t limit_s)
 {
-    uint64_t slow = latency_count_slow(times, limit_s);
-    struct short_text p90 = text_latency(histogram_percentile(times, 90));
-    finding_observe(finding, "%s %s", title, times->spread.count ? p90.text : "none");
-    enum finding_status status =
-        significance_of_share(slow, times->spread.count, (struct allowed){0, 10, NAN});
+    const struct histogram *times = sample.completed_us;
+    struct p90_evidence evidence = latency_bound_p90(sample, limit_s);
+    struct short_text p90 = latency_bound_text(evidence.p90);
+    finding_observe(finding, "%s %s", title, evidence.count ? p90.text : "none");
+    struct allowed allowed = {0, 10, NAN};
+    enum finding_status status = significance_of_share(evidence.slow, evidence.count, allowed);
+    // Open transactions do not make up for too few completed ones.
+    if (status == FINDING_PASS)
+        status =
+            significance_of_share(latency_count_slow(times, limit_s), times->spread.count, allowed);
     if (status == FINDING_FAIL)
         finding_conclude(finding, status, LOWER_THE_LOAD, "%s p90 was %s, over %u s", title,
                          p90.text, limit_s);
@@ -146,12 +152,11 @@ static void judge_response_times(struct verdict *verdict, const struct summary *
     for (unsigned type = 0; type < TRANSACTION_TYPES; type++)
         judge_p90(finding,
                   type == TRANSACTION_DELIVERY ? "Delivery queueing" : tpcc_rules[type].title,
-                  summary_response_us(summary, type), tpcc_rules[type].p90_limit_s);
+                  latency_until_response(summary, type), tpcc_rules[type].p90_limit_s);
 
     finding = finding_add(verdict, FINDING_CONFORMING, "delivery_completion", "p90 under %d s",
                           TPCC_DELIVERY_LIMIT_S);
-    judge_p90(finding, "Delivery completion",
-              &summary->transactions[TRANSACTION_DELIVERY].measured.latency_us,
+    judge_p90(finding, "Delivery completion", latency_until_done(summary, TRANSACTION_DELIVERY),
               TPCC_DELIVERY_LIMIT_S);
 }
 
@@ -160,17 +165,23 @@ static void judge_response_tails(struct verdict *verdict, const struct summary *
     struct finding *finding = finding_add(verdict, FINDING_CONFORMING, "response_tail",
                                           "each mean less than 100 ms above its p90");
     for (unsigned type = 0; type < TRANSACTION_TYPES; type++) {
-        const struct histogram *times = summary_response_us(summary, type);
+        struct latency_sample sample = latency_until_response(summary, type);
+        const struct histogram *times = sample.completed_us;
         const char *title = tpcc_rules[type].title;
         double excess_us = spread_mean(&times->spread) - (double)histogram_percentile(times, 90);
-        finding_observe(finding, "%s %+.1f ms", title, excess_us / 1e3);
+        double with_open_us =
+            latency_bound_mean(sample).us - latency_bound_percentile(sample, 90).us;
+        bool open_decide = excess_us < EQUAL_TIMES_US && with_open_us >= EQUAL_TIMES_US;
+        const char *how = open_decide ? " with those still open" : "";
+        excess_us = open_decide ? with_open_us : excess_us;
+        finding_observe(finding, "%s %+.1f ms%s", title, excess_us / 1e3, how);
         if (times->spread.count < MIN_SAMPLE)
             finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
                              "too few samples (%s) for the p90 of %s",
                              text_count(times->spread.count).text, title);
         else if (excess_us >= EQUAL_TIMES_US)
             finding_conclude(finding, FINDING_FAIL, "Look for stalls, such as checkpoints.",
-                             "%s's mean was %.0f ms above its p90", title, excess_us / 1e3);
+                             "%s's mean was %.0f ms above its p90%s", title, excess_us / 1e3, how);
     }
 }
 

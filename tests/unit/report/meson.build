@@ -1,6 +1,7 @@
 unit_tests += files(
   'test_figures.c',
   'test_judging.c',
+  'test_parts.c',
   'test_rules.c',
 )
 helper_programs += files(

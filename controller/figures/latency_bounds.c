@@ -1,0 +1,71 @@
+#include "controller/figures/latency_bounds.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct latency_sample latency_until_done(const struct summary *summary, size_t type)
+{
+    const struct transaction_summary *transaction = &summary->transactions[type];
+    return (struct latency_sample){&transaction->measured.latency_us, &transaction->open_at_end_us};
+}
+
+struct latency_sample latency_until_response(const struct summary *summary, size_t type)
+{
+    return summary->catalog->types[type]->deferred
+               ? (struct latency_sample){summary_response_us(summary, type), NULL}
+               : latency_until_done(summary, type);
+}
+
+// The caller frees it.
+static struct histogram *with_open_older_than(struct latency_sample sample, double age_us)
+{
+    struct histogram *times_us = memory_new(1, sizeof *times_us);
+    histogram_add(times_us, sample.completed_us);
+    if (sample.open_us)
+        histogram_add_tail(times_us, sample.open_us, (uint64_t)age_us, 0);
+    return times_us;
+}
+
+static struct latency_bound bound_of(double completed_us, double with_open_us)
+{
+    return (struct latency_bound){fmax(completed_us, with_open_us), with_open_us > completed_us};
+}
+
+struct latency_bound latency_bound_mean(struct latency_sample sample)
+{
+    double completed_us = spread_mean(&sample.completed_us->spread);
+    struct histogram *times_us = with_open_older_than(sample, completed_us);
+    struct latency_bound bound = bound_of(completed_us, spread_mean(&times_us->spread));
+    free(times_us);
+    return bound;
+}
+
+static struct p90_evidence weigh(struct latency_sample sample, double percent, uint32_t limit_s)
+{
+    double completed_us = (double)histogram_percentile(sample.completed_us, percent);
+    struct histogram *times_us = with_open_older_than(sample, completed_us);
+    struct p90_evidence evidence = {
+        bound_of(completed_us, (double)histogram_percentile(times_us, percent)),
+        times_us->spread.count, latency_count_slow(times_us, limit_s)};
+    free(times_us);
+    return evidence;
+}
+
+struct latency_bound latency_bound_percentile(struct latency_sample sample, double percent)
+{
+    return weigh(sample, percent, 0).p90;
+}
+
+struct p90_evidence latency_bound_p90(struct latency_sample sample, uint32_t limit_s)
+{
+    return weigh(sample, 90, limit_s);
+}
+
+struct short_text latency_bound_text(struct latency_bound bound)
+{
+    struct short_text text;
+    snprintf(text.text, sizeof text.text, "%s%.20s", bound.at_least ? "at least " : "",
+             text_latency((uint64_t)bound.us).text);
+    return text;
+}

@@ -1,0 +1,18 @@
+// The agents' and the endpoints' parts of the measured figures, and whether the journal tells them.
+#pragma once
+
+#include "controller/figures/summary.h"
+
+struct agent_part {
+    bool known; // if not, the counts mean nothing
+    uint64_t headline_count;
+    uint64_t transactions;
+    bool timed; // its status has the latency and time split of its measured transactions
+};
+
+// The known parts add up to the totals, except in a window that parts_ignore_window.
+struct agent_part parts_of_agent(const struct summary *summary, size_t agent);
+// A journal of format 1 has an agent's counts only for the run's own measured interval.
+bool parts_ignore_window(const struct summary *summary);
+// A journal of format 1 has endpoints only for transactions of the run's own measured interval.
+bool parts_know_endpoints(const struct summary *summary);
