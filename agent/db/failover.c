@@ -53,7 +53,7 @@ uint64_t failover_current_address(const PGconn *pg)
 bool failover_was_silent(uint64_t address)
 {
     const struct silence *silence = &silences[address % SILENCE_SLOTS];
-    return silence->address == address && silence->until_ns > clock_now_ns();
+    return silence->address == address && silence->until_ns > clock_unshifted_ns();
 }
 
 static void add_candidate(struct failover *failover, const char *host, const char *hostaddr,
@@ -125,7 +125,7 @@ bool failover_has_others(const struct failover *failover, uint64_t address)
 void failover_note_silence(struct failover *failover, uint64_t address, bool for_good)
 {
     silences[address % SILENCE_SLOTS].address = address;
-    silences[address % SILENCE_SLOTS].until_ns = clock_now_ns() + SILENCE_MEMORY_NS;
+    silences[address % SILENCE_SLOTS].until_ns = clock_unshifted_ns() + SILENCE_MEMORY_NS;
     bool was_last = !failover_has_others(failover, address);
     for (struct candidate *each = failover->first; each; each = each->next) {
         if (was_last || each->address == address)

@@ -6,6 +6,7 @@
 #include "agent/engine/run_loop.h"
 #include "agent/runtime/fiber.h"
 #include "agent/runtime/loop.h"
+#include "agent/runtime/run_clock.h"
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/process.h"
@@ -22,6 +23,7 @@ struct driver {
     struct agent_run run;
     struct loop *loop; // NULL if the command was refused
     sem_t has_ended;
+    struct run_clock clock;
 
     // The rest belongs to the leading fiber's loop.
     struct fiber_group leader;
@@ -150,6 +152,7 @@ static void post_seconds(struct driver *driver)
         struct arena arena = {0};
         Pb__RunSecond *second = loop_merger_next(driver->merger, sample_usage(driver), &arena);
         outage_tracker_add(&driver->outages, second->interval);
+        second->status->clock_error_ns = driver->clock.worst_error_ns;
         outbox_post(driver->run.outbox, REPORT(RUN_SECOND, run_second, second));
         arena_clear(&arena);
     }
@@ -159,7 +162,9 @@ static void run_loops(struct driver *driver)
 {
     uint32_t count = driver->run.layout.loops;
     for (uint32_t index = 0; index < count; index++)
-        run_loop_start(driver->run_loops[index], driver->start_clock_ns);
+        run_loop_start(driver->run_loops[index], driver->start_clock_ns,
+                       &driver->clock.wanted_shift_ns);
+    clock_follow(&driver->clock.wanted_shift_ns);
     // Until the start the agent is idle, so what it has used by now is what it has used by then.
     driver->cpu_at_start_s = process_cpu_s();
 
@@ -180,6 +185,7 @@ static void post_finished(struct driver *driver, bool has_run)
     Pb__RunFinished finished = PB__RUN_FINISHED__INIT;
     finished.status = loop_merger_status(driver->merger, sample_usage(driver), &arena);
     outage_tracker_finish(&driver->outages);
+    finished.status->clock_error_ns = driver->clock.worst_error_ns;
     if (has_run && driver->run.accounts)
         finished.reconciliation = driver->run.workload->audit_after(&driver->run, &arena);
 
@@ -253,7 +259,13 @@ void driver_start(struct driver *driver, const Pb__StartRun *command)
                           "the run's start is more than an hour from now; run it again");
         return;
     }
+    run_clock_start(&driver->clock, command->clock_offset_ns, now_ns);
     post_news((struct news){driver, .start_clock_ns = command->agent_clock_ns, .stop_ns = NEVER});
+}
+
+void driver_correct_clock(struct driver *driver, int64_t offset_ns, int64_t uncertainty_ns)
+{
+    run_clock_correct(&driver->clock, offset_ns, uncertainty_ns, clock_now_ns());
 }
 
 void driver_stop(struct driver *driver, const Pb__StopRun *command)

@@ -10,6 +10,8 @@ struct driver;
 struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *workload,
                           struct outbox *outbox);
 void driver_start(struct driver *driver, const Pb__StartRun *command);
+// Takes the controller's latest estimate of our clock; see run_clock.h.
+void driver_correct_clock(struct driver *driver, int64_t offset_ns, int64_t uncertainty_ns);
 void driver_stop(struct driver *driver, const Pb__StopRun *command);
 // Abandons whatever is under way and joins the loops.
 void driver_free(struct driver *driver);

@@ -15,6 +15,7 @@ struct run_loop {
     struct loop *thread;
     // Written by the owner before it posts the call that reads them.
     int64_t ordered_start_ns;
+    const _Atomic int64_t *clock_shift_ns;
     _Atomic int64_t ordered_stop_ns;
 
     // The rest belongs to the loop's thread.
@@ -186,12 +187,15 @@ static void take_start(void *context)
 {
     struct run_loop *self = context;
     self->context.start_clock_ns = self->ordered_start_ns;
+    clock_follow(self->clock_shift_ns);
     self->may_start = true;
     wait_queue_wake_all(&self->context.progress);
 }
 
-void run_loop_start(struct run_loop *self, int64_t start_clock_ns)
+void run_loop_start(struct run_loop *self, int64_t start_clock_ns,
+                    const _Atomic int64_t *clock_shift_ns)
 {
+    self->clock_shift_ns = clock_shift_ns;
     self->ordered_start_ns = start_clock_ns;
     loop_post(self->thread, take_start, self);
 }

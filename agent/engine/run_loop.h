@@ -23,7 +23,8 @@ struct run_loop *run_loop_new(const struct agent_run *run, uint32_t index, loop_
 // Abandons whatever is under way and joins the thread. NULL is fine.
 void run_loop_free(struct run_loop *run_loop);
 
-// Call once, after the loop has opened.
-void run_loop_start(struct run_loop *run_loop, int64_t start_clock_ns);
+// Call once, after the loop has opened. From then on its clock follows the shift: see clock_follow.
+void run_loop_start(struct run_loop *run_loop, int64_t start_clock_ns,
+                    const _Atomic int64_t *clock_shift_ns);
 // Call after run_loop_start.
 void run_loop_stop(struct run_loop *run_loop, int64_t at_ns);

@@ -76,8 +76,10 @@ static enum exchange_outcome exchange(struct served_job *job, int64_t deadline_n
     enum session_step step =
         session_take_reply(&job->session, reply, sent_ns, clock_now_ns(), error);
     enum exchange_outcome outcome = step == SESSION_RELEASED ? RELEASED : REFUSED;
-    if (step == SESSION_ACCEPTED)
+    if (step == SESSION_ACCEPTED) {
         outcome = obey_commands(job, reply, error);
+        work_correct_clock(&job->work, reply);
+    }
     message_free(reply);
     return outcome;
 }

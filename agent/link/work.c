@@ -62,6 +62,12 @@ bool work_obey(struct work *work, const ProtobufCBinaryData *packed_command, str
     return understood || error_set(error, "it got a command that it does not understand");
 }
 
+void work_correct_clock(struct work *work, const Pb__Reply *reply)
+{
+    if (work->driver)
+        driver_correct_clock(work->driver, reply->clock_offset_ns, reply->clock_uncertainty_ns);
+}
+
 bool work_collect(struct work *work, struct backlog *backlog, struct error *error)
 {
     struct outbox_news news = outbox_collect(work->outbox, backlog);

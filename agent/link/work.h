@@ -17,5 +17,7 @@ void work_fini(struct work *work);
 
 // False for a command that makes no sense.
 bool work_obey(struct work *work, const ProtobufCBinaryData *packed_command, struct error *error);
+// Passes an accepted reply's estimate of our clock on to the run, if there is one.
+void work_correct_clock(struct work *work, const Pb__Reply *reply);
 // Moves new reports to the backlog. False if one cannot be sent.
 bool work_collect(struct work *work, struct backlog *backlog, struct error *error);

@@ -5,6 +5,7 @@ agent_sources += files(
   'fiber.c',
   'loop.c',
   'offload.c',
+  'run_clock.c',
   'stack.c',
   'watch.c',
 )

@@ -99,6 +99,7 @@ static struct census take_census(struct supervisor *supervisor)
     eventfd_read(hub->phase_fd, &(eventfd_t){0});
     struct membership *membership = hub_lock(hub);
     int64_t now_ns = clock_now_ns();
+    membership_note_running(membership, now_ns);
     membership_expire(membership, now_ns);
     wire_server_await_peers(hub->server, membership_awaits_peers(membership, now_ns));
     struct census census = {membership->phase, membership_count(membership, MEMBER_PRESENT)};
@@ -400,6 +401,15 @@ struct clock_mapping fleet_clock(struct fleet *fleet, size_t agent)
     return mapping;
 }
 
+struct controller_pause fleet_take_pause(struct fleet *fleet)
+{
+    struct membership *membership = hub_lock(&fleet->hub);
+    struct controller_pause pause = membership->longest_pause;
+    membership->longest_pause = (struct controller_pause){0};
+    hub_unlock(&fleet->hub);
+    return pause;
+}
+
 void fleet_send(struct fleet *fleet, size_t agent, const Pb__Command *command)
 {
     membership_send(hub_lock(&fleet->hub), agent, command);
@@ -430,6 +440,7 @@ static struct fleet_event translate(struct fleet *fleet, const struct membership
         return (struct fleet_event){.kind = FLEET_AGENT_LOST,
                                     .agent = agent,
                                     .cause = lost->cause,
+                                    .gave_up = lost->fatal_pause.length_ns > 0,
                                     .last_heard_ns = lost->last_heard_ns};
     }
     if (!fleet->agents[agent].dismissed)

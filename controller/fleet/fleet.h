@@ -3,6 +3,7 @@
 #pragma once
 
 #include "controller/fleet/clock_estimate.h"
+#include "controller/fleet/pause.h"
 #include "controller/launch/settings.h"
 #include "link.pb-c.h"
 
@@ -38,6 +39,8 @@ size_t fleet_size(const struct fleet *fleet);
 const struct fleet_agent *fleet_agent(const struct fleet *fleet, size_t agent);
 
 struct clock_mapping fleet_clock(struct fleet *fleet, size_t agent);
+// The controller's longest pause since the last call.
+struct controller_pause fleet_take_pause(struct fleet *fleet);
 
 // Copies the command. It arrives exactly once and in order, unless the agent is lost.
 void fleet_send(struct fleet *fleet, size_t agent, const Pb__Command *command);
@@ -59,6 +62,7 @@ struct fleet_event {
     size_t agent;
     const Pb__Report *report;
     const char *cause; // of the loss
+    bool gave_up;      // on a controller that had paused
     int64_t last_heard_ns;
 };
 

@@ -32,6 +32,7 @@ struct membership *hub_lock(struct hub *hub)
 {
     pthread_mutex_lock(&hub->lock);
     note_state(hub);
+    membership_note_running(&hub->membership, clock_now_ns());
     return &hub->membership;
 }
 
@@ -45,7 +46,9 @@ static void answer(void *context, const Pb__Request *request, Pb__Reply *reply)
 {
     struct hub *hub = context;
     note_state(hub);
-    membership_answer(&hub->membership, request, clock_now_ns(), reply);
+    int64_t now_ns = clock_now_ns();
+    membership_note_running(&hub->membership, now_ns);
+    membership_answer(&hub->membership, request, now_ns, reply);
     announce_changes(hub);
 }
 

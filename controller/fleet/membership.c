@@ -34,8 +34,13 @@ bool clock_estimate_add(struct clock_estimate *estimate, const Pb__RoundTrip *tr
         .best = {trip->sent_ns + half_trip_ns - trip->answered_ns, half_trip_ns},
         .measured_ns = trip->answered_ns,
     };
-    if (!estimate->is_known || clock_estimate_at(&offered, now_ns).uncertainty_ns <
-                                   clock_estimate_at(estimate, now_ns).uncertainty_ns)
+    struct clock_mapping held = clock_estimate_at(estimate, now_ns);
+    struct clock_mapping fresh = clock_estimate_at(&offered, now_ns);
+    // A clock that is being slewed, or that stood still, drifts by more than we allowed for.
+    bool is_refuted =
+        offered.measured_ns > estimate->measured_ns &&
+        llabs(fresh.offset_ns - held.offset_ns) > fresh.uncertainty_ns + held.uncertainty_ns;
+    if (!estimate->is_known || is_refuted || fresh.uncertainty_ns < held.uncertainty_ns)
         *estimate = offered;
     return true;
 }
@@ -43,6 +48,8 @@ bool clock_estimate_add(struct clock_estimate *estimate, const Pb__RoundTrip *tr
 #define PAUSE_PER_MEMBER_NS (LONGEST_PAUSE_NS / MAX_AGENTS) // bounds the fleet's polling
 #define SHORTEST_PAUSE_NS (NS_PER_MS / 2)
 #define SUSPICIOUS_SILENCE_NS (3 * LONGEST_PAUSE_NS)
+// An agent counts the timeout from when it sent its request, and spares itself a last short try.
+#define EARLY_GIVING_UP_NS (500 * NS_PER_MS)
 
 enum {
     // Every member must be heard this often after the last has joined. So the dead predecessor of
@@ -118,7 +125,13 @@ static void lose(struct membership *membership, struct member *member, const cha
 {
     if (member->state != MEMBER_PRESENT)
         return;
-    copy_printable(member->cause, sizeof member->cause, cause);
+    if (member->fatal_pause.length_ns > 0)
+        snprintf(member->cause, sizeof member->cause,
+                 "the controller paused for %.1f s, and agents wait %s for it",
+                 clock_seconds(member->fatal_pause.length_ns),
+                 text_duration(membership->timeout_ns).text);
+    else
+        copy_printable(member->cause, sizeof member->cause, cause);
     backlog_fini(&member->backlog);
     if (membership->phase == MEMBERSHIP_GATHERING) {
         member->state = MEMBER_AWAITED;
@@ -150,6 +163,24 @@ void membership_expire(struct membership *membership, int64_t now_ns)
         membership_lose(membership, i, cause);
         free(cause);
     }
+}
+
+void membership_note_running(struct membership *membership, int64_t now_ns)
+{
+    struct controller_pause pause = {membership->running_ns, now_ns - membership->running_ns};
+    membership->running_ns = now_ns;
+    if (membership->phase != MEMBERSHIP_WORKING || pause.length_ns < SHORTEST_CONTROLLER_PAUSE_NS)
+        return;
+    if (pause.length_ns > membership->longest_pause.length_ns)
+        membership->longest_pause = pause;
+    for (size_t i = 0; i < membership->size; i++) {
+        struct member *member = &membership->members[i];
+        if (!is_silent(member, pause.from_ns, SUSPICIOUS_SILENCE_NS) &&
+            is_silent(member, now_ns + EARLY_GIVING_UP_NS, membership->timeout_ns))
+            member->fatal_pause = pause;
+    }
+    // Before a request that waited out the pause can pass for a sign of life.
+    membership_expire(membership, now_ns);
 }
 
 bool membership_awaits_peers(const struct membership *membership, int64_t now_ns)
@@ -313,6 +344,8 @@ static void hear(struct membership *membership, struct member *member, const Pb_
         return;
     }
     member->last_heard_ns = now_ns;
+    if (has_trip && request->previous->answered_ns > member->fatal_pause.from_ns)
+        member->fatal_pause = (struct controller_pause){0}; // it took an answer after all
     member->roll_calls += has_trip && member->roll_calls < ROLL_CALLS;
 
     const ProtobufCBinaryData *report;
@@ -332,6 +365,11 @@ static void accept_member(struct membership *membership, const struct member *me
     reply->job_id = membership->job_id;
     reply->commands = &membership->batch;
     reply->answered_ns = now_ns;
+    if (member->clock.is_known) {
+        struct clock_mapping clock = clock_estimate_at(&member->clock, now_ns);
+        reply->clock_offset_ns = clock.offset_ns;
+        reply->clock_uncertainty_ns = clock.uncertainty_ns;
+    }
     reply->timeout_ns = membership->timeout_ns;
     reply->shortest_pause_ns =
         MAX((int64_t)membership->size * PAUSE_PER_MEMBER_NS, SHORTEST_PAUSE_NS);

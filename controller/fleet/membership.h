@@ -5,6 +5,7 @@
 #include "common/wire/backlog.h"
 #include "common/wire/protocol.h"
 #include "controller/fleet/clock_estimate.h"
+#include "controller/fleet/pause.h"
 
 #include <sys/queue.h>
 
@@ -31,8 +32,9 @@ struct member {
     int64_t last_heard_ns;
     unsigned roll_calls; // requests since the last place was taken
     struct clock_estimate clock;
-    struct backlog backlog;   // of commands
-    char cause[REASON_BYTES]; // of the loss
+    struct controller_pause fatal_pause; // long enough for it to give up, until it shows otherwise
+    struct backlog backlog;              // of commands
+    char cause[REASON_BYTES];            // of the loss
 };
 
 // A packed report, or the member's loss.
@@ -60,7 +62,9 @@ struct membership {
     size_t size;
     STAILQ_HEAD(, membership_event) events;
     size_t waiting_bytes;
-    char last_refusal[2 * REASON_BYTES]; // of a stranger, with its name; empty if none
+    int64_t running_ns;                    // when the controller was last seen to run
+    struct controller_pause longest_pause; // the caller may clear it
+    char last_refusal[2 * REASON_BYTES];   // of a stranger, with its name; empty if none
     char reason[REASON_BYTES];
     Pb__Batch batch;
 };
@@ -74,6 +78,9 @@ void membership_fini(struct membership *membership);
 // Takes any request. The reply points into the membership until that changes.
 void membership_answer(struct membership *membership, const Pb__Request *request, int64_t now_ns,
                        Pb__Reply *reply);
+// Call before anything else, and several times a second: a longer gap is a pause of the controller,
+// which is then given as the cause for the members that it loses.
+void membership_note_running(struct membership *membership, int64_t now_ns);
 // Loses the members that have been silent for the timeout.
 void membership_expire(struct membership *membership, int64_t now_ns);
 

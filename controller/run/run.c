@@ -34,6 +34,9 @@ struct run_driver {
     bool measuring;
     struct error storage_error; // the first; empty while all is well
     char *hopeless_reason;
+    struct controller_pause longest_pause;
+    bool has_lost_agent;
+    bool agents_gave_up; // the first loss was due to a pause of ours
 };
 
 static int64_t elapsed_ns(const struct run_driver *run)
@@ -105,8 +108,26 @@ static void start_agents(struct run_driver *run)
         struct clock_mapping clock = fleet_clock(run->testbed->fleet, agent);
         header->agents[agent]->clock_uncertainty_ns = clock.uncertainty_ns;
         start.agent_clock_ns = run->start_ns + clock.offset_ns;
+        start.clock_offset_ns = clock.offset_ns;
         send(run, agent, COMMAND(START_RUN, start_run, &start));
     }
+}
+
+static void note_pause(struct run_driver *run)
+{
+    struct controller_pause pause = fleet_take_pause(run->testbed->fleet);
+    if (pause.length_ns > 0)
+        log_warning("the controller paused for %.1f s", clock_seconds(pause.length_ns));
+    if (pause.length_ns > run->longest_pause.length_ns)
+        run->longest_pause = pause;
+}
+
+static void note_loss(struct run_driver *run, struct fleet_event loss)
+{
+    if (run->has_lost_agent || share_units(run->header->agents[loss.agent]->share) == 0)
+        return;
+    run->has_lost_agent = true;
+    run->agents_gave_up = loss.gave_up;
 }
 
 static void take_event(struct run_driver *run, struct fleet_event event)
@@ -121,6 +142,7 @@ static void take_event(struct run_driver *run, struct fleet_event event)
         coordinator_stop(run->coordinator, now_ns, PB__STOP_CAUSE__INTERRUPTED, "");
         break;
     case FLEET_AGENT_LOST:
+        note_loss(run, event);
         coordinator_lose_agent(run->coordinator, now_ns, event.agent,
                                event.last_heard_ns - run->start_ns, event.cause);
         break;
@@ -137,6 +159,7 @@ static void do_chores(struct run_driver *run)
 {
     const Pb__Workload *workload = run->header->workload;
     int64_t now_ns = elapsed_ns(run);
+    note_pause(run);
     if (run->storage_error.message[0])
         coordinator_stop(run->coordinator, now_ns, PB__STOP_CAUSE__JOURNAL_FAULT,
                          run->storage_error.message);
@@ -172,6 +195,7 @@ static void measure(struct run_driver *run)
 {
     const struct run_settings *settings = run->request->settings;
     double cpu_before_s = process_cpu_s();
+    fleet_take_pause(run->testbed->fleet); // an earlier one is no part of this run
     start_agents(run);
     record(run, RECORD(HEADER, header, run->header));
     struct error error;
@@ -191,6 +215,12 @@ static void measure(struct run_driver *run)
     end.at_ns = elapsed_ns(run);
     end.controller_cpu_s = process_cpu_s() - cpu_before_s;
     end.controller_peak_rss_bytes = process_peak_rss_bytes();
+    note_pause(run);
+    if (run->longest_pause.length_ns > 0) {
+        end.controller_pause_ns = run->longest_pause.length_ns;
+        end.controller_pause_at_ns = run->longest_pause.from_ns - run->start_ns;
+        end.agents_gave_up = run->agents_gave_up;
+    }
     record(run, RECORD(END, end, &end));
     if (run->log && !settings->planner->close_log(run->log, &error))
         note_storage_failure(run, &error);

@@ -19,3 +19,5 @@ void finding_conclude(struct finding *finding, enum finding_status status, const
 void rules_judge_run(struct verdict *verdict, const struct summary *summary);
 // Whether the clients kept out of the measurement.
 void rules_judge_clients(struct verdict *verdict, const struct summary *summary);
+// Fails the finding in the controller's name, if agents were lost because it had paused.
+void rules_blame_controller(struct finding *finding, const struct summary *summary);

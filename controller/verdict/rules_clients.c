@@ -4,6 +4,7 @@
 #include "controller/verdict/rules.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 // A shared machine's scheduler delays a loop by a few milliseconds now and then. A starved loop is
 // late all the time, or by far more.
@@ -15,19 +16,26 @@ static const struct load_limits {
 
 // Lateness below this share of the database's mean time cannot have shaped the figures.
 #define MATERIAL_SHARE 0.1
+// Lateness of this length is a pause, which warns even if it happened once.
+#define PAUSE_US 250e3
+// A loop that was less busy than this had the time for its work.
+#define NOTABLY_BUSY_SHARE 0.5
 #define MAX_CLOCK_ERROR_NS (250 * NS_PER_MS)
 
 struct load {
     double busy_share; // of the busiest loop
     double p99_lag_us; // of the latest loop
     double mean_lag_us;
+    double max_lag_us;
     double mean_database_us;
 };
 
 static struct load load_of(const struct agent_summary *agent)
 {
     const Pb__AgentStatus *status = agent->status;
-    struct load load = {.busy_share = agent->busy_share, .p99_lag_us = (double)status->lag_p99_us};
+    struct load load = {.busy_share = agent->busy_share,
+                        .p99_lag_us = (double)status->lag_p99_us,
+                        .max_lag_us = (double)status->lag_max_us};
     for (size_t loop = 0; loop < status->n_loops; loop++)
         load.p99_lag_us = fmax(load.p99_lag_us, (double)status->loops[loop]->lag_p99_us);
     if (status->transactions) {
@@ -46,23 +54,75 @@ static double strain(struct load load, struct load_limits limits)
                      load.p99_lag_us / fmax(limits.p99_lag_us, material_us)));
 }
 
+static bool has_paused(struct load load)
+{
+    return load.max_lag_us >= fmax(PAUSE_US, MATERIAL_SHARE * load.mean_database_us);
+}
+
 static enum finding_status status_of(struct load load)
 {
     if (strain(load, failing) >= 1)
         return FINDING_FAIL;
-    return strain(load, warning) >= 1 ? FINDING_WARN : FINDING_PASS;
+    return strain(load, warning) >= 1 || has_paused(load) ? FINDING_WARN : FINDING_PASS;
 }
 
 static bool is_worse(struct load a, struct load b)
 {
     if (status_of(a) != status_of(b))
         return status_of(a) > status_of(b);
+    if (has_paused(a) || has_paused(b))
+        return a.max_lag_us > b.max_lag_us;
     return strain(a, failing) > strain(b, failing);
 }
 
 static struct short_text latency_text(double us)
 {
     return text_latency((uint64_t)fmin(us, 1e18));
+}
+
+static const char controller_remedy[] =
+    "Keep the controller's process and machine from being suspended, or raise --agent-timeout.";
+
+// Agents are told of the start in the moments before it.
+static bool controller_delayed_start(const struct summary *summary)
+{
+    return summary->end && summary->end->controller_pause_at_ns < 0;
+}
+
+// A loop also counts as busy while it is held up in the middle of its work, but uses no CPU then.
+static bool was_busy(const struct summary *summary, const struct agent_summary *agent)
+{
+    return agent->busy_share >= NOTABLY_BUSY_SHARE &&
+           (agent->state != AGENT_FINISHED ||
+            agent->status->cpu_s >= agent->busy_share * summary->measured_s / 2);
+}
+
+// Adds what happened to an agent whose load did not pass, and returns the remedy.
+static const char *explain_load(struct text *text, const struct summary *summary,
+                                const struct agent_summary *agent)
+{
+    struct load load = load_of(agent);
+    double start_lag_us = (double)agent->status->start_lag_ns / NS_PER_US;
+    text_add(text, "agent %s ", agent->plan->name);
+    if (was_busy(summary, agent)) {
+        text_add(text, status_of(load) == FINDING_FAIL ? "was the bottleneck" : "was short of CPU");
+        return "Add agents or threads, or give the agents cores that nothing else uses.";
+    }
+    if (!has_paused(load)) {
+        text_add(text, "was kept from running");
+        return "Give that agent cores that nothing else uses, and look for a CPU quota or a "
+               "crowded virtual machine.";
+    }
+    if (start_lag_us < PAUSE_US || load.max_lag_us >= start_lag_us + PAUSE_US) {
+        text_add(text, "paused for %.1f s", load.max_lag_us / 1e6);
+        return "Find what stopped that agent: a signal, a suspended or migrated machine, swapping "
+               "or a CPU quota.";
+    }
+    text_add(text, "started %.1f s late", start_lag_us / 1e6);
+    if (!controller_delayed_start(summary))
+        return "Look at that agent's machine and its network path to the controller.";
+    text_add(text, " because the controller paused");
+    return controller_remedy;
 }
 
 static void judge_load(struct verdict *verdict, const struct summary *summary)
@@ -72,12 +132,12 @@ static void judge_load(struct verdict *verdict, const struct summary *summary)
         "each loop under %.0f%% busy, and late by under %.0f ms on average and %.0f ms at p99",
         100 * failing.busy_share, failing.mean_lag_us / 1e3, failing.p99_lag_us / 1e3);
     const struct agent_summary *worst = NULL;
-    size_t agents_by_status[FINDING_FAIL + 1] = {0};
+    size_t strained = 0;
     for (size_t i = 0; i < summary->agent_count; i++) {
         const struct agent_summary *agent = &summary->agents[i];
         if (!agent->status->n_loops)
             continue;
-        agents_by_status[status_of(load_of(agent))]++;
+        strained += status_of(load_of(agent)) != FINDING_PASS;
         if (!worst || is_worse(load_of(agent), load_of(worst)))
             worst = agent;
     }
@@ -88,15 +148,42 @@ static void judge_load(struct verdict *verdict, const struct summary *summary)
 
     struct load load = load_of(worst);
     enum finding_status status = status_of(load);
-    finding_observe(finding, "agent %s: %.0f%% busy, late by %s on average and %s at p99",
-                    worst->plan->name, 100 * load.busy_share, latency_text(load.mean_lag_us).text,
-                    latency_text(load.p99_lag_us).text);
-    finding_conclude(finding, status,
-                     "Add agents or threads, or give the agents cores that nothing else uses.",
-                     "the client %s on %zu of %zu agent%s; the worst was %s",
-                     status == FINDING_FAIL ? "was the bottleneck" : "was short of CPU",
-                     agents_by_status[status], summary->agent_count,
-                     text_plural(summary->agent_count), finding->observed);
+    struct short_text mean = latency_text(load.mean_lag_us), p99 = latency_text(load.p99_lag_us);
+    char *figures = text_format("%.0f%% busy, late by %s on average and %s at p99",
+                                100 * load.busy_share, mean.text, p99.text);
+    finding_observe(finding, "agent %s: %s", worst->plan->name, figures);
+    if (status != FINDING_PASS) {
+        struct text detail = {0};
+        const char *remedy = explain_load(&detail, summary, worst);
+        text_add(&detail, " (%s)", figures);
+        if (strained > 1)
+            text_add(&detail, "; %zu of %zu agents were busy or late", strained,
+                     summary->agent_count);
+        finding_conclude(finding, status, remedy, "%s", detail.bytes);
+        free(detail.bytes);
+    }
+    free(figures);
+}
+
+void rules_blame_controller(struct finding *finding, const struct summary *summary)
+{
+    const Pb__End *end = summary->end;
+    if (!end || !end->agents_gave_up || summary_agent_counts(summary).lost == 0)
+        return;
+    finding_conclude(finding, FINDING_FAIL, controller_remedy,
+                     "agents gave up because the controller paused for %.1f s at %.1f s",
+                     clock_seconds(end->controller_pause_ns),
+                     fmax(0, clock_seconds(end->controller_pause_at_ns)));
+}
+
+static void judge_controller(struct verdict *verdict, const Pb__End *end)
+{
+    struct finding *finding = finding_add(verdict, FINDING_SOUND, "controller", "no pause");
+    finding_observe(finding, "the controller paused for %.1f s at %.1f s",
+                    clock_seconds(end->controller_pause_ns),
+                    fmax(0, clock_seconds(end->controller_pause_at_ns)));
+    finding_conclude(finding, FINDING_WARN, controller_remedy, "%s; the agents %s",
+                     finding->observed, end->agents_gave_up ? "gave up" : "carried on");
 }
 
 static void judge_connection_wait(struct verdict *verdict, const struct summary *summary)
@@ -137,28 +224,50 @@ static void judge_timeline(struct verdict *verdict, const struct summary *summar
 {
     struct finding *finding = finding_add(verdict, FINDING_SOUND, "timeline", "within %s",
                                           text_duration(MAX_CLOCK_ERROR_NS).text);
-    const char *name = NULL;
-    double worst_ns = -1;
+    const char *starter = NULL, *drifter = NULL;
+    double start_error_ns = -1, run_error_ns = 0; // journals of format 1 hold only the first
     for (size_t i = 0; i < summary->agent_count; i++) {
         const struct agent_summary *agent = &summary->agents[i];
         double error_ns = fabs((double)agent->plan->clock_uncertainty_ns) +
                           fabs((double)agent->status->start_lag_ns);
-        if (error_ns > worst_ns) {
-            worst_ns = error_ns;
-            name = agent->plan->name;
+        if (error_ns > start_error_ns) {
+            start_error_ns = error_ns;
+            starter = agent->plan->name;
+        }
+        if ((double)agent->status->clock_error_ns > run_error_ns) {
+            run_error_ns = (double)agent->status->clock_error_ns;
+            drifter = agent->plan->name;
         }
     }
-    struct short_text worst = latency_text(worst_ns / NS_PER_US);
-    finding_observe(finding, "agents started within %s of the agreed time", worst.text);
-    if (worst_ns > MAX_CLOCK_ERROR_NS)
+    struct short_text at_start = latency_text(start_error_ns / NS_PER_US);
+    struct short_text in_run = latency_text(run_error_ns / NS_PER_US);
+    finding_observe(finding, "agents started within %s of the agreed time", at_start.text);
+    if (drifter)
+        finding_observe(finding, "and their clocks stayed within %s of the controller's",
+                        in_run.text);
+    if (run_error_ns > fmax(start_error_ns, MAX_CLOCK_ERROR_NS))
+        finding_conclude(
+            finding, FINDING_WARN,
+            "Look at the time service on both machines, and at the network between them.",
+            "the clock of agent %s may have been %s off the controller's", drifter, in_run.text);
+    if (start_error_ns <= MAX_CLOCK_ERROR_NS)
+        return;
+    if (controller_delayed_start(summary))
+        finding_conclude(finding, FINDING_WARN, controller_remedy,
+                         "the controller paused, so agents may have started %s late",
+                         at_start.text);
+    else
         finding_conclude(finding, FINDING_WARN,
                          "Look at that agent's load and its network path to the controller.",
-                         "agent %s may have started %s off the agreed time", name, worst.text);
+                         "agent %s may have started %s off the agreed time", starter,
+                         at_start.text);
 }
 
 void rules_judge_clients(struct verdict *verdict, const struct summary *summary)
 {
     judge_load(verdict, summary);
+    if (summary->end && summary->end->controller_pause_ns > 0)
+        judge_controller(verdict, summary->end);
     judge_connection_wait(verdict, summary);
     if (!summary->workload->simulated)
         judge_hosts(verdict, summary);

@@ -41,6 +41,8 @@ static void judge_completeness(struct verdict *verdict, const struct summary *su
         finding_conclude(finding, FINDING_FAIL, "Use an intact copy of the journal, or run again.",
                          "%s, so only the first %" PRIu32 " s are reported", summary->damage,
                          summary->order.next_second);
+    if (!summary->stopped || summary->stopped->cause == PB__STOP_CAUSE__AGENT_LOST)
+        rules_blame_controller(finding, summary);
     if (summary->stopped)
         explain_stop(finding, summary->stopped);
     if (!summary->end)
@@ -67,6 +69,7 @@ static void judge_agents(struct verdict *verdict, const struct summary *summary)
             first = agent;
     }
     finding_observe(finding, "%zu of %zu lost", lost, summary->agent_count);
+    rules_blame_controller(finding, summary);
     if (first)
         finding_conclude(finding, FINDING_FAIL,
                          "Look at that agent's machine, its messages and the network.",

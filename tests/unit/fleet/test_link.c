@@ -5,6 +5,8 @@
 #include "controller/fleet/membership.h"
 #include "tests/unit/testing.h"
 
+#include <string.h>
+
 #define TIMEOUT_NS (10 * NS_PER_S)
 #define AGENT_CLOCK_AHEAD_NS (7777 * NS_PER_S)
 
@@ -147,11 +149,53 @@ TEST(silence_loses_an_agent_once_and_for_all)
     close_link(&link);
 }
 
+// The controller runs, and hears nothing.
+static void wait_in_silence(struct link *link, int64_t length_ns)
+{
+    for (int64_t until_ns = link->now_ns + length_ns; link->now_ns < until_ns;) {
+        membership_note_running(&link->membership, link->now_ns += 100 * NS_PER_MS);
+        membership_expire(&link->membership, link->now_ns);
+    }
+}
+
+TEST(a_loss_is_put_down_to_whoever_paused)
+{
+    static const struct {
+        int64_t silence_ms, pause_ms;
+        bool is_heard_again;
+        const char *cause;
+    } cases[] = {
+        {0, 0, false, "it was silent"},
+        {0, 3000, false, "it was silent"},
+        {0, 12000, false, "the controller paused for 12.0 s"},
+        {200, 9600, false, "the controller paused for 9.6 s"},
+        {200, 9600, true, "it was silent"},
+        {9000, 2000, false, "it was silent"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct link link;
+        open_link(&link, 1);
+        join(&link, 0);
+        membership_note_running(&link.membership, link.now_ns);
+        wait_in_silence(&link, cases[i].silence_ms * NS_PER_MS);
+        membership_note_running(&link.membership, link.now_ns += cases[i].pause_ms * NS_PER_MS);
+        for (int round = 0; cases[i].is_heard_again && round < 2; round++)
+            assert_int_equal(exchange(&link, 0), SESSION_ACCEPTED);
+        wait_in_silence(&link, TIMEOUT_NS);
+
+        assert_int_equal(link.membership.longest_pause.length_ns, cases[i].pause_ms * NS_PER_MS);
+        assert_memory_equal(link.membership.members[0].cause, cases[i].cause,
+                            strlen(cases[i].cause));
+        close_link(&link);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(everything_arrives_once_and_in_order_and_the_clock_is_found),
         cmocka_unit_test(silence_loses_an_agent_once_and_for_all),
+        cmocka_unit_test(a_loss_is_put_down_to_whoever_paused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

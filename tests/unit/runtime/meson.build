@@ -1,4 +1,5 @@
 unit_tests += files(
   'test_cores.c',
   'test_fibers.c',
+  'test_run_clock.c',
 )
