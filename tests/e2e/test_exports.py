@@ -139,7 +139,7 @@ def test_a_result_keeps_its_rules_its_deliveries_and_its_last_half_second():
     again = orderstorm("report", "result", "--out", "copy", status=status).stdout
 
     for folder, summary in (("result", printed), ("copy", again)):
-        assert "FAILED 1 of 2 requirements" in summary.splitlines()[0]
+        assert "FAILED 1 of 2 requirements" in " ".join(summary.split("\n\n")[0].split())
         assert [(entry["rule"], entry["met"]) for entry in read_result(folder)["requirements"]] == [
             (rules[0], False), (rules[1], True)]
         assert f'require = "{rules[0]}"' in Path(folder, "settings.ini").read_text()

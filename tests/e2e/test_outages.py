@@ -1,6 +1,7 @@
 """A database that misbehaves during a run."""
 import contextlib
 import itertools
+import json
 import signal
 import time
 
@@ -159,6 +160,9 @@ def test_a_blocked_statement_cannot_hold_the_run(loaded_database):
     assert result["whole_run"]["payment"]["unfinished_us"]["max"] > 1e6
     assert result["transactions"]["payment"]["open_at_end_us"]["count"] > 0
     assert "Still open" in " ".join(report.split())
+    (rule,) = json.loads(orderstorm("report", "result", "--require", "payment.max<1s", "--format",
+                                    "json", status=3).stdout)["requirements"]
+    assert not rule["met"] and rule["observed"].startswith("at least")
 
 
 def test_a_stall_shows_in_the_latencies(new_cluster):
