@@ -35,10 +35,15 @@ static inline uint32_t random_between(struct random *random, uint32_t low, uint3
     return low + (uint32_t)(((unsigned __int128)random_next(random) * span) >> 64);
 }
 
+static inline double random_bits_as_fraction(uint64_t bits)
+{
+    return ((double)(bits >> 12) + 0.5) * 0x1p-52;
+}
+
 // Uniform between 0 and 1, both excluded.
 static inline double random_fraction(struct random *random)
 {
-    return ((double)(random_next(random) >> 12) + 0.5) * 0x1p-52;
+    return random_bits_as_fraction(random_next(random));
 }
 
 // From the kernel's generator, for identities and for seeds that the user left open.

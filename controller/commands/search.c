@@ -185,8 +185,9 @@ static bool fit_to_testbed(struct search *search, const struct settings *setting
 static enum exit_status judge_answer(struct search *search, const struct option_list *rules,
                                      struct error *error)
 {
-    const struct search_step *best = search_decision(search).best;
-    if (!best)
+    struct decision decision = search_decision(search);
+    const struct search_step *best = decision.best;
+    if (!best || decision.ending == ENDING_INCONCLUSIVE)
         return STATUS_REJECTED;
     struct summary *summary =
         summary_load(arena_format(&search->arena, "%s/%s", search->folder, best->folder), error);
@@ -262,7 +263,8 @@ const struct command search_command = {
                 "A step passes when it is sound, reaches --min-efficiency and meets the "
                 "standard's 90th-percentile limits, or the --require rules in their place.\n\n"
                 "Says whether the database, the clients or the connection pool set the limit. "
-                "Exits with 3 if no step passed, or if the answer misses a rule such as 'nopm>=N'.",
+                "Exits with 3 if no step passed, if outages or errors left it inconclusive, or if "
+                "the answer misses a rule such as 'nopm>=N'.",
             .examples = "orderstorm search --db postgres://bench@db1/tpcc --hosts a,b,c "
                         "--out capacity\n"
                         "orderstorm search --db postgres://bench@db1/tpcc --wait-scale 0 "

@@ -181,10 +181,24 @@ static const char *unlike_repeats(const struct side *side, char letter, struct a
     return NULL;
 }
 
+static const char *unlike_latencies(const struct side *sides, struct arena *arena)
+{
+    bool queues_in_a = summary_latency_includes_queue(sides[SIDE_A].runs[0].summary);
+    if (queues_in_a == summary_latency_includes_queue(sides[SIDE_B].runs[0].summary))
+        return NULL;
+    return arena_format(arena,
+                        "The latencies do not measure the same thing: %c is unpaced, so they leave "
+                        "out the queue for a connection, which those of %c include.",
+                        queues_in_a ? 'B' : 'A', queues_in_a ? 'A' : 'B');
+}
+
 static void gather_warnings(struct comparison *comparison)
 {
     struct arena *arena = &comparison->arena;
-    comparison->warnings = arena_new(arena, SIDES * WARNINGS_FOR_EACH_SIDE, sizeof(char *));
+    comparison->warnings = arena_new(arena, SIDES * WARNINGS_FOR_EACH_SIDE + 1, sizeof(char *));
+    const char *unlike = unlike_latencies(comparison->sides, arena);
+    if (unlike != NULL)
+        comparison->warnings[comparison->warning_count++] = unlike;
     for (int index = 0; index < SIDES; index++) {
         const struct side *side = &comparison->sides[index];
         char letter = "AB"[index];
@@ -200,32 +214,9 @@ static void gather_warnings(struct comparison *comparison)
     }
 }
 
-static struct difference difference_of(const struct comparison *comparison, size_t figure,
-                                       double confidence)
+static struct figure_evidence evidence_of(const struct side *side, size_t figure)
 {
-    struct estimate estimates[SIDES];
-    for (int side = 0; side < SIDES; side++)
-        estimates[side] = comparison->sides[side].estimates[figure];
-    // A single run is taken to vary from run to run as much as the other side's repeats do.
-    for (int side = 0; side < SIDES; side++) {
-        size_t repeats = comparison->sides[!side].run_count;
-        if (comparison->sides[side].run_count > 1 || repeats == 1 || estimates[side].freedom < 1)
-            continue;
-        struct estimate *repeated = &estimates[!side];
-        double one_run = repeated->variance * (double)repeats;
-        if (one_run > estimates[side].variance) {
-            repeated->variance += one_run; // both rest on the repeats' degrees of freedom
-            estimates[side].variance = 0;
-        }
-    }
-    return difference_between(estimates[SIDE_A], estimates[SIDE_B], confidence);
-}
-
-static enum judgement judge(size_t figure, struct difference difference)
-{
-    if (!difference.has_interval || (difference.low <= 0 && difference.high >= 0))
-        return NO_CLEAR_DIFFERENCE;
-    return (difference.change > 0) == (figure == FIGURE_RATE) ? BETTER : WORSE;
+    return (struct figure_evidence){side->estimates[figure], side->run_count, side->whole->seconds};
 }
 
 static void compare_figure(struct comparison *comparison, size_t figure)
@@ -244,8 +235,12 @@ static void compare_figure(struct comparison *comparison, size_t figure)
                          !isnan(comparison->sides[SIDE_B].estimates[figure].value);
     if (!change->comparable)
         return;
-    change->difference = difference_of(comparison, figure, CONFIDENCE);
-    change->judgement = judge(figure, change->difference);
+    struct figure_evidence a = evidence_of(&comparison->sides[SIDE_A], figure);
+    struct figure_evidence b = evidence_of(&comparison->sides[SIDE_B], figure);
+    change->difference = evidence_difference(a, b, CONFIDENCE);
+    // The latencies share the risk that the rate has alone.
+    bool is_rate = figure == FIGURE_RATE;
+    change->judged = judge_change(a, b, is_rate, is_rate ? 1 : comparison->figure_count - 1);
 }
 
 static const char *coverage(const struct comparison *comparison)
@@ -281,27 +276,6 @@ bool comparison_make(struct comparison *comparison, const char *path_a, const ch
     return true;
 }
 
-// A stall in B widens B's own interval. Were the systems equal, B would be only as noisy as A.
-static struct difference difference_by_noise_of_a(const struct comparison *comparison,
-                                                  size_t figure, double confidence)
-{
-    const struct side *sides = comparison->sides;
-    struct estimate a = sides[SIDE_A].estimates[figure];
-    a.variance *= 1 + fmax(1, sides[SIDE_A].whole->seconds / sides[SIDE_B].whole->seconds);
-    struct estimate b = sides[SIDE_B].estimates[figure];
-    b.variance = 0;
-    return difference_between(a, b, confidence);
-}
-
-// Among many latencies, one is often worse by chance. They share the risk that the rate has alone.
-static bool is_worse_beyond_chance(const struct comparison *comparison, size_t figure)
-{
-    double confidence =
-        1 - (1 - CONFIDENCE) / (figure == FIGURE_RATE ? 1 : (double)comparison->figure_count - 1);
-    return judge(figure, difference_of(comparison, figure, confidence)) == WORSE ||
-           judge(figure, difference_by_noise_of_a(comparison, figure, confidence)) == WORSE;
-}
-
 bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
                             struct error *error)
 {
@@ -312,13 +286,15 @@ bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
                          comparison->workload->headline_title);
     struct text failed = {0};
     struct text doubtful = {0};
+    size_t unjudged = 0;
     for (size_t figure = 0; figure < comparison->figure_count; figure++) {
         struct figure_change *change = &comparison->changes[figure];
         double loss =
             figure == FIGURE_RATE ? -change->difference.change : change->difference.change;
-        if (!change->difference.has_interval || 100 * loss <= limit_percent)
+        unjudged += change->judged.judgement == NOT_JUDGED;
+        if (change->judged.judgement == NOT_JUDGED || 100 * loss <= limit_percent)
             continue;
-        change->fails = is_worse_beyond_chance(comparison, figure);
+        change->fails = change_exceeds_limit(&change->judged, limit_percent);
         struct text *list = change->fails ? &failed : &doubtful;
         text_add(list, "%s%s %+.1f%%", list->length > 0 ? ", " : "", change->title,
                  100 * change->difference.change);
@@ -342,6 +318,10 @@ bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
     else
         comparison->limit_note =
             arena_format(arena, "Nothing is clearly worse by more than %g%%.", limit_percent);
+    if (unjudged > 0)
+        comparison->limit_note =
+            arena_format(arena, "%s Not judged, for too few samples: %zu of the %zu figures.",
+                         comparison->limit_note, unjudged, comparison->figure_count);
     free(failed.bytes);
     free(doubtful.bytes);
     return true;
@@ -352,13 +332,6 @@ void comparison_fini(struct comparison *comparison)
     for (int side = 0; side < SIDES; side++)
         side_fini(&comparison->sides[side]);
     arena_clear(&comparison->arena);
-}
-
-const char *judgement_name(enum judgement judgement)
-{
-    static const char *const names[] = {
-        [NO_CLEAR_DIFFERENCE] = "no clear difference", [BETTER] = "better", [WORSE] = "worse"};
-    return names[judgement];
 }
 
 static struct short_text change_text(double change)
@@ -382,9 +355,10 @@ struct figure_cells comparison_cells(const struct comparison *comparison, size_t
     if (change->comparable)
         cells.change = change_text(change->difference.change);
     if (change->difference.has_interval)
-        snprintf(cells.interval.text, sizeof cells.interval.text, "%.16s to %.16s",
-                 change_text(change->difference.low).text,
-                 change_text(change->difference.high).text);
+        snprintf(cells.interval.text, sizeof cells.interval.text, "%.12s to %.12s%s",
+                 change_text(change->judged.difference.low).text,
+                 change_text(change->judged.difference.high).text,
+                 change->judged.by_noise_of_a ? " (A)" : "");
     return cells;
 }
 

@@ -3,6 +3,7 @@
 
 #include "common/base/text.h"
 #include "controller/compare/figures.h"
+#include "controller/compare/judgement.h"
 #include "controller/render/document.h"
 #include "controller/verdict/workload_rules.h"
 
@@ -12,18 +13,12 @@ enum {
     SIDES,
 };
 
-enum judgement {
-    NO_CLEAR_DIFFERENCE,
-    BETTER,
-    WORSE,
-};
-
 struct figure_change {
-    const char *key;   // new_order.p99, as in a --require rule
-    const char *title; // New-Order p99
-    bool comparable;   // both sides have the figure; otherwise `difference` is unset
-    struct difference difference;
-    enum judgement judgement;
+    const char *key;              // new_order.p99, as in a --require rule
+    const char *title;            // New-Order p99
+    bool comparable;              // both sides have the figure; otherwise `difference` is unset
+    struct difference difference; // at CONFIDENCE, as if there were no other figures
+    struct judged_change judged;
     bool fails; // the limit
 };
 
@@ -58,8 +53,6 @@ bool comparison_make(struct comparison *comparison, const char *path_a, const ch
 bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
                             struct error *error);
 void comparison_fini(struct comparison *comparison);
-
-const char *judgement_name(enum judgement judgement);
 
 // One figure, as the cells of a table.
 struct figure_cells {

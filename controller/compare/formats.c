@@ -74,9 +74,7 @@ static void add_head(struct document *document, struct comparison *comparison)
     for (size_t figure = 0; figure <= COMPARED_PERCENTILES; figure++) {
         const struct figure_change *change = &comparison->changes[figure];
         document_tile(document, change->title, comparison_cells(comparison, figure).change.text,
-                      "%s",
-                      change->difference.has_interval ? judgement_name(change->judgement)
-                                                      : "too few samples");
+                      "%s", judgement_name(change->judged.judgement));
     }
     add_verdict(document, comparison);
     document_banner(document, TONE_NEUTRAL, "Noise:", "%s", comparison->coverage);
@@ -85,8 +83,11 @@ static void add_head(struct document *document, struct comparison *comparison)
 
 static void add_figures(struct document *document, const struct comparison *comparison)
 {
-    static const enum tone tones[] = {
-        [NO_CLEAR_DIFFERENCE] = TONE_NEUTRAL, [BETTER] = TONE_GOOD, [WORSE] = TONE_BAD};
+    static const enum tone tones[] = {[NOT_JUDGED] = TONE_NEUTRAL,
+                                      [NO_CLEAR_DIFFERENCE] = TONE_NEUTRAL,
+                                      [BETTER] = TONE_GOOD,
+                                      [WORSE] = TONE_BAD};
+    bool by_noise_of_a = false;
     document_section(document, "figures", "Figures");
     struct table *table = document_table(
         document, (const char *[]){"Figure", ">A", ">B", ">Change", ">95% interval", "B is", NULL});
@@ -98,8 +99,14 @@ static void add_figures(struct document *document, const struct comparison *comp
         table_cell(table, "%s", cells.values[SIDE_B].text);
         table_cell(table, "%s", cells.change.text);
         table_cell(table, "%s", cells.interval.text);
-        table_badge(table, tones[change->judgement], judgement_name(change->judgement));
+        table_badge(table, tones[change->judged.judgement],
+                    judgement_name(change->judged.judgement));
+        by_noise_of_a |= change->judged.by_noise_of_a;
     }
+    document_paragraph(document, "The latencies' intervals are widened to hold all at once.%s",
+                       by_noise_of_a ? " Those marked (A) go by the noise of A alone: B was so "
+                                       "unsteady that its own would hide the change."
+                                     : "");
     document->shown_in = IN_SUMMARY;
     document_paragraph(document, "%s", comparison->coverage);
     document->shown_in = IN_BOTH;
@@ -214,17 +221,28 @@ static json_t *side_json(const struct side *side)
                      side->simulated);
 }
 
+static json_t *judged_by_json(const struct judged_change *judged)
+{
+    if (judged->judgement == NOT_JUDGED)
+        return json_null();
+    return json_pack("{s:o, s:o, s:b}", "low_percent",
+                     number_if(true, 100 * judged->difference.low), "high_percent",
+                     number_if(true, 100 * judged->difference.high), "noise_of_a_alone",
+                     judged->by_noise_of_a);
+}
+
 static json_t *figure_json(const struct comparison *comparison, size_t figure)
 {
     const struct figure_change *change = &comparison->changes[figure];
     const struct difference *difference = &change->difference;
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:s}", "a",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:s, s:o}", "a",
                      number_if(true, comparison->sides[SIDE_A].estimates[figure].value), "b",
                      number_if(true, comparison->sides[SIDE_B].estimates[figure].value),
                      "change_percent", number_if(change->comparable, 100 * difference->change),
                      "low_percent", number_if(difference->has_interval, 100 * difference->low),
                      "high_percent", number_if(difference->has_interval, 100 * difference->high),
-                     "judgement", judgement_name(change->judgement));
+                     "judgement", judgement_name(change->judged.judgement), "judged_by",
+                     judged_by_json(&change->judged));
 }
 
 static json_t *limit_json(const struct comparison *comparison)

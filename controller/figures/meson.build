@@ -4,6 +4,7 @@ controller_sources += files(
   'outages.c',
   'parts.c',
   'server_series.c',
+  'steadiness.c',
   'stragglers.c',
   'summary.c',
   'timeline.c',

@@ -257,8 +257,11 @@ static void add_interval(struct summary *summary, const Pb__Interval *interval)
     for (size_t i = 0; i < interval->n_tallies; i++)
         add_tally(summary, interval->second, interval->tallies[i]);
     outages_add_second(&summary->outages, interval);
-    summary->latest_headlines[interval->second % REMEMBERED_SECONDS] =
-        summary_headline_of(summary, interval).all;
+    uint64_t headlines = summary_headline_of(summary, interval).all;
+    summary->latest_headlines[interval->second % REMEMBERED_SECONDS] = headlines;
+    int64_t start_ns = interval->second * NS_PER_S;
+    if (start_ns >= summary->from_ns && start_ns + NS_PER_S <= summary->until_ns)
+        steadiness_add_second(&summary->steadiness, headlines);
     if (interval->n_errors)
         add_errors(summary, interval);
     add_parts(summary, interval);
@@ -502,6 +505,11 @@ const struct histogram *summary_response_us(const struct summary *summary, size_
 {
     const struct tally *tally = &summary->transactions[type].measured;
     return summary->catalog->types[type]->deferred ? &tally->queued_us : &tally->latency_us;
+}
+
+bool summary_latency_includes_queue(const struct summary *summary)
+{
+    return summary->workload->wait_scale > 0;
 }
 
 Pb__Outcomes summary_whole_run(const struct summary *summary)

@@ -7,6 +7,7 @@
 #include "common/base/error.h"
 #include "common/measure/interval.h"
 #include "controller/figures/outages.h"
+#include "controller/figures/steadiness.h"
 #include "controller/journal/record.h"
 
 enum agent_state {
@@ -64,6 +65,7 @@ struct summary {
     double headline_per_minute;                    // in the measured interval: TPC-C's NOPM
     Pb__TimeSplit time;                            // of the measured interval, over all types
     uint64_t latest_headlines[REMEMBERED_SECONDS]; // see summary_headline_in_second
+    struct steadiness steadiness;                  // of the headline, in whole measured seconds
 
     struct transaction_summary *transactions; // one for each type in the catalog
     // Errors of the whole run, commonest first. Inputs, loop lag, connection wait and endpoints
@@ -120,6 +122,8 @@ double rate_per_minute(uint64_t count, double seconds);
 
 // What the user waited for: the latency, but for a deferred type the time to queue it.
 const struct histogram *summary_response_us(const struct summary *summary, size_t type);
+// Without waits a transaction is due only once a connection is free, so it never queues for one.
+bool summary_latency_includes_queue(const struct summary *summary);
 // Over all transaction types: the whole run's outcomes, and the measured interval's completions.
 Pb__Outcomes summary_whole_run(const struct summary *summary);
 uint64_t summary_completed(const struct summary *summary);

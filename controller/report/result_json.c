@@ -224,6 +224,7 @@ static void put_headline(json_t *root, const struct summary *summary)
     put_count(root, "format", RESULT_FORMAT);
     put_flag(root, "complete", summary->complete);
     put_flag(root, "simulated", summary->workload->simulated);
+    put_flag(root, "latency_includes_queue", summary_latency_includes_queue(summary));
     put_count(root, unit_key(summary, "", "s").text, summary->workload->units);
     put_number(root, "measured_s", summary->measured_s);
     put_number(root, workload->rate_key, summary->headline_per_minute);

@@ -304,6 +304,10 @@ static void add_transactions(struct report *report)
                   "and retry; where one is queued, \"done\" runs from then to the commit. %s",
                   report->workload->report->outcomes_note);
     document->shown_in = IN_BOTH;
+    if (!summary_latency_includes_queue(summary))
+        document_note(document, "Unpaced: a transaction is due only once a connection is free, so "
+                                "latency leaves out the queue and is not comparable to a paced "
+                                "run's.");
     struct left_out ages = breakdown_left_out(summary);
     add_ages(document, "Still open when the interval ended, and not counted above",
              &ages.open_at_end_us);

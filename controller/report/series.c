@@ -50,7 +50,7 @@ static void write_titles(const struct summary *summary, FILE *out)
     }
     write_latency_titles(out, "loop_lag");
     write_latency_titles(out, "connection_wait");
-    fputc('\n', out);
+    fputs(",latency_includes_queue\n", out);
 }
 
 static const char *phase_of(const struct summary *summary, uint32_t second)
@@ -93,7 +93,7 @@ static void write_row(void *context, const Pb__Interval *interval)
     write_latencies(csv->out, &csv->scratch);
     histogram_add_message(&csv->scratch, interval->connection_wait_us);
     write_latencies(csv->out, &csv->scratch);
-    fputc('\n', csv->out);
+    fputs(summary_latency_includes_queue(summary) ? ",true\n" : ",false\n", csv->out);
 }
 
 bool series_write_csv(const struct summary *summary, const char *folder, FILE *out,
@@ -201,11 +201,13 @@ bool series_write_hlog(const struct summary *summary, const char *folder, FILE *
             "#[Histogram log format version 1.3]\n"
             "#[StartTime: %1$.3f (seconds since epoch), %2$s]\n"
             "#[BaseTime: %1$.3f (seconds since epoch)]\n"
-            "#[orderstorm: %3$s latencies in microseconds; Interval_Max in milliseconds]\n"
+            "#[orderstorm: %3$s latencies in microseconds; Interval_Max in milliseconds%4$s]\n"
             "\"StartTimestamp\",\"Interval_Length\",\"Interval_Max\","
             "\"Interval_Compressed_Histogram\"\n",
             clock_seconds(start_ns), timestamp_text(start_ns).text,
-            summary->workload->simulated ? "simulated" : "measured");
+            summary->workload->simulated ? "simulated" : "measured",
+            summary_latency_includes_queue(summary) ? ""
+                                                    : "; unpaced latency leaves out the queue");
 
     struct hlog hlog = {.summary = summary, .out = out};
     // Counts rarely repeat in long strings, so looking for matches would only cost time.

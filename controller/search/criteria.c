@@ -29,15 +29,21 @@ static const char *separator(const struct text *reasons)
     return reasons->length > 0 ? "; " : "";
 }
 
-static void add_missed_limits(const struct criteria *criteria, const struct verdict *verdict,
+// True if any was missed, but for `sound` and `conforming` in a step that is unsound anyway.
+static bool add_missed_limits(const struct criteria *criteria, const struct verdict *verdict,
                               struct text *reasons)
 {
+    bool missed = false;
     for (size_t i = 0; i < criteria->rules.count; i++) {
-        struct requirement requirement = require_evaluate(criteria->rules.items[i], verdict);
-        if (!requirement.met)
-            text_add(reasons, "%s%s was missed with %s", separator(reasons),
-                     criteria->rules.items[i], requirement.observed.text);
+        const char *rule = criteria->rules.items[i];
+        struct requirement requirement = require_evaluate(rule, verdict);
+        if (requirement.met)
+            continue;
+        text_add(reasons, "%s%s was missed with %s", separator(reasons), rule,
+                 requirement.observed.text);
+        missed |= verdict->sound || strpbrk(rule, "<>") != NULL;
     }
+    size_t length = reasons->length;
     for (enum transaction_type type = 0; !criteria->rules.count && (int)type < TRANSACTION_TYPES;
          type++) {
         struct p90_evidence evidence = latency_bound_p90(
@@ -47,6 +53,7 @@ static void add_missed_limits(const struct criteria *criteria, const struct verd
                      tpcc_rules[type].title, latency_bound_text(evidence.p90).text,
                      tpcc_rules[type].p90_limit_s);
     }
+    return missed || reasons->length > length;
 }
 
 // That a dropped step is incomplete goes without saying.
@@ -66,6 +73,7 @@ static void copy_figures(const struct summary *summary, struct search_step *step
     bool any = latency->spread.count > 0;
     step->connections = summary->header->connections;
     step->wait_scale = summary->workload->wait_scale;
+    step->latency_includes_queue = summary_latency_includes_queue(summary);
     step->dropped = summary->stopped != NULL;
     step->measured_s = summary->measured_s;
     step->nopm = summary->headline_per_minute;
@@ -85,29 +93,40 @@ static bool may_be_chance(const struct summary *summary)
     return (double)summary_measured_headline(summary) > expected - 3 * sqrt(expected);
 }
 
+// An outage spoils a step's figures, whatever they show. Errors and books that do not agree count
+// against the load only beside a sign of overload.
+static enum step_outcome kind_of_failure(const struct verdict *verdict, bool fell_short)
+{
+    if (verdict->summary->outages.count > 0)
+        return STEP_DISTURBED;
+    if (has_status(verdict, "client_load", FINDING_FAIL))
+        return STEP_FAILED_CLIENTS;
+    if (!fell_short && !has_status(verdict, "unfinished", FINDING_FAIL))
+        return STEP_DISTURBED;
+    return has_status(verdict, "connection_wait", FINDING_WARN) ? STEP_FAILED_WAITING : STEP_FAILED;
+}
+
 void criteria_judge(const struct criteria *criteria, const struct summary *summary,
                     struct search_step *step, struct arena *arena)
 {
     struct verdict verdict = workload_verdict(summary);
     copy_figures(summary, step);
     step->sound = verdict.sound;
-    bool client_bound = has_status(&verdict, "client_load", FINDING_FAIL);
     struct text reasons = {0};
     add_unsoundness(&verdict, &reasons);
-    if (step->efficiency < criteria->min_efficiency && !may_be_chance(summary))
+    bool inefficient = step->efficiency < criteria->min_efficiency && !may_be_chance(summary);
+    if (inefficient)
         text_add(&reasons, "%sefficiency was %.1f%%, under %g%%", separator(&reasons),
                  floor(10 * step->efficiency) / 10, criteria->min_efficiency);
-    add_missed_limits(criteria, &verdict, &reasons);
+    bool missed = add_missed_limits(criteria, &verdict, &reasons);
     if (step->dropped && reasons.length == 0)
         text_add(&reasons, "%s", summary->stopped->detail);
 
-    if (reasons.length == 0)
-        step->outcome = STEP_PASSED;
-    else if (client_bound)
-        step->outcome = STEP_FAILED_CLIENTS;
-    else
-        step->outcome = has_status(&verdict, "connection_wait", FINDING_WARN) ? STEP_FAILED_WAITING
-                                                                              : STEP_FAILED;
+    step->outcome = reasons.length == 0
+                        ? STEP_PASSED
+                        : kind_of_failure(&verdict, inefficient || missed || step->dropped);
+    if (step->outcome == STEP_DISTURBED && has_status(&verdict, "outages", FINDING_WARN))
+        text_add(&reasons, "; %s", verdict_finding(&verdict, "outages")->detail);
     step->reason =
         text_make_printable(arena_text(arena, reasons.length > 0 ? reasons.bytes : ""), false);
     free(reasons.bytes);

@@ -136,9 +136,13 @@ static enum ending ending_of(const struct history *history, const struct search_
 struct decision search_decide(const struct search_bounds *bounds, const struct search_step *steps,
                               size_t count)
 {
-    const struct history history = {bounds, steps, count};
+    bool disturbed = count > 0 && steps[count - 1].outcome == STEP_DISTURBED;
+    const struct history history = {bounds, steps, count - disturbed};
     struct decision decision = {0};
     find_bracket(&history, &decision);
+    if (disturbed)
+        return (struct decision){
+            .ending = ENDING_INCONCLUSIVE, .best = decision.best, .limiting = &steps[count - 1]};
     if (plan_widening(&history, &decision.next))
         return decision;
 

@@ -31,6 +31,7 @@ enum step_outcome {
     STEP_FAILED,
     STEP_FAILED_WAITING, // and waiting for a connection made up most of the latency
     STEP_FAILED_CLIENTS, // the agents were the bottleneck
+    STEP_DISTURBED,      // by an outage or by errors, so its failure says nothing about the load
 };
 
 struct search_step {
@@ -43,6 +44,7 @@ struct search_step {
     // Once it has run.
     enum step_outcome outcome;
     bool sound;
+    bool latency_includes_queue;
     bool dropped; // early, as hopeless
     double measured_s;
     double nopm;
@@ -62,6 +64,7 @@ enum ending {
     ENDING_CLIENTS,
     ENDING_POOL,
     ENDING_SWEPT,
+    ENDING_INCONCLUSIVE, // the last step was disturbed
 };
 
 struct decision {
@@ -69,7 +72,7 @@ struct decision {
     struct search_step next; // while there is no ending
     // They point into the steps, or are NULL.
     const struct search_step *best;     // the largest load that passed, below every failure
-    const struct search_step *limiting; // the smallest load that failed
+    const struct search_step *limiting; // the smallest load that failed, or the disturbed step
 };
 
 struct decision search_decide(const struct search_bounds *bounds, const struct search_step *steps,

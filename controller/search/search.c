@@ -149,19 +149,15 @@ static bool check_judgeable(const struct summary *summary, struct error *error)
            error_set(error, "%s", verdict_finding(&verdict, "complete")->detail);
 }
 
-// An outage or another writer says nothing about the load either, unless it comes again.
-static bool was_disturbed(const struct summary *summary)
-{
-    struct verdict verdict = workload_verdict(summary);
-    const struct finding *reconciliation = verdict_finding(&verdict, "reconciliation");
-    return !verdict.sound && (summary->outages.count > 0 ||
-                              (reconciliation && reconciliation->status == FINDING_FAIL));
-}
-
+// A step that was disturbed is not counted the first time, and so is run again.
 static void record_step(struct search *search, struct search_step step,
-                        const struct summary *summary)
+                        const struct summary *summary, bool is_repeat)
 {
     criteria_judge(&search->criteria, summary, &step, &search->arena);
+    if (step.outcome == STEP_DISTURBED && !is_repeat) {
+        log_info("%s says nothing about the load, and is repeated: %s", step.folder, step.reason);
+        return;
+    }
     *search_add_step(search) = step;
     if (step.outcome == STEP_PASSED)
         log_info("%s passed with %s NOPM", step.folder, text_count((uint64_t)step.nopm).text);
@@ -191,10 +187,8 @@ static enum exit_status take_step(struct search *search, const struct testbed *t
     enum exit_status status = run_execute(testbed, &request, error).status;
     if (status == STATUS_DONE && !check_judgeable(result_summary(result), error))
         status = STATUS_FAILED;
-    if (status == STATUS_DONE && !is_repeat && was_disturbed(result_summary(result)))
-        log_info("%s met an outage or did not reconcile, and is repeated", step.folder);
-    else if (status == STATUS_DONE)
-        record_step(search, step, result_summary(result));
+    if (status == STATUS_DONE)
+        record_step(search, step, result_summary(result), is_repeat);
     else if (status != STATUS_INTERRUPTED)
         error_wrap(error, "%s", step.folder);
     result_free(result);

@@ -17,6 +17,10 @@ static bool clients_ran_out(const struct search *search)
 static const char *headline_of(struct search *search, const struct decision *decision)
 {
     const struct search_step *best = decision->best;
+    if (decision->ending == ENDING_INCONCLUSIVE)
+        return best ? arena_format(&search->arena, "Inconclusive: %s warehouse%s passed so far",
+                                   text_count(best->warehouses).text, text_plural(best->warehouses))
+                    : "Inconclusive: no step has passed yet";
     if (!best)
         return decision->ending == ENDING_NONE ? "No step has passed yet" : "No step passed";
     if (search->sweep.count > 0 && search->sweep.setting != SWEEP_WAREHOUSES)
@@ -49,6 +53,10 @@ static const char *advice_of(const struct search *search, enum ending ending)
                      "of the latency. Raise --connections, or leave it to the search."
                    : "The connection pool may be the limit: waiting for a connection made up most "
                      "of the latency, and the server has no more to spare. Raise max_connections.";
+    case ENDING_INCONCLUSIVE:
+        return "A step and its repeat met an outage or errors, which need not come from the load, "
+               "so the database's limit is not known. Remove the cause; the same command with the "
+               "same --out carries on.";
     case ENDING_SWEPT:
         return clients_ran_out(search) ? "The sweep is complete, but the clients ran out in some "
                                          "steps, so the peak may lie higher: add agents."
@@ -114,6 +122,14 @@ static const struct search_step *next_by_load(const struct search *search, doubl
     return found;
 }
 
+static size_t count_unpaced(const struct search *search)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < search->step_count; i++)
+        count += !search->steps[i].latency_includes_queue;
+    return count;
+}
+
 static struct points gather_points(struct search *search)
 {
     struct arena *arena = &search->arena;
@@ -121,6 +137,7 @@ static struct points gather_points(struct search *search)
                             .failed = arena_new(arena, search->step_count, sizeof(bool))};
     for (size_t curve = 0; curve < CURVES; curve++)
         points.values[curve] = arena_new(arena, search->step_count, sizeof(double));
+    bool any_paced = count_unpaced(search) < search->step_count;
     double load = -1;
     for (const struct search_step *step; (step = next_by_load(search, load)); points.count++) {
         load = sweep_value_of(&search->sweep, step);
@@ -130,8 +147,10 @@ static struct points gather_points(struct search *search)
                                        step->new_order_us.p50,
                                        step->new_order_us.p90,
                                        step->new_order_us.p99};
+        bool other_latency = any_paced && !step->latency_includes_queue;
         for (size_t curve = 0; curve < CURVES; curve++)
-            points.values[curve][points.count] = values[curve];
+            points.values[curve][points.count] =
+                other_latency && curve >= CURVE_P50 ? NAN : values[curve];
         points.labels[points.count] =
             arena_format(arena, "%s: --%s %g", step->folder, sweep_name(&search->sweep), load);
         points.failed[points.count] = step->outcome != STEP_PASSED;
@@ -163,6 +182,9 @@ static void add_charts(struct document *document, struct search *search)
 
     chart.title = "New-Order latency against load";
     chart.y = latency_axis;
+    size_t unpaced = count_unpaced(search);
+    if (unpaced > 0 && unpaced < search->step_count)
+        chart.caption = "The unpaced step is left out: its latency does not include the queue.";
     chart.series[0] = (struct series){"p50", points.values[CURVE_P50]};
     chart.series[1] = (struct series){"p90", points.values[CURVE_P90]};
     chart.series[2] = (struct series){"p99", points.values[CURVE_P99]};
@@ -197,7 +219,11 @@ static void add_steps(struct document *document, const struct search *search, co
     struct table *table = document_table(
         document, (const char *[]){"Step", "Purpose", "Result", ">Warehouses", ">Conns", ">Waits",
                                    ">NOPM", ">Efficiency", ">p50", ">p99", NULL});
-    document_paragraph(document, "Each step is a result folder. Latencies are New-Order's. %s",
+    document_paragraph(document, "Each step is a result folder. Latencies are New-Order's.%s %s",
+                       count_unpaced(search) > 0
+                           ? " Without waits they leave out the queue for a connection, so they "
+                             "cannot be set against those of paced steps."
+                           : "",
                        pass_mark);
     for (size_t i = 0; i < search->step_count; i++) {
         const struct search_step *step = &search->steps[i];

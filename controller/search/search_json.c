@@ -11,9 +11,10 @@ enum {
 };
 
 static const char *const ending_names[] = {
-    [ENDING_NONE] = "unfinished",       [ENDING_DATABASE] = "database",
-    [ENDING_ALL_PASSED] = "all-passed", [ENDING_CLIENTS] = "clients",
-    [ENDING_POOL] = "connections",      [ENDING_SWEPT] = "swept",
+    [ENDING_NONE] = "unfinished",           [ENDING_DATABASE] = "database",
+    [ENDING_ALL_PASSED] = "all-passed",     [ENDING_CLIENTS] = "clients",
+    [ENDING_POOL] = "connections",          [ENDING_SWEPT] = "swept",
+    [ENDING_INCONCLUSIVE] = "inconclusive",
 };
 
 static bool is_in_group(const struct option_group *group, const char *name)
@@ -70,6 +71,8 @@ static json_t *step_json(const struct search_step *step)
                                      "measured_s", step->measured_s, "nopm", json_real(step->nopm),
                                      "efficiency", json_real(step->efficiency),
                                      "new_order_latency_us", latency));
+    json_object_set_new(object, "latency_includes_queue",
+                        json_boolean(step->latency_includes_queue));
     return object;
 }
 
@@ -82,10 +85,11 @@ void search_json_write(struct search *search, FILE *out)
         json_array_append_new(steps, step_json(&search->steps[i]));
     json_t *root = json_pack(
         "{s:i, s:b, s:b, s:I, s:s, s:s?, s:s?, s:s, s:s, s:o, s:o, s:s}", "format", SEARCH_FORMAT,
-        "complete", decision.ending != ENDING_NONE, "simulated", search->run->simulated_ns > 0,
-        "max_warehouses", (json_int_t)search_max_warehouses(search), "ending",
-        ending_names[decision.ending], "best_step", decision.best ? decision.best->folder : NULL,
-        "sweep", search->sweep.count > 0 ? sweep_name(&search->sweep) : NULL, "headline",
+        "complete", decision.ending != ENDING_NONE && decision.ending != ENDING_INCONCLUSIVE,
+        "simulated", search->run->simulated_ns > 0, "max_warehouses",
+        (json_int_t)search_max_warehouses(search), "ending", ending_names[decision.ending],
+        "best_step", decision.best ? decision.best->folder : NULL, "sweep",
+        search->sweep.count > 0 ? sweep_name(&search->sweep) : NULL, "headline",
         conclusion.headline, "detail", conclusion.detail, "steps", steps, "settings",
         settings_json(search), "disclaimer", tpcc_workload_rules.disclaimer);
     json_dumpf(root, out, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
@@ -116,11 +120,16 @@ static bool check_settings(const struct search *search, json_t *earlier, struct 
     return !name;
 }
 
-// The fleet may have grown since. A widening takes the steps that it repeated with it.
-static void forget_if_client_bound(struct search *search)
+// The disturbance may be over, or the fleet may have grown. In that case a widening takes the steps
+// that it repeated with it.
+static void forget_if_worth_repeating(struct search *search)
 {
-    if (search->sweep.count > 0 ||
-        search->steps[search->step_count - 1].outcome != STEP_FAILED_CLIENTS)
+    if (search->sweep.count > 0)
+        return;
+    enum step_outcome outcome = search->steps[search->step_count - 1].outcome;
+    if (outcome == STEP_DISTURBED)
+        search->step_count--;
+    if (outcome != STEP_FAILED_CLIENTS)
         return;
     while (search->steps[--search->step_count].purpose == STEP_WIDEN && search->step_count > 0)
         continue;
@@ -150,7 +159,10 @@ static bool resume_step(struct search *search, json_t *entry, struct error *erro
                                      .warehouses = summary->workload->units,
                                      .folder = arena_text(&search->arena, folder)};
         criteria_judge(&search->criteria, summary, step, &search->arena);
-        forget_if_client_bound(search);
+        if (purpose == STEP_WIDEN && step > search->steps &&
+            step[-1].warehouses != step->warehouses)
+            step->purpose = STEP_BISECT; // the step that it widened was forgotten
+        forget_if_worth_repeating(search);
     }
     summary_free(summary);
     return whole || error_set(error, "the journal of %s is damaged; choose another --out", folder);

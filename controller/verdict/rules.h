@@ -17,6 +17,8 @@ void finding_conclude(struct finding *finding, enum finding_status status, const
 
 // Whether the run was whole and its accounts add up.
 void rules_judge_run(struct verdict *verdict, const struct summary *summary);
+// Whether throughput kept its level.
+void rules_judge_steadiness(struct verdict *verdict, const struct summary *summary);
 // Whether the clients kept out of the measurement.
 void rules_judge_clients(struct verdict *verdict, const struct summary *summary);
 // Fails the finding in the controller's name, if agents were lost because it had paused.

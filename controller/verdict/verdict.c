@@ -74,6 +74,7 @@ struct verdict verdict_judge(const struct summary *summary, const struct workloa
 {
     struct verdict verdict = {summary, workload, .sound = true, .conforming = true};
     rules_judge_run(&verdict, summary);
+    rules_judge_steadiness(&verdict, summary);
     rules_judge_clients(&verdict, summary);
     workload->judge_conformance(&verdict, summary);
     sum_up(&verdict);

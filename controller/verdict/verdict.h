@@ -29,7 +29,7 @@ struct finding {
 };
 
 enum {
-    MAX_FINDINGS = 32,
+    MAX_FINDINGS = 48,
     FEWEST_TELLING_HEADLINES = 100, // with fewer, chance moves a paced rate by more than a fifth
 };
 

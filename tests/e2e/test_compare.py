@@ -28,15 +28,19 @@ def test_a_stall_does_not_hide_behind_its_own_noise():
     invent_result("a", "--duration-s", 20)
     invent_result("b", "--duration-s", 20, "--outage-at-s", 15, status=3)
 
-    assert "nopm" in compare("a", "b", "--fail-if-worse", "5%", status=3)["fail_if_worse"]["failed"]
+    comparison = compare("a", "b", "--fail-if-worse", "0%", status=3)
+    assert "nopm" in comparison["fail_if_worse"]["failed"]
+    assert comparison["fail_if_worse"]["failed"] == [
+        key for key, figure in comparison["figures"].items() if figure["judgement"] == "worse"]
 
 
 def test_a_result_does_not_differ_from_itself():
     invent_result("a")
 
     comparison = compare("a", "a", "--fail-if-worse", "0%")
-    assert {figure["judgement"] for figure in comparison["figures"].values()} == {
-        "no clear difference"}
+    for figure in comparison["figures"].values():
+        assert figure["judgement"] == (
+            "not judged" if figure["low_percent"] is None else "no clear difference")
     assert comparison["differences"] == comparison["warnings"] == []
 
 

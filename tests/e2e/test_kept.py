@@ -84,7 +84,14 @@ def test_a_comparison_gives_the_same_figures():
     printed = orderstorm("compare", "result", "rich", "--format", "json", "--fail-if-worse", "5%",
                          status=3).stdout
 
-    assert changes(json.loads(printed), read_json(KEPT / "comparison.json")) == []
+    # 0.1.0 said "no clear difference" also of figures that failed the limit or had no interval.
+    then = read_json(KEPT / "comparison.json")
+    for key, figure in then["figures"].items():
+        if key in then["fail_if_worse"]["failed"]:
+            figure["judgement"] = "worse"
+        elif figure["low_percent"] is None:
+            figure["judgement"] = "not judged"
+    assert changes(json.loads(printed), then) == []
 
 
 def test_saved_settings_repeat_the_run(pristine_database):

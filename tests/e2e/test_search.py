@@ -1,5 +1,6 @@
 """Searching for capacity. tests/unit/search plays the decisions against many invented databases."""
 import json
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -121,6 +122,41 @@ def test_a_step_with_an_outage_is_repeated(loaded_database):
     assert_steps_pass_but_for_noise(run.wait(), "search")
     first = read_search()["steps"][0]
     assert (first["folder"], first["warehouses"]) == ("step-02", 2)
+
+
+def test_an_error_is_not_the_limit_and_the_search_resumes(loaded_database):
+    loaded_database.sql("""
+        CREATE SEQUENCE payments;
+        CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            IF nextval('payments') % 5 = 0 THEN RAISE 'not today'; END IF; RETURN NULL; END $$;
+        CREATE TRIGGER refuse AFTER INSERT ON history FOR EACH ROW EXECUTE FUNCTION refuse()""")
+    options = ("--db", loaded_database.dsn, "--start", 2, "--confirm", 0, "--min-efficiency", "10%",
+               *QUICK, "--warmup", 0, "--duration", "1s")
+    finished, found = search(*options, status=3)
+    assert (found["ending"], found["complete"]) == ("inconclusive", False)
+    assert "Inconclusive" in finished.stdout and "limit is not known" in found["detail"]
+
+    loaded_database.sql("DROP TRIGGER refuse ON history")
+    _, found = search(*options)
+    assert (found["ending"], found["max_warehouses"]) == ("all-passed", 2)
+
+
+def test_unpaced_latency_is_kept_apart_from_paced():
+    _, found = search("--simulate", "20ms", "-w", 2, "--sweep", "wait-scale=0,0.01,0.02",
+                      "--warmup", 0, "--duration", "1s", "--out", "search")
+
+    assert [step["latency_includes_queue"] for step in found["steps"]] == [False, True, True]
+    curves = re.findall(r'<path class="line" d="([^"]*)"', Path("search/search.html").read_text())
+    assert [1 + curve.count("L") for curve in (curves[0], *curves[-3:])] == [3, 2, 2, 2]
+    for step, unpaced in (("search/step-01", True), ("search/step-02", False)):
+        assert read_result(step)["latency_includes_queue"] != unpaced
+        pages = [orderstorm("report", step, "--format", form, status=None).stdout
+                 for form in ("text", "markdown")]
+        pages += [Path(step, name).read_text() for name in ("report.html", "latency.hlog")]
+        for page in pages:
+            assert ("leaves out the queue" in " ".join(page.split())) == unpaced
+    compared = orderstorm("compare", "search/step-01", "search/step-02", "--format", "json")
+    assert any("A is unpaced" in warning for warning in json.loads(compared.stdout)["warnings"])
 
 
 def test_a_sweep_runs_the_steps_given():

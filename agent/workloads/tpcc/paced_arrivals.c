@@ -51,7 +51,7 @@ static void release_terminal(struct paced *paced, uint32_t index, int64_t now_ns
     const struct pacing *pacing = &paced->terminals->pacing;
     enum transaction_type done = terminal_card(terminal);
     bool measured = recorder_measures(paced->recorder, terminal->due_ns, now_ns);
-    struct waits waits = terminal_move_on(terminal, pacing, now_ns);
+    struct waits waits = terminals_move_on(paced->terminals, index, now_ns);
     put_to_sleep(paced, index);
 
     struct tally *tally = recorder_tally(paced->recorder, measured, done);

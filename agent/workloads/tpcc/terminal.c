@@ -15,6 +15,9 @@ enum {
 
 // The measured mean must reach the standard's (9.2.6.13), so aim a little above it.
 #define THINK_MARGIN 1.005
+// Steps of the golden ratio around a circle leave any run of points evenly spread. The mean of n
+// think times then strays by about 1/n, where that of independent ones strays by 1/sqrt(n).
+#define GOLDEN_STEP UINT64_C(0x9e3779b97f4a7c15)
 
 static_assert(sizeof(struct terminal) == 32, "a million warehouses take 320 MB");
 static_assert((int)MAX_DECK_CARDS <= (int)COUNT_MASK, "a type's cards fit its bits");
@@ -99,11 +102,11 @@ static int64_t round_up(const struct pacing *pacing, int64_t ns)
     return (ns + pacing->resolution_ns - 1) / pacing->resolution_ns * pacing->resolution_ns;
 }
 
-struct waits terminal_move_on(struct terminal *terminal, const struct pacing *pacing,
-                              int64_t now_ns)
+// The think time is the one that this `fraction` of all think times exceed.
+static struct waits move_on(struct terminal *terminal, const struct pacing *pacing, double fraction,
+                            int64_t now_ns)
 {
     double mean_think_ns = pacing->mean_think_ns[terminal_card(terminal)] * THINK_MARGIN;
-    double fraction = random_fraction(&terminal->random);
     deal(terminal, pacing);
     if (!pacing->has_waits)
         return (struct waits){0};
@@ -113,6 +116,12 @@ struct waits terminal_move_on(struct terminal *terminal, const struct pacing *pa
     terminal->due_ns =
         round_up(pacing, keying_from_ns + pacing->keying_ns[terminal_card(terminal)]);
     return (struct waits){.think_ns = think_ns, .keying_ns = terminal->due_ns - keying_from_ns};
+}
+
+struct waits terminal_move_on(struct terminal *terminal, const struct pacing *pacing,
+                              int64_t now_ns)
+{
+    return move_on(terminal, pacing, random_fraction(&terminal->random), now_ns);
 }
 
 // Keying and thinking for one card. Without waits every card weighs the same.
@@ -176,9 +185,17 @@ void terminals_init(struct terminals *terminals, const Pb__Workload *settings, u
                     uint32_t warehouses)
 {
     uint32_t count = warehouses * TPCC_TERMINALS;
-    *terminals = (struct terminals){settings,   pacing_of(settings),
-                                    first_w_id, warehouses,
-                                    count,      memory_map(count * sizeof(struct terminal))};
+    *terminals = (struct terminals){
+        .settings = settings,
+        .pacing = pacing_of(settings),
+        .first_w_id = first_w_id,
+        .warehouses = warehouses,
+        .count = count,
+        .records = memory_map(count * sizeof(struct terminal)),
+    };
+    struct random random = random_stream(settings->seed, ~(uint64_t)first_w_id); // no terminal's
+    for (int type = 0; type < TRANSACTION_TYPES; type++)
+        terminals->think_points[type] = random_next(&random);
     for (uint32_t index = 0; index < count; index++)
         terminal_init(&terminals->records[index], &terminals->pacing, w_id_of(terminals, index),
                       d_id_of(terminals, index));
@@ -196,6 +213,15 @@ enum transaction_type terminals_draw(struct terminals *terminals, uint32_t index
     transaction_draw(transaction, terminal_card(terminal), w_id_of(terminals, index),
                      d_id_of(terminals, index), terminals->settings, &terminal->random);
     return transaction->type;
+}
+
+struct waits terminals_move_on(struct terminals *terminals, uint32_t index, int64_t now_ns)
+{
+    struct terminal *terminal = &terminals->records[index];
+    uint64_t *point = &terminals->think_points[terminal_card(terminal)];
+    *point += GOLDEN_STEP;
+    random_next(&terminal->random); // in place of its own draw, so that its inputs stay the same
+    return move_on(terminal, &terminals->pacing, random_bits_as_fraction(*point), now_ns);
 }
 
 void terminal_list_push(struct terminal_list *list, struct terminal *terminals, uint32_t index)

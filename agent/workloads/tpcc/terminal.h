@@ -35,11 +35,11 @@ struct waits {
 };
 
 // Puts the terminal at a random point of its deck and cycle, as if the run had long been going.
-// All that it will ever draw follows from the seed, `w_id` and `d_id`.
+// All its cards and inputs follow from the seed, `w_id` and `d_id`.
 void terminal_init(struct terminal *terminal, const struct pacing *pacing, uint32_t w_id,
                    uint32_t d_id);
 enum transaction_type terminal_card(const struct terminal *terminal);
-// Call when the response to the card in hand has come: deals the next one and sets due_ns.
+// Deals the next card and sets due_ns, with a think time from the terminal's own generator.
 struct waits terminal_move_on(struct terminal *terminal, const struct pacing *pacing,
                               int64_t now_ns);
 
@@ -52,6 +52,7 @@ struct terminals {
     uint32_t warehouses;
     uint32_t count;
     struct terminal *records;
+    uint64_t think_points[TRANSACTION_TYPES]; // each type's latest draw, in 2^-64ths
 };
 
 void terminals_init(struct terminals *terminals, const Pb__Workload *settings, uint32_t first_w_id,
@@ -60,6 +61,9 @@ void terminals_fini(struct terminals *terminals);
 // Draws the inputs for the card in a terminal's hand, and returns its type.
 enum transaction_type terminals_draw(struct terminals *terminals, uint32_t index,
                                      struct transaction *transaction);
+// Call when the response to the card in a terminal's hand has come. As terminal_move_on, but the
+// terminals share each type's think times, which cover their distribution evenly.
+struct waits terminals_move_on(struct terminals *terminals, uint32_t index, int64_t now_ns);
 
 // Terminals of one array, first in, first out. Starts as {0}.
 struct terminal_list {

@@ -1,4 +1,5 @@
 unit_tests += files(
+  'test_conforming.c',
   'test_job_queue.c',
   'test_service.c',
 )

@@ -1,6 +1,8 @@
 // Whole searches against invented databases.
 #include "common/base/random.h"
+#include "controller/search/criteria.h"
 #include "controller/search/decide.h"
+#include "tests/unit/report/invented_run.h"
 #include "tests/unit/testing.h"
 
 #include <math.h>
@@ -87,12 +89,59 @@ TEST(a_failed_confirmation_lowers_the_answer)
     assert_found(search(flattering, 1000, 0), ENDING_DATABASE, 300);
 }
 
+TEST(a_disturbed_step_ends_the_search_without_a_limit)
+{
+    struct search_bounds bounds = {125, 1000, 0.05, 0, true, 0};
+    search((struct world){.database = 700}, 1000, 0);
+    for (size_t count = step_count; count > 0; count--) {
+        steps[count - 1].outcome = STEP_DISTURBED;
+        struct decision decision = search_decide(&bounds, steps, count);
+        assert_int_equal(decision.ending, ENDING_INCONCLUSIVE);
+        assert_ptr_equal(decision.limiting, &steps[count - 1]);
+        assert_ptr_equal(decision.best, search_decide(&bounds, steps, count - 1).best);
+    }
+}
+
+// One second at the ceiling for the pacing, or at a tenth of it.
+static enum step_outcome outcome_of(bool keeps_pace, uint64_t failed, bool outage)
+{
+    struct arena arena = {0};
+    Pb__Header *header = invent_header(&arena, 1, 0, NS_PER_S);
+    header->workload->wait_scale = 0.001;
+    header->workload->simulated = !outage;
+    struct summary *summary = invent_summary(header);
+    struct interval *interval = interval_new(TRANSACTION_TYPES, 0);
+    invent_commits(&interval->measured[TRANSACTION_NEW_ORDER], keeps_pace ? 2100 : 210, 1000);
+    interval->measured[TRANSACTION_PAYMENT].outcomes.failed = failed;
+    if (outage)
+        add_invented(summary, invent_outage(&arena, 0, 0, false));
+    add_invented(summary, invent_second(&arena, interval, 0));
+    summary_merge_outages(summary);
+    struct search_step step = {0};
+    criteria_judge(&(struct criteria){.min_efficiency = 85}, summary, &step, &arena);
+    interval_free(interval);
+    summary_free(summary);
+    arena_clear(&arena);
+    return step.outcome;
+}
+
+TEST(only_a_sign_of_overload_counts_against_the_load)
+{
+    assert_int_equal(outcome_of(true, 0, false), STEP_PASSED);
+    assert_int_equal(outcome_of(true, 1, false), STEP_DISTURBED);
+    assert_int_equal(outcome_of(false, 0, true), STEP_DISTURBED);
+    assert_int_equal(outcome_of(false, 0, false), STEP_FAILED);
+    assert_int_equal(outcome_of(false, 1, false), STEP_FAILED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_limit_is_found_to_the_precision_and_confirmed),
         cmocka_unit_test(the_four_endings_are_told_apart),
         cmocka_unit_test(a_failed_confirmation_lowers_the_answer),
+        cmocka_unit_test(a_disturbed_step_ends_the_search_without_a_limit),
+        cmocka_unit_test(only_a_sign_of_overload_counts_against_the_load),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

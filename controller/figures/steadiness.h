@@ -1,0 +1,31 @@
+// Whether a rate kept its level over a stretch of seconds. The seconds are merged as they come, so
+// a stretch of any length takes the same room.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    STEADINESS_BATCHES = 12, // so it takes as many seconds to tell
+    STEADINESS_SLOTS = 8 * STEADINESS_BATCHES,
+    STEADINESS_TOLERANCE_PERCENT = 10,
+};
+
+// Starts as {0}.
+struct steadiness {
+    uint32_t seconds;
+    uint32_t doublings; // a slot holds 2^doublings seconds
+    uint64_t counts[STEADINESS_SLOTS];
+};
+
+void steadiness_add_second(struct steadiness *steadiness, uint64_t count);
+
+// The first third of the stretch against the last.
+struct rate_drift {
+    bool known; // false with too few seconds, or with nothing counted
+    double first_per_s;
+    double last_per_s;
+    bool is_trend; // beyond both chance and the tolerance
+};
+
+struct rate_drift steadiness_drift(const struct steadiness *steadiness);
