@@ -51,6 +51,17 @@ void tasks_free(struct tasks *tasks)
     free(tasks);
 }
 
+static bool install_procedures(struct db_task *state, Pb__TaskResult *result)
+{
+    bool were_edited;
+    if (!procedures_install(state->db, &were_edited, state->deadline_ns, &state->failure))
+        return false;
+    result->kind_case = PB__TASK_RESULT__KIND_PROCEDURES;
+    result->procedures = message_new(&state->arena, &pb__procedures_installed__descriptor);
+    result->procedures->were_edited = were_edited;
+    return true;
+}
+
 static bool perform(struct db_task *state, const Pb__Task *task, Pb__TaskResult *result)
 {
     switch (task->kind_case) {
@@ -63,7 +74,7 @@ static bool perform(struct db_task *state, const Pb__Task *task, Pb__TaskResult 
         result->server_sample = server_sample(state);
         return result->server_sample != NULL;
     case PB__TASK__KIND_INSTALL_PROCEDURES:
-        return procedures_install(state->db, state->deadline_ns, &state->failure);
+        return install_procedures(state, result);
     case PB__TASK__KIND_INSPECT_DATASET:
         result->kind_case = PB__TASK_RESULT__KIND_DATASET;
         result->dataset = dataset_inspect(state);
@@ -84,6 +95,8 @@ static bool perform(struct db_task *state, const Pb__Task *task, Pb__TaskResult 
         result->kind_case = PB__TASK_RESULT__KIND_CHECKED;
         result->checked = dataset_check_range(state, task->check_dataset);
         return result->checked != NULL;
+    case PB__TASK__KIND_COMPARE_ENDPOINTS:
+        return dataset_compare_endpoints(state, task->database, task->compare_endpoints);
     default:
         return db_task_refuse(state,
                               "an agent does not know this task; run one version on every machine");

@@ -113,6 +113,16 @@ static size_t decode(const char *at, wchar_t *character)
     return *character <= LAST_CHARACTER ? (size_t)(in - at) : 0;
 }
 
+char *arena_join(struct arena *arena, char *const *items, size_t count)
+{
+    struct text list = {0};
+    for (size_t i = 0; i < count; i++)
+        text_add(&list, "%s%s", i > 0 ? ", " : "", items[i]);
+    char *joined = arena_text(arena, count > 0 ? list.bytes : "");
+    free(list.bytes);
+    return joined;
+}
+
 void text_copy(char *to, size_t capacity, const char *from)
 {
     size_t length = 0;

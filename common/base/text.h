@@ -13,6 +13,8 @@ char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), 
 // The same, living as long as the arena.
 char *arena_format(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3), returns_nonnull));
+// The items with ", " between them.
+char *arena_join(struct arena *arena, char *const *items, size_t count);
 // Copies what fits, always terminated, never cutting a UTF-8 character in two.
 void text_copy(char *to, size_t capacity, const char *from);
 // The characters in the first `length` bytes.

@@ -13,6 +13,7 @@ struct fact {
     const char *group;
     const char *name;
     const char *value;
+    bool ordinary; // shown only against a value that is not
 };
 
 // All that is known about how one run was made.
@@ -23,8 +24,8 @@ struct facts {
 };
 
 enum {
-    OTHER_FACTS = 16, // room beside the lists of settings
-    FACTS_FOR_EACH_SERVER = 2,
+    OTHER_FACTS = 20, // room beside the lists of settings
+    FACTS_FOR_EACH_SERVER = 3,
     WARNINGS_FOR_EACH_SIDE = 3,
 };
 
@@ -55,8 +56,17 @@ static void add_fact(struct facts *facts, const char *group, const char *name, c
 {
     if (find_fact(facts, group, name) == NULL)
         facts->items[facts->count++] =
-            (struct fact){group, text_make_printable(arena_text(facts->arena, name), false),
-                          text_make_printable(arena_text(facts->arena, value), false)};
+            (struct fact){.group = group,
+                          .name = text_make_printable(arena_text(facts->arena, name), false),
+                          .value = text_make_printable(arena_text(facts->arena, value), false)};
+}
+
+// `fault` is empty if none was seen.
+static void add_fault(struct facts *facts, const char *group, const char *name, const char *fault,
+                      const char *otherwise)
+{
+    add_fact(facts, group, name, fault[0] != '\0' ? fault : otherwise);
+    find_fact(facts, group, name)->ordinary = fault[0] == '\0';
 }
 
 static void add_run_facts(struct facts *facts, const Pb__Header *header)
@@ -80,10 +90,29 @@ static void add_server_facts(struct facts *facts, const Pb__ServerInfo *server, 
         endpoint == 0 ? "server" : arena_format(facts->arena, "server %zu", endpoint + 1);
     add_fact(facts, group, "version", server->version);
     add_fact(facts, group, "address", server->address);
+    add_fault(facts, group, "pooler", server->behind_pooler ? "yes" : "", "no");
     for (size_t i = 0; i < server->n_durability; i++)
         add_fact(facts, group, server->durability[i]->name, server->durability[i]->value);
     for (size_t i = 0; i < server->n_settings; i++)
         add_fact(facts, group, server->settings[i]->name, server->settings[i]->value);
+}
+
+static void add_table_facts(struct facts *facts, const Pb__TableCondition *known)
+{
+    const Pb__TableCondition *tables = known ? known : &(Pb__TableCondition){0};
+    const struct {
+        const char *name;
+        char **items;
+        size_t count;
+    } lists[] = {
+        {"unlogged tables", tables->unlogged, tables->n_unlogged},
+        {"missing keys and indexes", tables->missing_indexes, tables->n_missing_indexes},
+        {"tables without statistics", tables->unanalyzed, tables->n_unanalyzed},
+    };
+    const char *empty = known ? "none" : "unknown";
+    for (size_t i = 0; i < ARRAY_LENGTH(lists); i++)
+        add_fault(facts, "data", lists[i].name,
+                  arena_join(facts->arena, lists[i].items, lists[i].count), empty);
 }
 
 static void add_data_facts(struct facts *facts, const Pb__DatasetInfo *dataset)
@@ -95,6 +124,7 @@ static void add_data_facts(struct facts *facts, const Pb__DatasetInfo *dataset)
              text_count(dataset->orders_since_load).text);
     add_fact(facts, "data", "loaded",
              dataset->ours ? text_date(dataset->loaded_at_unix_s).text : "by another tool");
+    add_table_facts(facts, dataset->tables);
     if (!dataset->ours)
         return;
     add_fact(facts, "data", "foreign keys", dataset->foreign_keys ? "yes" : "no");
@@ -138,9 +168,9 @@ static size_t list_differences(const struct side_run *run_a, const struct side_r
             const struct fact *fact = &facts[side].items[i];
             const char *a = value_in(&facts[SIDE_A], fact);
             const char *b = value_in(&facts[SIDE_B], fact);
-            bool seen =
-                side == SIDE_B && find_fact(&facts[SIDE_A], fact->group, fact->name) != NULL;
-            if (seen || strcmp(a, b) == 0)
+            const struct fact *of_a = find_fact(&facts[SIDE_A], fact->group, fact->name);
+            bool seen = side == SIDE_B && of_a != NULL && !of_a->ordinary;
+            if (seen || fact->ordinary || strcmp(a, b) == 0)
                 continue;
             size_t place = count; // after the last of its group
             while (place > 0 && strcmp((*list)[place - 1].group, fact->group) != 0)

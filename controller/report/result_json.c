@@ -178,6 +178,7 @@ static void put_endpoints(json_t *array, const struct summary *summary)
         json_t *object = append_object(array);
         put_text(object, "address", server->address);
         put_text(object, "version", server->version);
+        put_flag(object, "behind_pooler", server->behind_pooler);
         put_settings(put_object(object, "settings"), server->settings, server->n_settings);
         put_settings(put_object(object, "durability"), server->durability, server->n_durability);
         if (i < summary->fleet->endpoint_count)

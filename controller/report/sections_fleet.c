@@ -242,7 +242,8 @@ static void add_server(struct report *report, size_t endpoint)
         text_add(&durability, "%s%s = %s", i > 0 ? ", " : "", server->durability[i]->name,
                  server->durability[i]->value[0] ? server->durability[i]->value : "''");
     struct table *facts = document_facts(report->document);
-    table_fact(facts, "Address", "%s", server->address);
+    table_fact(facts, "Address", "%s%s", server->address,
+               server->behind_pooler ? ", through a pooler or proxy" : "");
     table_fact(facts, "Version", "%s", server->version[0] ? server->version : "unknown");
     table_fact(facts, "Durability", "%s", durability.length ? durability.bytes : "unknown");
     free(durability.bytes);

@@ -1,6 +1,7 @@
 #include "controller/run/testbed.h"
 
 #include "common/base/bounds.h"
+#include "common/base/log.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
 
@@ -45,7 +46,14 @@ bool testbed_survey(struct testbed *testbed, const struct run_settings *settings
 bool testbed_open(struct testbed *testbed, const struct run_settings *settings, struct error *error)
 {
     *testbed = (struct testbed){.fleet = fleet_start(&settings->fleet, error)};
-    return testbed->fleet && testbed_survey(testbed, settings, error);
+    if (!testbed->fleet || !testbed_survey(testbed, settings, error))
+        return false;
+    for (size_t i = 0; i < testbed->server_count; i++) {
+        if (testbed->servers[i]->behind_pooler)
+            log_warning("%s is a pooler or proxy; any queueing in it will count as database time",
+                        testbed->servers[i]->address);
+    }
+    return true;
 }
 
 void testbed_close(struct testbed *testbed)

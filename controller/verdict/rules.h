@@ -23,3 +23,5 @@ void rules_judge_steadiness(struct verdict *verdict, const struct summary *summa
 void rules_judge_clients(struct verdict *verdict, const struct summary *summary);
 // Fails the finding in the controller's name, if agents were lost because it had paused.
 void rules_blame_controller(struct finding *finding, const struct summary *summary);
+// Whether a pooler stood between the clients and the database.
+void rules_judge_pooler(struct verdict *verdict, const struct summary *summary);

@@ -76,6 +76,7 @@ struct verdict verdict_judge(const struct summary *summary, const struct workloa
     rules_judge_run(&verdict, summary);
     rules_judge_steadiness(&verdict, summary);
     rules_judge_clients(&verdict, summary);
+    rules_judge_pooler(&verdict, summary);
     workload->judge_conformance(&verdict, summary);
     sum_up(&verdict);
     return verdict;

@@ -4,4 +4,5 @@ controller_sources += files(
   'rules.c',
   'rules_conduct.c',
   'rules_inputs.c',
+  'rules_tables.c',
 )

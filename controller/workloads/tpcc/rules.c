@@ -90,8 +90,23 @@ static void describe_reconciliation(const struct summary *summary, struct text *
 
 static void judge_conformance(struct verdict *verdict, const struct summary *summary)
 {
+    tpcc_judge_tables(verdict, summary);
     tpcc_judge_conduct(verdict, summary);
     tpcc_judge_inputs(verdict, summary);
+}
+
+static void put_names(json_t *object, const char *key, char *const *names, size_t count)
+{
+    json_t *array = put_array(object, key);
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(array, json_string(names[i]));
+}
+
+static void put_tables(json_t *object, const Pb__TableCondition *tables)
+{
+    put_names(object, "unlogged", tables->unlogged, tables->n_unlogged);
+    put_names(object, "missing_indexes", tables->missing_indexes, tables->n_missing_indexes);
+    put_names(object, "unanalyzed", tables->unanalyzed, tables->n_unanalyzed);
 }
 
 static void put_dataset(json_t *object, const Pb__DatasetInfo *dataset)
@@ -101,6 +116,10 @@ static void put_dataset(json_t *object, const Pb__DatasetInfo *dataset)
     put_count(object, "size_bytes", dataset->size_bytes);
     put_count(object, "orders_since_load", dataset->orders_since_load);
     put_count(object, "c_load", dataset->c_load);
+    if (dataset->tables)
+        put_tables(put_object(object, "tables"), dataset->tables);
+    else
+        put_value(object, "tables", NULL);
     put_flag(object, "loaded_by_orderstorm", dataset->ours);
     if (!dataset->ours)
         return;

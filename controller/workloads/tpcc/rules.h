@@ -19,3 +19,10 @@ double tpcc_percent_of_ceiling(const struct summary *summary);
 void tpcc_judge_conduct(struct verdict *verdict, const struct summary *summary);
 // The standard's rules on the mix and the inputs.
 void tpcc_judge_inputs(struct verdict *verdict, const struct summary *summary);
+
+// The finding `tables`.
+void tpcc_judge_tables(struct verdict *verdict, const struct summary *summary);
+// A clause on the keys, indexes and statistics that the tables lack; NULL if they lack none.
+const char *tpcc_tables_lack(const Pb__TableCondition *tables, struct arena *arena);
+// A sentence, for a data set whose tables lack some.
+const char *tpcc_tables_remedy(const Pb__DatasetInfo *dataset);

@@ -63,11 +63,26 @@ static const char *weakest_setting(const Pb__Header *header, const char *name)
     return unknown ? NULL : weakest;
 }
 
+static void judge_logging(struct finding *finding, const Pb__DatasetInfo *dataset)
+{
+    if (!dataset || !dataset->tables || dataset->tables->n_unlogged == 0)
+        return;
+    struct arena arena = {0};
+    const char *names = arena_join(&arena, dataset->tables->unlogged, dataset->tables->n_unlogged);
+    finding_observe(finding, "unlogged: %s", names);
+    finding_conclude(finding, FINDING_FAIL,
+                     "Use ALTER TABLE ... SET LOGGED on those tables or their partitions, and "
+                     "leave these settings on.",
+                     "commits were not durable (%s)", finding->observed);
+    arena_clear(&arena);
+}
+
 static void judge_durability(struct verdict *verdict, const struct summary *summary)
 {
     static const char *const names[] = {"fsync", "synchronous_commit", "full_page_writes"};
-    struct finding *finding = finding_add(verdict, FINDING_CONFORMING, "durability",
-                                          "fsync, synchronous_commit and full_page_writes not off");
+    struct finding *finding =
+        finding_add(verdict, FINDING_CONFORMING, "durability",
+                    "fsync, synchronous_commit and full_page_writes not off; no unlogged table");
     if (summary->workload->simulated) {
         finding_observe(finding, "simulated");
         finding_conclude(finding, FINDING_FAIL, "Leave out --simulate.",
@@ -81,6 +96,7 @@ static void judge_durability(struct verdict *verdict, const struct summary *summ
         unknown |= !value;
         off |= value && strcmp(value, "off") == 0;
     }
+    judge_logging(finding, summary->header->dataset);
     if (off)
         finding_conclude(finding, FINDING_FAIL, "Turn these settings on.",
                          "commits were not durable (%s)", finding->observed);

@@ -193,7 +193,7 @@ static void run_job(void *context)
     struct db *db = db_connect(&job->database, 0, deadline_ns, &error);
     job->succeeded = db &&
                      (job->workload.sql != PB__SQL_MODE__PROCEDURES ||
-                      procedures_install(db, deadline_ns, &error)) &&
+                      procedures_install(db, &(bool){false}, deadline_ns, &error)) &&
                      attempt_prepare(db, &job->workload, deadline_ns, &error);
     fprintf(stderr, "%s\n", job->succeeded ? "ready" : error.error.message);
     for (json_t *input;

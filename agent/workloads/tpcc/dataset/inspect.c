@@ -1,6 +1,7 @@
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
 #include "agent/workloads/tpcc/dataset/catalog.h"
+#include "agent/workloads/tpcc/dataset/condition.h"
 #include "agent/workloads/tpcc/dataset/record.h"
 #include "agent/workloads/tpcc/dataset/tables.h"
 #include "common/base/bounds.h"
@@ -89,6 +90,10 @@ Pb__DatasetInfo *dataset_inspect(struct db_task *task)
     dataset->orders_since_load = (uint64_t)db_get_int(rows, 0, 0);
     if (!db_check_reads(task->db, &task->failure))
         return NULL;
-    catalog_size(task, &dataset->size_bytes); // a server that cannot tell leaves it unknown
+    // A server that cannot tell these leaves them unknown.
+    catalog_size(task, &dataset->size_bytes);
+    struct table_faults faults;
+    if (condition_read(task, dataset, &faults))
+        dataset->tables = condition_message(&faults, &task->arena);
     return dataset;
 }

@@ -1,6 +1,8 @@
 agent_sources += files(
   'catalog.c',
   'check.c',
+  'condition.c',
+  'endpoints.c',
   'inspect.c',
   'lock.c',
   'population.c',
@@ -12,6 +14,8 @@ agent_sources += files(
 agent_sources += embed.process(
   'catalog.sql',
   'check.sql',
+  'condition.sql',
+  'endpoints.sql',
   'lock.sql',
   'record.sql',
   'schema.sql',

@@ -3,6 +3,7 @@
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
 #include "agent/workloads/tpcc/dataset/catalog.h"
+#include "agent/workloads/tpcc/dataset/condition.h"
 #include "agent/workloads/tpcc/dataset/lock.h"
 #include "agent/workloads/tpcc/dataset/population.h"
 #include "agent/workloads/tpcc/dataset/record.h"
@@ -222,6 +223,34 @@ static void plan_stages(struct load_planner *planner, const struct load_record *
     add_step(planner, PB__LOAD_STEP__KIND__FINISH, dataset->warehouses, 0, "the load's record");
 }
 
+// For a finished load. Where the catalog cannot be read, nothing is known to be missing.
+static void plan_repairs(struct db_task *task, Pb__LoadPlan *plan)
+{
+    struct table_faults faults;
+    if (!condition_read(task, plan->dataset, &faults))
+        return;
+    struct load_planner planner = {.arena = &task->arena, .plan = plan};
+    plan->after_rows = arena_new(&task->arena, MAX_STAGES, sizeof(Pb__LoadStage *));
+    begin_stage(&planner, "indexing", "indexes", INDEXES);
+    for (uint32_t i = 0; i < INDEXES; i++)
+        if (faults.index_missing[i])
+            add_step(&planner, PB__LOAD_STEP__KIND__INDEX, i, 0, indexes[i].name);
+    plan->n_after_rows -= planner.stage->n_steps == 0;
+    begin_stage(&planner, "vacuuming", "tables", TABLES);
+    for (uint32_t i = 0; i < TABLES; i++)
+        if (faults.unanalyzed[i])
+            add_step(&planner, PB__LOAD_STEP__KIND__VACUUM, i, 0, tables[i].name);
+    plan->n_after_rows -= planner.stage->n_steps == 0;
+    begin_stage(&planner, "adding foreign keys", "keys", FOREIGN_KEYS);
+    for (uint32_t i = 0; i < FOREIGN_KEYS; i++)
+        if (faults.foreign_key_missing[i])
+            add_step(&planner, PB__LOAD_STEP__KIND__FOREIGN_KEY, i, 0, foreign_keys[i].name);
+    plan->n_after_rows -= planner.stage->n_steps == 0;
+    plan->repairing = plan->n_after_rows > 0;
+    plan->finished = !plan->repairing;
+    plan->dataset->tables = condition_message(&faults, &task->arena);
+}
+
 static Pb__LoadPlan *plan_load(struct db_task *task, const struct load_record *record)
 {
     assert(record->dataset);
@@ -265,5 +294,7 @@ Pb__LoadPlan *dataset_prepare_load(struct db_task *task, const Pb__PrepareLoad *
     if (!plan || !db_task_commit(task))
         return NULL;
     plan->created = creating;
+    if (plan->finished)
+        plan_repairs(task, plan);
     return plan;
 }

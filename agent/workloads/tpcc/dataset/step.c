@@ -2,15 +2,18 @@
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
 #include "agent/db/copy.h"
+#include "agent/workloads/tpcc/dataset/condition.h"
 #include "agent/workloads/tpcc/dataset/lock.h"
 #include "agent/workloads/tpcc/dataset/population.h"
 #include "agent/workloads/tpcc/dataset/record.h"
 #include "catalog.sql.h"
 #include "common/base/bounds.h"
 #include "common/base/message.h"
+#include "common/base/text.h"
 #include "record.sql.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #define UNDEFINED_TABLE "42P01"
 
@@ -80,14 +83,39 @@ static bool build_index(struct db_task *task, const struct index_definition *ind
                            index->columns);
 }
 
+// Where our name, or the primary key, is taken by an index that does not serve, that one stays.
+static bool repair_index(struct db_task *task, const struct index_definition *index)
+{
+    bool taken;
+    const struct db_rows *rows =
+        find_index(task, index, 0, &taken) ? condition_find_unindexed(task, index) : NULL;
+    if (!rows)
+        return false;
+    struct text sql = {0};
+    bool absent = false;
+    for (size_t row = 0; row < db_row_count(rows); row++) {
+        if (!db_is_null(rows, row, 1))
+            text_add(&sql, "REINDEX INDEX {schema}.%s;\n", db_get_text(rows, row, 1));
+        else if (taken)
+            text_add(&sql, "CREATE %s INDEX ON {schema}.%s (%s);\n", index->primary ? "UNIQUE" : "",
+                     db_get_text(rows, row, 0), index->columns);
+        else
+            absent = true;
+    }
+    bool repaired = (sql.length == 0 || db_task_script(task, sql.bytes)) &&
+                    (!absent || build_index(task, index, 0));
+    free(sql.bytes);
+    return repaired;
+}
+
 static bool add_foreign_key(struct db_task *task, const struct foreign_key_definition *key)
 {
     const char *table = tables[key->table].name;
-    const struct db_rows *rows =
-        db_task_query(task, CATALOG_SQL_CONSTRAINT_EXISTS,
-                      DB_VALUES(db_task_schema(task), db_text(table), db_text(key->name)));
-    if (!rows || db_row_count(rows) > 0)
-        return rows;
+    bool found;
+    if (!condition_find_foreign_key(task, key, &found))
+        return false;
+    if (found)
+        return true;
     return db_task_execute(
         task, "ALTER TABLE {schema}.%s ADD CONSTRAINT %s FOREIGN KEY (%s) REFERENCES {schema}.%s",
         table, key->name, key->columns, tables[key->parent].name);
@@ -155,7 +183,9 @@ static bool perform(struct db_task *task, const Pb__LoadStep *step,
     case PB__LOAD_STEP__KIND__ROWS:
         return load_rows(task, record->dataset->seed, step->number, bytes);
     case PB__LOAD_STEP__KIND__INDEX:
-        return build_index(task, &indexes[step->number], step->partition);
+        return record_is_finished(record)
+                   ? repair_index(task, &indexes[step->number])
+                   : build_index(task, &indexes[step->number], step->partition);
     case PB__LOAD_STEP__KIND__FOREIGN_KEY:
         return add_foreign_key(task, &foreign_keys[step->number]);
     case PB__LOAD_STEP__KIND__AFTER_LOAD:

@@ -17,16 +17,16 @@ const struct table_definition tables[TABLES] = {
 };
 
 const struct index_definition indexes[INDEXES] = {
-    {"order_line_pkey", TABLE_ORDER_LINE, true, "ol_w_id, ol_d_id, ol_o_id, ol_number"},
-    {"idx_customer_name", TABLE_CUSTOMER, false, "c_w_id, c_d_id, c_last, c_first"},
-    {"idx_order", TABLE_ORDER, false, "o_w_id, o_d_id, o_c_id, o_id"},
-    {"stock_pkey", TABLE_STOCK, true, "s_w_id, s_i_id"},
-    {"new_order_pkey", TABLE_NEW_ORDER, true, "no_w_id, no_d_id, no_o_id"},
-    {"item_pkey", TABLE_ITEM, true, "i_id"},
-    {"district_pkey", TABLE_DISTRICT, true, "d_w_id, d_id"},
-    {"warehouse_pkey", TABLE_WAREHOUSE, true, "w_id"},
-    {"oorder_pkey", TABLE_ORDER, true, "o_w_id, o_d_id, o_id"},
-    {"customer_pkey", TABLE_CUSTOMER, true, "c_w_id, c_d_id, c_id"},
+    {"order_line_pkey", TABLE_ORDER_LINE, true, "ol_w_id, ol_d_id, ol_o_id, ol_number", 2},
+    {"idx_customer_name", TABLE_CUSTOMER, false, "c_w_id, c_d_id, c_last, c_first", 3},
+    {"idx_order", TABLE_ORDER, false, "o_w_id, o_d_id, o_c_id, o_id", 3},
+    {"stock_pkey", TABLE_STOCK, true, "s_w_id, s_i_id", 2},
+    {"new_order_pkey", TABLE_NEW_ORDER, true, "no_w_id, no_d_id, no_o_id", 2},
+    {"item_pkey", TABLE_ITEM, true, "i_id", 1},
+    {"district_pkey", TABLE_DISTRICT, true, "d_w_id, d_id", 2},
+    {"warehouse_pkey", TABLE_WAREHOUSE, true, "w_id", 1},
+    {"oorder_pkey", TABLE_ORDER, true, "o_w_id, o_d_id, o_id", 2},
+    {"customer_pkey", TABLE_CUSTOMER, true, "c_w_id, c_d_id, c_id", 3},
 };
 
 const struct foreign_key_definition foreign_keys[FOREIGN_KEYS] = {

@@ -35,6 +35,7 @@ struct index_definition {
     enum table table;
     bool primary;
     const char *columns;
+    int equality_columns; // the leading ones, sought by equality, which would serve in any order
 };
 
 // Each refers to its parent's primary key.

@@ -70,41 +70,72 @@ static uint64_t add_to_digest(uint64_t digest, const char *text)
     return digest;
 }
 
-// Returns the comment that marks exactly these procedures, for the caller to free. Their bodies
+static void add_comments(struct text *script, const char *comment)
+{
+    for (size_t type = 0; type < TRANSACTION_TYPES; type++)
+        text_add(script, "COMMENT ON PROCEDURE {schema}.orderstorm_%s IS '%s';\n",
+                 tpcc_rules[type].key, comment);
+}
+
+// Returns the label that marks exactly these procedures, for the caller to free. Their bodies
 // name the schema, so renaming it outdates them too.
 static char *write_script(struct text *script, const char *schema)
 {
     text_add(script, "%s;\n", PROCEDURES_SQL_DROP);
     for (size_t type = 0; type < TRANSACTION_TYPES; type++)
         add_procedure(script, profiles[type]);
-    char *label = text_format("orderstorm %016" PRIx64,
+    char *label = text_format("orderstorm %016" PRIx64 ", as stored",
                               add_to_digest(add_to_digest(0, schema), script->bytes));
-    for (size_t type = 0; type < TRANSACTION_TYPES; type++)
-        text_add(script, "COMMENT ON PROCEDURE {schema}.orderstorm_%s IS '%s';\n",
-                 tpcc_rules[type].key, label);
+    add_comments(script, label);
     return label;
+}
+
+static const struct db_rows *survey(struct db *db, const char *label, int64_t deadline_ns,
+                                    struct db_error *error)
+{
+    return db_query(db, PROCEDURES_SQL_SURVEY, DB_VALUES(db_text(db_schema(db)), db_text(label)),
+                    deadline_ns, error);
+}
+
+// A comment outlives CREATE OR REPLACE and ALTER, so it also gets a hash of what the server stored.
+static bool record_hash(struct db *db, const char *label, int64_t deadline_ns,
+                        struct db_error *error)
+{
+    const struct db_rows *installed = survey(db, label, deadline_ns, error);
+    if (!installed)
+        return false;
+    char *comment = text_format("%s %" PRId64, label, db_get_int(installed, 0, 1));
+    struct text script = {0};
+    add_comments(&script, comment);
+    bool recorded = db_script(db, script.bytes, deadline_ns, error);
+    free(script.bytes);
+    free(comment);
+    return recorded;
 }
 
 // Leaves current procedures alone, because another run may be calling them.
 static bool replace_if_outdated(struct db *db, const char *script, const char *label,
-                                int64_t deadline_ns, struct db_error *error)
+                                bool *were_edited, int64_t deadline_ns, struct db_error *error)
 {
-    struct db_value schema = db_text(db_schema(db));
-    if (!db_query(db, PROCEDURES_SQL_LOCK, DB_VALUES(schema), deadline_ns, error))
+    if (!db_query(db, PROCEDURES_SQL_LOCK, DB_VALUES(db_text(db_schema(db))), deadline_ns, error))
         return false;
-    const struct db_rows *current = db_query(db, PROCEDURES_SQL_COUNT_LABELLED,
-                                             DB_VALUES(schema, db_text(label)), deadline_ns, error);
-    return current && (db_get_int(current, 0, 0) == TRANSACTION_TYPES ||
-                       db_script(db, script, deadline_ns, error));
+    const struct db_rows *found = survey(db, label, deadline_ns, error);
+    if (!found || db_get_int(found, 0, 2) == TRANSACTION_TYPES)
+        return found;
+    *were_edited = db_get_int(found, 0, 0) > 0;
+    return db_script(db, script, deadline_ns, error) && record_hash(db, label, deadline_ns, error);
 }
 
-bool procedures_install(struct db *db, int64_t deadline_ns, struct db_error *error)
+bool procedures_install(struct db *db, bool *were_edited, int64_t deadline_ns,
+                        struct db_error *error)
 {
+    *were_edited = false;
     struct text script = {0};
     char *label = write_script(&script, db_schema(db));
-    bool installed = db_script(db, "BEGIN ISOLATION LEVEL READ COMMITTED", deadline_ns, error) &&
-                     replace_if_outdated(db, script.bytes, label, deadline_ns, error) &&
-                     db_script(db, "COMMIT", deadline_ns, error);
+    bool installed =
+        db_script(db, "BEGIN ISOLATION LEVEL READ COMMITTED", deadline_ns, error) &&
+        replace_if_outdated(db, script.bytes, label, were_edited, deadline_ns, error) &&
+        db_script(db, "COMMIT", deadline_ns, error);
     free(label);
     free(script.bytes);
     if (installed)

@@ -5,7 +5,8 @@
 #include "agent/db/db.h"
 
 // Replaces those of any version, in one transaction, and does nothing if they are current. Safe
-// beside another installation.
-bool procedures_install(struct db *db, int64_t deadline_ns, struct db_error *error);
+// beside another installation. `were_edited`: they were this version's, but had been changed.
+bool procedures_install(struct db *db, bool *were_edited, int64_t deadline_ns,
+                        struct db_error *error);
 // Removes those that exist. It takes part in the caller's transaction, if one is open.
 bool procedures_drop(struct db *db, int64_t deadline_ns, struct db_error *error);

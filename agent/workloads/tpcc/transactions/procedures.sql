@@ -19,10 +19,19 @@ END IF
 -- $1 schema
 SELECT count(pg_advisory_xact_lock(hashtext('orderstorm procedures'), hashtext($1)))
 
--- name: count_labelled
--- $1 schema, $2 comment
-SELECT count(*) FROM pg_proc JOIN pg_namespace ON pg_namespace.oid = pronamespace
-WHERE nspname = $1 AND proname LIKE 'orderstorm%' AND obj_description(pg_proc.oid, 'pg_proc') = $2
+-- name: survey
+-- $1 schema, $2 label. Of the procedures whose comment starts with the label: how many there are, a
+-- hash of their bodies and settings, and how many of the comments end with that hash.
+WITH labelled AS (
+    SELECT proname, concat(prosrc, proconfig, prosecdef) AS definition, comment
+    FROM pg_proc JOIN pg_namespace ON pg_namespace.oid = pronamespace,
+         obj_description(pg_proc.oid, 'pg_proc') AS comment
+    WHERE nspname = $1 AND proname LIKE 'orderstorm%' AND starts_with(comment, $2)
+), whole AS (
+    SELECT hashtextextended(string_agg(definition, '' ORDER BY proname), 0) AS hash FROM labelled
+)
+SELECT count(*), min(hash), count(*) FILTER (WHERE comment = concat($2, ' ', hash))
+FROM labelled, whole
 
 -- name: drop
 DROP PROCEDURE IF EXISTS {schema}.orderstorm_new_order, {schema}.orderstorm_payment,

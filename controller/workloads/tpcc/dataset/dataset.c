@@ -1,9 +1,12 @@
 #include "controller/workloads/tpcc/dataset/dataset.h"
 
 #include "common/base/bounds.h"
+#include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
 #include "common/tpcc/tpcc.h"
+
+#define COMPARE_TIMEOUT_NS (60 * NS_PER_S)
 
 // For each warehouse, but for the items. The bytes were measured on PostgreSQL 15.
 enum {
@@ -26,6 +29,25 @@ static bool suffices(const Pb__DatasetInfo *dataset, uint32_t warehouses, struct
                       : "load more with the tool that loaded these");
 }
 
+bool dataset_require_one_database(struct fleet *fleet, const Pb__Database *database, char *schema,
+                                  uint32_t warehouse, struct error *error)
+{
+    Pb__Database resolved = *database;
+    resolved.schema = schema;
+    Pb__CompareEndpoints request = PB__COMPARE_ENDPOINTS__INIT;
+    request.warehouse = warehouse;
+    Pb__Task *task = TASK(COMPARE_ENDPOINTS, compare_endpoints, &request);
+    task->timeout_ns = COMPARE_TIMEOUT_NS;
+    for (request.other = 1; request.other < database->n_endpoints; request.other++) {
+        Pb__TaskResult *result =
+            fleet_call(fleet, &resolved, task, PB__TASK_RESULT__KIND__NOT_SET, error);
+        if (!result)
+            return false;
+        message_free(result);
+    }
+    return true;
+}
+
 Pb__DatasetInfo *dataset_require(struct fleet *fleet, const Pb__Database *database,
                                  uint32_t warehouses, struct error *error)
 {
@@ -34,7 +56,9 @@ Pb__DatasetInfo *dataset_require(struct fleet *fleet, const Pb__Database *databa
     Pb__TaskResult *result =
         fleet_call(fleet, database, task, PB__TASK_RESULT__KIND_DATASET, error);
     Pb__DatasetInfo *dataset = NULL;
-    if (result && suffices(result->dataset, warehouses, error))
+    if (result && suffices(result->dataset, warehouses, error) &&
+        dataset_require_one_database(fleet, database, result->dataset->schema,
+                                     result->dataset->warehouses, error))
         dataset = message_clone(&result->dataset->base);
     message_free(result);
     return dataset;

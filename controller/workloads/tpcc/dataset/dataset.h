@@ -9,6 +9,11 @@
 Pb__DatasetInfo *dataset_require(struct fleet *fleet, const Pb__Database *database,
                                  uint32_t warehouses, struct error *error);
 
+// False if an endpoint leads to another database than the first, by the rows of that warehouse.
+// dataset_require includes it.
+bool dataset_require_one_database(struct fleet *fleet, const Pb__Database *database, char *schema,
+                                  uint32_t warehouse, struct error *error);
+
 // Of a fresh load, with ten lines to an order, which is their mean.
 uint64_t dataset_rows(uint32_t warehouses);
 // Its tables and indexes on disk, without the write-ahead log.

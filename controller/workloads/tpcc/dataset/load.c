@@ -153,6 +153,13 @@ static void note_skipped_sql(const struct dispatched_load *load)
 static void announce(const struct dispatched_load *load)
 {
     const Pb__DatasetInfo *dataset = load->plan->dataset;
+    if (load->plan->repairing) {
+        log_info(
+            "Schema \"%s\" has its rows; building the keys, indexes or statistics that it lacks",
+            dataset->schema);
+        note_skipped_sql(load);
+        return;
+    }
     log_info("Loading %s warehouse%s into schema \"%s\" with seed %" PRIu64
              ": about %s rows, %s on disk",
              text_count(dataset->warehouses).text, text_plural(dataset->warehouses),
@@ -199,14 +206,18 @@ enum exit_status dataset_load(struct fleet *fleet, const Pb__Database *database,
         return STATUS_FAILED;
     struct dispatched_load load = {.settings = settings, .plan = result->load_plan};
     Pb__DatasetInfo *dataset = load.plan->dataset;
+    // New tables need no comparing: each step looks for their record.
+    bool one_database = load.plan->created ||
+                        dataset_require_one_database(fleet, database, dataset->schema, 1, error);
     text_make_printable(dataset->schema, false);
-    bool loaded = load.plan->finished || carry_out(&load, fleet, database, error);
+    bool loaded = one_database && (load.plan->finished || carry_out(&load, fleet, database, error));
     struct short_text warehouses = text_count(dataset->warehouses);
-    if (load.plan->finished)
+    if (loaded && load.plan->finished)
         printf("Schema \"%s\" already holds %s warehouse%s; --replace reloads them.\n",
                dataset->schema, warehouses.text, text_plural(dataset->warehouses));
     else if (loaded)
-        printf("Loaded in %.1f s: schema \"%s\" holds %s warehouse%s.\n",
+        printf("%s in %.1f s: schema \"%s\" holds %s warehouse%s.\n",
+               load.plan->repairing ? "Repaired" : "Loaded",
                clock_seconds(clock_now_ns() - start_ns), dataset->schema, warehouses.text,
                text_plural(dataset->warehouses));
     if (loaded)

@@ -1,10 +1,13 @@
 #include "controller/workloads/tpcc/planning/planner.h"
 
 #include "common/base/clock.h"
+#include "common/base/log.h"
 #include "common/base/message.h"
+#include "common/base/text.h"
 #include "controller/workloads/tpcc/dataset/dataset.h"
 #include "controller/workloads/tpcc/delivery_csv.h"
 #include "controller/workloads/tpcc/planning/options.h"
+#include "controller/workloads/tpcc/rules.h"
 
 #include <string.h>
 
@@ -16,12 +19,28 @@ enum {
     CONNECTIONS_PER_WAREHOUSE = 2
 };
 
+static void warn_of_tables(const Pb__DatasetInfo *dataset)
+{
+    const Pb__TableCondition *tables = dataset->tables;
+    if (!tables)
+        return;
+    struct arena arena = {0};
+    const char *lack = tpcc_tables_lack(tables, &arena);
+    if (lack)
+        log_warning("%s. %s", lack, tpcc_tables_remedy(dataset));
+    if (tables->n_unlogged > 0)
+        log_warning("commits will not be durable, because of unlogged tables or partitions: %s",
+                    arena_join(&arena, tables->unlogged, tables->n_unlogged));
+    arena_clear(&arena);
+}
+
 static bool survey(struct fleet *fleet, Pb__Database *database, uint32_t *warehouses,
                    Pb__DatasetInfo **dataset, struct error *error)
 {
     *dataset = dataset_require(fleet, database, *warehouses, error);
     if (!*dataset)
         return false;
+    warn_of_tables(*dataset);
     database->schema = (*dataset)->schema;
     *warehouses = (*dataset)->warehouses;
     return true;
@@ -60,7 +79,7 @@ static void list_settings(const Pb__Workload *workload, option_visitor *visit, v
     visit(context, "wait-scale", scale);
 }
 
-// On each endpoint, since nothing says that they are one server.
+// On each endpoint, since the nodes of a cluster may each keep their own.
 static bool install(struct fleet *fleet, const Pb__Database *database, Pb__Workload *workload,
                     bool rehearsal, struct error *error)
 {
@@ -73,9 +92,12 @@ static bool install(struct fleet *fleet, const Pb__Database *database, Pb__Workl
     task->timeout_ns = INSTALL_TIMEOUT_NS;
     for (; task->endpoint < database->n_endpoints; task->endpoint++) {
         Pb__TaskResult *result =
-            fleet_call(fleet, database, task, PB__TASK_RESULT__KIND__NOT_SET, error);
+            fleet_call(fleet, database, task, PB__TASK_RESULT__KIND_PROCEDURES, error);
         if (!result)
             return false;
+        if (result->procedures->were_edited)
+            log_warning(
+                "the orderstorm_ procedures had been edited, and were replaced with the originals");
         message_free(result);
     }
     return true;

@@ -1,0 +1,78 @@
+#include "agent/workloads/tpcc/dataset/condition.h"
+
+#include "catalog.sql.h"
+#include "common/base/message.h"
+#include "common/base/text.h"
+#include "condition.sql.h"
+
+#define OVER_LEAVES(sql) "WITH leaves AS (" CONDITION_SQL_LEAVES ") " sql
+
+const struct db_rows *condition_find_unindexed(struct db_task *task,
+                                               const struct index_definition *index)
+{
+    return db_task_query(task, OVER_LEAVES(CONDITION_SQL_UNINDEXED),
+                         DB_VALUES(db_task_schema(task), db_text(tables[index->table].name),
+                                   db_text(index->columns), db_int4(index->equality_columns),
+                                   db_bool(index->primary)));
+}
+
+bool condition_find_foreign_key(struct db_task *task, const struct foreign_key_definition *key,
+                                bool *found)
+{
+    const struct db_rows *rows = db_task_query(
+        task, CATALOG_SQL_CONSTRAINT_EXISTS,
+        DB_VALUES(db_task_schema(task), db_text(tables[key->table].name), db_text(key->name)));
+    *found = rows && db_row_count(rows) > 0;
+    return rows;
+}
+
+bool condition_read(struct db_task *task, const Pb__DatasetInfo *dataset,
+                    struct table_faults *faults)
+{
+    *faults = (struct table_faults){0};
+    for (size_t i = 0; i < TABLES; i++) {
+        const struct db_rows *rows =
+            db_task_query(task, OVER_LEAVES(CONDITION_SQL_STORAGE),
+                          DB_VALUES(db_task_schema(task), db_text(tables[i].name)));
+        if (!rows)
+            return false;
+        faults->unlogged[i] = db_get_bool(rows, 0, 0);
+        faults->unanalyzed[i] = db_get_bool(rows, 0, 1);
+    }
+    for (size_t i = 0; i < INDEXES; i++) {
+        const struct db_rows *rows = condition_find_unindexed(task, &indexes[i]);
+        if (!rows)
+            return false;
+        faults->index_missing[i] = db_row_count(rows) > 0;
+    }
+    for (size_t i = 0; dataset->foreign_keys && i < FOREIGN_KEYS; i++) {
+        bool found;
+        if (!condition_find_foreign_key(task, &foreign_keys[i], &found))
+            return false;
+        faults->foreign_key_missing[i] = !found;
+    }
+    return db_check_reads(task->db, &task->failure);
+}
+
+Pb__TableCondition *condition_message(const struct table_faults *faults, struct arena *arena)
+{
+    Pb__TableCondition *message = message_new(arena, &pb__table_condition__descriptor);
+    message->unlogged = arena_new(arena, TABLES, sizeof(char *));
+    message->unanalyzed = arena_new(arena, TABLES, sizeof(char *));
+    message->missing_indexes = arena_new(arena, INDEXES + FOREIGN_KEYS, sizeof(char *));
+    for (size_t i = 0; i < TABLES; i++) {
+        if (faults->unlogged[i])
+            message->unlogged[message->n_unlogged++] = arena_text(arena, tables[i].name);
+        if (faults->unanalyzed[i])
+            message->unanalyzed[message->n_unanalyzed++] = arena_text(arena, tables[i].name);
+    }
+    for (size_t i = 0; i < INDEXES; i++)
+        if (faults->index_missing[i])
+            message->missing_indexes[message->n_missing_indexes++] =
+                arena_format(arena, "%s (%s)", tables[indexes[i].table].name, indexes[i].columns);
+    for (size_t i = 0; i < FOREIGN_KEYS; i++)
+        if (faults->foreign_key_missing[i])
+            message->missing_indexes[message->n_missing_indexes++] =
+                arena_text(arena, foreign_keys[i].name);
+    return message;
+}

@@ -1,0 +1,46 @@
+-- $1 is always the schema's name, and $2 a table's.
+
+-- name: leaves
+-- What stores the table's rows: itself or its partitions. A view or a foreign table has none.
+WITH RECURSIVE tree (id) AS (
+    SELECT format('%I.%I', $1, $2)::regclass::oid
+    UNION ALL
+    SELECT inhrelid FROM pg_catalog.pg_inherits JOIN tree ON inhparent = id
+)
+SELECT c.oid AS id, nspname, relname, relpersistence, relrowsecurity
+FROM pg_catalog.pg_class AS c
+JOIN pg_catalog.pg_namespace AS n ON n.oid = relnamespace
+WHERE c.oid = ANY (ARRAY(TABLE tree)) AND relkind = 'r'
+
+-- name: storage
+-- Over `leaves`: whether any is unlogged, and whether any has rows but no statistics. Row security
+-- hides statistics.
+SELECT bool_or(relpersistence = 'u'),
+       bool_or(NOT relrowsecurity AND pg_relation_size(id) > 0
+               AND (SELECT count(*) = 0 FROM pg_catalog.pg_stats
+                    WHERE schemaname = nspname AND tablename = relname))
+FROM leaves
+
+-- name: unindexed
+-- Over `leaves`: those without a valid index that starts with the columns $3, of which the first $4
+-- may come in any order. With $5 it must be a key of just those. Beside each, an invalid index that
+-- would do.
+SELECT quote_ident(leaves.relname), min(quote_ident(fitting.relname))
+FROM leaves
+LEFT JOIN LATERAL (
+    SELECT i.relname, indisvalid
+    FROM pg_catalog.pg_index
+    JOIN pg_catalog.pg_class AS i ON i.oid = indexrelid
+    JOIN pg_catalog.pg_am AS am ON am.oid = i.relam,
+    LATERAL (SELECT string_to_array($3, ', ') AS wanted,
+                    ARRAY(SELECT (SELECT attname::text FROM pg_catalog.pg_attribute
+                                  WHERE attrelid = indrelid AND attnum = indkey[place])
+                          FROM generate_series(0, indnkeyatts - 1) AS place
+                          ORDER BY place) AS present) AS columns
+    WHERE indrelid = id AND indpred IS NULL AND amname NOT IN ('brin', 'gin', 'gist', 'spgist')
+      AND present[:$4] @> wanted[:$4]
+      AND present[$4 + 1:cardinality(wanted)] = wanted[$4 + 1:]
+      AND (NOT $5 OR indisunique AND indnkeyatts = cardinality(wanted))
+) AS fitting ON true
+GROUP BY id, leaves.relname
+HAVING bool_or(indisvalid) IS NOT TRUE

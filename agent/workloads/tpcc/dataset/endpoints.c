@@ -1,0 +1,83 @@
+// Whether two endpoints lead to one database, judged by what they serve. Identifiers cannot tell:
+// the nodes of a cluster each have their own, and a copy keeps those of its original.
+#include "agent/workloads/tpcc/dataset/dataset.h"
+
+#include "common/base/clock.h"
+#include "endpoints.sql.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#define LOCK_TIMEOUT_NS (3 * NS_PER_S)
+#define UNDEFINED_TABLE "42P01"
+
+// In the task's arena; empty if there is no such warehouse or table.
+static const char *read_fixed_columns(struct db_task *task, struct db *db, uint32_t w_id)
+{
+    const struct db_rows *rows = db_query(db, ENDPOINTS_SQL_FIXED_COLUMNS, DB_VALUES(db_int4(w_id)),
+                                          task->deadline_ns, &task->failure);
+    if (!rows)
+        return strcmp(task->failure.sqlstate, UNDEFINED_TABLE) == 0 ? "" : NULL;
+    return db_row_count(rows) > 0 ? arena_text(&task->arena, db_get_text(rows, 0, 0)) : "";
+}
+
+// Leaves its transaction open.
+static bool lock_row(const struct db_task *task, struct db *db, const char *sql, uint32_t w_id)
+{
+    int64_t deadline_ns = MIN(task->deadline_ns, clock_now_ns() + LOCK_TIMEOUT_NS);
+    struct db_error ignored;
+    if (!db_script(db, "BEGIN ISOLATION LEVEL READ COMMITTED", deadline_ns, &ignored))
+        return false;
+    const struct db_rows *rows = db_query(db, sql, DB_VALUES(db_int4(w_id)), deadline_ns, &ignored);
+    return rows && db_row_count(rows) > 0;
+}
+
+static void release_row(const struct db_task *task, struct db *db)
+{
+    struct db_error ignored;
+    if (!db_is_broken(db))
+        db_rollback(db, task->deadline_ns, &ignored);
+}
+
+// One database never grants this twice. A standby, or a role that may only read, grants nothing.
+static bool both_lock_one_row(const struct db_task *task, struct db *other, uint32_t w_id)
+{
+    bool both = lock_row(task, task->db, ENDPOINTS_SQL_LOCK_ROW, w_id) &&
+                lock_row(task, other, ENDPOINTS_SQL_LOCK_ROW " NOWAIT", w_id);
+    release_row(task, task->db);
+    release_row(task, other);
+    return both;
+}
+
+static bool compare(struct db_task *task, struct db *other, const Pb__CompareEndpoints *request)
+{
+    const char *here = read_fixed_columns(task, task->db, request->warehouse);
+    const char *there = here ? read_fixed_columns(task, other, request->warehouse) : NULL;
+    if (!there)
+        return false;
+    const char *evidence = NULL;
+    if (here[0] && strcmp(here, there) != 0)
+        evidence = there[0] ? "they hold different rows" : "the latter lacks rows of the former";
+    else if (both_lock_one_row(task, other, request->warehouse))
+        evidence = "one is a copy, since a row locked through one is free through the other";
+    return !evidence ||
+           db_task_refuse(task,
+                          "--db number 1 (%s) and --db number %u (%s) lead to different databases: "
+                          "in schema \"%s\", %s. Several --db must be ways into one database; to "
+                          "compare two, run on each and use `orderstorm compare`",
+                          db_address(task->db), request->other + 1, db_address(other),
+                          db_schema(task->db), evidence);
+}
+
+bool dataset_compare_endpoints(struct db_task *task, const Pb__Database *database,
+                               const Pb__CompareEndpoints *request)
+{
+    if (request->other >= database->n_endpoints)
+        return db_task_refuse(task, "the controller asked about an endpoint that it did not give");
+    struct db *other = db_connect(database, request->other, task->deadline_ns, &task->failure);
+    if (!other)
+        return error_wrap(&task->failure.error, "--db number %u", request->other + 1);
+    bool same = compare(task, other, request);
+    db_close(other);
+    return same;
+}
