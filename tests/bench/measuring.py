@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.postgres import Cluster
-from harness.programs import CONTROLLER, Process, processes_ended_afterwards, read_result
+from harness.programs import (CONTROLLER, Finished, Process, failed_rules,
+                              processes_ended_afterwards, read_result, was_starved)
 
 MIB = 1 << 20
 SERVER_SETTINGS = {"fsync": "on", "synchronous_commit": "off", "shared_buffers": "2GB",
@@ -32,7 +33,11 @@ def server():
 class Cost:
     wall_s: float
     cpu_s: float  # user plus system, with the program's children
-    stdout: str
+    finished: Finished
+
+    @property
+    def stdout(self):
+        return self.finished.stdout
 
 
 def cost_of(*command, status=0, **options):
@@ -42,14 +47,19 @@ def cost_of(*command, status=0, **options):
 
     cpu_before_s, start = cpu_s(), time.monotonic()
     finished = Process(*command, **options).wait(status, timeout_s=7200)
-    return Cost(time.monotonic() - start, cpu_s() - cpu_before_s, finished.stdout)
+    return Cost(time.monotonic() - start, cpu_s() - cpu_before_s, finished)
 
 
-def measured_run(*options):
-    """The cost and the result of `orderstorm run` without warm-up."""
+def measured_run(*options, failing=()):
+    """The cost and the result of `orderstorm run` without warm-up. It must fail just the
+    `failing` rules, apart from those of a busy machine, and its exit status must say so."""
     shutil.rmtree("result", ignore_errors=True)
-    cost = cost_of(CONTROLLER, "run", "--warmup", 0, "--out", "result", *options, status=(0, 3))
-    return cost, read_result("result")
+    cost = cost_of(CONTROLLER, "run", "--warmup", 0, "--out", "result", *options, status=None)
+    assert Path("result/result.json").exists(), cost.finished
+    result = read_result("result")
+    assert failed_rules(result) == set(failing), cost.finished
+    assert cost.finished.status == (3 if failing or was_starved(result) else 0), cost.finished
+    return cost, result
 
 
 def memory_bytes(pid, field):

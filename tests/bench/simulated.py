@@ -8,9 +8,10 @@ from harness.programs import CONTROLLER, helper_program
 FULL_RATE_PERCENT = 97
 
 
-def paced(warehouses, connections, seconds, *options, latency="5ms"):
+def paced(warehouses, connections, seconds, *options, latency="5ms", failing=()):
     _, result = measured_run("--simulate", latency, "-w", warehouses, "--threads", 2,
-                             "--connections", connections, "--duration", f"{seconds}s", *options)
+                             "--connections", connections, "--duration", f"{seconds}s", *options,
+                             failing=failing)
     (agent,) = result["agents"]
     payment = result["transactions"]["payment"]["latency_us"]
     return {
@@ -36,7 +37,8 @@ def footprint(options):
     show("15,000 warehouses: CPU, of one core", runs["cpu_percent"], "%", most=5)
     show("latency added to 5 ms, p50", runs["added_p50_us"], "us")
     show("latency added to 5 ms, p99", runs["added_p99_us"], "us")
-    stalled = paced(15000, 100, 2 * seconds, "--drain-limit", 0, latency="1h")
+    stalled = paced(15000, 100, 2 * seconds, "--drain-limit", 0, latency="1h",
+                    failing=["unfinished"])
     show("the same while the database stalls: peak RSS", stalled["agent_mib"], "MiB", most=32)
 
 

@@ -1,32 +1,25 @@
 """Twenty minutes of seeded faults, which must end with true accounts and without growth."""
 import random
-import signal
 import time
 
 from bench.measuring import MIB, descriptor_count, memory_bytes, show
 from harness.accounts import assert_accounts_within_doubt, assert_consistent, total
+from harness.faults import crash, freeze, kill_backends, restart
 from harness.postgres import Cluster
-from harness.programs import assert_no_second_lost_or_repeated, orderstorm, start_agent
+from harness.programs import (assert_no_second_lost_or_repeated, orderstorm, start_agent,
+                              wait_soundly)
 from harness.proxy import Proxy
 from harness.wire import start_listening
 
 CALM_AT_END_S = 30
 
 
-def freeze(send_signal, seconds):
-    send_signal(signal.SIGSTOP)
-    time.sleep(seconds)
-    send_signal(signal.SIGCONT)
-
-
 def faults(generator, database, link, agents):
     cluster = database.cluster
     return {
-        "killed backends": lambda: database.sql(
-            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = "
-            "'orderstorm' LIMIT %s", (generator.randint(1, 16),)),
-        "restart": cluster.restart,
-        "crash": lambda: cluster.restart("immediate"),
+        "killed backends": lambda: kill_backends(database, generator.randint(1, 16)),
+        "restart": lambda: restart(cluster),
+        "crash": lambda: crash(cluster),
         "frozen server": lambda: freeze(cluster.signal_all, generator.uniform(1, 8)),
         "frozen agent": lambda: freeze(generator.choice(agents).signal, generator.uniform(1, 4)),
         "cut link": link.cut,
@@ -55,7 +48,7 @@ def soak(options):
                 time.sleep(generator.uniform(6, 15))
                 samples.append([(memory_bytes(program.pid, "VmRSS") / MIB,
                                  descriptor_count(program.pid)) for program in (run, *agents)])
-            run.wait((0, 3))
+            wait_soundly(run)
 
         result = assert_no_second_lost_or_repeated()
         assert_accounts_within_doubt(database, result)

@@ -1,5 +1,6 @@
 """Several machines on this one: network namespaces on a private bridge, each host with an sshd."""
 import contextlib
+import ctypes
 import os
 import shutil
 import signal
@@ -18,6 +19,11 @@ def call(*command, **options):
                           capture_output=True, text=True, **options).stdout
 
 
+def join_namespace(file):
+    if ctypes.CDLL(None, use_errno=True).setns(file.fileno(), 0) != 0:
+        raise OSError(ctypes.get_errno(), f"cannot join {file.name}")
+
+
 def can_make_namespaces():
     return subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode == 0
 
@@ -34,6 +40,17 @@ class Network:
 
     def inside(self, name):
         return ["ip", "netns", "exec", self.prefix + name]
+
+    @contextlib.contextmanager
+    def entered(self, name):
+        """Moves this thread there, with the threads and processes that it starts meanwhile."""
+        with open("/proc/thread-self/ns/net") as home:
+            with open(f"/run/netns/{self.prefix}{name}") as there:
+                join_namespace(there)
+            try:
+                yield
+            finally:
+                join_namespace(home)
 
     def _ip(self, name, *commands):
         call("ip", "-n", self.prefix + name, "-batch", "-", input="\n".join(commands))
