@@ -23,7 +23,7 @@ static void remember_breakage(struct db *db, const struct db_error *error)
 static void on_notice(void *context, const PGresult *notice)
 {
     const char *severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
-    if (!severity || strcmp(severity, "FATAL") != 0)
+    if (!context || !severity || strcmp(severity, "FATAL") != 0)
         return;
     struct db_error error;
     classify_result(&error, notice);
@@ -79,6 +79,7 @@ void db_close(struct db *db)
     if (!db)
         return;
     hang_up(db, db->queued_count == 0 && PQtransactionStatus(db->pg) != PQTRANS_ACTIVE);
+    PQfinish(db->abandoned);
     watch_free(db->watch);
     connection_reset_answers(db, 0);
     free(db->answers);
@@ -135,14 +136,26 @@ bool connection_may_send(struct db *db, int64_t deadline_ns, struct db_error *er
     return true;
 }
 
+// The whole request was sent, so the server may be working on it.
+static void set_aside(struct db *db)
+{
+    watch_forget(db->watch);
+    PQsetNoticeReceiver(db->pg, on_notice, NULL);
+    db->abandoned = db->pg;
+    db->pg = NULL;
+}
+
 static bool wait_and_read(struct db *db, int events, int64_t deadline_ns, struct db_error *error)
 {
     int64_t until_ns = deadline_ns;
     if (db->uses_tls && db->has_read && clock_now_ns() + TLS_REREAD_NS < deadline_ns)
         until_ns = clock_now_ns() + TLS_REREAD_NS;
     enum wait_status status = watch_wait(db->watch, PQsocket(db->pg), events, until_ns);
-    if (status == WAIT_CANCELLED || (status == WAIT_TIMED_OUT && until_ns == deadline_ns))
+    if (status == WAIT_CANCELLED || (status == WAIT_TIMED_OUT && until_ns == deadline_ns)) {
+        if (!(events & WATCH_WRITE))
+            set_aside(db);
         return give_up(db, status, error);
+    }
     db->has_read = true;
     return PQconsumeInput(db->pg) || connection_lose(db, error);
 }

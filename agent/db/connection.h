@@ -18,7 +18,8 @@ struct prepared {
 };
 
 struct db {
-    PGconn *pg; // NULL once broken
+    PGconn *pg;        // NULL once broken
+    PGconn *abandoned; // what `pg` was, if we gave up waiting for an answer; see cancel.h
     struct watch *watch;
     struct db_error *breakage; // why the connection broke or is about to; else NULL
     char *bad_read;            // the first value that could not be read; else NULL

@@ -1,5 +1,6 @@
 agent_sources += files(
   'binary.c',
+  'cancel.c',
   'classify.c',
   'connect.c',
   'connection.c',

@@ -1,9 +1,9 @@
 // One-off work: single queries, and scripts and COPY, which run outside pipeline mode.
 #include "agent/db/binary.h"
+#include "agent/db/cancel.h"
 #include "agent/db/classify.h"
 #include "agent/db/connection.h"
 #include "agent/db/copy.h"
-#include "agent/runtime/offload.h"
 #include "common/base/clock.h"
 
 #include <assert.h>
@@ -19,30 +19,11 @@ enum {
 // The signature, no flags and no extension.
 static const char file_header[19] = "PGCOPY\n\377\r\n";
 
-static void request_cancellation(void *cancel)
+static void cancel_if_abandoned(struct db *db)
 {
-    char ignored[256];
-    PQcancel(cancel, ignored, sizeof(ignored));
-}
-
-static void free_cancel(void *cancel)
-{
-    PQfreeCancel(cancel);
-}
-
-// A server notices a closed socket only when it answers, which an index build does much later.
-static void cancel_if_abandoned(PGcancel *cancel, bool abandoned)
-{
-    if (!cancel || !abandoned) {
-        PQfreeCancel(cancel);
-        return;
-    }
-    bool was_cancelled = fiber_uncancel();
-    int64_t deadline_ns = clock_now_ns() + CANCEL_WAIT_NS;
-    if (offload(request_cancellation, free_cancel, cancel, deadline_ns) == WAIT_OK)
-        PQfreeCancel(cancel);
-    if (was_cancelled)
-        fiber_cancel(fiber_current());
+    struct abandoned_statements abandoned = {0};
+    db_hand_over_abandoned(db, &abandoned);
+    db_cancel_abandoned(&abandoned, clock_now_ns() + CANCEL_WAIT_NS);
 }
 
 static bool simple_send(struct db *db, const char *sql, int64_t deadline_ns, struct db_error *error)
@@ -92,9 +73,8 @@ static bool run_script(struct db *db, const char *sql, int64_t deadline_ns, stru
 
 bool db_script(struct db *db, const char *sql, int64_t deadline_ns, struct db_error *error)
 {
-    PGcancel *cancel = PQgetCancel(db->pg);
     bool succeeded = run_script(db, sql, deadline_ns, error);
-    cancel_if_abandoned(cancel, !succeeded && error->kind == DB_ABANDONED);
+    cancel_if_abandoned(db);
     return succeeded;
 }
 
@@ -106,10 +86,9 @@ const struct db_rows *db_query(struct db *db, const char *sql, const struct db_v
     for (size_t i = 0; i < count; i++)
         statement.types[i] = values[i].type;
 
-    PGcancel *cancel = PQgetCancel(db->pg);
     db_send(db, &statement, values, count);
     bool succeeded = db_round_trip(db, deadline_ns, error);
-    cancel_if_abandoned(cancel, !succeeded && error->kind == DB_ABANDONED);
+    cancel_if_abandoned(db);
     return succeeded ? db_answer(db, 0) : NULL;
 }
 

@@ -17,10 +17,14 @@
 #include <sys/param.h>
 
 #define NEVER INT64_MAX
+#define CANCEL_TIMEOUT_NS (10 * NS_PER_S)
+// Whoever frees the driver is blocked meanwhile.
+#define HURRIED_CANCEL_TIMEOUT_NS NS_PER_S
 
 struct driver {
     Pb__PrepareRun *command;
     struct agent_run run;
+    struct abandoned_statements abandoned;
     struct loop *loop; // NULL if the command was refused
     sem_t has_ended;
     struct run_clock clock;
@@ -128,9 +132,10 @@ static bool prepare(struct driver *driver)
 {
     struct error error;
     struct agent_run *run = &driver->run;
-    if (run->database)
+    bool audits = run->database && !run->settings->read_only;
+    if (audits)
         run->accounts = run->workload->audit_before(run, &error);
-    bool ok = (!run->database || run->accounts) && open_loops(driver, &error);
+    bool ok = (!audits || run->accounts) && open_loops(driver, &error);
     if (!ok)
         free_loops(driver);
     post_ready(driver->run.outbox, ok ? NULL : &error, driver->shares_database_host);
@@ -179,6 +184,13 @@ static void run_loops(struct driver *driver)
     } while (!loop_merger_is_over(driver->merger) && wait_for_news(driver));
 }
 
+// Left alone, they could commit after the audit, or during the next run.
+static uint32_t cancel_abandoned(struct driver *driver)
+{
+    int64_t timeout_ns = fiber_is_cancelled() ? HURRIED_CANCEL_TIMEOUT_NS : CANCEL_TIMEOUT_NS;
+    return db_cancel_abandoned(&driver->abandoned, clock_now_ns() + timeout_ns);
+}
+
 static void post_finished(struct driver *driver, bool has_run)
 {
     struct arena arena = {0};
@@ -186,8 +198,11 @@ static void post_finished(struct driver *driver, bool has_run)
     finished.status = loop_merger_status(driver->merger, sample_usage(driver), &arena);
     outage_tracker_finish(&driver->outages);
     finished.status->clock_error_ns = driver->clock.worst_error_ns;
-    if (has_run && driver->run.accounts)
+    uint32_t uncancelled = cancel_abandoned(driver);
+    if (has_run && driver->run.accounts) {
         finished.reconciliation = driver->run.workload->audit_after(&driver->run, &arena);
+        finished.reconciliation->uncancelled = uncancelled;
+    }
 
     if (!fiber_is_cancelled())
         outbox_post(driver->run.outbox, REPORT(RUN_FINISHED, run_finished, &finished));
@@ -207,6 +222,8 @@ static void lead_run(void *context)
     free_loops(driver);
     if (!fiber_is_cancelled() && (runs || driver->stop_ns != NEVER))
         post_finished(driver, runs);
+    else
+        cancel_abandoned(driver);
     sem_post(&driver->has_ended);
 }
 
@@ -226,6 +243,7 @@ struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *
 
     struct agent_run *run = &driver->run;
     run->outbox = outbox;
+    run->abandoned = &driver->abandoned;
     driver->outages = (struct outage_tracker){.report = post_outage, .context = outbox};
     struct error error;
     if (!workload->check(driver->command->workload, &error))

@@ -263,6 +263,7 @@ static void run_connection(void *context)
         while (!fiber_is_cancelled())
             serve(connection);
     }
+    db_hand_over_abandoned(connection->db, connection->pool->run->abandoned);
     db_close(connection->db);
     connection->db = NULL;
 }

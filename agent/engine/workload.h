@@ -2,6 +2,7 @@
 // add one.
 #pragma once
 
+#include "agent/db/cancel.h"
 #include "agent/db/db.h"
 #include "agent/engine/arrivals.h"
 #include "agent/engine/layout.h"
@@ -16,7 +17,8 @@ struct agent_run {
     const Pb__Database *database; // NULL when simulated
     struct layout layout;
     struct outbox *outbox;
-    void *accounts; // from audit_before; NULL when simulated
+    struct abandoned_statements *abandoned; // at the drain limit
+    void *accounts;                         // from audit_before; NULL when simulated or read-only
 };
 
 struct workload {

@@ -28,6 +28,11 @@ size_t catalog_leading_type(const Pb__Catalog *catalog)
     return 0;
 }
 
+int64_t catalog_audit_ns(const Pb__Workload *workload)
+{
+    return workload->simulated || workload->read_only ? 0 : workload->units * AUDIT_NS_PER_UNIT;
+}
+
 uint32_t share_units(const Pb__Share *share)
 {
     return share->first_unit ? share->last_unit - share->first_unit + 1 : 0;

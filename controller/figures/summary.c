@@ -540,28 +540,6 @@ struct agent_counts summary_agent_counts(const struct summary *summary)
     return counts;
 }
 
-bool summary_reconcile(const struct summary *summary, Pb__Reconciliation *total)
-{
-    pb__reconciliation__init(total);
-    bool everywhere = true;
-    for (size_t i = 0; i < summary->agent_count; i++) {
-        const Pb__Reconciliation *part = summary->agents[i].reconciliation;
-        if (!part || part->error[0]) {
-            everywhere &= summary->agents[i].spare;
-            if (part)
-                total->error = part->error;
-            continue;
-        }
-        message_add_counters(total, part);
-        total->growth = (int64_t)((uint64_t)total->growth + (uint64_t)part->growth);
-        if (!total->first_w_id) {
-            total->first_w_id = part->first_w_id;
-            total->first_d_id = part->first_d_id;
-        }
-    }
-    return everywhere;
-}
-
 double time_split_total_us(const Pb__TimeSplit *time)
 {
     return (double)time->loop_lag_us + (double)time->connection_wait_us + (double)time->retry_us +

@@ -134,8 +134,6 @@ struct agent_counts {
 };
 
 struct agent_counts summary_agent_counts(const struct summary *summary);
-// Adds up the agents' reconciliations; `error` is that of one that failed. False if any is missing.
-bool summary_reconcile(const struct summary *summary, Pb__Reconciliation *total);
 double time_split_total_us(const Pb__TimeSplit *time);
 // "finished", "lost", or "unknown" for an agent that the journal leaves running.
 const char *agent_state_name(enum agent_state state);

@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/message.h"
+#include "common/measure/catalog.h"
 #include "controller/fleet/fleet.h"
 #include "controller/journal/record.h"
 #include "controller/run/merger.h"
@@ -12,7 +13,8 @@
 
 // The time that a command may take to reach every agent.
 #define STOP_NOTICE_NS (600 * NS_PER_MS)
-// Beyond the link's own timeout. It covers the reconciliation, during which no second is reported.
+// Beyond the link's own timeout. With catalog_audit_ns it covers cancelling and reconciling,
+// during which no second is reported.
 #define SILENCE_GRACE_NS (60 * NS_PER_S)
 
 enum {
@@ -278,6 +280,8 @@ void coordinator_check_deadlines(struct coordinator *coordinator, int64_t now_ns
     for (size_t agent = 0; agent < coordinator->header->n_agents; agent++) {
         int64_t due_ns = (merger_expected_second(coordinator->merger, agent) + 1) * NS_PER_S;
         due_ns = due_ns < last_moment_ns ? due_ns : last_moment_ns;
+        if (due_ns >= coordinator->end_ns)
+            due_ns += catalog_audit_ns(coordinator->header->workload);
         if (coordinator->participants[agent].running && now_ns > due_ns + coordinator->patience_ns)
             dismiss(coordinator, now_ns, agent, "it still answers, but its run is stuck");
     }

@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/text.h"
+#include "common/measure/catalog.h"
 #include "controller/run/plan.h"
 
 #include <stdlib.h>
@@ -78,8 +79,9 @@ static void send_prepare(const struct testbed *testbed, const Pb__Header *header
         if (testbed->database && prepare.share->connections > most_connections)
             most_connections = prepare.share->connections;
     }
-    call->deadline_ns =
-        clock_now_ns() + READY_TIMEOUT_NS + most_connections * READY_TIMEOUT_PER_CONNECTION_NS;
+    call->deadline_ns = clock_now_ns() + READY_TIMEOUT_NS +
+                        most_connections * READY_TIMEOUT_PER_CONNECTION_NS +
+                        catalog_audit_ns(header->workload);
 }
 
 static bool take_timeout(const Pb__Header *header, const struct roll_call *call,

@@ -1,4 +1,5 @@
 agent_sources += files(
+  'ledger.c',
   'paced_arrivals.c',
   'reconcile.c',
   'terminal.c',
@@ -6,3 +7,4 @@ agent_sources += files(
   'wake_period.c',
   'workload.c',
 )
+agent_sources += embed.process('reconcile.sql')

@@ -1,9 +1,11 @@
 #include "agent/workloads/tpcc/reconcile.h"
 
 #include "agent/runtime/fiber.h"
+#include "agent/workloads/tpcc/ledger.h"
+#include "agent/workloads/tpcc/transactions/fields.h"
 #include "common/base/clock.h"
-#include "common/base/message.h"
 #include "common/measure/catalog.h"
+#include "reconcile.sql.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -14,66 +16,16 @@
 #define OPENING_PATIENCE_NS (3 * NS_PER_S)
 
 enum {
-    WAREHOUSES_PER_QUERY = 1000
+    WAREHOUSES_PER_QUERY = 100
 };
-
-static const char districts_sql[] = "SELECT d_w_id, d_id, d_next_o_id FROM {schema}.district "
-                                    "WHERE d_w_id BETWEEN $1 AND $2 ORDER BY d_w_id, d_id";
-
-struct account {
-    int64_t first_o_id;
-    uint32_t acknowledged;
-    uint32_t unknown;
-};
-
-struct ledger {
-    uint32_t first_w_id;
-    struct account accounts[];
-};
-
-static struct account *account_of(struct ledger *ledger, uint32_t w_id, uint32_t d_id)
-{
-    return &ledger->accounts[(size_t)(w_id - ledger->first_w_id) * TPCC_DISTRICTS + d_id - 1];
-}
-
-void reconcile_count(struct ledger *ledger, const struct transaction *transaction,
-                     enum attempt_outcome ending)
-{
-    if (transaction->type != TRANSACTION_NEW_ORDER)
-        return;
-    struct account *account =
-        account_of(ledger, transaction->w_id, transaction->input.new_order.d_id);
-    account->acknowledged += ending == ATTEMPT_COMMITTED;
-    account->unknown += ending == ATTEMPT_UNKNOWN;
-}
-
-static void close_account(struct ledger *ledger, uint32_t w_id, uint32_t d_id, int64_t next_o_id,
-                          Pb__Reconciliation *result)
-{
-    const struct account *account = account_of(ledger, w_id, d_id);
-    int64_t growth = next_o_id - account->first_o_id;
-    int64_t shortfall = account->acknowledged - growth;
-    int64_t excess = growth - account->acknowledged - account->unknown;
-
-    result->growth += growth;
-    result->acknowledged += account->acknowledged;
-    result->unknown += account->unknown;
-    if (shortfall > 0)
-        result->lost_at_least += (uint64_t)shortfall;
-    if (excess > 0)
-        result->unexplained += (uint64_t)excess;
-    if ((shortfall > 0 || excess > 0) && result->first_w_id == 0) {
-        result->first_w_id = w_id;
-        result->first_d_id = d_id;
-    }
-}
 
 struct audit {
     struct ledger *ledger;
     const struct agent_run *run;
     Pb__Reconciliation *result; // NULL before the run
-    int64_t retry_until_ns;
-    int64_t deadline_ns;
+    int64_t patience_ns;        // with a database that is down
+    int64_t last_deadline_ns;
+    int64_t deadline_ns; // of this query
     struct db *db;
     uint32_t endpoint;
     struct db_error error;
@@ -103,20 +55,27 @@ static const struct db_rows *try_query(struct audit *audit, const struct pool_la
     }
     if (!audit->db)
         return NULL;
-    return db_query(audit->db, districts_sql, DB_VALUES(db_int4(first_w_id), db_int4(last_w_id)),
+    bool needs_last_order = audit->result && run->settings->deck[TRANSACTION_NEW_ORDER] > 0;
+    return db_query(audit->db, RECONCILE_SQL_DISTRICTS,
+                    DB_VALUES(db_int4(first_w_id), db_int4(last_w_id), db_bool(needs_last_order)),
                     audit->deadline_ns, &audit->error);
 }
 
 static const struct db_rows *query(struct audit *audit, const struct pool_layout *pool,
                                    uint32_t first_w_id, uint32_t last_w_id)
 {
+    // However many warehouses remain, a database that stops answering is soon given up.
+    int64_t now_ns = clock_now_ns();
+    int64_t allowed_ns = AUDIT_TIMEOUT_NS + (last_w_id - first_w_id + 1) * AUDIT_NS_PER_UNIT;
+    audit->deadline_ns = MIN(now_ns + allowed_ns, audit->last_deadline_ns);
+    int64_t retry_until_ns = MIN(now_ns + audit->patience_ns, audit->deadline_ns);
     for (uint32_t tries = 0;; tries++) {
         const struct db_rows *rows = try_query(audit, pool, tries, first_w_id, last_w_id);
         if (rows)
             return rows;
         disconnect(audit);
         int64_t retry_ns = clock_now_ns() + RETRY_PAUSE_NS;
-        if (audit->error.kind == DB_PERMANENT || retry_ns >= audit->retry_until_ns ||
+        if (audit->error.kind == DB_PERMANENT || retry_ns >= retry_until_ns ||
             fiber_sleep_until(retry_ns) != WAIT_OK)
             return NULL;
     }
@@ -136,11 +95,19 @@ static bool read_districts(struct audit *audit, const struct pool_layout *pool, 
                 return error_set(&audit->error.error,
                                  "district %u of warehouse %u is missing; load the data again",
                                  d_id, w_id);
-            int64_t next_o_id = db_get_int(rows, row, 2);
+            struct district_reading reading = {
+                .w_id = w_id,
+                .d_id = d_id,
+                .next_o_id = db_get_int(rows, row, 2),
+                .ytd_cents = db_get_scaled(rows, row, 3, SCALE_MONEY),
+                .undelivered_o_id = db_get_int(rows, row, 4),
+                .has_whole_last_order = db_get_bool(rows, row, 5),
+                .ytd_float_bits = (int)db_get_int(rows, row, 6),
+            };
             if (audit->result)
-                close_account(audit->ledger, w_id, d_id, next_o_id, audit->result);
+                ledger_close_district(audit->ledger, &reading, audit->result);
             else
-                account_of(audit->ledger, w_id, d_id)->first_o_id = next_o_id;
+                ledger_open_district(audit->ledger, &reading);
         }
     }
     return db_check_reads(audit->db, &audit->error);
@@ -159,13 +126,12 @@ static bool read_pool(struct audit *audit, const struct pool_layout *pool)
 static bool read_all(const struct agent_run *run, struct ledger *ledger, Pb__Reconciliation *result,
                      int64_t patience_ns, struct error *error)
 {
-    int64_t now_ns = clock_now_ns();
     struct audit audit = {
         .ledger = ledger,
         .run = run,
         .result = result,
-        .retry_until_ns = now_ns + patience_ns,
-        .deadline_ns = now_ns + AUDIT_TIMEOUT_NS,
+        .patience_ns = patience_ns,
+        .last_deadline_ns = clock_now_ns() + AUDIT_TIMEOUT_NS + catalog_audit_ns(run->settings),
     };
     bool ok = true;
     for (uint32_t index = 0; ok && index < run->layout.pool_count; index++)
@@ -178,19 +144,17 @@ static bool read_all(const struct agent_run *run, struct ledger *ledger, Pb__Rec
 
 void *reconcile_before(const struct agent_run *run, struct error *error)
 {
-    size_t districts = (size_t)share_units(run->share) * TPCC_DISTRICTS;
-    struct ledger *ledger = memory_new(1, sizeof *ledger + districts * sizeof(struct account));
-    ledger->first_w_id = run->share->first_unit;
+    struct ledger *ledger = ledger_new(run->share->first_unit, share_units(run->share));
     if (read_all(run, ledger, NULL, OPENING_PATIENCE_NS, error))
         return ledger;
     free(ledger);
-    error_wrap(error, "cannot read the districts' order numbers");
+    error_wrap(error, "cannot read the districts before the run");
     return NULL;
 }
 
 Pb__Reconciliation *reconcile_after(const struct agent_run *run, struct arena *arena)
 {
-    Pb__Reconciliation *result = message_new(arena, &pb__reconciliation__descriptor);
+    Pb__Reconciliation *result = ledger_begin_result(run->accounts, arena);
     struct error error;
     if (!read_all(run, run->accounts, result, AUDIT_TIMEOUT_NS, &error)) {
         pb__reconciliation__init(result);

@@ -1,6 +1,7 @@
 #include "agent/workloads/tpcc/workload.h"
 
 #include "agent/runtime/alarm.h"
+#include "agent/workloads/tpcc/ledger.h"
 #include "agent/workloads/tpcc/paced_arrivals.h"
 #include "agent/workloads/tpcc/reconcile.h"
 #include "agent/workloads/tpcc/transactions/attempt.h"
@@ -95,7 +96,7 @@ static void note_ending(void *state, const struct job *job, enum attempt_outcome
 {
     struct tpcc_pool *pool = state;
     if (pool->run->accounts)
-        reconcile_count(pool->run->accounts, job->transaction, ending);
+        ledger_count(pool->run->accounts, job->transaction, ending);
     if (attempt_completed(ending) && recorder_measures(pool->recorder, job->due_ns, now_ns))
         transaction_count_inputs(job->transaction, pool->recorder->interval);
     if (ending == ATTEMPT_COMMITTED && job->type == TRANSACTION_DELIVERY &&

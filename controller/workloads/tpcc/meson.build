@@ -1,5 +1,6 @@
 controller_sources += files(
   'delivery_csv.c',
+  'reconciliation.c',
   'report.c',
   'rules.c',
   'rules_conduct.c',

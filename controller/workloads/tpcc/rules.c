@@ -2,8 +2,8 @@
 
 #include "controller/journal/result_values.h"
 #include "controller/verdict/rules.h"
+#include "controller/workloads/tpcc/reconciliation.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 struct require_scope tpcc_require_scope(bool is_standard)
@@ -42,50 +42,6 @@ static double efficiency(const struct summary *summary)
 static uint32_t latency_limit_s(size_t type)
 {
     return type == TRANSACTION_DELIVERY ? TPCC_DELIVERY_LIMIT_S : tpcc_rules[type].p90_limit_s;
-}
-
-static void judge_reconciliation(struct verdict *verdict, const struct summary *summary)
-{
-    struct finding *finding =
-        finding_add(verdict, FINDING_SOUND, "reconciliation",
-                    "each district grows by its acknowledged New-Orders, plus at most the unknown");
-    Pb__Reconciliation total;
-    bool everywhere = summary_reconcile(summary, &total);
-    uint64_t committed = summary->transactions[TRANSACTION_NEW_ORDER].whole_run.committed;
-    finding_observe(finding, "growth %" PRId64 ", acknowledged %" PRIu64 ", unknown %" PRIu64,
-                    total.growth, total.acknowledged, total.unknown);
-    if (total.lost_at_least)
-        finding_conclude(
-            finding, FINDING_FAIL,
-            "Commits must be durable: check synchronous_commit, fsync and replication.",
-            "the database lost at least %s acknowledged New-Order%s (first "
-            "mismatch: warehouse %" PRIu32 ", district %" PRIu32 ")",
-            text_count(total.lost_at_least).text, text_plural(total.lost_at_least),
-            total.first_w_id, total.first_d_id);
-    if (total.unexplained)
-        finding_conclude(finding, FINDING_FAIL, "Let nothing else write to the tables in a run.",
-                         "the database has %s order%s that this run did not make (first "
-                         "mismatch: warehouse %" PRIu32 ", district %" PRIu32 ")",
-                         text_count(total.unexplained).text, text_plural(total.unexplained),
-                         total.first_w_id, total.first_d_id);
-    if (total.error[0])
-        finding_conclude(finding, FINDING_FAIL, "The database must answer when the run ends.",
-                         "the New-Orders could not be reconciled with the database: %s",
-                         total.error);
-    if (!everywhere)
-        finding_conclude(finding, summary->complete ? FINDING_FAIL : FINDING_INSUFFICIENT_DATA,
-                         "Run again.", "not every agent compared its New-Orders with the database");
-    else if (total.acknowledged != committed)
-        finding_conclude(finding, FINDING_FAIL, "This is a fault in orderstorm: please report it.",
-                         "the agents acknowledged %s New-Orders, but the journal holds %s",
-                         text_count(total.acknowledged).text, text_count(committed).text);
-}
-
-static void describe_reconciliation(const struct summary *summary, struct text *clause)
-{
-    uint64_t orders = summary->transactions[TRANSACTION_NEW_ORDER].whole_run.committed;
-    text_add(clause, "the database confirms %s committed New-Order%s in the whole run",
-             text_count(orders).text, text_plural(orders));
 }
 
 static void judge_conformance(struct verdict *verdict, const struct summary *summary)
@@ -132,14 +88,6 @@ static void put_dataset(json_t *object, const Pb__DatasetInfo *dataset)
     put_text(object, "after_load", dataset->after_load[0] ? dataset->after_load : NULL);
 }
 
-static void put_reconciliation(json_t *object, const struct summary *summary)
-{
-    Pb__Reconciliation total;
-    put_flag(object, "complete", summary_reconcile(summary, &total));
-    put_value(object, "growth", json_integer(total.growth));
-    put_counters(object, &total.base);
-}
-
 static void add_result_keys(json_t *root, const struct summary *summary)
 {
     put_number(root, "wait_scale", summary->workload->wait_scale);
@@ -153,7 +101,7 @@ static void add_result_keys(json_t *root, const struct summary *summary)
     if (summary->workload->simulated)
         put_value(root, "reconciliation", NULL);
     else
-        put_reconciliation(put_object(root, "reconciliation"), summary);
+        tpcc_put_reconciliation(put_object(root, "reconciliation"), summary);
     if (summary->header->dataset)
         put_dataset(put_object(root, "dataset"), summary->header->dataset);
     else
@@ -173,8 +121,8 @@ const struct workload_rules tpcc_workload_rules = {
     .standing_deviations = "terminals share pooled connections and draw no screens",
     .efficiency = efficiency,
     .latency_limit_s = latency_limit_s,
-    .judge_reconciliation = judge_reconciliation,
-    .describe_reconciliation = describe_reconciliation,
+    .judge_reconciliation = tpcc_judge_reconciliation,
+    .describe_reconciliation = tpcc_describe_reconciliation,
     .judge_conformance = judge_conformance,
     .add_result_keys = add_result_keys,
 };

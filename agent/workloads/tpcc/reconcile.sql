@@ -1,0 +1,23 @@
+-- What the writing types have left in each district.
+
+-- name: districts
+-- $1 and $2 the first and last w_id, $3 whether to look at the last order
+-- Each subquery is one descent of a primary key. Orders are delivered oldest first, so the oldest
+-- that waits, or else the next to be made, rises by one with each. Other tools may keep money as
+-- a float; the last column is then the bits of its significand.
+SELECT d_w_id, d_id, d_next_o_id, d_ytd,
+    coalesce((SELECT min(no_o_id) FROM {schema}.new_order
+              WHERE no_w_id = d_w_id AND no_d_id = d_id), d_next_o_id),
+    CASE WHEN $3 THEN (
+        SELECT bool_and(
+            o_ol_cnt = (SELECT count(*) FROM {schema}.order_line
+                        WHERE ol_w_id = o_w_id AND ol_d_id = o_d_id AND ol_o_id = o_id)
+            AND (o_carrier_id IS NOT NULL
+                 OR (SELECT count(*) FROM {schema}.new_order
+                     WHERE no_w_id = o_w_id AND no_d_id = o_d_id AND no_o_id = o_id) = 1))
+        FROM {schema}.oorder WHERE o_w_id = d_w_id AND o_d_id = d_id AND o_id = d_next_o_id - 1)
+    END,
+    CASE pg_typeof(+d_ytd)::text WHEN 'real' THEN 24 WHEN 'double precision' THEN 53 ELSE 0 END
+FROM {schema}.district
+WHERE d_w_id BETWEEN $1 AND $2
+ORDER BY d_w_id, d_id

@@ -1,0 +1,8 @@
+// The fleet's reconciliation with the database: its finding, its words and its keys in result.json.
+#pragma once
+
+#include "controller/verdict/workload_rules.h"
+
+void tpcc_judge_reconciliation(struct verdict *verdict, const struct summary *summary);
+void tpcc_describe_reconciliation(const struct summary *summary, struct text *clause);
+void tpcc_put_reconciliation(json_t *object, const struct summary *summary);
