@@ -147,7 +147,8 @@ def test_unpaced_latency_is_kept_apart_from_paced():
 
     assert [step["latency_includes_queue"] for step in found["steps"]] == [False, True, True]
     curves = re.findall(r'<path class="line" d="([^"]*)"', Path("search/search.html").read_text())
-    assert [1 + curve.count("L") for curve in (curves[0], *curves[-3:])] == [3, 2, 2, 2]
+    # The ceiling, NOPM and three percentiles: only NOPM has a point for the unpaced step.
+    assert [1 + curve.count("L") for curve in curves if "L" in curve] == [2, 3, 2, 2, 2]
     for step, unpaced in (("search/step-01", True), ("search/step-02", False)):
         assert read_result(step)["latency_includes_queue"] != unpaced
         pages = [orderstorm("report", step, "--format", form, status=None).stdout
