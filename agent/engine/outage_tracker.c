@@ -33,6 +33,9 @@ static void take_slot(struct outage_tracker *tracker, uint32_t index, struct ser
         if (slot.lost)
             report(tracker, index, false);
     }
+    // A paused agent records nothing, which looks as if it had connected again.
+    if (endpoint->state == ENDPOINT_UNTRIED && slot.dialing)
+        endpoint->state = ENDPOINT_DOWN;
     if (slot.lost) {
         endpoint->state = ENDPOINT_DOWN;
     } else if (endpoint->state == ENDPOINT_DOWN &&

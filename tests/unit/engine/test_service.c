@@ -82,6 +82,13 @@ TEST(time_with_nothing_to_write_does_not_lengthen_an_outage)
     assert_span(&outages.merged[0], 4, 6, true);
 }
 
+TEST(a_pause_of_the_agent_does_not_end_an_outage)
+{
+    play("sssLdddddd .......... dddddddddd dddddddsss ssssssssss");
+    assert_int_equal(outages.count, 1);
+    assert_span(&outages.merged[0], 3, 37, true);
+}
+
 TEST(a_commit_between_two_losses_does_not_split_an_outage)
 {
     play("sssLsLdddd dsssssLsss");
@@ -150,6 +157,7 @@ int main(void)
         cmocka_unit_test(an_outage_starts_when_writes_first_went_unanswered),
         cmocka_unit_test(an_outage_is_not_over_until_a_write_commits),
         cmocka_unit_test(time_with_nothing_to_write_does_not_lengthen_an_outage),
+        cmocka_unit_test(a_pause_of_the_agent_does_not_end_an_outage),
         cmocka_unit_test(a_commit_between_two_losses_does_not_split_an_outage),
         cmocka_unit_test(a_stall_is_a_second_or_more_of_waiting),
         cmocka_unit_test(an_outage_excuses_only_the_casualties_that_fall_in_it),
