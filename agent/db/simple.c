@@ -21,7 +21,7 @@ static const char file_header[19] = "PGCOPY\n\377\r\n";
 
 static void cancel_if_abandoned(struct db *db)
 {
-    struct abandoned_statements abandoned = {0};
+    struct abandoned_statements abandoned = {NULL};
     db_hand_over_abandoned(db, &abandoned);
     db_cancel_abandoned(&abandoned, clock_now_ns() + CANCEL_WAIT_NS);
 }

@@ -13,9 +13,12 @@
 #define LONGEST_PAUSE_PER_LOOP_NS (10 * NS_PER_MS)
 #define LONGEST_PAUSE_FROM_NS (250 * NS_PER_MS)
 #define LONGEST_PAUSE_TO_NS NS_PER_S
+// TCP repeats an unanswered try only once a second, so others join it in between.
+#define STAGGER_NS (NS_PER_S / MOST_STAGGERED)
 
 enum {
-    MOST_AT_A_TIME = 8
+    MOST_AT_A_TIME = 8,
+    MOST_STAGGERED = 4,
 };
 
 static uint32_t allowed_at_a_time(const struct dialer *dialer)
@@ -48,10 +51,15 @@ void dialer_note_refusal(struct dialer *dialer, const struct agent_run *run)
 static bool wait_for_turn(struct dialer *dialer)
 {
     while (dialer->under_way >= allowed_at_a_time(dialer)) {
-        if (wait_queue_wait(&dialer->turn, NO_DEADLINE) != WAIT_OK)
+        int64_t join_ns =
+            dialer->under_way < MOST_STAGGERED ? dialer->latest_turn_ns + STAGGER_NS : NO_DEADLINE;
+        if (clock_now_ns() >= join_ns)
+            break;
+        if (wait_queue_wait(&dialer->turn, join_ns) == WAIT_CANCELLED)
             return false;
     }
     dialer->under_way++;
+    dialer->latest_turn_ns = MAX(clock_now_ns(), dialer->not_before_ns);
     if (fiber_sleep_until(dialer->not_before_ns) == WAIT_OK)
         return true;
     dialer->under_way--;
@@ -81,7 +89,8 @@ struct db *dialer_connect(struct dialer *dialer, const struct agent_run *run, ui
         dialer->failing_since_ns = began_ns;
 
     dialer->under_way--;
-    for (uint32_t place = dialer->under_way; place < allowed_at_a_time(dialer); place++)
+    wait_queue_wake_one(&dialer->turn);
+    for (uint32_t place = dialer->under_way + 1; place < allowed_at_a_time(dialer); place++)
         wait_queue_wake_one(&dialer->turn);
     return db;
 }

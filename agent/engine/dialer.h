@@ -11,6 +11,7 @@ struct dialer {
     uint32_t successes; // since the last failure or loss
     int64_t pause_ns;
     int64_t not_before_ns;
+    int64_t latest_turn_ns;
     int64_t failing_since_ns; // on the monotonic clock; 0 unless the last try failed
     struct wait_queue turn;
 };

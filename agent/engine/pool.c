@@ -27,6 +27,7 @@ struct pool {
     const struct agent_run *run;
     struct job_queue *queue;
     bool is_running;
+    bool queue_has_moved; // since the last probe
     struct alarm alarm;
     int64_t alarm_ns;
     struct wait_queue idle;
@@ -196,6 +197,7 @@ static void run_job(struct connection *connection, struct job *job)
     struct pool *pool = connection->pool;
     struct db_error error;
     job->endpoint = connection->endpoint;
+    pool->queue_has_moved = true;
     connection->awaits_write = recorder_shows_service(&pool->loop->recorder, job->type);
     enum attempt_outcome outcome = attempt_until_decided(connection, job, &error);
     connection->awaits_write = false;
@@ -212,8 +214,10 @@ static void run_job(struct connection *connection, struct job *job)
         finish_failed(connection, job, outcome == ATTEMPT_FATAL, &error);
         break;
     case ATTEMPT_UNKNOWN:
-        if (!error.gave_up)
+        if (!error.gave_up) {
             count_error(pool, &error);
+            recorder_count_loss(&pool->loop->recorder, job->endpoint, connection->free_since_ns);
+        }
         finish(connection, job, ATTEMPT_UNKNOWN);
         break;
     case ATTEMPT_LOST:
@@ -311,11 +315,14 @@ void pool_start(struct pool *pool)
 void pool_tend(struct pool *pool)
 {
     struct recorder *recorder = &pool->loop->recorder;
-    bool has_queue = job_queue_waiting(pool->queue) > 0, has_broken_idle = false;
+    // A queue that moves holds up no write, and one that does not may.
+    bool is_stuck = !pool->queue_has_moved && job_queue_waiting(pool->queue) > 0;
+    pool->queue_has_moved = false;
+    bool has_broken_idle = false;
     for (uint32_t index = 0; index < pool->connection_count; index++) {
         const struct connection *connection = &pool->connections[index];
         uint64_t bit = UINT64_C(1) << connection->endpoint;
-        if (connection->awaits_write || has_queue)
+        if (connection->awaits_write || is_stuck)
             recorder->waiting_endpoints |= bit;
         if (pool->run->database && !connection->db)
             recorder->dialing_endpoints |= bit;

@@ -7,13 +7,14 @@
 struct latency_sample latency_until_done(const struct summary *summary, size_t type)
 {
     const struct transaction_summary *transaction = &summary->transactions[type];
-    return (struct latency_sample){&transaction->measured.latency_us, &transaction->open_at_end_us};
+    return (struct latency_sample){&transaction->measured.latency_us,
+                                   {&transaction->from_warmup_us, &transaction->open_at_end_us}};
 }
 
 struct latency_sample latency_until_response(const struct summary *summary, size_t type)
 {
     return summary->catalog->types[type]->deferred
-               ? (struct latency_sample){summary_response_us(summary, type), NULL}
+               ? (struct latency_sample){summary_response_us(summary, type), {NULL}}
                : latency_until_done(summary, type);
 }
 
@@ -22,8 +23,8 @@ static struct histogram *with_open_older_than(struct latency_sample sample, doub
 {
     struct histogram *times_us = memory_new(1, sizeof *times_us);
     histogram_add(times_us, sample.completed_us);
-    if (sample.open_us)
-        histogram_add_tail(times_us, sample.open_us, (uint64_t)age_us, 0);
+    for (size_t i = 0; i < ARRAY_LENGTH(sample.open_us) && sample.open_us[i]; i++)
+        histogram_add_tail(times_us, sample.open_us[i], (uint64_t)age_us, 0);
     return times_us;
 }
 

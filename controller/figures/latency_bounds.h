@@ -1,6 +1,6 @@
 // The latencies that rules judge. A transaction still open at the end of the measured interval
 // takes at least its age. It counts at that age if it is older than the figure of the completed
-// ones, so it can raise a figure and never lower it.
+// ones, so it can raise a figure and never lower it. So does one that was open at the start.
 #pragma once
 
 #include "common/base/text.h"
@@ -8,7 +8,7 @@
 
 struct latency_sample {
     const struct histogram *completed_us;
-    const struct histogram *open_us; // NULL if none can be open
+    const struct histogram *open_us[2]; // at the start and at the end; NULL if none can be open
 };
 
 // Until the answer, or for a deferred type until the commit.

@@ -124,7 +124,11 @@ void outages_add_second(struct outages *outages, const Pb__Interval *interval)
     for (size_t i = 0; i < interval->n_errors; i++)
         if (!sqlstate_meaning(interval->errors[i]->sqlstate).comes_with_outage)
             outcomes.failed = 0;
-    if (!outcomes.failed && !outcomes.unknown && !outcomes.unfinished)
+    // Once every connection is back, what still hangs is not the loss's doing.
+    bool disconnected = !outages->has_service;
+    for (size_t i = 0; i < interval->n_service; i++)
+        disconnected |= interval->service[i]->lost || interval->service[i]->dialing;
+    if (!disconnected || (!outcomes.failed && !outcomes.unknown && !outcomes.unfinished))
         return;
     outages->casualties =
         grow(outages->casualties, outages->casualty_count, sizeof *outages->casualties);

@@ -159,6 +159,8 @@ static void add_tally(struct summary *summary, uint32_t second, const Pb__Tally 
     Pb__Tally ended = *tally;
     ended.open_at_end_us = ended.unfinished_us = NULL;
     if (!summary_counts_tally(summary, second, tally)) {
+        if (second * NS_PER_S >= summary->from_ns && (second + 1) * NS_PER_S <= summary->until_ns)
+            histogram_add_message(&transaction->from_warmup_us, tally->latency_us);
         ended.database_us = ended.queued_us = NULL;
         tally_add_message(&transaction->outside, &ended);
         return;

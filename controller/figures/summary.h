@@ -36,6 +36,7 @@ struct transaction_summary {
     struct tally outside;
     Pb__Outcomes whole_run;
     struct histogram open_at_end_us; // open when the interval or window ended, by their age then
+    struct histogram from_warmup_us; // due before the measured interval, and completed inside it
     struct histogram unfinished_us;  // abandoned at the drain limit, by their age then
     uint64_t inputs_counted;         // completed transactions that the input counts cover
 };

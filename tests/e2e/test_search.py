@@ -113,7 +113,7 @@ def test_small_steps_fail_neither_by_chance_nor_by_a_floor_on_throughput():
 
 def test_a_step_with_an_outage_is_repeated(loaded_database):
     run = start_orderstorm("search", "--db", loaded_database.dsn, "--start", 2, "--confirm", 0,
-                           *QUICK)
+                           *QUICK, "--duration", "4s")
     run.wait_for_stderr("Started")
     wait_for_seconds(1, "search/step-01")
     loaded_database.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity "

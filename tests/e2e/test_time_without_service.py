@@ -155,6 +155,15 @@ def test_an_outage_does_not_excuse_a_later_wait_for_a_synchronous_standby(new_cl
     assert casualties and casualties <= failed_rules(result)
 
 
+def test_rare_writes_among_reads_are_no_stall(loaded_database):
+    result = run_soundly("result", "--db", loaded_database.dsn, "--wait-scale", 0, "--warmup", 0,
+                         "--duration", "2s", "--mix", "payment=1,stock_level=999",
+                         "--connections", 1)
+
+    slowest_s = max(each["latency_us"]["max"] for each in result["transactions"].values()) / 1e6
+    assert all(stall["length_s"] < slowest_s + 0.1 for stall in result["stalls"])
+
+
 def test_a_short_lock_is_a_stall_with_a_warning(loaded_database):
     loaded_database.sql(CREATE_TABLE)
     with Probe(loaded_database.dsn) as probe:

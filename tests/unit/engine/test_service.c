@@ -114,6 +114,13 @@ TEST(an_outage_excuses_only_the_casualties_that_fall_in_it)
     assert_span(&outages.stalls[0], 14, 37, false);
 }
 
+TEST(a_loss_during_a_lock_excuses_nothing_that_hangs_on_afterwards)
+{
+    play("ssswwwwwww wwwLdwwwww wwwwwwwwww wwwwwUU...");
+    assert_span(&outages.merged[0], 3, 40, false);
+    assert_int_equal(outages.explained_unknown, 0);
+}
+
 TEST(the_rate_to_recover_leaves_out_stalls)
 {
     play("ssssssssss ssssssssss wwwwwwwwww wwwwwwwwww ssssssssss ssssssssss Ldddddddds "
@@ -161,6 +168,7 @@ int main(void)
         cmocka_unit_test(a_commit_between_two_losses_does_not_split_an_outage),
         cmocka_unit_test(a_stall_is_a_second_or_more_of_waiting),
         cmocka_unit_test(an_outage_excuses_only_the_casualties_that_fall_in_it),
+        cmocka_unit_test(a_loss_during_a_lock_excuses_nothing_that_hangs_on_afterwards),
         cmocka_unit_test(the_rate_to_recover_leaves_out_stalls),
         cmocka_unit_test(a_loop_that_was_paused_saw_no_stall),
     };

@@ -236,6 +236,27 @@ TEST(old_open_transactions_fail_rules_and_young_ones_do_not_dilute_them)
     }
 }
 
+TEST(what_was_held_from_the_warm_up_into_the_interval_counts_too)
+{
+    struct summary *summary = invent_summary(invent_header(&arena, 1, 2 * NS_PER_S, 3 * NS_PER_S));
+    struct interval *interval = interval_new(TRANSACTION_TYPES, 0);
+    static const uint64_t from_warmup_us[] = {0, 1900000, 0, 3072000, 0};
+    for (uint32_t second = 0; second < 5; second++) {
+        interval_reset(interval);
+        if (second >= 2)
+            invent_commits(&interval->measured[TRANSACTION_NEW_ORDER], 100, 1000);
+        if (from_warmup_us[second])
+            invent_commits(&interval->unmeasured[TRANSACTION_NEW_ORDER], 1, from_warmup_us[second]);
+        add_invented(summary, invent_second(&arena, interval, second));
+        if (second == 2)
+            assert_rule(summary, "new_order.max<1s", true, "1 ms");
+    }
+    assert_rule(summary, "new_order.max<2s", false, "at least 3072 ms");
+    summary_free(summary);
+    interval_free(interval);
+    arena_clear(&arena);
+}
+
 TEST(a_window_counts_what_was_open_at_its_own_end)
 {
     struct interval *last = interval_new(TRANSACTION_TYPES, 0);
@@ -270,6 +291,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(agents_and_endpoints_add_up_however_a_run_is_stopped_cut_or_windowed),
         cmocka_unit_test(old_open_transactions_fail_rules_and_young_ones_do_not_dilute_them),
+        cmocka_unit_test(what_was_held_from_the_warm_up_into_the_interval_counts_too),
         cmocka_unit_test(a_window_counts_what_was_open_at_its_own_end),
         cmocka_unit_test(the_rate_of_a_last_half_second_is_not_halved),
     };
