@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "controller/figures/latency_bounds.h"
 #include "controller/verdict/require.h"
+#include "controller/verdict/rules.h"
 #include "controller/workloads/tpcc/rules.h"
 #include "controller/workloads/workloads.h"
 
@@ -93,14 +94,14 @@ static bool may_be_chance(const struct summary *summary)
     return (double)summary_measured_headline(summary) > expected - 3 * sqrt(expected);
 }
 
-// An outage spoils a step's figures, whatever they show. Errors and books that do not agree count
-// against the load only beside a sign of overload.
+// An outage or an agent's pause spoils a step's figures, whatever they show. Errors and books that
+// do not agree count against the load only beside a sign of overload.
 static enum step_outcome kind_of_failure(const struct verdict *verdict, bool fell_short)
 {
     if (verdict->summary->outages.count > 0)
         return STEP_DISTURBED;
     if (has_status(verdict, "client_load", FINDING_FAIL))
-        return STEP_FAILED_CLIENTS;
+        return rules_clients_ran_out(verdict->summary) ? STEP_FAILED_CLIENTS : STEP_DISTURBED;
     if (!fell_short && !has_status(verdict, "unfinished", FINDING_FAIL))
         return STEP_DISTURBED;
     return has_status(verdict, "connection_wait", FINDING_WARN) ? STEP_FAILED_WAITING : STEP_FAILED;

@@ -54,9 +54,9 @@ static const char *advice_of(const struct search *search, enum ending ending)
                    : "The connection pool may be the limit: waiting for a connection made up most "
                      "of the latency, and the server has no more to spare. Raise max_connections.";
     case ENDING_INCONCLUSIVE:
-        return "A step and its repeat met an outage or errors, which need not come from the load, "
-               "so the database's limit is not known. Remove the cause; the same command with the "
-               "same --out carries on.";
+        return "A step and its repeat met an outage, errors or an agent's pause, which need not "
+               "come from the load, so the database's limit is not known. Remove the cause; the "
+               "same command with the same --out carries on.";
     case ENDING_SWEPT:
         return clients_ran_out(search) ? "The sweep is complete, but the clients ran out in some "
                                          "steps, so the peak may lie higher: add agents."

@@ -21,6 +21,8 @@ void rules_judge_run(struct verdict *verdict, const struct summary *summary);
 void rules_judge_steadiness(struct verdict *verdict, const struct summary *summary);
 // Whether the clients kept out of the measurement.
 void rules_judge_clients(struct verdict *verdict, const struct summary *summary);
+// Whether an agent failed `client_load` for want of CPU, rather than for a pause while idle.
+bool rules_clients_ran_out(const struct summary *summary);
 // Fails the finding in the controller's name, if agents were lost because it had paused.
 void rules_blame_controller(struct finding *finding, const struct summary *summary);
 // Whether a pooler stood between the clients and the database.

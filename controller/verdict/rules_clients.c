@@ -97,6 +97,18 @@ static bool was_busy(const struct summary *summary, const struct agent_summary *
             agent->status->cpu_s >= agent->busy_share * summary->measured_s / 2);
 }
 
+// Unlike was_busy, this counts a loop that was full of work but got little of a crowded core.
+bool rules_clients_ran_out(const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->agent_count; i++) {
+        const struct agent_summary *agent = &summary->agents[i];
+        if (agent->status->n_loops && status_of(load_of(agent)) == FINDING_FAIL &&
+            (agent->busy_share >= NOTABLY_BUSY_SHARE || !has_paused(load_of(agent))))
+            return true;
+    }
+    return false;
+}
+
 // Adds what happened to an agent whose load did not pass, and returns the remedy.
 static const char *explain_load(struct text *text, const struct summary *summary,
                                 const struct agent_summary *agent)

@@ -168,6 +168,7 @@ def test_a_journal_of_the_first_release_confirms_only_order_numbers():
     assert "confirms 375 New-Orders (by number);" in printed
     assert "did not check Payments or Deliveries" in printed
     assert read_result("new")["reconciliation"]["payment_cents"] is None
+    assert "unlogged" not in finding(read_result("new"), "durability")["limit"]
 
 
 @pytest.mark.slow

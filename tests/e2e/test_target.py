@@ -92,6 +92,17 @@ def test_indexes_are_judged_by_their_columns(loaded_database):
             in rehearse(loaded_database.dsn, options=("--schema", "theirs")))
 
 
+def test_statistics_that_the_role_may_not_see_are_not_called_missing(loaded_database):
+    """A grant on a table does not extend to its partitions."""
+    role = f"reader_of_{loaded_database.name}"
+    loaded_database.sql(f"""CREATE ROLE {role} LOGIN;
+        GRANT SELECT ON ALL TABLES IN SCHEMA public TO {role};
+        CREATE TABLE older_history () INHERITS (history);
+        INSERT INTO older_history SELECT * FROM history LIMIT 100; ANALYZE older_history""")
+
+    assert "statistics" not in rehearse(loaded_database.dsn_for(role), options=READING)
+
+
 def test_an_edited_procedure_is_replaced(loaded_database):
     def run(folder):
         return orderstorm("run", "--db", loaded_database.dsn, "--sql", "procedures", *BRIEF,

@@ -80,9 +80,11 @@ static void judge_logging(struct finding *finding, const Pb__DatasetInfo *datase
 static void judge_durability(struct verdict *verdict, const struct summary *summary)
 {
     static const char *const names[] = {"fsync", "synchronous_commit", "full_page_writes"};
+    const Pb__DatasetInfo *dataset = summary->header->dataset;
     struct finding *finding =
         finding_add(verdict, FINDING_CONFORMING, "durability",
-                    "fsync, synchronous_commit and full_page_writes not off; no unlogged table");
+                    "fsync, synchronous_commit and full_page_writes not off%s",
+                    dataset && dataset->tables ? "; no unlogged table" : "");
     if (summary->workload->simulated) {
         finding_observe(finding, "simulated");
         finding_conclude(finding, FINDING_FAIL, "Leave out --simulate.",
@@ -96,7 +98,7 @@ static void judge_durability(struct verdict *verdict, const struct summary *summ
         unknown |= !value;
         off |= value && strcmp(value, "off") == 0;
     }
-    judge_logging(finding, summary->header->dataset);
+    judge_logging(finding, dataset);
     if (off)
         finding_conclude(finding, FINDING_FAIL, "Turn these settings on.",
                          "commits were not durable (%s)", finding->observed);

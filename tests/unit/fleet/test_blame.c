@@ -1,4 +1,5 @@
 // Whom the verdict names for lateness, and what it advises. The figures are set directly.
+#include "controller/search/criteria.h"
 #include "controller/workloads/workloads.h"
 #include "tests/unit/report/invented_run.h"
 #include "tests/unit/testing.h"
@@ -67,6 +68,24 @@ TEST(the_words_follow_what_was_seen)
     }
 }
 
+static enum step_outcome step_with_load(double busy_share, double cpu_s, uint64_t p99_ms,
+                                        uint64_t max_ms)
+{
+    invent_load(busy_share, cpu_s, p99_ms, max_ms);
+    struct search_step step = {0};
+    criteria_judge(&(struct criteria){0}, summary, &step, &arena);
+    forget_load();
+    return step.outcome;
+}
+
+TEST(a_search_does_not_take_a_pause_for_the_limit_of_the_clients)
+{
+    assert_int_equal(step_with_load(0.03, 0.3, 1100, 1200), STEP_DISTURBED);
+    assert_int_equal(step_with_load(0.95, 3.0, 800, 900), STEP_FAILED_CLIENTS);
+    assert_int_equal(step_with_load(0.95, 9.5, 300, 400), STEP_FAILED_CLIENTS);
+    assert_int_equal(step_with_load(0.95, 2.0, 20, 90), STEP_FAILED_CLIENTS);
+}
+
 TEST(a_late_start_is_put_down_to_the_link_or_to_the_controller)
 {
     invent_load(0.02, 0.2, 3400, 3500)->start_lag_ns = 3500 * NS_PER_MS;
@@ -100,6 +119,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_words_follow_what_was_seen),
+        cmocka_unit_test(a_search_does_not_take_a_pause_for_the_limit_of_the_clients),
         cmocka_unit_test(a_late_start_is_put_down_to_the_link_or_to_the_controller),
         cmocka_unit_test(the_timeline_gives_the_worst_error_of_the_run),
     };

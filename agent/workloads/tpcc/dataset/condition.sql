@@ -14,9 +14,10 @@ WHERE c.oid = ANY (ARRAY(TABLE tree)) AND relkind = 'r'
 
 -- name: storage
 -- Over `leaves`: whether any is unlogged, and whether any has rows but no statistics. Row security
--- hides statistics.
+-- hides statistics, and so does a grant that covers a table but not its partitions.
 SELECT bool_or(relpersistence = 'u'),
-       bool_or(NOT relrowsecurity AND pg_relation_size(id) > 0
+       bool_or(NOT relrowsecurity AND has_any_column_privilege(id, 'SELECT')
+               AND pg_relation_size(id) > 0
                AND (SELECT count(*) = 0 FROM pg_catalog.pg_stats
                     WHERE schemaname = nspname AND tablename = relname))
 FROM leaves
