@@ -1,17 +1,11 @@
 // Side B against side A: how each figure changed, what else differed, and what to beware of.
 #pragma once
 
-#include "common/base/text.h"
-#include "controller/compare/figures.h"
+#include "controller/compare/differences.h"
 #include "controller/compare/judgement.h"
+#include "controller/compare/side.h"
 #include "controller/render/document.h"
 #include "controller/verdict/workload_rules.h"
-
-enum {
-    SIDE_A,
-    SIDE_B,
-    SIDES,
-};
 
 struct figure_change {
     const char *key;              // new_order.p99, as in a --require rule
@@ -20,13 +14,6 @@ struct figure_change {
     struct difference difference; // at CONFIDENCE, as if there were no other figures
     struct judged_change judged;
     bool fails; // the limit
-};
-
-// Something other than the figures in which the sides differ.
-struct setting_difference {
-    const char *group; // "setting", "server" or "data"
-    const char *name;
-    const char *values[SIDES];
 };
 
 // Its texts are printable, but need escaping for markup.

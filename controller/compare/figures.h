@@ -4,7 +4,6 @@
 #include "catalog.pb-c.h"
 #include "common/measure/interval.h"
 #include "controller/compare/statistics.h"
-#include "controller/figures/summary.h"
 
 enum {
     COMPARED_PERCENTILES = 3,
@@ -28,9 +27,11 @@ struct stretch {
 struct stretch *stretches_new(const Pb__Catalog *catalog, size_t count);
 void stretches_free(struct stretch *stretches, size_t count);
 
-// The figure over `whole`, with its noise judged from the parts that make it up.
-struct estimate figure_estimate(size_t figure, const struct stretch *whole,
-                                const struct stretch *parts, size_t count);
+// NAN for a latency without samples.
+double figure_value(size_t figure, const struct stretch *stretch);
+// The figure over `whole`, with its noise judged from its values in the parts that make that up.
+struct estimate figure_estimate(size_t figure, const struct stretch *whole, double *values,
+                                size_t count);
 
 // One run's whole measured seconds, cut into a few long batches.
 struct batches;
@@ -42,24 +43,3 @@ void batches_add(struct batches *batches, size_t second, size_t type,
 struct estimate batches_estimate(const struct batches *batches, size_t figure,
                                  const struct stretch *whole);
 void batches_free(struct batches *batches);
-
-// One side of a comparison: a result folder, or a folder of repeats named run-1, run-2 and so on.
-struct side_run {
-    const char *folder;
-    struct summary *summary;
-};
-
-struct side {
-    const char *name; // the path as given, made printable
-    size_t run_count;
-    struct side_run *runs;
-    bool sound;     // all of its runs
-    bool simulated; // any of them
-    struct stretch *whole;
-    struct estimate estimates[MAX_FIGURES];
-    struct arena arena;
-};
-
-// Fills a zeroed side. Call side_fini afterwards, also after failure.
-bool side_load(struct side *side, const char *path, struct error *error);
-void side_fini(struct side *side);

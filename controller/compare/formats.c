@@ -19,7 +19,7 @@ struct course {
 
 static const struct summary *first_run(const struct comparison *comparison)
 {
-    return comparison->sides[SIDE_A].runs[0].summary;
+    return comparison->sides[SIDE_A].first;
 }
 
 static bool read_course(struct course *course, const struct side *side, size_t room_s,
@@ -28,11 +28,13 @@ static bool read_course(struct course *course, const struct side *side, size_t r
     *course = (struct course){.per_minute = values_new(arena, room_s),
                               .p99_us = values_new(arena, room_s)};
     for (size_t run = 0; run < side->run_count; run++) {
-        const struct summary *summary = side->runs[run].summary;
+        struct summary *summary = summary_load(side->folders[run], error);
         struct arena scratch = {0};
         struct timeline timeline;
-        if (!timeline_read(&timeline, summary, side->runs[run].folder, &scratch, error))
+        if (!summary || !timeline_read(&timeline, summary, side->folders[run], &scratch, error)) {
+            summary_free(summary);
             return false;
+        }
         const struct latency_timeline *latency =
             &timeline.latency[catalog_leading_type(summary->catalog)];
         course->merged_s = latency->merged_s;
@@ -42,6 +44,7 @@ static bool read_course(struct course *course, const struct side *side, size_t r
             course->p99_us[course->seconds++] = latency->us[LATENCY_P99][second];
         }
         timeline_fini(&timeline);
+        summary_free(summary);
         arena_clear(&scratch);
     }
     return true;
@@ -216,8 +219,8 @@ static json_t *number_if(bool present, double value)
 static json_t *side_json(const struct side *side)
 {
     return json_pack("{s:s, s:s, s:I, s:f, s:b, s:b}", "path", side->name, "label",
-                     side->runs[0].summary->header->label, "runs", (json_int_t)side->run_count,
-                     "measured_s", side->whole->seconds, "sound", side->sound, "simulated",
+                     side->first->header->label, "runs", (json_int_t)side->run_count, "measured_s",
+                     side->whole->seconds, "sound", !side->unsoundness, "simulated",
                      side->simulated);
 }
 

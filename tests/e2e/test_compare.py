@@ -1,7 +1,14 @@
 """Comparing results. tests/unit/compare holds the statistics to their stated rates."""
 import json
+import shutil
+import signal
+from pathlib import Path
 
-from harness.programs import invent_result, orderstorm, read_result, start_orderstorm, wait_soundly
+import pytest
+
+from harness.programs import (JOURNAL_PREAMBLE_BYTES, invent_result, orderstorm, read_result,
+                              start_orderstorm, wait_soundly)
+from harness.waiting import wait_until
 
 
 def compare(*arguments, status=0):
@@ -67,3 +74,34 @@ def test_an_unsound_side_gets_a_warning_and_a_missing_one_an_error():
     assert "unsound run cannot show" in orderstorm("compare", "b", "a", "--fail-if-worse", "5%",
                                                    status=3).stdout
     assert "absent" in orderstorm("compare", "a", "absent", status=1).stderr
+
+
+@pytest.mark.parametrize("kept_share, reason", [
+    (None, "cannot read"), (0, "never started"), (0.05, "killed"), (0.6, "killed")])
+def test_the_whole_runs_of_a_killed_series_are_compared(kept_share, reason):
+    invent_result("a/run-1")
+    invent_result("a/run-2", "--seed", 2)
+    shutil.copytree("a", "b")
+    journal = Path("a/run-1/journal").read_bytes()
+    Path("b/journal").write_bytes(journal[:JOURNAL_PREAMBLE_BYTES])
+    Path("b/run-3").mkdir()
+    if kept_share is not None:
+        Path("b/run-3/journal").write_bytes(
+            journal[:JOURNAL_PREAMBLE_BYTES + int(kept_share * len(journal))])
+
+    comparison = compare("a", "b", "--fail-if-worse", "5%")
+    assert comparison["b"] == {**comparison["a"], "path": "b"}
+    (warning,) = comparison["warnings"]
+    assert "last run of B is left out" in warning and reason in warning
+
+
+def test_a_series_interrupted_in_a_warm_up_is_compared():
+    runs = start_orderstorm("run", "--simulate", "1ms", "-w", 10, "--wait-scale", 0, "--warmup",
+                            "3s", "--duration", "1s", "--repeat", 3, "--out", "a")
+    wait_until(lambda: runs.stderr.count("Started") == 2, "the second run")
+    runs.signal(signal.SIGINT)
+    runs.wait(130)
+
+    comparison = compare("a", "a")
+    assert comparison["a"]["runs"] == 1
+    assert any("a/run-2 was interrupted" in warning for warning in comparison["warnings"])

@@ -1,0 +1,26 @@
+// One side of a comparison: a result folder, or a folder of repeats named run-1, run-2 and so on.
+// Runs are read one at a time, and of all but the first only a few numbers are kept.
+#pragma once
+
+#include "controller/compare/figures.h"
+#include "controller/figures/summary.h"
+
+struct side {
+    const char *name; // the path as given, made printable
+    size_t run_count;
+    const char **folders;
+    struct summary *first;
+    bool simulated; // any of its runs
+    // Clauses on the first case of each; NULL if there is none.
+    const char *unsoundness;
+    const char *unlike_repeats;
+    const char *left_out;
+
+    struct stretch *whole;
+    struct estimate estimates[MAX_FIGURES];
+    struct arena arena;
+};
+
+// Fills a zeroed side. Call side_fini afterwards, also after failure.
+bool side_load(struct side *side, const char *path, struct error *error);
+void side_fini(struct side *side);
