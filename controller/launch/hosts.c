@@ -15,7 +15,7 @@
 #define DIGITS "0123456789"
 // The slash is for launchers that take names such as pod/client-1.
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "._-/"
-#define HOST_FORMS "write host, user@host:port or [IPv6]:port"
+#define HOST_FORMS "write host, user@host:port, [IPv6]:port or n[01-04]"
 
 static struct host *add_host(struct hosts *hosts)
 {
@@ -125,11 +125,63 @@ static struct host *add_entry(struct hosts *hosts, const char *entry, struct err
     return twin ? NULL : host;
 }
 
+// The first [...] that holds only numbers, dashes and commas, as an IPv6 address never does.
+static const char *find_ranges(const char *text)
+{
+    for (; (text = strchr(text, '[')); text++) {
+        size_t length = strspn(text + 1, DIGITS "-,");
+        if (length > 0 && text[1 + length] == ']')
+            return text;
+    }
+    return NULL;
+}
+
+// Adds a host, or each of those in Slurm's notation: n[01-02,05].
+static bool add_entries(struct hosts *hosts, const char *entry, struct error *error)
+{
+    const char *ranges = find_ranges(entry);
+    if (!ranges || ranges - entry > MAX_NAME_BYTES)
+        return add_entry(hosts, entry, error) != NULL;
+    for (const char *at = ranges; *at != ']';) {
+        int digits = (int)strspn(++at, DIGITS);
+        const char *last_at = at[digits] == '-' ? at + digits + 1 : at;
+        size_t last_digits = strspn(last_at, DIGITS);
+        unsigned long first = strtoul(at, NULL, 10), last = strtoul(last_at, NULL, 10);
+        at = last_at + last_digits;
+        if (!digits || !last_digits || *at == '-' || first > last || last > UINT32_MAX)
+            return error_set(error,
+                             "'%.40s' is not a list of rising ranges; write them as in n[01-04,07]",
+                             ranges);
+        for (unsigned long number = first; number <= last; number++) {
+            char *one = text_format("%.*s%0*lu%s", (int)(ranges - entry), entry, digits, number,
+                                    strchr(at, ']') + 1);
+            bool added = add_entries(hosts, one, error);
+            free(one);
+            if (!added)
+                return false;
+        }
+    }
+    return true;
+}
+
+// As strcspn, but passes over lists of ranges.
+static size_t span_of_word(const char *text, const char *separators)
+{
+    const char *at = text;
+    while (*at && !strchr(separators, *at))
+        at = *at == '[' && find_ranges(at) == at ? strchr(at, ']') : at + 1;
+    return (size_t)(at - text);
+}
+
 // Cuts the next word off `*rest`, in place, without the quotes around it. NULL after the last.
 static char *next_word(char **rest, const char *separators)
 {
-    char *word = strtok_r(NULL, separators, rest);
-    size_t length = word ? strlen(word) : 0;
+    char *word = *rest + strspn(*rest, separators);
+    size_t length = span_of_word(word, separators);
+    if (length == 0)
+        return NULL;
+    *rest = word + length + (word[length] != '\0');
+    word[length] = '\0';
     if (length > 2 && strchr("\"'", word[0]) && word[length - 1] == word[0]) {
         word[length - 1] = '\0';
         word++;
@@ -141,7 +193,7 @@ bool hosts_parse_list(struct hosts *hosts, const char *list, struct error *error
 {
     char *rest = arena_text(&hosts->arena, list);
     for (const char *entry; (entry = next_word(&rest, ", \t\r\n"));)
-        if (!add_entry(hosts, entry, error))
+        if (!add_entries(hosts, entry, error))
             return error_wrap(error, "--hosts");
     return hosts->count > 0 || error_set(error, "--hosts names no host; write --hosts a,b,c");
 }
@@ -183,21 +235,25 @@ static bool parse_line(struct hosts *hosts, char *line, size_t number, struct er
     const char *entry = next_word(&line, " \t");
     if (!entry)
         return true;
-    if (strpbrk(entry, ",;"))
+    if (entry[span_of_word(entry, ",;")])
         return error_set(error,
                          "'%.60s' has a separator; put each host on a line of its own, and "
                          "a space before its weight",
                          entry);
-    struct host *host = add_entry(hosts, entry, error);
-    if (!host || !parse_weight(line, &host->weight, error))
+    size_t earlier = hosts->count;
+    uint32_t weight = 0;
+    if (!add_entries(hosts, entry, error) || !parse_weight(line, &weight, error))
         return false;
-    host->line = number;
+    for (size_t i = earlier; i < hosts->count; i++) {
+        hosts->items[i].weight = weight;
+        hosts->items[i].line = number;
+    }
     const struct host *first = &hosts->items[0];
-    return (host->weight == 0) == (first->weight == 0) ||
+    return (weight == 0) == (first->weight == 0) ||
            error_set(error,
                      "'%s' has %s weight but line %zu has %s; give every host a weight, or "
                      "none to go by cores",
-                     entry, host->weight ? "a" : "no", first->line, host->weight ? "none" : "one");
+                     entry, weight ? "a" : "no", first->line, weight ? "none" : "one");
 }
 
 bool hosts_read_file(struct hosts *hosts, const char *path, struct error *error)

@@ -53,6 +53,28 @@ def test_a_hosts_file_reads_the_same_however_it_was_saved(saving):
         ["alpha", "1-10"], ["bench@beta:2222", "11-30"], ["[::1]:22", "31-60"]]
 
 
+def test_slurms_lists_are_expanded():
+    Path("hosts").write_text("n[8-9,11] 1\nbench@m[1]:22 3\n")
+
+    def hosts(*options):
+        return [row[0] for row in plan("--simulate", "1ms", "-w", 60, *options, *ANYWHERE)[1:]]
+    assert hosts("--hosts", "n[01-02,05],[::1]:22,r[1-2]x[09-10]") == [
+        "n01", "n02", "n05", "[::1]:22", "r1x09", "r1x10", "r2x09", "r2x10"]
+    assert plan("--simulate", "1ms", "-w", 60, "--hosts-file", "hosts", *ANYWHERE)[1:] == [
+        ["n8", "1-10"], ["n9", "11-20"], ["n11", "21-30"], ["bench@m1:22", "31-60"]]
+
+
+@pytest.mark.parametrize("hosts, cause", [
+    ("n[1-4000000000]", "more than 1,000 hosts"), ("r[1-40]n[1-40]", "more than 1,000 hosts"),
+    ("n[5-1]", "rising ranges"), ("n[1-]", "rising ranges"), ("n[1,,2]", "rising ranges"),
+    ("n[1-2-3]", "rising ranges"), ("n[1-99999999999999999999]", "rising ranges"),
+    ("n[1-2,2]", "'n2' is there twice"), ("n[1-2", "is not a host"),
+])
+def test_a_bad_list_of_hosts_is_refused(hosts, cause):
+    assert cause in orderstorm("run", "--simulate", "1ms", "-w", 1, "--hosts", hosts, *ANYWHERE,
+                               status=2).stderr
+
+
 def test_flags_override_the_file():
     Path("a.ini").write_text(SETTINGS)
 
