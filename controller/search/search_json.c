@@ -2,6 +2,7 @@
 #include "controller/search/search.h"
 #include "controller/workloads/tpcc/rules.h"
 
+#include <fnmatch.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -135,6 +136,20 @@ static void forget_if_worth_repeating(struct search *search)
         continue;
 }
 
+static bool check_step(const struct search *search, const struct summary *summary,
+                       const char *folder, struct error *error)
+{
+    if (!summary->end)
+        return error_set(error, "the journal of %s is damaged; choose another --out", folder);
+    if (summary->workload->simulated != (search->run->simulated_ns > 0))
+        return error_set(error, "%s is not a step of this search; choose another --out", folder);
+    return summary->workload->units <= search->bounds.most_warehouses ||
+           error_set(error,
+                     "%s has %s warehouses, above the upper bound of %s; choose another --out",
+                     folder, text_count(summary->workload->units).text,
+                     text_count(search->bounds.most_warehouses).text);
+}
+
 static bool resume_step(struct search *search, json_t *entry, struct error *error)
 {
     const char *folder = "", *purpose_name = "";
@@ -144,15 +159,21 @@ static bool resume_step(struct search *search, json_t *entry, struct error *erro
     size_t purpose = 0;
     while (purpose <= STEP_SWEEP && strcmp(purpose_name, step_purpose_names[purpose]) != 0)
         purpose++;
-    if (purpose > STEP_SWEEP || !folder[0])
+    if (purpose > STEP_SWEEP)
         return error_set(error, SEARCH_FILE " is damaged; choose another --out");
+    if (fnmatch("step-+([0-9])", folder, FNM_EXTMATCH) != 0)
+        return error_set(
+            error,
+            SEARCH_FILE
+            " names '%.100s', which is not one of its step folders; choose another --out",
+            folder);
 
     struct summary *summary =
         summary_load(arena_format(&search->arena, "%s/%s", search->folder, folder), error);
     if (!summary)
         return false;
-    bool whole = summary->end != NULL;
-    if (whole) {
+    bool fits = check_step(search, summary, folder, error);
+    if (fits) {
         struct search_step *step = search_add_step(search);
         *step = (struct search_step){.purpose = (enum step_purpose)purpose,
                                      .is_long = is_long,
@@ -165,7 +186,7 @@ static bool resume_step(struct search *search, json_t *entry, struct error *erro
         forget_if_worth_repeating(search);
     }
     summary_free(summary);
-    return whole || error_set(error, "the journal of %s is damaged; choose another --out", folder);
+    return fits;
 }
 
 static bool resume_from(struct search *search, json_t *root, struct error *error)

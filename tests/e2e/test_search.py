@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import (assert_steps_pass_but_for_noise, orderstorm, read_result,
-                              start_orderstorm, wait_for_seconds, was_starved)
+from harness.programs import (assert_steps_pass_but_for_noise, invent_result, orderstorm,
+                              read_result, start_orderstorm, wait_for_seconds, was_starved)
 
 ATTEMPTS = 5
 # A terminal's mean cycle at the standard's pacing.
@@ -182,3 +182,19 @@ def test_against_postgresql_a_rule_sets_the_limit(loaded_database):
 
     assert (found["max_warehouses"], found["ending"]) == (1, "database")
     assert "new_order.p90<450ms was missed" in found["detail"]
+
+
+def test_a_resumed_search_takes_only_its_own_steps():
+    options = ("search", "--simulate", "1ms", "-w", 20, "--start", 20, "--confirm", 0, *QUICK,
+               "--warmup", 0, "--duration", "1s")
+    orderstorm(*options, status=None)
+    found = read_search()
+    invent_result("search/step-90", "--simulated", "--warehouses", 500)
+    shutil.copytree("search/step-01", "elsewhere")
+
+    for folder, cause in (("../elsewhere", "not one of its step folders"),
+                          ("step-01/../../elsewhere", "not one of its step folders"),
+                          ("step-90", "500 warehouses, above the upper bound of 20")):
+        found["steps"][0]["folder"] = folder
+        Path("search/search.json").write_text(json.dumps(found))
+        assert cause in orderstorm(*options, status=1).stderr
