@@ -4,6 +4,7 @@
 #include "common/base/bounds.h"
 #include "common/base/interrupt.h"
 #include "common/base/log.h"
+#include "common/base/process.h"
 #include "common/cli/options.h"
 #include "common/wire/descriptors.h"
 #include "common/wire/protocol.h"
@@ -132,6 +133,7 @@ static enum exit_status serve(const struct agent_settings *settings, struct erro
 
 int main(int argc, char **argv)
 {
+    process_fill_standard_streams();
     interrupt_watch();
     log_set_program(usage.name);
     if (argc == 2 && strcmp(argv[1], "--version") == 0) {

@@ -2,6 +2,7 @@
 #include "common/base/interrupt.h"
 #include "common/base/log.h"
 #include "common/base/parse.h"
+#include "common/base/process.h"
 #include "controller/commands/command.h"
 
 #include <errno.h>
@@ -109,6 +110,7 @@ static enum exit_status dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    process_fill_standard_streams();
     interrupt_watch();
     enum exit_status status = dispatch(argc, argv);
     if (fflush(stdout) != 0 && errno != EPIPE && status == STATUS_DONE) {

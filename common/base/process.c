@@ -15,6 +15,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+void process_fill_standard_streams(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDWR);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    close(fd);
+}
+
 double process_cpu_s(void)
 {
     struct timespec used;

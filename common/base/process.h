@@ -6,6 +6,10 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+// Opens /dev/null in place of any standard stream that is closed, so that no file or socket gets
+// its number and with it our messages. Call it first.
+void process_fill_standard_streams(void);
+
 double process_cpu_s(void); // user plus system, all threads
 uint64_t process_peak_rss_bytes(void);
 // The folder of the running program. The caller frees it.

@@ -108,6 +108,16 @@ def test_a_disk_that_fills_stops_the_run_and_the_summary_is_still_printed():
     assert "cannot write result/journal" in finished.stderr and "NOPM" in finished.stdout
 
 
+@pytest.mark.parametrize("closed", [">&- 2>&-", "<&- >&- 2>&-"])
+def test_closed_standard_streams_do_not_spoil_the_journal(closed):
+    Process("sh", "-c", f'exec "$@" {closed}', "sh", CONTROLLER, "run", *SIMULATED, "--warmup", 0,
+            "--duration", "1s", "--out", "result").wait()
+    written = read_result("result")
+
+    orderstorm("report", "result", status=0 if written["verdict"]["sound"] else 3)
+    assert written["complete"] and read_result("result") == written
+
+
 def test_closed_pipes_do_not_lose_the_result():
     run = start_orderstorm("run", *SIMULATED, "--warmup", 0, "--duration", "1s", "--out", "result",
                            stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
