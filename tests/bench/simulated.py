@@ -1,8 +1,11 @@
 """What the programs themselves take, with a timer in place of the database."""
+import fcntl
+import os
 from pathlib import Path
 
-from bench.measuring import MIB, cost_of, measured_run, show
-from harness.programs import CONTROLLER, helper_program
+from bench.measuring import MIB, cost_of, measured_run, memory_bytes, show
+from harness.programs import CONTROLLER, Process, helper_program
+from harness.waiting import wait_until
 
 # Clause 5.2.5's waits allow 12.6 a minute for each warehouse, 98% of the ceiling.
 FULL_RATE_PERCENT = 97
@@ -69,3 +72,30 @@ def long_report(options):
          [cost_of(CONTROLLER, "report", "long").wall_s for _ in range(options.rounds)], "s")
     show("the journal", Path("long/journal").stat().st_size / 1e6, "MB")
     show("report.html", Path("long/report.html").stat().st_size / 1e6, "MB", most=5)
+
+
+def peak_rss_mib(*arguments):
+    """Read while the controller waits to write its output into a full pipe."""
+    read_end, write_end = os.pipe()
+    os.write(write_end, bytes(fcntl.fcntl(write_end, fcntl.F_GETPIPE_SZ)))
+    program = Process(CONTROLLER, *arguments, stdout=write_end)
+    os.close(write_end)
+    wait_until(lambda: "pipe_write" in Path(f"/proc/{program.pid}/wchan").read_text(),
+               "the output", timeout_s=1800)
+    peak_mib = memory_bytes(program.pid, "VmHWM") / MIB
+    with open(read_end, "rb") as output:
+        output.read()
+    program.wait(0)
+    return peak_mib
+
+
+def many_repeats(options):
+    cost_of(helper_program("synthetic_journal"), "one", "--warehouses", 1000)
+    peak_mib = {}
+    for repeats in (10, 1000):
+        for number in range(1, repeats + 1):
+            Path(f"{repeats}/run-{number}").mkdir(parents=True)
+            Path(f"{repeats}/run-{number}/journal").hardlink_to("one/journal")
+        peak_mib[repeats] = peak_rss_mib("compare", repeats, repeats)
+    show("compare, 1,000 repeats a side: peak RSS", peak_mib[1000], "MiB")
+    show("the same against 10 repeats", peak_mib[1000] / peak_mib[10], most=1.5)
