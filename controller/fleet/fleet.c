@@ -535,7 +535,8 @@ Pb__ServerInfo *fleet_describe_server(struct fleet *fleet, const Pb__Database *d
         TASK(DESCRIBE_SERVER, describe_server, &(Pb__DescribeServer)PB__DESCRIBE_SERVER__INIT);
     task->endpoint = endpoint;
     task->timeout_ns = DESCRIBE_TIMEOUT_NS;
-    return call(fleet, database, task, PB__TASK_RESULT__KIND_SERVER, error)
-               ? message_clone(&fleet->report->task_result->server->base)
-               : NULL;
+    Pb__TaskResult *result = fleet_call(fleet, database, task, PB__TASK_RESULT__KIND_SERVER, error);
+    Pb__ServerInfo *server = result ? message_clone(&result->server->base) : NULL;
+    message_free(result);
+    return server;
 }

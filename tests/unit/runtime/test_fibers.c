@@ -148,10 +148,11 @@ TEST(a_stack_overflow_ends_the_process_and_says_so)
         _exit(0);
     }
     close(ends[1]);
-    char said[200] = "";
-    assert_true(read(ends[0], said, sizeof said - 1) > 0);
+    char said[1000] = "";
+    FILE *from_child = fdopen(ends[0], "r"); // a sanitizer may have its say first
+    assert_true(fread(said, 1, sizeof said - 1, from_child) > 0);
     assert_non_null(strstr(said, "overflow"));
-    close(ends[0]);
+    fclose(from_child);
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_not_equal(status, 0);
 }
