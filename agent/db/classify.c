@@ -3,6 +3,7 @@
 #include "common/base/sqlstate.h"
 #include "common/base/text.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,19 +34,32 @@ static const struct sqlstate_meaning phase_meanings[] = {
                           .remedy = "list a host that suits target_session_attrs in --db"},
 };
 
-// PgBouncer gives every refusal the code 08P01, so only its words tell them apart.
+static const struct sqlstate_meaning out_of_descriptors = {
+    SQLSTATE_RECONNECT, .remedy = "lower --connections, or raise ulimit -n on the agents"};
+
+// Only their words tell these apart: PgBouncer gives every refusal the code 08P01, and PostgreSQL
+// gives every connection limit 53300.
 static const struct {
+    const char *sqlstate;
     const char *words;
-    struct sqlstate_meaning meaning;
-} pooler_refusals[] = {
-    {"max_client_conn",
-     {SQLSTATE_RECONNECT, .remedy = "lower --connections, or raise the pooler's max_client_conn"}},
-    {"no such database",
-     {SQLSTATE_STOP, .remedy = "add it to the pooler, or name another in --db"}},
-    {"authentication failed", {SQLSTATE_STOP, .remedy = "check the user and the password"}},
-    {"certificate", {SQLSTATE_STOP, .remedy = "check the certificate files on the agents"}},
-    {"unsupported startup parameter",
-     {SQLSTATE_STOP, .remedy = "remove it from --db and from PGOPTIONS"}},
+    enum sqlstate_action action;
+    const char *remedy;
+} refusals[] = {
+    {"08P01", "max_client_conn", SQLSTATE_RECONNECT,
+     "lower --connections, or raise the pooler's max_client_conn"},
+    {"08P01", "no such database", SQLSTATE_STOP, "add it to the pooler, or name another in --db"},
+    {"08P01", "authentication failed", SQLSTATE_STOP, "check the user and the password"},
+    {"08P01", "certificate", SQLSTATE_STOP, "check the certificate files on the agents"},
+    {"08P01", "unsupported startup parameter", SQLSTATE_STOP,
+     "remove it from --db and from PGOPTIONS"},
+    {"53300", "connections for role", SQLSTATE_RECONNECT,
+     "lower --connections, or raise the limit with ALTER ROLE ... CONNECTION LIMIT"},
+    {"53300", "connections for database", SQLSTATE_RECONNECT,
+     "lower --connections, or raise the limit with ALTER DATABASE ... CONNECTION LIMIT"},
+    {"53300", "slots are reserved", SQLSTATE_RECONNECT,
+     "lower --connections, raise the server's max_connections, or reserve fewer of them"},
+    {"53300", "too many clients", SQLSTATE_RECONNECT,
+     "lower --connections, or raise the server's max_connections"},
 };
 
 bool classify_as(struct db_error *error, enum db_failure kind, const char *format, ...)
@@ -104,9 +118,9 @@ void classify_result(struct db_error *error, const PGresult *result)
 
 static struct sqlstate_meaning meaning_of_refusal(const char *sqlstate, const char *words)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(pooler_refusals); i++) {
-        if (strcmp(sqlstate, "08P01") == 0 && strstr(words, pooler_refusals[i].words))
-            return pooler_refusals[i].meaning;
+    for (size_t i = 0; i < ARRAY_LENGTH(refusals); i++) {
+        if (strcmp(sqlstate, refusals[i].sqlstate) == 0 && strstr(words, refusals[i].words))
+            return (struct sqlstate_meaning){refusals[i].action, .remedy = refusals[i].remedy};
     }
     return sqlstate_meaning_at_login(sqlstate);
 }
@@ -148,6 +162,8 @@ void classify_refusal(struct db_error *error, const char *message, enum login_ph
     }
     if (phase == LOGIN_NO_PASSWORD) // whatever an earlier attempt was told
         meaning = phase_meanings[phase];
+    if (!*sqlstate && strstr(message, strerror(EMFILE)))
+        meaning = out_of_descriptors;
     classify_as(error, failures[meaning.action], "%.700s%s%s", causes.bytes,
                 meaning.remedy ? "; " : "", meaning.remedy ? meaning.remedy : "");
     text_copy(error->sqlstate, sizeof(error->sqlstate), sqlstate);

@@ -4,6 +4,7 @@
 #include "agent/db/connection.h"
 #include "agent/db/conninfo.h"
 #include "agent/db/failover.h"
+#include "agent/runtime/fiber.h"
 #include "agent/runtime/offload.h"
 #include "common/base/clock.h"
 #include "common/base/parse.h"
@@ -378,12 +379,34 @@ bool db_close_if_read_only(struct db *db, struct db_error *error)
     return true;
 }
 
+// A pooler lets a client log in at once, and queues its first statement until a session is free.
+static void explain_silence(const struct db *db, struct db_error *error)
+{
+    if (error->kind == DB_ABANDONED && !fiber_is_cancelled())
+        classify_as(error, DB_ABANDONED,
+                    "%s accepted a login but keeps it waiting, as a pooler in session mode does "
+                    "when its pool is full; lower --connections, or raise the pooler's pool size "
+                    "(default_pool_size in PgBouncer)",
+                    db->address);
+}
+
+// The question takes no lock, so only a queue holds it up.
+static bool gets_session(struct db *db, int64_t deadline_ns, struct db_error *error)
+{
+    return db_query(db, "SELECT 1", DB_NO_VALUES, deadline_ns, error) || !db_is_broken(db);
+}
+
 static struct db *open_for(const Pb__Database *database, const PQconninfoOption *options,
-                           int64_t deadline_ns, struct db_error *error)
+                           int64_t queue_limit_ns, int64_t deadline_ns, struct db_error *error)
 {
     struct db *db = open_connection(options, false, deadline_ns, error);
-    if (!db || !database->must_write || require_writable(db, deadline_ns, error))
+    if (!db)
+        return NULL;
+    if ((!queue_limit_ns ||
+         gets_session(db, MIN(deadline_ns, clock_now_ns() + queue_limit_ns), error)) &&
+        (!database->must_write || require_writable(db, deadline_ns, error)))
         return db;
+    explain_silence(db, error);
     db_close(db);
     if (!sqlstate_meaning(error->sqlstate).read_only)
         return NULL;
@@ -396,8 +419,9 @@ static struct db *open_for(const Pb__Database *database, const PQconninfoOption 
     return NULL;
 }
 
-struct db *db_connect(const Pb__Database *database, size_t endpoint, int64_t deadline_ns,
-                      struct db_error *error)
+struct db *db_connect_unless_queued(const Pb__Database *database, size_t endpoint,
+                                    int64_t queue_limit_ns, int64_t deadline_ns,
+                                    struct db_error *error)
 {
     if (endpoint >= database->n_endpoints) {
         classify_as(error, DB_PERMANENT, "there is no endpoint number %zu", endpoint + 1);
@@ -407,7 +431,7 @@ struct db *db_connect(const Pb__Database *database, size_t endpoint, int64_t dea
     conninfo_use_variables(database);
     PQconninfoOption *options = conninfo_parse(database->endpoints[endpoint], &error->error);
     struct db *db = options && conninfo_check(options, &error->error)
-                        ? open_for(database, options, deadline_ns, error)
+                        ? open_for(database, options, queue_limit_ns, deadline_ns, error)
                         : NULL;
     PQconninfoFree(options);
     if (!db)
@@ -415,6 +439,13 @@ struct db *db_connect(const Pb__Database *database, size_t endpoint, int64_t dea
     db->keeps_session = !database->no_prepare;
     if (settle_schema(db, database->schema, deadline_ns, error))
         return db;
+    explain_silence(db, error);
     db_close(db);
     return NULL;
+}
+
+struct db *db_connect(const Pb__Database *database, size_t endpoint, int64_t deadline_ns,
+                      struct db_error *error)
+{
+    return db_connect_unless_queued(database, endpoint, 0, deadline_ns, error);
 }

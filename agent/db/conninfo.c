@@ -15,6 +15,9 @@
 #define KEYWORD_REMEDY                                                                        \
     "write host=HOST port=PORT user=USER dbname=DATABASE, with single quotes around a value " \
     "that is empty or has spaces, or give a URI that starts with postgresql://"
+#define SCHEMA_REMEDY "remove it, and name the schema with --schema"
+#define PREPARE_REMEDY "remove it, and pass --no-prepare only if preparing then fails"
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 
 // Some variables have no keyword, so libpq must find them in the environment. setenv is not safe
 // beside other threads. Instead the whole list is replaced, and none is ever freed, since a name
@@ -79,22 +82,115 @@ static bool is_bare_name(const char *text)
     return *text && !strpbrk(text, "=:@/\\' \t\n");
 }
 
-// libpq quotes the word that it stumbled on. Naming a keyword like it gives away nothing.
-static void suggest_keyword(const char *complaint, struct error *error)
+// Keywords of later releases of libpq, and parameters of other drivers.
+static const struct foreign_keyword {
+    const char *name;
+    int since_version; // 0 if no libpq has it
+    const char *remedy;
+} foreign_keywords[] = {
+    {"currentSchema", .remedy = SCHEMA_REMEDY},
+    {"schema", .remedy = SCHEMA_REMEDY},
+    {"search_path", .remedy = SCHEMA_REMEDY},
+    {"pgbouncer", .remedy = PREPARE_REMEDY},
+    {"prepareThreshold", .remedy = PREPARE_REMEDY},
+    {"statement_cache_size", .remedy = PREPARE_REMEDY},
+    {"reWriteBatchedInserts", .remedy = "remove it"},
+    {"gssdelegation", .since_version = 16},
+    {"load_balance_hosts", .since_version = 16},
+    {"require_auth", .since_version = 16},
+    {"sslcertmode", .since_version = 16},
+    {"sslnegotiation", .since_version = 17},
+    {"max_protocol_version", .since_version = 18},
+    {"min_protocol_version", .since_version = 18},
+    {"oauth_client_id", .since_version = 18},
+    {"oauth_client_secret", .since_version = 18},
+    {"oauth_issuer", .since_version = 18},
+    {"oauth_scope", .since_version = 18},
+    {"scram_client_key", .since_version = 18},
+    {"scram_server_key", .since_version = 18},
+    {"sslkeylogfile", .since_version = 18},
+};
+
+static const struct foreign_keyword *find_foreign_keyword(const char *name)
 {
-    const char *quote = strchr(complaint, '"');
-    if (!quote)
-        return;
-    char *typed = text_format("%.*s", (int)strcspn(quote + 1, "\""), quote + 1);
+    for (size_t i = 0; i < ARRAY_LENGTH(foreign_keywords); i++) {
+        if (strcmp(name, foreign_keywords[i].name) == 0)
+            return &foreign_keywords[i];
+    }
+    return NULL;
+}
+
+// A password that was not quoted or encoded runs on into what follows it, or up to a later @.
+static bool may_be_in_password(const char *settings, const char *name)
+{
+    static const char *const secrets[] = {"password", "secret", "_key"};
+    const char *first = strstr(settings, name);
+    if (!*name || !first || name[strspn(name, NAME_CHARACTERS)] || strchr(first, '@'))
+        return true;
+    for (size_t i = 0; i < ARRAY_LENGTH(secrets); i++) {
+        const char *secret = strcasestr(settings, secrets[i]);
+        if (secret && strstr(secret, name))
+            return true;
+    }
+    return false;
+}
+
+// Naming a keyword like the word that was typed gives away nothing.
+static bool suggest_keyword(const char *typed, struct error *error)
+{
     struct suggestion suggestion = {.typed = typed};
     PQconninfoOption *known = PQconninfoParse("", NULL);
     for (const PQconninfoOption *option = known; option && option->keyword; option++)
         suggestion_offer(&suggestion, option->keyword);
-    if (suggestion.best && strcmp(suggestion.best, typed) != 0)
+    bool found = suggestion.best && strcmp(suggestion.best, typed) != 0;
+    if (found)
         error_set(error, "the connection string %s has an unknown keyword; did you mean %s?",
                   NOT_SHOWN, suggestion.best);
     PQconninfoFree(known);
-    free(typed);
+    return found;
+}
+
+// `query` is NULL for a keyword string, where any stray word may be a password.
+static void explain_unknown(const char *text, const char *query, const char *name,
+                            struct error *error)
+{
+    const struct foreign_keyword *foreign = find_foreign_keyword(name);
+    if (!foreign && suggest_keyword(name, error))
+        return;
+    int version = PQlibVersion() / 10000;
+    if ((!foreign && !query) || may_be_in_password(query ? query : text, name))
+        error_set(error,
+                  "the connection string has a parameter %s that libpq %d does not know; remove "
+                  "those of other drivers (for a schema, use --schema), and %s",
+                  NOT_SHOWN, version, query ? URI_REMEDY : KEYWORD_REMEDY);
+    else if (foreign && foreign->since_version)
+        error_set(error,
+                  "\"%s\" in the connection string needs libpq %d, and this agent has libpq %d; "
+                  "remove it, or install a newer libpq on the agents",
+                  name, foreign->since_version, version);
+    else
+        error_set(error, "\"%s\" in the connection string is not a parameter of libpq %d; %s", name,
+                  version, foreign ? foreign->remedy : "remove it");
+}
+
+// libpq quotes the word that it stumbled on.
+static void explain_complaint(const char *text, const char *complaint, struct error *error)
+{
+    const char *quote = strchr(complaint, '"'), *uri_rest = after_scheme(text);
+    if (!quote)
+        return;
+    char *word = text_format("%.*s", (int)strcspn(quote + 1, "\""), quote + 1);
+    const char *unknown = uri_rest ? "invalid URI query parameter" : "invalid connection option";
+    if (strncmp(complaint, unknown, strlen(unknown)) != 0) {
+        suggest_keyword(word, error);
+    } else if (uri_rest) {
+        const char *credentials_end = uri_rest + strcspn(uri_rest, "@/");
+        const char *host = *credentials_end == '@' ? credentials_end : uri_rest;
+        explain_unknown(text, strchrnul(host, '?'), word, error);
+    } else {
+        explain_unknown(text, NULL, word, error);
+    }
+    free(word);
 }
 
 PQconninfoOption *conninfo_parse(const char *text, struct error *error)
@@ -111,7 +207,7 @@ PQconninfoOption *conninfo_parse(const char *text, struct error *error)
     error_set(error, "the connection string %s is malformed; %s", NOT_SHOWN,
               uri_rest ? URI_REMEDY : KEYWORD_REMEDY);
     if (complaint)
-        suggest_keyword(complaint, error);
+        explain_complaint(text, complaint, error);
     PQfreemem(complaint);
     return NULL;
 }

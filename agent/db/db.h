@@ -41,6 +41,11 @@ struct db;
 // With must_write, a read-only server is DB_LOST.
 struct db *db_connect(const Pb__Database *database, size_t endpoint, int64_t deadline_ns,
                       struct db_error *error);
+// The same, but DB_ABANDONED if a pooler gives it no session that soon after the login. 0 sets no
+// such limit.
+struct db *db_connect_unless_queued(const Pb__Database *database, size_t endpoint,
+                                    int64_t queue_limit_ns, int64_t deadline_ns,
+                                    struct db_error *error);
 // Asks the server whether it is read-only. If so, breaks the connection and makes `error` say so,
 // as DB_LOST. The same if the question gets no answer.
 bool db_close_if_read_only(struct db *db, struct db_error *error);

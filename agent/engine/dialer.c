@@ -67,7 +67,7 @@ static bool wait_for_turn(struct dialer *dialer)
 }
 
 struct db *dialer_connect(struct dialer *dialer, const struct agent_run *run, uint32_t endpoint,
-                          struct db_error *error)
+                          int64_t queue_limit_ns, struct db_error *error)
 {
     if (!wait_for_turn(dialer)) {
         *error = (struct db_error){.kind = DB_ABANDONED, .gave_up = true};
@@ -75,7 +75,8 @@ struct db *dialer_connect(struct dialer *dialer, const struct agent_run *run, ui
         return NULL;
     }
     int64_t began_ns = clock_now_ns();
-    struct db *db = db_connect(run->database, endpoint, began_ns + CONNECT_TIMEOUT_NS, error);
+    struct db *db = db_connect_unless_queued(run->database, endpoint, queue_limit_ns,
+                                             began_ns + CONNECT_TIMEOUT_NS, error);
     if (db &&
         !run->workload->prepare(db, run->settings, clock_now_ns() + CONNECT_TIMEOUT_NS, error)) {
         db_close(db);

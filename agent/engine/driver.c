@@ -25,6 +25,7 @@ struct driver {
     Pb__PrepareRun *command;
     struct agent_run run;
     struct abandoned_statements abandoned;
+    _Atomic uint32_t opened_connections;
     struct loop *loop; // NULL if the command was refused
     sem_t has_ended;
     struct run_clock clock;
@@ -244,6 +245,7 @@ struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *
     struct agent_run *run = &driver->run;
     run->outbox = outbox;
     run->abandoned = &driver->abandoned;
+    run->opened_connections = &driver->opened_connections;
     driver->outages = (struct outage_tracker){.report = post_outage, .context = outbox};
     struct error error;
     if (!workload->check(driver->command->workload, &error))

@@ -6,6 +6,8 @@
 
 // Before the run, long enough for the connections of earlier work to go away.
 #define OPENING_PATIENCE_NS (3 * NS_PER_S)
+// Before the run a pooler has no work to wait for, so this long a wait means that its pool is full.
+#define POOLER_QUEUE_LIMIT_NS (5 * NS_PER_S)
 // After a fault the run is about to stop; until then, spare the server's log.
 #define PAUSE_AFTER_FAULT_NS (200 * NS_PER_MS)
 
@@ -79,10 +81,10 @@ static struct dialer *dialer_of(const struct connection *connection)
     return &connection->pool->loop->dialers[connection->endpoint];
 }
 
-static bool dial(struct connection *connection, struct db_error *error)
+static bool dial(struct connection *connection, int64_t queue_limit_ns, struct db_error *error)
 {
-    connection->db =
-        dialer_connect(dialer_of(connection), connection->pool->run, connection->endpoint, error);
+    connection->db = dialer_connect(dialer_of(connection), connection->pool->run,
+                                    connection->endpoint, queue_limit_ns, error);
     return connection->db != NULL;
 }
 
@@ -90,18 +92,24 @@ static bool open_before_run(struct connection *connection)
 {
     struct loop_context *loop = connection->pool->loop;
     struct db_error error;
-    while (loop->run->database && !dial(connection, &error)) {
+    const Pb__Database *database = loop->run->database;
+    while (database &&
+           !dial(connection, database->behind_pooler ? POOLER_QUEUE_LIMIT_NS : 0, &error)) {
         if (fiber_is_cancelled() || loop->cannot_open)
             return false;
         int64_t failing_ns = clock_now_ns() - dialer_of(connection)->failing_since_ns;
         if (error.kind == DB_PERMANENT || failing_ns > OPENING_PATIENCE_NS) {
             loop->cannot_open = true;
             loop->open_error = error.error;
+            uint32_t opened = *loop->run->opened_connections;
+            if (opened > 0)
+                error_wrap(&loop->open_error, "only %u opened", opened);
             wait_queue_wake_all(&loop->progress);
             return false;
         }
     }
     loop->shares_database_host |= connection->db && db_is_local(connection->db);
+    ++*loop->run->opened_connections;
     if (--loop->unopened == 0)
         wait_queue_wake_all(&loop->progress);
     return true;
@@ -117,7 +125,7 @@ static void reconnect(struct connection *connection)
     dispatch(pool);
 
     struct db_error error;
-    while (!dial(connection, &error)) {
+    while (!dial(connection, 0, &error)) {
         if (fiber_is_cancelled())
             return;
         loop_context_now(pool->loop);

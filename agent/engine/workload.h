@@ -18,6 +18,7 @@ struct agent_run {
     struct layout layout;
     struct outbox *outbox;
     struct abandoned_statements *abandoned; // at the drain limit
+    _Atomic uint32_t *opened_connections;   // before the run, by all loops
     void *accounts;                         // from audit_before; NULL when simulated or read-only
 };
 

@@ -73,8 +73,14 @@ static void read_spare_connections(struct db_task *task, Pb__ServerInfo *info)
     if (!rows)
         return;
     info->spare_connections = (uint32_t)get_counter(rows, 0);
-    if (understood(task))
-        info->spare_case = PB__SERVER_INFO__SPARE_SPARE_CONNECTIONS;
+    Pb__ConnectionLimit *limit = message_new(&task->arena, &pb__connection_limit__descriptor);
+    limit->holder = (Pb__ConnectionLimit__Holder)get_counter(rows, 1);
+    limit->connections = (uint32_t)get_counter(rows, 2);
+    limit->reserved_slots = (uint32_t)get_counter(rows, 3);
+    if (!understood(task))
+        return;
+    info->spare_case = PB__SERVER_INFO__SPARE_SPARE_CONNECTIONS;
+    info->connection_limit = limit;
 }
 
 static bool finds_pooler(struct db_task *task)

@@ -30,20 +30,34 @@ WITH others AS (
     WHERE pid <> pg_catalog.pg_backend_pid()
       AND datid IS NOT NULL AND usesysid IS NOT NULL
       AND coalesce(backend_type, 'client backend') = 'client backend'
+), me AS (
+    SELECT oid, rolsuper, rolconnlimit FROM pg_catalog.pg_roles WHERE rolname = session_user
 ), reserved AS (
     SELECT coalesce(sum(setting::int), 0) AS slots
-    FROM pg_catalog.pg_settings
-    WHERE name IN ('superuser_reserved_connections', 'reserved_connections')
+    FROM pg_catalog.pg_settings, me
+    WHERE NOT rolsuper
+      AND (name = 'superuser_reserved_connections'
+           OR name = 'reserved_connections' AND NOT EXISTS (
+               SELECT FROM pg_catalog.pg_roles r
+               WHERE r.rolname = 'pg_use_reserved_connections'
+                 AND pg_catalog.pg_has_role(me.oid, r.oid, 'USAGE')))
+), limits (holder, connections, reserved_slots, used) AS ( -- holder is a ConnectionLimit.Holder
+    SELECT 0, pg_catalog.current_setting('max_connections')::int, slots,
+           (SELECT count(*) FROM others)
+    FROM reserved
+    UNION ALL
+    SELECT 1, rolconnlimit, 0, (SELECT count(*) FROM others WHERE usesysid = me.oid)
+    FROM me
+    WHERE NOT rolsuper AND rolconnlimit >= 0
+    UNION ALL
+    SELECT 2, datconnlimit, 0, (SELECT count(*) FROM others WHERE datid = d.oid)
+    FROM me, pg_catalog.pg_database d
+    WHERE NOT rolsuper AND datconnlimit >= 0 AND datname = pg_catalog.current_database()
 )
-SELECT greatest(1, least(
-    pg_catalog.current_setting('max_connections')::int - (SELECT count(*) FROM others)
-        - CASE WHEN r.rolsuper THEN 0 ELSE (SELECT slots FROM reserved) END,
-    CASE WHEN NOT r.rolsuper AND r.rolconnlimit >= 0
-         THEN r.rolconnlimit - (SELECT count(*) FROM others WHERE usesysid = r.oid) END,
-    CASE WHEN NOT r.rolsuper AND d.datconnlimit >= 0
-         THEN d.datconnlimit - (SELECT count(*) FROM others WHERE datid = d.oid) END))
-FROM pg_catalog.pg_roles r, pg_catalog.pg_database d
-WHERE r.rolname = session_user AND d.datname = pg_catalog.current_database()
+SELECT greatest(1, connections - reserved_slots - used), holder, connections, reserved_slots
+FROM limits
+ORDER BY 1, 2
+LIMIT 1
 
 -- name: backend
 SELECT pg_catalog.pg_backend_pid()

@@ -4,7 +4,9 @@
 
 #include <string.h>
 
-#define POOLER_REMEDY "if a pooler in transaction mode is in the way, pass --no-prepare"
+#define POOLER_REMEDY                                                                            \
+    "if a pooler in transaction mode is in the way, set its max_prepared_statements (PgBouncer " \
+    "1.21 or later), or pass --no-prepare"
 #define OPTIONS_REMEDY "check options in --db, and PGOPTIONS"
 
 enum {
@@ -38,7 +40,8 @@ static const struct sqlstate_row {
     {"42P05", SQLSTATE_STOP, 0, POOLER_REMEDY},                     // statement prepared twice
     {"42", SQLSTATE_STOP, 0, NULL}, // syntax, missing objects, permissions
     {"53300", SQLSTATE_FAIL, MAY_PASS | OUTAGE,
-     "lower --connections, or raise the server's max_connections"},
+     "lower --connections, or raise max_connections or the CONNECTION LIMIT of the role or "
+     "database"},
     {"53", SQLSTATE_FAIL, MAY_PASS, NULL},                // lack of resources
     {"55", SQLSTATE_FAIL, MAY_PASS, NULL},                // locks, objects in use
     {"57P", SQLSTATE_RECONNECT, MAY_PASS | OUTAGE, NULL}, // the server is stopping or starting

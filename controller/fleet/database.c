@@ -25,7 +25,8 @@ static const struct option_spec specs[] = {
      .help = "the schema of the tables, spelled exactly (default: the current schema)"},
     {.name = "no-prepare",
      OPTION_FIELD(struct database_settings, no_prepare),
-     .help = "use no named prepared statements, as a pooler in transaction mode requires"},
+     .help = "use no named prepared statements, which is slower; only for a pooler through which "
+             "preparing fails"},
     {0},
 };
 

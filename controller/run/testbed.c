@@ -5,6 +5,7 @@
 #include "common/base/message.h"
 #include "common/base/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -38,6 +39,7 @@ bool testbed_survey(struct testbed *testbed, const struct run_settings *settings
         if (!testbed->servers[i])
             return endpoint_count > 1 && error_wrap(error, "--db number %u", i + 1);
         testbed->server_count++;
+        testbed->database->behind_pooler |= testbed->servers[i]->behind_pooler;
     }
     return settings->planner->survey(testbed->fleet, testbed->database, &testbed->units,
                                      &testbed->dataset, error);
@@ -64,7 +66,7 @@ void testbed_close(struct testbed *testbed)
 }
 
 // Endpoints get equal parts, so the tightest sets the limit. Those with one address share a server.
-static uint32_t spare_connections(const struct testbed *testbed)
+static uint32_t spare_connections(const struct testbed *testbed, const Pb__ServerInfo **tightest)
 {
     uint64_t spare = UINT32_MAX;
     for (size_t i = 0; i < testbed->server_count; i++) {
@@ -75,16 +77,40 @@ static uint32_t spare_connections(const struct testbed *testbed)
         for (size_t j = 0; j < testbed->server_count; j++)
             sharers += j != i && strcmp(testbed->servers[j]->address, server->address) == 0;
         uint64_t allowed = server->spare_connections / sharers * testbed->server_count;
-        spare = allowed < spare ? allowed : spare;
+        if (allowed < spare) {
+            spare = allowed;
+            *tightest = server;
+        }
     }
     return (uint32_t)spare;
 }
 
 uint32_t testbed_usable_connections(const struct testbed *testbed)
 {
-    uint32_t spare = spare_connections(testbed);
+    const Pb__ServerInfo *tightest = NULL;
+    uint32_t spare = spare_connections(testbed, &tightest);
     uint32_t reserve = spare > 4 * RESERVED_CONNECTIONS ? RESERVED_CONNECTIONS : spare / 4;
     return spare - reserve < MAX_CONNECTIONS ? spare - reserve : MAX_CONNECTIONS;
+}
+
+static void add_limit_remedy(struct text *text, const Pb__ConnectionLimit *limit)
+{
+    if (!limit) {
+        text_add(text, "raise its connection limit");
+        return;
+    }
+    struct short_text count = text_count(limit->connections);
+    if (limit->holder == PB__CONNECTION_LIMIT__HOLDER__ROLE)
+        text_add(text, "raise the role's limit of %s with ALTER ROLE ... CONNECTION LIMIT",
+                 count.text);
+    else if (limit->holder == PB__CONNECTION_LIMIT__HOLDER__DATABASE)
+        text_add(text, "raise the database's limit of %s with ALTER DATABASE ... CONNECTION LIMIT",
+                 count.text);
+    else
+        text_add(text, "raise the server's max_connections of %s", count.text);
+    if (limit->reserved_slots > 0)
+        text_add(text, ", which includes %s reserved for other roles",
+                 text_count(limit->reserved_slots).text);
 }
 
 bool testbed_check_connections(const struct testbed *testbed, uint32_t connections,
@@ -94,10 +120,20 @@ bool testbed_check_connections(const struct testbed *testbed, uint32_t connectio
         if (testbed->servers[i]->behind_pooler)
             return true;
     }
-    uint32_t spare = spare_connections(testbed);
-    return connections <= spare ||
-           error_set(error,
-                     "the run needs %s connections and the database can spare %s; ask for fewer "
-                     "connections or agents, or raise the server's max_connections",
-                     text_count(connections).text, text_count(spare).text);
+    const Pb__ServerInfo *tightest = NULL;
+    uint32_t spare = spare_connections(testbed, &tightest);
+    if (!tightest || connections <= spare)
+        return true;
+    struct text remedy = {0};
+    add_limit_remedy(&remedy, tightest->connection_limit);
+    error_set(error,
+              "the run needs %s connections and %s can spare %s; ask for fewer connections or "
+              "agents, or %s",
+              text_count(connections).text,
+              testbed->server_count > 1 ? "the endpoints" : "the database", text_count(spare).text,
+              remedy.bytes);
+    if (testbed->server_count > 1)
+        error_wrap(error, "%s has the fewest free connections", tightest->address);
+    free(remedy.bytes);
+    return false;
 }

@@ -52,7 +52,8 @@ static const char *advice_of(const struct search *search, enum ending ending)
                    ? "The connection pool may be the limit: waiting for a connection made up most "
                      "of the latency. Raise --connections, or leave it to the search."
                    : "The connection pool may be the limit: waiting for a connection made up most "
-                     "of the latency, and the server has no more to spare. Raise max_connections.";
+                     "of the latency, and the server has no more to spare. Raise max_connections, "
+                     "or the CONNECTION LIMIT of the role or database.";
     case ENDING_INCONCLUSIVE:
         return "A step and its repeat met an outage, errors or an agent's pause, which need not "
                "come from the load, so the database's limit is not known. Remove the cause; the "

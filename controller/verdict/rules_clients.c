@@ -219,17 +219,19 @@ static void judge_connection_wait(struct verdict *verdict, const struct summary 
 
 static void judge_hosts(struct verdict *verdict, const struct summary *summary)
 {
-    struct finding *finding =
-        finding_add(verdict, FINDING_SOUND, "shared_host", "no agent on the database's host");
+    struct finding *finding = finding_add(verdict, FINDING_SOUND, "shared_host",
+                                          "no agent reaches the database at a local address");
     size_t sharing = 0;
     for (size_t i = 0; i < summary->agent_count; i++)
         sharing += summary->agents[i].plan->shares_database_host != 0;
-    finding_observe(finding, "%zu of %zu agents on the database's host", sharing,
+    finding_observe(finding, "%zu of %zu agents connected to a local address", sharing,
                     summary->agent_count);
     if (sharing)
-        finding_conclude(
-            finding, FINDING_WARN, "For figures to publish, give the agents machines of their own.",
-            "%zu agent%s shared a host with the database", sharing, text_plural(sharing));
+        finding_conclude(finding, FINDING_WARN,
+                         "Unless that is a proxy for a remote server, they share a host: for "
+                         "figures to publish, give the agents machines of their own.",
+                         "%zu agent%s reached the database at a local address", sharing,
+                         text_plural(sharing));
 }
 
 static void judge_timeline(struct verdict *verdict, const struct summary *summary)

@@ -53,6 +53,54 @@ def test_a_failed_login_names_its_remedy(server, settings, remedy):
     assert remedy in finished.stderr and "LOCATION" not in finished.stderr
 
 
+@pytest.mark.parametrize("query, words", [
+    ("currentSchema=x", ('"currentSchema"', "with --schema")),
+    ("sslmode=disable&schema=x&password=s3cr3t", ('"schema"', "with --schema")),
+    ("search_path=x", ('"search_path"', "with --schema")),
+    ("pgbouncer=true", ('"pgbouncer"', "--no-prepare only if")),
+    ("reWriteBatchedInserts=true", ('"reWriteBatchedInserts"', "remove it")),
+    ("pool_timeout=5", ('"pool_timeout"', "not a parameter of libpq")),
+    ("password=x&s3cr3t=y", ("not shown", "does not know")),
+    ("s3cr3t=y@host", ("not shown", "does not know")),
+])
+def test_a_parameter_of_another_driver_is_named_unless_it_may_be_a_password(server, query, words):
+    uri = f"postgres://guarded:s3cr3t@127.0.0.1:{server.port}/postgres?{query}"
+    message = orderstorm("check", "--db", uri, status=1).stderr
+
+    assert all(word in message for word in words) and "s3cr3t" not in message
+
+
+def test_a_keyword_is_named_only_if_it_is_a_known_one(server):
+    def message(settings):
+        return orderstorm("check", "--db", f"{dsn(server)} {settings}", status=1).stderr
+
+    newer = message("min_protocol_version=3.0")
+    assert REACHED in newer or '"min_protocol_version" in the connection string needs libpq 18' \
+        in newer
+    assert "s3cr3t" not in message("s3cr3t==") + message("password=x s3cr3t=y")
+    assert '"schema"' not in message("password=x schema=y")
+
+
+def test_the_connection_limit_that_binds_is_named(loaded_database):
+    name = loaded_database.name
+    role = f"limited_in_{name}"
+    loaded_database.sql(f"CREATE ROLE {role} LOGIN; "
+                        f"GRANT ALL ON ALL TABLES IN SCHEMA public TO {role}")
+
+    def refusal(role_limit, database_limit):
+        loaded_database.sql(f"ALTER ROLE {role} CONNECTION LIMIT {role_limit}; "
+                            f"ALTER DATABASE {name} CONNECTION LIMIT {database_limit}")
+        return orderstorm("run", "--db", loaded_database.dsn_for(role), "--connections", 500,
+                          status=1).stderr
+
+    assert "role's limit of 5 with ALTER ROLE" in refusal(5, 20)
+    assert "database's limit of 6 with ALTER DATABASE" in refusal(20, 6)
+    ((most,),) = loaded_database.sql("SHOW max_connections")
+    assert f"max_connections of {most}, which includes 3 reserved" in refusal(900, -1)
+    assert "raise the limit with ALTER ROLE" in refusal(0, -1)
+    assert "raise the limit with ALTER DATABASE" in refusal(-1, 0)
+
+
 @contextlib.contextmanager
 def peer(serve):
     """A loopback port whose connections go to `serve`, and are then closed."""

@@ -49,6 +49,8 @@ def test_faults_of_the_target_are_reported_repaired_and_compared(loaded_database
     good = run_soundly("good", "--db", loaded_database.dsn, *BRIEF)
     assert [finding(good, rule)["status"] for rule in ("tables", "pooler")] == ["pass", "pass"]
     assert "unlogged" not in finding(good, "durability")["observed"]
+    assert "reported a durability setting as off" in finding(good, "durability")["detail"]
+    assert "at a local address" in finding(good, "shared_host")["detail"]
     assert [run["endpoints"][0]["behind_pooler"] for run in (bad, good)] == [True, False]
 
     compared = json.loads(orderstorm("compare", "bad", "good", "--format", "json").stdout)
@@ -129,12 +131,15 @@ def test_different_databases_are_refused_by_name(loaded_database, pristine_datab
         return message
 
     assert "one is a copy" in refusal(pristine_database)
+    assert "different" not in rehearse(loaded_database.dsn, pristine_database.dsn, options=READING)
     assert "lacks rows" in refusal(empty_database)
     for command in (("check",), ("load", "-w", 2)):
         assert "different databases" in orderstorm(*command, "--db", loaded_database.dsn, "--db",
                                                    pristine_database.dsn, status=1).stderr
     loaded_database.sql("UPDATE warehouse SET w_name = 'other'")
     assert "different rows" in refusal(pristine_database)
+    assert "different rows" in rehearse(loaded_database.dsn, pristine_database.dsn,
+                                        options=READING, status=1)
 
 
 def test_a_pooler_and_another_node_lead_to_the_same_database(loaded_database, empty_database):

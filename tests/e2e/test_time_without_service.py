@@ -117,6 +117,18 @@ def test_a_database_that_turns_read_only_for_good(loaded_database):
     assert_lasts_to_the_end(result, outage, since)
 
 
+def test_procedures_write_nothing_to_a_fenced_primary(loaded_database):
+    written = ("SELECT (SELECT count(*) FROM pg_proc), (SELECT sum(d_next_o_id) FROM district), "
+               "(SELECT sum(w_ytd) FROM warehouse)")
+    before = loaded_database.sql(written)
+    fenced = f"{loaded_database.dsn} options='-c default_transaction_read_only=on'"
+    refusal = orderstorm("run", "--db", fenced, "--sql", "procedures", "--wait-scale", 0.01,
+                         "--warmup", 0, "--duration", "1s", status=1).stderr
+
+    assert "is read-only" in refusal
+    assert loaded_database.sql(written) == before
+
+
 def test_a_read_only_endpoint_is_refused_unless_the_mix_only_reads(loaded_database):
     reader = f"reader_of_{loaded_database.name}"
     loaded_database.sql(f"CREATE ROLE {reader} LOGIN SUPERUSER; "

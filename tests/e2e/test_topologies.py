@@ -138,6 +138,14 @@ def test_a_pooler_in_session_mode(loaded_database):
         assert_exact_accounts(loaded_database, run_soundly("result", "--db", dsn, *BRIEF))
 
 
+def test_a_session_pool_that_is_too_small_is_named(loaded_database):
+    with pooler(loaded_database, "session", 5) as dsn:
+        message = orderstorm("run", "--db", dsn, *BRIEF, "--connections", 8, "--agents", 1,
+                             "--mix", "order_status=1", status=1).stderr
+
+    assert "8 connections: only 5 opened" in message and "default_pool_size" in message
+
+
 def test_every_command_works_through_transaction_pooling(empty_database):
     with pooler(empty_database, "transaction", 3) as dsn:
         where = ("--db", dsn, "--schema", "Pooled", "--no-prepare")
@@ -155,4 +163,4 @@ def test_transaction_pooling_without_no_prepare_names_the_option(loaded_database
     with pooler(loaded_database, "transaction", 2) as dsn:
         finished = orderstorm("run", "--db", dsn, *BRIEF, "--connections", 8, status=(1, 3))
 
-    assert "--no-prepare" in finished.stderr
+    assert "--no-prepare" in finished.stderr and "max_prepared_statements" in finished.stderr

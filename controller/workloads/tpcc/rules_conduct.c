@@ -73,7 +73,7 @@ static void judge_logging(struct finding *finding, const Pb__DatasetInfo *datase
     finding_conclude(finding, FINDING_FAIL,
                      "Use ALTER TABLE ... SET LOGGED on those tables or their partitions, and "
                      "leave these settings on.",
-                     "commits were not durable (%s)", finding->observed);
+                     "some tables were unlogged (%s)", finding->observed);
     arena_clear(&arena);
 }
 
@@ -100,8 +100,10 @@ static void judge_durability(struct verdict *verdict, const struct summary *summ
     }
     judge_logging(finding, dataset);
     if (off)
-        finding_conclude(finding, FINDING_FAIL, "Turn these settings on.",
-                         "commits were not durable (%s)", finding->observed);
+        finding_conclude(finding, FINDING_FAIL,
+                         "Turn these settings on, unless the server's storage makes commits "
+                         "durable by other means, as some hosted servers do.",
+                         "the server reported a durability setting as off (%s)", finding->observed);
     if (unknown)
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
                          "the server's durability settings could not be read");

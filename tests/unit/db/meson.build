@@ -1,4 +1,5 @@
 unit_tests += files(
   'test_binary.c',
+  'test_refusals.c',
   'test_sqlstate.c',
 )

@@ -58,7 +58,7 @@ static bool compare(struct db_task *task, struct db *other, const Pb__CompareEnd
     const char *evidence = NULL;
     if (here[0] && strcmp(here, there) != 0)
         evidence = there[0] ? "they hold different rows" : "the latter lacks rows of the former";
-    else if (both_lock_one_row(task, other, request->warehouse))
+    else if (!request->accepts_copies && both_lock_one_row(task, other, request->warehouse))
         evidence = "one is a copy, since a row locked through one is free through the other";
     return !evidence ||
            db_task_refuse(task,

@@ -161,7 +161,7 @@ enum exit_status dataset_check(struct fleet *fleet, const Pb__Database *database
                                const struct check_settings *settings, struct error *error)
 {
     uint32_t asked = (uint32_t)settings->warehouses;
-    Pb__DatasetInfo *dataset = dataset_require(fleet, database, asked, error);
+    Pb__DatasetInfo *dataset = dataset_require(fleet, database, asked, false, error);
     if (!dataset)
         return STATUS_FAILED;
     struct check check = {.warehouses = asked ? asked : dataset->warehouses};

@@ -30,12 +30,13 @@ static bool suffices(const Pb__DatasetInfo *dataset, uint32_t warehouses, struct
 }
 
 bool dataset_require_one_database(struct fleet *fleet, const Pb__Database *database, char *schema,
-                                  uint32_t warehouse, struct error *error)
+                                  uint32_t warehouse, bool accepts_copies, struct error *error)
 {
     Pb__Database resolved = *database;
     resolved.schema = schema;
     Pb__CompareEndpoints request = PB__COMPARE_ENDPOINTS__INIT;
     request.warehouse = warehouse;
+    request.accepts_copies = accepts_copies;
     Pb__Task *task = TASK(COMPARE_ENDPOINTS, compare_endpoints, &request);
     task->timeout_ns = COMPARE_TIMEOUT_NS;
     for (request.other = 1; request.other < database->n_endpoints; request.other++) {
@@ -49,7 +50,7 @@ bool dataset_require_one_database(struct fleet *fleet, const Pb__Database *datab
 }
 
 Pb__DatasetInfo *dataset_require(struct fleet *fleet, const Pb__Database *database,
-                                 uint32_t warehouses, struct error *error)
+                                 uint32_t warehouses, bool accepts_copies, struct error *error)
 {
     Pb__Task *task =
         TASK(INSPECT_DATASET, inspect_dataset, &(Pb__InspectDataset)PB__INSPECT_DATASET__INIT);
@@ -58,7 +59,7 @@ Pb__DatasetInfo *dataset_require(struct fleet *fleet, const Pb__Database *databa
     Pb__DatasetInfo *dataset = NULL;
     if (result && suffices(result->dataset, warehouses, error) &&
         dataset_require_one_database(fleet, database, result->dataset->schema,
-                                     result->dataset->warehouses, error))
+                                     result->dataset->warehouses, accepts_copies, error))
         dataset = message_clone(&result->dataset->base);
     message_free(result);
     return dataset;

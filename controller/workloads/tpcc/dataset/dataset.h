@@ -7,12 +7,12 @@
 // The finished data set in the database's schema, with at least `warehouses` (0 for any number).
 // Otherwise NULL, with an error that says how to get there. Release it with message_free.
 Pb__DatasetInfo *dataset_require(struct fleet *fleet, const Pb__Database *database,
-                                 uint32_t warehouses, struct error *error);
+                                 uint32_t warehouses, bool accepts_copies, struct error *error);
 
 // False if an endpoint leads to another database than the first, by the rows of that warehouse.
-// dataset_require includes it.
+// With `accepts_copies`, the same rows are enough. dataset_require includes it.
 bool dataset_require_one_database(struct fleet *fleet, const Pb__Database *database, char *schema,
-                                  uint32_t warehouse, struct error *error);
+                                  uint32_t warehouse, bool accepts_copies, struct error *error);
 
 // Of a fresh load, with ten lines to an order, which is their mean.
 uint64_t dataset_rows(uint32_t warehouses);

@@ -207,8 +207,9 @@ enum exit_status dataset_load(struct fleet *fleet, const Pb__Database *database,
     struct dispatched_load load = {.settings = settings, .plan = result->load_plan};
     Pb__DatasetInfo *dataset = load.plan->dataset;
     // New tables need no comparing: each step looks for their record.
-    bool one_database = load.plan->created ||
-                        dataset_require_one_database(fleet, database, dataset->schema, 1, error);
+    bool one_database =
+        load.plan->created ||
+        dataset_require_one_database(fleet, database, dataset->schema, 1, false, error);
     text_make_printable(dataset->schema, false);
     bool loaded = one_database && (load.plan->finished || carry_out(&load, fleet, database, error));
     struct short_text warehouses = text_count(dataset->warehouses);

@@ -37,7 +37,7 @@ static void warn_of_tables(const Pb__DatasetInfo *dataset)
 static bool survey(struct fleet *fleet, Pb__Database *database, uint32_t *warehouses,
                    Pb__DatasetInfo **dataset, struct error *error)
 {
-    *dataset = dataset_require(fleet, database, *warehouses, error);
+    *dataset = dataset_require(fleet, database, *warehouses, !database->must_write, error);
     if (!*dataset)
         return false;
     warn_of_tables(*dataset);
