@@ -4,6 +4,7 @@
 #include "agent/db/connection.h"
 #include "agent/db/conninfo.h"
 #include "agent/db/failover.h"
+#include "agent/db/password.h"
 #include "agent/runtime/fiber.h"
 #include "agent/runtime/offload.h"
 #include "common/base/clock.h"
@@ -308,6 +309,7 @@ static struct db *open_connection(const PQconninfoOption *options, bool only_wri
     struct handshake *handshake = memory_new(1, sizeof(*handshake));
     conninfo_add(&handshake->string, "fallback_application_name", "orderstorm");
     conninfo_add_all(&handshake->string, options);
+    db_password_add(&handshake->string);
     if (only_writable)
         conninfo_add(&handshake->string, "target_session_attrs", "read-write");
     struct login login = {
@@ -399,7 +401,10 @@ static bool gets_session(struct db *db, int64_t deadline_ns, struct db_error *er
 static struct db *open_for(const Pb__Database *database, const PQconninfoOption *options,
                            int64_t queue_limit_ns, int64_t deadline_ns, struct db_error *error)
 {
+    struct password_renewal renewal = db_password_begin_login();
     struct db *db = open_connection(options, false, deadline_ns, error);
+    while (!db && db_password_renew(&renewal, deadline_ns, error))
+        db = open_connection(options, false, deadline_ns, error);
     if (!db)
         return NULL;
     if ((!queue_limit_ns ||

@@ -80,7 +80,8 @@ void db_close(struct db *db)
         return;
     hang_up(db, db->queued_count == 0 && PQtransactionStatus(db->pg) != PQTRANS_ACTIVE);
     PQfinish(db->abandoned);
-    watch_free(db->watch);
+    if (db->watch)
+        watch_free(db->watch);
     connection_reset_answers(db, 0);
     free(db->answers);
     free(db->prepared);

@@ -18,9 +18,9 @@ struct prepared {
 };
 
 struct db {
-    PGconn *pg;        // NULL once broken
-    PGconn *abandoned; // what `pg` was, if we gave up waiting for an answer; see cancel.h
-    struct watch *watch;
+    PGconn *pg;                // NULL once broken
+    PGconn *abandoned;         // what `pg` was, if we gave up waiting for an answer; see cancel.h
+    struct watch *watch;       // NULL while it is kept idle
     struct db_error *breakage; // why the connection broke or is about to; else NULL
     char *bad_read;            // the first value that could not be read; else NULL
 

@@ -6,6 +6,8 @@ agent_sources += files(
   'connection.c',
   'conninfo.c',
   'failover.c',
+  'idle.c',
+  'password.c',
   'pipeline.c',
   'rows.c',
   'simple.c',

@@ -1,5 +1,6 @@
 #include "agent/engine/pool.h"
 
+#include "agent/db/idle.h"
 #include "common/base/sqlstate.h"
 
 #include <stdlib.h>
@@ -28,6 +29,7 @@ struct pool {
     struct loop_context *loop;
     const struct agent_run *run;
     struct job_queue *queue;
+    bool has_started;
     bool is_running;
     bool queue_has_moved; // since the last probe
     struct alarm alarm;
@@ -276,7 +278,10 @@ static void run_connection(void *context)
             serve(connection);
     }
     db_hand_over_abandoned(connection->db, connection->pool->run->abandoned);
-    db_close(connection->db);
+    if (connection->pool->has_started) // for the audit
+        db_idle_keep(connection->db, connection->pool->run->database, connection->endpoint);
+    else
+        db_close(connection->db);
     connection->db = NULL;
 }
 
@@ -316,7 +321,7 @@ struct job_queue *pool_queue(const struct pool *pool)
 
 void pool_start(struct pool *pool)
 {
-    pool->is_running = true;
+    pool->has_started = pool->is_running = true;
     dispatch(pool);
 }
 

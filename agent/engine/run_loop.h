@@ -9,7 +9,7 @@ struct loop_news {
     bool opened;             // said once, when every connection is open or one cannot be
     struct error open_error; // in the second case
     bool shares_database_host;
-    struct loop_second *second; // to take over; by the last one, the connections are closed
+    struct loop_second *second; // to take over; by the last one, the connections are given up
 };
 
 // Runs on the loop's thread, and must not wait.

@@ -1,5 +1,8 @@
 #include "agent/link/tasks.h"
 
+#include "agent/db/idle.h"
+#include "agent/db/password.h"
+#include "agent/runtime/fiber.h"
 #include "agent/runtime/loop.h"
 #include "agent/server/server.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
@@ -15,6 +18,8 @@
 #define LONGEST_TIMEOUT_NS (NS_PER_S * MAX_PHASE_S)
 // A task may be given days, but a server that takes this long to accept a login is down.
 #define CONNECT_TIMEOUT_NS (120 * NS_PER_S)
+#define RESET_TIMEOUT_NS (30 * NS_PER_S)
+#define TURN_POLL_NS (20 * NS_PER_MS)
 
 struct task_loop {
     struct loop *loop;
@@ -25,11 +30,13 @@ struct tasks {
     struct outbox *outbox;
     unsigned max_loops;
     unsigned started;
+    atomic_uint connections_in_use[MAX_ENDPOINTS];
     struct task_loop loops[];
 };
 
 struct running_task {
     struct outbox *outbox;
+    atomic_uint *connections_in_use; // by all tasks at its endpoint
     struct task_loop *task_loop;
     Pb__Task *task;
     struct db_task state;
@@ -103,14 +110,67 @@ static bool perform(struct db_task *state, const Pb__Task *task, Pb__TaskResult 
     }
 }
 
-// Each task has a connection of its own, so none depends on one that has sat idle.
+static bool take_idle_connection(struct running_task *running)
+{
+    const Pb__Task *task = running->task;
+    atomic_fetch_add(running->connections_in_use, 1);
+    running->state.db = db_idle_take(task->database, task->endpoint, running->state.deadline_ns);
+    if (!running->state.db)
+        atomic_fetch_sub(running->connections_in_use, 1);
+    return running->state.db != NULL;
+}
+
+// Once the password has expired, tasks take turns on the connections that are open.
+static void await_connection(struct running_task *running)
+{
+    for (;;) {
+        bool may_come = *running->connections_in_use > 0;
+        int64_t wake_ns = clock_now_ns() + TURN_POLL_NS;
+        if (take_idle_connection(running) || !may_come || wake_ns >= running->state.deadline_ns ||
+            fiber_sleep_until(wake_ns) != WAIT_OK)
+            return;
+    }
+}
+
+static void get_connection(struct running_task *running)
+{
+    const Pb__Task *task = running->task;
+    struct db_task *state = &running->state;
+    // It tells what a new session gets, and must not count our own connections as taken.
+    if (task->kind_case == PB__TASK__KIND_DESCRIBE_SERVER)
+        db_idle_close_all();
+    if (take_idle_connection(running))
+        return;
+    int64_t connect_by_ns = MIN(clock_now_ns() + CONNECT_TIMEOUT_NS, state->deadline_ns);
+    state->db = db_connect(task->database, task->endpoint, connect_by_ns, &state->failure);
+    if (state->db)
+        atomic_fetch_add(running->connections_in_use, 1);
+    else if (db_password_was_refused(&state->failure))
+        await_connection(running);
+    if (state->db)
+        state->failure = (struct db_error){0};
+}
+
+static void give_up_connection(struct running_task *running)
+{
+    const Pb__Task *task = running->task;
+    const struct db_task *state = &running->state;
+    if (!state->db)
+        return;
+    if (task->closes_connection)
+        db_close(state->db);
+    else
+        db_idle_reset_and_keep(state->db, task->database, task->endpoint, state->ran_users_sql,
+                               MIN(clock_now_ns() + RESET_TIMEOUT_NS, state->deadline_ns));
+    atomic_fetch_sub(running->connections_in_use, 1);
+}
+
 static void run_task(void *context)
 {
     struct running_task *running = context;
     const Pb__Task *task = running->task;
     struct db_task *state = &running->state;
-    int64_t connect_by_ns = MIN(clock_now_ns() + CONNECT_TIMEOUT_NS, state->deadline_ns);
-    state->db = db_connect(task->database, task->endpoint, connect_by_ns, &state->failure);
+    get_connection(running);
 
     Pb__TaskResult result = PB__TASK_RESULT__INIT;
     if (!state->db || !perform(state, task, &result)) {
@@ -119,7 +179,7 @@ static void run_task(void *context)
         result.retryable = state->failure.kind != DB_PERMANENT && state->failure.kind != DB_OTHER;
         result.busy = state->busy;
     }
-    db_close(state->db);
+    give_up_connection(running);
     atomic_fetch_sub(&running->task_loop->under_way, 1);
     result.id = task->id;
     outbox_post(running->outbox, REPORT(TASK_RESULT, task_result, &result));
@@ -150,7 +210,8 @@ static struct task_loop *choose_loop(struct tasks *tasks, struct error *error)
 static bool check_task(const Pb__Task *task, struct error *error)
 {
     return (task->database && task->endpoint < task->database->n_endpoints &&
-            task->timeout_ns > 0 && task->timeout_ns <= LONGEST_TIMEOUT_NS) ||
+            task->endpoint < MAX_ENDPOINTS && task->timeout_ns > 0 &&
+            task->timeout_ns <= LONGEST_TIMEOUT_NS) ||
            error_set(error, "an agent got a task that makes no sense; run one version everywhere");
 }
 
@@ -167,6 +228,7 @@ void tasks_start(struct tasks *tasks, const Pb__Task *task)
     }
     struct running_task *running = memory_new(1, sizeof *running);
     *running = (struct running_task){tasks->outbox,
+                                     &tasks->connections_in_use[task->endpoint],
                                      task_loop,
                                      message_clone(&task->base),
                                      {.deadline_ns = clock_now_ns() + task->timeout_ns}};

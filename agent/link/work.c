@@ -1,5 +1,7 @@
 #include "agent/link/work.h"
 
+#include "agent/db/idle.h"
+#include "agent/db/password.h"
 #include "agent/engine/driver.h"
 #include "agent/link/tasks.h"
 #include "agent/workloads/tpcc/workload.h"
@@ -13,10 +15,12 @@ void work_init(struct work *work, unsigned max_loops)
     work->tasks = tasks_new(work->outbox, max_loops);
 }
 
+// Idle connections go too: the next run counts on their places.
 static void end_run(struct work *work)
 {
     if (work->driver)
         driver_free(work->driver);
+    db_idle_close_all();
     work->driver = NULL;
     work->is_running = false;
 }
@@ -25,6 +29,8 @@ void work_fini(struct work *work)
 {
     end_run(work);
     tasks_free(work->tasks);
+    db_idle_close_all();
+    db_password_set(NULL, false);
     outbox_free(work->outbox);
 }
 
@@ -49,6 +55,9 @@ static bool dispatch(struct work *work, const Pb__Command *command)
         if (work->driver)
             driver_stop(work->driver, command->stop_run);
         return true;
+    case PB__COMMAND__KIND_SET_PASSWORD:
+        db_password_set(command->set_password->password, command->set_password->is_stale);
+        return true;
     default:
         return false;
     }
@@ -70,6 +79,10 @@ void work_correct_clock(struct work *work, const Pb__Reply *reply)
 
 bool work_collect(struct work *work, struct backlog *backlog, struct error *error)
 {
+    db_idle_close_overdue();
+    Pb__RenewPassword renew = PB__RENEW_PASSWORD__INIT;
+    if (db_password_take_request())
+        outbox_post(work->outbox, REPORT(RENEW_PASSWORD, renew_password, &renew));
     struct outbox_news news = outbox_collect(work->outbox, backlog);
     // So the run's connections are closed by the time that the controller hears of its end.
     if (news.run_finished)

@@ -19,6 +19,12 @@ static const struct option_spec specs[] = {
      .rivalry = "database",
      .help = "a libpq URI or keyword string, as the agents reach the database; repeat it for "
              "several endpoints (default: the PG* variables)"},
+    {.name = "password-command",
+     OPTION_FIELD(struct database_settings, password_command),
+     .value_name = "CMD",
+     .secret = true,
+     .help = "a shell command that prints the password, such as a token that expires; it runs on "
+             "this machine, every minute and when a login is refused"},
     {.name = "schema",
      OPTION_FIELD(struct database_settings, schema),
      .value_name = "NAME",
@@ -81,7 +87,8 @@ enum exit_status database_fleet_open(struct database_fleet *work,
     work->database = database_message(&settings->database, &work->arena, error);
     if (!work->database || !fleet_settings_check(&settings->fleet, error))
         return STATUS_USAGE;
-    work->fleet = fleet_start(&settings->fleet, error);
+    work->fleet =
+        fleet_start_with_password(&settings->fleet, settings->database.password_command, error);
     return work->fleet ? STATUS_DONE : STATUS_FAILED;
 }
 

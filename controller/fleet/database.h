@@ -10,6 +10,7 @@
 
 struct database_settings {
     struct option_list endpoints;
+    const char *password_command;
     const char *schema;
     bool no_prepare;
     bool must_write; // no option: the command sets it

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/wire/descriptors.h"
 #include "controller/fleet/hub.h"
+#include "controller/fleet/password_command.h"
 #include "controller/launch/launch.h"
 
 #include <semaphore.h>
@@ -294,6 +295,7 @@ struct fleet {
     struct fleet_plan plan;
     struct hub hub;
     struct supervisor *supervisor;
+    struct password_command *password_command; // NULL without one
     struct fleet_agent *agents;
     size_t size;
     uint64_t last_task_id;
@@ -370,10 +372,38 @@ struct fleet *fleet_start(const struct fleet_settings *settings, struct error *e
     return NULL;
 }
 
+// Also on the command's thread: the fleet's size is fixed, and sending takes the hub's lock.
+static void send_password(void *context, const char *password, bool is_stale)
+{
+    struct fleet *fleet = context;
+    Pb__SetPassword set = PB__SET_PASSWORD__INIT;
+    set.password = (char *)password;
+    set.is_stale = is_stale;
+    for (size_t agent = 0; agent < fleet->size; agent++)
+        fleet_send(fleet, agent, COMMAND(SET_PASSWORD, set_password, &set));
+}
+
+struct fleet *fleet_start_with_password(const struct fleet_settings *settings,
+                                        const char *password_command, struct error *error)
+{
+    if (!password_command)
+        return fleet_start(settings, error);
+    struct password_command *command = password_command_new(password_command, error);
+    struct fleet *fleet = command ? fleet_start(settings, error) : NULL;
+    if (fleet && password_command_start(command, send_password, fleet, error)) {
+        fleet->password_command = command;
+        return fleet;
+    }
+    password_command_free(command);
+    fleet_stop(fleet);
+    return NULL;
+}
+
 void fleet_stop(struct fleet *fleet)
 {
     if (!fleet)
         return;
+    password_command_free(fleet->password_command);
     supervisor_stop(fleet->supervisor);
     hub_close(&fleet->hub);
     fleet_plan_fini(&fleet->plan);
@@ -430,7 +460,7 @@ void fleet_dismiss(struct fleet *fleet, size_t agent, const char *cause)
     hub_unlock(&fleet->hub);
 }
 
-// Gives FLEET_TIMEOUT for a report that is dropped.
+// Gives FLEET_TIMEOUT for a report that is dropped or dealt with here.
 static struct fleet_event translate(struct fleet *fleet, const struct membership_event *event)
 {
     size_t agent = event->member;
@@ -445,6 +475,10 @@ static struct fleet_event translate(struct fleet *fleet, const struct membership
     }
     if (!fleet->agents[agent].dismissed)
         fleet->report = pb__report__unpack(NULL, event->report_bytes, event->report);
+    if (fleet->report && fleet->report->kind_case == PB__REPORT__KIND_RENEW_PASSWORD) {
+        password_command_request(fleet->password_command);
+        return (struct fleet_event){.kind = FLEET_TIMEOUT};
+    }
     if (fleet->report && fleet->report->kind_case != PB__REPORT__KIND__NOT_SET)
         return (struct fleet_event){.kind = FLEET_REPORT, .agent = agent, .report = fleet->report};
     fleet_dismiss(fleet, agent, "it sent a malformed report");

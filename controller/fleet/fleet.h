@@ -32,6 +32,10 @@ struct fleet_agent {
 // Starts or awaits the agents and returns once all have joined. On failure or Ctrl-C, nothing is
 // left running.
 struct fleet *fleet_start(const struct fleet_settings *settings, struct error *error);
+// The same, and keeps the agents supplied with the password that the command prints. The command
+// runs first, and may be NULL.
+struct fleet *fleet_start_with_password(const struct fleet_settings *settings,
+                                        const char *password_command, struct error *error);
 // Releases the agents, ends those that it started, and frees the fleet. NULL is fine.
 void fleet_stop(struct fleet *fleet);
 

@@ -5,5 +5,6 @@ controller_sources += files(
   'fleet.c',
   'hub.c',
   'membership.c',
+  'password_command.c',
   'task_queue.c',
 )

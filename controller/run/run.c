@@ -207,7 +207,8 @@ static void measure(struct run_driver *run)
     struct coordinator_actions actions = {run, record, show_status, log_report, send, dismiss};
     run->coordinator = coordinator_new(run->header, settings->on_agent_loss == LOSS_STOPS_RUN,
                                        settings->fleet.agent_timeout_ns, actions);
-    sampler_init(&run->sampler, run->testbed, coordinator_end_ns(run->coordinator));
+    sampler_init(&run->sampler, run->testbed, run->header->connections,
+                 coordinator_end_ns(run->coordinator));
     follow_agents(run);
     coordinator_free(run->coordinator);
 

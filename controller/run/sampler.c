@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-// Each sample costs the server a connection, so take only as many as a chart can show.
+// Each sample costs the server some queries, so take only as many as a chart can show.
 #define MIN_PERIOD_NS (2 * NS_PER_S)
 #define MAX_PERIOD_NS (10 * NS_PER_S)
 #define SAMPLE_TIMEOUT_NS (5 * NS_PER_S)
@@ -13,10 +13,14 @@ enum {
     SAMPLES_PER_RUN = 200
 };
 
-void sampler_init(struct sampler *sampler, const struct testbed *testbed, int64_t run_ns)
+void sampler_init(struct sampler *sampler, const struct testbed *testbed, uint32_t run_connections,
+                  int64_t run_ns)
 {
     int64_t period_ns = MIN(MAX(run_ns / SAMPLES_PER_RUN, MIN_PERIOD_NS), MAX_PERIOD_NS);
-    *sampler = (struct sampler){.testbed = testbed, .period_ns = period_ns};
+    *sampler = (struct sampler){.testbed = testbed,
+                                .keeps_connections =
+                                    testbed_has_room_for_sampling(testbed, run_connections),
+                                .period_ns = period_ns};
 }
 
 void sampler_poll(struct sampler *sampler, int64_t now_ns)
@@ -33,6 +37,7 @@ void sampler_poll(struct sampler *sampler, int64_t now_ns)
     Pb__Task task = *TASK(SAMPLE_SERVER, sample_server, &sample);
     task.database = sampler->testbed->database;
     task.timeout_ns = SAMPLE_TIMEOUT_NS;
+    task.closes_connection = !sampler->keeps_connections;
     for (; task.endpoint < sampler->testbed->server_count; task.endpoint++) {
         typeof(sampler->endpoints[0]) *endpoint = &sampler->endpoints[task.endpoint];
         if (endpoint->awaited && now_ns < endpoint->asked_ns + 2 * SAMPLE_TIMEOUT_NS)

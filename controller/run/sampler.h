@@ -7,6 +7,7 @@
 
 struct sampler {
     const struct testbed *testbed;
+    bool keeps_connections; // not if a connection of the run may need the place after an outage
     int64_t period_ns;
     int64_t next_ns;
     struct {
@@ -16,7 +17,8 @@ struct sampler {
     } endpoints[MAX_ENDPOINTS];
 };
 
-void sampler_init(struct sampler *sampler, const struct testbed *testbed, int64_t run_ns);
+void sampler_init(struct sampler *sampler, const struct testbed *testbed, uint32_t run_connections,
+                  int64_t run_ns);
 // Asks for the samples that are due.
 void sampler_poll(struct sampler *sampler, int64_t now_ns);
 // Whether the result is a sample; then `sample` points into it. A failed one is only a gap.

@@ -47,7 +47,9 @@ bool testbed_survey(struct testbed *testbed, const struct run_settings *settings
 
 bool testbed_open(struct testbed *testbed, const struct run_settings *settings, struct error *error)
 {
-    *testbed = (struct testbed){.fleet = fleet_start(&settings->fleet, error)};
+    const char *command = settings->simulated_ns > 0 ? NULL : settings->database.password_command;
+    *testbed =
+        (struct testbed){.fleet = fleet_start_with_password(&settings->fleet, command, error)};
     if (!testbed->fleet || !testbed_survey(testbed, settings, error))
         return false;
     for (size_t i = 0; i < testbed->server_count; i++) {
@@ -91,6 +93,16 @@ uint32_t testbed_usable_connections(const struct testbed *testbed)
     uint32_t spare = spare_connections(testbed, &tightest);
     uint32_t reserve = spare > 4 * RESERVED_CONNECTIONS ? RESERVED_CONNECTIONS : spare / 4;
     return spare - reserve < MAX_CONNECTIONS ? spare - reserve : MAX_CONNECTIONS;
+}
+
+bool testbed_has_room_for_sampling(const struct testbed *testbed, uint32_t connections)
+{
+    for (size_t i = 0; i < testbed->server_count; i++) {
+        if (testbed->servers[i]->behind_pooler)
+            return true;
+    }
+    const Pb__ServerInfo *tightest = NULL;
+    return connections + testbed->server_count <= spare_connections(testbed, &tightest);
 }
 
 static void add_limit_remedy(struct text *text, const Pb__ConnectionLimit *limit)

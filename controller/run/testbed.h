@@ -26,6 +26,8 @@ void testbed_close(struct testbed *testbed);
 // The connections that a run takes unasked: what the servers can spare together, less a few for
 // statistics and for people. MAX_CONNECTIONS when that is not known.
 uint32_t testbed_usable_connections(const struct testbed *testbed);
+// Whether each server can spare one more beside those of a run.
+bool testbed_has_room_for_sampling(const struct testbed *testbed, uint32_t connections);
 // False if the servers cannot spare so many. A pooler may take any number.
 bool testbed_check_connections(const struct testbed *testbed, uint32_t connections,
                                struct error *error);

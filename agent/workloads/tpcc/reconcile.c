@@ -1,5 +1,6 @@
 #include "agent/workloads/tpcc/reconcile.h"
 
+#include "agent/db/idle.h"
 #include "agent/runtime/fiber.h"
 #include "agent/workloads/tpcc/ledger.h"
 #include "agent/workloads/tpcc/transactions/fields.h"
@@ -51,7 +52,9 @@ static const struct db_rows *try_query(struct audit *audit, const struct pool_la
         if (any_will_do && run->layout.endpoints > 1) // leave time for the others
             deadline_ns = MIN(deadline_ns, clock_now_ns() + AUDIT_TIMEOUT_NS / 3);
         audit->endpoint = endpoint;
-        audit->db = db_connect(run->database, endpoint, deadline_ns, &audit->error);
+        audit->db = db_idle_take(run->database, endpoint, deadline_ns);
+        if (!audit->db)
+            audit->db = db_connect(run->database, endpoint, deadline_ns, &audit->error);
     }
     if (!audit->db)
         return NULL;

@@ -1,0 +1,164 @@
+#include "agent/db/idle.h"
+
+#include "agent/db/connection.h"
+#include "agent/db/hash.h"
+#include "common/base/clock.h"
+#include "common/base/memory.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define PROBE_TIMEOUT_NS (10 * NS_PER_S)
+// In session mode an idle client holds a place in the pool. This outlasts the gap between samples.
+#define POOLED_IDLE_LIMIT_NS (12 * NS_PER_S)
+
+enum {
+    FIRST_VERSION_WITH_FORCED_FLUSH = 150000
+};
+
+struct idle_connection {
+    struct idle_connection *next;
+    struct db *db; // without a watch, which belongs to a loop
+    uint64_t origin;
+    bool has_default_schema;
+    int64_t close_at_ns;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct idle_connection *latest;
+
+static uint64_t origin_of(const Pb__Database *database, size_t endpoint)
+{
+    return hash_text(1 + 2 * endpoint + (database->no_prepare ? 1 : 0),
+                     database->endpoints[endpoint]);
+}
+
+static bool is_between_statements(struct db *db)
+{
+    return db && !db_is_broken(db) && db->queued_count == 0 &&
+           PQtransactionStatus(db->pg) != PQTRANS_ACTIVE;
+}
+
+static void keep_until(struct db *db, const Pb__Database *database, size_t endpoint,
+                       int64_t close_at_ns)
+{
+    if (!is_between_statements(db) || PQtransactionStatus(db->pg) != PQTRANS_IDLE || db->bad_read) {
+        db_close(db);
+        return;
+    }
+    watch_free(db->watch);
+    db->watch = NULL;
+    struct idle_connection *idle = memory_new(1, sizeof *idle);
+    pthread_mutex_lock(&lock);
+    *idle = (struct idle_connection){latest, db, origin_of(database, endpoint), !*database->schema,
+                                     close_at_ns};
+    latest = idle;
+    pthread_mutex_unlock(&lock);
+}
+
+void db_idle_keep(struct db *db, const Pb__Database *database, size_t endpoint)
+{
+    keep_until(db, database, endpoint, NO_DEADLINE);
+}
+
+static bool reset_session(struct db *db, bool *is_pooled, int64_t deadline_ns)
+{
+    struct db_error ignored;
+    if (!is_between_statements(db) || (PQtransactionStatus(db->pg) != PQTRANS_IDLE &&
+                                       !db_script(db, "ROLLBACK", deadline_ns, &ignored)))
+        return false;
+    // A session that stays reports its inserts late. After VACUUM, they would call for another.
+    const char *sql = db->server_version >= FIRST_VERSION_WITH_FORCED_FLUSH
+                          ? "SELECT pg_catalog.pg_backend_pid() "
+                            "FROM pg_catalog.pg_stat_force_next_flush()"
+                          : "SELECT pg_catalog.pg_backend_pid()";
+    const struct db_rows *rows = db_query(db, sql, DB_NO_VALUES, deadline_ns, &ignored);
+    if (!rows || db_row_count(rows) != 1)
+        return false;
+    *is_pooled = db_get_int(rows, 0, 0) != db_announced_pid(db);
+    if (*is_pooled)
+        return true;
+    db->prepared_count = 0;
+    return db_script(db, "DISCARD ALL", deadline_ns, &ignored);
+}
+
+void db_idle_reset_and_keep(struct db *db, const Pb__Database *database, size_t endpoint,
+                            bool ran_users_sql, int64_t deadline_ns)
+{
+    bool is_pooled = false;
+    if (!reset_session(db, &is_pooled, deadline_ns) || (is_pooled && ran_users_sql))
+        db_close(db);
+    else if (is_pooled && db->keeps_session)
+        keep_until(db, database, endpoint, clock_now_ns() + POOLED_IDLE_LIMIT_NS);
+    else
+        db_idle_keep(db, database, endpoint);
+}
+
+static bool suits(const struct idle_connection *idle, uint64_t origin, const char *schema)
+{
+    return idle->origin == origin &&
+           (*schema ? strcmp(schema, idle->db->schema) == 0 : idle->has_default_schema);
+}
+
+static struct db *take_untested(const Pb__Database *database, size_t endpoint)
+{
+    uint64_t origin = origin_of(database, endpoint);
+    pthread_mutex_lock(&lock);
+    struct idle_connection **link = &latest;
+    while (*link && !suits(*link, origin, database->schema))
+        link = &(*link)->next;
+    struct idle_connection *idle = *link;
+    if (idle)
+        *link = idle->next;
+    pthread_mutex_unlock(&lock);
+    if (!idle)
+        return NULL;
+    struct db *db = idle->db;
+    free(idle);
+    db->watch = watch_new();
+    watch_start(db->watch, PQsocket(db->pg), WATCH_READ);
+    return db;
+}
+
+struct db *db_idle_take(const Pb__Database *database, size_t endpoint, int64_t deadline_ns)
+{
+    int64_t now_ns = clock_now_ns();
+    // Once this has passed, the rest fail at once: where one is silent, all are closed.
+    int64_t answer_by_ns = now_ns + MIN((deadline_ns - now_ns) / 2, PROBE_TIMEOUT_NS);
+    for (struct db *db; (db = take_untested(database, endpoint)); db_close(db)) {
+        struct db_error ignored;
+        if (db_script(db, "SELECT 1", answer_by_ns, &ignored) &&
+            !(database->must_write && db_close_if_read_only(db, &ignored)))
+            return db;
+    }
+    return NULL;
+}
+
+static void close_due_by(int64_t time_ns)
+{
+    pthread_mutex_lock(&lock);
+    for (struct idle_connection **link = &latest, *idle; (idle = *link);) {
+        if (idle->close_at_ns > time_ns) {
+            link = &idle->next;
+            continue;
+        }
+        *link = idle->next;
+        PQfinish(idle->db->pg);
+        idle->db->pg = NULL;
+        db_close(idle->db);
+        free(idle);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void db_idle_close_all(void)
+{
+    close_due_by(NO_DEADLINE);
+}
+
+void db_idle_close_overdue(void)
+{
+    close_due_by(clock_now_ns());
+}
