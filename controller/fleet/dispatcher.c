@@ -39,6 +39,7 @@ struct dispatcher {
     size_t slots;
     struct load_view *view;
     int64_t quiet_until_ns;
+    bool was_refused;
 };
 
 static uint32_t default_connections(const struct fleet_agent *agent)
@@ -125,6 +126,11 @@ size_t dispatcher_connections(const struct dispatcher *dispatcher)
     return dispatcher->slots;
 }
 
+bool dispatcher_was_refused(const struct dispatcher *dispatcher)
+{
+    return dispatcher->was_refused;
+}
+
 static void start_attempts(struct dispatcher *dispatcher, const struct dispatch_stage *stage)
 {
     struct arena arena = {0};
@@ -168,7 +174,8 @@ static bool take_failure(struct dispatcher *dispatcher, size_t slot, const Pb__T
             log_info("%s: waiting for another load that is at work on it", attempt->name);
         return true;
     }
-    if (!result->retryable)
+    dispatcher->was_refused = !result->retryable;
+    if (dispatcher->was_refused)
         return error_set(error, "%s, on %s: %s", attempt->name, agent, result->error);
     if (!task_queue_fail(dispatcher->queue, slot, clock_now_ns()))
         return error_set(error, "%s, on %s: still failing after --retry-for %s: %s", attempt->name,

@@ -24,6 +24,8 @@ struct dispatcher *dispatcher_new(struct fleet *fleet, const Pb__Database *datab
 // NULL is fine.
 void dispatcher_free(struct dispatcher *dispatcher);
 size_t dispatcher_connections(const struct dispatcher *dispatcher);
+// Whether the work ended on a failure that trying again will not clear.
+bool dispatcher_was_refused(const struct dispatcher *dispatcher);
 
 struct dispatched_task {
     Pb__Task task;    // `describe` sets its kind

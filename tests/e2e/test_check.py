@@ -47,6 +47,8 @@ CORRUPTIONS = {
                         "= (2, 4) AND c_id IN (5, 6)", DISTRICT.format("4, customer 5")),
     "stock levels": ("UPDATE stock SET s_quantity = 9 WHERE (s_w_id, s_i_id) = (2, 7)",
                      "warehouse 2, item 7"),
+    "customer orders": ("UPDATE oorder SET o_c_id = 2 WHERE (o_w_id, o_d_id, o_c_id) = (1, 5, 1)",
+                        "warehouse 1, district 5, customer 1: no row in oorder"),
 }
 
 

@@ -88,6 +88,7 @@ def test_a_failed_copy_names_the_table_and_the_warehouse(empty_database):
                          status=1).stderr
 
     assert "warehouse 1" in message and "COPY into district" in message
+    assert "carries on" not in message and "add --replace" in message
     assert empty_database.value("SELECT count(*) FROM warehouse") == 0
 
 

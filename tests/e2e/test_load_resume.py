@@ -2,6 +2,7 @@
 import contextlib
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -101,3 +102,13 @@ def test_two_loads_at_once(empty_database, undisturbed):
     for load in loads:
         load.wait(0)
     assert fingerprint(empty_database) == undisturbed
+
+
+def test_replace_is_not_promised_to_carry_on_once_a_file_has_run(empty_database):
+    Path("slow.sql").write_text("SELECT pg_sleep(60)")
+    load = start_orderstorm(*load_command(empty_database.dsn, "--replace", "--before-load",
+                                          "slow.sql"))
+    load.wait_for_stderr("Loading 2 warehouses")
+    load.signal(signal.SIGINT)
+
+    assert "The same command without --replace carries on" in load.wait(130).stderr

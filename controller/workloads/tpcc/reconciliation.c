@@ -120,12 +120,10 @@ static void judge_last_orders(struct finding *finding, const Pb__Balance *last)
 }
 
 static void judge_excess(struct finding *finding, const Pb__Balance *balance, const char *noun,
-                         const char *tail)
+                         const char *tail, const char *remedy)
 {
     if (balance->unexplained)
-        finding_conclude(finding, FINDING_FAIL,
-                         "Let nothing else write to the tables in a run; `orderstorm check` "
-                         "examines the data.",
+        finding_conclude(finding, FINDING_FAIL, remedy,
                          "the database has %s %s%s %s (first mismatch: warehouse %" PRIu32
                          ", district %" PRIu32 ")",
                          text_count(balance->unexplained).text, noun,
@@ -161,10 +159,15 @@ void tpcc_judge_reconciliation(struct verdict *verdict, const struct summary *su
     observe(finding, &total);
     judge_losses(finding, balances);
     judge_last_orders(finding, &balances[LAST_ORDERS]);
-    judge_excess(finding, &balances[ORDERS], "order", "that this run did not make");
-    judge_excess(finding, &balances[PAYMENT_CENTS], "cent", "that this run did not pay");
+    const char *write_alone = "Let nothing else write to the tables in a run; `orderstorm check` "
+                              "examines the data.";
+    judge_excess(finding, &balances[ORDERS], "order", "that this run did not make", write_alone);
+    judge_excess(finding, &balances[PAYMENT_CENTS], "cent", "that this run did not pay",
+                 write_alone);
     judge_excess(finding, &balances[DELIVERED_ORDERS], "delivered order",
-                 "that this run did not deliver");
+                 "that this run did not deliver",
+                 "Either something else wrote to the tables in the run, or new_order has gaps, "
+                 "which count as delivered; `orderstorm check` finds gaps (condition 3).");
     if (total.error)
         finding_conclude(finding, FINDING_FAIL, "The database must answer when the run ends.",
                          "the commits could not be reconciled with the database: %s", total.error);

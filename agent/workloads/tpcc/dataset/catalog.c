@@ -3,7 +3,7 @@
 #include "agent/workloads/tpcc/dataset/dataset.h"
 #include "agent/workloads/tpcc/dataset/lock.h"
 #include "agent/workloads/tpcc/dataset/record.h"
-#include "agent/workloads/tpcc/dataset/tables.h"
+#include "agent/workloads/tpcc/dataset/rights.h"
 #include "agent/workloads/tpcc/transactions/procedures.h"
 #include "catalog.sql.h"
 #include "common/base/message.h"
@@ -15,16 +15,7 @@
 
 #define OWNER_MARK "Made by orderstorm, which may drop it."
 
-enum {
-    OUR_TABLES = TABLES + 2,
-    NAMES = OUR_TABLES + INDEXES,
-};
-
-struct relation_names {
-    const char *list[NAMES]; // the nine tables, the record's two, then the indexes
-};
-
-static struct relation_names our_names(void)
+struct relation_names catalog_names(void)
 {
     struct relation_names names = {{[TABLES] = RECORD_TABLE, LOADED_TABLE}};
     for (size_t i = 0; i < TABLES; i++)
@@ -42,9 +33,37 @@ static size_t find_row(const struct db_rows *rows, const char *name)
     return row;
 }
 
+// `rows` are those of the survey. NULL if every table has its comment.
+static char *describe_unmarked(struct db_task *task, const struct db_rows *rows)
+{
+    struct relation_names names = catalog_names();
+    char *unmarked[OUR_TABLES];
+    const char *first = NULL;
+    size_t others = 0;
+    for (size_t i = 0; i < OUR_TABLES; i++) {
+        size_t row = find_row(rows, names.list[i]);
+        if (row == db_row_count(rows) || db_get_bool(rows, row, 1))
+            continue;
+        if (first)
+            unmarked[others++] = arena_text(&task->arena, names.list[i]);
+        else
+            first = db_get_text(rows, row, 2);
+    }
+    if (!first)
+        return NULL;
+    return arena_format(
+        &task->arena,
+        "orderstorm loaded schema \"%s\", but %s lacks the comment that marks it as "
+        "orderstorm's, as after a restore without comments, so `load` and `drop` "
+        "change nothing there; if it is not a table of your own, run `COMMENT ON "
+        "TABLE %s IS '" OWNER_MARK "'`%s%s",
+        db_schema(task->db), first, first, others ? ", and the same for " : "",
+        others ? arena_join(&task->arena, unmarked, others) : "");
+}
+
 bool catalog_read(struct db_task *task, struct schema_contents *contents)
 {
-    struct relation_names names = our_names();
+    struct relation_names names = catalog_names();
     const struct db_rows *rows = db_task_query(
         task, CATALOG_SQL_SURVEY,
         DB_VALUES(db_task_schema(task), db_text_array(names.list, NAMES), db_text(OWNER_MARK)));
@@ -65,12 +84,16 @@ bool catalog_read(struct db_task *task, struct schema_contents *contents)
         else if (!contents->foreign_name)
             contents->foreign_name = names.list[i];
     }
+    if (contents->has_record)
+        contents->unmarked = describe_unmarked(task, rows);
     return db_check_reads(task->db, &task->failure);
 }
 
 bool catalog_refuse_foreign(struct db_task *task, const struct schema_contents *contents,
                             const char *verb)
 {
+    if (contents->unmarked)
+        return db_task_refuse(task, "%s", contents->unmarked);
     return !contents->foreign_name ||
            db_task_refuse(task,
                           "\"%s\" in schema \"%s\" was not made by orderstorm, so orderstorm will "
@@ -128,7 +151,7 @@ bool catalog_create(struct db_task *task, const Pb__DatasetInfo *dataset)
 // Without CASCADE, so that someone's view or foreign key stops us.
 bool catalog_drop(struct db_task *task)
 {
-    struct relation_names names = our_names();
+    struct relation_names names = catalog_names();
     struct text sql = {0};
     for (size_t i = 0; i < OUR_TABLES; i++)
         text_add(&sql, "%s {schema}.%s", i == 0 ? "DROP TABLE IF EXISTS" : ",", names.list[i]);
@@ -145,7 +168,7 @@ Pb__DatasetDropped *dataset_remove(struct db_task *task)
     if (!db_task_begin(task) || !lock_record(task) || !catalog_read(task, &contents) ||
         !catalog_refuse_foreign(task, &contents, "drop") || !lock_out_steps(task) ||
         !catalog_drop(task) || !db_task_commit(task))
-        return NULL;
+        return rights_explain(task, RIGHTS_TO_DROP);
     Pb__DatasetDropped *dropped = message_new(&task->arena, &pb__dataset_dropped__descriptor);
     dropped->schema = arena_text(&task->arena, db_schema(task->db));
     dropped->tables = contents.tables;
@@ -154,7 +177,7 @@ Pb__DatasetDropped *dataset_remove(struct db_task *task)
 
 bool catalog_size(struct db_task *task, uint64_t *bytes)
 {
-    struct relation_names names = our_names();
+    struct relation_names names = catalog_names();
     const struct db_rows *rows = db_task_query(
         task, CATALOG_SQL_SIZE, DB_VALUES(db_task_schema(task), db_text_array(names.list, TABLES)));
     if (rows)

@@ -3,7 +3,19 @@
 #pragma once
 
 #include "agent/db/task.h"
+#include "agent/workloads/tpcc/dataset/tables.h"
 #include "dataset.pb-c.h"
+
+enum {
+    OUR_TABLES = TABLES + 2,
+    NAMES = OUR_TABLES + INDEXES,
+};
+
+struct relation_names {
+    const char *list[NAMES]; // the nine tables, the record's two, then the indexes
+};
+
+struct relation_names catalog_names(void);
 
 struct schema_contents {
     uint32_t tables;          // of the nine, whoever made them
@@ -11,6 +23,7 @@ struct schema_contents {
     bool has_ours;            // any table, the record's included
     const char *missing;      // the first table that is not there, the record's last; or NULL
     const char *foreign_name; // the first table or index that is someone else's, or NULL
+    char *unmarked; // with a record: which tables lack our comment, and the remedy; or NULL
 };
 
 bool catalog_read(struct db_task *task, struct schema_contents *contents);

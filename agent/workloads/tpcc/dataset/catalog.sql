@@ -3,7 +3,8 @@
 -- name: survey
 -- The relations that have one of the names in $2. Ours carry the comment $3, as do the tables of
 -- our indexes.
-SELECT relname, obj_description(coalesce(indrelid, c.oid), 'pg_class') IS NOT DISTINCT FROM $3
+SELECT relname, obj_description(coalesce(indrelid, c.oid), 'pg_class') IS NOT DISTINCT FROM $3,
+       format('%I.%I', nspname, relname)
 FROM pg_catalog.pg_class AS c
 JOIN pg_catalog.pg_namespace AS n ON n.oid = relnamespace
 LEFT JOIN pg_catalog.pg_index ON indexrelid = c.oid

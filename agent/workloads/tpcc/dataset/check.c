@@ -1,6 +1,7 @@
 // The consistency conditions of clause 3.3.2, and more that follow from the transactions.
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
+#include "agent/workloads/tpcc/dataset/rights.h"
 #include "check.sql.h"
 #include "common/base/bounds.h"
 #include "common/base/message.h"
@@ -30,6 +31,7 @@ static const struct {
     {"payment counts", "c_payment_cnt equals the customer's rows in history"},
     {"delivery counts", "c_delivery_cnt equals the customer's orders delivered since the load"},
     {"stock levels", "s_quantity lies between 10 and 100"},
+    {"customer orders", "every customer has an order, which Order-Status needs"},
 };
 
 static const struct {
@@ -103,7 +105,7 @@ Pb__CheckedRules *dataset_check_range(struct db_task *task, const Pb__CheckDatas
                                     db_int4(check->open_end ? INT32_MAX : last), db_int4(first),
                                     db_int4(last), db_int4(MAX_SHOWN_OFFENCES)));
         if (!rows)
-            return NULL;
+            return rights_explain(task, RIGHTS_TO_READ);
         add_offences(checked, rows, &task->arena);
     }
     return db_task_commit(task) ? checked : NULL;

@@ -126,7 +126,7 @@ WHERE d_ytd IS DISTINCT FROM coalesce(total, 0)
 
 -- name: customers
 WITH facts AS (
-    SELECT w, d, c, c_balance, c_ytd_payment, c_payment_cnt, c_delivery_cnt,
+    SELECT w, d, c, c_balance, c_ytd_payment, c_payment_cnt, c_delivery_cnt, has_order,
            coalesce(payments, 0) AS payments, coalesce(paid, 0) AS paid,
            coalesce(deliveries, 0) AS deliveries, coalesce(received, 0) AS received
     FROM (SELECT c_w_id AS w, c_d_id AS d, c_id AS c, c_balance, c_payment_cnt, c_delivery_cnt,
@@ -136,7 +136,7 @@ WITH facts AS (
                       sum(h_amount) AS paid
                FROM {schema}.history WHERE h_c_w_id BETWEEN $1 AND $2
                GROUP BY 1, 2, 3) AS h USING (w, d, c)
-    FULL JOIN (SELECT w, d, o_c_id AS c, sum(amount) AS received,
+    FULL JOIN (SELECT w, d, o_c_id AS c, sum(amount) AS received, true AS has_order,
                       count(o_carrier_id) FILTER (WHERE o > 2100) AS deliveries
                FROM (SELECT o_w_id AS w, o_d_id AS d, o_id AS o, o_c_id, o_carrier_id
                      FROM {schema}.oorder WHERE o_w_id BETWEEN $1 AND $2) AS orders
@@ -163,6 +163,9 @@ FROM facts, LATERAL (
     UNION ALL
     SELECT 16, format('c_delivery_cnt is %s, %s orders were delivered', c_delivery_cnt, deliveries)
     WHERE c_delivery_cnt <> deliveries
+    UNION ALL
+    SELECT 18, 'no row in oorder'
+    WHERE c_balance IS NOT NULL AND has_order IS NULL
 ) AS offences (rule, detail)
 
 -- name: stock

@@ -3,6 +3,7 @@
 #include "agent/workloads/tpcc/dataset/catalog.h"
 #include "agent/workloads/tpcc/dataset/condition.h"
 #include "agent/workloads/tpcc/dataset/record.h"
+#include "agent/workloads/tpcc/dataset/rights.h"
 #include "agent/workloads/tpcc/dataset/tables.h"
 #include "common/base/bounds.h"
 #include "common/base/message.h"
@@ -75,7 +76,7 @@ static Pb__DatasetInfo *read_other_tools(struct db_task *task)
     return dataset;
 }
 
-Pb__DatasetInfo *dataset_inspect(struct db_task *task)
+static Pb__DatasetInfo *inspect(struct db_task *task)
 {
     struct schema_contents contents;
     if (!catalog_read(task, &contents) || !require_tables(task, &contents))
@@ -83,6 +84,8 @@ Pb__DatasetInfo *dataset_inspect(struct db_task *task)
     Pb__DatasetInfo *dataset = contents.has_record ? read_ours(task) : read_other_tools(task);
     if (!dataset)
         return NULL;
+    if (contents.unmarked)
+        dataset->warning = contents.unmarked;
     const struct db_rows *rows = db_task_query(
         task, "SELECT greatest(sum(d_next_o_id - 3001), 0) FROM {schema}.district", DB_NO_VALUES);
     if (!rows)
@@ -96,4 +99,10 @@ Pb__DatasetInfo *dataset_inspect(struct db_task *task)
     if (condition_read(task, dataset, &faults))
         dataset->tables = condition_message(&faults, &task->arena);
     return dataset;
+}
+
+Pb__DatasetInfo *dataset_inspect(struct db_task *task)
+{
+    Pb__DatasetInfo *dataset = inspect(task);
+    return dataset ? dataset : rights_explain(task, RIGHTS_TO_READ);
 }

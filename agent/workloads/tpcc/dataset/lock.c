@@ -12,6 +12,7 @@
 #define SILENCE_LIMIT_NS (10 * NS_PER_S)
 #define PATIENCE_NS (15 * NS_PER_S)
 #define WITH_HOLDERS "WITH holders AS (" LOCK_SQL_HOLDERS ") "
+#define OBSERVE(progress) WITH_HOLDERS ", progress AS (" progress ") " LOCK_SQL_OBSERVE
 
 enum {
     KIND_SHIFT = 27, // above every warehouse number
@@ -42,8 +43,12 @@ static bool disconnect_silent_holders(struct db_task *task, struct advisory_lock
 {
     if (!db_task_script(task, "SELECT pg_stat_clear_snapshot()"))
         return false;
-    const struct db_rows *rows =
-        db_task_query(task, WITH_HOLDERS LOCK_SQL_OBSERVE, DB_VALUES(lock->schema_key, lock->key));
+    const struct db_rows *rows = db_task_query(task, LOCK_SQL_SEES_COPY_PROGRESS, DB_NO_VALUES);
+    if (!rows)
+        return false;
+    const char *observe = db_get_bool(rows, 0, 0) ? OBSERVE(LOCK_SQL_PROGRESS)
+                                                  : OBSERVE(LOCK_SQL_PROGRESS_WITHOUT_COPY);
+    rows = db_task_query(task, observe, DB_VALUES(lock->schema_key, lock->key));
     if (!rows)
         return false;
     lock->holder_pid = db_get_int(rows, 0, 0);

@@ -8,8 +8,10 @@ agent_sources += files(
   'population.c',
   'prepare.c',
   'record.c',
+  'rights.c',
   'step.c',
   'tables.c',
+  'vacuum.c',
 )
 agent_sources += embed.process(
   'catalog.sql',
@@ -18,5 +20,7 @@ agent_sources += embed.process(
   'endpoints.sql',
   'lock.sql',
   'record.sql',
+  'rights.sql',
   'schema.sql',
+  'vacuum.sql',
 )

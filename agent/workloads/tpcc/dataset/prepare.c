@@ -7,6 +7,7 @@
 #include "agent/workloads/tpcc/dataset/lock.h"
 #include "agent/workloads/tpcc/dataset/population.h"
 #include "agent/workloads/tpcc/dataset/record.h"
+#include "agent/workloads/tpcc/dataset/rights.h"
 #include "common/base/bounds.h"
 #include "common/base/message.h"
 #include "common/base/random.h"
@@ -75,8 +76,14 @@ static bool must_start_over(struct db_task *task, const Pb__PrepareLoad *wanted,
 {
     if (!wanted->replace)
         return false;
+    if (contents->missing || !db_task_script(task, "SAVEPOINT reading"))
+        return true;
     struct load_record record;
-    return contents->missing || !record_read(task, &record) || !is_same_attempt(wanted, &record);
+    if (record_read(task, &record))
+        return !is_same_attempt(wanted, &record);
+    // A record that cannot be read must not abort the transaction that is to replace it.
+    db_task_script(task, "ROLLBACK TO reading");
+    return true;
 }
 
 // Fewer warehouses than an unfinished load was asked for will do, as long as none beyond is there.
@@ -276,7 +283,7 @@ static bool validate(struct db_task *task, const Pb__PrepareLoad *wanted)
            db_task_refuse(task, "the controller asked for a load that is out of bounds");
 }
 
-Pb__LoadPlan *dataset_prepare_load(struct db_task *task, const Pb__PrepareLoad *wanted)
+static Pb__LoadPlan *prepare_load(struct db_task *task, const Pb__PrepareLoad *wanted)
 {
     struct schema_contents contents;
     if (!validate(task, wanted) || !db_task_begin(task) || !lock_record(task) ||
@@ -297,4 +304,10 @@ Pb__LoadPlan *dataset_prepare_load(struct db_task *task, const Pb__PrepareLoad *
     if (plan->finished)
         plan_repairs(task, plan);
     return plan;
+}
+
+Pb__LoadPlan *dataset_prepare_load(struct db_task *task, const Pb__PrepareLoad *wanted)
+{
+    Pb__LoadPlan *plan = prepare_load(task, wanted);
+    return plan ? plan : rights_explain(task, RIGHTS_TO_LOAD);
 }

@@ -1,4 +1,4 @@
--- The nine tables (1.3), as column lists. Fixed-width columns come first, so that rows need no
+-- The nine tables (1.3), a column to a line. Fixed-width columns come first, so that rows need no
 -- padding. population.c writes the fields in this order. Totals and counters are wider than the
 -- standard asks, to last through weeks of unpaced running. Names sort the same in any locale.
 

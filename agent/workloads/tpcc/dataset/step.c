@@ -6,13 +6,14 @@
 #include "agent/workloads/tpcc/dataset/lock.h"
 #include "agent/workloads/tpcc/dataset/population.h"
 #include "agent/workloads/tpcc/dataset/record.h"
+#include "agent/workloads/tpcc/dataset/rights.h"
+#include "agent/workloads/tpcc/dataset/vacuum.h"
 #include "catalog.sql.h"
 #include "common/base/bounds.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
 #include "record.sql.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #define UNDEFINED_TABLE "42P01"
@@ -20,8 +21,8 @@
 static bool copy_table(struct db_task *task, enum table table, struct population *population,
                        uint64_t *bytes)
 {
-    char sql[80];
-    snprintf(sql, sizeof sql, "COPY {schema}.%s FROM STDIN (FORMAT binary)", tables[table].name);
+    const char *sql = arena_format(&task->arena, "COPY {schema}.%s (%s) FROM STDIN (FORMAT binary)",
+                                   tables[table].name, table_column_names(table, &task->arena));
     if (!db_copy_begin(task->db, sql, task->deadline_ns, &task->failure))
         return false;
     const struct db_value *fields;
@@ -142,14 +143,9 @@ static bool finish(struct db_task *task, const struct load_record *record, uint3
         if (!find_index(task, &indexes[i], 0, &whole))
             return false;
     if (!whole)
-        return db_task_refuse(task, "the server has lost work that it had confirmed");
+        return db_task_refuse(
+            task, "the server has lost work that it had confirmed; loading again redoes it");
     return db_task_query(task, RECORD_SQL_FINISH, DB_VALUES(db_int4(warehouses)));
-}
-
-static bool vacuum(struct db_task *task, enum table table)
-{
-    return db_task_lift_timeouts(task) &&
-           db_task_execute(task, "VACUUM (ANALYZE) {schema}.%s", tables[table].name);
 }
 
 static bool counts_warehouses(const Pb__LoadStep *step)
@@ -223,8 +219,8 @@ Pb__LoadStepDone *dataset_do_step(struct db_task *task, const Pb__LoadStep *step
     struct load_record record;
     if (!db_task_begin(task) || !lock_step(task, step) || !read_own_record(task, step, &record) ||
         !perform(task, step, &record, &done->bytes) || !db_task_commit(task))
-        return NULL;
-    if (step->kind == PB__LOAD_STEP__KIND__VACUUM && !vacuum(task, (enum table)step->number))
+        return rights_explain(task, RIGHTS_TO_LOAD);
+    if (step->kind == PB__LOAD_STEP__KIND__VACUUM && !vacuum_table(task, (enum table)step->number))
         return NULL;
     return done;
 }

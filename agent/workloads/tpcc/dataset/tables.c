@@ -1,8 +1,11 @@
 #include "agent/workloads/tpcc/dataset/tables.h"
 
+#include "common/base/text.h"
 #include "schema.sql.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 const struct table_definition tables[TABLES] = {
     [TABLE_ITEM] = {"item", SCHEMA_SQL_ITEM, NULL, false},
@@ -41,6 +44,18 @@ const struct foreign_key_definition foreign_keys[FOREIGN_KEYS] = {
     {"stock_item_fkey", TABLE_STOCK, TABLE_ITEM, "s_i_id"},
     {"stock_warehouse_fkey", TABLE_STOCK, TABLE_WAREHOUSE, "s_w_id"},
 };
+
+const char *table_column_names(enum table table, struct arena *arena)
+{
+    struct text names = {0};
+    for (const char *line = tables[table].columns; *line; line += strspn(line, " \n")) {
+        text_add(&names, "%s%.*s", names.length ? ", " : "", (int)strcspn(line, " "), line);
+        line += strcspn(line, "\n");
+    }
+    const char *copy = arena_text(arena, names.bytes);
+    free(names.bytes);
+    return copy;
+}
 
 struct relation_name partition_name(const char *name, uint32_t partition)
 {

@@ -1,6 +1,8 @@
 // The tables, indexes and foreign keys of the data set, under the names that other tools use.
 #pragma once
 
+#include "common/base/memory.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -51,6 +53,9 @@ extern const struct table_definition tables[TABLES];
 // the primary key locks the table.
 extern const struct index_definition indexes[INDEXES];
 extern const struct foreign_key_definition foreign_keys[FOREIGN_KEYS];
+
+// "no_w_id, no_d_id, no_o_id": those that we made, whatever has been added since.
+const char *table_column_names(enum table table, struct arena *arena);
 
 struct relation_name {
     char text[40];

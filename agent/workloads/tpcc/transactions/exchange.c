@@ -1,6 +1,9 @@
 #include "agent/workloads/tpcc/transactions/exchange.h"
 
+#include "common/base/text.h"
+
 #include <assert.h>
+#include <stdlib.h>
 
 #define NO_DATA_FOUND "P0002"
 
@@ -29,14 +32,53 @@ bool exchange_is_interactive(const struct exchange *exchange)
     return exchange->workload->sql == PB__SQL_MODE__INTERACTIVE;
 }
 
+static void name_customer(struct text *rows, const struct customer_choice *customer)
+{
+    if (customer->c_id)
+        text_add(rows, "customer %u", customer->c_id);
+    else
+        text_add(rows, "the customer named %s", customer->c_last);
+    text_add(rows, " of warehouse %u, district %u", customer->w_id, customer->d_id);
+}
+
+// The server does not say which lookup found nothing, so this names all that the input leads to.
+static void name_rows(struct text *rows, const struct transaction *transaction)
+{
+    const struct new_order_input *order = &transaction->input.new_order;
+    switch (transaction->type) {
+    case TRANSACTION_NEW_ORDER:
+        text_add(rows, "district %u, its customer %u, or the item or stock row of one of the items",
+                 order->d_id, order->c_id);
+        for (size_t i = 0; i < order->line_count; i++)
+            text_add(rows, "%s %u", i ? "," : "", order->lines[i].i_id);
+        break;
+    case TRANSACTION_PAYMENT:
+        text_add(rows, "district %u, or ", transaction->input.payment.d_id);
+        name_customer(rows, &transaction->input.payment.customer);
+        break;
+    case TRANSACTION_ORDER_STATUS:
+        text_add(rows, "the last order of ");
+        name_customer(rows, &transaction->input.order_status);
+        break;
+    case TRANSACTION_DELIVERY:
+        text_add(rows, "the order, lines or customer of a district's oldest new order");
+        break;
+    default:
+        text_add(rows, "district %u", transaction->input.stock_level.d_id);
+    }
+}
+
 void exchange_fail_for_missing_row(struct exchange *exchange)
 {
     exchange->failed = true;
     *exchange->error = (struct db_error){.kind = DB_OTHER, .sqlstate = NO_DATA_FOUND};
+    struct text rows = {0};
+    name_rows(&rows, exchange->transaction);
     error_set(
         &exchange->error->error,
-        "%s in warehouse %u needs a row that is missing; `orderstorm check` examines the data",
-        tpcc_rules[exchange->transaction->type].title, exchange->transaction->w_id);
+        "%s in warehouse %u needs a row that is missing (%s); `orderstorm check` examines the data",
+        tpcc_rules[exchange->transaction->type].title, exchange->transaction->w_id, rows.bytes);
+    free(rows.bytes);
 }
 
 // A lookup that finds nothing makes the server report a null, a broken reference or no row.

@@ -2,6 +2,7 @@
 
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
+#include "common/base/log.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
 #include "common/tpcc/tpcc.h"
@@ -61,6 +62,8 @@ Pb__DatasetInfo *dataset_require(struct fleet *fleet, const Pb__Database *databa
         dataset_require_one_database(fleet, database, result->dataset->schema,
                                      result->dataset->warehouses, accepts_copies, error))
         dataset = message_clone(&result->dataset->base);
+    if (dataset && dataset->warning[0])
+        log_warning("%s", text_make_printable(dataset->warning, false));
     message_free(result);
     return dataset;
 }

@@ -17,6 +17,7 @@ struct dispatched_load {
     const Pb__LoadPlan *plan;
     struct dispatcher *dispatcher;
     const Pb__LoadStage *stage; // under way
+    bool has_run_before_load;
 };
 
 static char *or_empty(const char *text)
@@ -134,7 +135,10 @@ static bool do_stage(struct dispatched_load *load, const Pb__LoadStage *planned,
 static bool follow_plan(struct dispatched_load *load, struct error *error)
 {
     const Pb__LoadPlan *plan = load->plan;
-    if ((plan->before_rows && !do_stage(load, plan->before_rows, error)) || !load_rows(load, error))
+    if (plan->before_rows && !do_stage(load, plan->before_rows, error))
+        return false;
+    load->has_run_before_load = plan->dataset->before_load[0];
+    if (!load_rows(load, error))
         return false;
     for (size_t i = 0; i < plan->n_after_rows; i++)
         if (!do_stage(load, plan->after_rows[i], error))
@@ -182,18 +186,33 @@ static void print_options(const Pb__DatasetInfo *dataset)
     printf(".\n");
 }
 
+// What to do about a load that has stopped.
+static const char *advise(const struct dispatched_load *load)
+{
+    const struct load_settings *settings = load->settings;
+    if (load->dispatcher && dispatcher_was_refused(load->dispatcher)) {
+        return load->has_run_before_load
+                   ? "Remove that cause before you load again. If it lies in the "
+                     "--before-load file, which has run, correct that and add --replace."
+                   : "Remove that cause before you load again.";
+    }
+    // --replace starts over once a file has run, since the file may have been edited.
+    if (settings->replace && (settings->before_load.path || settings->after_load.path))
+        return "The same command without --replace carries on from here.";
+    return "The same command carries on from here.";
+}
+
 static bool carry_out(struct dispatched_load *load, struct fleet *fleet,
                       const Pb__Database *database, struct error *error)
 {
     announce(load);
     load->dispatcher = dispatcher_new(fleet, database, &load->settings->dispatcher, "load", error);
     bool loaded = load->dispatcher && follow_plan(load, error);
-    dispatcher_free(load->dispatcher);
     if (!loaded) {
         struct error cause = *error;
-        error_set(error, "%s\nThe load is unfinished. The same command carries on from here.",
-                  cause.message);
+        error_set(error, "%s\nThe load is unfinished. %s", cause.message, advise(load));
     }
+    dispatcher_free(load->dispatcher);
     return loaded;
 }
 
