@@ -17,6 +17,8 @@
 #include <unistd.h>
 
 #define PROBE_PERIOD_NS NS_PER_S
+// A handshake can take seconds on a busy machine, and reopening ends those that are under way.
+#define PROBE_PATIENCE_NS (5 * NS_PER_S)
 
 enum {
     WORKERS = 16,
@@ -142,7 +144,8 @@ static bool listener_accepts(struct wire_server *server)
     struct error ignored;
     struct wire_client *probe = wire_client_new(&self, server->stop_fd, &ignored);
     if (probe) {
-        message_free(wire_client_exchange(probe, NULL, clock_now_ns() + PROBE_PERIOD_NS, &ignored));
+        message_free(
+            wire_client_exchange(probe, NULL, clock_now_ns() + PROBE_PATIENCE_NS, &ignored));
         wire_client_free(probe);
     }
     return server->connections_accepted != accepted;
