@@ -11,8 +11,6 @@
 #include <sys/param.h>
 
 #define PROBE_TIMEOUT_NS (10 * NS_PER_S)
-// In session mode an idle client holds a place in the pool. This outlasts the gap between samples.
-#define POOLED_IDLE_LIMIT_NS (12 * NS_PER_S)
 
 enum {
     FIRST_VERSION_WITH_FORCED_FLUSH = 150000
@@ -23,7 +21,6 @@ struct idle_connection {
     struct db *db; // without a watch, which belongs to a loop
     uint64_t origin;
     bool has_default_schema;
-    int64_t close_at_ns;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -41,8 +38,7 @@ static bool is_between_statements(struct db *db)
            PQtransactionStatus(db->pg) != PQTRANS_ACTIVE;
 }
 
-static void keep_until(struct db *db, const Pb__Database *database, size_t endpoint,
-                       int64_t close_at_ns)
+void db_idle_keep(struct db *db, const Pb__Database *database, size_t endpoint)
 {
     if (!is_between_statements(db) || PQtransactionStatus(db->pg) != PQTRANS_IDLE || db->bad_read) {
         db_close(db);
@@ -52,18 +48,12 @@ static void keep_until(struct db *db, const Pb__Database *database, size_t endpo
     db->watch = NULL;
     struct idle_connection *idle = memory_new(1, sizeof *idle);
     pthread_mutex_lock(&lock);
-    *idle = (struct idle_connection){latest, db, origin_of(database, endpoint), !*database->schema,
-                                     close_at_ns};
+    *idle = (struct idle_connection){latest, db, origin_of(database, endpoint), !*database->schema};
     latest = idle;
     pthread_mutex_unlock(&lock);
 }
 
-void db_idle_keep(struct db *db, const Pb__Database *database, size_t endpoint)
-{
-    keep_until(db, database, endpoint, NO_DEADLINE);
-}
-
-static bool reset_session(struct db *db, bool *is_pooled, int64_t deadline_ns)
+static bool reset_session(struct db *db, int64_t deadline_ns)
 {
     struct db_error ignored;
     if (!is_between_statements(db) || (PQtransactionStatus(db->pg) != PQTRANS_IDLE &&
@@ -75,25 +65,19 @@ static bool reset_session(struct db *db, bool *is_pooled, int64_t deadline_ns)
                             "FROM pg_catalog.pg_stat_force_next_flush()"
                           : "SELECT pg_catalog.pg_backend_pid()";
     const struct db_rows *rows = db_query(db, sql, DB_NO_VALUES, deadline_ns, &ignored);
-    if (!rows || db_row_count(rows) != 1)
+    if (!rows || db_row_count(rows) != 1 || db_get_int(rows, 0, 0) != db_announced_pid(db))
         return false;
-    *is_pooled = db_get_int(rows, 0, 0) != db_announced_pid(db);
-    if (*is_pooled)
-        return true;
     db->prepared_count = 0;
     return db_script(db, "DISCARD ALL", deadline_ns, &ignored);
 }
 
 void db_idle_reset_and_keep(struct db *db, const Pb__Database *database, size_t endpoint,
-                            bool ran_users_sql, int64_t deadline_ns)
+                            int64_t deadline_ns)
 {
-    bool is_pooled = false;
-    if (!reset_session(db, &is_pooled, deadline_ns) || (is_pooled && ran_users_sql))
-        db_close(db);
-    else if (is_pooled && db->keeps_session)
-        keep_until(db, database, endpoint, clock_now_ns() + POOLED_IDLE_LIMIT_NS);
-    else
+    if (reset_session(db, deadline_ns))
         db_idle_keep(db, database, endpoint);
+    else
+        db_close(db);
 }
 
 static bool suits(const struct idle_connection *idle, uint64_t origin, const char *schema)
@@ -136,29 +120,15 @@ struct db *db_idle_take(const Pb__Database *database, size_t endpoint, int64_t d
     return NULL;
 }
 
-static void close_due_by(int64_t time_ns)
+void db_idle_close_all(void)
 {
     pthread_mutex_lock(&lock);
-    for (struct idle_connection **link = &latest, *idle; (idle = *link);) {
-        if (idle->close_at_ns > time_ns) {
-            link = &idle->next;
-            continue;
-        }
-        *link = idle->next;
+    for (struct idle_connection *idle; (idle = latest);) {
+        latest = idle->next;
         PQfinish(idle->db->pg);
         idle->db->pg = NULL;
         db_close(idle->db);
         free(idle);
     }
     pthread_mutex_unlock(&lock);
-}
-
-void db_idle_close_all(void)
-{
-    close_due_by(NO_DEADLINE);
-}
-
-void db_idle_close_overdue(void)
-{
-    close_due_by(clock_now_ns());
 }

@@ -8,14 +8,12 @@
 // Takes over a connection. It is closed if it is broken, busy or in a transaction. Does not wait.
 // NULL is fine.
 void db_idle_keep(struct db *db, const Pb__Database *database, size_t endpoint);
-// The same, after rolling back and resetting the session. A pooler's session is not ours to reset,
-// so there a connection that ran a user's SQL is closed. Waits.
+// The same, after rolling back and resetting the session. One to a pooler is closed: its session
+// is not ours to reset, and may hold a place that another client waits for. Waits.
 void db_idle_reset_and_keep(struct db *db, const Pb__Database *database, size_t endpoint,
-                            bool ran_users_sql, int64_t deadline_ns);
+                            int64_t deadline_ns);
 // One that has just answered, and can write if it must; else NULL. Waits for at most half of the
 // time left, so that there is some for a login.
 struct db *db_idle_take(const Pb__Database *database, size_t endpoint, int64_t deadline_ns);
 
 void db_idle_close_all(void);
-// Closes those that may long have kept another client of a pooler waiting. Call it regularly.
-void db_idle_close_overdue(void);

@@ -10,8 +10,7 @@ struct db_task {
     int64_t deadline_ns;
     struct arena arena; // holds the task's result
     struct db_error failure;
-    bool busy;          // the failure is that another load holds a lock
-    bool ran_users_sql; // which may have changed the session
+    bool busy; // the failure is that another load holds a lock
 };
 
 // For a failure that trying again will not clear.

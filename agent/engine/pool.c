@@ -7,8 +7,8 @@
 
 // Before the run, long enough for the connections of earlier work to go away.
 #define OPENING_PATIENCE_NS (3 * NS_PER_S)
-// Before the run a pooler has no work to wait for, so this long a wait means that its pool is full.
-#define POOLER_QUEUE_LIMIT_NS (5 * NS_PER_S)
+// As long as for a login: a pooler with room may be slow to open sessions, or busy with others.
+#define POOLER_QUEUE_LIMIT_NS (20 * NS_PER_S)
 // After a fault the run is about to stop; until then, spare the server's log.
 #define PAUSE_AFTER_FAULT_NS (200 * NS_PER_MS)
 

@@ -160,7 +160,7 @@ static void give_up_connection(struct running_task *running)
     if (task->closes_connection)
         db_close(state->db);
     else
-        db_idle_reset_and_keep(state->db, task->database, task->endpoint, state->ran_users_sql,
+        db_idle_reset_and_keep(state->db, task->database, task->endpoint,
                                MIN(clock_now_ns() + RESET_TIMEOUT_NS, state->deadline_ns));
     atomic_fetch_sub(running->connections_in_use, 1);
 }

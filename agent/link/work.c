@@ -79,7 +79,6 @@ void work_correct_clock(struct work *work, const Pb__Reply *reply)
 
 bool work_collect(struct work *work, struct backlog *backlog, struct error *error)
 {
-    db_idle_close_overdue();
     Pb__RenewPassword renew = PB__RENEW_PASSWORD__INIT;
     if (db_password_take_request())
         outbox_post(work->outbox, REPORT(RENEW_PASSWORD, renew_password, &renew));

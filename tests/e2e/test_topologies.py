@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from urllib.parse import quote
 
+import psycopg2
 import pytest
 
 from harness.accounts import assert_exact_accounts
@@ -117,13 +118,14 @@ def test_a_wrong_or_malformed_string_is_not_repeated(guarded, pattern):
 
 
 @contextlib.contextmanager
-def pooler(database, mode, pool_size):
+def pooler(database, mode, pool_size, options=""):
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         hand_to_server(folder)
         port = free_port()
         Path(folder, "users").write_text(f'"{SUPERUSER}" ""\n')
         Path(folder, "ini").write_text(
-            f"[databases]\npooled = {database.dsn}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+            f"[databases]\npooled = {database.dsn} {options}\n"
+            "[pgbouncer]\nlisten_addr = 127.0.0.1\n"
             f"listen_port = {port}\nunix_socket_dir =\nauth_type = trust\n"
             f"auth_file = {folder}/users\npool_mode = {mode}\ndefault_pool_size = {pool_size}\n"
             "max_client_conn = 300\nserver_round_robin = 1\n")
@@ -138,6 +140,29 @@ def test_a_pooler_in_session_mode(loaded_database):
         assert_exact_accounts(loaded_database, run_soundly("result", "--db", dsn, *BRIEF))
 
 
+@pytest.mark.slow
+def test_a_pooler_that_is_slow_to_open_sessions_is_waited_for(loaded_database):
+    with pooler(loaded_database, "session", 20, "connect_query='SELECT pg_sleep(6)'") as dsn:
+        orderstorm("run", "--db", dsn, *BRIEF, "--connections", 2, "--agents", 1)
+
+
+def test_steps_take_turns_in_a_small_session_pool(loaded_database):
+    with pooler(loaded_database, "session", 1) as dsn:
+        finished = orderstorm("check", "--db", dsn, "--no-prepare", "--connections", 2)
+
+    assert "Consistent" in finished.stdout and "waiting" not in finished.stderr
+
+
+def test_a_load_leaves_the_timeouts_of_a_pooled_session(empty_database):
+    empty_database.sql(f"ALTER DATABASE {empty_database.name} SET statement_timeout = '1h'")
+    with pooler(empty_database, "transaction", 1) as dsn:
+        orderstorm("load", "--db", dsn, "-w", 1, "--connections", 1)
+        with contextlib.closing(psycopg2.connect(dsn)) as other, other.cursor() as cursor:
+            cursor.execute("SHOW statement_timeout")
+            assert cursor.fetchall() == [("1h",)]
+
+
+@pytest.mark.slow
 def test_a_session_pool_that_is_too_small_is_named(loaded_database):
     with pooler(loaded_database, "session", 5) as dsn:
         message = orderstorm("run", "--db", dsn, *BRIEF, "--connections", 8, "--agents", 1,

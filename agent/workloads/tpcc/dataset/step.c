@@ -125,7 +125,6 @@ static bool add_foreign_key(struct db_task *task, const struct foreign_key_defin
 // `column` starts the name of the record's column that says that the SQL has run.
 static bool run_users_sql(struct db_task *task, const char *sql, const char *column)
 {
-    task->ran_users_sql = true;
     return db_task_script(task, "SET LOCAL search_path TO {schema}, public") &&
            db_task_script(task, sql) &&
            db_task_execute(task, "UPDATE {schema}." RECORD_TABLE " SET %s_done = true", column);

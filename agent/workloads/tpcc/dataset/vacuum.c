@@ -23,8 +23,9 @@ bool vacuum_table(struct db_task *task, enum table table)
         timeouts[i].sqlstate = arena_text(&task->arena, db_get_text(rows, i, 0));
         timeouts[i].advice = arena_format(
             &task->arena,
-            "%s, and with --no-prepare orderstorm cannot lift it for VACUUM; run `%s` and have any "
-            "pooler reconnect, or load without --no-prepare, straight to the server",
+            "%s, and through a pooler or with --no-prepare orderstorm cannot lift it for VACUUM; "
+            "run `%s` and have any pooler reconnect, or load without --no-prepare, straight to the "
+            "server",
             db_get_text(rows, i, 1), db_get_text(rows, i, 2));
     }
     if (db_task_execute(task, "VACUUM (ANALYZE) {schema}.%s", tables[table].name))
