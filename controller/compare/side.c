@@ -39,13 +39,16 @@ static size_t find_runs(struct side *side, const char *path)
 }
 
 // Being killed or interrupted says nothing about the database, unlike a run's other early ends.
-static struct summary *load_run(const char *folder, bool must_be_whole, struct error *error)
+static struct summary *load_run(const char *folder, bool must_be_whole, bool *has_failed,
+                                struct error *error)
 {
+    *has_failed = false;
     struct summary *summary = summary_load(folder, error);
     if (!summary)
         return NULL;
     bool cut_off =
         summary->stopped ? summary->stopped->cause == PB__STOP_CAUSE__INTERRUPTED : !summary->end;
+    *has_failed = summary->stopped && !cut_off;
     if (must_be_whole && cut_off)
         error_set(error, "%s was %s", folder,
                   summary->stopped ? "interrupted" : "killed, or is still running");
@@ -135,7 +138,8 @@ bool side_load(struct side *side, const char *path, struct error *error)
 {
     side->name = text_make_printable(arena_text(&side->arena, path), false);
     size_t found = find_runs(side, path);
-    side->first = load_run(side->folders[0], false, error);
+    bool has_failed = false;
+    side->first = load_run(side->folders[0], false, &has_failed, error);
     if (!side->first)
         return false;
     size_t figures = figure_count(side->first->catalog);
@@ -144,12 +148,11 @@ bool side_load(struct side *side, const char *path, struct error *error)
     add_run(side, side->first, values, found);
     for (size_t run = 1; run < found; run++) {
         bool is_last = run + 1 == found;
-        struct error reason;
-        struct summary *summary = load_run(side->folders[run], is_last, is_last ? &reason : error);
+        struct summary *summary = load_run(side->folders[run], is_last, &has_failed, error);
         if (summary)
             add_run(side, summary, values, found);
-        else if (is_last)
-            side->left_out = arena_text(&side->arena, reason.message);
+        else if (is_last && !has_failed)
+            side->left_out = arena_text(&side->arena, error->message);
         else
             return false;
         summary_free(summary);

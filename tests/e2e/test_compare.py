@@ -1,5 +1,6 @@
 """Comparing results. tests/unit/compare holds the statistics to their stated rates."""
 import json
+import os
 import shutil
 import signal
 from pathlib import Path
@@ -105,3 +106,15 @@ def test_a_series_interrupted_in_a_warm_up_is_compared():
     comparison = compare("a", "a")
     assert comparison["a"]["runs"] == 1
     assert any("a/run-2 was interrupted" in warning for warning in comparison["warnings"])
+
+
+def test_a_last_run_that_failed_in_its_warm_up_is_not_left_out():
+    runs = start_orderstorm("run", "--simulate", "1ms", "-w", 10, "--wait-scale", 0, "--warmup",
+                            "3s", "--duration", "1s", "--repeat", 2, "--agents", 1, "--out", "a")
+    wait_until(lambda: runs.stderr.count("Started") == 2, "the second run")
+    (agent,) = set(runs.family()) - {runs.pid}
+    os.kill(agent, signal.SIGKILL)
+    runs.wait((1, 3))
+
+    finished = orderstorm("compare", "a", "a", "--fail-if-worse", "5%", status=1)
+    assert "a/run-2 ended before its measured interval" in finished.stderr
