@@ -4,10 +4,12 @@
 #include "common/base/clock.h"
 #include "common/base/memory.h"
 #include "common/base/process.h"
+#include "common/base/random.h"
 #include "common/base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <mbedtls/md.h>
 #include <signal.h>
 #include <stdio.h>
@@ -138,10 +140,6 @@ void bundle_fini(struct bundle *bundle)
 #define PLACEHOLDER "{host}"
 #define STAND_IN "\x1f" // for the placeholder, whose braces wordexp refuses
 
-enum {
-    MAX_ADDED_WORDS = 12
-};
-
 static char *replace_all(const char *text, const char *old, const char *new)
 {
     struct text result = {0};
@@ -166,20 +164,57 @@ bool launcher_parse(struct launcher *launcher, const char *command, struct error
     return true;
 }
 
-// Many hosts start at once, away from the terminal, so ssh must not ask questions.
-static const char **add_ssh_options(const char **word, const struct host *host,
+// These come first on the command line, and so overrule the user's ssh_config(5).
+static const char *const SSH_OPTIONS[] = {
+    "-Tax",            // no terminal, and no forwarding of keys or X11
+    "-oBatchMode=yes", // many hosts start at once, away from the terminal
+    "-oLogLevel=INFO",
+    "-oRemoteCommand=none",
+    "-oClearAllForwardings=yes", // the user's ports are for the user's sessions
+    "-oControlPersist=no",
+    "-oIgnoreUnknown=*", // the next three came with OpenSSH 8.7; this replaces the user's list
+    "-oSessionType=default",
+    "-oStdinNull=no",
+    "-oForkAfterAuthentication=no",
+};
+
+enum {
+    SSH_OPTION_COUNT = sizeof SSH_OPTIONS / sizeof *SSH_OPTIONS,
+    MAX_ADDED_WORDS = SSH_OPTION_COUNT + 16,
+};
+
+// ClearAllForwardings would drop a -R too. So once logged in, ssh is asked for the tunnel through a
+// control socket that nobody shares. A refusal ends the process group, which is that ssh's own.
+static const char **add_tunnel_options(const char **word, const char *ssh, struct tunnel tunnel,
+                                       struct arena *arena)
+{
+    const char *path =
+        arena_format(arena, "/tmp/orderstorm-ssh-%016" PRIx64, random_unpredictable());
+    struct text quoted_ssh = {0};
+    text_add_shell_word(&quoted_ssh, ssh);
+    char *program = replace_all(quoted_ssh.bytes, "%", "%%");
+    *word++ = "-oControlMaster=yes";
+    *word++ = arena_format(arena, "-S%s", path);
+    *word++ = "-oPermitLocalCommand=yes";
+    *word++ = arena_format(
+        arena,
+        "-oLocalCommand=sh -c '\"$0\" -F/dev/null -S%s -Oforward -R127.0.0.1:%u:127.0.0.1:%u host"
+        " || kill 0; rm -f %s' %s &",
+        path, tunnel.host_port, tunnel.our_port, path, program);
+    free(program);
+    free(quoted_ssh.bytes);
+    return word;
+}
+
+static const char **add_ssh_options(const char **word, const char *ssh, const struct host *host,
                                     struct tunnel tunnel, struct arena *arena)
 {
-    *word++ = "-T";
-    *word++ = "-oBatchMode=yes";
-    *word++ = "-oRemoteCommand=none";
+    word = mempcpy(word, SSH_OPTIONS, sizeof SSH_OPTIONS);
     if (host->port)
         *word++ = arena_format(arena, "-p%u", host->port);
-    if (tunnel.host_port) {
-        *word++ = "-oExitOnForwardFailure=yes";
-        *word++ =
-            arena_format(arena, "-R127.0.0.1:%u:127.0.0.1:%u", tunnel.host_port, tunnel.our_port);
-    }
+    if (tunnel.host_port)
+        return add_tunnel_options(word, ssh, tunnel, arena);
+    *word++ = "-oControlMaster=no"; // may use a connection of the user's, but never offers one
     return word;
 }
 
@@ -195,7 +230,7 @@ const char **launcher_command(const struct launcher *launcher, const struct host
         *word++ = arena_text(arena, filled);
         free(filled);
         if (i == 0 && launcher->is_ssh)
-            word = add_ssh_options(word, host, tunnel, arena);
+            word = add_ssh_options(word, word[-1], host, tunnel, arena);
     }
     *word = "sh";
     return command;
