@@ -54,6 +54,8 @@ static void add_verdict(struct document *document, const struct comparison *comp
 {
     for (size_t i = 0; i < comparison->warning_count; i++)
         document_banner(document, TONE_CAUTION, "Warning:", "%s", comparison->warnings[i]);
+    if (comparison->sides[SIDE_A].unsoundness || comparison->sides[SIDE_B].unsoundness)
+        document_note(document, "The figures of an unsound run cannot be trusted.");
     if (comparison->limit_note != NULL)
         document_banner(document, comparison->limit_exceeded ? TONE_BAD : TONE_GOOD,
                         comparison->limit_exceeded ? "Failed." : "Passed.", "%s",

@@ -102,6 +102,8 @@ double scale_px(const struct scale *scale, double value)
     double share = scale->axis.logarithmic
                        ? log(inside / scale->low) / log(scale->high / scale->low)
                        : (inside - scale->low) / (scale->high - scale->low);
+    if (scale->axis.reversed)
+        share = 1 - share;
     return scale->low_px + share * (scale->high_px - scale->low_px);
 }
 

@@ -16,6 +16,7 @@ struct axis {
     const char *title;
     enum unit unit;
     bool logarithmic;
+    bool reversed; // the greatest value comes first
 };
 
 enum {

@@ -12,6 +12,8 @@ enum block_kind {
     BLOCK_FOOTER,
     BLOCK_TABLE,
     BLOCK_SECTION,
+    BLOCK_FOLD,
+    BLOCK_FOLD_END,
     BLOCK_TILE,
     BLOCK_CHART,
 };

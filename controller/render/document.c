@@ -93,6 +93,16 @@ void document_section(struct document *document, const char *id, const char *tit
         printable(&document->arena, title);
 }
 
+void document_fold(struct document *document, const char *format, ...)
+{
+    SET_FORMATTED(add_block(document, BLOCK_FOLD)->text, &document->arena);
+}
+
+void document_end_fold(struct document *document)
+{
+    add_block(document, BLOCK_FOLD_END);
+}
+
 void document_tile(struct document *document, const char *name, const char *value,
                    const char *format, ...)
 {
@@ -132,7 +142,7 @@ static struct table_cell *add_cell(struct table *table, enum tone tone)
     size_t count = table->cell_count++;
     if ((count & (count - 1)) == 0)
         table->cells = memory_resize(table->cells, 2 * count + 1, sizeof *table->cells);
-    table->cells[count].tone = tone;
+    table->cells[count] = (struct table_cell){.tone = tone};
     return &table->cells[count];
 }
 
@@ -149,6 +159,13 @@ void table_count(struct table *table, uint64_t count)
 void table_badge(struct table *table, enum tone tone, const char *text)
 {
     add_cell(table, tone)->text = printable(table->arena, text);
+}
+
+void table_link(struct table *table, const char *text, const char *path)
+{
+    struct table_cell *cell = add_cell(table, TONE_NONE);
+    cell->text = printable(table->arena, text);
+    cell->link = printable(table->arena, path);
 }
 
 void table_end_row(struct table *table)

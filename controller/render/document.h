@@ -60,8 +60,13 @@ void document_code(struct document *document, const char *code);
 // The small print that closes a page.
 void document_footer(struct document *document, const char *text);
 
-// Only a page has these three. A section lasts until the next one or the footer.
+// Only a page has these. A section lasts until the next one or the footer, and is listed in the
+// contents.
 void document_section(struct document *document, const char *id, const char *title);
+// The blocks between these two are shown when the reader opens the title. A fold lies inside one
+// section.
+void document_fold(struct document *document, const char *format, ...) PRINTF_AT(2);
+void document_end_fold(struct document *document);
 // One figure in large type. Tiles that follow one another share a row.
 void document_tile(struct document *document, const char *name, const char *value,
                    const char *format, ...) PRINTF_AT(4);
@@ -77,6 +82,7 @@ struct table_column {
 struct table_cell {
     const char *text;
     enum tone tone;
+    const char *link; // may be NULL
 };
 
 // Cells fill it row by row. It lives as long as its document.
@@ -98,6 +104,8 @@ struct table *document_table(struct document *document, const char *const *title
 void table_cell(struct table *table, const char *format, ...) PRINTF_AT(2);
 void table_count(struct table *table, uint64_t count);
 void table_badge(struct table *table, enum tone tone, const char *text);
+// On a page, the text leads to `path`, which is relative to the page's folder.
+void table_link(struct table *table, const char *text, const char *path);
 // Fills what is left of the row with dashes.
 void table_end_row(struct table *table);
 

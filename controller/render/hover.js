@@ -26,6 +26,7 @@ function placeTip(chart, x) {
 
 for (const chart of document.querySelectorAll("svg.chart")) {
   const points = chart.dataset.values.split("\n").map((line) => line.split("\t"));
+  points.sort((one, other) => one[0] - other[0]);
   const cursor = chart.querySelector(".cursor");
   let shown = -1;
   const show = (index) => {

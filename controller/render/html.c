@@ -84,23 +84,51 @@ static void write_top(FILE *out, const char *title, const char *subtitle)
     fputs("</header>\n", out);
 }
 
+// A phone shows each row of such a table as a card, in which every cell has its column's title.
+static bool needs_cards(const struct table *table)
+{
+    return table->column_count > 3;
+}
+
+static void write_cell_content(FILE *out, const struct table_cell *cell)
+{
+    if (cell->tone != TONE_NONE) {
+        fprintf(out, "<span class=\"badge %s\"><i>%s</i>", tones[cell->tone].css_class,
+                tones[cell->tone].symbol);
+        html_text(out, cell->text);
+        fputs("</span>", out);
+    } else if (cell->link != NULL) {
+        fputs("<a href=\"./", out);
+        html_text(out, cell->link);
+        fputs("\">", out);
+        html_text(out, cell->text);
+        fputs("</a>", out);
+    } else {
+        html_text(out, cell->text);
+    }
+}
+
 static void write_cell(FILE *out, const struct table *table, size_t index)
 {
     const struct table_cell *cell = &table->cells[index];
-    size_t column = index % table->column_count;
-    if (column == 0)
+    const struct table_column *column = &table->columns[index % table->column_count];
+    bool first = column == table->columns;
+    if (first)
         fputs("\n<tr>", out);
-    if (table->columns[column].shown_in == IN_SUMMARY)
+    if (column->shown_in == IN_SUMMARY)
         return;
-    if (cell->tone == TONE_NONE) {
-        html_element(out, table->of_facts && column == 0 ? "th" : "td",
-                     table->columns[column].numeric ? "n" : NULL, cell->text);
-        return;
+    const char *tag = table->of_facts && first ? "th" : "td";
+    fprintf(out, "<%s", tag);
+    if (cell->tone != TONE_NONE || column->numeric)
+        fprintf(out, " class=\"%s\"", cell->tone != TONE_NONE ? "verdict" : "n");
+    if (needs_cards(table) && !first && cell->tone == TONE_NONE) {
+        fputs(" data-title=\"", out);
+        html_text(out, column->title);
+        fputc('"', out);
     }
-    fprintf(out, "<td><span class=\"badge %s\"><i>%s</i>", tones[cell->tone].css_class,
-            tones[cell->tone].symbol);
-    html_text(out, cell->text);
-    fputs("</span></td>", out);
+    fputc('>', out);
+    write_cell_content(out, cell);
+    fprintf(out, "</%s>", tag);
 }
 
 static void write_rows(FILE *out, const struct table *table, size_t first_row, size_t end_row)
@@ -108,7 +136,8 @@ static void write_rows(FILE *out, const struct table *table, size_t first_row, s
     if (table->of_facts) {
         fputs("<div class=\"table\"><table class=\"facts\"><tbody>", out);
     } else {
-        fputs("<div class=\"table\"><table><thead><tr>", out);
+        fprintf(out, "<div class=\"table\"><table%s><thead><tr>",
+                needs_cards(table) ? " class=\"cards\"" : "");
         for (size_t i = 0; i < table->column_count; i++)
             if (table->columns[i].shown_in != IN_SUMMARY)
                 html_element(out, "th", table->columns[i].numeric ? "n" : NULL,
@@ -160,6 +189,11 @@ static void write_block(FILE *out, const struct block *block)
         html_text(out, block->lead);
         fputs("\">", out);
         html_element(out, "h2", NULL, block->text);
+    } else if (block->kind == BLOCK_FOLD) {
+        fputs("<details>", out);
+        html_element(out, "summary", NULL, block->text);
+    } else if (block->kind == BLOCK_FOLD_END) {
+        fputs("</details>", out);
     } else if (block->kind == BLOCK_TILE) {
         fputs("<div class=\"tile\">", out);
         html_element(out, "span", NULL, block->lead);
@@ -193,17 +227,45 @@ static const struct block_group *group_of(const struct block *block)
     return block->kind == BLOCK_TILE ? &tiles : &ungrouped;
 }
 
+static void write_contents(FILE *out, const struct block *first_section)
+{
+    fputs("<nav aria-label=\"Contents\"><strong>Contents</strong>", out);
+    for (const struct block *block = first_section; block; block = block->next) {
+        if (block->kind != BLOCK_SECTION)
+            continue;
+        fputs(" <a href=\"#", out);
+        html_text(out, block->lead);
+        fputs("\">", out);
+        html_text(out, block->text);
+        fputs("</a>", out);
+    }
+    fputs("</nav>\n", out);
+}
+
+static size_t count_sections(const struct document *document)
+{
+    size_t count = 0;
+    for (const struct block *block = document->first; block; block = block->next)
+        count += block->kind == BLOCK_SECTION;
+    return count;
+}
+
 void html_write(const struct document *document, FILE *out)
 {
     write_top(out, document->page_title, document->page_subtitle);
     const struct block_group *group = &ungrouped;
     const char *section_closing = "";
+    bool contents_due = count_sections(document) > 2;
     for (const struct block *block = document->first; block; block = block->next) {
         if (block->shown_in == IN_SUMMARY)
             continue;
         if (group_of(block) != group) {
             fprintf(out, "%s%s", group->closing, group_of(block)->opening);
             group = group_of(block);
+        }
+        if (block->kind == BLOCK_SECTION && contents_due) {
+            write_contents(out, block);
+            contents_due = false;
         }
         if (block->kind == BLOCK_SECTION || block->kind == BLOCK_FOOTER) {
             fputs(section_closing, out);

@@ -4,6 +4,7 @@ controller_sources += files(
   'document.c',
   'html.c',
   'plain.c',
+  'plot.c',
   'svg.c',
 )
 controller_sources += embed.process(

@@ -1,189 +1,10 @@
 // A chart as an inline SVG figure, with axes, a legend and values on hover.
-#include "common/base/memory.h"
 #include "controller/render/blocks.h"
-#include "controller/render/chart.h"
+#include "controller/render/plot.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-// Of the values behind one point. All three are NAN where there were none.
-struct reading {
-    double value;
-    double least;
-    double greatest;
-};
-
-struct plot_point {
-    double x;
-    size_t first; // the indexes of the chart's values behind it
-    size_t last;
-    struct reading readings[MAX_SERIES];
-};
-
-// A chart made ready to draw: its values reduced to the points that fit, and its axes fitted.
-struct plot {
-    const struct chart *chart;
-    int width_px;
-    int height_px;
-    struct scale x;
-    struct scale y;
-    size_t series_count;
-    size_t values_per_point;
-    bool has_bands;
-    bool has_values;
-    size_t point_count;
-    struct plot_point *points;
-};
-
-enum {
-    FULL_WIDTH_PX = 1000,
-    HALF_WIDTH_PX = 490,
-    FULL_HEIGHT_PX = 250,
-    HALF_HEIGHT_PX = 220,
-    LEFT_MARGIN_PX = 76,
-    RIGHT_MARGIN_PX = 24,
-    TOP_MARGIN_PX = 18,
-    BOTTOM_MARGIN_PX = 42,
-    X_TICK_SPACING_PX = 80,
-    Y_TICKS = 5,
-    // Eight hours then have points under 30 s apart.
-    FULL_WIDTH_POINTS = 1000,
-    HALF_WIDTH_POINTS = 300,
-};
-
-static double chart_x(const struct chart *chart, size_t index)
-{
-    return chart->xs != NULL ? chart->xs[index] : (double)index + 0.5;
-}
-
-static struct reading reduce(const double *values, size_t first, size_t last,
-                             enum reduction reduction)
-{
-    struct reading reading = {NAN, NAN, NAN};
-    double sum = 0;
-    double count = 0;
-    for (size_t i = first; i <= last; i++) {
-        if (!isfinite(values[i]))
-            continue;
-        reading.least = fmin(reading.least, values[i]);
-        reading.greatest = fmax(reading.greatest, values[i]);
-        sum += values[i];
-        count++;
-    }
-    if (count > 0)
-        reading.value = reduction == REDUCE_WORST ? reading.greatest : sum / count;
-    return reading;
-}
-
-// Layers that each showed their own worst value would add up to a total that never occurred.
-static void keep_highest_stack(const struct plot *plot, struct plot_point *point)
-{
-    double highest = -1;
-    for (size_t i = point->first; i <= point->last; i++) {
-        double stack = 0;
-        for (size_t s = 0; s < plot->series_count; s++)
-            stack += plot->chart->series[s].values[i];
-        if (isnan(stack) || stack <= highest)
-            continue;
-        highest = stack;
-        for (size_t s = 0; s < plot->series_count; s++)
-            point->readings[s].value = plot->chart->series[s].values[i];
-    }
-}
-
-static size_t values_per_point(const struct chart *chart)
-{
-    if (chart->kind == CHART_BARS || chart->kind == CHART_POINTS)
-        return 1;
-    size_t room = chart->half_width ? HALF_WIDTH_POINTS : FULL_WIDTH_POINTS;
-    size_t needed = chart->count > room ? (chart->count + room - 1) / room : 1;
-    return needed > chart->least_per_point ? needed : chart->least_per_point;
-}
-
-static void make_points(struct plot *plot, struct arena *arena)
-{
-    const struct chart *chart = plot->chart;
-    size_t stride = plot->values_per_point;
-    plot->point_count = (chart->count + stride - 1) / stride;
-    plot->points = arena_new(arena, plot->point_count + 1, sizeof *plot->points);
-    for (size_t p = 0; p < plot->point_count; p++) {
-        struct plot_point *point = &plot->points[p];
-        point->first = p * stride;
-        point->last = p + 1 < plot->point_count ? point->first + stride - 1 : chart->count - 1;
-        point->x = (chart_x(chart, point->first) + chart_x(chart, point->last)) / 2;
-        for (size_t s = 0; s < plot->series_count; s++) {
-            point->readings[s] =
-                reduce(chart->series[s].values, point->first, point->last, chart->reduction);
-            plot->has_values |= !isnan(point->readings[s].value);
-        }
-        if (chart->kind == CHART_STACKED && chart->reduction == REDUCE_WORST)
-            keep_highest_stack(plot, point);
-    }
-}
-
-static void fit_x(struct plot *plot)
-{
-    const struct chart *chart = plot->chart;
-    double low = chart_x(chart, 0);
-    double high = chart_x(chart, chart->count - 1);
-    if (chart->xs == NULL || chart->kind == CHART_BARS) {
-        double half_step = chart->count > 1 ? (chart_x(chart, 1) - low) / 2 : 0.5;
-        low -= half_step;
-        high += half_step;
-    } else if (!chart->x.logarithmic) {
-        low = 0;
-    }
-    int ticks = (plot->width_px - LEFT_MARGIN_PX - RIGHT_MARGIN_PX) / X_TICK_SPACING_PX + 1;
-    plot->x = scale_fit(chart->x, low, high, ticks, chart->kind == CHART_POINTS);
-    plot->x.low_px = LEFT_MARGIN_PX;
-    plot->x.high_px = plot->width_px - RIGHT_MARGIN_PX;
-}
-
-static void fit_y(struct plot *plot)
-{
-    const struct chart *chart = plot->chart;
-    double low = chart->y.logarithmic ? INFINITY : 0;
-    double high = 0;
-    if (chart->level_name != NULL) {
-        low = fmin(low, chart->level);
-        high = chart->level * 1.02;
-    }
-    for (size_t p = 0; p < plot->point_count; p++) {
-        double stack = 0;
-        for (size_t s = 0; s < plot->series_count; s++) {
-            const struct reading *reading = &plot->points[p].readings[s];
-            if (isnan(reading->value) || reading->value <= 0)
-                continue;
-            stack += reading->value;
-            low = fmin(low, reading->value);
-            high = fmax(high, chart->kind == CHART_STACKED ? stack : reading->greatest);
-        }
-    }
-    plot->y = scale_fit(chart->y, low, high, Y_TICKS, true);
-    plot->y.low_px = plot->height_px - BOTTOM_MARGIN_PX;
-    plot->y.high_px = TOP_MARGIN_PX;
-}
-
-static struct plot plot_make(const struct chart *chart, struct arena *arena)
-{
-    struct plot plot = {
-        .chart = chart,
-        .width_px = chart->half_width ? HALF_WIDTH_PX : FULL_WIDTH_PX,
-        .height_px = chart->half_width ? HALF_HEIGHT_PX : FULL_HEIGHT_PX,
-        .values_per_point = values_per_point(chart),
-    };
-    while (plot.series_count < MAX_SERIES && chart->series[plot.series_count].name != NULL)
-        plot.series_count++;
-    plot.has_bands =
-        chart->kind == CHART_LINES && chart->reduction == REDUCE_MEAN && plot.values_per_point > 1;
-    make_points(&plot, arena);
-    if (plot.has_values) {
-        fit_x(&plot);
-        fit_y(&plot);
-    }
-    return plot;
-}
 
 enum {
     HATCHES = 3, // as many as the page defines
@@ -534,7 +355,7 @@ static void write_hover_values(const struct plot *plot, FILE *out)
 static void write_picture(const struct plot *plot, FILE *out)
 {
     fprintf(out,
-            "<div class=\"picture\"><svg class=\"chart\" viewBox=\"0 0 %d %d\" role=\"img\" "
+            "<svg class=\"chart\" viewBox=\"0 0 %d %d\" role=\"img\" "
             "tabindex=\"0\" aria-label=\"",
             plot->width_px, plot->height_px);
     html_text(out, plot->chart->title);
@@ -544,7 +365,7 @@ static void write_picture(const struct plot *plot, FILE *out)
     write_marks(plot, out);
     write_axes(plot, out);
     write_data(plot, out);
-    fprintf(out, "<path class=\"cursor\" d=\"M0 %.0fV%.0f\"/></svg></div>", plot->y.high_px,
+    fprintf(out, "<path class=\"cursor\" d=\"M0 %.0fV%.0f\"/></svg>", plot->y.high_px,
             plot->y.low_px);
 }
 
@@ -567,16 +388,26 @@ static void write_caption(const struct plot *plot, FILE *out)
     fputs("</p>", out);
 }
 
+static void write_view(const struct plot *plot, const char *css_class, FILE *out)
+{
+    fprintf(out, "<div class=\"%s\">", css_class);
+    write_picture(plot, out);
+    write_caption(plot, out);
+    fputs("</div>", out);
+}
+
+// A picture that shrank to a phone's width could not be read, so the style sheet chooses from two.
 void svg_write_chart(const struct chart *chart, FILE *out)
 {
     struct arena arena = {0};
-    struct plot plot = plot_make(chart, &arena);
+    struct plot plot = plot_make(chart, chart->half_width ? PLOT_HALF : PLOT_FULL, &arena);
     fprintf(out, "<figure class=\"%s\">", chart->half_width ? "half" : "full");
     html_element(out, "figcaption", NULL, chart->title);
     if (plot.has_values) {
         write_legend(&plot, out);
-        write_picture(&plot, out);
-        write_caption(&plot, out);
+        write_view(&plot, "wide", out);
+        struct plot narrow = plot_make(chart, PLOT_PHONE, &arena);
+        write_view(&narrow, "narrow", out);
     } else {
         html_element(out, "p", "caption",
                      chart->empty_note != NULL ? chart->empty_note : "Nothing was recorded.");

@@ -26,6 +26,6 @@ void sections_fleet(struct report *report);
 // The findings, the user's rules, how to run the same again, and the disclaimer.
 void sections_verdict(struct report *report);
 
-// Names and values in two columns, under a heading; nothing if there are none.
+// Names and values in two columns, folded under a title; nothing if there are none.
 void sections_add_settings(struct document *document, const char *title,
                            Pb__Setting *const *settings, size_t count);

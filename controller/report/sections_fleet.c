@@ -54,6 +54,7 @@ static void add_agent_charts(struct report *report, const struct stragglers *str
         numbers[i] = (double)i + 1;
         names[i] = report->summary->agents[i].plan->name;
     }
+    document_fold(report->document, "The agents side by side");
     for (enum agent_measure measure = 0; measure < AGENT_MEASURES; measure++) {
         struct axis y = measures[measure].axis;
         y.title = y.title ? y.title : rate_per_unit_title(report);
@@ -72,6 +73,7 @@ static void add_agent_charts(struct report *report, const struct stragglers *str
         };
         document_chart(report->document, &chart);
     }
+    document_end_fold(report->document);
 }
 
 // NULL unless the agent finished as a straggler.
@@ -93,7 +95,6 @@ static void add_agent_row(struct report *report, struct table *table,
     const Pb__AgentStatus *status = agent->status;
     const Pb__Share *share = agent->plan->share;
     const char *complaints = complaints_about(report, stragglers, index);
-    table_count(table, index + 1);
     table_cell(table, "%s", agent->plan->name);
     table_cell(table, "%s%s", agent->plan->name,
                agent->loss                     ? " (lost)"
@@ -104,6 +105,7 @@ static void add_agent_row(struct report *report, struct table *table,
     else
         table_badge(table, agent->state == AGENT_FINISHED ? TONE_NONE : TONE_BAD,
                     agent_state_name(agent->state));
+    table_count(table, index + 1);
     if (agent->spare)
         table_cell(table, "spare");
     else
@@ -159,10 +161,8 @@ static void add_agents(struct report *report)
         document_note(document, "%s cover the run's own measured interval, not the window.",
                       parts_ignore_window(summary) ? "These figures" : "Latency and load");
     document->shown_in = IN_BOTH;
-    if (summary->agent_count > 1)
-        add_agent_charts(report, &stragglers);
     struct table *table = document_table(
-        document, (const char *[]){"+>#", "+Agent", "-Agent", "+state",
+        document, (const char *[]){"+Agent", "-Agent", "+state", "+>#",
                                    arena_format(report->arena, "%ss", summary->catalog->unit),
                                    "+>connections", headline_column(report),
                                    arena_format(report->arena, "+>%s", rate_per_unit_title(report)),
@@ -172,7 +172,13 @@ static void add_agents(struct report *report)
         add_agent_row(report, table, &stragglers, stragglers.worst_first[rank]);
     document->shown_in = IN_SUMMARY;
     name_stragglers(report, &stragglers);
+    document->shown_in = IN_PAGE;
+    document_note(
+        document,
+        "\"busy\" is the load of an agent's busiest event loop, and \"late\" its loop lateness.");
     document->shown_in = IN_BOTH;
+    if (summary->agent_count > 1)
+        add_agent_charts(report, &stragglers);
 }
 
 static void add_endpoints(struct report *report)
@@ -214,6 +220,7 @@ static void add_server_charts(struct report *report, size_t endpoint)
     chart.count = server.count;
     chart.xs = server.at_s;
     chart.empty_note = "Not available: the role may not read it, or the server does not keep it.";
+    document_fold(report->document, "Write-ahead log, checkpoints, cache and wait events");
     for (enum server_rate rate = 0; rate < SERVER_RATES; rate++) {
         struct chart half = chart;
         half.title = server_rates[rate].title;
@@ -232,6 +239,7 @@ static void add_server_charts(struct report *report, size_t endpoint)
     for (size_t i = 0; i < server.wait_count; i++)
         chart.series[i] = (struct series){server.wait_names[i], server.wait_sessions[i]};
     document_chart(report->document, &chart);
+    document_end_fold(report->document);
 }
 
 static void add_server(struct report *report, size_t endpoint)

@@ -15,7 +15,8 @@ static const struct {
     [PART_DATABASE] = {"database", "the last attempt, network included"},
     [PART_RETRIES] = {"retries", "attempts that ended in a conflict"},
     [PART_CONNECTION_WAIT] = {"connection wait", "queued for one of the pool's connections"},
-    [PART_LOOP_LAG] = {"loop lateness", "the agent started it late: the client's own share"},
+    [PART_LOOP_LAG] = {"loop lateness",
+                       "how late the agent's event loop started it: the client's own share"},
 };
 
 static struct short_text moment(int64_t at_ns)
@@ -108,12 +109,17 @@ static void add_over_time(struct report *report)
     chart.least_per_point = timeline->latency[leading].merged_s;
     chart.level_name = "mean of the measured interval";
     chart.level = summary->headline_per_minute;
+    if (summary->header->window == NULL)
+        chart.caption = "Not measured: the warm-up, and the drain at the end, in which open "
+                        "transactions finish and no new ones start.";
     document_chart(report->document, &chart);
 
     add_latency_over_time(report, leading, false);
+    document_fold(report->document, "Latency of the other transactions");
     for (size_t type = 0; type < summary->catalog->n_types; type++)
         if (type != leading)
             add_latency_over_time(report, type, true);
+    document_end_fold(report->document);
 
     Pb__Outcomes whole_run = summary_whole_run(summary);
     if (!whole_run.retries && !whole_run.failed && !whole_run.unknown)
@@ -222,6 +228,11 @@ static void add_stalls(struct document *document, const struct outages *outages)
         add_span_cells(table, i, &outages->stalls[i]);
         add_endpoints_cell(table, outages->stalls[i].endpoints);
     }
+    document->shown_in = IN_PAGE;
+    document_note(
+        document,
+        "In a stall the connections stayed open, but work waited and no write committed.");
+    document->shown_in = IN_BOTH;
 }
 
 static void add_outages(struct document *document, const struct outages *outages)
@@ -311,15 +322,19 @@ static void add_transactions(struct report *report)
     struct left_out ages = breakdown_left_out(summary);
     add_ages(document, "Still open when the interval ended, and not counted above",
              &ages.open_at_end_us);
-    add_ages(document, "Unfinished at the drain limit", &ages.unfinished_us);
+    add_ages(document, "Unfinished at the drain limit, where the wait for open transactions ends",
+             &ages.unfinished_us);
     if (summary->outages.count)
         add_outages(document, &summary->outages);
     if (summary->outages.stall_count)
         add_stalls(document, &summary->outages);
     if (summary->fleet->error_count)
         add_errors(document, summary->fleet);
+    document_fold(document, "Percentiles and histograms of each transaction");
     add_distributions(report);
-    report->workload->report->add_transaction_blocks(document, summary);
+    report->workload->report->add_transaction_charts(document, summary);
+    document_end_fold(document);
+    report->workload->report->add_transaction_notes(document, summary);
 }
 
 static void add_time_parts(struct document *document, const struct summary *summary)
@@ -339,7 +354,8 @@ static void add_time_parts(struct document *document, const struct summary *summ
         text_add(&shares, "%s%s %.1f%%", part > 0 ? ", " : "", time_parts[part].name, percent);
     }
     document->shown_in = IN_SUMMARY;
-    document_paragraph(document, "Where the time went: %s%s.",
+    document_paragraph(document,
+                       "Where the time went: %s%s (how late the agents started transactions).",
                        summary->workload->simulated ? "simulated " : "", shares.bytes);
     document->shown_in = IN_BOTH;
     free(shares.bytes);

@@ -24,15 +24,22 @@ static void add_soundness(struct report *report)
     const struct verdict *verdict = &report->verdict;
     struct document *document = report->document;
     if (verdict->sound && report->summary->workload->simulated) {
-        document_banner(document, TONE_GOOD,
-                        "Sound:", "the run was complete and the clients kept up.");
+        document_banner(
+            document, TONE_GOOD,
+            "Sound:", "the figures can be trusted. The run was complete and the clients kept up.");
     } else if (verdict->sound) {
         struct text confirmed = {0};
         report->workload->describe_reconciliation(report->summary, &confirmed);
-        document_banner(document, TONE_GOOD,
-                        "Sound:", "the run was complete, the clients kept up, and %s.",
-                        confirmed.bytes);
+        document_banner(
+            document, TONE_GOOD, "Sound:",
+            "the figures can be trusted. The run was complete, the clients kept up, and %s.",
+            confirmed.bytes);
         free(confirmed.bytes);
+    } else if (document->shown_in == IN_SUMMARY) {
+        document_paragraph(document, "UNSOUND: do not rely on these figures.");
+    } else {
+        document_banner(document, TONE_BAD, "Not sound:",
+                        "do not rely on these figures as a measurement of the database.");
     }
     for (enum finding_status status = FINDING_FAIL; status >= FINDING_WARN; status--) {
         for (size_t i = 0; i < verdict->finding_count; i++) {
@@ -45,10 +52,18 @@ static void add_soundness(struct report *report)
                               finding->remedy);
             else
                 document_banner_item(document, finding_tones[status],
-                                     status == FINDING_FAIL ? "Not sound:" : "Warning:", "%s. %s",
+                                     status == FINDING_FAIL ? "Cause:" : "Warning:", "%s. %s",
                                      finding->detail, finding->remedy);
         }
     }
+}
+
+// NULL for a run that met the standard, or that was set up to.
+static const struct run_kind *other_kind_of_run(const struct report *report)
+{
+    return report->verdict.conforming
+               ? NULL
+               : report->workload->report->other_kind_of_run(report->summary);
 }
 
 static void add_conformance(struct report *report)
@@ -128,6 +143,16 @@ static void add_missed_requirements(struct report *report)
     }
 }
 
+static const char *describe_verdict(struct report *report)
+{
+    const struct run_kind *kind = other_kind_of_run(report);
+    if (!report->verdict.sound)
+        return report->summary->complete ? "UNSOUND" : "UNSOUND, incomplete";
+    if (kind != NULL)
+        return arena_format(report->arena, "a sound %s", kind->name);
+    return report->verdict.conforming ? "sound and conforming" : "sound, not conforming";
+}
+
 static void add_summary_heading(struct report *report)
 {
     const struct summary *summary = report->summary;
@@ -138,11 +163,7 @@ static void add_summary_heading(struct report *report)
         isnan(efficiency) ? "" : arena_format(report->arena, ", %.1f%% efficiency", efficiency));
     document_heading(report->document, "%s%s: %s%s",
                      summary->measured_s > 0 ? figures : "Nothing measured",
-                     summary->workload->simulated ? " (simulated)" : "",
-                     report->verdict.conforming ? "sound and conforming"
-                     : report->verdict.sound    ? "sound, not conforming"
-                     : summary->complete        ? "UNSOUND"
-                                                : "UNSOUND, incomplete",
+                     summary->workload->simulated ? " (simulated)" : "", describe_verdict(report),
                      describe_requirements(report));
 }
 
@@ -229,25 +250,58 @@ void sections_head(struct report *report)
         document_banner(document, TONE_CAUTION, "Simulated:", "%s", timer);
     add_missed_requirements(report);
     add_soundness(report);
-    add_conformance(report);
+    const struct run_kind *kind = other_kind_of_run(report);
+    if (kind == NULL)
+        add_conformance(report);
+    else if (!simulated)
+        document_banner(document, TONE_NEUTRAL,
+                        "Kind of run:", "%s. %s It did not aim at the standard.", kind->name,
+                        kind->meaning);
     document->shown_in = IN_BOTH;
 }
 
-static void add_findings(struct report *report, enum finding_kind kind, const char *title)
+// The findings of one kind whose status lies from `best` to `worst`; no table if there are none.
+static void add_finding_table(struct report *report, enum finding_kind kind,
+                              enum finding_status best, enum finding_status worst)
 {
-    bool holds = kind == FINDING_SOUND ? report->verdict.sound : report->verdict.conforming;
-    document_heading(report->document, "%s %s", title, holds ? "Yes." : "No.");
-    struct table *table = document_table(
-        report->document, (const char *[]){"Rule", "status", "observed", "limit", NULL});
+    struct table *table = NULL;
     for (size_t i = 0; i < report->verdict.finding_count; i++) {
         const struct finding *finding = &report->verdict.findings[i];
-        if (finding->kind != kind)
+        if (finding->kind != kind || finding->status < best || finding->status > worst)
             continue;
+        if (table == NULL)
+            table = document_table(report->document,
+                                   (const char *[]){"Rule", "status", "observed", "limit", NULL});
         table_cell(table, "%s", finding->rule);
         table_badge(table, finding_tones[finding->status], finding_status_name(finding->status));
         table_cell(table, "%s", finding->observed);
         table_cell(table, "%s", finding->limit);
     }
+}
+
+// Only the rules that need the reader's attention are in view.
+static void add_findings(struct report *report, enum finding_kind kind, const char *question,
+                         bool holds)
+{
+    document_heading(report->document, "%s %s", question, holds ? "Yes." : "No.");
+    add_finding_table(report, kind, FINDING_INSUFFICIENT_DATA, FINDING_FAIL);
+    document_fold(report->document, "The rules that passed");
+    add_finding_table(report, kind, FINDING_PASS, FINDING_PASS);
+    document_end_fold(report->document);
+}
+
+static void add_standard_findings(struct report *report)
+{
+    if (other_kind_of_run(report) == NULL) {
+        add_findings(report, FINDING_CONFORMING, "Did the run meet the standard?",
+                     report->verdict.conforming);
+        return;
+    }
+    document_heading(report->document, "Did the run meet the standard? It did not aim to.");
+    add_conformance(report);
+    document_fold(report->document, "The standard's rules");
+    add_finding_table(report, FINDING_CONFORMING, FINDING_PASS, FINDING_FAIL);
+    document_end_fold(report->document);
 }
 
 static void add_requirements(struct report *report, const struct option_list *rules)
@@ -266,8 +320,9 @@ static void add_requirements(struct report *report, const struct option_list *ru
 void sections_add_settings(struct document *document, const char *title,
                            Pb__Setting *const *settings, size_t count)
 {
-    if (count > 0)
-        document_heading(document, "%s", title);
+    if (count == 0)
+        return;
+    document_fold(document, "%s", title);
     size_t half = (count + 1) / 2;
     for (size_t first = 0; first < count; first += half) {
         struct table *facts = document_facts(document);
@@ -275,6 +330,7 @@ void sections_add_settings(struct document *document, const char *title,
         for (size_t i = first; i < first + half && i < count; i++)
             table_fact(facts, settings[i]->name, "%s", settings[i]->value);
     }
+    document_end_fold(document);
 }
 
 static void add_versions(struct table *facts, const Pb__Header *header)
@@ -310,16 +366,14 @@ void sections_verdict(struct report *report)
     struct document *document = report->document;
     document_section(document, "verdict", "The verdict, rule by rule");
     document->shown_in = IN_SUMMARY;
-    if (!report->verdict.sound)
-        document_paragraph(document, "UNSOUND: do not rely on these figures.");
     add_soundness(report);
     add_conformance(report);
     document->shown_in = IN_BOTH;
     if (report->rules.count)
         add_requirements(report, &report->rules);
     document->shown_in = IN_PAGE;
-    add_findings(report, FINDING_SOUND, "Can the figures be trusted?");
-    add_findings(report, FINDING_CONFORMING, "Did the run meet the standard?");
+    add_findings(report, FINDING_SOUND, "Can the figures be trusted?", report->verdict.sound);
+    add_standard_findings(report);
     add_reproduction(report);
     document->shown_in = IN_BOTH;
     document_footer(document, report->workload->disclaimer);

@@ -162,12 +162,14 @@ static struct points gather_points(struct search *search)
 static void add_charts(struct document *document, struct search *search)
 {
     struct points points = gather_points(search);
-    bool whole_loads = search->sweep.setting != SWEEP_WAIT_SCALE;
+    struct axis load = {.title = sweep_name(&search->sweep), .unit = UNIT_WHOLE};
+    if (search->sweep.setting == SWEEP_WAIT_SCALE)
+        load = (struct axis){.title = "wait-scale (load rises to the right)", .reversed = true};
     struct chart chart = {
         .title = "Throughput against load",
         .empty_note = "No step has run yet.",
         .kind = CHART_POINTS,
-        .x = {sweep_name(&search->sweep), whole_loads ? UNIT_WHOLE : UNIT_NUMBER, false},
+        .x = load,
         .y = {.title = "New-Orders per minute"},
         .count = points.count,
         .xs = points.values[CURVE_LOAD],
@@ -194,10 +196,12 @@ static void add_charts(struct document *document, struct search *search)
 
 static void add_step_row(struct table *table, const struct search_step *step)
 {
-    table_cell(table, "%s", step->folder);
+    table_link(table, step->folder, arena_format(table->arena, "%s/report.html", step->folder));
     table_cell(table, "%s", step_purpose_names[step->purpose]);
     if (step->outcome == STEP_PASSED)
         table_badge(table, TONE_GOOD, "pass");
+    else if (step->outcome == STEP_DISTURBED)
+        table_badge(table, TONE_CAUTION, "unclear");
     else
         table_badge(table, TONE_BAD, step->dropped ? "dropped" : "fail");
     table_count(table, step->warehouses);
@@ -220,7 +224,9 @@ static void add_steps(struct document *document, const struct search *search, co
     struct table *table = document_table(
         document, (const char *[]){"Step", "Purpose", "Result", ">Warehouses", ">Conns", ">Waits",
                                    ">NOPM", ">Efficiency", ">p50", ">p99", NULL});
-    document_paragraph(document, "Each step is a result folder. Latencies are New-Order's.%s %s",
+    document_paragraph(document,
+                       "Each step is a result folder. Latencies are New-Order's.%s %s Sound means "
+                       "that its figures can be trusted.",
                        count_unpaced(search) > 0
                            ? " Without waits they leave out the queue for a connection, so they "
                              "cannot be set against those of paced steps."
@@ -231,6 +237,11 @@ static void add_steps(struct document *document, const struct search *search, co
         add_step_row(table, step);
         if (step->outcome != STEP_PASSED)
             document_item(document, "%s: %s", step->folder, step->reason);
+        else if (step->efficiency < search->criteria.min_efficiency)
+            document_item(document,
+                          "%s: passed although its efficiency was under %g%%, because with so few "
+                          "New-Orders chance can explain that. A longer --duration would tell.",
+                          step->folder, search->criteria.min_efficiency);
     }
 }
 

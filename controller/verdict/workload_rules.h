@@ -11,6 +11,12 @@ struct document;
 struct table;
 struct verdict;
 
+// What a run was for, if its settings put the standard out of reach.
+struct run_kind {
+    const char *name;    // "unpaced run"
+    const char *meaning; // a sentence
+};
+
 // A workload's own words and blocks in a run's report.
 struct workload_report {
     const char *origin;             // "Derived from TPC-C"
@@ -18,8 +24,11 @@ struct workload_report {
     const char *outcomes_note;      // a sentence under the table of outcomes
     // "standard pacing, pipelined SQL, repeatable-read"
     const char *(*describe_settings)(const struct summary *summary, struct arena *arena);
+    // NULL if the run was set up to meet the standard.
+    const struct run_kind *(*other_kind_of_run)(const struct summary *summary);
     // What follows the charts of the transactions' times.
-    void (*add_transaction_blocks)(struct document *document, const struct summary *summary);
+    void (*add_transaction_charts)(struct document *document, const struct summary *summary);
+    void (*add_transaction_notes)(struct document *document, const struct summary *summary);
     // Facts about the data in the database, and about how inputs were drawn.
     void (*add_data_facts)(struct table *facts, const struct summary *summary);
     void (*add_input_facts)(struct table *facts, const struct summary *summary);

@@ -1,5 +1,6 @@
 """The HTML pages, as a browser shows them."""
 import contextlib
+import json
 import re
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from harness.programs import (assert_steps_pass_but_for_noise, invent_result, or
                               read_intervals, read_result, run_soundly)
 
 TEXT = "document.body.innerText"
+UNFOLD = "document.querySelectorAll('details').forEach(d => d.open = true)"
 MARKUP = "</title></svg><script>document.title='owned'</script><img src=x>\"'&amp;"
 
 
@@ -25,6 +27,11 @@ def show(browser, path):
     assert not browser.evaluate("/NaN|undefined|\\(null\\)|\\bnan\\b|\\binf\\b/.test("
                                 "document.body.innerHTML)")
     return browser.evaluate(TEXT)
+
+
+def sweep_waits():
+    orderstorm("search", "--simulate", "1ms", "-w", 2, "--sweep", "wait-scale=1,0.5", "--warmup", 0,
+               "--duration", "500ms", "--min-efficiency", "100%", "--out", "sweep", status=None)
 
 
 def test_the_report_leads_with_the_result_and_answers_the_pointer(browser):
@@ -80,6 +87,60 @@ def test_the_report_is_legible_in_light_dark_and_print(browser):
                      features=[{"name": "prefers-color-scheme", "value": scheme}])
         contrast = brightness("color") - brightness("backgroundColor")
         assert contrast > 150 if dark else contrast < -150
+
+
+def test_every_page_fits_a_phone(browser):
+    invent_result("result", "--outage-at-s", 30, "--lose-at-s", 50, "--endpoints", 2, status=3)
+    orderstorm("report", "result", "--out", "required", "--require", "nopm>=1000000", status=None)
+    invent_result("other", "--latency", "9ms", "--duration-s", 7200, "--warehouses", 1000)
+    Path("comparison.html").write_text(
+        orderstorm("compare", "result", "other", "--format", "html").stdout)
+    sweep_waits()
+    browser.set_width(390)
+
+    for page in ("required/report.html", "other/report.html", "comparison.html",
+                 "sweep/search.html"):
+        show(browser, page)
+        browser.evaluate(UNFOLD)
+        assert browser.evaluate("document.documentElement.scrollWidth") == 390, page
+        assert browser.evaluate("""[...document.querySelectorAll('td, th, .badge, .chart, text')]
+            .filter(e => { const box = e.getBoundingClientRect();
+                           return box.left < 0 || box.right > 390 })
+            .map(e => e.outerHTML.slice(0, 200))""") == [], page
+        letters_px = browser.evaluate("""[...document.querySelectorAll('.chart')]
+            .filter(c => c.checkVisibility())
+            .map(c => c.getScreenCTM().a * parseFloat(
+                getComputedStyle(c.querySelector('text')).fontSize))""")
+        assert len(letters_px) == browser.evaluate("document.querySelectorAll('.legend').length")
+        assert min(letters_px) >= 11, page
+
+
+def test_the_report_has_contents_and_names_the_kind_of_run(browser):
+    headline = invent_result("result").stdout.splitlines()[0]
+    text = show(browser, "result/report.html")
+
+    assert headline.endswith("a sound short run") and "Kind of run: short run" in text[:900]
+    assert browser.evaluate("[...document.querySelectorAll('nav a')].map(a => a.hash)") == (
+        browser.evaluate("[...document.querySelectorAll('section')].map(s => '#' + s.id)"))
+    folded_px = browser.evaluate("document.documentElement.scrollHeight")
+    browser.evaluate(UNFOLD)
+    assert folded_px < browser.evaluate("document.documentElement.scrollHeight") * 2 / 3
+
+
+def test_a_sweep_of_waits_runs_with_the_load_and_links_its_steps(browser):
+    sweep_waits()
+    text = show(browser, "sweep/search.html")
+    steps = json.loads(Path("sweep/search.json").read_text())["steps"]
+
+    points = browser.evaluate("document.querySelector('svg.chart').dataset.values").splitlines()
+    x_px = {name.split()[-1]: float(x) for x, name, *_ in (p.split("\t") for p in points)}
+    assert x_px["1"] < x_px["0.5"]
+    links = browser.evaluate("[...document.querySelectorAll('td a')].map(a => a.href)")
+    reports = [Path("sweep", step["folder"], "report.html").resolve() for step in steps]
+    assert links == [path.as_uri() for path in reports] and all(map(Path.exists, reports))
+    for step in steps:
+        assert (f"{step['folder']}: passed although" in text) == (
+            step["passed"] and step["efficiency"] < 100)
 
 
 def test_foreign_text_stays_text_on_every_page(browser):

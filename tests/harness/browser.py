@@ -31,7 +31,10 @@ class Browser:
         self._session = self.call("Target.attachToTarget", flatten=True, **tab)
         for domain in ("Runtime", "Log", "Network"):
             self.call(f"{domain}.enable")
-        self.call("Emulation.setDeviceMetricsOverride", width=1100, height=900,
+        self.set_width(1100)
+
+    def set_width(self, width_px):
+        self.call("Emulation.setDeviceMetricsOverride", width=width_px, height=900,
                   deviceScaleFactor=1, mobile=False)
 
     @staticmethod

@@ -1,4 +1,5 @@
 // What only TPC-C has in a run's report.
+#include "common/base/clock.h"
 #include "controller/render/document.h"
 #include "controller/workloads/tpcc/rules.h"
 
@@ -24,6 +25,33 @@ static const char *describe_settings(const struct summary *summary, struct arena
                         tpcc_isolation_names[summary->workload->isolation]);
 }
 
+static const struct run_kind *other_kind_of_run(const struct summary *summary)
+{
+    static const struct run_kind simulated = {"test of the clients", "No database took part."};
+    static const struct run_kind unpaced = {
+        "unpaced run", "Terminals never waited, so it shows how fast these connections can go."};
+    static const struct run_kind scaled = {"run with scaled waits",
+                                           "Keying and think times were changed."};
+    static const struct run_kind own_mix = {"run with its own mix",
+                                            "The transactions' shares were not the standard's."};
+    static const struct run_kind read_committed = {"read-committed run",
+                                                   "Its isolation was weaker than the standard's."};
+    static const struct run_kind brief = {
+        "short run", "It kept the pacing and the mix, but for under two hours."};
+    const Pb__Workload *workload = summary->workload;
+    if (workload->simulated)
+        return &simulated;
+    if (workload->wait_scale != 1)
+        return workload->wait_scale == 0 ? &unpaced : &scaled;
+    if (!tpcc_is_standard_deck(workload->deck))
+        return &own_mix;
+    if (workload->isolation == PB__ISOLATION__READ_COMMITTED)
+        return &read_committed;
+    int64_t asked_ns =
+        summary->header->window ? summary->to_ns - summary->from_ns : workload->duration_ns;
+    return clock_seconds(asked_ns) < TPCC_MIN_INTERVAL_S ? &brief : NULL;
+}
+
 // Clause 5.6.3.
 static void add_think_times(struct document *document, const struct summary *summary)
 {
@@ -47,9 +75,8 @@ static void add_think_times(struct document *document, const struct summary *sum
     document_chart(document, &chart);
 }
 
-static void add_transaction_blocks(struct document *document, const struct summary *summary)
+static void add_skipped_districts(struct document *document, const struct summary *summary)
 {
-    add_think_times(document, summary);
     uint64_t skipped = summary->fleet->inputs.skipped_districts;
     if (skipped)
         document_note(document, "Deliveries skipped %s empty district%s.", text_count(skipped).text,
@@ -89,7 +116,9 @@ const struct workload_report tpcc_workload_report = {
     .efficiency_meaning = "of 12.86 per warehouse",
     .outcomes_note = "The rollbacks are those that the standard asks for.",
     .describe_settings = describe_settings,
-    .add_transaction_blocks = add_transaction_blocks,
+    .other_kind_of_run = other_kind_of_run,
+    .add_transaction_charts = add_think_times,
+    .add_transaction_notes = add_skipped_districts,
     .add_data_facts = add_data_facts,
     .add_input_facts = add_input_facts,
 };

@@ -4,6 +4,10 @@
 #include "common/tpcc/tpcc.h"
 #include "controller/verdict/require.h"
 
+enum {
+    TPCC_MIN_INTERVAL_S = 120 * 60 // clause 5.5.2.1
+};
+
 extern const struct workload_rules tpcc_workload_rules;
 extern const struct workload_report tpcc_workload_report;
 

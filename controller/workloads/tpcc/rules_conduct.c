@@ -8,7 +8,6 @@
 #include <string.h>
 
 enum {
-    MIN_INTERVAL_S = 120 * 60, // 5.5.2.1
     US_PER_S = 1000000,
     EQUAL_TIMES_US = 100000, // 5.2.5.6
 };
@@ -18,9 +17,9 @@ enum {
 static void judge_length(struct verdict *verdict, const struct summary *summary)
 {
     struct finding *finding = finding_add(verdict, FINDING_CONFORMING, "interval_length",
-                                          "at least %d s without a break", MIN_INTERVAL_S);
+                                          "at least %d s without a break", TPCC_MIN_INTERVAL_S);
     finding_observe(finding, "%g s", summary->measured_s);
-    if (summary->measured_s < MIN_INTERVAL_S)
+    if (summary->measured_s < TPCC_MIN_INTERVAL_S)
         finding_conclude(finding, FINDING_FAIL, "Use --duration 2h or more.",
                          "measured for %g s, not 2 hours", summary->measured_s);
     if (summary->header->window)

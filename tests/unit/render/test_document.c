@@ -65,9 +65,9 @@ TEST(foreign_text_stays_text_in_every_block_and_back_end)
         .mark_count = 1,
     };
     document_chart(&document, &chart);
-    // The title and the chart's title each appear twice.
+    // The page's title appears twice, and so does the chart's picture.
     assert_int_equal(occurrences(&document, DOCUMENT_HTML, "&#60;b&#62;*x*|&#34;&#39;&#38;?[2J?"),
-                     3 + 12 + 6 + 8);
+                     3 + 12 + 6 + 2 + 2 * 6);
     assert_int_equal(occurrences(&document, DOCUMENT_HTML, "<b>"), 0);
     document_fini(&document);
 }
