@@ -146,7 +146,9 @@ def test_unpaced_latency_is_kept_apart_from_paced():
                       "--warmup", 0, "--duration", "1s", "--out", "search")
 
     assert [step["latency_includes_queue"] for step in found["steps"]] == [False, True, True]
-    curves = re.findall(r'<path class="line" d="([^"]*)"', Path("search/search.html").read_text())
+    pictures = re.findall(r'(?s)<div class="wide">.*?</div>',
+                          Path("search/search.html").read_text())
+    curves = re.findall(r'<path class="line" d="([^"]*)"', "".join(pictures))
     # The ceiling, NOPM and three percentiles: only NOPM has a point for the unpaced step.
     assert [1 + curve.count("L") for curve in curves if "L" in curve] == [2, 3, 2, 2, 2]
     for step, unpaced in (("search/step-01", True), ("search/step-02", False)):
