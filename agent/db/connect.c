@@ -442,7 +442,8 @@ struct db *db_connect_unless_queued(const Pb__Database *database, size_t endpoin
     if (!db)
         return NULL;
     db->keeps_session = !database->no_prepare;
-    if (settle_schema(db, database->schema, deadline_ns, error))
+    if (connection_ask_for_keepalives(db, deadline_ns, error) &&
+        settle_schema(db, database->schema, deadline_ns, error))
         return db;
     explain_silence(db, error);
     db_close(db);

@@ -71,6 +71,9 @@ bool connection_next_result(struct db *db, int64_t deadline_ns, PGresult **resul
 void connection_reset_answers(struct db *db, size_t count);
 // Makes room for `bytes` more in db->fields, and returns where they go.
 char *connection_reserve_fields(struct db *db, size_t bytes);
+// Has the server end the session within half a minute of this host vanishing. False only if the
+// connection broke.
+bool connection_ask_for_keepalives(struct db *db, int64_t deadline_ns, struct db_error *error);
 void connection_set_schema(struct db *db, const char *name);
 // Replaces each {schema}. The result lasts until the next call.
 const char *connection_expand_sql(struct db *db, const char *sql);

@@ -68,7 +68,8 @@ static bool reset_session(struct db *db, int64_t deadline_ns)
     if (!rows || db_row_count(rows) != 1 || db_get_int(rows, 0, 0) != db_announced_pid(db))
         return false;
     db->prepared_count = 0;
-    return db_script(db, "DISCARD ALL", deadline_ns, &ignored);
+    return db_script(db, "DISCARD ALL", deadline_ns, &ignored) &&
+           connection_ask_for_keepalives(db, deadline_ns, &ignored);
 }
 
 void db_idle_reset_and_keep(struct db *db, const Pb__Database *database, size_t endpoint,

@@ -7,10 +7,11 @@ agent_sources += files(
   'conninfo.c',
   'failover.c',
   'idle.c',
+  'keepalive.c',
   'password.c',
   'pipeline.c',
   'rows.c',
   'simple.c',
   'task.c',
 )
-agent_sources += embed.process('task.sql')
+agent_sources += embed.process('keepalive.sql', 'task.sql')

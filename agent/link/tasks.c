@@ -84,7 +84,7 @@ static bool perform(struct db_task *state, const Pb__Task *task, Pb__TaskResult 
         return install_procedures(state, result);
     case PB__TASK__KIND_INSPECT_DATASET:
         result->kind_case = PB__TASK_RESULT__KIND_DATASET;
-        result->dataset = dataset_inspect(state);
+        result->dataset = dataset_inspect(state, task->database->must_write);
         return result->dataset != NULL;
     case PB__TASK__KIND_PREPARE_LOAD:
         result->kind_case = PB__TASK_RESULT__KIND_LOAD_PLAN;

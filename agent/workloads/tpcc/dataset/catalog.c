@@ -1,5 +1,6 @@
 #include "agent/workloads/tpcc/dataset/catalog.h"
 
+#include "agent/workloads/tpcc/dataset/blockers.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
 #include "agent/workloads/tpcc/dataset/lock.h"
 #include "agent/workloads/tpcc/dataset/record.h"
@@ -155,7 +156,8 @@ bool catalog_drop(struct db_task *task)
     struct text sql = {0};
     for (size_t i = 0; i < OUR_TABLES; i++)
         text_add(&sql, "%s {schema}.%s", i == 0 ? "DROP TABLE IF EXISTS" : ",", names.list[i]);
-    bool dropped = procedures_drop(task->db, task->deadline_ns, &task->failure) &&
+    bool dropped = blockers_refuse(task, ACCESS_DROP) &&
+                   procedures_drop(task->db, task->deadline_ns, &task->failure) &&
                    db_task_script(task, sql.bytes);
     free(sql.bytes);
     return dropped || error_wrap(&task->failure.error, "cannot drop the tables in schema \"%s\"",

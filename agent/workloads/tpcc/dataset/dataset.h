@@ -5,7 +5,7 @@
 #include "agent/db/task.h"
 #include "dataset.pb-c.h"
 
-Pb__DatasetInfo *dataset_inspect(struct db_task *task);
+Pb__DatasetInfo *dataset_inspect(struct db_task *task, bool to_write);
 Pb__LoadPlan *dataset_prepare_load(struct db_task *task, const Pb__PrepareLoad *wanted);
 Pb__LoadStepDone *dataset_do_step(struct db_task *task, const Pb__LoadStep *step);
 Pb__DatasetDropped *dataset_remove(struct db_task *task);

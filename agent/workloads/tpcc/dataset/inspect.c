@@ -1,5 +1,6 @@
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
+#include "agent/workloads/tpcc/dataset/blockers.h"
 #include "agent/workloads/tpcc/dataset/catalog.h"
 #include "agent/workloads/tpcc/dataset/condition.h"
 #include "agent/workloads/tpcc/dataset/record.h"
@@ -101,8 +102,10 @@ static Pb__DatasetInfo *inspect(struct db_task *task)
     return dataset;
 }
 
-Pb__DatasetInfo *dataset_inspect(struct db_task *task)
+Pb__DatasetInfo *dataset_inspect(struct db_task *task, bool to_write)
 {
+    if (!blockers_refuse(task, to_write ? ACCESS_WRITE : ACCESS_READ))
+        return NULL;
     Pb__DatasetInfo *dataset = inspect(task);
     return dataset ? dataset : rights_explain(task, RIGHTS_TO_READ);
 }

@@ -1,4 +1,5 @@
 agent_sources += files(
+  'blockers.c',
   'catalog.c',
   'check.c',
   'condition.c',
@@ -14,6 +15,7 @@ agent_sources += files(
   'vacuum.c',
 )
 agent_sources += embed.process(
+  'blockers.sql',
   'catalog.sql',
   'check.sql',
   'condition.sql',

@@ -2,6 +2,7 @@
 // the steps that it still needs.
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
+#include "agent/workloads/tpcc/dataset/blockers.h"
 #include "agent/workloads/tpcc/dataset/catalog.h"
 #include "agent/workloads/tpcc/dataset/condition.h"
 #include "agent/workloads/tpcc/dataset/lock.h"
@@ -308,6 +309,12 @@ static Pb__LoadPlan *prepare_load(struct db_task *task, const Pb__PrepareLoad *w
 
 Pb__LoadPlan *dataset_prepare_load(struct db_task *task, const Pb__PrepareLoad *wanted)
 {
+    if (!blockers_refuse(task, ACCESS_READ))
+        return NULL;
     Pb__LoadPlan *plan = prepare_load(task, wanted);
+    // The steps may wait for long, so this one is only named.
+    char *blocker = plan ? blockers_describe(task, ACCESS_WRITE) : NULL;
+    if (blocker)
+        plan->dataset->warning = blocker;
     return plan ? plan : rights_explain(task, RIGHTS_TO_LOAD);
 }

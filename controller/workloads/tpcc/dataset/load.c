@@ -40,6 +40,8 @@ static Pb__TaskResult *prepare(struct fleet *fleet, const Pb__Database *database
     wanted.after_load = or_empty(settings->after_load.path);
     Pb__TaskResult *result = fleet_call(fleet, database, TASK(PREPARE_LOAD, prepare_load, &wanted),
                                         PB__TASK_RESULT__KIND_LOAD_PLAN, error);
+    if (result && result->load_plan->dataset && result->load_plan->dataset->warning[0])
+        log_warning("%s", text_make_printable(result->load_plan->dataset->warning, false));
     if (!result || result->load_plan->dataset)
         return result;
     message_free(result);

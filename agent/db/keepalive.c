@@ -1,0 +1,13 @@
+// The server's end of a connection. By default it waits two hours for a client whose host has
+// vanished, and the session keeps its locks all that time.
+#include "agent/db/connection.h"
+#include "keepalive.sql.h"
+
+bool connection_ask_for_keepalives(struct db *db, int64_t deadline_ns, struct db_error *error)
+{
+    // A server that lacks the settings serves all the same.
+    return db->is_local ||
+           db_query(db, KEEPALIVE_SQL_SET, DB_VALUES(db_int4(db_announced_pid(db))), deadline_ns,
+                    error) ||
+           !db_is_broken(db);
+}

@@ -1,0 +1,64 @@
+"""Sessions that hold locks on the tables: those of a vanished agent, and other people's."""
+import contextlib
+import time
+
+import pytest
+
+from harness.campaign import ENDPOINT_ADDRESSES, new_site
+from harness.network import can_make_namespaces
+from harness.programs import orderstorm, start_orderstorm, start_run, wait_for_seconds
+from harness.waiting import wait_until
+
+OURS = "FROM pg_stat_activity WHERE application_name = 'orderstorm'"
+
+
+@contextlib.contextmanager
+def holding(database, statement):
+    """Yields the words that must name the session."""
+    with contextlib.closing(database.connect(autocommit=False)) as connection:
+        connection.cursor().execute(statement)
+        yield f"pg_terminate_backend({connection.get_backend_pid()})"
+
+
+def test_a_session_that_holds_rows_is_named(loaded_database):
+    db = ("--db", loaded_database.dsn)
+    with holding(loaded_database, "UPDATE district SET d_tax = d_tax") as remedy:
+        run = start_orderstorm("run", *db, "--dry-run")
+        drop = start_orderstorm("drop", *db)
+        for refused in (run, drop):
+            said = refused.wait(1).stderr
+            assert remedy in said and "idle in transaction" in said and '"district"' in said
+        assert remedy in orderstorm("load", *db, "-w", 2).stderr
+        orderstorm("run", *db, "--dry-run", "--mix", "stock_level=1")
+
+    assert loaded_database.value("SELECT count(*) FROM district") == 20
+
+
+def test_a_reader_blocks_only_dropping_and_an_exclusive_lock_everything(loaded_database):
+    db = ("--db", loaded_database.dsn)
+    with holding(loaded_database, "SELECT FROM stock LIMIT 1") as remedy:
+        orderstorm("run", *db, "--dry-run")
+        assert remedy in orderstorm("load", *db, "-w", 1, "--replace", status=1).stderr
+    with holding(loaded_database, "LOCK district") as remedy:
+        for refused in [start_orderstorm("check", *db), start_orderstorm("load", *db, "-w", 3)]:
+            assert remedy in refused.wait(1).stderr
+
+
+@pytest.mark.slow
+@pytest.mark.privileged
+def test_the_server_ends_the_sessions_of_a_vanished_host():
+    if not can_make_namespaces():
+        pytest.skip("this machine allows no network namespaces")
+    with new_site() as site:
+        with site.network.entered("laptop"):
+            run = start_run("--db", site.dsn(ENDPOINT_ADDRESSES[0], site.primary), "--wait-scale",
+                            0, "--sql", "interactive", "--connections", 4, "--duration", "1h")
+        wait_for_seconds(1)
+        site.network.filter("db", "meta l4proto tcp iifname eth0 drop")
+        vanished_at = time.monotonic()
+        run.kill()
+        assert site.database.value(f"SELECT count(*) {OURS} AND xact_start IS NOT NULL") > 0
+
+        wait_until(lambda: site.database.value(f"SELECT count(*) {OURS}") == 0,
+                   "the sessions to end", timeout_s=45, pause_s=0.5)
+        assert time.monotonic() - vanished_at > 15, "they were ended by something else"
