@@ -1,5 +1,6 @@
 // orderstorm-agent: reads its options and hands over to the link.
 #include "agent/link/link.h"
+#include "agent/link/tunnel.h"
 #include "agent/runtime/cores.h"
 #include "common/base/bounds.h"
 #include "common/base/interrupt.h"
@@ -22,6 +23,7 @@ struct agent_settings {
     bool once;
     int64_t join_timeout_ns;
     bool launched;
+    bool is_tunnelled;
 };
 
 #define FIELD(field) .offset = offsetof(struct agent_settings, field)
@@ -106,6 +108,7 @@ static enum exit_status serve(const struct agent_settings *settings, struct erro
         .join_timeout_ns = settings->join_timeout_ns,
         .once = settings->once || settings->launched,
         .launched = settings->launched,
+        .is_tunnelled = settings->is_tunnelled,
     };
     if (!check_settings(settings, &plan.controller.address, error))
         return STATUS_USAGE;
@@ -134,6 +137,7 @@ static enum exit_status serve(const struct agent_settings *settings, struct erro
 int main(int argc, char **argv)
 {
     process_fill_standard_streams();
+    struct agent_settings settings = {.is_tunnelled = tunnel_follow()};
     interrupt_watch();
     log_set_program(usage.name);
     if (argc == 2 && strcmp(argv[1], "--version") == 0) {
@@ -141,7 +145,6 @@ int main(int argc, char **argv)
         return STATUS_DONE;
     }
 
-    struct agent_settings settings = {0};
     struct invocation invocation;
     struct error error = {""};
     enum exit_status status = STATUS_DONE;

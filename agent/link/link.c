@@ -1,6 +1,7 @@
 #include "agent/link/link.h"
 
 #include "agent/link/session.h"
+#include "agent/link/tunnel.h"
 #include "agent/link/work.h"
 #include "common/base/interrupt.h"
 #include "common/base/log.h"
@@ -23,6 +24,10 @@
 #define RECONNECT_PAUSE_NS (100 * NS_PER_MS)
 #define IDLE_PAUSE_NS (25 * NS_PER_MS)
 #define RUNNING_PAUSE_NS (200 * NS_PER_MS)
+
+enum {
+    TRIPS_PER_CONNECTION = 6 // TCP, TLS, nng's greeting and a request
+};
 
 enum exchange_outcome {
     GOING_ON,
@@ -115,20 +120,44 @@ static int64_t pause_ns(const struct served_job *job, int64_t now_ns)
     return MAX(wanted_ns, job->session.shortest_pause_ns);
 }
 
+static bool is_abandoned(const struct link_plan *plan)
+{
+    return !plan->is_tunnelled && launcher_is_gone(plan);
+}
+
+// TCP backs off for many seconds after a drop, and a new connection gets through sooner. So the
+// tries get shorter as the time runs out, down to what a connection needs.
+static int64_t try_deadline_ns(const struct served_job *job)
+{
+    const struct session *session = &job->session;
+    int64_t now_ns = clock_now_ns();
+    int64_t trip_ns = session->previous.received_ns - session->previous.sent_ns;
+    int64_t needed_ns =
+        MIN(SHORTEST_PATIENCE_NS + TRIPS_PER_CONNECTION * trip_ns, session->timeout_ns / 4);
+    int64_t wanted_ns =
+        is_abandoned(job->plan) ? 0 : MAX((session->give_up_ns - now_ns) / 4, needed_ns);
+    return MIN(now_ns + MAX(wanted_ns, SHORTEST_PATIENCE_NS), session->give_up_ns);
+}
+
+// A tunnel that is announced while the present one works is not needed.
+static void follow_tunnel(struct served_job *job, enum exchange_outcome outcome)
+{
+    const struct link_plan *plan = job->plan;
+    uint16_t port = plan->is_tunnelled ? tunnel_take_port(plan->controller.address.port) : 0;
+    if (port && outcome == UNANSWERED)
+        wire_client_set_port(job->client, port);
+}
+
 static enum exchange_outcome serve(struct served_job *job, struct error *error)
 {
     const struct session *session = &job->session;
     while (!interrupt_requested()) {
-        // TCP backs off for many seconds after a drop; a new connection gets through sooner.
-        int64_t patience_ns = MAX(session->timeout_ns / 4, SHORTEST_PATIENCE_NS);
-        if (launcher_is_gone(job->plan))
-            patience_ns = SHORTEST_PATIENCE_NS;
         uint64_t acknowledged = session->backlog.acknowledged;
-        enum exchange_outcome outcome =
-            exchange(job, MIN(clock_now_ns() + patience_ns, session->give_up_ns), error);
+        enum exchange_outcome outcome = exchange(job, try_deadline_ns(job), error);
+        follow_tunnel(job, outcome);
         int64_t now_ns = clock_now_ns();
         if (outcome == UNANSWERED) {
-            if (now_ns + RECONNECT_PAUSE_NS >= session->give_up_ns || launcher_is_gone(job->plan))
+            if (now_ns + RECONNECT_PAUSE_NS >= session->give_up_ns || is_abandoned(job->plan))
                 return UNANSWERED;
             wait_readable(interrupt_fd(), -1, now_ns + RECONNECT_PAUSE_NS);
         } else if (outcome != GOING_ON) {

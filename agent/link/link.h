@@ -13,6 +13,7 @@ struct link_plan {
     // Started by the controller: reports only errors, takes a refusal as final, and gives up at
     // once on a silent controller when standard input has closed.
     bool launched;
+    bool is_tunnelled; // then it outlives its standard input, since ssh may be replaced
 };
 
 enum exit_status link_serve(struct link_plan *plan, struct error *error);

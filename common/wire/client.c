@@ -43,6 +43,11 @@ void wire_client_disconnect(struct wire_client *client)
     client->is_open = false;
 }
 
+void wire_client_set_port(struct wire_client *client, uint16_t port)
+{
+    client->endpoint.address.port = port;
+}
+
 void wire_client_free(struct wire_client *client)
 {
     wire_client_disconnect(client);

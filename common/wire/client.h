@@ -16,4 +16,6 @@ void wire_client_free(struct wire_client *client);
 // message_free.
 Pb__Reply *wire_client_exchange(struct wire_client *client, const Pb__Request *request,
                                 int64_t deadline_ns, struct error *error);
+// For the connections that it opens from now on.
+void wire_client_set_port(struct wire_client *client, uint16_t port);
 void wire_client_disconnect(struct wire_client *client);

@@ -19,6 +19,7 @@
 #define POLL_NS (100 * NS_PER_MS)
 #define EXIT_POLL_NS (5 * NS_PER_MS)
 #define PROGRESS_PERIOD_NS (10 * NS_PER_S)
+#define LAUNCH_PROGRESS_PERIOD_NS (3 * NS_PER_S)
 #define RELEASE_PATIENCE_NS (2 * NS_PER_S)
 #define EXIT_PATIENCE_NS (10 * NS_PER_S)
 #define SIGNAL_PATIENCE_NS NS_PER_S
@@ -118,29 +119,40 @@ static bool step(struct supervisor *supervisor, int64_t wait_ns)
                        supervisor->hub->phase_fd, clock_now_ns() + wait_ns);
 }
 
-// "2 of 5 agents have joined; missing: c, d, e". The caller frees it.
+// Agents that start by themselves have names only once they are here, so those are listed instead.
+static void list_agents(struct text *text, const struct supervisor *supervisor,
+                        enum launch_stage stage, const char *heading)
+{
+    const struct membership *membership = &supervisor->hub->membership;
+    size_t count = 0;
+    for (size_t i = 0; i < membership->size; i++) {
+        bool is_listed = membership->members[i].state == MEMBER_PRESENT;
+        if (membership->places_are_named)
+            is_listed = !is_listed && launch_host_stage(supervisor->launch, i) == stage;
+        if (is_listed && count++ < MAX_NAMES_SHOWN)
+            text_add(text, "%s%s", count > 1 ? ", " : heading, membership->members[i].name);
+    }
+    if (count > MAX_NAMES_SHOWN)
+        text_add(text, " and %zu more", count - MAX_NAMES_SHOWN);
+}
+
+// "2 of 5 agents have joined; logging in: c, d; not yet tried: e". The caller frees it.
 static char *describe_gathering(struct supervisor *supervisor, size_t *first_missing)
 {
     const struct membership *membership = hub_lock(supervisor->hub);
     struct text text = {0};
     text_add(&text, "%zu of %zu agents have joined", membership_count(membership, MEMBER_PRESENT),
              membership->size);
-    // Agents that start by themselves have names only once they are here.
-    enum member_state listed = membership->places_are_named ? MEMBER_AWAITED : MEMBER_PRESENT;
-    size_t count = 0;
-    for (size_t i = 0; i < membership->size; i++) {
-        if (membership->members[i].state != listed || count++ >= MAX_NAMES_SHOWN)
-            continue;
-        if (count == 1)
-            *first_missing = i;
-        text_add(&text, "%s%s",
-                 count > 1                  ? ", "
-                 : listed == MEMBER_AWAITED ? "; missing: "
-                                            : ": ",
-                 membership->members[i].name);
+    list_agents(&text, supervisor, LAUNCH_STARTED,
+                membership->places_are_named ? "; missing: " : ": ");
+    if (membership->places_are_named) {
+        list_agents(&text, supervisor, LAUNCH_PREPARING, "; getting the agent: ");
+        list_agents(&text, supervisor, LAUNCH_LOGGING_IN, "; logging in: ");
+        list_agents(&text, supervisor, LAUNCH_UNTRIED, "; not yet tried: ");
     }
-    if (count > MAX_NAMES_SHOWN)
-        text_add(&text, " and %zu more", count - MAX_NAMES_SHOWN);
+    for (size_t i = membership->size; i-- > 0;)
+        if (membership->members[i].state == MEMBER_AWAITED)
+            *first_missing = i;
     hub_unlock(supervisor->hub);
     return text.bytes;
 }
@@ -167,7 +179,11 @@ static void report_gathering(struct supervisor *supervisor, bool gives_up)
 static void gather(struct supervisor *supervisor)
 {
     int64_t progress_ns = clock_now_ns();
-    int64_t next_report_ns = progress_ns + PROGRESS_PERIOD_NS;
+    enum fleet_origin origin = supervisor->plan->origin;
+    int64_t period_ns = origin == FLEET_AWAITED || origin == FLEET_LOCAL
+                            ? PROGRESS_PERIOD_NS
+                            : LAUNCH_PROGRESS_PERIOD_NS;
+    int64_t next_report_ns = progress_ns + period_ns;
     size_t most_present = 0;
     while (!supervisor->has_failed) {
         bool has_progressed = step(supervisor, POLL_NS);
@@ -185,7 +201,7 @@ static void gather(struct supervisor *supervisor)
             report_gathering(supervisor, true);
         } else if (now_ns >= next_report_ns) {
             report_gathering(supervisor, false);
-            next_report_ns = now_ns + PROGRESS_PERIOD_NS;
+            next_report_ns = now_ns + period_ns;
         }
     }
 }
@@ -230,6 +246,20 @@ static void release_agents(struct supervisor *supervisor)
     await_exits(supervisor, SIGNAL_PATIENCE_NS);
 }
 
+// Starts no process while it holds the lock, which the link needs.
+static void mend_tunnels(struct supervisor *supervisor)
+{
+    for (size_t i = 0; i < supervisor->plan->hosts.count; i++) {
+        const struct membership *membership = hub_lock(supervisor->hub);
+        bool is_present = membership->members[i].state == MEMBER_PRESENT;
+        int64_t silence_ns = clock_now_ns() - membership->members[i].last_heard_ns;
+        int64_t left_ns = membership_patience_ns(membership) - silence_ns;
+        hub_unlock(supervisor->hub);
+        if (is_present)
+            launch_mend_tunnel(supervisor->launch, i, silence_ns, left_ns);
+    }
+}
+
 static void *supervise(void *context)
 {
     struct supervisor *supervisor = context;
@@ -237,8 +267,11 @@ static void *supervise(void *context)
     if (!supervisor->has_failed)
         launch_mark_joined(supervisor->launch);
     sem_post(&supervisor->gathered);
-    while (!supervisor->has_failed && take_census(supervisor).phase == MEMBERSHIP_WORKING)
+    while (!supervisor->has_failed && take_census(supervisor).phase == MEMBERSHIP_WORKING) {
+        if (supervisor->plan->origin == FLEET_TUNNELED)
+            mend_tunnels(supervisor);
         step(supervisor, POLL_NS);
+    }
     release_agents(supervisor);
     launch_free(supervisor->launch);
     return NULL;

@@ -97,6 +97,12 @@ static bool choose_endpoint(struct hub *hub, const struct fleet_plan *plan,
     return authority_issue(&hub->own_credentials, hub->agent_credentials, error);
 }
 
+static bool crosses_network(const struct fleet_plan *plan)
+{
+    return plan->origin == FLEET_TUNNELED || (plan->origin != FLEET_LOCAL && plan->listen.is_tcp &&
+                                              strcmp(plan->listen.host, "127.0.0.1") != 0);
+}
+
 static void init_membership(struct membership *membership, const struct fleet_plan *plan)
 {
     size_t hosts = plan->hosts.count;
@@ -105,6 +111,7 @@ static void init_membership(struct membership *membership, const struct fleet_pl
         names[i] = plan->hosts.items[i].name;
     membership_init(membership, random_unpredictable() | 1, plan->settings.agent_timeout_ns,
                     hosts ? hosts : plan->settings.expect, names);
+    membership->recovery_ns = crosses_network(plan) ? LINK_RECOVERY_NS : 0;
     free(names);
 }
 

@@ -46,6 +46,7 @@ bool clock_estimate_add(struct clock_estimate *estimate, const Pb__RoundTrip *tr
 }
 
 #define PAUSE_PER_MEMBER_NS (LONGEST_PAUSE_NS / MAX_AGENTS) // bounds the fleet's polling
+#define GATHERING_PAUSE_PER_MEMBER_NS (6 * NS_PER_MS)
 #define SHORTEST_PAUSE_NS (NS_PER_MS / 2)
 #define SUSPICIOUS_SILENCE_NS (3 * LONGEST_PAUSE_NS)
 // An agent counts the timeout from when it sent its request, and spares itself a last short try.
@@ -148,6 +149,11 @@ void membership_lose(struct membership *membership, size_t member, const char *c
     lose(membership, &membership->members[member], cause);
 }
 
+int64_t membership_patience_ns(const struct membership *membership)
+{
+    return MIN(membership->timeout_ns + membership->recovery_ns, MAX_AGENT_TIMEOUT_S * NS_PER_S);
+}
+
 static bool is_silent(const struct member *member, int64_t now_ns, int64_t silence_ns)
 {
     return member->state == MEMBER_PRESENT && now_ns - member->last_heard_ns >= silence_ns;
@@ -156,7 +162,7 @@ static bool is_silent(const struct member *member, int64_t now_ns, int64_t silen
 void membership_expire(struct membership *membership, int64_t now_ns)
 {
     for (size_t i = 0; i < membership->size; i++) {
-        if (!is_silent(&membership->members[i], now_ns, membership->timeout_ns))
+        if (!is_silent(&membership->members[i], now_ns, membership_patience_ns(membership)))
             continue;
         char *cause =
             text_format("it was silent for %s", text_duration(membership->timeout_ns).text);
@@ -176,7 +182,7 @@ void membership_note_running(struct membership *membership, int64_t now_ns)
     for (size_t i = 0; i < membership->size; i++) {
         struct member *member = &membership->members[i];
         if (!is_silent(member, pause.from_ns, SUSPICIOUS_SILENCE_NS) &&
-            is_silent(member, now_ns + EARLY_GIVING_UP_NS, membership->timeout_ns))
+            is_silent(member, now_ns + EARLY_GIVING_UP_NS, membership_patience_ns(membership)))
             member->fatal_pause = pause;
     }
     // Before a request that waited out the pause can pass for a sign of life.
@@ -370,9 +376,13 @@ static void accept_member(struct membership *membership, const struct member *me
         reply->clock_offset_ns = clock.offset_ns;
         reply->clock_uncertainty_ns = clock.uncertainty_ns;
     }
-    reply->timeout_ns = membership->timeout_ns;
-    reply->shortest_pause_ns =
-        MAX((int64_t)membership->size * PAUSE_PER_MEMBER_NS, SHORTEST_PAUSE_NS);
+    reply->timeout_ns = membership_patience_ns(membership);
+    // Polling by those who are here would take the processor from the logins of the rest.
+    bool is_launching = membership->phase == MEMBERSHIP_GATHERING && membership->places_are_named &&
+                        membership_count(membership, MEMBER_AWAITED) > 0;
+    int64_t pause_ns = (int64_t)membership->size *
+                       (is_launching ? GATHERING_PAUSE_PER_MEMBER_NS : PAUSE_PER_MEMBER_NS);
+    reply->shortest_pause_ns = MIN(MAX(pause_ns, SHORTEST_PAUSE_NS), LONGEST_PAUSE_NS);
 }
 
 void membership_answer(struct membership *membership, const Pb__Request *request, int64_t now_ns,

@@ -57,6 +57,7 @@ struct membership {
     enum membership_phase phase;
     uint64_t job_id;
     int64_t timeout_ns;
+    int64_t recovery_ns; // added to the timeout, for a link over a network to connect again
     bool places_are_named;
     struct member *members;
     size_t size;
@@ -95,3 +96,6 @@ struct membership_event *membership_take_event(struct membership *membership);
 size_t membership_count(const struct membership *membership, enum member_state state);
 // Whether some agent may be trying to connect.
 bool membership_awaits_peers(const struct membership *membership, int64_t now_ns);
+
+// The silence after which each side gives up on the other.
+int64_t membership_patience_ns(const struct membership *membership);

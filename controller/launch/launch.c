@@ -3,15 +3,13 @@
 #include "common/base/clock.h"
 #include "common/base/error.h"
 #include "common/base/log.h"
-#include "common/base/process.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
+#include "common/wire/tunnel.h"
+#include "controller/launch/spare_tunnels.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -19,151 +17,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    CHILD_POLL_FDS = 2,
-    CHILD_LINE_BYTES = 700,
-};
-
-// A launcher or a local agent, with pipes to feed it and to read its lines. Starts as {0}.
-struct child {
-    pid_t pid; // 0 unless it runs
-    int input_fd;
-    int output_fd; // standard output and error together
-    const char *unsent;
-    size_t unsent_bytes;
-    char line[CHILD_LINE_BYTES];
-    size_t line_bytes;
-};
-
-enum {
-    READ_BYTES = 1 << 16 // all that a pipe holds
-};
-
-static void close_fd(int *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
-}
-
-static bool child_open(struct child *child, const char *const *argv, struct error *error)
-{
-    int input[2] = {-1, -1};
-    int output[2] = {-1, -1};
-    *child = (struct child){0};
-    bool ok = pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0;
-    if (!ok)
-        error_set(error, "cannot make a pipe: %s; raise 'ulimit -n'", strerror(errno));
-    struct child_plan plan = {
-        .argv = argv,
-        .input_fd = input[0],
-        .output_fd = output[1],
-        .error_fd = output[1],
-        .parent_death_signal = SIGTERM,
-    };
-    ok = ok && child_start(&plan, &child->pid, error);
-    close_fd(&input[0]);
-    close_fd(&output[1]);
-    child->input_fd = input[1];
-    child->output_fd = output[0];
-    if (ok) {
-        fcntl(child->input_fd, F_SETFL, O_NONBLOCK);
-        fcntl(child->output_fd, F_SETFL, O_NONBLOCK);
-    } else {
-        close_fd(&child->input_fd);
-        close_fd(&child->output_fd);
-    }
-    return ok;
-}
-
-// The bytes must last until they are sent, and replace any that are not.
-static void child_feed(struct child *child, const void *bytes, size_t count)
-{
-    child->unsent = bytes;
-    child->unsent_bytes = count;
-}
-
-static void child_poll_fds(const struct child *child, struct pollfd fds[CHILD_POLL_FDS])
-{
-    bool has_input = child->pid && child->unsent_bytes > 0;
-    fds[0] = (struct pollfd){.fd = has_input ? child->input_fd : -1, .events = POLLOUT};
-    fds[1] = (struct pollfd){.fd = child->pid ? child->output_fd : -1, .events = POLLIN};
-}
-
-static void end_line(struct child *child, void (*on_line)(void *context, char *line), void *context)
-{
-    child->line[child->line_bytes] = '\0';
-    child->line_bytes = 0;
-    if (child->line[0])
-        on_line(context, child->line);
-}
-
-static void read_output(struct child *child, void (*on_line)(void *context, char *line),
-                        void *context)
-{
-    char bytes[READ_BYTES];
-    ssize_t count = child->output_fd >= 0 ? read(child->output_fd, bytes, sizeof bytes) : -1;
-    if (count == 0)
-        close_fd(&child->output_fd);
-    for (ssize_t i = 0; i < count; i++) {
-        bool ends_line = bytes[i] == '\n' || bytes[i] == '\r';
-        if (!ends_line)
-            child->line[child->line_bytes++] = bytes[i];
-        if (ends_line || child->line_bytes == sizeof child->line - 1)
-            end_line(child, on_line, context);
-    }
-}
-
-// Moves what the pipes allow, and hands over each whole line of output.
-static void child_pump(struct child *child, void (*on_line)(void *context, char *line),
-                       void *context)
-{
-    read_output(child, on_line, context);
-    if (child->unsent_bytes == 0 || child->input_fd < 0)
-        return;
-    ssize_t count = write(child->input_fd, child->unsent, child->unsent_bytes);
-    if (count >= 0)
-        child_feed(child, child->unsent + count, child->unsent_bytes - (size_t)count);
-    else if (errno != EAGAIN)
-        close_fd(&child->input_fd);
-}
-
-static void forget(struct child *child)
-{
-    close_fd(&child->input_fd);
-    close_fd(&child->output_fd);
-    child->pid = 0;
-}
-
-// Once the child has ended, reaps it, hands over its last lines and says how it ended.
-static bool child_reap(struct child *child, void (*on_line)(void *context, char *line),
-                       void *context, struct short_text *ending)
-{
-    int status;
-    if (!child->pid || !child_wait(child->pid, 0, &status))
-        return false;
-    read_output(child, on_line, context);
-    end_line(child, on_line, context);
-    forget(child);
-    if (WIFSIGNALED(status))
-        snprintf(ending->text, sizeof ending->text, "was killed by signal %d", WTERMSIG(status));
-    else
-        snprintf(ending->text, sizeof ending->text, "exited with status %d", WEXITSTATUS(status));
-    return true;
-}
-
-// Ends the child's process group if it still runs.
-static void child_kill(struct child *child)
-{
-    if (!child->pid)
-        return;
-    kill(-child->pid, SIGKILL);
-    child_stop(child->pid, SIGKILL, 0);
-    forget(child);
-}
-
 #define SHORTEST_DIAL_TIMEOUT_NS (20 * NS_PER_S)
 #define FULL_REAP_PERIOD_NS NS_PER_S
+#define SLOW_LOGIN_NS (5 * NS_PER_S)
+#define SSH_LOGIN_PATIENCE_NS (30 * NS_PER_S)
+#define STALLED_TUNNEL_NS (1500 * NS_PER_MS)
+#define SPARE_TUNNEL_PERIOD_NS (750 * NS_PER_MS)
 #define TUNNEL_REFUSED "remote port forwarding failed"
 
 enum {
@@ -172,7 +31,8 @@ enum {
     MAX_TUNNEL_ATTEMPTS = 3,
     // Below the range from which Linux numbers outgoing connections, and below Kubernetes' ports.
     LOWEST_TUNNEL_PORT = 15000,
-    TUNNEL_PORTS = 15000,
+    TUNNEL_PORTS = 15000 - SPARE_TUNNEL_PORTS,
+    SSH_FAILURE_STATUS = 255,
     KEPT_OUTPUT_BYTES = CHILD_LINE_BYTES + 1,
     MAX_AGENT_ARGUMENTS = 16,
 };
@@ -181,7 +41,12 @@ struct target {
     struct launch *launch;
     const struct host *host;
     struct child child;
-    bool is_connecting;
+    enum launch_stage stage;
+    int64_t started_ns;
+    int64_t login_ns; // how long it took
+    bool is_slow;
+    struct spare_tunnels spares;
+    struct short_text ending; // of an ssh that its agent may have outlived
     unsigned attempts;
     char *script;
     char output[KEPT_OUTPUT_BYTES];
@@ -228,6 +93,7 @@ void launch_free(struct launch *launch)
 {
     for (size_t i = 0; i < launch->started; i++) {
         child_kill(&launch->targets[i].child);
+        spare_tunnels_close(&launch->targets[i].spares);
         free(launch->targets[i].script);
     }
     bundle_fini(&launch->bundle);
@@ -290,11 +156,19 @@ static bool start_target(struct target *target, struct error *error)
         target->script = bootstrap_script(plan->settings.agent_path, &launch->bundle, command + 1);
         command = launcher_command(&plan->launcher, target->host, tunnel, &arena);
     }
+    if (tunnel.host_port) {
+        target->spares = (struct spare_tunnels){
+            .launcher = &plan->launcher, .host = target->host, .first = tunnel};
+        char *script = text_format("export " TUNNEL_VARIABLE "=1; %s", target->script);
+        free(target->script);
+        target->script = script;
+    }
     bool ok = child_open(&target->child, command, error);
     arena_clear(&arena);
     if (ok && target->script)
         child_feed(&target->child, target->script, strlen(target->script));
-    target->is_connecting = ok && target->script;
+    target->stage = ok && target->script ? LAUNCH_LOGGING_IN : LAUNCH_STARTED;
+    target->started_ns = clock_now_ns();
     target->attempts++;
     target->output[0] = '\0';
     return ok;
@@ -327,7 +201,9 @@ static bool answer_bootstrap(struct target *target, const char *line)
     } else if (!strstr(line, BOOTSTRAP_CONNECTED)) {
         return false;
     }
-    target->is_connecting = false;
+    if (target->stage == LAUNCH_LOGGING_IN)
+        target->login_ns = clock_now_ns() - target->started_ns;
+    target->stage = strstr(line, BOOTSTRAP_READY) ? LAUNCH_STARTED : LAUNCH_PREPARING;
     launch->has_progressed = true;
     return true;
 }
@@ -335,10 +211,30 @@ static bool answer_bootstrap(struct target *target, const char *line)
 static void on_line(void *context, char *line)
 {
     struct target *target = context;
-    if (target->launch->has_joined)
+    const char *pid = strstr(line, TUNNEL_PID_LINE);
+    if (pid)
+        target->spares.agent_pid = strtol(pid + strlen(TUNNEL_PID_LINE), NULL, 10);
+    else if (target->launch->has_joined)
         log_info("%s: %s", target->host->name, line);
     else if (!answer_bootstrap(target, line))
         keep_output(target, text_make_printable(line, false));
+}
+
+static void report_end(const struct target *target, const struct launch_watcher *watcher,
+                       const char *ending)
+{
+    const struct launch *launch = target->launch;
+    bool is_local = launch->plan->origin == FLEET_LOCAL;
+    char *how = text_format(
+        "%s %s", is_local ? "it" : basename(launch->plan->launcher.words.we_wordv[0]), ending);
+    watcher->on_end(watcher->context, (size_t)(target - launch->targets), how, target->output);
+    free(how);
+}
+
+static bool can_mend(const struct target *target)
+{
+    return target->launch->has_joined && !target->launch->has_hung_up &&
+           target->spares.agent_pid > 0;
 }
 
 static void reap(struct target *target, const struct launch_watcher *watcher)
@@ -347,7 +243,15 @@ static void reap(struct target *target, const struct launch_watcher *watcher)
     struct short_text ending;
     if (!child_reap(&target->child, on_line, target, &ending))
         return;
-    target->is_connecting = false;
+    target->stage = LAUNCH_STARTED;
+    int status = target->child.wait_status;
+    // Any other status is the agent's own.
+    if (can_mend(target) && (WIFSIGNALED(status) || WEXITSTATUS(status) == SSH_FAILURE_STATUS)) {
+        log_info("%s: ssh %s; logging in again", target->host->name, ending.text);
+        target->ending = ending;
+        spare_tunnels_open(&target->spares);
+        return;
+    }
     bool tunnel_was_refused = !launch->has_joined && strstr(target->output, TUNNEL_REFUSED);
     struct error error;
     if (tunnel_was_refused && !launch->has_hung_up && target->attempts < MAX_TUNNEL_ATTEMPTS &&
@@ -355,12 +259,58 @@ static void reap(struct target *target, const struct launch_watcher *watcher)
         return;
     if (tunnel_was_refused)
         keep_output(target, "If this sshd forbids forwarding, have the agents dial in: --listen.");
+    report_end(target, watcher, ending.text);
+}
 
-    bool is_local = launch->plan->origin == FLEET_LOCAL;
-    char *how = text_format(
-        "%s %s", is_local ? "it" : basename(launch->plan->launcher.words.we_wordv[0]), ending.text);
-    watcher->on_end(watcher->context, (size_t)(target - launch->targets), how, target->output);
-    free(how);
+static void serve_spares(struct target *target, const struct launch_watcher *watcher)
+{
+    spare_tunnels_serve(&target->spares);
+    if (!target->spares.agent_is_gone || !target->ending.text[0])
+        return;
+    report_end(target, watcher, target->ending.text);
+    target->ending.text[0] = '\0';
+}
+
+// Logins overlap, since one that began during a drop backs off too. Each gets at least twice as
+// long as the first took, and they come closer together as the time runs out.
+void launch_mend_tunnel(struct launch *launch, size_t host, int64_t silence_ns, int64_t left_ns)
+{
+    struct target *target = &launch->targets[host];
+    int64_t period_ns = MAX(2 * target->login_ns / MAX_SPARE_TUNNELS, left_ns / 8);
+    if (can_mend(target) && silence_ns >= STALLED_TUNNEL_NS &&
+        clock_now_ns() - target->spares.last_opened_ns >= MAX(period_ns, SPARE_TUNNEL_PERIOD_NS))
+        spare_tunnels_open(&target->spares);
+}
+
+// Another launcher may wait in a scheduler's queue, so it gets all of --join-timeout.
+static int64_t login_patience_ns(const struct fleet_plan *plan)
+{
+    int64_t join_ns = plan->settings.join_timeout_ns;
+    return plan->launcher.is_ssh ? MAX(join_ns / 10, MIN(join_ns, SSH_LOGIN_PATIENCE_NS)) : join_ns;
+}
+
+static void watch_login(struct target *target, const struct launch_watcher *watcher, int64_t now_ns)
+{
+    if (target->stage != LAUNCH_LOGGING_IN || target->launch->has_hung_up)
+        return;
+    int64_t patience_ns = login_patience_ns(target->launch->plan);
+    if (now_ns - target->started_ns >= patience_ns) {
+        child_kill(&target->child);
+        target->stage = LAUNCH_STARTED;
+        char *ending = text_format("did not log in within %s (a longer --join-timeout allows more)",
+                                   text_duration(patience_ns).text);
+        report_end(target, watcher, ending);
+        free(ending);
+    } else if (now_ns - target->started_ns >= SLOW_LOGIN_NS && !target->is_slow) {
+        target->is_slow = true;
+        log_warning("%s is slow to log in; it has %s in all", target->host->name,
+                    text_duration(patience_ns).text);
+    }
+}
+
+enum launch_stage launch_host_stage(const struct launch *launch, size_t host)
+{
+    return launch->targets[host].stage;
 }
 
 // True if more could start at once.
@@ -368,7 +318,7 @@ static bool start_some(struct launch *launch, const struct launch_watcher *watch
 {
     size_t connecting = 0;
     for (size_t i = 0; i < launch->started; i++)
-        connecting += launch->targets[i].is_connecting;
+        connecting += launch->targets[i].stage == LAUNCH_LOGGING_IN && !launch->targets[i].is_slow;
     size_t count = launch->plan->hosts.count;
     if (launch->has_hung_up || launch->started == count || connecting >= MAX_CONNECTING)
         return false;
@@ -406,6 +356,8 @@ bool launch_step(struct launch *launch, const struct launch_watcher *watcher, in
             child_pump(&target->child, on_line, target);
         if (reaps_all || target->child.output_fd < 0)
             reap(target, watcher);
+        watch_login(target, watcher, now_ns);
+        serve_spares(target, watcher);
     }
     return launch->has_progressed;
 }
@@ -431,8 +383,7 @@ void launch_hang_up(struct launch *launch)
 {
     launch->has_hung_up = true;
     for (size_t i = 0; i < launch->started; i++)
-        if (launch->targets[i].child.pid)
-            close_fd(&launch->targets[i].child.input_fd);
+        child_close_input(&launch->targets[i].child);
 }
 
 void launch_signal(struct launch *launch, size_t host, int signal_number)

@@ -23,6 +23,18 @@ struct launch_watcher {
 // the deadline comes. True if a host made progress.
 bool launch_step(struct launch *launch, const struct launch_watcher *watcher, int wake_fd,
                  int64_t deadline_ns);
+
+enum launch_stage {
+    LAUNCH_UNTRIED,
+    LAUNCH_LOGGING_IN,
+    LAUNCH_PREPARING, // the host checks or receives the agent's files
+    LAUNCH_STARTED,
+};
+
+enum launch_stage launch_host_stage(const struct launch *launch, size_t host);
+// Call again and again for each agent of a working job, with how long it has been silent and how
+// long it has left. Opens new tunnels when they are due.
+void launch_mend_tunnel(struct launch *launch, size_t host, int64_t silence_ns, int64_t left_ns);
 // The last lines of a host's output so far.
 const char *launch_output(const struct launch *launch, size_t host);
 // Logs the hosts' output from now on, and drops what only starting needed.

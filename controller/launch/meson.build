@@ -1,8 +1,10 @@
 controller_sources += files(
-  'hosts.c',
+  'child.c',
+    'hosts.c',
   'launch.c',
   'launcher.c',
   'settings.c',
+    'spare_tunnels.c',
 )
 controller_sources += embed.process(
   'bootstrap.sh',
