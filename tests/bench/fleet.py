@@ -1,11 +1,15 @@
 """Large fleets on one machine: how closely they start, and what they cost the controller."""
+import contextlib
 import heapq
 import resource
 import selectors
+import shutil
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from bench.measuring import MIB, measured_run, show
-from harness.programs import assert_no_second_lost_or_repeated
+from harness.network import Network, call
+from harness.programs import BUILD, assert_no_second_lost_or_repeated
 from harness.wire import Impostor, Link, frame, messages, start_listening
 
 RUN = ("--simulate", "5ms", "-w", 15000)
@@ -98,3 +102,46 @@ def protocol_level_agents(options):
     assert result["whole_run"]["new_order"]["committed"] == 3 * 1000 * seconds
     starts_ns = [impostor.start_ns for impostor in impostors]
     show_controller(result, (max(starts_ns) - min(starts_ns)) / 1e6)
+
+
+def plain_logins_s(network):
+    """Ten at a time, as the controller does."""
+    def log_in(host):
+        call(*network.inside("laptop"), *network.ssh.format(host=host).split(), "true")
+
+    start = time.monotonic()
+    with ThreadPoolExecutor(10) as pool:
+        list(pool.map(log_in, network.addresses))
+    return time.monotonic() - start
+
+
+def launch_s(network):
+    start = time.monotonic()
+    run = network.start_orderstorm(
+        "run", "--simulate", "5ms", "-w", 100 * len(network.addresses), "--warmup", 0, "--duration",
+        "2s", "--out", "result", "--launcher", network.ssh, "--hosts", ",".join(network.addresses))
+    run.wait_for_stderr("Measuring for", timeout_s=600)
+    elapsed_s = time.monotonic() - start
+    run.wait((0, 3))
+    assert_no_second_lost_or_repeated()
+    shutil.rmtree("result")
+    network.wait_for_agents_to_end()
+    return elapsed_s
+
+
+def launch(options):
+    """From the command to the start of the load, over ssh. It needs root."""
+    plain_s, cold_s, warm_s = [], [], []
+    with contextlib.closing(Network([f"h{number}" for number in range(options.hosts)])) as network:
+        network.connect()
+        network.start_sshds()
+        for _ in range(options.rounds):
+            for cache in network.folder.glob("*/.cache"):
+                shutil.rmtree(cache)
+            plain_s.append(plain_logins_s(network))
+            cold_s.append(launch_s(network))
+            warm_s.append(launch_s(network))
+    print(f"{options.hosts} hosts, with the programs in {BUILD}")
+    show("ssh HOST true on every host", plain_s, "s")
+    show("launch, sending the agent", cold_s, "s")
+    show("launch, with the agent in the hosts' caches", warm_s, "s")
