@@ -5,6 +5,7 @@
 #include "agent/engine/driver.h"
 #include "agent/link/tasks.h"
 #include "agent/workloads/tpcc/workload.h"
+#include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
 #include "common/wire/protocol.h"
@@ -34,6 +35,13 @@ void work_fini(struct work *work)
     outbox_free(work->outbox);
 }
 
+static void confirm_start(struct work *work, const Pb__StartRun *start)
+{
+    Pb__StartConfirmed confirmed = PB__START_CONFIRMED__INIT;
+    confirmed.is_late = clock_now_ns() > start->agent_clock_ns;
+    outbox_post(work->outbox, REPORT(START_CONFIRMED, start_confirmed, &confirmed));
+}
+
 // A run may end by itself while its StartRun or StopRun is on the way.
 static bool dispatch(struct work *work, const Pb__Command *command)
 {
@@ -46,7 +54,11 @@ static bool dispatch(struct work *work, const Pb__Command *command)
         outbox_forget_run(work->outbox);
         work->driver = driver_new(command->prepare_run, &tpcc_workload, work->outbox);
         return true;
+    case PB__COMMAND__KIND_PROPOSE_START:
+        confirm_start(work, command->propose_start);
+        return true;
     case PB__COMMAND__KIND_START_RUN:
+        confirm_start(work, command->start_run);
         if (work->driver && !work->is_running)
             driver_start(work->driver, command->start_run);
         work->is_running = work->driver != NULL;

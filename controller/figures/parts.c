@@ -1,5 +1,7 @@
 #include "controller/figures/parts.h"
 
+#include "common/base/clock.h"
+
 bool parts_ignore_window(const struct summary *summary)
 {
     return summary->header->window && summary->lacks_agent_counts;
@@ -47,4 +49,16 @@ bool parts_know_endpoints(const struct summary *summary)
     for (size_t i = 0; i < summary->fleet->endpoint_count; i++)
         placed += ended(&summary->fleet->endpoints[i].outcomes);
     return placed == total;
+}
+
+size_t parts_lost_by(const struct summary *summary, uint32_t second)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < summary->agent_count; i++) {
+        const Pb__AgentLost *loss = summary->agents[i].loss;
+        if (loss && !summary->agents[i].spare)
+            count +=
+                second >= (loss->reported_case ? loss->reported_seconds : loss->at_ns / NS_PER_S);
+    }
+    return count;
 }

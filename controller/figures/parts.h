@@ -16,3 +16,5 @@ struct agent_part parts_of_agent(const struct summary *summary, size_t agent);
 bool parts_ignore_window(const struct summary *summary);
 // A journal of format 1 has endpoints only for transactions of the run's own measured interval.
 bool parts_know_endpoints(const struct summary *summary);
+// How many agents' work that second lacks, because they were lost.
+size_t parts_lost_by(const struct summary *summary, uint32_t second);

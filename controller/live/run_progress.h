@@ -10,6 +10,7 @@ struct run_progress {
     const struct summary *summary; // with its Header
     int64_t at_ns;                 // negative before the start
     Pb__AgentStatus *statuses;     // for each agent, without its loops and its time split
+    uint32_t *reported_seconds;    // for each agent
 };
 
 enum run_phase {

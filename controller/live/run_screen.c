@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -40,6 +41,8 @@ const char *run_phase_name(enum run_phase phase)
 // An agent's figures turn yellow beyond these.
 #define NOTABLE_BUSY_SHARE 0.8
 #define NOTABLE_DELAY_US 100000
+// An agent reports every second.
+#define NOTABLE_SILENCE_NS (3 * NS_PER_S)
 
 enum {
     RECENT_SECONDS = 10,
@@ -48,6 +51,34 @@ enum {
     MAX_CHART_ROWS = 14,
     AGENT_FIGURE_COLUMNS = 61,
 };
+
+// Since the end of the last second that the agent reported; 0 unless that is notably long.
+static int64_t silence_ns(const struct run_progress *progress, size_t agent)
+{
+    int64_t length_ns = progress->at_ns - progress->reported_seconds[agent] * NS_PER_S;
+    bool is_awaited = progress->summary->agents[agent].state == AGENT_RUNNING;
+    return is_awaited && length_ns > NOTABLE_SILENCE_NS ? length_ns : 0;
+}
+
+// The fleet's figures stand still while a second lacks an agent. False if none does.
+static bool describe_wait(const struct run_progress *progress, struct text *line,
+                          const char *prefix)
+{
+    size_t count = 0, longest = 0;
+    for (size_t agent = 0; agent < progress->summary->agent_count; agent++) {
+        count += silence_ns(progress, agent) > 0;
+        if (silence_ns(progress, agent) > silence_ns(progress, longest))
+            longest = agent;
+    }
+    if (count == 0)
+        return false;
+    text_add(line, "%swaiting for agent %s (no report for %" PRId64 "s)", prefix,
+             progress->summary->agents[longest].plan->name,
+             silence_ns(progress, longest) / NS_PER_S);
+    if (count > 1)
+        text_add(line, " and %zu more", count - 1);
+    return true;
+}
 
 // The warm-up's until the measured interval begins.
 static const struct tally *shown_tally(const struct summary *summary, size_t type)
@@ -96,8 +127,16 @@ static void draw_title(const struct run_progress *progress, struct canvas *canva
     layout_phase(canvas, run_phase_name(phase.phase), share, time_note(phase).text);
 }
 
-static void draw_throughput(const struct summary *summary, struct canvas *canvas)
+static void draw_throughput(const struct run_progress *progress, struct canvas *canvas)
 {
+    struct text wait = {0};
+    if (describe_wait(progress, &wait, "")) {
+        canvas_print(canvas, STYLE_WARNING, "%s; the figures below stand still", wait.bytes);
+        canvas_finish_row(canvas, STYLE_PLAIN);
+        free(wait.bytes);
+        return;
+    }
+    const struct summary *summary = progress->summary;
     const struct workload_rules *workload = workload_rules_of(summary);
     struct short_text recent = rate_text(summary_recent_per_minute(summary, RECENT_SECONDS));
     canvas_print(canvas, STYLE_STRONG, "%-11s%s", workload->rate_title,
@@ -192,13 +231,15 @@ static void draw_transactions(const struct summary *summary, struct canvas *canv
     }
 }
 
-// Lost, then cut off from the database, then by the delay that the agent adds to its latencies.
+// Lost, silent, cut off from the database, then by the delay that the agent adds to its latencies.
 static double agent_trouble(const void *state, size_t index)
 {
     const struct run_progress *progress = state;
     const struct agent_summary *agent = &progress->summary->agents[index];
     if (agent->loss)
         return INFINITY;
+    if (silence_ns(progress, index))
+        return (double)UINT64_MAX * 8;
     if (agent->endpoints_out)
         return (double)UINT64_MAX * 4;
     if (agent->spare)
@@ -225,7 +266,10 @@ static void draw_agent(const void *state, size_t index, int name_width, struct c
     bool stricken = agent->loss || agent->endpoints_out;
     canvas_name(canvas, stricken ? STYLE_ALARM : STYLE_PLAIN, name_width, agent->plan->name);
     canvas_print(canvas, STYLE_PLAIN, " %17s", range);
-    if (stricken) {
+    if (silence_ns(progress, index)) {
+        canvas_print(canvas, STYLE_WARNING, "   no report for %" PRId64 "s",
+                     silence_ns(progress, index) / NS_PER_S);
+    } else if (stricken) {
         canvas_print(canvas, STYLE_ALARM, "   %s", agent->loss ? "lost" : "database outage");
     } else if (!agent->spare) {
         canvas_print(canvas, STYLE_PLAIN, " %6.0f%%", 100 * status->recent_cpu_cores);
@@ -260,7 +304,7 @@ void run_screen_draw(const void *state, struct canvas *canvas)
     const struct run_progress *progress = state;
     draw_title(progress, canvas);
     draw_trouble(progress->summary, canvas);
-    draw_throughput(progress->summary, canvas);
+    draw_throughput(progress, canvas);
     draw_chart(progress->summary, canvas);
     draw_transactions(progress->summary, canvas);
     draw_agents(progress, canvas);
@@ -297,7 +341,7 @@ void run_screen_describe(const void *state, struct text *line)
              run_phase_name(phase.phase));
     if (phase.length_ns)
         text_add(line, ", %s", time_note(phase).text);
-    if (progress->summary->order.next_second)
+    if (!describe_wait(progress, line, ": ") && progress->summary->order.next_second)
         describe_figures(progress->summary, line);
     struct agent_counts agents = summary_agent_counts(progress->summary);
     if (agents.lost)

@@ -59,8 +59,10 @@ void run_view_begin_change(struct run_view *view)
 void run_view_end_change(struct run_view *view)
 {
     const struct summary *summary = view->progress.summary;
-    if (summary->header && !view->progress.statuses)
+    if (summary->header && !view->progress.statuses) {
         view->progress.statuses = memory_new(summary->agent_count, sizeof(Pb__AgentStatus));
+        view->progress.reported_seconds = memory_new(summary->agent_count, sizeof(uint32_t));
+    }
     display_unlock(view->display);
     if (!summary->header)
         return;
@@ -85,6 +87,7 @@ void run_view_set_status(struct run_view *view, const Pb__AgentStatus *status)
     kept.time = NULL;
     display_lock(view->display);
     view->progress.statuses[status->agent] = kept;
+    view->progress.reported_seconds[status->agent]++;
     display_unlock(view->display);
 }
 
@@ -102,5 +105,6 @@ void run_view_free(struct run_view *view)
     display_free(view->display);
     http_page_close(view->metrics);
     free(view->progress.statuses);
+    free(view->progress.reported_seconds);
     free(view);
 }

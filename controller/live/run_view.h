@@ -15,7 +15,7 @@ struct run_view *run_view_new(const struct view_settings *settings, const char *
 // meanwhile. Neither waits for the terminal.
 void run_view_begin_change(struct run_view *view);
 void run_view_end_change(struct run_view *view);
-// Each agent's status, every second; the journal gets them less often.
+// Each agent's status, once for each of its seconds; the journal gets them less often.
 void run_view_set_status(struct run_view *view, const Pb__AgentStatus *status);
 // Call several times a second. `at_ns` counts from the start of the run and is negative before it.
 void run_view_refresh(struct run_view *view, int64_t at_ns);

@@ -1,5 +1,6 @@
 #include "common/base/clock.h"
 #include "common/base/message.h"
+#include "controller/figures/parts.h"
 #include "controller/journal/result_values.h"
 #include "controller/report/output.h"
 #include "controller/workloads/workloads.h"
@@ -50,7 +51,7 @@ static void write_titles(const struct summary *summary, FILE *out)
     }
     write_latency_titles(out, "loop_lag");
     write_latency_titles(out, "connection_wait");
-    fputs(",latency_includes_queue\n", out);
+    fputs(",latency_includes_queue,agents_lost\n", out);
 }
 
 static const char *phase_of(const struct summary *summary, uint32_t second)
@@ -93,7 +94,8 @@ static void write_row(void *context, const Pb__Interval *interval)
     write_latencies(csv->out, &csv->scratch);
     histogram_add_message(&csv->scratch, interval->connection_wait_us);
     write_latencies(csv->out, &csv->scratch);
-    fputs(summary_latency_includes_queue(summary) ? ",true\n" : ",false\n", csv->out);
+    fprintf(csv->out, ",%s,%zu\n", summary_latency_includes_queue(summary) ? "true" : "false",
+            parts_lost_by(summary, interval->second));
 }
 
 bool series_write_csv(const struct summary *summary, const char *folder, FILE *out,

@@ -150,14 +150,19 @@ static void retire(struct coordinator *coordinator, size_t agent)
 void coordinator_lose_agent(struct coordinator *coordinator, int64_t now_ns, size_t agent,
                             int64_t last_heard_ns, const char *cause)
 {
-    if (!coordinator->participants[agent].running)
+    bool is_spare = share_units(coordinator->header->agents[agent]->share) == 0;
+    if (!coordinator->participants[agent].running && !is_spare)
         return;
     journal_statuses(coordinator);
     Pb__AgentLost lost = PB__AGENT_LOST__INIT;
     lost.agent = (uint32_t)agent;
     lost.at_ns = last_heard_ns > 0 ? last_heard_ns : 0;
     lost.cause = (char *)cause;
+    lost.reported_case = PB__AGENT_LOST__REPORTED_REPORTED_SECONDS;
+    lost.reported_seconds = merger_expected_second(coordinator->merger, agent);
     emit(coordinator, RECORD(AGENT_LOST, agent_lost, &lost));
+    if (is_spare)
+        return;
     retire(coordinator, agent);
     if (coordinator->stop_on_loss || coordinator->running_count == 0)
         coordinator_stop(coordinator, now_ns, PB__STOP_CAUSE__AGENT_LOST,

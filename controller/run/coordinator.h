@@ -29,6 +29,7 @@ void coordinator_free(struct coordinator *coordinator);
 
 void coordinator_take_report(struct coordinator *coordinator, int64_t now_ns, size_t agent,
                              const Pb__Report *report);
+// The loss of a spare is recorded, and changes nothing else.
 void coordinator_lose_agent(struct coordinator *coordinator, int64_t now_ns, size_t agent,
                             int64_t last_heard_ns, const char *cause);
 // Ends the measured interval at the next whole second that the agents can all meet. Does nothing

@@ -8,5 +8,7 @@ controller_sources += files(
   'run.c',
   'sampler.c',
   'settings.c',
+  'start.c',
+  'starter.c',
   'testbed.c',
 )

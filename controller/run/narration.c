@@ -110,6 +110,11 @@ static void announce_start(const Pb__Header *header)
 static void announce_loss(const Pb__Header *header, const Pb__AgentLost *lost)
 {
     const Pb__AgentPlan *agent = header->agents[lost->agent];
+    if (share_units(agent->share) == 0) {
+        log_warning("lost the spare agent %s, which changes no figure: %s", agent->name,
+                    lost->cause);
+        return;
+    }
     log_warning("lost agent %s, with %ss %u to %u, at %.1f s: %s", agent->name,
                 header->workload->catalog->unit, agent->share->first_unit, agent->share->last_unit,
                 clock_seconds(lost->at_ns), lost->cause);

@@ -123,7 +123,8 @@ static bool take_event(Pb__Header *header, struct roll_call *call, struct fleet_
     return true;
 }
 
-static bool prepare_agents(const struct testbed *testbed, Pb__Header *header, struct error *error)
+bool preflight_prepare_agents(const struct testbed *testbed, Pb__Header *header,
+                              struct error *error)
 {
     struct roll_call call = {.awaited = memory_new(header->n_agents, sizeof(bool))};
     send_prepare(testbed, header, &call);
@@ -150,5 +151,5 @@ bool preflight(const struct testbed *testbed, const struct workload_planner *pla
     return testbed_check_connections(testbed, header->connections, error) &&
            (!testbed->database || planner->install(testbed->fleet, testbed->database,
                                                    header->workload, rehearsal, error)) &&
-           prepare_agents(testbed, header, error);
+           preflight_prepare_agents(testbed, header, error);
 }

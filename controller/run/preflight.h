@@ -10,3 +10,6 @@
 // nothing in the database.
 bool preflight(const struct testbed *testbed, const struct workload_planner *planner,
                Pb__Header *header, bool rehearsal, struct error *error);
+// The preflight's last step alone. An agent first abandons any run that it has begun.
+bool preflight_prepare_agents(const struct testbed *testbed, Pb__Header *header,
+                              struct error *error);

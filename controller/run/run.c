@@ -12,12 +12,10 @@
 #include "controller/run/plan.h"
 #include "controller/run/preflight.h"
 #include "controller/run/sampler.h"
+#include "controller/run/starter.h"
 
 #include <stdlib.h>
 
-// The time that StartRun may take to reach every agent.
-#define START_NOTICE_NS (500 * NS_PER_MS)
-#define START_NOTICE_PER_AGENT_NS (2 * NS_PER_MS)
 #define CHORE_PERIOD_NS (100 * NS_PER_MS)
 
 // Carries out the coordinator's actions, and feeds it the fleet's events.
@@ -86,31 +84,6 @@ static void send(void *context, size_t agent, const Pb__Command *command)
 static void dismiss(void *context, size_t agent, const char *cause)
 {
     fleet_dismiss(((struct run_driver *)context)->testbed->fleet, agent, cause);
-}
-
-static void start_agents(struct run_driver *run)
-{
-    const Pb__Header *header = run->header;
-    int64_t doubt_ns = 0;
-    for (size_t agent = 0; agent < header->n_agents; agent++) {
-        if (header->agents[agent]->clock_uncertainty_ns > doubt_ns)
-            doubt_ns = header->agents[agent]->clock_uncertainty_ns;
-    }
-    int64_t notice_ns =
-        START_NOTICE_NS + (int64_t)header->n_agents * START_NOTICE_PER_AGENT_NS + 4 * doubt_ns;
-    run->start_ns = clock_now_ns() + notice_ns;
-    run->header->started_at_unix_ns = clock_unix_ns() + notice_ns;
-
-    Pb__StartRun start = PB__START_RUN__INIT;
-    for (size_t agent = 0; agent < header->n_agents; agent++) {
-        if (share_units(header->agents[agent]->share) == 0)
-            continue;
-        struct clock_mapping clock = fleet_clock(run->testbed->fleet, agent);
-        header->agents[agent]->clock_uncertainty_ns = clock.uncertainty_ns;
-        start.agent_clock_ns = run->start_ns + clock.offset_ns;
-        start.clock_offset_ns = clock.offset_ns;
-        send(run, agent, COMMAND(START_RUN, start_run, &start));
-    }
 }
 
 static void note_pause(struct run_driver *run)
@@ -191,12 +164,21 @@ static void follow_agents(struct run_driver *run)
     }
 }
 
+// The run's own events will not tell of these.
+static void note_spares_lost_earlier(struct run_driver *run)
+{
+    for (size_t agent = 0; agent < run->header->n_agents; agent++) {
+        if (fleet_agent(run->testbed->fleet, agent)->lost)
+            coordinator_lose_agent(run->coordinator, elapsed_ns(run), agent, 0,
+                                   "it was gone before the run began");
+    }
+}
+
 static void measure(struct run_driver *run)
 {
     const struct run_settings *settings = run->request->settings;
     double cpu_before_s = process_cpu_s();
     fleet_take_pause(run->testbed->fleet); // an earlier one is no part of this run
-    start_agents(run);
     record(run, RECORD(HEADER, header, run->header));
     struct error error;
     const char *folder = result_path(run->request->result);
@@ -209,6 +191,7 @@ static void measure(struct run_driver *run)
                                        settings->fleet.agent_timeout_ns, actions);
     sampler_init(&run->sampler, run->testbed, run->header->connections,
                  coordinator_end_ns(run->coordinator));
+    note_spares_lost_earlier(run);
     follow_agents(run);
     coordinator_free(run->coordinator);
 
@@ -244,6 +227,9 @@ struct run_outcome run_execute(const struct testbed *testbed, const struct run_r
     run.view =
         run_view_new(&settings->view, settings->metrics, result_summary(request->result), error);
     if (!run.view || !preflight(testbed, settings->planner, run.header, false, error))
+        goto done;
+    if (!starter_start_agents(testbed, run.header, settings->fleet.agent_timeout_ns, &run.start_ns,
+                              error))
         goto done;
 
     measure(&run);

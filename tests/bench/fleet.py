@@ -68,7 +68,8 @@ class PacedImpostor(Impostor):
             if command.HasField("start_run"):
                 self.start_ns = max(command.start_run.agent_clock_ns, time.monotonic_ns())
         if reply.standing == messages().ACCEPTED:
-            return time.monotonic_ns() + reply.shortest_pause_ns
+            has_news = len(self.request.reports.items) > 0
+            return time.monotonic_ns() + (0 if has_news else reply.shortest_pause_ns)
 
 
 def serve(impostors, deadline_ns):

@@ -1,18 +1,21 @@
 """Agents that dial in by themselves, and agents that fail."""
+import contextlib
 import glob
 import os
 import signal
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from google.protobuf.message import DecodeError
 
-from harness.programs import (assert_no_second_lost_or_repeated, failed_rules, read_result,
-                              run_soundly, start_agent, start_orderstorm, start_run,
+from harness.programs import (assert_no_second_lost_or_repeated, failed_rules, read_intervals,
+                              read_result, run_soundly, start_agent, start_orderstorm, start_run,
                               wait_for_seconds, wait_soundly)
 from harness.proxy import Proxy
 from harness.waiting import free_port, wait_until
-from harness.wire import start_listening
+from harness.wire import messages, start_listening
 
 SIMULATED = ("--simulate", "2ms", "-w", 400, "--warmup", 0)
 
@@ -82,6 +85,112 @@ def test_the_rest_can_carry_on_and_a_restarted_agent_is_not_counted_again():
     result = read_result("result")
     assert [agent["state"] for agent in result["agents"]] == ["finished", "lost"]
     assert result["measured_s"] == 7 and "agents" in failed_rules(result)
+
+
+class StallingProxy(Proxy):
+    """Holds both ways up for 2 s when the item of that kind and count is about to pass."""
+
+    def __init__(self, port, kind, count):
+        self.kind, self.count, self.seen, self.until = kind, count, set(), 0
+        self.wire = messages()
+        super().__init__(port)
+
+    def _watch(self, payload, is_upward):
+        batch = (self.wire.Request.FromString(payload).reports if is_upward
+                 else self.wire.Reply.FromString(payload).commands)
+        for number, item in enumerate(batch.items, batch.first):
+            if self.kind == (self.wire.Report if is_upward
+                             else self.wire.Command).FromString(item).WhichOneof("kind"):
+                self.seen.add(number)
+        if len(self.seen) == self.count and not self.until:
+            self.until = time.monotonic() + 2
+
+    def _relay(self, source, sink, sent, is_upward):
+        def receive(size):
+            data = source.recv(size)
+            with contextlib.suppress(DecodeError):
+                self._watch(data[12:], is_upward)
+            time.sleep(max(self.until - time.monotonic(), 0))
+            return data
+
+        super()._relay(SimpleNamespace(recv=receive, shutdown=source.shutdown), sink, sent,
+                       is_upward)
+
+
+@pytest.mark.parametrize("kind, count, remark", [
+    ("propose_start", 1, "Waiting for agent far to confirm the start"),
+    ("start_run", 1, "the start is called off"),
+    ("start_confirmed", 2, "agent far"),
+])
+def test_a_link_that_stalls_before_the_start_makes_no_agent_late(kind, count, remark):
+    run, port = start_awaiting(2, "1s")
+    with StallingProxy(port, kind, count) as proxy:
+        dial(port, "near")
+        dial(proxy.port, "far")
+        wait_soundly(run)
+
+    assert proxy.until and remark in run.stderr
+    for agent in assert_no_second_lost_or_repeated()["agents"]:
+        assert agent["start_lag_us"] < 1e6
+
+
+def test_after_ctrl_c_with_a_link_cut_the_rows_add_up_and_the_loss_is_marked():
+    run, port = start_awaiting(2, "5m", "--agent-timeout", "3s")
+    with Proxy(port) as proxy:
+        dial(port, "near")
+        dial(proxy.port, "far")
+        run.wait_for_stderr("Measuring for")
+        wait_for_seconds(2)
+        proxy.refusing = True
+        proxy.cut()
+        time.sleep(1)
+        run.signal(signal.SIGINT)
+        run.wait(130)
+
+    result, rows = read_result("result"), read_intervals("result")
+    far, near = result["agents"]
+    assert (far["state"], near["state"]) == ("lost", "finished")
+    assert 0 < far["new_orders"] < near["new_orders"]
+    assert (far["new_orders"] + near["new_orders"]
+            == sum(int(row["measured_new_orders"]) for row in rows))
+    marks = "".join(row["agents_lost"] for row in rows)
+    assert marks.startswith("00") and marks.endswith("1") and "10" not in marks
+
+
+@pytest.mark.slow
+def test_progress_names_a_silent_agent_and_its_overrun_of_a_stop_is_not_counted():
+    run, port = start_awaiting(2, "5m", "--agent-timeout", "60s")
+    with Proxy(port) as proxy:
+        dial(port, "near")
+        dial(proxy.port, "far")
+        run.wait_for_stderr("Measuring for")
+        proxy.refusing = True
+        proxy.cut()
+        run.signal(signal.SIGINT)
+        run.wait_for_stderr("waiting for agent far (no report for")
+        proxy.refusing = False
+        run.wait(130)
+
+    agents = read_result("result")["agents"]
+    assert [agent["state"] for agent in agents] == ["finished", "finished"]
+    assert (sum(agent["new_orders"] for agent in agents)
+            == sum(int(row["measured_new_orders"]) for row in read_intervals("result")) > 0)
+
+
+def test_a_killed_spare_is_lost_and_spoils_nothing():
+    run, port = start_listening("run", "--simulate", "2ms", "-w", 1, "--wait-scale", 0.01,
+                                "--warmup", 0, "--duration", "5s", "--out", "result", "--insecure",
+                                "--expect", 2, "--agent-timeout", "3s")
+    dial(port, "busy")
+    spare = dial(port, "idle")
+    run.wait_for_stderr("Started")
+    spare.kill()
+    wait_soundly(run)
+
+    agents = assert_no_second_lost_or_repeated()["agents"]
+    assert [(agent["spare"], agent["state"]) for agent in agents] == [(False, "finished"),
+                                                                      (True, "lost")]
+    assert {row["agents_lost"] for row in read_intervals("result")} == {"0"}
 
 
 @pytest.mark.threads

@@ -149,7 +149,8 @@ def test_an_agent_that_reports_nonsense_is_lost_and_not_counted(interval):
     with link.socket:
         wait_until(lambda: impostor.poll(link), "PrepareRun")
         impostor.post(run_ready={})
-        wait_until(lambda: impostor.poll(link), "StartRun")
+        wait_until(lambda: any(command.HasField("start_run") for command in impostor.poll(link)),
+                   "StartRun")
         impostor.post(run_second={"interval": interval, "status": {}})
         impostor.poll(link)
         run.wait(3)

@@ -87,7 +87,7 @@ class Impostor:
         self.request.reports.items.append(messages().Report(**report).SerializeToString())
 
     def take(self, reply, sent_ns):
-        """Gives the commands that are new."""
+        """Gives the commands that are new, and confirms any start among them."""
         request, ours = self.request, self.request.reports
         if reply.standing != messages().ACCEPTED:
             return []
@@ -100,7 +100,11 @@ class Impostor:
         ours.first = reply.commands.received
         fresh = reply.commands.items[ours.received - reply.commands.first:]
         ours.received += len(fresh)
-        return [messages().Command.FromString(item) for item in fresh]
+        commands = [messages().Command.FromString(item) for item in fresh]
+        for command in commands:
+            if command.WhichOneof("kind") in ("propose_start", "start_run"):
+                self.post(start_confirmed={})
+        return commands
 
     def poll(self, link):
         sent_ns = time.monotonic_ns()

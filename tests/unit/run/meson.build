@@ -1,4 +1,5 @@
 unit_tests += files(
   'test_coordinator.c',
   'test_plan.c',
+  'test_start.c',
 )

@@ -8,6 +8,7 @@ struct fixture {
     struct interval *interval;
     struct summary *summary;
     Pb__AgentStatus statuses[2];
+    uint32_t reported_seconds[2];
     struct run_progress progress;
 };
 
@@ -17,8 +18,11 @@ static int set_up(void **state)
     fixture->interval = interval_new(TRANSACTION_TYPES, 0);
     Pb__Header *header = invent_header(&fixture->arena, 2, 2 * NS_PER_S, 4 * NS_PER_S);
     header->agents[0]->name = "a\"}\\\n\xff";
+    header->agents[1]->name = "far";
     fixture->summary = invent_summary(header);
-    fixture->progress = (struct run_progress){fixture->summary, -1, fixture->statuses};
+    fixture->progress =
+        (struct run_progress){fixture->summary, -1, fixture->statuses, fixture->reported_seconds};
+    fixture->reported_seconds[0] = fixture->reported_seconds[1] = 6;
     *state = fixture;
     return 0;
 }
@@ -84,6 +88,19 @@ static void the_warm_up_stays_out_of_the_measured_figures(void **state)
                 "New-Order p90 1.00 ms, 0 errors, 0 retries");
 }
 
+static void a_silent_agent_is_named_in_place_of_stale_figures(void **state)
+{
+    struct fixture *fixture = *state;
+    add_new_orders(fixture, 10, 0);
+    fixture->reported_seconds[1] = 1;
+    assert_line(fixture, 4000,
+                "measuring, 2s left: 600 NOPM in the last 1s, New-Order p90 900 ms, 0 errors, "
+                "0 retries");
+    assert_line(fixture, 5000, "measuring, 1s left: waiting for agent far (no report for 4s)");
+    assert_line(fixture, 10000,
+                "draining, up to 26s left: waiting for agent far (no report for 9s) and 1 more");
+}
+
 static void an_unpaced_run_has_no_efficiency(void **state)
 {
     struct fixture *fixture = *state;
@@ -135,6 +152,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SET_UP(phases_follow_the_clock),
         SET_UP(the_warm_up_stays_out_of_the_measured_figures),
+        SET_UP(a_silent_agent_is_named_in_place_of_stale_figures),
         SET_UP(an_unpaced_run_has_no_efficiency),
         SET_UP(an_outage_lasts_until_every_endpoint_is_back),
         SET_UP(metrics_count_the_whole_run_in_cumulative_buckets),

@@ -75,7 +75,8 @@ static bool show_run(struct summary *summary, const char *text, struct arena *ar
         status.recent_busy_share = 0.25;
         status.recent_lag_p99_us = agent == SLOW_AGENT ? 900000 : 300;
         status.recent_connection_wait_p99_us = 40;
-        run_view_set_status(view, &status);
+        for (int second = 0; second < PLAYED_S; second++)
+            run_view_set_status(view, &status);
     }
     add(view, summary, invent_loss(arena, LOST_AGENT));
     add(view, summary, invent_outage(arena, CUT_OFF_AGENT, 0, false));

@@ -1,0 +1,42 @@
+#include "controller/run/start.h"
+
+enum {
+    MAX_PROPOSALS = 8
+};
+
+enum start_step start_propose(struct start_agreement *start, int64_t now_ns)
+{
+    if (start->proposals == MAX_PROPOSALS)
+        return START_GIVE_UP;
+    // Each gives more notice than the last, so that a link which is merely slow gets there.
+    start->proposals++;
+    start->moment_ns = now_ns + start->proposals * start->notice_ns;
+    start->proposed_at_ns = now_ns;
+    start->deadline_ns = now_ns + start->patience_ns;
+    start->awaited_count = start->agent_count;
+    start->is_ordered = false;
+    return START_PROPOSE;
+}
+
+enum start_step start_take_confirmation(struct start_agreement *start, int64_t now_ns, bool is_late)
+{
+    if (start->is_ordered && is_late)
+        return START_CALL_OFF;
+    if (--start->awaited_count > 0)
+        return START_WAIT;
+    if (start->is_ordered)
+        return START_AGREED;
+    // An order that fails costs far more than another proposal, so it gets twice the time that the
+    // proposal took.
+    if (start->moment_ns - now_ns < 2 * (now_ns - start->proposed_at_ns))
+        return start_propose(start, now_ns);
+    start->is_ordered = true;
+    start->awaited_count = start->agent_count;
+    start->deadline_ns = start->moment_ns;
+    return START_ORDER;
+}
+
+enum start_step start_take_timeout(const struct start_agreement *start)
+{
+    return start->is_ordered ? START_CALL_OFF : START_GIVE_UP;
+}
