@@ -91,12 +91,18 @@ static bool add_listed_file(struct bundle *bundle, char *line, struct error *err
 }
 
 // With this variable the loader lists the libraries instead of running the program, as for ldd.
+// Before glibc 2.34, even /etc/passwd, /etc/hosts and DNS are read by modules that must match libc.
 static bool add_libraries(struct bundle *bundle, const char *agent_path, struct error *error)
 {
     FILE *listing = fdopen(memfd_create("libraries", MFD_CLOEXEC), "r");
     if (!listing)
         return error_set(error, "cannot list its libraries: %s", strerror(errno));
-    const char *argv[] = {"env", "LD_TRACE_LOADED_OBJECTS=1", agent_path, "--version", NULL};
+    const char *argv[] = {"env",
+                          "LD_TRACE_LOADED_OBJECTS=1",
+                          "LD_PRELOAD=libnss_files.so.2:libnss_dns.so.2",
+                          agent_path,
+                          "--version",
+                          NULL};
     pid_t pid;
     bool ok =
         child_start(&(struct child_plan){.argv = argv, .output_fd = fileno(listing)}, &pid, error);
@@ -161,6 +167,10 @@ bool launcher_parse(struct launcher *launcher, const char *command, struct error
         return error_set(error, "it must be one plain command with matched quotes; for pipes and "
                                 "the like, write a script");
     launcher->is_ssh = strcmp(basename(launcher->words.we_wordv[0]), "ssh") == 0;
+    // ssh runs its LocalCommand with $SHELL, which for a service's account runs nothing.
+    const char *shell = getenv("SHELL");
+    if (launcher->is_ssh && shell && (strstr(shell, "/nologin") || strstr(shell, "/false")))
+        setenv("SHELL", "/bin/sh", true);
     return true;
 }
 
@@ -240,13 +250,15 @@ static void add_fetches(struct text *script, const struct bundle *bundle)
 {
     struct utsname machine;
     uname(&machine);
-    text_add(script, "check_machine '%s %s'\nopen_cache %.16s\n", machine.sysname, machine.machine,
-             bundle->checksum);
+    text_add(script, "check_machine '%s %s'\nfetch_all() {\n", machine.sysname, machine.machine);
+    size_t total_bytes = 0;
     for (size_t i = 0; i < bundle->count; i++) {
         text_add(script, "fetch %zu ", i);
         text_add_shell_word(script, bundle->files[i].name);
-        text_add(script, " %zu %s\n", bundle->files[i].size, bundle->files[i].checksum);
+        text_add(script, " %zu %s || return\n", bundle->files[i].size, bundle->files[i].checksum);
+        total_bytes += bundle->files[i].size;
     }
+    text_add(script, "}\nfill_cache %.16s %zu\ndescribe_host\n", bundle->checksum, total_bytes);
 }
 
 // The host's own loader might not suit our C library.

@@ -37,6 +37,7 @@ class Network:
         self.addresses = {host: f"10.77.0.{number}" for number, host in enumerate(hosts, 2)}
         self.ssh = f"ssh -F {self.folder}/ssh_config {{host}}"
         self._made = []
+        self._sshds = {}
 
     def inside(self, name):
         return ["ip", "netns", "exec", self.prefix + name]
@@ -84,13 +85,27 @@ class Network:
                       if name.endswith("SAN_OPTIONS")]
         for host in self.addresses:
             (folder / host).mkdir()
+            (folder / f"{host}-tmp").mkdir()
             (folder / host / "sshd_config").write_text(
                 f"Port 22\nPort 2222\nHostKey {folder}/host_key\nPidFile none\nStrictModes no\n"
                 f"AuthorizedKeysFile {folder}/user_key.pub\nPermitRootLogin yes\n"
                 f"UsePAM {'yes' if locked else 'no'}\n"
-                f"SetEnv HOME={folder / host} {' '.join(sanitizers)}\n")
-            Process(*self.inside(host), "/usr/sbin/sshd", "-D", "-e", "-f",
-                    folder / host / "sshd_config").wait_for_stderr("0.0.0.0 port 22.")
+                f"Banner {folder / host}/banner\n"
+                f"SetEnv HOME={folder / host} TMPDIR={folder / host}-tmp "
+                f"{' '.join(sanitizers)}\n")
+            self._sshds[host] = Process(*self.inside(host), "/usr/sbin/sshd", "-D", "-e", "-f",
+                                        folder / host / "sshd_config")
+            self._sshds[host].wait_for_stderr("0.0.0.0 port 22.")
+
+    def mount(self, host, *arguments):
+        """Only for logins to that host: `ip netns exec` gave its sshd mounts of its own."""
+        call("nsenter", "--mount", "--target", self._sshds[host].pid, "mount", "-n", *arguments)
+
+    def replace_file(self, host, path, text):
+        """Only for logins to that host."""
+        copy = self.folder / f"{host}-{Path(path).name}"
+        copy.write_text(text)
+        self.mount(host, "--bind", copy, path)
 
     def start_orderstorm(self, *arguments, **options):
         return Process(*self.inside("laptop"), CONTROLLER, *arguments, **options)
