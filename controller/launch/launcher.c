@@ -180,7 +180,6 @@ static const char *const SSH_OPTIONS[] = {
     "-oBatchMode=yes", // many hosts start at once, away from the terminal
     "-oLogLevel=INFO",
     "-oRemoteCommand=none",
-    "-oClearAllForwardings=yes", // the user's ports are for the user's sessions
     "-oControlPersist=no",
     "-oIgnoreUnknown=*", // the next three came with OpenSSH 8.7; this replaces the user's list
     "-oSessionType=default",
@@ -216,14 +215,25 @@ static const char **add_tunnel_options(const char **word, const char *ssh, struc
     return word;
 }
 
-static const char **add_ssh_options(const char **word, const char *ssh, const struct host *host,
-                                    struct tunnel tunnel, struct arena *arena)
+// Ports in ssh_config are for the user's sessions, but those in the launcher are meant for us.
+static const char *forwarding_option(const wordexp_t *words)
+{
+    for (char **word = words->we_wordv; *word; word++)
+        if ((*word)[0] == '-' && strspn(*word + 1, "LRD") > 0)
+            return "-oClearAllForwardings=no";
+    return "-oClearAllForwardings=yes";
+}
+
+static const char **add_ssh_options(const char **word, const wordexp_t *words,
+                                    const struct host *host, struct tunnel tunnel,
+                                    struct arena *arena)
 {
     word = mempcpy(word, SSH_OPTIONS, sizeof SSH_OPTIONS);
+    *word++ = forwarding_option(words);
     if (host->port)
         *word++ = arena_format(arena, "-p%u", host->port);
     if (tunnel.host_port)
-        return add_tunnel_options(word, ssh, tunnel, arena);
+        return add_tunnel_options(word, words->we_wordv[0], tunnel, arena);
     *word++ = "-oControlMaster=no"; // may use a connection of the user's, but never offers one
     return word;
 }
@@ -240,7 +250,7 @@ const char **launcher_command(const struct launcher *launcher, const struct host
         *word++ = arena_text(arena, filled);
         free(filled);
         if (i == 0 && launcher->is_ssh)
-            word = add_ssh_options(word, word[-1], host, tunnel, arena);
+            word = add_ssh_options(word, words, host, tunnel, arena);
     }
     *word = "sh";
     return command;

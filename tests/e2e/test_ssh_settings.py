@@ -11,6 +11,8 @@ from harness.programs import Process, assert_no_second_lost_or_repeated, wait_so
 from harness.waiting import wait_until
 
 pytestmark = [pytest.mark.privileged, pytest.mark.slow]
+SIMULATED = ("run", "--simulate", "2ms", "-w", 600, "--warmup", 0)
+LISTEN = ("--listen", f"tcp://{LAPTOP_ADDRESS}:7400")
 
 
 @pytest.fixture
@@ -29,9 +31,8 @@ def configure(network, text):
 
 
 def start(network, hosts, duration="2s", folder="result", **options):
-    return network.start_orderstorm("run", "--simulate", "2ms", "-w", 600, "--warmup", 0,
-                                    "--duration", duration, "--out", folder, "--launcher",
-                                    network.ssh, "--hosts", hosts, **options)
+    return network.start_orderstorm(*SIMULATED, "--duration", duration, "--out", folder,
+                                    "--launcher", network.ssh, "--hosts", hosts, **options)
 
 
 def listening_ports(network, name):
@@ -104,6 +105,20 @@ def test_a_run_ends_neither_another_run_nor_a_session_of_the_user(network):
     assert session.popen.poll() is None
 
 
+def test_a_login_that_works_only_through_an_open_master(network):
+    configure(network, f"ControlMaster auto\nControlPath {network.folder}/master-%n\n")
+    session = Process(*network.inside("laptop"), *network.ssh.format(host="a").split(),
+                      "echo open >&2; sleep 300")
+    session.wait_for_stderr("open")
+    (network.folder / "user_key.pub").write_text("")
+
+    wait_soundly(network.start_orderstorm(
+        *SIMULATED, "--duration", "2s", "--out", "result", "--launcher", network.ssh,
+        "--hosts", "a", *LISTEN))
+
+    assert session.popen.poll() is None
+
+
 def test_a_refused_tunnel_names_its_remedy(network):
     key = network.folder / "user_key.pub"
     key.write_text("no-port-forwarding " + key.read_text())
@@ -150,16 +165,18 @@ def test_hosts_that_fill_one_home_together_replace_no_file(network):
     assert files and not [file for file in files if file.endswith("(deleted)")]
 
 
-def test_a_host_with_its_authorities_elsewhere(network):
+def test_a_host_with_its_authorities_elsewhere_and_a_forwarding_in_the_launcher(network):
     (network.folder / "ssl").mkdir()
     (network.folder / "ssl/ca-bundle.pem").touch()
     network.mount("a", "--bind", network.folder / "ssl", "/etc/ssl")
+    network.ssh = network.ssh.replace("{host}", "-R 7004:127.0.0.1:22 {host}")
 
     start(network, "a", "5m").wait_for_stderr("Measuring for")
 
     (agent,) = network.agents("a")
     variables = Path(f"/proc/{agent}/environ").read_text().split("\0")
     assert "SSL_CERT_FILE=/etc/ssl/ca-bundle.pem" in variables
+    assert 7004 in listening_ports(network, "a")
 
 
 def test_a_host_whose_nss_modules_only_its_own_programs_can_load(network, new_cluster):
@@ -187,4 +204,4 @@ def test_a_host_whose_nss_modules_only_its_own_programs_can_load(network, new_cl
     network.start_orderstorm(
         "drop", "--db", f"host=db.test port={cluster.port} dbname=postgres", "--hosts", "a",
         "--launcher", f"ip netns exec {network.prefix}{{host}} sh {home}/login",
-        "--listen", f"tcp://{LAPTOP_ADDRESS}:7400").wait(0)
+        *LISTEN).wait(0)
