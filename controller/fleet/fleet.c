@@ -371,14 +371,17 @@ static void describe_agents(struct fleet *fleet)
         const struct member *member = &membership->members[i];
         uint32_t sharers = plan->origin == FLEET_LOCAL ? (uint32_t)fleet->size : 1;
         uint32_t cores = MAX(member->cores / sharers, 1);
+        uint32_t threads =
+            plan->settings.threads ? (uint32_t)plan->settings.threads : member->threads;
+        uint32_t loops = threads ? threads : cores;
         uint32_t weight = plan->hosts.count ? plan->hosts.items[i].weight : 0;
         fleet->agents[i] = (struct fleet_agent){
             .name = member->name,
             .host = member->host,
             .version = member->version,
             .cores = cores,
-            .threads = plan->settings.threads ? (uint32_t)plan->settings.threads : member->threads,
-            .weight = weight ? weight : cores,
+            .threads = threads,
+            .weight = weight ? weight : loops,
             .descriptor_limit = member->descriptor_limit,
         };
     }

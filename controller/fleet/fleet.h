@@ -23,7 +23,7 @@ struct fleet_agent {
     const char *version;
     uint32_t cores;   // that it may use; local agents share the machine's
     uint32_t threads; // the loops that the user asked for, or 0
-    uint32_t weight;  // for its part of the units: from the hosts file, or else its cores
+    uint32_t weight;  // for its part of the units: from the hosts file, or its threads, or cores
     uint64_t descriptor_limit;
     bool lost;      // as of the last event taken
     bool dismissed; // its reports are dropped
