@@ -3,11 +3,19 @@
 #include "common/base/message.h"
 
 #include <stdio.h>
+#include <string.h>
 
 // Among them are the standard's limits for the 90th percentiles: 5, 20 and 80 seconds.
 static const uint64_t bucket_bounds_us[] = {
     100,    250,    500,     1000,    2500,    5000,     10000,    25000,    50000,    100000,
     250000, 500000, 1000000, 2500000, 5000000, 10000000, 20000000, 40000000, 80000000,
+};
+
+// Those of failovers, conflicts and overload. Their series start at 0, because rate() does not
+// count the value with which a series appears.
+static const char *const usual_sqlstates[] = {
+    "none",  "08006", "08P01", "25006", "40001", "40P01",
+    "53300", "55P03", "57014", "57P01", "57P02", "57P03",
 };
 
 // One metric, whose samples follow each other.
@@ -186,16 +194,36 @@ static void write_times(const struct summary *summary, struct text *out)
                   &summary->outside->connection_wait_us);
 }
 
+static const char *sqlstate_label(const struct error_group *group)
+{
+    return *group->sqlstate ? group->sqlstate : "none";
+}
+
+static bool has_occurred(const struct interval *errors, const char *sqlstate)
+{
+    for (size_t i = 0; i < errors->error_count; i++)
+        if (strcmp(sqlstate_label(&errors->errors[i]), sqlstate) == 0)
+            return true;
+    return false;
+}
+
 static void write_errors(const struct interval *errors, struct text *out)
 {
     struct family family =
         begin_family(out, "orderstorm_errors_total", "counter",
                      "Errors by SQLSTATE, which is none if the server gave none.");
+    uint64_t total = 0;
     for (size_t i = 0; i < errors->error_count; i++) {
         const struct error_group *group = &errors->errors[i];
-        add_sample(family, (struct label){"sqlstate", *group->sqlstate ? group->sqlstate : "none"},
-                   (double)group->count);
+        add_sample(family, (struct label){"sqlstate", sqlstate_label(group)}, (double)group->count);
+        total += group->count;
     }
+    for (size_t i = 0; i < ARRAY_LENGTH(usual_sqlstates); i++)
+        if (!has_occurred(errors, usual_sqlstates[i]))
+            add_sample(family, (struct label){"sqlstate", usual_sqlstates[i]}, 0);
+    add_sample(
+        begin_family(out, "orderstorm_all_errors_total", "counter", "Errors of any SQLSTATE."),
+        (struct label){0}, (double)total);
 }
 
 static void write_agents(const struct run_progress *progress, struct text *out)
