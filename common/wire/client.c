@@ -1,11 +1,15 @@
 #include "common/wire/client.h"
 
 #include "common/base/memory.h"
+#include "common/base/text.h"
+#include "common/wire/descriptors.h"
 #include "common/wire/protocol.h"
+#include "common/wire/resolver.h"
 #include "common/wire/transport.h"
 
 #include <nng/protocol/reqrep0/req.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     REDIAL_MS = 100
@@ -17,6 +21,7 @@ struct wire_client {
     int cancel_fd;
     bool is_open;
     nng_socket socket;
+    struct numeric_host last_reached;
 };
 
 struct wire_client *wire_client_new(const struct wire_endpoint *endpoint, int cancel_fd,
@@ -62,8 +67,10 @@ static int dial(void *dialer)
 }
 
 // Each connection gets a socket of its own, so that one which nng fails to close holds up nothing.
-static int open_connection(struct wire_client *client, int64_t deadline_ns)
+static int open_connection(struct wire_client *client, const struct wire_endpoint *endpoint,
+                           int64_t deadline_ns)
 {
+    wire_client_disconnect(client);
     int status = nng_req0_open(&client->socket);
     if (status)
         return status;
@@ -72,7 +79,7 @@ static int open_connection(struct wire_client *client, int64_t deadline_ns)
     nng_socket_set_ms(client->socket, NNG_OPT_RECONNMINT, REDIAL_MS);
 
     nng_dialer dialer;
-    status = nng_dialer_create(&dialer, client->socket, transport_url(&client->endpoint).text);
+    status = nng_dialer_create(&dialer, client->socket, transport_url(endpoint).text);
     if (!status)
         status = nng_dialer_set_size(dialer, NNG_OPT_RECVMAXSZ, MAX_MESSAGE_BYTES);
     if (!status && client->tls)
@@ -80,6 +87,64 @@ static int open_connection(struct wire_client *client, int64_t deadline_ns)
     if (!status)
         status = bounded_call(dial, &dialer, sizeof dialer, deadline_ns, client->cancel_fd);
     return status == BOUNDED_TIMED_OUT ? NNG_ETIMEDOUT : status;
+}
+
+static bool was_turned_away(int status)
+{
+    return status == NNG_ECONNSHUT || status == NNG_ECONNRESET || status == NNG_ECLOSED ||
+           status == NNG_EPROTO || status == NNG_ECRYPTO || status == NNG_EPEERAUTH;
+}
+
+// Of several failures, the one that came nearest to a controller is reported.
+static int nearness(int status)
+{
+    return was_turned_away(status) ? 2 : status == NNG_ECONNREFUSED;
+}
+
+static void move_to_front(struct host_addresses *addresses, struct numeric_host wanted)
+{
+    for (size_t i = 1; i < addresses->count; i++) {
+        if (strcmp(addresses->items[i].text, wanted.text) == 0) {
+            addresses->items[i] = addresses->items[0];
+            addresses->items[0] = wanted;
+        }
+    }
+}
+
+// The addresses share the time, so that one which drops packets does not hide the others.
+static int try_each_address(struct wire_client *client, int64_t deadline_ns)
+{
+    struct wire_endpoint endpoint = client->endpoint;
+    struct host_addresses addresses;
+    int failure = resolver_find(endpoint.address.host, deadline_ns, client->cancel_fd, &addresses);
+    move_to_front(&addresses, client->last_reached);
+    for (size_t i = 0; i < addresses.count; i++) {
+        text_copy(endpoint.address.host, sizeof endpoint.address.host, addresses.items[i].text);
+        int64_t now_ns = clock_now_ns();
+        int64_t share_ns = (deadline_ns - now_ns) / (int64_t)(addresses.count - i);
+        int status = open_connection(client, &endpoint, now_ns + share_ns);
+        if (!status) {
+            client->last_reached = addresses.items[i];
+            return 0;
+        }
+        if (!failure || nearness(status) > nearness(failure))
+            failure = status;
+    }
+    return failure;
+}
+
+static int connect_to_controller(struct wire_client *client, int64_t deadline_ns)
+{
+    if (!client->endpoint.address.is_tcp)
+        return open_connection(client, &client->endpoint, deadline_ns);
+    int status = try_each_address(client, deadline_ns);
+    // A controller that is closing breaks off a handshake just as one with other credentials does,
+    // but only once. A second try tells them apart, if there is time for it.
+    if (!was_turned_away(status) || deadline_ns - clock_now_ns() < NS_PER_S)
+        return status;
+    wire_client_disconnect(client);
+    wait_readable(client->cancel_fd, -1, clock_now_ns() + REDIAL_MS * NS_PER_MS);
+    return try_each_address(client, deadline_ns);
 }
 
 static void set_deadline(nng_socket socket, const char *option, int64_t deadline_ns)
@@ -107,12 +172,9 @@ static int send_and_receive(nng_socket socket, const Pb__Request *request, int64
 
 static void explain_failed_dial(const struct wire_client *client, int status, struct error *error)
 {
-    bool was_turned_away = status == NNG_ECONNSHUT || status == NNG_ECONNRESET ||
-                           status == NNG_ECLOSED || status == NNG_EPROTO || status == NNG_ECRYPTO ||
-                           status == NNG_EPEERAUTH;
     if (status == NNG_EADDRINVAL)
         error_set(error, "the host name is unknown");
-    else if (!was_turned_away || !client->endpoint.address.is_tcp)
+    else if (!was_turned_away(status) || !client->endpoint.address.is_tcp)
         error_set(error, "%s", nng_strerror(status));
     else if (client->tls)
         error_set(error,
@@ -143,7 +205,7 @@ Pb__Reply *wire_client_exchange(struct wire_client *client, const Pb__Request *r
 {
     Pb__Reply *reply = NULL;
     nng_msg *packed = NULL;
-    int status = client->is_open ? 0 : open_connection(client, deadline_ns);
+    int status = client->is_open ? 0 : connect_to_controller(client, deadline_ns);
     if (status) {
         explain_failed_dial(client, status, error);
     } else if ((status = send_and_receive(client->socket, request, deadline_ns, &packed)) != 0) {

@@ -2,6 +2,7 @@
 
 #include "common/base/memory.h"
 #include "common/base/text.h"
+#include "common/wire/resolver.h"
 
 #include <arpa/inet.h>
 #include <nng/nng.h>
@@ -87,7 +88,11 @@ static int host_length(const char *address)
 
 static int hold_server(struct http_page *page, const char *address)
 {
-    char *text = text_format("http://%s", address);
+    int length = host_length(address);
+    char *host = text_format("%.*s", length, address);
+    bool is_every_ipv6 = strcmp(resolver_listening_host(host), "::") == 0;
+    char *text = text_format("http://%s%s", is_every_ipv6 ? "[::]" : host, address + length);
+    free(host);
     nng_url *url;
     int failure = nng_url_parse(&url, text);
     free(text);

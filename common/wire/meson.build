@@ -5,6 +5,7 @@ common_sources += files(
   'credentials.c',
   'descriptors.c',
   'http_page.c',
+  'resolver.c',
   'server.c',
   'transport.c',
 )

@@ -6,6 +6,7 @@
 #include "common/wire/client.h"
 #include "common/wire/descriptors.h"
 #include "common/wire/protocol.h"
+#include "common/wire/resolver.h"
 #include "common/wire/transport.h"
 
 #include <nng/protocol/reqrep0/rep.h>
@@ -222,6 +223,8 @@ struct wire_server *wire_server_new(const struct wire_endpoint *endpoint,
         return NULL;
     struct wire_server *server = memory_new(1, sizeof *server);
     server->endpoint = *endpoint;
+    text_copy(server->endpoint.address.host, sizeof server->endpoint.address.host,
+              resolver_listening_host(endpoint->address.host));
     server->service = *service;
     server->tls = tls;
     server->stop_fd = -1;

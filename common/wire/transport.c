@@ -98,7 +98,7 @@ static void *run(void *context)
     return NULL;
 }
 
-int bounded_call(int (*call)(void *argument), const void *argument, size_t argument_bytes,
+int bounded_call(int (*call)(void *argument), void *argument, size_t argument_bytes,
                  int64_t deadline_ns, int cancel_fd)
 {
     struct bounded_work *work = memory_new(1, sizeof *work + argument_bytes);
@@ -116,6 +116,8 @@ int bounded_call(int (*call)(void *argument), const void *argument, size_t argum
         work->holders = 1;
     }
     int result = work->result;
+    if (result != BOUNDED_TIMED_OUT)
+        memcpy(argument, work->argument, argument_bytes);
     let_go(work);
     return result;
 }

@@ -29,7 +29,7 @@ enum {
 };
 
 // A deadline for nng calls that have none: closing can block forever in nng 1.5.
-// Calls `call` with a copy of `argument`, on another thread, and returns its result. At the
-// deadline, or once `cancel_fd` (-1 for none) is readable, it leaves the call to itself.
-int bounded_call(int (*call)(void *argument), const void *argument, size_t argument_bytes,
+// Calls `call` with a copy of `argument`, on another thread, copies it back and returns the result.
+// At the deadline, or once `cancel_fd` (-1 for none) is readable, it leaves the call to itself.
+int bounded_call(int (*call)(void *argument), void *argument, size_t argument_bytes,
                  int64_t deadline_ns, int cancel_fd);
