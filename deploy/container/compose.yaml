@@ -5,7 +5,7 @@ name: orderstorm
 
 x-orderstorm: &orderstorm
   image: orderstorm
-  build: {context: ../.., dockerfile: deploy/container/Containerfile}
+  pull_policy: never
   read_only: true
   cap_drop: [ALL]
   volumes: ["keys:/keys:ro"]
@@ -22,6 +22,8 @@ services:
 
   keygen:
     <<: *orderstorm
+    # The others wait for this service and use its image. Builds of one tag at once can fail.
+    build: {context: ../.., dockerfile: deploy/container/Containerfile}
     volumes: ["keys:/keys"]
     command: [sh, -c, "test -e /keys/agent.pem || orderstorm keygen /keys"]
 

@@ -4,7 +4,7 @@ metadata:
   name: orderstorm
 spec:
   selector: {app.kubernetes.io/name: orderstorm-controller}
-  # The load runs in an init container, while the pod is not ready.
+  # Agents must still reach a pod that is terminating, while its run drains.
   publishNotReadyAddresses: true
   ports:
     - {name: agents, port: 7400}
@@ -38,33 +38,33 @@ spec:
         runAsUser: 10001
         fsGroup: 10001
         seccompProfile: {type: RuntimeDefault}
-      initContainers:
-        - name: load
+      containers:
+        # One container, so that one log follows both steps. The shell passes SIGTERM on to the load.
+        - name: run
           image: orderstorm
-          command: [orderstorm, load]
-          args: &arguments
+          command:
+            - sh
+            - -c
+            - |
+              trap 'kill $!; wait; exit 143' TERM
+              orderstorm load "$@" &
+              wait $! && exec orderstorm run "$@"
+            - sh
+          args:
             - --config=/settings/settings.ini
             - --listen=tcp://0.0.0.0:7400
             - --credentials=/keys
-          envFrom: &database
+          workingDir: /results
+          envFrom:
             - secretRef: {name: orderstorm-database}
-          volumeMounts: &mounts
+          volumeMounts:
             - {name: settings, mountPath: /settings, readOnly: true}
             - {name: keys, mountPath: /keys, readOnly: true}
             - {name: results, mountPath: /results}
-          securityContext: &confined
+          securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-      containers:
-        - name: run
-          image: orderstorm
-          command: [orderstorm, run]
-          args: *arguments
-          workingDir: /results
-          envFrom: *database
-          volumeMounts: *mounts
-          securityContext: *confined
           resources:
             requests: {cpu: 500m, memory: 256Mi}
       volumes:

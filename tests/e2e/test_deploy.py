@@ -65,7 +65,7 @@ def test_the_compose_file(empty_database, tmp_path):
         CONDA / "docker-compose", "-f", DEPLOY / "container/compose.yaml", "config", "--format",
         "json", env={"POSTGRES_PASSWORD": "x", "AGENTS": 3, "WAREHOUSES": 3, "WARMUP": 0,
                      "DURATION": "20s"}))["services"]
-    build = services["agent"]["build"]
+    (build,) = [service["build"] for service in services.values() if "build" in service]
     assert re.search(r"^USER [1-9]", Path(build["context"], build["dockerfile"]).read_text(), re.M)
 
     def start(service):
@@ -165,7 +165,7 @@ def test_the_kubernetes_manifests(kubectl, empty_database):
     for _ in range(agents["spec"]["replicas"]):
         start(pod, pod["containers"][0])
     pod = job["spec"]["template"]["spec"]
-    start(pod, pod["initContainers"][0]).wait(0)
+    assert "initContainers" not in pod, "kubectl logs fails while one runs"
     wait_soundly(start(pod, pod["containers"][0]), "volumes/orderstorm-results/results/*")
     (folder,) = Path("volumes/orderstorm-results/results").iterdir()
     assert_exact_accounts(empty_database, assert_no_second_lost_or_repeated(folder))
