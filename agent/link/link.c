@@ -21,6 +21,8 @@
 #define JOIN_PATIENCE_NS (15 * NS_PER_S)
 #define JOIN_RETRY_NS (500 * NS_PER_MS)
 #define SHORTEST_PATIENCE_NS (500 * NS_PER_MS)
+#define CONNECTING_PATIENCE_NS NS_PER_S
+#define NEW_TUNNEL_PATIENCE_NS (3 * NS_PER_S)
 #define RECONNECT_PAUSE_NS (100 * NS_PER_MS)
 #define IDLE_PAUSE_NS (25 * NS_PER_MS)
 #define RUNNING_PAUSE_NS (200 * NS_PER_MS)
@@ -43,6 +45,7 @@ struct served_job {
     struct session session;
     struct work work;
     int64_t last_news_ns; // of the last command or report
+    bool has_new_tunnel;  // that has not carried an answer yet
 };
 
 static bool launcher_is_gone(const struct link_plan *plan)
@@ -133,7 +136,9 @@ static int64_t try_deadline_ns(const struct served_job *job)
     int64_t now_ns = clock_now_ns();
     int64_t trip_ns = session->previous.received_ns - session->previous.sent_ns;
     int64_t needed_ns =
-        MIN(SHORTEST_PATIENCE_NS + TRIPS_PER_CONNECTION * trip_ns, session->timeout_ns / 4);
+        MIN(CONNECTING_PATIENCE_NS + TRIPS_PER_CONNECTION * trip_ns, session->timeout_ns / 4);
+    if (job->has_new_tunnel)
+        needed_ns = MAX(needed_ns, NEW_TUNNEL_PATIENCE_NS);
     int64_t wanted_ns =
         is_abandoned(job->plan) ? 0 : MAX((session->give_up_ns - now_ns) / 4, needed_ns);
     return MIN(now_ns + MAX(wanted_ns, SHORTEST_PATIENCE_NS), session->give_up_ns);
@@ -144,7 +149,8 @@ static void follow_tunnel(struct served_job *job, enum exchange_outcome outcome)
 {
     const struct link_plan *plan = job->plan;
     uint16_t port = plan->is_tunnelled ? tunnel_take_port(plan->controller.address.port) : 0;
-    if (port && outcome == UNANSWERED)
+    job->has_new_tunnel = outcome == UNANSWERED && (port || job->has_new_tunnel);
+    if (port && job->has_new_tunnel)
         wire_client_set_port(job->client, port);
 }
 

@@ -14,4 +14,4 @@ enum {
 
 #define LONGEST_PAUSE_NS (250 * NS_PER_MS)
 // After a drop that lasts for almost the timeout, a link needs this long to log in and connect.
-#define LINK_RECOVERY_NS (3 * NS_PER_S)
+#define LINK_RECOVERY_NS (5 * NS_PER_S)
