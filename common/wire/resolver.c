@@ -10,7 +10,6 @@
 // Stands in front of libc's function, for the libraries too. nng looks up even a numeric address
 // with AI_ADDRCONFIG, which refuses 127.0.0.1 on a machine whose network has only IPv6, and ::1 on
 // one that has only IPv4. It takes neither a socket nor a resolved address instead.
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 int getaddrinfo(const char *host, const char *service, const struct addrinfo *hints,
                 struct addrinfo **found)
 {

@@ -24,6 +24,7 @@
 #define STALLED_TUNNEL_NS (1500 * NS_PER_MS)
 #define SPARE_TUNNEL_PERIOD_NS (750 * NS_PER_MS)
 #define TUNNEL_REFUSED "remote port forwarding failed"
+#define LOGIN_DENIED "Permission denied ("
 
 enum {
     // sshd drops logins beyond this many at once, and all of ours may cross one jump host.
@@ -45,6 +46,7 @@ struct target {
     int64_t started_ns;
     int64_t login_ns; // how long it took
     bool is_slow;
+    bool uses_master; // since a login of our own was denied
     struct spare_tunnels spares;
     struct short_text ending; // of an ssh that its agent may have outlived
     unsigned attempts;
@@ -145,7 +147,7 @@ static bool start_target(struct target *target, struct error *error)
 {
     const struct launch *launch = target->launch;
     const struct fleet_plan *plan = launch->plan;
-    struct tunnel tunnel = {.our_port = launch->listening.port};
+    struct tunnel tunnel = {.our_port = launch->listening.port, .uses_master = target->uses_master};
     if (plan->origin == FLEET_TUNNELED)
         tunnel.host_port = (uint16_t)(LOWEST_TUNNEL_PORT + random_unpredictable() % TUNNEL_PORTS);
 
@@ -156,7 +158,8 @@ static bool start_target(struct target *target, struct error *error)
         target->script = bootstrap_script(plan->settings.agent_path, &launch->bundle, command + 1);
         command = launcher_command(&plan->launcher, target->host, tunnel, &arena);
     }
-    if (tunnel.host_port) {
+    // Spare tunnels through a master would share its connection, and so its fate.
+    if (tunnel.host_port && !tunnel.uses_master) {
         target->spares = (struct spare_tunnels){
             .launcher = &plan->launcher, .host = target->host, .first = tunnel};
         char *script = text_format("export " TUNNEL_VARIABLE "=1; %s", target->script);
@@ -237,6 +240,22 @@ static bool can_mend(const struct target *target)
            target->spares.agent_pid > 0;
 }
 
+// With a second factor, the only way in is a master connection that the user has opened.
+static bool retry_through_master(struct target *target)
+{
+    const struct launch *launch = target->launch;
+    if (launch->plan->origin != FLEET_TUNNELED || launch->has_hung_up || target->uses_master ||
+        target->login_ns || !strstr(target->output, LOGIN_DENIED))
+        return false;
+    char denial[KEPT_OUTPUT_BYTES];
+    memcpy(denial, target->output, sizeof denial);
+    target->uses_master = true;
+    struct error error;
+    bool has_started = start_target(target, &error);
+    memcpy(target->output, denial, sizeof denial);
+    return has_started;
+}
+
 static void reap(struct target *target, const struct launch_watcher *watcher)
 {
     const struct launch *launch = target->launch;
@@ -252,6 +271,8 @@ static void reap(struct target *target, const struct launch_watcher *watcher)
         spare_tunnels_open(&target->spares);
         return;
     }
+    if (retry_through_master(target))
+        return;
     bool tunnel_was_refused = !launch->has_joined && strstr(target->output, TUNNEL_REFUSED);
     struct error error;
     if (tunnel_was_refused && !launch->has_hung_up && target->attempts < MAX_TUNNEL_ATTEMPTS &&

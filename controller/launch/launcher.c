@@ -6,6 +6,7 @@
 #include "common/base/process.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
+#include "through_master.sh.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -189,7 +190,7 @@ static const char *const SSH_OPTIONS[] = {
 
 enum {
     SSH_OPTION_COUNT = sizeof SSH_OPTIONS / sizeof *SSH_OPTIONS,
-    MAX_ADDED_WORDS = SSH_OPTION_COUNT + 16,
+    MAX_ADDED_WORDS = SSH_OPTION_COUNT + 20,
 };
 
 // ClearAllForwardings would drop a -R too. So once logged in, ssh is asked for the tunnel through a
@@ -232,7 +233,7 @@ static const char **add_ssh_options(const char **word, const wordexp_t *words,
     *word++ = forwarding_option(words);
     if (host->port)
         *word++ = arena_format(arena, "-p%u", host->port);
-    if (tunnel.host_port)
+    if (tunnel.host_port && !tunnel.uses_master)
         return add_tunnel_options(word, words->we_wordv[0], tunnel, arena);
     *word++ = "-oControlMaster=no"; // may use a connection of the user's, but never offers one
     return word;
@@ -245,6 +246,14 @@ const char **launcher_command(const struct launcher *launcher, const struct host
     const char *target = launcher->is_ssh ? host->destination : host->entry;
     const char **command = arena_new(arena, words->we_wordc + MAX_ADDED_WORDS, sizeof *command);
     const char **word = command;
+    if (tunnel.uses_master) {
+        *word++ = "sh";
+        *word++ = "-c";
+        *word++ = THROUGH_MASTER_SH;
+        *word++ = "sh";
+        *word++ =
+            arena_format(arena, "127.0.0.1:%u:127.0.0.1:%u", tunnel.host_port, tunnel.our_port);
+    }
     for (size_t i = 0; i < words->we_wordc; i++) {
         char *filled = replace_all(words->we_wordv[i], STAND_IN, target);
         *word++ = arena_text(arena, filled);

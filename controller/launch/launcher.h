@@ -49,6 +49,7 @@ bool launcher_parse(struct launcher *launcher, const char *command, struct error
 struct tunnel {
     uint16_t host_port; // 0 for no tunnel
     uint16_t our_port;
+    bool uses_master; // the user's open connection, instead of one of our own
 };
 
 // Ends with NULL.

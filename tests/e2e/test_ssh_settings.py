@@ -106,7 +106,8 @@ def test_a_run_ends_neither_another_run_nor_a_session_of_the_user(network):
 
 
 def test_a_login_that_works_only_through_an_open_master(network):
-    configure(network, f"ControlMaster auto\nControlPath {network.folder}/master-%n\n")
+    configure(network, f"ControlMaster auto\nControlPath {network.folder}/master-%n\n"
+              "RemoteForward 7003 127.0.0.1:22\n")
     session = Process(*network.inside("laptop"), *network.ssh.format(host="a").split(),
                       "echo open >&2; sleep 300")
     session.wait_for_stderr("open")
@@ -115,8 +116,17 @@ def test_a_login_that_works_only_through_an_open_master(network):
     wait_soundly(network.start_orderstorm(
         *SIMULATED, "--duration", "2s", "--out", "result", "--launcher", network.ssh,
         "--hosts", "a", *LISTEN))
+    wait_soundly(start(network, "a", folder="tunnelled"))
+    assert listening_ports(network, "a") == {7003}
+
+    killed = start(network, "a", "5m", "killed")
+    killed.wait_for_stderr("Measuring for")
+    killed.signal(signal.SIGKILL)
+    wait_until(lambda: listening_ports(network, "a") == {7003}, "our tunnel alone to close")
 
     assert session.popen.poll() is None
+    denied = start(network, "b", folder="denied").wait(1).stderr
+    assert "Permission denied" in denied and "open a ControlMaster" in denied
 
 
 def test_a_refused_tunnel_names_its_remedy(network):
