@@ -255,6 +255,11 @@ const char **launcher_command(const struct launcher *launcher, const struct host
             arena_format(arena, "127.0.0.1:%u:127.0.0.1:%u", tunnel.host_port, tunnel.our_port);
     }
     for (size_t i = 0; i < words->we_wordc; i++) {
+        // ssh obeys the last -S, and a connection of our own needs ours.
+        if (tunnel.host_port && !tunnel.uses_master && strncmp(words->we_wordv[i], "-S", 2) == 0) {
+            i += words->we_wordv[i][2] == '\0';
+            continue;
+        }
         char *filled = replace_all(words->we_wordv[i], STAND_IN, target);
         *word++ = arena_text(arena, filled);
         free(filled);

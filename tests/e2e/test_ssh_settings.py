@@ -129,6 +129,12 @@ def test_a_login_that_works_only_through_an_open_master(network):
     assert "Permission denied" in denied and "open a ControlMaster" in denied
 
 
+def test_a_launcher_that_names_a_control_socket(network):
+    network.ssh = network.ssh.replace("{host}", f"-S {network.folder}/master {{host}}")
+
+    wait_soundly(start(network, "a"))
+
+
 def test_a_refused_tunnel_names_its_remedy(network):
     key = network.folder / "user_key.pub"
     key.write_text("no-port-forwarding " + key.read_text())
