@@ -20,6 +20,12 @@ is_intact() {
     [ -x "$1" ] && [ "$(sha256sum <"$1")" = "$2  -" ]
 }
 
+# was_checked FILE: hashing the files costs more than the login, so each is hashed once, and again
+# when it has changed.
+was_checked() {
+    [ -x "$1" ] && [ -s "$1" ] && [ "$(find "$1" ! -newer "$1.checked" 2>/dev/null)" ]
+}
+
 # has_room BYTES: false only if df says so. Quotas show when a write fails.
 has_room() {
     df -Pk "$cache" 2>/dev/null |
@@ -39,8 +45,8 @@ publish() {
     ln "$part" "$1" 2>/dev/null || is_intact "$1" "$2" || mv -f "$part" "$1"
 }
 
-# fetch NUMBER NAME BYTES CHECKSUM. On a noexec file system, no file passes -x.
-fetch() {
+# store NUMBER NAME BYTES CHECKSUM. On a noexec file system, no file passes -x.
+store() {
     is_intact "$cache/$2" "$4" && return
     part=$(mktemp "$cache/.part.XXXXXX") || return
     chmod 700 "$part" && [ -x "$part" ] && receive "$1" "$3" && is_intact "$part" "$4" &&
@@ -48,6 +54,13 @@ fetch() {
     stored=$?
     rm -f "$part"
     return "$stored"
+}
+
+# fetch NUMBER NAME BYTES CHECKSUM
+fetch() {
+    was_checked "$cache/$2" && return
+    store "$@" || return
+    touch "$cache/$2.checked" 2>/dev/null || true # a full folder costs only the next hashing
 }
 
 # fill_cache CHECKSUM BYTES: sets $cache to a folder that no other user can write, and in which

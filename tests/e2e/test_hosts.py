@@ -55,6 +55,11 @@ def test_load_run_and_check_from_a_laptop_that_the_hosts_cannot_reach(network, e
     assert sent == {path: path.stat().st_mtime_ns for path in sent}
     network.wait_for_agents_to_end()
 
+    (cached,) = network.folder.glob("a/.cache/*/*/orderstorm-agent")
+    cached.write_bytes(b"damaged")
+    assert "Consistent" in network.start_orderstorm("check", *fleet).wait(0).stdout
+    assert cached.read_bytes() == Path(AGENT).read_bytes()
+
 
 def test_a_sent_agent_needs_no_library_of_its_host_and_ends_with_its_controller(network):
     run = start_measuring(network, "--launcher", network.ssh, "--hosts", "a,b", "--duration", "5m")
