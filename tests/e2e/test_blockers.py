@@ -62,3 +62,13 @@ def test_the_server_ends_the_sessions_of_a_vanished_host():
         wait_until(lambda: site.database.value(f"SELECT count(*) {OURS}") == 0,
                    "the sessions to end", timeout_s=45, pause_s=0.5)
         assert time.monotonic() - vanished_at > 15, "they were ended by something else"
+
+
+def test_a_role_that_may_not_see_sessions_can_still_drop(loaded_database):
+    owner = loaded_database.value("SELECT current_user")
+    loaded_database.sql(f"CREATE ROLE blind LOGIN IN ROLE {owner};"
+                        "REVOKE SELECT ON pg_stat_activity FROM PUBLIC, CURRENT_USER")
+
+    orderstorm("drop", "--db", f"{loaded_database.dsn} user=blind")
+
+    assert loaded_database.value("SELECT to_regclass('district')") is None

@@ -12,6 +12,12 @@
 #define POLL_NS (200 * NS_PER_MS)
 #define PATIENCE_NS (3 * NS_PER_S)
 
+static bool may_look(struct db_task *task)
+{
+    const struct db_rows *rows = db_task_query(task, BLOCKERS_SQL_MAY_LOOK, DB_NO_VALUES);
+    return rows && db_get_bool(rows, 0, 0);
+}
+
 static const struct db_rows *oldest_holder(struct db_task *task, enum table_access access)
 {
     struct relation_names names = catalog_names();
@@ -23,7 +29,7 @@ static const struct db_rows *oldest_holder(struct db_task *task, enum table_acce
 
 char *blockers_describe(struct db_task *task, enum table_access access)
 {
-    const struct db_rows *rows = oldest_holder(task, access);
+    const struct db_rows *rows = may_look(task) ? oldest_holder(task, access) : NULL;
     if (!rows)
         return NULL;
     const char *transaction = arena_text(&task->arena, db_get_text(rows, 0, 0));

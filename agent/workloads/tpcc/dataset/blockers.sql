@@ -23,3 +23,10 @@ WHERE database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current
 GROUP BY held.virtualtransaction, held.pid, usename, application_name, client_addr, state, xact_start
 ORDER BY xact_start, held.virtualtransaction
 LIMIT 1
+
+-- name: may_look
+-- Some sites revoke these, and a refusal would abort the caller's transaction.
+SELECT has_table_privilege('pg_catalog.pg_locks', 'SELECT')
+   AND has_table_privilege('pg_catalog.pg_stat_activity', 'SELECT')
+   AND has_function_privilege('pg_catalog.pg_lock_status()', 'EXECUTE')
+   AND has_function_privilege('pg_catalog.pg_stat_get_activity(integer)', 'EXECUTE')
