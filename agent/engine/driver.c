@@ -42,6 +42,7 @@ struct driver {
     int64_t start_clock_ns;
     int64_t stop_ns;
     double cpu_at_start_s;
+    uint32_t unreported_statements; // that outlived the run, with no RunFinished to say so
 };
 
 // One piece of news from another thread. Times that do not apply are NEVER.
@@ -224,7 +225,7 @@ static void lead_run(void *context)
     if (!fiber_is_cancelled() && (runs || driver->stop_ns != NEVER))
         post_finished(driver, runs);
     else
-        cancel_abandoned(driver);
+        driver->unreported_statements = cancel_abandoned(driver);
     sem_post(&driver->has_ended);
 }
 
@@ -300,7 +301,7 @@ static void cancel_leading(void *context)
     fiber_group_cancel(&driver->leader);
 }
 
-void driver_free(struct driver *driver)
+bool driver_free(struct driver *driver)
 {
     if (driver->loop) {
         // The run loops post to the loop, so it may stop only after the leading fiber has joined
@@ -310,6 +311,7 @@ void driver_free(struct driver *driver)
             continue;
         loop_stop(driver->loop);
     }
+    bool is_settled = !driver->run.accounts || driver->unreported_statements == 0;
     loop_merger_free(driver->merger);
     free(driver->run_loops);
     free(driver->run.accounts);
@@ -317,4 +319,5 @@ void driver_free(struct driver *driver)
     sem_destroy(&driver->has_ended);
     message_free(driver->command);
     free(driver);
+    return is_settled;
 }

@@ -14,4 +14,5 @@ void driver_start(struct driver *driver, const Pb__StartRun *command);
 void driver_correct_clock(struct driver *driver, int64_t offset_ns, int64_t uncertainty_ns);
 void driver_stop(struct driver *driver, const Pb__StopRun *command);
 // Abandons whatever is under way and joins the loops.
-void driver_free(struct driver *driver);
+// False if a run was cut short, and a statement of it may yet commit.
+bool driver_free(struct driver *driver);

@@ -17,13 +17,13 @@ void work_init(struct work *work, unsigned max_loops)
 }
 
 // Idle connections go too: the next run counts on their places.
-static void end_run(struct work *work)
+static bool end_run(struct work *work)
 {
-    if (work->driver)
-        driver_free(work->driver);
+    bool is_settled = !work->driver || driver_free(work->driver);
     db_idle_close_all();
     work->driver = NULL;
     work->is_running = false;
+    return is_settled;
 }
 
 void work_fini(struct work *work)
@@ -33,6 +33,21 @@ void work_fini(struct work *work)
     db_idle_close_all();
     db_password_set(NULL, false);
     outbox_free(work->outbox);
+}
+
+// A commit that lands after the opening audit would pass for a fault of the database.
+static void prepare_run(struct work *work, const Pb__PrepareRun *prepare)
+{
+    bool is_settled = end_run(work);
+    outbox_forget_run(work->outbox);
+    if (is_settled) {
+        work->driver = driver_new(prepare, &tpcc_workload, work->outbox);
+        return;
+    }
+    Pb__RunReady ready = PB__RUN_READY__INIT;
+    ready.error = "a transaction of the start that was called off could not be cancelled, and may "
+                  "yet commit; run again";
+    outbox_post(work->outbox, REPORT(RUN_READY, run_ready, &ready));
 }
 
 static void confirm_start(struct work *work, const Pb__StartRun *start)
@@ -50,9 +65,7 @@ static bool dispatch(struct work *work, const Pb__Command *command)
         tasks_start(work->tasks, command->task);
         return true;
     case PB__COMMAND__KIND_PREPARE_RUN:
-        end_run(work);
-        outbox_forget_run(work->outbox);
-        work->driver = driver_new(command->prepare_run, &tpcc_workload, work->outbox);
+        prepare_run(work, command->prepare_run);
         return true;
     case PB__COMMAND__KIND_PROPOSE_START:
         confirm_start(work, command->propose_start);

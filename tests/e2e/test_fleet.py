@@ -134,6 +134,30 @@ def test_a_link_that_stalls_before_the_start_makes_no_agent_late(kind, count, re
         assert agent["start_lag_us"] < 1e6
 
 
+@pytest.mark.slow
+def test_a_commit_that_outlives_a_start_called_off_is_not_blamed_on_the_database(loaded_database):
+    loaded_database.sql("""
+        CREATE SEQUENCE payments;
+        CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS $$
+        DECLARE until timestamptz := clock_timestamp() + '5s';
+        BEGIN
+            IF nextval('payments') > 1 THEN RETURN NULL; END IF;
+            WHILE clock_timestamp() < until LOOP
+                BEGIN PERFORM pg_sleep(5); EXCEPTION WHEN query_canceled THEN NULL; END;
+            END LOOP;
+            RETURN NULL;
+        END $$;
+        CREATE CONSTRAINT TRIGGER linger AFTER INSERT ON history INITIALLY DEFERRED
+            FOR EACH ROW EXECUTE FUNCTION linger()""")
+    run, port = start_listening("run", "--db", loaded_database.dsn, "--wait-scale", 0, "--mix",
+                                "payment=1", "--connections", 4, "--warmup", 0, "--duration", "3s",
+                                "--out", "result", "--insecure", "--expect", 2)
+    with StallingProxy(port, "start_run", 1) as proxy:
+        dial(port, "near")
+        dial(proxy.port, "far")
+        assert "may yet commit; run again" in run.wait(1).stderr
+
+
 def test_after_ctrl_c_with_a_link_cut_the_rows_add_up_and_the_loss_is_marked():
     run, port = start_awaiting(2, "5m", "--agent-timeout", "3s")
     with Proxy(port) as proxy:
