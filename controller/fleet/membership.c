@@ -161,11 +161,11 @@ static bool is_silent(const struct member *member, int64_t now_ns, int64_t silen
 
 void membership_expire(struct membership *membership, int64_t now_ns)
 {
+    int64_t patience_ns = membership_patience_ns(membership);
     for (size_t i = 0; i < membership->size; i++) {
-        if (!is_silent(&membership->members[i], now_ns, membership_patience_ns(membership)))
+        if (!is_silent(&membership->members[i], now_ns, patience_ns))
             continue;
-        char *cause =
-            text_format("it was silent for %s", text_duration(membership->timeout_ns).text);
+        char *cause = text_format("it was silent for %s", text_duration(patience_ns).text);
         membership_lose(membership, i, cause);
         free(cause);
     }
