@@ -130,7 +130,7 @@ static void lose(struct membership *membership, struct member *member, const cha
         snprintf(member->cause, sizeof member->cause,
                  "the controller paused for %.1f s, and agents wait %s for it",
                  clock_seconds(member->fatal_pause.length_ns),
-                 text_duration(membership->timeout_ns).text);
+                 text_duration(membership_patience_ns(membership)).text);
     else
         copy_printable(member->cause, sizeof member->cause, cause);
     backlog_fini(&member->backlog);
