@@ -1,6 +1,7 @@
 // Connections that a job keeps open between uses, since a password that has expired opens no new
 // one. An agent serves one job at a time, so there is one set. Any thread may call these, and a
-// connection may be taken on another loop than the one that left it.
+// connection may be taken on another loop than the one that left it, if that has stopped or came
+// from loop_start_sharing.
 #pragma once
 
 #include "agent/db/db.h"

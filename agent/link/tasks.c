@@ -200,7 +200,7 @@ static struct task_loop *choose_loop(struct tasks *tasks, struct error *error)
     if (best && (best->under_way == 0 || tasks->started == tasks->max_loops))
         return best;
     struct task_loop *fresh = &tasks->loops[tasks->started];
-    fresh->loop = loop_start("task", error);
+    fresh->loop = loop_start_sharing("task", error);
     if (!fresh->loop)
         return best;
     tasks->started++;

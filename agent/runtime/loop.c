@@ -168,12 +168,12 @@ static bool has_spare_descriptor(int any_fd)
     return spare_fd >= 0 && close(spare_fd) == 0;
 }
 
-static bool open_events(struct loop *loop)
+static bool open_events(struct loop *loop, unsigned backend)
 {
     loop->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
     if (loop->timer_fd < 0)
         return false;
-    loop->events = ev_loop_new(EVBACKEND_EPOLL | EVFLAG_NOENV | EVFLAG_NOSIGMASK);
+    loop->events = ev_loop_new(backend | EVFLAG_NOENV | EVFLAG_NOSIGMASK);
     if (!loop->events || !has_spare_descriptor(loop->timer_fd))
         return false;
     ev_set_loop_release_cb(loop->events, before_events, after_events);
@@ -208,14 +208,14 @@ static void free_loop(struct loop *loop)
     free(loop);
 }
 
-struct loop *loop_start(const char *name, struct error *error)
+static struct loop *start_with(unsigned backend, const char *name, struct error *error)
 {
     struct loop *loop = memory_new(1, sizeof(*loop));
     text_copy(loop->name, sizeof(loop->name), name);
     pthread_mutex_init(&loop->calls_lock, NULL);
     loop->calls_end = &loop->first_call;
 
-    int failure = open_events(loop) ? start_thread(loop) : errno;
+    int failure = open_events(loop, backend) ? start_thread(loop) : errno;
     if (!failure)
         return loop;
     error_set(error,
@@ -224,6 +224,17 @@ struct loop *loop_start(const char *name, struct error *error)
               strerror(failure));
     free_loop(loop);
     return NULL;
+}
+
+struct loop *loop_start(const char *name, struct error *error)
+{
+    return start_with(EVBACKEND_EPOLL, name, error);
+}
+
+// With epoll, libev keeps a descriptor registered until an event comes that nobody waits for.
+struct loop *loop_start_sharing(const char *name, struct error *error)
+{
+    return start_with(EVBACKEND_POLL, name, error);
 }
 
 static void begin_stopping(void *context)

@@ -10,6 +10,8 @@ struct loop;
 
 // NULL when the system has no thread or descriptor to spare. `name` shows in top and perf.
 struct loop *loop_start(const char *name, struct error *error);
+// For a loop with few connections, which other threads may take over while it still runs.
+struct loop *loop_start_sharing(const char *name, struct error *error);
 // Runs what was posted, cancels every fiber, waits for them to end, then joins and frees the loop.
 // Call it from another thread, when no other thread can post any more. Alarms still set are
 // forgotten; watches, and so connections, must be closed by then. NULL is fine.
