@@ -556,7 +556,7 @@ size_t fleet_first_agent(const struct fleet *fleet)
 
 // Leaves the result in fleet->report.
 static bool call(struct fleet *fleet, const Pb__Database *database, Pb__Task *task,
-                 Pb__TaskResult__KindCase result_kind, struct error *error)
+                 Pb__TaskResult__KindCase result_kind, Pb__TaskResult **answer, struct error *error)
 {
     size_t agent = fleet_first_agent(fleet);
     if (agent == fleet->size)
@@ -583,19 +583,20 @@ static bool call(struct fleet *fleet, const Pb__Database *database, Pb__Task *ta
             continue;
         if (result->error[0])
             return error_set(error, "%s", result->error);
-        return result->kind_case == result_kind ||
-               error_set(
-                   error,
-                   "an agent answered with the wrong kind of result; use one version throughout");
+        if (result->kind_case != result_kind)
+            return error_set(
+                error,
+                "an agent answered with the wrong kind of result; use one version throughout");
+        *answer = message_clone(&result->base);
+        return true;
     }
 }
 
 Pb__TaskResult *fleet_call(struct fleet *fleet, const Pb__Database *database, Pb__Task *task,
                            Pb__TaskResult__KindCase result_kind, struct error *error)
 {
-    return call(fleet, database, task, result_kind, error)
-               ? message_clone(&fleet->report->task_result->base)
-               : NULL;
+    Pb__TaskResult *answer = NULL;
+    return call(fleet, database, task, result_kind, &answer, error) ? answer : NULL;
 }
 
 Pb__ServerInfo *fleet_describe_server(struct fleet *fleet, const Pb__Database *database,
