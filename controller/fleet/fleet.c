@@ -554,7 +554,6 @@ size_t fleet_first_agent(const struct fleet *fleet)
     return agent;
 }
 
-// Leaves the result in fleet->report.
 static bool call(struct fleet *fleet, const Pb__Database *database, Pb__Task *task,
                  Pb__TaskResult__KindCase result_kind, Pb__TaskResult **answer, struct error *error)
 {
