@@ -20,12 +20,6 @@ is_intact() {
     [ -x "$1" ] && [ "$(sha256sum <"$1")" = "$2  -" ]
 }
 
-# was_checked FILE: hashing the files costs more than the login, so each is hashed once, and again
-# when it has changed.
-was_checked() {
-    [ -x "$1" ] && [ -s "$1" ] && [ "$(find "$1" ! -newer "$1.checked" 2>/dev/null)" ]
-}
-
 # has_room BYTES: false only if df says so. Quotas show when a write fails.
 has_room() {
     df -Pk "$cache" 2>/dev/null |
@@ -45,8 +39,8 @@ publish() {
     ln "$part" "$1" 2>/dev/null || is_intact "$1" "$2" || mv -f "$part" "$1"
 }
 
-# store NUMBER NAME BYTES CHECKSUM. On a noexec file system, no file passes -x.
-store() {
+# fetch NUMBER NAME BYTES CHECKSUM. On a noexec file system, no file passes -x.
+fetch() {
     is_intact "$cache/$2" "$4" && return
     part=$(mktemp "$cache/.part.XXXXXX") || return
     chmod 700 "$part" && [ -x "$part" ] && receive "$1" "$3" && is_intact "$part" "$4" &&
@@ -56,11 +50,13 @@ store() {
     return "$stored"
 }
 
-# fetch NUMBER NAME BYTES CHECKSUM
-fetch() {
-    was_checked "$cache/$2" && return
-    store "$@" || return
-    touch "$cache/$2.checked" 2>/dev/null || true # a full folder costs only the next hashing
+# Hashing the files costs more than the login, so it is done again only when the folder has changed.
+fetch_unless_checked() {
+    [ -x "$cache/orderstorm-agent" ] &&
+        changed=$(find "$cache" -newer "$cache/.checked" -o -size 0 2>/dev/null) &&
+        [ -z "$changed" ] && return
+    fetch_all || return
+    echo checked 2>/dev/null >"$cache/.checked" || true # a full folder costs the next hashing
 }
 
 # fill_cache CHECKSUM BYTES: sets $cache to a folder that no other user can write, and in which
@@ -74,7 +70,7 @@ fill_cache() {
         # shellcheck disable=SC3067 # dash, bash and busybox all have -O
         mkdir -p "$parent" 2>/dev/null && [ ! -L "$parent" ] && [ -O "$parent" ] &&
             mkdir -p "$cache" 2>/dev/null &&
-            { [ -e "$cache/orderstorm-agent" ] || has_room "$2"; } && fetch_all && return
+            { [ -e "$cache/orderstorm-agent" ] || has_room "$2"; } && fetch_unless_checked && return
     done
     fail "$usual and $temporary are each full, noexec or not yours to write;" \
         "make room, set XDG_CACHE_HOME here, or use --agent-path"
