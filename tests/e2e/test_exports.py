@@ -154,6 +154,7 @@ def test_a_result_keeps_its_rules_its_deliveries_and_its_last_half_second():
     assert logged_lines("result", "new_order")[-1][1:3] == ["1.000", "0.500"]
 
 
+@pytest.mark.slow
 def test_two_true_hours_conform_and_rules_are_held_against_them():
     invent_result("result", "--duration-s", 7200)
     result = read_result("result")

@@ -61,6 +61,7 @@ def test_load_run_and_check_from_a_laptop_that_the_hosts_cannot_reach(network, e
     assert cached.read_bytes() == Path(AGENT).read_bytes()
 
 
+@pytest.mark.slow
 def test_a_sent_agent_needs_no_library_of_its_host_and_ends_with_its_controller(network):
     run = start_measuring(network, "--launcher", network.ssh, "--hosts", "a,b", "--duration", "5m")
 

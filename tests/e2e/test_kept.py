@@ -164,6 +164,7 @@ def move_rows_into_kept_schema(database):
     database.sql(f"{first_key}{keys} DROP SCHEMA fresh CASCADE; ANALYZE")
 
 
+@pytest.mark.slow
 def test_a_database_as_it_was_loaded_runs_checks_and_drops(loaded_database):
     database = loaded_database
     move_rows_into_kept_schema(database)

@@ -34,6 +34,7 @@ def test_other_options_need_replace(loaded_database):
     assert loaded_database.value("SELECT count(*) FROM stock") == 100000
 
 
+@pytest.mark.slow
 def test_options_shape_the_tables_and_show_in_results(empty_database, pristine_database):
     Path("before.sql").write_text("CREATE TABLE seen AS SELECT count(*) FROM stock;")
     Path("after.sql").write_text("INSERT INTO seen SELECT count(*) FROM stock; -- the end")
@@ -98,6 +99,7 @@ def test_a_newer_schema_version_is_refused(loaded_database):
     assert "version 2" in orderstorm("run", "--db", loaded_database.dsn, status=1).stderr
 
 
+@pytest.mark.slow
 def test_data_from_other_tools_can_be_run_and_checked_but_not_dropped(loaded_database):
     imitate_other_tools(loaded_database)
     where = ("--db", loaded_database.dsn, "--schema", "theirs")

@@ -96,6 +96,7 @@ def test_a_lost_commit_reply_doubles_nothing(cluster, empty_database, undisturbe
     assert fingerprint(empty_database) == undisturbed
 
 
+@pytest.mark.slow
 def test_two_loads_at_once(empty_database, undisturbed):
     loads = [start_orderstorm(*load_command(empty_database.dsn)) for _ in range(2)]
 

@@ -24,6 +24,7 @@ def advised_sql(message):
     return re.search(r"run `([A-Z][^`]+)`", message)[1]
 
 
+@pytest.mark.slow
 def test_columns_added_before_the_load(empty_database):
     Path("add.sql").write_text(
         "ALTER TABLE history ADD id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY;"
@@ -67,6 +68,7 @@ def test_no_rights_on_the_record_names_the_grant_or_the_owner(loaded_database):
     assert run_soundly("result", *where, *BRIEF)["nopm"] > 0
 
 
+@pytest.mark.slow
 def test_a_timeout_that_stops_vacuum_is_named_with_how_to_lift_it(empty_database):
     """An index on a function that sleeps outside the load's transactions makes ANALYZE slow."""
     role = new_role(empty_database)

@@ -165,6 +165,7 @@ def test_a_blocked_statement_cannot_hold_the_run(loaded_database):
     assert not rule["met"] and rule["observed"].startswith("at least")
 
 
+@pytest.mark.slow
 def test_a_stall_shows_in_the_latencies(new_cluster):
     server = new_cluster()
     database = load_into(server)

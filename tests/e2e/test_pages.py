@@ -89,6 +89,7 @@ def test_the_report_is_legible_in_light_dark_and_print(browser):
         assert contrast > 150 if dark else contrast < -150
 
 
+@pytest.mark.slow
 def test_every_page_fits_a_phone(browser):
     invent_result("result", "--outage-at-s", 30, "--lose-at-s", 50, "--endpoints", 2, status=3)
     orderstorm("report", "result", "--out", "required", "--require", "nopm>=1000000", status=None)

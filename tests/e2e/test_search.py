@@ -41,6 +41,7 @@ def search(*options, status=0):
     pytest.fail(f"the clients fell behind in each of {ATTEMPTS} searches:\n{finished}")
 
 
+@pytest.mark.slow
 def test_a_known_capacity_is_found():
     connections, latency_s, wait_scale = 25, 0.05, 0.1
     finished, found = search("--simulate", f"{latency_s}s", "--connections", connections, "-w", 400,
@@ -111,6 +112,7 @@ def test_small_steps_fail_neither_by_chance_nor_by_a_floor_on_throughput():
     assert "too few New-Orders" in found["detail"]
 
 
+@pytest.mark.slow
 def test_a_step_with_an_outage_is_repeated(loaded_database):
     run = start_orderstorm("search", "--db", loaded_database.dsn, "--start", 2, "--confirm", 0,
                            *QUICK, "--duration", "4s")

@@ -80,6 +80,7 @@ def test_partitions_and_foreign_keys_are_judged_and_repaired(empty_database):
     assert "orderstorm load" not in rehearse(empty_database.dsn)
 
 
+@pytest.mark.slow
 def test_indexes_are_judged_by_their_columns(loaded_database):
     imitate_other_tools(loaded_database)
     loaded_database.sql("""SET search_path = theirs;
