@@ -65,3 +65,19 @@ def loaded_database(cluster, pristine_database):
     database = cluster.new_database(template=pristine_database)
     yield database
     database.drop()
+
+
+@pytest.fixture(scope="session")
+def namespaces():
+    from harness.network import can_make_namespaces
+    if not can_make_namespaces():
+        pytest.skip("this machine allows no network namespaces")
+
+
+@pytest.fixture
+def network(namespaces):
+    from harness.network import Network
+    with contextlib.closing(Network(["a", "b", "c"])) as made:
+        made.connect()
+        made.start_sshds()
+        yield made

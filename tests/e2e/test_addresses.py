@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.network import LAPTOP_ADDRESS, Network, call, can_make_namespaces
+from harness.network import LAPTOP_ADDRESS, Network, call
 from harness.programs import (AGENT, Process, assert_no_second_lost_or_repeated, orderstorm,
                               start_agent, start_orderstorm, wait_soundly)
 from harness.waiting import free_port, wait_until
@@ -17,10 +17,8 @@ IPV6 = {"laptop": "fd77::1", "a": "fd77::2"}
 
 
 @pytest.fixture
-def machines(request):
+def machines(request, namespaces):
     """A laptop and the host "a", with addresses of the families that the parameter names."""
-    if not can_make_namespaces():
-        pytest.skip("needs network namespaces")
     network = Network(["a"])
     try:
         network.connect()

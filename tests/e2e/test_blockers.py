@@ -5,7 +5,6 @@ import time
 import pytest
 
 from harness.campaign import ENDPOINT_ADDRESSES, new_site
-from harness.network import can_make_namespaces
 from harness.programs import orderstorm, start_orderstorm, start_run, wait_for_seconds
 from harness.waiting import wait_until
 
@@ -46,9 +45,7 @@ def test_a_reader_blocks_only_dropping_and_an_exclusive_lock_everything(loaded_d
 
 @pytest.mark.slow
 @pytest.mark.privileged
-def test_the_server_ends_the_sessions_of_a_vanished_host():
-    if not can_make_namespaces():
-        pytest.skip("this machine allows no network namespaces")
+def test_the_server_ends_the_sessions_of_a_vanished_host(namespaces):
     with new_site() as site:
         with site.network.entered("laptop"):
             run = start_run("--db", site.dsn(ENDPOINT_ADDRESSES[0], site.primary), "--wait-scale",

@@ -2,15 +2,12 @@
 import pytest
 
 from harness.campaign import KINDS, LONGEST_BACK_OFF_MS, draw_schedule, new_site, play
-from harness.network import can_make_namespaces
 
 pytestmark = [pytest.mark.slow, pytest.mark.privileged]
 
 
 @pytest.fixture(scope="module")
-def site():
-    if not can_make_namespaces():
-        pytest.skip("this machine allows no network namespaces")
+def site(namespaces):
     with new_site() as made:
         yield made
 

@@ -1,5 +1,4 @@
 """Fleets launched on other machines, which here are network namespaces."""
-import contextlib
 import os
 import signal
 import time
@@ -8,23 +7,13 @@ from pathlib import Path
 import pytest
 
 from harness.accounts import assert_exact_accounts
-from harness.network import LAPTOP_ADDRESS, Network, can_make_namespaces
+from harness.network import LAPTOP_ADDRESS
 from harness.programs import (AGENT, assert_no_second_lost_or_repeated, read_result,
                               wait_for_seconds, wait_soundly)
 
 pytestmark = pytest.mark.privileged
 SIMULATED = ("run", "--simulate", "2ms", "-w", 600, "--warmup", 0, "--out", "result")
 LISTEN = ("--listen", f"tcp://{LAPTOP_ADDRESS}:7400")
-
-
-@pytest.fixture
-def network():
-    if not can_make_namespaces():
-        pytest.skip("this machine allows no network namespaces")
-    with contextlib.closing(Network(["a", "b", "c"])) as made:
-        made.connect()
-        made.start_sshds()
-        yield made
 
 
 def start_measuring(network, *options):

@@ -1,28 +1,17 @@
 """Whenever `ssh a true` works a launch does, and it disturbs nothing of the user's."""
-import contextlib
 import re
 import signal
 from pathlib import Path
 
 import pytest
 
-from harness.network import LAPTOP_ADDRESS, Network, call, can_make_namespaces
+from harness.network import LAPTOP_ADDRESS, call
 from harness.programs import Process, assert_no_second_lost_or_repeated, wait_soundly
 from harness.waiting import wait_until
 
 pytestmark = [pytest.mark.privileged, pytest.mark.slow]
 SIMULATED = ("run", "--simulate", "2ms", "-w", 600, "--warmup", 0)
 LISTEN = ("--listen", f"tcp://{LAPTOP_ADDRESS}:7400")
-
-
-@pytest.fixture
-def network():
-    if not can_make_namespaces():
-        pytest.skip("this machine allows no network namespaces")
-    with contextlib.closing(Network(["a", "b", "c"])) as made:
-        made.connect()
-        made.start_sshds()
-        yield made
 
 
 def configure(network, text):

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from harness.network import LAPTOP_ADDRESS, Network, can_make_namespaces
+from harness.network import LAPTOP_ADDRESS, Network
 from harness.programs import (AGENT, assert_no_second_lost_or_repeated, read_result,
                               wait_for_seconds, wait_soundly)
 from harness.waiting import wait_until
@@ -17,9 +17,7 @@ SIMULATED = ("run", "--simulate", "2ms", "-w", 200, "--warmup", 0, "--out", "res
 
 
 @pytest.fixture
-def network():
-    if not can_make_namespaces():
-        pytest.skip("this machine allows no network namespaces")
+def network(namespaces):
     with contextlib.closing(Network(["a"])) as made:
         made.connect()
         made.start_sshds()
