@@ -2,6 +2,7 @@
 
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
+#include "common/measure/rate.h"
 
 bool catalog_check_workload(const Pb__Workload *workload, struct error *error)
 {
@@ -17,7 +18,10 @@ bool catalog_check_workload(const Pb__Workload *workload, struct error *error)
                                 longest_ns) &&
            error_unless_between(error, "warmup_ns", workload->warmup_ns, 0, longest_ns) &&
            error_unless_between(error, "duration_ns", workload->duration_ns, 1, longest_ns) &&
-           error_unless_between(error, "drain_limit_ns", workload->drain_limit_ns, 0, longest_ns);
+           error_unless_between(error, "drain_limit_ns", workload->drain_limit_ns, 0, longest_ns) &&
+           error_unless_between(error, "latency_limit_ns", workload->latency_limit_ns, 0,
+                                longest_ns) &&
+           rate_check(workload, error);
 }
 
 size_t catalog_leading_type(const Pb__Catalog *catalog)
@@ -31,6 +35,11 @@ size_t catalog_leading_type(const Pb__Catalog *catalog)
 int64_t catalog_audit_ns(const Pb__Workload *workload)
 {
     return workload->simulated || workload->read_only ? 0 : workload->units * AUDIT_NS_PER_UNIT;
+}
+
+int64_t catalog_end_ns(const Pb__Workload *workload)
+{
+    return workload->warmup_ns + workload->duration_ns;
 }
 
 uint32_t share_units(const Pb__Share *share)

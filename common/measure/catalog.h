@@ -9,12 +9,14 @@
 // What each unit of a run adds to the time allowed for the audit before it, and for that after it.
 #define AUDIT_NS_PER_UNIT (50 * NS_PER_MS)
 
-// Whether the catalog, the units, the phases and the routing are within common/base/bounds.h.
+// Whether the catalog, the units, the phases, the rate and the routing are within bounds.h.
 bool catalog_check_workload(const Pb__Workload *workload, struct error *error);
 // The first type that counts in the headline, or else the first of all.
 size_t catalog_leading_type(const Pb__Catalog *catalog);
 // What a run's units add to an audit's deadline. The whole fleet's count, because its agents ask at
 // once.
 int64_t catalog_audit_ns(const Pb__Workload *workload);
+// When the load is planned to end.
+int64_t catalog_end_ns(const Pb__Workload *workload);
 // 0 for a spare agent.
 uint32_t share_units(const Pb__Share *share);

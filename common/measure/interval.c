@@ -15,6 +15,7 @@ static const struct {
     {offsetof(struct tally, queued_us), offsetof(Pb__Tally, queued_us)},
     {offsetof(struct tally, open_at_end_us), offsetof(Pb__Tally, open_at_end_us)},
     {offsetof(struct tally, unfinished_us), offsetof(Pb__Tally, unfinished_us)},
+    {offsetof(struct tally, skipped_us), offsetof(Pb__Tally, skipped_us)},
 };
 
 static struct histogram *histogram_in(const struct tally *tally, size_t which)
@@ -69,6 +70,13 @@ static void spread_add_message(struct spread *to, const Pb__Spread *message)
 uint64_t outcomes_completed(const Pb__Outcomes *outcomes)
 {
     return outcomes ? outcomes->committed + outcomes->rolled_back : 0;
+}
+
+uint64_t outcomes_ended(const Pb__Outcomes *outcomes)
+{
+    return outcomes ? outcomes_completed(outcomes) + outcomes->failed + outcomes->unknown +
+                          outcomes->unfinished + outcomes->skipped + outcomes->backlog
+                    : 0;
 }
 
 static bool outcomes_are_empty(const Pb__Outcomes *outcomes)
@@ -165,11 +173,13 @@ void interval_free(struct interval *interval)
 void interval_reset(struct interval *interval)
 {
     pb__input_counts__init(&interval->inputs);
+    pb__rate_counts__init(&interval->rate);
     memset(interval->orders_by_line_count, 0, sizeof interval->orders_by_line_count);
     memset(interval->service, 0, sizeof interval->service);
     interval->error_count = 0;
     histogram_reset(&interval->loop_lag_us);
     histogram_reset(&interval->connection_wait_us);
+    histogram_reset(&interval->backlog_us);
     for (size_t type = 0; type < interval->type_count; type++) {
         tally_reset(&interval->measured[type]);
         tally_reset(&interval->unmeasured[type]);
@@ -277,6 +287,9 @@ Pb__Interval *interval_to_message(const struct interval *interval, uint32_t seco
         interval->orders_by_line_count, LINE_COUNT_BINS, &message->n_orders_by_line_count, arena);
     message->loop_lag_us = histogram_to_message(&interval->loop_lag_us, arena);
     message->connection_wait_us = histogram_to_message(&interval->connection_wait_us, arena);
+    if (pb__rate_counts__get_packed_size(&interval->rate) > 0)
+        message->rate = copy_into(arena, &interval->rate, sizeof interval->rate);
+    message->backlog_us = histogram_to_message(&interval->backlog_us, arena);
     message->endpoints = endpoints_to_message(interval->endpoints, interval->endpoint_count,
                                               &message->n_endpoints, arena);
     message->unmeasured_endpoints =
@@ -321,6 +334,7 @@ bool interval_message_is_valid(const Pb__Interval *message, size_t type_count)
     return endpoints_are_valid(message->endpoints, message->n_endpoints) &&
            endpoints_are_valid(message->unmeasured_endpoints, message->n_unmeasured_endpoints) &&
            histogram_message_is_valid(message->loop_lag_us) &&
+           histogram_message_is_valid(message->backlog_us) &&
            histogram_message_is_valid(message->connection_wait_us);
 }
 
@@ -346,6 +360,8 @@ void interval_add_message(struct interval *to, const Pb__Interval *message)
                           part);
     }
     message_add_counters(&to->inputs, message->inputs);
+    message_add_counters(&to->rate, message->rate);
+    histogram_add_message(&to->backlog_us, message->backlog_us);
     add_counts(to->orders_by_line_count, message->orders_by_line_count,
                message->n_orders_by_line_count);
     histogram_add_message(&to->loop_lag_us, message->loop_lag_us);

@@ -27,6 +27,7 @@ struct tally {
     struct histogram queued_us;
     struct histogram open_at_end_us;
     struct histogram unfinished_us;
+    struct histogram skipped_us;
 };
 
 struct endpoint_tally {
@@ -43,6 +44,7 @@ struct error_group {
 
 struct interval {
     Pb__InputCounts inputs;
+    Pb__RateCounts rate;
     uint64_t orders_by_line_count[LINE_COUNT_BINS];
     struct service_bits {
         uint64_t served, waited, lost, dialing;
@@ -51,6 +53,7 @@ struct interval {
     struct error_group errors[MAX_ERROR_GROUPS];
     struct histogram loop_lag_us;
     struct histogram connection_wait_us;
+    struct histogram backlog_us;
     size_t endpoint_count;
     struct endpoint_tally *endpoints; // of the measured tallies
     struct endpoint_tally *unmeasured_endpoints;
@@ -88,3 +91,5 @@ void tally_add_message(struct tally *to, const Pb__Tally *message);
 
 // Committed and rolled back: the transactions that the standard counts (5.1.2). NULL counts 0.
 uint64_t outcomes_completed(const Pb__Outcomes *outcomes);
+// Every transaction that is no longer open, however it ended. NULL counts 0.
+uint64_t outcomes_ended(const Pb__Outcomes *outcomes);

@@ -2,4 +2,5 @@ common_sources += files(
   'catalog.c',
   'histogram.c',
   'interval.c',
+  'rate.c',
 )

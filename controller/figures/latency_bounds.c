@@ -8,7 +8,14 @@ struct latency_sample latency_until_done(const struct summary *summary, size_t t
 {
     const struct transaction_summary *transaction = &summary->transactions[type];
     return (struct latency_sample){&transaction->measured.latency_us,
-                                   {&transaction->from_warmup_us, &transaction->open_at_end_us}};
+                                   {&transaction->from_warmup_us, &transaction->open_at_end_us,
+                                    &transaction->measured.skipped_us}};
+}
+
+struct latency_sample latency_of_stage(const struct stage_summary *stage)
+{
+    return (struct latency_sample){&stage->latency_us,
+                                   {&stage->open_at_end_us, &stage->skipped_us}};
 }
 
 struct latency_sample latency_until_response(const struct summary *summary, size_t type)

@@ -1,6 +1,7 @@
 // The latencies that rules judge. A transaction still open at the end of the measured interval
 // takes at least its age. It counts at that age if it is older than the figure of the completed
-// ones, so it can raise a figure and never lower it. So does one that was open at the start.
+// ones, so it can raise a figure and never lower it. So does one that was open at the start,
+// and one that was skipped.
 #pragma once
 
 #include "common/base/text.h"
@@ -8,13 +9,15 @@
 
 struct latency_sample {
     const struct histogram *completed_us;
-    const struct histogram *open_us[2]; // at the start and at the end; NULL if none can be open
+    const struct histogram *open_us[3]; // those known only by their age; the unused ones are NULL
 };
 
-// Until the answer, or for a deferred type until the commit.
+// Until the answer, or for a deferred type until the commit. One past the last type is all of them.
 struct latency_sample latency_until_done(const struct summary *summary, size_t type);
 // What the user waited for. A deferred transaction that is open has already been queued.
 struct latency_sample latency_until_response(const struct summary *summary, size_t type);
+
+struct latency_sample latency_of_stage(const struct stage_summary *stage);
 
 struct latency_bound {
     double us;     // 0 for an empty sample

@@ -3,16 +3,14 @@
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
+#include "common/measure/catalog.h"
+#include "controller/figures/open_work.h"
 #include "controller/journal/journal.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-
-const struct named_percentile named_percentiles[] = {
-    {"p50", 50}, {"p90", 90}, {"p95", 95}, {"p99", 99}, {"p999", 99.9},
-};
 
 struct summary *summary_new(void)
 {
@@ -72,24 +70,21 @@ static void set_status(struct agent_summary *agent, const Pb__AgentStatus *statu
         agent->busy_share = fmax(agent->busy_share, status->loops[loop]->busy_share);
 }
 
-static int64_t planned_end_ns(const Pb__Workload *workload)
-{
-    return workload->warmup_ns + workload->duration_ns;
-}
-
 static void add_header(struct summary *summary, const Pb__Header *original)
 {
     Pb__Header *header = summary->header = replace(NULL, original);
     const Pb__Workload *workload = summary->workload = header->workload;
     const Pb__Window *window = header->window;
     summary->from_ns = window ? window->from_s * NS_PER_S : workload->warmup_ns;
-    summary->until_ns = window ? window->to_s * NS_PER_S : planned_end_ns(workload);
+    summary->until_ns = window ? window->to_s * NS_PER_S : catalog_end_ns(workload);
     summary->fleet = interval_new(0, header->n_servers);
     summary->outside = interval_new(0, 0);
 
     const Pb__Catalog *catalog = summary->catalog = workload->catalog;
-    summary->transactions = memory_map(catalog->n_types * sizeof *summary->transactions);
-    for (size_t type = 0; type < catalog->n_types; type++) {
+    summary->transactions = memory_map((catalog->n_types + 1) * sizeof *summary->transactions);
+    summary->all = &summary->transactions[catalog->n_types];
+    summary->offered = offered_new(summary);
+    for (size_t type = 0; type <= catalog->n_types; type++) {
         tally_init(&summary->transactions[type].measured);
         tally_init(&summary->transactions[type].outside);
         pb__outcomes__init(&summary->transactions[type].whole_run);
@@ -117,89 +112,25 @@ bool summary_counts_tally(const struct summary *summary, uint32_t second, const 
     return (tally->measured || summary->header->window) && summary_covers_second(summary, second);
 }
 
-// What took longer than the time since the interval's end was open then. The journal does not say
-// when in its second a transaction ended, so the age may be up to a second short.
-static void add_open_since(struct histogram *open_us, const Pb__Histogram *times_us,
-                           int64_t since_ns)
+static void add_tally(struct transaction_summary *transaction, const struct summary *summary,
+                      uint32_t second, const Pb__Tally *tally)
 {
-    uint64_t since_us = (uint64_t)(since_ns / NS_PER_US);
-    if (!times_us || times_us->max <= since_us)
-        return;
-    struct histogram *decoded_us = memory_new(1, sizeof *decoded_us);
-    histogram_add_message(decoded_us, times_us);
-    histogram_add_tail(open_us, decoded_us, since_us, since_us);
-    free(decoded_us);
-}
-
-// Agents count what is open when their own load ends. A window may end before that, and so may the
-// interval of an agent that heard of a stop too late.
-static void add_open(struct summary *summary, uint32_t second, const Pb__Tally *tally)
-{
-    struct histogram *open_us = &summary->transactions[tally->type].open_at_end_us;
-    int64_t second_end_ns = (second + INT64_C(1)) * NS_PER_S;
-    if (second * NS_PER_S < summary->until_ns) {
-        histogram_add_message(open_us, tally->open_at_end_us);
-        return;
-    }
-    int64_t since_ns = second_end_ns - summary->until_ns;
-    add_open_since(open_us, tally->open_at_end_us, since_ns);
-    bool under_load = second_end_ns <= planned_end_ns(summary->workload) &&
-                      (!summary->stopped || second_end_ns <= summary->stopped->at_ns);
-    if (tally->measured || under_load)
-        add_open_since(open_us, tally->latency_us, since_ns);
-}
-
-static void add_tally(struct summary *summary, uint32_t second, const Pb__Tally *tally)
-{
-    struct transaction_summary *transaction = &summary->transactions[tally->type];
     message_add_counters(&transaction->whole_run, tally->outcomes);
     histogram_add_message(&transaction->unfinished_us, tally->unfinished_us);
-    add_open(summary, second, tally);
+    open_work_add(&transaction->open_at_end_us, summary->until_ns, summary, second, tally);
 
     Pb__Tally ended = *tally;
     ended.open_at_end_us = ended.unfinished_us = NULL;
     if (!summary_counts_tally(summary, second, tally)) {
         if (second * NS_PER_S >= summary->from_ns && (second + 1) * NS_PER_S <= summary->until_ns)
             histogram_add_message(&transaction->from_warmup_us, tally->latency_us);
-        ended.database_us = ended.queued_us = NULL;
+        ended.database_us = ended.queued_us = ended.skipped_us = NULL;
         tally_add_message(&transaction->outside, &ended);
         return;
     }
     tally_add_message(&transaction->measured, &ended);
-    message_add_counters(&summary->time, tally->time);
     if (tally->measured)
         transaction->inputs_counted += outcomes_completed(tally->outcomes);
-}
-
-struct headline_counts summary_headline_of(const struct summary *summary,
-                                           const Pb__Interval *interval)
-{
-    struct headline_counts counts = {0};
-    for (size_t i = 0; i < interval->n_tallies; i++) {
-        const Pb__Tally *tally = interval->tallies[i];
-        if (!summary->catalog->types[tally->type]->in_headline)
-            continue;
-        counts.all += outcomes_completed(tally->outcomes);
-        if (summary_counts_tally(summary, interval->second, tally))
-            counts.measured += outcomes_completed(tally->outcomes);
-    }
-    return counts;
-}
-
-double summary_rate_of(const struct summary *summary, const Pb__Interval *interval)
-{
-    int64_t start_ns = interval->second * NS_PER_S;
-    if (summary->load_end_ns <= start_ns || summary->load_end_ns >= start_ns + NS_PER_S)
-        return rate_per_minute(summary_headline_of(summary, interval).all, 1);
-    // Only the flag tells what ended before the load did.
-    uint64_t count = 0;
-    for (size_t i = 0; i < interval->n_tallies; i++) {
-        const Pb__Tally *tally = interval->tallies[i];
-        if (tally->measured && summary->catalog->types[tally->type]->in_headline)
-            count += outcomes_completed(tally->outcomes);
-    }
-    return rate_per_minute(
-        count, clock_seconds(summary->load_end_ns - MAX(start_ns, summary->workload->warmup_ns)));
 }
 
 static int commonest_first(const void *left, const void *right)
@@ -256,11 +187,18 @@ static void add_parts(struct summary *summary, const Pb__Interval *interval)
 
 static void add_interval(struct summary *summary, const Pb__Interval *interval)
 {
-    for (size_t i = 0; i < interval->n_tallies; i++)
-        add_tally(summary, interval->second, interval->tallies[i]);
+    for (size_t i = 0; i < interval->n_tallies; i++) {
+        const Pb__Tally *tally = interval->tallies[i];
+        add_tally(&summary->transactions[tally->type], summary, interval->second, tally);
+        add_tally(summary->all, summary, interval->second, tally);
+    }
+    if (summary->offered)
+        offered_add_second(summary, interval);
     outages_add_second(&summary->outages, interval);
     uint64_t headlines = summary_headline_of(summary, interval).all;
     summary->latest_headlines[interval->second % REMEMBERED_SECONDS] = headlines;
+    summary->latest_completed[interval->second % REMEMBERED_SECONDS] =
+        summary_completed_in(interval);
     int64_t start_ns = interval->second * NS_PER_S;
     if (start_ns >= summary->from_ns && start_ns + NS_PER_S <= summary->until_ns)
         steadiness_add_second(&summary->steadiness, headlines);
@@ -328,7 +266,7 @@ static bool every_agent_reported(const struct summary *summary)
 // Works out what follows from the sums.
 static void derive(struct summary *summary)
 {
-    int64_t end_ns = planned_end_ns(summary->workload);
+    int64_t end_ns = catalog_end_ns(summary->workload);
     summary->load_end_ns = MIN(summary->stopped ? summary->stopped->at_ns : INT64_MAX,
                                MIN(end_ns, recorded_ns(summary)));
     summary->complete = summary->end && !summary->stopped && !summary->damage &&
@@ -337,6 +275,10 @@ static void derive(struct summary *summary)
     summary->measured_s = clock_seconds(summary->to_ns - summary->from_ns);
     summary->headline_per_minute =
         rate_per_minute(summary_measured_headline(summary), summary->measured_s);
+    summary->tps = rate_per_second(summary_completed(summary), summary->measured_s);
+    summary->time = summary->all->measured.time;
+    if (summary->offered)
+        offered_derive(summary);
 }
 
 static void note_damage(struct summary *summary, const char *cause)
@@ -463,7 +405,8 @@ void summary_free(struct summary *summary)
     free(summary->agents);
     if (summary->header)
         memory_unmap(summary->transactions,
-                     summary->catalog->n_types * sizeof *summary->transactions);
+                     (summary->catalog->n_types + 1) * sizeof *summary->transactions);
+    offered_free(summary->offered);
     interval_free(summary->fleet);
     interval_free(summary->outside);
     outages_fini(&summary->outages);
@@ -472,98 +415,4 @@ void summary_free(struct summary *summary)
     message_free(summary->end);
     free(summary->damage);
     free(summary);
-}
-
-uint64_t summary_measured_headline(const struct summary *summary)
-{
-    uint64_t count = 0;
-    for (size_t type = 0; type < summary->catalog->n_types; type++)
-        if (summary->catalog->types[type]->in_headline)
-            count += outcomes_completed(&summary->transactions[type].measured.outcomes);
-    return count;
-}
-
-uint64_t summary_headline_in_second(const struct summary *summary, uint32_t second)
-{
-    return summary->latest_headlines[second % REMEMBERED_SECONDS];
-}
-
-double summary_recent_per_minute(const struct summary *summary, uint32_t seconds)
-{
-    uint32_t end = summary->order.next_second;
-    seconds = MIN(seconds, MIN(end, REMEMBERED_SECONDS));
-    uint64_t count = 0;
-    for (uint32_t second = end - seconds; second < end; second++)
-        count += summary_headline_in_second(summary, second);
-    return rate_per_minute(count, seconds);
-}
-
-double rate_per_minute(uint64_t count, double seconds)
-{
-    return seconds > 0 ? 60 * (double)count / seconds : 0;
-}
-
-const struct histogram *summary_response_us(const struct summary *summary, size_t type)
-{
-    const struct tally *tally = &summary->transactions[type].measured;
-    return summary->catalog->types[type]->deferred ? &tally->queued_us : &tally->latency_us;
-}
-
-bool summary_latency_includes_queue(const struct summary *summary)
-{
-    return summary->workload->wait_scale > 0;
-}
-
-Pb__Outcomes summary_whole_run(const struct summary *summary)
-{
-    Pb__Outcomes total = PB__OUTCOMES__INIT;
-    for (size_t type = 0; type < summary->catalog->n_types; type++)
-        message_add_counters(&total, &summary->transactions[type].whole_run);
-    return total;
-}
-
-uint64_t summary_completed(const struct summary *summary)
-{
-    uint64_t completed = 0;
-    for (size_t type = 0; type < summary->catalog->n_types; type++)
-        completed += outcomes_completed(&summary->transactions[type].measured.outcomes);
-    return completed;
-}
-
-struct agent_counts summary_agent_counts(const struct summary *summary)
-{
-    struct agent_counts counts = {0};
-    for (size_t i = 0; i < summary->agent_count; i++) {
-        if (summary->agents[i].loss)
-            counts.lost++;
-        else if (summary->agents[i].endpoints_out)
-            counts.in_outage++;
-    }
-    return counts;
-}
-
-double time_split_total_us(const Pb__TimeSplit *time)
-{
-    return (double)time->loop_lag_us + (double)time->connection_wait_us + (double)time->retry_us +
-           (double)time->database_us;
-}
-
-const char *agent_state_name(enum agent_state state)
-{
-    return state == AGENT_FINISHED ? "finished" : state == AGENT_LOST ? "lost" : "unknown";
-}
-
-uint64_t latency_count_slow(const struct histogram *times_us, uint32_t limit_s)
-{
-    uint64_t limit_us = limit_s * (uint64_t)(NS_PER_S / NS_PER_US);
-    uint64_t slow = 0;
-    for (struct histogram_slot slot = {0}; histogram_next(times_us, &slot);)
-        if (MIN(slot.highest_us, times_us->spread.max) >= limit_us)
-            slow += slot.count;
-    return slow;
-}
-
-bool latency_misses_p90_limit(const struct histogram *times_us, uint32_t limit_s)
-{
-    return latency_count_slow(times_us, limit_s) > times_us->spread.count / 10;
 }

@@ -6,6 +6,7 @@
 
 #include "common/base/error.h"
 #include "common/measure/interval.h"
+#include "controller/figures/offered.h"
 #include "controller/figures/outages.h"
 #include "controller/figures/steadiness.h"
 #include "controller/journal/record.h"
@@ -64,11 +65,15 @@ struct summary {
     int64_t load_end_ns; // when new transactions stopped, or as far as was recorded
 
     double headline_per_minute;                    // in the measured interval: TPC-C's NOPM
+    double tps;                                    // the same for all types, and for each second
     Pb__TimeSplit time;                            // of the measured interval, over all types
     uint64_t latest_headlines[REMEMBERED_SECONDS]; // see summary_headline_in_second
+    uint64_t latest_completed[REMEMBERED_SECONDS]; // the same for all types
     struct steadiness steadiness;                  // of the headline, in whole measured seconds
 
     struct transaction_summary *transactions; // one for each type in the catalog
+    struct transaction_summary *all;          // the types together; it follows the last of them
+    struct offered *offered;                  // NULL without a rate
     // Errors of the whole run, commonest first. Inputs, loop lag, connection wait and endpoints
     // of the measured interval. It has no tallies.
     struct interval *fleet;
@@ -113,17 +118,22 @@ struct headline_counts summary_headline_of(const struct summary *summary,
                                            const Pb__Interval *interval);
 // The headline's rate in that second; if the load ends within it, in the part before that.
 double summary_rate_of(const struct summary *summary, const Pb__Interval *interval);
+// The same over all types, for each second.
+double summary_tps_of(const struct summary *summary, const Pb__Interval *interval);
+uint64_t summary_completed_in(const Pb__Interval *interval);
 uint64_t summary_measured_headline(const struct summary *summary);
 // For one of the latest REMEMBERED_SECONDS, measured or not.
 uint64_t summary_headline_in_second(const struct summary *summary, uint32_t second);
 // Over so many of the latest seconds, or all that there are.
 double summary_recent_per_minute(const struct summary *summary, uint32_t seconds);
-// Every rate per minute comes from here. 0 if no time has passed.
+double summary_recent_tps(const struct summary *summary, uint32_t seconds);
+// Every rate comes from these. 0 if no time has passed.
+double rate_per_second(uint64_t count, double seconds);
 double rate_per_minute(uint64_t count, double seconds);
 
 // What the user waited for: the latency, but for a deferred type the time to queue it.
 const struct histogram *summary_response_us(const struct summary *summary, size_t type);
-// Without waits a transaction is due only once a connection is free, so it never queues for one.
+// Without waits or a rate a transaction is due only once a connection is free, so it never queues.
 bool summary_latency_includes_queue(const struct summary *summary);
 // Over all transaction types: the whole run's outcomes, and the measured interval's completions.
 Pb__Outcomes summary_whole_run(const struct summary *summary);

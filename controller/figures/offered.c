@@ -1,0 +1,196 @@
+#include "controller/figures/offered.h"
+
+#include "common/base/message.h"
+#include "common/measure/rate.h"
+#include "controller/figures/open_work.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define TOLERATED_SHORTFALL 0.01
+
+struct offered *offered_new(const struct summary *summary)
+{
+    if (!summary->workload->rate)
+        return NULL;
+    struct offered *offered = memory_map(sizeof *offered);
+    offered->measured.start_ns = summary->from_ns;
+    pb__outcomes__init(&offered->measured.outcomes);
+    offered->stages = memory_map(MAX_RATE_STAGES * sizeof *offered->stages);
+    offered->points = memory_new(summary->workload->rate->n_stages * CURVE_POINTS_PER_RAMP,
+                                 sizeof *offered->points);
+    return offered;
+}
+
+void offered_free(struct offered *offered)
+{
+    if (!offered)
+        return;
+    memory_unmap(offered->stages, MAX_RATE_STAGES * sizeof *offered->stages);
+    free(offered->points);
+    memory_unmap(offered, sizeof *offered);
+}
+
+// The second must be one that the summary covers. `latency_us` may be NULL.
+static void add_to_span(struct rate_span *span, struct histogram *latency_us,
+                        const struct summary *summary, const Pb__Interval *interval)
+{
+    if (interval->rate) {
+        span->due += summary->header->window ? interval->rate->due : interval->rate->measured_due;
+        span->saturated_seconds += interval->rate->saturated_loops > 0;
+    }
+    span->headlines += summary_headline_of(summary, interval).measured;
+    for (size_t i = 0; i < interval->n_tallies; i++) {
+        const Pb__Tally *tally = interval->tallies[i];
+        if (!summary_counts_tally(summary, interval->second, tally))
+            continue;
+        message_add_counters(&span->outcomes, tally->outcomes);
+        span->database_us += tally->time ? tally->time->database_us : 0;
+        if (latency_us)
+            histogram_add_message(latency_us, tally->latency_us);
+    }
+}
+
+// NULL outside the stages.
+static struct stage_summary *stage_at(struct summary *summary, int64_t at_ns)
+{
+    const Pb__Rate *rate = summary->workload->rate;
+    struct offered *offered = summary->offered;
+    int64_t end_ns = summary->workload->warmup_ns;
+    if (!rate->is_staged || at_ns < end_ns)
+        return NULL;
+    uint32_t count = 0;
+    while (count < rate->n_stages && end_ns <= at_ns)
+        end_ns += rate->stages[count++]->length_ns;
+    if (end_ns <= at_ns || (summary->stopped && summary->stopped->at_ns <= at_ns))
+        return NULL;
+    if (offered->stage_count == 0 || offered->stages[offered->stage_count - 1].number != count) {
+        struct stage_summary *stage = &offered->stages[offered->stage_count++];
+        stage->number = count;
+        stage->plan = rate->stages[count - 1];
+        stage->until_ns = end_ns;
+        stage->span = (struct rate_span){.start_ns = at_ns, .outcomes = PB__OUTCOMES__INIT};
+    }
+    return &offered->stages[offered->stage_count - 1];
+}
+
+static void add_to_curve(struct summary *summary, const struct stage_summary *stage,
+                         const Pb__Interval *interval)
+{
+    struct offered *offered = summary->offered;
+    int64_t at_ns = interval->second * NS_PER_S;
+    if (at_ns >= offered->point_until_ns) {
+        int64_t length_s = stage->plan->length_ns / NS_PER_S;
+        int64_t start_s = stage->until_ns / NS_PER_S - length_s;
+        int64_t part = (interval->second - start_s) * CURVE_POINTS_PER_RAMP / length_s;
+        offered->point_until_ns =
+            (start_s + howmany((part + 1) * length_s, CURVE_POINTS_PER_RAMP)) * NS_PER_S;
+        offered->points[offered->point_count++] = (struct curve_point){
+            stage->number, .span = {.start_ns = at_ns, .outcomes = PB__OUTCOMES__INIT}};
+        histogram_reset(&offered->point_us);
+    }
+    struct curve_point *point = &offered->points[offered->point_count - 1];
+    add_to_span(&point->span, &offered->point_us, summary, interval);
+    point->span.end_ns = at_ns + NS_PER_S;
+    point->p50_us = histogram_percentile(&offered->point_us, 50);
+    point->p99_us = histogram_percentile(&offered->point_us, 99);
+}
+
+static void add_to_stage(struct summary *summary, const Pb__Interval *interval)
+{
+    struct stage_summary *stage = stage_at(summary, interval->second * NS_PER_S);
+    if (!stage)
+        return;
+    add_to_span(&stage->span, &stage->latency_us, summary, interval);
+    stage->span.end_ns = (interval->second + INT64_C(1)) * NS_PER_S;
+    steadiness_add_second(&stage->steadiness, summary_headline_of(summary, interval).measured);
+    for (size_t i = 0; i < interval->n_tallies; i++)
+        histogram_add_message(&stage->skipped_us, interval->tallies[i]->skipped_us);
+    if (stage->plan->from_tps != stage->plan->to_tps)
+        add_to_curve(summary, stage, interval);
+}
+
+void offered_add_second(struct summary *summary, const Pb__Interval *interval)
+{
+    struct offered *offered = summary->offered;
+    if (summary_covers_second(summary, interval->second)) {
+        add_to_span(&offered->measured, NULL, summary, interval);
+        add_to_stage(summary, interval);
+    }
+    offered->whole_run_due += interval->rate ? interval->rate->due : 0;
+    histogram_add_message(&offered->backlog_us, interval->backlog_us);
+    for (size_t i = 0; i < offered->stage_count; i++) {
+        struct stage_summary *stage = &offered->stages[i];
+        for (size_t k = 0; k < interval->n_tallies; k++)
+            open_work_add(&stage->open_at_end_us, MIN(stage->until_ns, summary->until_ns), summary,
+                          interval->second, interval->tallies[k]);
+    }
+}
+
+static void derive_span(struct rate_span *span, const struct summary *summary)
+{
+    double seconds = clock_seconds(span->end_ns - span->start_ns);
+    uint64_t completed = outcomes_completed(&span->outcomes);
+    int64_t offered_until_ns = MIN(span->end_ns, summary->load_end_ns);
+    span->offered_tps = rate_offered_tps(summary->workload, span->start_ns, offered_until_ns);
+    if (offered_until_ns > span->start_ns && offered_until_ns < span->end_ns)
+        span->offered_tps *= clock_seconds(offered_until_ns - span->start_ns) / seconds;
+    span->tps = rate_per_second(completed, seconds);
+    span->headline_per_minute = rate_per_minute(span->headlines, seconds);
+
+    // By Little's law so many are in the database at any moment, and chance adds to them.
+    double under_way = seconds > 0 ? (double)span->database_us / 1e6 / seconds : 0;
+    double tolerated =
+        TOLERATED_SHORTFALL * (double)span->due + under_way + 3 * sqrt(under_way) + 1;
+    span->kept_up = (double)span->due - (double)completed <= tolerated;
+}
+
+static double power_of(const struct curve_point *point)
+{
+    return point->span.tps / fmax((double)point->p50_us, 1);
+}
+
+static void mark_knee(struct curve_point *points, size_t count)
+{
+    struct curve_point *knee = NULL;
+    for (struct curve_point *point = points; point < points + count; point++) {
+        point->is_knee = false;
+        if (point->span.kept_up && point->span.tps > 0 &&
+            (!knee || power_of(point) > power_of(knee)))
+            knee = point;
+    }
+    const struct curve_point *top = &points[0];
+    if (points[count - 1].span.offered_tps > top->span.offered_tps)
+        top = &points[count - 1];
+    if (knee && knee != top)
+        knee->is_knee = !top->span.kept_up || top->p50_us >= KNEE_LATENCY_FACTOR * knee->p50_us;
+}
+
+void offered_derive(struct summary *summary)
+{
+    struct offered *offered = summary->offered;
+    Pb__Outcomes whole_run = summary_whole_run(summary);
+    offered->waiting =
+        offered->whole_run_due - MIN(outcomes_ended(&whole_run), offered->whole_run_due);
+    offered->measured.end_ns = summary->to_ns;
+    derive_span(&offered->measured, summary);
+    if (offered->stage_count == 0)
+        return;
+    // Only the latest stage and point can have changed.
+    derive_span(&offered->stages[offered->stage_count - 1].span, summary);
+    if (offered->point_count == 0)
+        return;
+    struct curve_point *last = &offered->points[offered->point_count - 1], *first = last;
+    derive_span(&last->span, summary);
+    while (first > offered->points && first[-1].stage_number == last->stage_number)
+        first--;
+    mark_knee(first, (size_t)(last - first) + 1);
+}
+
+double offered_tps_in_second(const struct summary *summary, uint32_t second)
+{
+    int64_t start_ns = second * NS_PER_S;
+    return rate_offered_tps(summary->workload, start_ns,
+                            MIN(start_ns + NS_PER_S, summary->load_end_ns));
+}

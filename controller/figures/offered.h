@@ -1,0 +1,75 @@
+// The figures of a run with a rate: what was offered against what was achieved, over the measured
+// interval, in each stage and along each ramp. A transaction counts where it ended.
+#pragma once
+
+#include "common/measure/interval.h"
+#include "controller/figures/steadiness.h"
+#include "run.pb-c.h"
+
+struct summary;
+
+// A stretch of the measured interval, or of the window.
+struct rate_span {
+    int64_t start_ns;
+    int64_t end_ns; // as far as it was recorded
+    double offered_tps;
+    double tps;
+    double headline_per_minute;
+    uint64_t due;
+    Pb__Outcomes outcomes;
+    uint64_t headlines;
+    uint64_t database_us;       // of the completed ones, in all
+    uint32_t saturated_seconds; // in which an agent's loop had no time to spare
+    // No more than 1% of the due ones stayed undone, beyond those that are always under way.
+    bool kept_up;
+};
+
+struct stage_summary {
+    uint32_t number; // from 1; a window leaves out the stages that it does not touch
+    const Pb__RateStage *plan;
+    int64_t until_ns; // its planned end
+    struct rate_span span;
+    struct steadiness steadiness; // of the headline
+    // Over all types. Read them with latency_of_stage.
+    struct histogram latency_us;
+    struct histogram open_at_end_us;
+    struct histogram skipped_us;
+};
+
+enum {
+    CURVE_POINTS_PER_RAMP = 20,
+    KNEE_LATENCY_FACTOR = 2,
+};
+
+// A part of a ramp. Its latencies are those of the completed transactions.
+struct curve_point {
+    uint32_t stage_number;
+    struct rate_span span;
+    uint64_t p50_us, p99_us;
+    // Of its ramp's points that kept up, the one with the most throughput for each unit of median
+    // latency. Only if the ramp went beyond it, to where it fell behind or that latency doubled.
+    bool is_knee;
+};
+
+struct offered {
+    struct rate_span measured;
+    uint64_t whole_run_due;
+    uint64_t waiting;            // due and not ended, after the latest second
+    struct histogram backlog_us; // by its age when the load ended
+    size_t stage_count;          // those begun so far; none for a plain rate
+    struct stage_summary *stages;
+    size_t point_count;
+    struct curve_point *points; // in order of time
+
+    struct histogram point_us; // of the latest point
+    int64_t point_until_ns;
+};
+
+// For summary.c: NULL for a run without a rate, which offered_free takes too.
+struct offered *offered_new(const struct summary *summary);
+void offered_free(struct offered *offered);
+void offered_add_second(struct summary *summary, const Pb__Interval *interval);
+void offered_derive(struct summary *summary);
+
+// What the schedule offered in that second, or in its part before the load ended.
+double offered_tps_in_second(const struct summary *summary, uint32_t second);

@@ -1,0 +1,39 @@
+#include "controller/figures/open_work.h"
+
+#include "common/measure/catalog.h"
+
+#include <stdlib.h>
+
+// What took longer than the time since the moment was open then. The journal does not say
+// when in its second a transaction ended, so the age may be up to a second short.
+static void add_open_since(struct histogram *open_us, const Pb__Histogram *times_us,
+                           int64_t since_ns)
+{
+    uint64_t since_us = (uint64_t)(since_ns / NS_PER_US);
+    if (!times_us || times_us->max <= since_us)
+        return;
+    struct histogram *decoded_us = memory_new(1, sizeof *decoded_us);
+    histogram_add_message(decoded_us, times_us);
+    histogram_add_tail(open_us, decoded_us, since_us, since_us);
+    free(decoded_us);
+}
+
+// Agents count what is open when their own load ends. A window or a stage may end before that, and
+// so may the interval of an agent that heard of a stop too late.
+void open_work_add(struct histogram *open_us, int64_t at_ns, const struct summary *summary,
+                   uint32_t second, const Pb__Tally *tally)
+{
+    int64_t second_end_ns = (second + INT64_C(1)) * NS_PER_S;
+    if (second * NS_PER_S < at_ns) {
+        histogram_add_message(open_us, tally->open_at_end_us);
+        return;
+    }
+    int64_t since_ns = second_end_ns - at_ns;
+    add_open_since(open_us, tally->open_at_end_us, since_ns);
+    bool under_load = second_end_ns <= catalog_end_ns(summary->workload) &&
+                      (!summary->stopped || second_end_ns <= summary->stopped->at_ns);
+    if (!tally->measured && !under_load)
+        return;
+    add_open_since(open_us, tally->latency_us, since_ns);
+    add_open_since(open_us, tally->skipped_us, since_ns);
+}
