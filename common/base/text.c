@@ -137,6 +137,15 @@ void text_copy(char *to, size_t capacity, const char *from)
     to[length] = '\0';
 }
 
+char *text_trim(char *text)
+{
+    static const char spaces[] = " \t\n\v\f\r";
+    size_t length = strlen(text);
+    while (length > 0 && strchr(spaces, text[length - 1]))
+        text[--length] = '\0';
+    return text + strspn(text, spaces);
+}
+
 size_t text_width(const char *text, size_t length)
 {
     size_t characters = 0;
@@ -195,6 +204,15 @@ static struct short_text whole_with_unit(uint64_t value, const char *unit)
     struct short_text result;
     snprintf(result.text, sizeof result.text, "%" PRIu64 " %s", value, unit);
     return result;
+}
+
+struct short_text text_tps(double tps)
+{
+    if (tps >= 999.95)
+        return text_count((uint64_t)(tps + 0.5));
+    struct short_text text;
+    snprintf(text.text, sizeof text.text, tps >= 100 ? "%.4g" : "%.3g", tps);
+    return text;
 }
 
 struct short_text text_bytes(uint64_t bytes)

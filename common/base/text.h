@@ -17,6 +17,8 @@ char *arena_format(struct arena *arena, const char *format, ...)
 char *arena_join(struct arena *arena, char *const *items, size_t count);
 // Copies what fits, always terminated, never cutting a UTF-8 character in two.
 void text_copy(char *to, size_t capacity, const char *from);
+// Cuts the white space off both ends, in place.
+char *text_trim(char *text);
 // The characters in the first `length` bytes.
 size_t text_width(const char *text, size_t length);
 // Replaces control characters and invalid UTF-8 with '?', in place, and returns `text`.
@@ -43,6 +45,7 @@ struct short_text {
 };
 
 struct short_text text_count(uint64_t count); // 1,234,567
+struct short_text text_tps(double tps);       // 0.25, 12.5, 1,234
 struct short_text text_bytes(uint64_t bytes); // 12.5 MiB
 struct short_text text_latency(uint64_t us);  // 850 us, 12.3 ms, 1.25 s
 struct short_text text_duration(int64_t ns);  // 500ms, 45s, 1h30m: as options read times

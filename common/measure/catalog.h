@@ -6,6 +6,9 @@
 #include "common/base/error.h"
 #include "run.pb-c.h"
 
+// Stands for the types together, so no type has this key.
+#define ALL_TYPES_KEY "all"
+
 // What each unit of a run adds to the time allowed for the audit before it, and for that after it.
 #define AUDIT_NS_PER_UNIT (50 * NS_PER_MS)
 

@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define TOLERATED_SHORTFALL 0.01
-
 struct offered *offered_new(const struct summary *summary)
 {
     if (!summary->workload->rate)
@@ -142,7 +140,7 @@ static void derive_span(struct rate_span *span, const struct summary *summary)
     // By Little's law so many are in the database at any moment, and chance adds to them.
     double under_way = seconds > 0 ? (double)span->database_us / 1e6 / seconds : 0;
     double tolerated =
-        TOLERATED_SHORTFALL * (double)span->due + under_way + 3 * sqrt(under_way) + 1;
+        TOLERATED_SHORTFALL_PERCENT * (double)span->due / 100 + under_way + 3 * sqrt(under_way) + 1;
     span->kept_up = (double)span->due - (double)completed <= tolerated;
 }
 

@@ -8,6 +8,10 @@
 
 struct summary;
 
+enum {
+    TOLERATED_SHORTFALL_PERCENT = 1
+};
+
 // A stretch of the measured interval, or of the window.
 struct rate_span {
     int64_t start_ns;
@@ -20,7 +24,8 @@ struct rate_span {
     uint64_t headlines;
     uint64_t database_us;       // of the completed ones, in all
     uint32_t saturated_seconds; // in which an agent's loop had no time to spare
-    // No more than 1% of the due ones stayed undone, beyond those that are always under way.
+    // No more than the tolerated share of the due ones stayed undone, beyond those that are always
+    // under way.
     bool kept_up;
 };
 

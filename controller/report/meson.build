@@ -2,6 +2,7 @@ controller_sources += files(
   'output.c',
   'result.c',
   'result_json.c',
+  'result_json_rate.c',
   'sections_fleet.c',
   'sections_transactions.c',
   'sections_verdict.c',

@@ -1,8 +1,10 @@
 #include "controller/report/output.h"
 
 #include "common/base/clock.h"
+#include "common/measure/catalog.h"
 #include "controller/figures/parts.h"
 #include "controller/journal/result_values.h"
+#include "controller/report/result_json.h"
 #include "controller/verdict/require.h"
 #include "controller/workloads/workloads.h"
 
@@ -13,12 +15,12 @@ enum {
     RESULT_FORMAT = 1
 };
 
-static void put_seconds(json_t *object, const char *key, int64_t ns)
+void put_seconds(json_t *object, const char *key, int64_t ns)
 {
     put_number(object, key, clock_seconds(ns));
 }
 
-static void put_histogram(json_t *parent, const char *key, const struct histogram *histogram)
+void put_histogram(json_t *parent, const char *key, const struct histogram *histogram)
 {
     json_t *object = put_spread(parent, key, &histogram->spread);
     for (size_t i = 0; i < NAMED_PERCENTILES; i++)
@@ -26,21 +28,30 @@ static void put_histogram(json_t *parent, const char *key, const struct histogra
                   histogram_percentile(histogram, named_percentiles[i].percent));
 }
 
+static json_t *put_measured(json_t *parent, const char *key,
+                            const struct transaction_summary *transaction)
+{
+    const struct tally *tally = &transaction->measured;
+    json_t *object = put_object(parent, key);
+    put_counters(object, &tally->outcomes.base);
+    put_histogram(object, "latency_us", &tally->latency_us);
+    put_histogram(object, "database_us", &tally->database_us);
+    put_histogram(object, "open_at_end_us", &transaction->open_at_end_us);
+    put_histogram(object, "skipped_us", &tally->skipped_us);
+    put_counters(put_object(object, "time"), &tally->time.base);
+    return object;
+}
+
 static void put_transactions(json_t *root, const struct summary *summary)
 {
+    put_measured(root, ALL_TYPES_KEY, summary->all);
     json_t *measured = put_object(root, "transactions");
     json_t *whole_run = put_object(root, "whole_run");
     for (size_t type = 0; type < summary->catalog->n_types; type++) {
         const struct transaction_summary *transaction = &summary->transactions[type];
-        const struct tally *tally = &transaction->measured;
-        json_t *object = put_object(measured, summary->catalog->types[type]->key);
-        put_counters(object, &tally->outcomes.base);
-        put_histogram(object, "latency_us", &tally->latency_us);
+        json_t *object = put_measured(measured, summary->catalog->types[type]->key, transaction);
         if (summary->catalog->types[type]->deferred)
-            put_histogram(object, "queued_us", &tally->queued_us);
-        put_histogram(object, "database_us", &tally->database_us);
-        put_histogram(object, "open_at_end_us", &transaction->open_at_end_us);
-        put_counters(put_object(object, "time"), &tally->time.base);
+            put_histogram(object, "queued_us", &transaction->measured.queued_us);
 
         object = put_object(whole_run, summary->catalog->types[type]->key);
         put_counters(object, &transaction->whole_run.base);
@@ -223,12 +234,14 @@ static void put_headline(json_t *root, const struct summary *summary)
 {
     const struct workload_rules *workload = workload_rules_of(summary);
     put_count(root, "format", RESULT_FORMAT);
+    put_text(root, "workload", summary->catalog->workload);
     put_flag(root, "complete", summary->complete);
     put_flag(root, "simulated", summary->workload->simulated);
     put_flag(root, "latency_includes_queue", summary_latency_includes_queue(summary));
     put_count(root, unit_key(summary, "", "s").text, summary->workload->units);
     put_number(root, "measured_s", summary->measured_s);
     put_number(root, workload->rate_key, summary->headline_per_minute);
+    put_number(root, "tps", summary->tps);
     put_number(root, "efficiency", workload->efficiency(summary));
     put_value(root, "window",
               summary->header->window
@@ -265,6 +278,7 @@ void result_json_write(const struct summary *summary, const struct option_list *
     put_verdict(put_object(root, "verdict"), &verdict);
     put_requirements(put_array(root, "requirements"), &verdict, rules);
     put_transactions(root, summary);
+    result_json_put_rate(root, summary);
     put_troubles(root, summary);
     put_endpoints(put_array(root, "endpoints"), summary);
     json_t *agents = put_array(root, "agents");

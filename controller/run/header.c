@@ -4,19 +4,25 @@
 #include "common/base/message.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
+#include "common/measure/rate.h"
 #include "controller/run/plan.h"
 #include "controller/verdict/require.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     // What a simulated server can spare: this many, or a multiple of those that the load keeps
     // busy.
     SIMULATED_SPARE_CONNECTIONS = 1000,
     SIMULATED_HEADROOM = 4,
+    MOST_SIMULATED_CONNECTIONS = 20000, // by default, for a rate
 };
+
+// What a transaction is taken to need, when choosing the connections for a rate.
+#define ASSUMED_LATENCY_NS (20 * NS_PER_MS)
 
 static Pb__Workload *make_workload(const struct testbed *testbed,
                                    const struct run_settings *settings, struct arena *arena)
@@ -31,6 +37,8 @@ static Pb__Workload *make_workload(const struct testbed *testbed,
     workload->drain_limit_ns = settings->drain_limit_ns;
     workload->read_only = !settings->database.must_write;
     workload->routing = (Pb__Routing)settings->routing;
+    workload->rate = rate_settings_message(&settings->rate, settings->duration_ns, arena);
+    workload->latency_limit_ns = settings->rate.latency_limit_ns;
     return workload;
 }
 
@@ -38,6 +46,16 @@ static uint32_t simulated_spare_connections(struct connection_demand demand)
 {
     double wanted = SIMULATED_HEADROOM * demand.busy_when_simulated;
     return (uint32_t)fmin(fmax(wanted, SIMULATED_SPARE_CONNECTIONS), MAX_CONNECTIONS);
+}
+
+// Twice those that the highest rate keeps busy, and room for the bursts of each agent.
+static uint32_t connections_for_rate(const Pb__Header *header)
+{
+    const Pb__Workload *workload = header->workload;
+    int64_t latency_ns = workload->simulated ? workload->simulated_latency_ns : ASSUMED_LATENCY_NS;
+    double busy = rate_peak_tps(workload->rate) * clock_seconds(latency_ns);
+    double agents = fmin((double)header->n_agents, workload->units);
+    return (uint32_t)fmin(ceil(2 * busy + 4 * sqrt(busy * agents) + 4 * agents), MAX_CONNECTIONS);
 }
 
 static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint32_t connections,
@@ -62,13 +80,19 @@ static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint3
     struct plan_request request = {
         .units = header->workload->units,
         .connections = connections,
-        .connections_per_unit = demand.per_unit,
+        .wanted_connections = demand.per_unit * header->workload->units,
         .default_connections = header->workload->simulated ? simulated_spare_connections(demand)
                                                            : testbed_usable_connections(testbed),
         .routed_endpoints = ranged ? (uint32_t)testbed->server_count : 1,
         .agent_count = count,
         .agents = offers,
     };
+    if (header->workload->rate) {
+        request.wanted_connections = connections_for_rate(header);
+        if (header->workload->simulated)
+            request.default_connections =
+                MIN(request.wanted_connections, MOST_SIMULATED_CONNECTIONS);
+    }
     if (!plan_make(&request, shares, error))
         return false;
     header->connections = shares[count - 1].first_connection + shares[count - 1].connections;
@@ -81,10 +105,21 @@ struct setting_list {
     size_t capacity;
 };
 
+// --config must be able to read the list back.
+static bool applies(const Pb__Workload *workload, const char *name)
+{
+    const Pb__Rate *rate = workload->rate;
+    if (!rate)
+        return strcmp(name, "rate") != 0 && strcmp(name, "arrivals") != 0;
+    return strcmp(name, "wait-scale") != 0 && !(rate->is_staged && strcmp(name, "duration") == 0);
+}
+
 static void add_setting(void *context, const char *name, const char *value)
 {
     struct setting_list *list = context;
     Pb__Header *header = list->header;
+    if (!applies(header->workload, name))
+        return;
     if (header->n_settings == list->capacity) {
         list->capacity = 2 * list->capacity + 32;
         Pb__Setting **grown = arena_new(list->arena, list->capacity, sizeof(Pb__Setting *));
@@ -129,6 +164,8 @@ static void list_settings(Pb__Header *header, const struct workload_planner *pla
     add_number(&list, "connections", header->connections);
     add_setting(&list, "warmup", text_duration(workload->warmup_ns).text);
     add_setting(&list, "duration", text_duration(workload->duration_ns).text);
+    if (workload->rate)
+        add_setting(&list, "rate", rate_spelling(workload->rate, arena));
     planner->list_settings(workload, add_setting, &list);
     add_number(&list, "seed", workload->seed);
     if (header->dataset)

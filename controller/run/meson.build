@@ -5,6 +5,7 @@ controller_sources += files(
   'narration.c',
   'plan.c',
   'preflight.c',
+  'rate_settings.c',
   'run.c',
   'sampler.c',
   'settings.c',

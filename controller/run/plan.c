@@ -109,7 +109,7 @@ static bool divide_connections(const struct plan_request *request, struct claim 
     }
     uint64_t total = request->connections;
     if (total == 0) {
-        total = MAX((uint64_t)request->connections_per_unit * request->units, CONNECTIONS_PER_LOOP);
+        total = MAX(request->wanted_connections, CONNECTIONS_PER_LOOP);
         total = MAX(MIN(total, request->default_connections), fewest);
     }
     if (total < fewest)

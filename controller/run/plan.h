@@ -13,10 +13,10 @@ struct plan_agent {
 
 struct plan_request {
     uint32_t units;
-    uint32_t connections;          // 0 for the default
-    uint32_t connections_per_unit; // by default
-    uint32_t default_connections;  // the most that the default may be
-    uint32_t routed_endpoints;     // endpoints that own ranges of units; 1 if there are none
+    uint32_t connections;         // 0 for the default
+    uint32_t wanted_connections;  // by default
+    uint32_t default_connections; // the most that the default may be
+    uint32_t routed_endpoints;    // endpoints that own ranges of units; 1 if there are none
     size_t agent_count;
     const struct plan_agent *agents; // at least one has a weight
 };

@@ -24,8 +24,8 @@ static const struct option_spec phase_specs[] = {
      OPTION_FIELD(struct run_settings, connections),
      .min = 1,
      .max = MAX_CONNECTIONS,
-     .help = "connections over the whole fleet (default: two for each warehouse, at least 4, and "
-             "at most what the server can spare)"},
+     .help = "connections over the whole fleet (default: two for each warehouse, at least 4, or "
+             "what a rate needs; at most what the server can spare)"},
     {0},
 };
 
@@ -97,6 +97,11 @@ bool run_settings_check(struct run_settings *settings, const struct invocation *
     settings->planner = &tpcc_planner;
     if (!tpcc_settings_check(&settings->tpcc, error))
         return false;
+    if (!rate_settings_check(&settings->rate, invocation, settings->warmup_ns,
+                             &settings->duration_ns, error))
+        return false;
+    if (settings->rate.text || settings->rate.is_varied)
+        settings->tpcc.wait_scale = 0;
     settings->database.must_write = tpcc_settings_write(&settings->tpcc);
     if (settings->metrics && !http_page_check_address(settings->metrics, error))
         return error_wrap(error, "--metrics");
@@ -109,6 +114,13 @@ bool run_settings_check(struct run_settings *settings, const struct invocation *
     bool names_database = database_message(&settings->database, &scratch, error) != NULL;
     arena_clear(&scratch);
     return names_database && fleet_settings_check(&settings->fleet, error);
+}
+
+void run_settings_use_rate(struct run_settings *settings, double tps)
+{
+    settings->tpcc.wait_scale = 0;
+    settings->rate.stage_count = tps > 0;
+    settings->rate.stages[0] = (struct rate_stage){tps, tps, 0};
 }
 
 const void *run_settings_of_workload(const struct run_settings *settings)

@@ -5,6 +5,7 @@
 #include "controller/fleet/database.h"
 #include "controller/launch/settings.h"
 #include "controller/live/settings.h"
+#include "controller/run/rate_settings.h"
 #include "controller/workloads/planning/planner.h"
 #include "controller/workloads/tpcc/planning/options.h"
 
@@ -31,6 +32,7 @@ struct run_settings {
     int on_agent_loss; // enum loss_policy
     const char *metrics;
     const char *label;
+    struct rate_settings rate;
     struct tpcc_settings tpcc;
     struct view_settings view;
     struct database_settings database;
@@ -46,16 +48,18 @@ extern const struct option_group phase_options, driving_options, fault_options, 
     }
 // The option bindings for a struct run_settings at `offset` in a command's settings, in the order
 // of the help.
-#define RUN_OPTION_BINDINGS(offset)                                              \
-    RUN_BINDING(tpcc_size_options, offset, units), {&phase_options, (offset)},   \
-        RUN_BINDING(tpcc_options, offset, tpcc), {&driving_options, (offset)},   \
-        RUN_BINDING(database_options, offset, database),                         \
-        RUN_BINDING(fleet_options, offset, fleet), {&fault_options, (offset)},   \
-        {&label_options, (offset)}, RUN_BINDING(tpcc_log_options, offset, tpcc), \
+#define RUN_OPTION_BINDINGS(offset)                                                       \
+    RUN_BINDING(tpcc_size_options, offset, units), {&phase_options, (offset)},            \
+        RUN_BINDING(rate_options, offset, rate), RUN_BINDING(tpcc_options, offset, tpcc), \
+        {&driving_options, (offset)}, RUN_BINDING(database_options, offset, database),    \
+        RUN_BINDING(fleet_options, offset, fleet), {&fault_options, (offset)},            \
+        {&label_options, (offset)}, RUN_BINDING(tpcc_log_options, offset, tpcc),          \
         {&metrics_options, (offset)}, RUN_BINDING(view_options, offset, view)
 
 // False means wrong usage.
 bool run_settings_check(struct run_settings *settings, const struct invocation *invocation,
                         struct error *error);
+// Makes checked settings run at a plain rate; with 0, back to back.
+void run_settings_use_rate(struct run_settings *settings, double tps);
 // The settings that the planner takes.
 const void *run_settings_of_workload(const struct run_settings *settings);

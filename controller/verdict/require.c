@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/parse.h"
+#include "common/measure/catalog.h"
 #include "controller/figures/latency_bounds.h"
 
 #include <ctype.h>
@@ -16,8 +17,9 @@ enum figure {
     FIGURE_SOUND,
     FIGURE_CONFORMING,
     FIGURE_RATE,
+    FIGURE_TPS,
     FIGURE_EFFICIENCY,
-    // Of one transaction type.
+    // Of one transaction type, or of all: one past the last.
     FIGURE_MEAN,
     FIGURE_MAX,
     FIGURE_RETRIES,
@@ -35,9 +37,9 @@ struct rule {
 
 static const char *figure_name(const struct rule *rule)
 {
-    const char *const names[] = {"sound",      "conforming", rule->scope.workload->rate_key,
-                                 "efficiency", "mean",       "max",
-                                 "retries"};
+    const char *const names[] = {"sound", "conforming", rule->scope.workload->rate_key,
+                                 "tps",   "efficiency", "mean",
+                                 "max",   "retries"};
     return names[rule->figure];
 }
 
@@ -58,11 +60,12 @@ static bool parse_type(const char *name, struct rule *rule, struct error *error)
             return true;
         suggestion_offer(&suggestion, catalog->types[rule->type]->key);
     }
+    if (strcmp(name, ALL_TYPES_KEY) == 0)
+        return true;
     struct text known = {0};
-    for (size_t type = 0; type < catalog->n_types; type++) {
-        const char *separator = type + 1 < catalog->n_types ? ", " : " or ";
-        text_add(&known, "%s%s", type ? separator : "", catalog->types[type]->key);
-    }
+    for (size_t type = 0; type < catalog->n_types; type++)
+        text_add(&known, "%s%s", type ? ", " : "", catalog->types[type]->key);
+    text_add(&known, " or " ALL_TYPES_KEY);
     refuse_name(&suggestion, known.bytes, error);
     free(known.bytes);
     return false;
@@ -107,7 +110,7 @@ static bool parse_figure(char *name, struct rule *rule, struct error *error)
     struct suggestion suggestion = {.typed = name};
     char known[ERROR_MESSAGE_BYTES];
     snprintf(known, sizeof known,
-             "%s, efficiency, conforming, sound, or a transaction's figure such as %s.p99",
+             "%s, tps, efficiency, conforming, sound, or a transaction's figure such as %s.p99",
              rule->scope.workload->rate_key, rule->scope.catalog->types[0]->key);
     return find_figure(&suggestion, FIGURE_SOUND, FIGURE_EFFICIENCY, rule) ||
            refuse_name(&suggestion, known, error);
@@ -123,7 +126,8 @@ static bool parse_limit(char *text, struct rule *rule, struct error *error)
         if (text[length - 1] != '%')
             return error_set(error, "efficiency is a percentage, as in 'efficiency>=95%%'");
         text[length - 1] = '\0';
-    } else if (rule->figure != FIGURE_RATE && rule->figure != FIGURE_RETRIES) {
+    } else if (rule->figure != FIGURE_RATE && rule->figure != FIGURE_TPS &&
+               rule->figure != FIGURE_RETRIES) {
         int64_t ns;
         if (!parse_time(text, &ns, error))
             return false;
@@ -132,14 +136,6 @@ static bool parse_limit(char *text, struct rule *rule, struct error *error)
     }
     return parse_number(text, &rule->limit, error) &&
            (rule->limit >= 0 || error_set(error, "the limit cannot be negative"));
-}
-
-static char *trim(char *text)
-{
-    size_t length = strlen(text);
-    while (length > 0 && isspace((unsigned char)text[length - 1]))
-        text[--length] = '\0';
-    return text + strspn(text, " \t");
 }
 
 static bool parse_in_place(char *text, struct rule *rule, struct error *error)
@@ -151,7 +147,7 @@ static bool parse_in_place(char *text, struct rule *rule, struct error *error)
     rule->equal = length == 2 && comparison[1] == '=';
     bool compares = (rule->less || rule->greater) && length == (rule->equal ? 2 : 1);
     comparison[0] = '\0';
-    if (!parse_figure(trim(text), rule, error))
+    if (!parse_figure(text_trim(text), rule, error))
         return false;
     if (rule->figure <= FIGURE_CONFORMING)
         return !length || error_set(error, "write '%s' without a comparison", figure_name(rule));
@@ -160,7 +156,7 @@ static bool parse_in_place(char *text, struct rule *rule, struct error *error)
                          "compare with <, <=, > or >=, and quote the rule so that the shell "
                          "leaves it alone, as in '%s.p99<50ms'",
                          rule->scope.catalog->types[0]->key);
-    return parse_limit(trim(comparison + length), rule, error);
+    return parse_limit(text_trim(comparison + length), rule, error);
 }
 
 static bool parse_rule(const char *text, struct rule *rule, struct error *error)
@@ -190,7 +186,8 @@ bool require_is_throughput_floor(const char *text, struct require_scope scope)
 {
     struct rule rule = {.scope = scope};
     struct error error;
-    return parse_rule(text, &rule, &error) && rule.figure == FIGURE_RATE && rule.greater;
+    return parse_rule(text, &rule, &error) &&
+           (rule.figure == FIGURE_RATE || rule.figure == FIGURE_TPS) && rule.greater;
 }
 
 static struct requirement compare(const struct rule *rule, double value, double per_unit,
@@ -247,6 +244,8 @@ struct requirement require_evaluate(const char *text, const struct verdict *verd
         return holds(verdict->conforming, "not conforming");
     case FIGURE_RATE:
         return compare(&rule, summary->headline_per_minute, 1, verdict->workload->rate_title);
+    case FIGURE_TPS:
+        return compare(&rule, summary->tps, 1, "tps");
     case FIGURE_EFFICIENCY:
         return !isnan(efficiency) ? compare(&rule, efficiency, 1, "%")
                                   : holds(false, "none: not paced as the standard says");

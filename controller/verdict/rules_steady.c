@@ -2,6 +2,45 @@
 #include "controller/verdict/rules.h"
 
 #include <math.h>
+#include <stdio.h>
+
+// False if the stretch is too short to tell.
+static bool judge_stretch(struct finding *finding, const struct workload_rules *workload,
+                          const struct steadiness *steadiness, const char *name)
+{
+    struct rate_drift drift = steadiness_drift(steadiness);
+    if (!drift.known)
+        return false;
+    char change[sizeof finding->observed];
+    snprintf(change, sizeof change, "%s %s in the first third of %s to %s in the last",
+             text_count((uint64_t)llround(60 * drift.first_per_s)).text, workload->rate_title, name,
+             text_count((uint64_t)llround(60 * drift.last_per_s)).text);
+    if (!finding->observed[0] || (drift.is_trend && finding->status == FINDING_PASS))
+        text_copy(finding->observed, sizeof finding->observed, change);
+    bool fell = drift.last_per_s < drift.first_per_s;
+    if (drift.is_trend)
+        finding_conclude(finding, FINDING_WARN,
+                         fell ? "The mean depends on how long you measure: look for bloat, "
+                                "checkpoints or throttling, and run for longer."
+                              : "The database may still have been warming up: lengthen --warmup.",
+                         "throughput %s from %s", fell ? "fell" : "rose", change);
+    return true;
+}
+
+// A ramp is meant to change.
+static bool judge_stages(struct finding *finding, const struct verdict *verdict)
+{
+    const struct offered *offered = verdict->summary->offered;
+    bool any_known = false;
+    for (size_t i = 0; i < offered->stage_count; i++) {
+        const struct stage_summary *stage = &offered->stages[i];
+        char name[32];
+        snprintf(name, sizeof name, "stage %u", stage->number);
+        if (stage->plan->from_tps == stage->plan->to_tps)
+            any_known |= judge_stretch(finding, verdict->workload, &stage->steadiness, name);
+    }
+    return any_known;
+}
 
 void rules_judge_steadiness(struct verdict *verdict, const struct summary *summary)
 {
@@ -9,23 +48,12 @@ void rules_judge_steadiness(struct verdict *verdict, const struct summary *summa
         finding_add(verdict, FINDING_SOUND, "steady",
                     "the first and last thirds within %d%% of each other, or within chance",
                     STEADINESS_TOLERANCE_PERCENT);
-    struct rate_drift drift = steadiness_drift(&summary->steadiness);
-    if (!drift.known) {
+    bool is_staged = summary->offered && summary->workload->rate->is_staged;
+    if (is_staged
+            ? !judge_stages(finding, verdict)
+            : !judge_stretch(finding, verdict->workload, &summary->steadiness, "the interval"))
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
-                         "a trend shows only in %d measured seconds or more, with %ss",
-                         STEADINESS_BATCHES, verdict->workload->headline_title);
-        return;
-    }
-    finding_observe(finding, "%s %s in the first third of the interval to %s in the last",
-                    text_count((uint64_t)llround(60 * drift.first_per_s)).text,
-                    verdict->workload->rate_title,
-                    text_count((uint64_t)llround(60 * drift.last_per_s)).text);
-    if (!drift.is_trend)
-        return;
-    bool fell = drift.last_per_s < drift.first_per_s;
-    finding_conclude(finding, FINDING_WARN,
-                     fell ? "The mean depends on how long you measure: look for bloat, "
-                            "checkpoints or throttling, and run for longer."
-                          : "The database may still have been warming up: lengthen --warmup.",
-                     "throughput %s from %s", fell ? "fell" : "rose", finding->observed);
+                         "a trend shows only in %d measured seconds or more%s, with %ss",
+                         STEADINESS_BATCHES, is_staged ? " at one rate" : "",
+                         verdict->workload->headline_title);
 }

@@ -74,6 +74,8 @@ struct verdict verdict_judge(const struct summary *summary, const struct workloa
 {
     struct verdict verdict = {summary, workload, .sound = true, .conforming = true};
     rules_judge_run(&verdict, summary);
+    if (summary->offered)
+        rules_judge_rate(&verdict, summary);
     rules_judge_steadiness(&verdict, summary);
     rules_judge_clients(&verdict, summary);
     rules_judge_pooler(&verdict, summary);

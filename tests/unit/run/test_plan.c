@@ -58,12 +58,12 @@ TEST(every_warehouse_has_exactly_one_owner)
     for (int round = 0; round < 500; round++) {
         struct plan_request request = {
             .units = round == 0 ? MAX_UNITS : draw_up_to(&random, MAX_UNITS),
-            .connections_per_unit = 2,
             .default_connections = draw_up_to(&random, MAX_CONNECTIONS),
             .routed_endpoints = draw_up_to(&random, MAX_ENDPOINTS),
             .agent_count = round == 0 ? MAX_AGENTS : draw_up_to(&random, MAX_AGENTS),
             .agents = agents,
         };
+        request.wanted_connections = 2 * request.units;
         for (size_t i = 0; i < request.agent_count; i++)
             agents[i] =
                 (struct plan_agent){draw_up_to(&random, 1000000), draw_up_to(&random, 64), 0};

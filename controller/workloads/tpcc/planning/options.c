@@ -23,6 +23,7 @@ static const struct option_spec specs[] = {
      OPTION_FIELD(struct tpcc_settings, wait_scale),
      .value_name = "F",
      .fallback = "1",
+     .rivalry = "pacing",
      .max = 100,
      .help = "multiply keying and think times by F: 1 is the standard's pacing, 0 is none"},
     {.name = "sql",
@@ -56,14 +57,6 @@ const struct option_group tpcc_size_options = {"Workload", size_specs};
 const struct option_group tpcc_options = {"Workload", specs};
 const struct option_group tpcc_log_options = {"Recording", log_specs};
 
-static char *trimmed(char *text)
-{
-    text += strspn(text, " ");
-    for (size_t length = strlen(text); length > 0 && text[length - 1] == ' '; length--)
-        text[length - 1] = '\0';
-    return text;
-}
-
 static bool find_type(const char *name, size_t *type, struct error *error)
 {
     struct suggestion suggestion = {.typed = name};
@@ -89,15 +82,15 @@ static bool read_weights(char *text, uint64_t weights[TRANSACTION_TYPES], struct
     for (char *part; (part = strsep(&text, ",")); count++) {
         size_t type = count;
         if (named && !strchr(part, '='))
-            return error_set(error, "\"%s\" has no name; write NAME=WEIGHT", trimmed(part));
-        if (named && !find_type(trimmed(strsep(&part, "=")), &type, error))
+            return error_set(error, "\"%s\" has no name; write NAME=WEIGHT", text_trim(part));
+        if (named && !find_type(text_trim(strsep(&part, "=")), &type, error))
             return false;
         if (type >= TRANSACTION_TYPES)
             continue;
         if (seen[type])
             return error_set(error, "%s has two weights; keep one", tpcc_rules[type].key);
         seen[type] = true;
-        if (!parse_count(trimmed(part), &weights[type], error))
+        if (!parse_count(text_trim(part), &weights[type], error))
             return false;
     }
     return named || count == TRANSACTION_TYPES ||

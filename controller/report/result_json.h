@@ -1,0 +1,12 @@
+// The parts of result.json. For this folder.
+#pragma once
+
+#include "controller/figures/summary.h"
+
+#include <jansson.h>
+
+void put_seconds(json_t *object, const char *key, int64_t ns);
+void put_histogram(json_t *parent, const char *key, const struct histogram *histogram);
+
+// `rate`, `stages` and `curve`.
+void result_json_put_rate(json_t *root, const struct summary *summary);

@@ -1,0 +1,36 @@
+// --rate and the options that go with it.
+#pragma once
+
+#include "common/base/bounds.h"
+#include "common/cli/options.h"
+#include "run.pb-c.h"
+
+struct rate_stage {
+    double from_tps;
+    double to_tps;
+    int64_t length_ns; // 0 for a plain rate
+};
+
+struct rate_settings {
+    const char *text;
+    int arrivals;
+    int64_t latency_limit_ns;
+    bool is_varied; // a search that will choose rates sets this before the check
+
+    // Set by rate_settings_check.
+    size_t stage_count; // 0 without a rate
+    struct rate_stage stages[MAX_RATE_STAGES];
+};
+
+extern const struct option_group rate_options;
+
+// Stages set `*duration_ns`. False means wrong usage.
+bool rate_settings_check(struct rate_settings *settings, const struct invocation *invocation,
+                         int64_t warmup_ns, int64_t *duration_ns, struct error *error);
+// One rate within the limits. Errors name no option.
+bool rate_parse_tps(const char *text, double *tps, struct error *error);
+// NULL without a rate.
+Pb__Rate *rate_settings_message(const struct rate_settings *settings, int64_t duration_ns,
+                                struct arena *arena);
+// As --rate reads it.
+char *rate_spelling(const Pb__Rate *rate, struct arena *arena);

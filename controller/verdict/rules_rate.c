@@ -1,0 +1,50 @@
+#include "common/base/text.h"
+#include "controller/verdict/rules.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+// Of a span's seconds. With fewer, a busy agent cannot explain a shortfall.
+#define SATURATED_SHARE 0.1
+
+static void judge_span(struct finding *finding, const struct rate_span *span, const char *where)
+{
+    if (span->kept_up)
+        return;
+    struct text figures = {0};
+    text_add(&figures, "%s%s of the %s transactions a second offered were achieved", where,
+             text_tps(span->tps).text, text_tps(span->offered_tps).text);
+    if (span->outcomes.skipped > 0)
+        text_add(&figures, ", and %s were skipped", text_count(span->outcomes.skipped).text);
+    if (span->saturated_seconds > 0 &&
+        span->saturated_seconds >= SATURATED_SHARE * clock_seconds(span->end_ns - span->start_ns))
+        finding_conclude(finding, FINDING_FAIL,
+                         "Add agents or threads, or give the agents cores that nothing else uses.",
+                         "an agent could not generate the rate: %s", figures.bytes);
+    finding_conclude(finding, FINDING_WARN,
+                     "Latency then grows with the length of the run. Lower the rate, or try more "
+                     "--connections.",
+                     "the database did not keep up: %s", figures.bytes);
+    free(figures.bytes);
+}
+
+void rules_judge_rate(struct verdict *verdict, const struct summary *summary)
+{
+    const struct offered *offered = summary->offered;
+    struct finding *finding = finding_add(
+        verdict, FINDING_SOUND, "kept_up", "%d%% of the due transactions completed%s",
+        100 - TOLERATED_SHORTFALL_PERCENT, offered->stage_count > 0 ? ", in each stage" : "");
+    finding_observe(finding, "%s completed of %s due",
+                    text_count(outcomes_completed(&offered->measured.outcomes)).text,
+                    text_count(offered->measured.due).text);
+    if (offered->measured.due == 0)
+        finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
+                         "no transaction was due in the measured interval");
+    for (size_t i = 0; i < offered->stage_count; i++) {
+        char where[32];
+        snprintf(where, sizeof where, "in stage %u, ", offered->stages[i].number);
+        judge_span(finding, &offered->stages[i].span, where);
+    }
+    if (offered->stage_count == 0 || finding->status < FINDING_WARN)
+        judge_span(finding, &offered->measured, "");
+}
