@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-    WARNINGS_FOR_EACH_SIDE = 4
+    WARNINGS_FOR_EACH_SIDE = 5
 };
 
 static const char *about_side(const char *before, char letter, const char *after,
@@ -33,10 +33,15 @@ static const char *unlike_latencies(const struct side *sides, struct arena *aren
 static void gather_warnings(struct comparison *comparison)
 {
     struct arena *arena = &comparison->arena;
-    comparison->warnings = arena_new(arena, SIDES * WARNINGS_FOR_EACH_SIDE + 1, sizeof(char *));
+    comparison->warnings = arena_new(arena, SIDES * WARNINGS_FOR_EACH_SIDE + 2, sizeof(char *));
     const char *unlike = unlike_latencies(comparison->sides, arena);
     if (unlike != NULL)
         comparison->warnings[comparison->warning_count++] = unlike;
+    const struct side *sides = comparison->sides;
+    if (sides[SIDE_A].stage_count + sides[SIDE_B].stage_count > 0 &&
+        !same_stages(sides[SIDE_A].first, sides[SIDE_B].first))
+        comparison->warnings[comparison->warning_count++] =
+            "The sides do not have the same stages, so they are compared only as wholes.";
     for (int index = 0; index < SIDES; index++) {
         const struct side *side = &comparison->sides[index];
         char letter = "AB"[index];
@@ -45,7 +50,9 @@ static void gather_warnings(struct comparison *comparison)
             side->simulated ? arena_format(arena, "%c is simulated: no database took part.", letter)
                             : NULL,
             about_side("The runs of ", letter, "are not repeats", side->unlike_repeats, arena),
-            about_side("The last run of ", letter, "is left out", side->left_out, arena)};
+            about_side("The last run of ", letter, "is left out", side->left_out, arena),
+            about_side("The latencies of ", letter, "leave out what was skipped or never begun",
+                       side->behind_rate, arena)};
         for (size_t i = 0; i < WARNINGS_FOR_EACH_SIDE; i++)
             if (warnings[i] != NULL)
                 comparison->warnings[comparison->warning_count++] =
@@ -55,21 +62,41 @@ static void gather_warnings(struct comparison *comparison)
 
 static struct figure_evidence evidence_of(const struct side *side, size_t figure)
 {
-    return (struct figure_evidence){side->estimates[figure], side->run_count, side->whole->seconds};
+    size_t of_whole = figure_count(side->whole->catalog);
+    const struct stretch *stretch =
+        figure < of_whole ? side->whole : &side->stages[(figure - of_whole) / FIGURES_PER_STAGE];
+    return (struct figure_evidence){side->estimates[figure], side->run_count, stretch->seconds};
+}
+
+static struct figure_change name_figure(struct comparison *comparison, size_t figure)
+{
+    struct arena *arena = &comparison->arena;
+    const Pb__Catalog *catalog = comparison->sides[SIDE_A].whole->catalog;
+    if (figure == FIGURE_RATE)
+        return (struct figure_change){comparison->workload->rate_key,
+                                      comparison->workload->rate_title, .is_throughput = true,
+                                      .per_unit = 1};
+    const char *key, *title;
+    if (figure < figure_count(catalog)) {
+        key = catalog->types[figure_transaction(figure)]->key;
+        title = catalog->types[figure_transaction(figure)]->title;
+    } else {
+        size_t number = 1 + (figure - figure_count(catalog)) / FIGURES_PER_STAGE;
+        figure = (figure - figure_count(catalog)) % FIGURES_PER_STAGE;
+        key = arena_format(arena, "stage%zu", number);
+        title = arena_format(arena, "Stage %zu", number);
+    }
+    bool is_tps = figure == FIGURE_RATE;
+    const char *name = is_tps ? "tps" : arena_format(arena, "p%g", figure_percent(figure));
+    return (struct figure_change){arena_format(arena, "%s.%s", key, name),
+                                  arena_format(arena, "%s %s", title, name),
+                                  .is_throughput = is_tps, .per_unit = is_tps ? 60 : 1};
 }
 
 static void compare_figure(struct comparison *comparison, size_t figure)
 {
     struct figure_change *change = &comparison->changes[figure];
-    *change = (struct figure_change){.key = comparison->workload->rate_key,
-                                     .title = comparison->workload->rate_title};
-    if (figure != FIGURE_RATE) {
-        const Pb__TransactionType *type =
-            comparison->sides[SIDE_A].whole->catalog->types[figure_transaction(figure)];
-        double percent = figure_percent(figure);
-        change->key = arena_format(&comparison->arena, "%s.p%g", type->key, percent);
-        change->title = arena_format(&comparison->arena, "%s p%g", type->title, percent);
-    }
+    *change = name_figure(comparison, figure);
     change->comparable = comparison->sides[SIDE_A].estimates[figure].value > 0 &&
                          !isnan(comparison->sides[SIDE_B].estimates[figure].value);
     if (!change->comparable)
@@ -77,9 +104,9 @@ static void compare_figure(struct comparison *comparison, size_t figure)
     struct figure_evidence a = evidence_of(&comparison->sides[SIDE_A], figure);
     struct figure_evidence b = evidence_of(&comparison->sides[SIDE_B], figure);
     change->difference = evidence_difference(a, b, CONFIDENCE);
-    // The latencies share the risk that the rate has alone.
-    bool is_rate = figure == FIGURE_RATE;
-    change->judged = judge_change(a, b, is_rate, is_rate ? 1 : comparison->figure_count - 1);
+    // The others share the risk that the headline has alone.
+    change->judged = judge_change(a, b, change->is_throughput,
+                                  figure == FIGURE_RATE ? 1 : comparison->figure_count - 1);
 }
 
 static const char *coverage(const struct comparison *comparison)
@@ -105,6 +132,8 @@ bool comparison_make(struct comparison *comparison, const char *path_a, const ch
     assert(comparison->sides[SIDE_B].whole->catalog->n_types == first->catalog->n_types);
     comparison->workload = workload_rules_of(first);
     comparison->figure_count = figure_count(first->catalog);
+    if (same_stages(first, comparison->sides[SIDE_B].first))
+        comparison->figure_count += comparison->sides[SIDE_A].stage_count * FIGURES_PER_STAGE;
     for (size_t figure = 0; figure < comparison->figure_count; figure++)
         compare_figure(comparison, figure);
     comparison->coverage = coverage(comparison);
@@ -129,7 +158,7 @@ bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
     for (size_t figure = 0; figure < comparison->figure_count; figure++) {
         struct figure_change *change = &comparison->changes[figure];
         double loss =
-            figure == FIGURE_RATE ? -change->difference.change : change->difference.change;
+            change->is_throughput ? -change->difference.change : change->difference.change;
         unjudged += change->judged.judgement == NOT_JUDGED;
         if (change->judged.judgement == NOT_JUDGED || 100 * loss <= limit_percent)
             continue;
@@ -181,15 +210,24 @@ static struct short_text change_text(double change)
     return result;
 }
 
+double comparison_value(const struct comparison *comparison, int side, size_t figure)
+{
+    return comparison->sides[side].estimates[figure].value / comparison->changes[figure].per_unit;
+}
+
 struct figure_cells comparison_cells(const struct comparison *comparison, size_t figure)
 {
     const struct figure_change *change = &comparison->changes[figure];
     struct figure_cells cells = {{{"-"}, {"-"}}, {"-"}, {"too few samples"}};
     for (int side = 0; side < SIDES; side++) {
-        double value = comparison->sides[side].estimates[figure].value;
-        if (!isnan(value))
+        double value = comparison_value(comparison, side, figure);
+        if (isnan(value))
+            continue;
+        if (change->per_unit > 1)
+            cells.values[side] = text_tps(value);
+        else
             cells.values[side] =
-                (figure == FIGURE_RATE ? text_count : text_latency)((uint64_t)value);
+                (change->is_throughput ? text_count : text_latency)((uint64_t)value);
     }
     if (change->comparable)
         cells.change = change_text(change->difference.change);

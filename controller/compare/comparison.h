@@ -10,6 +10,8 @@
 struct figure_change {
     const char *key;              // new_order.p99, as in a --require rule
     const char *title;            // New-Order p99
+    bool is_throughput;           // higher is better
+    double per_unit;              // an estimate divided by this is in the figure's unit
     bool comparable;              // both sides have the figure; otherwise `difference` is unset
     struct difference difference; // at CONFIDENCE, as if there were no other figures
     struct judged_change judged;
@@ -40,6 +42,9 @@ bool comparison_make(struct comparison *comparison, const char *path_a, const ch
 bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
                             struct error *error);
 void comparison_fini(struct comparison *comparison);
+
+// In the figure's unit; NAN if that side lacks it.
+double comparison_value(const struct comparison *comparison, int side, size_t figure);
 
 // One figure, as the cells of a table.
 struct figure_cells {

@@ -19,6 +19,11 @@ struct batches {
     struct stretch *parts;     // BATCHES, of which `count` are used
 };
 
+const Pb__Catalog stage_catalog = {
+    .n_types = 1,
+    .types = (Pb__TransactionType *[]){&(Pb__TransactionType){.in_headline = true}},
+};
+
 size_t figure_count(const Pb__Catalog *catalog)
 {
     return 1 + catalog->n_types * COMPARED_PERCENTILES;
@@ -69,7 +74,9 @@ static uint64_t sample_count(size_t figure, const struct stretch *stretch)
 double figure_value(size_t figure, const struct stretch *stretch)
 {
     if (figure == FIGURE_RATE)
-        return rate_per_minute(sample_count(figure, stretch), stretch->seconds);
+        return stretch->seconds > 0
+                   ? rate_per_minute(sample_count(figure, stretch), stretch->seconds)
+                   : NAN;
     const struct histogram *latency = &stretch->latency_us[figure_transaction(figure)];
     return latency->spread.count > 0 ? (double)histogram_percentile(latency, figure_percent(figure))
                                      : NAN;

@@ -8,8 +8,13 @@
 enum {
     COMPARED_PERCENTILES = 3,
     FIGURE_RATE = 0, // of the headline; the latencies follow, by type and then by percentile
-    MAX_FIGURES = 1 + MAX_TRANSACTION_TYPES * COMPARED_PERCENTILES,
+    FIGURES_PER_STAGE = 1 + COMPARED_PERCENTILES, // those of stage_catalog; they follow the run's
+    MAX_FIGURES =
+        1 + MAX_TRANSACTION_TYPES * COMPARED_PERCENTILES + MAX_RATE_STAGES * FIGURES_PER_STAGE,
 };
+
+// In a stage the types count as one.
+extern const Pb__Catalog stage_catalog;
 
 size_t figure_count(const Pb__Catalog *catalog);
 // Of a latency.
@@ -27,7 +32,7 @@ struct stretch {
 struct stretch *stretches_new(const Pb__Catalog *catalog, size_t count);
 void stretches_free(struct stretch *stretches, size_t count);
 
-// NAN for a latency without samples.
+// NAN for a latency without samples, and for a stretch without time.
 double figure_value(size_t figure, const struct stretch *stretch);
 // The figure over `whole`, with its noise judged from its values in the parts that make that up.
 struct estimate figure_estimate(size_t figure, const struct stretch *whole, double *values,

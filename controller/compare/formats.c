@@ -241,8 +241,8 @@ static json_t *figure_json(const struct comparison *comparison, size_t figure)
     const struct figure_change *change = &comparison->changes[figure];
     const struct difference *difference = &change->difference;
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:s, s:o}", "a",
-                     number_if(true, comparison->sides[SIDE_A].estimates[figure].value), "b",
-                     number_if(true, comparison->sides[SIDE_B].estimates[figure].value),
+                     number_if(true, comparison_value(comparison, SIDE_A, figure)), "b",
+                     number_if(true, comparison_value(comparison, SIDE_B, figure)),
                      "change_percent", number_if(change->comparable, 100 * difference->change),
                      "low_percent", number_if(difference->has_interval, 100 * difference->low),
                      "high_percent", number_if(difference->has_interval, 100 * difference->high),

@@ -77,6 +77,9 @@ static void note_caveats(struct side *side, const struct summary *summary, const
         if (finding->kind == FINDING_SOUND && finding->status == FINDING_FAIL)
             side->unsoundness = arena_format(&side->arena, "in %s, %s", folder, finding->detail);
     }
+    const struct finding *kept_up = verdict_finding(&verdict, "kept_up");
+    if (kept_up && kept_up->status == FINDING_WARN && !side->behind_rate)
+        side->behind_rate = arena_text(&side->arena, kept_up->detail);
     struct arena scratch = {0};
     const struct setting_difference *unlike =
         differences_beyond_drift(side->first->header, summary->header, &scratch);
@@ -87,51 +90,132 @@ static void note_caveats(struct side *side, const struct summary *summary, const
     arena_clear(&scratch);
 }
 
+bool same_stages(const struct summary *a, const struct summary *b)
+{
+    const Pb__Rate *left = a->workload->rate, *right = b->workload->rate;
+    if (!left || !right || !left->is_staged || !right->is_staged ||
+        left->n_stages != right->n_stages)
+        return false;
+    for (size_t i = 0; i < left->n_stages; i++)
+        if (left->stages[i]->from_tps != right->stages[i]->from_tps ||
+            left->stages[i]->to_tps != right->stages[i]->to_tps)
+            return false;
+    return true;
+}
+
+// NULL for a stage that the run does not hold.
+static const struct stage_summary *find_stage(const struct side *side,
+                                              const struct summary *summary, size_t index)
+{
+    for (size_t i = 0; same_stages(side->first, summary) && i < summary->offered->stage_count; i++)
+        if (summary->offered->stages[i].number == index + 1)
+            return &summary->offered->stages[i];
+    return NULL;
+}
+
+static void add_stage(struct stretch *stretch, const struct stage_summary *stage)
+{
+    if (!stage)
+        return;
+    stretch->seconds += clock_seconds(stage->span.end_ns - stage->span.start_ns);
+    histogram_add(stretch->latency_us, &stage->latency_us);
+}
+
+static size_t first_figure_of_stage(const struct side *side, size_t index)
+{
+    return figure_count(side->first->catalog) + index * FIGURES_PER_STAGE;
+}
+
+// Frees the stretch.
+static void note_values(struct stretch *stretch, double *values, size_t stride)
+{
+    for (size_t figure = 0; figure < figure_count(stretch->catalog); figure++)
+        values[figure * stride] = figure_value(figure, stretch);
+    stretches_free(stretch, 1);
+}
+
 // `values` has room for `most` runs for each figure.
 static void add_run(struct side *side, const struct summary *summary, double *values, size_t most)
 {
     struct stretch *run = stretches_new(summary->catalog, 1);
     add_latencies(run, summary);
-    for (size_t figure = 0; figure < figure_count(summary->catalog); figure++)
-        values[figure * most + side->run_count] = figure_value(figure, run);
-    stretches_free(run, 1);
+    note_values(run, &values[side->run_count], most);
     add_latencies(side->whole, summary);
+    for (size_t index = 0; index < side->stage_count; index++) {
+        run = stretches_new(&stage_catalog, 1);
+        add_stage(run, find_stage(side, summary, index));
+        note_values(run, &values[first_figure_of_stage(side, index) * most + side->run_count],
+                    most);
+        add_stage(&side->stages[index], find_stage(side, summary, index));
+    }
     note_caveats(side, summary, side->folders[side->run_count++]);
 }
 
-// The whole measured seconds of a single run.
+// The whole seconds of a single run's measured interval, or of one of its stages.
 struct batching {
-    const struct summary *summary;
+    const struct stretch *whole;
     int64_t first_s;
     int64_t end_s;
     struct batches *batches;
 };
 
+struct single_run {
+    const struct summary *summary;
+    size_t count;
+    struct batching parts[1 + MAX_RATE_STAGES];
+};
+
+static struct batching batching_of(const struct stretch *whole, int64_t from_ns, int64_t to_ns)
+{
+    int64_t first_s = (from_ns + NS_PER_S - 1) / NS_PER_S, end_s = to_ns / NS_PER_S;
+    return (struct batching){
+        whole, first_s, end_s,
+        batches_new(whole->catalog, end_s > first_s ? (size_t)(end_s - first_s) : 0)};
+}
+
 static void add_second(void *context, const Pb__Interval *interval)
 {
-    const struct batching *run = context;
-    if (interval->second < run->first_s || interval->second >= run->end_s)
-        return;
-    for (size_t i = 0; i < interval->n_tallies; i++) {
-        const Pb__Tally *tally = interval->tallies[i];
-        if (summary_counts_tally(run->summary, interval->second, tally))
-            batches_add(run->batches, (size_t)(interval->second - run->first_s), tally->type,
-                        tally->latency_us);
+    const struct single_run *run = context;
+    for (const struct batching *part = run->parts; part < run->parts + run->count; part++) {
+        if (interval->second < part->first_s || interval->second >= part->end_s)
+            continue;
+        for (size_t i = 0; i < interval->n_tallies; i++) {
+            const Pb__Tally *tally = interval->tallies[i];
+            if (summary_counts_tally(run->summary, interval->second, tally))
+                batches_add(part->batches, (size_t)(interval->second - part->first_s),
+                            part == run->parts ? tally->type : 0, tally->latency_us);
+        }
     }
 }
 
 static bool estimate_from_batches(struct side *side, struct error *error)
 {
     const struct summary *summary = side->first;
-    struct batching run = {summary, (summary->from_ns + NS_PER_S - 1) / NS_PER_S,
-                           summary->to_ns / NS_PER_S, NULL};
-    run.batches = batches_new(summary->catalog,
-                              run.end_s > run.first_s ? (size_t)(run.end_s - run.first_s) : 0);
+    struct single_run run = {
+        summary, 1, {batching_of(side->whole, summary->from_ns, summary->to_ns)}};
+    for (size_t index = 0; index < side->stage_count; index++) {
+        const struct stage_summary *stage = find_stage(side, summary, index);
+        struct rate_span span = stage ? stage->span : (struct rate_span){0};
+        run.parts[run.count++] = batching_of(&side->stages[index], span.start_ns, span.end_ns);
+    }
     bool read = summary_visit_seconds(summary, side->folders[0], add_second, &run, error);
-    for (size_t figure = 0; figure < figure_count(summary->catalog); figure++)
-        side->estimates[figure] = batches_estimate(run.batches, figure, side->whole);
-    batches_free(run.batches);
+    struct estimate *estimate = side->estimates;
+    for (const struct batching *part = run.parts; part < run.parts + run.count; part++) {
+        for (size_t figure = 0; figure < figure_count(part->whole->catalog); figure++)
+            *estimate++ = batches_estimate(part->batches, figure, part->whole);
+        batches_free(part->batches);
+    }
     return read;
+}
+
+static void estimate_from_repeats(struct side *side, double *values, size_t most)
+{
+    struct estimate *estimate = side->estimates;
+    for (size_t part = 0; part <= side->stage_count; part++) {
+        const struct stretch *whole = part == 0 ? side->whole : &side->stages[part - 1];
+        for (size_t figure = 0; figure < figure_count(whole->catalog); figure++, values += most)
+            *estimate++ = figure_estimate(figure, whole, values, side->run_count);
+    }
 }
 
 bool side_load(struct side *side, const char *path, struct error *error)
@@ -142,7 +226,11 @@ bool side_load(struct side *side, const char *path, struct error *error)
     side->first = load_run(side->folders[0], false, &has_failed, error);
     if (!side->first)
         return false;
-    size_t figures = figure_count(side->first->catalog);
+    const Pb__Rate *rate = side->first->workload->rate;
+    side->stage_count = rate && rate->is_staged ? rate->n_stages : 0;
+    if (side->stage_count > 0)
+        side->stages = stretches_new(&stage_catalog, side->stage_count);
+    size_t figures = first_figure_of_stage(side, side->stage_count);
     double *values = arena_new(&side->arena, figures * found, sizeof *values);
     side->whole = stretches_new(side->first->catalog, 1);
     add_run(side, side->first, values, found);
@@ -159,9 +247,7 @@ bool side_load(struct side *side, const char *path, struct error *error)
     }
     if (side->run_count == 1)
         return estimate_from_batches(side, error);
-    for (size_t figure = 0; figure < figures; figure++)
-        side->estimates[figure] =
-            figure_estimate(figure, side->whole, &values[figure * found], side->run_count);
+    estimate_from_repeats(side, values, found);
     return true;
 }
 
@@ -169,6 +255,8 @@ void side_fini(struct side *side)
 {
     if (side->whole)
         stretches_free(side->whole, 1);
+    if (side->stages)
+        stretches_free(side->stages, side->stage_count);
     summary_free(side->first);
     arena_clear(&side->arena);
 }

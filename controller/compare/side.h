@@ -15,12 +15,17 @@ struct side {
     const char *unsoundness;
     const char *unlike_repeats;
     const char *left_out;
+    const char *behind_rate;
 
     struct stretch *whole;
+    size_t stage_count; // of its first run's rate
+    struct stretch *stages;
     struct estimate estimates[MAX_FIGURES];
     struct arena arena;
 };
 
 // Fills a zeroed side. Call side_fini afterwards, also after failure.
 bool side_load(struct side *side, const char *path, struct error *error);
+// Whether both runs have stages, and the same ones.
+bool same_stages(const struct summary *a, const struct summary *b);
 void side_fini(struct side *side);

@@ -1,0 +1,54 @@
+"""What --rate accepts, and how a run with stages is required, compared and repeated."""
+import json
+from pathlib import Path
+
+import pytest
+
+from harness.programs import orderstorm, read_result, run_soundly
+
+SIMULATED = ("--simulate", "1ms", "-w", 2, "--warmup", 0)
+
+
+@pytest.mark.parametrize("arguments, advice", [
+    (("--rate", "fast"), '--rate: "fast" is not a number'),
+    (("--rate", "0"), "give 0.001 to 10,000,000"),
+    (("--rate", "1e9"), "give 0.001 to 10,000,000"),
+    (("--rate", "1,500"), "did you mean 1500"),
+    (("--rate", "100..200"), '"100..200" has no length'),
+    (("--rate", "100:1m,"), 'stage 2: "" has no length'),
+    (("--rate", "100:60"), "has no unit"),
+    (("--rate", "100:1.5s"), "give whole seconds"),
+    (("--rate", "1...5:1s"), "two dots"),
+    (("--rate", "0:1s,0..0:1s"), "every rate is 0"),
+    (("--rate", "5:20d,5:20d"), "longer than 720h"),
+    (("--rate", ",".join(["5:1s"] * 65)), "more than 64 stages"),
+    (("--rate", "5:1s", "--duration", "1s"), "leave out --duration"),
+    (("--rate", "5", "--wait-scale", 0), "leave one out"),
+    (("--arrivals", "even"), "add --rate"),
+    (("--rate", "5", "--require", "efficiency>90%"), "require nopm instead"),
+])
+def test_a_slip_gets_one_message(arguments, advice):
+    finished = orderstorm("run", *SIMULATED, *arguments, status=2)
+
+    (message,) = [line for line in finished.stderr.splitlines() if line.startswith("orderstorm: ")]
+    assert advice in message
+
+
+def test_stages_are_required_rerun_and_compared():
+    first = run_soundly("a", *SIMULATED, "--rate", " 200 : 1s, 200..600:1s")
+    second = run_soundly("b", "--config", Path("a", "settings.ini"))
+    assert second["settings"]["rate"] == "200:1s,200..600:1s"
+    assert [stage["offered_tps"] for stage in second["stages"]] == [200, 400]
+    assert second["rate"]["due"] == first["rate"]["due"]
+
+    counts = [tally["latency_us"]["count"] for tally in first["transactions"].values()]
+    assert first["all"]["latency_us"]["count"] == sum(counts) == first["tps"] * 2
+    orderstorm("report", "a", "--out", "judged", "--require", f"tps>={first['tps']}",
+               "--require", f"tps>{first['tps']}", "--require", "all.p50<1ms", status=3)
+    assert [rule["met"] for rule in read_result("judged")["requirements"]] == [True, False, False]
+
+    figures = json.loads(orderstorm("compare", "a", "b", "--format", "json").stdout)["figures"]
+    for side, result in ("a", first), ("b", second):
+        for stage in result["stages"]:
+            assert figures[f"stage{stage['stage']}.tps"][side] == stage["tps"]
+            assert figures[f"stage{stage['stage']}.p99"][side] == (stage["latency_us"]["p99"] or None)
