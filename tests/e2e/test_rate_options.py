@@ -50,5 +50,6 @@ def test_stages_are_required_rerun_and_compared():
     figures = json.loads(orderstorm("compare", "a", "b", "--format", "json").stdout)["figures"]
     for side, result in ("a", first), ("b", second):
         for stage in result["stages"]:
-            assert figures[f"stage{stage['stage']}.tps"][side] == stage["tps"]
-            assert figures[f"stage{stage['stage']}.p99"][side] == (stage["latency_us"]["p99"] or None)
+            name = f"stage{stage['stage']}"
+            assert figures[f"{name}.tps"][side] == stage["tps"]
+            assert figures[f"{name}.p99"][side] == (stage["latency_us"]["p99"] or None)

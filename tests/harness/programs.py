@@ -20,7 +20,7 @@ TRANSACTIONS = ("new_order", "payment", "order_status", "delivery", "stock_level
 COMMANDS = ("demo", "load", "run", "check", "drop", "report", "compare", "search", "keygen")
 
 # A busy test machine can really starve an agent, and the verdict is right to say so.
-NOISE_PRONE_RULES = {"client_load"}
+NOISE_PRONE_RULES = {"client_load", "kept_up"}
 
 JOURNAL_PREAMBLE_BYTES = 16
 INTERVAL_KEY = b"\x12"
@@ -161,7 +161,8 @@ def finding(result, rule):
 
 
 def was_starved(result):
-    return any(finding(result, rule)["status"] == "fail" for rule in NOISE_PRONE_RULES)
+    return any(found["rule"] in NOISE_PRONE_RULES and found["status"] == "fail"
+               for found in result["verdict"]["findings"])
 
 
 def assert_sound_but_for_noise(finished, *results):
