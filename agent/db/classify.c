@@ -84,6 +84,16 @@ static const char *field(const PGresult *result, int code)
     return text ? text : "";
 }
 
+// A race in PostgreSQL: an update of a row that a foreign key has locked meets an earlier updater
+// that has aborted but still counts as running. The server raises it before it changes the row, and
+// never translates it. Other internal errors may mean damage.
+static bool is_multixact_race(const PGresult *result)
+{
+    return strcmp(field(result, PG_DIAG_SQLSTATE), "XX000") == 0 &&
+           strstr(field(result, PG_DIAG_MESSAGE_PRIMARY),
+                  "new multixact has more than one updating member");
+}
+
 static struct sqlstate_meaning meaning_of_result(const PGresult *result)
 {
     const char *severity = field(result, PG_DIAG_SEVERITY_NONLOCALIZED);
@@ -91,6 +101,8 @@ static struct sqlstate_meaning meaning_of_result(const PGresult *result)
         severity = field(result, PG_DIAG_SEVERITY);
     if (strcmp(severity, "FATAL") == 0 || strcmp(severity, "PANIC") == 0)
         return (struct sqlstate_meaning){.action = SQLSTATE_RECONNECT};
+    if (is_multixact_race(result))
+        return (struct sqlstate_meaning){.action = SQLSTATE_RETRY};
     return sqlstate_meaning(field(result, PG_DIAG_SQLSTATE));
 }
 

@@ -123,6 +123,21 @@ def test_a_conflict_leaves_the_connection_ready_for_the_retry(loaded_database):
             assert terminal.outcomes() == ["conflict", "committed"]
 
 
+def test_of_internal_errors_only_the_servers_multixact_race_is_a_conflict(loaded_database):
+    race = "new multixact has more than one updating member: 0 2[7 (nokeyupd), 8 (nokeyupd)]"
+    loaded_database.sql("CREATE SEQUENCE attempts MAXVALUE 4 CYCLE")
+    on_each_row(loaded_database, f"""CASE nextval('attempts')
+        WHEN 1 THEN RAISE internal_error USING MESSAGE = '{race}';
+        WHEN 2 THEN RAISE internal_error USING MESSAGE = 'MultiXactId 7 has not been created yet';
+        WHEN 3 THEN RAISE data_corrupted USING MESSAGE = '{race}';
+        ELSE END CASE""", "INSERT ON history")
+    for sql in SQL_MODES:
+        before = loaded_database.value("SELECT sum(w_ytd) FROM warehouse")
+        terminal = Terminal(loaded_database.dsn, sql).send(*[transact.payment(amount=100)] * 4)
+        assert terminal.outcomes() == ["conflict", "failed", "failed", "committed"]
+        assert loaded_database.value("SELECT sum(w_ytd) FROM warehouse") == before + 1
+
+
 def test_a_delivery_that_loses_a_race_takes_the_next_order(loaded_database):
     with uncommitted(loaded_database, "DELETE FROM new_order WHERE no_d_id = 1 AND no_o_id = 2101"):
         terminals = [Terminal(loaded_database.dsn, sql, "read-committed").send(transact.delivery())
