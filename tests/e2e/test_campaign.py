@@ -26,4 +26,4 @@ def test_dropped_packets_count_from_the_first_unanswered_write(site):
 
     assert not wrong, "\n".join(wrong)
     (outage,) = result["outages"]
-    assert outage["length_s"] == pytest.approx(30, abs=1)
+    assert 30 - 1 <= outage["length_s"] <= site.latest_fault_s + 1

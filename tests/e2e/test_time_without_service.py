@@ -9,7 +9,7 @@ from harness import faults
 from harness.accounts import assert_consistent, total
 from harness.campaign import wait_for_orders
 from harness.postgres import Database
-from harness.probe import CREATE_TABLE, TOLERANCE_S, Probe, disagreements, span_of, started_at
+from harness.probe import CREATE_TABLES, TOLERANCE_S, Probe, disagreements, span_of, started_at
 from harness.programs import (failed_rules, finding, orderstorm, read_result, run_soundly,
                               start_orderstorm, start_run, wait_for_seconds)
 from harness.waiting import wait_until
@@ -25,7 +25,7 @@ STYLES = {
 def load_into(server):
     database = server.new_database()
     orderstorm("load", "--db", database.dsn, "-w", 1)
-    database.sql(CREATE_TABLE)
+    database.sql(CREATE_TABLES)
     return database
 
 
@@ -42,9 +42,10 @@ def interrupt(run, folder="result"):
     return read_result(folder)
 
 
-def assert_lasts_to_the_end(result, entry, since):
+def assert_lasts_to_the_end(result, entry, before, after):
+    """Its fault struck between the two times."""
     assert not entry["over"]
-    assert entry["start_s"] == pytest.approx(since - started_at(result), abs=TOLERANCE_S)
+    assert before - TOLERANCE_S <= started_at(result) + entry["start_s"] <= after + TOLERANCE_S
     assert span_of(entry).end_s >= result["measured_s"] - TOLERANCE_S
 
 
@@ -72,7 +73,7 @@ def test_a_standby_ends_no_outage_until_the_primary_is_back_or_it_is_promoted(ne
         results = {style: interrupt(run, style) for style, run in runs.items()}
 
     for style, result in results.items():
-        assert not disagreements(result, probe), style
+        assert not disagreements(result, probe, Database(standby, databases[style].name)), style
         restart, failover = result["outages"]
         assert restart["over"] and restart["length_s"] >= 3, style
         assert failover["over"] and failover["length_s"] >= 9, style
@@ -105,16 +106,17 @@ def test_a_database_that_turns_read_only_for_good(loaded_database):
     dsn = loaded_database.dsn
     run = start_run("--db", dsn, "--allow-outages", "--wait-scale", 0.05, "--duration", "1h",
                     "--drain-limit", "1s")
-    wait_for_orders(run, loaded_database)
     loaded_database.sql(f"ALTER DATABASE {loaded_database.name} "
                         "SET default_transaction_read_only = on")
+    before = time.time()
+    wait_for_orders(run, loaded_database)
     faults.kill_backends(loaded_database, 100)
-    since = time.time()
+    after = time.time()
     time.sleep(3)
 
     result = interrupt(run)
     (outage,) = result["outages"]
-    assert_lasts_to_the_end(result, outage, since)
+    assert_lasts_to_the_end(result, outage, before, after)
 
 
 def test_procedures_write_nothing_to_a_fenced_primary(loaded_database):
@@ -155,14 +157,16 @@ def test_an_outage_does_not_excuse_a_later_wait_for_a_synchronous_standby(new_cl
     wait_for_seconds(1)
     faults.kill_backends(database, 1)
     wait_for_seconds(4)
+    before = time.time()
+    wait_for_orders(run, database)
     standby.stop("immediate")
-    since = time.time()
+    after = time.time()
 
     run.wait(3)
     result = read_result("result")
     (outage,) = result["outages"]
-    assert outage["over"] and span_of(outage).end_s < since - started_at(result)
-    assert_lasts_to_the_end(result, result["stalls"][-1], since)
+    assert outage["over"] and span_of(outage).end_s < after - started_at(result)
+    assert_lasts_to_the_end(result, result["stalls"][-1], before, after)
     casualties = {rule for rule in ("unknown", "unfinished") if total(result, rule)}
     assert casualties and casualties <= failed_rules(result)
 
@@ -172,12 +176,14 @@ def test_rare_writes_among_reads_are_no_stall(loaded_database):
                          "--duration", "2s", "--mix", "payment=1,stock_level=999",
                          "--connections", 1)
 
-    slowest_s = max(each["latency_us"]["max"] for each in result["transactions"].values()) / 1e6
-    assert all(stall["length_s"] < slowest_s + 0.1 for stall in result["stalls"])
+    slowest_s = max(each[figure]["max"] for each in result["transactions"].values()
+                    for figure in ("latency_us", "open_at_end_us")) / 1e6
+    for stall in map(span_of, result["stalls"]):
+        assert min(stall.end_s, result["measured_s"]) - stall.start_s < slowest_s + 0.1
 
 
 def test_a_short_lock_is_a_stall_with_a_warning(loaded_database):
-    loaded_database.sql(CREATE_TABLE)
+    loaded_database.sql(CREATE_TABLES)
     with Probe(loaded_database.dsn) as probe:
         run = start_run("--db", loaded_database.dsn, "--wait-scale", 0.005, "--duration", "1h")
         wait_for_seconds(1)
@@ -186,7 +192,7 @@ def test_a_short_lock_is_a_stall_with_a_warning(loaded_database):
         time.sleep(1)
         result = interrupt(run)
 
-    assert not disagreements(result, probe)
+    assert not disagreements(result, probe, loaded_database)
     assert result["outages"] == [] and failed_rules(result) == {"complete"}
     assert all(stall["over"] for stall in result["stalls"])
     assert max(stall["length_s"] for stall in result["stalls"]) >= 1.9

@@ -8,7 +8,7 @@ from pathlib import Path
 from harness import faults
 from harness.network import Network, call
 from harness.postgres import SUPERUSER, Cluster, Database
-from harness.probe import (CREATE_TABLE, SURELY_LISTED_S, Probe, Span, disagreements, span_of,
+from harness.probe import (CREATE_TABLES, SURELY_LISTED_S, Probe, Span, disagreements, span_of,
                            started_at)
 from harness.programs import failed_rules, orderstorm, read_result, start_run
 from harness.waiting import wait_until
@@ -44,6 +44,7 @@ class Site:
         self.network = network
         self.primary, self.standby = primary, standby
         self.database_name = database_name
+        self.latest_fault_s = None  # with the time that its commands took
 
     @property
     def database(self):
@@ -67,7 +68,9 @@ class Site:
             "one endpoint": lambda: self._close_second_endpoint(seconds),
         }[kind]
         with self.network.entered("db"):
+            began = time.monotonic()
             fault()
+            self.latest_fault_s = time.monotonic() - began
 
     def _drop_packets(self, seconds):
         self.network.filter("db", "meta l4proto tcp drop")
@@ -107,7 +110,7 @@ def new_site():
         primary.server.send_signal(signal.SIGHUP)
         database = primary.new_database()
         orderstorm("load", "--db", database.dsn, "-w", 2, "--seed", 1)
-        database.sql(CREATE_TABLE)
+        database.sql(CREATE_TABLES)
         with network.entered("db"):
             standby = stack.enter_context(Cluster(SERVER_SETTINGS, standby_of=primary))
         yield Site(network, primary, standby, database.name)
@@ -155,8 +158,8 @@ def play(site, schedule, seed, folder="result"):
     origin = started_at(result)
     spans = [(kind, Span(began - origin, ended - origin)) for kind, began, ended in dealt]
     wrong = [line for kind, span in spans for line in misjudged(result, probes, kind, span)]
-    for endpoint, probe in enumerate(probes, 1):
-        wrong += disagreements(result, probe, endpoint)
+    for endpoint, (probe, address) in enumerate(zip(probes, ENDPOINT_ADDRESSES), 1):
+        wrong += disagreements(result, probe, site.database, endpoint, address)
     wrong += [f"{span_of(entry)} is not over" for entry in result["outages"] + result["stalls"]
               if not entry["over"]]
     wrong += [f"the rule {rule} failed" for rule in failed_rules(result) - {"complete"}]

@@ -47,8 +47,16 @@ def turn_read_only(cluster, seconds):
     change_setting(cluster, "default_transaction_read_only", "off")
 
 
+def wait_for_blocked(database, count):
+    """Until so many of the run's sessions wait for a table."""
+    wait_until(lambda: database.value(
+        "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
+        "AND application_name = 'orderstorm' AND wait_event = 'relation'") >= count,
+        "the run to wait for the lock")
+
+
 def lock_out_writers(database, seconds):
-    """Reading goes on."""
+    """Reading goes on. The seconds count from when the run first waits."""
     with contextlib.closing(database.connect(autocommit=False)) as connection:
         def locked():
             try:
@@ -60,6 +68,7 @@ def lock_out_writers(database, seconds):
                 return False
             return True
         wait_until(locked, "the locks")
+        wait_for_blocked(database, 1)
         time.sleep(seconds)
 
 

@@ -1,4 +1,4 @@
-"""When a database really took writes, by a client of our own, and how a result compares."""
+"""When a database really took writes, ours and a run's, and how a result compares."""
 import contextlib
 import math
 import select
@@ -10,7 +10,19 @@ from datetime import datetime
 import psycopg2
 from psycopg2.extensions import POLL_OK, POLL_READ
 
-CREATE_TABLE = "CREATE TABLE probe (at timestamptz DEFAULT now())"
+# The probe's table, and one in which the server notes each commit of a run.
+CREATE_TABLES = """
+    CREATE TABLE probe (at timestamptz DEFAULT now());
+    CREATE TABLE run_commits (at timestamptz, dialled_at timestamptz, address inet);
+    CREATE FUNCTION note_commit() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        INSERT INTO run_commits SELECT clock_timestamp(), backend_start, inet_server_addr()
+            FROM pg_stat_get_activity(pg_backend_pid());
+        RETURN NULL;
+    END $$;
+    CREATE CONSTRAINT TRIGGER note_commit AFTER INSERT ON history INITIALLY DEFERRED
+        FOR EACH ROW EXECUTE FUNCTION note_commit();
+    CREATE CONSTRAINT TRIGGER note_commit AFTER INSERT OR UPDATE ON oorder INITIALLY DEFERRED
+        FOR EACH ROW EXECUTE FUNCTION note_commit()"""
 PERIOD_S = 0.05
 # After so much silence another connection is dialled, which TCP's back-off does not hold up.
 PATIENCE_S = 0.2
@@ -111,11 +123,7 @@ class Probe:
         return True
 
     def gaps(self, result):
-        """The time between each commit and the next, on the run's timeline and within its load."""
-        load_s = result["warmup_s"] + result["measured_s"]
-        times_s = sorted(at - started_at(result) for at in self.commit_times)
-        edges_s = [0, *(at_s for at_s in times_s if 0 < at_s < load_s), load_s]
-        return [Span(*pair) for pair in zip(edges_s, edges_s[1:])]
+        return gaps_between(self.commit_times, result)
 
     def __enter__(self):
         for thread in self._threads:
@@ -137,31 +145,70 @@ def span_of(entry):
     return Span(entry["start_s"], entry["start_s"] + entry["length_s"])
 
 
-def without_service(result, endpoint):
-    """An endpoint's outages and stalls, joined where one leads straight into another."""
-    spans = sorted((span_of(entry) for entry in result["outages"] + result["stalls"]
-                    if endpoint in entry["endpoints"]), key=lambda span: span.start_s)
-    joined = []
-    for span in spans:
-        if joined and span.start_s <= joined[-1].end_s + PERIOD_S:
-            joined[-1].end_s = max(joined[-1].end_s, span.end_s)
+def gaps_between(commit_times, result):
+    """The time between each commit and the next, on the run's timeline and within its load."""
+    load_s, origin = result["warmup_s"] + result["measured_s"], started_at(result)
+    times_s = sorted(at - origin for at in commit_times)
+    edges_s = [0, *(at_s for at_s in times_s if 0 < at_s < load_s), load_s]
+    return [Span(*pair) for pair in zip(edges_s, edges_s[1:])]
+
+
+def joined(spans):
+    """Where one leads straight into another."""
+    whole = []
+    for span in sorted(spans, key=lambda span: span.start_s):
+        if whole and span.start_s <= whole[-1].end_s + PERIOD_S:
+            whole[-1].end_s = max(whole[-1].end_s, span.end_s)
         else:
-            joined.append(span)
-    return joined
+            whole.append(Span(span.start_s, span.end_s))
+    return whole
 
 
-def disagreements(result, probe, endpoint=1):
-    """What the result misses or invents, in words. The faults must have passed before its end."""
+def without_service(result, endpoint):
+    return joined(span_of(entry) for entry in result["outages"] + result["stalls"]
+                  if endpoint in entry["endpoints"])
+
+
+def longest_at(span, gaps):
+    return max(filter(span.overlaps, gaps), key=lambda gap: gap.length_s, default=None)
+
+
+def disagreements(result, probe, database, endpoint=1, address=None):
+    """What the result misses or invents, in words. The faults must have passed before its end.
+
+    A busy disk can hold up the run's statements and not the probe's, or the other way round. Where
+    the two differ, the server's notes of the run's commits at `address` decide. They never excuse
+    a run that was slow to dial again."""
     def is_among(span, others):
         return min(map(span.distance_s, others), default=math.inf) <= TOLERANCE_S
 
+    def is_the_servers_doing(pause):
+        dialled_s = min((at_s for at_s in dial_times_s if pause.start_s < at_s < pause.end_s),
+                        default=-math.inf)
+        return dialled_s <= longest_at(pause, gaps).end_s + TOLERANCE_S
+
+    def is_missed(gap):
+        long_pauses = [pause for pause in pauses
+                       if pause.overlaps(gap) and pause.length_s >= SURELY_LISTED_S]
+        return not is_among(gap, reported) and any(
+            not is_among(pause, reported) and not any(map(pause.overlaps, confirmed))
+            for pause in long_pauses)
+
+    notes = database.sql("SELECT date_part('epoch', at), date_part('epoch', dialled_at) "
+                         "FROM run_commits WHERE address IS NOT DISTINCT FROM %s", (address,))
+    assert notes, "the server noted no commit of the run"
+    dial_times_s = [at - started_at(result) for at in {dialled_at for _, dialled_at in notes}]
+    pauses = [pause for pause in gaps_between((at for at, _ in notes), result)
+              if pause.length_s >= SHORTEST_STALL_S / 2]
     gaps, reported = probe.gaps(result), without_service(result, endpoint)
-    long_gaps = [gap for gap in gaps if gap.length_s >= SURELY_LISTED_S]
-    missed = [gap for gap in long_gaps if not is_among(gap, reported)]
+    held_up = list(filter(is_the_servers_doing, pauses + joined(pauses)))
+    confirmed = [span for span in reported if is_among(span, held_up)]
+    missed = [gap for gap in gaps if gap.length_s >= SURELY_LISTED_S and is_missed(gap)]
     return [
         *(f"endpoint {endpoint}: the probe could not write from {gap}, but the result has "
           f"{list(filter(gap.overlaps, reported)) or 'nothing'}" for gap in missed),
         *(f"endpoint {endpoint}: the result has {span}, but the probe's longest gap there is "
-          f"{max(filter(span.overlaps, gaps), key=lambda gap: gap.length_s, default=None)}"
-          for span in reported if not is_among(span, gaps) and not any(map(span.overlaps, missed))),
+          f"{longest_at(span, gaps)}, and the run's {longest_at(span, pauses)}"
+          for span in reported if span not in confirmed and not is_among(span, gaps)
+          and not any(map(span.overlaps, missed))),
     ]
