@@ -51,8 +51,8 @@ def test_the_server_ends_the_sessions_of_a_vanished_host(namespaces):
             run = start_run("--db", site.dsn(ENDPOINT_ADDRESSES[0], site.primary), "--wait-scale",
                             0, "--sql", "interactive", "--connections", 4, "--duration", "1h")
         wait_for_seconds(1)
-        site.network.filter("db", "meta l4proto tcp iifname eth0 drop")
         vanished_at = time.monotonic()
+        site.network.filter("db", "meta l4proto tcp iifname eth0 drop")
         run.kill()
         assert site.database.value(f"SELECT count(*) {OURS} AND xact_start IS NOT NULL") > 0
 

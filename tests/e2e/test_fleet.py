@@ -8,14 +8,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from google.protobuf.message import DecodeError
 
 from harness.programs import (assert_no_second_lost_or_repeated, failed_rules, read_intervals,
                               read_result, run_soundly, start_agent, start_orderstorm, start_run,
                               wait_for_seconds, wait_soundly)
 from harness.proxy import Proxy
 from harness.waiting import free_port, wait_until
-from harness.wire import messages, start_listening
+from harness.wire import REQUEST_ID, REQUESTER_GREETING, messages, start_listening
 
 SIMULATED = ("--simulate", "2ms", "-w", 400, "--warmup", 0)
 
@@ -106,15 +105,21 @@ class StallingProxy(Proxy):
             self.until = time.monotonic() + 2
 
     def _relay(self, source, sink, sent, is_upward):
-        def receive(size):
-            data = source.recv(size)
-            with contextlib.suppress(DecodeError):
-                self._watch(data[12:], is_upward)
-            time.sleep(max(self.until - time.monotonic(), 0))
-            return data
+        def whole_messages():
+            """TCP may split or join them."""
+            with source.makefile("rb") as stream:
+                yield stream.read(len(REQUESTER_GREETING))
+                while len(header := stream.read(8)) == 8:
+                    body = stream.read(size := int.from_bytes(header, "big"))
+                    if len(body) < size:
+                        return
+                    self._watch(body[len(REQUEST_ID):], is_upward)
+                    time.sleep(max(self.until - time.monotonic(), 0))
+                    yield header + body
 
-        super()._relay(SimpleNamespace(recv=receive, shutdown=source.shutdown), sink, sent,
-                       is_upward)
+        with contextlib.closing(whole_messages()) as incoming:
+            super()._relay(SimpleNamespace(recv=lambda _: next(incoming, b""),
+                                           shutdown=source.shutdown), sink, sent, is_upward)
 
 
 @pytest.mark.parametrize("kind, count, remark", [
@@ -261,14 +266,14 @@ def test_wall_clocks_that_are_off_and_step_change_no_figure():
     (library,) = glob.glob("/usr/lib/*/faketime/libfaketimeMT.so.1")
     offset = Path("offset").resolve()
     offset.write_text("-600s")
+    started = time.monotonic()
     run = start_run(*SIMULATED, "--duration", "4s", "--agents", 2, env={
         "LD_PRELOAD": library, "FAKETIME_TIMESTAMP_FILE": offset, "FAKETIME_CACHE_DURATION": 1,
         "FAKETIME_DONT_FAKE_MONOTONIC": 1})
-    started = time.monotonic()
     offset.write_text("+3600s")
 
     wait_soundly(run)
-    assert 3 < time.monotonic() - started < 30
+    assert 4 < time.monotonic() - started < 30
     result = assert_no_second_lost_or_repeated()
     assert result["measured_s"] == 4 and 75 < result["efficiency"] < 125
     assert result["transactions"]["payment"]["latency_us"]["max"] < 30e6

@@ -8,6 +8,7 @@ import time
 import pytest
 
 from harness.accounts import (assert_accounts_within_doubt, assert_consistent, new_orders, total)
+from harness.campaign import wait_for_orders
 from harness.postgres import Database
 from harness.programs import (failed_rules, finding, orderstorm, read_intervals, read_result,
                               start_run, wait_for_seconds, wait_soundly)
@@ -43,6 +44,7 @@ def end_once_orders_flow(run, database):
 @pytest.mark.threads
 def test_killed_backends_are_an_outage_and_make_the_run_unsound(loaded_database):
     run = start_busy_run(loaded_database.dsn, "--agents", 2, duration="6s")
+    wait_for_orders(run, loaded_database)
     loaded_database.sql(f"SELECT pg_terminate_backend(pid) {OURS}")
 
     assert "--allow-outages" in run.wait(3).stdout
@@ -79,6 +81,7 @@ def test_commits_lost_in_a_crash_are_counted(new_cluster):
                                  "WHERE backend_type = 'walwriter'")[0]
     server.signal_one(writer, signal.SIGSTOP)
     run = start_busy_run(database.dsn, "--allow-outages")
+    wait_for_orders(run, database)
     server.signal_one(writer, signal.SIGKILL)
     server.restart("immediate")
 
@@ -104,6 +107,7 @@ def test_a_promoted_standby_takes_over(new_cluster, lagging):
     run = start_busy_run(f"{database.dsn} host={standby.folder},{primary.folder} "
                          f"port={standby.port},{primary.port} target_session_attrs=read-write",
                          "--allow-outages")
+    wait_for_orders(run, database)
     primary.stop("immediate")
     assert standby.admin.value("SELECT pg_promote()")
 
@@ -130,11 +134,12 @@ def test_a_commit_without_a_reply_is_unknown_and_never_replayed(cluster, loaded_
 def test_reconnecting_is_no_storm(cluster, loaded_database):
     with Proxy.before(cluster) as proxy:
         run = start_busy_run(proxy.dsn_for(loaded_database), "--connections", 40)
-        proxy.refusing, before = True, proxy.accepted
+        proxy.refusing, before, began = True, proxy.accepted, time.monotonic()
         proxy.cut()
+        wait_until(lambda: proxy.accepted > before, "the agent to dial")
         time.sleep(3)
+        assert (proxy.accepted - before) / (time.monotonic() - began) < 80 / 3
         proxy.refusing = False
-        assert 0 < proxy.accepted - before < 80
         end_once_orders_flow(run, loaded_database)
 
 
@@ -191,10 +196,12 @@ def test_a_server_that_stays_frozen_cannot_hold_the_run(new_cluster):
 
 
 def test_another_writer_shows_in_the_reconciliation(loaded_database):
-    run = start_busy_run(loaded_database.dsn, "--mix", "payment=1", duration="4s")
+    run = start_busy_run(loaded_database.dsn, "--mix", "payment=1")
     loaded_database.sql("UPDATE district SET d_next_o_id = d_next_o_id + 5 "
                         "WHERE (d_w_id, d_id) = (2, 3)")
+    run.signal(signal.SIGINT)
 
-    run.wait(3)
+    run.wait(130)
+    assert failed_rules(read_result("result")) == {"complete", "reconciliation"}
     assert "5 orders that this run did not make (first mismatch: warehouse 2, district 3)" in (
         finding(read_result("result"), "reconciliation")["detail"])

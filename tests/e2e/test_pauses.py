@@ -8,6 +8,7 @@ import pytest
 
 from harness.programs import (assert_no_second_lost_or_repeated, finding, read_result, start_agent,
                               start_run, wait_for_seconds, wait_soundly)
+from harness.waiting import wait_until
 from harness.wire import start_listening
 
 SIMULATED = ("--simulate", "2ms", "-w", 100)
@@ -51,7 +52,10 @@ def test_a_frozen_agent_and_a_frozen_controller_are_each_named():
 
 def test_agents_that_give_up_on_a_frozen_controller_are_not_blamed():
     run = start_run(*SIMULATED, "--duration", "5m", "--agents", 2, "--agent-timeout", "3s")
-    freeze(run, 3.5)
+    run.signal(signal.SIGSTOP)
+    time.sleep(3.5)
+    wait_until(lambda: not run.family("orderstorm-agent"), "the agents to give up")
+    run.signal(signal.SIGCONT)
 
     finished = run.wait(3)
     result = read_result("result")

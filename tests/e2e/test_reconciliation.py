@@ -3,11 +3,13 @@ import contextlib
 import itertools
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
 
 from harness.accounts import payments, total
+from harness.faults import wait_for_blocked
 from harness.programs import (ROOT, failed_rules, finding, orderstorm, read_result, run_soundly,
                               start_run, wait_for_seconds, wait_soundly)
 from harness.proxy import Proxy
@@ -138,15 +140,18 @@ def test_statements_abandoned_at_the_drain_limit_are_gone_when_the_run_ends(load
         dsn = stack.enter_context(pooler(database, "transaction", 6)) if pooled else database.dsn
         run = start_run("--db", dsn, "--no-prepare", "--wait-scale", 0.003, "--mix", "payment=1",
                         "--sql", "procedures", "--connections", 10, "--drain-limit", "500ms",
-                        "--duration", "2s")
+                        "--duration", "10m")
         blocker = stack.enter_context(contextlib.closing(database.connect(autocommit=False)))
         blocker.cursor().execute("LOCK TABLE warehouse")
-        run.wait(3, timeout_s=60)
+        wait_for_blocked(database, 6 if pooled else 10)
+        time.sleep(1)  # longer than any think time, for those that queue in the pooler
+        run.signal(signal.SIGINT)
+        run.wait(130, timeout_s=60)
 
         assert database.value("SELECT count(*) FROM pg_stat_activity WHERE datname = "
                               "current_database() AND wait_event_type = 'Lock'") == 0
     result = read_result("result")
-    assert total(result, "unknown") == 10
+    assert total(result, "unknown") == 10 and "unknown" in failed_rules(result)
     assert finding(result, "reconciliation")["status"] == "pass"
     assert payments(database) == result["whole_run"]["payment"]["committed"]
 
@@ -184,6 +189,7 @@ def test_payments_lost_in_a_crash_are_counted_to_the_cent(new_cluster):
     run = start_run("--db", database.dsn, "--wait-scale", 0.003, "--mix", "payment=1",
                     "--allow-outages", "--duration", "10m")
     wait_for_seconds(1)
+    wait_until(lambda: payments(database) > 100, "Payments to lose")
     server.signal_one(writer, signal.SIGKILL)
     server.restart("immediate")
     run.signal(signal.SIGINT)

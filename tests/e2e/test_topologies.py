@@ -1,5 +1,6 @@
 """Ways to reach a database: several endpoints, several hosts, passwords, TLS and poolers."""
 import contextlib
+import signal
 import socket
 import subprocess
 import tempfile
@@ -10,8 +11,9 @@ import psycopg2
 import pytest
 
 from harness.accounts import assert_exact_accounts
+from harness.campaign import wait_for_orders
 from harness.postgres import SUPERUSER, Cluster, hand_to_server, unprivileged
-from harness.programs import Process, orderstorm, read_result, run_soundly, start_run, wait_soundly
+from harness.programs import Process, failed_rules, orderstorm, read_result, run_soundly, start_run
 from harness.waiting import free_port
 
 BRIEF = ("--wait-scale", 0.002, "--warmup", 0, "--duration", "1s")
@@ -89,12 +91,15 @@ def test_a_password_works_and_shows_nowhere(guarded, way):
         "service": (("--db", "service=tpcc"), {"PGSERVICEFILE": services}),
         "config": (("--config", private_file("a.ini", f"db = {uri}")), {}),
     }[way]
-    run = start_run(*BRIEF, *options,
+    run = start_run(*BRIEF, "--duration", "10m", *options,
                     env={"PGSSLMODE": "verify-full", "PGSSLROOTCERT": authority, **variables})
     seen = [Path(f"/proc/{pid}/cmdline").read_bytes() for pid in run.family()]
-    finished = wait_soundly(run)
+    wait_for_orders(run, guarded)
+    run.signal(signal.SIGINT)
+    finished = run.wait(130)
 
-    assert read_result("result")["reconciliation"]["growth"] > 0
+    result = read_result("result")
+    assert failed_rules(result) == {"complete"} and result["reconciliation"]["growth"] > 0
     seen += [str(finished).encode(), *(path.read_bytes() for path in Path("result").iterdir())]
     assert not [text for text in seen if b"s3cr3t" in text]
 

@@ -3,7 +3,6 @@ import contextlib
 import os
 import signal
 import socket
-import time
 
 import pytest
 
@@ -37,11 +36,9 @@ def start_measuring(network, *options, tunnelled=True):
 @pytest.mark.parametrize("tunnelled", [True, False])
 def test_a_drop_of_almost_the_timeout_loses_nothing(network, tunnelled):
     run = start_measuring(network, "--duration", "15s", tunnelled=tunnelled)
-    network.filter("a", 'iif != "lo" drop')
-    time.sleep(9.5)
-    network.filter("a")
+    network.cut_off("a", 9.5)
 
-    wait_soundly(run)
+    assert "no report for" in wait_soundly(run).stderr
     assert_no_second_lost_or_repeated()
     network.wait_for_agents_to_end()
 

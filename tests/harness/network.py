@@ -129,6 +129,13 @@ class Network:
         call(*self.inside(name), "nft", "-f", "-", input="flush ruleset\ntable inet test { "
              f"chain arriving {{ type filter hook input priority 0; {rule}\n}}\n}}\n")
 
+    def cut_off(self, host, seconds):
+        """Returns at once. The kernel ends the drop, so a busy machine cannot lengthen it."""
+        call(*self.inside(host), "nft", "-f", "-", input="flush ruleset\ntable inet test { "
+             "set cut { type iface_index; flags timeout; "
+             f"elements = {{ eth0 timeout {round(seconds * 1000)}ms }}; }}\n"
+             "chain arriving { type filter hook input priority 0; iif @cut drop\n}\n}\n")
+
     def close(self):
         for name in self._made:
             for pid in self.pids(name):
