@@ -9,19 +9,21 @@ struct latency_sample latency_until_done(const struct summary *summary, size_t t
     const struct transaction_summary *transaction = &summary->transactions[type];
     return (struct latency_sample){&transaction->measured.latency_us,
                                    {&transaction->from_warmup_us, &transaction->open_at_end_us,
-                                    &transaction->measured.skipped_us}};
+                                    &transaction->measured.skipped_us},
+                                   transaction->measured.outcomes.skipped};
 }
 
 struct latency_sample latency_of_stage(const struct stage_summary *stage)
 {
     return (struct latency_sample){&stage->latency_us,
-                                   {&stage->open_at_end_us, &stage->skipped_us}};
+                                   {&stage->open_at_end_us, &stage->skipped_us},
+                                   stage->span.outcomes.skipped};
 }
 
 struct latency_sample latency_until_response(const struct summary *summary, size_t type)
 {
     return summary->catalog->types[type]->deferred
-               ? (struct latency_sample){summary_response_us(summary, type), {NULL}}
+               ? (struct latency_sample){.completed_us = summary_response_us(summary, type)}
                : latency_until_done(summary, type);
 }
 
@@ -65,6 +67,14 @@ struct latency_bound latency_bound_percentile(struct latency_sample sample, doub
     return weigh(sample, percent, 0).p90;
 }
 
+struct latency_bound latency_bound_shown(struct latency_sample sample, double percent)
+{
+    struct latency_bound bound = latency_bound_percentile(sample, percent);
+    double count = (double)(sample.completed_us->spread.count + sample.skipped);
+    bound.at_least |= 100 * (double)sample.skipped > (100 - percent) * count;
+    return bound;
+}
+
 struct p90_evidence latency_bound_p90(struct latency_sample sample, uint32_t limit_s)
 {
     return weigh(sample, 90, limit_s);
@@ -75,5 +85,14 @@ struct short_text latency_bound_text(struct latency_bound bound)
     struct short_text text;
     snprintf(text.text, sizeof text.text, "%s%.20s", bound.at_least ? "at least " : "",
              text_latency((uint64_t)bound.us).text);
+    return text;
+}
+
+struct short_text latency_bound_cell(struct latency_bound bound)
+{
+    struct short_text text = {"-"};
+    if (bound.us > 0)
+        snprintf(text.text, sizeof text.text, "%s%.20s", bound.at_least ? ">" : "",
+                 text_latency((uint64_t)bound.us).text);
     return text;
 }

@@ -10,6 +10,7 @@
 struct latency_sample {
     const struct histogram *completed_us;
     const struct histogram *open_us[3]; // those known only by their age; the unused ones are NULL
+    uint64_t skipped;
 };
 
 // Until the answer, or for a deferred type until the commit. One past the last type is all of them.
@@ -27,8 +28,13 @@ struct latency_bound {
 struct latency_bound latency_bound_mean(struct latency_sample sample);
 // 100 gives the maximum.
 struct latency_bound latency_bound_percentile(struct latency_sample sample, double percent);
+// The same figure, marked "at least" also where the skipped ones could fill the tail beyond it.
+// They are skipped at about the latency limit, so their ages seldom raise it.
+struct latency_bound latency_bound_shown(struct latency_sample sample, double percent);
 // "55.1 ms" or "at least 7.00 s".
 struct short_text latency_bound_text(struct latency_bound bound);
+// "55.1 ms", ">7.00 s", or "-" for an empty sample.
+struct short_text latency_bound_cell(struct latency_bound bound);
 
 // The 90th percentile against a limit that it must stay under.
 struct p90_evidence {

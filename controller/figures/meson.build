@@ -5,6 +5,7 @@ controller_sources += files(
   'open_work.c',
   'outages.c',
   'parts.c',
+  'schedule_text.c',
   'server_series.c',
   'steadiness.c',
   'stragglers.c',

@@ -50,24 +50,33 @@ static void add_to_span(struct rate_span *span, struct histogram *latency_us,
     }
 }
 
+uint32_t offered_stage_number(const struct summary *summary, int64_t at_ns)
+{
+    const Pb__Rate *rate = summary->workload->rate;
+    int64_t end_ns = summary->workload->warmup_ns;
+    if (!rate || !rate->is_staged || (summary->stopped && summary->stopped->at_ns <= at_ns))
+        return 0;
+    uint32_t count = 0;
+    while (count < rate->n_stages && end_ns <= at_ns)
+        end_ns += rate->stages[count++]->length_ns;
+    return end_ns <= at_ns ? 0 : count;
+}
+
 // NULL outside the stages.
 static struct stage_summary *stage_at(struct summary *summary, int64_t at_ns)
 {
     const Pb__Rate *rate = summary->workload->rate;
     struct offered *offered = summary->offered;
-    int64_t end_ns = summary->workload->warmup_ns;
-    if (!rate->is_staged || at_ns < end_ns)
-        return NULL;
-    uint32_t count = 0;
-    while (count < rate->n_stages && end_ns <= at_ns)
-        end_ns += rate->stages[count++]->length_ns;
-    if (end_ns <= at_ns || (summary->stopped && summary->stopped->at_ns <= at_ns))
+    uint32_t count = offered_stage_number(summary, at_ns);
+    if (count == 0)
         return NULL;
     if (offered->stage_count == 0 || offered->stages[offered->stage_count - 1].number != count) {
         struct stage_summary *stage = &offered->stages[offered->stage_count++];
         stage->number = count;
         stage->plan = rate->stages[count - 1];
-        stage->until_ns = end_ns;
+        stage->until_ns = summary->workload->warmup_ns;
+        for (uint32_t i = 0; i < count; i++)
+            stage->until_ns += rate->stages[i]->length_ns;
         stage->span = (struct rate_span){.start_ns = at_ns, .outcomes = PB__OUTCOMES__INIT};
     }
     return &offered->stages[offered->stage_count - 1];
@@ -90,7 +99,7 @@ static void add_to_curve(struct summary *summary, const struct stage_summary *st
     }
     struct curve_point *point = &offered->points[offered->point_count - 1];
     add_to_span(&point->span, &offered->point_us, summary, interval);
-    point->span.end_ns = at_ns + NS_PER_S;
+    point->span.end_ns = stage->span.end_ns;
     point->p50_us = histogram_percentile(&offered->point_us, 50);
     point->p99_us = histogram_percentile(&offered->point_us, 99);
 }
@@ -101,7 +110,7 @@ static void add_to_stage(struct summary *summary, const Pb__Interval *interval)
     if (!stage)
         return;
     add_to_span(&stage->span, &stage->latency_us, summary, interval);
-    stage->span.end_ns = (interval->second + INT64_C(1)) * NS_PER_S;
+    stage->span.end_ns = MIN((interval->second + INT64_C(1)) * NS_PER_S, summary->until_ns);
     steadiness_add_second(&stage->steadiness, summary_headline_of(summary, interval).measured);
     for (size_t i = 0; i < interval->n_tallies; i++)
         histogram_add_message(&stage->skipped_us, interval->tallies[i]->skipped_us);
@@ -191,4 +200,13 @@ double offered_tps_in_second(const struct summary *summary, uint32_t second)
     int64_t start_ns = second * NS_PER_S;
     return rate_offered_tps(summary->workload, start_ns,
                             MIN(start_ns + NS_PER_S, summary->load_end_ns));
+}
+
+uint64_t offered_waiting_after(uint64_t waiting, const Pb__Interval *interval)
+{
+    uint64_t ended = 0;
+    for (size_t i = 0; i < interval->n_tallies; i++)
+        ended += outcomes_ended(interval->tallies[i]->outcomes);
+    waiting += interval->rate ? interval->rate->due : 0;
+    return waiting - MIN(ended, waiting);
 }

@@ -78,3 +78,7 @@ void offered_derive(struct summary *summary);
 
 // What the schedule offered in that second, or in its part before the load ended.
 double offered_tps_in_second(const struct summary *summary, uint32_t second);
+// From 1. 0 outside the stages, after a stop, and in a run without stages.
+uint32_t offered_stage_number(const struct summary *summary, int64_t at_ns);
+// How many are due and not ended after that second, from how many were before it.
+uint64_t offered_waiting_after(uint64_t waiting, const Pb__Interval *interval);

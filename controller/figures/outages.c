@@ -2,6 +2,7 @@
 
 #include "common/base/message.h"
 #include "common/base/sqlstate.h"
+#include "common/measure/rate.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -251,16 +252,31 @@ static double healthy_rate(const struct outages *outages, size_t from_s, size_t 
     return seconds > 0 ? completed / seconds : otherwise;
 }
 
-// Looks for the first second that is back at the old rate, both alone and over a window that is
+static bool has_stages(const struct outages *outages)
+{
+    return outages->workload && outages->workload->rate && outages->workload->rate->is_staged;
+}
+
+static double usual_rate(const struct outages *outages, double baseline, size_t from_s, size_t to_s)
+{
+    return has_stages(outages) ? rate_offered_tps(outages->workload, (int64_t)from_s * NS_PER_S,
+                                                  (int64_t)to_s * NS_PER_S)
+                               : baseline;
+}
+
+// Looks for the first second that is back at the usual rate, both alone and over a window that is
 // long enough for chance to play a small part.
 static void find_recovery(const struct outages *outages, struct outage *outage, double baseline,
                           size_t before_s)
 {
-    size_t window_s = (size_t)fmin(ceil(RECOVERY_SAMPLE / baseline), MAX_RECOVERY_WINDOW_S);
-    double wanted = RECOVERED_SHARE * baseline;
     for (size_t second = second_of(outages, outage->end_ns); second < before_s; second++) {
-        if (outages->completed_by_second[second] >= wanted &&
-            mean_rate(outages, second, MIN(second + window_s, before_s)) >= wanted) {
+        double usual = usual_rate(outages, baseline, second, second + 1);
+        if (usual <= 0 || outages->completed_by_second[second] < RECOVERED_SHARE * usual)
+            continue;
+        size_t window_s = (size_t)fmin(ceil(RECOVERY_SAMPLE / usual), MAX_RECOVERY_WINDOW_S);
+        size_t to_s = MIN(second + window_s, before_s);
+        if (mean_rate(outages, second, to_s) >=
+            RECOVERED_SHARE * usual_rate(outages, baseline, second, to_s)) {
             outage->recovered = true;
             outage->recovered_ns = MAX((int64_t)second * NS_PER_S, outage->end_ns);
             return;
@@ -285,7 +301,7 @@ void outages_merge(struct outages *outages, int64_t run_end_ns, int64_t load_end
             baseline = healthy_rate(outages, start_s - MIN(start_s - healthy_from_s, BASELINE_S),
                                     start_s, baseline);
         int64_t next_ns = i + 1 < outages->count ? outage[1].start_ns : load_end_ns;
-        if (outage->over && baseline > 0)
+        if (outage->over)
             find_recovery(outages, outage, baseline, second_of(outages, MIN(next_ns, load_end_ns)));
         healthy_from_s =
             outage->recovered ? second_of(outages, outage->recovered_ns) + 1 : SIZE_MAX;

@@ -18,7 +18,7 @@ struct outage {
     // Of outages only.
     size_t agent_count;
     bool recovered;
-    int64_t recovered_ns; // when throughput was back at 90% of what it had been; from end_ns on
+    int64_t recovered_ns; // when throughput was back at 90% of the usual; from end_ns on
 };
 
 struct outage_reports {
@@ -37,7 +37,9 @@ struct outages {
     uint64_t explained_unknown;
     uint64_t explained_unfinished;
 
-    bool has_service; // false in a journal of format 1, which cannot show stalls
+    // If its rate has stages, the usual throughput is what is offered, and not what it had been.
+    const Pb__Workload *workload; // may be NULL
+    bool has_service;             // false in a journal of format 1, which cannot show stalls
     struct outage_reports reports;
     struct outage_reports gaps; // in the fleet's service, whatever their cause
     struct service_gap {

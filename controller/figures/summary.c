@@ -79,6 +79,7 @@ static void add_header(struct summary *summary, const Pb__Header *original)
     summary->until_ns = window ? window->to_s * NS_PER_S : catalog_end_ns(workload);
     summary->fleet = interval_new(0, header->n_servers);
     summary->outside = interval_new(0, 0);
+    summary->outages.workload = workload;
 
     const Pb__Catalog *catalog = summary->catalog = workload->catalog;
     summary->transactions = memory_map((catalog->n_types + 1) * sizeof *summary->transactions);

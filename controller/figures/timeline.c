@@ -36,11 +36,14 @@ static void allocate(struct timeline *timeline, const struct summary *summary, s
     *timeline = (struct timeline){
         .seconds = seconds,
         .headline_per_minute = values_new(arena, seconds),
+        .tps = values_new(arena, seconds),
+        .offered_tps = values_new(arena, seconds),
+        .waiting = values_new(arena, seconds),
         .retries = values_new(arena, seconds),
         .errors = values_new(arena, seconds),
-        .latency = arena_new(arena, summary->catalog->n_types, sizeof *timeline->latency),
+        .latency = arena_new(arena, summary->catalog->n_types + 1, sizeof *timeline->latency),
     };
-    for (size_t type = 0; type < summary->catalog->n_types; type++) {
+    for (size_t type = 0; type <= summary->catalog->n_types; type++) {
         struct latency_timeline *latency = &timeline->latency[type];
         latency->merged_s =
             seconds_to_merge(outcomes_completed(&summary->transactions[type].whole_run), seconds);
@@ -75,9 +78,13 @@ static void add_counts(struct timeline *timeline, const struct summary *summary,
         message_add_counters(&time, tally->time);
     }
     // The drain offers no load, so a rate for it would only look like a collapse.
-    if ((interval->second + INT64_C(1)) * NS_PER_S <= summary->load_end_ns)
-        timeline->headline_per_minute[interval->second] =
-            rate_per_minute(summary_headline_of(summary, interval).all, 1);
+    if ((interval->second + INT64_C(1)) * NS_PER_S <= summary->load_end_ns) {
+        timeline->headline_per_minute[interval->second] = summary_rate_of(summary, interval);
+        timeline->tps[interval->second] = summary_tps_of(summary, interval);
+        if (summary->offered)
+            timeline->offered_tps[interval->second] =
+                offered_tps_in_second(summary, interval->second);
+    }
     timeline->retries[interval->second] = (double)outcomes.retries;
     timeline->errors[interval->second] = (double)(outcomes.failed + outcomes.unknown);
     for (enum time_part part = 0; part < TIME_PARTS; part++)
@@ -88,11 +95,13 @@ static void add_counts(struct timeline *timeline, const struct summary *summary,
 static void add_latencies(struct timeline *timeline, const struct summary *summary,
                           const Pb__Interval *interval, struct histogram *merged)
 {
-    for (size_t i = 0; i < interval->n_tallies; i++)
-        histogram_add_message(&merged[interval->tallies[i]->type],
-                              interval->tallies[i]->latency_us);
+    for (size_t i = 0; i < interval->n_tallies; i++) {
+        const Pb__Tally *tally = interval->tallies[i];
+        histogram_add_message(&merged[tally->type], tally->latency_us);
+        histogram_add_message(&merged[summary->catalog->n_types], tally->latency_us);
+    }
     size_t seconds_done = (size_t)interval->second + 1;
-    for (size_t type = 0; type < summary->catalog->n_types; type++) {
+    for (size_t type = 0; type <= summary->catalog->n_types; type++) {
         struct latency_timeline *latency = &timeline->latency[type];
         if (seconds_done % latency->merged_s == 0 || seconds_done == timeline->seconds)
             close_latency_point(latency, &merged[type], interval->second);
@@ -115,7 +124,8 @@ bool timeline_read(struct timeline *timeline, const struct summary *summary, con
     if (reader == NULL)
         return false;
     allocate(timeline, summary, arena);
-    struct histogram *merged = memory_new(summary->catalog->n_types, sizeof *merged);
+    struct histogram *merged = memory_new(summary->catalog->n_types + 1, sizeof *merged);
+    uint64_t waiting = 0;
     for (const Pb__Record *record; (record = journal_next(reader)) != NULL;) {
         if (record->kind_case == PB__RECORD__KIND_SERVER_SAMPLE)
             add_sample(timeline, record->server_sample);
@@ -125,6 +135,11 @@ bool timeline_read(struct timeline *timeline, const struct summary *summary, con
             continue;
         add_counts(timeline, summary, record->interval);
         add_latencies(timeline, summary, record->interval, merged);
+        waiting = offered_waiting_after(waiting, record->interval);
+        // The last second writes off the backlog, which would look like catching up.
+        uint32_t second = record->interval->second;
+        if (summary->offered && (second + INT64_C(1)) * NS_PER_S < summary->load_end_ns)
+            timeline->waiting[second] = (double)waiting;
     }
     free(merged);
     journal_reader_free(reader);

@@ -21,9 +21,12 @@ struct latency_timeline {
 struct timeline {
     size_t seconds;
     double *headline_per_minute; // NAN in the drain
+    double *tps;                 // the same
+    double *offered_tps;         // the same; only with a rate
+    double *waiting;             // due and not ended; only with a rate, and before the load ends
     double *retries;
     double *errors;                   // failed or unknown
-    struct latency_timeline *latency; // for each type in the catalog
+    struct latency_timeline *latency; // for each type in the catalog, and then for all together
     double *mean_us[TIME_PARTS];      // for each transaction completed
 
     size_t sample_count;

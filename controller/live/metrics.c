@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 // Among them are the standard's limits for the 90th percentiles: 5, 20 and 80 seconds.
 static const uint64_t bucket_bounds_us[] = {
@@ -157,12 +158,40 @@ static void write_outcomes(const struct summary *summary, struct text *out)
         add_typed(family, label, "outcome", "failed", (double)ends->failed);
         add_typed(family, label, "outcome", "unknown", (double)ends->unknown);
         add_typed(family, label, "outcome", "unfinished", (double)ends->unfinished);
+        if (!summary->offered)
+            continue;
+        add_typed(family, label, "outcome", "skipped", (double)ends->skipped);
+        add_typed(family, label, "outcome", "backlog", (double)ends->backlog);
     }
     family = begin_family(out, "orderstorm_retries_total", "counter",
                           "Attempts that were repeated, by type.");
     for (size_t type = 0; type < summary->catalog->n_types; type++)
         add_sample(family, type_label(summary, type),
                    (double)summary->transactions[type].whole_run.retries);
+}
+
+// Without a rate these have no samples.
+static void write_rate(const struct summary *summary, struct text *out)
+{
+    static const char *const metrics[][3] = {
+        {"orderstorm_offered_tps", "gauge", "Transactions a second that the schedule offers."},
+        {"orderstorm_stage", "gauge", "The stage of the rate, from 1; 0 outside the stages."},
+        {"orderstorm_due_total", "counter", "Transactions that came due."},
+        {"orderstorm_late_total", "counter", "Transactions completed beyond the latency limit."},
+        {"orderstorm_waiting", "gauge", "Transactions that are due and have not ended."},
+    };
+    const struct offered *offered = summary->offered;
+    uint32_t latest = MAX(summary->order.next_second, 1) - 1;
+    for (size_t i = 0; i < ARRAY_LENGTH(metrics); i++) {
+        struct family family = begin_family(out, metrics[i][0], metrics[i][1], metrics[i][2]);
+        if (!offered)
+            continue;
+        double values[ARRAY_LENGTH(metrics)] = {
+            offered_tps_in_second(summary, latest),
+            offered_stage_number(summary, latest * NS_PER_S), (double)offered->whole_run_due,
+            (double)summary_whole_run(summary).late, (double)offered->waiting};
+        add_sample(family, (struct label){0}, values[i]);
+    }
 }
 
 static void write_times(const struct summary *summary, struct text *out)
@@ -173,6 +202,10 @@ static void write_times(const struct summary *summary, struct text *out)
     for (size_t type = 0; type < summary->catalog->n_types; type++)
         add_histogram(family, type_label(summary, type), &transactions[type].measured.latency_us,
                       &transactions[type].outside.latency_us);
+    add_histogram(begin_family(out, "orderstorm_all_latency_seconds", "histogram",
+                               "The latency of all types together."),
+                  (struct label){0}, &summary->all->measured.latency_us,
+                  &summary->all->outside.latency_us);
 
     family = begin_family(out, "orderstorm_time_seconds_total", "counter",
                           "Where the latency of the completed transactions went.");
@@ -255,6 +288,9 @@ void metrics_write(const struct run_progress *progress, struct text *out)
 {
     write_run(progress, out);
     write_outcomes(progress->summary, out);
+    add_gauge(out, "orderstorm_tps", "Transactions of all types completed in the latest second.",
+              summary_recent_tps(progress->summary, 1));
+    write_rate(progress->summary, out);
     write_times(progress->summary, out);
     write_errors(progress->summary->outside, out);
     write_agents(progress, out);

@@ -1,5 +1,6 @@
 #include "common/base/clock.h"
 #include "common/measure/catalog.h"
+#include "controller/figures/latency_bounds.h"
 #include "controller/journal/result_values.h"
 #include "controller/live/canvas.h"
 #include "controller/live/run_progress.h"
@@ -41,12 +42,14 @@ const char *run_phase_name(enum run_phase phase)
 // An agent's figures turn yellow beyond these.
 #define NOTABLE_BUSY_SHARE 0.8
 #define NOTABLE_DELAY_US 100000
+// The chart marks the offered rate in seconds that achieved less than this share of it.
+#define MARKED_BELOW 0.9
 // An agent reports every second.
 #define NOTABLE_SILENCE_NS (3 * NS_PER_S)
 
 enum {
     RECENT_SECONDS = 10,
-    ROWS_BESIDE_CHART = 19,
+    ROWS_BESIDE_CHART = 15, // and beside the transactions' rows
     MIN_CHART_ROWS = 2,
     MAX_CHART_ROWS = 14,
     AGENT_FIGURE_COLUMNS = 61,
@@ -93,6 +96,39 @@ static struct short_text percentile_text(const struct histogram *histogram, doub
                                    : (struct short_text){"-"};
 }
 
+// Once transactions were skipped, the completed ones alone would look too good.
+static struct short_text shown_percentile(const struct summary *summary, size_t type,
+                                          double percent)
+{
+    const struct tally *tally = shown_tally(summary, type);
+    if (tally->outcomes.skipped == 0)
+        return percentile_text(&tally->latency_us, percent);
+    struct latency_sample sample = {
+        &tally->latency_us, {&tally->skipped_us}, tally->outcomes.skipped};
+    return latency_bound_cell(latency_bound_shown(sample, percent));
+}
+
+// Over the seconds that summary_recent_tps takes.
+static double recent_offered_tps(const struct summary *summary)
+{
+    uint32_t end = summary->order.next_second, first = end - MIN(end, RECENT_SECONDS);
+    double count = 0;
+    for (uint32_t second = first; second < end; second++)
+        count += offered_tps_in_second(summary, second);
+    return count / MAX(end - first, 1);
+}
+
+// Empty outside the stages.
+static struct short_text stage_text(const struct run_progress *progress, const char *prefix)
+{
+    struct short_text text = {""};
+    uint32_t stage = offered_stage_number(progress->summary, progress->at_ns);
+    if (stage > 0)
+        snprintf(text.text, sizeof text.text, "%sstage %u of %zu", prefix, stage,
+                 progress->summary->workload->rate->n_stages);
+    return text;
+}
+
 static uint64_t errors_among(const Pb__Outcomes *outcomes)
 {
     return outcomes->failed + outcomes->unknown;
@@ -127,25 +163,62 @@ static void draw_title(const struct run_progress *progress, struct canvas *canva
     layout_phase(canvas, run_phase_name(phase.phase), share, time_note(phase).text);
 }
 
+// Leaves the row open.
+static void draw_rates(const struct summary *summary, struct canvas *canvas, const char *title,
+                       struct short_text recent, struct short_text measured)
+{
+    canvas_print(canvas, STYLE_STRONG, "%-11s%s", title,
+                 summary->order.next_second ? recent.text : "-");
+    canvas_print(canvas, STYLE_PLAIN, " last %ds", RECENT_SECONDS);
+    if (summary->measured_s > 0) {
+        canvas_print(canvas, STYLE_STRONG, "   %s", measured.text);
+        canvas_print(canvas, STYLE_PLAIN, " measured");
+    }
+}
+
+static void draw_offered(const struct run_progress *progress, struct canvas *canvas)
+{
+    const struct summary *summary = progress->summary;
+    const struct offered *offered = summary->offered;
+    draw_rates(summary, canvas, "offered", text_tps(recent_offered_tps(summary)),
+               text_tps(offered->measured.offered_tps));
+    canvas_print(canvas, STYLE_PLAIN, " tps");
+    canvas_print(canvas, STYLE_ACCENT, "%s", stage_text(progress, "   ").text);
+    canvas_finish_row(canvas, STYLE_PLAIN);
+
+    draw_rates(summary, canvas, "achieved", text_tps(summary_recent_tps(summary, RECENT_SECONDS)),
+               text_tps(summary->tps));
+    const struct rate_span *span = offered->stage_count > 0
+                                       ? &offered->stages[offered->stage_count - 1].span
+                                       : &offered->measured;
+    canvas_print(canvas, STYLE_PLAIN, " tps");
+    canvas_print(canvas, span->kept_up ? STYLE_PLAIN : STYLE_WARNING, "   %s waiting%s",
+                 text_count(offered->waiting).text, span->kept_up ? "" : ", behind");
+    canvas_finish_row(canvas, STYLE_PLAIN);
+}
+
 static void draw_throughput(const struct run_progress *progress, struct canvas *canvas)
 {
     struct text wait = {0};
     if (describe_wait(progress, &wait, "")) {
         canvas_print(canvas, STYLE_WARNING, "%s; the figures below stand still", wait.bytes);
         canvas_finish_row(canvas, STYLE_PLAIN);
+        canvas_finish_row(canvas, STYLE_PLAIN);
         free(wait.bytes);
         return;
     }
     const struct summary *summary = progress->summary;
-    const struct workload_rules *workload = workload_rules_of(summary);
-    struct short_text recent = rate_text(summary_recent_per_minute(summary, RECENT_SECONDS));
-    canvas_print(canvas, STYLE_STRONG, "%-11s%s", workload->rate_title,
-                 summary->order.next_second ? recent.text : "-");
-    canvas_print(canvas, STYLE_PLAIN, " last %ds", RECENT_SECONDS);
-    if (summary->measured_s > 0) {
-        canvas_print(canvas, STYLE_STRONG, "   %s", rate_text(summary->headline_per_minute).text);
-        canvas_print(canvas, STYLE_PLAIN, " measured");
+    if (summary->offered) {
+        draw_offered(progress, canvas);
+        return;
     }
+    draw_rates(summary, canvas, "tps", text_tps(summary_recent_tps(summary, RECENT_SECONDS)),
+               text_tps(summary->tps));
+    canvas_finish_row(canvas, STYLE_PLAIN);
+    const struct workload_rules *workload = workload_rules_of(summary);
+    draw_rates(summary, canvas, workload->rate_title,
+               rate_text(summary_recent_per_minute(summary, RECENT_SECONDS)),
+               rate_text(summary->headline_per_minute));
     double efficiency = summary->measured_s > 0 ? workload->efficiency(summary) : NAN;
     if (!isnan(efficiency)) {
         canvas_print(canvas, STYLE_STRONG, "   %.1f%%", efficiency);
@@ -164,6 +237,10 @@ static void draw_trouble(const struct summary *summary, struct canvas *canvas)
                  text_plural(errors));
     canvas_print(canvas, STYLE_PLAIN, "   %s %s", text_count(outcomes.retries).text,
                  outcomes.retries == 1 ? "retry" : "retries");
+    if (outcomes.late)
+        canvas_print(canvas, STYLE_WARNING, "   %s late", text_count(outcomes.late).text);
+    if (outcomes.skipped)
+        canvas_print(canvas, STYLE_WARNING, "   %s skipped", text_count(outcomes.skipped).text);
     if (agents.lost)
         canvas_print(canvas, STYLE_ALARM, "   %zu agent%s lost", agents.lost,
                      text_plural(agents.lost));
@@ -173,12 +250,41 @@ static void draw_trouble(const struct summary *summary, struct canvas *canvas)
     canvas_finish_row(canvas, STYLE_PLAIN);
 }
 
-// The headline's rate in each of the latest seconds, from zero; seconds outside the measured
-// interval are faint.
+// The types, and all together if there are several.
+static size_t transaction_rows(const struct summary *summary)
+{
+    return summary->catalog->n_types + (summary->catalog->n_types > 1);
+}
+
+static double charted_count(const struct summary *summary, uint32_t second)
+{
+    return (double)(summary->offered ? summary->latest_completed[second % REMEMBERED_SECONDS]
+                                     : summary_headline_in_second(summary, second));
+}
+
+static double charted_offer(const struct summary *summary, uint32_t second)
+{
+    return summary->offered ? offered_tps_in_second(summary, second) : 0;
+}
+
+// A dash in the column at the pen, where the offered rate stands clear of the achieved one.
+static void draw_offer_mark(struct canvas pen, int height, double achieved_share,
+                            double offered_share)
+{
+    int level = (int)ceil(offered_share * height);
+    if (level <= (int)ceil(achieved_share * height) ||
+        achieved_share > MARKED_BELOW * offered_share)
+        return;
+    pen.row += height - level;
+    canvas_print(&pen, STYLE_WARNING, "-");
+}
+
+// The headline's rate in each of the latest seconds, from zero, or with a rate that of all types.
+// Seconds outside the measured interval are faint.
 static void draw_chart(const struct summary *summary, struct canvas *canvas)
 {
     const int axis_columns = 11;
-    int spare_rows = canvas->rows - ROWS_BESIDE_CHART;
+    int spare_rows = canvas->rows - ROWS_BESIDE_CHART - (int)transaction_rows(summary);
     int height = spare_rows <= 5 ? spare_rows : 5 + (spare_rows - 5) / 3;
     height = MIN(height, MAX_CHART_ROWS);
     if (height < MIN_CHART_ROWS || canvas->columns <= axis_columns)
@@ -187,18 +293,22 @@ static void draw_chart(const struct summary *summary, struct canvas *canvas)
     uint32_t width = (uint32_t)MIN(canvas->columns - axis_columns, REMEMBERED_SECONDS);
     uint32_t end = summary->order.next_second;
     uint32_t first = end - MIN(width, end);
-    uint64_t peak = 0;
+    double peak = 0;
     for (uint32_t second = first; second < end; second++)
-        peak = MAX(peak, summary_headline_in_second(summary, second));
+        peak = fmax(peak, fmax(charted_count(summary, second), charted_offer(summary, second)));
     struct canvas pen = *canvas;
     pen.column = axis_columns;
-    for (uint32_t second = first; peak && second < end; second++)
-        canvas_chart_column(
-            &pen, summary_covers_second(summary, second) ? STYLE_ACCENT : STYLE_FAINT, height,
-            (double)summary_headline_in_second(summary, second) / (double)peak);
-    if (peak)
+    for (uint32_t second = first; peak > 0 && second < end; second++) {
+        struct canvas column = pen;
+        double share = charted_count(summary, second) / peak;
+        canvas_chart_column(&pen,
+                            summary_covers_second(summary, second) ? STYLE_ACCENT : STYLE_FAINT,
+                            height, share);
+        draw_offer_mark(column, height, share, charted_offer(summary, second) / peak);
+    }
+    if (peak > 0)
         canvas_print(canvas, STYLE_FAINT, "%*s", axis_columns - 1,
-                     rate_text(rate_per_minute(peak, 1)).text);
+                     (summary->offered ? text_tps(peak) : rate_text(60 * peak)).text);
     canvas->row += height - 1;
     canvas->column = 0;
     canvas_print(canvas, STYLE_FAINT, "%*s", axis_columns - 1, "0");
@@ -212,19 +322,21 @@ static void draw_transactions(const struct summary *summary, struct canvas *canv
                  summary->measured_s > 0 ? "Measured" : "Warm-up", "completed", "p50", "p90", "p99",
                  "max", "errors", "retries");
     canvas_finish_row(canvas, STYLE_HEADING);
-    for (size_t type = 0; type < summary->catalog->n_types; type++) {
+    for (size_t type = 0; type < transaction_rows(summary); type++) {
+        bool is_all = type == summary->catalog->n_types;
         const struct tally *tally = shown_tally(summary, type);
         const struct histogram *latency = &tally->latency_us;
-        bool too_slow =
-            latency_misses_p90_limit(latency, workload_rules_of(summary)->latency_limit_s(type));
+        bool too_slow = !is_all && latency_misses_p90_limit(
+                                       latency, workload_rules_of(summary)->latency_limit_s(type));
         uint64_t errors = errors_among(&tally->outcomes);
-        canvas_print(canvas, STYLE_PLAIN, "%-12s %12s %8s", summary->catalog->types[type]->title,
+        canvas_print(canvas, STYLE_PLAIN, "%-12s %12s %8s",
+                     is_all ? "All types" : summary->catalog->types[type]->title,
                      text_count(outcomes_completed(&tally->outcomes)).text,
-                     percentile_text(latency, 50).text);
+                     shown_percentile(summary, type, 50).text);
         canvas_print(canvas, too_slow ? STYLE_ALARM : STYLE_PLAIN, " %8s",
-                     percentile_text(latency, 90).text);
-        canvas_print(canvas, STYLE_PLAIN, " %8s %8s", percentile_text(latency, 99).text,
-                     percentile_text(latency, 100).text);
+                     shown_percentile(summary, type, 90).text);
+        canvas_print(canvas, STYLE_PLAIN, " %8s %8s", shown_percentile(summary, type, 99).text,
+                     shown_percentile(summary, type, 100).text);
         canvas_print(canvas, errors ? STYLE_ALARM : STYLE_PLAIN, " %7s", text_count(errors).text);
         canvas_print(canvas, STYLE_PLAIN, " %10s", text_count(tally->outcomes.retries).text);
         canvas_finish_row(canvas, STYLE_PLAIN);
@@ -310,12 +422,29 @@ void run_screen_draw(const void *state, struct canvas *canvas)
     draw_agents(progress, canvas);
 }
 
-static void describe_figures(const struct summary *summary, struct text *line)
+static void describe_offered(const struct summary *summary, struct text *line)
+{
+    text_add(line, ": %s tps offered and %s achieved in the last %" PRIu32 "s, %s waiting",
+             text_tps(recent_offered_tps(summary)).text,
+             text_tps(summary_recent_tps(summary, RECENT_SECONDS)).text,
+             MIN(summary->order.next_second, RECENT_SECONDS),
+             text_count(summary->offered->waiting).text);
+    size_t all = summary->catalog->n_types;
+    if (shown_tally(summary, all)->latency_us.spread.count)
+        text_add(line, ", p99 %s", shown_percentile(summary, all, 99).text);
+    Pb__Outcomes outcomes = summary_whole_run(summary);
+    if (summary->workload->latency_limit_ns > 0)
+        text_add(line, ", %s late, %s skipped", text_count(outcomes.late).text,
+                 text_count(outcomes.skipped).text);
+}
+
+static void describe_headline(const struct summary *summary, struct text *line)
 {
     const struct workload_rules *workload = workload_rules_of(summary);
-    text_add(line, ": %s %s in the last %" PRIu32 "s",
+    text_add(line, ": %s %s in the last %" PRIu32 "s (%s tps)",
              rate_text(summary_recent_per_minute(summary, RECENT_SECONDS)).text,
-             workload->rate_title, MIN(summary->order.next_second, RECENT_SECONDS));
+             workload->rate_title, MIN(summary->order.next_second, RECENT_SECONDS),
+             text_tps(summary_recent_tps(summary, RECENT_SECONDS)).text);
     if (summary->measured_s > 0) {
         text_add(line, ", %s measured", rate_text(summary->headline_per_minute).text);
         if (!isnan(workload->efficiency(summary)))
@@ -326,7 +455,14 @@ static void describe_figures(const struct summary *summary, struct text *line)
     if (latency->spread.count)
         text_add(line, ", %s p90 %s", summary->catalog->types[leading]->title,
                  percentile_text(latency, 90).text);
+}
 
+static void describe_figures(const struct summary *summary, struct text *line)
+{
+    if (summary->offered)
+        describe_offered(summary, line);
+    else
+        describe_headline(summary, line);
     Pb__Outcomes outcomes = summary_whole_run(summary);
     uint64_t errors = errors_among(&outcomes);
     text_add(line, ", %s error%s, %s %s", text_count(errors).text, text_plural(errors),
@@ -341,6 +477,7 @@ void run_screen_describe(const void *state, struct text *line)
              run_phase_name(phase.phase));
     if (phase.length_ns)
         text_add(line, ", %s", time_note(phase).text);
+    text_add(line, "%s", stage_text(progress, ", ").text);
     if (!describe_wait(progress, line, ": ") && progress->summary->order.next_second)
         describe_figures(progress->summary, line);
     struct agent_counts agents = summary_agent_counts(progress->summary);

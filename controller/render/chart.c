@@ -67,14 +67,19 @@ struct chart chart_of_bins(const char *title, const char *x_title, double width_
     };
 }
 
-void chart_add_guide(struct chart *chart, const char *name, double x, struct arena *arena)
+void chart_add_labelled_guide(struct chart *chart, const char *label, double x, struct arena *arena)
 {
     struct mark *marks = arena_new(arena, chart->mark_count + 1, sizeof *marks);
     for (size_t i = 0; i < chart->mark_count; i++)
         marks[i] = chart->marks[i];
-    marks[chart->mark_count++] = (struct mark){
-        MARK_GUIDE, x, x, arena_format(arena, "%s %s", name, unit_text(chart->x.unit, x).text)};
+    marks[chart->mark_count++] = (struct mark){MARK_GUIDE, x, x, label};
     chart->marks = marks;
+}
+
+void chart_add_guide(struct chart *chart, const char *name, double x, struct arena *arena)
+{
+    chart_add_labelled_guide(
+        chart, arena_format(arena, "%s %s", name, unit_text(chart->x.unit, x).text), x, arena);
 }
 
 struct chart chart_of_histogram(const char *title, const struct histogram *histogram,

@@ -54,7 +54,7 @@ struct chart {
     struct axis y;
 
     size_t count;
-    const double *xs;          // rising; NULL means the middles of seconds 0, 1, 2 and so on
+    const double *xs;          // rising, unless of points; NULL means the middles of the seconds
     const char *const *labels; // name the points on hover; NULL uses their x
     const bool *flagged;       // the points that stand out; may be NULL
     const char *flag_name;
@@ -82,4 +82,7 @@ struct chart chart_of_bins(const char *title, const char *x_title, double width_
 // The same for a histogram, out to four times its 90th percentile.
 struct chart chart_of_histogram(const char *title, const struct histogram *histogram,
                                 struct arena *arena);
+void chart_add_labelled_guide(struct chart *chart, const char *label, double x,
+                              struct arena *arena);
+// Its label is the name and the x.
 void chart_add_guide(struct chart *chart, const char *name, double x, struct arena *arena);

@@ -95,6 +95,10 @@ static void fit_x(struct plot *plot)
     const struct chart *chart = plot->chart;
     double low = chart_x(chart, 0);
     double high = chart_x(chart, chart->count - 1);
+    for (size_t i = 0; chart->kind == CHART_POINTS && i < chart->count; i++) {
+        low = fmin(low, chart_x(chart, i));
+        high = fmax(high, chart_x(chart, i));
+    }
     if (chart->xs == NULL || chart->kind == CHART_BARS) {
         double half_step = chart->count > 1 ? (chart_x(chart, 1) - low) / 2 : 0.5;
         low -= half_step;

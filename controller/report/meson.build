@@ -4,6 +4,8 @@ controller_sources += files(
   'result_json.c',
   'result_json_rate.c',
   'sections_fleet.c',
+  'sections_rate.c',
+  'sections_stages.c',
   'sections_transactions.c',
   'sections_verdict.c',
   'series.c',

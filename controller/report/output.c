@@ -29,6 +29,7 @@ const struct option_group output_options = {"Summary", specs};
 static void add_sections(struct report *report)
 {
     sections_head(report);
+    sections_stages(report);
     sections_transactions(report);
     sections_fleet(report);
     sections_verdict(report);

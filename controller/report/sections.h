@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/cli/options.h"
+#include "controller/figures/latency_bounds.h"
 #include "controller/figures/timeline.h"
 #include "controller/render/document.h"
 #include "controller/verdict/verdict.h"
@@ -19,6 +20,8 @@ struct report {
 
 // What was run, its leading figures and its verdict.
 void sections_head(struct report *report);
+// Each stage's figures, and each ramp's curve and knee. Nothing for a run without stages.
+void sections_stages(struct report *report);
 // Throughput and latency over time, each transaction type, and where the time went.
 void sections_transactions(struct report *report);
 // The agents and the servers.
@@ -26,6 +29,18 @@ void sections_fleet(struct report *report);
 // The findings, the user's rules, how to run the same again, and the disclaimer.
 void sections_verdict(struct report *report);
 
+// Parts of those sections, only for a run with a rate.
+void sections_rate_paragraph(struct report *report);
+void sections_rate_tiles(struct report *report);
+void sections_rate_over_time(struct report *report);
+void sections_mark_stages(struct report *report, struct chart *chart);
+// A warning under the table of latencies, if what that leaves out matters.
+void sections_undone_work(struct report *report);
+
+// The late transactions, and what became of the due ones. Nothing without a limit or a rate.
+void sections_accounts(struct report *report);
+// A note with their number and ages; nothing if there are none.
+void sections_add_ages(struct document *document, const char *what, const struct spread *ages_us);
 // Names and values in two columns, folded under a title; nothing if there are none.
 void sections_add_settings(struct document *document, const char *title,
                            Pb__Setting *const *settings, size_t count);

@@ -85,8 +85,14 @@ static void add_latency_over_time(struct report *report, size_t type, bool half_
 {
     const struct latency_timeline *latency = &report->timeline.latency[type];
     struct chart chart = report->time_chart;
-    chart.title =
-        arena_format(report->arena, "%s latency", report->summary->catalog->types[type]->title);
+    const Pb__Catalog *catalog = report->summary->catalog;
+    chart.title = type == catalog->n_types
+                      ? "Latency of all types together"
+                      : arena_format(report->arena, "%s latency", catalog->types[type]->title);
+    if (report->summary->offered && !half_width) {
+        sections_mark_stages(report, &chart);
+        chart.caption = "Of the transactions that were completed, at the time of their completion.";
+    }
     chart.half_width = half_width;
     chart.y = latency_axis;
     chart.reduction = REDUCE_WORST;
@@ -96,12 +102,11 @@ static void add_latency_over_time(struct report *report, size_t type, bool half_
     document_chart(report->document, &chart);
 }
 
-static void add_over_time(struct report *report)
+static void add_throughput_over_time(struct report *report)
 {
     const struct summary *summary = report->summary;
     const struct timeline *timeline = &report->timeline;
     size_t leading = catalog_leading_type(summary->catalog);
-    document_section(report->document, "over-time", "Over time");
     struct chart chart = report->time_chart;
     chart.title = "Throughput";
     chart.y.title = report->workload->rate_meaning;
@@ -113,9 +118,22 @@ static void add_over_time(struct report *report)
         chart.caption = "Not measured: the warm-up, and the drain at the end, in which open "
                         "transactions finish and no new ones start.";
     document_chart(report->document, &chart);
+}
 
+static void add_over_time(struct report *report)
+{
+    const struct summary *summary = report->summary;
+    const struct timeline *timeline = &report->timeline;
+    size_t leading =
+        summary->offered ? summary->catalog->n_types : catalog_leading_type(summary->catalog);
+    document_section(report->document, "over-time", "Over time");
+    if (summary->offered)
+        sections_rate_over_time(report);
+    else
+        add_throughput_over_time(report);
     add_latency_over_time(report, leading, false);
-    document_fold(report->document, "Latency of the other transactions");
+    document_fold(report->document, "Latency of %s",
+                  summary->offered ? "each type" : "the other transactions");
     for (size_t type = 0; type < summary->catalog->n_types; type++)
         if (type != leading)
             add_latency_over_time(report, type, true);
@@ -124,7 +142,7 @@ static void add_over_time(struct report *report)
     Pb__Outcomes whole_run = summary_whole_run(summary);
     if (!whole_run.retries && !whole_run.failed && !whole_run.unknown)
         return;
-    chart = report->time_chart;
+    struct chart chart = report->time_chart;
     chart.title = "Retries and errors";
     chart.y.title = "per second";
     chart.series[0] = (struct series){"retries after a conflict", timeline->retries};
@@ -164,6 +182,8 @@ static void add_latencies(struct document *document, const struct summary *summa
         if (type->deferred)
             add_latency_row(table, type->title, ", queued", &tally->queued_us);
     }
+    if (summary->catalog->n_types > 1)
+        add_latency_row(table, "All types", "", &summary->all->measured.latency_us);
 }
 
 static void add_outcome_cells(struct table *table, const Pb__Outcomes *outcomes)
@@ -191,7 +211,7 @@ static void add_outcomes(struct document *document, const struct summary *summar
     add_outcome_cells(table, &whole_run);
 }
 
-static void add_ages(struct document *document, const char *what, const struct spread *ages_us)
+void sections_add_ages(struct document *document, const char *what, const struct spread *ages_us)
 {
     if (ages_us->count)
         document_note(document, "%s: %s, aged %s on average and %s at most.", what,
@@ -308,6 +328,8 @@ static void add_transactions(struct report *report)
     struct document *document = report->document;
     document_section(document, "transactions", "Transactions");
     add_latencies(document, summary);
+    if (summary->offered)
+        sections_undone_work(report);
     add_outcomes(document, summary);
     document->shown_in = IN_PAGE;
     document_note(document,
@@ -320,12 +342,17 @@ static void add_transactions(struct report *report)
                                 "latency leaves out the queue and is not comparable to a paced "
                                 "run's.");
     struct left_out ages = breakdown_left_out(summary);
-    add_ages(document, "Still open when the interval ended, and not counted above",
-             &ages.open_at_end_us);
-    add_ages(document, "Unfinished at the drain limit, where the wait for open transactions ends",
-             &ages.unfinished_us);
+    sections_add_ages(document, "Still open when the interval ended, and not counted above",
+                      &ages.open_at_end_us);
+    sections_add_ages(document,
+                      "Unfinished at the drain limit, where the wait for open transactions ends",
+                      &ages.unfinished_us);
+    sections_accounts(report);
     if (summary->outages.count)
         add_outages(document, &summary->outages);
+    if (summary->outages.count && summary->offered && summary->workload->rate->is_staged)
+        document_note(document, "With stages, throughput is back once it reaches 90%% of what is "
+                                "offered at the time.");
     if (summary->outages.stall_count)
         add_stalls(document, &summary->outages);
     if (summary->fleet->error_count)

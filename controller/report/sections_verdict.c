@@ -153,18 +153,32 @@ static const char *describe_verdict(struct report *report)
     return report->verdict.conforming ? "sound and conforming" : "sound, not conforming";
 }
 
-static void add_summary_heading(struct report *report)
+static const char *describe_throughput(struct report *report)
 {
     const struct summary *summary = report->summary;
+    if (summary->offered)
+        return arena_format(report->arena, "%s tps offered, %s achieved",
+                            text_tps(summary->offered->measured.offered_tps).text,
+                            text_tps(summary->tps).text);
     double efficiency = report->workload->efficiency(summary);
-    const char *figures = arena_format(
+    return arena_format(
         report->arena, "%s %s%s", rate_text(summary->headline_per_minute).text,
         report->workload->rate_title,
         isnan(efficiency) ? "" : arena_format(report->arena, ", %.1f%% efficiency", efficiency));
+}
+
+static void add_summary_heading(struct report *report)
+{
+    const struct summary *summary = report->summary;
     document_heading(report->document, "%s%s: %s%s",
-                     summary->measured_s > 0 ? figures : "Nothing measured",
+                     summary->measured_s > 0 ? describe_throughput(report) : "Nothing measured",
                      summary->workload->simulated ? " (simulated)" : "", describe_verdict(report),
                      describe_requirements(report));
+    if (summary->measured_s > 0 && summary->offered)
+        sections_rate_paragraph(report);
+    else if (summary->measured_s > 0)
+        document_paragraph(report->document, "%s transactions a second (tps), over all types.",
+                           text_tps(summary->tps).text);
 }
 
 static const char *database_name(struct report *report)
@@ -207,12 +221,13 @@ static void add_latency_tile(struct report *report, double percent, const char *
                       other_name, text_latency(histogram_percentile(latency, other_percent)).text);
 }
 
-static void add_tiles(struct report *report)
+static void add_closed_loop_tiles(struct report *report)
 {
     const struct summary *summary = report->summary;
     const struct workload_rules *workload = report->workload;
     document_tile(report->document, workload->rate_title,
                   rate_text(summary->headline_per_minute).text, "%s", workload->rate_meaning);
+    document_tile(report->document, "tps", text_tps(summary->tps).text, "transactions a second");
     double efficiency = workload->efficiency(summary);
     if (!isnan(efficiency))
         document_tile(report->document, "Efficiency",
@@ -220,6 +235,15 @@ static void add_tiles(struct report *report)
                       workload->report->efficiency_meaning);
     add_latency_tile(report, 90, "median", 50);
     add_latency_tile(report, 99, "p99.9", 99.9);
+}
+
+static void add_tiles(struct report *report)
+{
+    const struct summary *summary = report->summary;
+    if (summary->offered)
+        sections_rate_tiles(report);
+    else
+        add_closed_loop_tiles(report);
     document_tile(report->document, "Measured",
                   text_duration(summary->to_ns - summary->from_ns).text, "%s",
                   counted(report, summary_completed(summary), "transaction"));

@@ -17,6 +17,7 @@ struct csv {
     const struct summary *summary;
     FILE *out;
     struct histogram scratch;
+    uint64_t waiting;
 };
 
 static void write_latency_titles(FILE *out, const char *name)
@@ -51,7 +52,9 @@ static void write_titles(const struct summary *summary, FILE *out)
     }
     write_latency_titles(out, "loop_lag");
     write_latency_titles(out, "connection_wait");
-    fputs(",latency_includes_queue,agents_lost\n", out);
+    fputs(",latency_includes_queue,agents_lost,tps", out);
+    write_latency_titles(out, "all");
+    fputs(",stage,offered_tps,due,skipped,late,backlog,waiting\n", out);
 }
 
 static const char *phase_of(const struct summary *summary, uint32_t second)
@@ -79,6 +82,29 @@ static void write_type(struct csv *csv, const Pb__Interval *interval, uint32_t t
     write_latencies(csv->out, &csv->scratch);
 }
 
+// The figures of all types together. Those of a rate stay empty without one.
+static void write_all_types(struct csv *csv, const Pb__Interval *interval)
+{
+    const struct summary *summary = csv->summary;
+    Pb__Outcomes sum = PB__OUTCOMES__INIT;
+    for (size_t i = 0; i < interval->n_tallies; i++) {
+        message_add_counters(&sum, interval->tallies[i]->outcomes);
+        histogram_add_message(&csv->scratch, interval->tallies[i]->latency_us);
+    }
+    fprintf(csv->out, ",%.10g", summary_tps_of(summary, interval));
+    write_latencies(csv->out, &csv->scratch);
+    if (!summary->offered) {
+        fputs(",,,,,,,", csv->out);
+        return;
+    }
+    uint32_t stage = offered_stage_number(summary, interval->second * NS_PER_S);
+    csv->waiting = offered_waiting_after(csv->waiting, interval);
+    fprintf(csv->out, ",%s,%.10g,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64,
+            stage ? text_count(stage).text : "", offered_tps_in_second(summary, interval->second),
+            interval->rate ? interval->rate->due : 0, sum.skipped, sum.late, sum.backlog,
+            csv->waiting);
+}
+
 static void write_row(void *context, const Pb__Interval *interval)
 {
     struct csv *csv = context;
@@ -94,8 +120,10 @@ static void write_row(void *context, const Pb__Interval *interval)
     write_latencies(csv->out, &csv->scratch);
     histogram_add_message(&csv->scratch, interval->connection_wait_us);
     write_latencies(csv->out, &csv->scratch);
-    fprintf(csv->out, ",%s,%zu\n", summary_latency_includes_queue(summary) ? "true" : "false",
+    fprintf(csv->out, ",%s,%zu", summary_latency_includes_queue(summary) ? "true" : "false",
             parts_lost_by(summary, interval->second));
+    write_all_types(csv, interval);
+    fputc('\n', csv->out);
 }
 
 bool series_write_csv(const struct summary *summary, const char *folder, FILE *out,

@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/cli/options.h"
+#include "controller/figures/schedule_text.h"
 #include "controller/run/plan.h"
 
 #include <ctype.h>
@@ -24,6 +25,10 @@ static char *plan_headline(const Pb__Header *header)
              text_plural(header->connections), text_count(used).text, text_plural(used));
     if (used < header->n_agents)
         text_add(&line, " (and %zu spare)", header->n_agents - used);
+    struct arena arena = {0};
+    if (workload->rate)
+        text_add(&line, ", %s", schedule_describe(workload->rate, &arena));
+    arena_clear(&arena);
     return line.bytes;
 }
 

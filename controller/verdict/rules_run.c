@@ -152,14 +152,16 @@ static void judge_stalls(struct verdict *verdict, const struct summary *summary)
                     summary->workload->read_only ? "nothing" : "no write");
     finding_observe(finding, "%zu stall%s", count, text_plural(count));
     if (count)
-        finding_conclude(
-            finding, FINDING_WARN,
-            "Look for what held the database. Only an open loop, such as pgbench --rate, shows a "
-            "stall in full.",
-            "the database stalled %zu time%s, %.2f s in all, first at %.1f s; closed-loop "
-            "percentiles understate that, because waiting clients offer no more work",
-            count, text_plural(count), outages_total_s(outages->stalls, count),
-            clock_seconds(outages->stalls[0].start_ns));
+        finding_conclude(finding, FINDING_WARN,
+                         summary->workload->rate ? "Look for what held the database."
+                                                 : "Look for what held the database. Only an open "
+                                                   "loop shows a stall in full: use --rate.",
+                         "the database stalled %zu time%s, %.2f s in all, first at %.1f s%s", count,
+                         text_plural(count), outages_total_s(outages->stalls, count),
+                         clock_seconds(outages->stalls[0].start_ns),
+                         summary->workload->rate ? ""
+                                                 : "; closed-loop percentiles understate that, "
+                                                   "because waiting clients offer no more work");
 }
 
 static bool mix_has_headline(const Pb__Workload *workload)

@@ -41,6 +41,7 @@ def test_a_run_of_a_thousand_agents_fits_80_by_24(terminal):
     assert "10,000 warehouses, 1,000 agents" in screen
     assert re.search(r"measuring .* 1m20s left", screen)
     assert re.search(r"120,000 last 10s +120,000 measured +93\.3% efficiency", screen)
+    assert re.search(r"^tps +[\d,]+ last 10s +[\d,]+ measured", screen, re.MULTILINE)
     assert re.search(r"3 errors +17 retries +1 agent lost +outage on 1 agent", screen)
     assert re.search(r"120,000 .*█{40}", screen)
     assert rows_between(screen, "Measured", "Agent")[1] == (
@@ -215,7 +216,7 @@ def is_blocked_on_a_pipe(pid):
 
 @pytest.mark.slow
 def test_plain_lines_come_without_a_terminal_and_with_plain(terminal):
-    line = r"\[simulated\] measuring, \w+ left: [\d,]+ NOPM in the last \d+s, .* 0 errors"
+    line = r"\[simulated\] measuring, \w+ left: [\d,]+ NOPM in the last \d+s .* 0 errors"
     terminal.start(CONTROLLER, *LONG_RUN, "--plain")
     run = start_orderstorm(*LONG_RUN[:-1], "other")
 

@@ -1,5 +1,6 @@
 // What only TPC-C has in a run's report.
 #include "common/base/clock.h"
+#include "controller/figures/schedule_text.h"
 #include "controller/render/document.h"
 #include "controller/workloads/tpcc/rules.h"
 
@@ -15,7 +16,9 @@ _Static_assert(CHART_BINS >= 20, "clauses 5.6.1 and 5.6.3 ask for at least 20 bi
 static const char *describe_settings(const struct summary *summary, struct arena *arena)
 {
     double scale = summary->workload->wait_scale;
-    const char *pacing = scale == 1   ? "standard pacing"
+    const Pb__Rate *rate = summary->workload->rate;
+    const char *pacing = rate         ? schedule_describe(rate, arena)
+                         : scale == 1 ? "standard pacing"
                          : scale == 0 ? "unpaced"
                                       : arena_format(arena, "waits scaled by %g", scale);
     if (summary->workload->simulated)
@@ -30,6 +33,8 @@ static const struct run_kind *other_kind_of_run(const struct summary *summary)
     static const struct run_kind simulated = {"test of the clients", "No database took part."};
     static const struct run_kind unpaced = {
         "unpaced run", "Terminals never waited, so it shows how fast these connections can go."};
+    static const struct run_kind open_loop = {
+        "open-loop run", "Transactions came due on a schedule, whatever the database did."};
     static const struct run_kind scaled = {"run with scaled waits",
                                            "Keying and think times were changed."};
     static const struct run_kind own_mix = {"run with its own mix",
@@ -41,6 +46,8 @@ static const struct run_kind *other_kind_of_run(const struct summary *summary)
     const Pb__Workload *workload = summary->workload;
     if (workload->simulated)
         return &simulated;
+    if (workload->rate)
+        return &open_loop;
     if (workload->wait_scale != 1)
         return workload->wait_scale == 0 ? &unpaced : &scaled;
     if (!tpcc_is_standard_deck(workload->deck))

@@ -12,7 +12,11 @@ enum {
     EQUAL_TIMES_US = 100000, // 5.2.5.6
 };
 
-#define LOWER_THE_LOAD "Use fewer warehouses, or give the database more resources."
+static const char *lower_the_load(const struct summary *summary)
+{
+    return summary->workload->rate ? "Lower the rate, or give the database more resources."
+                                   : "Use fewer warehouses, or give the database more resources.";
+}
 
 static void judge_length(struct verdict *verdict, const struct summary *summary)
 {
@@ -134,7 +138,10 @@ static void judge_waits(struct verdict *verdict, const struct summary *summary)
                     "mean keying and think times of at least 18 and 12, 3 and 12, 2 and 10, "
                     "2 and 5, 2 and 5 s");
     double scale = summary->workload->wait_scale;
-    if (scale == 0)
+    if (summary->workload->rate)
+        finding_conclude(finding, FINDING_FAIL, "Leave out --rate.",
+                         "transactions came at a set rate, without keying or think times");
+    else if (scale == 0)
         finding_conclude(finding, FINDING_FAIL, "Use --wait-scale 1.", "no keying or think times");
     else if (scale < 1)
         finding_conclude(finding, FINDING_FAIL, "Use --wait-scale 1.", "waits scaled by %g", scale);
@@ -144,7 +151,7 @@ static void judge_waits(struct verdict *verdict, const struct summary *summary)
 
 // Judges a 90th percentile by the share of the sample that reaches the limit.
 static void judge_p90(struct finding *finding, const char *title, struct latency_sample sample,
-                      uint32_t limit_s)
+                      uint32_t limit_s, const char *remedy)
 {
     const struct histogram *times = sample.completed_us;
     struct p90_evidence evidence = latency_bound_p90(sample, limit_s);
@@ -157,8 +164,8 @@ static void judge_p90(struct finding *finding, const char *title, struct latency
         status =
             significance_of_share(latency_count_slow(times, limit_s), times->spread.count, allowed);
     if (status == FINDING_FAIL)
-        finding_conclude(finding, status, LOWER_THE_LOAD, "%s p90 was %s, over %u s", title,
-                         p90.text, limit_s);
+        finding_conclude(finding, status, remedy, "%s p90 was %s, over %u s", title, p90.text,
+                         limit_s);
     else
         finding_conclude(finding, status, NULL, "too few samples (%s) for the p90 of %s",
                          text_count(times->spread.count).text, title);
@@ -171,12 +178,13 @@ static void judge_response_times(struct verdict *verdict, const struct summary *
     for (unsigned type = 0; type < TRANSACTION_TYPES; type++)
         judge_p90(finding,
                   type == TRANSACTION_DELIVERY ? "Delivery queueing" : tpcc_rules[type].title,
-                  latency_until_response(summary, type), tpcc_rules[type].p90_limit_s);
+                  latency_until_response(summary, type), tpcc_rules[type].p90_limit_s,
+                  lower_the_load(summary));
 
     finding = finding_add(verdict, FINDING_CONFORMING, "delivery_completion", "p90 under %d s",
                           TPCC_DELIVERY_LIMIT_S);
     judge_p90(finding, "Delivery completion", latency_until_done(summary, TRANSACTION_DELIVERY),
-              TPCC_DELIVERY_LIMIT_S);
+              TPCC_DELIVERY_LIMIT_S, lower_the_load(summary));
 }
 
 static void judge_response_tails(struct verdict *verdict, const struct summary *summary)
@@ -217,9 +225,9 @@ static void judge_throughput(struct verdict *verdict, const struct summary *summ
         orders, (struct allowed){TPCC_MIN_NOPM * minutes, TPCC_MAX_NOPM * minutes, NAN});
     if (status == FINDING_FAIL)
         finding_conclude(finding, status,
-                         !isnan(verdict->workload->efficiency(summary))
-                             ? LOWER_THE_LOAD
-                             : "Leave out --wait-scale and --mix.",
+                         !isnan(verdict->workload->efficiency(summary)) ? lower_the_load(summary)
+                         : summary->workload->rate                      ? "Leave out --rate."
+                                                   : "Leave out --wait-scale and --mix.",
                          "%s, outside %g to %g", finding->observed, TPCC_MIN_NOPM, TPCC_MAX_NOPM);
     else
         finding_conclude(finding, status, NULL, "too few New-Orders (%s) to judge their rate",

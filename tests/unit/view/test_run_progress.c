@@ -79,13 +79,15 @@ static void the_warm_up_stays_out_of_the_measured_figures(void **state)
 {
     add_new_orders(*state, 10, 0);
     add_new_orders(*state, 10, 0);
-    assert_line(*state, 2500,
-                "measuring, 4s left: 600 NOPM in the last 2s, New-Order p90 900 ms, 0 errors, "
-                "0 retries");
+    assert_line(
+        *state, 2500,
+        "measuring, 4s left: 600 NOPM in the last 2s (10 tps), New-Order p90 900 ms, 0 errors, "
+        "0 retries");
     add_new_orders(*state, 6, 4);
-    assert_line(*state, 3500,
-                "measuring, 3s left: 600 NOPM in the last 3s, 240 measured (efficiency 93.3%), "
-                "New-Order p90 1.00 ms, 0 errors, 0 retries");
+    assert_line(
+        *state, 3500,
+        "measuring, 3s left: 600 NOPM in the last 3s (10 tps), 240 measured (efficiency 93.3%), "
+        "New-Order p90 1.00 ms, 0 errors, 0 retries");
 }
 
 static void a_silent_agent_is_named_in_place_of_stale_figures(void **state)
@@ -93,9 +95,10 @@ static void a_silent_agent_is_named_in_place_of_stale_figures(void **state)
     struct fixture *fixture = *state;
     add_new_orders(fixture, 10, 0);
     fixture->reported_seconds[1] = 1;
-    assert_line(fixture, 4000,
-                "measuring, 2s left: 600 NOPM in the last 1s, New-Order p90 900 ms, 0 errors, "
-                "0 retries");
+    assert_line(
+        fixture, 4000,
+        "measuring, 2s left: 600 NOPM in the last 1s (10 tps), New-Order p90 900 ms, 0 errors, "
+        "0 retries");
     assert_line(fixture, 5000, "measuring, 1s left: waiting for agent far (no report for 4s)");
     assert_line(fixture, 10000,
                 "draining, up to 26s left: waiting for agent far (no report for 9s) and 1 more");
@@ -107,9 +110,10 @@ static void an_unpaced_run_has_no_efficiency(void **state)
     fixture->summary->header->workload->wait_scale = 0;
     for (int second = 0; second < 3; second++)
         add_new_orders(fixture, 0, 5);
-    assert_line(fixture, 3000,
-                "measuring, 3s left: 300 NOPM in the last 3s, 300 measured, New-Order p90 1.00 ms, "
-                "0 errors, 0 retries");
+    assert_line(
+        fixture, 3000,
+        "measuring, 3s left: 300 NOPM in the last 3s (5 tps), 300 measured, New-Order p90 1.00 ms, "
+        "0 errors, 0 retries");
 }
 
 static void an_outage_lasts_until_every_endpoint_is_back(void **state)
