@@ -2,6 +2,7 @@ unit_tests += files(
   'test_figures.c',
   'test_judging.c',
   'test_parts.c',
+  'test_rate_outputs.c',
   'test_rules.c',
 )
 helper_programs += files(

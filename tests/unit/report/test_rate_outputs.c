@@ -1,0 +1,305 @@
+// What a person sees of a run with a rate. The expected figures were worked out by hand.
+#include "controller/journal/journal.h"
+#include "controller/live/run_progress.h"
+#include "controller/report/output.h"
+#include "tests/unit/report/invented_run.h"
+#include "tests/unit/testing.h"
+
+#include <unistd.h>
+
+static struct arena arena;
+static struct interval *next_second;
+static uint32_t seconds_played;
+static char *folder;
+static struct journal_writer *journal;
+static struct summary *summary;
+
+static void append(const Pb__Record *record)
+{
+    assert_true(journal_append(journal, record, &(struct error){0}));
+}
+
+static Pb__RateStage *stage_of(double from_tps, double to_tps, int64_t length_s)
+{
+    Pb__RateStage *stage = message_new(&arena, &pb__rate_stage__descriptor);
+    stage->from_tps = from_tps;
+    stage->to_tps = to_tps;
+    stage->length_ns = length_s * NS_PER_S;
+    return stage;
+}
+
+// After 2 s of warm-up. Without `second` the rate is a plain one.
+static void begin(Pb__RateStage *first, Pb__RateStage *second, int64_t limit_ms)
+{
+    Pb__Record record = PB__RECORD__INIT;
+    record.kind_case = PB__RECORD__KIND_HEADER;
+    record.header =
+        invent_header(&arena, 1, 2 * NS_PER_S, first->length_ns + (second ? second->length_ns : 0));
+    Pb__Rate rate = PB__RATE__INIT;
+    rate.is_staged = second != NULL;
+    rate.n_stages = second ? 2 : 1;
+    rate.stages = (Pb__RateStage *[]){first, second};
+    Pb__Workload *workload = record.header->workload;
+    workload->rate = &rate;
+    workload->wait_scale = 0;
+    workload->simulated = true;
+    workload->latency_limit_ns = limit_ms * NS_PER_MS;
+    append(&record);
+}
+
+static struct tally *payments(void)
+{
+    return &(seconds_played < 2 ? next_second->unmeasured
+                                : next_second->measured)[TRANSACTION_PAYMENT];
+}
+
+static void play(int seconds, uint64_t due, uint64_t completed, uint64_t latency_us)
+{
+    while (seconds-- > 0) {
+        next_second->rate.due = due;
+        next_second->rate.measured_due = seconds_played < 2 ? 0 : due;
+        invent_commits(payments(), completed, latency_us);
+        append(invent_second(&arena, next_second, seconds_played++));
+    }
+}
+
+static void load(const Pb__Window *window)
+{
+    struct error error;
+    assert_true(journal_close(journal, &error));
+    journal = NULL;
+    summary = summary_load_window(folder, window, &error);
+    assert_non_null(summary);
+    assert_null(summary->damage);
+}
+
+// 100 a second for 4 s, and a ramp to 900 in 4 s, of which the database manages 650 at most.
+static void play_ramp(const Pb__Window *window)
+{
+    begin(stage_of(100, 100, 4), stage_of(100, 900, 4), 0);
+    play(6, 100, 100, 900);
+    play(1, 200, 200, 1000);
+    play(1, 400, 400, 1000);
+    play(1, 600, 600, 1600);
+    struct tally *left = &next_second->unmeasured[TRANSACTION_PAYMENT];
+    for (left->outcomes.backlog = 0; left->outcomes.backlog < 150; left->outcomes.backlog++) {
+        histogram_record(&left->open_at_end_us, 190000);
+        histogram_record(&next_second->backlog_us, 190000);
+    }
+    play(1, 800, 650, 2000);
+    append(invent_finish(&arena, 0, NULL, NULL));
+    append(invent_end(&arena));
+    load(window);
+}
+
+enum view {
+    TEXT,
+    MARKDOWN,
+    PAGE,
+    CSV,
+    METRICS,
+    PROGRESS
+};
+
+// With each run of spaces and line ends as one space. The caller frees it.
+static char *render(enum view view)
+{
+    struct error error;
+    struct text text = {0};
+    struct run_progress progress = {summary, (seconds_played - 1) * NS_PER_S,
+                                    &(Pb__AgentStatus)PB__AGENT_STATUS__INIT, &seconds_played};
+    if (view == METRICS || view == PROGRESS) {
+        view == METRICS ? metrics_write(&progress, &text) : run_screen_describe(&progress, &text);
+    } else {
+        FILE *out = open_memstream(&text.bytes, &text.length);
+        struct output_settings settings = {.format = view == TEXT ? FORMAT_TEXT : FORMAT_MARKDOWN};
+        if (view == PAGE || view == CSV)
+            assert_true((view == PAGE ? output_write_page : series_write_csv)(summary, folder, out,
+                                                                              &error));
+        else
+            output_write(&settings, summary, NULL, out);
+        fclose(out);
+    }
+    size_t length = 0;
+    for (const char *c = text.bytes; *c; c++)
+        if (!strchr(" \n", *c) || (length > 0 && text.bytes[length - 1] != ' '))
+            text.bytes[length++] = (char)(*c == '\n' ? ' ' : *c);
+    text.bytes[length] = '\0';
+    return text.bytes;
+}
+
+static void assert_presence(enum view view, const char *words, bool expected)
+{
+    char *text = render(view);
+    if ((strstr(text, words) != NULL) != expected)
+        fail_msg("%s \"%s\" in: %.3000s", expected ? "no" : "unwanted", words, text);
+    free(text);
+}
+
+#define assert_shows(view, words) assert_presence(view, words, true)
+#define assert_omits(view, words) assert_presence(view, words, false)
+
+TEST(the_headline_and_the_accounts_give_offered_against_achieved)
+{
+    play_ramp(NULL);
+    assert_shows(TEXT, "300 tps offered, 281.2 achieved");
+    assert_shows(TEXT, "2,400 transactions came due and 2,250 were completed");
+    assert_shows(TEXT, "2 stages of up to 900 tps with Poisson arrivals");
+    assert_shows(TEXT, "All types 2,250 ");
+    assert_shows(TEXT, "Whole run: 2,600 due = 2,450 completed + 0 failed + 0 unknown + "
+                       "0 unfinished + 0 skipped + 150 backlog.");
+    assert_shows(TEXT, "never run: 150, aged 190 ms on average");
+    assert_shows(TEXT, "p50 is 1.60 ms, p90 2.00 ms and p99 at least 190 ms.");
+    assert_shows(TEXT, "transactions came at a set rate");
+    assert_omits(TEXT, "npaced");
+    assert_omits(TEXT, "efficiency");
+}
+
+TEST(each_stage_has_a_row_and_the_ramp_has_a_knee)
+{
+    play_ramp(NULL);
+    assert_shows(TEXT, "1 4s 100 100 900 us 900 us 900 us yes "
+                       "2 (100..900) 4s 500 462.5 1.60 ms 2.00 ms >190 ms NO");
+    assert_shows(MARKDOWN,
+                 "| 2 (100..900) | 4s | 500 | 462.5 | 1.60 ms | 2.00 ms | \\>190 ms | NO");
+    // Throughput for each millisecond of the median is 200, 400, 375 and 325.
+    assert_shows(TEXT, "The knee of stage 2 is at 400 tps, with p50 1.00 ms");
+    assert_shows(PAGE, ">knee 400<");
+    assert_shows(PAGE, "650 achieved, 800 offered");
+}
+
+TEST(a_window_holds_only_its_own_part_of_a_stage)
+{
+    Pb__Window window = PB__WINDOW__INIT;
+    window.from_s = 7;
+    window.to_s = 9;
+    play_ramp(&window);
+    assert_shows(TEXT, "500 tps offered, 500 achieved");
+    assert_shows(TEXT, "kept up 2 (100..900) 2s 500 500 1.60 ms 1.60 ms 1.60 ms yes");
+    assert_shows(TEXT, "no knee up to 600 tps");
+    assert_omits(TEXT, "flatter");
+}
+
+TEST(the_series_follow_the_schedule)
+{
+    play_ramp(NULL);
+    assert_shows(CSV, "agents_lost,tps,all_mean_us,all_p50_us,all_p90_us,all_p99_us,all_max_us,"
+                      "stage,offered_tps,due,skipped,late,backlog,waiting 0,");
+    assert_shows(CSV, ",100,900,900,900,900,900,,100,100,0,0,0,0 2,");
+    assert_shows(CSV, ",100,900,900,900,900,900,1,100,100,0,0,0,0 3,");
+    assert_shows(CSV, ",650,2000,2000,2000,2000,2000,2,800,800,0,0,150,0 ");
+    assert_shows(METRICS, " orderstorm_offered_tps 800 ");
+    assert_shows(METRICS, " orderstorm_stage 2 ");
+    assert_shows(METRICS, " orderstorm_due_total 2600 ");
+    assert_shows(METRICS, "{type=\"payment\",outcome=\"backlog\"} 150 ");
+}
+
+TEST(work_that_waits_shows_while_the_run_goes_on)
+{
+    begin(stage_of(100, 100, 1), stage_of(300, 300, 9), 0);
+    play(3, 100, 100, 1000);
+    play(2, 300, 200, 2000);
+    load(NULL);
+    assert_shows(PROGRESS, "stage 2 of 2: 180 tps offered and 140 achieved in the last 5s, "
+                           "200 waiting, p99 2.00 ms");
+    assert_shows(METRICS, " orderstorm_waiting 200 ");
+    assert_shows(CSV, ",2,300,300,0,0,0,100 4,");
+    assert_shows(TEXT, "0 backlog + 200 whose end was not recorded.");
+}
+
+TEST(skipped_work_makes_percentiles_lower_bounds_though_it_is_younger)
+{
+    begin(stage_of(100, 100, 1), NULL, 1);
+    play(2, 100, 100, 500);
+    payments()->outcomes.late = 10;
+    for (; payments()->outcomes.skipped < 80; payments()->outcomes.skipped++)
+        histogram_record(&payments()->skipped_us, 1100);
+    play(1, 100, 20, 1500);
+    load(NULL);
+    assert_shows(TEXT, "leave out 80.0% of the work");
+    assert_shows(TEXT, "p50 is at least 1.50 ms");
+    assert_shows(TEXT, "10 of the 20 completed transactions were late (50.0%), and 80 more");
+    assert_shows(PAGE, "≥ 1.50 ms");
+    assert_shows(PROGRESS, "p99 >1.50 ms, 10 late, 80 skipped");
+    assert_omits(TEXT, "Stage ");
+}
+
+TEST(a_stage_that_is_stopped_within_a_second_keeps_its_rate)
+{
+    begin(stage_of(100, 100, 4), stage_of(200, 200, 4), 0);
+    play(3, 100, 100, 1000);
+    append(invent_stop(&arena, 3500 * NS_PER_MS));
+    play(1, 50, 50, 1000);
+    load(NULL);
+    assert_int_equal(summary->offered->stage_count, 1);
+    assert_float_equal(summary->offered->stages[0].span.tps, 100, 1e-6);
+    assert_float_equal(summary->offered->stages[0].span.offered_tps, 100, 1e-6);
+}
+
+// An outage takes the first second of a stage, and throughput is at half the offer for two more.
+static void assert_recovery_follows_the_offer(uint64_t before_tps, uint64_t after_tps)
+{
+    begin(stage_of((double)before_tps, (double)before_tps, 2),
+          stage_of((double)after_tps, (double)after_tps, 6), 0);
+    play(4, before_tps, before_tps, 1000);
+    Pb__Record *outage = invent_outage(&arena, 0, 0, true);
+    outage->outage->start_ns = 4 * NS_PER_S;
+    outage->outage->end_ns = 5 * NS_PER_S;
+    play(1, after_tps, 0, 0);
+    append(outage);
+    play(2, after_tps, after_tps / 2, 1000);
+    play(3, after_tps, after_tps, 1000);
+    load(NULL);
+    assert_true(summary->outages.merged[0].recovered);
+    assert_int_equal(summary->outages.merged[0].recovered_ns, 7 * NS_PER_S);
+}
+
+TEST(a_lower_stage_can_recover_from_an_outage)
+{
+    assert_recovery_follows_the_offer(1000, 100);
+}
+
+TEST(a_higher_stage_has_not_recovered_at_the_old_rate)
+{
+    assert_recovery_follows_the_offer(100, 1000);
+}
+
+static int set_up(void **state)
+{
+    (void)state;
+    next_second = interval_new(TRANSACTION_TYPES, 0);
+    seconds_played = 0;
+    folder = mkdtemp(arena_format(&arena, "/tmp/orderstorm-test-XXXXXX"));
+    journal = journal_create(arena_format(&arena, "%s/" JOURNAL_FILE, folder), &(struct error){0});
+    return journal == NULL;
+}
+
+static int tear_down(void **state)
+{
+    (void)state;
+    summary_free(summary);
+    summary = NULL;
+    interval_free(next_second);
+    unlink(arena_format(&arena, "%s/" JOURNAL_FILE, folder));
+    rmdir(folder);
+    arena_clear(&arena);
+    return 0;
+}
+
+#define SET_UP(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SET_UP(the_headline_and_the_accounts_give_offered_against_achieved),
+        SET_UP(each_stage_has_a_row_and_the_ramp_has_a_knee),
+        SET_UP(a_window_holds_only_its_own_part_of_a_stage),
+        SET_UP(the_series_follow_the_schedule),
+        SET_UP(work_that_waits_shows_while_the_run_goes_on),
+        SET_UP(skipped_work_makes_percentiles_lower_bounds_though_it_is_younger),
+        SET_UP(a_stage_that_is_stopped_within_a_second_keeps_its_rate),
+        SET_UP(a_lower_stage_can_recover_from_an_outage),
+        SET_UP(a_higher_stage_has_not_recovered_at_the_old_rate),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
