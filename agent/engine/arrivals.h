@@ -16,7 +16,7 @@ struct open_visitor {
     void *context;
 };
 
-// The first member of each kind's own struct. Where work never waits, only the first three are set.
+// The first member of each kind's own struct. All but the first three may be NULL.
 struct arrivals {
     // How many jobs could be taken now.
     size_t (*waiting)(const struct arrivals *arrivals);
@@ -30,6 +30,12 @@ struct arrivals {
     void (*collect)(struct arrivals *arrivals, int64_t now_ns);
     void (*note_ending)(struct arrivals *arrivals, const struct job *job, int64_t now_ns);
     void (*visit_waiting)(const struct arrivals *arrivals, struct open_visitor visitor);
+    // A connection is about to take a job: drops those that are too old to begin.
+    void (*skip_stale)(struct arrivals *arrivals, int64_t now_ns);
+    // The last chance to record into the recorder's second.
+    void (*end_second)(struct arrivals *arrivals, int64_t now_ns);
+    // Follows the last `collect`: drops what is not to be run in the drain.
+    void (*end_load)(struct arrivals *arrivals);
 };
 
 // Gives a job its type and its inputs.

@@ -1,5 +1,7 @@
 #include "agent/engine/job_queue.h"
 
+#include "agent/engine/rate_arrivals.h"
+
 #include <assert.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -27,10 +29,11 @@ struct job_queue *job_queue_new(const struct agent_run *run, const struct pool_l
     queue->workload = workload;
     queue->recorder = recorder;
     queue->state = workload->state_new(run, pool, recorder);
-    queue->arrivals = workload->own_arrivals(queue->state);
+    struct job_source source = {workload->draw, queue->state};
+    queue->arrivals = run->settings->rate ? rate_arrivals_new(source, run->settings, pool, recorder)
+                                          : workload->own_arrivals(queue->state);
     if (!queue->arrivals)
-        queue->arrivals = arrivals_back_to_back((struct job_source){workload->draw, queue->state},
-                                                pool->connections, recorder);
+        queue->arrivals = arrivals_back_to_back(source, pool->connections, recorder);
 
     queue->job_count = pool->connections;
     queue->transactions = memory_new(queue->job_count, workload->transaction_bytes);
@@ -82,6 +85,8 @@ struct job *job_queue_take(struct job_queue *queue, int64_t free_since_ns, int64
 {
     if (queue->put_back)
         return take_put_back(queue, free_since_ns);
+    if (queue->arrivals->skip_stale)
+        queue->arrivals->skip_stale(queue->arrivals, now_ns);
     if (job_queue_waiting(queue) == 0)
         return NULL;
     struct job *job = queue->spare_jobs;
@@ -119,6 +124,8 @@ void job_queue_finish(struct job_queue *queue, struct job *job, enum attempt_out
 
 void job_queue_end_second(struct job_queue *queue)
 {
+    if (queue->arrivals->end_second)
+        queue->arrivals->end_second(queue->arrivals, queue->recorder->advanced_ns);
     queue->workload->end_second(queue->state);
 }
 
@@ -146,6 +153,8 @@ static void count_open(void *recorder, struct open_transaction open)
 void job_queue_count_open(struct job_queue *queue, int64_t now_ns)
 {
     job_queue_collect(queue, now_ns);
+    if (queue->arrivals->end_load)
+        queue->arrivals->end_load(queue->arrivals);
     visit_open(queue, (struct open_visitor){count_open, queue->recorder});
 }
 

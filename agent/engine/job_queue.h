@@ -26,11 +26,12 @@ struct job *job_queue_take(struct job_queue *queue, int64_t free_since_ns, int64
 void job_queue_put_back(struct job_queue *queue, struct job *job, int64_t now_ns);
 void job_queue_finish(struct job_queue *queue, struct job *job, enum attempt_outcome ending,
                       int64_t now_ns);
+// Call before the recorder's second is read.
 void job_queue_end_second(struct job_queue *queue);
 
 // Whether every transaction that became due has ended.
 bool job_queue_is_drained(const struct job_queue *queue);
-// Records the transactions that are open as the measured interval ends.
+// Records the transactions that are open as the measured interval ends, and a rate's backlog.
 void job_queue_count_open(struct job_queue *queue, int64_t now_ns);
 // Records every open transaction as unfinished. Afterwards the queue takes no more work.
 void job_queue_abandon(struct job_queue *queue, int64_t now_ns);

@@ -8,6 +8,8 @@ agent_sources += files(
   'outage_tracker.c',
   'outbox.c',
   'pool.c',
+  'rate_arrivals.c',
   'recorder.c',
   'run_loop.c',
+  'schedule.c',
 )

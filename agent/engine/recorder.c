@@ -13,6 +13,8 @@ void recorder_init(struct recorder *recorder, const Pb__Workload *workload, uint
     *recorder = (struct recorder){
         .catalog = workload->catalog,
         .read_only = workload->read_only,
+        .has_rate = workload->rate != NULL,
+        .latency_limit_ns = workload->latency_limit_ns,
         .interval = interval_new(workload->catalog->n_types, endpoints),
         .measure_from_ns = workload->warmup_ns,
         .end_ns = workload->warmup_ns + workload->duration_ns,
@@ -30,7 +32,7 @@ static uint64_t to_us(int64_t ns)
     return (uint64_t)(MAX(ns, 0) / NS_PER_US);
 }
 
-static int64_t second_end_ns(const struct recorder *recorder)
+int64_t recorder_second_end_ns(const struct recorder *recorder)
 {
     return ((int64_t)recorder->second + 1) * NS_PER_S;
 }
@@ -51,7 +53,7 @@ static void count_waiting(struct recorder *recorder, int64_t at_ns)
 
 void recorder_probe(struct recorder *recorder, int64_t now_ns)
 {
-    int64_t until_ns = MIN(now_ns, second_end_ns(recorder) - 1);
+    int64_t until_ns = MIN(now_ns, recorder_second_end_ns(recorder) - 1);
     for (; recorder->next_probe_ns <= until_ns; recorder->next_probe_ns += PROBE_PERIOD_NS) {
         int64_t late_ns = now_ns - recorder->next_probe_ns;
         histogram_record(&recorder->interval->loop_lag_us, to_us(late_ns));
@@ -64,7 +66,7 @@ void recorder_end_second(struct recorder *recorder, int64_t now_ns)
 {
     // A stall must show in the seconds that it covered, which may be the last measured ones.
     recorder_probe(recorder, now_ns);
-    int64_t end_ns = second_end_ns(recorder);
+    int64_t end_ns = recorder_second_end_ns(recorder);
     bool measured =
         MAX(end_ns - NS_PER_S, recorder->measure_from_ns) < MIN(end_ns, recorder->end_ns);
     recorder->hooks.second_ended(recorder->hooks.context, recorder->interval, recorder->second,
@@ -75,15 +77,18 @@ void recorder_end_second(struct recorder *recorder, int64_t now_ns)
 
 void recorder_advance(struct recorder *recorder, int64_t now_ns)
 {
-    if (now_ns - recorder->advanced_ns >= SHORTEST_PAUSE_NS)
-        recorder->paused_ns += now_ns - recorder->advanced_ns - PROBE_PERIOD_NS;
+    if (now_ns - recorder->advanced_ns >= SHORTEST_PAUSE_NS) {
+        recorder->pause_start_ns = recorder->advanced_ns + PROBE_PERIOD_NS;
+        recorder->pause_end_ns = now_ns;
+        recorder->paused_ns += now_ns - recorder->pause_start_ns;
+    }
     recorder->advanced_ns = now_ns;
     for (;;) {
-        if (!recorder->ended && recorder->end_ns <= MIN(now_ns, second_end_ns(recorder))) {
+        if (!recorder->ended && recorder->end_ns <= MIN(now_ns, recorder_second_end_ns(recorder))) {
             recorder->ended = true;
             recorder->hooks.interval_ended(recorder->hooks.context, now_ns);
         }
-        if (now_ns < second_end_ns(recorder))
+        if (now_ns < recorder_second_end_ns(recorder))
             return;
         recorder_end_second(recorder, now_ns);
     }
@@ -96,7 +101,8 @@ void recorder_stop(struct recorder *recorder, int64_t at_ns, int64_t now_ns)
 
 bool recorder_measures(const struct recorder *recorder, int64_t from_ns, int64_t to_ns)
 {
-    return from_ns >= recorder->measure_from_ns && to_ns < recorder->end_ns;
+    return (recorder->has_rate ? to_ns : from_ns) >= recorder->measure_from_ns &&
+           to_ns < recorder->end_ns;
 }
 
 bool recorder_shows_service(const struct recorder *recorder, uint32_t type)
@@ -125,13 +131,14 @@ void recorder_count_start(struct recorder *recorder, struct job *job, int64_t no
 }
 
 static void count_outcome(Pb__Outcomes *outcomes, const struct job *job,
-                          enum attempt_outcome ending)
+                          enum attempt_outcome ending, bool is_late)
 {
     outcomes->committed += ending == ATTEMPT_COMMITTED;
     outcomes->rolled_back += ending == ATTEMPT_ROLLED_BACK;
     outcomes->failed += ending == ATTEMPT_FAILED;
     outcomes->unknown += ending == ATTEMPT_UNKNOWN;
     outcomes->retries += job->retries;
+    outcomes->late += is_late;
 }
 
 static void count_latency(struct tally *tally, const struct job *job, uint64_t latency_us)
@@ -154,11 +161,13 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job,
     bool measured = recorder_measures(recorder, job->due_ns, now_ns);
     bool completed = attempt_completed(ending);
     uint64_t latency_us = to_us(now_ns - job->due_ns);
+    bool is_late = completed && recorder->latency_limit_ns > 0 &&
+                   now_ns - job->due_ns > recorder->latency_limit_ns;
 
     if (ending == ATTEMPT_COMMITTED && recorder_shows_service(recorder, type))
         recorder->interval->service[job->endpoint].served |= slot_bit(now_ns);
     struct tally *tally = recorder_tally(recorder, measured, type);
-    count_outcome(&tally->outcomes, job, ending);
+    count_outcome(&tally->outcomes, job, ending, is_late);
     if (completed)
         count_latency(tally, job, latency_us);
     struct interval *interval = recorder->interval;
@@ -167,7 +176,7 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job,
 
     struct endpoint_tally *endpoint =
         &(measured ? interval->endpoints : interval->unmeasured_endpoints)[job->endpoint];
-    count_outcome(&endpoint->outcomes, job, ending);
+    count_outcome(&endpoint->outcomes, job, ending, is_late);
     if (completed) {
         endpoint->headline_count += recorder->catalog->types[type]->in_headline != 0;
         histogram_record(&endpoint->latency_us, latency_us);
@@ -185,6 +194,25 @@ void recorder_count_open(struct recorder *recorder, uint32_t type, int64_t due_n
 {
     histogram_record(&recorder_tally(recorder, true, type)->open_at_end_us,
                      to_us(recorder->end_ns - due_ns));
+}
+
+void recorder_count_skipped(struct recorder *recorder, uint32_t type, int64_t age_ns,
+                            uint64_t count)
+{
+    int64_t now_ns = recorder->advanced_ns;
+    struct tally *tally =
+        recorder_tally(recorder, recorder_measures(recorder, now_ns - age_ns, now_ns), type);
+    tally->outcomes.skipped += count;
+    histogram_record_many(&tally->skipped_us, to_us(age_ns), count);
+}
+
+void recorder_count_backlog(struct recorder *recorder, uint32_t type, int64_t age_ns,
+                            uint64_t count)
+{
+    recorder_tally(recorder, false, type)->outcomes.backlog += count;
+    histogram_record_many(&recorder_tally(recorder, true, type)->open_at_end_us, to_us(age_ns),
+                          count);
+    histogram_record_many(&recorder->interval->backlog_us, to_us(age_ns), count);
 }
 
 void recorder_count_unfinished(struct recorder *recorder, uint32_t type, int64_t age_ns,

@@ -24,6 +24,8 @@ struct recorder_hooks {
 struct recorder {
     const Pb__Catalog *catalog;
     bool read_only;
+    bool has_rate;
+    int64_t latency_limit_ns;  // 0 for none
     struct interval *interval; // the current second
     uint32_t second;
     int64_t measure_from_ns;
@@ -31,7 +33,9 @@ struct recorder {
     bool ended;
     int64_t next_probe_ns;
     int64_t advanced_ns;
-    int64_t paused_ns; // in all: time in which the loop did not run, and so read no answers
+    int64_t paused_ns;      // in all: time in which the loop did not run, and so read no answers
+    int64_t pause_start_ns; // of the latest such time
+    int64_t pause_end_ns;
     // A bit for each endpoint, for the probes to record. The loop sets them anew after each probe.
     uint64_t waiting_endpoints;
     uint64_t dialing_endpoints;
@@ -49,8 +53,9 @@ void recorder_advance(struct recorder *recorder, int64_t now_ns);
 void recorder_stop(struct recorder *recorder, int64_t at_ns, int64_t now_ns);
 // recorder_advance ends all but the last.
 void recorder_end_second(struct recorder *recorder, int64_t now_ns);
+int64_t recorder_second_end_ns(const struct recorder *recorder);
 
-// Whether something lay wholly inside the measured interval.
+// Whether something lay wholly inside the measured interval or, with a rate, ended in it.
 bool recorder_measures(const struct recorder *recorder, int64_t from_ns, int64_t to_ns);
 
 // The loop has woken for next_probe_ns. Probes that it slept through count too.
@@ -69,5 +74,10 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job,
 void recorder_count_queueing(struct recorder *recorder, uint32_t type, int64_t due_ns,
                              int64_t now_ns);
 void recorder_count_open(struct recorder *recorder, uint32_t type, int64_t due_ns);
+// Arrivals of a rate that are never begun.
+void recorder_count_skipped(struct recorder *recorder, uint32_t type, int64_t age_ns,
+                            uint64_t count);
+void recorder_count_backlog(struct recorder *recorder, uint32_t type, int64_t age_ns,
+                            uint64_t count);
 void recorder_count_unfinished(struct recorder *recorder, uint32_t type, int64_t age_ns,
                                uint64_t retries);

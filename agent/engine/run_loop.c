@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#define SATURATED_BUSY_SHARE 0.9
+
 struct run_loop {
     uint32_t index;
     loop_listener *listener;
@@ -27,6 +29,7 @@ struct run_loop {
     int64_t start_lag_ns;
     int64_t sampled_clock_ns;
     int64_t sampled_busy_ns;
+    bool is_saturated;
 };
 
 static void count_open(void *context, int64_t now_ns)
@@ -59,9 +62,15 @@ static void hand_over_second(void *context, const struct interval *interval, uin
         .wall_ns = self->sampled_clock_ns - earlier_clock_ns,
         .busy_ns = self->sampled_busy_ns - earlier_busy_ns,
     };
-    second->interval = interval_to_message(interval, number, &second->arena);
+    // Seconds that end in a burst, and a short last one, share the reading before them.
+    if (second->wall_ns >= NS_PER_S / 2 || number == 0)
+        self->is_saturated =
+            (double)second->busy_ns >= SATURATED_BUSY_SHARE * (double)second->wall_ns;
+    struct recorder *recorder = &self->context.recorder;
+    recorder->interval->rate.saturated_loops = recorder->has_rate && self->is_saturated;
     for (uint32_t index = 0; index < self->pool_count; index++)
         job_queue_end_second(pool_queue(self->pools[index]));
+    second->interval = interval_to_message(interval, number, &second->arena);
     self->listener(self->listener_context, &(struct loop_news){.second = second});
 }
 

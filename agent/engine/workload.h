@@ -36,7 +36,8 @@ struct workload {
     void *(*state_new)(const struct agent_run *run, const struct pool_layout *pool,
                        struct recorder *recorder);
     void (*state_free)(void *state);
-    // Arrivals of the workload's own; NULL leaves them to the engine, which then calls `draw`.
+    // Arrivals of the workload's own; NULL leaves them to the engine, which then calls `draw`. So
+    // does a rate.
     struct arrivals *(*own_arrivals)(void *state);
     void (*draw)(void *state, struct job *job);
     void (*note_ending)(void *state, const struct job *job, enum attempt_outcome ending,

@@ -85,7 +85,7 @@ void histogram_add(struct histogram *to, const struct histogram *from)
     spread_add(&to->spread, &from->spread);
 }
 
-static void record_many(struct histogram *histogram, uint64_t value_us, uint64_t count)
+void histogram_record_many(struct histogram *histogram, uint64_t value_us, uint64_t count)
 {
     if (count == 0)
         return;
@@ -103,7 +103,7 @@ void histogram_add_tail(struct histogram *to, const struct histogram *from, uint
         uint64_t least_us = slot.lowest_us > from->spread.min ? slot.lowest_us : from->spread.min;
         bool holds_max = slot.end_index - 1 == slot_index(from->spread.max);
         if (least_us > above_us)
-            record_many(to, least_us - less_us, slot.count - holds_max);
+            histogram_record_many(to, least_us - less_us, slot.count - holds_max);
     }
 }
 

@@ -36,6 +36,7 @@ struct histogram {
 };
 
 void histogram_record(struct histogram *histogram, uint64_t value_us);
+void histogram_record_many(struct histogram *histogram, uint64_t value_us, uint64_t count);
 void histogram_add(struct histogram *to, const struct histogram *from);
 // Adds the samples above `above_us`, each less `less_us`, which must not exceed it. All but the
 // maximum count as the least value that their slot allows.

@@ -198,8 +198,13 @@ struct arrivals *paced_arrivals_new(struct terminals *terminals, struct recorder
 {
     struct paced *paced = memory_new(1, sizeof *paced);
     *paced = (struct paced){
-        .arrivals = {count_waiting, take, release, next_wake_ns, collect, note_ending,
-                     visit_waiting},
+        .arrivals = {.waiting = count_waiting,
+                     .take = take,
+                     .free = release,
+                     .next_ns = next_wake_ns,
+                     .collect = collect,
+                     .note_ending = note_ending,
+                     .visit_waiting = visit_waiting},
         .terminals = terminals,
         .records = terminals->records,
         .recorder = recorder,

@@ -181,6 +181,27 @@ static uint32_t d_id_of(const struct terminals *terminals, uint32_t index)
     return 1 + index / terminals->warehouses;
 }
 
+static bool are_coprime(uint32_t a, uint32_t b)
+{
+    while (b > 0) {
+        uint32_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a == 1;
+}
+
+// A rate may give far fewer turns than there are terminals. Long steps from a random start spread
+// even those over all warehouses and districts, and one deck for all keeps their mix.
+static void spread_turns(struct terminals *terminals, struct random random)
+{
+    terminals->turn = random_between(&random, 0, terminals->count - 1);
+    terminals->turn_step = (uint32_t)(terminals->count * random_bits_as_fraction(GOLDEN_STEP));
+    while (!are_coprime(terminals->turn_step, terminals->count))
+        terminals->turn_step++;
+    terminals->dealer = (struct terminal){.random = random, .deck = terminals->records[0].deck};
+}
+
 void terminals_init(struct terminals *terminals, const Pb__Workload *settings, uint32_t first_w_id,
                     uint32_t warehouses)
 {
@@ -191,6 +212,7 @@ void terminals_init(struct terminals *terminals, const Pb__Workload *settings, u
         .first_w_id = first_w_id,
         .warehouses = warehouses,
         .count = count,
+        .turn_step = 1,
         .records = memory_map(count * sizeof(struct terminal)),
     };
     struct random random = random_stream(settings->seed, ~(uint64_t)first_w_id); // no terminal's
@@ -199,6 +221,8 @@ void terminals_init(struct terminals *terminals, const Pb__Workload *settings, u
     for (uint32_t index = 0; index < count; index++)
         terminal_init(&terminals->records[index], &terminals->pacing, w_id_of(terminals, index),
                       d_id_of(terminals, index));
+    if (settings->rate)
+        spread_turns(terminals, random);
 }
 
 void terminals_fini(struct terminals *terminals)
@@ -212,6 +236,22 @@ enum transaction_type terminals_draw(struct terminals *terminals, uint32_t index
     struct terminal *terminal = &terminals->records[index];
     transaction_draw(transaction, terminal_card(terminal), w_id_of(terminals, index),
                      d_id_of(terminals, index), terminals->settings, &terminal->random);
+    return transaction->type;
+}
+
+enum transaction_type terminals_draw_in_turn(struct terminals *terminals,
+                                             struct transaction *transaction)
+{
+    struct terminal *terminal = &terminals->records[terminals->turn];
+    if (terminals->settings->rate) {
+        deal(&terminals->dealer, &terminals->pacing);
+        terminal->deck = terminals->dealer.deck;
+    }
+    terminals_draw(terminals, terminals->turn, transaction);
+    terminal_move_on(terminal, &terminals->pacing, 0);
+    terminals->turn += terminals->turn_step;
+    if (terminals->turn >= terminals->count)
+        terminals->turn -= terminals->count;
     return transaction->type;
 }
 

@@ -53,6 +53,10 @@ struct terminals {
     uint32_t count;
     struct terminal *records;
     uint64_t think_points[TRANSACTION_TYPES]; // each type's latest draw, in 2^-64ths
+    // Without waits.
+    uint32_t turn;
+    uint32_t turn_step;
+    struct terminal dealer; // with a rate, its deck serves them all
 };
 
 void terminals_init(struct terminals *terminals, const Pb__Workload *settings, uint32_t first_w_id,
@@ -61,6 +65,10 @@ void terminals_fini(struct terminals *terminals);
 // Draws the inputs for the card in a terminal's hand, and returns its type.
 enum transaction_type terminals_draw(struct terminals *terminals, uint32_t index,
                                      struct transaction *transaction);
+// Without waits. Strict turns keep the terminals of a warehouse apart, where a queue would shuffle
+// them as they overtake each other. A terminal does not wait for its response.
+enum transaction_type terminals_draw_in_turn(struct terminals *terminals,
+                                             struct transaction *transaction);
 // Call when the response to the card in a terminal's hand has come. As terminal_move_on, but the
 // terminals share each type's think times, which cover their distribution evenly.
 struct waits terminals_move_on(struct terminals *terminals, uint32_t index, int64_t now_ns);

@@ -18,7 +18,6 @@ struct tpcc_pool {
     const struct agent_run *run;
     struct recorder *recorder;
     struct terminals terminals;
-    uint32_t turn; // without waits
 
     // For the standard's result file (2.7.2.2), until they are posted.
     struct arena arena;
@@ -51,15 +50,10 @@ static struct arrivals *own_arrivals(void *state)
                                             : NULL;
 }
 
-// Strict turns keep the terminals of a warehouse apart, where a queue would shuffle them as they
-// overtake each other. A terminal does not wait for its response, so every connection has work.
 static void draw(void *state, struct job *job)
 {
     struct tpcc_pool *pool = state;
-    struct terminals *terminals = &pool->terminals;
-    job->type = terminals_draw(terminals, pool->turn, job->transaction);
-    terminal_move_on(&terminals->records[pool->turn], &terminals->pacing, 0);
-    pool->turn = pool->turn + 1 < terminals->count ? pool->turn + 1 : 0;
+    job->type = terminals_draw_in_turn(&pool->terminals, job->transaction);
 }
 
 static void post_deliveries(void *state)

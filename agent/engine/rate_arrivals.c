@@ -1,0 +1,172 @@
+#include "agent/engine/rate_arrivals.h"
+
+#include "agent/engine/schedule.h"
+#include "common/base/random.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+// Arrivals that are never begun are counted in groups of nearly one age, which bounds the work:
+// those within this time of each other, or within the histograms' precision.
+#define SHORTEST_AGE_GROUP_NS (100 * NS_PER_US)
+
+enum {
+    AGE_GROUPS_PER_AGE = 2048
+};
+
+struct rate_arrivals {
+    struct arrivals arrivals;
+    struct job_source source;
+    const Pb__Workload *workload;
+    struct recorder *recorder;
+    struct schedule_cursor oldest; // the first that has been neither begun nor given up
+    struct schedule_cursor coming; // the first that has not been counted as due
+    int64_t woke_ns;               // when the loop last found work after having none
+
+    // For dealing to the types. Each takes its part of what the types before it have left.
+    size_t type_count;
+    struct {
+        uint64_t weight_from_here;
+        uint64_t remainder;
+    } mix[MAX_TRANSACTION_TYPES];
+};
+
+static size_t count_waiting(const struct arrivals *arrivals)
+{
+    const struct rate_arrivals *self = (const struct rate_arrivals *)arrivals;
+    return self->coming.index - self->oldest.index;
+}
+
+// While work waits, every connection that comes free looks for it, so an overload needs no timer.
+static int64_t next_due_ns(const struct arrivals *arrivals)
+{
+    const struct rate_arrivals *self = (const struct rate_arrivals *)arrivals;
+    return count_waiting(arrivals) > 0 ? INT64_MAX : self->coming.due_ns;
+}
+
+// Stops at the end of the recorder's second, which after a pause is not the present one.
+static void count_due(struct rate_arrivals *self, int64_t now_ns)
+{
+    struct recorder *recorder = self->recorder;
+    int64_t until_ns = MIN(MIN(now_ns + 1, recorder->end_ns), recorder_second_end_ns(recorder));
+    uint64_t unmeasured = schedule_pass(&self->coming, MIN(until_ns, recorder->measure_from_ns));
+    uint64_t measured = schedule_pass(&self->coming, until_ns);
+    recorder->interval->rate.due += unmeasured + measured;
+    recorder->interval->rate.measured_due += measured;
+}
+
+static void collect(struct arrivals *arrivals, int64_t now_ns)
+{
+    struct rate_arrivals *self = (struct rate_arrivals *)arrivals;
+    if (next_due_ns(arrivals) <= now_ns)
+        self->woke_ns = now_ns;
+    count_due(self, now_ns);
+}
+
+// The due time, plus the part of the wait since then that is the loop's doing: waking late, or its
+// latest pause.
+static int64_t noticed_ns(const struct rate_arrivals *self, int64_t due_ns)
+{
+    const struct recorder *recorder = self->recorder;
+    int64_t seen_ns = MAX(due_ns, self->woke_ns);
+    return seen_ns + MAX(recorder->pause_end_ns - MAX(seen_ns, recorder->pause_start_ns), 0);
+}
+
+static void take(struct arrivals *arrivals, struct job *job, int64_t free_since_ns, int64_t now_ns)
+{
+    struct rate_arrivals *self = (struct rate_arrivals *)arrivals;
+    self->source.draw(self->source.context, job);
+    job->due_ns = self->oldest.due_ns;
+    recorder_count_start(self->recorder, job, noticed_ns(self, job->due_ns), free_since_ns, now_ns);
+    // No terminal waits to hand it over, so it was queued the moment that it was due.
+    if (self->recorder->catalog->types[job->type]->deferred)
+        recorder_count_queueing(self->recorder, job->type, now_ns, now_ns);
+    schedule_step(&self->oldest);
+    if (count_waiting(arrivals) == 0)
+        count_due(self, now_ns);
+}
+
+typedef void count_unbegun(struct recorder *recorder, uint32_t type, int64_t age_ns,
+                           uint64_t count);
+
+static void deal_to_types(struct rate_arrivals *self, count_unbegun *record, int64_t age_ns,
+                          uint64_t count)
+{
+    for (uint32_t type = 0; type < self->type_count && count > 0; type++) {
+        unsigned __int128 owed =
+            (unsigned __int128)count * self->workload->deck[type] + self->mix[type].remainder;
+        uint64_t dealt = (uint64_t)(owed / self->mix[type].weight_from_here);
+        self->mix[type].remainder = (uint64_t)(owed % self->mix[type].weight_from_here);
+        if (dealt > 0)
+            record(self->recorder, type, age_ns, dealt);
+        count -= dealt;
+    }
+}
+
+// Gives up what was due before `until_ns`, by its age at `at_ns`. The oldest of a group has its own
+// age, and the others have the least that the group allows.
+static void give_up(struct rate_arrivals *self, count_unbegun *record, int64_t until_ns,
+                    int64_t at_ns)
+{
+    while (self->oldest.due_ns < until_ns) {
+        int64_t age_ns = at_ns - self->oldest.due_ns;
+        int64_t width_ns = MAX(age_ns / AGE_GROUPS_PER_AGE, SHORTEST_AGE_GROUP_NS);
+        int64_t group_end_ns = MIN(self->oldest.due_ns + width_ns, until_ns);
+        uint64_t count = schedule_pass(&self->oldest, group_end_ns);
+        deal_to_types(self, record, age_ns, 1);
+        deal_to_types(self, record, at_ns - group_end_ns, count - 1);
+    }
+}
+
+static void skip_stale(struct arrivals *arrivals, int64_t now_ns)
+{
+    struct rate_arrivals *self = (struct rate_arrivals *)arrivals;
+    int64_t limit_ns = self->workload->latency_limit_ns;
+    if (limit_ns == 0 || self->recorder->ended || self->oldest.due_ns >= now_ns - limit_ns)
+        return;
+    collect(arrivals, now_ns);
+    give_up(self, recorder_count_skipped, now_ns - limit_ns, now_ns);
+}
+
+static void end_load(struct arrivals *arrivals)
+{
+    struct rate_arrivals *self = (struct rate_arrivals *)arrivals;
+    give_up(self, recorder_count_backlog, self->recorder->end_ns, self->recorder->end_ns);
+}
+
+static void release(struct arrivals *arrivals)
+{
+    free(arrivals);
+}
+
+struct arrivals *rate_arrivals_new(struct job_source source, const Pb__Workload *workload,
+                                   const struct pool_layout *pool, struct recorder *recorder)
+{
+    struct rate_arrivals *self = memory_new(1, sizeof *self);
+    self->arrivals = (struct arrivals){
+        .waiting = count_waiting,
+        .take = take,
+        .free = release,
+        .next_ns = next_due_ns,
+        .collect = collect,
+        .skip_stale = skip_stale,
+        .end_second = collect,
+        .end_load = end_load,
+    };
+    self->source = source;
+    self->workload = workload;
+    self->recorder = recorder;
+    schedule_begin(&self->oldest, workload, pool);
+    self->coming = self->oldest;
+
+    // Pools start at different points of the mix, or a few each would all go to the same types.
+    struct random random = random_stream(self->oldest.seed, ~(uint64_t)pool->first_unit);
+    self->type_count = MIN(workload->n_deck, workload->catalog->n_types);
+    uint64_t weight = 0;
+    for (size_t type = self->type_count; type-- > 0;) {
+        weight += workload->deck[type];
+        self->mix[type].weight_from_here = MAX(weight, 1);
+        self->mix[type].remainder = random_next(&random) % MAX(weight, 1);
+    }
+    return &self->arrivals;
+}
