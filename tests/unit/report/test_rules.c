@@ -12,6 +12,11 @@ static struct summary *summary;
 
 static enum finding_status status_of(const char *rule)
 {
+    // The tests set the types' counts directly.
+    pb__outcomes__init(&summary->all->measured.outcomes);
+    for (size_t type = 0; type < TRANSACTION_TYPES; type++)
+        message_add_counters(&summary->all->measured.outcomes,
+                             &summary->transactions[type].measured.outcomes);
     struct verdict verdict = workload_verdict(summary);
     const struct finding *finding = verdict_finding(&verdict, rule);
     assert_non_null(finding);
