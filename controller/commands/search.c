@@ -6,10 +6,12 @@
 #include "controller/commands/command.h"
 #include "controller/journal/folder.h"
 #include "controller/report/output.h"
+#include "controller/search/by_warehouses.h"
 #include "controller/verdict/require.h"
 #include "controller/workloads/tpcc/rules.h"
 #include "controller/workloads/workloads.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,13 +28,25 @@ struct settings {
     const char *out;
     double min_efficiency;
     const char *precision;
-    uint64_t start;
+    int vary;
+    const char *start;
     int64_t settle_ns;
     int64_t confirmation_ns;
     const char *sweep;
 };
 
+static const char *const vary_names[] = {"warehouses", "rate", NULL};
+// Those that --vary names come first, in its order.
+static const struct varied_setting *const varied_settings[] = {
+    &varied_warehouses, &varied_rate, &varied_connections, &varied_wait_scale, NULL};
+
 static const struct option_spec specs[] = {
+    {.name = "vary",
+     OPTION_FIELD(struct settings, vary),
+     .value_name = "WHAT",
+     .fallback = "warehouses",
+     .choices = vary_names,
+     .help = "find the most warehouses, or the highest rate"},
     {.name = "min-efficiency",
      .kind = OPTION_PERCENT,
      .offset = offsetof(struct settings, min_efficiency),
@@ -44,12 +58,13 @@ static const struct option_spec specs[] = {
      OPTION_FIELD(struct settings, precision),
      .value_name = "P%|N",
      .fallback = "5%",
-     .help = "stop when a pass and a failure are this close, in percent or in warehouses"},
+     .help = "stop when a pass and a failure are this close, in percent, or in warehouses or "
+             "transactions a second"},
     {.name = "start",
      OPTION_FIELD(struct settings, start),
-     .min = 1,
-     .max = MAX_UNITS,
-     .help = "the warehouses of the first step (default: an eighth of the upper bound)"},
+     .value_name = "N",
+     .help = "the warehouses or the rate of the first step (default: an eighth of the warehouses; "
+             "a rate from a short unpaced probe)"},
     {.name = "settle",
      OPTION_FIELD(struct settings, settle_ns),
      .max = MAX_PHASE_S,
@@ -61,7 +76,7 @@ static const struct option_spec specs[] = {
     {.name = "sweep",
      OPTION_FIELD(struct settings, sweep),
      .value_name = "NAME=LIST",
-     .help = "run fixed steps instead, over connections, warehouses or wait-scale"},
+     .help = "run fixed steps instead, over rate, connections, warehouses or wait-scale"},
     {.name = "out",
      OPTION_FIELD(struct settings, out),
      .value_name = "DIR",
@@ -84,34 +99,83 @@ static bool parse_precision(const char *text, struct search_bounds *bounds, stru
     size_t length = strlen(text);
     bool is_percent = length > 0 && text[length - 1] == '%';
     char *digits = text_format("%.*s", (int)(length - is_percent), text);
-    double percent = 0;
-    uint64_t warehouses = 0;
-    bool parsed = is_percent ? parse_number(digits, &percent, error)
-                             : parse_count(digits, &warehouses, error);
+    double value = -1;
+    uint64_t count = 0;
+    if (is_percent || !bounds->varied->whole)
+        value = parse_number(digits, &value, error) ? value : -1;
+    else if (parse_count(digits, &count, error))
+        value = (double)count;
     free(digits);
-    if (!parsed || percent < 0 || percent > 100 || warehouses > MAX_UNITS)
-        return error_set(error,
-                         "--precision: \"%s\" is neither a share such as 5%% nor a number "
-                         "of warehouses such as 10",
-                         text);
-    bounds->precision_share = percent / 100;
-    bounds->precision_warehouses = (uint32_t)warehouses;
+    if (value < 0 || value > (is_percent ? 100 : MAX_UNITS))
+        return error_set(
+            error, "--precision: \"%s\" is neither a share such as 5%% nor a number of %s", text,
+            bounds->varied == &varied_rate ? "transactions a second such as 0.5"
+                                           : "warehouses such as 10");
+    bounds->precision_share = is_percent ? value / 100 : 0;
+    bounds->precision_load = is_percent ? 0 : value;
     return true;
 }
 
 static bool prepare_sweep(struct search *search, struct settings *settings, struct error *error)
 {
     const struct sweep *sweep = &search->sweep;
-    if (!sweep_parse(&search->sweep, settings->sweep, error))
+    const struct varied_setting *varied =
+        sweep_parse(&search->sweep, settings->sweep, varied_settings, error);
+    if (!varied)
         return false;
-    if (option_was_given(search->invocation, sweep_name(sweep)))
+    if (option_was_given(search->invocation, varied->name))
         return error_set(error, "--sweep sets --%s for each step; leave out one of the two",
-                         sweep_name(sweep));
-    for (size_t i = 0; sweep->setting == SWEEP_WAREHOUSES && i < sweep->count; i++) {
+                         varied->name);
+    if (option_was_given(search->invocation, "vary") && varied != search->bounds.varied)
+        return error_set(error, "--sweep varies %s, not %s; leave out --vary or --sweep",
+                         varied->name, search->bounds.varied->name);
+    search->bounds.varied = varied;
+    for (size_t i = 0; varied == &varied_warehouses && i < sweep->count; i++) {
         if (sweep->values[i] > (double)settings->run.units)
             settings->run.units = (uint64_t)sweep->values[i];
     }
     return true;
+}
+
+// With --vary rate, --rate is the upper bound, as -w is in a search by warehouses.
+static bool bound_rates(struct search *search, struct run_settings *run, struct error *error)
+{
+    search->bounds.least_load = rate_search_floor_tps(run->duration_ns);
+    search->bounds.most_load = MAX_RATE_TPS;
+    run->rate.is_varied = true;
+    if (!run->rate.text)
+        return true;
+    if (strchr(run->rate.text, ':'))
+        return error_set(
+            error, "with --vary rate, --rate is the upper bound; give one number, without stages");
+    return rate_parse_tps(run->rate.text, &search->bounds.most_load, error) ||
+           error_wrap(error, "--rate");
+}
+
+static bool prepare_rate(struct search *search, struct run_settings *run, struct error *error)
+{
+    const struct varied_setting *varied = search->bounds.varied;
+    search->criteria.pace = &rate_criteria;
+    if (varied == &varied_wait_scale)
+        return error_set(error, "a rate takes the place of the terminals' waits; leave out --rate, "
+                                "or sweep another setting");
+    if (option_was_given(search->invocation, "min-efficiency"))
+        return error_set(error, "a step at a rate has no efficiency, and must keep up instead; "
+                                "leave out --min-efficiency");
+    if (varied == &varied_warehouses && search->sweep.count == 0)
+        return error_set(error, "at a fixed --rate, more warehouses are no more load; to find the "
+                                "highest rate use --vary rate");
+    return varied != &varied_rate || bound_rates(search, run, error);
+}
+
+static bool prepare_terminals(struct search *search, const struct run_settings *run,
+                              struct error *error)
+{
+    bool paced = run->tpcc.wait_scale > 0 || search->bounds.varied == &varied_wait_scale;
+    search->criteria.pace = paced ? &paced_terminal_criteria : &unpaced_terminal_criteria;
+    return paced || search->sweep.count > 0 ||
+           error_set(error, "without waits, more warehouses are no more load; to find the peak "
+                            "use --sweep connections=8,16,32,64");
 }
 
 // A small step falls short of a floor on throughput for lack of load, so only the answer is held to
@@ -123,20 +187,15 @@ static void set_criteria(struct search *search, const struct settings *settings)
     search->criteria.min_efficiency = settings->min_efficiency;
     rules->items = arena_new(&search->arena, given->count + 1, sizeof *rules->items);
     for (size_t i = 0; i < given->count; i++) {
-        if (!require_is_throughput_floor(given->items[i], tpcc_require_scope(true)))
+        if (!require_is_throughput_floor(given->items[i], search->scope))
             rules->items[rules->count++] = given->items[i];
     }
 }
 
-// False means wrong usage.
-static bool prepare(struct search *search, struct settings *settings, struct error *error)
+static bool prepare_times(struct search *search, const struct settings *settings,
+                          struct error *error)
 {
     const struct run_settings *run = &settings->run;
-    if (settings->sweep && !prepare_sweep(search, settings, error))
-        return false;
-    if (!settings->sweep && run->tpcc.wait_scale == 0)
-        return error_set(error, "without waits, more warehouses are no more load; to find the peak "
-                                "use --sweep connections=8,16,32,64");
     search->confirmation_ns = settings->confirmation_ns;
     if (!option_was_given(search->invocation, "confirm"))
         search->confirmation_ns = run->duration_ns < MAX_PHASE_S * NS_PER_S / CONFIRMATION_FACTOR
@@ -149,14 +208,32 @@ static bool prepare(struct search *search, struct settings *settings, struct err
         run->simulated_ns == 0 && !option_was_given(search->invocation, "settle");
     search->settle_ns =
         settles_by_default ? run->duration_ns / SETTLE_DIVISOR : settings->settle_ns;
-    if (!parse_precision(settings->precision, &search->bounds, error) ||
-        !run_settings_check(&settings->run, search->invocation, error) ||
-        !require_check(&settings->output.require,
-                       tpcc_require_scope(tpcc_settings_are_standard(&run->tpcc)), error))
+    return true;
+}
+
+// False means wrong usage.
+static bool prepare(struct search *search, struct settings *settings, struct error *error)
+{
+    struct run_settings *run = &settings->run;
+    struct search_bounds *bounds = &search->bounds;
+    bounds->varied = varied_settings[settings->vary];
+    if (settings->start && !settings->sweep &&
+        !varied_parse(bounds->varied, settings->start, &bounds->first_load, error))
+        return error_wrap(error, "--start");
+    if (settings->sweep && !prepare_sweep(search, settings, error))
+        return false;
+    bool has_rate = run->rate.text || search_varies_rate(search);
+    if (!(has_rate ? prepare_rate(search, run, error) : prepare_terminals(search, run, error)) ||
+        !parse_precision(settings->precision, bounds, error) ||
+        !run_settings_check(run, search->invocation, error) ||
+        !prepare_times(search, settings, error))
+        return false;
+    search->scope = tpcc_require_scope(!has_rate && tpcc_settings_are_standard(&run->tpcc));
+    if (!require_check(&settings->output.require, search->scope, error))
         return false;
     set_criteria(search, settings);
-    settings->run.rules = search->criteria.rules;
-    return run->tpcc.deck[TRANSACTION_NEW_ORDER] > 0 ||
+    run->rules = search->criteria.rules;
+    return has_rate || run->tpcc.deck[TRANSACTION_NEW_ORDER] > 0 ||
            error_set(error, "a search goes by New-Orders; give them a weight in --mix");
 }
 
@@ -165,17 +242,20 @@ static bool fit_to_testbed(struct search *search, const struct settings *setting
 {
     struct search_bounds *bounds = &search->bounds;
     const struct run_settings *run = &settings->run;
-    bounds->most_warehouses = run->units ? (uint32_t)run->units : testbed->units;
-    bounds->first_warehouses =
-        settings->start ? (uint32_t)settings->start
-                        : (bounds->most_warehouses + FIRST_STEP_DIVISOR - 1) / FIRST_STEP_DIVISOR;
+    search->most_units = run->units ? (uint32_t)run->units : testbed->units;
+    if (!search_varies_rate(search)) {
+        bounds->most_load = search->most_units;
+        if (bounds->first_load == 0)
+            bounds->first_load = ceil(bounds->most_load / FIRST_STEP_DIVISOR);
+    }
     bounds->most_connections = run->connections ? 0 : testbed_usable_connections(testbed);
+    bounds->least_connections = (uint32_t)(fleet_size(testbed->fleet) + testbed->server_count);
     search->database = "";
     for (size_t i = 0; i < testbed->server_count; i++)
         search->database = arena_format(&search->arena, "%s%s%s", search->database, i ? ", " : "",
                                         testbed->servers[i]->address);
     const struct sweep *sweep = &search->sweep;
-    for (size_t i = 0; sweep->setting == SWEEP_CONNECTIONS && i < sweep->count; i++) {
+    for (size_t i = 0; bounds->varied == &varied_connections && i < sweep->count; i++) {
         if (!testbed_check_connections(testbed, (uint32_t)sweep->values[i], error))
             return error_wrap(error, "--sweep");
     }
@@ -256,17 +336,22 @@ const struct command search_command = {
     .usage =
         {
             .name = "orderstorm search",
-            .summary = "find the largest warehouse count that the database sustains",
+            .summary = "find the most warehouses or the highest rate that the database sustains",
             .description =
                 "Doubles the warehouses until a step fails, bisects, and confirms the answer with "
                 "a longer run. -w is the upper bound; --warmup and --duration apply to each step. "
                 "A step passes when it is sound, reaches --min-efficiency and meets the "
                 "standard's 90th-percentile limits, or the --require rules in their place.\n\n"
+                "With --vary rate, it starts from a short unpaced probe, and --rate is the upper "
+                "bound. A step passes when it is sound, keeps up with its rate, skips nothing and "
+                "meets the --require rules.\n\n"
                 "Says whether the database, the clients or the connection pool set the limit. "
                 "Exits with 3 if no step passed, if outages or errors left it inconclusive, or if "
                 "the answer misses a rule such as 'nopm>=N'.",
             .examples = "orderstorm search --db postgres://bench@db1/tpcc --hosts a,b,c "
                         "--out capacity\n"
+                        "orderstorm search --db postgres://bench@db1/tpcc --vary rate --require "
+                        "'all.p99<50ms'\n"
                         "orderstorm search --db postgres://bench@db1/tpcc --wait-scale 0 "
                         "--sweep connections=8,16,32,64\n",
             .bindings = bindings,

@@ -1,10 +1,9 @@
 #include "controller/search/criteria.h"
 
 #include "common/base/clock.h"
-#include "controller/figures/latency_bounds.h"
+#include "common/measure/catalog.h"
 #include "controller/verdict/require.h"
 #include "controller/verdict/rules.h"
-#include "controller/workloads/tpcc/rules.h"
 #include "controller/workloads/workloads.h"
 
 #include <math.h>
@@ -14,10 +13,6 @@
 // No step is dropped before this much of its measured interval, nor when it is nearly over.
 #define PATIENCE_SHARE 0.2
 #define PATIENCE_S 3.0
-// A step this far below the pass mark, both overall and lately, is not going to catch up.
-#define HOPELESS_SHARE 0.8
-// Of the ceiling: what the deck allows when the database takes no time.
-#define DECK_SHARE 0.977
 
 static bool has_status(const struct verdict *verdict, const char *rule, enum finding_status status)
 {
@@ -25,9 +20,13 @@ static bool has_status(const struct verdict *verdict, const char *rule, enum fin
     return finding != NULL && finding->status == status;
 }
 
-static const char *separator(const struct text *reasons)
+void criteria_add_reason(struct text *reasons, const char *format, ...)
 {
-    return reasons->length > 0 ? "; " : "";
+    text_add(reasons, "%s", reasons->length > 0 ? "; " : "");
+    va_list arguments;
+    va_start(arguments, format);
+    text_add_arguments(reasons, format, arguments);
+    va_end(arguments);
 }
 
 // True if any was missed, but for `sound` and `conforming` in a step that is unsound anyway.
@@ -40,21 +39,10 @@ static bool add_missed_limits(const struct criteria *criteria, const struct verd
         struct requirement requirement = require_evaluate(rule, verdict);
         if (requirement.met)
             continue;
-        text_add(reasons, "%s%s was missed with %s", separator(reasons), rule,
-                 requirement.observed.text);
+        criteria_add_reason(reasons, "%s was missed with %s", rule, requirement.observed.text);
         missed |= verdict->sound || strpbrk(rule, "<>") != NULL;
     }
-    size_t length = reasons->length;
-    for (enum transaction_type type = 0; !criteria->rules.count && (int)type < TRANSACTION_TYPES;
-         type++) {
-        struct p90_evidence evidence = latency_bound_p90(
-            latency_until_response(verdict->summary, type), tpcc_rules[type].p90_limit_s);
-        if (evidence.slow > evidence.count / 10)
-            text_add(reasons, "%s%s p90 was %s, over %u s", separator(reasons),
-                     tpcc_rules[type].title, latency_bound_text(evidence.p90).text,
-                     tpcc_rules[type].p90_limit_s);
-    }
-    return missed || reasons->length > length;
+    return missed;
 }
 
 // That a dropped step is incomplete goes without saying.
@@ -64,47 +52,51 @@ static void add_unsoundness(const struct verdict *verdict, struct text *reasons)
         if (verdict->findings[i].kind == FINDING_SOUND &&
             verdict->findings[i].status == FINDING_FAIL &&
             strcmp(verdict->findings[i].rule, "complete") != 0)
-            text_add(reasons, "%s%s", separator(reasons), verdict->findings[i].detail);
+            criteria_add_reason(reasons, "%s", verdict->findings[i].detail);
+}
+
+static struct step_latency latency_of(const struct transaction_summary *transaction)
+{
+    const struct histogram *latency = &transaction->measured.latency_us;
+    if (latency->spread.count == 0)
+        return (struct step_latency){NAN, NAN, NAN, NAN};
+    return (struct step_latency){
+        spread_mean(&latency->spread), (double)histogram_percentile(latency, 50),
+        (double)histogram_percentile(latency, 90), (double)histogram_percentile(latency, 99)};
 }
 
 static void copy_figures(const struct summary *summary, struct search_step *step)
 {
-    const struct histogram *latency =
-        &summary->transactions[TRANSACTION_NEW_ORDER].measured.latency_us;
-    bool any = latency->spread.count > 0;
+    step->units = summary->workload->units;
     step->connections = summary->header->connections;
-    step->wait_scale = summary->workload->wait_scale;
     step->latency_includes_queue = summary_latency_includes_queue(summary);
     step->dropped = summary->stopped != NULL;
     step->measured_s = summary->measured_s;
-    step->nopm = summary->headline_per_minute;
-    step->ceiling_nopm = tpcc_ceiling_nopm(summary->workload);
-    step->efficiency = tpcc_percent_of_ceiling(summary);
-    step->new_order_us.mean = any ? spread_mean(&latency->spread) : NAN;
-    step->new_order_us.p50 = any ? (double)histogram_percentile(latency, 50) : NAN;
-    step->new_order_us.p90 = any ? (double)histogram_percentile(latency, 90) : NAN;
-    step->new_order_us.p99 = any ? (double)histogram_percentile(latency, 99) : NAN;
-}
-
-// With few New-Orders, the terminals' own chance can keep a perfect database from the pass mark.
-static bool may_be_chance(const struct summary *summary)
-{
-    double minutes = summary->measured_s / 60;
-    double expected = DECK_SHARE * tpcc_ceiling_nopm(summary->workload) * minutes;
-    return (double)summary_measured_headline(summary) > expected - 3 * sqrt(expected);
+    step->completed = summary_completed(summary);
+    step->offered_tps = summary->offered ? summary->offered->measured.offered_tps : NAN;
+    step->tps = summary->tps;
+    step->headline_per_minute = summary->headline_per_minute;
+    step->all_us = latency_of(summary->all);
+    step->leading_us = latency_of(&summary->transactions[catalog_leading_type(summary->catalog)]);
+    step->ceiling_per_minute = step->efficiency = NAN;
 }
 
 // An outage or an agent's pause spoils a step's figures, whatever they show. Errors and books that
 // do not agree count against the load only beside a sign of overload.
-static enum step_outcome kind_of_failure(const struct verdict *verdict, bool fell_short)
+static enum step_outcome kind_of_failure(const struct pace_criteria *pace,
+                                         const struct verdict *verdict, bool fell_short)
 {
     if (verdict->summary->outages.count > 0)
         return STEP_DISTURBED;
     if (has_status(verdict, "client_load", FINDING_FAIL))
         return rules_clients_ran_out(verdict->summary) ? STEP_FAILED_CLIENTS : STEP_DISTURBED;
+    if (has_status(verdict, "kept_up", FINDING_FAIL))
+        return STEP_FAILED_CLIENTS;
     if (!fell_short && !has_status(verdict, "unfinished", FINDING_FAIL))
         return STEP_DISTURBED;
-    return has_status(verdict, "connection_wait", FINDING_WARN) ? STEP_FAILED_WAITING : STEP_FAILED;
+    bool waited = has_status(verdict, "connection_wait", FINDING_WARN) ||
+                  (pace->waited_for_connections && pace->waited_for_connections(verdict->summary));
+    return waited ? STEP_FAILED_WAITING : STEP_FAILED;
 }
 
 void criteria_judge(const struct criteria *criteria, const struct summary *summary,
@@ -113,19 +105,21 @@ void criteria_judge(const struct criteria *criteria, const struct summary *summa
     struct verdict verdict = workload_verdict(summary);
     copy_figures(summary, step);
     step->sound = verdict.sound;
+    if (step->purpose == STEP_PROBE) {
+        step->outcome = STEP_NOT_JUDGED;
+        step->reason = "";
+        return;
+    }
     struct text reasons = {0};
     add_unsoundness(&verdict, &reasons);
-    bool inefficient = step->efficiency < criteria->min_efficiency && !may_be_chance(summary);
-    if (inefficient)
-        text_add(&reasons, "%sefficiency was %.1f%%, under %g%%", separator(&reasons),
-                 floor(10 * step->efficiency) / 10, criteria->min_efficiency);
+    bool fell_short = criteria->pace->add_shortfalls(criteria, summary, step, &reasons);
     bool missed = add_missed_limits(criteria, &verdict, &reasons);
     if (step->dropped && reasons.length == 0)
         text_add(&reasons, "%s", summary->stopped->detail);
 
-    step->outcome = reasons.length == 0
-                        ? STEP_PASSED
-                        : kind_of_failure(&verdict, inefficient || missed || step->dropped);
+    step->outcome = reasons.length == 0 ? STEP_PASSED
+                                        : kind_of_failure(criteria->pace, &verdict,
+                                                          fell_short || missed || step->dropped);
     if (step->outcome == STEP_DISTURBED && has_status(&verdict, "outages", FINDING_WARN))
         text_add(&reasons, "; %s", verdict_finding(&verdict, "outages")->detail);
     step->reason =
@@ -133,53 +127,20 @@ void criteria_judge(const struct criteria *criteria, const struct summary *summa
     free(reasons.bytes);
 }
 
-const char *criteria_describe(const struct criteria *criteria, bool paced, struct arena *arena)
+const char *criteria_describe(const struct criteria *criteria, struct arena *arena)
 {
-    const char *limits = "the standard's 90th-percentile limits";
-    for (size_t i = 0; i < criteria->rules.count; i++)
-        limits = arena_format(arena, "%s%s%s", i > 0 ? limits : "", i > 0 ? ", " : "",
-                              criteria->rules.items[i]);
-    if (!paced)
-        return arena_format(arena, "is sound and meets %s", limits);
-    return arena_format(arena, "is sound, reaches %g%% of the ceiling for its pacing and meets %s",
-                        criteria->min_efficiency, limits);
+    const struct option_list *rules = &criteria->rules;
+    const char *listed =
+        rules->count ? arena_join(arena, (char *const *)rules->items, rules->count) : NULL;
+    return criteria->pace->describe(criteria, listed, arena);
 }
 
-static const char *judge_prospects(const struct prospects *prospects, double duration_s)
+const char *criteria_why_hopeless(const struct criteria *criteria, const struct summary *summary)
 {
-    const struct summary *summary = prospects->summary;
-    double measured_s = summary->measured_s;
-    double ceiling_per_s = tpcc_ceiling_nopm(summary->workload) / 60;
-    double done = (double)summary_measured_headline(summary);
-    double needed_per_s = prospects->criteria->min_efficiency / 100 * ceiling_per_s;
-    // Terminals that are held up now may all complete at once, and chance may add some more.
-    double paced_rest = ceiling_per_s * (duration_s - measured_s);
-    double at_best = done + (double)summary->workload->units * TPCC_TERMINALS + paced_rest +
-                     4 * sqrt(paced_rest);
-    if (at_best < needed_per_s * duration_s)
-        return "the efficiency could no longer be reached";
-
-    double hopeless = HOPELESS_SHARE * needed_per_s * measured_s;
-    if (done < hopeless - 4 * sqrt(hopeless) &&
-        prospects->recent_per_s < HOPELESS_SHARE * needed_per_s)
-        return "throughput stayed far below the pass mark";
-
-    uint64_t slow = latency_count_slow(summary_response_us(summary, TRANSACTION_NEW_ORDER),
-                                       tpcc_rules[TRANSACTION_NEW_ORDER].p90_limit_s);
-    if (prospects->criteria->rules.count == 0 && (double)slow > at_best / 10)
-        return "New-Order's 90th-percentile limit could no longer be met";
-    return NULL;
-}
-
-const char *prospects_update(struct prospects *prospects)
-{
-    const struct summary *summary = prospects->summary;
     double duration_s = clock_seconds(summary->workload->duration_ns);
     double patience_s = fmax(PATIENCE_S, PATIENCE_SHARE * duration_s);
-    double completed = (double)summary_headline_in_second(summary, summary->order.next_second - 1);
-    prospects->recent_per_s += (completed - prospects->recent_per_s) / (patience_s / 3);
-    if (summary->workload->wait_scale == 0 || summary->measured_s < patience_s ||
-        summary->measured_s + PATIENCE_S > duration_s)
+    if (summary->measured_s < patience_s || summary->measured_s + PATIENCE_S > duration_s)
         return NULL;
-    return judge_prospects(prospects, duration_s);
+    return criteria->pace->why_hopeless(criteria, summary,
+                                        fmin(ceil(patience_s / 2), REMEMBERED_SECONDS));
 }

@@ -1,27 +1,40 @@
 // When a step passes, and when it can be given up before its end.
 #pragma once
 
+#include "common/base/text.h"
 #include "common/cli/options.h"
 #include "controller/figures/summary.h"
 #include "controller/search/decide.h"
 
 struct criteria {
-    double min_efficiency;    // percent; applies to paced steps
-    struct option_list rules; // --require; they replace the standard's 90th-percentile limits
+    const struct pace_criteria *pace;
+    double min_efficiency;    // percent; applies to steps that are paced by waits
+    struct option_list rules; // --require
+};
+
+// The part that depends on what sets the pace: a rate, or the workload's own waits.
+struct pace_criteria {
+    // Adds its own figures to the step, and its reasons for a failure. True for a sign of overload.
+    bool (*add_shortfalls)(const struct criteria *criteria, const struct summary *summary,
+                           struct search_step *step, struct text *reasons);
+    // Whether the pool may be to blame although `connection_wait` does not warn. May be NULL.
+    bool (*waited_for_connections)(const struct summary *summary);
+    // NULL while there is hope. "Lately" is the last `recent_s`.
+    const char *(*why_hopeless)(const struct criteria *criteria, const struct summary *summary,
+                                double recent_s);
+    // Completes "A step passes when it". `rules` is NULL if there are none.
+    const char *(*describe)(const struct criteria *criteria, const char *rules,
+                            struct arena *arena);
 };
 
 // Fills in what a step has once it has run, but for its folder. Texts go in the arena.
 void criteria_judge(const struct criteria *criteria, const struct summary *summary,
                     struct search_step *step, struct arena *arena);
 // "is sound, reaches 85% ... and meets ...", in the arena.
-const char *criteria_describe(const struct criteria *criteria, bool paced, struct arena *arena);
-
-// Follows one step.
-struct prospects {
-    const struct criteria *criteria;
-    const struct summary *summary;
-    double recent_per_s; // starts at 0
-};
-
+const char *criteria_describe(const struct criteria *criteria, struct arena *arena);
 // Call when the summary has taken in a second. Says why the step is hopeless, or returns NULL.
-const char *prospects_update(struct prospects *prospects);
+const char *criteria_why_hopeless(const struct criteria *criteria, const struct summary *summary);
+
+// Adds a clause to the reasons why a step failed.
+void criteria_add_reason(struct text *reasons, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));

@@ -2,23 +2,29 @@
 // no fleet, no state of its own. So a search resumes by deciding again.
 #pragma once
 
-#include "common/base/error.h"
-
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+struct run_settings;
+struct summary;
+
+// A load is a value of the setting that is varied: so many warehouses, or such a rate.
 struct search_bounds {
-    uint32_t first_warehouses;
-    uint32_t most_warehouses;
+    const struct varied_setting *varied;
+    double first_load; // 0 lets a probe choose it
+    double least_load;
+    double most_load;
     // The search ends when a pass and a failure are no further apart than either of these.
     double precision_share; // of the pass
-    uint32_t precision_warehouses;
+    double precision_load;
     bool confirms;
-    uint32_t most_connections; // that the search may raise the pool to; 0 when the user fixed it
+    uint32_t most_connections;  // that the search may raise the pool to; 0 when the user fixed it
+    uint32_t least_connections; // that are sure to do for the fleet
 };
 
 enum step_purpose {
+    STEP_PROBE, // unpaced, to learn where to begin; it neither passes nor fails
     STEP_GROW,
     STEP_BISECT,
     STEP_WIDEN, // the step before, with more connections
@@ -29,30 +35,42 @@ enum step_purpose {
 enum step_outcome {
     STEP_PASSED,
     STEP_FAILED,
-    STEP_FAILED_WAITING, // and waiting for a connection made up most of the latency
+    STEP_FAILED_WAITING, // and waiting for a connection may be why
     STEP_FAILED_CLIENTS, // the agents were the bottleneck
     STEP_DISTURBED,      // by an outage or by errors, so its failure says nothing about the load
+    STEP_NOT_JUDGED,     // a probe
+};
+
+// Of the completed transactions; NAN if there were none.
+struct step_latency {
+    double mean, p50, p90, p99;
 };
 
 struct search_step {
     enum step_purpose purpose;
     bool is_long; // runs for as long as a confirmation
-    uint32_t warehouses;
+    double load;
     uint32_t connections; // until it has run, 0 stands for the run's own choice
-    double wait_scale;
 
     // Once it has run.
     enum step_outcome outcome;
+    uint32_t units;
     bool sound;
     bool latency_includes_queue;
     bool dropped; // early, as hopeless
     double measured_s;
-    double nopm;
-    double ceiling_nopm; // for its pacing; NAN without pacing
-    double efficiency;   // percent of the ceiling
-    struct {
-        double mean, p50, p90, p99;
-    } new_order_us;
+    uint64_t completed;
+    double offered_tps; // NAN without a rate
+    bool kept_up;       // with that rate
+    double tps;
+    double headline_per_minute;
+    struct step_latency all_us;
+    struct step_latency leading_us; // of the catalog's leading type
+    // Only where the workload's own waits set the pace.
+    double wait_scale;
+    double ceiling_per_minute; // for its pacing; NAN without pacing
+    double efficiency;         // percent of the ceiling
+
     const char *folder; // inside the search's
     const char *reason; // why it failed; empty if it passed
 };
@@ -75,34 +93,41 @@ struct decision {
     const struct search_step *limiting; // the smallest load that failed, or the disturbed step
 };
 
+struct search_history {
+    const struct search_bounds *bounds;
+    const struct search_step *steps;
+    size_t count;
+};
+
+// A setting that changes from step to step.
+struct varied_setting {
+    const char *name;    // of its option
+    const char *example; // values for --sweep
+    bool whole;
+    double least;
+    double most;
+    void (*apply)(struct run_settings *settings, double load);
+    double (*load_of)(const struct summary *summary);
+
+    // The rest is for a setting that can be searched, because more of it is harder to bear.
+    // Given the best and the limiting step; 0 when the bracket is as narrow as it needs to be.
+    double (*next_load)(const struct search_history *history, const struct decision *bracket);
+    // What a step at that load starts with; 0 leaves it to the run.
+    double (*connections_for)(const struct search_history *history, double load);
+    // Whether more connections brought a step that still failed nearer to passing.
+    bool (*gained)(const struct search_step *narrow, const struct search_step *wide);
+    uint32_t clients_per_load; // more connections than clients would idle; 0 for no such bound
+};
+
+// More connections helped if they did one of these.
+#define WIDENING_THROUGHPUT_GAIN 1.05
+#define WIDENING_LATENCY_GAIN 0.8
+
 struct decision search_decide(const struct search_bounds *bounds, const struct search_step *steps,
                               size_t count);
-
-// --sweep connections=8,16,32: fixed steps that vary one setting.
-enum swept_setting {
-    SWEEP_WAREHOUSES,
-    SWEEP_CONNECTIONS,
-    SWEEP_WAIT_SCALE,
-};
-
-enum {
-    MAX_SWEEP_STEPS = 100
-};
-
-// Zeroed, it stands for a search, which varies the warehouses too.
-struct sweep {
-    enum swept_setting setting;
-    size_t count;
-    double values[MAX_SWEEP_STEPS]; // in the order given
-};
-
-// False means wrong usage.
-bool sweep_parse(struct sweep *sweep, const char *text, struct error *error);
-// The name of the option that it varies.
-const char *sweep_name(const struct sweep *sweep);
-double sweep_value_of(const struct sweep *sweep, const struct search_step *step);
-
-// `fixed` holds the settings that all steps share. The best step is the passing one with the most
-// warehouses when they are swept, and otherwise that with the highest throughput.
-struct decision sweep_decide(const struct sweep *sweep, struct search_step fixed,
-                             const struct search_step *steps, size_t count);
+// The best step, the limiting one, and the ending that they make if no step follows.
+struct decision search_bracket(const struct search_history *history);
+// Whether that step repeated the one before it with more connections, to good effect.
+bool search_widening_helped(const struct search_history *history, size_t index);
+// Whether a step has passed, and one has failed that is within the precision of it.
+bool search_is_precise(const struct search_bounds *bounds, const struct decision *bracket);

@@ -7,13 +7,20 @@
 #include "controller/run/run.h"
 #include "controller/workloads/workloads.h"
 
+#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
+#define PROBE_WARMUP_NS (5 * NS_PER_S)
+#define PROBE_DURATION_NS (10 * NS_PER_S)
+// Any will do for estimating the time: the number of steps hardly depends on it.
+#define IMAGINED_PROBE_TPS 1000
+
 const char *const step_purpose_names[] = {
-    [STEP_GROW] = "grow",       [STEP_BISECT] = "bisect", [STEP_WIDEN] = "widen",
-    [STEP_CONFIRM] = "confirm", [STEP_SWEEP] = "sweep",
+    [STEP_PROBE] = "probe", [STEP_GROW] = "grow",       [STEP_BISECT] = "bisect",
+    [STEP_WIDEN] = "widen", [STEP_CONFIRM] = "confirm", [STEP_SWEEP] = "sweep",
 };
 
 void search_fini(struct search *search)
@@ -30,38 +37,65 @@ struct search_step *search_add_step(struct search *search)
     return &search->steps[search->step_count++];
 }
 
+static struct search_history history_of(const struct search *search)
+{
+    return (struct search_history){&search->bounds, search->steps, search->step_count};
+}
+
 struct decision search_decision(const struct search *search)
 {
-    struct search_step fixed = {.warehouses = search->bounds.most_warehouses,
-                                .connections = (uint32_t)search->run->connections,
-                                .wait_scale = search->run->tpcc.wait_scale};
-    if (search->sweep.count > 0)
-        return sweep_decide(&search->sweep, fixed, search->steps, search->step_count);
-    struct decision decision = search_decide(&search->bounds, search->steps, search->step_count);
-    decision.next.wait_scale = fixed.wait_scale;
-    if (fixed.connections > 0)
-        decision.next.connections = fixed.connections;
+    struct search_history history = history_of(search);
+    struct decision decision =
+        search->sweep.count > 0 ? sweep_decide(&search->sweep, &history)
+                                : search_decide(&search->bounds, search->steps, search->step_count);
+    if (search->run->connections > 0)
+        decision.next.connections = (uint32_t)search->run->connections;
     return decision;
 }
 
-uint32_t search_max_warehouses(const struct search *search)
+bool search_has_rate(const struct search *search)
 {
-    const struct search_step *best = search_decision(search).best;
-    return best ? best->warehouses : 0;
+    return search->criteria.pace == &rate_criteria;
 }
 
-int64_t search_step_duration_ns(const struct search *search, const struct search_step *step)
+bool search_varies_rate(const struct search *search)
 {
-    return step->is_long ? search->confirmation_ns : search->run->duration_ns;
+    return search->bounds.varied == &varied_rate;
+}
+
+static struct run_settings settings_of_step(const struct search *search,
+                                            const struct search_step *step)
+{
+    struct run_settings settings = *search->run;
+    settings.units = search->most_units;
+    settings.connections = step->connections;
+    if (step->is_long)
+        settings.duration_ns = search->confirmation_ns;
+    if (step->purpose == STEP_PROBE) {
+        settings.warmup_ns = MIN(settings.warmup_ns, PROBE_WARMUP_NS);
+        settings.duration_ns = MIN(settings.duration_ns, PROBE_DURATION_NS);
+        settings.rules = (struct option_list){0};
+    }
+    search->bounds.varied->apply(&settings, step->load);
+    return settings;
+}
+
+static double most_that_may_pass(const struct search *search, const struct decision *decision)
+{
+    if (decision->limiting || !search_varies_rate(search))
+        return decision->limiting ? decision->limiting->load : search->bounds.most_load;
+    struct search_history history = history_of(search);
+    double known_tps = fmax(rate_search_peak_tps(&history), search->bounds.first_load);
+    return fmin(search->bounds.most_load,
+                4.0 / 3 * (known_tps > 0 ? known_tps : IMAGINED_PROBE_TPS));
 }
 
 // Plays the rest against a database that bears three quarters of what may still pass.
 int64_t search_expected_ns(const struct search *search, size_t *steps_left)
 {
     struct decision decision = search_decision(search);
-    double passed = decision.best ? decision.best->warehouses : 0;
-    double ceiling =
-        decision.limiting ? decision.limiting->warehouses : search->bounds.most_warehouses;
+    double passed = decision.best ? decision.best->load : 0;
+    double capacity = passed + 0.75 * (most_that_may_pass(search, &decision) - passed);
     struct search imagined = *search;
     imagined.steps = NULL;
     imagined.step_count = 0;
@@ -70,10 +104,13 @@ int64_t search_expected_ns(const struct search *search, size_t *steps_left)
 
     int64_t total_ns = 0;
     for (; decision.ending == ENDING_NONE; decision = search_decision(&imagined)) {
-        total_ns += (imagined.step_count > 0 ? search->settle_ns : 0) + search->run->warmup_ns +
-                    search_step_duration_ns(search, &decision.next);
-        bool borne = decision.next.warehouses <= passed + 0.75 * (ceiling - passed);
-        decision.next.outcome = borne ? STEP_PASSED : STEP_FAILED;
+        struct run_settings settings = settings_of_step(search, &decision.next);
+        total_ns += (imagined.step_count > 0 ? search->settle_ns : 0) + settings.warmup_ns +
+                    settings.duration_ns;
+        decision.next.tps = capacity;
+        decision.next.outcome = decision.next.load <= capacity ? STEP_PASSED : STEP_FAILED;
+        if (decision.next.purpose == STEP_PROBE)
+            decision.next.outcome = STEP_NOT_JUDGED;
         *search_add_step(&imagined) = decision.next;
     }
     *steps_left = imagined.step_count - search->step_count;
@@ -132,9 +169,17 @@ static const char *name_step(struct search *search)
     }
 }
 
-static const char *watch_prospects(void *prospects, const Pb__Record *record)
+struct watched_step {
+    const struct criteria *criteria;
+    const struct summary *summary;
+};
+
+static const char *watch_step(void *context, const Pb__Record *record)
 {
-    return record->kind_case == PB__RECORD__KIND_INTERVAL ? prospects_update(prospects) : NULL;
+    const struct watched_step *step = context;
+    return record->kind_case == PB__RECORD__KIND_INTERVAL
+               ? criteria_why_hopeless(step->criteria, step->summary)
+               : NULL;
 }
 
 // A lost agent or a lasting error says nothing about the load.
@@ -159,8 +204,10 @@ static void record_step(struct search *search, struct search_step step,
         return;
     }
     *search_add_step(search) = step;
-    if (step.outcome == STEP_PASSED)
-        log_info("%s passed with %s NOPM", step.folder, text_count((uint64_t)step.nopm).text);
+    if (step.outcome == STEP_NOT_JUDGED)
+        log_info("%s reached %s", step.folder, search_throughput_text(search, &step));
+    else if (step.outcome == STEP_PASSED)
+        log_info("%s passed with %s", step.folder, search_throughput_text(search, &step));
     else
         log_info("%s failed: %s", step.folder, step.reason);
 }
@@ -173,17 +220,13 @@ static enum exit_status take_step(struct search *search, const struct testbed *t
         result_create(arena_format(&search->arena, "%s/%s", search->folder, step.folder), error);
     if (!result)
         return STATUS_FAILED;
-    struct run_settings settings = *search->run;
-    settings.units = step.warehouses;
-    settings.connections = step.connections;
-    settings.tpcc.wait_scale = step.wait_scale;
-    settings.duration_ns = search_step_duration_ns(search, &step);
+    struct run_settings settings = settings_of_step(search, &step);
     log_info("%s (%s)", step.folder, step_purpose_names[step.purpose]);
 
-    struct prospects prospects = {&search->criteria, result_summary(result), 0};
+    struct watched_step watched = {&search->criteria, result_summary(result)};
     struct run_request request = {&settings, search->invocation, result, {0}};
-    if (step.purpose != STEP_SWEEP)
-        request.watcher = (struct run_watcher){watch_prospects, &prospects};
+    if (step.purpose != STEP_SWEEP && step.purpose != STEP_PROBE)
+        request.watcher = (struct run_watcher){watch_step, &watched};
     enum exit_status status = run_execute(testbed, &request, error).status;
     if (status == STATUS_DONE && !check_judgeable(result_summary(result), error))
         status = STATUS_FAILED;

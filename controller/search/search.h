@@ -6,12 +6,15 @@
 #include "controller/render/document.h"
 #include "controller/run/settings.h"
 #include "controller/run/testbed.h"
-#include "controller/search/criteria.h"
-#include "controller/search/decide.h"
+#include "controller/search/by_rate.h"
+#include "controller/search/sweep.h"
+#include "controller/verdict/require.h"
 
 struct search {
     const struct invocation *invocation;
     const struct run_settings *run; // what every step starts from
+    struct require_scope scope;     // the workload's rules and catalog
+    uint32_t most_units;            // that a step may have
     struct criteria criteria;
     struct search_bounds bounds;
     struct sweep sweep; // without values in a search
@@ -30,10 +33,10 @@ void search_fini(struct search *search);
 // The caller fills the step that this adds. Pointers to earlier steps are void afterwards.
 struct search_step *search_add_step(struct search *search);
 struct decision search_decision(const struct search *search);
-// The largest load that passed; 0 if none did.
-uint32_t search_max_warehouses(const struct search *search);
+// Whether the steps run at a rate, fixed or varied, and whether it is varied.
+bool search_has_rate(const struct search *search);
+bool search_varies_rate(const struct search *search);
 
-int64_t search_step_duration_ns(const struct search *search, const struct search_step *step);
 // The time that is still needed if the limit turns out to be high; drains aside.
 int64_t search_expected_ns(const struct search *search, size_t *steps_left);
 
@@ -48,6 +51,8 @@ struct conclusion {
 };
 
 struct conclusion conclusion_of(struct search *search);
+// "2,880 NOPM", or "1,250 transactions a second" in a search with a rate.
+const char *search_throughput_text(struct search *search, const struct search_step *step);
 
 // The caller checks `out` for errors.
 void search_write_document(struct search *search, enum document_format format, FILE *out);

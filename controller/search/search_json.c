@@ -1,9 +1,11 @@
-
 #include "controller/search/search.h"
-#include "controller/workloads/tpcc/rules.h"
+
+#include "common/measure/catalog.h"
+#include "controller/journal/result_values.h"
 
 #include <fnmatch.h>
 #include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -50,49 +52,75 @@ static json_t *settings_json(const struct search *search)
 {
     json_t *settings = json_object();
     options_visit(search->invocation, add_setting, settings);
+    if (search->sweep.count > 0 || !search_varies_rate(search))
+        json_object_del(settings, "vary"); // it says what would hold without it
     if (search->database[0])
         add_setting(settings, "db", search->database);
     return settings;
 }
 
-static json_t *step_json(const struct search_step *step)
+static void put_latency(json_t *step, const char *key, struct step_latency latency_us)
 {
-    json_t *latency =
-        json_pack("{s:o?, s:o?, s:o?, s:o?}", "mean", json_real(step->new_order_us.mean), "p50",
-                  json_real(step->new_order_us.p50), "p90", json_real(step->new_order_us.p90),
-                  "p99", json_real(step->new_order_us.p99));
-    json_t *object = json_pack("{s:s, s:s, s:b, s:I, s:I, s:f}", "folder", step->folder, "purpose",
-                               step_purpose_names[step->purpose], "long", step->is_long,
-                               "warehouses", (json_int_t)step->warehouses, "connections",
-                               (json_int_t)step->connections, "wait_scale", step->wait_scale);
-    json_object_update_new(object,
-                           json_pack("{s:b, s:b, s:b, s:s?, s:f, s:o?, s:o?, s:o}", "passed",
-                                     step->outcome == STEP_PASSED, "sound", step->sound, "dropped",
-                                     step->dropped, "reason", step->reason[0] ? step->reason : NULL,
-                                     "measured_s", step->measured_s, "nopm", json_real(step->nopm),
-                                     "efficiency", json_real(step->efficiency),
-                                     "new_order_latency_us", latency));
-    json_object_set_new(object, "latency_includes_queue",
-                        json_boolean(step->latency_includes_queue));
-    return object;
+    json_t *object = put_object(step, key);
+    put_number(object, "mean", latency_us.mean);
+    put_number(object, "p50", latency_us.p50);
+    put_number(object, "p90", latency_us.p90);
+    put_number(object, "p99", latency_us.p99);
+}
+
+static void put_step(json_t *object, struct search *search, const struct search_step *step)
+{
+    const Pb__Catalog *catalog = search->scope.catalog;
+    put_text(object, "folder", step->folder);
+    put_text(object, "purpose", step_purpose_names[step->purpose]);
+    put_flag(object, "long", step->is_long);
+    put_count(object, arena_format(&search->arena, "%ss", catalog->unit), step->units);
+    put_count(object, "connections", step->connections);
+    put_number(object, "wait_scale", search_has_rate(search) ? NAN : step->wait_scale);
+    put_number(object, "rate",
+               search_varies_rate(search) && step->load > 0 ? step->load : step->offered_tps);
+    put_value(object, "passed",
+              step->outcome == STEP_NOT_JUDGED ? NULL : json_boolean(step->outcome == STEP_PASSED));
+    put_flag(object, "sound", step->sound);
+    put_value(object, "kept_up", isnan(step->offered_tps) ? NULL : json_boolean(step->kept_up));
+    put_flag(object, "dropped", step->dropped);
+    put_value(object, "reason", step->reason[0] ? json_string(step->reason) : NULL);
+    put_number(object, "measured_s", step->measured_s);
+    put_number(object, search->scope.workload->rate_key, step->headline_per_minute);
+    put_number(object, "tps", step->tps);
+    put_number(object, "efficiency", step->efficiency);
+    const char *leading = catalog->types[catalog_leading_type(catalog)]->key;
+    put_latency(object, arena_format(&search->arena, "%s_latency_us", leading), step->leading_us);
+    put_latency(object, "all_latency_us", step->all_us);
+    put_flag(object, "latency_includes_queue", step->latency_includes_queue);
 }
 
 void search_json_write(struct search *search, FILE *out)
 {
     struct decision decision = search_decision(search);
+    const struct search_step *best = decision.best;
     struct conclusion conclusion = conclusion_of(search);
-    json_t *steps = json_array();
+    const char *varied = search->bounds.varied->name;
+    json_t *root = json_object();
+    put_count(root, "format", SEARCH_FORMAT);
+    put_flag(root, "complete",
+             decision.ending != ENDING_NONE && decision.ending != ENDING_INCONCLUSIVE);
+    put_flag(root, "simulated", search->run->simulated_ns > 0);
+    bool by_rate = search_varies_rate(search);
+    put_value(root, arena_format(&search->arena, "max_%ss", search->scope.catalog->unit),
+              by_rate ? NULL : json_integer(best ? best->units : 0));
+    put_value(root, "max_rate", by_rate ? json_real(best ? best->load : 0) : NULL);
+    put_text(root, "ending", ending_names[decision.ending]);
+    put_value(root, "best_step", best ? json_string(best->folder) : NULL);
+    put_text(root, "vary", varied);
+    put_value(root, "sweep", search->sweep.count > 0 ? json_string(varied) : NULL);
+    put_text(root, "headline", conclusion.headline);
+    put_text(root, "detail", conclusion.detail);
+    json_t *steps = put_array(root, "steps");
     for (size_t i = 0; i < search->step_count; i++)
-        json_array_append_new(steps, step_json(&search->steps[i]));
-    json_t *root = json_pack(
-        "{s:i, s:b, s:b, s:I, s:s, s:s?, s:s?, s:s, s:s, s:o, s:o, s:s}", "format", SEARCH_FORMAT,
-        "complete", decision.ending != ENDING_NONE && decision.ending != ENDING_INCONCLUSIVE,
-        "simulated", search->run->simulated_ns > 0, "max_warehouses",
-        (json_int_t)search_max_warehouses(search), "ending", ending_names[decision.ending],
-        "best_step", decision.best ? decision.best->folder : NULL, "sweep",
-        search->sweep.count > 0 ? sweep_name(&search->sweep) : NULL, "headline",
-        conclusion.headline, "detail", conclusion.detail, "steps", steps, "settings",
-        settings_json(search), "disclaimer", tpcc_workload_rules.disclaimer);
+        put_step(append_object(steps), search, &search->steps[i]);
+    put_value(root, "settings", settings_json(search));
+    put_text(root, "disclaimer", search->scope.workload->disclaimer);
     json_dumpf(root, out, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
     fputc('\n', out);
     json_decref(root);
@@ -111,6 +139,14 @@ static const char *first_difference(json_t *settings, json_t *others)
 static bool check_settings(const struct search *search, json_t *earlier, struct error *error)
 {
     json_t *wanted = settings_json(search);
+    // An option that an earlier release did not have was at its default.
+    const char *key;
+    json_t *value;
+    void *next;
+    json_object_foreach_safe(wanted, next, key,
+                             value) if (!json_object_get(earlier, key) && strcmp(key, "db") != 0 &&
+                                        !option_was_given(search->invocation, key))
+        json_object_del(wanted, key);
     const char *name = first_difference(wanted, earlier);
     name = name ? name : first_difference(earlier, wanted);
     const char *had = name ? json_string_value(json_object_get(earlier, name)) : NULL;
@@ -125,7 +161,7 @@ static bool check_settings(const struct search *search, json_t *earlier, struct 
 // that it repeated with it.
 static void forget_if_worth_repeating(struct search *search)
 {
-    if (search->sweep.count > 0)
+    if (search->sweep.count > 0 && !search_varies_rate(search))
         return;
     enum step_outcome outcome = search->steps[search->step_count - 1].outcome;
     if (outcome == STEP_DISTURBED)
@@ -137,17 +173,20 @@ static void forget_if_worth_repeating(struct search *search)
 }
 
 static bool check_step(const struct search *search, const struct summary *summary,
-                       const char *folder, struct error *error)
+                       const char *folder, enum step_purpose purpose, struct error *error)
 {
     if (!summary->end)
         return error_set(error, "the journal of %s is damaged; choose another --out", folder);
-    if (summary->workload->simulated != (search->run->simulated_ns > 0))
+    bool wants_probe =
+        search->sweep.count == 0 && search->bounds.first_load == 0 && search->step_count == 0;
+    if (summary->workload->simulated != (search->run->simulated_ns > 0) ||
+        (purpose == STEP_PROBE) != wants_probe ||
+        (summary->offered != NULL) != (search_has_rate(search) && !wants_probe))
         return error_set(error, "%s is not a step of this search; choose another --out", folder);
-    return summary->workload->units <= search->bounds.most_warehouses ||
-           error_set(error,
-                     "%s has %s warehouses, above the upper bound of %s; choose another --out",
-                     folder, text_count(summary->workload->units).text,
-                     text_count(search->bounds.most_warehouses).text);
+    return summary->workload->units <= search->most_units ||
+           error_set(error, "%s has %s %ss, above the upper bound of %s; choose another --out",
+                     folder, text_count(summary->workload->units).text, search->scope.catalog->unit,
+                     text_count(search->most_units).text);
 }
 
 static bool resume_step(struct search *search, json_t *entry, struct error *error)
@@ -172,16 +211,15 @@ static bool resume_step(struct search *search, json_t *entry, struct error *erro
         summary_load(arena_format(&search->arena, "%s/%s", search->folder, folder), error);
     if (!summary)
         return false;
-    bool fits = check_step(search, summary, folder, error);
+    bool fits = check_step(search, summary, folder, (enum step_purpose)purpose, error);
     if (fits) {
         struct search_step *step = search_add_step(search);
         *step = (struct search_step){.purpose = (enum step_purpose)purpose,
                                      .is_long = is_long,
-                                     .warehouses = summary->workload->units,
+                                     .load = search->bounds.varied->load_of(summary),
                                      .folder = arena_text(&search->arena, folder)};
         criteria_judge(&search->criteria, summary, step, &search->arena);
-        if (purpose == STEP_WIDEN && step > search->steps &&
-            step[-1].warehouses != step->warehouses)
+        if (purpose == STEP_WIDEN && step > search->steps && step[-1].load != step->load)
             step->purpose = STEP_BISECT; // the step that it widened was forgotten
         forget_if_worth_repeating(search);
     }

@@ -50,7 +50,8 @@ def written_results():
 
 def missed_a_threshold(words, finished):
     """The manual's thresholds are meant for larger runs, so a rehearsal may miss them."""
-    return "--fail-if-worse" in words or re.search(r"^\S+ +FAILED ", finished.stdout, re.MULTILINE)
+    return ("--fail-if-worse" in words or "No step passed" in finished.stdout
+            or re.search(r"^\S+ +FAILED ", finished.stdout, re.MULTILINE))
 
 
 class Rehearsal:
@@ -59,6 +60,7 @@ class Rehearsal:
 
     def shrink(self, command, words):
         small = {"--db": self.database.dsn, "--launcher": "env PLACE={host}", "--from": "0",
+                 "--rate": "40", "--connections": "4",
                  "--to": "1s", "--metrics": f"127.0.0.1:{free_port()}", "--repeat": "2",
                  "--sweep": "connections=4,8", "--controller": f"tcp://127.0.0.1:{self.port}",
                  "--listen": f"tcp://127.0.0.1:{self.port}",
@@ -73,7 +75,9 @@ class Rehearsal:
             words += ["--warmup", 0]
         if command in ("run", "search", "demo"):
             words += ["--duration", "2s"]
-        if command == "run" and not {"--wait-scale", "--require"} & set(words):
+        if "--vary" in words:
+            words += ["--start", 20, "--rate", 40, "--precision", "100%"]
+        if command == "run" and not {"--wait-scale", "--require", "--rate"} & set(words):
             words += ["--wait-scale", 0.01]
         return words
 

@@ -1,3 +1,4 @@
 unit_tests += files(
+  'test_by_rate.c',
   'test_decide.c',
 )

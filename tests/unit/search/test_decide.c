@@ -1,7 +1,6 @@
 // Whole searches against invented databases.
 #include "common/base/random.h"
-#include "controller/search/criteria.h"
-#include "controller/search/decide.h"
+#include "controller/search/by_warehouses.h"
 #include "tests/unit/report/invented_run.h"
 #include "tests/unit/testing.h"
 
@@ -29,22 +28,23 @@ static void play(const struct world *world, struct search_step *step)
         step->is_long && world->database_when_long ? world->database_when_long : world->database;
     if (world->per_connection && world->per_connection * step->connections < limit)
         limit = world->per_connection * step->connections;
-    step->nopm = fmin(step->warehouses, limit);
-    step->new_order_us.mean = step->warehouses / step->nopm;
-    if (world->clients && step->warehouses > world->clients)
+    step->headline_per_minute = fmin(step->load, limit);
+    step->leading_us.mean = step->load / step->headline_per_minute;
+    if (world->clients && step->load > world->clients)
         step->outcome = STEP_FAILED_CLIENTS;
-    else if (step->warehouses > limit)
+    else if (step->load > limit)
         step->outcome = world->per_connection ? STEP_FAILED_WAITING : STEP_FAILED;
 }
 
 static struct decision search(struct world world, uint32_t loaded, uint32_t most_connections)
 {
-    struct search_bounds bounds = {(loaded + 7) / 8, loaded, 0.05, 0, true, most_connections};
+    struct search_bounds bounds = {
+        &varied_warehouses, ceil(loaded / 8.0), 1, loaded, 0.05, 0, true, most_connections, 1};
     for (step_count = 0; step_count < MOST_STEPS; step_count++) {
         struct decision decision = search_decide(&bounds, steps, step_count);
         if (decision.ending != ENDING_NONE)
             return decision;
-        assert_in_range(decision.next.warehouses, 1, loaded);
+        assert_in_range((uint32_t)decision.next.load, 1, loaded);
         steps[step_count] = decision.next;
         play(&world, &steps[step_count]);
     }
@@ -55,7 +55,7 @@ static struct decision search(struct world world, uint32_t loaded, uint32_t most
 static void assert_found(struct decision decision, enum ending ending, uint32_t limit)
 {
     assert_int_equal(decision.ending, ending);
-    assert_in_range(decision.best->warehouses, (uint32_t)(limit / 1.05), limit);
+    assert_in_range((uint32_t)decision.best->load, (uint32_t)(limit / 1.05), limit);
     assert_true(decision.best->is_long);
 }
 
@@ -91,7 +91,7 @@ TEST(a_failed_confirmation_lowers_the_answer)
 
 TEST(a_disturbed_step_ends_the_search_without_a_limit)
 {
-    struct search_bounds bounds = {125, 1000, 0.05, 0, true, 0};
+    struct search_bounds bounds = {&varied_warehouses, 125, 1, 1000, 0.05, 0, true, 0, 1};
     search((struct world){.database = 700}, 1000, 0);
     for (size_t count = step_count; count > 0; count--) {
         steps[count - 1].outcome = STEP_DISTURBED;
@@ -117,8 +117,9 @@ static enum step_outcome outcome_of(bool keeps_pace, uint64_t failed, bool outag
         add_invented(summary, invent_outage(&arena, 0, 0, false));
     add_invented(summary, invent_second(&arena, interval, 0));
     summary_merge_outages(summary);
-    struct search_step step = {0};
-    criteria_judge(&(struct criteria){.min_efficiency = 85}, summary, &step, &arena);
+    struct search_step step = {.purpose = STEP_GROW};
+    criteria_judge(&(struct criteria){&paced_terminal_criteria, .min_efficiency = 85}, summary,
+                   &step, &arena);
     interval_free(interval);
     summary_free(summary);
     arena_clear(&arena);

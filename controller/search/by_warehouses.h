@@ -1,0 +1,9 @@
+// TPC-C's own part of searches and sweeps: steps that are paced by its terminals.
+#pragma once
+
+#include "controller/search/criteria.h"
+
+extern const struct varied_setting varied_warehouses, varied_wait_scale;
+// With waits, a step must reach the efficiency. Either way it must meet the standard's
+// 90th-percentile limits, unless --require rules take their place.
+extern const struct pace_criteria paced_terminal_criteria, unpaced_terminal_criteria;

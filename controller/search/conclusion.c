@@ -1,0 +1,158 @@
+// What a search found, in words.
+#include "controller/search/search.h"
+
+#include "controller/journal/result_values.h"
+
+#include <math.h>
+
+static bool clients_ran_out(const struct search *search)
+{
+    for (size_t i = 0; i < search->step_count; i++) {
+        if (search->steps[i].outcome == STEP_FAILED_CLIENTS)
+            return true;
+    }
+    return false;
+}
+
+const char *search_throughput_text(struct search *search, const struct search_step *step)
+{
+    if (search_has_rate(search))
+        return arena_format(&search->arena, "%s transactions a second", text_tps(step->tps).text);
+    return arena_format(&search->arena, "%s %s", rate_text(step->headline_per_minute).text,
+                        search->scope.workload->rate_title);
+}
+
+// "40 warehouses" or "1,250 transactions a second".
+static const char *load_text(struct search *search, const struct search_step *step)
+{
+    if (!search_varies_rate(search))
+        return arena_format(&search->arena, "%s %s%s", text_count(step->units).text,
+                            search->scope.catalog->unit, text_plural(step->units));
+    if (step->load != floor(step->load))
+        return arena_format(&search->arena, "%.12g transactions a second", step->load);
+    return arena_format(&search->arena, "%s transaction%s a second",
+                        text_count((uint64_t)step->load).text, text_plural((uint64_t)step->load));
+}
+
+static const char *headline_of(struct search *search, const struct decision *decision)
+{
+    struct arena *arena = &search->arena;
+    const struct search_step *best = decision->best;
+    if (decision->ending == ENDING_INCONCLUSIVE)
+        return best ? arena_format(arena, "Inconclusive: %s passed so far", load_text(search, best))
+                    : "Inconclusive: no step has passed yet";
+    if (!best && decision->ending == ENDING_NONE)
+        return "No step has passed yet";
+    if (!best)
+        return search->sweep.count > 1 && search_varies_rate(search)
+                   ? "The lowest rate did not pass"
+                   : "No step passed";
+    if (!search->bounds.varied->next_load)
+        return arena_format(arena, "Best passing step: %s with --%s %g",
+                            search_throughput_text(search, best), search->bounds.varied->name,
+                            best->load);
+    const char *verb = decision->ending == ENDING_DATABASE && search->sweep.count == 0
+                           ? "Sustains"
+                           : "Sustains at least";
+    if (search_varies_rate(search))
+        return arena_format(arena, "%s %s, with a p99 of %s", verb, load_text(search, best),
+                            text_latency((uint64_t)best->all_us.p99).text);
+    return arena_format(arena, "%s %s, at %s", verb, load_text(search, best),
+                        search_throughput_text(search, best));
+}
+
+static const char *advice_if_all_passed(struct search *search)
+{
+    const char *unit = search->scope.catalog->unit;
+    if (search_varies_rate(search))
+        return search->sweep.count > 0 ? "Every rate passed, so the limit lies higher."
+                                       : "Every rate up to --rate passed, so the limit lies "
+                                         "higher: raise it, or leave it out.";
+    if (search->run->simulated_ns > 0 || search->run->units > 0)
+        return arena_format(
+            &search->arena,
+            "Every %s up to -w passed, so the limit lies higher: load more, and raise -w.", unit);
+    return arena_format(&search->arena,
+                        "All loaded %ss passed, so the limit lies higher: load more.", unit);
+}
+
+static const char *advice_on_pool(struct search *search, const struct search_step *limiting)
+{
+    const char *cause = "waiting for a connection made up most of the latency";
+    if (search_has_rate(search))
+        cause = arena_format(&search->arena, "transactions queued for its %s connection%s",
+                             text_count(limiting->connections).text,
+                             text_plural(limiting->connections));
+    const char *remedy = ", and the server has no more to spare. Raise max_connections, or the "
+                         "CONNECTION LIMIT of the role or database.";
+    if (search->sweep.count > 0)
+        remedy = ". Raise --connections, or let --vary rate try more.";
+    else if (search->run->connections > 0)
+        remedy = ". Raise --connections, or leave it to the search.";
+    return arena_format(&search->arena, "The connection pool may be the limit: %s%s", cause,
+                        remedy);
+}
+
+static const char *advice_of(struct search *search, const struct decision *decision)
+{
+    switch (decision->ending) {
+    case ENDING_DATABASE:
+        if (!decision->best)
+            return "Not even the smallest load passed.";
+        return search->sweep.count > 0
+                   ? "The database's limit lies before the next rate of the sweep."
+                   : "The database's limit was found.";
+    case ENDING_ALL_PASSED:
+        return advice_if_all_passed(search);
+    case ENDING_CLIENTS:
+        return "The clients ran out first, so the database's limit is not known: add agents.";
+    case ENDING_POOL:
+        return advice_on_pool(search, decision->limiting);
+    case ENDING_INCONCLUSIVE:
+        return "A step and its repeat met an outage, errors or an agent's pause, which need not "
+               "come from the load, so the database's limit is not known. Remove the cause; the "
+               "same command with the same --out carries on.";
+    case ENDING_SWEPT:
+        return clients_ran_out(search) ? "The sweep is complete, but the clients ran out in some "
+                                         "steps, so the peak may lie higher: add agents."
+                                       : "The sweep is complete.";
+    default:
+        return "The search is unfinished. The same command with the same --out carries on.";
+    }
+}
+
+// A sentence with a space before it, or nothing.
+static const char *caveat_of(struct search *search, const struct search_step *best)
+{
+    if (search_has_rate(search) && best->completed < FEWEST_TELLING_HEADLINES)
+        return " The answer rests on few transactions: lengthen --duration.";
+    if (best->wait_scale > 0 &&
+        best->headline_per_minute * best->measured_s / 60 < FEWEST_TELLING_HEADLINES)
+        return arena_format(
+            &search->arena,
+            " The answer rests on too few %ss to judge its efficiency: lengthen --duration.",
+            search->scope.workload->headline_title);
+    return "";
+}
+
+struct conclusion conclusion_of(struct search *search)
+{
+    struct arena *arena = &search->arena;
+    struct decision decision = search_decision(search);
+    const char *detail = advice_of(search, &decision);
+    if (decision.limiting)
+        detail = arena_format(arena, "%s At %s, %s.", detail, load_text(search, decision.limiting),
+                              decision.limiting->reason);
+    const struct search_step *best = decision.best;
+    if (best && search_varies_rate(search))
+        detail = arena_format(arena,
+                              "%s To repeat the best step, run with --rate %.12g --connections %u.",
+                              detail, best->load, best->connections);
+    return (struct conclusion){
+        .headline = arena_format(arena, "%s%s", headline_of(search, &decision),
+                                 search->run->simulated_ns > 0 ? " (simulated)" : ""),
+        .detail = arena_format(arena, "%s%s", detail, best ? caveat_of(search, best) : ""),
+        .pass_mark = arena_format(arena, "A step passes when it %s.",
+                                  criteria_describe(&search->criteria, arena)),
+    };
+}

@@ -1,0 +1,29 @@
+// --sweep connections=8,16,32: fixed steps that vary one setting.
+#pragma once
+
+#include "common/base/error.h"
+#include "controller/search/decide.h"
+
+enum {
+    MAX_SWEEP_STEPS = 100
+};
+
+struct sweep {
+    size_t count;                   // 0 in a search
+    double values[MAX_SWEEP_STEPS]; // in the order given
+};
+
+extern const struct varied_setting varied_connections;
+
+// Reads one value of the setting, and holds it to its limits.
+bool varied_parse(const struct varied_setting *varied, const char *text, double *load,
+                  struct error *error);
+// Returns the one of `choices`, which end with NULL, that the text names. NULL means wrong usage.
+const struct varied_setting *sweep_parse(struct sweep *sweep, const char *text,
+                                         const struct varied_setting *const *choices,
+                                         struct error *error);
+
+// A sweep of rates has the best step and the ending of a search. In any other, the best step is the
+// passing one with the most load if the setting can be searched; else that with the highest
+// throughput, or at a fixed rate that with the least of the setting.
+struct decision sweep_decide(const struct sweep *sweep, const struct search_history *history);
