@@ -42,8 +42,6 @@ const char *run_phase_name(enum run_phase phase)
 // An agent's figures turn yellow beyond these.
 #define NOTABLE_BUSY_SHARE 0.8
 #define NOTABLE_DELAY_US 100000
-// The chart marks the offered rate in seconds that achieved less than this share of it.
-#define MARKED_BELOW 0.9
 // An agent reports every second.
 #define NOTABLE_SILENCE_NS (3 * NS_PER_S)
 
@@ -180,18 +178,16 @@ static void draw_offered(const struct run_progress *progress, struct canvas *can
 {
     const struct summary *summary = progress->summary;
     const struct offered *offered = summary->offered;
-    draw_rates(summary, canvas, "offered", text_tps(recent_offered_tps(summary)),
+    draw_rates(summary, canvas, "offered/s", text_tps(recent_offered_tps(summary)),
                text_tps(offered->measured.offered_tps));
-    canvas_print(canvas, STYLE_PLAIN, " tps");
     canvas_print(canvas, STYLE_ACCENT, "%s", stage_text(progress, "   ").text);
     canvas_finish_row(canvas, STYLE_PLAIN);
 
-    draw_rates(summary, canvas, "achieved", text_tps(summary_recent_tps(summary, RECENT_SECONDS)),
+    draw_rates(summary, canvas, "achieved/s", text_tps(summary_recent_tps(summary, RECENT_SECONDS)),
                text_tps(summary->tps));
     const struct rate_span *span = offered->stage_count > 0
                                        ? &offered->stages[offered->stage_count - 1].span
                                        : &offered->measured;
-    canvas_print(canvas, STYLE_PLAIN, " tps");
     canvas_print(canvas, span->kept_up ? STYLE_PLAIN : STYLE_WARNING, "   %s waiting%s",
                  text_count(offered->waiting).text, span->kept_up ? "" : ", behind");
     canvas_finish_row(canvas, STYLE_PLAIN);
@@ -267,16 +263,20 @@ static double charted_offer(const struct summary *summary, uint32_t second)
     return summary->offered ? offered_tps_in_second(summary, second) : 0;
 }
 
-// A dash in the column at the pen, where the offered rate stands clear of the achieved one.
-static void draw_offer_mark(struct canvas pen, int height, double achieved_share,
-                            double offered_share)
+// A second that fell short of the offer by more than chance is yellow, and has a dash at the
+// offered rate if there is room for one.
+static void draw_second(const struct summary *summary, uint32_t second, double peak, int height,
+                        struct canvas *pen)
 {
-    int level = (int)ceil(offered_share * height);
-    if (level <= (int)ceil(achieved_share * height) ||
-        achieved_share > MARKED_BELOW * offered_share)
-        return;
-    pen.row += height - level;
-    canvas_print(&pen, STYLE_WARNING, "-");
+    double count = charted_count(summary, second), offer = charted_offer(summary, second);
+    bool is_short = offer - count > offer * TOLERATED_SHORTFALL_PERCENT / 100 + 3 * sqrt(offer);
+    enum style usual = summary_covers_second(summary, second) ? STYLE_ACCENT : STYLE_FAINT;
+    struct canvas mark = *pen;
+    canvas_chart_column(pen, is_short ? STYLE_WARNING : usual, height, count / peak);
+    int level = (int)ceil(offer / peak * height);
+    mark.row += height - level;
+    if (is_short && level > (int)ceil(count / peak * height))
+        canvas_print(&mark, STYLE_WARNING, "-");
 }
 
 // The headline's rate in each of the latest seconds, from zero, or with a rate that of all types.
@@ -298,14 +298,8 @@ static void draw_chart(const struct summary *summary, struct canvas *canvas)
         peak = fmax(peak, fmax(charted_count(summary, second), charted_offer(summary, second)));
     struct canvas pen = *canvas;
     pen.column = axis_columns;
-    for (uint32_t second = first; peak > 0 && second < end; second++) {
-        struct canvas column = pen;
-        double share = charted_count(summary, second) / peak;
-        canvas_chart_column(&pen,
-                            summary_covers_second(summary, second) ? STYLE_ACCENT : STYLE_FAINT,
-                            height, share);
-        draw_offer_mark(column, height, share, charted_offer(summary, second) / peak);
-    }
+    for (uint32_t second = first; peak > 0 && second < end; second++)
+        draw_second(summary, second, peak, height, &pen);
     if (peak > 0)
         canvas_print(canvas, STYLE_FAINT, "%*s", axis_columns - 1,
                      (summary->offered ? text_tps(peak) : rate_text(60 * peak)).text);

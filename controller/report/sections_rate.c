@@ -93,8 +93,9 @@ void sections_undone_work(struct report *report)
                                 !latency_bound_shown(sample, 99).at_least))
         return;
     document_banner(
-        report->document, TONE_CAUTION, "These latencies flatter:",
-        "they leave out %.1f%% of the work, %s transactions that were skipped and %s that were "
+        report->document, TONE_CAUTION, "Latency is understated:",
+        "the table leaves out %.1f%% of the work, %s transactions that were skipped and %s that "
+        "were "
         "still open at the end. With those at their ages, over all types, p50 is %s, p90 %s and "
         "p99 %s.",
         100 * (double)(skipped + open) / (double)(skipped + open + summary_completed(summary)),

@@ -177,7 +177,7 @@ TEST(a_window_holds_only_its_own_part_of_a_stage)
     assert_shows(TEXT, "500 tps offered, 500 achieved");
     assert_shows(TEXT, "kept up 2 (100..900) 2s 500 500 1.60 ms 1.60 ms 1.60 ms yes");
     assert_shows(TEXT, "no knee up to 600 tps");
-    assert_omits(TEXT, "flatter");
+    assert_omits(TEXT, "understated");
 }
 
 TEST(the_series_follow_the_schedule)
@@ -216,7 +216,7 @@ TEST(skipped_work_makes_percentiles_lower_bounds_though_it_is_younger)
         histogram_record(&payments()->skipped_us, 1100);
     play(1, 100, 20, 1500);
     load(NULL);
-    assert_shows(TEXT, "leave out 80.0% of the work");
+    assert_shows(TEXT, "leaves out 80.0% of the work");
     assert_shows(TEXT, "p50 is at least 1.50 ms");
     assert_shows(TEXT, "10 of the 20 completed transactions were late (50.0%), and 80 more");
     assert_shows(PAGE, "≥ 1.50 ms");
