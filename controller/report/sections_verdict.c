@@ -226,8 +226,8 @@ static void add_closed_loop_tiles(struct report *report)
     const struct summary *summary = report->summary;
     const struct workload_rules *workload = report->workload;
     document_tile(report->document, workload->rate_title,
-                  rate_text(summary->headline_per_minute).text, "%s", workload->rate_meaning);
-    document_tile(report->document, "tps", text_tps(summary->tps).text, "transactions a second");
+                  rate_text(summary->headline_per_minute).text, "%s; %s tps over all types",
+                  workload->rate_meaning, text_tps(summary->tps).text);
     double efficiency = workload->efficiency(summary);
     if (!isnan(efficiency))
         document_tile(report->document, "Efficiency",
