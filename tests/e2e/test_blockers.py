@@ -56,8 +56,13 @@ def test_the_server_ends_the_sessions_of_a_vanished_host(namespaces):
         run.kill()
         assert site.database.value(f"SELECT count(*) {OURS} AND xact_start IS NOT NULL") > 0
 
-        wait_until(lambda: site.database.value(f"SELECT count(*) {OURS}") == 0,
-                   "the sessions to end", timeout_s=45, pause_s=0.5)
+        def have_ended():
+            """One that waited for another's lock replies late, and its time counts from then."""
+            ages_s = site.database.sql(f"SELECT date_part('epoch', now() - state_change) {OURS}")
+            assert all(age_s < 45 for age_s, in ages_s)
+            return not ages_s
+
+        wait_until(have_ended, "the sessions to end", timeout_s=2 * 45, pause_s=0.5)
         assert time.monotonic() - vanished_at > 15, "they were ended by something else"
 
 
