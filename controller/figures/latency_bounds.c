@@ -67,11 +67,16 @@ struct latency_bound latency_bound_percentile(struct latency_sample sample, doub
     return weigh(sample, percent, 0).p90;
 }
 
+bool latency_tail_was_skipped(struct latency_sample sample, double percent)
+{
+    double count = (double)(sample.completed_us->spread.count + sample.skipped);
+    return 100 * (double)sample.skipped > (100 - percent) * count;
+}
+
 struct latency_bound latency_bound_shown(struct latency_sample sample, double percent)
 {
     struct latency_bound bound = latency_bound_percentile(sample, percent);
-    double count = (double)(sample.completed_us->spread.count + sample.skipped);
-    bound.at_least |= 100 * (double)sample.skipped > (100 - percent) * count;
+    bound.at_least |= latency_tail_was_skipped(sample, percent);
     return bound;
 }
 

@@ -28,8 +28,10 @@ struct latency_bound {
 struct latency_bound latency_bound_mean(struct latency_sample sample);
 // 100 gives the maximum.
 struct latency_bound latency_bound_percentile(struct latency_sample sample, double percent);
-// The same figure, marked "at least" also where the skipped ones could fill the tail beyond it.
-// They are skipped at about the latency limit, so their ages seldom raise it.
+// Whether the skipped ones alone fill the tail beyond the percentile. They are skipped at about the
+// latency limit, so their ages seldom raise it, though they were never served.
+bool latency_tail_was_skipped(struct latency_sample sample, double percent);
+// The percentile, marked "at least" also in that case.
 struct latency_bound latency_bound_shown(struct latency_sample sample, double percent);
 // "55.1 ms" or "at least 7.00 s".
 struct short_text latency_bound_text(struct latency_bound bound);

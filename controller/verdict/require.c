@@ -204,10 +204,16 @@ static struct requirement compare(const struct rule *rule, double value, double 
 
 static struct requirement compare_latency(const struct rule *rule, struct latency_sample sample)
 {
-    struct latency_bound bound =
-        rule->figure == FIGURE_MEAN
-            ? latency_bound_mean(sample)
-            : latency_bound_percentile(sample, rule->figure == FIGURE_MAX ? 100 : rule->percent);
+    double percent = rule->figure == FIGURE_PERCENTILE ? rule->percent : 100;
+    if (rule->less && latency_tail_was_skipped(sample, percent)) {
+        struct requirement missed = {0};
+        snprintf(missed.observed.text, sizeof missed.observed.text, "%.27s skipped",
+                 text_count(sample.skipped).text);
+        return missed;
+    }
+    struct latency_bound bound = rule->figure == FIGURE_MEAN
+                                     ? latency_bound_mean(sample)
+                                     : latency_bound_percentile(sample, percent);
     bool any_completed = sample.completed_us->spread.count > 0;
     if (!any_completed && !bound.at_least)
         return (struct requirement){.observed = {"no such transaction was measured"}};

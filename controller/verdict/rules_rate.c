@@ -21,10 +21,13 @@ static void judge_span(struct finding *finding, const struct rate_span *span, co
         finding_conclude(finding, FINDING_FAIL,
                          "Add agents or threads, or give the agents cores that nothing else uses.",
                          "an agent could not generate the rate: %s", figures.bytes);
-    finding_conclude(finding, FINDING_WARN,
-                     "Latency then grows with the length of the run. Lower the rate, or try more "
-                     "--connections.",
-                     "the database did not keep up: %s", figures.bytes);
+    finding_conclude(
+        finding, FINDING_WARN,
+        span->outcomes.skipped > 0
+            ? "Lower the rate, or try more --connections."
+            : "Latency then grows with the length of the run. Lower the rate, or try more "
+              "--connections.",
+        "the database did not keep up: %s", figures.bytes);
     free(figures.bytes);
 }
 

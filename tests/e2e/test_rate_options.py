@@ -53,3 +53,12 @@ def test_stages_are_required_rerun_and_compared():
             name = f"stage{stage['stage']}"
             assert figures[f"{name}.tps"][side] == stage["tps"]
             assert figures[f"{name}.p99"][side] == (stage["latency_us"]["p99"] or None)
+
+
+def test_skipped_work_meets_no_upper_limit():
+    orderstorm("run", "--out", "result", "--simulate", "20ms", "-w", 1, "--connections", 1,
+               "--warmup", 0, "--duration", "1s", "--rate", 500, "--latency-limit", "30ms",
+               "--require", "all.p99<1h", "--require", "payment.mean<1h", status=3)
+
+    for requirement in read_result("result")["requirements"]:
+        assert not requirement["met"] and requirement["observed"].endswith(" skipped")
