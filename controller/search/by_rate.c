@@ -163,8 +163,9 @@ static bool add_shortfalls(const struct criteria *criteria, const struct summary
     uint64_t skipped = summary->offered->measured.outcomes.skipped;
     step->kept_up = behind == NULL;
     if (behind)
-        criteria_add_reason(reasons, "only %s of %s transactions a second were completed",
-                            text_tps(behind->tps).text, text_tps(behind->offered_tps).text);
+        criteria_add_reason(reasons, "only %s of the %s transactions due were completed",
+                            text_count(outcomes_completed(&behind->outcomes)).text,
+                            text_count(behind->due).text);
     else if (step->completed == 0)
         criteria_add_reason(reasons, "no transaction was completed");
     if (skipped > 0)

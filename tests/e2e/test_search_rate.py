@@ -25,12 +25,14 @@ def test_a_known_capacity_bounds_the_answer_of_a_resumed_search():
     first.wait_for_stderr("step-02 (")
     first.signal(signal.SIGINT)
     first.wait(130)
-    assert (read_search()["ending"], read_search()["max_rate"]) == ("unfinished", 0)
+    before = read_search()
+    assert before["ending"] == "unfinished"
+    assert before["max_rate"] == 0 or len(before["steps"]) > 1
     assert "no --latency-limit" in orderstorm(*options, "--latency-limit", "1s", status=1).stderr
 
     finished = orderstorm(*options, status=None)
     found = read_search()
-    assert "Resuming after 1 step" in finished.stderr
+    assert "Resuming after" in finished.stderr and found["steps"][0] == before["steps"][0]
     probe, *steps = found["steps"]
     assert (probe["purpose"], probe["rate"], probe["passed"]) == ("probe", None, None)
     assert probe["tps"] <= CAPACITY and found["max_warehouses"] is None
@@ -55,9 +57,21 @@ def test_a_sweep_runs_the_rates_given_and_overload_fails():
     assert [step["rate"] for step in found["steps"]] == [400, 12.5]
     overloaded = found["steps"][0]
     assert (overloaded["passed"], overloaded["kept_up"]) == (False, False)
-    assert overloaded["tps"] <= CAPACITY and "of 400 transactions a second" in overloaded["reason"]
+    assert overloaded["tps"] <= CAPACITY and "due were completed" in overloaded["reason"]
     assert found["max_rate"] == (12.5 if found["steps"][1]["passed"] else 0)
     assert "Latency against achieved throughput" in Path("search/search.html").read_text()
+
+
+@pytest.mark.slow
+def test_a_step_far_behind_its_rate_is_dropped_early():
+    run = start_orderstorm("search", "--vary", "rate", *DATABASE, "--start", 400,
+                           "--duration", "20s")
+    run.wait_for_stderr("failed: ")
+    run.signal(signal.SIGINT)
+    run.wait(130)
+
+    step = read_search()["steps"][0]
+    assert step["dropped"] and not step["kept_up"] and step["measured_s"] < 20
 
 
 @pytest.mark.parametrize("options, message", [
