@@ -25,8 +25,8 @@ def in_scratch_folder():
             yield
 
 
-def server():
-    return Cluster(SERVER_SETTINGS)
+def server(**settings):
+    return Cluster({**SERVER_SETTINGS, **settings})
 
 
 @dataclass

@@ -12,17 +12,22 @@ CONNECTIONS = 8
 CPU_TARGETS = {"procedures": 1.1, "pipelined": 2, "interactive": None}
 
 
-def drive_with_pgbench(database, seconds):
-    """CPU seconds, transactions and New-Orders."""
+def run_pgbench(database, seconds, connections, *options):
+    """Its cost, and how many transactions it did."""
     c_run = (database.value("SELECT c_load FROM orderstorm_load") + 70) % 256
     scripts = [f"--file={SCRIPTS / key}.sql@{cards}"
                for key, cards in zip(TRANSACTIONS, (10, 10, 1, 1, 1))]
     settings = f"-c baseline.c_run={c_run} -c default_transaction_isolation=repeatable\\ read"
-    cost = cost_of(programs_folder() / "pgbench", "-n", "-M", "prepared", "-c", CONNECTIONS,
+    cost = cost_of(programs_folder() / "pgbench", "-n", "-M", "prepared", "-c", connections,
                    "--max-tries=100", "-T", seconds, "-D", f"warehouses={WAREHOUSES}", *scripts,
-                   database.dsn, env={"PGOPTIONS": settings})
-    return (cost.cpu_s, int(re.search(r"actually processed: (\d+)", cost.stdout)[1]),
-            database.value("SELECT sum(d_next_o_id - 3001) FROM district"))
+                   *options, database.dsn, env={"PGOPTIONS": settings})
+    return cost, int(re.search(r"actually processed: (\d+)", cost.stdout)[1])
+
+
+def drive_with_pgbench(database, seconds):
+    """CPU seconds, transactions and New-Orders."""
+    cost, transactions = run_pgbench(database, seconds, CONNECTIONS)
+    return cost.cpu_s, transactions, database.value("SELECT sum(d_next_o_id - 3001) FROM district")
 
 
 def drive_with_orderstorm(database, seconds, sql):

@@ -1,0 +1,80 @@
+"""Runs with a rate: how exactly it is kept, what an overload takes, and how late we start work."""
+import math
+import re
+
+from bench.measuring import MIB, measured_run, ratios, server, show
+from bench.transactions import SCRIPTS, WAREHOUSES, run_pgbench
+from harness.programs import orderstorm
+
+SERVER_TPS = 3000
+SERVER_CONNECTIONS = 500
+
+
+def accuracy(options):
+    """Chance is three standard deviations of a Poisson count."""
+    seconds = options.seconds or 20
+    for tps in (1, 100, 10000, 100000):
+        for arrivals in ("poisson", "even"):
+            _, result = measured_run("--simulate", "1ms", "-w", 100, "--connections", 400,
+                                     "--rate", tps, "--arrivals", arrivals,
+                                     "--duration", f"{seconds}s")
+            off_percent = 100 * abs(result["tps"] / tps - 1)
+            chance_percent = 300 / math.sqrt(tps * seconds) if arrivals == "poisson" else 0
+            show(f"{tps:,} a second, {arrivals}: achieved is off by", off_percent, "%",
+                 most=round(0.5 + chance_percent, 2))
+
+
+def overload(options):
+    """Ten connections at 5 ms can do 2,000 a second."""
+    def peak_mib(tps):
+        _, result = measured_run("--simulate", "5ms", "-w", 100, "--threads", 1, "--connections",
+                                 10, "--rate", tps, "--duration", f"{options.seconds or 60}s")
+        return result["agents"][0]["peak_rss_bytes"] / MIB
+
+    within, beyond = ([peak_mib(tps) for _ in range(options.rounds)] for tps in (1000, 200000))
+    show("at half the capacity: agent's peak RSS", within, "MiB")
+    show("at a hundred times the capacity", beyond, "MiB")
+    show("growth", [high - low for high, low in zip(beyond, within)], "MiB", most=1)
+
+
+def pace_pgbench(database, seconds):
+    cost, transactions = run_pgbench(database, seconds, SERVER_CONNECTIONS, "--rate", SERVER_TPS)
+    mean_ms, max_ms = re.search(r"schedule lag: avg ([\d.]+) \(max ([\d.]+)\)", cost.stdout).groups()
+    return {"transactions a second": transactions / seconds,
+            "CPU per transaction, us": 1e6 * cost.cpu_s / transactions,
+            "schedule lag, mean, us": 1000 * float(mean_ms),
+            "schedule lag, max, us": 1000 * float(max_ms)}
+
+
+def pace_orderstorm(database, seconds):
+    """pgbench's schedule lag includes the wait for a connection, so ours is given both ways."""
+    cost, result = measured_run("--db", database.dsn, "--sql", "procedures", "--rate", SERVER_TPS,
+                                "--connections", SERVER_CONNECTIONS, "--duration", f"{seconds}s")
+    count, time = result["all"]["latency_us"]["count"], result["all"]["time"]
+    return {"transactions a second": result["tps"],
+            "CPU per transaction, us": 1e6 * cost.cpu_s / result["rate"]["completed"],
+            "schedule lag, mean, us": (time["loop_lag_us"] + time["connection_wait_us"]) / count,
+            "loop lateness, mean, us": time["loop_lag_us"] / count,
+            "loop lateness, p99, us": result["loop_lag_us"]["p99"],
+            "loop lateness, max, us": result["loop_lag_us"]["max"]}
+
+
+def lateness(options):
+    drivers = {"pgbench": pace_pgbench, "orderstorm": pace_orderstorm}
+    figures = {driver: {} for driver in drivers}
+    with server(max_connections=SERVER_CONNECTIONS + 50) as cluster:
+        original = cluster.new_database()
+        orderstorm("load", "--db", original.dsn, "-w", WAREHOUSES, "--seed", 1)
+        original.sql((SCRIPTS / "functions.sql").read_text())
+        for turn in range(options.rounds):
+            for driver in drivers if turn % 2 == 0 else reversed(drivers):
+                copy = cluster.new_database(template=original)
+                for name, value in drivers[driver](copy, options.seconds or 20).items():
+                    figures[driver].setdefault(name, []).append(value)
+                copy.drop()
+
+    for driver in drivers:
+        for name, values in figures[driver].items():
+            show(f"{driver}: {name}", values)
+    cpu_us = [figures[driver]["CPU per transaction, us"] for driver in ("orderstorm", "pgbench")]
+    show("orderstorm / pgbench: CPU", ratios(*cpu_us), most=0.7)
