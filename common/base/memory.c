@@ -3,6 +3,7 @@
 #include "common/base/exit_status.h"
 
 #include <stdalign.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,6 +66,14 @@ void memory_unmap(void *block, size_t bytes)
 {
     if (block)
         munmap(block, total_bytes(1, bytes));
+}
+
+void memory_release_zeros(void *zeros, size_t bytes)
+{
+    size_t page = (size_t)getpagesize();
+    size_t lead = -(uintptr_t)zeros % page;
+    if (bytes > lead)
+        madvise((char *)zeros + lead, (bytes - lead) / page * page, MADV_DONTNEED);
 }
 
 void *arena_new(struct arena *arena, size_t count, size_t size)

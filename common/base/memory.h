@@ -13,6 +13,8 @@ void *memory_resize(void *block, size_t count, size_t size) __attribute__((retur
 // Zeroed pages that cost memory only once touched, for large sparse structures.
 void *memory_map(size_t bytes) __attribute__((returns_nonnull));
 void memory_unmap(void *block, size_t bytes);
+// For a part of any block that holds only zeros: its whole pages cost nothing until touched again.
+void memory_release_zeros(void *zeros, size_t bytes);
 
 // Many allocations with one lifetime, such as the parts of a message. Starts as {0}.
 struct arena {

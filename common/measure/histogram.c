@@ -11,6 +11,7 @@ enum {
     HALF_BUCKET_SLOTS = 1024,
     BLOCKS = HISTOGRAM_SLOTS / HISTOGRAM_BLOCK_SLOTS,
     MAX_VARINT_BYTES = 9,
+    SLOW_US = 100000, // beside which page faults do not matter
 };
 
 // Far beyond any run, and low enough that sums over a fleet cannot wrap.
@@ -117,6 +118,9 @@ void histogram_reset(struct histogram *histogram)
             memset(&histogram->counts[block * HISTOGRAM_BLOCK_SLOTS], 0,
                    HISTOGRAM_BLOCK_SLOTS * sizeof histogram->counts[0]);
     }
+    // Behind a growing backlog the samples move up through the slots, and would leave pages behind.
+    if (histogram->spread.min >= SLOW_US)
+        memory_release_zeros(histogram->counts, sizeof histogram->counts);
     memset(histogram->block_used, 0, sizeof histogram->block_used);
     histogram->spread = (struct spread){0};
 }

@@ -1,10 +1,12 @@
 """Runs with a rate: how exactly it is kept, what an overload takes, and how late we start work."""
 import math
 import re
+import shutil
+import time
 
-from bench.measuring import MIB, measured_run, ratios, server, show
+from bench.measuring import MIB, measured_run, memory_bytes, ratios, server, show
 from bench.transactions import SCRIPTS, WAREHOUSES, run_pgbench
-from harness.programs import orderstorm
+from harness.programs import orderstorm, read_result, start_run, wait_soundly
 
 SERVER_TPS = 3000
 SERVER_CONNECTIONS = 500
@@ -24,37 +26,48 @@ def accuracy(options):
                  most=round(0.5 + chance_percent, 2))
 
 
-def overload(options):
-    """Ten connections at 5 ms can do 2,000 a second."""
-    def peak_mib(tps):
-        _, result = measured_run("--simulate", "5ms", "-w", 100, "--threads", 1, "--connections",
-                                 10, "--rate", tps, "--duration", f"{options.seconds or 60}s")
-        return result["agents"][0]["peak_rss_bytes"] / MIB
+def memory_mib(tps, seconds):
+    """The agent's RSS in the last second of the load, and its peak, which is when it reports the
+    backlog. Ten connections at 5 ms can do 2,000 a second."""
+    shutil.rmtree("result", ignore_errors=True)
+    run = start_run("--simulate", "5ms", "-w", 100, "--threads", 1, "--connections", 10,
+                    "--rate", tps, "--duration", f"{seconds}s")
+    (agent,) = run.family("orderstorm-agent")
+    time.sleep(seconds - 0.5)
+    loaded_bytes = memory_bytes(agent, "VmRSS")
+    wait_soundly(run)
+    assert loaded_bytes > 0, "the agent had ended"
+    return loaded_bytes / MIB, read_result("result")["agents"][0]["peak_rss_bytes"] / MIB
 
-    within, beyond = ([peak_mib(tps) for _ in range(options.rounds)] for tps in (1000, 200000))
-    show("at half the capacity: agent's peak RSS", within, "MiB")
-    show("at a hundred times the capacity", beyond, "MiB")
-    show("growth", [high - low for high, low in zip(beyond, within)], "MiB", most=1)
+
+def overload(options):
+    within, beyond = ([memory_mib(tps, options.seconds or 60) for _ in range(options.rounds)]
+                      for tps in (1000, 200000))
+    for which, name in enumerate(("RSS under load", "peak RSS")):
+        show(f"agent's {name} at half the capacity", [run[which] for run in within], "MiB")
+        show("its growth at a hundred times the capacity",
+             [high[which] - low[which] for high, low in zip(beyond, within)], "MiB", most=1)
 
 
 def pace_pgbench(database, seconds):
     cost, transactions = run_pgbench(database, seconds, SERVER_CONNECTIONS, "--rate", SERVER_TPS)
-    mean_ms, max_ms = re.search(r"schedule lag: avg ([\d.]+) \(max ([\d.]+)\)", cost.stdout).groups()
-    return {"transactions a second": transactions / seconds,
+    assert transactions, "pgbench spent the whole run connecting; raise --seconds"
+    lag_ms = re.search(r"schedule lag: avg ([\d.]+) \(max ([\d.]+)\)", cost.stdout)
+    return {"transactions a second": float(re.search(r"tps = ([\d.]+)", cost.stdout)[1]),
             "CPU per transaction, us": 1e6 * cost.cpu_s / transactions,
-            "schedule lag, mean, us": 1000 * float(mean_ms),
-            "schedule lag, max, us": 1000 * float(max_ms)}
+            "schedule lag, mean, us": 1000 * float(lag_ms[1]),
+            "schedule lag, max, us": 1000 * float(lag_ms[2])}
 
 
 def pace_orderstorm(database, seconds):
     """pgbench's schedule lag includes the wait for a connection, so ours is given both ways."""
     cost, result = measured_run("--db", database.dsn, "--sql", "procedures", "--rate", SERVER_TPS,
                                 "--connections", SERVER_CONNECTIONS, "--duration", f"{seconds}s")
-    count, time = result["all"]["latency_us"]["count"], result["all"]["time"]
+    count, split = result["all"]["latency_us"]["count"], result["all"]["time"]
     return {"transactions a second": result["tps"],
             "CPU per transaction, us": 1e6 * cost.cpu_s / result["rate"]["completed"],
-            "schedule lag, mean, us": (time["loop_lag_us"] + time["connection_wait_us"]) / count,
-            "loop lateness, mean, us": time["loop_lag_us"] / count,
+            "schedule lag, mean, us": (split["loop_lag_us"] + split["connection_wait_us"]) / count,
+            "loop lateness, mean, us": split["loop_lag_us"] / count,
             "loop lateness, p99, us": result["loop_lag_us"]["p99"],
             "loop lateness, max, us": result["loop_lag_us"]["max"]}
 

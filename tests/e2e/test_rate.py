@@ -72,4 +72,4 @@ def test_the_accounts_close_and_reconcile_against_postgresql(loaded_database):
     assert_accounts_close(result, 60000)
     assert result["rate"]["measured_due"] == 40000
     assert_exact_accounts(loaded_database, result)
-    assert finding(result, "reconciled")["status"] == "pass"
+    assert finding(result, "reconciliation")["status"] == "pass"
