@@ -64,8 +64,10 @@ def pace_orderstorm(database, seconds):
     cost, result = measured_run("--db", database.dsn, "--sql", "procedures", "--rate", SERVER_TPS,
                                 "--connections", SERVER_CONNECTIONS, "--duration", f"{seconds}s")
     count, split = result["all"]["latency_us"]["count"], result["all"]["time"]
+    completed, (agent,) = result["rate"]["completed"], result["agents"]
     return {"transactions a second": result["tps"],
-            "CPU per transaction, us": 1e6 * cost.cpu_s / result["rate"]["completed"],
+            "CPU per transaction, us": 1e6 * cost.cpu_s / completed,
+            "of that, the agent's after the start, us": 1e6 * agent["cpu_s"] / completed,
             "schedule lag, mean, us": (split["loop_lag_us"] + split["connection_wait_us"]) / count,
             "loop lateness, mean, us": split["loop_lag_us"] / count,
             "loop lateness, p99, us": result["loop_lag_us"]["p99"],
