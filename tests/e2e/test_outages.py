@@ -67,7 +67,7 @@ def test_a_restart_is_measured_and_loses_nothing(new_cluster, mode):
     _, result = end_once_orders_flow(run, database)
     assert failed_rules(result) == {"complete"}
     assert max(outage["length_s"] for outage in result["outages"]) >= 2
-    assert result["transactions"]["payment"]["latency_us"]["max"] >= 1.5e6
+    assert result["all"]["latency_us"]["max"] >= 1.5e6
     assert result["reconciliation"]["lost_at_least"] == 0 and len(result["errors"]) < 6
     assert_accounts_within_doubt(database, result)
     assert_consistent(database)

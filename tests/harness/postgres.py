@@ -27,6 +27,14 @@ def programs_folder():
                key=lambda path: int(path.parts[-3])).parent
 
 
+def place_for_data():
+    """Memory, if there is plenty: a shared disk can hold a server up for seconds, which a test
+    would see as a stall that it did not plant."""
+    memory_bytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    shared = shutil.disk_usage("/dev/shm")
+    return "/dev/shm" if min(memory_bytes - shared.used, shared.free) > 12 << 30 else "/tmp"
+
+
 def unprivileged():
     """Options for subprocess that leave root, as PostgreSQL and PgBouncer demand."""
     if os.geteuid() != 0:
@@ -78,7 +86,7 @@ class Cluster:
 
     def __init__(self, settings=None, tcp=False, standby_of=None):
         self.folder = Path(tempfile.mkdtemp(prefix="orderstorm-pg-", dir="/tmp"))
-        self.data = self.folder / "data"
+        self.data = Path(tempfile.mkdtemp(prefix="orderstorm-data-", dir=place_for_data()))
         self.log = self.folder / "server.log"
         self.port = free_port()
         self.admin = Database(self, "postgres")
@@ -86,6 +94,7 @@ class Cluster:
         try:
             self.folder.chmod(0o755)
             hand_to_server(self.folder)
+            hand_to_server(self.data)
             if standby_of:
                 self.tool("pg_basebackup", "-d", standby_of.admin.dsn, "-D", self.data, "-R",
                           "--checkpoint=fast", "--no-sync")
@@ -164,6 +173,7 @@ class Cluster:
     def remove(self):
         self.stop("immediate")
         shutil.rmtree(self.folder)
+        shutil.rmtree(self.data)
 
     def __enter__(self):
         return self
