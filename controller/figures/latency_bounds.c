@@ -7,17 +7,20 @@
 struct latency_sample latency_until_done(const struct summary *summary, size_t type)
 {
     const struct transaction_summary *transaction = &summary->transactions[type];
+    bool is_behind = summary->offered && !summary->offered->measured.kept_up;
     return (struct latency_sample){&transaction->measured.latency_us,
                                    {&transaction->from_warmup_us, &transaction->open_at_end_us,
                                     &transaction->measured.skipped_us},
-                                   transaction->measured.outcomes.skipped};
+                                   transaction->measured.outcomes.skipped,
+                                   is_behind ? transaction->open_at_end_us.spread.count : 0};
 }
 
 struct latency_sample latency_of_stage(const struct stage_summary *stage)
 {
     return (struct latency_sample){&stage->latency_us,
                                    {&stage->open_at_end_us, &stage->skipped_us},
-                                   stage->span.outcomes.skipped};
+                                   stage->span.outcomes.skipped,
+                                   stage->span.kept_up ? 0 : stage->open_at_end_us.spread.count};
 }
 
 struct latency_sample latency_until_response(const struct summary *summary, size_t type)
@@ -67,16 +70,21 @@ struct latency_bound latency_bound_percentile(struct latency_sample sample, doub
     return weigh(sample, percent, 0).p90;
 }
 
+static bool fills_tail(struct latency_sample sample, uint64_t undone, double percent)
+{
+    double count = (double)(sample.completed_us->spread.count + undone);
+    return 100 * (double)undone > (100 - percent) * count;
+}
+
 bool latency_tail_was_skipped(struct latency_sample sample, double percent)
 {
-    double count = (double)(sample.completed_us->spread.count + sample.skipped);
-    return 100 * (double)sample.skipped > (100 - percent) * count;
+    return fills_tail(sample, sample.skipped, percent);
 }
 
 struct latency_bound latency_bound_shown(struct latency_sample sample, double percent)
 {
     struct latency_bound bound = latency_bound_percentile(sample, percent);
-    bound.at_least |= latency_tail_was_skipped(sample, percent);
+    bound.at_least |= fills_tail(sample, sample.skipped + sample.left_behind, percent);
     return bound;
 }
 

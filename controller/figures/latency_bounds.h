@@ -11,6 +11,7 @@ struct latency_sample {
     const struct histogram *completed_us;
     const struct histogram *open_us[3]; // those known only by their age; the unused ones are NULL
     uint64_t skipped;
+    uint64_t left_behind; // open at the end, if a rate was not kept up with
 };
 
 // Until the answer, or for a deferred type until the commit. One past the last type is all of them.
@@ -31,7 +32,7 @@ struct latency_bound latency_bound_percentile(struct latency_sample sample, doub
 // Whether the skipped ones alone fill the tail beyond the percentile. They are skipped at about the
 // latency limit, so their ages seldom raise it, though they were never served.
 bool latency_tail_was_skipped(struct latency_sample sample, double percent);
-// The percentile, marked "at least" also in that case.
+// The percentile, marked "at least" also if they and those left behind fill it.
 struct latency_bound latency_bound_shown(struct latency_sample sample, double percent);
 // "55.1 ms" or "at least 7.00 s".
 struct short_text latency_bound_text(struct latency_bound bound);

@@ -100,6 +100,7 @@ static void add_to_curve(struct summary *summary, const struct stage_summary *st
     struct curve_point *point = &offered->points[offered->point_count - 1];
     add_to_span(&point->span, &offered->point_us, summary, interval);
     point->span.end_ns = stage->span.end_ns;
+    point->span.waiting = offered->unserved;
     point->p50_us = histogram_percentile(&offered->point_us, 50);
     point->p99_us = histogram_percentile(&offered->point_us, 99);
 }
@@ -111,6 +112,7 @@ static void add_to_stage(struct summary *summary, const Pb__Interval *interval)
         return;
     add_to_span(&stage->span, &stage->latency_us, summary, interval);
     stage->span.end_ns = MIN((interval->second + INT64_C(1)) * NS_PER_S, summary->until_ns);
+    stage->span.waiting = summary->offered->unserved;
     steadiness_add_second(&stage->steadiness, summary_headline_of(summary, interval).measured);
     for (size_t i = 0; i < interval->n_tallies; i++)
         histogram_add_message(&stage->skipped_us, interval->tallies[i]->skipped_us);
@@ -121,6 +123,9 @@ static void add_to_stage(struct summary *summary, const Pb__Interval *interval)
 void offered_add_second(struct summary *summary, const Pb__Interval *interval)
 {
     struct offered *offered = summary->offered;
+    offered->unserved = offered_waiting_after(offered->unserved, interval);
+    for (size_t i = 0; i < interval->n_tallies; i++)
+        offered->unserved += interval->tallies[i]->outcomes->backlog;
     if (summary_covers_second(summary, interval->second)) {
         add_to_span(&offered->measured, NULL, summary, interval);
         add_to_stage(summary, interval);
@@ -147,10 +152,16 @@ static void derive_span(struct rate_span *span, const struct summary *summary)
     span->headline_per_minute = rate_per_minute(span->headlines, seconds);
 
     // By Little's law so many are in the database at any moment, and chance adds to them.
-    double under_way = seconds > 0 ? (double)span->database_us / 1e6 / seconds : 0;
+    // Not from the completed ones' count, which lacks those very ones after a rise in the rate.
+    double under_way = 0;
+    if (seconds > 0 && completed > 0) {
+        double database_s = (double)span->database_us / 1e6 / (double)completed;
+        under_way = fmin(database_s * (double)MAX(span->due, completed) / seconds,
+                         summary->header->connections);
+    }
     double tolerated =
         TOLERATED_SHORTFALL_PERCENT * (double)span->due / 100 + under_way + 3 * sqrt(under_way) + 1;
-    span->kept_up = (double)span->due - (double)completed <= tolerated;
+    span->kept_up = fmax((double)span->due - (double)completed, (double)span->waiting) <= tolerated;
 }
 
 static double power_of(const struct curve_point *point)

@@ -24,8 +24,9 @@ struct rate_span {
     uint64_t headlines;
     uint64_t database_us;       // of the completed ones, in all
     uint32_t saturated_seconds; // in which an agent's loop had no time to spare
-    // No more than the tolerated share of the due ones stayed undone, beyond those that are always
-    // under way.
+    uint64_t waiting; // due and not run by its end, earlier ones too; 0 for the whole interval
+    // No more than the tolerated share of the due ones stayed undone or waiting, beyond those that
+    // are always under way.
     bool kept_up;
 };
 
@@ -68,6 +69,7 @@ struct offered {
 
     struct histogram point_us; // of the latest point
     int64_t point_until_ns;
+    uint64_t unserved; // as `waiting`, but with the backlog
 };
 
 // For summary.c: NULL for a run without a rate, which offered_free takes too.

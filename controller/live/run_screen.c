@@ -102,7 +102,7 @@ static struct short_text shown_percentile(const struct summary *summary, size_t 
     if (tally->outcomes.skipped == 0)
         return percentile_text(&tally->latency_us, percent);
     struct latency_sample sample = {
-        &tally->latency_us, {&tally->skipped_us}, tally->outcomes.skipped};
+        &tally->latency_us, {&tally->skipped_us}, tally->outcomes.skipped, 0};
     return latency_bound_cell(latency_bound_shown(sample, percent));
 }
 

@@ -12,8 +12,13 @@ static void judge_span(struct finding *finding, const struct rate_span *span, co
     if (span->kept_up)
         return;
     struct text figures = {0};
-    text_add(&figures, "%s%s of the %s transactions that came due were completed", where,
-             text_count(outcomes_completed(&span->outcomes)).text, text_count(span->due).text);
+    // Mostly earlier work, which the span's own counts do not show.
+    if (span->waiting / 2 + outcomes_completed(&span->outcomes) > span->due)
+        text_add(&figures, "%s%s transactions were still waiting at the end", where,
+                 text_count(span->waiting).text);
+    else
+        text_add(&figures, "%s%s of the %s transactions that came due were completed", where,
+                 text_count(outcomes_completed(&span->outcomes)).text, text_count(span->due).text);
     if (span->outcomes.skipped > 0)
         text_add(&figures, ", and %s were skipped", text_count(span->outcomes.skipped).text);
     if (span->saturated_seconds > 0 &&

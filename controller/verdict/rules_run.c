@@ -179,8 +179,11 @@ static void judge_sample(struct verdict *verdict, const struct summary *summary)
     struct finding *finding = finding_add(verdict, FINDING_SOUND, "sample", "at least %d %ss",
                                           FEWEST_TELLING_HEADLINES, counted);
     char remedy[sizeof finding->remedy];
-    snprintf(remedy, sizeof remedy, "Use a longer --duration, or more %ss.",
-             summary->catalog->unit);
+    if (summary->workload->rate)
+        text_copy(remedy, sizeof remedy, "Measure for longer, or at a higher --rate.");
+    else
+        snprintf(remedy, sizeof remedy, "Use a longer --duration, or more %ss.",
+                 summary->catalog->unit);
     uint64_t completed = summary_completed(summary);
     finding_observe(finding, "%s transactions measured", text_count(completed).text);
     if (!completed && summary->measured_s > 0)

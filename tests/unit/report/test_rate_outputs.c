@@ -29,7 +29,8 @@ static Pb__RateStage *stage_of(double from_tps, double to_tps, int64_t length_s)
 }
 
 // After 2 s of warm-up. Without `second` the rate is a plain one.
-static void begin(Pb__RateStage *first, Pb__RateStage *second, int64_t limit_ms)
+static void begin_with_connections(Pb__RateStage *first, Pb__RateStage *second, int64_t limit_ms,
+                                   uint32_t connections)
 {
     Pb__Record record = PB__RECORD__INIT;
     record.kind_case = PB__RECORD__KIND_HEADER;
@@ -44,7 +45,13 @@ static void begin(Pb__RateStage *first, Pb__RateStage *second, int64_t limit_ms)
     workload->wait_scale = 0;
     workload->simulated = true;
     workload->latency_limit_ns = limit_ms * NS_PER_MS;
+    record.header->connections = connections;
     append(&record);
+}
+
+static void begin(Pb__RateStage *first, Pb__RateStage *second, int64_t limit_ms)
+{
+    begin_with_connections(first, second, limit_ms, 10);
 }
 
 static struct tally *payments(void)
@@ -224,6 +231,65 @@ TEST(skipped_work_makes_percentiles_lower_bounds_though_it_is_younger)
     assert_omits(TEXT, "Stage ");
 }
 
+TEST(work_left_behind_makes_percentiles_lower_bounds_though_it_is_younger)
+{
+    begin(stage_of(100, 100, 1), stage_of(300, 300, 1), 0);
+    play(3, 100, 100, 1000);
+    struct tally *left = &next_second->unmeasured[TRANSACTION_PAYMENT];
+    for (; left->outcomes.backlog < 100; left->outcomes.backlog++)
+        histogram_record(&left->open_at_end_us, 1200);
+    play(1, 300, 200, 1500);
+    load(NULL);
+    assert_shows(TEXT, "1.00 ms 1.00 ms 1.00 ms yes 2 1s 300 200 1.50 ms >1.50 ms >1.50 ms NO");
+    assert_shows(TEXT, "p50 is 1.50 ms, p90 at least 1.50 ms");
+}
+
+// Each takes 2 s, so 200 are under way when the first 4 s at 100 a second end.
+static bool keeps_up_with_slow_work(uint32_t connections)
+{
+    begin_with_connections(stage_of(0, 0, 1), stage_of(100, 100, 4), 0, connections);
+    play(3, 0, 0, 0);
+    play(2, 100, 0, 0);
+    play(2, 100, 100, 2000000);
+    load(NULL);
+    return summary->offered->stages[1].span.kept_up;
+}
+
+TEST(work_under_way_after_a_rise_in_the_rate_is_no_shortfall)
+{
+    assert_true(keeps_up_with_slow_work(300));
+}
+
+TEST(no_more_is_under_way_than_there_are_connections)
+{
+    assert_false(keeps_up_with_slow_work(100));
+}
+
+TEST(a_stage_that_still_serves_an_earlier_one_has_not_kept_up)
+{
+    begin(stage_of(300, 300, 2), stage_of(20, 20, 2), 0);
+    play(2, 300, 300, 1000);
+    play(2, 300, 100, 1000);
+    play(2, 20, 100, 1000);
+    Pb__Window window = PB__WINDOW__INIT;
+    window.from_s = 4;
+    window.to_s = 6;
+    append(invent_finish(&arena, 0, NULL, NULL));
+    append(invent_end(&arena));
+    load(&window);
+    assert_false(summary->offered->stages[0].span.kept_up);
+    assert_shows(TEXT, "in stage 2, 240 transactions were still waiting at the end");
+}
+
+TEST(an_empty_interval_asks_for_a_higher_rate)
+{
+    begin(stage_of(0.01, 0.01, 1), NULL, 0);
+    play(3, 0, 0, 0);
+    load(NULL);
+    assert_shows(TEXT, "or at a higher --rate");
+    assert_omits(TEXT, "more warehouses");
+}
+
 TEST(a_stage_that_is_stopped_within_a_second_keeps_its_rate)
 {
     begin(stage_of(100, 100, 4), stage_of(200, 200, 4), 0);
@@ -297,6 +363,11 @@ int main(void)
         SET_UP(the_series_follow_the_schedule),
         SET_UP(work_that_waits_shows_while_the_run_goes_on),
         SET_UP(skipped_work_makes_percentiles_lower_bounds_though_it_is_younger),
+        SET_UP(work_left_behind_makes_percentiles_lower_bounds_though_it_is_younger),
+        SET_UP(work_under_way_after_a_rise_in_the_rate_is_no_shortfall),
+        SET_UP(no_more_is_under_way_than_there_are_connections),
+        SET_UP(a_stage_that_still_serves_an_earlier_one_has_not_kept_up),
+        SET_UP(an_empty_interval_asks_for_a_higher_rate),
         SET_UP(a_stage_that_is_stopped_within_a_second_keeps_its_rate),
         SET_UP(a_lower_stage_can_recover_from_an_outage),
         SET_UP(a_higher_stage_has_not_recovered_at_the_old_rate),
