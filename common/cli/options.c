@@ -233,14 +233,28 @@ void invocation_fini(struct invocation *invocation)
     arena_clear(&invocation->arena);
 }
 
-bool option_was_given(const struct invocation *invocation, const char *name)
+// NULL if it was not given.
+static const struct option_value *value_in_force(const struct invocation *invocation,
+                                                 const char *name)
 {
     for (size_t i = 0; i < invocation->value_count; i++) {
         if (strcmp(invocation->values[i].option.spec->name, name) == 0 &&
             !is_overridden(invocation, i))
-            return true;
+            return &invocation->values[i];
     }
-    return false;
+    return NULL;
+}
+
+bool option_was_given(const struct invocation *invocation, const char *name)
+{
+    return value_in_force(invocation, name) != NULL;
+}
+
+bool option_stands_against(const struct invocation *invocation, const char *name, const char *other)
+{
+    const struct option_value *ours = value_in_force(invocation, name);
+    const struct option_value *theirs = value_in_force(invocation, other);
+    return ours && (!theirs || ours->source >= theirs->source);
 }
 
 void options_visit(const struct invocation *invocation, option_visitor *visit, void *context)

@@ -97,6 +97,9 @@ void invocation_fini(struct invocation *invocation);
 
 // On the command line or in the settings file.
 bool option_was_given(const struct invocation *invocation, const char *name);
+// Given, and not only in a place that the place of `other` overrides, as flags do a file.
+bool option_stands_against(const struct invocation *invocation, const char *name,
+                           const char *other);
 
 // Visits each option that has a value, secrets aside, spelled as a user would type it.
 typedef void option_visitor(void *context, const char *name, const char *value);

@@ -104,7 +104,7 @@ static bool parse_stages(struct rate_settings *settings, char *text, struct erro
 static bool fit_phases(const struct rate_settings *settings, const struct invocation *invocation,
                        int64_t warmup_ns, int64_t *duration_ns, struct error *error)
 {
-    if (option_was_given(invocation, "duration"))
+    if (option_stands_against(invocation, "duration", "rate"))
         return error_set(error, "the stages of --rate make up the duration; leave out --duration");
     if (warmup_ns % NS_PER_S != 0)
         return error_set(error, "stages begin at whole seconds; give --warmup in whole seconds");
@@ -124,8 +124,10 @@ bool rate_settings_check(struct rate_settings *settings, const struct invocation
     settings->stage_count = 0;
     if (!settings->text && !settings->is_varied)
         return settings->arrivals == ARRIVALS_POISSON ||
+               !option_stands_against(invocation, "arrivals", "wait-scale") ||
                error_set(error, "--arrivals spaces the transactions of a rate; add --rate N");
-    if (option_was_given(invocation, "wait-scale"))
+    const char *chooser = option_was_given(invocation, "sweep") ? "sweep" : "vary";
+    if (option_stands_against(invocation, "wait-scale", settings->is_varied ? chooser : "rate"))
         return error_set(error, "a rate and --wait-scale both say when work is due; leave one out");
     if (!settings->text)
         return true;

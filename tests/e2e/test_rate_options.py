@@ -55,6 +55,16 @@ def test_stages_are_required_rerun_and_compared():
             assert figures[f"{name}.p99"][side] == (stage["latency_us"]["p99"] or None)
 
 
+def test_flags_override_the_pacing_in_a_file():
+    Path("rate.ini").write_text("rate = 30\narrivals = even\nduration = 1h\n")
+    orderstorm("run", "--config", "rate.ini", *SIMULATED, "--rate", "20:1s", "--out", "staged",
+               status=None)
+    assert read_result("staged")["rate"]["due"] == 20
+    orderstorm("run", "--config", "rate.ini", *SIMULATED, "--wait-scale", 1, "--duration", "0.1s",
+               "--out", "paced", status=None)
+    assert read_result("paced")["rate"] is None
+
+
 def test_skipped_work_meets_no_upper_limit():
     orderstorm("run", "--out", "result", "--simulate", "20ms", "-w", 1, "--connections", 1,
                "--warmup", 0, "--duration", "1s", "--rate", 500, "--latency-limit", "30ms",
