@@ -31,12 +31,13 @@ void spread_add(struct spread *to, const struct spread *from)
     if (from->max > to->max)
         to->max = from->max;
     to->count += from->count;
-    to->sum += from->sum;
+    to->sum_carries += from->sum_carries + __builtin_add_overflow(to->sum, from->sum, &to->sum);
 }
 
 double spread_mean(const struct spread *spread)
 {
-    return spread->count ? (double)spread->sum / (double)spread->count : 0;
+    double sum = (double)spread->sum + 0x1p64 * (double)spread->sum_carries;
+    return spread->count ? sum / (double)spread->count : 0;
 }
 
 static uint32_t slot_index(uint64_t value_us)
@@ -90,7 +91,9 @@ void histogram_record_many(struct histogram *histogram, uint64_t value_us, uint6
 {
     if (count == 0)
         return;
-    spread_add(&histogram->spread, &(struct spread){count, count * value_us, value_us, value_us});
+    uint64_t sum = count * value_us;
+    uint64_t carries = (uint64_t)(((double)count * (double)value_us - (double)sum) / 0x1p64 + 0.5);
+    spread_add(&histogram->spread, &(struct spread){count, sum, value_us, value_us, carries});
     add_to_slot(histogram, slot_index(value_us), count);
 }
 
@@ -187,6 +190,7 @@ Pb__Histogram *histogram_to_message(const struct histogram *histogram, struct ar
     Pb__Histogram *message = message_new(arena, &pb__histogram__descriptor);
     message->count = histogram->spread.count;
     message->sum = histogram->spread.sum;
+    message->sum_carries = histogram->spread.sum_carries;
     message->min = histogram->spread.min;
     message->max = histogram->spread.max;
     // Each slot takes its count and, before it, a run of zeros in at most three bytes.
@@ -256,6 +260,6 @@ void histogram_add_message(struct histogram *to, const Pb__Histogram *message)
         add_to_slot(to, (uint32_t)index, entry.count);
         index += entry.slots;
     }
-    spread_add(&to->spread,
-               &(struct spread){message->count, message->sum, message->min, message->max});
+    spread_add(&to->spread, &(struct spread){message->count, message->sum, message->min,
+                                             message->max, message->sum_carries});
 }

@@ -23,6 +23,7 @@ struct spread {
     uint64_t sum;
     uint64_t min; // 0 while empty
     uint64_t max;
+    uint64_t sum_carries; // each is 2^64: the ages of a large backlog add up to more
 };
 
 void spread_record(struct spread *spread, uint64_t value);

@@ -64,7 +64,8 @@ static Pb__Spread *spread_to_message(const struct spread *spread, struct arena *
 static void spread_add_message(struct spread *to, const Pb__Spread *message)
 {
     if (message)
-        spread_add(to, &(struct spread){message->count, message->sum, message->min, message->max});
+        spread_add(to,
+                   &(struct spread){message->count, message->sum, message->min, message->max, 0});
 }
 
 uint64_t outcomes_completed(const Pb__Outcomes *outcomes)

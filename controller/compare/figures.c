@@ -123,7 +123,8 @@ void batches_add(struct batches *batches, size_t second, size_t type,
     if (latency_us == NULL)
         return;
     histogram_add_message(&batches->parts[batch_of(batches, second)].latency_us[type], latency_us);
-    struct spread spread = {latency_us->count, latency_us->sum, latency_us->min, latency_us->max};
+    struct spread spread = {latency_us->count, latency_us->sum, latency_us->min, latency_us->max,
+                            latency_us->sum_carries};
     spread_add(&batches->latency_us[second * batches->parts->catalog->n_types + type], &spread);
 }
 

@@ -86,12 +86,24 @@ TEST(the_payload_is_hdrhistograms_and_any_other_is_refused)
     arena_clear(&arena);
 }
 
+static void the_mean_holds_where_the_sum_passes_64_bits(void **state)
+{
+    (void)state;
+    static struct histogram ages, merged;
+    histogram_record_many(&ages, 1000000000, 50000000000);
+    histogram_record_many(&ages, 3000000000, 50000000000);
+    add_over_the_wire(&merged, &ages);
+    add_over_the_wire(&merged, &ages);
+    assert_true(fabs(spread_mean(&merged.spread) - 2e9) < 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(merged_percentiles_are_those_of_the_pooled_samples),
         cmocka_unit_test(a_latency_beyond_the_range_is_counted_and_is_the_maximum),
         cmocka_unit_test(the_payload_is_hdrhistograms_and_any_other_is_refused),
+        cmocka_unit_test(the_mean_holds_where_the_sum_passes_64_bits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
