@@ -247,7 +247,7 @@ TEST(durability)
 
 static struct spread spread_of(uint64_t count, uint64_t mean_us)
 {
-    return (struct spread){count, count * mean_us, mean_us, mean_us};
+    return (struct spread){count, count * mean_us, mean_us, mean_us, 0};
 }
 
 TEST(waits)
