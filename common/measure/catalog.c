@@ -26,10 +26,22 @@ bool catalog_check_workload(const Pb__Workload *workload, struct error *error)
 
 size_t catalog_leading_type(const Pb__Catalog *catalog)
 {
-    for (size_t type = 0; type < catalog->n_types; type++)
-        if (catalog->types[type]->in_headline)
-            return type;
-    return 0;
+    size_t leading = 0, count = 0;
+    for (size_t type = 0; type < catalog->n_types; type++) {
+        leading = catalog->types[type]->in_headline ? type : leading;
+        count += catalog->types[type]->in_headline != 0;
+    }
+    return count == 1 ? leading : catalog->n_types;
+}
+
+const char *catalog_type_key(const Pb__Catalog *catalog, size_t type)
+{
+    return type < catalog->n_types ? catalog->types[type]->key : ALL_TYPES_KEY;
+}
+
+const char *catalog_type_title(const Pb__Catalog *catalog, size_t type)
+{
+    return type < catalog->n_types ? catalog->types[type]->title : "All types";
 }
 
 int64_t catalog_audit_ns(const Pb__Workload *workload)

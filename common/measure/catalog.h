@@ -14,8 +14,11 @@
 
 // Whether the catalog, the units, the phases, the rate and the routing are within bounds.h.
 bool catalog_check_workload(const Pb__Workload *workload, struct error *error);
-// The first type that counts in the headline, or else the first of all.
+// The type that the headline counts. If it counts several, one past the last: all types together.
 size_t catalog_leading_type(const Pb__Catalog *catalog);
+// Of a type, or of all together.
+const char *catalog_type_key(const Pb__Catalog *catalog, size_t type);
+const char *catalog_type_title(const Pb__Catalog *catalog, size_t type);
 // What a run's units add to an audit's deadline. The whole fleet's count, because its agents ask at
 // once.
 int64_t catalog_audit_ns(const Pb__Workload *workload);

@@ -3,7 +3,6 @@
 #include "common/base/clock.h"
 #include "controller/workloads/workloads.h"
 
-#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -75,7 +74,7 @@ static struct figure_change name_figure(struct comparison *comparison, size_t fi
     if (figure == FIGURE_RATE)
         return (struct figure_change){comparison->workload->rate_key,
                                       comparison->workload->rate_title, .is_throughput = true,
-                                      .per_unit = 1};
+                                      .per_unit = comparison->workload->is_tps ? 60 : 1};
     const char *key, *title;
     if (figure < figure_count(catalog)) {
         key = catalog->types[figure_transaction(figure)]->key;
@@ -122,16 +121,36 @@ static const char *coverage(const struct comparison *comparison)
            "only for noise within a run. To cover it, use `run --repeat 3` or more.";
 }
 
+static bool load_sides(struct side *sides, const char *const *paths, struct error *error)
+{
+    if (!side_load(&sides[SIDE_A], paths[SIDE_A], error) ||
+        !side_load(&sides[SIDE_B], paths[SIDE_B], error))
+        return false;
+    const struct workload_rules *a = workload_rules_of(sides[SIDE_A].first);
+    const struct workload_rules *b = workload_rules_of(sides[SIDE_B].first);
+    if (a != b)
+        return error_set(
+            error, "the workloads differ: %s has \"%s\" and %s has \"%s\"; give two of a kind",
+            paths[SIDE_A], a->report->origin, paths[SIDE_B], b->report->origin);
+    if (same_types(sides[SIDE_A].first, sides[SIDE_B].first))
+        return true;
+    for (int side = 0; side < SIDES; side++) {
+        side_fini(&sides[side]);
+        sides[side] = (struct side){.merges_types = true};
+        if (!side_load(&sides[side], paths[side], error))
+            return false;
+    }
+    return true;
+}
+
 bool comparison_make(struct comparison *comparison, const char *path_a, const char *path_b,
                      struct error *error)
 {
-    if (!side_load(&comparison->sides[SIDE_A], path_a, error) ||
-        !side_load(&comparison->sides[SIDE_B], path_b, error))
+    if (!load_sides(comparison->sides, (const char *[]){path_a, path_b}, error))
         return false;
     const struct summary *first = comparison->sides[SIDE_A].first;
-    assert(comparison->sides[SIDE_B].whole->catalog->n_types == first->catalog->n_types);
     comparison->workload = workload_rules_of(first);
-    comparison->figure_count = figure_count(first->catalog);
+    comparison->figure_count = figure_count(comparison->sides[SIDE_A].whole->catalog);
     if (same_stages(first, comparison->sides[SIDE_B].first))
         comparison->figure_count += comparison->sides[SIDE_A].stage_count * FIGURES_PER_STAGE;
     for (size_t figure = 0; figure < comparison->figure_count; figure++)

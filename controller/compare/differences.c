@@ -1,6 +1,7 @@
 #include "controller/compare/differences.h"
 
 #include <string.h>
+#include <zlib.h>
 
 struct fact {
     const char *group;
@@ -64,7 +65,8 @@ static void add_fault(struct facts *facts, const char *group, const char *name, 
 static void add_run_facts(struct facts *facts, const Pb__Header *header)
 {
     add_fact(facts, "setting", "orderstorm", header->version);
-    add_fact(facts, "setting", "warehouses", text_count(header->workload->units).text);
+    add_fact(facts, "setting", arena_format(facts->arena, "%ss", header->workload->catalog->unit),
+             text_count(header->workload->units).text);
     add_fact(facts, "setting", "connections", text_count(header->connections).text);
     add_fact(facts, "setting", "agents", text_count(header->n_agents).text);
     if (header->window != NULL)
@@ -74,6 +76,17 @@ static void add_run_facts(struct facts *facts, const Pb__Header *header)
     for (size_t i = 0; i < header->n_settings; i++)
         if (!is_among(header->settings[i]->name, ignored_settings, ARRAY_LENGTH(ignored_settings)))
             add_fact(facts, "setting", header->settings[i]->name, header->settings[i]->value);
+}
+
+// A file may have been edited between the runs.
+static void add_script_facts(struct facts *facts, const Pb__Workload *workload)
+{
+    for (size_t type = 0; type < workload->script->n_scripts; type++) {
+        ProtobufCBinaryData text = workload->script->scripts[type]->text;
+        add_fact(facts, "script", workload->catalog->types[type]->key,
+                 arena_format(facts->arena, "weight %u, %zu bytes with CRC-32 %08lx",
+                              workload->deck[type], text.len, crc32_z(0, text.data, text.len)));
+    }
 }
 
 static void add_server_facts(struct facts *facts, const Pb__ServerInfo *server, size_t endpoint)
@@ -126,12 +139,14 @@ static void add_data_facts(struct facts *facts, const Pb__DatasetInfo *dataset)
 
 static struct facts gather_facts(const Pb__Header *header, struct arena *arena)
 {
-    size_t most = OTHER_FACTS + header->n_settings;
+    size_t most = OTHER_FACTS + header->n_settings + header->workload->catalog->n_types;
     for (size_t i = 0; i < header->n_servers; i++)
         most += FACTS_FOR_EACH_SERVER + header->servers[i]->n_settings +
                 header->servers[i]->n_durability;
     struct facts facts = {.items = arena_new(arena, most, sizeof(struct fact)), .arena = arena};
     add_run_facts(&facts, header);
+    if (header->workload->script)
+        add_script_facts(&facts, header->workload);
     for (size_t i = 0; i < header->n_servers; i++)
         add_server_facts(&facts, header->servers[i], i);
     if (header->dataset != NULL)

@@ -1,5 +1,6 @@
 #include "controller/compare/figures.h"
 
+#include "common/measure/catalog.h"
 #include "controller/figures/summary.h"
 
 #include <math.h>
@@ -19,9 +20,10 @@ struct batches {
     struct stretch *parts;     // BATCHES, of which `count` are used
 };
 
-const Pb__Catalog stage_catalog = {
+const Pb__Catalog merged_catalog = {
     .n_types = 1,
-    .types = (Pb__TransactionType *[]){&(Pb__TransactionType){.in_headline = true}},
+    .types = (Pb__TransactionType *[]){&(Pb__TransactionType){
+        .key = ALL_TYPES_KEY, .title = "All types", .in_headline = true}},
 };
 
 size_t figure_count(const Pb__Catalog *catalog)

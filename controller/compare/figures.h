@@ -8,13 +8,13 @@
 enum {
     COMPARED_PERCENTILES = 3,
     FIGURE_RATE = 0, // of the headline; the latencies follow, by type and then by percentile
-    FIGURES_PER_STAGE = 1 + COMPARED_PERCENTILES, // those of stage_catalog; they follow the run's
+    FIGURES_PER_STAGE = 1 + COMPARED_PERCENTILES, // those of merged_catalog; they follow the run's
     MAX_FIGURES =
         1 + MAX_TRANSACTION_TYPES * COMPARED_PERCENTILES + MAX_RATE_STAGES * FIGURES_PER_STAGE,
 };
 
-// In a stage the types count as one.
-extern const Pb__Catalog stage_catalog;
+// The types count as one in a stage, and where the sides ran different scripts.
+extern const Pb__Catalog merged_catalog;
 
 size_t figure_count(const Pb__Catalog *catalog);
 // Of a latency.

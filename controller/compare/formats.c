@@ -2,6 +2,7 @@
 #include "common/measure/catalog.h"
 #include "controller/compare/comparison.h"
 #include "controller/figures/timeline.h"
+#include "controller/workloads/workloads.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -13,20 +14,15 @@ static const char *const side_letters[SIDES] = {"A", "B"};
 struct course {
     size_t seconds;
     size_t merged_s;
-    double *per_minute;
+    double *rate;
     double *p99_us;
 };
-
-static const struct summary *first_run(const struct comparison *comparison)
-{
-    return comparison->sides[SIDE_A].first;
-}
 
 static bool read_course(struct course *course, const struct side *side, size_t room_s,
                         struct arena *arena, struct error *error)
 {
-    *course = (struct course){.per_minute = values_new(arena, room_s),
-                              .p99_us = values_new(arena, room_s)};
+    *course =
+        (struct course){.rate = values_new(arena, room_s), .p99_us = values_new(arena, room_s)};
     for (size_t run = 0; run < side->run_count; run++) {
         struct summary *summary = summary_load(side->folders[run], error);
         struct arena scratch = {0};
@@ -36,11 +32,13 @@ static bool read_course(struct course *course, const struct side *side, size_t r
             return false;
         }
         const struct latency_timeline *latency =
-            &timeline.latency[catalog_leading_type(summary->catalog)];
+            &timeline.latency[side->merges_types ? summary->catalog->n_types
+                                                 : catalog_leading_type(summary->catalog)];
         course->merged_s = latency->merged_s;
         for (int64_t second = (summary->from_ns + NS_PER_S - 1) / NS_PER_S;
              second < summary->to_ns / NS_PER_S && course->seconds < room_s; second++) {
-            course->per_minute[course->seconds] = timeline.headline_per_minute[second];
+            course->rate[course->seconds] =
+                headline_rate(workload_rules_of(summary), timeline.headline_per_minute[second]);
             course->p99_us[course->seconds++] = latency->us[LATENCY_P99][second];
         }
         timeline_fini(&timeline);
@@ -160,12 +158,12 @@ static bool add_courses(struct document *document, const struct comparison *comp
     };
     document_section(document, "over-time", "Over time");
     for (int side = 0; side < SIDES; side++)
-        chart.series[side] = (struct series){side_letters[side], courses[side].per_minute};
+        chart.series[side] = (struct series){side_letters[side], courses[side].rate};
     document_chart(document, &chart);
 
-    const Pb__Catalog *catalog = first_run(comparison)->catalog;
+    const Pb__Catalog *catalog = comparison->sides[SIDE_A].whole->catalog;
     chart.title = arena_format(&document->arena, "%s latency, p99",
-                               catalog->types[catalog_leading_type(catalog)]->title);
+                               catalog_type_title(catalog, catalog_leading_type(catalog)));
     chart.y = latency_axis;
     chart.reduction = REDUCE_WORST;
     for (int side = 0; side < SIDES; side++)
@@ -176,7 +174,7 @@ static bool add_courses(struct document *document, const struct comparison *comp
 
 static void add_percentiles(struct document *document, const struct comparison *comparison)
 {
-    const Pb__Catalog *catalog = first_run(comparison)->catalog;
+    const Pb__Catalog *catalog = comparison->sides[SIDE_A].whole->catalog;
     document_section(document, "percentiles", "Percentiles");
     for (size_t type = 0; type < catalog->n_types; type++) {
         struct chart chart = chart_of_percentiles(catalog->types[type]->title, &document->arena);
@@ -288,7 +286,7 @@ void comparison_write_json(struct comparison *comparison, FILE *out)
     json_object_set_new(root, "differences", differences);
     json_object_set_new(root, "warnings", warnings);
     json_object_set_new(root, "fail_if_worse", limit_json(comparison));
-    json_object_set_new(root, "disclaimer", json_string(comparison->workload->disclaimer));
+    json_object_set_new(root, "disclaimer", json_pack("s?", comparison->workload->disclaimer));
     json_dumpf(root, out, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
     fputc('\n', out);
     json_decref(root);

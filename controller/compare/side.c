@@ -4,10 +4,10 @@
 #include "controller/journal/journal.h"
 #include "controller/workloads/workloads.h"
 
-#include <assert.h>
 #include <dirent.h>
 #include <fnmatch.h>
 #include <stdlib.h>
+#include <string.h>
 
 static int is_repeat(const struct dirent *entry)
 {
@@ -62,10 +62,10 @@ static struct summary *load_run(const char *folder, bool must_be_whole, bool *ha
 
 static void add_latencies(struct stretch *stretch, const struct summary *summary)
 {
-    assert(summary->catalog->n_types == stretch->catalog->n_types);
     stretch->seconds += summary->measured_s;
     for (size_t type = 0; type < summary->catalog->n_types; type++)
-        histogram_add(&stretch->latency_us[type], &summary->transactions[type].measured.latency_us);
+        histogram_add(&stretch->latency_us[stretch->catalog == &merged_catalog ? 0 : type],
+                      &summary->transactions[type].measured.latency_us);
 }
 
 static void note_caveats(struct side *side, const struct summary *summary, const char *folder)
@@ -88,6 +88,15 @@ static void note_caveats(struct side *side, const struct summary *summary, const
             arena_format(&side->arena, "%s is %s in %s, but %s in %s", unlike->name,
                          unlike->values[0], side->folders[0], unlike->values[1], folder);
     arena_clear(&scratch);
+}
+
+bool same_types(const struct summary *a, const struct summary *b)
+{
+    bool same = a->catalog->n_types == b->catalog->n_types &&
+                strcmp(a->catalog->workload, b->catalog->workload) == 0;
+    for (size_t type = 0; same && type < a->catalog->n_types; type++)
+        same = strcmp(a->catalog->types[type]->key, b->catalog->types[type]->key) == 0;
+    return same;
 }
 
 bool same_stages(const struct summary *a, const struct summary *b)
@@ -123,7 +132,7 @@ static void add_stage(struct stretch *stretch, const struct stage_summary *stage
 
 static size_t first_figure_of_stage(const struct side *side, size_t index)
 {
-    return figure_count(side->first->catalog) + index * FIGURES_PER_STAGE;
+    return figure_count(side->whole->catalog) + index * FIGURES_PER_STAGE;
 }
 
 // Frees the stretch.
@@ -137,12 +146,12 @@ static void note_values(struct stretch *stretch, double *values, size_t stride)
 // `values` has room for `most` runs for each figure.
 static void add_run(struct side *side, const struct summary *summary, double *values, size_t most)
 {
-    struct stretch *run = stretches_new(summary->catalog, 1);
+    struct stretch *run = stretches_new(side->whole->catalog, 1);
     add_latencies(run, summary);
     note_values(run, &values[side->run_count], most);
     add_latencies(side->whole, summary);
     for (size_t index = 0; index < side->stage_count; index++) {
-        run = stretches_new(&stage_catalog, 1);
+        run = stretches_new(&merged_catalog, 1);
         add_stage(run, find_stage(side, summary, index));
         note_values(run, &values[first_figure_of_stage(side, index) * most + side->run_count],
                     most);
@@ -183,7 +192,8 @@ static void add_second(void *context, const Pb__Interval *interval)
             const Pb__Tally *tally = interval->tallies[i];
             if (summary_counts_tally(run->summary, interval->second, tally))
                 batches_add(part->batches, (size_t)(interval->second - part->first_s),
-                            part == run->parts ? tally->type : 0, tally->latency_us);
+                            part->whole->catalog == &merged_catalog ? 0 : tally->type,
+                            tally->latency_us);
         }
     }
 }
@@ -226,17 +236,24 @@ bool side_load(struct side *side, const char *path, struct error *error)
     side->first = load_run(side->folders[0], false, &has_failed, error);
     if (!side->first)
         return false;
+    side->whole = stretches_new(side->merges_types ? &merged_catalog : side->first->catalog, 1);
     const Pb__Rate *rate = side->first->workload->rate;
     side->stage_count = rate && rate->is_staged ? rate->n_stages : 0;
     if (side->stage_count > 0)
-        side->stages = stretches_new(&stage_catalog, side->stage_count);
+        side->stages = stretches_new(&merged_catalog, side->stage_count);
     size_t figures = first_figure_of_stage(side, side->stage_count);
     double *values = arena_new(&side->arena, figures * found, sizeof *values);
-    side->whole = stretches_new(side->first->catalog, 1);
     add_run(side, side->first, values, found);
     for (size_t run = 1; run < found; run++) {
         bool is_last = run + 1 == found;
         struct summary *summary = load_run(side->folders[run], is_last, &has_failed, error);
+        if (summary && !same_types(side->first, summary)) {
+            summary_free(summary);
+            return error_set(error,
+                             "%s ran other transactions than %s, so they are no repeats; "
+                             "move one out of the folder",
+                             side->folders[run], side->folders[0]);
+        }
         if (summary)
             add_run(side, summary, values, found);
         else if (is_last && !has_failed)

@@ -6,7 +6,8 @@
 #include "controller/figures/summary.h"
 
 struct side {
-    const char *name; // the path as given, made printable
+    const char *name;  // the path as given, made printable
+    bool merges_types; // set before side_load
     size_t run_count;
     const char **folders;
     struct summary *first;
@@ -24,8 +25,9 @@ struct side {
     struct arena arena;
 };
 
-// Fills a zeroed side. Call side_fini afterwards, also after failure.
+// Fills an otherwise zeroed side. Call side_fini afterwards, also after failure.
 bool side_load(struct side *side, const char *path, struct error *error);
+bool same_types(const struct summary *a, const struct summary *b);
 // Whether both runs have stages, and the same ones.
 bool same_stages(const struct summary *a, const struct summary *b);
 void side_fini(struct side *side);

@@ -20,7 +20,8 @@ static double measure_agent(const struct summary *summary, size_t index, enum ag
         return NAN;
     switch (measure) {
     case MEASURE_RATE:
-        return part.known ? rate_per_minute(part.headline_count, measured_s) /
+        return part.known ? (summary->workload->script ? rate_per_second : rate_per_minute)(
+                                part.headline_count, measured_s) /
                                 (share->last_unit - share->first_unit + 1)
                           : NAN;
     case MEASURE_LATENCY:

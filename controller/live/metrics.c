@@ -121,11 +121,15 @@ static void write_run(const struct run_progress *progress, struct text *out)
     for (enum run_phase phase = PHASE_STARTING; phase <= PHASE_FINISHED; phase++)
         add_sample(phases, (struct label){"phase", run_phase_name(phase)}, phase == current);
 
-    add_gauge(out, "orderstorm_warehouses", "Warehouses in the run.", header->workload->units);
+    char units[64];
+    snprintf(units, sizeof units, "orderstorm_%ss", header->workload->catalog->unit);
+    add_gauge(out, units, "The units that the run is divided by.", header->workload->units);
     add_gauge(out, "orderstorm_connections", "Database connections planned for the fleet.",
               header->connections);
-    add_gauge(out, "orderstorm_wait_scale", "Factor on keying and think times; 1 is the standard.",
-              header->workload->wait_scale);
+    if (!header->workload->script)
+        add_gauge(out, "orderstorm_wait_scale",
+                  "Factor on keying and think times; 1 is the standard.",
+                  header->workload->wait_scale);
 
     struct agent_counts counts = summary_agent_counts(progress->summary);
     struct family agents = begin_family(out, "orderstorm_agents", "gauge", "Agents by state.");
@@ -219,10 +223,10 @@ static void write_times(const struct summary *summary, struct text *out)
         add_typed(family, label, "part", "database", seconds(time.database_us));
     }
     add_histogram(begin_family(out, "orderstorm_loop_lag_seconds", "histogram",
-                               "How late the agents' loops took up due terminals."),
+                               "How late the agents' loops took up due work."),
                   (struct label){0}, &summary->fleet->loop_lag_us, &summary->outside->loop_lag_us);
     add_histogram(begin_family(out, "orderstorm_connection_wait_seconds", "histogram",
-                               "How long due terminals waited for a connection."),
+                               "How long due transactions waited for a connection."),
                   (struct label){0}, &summary->fleet->connection_wait_us,
                   &summary->outside->connection_wait_us);
 }

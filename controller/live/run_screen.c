@@ -49,6 +49,7 @@ enum {
     RECENT_SECONDS = 10,
     ROWS_BESIDE_CHART = 15, // and beside the transactions' rows
     MIN_CHART_ROWS = 2,
+    MOST_TYPE_ROWS = 8,
     MAX_CHART_ROWS = 14,
     AGENT_FIGURE_COLUMNS = 61,
 };
@@ -212,9 +213,10 @@ static void draw_throughput(const struct run_progress *progress, struct canvas *
                text_tps(summary->tps));
     canvas_finish_row(canvas, STYLE_PLAIN);
     const struct workload_rules *workload = workload_rules_of(summary);
-    draw_rates(summary, canvas, workload->rate_title,
-               rate_text(summary_recent_per_minute(summary, RECENT_SECONDS)),
-               rate_text(summary->headline_per_minute));
+    if (!workload->is_tps)
+        draw_rates(summary, canvas, workload->rate_title,
+                   rate_text(summary_recent_per_minute(summary, RECENT_SECONDS)),
+                   rate_text(summary->headline_per_minute));
     double efficiency = summary->measured_s > 0 ? workload->efficiency(summary) : NAN;
     if (!isnan(efficiency)) {
         canvas_print(canvas, STYLE_STRONG, "   %.1f%%", efficiency);
@@ -246,10 +248,10 @@ static void draw_trouble(const struct summary *summary, struct canvas *canvas)
     canvas_finish_row(canvas, STYLE_PLAIN);
 }
 
-// The types, and all together if there are several.
+// The first types, and all together if there are several.
 static size_t transaction_rows(const struct summary *summary)
 {
-    return summary->catalog->n_types + (summary->catalog->n_types > 1);
+    return MIN(summary->catalog->n_types, MOST_TYPE_ROWS) + (summary->catalog->n_types > 1);
 }
 
 static double charted_count(const struct summary *summary, uint32_t second)
@@ -302,7 +304,9 @@ static void draw_chart(const struct summary *summary, struct canvas *canvas)
         draw_second(summary, second, peak, height, &pen);
     if (peak > 0)
         canvas_print(canvas, STYLE_FAINT, "%*s", axis_columns - 1,
-                     (summary->offered ? text_tps(peak) : rate_text(60 * peak)).text);
+                     (summary->offered ? text_tps(peak)
+                                       : headline_rate_text(workload_rules_of(summary), 60 * peak))
+                         .text);
     canvas->row += height - 1;
     canvas->column = 0;
     canvas_print(canvas, STYLE_FAINT, "%*s", axis_columns - 1, "0");
@@ -316,15 +320,19 @@ static void draw_transactions(const struct summary *summary, struct canvas *canv
                  summary->measured_s > 0 ? "Measured" : "Warm-up", "completed", "p50", "p90", "p99",
                  "max", "errors", "retries");
     canvas_finish_row(canvas, STYLE_HEADING);
-    for (size_t type = 0; type < transaction_rows(summary); type++) {
-        bool is_all = type == summary->catalog->n_types;
+    const struct workload_rules *workload = workload_rules_of(summary);
+    for (size_t row = 0; row < transaction_rows(summary); row++) {
+        size_t type = row < MOST_TYPE_ROWS ? row : summary->catalog->n_types;
+        bool has_limit = type < summary->catalog->n_types && workload->latency_limit_s;
+        char title[14];
+        text_copy(title, sizeof title, catalog_type_title(summary->catalog, type));
         const struct tally *tally = shown_tally(summary, type);
         const struct histogram *latency = &tally->latency_us;
-        bool too_slow = !is_all && latency_misses_p90_limit(
-                                       latency, workload_rules_of(summary)->latency_limit_s(type));
+        bool too_slow =
+            has_limit && latency_misses_p90_limit(latency, workload->latency_limit_s(type));
         uint64_t errors = errors_among(&tally->outcomes);
-        canvas_print(canvas, STYLE_PLAIN, "%-12s %12s %8s",
-                     is_all ? "All types" : summary->catalog->types[type]->title,
+        canvas_print(canvas, STYLE_PLAIN, "%s%*s %8s", title,
+                     25 - (int)text_width(title, strlen(title)),
                      text_count(outcomes_completed(&tally->outcomes)).text,
                      shown_percentile(summary, type, 50).text);
         canvas_print(canvas, too_slow ? STYLE_ALARM : STYLE_PLAIN, " %8s",
@@ -435,19 +443,21 @@ static void describe_offered(const struct summary *summary, struct text *line)
 static void describe_headline(const struct summary *summary, struct text *line)
 {
     const struct workload_rules *workload = workload_rules_of(summary);
-    text_add(line, ": %s %s in the last %" PRIu32 "s (%s tps)",
-             rate_text(summary_recent_per_minute(summary, RECENT_SECONDS)).text,
-             workload->rate_title, MIN(summary->order.next_second, RECENT_SECONDS),
-             text_tps(summary_recent_tps(summary, RECENT_SECONDS)).text);
+    text_add(line, ": %s %s in the last %" PRIu32 "s",
+             headline_rate_text(workload, summary_recent_per_minute(summary, RECENT_SECONDS)).text,
+             workload->rate_title, MIN(summary->order.next_second, RECENT_SECONDS));
+    if (!workload->is_tps)
+        text_add(line, " (%s tps)", text_tps(summary_recent_tps(summary, RECENT_SECONDS)).text);
     if (summary->measured_s > 0) {
-        text_add(line, ", %s measured", rate_text(summary->headline_per_minute).text);
+        text_add(line, ", %s measured",
+                 headline_rate_text(workload, summary->headline_per_minute).text);
         if (!isnan(workload->efficiency(summary)))
             text_add(line, " (efficiency %.1f%%)", workload->efficiency(summary));
     }
     size_t leading = catalog_leading_type(summary->catalog);
     const struct histogram *latency = &shown_tally(summary, leading)->latency_us;
     if (latency->spread.count)
-        text_add(line, ", %s p90 %s", summary->catalog->types[leading]->title,
+        text_add(line, ", %s p90 %s", catalog_type_title(summary->catalog, leading),
                  percentile_text(latency, 90).text);
 }
 

@@ -84,7 +84,8 @@ void document_code(struct document *document, const char *code)
 
 void document_footer(struct document *document, const char *text)
 {
-    add_block(document, BLOCK_FOOTER)->text = printable(&document->arena, text);
+    if (text)
+        add_block(document, BLOCK_FOOTER)->text = printable(&document->arena, text);
 }
 
 void document_section(struct document *document, const char *id, const char *title)

@@ -200,7 +200,8 @@ static void put_endpoints(json_t *array, const struct summary *summary)
 static void put_verdict(json_t *object, const struct verdict *verdict)
 {
     put_flag(object, "sound", verdict->sound);
-    put_flag(object, "conforming", verdict->conforming);
+    put_value(object, "conforming",
+              verdict->workload->standing_deviations ? json_boolean(verdict->conforming) : NULL);
     json_t *findings = put_array(object, "findings");
     for (size_t i = 0; i < verdict->finding_count; i++) {
         const struct finding *finding = &verdict->findings[i];
@@ -240,7 +241,7 @@ static void put_headline(json_t *root, const struct summary *summary)
     put_flag(root, "latency_includes_queue", summary_latency_includes_queue(summary));
     put_count(root, unit_key(summary, "", "s").text, summary->workload->units);
     put_number(root, "measured_s", summary->measured_s);
-    put_number(root, workload->rate_key, summary->headline_per_minute);
+    put_number(root, workload->rate_key, headline_rate(workload, summary->headline_per_minute));
     put_number(root, "tps", summary->tps);
     put_number(root, "efficiency", workload->efficiency(summary));
     put_value(root, "window",

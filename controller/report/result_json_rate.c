@@ -22,7 +22,8 @@ static void append_stage(json_t *array, const struct summary *summary,
     json_t *object = append_rate_span(array, stage->number, &stage->span);
     put_number(object, "from_tps", stage->plan->from_tps);
     put_number(object, "to_tps", stage->plan->to_tps);
-    put_number(object, workload_rules_of(summary)->rate_key, stage->span.headline_per_minute);
+    if (!workload_rules_of(summary)->is_tps)
+        put_number(object, workload_rules_of(summary)->rate_key, stage->span.headline_per_minute);
     put_count(object, "due", stage->span.due);
     put_counters(object, &stage->span.outcomes.base);
     put_histogram(object, "latency_us", &stage->latency_us);

@@ -256,7 +256,8 @@ static void add_server(struct report *report, size_t endpoint)
     table_fact(facts, "Durability", "%s", durability.length ? durability.bytes : "unknown");
     free(durability.bytes);
     if (endpoint == 0)
-        report->workload->report->add_data_facts(facts, report->summary);
+        if (report->workload->report->add_data_facts)
+            report->workload->report->add_data_facts(facts, report->summary);
     if (endpoint < CHARTED_ENDPOINTS)
         add_server_charts(report, endpoint);
     else

@@ -10,13 +10,22 @@ enum {
     MOST_MARKED_STAGES = 10 // more labels would hide the chart
 };
 
+// Empty if it would only repeat the transactions a second.
+static const char *own_headline(struct report *report, const char *before)
+{
+    return report->workload->is_tps
+               ? ""
+               : arena_format(report->arena, "%s%s %s", before,
+                              rate_text(report->summary->headline_per_minute).text,
+                              report->workload->rate_title);
+}
+
 void sections_rate_paragraph(struct report *report)
 {
     const struct summary *summary = report->summary;
-    document_paragraph(report->document, "%s transactions came due and %s were completed, %s %s.%s",
+    document_paragraph(report->document, "%s transactions came due and %s were completed%s.%s",
                        text_count(summary->offered->measured.due).text,
-                       text_count(summary_completed(summary)).text,
-                       rate_text(summary->headline_per_minute).text, report->workload->rate_title,
+                       text_count(summary_completed(summary)).text, own_headline(report, ", "),
                        summary->offered->stage_count > 1 ? " The rates are means over the stages."
                                                          : "");
 }
@@ -43,8 +52,8 @@ void sections_rate_tiles(struct report *report)
     document_tile(report->document, "Offered",
                   text_tps(summary->offered->measured.offered_tps).text, "transactions a second%s",
                   summary->workload->rate->is_staged ? ", on average" : "");
-    document_tile(report->document, "Achieved", text_tps(summary->tps).text, "a second; %s %s",
-                  rate_text(summary->headline_per_minute).text, report->workload->rate_title);
+    document_tile(report->document, "Achieved", text_tps(summary->tps).text, "a second%s",
+                  own_headline(report, "; "));
     add_bound_tile(report, 90, 50);
     add_bound_tile(report, 99, 99.9);
 }

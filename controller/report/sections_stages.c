@@ -14,7 +14,8 @@ static bool add_percentile(struct table *table, const struct stage_summary *stag
 }
 
 // Returns whether the summary shows a lower bound in it.
-static bool add_stage_row(struct table *table, const struct stage_summary *stage, bool has_limit)
+static bool add_stage_row(struct table *table, const struct workload_rules *workload,
+                          const struct stage_summary *stage, bool has_limit)
 {
     const struct rate_span *span = &stage->span;
     if (stage->plan->from_tps == stage->plan->to_tps)
@@ -25,7 +26,10 @@ static bool add_stage_row(struct table *table, const struct stage_summary *stage
     table_cell(table, "%s", text_duration(span->end_ns - span->start_ns).text);
     table_cell(table, "%s", text_tps(span->offered_tps).text);
     table_cell(table, "%s", text_tps(span->tps).text);
-    table_cell(table, "%s", rate_text(span->headline_per_minute).text);
+    table_cell(
+        table, "%s",
+        (workload->is_tps ? text_count(span->headlines) : rate_text(span->headline_per_minute))
+            .text);
     bool has_bound = add_percentile(table, stage, 50);
     has_bound |= add_percentile(table, stage, 90);
     has_bound |= add_percentile(table, stage, 99);
@@ -43,14 +47,15 @@ static void add_stage_table(struct report *report)
     bool has_limit = report->summary->workload->latency_limit_ns > 0;
     struct table *table = document_table(
         report->document,
-        (const char *[]){"Stage", "+>start", has_limit ? "+>length" : ">length", ">offered",
-                         ">achieved",
-                         arena_format(report->arena, "+>%s", report->workload->rate_title), ">p50",
-                         has_limit ? "+>p90" : ">p90", ">p99", has_limit ? "+>late" : "kept up",
-                         has_limit ? ">skipped" : NULL, "kept up", NULL});
+        (const char *[]){
+            "Stage", "+>start", has_limit ? "+>length" : ">length", ">offered", ">achieved",
+            arena_format(report->arena, "+>%s",
+                         report->workload->is_tps ? "completed" : report->workload->rate_title),
+            ">p50", has_limit ? "+>p90" : ">p90", ">p99", has_limit ? "+>late" : "kept up",
+            has_limit ? ">skipped" : NULL, "kept up", NULL});
     bool has_bound = false;
     for (size_t i = 0; i < offered->stage_count; i++)
-        has_bound |= add_stage_row(table, &offered->stages[i], has_limit);
+        has_bound |= add_stage_row(table, report->workload, &offered->stages[i], has_limit);
     document_note(report->document, "Transactions a second and latency, over all types.%s",
                   has_bound ? " A lower bound (>) counts those skipped, or open when the stage "
                               "ended, at their ages."

@@ -110,14 +110,27 @@ static void add_throughput_over_time(struct report *report)
     struct chart chart = report->time_chart;
     chart.title = "Throughput";
     chart.y.title = report->workload->rate_meaning;
-    chart.series[0] = (struct series){report->workload->rate_title, timeline->headline_per_minute};
+    chart.series[0] =
+        (struct series){report->workload->rate_title,
+                        report->workload->is_tps ? timeline->tps : timeline->headline_per_minute};
     chart.least_per_point = timeline->latency[leading].merged_s;
     chart.level_name = "mean of the measured interval";
-    chart.level = summary->headline_per_minute;
+    chart.level = headline_rate(report->workload, summary->headline_per_minute);
     if (summary->header->window == NULL)
         chart.caption = "Not measured: the warm-up, and the drain at the end, in which open "
                         "transactions finish and no new ones start.";
     document_chart(report->document, &chart);
+}
+
+static void add_other_latencies(struct report *report, size_t leading)
+{
+    size_t count = report->summary->catalog->n_types;
+    document_fold(report->document, "Latency of %s",
+                  leading == count ? "each type" : "the other transactions");
+    for (size_t type = 0; type < count; type++)
+        if (type != leading)
+            add_latency_over_time(report, type, true);
+    document_end_fold(report->document);
 }
 
 static void add_over_time(struct report *report)
@@ -132,12 +145,8 @@ static void add_over_time(struct report *report)
     else
         add_throughput_over_time(report);
     add_latency_over_time(report, leading, false);
-    document_fold(report->document, "Latency of %s",
-                  summary->offered ? "each type" : "the other transactions");
-    for (size_t type = 0; type < summary->catalog->n_types; type++)
-        if (type != leading)
-            add_latency_over_time(report, type, true);
-    document_end_fold(report->document);
+    if (summary->catalog->n_types > 1)
+        add_other_latencies(report, leading);
 
     Pb__Outcomes whole_run = summary_whole_run(summary);
     if (!whole_run.retries && !whole_run.failed && !whole_run.unknown)
@@ -326,6 +335,7 @@ static void add_transactions(struct report *report)
 {
     const struct summary *summary = report->summary;
     struct document *document = report->document;
+    const struct workload_report *own = report->workload->report;
     document_section(document, "transactions", "Transactions");
     add_latencies(document, summary);
     if (summary->offered)
@@ -334,8 +344,8 @@ static void add_transactions(struct report *report)
     document->shown_in = IN_PAGE;
     document_note(document,
                   "Latency runs from the moment a transaction was due, so it includes every wait "
-                  "and retry; where one is queued, \"done\" runs from then to the commit. %s",
-                  report->workload->report->outcomes_note);
+                  "and retry. %s",
+                  own->outcomes_note);
     document->shown_in = IN_BOTH;
     if (!summary_latency_includes_queue(summary))
         document_note(document, "Unpaced: a transaction is due only once a connection is free, so "
@@ -359,9 +369,11 @@ static void add_transactions(struct report *report)
         add_errors(document, summary->fleet);
     document_fold(document, "Percentiles and histograms of each transaction");
     add_distributions(report);
-    report->workload->report->add_transaction_charts(document, summary);
+    if (own->add_transaction_charts)
+        own->add_transaction_charts(document, summary);
     document_end_fold(document);
-    report->workload->report->add_transaction_notes(document, summary);
+    if (own->add_transaction_notes)
+        own->add_transaction_notes(document, summary);
 }
 
 static void add_time_parts(struct document *document, const struct summary *summary)

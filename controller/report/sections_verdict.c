@@ -19,6 +19,11 @@ static const enum tone finding_tones[] = {
     [FINDING_FAIL] = TONE_BAD,
 };
 
+static bool has_standard(const struct report *report)
+{
+    return report->workload->standing_deviations != NULL;
+}
+
 static void add_soundness(struct report *report)
 {
     const struct verdict *verdict = &report->verdict;
@@ -32,7 +37,10 @@ static void add_soundness(struct report *report)
         report->workload->describe_reconciliation(report->summary, &confirmed);
         document_banner(
             document, TONE_GOOD, "Sound:",
-            "the figures can be trusted. The run was complete, the clients kept up, and %s.",
+            has_standard(report)
+                ? "the figures can be trusted. The run was complete, the clients kept up, and %s."
+                : "the figures can be trusted. The run was complete and the clients kept up, but "
+                  "%s.",
             confirmed.bytes);
         free(confirmed.bytes);
     } else if (document->shown_in == IN_SUMMARY) {
@@ -162,7 +170,8 @@ static const char *describe_throughput(struct report *report)
                             text_tps(summary->tps).text);
     double efficiency = report->workload->efficiency(summary);
     return arena_format(
-        report->arena, "%s %s%s", rate_text(summary->headline_per_minute).text,
+        report->arena, "%s %s%s",
+        headline_rate_text(report->workload, summary->headline_per_minute).text,
         report->workload->rate_title,
         isnan(efficiency) ? "" : arena_format(report->arena, ", %.1f%% efficiency", efficiency));
 }
@@ -176,7 +185,7 @@ static void add_summary_heading(struct report *report)
                      describe_requirements(report));
     if (summary->measured_s > 0 && summary->offered)
         sections_rate_paragraph(report);
-    else if (summary->measured_s > 0)
+    else if (summary->measured_s > 0 && !report->workload->is_tps)
         document_paragraph(report->document, "%s transactions a second (tps), over all types.",
                            text_tps(summary->tps).text);
 }
@@ -210,11 +219,11 @@ static void add_latency_tile(struct report *report, double percent, const char *
                              double other_percent)
 {
     size_t type = catalog_leading_type(report->summary->catalog);
-    const char *title = report->summary->catalog->types[type]->title;
+    const char *title = catalog_type_title(report->summary->catalog, type);
     const char *name = arena_format(report->arena, "%s p%g", title, percent);
     const struct histogram *latency = &report->summary->transactions[type].measured.latency_us;
     if (latency->spread.count == 0)
-        document_tile(report->document, name, "none", "no %s completed", title);
+        document_tile(report->document, name, "none", "none completed");
     else
         document_tile(report->document, name,
                       text_latency(histogram_percentile(latency, percent)).text, "%s %s",
@@ -226,8 +235,11 @@ static void add_closed_loop_tiles(struct report *report)
     const struct summary *summary = report->summary;
     const struct workload_rules *workload = report->workload;
     document_tile(report->document, workload->rate_title,
-                  rate_text(summary->headline_per_minute).text, "%s; %s tps over all types",
-                  workload->rate_meaning, text_tps(summary->tps).text);
+                  headline_rate_text(workload, summary->headline_per_minute).text, "%s%s",
+                  workload->rate_meaning,
+                  workload->is_tps ? ""
+                                   : arena_format(report->arena, "; %s tps over all types",
+                                                  text_tps(summary->tps).text));
     double efficiency = workload->efficiency(summary);
     if (!isnan(efficiency))
         document_tile(report->document, "Efficiency",
@@ -277,7 +289,7 @@ void sections_head(struct report *report)
     const struct run_kind *kind = other_kind_of_run(report);
     if (kind == NULL)
         add_conformance(report);
-    else if (!simulated)
+    else if (!simulated && has_standard(report))
         document_banner(document, TONE_NEUTRAL,
                         "Kind of run:", "%s. %s It did not aim at the standard.", kind->name,
                         kind->meaning);
@@ -391,13 +403,15 @@ void sections_verdict(struct report *report)
     document_section(document, "verdict", "The verdict, rule by rule");
     document->shown_in = IN_SUMMARY;
     add_soundness(report);
-    add_conformance(report);
+    if (has_standard(report))
+        add_conformance(report);
     document->shown_in = IN_BOTH;
     if (report->rules.count)
         add_requirements(report, &report->rules);
     document->shown_in = IN_PAGE;
     add_findings(report, FINDING_SOUND, "Can the figures be trusted?", report->verdict.sound);
-    add_standard_findings(report);
+    if (has_standard(report))
+        add_standard_findings(report);
     add_reproduction(report);
     document->shown_in = IN_BOTH;
     document_footer(document, report->workload->disclaimer);

@@ -20,9 +20,25 @@ struct csv {
     uint64_t waiting;
 };
 
+// A script's name may hold anything. A spreadsheet takes a cell for a formula by its first
+// character, unless an apostrophe comes before it.
+static void write_title(FILE *out, const char *name, const char *suffix)
+{
+    bool is_quoted = strpbrk(name, ",\"") != NULL;
+    fprintf(out, ",%s%s", is_quoted ? "\"" : "", strspn(name, "=+-@ ") > 0 ? "'" : "");
+    for (const char *c = name; *c; c++) {
+        if (*c == '"')
+            fputc('"', out);
+        fputc(*c, out);
+    }
+    fprintf(out, "_%s%s", suffix, is_quoted ? "\"" : "");
+}
+
 static void write_latency_titles(FILE *out, const char *name)
 {
-    fprintf(out, ",%1$s_mean_us,%1$s_p50_us,%1$s_p90_us,%1$s_p99_us,%1$s_max_us", name);
+    static const char *const suffixes[] = {"mean_us", "p50_us", "p90_us", "p99_us", "max_us"};
+    for (size_t i = 0; i < ARRAY_LENGTH(suffixes); i++)
+        write_title(out, name, suffixes[i]);
 }
 
 // Writes the figures of `times` and empties it. No samples leave the cells empty.
@@ -41,13 +57,15 @@ static void write_latencies(FILE *out, struct histogram *times)
 static void write_titles(const struct summary *summary, FILE *out)
 {
     const struct workload_rules *workload = workload_rules_of(summary);
-    fprintf(out, "second,time,phase,simulated,%s,measured_%s", workload->rate_key,
-            workload->headline_key);
+    static const char *const outcomes[] = {"committed", "rolled_back", "failed",
+                                           "unknown",   "unfinished",  "retries"};
+    fputs("second,time,phase,simulated", out);
+    if (!workload->is_tps)
+        fprintf(out, ",%s", workload->rate_key);
+    fprintf(out, ",measured_%s", workload->headline_key);
     for (size_t type = 0; type < summary->catalog->n_types; type++) {
-        fprintf(out,
-                ",%1$s_committed,%1$s_rolled_back,%1$s_failed,%1$s_unknown,%1$s_unfinished"
-                ",%1$s_retries",
-                summary->catalog->types[type]->key);
+        for (size_t i = 0; i < ARRAY_LENGTH(outcomes); i++)
+            write_title(out, summary->catalog->types[type]->key, outcomes[i]);
         write_latency_titles(out, summary->catalog->types[type]->key);
     }
     write_latency_titles(out, "loop_lag");
@@ -112,8 +130,9 @@ static void write_row(void *context, const Pb__Interval *interval)
     fprintf(csv->out, "%" PRIu32 ",%s,%s,%s", interval->second,
             timestamp_text(summary->header->started_at_unix_ns + interval->second * NS_PER_S).text,
             phase_of(summary, interval->second), summary->workload->simulated ? "true" : "false");
-    fprintf(csv->out, ",%.0f,%" PRIu64, summary_rate_of(summary, interval),
-            summary_headline_of(summary, interval).measured);
+    if (!workload_rules_of(summary)->is_tps)
+        fprintf(csv->out, ",%.0f", summary_rate_of(summary, interval));
+    fprintf(csv->out, ",%" PRIu64, summary_headline_of(summary, interval).measured);
     for (uint32_t type = 0; type < summary->catalog->n_types; type++)
         write_type(csv, interval, type);
     histogram_add_message(&csv->scratch, interval->loop_lag_us);
@@ -204,7 +223,10 @@ static void write_line(struct hlog *hlog, const char *tag, const char *suffix, u
     mbedtls_base64_encode(encoded, room, &length, (const unsigned char *)compressed, bytes);
     int64_t from_ns = MAX(second * NS_PER_S, hlog->summary->from_ns);
     int64_t to_ns = MIN((second + INT64_C(1)) * NS_PER_S, hlog->summary->to_ns);
-    fprintf(hlog->out, "Tag=%s%s,%.3f,%.3f,%.3f,%s\n", tag, suffix, clock_seconds(from_ns),
+    fputs("Tag=", hlog->out);
+    for (const char *c = tag; *c; c++) // a tag ends at a comma or a space
+        fprintf(hlog->out, strchr(", %", *c) ? "%%%02X" : "%c", *c);
+    fprintf(hlog->out, "%s,%.3f,%.3f,%.3f,%s\n", suffix, clock_seconds(from_ns),
             clock_seconds(to_ns - from_ns), (double)histogram->max / 1e3, encoded);
     free(encoded);
     free(compressed);

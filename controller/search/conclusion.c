@@ -18,7 +18,8 @@ const char *search_throughput_text(struct search *search, const struct search_st
 {
     if (search_has_rate(search))
         return arena_format(&search->arena, "%s transactions a second", text_tps(step->tps).text);
-    return arena_format(&search->arena, "%s %s", rate_text(step->headline_per_minute).text,
+    return arena_format(&search->arena, "%s %s",
+                        headline_rate_text(search->scope.workload, step->headline_per_minute).text,
                         search->scope.workload->rate_title);
 }
 

@@ -58,6 +58,11 @@ bool search_has_rate(const struct search *search)
     return search->criteria.pace == &rate_criteria;
 }
 
+bool search_goes_by_tps(const struct search *search)
+{
+    return search_has_rate(search) || search->scope.workload->is_tps;
+}
+
 bool search_varies_rate(const struct search *search)
 {
     return search->bounds.varied == &varied_rate;

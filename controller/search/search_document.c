@@ -47,7 +47,7 @@ static struct step_latency latency_shown(const struct search *search,
 
 static const char *leading_title(const struct search *search)
 {
-    return search->scope.catalog->types[catalog_leading_type(search->scope.catalog)]->title;
+    return catalog_type_title(search->scope.catalog, catalog_leading_type(search->scope.catalog));
 }
 
 static struct point point_of(const struct search *search, const struct search_step *step)
@@ -57,7 +57,8 @@ static struct point point_of(const struct search *search, const struct search_st
         latency = (struct step_latency){NAN, NAN, NAN, NAN};
     bool has_rate = search_has_rate(search);
     return (struct point){step,
-                          {step->load, has_rate ? step->tps : step->headline_per_minute,
+                          {step->load,
+                           search_goes_by_tps(search) ? step->tps : step->headline_per_minute,
                            has_rate ? step->offered_tps : step->ceiling_per_minute, latency.p50,
                            latency.p90, latency.p99}};
 }
@@ -184,7 +185,7 @@ static void add_step_row(struct table *table, const struct search *search,
     else
         table_count(table, step->units);
     table_count(table, step->connections);
-    if (!search_has_rate(search)) {
+    if (!search_goes_by_tps(search)) {
         table_cell(table, "%g", step->wait_scale);
         table_cell(table, "%s", rate_text(step->headline_per_minute).text);
         if (isnan(step->efficiency))
@@ -200,7 +201,7 @@ static struct table *table_of_steps(struct document *document, const struct sear
 {
     char *load = arena_format(&document->arena, ">%ss", search->scope.catalog->unit);
     load[1] = (char)toupper((unsigned char)load[1]);
-    if (search_has_rate(search))
+    if (search_goes_by_tps(search))
         return document_table(document,
                               (const char *[]){"Step", "Purpose", "Result",
                                                search_varies_rate(search) ? ">Offered" : load,
@@ -219,7 +220,9 @@ static void add_steps(struct document *document, struct search *search, const ch
     const char *whose = "those of the completed transactions of all types";
     const char *unpaced = " The probe's leave out the queue for a connection.";
     if (!search_has_rate(search)) {
-        whose = arena_format(&search->arena, "%s's", leading_title(search));
+        whose = search_goes_by_tps(search)
+                    ? whose
+                    : arena_format(&search->arena, "%s's", leading_title(search));
         unpaced = " Without waits they leave out the queue for a connection, so they cannot be set "
                   "against those of paced steps.";
     }

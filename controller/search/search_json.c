@@ -76,7 +76,7 @@ static void put_step(json_t *object, struct search *search, const struct search_
     put_flag(object, "long", step->is_long);
     put_count(object, arena_format(&search->arena, "%ss", catalog->unit), step->units);
     put_count(object, "connections", step->connections);
-    put_number(object, "wait_scale", search_has_rate(search) ? NAN : step->wait_scale);
+    put_number(object, "wait_scale", search_goes_by_tps(search) ? NAN : step->wait_scale);
     put_number(object, "rate",
                search_varies_rate(search) && step->load > 0 ? step->load : step->offered_tps);
     put_value(object, "passed",
@@ -86,10 +86,11 @@ static void put_step(json_t *object, struct search *search, const struct search_
     put_flag(object, "dropped", step->dropped);
     put_value(object, "reason", step->reason[0] ? json_string(step->reason) : NULL);
     put_number(object, "measured_s", step->measured_s);
-    put_number(object, search->scope.workload->rate_key, step->headline_per_minute);
+    put_number(object, search->scope.workload->rate_key,
+               headline_rate(search->scope.workload, step->headline_per_minute));
     put_number(object, "tps", step->tps);
     put_number(object, "efficiency", step->efficiency);
-    const char *leading = catalog->types[catalog_leading_type(catalog)]->key;
+    const char *leading = catalog_type_key(catalog, catalog_leading_type(catalog));
     put_latency(object, arena_format(&search->arena, "%s_latency_us", leading), step->leading_us);
     put_latency(object, "all_latency_us", step->all_us);
     put_flag(object, "latency_includes_queue", step->latency_includes_queue);

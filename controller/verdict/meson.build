@@ -7,4 +7,5 @@ controller_sources += files(
   'rules_steady.c',
   'significance.c',
   'verdict.c',
+  'workload_rules.c',
 )

@@ -100,20 +100,39 @@ static bool parse_statistic(const char *name, struct rule *rule, struct error *e
                        error);
 }
 
+// A type's key may hold dots and signs of comparison. The length of the longest that `text` starts
+// with, or 0.
+static size_t skip_type_key(const char *text, const Pb__Catalog *catalog)
+{
+    size_t longest = 0;
+    for (size_t type = 0; type < catalog->n_types; type++) {
+        size_t length = strlen(catalog->types[type]->key);
+        if (length > longest && strncmp(text, catalog->types[type]->key, length) == 0 &&
+            text[length] == '.')
+            longest = length;
+    }
+    return longest;
+}
+
 static bool parse_figure(char *name, struct rule *rule, struct error *error)
 {
-    char *dot = strchr(name, '.');
+    const struct workload_rules *workload = rule->scope.workload;
+    char *dot = strchr(name + skip_type_key(name, rule->scope.catalog), '.');
     if (dot) {
         *dot = '\0';
         return parse_type(name, rule, error) && parse_statistic(dot + 1, rule, error);
     }
     struct suggestion suggestion = {.typed = name};
     char known[ERROR_MESSAGE_BYTES];
-    snprintf(known, sizeof known,
-             "%s, tps, efficiency, conforming, sound, or a transaction's figure such as %s.p99",
-             rule->scope.workload->rate_key, rule->scope.catalog->types[0]->key);
-    return find_figure(&suggestion, FIGURE_SOUND, FIGURE_EFFICIENCY, rule) ||
-           refuse_name(&suggestion, known, error);
+    bool has_standard = workload->standing_deviations != NULL;
+    snprintf(known, sizeof known, "%s, %ssound, or a transaction's figure such as %.100s.p99",
+             workload->rate_key, has_standard ? "tps, efficiency, conforming, " : "",
+             rule->scope.catalog->types[0]->key);
+    if (!find_figure(&suggestion, FIGURE_SOUND, FIGURE_EFFICIENCY, rule))
+        return refuse_name(&suggestion, known, error);
+    return has_standard ||
+           (rule->figure != FIGURE_CONFORMING && rule->figure != FIGURE_EFFICIENCY) ||
+           error_set(error, "this workload has no standard to judge that by; use %s", known);
 }
 
 static bool parse_limit(char *text, struct rule *rule, struct error *error)
@@ -140,7 +159,9 @@ static bool parse_limit(char *text, struct rule *rule, struct error *error)
 
 static bool parse_in_place(char *text, struct rule *rule, struct error *error)
 {
-    char *comparison = text + strcspn(text, "<>=!");
+    text += strspn(text, " \t");
+    char *comparison = text + skip_type_key(text, rule->scope.catalog);
+    comparison += strcspn(comparison, "<>=!");
     size_t length = strspn(comparison, "<>=!");
     rule->less = comparison[0] == '<';
     rule->greater = comparison[0] == '>';
@@ -249,7 +270,9 @@ struct requirement require_evaluate(const char *text, const struct verdict *verd
     case FIGURE_CONFORMING:
         return holds(verdict->conforming, "not conforming");
     case FIGURE_RATE:
-        return compare(&rule, summary->headline_per_minute, 1, verdict->workload->rate_title);
+        return compare(&rule,
+                       verdict->workload->is_tps ? summary->tps : summary->headline_per_minute, 1,
+                       verdict->workload->rate_title);
     case FIGURE_TPS:
         return compare(&rule, summary->tps, 1, "tps");
     case FIGURE_EFFICIENCY:

@@ -72,14 +72,16 @@ static void sum_up(struct verdict *verdict)
 
 struct verdict verdict_judge(const struct summary *summary, const struct workload_rules *workload)
 {
-    struct verdict verdict = {summary, workload, .sound = true, .conforming = true};
+    struct verdict verdict = {summary, workload, .sound = true,
+                              .conforming = workload->standing_deviations != NULL};
     rules_judge_run(&verdict, summary);
     if (summary->offered)
         rules_judge_rate(&verdict, summary);
     rules_judge_steadiness(&verdict, summary);
     rules_judge_clients(&verdict, summary);
     rules_judge_pooler(&verdict, summary);
-    workload->judge_conformance(&verdict, summary);
+    if (workload->judge_conformance)
+        workload->judge_conformance(&verdict, summary);
     sum_up(&verdict);
     return verdict;
 }

@@ -17,7 +17,7 @@ struct run_kind {
     const char *meaning; // a sentence
 };
 
-// A workload's own words and blocks in a run's report.
+// A workload's own words and blocks in a run's report. The `add_` functions may be NULL.
 struct workload_report {
     const char *origin;             // "Derived from TPC-C"
     const char *efficiency_meaning; // "of 12.86 per warehouse"
@@ -35,17 +35,19 @@ struct workload_report {
 };
 
 struct workload_rules {
-    // The headline's rate per minute.
+    // The headline's rate.
     const char *rate_key;     // "nopm": in JSON, CSV and --require
     const char *rate_title;   // "NOPM"
     const char *rate_meaning; // "New-Orders per minute"
+    bool is_tps; // it counts all types for each second; otherwise it goes by the minute
     // What it counts.
     const char *headline_key;   // "new_orders"
     const char *headline_title; // "New-Order"
 
     const struct workload_report *report;
-    const char *disclaimer; // to be shown wherever figures appear
-    // The deviations of every run, which no finding lists: a clause like a finding's detail.
+    const char *disclaimer; // to be shown wherever figures appear; or NULL
+    // The deviations of every run, which no finding lists: a clause like a finding's detail. NULL
+    // if the workload has no standard; then latency_limit_s and judge_conformance are NULL too.
     const char *standing_deviations;
 
     // The headline's rate, in percent of what the workload's standard allows. NAN for a run that
@@ -63,3 +65,7 @@ struct workload_rules {
     // Adds its own keys to the otherwise complete result.json.
     void (*add_result_keys)(json_t *root, const struct summary *summary);
 };
+
+// The headline's rate in its own unit.
+double headline_rate(const struct workload_rules *workload, double per_minute);
+struct short_text headline_rate_text(const struct workload_rules *workload, double per_minute);

@@ -121,7 +121,8 @@ static void add_input_facts(struct table *facts, const struct summary *summary)
 const struct workload_report tpcc_workload_report = {
     .origin = "Derived from TPC-C",
     .efficiency_meaning = "of 12.86 per warehouse",
-    .outcomes_note = "The rollbacks are those that the standard asks for.",
+    .outcomes_note = "A Delivery is \"done\" from its queueing to its commit. The rollbacks are "
+                     "those that the standard asks for.",
     .describe_settings = describe_settings,
     .other_kind_of_run = other_kind_of_run,
     .add_transaction_charts = add_think_times,

@@ -1,4 +1,5 @@
 // Whom the verdict names for lateness, and what it advises. The figures are set directly.
+#include "controller/search/by_warehouses.h"
 #include "controller/search/criteria.h"
 #include "controller/workloads/workloads.h"
 #include "tests/unit/report/invented_run.h"
@@ -72,8 +73,8 @@ static enum step_outcome step_with_load(double busy_share, double cpu_s, uint64_
                                         uint64_t max_ms)
 {
     invent_load(busy_share, cpu_s, p99_ms, max_ms);
-    struct search_step step = {0};
-    criteria_judge(&(struct criteria){0}, summary, &step, &arena);
+    struct search_step step = {.purpose = STEP_GROW};
+    criteria_judge(&(struct criteria){.pace = &unpaced_terminal_criteria}, summary, &step, &arena);
     forget_load();
     return step.outcome;
 }

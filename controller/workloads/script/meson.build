@@ -1,0 +1,3 @@
+controller_sources += files(
+  'rules.c',
+)

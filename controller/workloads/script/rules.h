@@ -1,0 +1,6 @@
+// The words and rules of a run of pgbench scripts.
+#pragma once
+
+#include "controller/verdict/workload_rules.h"
+
+extern const struct workload_rules script_workload_rules;
