@@ -398,13 +398,20 @@ static bool gets_session(struct db *db, int64_t deadline_ns, struct db_error *er
     return db_query(db, "SELECT 1", DB_NO_VALUES, deadline_ns, error) || !db_is_broken(db);
 }
 
+static struct db *open_with_current_password(const PQconninfoOption *options, bool only_writable,
+                                             int64_t deadline_ns, struct db_error *error)
+{
+    struct password_renewal renewal = db_password_begin_login();
+    struct db *db = open_connection(options, only_writable, deadline_ns, error);
+    while (!db && db_password_renew(&renewal, deadline_ns, error))
+        db = open_connection(options, only_writable, deadline_ns, error);
+    return db;
+}
+
 static struct db *open_for(const Pb__Database *database, const PQconninfoOption *options,
                            int64_t queue_limit_ns, int64_t deadline_ns, struct db_error *error)
 {
-    struct password_renewal renewal = db_password_begin_login();
-    struct db *db = open_connection(options, false, deadline_ns, error);
-    while (!db && db_password_renew(&renewal, deadline_ns, error))
-        db = open_connection(options, false, deadline_ns, error);
+    struct db *db = open_with_current_password(options, false, deadline_ns, error);
     if (!db)
         return NULL;
     if ((!queue_limit_ns ||
@@ -424,8 +431,8 @@ static struct db *open_for(const Pb__Database *database, const PQconninfoOption 
     return NULL;
 }
 
-struct db *db_connect_unless_queued(const Pb__Database *database, size_t endpoint,
-                                    int64_t queue_limit_ns, int64_t deadline_ns,
+// NULL on failure.
+static PQconninfoOption *options_of(const Pb__Database *database, size_t endpoint,
                                     struct db_error *error)
 {
     if (endpoint >= database->n_endpoints) {
@@ -435,9 +442,32 @@ struct db *db_connect_unless_queued(const Pb__Database *database, size_t endpoin
     *error = (struct db_error){.kind = DB_PERMANENT};
     conninfo_use_variables(database);
     PQconninfoOption *options = conninfo_parse(database->endpoints[endpoint], &error->error);
-    struct db *db = options && conninfo_check(options, &error->error)
-                        ? open_for(database, options, queue_limit_ns, deadline_ns, error)
-                        : NULL;
+    if (options && conninfo_check(options, &error->error))
+        return options;
+    PQconninfoFree(options);
+    return NULL;
+}
+
+struct db *db_log_in(const Pb__Database *database, size_t endpoint, int64_t deadline_ns,
+                     struct db_error *error)
+{
+    PQconninfoOption *options = options_of(database, endpoint, error);
+    struct db *db =
+        options ? open_with_current_password(options, database->must_write, deadline_ns, error)
+                : NULL;
+    PQconninfoFree(options);
+    if (db)
+        db->keeps_session = !database->no_prepare;
+    return db;
+}
+
+struct db *db_connect_unless_queued(const Pb__Database *database, size_t endpoint,
+                                    int64_t queue_limit_ns, int64_t deadline_ns,
+                                    struct db_error *error)
+{
+    PQconninfoOption *options = options_of(database, endpoint, error);
+    struct db *db =
+        options ? open_for(database, options, queue_limit_ns, deadline_ns, error) : NULL;
     PQconninfoFree(options);
     if (!db)
         return NULL;

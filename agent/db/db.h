@@ -46,6 +46,9 @@ struct db *db_connect(const Pb__Database *database, size_t endpoint, int64_t dea
 struct db *db_connect_unless_queued(const Pb__Database *database, size_t endpoint,
                                     int64_t queue_limit_ns, int64_t deadline_ns,
                                     struct db_error *error);
+// Only the login, without the questions that follow it. The connection knows no {schema}.
+struct db *db_log_in(const Pb__Database *database, size_t endpoint, int64_t deadline_ns,
+                     struct db_error *error);
 // Asks the server whether it is read-only. If so, breaks the connection and makes `error` say so,
 // as DB_LOST. The same if the question gets no answer.
 bool db_close_if_read_only(struct db *db, struct db_error *error);

@@ -96,6 +96,12 @@ struct db *dialer_connect(struct dialer *dialer, const struct agent_run *run, ui
     return db;
 }
 
+struct db *dialer_connect_at_once(const struct agent_run *run, uint32_t endpoint,
+                                  struct db_error *error)
+{
+    return db_log_in(run->database, endpoint, clock_now_ns() + CONNECT_TIMEOUT_NS, error);
+}
+
 void dialer_note_loss(struct dialer *dialer)
 {
     dialer->successes = 0;

@@ -20,6 +20,9 @@ struct dialer {
 // `queue_limit_ns` is that of db_connect_unless_queued.
 struct db *dialer_connect(struct dialer *dialer, const struct agent_run *run, uint32_t endpoint,
                           int64_t queue_limit_ns, struct db_error *error);
+// Logs in without waiting for a turn, and sends nothing.
+struct db *dialer_connect_at_once(const struct agent_run *run, uint32_t endpoint,
+                                  struct db_error *error);
 // A connection to the endpoint broke, so the others may be about to.
 void dialer_note_loss(struct dialer *dialer);
 // The endpoint would not serve, so the next try waits longer.

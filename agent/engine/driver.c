@@ -10,6 +10,7 @@
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/process.h"
+#include "common/measure/catalog.h"
 
 #include <semaphore.h>
 #include <stdlib.h>
@@ -134,7 +135,7 @@ static bool prepare(struct driver *driver)
 {
     struct error error;
     struct agent_run *run = &driver->run;
-    bool audits = run->database && !run->settings->read_only;
+    bool audits = run->workload->audit_before && run->database && !run->settings->read_only;
     if (audits)
         run->accounts = run->workload->audit_before(run, &error);
     bool ok = (!audits || run->accounts) && open_loops(driver, &error);
@@ -235,6 +236,26 @@ static void start_leading(void *context)
     fiber_group_start(&driver->leader, lead_run, driver);
 }
 
+static bool accept_command(struct driver *driver, struct error *error)
+{
+    struct agent_run *run = &driver->run;
+    if (!run->workload)
+        return error_set(error, INVALID_PLAN ": it names no workload that this agent knows");
+    if (!run->workload->check(driver->command->workload, error))
+        return error_wrap(error, INVALID_PLAN);
+    if (!layout_init(&run->layout, driver->command, error))
+        return false;
+    run->settings = driver->command->workload;
+    run->share = driver->command->share;
+    run->database = run->settings->simulated ? NULL : driver->command->database;
+    if (run->workload->has_clients && run->share->connections != share_units(run->share))
+        return error_set(error, INVALID_PLAN ": each client needs one connection");
+    if (!run->workload->shared_new)
+        return true;
+    run->shared = run->workload->shared_new(run, error);
+    return run->shared || error_wrap(error, INVALID_PLAN);
+}
+
 struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *workload,
                           struct outbox *outbox)
 {
@@ -244,24 +265,19 @@ struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *
     sem_init(&driver->has_ended, 0, 0);
 
     struct agent_run *run = &driver->run;
+    run->workload = workload;
     run->outbox = outbox;
     run->abandoned = &driver->abandoned;
     run->opened_connections = &driver->opened_connections;
     driver->outages = (struct outage_tracker){.report = post_outage, .context = outbox};
     struct error error;
-    if (!workload->check(driver->command->workload, &error))
-        error_wrap(&error, INVALID_PLAN);
-    else if (layout_init(&run->layout, driver->command, &error))
+    if (accept_command(driver, &error))
         driver->loop = loop_start("run", &error);
     if (!driver->loop) {
         post_ready(outbox, &error, false);
         return driver;
     }
 
-    run->settings = driver->command->workload;
-    run->workload = workload;
-    run->share = driver->command->share;
-    run->database = run->settings->simulated ? NULL : driver->command->database;
     driver->run_loops = memory_new(run->layout.loops, sizeof(struct run_loop *));
     driver->merger =
         loop_merger_new(run->settings->catalog, run->layout.loops, run->layout.endpoints);
@@ -315,6 +331,8 @@ bool driver_free(struct driver *driver)
     loop_merger_free(driver->merger);
     free(driver->run_loops);
     free(driver->run.accounts);
+    if (driver->run.shared)
+        driver->run.workload->shared_free(driver->run.shared);
     layout_fini(&driver->run.layout);
     sem_destroy(&driver->has_ended);
     message_free(driver->command);

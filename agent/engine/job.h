@@ -9,8 +9,8 @@ enum attempt_outcome {
     // These four end a job.
     ATTEMPT_COMMITTED,
     ATTEMPT_ROLLED_BACK, // as the workload intends
-    ATTEMPT_FAILED,      // nothing was changed: a missing row, a timeout of the server's, ...
-    ATTEMPT_UNKNOWN,     // the commit was sent; the connection broke or the deadline came first
+    ATTEMPT_FAILED,      // it was rolled back: a missing row, a timeout of the server's, ...
+    ATTEMPT_UNKNOWN,     // a commit was sent; then the connection broke or the deadline came
 
     ATTEMPT_FATAL,    // failed, and will never clear: a missing table, no permission, ...
     ATTEMPT_CONFLICT, // nothing was changed: try again with the same inputs
@@ -19,10 +19,12 @@ enum attempt_outcome {
 };
 
 struct job {
-    uint32_t type;     // index into the catalog
-    uint32_t origin;   // the arrivals' own
-    void *transaction; // the workload's own inputs and outputs
+    uint32_t type;       // index into the catalog
+    uint32_t origin;     // the arrivals' own
+    void *transaction;   // the workload's own inputs and outputs
+    uint32_t connection; // the one that took it last, counted from 0 within the pool
     uint32_t endpoint;
+    bool is_sleeping; // by the workload's own choice, so it does not wait for the database
     uint64_t retries;
     int64_t due_ns; // where its latency starts
     // Whatever these three leave of the latency was spent waiting for the loop.

@@ -71,20 +71,23 @@ size_t job_queue_waiting(const struct job_queue *queue)
     return queue->put_back_count + queue->arrivals->waiting(queue->arrivals);
 }
 
-static struct job *take_put_back(struct job_queue *queue, int64_t free_since_ns)
+static struct job *take_put_back(struct job_queue *queue, uint32_t connection,
+                                 int64_t free_since_ns)
 {
     struct job *job = queue->put_back;
     queue->put_back = job->next;
     queue->put_back_count--;
+    job->connection = connection;
     job->retries++;
     job->connection_wait_ns += MAX(free_since_ns - job->put_back_ns, 0);
     return job;
 }
 
-struct job *job_queue_take(struct job_queue *queue, int64_t free_since_ns, int64_t now_ns)
+struct job *job_queue_take(struct job_queue *queue, uint32_t connection, int64_t free_since_ns,
+                           int64_t now_ns)
 {
     if (queue->put_back)
-        return take_put_back(queue, free_since_ns);
+        return take_put_back(queue, connection, free_since_ns);
     if (queue->arrivals->skip_stale)
         queue->arrivals->skip_stale(queue->arrivals, now_ns);
     if (job_queue_waiting(queue) == 0)
@@ -93,7 +96,7 @@ struct job *job_queue_take(struct job_queue *queue, int64_t free_since_ns, int64
     assert(job);
     queue->spare_jobs = job->next;
     queue->open_jobs++;
-    *job = (struct job){.transaction = job->transaction, .is_open = true};
+    *job = (struct job){.transaction = job->transaction, .connection = connection, .is_open = true};
     queue->arrivals->take(queue->arrivals, job, free_since_ns, now_ns);
     return job;
 }

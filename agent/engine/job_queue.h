@@ -21,7 +21,8 @@ size_t job_queue_waiting(const struct job_queue *queue);
 
 // The next job for a connection that has been free since `free_since_ns`, or NULL. No more jobs
 // may be out at once than the pool has connections.
-struct job *job_queue_take(struct job_queue *queue, int64_t free_since_ns, int64_t now_ns);
+struct job *job_queue_take(struct job_queue *queue, uint32_t connection, int64_t free_since_ns,
+                           int64_t now_ns);
 // The job lost its connection and nothing was committed: it goes first, with the same inputs.
 void job_queue_put_back(struct job_queue *queue, struct job *job, int64_t now_ns);
 void job_queue_finish(struct job_queue *queue, struct job *job, enum attempt_outcome ending,

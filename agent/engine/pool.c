@@ -19,9 +19,10 @@ enum {
 struct connection {
     struct pool *pool;
     uint32_t endpoint;
-    struct db *db; // NULL while it is down, and when simulated
+    struct db *db;   // NULL while it is closed, and when simulated
+    struct job *job; // that it is running
+    bool is_down;
     bool is_idle;
-    bool awaits_write;
     int64_t free_since_ns;
 };
 
@@ -29,6 +30,7 @@ struct pool {
     struct loop_context *loop;
     const struct agent_run *run;
     struct job_queue *queue;
+    bool connects_for_each_job;
     bool has_started;
     bool is_running;
     bool queue_has_moved; // since the last probe
@@ -90,6 +92,13 @@ static bool dial(struct connection *connection, int64_t queue_limit_ns, struct d
     return connection->db != NULL;
 }
 
+static void close_connection(struct connection *connection)
+{
+    db_hand_over_abandoned(connection->db, connection->pool->run->abandoned);
+    db_close(connection->db);
+    connection->db = NULL;
+}
+
 static bool open_before_run(struct connection *connection)
 {
     struct loop_context *loop = connection->pool->loop;
@@ -111,17 +120,20 @@ static bool open_before_run(struct connection *connection)
         }
     }
     loop->shares_database_host |= connection->db && db_is_local(connection->db);
+    if (connection->pool->connects_for_each_job)
+        close_connection(connection);
     ++*loop->run->opened_connections;
     if (--loop->unopened == 0)
         wait_queue_wake_all(&loop->progress);
     return true;
 }
 
-static void reconnect(struct connection *connection)
+// False if the fiber was cancelled first.
+static bool reconnect(struct connection *connection)
 {
     struct pool *pool = connection->pool;
-    db_close(connection->db);
-    connection->db = NULL;
+    close_connection(connection);
+    connection->is_down = true;
     recorder_count_loss(&pool->loop->recorder, connection->endpoint, loop_context_now(pool->loop));
     dialer_note_loss(dialer_of(connection));
     dispatch(pool);
@@ -129,13 +141,46 @@ static void reconnect(struct connection *connection)
     struct db_error error;
     while (!dial(connection, 0, &error)) {
         if (fiber_is_cancelled())
-            return;
+            return false;
         loop_context_now(pool->loop);
         count_error(pool, &error);
         if (error.kind == DB_PERMANENT)
             outbox_post_fault(pool->run->outbox, error.error.message);
     }
+    connection->is_down = false;
     connection->free_since_ns = loop_context_now(pool->loop);
+    return true;
+}
+
+// The job keeps its place on the connection meanwhile. False if the fiber was cancelled first.
+static bool reconnect_for(struct connection *connection, struct job *job)
+{
+    int64_t lost_ns = loop_context_now(connection->pool->loop);
+    if (!reconnect(connection))
+        return false;
+    job->connection_wait_ns += connection->free_since_ns - lost_ns;
+    return true;
+}
+
+// These logins are the load, so the dialer paces them only once one has failed.
+static bool connect_for(struct connection *connection, struct job *job)
+{
+    struct pool *pool = connection->pool;
+    struct db_error error;
+    int64_t began_ns = loop_context_now(pool->loop);
+    connection->db = dialer_connect_at_once(pool->run, connection->endpoint, &error);
+    if (fiber_is_cancelled())
+        return false;
+    int64_t login_ns = loop_context_now(pool->loop) - began_ns;
+    // Latency includes the login only where it counts from a schedule.
+    if (pool->run->settings->rate)
+        job->connection_wait_ns += login_ns;
+    else
+        job->due_ns += login_ns;
+    if (connection->db)
+        return true;
+    count_error(pool, &error);
+    return reconnect_for(connection, job);
 }
 
 static enum attempt_outcome attempt(struct connection *connection, struct job *job,
@@ -161,6 +206,7 @@ static enum attempt_outcome attempt_until_decided(struct connection *connection,
                                                   struct db_error *error)
 {
     struct loop_context *loop = connection->pool->loop;
+    const struct workload *workload = loop->run->workload;
     for (int64_t began_ns = loop_context_now(loop);; began_ns = connection->free_since_ns) {
         int64_t paused_ns = loop->recorder.paused_ns;
         enum attempt_outcome outcome = attempt(connection, job, began_ns, error);
@@ -168,7 +214,11 @@ static enum attempt_outcome attempt_until_decided(struct connection *connection,
         // The answer may have lain unread for all of a pause, which is not the database's doing.
         job->database_ns =
             connection->free_since_ns - began_ns - (loop->recorder.paused_ns - paused_ns);
-        if (outcome != ATTEMPT_CONFLICT || db_is_broken(connection->db))
+        if (outcome != ATTEMPT_CONFLICT)
+            return outcome;
+        if (workload->may_retry && !workload->may_retry(job, connection->free_since_ns))
+            return ATTEMPT_FAILED;
+        if (db_is_broken(connection->db))
             return outcome;
         job->retry_ns += job->database_ns;
         job->retries++;
@@ -180,21 +230,30 @@ static void finish(struct connection *connection, struct job *job, enum attempt_
     job_queue_finish(connection->pool->queue, job, ending, connection->free_since_ns);
 }
 
+static bool is_hopeless(struct pool *pool, const struct job *job, bool is_fatal,
+                        struct db_error *error)
+{
+    if (pool->run->workload->is_hopeless)
+        return pool->run->workload->is_hopeless(job, error);
+    const char *title = pool->run->settings->catalog->types[job->type]->title;
+    if (is_fatal)
+        error_wrap(&error->error, "%s failed", title);
+    else if (!sqlstate_meaning(error->sqlstate).may_pass &&
+             ++pool->failures_in_a_row[job->type] >= HOPELESS_FAILURES)
+        error_wrap(&error->error, "%s failed %d times in a row", title, HOPELESS_FAILURES);
+    else
+        return false;
+    return true;
+}
+
 static void finish_failed(struct connection *connection, struct job *job, bool is_fatal,
                           struct db_error *error)
 {
     struct pool *pool = connection->pool;
-    uint32_t type = job->type;
-    const char *title = pool->run->settings->catalog->types[type]->title;
     count_error(pool, error);
+    bool stops_run = is_hopeless(pool, job, is_fatal, error);
     finish(connection, job, ATTEMPT_FAILED);
-
-    if (is_fatal)
-        error_wrap(&error->error, "%s failed", title);
-    else if (!sqlstate_meaning(error->sqlstate).may_pass &&
-             ++pool->failures_in_a_row[type] >= HOPELESS_FAILURES)
-        error_wrap(&error->error, "%s failed %d times in a row", title, HOPELESS_FAILURES);
-    else
+    if (!stops_run)
         return;
     outbox_post_fault(pool->run->outbox, error->error.message);
     dispatch(pool);
@@ -202,15 +261,13 @@ static void finish_failed(struct connection *connection, struct job *job, bool i
     connection->free_since_ns = loop_context_now(pool->loop);
 }
 
-static void run_job(struct connection *connection, struct job *job)
+// False if the connection was lost and the job has to run again.
+static bool try_job(struct connection *connection, struct job *job)
 {
     struct pool *pool = connection->pool;
     struct db_error error;
-    job->endpoint = connection->endpoint;
-    pool->queue_has_moved = true;
-    connection->awaits_write = recorder_shows_service(&pool->loop->recorder, job->type);
     enum attempt_outcome outcome = attempt_until_decided(connection, job, &error);
-    connection->awaits_write = false;
+    connection->job = NULL;
     switch (outcome) {
     case ATTEMPT_COMMITTED:
         pool->failures_in_a_row[job->type] = 0;
@@ -237,11 +294,32 @@ static void run_job(struct connection *connection, struct job *job)
         if (sqlstate_meaning(error.sqlstate).read_only)
             dialer_note_refusal(dialer_of(connection), pool->run);
         job->retry_ns += job->database_ns;
-        job_queue_put_back(pool->queue, job, connection->free_since_ns);
-        break;
+        return false;
     case ATTEMPT_DEADLINE: // stays open, and is abandoned with the queue
         break;
     }
+    return true;
+}
+
+static void run_job(struct connection *connection, struct job *job)
+{
+    struct pool *pool = connection->pool;
+    job->endpoint = connection->endpoint;
+    pool->queue_has_moved = true;
+    connection->job = job;
+    bool is_connected = !pool->connects_for_each_job || connect_for(connection, job);
+    while (is_connected && !try_job(connection, job)) {
+        if (!pool->run->workload->has_clients) {
+            job_queue_put_back(pool->queue, job, connection->free_since_ns);
+            break;
+        }
+        connection->job = job;
+        is_connected = reconnect_for(connection, job);
+        job->retries += is_connected;
+    }
+    connection->job = NULL;
+    if (pool->connects_for_each_job)
+        close_connection(connection);
 }
 
 static void wait_for_work(struct connection *connection)
@@ -261,7 +339,8 @@ static void serve(struct connection *connection)
         return;
     }
     int64_t now_ns = loop_context_now(pool->loop);
-    struct job *job = job_queue_take(pool->queue, connection->free_since_ns, now_ns);
+    uint32_t index = (uint32_t)(connection - pool->connections);
+    struct job *job = job_queue_take(pool->queue, index, connection->free_since_ns, now_ns);
     dispatch(pool);
     if (job)
         run_job(connection, job);
@@ -278,7 +357,7 @@ static void run_connection(void *context)
             serve(connection);
     }
     db_hand_over_abandoned(connection->db, connection->pool->run->abandoned);
-    if (connection->pool->has_started) // for the audit
+    if (connection->pool->has_started && connection->pool->run->accounts) // for the audit
         db_idle_keep(connection->db, connection->pool->run->database, connection->endpoint);
     else
         db_close(connection->db);
@@ -296,6 +375,8 @@ struct pool *pool_new(struct loop_context *loop, const struct pool_layout *layou
     pool->alarm = (struct alarm){.ring = collect_due_work, .context = pool};
     pool->alarm_ns = INT64_MAX;
     pool->connection_count = layout->connections;
+    pool->connects_for_each_job = run->database && run->workload->connects_for_each_job &&
+                                  run->workload->connects_for_each_job(run->settings);
 
     loop->unopened += layout->connections;
     for (uint32_t index = 0; index < layout->connections; index++) {
@@ -335,9 +416,11 @@ void pool_tend(struct pool *pool)
     for (uint32_t index = 0; index < pool->connection_count; index++) {
         const struct connection *connection = &pool->connections[index];
         uint64_t bit = UINT64_C(1) << connection->endpoint;
-        if (connection->awaits_write || is_stuck)
+        const struct job *job = connection->job;
+        bool awaits_write = job && recorder_shows_service(recorder, job->type);
+        if ((awaits_write || is_stuck) && !(job && job->is_sleeping))
             recorder->waiting_endpoints |= bit;
-        if (pool->run->database && !connection->db)
+        if (connection->is_down)
             recorder->dialing_endpoints |= bit;
         has_broken_idle |= connection->is_idle && connection->db && db_is_broken(connection->db);
     }

@@ -19,15 +19,23 @@ struct agent_run {
     struct outbox *outbox;
     struct abandoned_statements *abandoned; // at the drain limit
     _Atomic uint32_t *opened_connections;   // before the run, by all loops
-    void *accounts;                         // from audit_before; NULL when simulated or read-only
+    void *shared;                           // from shared_new
+    void *accounts;                         // from audit_before; NULL without an audit
 };
 
 struct workload {
     size_t transaction_bytes; // of what a job's `transaction` points to
+    // Each unit is a client with a connection of its own, which its jobs never leave.
+    bool has_clients;
     // Whether the controller's settings are within bounds, those of catalog_check_workload too.
     bool (*check)(const Pb__Workload *settings, struct error *error);
 
-    // Before the loops start and after they have stopped. Both may wait, and bound their waits.
+    // What all pools share; NULL if the settings are invalid. Both hooks may be NULL.
+    void *(*shared_new)(const struct agent_run *run, struct error *error);
+    void (*shared_free)(void *shared);
+
+    // Before the loops start and after they have stopped; NULL for a workload without audits.
+    // Both may wait, and bound their waits.
     // The accounts are one block of memory_new, or NULL on failure.
     void *(*audit_before)(const struct agent_run *run, struct error *error);
     Pb__Reconciliation *(*audit_after)(const struct agent_run *run, struct arena *arena);
@@ -51,4 +59,13 @@ struct workload {
     // it completes, it fills `error`. `db` is NULL when simulated: then it only invents outputs.
     enum attempt_outcome (*attempt)(struct db *db, const Pb__Workload *settings, struct job *job,
                                     struct db_error *error);
+
+    // Each of the rest may be NULL.
+    // After a conflict, whether to try again; if not, the job fails. By default it always is.
+    bool (*may_retry)(const struct job *job, int64_t now_ns);
+    // After a failure, whether to stop the run; if so, it adds the reason to `error`. By default
+    // the run stops after many failures in a row.
+    bool (*is_hopeless)(const struct job *job, struct db_error *error);
+    // Whether each job opens a connection and closes it. Such a one is not given to `prepare`.
+    bool (*connects_for_each_job)(const Pb__Workload *settings);
 };

@@ -65,7 +65,7 @@ static void serve_at_once(struct stage *stage)
 {
     for (int64_t now_ns; (now_ns = job_queue_next_ns(stage->queue)) != INT64_MAX;) {
         move_to(stage, now_ns);
-        for (struct job *job; (job = job_queue_take(stage->queue, 0, now_ns));) {
+        for (struct job *job; (job = job_queue_take(stage->queue, 0, 0, now_ns));) {
             job->database_ns = 0;
             transaction_simulate(job->transaction);
             job_queue_finish(stage->queue, job, ATTEMPT_COMMITTED, now_ns);
@@ -153,7 +153,8 @@ TEST(latency_runs_from_the_due_time_and_names_the_wait)
     do
         move_to(&stage, due_ns = job_queue_next_ns(stage.queue));
     while (job_queue_waiting(stage.queue) == 0);
-    struct job *job = job_queue_take(stage.queue, due_ns + 7 * NS_PER_US, due_ns + 9 * NS_PER_US);
+    struct job *job =
+        job_queue_take(stage.queue, 0, due_ns + 7 * NS_PER_US, due_ns + 9 * NS_PER_US);
     enum transaction_type type = job->type;
     job->database_ns = 30 * NS_PER_US;
     transaction_simulate(job->transaction);
@@ -191,9 +192,9 @@ TEST(without_waits_neighbours_belong_to_different_warehouses)
 {
     struct stage stage;
     set_stage(&stage, 4, 2, 0, 10);
-    struct job *earlier = job_queue_take(stage.queue, 0, 0);
+    struct job *earlier = job_queue_take(stage.queue, 0, 0, 0);
     for (int64_t now_ns = 1; now_ns < 1000; now_ns++) {
-        struct job *job = job_queue_take(stage.queue, now_ns, now_ns);
+        struct job *job = job_queue_take(stage.queue, 0, now_ns, now_ns);
         assert_int_equal(job->due_ns, now_ns);
         assert_int_not_equal(((struct transaction *)job->transaction)->w_id,
                              ((struct transaction *)earlier->transaction)->w_id);

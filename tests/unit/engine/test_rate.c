@@ -265,7 +265,7 @@ static int64_t serve(const struct queue_model *model, struct model_connection *c
         job_queue_finish(played.queue, connection->job, ATTEMPT_COMMITTED, now_ns);
         connection->free_since_ns = now_ns;
     }
-    connection->job = job_queue_take(played.queue, connection->free_since_ns, now_ns);
+    connection->job = job_queue_take(played.queue, 0, connection->free_since_ns, now_ns);
     if (!connection->job)
         return INT64_MAX;
     struct transaction *transaction = connection->job->transaction;
