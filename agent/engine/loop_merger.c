@@ -44,6 +44,7 @@ struct loop_merger *loop_merger_new(const Pb__Catalog *catalog, uint32_t loops, 
     struct loop_merger *merger = memory_map(loop_merger_bytes(loops));
     merger->catalog = catalog;
     merger->merged = interval_new(catalog->n_types, endpoints);
+    interval_time_commands(merger->merged, catalog);
     merger->loop_count = loops;
     pb__time_split__init(&merger->time);
     return merger;

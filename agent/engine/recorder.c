@@ -14,12 +14,14 @@ void recorder_init(struct recorder *recorder, const Pb__Workload *workload, uint
         .catalog = workload->catalog,
         .read_only = workload->read_only,
         .has_rate = workload->rate != NULL,
+        .is_counted = workload->transactions_per_unit > 0,
         .latency_limit_ns = workload->latency_limit_ns,
         .interval = interval_new(workload->catalog->n_types, endpoints),
         .measure_from_ns = workload->warmup_ns,
         .end_ns = workload->warmup_ns + workload->duration_ns,
         .hooks = hooks,
     };
+    interval_time_commands(recorder->interval, workload->catalog);
 }
 
 void recorder_fini(struct recorder *recorder)
@@ -154,6 +156,12 @@ static void count_latency(struct tally *tally, const struct job *job, uint64_t l
     histogram_record(&tally->database_us, database_us);
 }
 
+static void note_ending_time(struct recorder *recorder, bool measured, int64_t now_ns)
+{
+    if (recorder->is_counted && measured)
+        recorder->interval->last_ending_ns = MAX(recorder->interval->last_ending_ns, now_ns);
+}
+
 void recorder_count_ending(struct recorder *recorder, const struct job *job,
                            enum attempt_outcome ending, int64_t now_ns)
 {
@@ -168,6 +176,7 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job,
         recorder->interval->service[job->endpoint].served |= slot_bit(now_ns);
     struct tally *tally = recorder_tally(recorder, measured, type);
     count_outcome(&tally->outcomes, job, ending, is_late);
+    note_ending_time(recorder, measured, now_ns);
     if (completed)
         count_latency(tally, job, latency_us);
     struct interval *interval = recorder->interval;
@@ -181,6 +190,15 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job,
         endpoint->headline_count += recorder->catalog->types[type]->in_headline != 0;
         histogram_record(&endpoint->latency_us, latency_us);
     }
+}
+
+void recorder_count_command(struct recorder *recorder, const struct job *job, uint32_t command,
+                            int64_t latency_ns, int64_t now_ns)
+{
+    struct tally *tally =
+        recorder_tally(recorder, recorder_measures(recorder, job->due_ns, now_ns), job->type);
+    if (command < tally->command_count)
+        histogram_record(&tally->commands_us[command], to_us(latency_ns));
 }
 
 void recorder_count_queueing(struct recorder *recorder, uint32_t type, int64_t due_ns,
@@ -200,8 +218,9 @@ void recorder_count_skipped(struct recorder *recorder, uint32_t type, int64_t ag
                             uint64_t count)
 {
     int64_t now_ns = recorder->advanced_ns;
-    struct tally *tally =
-        recorder_tally(recorder, recorder_measures(recorder, now_ns - age_ns, now_ns), type);
+    bool measured = recorder_measures(recorder, now_ns - age_ns, now_ns);
+    struct tally *tally = recorder_tally(recorder, measured, type);
+    note_ending_time(recorder, measured, now_ns);
     tally->outcomes.skipped += count;
     histogram_record_many(&tally->skipped_us, to_us(age_ns), count);
 }

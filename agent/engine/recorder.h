@@ -25,6 +25,7 @@ struct recorder {
     const Pb__Catalog *catalog;
     bool read_only;
     bool has_rate;
+    bool is_counted;           // the run has transactions_per_unit
     int64_t latency_limit_ns;  // 0 for none
     struct interval *interval; // the current second
     uint32_t second;
@@ -70,6 +71,10 @@ void recorder_count_start(struct recorder *recorder, struct job *job, int64_t no
                           int64_t free_since_ns, int64_t now_ns);
 void recorder_count_ending(struct recorder *recorder, const struct job *job,
                            enum attempt_outcome ending, int64_t now_ns);
+// One command of a job that has just ended, by its index in the type's commands. Call it from the
+// workload's note_ending, with that time. Commands beyond catalog_timed_commands are left out.
+void recorder_count_command(struct recorder *recorder, const struct job *job, uint32_t command,
+                            int64_t latency_ns, int64_t now_ns);
 // The response of a deferred type.
 void recorder_count_queueing(struct recorder *recorder, uint32_t type, int64_t due_ns,
                              int64_t now_ns);

@@ -4,6 +4,18 @@
 #include "common/base/clock.h"
 #include "common/measure/rate.h"
 
+#include <sys/param.h>
+
+static bool check_count(const Pb__Workload *workload, struct error *error)
+{
+    if (workload->transactions_per_unit == 0)
+        return true;
+    if (workload->transactions_per_unit > INT64_MAX / workload->units)
+        return error_set(error, "it has too many transactions");
+    return (workload->warmup_ns == 0 && !(workload->rate && workload->rate->is_staged)) ||
+           error_set(error, "a number of transactions goes with neither a warm-up nor stages");
+}
+
 bool catalog_check_workload(const Pb__Workload *workload, struct error *error)
 {
     if (!workload || !workload->catalog)
@@ -21,7 +33,7 @@ bool catalog_check_workload(const Pb__Workload *workload, struct error *error)
            error_unless_between(error, "drain_limit_ns", workload->drain_limit_ns, 0, longest_ns) &&
            error_unless_between(error, "latency_limit_ns", workload->latency_limit_ns, 0,
                                 longest_ns) &&
-           rate_check(workload, error);
+           rate_check(workload, error) && check_count(workload, error);
 }
 
 size_t catalog_leading_type(const Pb__Catalog *catalog)
@@ -42,6 +54,19 @@ const char *catalog_type_key(const Pb__Catalog *catalog, size_t type)
 const char *catalog_type_title(const Pb__Catalog *catalog, size_t type)
 {
     return type < catalog->n_types ? catalog->types[type]->title : "All types";
+}
+
+size_t catalog_timed_commands(const Pb__Catalog *catalog, size_t type)
+{
+    size_t timed = MIN(catalog->types[type]->n_commands, MAX_TIMED_COMMANDS);
+    for (; timed > 0; timed--) {
+        size_t total = 0;
+        for (size_t other = 0; other < catalog->n_types; other++)
+            total += MIN(catalog->types[other]->n_commands, timed);
+        if (total <= MAX_TIMED_COMMANDS)
+            break;
+    }
+    return timed;
 }
 
 int64_t catalog_audit_ns(const Pb__Workload *workload)

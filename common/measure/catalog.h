@@ -19,10 +19,13 @@ size_t catalog_leading_type(const Pb__Catalog *catalog);
 // Of a type, or of all together.
 const char *catalog_type_key(const Pb__Catalog *catalog, size_t type);
 const char *catalog_type_title(const Pb__Catalog *catalog, size_t type);
+// How many of a type's commands are timed, from its first. Where all types together have more than
+// MAX_TIMED_COMMANDS, the longest are cut to one length.
+size_t catalog_timed_commands(const Pb__Catalog *catalog, size_t type);
 // What a run's units add to an audit's deadline. The whole fleet's count, because its agents ask at
 // once.
 int64_t catalog_audit_ns(const Pb__Workload *workload);
-// When the load is planned to end.
+// When the load is planned to end; with transactions_per_unit, the latest that it may.
 int64_t catalog_end_ns(const Pb__Workload *workload);
 // 0 for a spare agent.
 uint32_t share_units(const Pb__Share *share);

@@ -179,7 +179,24 @@ static uint8_t *put_number(uint8_t *out, int64_t number)
     return out;
 }
 
+// Takes in the slots that follow in its group.
+static void join_group(const struct histogram *histogram, struct histogram_slot *slot,
+                       uint32_t group_slots)
+{
+    for (uint32_t index = slot->end_index; index % group_slots && index < HISTOGRAM_SLOTS;
+         index++) {
+        slot->count += histogram->counts[index];
+        slot->end_index = histogram->counts[index] ? index + 1 : slot->end_index;
+    }
+}
+
 Pb__Histogram *histogram_to_message(const struct histogram *histogram, struct arena *arena)
+{
+    return histogram_to_coarse_message(histogram, 1, arena);
+}
+
+Pb__Histogram *histogram_to_coarse_message(const struct histogram *histogram, uint32_t group_slots,
+                                           struct arena *arena)
 {
     if (histogram->spread.count == 0)
         return NULL;
@@ -197,6 +214,8 @@ Pb__Histogram *histogram_to_message(const struct histogram *histogram, struct ar
     uint8_t *out = message->counts.data = arena_new(arena, used_slots, MAX_VARINT_BYTES + 3);
     uint32_t written_slots = 0;
     for (struct histogram_slot slot = {0}; histogram_next(histogram, &slot);) {
+        if (group_slots > 1 && written_slots > 0) // the first slot stays that of the minimum
+            join_group(histogram, &slot, group_slots);
         int64_t zeros = slot.end_index - 1 - written_slots;
         if (zeros > 0)
             out = put_number(out, -zeros);

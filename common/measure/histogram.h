@@ -62,6 +62,10 @@ bool histogram_next(const struct histogram *histogram, struct histogram_slot *sl
 
 // NULL while empty.
 Pb__Histogram *histogram_to_message(const struct histogram *histogram, struct arena *arena);
+// Shorter and less precise: within each group of so many slots, the samples move up to the highest
+// slot in use. Count, sum, minimum and maximum stay exact.
+Pb__Histogram *histogram_to_coarse_message(const struct histogram *histogram, uint32_t group_slots,
+                                           struct arena *arena);
 // NULL, the empty histogram, is valid.
 bool histogram_message_is_valid(const Pb__Histogram *message);
 // `message` must be valid.

@@ -2,8 +2,10 @@
 
 #include "common/base/message.h"
 #include "common/base/text.h"
+#include "common/measure/catalog.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 // Each histogram of a tally, with its field in the message.
 static const struct {
@@ -73,11 +75,16 @@ uint64_t outcomes_completed(const Pb__Outcomes *outcomes)
     return outcomes ? outcomes->committed + outcomes->rolled_back : 0;
 }
 
-uint64_t outcomes_ended(const Pb__Outcomes *outcomes)
+uint64_t outcomes_done(const Pb__Outcomes *outcomes)
 {
     return outcomes ? outcomes_completed(outcomes) + outcomes->failed + outcomes->unknown +
-                          outcomes->unfinished + outcomes->skipped + outcomes->backlog
+                          outcomes->skipped
                     : 0;
+}
+
+uint64_t outcomes_ended(const Pb__Outcomes *outcomes)
+{
+    return outcomes ? outcomes_done(outcomes) + outcomes->unfinished + outcomes->backlog : 0;
 }
 
 static bool outcomes_are_empty(const Pb__Outcomes *outcomes)
@@ -91,12 +98,28 @@ void tally_init(struct tally *zeroed)
     pb__time_split__init(&zeroed->time);
 }
 
+void tally_time_commands(struct tally *tally, size_t count)
+{
+    if (count == 0)
+        return;
+    tally->command_count = count;
+    tally->commands_us = memory_map(count * sizeof *tally->commands_us);
+}
+
+void tally_fini(struct tally *tally)
+{
+    if (tally->commands_us)
+        memory_unmap(tally->commands_us, tally->command_count * sizeof *tally->commands_us);
+}
+
 static void tally_reset(struct tally *tally)
 {
     memset(tally, 0, offsetof(struct tally, latency_us));
     tally_init(tally);
     for (size_t i = 0; i < ARRAY_LENGTH(tally_histograms); i++)
         histogram_reset(histogram_in(tally, i));
+    for (size_t i = 0; i < tally->command_count; i++)
+        histogram_reset(&tally->commands_us[i]);
 }
 
 static bool tally_is_empty(const struct tally *tally)
@@ -132,6 +155,10 @@ static bool tally_message_is_valid(const Pb__Tally *message, size_t type_count)
         if (!histogram_message_is_valid(*histogram_field(message, i)))
             return false;
     }
+    for (size_t i = 0; i < message->n_commands; i++) {
+        if (!histogram_message_is_valid(message->commands[i]->latency_us))
+            return false;
+    }
     return message->type < type_count && message->n_think_bins <= THINK_BINS;
 }
 
@@ -144,6 +171,11 @@ void tally_add_message(struct tally *to, const Pb__Tally *message)
     spread_add_message(&to->keying_us, message->keying_us);
     spread_add_message(&to->think_us, message->think_us);
     add_counts(to->think_bins, message->think_bins, message->n_think_bins);
+    for (size_t i = 0; i < message->n_commands; i++) {
+        const Pb__CommandTimes *times = message->commands[i];
+        if (times->command < to->command_count)
+            histogram_add_message(&to->commands_us[times->command], times->latency_us);
+    }
 }
 
 static size_t interval_bytes(size_t type_count, size_t endpoint_count)
@@ -165,10 +197,24 @@ struct interval *interval_new(size_t type_count, size_t endpoint_count)
     return interval;
 }
 
+void interval_time_commands(struct interval *interval, const Pb__Catalog *catalog)
+{
+    for (size_t type = 0; type < interval->type_count; type++) {
+        size_t count = catalog_timed_commands(catalog, type);
+        tally_time_commands(&interval->measured[type], count);
+        tally_time_commands(&interval->unmeasured[type], count);
+    }
+}
+
 void interval_free(struct interval *interval)
 {
-    if (interval)
-        memory_unmap(interval, interval_bytes(interval->type_count, interval->endpoint_count));
+    if (!interval)
+        return;
+    for (size_t type = 0; type < interval->type_count; type++) {
+        tally_fini(&interval->measured[type]);
+        tally_fini(&interval->unmeasured[type]);
+    }
+    memory_unmap(interval, interval_bytes(interval->type_count, interval->endpoint_count));
 }
 
 void interval_reset(struct interval *interval)
@@ -178,6 +224,8 @@ void interval_reset(struct interval *interval)
     memset(interval->orders_by_line_count, 0, sizeof interval->orders_by_line_count);
     memset(interval->service, 0, sizeof interval->service);
     interval->error_count = 0;
+    interval->last_ending_ns = 0;
+    interval->finished_units = 0;
     histogram_reset(&interval->loop_lag_us);
     histogram_reset(&interval->connection_wait_us);
     histogram_reset(&interval->backlog_us);
@@ -222,6 +270,43 @@ static void add_tallies(Pb__Interval *message, const struct interval *interval, 
                 message->tallies[message->n_tallies++] =
                     tally_to_message(tally, type, measured, arena);
         }
+    }
+}
+
+// Returns the bytes that their counts take.
+static size_t set_commands(Pb__Tally *message, const struct tally *tally, uint32_t group_slots,
+                           struct arena *arena)
+{
+    if (tally->command_count == 0)
+        return 0;
+    size_t bytes = 0;
+    message->n_commands = 0;
+    message->commands = arena_new(arena, tally->command_count, sizeof(Pb__CommandTimes *));
+    for (uint32_t i = 0; i < tally->command_count; i++) {
+        if (tally->commands_us[i].spread.count == 0)
+            continue;
+        Pb__CommandTimes *times = message_new(arena, &pb__command_times__descriptor);
+        times->command = i;
+        times->latency_us = histogram_to_coarse_message(&tally->commands_us[i], group_slots, arena);
+        bytes += times->latency_us->counts.len;
+        message->commands[message->n_commands++] = times;
+    }
+    return bytes;
+}
+
+static void add_commands(Pb__Interval *message, const struct interval *interval,
+                         struct arena *arena)
+{
+    for (uint32_t group_slots = 1;; group_slots *= 4) {
+        size_t bytes = 0;
+        for (size_t i = 0; i < message->n_tallies; i++) {
+            Pb__Tally *part = message->tallies[i];
+            const struct tally *tallies =
+                part->measured ? interval->measured : interval->unmeasured;
+            bytes += set_commands(part, &tallies[part->type], group_slots, arena);
+        }
+        if (bytes <= MAX_COMMAND_BYTES)
+            return;
     }
 }
 
@@ -282,7 +367,10 @@ Pb__Interval *interval_to_message(const struct interval *interval, uint32_t seco
 {
     Pb__Interval *message = message_new(arena, &pb__interval__descriptor);
     message->second = second;
+    message->last_ending_ns = interval->last_ending_ns;
+    message->finished_units = interval->finished_units;
     add_tallies(message, interval, arena);
+    add_commands(message, interval, arena);
     message->inputs = copy_into(arena, &interval->inputs, sizeof interval->inputs);
     message->orders_by_line_count = counts_to_message(
         interval->orders_by_line_count, LINE_COUNT_BINS, &message->n_orders_by_line_count, arena);
@@ -322,7 +410,8 @@ bool interval_message_is_valid(const Pb__Interval *message, size_t type_count)
 {
     if (!message || message->n_tallies > 2 * type_count ||
         message->n_orders_by_line_count > LINE_COUNT_BINS || message->n_errors > MAX_ERROR_GROUPS ||
-        message->n_service > MAX_ENDPOINTS)
+        message->n_service > MAX_ENDPOINTS || message->last_ending_ns < 0 ||
+        message->last_ending_ns / NS_PER_S > message->second)
         return false;
     for (size_t i = 0; i < message->n_service; i++) {
         if (message->service[i]->endpoint >= MAX_ENDPOINTS)
@@ -362,6 +451,8 @@ void interval_add_message(struct interval *to, const Pb__Interval *message)
     }
     message_add_counters(&to->inputs, message->inputs);
     message_add_counters(&to->rate, message->rate);
+    to->last_ending_ns = MAX(to->last_ending_ns, message->last_ending_ns);
+    to->finished_units += message->finished_units;
     histogram_add_message(&to->backlog_us, message->backlog_us);
     add_counts(to->orders_by_line_count, message->orders_by_line_count,
                message->n_orders_by_line_count);

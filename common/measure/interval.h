@@ -2,6 +2,7 @@
 // over agents, or over seconds. That file defines each field. One thread at a time.
 #pragma once
 
+#include "catalog.pb-c.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/measure/histogram.h"
@@ -12,6 +13,8 @@ enum {
     LINE_COUNT_BINS = 11,
     SERVICE_SLOTS = 50,
     MAX_ERROR_GROUPS = 32, // further SQLSTATEs share the last group
+    // Of the commands' histograms in one message. Beyond it they lose precision, and no samples.
+    MAX_COMMAND_BYTES = 1 << 20,
 };
 
 #define SERVICE_SLOT_NS (NS_PER_S / SERVICE_SLOTS)
@@ -28,6 +31,8 @@ struct tally {
     struct histogram open_at_end_us;
     struct histogram unfinished_us;
     struct histogram skipped_us;
+    size_t command_count; // 0 until tally_time_commands
+    struct histogram *commands_us;
 };
 
 struct endpoint_tally {
@@ -45,6 +50,8 @@ struct error_group {
 struct interval {
     Pb__InputCounts inputs;
     Pb__RateCounts rate;
+    int64_t last_ending_ns;
+    uint64_t finished_units;
     uint64_t orders_by_line_count[LINE_COUNT_BINS];
     struct service_bits {
         uint64_t served, waited, lost, dialing;
@@ -64,6 +71,8 @@ struct interval {
 
 // Figures for each endpoint are kept only if there are several.
 struct interval *interval_new(size_t type_count, size_t endpoint_count);
+// Makes room for the catalog's timed commands. Without it, their times are left out.
+void interval_time_commands(struct interval *interval, const Pb__Catalog *catalog);
 void interval_free(struct interval *interval);
 void interval_reset(struct interval *interval);
 
@@ -86,10 +95,15 @@ const Pb__Service *service_of(const Pb__Interval *message, uint32_t endpoint);
 struct service_slot service_slot(const Pb__Service *service, uint32_t second, uint32_t slot);
 
 void tally_init(struct tally *zeroed);
+// Call tally_fini afterwards.
+void tally_time_commands(struct tally *tally, size_t count);
+void tally_fini(struct tally *tally);
 // `message` must be part of a valid interval.
 void tally_add_message(struct tally *to, const Pb__Tally *message);
 
 // Committed and rolled back: the transactions that the standard counts (5.1.2). NULL counts 0.
 uint64_t outcomes_completed(const Pb__Outcomes *outcomes);
+// Those that count towards transactions_per_unit: all that were not cut off. NULL counts 0.
+uint64_t outcomes_done(const Pb__Outcomes *outcomes);
 // Every transaction that is no longer open, however it ended. NULL counts 0.
 uint64_t outcomes_ended(const Pb__Outcomes *outcomes);

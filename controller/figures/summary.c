@@ -90,6 +90,9 @@ static void add_header(struct summary *summary, const Pb__Header *original)
         tally_init(&summary->transactions[type].outside);
         pb__outcomes__init(&summary->transactions[type].whole_run);
     }
+    for (size_t type = 0; type < catalog->n_types; type++)
+        tally_time_commands(&summary->transactions[type].measured,
+                            catalog_timed_commands(catalog, type));
 
     summary->agent_count = header->n_agents;
     summary->agents = memory_new(header->n_agents, sizeof *summary->agents);
@@ -404,6 +407,8 @@ void summary_free(struct summary *summary)
         message_free(summary->agents[i].loss);
     }
     free(summary->agents);
+    for (size_t type = 0; summary->header && type < summary->catalog->n_types; type++)
+        tally_fini(&summary->transactions[type].measured);
     if (summary->header)
         memory_unmap(summary->transactions,
                      (summary->catalog->n_types + 1) * sizeof *summary->transactions);

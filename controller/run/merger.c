@@ -40,6 +40,7 @@ struct merger *merger_new(size_t agent_count, const Pb__Catalog *catalog, size_t
         memory_new(1, sizeof *merger + agent_count * sizeof(struct interval_source));
     merger->catalog = catalog;
     merger->open = interval_new(catalog->n_types, endpoint_count);
+    interval_time_commands(merger->open, catalog);
     merger->awaited = merger->source_count = agent_count;
     for (size_t i = 0; i < agent_count; i++)
         STAILQ_INIT(&merger->sources[i].early);
