@@ -19,3 +19,16 @@ enum {
     MAX_SHOWN_OFFENCES = 5,       // of each rule that `check` finds broken
     MAX_PHASE_S = 30 * 24 * 3600, // warm-up, measurement or drain
 };
+
+// Of pgbench scripts. There are at most MAX_TRANSACTION_TYPES in a run.
+enum {
+    MAX_SCRIPT_BYTES = 2 << 20, // of all scripts and defines together: they travel in one message
+    MAX_SCRIPT_ORIGIN_BYTES = 4096,
+    MAX_SCRIPT_WEIGHT = 0x7fffffff,
+    MAX_SCRIPT_COMMANDS = 10000,      // SQL commands, of all scripts together
+    MAX_SCRIPT_VARIABLES = 10000,     // names, of all scripts and defines together
+    MAX_SCRIPT_NESTING = 100,         // of an expression, and of \if
+    MAX_SCRIPT_PARAMETERS = 65535,    // of one command, as in PostgreSQL's protocol
+    MAX_SCRIPT_VALUE_BYTES = 1 << 20, // of a column that \gset or \aset stores
+    MAX_SCRIPT_SENT_BYTES = 16 << 20, // of one command with its values
+};

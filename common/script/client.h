@@ -1,0 +1,65 @@
+// A client's variables, generators and place in a script. It runs the meta-commands itself and
+// hands back whatever needs a connection or a clock. One thread uses it; nothing here waits.
+#pragma once
+
+#include "common/script/script.h"
+
+// What a block of clients starts from. With one seed, each draws what pgbench's client of that
+// number draws, and chooses the scripts that it chooses when it has a thread to itself.
+struct script_seeds {
+    uint64_t random_seed;
+    uint64_t default_seed;
+    uint32_t first_client_id;
+    uint64_t *of_draws; // for each client of the block
+    uint64_t *of_choices;
+};
+
+// Takes time in proportion to `fleet_clients`, so call it once on an agent. Ids count from 0.
+void script_seeds_init(struct script_seeds *seeds, const struct script_set *set, uint64_t seed,
+                       uint32_t fleet_clients, uint32_t first_client_id, uint32_t clients);
+void script_seeds_fini(struct script_seeds *seeds);
+
+enum script_step_kind {
+    SCRIPT_STEP_SQL,
+    SCRIPT_STEP_SLEEP,
+    SCRIPT_STEP_START_PIPELINE,
+    SCRIPT_STEP_SYNC_PIPELINE,
+    SCRIPT_STEP_END_PIPELINE,
+    SCRIPT_STEP_END,
+    // Also for each misuse of a pipeline, so the steps above come only where they are legal. A
+    // pipeline may be open.
+    SCRIPT_STEP_ERROR,
+};
+
+// Its texts last until the client's next step.
+struct script_step {
+    enum script_step_kind kind;
+    uint32_t line;
+    // SQL: the command. START_PIPELINE: the first of the `pipeline_commands` that lie before the
+    // next \endpipeline, in branches not taken too.
+    const struct script_command *command;
+    uint32_t pipeline_commands;
+    const char *sql;           // to send: with the values in the simple protocol, else command->sql
+    const char *const *values; // command->parameter_count of them; NULL stands for SQL's NULL
+    int64_t sleep_ns;          // 0 or more
+};
+
+// The set must outlive the client; the seeds need not.
+struct script_client *script_client_new(const struct script_set *set,
+                                        const struct script_seeds *seeds, uint32_t client_id);
+// NULL is fine.
+void script_client_free(struct script_client *client);
+
+// Draws a script's number. There is a weight for each script, and their sum is above 0.
+uint32_t script_client_choose(struct script_client *client, const uint32_t *weights);
+// Starts a transaction, wherever the last one stopped.
+void script_client_begin(struct script_client *client, uint32_t script);
+// Starts the same transaction again, with the same draws. Variables are not put back.
+void script_client_retry(struct script_client *client);
+// Fills `step` and returns its kind. After END or ERROR, begin or retry. ERROR fills `error` with
+// the cause alone: the caller adds the script's origin and step->line.
+enum script_step_kind script_client_step(struct script_client *client, struct script_step *step,
+                                         struct error *error);
+// Stores one column for the \gset or \aset of the last SQL step. SQL's NULL has the length 0.
+bool script_client_store(struct script_client *client, const char *column, const char *value,
+                         size_t length, struct error *error);

@@ -1,0 +1,77 @@
+// pgbench scripts, parsed. A set never changes once made, so any thread may read it.
+#pragma once
+
+#include "common/base/error.h"
+#include "common/base/memory.h"
+#include "run.pb-c.h"
+
+// The catalog's words for a run of scripts.
+#define SCRIPT_WORKLOAD "script"
+#define SCRIPT_UNIT "client"
+
+enum script_store {
+    SCRIPT_STORE_NOTHING,
+    SCRIPT_STORE_GSET, // the last result, which must have exactly one row
+    SCRIPT_STORE_ASET, // the last row of every result that has one
+};
+
+// An SQL command.
+struct script_command {
+    uint32_t number;        // in its script, from 0
+    uint32_t number_in_set; // over all scripts, from 0
+    uint32_t line;
+    const char *text;         // as written, but with plain line feeds
+    const char *sql;          // with $1, $2, ...; NULL in the simple protocol
+    uint32_t parameter_count; // 0 in the simple protocol
+    enum script_store store;
+    bool only_reads; // a plain query or transaction control, without FOR UPDATE, FOR SHARE or INTO
+    bool may_write;  // not `only_reads`, or it calls a function that we do not know to be harmless
+    bool may_commit; // it may commit a transaction block that is open
+};
+
+struct script {
+    const char *origin;
+    const struct script_command *commands;
+    uint32_t command_count;
+    bool only_reads; // true of every command
+    const struct script_instruction *instructions;
+};
+
+// The scripts of a run, which share their variables.
+struct script_set {
+    const struct script *scripts;
+    uint32_t script_count;
+    uint32_t command_count; // of all scripts
+    Pb__QueryProtocol protocol;
+    struct script_names *names;
+    struct arena arena;
+};
+
+// Keeps nothing of `settings`. An error in a script starts with "origin:line:column: ".
+struct script_set *script_set_parse(const Pb__ScriptSettings *settings, struct error *error);
+// NULL is fine.
+void script_set_free(struct script_set *set);
+
+// What would silently spoil a result, as sentences that start with "origin:line: ". The list ends
+// with NULL. `scale_is_known`: the user gave the scale, or the database was asked for it.
+char **script_set_warnings(const struct script_set *set, bool scale_is_known, struct arena *arena);
+
+struct script_builtin {
+    const char *name;
+    const char *description;
+    const char *text;
+};
+
+// Ends with a NULL name. The first is the default.
+extern const struct script_builtin script_builtins[];
+// By any unambiguous prefix.
+const struct script_builtin *script_find_builtin(const char *prefix, struct error *error);
+
+// As the options spell them, in the order of their enum and ending with NULL.
+extern const char *const script_protocol_names[];
+
+bool script_is_variable_name(const char *name);
+
+// As catalog_check_workload, and whether the deck and the scripts' settings are within bounds.h.
+// It parses nothing.
+bool script_check_workload(const Pb__Workload *workload, struct error *error);
