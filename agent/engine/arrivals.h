@@ -30,8 +30,9 @@ struct arrivals {
     void (*collect)(struct arrivals *arrivals, int64_t now_ns);
     void (*note_ending)(struct arrivals *arrivals, const struct job *job, int64_t now_ns);
     void (*visit_waiting)(const struct arrivals *arrivals, struct open_visitor visitor);
-    // A connection is about to take a job: drops those that are too old to begin.
-    void (*skip_stale)(struct arrivals *arrivals, int64_t now_ns);
+    // A connection is about to take a job: drops up to `most` that are too old to begin, and says
+    // how many.
+    uint64_t (*skip_stale)(struct arrivals *arrivals, uint64_t most, int64_t now_ns);
     // The last chance to record into the recorder's second.
     void (*end_second)(struct arrivals *arrivals, int64_t now_ns);
     // Follows the last `collect`: drops what is not to be run in the drain.

@@ -250,6 +250,8 @@ static bool accept_command(struct driver *driver, struct error *error)
     run->database = run->settings->simulated ? NULL : driver->command->database;
     if (run->workload->has_clients && run->share->connections != share_units(run->share))
         return error_set(error, INVALID_PLAN ": each client needs one connection");
+    if (run->settings->transactions_per_unit > 0 && !run->workload->has_clients)
+        return error_set(error, INVALID_PLAN ": only clients can do a number of transactions");
     if (!run->workload->shared_new)
         return true;
     run->shared = run->workload->shared_new(run, error);

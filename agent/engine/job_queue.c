@@ -12,6 +12,10 @@ struct job_queue {
     struct arrivals *arrivals;
     struct recorder *recorder;
 
+    // What is still to be begun or skipped. Without transactions_per_unit it outlasts any run.
+    uint64_t left;
+    uint64_t *left_by_connection;
+
     char *transactions;
     struct job *spare_jobs;
     uint32_t open_jobs;
@@ -35,6 +39,12 @@ struct job_queue *job_queue_new(const struct agent_run *run, const struct pool_l
     if (!queue->arrivals)
         queue->arrivals = arrivals_back_to_back(source, pool->connections, recorder);
 
+    uint64_t each = run->settings->transactions_per_unit;
+    queue->left = each ? each * pool->connections : UINT64_MAX;
+    queue->left_by_connection = memory_new(pool->connections, sizeof(uint64_t));
+    for (uint32_t index = 0; index < pool->connections; index++)
+        queue->left_by_connection[index] = each ? each : UINT64_MAX;
+
     queue->job_count = pool->connections;
     queue->transactions = memory_new(queue->job_count, workload->transaction_bytes);
     for (uint32_t index = 0; index < queue->job_count; index++) {
@@ -50,6 +60,7 @@ void job_queue_free(struct job_queue *queue)
     queue->arrivals->free(queue->arrivals);
     queue->workload->state_free(queue->state);
     free(queue->transactions);
+    free(queue->left_by_connection);
     free(queue);
 }
 
@@ -68,7 +79,33 @@ void job_queue_collect(struct job_queue *queue, int64_t now_ns)
 
 size_t job_queue_waiting(const struct job_queue *queue)
 {
-    return queue->put_back_count + queue->arrivals->waiting(queue->arrivals);
+    size_t waiting = queue->arrivals->waiting(queue->arrivals);
+    return queue->put_back_count + MIN(waiting, queue->left);
+}
+
+bool job_queue_is_spent(const struct job_queue *queue, uint32_t connection)
+{
+    return queue->left_by_connection[connection] == 0;
+}
+
+bool job_queue_is_finished(const struct job_queue *queue)
+{
+    return queue->left == 0 && queue->open_jobs == 0;
+}
+
+static void spend(struct job_queue *queue, uint32_t connection, uint64_t count)
+{
+    queue->left -= count;
+    queue->left_by_connection[connection] -= count;
+}
+
+static void skip_stale(struct job_queue *queue, uint32_t connection, int64_t now_ns)
+{
+    uint64_t most = queue->left_by_connection[connection];
+    if (!queue->arrivals->skip_stale || most == 0)
+        return;
+    spend(queue, connection, queue->arrivals->skip_stale(queue->arrivals, most, now_ns));
+    queue->recorder->interval->finished_units += job_queue_is_spent(queue, connection);
 }
 
 static struct job *take_put_back(struct job_queue *queue, uint32_t connection,
@@ -88,10 +125,10 @@ struct job *job_queue_take(struct job_queue *queue, uint32_t connection, int64_t
 {
     if (queue->put_back)
         return take_put_back(queue, connection, free_since_ns);
-    if (queue->arrivals->skip_stale)
-        queue->arrivals->skip_stale(queue->arrivals, now_ns);
-    if (job_queue_waiting(queue) == 0)
+    skip_stale(queue, connection, now_ns);
+    if (job_queue_is_spent(queue, connection) || job_queue_waiting(queue) == 0)
         return NULL;
+    spend(queue, connection, 1);
     struct job *job = queue->spare_jobs;
     assert(job);
     queue->spare_jobs = job->next;
@@ -119,6 +156,7 @@ void job_queue_finish(struct job_queue *queue, struct job *job, enum attempt_out
     queue->workload->note_ending(queue->state, job, ending, now_ns);
     if (queue->arrivals->note_ending)
         queue->arrivals->note_ending(queue->arrivals, job, now_ns);
+    queue->recorder->interval->finished_units += job_queue_is_spent(queue, job->connection);
     job->is_open = false;
     job->next = queue->spare_jobs;
     queue->spare_jobs = job;

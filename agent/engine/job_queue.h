@@ -30,6 +30,10 @@ void job_queue_finish(struct job_queue *queue, struct job *job, enum attempt_out
 // Call before the recorder's second is read.
 void job_queue_end_second(struct job_queue *queue);
 
+// Whether the connection has begun or skipped all of its transactions_per_unit. It gets no more.
+bool job_queue_is_spent(const struct job_queue *queue, uint32_t connection);
+// Whether every connection has also ended them.
+bool job_queue_is_finished(const struct job_queue *queue);
 // Whether every transaction that became due has ended.
 bool job_queue_is_drained(const struct job_queue *queue);
 // Records the transactions that are open as the measured interval ends, and a rate's backlog.

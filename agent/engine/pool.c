@@ -331,20 +331,32 @@ static void wait_for_work(struct connection *connection)
     connection->is_idle = false;
 }
 
+static void wait_for_end_of_run(struct pool *pool)
+{
+    dispatch(pool);
+    if (job_queue_is_finished(pool->queue))
+        wait_queue_wake_all(&pool->loop->progress);
+    fiber_sleep_until(NO_DEADLINE);
+}
+
 static void serve(struct connection *connection)
 {
     struct pool *pool = connection->pool;
+    uint32_t index = (uint32_t)(connection - pool->connections);
+    if (job_queue_is_spent(pool->queue, index)) {
+        wait_for_end_of_run(pool);
+        return;
+    }
     if (connection->db && db_is_broken(connection->db)) {
         reconnect(connection);
         return;
     }
     int64_t now_ns = loop_context_now(pool->loop);
-    uint32_t index = (uint32_t)(connection - pool->connections);
     struct job *job = job_queue_take(pool->queue, index, connection->free_since_ns, now_ns);
     dispatch(pool);
     if (job)
         run_job(connection, job);
-    else
+    else if (!job_queue_is_spent(pool->queue, index))
         wait_for_work(connection);
 }
 

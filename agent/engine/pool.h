@@ -13,7 +13,8 @@ struct loop_context {
     struct dialer dialers[MAX_ENDPOINTS];
     struct fiber_group fibers;
 
-    // Before the run. `progress` is woken when the last connection opens, or one cannot.
+    // Before the run. `progress` is woken when the last connection opens, or one cannot;
+    // and later when a pool has done its transactions_per_unit.
     uint32_t unopened;
     bool cannot_open;
     struct error open_error;

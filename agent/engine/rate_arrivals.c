@@ -2,6 +2,7 @@
 
 #include "agent/engine/schedule.h"
 #include "common/base/random.h"
+#include "common/measure/catalog.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -22,6 +23,9 @@ struct rate_arrivals {
     struct schedule_cursor oldest; // the first that has been neither begun nor given up
     struct schedule_cursor coming; // the first that has not been counted as due
     int64_t woke_ns;               // when the loop last found work after having none
+    // Without transactions_per_unit, the highest values that they can hold.
+    uint64_t total;
+    int64_t last_due_ns;
 
     // For dealing to the types. Each takes its part of what the types before it have left.
     size_t type_count;
@@ -41,7 +45,15 @@ static size_t count_waiting(const struct arrivals *arrivals)
 static int64_t next_due_ns(const struct arrivals *arrivals)
 {
     const struct rate_arrivals *self = (const struct rate_arrivals *)arrivals;
-    return count_waiting(arrivals) > 0 ? INT64_MAX : self->coming.due_ns;
+    return count_waiting(arrivals) > 0 || self->coming.index == self->total ? INT64_MAX
+                                                                            : self->coming.due_ns;
+}
+
+static uint64_t pass_coming(struct rate_arrivals *self, int64_t until_ns)
+{
+    return until_ns <= self->last_due_ns
+               ? schedule_pass(&self->coming, until_ns)
+               : schedule_pass_at_most(&self->coming, until_ns, self->total - self->coming.index);
 }
 
 // Stops at the end of the recorder's second, which after a pause is not the present one.
@@ -49,8 +61,8 @@ static void count_due(struct rate_arrivals *self, int64_t now_ns)
 {
     struct recorder *recorder = self->recorder;
     int64_t until_ns = MIN(MIN(now_ns + 1, recorder->end_ns), recorder_second_end_ns(recorder));
-    uint64_t unmeasured = schedule_pass(&self->coming, MIN(until_ns, recorder->measure_from_ns));
-    uint64_t measured = schedule_pass(&self->coming, until_ns);
+    uint64_t unmeasured = pass_coming(self, MIN(until_ns, recorder->measure_from_ns));
+    uint64_t measured = pass_coming(self, until_ns);
     recorder->interval->rate.due += unmeasured + measured;
     recorder->interval->rate.measured_due += measured;
 }
@@ -86,6 +98,13 @@ static void take(struct arrivals *arrivals, struct job *job, int64_t free_since_
         count_due(self, now_ns);
 }
 
+static void note_ending(struct arrivals *arrivals, const struct job *job, int64_t now_ns)
+{
+    struct rate_arrivals *self = (struct rate_arrivals *)arrivals;
+    self->recorder->interval->rate.overdue +=
+        job->due_ns < self->last_due_ns && now_ns > self->last_due_ns;
+}
+
 typedef void count_unbegun(struct recorder *recorder, uint32_t type, int64_t age_ns,
                            uint64_t count);
 
@@ -103,35 +122,39 @@ static void deal_to_types(struct rate_arrivals *self, count_unbegun *record, int
     }
 }
 
-// Gives up what was due before `until_ns`, by its age at `at_ns`. The oldest of a group has its own
-// age, and the others have the least that the group allows.
-static void give_up(struct rate_arrivals *self, count_unbegun *record, int64_t until_ns,
-                    int64_t at_ns)
+// Gives up at most so many that were due before `until_ns`, by their age at `at_ns`. The oldest of
+// a group has its own age, and the others have the least that the group allows.
+static uint64_t give_up(struct rate_arrivals *self, count_unbegun *record, uint64_t most,
+                        int64_t until_ns, int64_t at_ns)
 {
-    while (self->oldest.due_ns < until_ns) {
+    uint64_t given_up = 0;
+    while (self->oldest.due_ns < until_ns && given_up < most) {
         int64_t age_ns = at_ns - self->oldest.due_ns;
         int64_t width_ns = MAX(age_ns / AGE_GROUPS_PER_AGE, SHORTEST_AGE_GROUP_NS);
         int64_t group_end_ns = MIN(self->oldest.due_ns + width_ns, until_ns);
-        uint64_t count = schedule_pass(&self->oldest, group_end_ns);
+        uint64_t count = schedule_pass_at_most(&self->oldest, group_end_ns, most - given_up);
+        given_up += count;
         deal_to_types(self, record, age_ns, 1);
         deal_to_types(self, record, at_ns - group_end_ns, count - 1);
     }
+    return given_up;
 }
 
-static void skip_stale(struct arrivals *arrivals, int64_t now_ns)
+static uint64_t skip_stale(struct arrivals *arrivals, uint64_t most, int64_t now_ns)
 {
     struct rate_arrivals *self = (struct rate_arrivals *)arrivals;
     int64_t limit_ns = self->workload->latency_limit_ns;
     if (limit_ns == 0 || self->recorder->ended || self->oldest.due_ns >= now_ns - limit_ns)
-        return;
+        return 0;
     collect(arrivals, now_ns);
-    give_up(self, recorder_count_skipped, now_ns - limit_ns, now_ns);
+    return give_up(self, recorder_count_skipped, most, now_ns - limit_ns, now_ns);
 }
 
 static void end_load(struct arrivals *arrivals)
 {
     struct rate_arrivals *self = (struct rate_arrivals *)arrivals;
-    give_up(self, recorder_count_backlog, self->recorder->end_ns, self->recorder->end_ns);
+    give_up(self, recorder_count_backlog, self->total - self->oldest.index, self->recorder->end_ns,
+            self->recorder->end_ns);
 }
 
 static void release(struct arrivals *arrivals)
@@ -149,6 +172,7 @@ struct arrivals *rate_arrivals_new(struct job_source source, const Pb__Workload 
         .free = release,
         .next_ns = next_due_ns,
         .collect = collect,
+        .note_ending = note_ending,
         .skip_stale = skip_stale,
         .end_second = collect,
         .end_load = end_load,
@@ -158,6 +182,14 @@ struct arrivals *rate_arrivals_new(struct job_source source, const Pb__Workload 
     self->recorder = recorder;
     schedule_begin(&self->oldest, workload, pool);
     self->coming = self->oldest;
+    self->total = UINT64_MAX;
+    self->last_due_ns = INT64_MAX;
+    if (workload->transactions_per_unit > 0) {
+        struct schedule_cursor last = self->oldest;
+        self->total = workload->transactions_per_unit * pool->units;
+        schedule_pass_at_most(&last, catalog_end_ns(workload), self->total - 1);
+        self->last_due_ns = last.due_ns;
+    }
 
     // Pools start at different points of the mix, or a few each would all go to the same types.
     struct random random = random_stream(self->oldest.seed, ~(uint64_t)pool->first_unit);

@@ -100,16 +100,16 @@ static bool wait_for_start(struct run_loop *self)
     return fiber_sleep_until(self->context.start_clock_ns) == WAIT_OK;
 }
 
-static bool is_drained(const struct run_loop *self)
+static bool every_queue(const struct run_loop *self, bool (*is_so)(const struct job_queue *))
 {
     for (uint32_t index = 0; index < self->pool_count; index++) {
-        if (!job_queue_is_drained(pool_queue(self->pools[index])))
+        if (!is_so(pool_queue(self->pools[index])))
             return false;
     }
     return true;
 }
 
-// Returns when the drain is over; false if cancelled before that.
+// Returns when the drain is over or the transactions are done; false if cancelled before that.
 static bool run_pools(struct run_loop *self)
 {
     struct loop_context *loop = &self->context;
@@ -123,13 +123,14 @@ static bool run_pools(struct run_loop *self)
         int64_t now_ns = loop_context_now(loop);
         recorder_probe(recorder, now_ns);
         int64_t limit_ns = recorder->end_ns + loop->run->settings->drain_limit_ns;
-        if (now_ns >= limit_ns || (recorder->ended && is_drained(self)))
+        if (now_ns >= limit_ns ||
+            every_queue(self, recorder->ended ? job_queue_is_drained : job_queue_is_finished))
             return true;
         recorder->waiting_endpoints = recorder->dialing_endpoints = 0;
         for (uint32_t index = 0; index < self->pool_count; index++)
             pool_tend(self->pools[index]);
         int64_t wake_ns = MIN(recorder->next_probe_ns, limit_ns);
-        if (fiber_sleep_until(loop->start_clock_ns + wake_ns) != WAIT_OK)
+        if (wait_queue_wait(&loop->progress, loop->start_clock_ns + wake_ns) == WAIT_CANCELLED)
             return false;
     }
 }

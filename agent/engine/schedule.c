@@ -213,3 +213,29 @@ uint64_t schedule_pass(struct schedule_cursor *cursor, int64_t until_ns)
     }
     return cursor->index - first;
 }
+
+// False, and the cursor stays, if that would take it beyond `last_index`.
+static bool pass_within(struct schedule_cursor *cursor, int64_t until_ns, uint64_t last_index)
+{
+    struct schedule_cursor ahead = *cursor;
+    schedule_pass(&ahead, until_ns);
+    if (ahead.index <= last_index)
+        *cursor = ahead;
+    return ahead.index <= last_index;
+}
+
+uint64_t schedule_pass_at_most(struct schedule_cursor *cursor, int64_t until_ns, uint64_t most)
+{
+    if (most >> SCHEDULE_LEVELS || cursor->due_ns >= until_ns)
+        return schedule_pass(cursor, until_ns);
+    uint64_t first = cursor->index, last = first + most;
+    if (most == 0 || pass_within(cursor, until_ns, last))
+        return cursor->index - first;
+    for (int64_t passed_ns = cursor->due_ns; until_ns - passed_ns > 1 && cursor->index < last;) {
+        int64_t middle_ns = passed_ns + (until_ns - passed_ns) / 2;
+        *(pass_within(cursor, middle_ns, last) ? &passed_ns : &until_ns) = middle_ns;
+    }
+    while (cursor->index < last) // those that share a nanosecond
+        schedule_step(cursor);
+    return most;
+}

@@ -38,3 +38,5 @@ void schedule_begin(struct schedule_cursor *cursor, const Pb__Workload *workload
 void schedule_step(struct schedule_cursor *cursor);
 // Passes the arrivals that are due before `until_ns`, and returns how many they were.
 uint64_t schedule_pass(struct schedule_cursor *cursor, int64_t until_ns);
+// The same, but no more than `most` of them.
+uint64_t schedule_pass_at_most(struct schedule_cursor *cursor, int64_t until_ns, uint64_t most);

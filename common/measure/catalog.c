@@ -79,6 +79,11 @@ int64_t catalog_end_ns(const Pb__Workload *workload)
     return workload->warmup_ns + workload->duration_ns;
 }
 
+uint64_t catalog_planned_transactions(const Pb__Workload *workload)
+{
+    return workload->transactions_per_unit * workload->units;
+}
+
 uint32_t share_units(const Pb__Share *share)
 {
     return share->first_unit ? share->last_unit - share->first_unit + 1 : 0;

@@ -27,5 +27,7 @@ size_t catalog_timed_commands(const Pb__Catalog *catalog, size_t type);
 int64_t catalog_audit_ns(const Pb__Workload *workload);
 // When the load is planned to end; with transactions_per_unit, the latest that it may.
 int64_t catalog_end_ns(const Pb__Workload *workload);
+// Over all units; 0 for a run that lasts for its duration.
+uint64_t catalog_planned_transactions(const Pb__Workload *workload);
 // 0 for a spare agent.
 uint32_t share_units(const Pb__Share *share);

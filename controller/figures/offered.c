@@ -36,6 +36,7 @@ static void add_to_span(struct rate_span *span, struct histogram *latency_us,
 {
     if (interval->rate) {
         span->due += summary->header->window ? interval->rate->due : interval->rate->measured_due;
+        span->overdue += interval->rate->overdue;
         span->saturated_seconds += interval->rate->saturated_loops > 0;
     }
     span->headlines += summary_headline_of(summary, interval).measured;
@@ -130,6 +131,8 @@ void offered_add_second(struct summary *summary, const Pb__Interval *interval)
         add_to_span(&offered->measured, NULL, summary, interval);
         add_to_stage(summary, interval);
     }
+    if (offered->whole_run_due < summary->counted.planned)
+        offered->offering_seconds = interval->second + 1;
     offered->whole_run_due += interval->rate ? interval->rate->due : 0;
     histogram_add_message(&offered->backlog_us, interval->backlog_us);
     for (size_t i = 0; i < offered->stage_count; i++) {
@@ -161,7 +164,8 @@ static void derive_span(struct rate_span *span, const struct summary *summary)
     }
     double tolerated =
         TOLERATED_SHORTFALL_PERCENT * (double)span->due / 100 + under_way + 3 * sqrt(under_way) + 1;
-    span->kept_up = fmax((double)span->due - (double)completed, (double)span->waiting) <= tolerated;
+    double undone = (double)(span->due + span->overdue) - (double)completed;
+    span->kept_up = fmax(undone, (double)span->waiting) <= tolerated;
 }
 
 static double power_of(const struct curve_point *point)
@@ -209,6 +213,8 @@ void offered_derive(struct summary *summary)
 double offered_tps_in_second(const struct summary *summary, uint32_t second)
 {
     int64_t start_ns = second * NS_PER_S;
+    if (summary->counted.planned > 0 && second >= summary->offered->offering_seconds)
+        return 0;
     return rate_offered_tps(summary->workload, start_ns,
                             MIN(start_ns + NS_PER_S, summary->load_end_ns));
 }

@@ -25,8 +25,9 @@ struct rate_span {
     uint64_t database_us;       // of the completed ones, in all
     uint32_t saturated_seconds; // in which an agent's loop had no time to spare
     uint64_t waiting; // due and not run by its end, earlier ones too; 0 for the whole interval
-    // No more than the tolerated share of the due ones stayed undone or waiting, beyond those that
-    // are always under way.
+    uint64_t overdue; // in a counted run: still undone when their schedule ran out
+    // No more than the tolerated share of the due ones stayed undone, waiting or overdue, beyond
+    // those that are always under way.
     bool kept_up;
 };
 
@@ -60,6 +61,7 @@ struct curve_point {
 struct offered {
     struct rate_span measured;
     uint64_t whole_run_due;
+    uint32_t offering_seconds;   // up to the last in which a counted run had more to offer
     uint64_t waiting;            // due and not ended, after the latest second
     struct histogram backlog_us; // by its age when the load ended
     size_t stage_count;          // those begun so far; none for a plain rate

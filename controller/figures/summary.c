@@ -70,13 +70,29 @@ static void set_status(struct agent_summary *agent, const Pb__AgentStatus *statu
         agent->busy_share = fmax(agent->busy_share, status->loops[loop]->busy_share);
 }
 
+// Line breaks are white space in a command, so they are shown as that.
+static void join_command_lines(Pb__Catalog *printable, const Pb__Catalog *original)
+{
+    for (size_t type = 0; type < original->n_types; type++) {
+        for (size_t i = 0; i < original->types[type]->n_commands; i++) {
+            const char *text = original->types[type]->commands[i];
+            for (const char *at = text; (at = strpbrk(at, "\r\n")); at++)
+                printable->types[type]->commands[i][at - text] = ' ';
+        }
+    }
+}
+
 static void add_header(struct summary *summary, const Pb__Header *original)
 {
     Pb__Header *header = summary->header = replace(NULL, original);
     const Pb__Workload *workload = summary->workload = header->workload;
+    join_command_lines(workload->catalog, original->workload->catalog);
     const Pb__Window *window = header->window;
     summary->from_ns = window ? window->from_s * NS_PER_S : workload->warmup_ns;
     summary->until_ns = window ? window->to_s * NS_PER_S : catalog_end_ns(workload);
+    summary->planned_end_ns = catalog_end_ns(workload);
+    summary->counted =
+        (struct counted_run){catalog_planned_transactions(workload), .thinning_ns = INT64_MAX};
     summary->fleet = interval_new(0, header->n_servers);
     summary->outside = interval_new(0, 0);
     summary->outages.workload = workload;
@@ -189,8 +205,19 @@ static void add_parts(struct summary *summary, const Pb__Interval *interval)
     interval_add_message(summary->fleet, &unmeasured);
 }
 
+static void add_to_count(struct counted_run *counted, const Pb__Interval *interval)
+{
+    for (size_t i = 0; i < interval->n_tallies; i++)
+        if (interval->tallies[i]->measured)
+            counted->done += outcomes_done(interval->tallies[i]->outcomes);
+    counted->last_ending_ns = MAX(counted->last_ending_ns, interval->last_ending_ns);
+    if (interval->finished_units > 0)
+        counted->thinning_ns = MIN(counted->thinning_ns, interval->second * NS_PER_S);
+}
+
 static void add_interval(struct summary *summary, const Pb__Interval *interval)
 {
+    add_to_count(&summary->counted, interval);
     for (size_t i = 0; i < interval->n_tallies; i++) {
         const Pb__Tally *tally = interval->tallies[i];
         add_tally(&summary->transactions[tally->type], summary, interval->second, tally);
@@ -204,7 +231,8 @@ static void add_interval(struct summary *summary, const Pb__Interval *interval)
     summary->latest_completed[interval->second % REMEMBERED_SECONDS] =
         summary_completed_in(interval);
     int64_t start_ns = interval->second * NS_PER_S;
-    if (start_ns >= summary->from_ns && start_ns + NS_PER_S <= summary->until_ns)
+    if (start_ns >= summary->from_ns &&
+        start_ns + NS_PER_S <= MIN(summary->until_ns, summary->counted.thinning_ns))
         steadiness_add_second(&summary->steadiness, headlines);
     if (interval->n_errors)
         add_errors(summary, interval);
@@ -267,14 +295,40 @@ static bool every_agent_reported(const struct summary *summary)
     return true;
 }
 
+static bool has_running_agent(const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->agent_count; i++)
+        if (summary->agents[i].state == AGENT_RUNNING)
+            return true;
+    return false;
+}
+
+static void find_end_of_count(struct summary *summary)
+{
+    const struct counted_run *counted = &summary->counted;
+    int64_t end_ns = counted->last_ending_ns + 1;
+    if (counted->done < counted->planned) {
+        if (has_running_agent(summary))
+            return;
+        // What a lost or stopped agent had under way did not end, but took up these seconds.
+        end_ns = MAX(end_ns, recorded_ns(summary) - NS_PER_S);
+    }
+    summary->planned_end_ns = MIN(summary->planned_end_ns, end_ns);
+    if (!summary->header->window)
+        summary->until_ns = MIN(summary->until_ns, end_ns);
+}
+
 // Works out what follows from the sums.
 static void derive(struct summary *summary)
 {
-    int64_t end_ns = catalog_end_ns(summary->workload);
+    if (summary->counted.planned > 0)
+        find_end_of_count(summary);
+    int64_t end_ns = summary->planned_end_ns;
     summary->load_end_ns = MIN(summary->stopped ? summary->stopped->at_ns : INT64_MAX,
                                MIN(end_ns, recorded_ns(summary)));
-    summary->complete = summary->end && !summary->stopped && !summary->damage &&
-                        summary->load_end_ns == end_ns && every_agent_reported(summary);
+    summary->complete =
+        summary->end && !summary->stopped && !summary->damage && summary->load_end_ns == end_ns &&
+        summary->counted.done >= summary->counted.planned && every_agent_reported(summary);
     summary->to_ns = MAX(summary->from_ns, MIN(summary->until_ns, recorded_ns(summary)));
     summary->measured_s = clock_seconds(summary->to_ns - summary->from_ns);
     summary->headline_per_minute =

@@ -64,12 +64,22 @@ struct summary {
     double measured_s;
     int64_t load_end_ns; // when new transactions stopped, or as far as was recorded
 
+    // These are the run's, whatever the window.
+    int64_t planned_end_ns; // in a counted run, its last ending once no more can come
+    struct counted_run {
+        uint64_t planned; // transactions; 0 in a run that lasts for its duration
+        uint64_t done;
+        int64_t last_ending_ns;
+        // The start of the second in which the first unit finished; INT64_MAX until then.
+        int64_t thinning_ns;
+    } counted;
+
     double headline_per_minute;                    // in the measured interval: TPC-C's NOPM
     double tps;                                    // the same for all types, and for each second
     Pb__TimeSplit time;                            // of the measured interval, over all types
     uint64_t latest_headlines[REMEMBERED_SECONDS]; // see summary_headline_in_second
     uint64_t latest_completed[REMEMBERED_SECONDS]; // the same for all types
-    struct steadiness steadiness;                  // of the headline, in whole measured seconds
+    struct steadiness steadiness;                  // of the headline, in whole seconds of full load
 
     struct transaction_summary *transactions; // one for each type in the catalog
     struct transaction_summary *all;          // the types together; it follows the last of them

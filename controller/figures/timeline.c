@@ -77,8 +77,10 @@ static void add_counts(struct timeline *timeline, const struct summary *summary,
         message_add_counters(&outcomes, tally->outcomes);
         message_add_counters(&time, tally->time);
     }
-    // The drain offers no load, so a rate for it would only look like a collapse.
-    if ((interval->second + INT64_C(1)) * NS_PER_S <= summary->load_end_ns) {
+    // The drain offers no load, so a rate for it would only look like a collapse. A part
+    // of a second is too noisy to stand beside whole ones.
+    if ((interval->second + INT64_C(1)) * NS_PER_S <= summary->load_end_ns ||
+        (interval->second == 0 && summary->counted.done > 0)) {
         timeline->headline_per_minute[interval->second] = summary_rate_of(summary, interval);
         timeline->tps[interval->second] = summary_tps_of(summary, interval);
         if (summary->offered)

@@ -3,6 +3,7 @@ controller_sources += files(
   'result.c',
   'result_json.c',
   'result_json_rate.c',
+  'sections_commands.c',
   'sections_fleet.c',
   'sections_rate.c',
   'sections_stages.c',

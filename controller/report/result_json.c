@@ -42,6 +42,18 @@ static json_t *put_measured(json_t *parent, const char *key,
     return object;
 }
 
+static void put_commands(json_t *array, const Pb__TransactionType *type, const struct tally *tally)
+{
+    for (size_t i = 0; i < type->n_commands; i++) {
+        json_t *object = append_object(array);
+        put_text(object, "text", type->commands[i]);
+        if (i < tally->command_count)
+            put_histogram(object, "latency_us", &tally->commands_us[i]);
+        else
+            put_value(object, "latency_us", NULL);
+    }
+}
+
 static void put_transactions(json_t *root, const struct summary *summary)
 {
     put_measured(root, ALL_TYPES_KEY, summary->all);
@@ -52,6 +64,9 @@ static void put_transactions(json_t *root, const struct summary *summary)
         json_t *object = put_measured(measured, summary->catalog->types[type]->key, transaction);
         if (summary->catalog->types[type]->deferred)
             put_histogram(object, "queued_us", &transaction->measured.queued_us);
+        if (summary->catalog->types[type]->n_commands > 0)
+            put_commands(put_array(object, "commands"), summary->catalog->types[type],
+                         &transaction->measured);
 
         object = put_object(whole_run, summary->catalog->types[type]->key);
         put_counters(object, &transaction->whole_run.base);

@@ -39,6 +39,10 @@ void sections_undone_work(struct report *report);
 
 // The late transactions, and what became of the due ones. Nothing without a limit or a rate.
 void sections_accounts(struct report *report);
+// Each type's commands with their latencies; nothing where the catalog lists none.
+void sections_commands(struct report *report);
+// The count, then in milliseconds the mean, the named percentiles and the maximum.
+void sections_add_latency_cells(struct table *table, const struct histogram *times);
 // A note with their number and ages; nothing if there are none.
 void sections_add_ages(struct document *document, const char *what, const struct spread *ages_us);
 // Names and values in two columns, folded under a title; nothing if there are none.

@@ -56,8 +56,10 @@ static void make_time_chart(struct report *report)
         marks[count++] =
             mark_of(MARK_UNMEASURED, 0, summary->from_ns, window ? "outside" : "warm-up");
     if (summary->to_ns < end_ns)
-        marks[count++] =
-            mark_of(MARK_UNMEASURED, summary->to_ns, end_ns, window ? "outside" : "drain");
+        marks[count++] = mark_of(MARK_UNMEASURED, summary->to_ns, end_ns,
+                                 window                                          ? "outside"
+                                 : summary->counted.planned && !summary->stopped ? "ended"
+                                                                                 : "drain");
     for (size_t i = 0; i < checkpoint_count; i++) {
         const struct checkpoint_seen *seen = &checkpoints[i];
         marks[count++] = mark_of(MARK_CHECKPOINT, seen->at_ns, seen->at_ns,
@@ -116,7 +118,9 @@ static void add_throughput_over_time(struct report *report)
     chart.least_per_point = timeline->latency[leading].merged_s;
     chart.level_name = "mean of the measured interval";
     chart.level = headline_rate(report->workload, summary->headline_per_minute);
-    if (summary->header->window == NULL)
+    if (summary->header->window == NULL && summary->counted.planned > 0)
+        chart.caption = "The load thins out at the end, as clients finish their transactions.";
+    else if (summary->header->window == NULL)
         chart.caption = "Not measured: the warm-up, and the drain at the end, in which open "
                         "transactions finish and no new ones start.";
     document_chart(report->document, &chart);
@@ -164,19 +168,25 @@ static void add_milliseconds(struct table *table, double us)
     table_cell(table, "%.*f", us < 999.5 ? 3 : us < 9995 ? 2 : us < 99950 ? 1 : 0, us / 1e3);
 }
 
-static void add_latency_row(struct table *table, const char *title, const char *suffix,
-                            const struct histogram *times)
+void sections_add_latency_cells(struct table *table, const struct histogram *times)
 {
-    table_cell(table, "%s%s", title, suffix);
     table_count(table, times->spread.count);
     if (times->spread.count == 0) {
-        table_end_row(table);
+        for (size_t i = 0; i < NAMED_PERCENTILES + 2; i++)
+            table_cell(table, "-");
         return;
     }
     add_milliseconds(table, spread_mean(&times->spread));
     for (size_t i = 0; i < NAMED_PERCENTILES; i++)
         add_milliseconds(table, (double)histogram_percentile(times, named_percentiles[i].percent));
     add_milliseconds(table, (double)times->spread.max);
+}
+
+static void add_latency_row(struct table *table, const char *title, const char *suffix,
+                            const struct histogram *times)
+{
+    table_cell(table, "%s%s", title, suffix);
+    sections_add_latency_cells(table, times);
 }
 
 static void add_latencies(struct document *document, const struct summary *summary)
@@ -421,5 +431,6 @@ void sections_transactions(struct report *report)
     if (report->timeline.latency)
         add_over_time(report);
     add_transactions(report);
+    sections_commands(report);
     add_time_split(report);
 }

@@ -125,6 +125,11 @@ static const char *describe_interval(struct report *report)
             parts_ignore_window(summary) ? "figures" : "latency and load");
     if (summary->measured_s == 0)
         return "The run ended before its measured interval.";
+    if (summary->counted.planned > 0)
+        return arena_format(
+            report->arena, "Measured for %.3f s, in a run of %s for each %s.", summary->measured_s,
+            counted(report, summary->workload->transactions_per_unit, "transaction"),
+            summary->catalog->unit);
     return arena_format(report->arena, "Measured for %s after %s of warm-up.",
                         text_duration(summary->to_ns - summary->from_ns).text,
                         text_duration(summary->workload->warmup_ns).text);

@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/measure/catalog.h"
+#include "common/measure/interval.h"
 #include "controller/fleet/fleet.h"
 #include "controller/journal/record.h"
 #include "controller/run/merger.h"
@@ -26,6 +27,7 @@ enum {
 struct participant {
     bool running;
     int64_t last_heard_ns;
+    uint64_t done_transactions;
     Pb__AgentStatus *status;   // its latest, until journaled
     Pb__AgentStatus *measured; // its latest from before the end of the measured interval
 };
@@ -204,6 +206,9 @@ static bool take_second(struct coordinator *coordinator, int64_t now_ns, size_t 
     if (!is_acceptable(coordinator, RECORD(STATUSES, statuses, &list)) ||
         !merger_add(coordinator->merger, agent, second->interval))
         return false;
+    for (size_t i = 0; i < second->interval->n_tallies; i++)
+        coordinator->participants[agent].done_transactions +=
+            outcomes_done(second->interval->tallies[i]->outcomes);
     if (second->interval->second * NS_PER_S < coordinator->end_ns) {
         message_free(coordinator->participants[agent].measured);
         coordinator->participants[agent].measured = message_clone(&status.base);
@@ -227,11 +232,19 @@ static bool take_outage(struct coordinator *coordinator, size_t agent, Pb__Outag
     return true;
 }
 
+static bool has_done_its_part(const struct coordinator *coordinator, size_t agent)
+{
+    const Pb__Header *header = coordinator->header;
+    uint64_t planned =
+        header->workload->transactions_per_unit * share_units(header->agents[agent]->share);
+    return merger_expected_second(coordinator->merger, agent) * NS_PER_S >= coordinator->end_ns ||
+           (planned > 0 && coordinator->participants[agent].done_transactions == planned);
+}
+
 static bool take_finish(struct coordinator *coordinator, size_t agent, Pb__RunFinished report)
 {
     // An agent that leaves before the end would lower the figures unnoticed.
-    if (!report.status ||
-        merger_expected_second(coordinator->merger, agent) * NS_PER_S < coordinator->end_ns)
+    if (!report.status || !has_done_its_part(coordinator, agent))
         return false;
     Pb__AgentStatus status = *report.status;
     status.agent = (uint32_t)agent;

@@ -143,7 +143,11 @@ static void do_chores(struct run_driver *run)
         sampler_poll(&run->sampler, now_ns);
     if (!over && !run->measuring && now_ns >= workload->warmup_ns) {
         run->measuring = true;
-        log_info("Measuring for %s", text_duration(workload->duration_ns).text);
+        if (workload->transactions_per_unit > 0)
+            log_info("Measuring until each %s has done %s", workload->catalog->unit,
+                     text_count(workload->transactions_per_unit).text);
+        else
+            log_info("Measuring for %s", text_duration(workload->duration_ns).text);
     }
     run_view_refresh(run->view, now_ns);
 }
@@ -189,8 +193,9 @@ static void measure(struct run_driver *run)
     struct coordinator_actions actions = {run, record, show_status, log_report, send, dismiss};
     run->coordinator = coordinator_new(run->header, settings->on_agent_loss == LOSS_STOPS_RUN,
                                        settings->fleet.agent_timeout_ns, actions);
+    bool has_known_length = run->header->workload->transactions_per_unit == 0;
     sampler_init(&run->sampler, run->testbed, run->header->connections,
-                 coordinator_end_ns(run->coordinator));
+                 has_known_length ? coordinator_end_ns(run->coordinator) : 0);
     note_spares_lost_earlier(run);
     follow_agents(run);
     coordinator_free(run->coordinator);

@@ -16,6 +16,9 @@ static void judge_span(struct finding *finding, const struct rate_span *span, co
     if (span->waiting / 2 + outcomes_completed(&span->outcomes) > span->due)
         text_add(&figures, "%s%s transactions were still waiting at the end", where,
                  text_count(span->waiting).text);
+    else if (span->overdue + outcomes_completed(&span->outcomes) > span->due)
+        text_add(&figures, "%s of the %s transactions were still undone when the last came due",
+                 text_count(span->overdue).text, text_count(span->due).text);
     else
         text_add(&figures, "%s%s of the %s transactions that came due were completed", where,
                  text_count(outcomes_completed(&span->outcomes)).text, text_count(span->due).text);
@@ -45,6 +48,11 @@ void rules_judge_rate(struct verdict *verdict, const struct summary *summary)
     finding_observe(finding, "%s completed of %s due",
                     text_count(outcomes_completed(&offered->measured.outcomes)).text,
                     text_count(offered->measured.due).text);
+    if (offered->measured.overdue > 0)
+        finding_observe(finding, "%s completed of %s due; %s undone when the last came due",
+                        text_count(outcomes_completed(&offered->measured.outcomes)).text,
+                        text_count(offered->measured.due).text,
+                        text_count(offered->measured.overdue).text);
     if (offered->measured.due == 0)
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
                          "no transaction was due in the measured interval");

@@ -28,13 +28,26 @@ static void explain_stop(struct finding *finding, const Pb__Stopped *stopped)
                      stopped->detail);
 }
 
-static void judge_completeness(struct verdict *verdict, const struct summary *summary)
+static struct finding *add_completeness(struct verdict *verdict, const struct summary *summary)
 {
     const Pb__Workload *workload = summary->workload;
+    if (summary->counted.planned > 0) {
+        struct finding *finding = finding_add(verdict, FINDING_SOUND, "complete",
+                                              "the planned %s transactions, and a whole journal",
+                                              text_count(summary->counted.planned).text);
+        finding_observe(finding, "%s recorded", text_count(summary->counted.done).text);
+        return finding;
+    }
     struct finding *finding =
         finding_add(verdict, FINDING_SOUND, "complete", "the planned %g s, and a whole journal",
                     clock_seconds(workload->warmup_ns + workload->duration_ns));
     finding_observe(finding, "%" PRIu32 " s recorded", summary->order.next_second);
+    return finding;
+}
+
+static void judge_completeness(struct verdict *verdict, const struct summary *summary)
+{
+    struct finding *finding = add_completeness(verdict, summary);
     if (summary->complete)
         return;
     if (summary->damage)

@@ -54,6 +54,9 @@ void rules_judge_steadiness(struct verdict *verdict, const struct summary *summa
             : !judge_stretch(finding, verdict->workload, &summary->steadiness, "the interval"))
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
                          "a trend shows only in %d measured seconds or more%s, with %ss",
-                         STEADINESS_BATCHES, is_staged ? " at one rate" : "",
+                         STEADINESS_BATCHES,
+                         is_staged                  ? " at one rate"
+                         : summary->counted.planned ? " before the first client finishes"
+                                                    : "",
                          verdict->workload->headline_title);
 }
