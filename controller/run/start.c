@@ -11,6 +11,8 @@ enum start_step start_propose(struct start_agreement *start, int64_t now_ns)
     // Each gives more notice than the last, so that a link which is merely slow gets there.
     start->proposals++;
     start->moment_ns = now_ns + start->proposals * start->notice_ns;
+    if (start->lone_notice_ns && start->proposals == 1)
+        start->moment_ns = now_ns + start->lone_notice_ns;
     start->proposed_at_ns = now_ns;
     start->deadline_ns = now_ns + start->patience_ns;
     start->awaited_count = start->agent_count;
@@ -20,7 +22,7 @@ enum start_step start_propose(struct start_agreement *start, int64_t now_ns)
 
 enum start_step start_take_confirmation(struct start_agreement *start, int64_t now_ns, bool is_late)
 {
-    if (start->is_ordered && is_late)
+    if (start->is_ordered && is_late && !start->lone_notice_ns)
         return START_CALL_OFF;
     if (--start->awaited_count > 0)
         return START_WAIT;
@@ -32,11 +34,11 @@ enum start_step start_take_confirmation(struct start_agreement *start, int64_t n
         return start_propose(start, now_ns);
     start->is_ordered = true;
     start->awaited_count = start->agent_count;
-    start->deadline_ns = start->moment_ns;
+    start->deadline_ns = start->lone_notice_ns ? now_ns + start->patience_ns : start->moment_ns;
     return START_ORDER;
 }
 
 enum start_step start_take_timeout(const struct start_agreement *start)
 {
-    return start->is_ordered ? START_CALL_OFF : START_GIVE_UP;
+    return start->is_ordered && !start->lone_notice_ns ? START_CALL_OFF : START_GIVE_UP;
 }

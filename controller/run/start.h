@@ -19,6 +19,9 @@ struct start_agreement {
     uint32_t agent_count;
     int64_t notice_ns;   // of the first proposal
     int64_t patience_ns; // for the answers to a proposal
+    // For a lone agent, or 0: the first proposal's notice instead. With nobody to start beside, its
+    // order is never called off, which would repeat transactions. A late start shows as start lag.
+    int64_t lone_notice_ns;
 
     uint32_t proposals;
     uint32_t awaited_count;

@@ -12,6 +12,8 @@
 // The time that the proposal, the order and their answers may take.
 #define NOTICE_NS (500 * NS_PER_MS)
 #define NOTICE_PER_AGENT_NS (2 * NS_PER_MS)
+// A counted run may take less time than that.
+#define LONE_NOTICE_NS (20 * NS_PER_MS)
 // Beyond the link's own timeout, which names a silent agent better.
 #define ANSWER_GRACE_NS (10 * NS_PER_S)
 #define NOTABLE_WAIT_NS NS_PER_S
@@ -152,6 +154,8 @@ bool starter_start_agents(const struct testbed *testbed, Pb__Header *header,
     }
     starter.agreement.notice_ns = NOTICE_NS + (int64_t)header->n_agents * NOTICE_PER_AGENT_NS +
                                   NOTICE_ROUND_TRIPS * round_trip_ns;
+    if (starter.agreement.agent_count == 1 && header->workload->transactions_per_unit > 0)
+        starter.agreement.lone_notice_ns = LONE_NOTICE_NS + NOTICE_ROUND_TRIPS * round_trip_ns;
     bool agreed = agree(&starter, error);
     free(starter.awaited);
     *start_ns = starter.agreement.moment_ns;

@@ -1,4 +1,5 @@
 unit_tests += files(
+  'test_counted_figures.c',
   'test_figures.c',
   'test_judging.c',
   'test_parts.c',

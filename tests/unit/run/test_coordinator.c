@@ -45,7 +45,7 @@ static void dismiss(void *context, size_t agent, const char *cause)
     text_add(&trace, "dismiss%zu ", agent);
 }
 
-static void begin(bool stop_on_loss)
+static Pb__Workload *begin(bool stop_on_loss)
 {
     Pb__Header *header = message_new(&arena, &pb__header__descriptor);
     header->workload = message_new(&arena, &pb__workload__descriptor);
@@ -60,6 +60,7 @@ static void begin(bool stop_on_loss)
     coordinator = coordinator_new(
         header, stop_on_loss, 10 * NS_PER_S,
         (struct coordinator_actions){NULL, record, ignore_status, NULL, send, dismiss});
+    return header->workload;
 }
 
 static void expect(const char *expected)
@@ -131,6 +132,14 @@ TEST(a_repeated_second_and_an_early_finish_are_not_counted)
     expect("lost0 dismiss0 s0=11 s1=10 lost1 stopped@2 dismiss1 ");
 }
 
+TEST(an_agent_may_finish_early_only_with_all_its_transactions_done)
+{
+    begin(false)->transactions_per_unit = 10;
+    run_through(1, 0, 1);
+    run_through(0, 0, 2);
+    expect("done1 s0=11 s1=1 lost0 stopped@2 dismiss0 ");
+}
+
 TEST(an_agent_that_answers_but_does_not_report_cannot_hold_the_run)
 {
     begin(true);
@@ -147,6 +156,7 @@ int main(void)
         cmocka_unit_test(a_second_waits_for_the_latest_agent),
         cmocka_unit_test(a_loss_stops_the_others_at_a_whole_second_unless_it_is_borne),
         cmocka_unit_test(a_repeated_second_and_an_early_finish_are_not_counted),
+        cmocka_unit_test(an_agent_may_finish_early_only_with_all_its_transactions_done),
         cmocka_unit_test(an_agent_that_answers_but_does_not_report_cannot_hold_the_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -43,6 +43,20 @@ TEST(an_order_that_is_unconfirmed_or_late_is_called_off)
     assert_int_equal(start_take_confirmation(&start, 501 * NS_PER_MS, true), START_CALL_OFF);
 }
 
+TEST(a_lone_agent_starts_soon_and_only_once)
+{
+    start = (struct start_agreement){.agent_count = 1,
+                                     .notice_ns = 500 * NS_PER_MS,
+                                     .patience_ns = 20 * NS_PER_S,
+                                     .lone_notice_ns = 20 * NS_PER_MS};
+    assert_int_equal(start_propose(&start, 0), START_PROPOSE);
+    assert_int_equal(start_take_confirmation(&start, NS_PER_MS, false), START_ORDER);
+    assert_int_equal(start.moment_ns, 20 * NS_PER_MS);
+    assert_true(start.deadline_ns > 20 * NS_PER_S);
+    assert_int_equal(start_take_timeout(&start), START_GIVE_UP);
+    assert_int_equal(start_take_confirmation(&start, 25 * NS_PER_MS, true), START_AGREED);
+}
+
 TEST(the_wait_and_the_proposals_are_bounded)
 {
     begin();
@@ -59,6 +73,7 @@ int main(void)
         cmocka_unit_test(an_ordinary_start_keeps_its_first_moment),
         cmocka_unit_test(a_stalled_proposal_moves_the_moment),
         cmocka_unit_test(an_order_that_is_unconfirmed_or_late_is_called_off),
+        cmocka_unit_test(a_lone_agent_starts_soon_and_only_once),
         cmocka_unit_test(the_wait_and_the_proposals_are_bounded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
