@@ -55,11 +55,10 @@ static void make_time_chart(struct report *report)
     if (summary->from_ns > 0)
         marks[count++] =
             mark_of(MARK_UNMEASURED, 0, summary->from_ns, window ? "outside" : "warm-up");
-    if (summary->to_ns < end_ns)
-        marks[count++] = mark_of(MARK_UNMEASURED, summary->to_ns, end_ns,
-                                 window                                          ? "outside"
-                                 : summary->counted.planned && !summary->stopped ? "ended"
-                                                                                 : "drain");
+    bool has_drain = summary->counted.planned == 0 || summary->stopped;
+    if (summary->to_ns < end_ns && (window || has_drain))
+        marks[count++] =
+            mark_of(MARK_UNMEASURED, summary->to_ns, end_ns, window ? "outside" : "drain");
     for (size_t i = 0; i < checkpoint_count; i++) {
         const struct checkpoint_seen *seen = &checkpoints[i];
         marks[count++] = mark_of(MARK_CHECKPOINT, seen->at_ns, seen->at_ns,

@@ -261,8 +261,11 @@ static void add_tiles(struct report *report)
         sections_rate_tiles(report);
     else
         add_closed_loop_tiles(report);
-    document_tile(report->document, "Measured",
-                  text_duration(summary->to_ns - summary->from_ns).text, "%s",
+    int64_t length_ns = summary->to_ns - summary->from_ns;
+    struct short_text length = summary->counted.planned > 0
+                                   ? text_latency((uint64_t)(length_ns / NS_PER_US))
+                                   : text_duration(length_ns);
+    document_tile(report->document, "Measured", length.text, "%s",
                   counted(report, summary_completed(summary), "transaction"));
 }
 

@@ -49,9 +49,7 @@ void rules_judge_rate(struct verdict *verdict, const struct summary *summary)
                     text_count(outcomes_completed(&offered->measured.outcomes)).text,
                     text_count(offered->measured.due).text);
     if (offered->measured.overdue > 0)
-        finding_observe(finding, "%s completed of %s due; %s undone when the last came due",
-                        text_count(outcomes_completed(&offered->measured.outcomes)).text,
-                        text_count(offered->measured.due).text,
+        finding_observe(finding, "%s undone when the last came due",
                         text_count(offered->measured.overdue).text);
     if (offered->measured.due == 0)
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,

@@ -192,7 +192,9 @@ static void judge_sample(struct verdict *verdict, const struct summary *summary)
     struct finding *finding = finding_add(verdict, FINDING_SOUND, "sample", "at least %d %ss",
                                           FEWEST_TELLING_HEADLINES, counted);
     char remedy[sizeof finding->remedy];
-    if (summary->workload->rate)
+    if (summary->counted.planned > 0)
+        text_copy(remedy, sizeof remedy, "Use more --transactions.");
+    else if (summary->workload->rate)
         text_copy(remedy, sizeof remedy, "Measure for longer, or at a higher --rate.");
     else
         snprintf(remedy, sizeof remedy, "Use a longer --duration, or more %ss.",

@@ -1,4 +1,5 @@
 // The figures of runs in which 20 units each do 100 transactions.
+#include "controller/report/output.h"
 #include "tests/unit/report/invented_run.h"
 #include "tests/unit/testing.h"
 
@@ -120,6 +121,41 @@ TEST(a_rate_was_not_kept_if_the_work_outlasted_its_schedule)
     }
 }
 
+TEST(commands_count_with_their_transactions_and_those_beyond_the_limit_are_named)
+{
+    char *texts[MAX_TIMED_COMMANDS + 3];
+    for (size_t i = 0; i < ARRAY_LENGTH(texts); i++)
+        texts[i] = arena_format(&arena, "SELECT   %zu;", i);
+    Pb__Setting asked = PB__SETTING__INIT;
+    asked.name = "report-per-command";
+    asked.value = "true";
+    header->n_settings = 1;
+    header->settings = (Pb__Setting *[]){&asked};
+    summary = invent_summary(header);
+    Pb__TransactionType *own_type = summary->catalog->types[0], type = *own_type;
+    type.n_commands = ARRAY_LENGTH(texts);
+    type.commands = texts;
+    summary->catalog->types[0] = &type;
+    tally_time_commands(&summary->transactions[0].measured, MAX_TIMED_COMMANDS);
+    interval_time_commands(next_second, summary->catalog);
+    histogram_record_many(&next_second->measured[0].commands_us[1], 777, 2000);
+    invent_commits(&next_second->unmeasured[0], 1, 1000);
+    histogram_record(&next_second->unmeasured[0].commands_us[1], 999);
+    play(2000, 500, 20);
+    end_run(false);
+
+    const struct spread *times_us = &summary->transactions[0].measured.commands_us[1].spread;
+    assert_true(times_us->count == 2000 && times_us->max == 777);
+    struct text text = {0};
+    FILE *out = open_memstream(&text.bytes, &text.length);
+    output_write(&(struct output_settings){.format = FORMAT_TEXT}, summary, NULL, out);
+    fclose(out);
+    summary->catalog->types[0] = own_type;
+    assert_non_null(strstr(text.bytes, "0.777  SELECT 1;"));
+    assert_non_null(strstr(text.bytes, "after number 512, of 515"));
+    free(text.bytes);
+}
+
 #define COUNTED_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -129,6 +165,7 @@ int main(void)
         COUNTED_TEST(one_transaction_short_is_incomplete),
         COUNTED_TEST(a_lost_agent_leaves_it_incomplete_and_ending_with_the_others),
         COUNTED_TEST(a_stop_ends_it_at_its_whole_second),
+        COUNTED_TEST(commands_count_with_their_transactions_and_those_beyond_the_limit_are_named),
         COUNTED_TEST(a_window_keeps_its_own_length),
         COUNTED_TEST(a_rate_was_not_kept_if_the_work_outlasted_its_schedule),
     };
