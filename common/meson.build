@@ -2,6 +2,7 @@ common_sources = []
 subdir('base')
 subdir('cli')
 subdir('measure')
+subdir('script')
 subdir('tpcc')
 subdir('wire')
 

@@ -20,7 +20,7 @@ struct script_command {
     uint32_t number;        // in its script, from 0
     uint32_t number_in_set; // over all scripts, from 0
     uint32_t line;
-    const char *text;         // as written, but with plain line feeds
+    const char *text;         // for reports: as written, but printable
     const char *sql;          // with $1, $2, ...; NULL in the simple protocol
     uint32_t parameter_count; // 0 in the simple protocol
     enum script_store store;
@@ -72,6 +72,8 @@ extern const char *const script_protocol_names[];
 
 bool script_is_variable_name(const char *name);
 
+// Whether they are within bounds.h. It parses nothing.
+bool script_check_settings(const Pb__ScriptSettings *settings, struct error *error);
 // As catalog_check_workload, and whether the deck and the scripts' settings are within bounds.h.
 // It parses nothing.
 bool script_check_workload(const Pb__Workload *workload, struct error *error);

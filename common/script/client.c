@@ -1,0 +1,406 @@
+#include "common/script/client.h"
+
+#include "common/base/log.h"
+#include "common/base/text.h"
+#include "common/script/instructions.h"
+#include "common/script/names.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+// pgbench seeds three generators for each thread; the first chooses scripts.
+enum {
+    SEEDS_PER_THREAD = 3
+};
+
+// It is set as a value or as text, and gets the other form when that is first needed. With
+// neither it is undefined.
+struct script_variable {
+    struct script_value value;
+    char *text;
+    uint32_t length;
+    uint32_t capacity; // 0 while `text` is the set's
+    bool has_value;
+    bool has_text;
+};
+
+// Its buffers grow to what the scripts need and are kept, so later transactions allocate nothing.
+struct script_client {
+    const struct script_set *set;
+    const struct script *script;
+    const struct script_sql *last_sql;
+    uint32_t next; // instruction
+    bool in_pipeline;
+    struct draw_state draws;
+    struct draw_state draws_at_begin;
+    struct draw_state choices;
+    struct text sql;
+    struct text stored_name;
+    const char **values;
+    uint32_t value_capacity;
+    struct script_variable variables[];
+};
+
+void script_seeds_init(struct script_seeds *seeds, const struct script_set *set, uint64_t seed,
+                       uint32_t fleet_clients, uint32_t first_client_id, uint32_t clients)
+{
+    *seeds = (struct script_seeds){
+        .random_seed = seed,
+        .first_client_id = first_client_id,
+        .of_draws = memory_new(clients, sizeof(uint64_t)),
+        .of_choices = memory_new(clients, sizeof(uint64_t)),
+    };
+    struct draw_state base = draw_seeded(seed);
+    uint32_t end = first_client_id + clients;
+    for (uint32_t id = 0; id < fleet_clients; id++) {
+        uint64_t bits = draw_bits(&base);
+        if (id >= first_client_id && id < end)
+            seeds->of_draws[id - first_client_id] = bits;
+    }
+    if (!set->names->by_slot[SLOT_DEFAULT_SEED]->define)
+        seeds->default_seed = draw_bits(&base);
+    for (uint32_t id = 0; id < end; id++) {
+        for (int i = 0; i < SEEDS_PER_THREAD; i++) {
+            uint64_t bits = draw_bits(&base);
+            if (i == 0 && id >= first_client_id)
+                seeds->of_choices[id - first_client_id] = bits;
+        }
+    }
+}
+
+void script_seeds_fini(struct script_seeds *seeds)
+{
+    free(seeds->of_draws);
+    free(seeds->of_choices);
+}
+
+static void set_value(struct script_variable *variable, struct script_value value)
+{
+    variable->value = value;
+    variable->has_value = true;
+    variable->has_text = false;
+}
+
+// Loses the text.
+static void reserve_text(struct script_variable *variable, size_t bytes)
+{
+    if (bytes <= variable->capacity)
+        return;
+    bytes = MAX(bytes + bytes / 4, SCRIPT_VALUE_TEXT_BYTES);
+    variable->text = memory_resize(variable->capacity ? variable->text : NULL, bytes, 1);
+    variable->capacity = (uint32_t)bytes;
+}
+
+// NULL if it is undefined.
+static const char *text_of(struct script_variable *variable)
+{
+    if (!variable->has_text && variable->has_value) {
+        reserve_text(variable, SCRIPT_VALUE_TEXT_BYTES);
+        variable->length = (uint32_t)script_value_to_text(variable->value, variable->text);
+        variable->has_text = true;
+    }
+    return variable->text;
+}
+
+struct script_client *script_client_new(const struct script_set *set,
+                                        const struct script_seeds *seeds, uint32_t client_id)
+{
+    const struct script_names *names = set->names;
+    struct script_client *client =
+        memory_new(1, sizeof *client + names->count * sizeof *client->variables);
+    client->set = set;
+    client->draws = draw_seeded(seeds->of_draws[client_id - seeds->first_client_id]);
+    client->choices = draw_seeded(seeds->of_choices[client_id - seeds->first_client_id]);
+    struct script_variable *variables = client->variables;
+    set_value(&variables[SLOT_CLIENT_ID], script_integer(client_id));
+    set_value(&variables[SLOT_SCALE], script_integer(names->scale));
+    set_value(&variables[SLOT_RANDOM_SEED], script_integer((int64_t)seeds->random_seed));
+    set_value(&variables[SLOT_DEFAULT_SEED], script_integer((int64_t)seeds->default_seed));
+    for (uint32_t slot = 0; slot < names->count; slot++) {
+        const char *define = names->by_slot[slot]->define;
+        if (define)
+            variables[slot] = (struct script_variable){
+                .text = (char *)define, .length = (uint32_t)strlen(define), .has_text = true};
+    }
+    return client;
+}
+
+void script_client_free(struct script_client *client)
+{
+    if (!client)
+        return;
+    for (uint32_t slot = 0; slot < client->set->names->count; slot++)
+        if (client->variables[slot].capacity)
+            free(client->variables[slot].text);
+    free(client->sql.bytes);
+    free(client->stored_name.bytes);
+    free(client->values);
+    free(client);
+}
+
+uint32_t script_client_choose(struct script_client *client, const uint32_t *weights)
+{
+    if (client->set->script_count == 1)
+        return 0;
+    uint64_t sum = 0;
+    for (uint32_t script = 0; script < client->set->script_count; script++)
+        sum += weights[script];
+    uint32_t chosen = 0;
+    for (uint64_t rest = draw_up_to(&client->choices, sum - 1); rest >= weights[chosen]; chosen++)
+        rest -= weights[chosen];
+    return chosen;
+}
+
+void script_client_begin(struct script_client *client, uint32_t script)
+{
+    client->script = &client->set->scripts[script];
+    client->draws_at_begin = client->draws;
+    script_client_retry(client);
+}
+
+void script_client_retry(struct script_client *client)
+{
+    client->draws = client->draws_at_begin;
+    client->next = 0;
+    client->in_pipeline = false;
+}
+
+// Says why the variable is not `wanted`.
+static bool unusable(const struct script_client *client, uint32_t slot, const char *wanted,
+                     struct error *error)
+{
+    const struct script_variable *variable = &client->variables[slot];
+    const char *name = client->set->names->by_slot[slot]->text;
+    if (!variable->has_text)
+        error_set(error, ":%.60s is not defined; set it first, with \\set, \\gset or -D", name);
+    else if (variable->length == 0)
+        error_set(error, ":%.60s is empty, as after \\gset of a NULL; use coalesce() in the query",
+                  name);
+    else
+        error_set(error, ":%.60s is \"%.60s\", which is not %s", name, variable->text, wanted);
+    text_make_printable(error->message, false);
+    return false;
+}
+
+static bool load(struct script_client *client, uint32_t slot, struct script_value *value,
+                 struct error *error)
+{
+    struct script_variable *variable = &client->variables[slot];
+    if (!variable->has_value &&
+        !(variable->has_text && script_value_from_text(variable->text, &variable->value)))
+        return unusable(client, slot, "a number in range, a boolean or NULL", error);
+    variable->has_value = true;
+    *value = variable->value;
+    return true;
+}
+
+static void print_debug(const struct script_client *client, uint32_t command,
+                        struct script_value value)
+{
+    static const char *const types[] = {[SCRIPT_NULL] = "null",
+                                        [SCRIPT_BOOLEAN] = "boolean ",
+                                        [SCRIPT_INTEGER] = "int ",
+                                        [SCRIPT_DOUBLE] = "double "};
+    char text[SCRIPT_VALUE_TEXT_BYTES] = "";
+    if (value.type != SCRIPT_NULL)
+        script_value_to_text(value, text);
+    log_info("debug(script=%td,command=%u): %s%s", client->script - client->set->scripts, command,
+             types[value.type], text);
+}
+
+// Runs instructions up to one that needs the outside, or that fails. `*last` is that one.
+static bool compute(struct script_client *client, const struct script_instruction **last,
+                    struct error *error)
+{
+    struct script_value stack[1 + SCRIPT_STACK_VALUES];
+    struct script_value *top = stack;
+    *top = script_boolean(false); // lies under the values, and is never used
+    for (bool ok = true; ok;) {
+        const struct script_instruction *at = *last = &client->script->instructions[client->next++];
+        switch (at->operation) {
+        case OPERATION_PUSH:
+            *++top = at->value;
+            break;
+        case OPERATION_LOAD:
+            ok = load(client, at->operand, ++top, error);
+            break;
+        case OPERATION_SET:
+            set_value(&client->variables[at->operand], *top--);
+            break;
+        case OPERATION_APPLY:
+            top = top + 1 - at->operand;
+            ok = script_function_apply(at->function, top, at->operand, &client->draws, error);
+            break;
+        case OPERATION_DEBUG:
+            print_debug(client, at->operand, *top);
+            break;
+        case OPERATION_JUMP:
+            client->next = at->operand;
+            break;
+        case OPERATION_JUMP_UNLESS:
+            if (!script_value_holds(*top--))
+                client->next = at->operand;
+            break;
+        case OPERATION_AND:
+        case OPERATION_OR:
+            ok = top->type == SCRIPT_NULL || script_value_check_boolean(*top, error);
+            if (top->type == SCRIPT_NULL || top->integer == (at->operation == OPERATION_OR))
+                client->next = at->operand;
+            else
+                top--;
+            break;
+        case OPERATION_CHECK_BOOLEAN:
+            ok = top->type == SCRIPT_NULL || script_value_check_boolean(*top, error);
+            break;
+        default:
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *substitute(struct script_client *client, const struct script_sql *sql)
+{
+    uint32_t copied = 0;
+    client->sql.length = 0;
+    for (uint32_t i = 0; i < sql->reference_count; i++) {
+        const struct script_reference *reference = &sql->references[i];
+        const struct script_variable *variable = &client->variables[reference->slot];
+        if (!variable->has_text)
+            continue;
+        text_add_bytes(&client->sql, sql->text + copied, reference->offset - copied);
+        text_add_bytes(&client->sql, variable->text, variable->length);
+        copied = reference->offset + reference->length;
+    }
+    if (copied == 0)
+        return sql->text;
+    text_add_bytes(&client->sql, sql->text + copied, sql->length - copied);
+    return client->sql.bytes;
+}
+
+static bool fill_sql(struct script_client *client, const struct script_sql *sql,
+                     struct script_step *step, struct error *error)
+{
+    const struct script_command *command = &client->script->commands[sql->number];
+    if (client->in_pipeline && sql->prefix)
+        return error_set(error, "\\gset and \\aset cannot wait for a result inside a pipeline; "
+                                "move the command out of it");
+    if (command->parameter_count > client->value_capacity) {
+        client->value_capacity = command->parameter_count;
+        client->values = memory_resize(client->values, client->value_capacity, sizeof(char *));
+    }
+    size_t bytes = sql->length;
+    for (uint32_t i = 0; i < sql->reference_count; i++) {
+        struct script_variable *variable = &client->variables[sql->references[i].slot];
+        const char *text = text_of(variable);
+        bytes += variable->length;
+        if (command->sql)
+            client->values[i] = text;
+    }
+    if (bytes > MAX_SCRIPT_SENT_BYTES)
+        return error_set(error, "with its values the command exceeds %s; use shorter ones",
+                         text_bytes(MAX_SCRIPT_SENT_BYTES).text);
+    client->last_sql = sql;
+    step->command = command;
+    step->sql = command->sql ? command->sql : substitute(client, sql);
+    step->values = client->values;
+    return true;
+}
+
+static bool fill_sleep(struct script_client *client, const struct script_instruction *instruction,
+                       struct script_step *step, struct error *error)
+{
+    const char *text = text_of(&client->variables[instruction->operand]);
+    int64_t amount = text ? strtoll(text, NULL, 10) : 0;
+    if (!text || (amount == 0 && !isdigit((unsigned char)*text)))
+        return unusable(client, instruction->operand, "a time for \\sleep", error);
+    step->sleep_ns = script_sleep_ns(amount, instruction->value.integer);
+    return true;
+}
+
+static bool start_pipeline(struct script_client *client,
+                           const struct script_instruction *instruction, struct script_step *step,
+                           struct error *error)
+{
+    if (client->set->protocol == PB__QUERY_PROTOCOL__SIMPLE)
+        return error_set(error, "the simple protocol has no pipelines; use --protocol extended or "
+                                "prepared");
+    if (client->in_pipeline)
+        return error_set(error, "a pipeline is already open; close it first with \\endpipeline");
+    client->in_pipeline = true;
+    step->command = &client->script->commands[instruction->operand];
+    step->pipeline_commands = (uint32_t)instruction->value.integer;
+    return true;
+}
+
+static bool fill_step(struct script_client *client, const struct script_instruction *instruction,
+                      struct script_step *step, struct error *error)
+{
+    switch (instruction->operation) {
+    case OPERATION_SQL:
+        step->kind = SCRIPT_STEP_SQL;
+        return fill_sql(client, instruction->sql, step, error);
+    case OPERATION_SLEEP:
+        step->kind = SCRIPT_STEP_SLEEP;
+        step->sleep_ns = instruction->value.integer;
+        return true;
+    case OPERATION_SLEEP_VARIABLE:
+        step->kind = SCRIPT_STEP_SLEEP;
+        return fill_sleep(client, instruction, step, error);
+    case OPERATION_START_PIPELINE:
+        step->kind = SCRIPT_STEP_START_PIPELINE;
+        return start_pipeline(client, instruction, step, error);
+    case OPERATION_SYNC_PIPELINE:
+    case OPERATION_END_PIPELINE:
+        if (!client->in_pipeline)
+            return error_set(error, "no pipeline is open; put \\startpipeline before this");
+        client->in_pipeline = instruction->operation == OPERATION_SYNC_PIPELINE;
+        step->kind = client->in_pipeline ? SCRIPT_STEP_SYNC_PIPELINE : SCRIPT_STEP_END_PIPELINE;
+        return true;
+    default:
+        step->kind = SCRIPT_STEP_END;
+        return !client->in_pipeline ||
+               error_set(error, "the script ends with a pipeline open; add \\endpipeline");
+    }
+}
+
+enum script_step_kind script_client_step(struct script_client *client, struct script_step *step,
+                                         struct error *error)
+{
+    const struct script_instruction *last;
+    bool computed = compute(client, &last, error);
+    *step = (struct script_step){.line = last->line};
+    if (!computed || !fill_step(client, last, step, error))
+        step->kind = SCRIPT_STEP_ERROR;
+    return step->kind;
+}
+
+bool script_client_store(struct script_client *client, const char *column, const char *value,
+                         size_t length, struct error *error)
+{
+    struct text *text = &client->stored_name;
+    text->length = 0;
+    text_add_bytes(text, client->last_sql->prefix, strlen(client->last_sql->prefix));
+    text_add_bytes(text, column, strlen(column));
+    if (!script_is_variable_name(text->bytes))
+        return error_set(error, "the column \"%.60s\" cannot name a variable; rename it with AS",
+                         column);
+    const struct script_name *name =
+        script_names_find(client->set->names, text->bytes, text->length);
+    if (!name)
+        return true;
+    if (length > MAX_SCRIPT_VALUE_BYTES)
+        return error_set(error, "the value for :%.60s exceeds %s; select a shorter one", name->text,
+                         text_bytes(MAX_SCRIPT_VALUE_BYTES).text);
+    struct script_variable *variable = &client->variables[name->slot];
+    reserve_text(variable, length + 1);
+    if (length > 0)
+        memcpy(variable->text, value, length);
+    variable->text[length] = '\0';
+    variable->length = (uint32_t)length;
+    variable->has_text = true;
+    variable->has_value = false;
+    return true;
+}

@@ -1,0 +1,16 @@
+common_sources += files(
+  'builtins.c',
+  'check.c',
+  'client.c',
+  'draws.c',
+  'expression.c',
+  'functions.c',
+  'names.c',
+  'parser.c',
+  'script.c',
+  'sql_command.c',
+  'sql_effects.c',
+  'sql_token.c',
+  'value.c',
+  'warnings.c',
+)

@@ -1,0 +1,53 @@
+// The state of parsing one script, shared by the parsers of meta-commands, expressions and SQL.
+#pragma once
+
+#include "common/base/text.h"
+#include "common/script/instructions.h"
+#include "common/script/names.h"
+
+struct script_parser {
+    struct script_set *set;
+    const char *origin;
+    const char *text; // terminated, with plain line feeds
+    const char *at;
+    struct error *error;
+    const char *line_counted_to;
+    uint32_t line;           // where the current command starts
+    uint32_t command_number; // from 1, with meta-commands
+    struct text instructions;
+    struct text commands;
+};
+
+// Sets the error, with the line and column of `where`, and returns false.
+bool script_parser_fail(struct script_parser *parser, const char *where, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+// The length to quote of a piece of the script, for "%.*s".
+int script_parser_quotable(const char *start, const char *end);
+// Notes that a command starts at the cursor.
+void script_parser_start_command(struct script_parser *parser);
+// Within a meta-command: stops at the line's end, unless a backslash continues it.
+void script_parser_skip_space(struct script_parser *parser);
+bool script_parser_at_line_end(const struct script_parser *parser);
+// NULL after an error.
+struct script_name *script_parser_name(struct script_parser *parser, const char *where,
+                                       const char *name, size_t length);
+
+// The number that the next instruction will have.
+uint32_t script_parser_next(const struct script_parser *parser);
+// These pointers last until the next instruction is added.
+struct script_instruction *script_parser_instruction(struct script_parser *parser, uint32_t number);
+struct script_instruction *script_parser_emit(struct script_parser *parser,
+                                              enum script_operation operation, uint32_t operand);
+// Jumps whose target is still unknown form a list, which starts as 0. Returns the longer list.
+uint32_t script_parser_add_jump(struct script_parser *parser, enum script_operation operation,
+                                uint32_t list);
+// Points them all at the next instruction.
+void script_parser_land_jumps(struct script_parser *parser, uint32_t list);
+uint32_t script_parser_command_count(const struct script_parser *parser);
+
+// From the cursor to the end of the meta-command. Its instructions leave one value.
+bool script_parse_expression(struct script_parser *parser);
+// From the cursor, which is at neither space, a -- comment nor a meta-command.
+bool script_parse_sql(struct script_parser *parser);
+// Whether a backslash at `text` starts a meta-command.
+bool script_starts_meta_command(const char *text);

@@ -1,0 +1,33 @@
+// SQL cut into tokens by psql's rules of quoting, and what a command's tokens say about it.
+#pragma once
+
+#include "common/script/script.h"
+
+enum sql_token_kind {
+    SQL_END,
+    SQL_SPACE,
+    SQL_LINE_COMMENT,
+    SQL_BLOCK_COMMENT,
+    SQL_STRING, // also in dollar quotes
+    SQL_QUOTED_NAME,
+    SQL_WORD,
+    SQL_VARIABLE,
+    SQL_SYMBOL, // any other byte, or a run of colons
+};
+
+struct sql_token {
+    enum sql_token_kind kind;
+    const char *start;
+    const char *end;
+    bool is_unclosed; // a quote or comment that runs to the end of the text
+};
+
+struct sql_token sql_token_at(const char *text);
+// The first that is neither space nor a comment.
+struct sql_token sql_token_skipping_space(const char *text);
+bool sql_token_is_symbol(const struct sql_token *token, char symbol);
+// `words` are in lower case, with single spaces between them.
+bool sql_token_is_among(const struct sql_token *token, const char *words);
+
+// Fills `only_reads`, `may_write` and `may_commit`.
+void sql_find_effects(const char *sql, struct script_command *command);
