@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/measure/interval.h"
+#include "common/script/script.h"
 #include "common/tpcc/tpcc.h"
 
 #include <math.h>
@@ -20,6 +21,13 @@ static bool is_amount(double value)
     return isfinite(value) && value >= 0;
 }
 
+static bool workload_is_valid(const Pb__Workload *workload)
+{
+    struct error error;
+    return workload && workload->script ? script_check_workload(workload, &error)
+                                        : tpcc_check_workload(workload, &error);
+}
+
 static bool header_is_valid(const Pb__Header *header)
 {
     if (header->n_agents < 1 || header->n_agents > MAX_AGENTS || header->n_servers > MAX_ENDPOINTS)
@@ -32,7 +40,7 @@ static bool header_is_valid(const Pb__Header *header)
         return false;
     return header->started_at_unix_ns >= 0 &&
            header->started_at_unix_ns <= INT64_MAX - MAX_RUN_NS &&
-           tpcc_check_workload(header->workload, &(struct error){0});
+           workload_is_valid(header->workload);
 }
 
 static bool status_is_valid(const Pb__AgentStatus *status)
