@@ -1,5 +1,6 @@
 #include "agent/db/cancel.h"
 
+#include "agent/db/classify.h"
 #include "agent/db/connection.h"
 #include "agent/runtime/offload.h"
 #include "common/base/clock.h"
@@ -42,17 +43,17 @@ static void free_cancel(void *cancel)
     PQfreeCancel(cancel);
 }
 
-// Drops what has arrived. An error skips the rest of the request, its COMMIT too.
+// Drops what has arrived. An error skips only as far as the next Sync, and more may follow that.
 static bool is_answered(PGconn *pg)
 {
-    bool is_batch = PQpipelineStatus(pg) != PQ_PIPELINE_OFF;
     while (PQstatus(pg) == CONNECTION_OK && !PQisBusy(pg)) {
         PGresult *result = PQgetResult(pg);
-        if (!result && is_batch && PQtransactionStatus(pg) == PQTRANS_ACTIVE)
-            continue;
-        ExecStatusType status = PQresultStatus(result); // an error, for NULL
+        ExecStatusType status = PQresultStatus(result);
+        bool is_copy =
+            status == PGRES_COPY_IN || status == PGRES_COPY_OUT || status == PGRES_COPY_BOTH;
+        bool ends_session = result && classify_ends_session(result);
         PQclear(result);
-        if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK)
+        if (is_copy || ends_session || PQtransactionStatus(pg) != PQTRANS_ACTIVE)
             return true;
     }
     return false;

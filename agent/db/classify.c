@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define COMPLETION_UNKNOWN "40003"
+
 enum {
     SQLSTATE_LENGTH = 5
 };
@@ -94,12 +96,17 @@ static bool is_multixact_race(const PGresult *result)
                   "new multixact has more than one updating member");
 }
 
-static struct sqlstate_meaning meaning_of_result(const PGresult *result)
+static bool is_fatal(const PGresult *result)
 {
     const char *severity = field(result, PG_DIAG_SEVERITY_NONLOCALIZED);
     if (!*severity)
         severity = field(result, PG_DIAG_SEVERITY);
-    if (strcmp(severity, "FATAL") == 0 || strcmp(severity, "PANIC") == 0)
+    return strcmp(severity, "FATAL") == 0 || strcmp(severity, "PANIC") == 0;
+}
+
+static struct sqlstate_meaning meaning_of_result(const PGresult *result)
+{
+    if (is_fatal(result))
         return (struct sqlstate_meaning){.action = SQLSTATE_RECONNECT};
     if (is_multixact_race(result))
         return (struct sqlstate_meaning){.action = SQLSTATE_RETRY};
@@ -112,9 +119,9 @@ bool classify_ends_session(const PGresult *result)
            meaning_of_result(result).action == SQLSTATE_RECONNECT;
 }
 
-void classify_result(struct db_error *error, const PGresult *result)
+static void describe_result(struct db_error *error, const PGresult *result,
+                            struct sqlstate_meaning meaning)
 {
-    struct sqlstate_meaning meaning = meaning_of_result(result);
     enum db_failure kind = failures[meaning.action];
     const char *cause = field(result, PG_DIAG_MESSAGE_PRIMARY);
     if (!*cause)
@@ -126,6 +133,21 @@ void classify_result(struct db_error *error, const PGresult *result)
                 (int)strcspn(cause, "\n"), cause, *detail ? " (" : "", detail, *detail ? ")" : "",
                 *remedy ? "; " : "", remedy);
     text_copy(error->sqlstate, sizeof(error->sqlstate), field(result, PG_DIAG_SQLSTATE));
+}
+
+void classify_result(struct db_error *error, const PGresult *result)
+{
+    describe_result(error, result, meaning_of_result(result));
+}
+
+void classify_user_result(struct db_error *error, const PGresult *result)
+{
+    struct sqlstate_meaning meaning = meaning_of_result(result);
+    const char *sqlstate = field(result, PG_DIAG_SQLSTATE);
+    bool is_lost = is_fatal(result) || !*sqlstate || strcmp(sqlstate, COMPLETION_UNKNOWN) == 0;
+    if (!is_lost && meaning.action != SQLSTATE_RETRY)
+        meaning.action = SQLSTATE_FAIL;
+    describe_result(error, result, meaning);
 }
 
 static struct sqlstate_meaning meaning_of_refusal(const char *sqlstate, const char *words)

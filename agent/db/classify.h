@@ -11,6 +11,9 @@ bool classify_as(struct db_error *error, enum db_failure kind, const char *forma
 // Whether the result is an error after which the connection is of no use: DB_LOST.
 bool classify_ends_session(const PGresult *result);
 void classify_result(struct db_error *error, const PGresult *result);
+// For a user's SQL, which can raise any code: DB_LOST only if the session has ended or the outcome
+// is in doubt, and never DB_PERMANENT.
+void classify_user_result(struct db_error *error, const PGresult *result);
 
 // How far a failed login got, which decides what it means when no server gave an SQLSTATE.
 enum login_phase {

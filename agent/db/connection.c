@@ -74,6 +74,14 @@ bool connection_lose(struct db *db, struct db_error *error)
     return connection_break(db, error);
 }
 
+// An early send may have closed the socket even though libpq reports success.
+void connection_check_queued(struct db *db, bool accepted)
+{
+    struct db_error error;
+    if (!accepted || PQsocket(db->pg) < 0)
+        connection_lose(db, &error);
+}
+
 void db_close(struct db *db)
 {
     if (!db)
@@ -83,6 +91,9 @@ void db_close(struct db *db)
     if (db->watch)
         watch_free(db->watch);
     connection_reset_answers(db, 0);
+    PQclear(db->user.last_row);
+    PQclear(db->user.completion);
+    free(db->user.statements);
     free(db->answers);
     free(db->prepared);
     free(db->sql.bytes);
@@ -95,13 +106,20 @@ void db_close(struct db *db)
     free(db);
 }
 
+// libpq would keep them without limit for a session that listens.
+void connection_drop_notifications(struct db *db)
+{
+    for (PGnotify *notification; (notification = PQnotifies(db->pg));)
+        PQfreemem(notification);
+}
+
 // The server's last error and the end of the stream take a read each.
 static bool survives_reading(struct db *db)
 {
     for (int reads = 0; reads < 2; reads++) {
         if (!PQconsumeInput(db->pg))
             return false;
-        PQisBusy(db->pg); // parses what was read
+        connection_drop_notifications(db); // also parses what was read
     }
     return !db->breakage;
 }
@@ -174,19 +192,35 @@ bool connection_flush(struct db *db, int64_t deadline_ns, struct db_error *error
     return PQsocket(db->pg) >= 0 || connection_lose(db, error);
 }
 
-bool connection_next_result(struct db *db, int64_t deadline_ns, PGresult **result,
-                            struct db_error *error)
+bool connection_read_more(struct db *db, bool has_unsent, int64_t deadline_ns,
+                          struct db_error *error)
+{
+    if (PQsocket(db->pg) < 0)
+        return connection_lose(db, error);
+    return wait_and_read(db, has_unsent ? WATCH_READ | WATCH_WRITE : WATCH_READ, deadline_ns,
+                         error);
+}
+
+bool connection_await_result(struct db *db, int64_t deadline_ns, PGresult **result,
+                             struct db_error *error)
 {
     while (PQisBusy(db->pg)) {
-        if (PQsocket(db->pg) < 0)
-            return connection_lose(db, error);
-        if (!wait_and_read(db, WATCH_READ, deadline_ns, error))
+        bool has_unsent = PQflush(db->pg) > 0;
+        if (has_unsent && !PQisBusy(db->pg)) // a flush that cannot finish also reads
+            break;
+        if (!connection_read_more(db, has_unsent, deadline_ns, error))
             return false;
     }
     *result = PQgetResult(db->pg);
-    if (!*result)
-        return PQstatus(db->pg) == CONNECTION_OK || connection_lose(db, error);
-    if (!classify_ends_session(*result))
+    return *result || PQstatus(db->pg) == CONNECTION_OK || connection_lose(db, error);
+}
+
+bool connection_next_result(struct db *db, int64_t deadline_ns, PGresult **result,
+                            struct db_error *error)
+{
+    if (!connection_await_result(db, deadline_ns, result, error))
+        return false;
+    if (!*result || !classify_ends_session(*result))
         return true;
     classify_result(error, *result);
     PQclear(*result);

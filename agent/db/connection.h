@@ -17,6 +17,19 @@ struct prepared {
     char name[20];
 };
 
+// See user_sql.h.
+struct user_requests {
+    bool is_new_request; // no result of it has been read
+    uint64_t rows;
+    PGresult *last_row;
+    PGresult *completion; // of the statement that those belong to; NULL while more may come
+    uint32_t statement_count;
+    struct {
+        bool is_prepared;
+        char name[20];
+    } * statements;
+};
+
 struct db {
     PGconn *pg;                // NULL once broken
     PGconn *abandoned;         // what `pg` was, if we gave up waiting for an answer; see cancel.h
@@ -43,6 +56,8 @@ struct db {
     size_t answer_count;
     size_t answer_capacity;
 
+    struct user_requests user;
+
     struct text sql;    // scratch
     struct text fields; // scratch for parameters, and the rows of a COPY not yet sent
     int64_t copy_deadline_ns;
@@ -61,12 +76,21 @@ bool connection_lose(struct db *db, struct db_error *error);
 // cancelled.
 bool connection_may_send(struct db *db, int64_t deadline_ns, struct db_error *error);
 
+// Breaks the connection unless libpq has `accepted` a request and still has its socket.
+void connection_check_queued(struct db *db, bool accepted);
+
 // Each of these waits, and fails only by breaking the connection.
 bool connection_flush(struct db *db, int64_t deadline_ns, struct db_error *error);
-// `result` becomes NULL at the end of a statement. An error that ends the session is a failure.
+bool connection_read_more(struct db *db, bool has_unsent, int64_t deadline_ns,
+                          struct db_error *error);
+// `result` becomes NULL at the end of a statement.
+bool connection_await_result(struct db *db, int64_t deadline_ns, PGresult **result,
+                             struct db_error *error);
+// The same, but an error that ends the session is a failure.
 bool connection_next_result(struct db *db, int64_t deadline_ns, PGresult **result,
                             struct db_error *error);
 
+void connection_drop_notifications(struct db *db);
 // Frees the answers and makes room for `count` empty ones.
 void connection_reset_answers(struct db *db, size_t count);
 // Makes room for `bytes` more in db->fields, and returns where they go.

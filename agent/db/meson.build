@@ -13,5 +13,6 @@ agent_sources += files(
   'rows.c',
   'simple.c',
   'task.c',
+  'user_sql.c',
 )
 agent_sources += embed.process('keepalive.sql', 'task.sql')

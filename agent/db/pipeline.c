@@ -68,14 +68,6 @@ static bool take_place_in_batch(struct db *db)
     return db->pg != NULL;
 }
 
-// An early send may have closed the socket even though libpq reports success.
-static void check_queued(struct db *db, bool accepted)
-{
-    struct db_error error;
-    if (!accepted || PQsocket(db->pg) < 0)
-        connection_lose(db, &error);
-}
-
 size_t db_send(struct db *db, const struct db_statement *statement, const struct db_value *values,
                size_t count)
 {
@@ -90,13 +82,15 @@ size_t db_send(struct db *db, const struct db_statement *statement, const struct
     encode(db, values, count, &encoded);
     const char *name = prepared_name(db, statement);
     if (name) {
-        check_queued(db, PQsendQueryPrepared(db->pg, name, (int)count, encoded.values,
-                                             encoded.lengths, encoded.formats, BINARY_FORMAT));
+        connection_check_queued(db, PQsendQueryPrepared(db->pg, name, (int)count, encoded.values,
+                                                        encoded.lengths, encoded.formats,
+                                                        BINARY_FORMAT));
     } else {
         const char *sql = connection_expand_sql(db, statement->sql);
         db->queued_bytes_bound += strlen(sql);
-        check_queued(db, PQsendQueryParams(db->pg, sql, (int)count, encoded.types, encoded.values,
-                                           encoded.lengths, encoded.formats, BINARY_FORMAT));
+        connection_check_queued(db, PQsendQueryParams(db->pg, sql, (int)count, encoded.types,
+                                                      encoded.values, encoded.lengths,
+                                                      encoded.formats, BINARY_FORMAT));
     }
     return db->queued_count - 1;
 }
@@ -229,7 +223,7 @@ static void queue_preparation(struct db *db, const struct db_statement *statemen
     Oid types[DB_MAX_PARAMETERS];
     int type_count = list_types(statement, types);
     if (take_place_in_batch(db))
-        check_queued(db, PQsendPrepare(db->pg, prepared.name, sql, type_count, types));
+        connection_check_queued(db, PQsendPrepare(db->pg, prepared.name, sql, type_count, types));
 }
 
 bool db_prepare(struct db *db, const struct db_statement *const *statements, size_t count,

@@ -77,7 +77,7 @@ struct db *dialer_connect(struct dialer *dialer, const struct agent_run *run, ui
     int64_t began_ns = clock_now_ns();
     struct db *db = db_connect_unless_queued(run->database, endpoint, queue_limit_ns,
                                              began_ns + CONNECT_TIMEOUT_NS, error);
-    if (db &&
+    if (db && run->workload->prepare &&
         !run->workload->prepare(db, run->settings, clock_now_ns() + CONNECT_TIMEOUT_NS, error)) {
         db_close(db);
         db = NULL;

@@ -239,8 +239,6 @@ static void start_leading(void *context)
 static bool accept_command(struct driver *driver, struct error *error)
 {
     struct agent_run *run = &driver->run;
-    if (!run->workload)
-        return error_set(error, INVALID_PLAN ": it names no workload that this agent knows");
     if (!run->workload->check(driver->command->workload, error))
         return error_wrap(error, INVALID_PLAN);
     if (!layout_init(&run->layout, driver->command, error))
@@ -255,7 +253,7 @@ static bool accept_command(struct driver *driver, struct error *error)
     if (!run->workload->shared_new)
         return true;
     run->shared = run->workload->shared_new(run, error);
-    return run->shared || error_wrap(error, INVALID_PLAN);
+    return run->shared != NULL;
 }
 
 struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *workload,

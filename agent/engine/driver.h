@@ -7,7 +7,6 @@
 struct driver;
 
 // Copies and validates the command, and opens the connections. RunReady follows in any case.
-// A NULL workload is one that the agent does not know.
 struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *workload,
                           struct outbox *outbox);
 void driver_start(struct driver *driver, const Pb__StartRun *command);

@@ -34,8 +34,10 @@ struct job_queue *job_queue_new(const struct agent_run *run, const struct pool_l
     queue->recorder = recorder;
     queue->state = workload->state_new(run, pool, recorder);
     struct job_source source = {workload->draw, queue->state};
-    queue->arrivals = run->settings->rate ? rate_arrivals_new(source, run->settings, pool, recorder)
-                                          : workload->own_arrivals(queue->state);
+    if (run->settings->rate)
+        queue->arrivals = rate_arrivals_new(source, run->settings, pool, recorder);
+    else if (workload->own_arrivals)
+        queue->arrivals = workload->own_arrivals(queue->state);
     if (!queue->arrivals)
         queue->arrivals = arrivals_back_to_back(source, pool->connections, recorder);
 
@@ -167,7 +169,8 @@ void job_queue_end_second(struct job_queue *queue)
 {
     if (queue->arrivals->end_second)
         queue->arrivals->end_second(queue->arrivals, queue->recorder->advanced_ns);
-    queue->workload->end_second(queue->state);
+    if (queue->workload->end_second)
+        queue->workload->end_second(queue->state);
 }
 
 bool job_queue_is_drained(const struct job_queue *queue)

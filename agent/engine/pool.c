@@ -429,8 +429,8 @@ void pool_tend(struct pool *pool)
         const struct connection *connection = &pool->connections[index];
         uint64_t bit = UINT64_C(1) << connection->endpoint;
         const struct job *job = connection->job;
-        bool awaits_write = job && recorder_shows_service(recorder, job->type);
-        if ((awaits_write || is_stuck) && !(job && job->is_sleeping))
+        bool is_awaited = job ? !job->is_sleeping : connection->is_down;
+        if (is_awaited && (is_stuck || (job && recorder_shows_service(recorder, job->type))))
             recorder->waiting_endpoints |= bit;
         if (connection->is_down)
             recorder->dialing_endpoints |= bit;

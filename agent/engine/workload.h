@@ -44,15 +44,15 @@ struct workload {
     void *(*state_new)(const struct agent_run *run, const struct pool_layout *pool,
                        struct recorder *recorder);
     void (*state_free)(void *state);
-    // Arrivals of the workload's own; NULL leaves them to the engine, which then calls `draw`. So
-    // does a rate.
+    // Arrivals of the workload's own. With a rate, or if hook or result is NULL, they are the
+    // engine's, which then calls `draw`.
     struct arrivals *(*own_arrivals)(void *state);
     void (*draw)(void *state, struct job *job);
     void (*note_ending)(void *state, const struct job *job, enum attempt_outcome ending,
                         int64_t now_ns);
-    void (*end_second)(void *state);
+    void (*end_second)(void *state); // may be NULL
 
-    // On a connection's fiber. Call `prepare` once for each new connection.
+    // On a connection's fiber. Call `prepare`, unless it is NULL, once for each new connection.
     bool (*prepare)(struct db *db, const Pb__Workload *settings, int64_t deadline_ns,
                     struct db_error *error);
     // One database transaction, which leaves the inputs as they are and no transaction open. Unless

@@ -4,11 +4,15 @@
 #include "agent/db/password.h"
 #include "agent/engine/driver.h"
 #include "agent/link/tasks.h"
+#include "agent/workloads/script/workload.h"
 #include "agent/workloads/tpcc/workload.h"
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
+#include "common/script/script.h"
 #include "common/wire/protocol.h"
+
+#include <string.h>
 
 void work_init(struct work *work, unsigned max_loops)
 {
@@ -35,13 +39,20 @@ void work_fini(struct work *work)
     outbox_free(work->outbox);
 }
 
+static const struct workload *choose_workload(const Pb__Workload *settings)
+{
+    const char *name = settings && settings->catalog ? settings->catalog->workload : "";
+    // TPC-C's own check refuses any other name.
+    return strcmp(name, SCRIPT_WORKLOAD) == 0 ? &script_workload : &tpcc_workload;
+}
+
 // A commit that lands after the opening audit would pass for a fault of the database.
 static void prepare_run(struct work *work, const Pb__PrepareRun *prepare)
 {
     bool is_settled = end_run(work);
     outbox_forget_run(work->outbox);
     if (is_settled) {
-        work->driver = driver_new(prepare, &tpcc_workload, work->outbox);
+        work->driver = driver_new(prepare, choose_workload(prepare->workload), work->outbox);
         return;
     }
     Pb__RunReady ready = PB__RUN_READY__INIT;

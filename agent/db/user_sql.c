@@ -1,0 +1,193 @@
+#include "agent/db/user_sql.h"
+
+#include "agent/db/classify.h"
+#include "agent/db/connection.h"
+#include "agent/db/hash.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define COPY_REFUSAL "a script cannot use COPY with STDIN or STDOUT"
+
+enum {
+    TEXT_FORMAT = 0
+};
+
+bool db_user_begin(struct db *db, bool is_pipeline, struct db_error *error)
+{
+    if (!connection_may_send(db, NO_DEADLINE, error))
+        return false;
+    connection_drop_notifications(db);
+    db->has_read = false;
+    db->user.is_new_request = true;
+    return (is_pipeline ? PQenterPipelineMode(db->pg) : PQexitPipelineMode(db->pg)) ||
+           connection_lose(db, error);
+}
+
+static void replace_result(PGresult **place, PGresult *result)
+{
+    PQclear(*place);
+    *place = result;
+}
+
+void db_user_end(struct db *db)
+{
+    replace_result(&db->user.last_row, NULL);
+    replace_result(&db->user.completion, NULL);
+    db->user.rows = 0;
+}
+
+void db_user_send_simple(struct db *db, const char *sql)
+{
+    if (db->pg)
+        connection_check_queued(db, PQsendQuery(db->pg, sql));
+}
+
+void db_user_send_unnamed(struct db *db, const char *sql, const char *const *values, size_t count)
+{
+    if (db->pg)
+        connection_check_queued(
+            db, PQsendQueryParams(db->pg, sql, (int)count, NULL, values, NULL, NULL, TEXT_FORMAT));
+}
+
+// Behind a pooler, a name may reach a session that someone else prepared. With the hash of its text
+// in its name, a statement cannot run as another one.
+void db_user_send_prepare(struct db *db, uint32_t number, const char *sql)
+{
+    struct user_requests *user = &db->user;
+    if (number >= user->statement_count) {
+        user->statements = memory_resize(user->statements, number + 1, sizeof *user->statements);
+        while (user->statement_count <= number)
+            user->statements[user->statement_count++].is_prepared = false;
+    }
+    char *name = user->statements[number].name;
+    snprintf(name, sizeof user->statements->name, "os_%016" PRIx64, hash_text(number, sql));
+    if (db->pg)
+        connection_check_queued(db, PQsendPrepare(db->pg, name, sql, 0, NULL));
+}
+
+void db_user_send_prepared(struct db *db, uint32_t number, const char *const *values, size_t count)
+{
+    if (db->pg)
+        connection_check_queued(db,
+                                PQsendQueryPrepared(db->pg, db->user.statements[number].name,
+                                                    (int)count, values, NULL, NULL, TEXT_FORMAT));
+}
+
+void db_user_send_sync(struct db *db)
+{
+    if (db->pg)
+        connection_check_queued(db, PQpipelineSync(db->pg));
+}
+
+bool db_user_is_prepared(const struct db *db, uint32_t number)
+{
+    return number < db->user.statement_count && db->user.statements[number].is_prepared;
+}
+
+void db_user_note_prepared(struct db *db, uint32_t number)
+{
+    db->user.statements[number].is_prepared = true;
+}
+
+static bool drop_copy_data(struct db *db, struct db_error *error)
+{
+    for (;;) {
+        char *row = NULL;
+        int length = PQgetCopyData(db->pg, &row, true);
+        PQfreemem(row);
+        if (length < 0)
+            return length == -1 || connection_lose(db, error);
+        if (length == 0 && !connection_read_more(db, false, NO_DEADLINE, error))
+            return false;
+    }
+}
+
+// In a pipeline, the requests that follow a COPY have already broken the protocol.
+static enum db_reply refuse_copy(struct db *db, ExecStatusType status, struct db_error *error)
+{
+    bool can_go_on = PQpipelineStatus(db->pg) == PQ_PIPELINE_OFF && status != PGRES_COPY_BOTH;
+    if (can_go_on && status == PGRES_COPY_OUT && !drop_copy_data(db, error))
+        return DB_REPLY_BROKEN;
+    if (can_go_on && status == PGRES_COPY_IN)
+        can_go_on = PQputCopyEnd(db->pg, COPY_REFUSAL) == 1;
+    classify_as(error, DB_OTHER, COPY_REFUSAL "; use a file on the server, INSERT or SELECT");
+    text_copy(error->sqlstate, sizeof error->sqlstate, DB_USER_SQLSTATE);
+    if (can_go_on)
+        return DB_REPLY_ERROR;
+    connection_break(db, error);
+    return DB_REPLY_BROKEN;
+}
+
+static enum db_reply take_error(struct db *db, PGresult *result, struct db_error *error)
+{
+    classify_user_result(error, result);
+    PQclear(result);
+    db_user_end(db);
+    if (error->kind != DB_LOST)
+        return DB_REPLY_ERROR;
+    connection_break(db, error);
+    return DB_REPLY_BROKEN;
+}
+
+// Keeps the last row, and gives the first result that is none.
+static bool pass_rows(struct db *db, PGresult **result, struct db_error *error)
+{
+    struct user_requests *user = &db->user;
+    if (!db->pg)
+        return connection_lose(db, error);
+    if (user->is_new_request)
+        PQsetSingleRowMode(db->pg); // a Sync refuses it, and has no rows
+    while (connection_await_result(db, NO_DEADLINE, result, error)) {
+        if (*result && user->completion)
+            db_user_end(db);
+        if (!*result || PQresultStatus(*result) != PGRES_SINGLE_TUPLE)
+            return true;
+        replace_result(&user->last_row, *result);
+        user->rows++;
+    }
+    return false;
+}
+
+enum db_reply db_user_next_reply(struct db *db, struct db_error *error)
+{
+    for (PGresult *result = NULL; pass_rows(db, &result, error);) {
+        ExecStatusType status = PQresultStatus(result);
+        db->user.is_new_request = !result || status == PGRES_PIPELINE_SYNC;
+        if (!result)
+            return DB_REPLY_END;
+        if (status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE)
+            return take_error(db, result, error);
+        if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK ||
+            status == PGRES_EMPTY_QUERY) {
+            db->user.completion = result;
+            return DB_REPLY_STATEMENT;
+        }
+        PQclear(result);
+        if (status == PGRES_PIPELINE_SYNC)
+            return DB_REPLY_SYNC;
+        if (status != PGRES_PIPELINE_ABORTED)
+            return refuse_copy(db, status, error);
+    }
+    return DB_REPLY_BROKEN;
+}
+
+struct db_user_result db_user_result(const struct db *db)
+{
+    const struct user_requests *user = &db->user;
+    return (struct db_user_result){user->completion ? PQcmdStatus(user->completion) : "",
+                                   user->rows, (size_t)PQnfields(user->last_row)};
+}
+
+struct db_user_column db_user_column(const struct db *db, size_t index)
+{
+    const PGresult *row = db->user.last_row;
+    return (struct db_user_column){PQfname(row, (int)index), PQgetvalue(row, 0, (int)index),
+                                   (size_t)PQgetlength(row, 0, (int)index)};
+}
+
+bool db_is_in_block(const struct db *db)
+{
+    PGTransactionStatusType status = PQtransactionStatus(db->pg);
+    return status == PQTRANS_INTRANS || status == PQTRANS_INERROR;
+}

@@ -1,0 +1,5 @@
+agent_sources += files(
+  'pass.c',
+  'requests.c',
+  'workload.c',
+)

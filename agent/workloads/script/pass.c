@@ -1,0 +1,103 @@
+#include "agent/workloads/script/pass.h"
+
+#include "agent/runtime/fiber.h"
+#include "common/base/clock.h"
+#include "common/base/sqlstate.h"
+
+#include <string.h>
+
+#define FEATURE_NOT_SUPPORTED "0A000" // also a standby's answer to some statements
+
+static bool sleep_for(struct job *job, int64_t sleep_ns, struct db_error *error)
+{
+    job->is_sleeping = true;
+    enum wait_status status = fiber_sleep_until(clock_now_ns() + sleep_ns);
+    job->is_sleeping = false;
+    if (status == WAIT_OK)
+        return true;
+    *error = (struct db_error){.kind = DB_ABANDONED, .gave_up = true};
+    return error_set(&error->error, "cancelled while sleeping");
+}
+
+static bool check_ending(const struct db *db, struct db_error *error)
+{
+    if (!db || !db_is_in_block(db))
+        return true;
+    error_set(&error->error, "the script ends inside a transaction block; add COMMIT or ROLLBACK");
+    return script_fail_here(error);
+}
+
+static bool follow_steps(struct script_requests *requests, struct db *db, struct job *job,
+                         bool *has_waited, struct db_error *error)
+{
+    bool is_in_pipeline = false;
+    for (bool is_well = true; is_well;) {
+        struct script_step step;
+        switch (script_client_step(requests->client, &step, &error->error)) {
+        case SCRIPT_STEP_SQL:
+        case SCRIPT_STEP_SYNC_PIPELINE:
+            *has_waited |= !is_in_pipeline;
+            if (is_in_pipeline)
+                script_requests_hold(requests, &step);
+            else
+                is_well = !db || script_requests_run_command(requests, db, &step, error);
+            break;
+        case SCRIPT_STEP_SLEEP:
+            *has_waited = true;
+            is_well = sleep_for(job, step.sleep_ns, error);
+            break;
+        case SCRIPT_STEP_START_PIPELINE:
+            is_in_pipeline = true;
+            break;
+        case SCRIPT_STEP_END_PIPELINE:
+            is_in_pipeline = false;
+            *has_waited = true;
+            is_well = !db || script_requests_run_pipeline(requests, db, &step, error);
+            break;
+        case SCRIPT_STEP_END:
+            return check_ending(db, error);
+        case SCRIPT_STEP_ERROR:
+            requests->line = step.line;
+            return script_fail_here(error);
+        }
+    }
+    return false;
+}
+
+// A script may also make its own transaction read-only, so the server is asked.
+static void roll_back(struct db *db, bool must_write, struct db_error *error)
+{
+    struct db_error ignored;
+    if (db_rollback(db, NO_DEADLINE, &ignored) && must_write &&
+        (sqlstate_meaning(error->sqlstate).read_only ||
+         strcmp(error->sqlstate, FEATURE_NOT_SUPPORTED) == 0))
+        db_close_if_read_only(db, error);
+}
+
+static enum attempt_outcome outcome_of_failure(const struct script_requests *requests,
+                                               struct db *db, const struct db_error *error)
+{
+    if (error->kind == DB_OTHER)
+        return ATTEMPT_FAILED;
+    if (requests->may_have_committed && db_is_broken(db))
+        return ATTEMPT_UNKNOWN;
+    if (error->kind == DB_CONFLICT)
+        return ATTEMPT_CONFLICT;
+    return error->gave_up ? ATTEMPT_DEADLINE : ATTEMPT_LOST;
+}
+
+enum attempt_outcome script_run_pass(struct script_requests *requests, const struct script *script,
+                                     bool must_write, struct db *db, struct job *job,
+                                     struct db_error *error)
+{
+    bool has_waited = false;
+    bool has_completed = follow_steps(requests, db, job, &has_waited, error);
+    if (!has_waited) // or the client would never let go of its loop
+        fiber_yield();
+    if (has_completed) // also by a ROLLBACK of its own
+        return ATTEMPT_COMMITTED;
+    if (db && (error->kind == DB_OTHER || error->kind == DB_CONFLICT))
+        roll_back(db, must_write, error);
+    error_wrap(&error->error, "%s:%u", script->origin, requests->line);
+    return outcome_of_failure(requests, db, error);
+}

@@ -1,0 +1,216 @@
+#include "agent/workloads/script/workload.h"
+
+#include "agent/workloads/script/pass.h"
+#include "common/measure/catalog.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+// A script that has never completed on this agent stops the run when its first MANY_FAILURES
+// transactions have all failed, or its first FEW_FAILURES if the run has lasted PATIENCE_NS since.
+// Going by the first ones begun spares a script whose one slow client makes the others fail fast.
+#define PATIENCE_NS (5 * NS_PER_S)
+
+enum {
+    FEW_FAILURES = 20,
+    MANY_FAILURES = 1000,
+};
+
+struct script_record {
+    atomic_bool has_completed; // the rest is kept only until then
+    _Atomic uint64_t begun;
+    _Atomic uint32_t failed_of_few;
+    _Atomic uint32_t failed_of_many;
+    _Atomic int64_t first_due_ns;
+};
+
+struct shared_scripts {
+    struct script_set *set;
+    struct script_seeds seeds;
+    struct script_record records[];
+};
+
+struct script_pool {
+    const struct agent_run *run;
+    struct shared_scripts *shared;
+    struct recorder *recorder;
+    uint32_t client_count;
+    struct script_requests clients[]; // one for each connection
+};
+
+struct script_transaction {
+    struct script_pool *pool;
+    uint64_t ordinal; // in its script's record
+    uint32_t conflicts;
+    bool has_run;
+};
+
+static bool can_be_simulated(const struct script_set *set, struct error *error)
+{
+    for (const struct script *script = set->scripts; script < set->scripts + set->script_count;
+         script++) {
+        for (uint32_t index = 0; index < script->command_count; index++) {
+            if (script->commands[index].store != SCRIPT_STORE_NOTHING)
+                return error_set(error, "%s:%u: \\gset and \\aset need a database; drop --simulate",
+                                 script->origin, script->commands[index].line);
+        }
+    }
+    return true;
+}
+
+static void *shared_new(const struct agent_run *run, struct error *error)
+{
+    struct script_set *set = script_set_parse(run->settings->script, error);
+    if (!set || (!run->database && !can_be_simulated(set, error))) {
+        script_set_free(set);
+        return NULL;
+    }
+    struct shared_scripts *shared =
+        memory_new(1, sizeof *shared + set->script_count * sizeof *shared->records);
+    shared->set = set;
+    script_seeds_init(&shared->seeds, set, run->settings->seed, run->settings->units,
+                      run->share->first_unit - 1, share_units(run->share));
+    return shared;
+}
+
+static void shared_free(void *context)
+{
+    struct shared_scripts *shared = context;
+    script_seeds_fini(&shared->seeds);
+    script_set_free(shared->set);
+    free(shared);
+}
+
+static void *state_new(const struct agent_run *run, const struct pool_layout *layout,
+                       struct recorder *recorder)
+{
+    struct script_pool *pool = memory_new(1, sizeof *pool + layout->units * sizeof *pool->clients);
+    pool->run = run;
+    pool->shared = run->shared;
+    pool->recorder = recorder;
+    pool->client_count = layout->units;
+    const struct script_set *set = pool->shared->set;
+    for (uint32_t index = 0; index < layout->units; index++) {
+        pool->clients[index].protocol = set->protocol;
+        pool->clients[index].client =
+            script_client_new(set, &pool->shared->seeds, layout->first_unit - 1 + index);
+    }
+    return pool;
+}
+
+static void state_free(void *state)
+{
+    struct script_pool *pool = state;
+    for (uint32_t index = 0; index < pool->client_count; index++) {
+        script_client_free(pool->clients[index].client);
+        script_requests_fini(&pool->clients[index]);
+    }
+    free(pool);
+}
+
+static void draw(void *state, struct job *job)
+{
+    struct script_pool *pool = state;
+    struct script_requests *requests = &pool->clients[job->connection];
+    job->type = script_client_choose(requests->client, pool->run->settings->deck);
+    script_client_begin(requests->client, job->type);
+    requests->may_have_committed = false;
+
+    struct script_transaction *transaction = job->transaction;
+    *transaction = (struct script_transaction){.pool = pool};
+    struct script_record *record = &pool->shared->records[job->type];
+    if (record->has_completed)
+        return;
+    transaction->ordinal = record->begun++;
+    if (transaction->ordinal == 0)
+        record->first_due_ns = pool->recorder->advanced_ns;
+}
+
+static void count_unsuccessful(struct script_record *record, const struct job *job)
+{
+    const struct script_transaction *transaction = job->transaction;
+    record->failed_of_few += transaction->ordinal < FEW_FAILURES;
+    record->failed_of_many += transaction->ordinal < MANY_FAILURES;
+}
+
+static void note_ending(void *state, const struct job *job, enum attempt_outcome ending,
+                        int64_t now_ns)
+{
+    struct script_pool *pool = state;
+    const struct script_requests *requests = &pool->clients[job->connection];
+    for (uint32_t index = 0; index < requests->time_count; index++)
+        recorder_count_command(pool->recorder, job, requests->times[index].command,
+                               requests->times[index].latency_ns, now_ns);
+
+    struct script_record *record = &pool->shared->records[job->type];
+    if (record->has_completed)
+        return;
+    if (attempt_completed(ending))
+        record->has_completed = true;
+    else if (ending == ATTEMPT_UNKNOWN)
+        count_unsuccessful(record, job);
+}
+
+static bool is_hopeless(const struct job *job, struct db_error *error)
+{
+    const struct script_pool *pool = ((const struct script_transaction *)job->transaction)->pool;
+    struct script_record *record = &pool->shared->records[job->type];
+    if (record->has_completed)
+        return false;
+    count_unsuccessful(record, job);
+    bool has_lasted = pool->recorder->advanced_ns - record->first_due_ns >= PATIENCE_NS;
+    uint32_t failures = has_lasted ? record->failed_of_few : record->failed_of_many;
+    if (failures < (has_lasted ? FEW_FAILURES : MANY_FAILURES))
+        return false;
+    error_wrap(&error->error, "a script failed %s times and never completed",
+               text_count(record->failed_of_many).text);
+    return true;
+}
+
+static enum attempt_outcome attempt(struct db *db, const Pb__Workload *settings, struct job *job,
+                                    struct db_error *error)
+{
+    struct script_transaction *transaction = job->transaction;
+    struct script_pool *pool = transaction->pool;
+    struct script_requests *requests = &pool->clients[job->connection];
+    const Pb__TransactionType *type = settings->catalog->types[job->type];
+    if (transaction->has_run)
+        script_client_retry(requests->client);
+    transaction->has_run = true;
+    script_requests_begin_pass(requests, type->n_commands > 0);
+    enum attempt_outcome outcome =
+        script_run_pass(requests, &pool->shared->set->scripts[job->type],
+                        db && pool->run->database->must_write, db, job, error);
+    transaction->conflicts += outcome == ATTEMPT_CONFLICT;
+    return outcome;
+}
+
+static bool may_retry(const struct job *job, int64_t now_ns)
+{
+    const struct script_transaction *transaction = job->transaction;
+    const Pb__Workload *settings = transaction->pool->run->settings;
+    uint32_t max_tries = settings->script->max_tries;
+    return (max_tries == 0 || transaction->conflicts < max_tries) &&
+           (settings->latency_limit_ns == 0 || now_ns - job->due_ns <= settings->latency_limit_ns);
+}
+
+static bool connects_for_each_job(const Pb__Workload *settings)
+{
+    return settings->script->reconnect;
+}
+
+const struct workload script_workload = {
+    .transaction_bytes = sizeof(struct script_transaction),
+    .has_clients = true,
+    .check = script_check_workload,
+    .shared_new = shared_new,
+    .shared_free = shared_free,
+    .state_new = state_new,
+    .state_free = state_free,
+    .draw = draw,
+    .note_ending = note_ending,
+    .attempt = attempt,
+    .may_retry = may_retry,
+    .is_hopeless = is_hopeless,
+    .connects_for_each_job = connects_for_each_job,
+};
