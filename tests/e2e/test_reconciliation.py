@@ -10,11 +10,11 @@ import pytest
 
 from harness.accounts import payments, total
 from harness.faults import wait_for_blocked
+from harness.pooler import pooler
 from harness.programs import (ROOT, failed_rules, finding, orderstorm, read_result, run_soundly,
                               start_run, wait_for_seconds, wait_soundly)
 from harness.proxy import Proxy
 from harness.waiting import wait_until
-from test_topologies import pooler
 
 BRIEF = ("--wait-scale", 0.003, "--warmup", 0, "--duration", "2s")
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from harness.contents import TABLES, imitate_other_tools
+from harness.pooler import pooler
 from harness.postgres import SUPERUSER
 from harness.programs import finding, orderstorm, run_soundly
-from test_topologies import pooler
 
 BRIEF = ("--wait-scale", 0.002, "--warmup", 0, "--duration", "1s")
 READING = ("--mix", "order_status=1")

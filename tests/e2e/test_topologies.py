@@ -3,7 +3,6 @@ import contextlib
 import signal
 import socket
 import subprocess
-import tempfile
 from pathlib import Path
 from urllib.parse import quote
 
@@ -12,9 +11,9 @@ import pytest
 
 from harness.accounts import assert_exact_accounts
 from harness.campaign import wait_for_orders
-from harness.postgres import SUPERUSER, Cluster, hand_to_server, unprivileged
-from harness.programs import Process, failed_rules, orderstorm, read_result, run_soundly, start_run
-from harness.waiting import free_port
+from harness.pooler import pooler
+from harness.postgres import Cluster, hand_to_server
+from harness.programs import failed_rules, orderstorm, read_result, run_soundly, start_run
 
 BRIEF = ("--wait-scale", 0.002, "--warmup", 0, "--duration", "1s")
 PASSWORD = "s3cr3t 'x\\y\":@/%é"
@@ -120,24 +119,6 @@ def test_a_wrong_or_malformed_string_is_not_repeated(guarded, pattern):
     finished = orderstorm("run", "--db", pattern.format(port=guarded.cluster.port), status=1)
 
     assert "orderstorm: " in finished.stderr and "s3cr3t" not in str(finished)
-
-
-@contextlib.contextmanager
-def pooler(database, mode, pool_size, options=""):
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        hand_to_server(folder)
-        port = free_port()
-        Path(folder, "users").write_text(f'"{SUPERUSER}" ""\n')
-        Path(folder, "ini").write_text(
-            f"[databases]\npooled = {database.dsn} {options}\n"
-            "[pgbouncer]\nlisten_addr = 127.0.0.1\n"
-            f"listen_port = {port}\nunix_socket_dir =\nauth_type = trust\n"
-            f"auth_file = {folder}/users\npool_mode = {mode}\ndefault_pool_size = {pool_size}\n"
-            "max_client_conn = 300\nserver_round_robin = 1\n")
-        process = Process("/usr/sbin/pgbouncer", f"{folder}/ini", **unprivileged())
-        process.wait_for_stderr("process up")
-        yield f"postgres://{SUPERUSER}@127.0.0.1:{port}/pooled"
-        process.kill()
 
 
 def test_a_pooler_in_session_mode(loaded_database):

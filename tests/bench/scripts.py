@@ -1,0 +1,81 @@
+"""pgbench's built-in scripts under both programs, in turn, on one server."""
+import re
+import shutil
+
+from bench.measuring import MIB, cost_of, ratios, server, show
+from harness.pooler import pooler
+from harness.postgres import programs_folder
+from harness.programs import CONTROLLER, failed_rules, read_result
+
+SCALE = 10
+MANY_CLIENTS = 10000
+# The title, the flags, and the targets for our CPU and our rate as shares of pgbench's.
+CASES = [
+    ("select-only, 8 clients", ("-S", "-M", "prepared", "-c", 8), 1, None),
+    ("select-only, 3,000/s over 500", ("-S", "-M", "prepared", "-c", 500, "-R", 3000), 0.7, None),
+    ("tpcb-like, 8 clients", ("-M", "prepared", "-c", 8), None, 0.97),
+]
+
+
+def initialise(cluster):
+    database = cluster.new_database()
+    cluster.tool("pgbench", "-i", "-q", "-s", SCALE, database.dsn)
+    database.sql("CHECKPOINT")
+    return database
+
+
+def drive_with_pgbench(dsn, *flags):
+    """CPU seconds of the whole program, connecting included, and its transactions."""
+    cost = cost_of(programs_folder() / "pgbench", "-n", *flags, dsn)
+    return cost.cpu_s, int(re.search(r"actually processed: (\d+)", cost.stdout)[1])
+
+
+def drive_with_orderstorm(dsn, *flags):
+    """The same, for the controller and its agent together."""
+    shutil.rmtree("result", ignore_errors=True)
+    cost = cost_of(CONTROLLER, "pgbench", "-n", *flags, "--out", "result", "--db", dsn,
+                   status=(0, 3))
+    result = read_result("result")
+    assert not failed_rules(result), cost.finished
+    return cost.cpu_s, result["all"]["latency_us"]["count"]
+
+
+def against_pgbench(options):
+    seconds = options.seconds or 20
+    drivers = {"pgbench": drive_with_pgbench, "orderstorm": drive_with_orderstorm}
+    with server(max_connections=600) as cluster:
+        original = initialise(cluster)
+        for title, flags, most_cpu, least_rate in CASES:
+            cpu_us, rate = ({name: [] for name in drivers} for _ in range(2))
+            for turn in range(options.rounds):
+                for name in drivers if turn % 2 == 0 else reversed(drivers):
+                    copy = cluster.new_database(template=original)
+                    cpu_s, transactions = drivers[name](copy.dsn, *flags, "-j", 1, "-T", seconds)
+                    cpu_us[name].append(1e6 * cpu_s / transactions)
+                    rate[name].append(transactions / seconds)
+                    copy.drop()
+            for name in drivers:
+                show(f"{title}: {name}'s CPU", cpu_us[name], "us")
+                show(f"{title}: {name}'s rate", rate[name], "tps")
+            show(f"{title}: CPU / pgbench's", ratios(cpu_us["orderstorm"], cpu_us["pgbench"]),
+                 most=most_cpu)
+            show(f"{title}: rate / pgbench's", ratios(rate["orderstorm"], rate["pgbench"]),
+                 least=least_rate)
+
+
+def many_clients(options):
+    """One agent through PgBouncer, which needs a limit on open files above MANY_CLIENTS."""
+    seconds = options.seconds or 20
+    cpu_us, memory_mib, rate = [], [], []
+    with server() as cluster:
+        with pooler(initialise(cluster), "transaction", 16, clients=MANY_CLIENTS + 100) as dsn:
+            for _ in range(options.rounds):
+                _, transactions = drive_with_orderstorm(dsn, "-S", "-M", "extended", "-T", seconds,
+                                                        "-c", MANY_CLIENTS, "-j", 1)
+                (agent,) = read_result("result")["agents"]
+                cpu_us.append(1e6 * agent["cpu_s"] / transactions)
+                memory_mib.append(agent["peak_rss_bytes"] / MIB)
+                rate.append(transactions / seconds)
+    show(f"{MANY_CLIENTS:,} clients: the agent's CPU per transaction", cpu_us, "us")
+    show(f"{MANY_CLIENTS:,} clients: the agent's peak memory", memory_mib, "MiB")
+    show(f"{MANY_CLIENTS:,} clients: transactions a second", rate)
