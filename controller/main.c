@@ -10,15 +10,16 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &demo_command,   &load_command,    &run_command,    &check_command,  &drop_command,
-    &report_command, &compare_command, &search_command, &keygen_command, NULL,
+    &demo_command, &load_command,   &run_command,     &pgbench_command, &check_command,
+    &drop_command, &report_command, &compare_command, &search_command,  &keygen_command,
+    NULL,
 };
 
 static void print_overview(FILE *out)
 {
     fputs("Usage: orderstorm COMMAND [OPTIONS]\n\n"
-          "Loads and drives a workload derived from TPC-C against PostgreSQL, from as many\n"
-          "client machines as it takes, and reports one merged result.\n\n"
+          "Drives PostgreSQL with a workload derived from TPC-C or with pgbench scripts,\n"
+          "from as many client machines as it takes, and reports one merged result.\n\n"
           "Commands:\n",
           out);
     for (const struct command *const *command = commands; *command; command++)
@@ -35,7 +36,8 @@ static void print_overview(FILE *out)
           "Examples:\n"
           "  orderstorm demo\n"
           "  orderstorm load --db postgres://bench@db1/tpcc -w 100\n"
-          "  orderstorm run --db postgres://bench@db1/tpcc --warmup 1m --duration 10m\n",
+          "  orderstorm run --db postgres://bench@db1/tpcc --warmup 1m --duration 10m\n"
+          "  orderstorm pgbench -c 64 -T 600 -M prepared -f buy.sql mydb\n",
           out);
 }
 
@@ -61,8 +63,10 @@ static const struct command *find_command(const char *word)
 static enum exit_status execute(const struct command *command, int argc, char **argv)
 {
     const struct usage *relatives[ARRAY_LENGTH(commands)] = {0};
-    for (size_t i = 0; commands[i]; i++)
-        relatives[i] = &commands[i]->usage;
+    for (size_t i = 0, count = 0; commands[i] && !command->usage.is_foreign; i++) {
+        if (!commands[i]->usage.is_foreign)
+            relatives[count++] = &commands[i]->usage;
+    }
     struct usage usage = command->usage;
     usage.relatives = relatives;
 

@@ -86,7 +86,7 @@ def page(controller: str, agent: str, name: str) -> str:
     if name == "orderstorm-agent":
         return completion(name, {"": [agent]})
     if stem == "orderstorm":
-        return manual_page(stem, [controller], "distributed TPC-C benchmark harness for PostgreSQL",
+        return manual_page(stem, [controller], "distributed benchmark harness for PostgreSQL",
                            [f"orderstorm-{word}" for word in (*summaries, "agent")])
     if stem == "orderstorm-agent":
         return manual_page(stem, [agent], "drive a database for an orderstorm controller",

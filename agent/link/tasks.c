@@ -5,6 +5,7 @@
 #include "agent/runtime/fiber.h"
 #include "agent/runtime/loop.h"
 #include "agent/server/server.h"
+#include "agent/workloads/script/pgbench_tables.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
 #include "agent/workloads/tpcc/transactions/procedures.h"
 #include "common/base/bounds.h"
@@ -104,6 +105,10 @@ static bool perform(struct db_task *state, const Pb__Task *task, Pb__TaskResult 
         return result->checked != NULL;
     case PB__TASK__KIND_COMPARE_ENDPOINTS:
         return dataset_compare_endpoints(state, task->database, task->compare_endpoints);
+    case PB__TASK__KIND_VISIT_PGBENCH_TABLES:
+        result->kind_case = PB__TASK_RESULT__KIND_PGBENCH_TABLES;
+        result->pgbench_tables = pgbench_tables_visit(state, task->visit_pgbench_tables);
+        return result->pgbench_tables != NULL;
     default:
         return db_task_refuse(state,
                               "an agent does not know this task; run one version on every machine");

@@ -12,17 +12,11 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-static char *read_bytes(const char *path, size_t *length, struct error *error)
+static char *read_bytes(FILE *file, const char *path, size_t *length, struct error *error)
 {
-    FILE *file = fopen(path, "re");
-    if (!file) {
-        error_set(error, "cannot read %s: %s; check the path", path, strerror(errno));
-        return NULL;
-    }
     char *bytes = memory_new(MAX_TEXT_FILE_BYTES + 2, 1);
     *length = fread(bytes, 1, MAX_TEXT_FILE_BYTES + 1, file);
     int failure = ferror(file) ? errno : 0;
-    fclose(file);
     if (!failure && *length <= MAX_TEXT_FILE_BYTES)
         return bytes;
     if (failure)
@@ -81,8 +75,20 @@ static void normalise(char *text)
 
 char *text_file_read(const char *path, struct error *error)
 {
+    FILE *file = fopen(path, "re");
+    if (!file) {
+        error_set(error, "cannot read %s: %s; check the path", path, strerror(errno));
+        return NULL;
+    }
+    char *text = text_file_read_stream(file, path, error);
+    fclose(file);
+    return text;
+}
+
+char *text_file_read_stream(FILE *file, const char *path, struct error *error)
+{
     size_t length;
-    char *text = read_bytes(path, &length, error);
+    char *text = read_bytes(file, path, &length, error);
     if (!text)
         return NULL;
     const char *encoding = utf16_encoding(text, length);

@@ -4,6 +4,8 @@
 
 #include "common/base/error.h"
 
+#include <stdio.h>
+
 enum {
     MAX_TEXT_FILE_BYTES = 1 << 20
 };
@@ -11,6 +13,8 @@ enum {
 // The file as UTF-8 with "\n" line ends, whether it has a byte-order mark, UTF-16, CRLF or CR.
 // The caller frees it. Errors name the file.
 char *text_file_read(const char *path, struct error *error);
+// The same for an open file, which errors call `path`.
+char *text_file_read_stream(FILE *file, const char *path, struct error *error);
 // Cuts the next line off `*rest`, in place, without the spaces around it. NULL after the last.
 char *text_file_next_line(char **rest);
 // Turns no-break spaces and curly quotes into plain ones, in place.

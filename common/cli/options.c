@@ -37,8 +37,9 @@ static void offer_option(struct command_line *line, struct bound_option option)
         (struct option){spec->name, is_flag ? optional_argument : required_argument, NULL,
                         spec->letter ? spec->letter : FIRST_LONG_CODE + (int)index};
     line->long_options[index + 1] = (struct option){0};
+    const char *after_flag = line->invocation->usage->is_foreign ? "" : "::";
     if (spec->letter)
-        text_add(&line->letters, is_flag ? "%c::" : "%c:", spec->letter);
+        text_add(&line->letters, "%c%s", spec->letter, is_flag ? after_flag : ":");
 }
 
 static void repeat_word(struct command_line *line, const char *word)
@@ -47,9 +48,26 @@ static void repeat_word(struct command_line *line, const char *word)
     text_add_shell_word(&line->repeated, word);
 }
 
+// Wipes a secret instead.
+static void repeat_value(struct command_line *line, const struct option_spec *spec,
+                         const char *separator, char *value)
+{
+    if (spec->secret) {
+        text_add(&line->repeated, " \"$%s\"", spec->value_name);
+        memset(value, 'x', strlen(value));
+    } else {
+        text_add(&line->repeated, "%s", separator);
+        text_add_shell_word(&line->repeated, value);
+    }
+}
+
 static bool refuse_unknown(const struct usage *usage, const char *typed, struct error *error)
 {
     const char *name = typed + strspn(typed, "-");
+    for (const struct option_refusal *known = usage->refusals; known && known->name; known++) {
+        if (typed[1] == '-' ? words_match(name, known->name) : name[0] == known->letter)
+            return error_set(error, "%s is not supported; %s", typed, known->advice);
+    }
     for (const struct usage *const *other = usage->relatives; other && *other; other++) {
         if (*other != usage && strcmp((*other)->name, usage->name) != 0 &&
             option_find(*other, name).spec)
@@ -96,7 +114,7 @@ static bool take_option(struct command_line *line, int code, int index, const ch
         return refuse_unknown(line->invocation->usage, typed, error);
 
     bool is_attached = optind == index + 1;
-    if (code == ':' || (!is_attached && strncmp(optarg, "--", 2) == 0))
+    if (code == ':' || (optarg && !is_attached && strncmp(optarg, "--", 2) == 0))
         return error_set(error, "%s needs a value; write %s %s", typed, typed,
                          option_value_name(spec));
     char *value = optarg;
@@ -109,12 +127,9 @@ static bool take_option(struct command_line *line, int code, int index, const ch
                                                             SOURCE_COMMAND_LINE, typed});
 
     repeat_word(line, typed);
-    if (value && spec->secret) {
-        text_add(&line->repeated, " \"$%s\"", spec->value_name);
-        memset(value, 'x', strlen(value));
-    } else if (value) {
-        text_add(&line->repeated, spec->kind == OPTION_FLAG || value[0] == '-' ? "=" : " ");
-        text_add_shell_word(&line->repeated, value);
+    if (value) {
+        bool needs_sign = spec->kind == OPTION_FLAG || value[0] == '-';
+        repeat_value(line, spec, needs_sign ? "=" : " ", value);
     }
     return true;
 }
@@ -124,6 +139,13 @@ static bool take_operand(struct command_line *line, int index, struct error *err
     const char *word = line->words[index];
     struct invocation *invocation = line->invocation;
     const struct usage *usage = invocation->usage;
+    if (usage->operand_option) {
+        struct bound_option option = option_find(usage, usage->operand_option);
+        const char *name = option.spec->value_name;
+        option_give(invocation, (struct option_value){option, word, SOURCE_COMMAND_LINE, name});
+        repeat_value(line, option.spec, " ", line->words[index]);
+        return true;
+    }
     if (invocation->operands.count < usage->max_operands) {
         option_list_add(&invocation->operands, word, &invocation->arena);
         repeat_word(line, word);
@@ -149,6 +171,9 @@ static bool take_words(struct command_line *line, int count, struct error *error
     for (; index < count && strcmp(line->words[index], "--") != 0; index = optind) {
         const char *typed = respell(line->invocation, line->words[index]);
         int code = getopt_long(count, line->words, line->letters.bytes, line->long_options, NULL);
+        if (line->invocation->usage->is_foreign && code != OPERAND && typed[1] != '-')
+            typed = arena_format(&line->invocation->arena, "-%c",
+                                 code == '?' || code == ':' ? optopt : code);
         if (!(code == OPERAND ? take_operand(line, index, error)
                               : take_option(line, code, index, typed, error)))
             return false;
@@ -203,8 +228,10 @@ bool options_parse(struct invocation *invocation, const struct usage *usage, voi
                    int argc, char **argv, struct error *error)
 {
     *invocation = (struct invocation){.usage = usage, .settings = settings};
+    const char *short_help = usage->is_foreign ? "-?" : "-h";
     for (int i = 0; i < argc && strcmp(argv[i], "--") != 0; i++)
-        invocation->wants_help |= strcmp(argv[i], "--help") == 0 || strcmp(argv[i], "-h") == 0;
+        invocation->wants_help |=
+            strcmp(argv[i], "--help") == 0 || strcmp(argv[i], short_help) == 0;
     if (invocation->wants_help)
         return true;
 
@@ -255,6 +282,18 @@ bool option_stands_against(const struct invocation *invocation, const char *name
     const struct option_value *ours = value_in_force(invocation, name);
     const struct option_value *theirs = value_in_force(invocation, other);
     return ours && (!theirs || ours->source >= theirs->source);
+}
+
+bool options_next_given(const struct invocation *invocation, struct given_option *given)
+{
+    for (size_t i = given->next; i < invocation->value_count; i++) {
+        const struct option_value *value = &invocation->values[i];
+        if (!is_overridden(invocation, i)) {
+            *given = (struct given_option){value->option.spec->name, value->text, i + 1};
+            return true;
+        }
+    }
+    return false;
 }
 
 void options_visit(const struct invocation *invocation, option_visitor *visit, void *context)

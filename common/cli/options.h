@@ -37,6 +37,7 @@ struct option_spec {
     double max;
     const char *const *choices; // ends with NULL
     bool secret;                // never repeated, and wiped from the process's command line
+    bool is_beside_file;        // a relative path in a settings file starts at that file's folder
     const char *rivalry;        // options that share it override each other's values from a file
     const char *help;
 };
@@ -60,6 +61,13 @@ struct option_binding {
     size_t offset;
 };
 
+// An option that users will try, but that the command does not have.
+struct option_refusal {
+    const char *name;
+    char letter;
+    const char *advice;
+};
+
 struct usage {
     const char *name;     // "orderstorm run"
     const char *operands; // "DIR", or NULL for none
@@ -69,6 +77,11 @@ struct usage {
     const char *description;               // paragraphs; wrapped for the help
     const char *examples;                  // lines, printed as they are
     const struct option_binding *bindings; // ends with {0}
+    const char *operand_option;            // takes the operands as its values, if not NULL
+    const struct option_refusal *refusals; // NULL, or ends with {0}
+    // It follows another program: letters cluster as in -nSc8, -? is the help in place of -h, and
+    // it has no relatives.
+    bool is_foreign;
     // The program's commands, ending with NULL. A settings file may hold their options too.
     const struct usage *const *relatives;
 };
@@ -100,6 +113,16 @@ bool option_was_given(const struct invocation *invocation, const char *name);
 // Given, and not only in a place that the place of `other` overrides, as flags do a file.
 bool option_stands_against(const struct invocation *invocation, const char *name,
                            const char *other);
+
+// Visits the values in force in the order given, secrets too:
+// for (struct given_option given = {0}; options_next_given(invocation, &given);)
+struct given_option {
+    const char *name;
+    const char *value;
+    size_t next;
+};
+
+bool options_next_given(const struct invocation *invocation, struct given_option *given);
 
 // Visits each option that has a value, secrets aside, spelled as a user would type it.
 typedef void option_visitor(void *context, const char *name, const char *value);

@@ -79,6 +79,16 @@ static bool refuse_key(const struct usage *usage, const char *key, struct error 
                      usage->name);
 }
 
+static const char *path_beside_file(struct settings_reader *reader, const char *path)
+{
+    const char *slash = strrchr(reader->path, '/');
+    bool is_standard_input = path[0] == '-' && (!path[1] || path[1] == '@');
+    if (!slash || !path[0] || path[0] == '/' || is_standard_input)
+        return path;
+    return arena_format(&reader->invocation->arena, "%.*s/%s", (int)(slash - reader->path),
+                        reader->path, path);
+}
+
 static bool give_value(struct settings_reader *reader, struct option_value value, const char *raw)
 {
     const struct option_spec *spec = value.option.spec;
@@ -94,7 +104,7 @@ static bool give_value(struct settings_reader *reader, struct option_value value
     }
     char *text = text_file_value(raw ? raw : "true");
     char *place = text_format("%s:%d: %s", reader->path, reader->line_number, spec->name);
-    value.text = text;
+    value.text = spec->is_beside_file ? path_beside_file(reader, text) : text;
     value.place = place;
     option_give(reader->invocation, value);
     free(text);

@@ -69,8 +69,9 @@ void options_print_help(const struct usage *usage, FILE *out)
     }
     fputs("\nGeneral:\n", out);
     print_option(out, &config_option);
-    print_option(out,
-                 &(struct option_spec){.name = "help", .letter = 'h', .help = "print this help"});
+    print_option(out, &(struct option_spec){.name = "help",
+                                            .letter = usage->is_foreign ? 0 : 'h',
+                                            .help = "print this help"});
 
     if (usage->examples)
         fputs("\nExamples:\n", out);

@@ -14,6 +14,7 @@ struct command {
 extern const struct command demo_command;
 extern const struct command load_command;
 extern const struct command run_command;
+extern const struct command pgbench_command;
 extern const struct command check_command;
 extern const struct command drop_command;
 extern const struct command report_command;

@@ -5,6 +5,7 @@ command_sources = files(
   'drop.c',
   'keygen.c',
   'load.c',
+  'pgbench.c',
   'report.c',
   'run.c',
   'search.c',

@@ -5,7 +5,6 @@
 #include "controller/figures/summary.h"
 #include "controller/report/output.h"
 #include "controller/verdict/require.h"
-#include "controller/workloads/tpcc/rules.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -97,12 +96,12 @@ static enum exit_status repeat_runs(struct testbed *testbed, const struct invoca
     return worst;
 }
 
-static enum exit_status execute(const struct invocation *invocation, struct error *error)
+static enum exit_status check_and_run(const struct invocation *invocation, struct error *error)
 {
     struct run_command_settings *settings = invocation->settings;
     if (!run_settings_check(&settings->run, invocation, error) ||
-        !require_check(&settings->output.require,
-                       tpcc_require_scope(tpcc_settings_are_standard(&settings->run.tpcc)), error))
+        !require_check(&settings->output.require, run_settings_require_scope(&settings->run),
+                       error))
         return STATUS_USAGE;
     settings->run.rules = settings->output.require;
     struct result *result = settings->dry_run ? NULL : result_create(settings->out, error);
@@ -124,6 +123,14 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
     return status;
 }
 
+static enum exit_status execute(const struct invocation *invocation, struct error *error)
+{
+    struct run_command_settings *settings = invocation->settings;
+    enum exit_status status = check_and_run(invocation, error);
+    run_settings_fini(&settings->run);
+    return status;
+}
+
 const struct command run_command = {
     .usage =
         {
@@ -135,12 +142,15 @@ const struct command run_command = {
                 "the figures cannot be trusted.\n\n"
                 "At the standard's pacing a warehouse gives at most 12.86 New-Orders a minute, so "
                 "it takes many warehouses to load a server. --wait-scale 0 drives a small data set "
-                "as fast as it can go.",
-            .examples = "orderstorm run --db postgres://bench@db1/tpcc --warmup 1m --duration 10m\n"
-                        "orderstorm run --db postgres://bench@db1/tpcc --wait-scale 0 "
-                        "--connections 32\n"
-                        "orderstorm run --db postgres://bench@db1/tpcc --hosts a,b,c -w 15000\n"
-                        "orderstorm run --simulate 5ms -w 15000 --warmup 0 --duration 30s\n",
+                "as fast as it can go.\n\n"
+                "With --script or --builtin, it runs pgbench scripts instead of TPC-C.",
+            .examples =
+                "orderstorm run --db postgres://bench@db1/tpcc --warmup 1m --duration 10m\n"
+                "orderstorm run --db postgres://bench@db1/tpcc --wait-scale 0 "
+                "--connections 32\n"
+                "orderstorm run --db postgres://bench@db1/tpcc --hosts a,b,c -w 15000\n"
+                "orderstorm run --db postgres://bench@db1/shop --script buy.sql --rate 500\n"
+                "orderstorm run --simulate 5ms -w 15000 --warmup 0 --duration 30s\n",
             .bindings = bindings,
         },
     .settings_bytes = sizeof(struct run_command_settings),

@@ -23,8 +23,9 @@ enum {
 };
 
 // They shape the output, not the run.
-static const char *const ignored_settings[] = {"out",     "label",  "format", "plain",
-                                               "metrics", "repeat", "config", "require"};
+static const char *const ignored_settings[] = {
+    "out",     "label",  "format", "plain",  "progress", "report-per-command",
+    "metrics", "repeat", "config", "require"};
 // These may differ between the repeats of one experiment.
 static const char *const drifting_facts[] = {"seed", "size", "New-Orders since loading", "loaded"};
 

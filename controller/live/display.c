@@ -81,6 +81,7 @@ struct display {
     bool started;
     bool has_thread;
     pthread_t thread;
+    int64_t line_period_ns;
     int64_t next_line_ns;
 
     pthread_mutex_t lock;
@@ -95,7 +96,8 @@ struct display *display_new(const struct view_settings *settings, struct display
 {
     struct display *display = memory_new(1, sizeof *display);
     display->source = source;
-    display->plain = settings->plain;
+    display->plain = settings->plain || settings->line_period_ns > 0;
+    display->line_period_ns = settings->line_period_ns ? settings->line_period_ns : LINE_PERIOD_NS;
     pthread_mutex_init(&display->lock, NULL);
     pthread_cond_init(&display->changed, NULL);
     return display;
@@ -150,7 +152,8 @@ static void print_lines(struct display *display)
         display->source.describe(display->source.state, &out);
         text_add(&out, "\n");
         text_make_printable(out.bytes, true);
-        display->next_line_ns = clock_now_ns() + LINE_PERIOD_NS;
+        while (display->next_line_ns <= clock_now_ns())
+            display->next_line_ns += display->line_period_ns;
     }
     display_unlock(display);
     if (out.bytes)
@@ -228,7 +231,7 @@ void display_start(struct display *display)
     if (display->started)
         return;
     display->started = true;
-    display->next_line_ns = clock_now_ns() + LINE_PERIOD_NS;
+    display->next_line_ns = clock_now_ns() + display->line_period_ns;
     int failure = pthread_create(&display->thread, NULL, show, display);
     display->has_thread = failure == 0;
     if (display->has_thread)

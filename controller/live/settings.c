@@ -1,5 +1,7 @@
 #include "controller/live/settings.h"
 
+#include "common/base/bounds.h"
+
 #include <stddef.h>
 
 static const struct option_spec specs[] = {
@@ -7,6 +9,13 @@ static const struct option_spec specs[] = {
         .name = "plain",
         OPTION_FIELD(struct view_settings, plain),
         .help = "print a line every few seconds instead of the live view, as without a terminal",
+    },
+    {
+        .name = "progress",
+        OPTION_FIELD(struct view_settings, line_period_ns),
+        .min = 1,
+        .max = MAX_PHASE_S,
+        .help = "the same, with a line every T",
     },
     {0},
 };

@@ -5,6 +5,7 @@
 
 struct view_settings {
     bool plain;
+    int64_t line_period_ns; // 0 for the default; any other implies `plain`
 };
 
 extern const struct option_group view_options;

@@ -58,6 +58,15 @@ static uint32_t connections_for_rate(const Pb__Header *header)
     return (uint32_t)fmin(ceil(2 * busy + 4 * sqrt(busy * agents) + 4 * agents), MAX_CONNECTIONS);
 }
 
+// Gives the request as many units as connections, and returns that number.
+static uint32_t count_clients(struct plan_request *request, bool has_rate)
+{
+    uint32_t wanted = has_rate ? request->wanted_connections : request->units;
+    if (request->connections == 0)
+        request->connections = MAX(MIN(wanted, request->default_connections), 1);
+    return request->units = request->connections;
+}
+
 static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint32_t connections,
                         struct connection_demand demand, struct arena *arena, struct error *error)
 {
@@ -76,6 +85,8 @@ static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint3
         plan->clock_uncertainty_ns = fleet_clock(testbed->fleet, i).uncertainty_ns;
         plan->share = &shares[i];
     }
+    if (demand.clients_per_agent > 0)
+        header->workload->units = demand.clients_per_agent * (uint32_t)count;
     bool ranged = header->workload->routing == PB__ROUTING__RANGES && testbed->server_count > 1;
     struct plan_request request = {
         .units = header->workload->units,
@@ -93,6 +104,8 @@ static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint3
             request.default_connections =
                 MIN(request.wanted_connections, MOST_SIMULATED_CONNECTIONS);
     }
+    if (demand.clients_per_agent > 0)
+        header->workload->units = count_clients(&request, header->workload->rate != NULL);
     if (!plan_make(&request, shares, error))
         return false;
     header->connections = shares[count - 1].first_connection + shares[count - 1].connections;
@@ -100,6 +113,7 @@ static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint3
 }
 
 struct setting_list {
+    const struct run_settings *settings;
     Pb__Header *header;
     struct arena *arena;
     size_t capacity;
@@ -109,6 +123,8 @@ struct setting_list {
 static bool applies(const Pb__Workload *workload, const char *name)
 {
     const Pb__Rate *rate = workload->rate;
+    if (workload->transactions_per_unit > 0 && strcmp(name, "duration") == 0)
+        return workload->duration_ns < MAX_PHASE_S * NS_PER_S;
     if (!rate)
         return strcmp(name, "rate") != 0 && strcmp(name, "arrivals") != 0;
     return strcmp(name, "wait-scale") != 0 && !(rate->is_staged && strcmp(name, "duration") == 0);
@@ -118,7 +134,7 @@ static void add_setting(void *context, const char *name, const char *value)
 {
     struct setting_list *list = context;
     Pb__Header *header = list->header;
-    if (!applies(header->workload, name))
+    if (!applies(header->workload, name) || !run_settings_have_option(list->settings, name))
         return;
     if (header->n_settings == list->capacity) {
         list->capacity = 2 * list->capacity + 32;
@@ -155,18 +171,19 @@ static void add_number(struct setting_list *list, const char *name, uint64_t val
     add_setting(list, name, arena_format(list->arena, "%" PRIu64, value));
 }
 
-static void list_settings(Pb__Header *header, const struct workload_planner *planner,
+static void list_settings(Pb__Header *header, const struct run_settings *settings,
                           const struct invocation *invocation, struct arena *arena)
 {
     const Pb__Workload *workload = header->workload;
-    struct setting_list list = {.header = header, .arena = arena};
-    add_number(&list, arena_format(arena, "%ss", workload->catalog->unit), workload->units);
+    struct setting_list list = {.settings = settings, .header = header, .arena = arena};
+    if (!workload->script)
+        add_number(&list, arena_format(arena, "%ss", workload->catalog->unit), workload->units);
     add_number(&list, "connections", header->connections);
     add_setting(&list, "warmup", text_duration(workload->warmup_ns).text);
     add_setting(&list, "duration", text_duration(workload->duration_ns).text);
     if (workload->rate)
         add_setting(&list, "rate", rate_spelling(workload->rate, arena));
-    planner->list_settings(workload, add_setting, &list);
+    settings->planner->list_settings(workload, add_setting, &list);
     add_number(&list, "seed", workload->seed);
     if (header->dataset)
         add_setting(&list, "schema", header->dataset->schema);
@@ -190,7 +207,7 @@ Pb__Header *header_plan(const struct testbed *testbed, const struct run_settings
         settings->planner->plan(run_settings_of_workload(settings), header, arena);
     if (!plan_agents(header, testbed, (uint32_t)settings->connections, demand, arena, error))
         return NULL;
-    list_settings(header, settings->planner, invocation, arena);
+    list_settings(header, settings, invocation, arena);
     require_record(&settings->rules, header, arena);
     return header;
 }

@@ -73,9 +73,13 @@ void narration_print_plan(const Pb__Header *header, FILE *out)
 {
     char *headline = plan_headline(header);
     struct text text = {0};
-    text_add(&text, "Plan: %s; %s of warm-up, then %s measured\n", headline,
-             text_duration(header->workload->warmup_ns).text,
-             text_duration(header->workload->duration_ns).text);
+    if (header->workload->transactions_per_unit > 0)
+        text_add(&text, "Plan: %s; until each has done %s\n", headline,
+                 text_count(header->workload->transactions_per_unit).text);
+    else
+        text_add(&text, "Plan: %s; %s of warm-up, then %s measured\n", headline,
+                 text_duration(header->workload->warmup_ns).text,
+                 text_duration(header->workload->duration_ns).text);
     add_servers(&text, header);
     add_agents(&text, header);
     fputs(text_make_printable(text.bytes, true), out);

@@ -140,7 +140,7 @@ bool preflight_prepare_agents(const struct testbed *testbed, Pb__Header *header,
     return going;
 }
 
-bool preflight(const struct testbed *testbed, const struct workload_planner *planner,
+bool preflight(const struct testbed *testbed, const struct run_settings *settings,
                Pb__Header *header, bool rehearsal, struct error *error)
 {
     for (size_t agent = 0; agent < header->n_agents; agent++) {
@@ -149,7 +149,8 @@ bool preflight(const struct testbed *testbed, const struct workload_planner *pla
             return false;
     }
     return testbed_check_connections(testbed, header->connections, error) &&
-           (!testbed->database || planner->install(testbed->fleet, testbed->database,
-                                                   header->workload, rehearsal, error)) &&
+           (!testbed->database ||
+            settings->planner->install(run_settings_of_workload(settings), testbed->fleet,
+                                       testbed->database, header->workload, rehearsal, error)) &&
            preflight_prepare_agents(testbed, header, error);
 }

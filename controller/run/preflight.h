@@ -8,7 +8,7 @@
 // connections, and notes in the header which share a host with the database. On success the agents
 // await StartRun; after failure they are fit only for testbed_close. A rehearsal changes
 // nothing in the database.
-bool preflight(const struct testbed *testbed, const struct workload_planner *planner,
+bool preflight(const struct testbed *testbed, const struct run_settings *settings,
                Pb__Header *header, bool rehearsal, struct error *error);
 // The preflight's last step alone. An agent first abandons any run that it has begun.
 bool preflight_prepare_agents(const struct testbed *testbed, Pb__Header *header,

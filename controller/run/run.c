@@ -231,7 +231,7 @@ struct run_outcome run_execute(const struct testbed *testbed, const struct run_r
     outcome.status = STATUS_FAILED;
     run.view =
         run_view_new(&settings->view, settings->metrics, result_summary(request->result), error);
-    if (!run.view || !preflight(testbed, settings->planner, run.header, false, error))
+    if (!run.view || !preflight(testbed, settings, run.header, false, error))
         goto done;
     if (!starter_start_agents(testbed, run.header, settings->fleet.agent_timeout_ns, &run.start_ns,
                               error))
@@ -258,8 +258,7 @@ enum exit_status run_rehearse(const struct testbed *testbed, const struct run_se
     if (header) {
         narration_print_plan(header, stdout);
         fflush(stdout);
-        status = preflight(testbed, settings->planner, header, true, error) ? STATUS_DONE
-                                                                            : STATUS_FAILED;
+        status = preflight(testbed, settings, header, true, error) ? STATUS_DONE : STATUS_FAILED;
     }
     if (status == STATUS_DONE)
         log_info("The preflight passed. Nothing was run.");

@@ -1,8 +1,15 @@
 #include "controller/run/settings.h"
 
 #include "common/base/bounds.h"
+#include "common/base/clock.h"
 #include "common/wire/http_page.h"
+#include "controller/workloads/script/planning/planner.h"
+#include "controller/workloads/script/rules.h"
 #include "controller/workloads/tpcc/planning/planner.h"
+#include "controller/workloads/tpcc/rules.h"
+
+#include <inttypes.h>
+#include <string.h>
 
 // In the order of their enums.
 static const char *const routings[] = {"ranges", "spread", NULL};
@@ -25,22 +32,24 @@ static const struct option_spec phase_specs[] = {
      .min = 1,
      .max = MAX_CONNECTIONS,
      .help = "connections over the whole fleet (default: two for each warehouse, at least 4, or "
-             "what a rate needs; at most what the server can spare)"},
+             "what a rate needs; at most what the server can spare); with scripts, the clients "
+             "(default: 8 for each agent, or what a rate needs)"},
     {0},
 };
 
 static const struct option_spec driving_specs[] = {
     {.name = "seed",
      OPTION_FIELD(struct run_settings, seed),
-     .max = MAX_SEED,
-     .help = "give each terminal the same inputs as another run with this seed (default: random)"},
+     .help = "give each terminal or client the same inputs as another run with this seed (default: "
+             "random)"},
     {.name = "routing",
      OPTION_FIELD(struct run_settings, routing),
      .value_name = "HOW",
      .fallback = "ranges",
      .choices = routings,
-     .help = "with several --db, give each a range of warehouses, or an even share of the "
-             "connections"},
+     .help =
+         "with several --db, give each a range of warehouses or clients, or an even share of the "
+         "connections"},
     {.name = "simulate",
      OPTION_FIELD(struct run_settings, simulated_ns),
      .rivalry = "database",
@@ -90,23 +99,110 @@ const struct option_group fault_options = {"Faults", fault_specs};
 const struct option_group label_options = {"Recording", label_specs};
 const struct option_group metrics_options = {"Recording", metrics_specs};
 
-bool run_settings_check(struct run_settings *settings, const struct invocation *invocation,
-                        struct error *error)
+static bool group_has(const struct option_group *group, const char *name)
 {
-    settings->seed_given = option_was_given(invocation, "seed");
+    for (const struct option_spec *spec = group->specs; spec->name; spec++) {
+        if (strcmp(spec->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool run_settings_use_scripts(const struct run_settings *settings)
+{
+    return script_settings_name_scripts(&settings->script);
+}
+
+bool run_settings_have_option(const struct run_settings *settings, const char *name)
+{
+    if (!run_settings_use_scripts(settings))
+        return !group_has(&script_options, name);
+    return !group_has(&tpcc_size_options, name) && !group_has(&tpcc_options, name) &&
+           !group_has(&tpcc_log_options, name) && strcmp(name, "schema") != 0;
+}
+
+// Scripts on the command line override TPC-C's options in a file.
+static bool check_one_workload(const struct run_settings *settings,
+                               const struct invocation *invocation, struct error *error)
+{
+    for (struct given_option given = {0}; options_next_given(invocation, &given);) {
+        if (run_settings_have_option(settings, given.name))
+            continue;
+        if (!run_settings_use_scripts(settings))
+            return error_set(error,
+                             "--%s is for pgbench scripts; add --script FILE or --builtin NAME, or "
+                             "leave it out",
+                             given.name);
+        if (option_stands_against(invocation, given.name, "script") &&
+            option_stands_against(invocation, given.name, "builtin"))
+            return error_set(error, "--%s is for TPC-C and does not apply to scripts; leave it out",
+                             given.name);
+    }
+    return true;
+}
+
+static bool check_tpcc(struct run_settings *settings, struct error *error)
+{
     settings->planner = &tpcc_planner;
+    if ((double)settings->seed > MAX_SEED)
+        return error_set(error, "--seed: %" PRIu64 " is too large; give at most %.0f",
+                         settings->seed, MAX_SEED);
     if (!tpcc_settings_check(&settings->tpcc, error))
-        return false;
-    if (!rate_settings_check(&settings->rate, invocation, settings->warmup_ns,
-                             &settings->duration_ns, error))
         return false;
     if (settings->rate.text || settings->rate.is_varied)
         settings->tpcc.wait_scale = 0;
     settings->database.must_write = tpcc_settings_write(&settings->tpcc);
+    return settings->simulated_ns == 0 || settings->units > 0 ||
+           error_set(error, "--simulate has no database to count warehouses in; add -w N");
+}
+
+static bool fit_phases_to_count(struct run_settings *settings, const struct invocation *invocation,
+                                struct error *error)
+{
+    if (settings->rate.stage_count > 0 && settings->rate.stages[0].length_ns > 0)
+        return error_set(error, "--transactions and the stages of --rate each say when the run "
+                                "ends; leave one out");
+    if (settings->warmup_ns > 0 && option_stands_against(invocation, "warmup", "transactions"))
+        return error_set(error, "with --transactions every transaction is measured; leave out "
+                                "--warmup, or give --duration instead");
+    settings->warmup_ns = 0;
+    if (option_was_given(invocation, "duration"))
+        return true;
+    settings->duration_ns = MAX_PHASE_S * NS_PER_S;
+    return settings->script.max_tries > 0 || !option_was_given(invocation, "max-tries") ||
+           settings->rate.latency_limit_ns > 0 ||
+           error_set(error, "with --max-tries 0 a number of transactions might never end; run for "
+                            "a time instead, or add --latency-limit");
+}
+
+static bool check_scripts(struct run_settings *settings, const struct invocation *invocation,
+                          struct error *error)
+{
+    struct script_settings *script = &settings->script;
+    settings->planner = &script_planner;
+    settings->database.schema = NULL;
+    if (settings->database.no_prepare && script->protocol == PB__QUERY_PROTOCOL__PREPARED)
+        return error_set(error, "--no-prepare contradicts --protocol prepared; leave one out");
+    if ((script->transactions > 0 && !fit_phases_to_count(settings, invocation, error)) ||
+        !script_settings_load(script, invocation, error))
+        return false;
+    settings->database.must_write = script->writes;
+    return true;
+}
+
+bool run_settings_check(struct run_settings *settings, const struct invocation *invocation,
+                        struct error *error)
+{
+    settings->seed_given = option_was_given(invocation, "seed");
+    if (!check_one_workload(settings, invocation, error) ||
+        !rate_settings_check(&settings->rate, invocation, settings->warmup_ns,
+                             &settings->duration_ns, error))
+        return false;
+    if (!(run_settings_use_scripts(settings) ? check_scripts(settings, invocation, error)
+                                             : check_tpcc(settings, error)))
+        return false;
     if (settings->metrics && !http_page_check_address(settings->metrics, error))
         return error_wrap(error, "--metrics");
-    if (settings->simulated_ns > 0 && settings->units == 0)
-        return error_set(error, "--simulate has no database to count warehouses in; add -w N");
     if (settings->simulated_ns > 0 && settings->database.endpoints.count > 0)
         return error_set(error, "--simulate uses no database; leave out --db or --simulate");
 
@@ -114,6 +210,20 @@ bool run_settings_check(struct run_settings *settings, const struct invocation *
     bool names_database = database_message(&settings->database, &scratch, error) != NULL;
     arena_clear(&scratch);
     return names_database && fleet_settings_check(&settings->fleet, error);
+}
+
+void run_settings_fini(struct run_settings *settings)
+{
+    arena_clear(&settings->script.arena);
+}
+
+struct require_scope run_settings_require_scope(const struct run_settings *settings)
+{
+    if (!run_settings_use_scripts(settings))
+        return tpcc_require_scope(tpcc_settings_are_standard(&settings->tpcc));
+    return (struct require_scope){.workload = &script_workload_rules,
+                                  .catalog = settings->script.catalog,
+                                  .lacks_efficiency = true};
 }
 
 void run_settings_use_rate(struct run_settings *settings, double tps)
@@ -125,5 +235,5 @@ void run_settings_use_rate(struct run_settings *settings, double tps)
 
 const void *run_settings_of_workload(const struct run_settings *settings)
 {
-    return &settings->tpcc;
+    return run_settings_use_scripts(settings) ? (const void *)&settings->script : &settings->tpcc;
 }

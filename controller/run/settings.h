@@ -6,7 +6,9 @@
 #include "controller/launch/settings.h"
 #include "controller/live/settings.h"
 #include "controller/run/rate_settings.h"
+#include "controller/verdict/require.h"
 #include "controller/workloads/planning/planner.h"
+#include "controller/workloads/script/planning/options.h"
 #include "controller/workloads/tpcc/planning/options.h"
 
 #include <stddef.h>
@@ -34,6 +36,7 @@ struct run_settings {
     const char *label;
     struct rate_settings rate;
     struct tpcc_settings tpcc;
+    struct script_settings script;
     struct view_settings view;
     struct database_settings database;
     struct fleet_settings fleet;
@@ -51,14 +54,23 @@ extern const struct option_group phase_options, driving_options, fault_options, 
 #define RUN_OPTION_BINDINGS(offset)                                                       \
     RUN_BINDING(tpcc_size_options, offset, units), {&phase_options, (offset)},            \
         RUN_BINDING(rate_options, offset, rate), RUN_BINDING(tpcc_options, offset, tpcc), \
-        {&driving_options, (offset)}, RUN_BINDING(database_options, offset, database),    \
+        {&driving_options, (offset)}, RUN_BINDING(script_options, offset, script),        \
+        RUN_BINDING(database_options, offset, database),                                  \
         RUN_BINDING(fleet_options, offset, fleet), {&fault_options, (offset)},            \
         {&label_options, (offset)}, RUN_BINDING(tpcc_log_options, offset, tpcc),          \
         {&metrics_options, (offset)}, RUN_BINDING(view_options, offset, view)
 
-// False means wrong usage.
+// False means wrong usage. It reads any scripts: call run_settings_fini afterwards, also after
+// failure.
 bool run_settings_check(struct run_settings *settings, const struct invocation *invocation,
                         struct error *error);
+void run_settings_fini(struct run_settings *settings);
+// Also before the check.
+bool run_settings_use_scripts(const struct run_settings *settings);
+// False for an option of the other workload.
+bool run_settings_have_option(const struct run_settings *settings, const char *name);
+// What --require may speak of, for checked settings.
+struct require_scope run_settings_require_scope(const struct run_settings *settings);
 // Makes checked settings run at a plain rate; with 0, back to back.
 void run_settings_use_rate(struct run_settings *settings, double tps);
 // The settings that the planner takes.

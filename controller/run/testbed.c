@@ -41,8 +41,12 @@ bool testbed_survey(struct testbed *testbed, const struct run_settings *settings
         testbed->server_count++;
         testbed->database->behind_pooler |= testbed->servers[i]->behind_pooler;
     }
-    return settings->planner->survey(testbed->fleet, testbed->database, &testbed->units,
-                                     &testbed->dataset, error);
+    struct workload_survey found = {.units = testbed->units};
+    bool surveyed = settings->planner->survey(run_settings_of_workload(settings), testbed->fleet,
+                                              testbed->database, &found, error);
+    testbed->units = found.units;
+    testbed->dataset = found.dataset;
+    return surveyed;
 }
 
 bool testbed_open(struct testbed *testbed, const struct run_settings *settings, struct error *error)

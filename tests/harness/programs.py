@@ -17,7 +17,8 @@ BUILD = Path(os.environ.get("ORDERSTORM_BUILD", ROOT / "build")).resolve()
 CONTROLLER = BUILD / "orderstorm"
 AGENT = BUILD / "orderstorm-agent"
 TRANSACTIONS = ("new_order", "payment", "order_status", "delivery", "stock_level")
-COMMANDS = ("demo", "load", "run", "check", "drop", "report", "compare", "search", "keygen")
+COMMANDS = ("demo", "load", "run", "pgbench", "check", "drop", "report", "compare", "search",
+            "keygen")
 
 # A busy test machine can really starve an agent, and the verdict is right to say so.
 NOISE_PRONE_RULES = {"client_load", "kept_up"}

@@ -34,15 +34,16 @@ static void warn_of_tables(const Pb__DatasetInfo *dataset)
     arena_clear(&arena);
 }
 
-static bool survey(struct fleet *fleet, Pb__Database *database, uint32_t *warehouses,
-                   Pb__DatasetInfo **dataset, struct error *error)
+static bool survey(const void *settings, struct fleet *fleet, Pb__Database *database,
+                   struct workload_survey *found, struct error *error)
 {
-    *dataset = dataset_require(fleet, database, *warehouses, !database->must_write, error);
-    if (!*dataset)
+    (void)settings;
+    found->dataset = dataset_require(fleet, database, found->units, !database->must_write, error);
+    if (!found->dataset)
         return false;
-    warn_of_tables(*dataset);
-    database->schema = (*dataset)->schema;
-    *warehouses = (*dataset)->warehouses;
+    warn_of_tables(found->dataset);
+    database->schema = found->dataset->schema;
+    found->units = found->dataset->warehouses;
     return true;
 }
 
@@ -69,7 +70,8 @@ static struct connection_demand plan(const void *own_settings, Pb__Header *heade
     double waits_s = workload->wait_scale * tpcc_mean_waits_s(workload->deck);
     double terminals = (double)workload->units * TPCC_TERMINALS;
     double busy = waits_s > 0 ? terminals * latency_s / (waits_s + latency_s) : 0;
-    return (struct connection_demand){CONNECTIONS_PER_WAREHOUSE, busy};
+    return (struct connection_demand){.per_unit = CONNECTIONS_PER_WAREHOUSE,
+                                      .busy_when_simulated = busy};
 }
 
 static void list_settings(const Pb__Workload *workload, option_visitor *visit, void *context)
@@ -80,9 +82,10 @@ static void list_settings(const Pb__Workload *workload, option_visitor *visit, v
 }
 
 // On each endpoint, since the nodes of a cluster may each keep their own.
-static bool install(struct fleet *fleet, const Pb__Database *database, Pb__Workload *workload,
-                    bool rehearsal, struct error *error)
+static bool install(const void *settings, struct fleet *fleet, const Pb__Database *database,
+                    Pb__Workload *workload, bool rehearsal, struct error *error)
 {
+    (void)settings;
     if (rehearsal)
         workload->sql = PB__SQL_MODE__PIPELINED;
     if (workload->sql != PB__SQL_MODE__PROCEDURES)

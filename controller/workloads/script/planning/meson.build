@@ -1,0 +1,4 @@
+controller_sources += files(
+  'options.c',
+  'planner.c',
+)

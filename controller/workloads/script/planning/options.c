@@ -1,0 +1,248 @@
+#include "controller/workloads/script/planning/options.h"
+
+#include "common/base/bounds.h"
+#include "common/base/log.h"
+#include "common/base/message.h"
+#include "common/base/parse.h"
+#include "common/base/text_file.h"
+#include "common/measure/catalog.h"
+#include "common/script/script.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_STEM_BYTES = 100,
+    MAX_COMMAND_TEXT_BYTES = 200,
+};
+
+// None has a fallback, which would show among the settings of other workloads.
+static const struct option_spec specs[] = {
+    {.name = "script",
+     OPTION_FIELD(struct script_settings, files),
+     .value_name = "FILE[@W]",
+     .rivalry = "scripts",
+     .is_beside_file = true,
+     .help = "run this pgbench script instead of TPC-C, with the weight W; repeat it for a mix; - "
+             "is standard input"},
+    {.name = "builtin",
+     OPTION_FIELD(struct script_settings, builtins),
+     .value_name = "NAME[@W]",
+     .rivalry = "scripts",
+     .help = "the same for tpcb-like, simple-update or select-only, on the tables of pgbench -i"},
+    {.name = "define",
+     OPTION_FIELD(struct script_settings, defines),
+     .value_name = "NAME=VALUE",
+     .help = "give every client this variable"},
+    {.name = "scale",
+     OPTION_FIELD(struct script_settings, scale),
+     .min = 1,
+     .max = INT32_MAX,
+     .help = "the value of :scale (default: 1; with a built-in, always the rows of "
+             "pgbench_branches)"},
+    {.name = "protocol",
+     OPTION_FIELD(struct script_settings, protocol),
+     .value_name = "MODE",
+     .choices = script_protocol_names,
+     .help = "how to send the commands, by default the first of"},
+    {.name = "max-tries",
+     OPTION_FIELD(struct script_settings, max_tries),
+     .max = INT32_MAX,
+     .help = "try a transaction so often after serialization failures and deadlocks; 0 is no "
+             "limit (default: 1)"},
+    {.name = "reconnect",
+     OPTION_FIELD(struct script_settings, reconnect),
+     .help = "open a new connection for each transaction"},
+    {.name = "transactions",
+     OPTION_FIELD(struct script_settings, transactions),
+     .min = 1,
+     .max = INT32_MAX,
+     .help = "end when each client has done so many, without a warm-up; --duration is then only "
+             "a limit"},
+    {.name = "vacuum",
+     OPTION_FIELD(struct script_settings, vacuum),
+     .help = "first vacuum pgbench_branches and pgbench_tellers, if they exist"},
+    {.name = "report-per-command",
+     OPTION_FIELD(struct script_settings, report_per_command),
+     .help = "show each SQL command's latencies in the summary"},
+    {0},
+};
+
+const struct option_group script_options = {"Scripts", specs};
+
+bool script_settings_name_scripts(const struct script_settings *settings)
+{
+    return settings->files.count + settings->builtins.count > 0;
+}
+
+static bool is_taken(const Pb__Catalog *catalog, const char *key)
+{
+    for (size_t type = 0; type < catalog->n_types; type++) {
+        if (words_match(key, catalog->types[type]->key))
+            return true;
+    }
+    return words_match(key, ALL_TYPES_KEY);
+}
+
+// The file's stem, with a number if --require could not tell it from another key.
+static char *choose_key(struct script_settings *settings, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    char *name = arena_text(&settings->arena, slash ? slash + 1 : path);
+    char *dot = strrchr(name, '.');
+    if (dot && dot > name)
+        *dot = '\0';
+    char stem[MAX_STEM_BYTES + 1];
+    text_copy(stem, sizeof stem, text_make_printable(name, false));
+    char *key = arena_text(&settings->arena, stem);
+    for (int number = 2; is_taken(settings->catalog, key); number++)
+        key = arena_format(&settings->arena, "%s-%d", stem, number);
+    return key;
+}
+
+// Cuts the weight off `name`.
+static bool take_weight(char *name, uint32_t *weight, struct error *error)
+{
+    char *at = strrchr(name, '@');
+    uint64_t number = 1;
+    if (at && (!parse_count(at + 1, &number, error) || number > MAX_SCRIPT_WEIGHT))
+        return error_set(error,
+                         "%s: what follows the last @ is the weight, a whole number from 0 to %s; "
+                         "if it is part of the name, add @1",
+                         name, text_count(MAX_SCRIPT_WEIGHT).text);
+    if (at == name)
+        return error_set(error, "%s is a weight without a script; write NAME%s", name, name);
+    if (at)
+        *at = '\0';
+    *weight = (uint32_t)number;
+    return true;
+}
+
+// Also corrects the script's origin. The caller frees the text.
+static char *read_text(Pb__Script *script, struct arena *arena, struct error *error)
+{
+    if (script->is_builtin) {
+        const struct script_builtin *builtin = script_find_builtin(script->origin, error);
+        if (!builtin)
+            return NULL;
+        script->origin = arena_text(arena, builtin->name);
+        return text_format("%s", builtin->text);
+    }
+    if (strcmp(script->origin, "-") != 0)
+        return text_file_read(script->origin, error);
+    script->origin = arena_text(arena, "stdin");
+    return text_file_read_stream(stdin, script->origin, error);
+}
+
+static bool add_script(struct script_settings *settings, struct given_option given,
+                       struct error *error)
+{
+    struct arena *arena = &settings->arena;
+    Pb__Script *script = message_new(arena, &pb__script__descriptor);
+    script->origin = arena_text(arena, given.value);
+    script->is_builtin = strcmp(given.name, "builtin") == 0;
+    size_t index = settings->message->n_scripts;
+    if (!take_weight(script->origin, &settings->weights[index], error))
+        return false;
+    char *text = read_text(script, arena, error);
+    if (!text)
+        return false;
+    script->text = (ProtobufCBinaryData){strlen(text), (uint8_t *)arena_text(arena, text)};
+    free(text);
+    settings->message->scripts[settings->message->n_scripts++] = script;
+
+    Pb__TransactionType *type = message_new(arena, &pb__transaction_type__descriptor);
+    type->key = type->title = choose_key(settings, script->origin);
+    type->in_headline = true;
+    settings->catalog->types[settings->catalog->n_types++] = type;
+    return true;
+}
+
+static bool add_scripts(struct script_settings *settings, const struct invocation *invocation,
+                        struct error *error)
+{
+    size_t count = settings->files.count + settings->builtins.count;
+    if (count > MAX_TRANSACTION_TYPES)
+        return error_set(error, "%zu scripts are given; give at most %d, or join some with \\if",
+                         count, MAX_TRANSACTION_TYPES);
+    settings->message->scripts = arena_new(&settings->arena, count, sizeof(Pb__Script *));
+    settings->catalog->types = arena_new(&settings->arena, count, sizeof(Pb__TransactionType *));
+    settings->weights = arena_new(&settings->arena, count, sizeof *settings->weights);
+    for (struct given_option given = {0}; options_next_given(invocation, &given);) {
+        bool is_script = strcmp(given.name, "script") == 0 || strcmp(given.name, "builtin") == 0;
+        if (is_script && !add_script(settings, given, error))
+            return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (settings->weights[i] > 0)
+            return true;
+    }
+    return error_set(error, "every script has the weight 0; give at least one a weight");
+}
+
+static bool add_defines(struct script_settings *settings, struct error *error)
+{
+    Pb__ScriptSettings *message = settings->message;
+    message->defines = arena_new(&settings->arena, settings->defines.count, sizeof(Pb__Setting *));
+    for (size_t i = 0; i < settings->defines.count; i++) {
+        Pb__Setting *define = message_new(&settings->arena, &pb__setting__descriptor);
+        define->value = arena_text(&settings->arena, settings->defines.items[i]);
+        define->name = strsep(&define->value, "=");
+        if (!define->value || !define->value[0])
+            return error_set(error, "--define: \"%s\" has no value; write NAME=VALUE",
+                             define->name);
+        if (!script_is_variable_name(define->name))
+            return error_set(error,
+                             "--define: \"%s\" cannot name a variable; use letters, digits and _, "
+                             "with no digit first",
+                             define->name);
+        message->defines[message->n_defines++] = define;
+    }
+    return true;
+}
+
+static void describe_type(Pb__TransactionType *type, const struct script *script,
+                          struct arena *arena)
+{
+    type->writes = !script->only_reads;
+    type->n_commands = script->command_count;
+    type->commands = arena_new(arena, type->n_commands, sizeof(char *));
+    for (size_t i = 0; i < type->n_commands; i++) {
+        char start[MAX_COMMAND_TEXT_BYTES + 1];
+        const char *text = script->commands[i].text;
+        text_copy(start, sizeof start, text);
+        type->commands[i] = arena_format(arena, "%s%s", start, text[strlen(start)] ? "..." : "");
+    }
+}
+
+bool script_settings_load(struct script_settings *settings, const struct invocation *invocation,
+                          struct error *error)
+{
+    struct arena *arena = &settings->arena;
+    Pb__ScriptSettings *message = message_new(arena, &pb__script_settings__descriptor);
+    message->scale = settings->scale ? (int64_t)settings->scale : 1;
+    message->protocol = (Pb__QueryProtocol)settings->protocol;
+    message->max_tries =
+        option_was_given(invocation, "max-tries") ? (uint32_t)settings->max_tries : 1;
+    message->reconnect = settings->reconnect;
+    settings->message = message;
+    settings->catalog = message_new(arena, &pb__catalog__descriptor);
+    settings->catalog->workload = SCRIPT_WORKLOAD;
+    settings->catalog->unit = SCRIPT_UNIT;
+    if (!add_defines(settings, error) || !add_scripts(settings, invocation, error) ||
+        !script_check_settings(message, error))
+        return false;
+
+    struct script_set *set = script_set_parse(message, error);
+    if (!set)
+        return false;
+    for (size_t i = 0; i < set->script_count; i++) {
+        describe_type(settings->catalog->types[i], &set->scripts[i], arena);
+        settings->writes |= settings->weights[i] > 0 && settings->catalog->types[i]->writes;
+    }
+    bool scale_is_known = settings->scale > 0 || settings->builtins.count > 0;
+    for (char **warning = script_set_warnings(set, scale_is_known, arena); *warning; warning++)
+        log_warning("%s", *warning);
+    script_set_free(set);
+    return true;
+}

@@ -1,0 +1,33 @@
+// The options of a run of pgbench scripts, and the scripts that they name.
+#pragma once
+
+#include "common/cli/options.h"
+#include "run.pb-c.h"
+
+struct script_settings {
+    struct option_list files;
+    struct option_list builtins;
+    struct option_list defines;
+    uint64_t scale; // 0 if not given
+    int protocol;   // Pb__QueryProtocol
+    uint64_t max_tries;
+    bool reconnect;
+    uint64_t transactions; // 0 for a timed run
+    bool vacuum;
+    bool report_per_command;
+
+    // Set by script_settings_load, and living in the arena.
+    Pb__ScriptSettings *message; // with a built-in, the planner's survey sets its scale
+    Pb__Catalog *catalog;
+    uint32_t *weights;
+    bool writes; // some script that has a weight does
+    struct arena arena;
+};
+
+extern const struct option_group script_options;
+
+// Whether they select this workload.
+bool script_settings_name_scripts(const struct script_settings *settings);
+// Reads and parses the scripts, and logs their warnings. False means wrong usage.
+bool script_settings_load(struct script_settings *settings, const struct invocation *invocation,
+                          struct error *error);

@@ -1,0 +1,136 @@
+#include "controller/workloads/script/planning/planner.h"
+
+#include "common/base/log.h"
+#include "common/base/message.h"
+#include "common/script/script.h"
+#include "controller/workloads/script/planning/options.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define SCRIPTS_FOLDER "scripts"
+
+enum {
+    CLIENTS_PER_AGENT = 8
+};
+
+static Pb__TaskResult *visit_tables(struct fleet *fleet, const Pb__Database *database,
+                                    uint32_t endpoint, bool vacuums, struct error *error)
+{
+    Pb__VisitPgbenchTables visit = PB__VISIT_PGBENCH_TABLES__INIT;
+    visit.vacuums = vacuums;
+    Pb__Task *task = TASK(VISIT_PGBENCH_TABLES, visit_pgbench_tables, &visit);
+    task->endpoint = endpoint;
+    return fleet_call(fleet, database, task, PB__TASK_RESULT__KIND_PGBENCH_TABLES, error);
+}
+
+static bool survey(const void *own_settings, struct fleet *fleet, Pb__Database *database,
+                   struct workload_survey *found, struct error *error)
+{
+    (void)found;
+    const struct script_settings *settings = own_settings;
+    if (settings->builtins.count == 0)
+        return true;
+    Pb__TaskResult *result = visit_tables(fleet, database, 0, false, error);
+    if (!result)
+        return false;
+    int64_t scale = settings->message->scale = result->pgbench_tables->branches;
+    message_free(result);
+    if (settings->scale > 0 && (int64_t)settings->scale != scale)
+        log_warning("the scale is %" PRId64 ", not %" PRIu64
+                    ": with a built-in script it is the number of rows in pgbench_branches",
+                    scale, settings->scale);
+    return true;
+}
+
+static struct connection_demand plan(const void *own_settings, Pb__Header *header,
+                                     struct arena *arena)
+{
+    (void)arena;
+    const struct script_settings *settings = own_settings;
+    Pb__Workload *workload = header->workload;
+    workload->catalog = settings->catalog;
+    workload->n_deck = settings->catalog->n_types;
+    workload->deck = settings->weights;
+    workload->script = settings->message;
+    workload->transactions_per_unit = settings->transactions;
+    return (struct connection_demand){.clients_per_agent = CLIENTS_PER_AGENT};
+}
+
+// Within the result folder. Its stem gives the same key again.
+static char *copy_path(const Pb__Workload *workload, size_t type, struct arena *arena)
+{
+    return arena_format(arena, SCRIPTS_FOLDER "/%s.sql", workload->catalog->types[type]->key);
+}
+
+static void list_settings(const Pb__Workload *workload, option_visitor *visit, void *context)
+{
+    const Pb__ScriptSettings *settings = workload->script;
+    struct arena arena = {0};
+    bool has_builtin = false;
+    for (size_t i = 0; i < settings->n_scripts; i++) {
+        const Pb__Script *script = settings->scripts[i];
+        const char *name = script->is_builtin ? script->origin : copy_path(workload, i, &arena);
+        visit(context, script->is_builtin ? "builtin" : "script",
+              arena_format(&arena, "%s@%" PRIu32, name, workload->deck[i]));
+        has_builtin |= script->is_builtin;
+    }
+    for (size_t i = 0; i < settings->n_defines; i++)
+        visit(
+            context, "define",
+            arena_format(&arena, "%s=%s", settings->defines[i]->name, settings->defines[i]->value));
+    if (has_builtin)
+        visit(context, "scale", arena_format(&arena, "%" PRId64, settings->scale));
+    visit(context, "protocol", script_protocol_names[settings->protocol]);
+    visit(context, "max-tries", arena_format(&arena, "%" PRIu32, settings->max_tries));
+    arena_clear(&arena);
+}
+
+static bool install(const void *own_settings, struct fleet *fleet, const Pb__Database *database,
+                    Pb__Workload *workload, bool rehearsal, struct error *error)
+{
+    (void)workload;
+    const struct script_settings *settings = own_settings;
+    for (uint32_t i = 0; settings->vacuum && !rehearsal && i < database->n_endpoints; i++) {
+        Pb__TaskResult *result = visit_tables(fleet, database, i, true, error);
+        if (!result)
+            return false;
+        if (result->pgbench_tables->vacuum_error[0])
+            log_warning("going on without the vacuum: %s", result->pgbench_tables->vacuum_error);
+        message_free(result);
+    }
+    return true;
+}
+
+static bool keep_scripts(void **log, const char *folder, const Pb__Header *header,
+                         struct error *error)
+{
+    (void)log;
+    const Pb__Workload *workload = header->workload;
+    struct arena arena = {0};
+    const char *path = arena_format(&arena, "%s/" SCRIPTS_FOLDER, folder);
+    bool written = mkdir(path, 0777) == 0;
+    for (size_t i = 0; written && i < workload->script->n_scripts; i++) {
+        ProtobufCBinaryData text = workload->script->scripts[i]->text;
+        path = arena_format(&arena, "%s/%s", folder, copy_path(workload, i, &arena));
+        FILE *file = fopen(path, "wxe");
+        written = file && fwrite(text.data, 1, text.len, file) == text.len;
+        written = file && fclose(file) == 0 && written;
+    }
+    if (!written)
+        error_set(error, "cannot write %s: %s; make room, or choose another --out", path,
+                  strerror(errno));
+    arena_clear(&arena);
+    return written;
+}
+
+const struct workload_planner script_planner = {
+    .survey = survey,
+    .plan = plan,
+    .list_settings = list_settings,
+    .install = install,
+    .open_log = keep_scripts,
+};
