@@ -8,7 +8,6 @@
 #include "controller/report/output.h"
 #include "controller/search/by_warehouses.h"
 #include "controller/verdict/require.h"
-#include "controller/workloads/tpcc/rules.h"
 #include "controller/workloads/workloads.h"
 
 #include <math.h>
@@ -228,7 +227,7 @@ static bool prepare(struct search *search, struct settings *settings, struct err
         !run_settings_check(run, search->invocation, error) ||
         !prepare_times(search, settings, error))
         return false;
-    search->scope = tpcc_require_scope(!has_rate && tpcc_settings_are_standard(&run->tpcc));
+    search->scope = run_settings_require_scope(run);
     if (!require_check(&settings->output.require, search->scope, error))
         return false;
     set_criteria(search, settings);
@@ -329,6 +328,7 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
     enum exit_status status =
         prepare(&search, settings, error) ? conduct(&search, settings, error) : STATUS_USAGE;
     search_fini(&search);
+    run_settings_fini(&settings->run);
     return status;
 }
 
