@@ -215,12 +215,23 @@ static bool prepare(struct search *search, struct settings *settings, struct err
 {
     struct run_settings *run = &settings->run;
     struct search_bounds *bounds = &search->bounds;
-    bounds->varied = varied_settings[settings->vary];
+    bool has_scripts = run_settings_use_scripts(run);
+    bool is_rate_implied = has_scripts && !option_was_given(search->invocation, "vary");
+    bounds->varied = is_rate_implied ? &varied_rate : varied_settings[settings->vary];
     if (settings->start && !settings->sweep &&
         !varied_parse(bounds->varied, settings->start, &bounds->first_load, error))
         return error_wrap(error, "--start");
     if (settings->sweep && !prepare_sweep(search, settings, error))
         return false;
+    if (has_scripts && !run_settings_have_option(run, bounds->varied->name))
+        return error_set(error,
+                         "--%s is for TPC-C; with scripts use --vary rate, or --sweep "
+                         "connections=8,16,32,64",
+                         bounds->varied->name);
+    if (run->script.transactions > 0)
+        return error_set(error, "each step of a search lasts --duration; leave out --transactions");
+    if (has_scripts)
+        run->tpcc.wait_scale = 0;
     bool has_rate = run->rate.text || search_varies_rate(search);
     if (!(has_rate ? prepare_rate(search, run, error) : prepare_terminals(search, run, error)) ||
         !parse_precision(settings->precision, bounds, error) ||
@@ -232,7 +243,7 @@ static bool prepare(struct search *search, struct settings *settings, struct err
         return false;
     set_criteria(search, settings);
     run->rules = search->criteria.rules;
-    return has_rate || run->tpcc.deck[TRANSACTION_NEW_ORDER] > 0 ||
+    return has_rate || has_scripts || run->tpcc.deck[TRANSACTION_NEW_ORDER] > 0 ||
            error_set(error, "a search goes by New-Orders; give them a weight in --mix");
 }
 

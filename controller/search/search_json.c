@@ -52,6 +52,14 @@ static json_t *settings_json(const struct search *search)
 {
     json_t *settings = json_object();
     options_visit(search->invocation, add_setting, settings);
+    const char *name;
+    json_t *value;
+    void *next;
+    json_object_foreach_safe(settings, next, name, value)
+    {
+        if (!run_settings_have_option(search->run, name))
+            json_object_del(settings, name);
+    }
     if (search->sweep.count > 0 || !search_varies_rate(search))
         json_object_del(settings, "vary"); // it says what would hold without it
     if (search->database[0])
