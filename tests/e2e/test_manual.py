@@ -54,6 +54,10 @@ def missed_a_threshold(words, finished):
             or re.search(r"^\S+ +FAILED ", finished.stdout, re.MULTILINE))
 
 
+def uses_scripts(words):
+    return bool({"pgbench", "--script", "--builtin"} & set(words))
+
+
 class Rehearsal:
     def __init__(self, database):
         self.database, self.port = database, free_port()
@@ -65,11 +69,16 @@ class Rehearsal:
                  "--sweep": "connections=4,8", "--controller": f"tcp://127.0.0.1:{self.port}",
                  "--listen": f"tcp://127.0.0.1:{self.port}",
                  "--advertise": f"tcp://127.0.0.1:{self.port}"}
+        if command == "pgbench":
+            assert words[-1] == "$DB"
+            small |= {"-c": "4", "-j": "1", "-T": "2"}
+            words = [*words[:-1], self.database.dsn]
         words = [small.get(before, word) for before, word in zip(["", *words], words)]
+        is_tpcc = not uses_scripts([command, *words])
         if {"--hosts", "--hosts-file"} & set(words):
             words += ["--launcher", small["--launcher"], "--listen", small["--listen"],
                       "--agent-path", AGENT]
-        if command in ("load", "run", "search", "demo"):
+        if is_tpcc and command in ("load", "run", "search", "demo"):
             words += ["-w", 2]
         if command in ("run", "search"):
             words += ["--warmup", 0]
@@ -92,6 +101,8 @@ class Rehearsal:
                             words[words.index("--credentials") + 1])
         if command == "load":
             self.database.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        if uses_scripts([command, *words]):
+            self.database.cluster.tool("pgbench", "-i", self.database.dsn)
         earlier = written_results()
         finished = orderstorm(command, *self.shrink(command, list(words)), status=None)
         results = [read_result(path.parent) for path, _ in written_results() - earlier]
@@ -108,7 +119,7 @@ class Rehearsal:
 @pytest.mark.parametrize("page", filter(commands_of, PAGES), ids=lambda page: page.name)
 def test_the_commands_of_a_page_run(page, loaded_database):
     for _, text in blocks_of(page):
-        if named := re.match(r"# (\w+\.\w+)\n", text):
+        if named := re.match(r"(?:#|--) (\w+\.\w+)\n", text):
             Path(named[1]).write_text(text)
 
     rehearsal = Rehearsal(loaded_database)
