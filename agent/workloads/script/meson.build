@@ -1,5 +1,6 @@
 agent_sources += files(
   'pass.c',
+  'pgbench_tables.c',
   'requests.c',
   'workload.c',
 )
