@@ -16,6 +16,7 @@ subdir('unit/render')
 subdir('unit/report')
 subdir('unit/run')
 subdir('unit/runtime')
+subdir('unit/script')
 subdir('unit/search')
 subdir('unit/transactions')
 subdir('unit/view')
@@ -30,7 +31,8 @@ foreach source : helper_programs
 endforeach
 
 if get_option('fuzzers')
-  foreach source : files('fuzz/fuzz_histogram.c', 'fuzz/fuzz_journal.c', 'fuzz/fuzz_link.c')
+  foreach source : files('fuzz/fuzz_histogram.c', 'fuzz/fuzz_journal.c', 'fuzz/fuzz_link.c',
+                         'fuzz/fuzz_script.c')
     executable(fs.stem(source), source, dependencies: everything, link_args: '-fsanitize=fuzzer')
   endforeach
 endif
