@@ -25,19 +25,20 @@ def initialise(cluster):
 
 
 def drive_with_pgbench(dsn, *flags):
-    """CPU seconds of the whole program, connecting included, and its transactions."""
-    cost = cost_of(programs_folder() / "pgbench", "-n", *flags, dsn)
-    return cost.cpu_s, int(re.search(r"actually processed: (\d+)", cost.stdout)[1])
+    """CPU seconds of the whole program, connecting included, its transactions and its rate."""
+    cost = cost_of(programs_folder() / "pgbench", "-n", "-j", 1, *flags, dsn)
+    return (cost.cpu_s, int(re.search(r"actually processed: (\d+)", cost.stdout)[1]),
+            float(re.search(r"tps = ([\d.]+)", cost.stdout)[1]))
 
 
 def drive_with_orderstorm(dsn, *flags):
     """The same, for the controller and its agent together."""
     shutil.rmtree("result", ignore_errors=True)
-    cost = cost_of(CONTROLLER, "pgbench", "-n", *flags, "--out", "result", "--db", dsn,
+    cost = cost_of(CONTROLLER, "pgbench", "-n", "-j", 1, *flags, "--out", "result", "--db", dsn,
                    status=(0, 3))
     result = read_result("result")
     assert not failed_rules(result), cost.finished
-    return cost.cpu_s, result["all"]["latency_us"]["count"]
+    return cost.cpu_s, result["all"]["latency_us"]["count"], result["tps"]
 
 
 def against_pgbench(options):
@@ -50,9 +51,9 @@ def against_pgbench(options):
             for turn in range(options.rounds):
                 for name in drivers if turn % 2 == 0 else reversed(drivers):
                     copy = cluster.new_database(template=original)
-                    cpu_s, transactions = drivers[name](copy.dsn, *flags, "-j", 1, "-T", seconds)
+                    cpu_s, transactions, tps = drivers[name](copy.dsn, *flags, "-T", seconds)
                     cpu_us[name].append(1e6 * cpu_s / transactions)
-                    rate[name].append(transactions / seconds)
+                    rate[name].append(tps)
                     copy.drop()
             for name in drivers:
                 show(f"{title}: {name}'s CPU", cpu_us[name], "us")
@@ -70,12 +71,12 @@ def many_clients(options):
     with server() as cluster:
         with pooler(initialise(cluster), "transaction", 16, clients=MANY_CLIENTS + 100) as dsn:
             for _ in range(options.rounds):
-                _, transactions = drive_with_orderstorm(dsn, "-S", "-M", "extended", "-T", seconds,
-                                                        "-c", MANY_CLIENTS, "-j", 1)
+                _, transactions, tps = drive_with_orderstorm(dsn, "-S", "-M", "extended",
+                                                             "-T", seconds, "-c", MANY_CLIENTS)
                 (agent,) = read_result("result")["agents"]
                 cpu_us.append(1e6 * agent["cpu_s"] / transactions)
                 memory_mib.append(agent["peak_rss_bytes"] / MIB)
-                rate.append(transactions / seconds)
+                rate.append(tps)
     show(f"{MANY_CLIENTS:,} clients: the agent's CPU per transaction", cpu_us, "us")
     show(f"{MANY_CLIENTS:,} clients: the agent's peak memory", memory_mib, "MiB")
     show(f"{MANY_CLIENTS:,} clients: transactions a second", rate)
