@@ -63,6 +63,10 @@ static void judge_completeness(struct verdict *verdict, const struct summary *su
                          "the journal breaks off after %" PRIu32
                          " s: the controller was killed, or is still running",
                          summary->order.next_second);
+    if (summary->counted.done < summary->counted.planned &&
+        summary->load_end_ns == summary->workload->duration_ns)
+        finding_conclude(finding, FINDING_FAIL, "Allow a longer --duration, or leave it out.",
+                         "the duration ran out before the transactions were done");
     finding_conclude(finding, FINDING_FAIL, "Run again.",
                      "not every agent reported to the end of the run");
 }
