@@ -3,6 +3,7 @@ import re
 import shutil
 
 from bench.measuring import MIB, cost_of, ratios, server, show
+from harness.accounts import total
 from harness.pooler import pooler
 from harness.postgres import programs_folder
 from harness.programs import CONTROLLER, failed_rules, read_result
@@ -38,7 +39,7 @@ def drive_with_orderstorm(dsn, *flags):
                    status=(0, 3))
     result = read_result("result")
     assert not failed_rules(result), cost.finished
-    return cost.cpu_s, result["all"]["latency_us"]["count"], result["tps"]
+    return cost.cpu_s, total(result, "committed"), result["tps"]
 
 
 def against_pgbench(options):
