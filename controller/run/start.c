@@ -11,8 +11,10 @@ enum start_step start_propose(struct start_agreement *start, int64_t now_ns)
     // Each gives more notice than the last, so that a link which is merely slow gets there.
     start->proposals++;
     start->moment_ns = now_ns + start->proposals * start->notice_ns;
-    if (start->lone_notice_ns && start->proposals == 1)
-        start->moment_ns = now_ns + start->lone_notice_ns;
+    // A lone agent's starts short, and grows fourfold until it is as long.
+    int64_t lone_ns = start->lone_notice_ns << 2 * (start->proposals - 1);
+    if (lone_ns > 0 && now_ns + lone_ns < start->moment_ns)
+        start->moment_ns = now_ns + lone_ns;
     start->proposed_at_ns = now_ns;
     start->deadline_ns = now_ns + start->patience_ns;
     start->awaited_count = start->agent_count;

@@ -44,7 +44,7 @@ static const struct option_spec specs[] = {
      OPTION_FIELD(struct script_settings, protocol),
      .value_name = "MODE",
      .choices = script_protocol_names,
-     .help = "how to send the commands, by default the first of"},
+     .help = "how to send the commands (default: simple)"},
     {.name = "max-tries",
      OPTION_FIELD(struct script_settings, max_tries),
      .max = INT32_MAX,
