@@ -92,6 +92,9 @@ static void add_figures(struct document *document, const struct comparison *comp
                                       [WORSE] = TONE_BAD};
     bool by_noise_of_a = false;
     document_section(document, "figures", "Figures");
+    if (comparison->sides[SIDE_A].merges_types)
+        document_paragraph(document, "A and B ran different scripts, so the latencies are those of "
+                                     "all their scripts together.");
     struct table *table = document_table(
         document, (const char *[]){"Figure", ">A", ">B", ">Change", ">95% interval", "B is", NULL});
     for (size_t figure = 0; figure < comparison->figure_count; figure++) {

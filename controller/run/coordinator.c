@@ -1,5 +1,6 @@
 #include "controller/run/coordinator.h"
 
+#include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/measure/catalog.h"
@@ -17,6 +18,8 @@
 // Beyond the link's own timeout. With catalog_audit_ns it covers cancelling and reconciling,
 // during which no second is reported.
 #define SILENCE_GRACE_NS (60 * NS_PER_S)
+// How long an outage may hold up a run that has a number of transactions and no duration.
+#define OUTAGE_PATIENCE_NS (300 * NS_PER_S)
 
 enum {
     // Statuses go to the journal at intervals that keep it near ten a second.
@@ -28,6 +31,8 @@ struct participant {
     bool running;
     int64_t last_heard_ns;
     uint64_t done_transactions;
+    uint64_t endpoints_out;    // a bit for each endpoint with an outage under way
+    int64_t progress_ns;       // when it last did a transaction, or had no outage
     Pb__AgentStatus *status;   // its latest, until journaled
     Pb__AgentStatus *measured; // its latest from before the end of the measured interval
 };
@@ -192,6 +197,25 @@ static void trim_to_stop(const struct coordinator *coordinator, size_t agent,
     status->time = measured->time;
 }
 
+static void note_progress(struct coordinator *coordinator, int64_t now_ns, size_t agent,
+                          const Pb__Interval *interval)
+{
+    struct participant *participant = &coordinator->participants[agent];
+    uint64_t done = 0;
+    for (size_t i = 0; i < interval->n_tallies; i++)
+        done += outcomes_done(interval->tallies[i]->outcomes);
+    participant->done_transactions += done;
+    if (done > 0 || !participant->endpoints_out)
+        participant->progress_ns = now_ns;
+
+    const Pb__Workload *workload = coordinator->header->workload;
+    bool is_endless =
+        workload->transactions_per_unit > 0 && workload->duration_ns == MAX_PHASE_S * NS_PER_S;
+    if (is_endless && now_ns - participant->progress_ns >= OUTAGE_PATIENCE_NS)
+        coordinator_stop(coordinator, now_ns, PB__STOP_CAUSE__DATABASE_FAULT,
+                         "an outage has held up the transactions for 5 minutes");
+}
+
 static bool take_second(struct coordinator *coordinator, int64_t now_ns, size_t agent,
                         const Pb__RunSecond *second)
 {
@@ -206,9 +230,7 @@ static bool take_second(struct coordinator *coordinator, int64_t now_ns, size_t 
     if (!is_acceptable(coordinator, RECORD(STATUSES, statuses, &list)) ||
         !merger_add(coordinator->merger, agent, second->interval))
         return false;
-    for (size_t i = 0; i < second->interval->n_tallies; i++)
-        coordinator->participants[agent].done_transactions +=
-            outcomes_done(second->interval->tallies[i]->outcomes);
+    note_progress(coordinator, now_ns, agent, second->interval);
     if (second->interval->second * NS_PER_S < coordinator->end_ns) {
         message_free(coordinator->participants[agent].measured);
         coordinator->participants[agent].measured = message_clone(&status.base);
@@ -228,6 +250,9 @@ static bool take_outage(struct coordinator *coordinator, size_t agent, Pb__Outag
     const Pb__Record *record = RECORD(OUTAGE, outage, &outage);
     if (outage.endpoint >= coordinator->header->n_servers || !is_acceptable(coordinator, record))
         return false;
+    uint64_t *out = &coordinator->participants[agent].endpoints_out;
+    uint64_t bit = UINT64_C(1) << outage.endpoint;
+    *out = outage.over ? *out & ~bit : *out | bit;
     emit(coordinator, record);
     return true;
 }

@@ -178,12 +178,15 @@ static void note_spares_lost_earlier(struct run_driver *run)
     }
 }
 
-static void measure(struct run_driver *run)
+// False if the result refuses the header, without which no other record can be taken.
+static bool measure(struct run_driver *run)
 {
     const struct run_settings *settings = run->request->settings;
     double cpu_before_s = process_cpu_s();
     fleet_take_pause(run->testbed->fleet); // an earlier one is no part of this run
     record(run, RECORD(HEADER, header, run->header));
+    if (!result_summary(run->request->result)->header)
+        return false;
     struct error error;
     const char *folder = result_path(run->request->result);
     if (!narration_write_settings(run->header, folder, &error) ||
@@ -216,6 +219,7 @@ static void measure(struct run_driver *run)
     if (!result_finish(run->request->result, &error))
         note_storage_failure(run, &error);
     free(run->hopeless_reason);
+    return true;
 }
 
 struct run_outcome run_execute(const struct testbed *testbed, const struct run_request *request,
@@ -237,8 +241,7 @@ struct run_outcome run_execute(const struct testbed *testbed, const struct run_r
                               error))
         goto done;
 
-    measure(&run);
-    outcome.measured = true;
+    outcome.measured = measure(&run);
     if (run.storage_error.message[0])
         *error = run.storage_error;
     else

@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 enum {
     SEARCH_FORMAT = 1
@@ -48,6 +49,19 @@ static void add_setting(void *settings, const char *name, const char *value)
     free(joined);
 }
 
+// Not an option: it shows whether a file was edited since the search began.
+#define SCRIPT_CHECKSUMS "script-crc32"
+
+static void add_script_checksums(json_t *settings, const Pb__ScriptSettings *scripts)
+{
+    for (size_t i = 0; i < scripts->n_scripts; i++) {
+        ProtobufCBinaryData text = scripts->scripts[i]->text;
+        char *checksum = text_format("%08lx", crc32_z(0, text.data, text.len));
+        add_setting(settings, SCRIPT_CHECKSUMS, checksum);
+        free(checksum);
+    }
+}
+
 static json_t *settings_json(const struct search *search)
 {
     json_t *settings = json_object();
@@ -64,6 +78,8 @@ static json_t *settings_json(const struct search *search)
         json_object_del(settings, "vary"); // it says what would hold without it
     if (search->database[0])
         add_setting(settings, "db", search->database);
+    if (run_settings_use_scripts(search->run))
+        add_script_checksums(settings, search->run->script.message);
     return settings;
 }
 
@@ -159,7 +175,10 @@ static bool check_settings(const struct search *search, json_t *earlier, struct 
     const char *name = first_difference(wanted, earlier);
     name = name ? name : first_difference(earlier, wanted);
     const char *had = name ? json_string_value(json_object_get(earlier, name)) : NULL;
-    if (name)
+    if (name && strcmp(name, SCRIPT_CHECKSUMS) == 0)
+        error_set(error, "a script's text has changed since it began; restore the text, or choose "
+                         "another --out");
+    else if (name)
         error_set(error, "it had %s--%s%s%s; give the same settings, or choose another --out",
                   had ? "" : "no ", name, had ? " " : "", had ? had : "");
     json_decref(wanted);

@@ -20,6 +20,8 @@ static const struct load_limits {
 #define PAUSE_US 250e3
 // A loop that was less busy than this had the time for its work.
 #define NOTABLY_BUSY_SHARE 0.5
+// A loop that serves a handful of transactions may be busy throughout, by chance.
+#define SHORTEST_JUDGED_S 1.0
 #define MAX_CLOCK_ERROR_NS (250 * NS_PER_MS)
 
 struct load {
@@ -30,10 +32,15 @@ struct load {
     double mean_database_us;
 };
 
-static struct load load_of(const struct agent_summary *agent)
+static bool is_too_short(const struct summary *summary)
+{
+    return summary->counted.planned > 0 && summary->measured_s < SHORTEST_JUDGED_S;
+}
+
+static struct load load_of(const struct summary *summary, const struct agent_summary *agent)
 {
     const Pb__AgentStatus *status = agent->status;
-    struct load load = {.busy_share = agent->busy_share,
+    struct load load = {.busy_share = is_too_short(summary) ? 0 : agent->busy_share,
                         .p99_lag_us = (double)status->lag_p99_us,
                         .max_lag_us = (double)status->lag_max_us};
     for (size_t loop = 0; loop < status->n_loops; loop++)
@@ -92,7 +99,7 @@ static bool controller_delayed_start(const struct summary *summary)
 // A loop also counts as busy while it is held up in the middle of its work, but uses no CPU then.
 static bool was_busy(const struct summary *summary, const struct agent_summary *agent)
 {
-    return agent->busy_share >= NOTABLY_BUSY_SHARE &&
+    return load_of(summary, agent).busy_share >= NOTABLY_BUSY_SHARE &&
            (agent->state != AGENT_FINISHED ||
             agent->status->cpu_s >= agent->busy_share * summary->measured_s / 2);
 }
@@ -102,8 +109,8 @@ bool rules_clients_ran_out(const struct summary *summary)
 {
     for (size_t i = 0; i < summary->agent_count; i++) {
         const struct agent_summary *agent = &summary->agents[i];
-        if (agent->status->n_loops && status_of(load_of(agent)) == FINDING_FAIL &&
-            (agent->busy_share >= NOTABLY_BUSY_SHARE || !has_paused(load_of(agent))))
+        if (agent->status->n_loops && status_of(load_of(summary, agent)) == FINDING_FAIL &&
+            (agent->busy_share >= NOTABLY_BUSY_SHARE || !has_paused(load_of(summary, agent))))
             return true;
     }
     return false;
@@ -113,7 +120,7 @@ bool rules_clients_ran_out(const struct summary *summary)
 static const char *explain_load(struct text *text, const struct summary *summary,
                                 const struct agent_summary *agent)
 {
-    struct load load = load_of(agent);
+    struct load load = load_of(summary, agent);
     double start_lag_us = (double)agent->status->start_lag_ns / NS_PER_US;
     text_add(text, "agent %s ", agent->plan->name);
     if (was_busy(summary, agent)) {
@@ -149,8 +156,8 @@ static void judge_load(struct verdict *verdict, const struct summary *summary)
         const struct agent_summary *agent = &summary->agents[i];
         if (!agent->status->n_loops)
             continue;
-        strained += status_of(load_of(agent)) != FINDING_PASS;
-        if (!worst || is_worse(load_of(agent), load_of(worst)))
+        strained += status_of(load_of(summary, agent)) != FINDING_PASS;
+        if (!worst || is_worse(load_of(summary, agent), load_of(summary, worst)))
             worst = agent;
     }
     if (!worst) {
@@ -158,11 +165,11 @@ static void judge_load(struct verdict *verdict, const struct summary *summary)
         return;
     }
 
-    struct load load = load_of(worst);
+    struct load load = load_of(summary, worst);
     enum finding_status status = status_of(load);
     struct short_text mean = latency_text(load.mean_lag_us), p99 = latency_text(load.p99_lag_us);
     char *figures = text_format("%.0f%% busy, late by %s on average and %s at p99",
-                                100 * load.busy_share, mean.text, p99.text);
+                                100 * worst->busy_share, mean.text, p99.text);
     finding_observe(finding, "agent %s: %s", worst->plan->name, figures);
     if (status != FINDING_PASS) {
         struct text detail = {0};
@@ -173,6 +180,10 @@ static void judge_load(struct verdict *verdict, const struct summary *summary)
                      summary->agent_count);
         finding_conclude(finding, status, remedy, "%s", detail.bytes);
         free(detail.bytes);
+    } else if (is_too_short(summary)) {
+        finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
+                         "the run took under %.0f s, too short to judge how busy the agents were",
+                         SHORTEST_JUDGED_S);
     }
     free(figures);
 }

@@ -88,6 +88,16 @@ TEST(client_load)
                     cases[i].database_us);
         assert_finding("client_load", cases[i].expected);
     }
+
+    summary->counted.planned = 10;
+    report_load(1, 0, 0, 0);
+    summary->measured_s = 1;
+    assert_finding("client_load", "fail");
+    summary->measured_s = 0.999;
+    assert_finding("client_load", "insufficient-data");
+    report_load(1, 10000, 0, 0);
+    summary->measured_s = 0.999;
+    assert_finding("client_load", "fail");
 }
 
 TEST(connection_wait_hosts_and_timeline)

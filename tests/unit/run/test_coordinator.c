@@ -1,4 +1,5 @@
 // A run of two agents and three seconds, in invented time. Its actions are compared as a trace.
+#include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
@@ -7,15 +8,17 @@
 #include "tests/unit/testing.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static struct arena arena;
 static struct text trace;
 static struct coordinator *coordinator;
+static bool is_idle; // the agents get nothing done
 
 static void record(void *context, const Pb__Record *entry)
 {
     (void)context;
-    if (entry->kind_case == PB__RECORD__KIND_INTERVAL)
+    if (entry->kind_case == PB__RECORD__KIND_INTERVAL && entry->interval->n_tallies > 0)
         text_add(&trace, "s%u=%" PRIu64 " ", entry->interval->second,
                  entry->interval->tallies[0]->outcomes->failed);
     if (entry->kind_case == PB__RECORD__KIND_AGENT_LOST)
@@ -45,12 +48,13 @@ static void dismiss(void *context, size_t agent, const char *cause)
     text_add(&trace, "dismiss%zu ", agent);
 }
 
-static Pb__Workload *begin(bool stop_on_loss)
+static Pb__Workload *begin_for(int64_t duration_s, bool stop_on_loss)
 {
     Pb__Header *header = message_new(&arena, &pb__header__descriptor);
     header->workload = message_new(&arena, &pb__workload__descriptor);
     header->workload->catalog = tpcc_catalog();
-    header->workload->duration_ns = 3 * NS_PER_S;
+    header->workload->duration_ns = duration_s * NS_PER_S;
+    header->n_servers = 1;
     header->agents = arena_new(&arena, header->n_agents = 2, sizeof(Pb__AgentPlan *));
     for (uint32_t i = 0; i < 2; i++) {
         header->agents[i] = message_new(&arena, &pb__agent_plan__descriptor);
@@ -61,6 +65,11 @@ static Pb__Workload *begin(bool stop_on_loss)
         header, stop_on_loss, 10 * NS_PER_S,
         (struct coordinator_actions){NULL, record, ignore_status, NULL, send, dismiss});
     return header->workload;
+}
+
+static Pb__Workload *begin(bool stop_on_loss)
+{
+    return begin_for(3, stop_on_loss);
 }
 
 static void expect(const char *expected)
@@ -78,7 +87,7 @@ static void tick(size_t agent, uint32_t second)
 {
     Pb__Tally *tally = message_new(&arena, &pb__tally__descriptor);
     tally->outcomes = message_new(&arena, &pb__outcomes__descriptor);
-    tally->outcomes->failed = agent == 0 ? 1 : 10;
+    tally->outcomes->failed = is_idle ? 0 : 1 + 9 * agent;
     Pb__Report report = PB__REPORT__INIT;
     report.kind_case = PB__REPORT__KIND_RUN_SECOND;
     report.run_second = message_new(&arena, &pb__run_second__descriptor);
@@ -150,6 +159,27 @@ TEST(an_agent_that_answers_but_does_not_report_cannot_hold_the_run)
     expect("done0 lost1 s0=1 s1=1 s2=1 dismiss1 ");
 }
 
+TEST(an_outage_cannot_hold_a_number_of_transactions_for_ever)
+{
+    begin_for(MAX_PHASE_S, true)->transactions_per_unit = 10;
+    run_through(1, 0, 1);
+    is_idle = true;
+    Pb__Outage outage = PB__OUTAGE__INIT;
+    Pb__Report report = PB__REPORT__INIT;
+    report.kind_case = PB__REPORT__KIND_OUTAGE;
+    report.outage = &outage;
+    for (uint32_t second = 0; second < 700; second++) {
+        if (second == 400) // until then a slow statement, which may take its time
+            coordinator_take_report(coordinator, second * NS_PER_S, 0, &report);
+        tick(0, second);
+    }
+    run_through(0, 700, 701);
+    is_idle = false;
+    assert_non_null(strstr(trace.bytes, "stop0@701 stopped@701 "));
+    trace.bytes[0] = '\0';
+    expect("");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -158,6 +188,7 @@ int main(void)
         cmocka_unit_test(a_repeated_second_and_an_early_finish_are_not_counted),
         cmocka_unit_test(an_agent_may_finish_early_only_with_all_its_transactions_done),
         cmocka_unit_test(an_agent_that_answers_but_does_not_report_cannot_hold_the_run),
+        cmocka_unit_test(an_outage_cannot_hold_a_number_of_transactions_for_ever),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
