@@ -19,9 +19,10 @@ def run(folder, *names):
 
 
 def test_names_stay_text_in_every_output():
-    finished = run("result", '=a,"b" 5%', "<img src=x>", "all")
+    finished = run("result", '=a,"b" 5%', "<img src=x>", "all", "loop_lag", "connection_wait")
     result = read_result("result")
-    assert list(result["transactions"]) == ['=a,"b" 5%', "<img src=x>", "all-2"]
+    assert list(result["transactions"]) == ['=a,"b" 5%', "<img src=x>", "all-2", "loop_lag-2",
+                                            "connection_wait-2"]
     assert result["clients"] == 2 and result["nopm"] is None and "warehouses" not in result
     assert result["tps"] == pytest.approx(400 / result["measured_s"], rel=1e-3)
 
@@ -32,6 +33,8 @@ def test_names_stay_text_in_every_output():
     for text in finished.stdout, finished.stderr, page, markdown, table:
         assert text and not TPCC_WORDS.findall(text)
 
+    titles = next(csv.reader(table.splitlines()))
+    assert len(set(titles)) == len(titles)
     rows = list(csv.DictReader(table.splitlines()))
     assert sum(int(row["measured_transactions"]) for row in rows) == 400
     assert (sum(int(row["'=a,\"b\" 5%_committed"]) for row in rows)

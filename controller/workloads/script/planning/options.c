@@ -81,7 +81,9 @@ static bool is_taken(const Pb__Catalog *catalog, const char *key)
         if (words_match(key, catalog->types[type]->key))
             return true;
     }
-    return words_match(key, ALL_TYPES_KEY);
+    // intervals.csv has latency columns of these names beside those of the types.
+    return words_match(key, ALL_TYPES_KEY) || words_match(key, "loop_lag") ||
+           words_match(key, "connection_wait");
 }
 
 // The file's stem, with a number if --require could not tell it from another key.
