@@ -14,6 +14,7 @@ enum {
 
 static _Thread_local struct context thread_context;
 static _Thread_local struct context *resumed;
+static _Thread_local struct context *left; // by the latest switch
 
 // `from` is NULL when it will never continue.
 static void announce_switch(struct context *from, const struct context *to)
@@ -56,8 +57,9 @@ static void forget_earlier_use(struct context *context)
 static void enter(void)
 {
     struct context *context = resumed;
-    confirm_switch(context, &thread_context);
+    confirm_switch(context, left);
     context->run();
+    left = context;
     announce_switch(NULL, &thread_context);
     setcontext(&thread_context.machine);
 }
@@ -85,19 +87,15 @@ void context_prepare(struct context *context, char *stack, size_t stack_bytes, v
     context->machine.uc_stack = (stack_t){0};
 }
 
-void context_resume(struct context *context)
+void context_switch(struct context *from, struct context *to)
 {
-    resumed = context;
-    announce_switch(&thread_context, context);
-    swapcontext(&thread_context.machine, &context->machine);
-    confirm_switch(&thread_context, context);
-}
-
-void context_suspend(struct context *context)
-{
-    announce_switch(context, &thread_context);
-    swapcontext(&context->machine, &thread_context.machine);
-    confirm_switch(context, &thread_context);
+    from = from ? from : &thread_context;
+    to = to ? to : &thread_context;
+    left = from;
+    resumed = to;
+    announce_switch(from, to);
+    swapcontext(&from->machine, &to->machine);
+    confirm_switch(from, left);
 }
 
 void context_prefetch(const struct context *context)

@@ -1,5 +1,5 @@
-// Private to the runtime: switching between the calling thread's own stack and a fiber's, and
-// telling the sanitizers about it. Fibers never switch to each other.
+// Private to the runtime: switching between the calling thread's own stack and those of fibers, and
+// telling the sanitizers about it.
 #pragma once
 
 #include <stdbool.h>
@@ -15,11 +15,10 @@ struct context {
     ucontext_t machine;
 };
 
-// Makes the next context_resume start `run`. It may be used again once `run` has returned.
+// Makes the next switch to it start `run`. It may be used again once `run` has returned.
 void context_prepare(struct context *context, char *stack, size_t stack_bytes, void (*run)(void));
-// Returns when the context suspends itself or its function returns.
-void context_resume(struct context *context);
-void context_suspend(struct context *context);
+// NULL is the thread's own context, which also continues when a `run` returns.
+void context_switch(struct context *from, struct context *to);
 // Hints that the context is about to be resumed.
 void context_prefetch(const struct context *context);
 // Before its stack is unmapped.

@@ -34,6 +34,7 @@ struct fiber {
 static _Thread_local struct {
     struct fiber *current;
     struct wait_queue ready;
+    const struct fiber *last_of_round; // NULL once it has had its turn
     struct fiber *pool;
     struct fiber *newest;
     size_t live_count;
@@ -151,12 +152,41 @@ bool fiber_uncancel(void)
     return was_cancelled;
 }
 
+// With many fibers every stack is cold, so fetch the coming ones while this one runs.
+static void prefetch_from(const struct fiber *next)
+{
+    if (!next)
+        return;
+    context_prefetch(&next->context);
+    if (next->next) {
+        __builtin_prefetch(next->next);
+        __builtin_prefetch(&next->next->context);
+    }
+}
+
+// Ends the current fiber's turn, and gives the round's next one; NULL after its last. Each switch
+// is a system call, so a fiber that waits passes straight on to the next.
+static struct context *take_turn(void)
+{
+    if (fibers.current)
+        stack_check_canary(&fibers.current->stack);
+    struct fiber *fiber = fibers.current = fibers.last_of_round ? fibers.ready.first : NULL;
+    if (!fiber)
+        return NULL;
+    if (fiber == fibers.last_of_round)
+        fibers.last_of_round = NULL;
+    dequeue(fiber);
+    prefetch_from(fibers.ready.first);
+    fiber->state = FIBER_RUNNING;
+    return &fiber->context;
+}
+
 enum wait_status fiber_yield(void)
 {
     struct fiber *fiber = fibers.current;
     assert(fiber);
     make_ready(fiber);
-    context_suspend(&fiber->context);
+    context_switch(&fiber->context, take_turn());
     return fiber->cancelled ? WAIT_CANCELLED : WAIT_OK;
 }
 
@@ -171,7 +201,7 @@ static enum wait_status park(struct wait_queue *queue, int64_t deadline_ns)
     if (queue)
         enqueue(queue, fiber);
     alarm_set(&fiber->deadline, deadline_ns);
-    context_suspend(&fiber->context);
+    context_switch(&fiber->context, take_turn());
     return fiber->wake_status;
 }
 
@@ -247,31 +277,11 @@ void fibers_fini(void)
     fibers.on_loop = false;
 }
 
-// With many fibers every stack is cold, so fetch the coming ones while this one runs.
-static void prefetch_from(const struct fiber *next)
-{
-    if (!next)
-        return;
-    context_prefetch(&next->context);
-    if (next->next) {
-        __builtin_prefetch(next->next);
-        __builtin_prefetch(&next->next->context);
-    }
-}
-
 static void run_round(void)
 {
-    const struct fiber *last = fibers.ready.last;
-    for (struct fiber *fiber = NULL; fiber != last;) {
-        fiber = fibers.ready.first;
-        dequeue(fiber);
-        prefetch_from(fibers.ready.first);
-        fiber->state = FIBER_RUNNING;
-        fibers.current = fiber;
-        context_resume(&fiber->context);
-        fibers.current = NULL;
-        stack_check_canary(&fiber->stack);
-    }
+    fibers.last_of_round = fibers.ready.last;
+    for (struct context *next; (next = take_turn());)
+        context_switch(NULL, next);
 }
 
 bool fibers_run(int64_t until_ns)
