@@ -172,6 +172,8 @@ static bool prepare_terminals(struct search *search, const struct run_settings *
 {
     bool paced = run->tpcc.wait_scale > 0 || search->bounds.varied == &varied_wait_scale;
     search->criteria.pace = paced ? &paced_terminal_criteria : &unpaced_terminal_criteria;
+    if (run_settings_use_scripts(run))
+        search->criteria.pace = &back_to_back_criteria;
     return paced || search->sweep.count > 0 ||
            error_set(error, "without waits, more warehouses are no more load; to find the peak "
                             "use --sweep connections=8,16,32,64");

@@ -112,7 +112,8 @@ void criteria_judge(const struct criteria *criteria, const struct summary *summa
     }
     struct text reasons = {0};
     add_unsoundness(&verdict, &reasons);
-    bool fell_short = criteria->pace->add_shortfalls(criteria, summary, step, &reasons);
+    bool fell_short = criteria->pace->add_shortfalls &&
+                      criteria->pace->add_shortfalls(criteria, summary, step, &reasons);
     bool missed = add_missed_limits(criteria, &verdict, &reasons);
     if (step->dropped && reasons.length == 0)
         text_add(&reasons, "%s", summary->stopped->detail);
@@ -139,8 +140,18 @@ const char *criteria_why_hopeless(const struct criteria *criteria, const struct 
 {
     double duration_s = clock_seconds(summary->workload->duration_ns);
     double patience_s = fmax(PATIENCE_S, PATIENCE_SHARE * duration_s);
-    if (summary->measured_s < patience_s || summary->measured_s + PATIENCE_S > duration_s)
+    if (!criteria->pace->why_hopeless || summary->measured_s < patience_s ||
+        summary->measured_s + PATIENCE_S > duration_s)
         return NULL;
     return criteria->pace->why_hopeless(criteria, summary,
                                         fmin(ceil(patience_s / 2), REMEMBERED_SECONDS));
 }
+
+static const char *describe_back_to_back(const struct criteria *criteria, const char *rules,
+                                         struct arena *arena)
+{
+    (void)criteria;
+    return rules ? arena_format(arena, "is sound and meets %s", rules) : "is sound";
+}
+
+const struct pace_criteria back_to_back_criteria = {.describe = describe_back_to_back};

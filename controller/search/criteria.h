@@ -12,12 +12,13 @@ struct criteria {
     struct option_list rules; // --require
 };
 
-// The part that depends on what sets the pace: a rate, or the workload's own waits.
+// The part that depends on what sets the pace: a rate, or the workload's own waits. All but
+// `describe` may be NULL.
 struct pace_criteria {
     // Adds its own figures to the step, and its reasons for a failure. True for a sign of overload.
     bool (*add_shortfalls)(const struct criteria *criteria, const struct summary *summary,
                            struct search_step *step, struct text *reasons);
-    // Whether the pool may be to blame although `connection_wait` does not warn. May be NULL.
+    // Whether the pool may be to blame although `connection_wait` does not warn.
     bool (*waited_for_connections)(const struct summary *summary);
     // NULL while there is hope. "Lately" is the last `recent_s`.
     const char *(*why_hopeless)(const struct criteria *criteria, const struct summary *summary,
@@ -26,6 +27,9 @@ struct pace_criteria {
     const char *(*describe)(const struct criteria *criteria, const char *rules,
                             struct arena *arena);
 };
+
+// For a workload with neither waits nor limits of its own.
+extern const struct pace_criteria back_to_back_criteria;
 
 // Fills in what a step has once it has run, but for its folder. Texts go in the arena.
 void criteria_judge(const struct criteria *criteria, const struct summary *summary,
