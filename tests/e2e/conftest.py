@@ -9,6 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness.citus import citus_cluster, has_citus  # noqa: E402
 from harness.postgres import Cluster  # noqa: E402
 from harness.programs import orderstorm, processes_ended_afterwards  # noqa: E402
 
@@ -65,6 +66,14 @@ def loaded_database(cluster, pristine_database):
     database = cluster.new_database(template=pristine_database)
     yield database
     database.drop()
+
+
+@pytest.fixture
+def citus():
+    if not has_citus():
+        pytest.skip("the server under test has no Citus")
+    with citus_cluster() as made:
+        yield made
 
 
 @pytest.fixture(scope="session")
