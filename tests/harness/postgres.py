@@ -132,8 +132,8 @@ class Cluster:
         with self.log.open("a") as log:
             self.server = subprocess.Popen(
                 [programs_folder() / "postgres", "-D", self.data], cwd=self.folder,
-                env=environment(), stdin=subprocess.DEVNULL, stdout=log, stderr=log,
-                start_new_session=True, **unprivileged())
+                env={**environment(), "HOME": str(self.folder)}, stdin=subprocess.DEVNULL,
+                stdout=log, stderr=log, start_new_session=True, **unprivileged())
         wait_until(self._is_ready, "PostgreSQL to start", timeout_s=180)
 
     def pids(self):
