@@ -230,6 +230,9 @@ static bool prepare(struct search *search, struct settings *settings, struct err
                          "--%s is for TPC-C; with scripts use --vary rate, or --sweep "
                          "connections=8,16,32,64",
                          bounds->varied->name);
+    if (run->tpcc.pin_warehouses && bounds->varied == &varied_wait_scale)
+        return error_set(error,
+                         "--pin-warehouses allows no waits; leave it out, or sweep connections");
     if (run->script.transactions > 0)
         return error_set(error, "each step of a search lasts --duration; leave out --transactions");
     if (has_scripts)

@@ -151,6 +151,9 @@ static bool check_tpcc(struct run_settings *settings, struct error *error)
         return false;
     if (settings->rate.text || settings->rate.is_varied)
         settings->tpcc.wait_scale = 0;
+    if (settings->tpcc.pin_warehouses && settings->tpcc.wait_scale > 0)
+        return error_set(error, "terminals that wait share the connections, so --pin-warehouses "
+                                "needs --wait-scale 0 or a rate");
     settings->database.must_write = tpcc_settings_write(&settings->tpcc);
     return settings->simulated_ns == 0 || settings->units > 0 ||
            error_set(error, "--simulate has no database to count warehouses in; add -w N");

@@ -239,16 +239,23 @@ enum transaction_type terminals_draw(struct terminals *terminals, uint32_t index
     return transaction->type;
 }
 
-enum transaction_type terminals_draw_in_turn(struct terminals *terminals,
+enum transaction_type terminals_draw_at_once(struct terminals *terminals, uint32_t index,
                                              struct transaction *transaction)
 {
-    struct terminal *terminal = &terminals->records[terminals->turn];
+    struct terminal *terminal = &terminals->records[index];
     if (terminals->settings->rate) {
         deal(&terminals->dealer, &terminals->pacing);
         terminal->deck = terminals->dealer.deck;
     }
-    terminals_draw(terminals, terminals->turn, transaction);
+    terminals_draw(terminals, index, transaction);
     terminal_move_on(terminal, &terminals->pacing, 0);
+    return transaction->type;
+}
+
+enum transaction_type terminals_draw_in_turn(struct terminals *terminals,
+                                             struct transaction *transaction)
+{
+    terminals_draw_at_once(terminals, terminals->turn, transaction);
     terminals->turn += terminals->turn_step;
     if (terminals->turn >= terminals->count)
         terminals->turn -= terminals->count;

@@ -65,8 +65,11 @@ void terminals_fini(struct terminals *terminals);
 // Draws the inputs for the card in a terminal's hand, and returns its type.
 enum transaction_type terminals_draw(struct terminals *terminals, uint32_t index,
                                      struct transaction *transaction);
-// Without waits. Strict turns keep the terminals of a warehouse apart, where a queue would shuffle
-// them as they overtake each other. A terminal does not wait for its response.
+// Without waits: the terminal moves on and does not wait for its response.
+enum transaction_type terminals_draw_at_once(struct terminals *terminals, uint32_t index,
+                                             struct transaction *transaction);
+// The same, for the next in turn. Strict turns keep the terminals of a warehouse apart, where a
+// queue would shuffle them as they overtake each other.
 enum transaction_type terminals_draw_in_turn(struct terminals *terminals,
                                              struct transaction *transaction);
 // Call when the response to the card in a terminal's hand has come. As terminal_move_on, but the

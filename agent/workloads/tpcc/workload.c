@@ -18,6 +18,8 @@ struct tpcc_pool {
     const struct agent_run *run;
     struct recorder *recorder;
     struct terminals terminals;
+    uint32_t connections;
+    uint32_t *pinned_turns; // of each connection, if it has a warehouse of its own
 
     // For the standard's result file (2.7.2.2), until they are posted.
     struct arena arena;
@@ -32,6 +34,9 @@ static void *state_new(const struct agent_run *run, const struct pool_layout *la
     pool->run = run;
     pool->recorder = recorder;
     terminals_init(&pool->terminals, run->settings, layout->first_unit, layout->units);
+    pool->connections = layout->connections;
+    if (run->settings->pin_warehouses)
+        pool->pinned_turns = memory_new(layout->connections, sizeof *pool->pinned_turns);
     return pool;
 }
 
@@ -40,6 +45,7 @@ static void state_free(void *state)
     struct tpcc_pool *pool = state;
     terminals_fini(&pool->terminals);
     arena_clear(&pool->arena);
+    free(pool->pinned_turns);
     free(pool);
 }
 
@@ -50,10 +56,24 @@ static struct arrivals *own_arrivals(void *state)
                                             : NULL;
 }
 
+// Connections are spread evenly over the warehouses, and each takes the terminals of its own in
+// turn.
+static uint32_t pinned_terminal(struct tpcc_pool *pool, uint32_t connection)
+{
+    uint32_t warehouses = pool->terminals.warehouses;
+    uint32_t home = (uint32_t)((uint64_t)connection * warehouses / pool->connections);
+    uint32_t district = (connection + pool->pinned_turns[connection]++) % TPCC_TERMINALS;
+    return district * warehouses + home;
+}
+
 static void draw(void *state, struct job *job)
 {
     struct tpcc_pool *pool = state;
-    job->type = terminals_draw_in_turn(&pool->terminals, job->transaction);
+    if (pool->pinned_turns)
+        job->type = terminals_draw_at_once(&pool->terminals, pinned_terminal(pool, job->connection),
+                                           job->transaction);
+    else
+        job->type = terminals_draw_in_turn(&pool->terminals, job->transaction);
 }
 
 static void post_deliveries(void *state)

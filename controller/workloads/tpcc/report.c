@@ -21,6 +21,8 @@ static const char *describe_settings(const struct summary *summary, struct arena
                          : scale == 1 ? "standard pacing"
                          : scale == 0 ? "unpaced"
                                       : arena_format(arena, "waits scaled by %g", scale);
+    if (summary->workload->pin_warehouses)
+        pacing = arena_format(arena, "%s, each connection on one home warehouse", pacing);
     if (summary->workload->simulated)
         return pacing;
     return arena_format(arena, "%s, %s SQL, %s", pacing,

@@ -26,6 +26,10 @@ static const struct option_spec specs[] = {
      .rivalry = "pacing",
      .max = 100,
      .help = "multiply keying and think times by F: 1 is the standard's pacing, 0 is none"},
+    {.name = "pin-warehouses",
+     OPTION_FIELD(struct tpcc_settings, pin_warehouses),
+     .help =
+         "without waits, keep each connection on one home warehouse, as BenchBase and HammerDB do"},
     {.name = "sql",
      OPTION_FIELD(struct tpcc_settings, sql),
      .value_name = "MODE",

@@ -10,6 +10,7 @@ struct tpcc_settings {
     int isolation;                    // Pb__Isolation
     const char *mix;                  // NULL for the standard's deck
     uint32_t deck[TRANSACTION_TYPES]; // set from that by tpcc_settings_check
+    bool pin_warehouses;
     bool delivery_log;
 };
 

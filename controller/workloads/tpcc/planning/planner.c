@@ -59,6 +59,7 @@ static struct connection_demand plan(const void *own_settings, Pb__Header *heade
     workload->wait_scale = settings->wait_scale;
     workload->sql = (Pb__SqlMode)settings->sql;
     workload->isolation = (Pb__Isolation)settings->isolation;
+    workload->pin_warehouses = settings->pin_warehouses;
     workload->log_deliveries = settings->delivery_log;
 
     struct random random = random_stream(workload->seed, CONSTANTS_STREAM);
