@@ -335,8 +335,8 @@ static void draw_chart(const struct summary *summary, struct canvas *canvas)
 static void draw_transactions(const struct summary *summary, struct canvas *canvas)
 {
     canvas_print(canvas, STYLE_HEADING, "%-12s%13s%9s%9s%9s%9s%8s%11s",
-                 summary->measured_s > 0 ? "Measured" : "Warm-up", "completed", "p50", "p90", "p99",
-                 "max", "errors", "retries");
+                 summary->measured_s > 0 || summary->from_ns == 0 ? "Measured" : "Warm-up",
+                 "completed", "p50", "p90", "p99", "max", "errors", "retries");
     canvas_finish_row(canvas, STYLE_HEADING);
     const struct workload_rules *workload = workload_rules_of(summary);
     for (size_t row = 0; row < transaction_rows(summary); row++) {

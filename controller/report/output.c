@@ -20,7 +20,7 @@ static const struct option_spec specs[] = {
      OPTION_FIELD(struct output_settings, require),
      .value_name = "RULE",
      .help = "exit with 3 unless the result meets a rule such as 'new_order.p99<50ms', "
-             "'nopm>=100000', 'efficiency>=95%' or conforming"},
+             "'all.p99<20ms', 'tps>=500', 'nopm>=100000', 'efficiency>=95%' or conforming"},
     {0},
 };
 

@@ -28,20 +28,22 @@ static void add_soundness(struct report *report)
 {
     const struct verdict *verdict = &report->verdict;
     struct document *document = report->document;
+    const char *clients =
+        verdict_finding(verdict, "client_load")->status == FINDING_INSUFFICIENT_DATA
+            ? "no client was seen to fall behind"
+            : "the clients kept up";
     if (verdict->sound && report->summary->workload->simulated) {
-        document_banner(
-            document, TONE_GOOD,
-            "Sound:", "the figures can be trusted. The run was complete and the clients kept up.");
+        document_banner(document, TONE_GOOD,
+                        "Sound:", "the figures can be trusted. The run was complete and %s.",
+                        clients);
     } else if (verdict->sound) {
         struct text confirmed = {0};
         report->workload->describe_reconciliation(report->summary, &confirmed);
-        document_banner(
-            document, TONE_GOOD, "Sound:",
-            has_standard(report)
-                ? "the figures can be trusted. The run was complete, the clients kept up, and %s."
-                : "the figures can be trusted. The run was complete and the clients kept up, but "
-                  "%s.",
-            confirmed.bytes);
+        document_banner(document, TONE_GOOD, "Sound:",
+                        has_standard(report)
+                            ? "the figures can be trusted. The run was complete, %s, and %s."
+                            : "the figures can be trusted. The run was complete and %s, but %s.",
+                        clients, confirmed.bytes);
         free(confirmed.bytes);
     } else if (document->shown_in == IN_SUMMARY) {
         document_paragraph(document, "UNSOUND: do not rely on these figures.");

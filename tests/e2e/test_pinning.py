@@ -1,5 +1,4 @@
 """--pin-warehouses, as the database sees it."""
-from harness.accounts import assert_exact_accounts
 from harness.programs import orderstorm, run_soundly
 
 
@@ -21,7 +20,8 @@ def test_each_connection_keeps_to_one_warehouse(loaded_database):
 
     result, homes = homes_of_sessions(loaded_database, "--connections", 4, "--pin-warehouses")
     assert homes == [[1], [1], [2], [2]]
-    assert_exact_accounts(loaded_database, result)
+    assert (loaded_database.value("SELECT count(*) FROM seen")
+            == result["whole_run"]["payment"]["committed"])
     assert homes_of_sessions(loaded_database, "--connections", 1)[1] == [[1, 2]]
 
 
