@@ -2,7 +2,7 @@
 #include "new_order.sql.h"
 
 // An order's lines in the order of locking: by item, then by supplier. That also puts an unused
-// item number last. A batch is what one statement can process.
+// item number last. A batch is what one statement can process: lines of one supplier.
 struct sorted_lines {
     int32_t numbers[TPCC_MAX_ORDER_LINES];
     int32_t items[TPCC_MAX_ORDER_LINES];
@@ -35,17 +35,16 @@ static void sort_lines(const struct new_order_input *order, bool batch_each_line
         sorted->items[i] = (int32_t)line->i_id;
         sorted->suppliers[i] = (int32_t)line->supply_w_id;
         sorted->quantities[i] = (int32_t)line->quantity;
-        if (batch_each_line || i + 1 == order->line_count ||
-            stock_key(by_key[i + 1]) == stock_key(line))
+        if (batch_each_line || i + 1 == order->line_count || by_key[i + 1]->i_id == line->i_id ||
+            by_key[i + 1]->supply_w_id != line->supply_w_id)
             sorted->batch_ends[sorted->batch_count++] = (int32_t)(i + 1);
     }
 }
 
-#define LINE_TYPES DB_INT4_ARRAY, DB_INT4_ARRAY, DB_INT4_ARRAY, DB_INT4_ARRAY
-#define LINE_VALUES(sorted, first, count)                   \
-    db_int4_array((sorted).numbers + (first), count),       \
-        db_int4_array((sorted).items + (first), count),     \
-        db_int4_array((sorted).suppliers + (first), count), \
+#define LINE_TYPES DB_INT4_ARRAY, DB_INT4_ARRAY, DB_INT4_ARRAY
+#define LINE_VALUES(sorted, first, count)               \
+    db_int4_array((sorted).numbers + (first), count),   \
+        db_int4_array((sorted).items + (first), count), \
         db_int4_array((sorted).quantities + (first), count)
 
 static void read_order(struct fields *row, struct transaction *transaction)
@@ -98,12 +97,13 @@ static const struct step open_order = {
 };
 static const struct step add_lines = {
     "add_lines",
-    {NEW_ORDER_SQL_ADD_LINES, {DB_INT4, DB_INT4, LINE_TYPES}},
+    {NEW_ORDER_SQL_ADD_LINES, {DB_INT4, DB_INT4, DB_INT4, LINE_TYPES}},
     read_lines,
 };
 static const struct step call = {
     .statement = {NEW_ORDER_SQL_CALL,
-                  {DB_INT4, DB_INT4, DB_INT4, DB_INT4, DB_INT4, LINE_TYPES, DB_INT4_ARRAY}},
+                  {DB_INT4, DB_INT4, DB_INT4, DB_INT4, DB_INT4, LINE_TYPES, DB_INT4_ARRAY,
+                   DB_INT4_ARRAY}},
     .read = read_call,
 };
 
@@ -153,6 +153,7 @@ static void run_steps(struct exchange *exchange)
         size_t count = (size_t)sorted.batch_ends[batch] - first;
         exchange_send(exchange, &add_lines,
                       DB_VALUES(db_int4(transaction->w_id), db_int4(order->d_id),
+                                db_int4(sorted.suppliers[first]),
                                 LINE_VALUES(sorted, first, count)));
         first += count;
     }
@@ -175,6 +176,7 @@ static void run_call(struct exchange *exchange)
                       DB_VALUES(ISOLATION_VALUE(exchange), db_int4(transaction->w_id),
                                 db_int4(order->d_id), db_int4(order->c_id), all_local(transaction),
                                 LINE_VALUES(sorted, 0, order->line_count),
+                                db_int4_array(sorted.suppliers, order->line_count),
                                 db_int4_array(sorted.batch_ends, sorted.batch_count))))
         settle(exchange);
 }

@@ -18,7 +18,7 @@ FROM counter, {schema}.warehouse, {schema}.customer
 WHERE w_id = $1 AND c_w_id = $1 AND c_d_id = $2 AND c_id = $3
 
 -- name: add_lines
--- $1 w_id, $2 d_id; for each line $3 its number, $4 item, $5 supplier, $6 quantity
+-- $1 w_id, $2 d_id, $3 the supplying warehouse; for each line $4 its number, $5 item, $6 quantity
 -- Works through the lines in the order given, and answers with those that it found. An UPDATE
 -- changes a row only once, so no two lines may name the same stock row. The subqueries hide the
 -- arrays' length from the planner, which would otherwise plan short orders anew each time.
@@ -28,11 +28,11 @@ WITH taken AS (
         s_ytd = s_ytd + quantity,
         s_order_cnt = s_order_cnt + 1,
         s_remote_cnt = s_remote_cnt + (s_w_id <> $1)::integer
-    FROM (SELECT unnest((SELECT $3)) AS number, unnest((SELECT $4)) AS wanted,
-                 unnest((SELECT $5)) AS supplier, unnest((SELECT $6)) AS quantity) AS line
+    FROM (SELECT unnest((SELECT $4)) AS number, unnest((SELECT $5)) AS wanted,
+                 unnest((SELECT $6)) AS quantity) AS line
          JOIN {schema}.item ON i_id = wanted
-    WHERE s_w_id = supplier AND s_i_id = i_id
-    RETURNING number, i_id, supplier, quantity, i_name, i_price, s_quantity,
+    WHERE s_w_id = $3 AND s_i_id = i_id
+    RETURNING number, i_id, quantity, i_name, i_price, s_quantity,
         i_data LIKE '%ORIGINAL%' AND s_data LIKE '%ORIGINAL%' AS brand,
         CASE $2 WHEN 1 THEN s_dist_01 WHEN 2 THEN s_dist_02 WHEN 3 THEN s_dist_03
                 WHEN 4 THEN s_dist_04 WHEN 5 THEN s_dist_05 WHEN 6 THEN s_dist_06
@@ -42,7 +42,7 @@ WITH taken AS (
     INSERT INTO {schema}.order_line (ol_w_id, ol_d_id, ol_o_id, ol_number, ol_i_id, ol_supply_w_id,
                                      ol_quantity, ol_amount, ol_dist_info)
     SELECT $1, $2, (SELECT d_next_o_id - 1 FROM {schema}.district WHERE d_w_id = $1 AND d_id = $2),
-           number, i_id, supplier, quantity, quantity * i_price, dist_info
+           number, i_id, $3, quantity, quantity * i_price, dist_info
     FROM taken
 )
 SELECT array_agg(number), array_agg(i_name::text), array_agg(i_price::numeric),
@@ -53,7 +53,7 @@ FROM taken
 -- The lines come in batches, as add_lines takes them; in_batch_ends has each one's last position.
 CREATE PROCEDURE {schema}.orderstorm_new_order(
     in_isolation integer, in_w_id integer, in_d_id integer, in_c_id integer, in_all_local integer,
-    in_numbers integer[], in_items integer[], in_suppliers integer[], in_quantities integer[],
+    in_numbers integer[], in_items integer[], in_quantities integer[], in_suppliers integer[],
     in_batch_ends integer[],
     INOUT o_id integer = NULL, INOUT o_entry_d timestamp = NULL, INOUT w_tax numeric = NULL,
     INOUT d_tax numeric = NULL, INOUT c_discount numeric = NULL, INOUT c_last varchar = NULL,
@@ -75,8 +75,8 @@ BEGIN
     {open_order(in_w_id, in_d_id, in_c_id, line_count, in_all_local)}
     INTO STRICT o_id, o_entry_d, w_tax, d_tax, c_discount, c_last, c_credit;
     FOREACH upto IN ARRAY in_batch_ends LOOP
-        {add_lines(in_w_id, in_d_id, in_numbers[done + 1:upto], in_items[done + 1:upto],
-                   in_suppliers[done + 1:upto], in_quantities[done + 1:upto])}
+        {add_lines(in_w_id, in_d_id, in_suppliers[upto], in_numbers[done + 1:upto],
+                   in_items[done + 1:upto], in_quantities[done + 1:upto])}
         INTO more_numbers, more_names, more_prices, more_stocks, more_brands;
         numbers := numbers || more_numbers;
         names := names || more_names;

@@ -13,14 +13,16 @@ RETURNING ARRAY[d_street_1, d_street_2, d_city, d_state, d_zip]::text[]
 -- name: pay_customer
 -- Continues chosen_customer.sql; $5 w_id, $6 d_id, $7 h_amount
 -- A missing warehouse, district or customer puts a null into history, which the server refuses.
--- That is why the commit can travel with this statement.
+-- That is why the commit can travel with this statement. Citus refuses concat_ws inside CASE, and
+-- subqueries inside VALUES.
 , paid AS (
     UPDATE {schema}.customer
     SET c_balance = c_balance - $7,
         c_ytd_payment = c_ytd_payment + $7,
         c_payment_cnt = c_payment_cnt + 1,
         c_data = CASE WHEN c_credit = 'BC'
-                 THEN left(concat_ws(' ', c_id, c_d_id, c_w_id, $6, $5, $7, c_data), 500)::varchar(500)
+                 THEN left(c_id::text || ' ' || c_d_id::text || ' ' || c_w_id::text || ' ' || $6::text
+                           || ' ' || $5::text || ' ' || $7::text || ' ' || c_data, 500)::varchar(500)
                  ELSE c_data END
     WHERE c_w_id = $1 AND c_d_id = $2 AND c_id = (SELECT c_id FROM chosen)
     RETURNING c_id, ARRAY[c_first, c_middle, c_last]::text[], c_balance,
@@ -29,9 +31,9 @@ RETURNING ARRAY[d_street_1, d_street_2, d_city, d_state, d_zip]::text[]
         CASE WHEN c_credit = 'BC' THEN left(c_data, 200) END
 ), recorded AS (
     INSERT INTO {schema}.history (h_c_w_id, h_c_d_id, h_c_id, h_w_id, h_d_id, h_date, h_amount, h_data)
-    VALUES ($1, $2, (SELECT c_id FROM paid), $5, $6, localtimestamp, $7,
-            (SELECT w_name FROM {schema}.warehouse WHERE w_id = $5) || '    ' ||
-            (SELECT d_name FROM {schema}.district WHERE d_w_id = $5 AND d_id = $6))
+    SELECT $1, $2, (SELECT c_id FROM paid), $5, $6, localtimestamp, $7,
+           (SELECT w_name FROM {schema}.warehouse WHERE w_id = $5) || '    ' ||
+           (SELECT d_name FROM {schema}.district WHERE d_w_id = $5 AND d_id = $6)
 )
 SELECT paid.*, localtimestamp FROM paid
 
