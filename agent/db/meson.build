@@ -1,4 +1,5 @@
 agent_sources += files(
+  'citus.c',
   'binary.c',
   'cancel.c',
   'classify.c',
@@ -15,4 +16,4 @@ agent_sources += files(
   'task.c',
   'user_sql.c',
 )
-agent_sources += embed.process('keepalive.sql', 'task.sql')
+agent_sources += embed.process('citus.sql', 'keepalive.sql', 'task.sql')

@@ -1,5 +1,6 @@
 #include "agent/server/server.h"
 
+#include "agent/server/cluster.h"
 #include "common/base/message.h"
 #include "server.sql.h"
 
@@ -99,6 +100,7 @@ Pb__ServerInfo *server_describe(struct db_task *task)
     info->n_durability = read_settings(task, SERVER_SQL_DURABILITY, &info->durability);
     read_spare_connections(task, info);
     info->behind_pooler = finds_pooler(task);
+    info->cluster = cluster_describe(task);
     return lost_connection(task) ? NULL : info;
 }
 

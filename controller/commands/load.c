@@ -28,6 +28,9 @@ static const struct option_spec specs[] = {
     {.name = "foreign-keys",
      OPTION_FIELD(struct load_settings, foreign_keys),
      .help = "add the standard's foreign keys"},
+    {.name = "distribute",
+     OPTION_FIELD(struct load_settings, distribute),
+     .help = "on Citus, spread the tables over the workers by warehouse"},
     {.name = "partitions",
      OPTION_FIELD(struct load_settings, partitions),
      .min = 1,
@@ -73,6 +76,11 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
     load->seed_given = option_was_given(invocation, "seed");
     if (load->warehouses == 0) {
         error_set(error, "say how many warehouses to load, such as -w 10");
+        return STATUS_USAGE;
+    }
+    if (load->distribute && load->partitions) {
+        error_set(error, "--distribute already splits the tables by warehouse; leave --partitions "
+                         "out, and set citus.shard_count on the server instead");
         return STATUS_USAGE;
     }
     enum exit_status status = STATUS_USAGE;

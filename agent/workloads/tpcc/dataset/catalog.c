@@ -2,6 +2,7 @@
 
 #include "agent/workloads/tpcc/dataset/blockers.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
+#include "agent/workloads/tpcc/dataset/distribution.h"
 #include "agent/workloads/tpcc/dataset/lock.h"
 #include "agent/workloads/tpcc/dataset/record.h"
 #include "agent/workloads/tpcc/dataset/rights.h"
@@ -15,6 +16,7 @@
 #include <stdlib.h>
 
 #define OWNER_MARK "Made by orderstorm, which may drop it."
+#define SIZE_OF(sql) "WITH relations AS (" CATALOG_SQL_RELATIONS ") " sql
 
 struct relation_names catalog_names(void)
 {
@@ -126,7 +128,8 @@ static void add_data_table(struct text *sql, enum table number, const Pb__Datase
     if (table->updated && dataset->fillfactor < 100)
         snprintf(storage, sizeof storage, "WITH (fillfactor = %u)", dataset->fillfactor);
     if (partitions > 0)
-        snprintf(partitioning, sizeof partitioning, "PARTITION BY HASH (%s)", table->partition_key);
+        snprintf(partitioning, sizeof partitioning, "PARTITION BY HASH (%s)",
+                 table->warehouse_column);
     add_table(sql, table->name, table->columns, partitions > 0 ? partitioning : storage);
     for (uint32_t i = 0; i < partitions; i++)
         text_add(sql,
@@ -142,8 +145,9 @@ bool catalog_create(struct db_task *task, const Pb__DatasetInfo *dataset)
     add_table(&sql, LOADED_TABLE, RECORD_SQL_LOADED_COLUMNS, "");
     for (enum table table = 0; table < (enum table)TABLES; table++)
         add_data_table(&sql, table, dataset);
-    bool created =
-        create_schema(task) && db_task_script(task, sql.bytes) && record_insert(task, dataset);
+    bool created = create_schema(task) && db_task_script(task, sql.bytes) &&
+                   (!dataset->distributed || distribution_create(task)) &&
+                   record_insert(task, dataset);
     free(sql.bytes);
     return created || error_wrap(&task->failure.error, "cannot create the tables in schema \"%s\"",
                                  db_schema(task->db));
@@ -167,9 +171,9 @@ bool catalog_drop(struct db_task *task)
 Pb__DatasetDropped *dataset_remove(struct db_task *task)
 {
     struct schema_contents contents;
-    if (!db_task_begin(task) || !lock_record(task) || !catalog_read(task, &contents) ||
-        !catalog_refuse_foreign(task, &contents, "drop") || !lock_out_steps(task) ||
-        !catalog_drop(task) || !db_task_commit(task))
+    if (!distribution_require_coordinator(task) || !db_task_begin(task) || !lock_record(task) ||
+        !catalog_read(task, &contents) || !catalog_refuse_foreign(task, &contents, "drop") ||
+        !lock_out_steps(task) || !catalog_drop(task) || !db_task_commit(task))
         return rights_explain(task, RIGHTS_TO_DROP);
     Pb__DatasetDropped *dropped = message_new(&task->arena, &pb__dataset_dropped__descriptor);
     dropped->schema = arena_text(&task->arena, db_schema(task->db));
@@ -177,11 +181,12 @@ Pb__DatasetDropped *dataset_remove(struct db_task *task)
     return dropped;
 }
 
-bool catalog_size(struct db_task *task, uint64_t *bytes)
+bool catalog_size(struct db_task *task, bool distributed, uint64_t *bytes)
 {
     struct relation_names names = catalog_names();
     const struct db_rows *rows = db_task_query(
-        task, CATALOG_SQL_SIZE, DB_VALUES(db_task_schema(task), db_text_array(names.list, TABLES)));
+        task, distributed ? SIZE_OF(CATALOG_SQL_SIZE_WITH_SHARDS) : SIZE_OF(CATALOG_SQL_SIZE),
+        DB_VALUES(db_task_schema(task), db_text_array(names.list, TABLES)));
     if (rows)
         *bytes = (uint64_t)db_get_int(rows, 0, 0);
     return rows;

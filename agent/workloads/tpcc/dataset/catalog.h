@@ -37,4 +37,4 @@ bool catalog_create(struct db_task *task, const Pb__DatasetInfo *dataset);
 // transaction.
 bool catalog_drop(struct db_task *task);
 
-bool catalog_size(struct db_task *task, uint64_t *bytes);
+bool catalog_size(struct db_task *task, bool distributed, uint64_t *bytes);

@@ -26,10 +26,20 @@ SELECT 1
 FROM pg_catalog.pg_constraint
 WHERE conrelid = format('%I.%I', $1, $2)::regclass AND conname = $3::name
 
--- name: size
--- Of the tables named in $2, with their partitions and indexes.
+-- name: relations
+-- The tables named in $2, and their partitions.
 WITH named AS (SELECT format('%I.%I', $1, name)::regclass::oid AS id FROM unnest($2) AS name)
-SELECT sum(pg_total_relation_size(id))
-FROM (SELECT id FROM named
-      UNION ALL
-      SELECT inhrelid FROM pg_catalog.pg_inherits JOIN named ON inhparent = id) AS relations
+SELECT id FROM named
+UNION ALL
+SELECT inhrelid FROM pg_catalog.pg_inherits JOIN named ON inhparent = id
+
+-- name: size
+-- Over `relations`, with their indexes.
+SELECT sum(pg_total_relation_size(id)) FROM relations
+
+-- name: size_with_shards
+-- The same on Citus, where each node's copy of a reference table counts.
+SELECT sum(CASE WHEN logicalrelid IS NULL THEN pg_total_relation_size(id)
+                ELSE pg_catalog.citus_total_relation_size(id) END)
+FROM relations LEFT JOIN pg_catalog.pg_dist_partition ON logicalrelid = id
+WHERE (SELECT relkind FROM pg_catalog.pg_class WHERE oid = id) <> 'p'

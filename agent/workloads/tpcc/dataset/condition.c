@@ -1,5 +1,6 @@
 #include "agent/workloads/tpcc/dataset/condition.h"
 
+#include "agent/workloads/tpcc/dataset/distribution.h"
 #include "catalog.sql.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
@@ -45,7 +46,9 @@ bool condition_read(struct db_task *task, const Pb__DatasetInfo *dataset,
             return false;
         faults->index_missing[i] = db_row_count(rows) > 0;
     }
-    for (size_t i = 0; dataset->foreign_keys && i < FOREIGN_KEYS; i++) {
+    for (size_t i = 0; i < FOREIGN_KEYS; i++) {
+        if (!distribution_keeps_foreign_key(dataset, &foreign_keys[i]))
+            continue;
         bool found;
         if (!condition_find_foreign_key(task, &foreign_keys[i], &found))
             return false;

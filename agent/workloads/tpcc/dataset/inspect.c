@@ -1,8 +1,10 @@
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
+#include "agent/db/citus.h"
 #include "agent/workloads/tpcc/dataset/blockers.h"
 #include "agent/workloads/tpcc/dataset/catalog.h"
 #include "agent/workloads/tpcc/dataset/condition.h"
+#include "agent/workloads/tpcc/dataset/distribution.h"
 #include "agent/workloads/tpcc/dataset/record.h"
 #include "agent/workloads/tpcc/dataset/rights.h"
 #include "agent/workloads/tpcc/dataset/tables.h"
@@ -44,7 +46,8 @@ static Pb__DatasetInfo *read_ours(struct db_task *task)
     if (record_is_finished(&record))
         return record.dataset;
     struct loaded_warehouses loaded;
-    if (record_count_loaded(task, record.dataset->warehouses, &loaded))
+    if (distribution_require_coordinator(task) &&
+        record_count_loaded(task, record.dataset->warehouses, &loaded))
         db_task_refuse(task,
                        "the load of schema \"%s\" is unfinished: %u of %u warehouses are there%s; "
                        "finish it with `%s`",
@@ -57,6 +60,10 @@ static Pb__DatasetInfo *read_ours(struct db_task *task)
 // Gaps below the highest warehouse are for `check` to name.
 static Pb__DatasetInfo *read_other_tools(struct db_task *task)
 {
+    // A worker cannot tell whether the coordinator has a record of the load.
+    bool distributed;
+    if (!distribution_require_coordinator(task) || !distribution_read(task, &distributed))
+        return NULL;
     const struct db_rows *rows =
         db_task_query(task, "SELECT max(w_id) FROM {schema}.warehouse", DB_NO_VALUES);
     if (!rows)
@@ -74,6 +81,7 @@ static Pb__DatasetInfo *read_other_tools(struct db_task *task)
     dataset->schema = arena_text(&task->arena, db_schema(task->db));
     dataset->warehouses = (uint32_t)warehouses;
     dataset->c_load = OTHER_TOOLS_C_LOAD;
+    dataset->distributed = distributed;
     return dataset;
 }
 
@@ -85,7 +93,8 @@ static Pb__DatasetInfo *inspect(struct db_task *task)
     Pb__DatasetInfo *dataset = contents.has_record ? read_ours(task) : read_other_tools(task);
     if (!dataset)
         return NULL;
-    if (contents.unmarked)
+    enum citus_role role; // Citus does not pass comments on to its workers
+    if (contents.unmarked && citus_read_role(task, &role) && role != CITUS_WORKER)
         dataset->warning = contents.unmarked;
     const struct db_rows *rows = db_task_query(
         task, "SELECT greatest(sum(d_next_o_id - 3001), 0) FROM {schema}.district", DB_NO_VALUES);
@@ -95,7 +104,7 @@ static Pb__DatasetInfo *inspect(struct db_task *task)
     if (!db_check_reads(task->db, &task->failure))
         return NULL;
     // A server that cannot tell these leaves them unknown.
-    catalog_size(task, &dataset->size_bytes);
+    catalog_size(task, dataset->distributed, &dataset->size_bytes);
     struct table_faults faults;
     if (condition_read(task, dataset, &faults))
         dataset->tables = condition_message(&faults, &task->arena);

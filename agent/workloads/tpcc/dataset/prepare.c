@@ -5,6 +5,7 @@
 #include "agent/workloads/tpcc/dataset/blockers.h"
 #include "agent/workloads/tpcc/dataset/catalog.h"
 #include "agent/workloads/tpcc/dataset/condition.h"
+#include "agent/workloads/tpcc/dataset/distribution.h"
 #include "agent/workloads/tpcc/dataset/lock.h"
 #include "agent/workloads/tpcc/dataset/population.h"
 #include "agent/workloads/tpcc/dataset/record.h"
@@ -31,6 +32,7 @@ static bool create(struct db_task *task, const Pb__PrepareLoad *wanted)
     dataset.seed = wanted->seed_given ? wanted->seed : (uint32_t)random_unpredictable();
     dataset.c_load = population_c_load(dataset.seed);
     dataset.foreign_keys = wanted->foreign_keys;
+    dataset.distributed = wanted->distribute;
     dataset.partitions = wanted->partitions;
     dataset.fillfactor = wanted->fillfactor ? wanted->fillfactor : FULL;
     dataset.before_load = wanted->before_load;
@@ -46,6 +48,8 @@ static bool options_agree(const Pb__PrepareLoad *wanted, const Pb__DatasetInfo *
         return error_set(how, "with --seed %" PRIu64, had->seed);
     if (wanted->foreign_keys && !had->foreign_keys)
         return error_set(how, "without --foreign-keys");
+    if (wanted->distribute && !had->distributed)
+        return error_set(how, "without --distribute");
     if (wanted->partitions && !had->partitions)
         return error_set(how, "without --partitions");
     if (wanted->partitions && wanted->partitions != had->partitions)
@@ -67,7 +71,7 @@ static bool is_same_attempt(const Pb__PrepareLoad *wanted, const struct load_rec
     struct error how;
     return record->finished_warehouses == 0 && options_agree(wanted, had, &how) &&
            wanted->warehouses == had->warehouses && wanted->foreign_keys == had->foreign_keys &&
-           wanted->partitions == had->partitions &&
+           wanted->partitions == had->partitions && wanted->distribute == had->distributed &&
            (wanted->fillfactor || had->fillfactor == FULL) && !had->before_load[0] &&
            (wanted->after_load[0] ? record->after_load_pending : !had->after_load[0]);
 }
@@ -221,7 +225,8 @@ static void plan_stages(struct load_planner *planner, const struct load_record *
     if (dataset->foreign_keys) {
         begin_stage(planner, "adding foreign keys", "keys", FOREIGN_KEYS);
         for (uint32_t i = 0; i < FOREIGN_KEYS; i++)
-            add_step(planner, PB__LOAD_STEP__KIND__FOREIGN_KEY, i, 0, foreign_keys[i].name);
+            if (distribution_keeps_foreign_key(dataset, &foreign_keys[i]))
+                add_step(planner, PB__LOAD_STEP__KIND__FOREIGN_KEY, i, 0, foreign_keys[i].name);
     }
     if (record->after_load_pending) {
         begin_stage(planner, "running your SQL", "files", 1);
@@ -287,8 +292,10 @@ static bool validate(struct db_task *task, const Pb__PrepareLoad *wanted)
 static Pb__LoadPlan *prepare_load(struct db_task *task, const Pb__PrepareLoad *wanted)
 {
     struct schema_contents contents;
-    if (!validate(task, wanted) || !db_task_begin(task) || !lock_record(task) ||
-        !catalog_read(task, &contents) || !catalog_refuse_foreign(task, &contents, "write to"))
+    if (!validate(task, wanted) || !distribution_require_coordinator(task) ||
+        (wanted->distribute && !distribution_require_citus(task)) || !db_task_begin(task) ||
+        !lock_record(task) || !catalog_read(task, &contents) ||
+        !catalog_refuse_foreign(task, &contents, "write to"))
         return NULL;
     bool replacing = contents.has_ours && must_start_over(task, wanted, &contents);
     if (replacing && !(lock_out_steps(task) && catalog_drop(task)))

@@ -1,5 +1,6 @@
 #include "agent/workloads/tpcc/dataset/record.h"
 
+#include "agent/workloads/tpcc/dataset/distribution.h"
 #include "common/base/bounds.h"
 #include "common/base/message.h"
 #include "common/base/random.h"
@@ -63,7 +64,11 @@ bool record_read(struct db_task *task, struct load_record *record)
     if (dataset->warehouses < 1 || dataset->warehouses > MAX_UNITS ||
         dataset->partitions > MAX_PARTITIONS || dataset->c_load > UINT8_MAX)
         return refuse_damage(task);
-    return db_check_reads(task->db, &task->failure);
+    bool distributed;
+    if (!db_check_reads(task->db, &task->failure) || !distribution_read(task, &distributed))
+        return false;
+    dataset->distributed = distributed;
+    return true;
 }
 
 bool record_insert(struct db_task *task, const Pb__DatasetInfo *dataset)

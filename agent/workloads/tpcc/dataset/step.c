@@ -3,6 +3,7 @@
 
 #include "agent/db/copy.h"
 #include "agent/workloads/tpcc/dataset/condition.h"
+#include "agent/workloads/tpcc/dataset/distribution.h"
 #include "agent/workloads/tpcc/dataset/lock.h"
 #include "agent/workloads/tpcc/dataset/population.h"
 #include "agent/workloads/tpcc/dataset/record.h"
@@ -183,7 +184,9 @@ static bool perform(struct db_task *task, const Pb__LoadStep *step,
                    ? repair_index(task, &indexes[step->number])
                    : build_index(task, &indexes[step->number], step->partition);
     case PB__LOAD_STEP__KIND__FOREIGN_KEY:
-        return add_foreign_key(task, &foreign_keys[step->number]);
+        // --before-load may have distributed the tables since the plan was made.
+        return !distribution_keeps_foreign_key(record->dataset, &foreign_keys[step->number]) ||
+               add_foreign_key(task, &foreign_keys[step->number]);
     case PB__LOAD_STEP__KIND__AFTER_LOAD:
         return !record->after_load_pending || run_users_sql(task, step->sql, "after_load");
     case PB__LOAD_STEP__KIND__FINISH:

@@ -8,15 +8,15 @@
 #include <string.h>
 
 const struct table_definition tables[TABLES] = {
-    [TABLE_ITEM] = {"item", SCHEMA_SQL_ITEM, NULL, false},
-    [TABLE_WAREHOUSE] = {"warehouse", SCHEMA_SQL_WAREHOUSE, NULL, true},
-    [TABLE_DISTRICT] = {"district", SCHEMA_SQL_DISTRICT, NULL, true},
-    [TABLE_STOCK] = {"stock", SCHEMA_SQL_STOCK, "s_w_id", true},
-    [TABLE_CUSTOMER] = {"customer", SCHEMA_SQL_CUSTOMER, "c_w_id", true},
-    [TABLE_HISTORY] = {"history", SCHEMA_SQL_HISTORY, "h_w_id", false},
-    [TABLE_ORDER] = {"oorder", SCHEMA_SQL_OORDER, "o_w_id", true},
-    [TABLE_NEW_ORDER] = {"new_order", SCHEMA_SQL_NEW_ORDER, "no_w_id", false},
-    [TABLE_ORDER_LINE] = {"order_line", SCHEMA_SQL_ORDER_LINE, "ol_w_id", true},
+    [TABLE_ITEM] = {"item", SCHEMA_SQL_ITEM, NULL, false, false},
+    [TABLE_WAREHOUSE] = {"warehouse", SCHEMA_SQL_WAREHOUSE, "w_id", false, true},
+    [TABLE_DISTRICT] = {"district", SCHEMA_SQL_DISTRICT, "d_w_id", false, true},
+    [TABLE_STOCK] = {"stock", SCHEMA_SQL_STOCK, "s_w_id", true, true},
+    [TABLE_CUSTOMER] = {"customer", SCHEMA_SQL_CUSTOMER, "c_w_id", true, true},
+    [TABLE_HISTORY] = {"history", SCHEMA_SQL_HISTORY, "h_w_id", true, false},
+    [TABLE_ORDER] = {"oorder", SCHEMA_SQL_OORDER, "o_w_id", true, true},
+    [TABLE_NEW_ORDER] = {"new_order", SCHEMA_SQL_NEW_ORDER, "no_w_id", true, false},
+    [TABLE_ORDER_LINE] = {"order_line", SCHEMA_SQL_ORDER_LINE, "ol_w_id", true, true},
 };
 
 const struct index_definition indexes[INDEXES] = {
@@ -33,16 +33,16 @@ const struct index_definition indexes[INDEXES] = {
 };
 
 const struct foreign_key_definition foreign_keys[FOREIGN_KEYS] = {
-    {"order_line_stock_fkey", TABLE_ORDER_LINE, TABLE_STOCK, "ol_supply_w_id, ol_i_id"},
-    {"history_customer_fkey", TABLE_HISTORY, TABLE_CUSTOMER, "h_c_w_id, h_c_d_id, h_c_id"},
-    {"new_order_oorder_fkey", TABLE_NEW_ORDER, TABLE_ORDER, "no_w_id, no_d_id, no_o_id"},
-    {"district_warehouse_fkey", TABLE_DISTRICT, TABLE_WAREHOUSE, "d_w_id"},
-    {"oorder_customer_fkey", TABLE_ORDER, TABLE_CUSTOMER, "o_w_id, o_d_id, o_c_id"},
-    {"history_district_fkey", TABLE_HISTORY, TABLE_DISTRICT, "h_w_id, h_d_id"},
-    {"customer_district_fkey", TABLE_CUSTOMER, TABLE_DISTRICT, "c_w_id, c_d_id"},
-    {"order_line_oorder_fkey", TABLE_ORDER_LINE, TABLE_ORDER, "ol_w_id, ol_d_id, ol_o_id"},
-    {"stock_item_fkey", TABLE_STOCK, TABLE_ITEM, "s_i_id"},
-    {"stock_warehouse_fkey", TABLE_STOCK, TABLE_WAREHOUSE, "s_w_id"},
+    {"order_line_stock_fkey", TABLE_ORDER_LINE, TABLE_STOCK, "ol_supply_w_id, ol_i_id", true},
+    {"history_customer_fkey", TABLE_HISTORY, TABLE_CUSTOMER, "h_c_w_id, h_c_d_id, h_c_id", true},
+    {"new_order_oorder_fkey", TABLE_NEW_ORDER, TABLE_ORDER, "no_w_id, no_d_id, no_o_id", false},
+    {"district_warehouse_fkey", TABLE_DISTRICT, TABLE_WAREHOUSE, "d_w_id", false},
+    {"oorder_customer_fkey", TABLE_ORDER, TABLE_CUSTOMER, "o_w_id, o_d_id, o_c_id", false},
+    {"history_district_fkey", TABLE_HISTORY, TABLE_DISTRICT, "h_w_id, h_d_id", false},
+    {"customer_district_fkey", TABLE_CUSTOMER, TABLE_DISTRICT, "c_w_id, c_d_id", false},
+    {"order_line_oorder_fkey", TABLE_ORDER_LINE, TABLE_ORDER, "ol_w_id, ol_d_id, ol_o_id", false},
+    {"stock_item_fkey", TABLE_STOCK, TABLE_ITEM, "s_i_id", false},
+    {"stock_warehouse_fkey", TABLE_STOCK, TABLE_WAREHOUSE, "s_w_id", false},
 };
 
 const char *table_column_names(enum table table, struct arena *arena)
@@ -69,5 +69,5 @@ struct relation_name partition_name(const char *name, uint32_t partition)
 
 uint32_t table_partitions(enum table table, uint32_t partitions)
 {
-    return tables[table].partition_key ? partitions : 0;
+    return tables[table].large ? partitions : 0;
 }

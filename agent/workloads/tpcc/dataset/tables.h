@@ -28,8 +28,9 @@ enum {
 struct table_definition {
     const char *name;
     const char *columns;
-    const char *partition_key; // NULL for tables too small to partition
-    bool updated;              // so that a fill factor helps
+    const char *warehouse_column; // NULL for the items
+    bool large;                   // enough to partition
+    bool updated;                 // so that a fill factor helps
 };
 
 struct index_definition {
@@ -46,6 +47,7 @@ struct foreign_key_definition {
     enum table table;
     enum table parent;
     const char *columns;
+    bool crosses_warehouses; // the parent row may belong to another
 };
 
 extern const struct table_definition tables[TABLES];

@@ -25,6 +25,7 @@ struct load_settings {
     uint64_t seed;
     bool seed_given;
     bool foreign_keys;
+    bool distribute;
     bool replace;
     uint64_t partitions;
     uint64_t fillfactor;

@@ -34,6 +34,7 @@ static Pb__TaskResult *prepare(struct fleet *fleet, const Pb__Database *database
     wanted.seed = settings->seed;
     wanted.seed_given = settings->seed_given;
     wanted.foreign_keys = settings->foreign_keys;
+    wanted.distribute = settings->distribute;
     wanted.partitions = (uint32_t)settings->partitions;
     wanted.fillfactor = (uint32_t)settings->fillfactor;
     wanted.before_load = or_empty(settings->before_load.path);
@@ -185,7 +186,10 @@ static void print_options(const Pb__DatasetInfo *dataset)
            dataset->c_load, dataset->fillfactor, dataset->foreign_keys ? "with" : "no");
     if (dataset->partitions > 0)
         printf(", %u partition%s", dataset->partitions, text_plural(dataset->partitions));
-    printf(".\n");
+    printf("%s.\n", dataset->distributed ? ", distributed by warehouse" : "");
+    if (dataset->distributed && dataset->foreign_keys)
+        printf("Left out, since Citus cannot enforce a foreign key that may lead to another "
+               "warehouse: order_line to stock, and history to customer.\n");
 }
 
 // What to do about a load that has stopped.

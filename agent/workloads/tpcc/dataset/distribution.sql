@@ -1,0 +1,15 @@
+-- Only for a database with Citus. $1 is always the schema's name, and $2 a table's.
+
+-- name: is_distributed
+SELECT 1
+FROM pg_catalog.pg_dist_partition
+WHERE logicalrelid = to_regclass(format('%I.warehouse', $1)) AND partmethod <> 'n'
+
+-- name: replicate
+SELECT pg_catalog.create_reference_table(format('%I.%I', $1, $2)::regclass)
+
+-- name: distribute
+-- By column $3. `warehouse` comes first and starts a colocation group of its own.
+SELECT pg_catalog.create_distributed_table(
+    format('%I.%I', $1, $2)::regclass, $3,
+    colocate_with => CASE $2 WHEN 'warehouse' THEN 'none' ELSE format('%I.warehouse', $1) END)
