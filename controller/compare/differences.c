@@ -18,8 +18,8 @@ struct facts {
 };
 
 enum {
-    OTHER_FACTS = 20, // room beside the lists of settings
-    FACTS_FOR_EACH_SERVER = 3,
+    OTHER_FACTS = 21, // room beside the lists of settings
+    FACTS_FOR_EACH_SERVER = 4,
 };
 
 // They shape the output, not the run.
@@ -97,6 +97,10 @@ static void add_server_facts(struct facts *facts, const Pb__ServerInfo *server, 
     add_fact(facts, group, "version", server->version);
     add_fact(facts, group, "address", server->address);
     add_fault(facts, group, "pooler", server->behind_pooler ? "yes" : "", "no");
+    if (server->cluster)
+        add_fact(facts, group, "cluster",
+                 arena_format(facts->arena, "%s, %zu nodes", server->cluster->version,
+                              server->cluster->n_nodes));
     for (size_t i = 0; i < server->n_durability; i++)
         add_fact(facts, group, server->durability[i]->name, server->durability[i]->value);
     for (size_t i = 0; i < server->n_settings; i++)
@@ -130,6 +134,7 @@ static void add_data_facts(struct facts *facts, const Pb__DatasetInfo *dataset)
              text_count(dataset->orders_since_load).text);
     add_fact(facts, "data", "loaded",
              dataset->ours ? text_date(dataset->loaded_at_unix_s).text : "by another tool");
+    add_fault(facts, "data", "distributed", dataset->distributed ? "yes" : "", "no");
     add_table_facts(facts, dataset->tables);
     if (!dataset->ours)
         return;

@@ -1,4 +1,5 @@
 controller_sources += files(
+  'cluster.c',
   'output.c',
   'result.c',
   'result_json.c',

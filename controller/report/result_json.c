@@ -4,6 +4,7 @@
 #include "common/measure/catalog.h"
 #include "controller/figures/parts.h"
 #include "controller/journal/result_values.h"
+#include "controller/report/cluster.h"
 #include "controller/report/result_json.h"
 #include "controller/verdict/require.h"
 #include "controller/workloads/workloads.h"
@@ -297,6 +298,7 @@ void result_json_write(const struct summary *summary, const struct option_list *
     result_json_put_rate(root, summary);
     put_troubles(root, summary);
     put_endpoints(put_array(root, "endpoints"), summary);
+    cluster_add_to_result(root, summary);
     json_t *agents = put_array(root, "agents");
     for (size_t i = 0; i < summary->agent_count; i++)
         put_agent(append_object(agents), summary, i);

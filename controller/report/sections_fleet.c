@@ -1,6 +1,7 @@
 #include "controller/figures/parts.h"
 #include "controller/figures/server_series.h"
 #include "controller/figures/stragglers.h"
+#include "controller/report/cluster.h"
 #include "controller/report/sections.h"
 
 #include <math.h>
@@ -274,6 +275,7 @@ void sections_fleet(struct report *report)
     add_agents(report);
     if (servers > 0)
         document_section(document, "server", "The server");
+    cluster_add_to_report(document, report->summary);
     if (report->summary->fleet->endpoint_count)
         add_endpoints(report);
     document->shown_in = IN_PAGE;

@@ -105,6 +105,9 @@ static void add_data_facts(struct table *facts, const struct summary *summary)
                text_count(dataset->orders_since_load).text,
                dataset->ours ? "on " : "by another tool",
                dataset->ours ? text_date(dataset->loaded_at_unix_s).text : "");
+    if (dataset->distributed)
+        table_fact(facts, "Distribution", "in shards; the size is that of all of them%s",
+                   dataset->foreign_keys ? "; no foreign keys that may cross warehouses" : "");
     if (dataset->ours)
         table_fact(facts, "Tables",
                    "%s foreign keys, %s partition%s, fill factor %u, seed %" PRIu64,

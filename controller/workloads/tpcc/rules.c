@@ -76,6 +76,7 @@ static void put_dataset(json_t *object, const Pb__DatasetInfo *dataset)
         put_tables(put_object(object, "tables"), dataset->tables);
     else
         put_value(object, "tables", NULL);
+    put_flag(object, "distributed", dataset->distributed);
     put_flag(object, "loaded_by_orderstorm", dataset->ours);
     if (!dataset->ours)
         return;

@@ -42,6 +42,12 @@ static void judge_isolation(struct verdict *verdict, const struct summary *summa
     if (summary->workload->isolation == PB__ISOLATION__READ_COMMITTED)
         finding_conclude(finding, FINDING_FAIL, "Use --isolation repeatable-read.",
                          "read-committed isolation is too weak");
+    if (summary->header->dataset && summary->header->dataset->distributed) {
+        finding_observe(finding, "on each worker separately");
+        finding_conclude(finding, FINDING_FAIL,
+                         "No setting of Citus gives one; say so beside the figures.",
+                         "Citus has no snapshot across its workers");
+    }
 }
 
 static const char *durability_setting(const Pb__ServerInfo *server, const char *name)
@@ -110,6 +116,11 @@ static void judge_durability(struct verdict *verdict, const struct summary *summ
     if (unknown)
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
                          "the server's durability settings could not be read");
+    if (dataset && dataset->distributed) {
+        finding_observe(finding, "only on the nodes given as --db");
+        finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
+                         "the durability settings of the cluster's other nodes were not read");
+    }
 }
 
 static void judge_waits_of(struct finding *finding, const struct tally *tally,

@@ -226,6 +226,20 @@ TEST(length_and_isolation)
     assert_finding("isolation", "fail");
 }
 
+TEST(distributed_tables_have_no_common_snapshot)
+{
+    Pb__Header *header = invent_header(&arena, 1, 0, NS_PER_S);
+    header->workload->isolation = PB__ISOLATION__SERIALIZABLE;
+    header->dataset = arena_new(&arena, 1, sizeof *header->dataset);
+    pb__dataset_info__init(header->dataset);
+    for (int distributed = 0; distributed <= 1; distributed++) {
+        header->dataset->distributed = distributed;
+        summary_free(summary);
+        summary = invent_summary(header);
+        assert_finding("isolation", distributed ? "fail" : "pass");
+    }
+}
+
 TEST(durability)
 {
     char *names[] = {"fsync", "synchronous_commit", "full_page_writes"};

@@ -7,6 +7,44 @@
 #include "condition.sql.h"
 
 #define OVER_LEAVES(sql) "WITH leaves AS (" CONDITION_SQL_LEAVES ") " sql
+#define STORAGE_WHERE(fault) \
+    "SELECT FROM (" CONDITION_SQL_STORAGE ") AS storage (unlogged, unanalyzed) WHERE " fault
+
+// Sets `found` if `sql` gives a row for the table's shards, and otherwise leaves it.
+static bool search_shards(struct db_task *task, enum table table, const char *sql,
+                          const struct index_definition *index, bool *found)
+{
+    const struct db_rows *rows = db_task_query(
+        task, OVER_LEAVES(CONDITION_SQL_ON_SHARDS),
+        DB_VALUES(db_task_schema(task), db_text(tables[table].name), db_text(sql),
+                  db_text(index ? index->columns : ""),
+                  db_int4(index ? index->equality_columns : 0), db_bool(index && index->primary)));
+    if (!rows)
+        return false;
+    *found |= db_get_bool(rows, 0, 1);
+    return db_get_bool(rows, 0, 0) ||
+           db_task_refuse(task, "a node of the cluster did not answer about its shards of %s",
+                          tables[table].name);
+}
+
+bool condition_find_unindexed_shard(struct db_task *task, const struct index_definition *index,
+                                    bool *found)
+{
+    return search_shards(task, index->table, CONDITION_SQL_UNINDEXED, index, found);
+}
+
+// On Citus, the table under its own name is an empty shell.
+static bool add_faults_of_shards(struct db_task *task, struct table_faults *faults)
+{
+    for (enum table i = 0; i < (enum table)TABLES; i++)
+        if (!search_shards(task, i, STORAGE_WHERE("unlogged"), NULL, &faults->unlogged[i]) ||
+            !search_shards(task, i, STORAGE_WHERE("unanalyzed"), NULL, &faults->unanalyzed[i]))
+            return false;
+    for (size_t i = 0; i < INDEXES; i++)
+        if (!condition_find_unindexed_shard(task, &indexes[i], &faults->index_missing[i]))
+            return false;
+    return true;
+}
 
 const struct db_rows *condition_find_unindexed(struct db_task *task,
                                                const struct index_definition *index)
@@ -54,7 +92,8 @@ bool condition_read(struct db_task *task, const Pb__DatasetInfo *dataset,
             return false;
         faults->foreign_key_missing[i] = !found;
     }
-    return db_check_reads(task->db, &task->failure);
+    return (!dataset->distributed || add_faults_of_shards(task, faults)) &&
+           db_check_reads(task->db, &task->failure);
 }
 
 Pb__TableCondition *condition_message(const struct table_faults *faults, struct arena *arena)

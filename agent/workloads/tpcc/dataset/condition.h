@@ -22,5 +22,8 @@ Pb__TableCondition *condition_message(const struct table_faults *faults, struct 
 // index that would do, or NULL. Both are quoted for SQL.
 const struct db_rows *condition_find_unindexed(struct db_task *task,
                                                const struct index_definition *index);
+// On Citus: sets `found` if a shard lacks the index, and otherwise leaves it.
+bool condition_find_unindexed_shard(struct db_task *task, const struct index_definition *index,
+                                    bool *found);
 bool condition_find_foreign_key(struct db_task *task, const struct foreign_key_definition *key,
                                 bool *found);

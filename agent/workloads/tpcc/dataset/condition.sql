@@ -45,3 +45,26 @@ LEFT JOIN LATERAL (
 ) AS fitting ON true
 GROUP BY id, leaves.relname
 HAVING bool_or(indisvalid) IS NOT TRUE
+
+-- name: on_shards
+-- Over `leaves`, on Citus. Each node runs the query $3 with its shards of them as `leaves`, and with
+-- $4 to $6 as that query's $3 to $5. Whether all nodes answered, and whether any found a row.
+SELECT bool_and(success) IS NOT FALSE, bool_or(result = 't') IS TRUE
+FROM (SELECT array_agg(nodename) AS hosts, array_agg(nodeport) AS ports,
+             array_agg(format('WITH leaves AS (SELECT c.oid AS id, nspname, relname, relpersistence,
+                                                      relrowsecurity
+                                               FROM pg_catalog.pg_class AS c
+                                               JOIN pg_catalog.pg_namespace AS n ON n.oid = relnamespace
+                                               WHERE c.oid = ANY (%L::regclass[]))
+                               SELECT EXISTS (%s)', shards,
+                              replace(replace(replace($3, '$3', quote_literal($4)), '$4', $5::text),
+                                      '$5', $6::text))) AS commands
+      FROM (SELECT nodename, nodeport,
+                   array_agg(pg_catalog.shard_name(logicalrelid, shardid)) AS shards
+            FROM leaves
+            JOIN pg_catalog.pg_dist_shard ON logicalrelid = id
+            JOIN pg_catalog.pg_dist_placement USING (shardid)
+            JOIN pg_catalog.pg_dist_node USING (groupid)
+            WHERE isactive AND noderole = 'primary'
+            GROUP BY nodename, nodeport) AS nodes) AS work,
+     pg_catalog.master_run_on_worker(hosts, ports, commands, true)

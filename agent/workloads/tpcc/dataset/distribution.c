@@ -1,6 +1,7 @@
 #include "agent/workloads/tpcc/dataset/distribution.h"
 
 #include "agent/db/citus.h"
+#include "agent/workloads/tpcc/dataset/catalog.h"
 #include "agent/workloads/tpcc/dataset/record.h"
 #include "distribution.sql.h"
 
@@ -12,8 +13,10 @@ bool distribution_read(struct db_task *task, bool *distributed)
         return false;
     if (role == CITUS_ABSENT)
         return true;
+    struct relation_names names = catalog_names();
     const struct db_rows *rows =
-        db_task_query(task, DISTRIBUTION_SQL_IS_DISTRIBUTED, DB_VALUES(db_task_schema(task)));
+        db_task_query(task, DISTRIBUTION_SQL_IS_DISTRIBUTED,
+                      DB_VALUES(db_task_schema(task), db_text_array(names.list, TABLES)));
     *distributed = rows && db_row_count(rows) > 0;
     return rows;
 }

@@ -6,7 +6,7 @@
 #include "agent/workloads/tpcc/dataset/tables.h"
 #include "dataset.pb-c.h"
 
-// Whether `warehouse` is spread over shards.
+// Whether any of the nine tables has its rows in shards.
 bool distribution_read(struct db_task *task, bool *distributed);
 // Refuses a server without Citus.
 bool distribution_require_citus(struct db_task *task);

@@ -1,9 +1,11 @@
 -- Only for a database with Citus. $1 is always the schema's name, and $2 a table's.
 
 -- name: is_distributed
+-- Here $2 names several. A table that Citus merely knows of has no colocation group.
 SELECT 1
-FROM pg_catalog.pg_dist_partition
-WHERE logicalrelid = to_regclass(format('%I.warehouse', $1)) AND partmethod <> 'n'
+FROM unnest($2) AS name
+JOIN pg_catalog.pg_dist_partition ON logicalrelid = to_regclass(format('%I.%I', $1, name))
+WHERE colocationid <> 0
 
 -- name: replicate
 SELECT pg_catalog.create_reference_table(format('%I.%I', $1, $2)::regclass)

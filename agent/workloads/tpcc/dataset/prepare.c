@@ -2,6 +2,7 @@
 // the steps that it still needs.
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
+#include "agent/db/citus.h"
 #include "agent/workloads/tpcc/dataset/blockers.h"
 #include "agent/workloads/tpcc/dataset/catalog.h"
 #include "agent/workloads/tpcc/dataset/condition.h"
@@ -306,8 +307,10 @@ static Pb__LoadPlan *prepare_load(struct db_task *task, const Pb__PrepareLoad *w
                  : !take_up(task, wanted, &contents, &record))
         return NULL;
     Pb__LoadPlan *plan = plan_load(task, &record);
-    if (!plan || !db_task_commit(task))
+    enum citus_role role;
+    if (!plan || !citus_read_role(task, &role) || !db_task_commit(task))
         return NULL;
+    plan->on_citus = role != CITUS_ABSENT;
     plan->created = creating;
     if (plan->finished)
         plan_repairs(task, plan);

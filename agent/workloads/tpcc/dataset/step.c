@@ -85,14 +85,27 @@ static bool build_index(struct db_task *task, const struct index_definition *ind
                            index->columns);
 }
 
+// Citus builds an index on all shards or on none, so those that have it get a second.
+static bool repair_shards(struct db_task *task, const struct index_definition *index)
+{
+    bool lacking = false;
+    return condition_find_unindexed_shard(task, index, &lacking) &&
+           (!lacking || db_task_execute(task, "CREATE %s INDEX ON {schema}.%s (%s)",
+                                        index->primary ? "UNIQUE" : "", tables[index->table].name,
+                                        index->columns));
+}
+
 // Where our name, or the primary key, is taken by an index that does not serve, that one stays.
-static bool repair_index(struct db_task *task, const struct index_definition *index)
+static bool repair_index(struct db_task *task, const struct index_definition *index,
+                         bool distributed)
 {
     bool taken;
     const struct db_rows *rows =
         find_index(task, index, 0, &taken) ? condition_find_unindexed(task, index) : NULL;
     if (!rows)
         return false;
+    if (distributed && db_row_count(rows) == 0)
+        return repair_shards(task, index);
     struct text sql = {0};
     bool absent = false;
     for (size_t row = 0; row < db_row_count(rows); row++) {
@@ -181,7 +194,7 @@ static bool perform(struct db_task *task, const Pb__LoadStep *step,
         return load_rows(task, record->dataset->seed, step->number, bytes);
     case PB__LOAD_STEP__KIND__INDEX:
         return record_is_finished(record)
-                   ? repair_index(task, &indexes[step->number])
+                   ? repair_index(task, &indexes[step->number], record->dataset->distributed)
                    : build_index(task, &indexes[step->number], step->partition);
     case PB__LOAD_STEP__KIND__FOREIGN_KEY:
         // --before-load may have distributed the tables since the plan was made.

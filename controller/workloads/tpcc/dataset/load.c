@@ -212,7 +212,13 @@ static bool carry_out(struct dispatched_load *load, struct fleet *fleet,
                       const Pb__Database *database, struct error *error)
 {
     announce(load);
-    load->dispatcher = dispatcher_new(fleet, database, &load->settings->dispatcher, "load", error);
+    // Only the coordinator may change tables, and each node has advisory locks of its own.
+    Pb__Database used = *database;
+    if (load->plan->on_citus && used.n_endpoints > 1) {
+        used.n_endpoints = 1;
+        log_info("Loading through the first --db alone, which is the coordinator");
+    }
+    load->dispatcher = dispatcher_new(fleet, &used, &load->settings->dispatcher, "load", error);
     bool loaded = load->dispatcher && follow_plan(load, error);
     if (!loaded) {
         struct error cause = *error;
@@ -220,6 +226,18 @@ static bool carry_out(struct dispatched_load *load, struct fleet *fleet,
     }
     dispatcher_free(load->dispatcher);
     return loaded;
+}
+
+// No step has tried the other endpoints, and the user's SQL may have distributed the tables.
+static bool review_cluster(struct fleet *fleet, const Pb__Database *database,
+                           Pb__DatasetInfo *planned, struct error *error)
+{
+    Pb__DatasetInfo *found = dataset_require(fleet, database, 0, false, error);
+    if (!found)
+        return error_wrap(error, "the rows are loaded");
+    planned->distributed = found->distributed;
+    message_free(found);
+    return true;
 }
 
 enum exit_status dataset_load(struct fleet *fleet, const Pb__Database *database,
@@ -237,6 +255,8 @@ enum exit_status dataset_load(struct fleet *fleet, const Pb__Database *database,
         dataset_require_one_database(fleet, database, dataset->schema, 1, false, error);
     text_make_printable(dataset->schema, false);
     bool loaded = one_database && (load.plan->finished || carry_out(&load, fleet, database, error));
+    if (loaded && load.plan->on_citus && !load.plan->finished)
+        loaded = review_cluster(fleet, database, dataset, error);
     struct short_text warehouses = text_count(dataset->warehouses);
     if (loaded && load.plan->finished)
         printf("Schema \"%s\" already holds %s warehouse%s; --replace reloads them.\n",
