@@ -59,7 +59,7 @@ def test_a_distributed_load_resumes_grows_runs_and_is_dropped(citus):
     assert database.value("SELECT citus_table_type FROM citus_tables "
                           "WHERE table_name = 'item'::regclass") == "reference"
     assert database.value("SELECT count(*) FROM pg_constraint WHERE contype = 'f' "
-                          "AND conname LIKE '%\\_fkey' AND connamespace = 'public'::regnamespace") == 8
+                          "AND connamespace = 'public'::regnamespace") == 8
 
     summary, result = run("all", *endpoints(citus.nodes), "--sql", "procedures")
     assert_exact_accounts(database, result)
@@ -70,7 +70,7 @@ def test_a_distributed_load_resumes_grows_runs_and_is_dropped(citus):
     assert result["cluster"]["statistics_of"] == "endpoints"
     assert result["cluster"]["nodes"] == [
         {"address": f"127.0.0.1:{node.cluster.port}", "role": role, "shards": shards}
-        for node, role, shards in zip(citus.nodes, ("coordinator", "worker", "worker"), (0, 32, 32))]
+        for node, (role, shards) in zip(citus.nodes, [("coordinator", 0)] + [("worker", 32)] * 2)]
     assert "with 2 workers" in summary and "with 2 workers" in Path("all/report.html").read_text()
     assert_consistent(workers[0])
 
