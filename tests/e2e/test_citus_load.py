@@ -61,7 +61,7 @@ def test_a_distributed_load_resumes_grows_runs_and_is_dropped(citus):
     assert database.value("SELECT count(*) FROM pg_constraint WHERE contype = 'f' "
                           "AND connamespace = 'public'::regnamespace") == 8
 
-    summary, result = run("all", *endpoints(citus.nodes), "--sql", "procedures")
+    summary, result = run("all", *endpoints(citus.nodes))
     assert_exact_accounts(database, result)
     assert finding(result, "reconciliation")["status"] == "pass"
     assert finding(result, "tables")["status"] == "pass"
@@ -86,6 +86,8 @@ def test_a_distributed_load_resumes_grows_runs_and_is_dropped(citus):
         "missing_indexes": ["oorder (o_w_id, o_d_id, o_c_id, o_id)"]}
     assert "Repaired" in orderstorm(*load, "-w", 2).stdout
     assert "already holds 2" in orderstorm(*load, "-w", 2).stdout
+    _, result = run("repaired", "--db", database.dsn, "--sql", "procedures")
+    assert finding(result, "tables")["status"] == "pass"
 
     database.sql("UPDATE history SET h_c_w_id = 1 WHERE h_w_id = 2 AND h_c_w_id = 2 "
                  "AND h_c_d_id = 3 AND h_c_id = 4")

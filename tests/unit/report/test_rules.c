@@ -451,6 +451,7 @@ int main(void)
         SET_UP(reconciliation),
         SET_UP(sample),
         SET_UP(length_and_isolation),
+        SET_UP(distributed_tables_have_no_common_snapshot),
         SET_UP(durability),
         SET_UP(waits),
         SET_UP(throughput),
