@@ -119,20 +119,71 @@ bool classify_ends_session(const PGresult *result)
            meaning_of_result(result).action == SQLSTATE_RECONNECT;
 }
 
-static void describe_result(struct db_error *error, const PGresult *result,
-                            struct sqlstate_meaning meaning)
+static void describe_as(struct db_error *error, const PGresult *result, enum db_failure kind,
+                        const char *own_remedy)
 {
-    enum db_failure kind = failures[meaning.action];
     const char *cause = field(result, PG_DIAG_MESSAGE_PRIMARY);
     if (!*cause)
         cause = PQresultErrorMessage(result);
     const char *detail = field(result, PG_DIAG_MESSAGE_DETAIL);
-    const char *remedy = meaning.remedy ? meaning.remedy : field(result, PG_DIAG_MESSAGE_HINT);
+    const char *remedy = own_remedy ? own_remedy : field(result, PG_DIAG_MESSAGE_HINT);
 
     classify_as(error, kind, "%s%.*s%s%s%s%s%s", kind == DB_LOST ? "lost the connection: " : "",
                 (int)strcspn(cause, "\n"), cause, *detail ? " (" : "", detail, *detail ? ")" : "",
                 *remedy ? "; " : "", remedy);
     text_copy(error->sqlstate, sizeof(error->sqlstate), field(result, PG_DIAG_SQLSTATE));
+}
+
+static void describe_result(struct db_error *error, const PGresult *result,
+                            struct sqlstate_meaning meaning)
+{
+    describe_as(error, result, failures[meaning.action], meaning.remedy);
+}
+
+// Citus gives XX000 for a worker that it loses in a commit, and 58030 while it sends rows there.
+// The words are its own, or those of its libpq.
+static const char *const lost_worker_words[] = {
+    "could not commit transaction for shard",
+    "could not commit transaction on any active node",
+    "failure on connection marked as essential",
+    "failed to COPY to shard",
+    "server closed the connection unexpectedly",
+    "SSL SYSCALL error",
+    "SSL connection has been closed unexpectedly",
+    "could not receive data from server",
+    "could not send data to server",
+    "no connection to the server",
+    NULL,
+};
+
+// 08006 also stands for a connection that broke. These words show that none was opened.
+static const char *const unreached_words[] = {
+    "Connection refused",
+    "Network is unreachable",
+    "could not translate host name",
+    "could not establish any connections",
+    "the database system is", // starting up, shutting down, in recovery mode, ...
+    "too many clients",
+    NULL,
+};
+
+static bool says_any(const PGresult *result, const char *const *words)
+{
+    while (*words && !strstr(field(result, PG_DIAG_MESSAGE_PRIMARY), *words))
+        words++;
+    return *words != NULL;
+}
+
+enum remote_failure classify_remote_failure(struct db_error *error, const PGresult *result)
+{
+    const char *sqlstate = field(result, PG_DIAG_SQLSTATE);
+    bool has_vague_code = strcmp(sqlstate, "XX000") == 0 || strcmp(sqlstate, "58030") == 0;
+    bool is_remote = sqlstate_meaning(sqlstate).may_be_remote ||
+                     (has_vague_code && says_any(result, lost_worker_words));
+    if (!is_remote || is_fatal(result))
+        return REMOTE_NONE;
+    describe_as(error, result, DB_UNREACHABLE, NULL);
+    return says_any(result, unreached_words) ? REMOTE_UNREACHED : REMOTE_INTERRUPTED;
 }
 
 void classify_result(struct db_error *error, const PGresult *result)

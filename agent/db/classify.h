@@ -11,6 +11,16 @@ bool classify_as(struct db_error *error, enum db_failure kind, const char *forma
 // Whether the result is an error after which the connection is of no use: DB_LOST.
 bool classify_ends_session(const PGresult *result);
 void classify_result(struct db_error *error, const PGresult *result);
+
+// What an error says of another server, such as a cluster's worker, that ours relies on.
+enum remote_failure {
+    REMOTE_NONE,
+    REMOTE_UNREACHED,   // it was asked nothing
+    REMOTE_INTERRUPTED, // it may have done what it was asked
+};
+
+// Unless the answer is REMOTE_NONE, the session goes on and `error` is filled as DB_UNREACHABLE.
+enum remote_failure classify_remote_failure(struct db_error *error, const PGresult *result);
 // For a user's SQL, which can raise any code: DB_LOST only if the session has ended or the outcome
 // is in doubt, and never DB_PERMANENT.
 void classify_user_result(struct db_error *error, const PGresult *result);

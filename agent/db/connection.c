@@ -3,6 +3,7 @@
 #include "agent/db/classify.h"
 #include "common/base/clock.h"
 #include "common/base/memory.h"
+#include "common/base/sqlstate.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -23,6 +24,9 @@ static void remember_breakage(struct db *db, const struct db_error *error)
 static void on_notice(void *context, const PGresult *notice)
 {
     const char *severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+    const char *sqlstate = PQresultErrorField(notice, PG_DIAG_SQLSTATE);
+    if (context && sqlstate && sqlstate_meaning(sqlstate).action == SQLSTATE_RETRY)
+        ((struct db *)context)->was_warned_of_conflict = true;
     if (!context || !severity || strcmp(severity, "FATAL") != 0)
         return;
     struct db_error error;

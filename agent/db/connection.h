@@ -51,7 +51,8 @@ struct db {
 
     size_t queued_count;
     size_t queued_bytes_bound;
-    bool has_read; // since the last request was sent
+    bool was_warned_of_conflict; // in this round trip
+    bool has_read;               // since the last request was sent
     struct db_rows *answers;
     size_t answer_count;
     size_t answer_capacity;

@@ -23,10 +23,12 @@ enum db_failure {
     DB_COMMIT_UNKNOWN, // a commit was sent and not answered: never replay it
     DB_ABANDONED,      // the deadline passed or the fiber was cancelled; nothing was committed
     DB_PERMANENT,      // will never clear: credentials, permissions, a missing table
+    DB_UNREACHABLE,    // the server cannot reach another that has the rows; nothing was committed
     DB_OTHER,          // this attempt failed; the next may not
 };
 
-// After DB_LOST, DB_COMMIT_UNKNOWN and DB_ABANDONED the connection is always broken.
+// After DB_LOST and DB_ABANDONED the connection is always broken. So it is after DB_COMMIT_UNKNOWN,
+// unless it was the server that got no answer from another.
 struct db_error {
     enum db_failure kind;
     bool gave_up;       // we stopped waiting (deadline or cancellation); the server did not fail
@@ -105,7 +107,8 @@ bool db_rollback(struct db *db, int64_t deadline_ns, struct db_error *error);
 bool db_check_reads(struct db *db, struct db_error *error);
 
 // One-off work, with no batch queued. Giving up on it also asks the server to cancel it. A lost
-// connection is DB_LOST here even if the statement committed.
+// connection is DB_LOST here even if the statement committed, and so is a server that is out of
+// reach.
 
 // One statement, typed by its values. NULL on failure; the rows last as those of db_answer do.
 const struct db_rows *db_query(struct db *db, const char *sql, const struct db_value *values,

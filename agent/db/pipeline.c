@@ -102,15 +102,26 @@ enum batch_end {
     BATCH_UNANSWERED,
 };
 
+// How a batch ends whose server is still there, but lost another that was working on it.
+static enum batch_end end_after_interruption(const struct db *db, struct db_error *error)
+{
+    // Citus passes on a worker's reason for refusing a commit only as a warning.
+    if (db->was_warned_of_conflict) {
+        error->kind = DB_CONFLICT;
+        return BATCH_REFUSED;
+    }
+    // A block that is still open has not come to its COMMIT.
+    return PQtransactionStatus(db->pg) == PQTRANS_INERROR ? BATCH_REFUSED : BATCH_UNANSWERED;
+}
+
 // Each statement yields a result and then NULL. An implicit commit that fails adds an error.
 static enum batch_end collect_answers(struct db *db, int64_t deadline_ns, struct db_error *error)
 {
-    bool refused = false;
+    enum batch_end end = BATCH_ANSWERED;
     for (size_t index = 0;;) {
         PGresult *result;
-        if (!connection_next_result(db, deadline_ns, &result, error))
-            return refused || sqlstate_meaning(error->sqlstate).read_only ? BATCH_REFUSED
-                                                                          : BATCH_UNANSWERED;
+        if (!connection_await_result(db, deadline_ns, &result, error))
+            break;
         if (!result)
             continue;
         ExecStatusType status = PQresultStatus(result);
@@ -118,18 +129,23 @@ static enum batch_end collect_answers(struct db *db, int64_t deadline_ns, struct
             db->answers[index++].result = result;
             continue;
         }
-        if (status != PGRES_PIPELINE_SYNC && status != PGRES_PIPELINE_ABORTED) {
+        bool is_error = status != PGRES_PIPELINE_SYNC && status != PGRES_PIPELINE_ABORTED;
+        enum remote_failure remote =
+            is_error ? classify_remote_failure(error, result) : REMOTE_NONE;
+        if (is_error && remote == REMOTE_NONE)
             classify_result(error, result);
-            refused = true;
-        }
         PQclear(result);
         if (status == PGRES_PIPELINE_SYNC)
-            return refused ? BATCH_REFUSED : BATCH_ANSWERED;
-        if (refused && error->kind == DB_LOST) {
+            return end == BATCH_UNANSWERED ? end_after_interruption(db, error) : end;
+        if (is_error && error->kind == DB_LOST) {
             connection_break(db, error);
-            return BATCH_UNANSWERED;
+            break;
         }
+        if (is_error)
+            end = remote == REMOTE_INTERRUPTED ? BATCH_UNANSWERED : BATCH_REFUSED;
     }
+    return end == BATCH_REFUSED || sqlstate_meaning(error->sqlstate).read_only ? BATCH_REFUSED
+                                                                               : BATCH_UNANSWERED;
 }
 
 static enum batch_end exchange(struct db *db, int64_t deadline_ns, struct db_error *error)
@@ -141,6 +157,7 @@ static enum batch_end exchange(struct db *db, int64_t deadline_ns, struct db_err
     connection_reset_answers(db, db->queued_count);
     db->queued_count = 0;
     db->queued_bytes_bound = 0;
+    db->was_warned_of_conflict = false;
     if (!may_send)
         return partly_sent ? BATCH_UNANSWERED : BATCH_UNSENT;
 

@@ -88,6 +88,10 @@ const struct db_rows *db_query(struct db *db, const char *sql, const struct db_v
 
     db_send(db, &statement, values, count);
     bool succeeded = db_round_trip(db, deadline_ns, error);
+    if (!succeeded && error->kind == DB_UNREACHABLE) {
+        error->kind = DB_LOST;
+        connection_break(db, error);
+    }
     cancel_if_abandoned(db);
     return succeeded ? db_answer(db, 0) : NULL;
 }

@@ -10,11 +10,13 @@ enum attempt_outcome {
     ATTEMPT_COMMITTED,
     ATTEMPT_ROLLED_BACK, // as the workload intends
     ATTEMPT_FAILED,      // it was rolled back: a missing row, a timeout of the server's, ...
-    ATTEMPT_UNKNOWN,     // a commit was sent; then the connection broke or the deadline came
+    ATTEMPT_UNKNOWN,     // a commit was sent; then a connection broke or the deadline came
 
     ATTEMPT_FATAL,    // failed, and will never clear: a missing table, no permission, ...
     ATTEMPT_CONFLICT, // nothing was changed: try again with the same inputs
     ATTEMPT_LOST,     // the connection broke and nothing was changed
+    // The server cannot reach the rows for now, and nothing was changed. Not for has_clients.
+    ATTEMPT_UNREACHABLE,
     ATTEMPT_DEADLINE, // the deadline passed or the fiber was cancelled; nothing was changed
 };
 
@@ -34,6 +36,7 @@ struct job {
 
     // The queue's own.
     bool is_open;
+    bool was_parked;
     int64_t put_back_ns;
     struct job *next;
 };

@@ -1,8 +1,8 @@
 #include "agent/engine/job_queue.h"
 
+#include "agent/engine/parking.h"
 #include "agent/engine/rate_arrivals.h"
 
-#include <assert.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -16,20 +16,30 @@ struct job_queue {
     uint64_t left;
     uint64_t *left_by_connection;
 
-    char *transactions;
     struct job *spare_jobs;
     uint32_t open_jobs;
     struct job *put_back; // oldest first
     uint32_t put_back_count;
-    uint32_t job_count;
-    struct job jobs[]; // one for each connection
+    struct parking parking;
+    uint32_t job_count; // one for each connection, and more once some were parked
+    struct job **jobs;
 };
+
+static void add_spare_job(struct job_queue *queue)
+{
+    struct job *job = memory_new(1, sizeof *job);
+    job->transaction = memory_new(1, queue->workload->transaction_bytes);
+    job->next = queue->spare_jobs;
+    queue->spare_jobs = job;
+    queue->jobs = memory_resize(queue->jobs, queue->job_count + 1, sizeof(struct job *));
+    queue->jobs[queue->job_count++] = job;
+}
 
 struct job_queue *job_queue_new(const struct agent_run *run, const struct pool_layout *pool,
                                 struct recorder *recorder)
 {
     const struct workload *workload = run->workload;
-    struct job_queue *queue = memory_new(1, sizeof *queue + pool->connections * sizeof(struct job));
+    struct job_queue *queue = memory_new(1, sizeof *queue);
     queue->workload = workload;
     queue->recorder = recorder;
     queue->state = workload->state_new(run, pool, recorder);
@@ -47,13 +57,9 @@ struct job_queue *job_queue_new(const struct agent_run *run, const struct pool_l
     for (uint32_t index = 0; index < pool->connections; index++)
         queue->left_by_connection[index] = each ? each : UINT64_MAX;
 
-    queue->job_count = pool->connections;
-    queue->transactions = memory_new(queue->job_count, workload->transaction_bytes);
-    for (uint32_t index = 0; index < queue->job_count; index++) {
-        queue->jobs[index].transaction = queue->transactions + index * workload->transaction_bytes;
-        queue->jobs[index].next = queue->spare_jobs;
-        queue->spare_jobs = &queue->jobs[index];
-    }
+    parking_init(&queue->parking, recorder, pool);
+    while (queue->job_count < pool->connections)
+        add_spare_job(queue);
     return queue;
 }
 
@@ -61,7 +67,11 @@ void job_queue_free(struct job_queue *queue)
 {
     queue->arrivals->free(queue->arrivals);
     queue->workload->state_free(queue->state);
-    free(queue->transactions);
+    for (uint32_t index = 0; index < queue->job_count; index++) {
+        free(queue->jobs[index]->transaction);
+        free(queue->jobs[index]);
+    }
+    free(queue->jobs);
     free(queue->left_by_connection);
     free(queue);
 }
@@ -82,7 +92,12 @@ void job_queue_collect(struct job_queue *queue, int64_t now_ns)
 size_t job_queue_waiting(const struct job_queue *queue)
 {
     size_t waiting = queue->arrivals->waiting(queue->arrivals);
-    return queue->put_back_count + MIN(waiting, queue->left);
+    size_t again = queue->put_back_count;
+    if (queue->parking.count > 0) {
+        again += parking_due(&queue->parking);
+        waiting = parking_is_full(&queue->parking) ? 0 : waiting;
+    }
+    return again + MIN(waiting, queue->left);
 }
 
 bool job_queue_is_spent(const struct job_queue *queue, uint32_t connection)
@@ -127,12 +142,15 @@ struct job *job_queue_take(struct job_queue *queue, uint32_t connection, int64_t
 {
     if (queue->put_back)
         return take_put_back(queue, connection, free_since_ns);
+    if (queue->parking.count > 0 && parking_due(&queue->parking) > 0)
+        return parking_take(&queue->parking, connection, now_ns);
     skip_stale(queue, connection, now_ns);
     if (job_queue_is_spent(queue, connection) || job_queue_waiting(queue) == 0)
         return NULL;
     spend(queue, connection, 1);
+    if (!queue->spare_jobs)
+        add_spare_job(queue);
     struct job *job = queue->spare_jobs;
-    assert(job);
     queue->spare_jobs = job->next;
     queue->open_jobs++;
     *job = (struct job){.transaction = job->transaction, .connection = connection, .is_open = true};
@@ -151,10 +169,22 @@ void job_queue_put_back(struct job_queue *queue, struct job *job, int64_t now_ns
     queue->put_back_count++;
 }
 
+void job_queue_park(struct job_queue *queue, struct job *job, int64_t now_ns)
+{
+    parking_add(&queue->parking, job, now_ns);
+}
+
+uint64_t job_queue_cut_off_endpoints(const struct job_queue *queue)
+{
+    return queue->parking.cut_off_endpoints;
+}
+
 void job_queue_finish(struct job_queue *queue, struct job *job, enum attempt_outcome ending,
                       int64_t now_ns)
 {
     recorder_count_ending(queue->recorder, job, ending, now_ns);
+    if (job->was_parked)
+        parking_note_ending(&queue->parking, job, ending, now_ns);
     queue->workload->note_ending(queue->state, job, ending, now_ns);
     if (queue->arrivals->note_ending)
         queue->arrivals->note_ending(queue->arrivals, job, now_ns);
@@ -182,7 +212,8 @@ static void visit_open(const struct job_queue *queue, struct open_visitor visito
 {
     if (queue->arrivals->visit_waiting)
         queue->arrivals->visit_waiting(queue->arrivals, visitor);
-    for (const struct job *job = queue->jobs; job < queue->jobs + queue->job_count; job++) {
+    for (uint32_t index = 0; index < queue->job_count; index++) {
+        const struct job *job = queue->jobs[index];
         if (job->is_open)
             visitor.visit(visitor.context,
                           (struct open_transaction){job->type, job->due_ns, job->retries});

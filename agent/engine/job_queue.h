@@ -25,6 +25,10 @@ struct job *job_queue_take(struct job_queue *queue, uint32_t connection, int64_t
                            int64_t now_ns);
 // The job lost its connection and nothing was committed: it goes first, with the same inputs.
 void job_queue_put_back(struct job_queue *queue, struct job *job, int64_t now_ns);
+// The server cannot reach the job's rows. It waits without a connection, and is then taken again.
+void job_queue_park(struct job_queue *queue, struct job *job, int64_t now_ns);
+// A bit for each endpoint that has not been seen to reach such rows since.
+uint64_t job_queue_cut_off_endpoints(const struct job_queue *queue);
 void job_queue_finish(struct job_queue *queue, struct job *job, enum attempt_outcome ending,
                       int64_t now_ns);
 // Call before the recorder's second is read.

@@ -7,6 +7,7 @@ agent_sources += files(
   'loop_merger.c',
   'outage_tracker.c',
   'outbox.c',
+  'parking.c',
   'pool.c',
   'rate_arrivals.c',
   'recorder.c',

@@ -9,7 +9,7 @@
 #define OPENING_PATIENCE_NS (3 * NS_PER_S)
 // As long as for a login: a pooler with room may be slow to open sessions, or busy with others.
 #define POOLER_QUEUE_LIMIT_NS (20 * NS_PER_S)
-// After a fault the run is about to stop; until then, spare the server's log.
+// After a fault that the next job would meet too, spare the server and its log.
 #define PAUSE_AFTER_FAULT_NS (200 * NS_PER_MS)
 
 enum {
@@ -246,6 +246,13 @@ static bool is_hopeless(struct pool *pool, const struct job *job, bool is_fatal,
     return true;
 }
 
+static void rest(struct connection *connection)
+{
+    dispatch(connection->pool);
+    fiber_sleep_until(clock_now_ns() + PAUSE_AFTER_FAULT_NS);
+    connection->free_since_ns = loop_context_now(connection->pool->loop);
+}
+
 static void finish_failed(struct connection *connection, struct job *job, bool is_fatal,
                           struct db_error *error)
 {
@@ -256,9 +263,21 @@ static void finish_failed(struct connection *connection, struct job *job, bool i
     if (!stops_run)
         return;
     outbox_post_fault(pool->run->outbox, error->error.message);
-    dispatch(pool);
-    fiber_sleep_until(clock_now_ns() + PAUSE_AFTER_FAULT_NS);
-    connection->free_since_ns = loop_context_now(pool->loop);
+    rest(connection);
+}
+
+static void finish_unknown(struct connection *connection, struct job *job,
+                           const struct db_error *error)
+{
+    struct pool *pool = connection->pool;
+    if (!error->gave_up) {
+        count_error(pool, error);
+        recorder_count_loss(&pool->loop->recorder, job->endpoint, connection->free_since_ns);
+    }
+    finish(connection, job, ATTEMPT_UNKNOWN);
+    // If the loss was behind the server, no dialer slows this connection down.
+    if (connection->db && !db_is_broken(connection->db))
+        rest(connection);
 }
 
 // False if the connection was lost and the job has to run again.
@@ -281,11 +300,11 @@ static bool try_job(struct connection *connection, struct job *job)
         finish_failed(connection, job, outcome == ATTEMPT_FATAL, &error);
         break;
     case ATTEMPT_UNKNOWN:
-        if (!error.gave_up) {
-            count_error(pool, &error);
-            recorder_count_loss(&pool->loop->recorder, job->endpoint, connection->free_since_ns);
-        }
-        finish(connection, job, ATTEMPT_UNKNOWN);
+        finish_unknown(connection, job, &error);
+        break;
+    case ATTEMPT_UNREACHABLE:
+        count_error(pool, &error);
+        job_queue_park(pool->queue, job, connection->free_since_ns);
         break;
     case ATTEMPT_LOST:
     case ATTEMPT_CONFLICT: // and the connection broke in the rollback
@@ -424,6 +443,7 @@ void pool_tend(struct pool *pool)
     // A queue that moves holds up no write, and one that does not may.
     bool is_stuck = !pool->queue_has_moved && job_queue_waiting(pool->queue) > 0;
     pool->queue_has_moved = false;
+    recorder->cut_off_endpoints |= job_queue_cut_off_endpoints(pool->queue);
     bool has_broken_idle = false;
     for (uint32_t index = 0; index < pool->connection_count; index++) {
         const struct connection *connection = &pool->connections[index];

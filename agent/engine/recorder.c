@@ -51,6 +51,8 @@ static void count_waiting(struct recorder *recorder, int64_t at_ns)
         service[__builtin_ctzll(rest)].waited |= slot_bit(at_ns);
     for (uint64_t rest = recorder->dialing_endpoints; rest; rest &= rest - 1)
         service[__builtin_ctzll(rest)].dialing |= slot_bit(at_ns);
+    for (uint64_t rest = recorder->cut_off_endpoints; rest; rest &= rest - 1)
+        service[__builtin_ctzll(rest)].lost |= slot_bit(at_ns);
 }
 
 void recorder_probe(struct recorder *recorder, int64_t now_ns)
@@ -116,6 +118,14 @@ void recorder_count_loss(struct recorder *recorder, uint32_t endpoint, int64_t n
 {
     recorder->interval->service[endpoint].lost |= slot_bit(now_ns);
     recorder->dialing_endpoints |= UINT64_C(1) << endpoint;
+}
+
+void recorder_end_cut_off(struct recorder *recorder, uint64_t endpoints, int64_t now_ns)
+{
+    recorder->cut_off_endpoints &= ~endpoints;
+    // A loss would outweigh the commit in this slot, which may be the run's last.
+    for (uint64_t rest = endpoints; rest; rest &= rest - 1)
+        recorder->interval->service[__builtin_ctzll(rest)].lost &= ~slot_bit(now_ns);
 }
 
 struct tally *recorder_tally(struct recorder *recorder, bool measured, uint32_t type)

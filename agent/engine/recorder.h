@@ -40,6 +40,7 @@ struct recorder {
     // A bit for each endpoint, for the probes to record. The loop sets them anew after each probe.
     uint64_t waiting_endpoints;
     uint64_t dialing_endpoints;
+    uint64_t cut_off_endpoints; // cannot reach some of their rows, which counts as a lasting loss
     struct recorder_hooks hooks;
 };
 
@@ -64,6 +65,8 @@ void recorder_probe(struct recorder *recorder, int64_t now_ns);
 // Whether a commit of this type shows that the database serves the workload.
 bool recorder_shows_service(const struct recorder *recorder, uint32_t type);
 void recorder_count_loss(struct recorder *recorder, uint32_t endpoint, int64_t now_ns);
+// A bit for each endpoint that has just reached its rows again.
+void recorder_end_cut_off(struct recorder *recorder, uint64_t endpoints, int64_t now_ns);
 struct tally *recorder_tally(struct recorder *recorder, bool measured, uint32_t type);
 // A job waits for a connection from when the loop notices it until one is free. The time before
 // and after that is the loop's lateness.

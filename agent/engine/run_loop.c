@@ -126,7 +126,7 @@ static bool run_pools(struct run_loop *self)
         if (now_ns >= limit_ns ||
             every_queue(self, recorder->ended ? job_queue_is_drained : job_queue_is_finished))
             return true;
-        recorder->waiting_endpoints = recorder->dialing_endpoints = 0;
+        recorder->waiting_endpoints = recorder->dialing_endpoints = recorder->cut_off_endpoints = 0;
         for (uint32_t index = 0; index < self->pool_count; index++)
             pool_tend(self->pools[index]);
         int64_t wake_ns = MIN(recorder->next_probe_ns, limit_ns);

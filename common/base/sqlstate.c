@@ -14,6 +14,7 @@ enum {
     OUTAGE = 2,
     ONLY_AT_LOGIN = 4,
     READ_ONLY = 8,
+    REMOTE = 16,
 };
 
 // By code or class, as in appendix A of PostgreSQL's manual. The first match counts.
@@ -23,7 +24,8 @@ static const struct sqlstate_row {
     unsigned flags;
     const char *remedy;
 } rows[] = {
-    {"08", SQLSTATE_RECONNECT, OUTAGE, NULL},                // connection exception
+    {"08P01", SQLSTATE_RECONNECT, OUTAGE, NULL}, // protocol violation, or any error of a pooler
+    {"08", SQLSTATE_RECONNECT, OUTAGE | REMOTE, NULL},       // connection exception
     {"0A", SQLSTATE_STOP, 0, NULL},                          // feature not supported
     {"22023", SQLSTATE_STOP, ONLY_AT_LOGIN, OPTIONS_REMEDY}, // a setting's value is invalid
     {"25006", SQLSTATE_RECONNECT, OUTAGE | READ_ONLY, NULL}, // a standby, or a fenced primary
@@ -42,10 +44,10 @@ static const struct sqlstate_row {
     {"53300", SQLSTATE_FAIL, MAY_PASS | OUTAGE,
      "lower --connections, or raise max_connections or the CONNECTION LIMIT of the role or "
      "database"},
-    {"53", SQLSTATE_FAIL, MAY_PASS, NULL},                // lack of resources
-    {"55", SQLSTATE_FAIL, MAY_PASS, NULL},                // locks, objects in use
-    {"57P", SQLSTATE_RECONNECT, MAY_PASS | OUTAGE, NULL}, // the server is stopping or starting
-    {"57", SQLSTATE_FAIL, MAY_PASS, NULL},                // cancelled, timed out
+    {"53", SQLSTATE_FAIL, MAY_PASS, NULL},                         // lack of resources
+    {"55", SQLSTATE_FAIL, MAY_PASS, NULL},                         // locks, objects in use
+    {"57P", SQLSTATE_RECONNECT, MAY_PASS | OUTAGE | REMOTE, NULL}, // stopping or starting
+    {"57", SQLSTATE_FAIL, MAY_PASS, NULL},                         // cancelled, timed out
 };
 
 static struct sqlstate_meaning look_up(const char *sqlstate, bool at_login)
@@ -55,9 +57,9 @@ static struct sqlstate_meaning look_up(const char *sqlstate, bool at_login)
     for (const struct sqlstate_row *row = rows; row < rows + ARRAY_LENGTH(rows); row++) {
         if (strncmp(sqlstate, row->prefix, strlen(row->prefix)) == 0 &&
             (at_login || !(row->flags & ONLY_AT_LOGIN)))
-            return (struct sqlstate_meaning){row->action, row->flags & MAY_PASS,
+            return (struct sqlstate_meaning){row->action,         row->flags & MAY_PASS,
                                              row->flags & OUTAGE, row->flags & READ_ONLY,
-                                             row->remedy};
+                                             row->flags & REMOTE, row->remedy};
     }
     return (struct sqlstate_meaning){.action = SQLSTATE_FAIL};
 }

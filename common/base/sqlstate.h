@@ -15,6 +15,7 @@ struct sqlstate_meaning {
     bool may_pass;          // it ends when its cause does, so repeating is no reason to give up
     bool comes_with_outage; // to be expected while a server stops, starts or fails over
     bool read_only;         // the server refused to write, so nothing is in doubt
+    bool may_be_remote;     // if the session survives, it is about a server behind this one
     const char *remedy;     // NULL if we know none
 };
 

@@ -38,6 +38,17 @@ static void disconnect(struct audit *audit)
     audit->db = NULL;
 }
 
+// Citus acknowledges a two-phase commit although a worker died before its second phase. The rows
+// stay hidden until Citus next looks for such commits, by default within a minute. A failure here
+// is left for the reading to show.
+static void finish_prepared_commits(struct audit *audit)
+{
+    const struct db_rows *rows = db_query(audit->db, RECONCILE_SQL_CAN_RECOVER, DB_NO_VALUES,
+                                          audit->deadline_ns, &audit->error);
+    if (rows && db_row_count(rows) > 0)
+        db_query(audit->db, RECONCILE_SQL_RECOVER, DB_NO_VALUES, audit->deadline_ns, &audit->error);
+}
+
 // With spread connections any endpoint will do, so each try takes the next.
 static const struct db_rows *try_query(struct audit *audit, const struct pool_layout *pool,
                                        uint32_t tries, uint32_t first_w_id, uint32_t last_w_id)
@@ -55,6 +66,8 @@ static const struct db_rows *try_query(struct audit *audit, const struct pool_la
         audit->db = db_idle_take(run->database, endpoint, deadline_ns);
         if (!audit->db)
             audit->db = db_connect(run->database, endpoint, deadline_ns, &audit->error);
+        if (audit->db && audit->result)
+            finish_prepared_commits(audit);
     }
     if (!audit->db)
         return NULL;

@@ -21,3 +21,10 @@ SELECT d_w_id, d_id, d_next_o_id, d_ytd,
 FROM {schema}.district
 WHERE d_w_id BETWEEN $1 AND $2
 ORDER BY d_w_id, d_id
+
+-- name: can_recover
+SELECT 1 FROM pg_catalog.pg_proc
+WHERE proname = 'recover_prepared_transactions' AND pronamespace = 'pg_catalog'::regnamespace
+
+-- name: recover
+SELECT pg_catalog.recover_prepared_transactions()

@@ -28,9 +28,10 @@ bool attempt_prepare(struct db *db, const Pb__Workload *workload, int64_t deadli
 }
 
 static const enum attempt_outcome outcome_of_failure[] = {
-    [DB_CONFLICT] = ATTEMPT_CONFLICT,      [DB_LOST] = ATTEMPT_LOST,
-    [DB_COMMIT_UNKNOWN] = ATTEMPT_UNKNOWN, [DB_ABANDONED] = ATTEMPT_DEADLINE,
-    [DB_PERMANENT] = ATTEMPT_FATAL,        [DB_OTHER] = ATTEMPT_FAILED,
+    [DB_CONFLICT] = ATTEMPT_CONFLICT,       [DB_LOST] = ATTEMPT_LOST,
+    [DB_COMMIT_UNKNOWN] = ATTEMPT_UNKNOWN,  [DB_ABANDONED] = ATTEMPT_DEADLINE,
+    [DB_PERMANENT] = ATTEMPT_FATAL,         [DB_OTHER] = ATTEMPT_FAILED,
+    [DB_UNREACHABLE] = ATTEMPT_UNREACHABLE,
 };
 
 // Ends the transaction that a failure left open.
