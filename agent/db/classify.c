@@ -147,6 +147,7 @@ static const char *const lost_worker_words[] = {
     "could not commit transaction on any active node",
     "failure on connection marked as essential",
     "failed to COPY to shard",
+    "failed to complete COPY on",
     "server closed the connection unexpectedly",
     "SSL SYSCALL error",
     "SSL connection has been closed unexpectedly",

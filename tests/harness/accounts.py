@@ -9,8 +9,8 @@ def new_orders(database, schema="public"):
 
 
 def payments(database, schema="public"):
-    return database.value(f"SELECT count(*) - (SELECT count(*) FROM {schema}.warehouse) * "
-                          f"{ROWS_PER_WAREHOUSE} FROM {schema}.history")
+    loaded = database.value(f"SELECT count(*) FROM {schema}.warehouse") * ROWS_PER_WAREHOUSE
+    return database.value(f"SELECT count(*) FROM {schema}.history") - loaded
 
 
 def assert_exact_accounts(database, result, schema="public"):
