@@ -204,6 +204,8 @@ static const char *database_name(struct report *report)
         return "a simulated database";
     if (header->n_servers == 0)
         return "PostgreSQL";
+    if (header->servers[0]->cluster)
+        return header->servers[0]->cluster->version;
     const char *version = header->servers[0]->version;
     if (strncmp(version, "PostgreSQL ", strlen("PostgreSQL ")) == 0)
         version += strlen("PostgreSQL ");

@@ -99,7 +99,7 @@ class Rehearsal:
             for _ in range(int(words[words.index("--expect") + 1])):
                 start_agent("--controller", f"tcp://127.0.0.1:{self.port}", "--credentials",
                             words[words.index("--credentials") + 1])
-        if command == "load":
+        if command == "load" and self.database.value("SELECT to_regclass('warehouse')"):
             self.database.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
         if uses_scripts([command, *words]):
             self.database.cluster.tool("pgbench", "-i", self.database.dsn)
@@ -117,12 +117,14 @@ class Rehearsal:
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", filter(commands_of, PAGES), ids=lambda page: page.name)
-def test_the_commands_of_a_page_run(page, loaded_database):
+def test_the_commands_of_a_page_run(page, request):
     for _, text in blocks_of(page):
         if named := re.match(r"(?:#|--) (\w+\.\w+)\n", text):
             Path(named[1]).write_text(text)
 
-    rehearsal = Rehearsal(loaded_database)
+    needs_citus = any("--distribute" in command for command in commands_of(page))
+    rehearsal = Rehearsal(request.getfixturevalue("citus").database if needs_citus
+                          else request.getfixturevalue("loaded_database"))
     for command in commands_of(page):
         rehearsal.perform(*command)
 
