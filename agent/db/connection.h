@@ -44,6 +44,7 @@ struct db {
     bool is_local;
     bool uses_tls;
     bool keeps_session;
+    bool is_sharded;
     bool has_default_user_timeout;
 
     struct prepared *prepared;

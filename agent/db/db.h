@@ -91,6 +91,14 @@ bool db_prepare(struct db *db, const struct db_statement *const *statements, siz
 // not wait, and any failure shows in the round trip.
 size_t db_send(struct db *db, const struct db_statement *statement, const struct db_value *values,
                size_t count);
+// The same for a CALL whose arguments are $1, $2 and so on: integers, their arrays, numerics,
+// texts.
+size_t db_send_call(struct db *db, const struct db_statement *call, const struct db_value *values,
+                    size_t count);
+// Notes that the tables are Citus's. db_send_call then writes the values into the statement,
+// because Citus passes a CALL on to a worker only if its arguments are constants.
+void db_set_sharded(struct db *db, bool sharded);
+bool db_is_sharded(const struct db *db);
 // Sends the batch and waits for every answer. The first error skips the rest of the batch, even a
 // ROLLBACK, and leaves a transaction that began with BEGIN open: call db_rollback.
 bool db_round_trip(struct db *db, int64_t deadline_ns, struct db_error *error);

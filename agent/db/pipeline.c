@@ -8,6 +8,7 @@
 
 #include <assert.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum {
     BINARY_FORMAT = 1,
@@ -92,6 +93,65 @@ size_t db_send(struct db *db, const struct db_statement *statement, const struct
                                                       encoded.values, encoded.lengths,
                                                       encoded.formats, BINARY_FORMAT));
     }
+    return db->queued_count - 1;
+}
+
+void db_set_sharded(struct db *db, bool sharded)
+{
+    db->is_sharded = sharded;
+}
+
+bool db_is_sharded(const struct db *db)
+{
+    return db->is_sharded;
+}
+
+static bool add_literal(struct db *db, struct text *sql, const struct db_value *value)
+{
+    assert(!value->is_null);
+    if (value->type == DB_TEXT) {
+        char *quoted = PQescapeLiteral(db->pg, value->items, (size_t)value->number);
+        if (!quoted)
+            return false;
+        text_add(sql, "%s", quoted);
+        PQfreemem(quoted);
+    } else if (value->type == DB_INT4_ARRAY) {
+        const int32_t *numbers = value->items;
+        text_add(sql, "'{");
+        for (int64_t i = 0; i < value->number; i++)
+            text_add(sql, "%s%" PRId32, i ? "," : "", numbers[i]);
+        text_add(sql, "}'");
+    } else if (value->type == DB_NUMERIC) {
+        text_add(sql, "%" PRId64 "e-%u", value->number, value->scale);
+    } else {
+        assert(value->type == DB_INT4);
+        text_add(sql, "%" PRId64, value->number);
+    }
+    return true;
+}
+
+size_t db_send_call(struct db *db, const struct db_statement *call, const struct db_value *values,
+                    size_t count)
+{
+    if (!db->is_sharded)
+        return db_send(db, call, values, count);
+    if (!take_place_in_batch(db))
+        return db->queued_count - 1;
+
+    const char *with_parameters = connection_expand_sql(db, call->sql);
+    struct text sql = {0};
+    text_add_bytes(&sql, with_parameters,
+                   (size_t)(strrchr(with_parameters, '(') + 1 - with_parameters));
+    bool written = true;
+    for (size_t i = 0; i < count; i++) {
+        text_add(&sql, "%s", i ? ", " : "");
+        written &= add_literal(db, &sql, &values[i]);
+    }
+    text_add(&sql, ")");
+    db->queued_bytes_bound += sql.length + STATEMENT_FRAMING_BOUND;
+    connection_check_queued(db, written && PQsendQueryParams(db->pg, sql.bytes, 0, NULL, NULL, NULL,
+                                                             NULL, BINARY_FORMAT));
+    free(sql.bytes);
     return db->queued_count - 1;
 }
 

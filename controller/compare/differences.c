@@ -18,7 +18,7 @@ struct facts {
 };
 
 enum {
-    OTHER_FACTS = 21, // room beside the lists of settings
+    OTHER_FACTS = 22, // room beside the lists of settings
     FACTS_FOR_EACH_SERVER = 4,
 };
 
@@ -70,6 +70,8 @@ static void add_run_facts(struct facts *facts, const Pb__Header *header)
              text_count(header->workload->units).text);
     add_fact(facts, "setting", "connections", text_count(header->connections).text);
     add_fact(facts, "setting", "agents", text_count(header->n_agents).text);
+    if (!header->workload->script && !header->workload->simulated)
+        add_fact(facts, "setting", "SQL revision", text_count(header->workload->sql_revision).text);
     if (header->window != NULL)
         add_fact(
             facts, "setting", "window",

@@ -210,6 +210,9 @@ static void amend_header(Pb__Header *header, const Pb__Window *window)
     // Release 0.1.0 ran only TPC-C, and wrote no catalog.
     if (header->workload && !header->workload->catalog)
         header->workload->catalog = message_clone(&tpcc_catalog()->base);
+    // Nor did it number its SQL.
+    if (header->workload && !header->workload->script && header->workload->sql_revision == 0)
+        header->workload->sql_revision = 1;
     if (window) {
         message_free(header->window);
         header->window = message_clone(&window->base);

@@ -50,11 +50,11 @@ def cost_of(*command, status=0, **options):
     return Cost(time.monotonic() - start, cpu_s() - cpu_before_s, finished)
 
 
-def measured_run(*options, failing=()):
+def measured_run(*options, failing=(), controller=CONTROLLER):
     """The cost and the result of `orderstorm run` without warm-up. It must fail just the
     `failing` rules, apart from those of a busy machine, and its exit status must say so."""
     shutil.rmtree("result", ignore_errors=True)
-    cost = cost_of(CONTROLLER, "run", "--warmup", 0, "--out", "result", *options, status=None)
+    cost = cost_of(controller, "run", "--warmup", 0, "--out", "result", *options, status=None)
     assert Path("result/result.json").exists(), cost.finished
     result = read_result("result")
     assert failed_rules(result) == set(failing), cost.finished

@@ -1,10 +1,10 @@
-"""Client CPU and throughput against pgbench, in turn, on equal copies of ten warehouses."""
+"""Against pgbench or another release, in turn, on equal copies of ten warehouses."""
 import re
 from pathlib import Path
 
 from bench.measuring import cost_of, measured_run, ratios, server, show
 from harness.postgres import programs_folder
-from harness.programs import TRANSACTIONS, orderstorm
+from harness.programs import CONTROLLER, TRANSACTIONS, orderstorm
 
 SCRIPTS = Path(__file__).parent / "pgbench"
 WAREHOUSES = 10
@@ -30,9 +30,10 @@ def drive_with_pgbench(database, seconds):
     return cost.cpu_s, transactions, database.value("SELECT sum(d_next_o_id - 3001) FROM district")
 
 
-def drive_with_orderstorm(database, seconds, sql):
+def drive_with_orderstorm(database, seconds, sql, controller=CONTROLLER):
     cost, result = measured_run("--db", database.dsn, "--wait-scale", 0, "--sql", sql,
-                                "--connections", CONNECTIONS, "--duration", f"{seconds}s")
+                                "--connections", CONNECTIONS, "--duration", f"{seconds}s",
+                                controller=controller)
     counts = {key: result["transactions"][key]["latency_us"]["count"] for key in TRANSACTIONS}
     return cost.cpu_s, sum(counts.values()), counts["new_order"]
 
@@ -63,3 +64,24 @@ def against_pgbench(options):
     for sql, target in CPU_TARGETS.items():
         show(f"{sql} / pgbench: CPU", ratios(cpu_us[sql], cpu_us["pgbench"]), most=target)
         show(f"{sql} / pgbench: NOPM", ratios(nopm[sql], nopm["pgbench"]), least=target and 0.9)
+
+
+def against_release(options):
+    """The other release loads the data, so that both can run on it."""
+    seconds = options.seconds or 20
+    other = options.release / "orderstorm"
+    with server() as cluster:
+        original = cluster.new_database()
+        cost_of(other, "load", "--db", original.dsn, "-w", WAREHOUSES, "--seed", 1)
+        for sql in ("pipelined", "procedures"):
+            ours, theirs = [], []
+            sides = [(CONTROLLER, ours), (other, theirs)]
+            for turn in range(options.rounds):
+                for controller, nopm in sides if turn % 2 == 0 else reversed(sides):
+                    copy = cluster.new_database(template=original)
+                    *_, orders = drive_with_orderstorm(copy, seconds, sql, controller)
+                    nopm.append(60 * orders / seconds)
+                    copy.drop()
+            show(f"{sql}: NOPM of this build", ours)
+            show(f"{sql}: NOPM of the release", theirs)
+            show(f"{sql}: this build / the release", ratios(ours, theirs), least=0.97)

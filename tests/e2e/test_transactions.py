@@ -69,10 +69,17 @@ def row_counts(cursor):
     return {table: fetch(cursor, f"SELECT count(*) FROM {table}")[0]["count"] for table in TABLES}
 
 
-def assert_rows_match(cursor, model, first_xid, counts_before, dated):
+def watch_writes(cursor):
+    """Returns a function that gives a table's rows that were written since."""
+    cursor.execute("SELECT pg_current_xact_id()::xid")
+    first_xid = cursor.fetchone()
+    return lambda table: fetch(cursor, f"SELECT * FROM {table} WHERE age(xmin) < age(%s::xid)",
+                               first_xid)
+
+
+def assert_rows_match(cursor, model, written_rows, counts_before, dated):
     counts = row_counts(cursor)
-    written = {table: dated(fetch(cursor, f"SELECT * FROM {table} WHERE age(xmin) < age(%s::xid)",
-                                  (first_xid,))) for table in TABLES}
+    written = {table: dated(written_rows(table)) for table in TABLES}
     for table, changed in model.changed.items():
         assert ({key_of(table, row): row for row in written[table]}
                 == {key: row for key, row in changed.items() if row})
@@ -84,7 +91,7 @@ def assert_rows_match(cursor, model, first_xid, counts_before, dated):
     return {table: counts[table] - counts_before[table] for table in TABLES}
 
 
-def assert_matches_model(database, dsn, sql, schema="public", **options):
+def assert_matches_model(database, dsn, sql, schema="public", watch=watch_writes, **options):
     with contextlib.closing(database.connect()) as connection, connection.cursor() as cursor:
         cursor.execute(f"SET search_path = {quote_ident(schema, cursor)}")
         # With these two districts empty, Deliveries skip them or reach the orders placed here.
@@ -93,8 +100,8 @@ def assert_matches_model(database, dsn, sql, schema="public", **options):
         model = Model(cursor)
         expected = [model.run(transaction) for transaction in transactions]
         counts_before = row_counts(cursor)
-        cursor.execute("SELECT localtimestamp, pg_current_xact_id()::xid")
-        start, first_xid = cursor.fetchone()
+        written_rows = watch(cursor)
+        start = database.value("SELECT localtimestamp")
 
         answers = Terminal(dsn, sql, schema=schema, **options).send(*transactions).finish()
 
@@ -102,7 +109,7 @@ def assert_matches_model(database, dsn, sql, schema="public", **options):
         assert len(answers) == len(transactions)
         for transaction, answer, wanted in zip(transactions, answers, expected):
             assert with_now(answer, start, end) == wanted, transaction
-        growth = assert_rows_match(cursor, model, first_xid, counts_before,
+        growth = assert_rows_match(cursor, model, written_rows, counts_before,
                                    lambda rows: with_now(rows, start, end))
 
     orders = [answer["lines"] for answer in expected if "total" in answer]

@@ -92,6 +92,7 @@ static void put_dataset(json_t *object, const Pb__DatasetInfo *dataset)
 static void add_result_keys(json_t *root, const struct summary *summary)
 {
     put_number(root, "wait_scale", summary->workload->wait_scale);
+    put_count(root, "sql_revision", summary->workload->sql_revision);
     put_counters(put_object(root, "inputs"), &summary->fleet->inputs.base);
     json_t *transactions = json_object_get(root, "transactions");
     for (size_t type = 0; type < TRANSACTION_TYPES; type++) {

@@ -1,6 +1,7 @@
 #include "agent/workloads/tpcc/transactions/attempt.h"
 
 #include "agent/workloads/tpcc/transactions/profile.h"
+#include "agent/workloads/tpcc/transactions/sharding.h"
 
 const struct profile *const profiles[TRANSACTION_TYPES] = {
     [TRANSACTION_NEW_ORDER] = &new_order_profile,       [TRANSACTION_PAYMENT] = &payment_profile,
@@ -8,9 +9,19 @@ const struct profile *const profiles[TRANSACTION_TYPES] = {
     [TRANSACTION_STOCK_LEVEL] = &stock_level_profile,
 };
 
+const struct profile *profile_of(size_t type, bool sharded)
+{
+    return sharded && profiles[type]->sharded ? profiles[type]->sharded : profiles[type];
+}
+
 bool attempt_prepare(struct db *db, const Pb__Workload *workload, int64_t deadline_ns,
                      struct db_error *error)
 {
+    enum server_role role;
+    if (!sharding_find_role(db, &role, deadline_ns, error))
+        return false;
+    db_set_sharded(db, role != ROLE_SINGLE_SERVER);
+
     const struct db_statement
         *statements[CONTROL_STATEMENTS + TRANSACTION_TYPES * MAX_PROFILE_STEPS];
     size_t count = 0;
@@ -20,9 +31,11 @@ bool attempt_prepare(struct db *db, const Pb__Workload *workload, int64_t deadli
     } else {
         exchange_list_control(workload->isolation, statements);
         count = CONTROL_STATEMENTS;
-        for (size_t type = 0; type < TRANSACTION_TYPES; type++)
-            for (size_t i = 0; i < MAX_PROFILE_STEPS && profiles[type]->steps[i]; i++)
-                statements[count++] = &profiles[type]->steps[i]->statement;
+        for (size_t type = 0; type < TRANSACTION_TYPES; type++) {
+            const struct profile *profile = profile_of(type, db_is_sharded(db));
+            for (size_t i = 0; i < MAX_PROFILE_STEPS && profile->steps[i]; i++)
+                statements[count++] = &profile->steps[i]->statement;
+        }
     }
     return db_prepare(db, statements, count, deadline_ns, error);
 }
@@ -50,7 +63,7 @@ enum attempt_outcome attempt_transaction(struct db *db, const Pb__Workload *work
                                          struct transaction *transaction, int64_t deadline_ns,
                                          struct db_error *error)
 {
-    const struct profile *profile = profiles[transaction->type];
+    const struct profile *profile = profile_of(transaction->type, db_is_sharded(db));
     struct exchange exchange = {
         .db = db,
         .workload = workload,

@@ -2,7 +2,7 @@
 -- 0, $4 c_last. By name it takes position ceil(n / 2) in order of first name (2.5.2.2, 2.6.2.2).
 -- The subqueries hide the choice from the planner, so that one cached plan serves both.
 WITH chosen AS (
-    SELECT coalesce(nullif((SELECT $3), 0), (
+    SELECT coalesce((SELECT nullif($3, 0)), (
         SELECT (array_agg(c_id ORDER BY c_first COLLATE "C"))[(count(*) + 1) / 2]
         FROM {schema}.customer
         WHERE c_w_id = $1 AND c_d_id = $2 AND c_last = (SELECT $4))) AS c_id

@@ -143,6 +143,13 @@ void exchange_send(struct exchange *exchange, const struct step *step,
         round_trip(exchange, false);
 }
 
+void exchange_send_insert(struct exchange *exchange, const struct step *step,
+                          const struct db_value *values, size_t count)
+{
+    if (!exchange->failed)
+        db_send(exchange->db, &step->statement, values, count);
+}
+
 bool exchange_wait(struct exchange *exchange)
 {
     return !exchange->failed && (exchange->pending_count == 0 || round_trip(exchange, false));
@@ -167,6 +174,7 @@ void exchange_roll_back(struct exchange *exchange)
 bool exchange_call(struct exchange *exchange, const struct step *call,
                    const struct db_value *values, size_t count)
 {
-    queue(exchange, call, values, count);
+    exchange->pending[exchange->pending_count++] =
+        (struct pending_step){call, db_send_call(exchange->db, &call->statement, values, count)};
     return round_trip(exchange, true);
 }

@@ -46,6 +46,9 @@ void exchange_begin(struct exchange *exchange);
 // The step's row has been read when one of the next three calls returns.
 void exchange_send(struct exchange *exchange, const struct step *step,
                    const struct db_value *values, size_t count);
+// An INSERT that has no answer and travels with the next round trip, in every mode.
+void exchange_send_insert(struct exchange *exchange, const struct step *step,
+                          const struct db_value *values, size_t count);
 // False after a failure.
 bool exchange_wait(struct exchange *exchange);
 // In the same round trip as the steps not yet waited for, so the server itself must refuse those

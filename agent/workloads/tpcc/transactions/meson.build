@@ -7,6 +7,7 @@ agent_sources += files(
   'order_status.c',
   'payment.c',
   'procedures.c',
+  'sharding.c',
   'stock_level.c',
   'transaction.c',
 )
@@ -17,5 +18,6 @@ agent_sources += embed.process(
   'order_status.sql',
   'payment.sql',
   'procedures.sql',
+  'sharding.sql',
   'stock_level.sql',
 )

@@ -84,6 +84,22 @@ static void read_lines(struct fields *row, struct transaction *transaction)
     }
 }
 
+static void read_lines_to_insert(struct fields *row, struct transaction *transaction)
+{
+    int64_t numbers[TPCC_MAX_ORDER_LINES];
+    struct db_span infos[TPCC_MAX_ORDER_LINES] = {0};
+    struct fields first_column = *row;
+    size_t count = fields_numbers(&first_column, 0, numbers);
+    read_lines(row, transaction);
+    fields_texts(row, infos);
+    for (size_t i = 0; i < count; i++) {
+        if (numbers[i] < 1 || numbers[i] > transaction->input.new_order.line_count)
+            continue;
+        struct priced_item *line = &transaction->output.new_order.lines[numbers[i] - 1];
+        span_copy(line->dist_info, sizeof line->dist_info, infos[i]);
+    }
+}
+
 static void read_call(struct fields *row, struct transaction *transaction)
 {
     read_order(row, transaction);
@@ -92,13 +108,41 @@ static void read_call(struct fields *row, struct transaction *transaction)
 
 static const struct step open_order = {
     "open_order",
-    {NEW_ORDER_SQL_OPEN_ORDER, {DB_INT4, DB_INT4, DB_INT4, DB_INT4, DB_INT4}},
+    {NEW_ORDER_SQL_COUNT_ORDER NEW_ORDER_SQL_RECORD_ORDER NEW_ORDER_SQL_SHOW_ORDER,
+     {DB_INT4, DB_INT4, DB_INT4, DB_INT4, DB_INT4}},
     read_order,
 };
 static const struct step add_lines = {
     "add_lines",
-    {NEW_ORDER_SQL_ADD_LINES, {DB_INT4, DB_INT4, DB_INT4, LINE_TYPES}},
+    {NEW_ORDER_SQL_TAKE_STOCK NEW_ORDER_SQL_RECORD_LINES NEW_ORDER_SQL_SHOW_LINES,
+     {DB_INT4, DB_INT4, DB_INT4, LINE_TYPES}},
     read_lines,
+};
+static const struct step count_order = {
+    "count_order",
+    {NEW_ORDER_SQL_COUNT_ORDER NEW_ORDER_SQL_SHOW_ORDER, {DB_INT4, DB_INT4, DB_INT4}},
+    read_order,
+};
+static const struct step take_stock = {
+    "take_stock",
+    {NEW_ORDER_SQL_TAKE_STOCK NEW_ORDER_SQL_SHOW_LINES_TO_INSERT,
+     {DB_INT4, DB_INT4, DB_INT4, LINE_TYPES}},
+    read_lines_to_insert,
+};
+static const struct step insert_order = {
+    .name = "insert_order",
+    .statement = {NEW_ORDER_SQL_INSERT_ORDER,
+                  {DB_INT4, DB_INT4, DB_INT4, DB_INT4, DB_TIMESTAMP, DB_INT4, DB_INT4}},
+};
+static const struct step insert_new_order = {
+    .name = "insert_new_order",
+    .statement = {NEW_ORDER_SQL_INSERT_NEW_ORDER, {DB_INT4, DB_INT4, DB_INT4}},
+};
+static const struct step insert_lines = {
+    .name = "insert_lines",
+    .statement = {NEW_ORDER_SQL_INSERT_LINES,
+                  {DB_INT4, DB_INT4, DB_INT4, LINE_TYPES, DB_INT4_ARRAY, DB_TEXT_ARRAY,
+                   DB_INT4_ARRAY}},
 };
 static const struct step call = {
     .statement = {NEW_ORDER_SQL_CALL,
@@ -138,20 +182,54 @@ static struct db_value all_local(const struct transaction *transaction)
     return db_int4(transaction_remote_lines(transaction) == 0);
 }
 
+static void send_inserts(struct exchange *exchange, const struct sorted_lines *sorted)
+{
+    const struct transaction *transaction = exchange->transaction;
+    const struct new_order_input *order = &transaction->input.new_order;
+    const struct new_order_output *output = &transaction->output.new_order;
+    struct db_value w_id = db_int4(transaction->w_id);
+    struct db_value d_id = db_int4(order->d_id);
+    struct db_value o_id = db_int4(output->o_id);
+    const char *infos[TPCC_MAX_ORDER_LINES];
+    int32_t prices_cents[TPCC_MAX_ORDER_LINES];
+    for (size_t i = 0; i < order->line_count; i++) {
+        infos[i] = output->lines[i].dist_info;
+        prices_cents[i] = (int32_t)output->lines[i].i_price_cents;
+    }
+
+    exchange_send_insert(exchange, &insert_order,
+                         DB_VALUES(w_id, d_id, o_id, db_int4(order->c_id),
+                                   db_timestamp(output->o_entry_d), db_int4(order->line_count),
+                                   all_local(transaction)));
+    exchange_send_insert(exchange, &insert_new_order, DB_VALUES(w_id, d_id, o_id));
+    exchange_send_insert(exchange, &insert_lines,
+                         DB_VALUES(w_id, d_id, o_id, LINE_VALUES(*sorted, 0, order->line_count),
+                                   db_int4_array(sorted->suppliers, order->line_count),
+                                   db_text_array(infos, order->line_count),
+                                   db_int4_array(prices_cents, order->line_count)));
+}
+
 static void run_steps(struct exchange *exchange)
 {
     const struct transaction *transaction = exchange->transaction;
     const struct new_order_input *order = &transaction->input.new_order;
     struct sorted_lines sorted;
     sort_lines(order, exchange_is_interactive(exchange), &sorted);
+    bool sharded = db_is_sharded(exchange->db);
 
     exchange_begin(exchange);
-    exchange_send(exchange, &open_order,
-                  DB_VALUES(db_int4(transaction->w_id), db_int4(order->d_id), db_int4(order->c_id),
-                            db_int4(order->line_count), all_local(transaction)));
+    if (sharded)
+        exchange_send(
+            exchange, &count_order,
+            DB_VALUES(db_int4(transaction->w_id), db_int4(order->d_id), db_int4(order->c_id)));
+    else
+        exchange_send(exchange, &open_order,
+                      DB_VALUES(db_int4(transaction->w_id), db_int4(order->d_id),
+                                db_int4(order->c_id), db_int4(order->line_count),
+                                all_local(transaction)));
     for (size_t batch = 0, first = 0; batch < sorted.batch_count; batch++) {
         size_t count = (size_t)sorted.batch_ends[batch] - first;
-        exchange_send(exchange, &add_lines,
+        exchange_send(exchange, sharded ? &take_stock : &add_lines,
                       DB_VALUES(db_int4(transaction->w_id), db_int4(order->d_id),
                                 db_int4(sorted.suppliers[first]),
                                 LINE_VALUES(sorted, first, count)));
@@ -160,6 +238,8 @@ static void run_steps(struct exchange *exchange)
     if (!exchange_wait(exchange))
         return;
     settle(exchange);
+    if (sharded)
+        send_inserts(exchange, &sorted);
     if (exchange->rolled_back)
         exchange_roll_back(exchange);
     else
@@ -181,10 +261,19 @@ static void run_call(struct exchange *exchange)
         settle(exchange);
 }
 
+static const struct profile sharded_profile = {
+    .steps = {&count_order, &take_stock, &insert_order, &insert_new_order, &insert_lines},
+    .run_steps = run_steps,
+    .procedure_sql = NEW_ORDER_SQL_PROCEDURE_HEAD NEW_ORDER_SQL_SHARDED_PROCEDURE_BODY,
+    .call = &call,
+    .run_call = run_call,
+};
+
 const struct profile new_order_profile = {
     .steps = {&open_order, &add_lines},
     .run_steps = run_steps,
-    .procedure_sql = NEW_ORDER_SQL_PROCEDURE,
+    .procedure_sql = NEW_ORDER_SQL_PROCEDURE_HEAD NEW_ORDER_SQL_PROCEDURE_BODY,
     .call = &call,
     .run_call = run_call,
+    .sharded = &sharded_profile,
 };

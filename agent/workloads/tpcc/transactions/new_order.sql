@@ -1,23 +1,30 @@
 -- New-Order (2.4.2).
 
--- name: open_order
+-- name: count_order
+-- With record_order and show_order, the step open_order.
 -- $1 w_id, $2 d_id, $3 c_id, $4 o_ol_cnt, $5 o_all_local
 WITH counter AS (
     UPDATE {schema}.district SET d_next_o_id = d_next_o_id + 1
     WHERE d_w_id = $1 AND d_id = $2
     RETURNING d_next_o_id - 1 AS o_id, d_tax
-), placed AS (
+)
+
+-- name: record_order
+, placed AS (
     INSERT INTO {schema}.oorder (o_w_id, o_d_id, o_id, o_c_id, o_entry_d, o_ol_cnt, o_all_local)
     SELECT $1, $2, o_id, $3, localtimestamp, $4, $5 FROM counter
 ), queued AS (
     INSERT INTO {schema}.new_order (no_w_id, no_d_id, no_o_id)
     SELECT $1, $2, o_id FROM counter
 )
+
+-- name: show_order
 SELECT o_id, localtimestamp, w_tax, d_tax, c_discount, c_last, c_credit
 FROM counter, {schema}.warehouse, {schema}.customer
 WHERE w_id = $1 AND c_w_id = $1 AND c_d_id = $2 AND c_id = $3
 
--- name: add_lines
+-- name: take_stock
+-- With record_lines and show_lines, the step add_lines.
 -- $1 w_id, $2 d_id, $3 the supplying warehouse; for each line $4 its number, $5 item, $6 quantity
 -- Works through the lines in the order given, and answers with those that it found. An UPDATE
 -- changes a row only once, so no two lines may name the same stock row. The subqueries hide the
@@ -38,18 +45,47 @@ WITH taken AS (
                 WHEN 4 THEN s_dist_04 WHEN 5 THEN s_dist_05 WHEN 6 THEN s_dist_06
                 WHEN 7 THEN s_dist_07 WHEN 8 THEN s_dist_08 WHEN 9 THEN s_dist_09
                 ELSE s_dist_10 END AS dist_info
-), inserted AS (
+)
+
+-- name: record_lines
+, inserted AS (
     INSERT INTO {schema}.order_line (ol_w_id, ol_d_id, ol_o_id, ol_number, ol_i_id, ol_supply_w_id,
                                      ol_quantity, ol_amount, ol_dist_info)
     SELECT $1, $2, (SELECT d_next_o_id - 1 FROM {schema}.district WHERE d_w_id = $1 AND d_id = $2),
            number, i_id, $3, quantity, quantity * i_price, dist_info
     FROM taken
 )
+
+-- name: show_lines
 SELECT array_agg(number), array_agg(i_name::text), array_agg(i_price::numeric),
        array_agg(s_quantity::integer), array_agg(brand)
 FROM taken
 
--- name: procedure
+-- name: show_lines_to_insert
+-- On Citus the statements above do without their record_ parts, and the next three insert.
+SELECT array_agg(number), array_agg(i_name::text), array_agg(i_price::numeric),
+       array_agg(s_quantity::integer), array_agg(brand), array_agg(dist_info::text)
+FROM taken
+
+-- name: insert_order
+INSERT INTO {schema}.oorder (o_w_id, o_d_id, o_id, o_c_id, o_entry_d, o_ol_cnt, o_all_local)
+VALUES ($1, $2, $3, $4, $5, $6, $7)
+
+-- name: insert_new_order
+INSERT INTO {schema}.new_order (no_w_id, no_d_id, no_o_id) VALUES ($1, $2, $3)
+
+-- name: insert_lines
+-- $1 w_id, $2 d_id, $3 o_id; for each line $4 its number, $5 item, $6 quantity, $7 supplier; and by
+-- number $8 its ol_dist_info, empty if it was not found, and $9 its price in cents. Taking the
+-- warehouse from district lets Citus insert on the worker. A join with item would reach all shards.
+INSERT INTO {schema}.order_line (ol_w_id, ol_d_id, ol_o_id, ol_number, ol_i_id, ol_supply_w_id,
+                                 ol_quantity, ol_amount, ol_dist_info)
+SELECT d_w_id, d_id, $3, number, wanted, supplier, quantity, quantity * ($9)[number] * 0.01,
+       ($8)[number]
+FROM {schema}.district, unnest($4, $5, $6, $7) AS line (number, wanted, quantity, supplier)
+WHERE d_w_id = $1 AND d_id = $2 AND ($8)[number] <> ''
+
+-- name: procedure_head
 -- The lines come in batches, as add_lines takes them; in_batch_ends has each one's last position.
 CREATE PROCEDURE {schema}.orderstorm_new_order(
     in_isolation integer, in_w_id integer, in_d_id integer, in_c_id integer, in_all_local integer,
@@ -70,6 +106,8 @@ DECLARE
     more_prices numeric[];
     more_stocks integer[];
     more_brands boolean[];
+
+-- name: procedure_body
 BEGIN
     {begin()};
     {open_order(in_w_id, in_d_id, in_c_id, line_count, in_all_local)}
@@ -85,6 +123,38 @@ BEGIN
         brands := brands || more_brands;
         done := upto;
     END LOOP;
+    IF cardinality(numbers) IS DISTINCT FROM line_count THEN
+        ROLLBACK;
+    END IF;
+END $$
+
+-- name: sharded_procedure_body
+    more_infos text[];
+    infos text[];
+    cents integer[];
+BEGIN
+    {begin()};
+    {count_order(in_w_id, in_d_id, in_c_id)}
+    INTO STRICT o_id, o_entry_d, w_tax, d_tax, c_discount, c_last, c_credit;
+    FOREACH upto IN ARRAY in_batch_ends LOOP
+        {take_stock(in_w_id, in_d_id, in_suppliers[upto], in_numbers[done + 1:upto],
+                    in_items[done + 1:upto], in_quantities[done + 1:upto])}
+        INTO more_numbers, more_names, more_prices, more_stocks, more_brands, more_infos;
+        numbers := numbers || more_numbers;
+        names := names || more_names;
+        prices := prices || more_prices;
+        stocks := stocks || more_stocks;
+        brands := brands || more_brands;
+        FOR i IN 1..coalesce(cardinality(more_numbers), 0) LOOP
+            infos[more_numbers[i]] := more_infos[i];
+            cents[more_numbers[i]] := more_prices[i] * 100;
+        END LOOP;
+        done := upto;
+    END LOOP;
+    {insert_order(in_w_id, in_d_id, o_id, in_c_id, o_entry_d, line_count, in_all_local)};
+    {insert_new_order(in_w_id, in_d_id, o_id)};
+    {insert_lines(in_w_id, in_d_id, o_id, in_numbers, in_items, in_quantities, in_suppliers,
+                  infos, cents)};
     IF cardinality(numbers) IS DISTINCT FROM line_count THEN
         ROLLBACK;
     END IF;

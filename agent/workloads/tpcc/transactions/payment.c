@@ -45,13 +45,51 @@ static const struct step pay_district = {
 };
 static const struct step pay_customer = {
     "pay_customer",
-    {CHOSEN_CUSTOMER_SQL PAYMENT_SQL_PAY_CUSTOMER, {CUSTOMER_TYPES, DB_INT4, DB_INT4, DB_NUMERIC}},
+    {CHOSEN_CUSTOMER_SQL PAYMENT_SQL_CHARGE_CUSTOMER PAYMENT_SQL_RECORD_PAYMENT
+         PAYMENT_SQL_SHOW_CUSTOMER,
+     {CUSTOMER_TYPES, DB_INT4, DB_INT4, DB_NUMERIC}},
     read_customer,
+};
+static const struct step charge_customer = {
+    "pay_customer",
+    {CHOSEN_CUSTOMER_SQL PAYMENT_SQL_CHARGE_CUSTOMER PAYMENT_SQL_SHOW_CUSTOMER,
+     {CUSTOMER_TYPES, DB_INT4, DB_INT4, DB_NUMERIC}},
+    read_customer,
+};
+static const struct step insert_history = {
+    .name = "insert_history",
+    .statement = {PAYMENT_SQL_INSERT_HISTORY,
+                  {DB_INT4, DB_INT4, DB_INT4, DB_INT4, DB_INT4, DB_NUMERIC, DB_TIMESTAMP}},
+};
+static const struct step insert_home_history = {
+    .name = "insert_home_history",
+    .statement = {PAYMENT_SQL_INTO_HISTORY CHOSEN_CUSTOMER_SQL PAYMENT_SQL_HOME_HISTORY,
+                  {CUSTOMER_TYPES, DB_INT4, DB_NUMERIC}},
 };
 static const struct step call = {
     .statement = {PAYMENT_SQL_CALL, {DB_INT4, CUSTOMER_TYPES, DB_INT4, DB_INT4, DB_NUMERIC}},
     .read = read_call,
 };
+
+// No statement may read two warehouses, so a remote customer's number takes a round trip.
+static void send_history(struct exchange *exchange)
+{
+    const struct payment_input *payment = &exchange->transaction->input.payment;
+    const struct payment_output *output = &exchange->transaction->output.payment;
+    const struct customer_choice *customer = &payment->customer;
+    uint32_t w_id = exchange->transaction->w_id;
+    struct db_value d_id = db_int4(payment->d_id);
+    struct db_value amount = db_numeric(payment->amount_cents, SCALE_MONEY);
+
+    if (customer->w_id == w_id && !exchange_is_interactive(exchange))
+        exchange_send_insert(exchange, &insert_home_history,
+                             DB_VALUES(CUSTOMER_VALUES(customer), d_id, amount));
+    else if (exchange_wait(exchange))
+        exchange_send_insert(exchange, &insert_history,
+                             DB_VALUES(db_int4(customer->w_id), db_int4(customer->d_id),
+                                       db_int4(output->customer.c_id), db_int4(w_id), d_id, amount,
+                                       db_timestamp(output->h_date)));
+}
 
 static void run_steps(struct exchange *exchange)
 {
@@ -59,12 +97,15 @@ static void run_steps(struct exchange *exchange)
     struct db_value w_id = db_int4(exchange->transaction->w_id);
     struct db_value d_id = db_int4(payment->d_id);
     struct db_value amount = db_numeric(payment->amount_cents, SCALE_MONEY);
+    bool sharded = db_is_sharded(exchange->db);
 
     exchange_begin(exchange);
     exchange_send(exchange, &pay_warehouse, DB_VALUES(w_id, amount));
     exchange_send(exchange, &pay_district, DB_VALUES(w_id, d_id, amount));
-    exchange_send(exchange, &pay_customer,
+    exchange_send(exchange, sharded ? &charge_customer : &pay_customer,
                   DB_VALUES(CUSTOMER_VALUES(&payment->customer), w_id, d_id, amount));
+    if (sharded)
+        send_history(exchange);
     exchange_commit(exchange);
 }
 
@@ -77,10 +118,20 @@ static void run_call(struct exchange *exchange)
                             db_numeric(payment->amount_cents, SCALE_MONEY)));
 }
 
+static const struct profile sharded_profile = {
+    .steps = {&pay_warehouse, &pay_district, &charge_customer, &insert_history,
+              &insert_home_history},
+    .run_steps = run_steps,
+    .procedure_sql = PAYMENT_SQL_PROCEDURE_HEAD PAYMENT_SQL_SHARDED_PROCEDURE_END,
+    .call = &call,
+    .run_call = run_call,
+};
+
 const struct profile payment_profile = {
     .steps = {&pay_warehouse, &pay_district, &pay_customer},
     .run_steps = run_steps,
-    .procedure_sql = PAYMENT_SQL_PROCEDURE,
+    .procedure_sql = PAYMENT_SQL_PROCEDURE_HEAD PAYMENT_SQL_PROCEDURE_END,
     .call = &call,
     .run_call = run_call,
+    .sharded = &sharded_profile,
 };

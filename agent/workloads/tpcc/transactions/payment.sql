@@ -10,11 +10,11 @@ RETURNING ARRAY[w_street_1, w_street_2, w_city, w_state, w_zip]::text[]
 UPDATE {schema}.district SET d_ytd = d_ytd + $3 WHERE d_w_id = $1 AND d_id = $2
 RETURNING ARRAY[d_street_1, d_street_2, d_city, d_state, d_zip]::text[]
 
--- name: pay_customer
--- Continues chosen_customer.sql; $5 w_id, $6 d_id, $7 h_amount
+-- name: charge_customer
+-- After chosen_customer.sql, and with record_payment and show_customer, the step pay_customer.
+-- $5 w_id, $6 d_id, $7 h_amount
 -- A missing warehouse, district or customer puts a null into history, which the server refuses.
--- That is why the commit can travel with this statement. Citus refuses concat_ws inside CASE, and
--- subqueries inside VALUES.
+-- That is why the commit can travel with this statement. Citus refuses concat_ws inside CASE.
 , paid AS (
     UPDATE {schema}.customer
     SET c_balance = c_balance - $7,
@@ -29,15 +29,40 @@ RETURNING ARRAY[d_street_1, d_street_2, d_city, d_state, d_zip]::text[]
         ARRAY[c_street_1, c_street_2, c_city, c_state, c_zip]::text[],
         c_phone, c_since, c_credit, c_credit_lim, c_discount,
         CASE WHEN c_credit = 'BC' THEN left(c_data, 200) END
-), recorded AS (
-    INSERT INTO {schema}.history (h_c_w_id, h_c_d_id, h_c_id, h_w_id, h_d_id, h_date, h_amount, h_data)
-    SELECT $1, $2, (SELECT c_id FROM paid), $5, $6, localtimestamp, $7,
-           (SELECT w_name FROM {schema}.warehouse WHERE w_id = $5) || '    ' ||
-           (SELECT d_name FROM {schema}.district WHERE d_w_id = $5 AND d_id = $6)
 )
+
+-- name: record_payment
+, recorded AS (
+    INSERT INTO {schema}.history (h_c_w_id, h_c_d_id, h_c_id, h_w_id, h_d_id, h_date, h_amount, h_data)
+    VALUES ($1, $2, (SELECT c_id FROM paid), $5, $6, localtimestamp, $7,
+            (SELECT w_name FROM {schema}.warehouse WHERE w_id = $5) || '    ' ||
+            (SELECT d_name FROM {schema}.district WHERE d_w_id = $5 AND d_id = $6))
+)
+
+-- name: show_customer
 SELECT paid.*, localtimestamp FROM paid
 
--- name: procedure
+-- name: insert_history
+-- On Citus, this or the next statement stands in for record_payment.
+-- $1 c_w_id, $2 c_d_id, $3 c_id, $4 w_id, $5 d_id, $6 h_amount, $7 h_date
+INSERT INTO {schema}.history (h_c_w_id, h_c_d_id, h_c_id, h_w_id, h_d_id, h_date, h_amount, h_data)
+SELECT $1, $2, $3, w_id, d_id, $7, $6, w_name || '    ' || d_name
+FROM {schema}.warehouse JOIN {schema}.district ON d_w_id = w_id
+WHERE w_id = $4 AND d_id = $5
+
+-- name: into_history
+-- Before chosen_customer.sql and home_history.
+INSERT INTO {schema}.history (h_c_w_id, h_c_d_id, h_c_id, h_w_id, h_d_id, h_date, h_amount, h_data)
+
+-- name: home_history
+-- $5 d_id, $6 h_amount. It looks the customer up again, so that it need not wait for an answer.
+SELECT $1, $2, (SELECT c_id FROM {schema}.customer
+                WHERE c_w_id = $1 AND c_d_id = $2 AND c_id = (SELECT c_id FROM chosen)),
+       $1, $5, localtimestamp, $6,
+       (SELECT w_name FROM {schema}.warehouse WHERE w_id = $1) || '    ' ||
+       (SELECT d_name FROM {schema}.district WHERE d_w_id = $1 AND d_id = $5)
+
+-- name: procedure_head
 CREATE PROCEDURE {schema}.orderstorm_payment(
     in_isolation integer, in_c_w_id integer, in_c_d_id integer, in_c_id integer, in_c_last text,
     in_w_id integer, in_d_id integer, in_amount numeric,
@@ -55,6 +80,12 @@ BEGIN
     {pay_customer(in_c_w_id, in_c_d_id, in_c_id, in_c_last, in_w_id, in_d_id, in_amount)}
     INTO STRICT c_id, c_names, c_balance, c_address, c_phone, c_since, c_credit, c_credit_lim,
                 c_discount, c_data, h_date;
+
+-- name: procedure_end
+END $$
+
+-- name: sharded_procedure_end
+    {insert_history(in_c_w_id, in_c_d_id, c_id, in_w_id, in_d_id, in_amount, h_date)};
 END $$
 
 -- name: call

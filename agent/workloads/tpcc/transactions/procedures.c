@@ -1,6 +1,7 @@
 #include "agent/workloads/tpcc/transactions/procedures.h"
 
 #include "agent/workloads/tpcc/transactions/profile.h"
+#include "agent/workloads/tpcc/transactions/sharding.h"
 #include "common/base/text.h"
 #include "procedures.sql.h"
 
@@ -78,12 +79,14 @@ static void add_comments(struct text *script, const char *comment)
 }
 
 // Returns the label that marks exactly these procedures, for the caller to free. Their bodies
-// name the schema, so renaming it outdates them too.
-static char *write_script(struct text *script, const char *schema)
+// name the schema, so renaming it outdates them too, as does distributing the tables.
+static char *write_script(struct text *script, const char *schema, enum server_role role)
 {
     text_add(script, "%s;\n", PROCEDURES_SQL_DROP);
     for (size_t type = 0; type < TRANSACTION_TYPES; type++)
-        add_procedure(script, profiles[type]);
+        add_procedure(script, profile_of(type, role != ROLE_SINGLE_SERVER));
+    if (role == ROLE_COORDINATOR)
+        text_add(script, "%s;\n", PROCEDURES_SQL_DISTRIBUTE);
     char *label = text_format("orderstorm %016" PRIx64 ", as stored",
                               add_to_digest(add_to_digest(0, schema), script->bytes));
     add_comments(script, label);
@@ -126,16 +129,38 @@ static bool replace_if_outdated(struct db *db, const char *script, const char *l
     return db_script(db, script, deadline_ns, error) && record_hash(db, label, deadline_ns, error);
 }
 
+static bool check_on_worker(struct db *db, const char *script, int64_t deadline_ns,
+                            struct db_error *error)
+{
+    const struct db_rows *found =
+        db_query(db, PROCEDURES_SQL_COUNT_ORIGINALS,
+                 DB_VALUES(db_text(db_schema(db)), db_text(script), db_text("{schema}")),
+                 deadline_ns, error);
+    if (!found || db_get_int(found, 0, 0) == TRANSACTION_TYPES)
+        return found;
+    *error = (struct db_error){.kind = DB_PERMANENT};
+    error_set(&error->error,
+              "%s is a Citus worker, and only the coordinator can install them; name the "
+              "coordinator in the first --db",
+              db_address(db));
+    return false;
+}
+
 bool procedures_install(struct db *db, bool *were_edited, int64_t deadline_ns,
                         struct db_error *error)
 {
     *were_edited = false;
     struct text script = {0};
-    char *label = write_script(&script, db_schema(db));
-    bool installed =
-        db_script(db, "BEGIN ISOLATION LEVEL READ COMMITTED", deadline_ns, error) &&
-        replace_if_outdated(db, script.bytes, label, were_edited, deadline_ns, error) &&
-        db_script(db, "COMMIT", deadline_ns, error);
+    enum server_role role;
+    bool installed = sharding_find_role(db, &role, deadline_ns, error);
+    char *label = write_script(&script, db_schema(db), role);
+    if (role == ROLE_WORKER)
+        installed = check_on_worker(db, script.bytes, deadline_ns, error);
+    else
+        installed = installed &&
+                    db_script(db, "BEGIN ISOLATION LEVEL READ COMMITTED", deadline_ns, error) &&
+                    replace_if_outdated(db, script.bytes, label, were_edited, deadline_ns, error) &&
+                    db_script(db, "COMMIT", deadline_ns, error);
     free(label);
     free(script.bytes);
     if (installed)

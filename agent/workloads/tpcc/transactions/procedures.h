@@ -6,6 +6,7 @@
 
 // Replaces those of any version, in one transaction, and does nothing if they are current. Safe
 // beside another installation. `were_edited`: they were this version's, but had been changed.
+// A Citus worker gets its procedures from the coordinator, so there this only checks them.
 bool procedures_install(struct db *db, bool *were_edited, int64_t deadline_ns,
                         struct db_error *error);
 // Removes those that exist. It takes part in the caller's transaction, if one is open.

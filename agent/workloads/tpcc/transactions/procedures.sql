@@ -33,6 +33,20 @@ WITH labelled AS (
 SELECT count(*), min(hash), count(*) FILTER (WHERE comment = concat($2, ' ', hash))
 FROM labelled, whole
 
+-- name: distribute
+SELECT create_distributed_function(pg_proc.oid, 'in_w_id', $${schema}.warehouse$$)
+FROM pg_proc JOIN pg_class ON relnamespace = pronamespace
+WHERE pg_class.oid = $${schema}.warehouse$$::regclass
+  AND proname IN ('orderstorm_new_order', 'orderstorm_payment', 'orderstorm_order_status',
+                  'orderstorm_delivery', 'orderstorm_stock_level')
+
+-- name: count_originals
+-- $1 schema, $2 the script that creates the procedures, $3 its placeholder for the schema. Citus
+-- does not copy comments to workers, so this goes by the bodies.
+SELECT count(*) FROM pg_proc JOIN pg_namespace ON pg_namespace.oid = pronamespace
+WHERE nspname = $1 AND proname LIKE 'orderstorm%' AND proconfig IS NULL AND NOT prosecdef
+  AND strpos(replace($2, $3, $${schema}$$), concat('$$', prosrc, '$$')) > 0
+
 -- name: drop
 DROP PROCEDURE IF EXISTS {schema}.orderstorm_new_order, {schema}.orderstorm_payment,
     {schema}.orderstorm_order_status, {schema}.orderstorm_delivery, {schema}.orderstorm_stock_level

@@ -10,7 +10,7 @@
 #include "agent/workloads/tpcc/transactions/exchange.h"
 
 enum {
-    MAX_PROFILE_STEPS = 3
+    MAX_PROFILE_STEPS = 5
 };
 
 struct profile {
@@ -19,6 +19,9 @@ struct profile {
     const char *procedure_sql; // includes the steps; see procedures.sql
     const struct step *call;
     void (*run_call)(struct exchange *exchange);
+    // The form for Citus, where this one has an INSERT inside a WITH. For such a statement Citus
+    // copies the rows in between to every worker, and commits on them all.
+    const struct profile *sharded;
 };
 
 extern const struct profile new_order_profile;
@@ -28,6 +31,7 @@ extern const struct profile delivery_profile;
 extern const struct profile stock_level_profile;
 
 extern const struct profile *const profiles[TRANSACTION_TYPES];
+const struct profile *profile_of(size_t type, bool sharded);
 
 // The types and values of $1 to $4 in a statement that starts with chosen_customer.sql.
 #define CUSTOMER_TYPES DB_INT4, DB_INT4, DB_INT4, DB_TEXT

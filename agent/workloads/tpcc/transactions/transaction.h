@@ -59,6 +59,7 @@ struct new_order_output {
     int64_t total_cents;
     struct priced_item {
         char i_name[25];
+        char dist_info[25]; // not shown, and fetched only where the client writes it back
         char brand_generic;
         uint32_t s_quantity;
         uint32_t i_price_cents;

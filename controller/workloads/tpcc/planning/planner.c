@@ -16,7 +16,9 @@
 #define CONSTANTS_STREAM UINT64_MAX
 
 enum {
-    CONNECTIONS_PER_WAREHOUSE = 2
+    CONNECTIONS_PER_WAREHOUSE = 2,
+    // Raise it when a change to the transactions' statements could move a result.
+    SQL_REVISION = 2,
 };
 
 static void warn_of_tables(const Pb__DatasetInfo *dataset)
@@ -58,6 +60,7 @@ static struct connection_demand plan(const void *own_settings, Pb__Header *heade
     memcpy(workload->deck, settings->deck, sizeof settings->deck);
     workload->wait_scale = settings->wait_scale;
     workload->sql = (Pb__SqlMode)settings->sql;
+    workload->sql_revision = SQL_REVISION;
     workload->isolation = (Pb__Isolation)settings->isolation;
     workload->pin_warehouses = settings->pin_warehouses;
     workload->log_deliveries = settings->delivery_log;
