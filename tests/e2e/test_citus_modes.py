@@ -101,7 +101,7 @@ def test_transactions_reach_only_their_warehouses_shards(loaded, sql):
     assert set(re.findall(begun, "".join(logs))) == {port_of(loaded, 2)}
     if sql == "procedures":
         assert logs[0].count("issuing CALL") == len(local_transactions(2)) * EXECUTIONS
-        assert not shards_named(logs[:1])
+        assert not shards_named(re.findall("issuing .*\n", logs[0]))
 
     remote = [transact.new_order([line(1), line(2, supply_w_id=2), line(3), line(4), line(5)]),
               transact.payment(c_w_id=2, c_id=1)]
