@@ -19,7 +19,8 @@ const struct transaction_rules tpcc_rules[TRANSACTION_TYPES] = {
     [TRANSACTION_STOCK_LEVEL] = {"stock_level", "Stock-Level", 1, 4, 2, 5, 20},
 };
 
-const char *const tpcc_sql_mode_names[] = {"pipelined", "interactive", "procedures", NULL};
+const char *const tpcc_sql_mode_names[] = {"pipelined", "interactive", "procedures", "standard",
+                                           NULL};
 const char *const tpcc_isolation_names[] = {"repeatable-read", "serializable", "read-committed",
                                             NULL};
 
@@ -71,7 +72,7 @@ bool tpcc_check_workload(const Pb__Workload *workload, struct error *error)
            error_unless_between(error, "c_id", workload->c_id, 0, TPCC_A_CUSTOMER) &&
            error_unless_between(error, "c_item", workload->c_item, 0, TPCC_A_ITEM) &&
            error_unless_between(error, "sql", workload->sql, PB__SQL_MODE__PIPELINED,
-                                PB__SQL_MODE__PROCEDURES) &&
+                                PB__SQL_MODE__STANDARD) &&
            error_unless_between(error, "isolation", workload->isolation,
                                 PB__ISOLATION__REPEATABLE_READ, PB__ISOLATION__READ_COMMITTED);
 }

@@ -39,8 +39,10 @@ def on_each_row(database, action, *events):
 
 
 @pytest.mark.parametrize("sql, round_trips", [
-    ("pipelined", [2, 1, 1, 2, 1]), ("procedures", [1] * 5), ("interactive", [3 + 5, 5, 3, 12, 3])])
+    ("pipelined", [2, 1, 1, 2, 1]), ("procedures", [1] * 5), ("interactive", [3 + 5, 5, 3, 12, 3]),
+    ("standard", [7 + 4 * 5, 9, 5, 2 + 7 * 10, 4])])
 def test_round_trips(cluster, loaded_database, sql, round_trips):
+    loaded_database.sql("UPDATE customer SET c_credit = 'GC' WHERE c_w_id = 1 AND c_d_id = 1")
     counted = []
     with Proxy.before(cluster) as proxy:
         for make in (transact.new_order, transact.payment, transact.order_status,
@@ -144,7 +146,7 @@ def test_a_delivery_that_loses_a_race_takes_the_next_order(loaded_database):
                      for sql in SQL_MODES]
         wait_until_blocked(loaded_database, len(terminals))
     assert (sorted(terminal.finish()[0]["o_ids"] for terminal in terminals)
-            == [[o_id + 1] + [o_id] * 9 for o_id in (2101, 2102, 2103)])
+            == [[o_id + 1] + [o_id] * 9 for o_id in (2101, 2102, 2103, 2104)])
 
 
 @pytest.mark.parametrize("ending", ["lost", "deadline"])
@@ -181,8 +183,8 @@ def test_orders_for_the_same_items_in_any_sequence_do_not_deadlock(loaded_databa
     for d_id, terminal in enumerate(terminals, 1):
         terminal.send(*(transact.new_order(draw.choices(stock, k=8), d_id % 2 + 1, d_id)
                         for _ in range(50)))
-    assert [terminal.outcomes() for terminal in terminals] == [["committed"] * 50] * 6
-    assert loaded_database.value("SELECT sum(s_ytd) FROM stock WHERE s_i_id < 5") == 6 * 50 * 8
+    assert [terminal.outcomes() for terminal in terminals] == [["committed"] * 50] * 8
+    assert loaded_database.value("SELECT sum(s_ytd) FROM stock WHERE s_i_id < 5") == 8 * 50 * 8
 
 
 def test_procedures_are_replaced_only_when_outdated_and_go_with_the_data(loaded_database):

@@ -122,7 +122,7 @@ def assert_matches_model(database, dsn, sql, schema="public", watch=watch_writes
     assert any(answer.get("c_data") for answer in expected)
 
 
-@pytest.mark.parametrize("sql, isolation", zip(SQL_MODES, ISOLATIONS))
+@pytest.mark.parametrize("sql, isolation", zip(SQL_MODES, ISOLATIONS * 2))
 def test_outputs_and_rows_are_the_models(loaded_database, sql, isolation):
     assert_matches_model(loaded_database, loaded_database.dsn, sql, isolation=isolation)
 
@@ -135,7 +135,7 @@ def test_unprepared_under_a_hostile_schema_name(loaded_database, sql):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("sql", ["pipelined", "procedures"])
+@pytest.mark.parametrize("sql", ["pipelined", "procedures", "standard"])
 def test_on_the_layout_of_other_tools(loaded_database, sql):
     imitate_other_tools(loaded_database)
     assert_matches_model(loaded_database, loaded_database.dsn, sql, "theirs")

@@ -4,7 +4,7 @@ import subprocess
 
 from harness.programs import Process, helper_program
 
-SQL_MODES = ("pipelined", "interactive", "procedures")
+SQL_MODES = ("pipelined", "interactive", "procedures", "standard")
 ISOLATIONS = ("repeatable-read", "serializable", "read-committed")
 UNUSED_ITEM = 100001
 

@@ -2,6 +2,7 @@
 
 #include "agent/workloads/tpcc/transactions/profile.h"
 #include "agent/workloads/tpcc/transactions/sharding.h"
+#include "agent/workloads/tpcc/transactions/standard.h"
 
 const struct profile *const profiles[TRANSACTION_TYPES] = {
     [TRANSACTION_NEW_ORDER] = &new_order_profile,       [TRANSACTION_PAYMENT] = &payment_profile,
@@ -17,6 +18,8 @@ const struct profile *profile_of(size_t type, bool sharded)
 bool attempt_prepare(struct db *db, const Pb__Workload *workload, int64_t deadline_ns,
                      struct db_error *error)
 {
+    if (workload->sql == PB__SQL_MODE__STANDARD)
+        return standard_prepare(db, workload->isolation, deadline_ns, error);
     enum server_role role;
     if (!sharding_find_role(db, &role, deadline_ns, error))
         return false;
@@ -75,6 +78,8 @@ enum attempt_outcome attempt_transaction(struct db *db, const Pb__Workload *work
     memset(&transaction->output, 0, sizeof transaction->output);
     if (workload->sql == PB__SQL_MODE__PROCEDURES)
         profile->run_call(&exchange);
+    else if (workload->sql == PB__SQL_MODE__STANDARD)
+        standard_run(&exchange);
     else
         profile->run_steps(&exchange);
     if (exchange.failed)

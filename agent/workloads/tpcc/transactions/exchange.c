@@ -29,7 +29,8 @@ void exchange_list_control(Pb__Isolation isolation,
 
 bool exchange_is_interactive(const struct exchange *exchange)
 {
-    return exchange->workload->sql == PB__SQL_MODE__INTERACTIVE;
+    return exchange->workload->sql == PB__SQL_MODE__INTERACTIVE ||
+           exchange->workload->sql == PB__SQL_MODE__STANDARD;
 }
 
 static void name_customer(struct text *rows, const struct customer_choice *customer)
@@ -160,6 +161,15 @@ void exchange_send_insert(struct exchange *exchange, const struct step *step,
 {
     if (!exchange->failed)
         db_send(exchange->db, &step->statement, values, count);
+}
+
+const struct db_rows *exchange_ask(struct exchange *exchange, const struct db_statement *statement,
+                                   const struct db_value *values, size_t count)
+{
+    if (exchange->failed)
+        return NULL;
+    size_t answer = db_send(exchange->db, statement, values, count);
+    return round_trip(exchange, false) ? db_answer(exchange->db, answer) : NULL;
 }
 
 bool exchange_wait(struct exchange *exchange)

@@ -49,6 +49,10 @@ void exchange_send(struct exchange *exchange, const struct step *step,
 // An INSERT that has no answer and travels with the next round trip, in every mode.
 void exchange_send_insert(struct exchange *exchange, const struct step *step,
                           const struct db_value *values, size_t count);
+// A round trip for a statement with any number of rows, which last until the next one. NULL after
+// a failure.
+const struct db_rows *exchange_ask(struct exchange *exchange, const struct db_statement *statement,
+                                   const struct db_value *values, size_t count);
 // False after a failure.
 bool exchange_wait(struct exchange *exchange);
 // In the same round trip as the steps not yet waited for, so the server itself must refuse those

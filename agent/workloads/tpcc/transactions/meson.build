@@ -8,6 +8,7 @@ agent_sources += files(
   'payment.c',
   'procedures.c',
   'sharding.c',
+  'standard.c',
   'stock_level.c',
   'transaction.c',
 )
@@ -19,5 +20,6 @@ agent_sources += embed.process(
   'payment.sql',
   'procedures.sql',
   'sharding.sql',
+  'standard.sql',
   'stock_level.sql',
 )

@@ -41,6 +41,14 @@ static void sort_lines(const struct new_order_input *order, bool batch_each_line
     }
 }
 
+void new_order_lock_order(const struct new_order_input *order,
+                          int32_t numbers[TPCC_MAX_ORDER_LINES])
+{
+    struct sorted_lines sorted;
+    sort_lines(order, false, &sorted);
+    memcpy(numbers, sorted.numbers, order->line_count * sizeof *numbers);
+}
+
 #define LINE_TYPES DB_INT4_ARRAY, DB_INT4_ARRAY, DB_INT4_ARRAY
 #define LINE_VALUES(sorted, first, count)               \
     db_int4_array((sorted).numbers + (first), count),   \
@@ -159,9 +167,7 @@ static int64_t total_cents(const struct new_order_output *output, uint64_t sum_c
     return (int64_t)((exact + one * one / 2) / (one * one));
 }
 
-// Goes by what the database found: an unused item number is the intended rollback, and any other
-// line without an answer is a failure.
-static void settle(struct exchange *exchange)
+void new_order_settle(struct exchange *exchange)
 {
     const struct new_order_input *order = &exchange->transaction->input.new_order;
     struct new_order_output *output = &exchange->transaction->output.new_order;
@@ -237,7 +243,7 @@ static void run_steps(struct exchange *exchange)
     }
     if (!exchange_wait(exchange))
         return;
-    settle(exchange);
+    new_order_settle(exchange);
     if (sharded)
         send_inserts(exchange, &sorted);
     if (exchange->rolled_back)
@@ -258,7 +264,7 @@ static void run_call(struct exchange *exchange)
                                 LINE_VALUES(sorted, 0, order->line_count),
                                 db_int4_array(sorted.suppliers, order->line_count),
                                 db_int4_array(sorted.batch_ends, sorted.batch_count))))
-        settle(exchange);
+        new_order_settle(exchange);
 }
 
 static const struct profile sharded_profile = {

@@ -35,7 +35,8 @@ static const struct option_spec specs[] = {
      .value_name = "MODE",
      .fallback = "pipelined",
      .choices = tpcc_sql_mode_names,
-     .help = "send statements in batches, one by one, or as one procedure call"},
+     .help = "send statements in batches, one by one, as one procedure call, or a plain one for "
+             "each step of the standard"},
     {.name = "isolation",
      OPTION_FIELD(struct tpcc_settings, isolation),
      .value_name = "LEVEL",
