@@ -287,6 +287,9 @@ static bool fill_sql(struct script_client *client, const struct script_sql *sql,
     if (client->in_pipeline && sql->prefix)
         return error_set(error, "\\gset and \\aset cannot wait for a result inside a pipeline; "
                                 "move the command out of it");
+    if (command->copies_with_client) // once sent, the server might commit what we count as failed
+        return error_set(error, "a script cannot use COPY with STDIN or STDOUT; use a file on the "
+                                "server, INSERT or SELECT");
     if (command->parameter_count > client->value_capacity) {
         client->value_capacity = command->parameter_count;
         client->values = memory_resize(client->values, client->value_capacity, sizeof(char *));

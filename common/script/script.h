@@ -27,6 +27,7 @@ struct script_command {
     bool only_reads; // a plain query or transaction control, without FOR UPDATE, FOR SHARE or INTO
     bool may_write;  // not `only_reads`, or it calls a function that we do not know to be harmless
     bool may_commit; // it may commit a transaction block that is open
+    bool copies_with_client; // COPY with STDIN or STDOUT
 };
 
 struct script {

@@ -21,7 +21,8 @@
 
 void sql_find_effects(const char *sql, struct script_command *command)
 {
-    bool writes = false, calls = false, is_first = true;
+    bool writes = false, calls = false, is_first = true, is_copy = false;
+    bool is_qualified = false; // of `previous`: app.rank() is not the rank() that we know
     struct sql_token previous = {0};
     for (struct sql_token token = sql_token_skipping_space(sql); token.kind != SQL_END;
          previous = token, token = sql_token_skipping_space(token.end)) {
@@ -30,17 +31,22 @@ void sql_find_effects(const char *sql, struct script_command *command)
         } else if (sql_token_is_symbol(&token, '(')) {
             writes |= sql_token_is_among(&previous, WRITING_FUNCTIONS);
             calls |= previous.kind == SQL_QUOTED_NAME || previous.kind == SQL_VARIABLE ||
-                     (previous.kind == SQL_WORD && !sql_token_is_among(&previous, HARMLESS_CALLS));
+                     (previous.kind == SQL_WORD &&
+                      (is_qualified || !sql_token_is_among(&previous, HARMLESS_CALLS)));
         } else if (is_first) {
             is_first = false;
+            is_copy = sql_token_is_among(&token, "copy");
             writes |= !sql_token_is_among(&token, QUERIES " " CONTROL);
             command->may_commit |=
                 token.kind == SQL_VARIABLE || sql_token_is_among(&token, "commit end prepare");
         } else {
+            command->copies_with_client |= is_copy && sql_token_is_among(&previous, "from to") &&
+                                           sql_token_is_among(&token, "stdin stdout");
             writes |=
                 sql_token_is_among(&token, WRITING_WORDS) ||
                 (sql_token_is_among(&token, "share") && sql_token_is_among(&previous, "for key"));
         }
+        is_qualified = sql_token_is_symbol(&previous, '.');
     }
     command->only_reads = !writes;
     command->may_write = writes || calls;

@@ -119,6 +119,13 @@ def test_a_lost_script_runs_again_only_if_nothing_committed(database, script, ex
     assert result["outages"]
 
 
+def test_a_script_that_outsleeps_its_session_fails_at_the_second_time(database):
+    script = "BEGIN \\; SET LOCAL idle_in_transaction_session_timeout = 1;\n\\sleep 300ms\nEND;\n"
+    result = run(database.dsn, "-t", 1, status=3, s=script)
+
+    assert outcomes(result)["failed"] == 1 and "25P03" in samples(result)
+
+
 def test_a_commit_without_an_answer_is_unknown(database):
     with Proxy.before(database.cluster) as proxy:
         losses = iter([False, True])

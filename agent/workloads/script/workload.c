@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 // A script that has never completed on this agent stops the run when its first MANY_FAILURES
 // transactions have all failed, or its first FEW_FAILURES if the run has lasted PATIENCE_NS since.
@@ -43,6 +44,7 @@ struct script_transaction {
     uint64_t ordinal; // in its script's record
     uint32_t conflicts;
     bool has_run;
+    bool has_timed_out;
 };
 
 static bool can_be_simulated(const struct script_set *set, struct error *error)
@@ -167,6 +169,13 @@ static bool is_hopeless(const struct job *job, struct db_error *error)
     return true;
 }
 
+// idle_in_transaction_session_timeout, transaction_timeout or idle_session_timeout.
+static bool is_session_timeout(const struct db_error *error)
+{
+    return !strcmp(error->sqlstate, "25P03") || !strcmp(error->sqlstate, "25P04") ||
+           !strcmp(error->sqlstate, "57P05");
+}
+
 static enum attempt_outcome attempt(struct db *db, const Pb__Workload *settings, struct job *job,
                                     struct db_error *error)
 {
@@ -182,6 +191,11 @@ static enum attempt_outcome attempt(struct db *db, const Pb__Workload *settings,
         script_run_pass(requests, &pool->shared->set->scripts[job->type],
                         db && pool->run->database->must_write, db, job, error);
     transaction->conflicts += outcome == ATTEMPT_CONFLICT;
+    if (outcome == ATTEMPT_LOST && is_session_timeout(error)) {
+        if (transaction->has_timed_out) // with the same draws, it would do so for ever
+            return ATTEMPT_FAILED;
+        transaction->has_timed_out = true;
+    }
     return outcome;
 }
 
