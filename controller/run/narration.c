@@ -131,9 +131,13 @@ static void announce_loss(const Pb__Header *header, const Pb__AgentLost *lost)
 
 static void announce_outage(struct narration *narration, const Pb__Outage *outage)
 {
+    // When a worker dies, the connections to the coordinator stay up.
+    const Pb__DatasetInfo *dataset = narration->header->dataset;
+    bool has_workers = dataset && dataset->distributed;
     if (!outage->over && narration->open_outages++ == 0)
-        log_warning("lost the connection to the database at %.1f s; reconnecting",
-                    clock_seconds(outage->start_ns));
+        log_warning("lost %s at %.1f s; %s",
+                    has_workers ? "a node of the cluster" : "the connection to the database",
+                    clock_seconds(outage->start_ns), has_workers ? "trying again" : "reconnecting");
     if (outage->over && narration->open_outages > 0 && --narration->open_outages == 0)
         log_info("The database commits again at %.1f s", clock_seconds(outage->end_ns));
 }

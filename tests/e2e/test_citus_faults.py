@@ -153,7 +153,7 @@ def test_a_commit_that_a_worker_has_only_prepared_is_not_lost(citus):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("mode", ["pipelined", "procedures"])
+@pytest.mark.parametrize("mode", ["pipelined", "procedures", "standard"])
 def test_a_killed_worker_is_an_outage(citus, mode):
     database = citus.database
     load_and_set_recovery(citus, "1s")
@@ -171,6 +171,7 @@ def test_a_killed_worker_is_an_outage(citus, mode):
     assert failed_rules(result) == {"complete"}
     assert all(outage["over"] for outage in result["outages"])
     assert max(outage["length_s"] for outage in result["outages"]) >= 2
+    assert "lost a node of the cluster" in run.stderr and "reconnecting" not in run.stderr
     assert total(result, "failed") == 0
     assert finding(result, "reconciliation")["status"] == "pass"
     assert_accounts_within_doubt(database, result)
