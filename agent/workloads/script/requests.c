@@ -215,7 +215,7 @@ void script_requests_hold(struct script_requests *requests, const struct script_
     }
     for (uint32_t index = 0; command && index < command->parameter_count; index++) {
         const char *value = step->values[index];
-        text_add_bytes(&requests->held_values, &(char){value != NULL}, 1);
+        text_add_bytes(&requests->held_values, &(uint8_t){value != NULL}, 1);
         if (value)
             text_add_bytes(&requests->held_values, value, strlen(value) + 1);
     }
@@ -258,7 +258,7 @@ bool script_requests_run_pipeline(struct script_requests *requests, struct db *d
     for (uint32_t place = 0; place < requests->held_count; place++) {
         const struct held_request *held = &requests->held[place];
         syncs += !held->command;
-        if (held->is_prepared_first)
+        if (held->command && held->is_prepared_first)
             read_preparation(&trip, held->command);
         if (held->command)
             read_command(&trip, held->command);

@@ -64,7 +64,8 @@ static void serve(struct job_queue *queue, bool is_down, int64_t now_ns)
 static void play(int64_t step_ms, int64_t down_from_ms, int64_t down_to_ms)
 {
     outages_fini(&seen.outages);
-    seen = (struct play){.tracker = {take_report, &seen.outages}, .outcomes = PB__OUTCOMES__INIT};
+    seen = (struct play){.tracker = {.report = take_report, .context = &seen.outages},
+                         .outcomes = PB__OUTCOMES__INIT};
     Pb__Workload workload = PB__WORKLOAD__INIT;
     workload.catalog = tpcc_catalog();
     workload.units = 4;
