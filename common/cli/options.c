@@ -320,3 +320,12 @@ const char *usage_word(const struct usage *usage)
     const char *space = strrchr(usage->name, ' ');
     return space ? space + 1 : usage->name;
 }
+
+bool option_group_has(const struct option_group *group, const char *name)
+{
+    for (const struct option_spec *spec = group->specs; spec->name; spec++) {
+        if (strcmp(spec->name, name) == 0)
+            return true;
+    }
+    return false;
+}

@@ -55,6 +55,8 @@ struct option_group {
     const struct option_spec *specs; // ends with {0}
 };
 
+bool option_group_has(const struct option_group *group, const char *name);
+
 // Places a group's struct inside a command's settings.
 struct option_binding {
     const struct option_group *group;

@@ -99,15 +99,6 @@ const struct option_group fault_options = {"Faults", fault_specs};
 const struct option_group label_options = {"Recording", label_specs};
 const struct option_group metrics_options = {"Recording", metrics_specs};
 
-static bool group_has(const struct option_group *group, const char *name)
-{
-    for (const struct option_spec *spec = group->specs; spec->name; spec++) {
-        if (strcmp(spec->name, name) == 0)
-            return true;
-    }
-    return false;
-}
-
 bool run_settings_use_scripts(const struct run_settings *settings)
 {
     return script_settings_name_scripts(&settings->script);
@@ -116,9 +107,9 @@ bool run_settings_use_scripts(const struct run_settings *settings)
 bool run_settings_have_option(const struct run_settings *settings, const char *name)
 {
     if (!run_settings_use_scripts(settings))
-        return !group_has(&script_options, name);
-    return !group_has(&tpcc_size_options, name) && !group_has(&tpcc_options, name) &&
-           !group_has(&tpcc_log_options, name) && strcmp(name, "schema") != 0;
+        return !option_group_has(&script_options, name);
+    return !option_group_has(&tpcc_size_options, name) && !option_group_has(&tpcc_options, name) &&
+           !option_group_has(&tpcc_log_options, name) && strcmp(name, "schema") != 0;
 }
 
 // Scripts on the command line override TPC-C's options in a file.

@@ -21,21 +21,12 @@ static const char *const ending_names[] = {
     [ENDING_INCONCLUSIVE] = "inconclusive",
 };
 
-static bool is_in_group(const struct option_group *group, const char *name)
-{
-    for (const struct option_spec *spec = group->specs; spec->name; spec++) {
-        if (strcmp(spec->name, name) == 0)
-            return true;
-    }
-    return false;
-}
-
 // Steps stay comparable when only these change: a resumed search may have another fleet, say.
 static bool may_change(const char *name)
 {
-    return is_in_group(&fleet_options, name) || is_in_group(&view_options, name) ||
-           is_in_group(&label_options, name) || is_in_group(&metrics_options, name) ||
-           is_in_group(&tpcc_log_options, name) || strcmp(name, "out") == 0 ||
+    return option_group_has(&fleet_options, name) || option_group_has(&view_options, name) ||
+           option_group_has(&label_options, name) || option_group_has(&metrics_options, name) ||
+           option_group_has(&tpcc_log_options, name) || strcmp(name, "out") == 0 ||
            strcmp(name, "format") == 0 || strcmp(name, "settle") == 0;
 }
 
