@@ -177,6 +177,7 @@ def test_large_results_and_chatter_do_not_grow_the_agent(database):
     finished = orderstorm(*arguments(database.dsn, ("-t", 2), {"s": script}), status=(0, 3))
 
     assert logged(database) == [1000, 1000] and "chatter" not in finished.stderr
+    assert not failed_rules(read_result("result"))
     (agent,) = read_result("result")["agents"]
     assert is_sanitized() or agent["peak_rss_bytes"] < 28 << 20
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness.postgres import programs_folder
-from harness.programs import Process, orderstorm
+from harness.programs import Process, start_orderstorm, wait_soundly
 
 TABLES = """CREATE TABLE log (client int, place int, value text);
     CREATE PROCEDURE note(c int, v int) LANGUAGE sql AS 'INSERT INTO log VALUES (c, -1, v)'"""
@@ -70,6 +70,6 @@ def test_a_script_leaves_the_rows_that_pgbench_leaves(empty_database, protocol, 
     Process(Path(programs_folder(), "pgbench"), *options, database.dsn).wait(0)
     expected = sorted(database.sql("DELETE FROM log RETURNING *"))
     assert len(expected) > 5 * 4 * 200
-    orderstorm("pgbench", *options, "--agents", agents, "--db", database.dsn, "--out",
-               "result", status=(0, 3))
+    wait_soundly(start_orderstorm("pgbench", *options, "--agents", agents, "--db", database.dsn,
+                                  "--out", "result"))
     assert sorted(database.sql("SELECT * FROM log")) == expected
