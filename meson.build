@@ -1,7 +1,7 @@
 project(
   'orderstorm',
   'c',
-  version: '0.1.0',
+  version: '0.2.0',
   meson_version: '>=1.0.0',
   default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
 )
@@ -17,6 +17,7 @@ add_project_arguments(
 )
 # Lazy binding would run the dynamic linker on a fiber's small stack.
 add_project_link_arguments('-Wl,-z,now', language: 'c')
+add_project_arguments('-fno-plt', language: 'c')
 
 if get_option('fuzzers')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')

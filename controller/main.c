@@ -10,8 +10,18 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &demo_command, &load_command,   &run_command,     &pgbench_command, &check_command,
-    &drop_command, &report_command, &compare_command, &search_command,  &keygen_command,
+    &demo_command,
+    &load_command,
+    &run_command,
+    &pgbench_command,
+    &check_command,
+    &drop_command,
+    &report_command,
+    &compare_command,
+    &search_command,
+    &study_command,
+    &trend_command,
+    &keygen_command,
     NULL,
 };
 

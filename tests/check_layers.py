@@ -36,9 +36,12 @@ LAYERS: dict[str, list[str]] = {
     "controller/live": ["common/wire", "controller/workloads"],
 
     "controller/render": ["common/measure"],
-    "controller/report": ["controller/render", "controller/workloads"],
-    "controller/compare": ["controller/render", "controller/workloads"],
+    "controller/diagnosis": ["controller/figures", "controller/render"],
+    "controller/report": ["controller/diagnosis", "controller/workloads"],
+    "controller/compare": ["controller/diagnosis", "controller/workloads"],
     "controller/search": ["controller/run"],
+    "controller/study": ["controller/run", "controller/compare"],
+    "controller/trend": ["controller/compare"],
 
     "controller/workloads": ["controller/workloads/tpcc", "controller/workloads/script"],
     "controller/workloads/script": ["controller/verdict", "controller/render"],
@@ -52,7 +55,8 @@ LAYERS: dict[str, list[str]] = {
                                            "controller/workloads/tpcc/dataset"],
     "controller/run": ["controller/workloads/tpcc/planning", "controller/workloads/script/planning",
                        "controller/report"],
-    "controller/commands": ["controller/compare", "controller/search", "controller/demo"],
+    "controller/commands": ["controller/study", "controller/trend", "controller/search",
+                            "controller/demo"],
     "controller": ["controller/commands"],
 }
 LIBRARY_OWNERS: dict[str, str] = {
@@ -62,7 +66,7 @@ LIBRARY_OWNERS: dict[str, str] = {
     "ucontext.h": "agent/runtime",
     "curses.h": "controller/live",
 }
-WITHOUT_WORKLOAD = ("agent/engine", "controller/render")
+WITHOUT_WORKLOAD = ("agent/engine", "controller/render", "controller/diagnosis")
 # These know a workload only by its catalog and its workload_rules.
 BY_CATALOG = ("controller/figures", "controller/verdict", "controller/live", "controller/report",
               "controller/compare")

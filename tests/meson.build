@@ -18,7 +18,9 @@ subdir('unit/run')
 subdir('unit/runtime')
 subdir('unit/script')
 subdir('unit/search')
+subdir('unit/study')
 subdir('unit/transactions')
+subdir('unit/trend')
 subdir('unit/view')
 
 fs = import('fs')
@@ -29,6 +31,9 @@ endforeach
 foreach source : helper_programs
   executable(fs.stem(source), source, dependencies: everything)
 endforeach
+
+# libpq-dev brings OpenSSL.
+executable('replay_server', 'bench/replay_server.c', dependencies: [everything, dependency('openssl')])
 
 if get_option('fuzzers')
   foreach source : files('fuzz/fuzz_histogram.c', 'fuzz/fuzz_journal.c', 'fuzz/fuzz_link.c',

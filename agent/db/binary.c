@@ -116,23 +116,29 @@ static char *put_numeric(char *to, int64_t units, uint8_t scale)
     return to;
 }
 
-static struct db_value array_element(const struct db_value *array, int64_t index)
-{
-    if (array->type == DB_INT4_ARRAY)
-        return db_int4(((const int32_t *)array->items)[index]);
-    return db_text(((const char *const *)array->items)[index]);
-}
-
-static char *put_array(char *to, const struct db_value *array, enum type_oid element_oid)
+static char *put_array_header(char *to, int64_t count, enum type_oid element_oid)
 {
     to = put_int32(to, 1);
     to = put_int32(to, 0);
     to = put_int32(to, element_oid);
-    to = put_int32(to, array->number);
-    to = put_int32(to, 1);
-    for (int64_t i = 0; i < array->number; i++) {
-        struct db_value element = array_element(array, i);
-        to = binary_put_field(to, &element);
+    to = put_int32(to, count);
+    return put_int32(to, 1);
+}
+
+static char *put_int4_array(char *to, const int32_t *numbers, int64_t count)
+{
+    to = put_array_header(to, count, OID_INT4);
+    for (int64_t i = 0; i < count; i++)
+        to = put_int32(put_int32(to, sizeof *numbers), numbers[i]);
+    return to;
+}
+
+static char *put_text_array(char *to, const char *const *texts, int64_t count)
+{
+    to = put_array_header(to, count, OID_TEXT);
+    for (int64_t i = 0; i < count; i++) {
+        size_t length = strlen(texts[i]);
+        to = put_bytes(put_int32(to, (int64_t)length), texts[i], length);
     }
     return to;
 }
@@ -154,9 +160,9 @@ static char *put_value(char *to, const struct db_value *value)
     case DB_TIMESTAMP:
         return put_int64(to, value->number - EPOCH_2000_UNIX_US);
     case DB_INT4_ARRAY:
-        return put_array(to, value, OID_INT4);
+        return put_int4_array(to, value->items, value->number);
     case DB_TEXT_ARRAY:
-        return put_array(to, value, OID_TEXT);
+        return put_text_array(to, value->items, value->number);
     case DB_NO_TYPE:
         break;
     }
@@ -181,16 +187,16 @@ size_t binary_field_bound(const struct db_value *value)
     size_t bound =
         FIELD_LENGTH_BYTES + ARRAY_HEADER_BYTES + (size_t)value->number * SCALAR_FIELD_BOUND;
     for (int64_t i = 0; value->type == DB_TEXT_ARRAY && i < value->number; i++)
-        bound += (size_t)array_element(value, i).number;
+        bound += strlen(((const char *const *)value->items)[i]);
     return bound;
 }
 
-static uint64_t get_unsigned(const char *bytes, size_t length)
+// With a constant length, this is one load and one swap.
+static inline uint64_t get_unsigned(const char *bytes, size_t length)
 {
     uint64_t bits = 0;
-    for (size_t i = 0; i < length; i++)
-        bits = bits << 8 | (uint8_t)bytes[i];
-    return bits;
+    memcpy(&bits, bytes, length);
+    return be64toh(bits) >> 8 * (sizeof bits - length);
 }
 
 static int16_t get_int16(const char *bytes)
@@ -209,10 +215,12 @@ static bool read_integer(struct datum datum, int64_t *number)
         *number = get_int32(datum.bytes);
     else if (datum.oid == OID_INT2 && datum.length == 2)
         *number = get_int16(datum.bytes);
-    else if ((datum.oid == OID_INT8 && datum.length == 8) ||
-             (datum.oid == OID_OID && datum.length == 4) ||
-             (datum.oid == OID_BOOL && datum.length == 1))
-        *number = (int64_t)get_unsigned(datum.bytes, datum.length);
+    else if (datum.oid == OID_INT8 && datum.length == 8)
+        *number = (int64_t)get_unsigned(datum.bytes, 8);
+    else if (datum.oid == OID_OID && datum.length == 4)
+        *number = (int64_t)get_unsigned(datum.bytes, 4);
+    else if (datum.oid == OID_BOOL && datum.length == 1)
+        *number = (uint8_t)*datum.bytes;
     else
         return false;
     return true;
@@ -265,8 +273,9 @@ static bool scale_numeric(const struct numeric *numeric, uint8_t scale, int64_t 
             return false;
         if (exponent >= 0)
             sum += (__int128)digit * powers_of_ten[exponent];
-        else
-            sum += (digit + powers_of_ten[-exponent] / 2) / powers_of_ten[-exponent];
+        else // a digit is small, and dividing 32 bits is the quicker
+            sum += (uint32_t)(digit + powers_of_ten[-exponent] / 2) /
+                   (uint32_t)powers_of_ten[-exponent];
         exponent -= NUMERIC_PLACES;
     }
     sum = numeric->negative ? -sum : sum;
@@ -274,9 +283,8 @@ static bool scale_numeric(const struct numeric *numeric, uint8_t scale, int64_t 
     return *units == sum;
 }
 
-bool binary_read_scaled(struct datum datum, uint8_t scale, int64_t *units)
+static inline bool read_scaled(struct datum datum, uint8_t scale, int64_t *units)
 {
-    assert(scale <= DB_MAX_SCALE);
     struct numeric numeric;
     double number;
     if (read_integer(datum, units))
@@ -290,6 +298,12 @@ bool binary_read_scaled(struct datum datum, uint8_t scale, int64_t *units)
         return false;
     *units = llround(number);
     return true;
+}
+
+bool binary_read_scaled(struct datum datum, uint8_t scale, int64_t *units)
+{
+    assert(scale <= DB_MAX_SCALE);
+    return read_scaled(datum, scale, units);
 }
 
 bool binary_read_timestamp(struct datum datum, int64_t *unix_us)
@@ -324,7 +338,8 @@ bool binary_open_array(struct datum datum, struct array_reader *array)
     return true;
 }
 
-bool binary_next_element(struct array_reader *array, struct datum *element)
+// A NULL element has no `bytes`.
+static inline bool next_element(struct array_reader *array, struct datum *element)
 {
     if (array->end - array->next < FIELD_LENGTH_BYTES)
         return false;
@@ -338,5 +353,29 @@ bool binary_next_element(struct array_reader *array, struct datum *element)
     element->bytes = array->next;
     element->length = (size_t)length;
     array->next += length;
+    return true;
+}
+
+bool binary_read_scaled_array(struct array_reader array, uint8_t scale, int64_t *numbers)
+{
+    assert(scale <= DB_MAX_SCALE);
+    for (size_t i = 0; i < array.count; i++) {
+        struct datum element;
+        numbers[i] = 0;
+        if (!next_element(&array, &element) ||
+            (element.bytes && !read_scaled(element, scale, &numbers[i])))
+            return false;
+    }
+    return true;
+}
+
+bool binary_read_text_array(struct array_reader array, struct db_span *texts)
+{
+    for (size_t i = 0; i < array.count; i++) {
+        struct datum element;
+        if (!next_element(&array, &element) || !binary_is_text(element.oid))
+            return false;
+        texts[i] = (struct db_span){element.bytes ? element.bytes : "", element.length};
+    }
     return true;
 }

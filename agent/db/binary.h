@@ -1,6 +1,7 @@
 // Private to the database layer: PostgreSQL's binary forms of values. Pure functions.
 #pragma once
 
+#include "agent/db/rows.h"
 #include "agent/db/value.h"
 
 enum type_oid {
@@ -57,5 +58,6 @@ struct array_reader {
 
 // False unless the array is empty or has one dimension.
 bool binary_open_array(struct datum datum, struct array_reader *array);
-// Call it `count` times. A NULL element has no `bytes`. False for malformed bytes.
-bool binary_next_element(struct array_reader *array, struct datum *element);
+// These fill `count` places, with 0 or no text for NULL. False for malformed bytes or another type.
+bool binary_read_scaled_array(struct array_reader array, uint8_t scale, int64_t *numbers);
+bool binary_read_text_array(struct array_reader array, struct db_span *texts);

@@ -80,6 +80,11 @@ bool classify_as(struct db_error *error, enum db_failure kind, const char *forma
     return error_set(&error->error, "%s", text_make_printable(line, false));
 }
 
+bool db_met_conflict(const struct db_error *error)
+{
+    return sqlstate_meaning(error->sqlstate).action == SQLSTATE_RETRY;
+}
+
 static const char *field(const PGresult *result, int code)
 {
     const char *text = PQresultErrorField(result, code);
@@ -111,6 +116,14 @@ static struct sqlstate_meaning meaning_of_result(const PGresult *result)
     if (is_multixact_race(result))
         return (struct sqlstate_meaning){.action = SQLSTATE_RETRY};
     return sqlstate_meaning(field(result, PG_DIAG_SQLSTATE));
+}
+
+bool classify_farewell(struct db_error *error, const PGresult *notice)
+{
+    if (!is_fatal(notice))
+        return false;
+    classify_result(error, notice);
+    return true;
 }
 
 bool classify_ends_session(const PGresult *result)

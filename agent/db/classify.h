@@ -37,3 +37,6 @@ enum login_phase {
 
 // `message` is libpq's verbose account of the login.
 void classify_refusal(struct db_error *error, const char *message, enum login_phase phase);
+// A server that ends an idle session sends its reason, which libpq takes for a notice. False for
+// any other notice.
+bool classify_farewell(struct db_error *error, const PGresult *notice);

@@ -1,335 +1,23 @@
-// Opening a connection. libpq walks the hosts and their addresses. Any of its steps may look up a
-// name or read a file, so each runs off the loop, and the waits between them take no thread.
+// What a new connection must be before it is used: logged in with the current password, given a
+// session by its pooler, writable if need be, and sure of its schema.
 #include "agent/db/classify.h"
 #include "agent/db/connection.h"
 #include "agent/db/conninfo.h"
-#include "agent/db/failover.h"
+#include "agent/db/endpoint.h"
+#include "agent/db/handshake.h"
 #include "agent/db/password.h"
 #include "agent/runtime/fiber.h"
-#include "agent/runtime/offload.h"
 #include "common/base/clock.h"
-#include "common/base/parse.h"
 #include "common/base/sqlstate.h"
 
-#include <linux/tcp.h>
-#include <netinet/in.h>
-#include <poll.h>
-#include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
-// For an address that others follow, unless connect_timeout is set.
-#define DEFAULT_ADDRESS_TIMEOUT_NS (3 * NS_PER_S)
 #define QUESTION_TIMEOUT_NS (10 * NS_PER_S)
-#ifndef TCP_RTO_MAX_MS
-#define TCP_RTO_MAX_MS 44 // since Linux 6.15
-#endif
 
 enum {
-    MAX_SCHEMA_BYTES = 63,
-    MAX_CONNECT_TIMEOUT_S = 24 * 3600,
-    HANG_UP_WAIT_MS = 100,
-    LEAST_CERTIFICATE_BYTES = 256, // more than a refusal or an alert
+    MAX_SCHEMA_BYTES = 63
 };
-
-// What the steps off the loop work on. It outlives a fiber that gives up on one.
-struct handshake {
-    struct text string;
-    PGconn *pg;
-    PQconninfoOption *options; // as libpq completed them from the service and the variables
-    PostgresPollingStatusType state;
-    enum login_phase phase;    // once it has failed
-    struct failover *failover; // NULL until an address is silent
-};
-
-struct login {
-    struct handshake *handshake;
-    bool abandoned; // the handshake then belongs to its thread
-    struct watch *watch;
-    int64_t deadline_ns;
-    int64_t connect_timeout_ns; // 0 for none
-    struct text failures;       // of the attempts so far
-    struct db_error *error;
-};
-
-static void free_handshake(void *context)
-{
-    struct handshake *handshake = context;
-    PQfinish(handshake->pg);
-    PQconninfoFree(handshake->options);
-    failover_free(handshake->failover);
-    free(handshake->string.bytes);
-    free(handshake);
-}
-
-static void drop_notice(void *context, const PGresult *notice)
-{
-    (void)context;
-    (void)notice;
-}
-
-static void start_handshake(void *context)
-{
-    struct handshake *handshake = context;
-    PQfinish(handshake->pg);
-    handshake->pg = PQconnectStart(handshake->string.bytes);
-    PQsetNoticeReceiver(handshake->pg, drop_notice, NULL);
-    PQsetErrorVerbosity(handshake->pg, PQERRORS_VERBOSE); // the only way to a refusal's SQLSTATE
-    if (!handshake->options)
-        handshake->options = PQconninfo(handshake->pg);
-    handshake->state = PGRES_POLLING_WRITING;
-    if (PQstatus(handshake->pg) == CONNECTION_BAD) {
-        handshake->state = PGRES_POLLING_FAILED;
-        bool attempted = PQping(handshake->string.bytes) != PQPING_NO_ATTEMPT;
-        handshake->phase = attempted ? LOGIN_UNREACHED : LOGIN_BAD_SETTINGS;
-    }
-}
-
-static bool received_certificate(int fd)
-{
-    struct tcp_info info = {0};
-    getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){sizeof(info)});
-    return info.tcpi_bytes_received >= LEAST_CERTIFICATE_BYTES;
-}
-
-// If the peer is still there, or has shown its certificate, it was libpq that ended the login.
-static enum login_phase phase_of_failure(const PGconn *pg, ConnStatusType last_status)
-{
-    if (PQconnectionNeedsPassword(pg))
-        return LOGIN_NO_PASSWORD;
-    if (PQparameterStatus(pg, "server_version"))
-        return LOGIN_WRONG_ROLE;
-    struct pollfd peer = {.fd = PQsocket(pg), .events = POLLRDHUP};
-    if (last_status == CONNECTION_STARTED)
-        return LOGIN_UNREACHED;
-    if ((last_status == CONNECTION_SSL_STARTUP && received_certificate(peer.fd)) ||
-        (peer.fd >= 0 && poll(&peer, 1, HANG_UP_WAIT_MS) == 0))
-        return LOGIN_DISTRUSTED;
-    return LOGIN_TURNED_AWAY;
-}
-
-static void advance_handshake(void *context)
-{
-    struct handshake *handshake = context;
-    ConnStatusType last_status = PQstatus(handshake->pg);
-    handshake->state = PQconnectPoll(handshake->pg);
-    if (handshake->state == PGRES_POLLING_FAILED)
-        handshake->phase = phase_of_failure(handshake->pg, last_status);
-}
-
-static void list_addresses(void *context)
-{
-    struct handshake *handshake = context;
-    handshake->failover = failover_new(handshake->options);
-}
-
-static bool off_loop(struct login *login, void (*step)(void *handshake))
-{
-    enum wait_status status = offload(step, free_handshake, login->handshake, login->deadline_ns);
-    if (status == WAIT_OK)
-        return true;
-    login->abandoned = true;
-    classify_as(login->error, DB_ABANDONED, "%s",
-                status == WAIT_CANCELLED
-                    ? "cancelled"
-                    : "time ran out; check that the agents can resolve the host in --db");
-    return false;
-}
-
-// The caller frees it.
-static char *describe(const PGconn *pg)
-{
-    const char *user = PQuser(pg), *host = PQhost(pg), *port = PQport(pg), *name = PQdb(pg);
-    if (!user || !name || !host || !*host)
-        return text_format("the database");
-    bool bracketed = *host != '/' && strchr(host, ':');
-    char *address = text_format("%s@%s%s%s:%s/%s", user, bracketed ? "[" : "", host,
-                                bracketed ? "]" : "", port && *port ? port : "5432", name);
-    return text_make_printable(address, false);
-}
-
-static void note_failure(struct login *login)
-{
-    char *place = describe(login->handshake->pg);
-    text_add(&login->failures, "%s to %s: %s", login->failures.length ? ". Nor" : "cannot connect",
-             place, login->error->error.message);
-    free(place);
-}
-
-static bool read_options(struct login *login)
-{
-    const PQconninfoOption *options = login->handshake->options;
-    struct error *error = &login->error->error;
-    *login->error = (struct db_error){.kind = DB_PERMANENT};
-    if (!options)
-        return error_set(error, "out of memory");
-    if (!conninfo_check(options, error))
-        return false;
-    // libpq leaves this one to callers that poll.
-    const char *text = conninfo_value(options, "connect_timeout");
-    uint64_t timeout_s = 0;
-    if (*text && *text != '-' && !parse_count(text, &timeout_s, error))
-        return error_wrap(error, "connect_timeout");
-    login->connect_timeout_ns = (int64_t)MIN(timeout_s, MAX_CONNECT_TIMEOUT_S) * NS_PER_S;
-    return true;
-}
-
-static enum wait_status await_socket(struct login *login, int64_t until_ns)
-{
-    const struct handshake *handshake = login->handshake;
-    // After dropped packets, TCP's back-off would pass for time without service.
-    setsockopt(PQsocket(handshake->pg), IPPROTO_TCP, TCP_RTO_MAX_MS, &(int){1000}, sizeof(int));
-    int events = handshake->state == PGRES_POLLING_READING ? WATCH_READ : WATCH_WRITE;
-    enum wait_status status = watch_wait(login->watch, PQsocket(handshake->pg), events,
-                                         MIN(until_ns, login->deadline_ns));
-    watch_forget(login->watch); // libpq may replace the socket under the same number
-    return status;
-}
-
-// Waits for the address that libpq has been at since `since_ns`, but not long if there are others.
-static bool await_answer(struct login *login, uint64_t address, int64_t since_ns)
-{
-    struct handshake *handshake = login->handshake;
-    int64_t timeout_ns = login->connect_timeout_ns, left_ns = login->deadline_ns - since_ns;
-    int64_t share_ns = MIN(timeout_ns ? timeout_ns : DEFAULT_ADDRESS_TIMEOUT_NS, left_ns / 2);
-    bool passed_over = !handshake->failover && failover_was_silent(address);
-    enum wait_status status =
-        passed_over ? WAIT_TIMED_OUT : await_socket(login, since_ns + share_ns);
-    if (status == WAIT_TIMED_OUT) {
-        if (!handshake->failover && !off_loop(login, list_addresses))
-            return false;
-        if (!failover_has_others(handshake->failover, address)) {
-            passed_over = false;
-            status = await_socket(login, since_ns + (timeout_ns ? timeout_ns : left_ns));
-        }
-    }
-    if (status != WAIT_TIMED_OUT)
-        return status == WAIT_OK || classify_as(login->error, DB_ABANDONED, "cancelled");
-
-    int64_t now_ns = clock_now_ns();
-    classify_as(login->error, now_ns < login->deadline_ns ? DB_LOST : DB_ABANDONED,
-                "no answer within %.1f s; check the host, the port and any firewall",
-                clock_seconds(now_ns - since_ns));
-    if (!passed_over) {
-        failover_note_silence(handshake->failover, address, timeout_ns != 0);
-        note_failure(login);
-    }
-    return false;
-}
-
-// Lets libpq try the addresses of the handshake's string, until one of them is silent.
-static bool attempt_login(struct login *login)
-{
-    struct handshake *handshake = login->handshake;
-    if (!off_loop(login, start_handshake) || !read_options(login))
-        return false;
-    uint64_t address = 0;
-    int64_t since_ns = 0;
-    while (handshake->state != PGRES_POLLING_OK && handshake->state != PGRES_POLLING_FAILED) {
-        if (address != failover_current_address(handshake->pg)) {
-            address = failover_current_address(handshake->pg);
-            since_ns = clock_now_ns();
-        }
-        if (!await_answer(login, address, since_ns) || !off_loop(login, advance_handshake))
-            return false;
-    }
-    if (handshake->state == PGRES_POLLING_OK)
-        return true;
-    classify_refusal(login->error, PQerrorMessage(handshake->pg), handshake->phase);
-    note_failure(login);
-    // libpq gives up its whole list when an address answers and then turns it away.
-    bool cut_short = handshake->phase == LOGIN_TURNED_AWAY && login->error->kind == DB_LOST;
-    if (cut_short && !handshake->failover && !off_loop(login, list_addresses))
-        return false;
-    if (handshake->failover)
-        failover_note_refusal(handshake->failover,
-                              cut_short ? failover_current_address(handshake->pg) : 0);
-    return false;
-}
-
-static bool log_in(struct login *login)
-{
-    struct handshake *handshake = login->handshake;
-    while (!attempt_login(login)) {
-        if (!login->abandoned && login->error->kind == DB_LOST && handshake->failover &&
-            failover_choose(handshake->failover, &handshake->string))
-            continue;
-        if (!login->failures.length)
-            return error_wrap(&login->error->error, "cannot connect to the database");
-        return error_set(&login->error->error, "%s", login->failures.bytes);
-    }
-    return true;
-}
-
-// With these, a host that vanishes is noticed within 20 s rather than after hours. They are set
-// here because, as keywords, they would override a service file.
-static void set_socket_defaults(struct db *db, const PQconninfoOption *options)
-{
-    static const struct {
-        const char *keyword;
-        int option, value;
-    } defaults[] = {
-        {"keepalives_idle", TCP_KEEPIDLE, 10},
-        {"keepalives_interval", TCP_KEEPINTVL, 2},
-        {"keepalives_count", TCP_KEEPCNT, 5},
-        {"tcp_user_timeout", TCP_USER_TIMEOUT, 20000},
-    };
-    for (size_t i = 0; i < ARRAY_LENGTH(defaults); i++) {
-        if (!*conninfo_value(options, defaults[i].keyword))
-            setsockopt(PQsocket(db->pg), IPPROTO_TCP, defaults[i].option, &defaults[i].value,
-                       sizeof(int));
-    }
-    db->has_default_user_timeout = !*conninfo_value(options, "tcp_user_timeout");
-}
-
-union socket_address {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-    struct sockaddr_storage room;
-};
-
-// The kernel reaches one of its own addresses from that same address.
-static bool peer_is_local(int fd)
-{
-    union socket_address peer = {0}, own = {0};
-    if (getpeername(fd, &peer.any, &(socklen_t){sizeof(peer)}) != 0 ||
-        getsockname(fd, &own.any, &(socklen_t){sizeof(own)}) != 0)
-        return false;
-    if (peer.any.sa_family == AF_INET)
-        return ntohl(peer.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET ||
-               peer.v4.sin_addr.s_addr == own.v4.sin_addr.s_addr;
-    if (peer.any.sa_family == AF_INET6)
-        return IN6_ARE_ADDR_EQUAL(&peer.v6.sin6_addr, &own.v6.sin6_addr);
-    return peer.any.sa_family == AF_UNIX;
-}
-
-static struct db *open_connection(const PQconninfoOption *options, bool only_writable,
-                                  int64_t deadline_ns, struct db_error *error)
-{
-    struct handshake *handshake = memory_new(1, sizeof(*handshake));
-    conninfo_add(&handshake->string, "fallback_application_name", "orderstorm");
-    conninfo_add_all(&handshake->string, options);
-    db_password_add(&handshake->string);
-    if (only_writable)
-        conninfo_add(&handshake->string, "target_session_attrs", "read-write");
-    struct login login = {
-        .handshake = handshake, .watch = watch_new(), .deadline_ns = deadline_ns, .error = error};
-    struct db *db = NULL;
-    if (log_in(&login)) {
-        db = connection_new(handshake->pg, login.watch);
-        handshake->pg = NULL;
-        PQsetErrorVerbosity(db->pg, PQERRORS_DEFAULT);
-        set_socket_defaults(db, handshake->options);
-        db->address = describe(db->pg);
-        db->is_local = peer_is_local(PQsocket(db->pg));
-    } else {
-        watch_free(login.watch);
-    }
-    if (!login.abandoned)
-        free_handshake(handshake);
-    free(login.failures.bytes);
-    return db;
-}
 
 static bool settle_schema(struct db *db, const char *schema, int64_t deadline_ns,
                           struct db_error *error)
@@ -357,15 +45,17 @@ static bool settle_schema(struct db *db, const char *schema, int64_t deadline_ns
 static bool require_writable(struct db *db, int64_t deadline_ns, struct db_error *error)
 {
     const struct db_rows *rows =
-        db_query(db, "SELECT current_setting('transaction_read_only')::text", DB_NO_VALUES,
-                 deadline_ns, error);
+        db_query(db, "SELECT pg_catalog.current_setting('transaction_read_only')::text",
+                 DB_NO_VALUES, deadline_ns, error);
+    if (!rows && db_met_conflict(error))
+        return connection_break(db, error);
     if (!rows) // a server without that setting is given the benefit of the doubt
         return !db_is_broken(db);
     if (strcmp(db_get_text(rows, 0, 0), "on") != 0)
         return true;
     classify_as(error, DB_LOST,
                 "%s is read-only: it is a standby, or has default_transaction_read_only on; this "
-                "job writes, so name the primary in --db",
+                "job writes, so a host in --db must be the primary",
                 db->address);
     text_copy(error->sqlstate, sizeof(error->sqlstate), "25006");
     return connection_break(db, error);
@@ -398,25 +88,27 @@ static bool gets_session(struct db *db, int64_t deadline_ns, struct db_error *er
     return db_query(db, "SELECT 1", DB_NO_VALUES, deadline_ns, error) || !db_is_broken(db);
 }
 
-static struct db *open_with_current_password(const PQconninfoOption *options, bool only_writable,
+static struct db *open_with_current_password(const Pb__Database *database,
+                                             const PQconninfoOption *options, bool only_writable,
                                              int64_t deadline_ns, struct db_error *error)
 {
     struct password_renewal renewal = db_password_begin_login();
-    struct db *db = open_connection(options, only_writable, deadline_ns, error);
+    struct db *db = handshake_open(database, options, only_writable, deadline_ns, error);
     while (!db && db_password_renew(&renewal, deadline_ns, error))
-        db = open_connection(options, only_writable, deadline_ns, error);
+        db = handshake_open(database, options, only_writable, deadline_ns, error);
     return db;
 }
 
 static struct db *open_for(const Pb__Database *database, const PQconninfoOption *options,
-                           int64_t queue_limit_ns, int64_t deadline_ns, struct db_error *error)
+                           bool must_write, int64_t queue_limit_ns, int64_t deadline_ns,
+                           struct db_error *error)
 {
-    struct db *db = open_with_current_password(options, false, deadline_ns, error);
+    struct db *db = open_with_current_password(database, options, false, deadline_ns, error);
     if (!db)
         return NULL;
     if ((!queue_limit_ns ||
          gets_session(db, MIN(deadline_ns, clock_now_ns() + queue_limit_ns), error)) &&
-        (!database->must_write || require_writable(db, deadline_ns, error)))
+        (!must_write || require_writable(db, deadline_ns, error)))
         return db;
     explain_silence(db, error);
     db_close(db);
@@ -424,7 +116,7 @@ static struct db *open_for(const Pb__Database *database, const PQconninfoOption 
         return NULL;
     // Another host of the list may be the primary.
     struct db_error ignored;
-    db = open_connection(options, true, deadline_ns, &ignored);
+    db = handshake_open(database, options, true, deadline_ns, &ignored);
     if (!db || require_writable(db, deadline_ns, error))
         return db;
     db_close(db);
@@ -435,29 +127,44 @@ static struct db *open_for(const Pb__Database *database, const PQconninfoOption 
 static PQconninfoOption *options_of(const Pb__Database *database, size_t endpoint,
                                     struct db_error *error)
 {
-    if (endpoint >= database->n_endpoints) {
+    if (!endpoint_exists(database, endpoint)) {
         classify_as(error, DB_PERMANENT, "there is no endpoint number %zu", endpoint + 1);
         return NULL;
     }
     *error = (struct db_error){.kind = DB_PERMANENT};
     conninfo_use_variables(database);
-    PQconninfoOption *options = conninfo_parse(database->endpoints[endpoint], &error->error);
+    PQconninfoOption *options = conninfo_parse(endpoint_string(database, endpoint), &error->error);
     if (options && conninfo_check(options, &error->error))
         return options;
     PQconninfoFree(options);
     return NULL;
 }
 
+// The remedies of a failed login speak of --db.
+static void name_option(const Pb__Database *database, size_t endpoint, struct error *error)
+{
+    if (!endpoint_is_replica(database, endpoint))
+        return;
+    struct error said = *error;
+    const char *option = strstr(said.message, " --db");
+    if (option)
+        error_set(error, "%.*s --replica%s", (int)(option - said.message), said.message,
+                  option + strlen(" --db"));
+}
+
 struct db *db_log_in(const Pb__Database *database, size_t endpoint, int64_t deadline_ns,
                      struct db_error *error)
 {
     PQconninfoOption *options = options_of(database, endpoint, error);
+    bool must_write = endpoint_must_write(database, endpoint);
     struct db *db =
-        options ? open_with_current_password(options, database->must_write, deadline_ns, error)
+        options ? open_with_current_password(database, options, must_write, deadline_ns, error)
                 : NULL;
     PQconninfoFree(options);
     if (db)
         db->keeps_session = !database->no_prepare;
+    else
+        name_option(database, endpoint, &error->error);
     return db;
 }
 
@@ -466,11 +173,15 @@ struct db *db_connect_unless_queued(const Pb__Database *database, size_t endpoin
                                     struct db_error *error)
 {
     PQconninfoOption *options = options_of(database, endpoint, error);
+    bool must_write = endpoint_must_write(database, endpoint);
     struct db *db =
-        options ? open_for(database, options, queue_limit_ns, deadline_ns, error) : NULL;
+        options ? open_for(database, options, must_write, queue_limit_ns, deadline_ns, error)
+                : NULL;
     PQconninfoFree(options);
-    if (!db)
+    if (!db) {
+        name_option(database, endpoint, &error->error);
         return NULL;
+    }
     db->keeps_session = !database->no_prepare;
     if (connection_ask_for_keepalives(db, deadline_ns, error) &&
         settle_schema(db, database->schema, deadline_ns, error))

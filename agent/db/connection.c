@@ -20,18 +20,14 @@ static void remember_breakage(struct db *db, const struct db_error *error)
     db->breakage->kind = DB_LOST;
 }
 
-// A server that ends an idle session sends its reason, which libpq takes for a notice.
 static void on_notice(void *context, const PGresult *notice)
 {
-    const char *severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
     const char *sqlstate = PQresultErrorField(notice, PG_DIAG_SQLSTATE);
     if (context && sqlstate && sqlstate_meaning(sqlstate).action == SQLSTATE_RETRY)
         ((struct db *)context)->was_warned_of_conflict = true;
-    if (!context || !severity || strcmp(severity, "FATAL") != 0)
-        return;
     struct db_error error;
-    classify_result(&error, notice);
-    remember_breakage(context, &error);
+    if (context && classify_farewell(&error, notice))
+        remember_breakage(context, &error);
 }
 
 struct db *connection_new(PGconn *pg, struct watch *watch)

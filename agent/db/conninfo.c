@@ -3,6 +3,7 @@
 #include "agent/db/hash.h"
 #include "common/base/parse.h"
 
+#include <ctype.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,13 +65,31 @@ static const char *after_scheme(const char *text)
     return NULL;
 }
 
+// libpq decodes a URI's keywords as well as its values. The caller frees the result.
+static char *percent_decoded(const char *text, size_t length)
+{
+    char *decoded = memory_new(length + 1, 1), *out = decoded;
+    for (size_t i = 0; i < length; i++) {
+        bool is_escape = text[i] == '%' && i + 2 < length && isxdigit((unsigned char)text[i + 1]) &&
+                         isxdigit((unsigned char)text[i + 2]);
+        *out++ =
+            (char)(is_escape ? strtol((char[]){text[i + 1], text[i + 2], 0}, NULL, 16) : text[i]);
+        i += is_escape ? 2 : 0;
+    }
+    return decoded;
+}
+
 // libpq ends the credentials at the first @ before any slash. With a bare @ or / in the password it
 // would take the rest for a host or a database.
 static bool uri_is_ambiguous(const char *rest)
 {
     size_t credentials_length = strcspn(rest, "@/");
     if (rest[credentials_length] == '@') {
-        if (memmem(rest, credentials_length, "password=", strlen("password=")))
+        char *credentials = percent_decoded(rest, credentials_length);
+        bool holds_query =
+            memchr(rest, '?', credentials_length) && strstr(credentials, "password=");
+        free(credentials);
+        if (holds_query || memmem(rest, credentials_length, "password=", strlen("password=")))
             return true;
         rest += credentials_length + 1;
     }
@@ -186,7 +205,10 @@ static void explain_complaint(const char *text, const char *complaint, struct er
     } else if (uri_rest) {
         const char *credentials_end = uri_rest + strcspn(uri_rest, "@/");
         const char *host = *credentials_end == '@' ? credentials_end : uri_rest;
-        explain_unknown(text, strchrnul(host, '?'), word, error);
+        const char *encoded = strchrnul(host, '?');
+        char *query = percent_decoded(encoded, strlen(encoded));
+        explain_unknown(text, query, word, error);
+        free(query);
     } else {
         explain_unknown(text, NULL, word, error);
     }
@@ -252,18 +274,37 @@ const char *conninfo_value(const PQconninfoOption *options, const char *keyword)
     return options->val ? options->val : "";
 }
 
-void conninfo_add(struct text *string, const char *keyword, const char *value)
-{
-    text_add(string, "%s='", keyword);
-    for (; *value; value++)
-        text_add(string, "%s%c", strchr("'\\", *value) ? "\\" : "", *value);
-    text_add(string, "' ");
-}
-
 void conninfo_add_all(struct text *string, const PQconninfoOption *options)
 {
     for (; options->keyword; options++) {
         if (options->val)
-            conninfo_add(string, options->keyword, options->val);
+            text_add_conninfo(string, options->keyword, options->val);
     }
+}
+
+// The server splits `options` at white space, unless a backslash comes before it.
+char *conninfo_format_settings(Pb__Setting *const *settings, size_t count)
+{
+    struct text options = {0};
+    for (size_t i = 0; i < count; i++) {
+        char *word = text_format("%s=%s", settings[i]->name, settings[i]->value);
+        text_add(&options, " -c ");
+        for (const char *at = word; *at; at++)
+            text_add(&options, "%s%c", strchr("\\ \t\n\v\f\r", *at) ? "\\" : "", *at);
+        free(word);
+    }
+    return options.bytes;
+}
+
+// libpq completes a string only when it starts a connection. A bad sslmode stops it right there.
+void conninfo_extend_options(struct text *string, const char *settings)
+{
+    char *unusable = text_format("%s sslmode=none", string->bytes);
+    PGconn *pg = PQconnectStart(unusable);
+    const char *own = PQoptions(pg);
+    char *options = text_format("%s%s", own ? own : "", settings);
+    text_add_conninfo(string, "options", options);
+    free(options);
+    PQfinish(pg);
+    free(unusable);
 }

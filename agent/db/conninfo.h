@@ -20,6 +20,10 @@ bool conninfo_check(const PQconninfoOption *options, struct error *error);
 // "" while unset.
 const char *conninfo_value(const PQconninfoOption *options, const char *keyword);
 
-// Adds to a keyword string, in which the last mention of a keyword counts.
-void conninfo_add(struct text *string, const char *keyword, const char *value);
+// Adds each option that has a value, as text_add_conninfo does.
 void conninfo_add_all(struct text *string, const PQconninfoOption *options);
+
+// The settings as a value of `options`, which the caller frees; NULL if there are none.
+char *conninfo_format_settings(Pb__Setting *const *settings, size_t count);
+// Puts them after the `options` that the string, its service or PGOPTIONS gives. May read files.
+void conninfo_extend_options(struct text *string, const char *settings);

@@ -36,11 +36,18 @@ struct db_error {
     struct error error; // one line, without passwords
 };
 
+// Also if the conflict ended the session or refused its login, as a standby's recovery may.
+bool db_met_conflict(const struct db_error *error);
+
+enum {
+    DB_MOST_CONFLICTS = 100 // in a row, for a login or a question that is simply repeated
+};
+
 struct db;
 
 // Tries each host of the endpoint in turn. Fails as DB_PERMANENT (the string, the credentials, the
 // database's name), DB_LOST (worth another try) or DB_ABANDONED. Keeps no pointer to `database`.
-// With must_write, a read-only server is DB_LOST.
+// With must_write, a read-only server is DB_LOST, unless the endpoint is a replica (endpoint.h).
 struct db *db_connect(const Pb__Database *database, size_t endpoint, int64_t deadline_ns,
                       struct db_error *error);
 // The same, but DB_ABANDONED if a pooler gives it no session that soon after the login. 0 sets no

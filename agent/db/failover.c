@@ -157,9 +157,9 @@ bool failover_choose(struct failover *failover, struct text *string)
     }
     if (!hosts.length)
         return false;
-    conninfo_add(string, "host", hosts.bytes + 1);
-    conninfo_add(string, "hostaddr", hostaddrs.bytes + 1);
-    conninfo_add(string, "port", ports.bytes + 1);
+    text_add_conninfo(string, "host", hosts.bytes + 1);
+    text_add_conninfo(string, "hostaddr", hostaddrs.bytes + 1);
+    text_add_conninfo(string, "port", ports.bytes + 1);
     free(hosts.bytes);
     free(hostaddrs.bytes);
     free(ports.bytes);

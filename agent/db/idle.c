@@ -1,6 +1,7 @@
 #include "agent/db/idle.h"
 
 #include "agent/db/connection.h"
+#include "agent/db/endpoint.h"
 #include "agent/db/hash.h"
 #include "common/base/clock.h"
 #include "common/base/memory.h"
@@ -28,8 +29,12 @@ static struct idle_connection *latest;
 
 static uint64_t origin_of(const Pb__Database *database, size_t endpoint)
 {
-    return hash_text(1 + 2 * endpoint + (database->no_prepare ? 1 : 0),
-                     database->endpoints[endpoint]);
+    uint64_t hash = hash_text(1 + 2 * endpoint + (database->no_prepare ? 1 : 0),
+                              endpoint_string(database, endpoint));
+    for (size_t i = 0; i < database->n_session_settings; i++)
+        hash = hash_text(hash_text(hash, database->session_settings[i]->name),
+                         database->session_settings[i]->value);
+    return hash_text(hash, database->database_name);
 }
 
 static bool is_between_statements(struct db *db)
@@ -114,8 +119,8 @@ struct db *db_idle_take(const Pb__Database *database, size_t endpoint, int64_t d
     int64_t answer_by_ns = now_ns + MIN((deadline_ns - now_ns) / 2, PROBE_TIMEOUT_NS);
     for (struct db *db; (db = take_untested(database, endpoint)); db_close(db)) {
         struct db_error ignored;
-        if (db_script(db, "SELECT 1", answer_by_ns, &ignored) &&
-            !(database->must_write && db_close_if_read_only(db, &ignored)))
+        if (db_script(db, "SELECT pg_catalog.pg_backend_pid()", answer_by_ns, &ignored) &&
+            !(endpoint_must_write(database, endpoint) && db_close_if_read_only(db, &ignored)))
             return db;
     }
     return NULL;

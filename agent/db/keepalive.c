@@ -9,5 +9,5 @@ bool connection_ask_for_keepalives(struct db *db, int64_t deadline_ns, struct db
     return db->is_local ||
            db_query(db, KEEPALIVE_SQL_SET, DB_VALUES(db_int4(db_announced_pid(db))), deadline_ns,
                     error) ||
-           !db_is_broken(db);
+           (!db_is_broken(db) && !db_met_conflict(error));
 }

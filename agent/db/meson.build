@@ -7,6 +7,7 @@ agent_sources += files(
   'connection.c',
   'conninfo.c',
   'failover.c',
+  'handshake.c',
   'idle.c',
   'keepalive.c',
   'password.c',

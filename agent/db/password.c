@@ -56,7 +56,7 @@ void db_password_add(struct text *string)
 {
     pthread_mutex_lock(&lock);
     if (current)
-        conninfo_add(string, "password", current);
+        text_add_conninfo(string, "password", current);
     pthread_mutex_unlock(&lock);
 }
 

@@ -40,20 +40,22 @@ bool db_is_null(const struct db_rows *rows, size_t row, size_t column)
     return true;
 }
 
-static struct datum datum_at(const struct db_rows *rows, size_t row, size_t column)
+// False for NULL. libpq gives that, and a place beyond the answer, no length.
+static bool find_datum(const struct db_rows *rows, size_t row, size_t column, struct datum *datum)
 {
-    return (struct datum){
-        .oid = PQftype(rows->result, (int)column),
-        .bytes = PQgetvalue(rows->result, (int)row, (int)column),
-        .length = (size_t)PQgetlength(rows->result, (int)row, (int)column),
-    };
+    datum->length = (size_t)PQgetlength(rows->result, (int)row, (int)column);
+    if (datum->length == 0 && db_is_null(rows, row, column))
+        return false;
+    datum->oid = PQftype(rows->result, (int)column);
+    datum->bytes = PQgetvalue(rows->result, (int)row, (int)column);
+    return true;
 }
 
 int64_t db_get_scaled(const struct db_rows *rows, size_t row, size_t column, uint8_t scale)
 {
     int64_t units = 0;
-    if (db_is_null(rows, row, column) ||
-        binary_read_scaled(datum_at(rows, row, column), scale, &units))
+    struct datum datum;
+    if (!find_datum(rows, row, column, &datum) || binary_read_scaled(datum, scale, &units))
         return units;
     note_bad_read(rows, row, column, "is not a number in the expected range");
     return 0;
@@ -71,9 +73,9 @@ bool db_get_bool(const struct db_rows *rows, size_t row, size_t column)
 
 const char *db_get_text(const struct db_rows *rows, size_t row, size_t column)
 {
-    if (db_is_null(rows, row, column))
+    struct datum datum;
+    if (!find_datum(rows, row, column, &datum))
         return "";
-    struct datum datum = datum_at(rows, row, column);
     if (binary_is_text(datum.oid))
         return datum.bytes; // libpq terminates binary values too
     note_bad_read(rows, row, column, "is not text");
@@ -83,8 +85,8 @@ const char *db_get_text(const struct db_rows *rows, size_t row, size_t column)
 int64_t db_get_timestamp(const struct db_rows *rows, size_t row, size_t column)
 {
     int64_t unix_us = 0;
-    if (db_is_null(rows, row, column) ||
-        binary_read_timestamp(datum_at(rows, row, column), &unix_us))
+    struct datum datum;
+    if (!find_datum(rows, row, column, &datum) || binary_read_timestamp(datum, &unix_us))
         return unix_us;
     note_bad_read(rows, row, column, "is not a finite timestamp");
     return 0;
@@ -95,8 +97,9 @@ static struct array_reader open_array(const struct db_rows *rows, size_t row, si
                                       size_t capacity)
 {
     struct array_reader array = {0};
-    if (db_is_null(rows, row, column) ||
-        (binary_open_array(datum_at(rows, row, column), &array) && array.count <= capacity))
+    struct datum datum;
+    if (!find_datum(rows, row, column, &datum) ||
+        (binary_open_array(datum, &array) && array.count <= capacity))
         return array;
     note_bad_read(rows, row, column, "is not an array of the expected length");
     return (struct array_reader){0};
@@ -106,29 +109,18 @@ size_t db_get_scaled_array(const struct db_rows *rows, size_t row, size_t column
                            int64_t *numbers, size_t capacity)
 {
     struct array_reader array = open_array(rows, row, column, capacity);
-    for (size_t i = 0; i < array.count; i++) {
-        struct datum element;
-        numbers[i] = 0;
-        if (!binary_next_element(&array, &element) ||
-            (element.bytes && !binary_read_scaled(element, scale, &numbers[i]))) {
-            note_bad_read(rows, row, column, "is not an array of numbers in the expected range");
-            return 0;
-        }
-    }
-    return array.count;
+    if (binary_read_scaled_array(array, scale, numbers))
+        return array.count;
+    note_bad_read(rows, row, column, "is not an array of numbers in the expected range");
+    return 0;
 }
 
 size_t db_get_text_array(const struct db_rows *rows, size_t row, size_t column,
                          struct db_span *texts, size_t capacity)
 {
     struct array_reader array = open_array(rows, row, column, capacity);
-    for (size_t i = 0; i < array.count; i++) {
-        struct datum element;
-        if (!binary_next_element(&array, &element) || !binary_is_text(element.oid)) {
-            note_bad_read(rows, row, column, "is not an array of texts");
-            return 0;
-        }
-        texts[i] = (struct db_span){element.bytes ? element.bytes : "", element.length};
-    }
-    return array.count;
+    if (binary_read_text_array(array, texts))
+        return array.count;
+    note_bad_read(rows, row, column, "is not an array of texts");
+    return 0;
 }

@@ -17,15 +17,27 @@ bool db_task_refuse(struct db_task *task, const char *format, ...)
     return false;
 }
 
+bool db_task_note_conflict(struct db_task *task)
+{
+    if (db_met_conflict(&task->failure))
+        task->conflict = task->failure;
+    return false;
+}
+
 const struct db_rows *db_task_query(struct db_task *task, const char *sql,
                                     const struct db_value *values, size_t count)
 {
-    return db_query(task->db, sql, values, count, task->deadline_ns, &task->failure);
+    const struct db_rows *rows =
+        db_query(task->db, sql, values, count, task->deadline_ns, &task->failure);
+    if (!rows)
+        db_task_note_conflict(task);
+    return rows;
 }
 
 bool db_task_script(struct db_task *task, const char *sql)
 {
-    return db_script(task->db, sql, task->deadline_ns, &task->failure);
+    return db_script(task->db, sql, task->deadline_ns, &task->failure) ||
+           db_task_note_conflict(task);
 }
 
 bool db_task_execute(struct db_task *task, const char *format, ...)

@@ -10,12 +10,16 @@ struct db_task {
     int64_t deadline_ns;
     struct arena arena; // holds the task's result
     struct db_error failure;
-    bool busy; // the failure is that another load holds a lock
+    struct db_error conflict; // the latest that a query met, which a later failure does not hide
+    bool busy;                // the failure is that another load holds a lock
 };
 
 // For a failure that trying again will not clear.
 bool db_task_refuse(struct db_task *task, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+// After a failure of a call that is not one of these. Returns false.
+bool db_task_note_conflict(struct db_task *task);
 
 const struct db_rows *db_task_query(struct db_task *task, const char *sql,
                                     const struct db_value *values, size_t count);

@@ -66,6 +66,23 @@ static bool wait_for_turn(struct dialer *dialer)
     return false;
 }
 
+// A standby whose recovery cancels a login has not refused it.
+static struct db *open_prepared(const struct agent_run *run, uint32_t endpoint,
+                                int64_t queue_limit_ns, int64_t deadline_ns, struct db_error *error)
+{
+    for (unsigned conflicts = 0;; conflicts++) {
+        struct db *db =
+            db_connect_unless_queued(run->database, endpoint, queue_limit_ns, deadline_ns, error);
+        if (db &&
+            (!run->workload->prepare ||
+             run->workload->prepare(db, run->settings, clock_now_ns() + CONNECT_TIMEOUT_NS, error)))
+            return db;
+        db_close(db);
+        if (!db_met_conflict(error) || conflicts == DB_MOST_CONFLICTS)
+            return NULL;
+    }
+}
+
 struct db *dialer_connect(struct dialer *dialer, const struct agent_run *run, uint32_t endpoint,
                           int64_t queue_limit_ns, struct db_error *error)
 {
@@ -75,13 +92,8 @@ struct db *dialer_connect(struct dialer *dialer, const struct agent_run *run, ui
         return NULL;
     }
     int64_t began_ns = clock_now_ns();
-    struct db *db = db_connect_unless_queued(run->database, endpoint, queue_limit_ns,
-                                             began_ns + CONNECT_TIMEOUT_NS, error);
-    if (db && run->workload->prepare &&
-        !run->workload->prepare(db, run->settings, clock_now_ns() + CONNECT_TIMEOUT_NS, error)) {
-        db_close(db);
-        db = NULL;
-    }
+    struct db *db =
+        open_prepared(run, endpoint, queue_limit_ns, began_ns + CONNECT_TIMEOUT_NS, error);
     if (db)
         note_success(dialer);
     else

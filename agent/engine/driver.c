@@ -279,8 +279,8 @@ struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *
     }
 
     driver->run_loops = memory_new(run->layout.loops, sizeof(struct run_loop *));
-    driver->merger =
-        loop_merger_new(run->settings->catalog, run->layout.loops, run->layout.endpoints);
+    driver->merger = loop_merger_new(run->settings->catalog, run->layout.loops,
+                                     run->layout.endpoints + run->layout.replicas);
     loop_post(driver->loop, start_leading, driver);
     return driver;
 }

@@ -26,9 +26,12 @@ struct job {
     void *transaction;   // the workload's own inputs and outputs
     uint32_t connection; // the one that took it last, counted from 0 within the pool
     uint32_t endpoint;
-    bool is_sleeping; // by the workload's own choice, so it does not wait for the database
+    bool is_on_replica;
+    bool was_diverted; // from a replica that was down
+    bool is_sleeping;  // by the workload's own choice, so it does not wait for the database
     uint64_t retries;
-    int64_t due_ns; // where its latency starts
+    int64_t due_ns;      // where its latency starts
+    int64_t deadline_ns; // of an attempt, on the monotonic clock; for work known to be short
     // Whatever these three leave of the latency was spent waiting for the loop.
     int64_t connection_wait_ns;
     int64_t retry_ns;

@@ -14,6 +14,11 @@ static size_t count_endpoints(const Pb__PrepareRun *command)
     return command->database ? command->database->n_endpoints : 0;
 }
 
+static size_t count_replicas(const Pb__PrepareRun *command)
+{
+    return command->database && !command->workload->simulated ? command->database->n_replicas : 0;
+}
+
 static bool check_command(const Pb__PrepareRun *command, struct error *error)
 {
     const Pb__Share *share = command->share;
@@ -27,7 +32,7 @@ static bool check_command(const Pb__PrepareRun *command, struct error *error)
                                 MAX_CONNECTIONS - (int64_t)share->connections) &&
            error_unless_between(error, "loops", share->loops, 1, MAX_LOOPS) &&
            error_unless_between(error, "the number of endpoints", (int64_t)count_endpoints(command),
-                                1, MAX_ENDPOINTS);
+                                1, MAX_ENDPOINTS - (int64_t)count_replicas(command));
 }
 
 static uint32_t endpoint_of_unit(const struct layout *layout, const Pb__Workload *workload,
@@ -88,6 +93,7 @@ bool layout_init(struct layout *layout, const Pb__PrepareRun *command, struct er
 
     const Pb__Share *share = command->share;
     layout->endpoints = (uint32_t)count_endpoints(command);
+    layout->replicas = (uint32_t)count_replicas(command);
     layout->loops = MIN(share->loops, share_units(share));
     layout->pools = memory_new(layout->loops + layout->endpoints, sizeof *layout->pools);
     divide_units(layout, command);
@@ -116,4 +122,10 @@ uint32_t layout_endpoint(const struct layout *layout, const Pb__Workload *worklo
     if (workload->routing == PB__ROUTING__SPREAD)
         return (pool->first_connection + connection) % layout->endpoints;
     return endpoint_of_unit(layout, workload, pool->first_unit);
+}
+
+uint32_t layout_replica(const struct layout *layout, const struct pool_layout *pool,
+                        uint32_t connection)
+{
+    return layout->endpoints + (pool->first_connection + connection) % layout->replicas;
 }

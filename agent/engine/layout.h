@@ -18,6 +18,7 @@ struct pool_layout {
 struct layout {
     uint32_t loops;     // fewer than asked for if units or connections are too few
     uint32_t endpoints; // 1 when simulated
+    uint32_t replicas;  // numbered after the endpoints
     uint32_t pool_count;
     struct pool_layout *pools; // by unit, and so by loop
 };
@@ -30,3 +31,6 @@ void layout_fini(struct layout *layout);
 // The endpoint of a pool's connection, which counts from 0 within the pool.
 uint32_t layout_endpoint(const struct layout *layout, const Pb__Workload *workload,
                          const struct pool_layout *pool, uint32_t connection);
+// The same for its companion, where there are replicas.
+uint32_t layout_replica(const struct layout *layout, const struct pool_layout *pool,
+                        uint32_t connection);

@@ -1,8 +1,11 @@
 agent_sources += files(
   'arrivals.c',
+  'commit_sample.c',
+  'companion.c',
   'dialer.c',
   'driver.c',
   'job_queue.c',
+  'lag_prober.c',
   'layout.c',
   'loop_merger.c',
   'outage_tracker.c',
@@ -13,4 +16,6 @@ agent_sources += files(
   'recorder.c',
   'run_loop.c',
   'schedule.c',
+  'wal_position.c',
 )
+agent_sources += embed.process('wal_position.sql')

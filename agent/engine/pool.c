@@ -1,7 +1,10 @@
 #include "agent/engine/pool.h"
 
 #include "agent/db/idle.h"
+#include "agent/engine/companion.h"
+#include "agent/engine/lag_prober.h"
 #include "common/base/sqlstate.h"
+#include "common/measure/catalog.h"
 
 #include <stdlib.h>
 
@@ -11,16 +14,20 @@
 #define POOLER_QUEUE_LIMIT_NS (20 * NS_PER_S)
 // After a fault that the next job would meet too, spare the server and its log.
 #define PAUSE_AFTER_FAULT_NS (200 * NS_PER_MS)
+// As long as a host that vanishes may go unnoticed.
+#define REPLICA_ANSWER_LIMIT_NS (20 * NS_PER_S)
 
 enum {
-    HOPELESS_FAILURES = 100 // of one type in a row
+    HOPELESS_FAILURES = 100, // of one type in a row
+    MOST_REPLICA_RETRIES = 100,
 };
 
 struct connection {
     struct pool *pool;
     uint32_t endpoint;
-    struct db *db;   // NULL while it is closed, and when simulated
-    struct job *job; // that it is running
+    struct db *db;               // NULL while it is closed, and when simulated
+    struct job *job;             // that it is running
+    struct companion *companion; // NULL unless reads go to replicas
     bool is_down;
     bool is_idle;
     int64_t free_since_ns;
@@ -85,13 +92,6 @@ static struct dialer *dialer_of(const struct connection *connection)
     return &connection->pool->loop->dialers[connection->endpoint];
 }
 
-static bool dial(struct connection *connection, int64_t queue_limit_ns, struct db_error *error)
-{
-    connection->db = dialer_connect(dialer_of(connection), connection->pool->run,
-                                    connection->endpoint, queue_limit_ns, error);
-    return connection->db != NULL;
-}
-
 static void close_connection(struct connection *connection)
 {
     db_hand_over_abandoned(connection->db, connection->pool->run->abandoned);
@@ -99,30 +99,38 @@ static void close_connection(struct connection *connection)
     connection->db = NULL;
 }
 
-static bool open_before_run(struct connection *connection)
+bool loop_context_open(struct loop_context *loop, uint32_t endpoint, bool keeps, struct db **db)
 {
-    struct loop_context *loop = connection->pool->loop;
+    const struct agent_run *run = loop->run;
+    struct dialer *dialer = &loop->dialers[endpoint];
+    bool is_replica = endpoint >= run->layout.endpoints;
+    int64_t queue_limit_ns =
+        run->database && run->database->behind_pooler ? POOLER_QUEUE_LIMIT_NS : 0;
     struct db_error error;
-    const Pb__Database *database = loop->run->database;
-    while (database &&
-           !dial(connection, database->behind_pooler ? POOLER_QUEUE_LIMIT_NS : 0, &error)) {
+    while (run->database &&
+           !(*db = dialer_connect(dialer, run, endpoint, queue_limit_ns, &error))) {
         if (fiber_is_cancelled() || loop->cannot_open)
             return false;
-        int64_t failing_ns = clock_now_ns() - dialer_of(connection)->failing_since_ns;
+        int64_t failing_ns = clock_now_ns() - dialer->failing_since_ns;
         if (error.kind == DB_PERMANENT || failing_ns > OPENING_PATIENCE_NS) {
             loop->cannot_open = true;
             loop->open_error = error.error;
-            uint32_t opened = *loop->run->opened_connections;
-            if (opened > 0)
+            uint32_t opened = *run->opened_connections;
+            if (is_replica)
+                error_wrap(&loop->open_error, "--replica number %u",
+                           endpoint - run->layout.endpoints + 1);
+            else if (opened > 0)
                 error_wrap(&loop->open_error, "only %u opened", opened);
             wait_queue_wake_all(&loop->progress);
             return false;
         }
     }
-    loop->shares_database_host |= connection->db && db_is_local(connection->db);
-    if (connection->pool->connects_for_each_job)
-        close_connection(connection);
-    ++*loop->run->opened_connections;
+    loop->shares_database_host |= *db && db_is_local(*db);
+    if (!keeps) {
+        db_close(*db);
+        *db = NULL;
+    }
+    *run->opened_connections += !is_replica;
     if (--loop->unopened == 0)
         wait_queue_wake_all(&loop->progress);
     return true;
@@ -139,7 +147,8 @@ static bool reconnect(struct connection *connection)
     dispatch(pool);
 
     struct db_error error;
-    while (!dial(connection, 0, &error)) {
+    while (!(connection->db = dialer_connect(dialer_of(connection), pool->run, connection->endpoint,
+                                             0, &error))) {
         if (fiber_is_cancelled())
             return false;
         loop_context_now(pool->loop);
@@ -163,41 +172,62 @@ static bool reconnect_for(struct connection *connection, struct job *job)
 }
 
 // These logins are the load, so the dialer paces them only once one has failed.
-static bool connect_for(struct connection *connection, struct job *job)
+static struct db *log_in_for(struct pool *pool, struct job *job, struct db_error *error)
 {
-    struct pool *pool = connection->pool;
-    struct db_error error;
     int64_t began_ns = loop_context_now(pool->loop);
-    connection->db = dialer_connect_at_once(pool->run, connection->endpoint, &error);
+    struct db *db = dialer_connect_at_once(pool->run, job->endpoint, error);
     if (fiber_is_cancelled())
-        return false;
+        return db;
     int64_t login_ns = loop_context_now(pool->loop) - began_ns;
     // Latency includes the login only where it counts from a schedule.
     if (pool->run->settings->rate)
         job->connection_wait_ns += login_ns;
     else
         job->due_ns += login_ns;
+    return db;
+}
+
+static bool connect_for(struct connection *connection, struct job *job)
+{
+    struct db_error error;
+    connection->db = log_in_for(connection->pool, job, &error);
+    if (fiber_is_cancelled())
+        return false;
     if (connection->db)
         return true;
-    count_error(pool, &error);
+    count_error(connection->pool, &error);
     return reconnect_for(connection, job);
 }
 
-static enum attempt_outcome attempt(struct connection *connection, struct job *job,
+static enum attempt_outcome attempt(const struct pool *pool, struct db *db, struct job *job,
                                     int64_t began_ns, struct db_error *error)
 {
-    const struct pool *pool = connection->pool;
     const Pb__Workload *settings = pool->run->settings;
+    int64_t began_clock_ns = pool->loop->start_clock_ns + began_ns;
     // The drain limit, which may yet move, bounds both waits: it cancels the fiber.
-    if (!connection->db && fiber_sleep_until(pool->loop->start_clock_ns + began_ns +
-                                             settings->simulated_latency_ns) != WAIT_OK)
+    if (!db && fiber_sleep_until(began_clock_ns + settings->simulated_latency_ns) != WAIT_OK)
         return ATTEMPT_DEADLINE;
-    enum attempt_outcome outcome =
-        pool->run->workload->attempt(connection->db, settings, job, error);
+    job->deadline_ns = job->is_on_replica ? began_clock_ns + REPLICA_ANSWER_LIMIT_NS : NO_DEADLINE;
+    enum attempt_outcome outcome = pool->run->workload->attempt(db, settings, job, error);
     // A standby also refuses with errors that would otherwise be lasting, such as 0A000.
-    if (outcome == ATTEMPT_FATAL && !settings->read_only &&
-        db_close_if_read_only(connection->db, error))
+    if (outcome == ATTEMPT_FATAL && !settings->read_only && !job->is_on_replica &&
+        db_close_if_read_only(db, error))
         return ATTEMPT_LOST;
+    return outcome;
+}
+
+// Begins at free_since_ns, and sets it anew.
+static enum attempt_outcome time_attempt(struct connection *connection, struct db *db,
+                                         struct job *job, struct db_error *error)
+{
+    struct loop_context *loop = connection->pool->loop;
+    int64_t began_ns = connection->free_since_ns;
+    int64_t paused_ns = loop->recorder.paused_ns;
+    enum attempt_outcome outcome = attempt(connection->pool, db, job, began_ns, error);
+    connection->free_since_ns = loop_context_now(loop);
+    // The answer may have lain unread for all of a pause, which is not the database's doing.
+    job->database_ns =
+        connection->free_since_ns - began_ns - (loop->recorder.paused_ns - paused_ns);
     return outcome;
 }
 
@@ -207,13 +237,9 @@ static enum attempt_outcome attempt_until_decided(struct connection *connection,
 {
     struct loop_context *loop = connection->pool->loop;
     const struct workload *workload = loop->run->workload;
-    for (int64_t began_ns = loop_context_now(loop);; began_ns = connection->free_since_ns) {
-        int64_t paused_ns = loop->recorder.paused_ns;
-        enum attempt_outcome outcome = attempt(connection, job, began_ns, error);
-        connection->free_since_ns = loop_context_now(loop);
-        // The answer may have lain unread for all of a pause, which is not the database's doing.
-        job->database_ns =
-            connection->free_since_ns - began_ns - (loop->recorder.paused_ns - paused_ns);
+    connection->free_since_ns = loop_context_now(loop);
+    for (;;) {
+        enum attempt_outcome outcome = time_attempt(connection, connection->db, job, error);
         if (outcome != ATTEMPT_CONFLICT)
             return outcome;
         if (workload->may_retry && !workload->may_retry(job, connection->free_since_ns))
@@ -281,15 +307,15 @@ static void finish_unknown(struct connection *connection, struct job *job,
 }
 
 // False if the connection was lost and the job has to run again.
-static bool try_job(struct connection *connection, struct job *job)
+static bool settle(struct connection *connection, struct job *job, enum attempt_outcome outcome,
+                   struct db_error *error)
 {
     struct pool *pool = connection->pool;
-    struct db_error error;
-    enum attempt_outcome outcome = attempt_until_decided(connection, job, &error);
     connection->job = NULL;
     switch (outcome) {
     case ATTEMPT_COMMITTED:
         pool->failures_in_a_row[job->type] = 0;
+        lag_prober_note_commit(pool->loop->lag_prober, job, connection->free_since_ns);
         finish(connection, job, ATTEMPT_COMMITTED);
         break;
     case ATTEMPT_ROLLED_BACK:
@@ -297,20 +323,20 @@ static bool try_job(struct connection *connection, struct job *job)
         break;
     case ATTEMPT_FAILED:
     case ATTEMPT_FATAL:
-        finish_failed(connection, job, outcome == ATTEMPT_FATAL, &error);
+        finish_failed(connection, job, outcome == ATTEMPT_FATAL, error);
         break;
     case ATTEMPT_UNKNOWN:
-        finish_unknown(connection, job, &error);
+        finish_unknown(connection, job, error);
         break;
     case ATTEMPT_UNREACHABLE:
-        count_error(pool, &error);
+        count_error(pool, error);
         job_queue_park(pool->queue, job, connection->free_since_ns);
         break;
     case ATTEMPT_LOST:
     case ATTEMPT_CONFLICT: // and the connection broke in the rollback
         if (outcome == ATTEMPT_LOST)
-            count_error(pool, &error);
-        if (sqlstate_meaning(error.sqlstate).read_only)
+            count_error(pool, error);
+        if (sqlstate_meaning(error->sqlstate).read_only)
             dialer_note_refusal(dialer_of(connection), pool->run);
         job->retry_ns += job->database_ns;
         return false;
@@ -320,12 +346,66 @@ static bool try_job(struct connection *connection, struct job *job)
     return true;
 }
 
+static bool try_job(struct connection *connection, struct job *job)
+{
+    struct db_error error;
+    return settle(connection, job, attempt_until_decided(connection, job, &error), &error);
+}
+
+static enum attempt_outcome attempt_on_replica(struct connection *connection, struct job *job,
+                                               struct db_error *error)
+{
+    struct companion *companion = connection->companion;
+    companion->is_in_use = true;
+    if (companion->connects_for_each_job)
+        companion->db = log_in_for(connection->pool, job, error);
+    connection->free_since_ns = loop_context_now(companion->loop);
+    job->database_ns = 0;
+    enum attempt_outcome outcome =
+        companion->db ? time_attempt(connection, companion->db, job, error) : ATTEMPT_LOST;
+    return companion_release(companion, outcome, error);
+}
+
+static bool await_replica(struct companion *companion, struct job *job)
+{
+    int64_t began_ns = companion->loop->recorder.advanced_ns;
+    bool is_up = companion_await(companion);
+    job->connection_wait_ns += loop_context_now(companion->loop) - began_ns;
+    return is_up;
+}
+
+// False if the replica is down, so that the job has to run on the primary.
+static bool run_on_replica(struct connection *connection, struct job *job)
+{
+    struct companion *companion = connection->companion;
+    job->endpoint = companion->endpoint;
+    job->is_on_replica = true;
+    while (await_replica(companion, job)) {
+        struct db_error error;
+        enum attempt_outcome outcome = attempt_on_replica(connection, job, &error);
+        bool needs_retry = outcome == ATTEMPT_CONFLICT || outcome == ATTEMPT_LOST;
+        if (!needs_retry || job->retries >= MOST_REPLICA_RETRIES)
+            return settle(connection, job, needs_retry ? ATTEMPT_FAILED : outcome, &error);
+        job->retry_ns += job->database_ns;
+        job->retries++;
+    }
+    if (fiber_is_cancelled())
+        return true;
+    companion_service(companion)->diverted += !job->was_diverted;
+    job->was_diverted = true;
+    return false;
+}
+
 static void run_job(struct connection *connection, struct job *job)
 {
     struct pool *pool = connection->pool;
-    job->endpoint = connection->endpoint;
     pool->queue_has_moved = true;
     connection->job = job;
+    if (connection->companion && catalog_is_for_replicas(pool->run->settings, job->type) &&
+        run_on_replica(connection, job))
+        return;
+    job->endpoint = connection->endpoint;
+    job->is_on_replica = false;
     bool is_connected = !pool->connects_for_each_job || connect_for(connection, job);
     while (is_connected && !try_job(connection, job)) {
         if (!pool->run->workload->has_clients) {
@@ -382,7 +462,8 @@ static void serve(struct connection *connection)
 static void run_connection(void *context)
 {
     struct connection *connection = context;
-    if (open_before_run(connection)) {
+    if (loop_context_open(connection->pool->loop, connection->endpoint,
+                          !connection->pool->connects_for_each_job, &connection->db)) {
         wait_for_work(connection);
         while (!fiber_is_cancelled())
             serve(connection);
@@ -415,6 +496,9 @@ struct pool *pool_new(struct loop_context *loop, const struct pool_layout *layou
             .pool = pool,
             .endpoint = layout_endpoint(&run->layout, run->settings, layout, index),
         };
+        if (run->layout.replicas > 0 && catalog_uses_replicas(run->settings))
+            pool->connections[index].companion = companion_new(
+                loop, layout_replica(&run->layout, layout, index), pool->connects_for_each_job);
         fiber_group_start(&loop->fibers, run_connection, &pool->connections[index]);
     }
     return pool;
@@ -422,6 +506,8 @@ struct pool *pool_new(struct loop_context *loop, const struct pool_layout *layou
 
 void pool_free(struct pool *pool)
 {
+    for (uint32_t index = 0; index < pool->connection_count; index++)
+        free(pool->connections[index].companion);
     job_queue_free(pool->queue);
     free(pool);
 }
@@ -449,7 +535,9 @@ void pool_tend(struct pool *pool)
         const struct connection *connection = &pool->connections[index];
         uint64_t bit = UINT64_C(1) << connection->endpoint;
         const struct job *job = connection->job;
-        bool is_awaited = job ? !job->is_sleeping : connection->is_down;
+        if (connection->companion)
+            companion_tend(connection->companion, job && job->is_on_replica ? job : NULL);
+        bool is_awaited = job ? !job->is_sleeping && !job->is_on_replica : connection->is_down;
         if (is_awaited && (is_stuck || (job && recorder_shows_service(recorder, job->type))))
             recorder->waiting_endpoints |= bit;
         if (connection->is_down)

@@ -12,6 +12,7 @@ struct loop_context {
     struct recorder recorder;
     struct dialer dialers[MAX_ENDPOINTS];
     struct fiber_group fibers;
+    struct lag_prober *lag_prober; // or NULL
 
     // Before the run. `progress` is woken when the last connection opens, or one cannot;
     // and later when a pool has done its transactions_per_unit.
@@ -24,6 +25,10 @@ struct loop_context {
 
 // Reads the clock and advances the recorder. The result counts from the start of the run.
 int64_t loop_context_now(struct loop_context *loop);
+
+// Before the run: opens one of the `unopened`, patiently. `*db` stays NULL when simulated, and
+// unless it is to be kept. False if the fiber was cancelled, or the loop cannot open them all.
+bool loop_context_open(struct loop_context *loop, uint32_t endpoint, bool keeps, struct db **db);
 
 struct pool;
 

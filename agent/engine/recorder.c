@@ -39,7 +39,7 @@ int64_t recorder_second_end_ns(const struct recorder *recorder)
     return ((int64_t)recorder->second + 1) * NS_PER_S;
 }
 
-static uint64_t slot_bit(int64_t at_ns)
+uint64_t recorder_slot_bit(int64_t at_ns)
 {
     return UINT64_C(1) << (MAX(at_ns, 0) % NS_PER_S / SERVICE_SLOT_NS);
 }
@@ -48,11 +48,11 @@ static void count_waiting(struct recorder *recorder, int64_t at_ns)
 {
     struct service_bits *service = recorder->interval->service;
     for (uint64_t rest = recorder->waiting_endpoints; rest; rest &= rest - 1)
-        service[__builtin_ctzll(rest)].waited |= slot_bit(at_ns);
+        service[__builtin_ctzll(rest)].waited |= recorder_slot_bit(at_ns);
     for (uint64_t rest = recorder->dialing_endpoints; rest; rest &= rest - 1)
-        service[__builtin_ctzll(rest)].dialing |= slot_bit(at_ns);
+        service[__builtin_ctzll(rest)].dialing |= recorder_slot_bit(at_ns);
     for (uint64_t rest = recorder->cut_off_endpoints; rest; rest &= rest - 1)
-        service[__builtin_ctzll(rest)].lost |= slot_bit(at_ns);
+        service[__builtin_ctzll(rest)].lost |= recorder_slot_bit(at_ns);
 }
 
 void recorder_probe(struct recorder *recorder, int64_t now_ns)
@@ -116,7 +116,7 @@ bool recorder_shows_service(const struct recorder *recorder, uint32_t type)
 
 void recorder_count_loss(struct recorder *recorder, uint32_t endpoint, int64_t now_ns)
 {
-    recorder->interval->service[endpoint].lost |= slot_bit(now_ns);
+    recorder->interval->service[endpoint].lost |= recorder_slot_bit(now_ns);
     recorder->dialing_endpoints |= UINT64_C(1) << endpoint;
 }
 
@@ -125,7 +125,7 @@ void recorder_end_cut_off(struct recorder *recorder, uint64_t endpoints, int64_t
     recorder->cut_off_endpoints &= ~endpoints;
     // A loss would outweigh the commit in this slot, which may be the run's last.
     for (uint64_t rest = endpoints; rest; rest &= rest - 1)
-        recorder->interval->service[__builtin_ctzll(rest)].lost &= ~slot_bit(now_ns);
+        recorder->interval->service[__builtin_ctzll(rest)].lost &= ~recorder_slot_bit(now_ns);
 }
 
 struct tally *recorder_tally(struct recorder *recorder, bool measured, uint32_t type)
@@ -182,8 +182,9 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job,
     bool is_late = completed && recorder->latency_limit_ns > 0 &&
                    now_ns - job->due_ns > recorder->latency_limit_ns;
 
-    if (ending == ATTEMPT_COMMITTED && recorder_shows_service(recorder, type))
-        recorder->interval->service[job->endpoint].served |= slot_bit(now_ns);
+    if (ending == ATTEMPT_COMMITTED && !job->is_on_replica &&
+        recorder_shows_service(recorder, type))
+        recorder->interval->service[job->endpoint].served |= recorder_slot_bit(now_ns);
     struct tally *tally = recorder_tally(recorder, measured, type);
     count_outcome(&tally->outcomes, job, ending, is_late);
     note_ending_time(recorder, measured, now_ns);

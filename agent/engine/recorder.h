@@ -62,6 +62,8 @@ bool recorder_measures(const struct recorder *recorder, int64_t from_ns, int64_t
 
 // The loop has woken for next_probe_ns. Probes that it slept through count too.
 void recorder_probe(struct recorder *recorder, int64_t now_ns);
+// The bit that stands for a moment within its second.
+uint64_t recorder_slot_bit(int64_t at_ns);
 // Whether a commit of this type shows that the database serves the workload.
 bool recorder_shows_service(const struct recorder *recorder, uint32_t type);
 void recorder_count_loss(struct recorder *recorder, uint32_t endpoint, int64_t now_ns);

@@ -1,5 +1,6 @@
 #include "agent/engine/run_loop.h"
 
+#include "agent/engine/lag_prober.h"
 #include "agent/engine/pool.h"
 #include "agent/runtime/loop.h"
 
@@ -70,6 +71,7 @@ static void hand_over_second(void *context, const struct interval *interval, uin
     recorder->interval->rate.saturated_loops = recorder->has_rate && self->is_saturated;
     for (uint32_t index = 0; index < self->pool_count; index++)
         job_queue_end_second(pool_queue(self->pools[index]));
+    lag_prober_end_second(self->context.lag_prober);
     second->interval = interval_to_message(interval, number, &second->arena);
     self->listener(self->listener_context, &(struct loop_news){.second = second});
 }
@@ -86,6 +88,8 @@ static bool open_pools(struct run_loop *self)
         if (wait_queue_wait(&loop->progress, NO_DEADLINE) != WAIT_OK)
             return false;
     }
+    if (!loop->cannot_open)
+        loop->lag_prober = lag_prober_new(loop);
     self->listener(self->listener_context,
                    &(struct loop_news){true, loop->open_error, loop->shares_database_host, NULL});
     return !loop->cannot_open;
@@ -124,7 +128,8 @@ static bool run_pools(struct run_loop *self)
         recorder_probe(recorder, now_ns);
         int64_t limit_ns = recorder->end_ns + loop->run->settings->drain_limit_ns;
         if (now_ns >= limit_ns ||
-            every_queue(self, recorder->ended ? job_queue_is_drained : job_queue_is_finished))
+            (every_queue(self, recorder->ended ? job_queue_is_drained : job_queue_is_finished) &&
+             lag_prober_is_done(loop->lag_prober, now_ns)))
             return true;
         recorder->waiting_endpoints = recorder->dialing_endpoints = recorder->cut_off_endpoints = 0;
         for (uint32_t index = 0; index < self->pool_count; index++)
@@ -148,6 +153,7 @@ static void close_accounts(struct run_loop *self)
     int64_t now_ns = loop_context_now(&self->context);
     for (uint32_t index = 0; index < self->pool_count; index++)
         job_queue_abandon(pool_queue(self->pools[index]), now_ns);
+    lag_prober_give_up(self->context.lag_prober, now_ns);
     self->is_closing = true;
     recorder_end_second(&self->context.recorder, now_ns);
 }
@@ -176,7 +182,8 @@ struct run_loop *run_loop_new(const struct agent_run *run, uint32_t index, loop_
     self->listener_context = listener_context;
     self->thread = loop;
     self->context.run = run;
-    recorder_init(&self->context.recorder, run->settings, run->layout.endpoints,
+    recorder_init(&self->context.recorder, run->settings,
+                  run->layout.endpoints + run->layout.replicas,
                   (struct recorder_hooks){count_open, hand_over_second, self});
     loop_spawn(loop, run_from_start_to_end, self);
     return self;
@@ -189,6 +196,7 @@ void run_loop_free(struct run_loop *self)
     loop_stop(self->thread);
     for (uint32_t index = 0; index < self->pool_count; index++)
         pool_free(self->pools[index]);
+    lag_prober_free(self->context.lag_prober);
     recorder_fini(&self->context.recorder);
     free(self);
 }

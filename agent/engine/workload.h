@@ -5,6 +5,7 @@
 #include "agent/db/cancel.h"
 #include "agent/db/db.h"
 #include "agent/engine/arrivals.h"
+#include "agent/engine/commit_sample.h"
 #include "agent/engine/layout.h"
 #include "agent/engine/outbox.h"
 
@@ -66,6 +67,14 @@ struct workload {
     // After a failure, whether to stop the run; if so, it adds the reason to `error`. By default
     // the run stops after many failures in a row.
     bool (*is_hopeless)(const struct job *job, struct db_error *error);
+    // How commits are followed to a replica; without these two, by their positions in the WAL. The
+    // first sets the key of a committed job, or returns false for one that it does not follow. The
+    // second sets the sight of those that the replica shows.
+    bool (*mark_commit)(const struct job *job, struct sampled_commit *commit);
+    bool (*look_for_commits)(struct db *db, struct sampled_commit *commits, size_t count,
+                             int64_t deadline_ns, struct db_error *error);
+    // Whether it may itself turn synchronous_commit off.
+    bool (*may_commit_lazily)(const Pb__Workload *settings);
     // Whether each job opens a connection and closes it. Such a one is not given to `prepare`.
     bool (*connects_for_each_job)(const Pb__Workload *settings);
 };

@@ -1,10 +1,14 @@
 #include "agent/link/tasks.h"
 
+#include "agent/db/endpoint.h"
 #include "agent/db/idle.h"
 #include "agent/db/password.h"
 #include "agent/runtime/fiber.h"
 #include "agent/runtime/loop.h"
+#include "agent/server/fresh_copy.h"
+#include "agent/server/replica_check.h"
 #include "agent/server/server.h"
+#include "agent/server/settings_check.h"
 #include "agent/workloads/script/pgbench_tables.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
 #include "agent/workloads/tpcc/transactions/procedures.h"
@@ -21,6 +25,7 @@
 #define CONNECT_TIMEOUT_NS (120 * NS_PER_S)
 #define RESET_TIMEOUT_NS (30 * NS_PER_S)
 #define TURN_POLL_NS (20 * NS_PER_MS)
+#define CONFLICT_PAUSE_NS (10 * NS_PER_MS)
 
 struct task_loop {
     struct loop *loop;
@@ -75,17 +80,24 @@ static bool perform(struct db_task *state, const Pb__Task *task, Pb__TaskResult 
     switch (task->kind_case) {
     case PB__TASK__KIND_DESCRIBE_SERVER:
         result->kind_case = PB__TASK_RESULT__KIND_SERVER;
-        result->server = server_describe(state);
+        result->server = server_describe(state, task->database);
         return result->server != NULL;
     case PB__TASK__KIND_SAMPLE_SERVER:
         result->kind_case = PB__TASK_RESULT__KIND_SERVER_SAMPLE;
-        result->server_sample = server_sample(state);
+        result->server_sample = server_sample(state, task->database, task->sample_server);
         return result->server_sample != NULL;
     case PB__TASK__KIND_INSTALL_PROCEDURES:
+        if (endpoint_is_replica(task->database, task->endpoint))
+            return procedures_await(state->db, state->deadline_ns, &state->failure);
         return install_procedures(state, result);
+    case PB__TASK__KIND_CHECK_REPLICA:
+        return replica_check(state, task->database);
+    case PB__TASK__KIND_TRY_LOGIN:
+        return true;
     case PB__TASK__KIND_INSPECT_DATASET:
         result->kind_case = PB__TASK_RESULT__KIND_DATASET;
-        result->dataset = dataset_inspect(state, task->database->must_write);
+        result->dataset =
+            dataset_inspect(state, endpoint_must_write(task->database, task->endpoint));
         return result->dataset != NULL;
     case PB__TASK__KIND_PREPARE_LOAD:
         result->kind_case = PB__TASK_RESULT__KIND_LOAD_PLAN;
@@ -159,15 +171,80 @@ static void get_connection(struct running_task *running)
 static void give_up_connection(struct running_task *running)
 {
     const Pb__Task *task = running->task;
-    const struct db_task *state = &running->state;
+    struct db_task *state = &running->state;
     if (!state->db)
         return;
     if (task->closes_connection)
         db_close(state->db);
+    else if (task->kind_case == PB__TASK__KIND_SAMPLE_SERVER) // it leaves the session as it was
+        db_idle_keep(state->db, task->database, task->endpoint);
     else
         db_idle_reset_and_keep(state->db, task->database, task->endpoint,
                                MIN(clock_now_ns() + RESET_TIMEOUT_NS, state->deadline_ns));
+    state->db = NULL;
     atomic_fetch_sub(running->connections_in_use, 1);
+}
+
+static bool connect_and_perform(struct running_task *running, Pb__TaskResult *result)
+{
+    const Pb__Task *task = running->task;
+    struct db_task *state = &running->state;
+    switch (task->kind_case) { // these need no connection, or open their own
+    case PB__TASK__KIND_CLOSE_CONNECTIONS:
+        db_idle_close_all();
+        return true;
+    case PB__TASK__KIND_CHECK_SETTINGS:
+        return settings_check(state, task->database, task->endpoint);
+    case PB__TASK__KIND_MANAGE_COPY:
+        return fresh_copy_manage(state, task->database, task->manage_copy);
+    default:
+        get_connection(running);
+        return state->db && perform(state, task, result);
+    }
+}
+
+// The controller asks for these once, and they are cheap to repeat.
+static bool is_asked_once(const Pb__Task *task)
+{
+    switch (task->kind_case) {
+    case PB__TASK__KIND_DESCRIBE_SERVER:
+    case PB__TASK__KIND_INSTALL_PROCEDURES:
+    case PB__TASK__KIND_CHECK_REPLICA:
+    case PB__TASK__KIND_INSPECT_DATASET:
+    case PB__TASK__KIND_COMPARE_ENDPOINTS:
+    case PB__TASK__KIND_VISIT_PGBENCH_TABLES:
+    case PB__TASK__KIND_CHECK_SETTINGS:
+        return true;
+    case PB__TASK__KIND_MANAGE_COPY:
+        return task->manage_copy->action == PB__MANAGE_COPY__ACTION__CHECK;
+    case PB__TASK__KIND_SAMPLE_SERVER:
+        return task->sample_server->reads_statements;
+    default:
+        return false;
+    }
+}
+
+// A standby's recovery may cancel any statement or login. A check that went on without the answer
+// is repeated too, or it would pass for one that the role may not make.
+static bool perform_despite_conflicts(struct running_task *running, Pb__TaskResult *result)
+{
+    struct db_task *state = &running->state;
+    for (unsigned conflicts = 0;; conflicts++) {
+        bool is_done = connect_and_perform(running, result);
+        if (!is_asked_once(running->task))
+            return is_done;
+        if (!db_met_conflict(&state->failure)) {
+            if (!db_met_conflict(&state->conflict))
+                return is_done;
+            state->failure = state->conflict;
+        }
+        int64_t again_ns = clock_now_ns() + CONFLICT_PAUSE_NS;
+        if (conflicts == DB_MOST_CONFLICTS || again_ns >= state->deadline_ns ||
+            fiber_sleep_until(again_ns) != WAIT_OK)
+            return false;
+        give_up_connection(running);
+        state->failure = state->conflict = (struct db_error){0};
+    }
 }
 
 static void run_task(void *context)
@@ -175,10 +252,8 @@ static void run_task(void *context)
     struct running_task *running = context;
     const Pb__Task *task = running->task;
     struct db_task *state = &running->state;
-    get_connection(running);
-
     Pb__TaskResult result = PB__TASK_RESULT__INIT;
-    if (!state->db || !perform(state, task, &result)) {
+    if (!perform_despite_conflicts(running, &result)) {
         result.kind_case = PB__TASK_RESULT__KIND__NOT_SET;
         result.error = state->failure.error.message;
         result.retryable = state->failure.kind != DB_PERMANENT && state->failure.kind != DB_OTHER;
@@ -214,7 +289,7 @@ static struct task_loop *choose_loop(struct tasks *tasks, struct error *error)
 
 static bool check_task(const Pb__Task *task, struct error *error)
 {
-    return (task->database && task->endpoint < task->database->n_endpoints &&
+    return (task->database && endpoint_exists(task->database, task->endpoint) &&
             task->endpoint < MAX_ENDPOINTS && task->timeout_ns > 0 &&
             task->timeout_ns <= LONGEST_TIMEOUT_NS) ||
            error_set(error, "an agent got a task that makes no sense; run one version everywhere");

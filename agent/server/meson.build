@@ -1,8 +1,18 @@
 agent_sources += files(
   'cluster.c',
+  'fresh_copy.c',
+  'replica_check.c',
   'server.c',
+  'settings_check.c',
+  'statements.c',
+  'watch.c',
 )
 agent_sources += embed.process(
   'cluster.sql',
+  'fresh_copy.sql',
+  'replica_check.sql',
   'server.sql',
+  'settings_check.sql',
+  'statements.sql',
+  'watch.sql',
 )

@@ -1,8 +1,13 @@
 #include "agent/server/server.h"
 
 #include "agent/server/cluster.h"
+#include "agent/server/statements.h"
+#include "agent/server/watch.h"
+#include "common/base/clock.h"
 #include "common/base/message.h"
 #include "server.sql.h"
+
+#include <sys/param.h>
 
 enum {
     FIRST_VERSION_WITH_CHECKPOINTER_VIEW = 170000
@@ -52,9 +57,9 @@ static void read_version(struct db_task *task, Pb__ServerInfo *info)
         info->version = version;
 }
 
-static size_t read_settings(struct db_task *task, const char *sql, Pb__Setting ***settings)
+static size_t read_settings(struct db_task *task, const struct db_rows *rows,
+                            Pb__Setting ***settings)
 {
-    const struct db_rows *rows = ask(task, sql);
     if (!rows)
         return 0;
     size_t count = db_row_count(rows);
@@ -66,6 +71,16 @@ static size_t read_settings(struct db_task *task, const char *sql, Pb__Setting *
         (*settings)[row] = setting;
     }
     return understood(task) ? count : 0;
+}
+
+static const struct db_rows *ask_for_changed_settings(struct db_task *task,
+                                                      const Pb__Database *database)
+{
+    size_t count = database->n_session_settings;
+    const char **names = arena_new(&task->arena, count, sizeof *names);
+    for (size_t i = 0; i < count; i++)
+        names[i] = database->session_settings[i]->name;
+    return db_task_query(task, SERVER_SQL_CHANGED_SETTINGS, DB_VALUES(db_text_array(names, count)));
 }
 
 static void read_spare_connections(struct db_task *task, Pb__ServerInfo *info)
@@ -91,17 +106,22 @@ static bool finds_pooler(struct db_task *task)
     return rows && understood(task) && differs;
 }
 
-Pb__ServerInfo *server_describe(struct db_task *task)
+Pb__ServerInfo *server_describe(struct db_task *task, const Pb__Database *database)
 {
     Pb__ServerInfo *info = message_new(&task->arena, &pb__server_info__descriptor);
     info->address = arena_text(&task->arena, db_address(task->db));
     read_version(task, info);
-    info->n_settings = read_settings(task, SERVER_SQL_CHANGED_SETTINGS, &info->settings);
-    info->n_durability = read_settings(task, SERVER_SQL_DURABILITY, &info->durability);
+    info->n_settings =
+        read_settings(task, ask_for_changed_settings(task, database), &info->settings);
+    info->n_durability = read_settings(task, ask(task, SERVER_SQL_DURABILITY), &info->durability);
     read_spare_connections(task, info);
     info->behind_pooler = finds_pooler(task);
+    info->identity = watch_identity(task);
+    info->n_tuning = read_settings(task, ask(task, SERVER_SQL_TUNING), &info->tuning);
+    const struct db_rows *rows = ask_for_row(task, SERVER_SQL_LACKS_PG_MONITOR);
+    info->lacks_pg_monitor = rows && db_get_bool(rows, 0, 0) && understood(task);
     info->cluster = cluster_describe(task);
-    return lost_connection(task) ? NULL : info;
+    return lost_connection(task) || db_met_conflict(&task->conflict) ? NULL : info;
 }
 
 static Pb__WalCounters *read_wal(struct db_task *task)
@@ -140,40 +160,45 @@ static Pb__CacheCounters *read_cache(struct db_task *task)
     return understood(task) ? cache : NULL;
 }
 
-static bool read_checkpointing(struct db_task *task)
+// A restart keeps the address, the name and the timeline; a promotion keeps the starting time.
+static bool is_another_server(const Pb__ServerIdentity *known, const Pb__ServerIdentity *now)
 {
-    const struct db_rows *rows = ask_for_row(task, SERVER_SQL_CHECKPOINTING);
-    bool checkpointing = rows && db_get_bool(rows, 0, 0);
-    return rows && understood(task) && checkpointing;
+    if (!known || !now || known->started_at_unix_us == now->started_at_unix_us)
+        return false;
+    const char *a = known->port_and_timeline, *b = now->port_and_timeline;
+    return strcmp(known->address, now->address) != 0 ||
+           strcmp(known->cluster_name, now->cluster_name) != 0 ||
+           strncmp(a, b, MIN(strlen(a), strlen(b))) != 0;
 }
 
-static Pb__Activity *read_activity(struct db_task *task)
-{
-    const struct db_rows *rows = ask(task, SERVER_SQL_WAITS);
-    if (!rows)
-        return NULL;
-    Pb__Activity *activity = message_new(&task->arena, &pb__activity__descriptor);
-    activity->n_waits = db_row_count(rows);
-    activity->waits = arena_new(&task->arena, activity->n_waits, sizeof(Pb__WaitEvent *));
-    for (size_t row = 0; row < activity->n_waits; row++) {
-        Pb__WaitEvent *wait = message_new(&task->arena, &pb__wait_event__descriptor);
-        wait->type = copy_text(task, rows, row, 0);
-        wait->name = copy_text(task, rows, row, 1);
-        wait->sessions = (uint32_t)db_get_int(rows, row, 2);
-        activity->waits[row] = wait;
-    }
-    if (!understood(task))
-        return NULL;
-    activity->checkpointing = read_checkpointing(task);
-    return activity;
-}
-
-Pb__ServerSample *server_sample(struct db_task *task)
+Pb__ServerSample *server_sample(struct db_task *task, const Pb__Database *database,
+                                const Pb__SampleServer *request)
 {
     Pb__ServerSample *sample = message_new(&task->arena, &pb__server_sample__descriptor);
+    Pb__Activity *activity =
+        watch_sessions(task, MIN(request->until_agent_clock_ns, task->deadline_ns));
+    int64_t asked_ns = clock_now_ns();
     sample->wal = read_wal(task);
+    sample->at_ns = asked_ns + (clock_now_ns() - asked_ns) / 2;
     sample->checkpoints = read_checkpoints(task);
     sample->cache = read_cache(task);
-    sample->activity = read_activity(task);
-    return lost_connection(task) ? NULL : sample;
+    if (sample->wal)
+        sample->wal->full_page_images = watch_full_page_images(task);
+    sample->identity = watch_identity(task);
+    if (request->reads_statements)
+        sample->statements = statements_read(task, request->outlines_statements);
+    if (request->reads_tables)
+        watch_tables_and_io(task, sample);
+    if (activity)
+        activity->oldest_snapshot = watch_oldest_snapshot(task);
+    for (size_t i = 0; activity && i < activity->n_blockers; i++) {
+        activity->blockers[i]->first_seen_ns -= sample->at_ns;
+        activity->blockers[i]->last_seen_ns -= sample->at_ns;
+    }
+    sample->activity = activity;
+    if (!is_another_server(request->known, sample->identity))
+        return lost_connection(task) ? NULL : sample;
+    // Without a description the sample is dropped, so that the next one still sees the move.
+    sample->moved_to = server_describe(task, database);
+    return sample->moved_to ? sample : NULL;
 }

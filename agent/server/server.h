@@ -5,5 +5,6 @@
 #include "agent/db/task.h"
 #include "server.pb-c.h"
 
-Pb__ServerInfo *server_describe(struct db_task *task);
-Pb__ServerSample *server_sample(struct db_task *task);
+Pb__ServerInfo *server_describe(struct db_task *task, const Pb__Database *database);
+Pb__ServerSample *server_sample(struct db_task *task, const Pb__Database *database,
+                                const Pb__SampleServer *request);

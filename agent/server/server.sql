@@ -4,15 +4,24 @@ SELECT pg_catalog.version()
 -- name: changed_settings
 -- Any text setting can hold a secret (archive_command, primary_conninfo, an extension's key), so
 -- only those known to be harmless ever leave the server.
+-- $1: those that a study sets, which the user knows. An extension's may not be listed yet.
 SELECT name, pg_catalog.current_setting(name)
-FROM pg_catalog.pg_settings
-WHERE source NOT IN ('default', 'override', 'session')
-  AND setting IS DISTINCT FROM boot_val
-  AND name !~* '\..*(pass|secret|key|token)'
-  AND (vartype <> 'string'
-       OR name IN ('shared_preload_libraries', 'synchronous_standby_names', 'default_tablespace',
-                   'temp_tablespaces', 'default_table_access_method', 'wal_consistency_checking',
-                   'debug_io_direct'))
+FROM (
+    SELECT name
+    FROM pg_catalog.pg_settings
+    WHERE source NOT IN ('default', 'override', 'session')
+      AND setting IS DISTINCT FROM boot_val
+      AND (vartype <> 'string'
+           OR name IN ('shared_preload_libraries', 'synchronous_standby_names',
+                       'default_tablespace', 'temp_tablespaces', 'default_table_access_method',
+                       'wal_consistency_checking', 'debug_io_direct'))
+    UNION
+    SELECT coalesce(name, lower(given))
+    FROM unnest($1) AS given
+    LEFT JOIN pg_catalog.pg_settings ON lower(name) = lower(given)
+    WHERE pg_catalog.current_setting(given, true) IS NOT NULL
+) AS shown
+WHERE name !~* '\..*(pass|secret|key|token)'
 ORDER BY name COLLATE "C"
 
 -- name: durability
@@ -77,18 +86,13 @@ SELECT blks_hit, blks_read
 FROM pg_catalog.pg_stat_database
 WHERE datname = pg_catalog.current_database()
 
--- name: waits
--- The state is null for sessions that the role may not see.
-SELECT coalesce(wait_event_type, 'CPU'), coalesce(wait_event, ''), count(*)
-FROM pg_catalog.pg_stat_activity
-WHERE datname = pg_catalog.current_database()
-  AND pid <> pg_catalog.pg_backend_pid()
-  AND state NOT IN ('idle', 'disabled')
-GROUP BY 1, 2
-ORDER BY 3 DESC, 1, 2
-LIMIT 32
+-- name: tuning
+SELECT name, pg_catalog.current_setting(name)
+FROM pg_catalog.pg_settings
+WHERE name IN ('autovacuum', 'checkpoint_timeout', 'commit_delay', 'hot_standby_feedback',
+               'max_wal_size', 'shared_buffers', 'synchronous_commit', 'synchronous_standby_names',
+               'wal_buffers', 'wal_compression', 'work_mem')
+ORDER BY name COLLATE "C"
 
--- name: checkpointing
-SELECT wait_event_type IS DISTINCT FROM 'Activity'
-FROM pg_catalog.pg_stat_activity
-WHERE backend_type = 'checkpointer'
+-- name: lacks_pg_monitor
+SELECT NOT pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE')

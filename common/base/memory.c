@@ -36,20 +36,21 @@ static size_t total_bytes(size_t count, size_t size)
     return bytes ? bytes : 1;
 }
 
-void *memory_new(size_t count, size_t size)
+void *memory_check(void *block)
 {
-    void *block = calloc(1, total_bytes(count, size));
     if (!block)
         out_of_memory();
     return block;
 }
 
+void *memory_new(size_t count, size_t size)
+{
+    return memory_check(calloc(1, total_bytes(count, size)));
+}
+
 void *memory_resize(void *block, size_t count, size_t size)
 {
-    void *resized = realloc(block, total_bytes(count, size));
-    if (!resized)
-        out_of_memory();
-    return resized;
+    return memory_check(realloc(block, total_bytes(count, size)));
 }
 
 void *memory_map(size_t bytes)

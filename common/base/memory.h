@@ -5,6 +5,8 @@
 
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
+// For what a library allocated: NULL means that memory ran out.
+void *memory_check(void *block) __attribute__((returns_nonnull));
 // Zeroed. Release with free().
 void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull));
 // Like realloc: added elements are not zeroed.

@@ -28,14 +28,21 @@ static uint8_t *pack(const ProtobufCMessage *message, size_t *bytes)
     return packed;
 }
 
-void *message_clone(const ProtobufCMessage *message)
+void *message_unpack_own(const ProtobufCMessageDescriptor *descriptor, const uint8_t *packed,
+                         size_t bytes)
 {
     ProtobufCAllocator infallible = {.alloc = allocate, .free = release};
+    void *message = protobuf_c_message_unpack(descriptor, &infallible, bytes, packed);
+    assert(message);
+    return message;
+}
+
+void *message_clone(const ProtobufCMessage *message)
+{
     size_t bytes;
     uint8_t *packed = pack(message, &bytes);
-    void *copy = protobuf_c_message_unpack(message->descriptor, &infallible, bytes, packed);
+    void *copy = message_unpack_own(message->descriptor, packed, bytes);
     free(packed);
-    assert(copy);
     return copy;
 }
 

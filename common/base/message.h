@@ -10,6 +10,9 @@
 void *message_new(struct arena *arena, const ProtobufCMessageDescriptor *descriptor);
 // A deep copy. Release it with message_free.
 void *message_clone(const ProtobufCMessage *message);
+// For bytes that this process packed, so it cannot fail. Free it with message_free.
+void *message_unpack_own(const ProtobufCMessageDescriptor *descriptor, const uint8_t *packed,
+                         size_t bytes);
 bool message_equals(const ProtobufCMessage *a, const ProtobufCMessage *b);
 // Frees a cloned or unpacked message; NULL is fine.
 void message_free(void *message);

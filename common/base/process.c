@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -145,6 +146,25 @@ bool child_start(const struct child_plan *plan, pid_t *pid, struct error *error)
     int failure = fork_and_exec(plan, program, pid);
     free(program);
     return !failure || error_set(error, "cannot start %s: %s", name, strerror(failure));
+}
+
+bool child_start_shell(const char *text, int output_fd, int error_fd, pid_t *pid,
+                       struct error *error)
+{
+    int input_fd = memfd_create("command", MFD_CLOEXEC);
+    struct child_plan plan = {
+        .argv = (const char *const[]){"/bin/sh", "-c", "eval \"$(command -p cat)\"", NULL},
+        .input_fd = input_fd,
+        .output_fd = output_fd,
+        .error_fd = error_fd,
+        .parent_death_signal = SIGKILL,
+    };
+    bool started = input_fd >= 0 && pwrite(input_fd, text, strlen(text), 0) == (ssize_t)strlen(text)
+                       ? child_start(&plan, pid, error)
+                       : error_set(error, "cannot hand it to the shell: %s", strerror(errno));
+    if (input_fd >= 0)
+        close(input_fd);
+    return started;
 }
 
 bool child_wait(pid_t pid, int64_t deadline_ns, int *wait_status)

@@ -32,6 +32,9 @@ struct child_plan {
 };
 
 bool child_start(const struct child_plan *plan, pid_t *pid, struct error *error);
+// The shell reads the text from its input, since anyone can see its arguments. It ends with us.
+bool child_start_shell(const char *text, int output_fd, int error_fd, pid_t *pid,
+                       struct error *error);
 // Reaps the child and gives waitpid's status; false if it still runs at the deadline.
 bool child_wait(pid_t pid, int64_t deadline_ns, int *wait_status);
 // Sends `signal_number`, waits until the deadline, then kills the child's group and reaps it.

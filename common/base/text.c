@@ -96,6 +96,14 @@ void text_add_shell_word(struct text *text, const char *word)
     text_add(text, "'");
 }
 
+void text_add_conninfo(struct text *text, const char *keyword, const char *value)
+{
+    text_add(text, "%s='", keyword);
+    for (; *value; value++)
+        text_add(text, strchr("'\\", *value) ? "\\%c" : "%c", *value);
+    text_add(text, "' ");
+}
+
 // The bytes of the character at `at`, or 0 if it is not UTF-8. Unlike mbrtowc, iconv needs no
 // locale, which an agent's host may lack.
 static size_t decode(const char *at, wchar_t *character)

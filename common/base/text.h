@@ -38,6 +38,8 @@ void text_add_arguments(struct text *text, const char *format, va_list arguments
 void text_add_bytes(struct text *text, const void *bytes, size_t length);
 // Adds `word` so that a POSIX shell reads it back as one word, unchanged.
 void text_add_shell_word(struct text *text, const char *word);
+// Adds to a keyword string of libpq, in which the last mention of a keyword counts.
+void text_add_conninfo(struct text *text, const char *keyword, const char *value);
 
 // Returned by value, for use within one expression: printf("%s", text_count(n).text).
 struct short_text {

@@ -6,8 +6,10 @@
 // Later sources override earlier ones.
 enum option_source {
     SOURCE_FILE,
+    SOURCE_VARIED_SECTION, // of the usage's varied_command
     SOURCE_FILE_SECTION,
     SOURCE_COMMAND_LINE,
+    SOURCE_VARIANT,
 };
 
 struct bound_option {
@@ -20,6 +22,7 @@ struct option_value {
     const char *text;
     enum option_source source;
     const char *place; // "--duration" or "a.ini:3: duration", for errors
+    size_t variant;    // its index, for SOURCE_VARIANT
 };
 
 extern const struct option_spec config_option; // which every command has, outside its tables

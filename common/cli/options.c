@@ -124,7 +124,7 @@ static bool take_option(struct command_line *line, int code, int index, const ch
         line->config_path = value;
     else
         option_give(line->invocation, (struct option_value){option, value ? value : "true",
-                                                            SOURCE_COMMAND_LINE, typed});
+                                                            SOURCE_COMMAND_LINE, typed, 0});
 
     repeat_word(line, typed);
     if (value) {
@@ -142,7 +142,7 @@ static bool take_operand(struct command_line *line, int index, struct error *err
     if (usage->operand_option) {
         struct bound_option option = option_find(usage, usage->operand_option);
         const char *name = option.spec->value_name;
-        option_give(invocation, (struct option_value){option, word, SOURCE_COMMAND_LINE, name});
+        option_give(invocation, (struct option_value){option, word, SOURCE_COMMAND_LINE, name, 0});
         repeat_value(line, option.spec, " ", line->words[index]);
         return true;
     }
@@ -193,7 +193,7 @@ static bool take_words(struct command_line *line, int count, struct error *error
 static bool is_overridden(const struct invocation *invocation, size_t index)
 {
     const struct option_value *value = &invocation->values[index];
-    for (size_t i = 0; i < invocation->value_count; i++) {
+    for (size_t i = 0; i < invocation->value_count && !value->option.spec->adds_up; i++) {
         const struct option_value *other = &invocation->values[i];
         bool replaces = other->source == value->source
                             ? i > index && value->option.spec->kind != OPTION_LIST
@@ -249,12 +249,39 @@ bool options_parse(struct invocation *invocation, const struct usage *usage, voi
     free(line.long_options);
     free(line.options);
     invocation->command = line.repeated.bytes;
+    if (taken && usage->varied_command) {
+        if (line.config_path)
+            return error_set(error,
+                             "%s is the settings file already; move the lines of %s there, and "
+                             "leave out --config",
+                             invocation->operands.items[0], line.config_path);
+        line.config_path = invocation->operands.items[0];
+    }
     return taken && (!line.config_path || options_file_read(invocation, line.config_path, error)) &&
            store_values(invocation, error);
 }
 
+bool options_of_variant(struct invocation *variant, const struct invocation *common, size_t index,
+                        void *settings, struct error *error)
+{
+    *variant = (struct invocation){.usage = common->usage, .settings = settings};
+    // Weakest first, for the lists that add up.
+    for (enum option_source source = SOURCE_FILE; source < SOURCE_VARIANT; source++) {
+        for (size_t i = 0; i < common->value_count; i++) {
+            if (common->values[i].source == source)
+                option_give(variant, common->values[i]);
+        }
+    }
+    for (size_t i = 0; i < common->variant_value_count; i++) {
+        if (common->variant_values[i].variant == index)
+            option_give(variant, common->variant_values[i]);
+    }
+    return store_values(variant, error);
+}
+
 void invocation_fini(struct invocation *invocation)
 {
+    free(invocation->variant_values);
     free(invocation->values);
     free(invocation->command);
     arena_clear(&invocation->arena);
@@ -289,7 +316,9 @@ bool options_next_given(const struct invocation *invocation, struct given_option
     for (size_t i = given->next; i < invocation->value_count; i++) {
         const struct option_value *value = &invocation->values[i];
         if (!is_overridden(invocation, i)) {
-            *given = (struct given_option){value->option.spec->name, value->text, i + 1};
+            *given = (struct given_option){
+                value->option.spec->name,        value->text, value->option.spec, value->place,
+                value->source == SOURCE_VARIANT, i + 1};
             return true;
         }
     }

@@ -1,6 +1,6 @@
 // Command lines and settings files. One table for each group of options drives parsing, defaults,
-// bounds, help and the settings that a report repeats. Every command also takes --config and
-// --help.
+// bounds, help and the settings that a report repeats. Every command also takes --help, and
+// --config unless its operand is a settings file.
 #pragma once
 
 #include "common/base/error.h"
@@ -38,6 +38,8 @@ struct option_spec {
     const char *const *choices; // ends with NULL
     bool secret;                // never repeated, and wiped from the process's command line
     bool is_beside_file;        // a relative path in a settings file starts at that file's folder
+    bool is_command;            // for a shell, where the ; of a file's comment means something else
+    bool adds_up;               // a list whose items from different places override nothing
     const char *rivalry;        // options that share it override each other's values from a file
     const char *help;
 };
@@ -79,11 +81,15 @@ struct usage {
     const char *description;               // paragraphs; wrapped for the help
     const char *examples;                  // lines, printed as they are
     const struct option_binding *bindings; // ends with {0}
+    const char *const *main_options;       // NULL, or names that lead the help, ending with NULL
     const char *operand_option;            // takes the operands as its values, if not NULL
     const struct option_refusal *refusals; // NULL, or ends with {0}
     // It follows another program: letters cluster as in -nSc8, -? is the help in place of -h, and
     // it has no relatives.
     bool is_foreign;
+    // If not NULL, the operand is the settings file. It may have [variant NAME] sections, and the
+    // section of the command named here applies too.
+    const char *varied_command;
     // The program's commands, ending with NULL. A settings file may hold their options too.
     const struct usage *const *relatives;
 };
@@ -98,6 +104,9 @@ struct invocation {
     struct option_list operands;
     struct option_value *values; // what the user gave, in order
     size_t value_count;
+    struct option_list variants;         // the names of the file's [variant NAME] sections
+    struct option_value *variant_values; // theirs, which apply only through options_of_variant
+    size_t variant_value_count;
     char *command; // the command line, quoted for a shell, without secrets
     bool wants_help;
     struct arena arena;
@@ -108,6 +117,10 @@ struct invocation {
 // failure. One thread at a time.
 bool options_parse(struct invocation *invocation, const struct usage *usage, void *settings,
                    int argc, char **argv, struct error *error);
+// Fills the zeroed `settings` from a parsed invocation and one of its variants, which overrides it.
+// It leaves `command` NULL. Call invocation_fini on `variant` afterwards, also after failure.
+bool options_of_variant(struct invocation *variant, const struct invocation *common, size_t index,
+                        void *settings, struct error *error);
 void invocation_fini(struct invocation *invocation);
 
 // On the command line or in the settings file.
@@ -121,6 +134,9 @@ bool option_stands_against(const struct invocation *invocation, const char *name
 struct given_option {
     const char *name;
     const char *value;
+    const struct option_spec *spec;
+    const char *place; // "--duration" or "a.ini:3: duration"
+    bool is_from_variant;
     size_t next;
 };
 

@@ -3,10 +3,14 @@
 #include "common/base/text_file.h"
 #include "common/cli/option_value.h"
 
+#include <ctype.h>
 #include <ini.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/param.h>
+
+#define VARIANT "variant"
 
 enum {
     MAX_HEAD_BYTES = 100 // far more than any key or section has, and less than inih's line
@@ -22,6 +26,26 @@ struct settings_reader {
     struct error *error;
 };
 
+// NULL unless the line opens a [variant NAME] section. The caller frees it.
+static char *variant_name(const char *line)
+{
+    if (line[0] != '[')
+        return NULL;
+    const char *word = line + 1 + strspn(line + 1, " \t");
+    const char *end = strchr(word, ']');
+    if (!end || strncasecmp(word, VARIANT, strlen(VARIANT)) != 0 ||
+        isalnum((unsigned char)word[strlen(VARIANT)]))
+        return NULL;
+    word += strlen(VARIANT);
+    word += *word == ':';
+    char *typed = text_format("%.*s", (int)(end - word), word);
+    text_file_plain_punctuation(typed);
+    const char *bare = text_trim(typed);
+    char *name = *bare == '"' || *bare == '\'' ? text_file_value(bare) : text_format("%s", bare);
+    free(typed);
+    return name;
+}
+
 // Builds of inih differ in what they make of long lines, comments after a value and keys without
 // one. So it gets a line only up to its value, and the reader keeps that.
 static char *next_line(char *buffer, int capacity, void *context)
@@ -31,6 +55,14 @@ static char *next_line(char *buffer, int capacity, void *context)
     if (!line)
         return NULL;
     reader->line_number++;
+    // inih would cut a long name, and say nothing of an empty section.
+    char *name = variant_name(line);
+    if (name) {
+        struct arena *arena = &reader->invocation->arena;
+        option_list_add(&reader->invocation->variants, arena_text(arena, name), arena);
+        free(name);
+        line = "[" VARIANT "]";
+    }
     size_t head_bytes = strcspn(line, line[0] == '[' ? "" : "=:#;");
     reader->value =
         line[head_bytes] == '=' || line[head_bytes] == ':' ? line + head_bytes + 1 : NULL;
@@ -50,8 +82,11 @@ static const struct usage *find_section(const struct usage *usage, const char *s
             return *other;
         suggestion_offer(&suggestion, usage_word(*other));
     }
-    error_set(error, "unknown section [%s]; a section is named after a command, such as [%s]",
-              section, suggestion.best ? suggestion.best : usage_word(usage));
+    if (usage->varied_command && !suggestion.best)
+        error_set(error, "unknown section [%s]; for a variant, write [" VARIANT " NAME]", section);
+    else
+        error_set(error, "unknown section [%s]; a section is named after a command, such as [%s]",
+                  section, suggestion.best ? suggestion.best : usage_word(usage));
     return NULL;
 }
 
@@ -89,6 +124,13 @@ static const char *path_beside_file(struct settings_reader *reader, const char *
                         reader->path, path);
 }
 
+static bool is_cut_at_semicolon(const char *raw, const char *text)
+{
+    const char *start = strstr(raw, text);
+    const char *rest = start ? start + strlen(text) : "";
+    return rest[strspn(rest, " \t")] == ';';
+}
+
 static bool give_value(struct settings_reader *reader, struct option_value value, const char *raw)
 {
     const struct option_spec *spec = value.option.spec;
@@ -98,11 +140,18 @@ static bool give_value(struct settings_reader *reader, struct option_value value
     for (size_t i = 0; i < reader->invocation->value_count; i++) {
         const struct option_value *earlier = &reader->invocation->values[i];
         if (earlier->option.spec == spec && earlier->source == value.source &&
-            spec->kind != OPTION_LIST)
+            earlier->variant == value.variant && spec->kind != OPTION_LIST)
             return error_set(reader->error, "%s is set twice, first at %.*s; keep one", spec->name,
                              (int)(strrchr(earlier->place, ':') - earlier->place), earlier->place);
     }
     char *text = text_file_value(raw ? raw : "true");
+    if (spec->is_command && raw && is_cut_at_semicolon(raw, text)) {
+        free(text);
+        return error_set(reader->error,
+                         "%s: the ; could begin a comment or a second command; join commands with "
+                         "&&, or begin the comment with #",
+                         spec->name);
+    }
     char *place = text_format("%s:%d: %s", reader->path, reader->line_number, spec->name);
     value.text = spec->is_beside_file ? path_beside_file(reader, text) : text;
     value.place = place;
@@ -116,17 +165,28 @@ static bool take_setting(struct settings_reader *reader, const char *section, co
                          const char *raw)
 {
     const struct usage *usage = reader->invocation->usage;
-    const struct usage *addressed =
-        section[0] ? find_section(usage, section, reader->error) : usage;
+    size_t variant_count = reader->invocation->variants.count;
+    bool is_variant = variant_count > 0 && strcmp(section, VARIANT) == 0;
+    if (is_variant && !usage->varied_command)
+        return true;
+    bool is_varied = usage->varied_command && words_match(section, usage->varied_command);
+    const struct usage *addressed = section[0] && !is_variant && !is_varied
+                                        ? find_section(usage, section, reader->error)
+                                        : usage;
     if (!addressed)
         return false;
     struct bound_option option = option_find(addressed, key);
     if (!option.spec)
         return (!section[0] && some_command_has(usage, key)) ||
                refuse_key(addressed, key, reader->error);
-    enum option_source source = section[0] ? SOURCE_FILE_SECTION : SOURCE_FILE;
-    return addressed != usage ||
-           give_value(reader, (struct option_value){.option = option, .source = source}, raw);
+    struct option_value value = {.option = option, .source = SOURCE_FILE};
+    if (is_variant) {
+        value.source = SOURCE_VARIANT;
+        value.variant = variant_count - 1;
+    } else if (section[0]) {
+        value.source = is_varied ? SOURCE_VARIED_SECTION : SOURCE_FILE_SECTION;
+    }
+    return addressed != usage || give_value(reader, value, raw);
 }
 
 static int on_setting(void *context, const char *section, const char *key,
@@ -141,6 +201,20 @@ static int on_setting(void *context, const char *section, const char *key,
     return !reader->refused;
 }
 
+static void set_variant_values_aside(struct invocation *invocation)
+{
+    size_t count = invocation->value_count;
+    invocation->variant_values = memory_new(count + 1, sizeof(struct option_value));
+    invocation->value_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct option_value value = invocation->values[i];
+        if (value.source == SOURCE_VARIANT)
+            invocation->variant_values[invocation->variant_value_count++] = value;
+        else
+            invocation->values[invocation->value_count++] = value;
+    }
+}
+
 bool options_file_read(struct invocation *invocation, const char *path, struct error *error)
 {
     char *text = text_file_read(path, error);
@@ -150,6 +224,8 @@ bool options_file_read(struct invocation *invocation, const char *path, struct e
         .invocation = invocation, .path = path, .rest = text, .error = error};
     int bad_line = ini_parse_stream(next_line, &reader, on_setting, &reader);
     free(text);
+    if (invocation->usage->varied_command)
+        set_variant_values_aside(invocation);
     if (bad_line == 0)
         return true;
     if (!reader.refused || bad_line != reader.line_number)

@@ -55,20 +55,37 @@ static void print_option(FILE *out, const struct option_spec *spec)
     free(help.bytes);
 }
 
+static bool is_main_option(const struct usage *usage, const struct option_spec *spec)
+{
+    for (const char *const *name = usage->main_options; name && *name; name++) {
+        if (strcmp(*name, spec->name) == 0)
+            return true;
+    }
+    return false;
+}
+
 void options_print_help(const struct usage *usage, FILE *out)
 {
     fprintf(out, "Usage: %s [OPTIONS]%s%s\n\n", usage->name, usage->operands ? " " : "",
             usage->operands ? usage->operands : "");
     print_wrapped(out, usage->description ? usage->description : usage->summary, 0);
 
+    if (usage->main_options)
+        fputs("\nMain options:\n", out);
+    for (const char *const *name = usage->main_options; name && *name; name++)
+        print_option(out, option_find(usage, *name).spec);
+
     const char *title = "";
     for (struct option_cursor at = {0}; option_next(usage, &at);) {
+        if (is_main_option(usage, at.option.spec))
+            continue;
         if (strcmp(title, at.binding->group->title) != 0)
             fprintf(out, "\n%s:\n", title = at.binding->group->title);
         print_option(out, at.option.spec);
     }
     fputs("\nGeneral:\n", out);
-    print_option(out, &config_option);
+    if (!usage->varied_command)
+        print_option(out, &config_option);
     print_option(out, &(struct option_spec){.name = "help",
                                             .letter = usage->is_foreign ? 0 : 'h',
                                             .help = "print this help"});

@@ -88,3 +88,13 @@ uint32_t share_units(const Pb__Share *share)
 {
     return share->first_unit ? share->last_unit - share->first_unit + 1 : 0;
 }
+
+bool catalog_is_for_replicas(const Pb__Workload *workload, size_t type)
+{
+    return type < workload->n_for_replicas && workload->for_replicas[type];
+}
+
+bool catalog_uses_replicas(const Pb__Workload *workload)
+{
+    return workload->n_for_replicas > 0;
+}

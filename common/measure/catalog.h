@@ -31,3 +31,7 @@ int64_t catalog_end_ns(const Pb__Workload *workload);
 uint64_t catalog_planned_transactions(const Pb__Workload *workload);
 // 0 for a spare agent.
 uint32_t share_units(const Pb__Share *share);
+
+// Whether transactions of this type, or of any, go to the replicas.
+bool catalog_is_for_replicas(const Pb__Workload *workload, size_t type);
+bool catalog_uses_replicas(const Pb__Workload *workload);

@@ -232,12 +232,12 @@ struct entry {
     uint64_t count;
 };
 
-// Counts and runs alternate at random, so this tells them apart without a branch. A number that
-// is cut short gives more slots than there are.
-static inline struct entry read_entry(const uint8_t **at, const uint8_t *end)
+// Counts and runs alternate at random, so this tells them apart without a branch. A number that is
+// cut short gives more slots than there are.
+__attribute__((always_inline)) static inline struct entry read_entry(const uint8_t **at,
+                                                                     const uint8_t *end)
 {
-    uint64_t byte = *(*at)++;
-    uint64_t bits = byte & 0x7f;
+    uint64_t byte = *(*at)++, bits = byte & 0x7f;
     for (unsigned position = 1; byte >= 0x80 && position < MAX_VARINT_BYTES; position++) {
         if (*at == end)
             return (struct entry){.slots = UINT64_MAX};
@@ -258,7 +258,7 @@ bool histogram_message_is_valid(const Pb__Histogram *message)
         struct entry entry = read_entry(&at, end);
         if (total == 0)
             first_index = index;
-        last_index = entry.count ? index : last_index;
+        last_index += (index - last_index) & -(uint64_t)(entry.count > 0); // without a branch
         total += entry.count;
         if (entry.slots > HISTOGRAM_SLOTS - index || total > MAX_MESSAGE_COUNT)
             return false;
@@ -274,10 +274,11 @@ void histogram_add_message(struct histogram *to, const Pb__Histogram *message)
     if (!message || message->count == 0)
         return;
     const uint8_t *at = message->counts.data, *end = at + message->counts.len;
-    for (uint64_t index = 0; at < end;) {
+    for (uint32_t index = 0; at < end;) {
         struct entry entry = read_entry(&at, end);
-        add_to_slot(to, (uint32_t)index, entry.count);
-        index += entry.slots;
+        if (entry.count > 0)
+            add_to_slot(to, index, entry.count);
+        index += (uint32_t)entry.slots;
     }
     spread_add(&to->spread, &(struct spread){message->count, message->sum, message->min,
                                              message->max, message->sum_carries});

@@ -214,6 +214,7 @@ void interval_free(struct interval *interval)
         tally_fini(&interval->measured[type]);
         tally_fini(&interval->unmeasured[type]);
     }
+    replica_lags_reset(&interval->replica_lags);
     memory_unmap(interval, interval_bytes(interval->type_count, interval->endpoint_count));
 }
 
@@ -223,6 +224,8 @@ void interval_reset(struct interval *interval)
     pb__rate_counts__init(&interval->rate);
     memset(interval->orders_by_line_count, 0, sizeof interval->orders_by_line_count);
     memset(interval->service, 0, sizeof interval->service);
+    replica_lags_reset(&interval->replica_lags);
+    memset(interval->replica_service, 0, sizeof interval->replica_service);
     interval->error_count = 0;
     interval->last_ending_ns = 0;
     interval->finished_units = 0;
@@ -345,6 +348,40 @@ static void add_service(Pb__Interval *message, const struct interval *interval, 
     }
 }
 
+static void add_replica_service(Pb__Interval *message, const struct interval *interval,
+                                struct arena *arena)
+{
+    message->replica_service =
+        arena_new(arena, interval->endpoint_count, sizeof(Pb__ReplicaService *));
+    for (uint32_t i = 0; i < interval->endpoint_count; i++) {
+        const struct replica_service *from = &interval->replica_service[i];
+        if (memcmp(from, &(struct replica_service){0}, sizeof *from) == 0)
+            continue;
+        Pb__ReplicaService *service = message_new(arena, &pb__replica_service__descriptor);
+        service->replica = i;
+        service->cancelled = from->cancelled;
+        service->diverted = from->diverted;
+        service->lost_connections = from->lost_connections;
+        service->served = from->served;
+        service->waited = from->waited;
+        service->down = from->down;
+        message->replica_service[message->n_replica_service++] = service;
+    }
+}
+
+static void merge_replica_service(struct interval *to, const Pb__ReplicaService *from)
+{
+    if (from->replica >= to->endpoint_count)
+        return;
+    struct replica_service *service = &to->replica_service[from->replica];
+    service->cancelled += from->cancelled;
+    service->diverted += from->diverted;
+    service->lost_connections += from->lost_connections;
+    service->served |= from->served;
+    service->waited |= from->waited;
+    service->down |= from->down;
+}
+
 const Pb__Service *service_of(const Pb__Interval *message, uint32_t endpoint)
 {
     static const Pb__Service idle = PB__SERVICE__INIT;
@@ -385,6 +422,8 @@ Pb__Interval *interval_to_message(const struct interval *interval, uint32_t seco
         endpoints_to_message(interval->unmeasured_endpoints, interval->endpoint_count,
                              &message->n_unmeasured_endpoints, arena);
     add_service(message, interval, arena);
+    replica_lags_to_message(&interval->replica_lags, message, arena);
+    add_replica_service(message, interval, arena);
     message->errors = arena_new(arena, interval->error_count, sizeof(Pb__ErrorGroup *));
     for (size_t i = 0; i < interval->error_count; i++) {
         Pb__ErrorGroup *group = message_new(arena, &pb__error_group__descriptor);
@@ -423,7 +462,7 @@ bool interval_message_is_valid(const Pb__Interval *message, size_t type_count)
     }
     return endpoints_are_valid(message->endpoints, message->n_endpoints) &&
            endpoints_are_valid(message->unmeasured_endpoints, message->n_unmeasured_endpoints) &&
-           histogram_message_is_valid(message->loop_lag_us) &&
+           replica_lags_are_valid(message) && histogram_message_is_valid(message->loop_lag_us) &&
            histogram_message_is_valid(message->backlog_us) &&
            histogram_message_is_valid(message->connection_wait_us);
 }
@@ -451,6 +490,7 @@ void interval_add_message(struct interval *to, const Pb__Interval *message)
     }
     message_add_counters(&to->inputs, message->inputs);
     message_add_counters(&to->rate, message->rate);
+    replica_lags_add_message(&to->replica_lags, message);
     to->last_ending_ns = MAX(to->last_ending_ns, message->last_ending_ns);
     to->finished_units += message->finished_units;
     histogram_add_message(&to->backlog_us, message->backlog_us);
@@ -469,6 +509,8 @@ void interval_add_message(struct interval *to, const Pb__Interval *message)
         bits->lost |= service->lost;
         bits->dialing |= service->dialing;
     }
+    for (size_t i = 0; i < message->n_replica_service; i++)
+        merge_replica_service(to, message->replica_service[i]);
     for (size_t i = 0; i < message->n_errors; i++) {
         const Pb__ErrorGroup *group = message->errors[i];
         interval_count_error(to, group->sqlstate, group->sample, group->count);

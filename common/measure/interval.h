@@ -6,6 +6,7 @@
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/measure/histogram.h"
+#include "common/measure/replica_lags.h"
 
 enum {
     THINK_BINS_PER_MEAN = 10,
@@ -41,6 +42,11 @@ struct endpoint_tally {
     struct histogram latency_us;
 };
 
+struct replica_service {
+    uint64_t cancelled, diverted, lost_connections;
+    uint64_t served, waited, down;
+};
+
 struct error_group {
     char sqlstate[6];
     uint64_t count;
@@ -56,6 +62,8 @@ struct interval {
     struct service_bits {
         uint64_t served, waited, lost, dialing;
     } service[MAX_ENDPOINTS];
+    struct replica_lags replica_lags;
+    struct replica_service replica_service[MAX_ENDPOINTS];
     size_t error_count;
     struct error_group errors[MAX_ERROR_GROUPS];
     struct histogram loop_lag_us;
@@ -69,7 +77,7 @@ struct interval {
     struct tally measured[];
 };
 
-// Figures for each endpoint are kept only if there are several.
+// Figures for each endpoint are kept only if there are several. Replicas count as endpoints.
 struct interval *interval_new(size_t type_count, size_t endpoint_count);
 // Makes room for the catalog's timed commands. Without it, their times are left out.
 void interval_time_commands(struct interval *interval, const Pb__Catalog *catalog);

@@ -3,4 +3,5 @@ common_sources += files(
   'histogram.c',
   'interval.c',
   'rate.c',
+  'replica_lags.c',
 )

@@ -323,9 +323,7 @@ static bool fill_sleep(struct script_client *client, const struct script_instruc
     return true;
 }
 
-static bool start_pipeline(struct script_client *client,
-                           const struct script_instruction *instruction, struct script_step *step,
-                           struct error *error)
+static bool start_pipeline(struct script_client *client, struct error *error)
 {
     if (client->set->protocol == PB__QUERY_PROTOCOL__SIMPLE)
         return error_set(error, "the simple protocol has no pipelines; use --protocol extended or "
@@ -333,8 +331,6 @@ static bool start_pipeline(struct script_client *client,
     if (client->in_pipeline)
         return error_set(error, "a pipeline is already open; close it first with \\endpipeline");
     client->in_pipeline = true;
-    step->command = &client->script->commands[instruction->operand];
-    step->pipeline_commands = (uint32_t)instruction->value.integer;
     return true;
 }
 
@@ -354,7 +350,7 @@ static bool fill_step(struct script_client *client, const struct script_instruct
         return fill_sleep(client, instruction, step, error);
     case OPERATION_START_PIPELINE:
         step->kind = SCRIPT_STEP_START_PIPELINE;
-        return start_pipeline(client, instruction, step, error);
+        return start_pipeline(client, error);
     case OPERATION_SYNC_PIPELINE:
     case OPERATION_END_PIPELINE:
         if (!client->in_pipeline)

@@ -35,10 +35,7 @@ enum script_step_kind {
 struct script_step {
     enum script_step_kind kind;
     uint32_t line;
-    // SQL: the command. START_PIPELINE: the first of the `pipeline_commands` that lie before the
-    // next \endpipeline, in branches not taken too.
-    const struct script_command *command;
-    uint32_t pipeline_commands;
+    const struct script_command *command; // of an SQL step
     const char *sql;           // to send: with the values in the simple protocol, else command->sql
     const char *const *values; // command->parameter_count of them; NULL stands for SQL's NULL
     int64_t sleep_ns;          // 0 or more

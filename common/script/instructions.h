@@ -39,7 +39,7 @@ enum script_operation {
     OPERATION_SQL,
     OPERATION_SLEEP,          // `value` is the nanoseconds
     OPERATION_SLEEP_VARIABLE, // [slot] `value` is the nanoseconds of the unit
-    OPERATION_START_PIPELINE, // [the next SQL command] `value` is how many precede \endpipeline
+    OPERATION_START_PIPELINE,
     OPERATION_SYNC_PIPELINE,
     OPERATION_END_PIPELINE,
     OPERATION_END,

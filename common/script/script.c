@@ -217,7 +217,7 @@ static bool parse_sleep(struct meta_parser *meta)
 
 static bool mark_pipeline(struct meta_parser *meta, enum script_operation operation)
 {
-    script_parser_emit(meta->parser, operation, script_parser_command_count(meta->parser));
+    script_parser_emit(meta->parser, operation, 0);
     return true;
 }
 
@@ -312,18 +312,6 @@ static bool parse_meta_command(struct meta_parser *meta)
                               name.text);
 }
 
-static void count_pipelines_commands(struct script_parser *parser)
-{
-    uint32_t end = script_parser_command_count(parser);
-    for (uint32_t number = script_parser_next(parser); number-- > 0;) {
-        struct script_instruction *instruction = script_parser_instruction(parser, number);
-        if (instruction->operation == OPERATION_END_PIPELINE)
-            end = instruction->operand;
-        else if (instruction->operation == OPERATION_START_PIPELINE)
-            instruction->value.integer = end - instruction->operand;
-    }
-}
-
 static bool parse_commands(struct script_parser *parser)
 {
     struct meta_parser meta = {.parser = parser};
@@ -346,7 +334,6 @@ static bool parse_commands(struct script_parser *parser)
     if (parser->command_number == 0)
         return script_parser_fail(parser, parser->text,
                                   "the script has no commands; write some SQL in it");
-    count_pipelines_commands(parser);
     script_parser_emit(parser, OPERATION_END, 0);
     return true;
 }

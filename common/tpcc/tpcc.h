@@ -24,6 +24,7 @@ enum {
     TPCC_ITEMS = 100000,
     TPCC_MIN_ORDER_LINES = 5,
     TPCC_MAX_ORDER_LINES = 15,
+    TPCC_MAX_PAYMENT_CENTS = 500000,
     TPCC_DELIVERY_LIMIT_S = 80, // 2.7.2.2
     // The A of NURand for each field (2.1.6).
     TPCC_A_LAST_NAME = 255,

@@ -19,5 +19,7 @@ extern const struct command check_command;
 extern const struct command drop_command;
 extern const struct command report_command;
 extern const struct command compare_command;
+extern const struct command trend_command;
 extern const struct command search_command;
+extern const struct command study_command;
 extern const struct command keygen_command;

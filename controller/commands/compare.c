@@ -1,5 +1,7 @@
 #include "controller/commands/command.h"
 #include "controller/compare/comparison.h"
+#include "controller/compare/junit_cases.h"
+#include "controller/report/output.h"
 
 #include <errno.h>
 #include <stddef.h>
@@ -10,6 +12,7 @@ enum compare_format {
     COMPARE_MARKDOWN,
     COMPARE_JSON,
     COMPARE_HTML,
+    COMPARE_JUNIT,
 };
 
 struct compare_settings {
@@ -24,8 +27,9 @@ static const struct option_group compare_options = {
          .kind = OPTION_CHOICE,
          .offset = offsetof(struct compare_settings, format),
          .fallback = "text",
-         .choices = (const char *const[]){"text", "markdown", "json", "html", NULL},
-         .help = "what to write to standard output; html is a page with overlaid curves"},
+         .choices = (const char *const[]){"text", "markdown", "json", "html", "junit", NULL},
+         .help = "what to write to standard output; html is a page with overlaid curves, and "
+                 "junit is XML for a CI server"},
         {.name = "fail-if-worse",
          .kind = OPTION_PERCENT,
          .offset = offsetof(struct compare_settings, limit_percent),
@@ -37,11 +41,13 @@ static const struct option_group compare_options = {
 };
 
 static bool write_comparison(struct comparison *comparison, enum compare_format format,
-                             struct error *error)
+                             struct junit *junit, struct error *error)
 {
     static const enum document_format formats[] = {[COMPARE_TEXT] = DOCUMENT_TEXT,
                                                    [COMPARE_MARKDOWN] = DOCUMENT_MARKDOWN,
                                                    [COMPARE_HTML] = DOCUMENT_HTML};
+    if (format == COMPARE_JUNIT)
+        return comparison_add_cases(comparison, junit, error);
     if (format == COMPARE_JSON)
         comparison_write_json(comparison, stdout);
     else if (!comparison_write_document(comparison, formats[format], stdout, error))
@@ -56,13 +62,15 @@ static enum exit_status compare(const struct invocation *invocation, struct erro
     const struct compare_settings *settings = invocation->settings;
     const char **paths = invocation->operands.items;
     struct comparison comparison = {0};
+    struct junit junit = {0};
     bool done = comparison_make(&comparison, paths[0], paths[1], error) &&
                 (!option_was_given(invocation, "fail-if-worse") ||
                  comparison_apply_limit(&comparison, settings->limit_percent, error)) &&
-                write_comparison(&comparison, (enum compare_format)settings->format, error);
+                write_comparison(&comparison, (enum compare_format)settings->format, &junit, error);
     enum exit_status status = comparison.limit_exceeded ? STATUS_REJECTED : STATUS_DONE;
     comparison_fini(&comparison);
-    return done ? status : STATUS_FAILED;
+    status = done ? status : STATUS_FAILED;
+    return settings->format == COMPARE_JUNIT ? output_print_cases(&junit, status, error) : status;
 }
 
 const struct command compare_command = {

@@ -94,10 +94,9 @@ static enum exit_status load(struct testbed *testbed, const struct demo_command_
     if (!testbed->fleet)
         return STATUS_FAILED;
     const Pb__Database *database = database_message(&settings->database, &testbed->arena, error);
-    struct load_settings load_settings = {.warehouses = demo->warehouses,
-                                          .dispatcher.view = demo->view};
+    struct load_settings load_settings = {
+        .warehouses = demo->warehouses, .quiet = true, .dispatcher.view = demo->view};
     enum exit_status status = dataset_load(testbed->fleet, database, &load_settings, error);
-    fflush(stdout);
     return status != STATUS_DONE || testbed_survey(testbed, settings, error) ? status
                                                                              : STATUS_FAILED;
 }
@@ -109,12 +108,12 @@ static enum exit_status run_and_check(const struct testbed *testbed,
     struct run_outcome outcome = run_execute(testbed, request, error);
     if (outcome.status == STATUS_DONE) {
         log_info("[4/4] Checking the data");
-        struct check_settings check = {.dispatcher.view = request->settings->view};
+        struct check_settings check = {.quiet = true, .dispatcher.view = request->settings->view};
         outcome.status = dataset_check(testbed->fleet, testbed->database, &check, error);
     }
     if (!outcome.measured)
         return outcome.status;
-    putchar('\n');
+    fputc('\n', stderr);
     enum exit_status verdict =
         output_print(&(struct output_settings){0}, result_summary(request->result),
                      result_path(request->result));

@@ -7,6 +7,9 @@ command_sources = files(
   'load.c',
   'pgbench.c',
   'report.c',
+  'report_repeats.c',
   'run.c',
   'search.c',
+  'study.c',
+  'trend.c',
 )

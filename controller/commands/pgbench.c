@@ -209,6 +209,7 @@ static const struct option_binding bindings[] = {
     {&(const struct option_group){"Scripts", script_specs}, 0},
     {&(const struct option_group){"Load", load_specs}, 0},
     {&(const struct option_group){"Database", database_specs}, 0},
+    {&replica_options, offsetof(struct pgbench_settings, run.database)},
     {&fleet_options, offsetof(struct pgbench_settings, run.fleet)},
     {&fault_options, offsetof(struct pgbench_settings, run)},
     {&(const struct option_group){"Recording", output_specs}, 0},
@@ -270,9 +271,9 @@ static void add_amount(struct translation *run, const char *name, uint64_t value
 static bool is_translated_apart(const char *name)
 {
     static const char *const names[] = {
-        "select-only", "skip-some-updates", "client", "jobs", "time",     "latency-limit",
-        "no-vacuum",   "random-seed",       "host",   "port", "username", "dbname",
-        "db",          "progress"};
+        "select-only", "skip-some-updates", "client",  "jobs", "time",     "latency-limit",
+        "no-vacuum",   "random-seed",       "host",    "port", "username", "dbname",
+        "db",          "replica",           "progress"};
     for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
         if (strcmp(name, names[i]) == 0)
             return true;
@@ -350,18 +351,10 @@ static bool translate_seed(struct translation *run, const char *given, struct er
     return true;
 }
 
-static void add_keyword(struct text *endpoint, const char *keyword, const char *value)
-{
-    text_add(endpoint, "%s='", keyword);
-    for (; *value; value++)
-        text_add(endpoint, strchr("'\\", *value) ? "\\%c" : "%c", *value);
-    text_add(endpoint, "' ");
-}
-
 // As in libpq, a connection string overrides -h, -p and -U. A URI has no place for defaults, so it
 // gets them as variables.
 static void add_endpoint(struct translation *run, const struct pgbench_settings *settings,
-                         const char *name)
+                         const char *option, const char *name)
 {
     const struct {
         const char *keyword, *variable, *value;
@@ -374,14 +367,14 @@ static void add_endpoint(struct translation *run, const struct pgbench_settings 
         if (defaults[i].value && is_uri)
             setenv(defaults[i].variable, defaults[i].value, true);
         else if (defaults[i].value)
-            add_keyword(&endpoint, defaults[i].keyword, defaults[i].value);
+            text_add_conninfo(&endpoint, defaults[i].keyword, defaults[i].value);
     }
     if (is_uri || strchr(name, '='))
         text_add(&endpoint, "%s", name);
     else if (name[0])
-        add_keyword(&endpoint, "dbname", name);
+        text_add_conninfo(&endpoint, "dbname", name);
     if (endpoint.bytes)
-        add_option(run, "db", endpoint.bytes);
+        add_option(run, option, endpoint.bytes);
     free(endpoint.bytes);
 }
 
@@ -393,9 +386,12 @@ static bool translate_database(struct translation *run, const struct pgbench_set
         return error_set(error, "more than one database is named; quote a connection string as one "
                                 "argument, and for several endpoints give each after --db");
     if (endpoints->count == 0)
-        add_endpoint(run, settings, settings->names.count ? settings->names.items[0] : "");
+        add_endpoint(run, settings, "db", settings->names.count ? settings->names.items[0] : "");
     for (size_t i = 0; i < endpoints->count; i++)
-        add_endpoint(run, settings, endpoints->items[i]);
+        add_endpoint(run, settings, "db", endpoints->items[i]);
+    const struct option_list *replicas = &settings->run.database.replicas;
+    for (size_t i = 0; i < replicas->count; i++)
+        add_endpoint(run, settings, "replica", replicas->items[i]);
     return true;
 }
 

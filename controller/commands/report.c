@@ -2,6 +2,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "controller/commands/command.h"
+#include "controller/commands/report_repeats.h"
 #include "controller/journal/folder.h"
 #include "controller/journal/journal.h"
 #include "controller/report/output.h"
@@ -114,12 +115,21 @@ static enum exit_status print_window(const struct report_settings *settings, con
     return status;
 }
 
+static bool check_rules(const struct report_settings *settings, const struct summary *summary,
+                        struct error *error)
+{
+    struct require_scope scope = {.workload = workload_rules_of(summary),
+                                  .catalog = summary->catalog,
+                                  .is_simulated = summary->workload->simulated,
+                                  .has_replicas = summary->replicas != NULL};
+    return require_check(&settings->output.require, scope, error);
+}
+
 static enum exit_status report(const struct invocation *invocation, const char *folder,
                                const struct summary *summary, struct error *error)
 {
     const struct report_settings *settings = invocation->settings;
-    struct require_scope scope = {workload_rules_of(summary), summary->catalog, false};
-    if (!require_check(&settings->output.require, scope, error))
+    if (!check_rules(settings, summary, error))
         return STATUS_USAGE;
     if (summary->damage)
         log_warning("%s; reporting on what comes before it", summary->damage);
@@ -138,14 +148,42 @@ static enum exit_status report(const struct invocation *invocation, const char *
     return written ? status : STATUS_FAILED;
 }
 
+// For a folder that is not one run. If it holds no repeats either, the error says why it is none.
+static enum exit_status sum_up(const struct invocation *invocation, const char *folder,
+                               struct error *error)
+{
+    const struct report_settings *settings = invocation->settings;
+    struct side side = {0};
+    *error = (struct error){0};
+    enum exit_status status = STATUS_USAGE;
+    if (!side_load(&side, folder, error)) {
+        status = STATUS_FAILED;
+    } else if (side.folders[0] == folder) { // its run has begun since
+        status = report(invocation, folder, side.first, error);
+    } else if (settings->out || option_was_given(invocation, "from") ||
+               option_was_given(invocation, "to")) {
+        error_set(error, "--from, --to and --out are for one run, such as %s", side.folders[0]);
+    } else if (check_rules(settings, side.first, error)) {
+        *error = (struct error){0}; // of a last run that is left out
+        status = report_repeats(&side, &settings->output, error);
+    }
+    side_fini(&side);
+    return status;
+}
+
 static enum exit_status execute(const struct invocation *invocation, struct error *error)
 {
+    struct output_settings *output = &((struct report_settings *)invocation->settings)->output;
+    struct junit junit = {0};
+    output->junit = output->format == FORMAT_JUNIT ? &junit : NULL;
     const char *folder = invocation->operands.items[0];
     struct summary *summary = summary_load(folder, error);
-    if (!summary)
-        return STATUS_FAILED;
-    enum exit_status status = report(invocation, folder, summary, error);
+    enum exit_status status =
+        summary ? report(invocation, folder, summary, error) : sum_up(invocation, folder, error);
     summary_free(summary);
+    if (output->junit)
+        status = output_print_cases(&junit, status, error);
+    output->junit = NULL;
     return status;
 }
 
@@ -164,6 +202,8 @@ const struct command report_command = {
                 "incomplete.\n\n"
                 "With --from or --to, it reports on the transactions that ended in that window. "
                 "DIR is then left alone, and files are written only with --out.\n\n"
+                "If DIR holds the runs of `run --repeat N`, it sums them up and writes no "
+                "files.\n\n"
                 "Without --require, it shows the rules that the run was given. Only rules given "
                 "here decide the exit status.",
             .examples = "orderstorm report results/monday\n"

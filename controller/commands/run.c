@@ -4,6 +4,7 @@
 #include "controller/commands/command.h"
 #include "controller/figures/summary.h"
 #include "controller/report/output.h"
+#include "controller/study/server.h"
 #include "controller/verdict/require.h"
 
 #include <inttypes.h>
@@ -26,7 +27,7 @@ static const struct option_spec specs[] = {
      OPTION_FIELD(struct run_command_settings, repeat),
      .min = 1,
      .max = 1000,
-     .help = "make N runs in a row, into DIR/run-1, DIR/run-2 and so on, for compare"},
+     .help = "make N runs in a row, into DIR/run-1, DIR/run-2 and so on, for report and compare"},
     {.name = "dry-run",
      OPTION_FIELD(struct run_command_settings, dry_run),
      .help = "print the plan and do the preflight, but apply no load"},
@@ -37,22 +38,29 @@ static const struct option_group own_options = {"Output", specs};
 
 static const struct option_binding bindings[] = {
     RUN_OPTION_BINDINGS(offsetof(struct run_command_settings, run)),
+    {&session_options, offsetof(struct run_command_settings, run)},
     {&own_options, 0},
     {&output_options, offsetof(struct run_command_settings, output)},
     {0},
 };
 
+static const char *const main_options[] = {
+    "db",   "warehouses", "warmup", "duration", "connections", "wait-scale",
+    "rate", "script",     "hosts",  "out",      "require",     NULL,
+};
+
 static enum exit_status run_and_print(const struct testbed *testbed,
                                       const struct invocation *invocation, struct result *result,
-                                      struct error *error)
+                                      const char *junit_suite, struct error *error)
 {
     const struct run_command_settings *settings = invocation->settings;
     struct run_request request = {&settings->run, invocation, result, {0}};
     struct run_outcome outcome = run_execute(testbed, &request, error);
     if (!outcome.measured)
         return outcome.status;
-    enum exit_status verdict =
-        output_print(&settings->output, result_summary(result), result_path(result));
+    struct output_settings output = settings->output;
+    output.junit_suite = junit_suite;
+    enum exit_status verdict = output_print(&output, result_summary(result), result_path(result));
     return outcome.status == STATUS_DONE ? verdict : outcome.status;
 }
 
@@ -81,7 +89,9 @@ static enum exit_status repeat_runs(struct testbed *testbed, const struct invoca
         free(path);
         if (!result)
             return STATUS_FAILED;
-        enum exit_status status = run_and_print(testbed, invocation, result, error);
+        char *name = text_format("run-%" PRIu64, number);
+        enum exit_status status = run_and_print(testbed, invocation, result, name, error);
+        free(name);
         bool judged = status == STATUS_DONE || status == STATUS_REJECTED;
         bool whole = judged && result_summary(result)->complete && !lost_an_agent(testbed);
         result_free(result);
@@ -92,7 +102,8 @@ static enum exit_status repeat_runs(struct testbed *testbed, const struct invoca
     }
     if (rejected > 0)
         log_warning("%" PRIu64 " of the runs were unsound or missed a rule", rejected);
-    log_info("Give %s to `orderstorm compare` to use all its runs.", folder);
+    log_info("Give %s to `orderstorm report` to sum up its runs, or to `orderstorm compare`.",
+             folder);
     return worst;
 }
 
@@ -103,6 +114,11 @@ static enum exit_status check_and_run(const struct invocation *invocation, struc
         !require_check(&settings->output.require, run_settings_require_scope(&settings->run),
                        error))
         return STATUS_USAGE;
+    if (settings->dry_run && settings->output.junit) {
+        error_set(error,
+                  "--dry-run prints a plan, not test cases; leave it out, or --format junit");
+        return STATUS_USAGE;
+    }
     settings->run.rules = settings->output.require;
     struct result *result = settings->dry_run ? NULL : result_create(settings->out, error);
     if (!result && !settings->dry_run)
@@ -110,14 +126,16 @@ static enum exit_status check_and_run(const struct invocation *invocation, struc
 
     struct testbed testbed;
     enum exit_status status;
-    if (!testbed_open(&testbed, &settings->run, error))
+    if (!testbed_open(&testbed, &settings->run, error) ||
+        (settings->run.assignments.count > 0 &&
+         !study_verify_settings(testbed.fleet, testbed.database, error)))
         status = STATUS_FAILED;
     else if (settings->dry_run)
         status = run_rehearse(&testbed, &settings->run, invocation, error);
     else if (settings->repeat > 0)
         status = repeat_runs(&testbed, invocation, result_path(result), error);
     else
-        status = run_and_print(&testbed, invocation, result, error);
+        status = run_and_print(&testbed, invocation, result, NULL, error);
     testbed_close(&testbed);
     result_free(result);
     return status;
@@ -126,8 +144,13 @@ static enum exit_status check_and_run(const struct invocation *invocation, struc
 static enum exit_status execute(const struct invocation *invocation, struct error *error)
 {
     struct run_command_settings *settings = invocation->settings;
+    struct junit junit = {0};
+    settings->output.junit = settings->output.format == FORMAT_JUNIT ? &junit : NULL;
     enum exit_status status = check_and_run(invocation, error);
     run_settings_fini(&settings->run);
+    if (settings->output.junit)
+        status = output_print_cases(&junit, status, error);
+    settings->output.junit = NULL;
     return status;
 }
 
@@ -152,6 +175,7 @@ const struct command run_command = {
                 "orderstorm run --db postgres://bench@db1/shop --script buy.sql --rate 500\n"
                 "orderstorm run --simulate 5ms -w 15000 --warmup 0 --duration 30s\n",
             .bindings = bindings,
+            .main_options = main_options,
         },
     .settings_bytes = sizeof(struct run_command_settings),
     .execute = execute,

@@ -217,6 +217,9 @@ static bool prepare(struct search *search, struct settings *settings, struct err
 {
     struct run_settings *run = &settings->run;
     struct search_bounds *bounds = &search->bounds;
+    if (settings->output.format == FORMAT_JUNIT)
+        return error_set(error, "a search has no --format junit; choose text, json or markdown, "
+                                "or give the folder of a step to `orderstorm report`");
     bool has_scripts = run_settings_use_scripts(run);
     bool is_rate_implied = has_scripts && !option_was_given(search->invocation, "vary");
     bounds->varied = is_rate_implied ? &varied_rate : varied_settings[settings->vary];

@@ -7,57 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    WARNINGS_FOR_EACH_SIDE = 5
-};
-
-static const char *about_side(const char *before, char letter, const char *after,
-                              const char *clause, struct arena *arena)
-{
-    return clause ? arena_format(arena, "%s%c %s: %s.", before, letter, after, clause) : NULL;
-}
-
-static const char *unlike_latencies(const struct side *sides, struct arena *arena)
-{
-    bool queues_in_a = summary_latency_includes_queue(sides[SIDE_A].first);
-    if (queues_in_a == summary_latency_includes_queue(sides[SIDE_B].first))
-        return NULL;
-    return arena_format(arena,
-                        "The latencies do not measure the same thing: %c is unpaced, so they leave "
-                        "out the queue for a connection, which those of %c include.",
-                        queues_in_a ? 'B' : 'A', queues_in_a ? 'A' : 'B');
-}
-
-static void gather_warnings(struct comparison *comparison)
-{
-    struct arena *arena = &comparison->arena;
-    comparison->warnings = arena_new(arena, SIDES * WARNINGS_FOR_EACH_SIDE + 2, sizeof(char *));
-    const char *unlike = unlike_latencies(comparison->sides, arena);
-    if (unlike != NULL)
-        comparison->warnings[comparison->warning_count++] = unlike;
-    const struct side *sides = comparison->sides;
-    if (sides[SIDE_A].stage_count + sides[SIDE_B].stage_count > 0 &&
-        !same_stages(sides[SIDE_A].first, sides[SIDE_B].first))
-        comparison->warnings[comparison->warning_count++] =
-            "The sides do not have the same stages, so they are compared only as wholes.";
-    for (int index = 0; index < SIDES; index++) {
-        const struct side *side = &comparison->sides[index];
-        char letter = "AB"[index];
-        const char *warnings[WARNINGS_FOR_EACH_SIDE] = {
-            about_side("", letter, "is unsound", side->unsoundness, arena),
-            side->simulated ? arena_format(arena, "%c is simulated: no database took part.", letter)
-                            : NULL,
-            about_side("The runs of ", letter, "are not repeats", side->unlike_repeats, arena),
-            about_side("The last run of ", letter, "is left out", side->left_out, arena),
-            about_side("The latencies of ", letter, "leave out what was skipped or never begun",
-                       side->behind_rate, arena)};
-        for (size_t i = 0; i < WARNINGS_FOR_EACH_SIDE; i++)
-            if (warnings[i] != NULL)
-                comparison->warnings[comparison->warning_count++] =
-                    text_make_printable(arena_text(arena, warnings[i]), false);
-    }
-}
+#include <sys/stat.h>
 
 static struct figure_evidence evidence_of(const struct side *side, size_t figure)
 {
@@ -86,10 +36,15 @@ static struct figure_change name_figure(struct comparison *comparison, size_t fi
         title = arena_format(arena, "Stage %zu", number);
     }
     bool is_tps = figure == FIGURE_RATE;
-    const char *name = is_tps ? "tps" : arena_format(arena, "p%g", figure_percent(figure));
-    return (struct figure_change){arena_format(arena, "%s.%s", key, name),
-                                  arena_format(arena, "%s %s", title, name),
-                                  .is_throughput = is_tps, .per_unit = is_tps ? 60 : 1};
+    return (struct figure_change){figure_key(key, figure, arena),
+                                  figure_title(title, figure, arena), .is_throughput = is_tps,
+                                  .per_unit = is_tps ? 60 : 1};
+}
+
+// The others share the risk that the headline's rate has alone.
+static size_t sharers(const struct comparison *comparison, size_t figure)
+{
+    return figure == FIGURE_RATE ? 1 : comparison->figure_count - 1;
 }
 
 static void compare_figure(struct comparison *comparison, size_t figure)
@@ -103,9 +58,7 @@ static void compare_figure(struct comparison *comparison, size_t figure)
     struct figure_evidence a = evidence_of(&comparison->sides[SIDE_A], figure);
     struct figure_evidence b = evidence_of(&comparison->sides[SIDE_B], figure);
     change->difference = evidence_difference(a, b, CONFIDENCE);
-    // The others share the risk that the headline has alone.
-    change->judged = judge_change(a, b, change->is_throughput,
-                                  figure == FIGURE_RATE ? 1 : comparison->figure_count - 1);
+    change->judged = judge_change(a, b, change->is_throughput, sharers(comparison, figure));
 }
 
 static const char *coverage(const struct comparison *comparison)
@@ -121,33 +74,45 @@ static const char *coverage(const struct comparison *comparison)
            "only for noise within a run. To cover it, use `run --repeat 3` or more.";
 }
 
-static bool load_sides(struct side *sides, const char *const *paths, struct error *error)
+struct judged_change comparison_judge_headline(const struct comparison *comparison, size_t figure)
 {
-    if (!side_load(&sides[SIDE_A], paths[SIDE_A], error) ||
-        !side_load(&sides[SIDE_B], paths[SIDE_B], error))
-        return false;
-    const struct workload_rules *a = workload_rules_of(sides[SIDE_A].first);
-    const struct workload_rules *b = workload_rules_of(sides[SIDE_B].first);
-    if (a != b)
-        return error_set(
-            error, "the workloads differ: %s has \"%s\" and %s has \"%s\"; give two of a kind",
-            paths[SIDE_A], a->report->origin, paths[SIDE_B], b->report->origin);
-    if (same_types(sides[SIDE_A].first, sides[SIDE_B].first))
-        return true;
-    for (int side = 0; side < SIDES; side++) {
-        side_fini(&sides[side]);
-        sides[side] = (struct side){.merges_types = true};
-        if (!side_load(&sides[side], paths[side], error))
-            return false;
+    struct figure_evidence evidence[SIDES];
+    for (int i = 0; i < SIDES; i++) {
+        const struct side *side = &comparison->sides[i];
+        evidence[i] = (struct figure_evidence){side->headline_estimates[figure], side->run_count,
+                                               side->headline->seconds};
     }
-    return true;
+    if (!(evidence[SIDE_A].estimate.value > 0) || isnan(evidence[SIDE_B].estimate.value))
+        return (struct judged_change){.judgement = NOT_JUDGED};
+    return judge_change(evidence[SIDE_A], evidence[SIDE_B], figure == FIGURE_RATE,
+                        sharers(comparison, figure));
+}
+
+static struct judged_change judge_sides(const void *comparison, size_t earlier, size_t later,
+                                        size_t figure)
+{
+    (void)earlier;
+    (void)later;
+    return comparison_judge_headline(comparison, figure);
+}
+
+static bool are_variants_of_one_study(const char *path_a, const char *path_b, struct arena *arena)
+{
+    struct stat a, b;
+    return stat(arena_format(arena, "%s/../study.json", path_a), &a) == 0 &&
+           stat(arena_format(arena, "%s/../study.json", path_b), &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
 }
 
 bool comparison_make(struct comparison *comparison, const char *path_a, const char *path_b,
                      struct error *error)
 {
-    if (!load_sides(comparison->sides, (const char *[]){path_a, path_b}, error))
+    if (!sides_load(comparison->sides, (const char *[]){path_a, path_b}, SIDES, error))
         return false;
+    comparison->sides[SIDE_A].label = "A";
+    comparison->sides[SIDE_B].label = "B";
+    sides_warnings(comparison->sides, SIDES, &comparison->lettered_warnings, &comparison->arena);
+    comparison_choose_labels(comparison);
     const struct summary *first = comparison->sides[SIDE_A].first;
     comparison->workload = workload_rules_of(first);
     comparison->figure_count = figure_count(comparison->sides[SIDE_A].whole->catalog);
@@ -159,7 +124,24 @@ bool comparison_make(struct comparison *comparison, const char *path_a, const ch
     comparison->difference_count =
         differences_list(first->header, comparison->sides[SIDE_B].first->header,
                          &comparison->differences, &comparison->arena);
-    gather_warnings(comparison);
+    comparison->warning_count =
+        sides_warnings(comparison->sides, SIDES, &comparison->warnings, &comparison->arena);
+    comparison->conclusion = conclusion_draw(
+        &(struct contest){SIDES, comparison->sides, judge_sides, comparison}, &comparison->arena);
+    if (comparison->conclusion.best && comparison->sides[SIDE_A].run_count == 1 &&
+        comparison->sides[SIDE_B].run_count == 1) {
+        comparison->conclusion.tone = TONE_CAUTION;
+        comparison->conclusion.reasons = arena_format(
+            &comparison->arena, "%s These are single runs, so repeats may not confirm it.",
+            comparison->conclusion.reasons);
+    }
+    if (are_variants_of_one_study(path_a, path_b, &comparison->arena))
+        comparison->conclusion.reasons =
+            arena_format(&comparison->arena,
+                         "%s These are variants of one study, whose own result may differ and is "
+                         "the one to go by: "
+                         "it pairs the runs of each round, and allows for all its variants.",
+                         comparison->conclusion.reasons);
     return true;
 }
 
@@ -169,8 +151,8 @@ bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
     if (!comparison->changes[FIGURE_RATE].difference.has_interval)
         return error_set(error,
                          "--fail-if-worse needs at least two measured seconds on each "
-                         "side, and %ss in A; run for longer",
-                         comparison->workload->headline_title);
+                         "side, and %ss in %s; run for longer",
+                         comparison->workload->headline_title, comparison->sides[SIDE_A].label);
     struct text failed = {0};
     struct text doubtful = {0};
     size_t unjudged = 0;
@@ -192,10 +174,12 @@ bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
     comparison->limit_exceeded = failed.length > 0 || !sound;
     if (failed.length > 0)
         comparison->limit_note =
-            arena_format(arena, "Beyond what chance explains, B is worse by more than %g%%: %s.",
-                         limit_percent, failed.bytes);
+            arena_format(arena, "Beyond what chance explains, %s is worse by more than %g%%: %s.",
+                         comparison->sides[SIDE_B].label, limit_percent, failed.bytes);
     else if (!sound)
-        comparison->limit_note = "An unsound run cannot show that B is no worse; repeat it.";
+        comparison->limit_note =
+            arena_format(arena, "An unsound run cannot show that %s is no worse; repeat it.",
+                         comparison->sides[SIDE_B].label);
     else if (doubtful.length > 0)
         comparison->limit_note =
             arena_format(arena,
@@ -221,14 +205,6 @@ void comparison_fini(struct comparison *comparison)
     arena_clear(&comparison->arena);
 }
 
-static struct short_text change_text(double change)
-{
-    struct short_text result = {">+9999%"};
-    if (change < 100)
-        snprintf(result.text, sizeof result.text, "%+.*f%%", change < 1 ? 1 : 0, 100 * change);
-    return result;
-}
-
 double comparison_value(const struct comparison *comparison, int side, size_t figure)
 {
     return comparison->sides[side].estimates[figure].value / comparison->changes[figure].per_unit;
@@ -238,23 +214,15 @@ struct figure_cells comparison_cells(const struct comparison *comparison, size_t
 {
     const struct figure_change *change = &comparison->changes[figure];
     struct figure_cells cells = {{{"-"}, {"-"}}, {"-"}, {"too few samples"}};
-    for (int side = 0; side < SIDES; side++) {
-        double value = comparison_value(comparison, side, figure);
-        if (isnan(value))
-            continue;
-        if (change->per_unit > 1)
-            cells.values[side] = text_tps(value);
-        else
-            cells.values[side] =
-                (change->is_throughput ? text_count : text_latency)((uint64_t)value);
-    }
+    for (int side = 0; side < SIDES; side++)
+        cells.values[side] = figure_text(comparison_value(comparison, side, figure),
+                                         change->is_throughput, change->per_unit);
     if (change->comparable)
-        cells.change = change_text(change->difference.change);
+        cells.change = comparison_change_text(change->difference.change);
     if (change->difference.has_interval)
-        snprintf(cells.interval.text, sizeof cells.interval.text, "%.12s to %.12s%s",
-                 change_text(change->judged.difference.low).text,
-                 change_text(change->judged.difference.high).text,
-                 change->judged.by_noise_of_a ? " (A)" : "");
+        snprintf(cells.interval.text, sizeof cells.interval.text, "%.30s%s",
+                 interval_text(change->judged.difference).text,
+                 change->judged.by_noise_of_a ? " *" : "");
     return cells;
 }
 
@@ -262,6 +230,8 @@ const char *comparison_describe_side(struct comparison *comparison, int side)
 {
     const struct side *described = &comparison->sides[side];
     const char *label = described->first->header->label;
+    if (strcmp(label, described->label) == 0)
+        label = ""; // it stands beside this already
     return arena_format(&comparison->arena, "%s (%s%s%zu run%s, %s measured)", described->name,
                         label, label[0] != '\0' ? "; " : "", described->run_count,
                         text_plural(described->run_count),

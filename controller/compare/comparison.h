@@ -1,6 +1,7 @@
 // Side B against side A: how each figure changed, what else differed, and what to beware of.
 #pragma once
 
+#include "controller/compare/conclusion.h"
 #include "controller/compare/differences.h"
 #include "controller/compare/judgement.h"
 #include "controller/compare/side.h"
@@ -24,12 +25,14 @@ struct comparison {
     const struct workload_rules *workload;
     size_t figure_count;
     struct figure_change changes[MAX_FIGURES];
+    struct conclusion conclusion;
     size_t difference_count;
     struct setting_difference *differences;
     size_t warning_count;
-    const char **warnings;  // sentences
-    const char *coverage;   // a sentence on the noise that the intervals cover
-    const char *limit_note; // a sentence; NULL unless a limit was applied
+    const char **warnings;          // sentences
+    const char **lettered_warnings; // the same about "A" and "B", as the JSON calls the sides
+    const char *coverage;           // a sentence on the noise that the intervals cover
+    const char *limit_note;         // a sentence; NULL unless a limit was applied
     double limit_percent;
     bool limit_exceeded;
     struct arena arena;
@@ -38,11 +41,15 @@ struct comparison {
 // Fills a zeroed comparison. Call comparison_fini afterwards, also after failure.
 bool comparison_make(struct comparison *comparison, const char *path_a, const char *path_b,
                      struct error *error);
+// For comparison_make: the runs' labels, or else their folders' names, made short and distinct.
+void comparison_choose_labels(struct comparison *comparison);
 // --fail-if-worse. False if the runs are too short to tell.
 bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
                             struct error *error);
 void comparison_fini(struct comparison *comparison);
 
+// Of a headline figure; where the table has that figure, it is judged the same there.
+struct judged_change comparison_judge_headline(const struct comparison *comparison, size_t figure);
 // In the figure's unit; NAN if that side lacks it.
 double comparison_value(const struct comparison *comparison, int side, size_t figure);
 

@@ -197,13 +197,18 @@ size_t differences_list(const Pb__Header *run_a, const Pb__Header *run_b,
     return count;
 }
 
+bool difference_is_drift(const struct setting_difference *difference)
+{
+    return is_among(difference->name, drifting_facts, ARRAY_LENGTH(drifting_facts));
+}
+
 const struct setting_difference *
 differences_beyond_drift(const Pb__Header *run_a, const Pb__Header *run_b, struct arena *arena)
 {
     struct setting_difference *list;
     size_t count = differences_list(run_a, run_b, &list, arena);
     for (size_t i = 0; i < count; i++)
-        if (!is_among(list[i].name, drifting_facts, ARRAY_LENGTH(drifting_facts)))
+        if (!difference_is_drift(&list[i]))
             return &list[i];
     return NULL;
 }

@@ -42,6 +42,23 @@ double figure_percent(size_t figure)
     return percents[(figure - 1) % COMPARED_PERCENTILES];
 }
 
+static char *join_name(const char *owner, char joint, size_t figure, struct arena *arena)
+{
+    if (figure == FIGURE_RATE)
+        return arena_format(arena, "%s%ctps", owner, joint);
+    return arena_format(arena, "%s%cp%g", owner, joint, figure_percent(figure));
+}
+
+const char *figure_key(const char *owner_key, size_t figure, struct arena *arena)
+{
+    return join_name(owner_key, '.', figure, arena);
+}
+
+char *figure_title(const char *owner_title, size_t figure, struct arena *arena)
+{
+    return join_name(owner_title, ' ', figure, arena);
+}
+
 struct stretch *stretches_new(const Pb__Catalog *catalog, size_t count)
 {
     struct stretch *stretches = memory_new(count, sizeof *stretches);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "catalog.pb-c.h"
+#include "common/base/text.h"
 #include "common/measure/interval.h"
 #include "controller/compare/statistics.h"
 
@@ -9,6 +10,7 @@ enum {
     COMPARED_PERCENTILES = 3,
     FIGURE_RATE = 0, // of the headline; the latencies follow, by type and then by percentile
     FIGURES_PER_STAGE = 1 + COMPARED_PERCENTILES, // those of merged_catalog; they follow the run's
+    HEADLINE_FIGURES = FIGURES_PER_STAGE,         // the same, of the types that the headline counts
     MAX_FIGURES =
         1 + MAX_TRANSACTION_TYPES * COMPARED_PERCENTILES + MAX_RATE_STAGES * FIGURES_PER_STAGE,
 };
@@ -20,6 +22,9 @@ size_t figure_count(const Pb__Catalog *catalog);
 // Of a latency.
 size_t figure_transaction(size_t figure);
 double figure_percent(size_t figure);
+// Of a type's or a stage's figure: "new_order.p99" and "New-Order p99", or "stage1.tps".
+const char *figure_key(const char *owner_key, size_t figure, struct arena *arena);
+char *figure_title(const char *owner_title, size_t figure, struct arena *arena);
 
 // What was measured over some stretch: a batch of seconds, a run, or all the runs of a side.
 struct stretch {

@@ -8,8 +8,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-static const char *const side_letters[SIDES] = {"A", "B"};
-
 // The measured seconds of a side's runs, one run after the other.
 struct course {
     size_t seconds;
@@ -64,20 +62,25 @@ static void add_head(struct document *document, struct comparison *comparison)
 {
     const char *a = comparison_describe_side(comparison, SIDE_A);
     const char *b = comparison_describe_side(comparison, SIDE_B);
+    const char *label_a = comparison->sides[SIDE_A].label,
+               *label_b = comparison->sides[SIDE_B].label;
+    document->page_title = arena_format(&document->arena, "%s against %s", label_b, label_a);
+    document->page_subtitle =
+        arena_format(&document->arena, "%s: %s · %s: %s", label_a, a, label_b, b);
+    conclusion_add_to_document(document, &comparison->conclusion);
     document->shown_in = IN_SUMMARY;
-    document_heading(document, "B against A");
-    document_item(document, "A: %s", a);
-    document_item(document, "B: %s", b);
+    document_heading(document, "%s", document->page_title);
+    document_item(document, "%s: %s", label_a, a);
+    document_item(document, "%s: %s", label_b, b);
 
     document->shown_in = IN_PAGE;
-    document->page_title =
-        arena_format(&document->arena, "%s against %s", comparison->sides[SIDE_B].name,
-                     comparison->sides[SIDE_A].name);
-    document->page_subtitle = arena_format(&document->arena, "A: %s · B: %s", a, b);
-    for (size_t figure = 0; figure <= COMPARED_PERCENTILES; figure++) {
-        const struct figure_change *change = &comparison->changes[figure];
-        document_tile(document, change->title, comparison_cells(comparison, figure).change.text,
-                      "%s", judgement_name(change->judged.judgement));
+    bool is_sound =
+        !comparison->sides[SIDE_A].unsoundness && !comparison->sides[SIDE_B].unsoundness;
+    for (size_t figure = 0; is_sound && figure < HEADLINE_FIGURES; figure++) {
+        struct judged_change judged = comparison_judge_headline(comparison, figure);
+        judgement_add_tile(document,
+                           headline_figure_name(comparison->sides, figure, &document->arena).title,
+                           &judged);
     }
     add_verdict(document, comparison);
     document_banner(document, TONE_NEUTRAL, "Noise:", "%s", comparison->coverage);
@@ -86,17 +89,18 @@ static void add_head(struct document *document, struct comparison *comparison)
 
 static void add_figures(struct document *document, const struct comparison *comparison)
 {
-    static const enum tone tones[] = {[NOT_JUDGED] = TONE_NEUTRAL,
-                                      [NO_CLEAR_DIFFERENCE] = TONE_NEUTRAL,
-                                      [BETTER] = TONE_GOOD,
-                                      [WORSE] = TONE_BAD};
+    const char *a = comparison->sides[SIDE_A].label, *b = comparison->sides[SIDE_B].label;
+    struct arena *arena = &document->arena;
     bool by_noise_of_a = false;
     document_section(document, "figures", "Figures");
     if (comparison->sides[SIDE_A].merges_types)
-        document_paragraph(document, "A and B ran different scripts, so the latencies are those of "
+        document_paragraph(document, "The two ran different scripts, so the latencies are those of "
                                      "all their scripts together.");
-    struct table *table = document_table(
-        document, (const char *[]){"Figure", ">A", ">B", ">Change", ">95% interval", "B is", NULL});
+    struct table *table =
+        document_table(document, (const char *[]){"Figure", arena_format(arena, ">%s", a),
+                                                  arena_format(arena, ">%s", b), ">Change",
+                                                  ">95% interval", "", NULL});
+    table->columns[table->column_count - 1].title = arena_format(arena, "%s is", b);
     for (size_t figure = 0; figure < comparison->figure_count; figure++) {
         const struct figure_change *change = &comparison->changes[figure];
         struct figure_cells cells = comparison_cells(comparison, figure);
@@ -105,14 +109,17 @@ static void add_figures(struct document *document, const struct comparison *comp
         table_cell(table, "%s", cells.values[SIDE_B].text);
         table_cell(table, "%s", cells.change.text);
         table_cell(table, "%s", cells.interval.text);
-        table_badge(table, tones[change->judged.judgement],
+        table_badge(table, judgement_tone(change->judged.judgement),
                     judgement_name(change->judged.judgement));
         by_noise_of_a |= change->judged.by_noise_of_a;
     }
     document_paragraph(document, "The latencies' intervals are widened to hold all at once.%s",
-                       by_noise_of_a ? " Those marked (A) go by the noise of A alone: B was so "
-                                       "unsteady that its own would hide the change."
-                                     : "");
+                       by_noise_of_a
+                           ? arena_format(arena,
+                                          " Those marked * go by the noise of %s alone: %s was so "
+                                          "unsteady that its own would hide the change.",
+                                          a, b)
+                           : "");
     document->shown_in = IN_SUMMARY;
     document_paragraph(document, "%s", comparison->coverage);
     document->shown_in = IN_BOTH;
@@ -127,8 +134,9 @@ static void add_differences(struct document *document, const struct comparison *
         return;
     }
     document->shown_in = IN_PAGE;
-    struct table *table =
-        document_table(document, (const char *[]){"Kind", "Name", "A", "B", NULL});
+    struct table *table = document_table(document, (const char *[]){"Kind", "Name", "", "", NULL});
+    for (int side = 0; side < SIDES; side++)
+        table->columns[2 + side].title = comparison->sides[side].label;
     document->shown_in = IN_SUMMARY;
     document_paragraph(document, "What else differed:");
     for (size_t i = 0; i < comparison->difference_count; i++) {
@@ -136,7 +144,8 @@ static void add_differences(struct document *document, const struct comparison *
         const char *cells[] = {item->group, item->name, item->values[SIDE_A], item->values[SIDE_B]};
         for (size_t column = 0; column < ARRAY_LENGTH(cells); column++)
             table_cell(table, "%s", cells[column]);
-        document_item(document, "%s, %s: %s in A, %s in B", cells[0], cells[1], cells[2], cells[3]);
+        document_item(document, "%s, %s: %s in %s, %s in %s", cells[0], cells[1], cells[2],
+                      comparison->sides[SIDE_A].label, cells[3], comparison->sides[SIDE_B].label);
     }
     document->shown_in = IN_BOTH;
 }
@@ -161,7 +170,7 @@ static bool add_courses(struct document *document, const struct comparison *comp
     };
     document_section(document, "over-time", "Over time");
     for (int side = 0; side < SIDES; side++)
-        chart.series[side] = (struct series){side_letters[side], courses[side].rate};
+        chart.series[side] = (struct series){comparison->sides[side].label, courses[side].rate};
     document_chart(document, &chart);
 
     const Pb__Catalog *catalog = comparison->sides[SIDE_A].whole->catalog;
@@ -183,7 +192,7 @@ static void add_percentiles(struct document *document, const struct comparison *
         struct chart chart = chart_of_percentiles(catalog->types[type]->title, &document->arena);
         for (int side = 0; side < SIDES; side++)
             chart.series[side] = (struct series){
-                side_letters[side],
+                comparison->sides[side].label,
                 chart_percentile_curve(&comparison->sides[side].whole->latency_us[type],
                                        &document->arena)};
         document_chart(document, &chart);
@@ -196,6 +205,7 @@ bool comparison_write_document(struct comparison *comparison, enum document_form
     struct document document = {0};
     add_head(&document, comparison);
     add_figures(&document, comparison);
+    servers_add_to_comparison(&document, comparison->sides, SIDES);
     add_differences(&document, comparison);
     // Only a page is worth reading the journals again.
     bool whole = format != DOCUMENT_HTML || add_courses(&document, comparison, error);
@@ -279,13 +289,19 @@ void comparison_write_json(struct comparison *comparison, FILE *out)
     }
     json_t *warnings = json_array();
     for (size_t i = 0; i < comparison->warning_count; i++)
-        json_array_append_new(warnings, json_string(comparison->warnings[i]));
+        json_array_append_new(warnings, json_string(comparison->lettered_warnings[i]));
 
-    json_t *root = json_pack("{s:i, s:o, s:o, s:f, s:b}", "format", COMPARISON_FORMAT, "a",
-                             side_json(&sides[SIDE_A]), "b", side_json(&sides[SIDE_B]),
-                             "confidence", CONFIDENCE, "covers_run_to_run_noise",
-                             sides[SIDE_A].run_count > 1 && sides[SIDE_B].run_count > 1);
+    json_t *root = json_pack("{s:i}", "format", COMPARISON_FORMAT);
+    conclusion_put(root, &comparison->conclusion, sides);
+    json_object_update_new(root,
+                           json_pack("{s:o, s:o, s:f, s:b}", "a", side_json(&sides[SIDE_A]), "b",
+                                     side_json(&sides[SIDE_B]), "confidence", CONFIDENCE,
+                                     "covers_run_to_run_noise",
+                                     sides[SIDE_A].run_count > 1 && sides[SIDE_B].run_count > 1));
+    json_object_set_new(
+        root, "names", json_pack("{s:s, s:s}", "a", sides[SIDE_A].label, "b", sides[SIDE_B].label));
     json_object_set_new(root, "figures", figures);
+    json_object_set_new(root, "server", servers_comparison_json(sides));
     json_object_set_new(root, "differences", differences);
     json_object_set_new(root, "warnings", warnings);
     json_object_set_new(root, "fail_if_worse", limit_json(comparison));

@@ -34,24 +34,49 @@ static bool excludes_zero(struct difference difference)
     return difference.low > 0 || difference.high < 0;
 }
 
+double shared_confidence(size_t sharers)
+{
+    return 1 - (1 - CONFIDENCE) / (double)sharers;
+}
+
+static struct judged_change judge_difference(struct difference difference, bool higher_is_better)
+{
+    enum judgement judgement = difference.has_interval ? NO_CLEAR_DIFFERENCE : NOT_JUDGED;
+    if (excludes_zero(difference))
+        judgement = (difference.change > 0) == higher_is_better ? BETTER : WORSE;
+    return (struct judged_change){judgement, difference, false};
+}
+
 struct judged_change judge_change(struct figure_evidence a, struct figure_evidence b,
                                   bool higher_is_better, size_t sharers)
 {
-    double risk = (1 - CONFIDENCE) / (double)sharers;
-    struct difference difference = evidence_difference(a, b, 1 - risk);
-    if (!difference.has_interval)
-        return (struct judged_change){NOT_JUDGED, difference, false};
-    bool looks_better = (difference.change > 0) == higher_is_better;
-    if (excludes_zero(difference))
-        return (struct judged_change){looks_better ? BETTER : WORSE, difference, false};
-
+    double confidence = shared_confidence(sharers);
+    struct judged_change judged =
+        judge_difference(evidence_difference(a, b, confidence), higher_is_better);
+    bool looks_better = (judged.difference.change > 0) == higher_is_better;
     // The noise within a single run says nothing of how B's repeats may differ from it.
-    if (!looks_better && (a.runs > 1 || b.runs == 1)) {
-        struct difference second = difference_by_noise_of_a(a, b, 1 - risk);
+    if (judged.judgement == NO_CLEAR_DIFFERENCE && !looks_better && (a.runs > 1 || b.runs == 1)) {
+        struct difference second = difference_by_noise_of_a(a, b, confidence);
         if (excludes_zero(second))
             return (struct judged_change){WORSE, second, true};
     }
-    return (struct judged_change){NO_CLEAR_DIFFERENCE, difference, false};
+    return judged;
+}
+
+struct judged_change judge_ratio(struct estimate ratio, bool higher_is_better, size_t sharers)
+{
+    return judge_difference(difference_of_ratio(ratio, shared_confidence(sharers)),
+                            higher_is_better);
+}
+
+struct judged_change judged_change_reversed(struct judged_change judged)
+{
+    struct difference was = judged.difference;
+    judged.difference = (struct difference){1 / (1 + was.change) - 1, was.has_interval,
+                                            1 / (1 + was.high) - 1, 1 / (1 + was.low) - 1};
+    if (judged.judgement == BETTER || judged.judgement == WORSE)
+        judged.judgement = judged.judgement == BETTER ? WORSE : BETTER;
+    return judged;
 }
 
 bool change_exceeds_limit(const struct judged_change *change, double limit_percent)

@@ -29,6 +29,11 @@ struct difference evidence_difference(struct figure_evidence a, struct figure_ev
 // Among many figures, one often differs by chance, so `sharers` of them share one risk.
 struct judged_change judge_change(struct figure_evidence a, struct figure_evidence b,
                                   bool higher_is_better, size_t sharers);
+// The same for runs that were made in pairs; see estimate_of_ratio.
+struct judged_change judge_ratio(struct estimate ratio, bool higher_is_better, size_t sharers);
+double shared_confidence(size_t sharers);
+// A against B.
+struct judged_change judged_change_reversed(struct judged_change judged);
 // Whether it is worse, and by more than the limit.
 bool change_exceeds_limit(const struct judged_change *change, double limit_percent);
 

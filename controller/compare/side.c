@@ -25,6 +25,10 @@ static bool is_single_run(const char *path)
 
 static size_t find_runs(struct side *side, const char *path)
 {
+    size_t chosen = side->run_count;
+    side->run_count = 0;
+    if (chosen > 0)
+        return chosen;
     struct dirent **entries = NULL;
     int found = is_single_run(path) ? 0 : scandir(path, &entries, is_repeat, versionsort);
     size_t count = found > 0 ? (size_t)found : 1;
@@ -60,6 +64,23 @@ static struct summary *load_run(const char *folder, bool must_be_whole, bool *ha
     return NULL;
 }
 
+bool side_run_is_whole(const char *folder, struct error *error)
+{
+    bool has_failed = false;
+    struct summary *summary = load_run(folder, true, &has_failed, error);
+    bool is_whole = summary != NULL;
+    summary_free(summary);
+    return is_whole;
+}
+
+static void add_headline(struct stretch *stretch, const struct summary *summary)
+{
+    stretch->seconds += summary->measured_s;
+    for (size_t type = 0; type < summary->catalog->n_types; type++)
+        if (summary->catalog->types[type]->in_headline)
+            histogram_add(stretch->latency_us, &summary->transactions[type].measured.latency_us);
+}
+
 static void add_latencies(struct stretch *stretch, const struct summary *summary)
 {
     stretch->seconds += summary->measured_s;
@@ -72,6 +93,7 @@ static void note_caveats(struct side *side, const struct summary *summary, const
 {
     side->simulated |= summary->workload->simulated;
     struct verdict verdict = workload_verdict(summary);
+    side->runs[side->run_count].is_sound = verdict.sound;
     for (size_t i = 0; i < verdict.finding_count && !side->unsoundness; i++) {
         const struct finding *finding = &verdict.findings[i];
         if (finding->kind == FINDING_SOUND && finding->status == FINDING_FAIL)
@@ -157,7 +179,17 @@ static void add_run(struct side *side, const struct summary *summary, double *va
                     most);
         add_stage(&side->stages[index], find_stage(side, summary, index));
     }
-    note_caveats(side, summary, side->folders[side->run_count++]);
+    run = stretches_new(&merged_catalog, 1);
+    add_headline(run, summary);
+    for (size_t figure = 0; figure < HEADLINE_FIGURES; figure++)
+        side->runs[side->run_count].figures[figure] = figure_estimate(figure, run, NULL, 0);
+    note_values(run,
+                &values[first_figure_of_stage(side, side->stage_count) * most + side->run_count],
+                most);
+    add_headline(side->headline, summary);
+    side_server_add_run(&side->server, summary, &side->arena);
+    note_caveats(side, summary, side->folders[side->run_count]);
+    side->run_count++;
 }
 
 // The whole seconds of a single run's measured interval, or of one of its stages.
@@ -166,12 +198,13 @@ struct batching {
     int64_t first_s;
     int64_t end_s;
     struct batches *batches;
+    bool is_headline;
 };
 
 struct single_run {
     const struct summary *summary;
     size_t count;
-    struct batching parts[1 + MAX_RATE_STAGES];
+    struct batching parts[2 + MAX_RATE_STAGES];
 };
 
 static struct batching batching_of(const struct stretch *whole, int64_t from_ns, int64_t to_ns)
@@ -179,7 +212,7 @@ static struct batching batching_of(const struct stretch *whole, int64_t from_ns,
     int64_t first_s = (from_ns + NS_PER_S - 1) / NS_PER_S, end_s = to_ns / NS_PER_S;
     return (struct batching){
         whole, first_s, end_s,
-        batches_new(whole->catalog, end_s > first_s ? (size_t)(end_s - first_s) : 0)};
+        batches_new(whole->catalog, end_s > first_s ? (size_t)(end_s - first_s) : 0), false};
 }
 
 static void add_second(void *context, const Pb__Interval *interval)
@@ -190,7 +223,8 @@ static void add_second(void *context, const Pb__Interval *interval)
             continue;
         for (size_t i = 0; i < interval->n_tallies; i++) {
             const Pb__Tally *tally = interval->tallies[i];
-            if (summary_counts_tally(run->summary, interval->second, tally))
+            if (summary_counts_tally(run->summary, interval->second, tally) &&
+                (!part->is_headline || run->summary->catalog->types[tally->type]->in_headline))
                 batches_add(part->batches, (size_t)(interval->second - part->first_s),
                             part->whole->catalog == &merged_catalog ? 0 : tally->type,
                             tally->latency_us);
@@ -208,9 +242,13 @@ static bool estimate_from_batches(struct side *side, struct error *error)
         struct rate_span span = stage ? stage->span : (struct rate_span){0};
         run.parts[run.count++] = batching_of(&side->stages[index], span.start_ns, span.end_ns);
     }
+    run.parts[run.count] = batching_of(side->headline, summary->from_ns, summary->to_ns);
+    run.parts[run.count++].is_headline = true;
     bool read = summary_visit_seconds(summary, side->folders[0], add_second, &run, error);
     struct estimate *estimate = side->estimates;
     for (const struct batching *part = run.parts; part < run.parts + run.count; part++) {
+        if (part->is_headline)
+            estimate = side->headline_estimates;
         for (size_t figure = 0; figure < figure_count(part->whole->catalog); figure++)
             *estimate++ = batches_estimate(part->batches, figure, part->whole);
         batches_free(part->batches);
@@ -226,11 +264,15 @@ static void estimate_from_repeats(struct side *side, double *values, size_t most
         for (size_t figure = 0; figure < figure_count(whole->catalog); figure++, values += most)
             *estimate++ = figure_estimate(figure, whole, values, side->run_count);
     }
+    for (size_t figure = 0; figure < HEADLINE_FIGURES; figure++, values += most)
+        side->headline_estimates[figure] =
+            figure_estimate(figure, side->headline, values, side->run_count);
 }
 
 bool side_load(struct side *side, const char *path, struct error *error)
 {
     side->name = text_make_printable(arena_text(&side->arena, path), false);
+    bool is_chosen = side->run_count > 0;
     size_t found = find_runs(side, path);
     bool has_failed = false;
     side->first = load_run(side->folders[0], false, &has_failed, error);
@@ -241,11 +283,13 @@ bool side_load(struct side *side, const char *path, struct error *error)
     side->stage_count = rate && rate->is_staged ? rate->n_stages : 0;
     if (side->stage_count > 0)
         side->stages = stretches_new(&merged_catalog, side->stage_count);
-    size_t figures = first_figure_of_stage(side, side->stage_count);
+    side->headline = stretches_new(&merged_catalog, 1);
+    side->runs = arena_new(&side->arena, found, sizeof *side->runs);
+    size_t figures = first_figure_of_stage(side, side->stage_count) + HEADLINE_FIGURES;
     double *values = arena_new(&side->arena, figures * found, sizeof *values);
     add_run(side, side->first, values, found);
     for (size_t run = 1; run < found; run++) {
-        bool is_last = run + 1 == found;
+        bool is_last = run + 1 == found && !is_chosen;
         struct summary *summary = load_run(side->folders[run], is_last, &has_failed, error);
         if (summary && !same_types(side->first, summary)) {
             summary_free(summary);
@@ -268,12 +312,48 @@ bool side_load(struct side *side, const char *path, struct error *error)
     return true;
 }
 
-void side_fini(struct side *side)
+static void free_figures(struct side *side)
 {
     if (side->whole)
         stretches_free(side->whole, 1);
+    if (side->headline)
+        stretches_free(side->headline, 1);
     if (side->stages)
         stretches_free(side->stages, side->stage_count);
     summary_free(side->first);
+}
+
+bool sides_load(struct side *sides, const char *const *paths, size_t count, struct error *error)
+{
+    bool must_merge = false;
+    for (size_t i = 0; i < count; i++) {
+        if (!side_load(&sides[i], paths[i], error))
+            return false;
+        const struct workload_rules *a = workload_rules_of(sides[0].first);
+        const struct workload_rules *b = workload_rules_of(sides[i].first);
+        if (a != b)
+            return error_set(
+                error, "the workloads differ: %s has \"%s\" and %s has \"%s\"; give two of a kind",
+                paths[0], a->report->origin, paths[i], b->report->origin);
+        must_merge |= !same_types(sides[0].first, sides[i].first);
+    }
+    for (size_t i = 0; must_merge && i < count; i++) {
+        struct side *side = &sides[i];
+        free_figures(side);
+        *side = (struct side){.label = side->label,
+                              .merges_types = true,
+                              .run_count = side->run_count,
+                              .folders = side->folders,
+                              .left_out = side->left_out,
+                              .arena = side->arena};
+        if (!side_load(side, paths[i], error))
+            return false;
+    }
+    return true;
+}
+
+void side_fini(struct side *side)
+{
+    free_figures(side);
     arena_clear(&side->arena);
 }

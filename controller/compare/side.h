@@ -3,13 +3,23 @@
 #pragma once
 
 #include "controller/compare/figures.h"
+#include "controller/compare/servers.h"
 #include "controller/figures/summary.h"
+
+// Each headline figure of one run, with the variance that its resolution alone gives it.
+struct side_run {
+    struct estimate figures[HEADLINE_FIGURES];
+    bool is_sound;
+};
 
 struct side {
     const char *name;  // the path as given, made printable
+    const char *label; // what tables and sentences call it; its owner sets that
     bool merges_types; // set before side_load
+    // To choose the runs, set both before side_load.
     size_t run_count;
     const char **folders;
+    struct side_run *runs;
     struct summary *first;
     bool simulated; // any of its runs
     // Clauses on the first case of each; NULL if there is none.
@@ -22,11 +32,21 @@ struct side {
     size_t stage_count; // of its first run's rate
     struct stretch *stages;
     struct estimate estimates[MAX_FIGURES];
+    struct stretch *headline; // the types that the headline counts, as one
+    struct estimate headline_estimates[HEADLINE_FIGURES];
+    struct side_server server;
     struct arena arena;
 };
 
 // Fills an otherwise zeroed side. Call side_fini afterwards, also after failure.
 bool side_load(struct side *side, const char *path, struct error *error);
+// Loads each so that their figures match. False if their workloads differ.
+bool sides_load(struct side *sides, const char *const *paths, size_t count, struct error *error);
+// Whether the run was neither cut off nor ended before its measured interval; if not, says why.
+bool side_run_is_whole(const char *folder, struct error *error);
+// Sentences on what to beware of, in the arena. Returns how many.
+size_t sides_warnings(const struct side *sides, size_t count, const char ***warnings,
+                      struct arena *arena);
 bool same_types(const struct summary *a, const struct summary *b);
 // Whether both runs have stages, and the same ones.
 bool same_stages(const struct summary *a, const struct summary *b);

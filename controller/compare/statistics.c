@@ -94,33 +94,40 @@ double correlation_allowance(const double *seconds, size_t count, size_t batches
     return fmax(allowance, autoregressive_allowance(means, STRETCHES, batches));
 }
 
-// With t = sqrt(freedom) x tan(angle), Student's density becomes cos(angle)^(freedom - 1).
-static double confidence_within(double angle, double freedom)
+// With t = sqrt(freedom) x tan(angle), Student's density is in proportion to this.
+static double density_at(double angle, double freedom)
+{
+    return pow(cos(angle), freedom - 1);
+}
+
+static double area_up_to(double angle, double freedom)
 {
     enum {
         SLICES = 400
     };
-    double sum = 0;
+    double sum = 0, width = angle / SLICES;
     for (int i = 0; i <= SLICES; i++) {
         double simpson_weight = i == 0 || i == SLICES ? 1 : i % 2 == 1 ? 4 : 2;
-        sum += simpson_weight * pow(cos(angle * i / SLICES), freedom - 1);
+        sum += simpson_weight * density_at(width * i, freedom);
     }
-    double normaliser = exp(lgamma((freedom + 1) / 2) - lgamma(freedom / 2)) / sqrt(M_PI);
-    return 2 * normaliser * sum * angle / (3 * SLICES);
+    return sum * width / 3;
 }
 
+// Newton's method. The density only falls, so no step goes too far.
 double student_t(double confidence, double freedom)
 {
-    double low = 0;
-    double high = M_PI_2;
-    while (high - low > 1e-8) {
-        double middle = (low + high) / 2;
-        if (confidence_within(middle, freedom) < confidence)
-            low = middle;
-        else
-            high = middle;
+    double whole = sqrt(M_PI) / 2 * exp(lgamma(freedom / 2) - lgamma((freedom + 1) / 2));
+    double missing = confidence * whole, angle = 0;
+    while (missing > 1e-12 * whole && angle < M_PI_2) {
+        angle = fmin(angle + missing / density_at(angle, freedom), M_PI_2);
+        missing = confidence * whole - area_up_to(angle, freedom);
     }
-    return sqrt(freedom) * tan(high);
+    // Rounded up as release 0.1.0 did, so that a stored comparison comes out the same. Not far out
+    // in the tail, where a step is over 0.1% of t.
+    double step = ldexp(M_PI_2, -28);
+    if (M_PI_2 - angle > 1000 * step)
+        angle = ceil(angle / step) * step;
+    return sqrt(freedom) * tan(angle);
 }
 
 struct difference difference_between(struct estimate a, struct estimate b, double confidence)
@@ -140,4 +147,32 @@ struct difference difference_between(struct estimate a, struct estimate b, doubl
     difference.low = ratio * exp(-margin) - 1;
     difference.high = ratio * exp(margin) - 1;
     return difference;
+}
+
+struct estimate estimate_of_ratio(const double *ratios, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += log(ratios[i]);
+    if (!isfinite(sum))
+        return (struct estimate){.value = NAN};
+    return from_parts(exp(sum / (double)count), ratios, count, true);
+}
+
+struct difference difference_of_ratio(struct estimate ratio, double confidence)
+{
+    return difference_between((struct estimate){1, 0, ratio.freedom}, ratio, confidence);
+}
+
+size_t pairs_to_show(struct estimate ratio, double change, double confidence)
+{
+    double of_one_pair = ratio.variance * (ratio.freedom + 1);
+    for (size_t pairs = 2; ratio.freedom >= 1 && pairs <= MOST_PAIRS; pairs += 1 + pairs / 20) {
+        double freedom = (double)pairs - 1;
+        // Four fifths of the distribution lie below the t that has three fifths within it.
+        double errors = student_t(confidence, freedom) + student_t(0.6, freedom);
+        if (errors * sqrt(of_one_pair / (double)pairs) <= log1p(change))
+            return pairs;
+    }
+    return 0;
 }

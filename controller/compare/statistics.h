@@ -7,6 +7,10 @@
 
 #define CONFIDENCE 0.95
 
+enum {
+    MOST_PAIRS = 1000
+};
+
 struct estimate {
     double value;
     double variance; // of its logarithm
@@ -32,6 +36,14 @@ struct difference {
 
 // Welch's interval. `a.value` must be positive.
 struct difference difference_between(struct estimate a, struct estimate b, double confidence);
+
+// From runs that were made in pairs: each of `ratios` is b / a within one pair, so whatever moved
+// both alike drops out. NAN if any is not a positive number.
+struct estimate estimate_of_ratio(const double *ratios, size_t count);
+struct difference difference_of_ratio(struct estimate ratio, double confidence);
+// How many pairs as noisy as those of `ratio` would show a true `change` four times in five. 0 if
+// the noise is unknown, or if more than MOST_PAIRS are needed.
+size_t pairs_to_show(struct estimate ratio, double change, double confidence);
 
 // The t for which Student's distribution has `confidence` between -t and t.
 double student_t(double confidence, double freedom);

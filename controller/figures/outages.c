@@ -10,6 +10,7 @@
 
 enum {
     BASELINE_S = 60,
+    JUST_BEFORE_S = 5,
     MAX_RECOVERY_WINDOW_S = 30,
     RECOVERY_SAMPLE = 1000, // transactions; chance then moves a rate by about 3%
 };
@@ -252,6 +253,20 @@ static double healthy_rate(const struct outages *outages, size_t from_s, size_t 
     return seconds > 0 ? completed / seconds : otherwise;
 }
 
+double outages_tps_before(const struct outages *outages, int64_t at_ns)
+{
+    double completed = 0;
+    size_t seconds = 0;
+    for (size_t second = second_of(outages, at_ns); second-- > 0 && seconds < JUST_BEFORE_S;) {
+        if (touching(outages->merged, outages->count, second) ||
+            touching(outages->stalls, outages->stall_count, second))
+            continue;
+        completed += outages->completed_by_second[second];
+        seconds++;
+    }
+    return seconds > 0 ? completed / (double)seconds : 0;
+}
+
 static bool has_stages(const struct outages *outages)
 {
     return outages->workload && outages->workload->rate && outages->workload->rate->is_staged;
@@ -316,6 +331,21 @@ void outages_fini(struct outages *outages)
     free(outages->gaps.items);
     free(outages->casualties);
     free(outages->completed_by_second);
+}
+
+static bool any_lies_between(const struct outage *list, size_t count, int64_t from_ns,
+                             int64_t to_ns)
+{
+    for (size_t i = 0; i < count; i++)
+        if (list[i].start_ns < to_ns && list[i].end_ns > from_ns)
+            return true;
+    return false;
+}
+
+bool outages_interrupt(const struct outages *outages, int64_t from_ns, int64_t to_ns)
+{
+    return any_lies_between(outages->merged, outages->count, from_ns, to_ns) ||
+           any_lies_between(outages->stalls, outages->stall_count, from_ns, to_ns);
 }
 
 double outages_total_s(const struct outage *list, size_t count)

@@ -1,7 +1,6 @@
 #include "controller/figures/server_series.h"
 
 #include "common/base/clock.h"
-#include "common/base/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,39 +8,99 @@
 #include <sys/param.h>
 
 enum {
-    MAX_WAIT_KINDS = 256
+    MAX_RANKED_WAITS = 256,
+    MOST_CHECKPOINTS_IN_STRETCH = 64, // more could not be told apart on a chart
 };
 
 struct wait_kind {
     const Pb__WaitEvent *event;
-    uint64_t sessions;
+    double sessions;
 };
 
-// A counter falls after a restart or a reset; nothing is known about that stretch.
-static double growth(uint64_t before, uint64_t now)
+struct series_builder {
+    const struct summary *summary;
+    size_t seconds;
+    struct server_series series;
+    int64_t usual_ns;                   // between two samples
+    double *covered_s[SERVER_COUNTERS]; // how much of each second the growth stands for
+    double *watched_s;                  // and the sessions
+    const Pb__ServerSample *with_tables;
+};
+
+static int shortest_first(const void *left, const void *right)
 {
-    return now >= before ? (double)(now - before) : NAN;
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
 }
 
-// For the latest of the series' samples, which is `now`.
-static void set_rates(struct server_series *series, const Pb__ServerSample *before,
-                      const Pb__ServerSample *now)
+// The median, and at least a second.
+static int64_t usual_distance_ns(const Pb__ServerSample *const *samples, size_t count)
 {
-    size_t at = series->count - 1;
-    double seconds = clock_seconds(now->at_ns - before->at_ns);
-    if (before->wal && now->wal)
-        series->rates[RATE_WAL_MIB_PER_S][at] =
-            growth(before->wal->bytes, now->wal->bytes) / (1 << 20) / seconds;
-    if (before->checkpoints && now->checkpoints)
-        series->rates[RATE_CHECKPOINT_BUFFERS_PER_S][at] =
-            growth(before->checkpoints->buffers_written, now->checkpoints->buffers_written) /
-            seconds;
-    if (before->cache && now->cache) {
-        double hit = growth(before->cache->blocks_hit, now->cache->blocks_hit);
-        double missed = growth(before->cache->blocks_read, now->cache->blocks_read);
-        series->rates[RATE_BLOCKS_READ_PER_S][at] = missed / seconds;
-        if (hit + missed > 0)
-            series->rates[RATE_CACHE_HIT_PERCENT][at] = 100 * hit / (hit + missed);
+    int64_t *distances = memory_new(count + 1, sizeof *distances);
+    for (size_t i = 1; i < count; i++)
+        distances[i] = samples[i]->at_ns - samples[i - 1]->at_ns;
+    qsort(distances, count, sizeof *distances, shortest_first);
+    int64_t usual_ns = MAX(distances[count / 2], NS_PER_S);
+    free(distances);
+    return usual_ns;
+}
+
+static bool spans_outage(const struct summary *summary, const Pb__ServerSample *sample,
+                         const struct server_growth *growth)
+{
+    const struct outages *outages = &summary->outages;
+    for (size_t i = 0; i < outages->count; i++) {
+        const struct outage *outage = &outages->merged[i];
+        if (outage->endpoints >> sample->endpoint & 1 && outage->start_ns < sample->at_ns &&
+            outage->end_ns > growth->previous_ns)
+            return true;
+    }
+    return false;
+}
+
+// Whether a line from the sample before would show the server at work when nobody saw it.
+static bool follows_gap(const struct series_builder *builder, const Pb__ServerSample *sample,
+                        const struct server_growth *growth)
+{
+    int64_t length_ns = sample->at_ns - growth->previous_ns;
+    if (!growth->continues || length_ns > 3 * builder->usual_ns)
+        return true;
+    if (sample->identity && length_ns < builder->usual_ns * 3 / 2)
+        return false;
+    return spans_outage(builder->summary, sample, growth);
+}
+
+// Adds `per_s` to each second, for as long as the second and the stretch overlap.
+static void spread_over(const struct series_builder *builder, double *values, int64_t from_ns,
+                        int64_t to_ns, double per_s)
+{
+    to_ns = MIN(to_ns, (int64_t)builder->seconds * NS_PER_S);
+    for (int64_t at_ns = MAX(from_ns, 0); at_ns < to_ns;) {
+        int64_t second = at_ns / NS_PER_S, next_ns = MIN((second + 1) * NS_PER_S, to_ns);
+        server_add_known(&values[second], per_s * clock_seconds(next_ns - at_ns));
+        at_ns = next_ns;
+    }
+}
+
+static void spread_growth(struct series_builder *builder, const struct server_growth *growth,
+                          int64_t at_ns)
+{
+    for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++) {
+        struct server_stretch stretch =
+            server_stretch_under_load(builder->summary, growth->from_ns[counter], at_ns);
+        double amount = growth->amount[counter];
+        if (isnan(amount) || stretch.end_ns <= stretch.start_ns)
+            continue;
+        double *values = builder->series.growth[counter];
+        // A checkpoint is not divided among seconds.
+        bool is_whole =
+            counter == SERVER_CHECKPOINTS_TIMED || counter == SERVER_CHECKPOINTS_REQUESTED;
+        spread_over(builder, builder->covered_s[counter], stretch.start_ns, stretch.end_ns, 1);
+        spread_over(builder, values, stretch.start_ns, stretch.end_ns,
+                    is_whole ? 0 : amount / clock_seconds(stretch.end_ns - stretch.start_ns));
+        size_t middle = (size_t)((stretch.start_ns + stretch.end_ns) / 2 / NS_PER_S);
+        if (is_whole && middle < builder->seconds)
+            values[middle] += amount;
     }
 }
 
@@ -49,8 +108,7 @@ static void set_rates(struct server_series *series, const Pb__ServerSample *befo
 static size_t find_wait(const struct wait_kind *kinds, size_t count, const Pb__WaitEvent *event)
 {
     size_t index = 0;
-    while (index < count && (strcmp(kinds[index].event->name, event->name) != 0 ||
-                             strcmp(kinds[index].event->type, event->type) != 0))
+    while (index < count && !server_is_same_wait(kinds[index].event, event))
         index++;
     return index;
 }
@@ -62,93 +120,200 @@ static int commonest_first(const void *left, const void *right)
     return (a->sessions < b->sessions) - (a->sessions > b->sessions);
 }
 
-static size_t rank_waits(const Pb__Activity *const *activities, size_t sample_count,
-                         struct wait_kind kinds[MAX_WAIT_KINDS])
+static size_t rank_waits(const Pb__ServerSample *const *samples, size_t sample_count,
+                         struct wait_kind kinds[MAX_RANKED_WAITS])
 {
     size_t count = 0;
     for (size_t i = 0; i < sample_count; i++) {
-        const Pb__Activity *activity = activities[i];
+        const Pb__Activity *activity = samples[i]->activity;
         for (size_t w = 0; activity != NULL && w < activity->n_waits; w++) {
             size_t index = find_wait(kinds, count, activity->waits[w]);
-            if (index == MAX_WAIT_KINDS)
+            if (index == MAX_RANKED_WAITS)
                 continue;
             if (index == count)
                 kinds[count++] = (struct wait_kind){.event = activity->waits[w]};
-            kinds[index].sessions += activity->waits[w]->sessions;
+            kinds[index].sessions +=
+                (double)activity->waits[w]->sessions / server_snapshots(activity);
         }
     }
     qsort(kinds, count, sizeof *kinds, commonest_first);
     return count;
 }
 
-static void set_waits(struct server_series *series, const Pb__Activity *const *activities,
-                      struct arena *arena)
+static void spread_waits(struct series_builder *builder, const struct wait_kind *kinds,
+                         const Pb__Activity *activity, int64_t from_ns, int64_t to_ns)
 {
-    struct wait_kind kinds[MAX_WAIT_KINDS];
-    size_t kind_count = rank_waits(activities, series->count, kinds);
-    size_t named = MIN(kind_count, NAMED_WAITS);
-    series->wait_count = MIN(kind_count, NAMED_WAITS + 1);
-    for (size_t kind = 0; kind < named; kind++) {
-        const Pb__WaitEvent *event = kinds[kind].event;
-        series->wait_names[kind] =
-            arena_format(arena, "%s%s%s", event->type, event->name[0] ? ": " : "", event->name);
+    struct server_series *series = &builder->series;
+    size_t named = MIN(series->wait_count, NAMED_WAITS);
+    double sessions[NAMED_WAITS + 1] = {0};
+    for (size_t w = 0; w < activity->n_waits; w++)
+        sessions[find_wait(kinds, named, activity->waits[w])] +=
+            (double)activity->waits[w]->sessions / server_snapshots(activity);
+    series->saw_activity = true;
+    spread_over(builder, builder->watched_s, from_ns, to_ns, 1);
+    for (size_t kind = 0; kind <= NAMED_WAITS; kind++)
+        spread_over(builder, series->wait_sessions[kind], from_ns, to_ns, sessions[kind]);
+}
+
+static double dead_rows(const Pb__ServerSample *sample)
+{
+    double rows = 0;
+    for (size_t i = 0; i < sample->n_tables; i++)
+        rows += (double)sample->tables[i]->dead_rows;
+    return rows;
+}
+
+// Tables are read seldom, so a straight line joins two readings.
+static void draw_dead_rows(struct series_builder *builder, const Pb__ServerSample *sample)
+{
+    const Pb__ServerSample *before = builder->with_tables ? builder->with_tables : sample;
+    int64_t first = MAX(before->at_ns, 0) / NS_PER_S, last = MAX(sample->at_ns, 0) / NS_PER_S;
+    double from = dead_rows(before), to = dead_rows(sample);
+    for (int64_t second = first; second <= last && second < (int64_t)builder->seconds; second++)
+        builder->series.lines[LINE_DEAD_ROWS][second] =
+            second == last
+                ? to
+                : round(from + (to - from) * (double)(second - first) / (double)(last - first));
+    builder->with_tables = sample;
+}
+
+static void add_samples(struct series_builder *builder, const Pb__ServerSample *const *samples,
+                        const struct wait_kind *kinds)
+{
+    struct server_readings readings = {0};
+    for (size_t i = 0; i < builder->series.sample_count; i++) {
+        const Pb__ServerSample *sample = samples[i];
+        struct server_growth growth = server_readings_advance(&readings, sample);
+        if (sample->endpoint < builder->summary->header->n_servers)
+            server_growth_drop_replayed(&growth, sample);
+        bool is_joined = !follows_gap(builder, sample, &growth);
+        if (is_joined)
+            spread_growth(builder, &growth, sample->at_ns);
+        else
+            builder->with_tables = NULL;
+        if (sample->activity)
+            spread_waits(builder, kinds, sample->activity,
+                         is_joined ? growth.previous_ns : sample->at_ns - NS_PER_MS, sample->at_ns);
+        if (sample->n_tables > 0)
+            draw_dead_rows(builder, sample);
     }
-    series->wait_names[named] = "other";
-    for (size_t kind = 0; kind <= named; kind++)
-        series->wait_sessions[kind] = values_new(arena, series->count);
-    for (size_t i = 0; i < series->count; i++) {
-        const Pb__Activity *activity = activities[i];
-        if (activity == NULL)
-            continue;
-        series->saw_activity = true;
-        for (size_t kind = 0; kind <= named; kind++)
-            series->wait_sessions[kind][i] = 0;
-        for (size_t w = 0; w < activity->n_waits; w++)
-            series->wait_sessions[find_wait(kinds, named, activity->waits[w])][i] +=
-                activity->waits[w]->sessions;
+    server_readings_clear(&readings);
+}
+
+static void finish_second(struct series_builder *builder, size_t second)
+{
+    struct server_series *series = &builder->series;
+    double per_s[SERVER_COUNTERS];
+    for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++)
+        per_s[counter] = series->growth[counter][second] / builder->covered_s[counter][second];
+    series->lines[LINE_WAL_MIB_PER_S][second] = per_s[SERVER_WAL_BYTES] / (1 << 20);
+    series->lines[LINE_CHECKPOINT_BUFFERS_PER_S][second] = per_s[SERVER_CHECKPOINT_BUFFERS];
+    series->lines[LINE_BLOCKS_READ_PER_S][second] = per_s[SERVER_BLOCKS_READ];
+    double blocks = per_s[SERVER_BLOCKS_HIT] + per_s[SERVER_BLOCKS_READ];
+    if (blocks > 0)
+        series->lines[LINE_CACHE_HIT_PERCENT][second] = 100 * per_s[SERVER_BLOCKS_HIT] / blocks;
+    for (size_t kind = 0; kind <= NAMED_WAITS; kind++) {
+        series->wait_sessions[kind][second] /= builder->watched_s[second];
+        server_add_known(&series->active_sessions[second], series->wait_sessions[kind][second]);
     }
 }
 
-struct server_series server_series_of(const struct timeline *timeline, size_t endpoint,
-                                      struct arena *arena)
+static struct server_series empty_series(size_t seconds, struct arena *arena)
 {
-    size_t most = timeline->sample_count;
-    struct server_series series = {.at_s = values_new(arena, most)};
-    for (enum server_rate rate = 0; rate < SERVER_RATES; rate++)
-        series.rates[rate] = values_new(arena, most);
-    const Pb__Activity **activities = arena_new(arena, most + 1, sizeof(const Pb__Activity *));
-    const Pb__ServerSample *before = NULL;
-    for (size_t i = 0; i < most; i++) {
-        const Pb__ServerSample *sample = timeline->samples[i];
-        double at_s = fmax(0, clock_seconds(sample->at_ns));
-        if (sample->endpoint != endpoint || (before && at_s <= series.at_s[series.count - 1]))
-            continue;
-        activities[series.count] = sample->activity;
-        series.at_s[series.count++] = at_s;
-        if (before)
-            set_rates(&series, before, sample);
-        before = sample;
-    }
-    set_waits(&series, activities, arena);
+    struct server_series series = {.active_sessions = values_new(arena, seconds)};
+    for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++)
+        series.growth[counter] = values_new(arena, seconds);
     return series;
 }
 
-size_t server_checkpoints(const struct timeline *timeline, struct checkpoint_seen **found,
-                          struct arena *arena)
+struct server_series server_series_of(const struct summary *summary,
+                                      const struct timeline *timeline, size_t endpoint,
+                                      struct arena *arena)
 {
-    *found = arena_new(arena, timeline->sample_count + 1, sizeof **found);
-    size_t count = 0;
-    const Pb__CheckpointCounters *previous[MAX_ENDPOINTS] = {0};
+    size_t seconds = summary->order.next_second;
+    struct arena scratch = {0};
+    struct series_builder builder = {summary, seconds, empty_series(seconds, arena),
+                                     .watched_s = values_new(&scratch, seconds)};
+    struct server_series *series = &builder.series;
+    for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++)
+        builder.covered_s[counter] = values_new(&scratch, seconds);
+    for (enum server_line line = 0; line < SERVER_LINES; line++)
+        series->lines[line] = values_new(arena, seconds);
+
+    const Pb__ServerSample **samples =
+        arena_new(&scratch, timeline->sample_count + 1, sizeof(const Pb__ServerSample *));
+    for (size_t i = 0; i < timeline->sample_count; i++)
+        if (timeline->samples[i]->endpoint == endpoint)
+            samples[series->sample_count++] = timeline->samples[i];
+    builder.usual_ns = usual_distance_ns(samples, series->sample_count);
+    struct wait_kind kinds[MAX_RANKED_WAITS];
+    size_t kind_count = rank_waits(samples, series->sample_count, kinds);
+    series->wait_count = MIN(kind_count, NAMED_WAITS + 1);
+    for (size_t kind = 0; kind <= NAMED_WAITS; kind++) {
+        series->waits[kind] = kind < MIN(kind_count, NAMED_WAITS) ? kinds[kind].event : NULL;
+        series->wait_sessions[kind] = values_new(arena, seconds);
+    }
+
+    add_samples(&builder, samples, kinds);
+    for (size_t second = 0; second < seconds; second++)
+        finish_second(&builder, second);
+    arena_clear(&scratch);
+    return *series;
+}
+
+struct server_series server_series_total(const struct summary *summary,
+                                         const struct timeline *timeline, struct arena *arena)
+{
+    size_t seconds = summary->order.next_second;
+    struct server_series total = empty_series(seconds, arena);
+    for (size_t endpoint = 0; endpoint < summary->header->n_servers; endpoint++) {
+        if (!server_totals_include(summary, endpoint))
+            continue;
+        struct arena scratch = {0};
+        struct server_series series = server_series_of(summary, timeline, endpoint, &scratch);
+        for (size_t second = 0; second < seconds; second++) {
+            for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++)
+                server_add_known(&total.growth[counter][second], series.growth[counter][second]);
+            server_add_known(&total.active_sessions[second], series.active_sessions[second]);
+        }
+        arena_clear(&scratch);
+    }
+    return total;
+}
+
+// With a NULL `found` it only counts them.
+static size_t list_checkpoints(const struct summary *summary, const struct timeline *timeline,
+                               struct checkpoint_seen *found)
+{
+    size_t count = 0, servers = summary->header->n_servers;
+    struct server_readings *readings = memory_new(servers, sizeof *readings);
     for (size_t i = 0; i < timeline->sample_count; i++) {
         const Pb__ServerSample *sample = timeline->samples[i];
-        const Pb__CheckpointCounters *now = sample->checkpoints;
-        if (now == NULL || sample->endpoint >= MAX_ENDPOINTS)
+        if (sample->endpoint >= servers ||
+            (sample->identity && !server_totals_include(summary, sample->endpoint)))
             continue;
-        const Pb__CheckpointCounters *before = previous[sample->endpoint];
-        previous[sample->endpoint] = now;
-        if (before != NULL && now->timed + now->requested > before->timed + before->requested)
-            (*found)[count++] =
-                (struct checkpoint_seen){sample->at_ns, now->requested > before->requested};
+        struct server_growth growth = server_readings_advance(&readings[sample->endpoint], sample);
+        if (!sample->identity && spans_outage(summary, sample, &growth))
+            continue;
+        double timed = growth.amount[SERVER_CHECKPOINTS_TIMED];
+        double all = timed + growth.amount[SERVER_CHECKPOINTS_REQUESTED];
+        int64_t begun = isnan(all) ? 0 : (int64_t)fmin(all, MOST_CHECKPOINTS_IN_STRETCH);
+        int64_t from_ns = growth.from_ns[SERVER_CHECKPOINTS_TIMED];
+        for (int64_t k = 0; found && k < begun; k++)
+            found[count + (size_t)k] = (struct checkpoint_seen){
+                from_ns + (sample->at_ns - from_ns) / (2 * begun) * (2 * k + 1), sample->at_ns,
+                (double)k >= timed};
+        count += (size_t)begun;
     }
+    for (size_t i = 0; i < servers; i++)
+        server_readings_clear(&readings[i]);
+    free(readings);
     return count;
+}
+
+size_t server_checkpoints(const struct summary *summary, const struct timeline *timeline,
+                          struct checkpoint_seen **found, struct arena *arena)
+{
+    *found = arena_new(arena, list_checkpoints(summary, timeline, NULL) + 1, sizeof **found);
+    return list_checkpoints(summary, timeline, *found);
 }

@@ -1,16 +1,17 @@
-// One endpoint's statistics over time, from the samples in a timeline. Every array has a value for
-// each sample, NAN where there is none, and lives as long as the arena.
+// One endpoint's statistics second by second, from the samples in a timeline. Every array has a
+// value for each second of the run, and lives as long as the arena. A value is NAN where samples
+// are missing, and across a restart, a failover or a reset.
 #pragma once
 
 #include "controller/figures/timeline.h"
 
-// Each covers the stretch since the sample before.
-enum server_rate {
-    RATE_WAL_MIB_PER_S,
-    RATE_CHECKPOINT_BUFFERS_PER_S,
-    RATE_CACHE_HIT_PERCENT,
-    RATE_BLOCKS_READ_PER_S,
-    SERVER_RATES,
+enum server_line {
+    LINE_WAL_MIB_PER_S,
+    LINE_CHECKPOINT_BUFFERS_PER_S,
+    LINE_CACHE_HIT_PERCENT,
+    LINE_BLOCKS_READ_PER_S,
+    LINE_DEAD_ROWS,
+    SERVER_LINES,
 };
 
 enum {
@@ -18,24 +19,31 @@ enum {
 };
 
 struct server_series {
-    size_t count;
-    double *at_s; // rising
-    double *rates[SERVER_RATES];
+    size_t sample_count;
+    double *growth[SERVER_COUNTERS]; // a stretch's growth is spread evenly over its seconds
+    double *lines[SERVER_LINES];
     bool saw_activity;
-    // The commonest wait events, and then "other" if there were more.
+    double *active_sessions;
+    // The commonest wait events, and then NULL for all the others if there were more.
     size_t wait_count;
-    const char *wait_names[NAMED_WAITS + 1];
+    const Pb__WaitEvent *waits[NAMED_WAITS + 1];
     double *wait_sessions[NAMED_WAITS + 1];
 };
 
-struct server_series server_series_of(const struct timeline *timeline, size_t endpoint,
+struct server_series server_series_of(const struct summary *summary,
+                                      const struct timeline *timeline, size_t endpoint,
                                       struct arena *arena);
+// Only `growth` and `active_sessions`, summed over the endpoints that are in the totals.
+struct server_series server_series_total(const struct summary *summary,
+                                         const struct timeline *timeline, struct arena *arena);
 
+// It began between two samples. Several of one stretch are set at even distances.
 struct checkpoint_seen {
-    int64_t at_ns; // of the first sample that counts it
+    int64_t at_ns;
+    int64_t seen_ns; // the later sample's moment
     bool requested;
 };
 
-// Those of all endpoints, in time order. Returns how many.
-size_t server_checkpoints(const struct timeline *timeline, struct checkpoint_seen **found,
-                          struct arena *arena);
+// Those of all servers but the replicas, by sample. Returns how many.
+size_t server_checkpoints(const struct summary *summary, const struct timeline *timeline,
+                          struct checkpoint_seen **found, struct arena *arena);

@@ -5,6 +5,8 @@
 #include "common/base/text.h"
 #include "common/measure/catalog.h"
 #include "controller/figures/open_work.h"
+#include "controller/figures/replicas.h"
+#include "controller/figures/server_events.h"
 #include "controller/journal/journal.h"
 
 #include <math.h>
@@ -93,14 +95,17 @@ static void add_header(struct summary *summary, const Pb__Header *original)
     summary->planned_end_ns = catalog_end_ns(workload);
     summary->counted =
         (struct counted_run){catalog_planned_transactions(workload), .thinning_ns = INT64_MAX};
-    summary->fleet = interval_new(0, header->n_servers);
+    summary->fleet = interval_new(0, header->n_servers + header->n_replicas);
     summary->outside = interval_new(0, 0);
     summary->outages.workload = workload;
+    summary->server_events = memory_new(1, sizeof *summary->server_events);
+    summary->server_totals = server_totals_new(header->n_servers);
 
     const Pb__Catalog *catalog = summary->catalog = workload->catalog;
     summary->transactions = memory_map((catalog->n_types + 1) * sizeof *summary->transactions);
     summary->all = &summary->transactions[catalog->n_types];
     summary->offered = offered_new(summary);
+    summary->replicas = replicas_new(header);
     for (size_t type = 0; type <= catalog->n_types; type++) {
         tally_init(&summary->transactions[type].measured);
         tally_init(&summary->transactions[type].outside);
@@ -237,9 +242,13 @@ static void add_interval(struct summary *summary, const Pb__Interval *interval)
     if (interval->n_errors)
         add_errors(summary, interval);
     add_parts(summary, interval);
+    replicas_add_second(summary, interval);
+    if (!summary->header->window || summary_covers_second(summary, interval->second))
+        replica_accounts_add_second(summary->replica_accounts, summary->header, interval);
 
     Pb__Interval rest = *interval;
     rest.n_tallies = rest.n_errors = rest.n_unmeasured_endpoints = 0;
+    rest.n_replica_lags = rest.n_replica_states = 0;
     bool measured = summary_covers_second(summary, interval->second);
     interval_add_message(measured ? summary->fleet : summary->outside, &rest);
 }
@@ -285,6 +294,16 @@ static void add_outage(struct summary *summary, const Pb__Outage *outage)
     uint64_t *endpoints_out = &summary->agents[outage->agent].endpoints_out;
     *endpoints_out = outage->over ? *endpoints_out & ~bit : *endpoints_out | bit;
     outages_add_report(&summary->outages, outage);
+    server_totals_add_outage(summary->server_totals, outage->endpoint);
+}
+
+static void add_move(struct summary *summary, const Pb__ServerMoved *move)
+{
+    if (move->endpoint >= summary->header->n_servers + summary->header->n_replicas)
+        return;
+    summary->moves =
+        memory_resize(summary->moves, summary->move_count + 1, sizeof(Pb__ServerMoved *));
+    summary->moves[summary->move_count++] = replace(NULL, move);
 }
 
 static bool every_agent_reported(const struct summary *summary)
@@ -337,6 +356,7 @@ static void derive(struct summary *summary)
     summary->time = summary->all->measured.time;
     if (summary->offered)
         offered_derive(summary);
+    server_totals_derive(summary);
 }
 
 static void note_damage(struct summary *summary, const char *cause)
@@ -370,6 +390,12 @@ static void add_checked(struct summary *summary, const Pb__Record *record)
         break;
     case PB__RECORD__KIND_OUTAGE:
         add_outage(summary, record->outage);
+        break;
+    case PB__RECORD__KIND_SERVER_SAMPLE:
+        server_totals_add_sample(summary->server_totals, replace(NULL, record->server_sample));
+        break;
+    case PB__RECORD__KIND_SERVER_MOVED:
+        add_move(summary, record->server_moved);
         break;
     case PB__RECORD__KIND_STOPPED:
         add_stop(summary, record->stopped);
@@ -467,9 +493,15 @@ void summary_free(struct summary *summary)
         memory_unmap(summary->transactions,
                      (summary->catalog->n_types + 1) * sizeof *summary->transactions);
     offered_free(summary->offered);
+    free(summary->server_events);
+    server_totals_free(summary->server_totals);
+    replicas_free(summary->replicas, summary->header);
     interval_free(summary->fleet);
     interval_free(summary->outside);
     outages_fini(&summary->outages);
+    for (size_t i = 0; i < summary->move_count; i++)
+        message_free(summary->moves[i]);
+    free(summary->moves);
     message_free(summary->header);
     message_free(summary->stopped);
     message_free(summary->end);

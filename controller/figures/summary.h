@@ -8,6 +8,8 @@
 #include "common/measure/interval.h"
 #include "controller/figures/offered.h"
 #include "controller/figures/outages.h"
+#include "controller/figures/replica_service.h"
+#include "controller/figures/server_totals.h"
 #include "controller/figures/steadiness.h"
 #include "controller/journal/record.h"
 
@@ -84,6 +86,9 @@ struct summary {
     struct transaction_summary *transactions; // one for each type in the catalog
     struct transaction_summary *all;          // the types together; it follows the last of them
     struct offered *offered;                  // NULL without a rate
+    struct server_totals *server_totals;      // read it with server_figures_of
+    struct server_events *server_events;      // see server_events.h
+    struct replica_summary *replicas;         // one for each of the header's
     // Errors of the whole run, commonest first. Inputs, loop lag, connection wait and endpoints
     // of the measured interval. It has no tallies.
     struct interval *fleet;
@@ -94,6 +99,9 @@ struct summary {
     struct agent_summary *agents;
     bool lacks_agent_counts; // the seconds do not say which agent did what
     struct outages outages;  // as of the latest summary_merge_outages
+    size_t move_count;
+    Pb__ServerMoved **moves; // in time order
+    struct replica_account replica_accounts[MAX_ENDPOINTS];
 };
 
 struct summary *summary_new(void);
@@ -117,6 +125,9 @@ void summary_free(struct summary *summary);
 bool summary_covers_second(const struct summary *summary, uint32_t second);
 // Whether a tally of that second counts in the measured figures.
 bool summary_counts_tally(const struct summary *summary, uint32_t second, const Pb__Tally *tally);
+
+// The measured transactions that ended on one of the header's replicas.
+const struct endpoint_tally *summary_replica_tally(const struct summary *summary, size_t replica);
 
 // The headline counts the completed transactions of the types that the catalog marks for it.
 struct headline_counts {

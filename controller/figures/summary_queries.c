@@ -159,3 +159,8 @@ bool latency_misses_p90_limit(const struct histogram *times_us, uint32_t limit_s
 {
     return latency_count_slow(times_us, limit_s) > times_us->spread.count / 10;
 }
+
+const struct endpoint_tally *summary_replica_tally(const struct summary *summary, size_t replica)
+{
+    return &summary->fleet->endpoints[summary->header->n_servers + replica];
+}

@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/message.h"
+#include "controller/figures/replicas.h"
 #include "controller/journal/journal.h"
 
 #include <math.h>
@@ -42,6 +43,7 @@ static void allocate(struct timeline *timeline, const struct summary *summary, s
         .retries = values_new(arena, seconds),
         .errors = values_new(arena, seconds),
         .latency = arena_new(arena, summary->catalog->n_types + 1, sizeof *timeline->latency),
+        .replica_lags = lag_series_new(summary, arena),
     };
     for (size_t type = 0; type <= summary->catalog->n_types; type++) {
         struct latency_timeline *latency = &timeline->latency[type];
@@ -137,6 +139,7 @@ bool timeline_read(struct timeline *timeline, const struct summary *summary, con
             continue;
         add_counts(timeline, summary, record->interval);
         add_latencies(timeline, summary, record->interval, merged);
+        lag_series_add(timeline->replica_lags, summary, record->interval);
         waiting = offered_waiting_after(waiting, record->interval);
         // The last second writes off the backlog, which would look like catching up.
         uint32_t second = record->interval->second;
@@ -144,6 +147,19 @@ bool timeline_read(struct timeline *timeline, const struct summary *summary, con
             timeline->waiting[second] = (double)waiting;
     }
     free(merged);
+    journal_reader_free(reader);
+    return true;
+}
+
+bool timeline_read_samples(struct timeline *timeline, const char *folder, struct error *error)
+{
+    struct journal_reader *reader = journal_open(folder, error);
+    if (reader == NULL)
+        return false;
+    *timeline = (struct timeline){0};
+    for (const Pb__Record *record; (record = journal_next(reader)) != NULL;)
+        if (record->kind_case == PB__RECORD__KIND_SERVER_SAMPLE)
+            add_sample(timeline, record->server_sample);
     journal_reader_free(reader);
     return true;
 }

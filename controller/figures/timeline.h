@@ -28,6 +28,7 @@ struct timeline {
     double *errors;                   // failed or unknown
     struct latency_timeline *latency; // for each type in the catalog, and then for all together
     double *mean_us[TIME_PARTS];      // for each transaction completed
+    struct lag_series *replica_lags;  // for each of the header's replicas
 
     size_t sample_count;
     Pb__ServerSample **samples; // of all endpoints, in time order
@@ -36,6 +37,8 @@ struct timeline {
 // Call timeline_fini afterwards, unless it fails.
 bool timeline_read(struct timeline *timeline, const struct summary *summary, const char *folder,
                    struct arena *arena, struct error *error);
+// The same, but it sets only the samples.
+bool timeline_read_samples(struct timeline *timeline, const char *folder, struct error *error);
 void timeline_fini(struct timeline *timeline);
 
 // `count` values, all NAN.

@@ -36,7 +36,18 @@ static const struct option_spec specs[] = {
     {0},
 };
 
+static const struct option_spec replica_specs[] = {
+    {.name = "replica",
+     OPTION_FIELD(struct database_settings, replicas),
+     .value_name = "REPLICA",
+     .secret = true,
+     .help = "send the read-only transactions to this replica, written as --db is, and measure how "
+             "stale it is; repeat it for several"},
+    {0},
+};
+
 const struct option_group database_options = {"Database", specs};
+const struct option_group replica_options = {"Database", replica_specs};
 
 static void add_environment(Pb__Database *database, struct arena *arena)
 {
@@ -62,6 +73,12 @@ Pb__Database *database_message(const struct database_settings *settings, struct 
         error_set(error, "--db is given %zu times; give at most %d", count, MAX_ENDPOINTS);
         return NULL;
     }
+    size_t room = MAX_ENDPOINTS - (count > 0 ? count : 1);
+    if (settings->replicas.count > room) {
+        error_set(error, "--replica is given %zu times; give at most %zu, which makes %d with --db",
+                  settings->replicas.count, room, MAX_ENDPOINTS);
+        return NULL;
+    }
     if (settings->schema && strlen(settings->schema) > MAX_NAME_BYTES) {
         error_set(error, "--schema: the name is too long for PostgreSQL; give at most %d bytes",
                   MAX_NAME_BYTES);
@@ -73,8 +90,16 @@ Pb__Database *database_message(const struct database_settings *settings, struct 
     database->endpoints = arena_new(arena, database->n_endpoints, sizeof(char *));
     for (size_t i = 0; i < database->n_endpoints; i++)
         database->endpoints[i] = arena_text(arena, count > 0 ? settings->endpoints.items[i] : "");
+    database->n_replicas = settings->replicas.count;
+    database->replicas = arena_new(arena, database->n_replicas, sizeof(char *));
+    for (size_t i = 0; i < database->n_replicas; i++)
+        database->replicas[i] = arena_text(arena, settings->replicas.items[i]);
     database->schema = arena_text(arena, settings->schema ? settings->schema : "");
     database->no_prepare = settings->no_prepare;
+    database->n_session_settings = settings->session_setting_count;
+    database->session_settings = settings->session_settings;
+    database->database_name =
+        arena_text(arena, settings->database_name ? settings->database_name : "");
     add_environment(database, arena);
     return database;
 }

@@ -10,13 +10,18 @@
 
 struct database_settings {
     struct option_list endpoints;
+    struct option_list replicas; // only for commands that take replica_options
     const char *password_command;
     const char *schema;
     bool no_prepare;
     bool must_write; // no option: the command sets it
+    // No options either: for a run with --set, and for a study's copy of the database.
+    Pb__Setting **session_settings;
+    size_t session_setting_count;
+    const char *database_name;
 };
 
-extern const struct option_group database_options;
+extern const struct option_group database_options, replica_options;
 
 // Adds this process's PG* variables. NULL means wrong usage.
 Pb__Database *database_message(const struct database_settings *settings, struct arena *arena,

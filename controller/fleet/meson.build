@@ -6,5 +6,6 @@ controller_sources += files(
   'hub.c',
   'membership.c',
   'password_command.c',
+  'supervisor.c',
   'task_queue.c',
 )

@@ -15,7 +15,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -40,24 +39,6 @@ struct password_command {
     void *context;
     pthread_t thread;
 };
-
-// The shell reads the text from its input, since anyone can see its arguments.
-static bool start_shell(const char *text, int output_fd, pid_t *pid, struct error *error)
-{
-    int input_fd = memfd_create("command", MFD_CLOEXEC);
-    struct child_plan plan = {
-        .argv = (const char *const[]){"/bin/sh", "-c", "eval \"$(command -p cat)\"", NULL},
-        .input_fd = input_fd,
-        .output_fd = output_fd,
-        .parent_death_signal = SIGKILL,
-    };
-    bool started = input_fd >= 0 && pwrite(input_fd, text, strlen(text), 0) == (ssize_t)strlen(text)
-                       ? child_start(&plan, pid, error)
-                       : error_set(error, "cannot hand it to the shell: %s", strerror(errno));
-    if (input_fd >= 0)
-        close(input_fd);
-    return started;
-}
 
 static void read_available(int fd, struct text *output)
 {
@@ -118,7 +99,7 @@ static bool run_command(struct password_command *command, int stop_fd, struct er
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
     struct text output = {0};
     pid_t pid = 0;
-    bool ok = start_shell(command->text, ends[1], &pid, error) &&
+    bool ok = child_start_shell(command->text, ends[1], 0, &pid, error) &&
               collect_output(pid, ends[0], stop_fd, &output, error) &&
               trim_to_password(&output, error);
     close(ends[0]);

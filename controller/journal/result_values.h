@@ -6,6 +6,10 @@
 
 #include <jansson.h>
 
+enum {
+    RESULT_FORMAT = 1 // of result.json
+};
+
 // 2026-03-01T12:00:00.000000Z
 struct short_text timestamp_text(int64_t unix_ns);
 // Truncated, never rounded up.

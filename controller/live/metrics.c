@@ -1,7 +1,10 @@
 #include "controller/live/run_progress.h"
 
 #include "common/base/message.h"
+#include "controller/figures/replicas.h"
+#include "controller/figures/server_names.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -231,6 +234,21 @@ static void write_times(const struct summary *summary, struct text *out)
                   &summary->outside->connection_wait_us);
 }
 
+// Without replicas these have no samples.
+static void write_replica_lags(const struct summary *summary, struct text *out)
+{
+    struct family family = begin_family(out, "orderstorm_replica_lag_seconds", "histogram",
+                                        "Time from a commit until the replica showed it.");
+    for (size_t i = 0; i < summary->header->n_replicas; i++)
+        add_histogram(family, (struct label){"replica", text_count(i + 1).text},
+                      &summary->replicas[i].seen_us, &summary->replicas[i].outside_us);
+    family = begin_family(out, "orderstorm_replica_oldest_unseen_seconds", "gauge",
+                          "Age of the oldest sampled commit that the replica does not show yet.");
+    for (size_t i = 0; i < summary->header->n_replicas; i++)
+        add_sample(family, (struct label){"replica", text_count(i + 1).text},
+                   seconds(summary->replicas[i].oldest_unseen_us));
+}
+
 static const char *sqlstate_label(const struct error_group *group)
 {
     return *group->sqlstate ? group->sqlstate : "none";
@@ -288,6 +306,32 @@ static void write_agents(const struct run_progress *progress, struct text *out)
     }
 }
 
+// What is unknown has no sample.
+static void write_server(const struct summary *summary, struct text *out)
+{
+    struct arena arena = {0};
+    struct server_figures figures = server_figures_of(summary, &arena);
+    for (size_t i = 0; i < NAMED_SERVER_FIGURES; i++) {
+        const struct named_server_figure *named = &named_server_figures[i];
+        struct family family = begin_family(
+            out,
+            arena_format(&arena, "orderstorm_server_%s%s", named->key,
+                         named->per_transaction ? "" : "_total"),
+            named->per_transaction ? "gauge" : "counter",
+            arena_format(&arena, "%s, in the measured interval so far.", named->title));
+        double value = server_figure_value(named, &figures);
+        if (!isnan(value))
+            add_sample(family, (struct label){0}, value);
+    }
+    struct family family =
+        begin_family(out, "orderstorm_server_wait_sessions", "gauge",
+                     "Mean sessions in each wait event, in the measured interval so far.");
+    for (size_t i = 0; i < figures.wait_count; i++)
+        add_sample(family, (struct label){"event", figures.waits[i].label},
+                   figures.waits[i].sessions);
+    arena_clear(&arena);
+}
+
 void metrics_write(const struct run_progress *progress, struct text *out)
 {
     write_run(progress, out);
@@ -296,6 +340,8 @@ void metrics_write(const struct run_progress *progress, struct text *out)
               summary_recent_tps(progress->summary, 1));
     write_rate(progress->summary, out);
     write_times(progress->summary, out);
+    write_replica_lags(progress->summary, out);
     write_errors(progress->summary->outside, out);
     write_agents(progress, out);
+    write_server(progress->summary, out);
 }

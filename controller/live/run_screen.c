@@ -3,7 +3,7 @@
 #include "controller/figures/latency_bounds.h"
 #include "controller/journal/result_values.h"
 #include "controller/live/canvas.h"
-#include "controller/live/run_progress.h"
+#include "controller/live/run_figures.h"
 #include "controller/workloads/workloads.h"
 
 #include <inttypes.h>
@@ -13,153 +13,17 @@
 #include <string.h>
 #include <sys/param.h>
 
-// At the mean rate so far.
-static struct phase_progress estimate_counted_run(const struct run_progress *progress)
-{
-    const struct summary *summary = progress->summary;
-    double length_s =
-        summary->counted.done
-            ? summary->measured_s * (double)summary->counted.planned / (double)summary->counted.done
-            : 0;
-    int64_t length_ns = (int64_t)(fmin(length_s, MAX_PHASE_S) * NS_PER_S);
-    return (struct phase_progress){PHASE_MEASURING, length_ns, MAX(length_ns - progress->at_ns, 0),
-                                   true};
-}
-
-struct phase_progress run_progress_phase(const struct run_progress *progress)
-{
-    const struct summary *summary = progress->summary;
-    const Pb__Workload *workload = summary->workload;
-    int64_t at_ns = progress->at_ns;
-    int64_t end_ns = MIN(summary->until_ns, summary->stopped ? summary->stopped->at_ns : INT64_MAX);
-    if (summary->end)
-        return (struct phase_progress){.phase = PHASE_FINISHED};
-    if (at_ns < 0)
-        return (struct phase_progress){.phase = PHASE_STARTING};
-    if (summary->counted.planned > 0 && !summary->stopped)
-        return estimate_counted_run(progress);
-    if (at_ns >= end_ns)
-        return (struct phase_progress){PHASE_DRAINING, workload->drain_limit_ns,
-                                       end_ns + workload->drain_limit_ns - at_ns, false};
-    if (at_ns < workload->warmup_ns) {
-        int64_t length_ns = MIN(end_ns, workload->warmup_ns);
-        return (struct phase_progress){PHASE_WARMUP, length_ns, length_ns - at_ns, false};
-    }
-    return (struct phase_progress){PHASE_MEASURING, end_ns - workload->warmup_ns, end_ns - at_ns,
-                                   false};
-}
-
-const char *run_phase_name(enum run_phase phase)
-{
-    static const char *const names[] = {"starting", "warm-up", "measuring", "draining", "finished"};
-    return names[phase];
-}
-
 // An agent's figures turn yellow beyond these.
 #define NOTABLE_BUSY_SHARE 0.8
 #define NOTABLE_DELAY_US 100000
-// An agent reports every second.
-#define NOTABLE_SILENCE_NS (3 * NS_PER_S)
 
 enum {
-    RECENT_SECONDS = 10,
     ROWS_BESIDE_CHART = 15, // and beside the transactions' rows
     MIN_CHART_ROWS = 2,
     MOST_TYPE_ROWS = 8,
     MAX_CHART_ROWS = 14,
     AGENT_FIGURE_COLUMNS = 61,
 };
-
-// Since the end of the last second that the agent reported; 0 unless that is notably long.
-static int64_t silence_ns(const struct run_progress *progress, size_t agent)
-{
-    int64_t length_ns = progress->at_ns - progress->reported_seconds[agent] * NS_PER_S;
-    bool is_awaited = progress->summary->agents[agent].state == AGENT_RUNNING;
-    return is_awaited && length_ns > NOTABLE_SILENCE_NS ? length_ns : 0;
-}
-
-// The fleet's figures stand still while a second lacks an agent. False if none does.
-static bool describe_wait(const struct run_progress *progress, struct text *line,
-                          const char *prefix)
-{
-    size_t count = 0, longest = 0;
-    for (size_t agent = 0; agent < progress->summary->agent_count; agent++) {
-        count += silence_ns(progress, agent) > 0;
-        if (silence_ns(progress, agent) > silence_ns(progress, longest))
-            longest = agent;
-    }
-    if (count == 0)
-        return false;
-    text_add(line, "%swaiting for agent %s (no report for %" PRId64 "s)", prefix,
-             progress->summary->agents[longest].plan->name,
-             silence_ns(progress, longest) / NS_PER_S);
-    if (count > 1)
-        text_add(line, " and %zu more", count - 1);
-    return true;
-}
-
-// The warm-up's until the measured interval begins.
-static const struct tally *shown_tally(const struct summary *summary, size_t type)
-{
-    const struct transaction_summary *transaction = &summary->transactions[type];
-    return summary->measured_s > 0 ? &transaction->measured : &transaction->outside;
-}
-
-static struct short_text percentile_text(const struct histogram *histogram, double percent)
-{
-    return histogram->spread.count ? text_latency(histogram_percentile(histogram, percent))
-                                   : (struct short_text){"-"};
-}
-
-// Once transactions were skipped, the completed ones alone would look too good.
-static struct short_text shown_percentile(const struct summary *summary, size_t type,
-                                          double percent)
-{
-    const struct tally *tally = shown_tally(summary, type);
-    if (tally->outcomes.skipped == 0)
-        return percentile_text(&tally->latency_us, percent);
-    struct latency_sample sample = {
-        &tally->latency_us, {&tally->skipped_us}, tally->outcomes.skipped, 0};
-    return latency_bound_cell(latency_bound_shown(sample, percent));
-}
-
-// Over the seconds that summary_recent_tps takes.
-static double recent_offered_tps(const struct summary *summary)
-{
-    uint32_t end = summary->order.next_second, first = end - MIN(end, RECENT_SECONDS);
-    double count = 0;
-    for (uint32_t second = first; second < end; second++)
-        count += offered_tps_in_second(summary, second);
-    return count / MAX(end - first, 1);
-}
-
-// Empty outside the stages.
-static struct short_text stage_text(const struct run_progress *progress, const char *prefix)
-{
-    struct short_text text = {""};
-    uint32_t stage = offered_stage_number(progress->summary, progress->at_ns);
-    if (stage > 0)
-        snprintf(text.text, sizeof text.text, "%sstage %u of %zu", prefix, stage,
-                 progress->summary->workload->rate->n_stages);
-    return text;
-}
-
-static uint64_t errors_among(const Pb__Outcomes *outcomes)
-{
-    return outcomes->failed + outcomes->unknown;
-}
-
-static struct short_text time_note(struct phase_progress phase)
-{
-    struct short_text note = {""};
-    if (phase.length_ns)
-        snprintf(note.text, sizeof note.text, "%s%.20s left",
-                 phase.phase == PHASE_DRAINING ? "up to "
-                 : phase.is_estimate           ? "about "
-                                               : "",
-                 layout_whole_seconds(phase.left_ns).text);
-    return note;
-}
 
 static void draw_title(const struct run_progress *progress, struct canvas *canvas)
 {
@@ -177,7 +41,7 @@ static void draw_title(const struct run_progress *progress, struct canvas *canva
 
     struct phase_progress phase = run_progress_phase(progress);
     double share = phase.length_ns ? 1 - (double)phase.left_ns / (double)phase.length_ns : -1;
-    layout_phase(canvas, run_phase_name(phase.phase), share, time_note(phase).text);
+    layout_phase(canvas, run_phase_name(phase.phase), share, run_time_note(phase).text);
 }
 
 // Leaves the row open.
@@ -197,9 +61,9 @@ static void draw_offered(const struct run_progress *progress, struct canvas *can
 {
     const struct summary *summary = progress->summary;
     const struct offered *offered = summary->offered;
-    draw_rates(summary, canvas, "offered/s", text_tps(recent_offered_tps(summary)),
+    draw_rates(summary, canvas, "offered/s", text_tps(run_recent_offered_tps(summary)),
                text_tps(offered->measured.offered_tps));
-    canvas_print(canvas, STYLE_ACCENT, "%s", stage_text(progress, "   ").text);
+    canvas_print(canvas, STYLE_ACCENT, "%s", run_stage_text(progress, "   ").text);
     canvas_finish_row(canvas, STYLE_PLAIN);
 
     draw_rates(summary, canvas, "achieved/s", text_tps(summary_recent_tps(summary, RECENT_SECONDS)),
@@ -215,7 +79,7 @@ static void draw_offered(const struct run_progress *progress, struct canvas *can
 static void draw_throughput(const struct run_progress *progress, struct canvas *canvas)
 {
     struct text wait = {0};
-    if (describe_wait(progress, &wait, "")) {
+    if (run_describe_wait(progress, &wait, "")) {
         canvas_print(canvas, STYLE_WARNING, "%s; the figures below stand still", wait.bytes);
         canvas_finish_row(canvas, STYLE_PLAIN);
         canvas_finish_row(canvas, STYLE_PLAIN);
@@ -247,7 +111,7 @@ static void draw_trouble(const struct summary *summary, struct canvas *canvas)
 {
     Pb__Outcomes outcomes = summary_whole_run(summary);
     struct agent_counts agents = summary_agent_counts(summary);
-    uint64_t errors = errors_among(&outcomes);
+    uint64_t errors = run_errors_among(&outcomes);
     canvas_print(canvas, STYLE_STRONG, "%-11s", "whole run");
     canvas_print(canvas, errors ? STYLE_ALARM : STYLE_PLAIN, "%s error%s", text_count(errors).text,
                  text_plural(errors));
@@ -344,19 +208,19 @@ static void draw_transactions(const struct summary *summary, struct canvas *canv
         bool has_limit = type < summary->catalog->n_types && workload->latency_limit_s;
         char title[14];
         text_copy(title, sizeof title, catalog_type_title(summary->catalog, type));
-        const struct tally *tally = shown_tally(summary, type);
+        const struct tally *tally = run_shown_tally(summary, type);
         const struct histogram *latency = &tally->latency_us;
         bool too_slow =
             has_limit && latency_misses_p90_limit(latency, workload->latency_limit_s(type));
-        uint64_t errors = errors_among(&tally->outcomes);
+        uint64_t errors = run_errors_among(&tally->outcomes);
         canvas_print(canvas, STYLE_PLAIN, "%s%*s %8s", title,
                      25 - (int)text_width(title, strlen(title)),
                      text_count(outcomes_completed(&tally->outcomes)).text,
-                     shown_percentile(summary, type, 50).text);
+                     run_shown_percentile(summary, type, 50).text);
         canvas_print(canvas, too_slow ? STYLE_ALARM : STYLE_PLAIN, " %8s",
-                     shown_percentile(summary, type, 90).text);
-        canvas_print(canvas, STYLE_PLAIN, " %8s %8s", shown_percentile(summary, type, 99).text,
-                     shown_percentile(summary, type, 100).text);
+                     run_shown_percentile(summary, type, 90).text);
+        canvas_print(canvas, STYLE_PLAIN, " %8s %8s", run_shown_percentile(summary, type, 99).text,
+                     run_shown_percentile(summary, type, 100).text);
         canvas_print(canvas, errors ? STYLE_ALARM : STYLE_PLAIN, " %7s", text_count(errors).text);
         canvas_print(canvas, STYLE_PLAIN, " %10s", text_count(tally->outcomes.retries).text);
         canvas_finish_row(canvas, STYLE_PLAIN);
@@ -370,7 +234,7 @@ static double agent_trouble(const void *state, size_t index)
     const struct agent_summary *agent = &progress->summary->agents[index];
     if (agent->loss)
         return INFINITY;
-    if (silence_ns(progress, index))
+    if (run_silence_ns(progress, index))
         return (double)UINT64_MAX * 8;
     if (agent->endpoints_out)
         return (double)UINT64_MAX * 4;
@@ -398,9 +262,9 @@ static void draw_agent(const void *state, size_t index, int name_width, struct c
     bool stricken = agent->loss || agent->endpoints_out;
     canvas_name(canvas, stricken ? STYLE_ALARM : STYLE_PLAIN, name_width, agent->plan->name);
     canvas_print(canvas, STYLE_PLAIN, " %17s", range);
-    if (silence_ns(progress, index)) {
+    if (run_silence_ns(progress, index)) {
         canvas_print(canvas, STYLE_WARNING, "   no report for %" PRId64 "s",
-                     silence_ns(progress, index) / NS_PER_S);
+                     run_silence_ns(progress, index) / NS_PER_S);
     } else if (stricken) {
         canvas_print(canvas, STYLE_ALARM, "   %s", agent->loss ? "lost" : "database outage");
     } else if (!agent->spare) {
@@ -440,71 +304,4 @@ void run_screen_draw(const void *state, struct canvas *canvas)
     draw_chart(progress->summary, canvas);
     draw_transactions(progress->summary, canvas);
     draw_agents(progress, canvas);
-}
-
-static void describe_offered(const struct summary *summary, struct text *line)
-{
-    text_add(line, ": %s tps offered and %s achieved in the last %" PRIu32 "s, %s waiting",
-             text_tps(recent_offered_tps(summary)).text,
-             text_tps(summary_recent_tps(summary, RECENT_SECONDS)).text,
-             MIN(summary->order.next_second, RECENT_SECONDS),
-             text_count(summary->offered->waiting).text);
-    size_t all = summary->catalog->n_types;
-    if (shown_tally(summary, all)->latency_us.spread.count)
-        text_add(line, ", p99 %s", shown_percentile(summary, all, 99).text);
-    Pb__Outcomes outcomes = summary_whole_run(summary);
-    if (summary->workload->latency_limit_ns > 0)
-        text_add(line, ", %s late, %s skipped", text_count(outcomes.late).text,
-                 text_count(outcomes.skipped).text);
-}
-
-static void describe_headline(const struct summary *summary, struct text *line)
-{
-    const struct workload_rules *workload = workload_rules_of(summary);
-    text_add(line, ": %s %s in the last %" PRIu32 "s",
-             headline_rate_text(workload, summary_recent_per_minute(summary, RECENT_SECONDS)).text,
-             workload->rate_title, MIN(summary->order.next_second, RECENT_SECONDS));
-    if (!workload->is_tps)
-        text_add(line, " (%s tps)", text_tps(summary_recent_tps(summary, RECENT_SECONDS)).text);
-    if (summary->measured_s > 0) {
-        text_add(line, ", %s measured",
-                 headline_rate_text(workload, summary->headline_per_minute).text);
-        if (!isnan(workload->efficiency(summary)))
-            text_add(line, " (efficiency %.1f%%)", workload->efficiency(summary));
-    }
-    size_t leading = catalog_leading_type(summary->catalog);
-    const struct histogram *latency = &shown_tally(summary, leading)->latency_us;
-    if (latency->spread.count)
-        text_add(line, ", %s p90 %s", catalog_type_title(summary->catalog, leading),
-                 percentile_text(latency, 90).text);
-}
-
-static void describe_figures(const struct summary *summary, struct text *line)
-{
-    if (summary->offered)
-        describe_offered(summary, line);
-    else
-        describe_headline(summary, line);
-    Pb__Outcomes outcomes = summary_whole_run(summary);
-    uint64_t errors = errors_among(&outcomes);
-    text_add(line, ", %s error%s, %s %s", text_count(errors).text, text_plural(errors),
-             text_count(outcomes.retries).text, outcomes.retries == 1 ? "retry" : "retries");
-}
-
-void run_screen_describe(const void *state, struct text *line)
-{
-    const struct run_progress *progress = state;
-    struct phase_progress phase = run_progress_phase(progress);
-    text_add(line, "%s%s", progress->summary->header->workload->simulated ? "[simulated] " : "",
-             run_phase_name(phase.phase));
-    if (phase.length_ns)
-        text_add(line, ", %s", time_note(phase).text);
-    text_add(line, "%s", stage_text(progress, ", ").text);
-    if (!describe_wait(progress, line, ": ") && progress->summary->order.next_second)
-        describe_figures(progress->summary, line);
-    struct agent_counts agents = summary_agent_counts(progress->summary);
-    if (agents.lost)
-        text_add(line, ", %zu agent%s lost", agents.lost, text_plural(agents.lost));
-    if (agents.in_outage)
-        text_add(line, ", outage on %zu agent%s", agents.in_outage, text_plural(agents.in_outage));
 }

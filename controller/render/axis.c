@@ -38,8 +38,8 @@ static double tick_step(enum unit unit, double least)
 
 static void add_tick(struct scale *scale, double value)
 {
-    if (scale->tick_count < MAX_TICKS && value >= scale->low * (1 - 1e-9) &&
-        value <= scale->high * (1 + 1e-9))
+    if (scale->tick_count < MAX_TICKS && value >= scale->low - fabs(scale->low) * 1e-9 &&
+        value <= scale->high + fabs(scale->high) * 1e-9)
         scale->ticks[scale->tick_count++] = value;
 }
 
@@ -110,7 +110,7 @@ double scale_px(const struct scale *scale, double value)
 static struct short_text with_suffix(double value, const char *suffix)
 {
     struct short_text result;
-    snprintf(result.text, sizeof result.text, "%.*g%s", value < 100 ? 3 : 6, value, suffix);
+    snprintf(result.text, sizeof result.text, "%.*g%s", fabs(value) < 100 ? 3 : 6, value, suffix);
     return result;
 }
 

@@ -28,12 +28,14 @@ struct block {
     const char *value; // a tile's
     struct table *table;
     struct chart *chart;
+    struct strip_chart *strips; // in place of a chart
     struct block *next;
 };
 
 void plain_write(const struct document *document, bool markdown, FILE *out);
 void html_write(const struct document *document, FILE *out);
 void svg_write_chart(const struct chart *chart, FILE *out);
+void strips_write_chart(const struct strip_chart *chart, FILE *out);
 
 // Safe in element content and in a quoted attribute.
 void html_text(FILE *out, const char *text);

@@ -7,6 +7,7 @@
 enum {
     MAX_SERIES = 8,
     CHART_BINS = 40,
+    FILL_PATTERNS = 12,
 };
 
 enum chart_kind {
@@ -27,12 +28,20 @@ struct series {
     const double *values; // one for each x; NAN where there is none
 };
 
+// How an area looks, where that must not depend on its place among the series.
+struct fill {
+    unsigned colour;  // below MAX_SERIES
+    unsigned pattern; // below FILL_PATTERNS: a shade of the colour, and a hatch
+};
+
 enum mark_kind {
     MARK_UNMEASURED,
     MARK_OUTAGE,
     MARK_STALL,
     MARK_CHECKPOINT,
     MARK_LOST_AGENT,
+    MARK_UNSOUND,
+    MARK_CHANGED_SETTINGS,
     MARK_GUIDE, // a line with its label beside it
 };
 
@@ -59,6 +68,7 @@ struct chart {
     const bool *flagged;       // the points that stand out; may be NULL
     const char *flag_name;
     struct series series[MAX_SERIES]; // up to the first without a name
+    const struct fill *fills;         // for each series of a stacked chart; may be NULL
 
     enum reduction reduction;
     size_t least_per_point; // values, where single ones would be only noise

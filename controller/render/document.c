@@ -119,6 +119,13 @@ void document_chart(struct document *document, const struct chart *chart)
     add_block(document, BLOCK_CHART)->chart = copy;
 }
 
+void document_strip_chart(struct document *document, const struct strip_chart *chart)
+{
+    struct strip_chart *copy = arena_new(&document->arena, 1, sizeof *copy);
+    *copy = *chart;
+    add_block(document, BLOCK_CHART)->strips = copy;
+}
+
 struct table *document_table(struct document *document, const char *const *titles)
 {
     struct table *table = arena_new(&document->arena, 1, sizeof *table);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "controller/render/chart.h"
+#include "controller/render/strips.h"
 
 #include <stdio.h>
 
@@ -72,6 +73,7 @@ void document_tile(struct document *document, const char *name, const char *valu
                    const char *format, ...) PRINTF_AT(4);
 // Copies the struct, but not what it points to.
 void document_chart(struct document *document, const struct chart *chart);
+void document_strip_chart(struct document *document, const struct strip_chart *chart);
 
 struct table_column {
     const char *title;

@@ -182,6 +182,8 @@ static void write_block(FILE *out, const struct block *block)
         write_banner(out, block);
     } else if (block->kind == BLOCK_TABLE) {
         write_table(out, block->table);
+    } else if (block->strips) {
+        strips_write_chart(block->strips, out);
     } else if (block->kind == BLOCK_CHART) {
         svg_write_chart(block->chart, out);
     } else if (block->kind == BLOCK_SECTION) {
@@ -220,7 +222,8 @@ static const struct block_group *group_of(const struct block *block)
     static const struct block_group list = {"<ul>", "</ul>"};
     static const struct block_group tiles = {"<div class=\"tiles\">", "</div>"};
     static const struct block_group columns = {"<div class=\"columns\">", "</div>"};
-    if ((block->chart && block->chart->half_width) || (block->table && block->table->half_width))
+    if (block->strips || (block->chart && block->chart->half_width) ||
+        (block->table && block->table->half_width))
         return &columns;
     if (block->kind == BLOCK_ITEM && block->tone == TONE_NONE)
         return &list;

@@ -3,8 +3,10 @@ controller_sources += files(
   'chart.c',
   'document.c',
   'html.c',
+  'junit.c',
   'plain.c',
   'plot.c',
+  'strips.c',
   'svg.c',
 )
 controller_sources += embed.process(

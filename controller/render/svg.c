@@ -31,6 +31,8 @@ static const struct {
     [MARK_STALL] = {"stall", "stall", NULL},
     [MARK_CHECKPOINT] = {"checkpoint", "checkpoint", pointer_symbol},
     [MARK_LOST_AGENT] = {"lost", "agent lost", cross_symbol},
+    [MARK_UNSOUND] = {"lost", "unsound", cross_symbol},
+    [MARK_CHANGED_SETTINGS] = {"checkpoint", "settings changed", pointer_symbol},
 };
 
 static void write_symbol(FILE *out, const char *css_class, const char *symbol, double x, double y)
@@ -46,7 +48,9 @@ static void write_mark(const struct plot *plot, const struct mark *mark, FILE *o
     html_element(out, "title", NULL, mark->label);
     if (mark_styles[mark->kind].symbol != NULL) {
         fprintf(out, "<path class=\"stem\" d=\"M%.1f %.0fV%.0f\"/>", left, top, plot->y.low_px);
-        write_symbol(out, "sign", mark_styles[mark->kind].symbol, left, top - 7);
+        // Checkpoints can be many, so they keep clear of the bands' labels.
+        write_symbol(out, "sign", mark_styles[mark->kind].symbol, left,
+                     mark->kind == MARK_CHECKPOINT ? top + 3 : top - 7);
     } else {
         double width = fmax(1.5, scale_px(&plot->x, mark->to) - left);
         fprintf(out, "<rect x=\"%.1f\" y=\"%.0f\" width=\"%.1f\" height=\"%.0f\"/>", left, top,
@@ -71,7 +75,7 @@ static void write_marks(const struct plot *plot, FILE *out)
         if (mark->kind == MARK_GUIDE || mark->from > plot->x.high)
             continue;
         double right_px = scale_px(&plot->x, fmax(mark->from, mark->to));
-        if (fabs(right_px - covered_px[mark->kind]) < (mark->kind == MARK_CHECKPOINT ? 6 : 2))
+        if (fabs(right_px - covered_px[mark->kind]) < 2)
             continue;
         covered_px[mark->kind] = right_px;
         write_mark(plot, mark, out);
@@ -81,7 +85,10 @@ static void write_marks(const struct plot *plot, FILE *out)
 static void write_guides(const struct plot *plot, FILE *out)
 {
     const struct chart *chart = plot->chart;
-    int row = 0;
+    int row = 0, first_row = 0;
+    for (size_t i = 0; i < chart->mark_count; i++)
+        if (chart->marks[i].kind == MARK_STALL)
+            first_row = 1; // under the stalls' own names
     for (size_t i = 0; i < chart->mark_count; i++) {
         const struct mark *mark = &chart->marks[i];
         if (mark->kind != MARK_GUIDE || mark->from > plot->x.high)
@@ -91,7 +98,7 @@ static void write_guides(const struct plot *plot, FILE *out)
         fprintf(out, "<path class=\"guide\" d=\"M%.1f %.0fV%.0f\"/>", x, plot->y.high_px - 14,
                 plot->y.low_px);
         fprintf(out, "<g transform=\"translate(%.1f %.0f)\">", x + (leftwards ? -5 : 5),
-                plot->y.high_px - 5 + 15 * (row++ % GUIDE_LABEL_ROWS));
+                plot->y.high_px - 5 + 15 * (first_row + row++ % GUIDE_LABEL_ROWS));
         html_element(out, "text", leftwards ? "note end" : "note", mark->label);
         fputs("</g>", out);
     }
@@ -123,19 +130,27 @@ static void write_line(const struct plot *plot, size_t series, FILE *out)
     fputs("\"/>", out);
 }
 
+// Moves `first` to the next point with a value, and returns the end of the values that follow it.
+static size_t next_unbroken(const struct plot *plot, size_t series, size_t *first)
+{
+    while (*first < plot->point_count && isnan(plot->points[*first].readings[series].value))
+        ++*first;
+    size_t end = *first;
+    while (end < plot->point_count && !isnan(plot->points[end].readings[series].value))
+        end++;
+    return end;
+}
+
 static void write_band(const struct plot *plot, size_t series, FILE *out)
 {
+    const struct plot_point *points = plot->points;
     fputs("<path class=\"band\" d=\"", out);
-    char command = 'M';
-    for (size_t i = 0; i < 2 * plot->point_count; i++) {
-        bool returning = i >= plot->point_count;
-        const struct plot_point *point =
-            &plot->points[returning ? 2 * plot->point_count - 1 - i : i];
-        const struct reading *reading = &point->readings[series];
-        if (isnan(reading->value))
-            continue;
-        write_vertex(plot, out, command, point->x, returning ? reading->least : reading->greatest);
-        command = 'L';
+    for (size_t first = 0, end; (end = next_unbroken(plot, series, &first)) > first; first = end) {
+        for (size_t p = first; p < end; p++)
+            write_vertex(plot, out, p == first ? 'M' : 'L', points[p].x,
+                         points[p].readings[series].greatest);
+        for (size_t p = end; p-- > first;)
+            write_vertex(plot, out, 'L', points[p].x, points[p].readings[series].least);
     }
     fputs("\"/>", out);
 }
@@ -152,30 +167,49 @@ static void write_points(const struct plot *plot, size_t series, FILE *out)
     }
 }
 
-// The first series is plain; the others take turns with the hatches.
-static void write_filled(FILE *out, const char *outline, size_t series)
+// Without fills of its own, a chart's first series is plain and the others take turns with the
+// hatches.
+static struct fill fill_of_series(const struct chart *chart, size_t series)
 {
+    return chart->fills ? chart->fills[series]
+                        : (struct fill){(unsigned)series, series % (HATCHES + 1)};
+}
+
+static struct short_text series_class(const struct chart *chart, size_t series)
+{
+    struct fill fill = fill_of_series(chart, series);
+    struct short_text css_class;
+    snprintf(css_class.text, sizeof css_class.text, "s%u%s", fill.colour,
+             (const char *[]){"", " light", " dark"}[fill.pattern / (HATCHES + 1)]);
+    return css_class;
+}
+
+static void write_filled(const struct chart *chart, size_t series, const char *outline, FILE *out)
+{
+    unsigned hatch = fill_of_series(chart, series).pattern % (HATCHES + 1);
     fprintf(out, "<path class=\"area\" d=\"%s\"/>", outline);
-    if (series % (HATCHES + 1) > 0)
-        fprintf(out, "<path fill=\"url(#hatch%zu)\" d=\"%s\"/>", series % (HATCHES + 1) - 1,
-                outline);
+    if (hatch > 0)
+        fprintf(out, "<path fill=\"url(#hatch%u)\" d=\"%s\"/>", hatch - 1, outline);
 }
 
 // Reaches down to the axis; the lower layers are painted over it.
 static void write_layer(const struct plot *plot, size_t series, FILE *out)
 {
     struct text outline = {0};
-    double x_px = scale_px(&plot->x, plot->points[0].x);
-    text_add(&outline, "M%.1f %.0f", x_px, plot->y.low_px);
-    for (size_t p = 0; p < plot->point_count; p++) {
-        double top = 0;
-        for (size_t below = 0; below <= series; below++)
-            top += fmax(0, plot->points[p].readings[below].value);
-        x_px = scale_px(&plot->x, plot->points[p].x);
-        text_add(&outline, "L%.1f %.1f", x_px, scale_px(&plot->y, top));
+    for (size_t first = 0, end; (end = next_unbroken(plot, series, &first)) > first; first = end) {
+        text_add(&outline, "M%.1f %.0f", scale_px(&plot->x, plot->points[first].x), plot->y.low_px);
+        for (size_t p = first; p < end; p++) {
+            double top = 0;
+            for (size_t below = 0; below <= series; below++)
+                top += fmax(0, plot->points[p].readings[below].value);
+            text_add(&outline, "L%.1f %.1f", scale_px(&plot->x, plot->points[p].x),
+                     scale_px(&plot->y, top));
+        }
+        // A lone value would have no width.
+        text_add(&outline, "%sV%.0fz", end - first == 1 ? "h2" : "", plot->y.low_px);
     }
-    text_add(&outline, "V%.0fz", plot->y.low_px);
-    write_filled(out, outline.bytes, series);
+    if (outline.length > 0)
+        write_filled(plot->chart, series, outline.bytes, out);
     free(outline.bytes);
 }
 
@@ -203,7 +237,7 @@ static void write_data(const struct plot *plot, FILE *out)
 {
     enum chart_kind kind = plot->chart->kind;
     for (size_t series = plot->series_count; series-- > 0;) {
-        fprintf(out, "<g class=\"s%zu\">", series);
+        fprintf(out, "<g class=\"%s\">", series_class(plot->chart, series).text);
         if (plot->has_bands)
             write_band(plot, series, out);
         if (kind == CHART_STACKED)
@@ -234,11 +268,11 @@ static void end_key(FILE *out, const char *name)
 static void write_series_key(const struct plot *plot, size_t series, FILE *out)
 {
     enum chart_kind kind = plot->chart->kind;
-    char css_class[32];
-    snprintf(css_class, sizeof css_class, "series s%zu", series);
+    char css_class[sizeof "series " + sizeof(struct short_text)];
+    snprintf(css_class, sizeof css_class, "series %s", series_class(plot->chart, series).text);
     begin_key(out, css_class);
     if (kind == CHART_STACKED || kind == CHART_BARS)
-        write_filled(out, "M6 0h22v12H6z", series);
+        write_filled(plot->chart, series, "M6 0h22v12H6z", out);
     else
         fputs("<path class=\"line\" d=\"M1 6H27\"/>", out);
     if (kind == CHART_POINTS)

@@ -14,13 +14,14 @@ static const struct option_spec specs[] = {
      .offset = offsetof(struct output_settings, format),
      .value_name = "FORMAT",
      .fallback = "text",
-     .choices = (const char *const[]){"text", "json", "markdown", NULL},
-     .help = "how to print the summary"},
+     .choices = (const char *const[]){"text", "json", "markdown", "junit", NULL},
+     .help = "how to print the summary; junit is XML for a CI server, and not for search"},
     {.name = "require",
      OPTION_FIELD(struct output_settings, require),
      .value_name = "RULE",
      .help = "exit with 3 unless the result meets a rule such as 'new_order.p99<50ms', "
-             "'all.p99<20ms', 'tps>=500', 'nopm>=100000', 'efficiency>=95%' or conforming"},
+             "'all.p99<20ms', 'tps>=500', 'nopm>=100000', 'efficiency>=95%', "
+             "'outage.max<10s', 'lost_commits<=0' or conforming"},
     {0},
 };
 
@@ -31,7 +32,9 @@ static void add_sections(struct report *report)
     sections_head(report);
     sections_stages(report);
     sections_transactions(report);
+    sections_replicas(report);
     sections_fleet(report);
+    sections_server(report);
     sections_verdict(report);
 }
 
@@ -85,13 +88,16 @@ void output_write(const struct output_settings *settings, const struct summary *
 enum exit_status output_print(const struct output_settings *settings, const struct summary *summary,
                               const char *folder)
 {
-    output_write(settings, summary, folder, stdout);
+    if (settings->junit)
+        output_add_cases(settings, summary, folder);
+    else
+        output_write(settings, summary, folder, stdout);
     bool printed = fflush(stdout) == 0 && !ferror(stdout);
     if (!printed) {
         log_error("cannot print the summary: %s%s%s", strerror(errno),
                   folder ? "; the result is in " : "", folder ? folder : "");
         clearerr(stdout);
-    } else if (folder && settings->format == FORMAT_JSON) {
+    } else if (folder && (settings->format == FORMAT_JSON || settings->junit)) {
         log_info("Result folder: %s", folder);
     }
     struct verdict verdict = workload_verdict(summary);

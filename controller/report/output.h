@@ -5,18 +5,25 @@
 #include "common/cli/options.h"
 #include "controller/figures/summary.h"
 #include "controller/render/document.h"
+#include "controller/render/junit.h"
+#include "controller/verdict/verdict.h"
 
+#include <jansson.h>
 #include <stdio.h>
 
 enum output_format {
     FORMAT_TEXT,
     FORMAT_JSON,
     FORMAT_MARKDOWN,
+    FORMAT_JUNIT,
 };
 
 struct output_settings {
     int format;                 // enum output_format
     struct option_list require; // check them before the run: require.h
+    // For JUnit the command sets these: summaries are then collected, for output_print_cases.
+    struct junit *junit;
+    const char *junit_suite; // NULL for "run"
 };
 
 extern const struct option_group output_options;
@@ -37,9 +44,20 @@ void output_write(const struct output_settings *settings, const struct summary *
 enum exit_status output_print(const struct output_settings *settings, const struct summary *summary,
                               const char *folder);
 
+// Adds the summary as text, its findings and its requirements to settings->junit.
+void output_add_cases(const struct output_settings *settings, const struct summary *summary,
+                      const char *folder);
+// Prints and frees the cases of a command that ended with `status`, and returns its exit status.
+// If it could not finish, one more case fails with the error.
+enum exit_status output_print_cases(struct junit *junit, enum exit_status status,
+                                    struct error *error);
+
 // result.json; docs/results.md defines its keys.
 // Any `rules` replace the recorded ones. The caller checks `out` for errors.
 void result_json_write(const struct summary *summary, const struct option_list *rules, FILE *out);
+// Its `requirements`: `rule`, `met` and `observed` for each.
+void result_json_put_requirements(json_t *array, const struct verdict *verdict,
+                                  const struct option_list *given);
 
 // The files with a line for each second of a run, made by reading the folder's journal again. They
 // hold no text from users, agents or servers. The caller checks `out` for errors.

@@ -2,19 +2,17 @@
 
 #include "common/base/clock.h"
 #include "common/measure/catalog.h"
+#include "controller/diagnosis/diagnosis.h"
 #include "controller/figures/parts.h"
 #include "controller/journal/result_values.h"
 #include "controller/report/cluster.h"
+#include "controller/report/failover.h"
 #include "controller/report/result_json.h"
 #include "controller/verdict/require.h"
 #include "controller/workloads/workloads.h"
 
 #include <math.h>
 #include <stdio.h>
-
-enum {
-    RESULT_FORMAT = 1
-};
 
 void put_seconds(json_t *object, const char *key, int64_t ns)
 {
@@ -156,9 +154,16 @@ static void put_troubles(json_t *root, const struct summary *summary)
                                      : NAN);
         put_count(object, "agents", outage->agent_count);
     }
+    struct arena arena = {0};
     json_t *stalls = put_array(root, "stalls");
-    for (size_t i = 0; i < summary->outages.stall_count; i++)
-        append_span(stalls, &summary->outages.stalls[i]);
+    for (size_t i = 0; i < summary->outages.stall_count; i++) {
+        const struct outage *stall = &summary->outages.stalls[i];
+        put_text(append_span(stalls, stall), "cause",
+                 diagnosis_of_moment(summary, stall->start_ns, stall->end_ns, &arena).cause);
+    }
+    struct diagnosis diagnosis = diagnosis_of(summary, &arena);
+    diagnosis_put(root, &diagnosis);
+    arena_clear(&arena);
 
     json_t *errors = put_array(root, "errors");
     for (size_t i = 0; i < summary->fleet->error_count; i++) {
@@ -208,7 +213,7 @@ static void put_endpoints(json_t *array, const struct summary *summary)
         put_flag(object, "behind_pooler", server->behind_pooler);
         put_settings(put_object(object, "settings"), server->settings, server->n_settings);
         put_settings(put_object(object, "durability"), server->durability, server->n_durability);
-        if (i < summary->fleet->endpoint_count)
+        if (summary->header->n_servers > 1)
             put_endpoint_figures(object, summary, i);
     }
 }
@@ -232,8 +237,8 @@ static void put_verdict(json_t *object, const struct verdict *verdict)
     }
 }
 
-static void put_requirements(json_t *array, const struct verdict *verdict,
-                             const struct option_list *given)
+void result_json_put_requirements(json_t *array, const struct verdict *verdict,
+                                  const struct option_list *given)
 {
     struct arena arena = {0};
     struct option_list rules = require_to_show(given, verdict->summary->header, &arena);
@@ -274,6 +279,7 @@ static void put_setup(json_t *root, const struct summary *summary)
     put_text(root, "version", header->version);
     put_text(root, "started_at", timestamp_text(header->started_at_unix_ns).text);
     put_text(root, "label", header->label[0] ? header->label : NULL);
+    put_settings(put_object(root, "tags"), header->tags, header->n_tags);
     put_text(root, "command", header->command);
     put_settings(put_object(root, "settings"), header->settings, header->n_settings);
     put_seconds(root, "warmup_s", workload->warmup_ns);
@@ -293,11 +299,14 @@ void result_json_write(const struct summary *summary, const struct option_list *
     json_t *root = json_object();
     put_headline(root, summary);
     put_verdict(put_object(root, "verdict"), &verdict);
-    put_requirements(put_array(root, "requirements"), &verdict, rules);
+    result_json_put_requirements(put_array(root, "requirements"), &verdict, rules);
     put_transactions(root, summary);
     result_json_put_rate(root, summary);
     put_troubles(root, summary);
+    failover_add_to_result(root, summary);
     put_endpoints(put_array(root, "endpoints"), summary);
+    result_json_put_replicas(root, summary);
+    result_json_put_server(root, summary);
     cluster_add_to_result(root, summary);
     json_t *agents = put_array(root, "agents");
     for (size_t i = 0; i < summary->agent_count; i++)

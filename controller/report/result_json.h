@@ -8,5 +8,7 @@
 void put_seconds(json_t *object, const char *key, int64_t ns);
 void put_histogram(json_t *parent, const char *key, const struct histogram *histogram);
 
+void result_json_put_server(json_t *root, const struct summary *summary);
 // `rate`, `stages` and `curve`.
 void result_json_put_rate(json_t *root, const struct summary *summary);
+void result_json_put_replicas(json_t *root, const struct summary *summary);

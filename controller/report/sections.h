@@ -24,10 +24,19 @@ void sections_head(struct report *report);
 void sections_stages(struct report *report);
 // Throughput and latency over time, each transaction type, and where the time went.
 void sections_transactions(struct report *report);
-// The agents and the servers.
+// How stale each replica was. Nothing for a run without replicas.
+void sections_replicas(struct report *report);
+// The agents.
 void sections_fleet(struct report *report);
+// The endpoints, and what the servers behind them did.
+void sections_server(struct report *report);
 // The findings, the user's rules, how to run the same again, and the disclaimer.
 void sections_verdict(struct report *report);
+
+// Part of the head: why the run was slow. Nothing for a healthy run.
+void sections_diagnosis(struct report *report);
+// Labels the longest stalls and dips with their causes.
+void sections_mark_causes(struct report *report, struct chart *chart);
 
 // Parts of those sections, only for a run with a rate.
 void sections_rate_paragraph(struct report *report);
@@ -41,6 +50,8 @@ void sections_undone_work(struct report *report);
 void sections_accounts(struct report *report);
 // Each type's commands with their latencies; nothing where the catalog lists none.
 void sections_commands(struct report *report);
+// The title of a column that counts the headline's transactions.
+const char *sections_headline_column(struct report *report);
 // The count, then in milliseconds the mean, the named percentiles and the maximum.
 void sections_add_latency_cells(struct table *table, const struct histogram *times);
 // A note with their number and ages; nothing if there are none.

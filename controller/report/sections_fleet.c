@@ -1,7 +1,5 @@
 #include "controller/figures/parts.h"
-#include "controller/figures/server_series.h"
 #include "controller/figures/stragglers.h"
-#include "controller/report/cluster.h"
 #include "controller/report/sections.h"
 
 #include <math.h>
@@ -9,10 +7,7 @@
 
 enum {
     AGENTS_IN_VIEW = 12,
-    CHARTED_ENDPOINTS = 8, // more would swell the page
 };
-
-_Static_assert((int)NAMED_WAITS < MAX_SERIES, "a chart must hold the named waits and the others");
 
 static const struct {
     const char *title;
@@ -25,23 +20,13 @@ static const struct {
     {"Loop lateness", {.title = "p99", .unit = UNIT_LATENCY_US}, "late"},
 };
 
-static const struct {
-    const char *title;
-    struct axis axis;
-} server_rates[SERVER_RATES] = {
-    {"Write-ahead log", {.title = "MiB per second"}},
-    {"Checkpoint writes", {.title = "buffers per second"}},
-    {"Cache hits", {.title = "in shared buffers", .unit = UNIT_PERCENT}},
-    {"Cache misses", {.title = "blocks per second"}},
-};
-
 static const char *rate_per_unit_title(struct report *report)
 {
     return arena_format(report->arena, "%s per %s", report->workload->rate_title,
                         report->summary->catalog->unit);
 }
 
-static const char *headline_column(struct report *report)
+const char *sections_headline_column(struct report *report)
 {
     return arena_format(report->arena, ">%ss", report->workload->headline_title);
 }
@@ -151,7 +136,7 @@ static void name_stragglers(struct report *report, const struct stragglers *stra
     free(names.bytes);
 }
 
-static void add_agents(struct report *report)
+void sections_fleet(struct report *report)
 {
     const struct summary *summary = report->summary;
     struct document *document = report->document;
@@ -165,7 +150,7 @@ static void add_agents(struct report *report)
     struct table *table = document_table(
         document, (const char *[]){"+Agent", "-Agent", "+state", "+>#",
                                    arena_format(report->arena, "%ss", summary->catalog->unit),
-                                   "+>connections", headline_column(report),
+                                   "+>connections", sections_headline_column(report),
                                    arena_format(report->arena, "+>%s", rate_per_unit_title(report)),
                                    ">all p99", ">busy", ">late p99", ">CPU", ">memory", NULL});
     table->rows_in_view = AGENTS_IN_VIEW;
@@ -180,109 +165,4 @@ static void add_agents(struct report *report)
     document->shown_in = IN_BOTH;
     if (summary->agent_count > 1)
         add_agent_charts(report, &stragglers);
-}
-
-static void add_endpoints(struct report *report)
-{
-    const struct summary *summary = report->summary;
-    if (!parts_know_endpoints(summary)) {
-        document_note(report->document,
-                      "Each endpoint's figures are unknown: this journal has them only for "
-                      "transactions that lay wholly inside the run's own measured interval.");
-        return;
-    }
-    struct table *table = document_table(
-        report->document, (const char *[]){"Endpoint", "address", headline_column(report),
-                                           ">failed", ">unknown", ">all p50", ">all p99", NULL});
-    for (size_t i = 0; i < summary->fleet->endpoint_count; i++) {
-        const struct endpoint_tally *tally = &summary->fleet->endpoints[i];
-        table_count(table, i + 1);
-        table_cell(table, "%s", summary->header->servers[i]->address);
-        table_count(table, tally->headline_count);
-        table_count(table, tally->outcomes.failed);
-        table_count(table, tally->outcomes.unknown);
-        if (tally->latency_us.spread.count == 0) {
-            table_end_row(table);
-            continue;
-        }
-        table_cell(table, "%s", text_latency(histogram_percentile(&tally->latency_us, 50)).text);
-        table_cell(table, "%s", text_latency(histogram_percentile(&tally->latency_us, 99)).text);
-    }
-}
-
-static void add_server_charts(struct report *report, size_t endpoint)
-{
-    struct server_series server = server_series_of(&report->timeline, endpoint, report->arena);
-    if (server.count < 2) {
-        document_note(report->document, "The server's statistics were not sampled.");
-        return;
-    }
-    struct chart chart = report->time_chart;
-    chart.count = server.count;
-    chart.xs = server.at_s;
-    chart.empty_note = "Not available: the role may not read it, or the server does not keep it.";
-    document_fold(report->document, "Write-ahead log, checkpoints, cache and wait events");
-    for (enum server_rate rate = 0; rate < SERVER_RATES; rate++) {
-        struct chart half = chart;
-        half.title = server_rates[rate].title;
-        half.half_width = true;
-        half.y = server_rates[rate].axis;
-        half.series[0] = (struct series){half.y.title, server.rates[rate]};
-        document_chart(report->document, &half);
-    }
-    chart.title = "What the sessions were doing";
-    chart.caption = "Sampled wait events; CPU stands for sessions that waited for nothing.";
-    if (server.saw_activity)
-        chart.empty_note = "Every sample found all sessions idle.";
-    chart.kind = CHART_STACKED;
-    chart.y.title = "active sessions";
-    chart.least_per_point = server.count / 250;
-    for (size_t i = 0; i < server.wait_count; i++)
-        chart.series[i] = (struct series){server.wait_names[i], server.wait_sessions[i]};
-    document_chart(report->document, &chart);
-    document_end_fold(report->document);
-}
-
-static void add_server(struct report *report, size_t endpoint)
-{
-    const Pb__ServerInfo *server = report->summary->header->servers[endpoint];
-    struct text durability = {0};
-    for (size_t i = 0; i < server->n_durability; i++)
-        text_add(&durability, "%s%s = %s", i > 0 ? ", " : "", server->durability[i]->name,
-                 server->durability[i]->value[0] ? server->durability[i]->value : "''");
-    struct table *facts = document_facts(report->document);
-    table_fact(facts, "Address", "%s%s", server->address,
-               server->behind_pooler ? ", through a pooler or proxy" : "");
-    table_fact(facts, "Version", "%s", server->version[0] ? server->version : "unknown");
-    table_fact(facts, "Durability", "%s", durability.length ? durability.bytes : "unknown");
-    free(durability.bytes);
-    if (endpoint == 0)
-        if (report->workload->report->add_data_facts)
-            report->workload->report->add_data_facts(facts, report->summary);
-    if (endpoint < CHARTED_ENDPOINTS)
-        add_server_charts(report, endpoint);
-    else
-        document_note(report->document, "Only the first %d endpoints have charts.",
-                      CHARTED_ENDPOINTS);
-    sections_add_settings(report->document, "Settings that differ from their defaults",
-                          server->settings, server->n_settings);
-}
-
-void sections_fleet(struct report *report)
-{
-    struct document *document = report->document;
-    size_t servers = report->summary->header->n_servers;
-    add_agents(report);
-    if (servers > 0)
-        document_section(document, "server", "The server");
-    cluster_add_to_report(document, report->summary);
-    if (report->summary->fleet->endpoint_count)
-        add_endpoints(report);
-    document->shown_in = IN_PAGE;
-    for (size_t endpoint = 0; endpoint < servers; endpoint++) {
-        if (servers > 1)
-            document_heading(document, "Endpoint %zu", endpoint + 1);
-        add_server(report, endpoint);
-    }
-    document->shown_in = IN_BOTH;
 }

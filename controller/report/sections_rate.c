@@ -78,6 +78,7 @@ void sections_rate_over_time(struct report *report)
     struct chart chart = report->time_chart;
     sections_mark_stages(report, &chart);
     struct chart waiting = chart;
+    sections_mark_causes(report, &chart);
     chart.title = "Throughput";
     chart.y.title = "transactions a second";
     chart.series[0] = (struct series){"achieved", timeline->tps};

@@ -1,6 +1,7 @@
 #include "common/base/clock.h"
 #include "common/measure/catalog.h"
 #include "controller/figures/server_series.h"
+#include "controller/report/failover.h"
 #include "controller/report/sections.h"
 
 #include <math.h>
@@ -43,7 +44,7 @@ static void make_time_chart(struct report *report)
     struct arena *arena = report->arena;
     size_t seconds = report->timeline.seconds;
     struct checkpoint_seen *checkpoints;
-    size_t checkpoint_count = server_checkpoints(&report->timeline, &checkpoints, arena);
+    size_t checkpoint_count = server_checkpoints(summary, &report->timeline, &checkpoints, arena);
     struct mark *marks = arena_new(arena,
                                    2 + checkpoint_count + summary->outages.count +
                                        summary->outages.stall_count + summary->agent_count,
@@ -64,7 +65,7 @@ static void make_time_chart(struct report *report)
         marks[count++] = mark_of(MARK_CHECKPOINT, seen->at_ns, seen->at_ns,
                                  arena_format(arena, "%s checkpoint, seen at %s",
                                               seen->requested ? "requested" : "timed",
-                                              moment(seen->at_ns).text));
+                                              moment(seen->seen_ns).text));
     }
     for (size_t i = 0; i < summary->outages.count; i++)
         marks[count++] = mark_span(MARK_OUTAGE, &summary->outages.merged[i], arena);
@@ -109,6 +110,7 @@ static void add_throughput_over_time(struct report *report)
     const struct timeline *timeline = &report->timeline;
     size_t leading = catalog_leading_type(summary->catalog);
     struct chart chart = report->time_chart;
+    sections_mark_causes(report, &chart);
     chart.title = "Throughput";
     chart.y.title = report->workload->rate_meaning;
     chart.series[0] =
@@ -372,6 +374,7 @@ static void add_transactions(struct report *report)
     if (summary->outages.count && summary->offered && summary->workload->rate->is_staged)
         document_note(document, "With stages, throughput is back once it reaches 90%% of what is "
                                 "offered at the time.");
+    failover_add_to_report(document, summary);
     if (summary->outages.stall_count)
         add_stalls(document, &summary->outages);
     if (summary->fleet->error_count)

@@ -273,6 +273,18 @@ static void add_tiles(struct report *report)
                   counted(report, summary_completed(summary), "transaction"));
 }
 
+static void add_tags(struct report *report)
+{
+    const Pb__Header *header = report->summary->header;
+    char **pairs = arena_new(report->arena, header->n_tags, sizeof *pairs);
+    for (size_t i = 0; i < header->n_tags; i++)
+        pairs[i] =
+            arena_format(report->arena, "%s=%s", header->tags[i]->name, header->tags[i]->value);
+    if (header->n_tags > 0)
+        document_note(report->document, "Tags: %s",
+                      arena_join(report->arena, pairs, header->n_tags));
+}
+
 void sections_head(struct report *report)
 {
     const struct summary *summary = report->summary;
@@ -287,16 +299,20 @@ void sections_head(struct report *report)
     document_paragraph(document, "%s, %s.%s%s %s%s%s", units, describe_clients(report),
                        simulated ? " Simulated: " : "", simulated ? timer : "",
                        describe_interval(report), label[0] ? " Label: " : "", label);
+    add_tags(report);
+    sections_diagnosis(report);
 
     document->shown_in = IN_PAGE;
     set_page_title(report, units);
     add_tiles(report);
+    add_tags(report);
     if (summary->header->window)
         document_banner(document, TONE_CAUTION, "A window of the run.", "%s",
                         describe_interval(report));
     if (simulated)
         document_banner(document, TONE_CAUTION, "Simulated:", "%s", timer);
     add_missed_requirements(report);
+    sections_diagnosis(report);
     add_soundness(report);
     const struct run_kind *kind = other_kind_of_run(report);
     if (kind == NULL)

@@ -1,12 +1,15 @@
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "controller/figures/parts.h"
+#include "controller/figures/replicas.h"
+#include "controller/figures/server_series.h"
 #include "controller/journal/result_values.h"
 #include "controller/report/output.h"
 #include "controller/workloads/workloads.h"
 
 #include <endian.h>
 #include <inttypes.h>
+#include <math.h>
 #include <mbedtls/base64.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +21,8 @@ struct csv {
     FILE *out;
     struct histogram scratch;
     uint64_t waiting;
+    struct server_series server;
+    struct lag_series *replica_lags;
 };
 
 // A script's name may hold anything. A spreadsheet takes a cell for a formula by its first
@@ -72,7 +77,11 @@ static void write_titles(const struct summary *summary, FILE *out)
     write_latency_titles(out, "connection_wait");
     fputs(",latency_includes_queue,agents_lost,tps", out);
     write_latency_titles(out, "all");
-    fputs(",stage,offered_tps,due,skipped,late,backlog,waiting\n", out);
+    fputs(",stage,offered_tps,due,skipped,late,backlog,waiting", out);
+    fputs(",wal_bytes,blocks_read,checkpoints_timed,checkpoints_requested,active_sessions", out);
+    for (size_t number = 1; number <= summary->header->n_replicas; number++)
+        fprintf(out, ",replica_%zu_lag_mean_us,replica_%zu_lag_max_us", number, number);
+    fputc('\n', out);
 }
 
 static const char *phase_of(const struct summary *summary, uint32_t second)
@@ -123,6 +132,40 @@ static void write_all_types(struct csv *csv, const Pb__Interval *interval)
             csv->waiting);
 }
 
+static void gather_replica_lags(void *context, const Pb__Interval *interval)
+{
+    struct csv *csv = context;
+    lag_series_add(csv->replica_lags, csv->summary, interval);
+}
+
+static void write_replica_lags(const struct csv *csv, uint32_t second)
+{
+    for (size_t i = 0; i < csv->summary->header->n_replicas; i++) {
+        const struct lag_series *series = &csv->replica_lags[i];
+        if (isnan(series->commits[second]))
+            fputs(",,", csv->out);
+        else
+            fprintf(csv->out, ",%.0f,%.0f", series->mean_us[second], series->max_us[second]);
+    }
+}
+
+static void write_if_known(FILE *out, int decimals, double value)
+{
+    fputc(',', out);
+    if (!isnan(value))
+        fprintf(out, "%.*f", decimals, value);
+}
+
+static void write_server(const struct csv *csv, uint32_t second)
+{
+    static const enum server_counter counters[] = {SERVER_WAL_BYTES, SERVER_BLOCKS_READ,
+                                                   SERVER_CHECKPOINTS_TIMED,
+                                                   SERVER_CHECKPOINTS_REQUESTED};
+    for (size_t i = 0; i < ARRAY_LENGTH(counters); i++)
+        write_if_known(csv->out, 0, csv->server.growth[counters[i]][second]);
+    write_if_known(csv->out, 2, csv->server.active_sessions[second]);
+}
+
 static void write_row(void *context, const Pb__Interval *interval)
 {
     struct csv *csv = context;
@@ -142,18 +185,31 @@ static void write_row(void *context, const Pb__Interval *interval)
     fprintf(csv->out, ",%s,%zu", summary_latency_includes_queue(summary) ? "true" : "false",
             parts_lost_by(summary, interval->second));
     write_all_types(csv, interval);
+    write_server(csv, interval->second);
+    write_replica_lags(csv, interval->second);
     fputc('\n', csv->out);
 }
 
 bool series_write_csv(const struct summary *summary, const char *folder, FILE *out,
                       struct error *error)
 {
+    struct timeline timeline = {0};
+    if (summary->header->n_servers > 0 && !timeline_read_samples(&timeline, folder, error))
+        return false;
+    struct arena arena = {0};
     struct csv *csv = memory_map(sizeof *csv);
+    csv->server = server_series_total(summary, &timeline, &arena);
+    timeline_fini(&timeline);
     csv->summary = summary;
     csv->out = out;
     write_titles(summary, out);
-    bool whole = summary_visit_seconds(summary, folder, write_row, csv, error);
+    csv->replica_lags = lag_series_new(summary, &arena);
+    // A second's lags are known only in later ones.
+    bool whole = (!summary->replicas ||
+                  summary_visit_seconds(summary, folder, gather_replica_lags, csv, error)) &&
+                 summary_visit_seconds(summary, folder, write_row, csv, error);
     memory_unmap(csv, sizeof *csv);
+    arena_clear(&arena);
     return whole;
 }
 

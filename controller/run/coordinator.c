@@ -59,8 +59,8 @@ struct coordinator *coordinator_new(const Pb__Header *header, bool stop_on_loss,
     coordinator->patience_ns = agent_timeout_ns + SILENCE_GRACE_NS;
     coordinator->actions = actions;
     coordinator->end_ns = header->workload->warmup_ns + header->workload->duration_ns;
-    coordinator->merger =
-        merger_new(header->n_agents, header->workload->catalog, header->n_servers);
+    coordinator->merger = merger_new(header->n_agents, header->workload->catalog,
+                                     header->n_servers + header->n_replicas);
     for (size_t agent = 0; agent < header->n_agents; agent++) {
         coordinator->participants[agent].running = share_units(header->agents[agent]->share) > 0;
         coordinator->running_count += coordinator->participants[agent].running;

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/measure/rate.h"
 #include "controller/run/plan.h"
+#include "controller/run/tags.h"
 #include "controller/verdict/require.h"
 
 #include <inttypes.h>
@@ -40,6 +41,15 @@ static Pb__Workload *make_workload(const struct testbed *testbed,
     workload->rate = rate_settings_message(&settings->rate, settings->duration_ns, arena);
     workload->latency_limit_ns = settings->rate.latency_limit_ns;
     return workload;
+}
+
+static void route_to_replicas(Pb__Workload *workload, const struct run_settings *settings,
+                              struct arena *arena)
+{
+    workload->n_for_replicas = settings->uses_replicas ? workload->catalog->n_types : 0;
+    workload->for_replicas = arena_new(arena, workload->n_for_replicas, sizeof(protobuf_c_boolean));
+    for (size_t type = 0; type < workload->n_for_replicas; type++)
+        workload->for_replicas[type] = settings->for_replicas[type];
 }
 
 static uint32_t simulated_spare_connections(struct connection_demand demand)
@@ -154,6 +164,8 @@ static void add_given_setting(void *context, const char *name, const char *value
 {
     static const struct option_binding bindings[] = {RUN_OPTION_BINDINGS(0), {0}};
     const Pb__Header *header = ((struct setting_list *)context)->header;
+    if (strcmp(name, "tag") == 0) // a run made from settings.ini is of another commit
+        return;
     for (size_t i = 0; i < header->n_settings; i++) {
         if (strcmp(header->settings[i]->name, name) == 0)
             return;
@@ -187,6 +199,10 @@ static void list_settings(Pb__Header *header, const struct run_settings *setting
     add_number(&list, "seed", workload->seed);
     if (header->dataset)
         add_setting(&list, "schema", header->dataset->schema);
+    for (size_t i = 0; i < settings->database.session_setting_count; i++) {
+        const Pb__Setting *setting = settings->database.session_settings[i];
+        add_setting(&list, "set", arena_format(arena, "%s=%s", setting->name, setting->value));
+    }
     options_visit(invocation, add_given_setting, &list);
 }
 
@@ -198,13 +214,18 @@ Pb__Header *header_plan(const struct testbed *testbed, const struct run_settings
     header->version = ORDERSTORM_VERSION;
     header->command = invocation->command;
     header->label = arena_text(arena, settings->label ? settings->label : "");
+    tags_record(&settings->tags, header, arena);
     header->n_servers = testbed->server_count;
     header->servers = testbed->servers;
+    header->n_replicas = testbed->replica_count;
+    header->replicas = testbed->replicas;
     header->dataset = testbed->dataset;
-    header->allow_outages = settings->allow_outages;
+    header->allow_outages = settings->allow_outages || settings->allow_lost_commits;
+    header->allow_lost_commits = settings->allow_lost_commits;
     header->workload = make_workload(testbed, settings, arena);
     struct connection_demand demand =
         settings->planner->plan(run_settings_of_workload(settings), header, arena);
+    route_to_replicas(header->workload, settings, arena);
     if (!plan_agents(header, testbed, (uint32_t)settings->connections, demand, arena, error))
         return NULL;
     list_settings(header, settings, invocation, arena);

@@ -6,10 +6,12 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-// An interval that arrived before its turn.
+// An interval that arrived before its turn. It is kept packed, which is smaller, because one silent
+// agent makes the seconds of all the others wait.
 struct early_interval {
-    Pb__Interval *message;
     STAILQ_ENTRY(early_interval) link;
+    size_t bytes;
+    uint8_t packed[];
 };
 
 struct completions {
@@ -51,7 +53,6 @@ static void drop_oldest(struct interval_source *source)
 {
     struct early_interval *oldest = STAILQ_FIRST(&source->early);
     STAILQ_REMOVE_HEAD(&source->early, link);
-    message_free(oldest->message);
     free(oldest);
 }
 
@@ -95,8 +96,9 @@ bool merger_add(struct merger *merger, size_t agent, const Pb__Interval *interva
         add_to_open(merger, source, interval);
         merger->awaited--;
     } else {
-        struct early_interval *early = memory_new(1, sizeof *early);
-        early->message = message_clone(&interval->base);
+        struct early_interval *early =
+            memory_new(1, sizeof *early + pb__interval__get_packed_size(interval));
+        early->bytes = pb__interval__pack(interval, early->packed);
         STAILQ_INSERT_TAIL(&source->early, early, link);
     }
     return true;
@@ -119,7 +121,11 @@ static void open_next_second(struct merger *merger)
         struct interval_source *source = &merger->sources[i];
         source->completed[0] = source->completed[1] = (struct completions){0};
         if (!STAILQ_EMPTY(&source->early)) {
-            add_to_open(merger, source, STAILQ_FIRST(&source->early)->message);
+            const struct early_interval *early = STAILQ_FIRST(&source->early);
+            Pb__Interval *interval =
+                message_unpack_own(&pb__interval__descriptor, early->packed, early->bytes);
+            add_to_open(merger, source, interval);
+            message_free(interval);
             drop_oldest(source);
         } else if (!source->retired) {
             merger->awaited++;

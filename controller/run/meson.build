@@ -11,5 +11,7 @@ controller_sources += files(
   'settings.c',
   'start.c',
   'starter.c',
+  'statement_growth.c',
+  'tags.c',
   'testbed.c',
 )

@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/cli/options.h"
+#include "controller/figures/moves.h"
 #include "controller/figures/schedule_text.h"
 #include "controller/run/plan.h"
 
@@ -42,6 +43,8 @@ static void add_servers(struct text *text, const Pb__Header *header)
                      text_count(server->spare_connections).text);
         text_add(text, "\n");
     }
+    for (size_t i = 0; i < header->n_replicas; i++)
+        text_add(text, "Replica: %s\n", header->replicas[i]->address);
 }
 
 static void add_agents(struct text *text, const Pb__Header *header)
@@ -142,6 +145,14 @@ static void announce_outage(struct narration *narration, const Pb__Outage *outag
         log_info("The database commits again at %.1f s", clock_seconds(outage->end_ns));
 }
 
+static void announce_move(const Pb__ServerMoved *move)
+{
+    struct arena arena = {0};
+    log_info("Endpoint %u has moved to the server %s by %.1f s", move->endpoint + 1,
+             server_name(move->server, &arena), clock_seconds(move->at_ns));
+    arena_clear(&arena);
+}
+
 static void announce_stop(const Pb__Stopped *stopped)
 {
     if (stopped->cause == PB__STOP_CAUSE__AGENT_LOST)
@@ -161,6 +172,9 @@ void narration_take(struct narration *narration, const Pb__Record *record)
         break;
     case PB__RECORD__KIND_OUTAGE:
         announce_outage(narration, record->outage);
+        break;
+    case PB__RECORD__KIND_SERVER_MOVED:
+        announce_move(record->server_moved);
         break;
     case PB__RECORD__KIND_STOPPED:
         announce_stop(record->stopped);

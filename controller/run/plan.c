@@ -7,11 +7,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum {
-    // A smaller pool queues while its neighbours idle.
-    CONNECTIONS_PER_LOOP = 4,
-};
-
 struct claim {
     uint64_t weight;
     uint32_t minimum;

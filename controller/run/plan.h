@@ -5,6 +5,11 @@
 
 #include <stdbool.h>
 
+enum {
+    // A smaller pool queues while its neighbours idle.
+    CONNECTIONS_PER_LOOP = 4,
+};
+
 struct plan_agent {
     uint32_t weight; // 0 keeps the agent spare
     uint32_t cores;

@@ -40,8 +40,13 @@ static bool check_agent(const struct testbed *testbed, const Pb__Header *header,
                     "from the others'",
                     agent->name, doubt.text);
 
+    uint64_t connections = plan->share->connections;
+    if (catalog_uses_replicas(header->workload))
+        connections *= 2;
+    if (header->n_replicas > 0) // to measure their staleness
+        connections += (header->n_replicas + 1) * plan->share->loops;
     uint64_t needed = DESCRIPTORS_PER_AGENT + (uint64_t)DESCRIPTORS_PER_LOOP * plan->share->loops +
-                      (header->workload->simulated ? 0 : plan->share->connections);
+                      (header->workload->simulated ? 0 : connections);
     if (needed > agent->descriptor_limit)
         return error_set(error,
                          "agent %s may open %s files and needs %s; raise its hard limit (ulimit "
@@ -148,6 +153,10 @@ bool preflight(const struct testbed *testbed, const struct run_settings *setting
             !check_agent(testbed, header, agent, error))
             return false;
     }
+    if (testbed->uses_replicas && header->connections < testbed->replica_count)
+        log_warning("only %u of the %zu replicas get reads, since each connection reads from one; "
+                    "raise --connections",
+                    header->connections, testbed->replica_count);
     return testbed_check_connections(testbed, header->connections, error) &&
            (!testbed->database ||
             settings->planner->install(run_settings_of_workload(settings), testbed->fleet,

@@ -17,6 +17,7 @@
 #include <stdlib.h>
 
 #define CHORE_PERIOD_NS (100 * NS_PER_MS)
+#define LAST_SAMPLE_WAIT_NS (1200 * NS_PER_MS)
 
 // Carries out the coordinator's actions, and feeds it the fleet's events.
 struct run_driver {
@@ -106,7 +107,6 @@ static void note_loss(struct run_driver *run, struct fleet_event loss)
 static void take_event(struct run_driver *run, struct fleet_event event)
 {
     int64_t now_ns = elapsed_ns(run);
-    Pb__ServerSample sample;
     switch (event.kind) {
     case FLEET_TIMEOUT:
         break;
@@ -122,8 +122,8 @@ static void take_event(struct run_driver *run, struct fleet_event event)
     case FLEET_REPORT:
         if (event.report->kind_case != PB__REPORT__KIND_TASK_RESULT)
             coordinator_take_report(run->coordinator, now_ns, event.agent, event.report);
-        else if (sampler_take(&run->sampler, now_ns, event.report->task_result, &sample))
-            record(run, RECORD(SERVER_SAMPLE, server_sample, &sample));
+        else
+            sampler_take(&run->sampler, now_ns, event.report->task_result, record, run);
         break;
     }
 }
@@ -139,8 +139,7 @@ static void do_chores(struct run_driver *run)
     if (run->hopeless_reason)
         coordinator_stop(run->coordinator, now_ns, PB__STOP_CAUSE__HOPELESS, run->hopeless_reason);
     bool over = now_ns >= coordinator_end_ns(run->coordinator);
-    if (!over)
-        sampler_poll(&run->sampler, now_ns);
+    sampler_poll(&run->sampler, now_ns, coordinator_end_ns(run->coordinator));
     if (!over && !run->measuring && now_ns >= workload->warmup_ns) {
         run->measuring = true;
         if (workload->transactions_per_unit > 0)
@@ -158,6 +157,9 @@ static void follow_agents(struct run_driver *run)
     while (!coordinator_is_done(run->coordinator)) {
         struct fleet_event event = fleet_next(run->testbed->fleet, chores_due_ns);
         take_event(run, event);
+        // The watcher takes no snapshot between its answer and the next request.
+        if (event.kind == FLEET_REPORT)
+            sampler_poll(&run->sampler, elapsed_ns(run), coordinator_end_ns(run->coordinator));
         // Only with no report waiting: if we were held up ourselves, the agents are not to blame.
         if (event.kind == FLEET_TIMEOUT)
             coordinator_check_deadlines(run->coordinator, elapsed_ns(run));
@@ -166,6 +168,14 @@ static void follow_agents(struct run_driver *run)
             chores_due_ns = clock_now_ns() + CHORE_PERIOD_NS;
         }
     }
+}
+
+static void await_last_samples(struct run_driver *run)
+{
+    int64_t deadline_ns = clock_now_ns() + LAST_SAMPLE_WAIT_NS;
+    while (clock_now_ns() < deadline_ns &&
+           sampler_awaits(&run->sampler, coordinator_end_ns(run->coordinator)))
+        take_event(run, fleet_next(run->testbed->fleet, deadline_ns));
 }
 
 // The run's own events will not tell of these.
@@ -196,11 +206,11 @@ static bool measure(struct run_driver *run)
     struct coordinator_actions actions = {run, record, show_status, log_report, send, dismiss};
     run->coordinator = coordinator_new(run->header, settings->on_agent_loss == LOSS_STOPS_RUN,
                                        settings->fleet.agent_timeout_ns, actions);
-    bool has_known_length = run->header->workload->transactions_per_unit == 0;
-    sampler_init(&run->sampler, run->testbed, run->header->connections,
-                 has_known_length ? coordinator_end_ns(run->coordinator) : 0);
+    sampler_init(&run->sampler, run->testbed, run->header, run->start_ns);
     note_spares_lost_earlier(run);
     follow_agents(run);
+    await_last_samples(run);
+    sampler_fini(&run->sampler);
     coordinator_free(run->coordinator);
 
     Pb__End end = PB__END__INIT;

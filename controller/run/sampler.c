@@ -1,66 +1,151 @@
 #include "controller/run/sampler.h"
 
 #include "common/base/clock.h"
+#include "common/base/message.h"
+#include "controller/figures/server_growth.h"
+#include "controller/journal/record.h"
+#include "controller/run/statement_growth.h"
 
 #include <sys/param.h>
 
-// Each sample costs the server some queries, so take only as many as a chart can show.
-#define MIN_PERIOD_NS (2 * NS_PER_S)
-#define MAX_PERIOD_NS (10 * NS_PER_S)
 #define SAMPLE_TIMEOUT_NS (5 * NS_PER_S)
+// Without a connection to keep, a sample is asked for only this long before it is due.
+#define BRIEF_NOTICE_NS (150 * NS_PER_MS)
 
 enum {
-    SAMPLES_PER_RUN = 200
+    SAMPLES_PER_RUN = 600,
+    MAX_PERIOD_S = 5,
+    SAMPLES_PER_TABLE_READING = 5,
 };
 
-void sampler_init(struct sampler *sampler, const struct testbed *testbed, uint32_t run_connections,
-                  int64_t run_ns)
+static uint32_t endpoint_count(const struct sampler *sampler)
 {
-    int64_t period_ns = MIN(MAX(run_ns / SAMPLES_PER_RUN, MIN_PERIOD_NS), MAX_PERIOD_NS);
-    *sampler = (struct sampler){.testbed = testbed,
-                                .keeps_connections =
-                                    testbed_has_room_for_sampling(testbed, run_connections),
-                                .period_ns = period_ns};
+    return (uint32_t)(sampler->testbed->server_count + sampler->testbed->replica_count);
 }
 
-void sampler_poll(struct sampler *sampler, int64_t now_ns)
+void sampler_init(struct sampler *sampler, const struct testbed *testbed, const Pb__Header *header,
+                  int64_t start_ns)
 {
-    if (now_ns < sampler->next_ns)
-        return;
-    sampler->next_ns = (now_ns / sampler->period_ns + 1) * sampler->period_ns;
+    const Pb__Workload *workload = header->workload;
+    int64_t run_s = workload->transactions_per_unit > 0 ? 0 : workload->duration_ns / NS_PER_S;
+    // An idle connection to a pooler may hold a place that one of the run waits for.
+    bool keeps = testbed->database && !testbed->database->behind_pooler &&
+                 testbed_has_room_for_sampling(testbed, header->connections);
+    int64_t period_s = MIN(MAX(run_s / SAMPLES_PER_RUN, keeps ? 1 : 2), MAX_PERIOD_S);
+    *sampler = (struct sampler){.testbed = testbed,
+                                .keeps_connections = keeps,
+                                .start_ns = start_ns,
+                                .warmup_ns = workload->warmup_ns,
+                                .period_ns = period_s * NS_PER_S};
+    for (uint32_t i = 0; i < endpoint_count(sampler); i++) {
+        const Pb__ServerIdentity *identity = testbed->servers[i]->identity;
+        sampler->endpoints[i].due_ns = -1;
+        sampler->endpoints[i].identity = identity ? message_clone(&identity->base) : NULL;
+    }
+}
+
+void sampler_fini(struct sampler *sampler)
+{
+    for (uint32_t i = 0; i < endpoint_count(sampler); i++) {
+        message_free(sampler->endpoints[i].identity);
+        message_free(sampler->endpoints[i].opening);
+    }
+}
+
+static int64_t next_due_ns(const struct sampler *sampler, int64_t last_ns, int64_t now_ns)
+{
+    if (last_ns < 0)
+        return 0;
+    int64_t due_ns = (now_ns / sampler->period_ns + 1) * sampler->period_ns;
+    if (!sampler->keeps_connections)
+        due_ns = MAX(due_ns - sampler->period_ns,
+                     (last_ns / sampler->period_ns + 1) * sampler->period_ns);
+    return last_ns < sampler->warmup_ns ? MIN(due_ns, sampler->warmup_ns) : due_ns;
+}
+
+void sampler_poll(struct sampler *sampler, int64_t now_ns, int64_t end_ns)
+{
     struct fleet *fleet = sampler->testbed->fleet;
     size_t agent = fleet_first_agent(fleet);
-    if (agent == fleet_size(fleet))
-        return;
-
-    Pb__SampleServer sample = PB__SAMPLE_SERVER__INIT;
-    Pb__Task task = *TASK(SAMPLE_SERVER, sample_server, &sample);
-    task.database = sampler->testbed->database;
-    task.timeout_ns = SAMPLE_TIMEOUT_NS;
-    task.closes_connection = !sampler->keeps_connections;
-    for (; task.endpoint < sampler->testbed->server_count; task.endpoint++) {
-        typeof(sampler->endpoints[0]) *endpoint = &sampler->endpoints[task.endpoint];
-        if (endpoint->awaited && now_ns < endpoint->asked_ns + 2 * SAMPLE_TIMEOUT_NS)
+    for (uint32_t i = 0; i < endpoint_count(sampler) && agent < fleet_size(fleet); i++) {
+        struct sampled_endpoint *endpoint = &sampler->endpoints[i];
+        int64_t ready_ns = endpoint->due_ns + (endpoint->awaited ? 2 * SAMPLE_TIMEOUT_NS : 0);
+        int64_t due_ns = MIN(next_due_ns(sampler, endpoint->due_ns, now_ns), end_ns);
+        if (now_ns < ready_ns || due_ns <= endpoint->due_ns ||
+            (!sampler->keeps_connections && now_ns < due_ns - BRIEF_NOTICE_NS))
             continue;
+        endpoint->zero_ns = sampler->start_ns + fleet_clock(fleet, agent).offset_ns;
+        Pb__SampleServer sample = PB__SAMPLE_SERVER__INIT;
+        sample.until_agent_clock_ns = endpoint->zero_ns + due_ns;
+        sample.reads_tables = due_ns == sampler->warmup_ns || due_ns == end_ns ||
+                              due_ns % (SAMPLES_PER_TABLE_READING * sampler->period_ns) == 0;
+        sample.reads_statements = due_ns == sampler->warmup_ns || due_ns == end_ns;
+        sample.outlines_statements = due_ns == end_ns;
+        sample.known = endpoint->identity;
+        Pb__Task task = *TASK(SAMPLE_SERVER, sample_server, &sample);
+        task.database = sampler->testbed->database;
+        task.endpoint = i;
+        task.timeout_ns = MAX(due_ns - now_ns, 0) + SAMPLE_TIMEOUT_NS;
+        task.closes_connection = !sampler->keeps_connections;
         endpoint->task_id = fleet_send_task(fleet, agent, &task);
-        endpoint->asked_ns = now_ns;
+        endpoint->due_ns = due_ns;
         endpoint->awaited = true;
     }
 }
 
-bool sampler_take(struct sampler *sampler, int64_t now_ns, const Pb__TaskResult *result,
-                  Pb__ServerSample *sample)
+bool sampler_awaits(const struct sampler *sampler, int64_t end_ns)
 {
-    for (uint32_t i = 0; i < sampler->testbed->server_count; i++) {
-        if (!sampler->endpoints[i].awaited || sampler->endpoints[i].task_id != result->id)
-            continue;
-        sampler->endpoints[i].awaited = false;
-        if (result->kind_case != PB__TASK_RESULT__KIND_SERVER_SAMPLE)
-            return false;
-        *sample = *result->server_sample;
-        sample->at_ns = now_ns;
-        sample->endpoint = i;
-        return true;
+    for (uint32_t i = 0; i < endpoint_count(sampler); i++) {
+        if (sampler->endpoints[i].awaited && sampler->endpoints[i].due_ns <= end_ns)
+            return true;
     }
     return false;
+}
+
+// Keeps the reading at the start of the measured interval, and turns that at its end into growth.
+static void settle_statements(const struct sampler *sampler, struct sampled_endpoint *endpoint,
+                              Pb__ServerSample *sample, struct arena *arena)
+{
+    const Pb__ServerSample *opening = endpoint->opening;
+    if (!sample->statements)
+        return;
+    if (!opening && endpoint->due_ns == sampler->warmup_ns)
+        endpoint->opening = message_clone(&sample->base);
+    sample->statements = opening && server_is_same(opening->identity, sample->identity)
+                             ? statement_growth(opening->statements, sample->statements, arena)
+                             : NULL;
+    if (sample->statements) // a late opening misses load, a late closing gains none
+        sample->statements->length_ns = MAX(endpoint->due_ns - opening->at_ns, 0);
+}
+
+void sampler_take(struct sampler *sampler, int64_t now_ns, const Pb__TaskResult *result,
+                  void (*record)(void *context, const Pb__Record *entry), void *context)
+{
+    for (uint32_t i = 0; i < endpoint_count(sampler); i++) {
+        struct sampled_endpoint *endpoint = &sampler->endpoints[i];
+        if (!endpoint->awaited || endpoint->task_id != result->id)
+            continue;
+        endpoint->awaited = false;
+        if (result->kind_case != PB__TASK_RESULT__KIND_SERVER_SAMPLE)
+            return;
+        Pb__ServerSample sample = *result->server_sample;
+        int64_t read_ns = MIN(sample.at_ns, endpoint->zero_ns + now_ns);
+        sample.at_ns = MAX(read_ns, endpoint->zero_ns + endpoint->due_ns) - endpoint->zero_ns;
+        sample.endpoint = i;
+        Pb__ServerMoved moved = PB__SERVER_MOVED__INIT;
+        moved.endpoint = i;
+        moved.at_ns = sample.at_ns;
+        moved.server = sample.moved_to;
+        sample.moved_to = NULL;
+        if (moved.server)
+            record(context, RECORD(SERVER_MOVED, server_moved, &moved));
+        if (sample.identity) {
+            message_free(endpoint->identity);
+            endpoint->identity = message_clone(&sample.identity->base);
+        }
+        struct arena arena = {0};
+        settle_statements(sampler, endpoint, &sample, &arena);
+        record(context, RECORD(SERVER_SAMPLE, server_sample, &sample));
+        arena_clear(&arena);
+    }
 }

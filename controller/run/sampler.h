@@ -1,26 +1,36 @@
-// Has an agent read each server's statistics every few seconds of a run. Times count from the
+// Has one agent watch each server throughout a run, one task for each sample. Times count from the
 // start.
 #pragma once
 
 #include "common/base/bounds.h"
 #include "controller/run/testbed.h"
+#include "journal.pb-c.h"
+
+struct sampled_endpoint {
+    uint64_t task_id;
+    bool awaited;
+    int64_t due_ns;               // of the sample last asked for
+    int64_t zero_ns;              // the start, on the clock of the agent that was asked
+    Pb__ServerIdentity *identity; // the latest
+    Pb__ServerSample *opening;    // with pg_stat_statements as the measured interval began
+};
 
 struct sampler {
     const struct testbed *testbed;
     bool keeps_connections; // not if a connection of the run may need the place after an outage
+    int64_t start_ns;       // on the controller's clock
+    int64_t warmup_ns;
     int64_t period_ns;
-    int64_t next_ns;
-    struct {
-        uint64_t task_id;
-        int64_t asked_ns;
-        bool awaited;
-    } endpoints[MAX_ENDPOINTS];
+    struct sampled_endpoint endpoints[MAX_ENDPOINTS];
 };
 
-void sampler_init(struct sampler *sampler, const struct testbed *testbed, uint32_t run_connections,
-                  int64_t run_ns);
-// Asks for the samples that are due.
-void sampler_poll(struct sampler *sampler, int64_t now_ns);
-// Whether the result is a sample; then `sample` points into it. A failed one is only a gap.
-bool sampler_take(struct sampler *sampler, int64_t now_ns, const Pb__TaskResult *result,
-                  Pb__ServerSample *sample);
+void sampler_init(struct sampler *sampler, const struct testbed *testbed, const Pb__Header *header,
+                  int64_t start_ns);
+void sampler_fini(struct sampler *sampler);
+// Asks for the next samples, the last of them at `end_ns`.
+void sampler_poll(struct sampler *sampler, int64_t now_ns, int64_t end_ns);
+// Whether a sample that is due by `end_ns` has yet to come.
+bool sampler_awaits(const struct sampler *sampler, int64_t end_ns);
+// Records the sample in the result, if any, and a move to another server. A failure is only a gap.
+void sampler_take(struct sampler *sampler, int64_t now_ns, const Pb__TaskResult *result,
+                  void (*record)(void *context, const Pb__Record *entry), void *context);

@@ -2,7 +2,10 @@
 
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
+#include "common/base/log.h"
+#include "common/base/message.h"
 #include "common/wire/http_page.h"
+#include "controller/run/tags.h"
 #include "controller/workloads/script/planning/planner.h"
 #include "controller/workloads/script/rules.h"
 #include "controller/workloads/tpcc/planning/planner.h"
@@ -10,6 +13,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 // In the order of their enums.
 static const char *const routings[] = {"ranges", "spread", NULL};
@@ -68,6 +72,9 @@ static const struct option_spec fault_specs[] = {
     {.name = "allow-outages",
      OPTION_FIELD(struct run_settings, allow_outages),
      .help = "database outages are the experiment, and leave the run sound"},
+    {.name = "allow-lost-commits",
+     OPTION_FIELD(struct run_settings, allow_lost_commits),
+     .help = "measure the commits that a failover loses; implies --allow-outages"},
     {.name = "on-agent-loss",
      OPTION_FIELD(struct run_settings, on_agent_loss),
      .value_name = "DO",
@@ -82,6 +89,10 @@ static const struct option_spec label_specs[] = {
      OPTION_FIELD(struct run_settings, label),
      .value_name = "TEXT",
      .help = "a name for the run, shown in its reports"},
+    {.name = "tag",
+     OPTION_FIELD(struct run_settings, tags),
+     .value_name = "KEY=VALUE",
+     .help = "record a fact with the result, such as commit=4f2a9c1"},
     {0},
 };
 
@@ -93,6 +104,17 @@ static const struct option_spec metrics_specs[] = {
     {0},
 };
 
+static const struct option_spec session_specs[] = {
+    {.name = "set",
+     OPTION_FIELD(struct run_settings, assignments),
+     .value_name = "NAME=VALUE",
+     .adds_up = true,
+     .help = "start every session with this setting of the server, such as work_mem=64MB, and "
+             "verify that it took effect; repeat it for several"},
+    {0},
+};
+
+const struct option_group session_options = {"Session", session_specs};
 const struct option_group phase_options = {"Workload", phase_specs};
 const struct option_group driving_options = {"Workload", driving_specs};
 const struct option_group fault_options = {"Faults", fault_specs};
@@ -175,6 +197,9 @@ static bool check_scripts(struct run_settings *settings, const struct invocation
     struct script_settings *script = &settings->script;
     settings->planner = &script_planner;
     settings->database.schema = NULL;
+    if (settings->allow_lost_commits)
+        return error_set(error, "--allow-lost-commits measures a loss, but the commits of scripts "
+                                "are not reconciled with the database; use --allow-outages");
     if (settings->database.no_prepare && script->protocol == PB__QUERY_PROTOCOL__PREPARED)
         return error_set(error, "--no-prepare contradicts --protocol prepared; leave one out");
     if ((script->transactions > 0 && !fit_phases_to_count(settings, invocation, error)) ||
@@ -184,11 +209,104 @@ static bool check_scripts(struct run_settings *settings, const struct invocation
     return true;
 }
 
+static bool route_tpcc(struct run_settings *settings, struct error *error)
+{
+    if (settings->tpcc.isolation == PB__ISOLATION__SERIALIZABLE)
+        return error_set(error,
+                         "a replica cannot take part in the primary's serializable "
+                         "transactions; use --isolation repeatable-read, or leave out --replica");
+    for (size_t type = 0; type < TRANSACTION_TYPES; type++)
+        settings->for_replicas[type] =
+            settings->tpcc.deck[type] > 0 && !tpcc_catalog()->types[type]->writes;
+    return true;
+}
+
+static bool route_scripts(struct run_settings *settings, struct error *error)
+{
+    const struct script_settings *script = &settings->script;
+    for (size_t type = 0; type < script->catalog->n_types; type++) {
+        settings->for_replicas[type] =
+            script->weights[type] > 0 && script_settings_mark_read_only(script, type);
+        if (settings->for_replicas[type] && script->catalog->types[type]->writes)
+            return error_set(
+                error,
+                "%s is marked \"-- read-only\" but may write or lock rows, so it cannot "
+                "go to --replica; remove that line, or keep to plain queries",
+                script->message->scripts[type]->origin);
+    }
+    return true;
+}
+
+// --simulate on the command line overrides a file's replicas, as it does its --db.
+static bool check_replicas(struct run_settings *settings, const struct invocation *invocation,
+                           struct error *error)
+{
+    struct option_list *replicas = &settings->database.replicas;
+    if (settings->simulated_ns > 0 && !option_stands_against(invocation, "replica", "simulate"))
+        replicas->count = 0;
+    if (replicas->count == 0)
+        return true;
+    if (settings->simulated_ns > 0)
+        return error_set(error, "--simulate uses no database; leave out --replica or --simulate");
+    bool has_scripts = run_settings_use_scripts(settings);
+    if (!(has_scripts ? route_scripts(settings, error) : route_tpcc(settings, error)))
+        return false;
+    for (size_t type = 0; type < MAX_TRANSACTION_TYPES; type++)
+        settings->uses_replicas |= settings->for_replicas[type];
+    if (!settings->uses_replicas)
+        log_warning("no transactions go to --replica, so only its staleness is measured; %s",
+                    has_scripts ? "to send a script there, begin it with the line \"-- read-only\""
+                                : "--mix has neither Order-Status nor Stock-Level");
+    return true;
+}
+
+// A value may have quotes, as in postgresql.conf. The last one for a name wins.
+static bool take_assignment(struct run_settings *settings, const char *text, struct error *error)
+{
+    char *value = arena_text(&settings->arena, text);
+    char *name = text_trim(strsep(&value, "="));
+    if (!value || !name[0] || strpbrk(name, " \t"))
+        return error_set(error, "--set: \"%s\" is not NAME=VALUE; write it as in work_mem=64MB",
+                         text);
+    value = text_trim(value);
+    size_t length = strlen(value);
+    if (length >= 2 && value[0] == '\'' && strchr(value + 1, '\'') == value + length - 1) {
+        value[length - 1] = '\0';
+        value++;
+    }
+    struct database_settings *database = &settings->database;
+    size_t i = 0;
+    while (i < database->session_setting_count &&
+           strcasecmp(database->session_settings[i]->name, name) != 0)
+        i++;
+    database->session_setting_count += i == database->session_setting_count;
+    database->session_settings[i] = message_new(&settings->arena, &pb__setting__descriptor);
+    database->session_settings[i]->name = name;
+    database->session_settings[i]->value = value;
+    return true;
+}
+
+static bool check_assignments(struct run_settings *settings, struct error *error)
+{
+    const struct option_list *assignments = &settings->assignments;
+    if (assignments->count == 0)
+        return true;
+    if (settings->simulated_ns > 0)
+        return error_set(error, "--simulate uses no database; leave out --set or --simulate");
+    settings->database.session_settings =
+        arena_new(&settings->arena, assignments->count, sizeof(Pb__Setting *));
+    for (size_t i = 0; i < assignments->count; i++) {
+        if (!take_assignment(settings, assignments->items[i], error))
+            return false;
+    }
+    return true;
+}
+
 bool run_settings_check(struct run_settings *settings, const struct invocation *invocation,
                         struct error *error)
 {
     settings->seed_given = option_was_given(invocation, "seed");
-    if (!check_one_workload(settings, invocation, error) ||
+    if (!check_one_workload(settings, invocation, error) || !tags_check(&settings->tags, error) ||
         !rate_settings_check(&settings->rate, invocation, settings->warmup_ns,
                              &settings->duration_ns, error))
         return false;
@@ -199,6 +317,8 @@ bool run_settings_check(struct run_settings *settings, const struct invocation *
         return error_wrap(error, "--metrics");
     if (settings->simulated_ns > 0 && settings->database.endpoints.count > 0)
         return error_set(error, "--simulate uses no database; leave out --db or --simulate");
+    if (!check_replicas(settings, invocation, error) || !check_assignments(settings, error))
+        return false;
 
     struct arena scratch = {0};
     bool names_database = database_message(&settings->database, &scratch, error) != NULL;
@@ -209,15 +329,19 @@ bool run_settings_check(struct run_settings *settings, const struct invocation *
 void run_settings_fini(struct run_settings *settings)
 {
     arena_clear(&settings->script.arena);
+    arena_clear(&settings->arena);
 }
 
 struct require_scope run_settings_require_scope(const struct run_settings *settings)
 {
-    if (!run_settings_use_scripts(settings))
-        return tpcc_require_scope(tpcc_settings_are_standard(&settings->tpcc));
-    return (struct require_scope){.workload = &script_workload_rules,
+    struct require_scope scope = {.workload = &script_workload_rules,
                                   .catalog = settings->script.catalog,
                                   .lacks_efficiency = true};
+    if (!run_settings_use_scripts(settings))
+        scope = tpcc_require_scope(tpcc_settings_are_standard(&settings->tpcc));
+    scope.is_simulated = settings->simulated_ns > 0;
+    scope.has_replicas = settings->database.replicas.count > 0;
+    return scope;
 }
 
 void run_settings_use_rate(struct run_settings *settings, double tps)

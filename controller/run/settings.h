@@ -2,6 +2,7 @@
 // folder know which workloads there are.
 #pragma once
 
+#include "common/base/bounds.h"
 #include "controller/fleet/database.h"
 #include "controller/launch/settings.h"
 #include "controller/live/settings.h"
@@ -31,9 +32,16 @@ struct run_settings {
     int64_t simulated_ns; // 0 for a real database
     int routing;          // Pb__Routing
     bool allow_outages;
+    bool allow_lost_commits;
     int on_agent_loss; // enum loss_policy
+    // Set by run_settings_check: whether any transactions go to replicas, and which types.
+    bool uses_replicas;
+    bool for_replicas[MAX_TRANSACTION_TYPES];
     const char *metrics;
     const char *label;
+    struct option_list tags;
+    struct option_list assignments; // of --set, which only commands with session_options have
+    struct arena arena;
     struct rate_settings rate;
     struct tpcc_settings tpcc;
     struct script_settings script;
@@ -43,7 +51,7 @@ struct run_settings {
 };
 
 extern const struct option_group phase_options, driving_options, fault_options, label_options,
-    metrics_options;
+    metrics_options, session_options;
 
 #define RUN_BINDING(group, offset, field)                         \
     {                                                             \
@@ -51,14 +59,15 @@ extern const struct option_group phase_options, driving_options, fault_options, 
     }
 // The option bindings for a struct run_settings at `offset` in a command's settings, in the order
 // of the help.
-#define RUN_OPTION_BINDINGS(offset)                                                       \
-    RUN_BINDING(tpcc_size_options, offset, units), {&phase_options, (offset)},            \
-        RUN_BINDING(rate_options, offset, rate), RUN_BINDING(tpcc_options, offset, tpcc), \
-        {&driving_options, (offset)}, RUN_BINDING(script_options, offset, script),        \
-        RUN_BINDING(database_options, offset, database),                                  \
-        RUN_BINDING(fleet_options, offset, fleet), {&fault_options, (offset)},            \
-        {&label_options, (offset)}, RUN_BINDING(tpcc_log_options, offset, tpcc),          \
-        {&metrics_options, (offset)}, RUN_BINDING(view_options, offset, view)
+#define RUN_OPTION_BINDINGS(offset)                                                                \
+    RUN_BINDING(tpcc_size_options, offset, units), {&phase_options, (offset)},                     \
+        RUN_BINDING(rate_options, offset, rate), RUN_BINDING(tpcc_options, offset, tpcc),          \
+        {&driving_options, (offset)}, RUN_BINDING(script_options, offset, script),                 \
+        RUN_BINDING(database_options, offset, database),                                           \
+        RUN_BINDING(replica_options, offset, database), RUN_BINDING(fleet_options, offset, fleet), \
+        {&fault_options, (offset)}, {&label_options, (offset)},                                    \
+        RUN_BINDING(tpcc_log_options, offset, tpcc), {&metrics_options, (offset)},                 \
+        RUN_BINDING(view_options, offset, view)
 
 // False means wrong usage. It reads any scripts: call run_settings_fini afterwards, also after
 // failure.

@@ -1,12 +1,17 @@
 #include "controller/run/testbed.h"
 
 #include "common/base/bounds.h"
+#include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
+#include "controller/run/plan.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+#define CHECK_TIMEOUT_NS (60 * NS_PER_S)
 
 enum {
     RESERVED_CONNECTIONS = 5
@@ -14,11 +19,39 @@ enum {
 
 static void forget_survey(struct testbed *testbed)
 {
-    for (size_t i = 0; i < testbed->server_count; i++)
+    for (size_t i = 0; i < testbed->server_count + testbed->replica_count; i++)
         message_free(testbed->servers[i]);
     message_free(testbed->dataset);
     arena_clear(&testbed->arena);
     *testbed = (struct testbed){.fleet = testbed->fleet};
+}
+
+static bool check_replica(const struct testbed *testbed, uint32_t endpoint, struct error *error)
+{
+    Pb__Task *task = TASK(CHECK_REPLICA, check_replica, &(Pb__CheckReplica)PB__CHECK_REPLICA__INIT);
+    task->endpoint = endpoint;
+    task->timeout_ns = CHECK_TIMEOUT_NS;
+    Pb__TaskResult *result =
+        fleet_call(testbed->fleet, testbed->database, task, PB__TASK_RESULT__KIND__NOT_SET, error);
+    bool is_replica = result != NULL;
+    message_free(result);
+    return is_replica;
+}
+
+static bool describe_replicas(struct testbed *testbed, struct error *error)
+{
+    for (uint32_t i = 0; i < testbed->database->n_replicas; i++) {
+        uint32_t endpoint = (uint32_t)testbed->server_count + i;
+        testbed->replicas[i] =
+            check_replica(testbed, endpoint, error)
+                ? fleet_describe_server(testbed->fleet, testbed->database, endpoint, error)
+                : NULL;
+        if (!testbed->replicas[i])
+            return error_wrap(error, "--replica number %u", i + 1);
+        testbed->replica_count++;
+        testbed->database->behind_pooler |= testbed->replicas[i]->behind_pooler;
+    }
+    return true;
 }
 
 bool testbed_survey(struct testbed *testbed, const struct run_settings *settings,
@@ -33,7 +66,9 @@ bool testbed_survey(struct testbed *testbed, const struct run_settings *settings
     if (!testbed->database)
         return false;
     size_t endpoint_count = testbed->database->n_endpoints;
-    testbed->servers = arena_new(&testbed->arena, endpoint_count, sizeof(Pb__ServerInfo *));
+    testbed->servers = arena_new(&testbed->arena, endpoint_count + testbed->database->n_replicas,
+                                 sizeof(Pb__ServerInfo *));
+    testbed->replicas = testbed->servers + endpoint_count;
     for (uint32_t i = 0; i < endpoint_count; i++) {
         testbed->servers[i] = fleet_describe_server(testbed->fleet, testbed->database, i, error);
         if (!testbed->servers[i])
@@ -41,6 +76,12 @@ bool testbed_survey(struct testbed *testbed, const struct run_settings *settings
         testbed->server_count++;
         testbed->database->behind_pooler |= testbed->servers[i]->behind_pooler;
     }
+    testbed->uses_replicas = settings->uses_replicas;
+    testbed->reads_wal_positions = testbed->database->n_replicas > 0 &&
+                                   run_settings_use_scripts(settings) &&
+                                   settings->database.must_write;
+    if (!describe_replicas(testbed, error))
+        return false;
     struct workload_survey found = {.units = testbed->units};
     bool surveyed = settings->planner->survey(run_settings_of_workload(settings), testbed->fleet,
                                               testbed->database, &found, error);
@@ -56,12 +97,17 @@ bool testbed_open(struct testbed *testbed, const struct run_settings *settings, 
         (struct testbed){.fleet = fleet_start_with_password(&settings->fleet, command, error)};
     if (!testbed->fleet || !testbed_survey(testbed, settings, error))
         return false;
+    testbed_warn_of_poolers(testbed);
+    return true;
+}
+
+void testbed_warn_of_poolers(const struct testbed *testbed)
+{
     for (size_t i = 0; i < testbed->server_count; i++) {
         if (testbed->servers[i]->behind_pooler)
             log_warning("%s is a pooler or proxy; any queueing in it will count as database time",
                         testbed->servers[i]->address);
     }
-    return true;
 }
 
 void testbed_close(struct testbed *testbed)
@@ -91,12 +137,58 @@ static uint32_t spare_connections(const struct testbed *testbed, const Pb__Serve
     return (uint32_t)spare;
 }
 
+// At most, and without planning the run.
+static uint32_t count_loops(const struct testbed *testbed, uint32_t connections)
+{
+    uint64_t asked = 0, agents = 0, cores = 0;
+    for (size_t i = 0; i < fleet_size(testbed->fleet); i++) {
+        const struct fleet_agent *agent = fleet_agent(testbed->fleet, i);
+        asked += agent->threads;
+        agents += agent->threads == 0;
+        cores += agent->threads == 0 ? agent->cores : 0;
+    }
+    return (uint32_t)MIN(asked + MIN(cores, agents + connections / CONNECTIONS_PER_LOOP),
+                         connections);
+}
+
+// Endpoints get equal parts, so what the first needs beside its part is set aside on each.
+static uint32_t primary_connections(const struct testbed *testbed, uint32_t connections)
+{
+    uint32_t readers = testbed->reads_wal_positions ? count_loops(testbed, connections) : 0;
+    return connections + readers * (uint32_t)testbed->server_count;
+}
+
+// On each replica: its part of the companions, one for each loop to measure staleness, and one for
+// statistics.
+static uint32_t replica_connections(const struct testbed *testbed, uint32_t connections)
+{
+    size_t companions = testbed->uses_replicas ? howmany(connections, testbed->replica_count) : 0;
+    return (uint32_t)companions + count_loops(testbed, connections) + 1;
+}
+
+// NULL if each has room for a run with so many connections.
+static const Pb__ServerInfo *find_full_replica(const struct testbed *testbed, uint32_t connections)
+{
+    for (size_t i = 0; i < testbed->replica_count; i++) {
+        const Pb__ServerInfo *replica = testbed->replicas[i];
+        if (!replica->behind_pooler &&
+            replica->spare_case == PB__SERVER_INFO__SPARE_SPARE_CONNECTIONS &&
+            replica->spare_connections < replica_connections(testbed, connections))
+            return replica;
+    }
+    return NULL;
+}
+
 uint32_t testbed_usable_connections(const struct testbed *testbed)
 {
     const Pb__ServerInfo *tightest = NULL;
     uint32_t spare = spare_connections(testbed, &tightest);
     uint32_t reserve = spare > 4 * RESERVED_CONNECTIONS ? RESERVED_CONNECTIONS : spare / 4;
-    return spare - reserve < MAX_CONNECTIONS ? spare - reserve : MAX_CONNECTIONS;
+    uint32_t usable = MIN(spare - reserve, MAX_CONNECTIONS);
+    while (usable > 1 && (primary_connections(testbed, usable) > spare - reserve ||
+                          find_full_replica(testbed, usable)))
+        usable -= 1 + usable / 1000;
+    return usable;
 }
 
 bool testbed_has_room_for_sampling(const struct testbed *testbed, uint32_t connections)
@@ -106,7 +198,8 @@ bool testbed_has_room_for_sampling(const struct testbed *testbed, uint32_t conne
             return true;
     }
     const Pb__ServerInfo *tightest = NULL;
-    return connections + testbed->server_count <= spare_connections(testbed, &tightest);
+    return primary_connections(testbed, connections) + testbed->server_count <=
+           spare_connections(testbed, &tightest);
 }
 
 static void add_limit_remedy(struct text *text, const Pb__ConnectionLimit *limit)
@@ -129,23 +222,44 @@ static void add_limit_remedy(struct text *text, const Pb__ConnectionLimit *limit
                  text_count(limit->reserved_slots).text);
 }
 
+static bool check_replica_connections(const struct testbed *testbed, uint32_t connections,
+                                      struct error *error)
+{
+    const Pb__ServerInfo *full = find_full_replica(testbed, connections);
+    if (!full)
+        return true;
+    struct text remedy = {0};
+    add_limit_remedy(&remedy, full->connection_limit);
+    error_set(error,
+              "the run needs up to %s connections on the replica %s, which can spare %s; ask for "
+              "fewer connections, or %s",
+              text_count(replica_connections(testbed, connections)).text, full->address,
+              text_count(full->spare_connections).text, remedy.bytes);
+    free(remedy.bytes);
+    return false;
+}
+
 bool testbed_check_connections(const struct testbed *testbed, uint32_t connections,
                                struct error *error)
 {
+    if (!check_replica_connections(testbed, connections, error))
+        return false;
     for (size_t i = 0; i < testbed->server_count; i++) {
         if (testbed->servers[i]->behind_pooler)
             return true;
     }
     const Pb__ServerInfo *tightest = NULL;
     uint32_t spare = spare_connections(testbed, &tightest);
-    if (!tightest || connections <= spare)
+    uint32_t needed = primary_connections(testbed, connections);
+    if (!tightest || needed <= spare)
         return true;
     struct text remedy = {0};
     add_limit_remedy(&remedy, tightest->connection_limit);
     error_set(error,
-              "the run needs %s connections and %s can spare %s; ask for fewer connections or "
+              "the run needs %s connections%s and %s can spare %s; ask for fewer connections or "
               "agents, or %s",
-              text_count(connections).text,
+              text_count(needed).text,
+              needed > connections ? ", with those that measure the replicas' lag," : "",
               testbed->server_count > 1 ? "the endpoints" : "the database", text_count(spare).text,
               remedy.bytes);
     if (testbed->server_count > 1)

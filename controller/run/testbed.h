@@ -12,6 +12,10 @@ struct testbed {
     Pb__DatasetInfo *dataset;
     size_t server_count;
     Pb__ServerInfo **servers;
+    bool uses_replicas;       // for reads, and so each connection has a companion on one
+    bool reads_wal_positions; // each loop, on the first server, to follow scripts' commits
+    size_t replica_count;
+    Pb__ServerInfo **replicas; // they follow `servers` in one array, so an endpoint indexes both
     struct arena arena;
 };
 
@@ -21,6 +25,7 @@ bool testbed_open(struct testbed *testbed, const struct run_settings *settings,
 // Looks at the servers and the data, afresh if it has done so before.
 bool testbed_survey(struct testbed *testbed, const struct run_settings *settings,
                     struct error *error);
+void testbed_warn_of_poolers(const struct testbed *testbed);
 void testbed_close(struct testbed *testbed);
 
 // The connections that a run takes unasked: what the servers can spare together, less a few for

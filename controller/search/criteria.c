@@ -105,6 +105,7 @@ void criteria_judge(const struct criteria *criteria, const struct summary *summa
     struct verdict verdict = workload_verdict(summary);
     copy_figures(summary, step);
     step->sound = verdict.sound;
+    step->diagnosis = diagnosis_of(summary, arena);
     if (step->purpose == STEP_PROBE) {
         step->outcome = STEP_NOT_JUDGED;
         step->reason = "";

@@ -2,6 +2,8 @@
 // no fleet, no state of its own. So a search resumes by deciding again.
 #pragma once
 
+#include "controller/diagnosis/diagnosis.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -73,6 +75,7 @@ struct search_step {
 
     const char *folder; // inside the search's
     const char *reason; // why it failed; empty if it passed
+    struct diagnosis diagnosis;
 };
 
 enum ending {

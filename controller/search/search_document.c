@@ -241,6 +241,9 @@ static void add_steps(struct document *document, struct search *search, const ch
                           "%ss chance can explain that. A longer --duration would tell.",
                           step->folder, search->criteria.min_efficiency,
                           search->scope.workload->headline_title);
+        for (size_t k = 0; k < step->diagnosis.count; k++)
+            document_item(document, "%s, diagnosis: %s. %s", step->folder,
+                          step->diagnosis.causes[k].detail, step->diagnosis.causes[k].remedy);
     }
 }
 

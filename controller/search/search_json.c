@@ -100,6 +100,7 @@ static void put_step(json_t *object, struct search *search, const struct search_
     put_value(object, "kept_up", isnan(step->offered_tps) ? NULL : json_boolean(step->kept_up));
     put_flag(object, "dropped", step->dropped);
     put_value(object, "reason", step->reason[0] ? json_string(step->reason) : NULL);
+    diagnosis_put(object, &step->diagnosis);
     put_number(object, "measured_s", step->measured_s);
     put_number(object, search->scope.workload->rate_key,
                headline_rate(search->scope.workload, step->headline_per_minute));

@@ -5,13 +5,21 @@
 #include "common/base/parse.h"
 #include "common/measure/catalog.h"
 #include "controller/figures/latency_bounds.h"
+#include "controller/figures/moves.h"
+#include "controller/figures/replicas.h"
+#include "controller/verdict/lost_commits.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define RULE_SETTING "require"
+#define REPLICA_LAG "replica_lag"
+#define LONGEST_OUTAGE "outage.max"
+#define MOVE_SEEN_WITHIN_NS \
+    (15 * NS_PER_S) // the longest period of sampling, and a sample's timeouts
 
 enum figure {
     FIGURE_SOUND,
@@ -19,6 +27,8 @@ enum figure {
     FIGURE_RATE,
     FIGURE_TPS,
     FIGURE_EFFICIENCY,
+    FIGURE_LOST_COMMITS,
+    FIGURE_LONGEST_OUTAGE,
     // Of one transaction type, or of all: one past the last.
     FIGURE_MEAN,
     FIGURE_MAX,
@@ -30,16 +40,18 @@ struct rule {
     struct require_scope scope;
     enum figure figure;
     size_t type;
-    double percent; // of a percentile
+    bool is_replica_lag; // in place of a type's latency
+    double percent;      // of a percentile
     bool less, equal, greater;
     double limit; // times in microseconds
 };
 
 static const char *figure_name(const struct rule *rule)
 {
-    const char *const names[] = {"sound", "conforming", rule->scope.workload->rate_key,
-                                 "tps",   "efficiency", "mean",
-                                 "max",   "retries"};
+    const char *const names[] = {"sound",        "conforming", rule->scope.workload->rate_key,
+                                 "tps",          "efficiency", "lost_commits",
+                                 LONGEST_OUTAGE, "mean",       "max",
+                                 "retries"};
     return names[rule->figure];
 }
 
@@ -60,8 +72,10 @@ static bool parse_type(const char *name, struct rule *rule, struct error *error)
             return true;
         suggestion_offer(&suggestion, catalog->types[rule->type]->key);
     }
-    if (strcmp(name, ALL_TYPES_KEY) == 0)
+    rule->is_replica_lag = strcmp(name, REPLICA_LAG) == 0;
+    if (strcmp(name, ALL_TYPES_KEY) == 0 || rule->is_replica_lag)
         return true;
+    suggestion_offer(&suggestion, REPLICA_LAG);
     struct text known = {0};
     for (size_t type = 0; type < catalog->n_types; type++)
         text_add(&known, "%s%s", type ? ", " : "", catalog->types[type]->key);
@@ -114,22 +128,52 @@ static size_t skip_type_key(const char *text, const Pb__Catalog *catalog)
     return longest;
 }
 
+static bool check_replica_lag(const struct rule *rule, struct error *error)
+{
+    const Pb__Catalog *catalog = rule->scope.catalog;
+    if (rule->scope.has_replicas && rule->type < catalog->n_types &&
+        strcmp(catalog->types[rule->type]->key, REPLICA_LAG) == 0)
+        return error_set(error, "that could be the replicas' lag, or a latency of the script "
+                                "'" REPLICA_LAG "'; rename the script");
+    if (!rule->is_replica_lag)
+        return true;
+    if (rule->figure != FIGURE_MAX && rule->figure != FIGURE_PERCENTILE)
+        return error_set(error, "use max or a percentile, as in '" REPLICA_LAG ".p99<1s'");
+    return rule->scope.has_replicas ||
+           error_set(error, "only a run with --replica measures that; leave the rule out");
+}
+
 static bool parse_figure(char *name, struct rule *rule, struct error *error)
 {
     const struct workload_rules *workload = rule->scope.workload;
-    char *dot = strchr(name + skip_type_key(name, rule->scope.catalog), '.');
-    if (dot) {
+    size_t key_length = skip_type_key(name, rule->scope.catalog);
+    if (key_length > 0 && strcmp(name, LONGEST_OUTAGE) == 0)
+        return error_set(error, "that could be the longest outage, or a latency of the script "
+                                "'outage'; rename the script");
+    char *dot = strchr(name + key_length, '.');
+    if (dot && (key_length > 0 || strncmp(name, "outage", strlen("outage")) != 0)) {
         *dot = '\0';
-        return parse_type(name, rule, error) && parse_statistic(dot + 1, rule, error);
+        return parse_type(name, rule, error) && parse_statistic(dot + 1, rule, error) &&
+               check_replica_lag(rule, error);
     }
+    if (strcmp(name, REPLICA_LAG) == 0)
+        return error_set(error, "add max or a percentile, as in '" REPLICA_LAG ".p99<1s'");
     struct suggestion suggestion = {.typed = name};
     char known[ERROR_MESSAGE_BYTES];
     bool has_standard = workload->standing_deviations != NULL;
-    snprintf(known, sizeof known, "%s, %ssound, or a transaction's figure such as %.100s.p99",
+    snprintf(known, sizeof known,
+             "%s, %s%s" LONGEST_OUTAGE ", sound, or a transaction's figure such as %.100s.p99",
              workload->rate_key, has_standard ? "tps, efficiency, conforming, " : "",
+             workload->count_lost_commits ? "lost_commits, " : "",
              rule->scope.catalog->types[0]->key);
-    if (!find_figure(&suggestion, FIGURE_SOUND, FIGURE_EFFICIENCY, rule))
+    if (!find_figure(&suggestion, FIGURE_SOUND, FIGURE_LONGEST_OUTAGE, rule))
         return refuse_name(&suggestion, known, error);
+    if (rule->figure == FIGURE_LOST_COMMITS &&
+        (!workload->count_lost_commits || rule->scope.is_simulated))
+        return error_set(error,
+                         "the commits of %s are not reconciled with a database, so a loss cannot "
+                         "be known; leave the rule out",
+                         rule->scope.is_simulated ? "a simulated run" : "scripts");
     return has_standard ||
            (rule->figure != FIGURE_CONFORMING && rule->figure != FIGURE_EFFICIENCY) ||
            error_set(error, "this workload has no standard to judge that by; use %s", known);
@@ -146,7 +190,7 @@ static bool parse_limit(char *text, struct rule *rule, struct error *error)
             return error_set(error, "efficiency is a percentage, as in 'efficiency>=95%%'");
         text[length - 1] = '\0';
     } else if (rule->figure != FIGURE_RATE && rule->figure != FIGURE_TPS &&
-               rule->figure != FIGURE_RETRIES) {
+               rule->figure != FIGURE_RETRIES && rule->figure != FIGURE_LOST_COMMITS) {
         int64_t ns;
         if (!parse_time(text, &ns, error))
             return false;
@@ -255,13 +299,87 @@ static struct requirement holds(bool truth, const char *otherwise)
     return result;
 }
 
+// A pooler that holds its clients through a failover leaves only a stall, and a move soon after.
+static bool is_hidden_outage(const struct summary *summary, const struct outage *stall)
+{
+    for (size_t i = 0; i < summary->move_count; i++) {
+        const Pb__ServerMoved *move = summary->moves[i];
+        if (!move_is_of_replica(summary->header, move) && move->at_ns >= stall->start_ns &&
+            move->at_ns <= stall->end_ns + MOVE_SEEN_WITHIN_NS)
+            return true;
+    }
+    return !stall->over;
+}
+
+static struct requirement compare_longest_outage(const struct rule *rule,
+                                                 const struct summary *summary)
+{
+    const struct outages *outages = &summary->outages;
+    int64_t longest_ns = 0;
+    bool all_over = true;
+    for (size_t i = 0; i < outages->count + outages->stall_count; i++) {
+        bool is_stall = i >= outages->count;
+        const struct outage *gap =
+            is_stall ? &outages->stalls[i - outages->count] : &outages->merged[i];
+        if (is_stall && !is_hidden_outage(summary, gap))
+            continue;
+        longest_ns = MAX(longest_ns, gap->end_ns - gap->start_ns);
+        all_over &= gap->over;
+    }
+    struct requirement known = compare(rule, (double)longest_ns / NS_PER_US, 1e6, "s");
+    if (all_over)
+        return known;
+    struct requirement result = {.met = known.met && rule->greater};
+    snprintf(result.observed.text, sizeof result.observed.text, "at least %.16s, not over",
+             known.observed.text);
+    return result;
+}
+
+// The count is the fewest that explain the loss, so the estimate must keep the limit too.
+static struct requirement compare_lost_commits(const struct rule *rule,
+                                               const struct verdict *verdict)
+{
+    struct lost_commits lost = lost_commits_of(verdict->summary, verdict->workload);
+    if (!lost.is_known)
+        return holds(false, "commits that were not reconciled");
+    struct short_text count = lost_commits_count_text(&lost);
+    struct requirement result = {compare(rule, (double)lost.count, 1, "").met &&
+                                     compare(rule, (double)lost.estimate, 1, "").met,
+                                 count};
+    if (lost.estimate > lost.count)
+        snprintf(result.observed.text, sizeof result.observed.text, "%.19s, about %.12s",
+                 count.text, text_count(lost.estimate).text);
+    return result;
+}
+
+// An upper limit must hold even if the unseen commits never show.
+static struct requirement compare_replica_lag(const struct rule *rule,
+                                              const struct summary *summary)
+{
+    struct lag_bound lag =
+        replicas_worst_lag(summary, rule->figure == FIGURE_PERCENTILE ? rule->percent : 100);
+    if (!lag.exists)
+        return holds(false, "a replica without a figure");
+    struct requirement known = compare(rule, lag.least.us, 1000, "ms");
+    if (!lag.least.at_least)
+        return known;
+    struct requirement result = {.met = known.met && compare(rule, lag.most_us, 1000, "ms").met};
+    snprintf(result.observed.text, sizeof result.observed.text, "at least %.20s",
+             known.observed.text);
+    return result;
+}
+
 struct requirement require_evaluate(const char *text, const struct verdict *verdict)
 {
     const struct summary *summary = verdict->summary;
-    struct rule rule = {.scope = {verdict->workload, summary->catalog, false}};
+    struct rule rule = {.scope = {.workload = verdict->workload,
+                                  .catalog = summary->catalog,
+                                  .has_replicas = summary->replicas != NULL}};
     struct error error;
     if (!parse_rule(text, &rule, &error))
         return holds(false, "the rule is mistyped");
+    if (rule.is_replica_lag)
+        return compare_replica_lag(&rule, summary);
     const struct tally *tally = &summary->transactions[rule.type].measured;
     double efficiency = verdict->workload->efficiency(summary);
     switch (rule.figure) {
@@ -278,6 +396,10 @@ struct requirement require_evaluate(const char *text, const struct verdict *verd
     case FIGURE_EFFICIENCY:
         return !isnan(efficiency) ? compare(&rule, efficiency, 1, "%")
                                   : holds(false, "none: not paced as the standard says");
+    case FIGURE_LOST_COMMITS:
+        return compare_lost_commits(&rule, verdict);
+    case FIGURE_LONGEST_OUTAGE:
+        return compare_longest_outage(&rule, summary);
     case FIGURE_RETRIES:
         return compare(&rule, (double)tally->outcomes.retries, 1, "");
     default:

@@ -10,6 +10,8 @@ struct require_scope {
     const struct workload_rules *workload;
     const Pb__Catalog *catalog;
     bool lacks_efficiency; // refuses a rule on it, which could never be met
+    bool is_simulated;     // the same for lost_commits
+    bool has_replicas;     // which a rule on replica_lag needs
 };
 
 // False means wrong usage; the error quotes the first mistyped rule and says what would be right.

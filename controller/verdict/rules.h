@@ -27,5 +27,7 @@ void rules_judge_clients(struct verdict *verdict, const struct summary *summary)
 bool rules_clients_ran_out(const struct summary *summary);
 // Fails the finding in the controller's name, if agents were lost because it had paused.
 void rules_blame_controller(struct finding *finding, const struct summary *summary);
+// Whether the replicas served the reads that were meant for them.
+void rules_judge_replica_service(struct verdict *verdict, const struct summary *summary);
 // Whether a pooler stood between the clients and the database.
 void rules_judge_pooler(struct verdict *verdict, const struct summary *summary);

@@ -16,6 +16,8 @@ static const struct load_limits {
 
 // Lateness below this share of the database's mean time cannot have shaped the figures.
 #define MATERIAL_SHARE 0.1
+// A part of the latency that is the client's warns above this.
+#define MOST_OWN_PERCENT 50.0
 // Lateness of this length is a pause, which warns even if it happened once.
 #define PAUSE_US 250e3
 // A loop that was less busy than this had the time for its work.
@@ -171,6 +173,7 @@ static void judge_load(struct verdict *verdict, const struct summary *summary)
     char *figures = text_format("%.0f%% busy, late by %s on average and %s at p99",
                                 100 * worst->busy_share, mean.text, p99.text);
     finding_observe(finding, "agent %s: %s", worst->plan->name, figures);
+    double late_percent = time_part_percent(&summary->time, PART_LOOP_LAG);
     if (status != FINDING_PASS) {
         struct text detail = {0};
         const char *remedy = explain_load(&detail, summary, worst);
@@ -184,6 +187,11 @@ static void judge_load(struct verdict *verdict, const struct summary *summary)
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
                          "the run took under %.0f s, too short to judge how busy the agents were",
                          SHORTEST_JUDGED_S);
+    } else if (late_percent > MOST_OWN_PERCENT) {
+        finding_conclude(finding, FINDING_WARN,
+                         "For the database's own speed, read the database time. To start work "
+                         "sooner, give the agents cores that nothing else uses.",
+                         "loop lateness made up %.0f%% of the latency", late_percent);
     }
     free(figures);
 }
@@ -211,15 +219,15 @@ static void judge_controller(struct verdict *verdict, const Pb__End *end)
 
 static void judge_connection_wait(struct verdict *verdict, const struct summary *summary)
 {
-    struct finding *finding =
-        finding_add(verdict, FINDING_SOUND, "connection_wait", "at most 50%% of the latency");
+    struct finding *finding = finding_add(verdict, FINDING_SOUND, "connection_wait",
+                                          "at most %.0f%% of the latency", MOST_OWN_PERCENT);
     if (time_split_total_us(&summary->time) == 0) {
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL, "no latency was measured");
         return;
     }
     double percent = time_part_percent(&summary->time, PART_CONNECTION_WAIT);
     finding_observe(finding, "%.1f%% of the latency", percent);
-    if (percent > 50)
+    if (percent > MOST_OWN_PERCENT)
         finding_conclude(
             finding, FINDING_WARN,
             summary->outages.count > 0

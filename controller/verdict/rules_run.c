@@ -146,14 +146,19 @@ static void judge_outages(struct verdict *verdict, const struct summary *summary
 {
     bool allowed = summary->header->allow_outages;
     const struct outages *outages = &summary->outages;
-    struct finding *finding = finding_add(verdict, FINDING_SOUND, "outages", "%s",
-                                          allowed ? "any, by --allow-outages" : "none");
+    const char *option =
+        summary->header->allow_lost_commits ? "--allow-lost-commits" : "--allow-outages";
+    struct finding *finding = finding_add(verdict, FINDING_SOUND, "outages", "%s%s",
+                                          allowed ? "any, by " : "none", allowed ? option : "");
+    char remedy[sizeof finding->remedy];
+    snprintf(remedy, sizeof remedy,
+             allowed ? "That was the experiment, as %s says."
+                     : "If that was the experiment, pass %s.",
+             option);
     finding_observe(finding, "%zu outage%s", outages->count, text_plural(outages->count));
     if (outages->count)
         finding_conclude(
-            finding, allowed ? FINDING_WARN : FINDING_FAIL,
-            allowed ? "That was the experiment, as --allow-outages says."
-                    : "If that was the experiment, pass --allow-outages.",
+            finding, allowed ? FINDING_WARN : FINDING_FAIL, remedy,
             "the database had %zu outage%s, %.2f s in all%s", outages->count,
             text_plural(outages->count), outages_total_s(outages->merged, outages->count),
             outages->merged[outages->count - 1].over ? "" : ", and was not seen to write again");

@@ -8,6 +8,7 @@
 #include <jansson.h>
 
 struct document;
+struct lost_commits;
 struct table;
 struct verdict;
 
@@ -60,6 +61,8 @@ struct workload_rules {
     void (*judge_reconciliation)(struct verdict *verdict, const struct summary *summary);
     // Says what a reconciliation that passed has confirmed: a clause without a full stop.
     void (*describe_reconciliation)(const struct summary *summary, struct text *clause);
+    // For lost_commits_of. NULL if the workload's commits are not reconciled.
+    void (*count_lost_commits)(const struct summary *summary, struct lost_commits *lost);
     // Adds the findings that decide whether the run conforms.
     void (*judge_conformance)(struct verdict *verdict, const struct summary *summary);
     // Adds its own keys to the otherwise complete result.json.

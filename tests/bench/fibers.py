@@ -51,8 +51,8 @@ def against_threads(options):
     show("fiber throughput: 100,000 / 2", ratios(figure(("fibers", 2), "working_s"),
                                                  figure(("fibers", 100000), "working_s")),
          least=0.75)
-    show("one switch; a wait takes two",
-         [1e9 * measure("fibers", 2, UNITS // 2, 0, cores=1)["working_s"] / UNITS / 2
+    show("one yield among 100 fibers",
+         [1e9 * measure("fibers", 100, UNITS // 100, 0, cores=1)["working_s"] / UNITS
           for _ in range(options.rounds)], "ns")
     if options.charts:
         write_chart(options.charts / "fibers-and-threads.svg", panels)

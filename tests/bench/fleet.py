@@ -1,26 +1,45 @@
 """Large fleets on one machine: how closely they start, and what they cost the controller."""
 import contextlib
+import copy
 import heapq
+import math
 import resource
 import selectors
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-from bench.measuring import MIB, measured_run, show
+from bench.measuring import MIB, measured_run, server, show
+from bench.scripts import initialise
 from harness.network import Network, call
-from harness.programs import BUILD, assert_no_second_lost_or_repeated
-from harness.wire import Impostor, Link, frame, messages, start_listening
+from harness.programs import (BUILD, assert_no_second_lost_or_repeated, failed_rules,
+                              journal_records, orderstorm, read_result)
+from harness.wire import Impostor, Link, agent_tls, frame, messages, start_listening
 
 RUN = ("--simulate", "5ms", "-w", 15000)
 NS_PER_S = 10 ** 9
+LINKS = 1000
+AGENT_TPS = 1000
+SCRIPTS = 20
+SCRIPT = r"""\set aid random(1, 1000000)
+\set tid random(1, 100)
+BEGIN;
+UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid = :aid;
+SELECT abalance FROM pgbench_accounts WHERE aid = :aid;
+SELECT tbalance FROM pgbench_tellers WHERE tid = :tid;
+SELECT sum(bbalance) FROM pgbench_branches;
+INSERT INTO pgbench_history (tid, aid, delta, mtime) VALUES (:tid, :aid, 1, now());
+END;
+"""
+COMMANDS = SCRIPT.count(";")
 
 
-def show_controller(result, spread_ms):
+def show_controller(result, spread_ms, most_cpu_percent=30):
     show("spread of the agents' starts", spread_ms, "ms", most=50)
     show("controller's CPU, of one core",
          100 * result["controller"]["cpu_s"] / result["measured_s"],
-         "%", most=30)
+         "%", most=most_cpu_percent)
     show("controller's peak RSS", result["controller"]["peak_rss_bytes"] / MIB, "MiB", most=256)
     print(f"no interval of {len(result['agents']):,} agents was lost or repeated")
 
@@ -33,29 +52,64 @@ def real_agents(options):
     show_controller(result, (max(starts_us) - min(starts_us)) / 1000)
 
 
+def committed(interval):
+    return sum(tally.outcomes.committed for tally in interval.tallies)
+
+
+def is_full(interval):
+    """A second in which the server stalled would make a lighter report."""
+    return ([len(tally.commands) for tally in interval.tallies] == [COMMANDS] * SCRIPTS
+            and all(tally.measured for tally in interval.tallies)
+            and committed(interval) >= 0.9 * AGENT_TPS)
+
+
+def capture_seconds(scripts, seconds):
+    """The intervals of a real agent on a real server, and its last status."""
+    with server() as cluster:
+        measured_run("--db", initialise(cluster).dsn, *scripts, "--protocol", "prepared",
+                     "--rate", AGENT_TPS, "--connections", 8, "--duration", f"{seconds + 1}s")
+    records = [messages().Record.FromString(record)
+               for record in journal_records(Path("result/journal").read_bytes())]
+    shutil.rmtree("result")
+    intervals = [record.interval for record in records if is_full(record.interval)]
+    assert intervals, f"the server did not bear {AGENT_TPS:,} transactions a second"
+    intervals = [copy.deepcopy(intervals[second % len(intervals)]) for second in range(seconds)]
+    for interval in intervals:
+        interval.ClearField("measured_by_agent")  # the controller's addition
+        interval.ClearField("rate")  # the replay has no schedule to account for
+    (status,) = [record.agent_finished.report.status for record in records
+                 if record.HasField("agent_finished")]
+    return intervals, status
+
+
+def packed_reports(intervals, status):
+    """What an agent sends after each second."""
+    reports, transactions = [], 0
+    for second, interval in enumerate(intervals):
+        interval.second = second
+        transactions += committed(interval)
+        status.transactions = status.headline_count = transactions
+        reports.append([messages().Report(run_second={"status": status, "interval": interval})])
+    reports[-1].append(messages().Report(run_finished={"status": status}))
+    return [[report.SerializeToString() for report in second] for second in reports]
+
+
 class PacedImpostor(Impostor):
-    """Reports what 15 warehouses do in a second: about three New-Orders and four others."""
+    """Reports as each second ends, and asks for commands in between, as a real agent does."""
 
-    # Counts of one at 1,000, 1,010 and 1,020 us.
-    TIMES = {"count": 3, "sum": 3030, "min": 1000, "max": 1020,
-             "counts": bytes([0xcf, 0x0f, 2, 17, 2, 17, 2])}
-
-    def __init__(self, number, port, seconds):
+    def __init__(self, number, link, reports):
         super().__init__(f"agent-{number}", number)
-        self.link, self.seconds = Link.dial(port), seconds
+        self.link, self.reports = link, reports
         self.start_ns, self.second, self.sent_ns = None, 0, 0
 
+    def next_report_ns(self):
+        is_running = self.start_ns and self.second < len(self.reports)
+        return self.start_ns + (self.second + 1) * NS_PER_S if is_running else math.inf
+
     def ask(self):
-        while self.start_ns and self.second < min(
-                self.seconds, (time.monotonic_ns() - self.start_ns) // NS_PER_S):
-            tallies = [{"type": kind, "measured": True, "outcomes": {"committed": 3},
-                        "latency_us": self.TIMES, "database_us": self.TIMES} for kind in (0, 1, 2)]
-            status = {"headline_count": 3 * (self.second + 1)}
-            self.post(run_second={"status": status, "interval": {
-                "second": self.second, "tallies": tallies, "loop_lag_us": self.TIMES}})
+        while self.next_report_ns() <= time.monotonic_ns():
+            self.request.reports.items.extend(self.reports[self.second])
             self.second += 1
-            if self.second == self.seconds:
-                self.post(run_finished={"status": status})
         self.sent_ns = time.monotonic_ns()
         self.link.socket.sendall(frame(self.request.SerializeToString()))
 
@@ -69,7 +123,8 @@ class PacedImpostor(Impostor):
                 self.start_ns = max(command.start_run.agent_clock_ns, time.monotonic_ns())
         if reply.standing == messages().ACCEPTED:
             has_news = len(self.request.reports.items) > 0
-            return time.monotonic_ns() + (0 if has_news else reply.shortest_pause_ns)
+            return min(time.monotonic_ns() + (0 if has_news else reply.shortest_pause_ns),
+                       self.next_report_ns())
 
 
 def serve(impostors, deadline_ns):
@@ -90,19 +145,56 @@ def serve(impostors, deadline_ns):
                 selector.unregister(key.fileobj)
 
 
+def assert_all_counted(result, intervals):
+    """Every agent has sent each of the intervals once."""
+    assert result["complete"] and not failed_rules(result)
+    merged = [record.interval for record in map(
+        messages().Record.FromString, journal_records(Path("result/journal").read_bytes()))
+        if record.HasField("interval")]
+    assert [interval.second for interval in merged] == list(range(len(intervals)))
+    for interval in merged:
+        assert len(interval.measured_by_agent.transactions) == LINKS
+        assert all(interval.measured_by_agent.transactions)
+    for kind, figures in enumerate(result["transactions"].values()):
+        sent = LINKS * sum(interval.tallies[kind].outcomes.committed for interval in intervals)
+        counts = [part["latency_us"]["count"] for part in (figures, *figures["commands"])]
+        assert counts == [sent] * (1 + COMMANDS)
+    assert len(result["transactions"]) == SCRIPTS
+
+
 def protocol_level_agents(options):
+    """Agents over TLS, which replay a real agent's seconds, each beginning at another one."""
     seconds = options.seconds or 20
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
-    run, port = start_listening("run", *RUN, "--warmup", 0, "--duration", f"{seconds}s", "--out",
-                                "result", "--expect", 1000, "--insecure")
-    impostors = [PacedImpostor(number, port, seconds) for number in range(1, 1001)]
-    serve(impostors, time.monotonic_ns() + (seconds + 120) * NS_PER_S)
-    run.wait(0)
+    scripts = []
+    for number in range(SCRIPTS):
+        Path(f"script{number}.sql").write_text(SCRIPT)
+        scripts += ["--script", f"script{number}.sql"]
+    intervals, status = capture_seconds(scripts, seconds)
+    replays = [packed_reports(intervals[first:] + intervals[:first], status)
+               for first in range(seconds)]
 
-    result = assert_no_second_lost_or_repeated()
-    assert result["whole_run"]["new_order"]["committed"] == 3 * 1000 * seconds
+    orderstorm("keygen", "keys")
+    tls = agent_tls("keys")
+    run, port = start_listening("run", "--simulate", "5ms", *scripts, "--warmup", 0, "--duration",
+                                f"{seconds}s", "--out", "result", "--expect", LINKS,
+                                "--credentials", "keys")
+    dialing_s = time.monotonic()
+    with ThreadPoolExecutor(4) as pool:
+        links = list(pool.map(lambda _: Link.dial(port, tls), range(LINKS)))
+    show(f"{LINKS:,} TLS handshakes", time.monotonic() - dialing_s, "s")
+    impostors = [PacedImpostor(number, link, replays[number % seconds])
+                 for number, link in enumerate(links, 1)]
+    serve(impostors, time.monotonic_ns() + (seconds + 120) * NS_PER_S)
+    run.wait((0, 3))  # the captured status may tell of a busy machine
+
+    result = read_result("result")
+    assert_all_counted(result, intervals)
+    show("an agent's transactions a second", [committed(interval) for interval in intervals])
+    show("an agent's report of one second", [len(second[0]) for second in replays[0]], "bytes")
+    show("journal, for each second", Path("result/journal").stat().st_size / seconds, "bytes")
     starts_ns = [impostor.start_ns for impostor in impostors]
-    show_controller(result, (max(starts_ns) - min(starts_ns)) / 1e6)
+    show_controller(result, (max(starts_ns) - min(starts_ns)) / 1e6, most_cpu_percent=50)
 
 
 def plain_logins_s(network):

@@ -96,3 +96,9 @@ def show(name, values, unit="", most=None, least=None):
 
 def ratios(numerators, denominators):
     return [top / bottom for top, bottom in zip(numerators, denominators)]
+
+
+def in_turns(sides, rounds):
+    """Each side once a round, and in reverse every other round, so that drift favours none."""
+    for turn in range(rounds):
+        yield from sides if turn % 2 == 0 else reversed(sides)

@@ -4,9 +4,10 @@ import re
 import shutil
 import time
 
-from bench.measuring import MIB, measured_run, memory_bytes, ratios, server, show
-from bench.transactions import SCRIPTS, WAREHOUSES, run_pgbench
-from harness.programs import orderstorm, read_result, start_run, wait_soundly
+from bench.measuring import MIB, cost_of, in_turns, measured_run, memory_bytes, ratios, server, show
+from bench.scripts import initialise
+from harness.postgres import programs_folder
+from harness.programs import read_result, start_run, wait_soundly
 
 SERVER_TPS = 3000
 SERVER_CONNECTIONS = 500
@@ -50,7 +51,9 @@ def overload(options):
 
 
 def pace_pgbench(database, seconds):
-    cost, transactions = run_pgbench(database, seconds, SERVER_CONNECTIONS, "--rate", SERVER_TPS)
+    cost = cost_of(programs_folder() / "pgbench", "-n", "-j", 1, "-S", "-M", "prepared",
+                   "-c", SERVER_CONNECTIONS, "-R", SERVER_TPS, "-T", seconds, database.dsn)
+    transactions = int(re.search(r"actually processed: (\d+)", cost.stdout)[1])
     assert transactions, "pgbench spent the whole run connecting; raise --seconds"
     lag_ms = re.search(r"schedule lag: avg ([\d.]+) \(max ([\d.]+)\)", cost.stdout)
     return {"transactions a second": float(re.search(r"tps = ([\d.]+)", cost.stdout)[1]),
@@ -61,7 +64,8 @@ def pace_pgbench(database, seconds):
 
 def pace_orderstorm(database, seconds):
     """pgbench's schedule lag includes the wait for a connection, so ours is given both ways."""
-    cost, result = measured_run("--db", database.dsn, "--sql", "procedures", "--rate", SERVER_TPS,
+    cost, result = measured_run("--db", database.dsn, "--builtin", "select-only",
+                                "--protocol", "prepared", "--threads", 1, "--rate", SERVER_TPS,
                                 "--connections", SERVER_CONNECTIONS, "--duration", f"{seconds}s")
     count, split = result["all"]["latency_us"]["count"], result["all"]["time"]
     completed, (agent,) = result["rate"]["completed"], result["agents"]
@@ -78,15 +82,10 @@ def lateness(options):
     drivers = {"pgbench": pace_pgbench, "orderstorm": pace_orderstorm}
     figures = {driver: {} for driver in drivers}
     with server(max_connections=SERVER_CONNECTIONS + 50) as cluster:
-        original = cluster.new_database()
-        orderstorm("load", "--db", original.dsn, "-w", WAREHOUSES, "--seed", 1)
-        original.sql((SCRIPTS / "functions.sql").read_text())
-        for turn in range(options.rounds):
-            for driver in drivers if turn % 2 == 0 else reversed(drivers):
-                copy = cluster.new_database(template=original)
-                for name, value in drivers[driver](copy, options.seconds or 20).items():
-                    figures[driver].setdefault(name, []).append(value)
-                copy.drop()
+        database = initialise(cluster)
+        for driver in in_turns(drivers, options.rounds):
+            for name, value in drivers[driver](database, options.seconds or 20).items():
+                figures[driver].setdefault(name, []).append(value)
 
     for driver in drivers:
         for name, values in figures[driver].items():

@@ -2,7 +2,7 @@
 import re
 import shutil
 
-from bench.measuring import MIB, cost_of, ratios, server, show
+from bench.measuring import MIB, cost_of, in_turns, ratios, server, show
 from harness.accounts import total
 from harness.pooler import pooler
 from harness.postgres import programs_folder
@@ -49,13 +49,12 @@ def against_pgbench(options):
         original = initialise(cluster)
         for title, flags, most_cpu, least_rate in CASES:
             cpu_us, rate = ({name: [] for name in drivers} for _ in range(2))
-            for turn in range(options.rounds):
-                for name in drivers if turn % 2 == 0 else reversed(drivers):
-                    copy = cluster.new_database(template=original)
-                    cpu_s, transactions, tps = drivers[name](copy.dsn, *flags, "-T", seconds)
-                    cpu_us[name].append(1e6 * cpu_s / transactions)
-                    rate[name].append(tps)
-                    copy.drop()
+            for name in in_turns(drivers, options.rounds):
+                copy = cluster.new_database(template=original)
+                cpu_s, transactions, tps = drivers[name](copy.dsn, *flags, "-T", seconds)
+                cpu_us[name].append(1e6 * cpu_s / transactions)
+                rate[name].append(tps)
+                copy.drop()
             for name in drivers:
                 show(f"{title}: {name}'s CPU", cpu_us[name], "us")
                 show(f"{title}: {name}'s rate", rate[name], "tps")

@@ -3,7 +3,8 @@ import fcntl
 import os
 from pathlib import Path
 
-from bench.measuring import MIB, cost_of, measured_run, memory_bytes, show
+from bench.measuring import MIB, cost_of, in_turns, measured_run, memory_bytes, ratios, show
+from harness.history import copy_as_night
 from harness.programs import CONTROLLER, Process, helper_program
 from harness.waiting import wait_until
 
@@ -11,10 +12,11 @@ from harness.waiting import wait_until
 FULL_RATE_PERCENT = 97
 
 
-def paced(warehouses, connections, seconds, *options, latency="5ms", failing=()):
+def paced(warehouses, connections, seconds, *options, latency="5ms", failing=(),
+          controller=CONTROLLER):
     _, result = measured_run("--simulate", latency, "-w", warehouses, "--threads", 2,
                              "--connections", connections, "--duration", f"{seconds}s", *options,
-                             failing=failing)
+                             failing=failing, controller=controller)
     (agent,) = result["agents"]
     payment = result["transactions"]["payment"]["latency_us"]
     return {
@@ -28,14 +30,23 @@ def paced(warehouses, connections, seconds, *options, latency="5ms", failing=())
     }
 
 
-def repeated(options, *arguments):
-    runs = [paced(*arguments) for _ in range(options.rounds)]
+def by_figure(runs):
     return {key: [run[key] for run in runs] for key in runs[0]}
 
 
 def footprint(options):
     seconds = options.seconds or 30
-    runs = repeated(options, 15000, 100, seconds)
+    ours, theirs = [], []
+    sides = [(CONTROLLER, ours)]
+    if options.release:
+        sides.append((options.release / "orderstorm", theirs))
+    for controller, figures in in_turns(sides, options.rounds):
+        figures.append(paced(15000, 100, seconds, controller=controller))
+    runs = by_figure(ours)
+    if options.release:
+        for key, name in (("agent_mib", "peak RSS"), ("cpu_percent", "CPU")):
+            show(f"15,000 warehouses, against the release: {name}",
+                 ratios(runs[key], by_figure(theirs)[key]), most=1)
     show("15,000 warehouses: agent's peak RSS", runs["agent_mib"], "MiB", most=32)
     show("15,000 warehouses: CPU, of one core", runs["cpu_percent"], "%", most=5)
     show("latency added to 5 ms, p50", runs["added_p50_us"], "us")
@@ -47,7 +58,8 @@ def footprint(options):
 
 def scale(options):
     for warehouses, memory_mib, lateness_ms in ((150000, 160, 5), (1000000, 1024, None)):
-        runs = repeated(options, warehouses, warehouses // 150, options.seconds or 20)
+        runs = by_figure([paced(warehouses, warehouses // 150, options.seconds or 20)
+                          for _ in range(options.rounds)])
         name = f"{warehouses:,} warehouses"
         show(f"{name}: agent's peak RSS", runs["agent_mib"], "MiB", most=memory_mib)
         show(f"{name}: CPU, of one core", runs["cpu_percent"], "%")
@@ -72,6 +84,16 @@ def long_report(options):
          [cost_of(CONTROLLER, "report", "long").wall_s for _ in range(options.rounds)], "s")
     show("the journal", Path("long/journal").stat().st_size / 1e6, "MB")
     show("report.html", Path("long/report.html").stat().st_size / 1e6, "MB", most=5)
+
+
+def long_history(options):
+    cost_of(helper_program("synthetic_journal"), "long", "--duration-s", 3600)
+    cost_of(CONTROLLER, "report", "long")
+    for night in range(1000):
+        copy_as_night("long", f"nightly/{night}", night, 1 if night < 700 else 0.9)
+    show("the trend of 1,000 results of an hour each, as a page",
+         [cost_of(CONTROLLER, "trend", "nightly", "--format", "html").wall_s
+          for _ in range(options.rounds)], "s", most=5)
 
 
 def peak_rss_mib(*arguments):

@@ -2,7 +2,7 @@
 import re
 from pathlib import Path
 
-from bench.measuring import cost_of, measured_run, ratios, server, show
+from bench.measuring import cost_of, in_turns, measured_run, ratios, server, show
 from harness.postgres import programs_folder
 from harness.programs import CONTROLLER, TRANSACTIONS, orderstorm
 
@@ -46,16 +46,15 @@ def against_pgbench(options):
         original = cluster.new_database()
         orderstorm("load", "--db", original.dsn, "-w", WAREHOUSES, "--seed", 1)
         original.sql((SCRIPTS / "functions.sql").read_text())
-        for turn in range(options.rounds):
-            for driver in drivers if turn % 2 == 0 else reversed(drivers):
-                copy = cluster.new_database(template=original)
-                cpu_s, transactions, orders = (
-                    drive_with_pgbench(copy, seconds) if driver == "pgbench"
-                    else drive_with_orderstorm(copy, seconds, driver))
-                cpu_us[driver].append(1e6 * cpu_s / transactions)
-                nopm[driver].append(60 * orders / seconds)
-                rate[driver].append(transactions / seconds)
-                copy.drop()
+        for driver in in_turns(drivers, options.rounds):
+            copy = cluster.new_database(template=original)
+            cpu_s, transactions, orders = (
+                drive_with_pgbench(copy, seconds) if driver == "pgbench"
+                else drive_with_orderstorm(copy, seconds, driver))
+            cpu_us[driver].append(1e6 * cpu_s / transactions)
+            nopm[driver].append(60 * orders / seconds)
+            rate[driver].append(transactions / seconds)
+            copy.drop()
 
     for driver in drivers:
         show(f"{driver}: CPU per transaction", cpu_us[driver], "us")
@@ -76,12 +75,11 @@ def against_release(options):
         for sql in ("pipelined", "procedures"):
             ours, theirs = [], []
             sides = [(CONTROLLER, ours), (other, theirs)]
-            for turn in range(options.rounds):
-                for controller, nopm in sides if turn % 2 == 0 else reversed(sides):
-                    copy = cluster.new_database(template=original)
-                    *_, orders = drive_with_orderstorm(copy, seconds, sql, controller)
-                    nopm.append(60 * orders / seconds)
-                    copy.drop()
+            for controller, nopm in in_turns(sides, options.rounds):
+                copy = cluster.new_database(template=original)
+                *_, orders = drive_with_orderstorm(copy, seconds, sql, controller)
+                nopm.append(60 * orders / seconds)
+                copy.drop()
             show(f"{sql}: NOPM of this build", ours)
             show(f"{sql}: NOPM of the release", theirs)
             show(f"{sql}: this build / the release", ratios(ours, theirs), least=0.97)

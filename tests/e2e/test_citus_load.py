@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from harness.accounts import assert_consistent, assert_exact_accounts
-from harness.programs import finding, orderstorm, read_result, start_orderstorm
+from harness.programs import (assert_sound_but_for_noise, finding, orderstorm, read_result,
+                              start_orderstorm)
 
 BRIEF = ("--wait-scale", 0, "--connections", 3, "--warmup", 0, "--duration", "1s")
 WAREHOUSE_COLUMNS = {"warehouse": "w_id", "district": "d_w_id", "stock": "s_w_id",
@@ -19,8 +20,10 @@ def endpoints(nodes):
 
 
 def run(folder, *options):
-    finished = orderstorm("run", *BRIEF, "--out", folder, *options, status=(0, 3))
-    return " ".join(finished.stdout.split()), read_result(folder)
+    finished = orderstorm("run", *BRIEF, "--out", folder, *options, status=None)
+    result = read_result(folder)
+    assert_sound_but_for_noise(finished, result)
+    return " ".join(finished.stdout.split()), result
 
 
 def on_shards(database, table, command):

@@ -99,6 +99,7 @@ def test_transactions_reach_only_their_warehouses_shards(loaded, sql):
                                            "history", "oorder", "new_order", "order_line", "stock")
     begun = r"issuing (?:CALL|BEGIN TRANSACTION ISOLATION LEVEL REPEATABLE).*\n.*server \S+:(\d+)"
     assert set(re.findall(begun, "".join(logs))) == {port_of(loaded, 2)}
+    assert not re.findall("issuing (?:PREPARE TRANSACTION|COPY)", "".join(logs))
     if sql == "procedures":
         assert logs[0].count("issuing CALL") == len(local_transactions(2)) * EXECUTIONS
         assert not shards_named(re.findall("issuing .*\n", logs[0]))
@@ -127,7 +128,7 @@ def test_a_missing_row_fails_the_transaction(loaded):
 @pytest.mark.parametrize("sql", SQL_MODES)
 def test_a_run_reconciles_and_leaves_consistent_data(loaded, sql):
     result = run_soundly("result", "--db", loaded.database.dsn, "--sql", sql, *BRIEFLY)
-    assert result["reconciliation"]["growth"] > 0 and result["sql_revision"] == 2
+    assert result["reconciliation"]["growth"] > 0 and result["sql_revision"] == 3
     orderstorm("check", "--db", loaded.database.dsn)
 
 

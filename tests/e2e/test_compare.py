@@ -1,6 +1,7 @@
 """Comparing results. tests/unit/compare holds the statistics to their stated rates."""
 import json
 import os
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -30,6 +31,23 @@ def test_a_slower_side_is_worse_and_fails_the_pipeline():
     assert "run-to-run noise is not covered" in " ".join(failure.split())
     orderstorm("compare", "a", "b", "--fail-if-worse", "50%")
     orderstorm("compare", "b", "a", "--fail-if-worse", "5%", "--format", "markdown")
+
+
+def test_every_format_opens_with_the_conclusion_and_names_the_sides():
+    invent_result("old/x", "--warehouses", 300)
+    invent_result("new/x", "--warehouses", 300, "--latency", "3ms")
+    invent_result("named", "--warehouses", 300, "--seed", 2, "--text", "<i>" + "é" * 30 + "end")
+
+    comparison = compare("old/x", "new/x/")
+    assert (comparison["best"], comparison["decided_by"]) == ("new", "new_order.p90")
+    for form in ("text", "markdown"):
+        text = orderstorm("compare", "new/x", "old/x", "--format", form).stdout
+        opening = re.match(r"new is better: its New-Order p90 is (\S+)% against old", text)
+        assert float(opening[1]) == pytest.approx(-40, abs=1)
+    assert compare("old/x", "named")["names"] == {"a": "x", "b": "<i>éééé..ééééend"}
+    page = orderstorm("compare", "named", "named", "--format", "html").stdout
+    assert "No clear difference in New-Order p90 between named (A) and named (B)." in page
+    assert "<strong>Not clear</strong>" in page and "%</strong>" not in page
 
 
 def test_a_stall_does_not_hide_behind_its_own_noise():

@@ -10,6 +10,7 @@ import pytest
 
 from harness.postgres import SUPERUSER, Cluster
 from harness.programs import orderstorm, run_soundly, start_agent, start_orderstorm
+from harness.proxy import protocol_message
 
 REACHED = "has no TPC-C tables"
 
@@ -61,6 +62,7 @@ def test_a_failed_login_names_its_remedy(server, settings, remedy):
     ("reWriteBatchedInserts=true", ('"reWriteBatchedInserts"', "remove it")),
     ("pool_timeout=5", ('"pool_timeout"', "not a parameter of libpq")),
     ("password=x&s3cr3t=y", ("not shown", "does not know")),
+    ("pass%77ord=x&s3cr3t=y", ("not shown", "does not know")),
     ("s3cr3t=y@host", ("not shown", "does not know")),
 ])
 def test_a_parameter_of_another_driver_is_named_unless_it_may_be_a_password(server, query, words):
@@ -68,6 +70,15 @@ def test_a_parameter_of_another_driver_is_named_unless_it_may_be_a_password(serv
     message = orderstorm("check", "--db", uri, status=1).stderr
 
     assert all(word in message for word in words) and "s3cr3t" not in message
+
+
+@pytest.mark.parametrize("keyword", ["password", "pass%77ord"])
+def test_the_end_of_a_password_is_not_taken_for_a_host(server, keyword):
+    address = f"127.0.0.1:{server.port}"
+    uri = f"postgres://{address}?{keyword}=x@{address}/s3cr3t"
+    message = orderstorm("check", "--db", uri, status=1).stderr
+
+    assert "is malformed" in message and "s3cr3t" not in message
 
 
 def test_a_keyword_is_named_only_if_it_is_a_known_one(server):
@@ -119,7 +130,7 @@ def test_a_host_that_turns_us_away_is_passed_over(server, sqlstate):
     def refuse(client):
         client.recv(1000)
         fields = f"SFATAL\0C{sqlstate}\0Mnot here\0\0".encode()
-        client.sendall(b"E" + (len(fields) + 4).to_bytes(4, "big") + fields if sqlstate else b"")
+        client.sendall(protocol_message(b"E", fields) if sqlstate else b"")
     with peer(refuse) as port:
         finished = orderstorm("check", "--db", f"{dsn(server)} host=127.0.0.1,127.0.0.1 "
                               f"port={port},{server.port} sslmode=disable", status=1)

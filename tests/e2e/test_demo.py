@@ -40,7 +40,8 @@ def test_the_demo_loads_runs_checks_and_reports(scratch):
 
     result = read_result("result")
     assert len(result["agents"]) == 2 and result["nopm"] > 0 and not result["simulated"]
-    assert "Consistent" in finished.stdout and "Result folder: result" in finished.stdout
+    assert "NOPM" in finished.stdout.splitlines()[0]
+    assert "Consistent" in finished.stderr and "Result folder: result" in finished.stdout
     assert (os.listdir(scratch), processes_using(scratch), demo.family()) == ([], [], [])
 
 

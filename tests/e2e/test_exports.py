@@ -216,7 +216,8 @@ def test_metrics_pass_promtool_and_feed_the_dashboard():
     queries = [target["expr"].replace("$__rate_interval", "1m")
                for panel in dashboard["panels"] for target in panel["targets"]]
     for name in re.findall(r"orderstorm_\w+", " ".join(queries)):
-        assert re.search(rf"^(# TYPE )?{name}\b", page, re.MULTILINE)
+        declared = rf"# TYPE {name.removesuffix('_bucket')} histogram|(# TYPE )?{name}\b"
+        assert re.search(f"^({declared})", page, re.MULTILINE), name
     Path("rules.json").write_text(json.dumps({"groups": [{"name": "dashboard", "rules": [
         {"record": f"query_{number}", "expr": query} for number, query in enumerate(queries)]}]}))
     subprocess.run(["promtool", "check", "rules", "rules.json"], check=True, timeout=60)

@@ -49,7 +49,7 @@ def assert_complete(prefix):
 
 def test_the_quickstart_and_meson_install_from_a_clone(clone, tmp_path):
     quickstart = Process(clone / "deploy/quickstart", "-w", 2, "--duration", "2s", "--out", "quick")
-    assert "Consistent" in wait_soundly(quickstart, "quick", timeout_s=1200).stdout
+    assert "Consistent" in wait_soundly(quickstart, "quick", timeout_s=1200).stderr
     install(clone, tmp_path / "usr")
 
     assert_complete(tmp_path / "usr")
@@ -97,7 +97,8 @@ def test_manual_pages_and_completion_have_every_option_of_the_help(command):
     page = Process("man", "--warnings", "-l", BUILD / f"deploy/orderstorm-{command}.1",
                    env={"LC_ALL": "C.UTF-8"}).wait(0)
 
-    assert "--config" in options and page.stderr == ""
+    assert "--help" in options and page.stderr == ""
+    assert ("--config" in options) == (command != "study")  # whose operand is its settings file
     assert options <= set(re.findall(r"^ {7}(?:-\w, )?(--[\w-]+)", page.stdout, re.MULTILINE))
     assert options == set(completions(*(("orderstorm-agent",) if is_agent
                                         else ("orderstorm", command)), "--"))

@@ -80,7 +80,11 @@ def test_a_harmed_journal_is_read_up_to_the_harm(harm, diagnosis):
     assert diagnosis in orderstorm("report", "result", status=3).stderr
     rows = read_intervals("result")
     assert not read_result("result")["complete"] and 20 < len(rows) < 50
-    assert rows == whole[:len(rows)]
+    # The server's figures end with its last sample, and samples come every ten seconds.
+    sampled = len(rows) - len(rows) % 10
+    unknown = dict.fromkeys(("wal_bytes", "blocks_read", "checkpoints_timed",
+                             "checkpoints_requested", "active_sessions"), "")
+    assert rows == whole[:sampled] + [row | unknown for row in whole[sampled:len(rows)]]
 
 
 def test_a_newer_journal_is_refused_by_name_and_nothing_is_rewritten():

@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored still opens, with the same figures, and its names still exist.
+"""What each release stored still opens, with the same figures, and its names still exist.
 
 A later release may add keys, columns and findings, and may reword prose."""
 import json
@@ -14,13 +14,17 @@ import pytest
 from harness.accounts import assert_consistent, assert_exact_accounts
 from harness.contents import TABLES
 from harness.names import key_names, metric_names, option_names
+from harness.postgres import Cluster
 from harness.programs import (ROOT, orderstorm, read_intervals, read_result, run_soundly,
                               start_agent, start_run, wait_for_seconds, wait_soundly)
-from harness.waiting import free_port
+from harness.standby import standby_of
+from harness.waiting import free_port, wait_until
 from harness.wire import start_listening
 
 KEPT = ROOT / "tests/kept/0.1.0"
-PROSE = {"detail", "limit", "remedy", "headline", "reason", "disclaimer", "warnings"}
+KEPT_0_2 = ROOT / "tests/kept/0.2.0"
+PROSE = {"detail", "limit", "remedy", "headline", "reason", "disclaimer", "warnings", "conclusion",
+         "note", "unsound_because"}
 
 
 def numbers_in(text):
@@ -58,24 +62,32 @@ def histogram_lines(folder):
             if not line.startswith("#[orderstorm:")]
 
 
-def kept_names(file):
-    return set((KEPT / "names" / file).read_text().splitlines())
+def kept_names(file, release=KEPT):
+    return set((release / "names" / file).read_text().splitlines())
 
 
-@pytest.mark.parametrize("source, window, expected, status", [
-    ("result", (), "result", 0),
-    ("rich", (), "rich", 3),
-    ("rich", ("--from", "3s", "--to", "8s"), "rich-window", 3)],
-    ids=["result", "rich", "rich-window"])
+def read_metrics(address):
+    return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+        f"http://{address}/metrics", timeout=60).read().decode()
+
+
+@pytest.mark.parametrize("release, source, window, expected, status", [
+    (KEPT, "result", (), "result", 0),
+    (KEPT, "rich", (), "rich", 3),
+    (KEPT, "rich", ("--from", "3s", "--to", "8s"), "rich-window", 3),
+    (KEPT_0_2, "replica", (), "replica", 0),
+    (KEPT_0_2, "replica", ("--from", "2s", "--to", "4s"), "replica-window", 0),
+    (KEPT_0_2, "scripts", (), "scripts", 0)],
+    ids=["result", "rich", "rich-window", "replica", "replica-window", "scripts"])
 @pytest.mark.threads
-def test_a_journal_gives_the_same_figures(source, window, expected, status):
+def test_a_journal_gives_the_same_figures(release, source, window, expected, status):
     Path("old").mkdir()
-    shutil.copy(KEPT / source / "journal", "old")
+    shutil.copy(release / source / "journal", "old")
     orderstorm("report", "old", *window, "--out", "new", status=status)
 
-    assert changes(read_result("new"), read_result(KEPT / expected)) == []
-    assert changes(read_intervals("new"), read_intervals(KEPT / expected)) == []
-    assert histogram_lines("new") == histogram_lines(KEPT / expected)
+    assert changes(read_result("new"), read_result(release / expected)) == []
+    assert changes(read_intervals("new"), read_intervals(release / expected)) == []
+    assert histogram_lines("new") == histogram_lines(release / expected)
 
 
 def test_a_comparison_gives_the_same_figures():
@@ -117,6 +129,41 @@ def test_an_interrupted_search_resumes():
     assert key_names(then) - key_names(now) == set()
 
 
+def test_a_finished_search_by_rate_gives_the_same_answer():
+    shutil.copytree(KEPT_0_2 / "search", "search")
+    then = read_json("search/search.json")
+    options = [f"--{name}={value}" for name, value in then["settings"].items()
+               if name not in ("wait-scale", "min-efficiency")]  # recorded, but refused with a rate
+    printed = orderstorm("search", *options, "--out", "search", "--format", "json").stdout
+
+    assert changes(json.loads(printed), then) == []
+
+
+def test_a_study_resumes_with_the_same_figures():
+    shutil.copytree(KEPT_0_2 / "study", "study")
+    Path("study/study.json").unlink()
+    orderstorm("study", KEPT_0_2 / "study.ini", "--repeat", 2, "--out", "study")
+
+    for file in ("study.json", "study.progress.json"):
+        assert changes(read_json(f"study/{file}"), read_json(KEPT_0_2 / "study" / file)) == []
+
+
+def test_a_trend_gives_the_same_figures():
+    for night in (KEPT_0_2 / "nightly").iterdir():
+        orderstorm("report", night, "--out", f"nightly/{night.name}")
+    printed = orderstorm("trend", "nightly", "--fail-if-worse", "5%", "--format", "json",
+                         status=3).stdout
+
+    assert changes(json.loads(printed), read_json(KEPT_0_2 / "trend.json")) == []
+
+
+def test_saved_settings_repeat_a_run_of_scripts():
+    planned = orderstorm("run", "--config", KEPT_0_2 / "scripts/settings.ini", "--simulate", "1ms",
+                         "--dry-run").stdout
+
+    assert "1s of warm-up, then 4s measured" in planned
+
+
 def test_credentials_still_join_a_controller_and_an_agent():
     shutil.copytree(KEPT / "credentials", "keys")
     for file in Path("keys").iterdir():
@@ -131,7 +178,41 @@ def test_credentials_still_join_a_controller_and_an_agent():
 
 
 def test_every_option_still_exists():
-    assert kept_names("options.txt") - option_names() == set()
+    kept = kept_names("options.txt") | kept_names("options.txt", KEPT_0_2)
+
+    assert kept - option_names() == set()
+
+
+def test_results_of_replicas_and_scripts_have_every_key_and_column():
+    keys, columns = set(), set()
+    for folder in ("replica", "scripts"):
+        orderstorm("report", KEPT_0_2 / folder, "--out", folder)
+        keys |= key_names(read_result(folder))
+        columns |= set(read_intervals(folder)[0])
+
+    assert kept_names("result-keys.txt", KEPT_0_2) - keys == set()
+    assert kept_names("csv-columns.txt", KEPT_0_2) - columns == set()
+
+
+@pytest.mark.slow
+def test_a_run_with_a_rate_and_a_replica_has_every_metric():
+    address = f"127.0.0.1:{free_port()}"
+    missing = kept_names("metrics.txt", KEPT_0_2)
+
+    def has_shown_all():
+        missing.difference_update(metric_names(read_metrics(address)))
+        print("missing:", missing)
+        return not missing
+
+    with Cluster() as cluster:
+        primary = cluster.new_database()
+        orderstorm("load", "--db", primary.dsn, "-w", 1)
+        with standby_of(primary) as standby:
+            run = start_run("--db", primary.dsn, "--replica", standby.dsn, "--rate", 1000,
+                            "--connections", 2, "--metrics", address)
+            wait_until(has_shown_all, "every kept metric", pause_s=0.5)
+            run.signal(signal.SIGINT)
+            run.wait(130)
 
 
 @pytest.mark.threads
@@ -143,8 +224,7 @@ def test_a_new_run_has_every_key_column_and_metric(loaded_database):
                         "WHERE datname = current_database() AND pid <> pg_backend_pid()")
     run.wait_for_stderr("commits again")
     wait_for_seconds(3)
-    page = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-        f"http://{address}/metrics", timeout=60).read().decode()
+    page = read_metrics(address)
     run.signal(signal.SIGINT)
     run.wait(130)
 

@@ -210,8 +210,9 @@ def has_read(descriptor, text):
 
 def is_blocked_on_a_pipe(pid):
     """A thread is in a system call whose first argument is standard error."""
-    return any(path.read_text().split()[1:2] == ["0x2"]
-               for path in Path(f"/proc/{pid}/task").glob("*/syscall"))
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # a thread has just ended
+        return any(path.read_text().split()[1:2] == ["0x2"]
+                   for path in Path(f"/proc/{pid}/task").glob("*/syscall"))
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 Commands are made small and local: fewer warehouses, shorter times, and this machine for every host.
 """
+import contextlib
 import re
 import shlex
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 
 from harness.programs import (AGENT, COMMANDS, ROOT, failed_rules, orderstorm, read_result,
                               start_agent, was_starved)
+from harness.standby import standby_of
 from harness.waiting import free_port
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -59,8 +61,8 @@ def uses_scripts(words):
 
 
 class Rehearsal:
-    def __init__(self, database):
-        self.database, self.port = database, free_port()
+    def __init__(self, database, standby):
+        self.database, self.standby, self.port = database, standby, free_port()
 
     def shrink(self, command, words):
         small = {"--db": self.database.dsn, "--launcher": "env PLACE={host}", "--from": "0",
@@ -69,6 +71,8 @@ class Rehearsal:
                  "--sweep": "connections=4,8", "--controller": f"tcp://127.0.0.1:{self.port}",
                  "--listen": f"tcp://127.0.0.1:{self.port}",
                  "--advertise": f"tcp://127.0.0.1:{self.port}"}
+        if self.standby:
+            small["--replica"] = self.standby.dsn
         if command == "pgbench":
             assert words[-1] == "$DB"
             small |= {"-c": "4", "-j": "1", "-T": "2"}
@@ -80,9 +84,9 @@ class Rehearsal:
                       "--agent-path", AGENT]
         if is_tpcc and command in ("load", "run", "search", "demo"):
             words += ["-w", 2]
-        if command in ("run", "search"):
+        if command in ("run", "search", "study"):
             words += ["--warmup", 0]
-        if command in ("run", "search", "demo"):
+        if command in ("run", "search", "study", "demo"):
             words += ["--duration", "2s"]
         if "--vary" in words:
             words += ["--start", 20, "--rate", 40, "--precision", "100%"]
@@ -107,7 +111,8 @@ class Rehearsal:
         finished = orderstorm(command, *self.shrink(command, list(words)), status=None)
         results = [read_result(path.parent) for path, _ in written_results() - earlier]
         if command == "report" and not results:
-            results = [read_result(words[0])]
+            results = [read_result(path.parent) for path in Path(words[0]).rglob("result.json")]
+            assert results
         assert not any(map(failed_rules, results)), str(finished)
         if finished.status != 0:
             assert finished.status == 3, str(finished)
@@ -123,10 +128,13 @@ def test_the_commands_of_a_page_run(page, request):
             Path(named[1]).write_text(text)
 
     needs_citus = any("--distribute" in command for command in commands_of(page))
-    rehearsal = Rehearsal(request.getfixturevalue("citus").database if needs_citus
-                          else request.getfixturevalue("loaded_database"))
-    for command in commands_of(page):
-        rehearsal.perform(*command)
+    database = (request.getfixturevalue("citus").database if needs_citus
+                else request.getfixturevalue("loaded_database"))
+    needs_standby = any("--replica" in command for command in commands_of(page))
+    with standby_of(database) if needs_standby else contextlib.nullcontext() as standby:
+        rehearsal = Rehearsal(database, standby)
+        for command in commands_of(page):
+            rehearsal.perform(*command)
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -7,7 +7,8 @@ import time
 
 import pytest
 
-from harness.accounts import (assert_accounts_within_doubt, assert_consistent, new_orders, total)
+from harness.accounts import (assert_accounts_within_doubt, assert_consistent, new_orders,
+                              payments, total)
 from harness.campaign import wait_for_orders
 from harness.postgres import Database
 from harness.programs import (failed_rules, finding, orderstorm, read_intervals, read_result,
@@ -106,15 +107,30 @@ def test_a_promoted_standby_takes_over(new_cluster, lagging):
         primary.restart()
     run = start_busy_run(f"{database.dsn} host={standby.folder},{primary.folder} "
                          f"port={standby.port},{primary.port} target_session_attrs=read-write",
-                         "--allow-outages")
+                         "--allow-lost-commits")
+    wait_for_orders(run, database)
     wait_for_orders(run, database)
     primary.stop("immediate")
+    inherited = new_orders(Database(standby, database.name))
     assert standby.admin.value("SELECT pg_promote()")
 
-    _, result = end_once_orders_flow(run, Database(standby, database.name))
+    finished, result = end_once_orders_flow(run, Database(standby, database.name))
     assert result["outages"][0]["over"]
     assert (result["reconciliation"]["lost_at_least"] > 0) == lagging
-    assert failed_rules(result) == {"complete"} | ({"reconciliation"} if lagging else set())
+    assert failed_rules(result) == {"complete"}
+    rules = json.loads(orderstorm("report", "result", "--format", "json", "--require",
+                                  "lost_commits<=0", "--require", "outage.max<1h",
+                                  status=None).stdout)["requirements"]
+    assert [rule["met"] for rule in rules] == [not lagging, True]
+    if lagging:
+        primary.start()
+        left_behind = new_orders(database) - inherited
+        unknown = result["whole_run"]["new_order"]["unknown"]
+        assert left_behind - unknown <= result["reconciliation"]["lost_at_least"] <= left_behind
+        most = left_behind + payments(database) + result["whole_run"]["delivery"]["committed"]
+        assert left_behind - unknown <= result["lost_commits"]["count"] <= most
+        assert finding(result, "reconciliation")["status"] == "warn"
+        assert f"{result['lost_commits']['count']:,}" in finished.stdout.split("Lost commits:")[1]
 
 
 def test_a_commit_without_a_reply_is_unknown_and_never_replayed(cluster, loaded_database):

@@ -8,7 +8,8 @@ import pytest
 
 from harness.browser import Browser
 from harness.programs import (assert_steps_pass_but_for_noise, invent_result, orderstorm,
-                              read_intervals, read_result, run_soundly)
+                              read_intervals, read_result, run_soundly, start_orderstorm,
+                              wait_soundly)
 
 TEXT = "document.body.innerText"
 UNFOLD = "document.querySelectorAll('details').forEach(d => d.open = true)"
@@ -32,6 +33,15 @@ def show(browser, path):
 def sweep_waits():
     orderstorm("search", "--simulate", "1ms", "-w", 2, "--sweep", "wait-scale=1,0.5", "--warmup", 0,
                "--duration", "500ms", "--min-efficiency", "100%", "--out", "sweep", status=None)
+
+
+def study_latencies(*options):
+    Path("work.sql").write_text("SELECT 1;\n")
+    Path("tune.ini").write_text(
+        "script = work.sql\ntransactions = 20\nconnections = 1\nrepeat = 1\n"
+        "[variant <img src=x>]\nsimulate = 5ms\n"
+        "[variant a-server-that-answers-sooner]\nsimulate = 1ms\nbefore = true\n")
+    wait_soundly(start_orderstorm("study", "tune.ini", "--out", "study", *options), "study/*/*")
 
 
 def test_the_report_leads_with_the_result_and_answers_the_pointer(browser):
@@ -97,10 +107,11 @@ def test_every_page_fits_a_phone(browser):
     Path("comparison.html").write_text(
         orderstorm("compare", "result", "other", "--format", "html").stdout)
     sweep_waits()
+    study_latencies()
     browser.set_width(390)
 
     for page in ("required/report.html", "other/report.html", "comparison.html",
-                 "sweep/search.html"):
+                 "sweep/search.html", "study/study.html"):
         show(browser, page)
         browser.evaluate(UNFOLD)
         assert browser.evaluate("document.documentElement.scrollWidth") == 390, page
@@ -108,11 +119,12 @@ def test_every_page_fits_a_phone(browser):
             .filter(e => { const box = e.getBoundingClientRect();
                            return box.left < 0 || box.right > 390 })
             .map(e => e.outerHTML.slice(0, 200))""") == [], page
-        letters_px = browser.evaluate("""[...document.querySelectorAll('.chart')]
+        letters_px = browser.evaluate("""[...document.querySelectorAll('.chart, .strips')]
             .filter(c => c.checkVisibility())
             .map(c => c.getScreenCTM().a * parseFloat(
                 getComputedStyle(c.querySelector('text')).fontSize))""")
-        assert len(letters_px) == browser.evaluate("document.querySelectorAll('.legend').length")
+        assert len(letters_px) == browser.evaluate(
+            "document.querySelectorAll('.legend, .narrow > .strips').length")
         assert min(letters_px) >= 11, page
 
 
@@ -152,11 +164,12 @@ def test_foreign_text_stays_text_on_every_page(browser):
                        "--warmup", 0, "--duration", "500ms", "--min-efficiency", "0%", "--label",
                        MARKUP, "--out", "sweep", status=None)
     assert_steps_pass_but_for_noise(sweep, "sweep")
+    study_latencies("--label", MARKUP)
 
-    for page in ("result/report.html", "comparison.html", "sweep/search.html"):
+    for page in ("result/report.html", "comparison.html", "sweep/search.html", "study/study.html"):
         assert MARKUP[:40] in show(browser, page).replace("'\\''", "'")
         assert browser.evaluate("[document.images.length, document.scripts.length]") == [0, 1]
-        assert browser.evaluate("document.querySelectorAll('svg.chart').length") >= 2
+        assert browser.evaluate("document.querySelectorAll('svg.chart, svg.strips').length") >= 2
 
 
 @pytest.mark.slow

@@ -8,8 +8,8 @@ from harness.accounts import total
 from harness.faults import turn_read_only
 from harness.pooler import pooler
 from harness.postgres import Database
-from harness.programs import (failed_rules, is_sanitized, orderstorm, read_result,
-                              start_orderstorm, wait_for_seconds)
+from harness.programs import (assert_sound_but_for_noise, failed_rules, is_sanitized, orderstorm,
+                              read_result, start_orderstorm, wait_for_seconds)
 from harness.proxy import Proxy
 from harness.waiting import wait_until
 
@@ -41,9 +41,13 @@ def arguments(dsn, options, scripts):
             *(f"--file={name}.sql" for name in scripts), *options)
 
 
-def run(dsn, *options, status=(0, 3), **scripts):
-    orderstorm(*arguments(dsn, options, scripts), status=status)
-    return read_result("result")
+def run(dsn, *options, status=None, **scripts):
+    """Without a status, expects a sound run."""
+    finished = orderstorm(*arguments(dsn, options, scripts), status=status)
+    result = read_result("result")
+    if status is None:
+        assert_sound_but_for_noise(finished, result)
+    return result
 
 
 def outcomes(result, script="s"):
@@ -174,10 +178,10 @@ def test_large_results_and_chatter_do_not_grow_the_agent(database):
               "\\aset\nDO $$ BEGIN FOR i IN 1..3000 LOOP RAISE NOTICE 'chatter'; "
               "PERFORM pg_notify('chatter', i || repeat('x', 1000)); END LOOP; END $$;\n"
               "INSERT INTO log (n) VALUES (length(':last'));\n")
-    finished = orderstorm(*arguments(database.dsn, ("-t", 2), {"s": script}), status=(0, 3))
+    finished = orderstorm(*arguments(database.dsn, ("-t", 2), {"s": script}), status=None)
 
     assert logged(database) == [1000, 1000] and "chatter" not in finished.stderr
-    assert not failed_rules(read_result("result"))
+    assert_sound_but_for_noise(finished, read_result("result"))
     (agent,) = read_result("result")["agents"]
     assert is_sanitized() or agent["peak_rss_bytes"] < 28 << 20
 

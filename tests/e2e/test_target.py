@@ -7,7 +7,7 @@ import pytest
 from harness.contents import TABLES, imitate_other_tools
 from harness.pooler import pooler
 from harness.postgres import SUPERUSER
-from harness.programs import finding, orderstorm, run_soundly
+from harness.programs import finding, orderstorm, run_soundly, start_orderstorm, wait_soundly
 
 BRIEF = ("--wait-scale", 0.002, "--warmup", 0, "--duration", "1s")
 READING = ("--mix", "order_status=1")
@@ -108,8 +108,9 @@ def test_statistics_that_the_role_may_not_see_are_not_called_missing(loaded_data
 
 def test_an_edited_procedure_is_replaced(loaded_database):
     def run(folder):
-        return orderstorm("run", "--db", loaded_database.dsn, "--sql", "procedures", *BRIEF,
-                          "--out", folder, status=(0, 3)).stderr
+        process = start_orderstorm("run", "--db", loaded_database.dsn, "--sql", "procedures",
+                                   *BRIEF, "--out", folder)
+        return wait_soundly(process, folder).stderr
     stored = ("SELECT oid, pg_get_functiondef(oid) FROM pg_proc "
               "WHERE proname = 'orderstorm_stock_level'")
     assert "edited" not in run("first")

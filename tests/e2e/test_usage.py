@@ -24,6 +24,13 @@ def test_every_command_has_help_with_examples(command):
     assert re.search(rf"^  {command} ", orderstorm("--help").stdout, re.MULTILINE)
 
 
+def test_the_help_of_run_leads_with_the_main_options_and_repeats_none():
+    options = re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", orderstorm("run", "--help").stdout, re.M)
+
+    assert options[0] == "--db" and {"--duration", "--hosts", "--script"} < set(options[:12])
+    assert "--isolation" in options[12:] and len(options) == len(set(options))
+
+
 def test_both_programs_tell_the_same_version():
     version = orderstorm("--version").stdout.split()[1]
 

@@ -15,6 +15,7 @@ def kill_backends(database, count):
     """Those of the run that worked last."""
     database.sql("SELECT pg_terminate_backend(pid) FROM (SELECT pid FROM pg_stat_activity "
                  "WHERE datname = current_database() AND application_name = 'orderstorm' "
+                 "AND query NOT LIKE '%%orderstorm watcher%%' "
                  "ORDER BY state_change DESC LIMIT %s) AS latest", (count,))
 
 

@@ -9,7 +9,7 @@ from harness.waiting import free_port
 
 
 @contextlib.contextmanager
-def pooler(database, mode, pool_size, options="", clients=300):
+def pooler(database, mode, pool_size, options="", clients=300, settings=""):
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         hand_to_server(folder)
         port = free_port()
@@ -19,7 +19,7 @@ def pooler(database, mode, pool_size, options="", clients=300):
             "[pgbouncer]\nlisten_addr = 127.0.0.1\n"
             f"listen_port = {port}\nunix_socket_dir =\nauth_type = trust\n"
             f"auth_file = {folder}/users\npool_mode = {mode}\ndefault_pool_size = {pool_size}\n"
-            f"max_client_conn = {clients}\nserver_round_robin = 1\n")
+            f"max_client_conn = {clients}\nserver_round_robin = 1\n{settings}\n")
         process = Process("/usr/sbin/pgbouncer", f"{folder}/ini", **unprivileged())
         process.wait_for_stderr("process up")
         yield f"postgres://{SUPERUSER}@127.0.0.1:{port}/pooled"

@@ -20,11 +20,13 @@ QUICK_SETTINGS = {"fsync": "off", "shared_buffers": "128MB", "max_wal_size": "2G
 _database_numbers = itertools.count(1)
 
 
-def programs_folder():
-    if os.environ.get("ORDERSTORM_PG_BIN"):
-        return Path(os.environ["ORDERSTORM_PG_BIN"])
+def debian_programs_folder():
     return max(Path("/usr/lib/postgresql").glob("*/bin/initdb"),
                key=lambda path: int(path.parts[-3])).parent
+
+
+def programs_folder():
+    return Path(os.environ.get("ORDERSTORM_PG_BIN") or debian_programs_folder())
 
 
 def place_for_data():
@@ -89,6 +91,7 @@ class Cluster:
         self.data = Path(tempfile.mkdtemp(prefix="orderstorm-data-", dir=place_for_data()))
         self.log = self.folder / "server.log"
         self.port = free_port()
+        self.socket_path = f"{self.folder}/.s.PGSQL.{self.port}"
         self.admin = Database(self, "postgres")
         self.server = None
         try:

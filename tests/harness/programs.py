@@ -18,7 +18,7 @@ CONTROLLER = BUILD / "orderstorm"
 AGENT = BUILD / "orderstorm-agent"
 TRANSACTIONS = ("new_order", "payment", "order_status", "delivery", "stock_level")
 COMMANDS = ("demo", "load", "run", "pgbench", "check", "drop", "report", "compare", "search",
-            "keygen")
+            "study", "trend", "keygen")
 
 # A busy test machine can really starve an agent, and the verdict is right to say so.
 NOISE_PRONE_RULES = {"client_load", "kept_up"}
@@ -48,13 +48,13 @@ def environment(extra=None):
 def session_members(session_id, name=None):
     """The live processes of a session; `name` picks one program's."""
     members = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError):
-            head, tail = stat.read_text(errors="replace").rsplit(") ", 1)
+    for pid in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError):  # it has just ended
+            head, tail = Path(f"/proc/{pid}/stat").read_text(errors="replace").rsplit(") ", 1)
             state, _, _, session = tail.split()[:4]
             named = name is None or head.split("(", 1)[1] == name[:15]
             if int(session) == session_id and state != "Z" and named:
-                members.append(int(stat.parent.name))
+                members.append(int(pid))
     return sorted(members)
 
 
@@ -209,12 +209,14 @@ def start_run(*arguments, folder="result", **options):
     return run
 
 
+def seconds_recorded(folder="result"):
+    journal = (Path(folder) / "journal").read_bytes()
+    return sum(record.startswith(INTERVAL_KEY) for record in journal_records(journal))
+
+
 def wait_for_seconds(count, folder="result"):
     """Returns once the journal holds so many seconds."""
-    def recorded():
-        journal = (Path(folder) / "journal").read_bytes()
-        return sum(record.startswith(INTERVAL_KEY) for record in journal_records(journal))
-    wait_until(lambda: recorded() >= count, f"{count} s in the journal", pause_s=0.1)
+    wait_until(lambda: seconds_recorded(folder) >= count, f"{count} s in the journal", pause_s=0.1)
 
 
 def journal_records(journal):

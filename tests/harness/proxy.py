@@ -1,7 +1,11 @@
 """A loopback TCP relay that can lose things."""
+import collections
 import contextlib
+import itertools
+import re
 import socket
 import threading
+from types import SimpleNamespace
 
 COMMIT_TAG = b"C\x00\x00\x00\x0bCOMMIT\x00"
 READY_FOR_QUERY = b"Z\x00\x00\x00\x05"
@@ -24,7 +28,11 @@ class Proxy:
 
     @classmethod
     def before(cls, cluster):
-        return cls(f"{cluster.folder}/.s.PGSQL.{cluster.port}")
+        return cls(cluster.socket_path)
+
+    def move_to(self, cluster):
+        self._target = cluster.socket_path
+        self.cut()
 
     def dsn_for(self, database):
         return f"{database.dsn} host=127.0.0.1 port={self.port} sslmode=disable"
@@ -86,3 +94,74 @@ class Proxy:
         self._shut(self._listener)
         self._listener.close()
         self.cut()
+
+
+def protocol_message(kind, body):
+    return kind + (4 + len(body)).to_bytes(4, "big") + body
+
+
+class CancellingProxy(Proxy):
+    """Cancels a statement, as a standby's recovery may, when its text has passed `passes_before`
+    times."""
+    passes_before = 0
+    REFUSED = protocol_message(b"Q", b"DO $$ BEGIN RAISE serialization_failure; END $$\0")
+    SYNC = protocol_message(b"S", b"")
+
+    def __init__(self, target):
+        self.cancelled = set()
+        self.passes = collections.Counter()
+        super().__init__(target)
+
+    def is_due(self, text):
+        is_due = text and self.passes[text] == self.passes_before
+        self.passes[text] += 1
+        if is_due:
+            self.cancelled.add(text)
+        return is_due
+
+    @staticmethod
+    def text_of(request):
+        return re.search(rb"SELECT[ -~\n]*|$", request)[0]
+
+    def take_request(self, data, client, is_login):
+        is_single = data.endswith(self.SYNC) and data.count(self.SYNC) == 1
+        return self.REFUSED if is_single and self.is_due(self.text_of(data)) else data
+
+    def take_reply(self, data, client):
+        return data
+
+    def _relay(self, source, sink, sent, is_upward):
+        def take(size):
+            data = source.recv(size)
+            return (self.take_request(data, source, sent == [0]) if is_upward
+                    else self.take_reply(data, sink))
+
+        super()._relay(SimpleNamespace(recv=take, shutdown=source.shutdown), sink, sent, is_upward)
+
+
+class TerminatingProxy(CancellingProxy):
+    """Ends the session instead. So it does at the first login, together with the end of every
+    third one, and at every 25th prepared request."""
+    FAREWELL = protocol_message(
+        b"E", b"SFATAL\0VFATAL\0C40001\0Mterminating connection due to conflict with recovery\0\0")
+
+    def __init__(self, target):
+        self.logins = itertools.count()
+        self.prepared_requests = 0
+        super().__init__(target)
+
+    def take_request(self, data, client, is_login):
+        is_prepared = data.startswith(b"B")
+        self.prepared_requests += is_prepared
+        if (self.is_due(b"login" if is_login else self.text_of(data))
+                or is_prepared and self.prepared_requests % 25 == 0):
+            client.sendall(self.FAREWELL)
+            return b""
+        return data
+
+    def take_reply(self, data, client):
+        ends_login = b"server_version\0" in data and READY_FOR_QUERY in data
+        if ends_login and next(self.logins) % 3 == 0:
+            client.sendall(data + self.FAREWELL)
+            return b""
+        return data

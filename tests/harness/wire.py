@@ -3,11 +3,13 @@ import functools
 import importlib
 import re
 import socket
+import ssl
 import struct
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 from harness.programs import ROOT, start_orderstorm
@@ -39,6 +41,17 @@ def start_listening(*arguments, **options):
     return controller, int(re.search(r"tcp://127.0.0.1:(\d+)", controller.stderr)[1])
 
 
+def agent_tls(credentials):
+    """An agent's side of TLS, from a folder that `orderstorm keygen` made."""
+    authority, *own = re.findall(r"-----BEGIN .*?-----END .*?\n",
+                                 Path(credentials, "agent.pem").read_text(), re.DOTALL)
+    context = ssl.create_default_context(cadata=authority)
+    with tempfile.NamedTemporaryFile("w") as file:
+        print(*own, sep="", file=file, flush=True)
+        context.load_cert_chain(file.name)
+    return context
+
+
 def frame(payload, request_id=REQUEST_ID):
     return struct.pack(">Q", len(payload) + 4) + request_id + payload
 
@@ -54,8 +67,11 @@ class Link:
         self._read(len(greeting))
 
     @classmethod
-    def dial(cls, port):
-        return cls(socket.create_connection(("127.0.0.1", port)), REQUESTER_GREETING)
+    def dial(cls, port, tls=None):
+        connection = socket.create_connection(("127.0.0.1", port), timeout=60)
+        if tls:
+            connection = tls.wrap_socket(connection, server_hostname="controller.orderstorm")
+        return cls(connection, REQUESTER_GREETING)
 
     def _read(self, size):
         data = b""

@@ -187,9 +187,9 @@ static enum attempt_outcome attempt(struct db *db, const Pb__Workload *settings,
         script_client_retry(requests->client);
     transaction->has_run = true;
     script_requests_begin_pass(requests, type->n_commands > 0);
-    enum attempt_outcome outcome =
-        script_run_pass(requests, &pool->shared->set->scripts[job->type],
-                        db && pool->run->database->must_write, db, job, error);
+    enum attempt_outcome outcome = script_run_pass(
+        requests, &pool->shared->set->scripts[job->type],
+        db && pool->run->database->must_write && !job->is_on_replica, db, job, error);
     transaction->conflicts += outcome == ATTEMPT_CONFLICT;
     if (outcome == ATTEMPT_LOST && is_session_timeout(error)) {
         if (transaction->has_timed_out) // with the same draws, it would do so for ever
@@ -213,6 +213,19 @@ static bool connects_for_each_job(const Pb__Workload *settings)
     return settings->script->reconnect;
 }
 
+static bool may_commit_lazily(const Pb__Workload *settings)
+{
+    static const char setting[] = "synchronous_commit";
+    for (size_t index = 0; index < settings->script->n_scripts; index++) {
+        ProtobufCBinaryData text = settings->script->scripts[index]->text;
+        for (size_t at = 0; at + strlen(setting) <= text.len; at++) {
+            if (strncasecmp((const char *)text.data + at, setting, strlen(setting)) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
 const struct workload script_workload = {
     .transaction_bytes = sizeof(struct script_transaction),
     .has_clients = true,
@@ -226,5 +239,6 @@ const struct workload script_workload = {
     .attempt = attempt,
     .may_retry = may_retry,
     .is_hopeless = is_hopeless,
+    .may_commit_lazily = may_commit_lazily,
     .connects_for_each_job = connects_for_each_job,
 };

@@ -2,9 +2,10 @@ agent_sources += files(
   'ledger.c',
   'paced_arrivals.c',
   'reconcile.c',
+  'replicated_orders.c',
   'terminal.c',
   'timer_wheel.c',
   'wake_period.c',
   'workload.c',
 )
-agent_sources += embed.process('reconcile.sql')
+agent_sources += embed.process('reconcile.sql', 'replicated_orders.sql')

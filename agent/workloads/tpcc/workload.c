@@ -4,6 +4,7 @@
 #include "agent/workloads/tpcc/ledger.h"
 #include "agent/workloads/tpcc/paced_arrivals.h"
 #include "agent/workloads/tpcc/reconcile.h"
+#include "agent/workloads/tpcc/replicated_orders.h"
 #include "agent/workloads/tpcc/transactions/attempt.h"
 #include "common/base/message.h"
 
@@ -122,7 +123,7 @@ static enum attempt_outcome attempt(struct db *db, const Pb__Workload *settings,
                                     struct db_error *error)
 {
     if (db)
-        return attempt_transaction(db, settings, job->transaction, NO_DEADLINE, error);
+        return attempt_transaction(db, settings, job->transaction, job->deadline_ns, error);
     return transaction_simulate(job->transaction) ? ATTEMPT_COMMITTED : ATTEMPT_ROLLED_BACK;
 }
 
@@ -139,4 +140,6 @@ const struct workload tpcc_workload = {
     .end_second = post_deliveries,
     .prepare = attempt_prepare,
     .attempt = attempt,
+    .mark_commit = replicated_orders_mark,
+    .look_for_commits = replicated_orders_look,
 };

@@ -3,10 +3,13 @@
 #include "common/base/message.h"
 #include "common/tpcc/tpcc.h"
 #include "controller/journal/result_values.h"
+#include "controller/verdict/lost_commits.h"
 #include "controller/verdict/rules.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum balance_kind {
     ORDERS,
@@ -80,6 +83,57 @@ static uint64_t committed(const struct summary *summary, enum transaction_type t
     return summary->transactions[type].whole_run.committed;
 }
 
+static bool has_unchecked_writes(const struct summary *summary,
+                                 const struct fleet_reconciliation *total)
+{
+    return !total->has_every_type &&
+           (committed(summary, TRANSACTION_PAYMENT) || committed(summary, TRANSACTION_DELIVERY));
+}
+
+// As many as it takes of the run's average commit of that kind.
+static uint64_t estimate_commits(const struct summary *summary, size_t kind,
+                                 const Pb__Balance *balance)
+{
+    if ((kind != PAYMENT_CENTS && kind != DELIVERED_ORDERS) || balance->acknowledged == 0)
+        return 0;
+    double share = fmin((double)balance->lost_at_least / (double)balance->acknowledged, 1);
+    uint64_t commits =
+        committed(summary, kind == PAYMENT_CENTS ? TRANSACTION_PAYMENT : TRANSACTION_DELIVERY);
+    return (uint64_t)fmin(round(share * (double)commits), 0x1p63);
+}
+
+void tpcc_count_lost_commits(const struct summary *summary, struct lost_commits *lost)
+{
+    // Of Payments and Deliveries only sums are known, so each counts as the largest possible.
+    static const uint64_t most_per_commit[BALANCE_KINDS] = {
+        [ORDERS] = 1,
+        [PAYMENT_CENTS] = TPCC_MAX_PAYMENT_CENTS,
+        [DELIVERED_ORDERS] = TPCC_DISTRICTS,
+        [LAST_ORDERS] = 1,
+    };
+    struct fleet_reconciliation total = add_up_agents(summary);
+    uint64_t orders = total.balances[ORDERS].acknowledged;
+    bool has_unchecked = has_unchecked_writes(summary, &total);
+    lost->is_known = total.is_complete && orders == committed(summary, TRANSACTION_NEW_ORDER) &&
+                     (orders > 0 || !has_unchecked);
+    lost->count_is_lower_bound = has_unchecked;
+    for (size_t kind = 0; kind < BALANCE_KINDS; kind++) {
+        const Pb__Balance *balance = &total.balances[kind];
+        uint64_t amount = balance->lost_at_least, most = most_per_commit[kind];
+        // An unknown commit that took effect, or another writer's, hides a lost one.
+        bool may_hide = balance->unknown || balance->unexplained || balance->rounding;
+        uint64_t fewest = amount / most + (amount % most > 0);
+        lost->count += fewest;
+        lost->estimate += MAX(fewest, estimate_commits(summary, kind, balance));
+        lost->count_is_lower_bound |= may_hide || (amount > 0 && kind != ORDERS);
+        // The mix is steady, so any one type tells the share; New-Orders tell it best.
+        if (lost->share == 0 && amount > 0 && balance->acknowledged > 0 && kind != LAST_ORDERS) {
+            lost->share = (double)amount / (double)balance->acknowledged;
+            lost->work_is_lower_bound = may_hide;
+        }
+    }
+}
+
 static void add_to_list(struct text *list, uint64_t amount, const char *noun, const char *tail)
 {
     if (amount)
@@ -87,23 +141,41 @@ static void add_to_list(struct text *list, uint64_t amount, const char *noun, co
                  text_plural(amount), tail);
 }
 
-static void judge_losses(struct finding *finding, const Pb__Balance *balances)
+static const char *remedy_for_loss(const struct summary *summary, const struct lost_commits *lost)
+{
+    if (lost->is_allowed)
+        return "That is the measurement, as --allow-lost-commits says.";
+    if (summary->header->allow_lost_commits)
+        return "No outage or failover explains that, so --allow-lost-commits does not excuse it.";
+    return summary->outages.count
+               ? "Check synchronous_commit, fsync and replication. If the loss is what you "
+                 "measure, pass --allow-lost-commits."
+               : "Commits must be durable: check synchronous_commit, fsync and replication.";
+}
+
+static void judge_losses(struct finding *finding, const struct verdict *verdict,
+                         const Pb__Balance *balances)
 {
     struct text list = {0};
     add_to_list(&list, balances[ORDERS].lost_at_least, "acknowledged New-Order", "");
     add_to_list(&list, balances[PAYMENT_CENTS].lost_at_least, "cent", " of acknowledged Payments");
     add_to_list(&list, balances[DELIVERED_ORDERS].lost_at_least, "order",
                 " of acknowledged Deliveries");
+    if (!list.length)
+        return;
     const Pb__Balance *first = balances;
-    while (list.length && !first->lost_at_least)
+    while (!first->lost_at_least)
         first++;
-    if (list.length)
-        finding_conclude(finding, FINDING_FAIL,
-                         "Commits must be durable: check synchronous_commit, fsync and "
-                         "replication.",
-                         "the database lost at least %s (first mismatch: warehouse %" PRIu32
-                         ", district %" PRIu32 ")",
-                         list.bytes, first->first_w_id, first->first_d_id);
+    struct arena arena = {0};
+    struct lost_commits lost = lost_commits_of(verdict->summary, verdict->workload);
+    const char *work = lost.is_known ? lost_commits_work_text(&lost, &arena) : NULL;
+    finding_conclude(finding, lost.is_allowed ? FINDING_WARN : FINDING_FAIL,
+                     remedy_for_loss(verdict->summary, &lost),
+                     "the database lost at least %s (first mismatch: warehouse %" PRIu32
+                     ", district %" PRIu32 ")%s%s",
+                     list.bytes, first->first_w_id, first->first_d_id, work ? ", which is " : "",
+                     work ? work : "");
+    arena_clear(&arena);
     free(list.bytes);
 }
 
@@ -149,7 +221,8 @@ void tpcc_judge_reconciliation(struct verdict *verdict, const struct summary *su
 {
     struct finding *finding =
         finding_add(verdict, FINDING_SOUND, "reconciliation",
-                    "each district grows by what was acknowledged, plus at most the unknown");
+                    "each district grows by what was acknowledged, plus at most the unknown%s",
+                    summary->header->allow_lost_commits ? "; a failure may lose some" : "");
     if (summary->workload->read_only) {
         finding_observe(finding, "not needed: the run writes nothing");
         return;
@@ -157,7 +230,7 @@ void tpcc_judge_reconciliation(struct verdict *verdict, const struct summary *su
     struct fleet_reconciliation total = add_up_agents(summary);
     const Pb__Balance *balances = total.balances;
     observe(finding, &total);
-    judge_losses(finding, balances);
+    judge_losses(finding, verdict, balances);
     judge_last_orders(finding, &balances[LAST_ORDERS]);
     const char *write_alone = "Let nothing else write to the tables in a run; `orderstorm check` "
                               "examines the data.";
@@ -189,6 +262,13 @@ void tpcc_judge_reconciliation(struct verdict *verdict, const struct summary *su
 
 void tpcc_describe_reconciliation(const struct summary *summary, struct text *clause)
 {
+    struct lost_commits lost = {0};
+    tpcc_count_lost_commits(summary, &lost);
+    if (lost.count > 0) {
+        text_add(clause, "the commits that the database lost were counted: %s",
+                 lost_commits_count_text(&lost).text);
+        return;
+    }
     struct fleet_reconciliation total = add_up_agents(summary);
     const Pb__Balance *balances = total.balances;
     struct text list = {0};
@@ -201,8 +281,7 @@ void tpcc_describe_reconciliation(const struct summary *summary, struct text *cl
                                                      : " (to the cent)");
         add_to_list(&list, balances[DELIVERED_ORDERS].acknowledged, "delivered order", "");
     }
-    bool has_unchecked = !total.has_every_type && (committed(summary, TRANSACTION_PAYMENT) ||
-                                                   committed(summary, TRANSACTION_DELIVERY));
+    bool has_unchecked = has_unchecked_writes(summary, &total);
     if (list.length)
         text_add(clause, "for the whole run the database confirms %s", list.bytes);
     else

@@ -5,4 +5,5 @@
 
 void tpcc_judge_reconciliation(struct verdict *verdict, const struct summary *summary);
 void tpcc_describe_reconciliation(const struct summary *summary, struct text *clause);
+void tpcc_count_lost_commits(const struct summary *summary, struct lost_commits *lost);
 void tpcc_put_reconciliation(json_t *object, const struct summary *summary);

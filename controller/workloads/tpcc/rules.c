@@ -8,7 +8,9 @@
 
 struct require_scope tpcc_require_scope(bool is_standard)
 {
-    return (struct require_scope){&tpcc_workload_rules, tpcc_catalog(), !is_standard};
+    return (struct require_scope){.workload = &tpcc_workload_rules,
+                                  .catalog = tpcc_catalog(),
+                                  .lacks_efficiency = !is_standard};
 }
 
 double tpcc_ceiling_nopm(const Pb__Workload *workload)
@@ -125,6 +127,7 @@ const struct workload_rules tpcc_workload_rules = {
     .latency_limit_s = latency_limit_s,
     .judge_reconciliation = tpcc_judge_reconciliation,
     .describe_reconciliation = tpcc_describe_reconciliation,
+    .count_lost_commits = tpcc_count_lost_commits,
     .judge_conformance = judge_conformance,
     .add_result_keys = add_result_keys,
 };

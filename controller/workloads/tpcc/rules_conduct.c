@@ -1,5 +1,8 @@
 #include "common/base/text.h"
+#include "common/measure/catalog.h"
 #include "controller/figures/latency_bounds.h"
+#include "controller/figures/moves.h"
+#include "controller/verdict/lost_commits.h"
 #include "controller/verdict/rules.h"
 #include "controller/verdict/significance.h"
 #include "controller/workloads/tpcc/rules.h"
@@ -50,6 +53,18 @@ static void judge_isolation(struct verdict *verdict, const struct summary *summa
     }
 }
 
+static void judge_replicas(struct verdict *verdict, const struct summary *summary)
+{
+    if (!catalog_uses_replicas(summary->workload))
+        return;
+    struct finding *finding = finding_add(verdict, FINDING_CONFORMING, "replica_reads",
+                                          "every transaction sees all earlier commits");
+    finding_observe(finding, "%zu replica%s", summary->header->n_replicas,
+                    text_plural(summary->header->n_replicas));
+    finding_conclude(finding, FINDING_FAIL, "Leave out --replica.",
+                     "read-only transactions ran on replicas, which may be stale");
+}
+
 static const char *durability_setting(const Pb__ServerInfo *server, const char *name)
 {
     for (size_t i = 0; i < server->n_durability; i++)
@@ -59,8 +74,14 @@ static const char *durability_setting(const Pb__ServerInfo *server, const char *
 }
 
 // The value on the server where it is weakest; NULL if some server did not tell.
-static const char *weakest_setting(const Pb__Header *header, const char *name)
+static const char *weakest_setting(const struct summary *summary, const char *name)
 {
+    const Pb__Header *header = summary->header;
+    for (size_t i = 0; i < summary->move_count; i++) {
+        const char *value = durability_setting(summary->moves[i]->server, name);
+        if (value && strcmp(value, "off") == 0 && !move_is_of_replica(header, summary->moves[i]))
+            return value;
+    }
     const char *weakest = NULL;
     bool unknown = false;
     for (size_t i = 0; i < header->n_servers; i++) {
@@ -102,11 +123,15 @@ static void judge_durability(struct verdict *verdict, const struct summary *summ
     }
     bool off = false, unknown = false;
     for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
-        const char *value = weakest_setting(summary->header, names[i]);
+        const char *value = weakest_setting(summary, names[i]);
         finding_observe(finding, "%s=%s", names[i], value ? value : "unknown");
         unknown |= !value;
         off |= value && strcmp(value, "off") == 0;
     }
+    if (lost_commits_of(summary, verdict->workload).count > 0)
+        finding_conclude(finding, FINDING_FAIL,
+                         "Commit synchronously, also on the standby that may take over.",
+                         "acknowledged commits were lost");
     judge_logging(finding, dataset);
     if (off)
         finding_conclude(finding, FINDING_FAIL,
@@ -249,6 +274,7 @@ void tpcc_judge_conduct(struct verdict *verdict, const struct summary *summary)
 {
     judge_durability(verdict, summary);
     judge_isolation(verdict, summary);
+    judge_replicas(verdict, summary);
     judge_length(verdict, summary);
     judge_waits(verdict, summary);
     judge_throughput(verdict, summary);

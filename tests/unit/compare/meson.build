@@ -2,4 +2,5 @@ unit_tests += files(
   'test_error_rates.c',
   'test_gate.c',
   'test_steady.c',
+  'test_study_result.c',
 )

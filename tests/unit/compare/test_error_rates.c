@@ -98,12 +98,25 @@ TEST(three_repeats_keep_the_stated_rate)
     }
     print_message("three repeats: %.1f%%\n", called / 10.0);
     assert_in_range(called, 20, 70);
+}
+
+TEST(students_t_matches_tables_and_closed_forms)
+{
     assert_true(fabs(student_t(0.95, 4) - 2.776) < 0.001);
+    assert_true(fabs(student_t(0.999, 30) - 3.646) < 0.001);
+    assert_true(fabs(student_t(0.95, 1e5) - 1.960) < 0.001);
+    for (int nines = 1; nines <= 7; nines++) {
+        double within = 1 - pow(0.1, nines);
+        assert_true(fabs(student_t(within, 1) / tan(within * M_PI_2) - 1) < 0.01);
+        assert_true(fabs(student_t(within, 2) / within / sqrt(2 / (1 - within * within)) - 1) <
+                    0.01);
+    }
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(students_t_matches_tables_and_closed_forms),
         cmocka_unit_test(equal_systems_are_called_different_about_one_time_in_twenty),
         cmocka_unit_test(a_change_of_a_tenth_is_found),
         cmocka_unit_test(three_repeats_keep_the_stated_rate),

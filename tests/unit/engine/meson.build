@@ -1,4 +1,5 @@
 unit_tests += files(
+  'test_commit_sample.c',
   'test_conforming.c',
   'test_counted.c',
   'test_job_queue.c',

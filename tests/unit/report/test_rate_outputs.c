@@ -191,10 +191,11 @@ TEST(the_series_follow_the_schedule)
 {
     play_ramp(NULL);
     assert_shows(CSV, "agents_lost,tps,all_mean_us,all_p50_us,all_p90_us,all_p99_us,all_max_us,"
-                      "stage,offered_tps,due,skipped,late,backlog,waiting 0,");
-    assert_shows(CSV, ",100,900,900,900,900,900,,100,100,0,0,0,0 2,");
-    assert_shows(CSV, ",100,900,900,900,900,900,1,100,100,0,0,0,0 3,");
-    assert_shows(CSV, ",650,2000,2000,2000,2000,2000,2,800,800,0,0,150,0 ");
+                      "stage,offered_tps,due,skipped,late,backlog,waiting,wal_bytes,"
+                      "blocks_read,checkpoints_timed,checkpoints_requested,active_sessions 0,");
+    assert_shows(CSV, ",100,900,900,900,900,900,,100,100,0,0,0,0,,,,, 2,");
+    assert_shows(CSV, ",100,900,900,900,900,900,1,100,100,0,0,0,0,,,,, 3,");
+    assert_shows(CSV, ",650,2000,2000,2000,2000,2000,2,800,800,0,0,150,0,,,,, ");
     assert_shows(METRICS, " orderstorm_offered_tps 800 ");
     assert_shows(METRICS, " orderstorm_stage 2 ");
     assert_shows(METRICS, " orderstorm_due_total 2600 ");
@@ -210,7 +211,7 @@ TEST(work_that_waits_shows_while_the_run_goes_on)
     assert_shows(PROGRESS, "stage 2 of 2: 180 tps offered and 140 achieved in the last 5s, "
                            "200 waiting, p99 2.00 ms");
     assert_shows(METRICS, " orderstorm_waiting 200 ");
-    assert_shows(CSV, ",2,300,300,0,0,0,100 4,");
+    assert_shows(CSV, ",2,300,300,0,0,0,100,,,,, 4,");
     assert_shows(TEXT, "0 backlog + 200 whose end was not recorded.");
 }
 

@@ -89,6 +89,12 @@ TEST(client_load)
         assert_finding("client_load", cases[i].expected);
     }
 
+    report_load(0, 101, 0, 100);
+    summary->time.loop_lag_us = summary->time.database_us = 1000;
+    assert_finding("client_load", "pass");
+    summary->time.loop_lag_us++;
+    assert_finding("client_load", "warn");
+
     summary->counted.planned = 10;
     report_load(1, 0, 0, 0);
     summary->measured_s = 1;

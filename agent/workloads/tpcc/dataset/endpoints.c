@@ -2,6 +2,7 @@
 // the nodes of a cluster each have their own, and a copy keeps those of its original.
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
+#include "agent/db/endpoint.h"
 #include "common/base/clock.h"
 #include "endpoints.sql.h"
 
@@ -69,12 +70,51 @@ static bool compare(struct db_task *task, struct db *other, const Pb__CompareEnd
                           db_schema(task->db), evidence);
 }
 
+// Negative on failure; 0 if a table is missing.
+static int64_t count_readable(struct db_task *task, struct db *db, uint32_t warehouses)
+{
+    const struct db_rows *rows =
+        db_query(db, ENDPOINTS_SQL_COUNT_READABLE, DB_VALUES(db_int4(warehouses)),
+                 task->deadline_ns, &task->failure);
+    if (!rows)
+        return strcmp(task->failure.sqlstate, UNDEFINED_TABLE) == 0 ? 0 : -1;
+    return db_get_int(rows, 0, 0);
+}
+
+// However stale it then is, it has every row that a read-only transaction needs.
+static bool compare_replica(struct db_task *task, struct db *replica, uint32_t warehouses)
+{
+    const char *here = read_fixed_columns(task, task->db, warehouses);
+    const char *there = here ? read_fixed_columns(task, replica, warehouses) : NULL;
+    int64_t readable = there ? count_readable(task, replica, warehouses) : -1;
+    if (readable < 0)
+        return false;
+    int64_t wanted = readable == warehouses ? readable : count_readable(task, task->db, warehouses);
+    if (wanted < 0)
+        return false;
+    if (strcmp(here, there) == 0 && readable >= wanted)
+        return true;
+    return db_task_refuse(task,
+                          "%s %s of %s in schema \"%s\"; let it catch up with the load, or name a "
+                          "replica of all these tables",
+                          db_address(replica),
+                          there[0] && strcmp(here, there) != 0 ? "holds other rows than those"
+                                                               : "lacks rows",
+                          db_address(task->db), db_schema(task->db));
+}
+
 bool dataset_compare_endpoints(struct db_task *task, const Pb__Database *database,
                                const Pb__CompareEndpoints *request)
 {
-    if (request->other >= database->n_endpoints)
+    if (!endpoint_exists(database, request->other))
         return db_task_refuse(task, "the controller asked about an endpoint that it did not give");
     struct db *other = db_connect(database, request->other, task->deadline_ns, &task->failure);
+    if (endpoint_is_replica(database, request->other)) {
+        bool has_rows = other && compare_replica(task, other, request->warehouse);
+        db_close(other);
+        return has_rows || error_wrap(&task->failure.error, "--replica number %zu",
+                                      request->other - database->n_endpoints + 1);
+    }
     if (!other)
         return error_wrap(&task->failure.error, "--db number %u", request->other + 1);
     bool same = compare(task, other, request);

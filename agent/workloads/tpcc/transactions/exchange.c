@@ -89,17 +89,6 @@ static bool means_missing_row(const char *sqlstate)
            strcmp(sqlstate, NO_DATA_FOUND) == 0;
 }
 
-// Citus can lose the SQLSTATE of a refused INSERT, but the step before it shows the cause.
-static bool has_empty_answer(const struct exchange *exchange)
-{
-    for (size_t i = 0; i < exchange->pending_count; i++) {
-        const struct db_rows *rows = db_answer(exchange->db, exchange->pending[i].answer);
-        if (rows && db_row_count(rows) == 0)
-            return true;
-    }
-    return false;
-}
-
 static void read_answers(struct exchange *exchange)
 {
     for (size_t i = 0; i < exchange->pending_count; i++) {
@@ -123,8 +112,7 @@ static bool round_trip(struct exchange *exchange, bool commits)
                         : db_round_trip(exchange->db, exchange->deadline_ns, exchange->error);
     if (answered)
         read_answers(exchange);
-    else if (exchange->error->kind == DB_OTHER &&
-             (means_missing_row(exchange->error->sqlstate) || has_empty_answer(exchange)))
+    else if (exchange->error->kind == DB_OTHER && means_missing_row(exchange->error->sqlstate))
         exchange_fail_for_missing_row(exchange);
     else
         exchange->failed = true;

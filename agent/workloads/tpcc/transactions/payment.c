@@ -61,33 +61,23 @@ static const struct step insert_history = {
     .statement = {PAYMENT_SQL_INSERT_HISTORY,
                   {DB_INT4, DB_INT4, DB_INT4, DB_INT4, DB_INT4, DB_NUMERIC, DB_TIMESTAMP}},
 };
-static const struct step insert_home_history = {
-    .name = "insert_home_history",
-    .statement = {PAYMENT_SQL_INTO_HISTORY CHOSEN_CUSTOMER_SQL PAYMENT_SQL_HOME_HISTORY,
-                  {CUSTOMER_TYPES, DB_INT4, DB_NUMERIC}},
-};
 static const struct step call = {
     .statement = {PAYMENT_SQL_CALL, {DB_INT4, CUSTOMER_TYPES, DB_INT4, DB_INT4, DB_NUMERIC}},
     .read = read_call,
 };
 
-// No statement may read two warehouses, so a remote customer's number takes a round trip.
+// It takes a round trip, to learn the customer's number and that no row is missing.
 static void send_history(struct exchange *exchange)
 {
     const struct payment_input *payment = &exchange->transaction->input.payment;
     const struct payment_output *output = &exchange->transaction->output.payment;
     const struct customer_choice *customer = &payment->customer;
-    uint32_t w_id = exchange->transaction->w_id;
-    struct db_value d_id = db_int4(payment->d_id);
-    struct db_value amount = db_numeric(payment->amount_cents, SCALE_MONEY);
-
-    if (customer->w_id == w_id && !exchange_is_interactive(exchange))
-        exchange_send_insert(exchange, &insert_home_history,
-                             DB_VALUES(CUSTOMER_VALUES(customer), d_id, amount));
-    else if (exchange_wait(exchange))
+    if (exchange_wait(exchange))
         exchange_send_insert(exchange, &insert_history,
                              DB_VALUES(db_int4(customer->w_id), db_int4(customer->d_id),
-                                       db_int4(output->customer.c_id), db_int4(w_id), d_id, amount,
+                                       db_int4(output->customer.c_id),
+                                       db_int4(exchange->transaction->w_id), db_int4(payment->d_id),
+                                       db_numeric(payment->amount_cents, SCALE_MONEY),
                                        db_timestamp(output->h_date)));
 }
 
@@ -119,8 +109,7 @@ static void run_call(struct exchange *exchange)
 }
 
 static const struct profile sharded_profile = {
-    .steps = {&pay_warehouse, &pay_district, &charge_customer, &insert_history,
-              &insert_home_history},
+    .steps = {&pay_warehouse, &pay_district, &charge_customer, &insert_history},
     .run_steps = run_steps,
     .procedure_sql = PAYMENT_SQL_PROCEDURE_HEAD PAYMENT_SQL_SHARDED_PROCEDURE_END,
     .call = &call,

@@ -13,8 +13,7 @@ RETURNING ARRAY[d_street_1, d_street_2, d_city, d_state, d_zip]::text[]
 -- name: charge_customer
 -- After chosen_customer.sql, and with record_payment and show_customer, the step pay_customer.
 -- $5 w_id, $6 d_id, $7 h_amount
--- A missing warehouse, district or customer puts a null into history, which the server refuses.
--- That is why the commit can travel with this statement. Citus refuses concat_ws inside CASE.
+-- Citus refuses concat_ws inside CASE.
 , paid AS (
     UPDATE {schema}.customer
     SET c_balance = c_balance - $7,
@@ -32,6 +31,8 @@ RETURNING ARRAY[d_street_1, d_street_2, d_city, d_state, d_zip]::text[]
 )
 
 -- name: record_payment
+-- A missing warehouse, district or customer puts a null into history, which the server refuses.
+-- That is why the commit can travel with this statement.
 , recorded AS (
     INSERT INTO {schema}.history (h_c_w_id, h_c_d_id, h_c_id, h_w_id, h_d_id, h_date, h_amount, h_data)
     VALUES ($1, $2, (SELECT c_id FROM paid), $5, $6, localtimestamp, $7,
@@ -43,24 +44,13 @@ RETURNING ARRAY[d_street_1, d_street_2, d_city, d_state, d_zip]::text[]
 SELECT paid.*, localtimestamp FROM paid
 
 -- name: insert_history
--- On Citus, this or the next statement stands in for record_payment.
+-- On Citus it stands in for record_payment. Unless h_w_id is the SELECT's own w_id, Citus brings
+-- the row to the coordinator, copies it back, and commits in two phases.
 -- $1 c_w_id, $2 c_d_id, $3 c_id, $4 w_id, $5 d_id, $6 h_amount, $7 h_date
 INSERT INTO {schema}.history (h_c_w_id, h_c_d_id, h_c_id, h_w_id, h_d_id, h_date, h_amount, h_data)
 SELECT $1, $2, $3, w_id, d_id, $7, $6, w_name || '    ' || d_name
 FROM {schema}.warehouse JOIN {schema}.district ON d_w_id = w_id
 WHERE w_id = $4 AND d_id = $5
-
--- name: into_history
--- Before chosen_customer.sql and home_history.
-INSERT INTO {schema}.history (h_c_w_id, h_c_d_id, h_c_id, h_w_id, h_d_id, h_date, h_amount, h_data)
-
--- name: home_history
--- $5 d_id, $6 h_amount. It looks the customer up again, so that it need not wait for an answer.
-SELECT $1, $2, (SELECT c_id FROM {schema}.customer
-                WHERE c_w_id = $1 AND c_d_id = $2 AND c_id = (SELECT c_id FROM chosen)),
-       $1, $5, localtimestamp, $6,
-       (SELECT w_name FROM {schema}.warehouse WHERE w_id = $1) || '    ' ||
-       (SELECT d_name FROM {schema}.district WHERE d_w_id = $1 AND d_id = $5)
 
 -- name: procedure_head
 CREATE PROCEDURE {schema}.orderstorm_payment(

@@ -1,7 +1,9 @@
 #include "agent/workloads/tpcc/transactions/procedures.h"
 
+#include "agent/runtime/fiber.h"
 #include "agent/workloads/tpcc/transactions/profile.h"
 #include "agent/workloads/tpcc/transactions/sharding.h"
+#include "common/base/clock.h"
 #include "common/base/text.h"
 #include "procedures.sql.h"
 
@@ -9,6 +11,10 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
+
+#define REPLAY_POLL_NS (100 * NS_PER_MS)
+// Of the time for waiting, this is kept for the last question.
+#define LAST_QUESTION_NS (5 * NS_PER_S)
 
 static bool is_named(const char *name, const char *text, size_t length)
 {
@@ -169,6 +175,40 @@ bool procedures_install(struct db *db, bool *were_edited, int64_t deadline_ns,
     if (!db_is_broken(db))
         db_rollback(db, deadline_ns, &ignored);
     return error_wrap(&error->error, "cannot install the procedures (--sql pipelined needs none)");
+}
+
+static bool await_label(struct db *db, const char *label, int64_t deadline_ns,
+                        struct db_error *error)
+{
+    const struct db_rows *rows =
+        db_query(db, "SELECT pg_catalog.pg_is_in_recovery()", DB_NO_VALUES, deadline_ns, error);
+    if (!rows)
+        return false;
+    bool is_standby = db_get_bool(rows, 0, 0);
+    do {
+        rows = survey(db, label, deadline_ns, error);
+        if (!rows || db_get_int(rows, 0, 2) == TRANSACTION_TYPES)
+            return rows;
+    } while (is_standby && clock_now_ns() < deadline_ns - LAST_QUESTION_NS &&
+             fiber_sleep_until(clock_now_ns() + REPLAY_POLL_NS) == WAIT_OK);
+    *error = (struct db_error){.kind = DB_PERMANENT};
+    return error_set(
+        &error->error, "%s lacks the current orderstorm_ procedures%s", db_address(db),
+        is_standby ? ", and did not replay them in time; let it catch up, or use --sql pipelined"
+                   : ", which logical replication does not copy; use --sql pipelined");
+}
+
+bool procedures_await(struct db *db, int64_t deadline_ns, struct db_error *error)
+{
+    enum server_role role;
+    if (!sharding_find_role(db, &role, deadline_ns, error))
+        return false;
+    struct text script = {0};
+    char *label = write_script(&script, db_schema(db), role);
+    bool are_there = await_label(db, label, deadline_ns, error);
+    free(label);
+    free(script.bytes);
+    return are_there;
 }
 
 bool procedures_drop(struct db *db, int64_t deadline_ns, struct db_error *error)

@@ -77,7 +77,7 @@ static void draw_payment(struct payment_input *payment, uint32_t w_id, const Pb_
         c_d_id = draw_district(random);
     }
     payment->customer = draw_customer(random, c_w_id, c_d_id, workload);
-    payment->amount_cents = random_between(random, 100, 500000);
+    payment->amount_cents = random_between(random, 100, TPCC_MAX_PAYMENT_CENTS);
 }
 
 void transaction_draw(struct transaction *transaction, enum transaction_type type, uint32_t w_id,

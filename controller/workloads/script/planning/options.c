@@ -8,6 +8,7 @@
 #include "common/measure/catalog.h"
 #include "common/script/script.h"
 
+#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -247,4 +248,18 @@ bool script_settings_load(struct script_settings *settings, const struct invocat
         log_warning("%s", *warning);
     script_set_free(set);
     return true;
+}
+
+bool script_settings_mark_read_only(const struct script_settings *settings, size_t type)
+{
+    const Pb__Script *script = settings->message->scripts[type];
+    if (script->is_builtin)
+        return !settings->catalog->types[type]->writes;
+    regex_t mark;
+    if (regcomp(&mark, "^([[:space:]]*--[^\n]*\n)*[[:space:]]*--[ \t]*read[- _]?only[ \t\r]*\n",
+                REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
+        abort();
+    bool is_marked = regexec(&mark, (const char *)script->text.data, 0, NULL, 0) == 0;
+    regfree(&mark);
+    return is_marked;
 }

@@ -31,3 +31,5 @@ bool script_settings_name_scripts(const struct script_settings *settings);
 // Reads and parses the scripts, and logs their warnings. False means wrong usage.
 bool script_settings_load(struct script_settings *settings, const struct invocation *invocation,
                           struct error *error);
+// Whether a loaded script is select-only, or has "-- read-only" among its opening comments.
+bool script_settings_mark_read_only(const struct script_settings *settings, size_t type);

@@ -3,6 +3,7 @@
 
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
+#include "common/base/log.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
 
@@ -32,6 +33,7 @@ struct rule_offences {
 
 struct check {
     uint32_t warehouses;
+    bool quiet;
     bool whole; // no warehouse is left out
     Pb__CheckDataset__Scope scope;
     uint64_t jobs;
@@ -143,7 +145,8 @@ static enum exit_status conclude(const struct check *check, const char *schema, 
 {
     size_t broken = 0;
     for (size_t i = 0; i < check->rules; i++) {
-        print_finding(&check->findings[i]);
+        if (!check->quiet || check->findings[i].offences > 0)
+            print_finding(&check->findings[i]);
         broken += check->findings[i].offences > 0;
     }
     if (broken > 0) {
@@ -152,8 +155,12 @@ static enum exit_status conclude(const struct check *check, const char *schema, 
                   schema, broken, check->rules);
         return STATUS_REJECTED;
     }
-    printf("Consistent: all %zu checks pass for %s warehouse%s in schema \"%s\".\n", check->rules,
-           text_count(check->warehouses).text, text_plural(check->warehouses), schema);
+    if (check->quiet)
+        log_info("Consistent: all %zu checks pass", check->rules);
+    else
+        printf("Consistent: all %zu checks pass for %s warehouse%s in schema \"%s\".\n",
+               check->rules, text_count(check->warehouses).text, text_plural(check->warehouses),
+               schema);
     return STATUS_DONE;
 }
 
@@ -164,7 +171,8 @@ enum exit_status dataset_check(struct fleet *fleet, const Pb__Database *database
     Pb__DatasetInfo *dataset = dataset_require(fleet, database, asked, false, error);
     if (!dataset)
         return STATUS_FAILED;
-    struct check check = {.warehouses = asked ? asked : dataset->warehouses};
+    struct check check = {.warehouses = asked ? asked : dataset->warehouses,
+                          .quiet = settings->quiet};
     check.whole = check.warehouses == dataset->warehouses;
     struct dispatcher *dispatcher =
         dispatcher_new(fleet, database, &settings->dispatcher, "check", error);

@@ -40,7 +40,8 @@ bool dataset_require_one_database(struct fleet *fleet, const Pb__Database *datab
     request.accepts_copies = accepts_copies;
     Pb__Task *task = TASK(COMPARE_ENDPOINTS, compare_endpoints, &request);
     task->timeout_ns = COMPARE_TIMEOUT_NS;
-    for (request.other = 1; request.other < database->n_endpoints; request.other++) {
+    for (request.other = 1; request.other < database->n_endpoints + database->n_replicas;
+         request.other++) {
         Pb__TaskResult *result =
             fleet_call(fleet, &resolved, task, PB__TASK_RESULT__KIND__NOT_SET, error);
         if (!result)

@@ -27,6 +27,7 @@ struct load_settings {
     bool foreign_keys;
     bool distribute;
     bool replace;
+    bool quiet; // prints no result
     uint64_t partitions;
     uint64_t fillfactor;
     struct users_sql {
@@ -38,6 +39,7 @@ struct load_settings {
 
 struct check_settings {
     uint64_t warehouses;
+    bool quiet; // prints only the checks that fail, and logs that all passed
     struct dispatcher_settings dispatcher;
 };
 

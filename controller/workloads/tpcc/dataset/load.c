@@ -261,12 +261,12 @@ enum exit_status dataset_load(struct fleet *fleet, const Pb__Database *database,
     if (loaded && load.plan->finished)
         printf("Schema \"%s\" already holds %s warehouse%s; --replace reloads them.\n",
                dataset->schema, warehouses.text, text_plural(dataset->warehouses));
-    else if (loaded)
+    else if (loaded && !settings->quiet)
         printf("%s in %.1f s: schema \"%s\" holds %s warehouse%s.\n",
                load.plan->repairing ? "Repaired" : "Loaded",
                clock_seconds(clock_now_ns() - start_ns), dataset->schema, warehouses.text,
                text_plural(dataset->warehouses));
-    if (loaded)
+    if (loaded && !settings->quiet)
         print_options(dataset);
     message_free(result);
     return loaded ? STATUS_DONE : STATUS_FAILED;

@@ -4,6 +4,7 @@
 #include "common/base/log.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
+#include "common/measure/catalog.h"
 #include "controller/workloads/tpcc/dataset/dataset.h"
 #include "controller/workloads/tpcc/delivery_csv.h"
 #include "controller/workloads/tpcc/planning/options.h"
@@ -18,7 +19,7 @@
 enum {
     CONNECTIONS_PER_WAREHOUSE = 2,
     // Raise it when a change to the transactions' statements could move a result.
-    SQL_REVISION = 2,
+    SQL_REVISION = 3,
 };
 
 static void warn_of_tables(const Pb__DatasetInfo *dataset)
@@ -105,6 +106,14 @@ static bool install(const void *settings, struct fleet *fleet, const Pb__Databas
         if (result->procedures->were_edited)
             log_warning(
                 "the orderstorm_ procedures had been edited, and were replaced with the originals");
+        message_free(result);
+    }
+    size_t replicas = catalog_uses_replicas(workload) ? database->n_replicas : 0;
+    for (size_t i = 0; i < replicas; i++, task->endpoint++) {
+        Pb__TaskResult *result =
+            fleet_call(fleet, database, task, PB__TASK_RESULT__KIND__NOT_SET, error);
+        if (!result)
+            return error_wrap(error, "--replica number %zu", i + 1);
         message_free(result);
     }
     return true;

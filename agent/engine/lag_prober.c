@@ -1,0 +1,318 @@
+#include "agent/engine/lag_prober.h"
+
+#include "agent/engine/wal_position.h"
+#include "common/measure/catalog.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define FLEET_SAMPLES_PER_S 50.0
+#define OPENING_WAIT_NS (3 * NS_PER_S)
+#define ANSWER_TIMEOUT_NS (20 * NS_PER_S)
+#define RETRY_PAUSE_NS (250 * NS_PER_MS)
+#define LATEST_POSITION_NS NS_PER_S // after a commit
+#define LAST_COMMIT_WAIT_NS (3 * NS_PER_S)
+
+enum {
+    UNTHINNED_S = 10, // a replica that is further behind has its sample thinned out
+    LEAST_CAPACITY = 32,
+};
+
+// A connection, and the fiber that asks on it.
+struct lag_line {
+    struct lag_prober *prober;
+    uint32_t endpoint;
+    struct db *db;
+    struct wait_queue has_work;
+    struct error problem; // in this second
+};
+
+struct followed_replica {
+    struct lag_line line;
+    struct unseen_commits unseen;
+    struct sampled_commit *looked_for; // copies, since `unseen` changes during a look
+    bool was_standby;
+    bool is_dropped;
+};
+
+struct lag_prober {
+    struct loop_context *loop;
+    const struct agent_run *run;
+    struct commit_sampler sampler;
+    uint64_t sampled;
+    int64_t last_sampled_ns;
+    uint32_t unopened;
+    struct wait_queue opened;
+    bool goes_by_wal;
+    struct lag_line primary; // only if it does
+    int64_t timeline;
+    size_t replica_count;
+    struct followed_replica replicas[];
+};
+
+static struct replica_lags *lags_of(const struct lag_prober *prober)
+{
+    return &prober->loop->recorder.interval->replica_lags;
+}
+
+static int64_t answer_deadline_ns(void)
+{
+    return clock_now_ns() + ANSWER_TIMEOUT_NS;
+}
+
+static bool connect_line(struct lag_line *line, struct db_error *error)
+{
+    if (line->db && !db_is_broken(line->db))
+        return true;
+    db_close(line->db);
+    line->db = db_connect(line->prober->run->database, line->endpoint, answer_deadline_ns(), error);
+    return line->db != NULL;
+}
+
+// So that no login counts as lag.
+static void open_line(struct lag_line *line)
+{
+    struct db_error ignored;
+    connect_line(line, &ignored);
+    if (--line->prober->unopened == 0)
+        wait_queue_wake_all(&line->prober->opened);
+}
+
+static void rest_after_failure(struct lag_line *line, const struct db_error *error)
+{
+    if (fiber_is_cancelled())
+        return;
+    bool is_conflict = db_met_conflict(error); // a look that recovery cancelled is merely repeated
+    if (!is_conflict)
+        line->problem = error->error;
+    fiber_sleep_until(clock_now_ns() + (is_conflict ? 0 : RETRY_PAUSE_NS));
+}
+
+static size_t copy_marked_commits(struct followed_replica *replica)
+{
+    size_t count = 0;
+    while (count < replica->unseen.count && replica->unseen.commits[count].is_marked)
+        count++;
+    memcpy(replica->looked_for, replica->unseen.commits, count * sizeof *replica->looked_for);
+    return count;
+}
+
+// A standby that was promoted keeps the commits that it was not seen to show.
+static void drop_replica(struct followed_replica *replica, int64_t now_ns)
+{
+    if (replica->was_standby)
+        unseen_commits_give_up(&replica->unseen, now_ns, lags_of(replica->line.prober));
+    replica->unseen.count = 0;
+    replica->is_dropped = true;
+    error_set(&replica->line.problem, "%s",
+              replica->was_standby ? "it stopped being a standby"
+                                   : "it is not a physical standby, and scripts' commits can be "
+                                     "followed only by their positions in the WAL");
+}
+
+static bool look(struct followed_replica *replica, struct db_error *error)
+{
+    struct lag_line *line = &replica->line;
+    struct lag_prober *prober = line->prober;
+    if (!connect_line(line, error))
+        return false;
+    size_t count = copy_marked_commits(replica);
+    bool is_standby = true;
+    if (prober->goes_by_wal
+            ? !wal_look_for_commits(line->db, replica->looked_for, count, &is_standby,
+                                    answer_deadline_ns(), error)
+            : !prober->run->workload->look_for_commits(line->db, replica->looked_for, count,
+                                                       answer_deadline_ns(), error))
+        return false;
+    int64_t now_ns = loop_context_now(prober->loop);
+    if (is_standby)
+        unseen_commits_settle(&replica->unseen, replica->looked_for, count, now_ns,
+                              lags_of(prober));
+    else
+        drop_replica(replica, now_ns);
+    replica->was_standby = is_standby;
+    return true;
+}
+
+static void follow_replica(void *context)
+{
+    struct followed_replica *replica = context;
+    struct loop_context *loop = replica->line.prober->loop;
+    open_line(&replica->line);
+    while (!fiber_is_cancelled() && !replica->is_dropped) {
+        struct db_error error;
+        if (replica->unseen.count == 0 || !replica->unseen.commits[0].is_marked) {
+            wait_queue_wait(&replica->line.has_work, NO_DEADLINE);
+        } else if (!look(replica, &error)) {
+            rest_after_failure(&replica->line, &error);
+        } else if (replica->unseen.count > 0) {
+            int64_t pause_ns = unseen_commits_pause_ns(&replica->unseen, loop_context_now(loop));
+            fiber_sleep_until(clock_now_ns() + pause_ns);
+        }
+    }
+    db_close(replica->line.db);
+}
+
+static int64_t next_reading_ns(const struct lag_prober *prober)
+{
+    int64_t due_ns = INT64_MAX;
+    for (size_t index = 0; index < prober->replica_count; index++) {
+        const struct unseen_commits *unseen = &prober->replicas[index].unseen;
+        for (size_t i = 0; i < unseen->count; i++)
+            due_ns = MIN(due_ns, wal_reading_due_ns(&unseen->commits[i]));
+    }
+    return due_ns;
+}
+
+// A position that comes late would charge the primary's silence to the replicas.
+static void give_up_unmarked(struct lag_prober *prober, int64_t older_than_ns)
+{
+    int64_t before_ns = loop_context_now(prober->loop) - older_than_ns;
+    for (size_t index = 0; index < prober->replica_count; index++)
+        unseen_commits_give_up_unmarked(&prober->replicas[index].unseen, before_ns,
+                                        lags_of(prober));
+}
+
+static bool read_position(struct lag_prober *prober, struct db_error *error)
+{
+    if (!connect_line(&prober->primary, error))
+        return false;
+    struct wal_reading reading = {.asked_ns = loop_context_now(prober->loop)};
+    if (!wal_read_primary(prober->primary.db, &reading, answer_deadline_ns(), error))
+        return false;
+    const struct agent_run *run = prober->run;
+    reading.commits_lazily |=
+        run->workload->may_commit_lazily && run->workload->may_commit_lazily(run->settings);
+    // After a failover, the same positions hold other commits.
+    if (prober->timeline != 0 && prober->timeline != reading.timeline)
+        lag_prober_give_up(prober, loop_context_now(prober->loop));
+    prober->timeline = reading.timeline;
+    give_up_unmarked(prober, LATEST_POSITION_NS);
+    for (size_t index = 0; index < prober->replica_count; index++) {
+        struct followed_replica *replica = &prober->replicas[index];
+        for (size_t i = 0; i < replica->unseen.count; i++)
+            wal_mark_commit(&replica->unseen.commits[i], &reading);
+        wait_queue_wake_all(&replica->line.has_work);
+    }
+    return true;
+}
+
+static void follow_primary(void *context)
+{
+    struct lag_prober *prober = context;
+    open_line(&prober->primary);
+    while (!fiber_is_cancelled()) {
+        struct db_error error;
+        int64_t due_ns = next_reading_ns(prober);
+        if (due_ns == INT64_MAX) {
+            wait_queue_wait(&prober->primary.has_work, NO_DEADLINE);
+        } else if (prober->loop->start_clock_ns + due_ns > clock_now_ns()) {
+            wait_queue_wait(&prober->primary.has_work, prober->loop->start_clock_ns + due_ns);
+        } else if (!read_position(prober, &error)) {
+            error_wrap(&error.error, "on the primary");
+            rest_after_failure(&prober->primary, &error);
+            if (!fiber_is_cancelled())
+                give_up_unmarked(prober, 0);
+        }
+    }
+    db_close(prober->primary.db);
+}
+
+struct lag_prober *lag_prober_new(struct loop_context *loop)
+{
+    const struct agent_run *run = loop->run;
+    size_t count = run->database && !run->settings->read_only ? run->database->n_replicas : 0;
+    if (count == 0)
+        return NULL;
+    struct lag_prober *prober = memory_new(1, sizeof *prober + count * sizeof *prober->replicas);
+    prober->loop = loop;
+    prober->run = run;
+    prober->replica_count = count;
+    prober->goes_by_wal = !run->workload->mark_commit;
+    prober->unopened = (uint32_t)count + prober->goes_by_wal;
+    prober->sampler.random = (struct random){random_unpredictable()};
+    prober->sampler.samples_per_s =
+        FLEET_SAMPLES_PER_S * share_units(run->share) / run->settings->units / run->layout.loops;
+    size_t capacity = MAX((size_t)(prober->sampler.samples_per_s * UNTHINNED_S), LEAST_CAPACITY);
+
+    for (uint32_t index = 0; index < count; index++) {
+        struct followed_replica *replica = &prober->replicas[index];
+        replica->line.prober = prober;
+        replica->line.endpoint = (uint32_t)run->database->n_endpoints + index;
+        replica->looked_for = memory_new(capacity, sizeof *replica->looked_for);
+        replica->unseen = (struct unseen_commits){
+            .replica = index,
+            .random = {random_next(&prober->sampler.random)},
+            .capacity = capacity,
+            .commits = memory_new(capacity, sizeof *replica->unseen.commits),
+        };
+        fiber_group_start(&loop->fibers, follow_replica, replica);
+    }
+    prober->primary.prober = prober;
+    if (prober->goes_by_wal)
+        fiber_group_start(&loop->fibers, follow_primary, prober);
+    wait_queue_wait(&prober->opened, clock_now_ns() + OPENING_WAIT_NS);
+    return prober;
+}
+
+void lag_prober_free(struct lag_prober *prober)
+{
+    for (size_t index = 0; prober && index < prober->replica_count; index++) {
+        free(prober->replicas[index].looked_for);
+        free(prober->replicas[index].unseen.commits);
+    }
+    free(prober);
+}
+
+void lag_prober_note_commit(struct lag_prober *prober, const struct job *job, int64_t now_ns)
+{
+    if (!prober || !prober->run->settings->catalog->types[job->type]->writes)
+        return;
+    struct sampled_commit commit = {.committed_ns = now_ns, .is_marked = !prober->goes_by_wal};
+    if (commit.is_marked && !prober->run->workload->mark_commit(job, &commit))
+        return;
+    commit.commits = commit_sampler_draw(&prober->sampler, now_ns);
+    if (commit.commits == 0)
+        return;
+    commit.number = prober->sampled++;
+    prober->last_sampled_ns = now_ns;
+    for (size_t index = 0; index < prober->replica_count; index++) {
+        struct followed_replica *replica = &prober->replicas[index];
+        if (!replica->is_dropped)
+            unseen_commits_add(&replica->unseen, &commit);
+        wait_queue_wake_all(&replica->line.has_work);
+    }
+    wait_queue_wake_all(&prober->primary.has_work);
+}
+
+void lag_prober_end_second(struct lag_prober *prober)
+{
+    if (!prober)
+        return;
+    int64_t end_ns = recorder_second_end_ns(&prober->loop->recorder);
+    for (uint32_t index = 0; index < prober->replica_count; index++) {
+        const struct unseen_commits *unseen = &prober->replicas[index].unseen;
+        char *problem = prober->replicas[index].line.problem.message;
+        int64_t age_ns = unseen->count > 0 ? end_ns - unseen->commits[0].committed_ns : 0;
+        replica_lags_note(lags_of(prober), index, (uint64_t)(age_ns / NS_PER_US),
+                          problem[0] ? problem : prober->primary.problem.message);
+        problem[0] = '\0';
+    }
+    prober->primary.problem.message[0] = '\0';
+}
+
+bool lag_prober_is_done(const struct lag_prober *prober, int64_t now_ns)
+{
+    for (size_t index = 0; prober && index < prober->replica_count; index++) {
+        if (prober->replicas[index].unseen.count > 0)
+            return now_ns - prober->last_sampled_ns >= LAST_COMMIT_WAIT_NS;
+    }
+    return true;
+}
+
+void lag_prober_give_up(struct lag_prober *prober, int64_t now_ns)
+{
+    for (size_t index = 0; prober && index < prober->replica_count; index++)
+        unseen_commits_give_up(&prober->replicas[index].unseen, now_ns, lags_of(prober));
+}

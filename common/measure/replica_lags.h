@@ -1,0 +1,29 @@
+// What one second says about the replicas' staleness, in memory. interval.proto defines each field.
+#pragma once
+
+#include "common/base/bounds.h"
+#include "common/base/memory.h"
+#include "interval.pb-c.h"
+
+#include <stdbool.h>
+
+// Starts as {0}.
+struct replica_lags {
+    size_t count;
+    size_t capacity;
+    Pb__ReplicaLag *samples;
+    uint64_t oldest_unseen_us[MAX_ENDPOINTS];
+    char *problems[MAX_ENDPOINTS]; // the first for each replica, or NULL
+};
+
+void replica_lags_add(struct replica_lags *lags, const Pb__ReplicaLag *sample);
+// `problem` may be empty.
+void replica_lags_note(struct replica_lags *lags, uint32_t replica, uint64_t oldest_unseen_us,
+                       const char *problem);
+// Frees everything, and leaves it ready for use.
+void replica_lags_reset(struct replica_lags *lags);
+
+void replica_lags_to_message(const struct replica_lags *lags, Pb__Interval *message,
+                             struct arena *arena);
+bool replica_lags_are_valid(const Pb__Interval *message);
+void replica_lags_add_message(struct replica_lags *to, const Pb__Interval *message);

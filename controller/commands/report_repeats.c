@@ -1,0 +1,291 @@
+#include "controller/commands/report_repeats.h"
+
+#include "controller/journal/result_values.h"
+#include "controller/workloads/workloads.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    REPEATS_FORMAT = 1
+};
+
+struct repeated_run {
+    const char *name;
+    double per_minute;
+    const char *unsoundness; // NULL for a sound run
+    const char *missed;      // the rules, with what was observed; NULL if all were met
+};
+
+struct repeats {
+    struct side *side;
+    const struct output_settings *output;
+    const struct workload_rules *workload;
+    struct repeated_run *runs;
+    size_t unsound_count;
+    size_t missing_count; // runs that missed a rule
+    double lowest[MAX_FIGURES];
+    double highest[MAX_FIGURES];
+    json_t *runs_json;
+    struct document document;
+};
+
+static void widen_ranges(struct repeats *repeats, const struct summary *summary)
+{
+    struct stretch *run = stretches_new(summary->catalog, 1);
+    run->seconds = summary->measured_s;
+    for (size_t type = 0; type < summary->catalog->n_types; type++)
+        histogram_add(&run->latency_us[type], &summary->transactions[type].measured.latency_us);
+    for (size_t figure = 0; figure < figure_count(summary->catalog); figure++) {
+        repeats->lowest[figure] = fmin(repeats->lowest[figure], figure_value(figure, run));
+        repeats->highest[figure] = fmax(repeats->highest[figure], figure_value(figure, run));
+    }
+    stretches_free(run, 1);
+}
+
+static const char *judge_rules(struct repeats *repeats, const struct verdict *verdict,
+                               json_t *array)
+{
+    struct arena *arena = &repeats->document.arena;
+    result_json_put_requirements(array, verdict, &repeats->output->require);
+    char **missed = arena_new(arena, json_array_size(array), sizeof *missed);
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        json_t *requirement = json_array_get(array, i);
+        if (!json_is_true(json_object_get(requirement, "met")))
+            missed[count++] = arena_format(
+                arena, "%s (with %s)", json_string_value(json_object_get(requirement, "rule")),
+                json_string_value(json_object_get(requirement, "observed")));
+    }
+    return count > 0 ? arena_join(arena, missed, count) : NULL;
+}
+
+static void add_repeat(struct repeats *repeats, size_t index, const struct summary *summary)
+{
+    const char *folder = repeats->side->folders[index];
+    struct repeated_run *run = &repeats->runs[index];
+    struct verdict verdict = workload_verdict(summary);
+    run->name = strrchr(folder, '/') + 1;
+    run->per_minute = summary->headline_per_minute;
+    for (size_t i = 0; i < verdict.finding_count && !run->unsoundness; i++)
+        if (verdict.findings[i].kind == FINDING_SOUND && verdict.findings[i].status == FINDING_FAIL)
+            run->unsoundness = arena_text(&repeats->document.arena, verdict.findings[i].detail);
+    json_t *object = append_object(repeats->runs_json);
+    put_text(object, "folder", run->name);
+    put_number(object, repeats->workload->rate_key,
+               headline_rate(repeats->workload, run->per_minute));
+    put_flag(object, "sound", verdict.sound);
+    put_text(object, "unsoundness", run->unsoundness);
+    run->missed = judge_rules(repeats, &verdict, put_array(object, "requirements"));
+    repeats->unsound_count += !verdict.sound;
+    repeats->missing_count += run->missed != NULL;
+    widen_ranges(repeats, summary);
+    if (repeats->output->junit) {
+        struct output_settings output = *repeats->output;
+        output.junit_suite = run->name;
+        output_add_cases(&output, summary, folder);
+    }
+}
+
+// The ends of its interval are NAN where there are too few samples.
+struct repeated_figure {
+    const char *key;
+    const char *title;
+    double values[5]; // as in value_keys, per minute or in microseconds
+};
+
+static const char *const value_keys[] = {"value", "low", "high", "min", "max"};
+
+static struct repeated_figure describe_figure(struct repeats *repeats, size_t figure)
+{
+    struct estimate estimate = repeats->side->estimates[figure];
+    double factor = estimate.freedom > 0
+                        ? exp(student_t(CONFIDENCE, estimate.freedom) * sqrt(estimate.variance))
+                        : NAN;
+    struct repeated_figure described = {repeats->workload->rate_key,
+                                        repeats->workload->rate_title,
+                                        {estimate.value, estimate.value / factor,
+                                         estimate.value * factor, repeats->lowest[figure],
+                                         repeats->highest[figure]}};
+    if (figure == FIGURE_RATE)
+        return described;
+    struct arena *arena = &repeats->document.arena;
+    const Pb__Catalog *catalog = repeats->side->whole->catalog;
+    size_t type = figure_transaction(figure);
+    described.key = figure_key(catalog->types[type]->key, figure, arena);
+    described.title = figure_title(catalog->types[type]->title, figure, arena);
+    return described;
+}
+
+static struct short_text value_text(const struct repeats *repeats, size_t figure, double value)
+{
+    if (!(value < (double)INT64_MAX))
+        return (struct short_text){"-"};
+    if (figure != FIGURE_RATE)
+        return text_latency((uint64_t)value);
+    return headline_rate_text(repeats->workload, value);
+}
+
+static void add_figure_table(struct repeats *repeats)
+{
+    struct table *table =
+        document_table(&repeats->document, (const char *[]){"Figure", ">all runs", ">95% interval",
+                                                            ">range of the runs", NULL});
+    for (size_t figure = 0; figure < figure_count(repeats->side->whole->catalog); figure++) {
+        struct repeated_figure described = describe_figure(repeats, figure);
+        const double *values = described.values;
+        if (isnan(values[0]))
+            continue;
+        table_cell(table, "%s", described.title);
+        table_cell(table, "%s", value_text(repeats, figure, values[0]).text);
+        for (size_t end = 1; end < ARRAY_LENGTH(value_keys); end += 2) {
+            if (isnan(values[end]))
+                table_cell(table, "too few samples");
+            else
+                table_cell(table, "%s to %s", value_text(repeats, figure, values[end]).text,
+                           value_text(repeats, figure, values[end + 1]).text);
+        }
+    }
+}
+
+static void add_run_table(struct repeats *repeats)
+{
+    struct document *document = &repeats->document;
+    const char *rate = arena_format(&document->arena, ">%s", repeats->workload->rate_title);
+    struct table *table = document_table(document, (const char *[]){"Run", rate, "verdict", NULL});
+    const struct repeated_run *end = repeats->runs + repeats->side->run_count;
+    for (const struct repeated_run *run = repeats->runs; run < end; run++) {
+        table_cell(table, "%s", run->name);
+        table_cell(table, "%s", headline_rate_text(repeats->workload, run->per_minute).text);
+        table_cell(table, "%s%s", run->unsoundness ? "UNSOUND" : "sound",
+                   run->missed ? ", FAILED a requirement" : "");
+    }
+    for (const struct repeated_run *run = repeats->runs; run < end; run++) {
+        if (run->unsoundness)
+            document_item(document, "%s is unsound: %s.", run->name, run->unsoundness);
+        if (run->missed)
+            document_item(document, "%s missed %s.", run->name, run->missed);
+    }
+}
+
+static json_t *list_warnings(const struct side *side)
+{
+    const char *const warnings[][2] = {
+        {"The last run is left out", side->left_out},
+        {"The runs are not repeats", side->unlike_repeats},
+        {"The latencies leave out what was skipped or never begun", side->behind_rate},
+        {"There is only one run",
+         side->run_count == 1 ? "the intervals do not cover run-to-run noise" : NULL}};
+    json_t *list = json_array();
+    for (size_t i = 0; i < ARRAY_LENGTH(warnings); i++) {
+        if (!warnings[i][1])
+            continue;
+        char *sentence = text_format("%s: %s.", warnings[i][0], warnings[i][1]);
+        json_array_append_new(list, json_string(text_make_printable(sentence, false)));
+        free(sentence);
+    }
+    return list;
+}
+
+static void write_repeats_document(struct repeats *repeats, FILE *out)
+{
+    const struct side *side = repeats->side;
+    struct document *document = &repeats->document;
+    struct arena *arena = &document->arena;
+    document_heading(document, "%s %s%s over %zu run%s: %s%s%s",
+                     headline_rate_text(repeats->workload, side->estimates[FIGURE_RATE].value).text,
+                     repeats->workload->rate_title, side->simulated ? " (simulated)" : "",
+                     side->run_count, text_plural(side->run_count),
+                     repeats->unsound_count
+                         ? arena_format(arena, "%zu UNSOUND", repeats->unsound_count)
+                         : "all sound",
+                     repeats->missing_count
+                         ? arena_format(arena, "; %zu FAILED a requirement", repeats->missing_count)
+                         : "",
+                     side->left_out ? "; one more was cut short" : "");
+    json_t *warnings = list_warnings(side);
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        document_item(document, "%s", json_string_value(json_array_get(warnings, i)));
+    json_decref(warnings);
+    add_run_table(repeats);
+    add_figure_table(repeats);
+    document_paragraph(document, "Throughput is the mean over all the measured time, and "
+                                 "percentiles are those of the merged latencies.");
+    document_footer(document, repeats->workload->disclaimer);
+    document_write(document, output_document_format(repeats->output), out);
+}
+
+static void write_repeats_json(struct repeats *repeats)
+{
+    const struct side *side = repeats->side;
+    json_t *root = json_object();
+    put_count(root, "format", REPEATS_FORMAT);
+    put_text(root, "workload", side->first->catalog->workload);
+    put_flag(root, "simulated", side->simulated);
+    put_flag(root, "sound", repeats->unsound_count == 0 && !side->left_out);
+    put_number(root, "measured_s", side->whole->seconds);
+    put_value(root, "warnings", list_warnings(side));
+    put_value(root, "runs", json_incref(repeats->runs_json));
+    json_t *figures = put_object(root, "figures");
+    for (size_t figure = 0; figure < figure_count(side->whole->catalog); figure++) {
+        struct repeated_figure described = describe_figure(repeats, figure);
+        json_t *object = put_object(figures, described.key);
+        for (size_t i = 0; i < ARRAY_LENGTH(value_keys); i++)
+            put_number(object, value_keys[i],
+                       figure == FIGURE_RATE ? headline_rate(repeats->workload, described.values[i])
+                                             : described.values[i]);
+    }
+    put_text(root, "disclaimer", repeats->workload->disclaimer);
+    print_json(root, stdout);
+}
+
+static void add_repeats_cases(struct repeats *repeats, struct junit *junit)
+{
+    FILE *out = junit_begin_summary(junit);
+    write_repeats_document(repeats, out);
+    junit_end_summary(junit, "repeats", out);
+    const char *left_out = repeats->side->left_out;
+    junit_add(junit, "repeats", "complete", left_out ? JUNIT_FAILED : JUNIT_PASSED, left_out);
+}
+
+static bool print_repeats(struct repeats *repeats, struct error *error)
+{
+    const struct side *side = repeats->side;
+    for (size_t index = 0; index < side->run_count; index++) {
+        struct summary *summary = summary_load(side->folders[index], error);
+        if (!summary)
+            return false;
+        add_repeat(repeats, index, summary);
+        summary_free(summary);
+    }
+    if (repeats->output->junit)
+        add_repeats_cases(repeats, repeats->output->junit);
+    else if (repeats->output->format == FORMAT_JSON)
+        write_repeats_json(repeats);
+    else
+        write_repeats_document(repeats, stdout);
+    return (fflush(stdout) == 0 && !ferror(stdout)) ||
+           error_set(error, "cannot write to standard output: %s", strerror(errno));
+}
+
+enum exit_status report_repeats(struct side *side, const struct output_settings *output,
+                                struct error *error)
+{
+    struct repeats repeats = {.side = side,
+                              .output = output,
+                              .workload = workload_rules_of(side->first),
+                              .runs =
+                                  arena_new(&side->arena, side->run_count, sizeof *repeats.runs),
+                              .runs_json = json_array()};
+    for (size_t figure = 0; figure < MAX_FIGURES; figure++)
+        repeats.lowest[figure] = repeats.highest[figure] = NAN;
+    bool printed = print_repeats(&repeats, error);
+    json_decref(repeats.runs_json);
+    document_fini(&repeats.document);
+    if (!printed)
+        return STATUS_FAILED;
+    bool missed = output->require.count > 0 && repeats.missing_count > 0;
+    return repeats.unsound_count > 0 || side->left_out || missed ? STATUS_REJECTED : STATUS_DONE;
+}

@@ -1,0 +1,119 @@
+#include "common/base/log.h"
+#include "controller/commands/command.h"
+#include "controller/report/output.h"
+#include "controller/study/rounds.h"
+
+// Adds each run as a test case.
+static size_t count_rejected(struct study_progress *progress, struct junit *junit)
+{
+    const struct study_outline *outline = &progress->plan->outline;
+    size_t rejected = 0;
+    for (size_t variant = 0; variant < outline->variant_count; variant++) {
+        for (size_t round = 0; round < outline->rounds; round++) {
+            bool passed = study_run_passed(progress, variant, round);
+            rejected += !passed;
+            junit_add(
+                junit, "runs",
+                arena_format(&junit->arena, "%s/run-%zu", outline->variants[variant].name,
+                             round + 1),
+                passed ? JUNIT_PASSED : JUNIT_FAILED,
+                arena_format(&junit->arena, "%s; see %s/report.txt",
+                             passed ? "sound, and no rule missed" : "unsound, or missed a rule",
+                             study_run_path(progress, variant, round)));
+        }
+    }
+    return rejected;
+}
+
+static enum exit_status conclude(struct study_progress *progress, struct junit *junit,
+                                 struct error *error)
+{
+    const struct study_plan *plan = progress->plan;
+    bool is_sound = false;
+    if (!study_report(&plan->outline, (enum study_format)plan->common->format, stdout, junit,
+                      &is_sound, error))
+        return STATUS_FAILED;
+    size_t rejected = count_rejected(progress, junit);
+    if (rejected > 0)
+        log_warning("%zu of the runs were unsound or missed a rule", rejected);
+    return is_sound && rejected == 0 ? STATUS_DONE : STATUS_REJECTED;
+}
+
+static enum exit_status run_study(struct study_progress *progress, struct junit *junit,
+                                  struct error *error)
+{
+    enum exit_status status = study_run_rounds(progress, error);
+    if (status != STATUS_DONE)
+        return status;
+    if (!progress->plan->common->dry_run)
+        return conclude(progress, junit, error);
+    log_info("The checks are done. Nothing was run.");
+    return STATUS_DONE;
+}
+
+// A smaller --repeat must not replace the result with one that leaves finished rounds out.
+static void keep_finished_rounds(struct study_outline *outline, struct study_progress *progress)
+{
+    for (;; outline->rounds++) {
+        for (size_t variant = 0; variant < outline->variant_count; variant++)
+            if (!study_run_is_finished(progress, variant, outline->rounds))
+                return;
+    }
+}
+
+static enum exit_status execute(const struct invocation *invocation, struct error *error)
+{
+    const struct study_settings *settings = invocation->settings;
+    struct study_plan plan;
+    struct junit junit = {0};
+    bool can_resume = false;
+    enum exit_status status = STATUS_USAGE;
+    if (study_plan_init(&plan, invocation, error)) {
+        struct study_progress progress;
+        status = STATUS_FAILED;
+        if (study_progress_open(&progress, &plan, error)) {
+            keep_finished_rounds(&plan.outline, &progress);
+            status = run_study(&progress, &junit, error);
+            can_resume = progress.is_saved && !settings->dry_run &&
+                         (status == STATUS_FAILED || status == STATUS_INTERRUPTED);
+        }
+        study_progress_close(&progress);
+    }
+    study_plan_fini(&plan);
+    if (settings->format == STUDY_JUNIT)
+        status = output_print_cases(&junit, status, error);
+    else
+        junit_fini(&junit);
+    if (can_resume) {
+        if (error->message[0])
+            log_error("%s", error->message);
+        error->message[0] = '\0';
+        log_info("Finished runs are kept. To resume: %s", invocation->command);
+    }
+    return status;
+}
+
+const struct command study_command = {
+    .usage =
+        {
+            .name = "orderstorm study",
+            .operands = "FILE",
+            .min_operands = 1,
+            .max_operands = 1,
+            .varied_command = "run",
+            .summary = "run variants of a setup in turns, and say which is better",
+            .description = "FILE is a settings file with two or more [variant NAME] sections. The "
+                           "variants take turns in a balanced order, and the result compares each "
+                           "with the first. Exits with 3 if a run was unsound or missed a rule.\n\n"
+                           "Keys at the top of the file, in [run] and in [study] apply to all "
+                           "variants, and flags override them. A variant overrides both, with any "
+                           "option below but those of the fleet and of the whole study.\n\n"
+                           "After an interruption, the same command resumes the study.",
+            .examples = "orderstorm study commit.ini --db postgres://bench@db1/tpcc\n"
+                        "orderstorm study commit.ini --db postgres://bench@db1/tpcc \\\n"
+                        "    --fresh-copy --repeat 6\n",
+            .bindings = study_bindings,
+        },
+    .settings_bytes = sizeof(struct study_settings),
+    .execute = execute,
+};

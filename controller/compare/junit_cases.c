@@ -1,0 +1,35 @@
+// A comparison as test cases. They fail just when --fail-if-worse does.
+#include "controller/compare/junit_cases.h"
+
+#define SUITE "compare"
+
+static void add_figure(struct comparison *comparison, size_t figure, struct junit *junit)
+{
+    const struct figure_change *change = &comparison->changes[figure];
+    struct figure_cells cells = comparison_cells(comparison, figure);
+    enum junit_outcome outcome = change->fails ? JUNIT_FAILED : JUNIT_PASSED;
+    junit_add(
+        junit, SUITE, change->key, change->judged.judgement == NOT_JUDGED ? JUNIT_SKIPPED : outcome,
+        arena_format(&junit->arena, "%s: %s; from %s to %s, a change of %s (%s)", change->title,
+                     judgement_name(change->judged.judgement), cells.values[SIDE_A].text,
+                     cells.values[SIDE_B].text, cells.change.text, cells.interval.text));
+}
+
+bool comparison_add_cases(struct comparison *comparison, struct junit *junit, struct error *error)
+{
+    FILE *out = junit_begin_summary(junit);
+    bool written = comparison_write_document(comparison, DOCUMENT_TEXT, out, error);
+    junit_end_summary(junit, SUITE, out);
+
+    for (int side = 0; side < SIDES; side++) {
+        const char *unsoundness = comparison->sides[side].unsoundness;
+        enum junit_outcome unsound = comparison->limit_note ? JUNIT_FAILED : JUNIT_SKIPPED;
+        junit_add(junit, SUITE, side == SIDE_A ? "sound: baseline" : "sound: candidate",
+                  unsoundness ? unsound : JUNIT_PASSED,
+                  unsoundness ? arena_format(&junit->arena, "unsound: %s", unsoundness)
+                              : comparison_describe_side(comparison, side));
+    }
+    for (size_t figure = 0; figure < comparison->figure_count; figure++)
+        add_figure(comparison, figure, junit);
+    return written;
+}

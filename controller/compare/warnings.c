@@ -1,0 +1,55 @@
+// What to beware of when sides are compared.
+#include "controller/compare/side.h"
+
+enum {
+    WARNINGS_FOR_EACH_SIDE = 7
+};
+
+static char *about_side(const char *before, const struct side *side, const char *after,
+                        const char *clause, struct arena *arena)
+{
+    return clause ? arena_format(arena, "%s%s %s: %s.", before, side->label, after, clause) : NULL;
+}
+
+static char *unlike_latencies(const struct side *a, const struct side *b, struct arena *arena)
+{
+    bool queues_in_a = summary_latency_includes_queue(a->first);
+    if (queues_in_a == summary_latency_includes_queue(b->first))
+        return NULL;
+    return arena_format(arena,
+                        "The latencies do not measure the same thing: %s is unpaced, so they leave "
+                        "out the queue for a connection, which those of %s include.",
+                        (queues_in_a ? b : a)->label, (queues_in_a ? a : b)->label);
+}
+
+static char *unlike_stages(const struct side *a, const struct side *b, struct arena *arena)
+{
+    if (a == b || a->stage_count + b->stage_count == 0 || same_stages(a->first, b->first))
+        return NULL;
+    return arena_format(
+        arena, "%s and %s do not have the same stages, so they are compared only as wholes.",
+        a->label, b->label);
+}
+
+size_t sides_warnings(const struct side *sides, size_t count, const char ***warnings,
+                      struct arena *arena)
+{
+    size_t found = 0;
+    *warnings = arena_new(arena, count * WARNINGS_FOR_EACH_SIDE, sizeof **warnings);
+    for (const struct side *side = sides; side < sides + count; side++) {
+        char *of_side[WARNINGS_FOR_EACH_SIDE] = {
+            unlike_latencies(sides, side, arena),
+            unlike_stages(sides, side, arena),
+            about_side("", side, "is unsound", side->unsoundness, arena),
+            about_side("", side, "is simulated", side->simulated ? "no database took part" : NULL,
+                       arena),
+            about_side("The runs of ", side, "are not repeats", side->unlike_repeats, arena),
+            about_side("The last run of ", side, "is left out", side->left_out, arena),
+            about_side("The latencies of ", side, "leave out what was skipped or never begun",
+                       side->behind_rate, arena)};
+        for (size_t i = 0; i < WARNINGS_FOR_EACH_SIDE; i++)
+            if (of_side[i] != NULL)
+                (*warnings)[found++] = text_make_printable(of_side[i], false);
+    }
+    return found;
+}

@@ -1,0 +1,272 @@
+#include "controller/diagnosis/evidence.h"
+
+#include "common/base/clock.h"
+#include "controller/render/axis.h"
+
+#include <math.h>
+
+enum {
+    BLOCK_BYTES = 8192,
+    LEAST_RETRIES = 20,
+    LARGE_TABLE_ROWS = 10000,
+    LEAST_SCANS = 5,
+    LEAST_SCANNED_PER_TRANSACTION = 1000,
+    LEAST_DEAD_ROWS = 1000,
+    LEAST_SNAPSHOT_AGE = 100, // transactions
+    LONG_HOLD_S = 60,
+    FREQUENT_CHECKPOINTS_S = 30, // as PostgreSQL's own checkpoint_warning
+};
+
+static struct short_text count_text(double count)
+{
+    return text_count((uint64_t)fmin(fmax(round(count), 0), 1e18));
+}
+
+static struct short_text moment_text(int64_t at_ns)
+{
+    return unit_text(UNIT_ELAPSED_S, floor(clock_seconds(at_ns)));
+}
+
+static struct cause wait_cause(const struct evidence *evidence, double sessions, const char *name,
+                               const char *what, const char *remedy)
+{
+    if (!evidence_stands_out(evidence, sessions))
+        return (struct cause){0};
+    double share = evidence_share(evidence, sessions);
+    return (struct cause){
+        name,
+        arena_format(evidence->arena, "%.0f%% of database time waited for %s", 100 * share, what),
+        remedy, share};
+}
+
+// A session that takes many short locks is seen on and off, with less than one waiter on average.
+static bool is_long_lock(const struct summary *summary, const struct episode *episode)
+{
+    return episode_overlap_ns(episode, summary->from_ns, summary->to_ns) >= NS_PER_S &&
+           episode->waited_s >= 0.75 * clock_seconds(episode->to_ns - episode->from_ns);
+}
+
+static const char *lock_text(const struct episode *lock, struct arena *arena)
+{
+    const char *who = evidence_session_text(&lock->session, arena);
+    if (episode_is_sparse(lock))
+        return arena_format(arena,
+                            "%s held a lock that the run waited for in each snapshot from %s to %s",
+                            who, moment_text(lock->from_ns).text, moment_text(lock->to_ns).text);
+    // On average it began half a period before the first snapshot, and outlasted the last as long.
+    return arena_format(arena, "%s held a lock for %.1f s from %s, and the run waited for it", who,
+                        clock_seconds(lock->to_ns - lock->from_ns + lock->period_ns),
+                        moment_text(lock->from_ns).text);
+}
+
+struct cause cause_lock_blocker(const struct evidence *evidence)
+{
+    static const char remedy[] = "Keep other work off the database during a run.";
+    const struct summary *summary = evidence->summary;
+    const struct episode_list *list = &summary->server_events->episodes[EPISODE_BLOCKER];
+    const struct episode *worst = NULL;
+    size_t count = 0;
+    for (const struct episode *item = list->items; item < list->items + list->count; item++) {
+        if (!is_long_lock(summary, item))
+            continue;
+        count++;
+        if (!worst || item->waited_s > worst->waited_s)
+            worst = item;
+    }
+    if (!worst)
+        return wait_cause(evidence, evidence->blocked_sessions, "lock_blocker",
+                          "locks of sessions outside the run", remedy);
+    const char *detail = lock_text(worst, evidence->arena);
+    if (count > 1)
+        detail =
+            arena_format(evidence->arena, "%s; it waited a second or more for %zu other lock%s",
+                         detail, count - 1, text_plural(count - 1));
+    return (struct cause){"lock_blocker", detail, remedy,
+                          evidence_share(evidence, evidence->blocked_sessions)};
+}
+
+struct cause cause_contention(const struct evidence *evidence)
+{
+    const struct summary *summary = evidence->summary;
+    const char *remedy = "Spread the work over more rows, or use fewer connections.";
+    double sessions = evidence->sessions[WAIT_LOCK];
+    struct cause cause = {0};
+    if (evidence_share(evidence, sessions) >= 0.25)
+        cause =
+            wait_cause(evidence, sessions, "contention", "locks that the run itself held", remedy);
+
+    uint64_t retries = summary->all->measured.outcomes.retries;
+    double retry_us = (double)summary->time.retry_us;
+    double all_us = retry_us + (double)summary->time.database_us;
+    // Attempts that queue behind another session's lock conflict with each other once it is free.
+    double blocked_us = 1e6 * summary->measured_s * server_events_blocked_sessions(summary);
+    double share = (retry_us - blocked_us) / all_us;
+    if (retries < LEAST_RETRIES || !(share >= 0.25))
+        return cause;
+    const char *detail = arena_format(
+        evidence->arena, "%.0f%% of database time went to %s attempts that ended in a conflict",
+        100 * retry_us / all_us, text_count(retries).text);
+    if (cause.name)
+        detail = arena_format(evidence->arena, "%s, and %s", cause.detail, detail);
+    // Failed attempts wait for locks too.
+    return (struct cause){"contention", detail, remedy, share + cause.share * (1 - share)};
+}
+
+struct cause cause_checkpoints(const struct evidence *evidence)
+{
+    const double *growth = evidence->server.growth;
+    double count = growth[SERVER_CHECKPOINTS_REQUESTED], wal_bytes = growth[SERVER_WAL_BYTES];
+    double limit_bytes = evidence_setting_bytes(evidence, "max_wal_size");
+    if (!(count >= 2) || isnan(limit_bytes) || isnan(wal_bytes))
+        return (struct cause){0};
+    // They cost time through the full-page images that follow each.
+    double images = fmin(1, fmax(0, growth[SERVER_FULL_PAGE_IMAGES] * BLOCK_BYTES / wal_bytes));
+    double share = images * evidence_share(evidence, evidence->sessions[WAIT_WAL_FLUSH]);
+    // The server asks for one after a third to all of max_wal_size, in whole segments.
+    if (wal_bytes / count >= limit_bytes / 4)
+        return (struct cause){
+            "checkpoints",
+            arena_format(evidence->arena, "%s checkpoints were forced by max_wal_size = %s",
+                         count_text(count).text, evidence_setting(evidence, "max_wal_size")),
+            arena_format(
+                evidence->arena, "Raise max_wal_size: the run wrote %s of WAL a minute.",
+                text_bytes((uint64_t)fmin(60 * wal_bytes / evidence->server.counted_s, 1e18)).text),
+            share};
+    if (count < 3 || evidence->server.counted_s / count > FREQUENT_CHECKPOINTS_S)
+        return (struct cause){0};
+    return (struct cause){
+        "checkpoints",
+        arena_format(evidence->arena,
+                     "%s checkpoints were requested, more than max_wal_size = %s explains",
+                     count_text(count).text, evidence_setting(evidence, "max_wal_size")),
+        "Look for CHECKPOINT commands and backups; log_checkpoints shows each.", share};
+}
+
+struct cause cause_wal_flush(const struct evidence *evidence)
+{
+    return wait_cause(evidence, evidence->sessions[WAIT_WAL_FLUSH], "wal_flush", "WAL flushes",
+                      "Check commit_delay and the WAL's disk (pg_test_fsync); with more "
+                      "connections, more commits share a flush.");
+}
+
+struct cause cause_sync_replication(const struct evidence *evidence)
+{
+    return wait_cause(
+        evidence, evidence->sessions[WAIT_STANDBY], "sync_replication", "a synchronous standby",
+        "Check the standby's lag in pg_stat_replication, or lower synchronous_commit.");
+}
+
+struct cause cause_old_snapshot(const struct evidence *evidence)
+{
+    const struct server_events *events = evidence->summary->server_events;
+    const struct snapshot_hold *hold = &events->longest_hold;
+    double held_s = clock_seconds(hold->to_ns - hold->from_ns);
+    if (held_s < fmax(1, fmin(evidence->summary->measured_s / 2, LONG_HOLD_S)) ||
+        hold->age_transactions < LEAST_SNAPSHOT_AGE)
+        return (struct cause){0};
+    const struct table_figures *worst = NULL;
+    double worst_share = 0;
+    for (size_t i = 0; i < events->table_count; i++) {
+        const struct table_figures *table = &events->tables[i];
+        double dead = (double)table->dead_rows, live = (double)table->live_rows;
+        // A fifth is where autovacuum steps in by default.
+        if (table->dead_row_growth >= LEAST_DEAD_ROWS && dead >= live / 5 &&
+            dead / (dead + live) > worst_share) {
+            worst = table;
+            worst_share = dead / (dead + live);
+        }
+    }
+    if (!worst)
+        return (struct cause){0};
+    return (struct cause){
+        "old_snapshot",
+        arena_format(evidence->arena,
+                     "%s kept a snapshot for %.1f s from %s, while %s grew to %s dead rows beside "
+                     "%s live ones",
+                     evidence_session_text(&hold->session, evidence->arena), held_s,
+                     moment_text(hold->from_ns).text, worst->name,
+                     text_count(worst->dead_rows).text, text_count(worst->live_rows).text),
+        "End that transaction or drop that slot, and then VACUUM.",
+        worst_share * evidence_share(evidence, evidence->sessions[WAIT_CPU])};
+}
+
+struct cause cause_sequential_scans(const struct evidence *evidence)
+{
+    const struct server_events *events = evidence->summary->server_events;
+    const struct table_figures *worst = NULL;
+    double worst_per_s = 0, all_per_s = 0;
+    for (size_t i = 0; i < events->table_count; i++) {
+        const struct table_figures *table = &events->tables[i];
+        if (table->seconds == 0)
+            continue;
+        all_per_s += (table->rows_scanned + table->rows_fetched) / table->seconds;
+        if (table->sequential_scans >= LEAST_SCANS &&
+            table->rows_scanned >= LARGE_TABLE_ROWS * table->sequential_scans &&
+            table->rows_scanned / table->seconds > worst_per_s) {
+            worst = table;
+            worst_per_s = table->rows_scanned / table->seconds;
+        }
+    }
+    double tps = evidence->summary->tps;
+    double working = evidence->sessions[WAIT_CPU] + evidence->sessions[WAIT_DATA_READ];
+    if (!worst || tps == 0 || worst_per_s < LEAST_SCANNED_PER_TRANSACTION * tps ||
+        worst_per_s < all_per_s / 4 || !evidence_stands_out(evidence, working))
+        return (struct cause){0};
+    return (struct cause){
+        "sequential_scans",
+        arena_format(evidence->arena, "%s sequential scans of %s read %s rows each",
+                     count_text(worst->sequential_scans).text, worst->name,
+                     count_text(worst->rows_scanned / worst->sequential_scans).text),
+        "Look for a missing index with EXPLAIN, and ANALYZE the table.",
+        worst_per_s / all_per_s * evidence_share(evidence, working)};
+}
+
+struct cause cause_cache(const struct evidence *evidence)
+{
+    const double *growth = evidence->server.growth;
+    double read = growth[SERVER_BLOCKS_READ], missed = read / (read + growth[SERVER_BLOCKS_HIT]);
+    double size_bytes = evidence_setting_bytes(evidence, "shared_buffers");
+    if (isnan(missed) || isnan(size_bytes))
+        return (struct cause){0};
+    // A cache that is merely cold reads each block once, so no more than it holds.
+    bool too_small = read * BLOCK_BYTES >= 2 * size_bytes;
+    const char *reads = arena_format(evidence->arena, "%s was read into shared_buffers = %s",
+                                     text_bytes((uint64_t)fmin(read * BLOCK_BYTES, 1e18)).text,
+                                     evidence_setting(evidence, "shared_buffers"));
+    const char *remedy = too_small ? "Raise shared_buffers, or use less data."
+                                   : "The cache may still be cold: lengthen --warmup.";
+    double sessions = evidence->sessions[WAIT_DATA_READ];
+    struct cause cause =
+        wait_cause(evidence, sessions, "cache",
+                   arena_format(evidence->arena, "data files, while %s", reads), remedy);
+    // Reads from the kernel's cache hardly show as waits. Large scans bypass the buffers by design.
+    if (cause.name || !too_small || missed < 0.1 ||
+        !evidence_stands_out(evidence, sessions + evidence->sessions[WAIT_CPU]) ||
+        cause_sequential_scans(evidence).name)
+        return cause;
+    return (struct cause){"cache",
+                          arena_format(evidence->arena,
+                                       "%.0f%% of block requests missed the cache, and %s",
+                                       100 * missed, reads),
+                          remedy, evidence_share(evidence, sessions)};
+}
+
+struct cause cause_connection_pool(const struct evidence *evidence, double explained)
+{
+    const struct summary *summary = evidence->summary;
+    double percent = time_part_percent(&summary->time, PART_CONNECTION_WAIT);
+    // The queue is as much the work of whatever keeps the connections busy.
+    double share = percent / 100 * (1 - explained);
+    const struct histogram *waits_us = &summary->fleet->connection_wait_us;
+    if (!(share >= 0.5) || waits_us->spread.count == 0 ||
+        histogram_percentile(waits_us, 50) < 10000 ||
+        outages_interrupt(&summary->outages, summary->from_ns, summary->to_ns))
+        return (struct cause){0};
+    uint32_t connections = summary->header->connections;
+    return (struct cause){
+        "connection_pool",
+        arena_format(evidence->arena,
+                     "%.0f%% of the latency was spent in the queue for the run's %s connection%s",
+                     percent, text_count(connections).text, text_plural(connections)),
+        "Use more connections; if that does not help, the database is the limit.", share};
+}

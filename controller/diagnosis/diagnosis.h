@@ -1,0 +1,43 @@
+// Why a run was slow, from its figures. It reports what was seen, and finds nothing in a healthy
+// run. docs/diagnosis.md has the thresholds. Texts live as long as the arena. They are printable,
+// but need escaping for markup.
+#pragma once
+
+#include "controller/figures/timeline.h"
+
+#include <jansson.h>
+
+enum {
+    MOST_CAUSES = 3
+};
+
+struct cause {
+    const char *name;   // as result.json spells it; NULL for none
+    const char *detail; // the evidence: a sentence without its full stop
+    const char *remedy;
+    double share; // of the transactions' time, 0 to 1; for some causes an estimate
+};
+
+struct diagnosis {
+    size_t count;
+    struct cause causes[MOST_CAUSES]; // the largest first
+};
+
+// Of the measured interval.
+struct diagnosis diagnosis_of(const struct summary *summary, struct arena *arena);
+// Adds the key "diagnosis".
+void diagnosis_put(json_t *object, const struct diagnosis *diagnosis);
+
+// A stall or a dip, with what the samples of that time show.
+struct slow_moment {
+    int64_t from_ns;
+    int64_t to_ns;
+    const char *cause; // the name of one; NULL if they show none
+    const char *label; // a few words for a chart; the same
+};
+
+struct slow_moment diagnosis_of_moment(const struct summary *summary, int64_t from_ns,
+                                       int64_t to_ns, struct arena *arena);
+// The stalls and the dips of throughput that have a cause, the longest first. Returns how many.
+size_t diagnosis_slow_moments(const struct summary *summary, const struct timeline *timeline,
+                              struct slow_moment **found, struct arena *arena);

@@ -1,0 +1,111 @@
+#include "controller/diagnosis/evidence.h"
+
+#include "common/base/text.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LEAST_SNAPSHOTS = 5,
+    LEAST_SIGHTINGS = 20, // of a session in a snapshot
+};
+
+#define LARGE_SHARE 0.25
+#define LEAST_SHARE 0.05
+#define NOTICEABLE_S 0.010 // for each transaction
+
+struct evidence evidence_of(const struct summary *summary, struct arena *arena)
+{
+    struct evidence evidence = {summary, arena, .server = server_figures_of(summary, arena)};
+    size_t servers = 0;
+    for (size_t i = 0; i < summary->header->n_servers; i++)
+        servers += server_totals_include(summary, i);
+    evidence.snapshots = servers ? (double)evidence.server.snapshots / (double)servers : 0;
+    if (!summary->server_events->watched || evidence.snapshots < LEAST_SNAPSHOTS)
+        return evidence;
+    for (size_t i = 0; i < evidence.server.wait_count; i++) {
+        const struct wait_share *wait = &evidence.server.waits[i];
+        evidence.sessions[wait_class_of(wait->type, wait->name)] += wait->sessions;
+        evidence.all_sessions += wait->sessions;
+    }
+    // A session can wait for several blockers at once.
+    evidence.blocked_sessions =
+        fmin(server_events_blocked_sessions(summary), evidence.sessions[WAIT_LOCK]);
+    evidence.sessions[WAIT_LOCK] -= evidence.blocked_sessions;
+    return evidence;
+}
+
+double evidence_share(const struct evidence *evidence, double sessions)
+{
+    return evidence->all_sessions > 0 ? sessions / evidence->all_sessions : 0;
+}
+
+// By the clients' own clocks. The snapshots also hold other users of the database.
+static double most_own_sessions(const struct summary *summary)
+{
+    double us = (double)(summary->time.database_us + summary->time.retry_us);
+    struct spread open_us = breakdown_left_out(summary).open_at_end_us;
+    if (open_us.count > 0)
+        us += spread_mean(&open_us) * (double)open_us.count;
+    return us / 1e6 / summary->measured_s;
+}
+
+// Sessions that wait for the run's own locks queue behind the others, so that what holds up the
+// others is measured without them.
+static double queued_sessions(const struct evidence *evidence, double sessions)
+{
+    return fmin(evidence->sessions[WAIT_LOCK], evidence->all_sessions - sessions);
+}
+
+bool evidence_matters(const struct evidence *evidence, double sessions)
+{
+    const struct summary *summary = evidence->summary;
+    if (sessions * evidence->snapshots < LEAST_SIGHTINGS ||
+        most_own_sessions(summary) < sessions / 2)
+        return false;
+    double connections = summary->header->connections - queued_sessions(evidence, sessions);
+    return sessions >= LARGE_SHARE * connections || sessions >= NOTICEABLE_S * summary->tps;
+}
+
+bool evidence_stands_out(const struct evidence *evidence, double sessions)
+{
+    return evidence_matters(evidence, sessions) &&
+           evidence_share(evidence, sessions) >= LEAST_SHARE &&
+           sessions >= LARGE_SHARE * (evidence->all_sessions - queued_sessions(evidence, sessions));
+}
+
+const char *evidence_setting(const struct evidence *evidence, const char *name)
+{
+    const Pb__Header *header = evidence->summary->header;
+    for (size_t i = 0; header->n_servers > 0 && i < header->servers[0]->n_tuning; i++)
+        if (strcmp(header->servers[0]->tuning[i]->name, name) == 0)
+            return header->servers[0]->tuning[i]->value;
+    return NULL;
+}
+
+double evidence_setting_bytes(const struct evidence *evidence, const char *name)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+    const char *value = evidence_setting(evidence, name);
+    if (!value)
+        return NAN;
+    char *unit;
+    double number = strtod(value, &unit);
+    for (size_t i = 0; i < ARRAY_LENGTH(units); i++)
+        if (strcmp(unit, units[i]) == 0)
+            return ldexp(number, 10 * (int)i);
+    return NAN;
+}
+
+const char *evidence_session_text(const struct seen_session *session, struct arena *arena)
+{
+    // A slot's name cannot hold a space.
+    if (!session->pid)
+        return strcmp(session->application, "prepared transaction") == 0
+                   ? "a prepared transaction"
+                   : arena_format(arena, "replication slot %s", session->application);
+    const char *who = arena_format(arena, "session %u", session->pid);
+    return session->application[0] ? arena_format(arena, "%s (%s)", who, session->application)
+                                   : who;
+}

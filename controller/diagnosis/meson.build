@@ -1,0 +1,6 @@
+controller_sources += files(
+  'causes.c',
+  'diagnosis.c',
+  'evidence.c',
+  'moments.c',
+)

@@ -1,0 +1,48 @@
+// How stale each replica was: the time from an acknowledged commit until the replica showed it. A
+// commit belongs to the moment of its acknowledgement, however much later it was seen.
+#pragma once
+
+#include "controller/figures/latency_bounds.h"
+
+// Histograms count each sample by the commits that it stands for.
+struct replica_summary {
+    // The commits of the measured interval.
+    uint64_t samples;
+    struct histogram seen_us;
+    struct histogram unseen_us; // by their age when they were given up
+    struct histogram lag_us;    // both together
+
+    struct histogram outside_us; // the other commits that were seen
+    uint64_t oldest_unseen_us;   // at the end of the latest second
+    char *problem;               // the first reason why it could not be asked, or NULL
+};
+
+// One for each of the header's replicas; NULL without any.
+struct replica_summary *replicas_new(const Pb__Header *header);
+void replicas_free(struct replica_summary *replicas, const Pb__Header *header);
+void replicas_add_second(struct summary *summary, const Pb__Interval *interval);
+
+struct lag_bound {
+    bool exists;                // some commit was followed
+    struct latency_bound least; // with the unseen commits at their ages
+    double most_us;             // were they never to show; may be INFINITY
+};
+
+// 100 gives the maximum.
+struct lag_bound replica_lag_percentile(const struct summary *summary, size_t replica,
+                                        double percent);
+// The worst replica's. It exists only if every replica has one.
+struct lag_bound replicas_worst_lag(const struct summary *summary, double percent);
+
+// One replica's lag by the second of the commit, unseen commits at their ages; NAN without any.
+struct lag_series {
+    double *commits;
+    double *mean_us;
+    double *max_us;
+};
+
+// One for each replica. It lives as long as the arena.
+struct lag_series *lag_series_new(const struct summary *summary, struct arena *arena);
+// Give it each second that the summary has recorded.
+void lag_series_add(struct lag_series *series, const struct summary *summary,
+                    const Pb__Interval *interval);

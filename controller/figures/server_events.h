@@ -1,0 +1,107 @@
+// What a diagnosis needs beyond the servers' totals: when the run was held up and by what, who kept
+// an old snapshot, and what happened to each table. Part of a summary. It takes one sample at a
+// time, and its size is fixed.
+#pragma once
+
+#include "common/measure/interval.h"
+#include "controller/figures/server_growth.h"
+
+struct summary;
+
+enum wait_class {
+    WAIT_OTHER,
+    WAIT_CPU,
+    WAIT_LOCK,
+    WAIT_WAL_FLUSH,
+    WAIT_STANDBY,
+    WAIT_DATA_READ,
+    WAIT_CLASSES,
+};
+
+enum wait_class wait_class_of(const char *type, const char *name);
+
+// The most telling first.
+enum episode_kind {
+    EPISODE_BLOCKER, // the run waited for another session's lock
+    // In these three, most of the sessions that did not wait for a lock waited for this.
+    EPISODE_STANDBY,
+    EPISODE_WAL_FLUSH,
+    EPISODE_DATA_READ,
+    EPISODE_CHECKPOINT, // one or more began
+    EPISODE_KINDS,
+};
+
+enum {
+    KEPT_EPISODES = 128, // of each kind: the longest
+    KEPT_TABLES = 128,
+};
+
+struct seen_session {
+    uint32_t pid;         // as in an OtherSession
+    char application[64]; // printable
+};
+
+struct episode {
+    uint32_t endpoint;
+    int64_t from_ns;
+    int64_t to_ns;
+    // Of a blocker only.
+    struct seen_session session;
+    double waited_s;   // summed over the sessions that waited
+    int64_t period_ns; // the longest between two of its snapshots
+};
+
+// One snapshot, for as long as it was the oldest inside the measured interval.
+struct snapshot_hold {
+    struct seen_session session;
+    int64_t from_ns;
+    int64_t to_ns;
+    uint64_t age_transactions; // when last seen
+};
+
+struct table_figures {
+    uint32_t endpoint;
+    char name[132]; // printable
+    // Over `seconds` of the measured interval.
+    double seconds;
+    double sequential_scans;
+    double rows_scanned;
+    double rows_fetched;
+    double dead_row_growth;
+    uint64_t live_rows; // both at the end of those seconds
+    uint64_t dead_rows;
+
+    bool has_reading;
+    int64_t reading_ns;
+    Pb__TableCounters reading; // without its name
+};
+
+struct server_events {
+    bool watched; // false in format 1, whose samples cannot tell whose lock was waited for
+    struct episode_list {
+        size_t count;
+        struct episode items[KEPT_EPISODES]; // of the whole run, in no order
+    } episodes[EPISODE_KINDS];
+    struct snapshot_hold longest_hold;
+    size_t table_count;
+    struct table_figures tables[KEPT_TABLES];
+
+    struct endpoint_events {
+        uint64_t snapshots;
+        uint64_t blocked_sessions; // summed over those
+        struct snapshot_hold hold;
+    } endpoints[MAX_ENDPOINTS];
+};
+
+// For any sample, once the seconds that it covers are recorded.
+void server_events_add(const struct summary *summary, const Pb__ServerSample *sample,
+                       const struct server_growth *growth);
+// Also, for a sample whose waits count in the measured interval.
+void server_events_add_measured(const struct summary *summary, const Pb__ServerSample *sample);
+
+// How many of the run's sessions waited for another session's lock, on average.
+double server_events_blocked_sessions(const struct summary *summary);
+// Whether its snapshots lie too far apart to tell one long lock from several.
+bool episode_is_sparse(const struct episode *episode);
+// How much of the episode lies between two moments.
+int64_t episode_overlap_ns(const struct episode *episode, int64_t from_ns, int64_t to_ns);

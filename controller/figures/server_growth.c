@@ -1,0 +1,136 @@
+#include "controller/figures/server_growth.h"
+
+#include "common/base/message.h"
+
+#include <math.h>
+#include <string.h>
+
+bool server_is_same(const Pb__ServerIdentity *a, const Pb__ServerIdentity *b)
+{
+    return a && b && a->started_at_unix_us == b->started_at_unix_us &&
+           strcmp(a->cluster_name, b->cluster_name) == 0;
+}
+
+bool server_is_same_wait(const Pb__WaitEvent *a, const Pb__WaitEvent *b)
+{
+    return strcmp(a->name, b->name) == 0 && strcmp(a->type, b->type) == 0;
+}
+
+void server_add_known(double *sum, double value)
+{
+    if (!isnan(value))
+        *sum = isnan(*sum) ? value : *sum + value;
+}
+
+void server_growth_drop_replayed(struct server_growth *growth, const Pb__ServerSample *sample)
+{
+    if (sample->identity && sample->identity->in_recovery)
+        growth->amount[SERVER_WAL_BYTES] = NAN;
+}
+
+uint32_t server_snapshots(const Pb__Activity *activity)
+{
+    return activity->snapshots ? activity->snapshots : 1;
+}
+
+void server_readings_clear(struct server_readings *readings)
+{
+    message_free(readings->identity);
+    message_free(readings->with_tables);
+    *readings = (struct server_readings){0};
+}
+
+// Without identities, only a counter that falls gives a restart away.
+static bool continues(const struct server_readings *readings, const Pb__ServerIdentity *now)
+{
+    const Pb__ServerIdentity *before = readings->identity;
+    if (!before && !now)
+        return readings->started;
+    return server_is_same(before, now) && before->in_recovery == now->in_recovery;
+}
+
+// The sampled tables may change, so only those in both samples count.
+static double autovacuums_between(const Pb__ServerSample *before, const Pb__ServerSample *now)
+{
+    double count = 0;
+    for (size_t i = 0; i < now->n_tables; i++) {
+        for (size_t k = 0; k < before->n_tables; k++) {
+            if (strcmp(now->tables[i]->name, before->tables[k]->name) != 0)
+                continue;
+            if (now->tables[i]->autovacuums < before->tables[k]->autovacuums)
+                return NAN;
+            count += (double)(now->tables[i]->autovacuums - before->tables[k]->autovacuums);
+        }
+    }
+    return count;
+}
+
+static void find_counters(const Pb__ServerSample *sample, const uint64_t *values[SERVER_COUNTERS])
+{
+    if (sample->wal)
+        values[SERVER_WAL_BYTES] = &sample->wal->bytes;
+    if (sample->wal && sample->wal->full_page_images > 0) // 0 also where they were not read
+        values[SERVER_FULL_PAGE_IMAGES] = &sample->wal->full_page_images;
+    if (sample->checkpoints) {
+        values[SERVER_CHECKPOINTS_TIMED] = &sample->checkpoints->timed;
+        values[SERVER_CHECKPOINTS_REQUESTED] = &sample->checkpoints->requested;
+        values[SERVER_CHECKPOINT_BUFFERS] = &sample->checkpoints->buffers_written;
+    }
+    if (sample->cache) {
+        values[SERVER_BLOCKS_HIT] = &sample->cache->blocks_hit;
+        values[SERVER_BLOCKS_READ] = &sample->cache->blocks_read;
+    }
+    if (sample->io) {
+        values[SERVER_CLIENT_WRITES] = &sample->io->client_writes;
+        values[SERVER_EVICTIONS] = &sample->io->evictions;
+    }
+}
+
+// The counters of one view are reset together, so one that fell gives the others away.
+static void forget_together(double *amounts, enum server_counter first, enum server_counter last)
+{
+    bool fell = false;
+    for (enum server_counter counter = first; counter <= last; counter++)
+        fell |= isnan(amounts[counter]) != 0;
+    for (enum server_counter counter = first; fell && counter <= last; counter++)
+        amounts[counter] = NAN;
+}
+
+struct server_growth server_readings_advance(struct server_readings *readings,
+                                             const Pb__ServerSample *sample)
+{
+    struct server_growth growth = {.continues = continues(readings, sample->identity),
+                                   .previous_ns = readings->at_ns};
+    if (!growth.continues) {
+        server_readings_clear(readings);
+        readings->started = true;
+        readings->identity = sample->identity ? message_clone(&sample->identity->base) : NULL;
+    }
+    readings->at_ns = sample->at_ns;
+
+    const uint64_t *values[SERVER_COUNTERS] = {0};
+    find_counters(sample, values);
+    for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++) {
+        struct counter_reading *before = &readings->counters[counter];
+        growth.from_ns[counter] = before->at_ns;
+        growth.amount[counter] = NAN;
+        if (!values[counter] || (before->known && sample->at_ns <= before->at_ns))
+            continue;
+        if (before->known && *values[counter] >= before->value)
+            growth.amount[counter] = (double)(*values[counter] - before->value);
+        *before = (struct counter_reading){true, *values[counter], sample->at_ns};
+    }
+    forget_together(growth.amount, SERVER_CHECKPOINTS_TIMED, SERVER_CHECKPOINT_BUFFERS);
+    forget_together(growth.amount, SERVER_BLOCKS_HIT, SERVER_BLOCKS_READ);
+    forget_together(growth.amount, SERVER_CLIENT_WRITES, SERVER_EVICTIONS);
+
+    if (sample->n_tables == 0)
+        return growth;
+    if (readings->with_tables) {
+        growth.from_ns[SERVER_AUTOVACUUMS] = readings->with_tables->at_ns;
+        growth.amount[SERVER_AUTOVACUUMS] = autovacuums_between(readings->with_tables, sample);
+    }
+    message_free(readings->with_tables);
+    readings->with_tables = message_clone(&sample->base);
+    return growth;
+}

@@ -1,0 +1,58 @@
+// How far a server's counters grew from one sample of an endpoint to the next. The totals and the
+// series both take their differences from here.
+#pragma once
+
+#include "server.pb-c.h"
+
+#include <stdbool.h>
+
+enum server_counter {
+    SERVER_WAL_BYTES,
+    SERVER_FULL_PAGE_IMAGES,
+    SERVER_CHECKPOINTS_TIMED,
+    SERVER_CHECKPOINTS_REQUESTED,
+    SERVER_CHECKPOINT_BUFFERS,
+    SERVER_BLOCKS_HIT,
+    SERVER_BLOCKS_READ,
+    SERVER_CLIENT_WRITES,
+    SERVER_EVICTIONS,
+    SERVER_AUTOVACUUMS,
+    SERVER_COUNTERS,
+};
+
+// Not every sample holds every counter, so each has a stretch of its own, up to the sample.
+struct server_growth {
+    int64_t from_ns[SERVER_COUNTERS];
+    // NAN if the sample lacks the counter, or after a restart, a failover or a reset.
+    double amount[SERVER_COUNTERS];
+    bool continues;      // the sample before came from the same server, without a restart
+    int64_t previous_ns; // that sample's moment, if so
+};
+
+// The latest readings of one endpoint. Starts as {0}.
+struct server_readings {
+    Pb__ServerIdentity *identity;
+    bool started;
+    int64_t at_ns;
+    struct counter_reading {
+        bool known;
+        uint64_t value;
+        int64_t at_ns;
+    } counters[SERVER_COUNTERS];
+    Pb__ServerSample *with_tables;
+};
+
+struct server_growth server_readings_advance(struct server_readings *readings,
+                                             const Pb__ServerSample *sample);
+// A standby's position moves by what its primary wrote, which is no work of its own.
+void server_growth_drop_replayed(struct server_growth *growth, const Pb__ServerSample *sample);
+// Frees them; the next sample is like a first one.
+void server_readings_clear(struct server_readings *readings);
+
+// Whether both are one server since one start, at whatever address. False if either is NULL.
+bool server_is_same(const Pb__ServerIdentity *a, const Pb__ServerIdentity *b);
+bool server_is_same_wait(const Pb__WaitEvent *a, const Pb__WaitEvent *b);
+// A sum stays NAN only until a value is known.
+void server_add_known(double *sum, double value);
+// At least 1.
+uint32_t server_snapshots(const Pb__Activity *activity);

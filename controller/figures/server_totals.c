@@ -1,0 +1,395 @@
+#include "controller/figures/server_totals.h"
+
+#include "common/base/bounds.h"
+#include "common/base/clock.h"
+#include "common/base/message.h"
+#include "common/base/text.h"
+#include "controller/figures/server_events.h"
+#include "controller/figures/summary.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    MAX_WAIT_KINDS = 512,    // more than PostgreSQL has
+    MAX_SEEN_SERVERS = 1024, // each restart makes a new one
+};
+
+struct pending_sample {
+    struct pending_sample *next;
+    Pb__ServerSample *sample;
+    struct server_growth growth;
+};
+
+struct endpoint_totals {
+    struct server_readings readings;
+    bool repeats; // an earlier endpoint's server
+    struct counter_total {
+        double amount;
+        double seconds;
+        double completed; // by the whole run
+    } counters[SERVER_COUNTERS];
+    uint64_t snapshots;
+    size_t wait_count;
+    struct wait_total {
+        Pb__WaitEvent *event;
+        uint64_t sessions;
+    } * waits;
+    Pb__Statements *statements;
+};
+
+struct seen_server {
+    Pb__ServerIdentity *identity;
+    double watched_s[MAX_ENDPOINTS]; // of the measured interval, through each endpoint
+};
+
+struct server_totals {
+    size_t seen_count;
+    struct seen_server *seen;
+    size_t endpoint_count;
+    struct endpoint_totals *endpoints;
+    struct pending_sample *oldest;
+    struct pending_sample *newest;
+};
+
+struct server_totals *server_totals_new(size_t endpoints)
+{
+    struct server_totals *totals = memory_new(1, sizeof *totals);
+    totals->endpoint_count = endpoints;
+    totals->endpoints = memory_new(endpoints, sizeof *totals->endpoints);
+    return totals;
+}
+
+static void drop_oldest(struct server_totals *totals)
+{
+    struct pending_sample *oldest = totals->oldest;
+    totals->oldest = oldest->next;
+    message_free(oldest->sample);
+    free(oldest);
+}
+
+void server_totals_free(struct server_totals *totals)
+{
+    if (!totals)
+        return;
+    while (totals->oldest)
+        drop_oldest(totals);
+    for (size_t i = 0; i < totals->endpoint_count; i++) {
+        struct endpoint_totals *endpoint = &totals->endpoints[i];
+        server_readings_clear(&endpoint->readings);
+        for (size_t w = 0; w < endpoint->wait_count; w++)
+            message_free(endpoint->waits[w].event);
+        free(endpoint->waits);
+        message_free(endpoint->statements);
+    }
+    for (size_t i = 0; i < totals->seen_count; i++)
+        message_free(totals->seen[i].identity);
+    free(totals->seen);
+    free(totals->endpoints);
+    free(totals);
+}
+
+// The mark stays, or two endpoints that see a restart at different moments would both count.
+static void mark_repeats(struct server_totals *totals, size_t sampled)
+{
+    const Pb__ServerIdentity *identity = totals->endpoints[sampled].readings.identity;
+    for (size_t i = 0; i < totals->endpoint_count; i++)
+        if (i != sampled && server_is_same(identity, totals->endpoints[i].readings.identity))
+            totals->endpoints[MAX(i, sampled)].repeats = true;
+}
+
+void server_totals_add_sample(struct server_totals *totals, Pb__ServerSample *sample)
+{
+    // Without identities, several endpoints may be one server or many.
+    if (sample->endpoint >= totals->endpoint_count ||
+        (!sample->identity && totals->endpoint_count > 1)) {
+        message_free(sample);
+        return;
+    }
+    struct pending_sample *pending = memory_new(1, sizeof *pending);
+    pending->sample = sample;
+    pending->growth =
+        server_readings_advance(&totals->endpoints[sample->endpoint].readings, sample);
+    server_growth_drop_replayed(&pending->growth, sample);
+    mark_repeats(totals, sample->endpoint);
+    *(totals->oldest ? &totals->newest->next : &totals->oldest) = pending;
+    totals->newest = pending;
+}
+
+void server_totals_add_outage(struct server_totals *totals, size_t endpoint)
+{
+    // Without an identity, nothing tells whether the same server came back.
+    if (endpoint < totals->endpoint_count && !totals->endpoints[endpoint].readings.identity)
+        server_readings_clear(&totals->endpoints[endpoint].readings);
+}
+
+// When the load ends, as far as is known by now.
+static int64_t load_stop_ns(const struct summary *summary)
+{
+    return MIN(summary->planned_end_ns, summary->stopped ? summary->stopped->at_ns : INT64_MAX);
+}
+
+struct server_stretch server_stretch_under_load(const struct summary *summary, int64_t from_ns,
+                                                int64_t to_ns)
+{
+    return (struct server_stretch){MAX(from_ns, 0), MIN(to_ns, load_stop_ns(summary))};
+}
+
+// Takes each second's transactions as spread evenly over its part under load.
+static double completed_between(const struct summary *summary, int64_t from_ns, int64_t to_ns)
+{
+    double completed = 0;
+    for (int64_t second = from_ns / NS_PER_S; second * NS_PER_S < to_ns; second++) {
+        int64_t start_ns = second * NS_PER_S;
+        int64_t end_ns = MIN(start_ns + NS_PER_S, load_stop_ns(summary));
+        completed += (double)summary->latest_completed[second % REMEMBERED_SECONDS] *
+                     (double)(MIN(end_ns, to_ns) - MAX(start_ns, from_ns)) /
+                     (double)(end_ns - start_ns);
+    }
+    return completed;
+}
+
+static void count_growth(const struct summary *summary, struct counter_total *total,
+                         const struct pending_sample *pending, enum server_counter counter)
+{
+    struct server_stretch stretch = server_stretch_under_load(
+        summary, pending->growth.from_ns[counter], pending->sample->at_ns);
+    int64_t from_ns = MAX(stretch.start_ns, summary->from_ns);
+    int64_t to_ns = MIN(stretch.end_ns, summary->until_ns);
+    if (isnan(pending->growth.amount[counter]) || to_ns <= from_ns ||
+        from_ns / NS_PER_S + REMEMBERED_SECONDS < summary->order.next_second)
+        return;
+    double share = (double)(to_ns - from_ns) / (double)(stretch.end_ns - stretch.start_ns);
+    total->amount += round(pending->growth.amount[counter] * share);
+    total->seconds += clock_seconds(to_ns - from_ns);
+    total->completed += completed_between(summary, from_ns, to_ns);
+}
+
+static void count_wait(struct endpoint_totals *endpoint, const Pb__WaitEvent *event)
+{
+    size_t at = 0;
+    while (at < endpoint->wait_count && !server_is_same_wait(endpoint->waits[at].event, event))
+        at++;
+    if (at == MAX_WAIT_KINDS)
+        return;
+    if (at == endpoint->wait_count) {
+        endpoint->waits =
+            memory_resize(endpoint->waits, ++endpoint->wait_count, sizeof *endpoint->waits);
+        endpoint->waits[at] = (struct wait_total){.event = message_clone(&event->base)};
+    }
+    endpoint->waits[at].sessions += event->sessions;
+}
+
+static void count_watched_time(const struct summary *summary, const struct pending_sample *pending)
+{
+    struct server_totals *totals = summary->server_totals;
+    const Pb__ServerSample *sample = pending->sample;
+    int64_t length_ns =
+        MIN(sample->at_ns, summary->until_ns) - MAX(pending->growth.previous_ns, summary->from_ns);
+    if (!sample->identity || !pending->growth.continues || length_ns <= 0)
+        return;
+    size_t at = 0;
+    while (at < totals->seen_count && !server_is_same(totals->seen[at].identity, sample->identity))
+        at++;
+    if (at == MAX_SEEN_SERVERS)
+        return;
+    if (at == totals->seen_count) {
+        totals->seen = memory_resize(totals->seen, ++totals->seen_count, sizeof *totals->seen);
+        totals->seen[at] = (struct seen_server){.identity = message_clone(&sample->identity->base)};
+    }
+    totals->seen[at].watched_s[sample->endpoint] += clock_seconds(length_ns);
+}
+
+static void count_sample(const struct summary *summary, const struct pending_sample *pending)
+{
+    const Pb__ServerSample *sample = pending->sample;
+    struct endpoint_totals *endpoint = &summary->server_totals->endpoints[sample->endpoint];
+    for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++)
+        count_growth(summary, &endpoint->counters[counter], pending, counter);
+    count_watched_time(summary, pending);
+    if (sample->statements && !summary->header->window) {
+        message_free(endpoint->statements);
+        endpoint->statements = message_clone(&sample->statements->base);
+    }
+
+    const Pb__Activity *activity = sample->activity;
+    if (!activity)
+        return;
+    int64_t middle_ns = sample->at_ns;
+    if (activity->snapshots > 1 && pending->growth.continues)
+        middle_ns -= MIN(sample->at_ns - pending->growth.previous_ns, 2 * NS_PER_S) / 2;
+    if (middle_ns < summary->from_ns || middle_ns >= summary->until_ns)
+        return;
+    server_events_add_measured(summary, sample);
+    endpoint->snapshots += server_snapshots(activity);
+    for (size_t w = 0; w < activity->n_waits; w++)
+        count_wait(endpoint, activity->waits[w]);
+}
+
+void server_totals_derive(const struct summary *summary)
+{
+    struct server_totals *totals = summary->server_totals;
+    int64_t recorded_ns = summary->order.next_second * NS_PER_S;
+    while (totals->oldest &&
+           MIN(totals->oldest->sample->at_ns, load_stop_ns(summary)) <= recorded_ns) {
+        count_sample(summary, totals->oldest);
+        server_events_add(summary, totals->oldest->sample, &totals->oldest->growth);
+        drop_oldest(totals);
+    }
+}
+
+bool server_totals_include(const struct summary *summary, size_t endpoint)
+{
+    const struct server_totals *totals = summary->server_totals;
+    return endpoint < totals->endpoint_count && !totals->endpoints[endpoint].repeats &&
+           (totals->endpoint_count == 1 || totals->endpoints[endpoint].readings.identity);
+}
+
+const char *server_wait_label(const Pb__WaitEvent *event, struct arena *arena)
+{
+    return arena_format(arena, "%s%s%s", event->type, event->name[0] ? ": " : "", event->name);
+}
+
+static void add_counters(struct server_figures *figures, const struct endpoint_totals *endpoint)
+{
+    for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++) {
+        const struct counter_total *total = &endpoint->counters[counter];
+        if (total->seconds > 0)
+            server_add_known(&figures->growth[counter], total->amount);
+        if (total->completed > 0)
+            server_add_known(&figures->per_transaction[counter], total->amount / total->completed);
+    }
+}
+
+static double covered_s(const struct endpoint_totals *endpoint)
+{
+    double most_s = 0;
+    for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++)
+        most_s = fmax(most_s, endpoint->counters[counter].seconds);
+    return most_s;
+}
+
+static void add_waits(struct server_figures *figures, const struct endpoint_totals *endpoint,
+                      struct arena *arena)
+{
+    figures->snapshots += endpoint->snapshots;
+    for (size_t w = 0; w < endpoint->wait_count; w++) {
+        const Pb__WaitEvent *event = endpoint->waits[w].event;
+        const char *label = server_wait_label(event, arena);
+        size_t at = 0;
+        while (at < figures->wait_count && strcmp(figures->waits[at].label, label) != 0)
+            at++;
+        if (at == figures->wait_count)
+            figures->waits[figures->wait_count++] =
+                (struct wait_share){.type = event->type, .name = event->name, .label = label};
+        figures->waits[at].sessions +=
+            (double)endpoint->waits[w].sessions / (double)endpoint->snapshots;
+    }
+}
+
+static int largest_wait_first(const void *left, const void *right)
+{
+    const struct wait_share *a = left, *b = right;
+    if (a->sessions != b->sessions)
+        return a->sessions > b->sessions ? -1 : 1;
+    return strcmp(a->label, b->label);
+}
+
+static void rank_waits(struct server_figures *figures)
+{
+    double sessions = 0;
+    for (size_t w = 0; w < figures->wait_count; w++)
+        sessions += figures->waits[w].sessions;
+    for (size_t w = 0; sessions > 0 && w < figures->wait_count; w++)
+        figures->waits[w].share = figures->waits[w].sessions / sessions;
+    qsort(figures->waits, figures->wait_count, sizeof *figures->waits, largest_wait_first);
+}
+
+static void add_statements(Pb__Statements *all, const Pb__Statements *more, struct arena *arena)
+{
+    for (size_t i = 0; i < more->n_statements; i++) {
+        const Pb__StatementCounters *statement = more->statements[i];
+        size_t at = 0;
+        while (at < all->n_statements && all->statements[at]->query_id != statement->query_id)
+            at++;
+        if (at == all->n_statements) {
+            all->statements[all->n_statements++] = message_new(arena, statement->base.descriptor);
+            all->statements[at]->query_id = statement->query_id;
+            all->statements[at]->text = statement->text;
+        }
+        all->statements[at]->execution_ms += statement->execution_ms;
+        message_add_counters(all->statements[at], statement);
+    }
+}
+
+static int longest_statement_first(const void *left, const void *right)
+{
+    const Pb__StatementCounters *a = *(Pb__StatementCounters *const *)left;
+    const Pb__StatementCounters *b = *(Pb__StatementCounters *const *)right;
+    return (a->execution_ms < b->execution_ms) - (a->execution_ms > b->execution_ms);
+}
+
+// Around a move, only repeating endpoints may have led to a server. No total has that time.
+static double missed_s(const struct server_totals *totals, bool *misses_a_server)
+{
+    double sum_s = 0;
+    for (size_t at = 0; at < totals->seen_count; at++) {
+        double longest_s = 0, counted_s = 0;
+        for (size_t i = 0; i < totals->endpoint_count; i++) {
+            double watched_s = totals->seen[at].watched_s[i];
+            longest_s = fmax(longest_s, watched_s);
+            counted_s = fmax(counted_s, totals->endpoints[i].repeats ? 0 : watched_s);
+        }
+        sum_s += longest_s - counted_s;
+        *misses_a_server |= counted_s == 0;
+    }
+    return sum_s;
+}
+
+struct server_figures server_figures_of(const struct summary *summary, struct arena *arena)
+{
+    const struct server_totals *totals = summary->server_totals;
+    size_t wait_room = 1, statement_room = 1;
+    size_t servers = 0, servers_with_counters = 0, servers_with_statements = 0;
+    for (size_t i = 0; i < totals->endpoint_count; i++) {
+        const struct endpoint_totals *endpoint = &totals->endpoints[i];
+        wait_room += endpoint->wait_count;
+        statement_room += endpoint->statements ? endpoint->statements->n_statements : 0;
+    }
+    struct server_figures figures = {.waits = arena_new(arena, wait_room, sizeof *figures.waits)};
+    for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++)
+        figures.growth[counter] = figures.per_transaction[counter] = NAN;
+    Pb__Statements *statements = message_new(arena, &pb__statements__descriptor);
+    statements->statements = arena_new(arena, statement_room, sizeof(Pb__StatementCounters *));
+    int64_t statements_ns = summary->until_ns - summary->from_ns;
+    double all_counted_s = 0;
+
+    for (size_t i = 0; i < totals->endpoint_count; i++) {
+        const struct endpoint_totals *endpoint = &totals->endpoints[i];
+        if (endpoint->repeats)
+            continue;
+        servers++;
+        all_counted_s += covered_s(endpoint);
+        servers_with_counters += covered_s(endpoint) > 0;
+        add_counters(&figures, endpoint);
+        add_waits(&figures, endpoint, arena);
+        if (endpoint->statements) {
+            servers_with_statements++;
+            statements_ns = MIN(statements_ns, endpoint->statements->length_ns);
+            add_statements(statements, endpoint->statements, arena);
+        }
+    }
+    bool lacks_statements = servers == 0 || servers_with_statements < servers;
+    double needed_s = (double)servers * summary->measured_s + missed_s(totals, &lacks_statements);
+    // Those of only some servers would pass for the whole.
+    figures.statements = lacks_statements ? NULL : statements;
+    figures.statements_covered_s = figures.statements ? clock_seconds(statements_ns) : NAN;
+    figures.covered_s = needed_s > 0 ? all_counted_s * (summary->measured_s / needed_s) : 0;
+    figures.counted_s = all_counted_s / (double)MAX(servers_with_counters, 1);
+    rank_waits(&figures);
+    qsort(statements->statements, statements->n_statements, sizeof(Pb__StatementCounters *),
+          longest_statement_first);
+    return figures;
+}

@@ -1,0 +1,55 @@
+// What the servers did in the measured interval, from their samples. It takes one sample at a time,
+// and its memory does not grow with the run. A figure that no sample gave is NAN, never 0.
+#pragma once
+
+#include "common/base/memory.h"
+#include "controller/figures/server_growth.h"
+
+struct summary;
+
+struct wait_share {
+    const char *type; // as in a WaitEvent
+    const char *name;
+    const char *label; // "IO: WALSync", or "CPU"
+    double sessions;   // on average
+    double share;      // of the time of all sessions that were not idle, 0 to 1
+};
+
+// Over the servers behind the header's `servers`, each counted once. A stretch between two samples
+// counts only if both came from the same server without a restart; one that crosses an end of the
+// interval counts in proportion. It lives as long as the arena and the summary.
+struct server_figures {
+    double covered_s; // of the measured interval, by stretches that count, on average over servers
+    double counted_s; // the same over only the servers in `growth`, so the divisor of its rates
+    double growth[SERVER_COUNTERS];
+    double per_transaction[SERVER_COUNTERS]; // against what completed in those same stretches
+    uint64_t snapshots;
+    size_t wait_count;
+    struct wait_share *waits;         // the largest first
+    const Pb__Statements *statements; // the longest first; NULL if unknown, and for a window
+    double statements_covered_s;      // of the measured interval, on the server with the least
+};
+
+struct server_figures server_figures_of(const struct summary *summary, struct arena *arena);
+// Whether the endpoint's samples are in those figures: not a replica's, nor those of an endpoint
+// that leads to the same server as an earlier one, or may do so.
+bool server_totals_include(const struct summary *summary, size_t endpoint);
+const char *server_wait_label(const Pb__WaitEvent *event, struct arena *arena);
+
+struct server_stretch {
+    int64_t start_ns;
+    int64_t end_ns;
+};
+
+// What grew between two samples is taken to have grown in this part of that time. It may be empty.
+struct server_stretch server_stretch_under_load(const struct summary *summary, int64_t from_ns,
+                                                int64_t to_ns);
+
+// For the summary only.
+struct server_totals *server_totals_new(size_t endpoints);
+void server_totals_free(struct server_totals *totals);
+// Takes the sample, which is a clone.
+void server_totals_add_sample(struct server_totals *totals, Pb__ServerSample *sample);
+void server_totals_add_outage(struct server_totals *totals, size_t endpoint);
+// A sample comes before the seconds that it covers, so it counts only once they are recorded.
+void server_totals_derive(const struct summary *summary);

@@ -1,0 +1,25 @@
+// A chart with a row for each of a few things: its values as points, or its interval as a bar.
+// The axis covers only the data. Its texts may come from anywhere.
+#pragma once
+
+#include "controller/render/axis.h"
+
+struct strip {
+    const char *name;
+    size_t count;
+    const double *values; // NAN where there is none
+    const bool *hollow;   // for each value; may be NULL
+    bool has_interval;
+    double low;
+    double high;
+};
+
+// It takes half a page's width.
+struct strip_chart {
+    const char *title;
+    const char *caption;
+    struct axis axis;
+    bool marks_zero;
+    size_t count;
+    const struct strip *strips;
+};

@@ -1,0 +1,126 @@
+#include "controller/report/failover.h"
+
+#include "common/base/clock.h"
+#include "controller/figures/moves.h"
+#include "controller/journal/result_values.h"
+#include "controller/verdict/lost_commits.h"
+#include "controller/workloads/workloads.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOVES_IN_VIEW = 10
+};
+
+// The origin's value of a durability setting, if it is known and was another.
+static const char *earlier_value(const Pb__ServerInfo *origin, const Pb__Setting *setting)
+{
+    for (size_t i = 0; i < origin->n_durability; i++)
+        if (strcmp(origin->durability[i]->name, setting->name) == 0 &&
+            strcmp(origin->durability[i]->value, setting->value) != 0)
+            return origin->durability[i]->value;
+    return NULL;
+}
+
+static const char *visible(const char *value)
+{
+    return value[0] ? value : "''";
+}
+
+static const char *describe_durability(const Pb__ServerInfo *origin, const Pb__ServerInfo *server,
+                                       struct arena *arena)
+{
+    if (server->n_durability == 0)
+        return " Its durability settings could not be read.";
+    struct text list = {0};
+    for (size_t i = 0; i < server->n_durability; i++) {
+        const Pb__Setting *setting = server->durability[i];
+        const char *earlier = earlier_value(origin, setting);
+        if (earlier)
+            text_add(&list, "%s%s = %s (was %s)", list.length ? ", " : "", setting->name,
+                     visible(setting->value), visible(earlier));
+    }
+    const char *sentence =
+        list.length ? arena_format(arena, " Durability differs there: %s.", list.bytes) : "";
+    free(list.bytes);
+    return sentence;
+}
+
+static void add_move(struct document *document, const struct summary *summary, size_t index)
+{
+    struct arena *arena = &document->arena;
+    const Pb__Header *header = summary->header;
+    const Pb__ServerMoved *move = summary->moves[index];
+    const Pb__ServerInfo *origin = move_origin(summary, index);
+    const char *who = "the run";
+    if (move_is_of_replica(header, move))
+        who = arena_format(arena, "replica %zu", move->endpoint - header->n_servers + 1);
+    else if (header->n_servers > 1)
+        who = arena_format(arena, "endpoint %u", move->endpoint + 1);
+    document_paragraph(document, "By %.1f s %s had moved to the server %s, from %s.%s",
+                       clock_seconds(move->at_ns), who, server_name(move->server, arena),
+                       server_name(origin, arena),
+                       describe_durability(origin, move->server, arena));
+}
+
+void failover_add_to_report(struct document *document, const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->move_count && i < MOVES_IN_VIEW; i++)
+        add_move(document, summary, i);
+    if (summary->move_count > MOVES_IN_VIEW)
+        document_note(document, "result.json lists all %zu moves.", summary->move_count);
+    struct lost_commits lost = lost_commits_of(summary, workload_rules_of(summary));
+    if (lost.is_known && failures_find(summary).count > 0)
+        document_paragraph(document, "Lost commits: %s.",
+                           lost_commits_describe(&lost, &document->arena));
+}
+
+static void put_server(json_t *object, const Pb__ServerInfo *server)
+{
+    const Pb__ServerIdentity *identity = server->identity;
+    put_text(object, "address", server->address);
+    put_text(object, "own_address", identity && identity->address[0] ? identity->address : NULL);
+    put_text(object, "cluster_name",
+             identity && identity->cluster_name[0] ? identity->cluster_name : NULL);
+    put_text(object, "version", server->version);
+}
+
+static void put_move(json_t *object, const struct summary *summary, size_t index)
+{
+    const Pb__ServerMoved *move = summary->moves[index];
+    const Pb__ServerInfo *origin = move_origin(summary, index);
+    put_number(object, "seen_at_s", clock_seconds(move->at_ns));
+    put_count(object, "endpoint", move->endpoint + 1);
+    put_flag(object, "replica", move_is_of_replica(summary->header, move));
+    put_server(put_object(object, "from"), origin);
+    put_server(put_object(object, "to"), move->server);
+    json_t *changes = move->server->n_durability ? json_object() : NULL;
+    for (size_t i = 0; i < move->server->n_durability; i++) {
+        const Pb__Setting *setting = move->server->durability[i];
+        const char *earlier = earlier_value(origin, setting);
+        if (earlier)
+            put_value(changes, setting->name,
+                      json_pack("{ssss}", "from", earlier, "to", setting->value));
+    }
+    put_value(object, "durability_changes", changes);
+}
+
+void failover_add_to_result(json_t *root, const struct summary *summary)
+{
+    json_t *moves = put_array(root, "moves");
+    for (size_t i = 0; i < summary->move_count; i++)
+        put_move(append_object(moves), summary, i);
+    struct lost_commits lost = lost_commits_of(summary, workload_rules_of(summary));
+    if (!lost.is_known) {
+        put_value(root, "lost_commits", NULL);
+        return;
+    }
+    json_t *object = put_object(root, "lost_commits");
+    put_count(object, "count", lost.count);
+    put_flag(object, "count_is_lower_bound", lost.count_is_lower_bound);
+    put_count(object, "estimate", lost.estimate);
+    put_number(object, "work_s", lost.work_s);
+    put_flag(object, "work_is_lower_bound", lost.work_is_lower_bound);
+    put_number(object, "tps_before", lost.tps_before);
+}

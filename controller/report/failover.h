@@ -1,0 +1,10 @@
+// What a failover leaves in a result: the servers that the run moved to, and the commits lost.
+#pragma once
+
+#include "controller/render/document.h"
+#include "controller/verdict/workload_rules.h"
+
+// Nothing for a run without an outage or a move.
+void failover_add_to_report(struct document *document, const struct summary *summary);
+// The keys `moves` and `lost_commits`.
+void failover_add_to_result(json_t *root, const struct summary *summary);

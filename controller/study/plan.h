@@ -1,0 +1,41 @@
+// A study's options, and its file turned into the checked settings of each variant.
+#pragma once
+
+#include "controller/run/settings.h"
+#include "controller/study/report.h"
+
+struct study_settings {
+    struct run_settings run;
+    const char *before;
+    int64_t before_timeout_ns;
+    // The rest is the same for all variants.
+    const char *out;
+    uint64_t repeat;
+    bool fresh_copy;
+    bool dry_run;
+    int format; // enum study_format
+};
+
+extern const struct option_binding study_bindings[];
+
+struct planned_variant {
+    const char *name;
+    struct study_settings settings;
+    struct invocation invocation;
+    const char *digest; // of what its runs depend on, secrets aside
+};
+
+struct study_plan {
+    const struct study_settings *common; // not checked as a run's settings are
+    struct study_outline outline;
+    struct planned_variant *variants; // as many as the outline's
+    struct arena arena;
+};
+
+// False means wrong usage. Call study_plan_fini afterwards, also after failure.
+bool study_plan_init(struct study_plan *plan, const struct invocation *invocation,
+                     struct error *error);
+void study_plan_fini(struct study_plan *plan);
+
+// Readies the variant's settings, and the `run` command that its result repeats, for one round.
+void planned_variant_use_seed(struct planned_variant *variant, uint64_t seed);

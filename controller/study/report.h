@@ -1,0 +1,37 @@
+// What a study found. Its folder holds FOLDER/VARIANT/run-ROUND, so `compare` reads any two
+// variants too.
+#pragma once
+
+#include "common/cli/options.h"
+#include "controller/render/junit.h"
+
+struct study_variant {
+    const char *name;           // also its folder's
+    struct option_list changes; // its section's lines, without secrets: "set = work_mem=64MB"
+    bool has_before;
+};
+
+// The first variant is the one that the others are measured against.
+struct study_outline {
+    const char *folder;
+    const char *title;
+    size_t variant_count;
+    const struct study_variant *variants;
+    size_t rounds; // planned; a round that some variant lacks is left out, and named
+    bool has_fresh_copies;
+};
+
+// A warning if only some variants have a "before" command, or else NULL.
+const char *study_warning_of_before(const struct study_outline *outline, struct arena *arena);
+
+enum study_format {
+    STUDY_TEXT,
+    STUDY_MARKDOWN,
+    STUDY_JSON,
+    STUDY_JUNIT,
+};
+
+// Writes study.html, study.md, study.txt and study.json into the folder, and prints one of them.
+// STUDY_JUNIT adds to `junit` instead. `is_sound` says whether every run that counted was.
+bool study_report(const struct study_outline *outline, enum study_format format, FILE *out,
+                  struct junit *junit, bool *is_sound, struct error *error);

@@ -1,0 +1,43 @@
+// A study's runs, compared round by round. For the report's files only.
+#pragma once
+
+#include "controller/compare/conclusion.h"
+#include "controller/compare/differences.h"
+#include "controller/study/report.h"
+
+#define SETTLED_CHANGE 0.05
+
+struct study_findings {
+    const struct study_outline *outline;
+    size_t count;       // of variants
+    struct side *sides; // one for each; their runs are those of `rounds`
+    size_t round_count;
+    size_t *rounds; // the numbers of those that every variant finished
+    struct figure_name names[HEADLINE_FIGURES];
+    struct conclusion conclusion;
+    size_t repeats_needed; // to show SETTLED_CHANGE; 0 if unknown, or if there is a best
+    size_t warning_count;
+    const char **warnings;
+    struct arena arena;
+};
+
+// Fills zeroed findings. Call study_findings_fini afterwards, also after failure.
+bool study_findings_make(struct study_findings *findings, const struct study_outline *outline,
+                         struct error *error);
+void study_findings_fini(struct study_findings *findings);
+
+// Of a headline figure.
+struct judged_change study_judge(const struct study_findings *findings, size_t base, size_t variant,
+                                 size_t figure);
+// In the figure's unit.
+double study_run_value(const struct study_findings *findings, size_t variant, size_t run,
+                       size_t figure);
+// The geometric mean of those, so that the ratio of two variants' values is their change.
+double study_value(const struct study_findings *findings, size_t variant, size_t figure);
+// How a variant's settings, server and data differed from the first's, in the arena.
+size_t study_differences(const struct study_findings *findings, size_t variant,
+                         struct setting_difference **list, struct arena *arena);
+
+void study_write_document(const struct study_findings *findings, enum document_format format,
+                          FILE *out);
+void study_add_cases(const struct study_findings *findings, struct junit *junit);

@@ -1,0 +1,285 @@
+// Cuts are proposed generously, on a running median that hides short excursions. Then the weakest
+// is dropped, again and again, until each that is left is clear.
+#include "controller/trend/steps.h"
+
+#include "common/base/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MEDIAN_WINDOW = 2 * LASTING_RUNS - 1,
+    PROPOSED_AT_DEVIATIONS = 3,
+    CLIPPED_AT_DEVIATIONS = 3,
+    JUMP_AT_MEDIANS = 8, // a larger difference between neighbours is a step or an outlier
+};
+
+#define LEAST_NOISE 0.001 // the resolution of a histogram
+
+struct segmentation {
+    size_t count;
+    double *logs;
+    double *smooth_sums; // of the running medians before each index
+    double *scratch;
+    double least_noise;
+    double noise; // the standard deviation of one logarithm
+    size_t cut_count;
+    size_t *cuts; // rising, from 0 to `count`
+    struct arena arena;
+};
+
+static int by_value(const void *a, const void *b)
+{
+    double left = *(const double *)a, right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+// `values` may be the scratch itself.
+static double median_of(const struct segmentation *series, const double *values, size_t count)
+{
+    memmove(series->scratch, values, count * sizeof *values);
+    qsort(series->scratch, count, sizeof *values, by_value);
+    return (series->scratch[(count - 1) / 2] + series->scratch[count / 2]) / 2;
+}
+
+// From the differences between neighbours, of which a step spoils only one.
+static double noise_of(const struct segmentation *series, size_t from, size_t to)
+{
+    size_t count = to - from - 1, used = 0;
+    double *gaps = series->scratch, squares = 0;
+    for (size_t i = 0; i < count; i++)
+        gaps[i] = fabs(series->logs[from + i + 1] - series->logs[from + i]);
+    double jump = JUMP_AT_MEDIANS * fmax(median_of(series, gaps, count), series->least_noise);
+    for (; used < count && gaps[used] <= jump; used++)
+        squares += gaps[used] * gaps[used];
+    return fmax(sqrt(squares / (2 * (double)used)), series->least_noise);
+}
+
+// Neighbouring differences share a value, so they count for about two thirds each.
+static double freedom_of_noise(size_t count)
+{
+    return 2 * pow((double)count - 1, 2) / (3 * (double)count - 4);
+}
+
+// A mean on which an outlier has little pull.
+static double level_of(const struct segmentation *series, size_t from, size_t to)
+{
+    double median = median_of(series, series->logs + from, to - from);
+    double reach = CLIPPED_AT_DEVIATIONS * series->noise, sum = 0;
+    for (size_t i = from; i < to; i++)
+        sum += fmax(-reach, fmin(reach, series->logs[i] - median));
+    return median + sum / (double)(to - from);
+}
+
+// Of the difference between two means, in variances of one value.
+static double variance_between(size_t count_a, size_t count_b)
+{
+    return 1 / (double)count_a + 1 / (double)count_b;
+}
+
+// The part of a stretch that differs most from the rest.
+struct odd_part {
+    size_t from;
+    size_t to;
+    double squared_score;
+};
+
+static void consider_part(const struct segmentation *series, size_t from, size_t to, size_t start,
+                          size_t length, struct odd_part *best)
+{
+    size_t end = start + length, rest = to - from - length;
+    if ((start > from && start < from + LASTING_RUNS) || (end < to && end + LASTING_RUNS > to))
+        return;
+    const double *sums = series->smooth_sums;
+    double inside = sums[end] - sums[start];
+    double gap = inside / (double)length - (sums[to] - sums[from] - inside) / (double)rest;
+    double squared_score = gap * gap / variance_between(length, rest);
+    if (squared_score > best->squared_score)
+        *best = (struct odd_part){start, end, squared_score};
+}
+
+// Parts in the middle are tried too: no single cut shows a regression that was soon mended.
+static struct odd_part find_odd_part(const struct segmentation *series, size_t from, size_t to)
+{
+    struct odd_part best = {0};
+    for (size_t length = LASTING_RUNS; from + length + LASTING_RUNS <= to; length++)
+        consider_part(series, from, to, from, length, &best);
+    for (size_t length = LASTING_RUNS; from + length + LASTING_RUNS <= to; length += 1 + length / 4)
+        for (size_t start = from + 1; start + length < to; start++)
+            consider_part(series, from, to, start, length, &best);
+    return best;
+}
+
+static void insert_cut(struct segmentation *series, size_t index, size_t at)
+{
+    memmove(series->cuts + index + 1, series->cuts + index,
+            (series->cut_count++ - index) * sizeof *series->cuts);
+    series->cuts[index] = at;
+}
+
+static void propose_cuts(struct segmentation *series)
+{
+    for (size_t i = 0; i < series->count; i++) {
+        size_t start = i < MEDIAN_WINDOW / 2 ? 0 : i - MEDIAN_WINDOW / 2;
+        if (start + MEDIAN_WINDOW > series->count)
+            start = series->count - MEDIAN_WINDOW;
+        series->smooth_sums[i + 1] =
+            series->smooth_sums[i] + median_of(series, series->logs + start, MEDIAN_WINDOW);
+    }
+    for (size_t i = 0; i + 1 < series->cut_count;) {
+        size_t from = series->cuts[i];
+        struct odd_part part = find_odd_part(series, from, series->cuts[i + 1]);
+        if (sqrt(part.squared_score) <= PROPOSED_AT_DEVIATIONS * series->noise) {
+            i++;
+            continue;
+        }
+        insert_cut(series, i + 1, part.to);
+        if (part.from > from)
+            insert_cut(series, i + 1, part.from);
+    }
+}
+
+// Moves a cut to where the values are nearest to the level of their side.
+static void settle_cut(struct segmentation *series, size_t index)
+{
+    size_t from = series->cuts[index - 1], at = series->cuts[index], to = series->cuts[index + 1];
+    double before = level_of(series, from, at), after = level_of(series, at, to);
+    double cost = 0, least = INFINITY;
+    for (at = from + LASTING_RUNS; at + LASTING_RUNS <= to; at++) {
+        if (cost < least) {
+            least = cost;
+            series->cuts[index] = at;
+        }
+        cost += fabs(series->logs[at] - before) - fabs(series->logs[at] - after);
+    }
+}
+
+static size_t count_reaching(const double *values, size_t count, double mark, double sign)
+{
+    size_t reaching = 0;
+    for (size_t i = 0; i < count; i++)
+        reaching += sign * values[i] >= sign * mark;
+    return reaching;
+}
+
+// Never zero: what a few values did not reach, the next may.
+static double share_reaching(const double *values, size_t count, double mark, double sign)
+{
+    return ((double)count_reaching(values, count, mark, sign) + 0.5) / (double)(count + 1);
+}
+
+// Latencies have long tails, in which Student's t promises too much. This bounds the chance that
+// the longer side's own values would make up the shorter side: all of it, or half (Chernoff).
+static double chance_of_streak(const struct segmentation *series, size_t index, double rise)
+{
+    size_t from = series->cuts[index - 1], at = series->cuts[index], to = series->cuts[index + 1];
+    bool later_is_shorter = to - at < at - from;
+    const double *streak = series->logs + (later_is_shorter ? at : from);
+    const double *usual = series->logs + (later_is_shorter ? from : at);
+    size_t length = later_is_shorter ? to - at : at - from, usual_count = to - from - length;
+    double sign = (rise > 0) == later_is_shorter ? 1 : -1;
+    double median = median_of(series, streak, length);
+    double mildest = series->scratch[sign > 0 ? 0 : length - 1];
+    double half = fmin(0.5, share_reaching(usual, usual_count, median, sign));
+    return fmin(pow(share_reaching(usual, usual_count, mildest, sign), (double)length),
+                pow(4 * half * (1 - half), (double)length / 2));
+}
+
+// The step in standard errors; negative, and in the same order, if it does not last or a streak
+// could explain it.
+static double score_cut(const struct segmentation *series, size_t index, double risk)
+{
+    size_t from = series->cuts[index - 1], at = series->cuts[index], to = series->cuts[index + 1];
+    double before = level_of(series, from, at), rise = level_of(series, at, to) - before;
+    double middle = before + rise / 2, sign = rise > 0 ? 1 : -1;
+    bool lasts = count_reaching(series->logs + from, at - from, middle, -sign) >= LASTING_RUNS &&
+                 count_reaching(series->logs + at, to - at, middle, sign) >= LASTING_RUNS;
+    double noise = fmax(series->noise, noise_of(series, from, to));
+    double score = fabs(rise) / (noise * sqrt(variance_between(at - from, to - at)));
+    // In a longer history, streaks of more lengths have their chance.
+    double streak_risk = risk / fmax(1, log10((double)series->count));
+    return lasts && chance_of_streak(series, index, rise) <= streak_risk ? score : -1 / (1 + score);
+}
+
+static void drop_unclear_cuts(struct segmentation *series, double risk)
+{
+    double clear = student_t(1 - risk, freedom_of_noise(series->count));
+    double *scores = arena_new(&series->arena, series->cut_count, sizeof *scores);
+    size_t first = 1, last = series->cut_count - 2; // the cuts whose neighbours changed
+    while (series->cut_count > 2) {
+        size_t inner = series->cut_count - 2, weakest = 1;
+        for (size_t i = first; i <= last && i <= inner; i++)
+            settle_cut(series, i);
+        for (size_t i = first > 1 ? first - 1 : 1; i <= last + 1 && i <= inner; i++)
+            scores[i] = score_cut(series, i, risk);
+        for (size_t i = 2; i <= inner; i++)
+            if (scores[i] < scores[weakest])
+                weakest = i;
+        if (scores[weakest] > clear)
+            return;
+        size_t later = --series->cut_count - weakest;
+        memmove(series->cuts + weakest, series->cuts + weakest + 1, later * sizeof *series->cuts);
+        memmove(scores + weakest, scores + weakest + 1, later * sizeof *scores);
+        first = weakest > 1 ? weakest - 1 : 1;
+        last = weakest;
+    }
+}
+
+// Needs LASTING_RUNS values. The caller clears the arena.
+static void segment(struct segmentation *series, struct figure_history history, size_t sharers)
+{
+    size_t count = history.count;
+    *series = (struct segmentation){.count = count, .cut_count = 2};
+    series->logs = arena_new(&series->arena, count, sizeof(double));
+    series->scratch = arena_new(&series->arena, count, sizeof(double));
+    series->smooth_sums = arena_new(&series->arena, count + 1, sizeof(double));
+    series->cuts = arena_new(&series->arena, count, sizeof(size_t));
+    series->cuts[1] = count;
+    for (size_t i = 0; i < count; i++)
+        series->logs[i] = log(history.values[i]);
+    double typical = exp(median_of(series, series->logs, count));
+    series->least_noise = fmax(LEAST_NOISE, history.resolution / typical / 2);
+    series->noise = noise_of(series, 0, count);
+    if (count <= MEDIAN_WINDOW)
+        return;
+    propose_cuts(series);
+    double places = (double)(count - MEDIAN_WINDOW);
+    if (series->cut_count > 2)
+        drop_unclear_cuts(series, (1 - CONFIDENCE) / (double)sharers / places);
+}
+
+size_t steps_find(struct figure_history history, size_t sharers, struct lasting_step *steps)
+{
+    if (history.count < LASTING_RUNS)
+        return 0;
+    struct segmentation series;
+    segment(&series, history, sharers);
+    const size_t *cuts = series.cuts;
+    for (size_t i = 1; i + 1 < series.cut_count; i++)
+        steps[i - 1] = (struct lasting_step){cuts[i], exp(level_of(&series, cuts[i - 1], cuts[i])),
+                                             exp(level_of(&series, cuts[i], cuts[i + 1]))};
+    arena_clear(&series.arena);
+    return series.cut_count - 2;
+}
+
+struct judged_newest steps_judge_newest(struct figure_history history, bool higher_is_better,
+                                        size_t sharers, size_t step_sharers)
+{
+    double newest = history.values[--history.count];
+    if (history.count < LASTING_RUNS)
+        return (struct judged_newest){.stretch_count = history.count, .level = NAN};
+    struct segmentation series;
+    segment(&series, history, step_sharers);
+    size_t from = series.cuts[series.cut_count - 2], runs = history.count - from;
+    double level = exp(level_of(&series, from, history.count));
+    double noise = fmax(series.noise, noise_of(&series, from, history.count));
+    double freedom = freedom_of_noise(history.count);
+    arena_clear(&series.arena);
+    // As in a comparison of repeats with a single run, which borrows their noise.
+    struct figure_evidence stretch = {
+        {level, noise * noise / (double)runs, freedom}, runs, (double)runs};
+    struct figure_evidence single = {{newest, 0, freedom}, 1, 1};
+    return (struct judged_newest){runs, level,
+                                  judge_change(stretch, single, higher_is_better, sharers)};
+}

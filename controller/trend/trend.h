@@ -1,0 +1,53 @@
+// A history's figures over time: their lasting changes, and the newest run against those before.
+#pragma once
+
+#include "controller/compare/figures.h"
+#include "controller/render/document.h"
+#include "controller/trend/history.h"
+#include "controller/trend/steps.h"
+
+struct trend_figure {
+    const char *key;   // new_order.p99, as in a --require rule
+    const char *title; // New-Order p99
+    const char *type_title;
+    double *values; // for each result; NAN where it has none
+    double newest_value;
+    struct judged_newest newest;
+    bool fails; // the limit
+};
+
+struct trend_change {
+    size_t figure;
+    size_t result;   // the first after the change
+    size_t previous; // the last before it that counts
+    double before;
+    double after;
+    enum judgement judgement;
+};
+
+// Its texts are printable, but need escaping for markup.
+struct trend {
+    struct history history;
+    size_t figure_count; // FIGURE_RATE, and then the percentiles of each type
+    struct trend_figure *figures;
+    size_t change_count;
+    struct trend_change *changes; // by result, and then by figure
+    size_t newest_from;           // the newest run, or the first of the newest repeats
+    const char *newest_name;
+    const char *newest_flaw; // a sentence on why it cannot pass a limit; or NULL
+    const char *limit_note;  // sentences; NULL unless a limit was applied
+    double limit_percent;
+    bool limit_exceeded;
+    struct arena arena;
+};
+
+// Fills a zeroed trend. Call trend_fini afterwards, also after failure.
+bool trend_make(struct trend *trend, const char *path, struct error *error);
+// --fail-if-worse
+void trend_apply_limit(struct trend *trend, double limit_percent);
+void trend_fini(struct trend *trend);
+
+// The caller checks the stream for errors.
+void trend_write_json(const struct trend *trend, FILE *out);
+void trend_write_junit(struct trend *trend, FILE *out);
+void trend_write_document(struct trend *trend, enum document_format format, FILE *out);

@@ -1,0 +1,365 @@
+// A trend in words: as a document, and as test cases.
+#include "common/base/clock.h"
+#include "controller/compare/conclusion.h"
+#include "controller/render/junit.h"
+#include "controller/trend/trend.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    RESULTS_IN_SUMMARY = 10,
+    RESULTS_IN_VIEW = 30,
+    MOST_SYMBOLS = 100, // in one line of a chart
+    DAY_S = 24 * 3600,
+};
+
+static struct short_text value_text(const struct trend *trend, size_t figure, double value)
+{
+    bool is_rate = figure == FIGURE_RATE;
+    return figure_text(value, is_rate,
+                       is_rate && trend->history.results->workload->is_tps ? 60 : 1);
+}
+
+static struct short_text start_text(const struct past_result *result)
+{
+    return text_date(result->started_unix_ns / NS_PER_S);
+}
+
+// "commit=4f2a, branch=main"
+static const char *tags_text(const struct past_result *result, struct arena *arena)
+{
+    const char *text = "";
+    for (void *at = json_object_iter(result->tags); at;
+         at = json_object_iter_next(result->tags, at))
+        text = arena_format(arena, "%s%s%s=%s", text, text[0] ? ", " : "", json_object_iter_key(at),
+                            json_string_value(json_object_iter_value(at)));
+    return text;
+}
+
+static const char *name_with_tags(const struct past_result *result, struct arena *arena)
+{
+    const char *tags = tags_text(result, arena);
+    return tags[0] ? arena_format(arena, "%s (%s)", result->name, tags) : result->name;
+}
+
+// Of the results after `previous`, up to `last`; "" if there are none.
+static const char *changed_text(const struct past_result *previous, const struct past_result *last,
+                                struct arena *arena)
+{
+    const char *text = "";
+    for (const struct past_result *result = previous + 1; result <= last; result++)
+        for (size_t i = 0; i < result->changed_count; i++)
+            text = arena_format(arena, "%s%s%s from %s to %s", text, text[0] ? "; " : "",
+                                result->changed[i].name, result->changed[i].values[SIDE_A],
+                                result->changed[i].values[SIDE_B]);
+    return text;
+}
+
+// The end of the changes that begin at the same result as `first`.
+static const struct trend_change *end_of_place(const struct trend *trend,
+                                               const struct trend_change *first)
+{
+    const struct trend_change *end = first;
+    while (end < trend->changes + trend->change_count && end->result == first->result)
+        end++;
+    return end;
+}
+
+static const char *change_clause(struct trend *trend, const struct trend_change *change)
+{
+    return arena_format(&trend->arena, "%s %s, from %s to %s", trend->figures[change->figure].title,
+                        comparison_change_text(change->after / change->before - 1).text,
+                        value_text(trend, change->figure, change->before).text,
+                        value_text(trend, change->figure, change->after).text);
+}
+
+static void add_conclusion(struct document *document, struct trend *trend)
+{
+    const struct history *history = &trend->history;
+    const struct trend_change *latest = trend->changes;
+    size_t places = 0;
+    for (const struct trend_change *change = latest; change < trend->changes + trend->change_count;
+         change = end_of_place(trend, change), places++)
+        latest = change;
+    if (places > 0)
+        document_banner(
+            document, judgement_tone(latest->judgement),
+            arena_format(&trend->arena, "%zu lasting change%s.", places, text_plural(places)),
+            "%s began with %s: %s.", places > 1 ? "The latest" : "It",
+            name_with_tags(&history->results[latest->result], &trend->arena),
+            change_clause(trend, latest));
+    else
+        document_banner(document, TONE_NEUTRAL, "No lasting change.",
+                        "One would show as %d or more sound runs on each of two levels.",
+                        LASTING_RUNS);
+    bool judged = trend->figures[FIGURE_RATE].newest.judged.judgement != NOT_JUDGED;
+    if (trend->limit_exceeded)
+        document_banner(document, TONE_BAD, "Failed.", "%s", trend->limit_note);
+    else if (trend->limit_note)
+        document_banner(document, judged ? TONE_GOOD : TONE_CAUTION,
+                        judged ? "Passed." : "Not judged.", "%s", trend->limit_note);
+    else if (trend->newest_flaw)
+        document_banner(document, TONE_CAUTION, "Not judged.", "%s", trend->newest_flaw);
+    if (history->results->simulated)
+        document_banner(document, TONE_CAUTION, "Simulated.", "No database took part.");
+}
+
+// `base` has what all charts share.
+static void add_chart(struct document *document, struct trend *trend, struct chart base,
+                      size_t first, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct trend_figure *figure = &trend->figures[first + i];
+        const char *name = first == FIGURE_RATE ? figure->title : strrchr(figure->key, '.') + 1;
+        base.series[i] = (struct series){name, figure->values};
+    }
+    struct mark *marks =
+        arena_new(&document->arena, 2 * base.count + trend->change_count, sizeof *marks);
+    base.marks = marks;
+    for (size_t i = 0; i < trend->change_count; i++) {
+        const struct trend_change *change = &trend->changes[i];
+        double x = base.xs[change->result];
+        if (change->figure >= first && change->figure < first + count &&
+            (base.mark_count == 0 || marks[base.mark_count - 1].from != x))
+            marks[base.mark_count++] =
+                (struct mark){MARK_GUIDE, x, x, trend->history.results[change->result].name};
+    }
+    for (size_t i = 0; i < base.count; i++) {
+        const struct past_result *result = &trend->history.results[i];
+        double x = base.xs[i];
+        if (result->changed_count > 0)
+            marks[base.mark_count++] = (struct mark){MARK_CHANGED_SETTINGS, x, x, base.labels[i]};
+        if (result->unsoundness && !base.flagged)
+            marks[base.mark_count++] = (struct mark){MARK_UNSOUND, x, x, base.labels[i]};
+    }
+    document_chart(document, &base);
+}
+
+static void add_charts(struct document *document, struct trend *trend)
+{
+    const struct history *history = &trend->history;
+    struct arena *arena = &document->arena;
+    double *xs = arena_new(arena, history->count, sizeof *xs);
+    const char **labels = arena_new(arena, history->count, sizeof *labels);
+    bool *flagged = arena_new(arena, history->count, sizeof *flagged);
+    int64_t first_ns = history->results->started_unix_ns;
+    bool in_days = clock_seconds(history->skipped[-1].started_unix_ns - first_ns) >= 2 * DAY_S;
+    for (size_t i = 0; i < history->count; i++) {
+        const struct past_result *result = &history->results[i];
+        xs[i] = clock_seconds(result->started_unix_ns - first_ns) / (in_days ? DAY_S : 1);
+        flagged[i] = result->unsoundness != NULL;
+        labels[i] = arena_format(arena, "%s%s%s", name_with_tags(result, arena),
+                                 flagged[i] ? ", unsound" : "",
+                                 result->changed_count > 0 ? ", settings changed" : "");
+    }
+    const struct workload_rules *workload = history->results->workload;
+    struct chart chart = {
+        .title = "Throughput",
+        .caption = "A named line marks the first result after a lasting change. Point at a run "
+                   "for its name and tags.",
+        .kind = CHART_POINTS,
+        .x = {arena_format(arena, "%s since %s", in_days ? "days" : "time",
+                           start_text(history->results).text),
+              .unit = in_days ? UNIT_WHOLE : UNIT_ELAPSED_S},
+        .y = {.title = workload->rate_title},
+        .count = history->count,
+        .xs = xs,
+        .labels = labels,
+        .flagged = flagged,
+        .flag_name = "unsound"};
+    document_section(document, "charts", "Over time");
+    add_chart(document, trend, chart, FIGURE_RATE, 1);
+    chart.caption = NULL;
+    chart.y = latency_axis;
+    chart.half_width = trend->figure_count > 1 + COMPARED_PERCENTILES;
+    if (history->count > MOST_SYMBOLS) {
+        chart.kind = CHART_LINES;
+        chart.flagged = NULL;
+        chart.caption = "A cross marks an unsound run.";
+    }
+    for (size_t figure = 1; figure + COMPARED_PERCENTILES <= trend->figure_count;
+         figure += COMPARED_PERCENTILES) {
+        chart.title = arena_format(arena, "%s latency", trend->figures[figure].type_title);
+        add_chart(document, trend, chart, figure, COMPARED_PERCENTILES);
+    }
+}
+
+// A page has sections, and a summary headings.
+static void begin_part(struct document *document, const char *id, const char *title)
+{
+    document_section(document, id, title);
+    document->shown_in = IN_SUMMARY;
+    document_heading(document, "%s", title);
+    document->shown_in = IN_BOTH;
+}
+
+static void add_changes(struct document *document, struct trend *trend)
+{
+    if (trend->change_count == 0)
+        return;
+    begin_part(document, "changes", "Lasting changes");
+    const struct past_result *results = trend->history.results;
+    struct arena *arena = &trend->arena;
+    for (const struct trend_change *change = trend->changes;
+         change < trend->changes + trend->change_count;) {
+        const char *changed =
+            changed_text(&results[change->previous], &results[change->result], arena);
+        document_paragraph(
+            document, "From %s, after %s%s%s:", name_with_tags(&results[change->result], arena),
+            name_with_tags(&results[change->previous], arena),
+            changed[0] ? ", with a change of " : "", changed);
+        for (const struct trend_change *end = end_of_place(trend, change); change < end; change++)
+            document_item(document, "%s: %s", judgement_name(change->judgement),
+                          change_clause(trend, change));
+    }
+    document_note(
+        document,
+        "A steady history shows a change by chance up to about %g%% of the time, over all "
+        "figures together, and a little more often if it has rare spikes.",
+        100 * (1 - CONFIDENCE));
+}
+
+static void add_newest(struct document *document, struct trend *trend)
+{
+    if (trend->figures[FIGURE_RATE].newest.judged.judgement == NOT_JUDGED)
+        return;
+    begin_part(document, "newest", "The newest run");
+    const struct history *history = &trend->history;
+    const char *changed = changed_text(&history->results[trend->newest_from - 1],
+                                       &history->results[history->count - 1], &trend->arena);
+    document_paragraph(document, "%s against each figure's stable stretch before it%s%s.",
+                       trend->newest_name, changed[0] ? ", with a change of " : "", changed);
+    struct table *table =
+        document_table(document, (const char *[]){"Figure", "+>Runs", ">Stretch", ">Newest",
+                                                  ">Change", "+>Interval", "Judgement", NULL});
+    for (size_t i = 0; i < trend->figure_count; i++) {
+        const struct trend_figure *figure = &trend->figures[i];
+        const struct judged_change *judged = &figure->newest.judged;
+        if (judged->judgement == NOT_JUDGED)
+            continue;
+        table_cell(table, "%s", figure->title);
+        table_count(table, figure->newest.stretch_count);
+        table_cell(table, "%s", value_text(trend, i, figure->newest.level).text);
+        table_cell(table, "%s", value_text(trend, i, figure->newest_value).text);
+        table_cell(table, "%s", comparison_change_text(judged->difference.change).text);
+        table_cell(table, "%s", interval_text(judged->difference).text);
+        table_badge(table, judgement_tone(judged->judgement), judgement_name(judged->judgement));
+    }
+}
+
+static void add_results(struct document *document, struct trend *trend, size_t most)
+{
+    const struct history *history = &trend->history;
+    begin_part(document, "results", "Results, newest first");
+    struct table *table = document_table(
+        document, (const char *[]){"Result", "+Started",
+                                   arena_format(&trend->arena, ">%s", trend->figures->title),
+                                   "Tags", "Remark", NULL});
+    table->rows_in_view = RESULTS_IN_VIEW;
+    for (size_t i = history->count; i-- > 0 && history->count - i <= most;) {
+        const struct past_result *result = &history->results[i];
+        table_cell(table, "%s", result->name);
+        table_cell(table, "%s", start_text(result).text);
+        table_cell(table, "%s", value_text(trend, FIGURE_RATE, result->rate).text);
+        table_cell(table, "%s", tags_text(result, &trend->arena));
+        if (result->unsoundness)
+            table_badge(table, TONE_BAD, "unsound");
+        else if (result->changed_count > 0)
+            table_badge(table, TONE_CAUTION, "settings changed");
+        else
+            table_cell(table, "%s", "");
+    }
+    if (history->count > most)
+        document_note(document, "--format html and json list all %s.",
+                      text_count(history->count).text);
+}
+
+static void add_remarks(struct document *document, struct trend *trend)
+{
+    const struct history *history = &trend->history;
+    size_t remarks = 0;
+    for (const struct past_result *result = history->results; result < history->skipped; result++) {
+        if ((result->unsoundness || result->changed_count > 0) && remarks++ == 0)
+            begin_part(document, "remarks", "Unsound runs and changed settings");
+        if (result->unsoundness)
+            document_item(document, "%s is unsound, and does not count: %s.", result->name,
+                          result->unsoundness);
+        if (result->changed_count > 0)
+            document_item(document, "%s changed %s.", result->name,
+                          changed_text(result - 1, result, &trend->arena));
+    }
+    if (history->skipped_count > 0)
+        begin_part(document, "skipped", "Skipped");
+    for (size_t i = 0; i < history->skipped_count; i++)
+        document_item(document, "%s: %s.", history->skipped[i].name,
+                      history->skipped[i].skipped_because);
+}
+
+void trend_write_document(struct trend *trend, enum document_format format, FILE *out)
+{
+    const struct history *history = &trend->history;
+    struct document document = {
+        .page_title = arena_format(&trend->arena, "Trend of %s", history->name),
+        .page_subtitle =
+            arena_format(&trend->arena, "%s result%s from %s to %s; %zu skipped",
+                         text_count(history->count).text, text_plural(history->count),
+                         start_text(history->results).text, start_text(history->skipped - 1).text,
+                         history->skipped_count),
+        .shown_in = IN_SUMMARY};
+    document_heading(&document, "%s", document.page_title);
+    document_paragraph(&document, "%s.", document.page_subtitle);
+    document.shown_in = IN_BOTH;
+    add_conclusion(&document, trend);
+    add_charts(&document, trend);
+    add_changes(&document, trend);
+    add_newest(&document, trend);
+    add_results(&document, trend, format == DOCUMENT_HTML ? history->count : RESULTS_IN_SUMMARY);
+    add_remarks(&document, trend);
+    if (history->results->workload->disclaimer)
+        document_footer(&document, history->results->workload->disclaimer);
+    document_write(&document, format, out);
+    document_fini(&document);
+}
+
+// The cases have the same names each night, and fail just when the command does.
+void trend_write_junit(struct trend *trend, FILE *out)
+{
+    struct junit junit = {0};
+    struct arena *arena = &trend->arena;
+    const struct history *history = &trend->history;
+    enum junit_outcome flawed = trend->limit_exceeded ? JUNIT_FAILED : JUNIT_SKIPPED;
+    junit_add(&junit, "trend", "newest run", trend->newest_flaw ? flawed : JUNIT_PASSED,
+              trend->newest_flaw ? trend->newest_flaw : trend->newest_name);
+    for (size_t i = 0; i < trend->figure_count; i++) {
+        const struct trend_figure *figure = &trend->figures[i];
+        const struct judged_change *judged = &figure->newest.judged;
+        bool skipped = judged->judgement == NOT_JUDGED;
+        struct text detail = {0};
+        if (skipped)
+            text_add(&detail, "Not judged: that takes a sound run, and %d before it.",
+                     LASTING_RUNS);
+        else
+            text_add(&detail, "%s: %s against %s in the %zu runs before it, %s (%s).",
+                     judgement_name(judged->judgement),
+                     value_text(trend, i, figure->newest_value).text,
+                     value_text(trend, i, figure->newest.level).text, figure->newest.stretch_count,
+                     comparison_change_text(judged->difference.change).text,
+                     interval_text(judged->difference).text);
+        for (size_t j = 0; j < trend->change_count; j++)
+            if (trend->changes[j].figure == i)
+                text_add(&detail, " A lasting change began with %s: %s.",
+                         name_with_tags(&history->results[trend->changes[j].result], arena),
+                         change_clause(trend, &trend->changes[j]));
+        enum junit_outcome outcome = skipped ? JUNIT_SKIPPED : JUNIT_PASSED;
+        junit_add(&junit, "trend", figure->key, figure->fails ? JUNIT_FAILED : outcome,
+                  detail.bytes);
+        free(detail.bytes);
+    }
+    for (size_t i = 0; i < history->skipped_count; i++)
+        junit_add(&junit, "skipped results", history->skipped[i].name, JUNIT_SKIPPED,
+                  history->skipped[i].skipped_because);
+    junit_write(&junit, out);
+    junit_fini(&junit);
+}

@@ -1,0 +1,29 @@
+// The commits that the database acknowledged and no longer has: one figure for the verdict,
+// --require and the outputs.
+#pragma once
+
+#include "controller/verdict/workload_rules.h"
+
+struct lost_commits {
+    // The workload fills these.
+    bool is_known; // if not, the rest means nothing
+    uint64_t count;
+    bool count_is_lower_bound;
+    uint64_t estimate; // if the lost commits were like the run's others; at least `count`
+    double share;      // of the whole run's work, 0 to 1
+    bool work_is_lower_bound;
+
+    double tps_before; // the failure; NAN without one, or if it came at once
+    double work_s;     // how long the lost share takes at that rate; NAN if that is unknown
+    bool is_allowed;   // by --allow-lost-commits, and there was a failure to cause it
+};
+
+// The summary's outages must have been merged.
+struct lost_commits lost_commits_of(const struct summary *summary,
+                                    const struct workload_rules *workload);
+// "at least 412", "0" or "none found".
+struct short_text lost_commits_count_text(const struct lost_commits *lost);
+// "at least 2.10 s of work at the 980 tps before the failure"; NULL without a loss or a rate.
+const char *lost_commits_work_text(const struct lost_commits *lost, struct arena *arena);
+// Both of these.
+const char *lost_commits_describe(const struct lost_commits *lost, struct arena *arena);

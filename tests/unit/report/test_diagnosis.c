@@ -1,0 +1,417 @@
+// Diagnoses of invented journals: ten seconds after two of warm-up, with a sample each second.
+#include "controller/diagnosis/diagnosis.h"
+#include "controller/diagnosis/evidence.h"
+#include "controller/figures/server_events.h"
+#include "tests/unit/report/invented_run.h"
+#include "tests/unit/testing.h"
+
+enum {
+    WARMUP_S = 2,
+    RUN_S = 12,
+    SNAPSHOTS = 10, // in a sample
+    MIB = 1 << 20,
+};
+
+// Counters are for each second. What is planted lasts from `from_s` to `to_s`, or throughout.
+struct plan {
+    uint32_t from_s, to_s;
+    struct planted_wait {
+        char *type, *name;
+        double sessions;
+    } waits[4];
+    double cpu_sessions;
+    uint32_t blocked_sessions;
+    bool brief_locks;
+    uint64_t tps, database_us, queue_us, retry_us; // 1,000 tps of 8 ms unless given
+    bool stalls;
+    uint64_t requested, timed, wal_bytes, blocks_read, blocks_hit;
+    uint64_t scans, rows_scanned, dead_rows;
+    int64_t snapshot_age_ns; // -1 for one that is kept from before the run
+    bool format_1, simulated, unanswered;
+    uint32_t seconds;
+    Pb__Window *window;
+};
+
+static struct arena arena;
+
+#define NEW(type) message_new(&arena, &pb__##type##__descriptor)
+
+static void *list_of(void *first)
+{
+    void **list = arena_new(&arena, 8, sizeof *list);
+    list[0] = first;
+    return list;
+}
+
+static bool is_planted(const struct plan *plan, uint32_t second)
+{
+    return second >= plan->from_s && (!plan->to_s || second < plan->to_s);
+}
+
+static Pb__OtherSession *psql(void)
+{
+    Pb__OtherSession *session = NEW(other_session);
+    session->pid = 4711;
+    session->application = "ps\033ql";
+    return session;
+}
+
+static void add_wait(Pb__Activity *activity, struct planted_wait wait)
+{
+    Pb__WaitEvent *event = activity->waits[activity->n_waits++] = NEW(wait_event);
+    event->type = wait.type;
+    event->name = wait.name;
+    event->sessions = (uint32_t)(wait.sessions * (activity->snapshots ? activity->snapshots : 1));
+}
+
+static Pb__Activity *activity_of(const struct plan *plan, uint32_t second)
+{
+    Pb__Activity *activity = NEW(activity);
+    activity->snapshots = plan->format_1 ? 0 : plan->unanswered ? 1 : SNAPSHOTS;
+    activity->waits = list_of(NULL);
+    add_wait(activity, (struct planted_wait){"CPU", "", plan->cpu_sessions});
+    if (!is_planted(plan, second))
+        return activity;
+    for (size_t i = 0; i < ARRAY_LENGTH(plan->waits) && plan->waits[i].type; i++)
+        add_wait(activity, plan->waits[i]);
+    if (plan->blocked_sessions) {
+        add_wait(activity, (struct planted_wait){"Lock", "relation", plan->blocked_sessions});
+        Pb__Blocker *blocker = NEW(blocker);
+        blocker->session = psql();
+        blocker->session->pid += plan->brief_locks ? second : 0;
+        blocker->waiting_sessions = plan->blocked_sessions * activity->snapshots;
+        blocker->first_seen_ns = plan->unanswered ? 0 : -900 * NS_PER_MS;
+        activity->blockers = list_of(blocker);
+        activity->n_blockers = 1;
+    }
+    if (plan->snapshot_age_ns) {
+        Pb__OldestSnapshot *oldest = activity->oldest_snapshot = NEW(oldest_snapshot);
+        oldest->session = psql();
+        oldest->age_transactions = 1000 * (second + UINT64_C(1));
+        oldest->age_ns =
+            plan->snapshot_age_ns < 0 ? (second + 5) * NS_PER_S : plan->snapshot_age_ns;
+    }
+    return activity;
+}
+
+// At the end of that second, of which `planted` so far had something planted.
+static Pb__Record *sample_of(const struct plan *plan, uint32_t second, uint64_t planted)
+{
+    Pb__Record *record = NEW(record);
+    record->kind_case = PB__RECORD__KIND_SERVER_SAMPLE;
+    Pb__ServerSample *sample = record->server_sample = NEW(server_sample);
+    sample->at_ns = (second + 1) * NS_PER_S;
+    sample->activity = activity_of(plan, second);
+    sample->wal = NEW(wal_counters);
+    sample->wal->bytes = planted * plan->wal_bytes;
+    sample->checkpoints = NEW(checkpoint_counters);
+    sample->checkpoints->requested = planted * plan->requested;
+    sample->checkpoints->timed = planted * plan->timed;
+    sample->cache = NEW(cache_counters);
+    sample->cache->blocks_read = planted * plan->blocks_read;
+    sample->cache->blocks_hit = planted * plan->blocks_hit;
+    if (plan->format_1)
+        return record;
+    sample->identity = NEW(server_identity);
+    Pb__TableCounters *table = NEW(table_counters);
+    table->name = "public.t";
+    table->live_rows = 50000;
+    table->dead_rows = planted * plan->dead_rows;
+    table->sequential_scans = planted * plan->scans;
+    table->rows_scanned = planted * plan->rows_scanned;
+    sample->tables = list_of(table);
+    sample->n_tables = 1;
+    return record;
+}
+
+static Pb__Header *header_of(const struct plan *plan)
+{
+    static char *const tuning[][2] = {{"max_wal_size", "32MB"}, {"shared_buffers", "128MB"}};
+    Pb__Header *header =
+        invent_header(&arena, 1, WARMUP_S * NS_PER_S, (plan->seconds - WARMUP_S) * NS_PER_S);
+    header->connections = 8;
+    header->window = plan->window;
+    header->workload->simulated = plan->simulated;
+    Pb__ServerInfo *server = NEW(server_info);
+    header->servers = list_of(server);
+    header->n_servers = !plan->simulated;
+    server->tuning = list_of(NULL);
+    for (size_t i = 0; !plan->format_1 && i < ARRAY_LENGTH(tuning); i++) {
+        Pb__Setting *setting = server->tuning[server->n_tuning++] = NEW(setting);
+        setting->name = tuning[i][0];
+        setting->value = tuning[i][1];
+    }
+    return header;
+}
+
+static struct summary *summary_of(struct plan plan)
+{
+    plan.seconds = plan.seconds ? plan.seconds : RUN_S;
+    plan.tps = plan.tps ? plan.tps : 1000;
+    plan.database_us = plan.database_us ? plan.database_us : 8000;
+    struct summary *summary = invent_summary(header_of(&plan));
+    struct interval *interval = interval_new(TRANSACTION_TYPES, 0);
+    uint64_t planted = 0;
+    for (uint32_t second = 0; second < plan.seconds; second++) {
+        planted += is_planted(&plan, second);
+        if (!plan.simulated)
+            add_invented(summary, sample_of(&plan, second, planted));
+        uint64_t count = plan.stalls && is_planted(&plan, second) ? 0 : plan.tps;
+        struct tally *tally = second < WARMUP_S ? interval->unmeasured : interval->measured;
+        invent_commits(tally, count, plan.database_us);
+        tally->time.connection_wait_us = count * plan.queue_us;
+        tally->time.retry_us = count * plan.retry_us;
+        tally->outcomes.retries = plan.retry_us ? count : 0;
+        histogram_record(&interval->connection_wait_us, plan.queue_us);
+        interval->service[0].waited = (UINT64_C(1) << SERVICE_SLOTS) - 1;
+        interval->service[0].served = count ? interval->service[0].waited : 0;
+        add_invented(summary, invent_second(&arena, interval, second));
+    }
+    interval_free(interval);
+    summary_merge_outages(summary);
+    return summary;
+}
+
+static struct diagnosis diagnose(struct plan plan)
+{
+    struct summary *summary = summary_of(plan);
+    struct diagnosis diagnosis = diagnosis_of(summary, &arena);
+    summary_free(summary);
+    return diagnosis;
+}
+
+static const char *names_in(struct diagnosis diagnosis)
+{
+    const char *names = "";
+    for (size_t i = 0; i < diagnosis.count; i++)
+        names = arena_format(&arena, "%s%s%s", names, i ? " " : "", diagnosis.causes[i].name);
+    return names;
+}
+
+static Pb__Window *window(uint32_t from_s, uint32_t to_s)
+{
+    Pb__Window *made = NEW(window);
+    made->from_s = from_s;
+    made->to_s = to_s;
+    return made;
+}
+
+#define FIRST(...) diagnose((struct plan){__VA_ARGS__}).causes[0]
+#define ASSERT_CAUSES(names, ...) \
+    assert_string_equal(names_in(diagnose((struct plan){__VA_ARGS__})), names)
+
+TEST(wal_flushes_are_named_in_either_spelling)
+{
+    assert_string_equal(
+        FIRST(.waits = {{"IO", "WALSync", 1}, {"LWLock", "WALWrite", 4}}, .cpu_sessions = 3).detail,
+        "62% of database time waited for WAL flushes");
+    ASSERT_CAUSES("wal_flush", .waits = {{"IO", "WalSync", 2}}, .cpu_sessions = 6);
+    ASSERT_CAUSES("", .waits = {{"IO", "WalSync", 1.9}}, .cpu_sessions = 6.1);
+}
+
+TEST(a_light_run_is_healthy_unless_its_waits_are_long)
+{
+    ASSERT_CAUSES("", .waits = {{"IO", "WalSync", 0.5}}, .cpu_sessions = 1, .tps = 500,
+                  .database_us = 3000);
+    ASSERT_CAUSES("wal_flush", .waits = {{"IO", "WalSync", 0.5}}, .cpu_sessions = 0.1, .tps = 20,
+                  .database_us = 30000);
+}
+
+TEST(few_sightings_and_other_users_waits_prove_nothing)
+{
+    ASSERT_CAUSES("", .waits = {{"IO", "WalSync", 0.1}}, .tps = 1, .database_us = 100000);
+    ASSERT_CAUSES("", .waits = {{"IO", "WalSync", 8}}, .unanswered = true, .seconds = 6);
+    ASSERT_CAUSES("", .waits = {{"Lock", "tuple", 6}}, .tps = 100, .database_us = 1000);
+}
+
+TEST(a_standby_is_named_behind_the_locks_that_it_prolongs)
+{
+    ASSERT_CAUSES("contention sync_replication",
+                  .waits = {{"IPC", "SyncRep", 1}, {"Lock", "transactionid", 7}});
+    ASSERT_CAUSES("", .waits = {{"LWLock", "SyncRep", 4}, {"Lock", "extend", 4}});
+}
+
+TEST(a_blocker_is_named_and_is_no_contention)
+{
+    assert_string_equal(
+        FIRST(.blocked_sessions = 8, .from_s = 4, .to_s = 8).detail,
+        "session 4711 (ps?ql) held a lock for 4.0 s from 0:04, and the run waited for it");
+    ASSERT_CAUSES("lock_blocker", .blocked_sessions = 8);
+    ASSERT_CAUSES("", .blocked_sessions = 8, .from_s = 4, .to_s = 5, .cpu_sessions = 7);
+    assert_string_equal(FIRST(.blocked_sessions = 8, .brief_locks = true).detail,
+                        "100% of database time waited for locks of sessions outside the run");
+}
+
+TEST(retries_behind_a_blocker_are_no_contention)
+{
+    ASSERT_CAUSES("lock_blocker", .blocked_sessions = 8, .from_s = 4, .to_s = 8, .tps = 100,
+                  .database_us = 20000, .retry_us = 20000);
+    ASSERT_CAUSES("contention lock_blocker", .blocked_sessions = 1, .from_s = 4, .to_s = 8,
+                  .cpu_sessions = 7, .database_us = 4000, .retry_us = 4000);
+}
+
+TEST(sparse_snapshots_name_a_blocker_but_give_no_length)
+{
+    assert_string_equal(
+        FIRST(.blocked_sessions = 4, .from_s = 4, .to_s = 8, .unanswered = true).detail,
+        "session 4711 (ps?ql) held a lock that the run waited for in each snapshot from 0:05 to "
+        "0:08");
+    ASSERT_CAUSES("", .blocked_sessions = 4, .from_s = 4, .to_s = 5, .unanswered = true);
+}
+
+TEST(holders_without_a_process_are_told_apart)
+{
+    struct seen_session prepared = {.application = "prepared transaction"};
+    struct seen_session slot = {.application = "east"};
+    assert_string_equal(evidence_session_text(&prepared, &arena), "a prepared transaction");
+    assert_string_equal(evidence_session_text(&slot, &arena), "replication slot east");
+}
+
+TEST(only_the_measured_interval_or_the_window_counts)
+{
+    ASSERT_CAUSES("", .blocked_sessions = 8, .to_s = WARMUP_S);
+    ASSERT_CAUSES("lock_blocker", .blocked_sessions = 8, .to_s = WARMUP_S, .window = window(0, 3));
+    ASSERT_CAUSES("", .blocked_sessions = 8, .from_s = 4, .to_s = 8, .window = window(8, 12));
+    ASSERT_CAUSES("", .cpu_sessions = 8, .scans = 1000, .rows_scanned = 50000000, .to_s = 6,
+                  .window = window(6, 12));
+}
+
+TEST(retries_are_contention)
+{
+    assert_string_equal(FIRST(.retry_us = 8000).detail,
+                        "50% of database time went to 10,000 attempts that ended in a conflict");
+    ASSERT_CAUSES("", .retry_us = 2000);
+    ASSERT_CAUSES("", .retry_us = 8000, .tps = 1);
+}
+
+TEST(checkpoints_are_blamed_on_max_wal_size_only_with_enough_wal)
+{
+    assert_string_equal(FIRST(.requested = 2, .wal_bytes = 32 * MIB).detail,
+                        "20 checkpoints were forced by max_wal_size = 32MB");
+    assert_string_equal(FIRST(.requested = 1, .wal_bytes = MIB).detail,
+                        "10 checkpoints were requested, more than max_wal_size = 32MB explains");
+    ASSERT_CAUSES("", .timed = 1, .wal_bytes = 16 * MIB);
+    ASSERT_CAUSES("", .requested = 1, .wal_bytes = 16 * MIB, .from_s = 5, .to_s = 6);
+}
+
+TEST(an_old_snapshot_matters_only_with_dead_rows)
+{
+    assert_string_equal(FIRST(.snapshot_age_ns = -1, .dead_rows = 5000).detail,
+                        "session 4711 (ps?ql) kept a snapshot for 10.0 s from 0:02, while public.t "
+                        "grew to 60,000 dead rows beside 50,000 live ones");
+    ASSERT_CAUSES("", .snapshot_age_ns = -1, .dead_rows = 500);
+    ASSERT_CAUSES("", .dead_rows = 5000);
+    ASSERT_CAUSES("", .snapshot_age_ns = 300 * NS_PER_MS, .dead_rows = 5000);
+}
+
+TEST(a_cold_cache_is_told_from_a_small_one)
+{
+    assert_non_null(strstr(FIRST(.waits = {{"IO", "DataFileRead", 6}}, .blocks_read = 1000).remedy,
+                           "--warmup"));
+    assert_non_null(
+        strstr(FIRST(.waits = {{"IO", "AioIoCompletion", 6}}, .blocks_read = 9000).remedy,
+               "Raise shared_buffers"));
+    ASSERT_CAUSES("cache", .cpu_sessions = 8, .blocks_read = 9000, .blocks_hit = 9000);
+    ASSERT_CAUSES("", .cpu_sessions = 8, .blocks_read = 1000, .blocks_hit = 1000);
+    ASSERT_CAUSES("", .cpu_sessions = 8, .blocks_read = 9000, .blocks_hit = 900000);
+}
+
+TEST(only_scans_of_large_tables_count)
+{
+    assert_string_equal(FIRST(.cpu_sessions = 8, .scans = 1000, .rows_scanned = 50000000).detail,
+                        "10,000 sequential scans of public.t read 50,000 rows each");
+    ASSERT_CAUSES("sequential_scans", .cpu_sessions = 8, .scans = 1000, .rows_scanned = 50000000,
+                  .blocks_read = 90000);
+    ASSERT_CAUSES("", .cpu_sessions = 8, .scans = 100000, .rows_scanned = 10000000);
+    ASSERT_CAUSES("", .cpu_sessions = 8, .scans = 1, .rows_scanned = 50000);
+}
+
+TEST(the_pool_is_blamed_only_for_a_queue_that_nothing_else_explains)
+{
+    assert_string_equal(FIRST(.cpu_sessions = 8, .queue_us = 72000).detail,
+                        "90% of the latency was spent in the queue for the run's 8 connections");
+    ASSERT_CAUSES("wal_flush", .waits = {{"IO", "WalSync", 8}}, .queue_us = 72000);
+    ASSERT_CAUSES("", .queue_us = 900, .database_us = 100);
+    ASSERT_CAUSES("", .queue_us = 72000, .stalls = true, .from_s = 4, .to_s = 8);
+}
+
+TEST(the_three_largest_come_in_order)
+{
+    ASSERT_CAUSES("contention wal_flush sync_replication", .requested = 2, .wal_bytes = 32 * MIB,
+                  .waits = {{"IPC", "SyncRep", 2}, {"IO", "WalSync", 2.5}, {"Lock", "tuple", 3.5}});
+}
+
+TEST(old_and_simulated_journals_show_only_what_the_clients_measured)
+{
+    ASSERT_CAUSES("", .format_1 = true, .waits = {{"Lock", "tuple", 8}}, .requested = 2,
+                  .wal_bytes = 32 * MIB);
+    ASSERT_CAUSES("", .simulated = true);
+    ASSERT_CAUSES("connection_pool", .simulated = true, .queue_us = 72000);
+}
+
+// Seconds 4 to 8 are a stall if the plan says so, and a dip otherwise.
+static const char *label_of(struct plan plan)
+{
+    double tps[RUN_S] = {1000, 1000, 1000, 1000, 400, 100, 100, 400, 1000, 1000, 1000, 1000};
+    plan.from_s = 4;
+    plan.to_s = plan.to_s ? plan.to_s : 8;
+    struct summary *summary = summary_of(plan);
+    assert_int_equal(summary->outages.stall_count, plan.stalls);
+    struct slow_moment *moments;
+    size_t count = diagnosis_slow_moments(summary, &(struct timeline){.seconds = RUN_S, .tps = tps},
+                                          &moments, &arena);
+    summary_free(summary);
+    assert_in_range(count, 0, 1);
+    assert_true(count == 0 || moments[0].from_ns == 4 * NS_PER_S);
+    return count ? moments[0].label : "";
+}
+
+#define ASSERT_LABEL(label, ...) assert_string_equal(label_of((struct plan){__VA_ARGS__}), label)
+
+TEST(stalls_and_dips_carry_what_their_samples_show)
+{
+    ASSERT_LABEL("lock, pid 4711", .stalls = true, .blocked_sessions = 8, .timed = 1);
+    ASSERT_LABEL("sync standby", .stalls = true,
+                 .waits = {{"IPC", "SyncRep", 1}, {"Lock", "tuple", 7}});
+    ASSERT_LABEL("checkpoint", .timed = 1);
+    ASSERT_LABEL("WAL flushes", .waits = {{"IO", "WalSync", 8}});
+    ASSERT_LABEL("", .stalls = true, .cpu_sessions = 8);
+    ASSERT_LABEL("", .blocked_sessions = 8, .to_s = 5);
+    ASSERT_LABEL("", .stalls = true, .waits = {{"IO", "WalSync", 8}}, .unanswered = true);
+}
+
+TEST(a_long_run_keeps_a_bounded_number_of_episodes)
+{
+    struct summary *summary = summary_of(
+        (struct plan){.blocked_sessions = 1, .brief_locks = true, .seconds = 300, .tps = 1});
+    assert_int_equal(summary->server_events->episodes[EPISODE_BLOCKER].count, KEPT_EPISODES);
+    summary_free(summary);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(wal_flushes_are_named_in_either_spelling),
+        cmocka_unit_test(a_light_run_is_healthy_unless_its_waits_are_long),
+        cmocka_unit_test(few_sightings_and_other_users_waits_prove_nothing),
+        cmocka_unit_test(a_standby_is_named_behind_the_locks_that_it_prolongs),
+        cmocka_unit_test(a_blocker_is_named_and_is_no_contention),
+        cmocka_unit_test(holders_without_a_process_are_told_apart),
+        cmocka_unit_test(retries_behind_a_blocker_are_no_contention),
+        cmocka_unit_test(sparse_snapshots_name_a_blocker_but_give_no_length),
+        cmocka_unit_test(only_the_measured_interval_or_the_window_counts),
+        cmocka_unit_test(retries_are_contention),
+        cmocka_unit_test(checkpoints_are_blamed_on_max_wal_size_only_with_enough_wal),
+        cmocka_unit_test(an_old_snapshot_matters_only_with_dead_rows),
+        cmocka_unit_test(a_cold_cache_is_told_from_a_small_one),
+        cmocka_unit_test(only_scans_of_large_tables_count),
+        cmocka_unit_test(the_pool_is_blamed_only_for_a_queue_that_nothing_else_explains),
+        cmocka_unit_test(the_three_largest_come_in_order),
+        cmocka_unit_test(old_and_simulated_journals_show_only_what_the_clients_measured),
+        cmocka_unit_test(stalls_and_dips_carry_what_their_samples_show),
+        cmocka_unit_test(a_long_run_keeps_a_bounded_number_of_episodes),
+    };
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    arena_clear(&arena);
+    return failed;
+}

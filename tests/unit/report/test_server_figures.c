@@ -1,0 +1,407 @@
+// Invented servers write 1,000 bytes for each of 100 transactions a second, from 2 s of warm-up on.
+#include "controller/figures/server_series.h"
+#include "controller/report/wait_fills.h"
+#include "tests/unit/report/invented_run.h"
+#include "tests/unit/testing.h"
+
+#include <math.h>
+
+enum {
+    WARMUP_S = 2,
+    END_S = 12,
+    TPS = 100,
+    WAL_PER_S = 100000,
+    MOST_SAMPLES = 64,
+};
+
+#define assert_near(value, expected) assert_true(fabs((value) - (expected)) < 1e-6)
+
+static struct arena arena;
+static struct summary *summary;
+static struct timeline timeline;
+
+// It may change the sample; false drops it.
+typedef bool sample_change(Pb__ServerSample *sample, uint32_t second);
+
+struct story {
+    size_t servers;
+    size_t replicas;
+    Pb__Window *window;
+    sample_change *change;
+    uint32_t outage_at_s; // for a second; 0 for none
+    uint32_t stop_at_s;   // 0 for never
+};
+
+static Pb__WaitEvent *wait_of(const char *type, const char *name, uint32_t sessions)
+{
+    Pb__WaitEvent *event = message_new(&arena, &pb__wait_event__descriptor);
+    event->type = arena_text(&arena, type);
+    event->name = arena_text(&arena, name);
+    event->sessions = sessions;
+    return event;
+}
+
+// Each endpoint has a server of its own, sampled a quarter into each second.
+static Pb__ServerSample *sample_of(uint32_t endpoint, uint32_t second)
+{
+    Pb__ServerSample *sample = message_new(&arena, &pb__server_sample__descriptor);
+    sample->endpoint = endpoint;
+    sample->at_ns = second * NS_PER_S + NS_PER_S / 4;
+    sample->identity = message_new(&arena, &pb__server_identity__descriptor);
+    sample->identity->started_at_unix_us = 1 + endpoint;
+    uint64_t quarters = second < END_S ? 4 * second + 1 : 4 * END_S;
+    sample->wal = message_new(&arena, &pb__wal_counters__descriptor);
+    sample->wal->bytes = 5000 + quarters * WAL_PER_S / 4;
+    sample->cache = message_new(&arena, &pb__cache_counters__descriptor);
+    sample->cache->blocks_hit = quarters * 450;
+    sample->cache->blocks_read = quarters * 50;
+    sample->checkpoints = message_new(&arena, &pb__checkpoint_counters__descriptor);
+    sample->checkpoints->timed = second >= 1;
+    sample->checkpoints->requested = second >= 7 ? 16 : 0;
+    Pb__Activity *activity = sample->activity = message_new(&arena, &pb__activity__descriptor);
+    activity->snapshots = 4;
+    activity->waits = arena_new(&arena, activity->n_waits = 2, sizeof(Pb__WaitEvent *));
+    activity->waits[0] = wait_of("CPU", "", 4);
+    activity->waits[1] = wait_of(second <= WARMUP_S ? "Lock" : "IO", "x", 12);
+    return sample;
+}
+
+static Pb__ServerInfo **servers_new(size_t count)
+{
+    Pb__ServerInfo **servers = arena_new(&arena, count + 1, sizeof(Pb__ServerInfo *));
+    for (size_t i = 0; i < count; i++)
+        servers[i] = message_new(&arena, &pb__server_info__descriptor);
+    return servers;
+}
+
+// As in a run, samples come before the second that they fall in.
+static struct server_figures play(struct story story)
+{
+    Pb__Header *header =
+        invent_header(&arena, 1, WARMUP_S * NS_PER_S, (END_S - WARMUP_S) * NS_PER_S);
+    header->servers = servers_new(header->n_servers = story.servers);
+    header->replicas = servers_new(header->n_replicas = story.replicas);
+    header->window = story.window;
+    summary_free(summary);
+    summary = invent_summary(header);
+    timeline =
+        (struct timeline){.samples = arena_new(&arena, MOST_SAMPLES, sizeof(Pb__ServerSample *))};
+    struct interval *interval = interval_new(TRANSACTION_TYPES, 0);
+    for (uint32_t second = 0; second <= END_S; second++) {
+        for (uint32_t endpoint = 0; endpoint < story.servers + story.replicas; endpoint++) {
+            Pb__Record record = PB__RECORD__INIT;
+            record.kind_case = PB__RECORD__KIND_SERVER_SAMPLE;
+            record.server_sample = sample_of(endpoint, second);
+            if (story.change && !story.change(record.server_sample, second))
+                continue;
+            add_invented(summary, &record);
+            timeline.samples[timeline.sample_count++] = record.server_sample;
+        }
+        if (story.outage_at_s && second == story.outage_at_s) {
+            Pb__Record *record = invent_outage(&arena, 0, 0, true);
+            record->outage->start_ns = second * NS_PER_S + NS_PER_S / 2;
+            record->outage->end_ns = (second + 1) * NS_PER_S;
+            add_invented(summary, record);
+        }
+        if (story.stop_at_s && second == story.stop_at_s - 1)
+            add_invented(summary, invent_stop(&arena, story.stop_at_s * NS_PER_S));
+        if (second == END_S)
+            break;
+        invent_commits(second < WARMUP_S ? interval->unmeasured : interval->measured, TPS, 1000);
+        add_invented(summary, invent_second(&arena, interval, second));
+    }
+    interval_free(interval);
+    summary_merge_outages(summary);
+    return server_figures_of(summary, &arena);
+}
+
+static void assert_wal(struct server_figures figures, double seconds, double servers)
+{
+    assert_near(figures.covered_s, seconds);
+    assert_near(figures.growth[SERVER_WAL_BYTES], servers * seconds * WAL_PER_S);
+    assert_near(figures.per_transaction[SERVER_WAL_BYTES], servers * 1000);
+}
+
+static size_t checkpoints_marked(void)
+{
+    struct checkpoint_seen *seen;
+    size_t count = server_checkpoints(summary, &timeline, &seen, &arena);
+    for (size_t i = 1; i < count; i++)
+        assert_true(seen[i].at_ns > seen[i - 1].at_ns);
+    return count;
+}
+
+TEST(only_the_measured_interval_counts)
+{
+    struct server_figures figures = play((struct story){.servers = 1});
+    assert_wal(figures, 10, 1);
+    assert_near(figures.per_transaction[SERVER_BLOCKS_READ], 2);
+    assert_near(figures.growth[SERVER_CHECKPOINTS_TIMED], 0);
+    assert_near(figures.growth[SERVER_CHECKPOINTS_REQUESTED], 16);
+    assert_true(isnan(figures.growth[SERVER_CLIENT_WRITES]));
+    assert_true(isnan(figures.growth[SERVER_FULL_PAGE_IMAGES]));
+    assert_null(figures.statements);
+    assert_int_equal(figures.wait_count, 2);
+    assert_string_equal(figures.waits[0].label, "IO: x");
+    assert_near(figures.waits[0].sessions, 3);
+    assert_near(figures.waits[0].share, 0.75);
+    assert_int_equal(checkpoints_marked(), 17);
+
+    struct server_series series = server_series_total(summary, &timeline, &arena);
+    for (size_t second = WARMUP_S; second < END_S; second++) {
+        assert_near(series.growth[SERVER_WAL_BYTES][second], WAL_PER_S);
+        assert_near(series.growth[SERVER_CHECKPOINTS_REQUESTED][second], second == 6 ? 16 : 0);
+        assert_near(series.active_sessions[second], 4);
+    }
+}
+
+static bool add_statements_of_two_servers(Pb__ServerSample *sample, uint32_t second)
+{
+    if (second != END_S || sample->endpoint > 1)
+        return true;
+    Pb__Statements *list = sample->statements = message_new(&arena, &pb__statements__descriptor);
+    list->statements = arena_new(&arena, list->n_statements = 1, sizeof(Pb__StatementCounters *));
+    list->statements[0] = message_new(&arena, &pb__statement_counters__descriptor);
+    list->statements[0]->calls = 500;
+    list->length_ns = (sample->endpoint ? 7 : 10) * NS_PER_S;
+    return true;
+}
+
+TEST(statements_are_those_of_every_server_or_none)
+{
+    struct story story = {.servers = 2, .change = add_statements_of_two_servers};
+    assert_int_equal(play(story).statements->statements[0]->calls, 1000);
+    assert_near(play(story).statements_covered_s, 7);
+    story.servers = 3;
+    assert_null(play(story).statements);
+    assert_true(isnan(play(story).statements_covered_s));
+}
+
+static const struct move {
+    uint32_t endpoint, from_s, until_s; // in that time it leads to the other endpoint's server
+    double counted_s, missed_s;
+} * move;
+
+static bool shares_a_server_for_a_time(Pb__ServerSample *sample, uint32_t second)
+{
+    if (sample->endpoint == move->endpoint && second >= move->from_s && second < move->until_s)
+        sample->identity->started_at_unix_us = 2 - move->endpoint;
+    return add_statements_of_two_servers(sample, second);
+}
+
+TEST(the_time_that_a_move_leaves_out_is_not_covered)
+{
+    static const struct move moves[] = {
+        {1, 6, END_S + 1, 10, 3.25},
+        {1, 0, 6, 10, 5.75},
+        {1, 1, END_S + 1, 10, 0},
+        {0, 10, END_S + 1, 9, 8.25},
+    };
+    struct story story = {.servers = 2, .change = shares_a_server_for_a_time};
+    for (move = moves; move < moves + sizeof moves / sizeof *moves; move++) {
+        struct server_figures figures = play(story);
+        assert_near(figures.covered_s, 10 * move->counted_s / (10 + move->missed_s));
+        assert_near(figures.growth[SERVER_WAL_BYTES] / figures.counted_s, WAL_PER_S);
+        if (move->endpoint == 1) // the sampler gives none for an endpoint that moved
+            assert_int_equal(figures.statements != NULL, move->missed_s == 0);
+    }
+}
+
+TEST(a_window_or_a_stop_narrows_it)
+{
+    Pb__Window window = PB__WINDOW__INIT;
+    window.from_s = 1;
+    window.to_s = 5;
+    struct server_figures figures = play((struct story){.servers = 1, .window = &window});
+    assert_wal(figures, 4, 1);
+    assert_near(figures.growth[SERVER_CHECKPOINTS_REQUESTED], 0);
+    assert_int_equal(figures.wait_count, 3);
+
+    figures = play((struct story){.servers = 1, .stop_at_s = 6});
+    assert_near(figures.covered_s, 4);
+    assert_near(figures.growth[SERVER_CHECKPOINTS_REQUESTED], 0);
+}
+
+static bool restarts(Pb__ServerSample *sample, uint32_t second)
+{
+    sample->identity->started_at_unix_us += second > 4 ? 100 : 0;
+    return second < 4 || second > 5;
+}
+
+// The new server is further ahead in everything, so no counter falls.
+static bool fails_over(Pb__ServerSample *sample, uint32_t second)
+{
+    sample->identity->started_at_unix_us += second > 4 ? 100 : 0;
+    sample->wal->bytes += second > 4 ? 1 << 30 : 0;
+    return true;
+}
+
+TEST(a_restart_or_a_failover_leaves_a_gap)
+{
+    assert_wal(play((struct story){.servers = 1, .change = fails_over}), 9, 1);
+    assert_wal(play((struct story){.servers = 1, .change = restarts}), 7, 1);
+    struct server_series series = server_series_of(summary, &timeline, 0, &arena);
+    for (size_t second = 0; second < END_S; second++) {
+        bool is_down = second == 4 || second == 5;
+        assert_int_equal(isnan(series.wait_sessions[0][second]) != 0, is_down);
+        if (is_down)
+            assert_true(isnan(series.lines[LINE_WAL_MIB_PER_S][second]));
+        else
+            assert_near(series.lines[LINE_WAL_MIB_PER_S][second] * (1 << 20), WAL_PER_S);
+    }
+}
+
+static bool is_unreachable(Pb__ServerSample *sample, uint32_t second)
+{
+    (void)sample;
+    return second < 4 || second > 8;
+}
+
+TEST(missed_samples_of_one_server_count_but_are_not_drawn)
+{
+    assert_wal(play((struct story){.servers = 1, .change = is_unreachable}), 10, 1);
+    struct server_series series = server_series_of(summary, &timeline, 0, &arena);
+    assert_true(isnan(series.lines[LINE_WAL_MIB_PER_S][6]));
+    assert_true(isnan(series.active_sessions[6]));
+}
+
+// The hits and evictions fall, while the reads and writes happen to pass their old values.
+static bool is_reset(Pb__ServerSample *sample, uint32_t second)
+{
+    sample->cache->blocks_hit -= second > 4 ? 9000 : 0;
+    sample->io = message_new(&arena, &pb__io_counters__descriptor);
+    sample->io->evictions = sample->cache->blocks_hit;
+    sample->io->client_writes = sample->cache->blocks_read;
+    return true;
+}
+
+TEST(a_reset_costs_only_the_counters_of_its_view)
+{
+    struct server_figures figures = play((struct story){.servers = 1, .change = is_reset});
+    assert_wal(figures, 10, 1);
+    assert_near(figures.growth[SERVER_BLOCKS_READ], 9 * 200);
+    assert_near(figures.growth[SERVER_CLIENT_WRITES], 9 * 200);
+    assert_near(figures.per_transaction[SERVER_BLOCKS_READ], 2);
+}
+
+static bool is_one_server(Pb__ServerSample *sample, uint32_t second)
+{
+    sample->identity->started_at_unix_us = 1;
+    sample->identity->address = sample->endpoint ? "" : "127.0.0.1:5432";
+    return sample->endpoint == 1 || second > 0;
+}
+
+static bool second_is_standby(Pb__ServerSample *sample, uint32_t second)
+{
+    (void)second;
+    sample->identity->in_recovery = sample->endpoint == 1;
+    return true;
+}
+
+TEST(each_server_counts_once_and_replicas_not_at_all)
+{
+    struct server_figures figures = play((struct story){.servers = 2});
+    assert_wal(figures, 10, 2);
+    assert_near(figures.waits[0].sessions, 6);
+
+    figures = play((struct story){.servers = 2, .change = is_one_server});
+    assert_wal(figures, 10, 1);
+    assert_near(figures.waits[0].sessions, 3);
+    assert_int_equal(checkpoints_marked(), 16);
+    assert_near(server_series_total(summary, &timeline, &arena).growth[SERVER_WAL_BYTES][5],
+                WAL_PER_S);
+
+    assert_wal(play((struct story){.servers = 2, .change = second_is_standby}), 10, 1);
+    assert_wal(play((struct story){.servers = 1, .replicas = 1, .change = second_is_standby}), 10,
+               1);
+    assert_int_equal(checkpoints_marked(), 17);
+    assert_near(server_series_of(summary, &timeline, 1, &arena).growth[SERVER_WAL_BYTES][5],
+                WAL_PER_S);
+}
+
+static bool is_format_1(Pb__ServerSample *sample, uint32_t second)
+{
+    fails_over(sample, second);
+    sample->identity = NULL;
+    sample->activity->snapshots = 0;
+    return true;
+}
+
+TEST(without_identities_nothing_is_guessed)
+{
+    struct server_figures figures =
+        play((struct story){.servers = 1, .change = is_format_1, .outage_at_s = 4});
+    assert_wal(figures, 9, 1);
+    assert_int_equal(figures.snapshots, 10);
+    assert_near(server_series_of(summary, &timeline, 0, &arena).lines[LINE_WAL_MIB_PER_S][4] *
+                    (1 << 20),
+                WAL_PER_S);
+
+    figures = play((struct story){.servers = 1, .change = is_format_1, .outage_at_s = 6});
+    assert_near(figures.growth[SERVER_CHECKPOINTS_REQUESTED], 0);
+    assert_int_equal(checkpoints_marked(), 1);
+
+    figures = play((struct story){.servers = 2, .change = is_format_1});
+    assert_true(isnan(figures.growth[SERVER_WAL_BYTES]));
+    assert_int_equal(figures.snapshots, 0);
+}
+
+static bool reads_tables(Pb__ServerSample *sample, uint32_t second)
+{
+    if (second % 4 != 2)
+        return true;
+    sample->tables = arena_new(&arena, 2, sizeof(Pb__TableCounters *));
+    sample->n_tables = second > 2 ? 2 : 1;
+    for (size_t i = 0; i < sample->n_tables; i++) {
+        sample->tables[i] = message_new(&arena, &pb__table_counters__descriptor);
+        sample->tables[i]->name = i ? "newcomer" : "stock";
+        sample->tables[i]->dead_rows = i ? 0 : 100 * second;
+        sample->tables[i]->autovacuums = i ? 50 : second / 4;
+    }
+    return true;
+}
+
+TEST(tables_are_read_in_some_samples)
+{
+    assert_near(
+        play((struct story){.servers = 1, .change = reads_tables}).growth[SERVER_AUTOVACUUMS], 2);
+    const double *rows = server_series_of(summary, &timeline, 0, &arena).lines[LINE_DEAD_ROWS];
+    assert_true(isnan(rows[1]) && isnan(rows[11]));
+    assert_near(rows[4], 400);
+}
+
+TEST(a_wait_event_keeps_its_fill_and_no_two_look_alike)
+{
+    const Pb__WaitEvent *events[MAX_SERIES] = {wait_of("IO", "WALSync", 1)};
+    struct fill alone, fills[MAX_SERIES];
+    wait_fills_choose(events, 1, &alone);
+    for (size_t i = 0; i < MAX_SERIES; i++)
+        events[i] =
+            wait_of("IO", i + 1 < MAX_SERIES ? arena_format(&arena, "Rare%zu", i) : "WalSync", 1);
+    wait_fills_choose(events, MAX_SERIES, fills);
+    assert_memory_equal(&fills[MAX_SERIES - 1], &alone, sizeof alone);
+    for (size_t i = 0; i < MAX_SERIES; i++)
+        for (size_t k = 0; k < i; k++)
+            assert_int_not_equal(fills[i].pattern, fills[k].pattern);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_the_measured_interval_counts),
+        cmocka_unit_test(statements_are_those_of_every_server_or_none),
+        cmocka_unit_test(the_time_that_a_move_leaves_out_is_not_covered),
+        cmocka_unit_test(a_window_or_a_stop_narrows_it),
+        cmocka_unit_test(a_restart_or_a_failover_leaves_a_gap),
+        cmocka_unit_test(missed_samples_of_one_server_count_but_are_not_drawn),
+        cmocka_unit_test(a_reset_costs_only_the_counters_of_its_view),
+        cmocka_unit_test(each_server_counts_once_and_replicas_not_at_all),
+        cmocka_unit_test(without_identities_nothing_is_guessed),
+        cmocka_unit_test(tables_are_read_in_some_samples),
+        cmocka_unit_test(a_wait_event_keeps_its_fill_and_no_two_look_alike),
+    };
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    summary_free(summary);
+    arena_clear(&arena);
+    return failed;
+}
