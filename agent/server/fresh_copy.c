@@ -15,6 +15,7 @@
 #define LEAVE_PATIENCE_NS (5 * NS_PER_S) // as long as the server waits for a template's sessions
 #define LOGIN_NS (120 * NS_PER_S)
 #define MAINTENANCE_LOGIN_NS (5 * NS_PER_S)
+#define REPLICA_ANSWER_NS (30 * NS_PER_S)
 #define REPLAY_PATIENCE_NS (3600 * NS_PER_S)
 #define NO_SUCH_DATABASE "3D000"
 #define OTHER_WAY "or leave out --fresh-copy and restore the data with `before`"
@@ -177,9 +178,12 @@ static bool await_replay(struct db_task *task, struct db *replica, const char *p
     do {
         const struct db_rows *rows =
             db_query(replica, FRESH_COPY_SQL_HAS_REPLAYED, DB_VALUES(db_text(position)),
-                     task->deadline_ns, &task->failure);
+                     MIN(clock_now_ns() + REPLICA_ANSWER_NS, task->deadline_ns), &task->failure);
         if (!rows)
-            return false;
+            return error_wrap(
+                &task->failure.error,
+                "check the replica %s, which does not tell whether it has replayed the copy",
+                db_address(replica));
         if (!db_get_bool(rows, 0, 0))
             return db_task_refuse(task,
                                   "%s is no physical standby, so it would not get the copy; "

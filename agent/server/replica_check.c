@@ -57,5 +57,5 @@ bool replica_check(struct db_task *task, const Pb__Database *database)
                                  "of --db, or leave out --replica",
                                  db_address(task->db), db_address(db), objection);
     db_close(db);
-    return is_well;
+    return is_well && !db_is_broken(task->db);
 }

@@ -199,6 +199,26 @@ def test_a_late_standby_that_cancels_questions_gets_the_copy_and_the_settings(ne
 
 
 @pytest.mark.slow
+def test_a_standby_that_freezes_before_it_has_the_copy_is_given_up(new_cluster):
+    primary = new_cluster()
+    original = primary.new_database()
+    standby = new_cluster({"recovery_min_apply_delay": "1h"}, standby_of=primary)
+    process = start_orderstorm(*study_arguments(
+        original.dsn, "", "-- read-only\nSELECT 1;\n",
+        ["--fresh-copy", "--replica", Database(standby, original.name).dsn]))
+    asked = ("SELECT 1 FROM pg_stat_activity "
+             "WHERE query ~ 'replay_lsn.. >=' AND pid <> pg_backend_pid()")
+    wait_until(lambda: standby.admin.sql(asked), "the wait for the copy")
+    standby.signal_all(signal.SIGSTOP)
+    try:
+        said = process.wait(1).stderr
+    finally:
+        standby.signal_all(signal.SIGCONT)
+    assert "does not tell whether it has replayed the copy" in said
+    assert not primary.admin.sql(COPIES)
+
+
+@pytest.mark.slow
 def test_a_login_that_is_refused_after_the_command_is_not_waited_for(empty_database):
     name = empty_database.name
     empty_database.sql(f"CREATE ROLE {name} LOGIN")
