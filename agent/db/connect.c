@@ -44,9 +44,9 @@ static bool settle_schema(struct db *db, const char *schema, int64_t deadline_ns
 // By a query, since a pooler may repeat at login what an earlier server said.
 static bool require_writable(struct db *db, int64_t deadline_ns, struct db_error *error)
 {
-    const struct db_rows *rows =
-        db_query(db, "SELECT pg_catalog.current_setting('transaction_read_only')::text",
-                 DB_NO_VALUES, deadline_ns, error);
+    const struct db_rows *rows = db_query(
+        db, "SELECT /* orderstorm */ pg_catalog.current_setting('transaction_read_only')::text",
+        DB_NO_VALUES, deadline_ns, error);
     if (!rows && db_met_conflict(error))
         return connection_break(db, error);
     if (!rows) // a server without that setting is given the benefit of the doubt

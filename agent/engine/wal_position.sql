@@ -1,7 +1,7 @@
 -- Positions in the write-ahead log, as bytes from its start.
 
 -- name: primary
-SELECT pg_current_wal_flush_lsn() - '0/0', pg_current_wal_insert_lsn() - '0/0',
+SELECT /* orderstorm */ pg_current_wal_flush_lsn() - '0/0', pg_current_wal_insert_lsn() - '0/0',
     current_setting('wal_block_size')::int, pg_size_bytes(current_setting('wal_segment_size')),
     current_setting('synchronous_commit') = 'off',
     extract(epoch FROM current_setting('wal_writer_delay')::interval),

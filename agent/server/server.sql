@@ -72,17 +72,20 @@ LIMIT 1
 SELECT pg_catalog.pg_backend_pid()
 
 -- name: wal
-SELECT CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_replay_lsn()
+SELECT /* orderstorm watcher */
+       CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_replay_lsn()
             ELSE pg_catalog.pg_current_wal_insert_lsn() END - '0/0'::pg_lsn
 
 -- name: checkpoints
-SELECT num_timed, num_requested, buffers_written FROM pg_catalog.pg_stat_checkpointer
+SELECT /* orderstorm watcher */ num_timed, num_requested, buffers_written
+FROM pg_catalog.pg_stat_checkpointer
 
 -- name: checkpoints_before_17
-SELECT checkpoints_timed, checkpoints_req, buffers_checkpoint FROM pg_catalog.pg_stat_bgwriter
+SELECT /* orderstorm watcher */ checkpoints_timed, checkpoints_req, buffers_checkpoint
+FROM pg_catalog.pg_stat_bgwriter
 
 -- name: cache
-SELECT blks_hit, blks_read
+SELECT /* orderstorm watcher */ blks_hit, blks_read
 FROM pg_catalog.pg_stat_database
 WHERE datname = pg_catalog.current_database()
 

@@ -22,16 +22,21 @@ static Pb__StatementCounters *get_counters(struct db_task *task, const struct db
     counters->blocks_hit = (uint64_t)db_get_int(rows, row, 5);
     counters->blocks_read = (uint64_t)db_get_int(rows, row, 6);
     counters->wal_bytes = (uint64_t)db_get_int(rows, row, 7);
+    counters->is_own = db_get_bool(rows, row, 8);
     return counters;
 }
 
-static int64_t read_reset_time(struct db_task *task, const char *schema)
+static void read_losses(struct db_task *task, const char *schema, Pb__Statements *read)
 {
-    const char *sql = arena_format(
-        &task->arena, "SELECT stats_reset::pg_catalog.timestamptz FROM %s.pg_stat_statements_info",
-        schema);
+    const char *sql = arena_format(&task->arena,
+                                   "SELECT /* orderstorm watcher */ stats_reset, dealloc "
+                                   "FROM %s.pg_stat_statements_info",
+                                   schema);
     const struct db_rows *rows = db_task_query(task, sql, DB_NO_VALUES);
-    return rows ? db_get_timestamp(rows, 0, 0) : 0;
+    if (!rows)
+        return;
+    read->reset_at_unix_us = db_get_timestamp(rows, 0, 0);
+    read->evictions = (uint64_t)db_get_int(rows, 0, 1);
 }
 
 Pb__Statements *statements_read(struct db_task *task, bool with_outlines)
@@ -40,15 +45,15 @@ Pb__Statements *statements_read(struct db_task *task, bool with_outlines)
     if (!rows || db_row_count(rows) == 0)
         return NULL;
     const char *schema = arena_text(&task->arena, db_get_text(rows, 0, 0));
-    int64_t reset_at_unix_us = db_get_bool(rows, 0, 1) ? read_reset_time(task, schema) : 0;
+    Pb__Statements *read = message_new(&task->arena, &pb__statements__descriptor);
+    if (db_get_bool(rows, 0, 1))
+        read_losses(task, schema, read);
     const char *sql = arena_format(&task->arena, "%s %s%s", STATEMENTS_SQL_READ_HEAD, schema,
                                    STATEMENTS_SQL_READ_TAIL);
     rows =
         db_task_query(task, sql, DB_VALUES(db_bool(with_outlines), db_int4(MAX_READ_STATEMENTS)));
     if (!rows)
         return NULL;
-    Pb__Statements *read = message_new(&task->arena, &pb__statements__descriptor);
-    read->reset_at_unix_us = reset_at_unix_us;
     read->n_statements = db_row_count(rows);
     read->is_partial = read->n_statements == MAX_READ_STATEMENTS;
     read->statements =

@@ -1,12 +1,13 @@
 -- name: find
 -- Its schema, and whether it tells of resets, as it does from PostgreSQL 14 on.
-SELECT pg_catalog.quote_ident(nspname), string_to_array(extversion, '.')::int[] >= '{1,9}'
+SELECT /* orderstorm watcher */ pg_catalog.quote_ident(nspname),
+       string_to_array(extversion, '.')::int[] >= '{1,9}'
 FROM pg_catalog.pg_extension JOIN pg_catalog.pg_namespace ON pg_namespace.oid = extnamespace
 WHERE extname = 'pg_stat_statements'
 
 -- name: read_head
 -- The extension's schema follows, and then read_tail.
-WITH counted AS (
+WITH /* orderstorm watcher */ counted AS (
     SELECT queryid, min(lower(left(query, 4000))) AS words, sum(calls) AS calls,
            sum(total_exec_time) AS execution_ms, sum(rows) AS rows, sum(shared_blks_hit) AS hit,
            sum(shared_blks_read) AS read, sum(wal_bytes) AS wal_bytes
@@ -14,12 +15,12 @@ WITH counted AS (
 
 -- name: read_tail
 -- $1 whether to outline them, $2 the most rows. The text may be another session's and hold a
--- secret, so only its verbs and the catalog's own names leave the server. The watcher's statements
--- all name pg_catalog.
+-- secret, so only its verbs and the catalog's own names leave the server. A comment marks
+-- orderstorm's own questions.
 .pg_stat_statements($1)
     WHERE userid = (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = current_user)
       AND dbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())
-      AND queryid IS NOT NULL AND coalesce(query, '') NOT LIKE '%pg\_catalog.%'
+      AND queryid IS NOT NULL
     GROUP BY queryid
     ORDER BY 4 DESC
     LIMIT $2
@@ -43,5 +44,6 @@ WITH counted AS (
           GROUP BY 1, 2) AS found
     GROUP BY 1
 )
-SELECT queryid, outline, calls, execution_ms, rows, hit, read, wal_bytes
+SELECT queryid, outline, calls, execution_ms, rows, hit, read, wal_bytes,
+       coalesce(words LIKE '%/* orderstorm %', false)
 FROM counted LEFT JOIN outlines USING (queryid)

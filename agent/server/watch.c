@@ -62,6 +62,8 @@ Pb__ServerIdentity *watch_identity(struct db_task *task)
     identity->started_at_unix_us = db_get_timestamp(rows, 0, 2);
     identity->in_recovery = db_get_bool(rows, 0, 3);
     identity->port_and_timeline = get_name(task, rows, 0, 4);
+    identity->role = get_name(task, rows, 0, 5);
+    identity->database = get_name(task, rows, 0, 6);
     return db_check_reads(task->db, &task->failure) ? identity : NULL;
 }
 
@@ -165,6 +167,12 @@ uint64_t watch_full_page_images(struct db_task *task)
 {
     const struct db_rows *rows = look(task, WATCH_SQL_FULL_PAGE_IMAGES);
     return rows ? (uint64_t)db_get_int(rows, 0, 0) : 0;
+}
+
+uint32_t watch_session_count(struct db_task *task)
+{
+    const struct db_rows *rows = look(task, WATCH_SQL_SESSION_COUNT);
+    return rows ? (uint32_t)db_get_int(rows, 0, 0) : 0;
 }
 
 static Pb__IoCounters *read_io(struct db_task *task)

@@ -6,7 +6,8 @@ SELECT /* orderstorm watcher */ pg_catalog.set_config('lock_timeout', '100ms', t
 SELECT /* orderstorm watcher */ host(inet_server_addr()) || ':' || inet_server_port(),
        pg_catalog.current_setting('cluster_name'), pg_postmaster_start_time(), pg_is_in_recovery(),
        current_setting('port') || '/' ||
-       CASE WHEN pg_is_in_recovery() THEN '' ELSE left(pg_walfile_name(pg_current_wal_lsn()), 8) END
+       CASE WHEN pg_is_in_recovery() THEN '' ELSE left(pg_walfile_name(pg_current_wal_lsn()), 8) END,
+       current_user::text, current_database()::text
 
 -- name: sessions
 -- The function plans faster than its view. The state is null for sessions that the role may not see.
@@ -18,6 +19,10 @@ WHERE datid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_da
   AND backend_type IN ('client backend', 'parallel worker')
   AND query NOT LIKE 'SELECT /* orderstorm watcher */%'
 GROUP BY 1, 2
+
+-- name: session_count
+SELECT /* orderstorm watcher */ count(*) FROM pg_catalog.pg_stat_get_activity(NULL)
+WHERE datid IS NOT NULL AND usesysid IS NOT NULL AND application_name NOT LIKE 'citus_internal%'
 
 -- name: blockers
 -- Follows the queue from a few of the run's waiters, to the last session in it that is not the

@@ -84,6 +84,11 @@ uint64_t catalog_planned_transactions(const Pb__Workload *workload)
     return workload->transactions_per_unit * workload->units;
 }
 
+bool catalog_keeps_connections(const Pb__Workload *workload)
+{
+    return !workload->script || !workload->script->reconnect;
+}
+
 uint32_t share_units(const Pb__Share *share)
 {
     return share->first_unit ? share->last_unit - share->first_unit + 1 : 0;

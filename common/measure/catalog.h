@@ -29,6 +29,8 @@ int64_t catalog_audit_ns(const Pb__Workload *workload);
 int64_t catalog_end_ns(const Pb__Workload *workload);
 // Over all units; 0 for a run that lasts for its duration.
 uint64_t catalog_planned_transactions(const Pb__Workload *workload);
+// False if each transaction opens a connection of its own.
+bool catalog_keeps_connections(const Pb__Workload *workload);
 // 0 for a spare agent.
 uint32_t share_units(const Pb__Share *share);
 

@@ -48,6 +48,8 @@ void side_server_add_run(struct side_server *server, const struct summary *summa
             continue;
         server->figures[i].sum += value;
         server->figures[i].runs++;
+        server->most_uncovered =
+            fmax(server->most_uncovered, 1 - figures.covered_s / summary->measured_s);
     }
     server->watched_runs += figures.wait_count > 0;
     for (size_t i = 0; i < figures.wait_count; i++)
@@ -62,6 +64,15 @@ static double mean_figure(const struct side_server *server, size_t figure)
 {
     size_t runs = server->figures[figure].runs;
     return runs > 0 ? server->figures[figure].sum / (double)runs : NAN;
+}
+
+// NAN without any totals.
+static double least_covered_percent(const struct side_server *server)
+{
+    for (size_t i = 0; i < NAMED_SERVER_FIGURES; i++)
+        if (server->figures[i].runs > 0)
+            return 100 * (1 - server->most_uncovered);
+    return NAN;
 }
 
 static double mean_share(const struct side_server *server, const char *label)
@@ -166,6 +177,14 @@ void servers_add_to_comparison(struct document *document, const struct side *sid
     }
     add_causes(table, sides, count);
     document_note(document, "The server's figures are means over the runs, and are not judged.");
+    for (size_t side = 0; side < count; side++) {
+        double percent = least_covered_percent(&sides[side].server);
+        if (percent < 100 * SERVER_AMPLE_COVERAGE)
+            document_note(
+                document,
+                "In a run of %s, the server's totals cover only %.0f%% of the measured interval.",
+                sides[side].label, floor(percent));
+    }
 }
 
 json_t *side_server_json(const struct side_server *server)
@@ -173,6 +192,7 @@ json_t *side_server_json(const struct side_server *server)
     json_t *root = json_object();
     for (size_t i = 0; i < NAMED_SERVER_FIGURES; i++)
         put_number(root, named_server_figures[i].key, mean_figure(server, i));
+    put_number(root, "least_covered_percent", least_covered_percent(server));
     json_t *waits = put_object(root, "waits"), *causes = put_object(root, "diagnoses");
     for (const struct side_tally *wait = server->waits; wait; wait = wait->next)
         put_number(waits, wait->label, mean_share(server, wait->label));
@@ -192,6 +212,9 @@ json_t *servers_comparison_json(const struct side *sides)
         put_number(object, "change_percent",
                    100 * relative_change(mean_figure(a, i), mean_figure(b, i)));
     }
+    json_t *covered = put_object(root, "least_covered_percent");
+    put_number(covered, "a", least_covered_percent(a));
+    put_number(covered, "b", least_covered_percent(b));
     const char *labels[COMPARED_WAITS];
     json_t *waits = put_array(root, "waits");
     for (size_t i = 0, count = largest_waits(sides, SIDES, labels); i < count; i++) {

@@ -14,6 +14,7 @@ struct side_server {
         double sum;
         size_t runs;
     } figures[NAMED_SERVER_FIGURES];
+    double most_uncovered; // of any run with totals, as a share of its measured interval
     size_t watched_runs;
     struct side_tally *waits;  // sums of shares
     struct side_tally *causes; // counts of the runs with that diagnosis

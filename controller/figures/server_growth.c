@@ -16,6 +16,12 @@ bool server_is_same_wait(const Pb__WaitEvent *a, const Pb__WaitEvent *b)
     return strcmp(a->name, b->name) == 0 && strcmp(a->type, b->type) == 0;
 }
 
+bool server_counts_by_database(enum server_counter counter)
+{
+    return counter == SERVER_BLOCKS_HIT || counter == SERVER_BLOCKS_READ ||
+           counter == SERVER_AUTOVACUUMS;
+}
+
 void server_add_known(double *sum, double value)
 {
     if (!isnan(value))
@@ -24,8 +30,11 @@ void server_add_known(double *sum, double value)
 
 void server_growth_drop_replayed(struct server_growth *growth, const Pb__ServerSample *sample)
 {
-    if (sample->identity && sample->identity->in_recovery)
-        growth->amount[SERVER_WAL_BYTES] = NAN;
+    if (!sample->identity || !sample->identity->in_recovery ||
+        isnan(growth->amount[SERVER_WAL_BYTES]))
+        return;
+    growth->amount[SERVER_WAL_BYTES] = growth->amount[SERVER_FULL_PAGE_IMAGES] = 0;
+    growth->from_ns[SERVER_FULL_PAGE_IMAGES] = growth->from_ns[SERVER_WAL_BYTES];
 }
 
 uint32_t server_snapshots(const Pb__Activity *activity)

@@ -44,7 +44,7 @@ struct server_readings {
 
 struct server_growth server_readings_advance(struct server_readings *readings,
                                              const Pb__ServerSample *sample);
-// A standby's position moves by what its primary wrote, which is no work of its own.
+// A standby's position moves by what its primary wrote, so its own log grows by 0.
 void server_growth_drop_replayed(struct server_growth *growth, const Pb__ServerSample *sample);
 // Frees them; the next sample is like a first one.
 void server_readings_clear(struct server_readings *readings);
@@ -52,6 +52,8 @@ void server_readings_clear(struct server_readings *readings);
 // Whether both are one server since one start, at whatever address. False if either is NULL.
 bool server_is_same(const Pb__ServerIdentity *a, const Pb__ServerIdentity *b);
 bool server_is_same_wait(const Pb__WaitEvent *a, const Pb__WaitEvent *b);
+// The others are of the whole server.
+bool server_counts_by_database(enum server_counter counter);
 // A sum stays NAN only until a value is known.
 void server_add_known(double *sum, double value);
 // At least 1.

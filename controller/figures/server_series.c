@@ -261,6 +261,13 @@ struct server_series server_series_of(const struct summary *summary,
     return *series;
 }
 
+// A sum over only some of the servers would pass for the whole, so NAN spreads.
+static void add_values(double *sums, const double *values, size_t seconds, bool is_first)
+{
+    for (size_t second = 0; second < seconds; second++)
+        sums[second] = values[second] + (is_first ? 0 : sums[second]);
+}
+
 struct server_series server_series_total(const struct summary *summary,
                                          const struct timeline *timeline, struct arena *arena)
 {
@@ -271,11 +278,11 @@ struct server_series server_series_total(const struct summary *summary,
             continue;
         struct arena scratch = {0};
         struct server_series series = server_series_of(summary, timeline, endpoint, &scratch);
-        for (size_t second = 0; second < seconds; second++) {
-            for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++)
-                server_add_known(&total.growth[counter][second], series.growth[counter][second]);
-            server_add_known(&total.active_sessions[second], series.active_sessions[second]);
-        }
+        for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++)
+            if (!server_totals_miss_work(summary, server_counts_by_database(counter)))
+                add_values(total.growth[counter], series.growth[counter], seconds, endpoint == 0);
+        if (!server_totals_miss_work(summary, true))
+            add_values(total.active_sessions, series.active_sessions, seconds, endpoint == 0);
         arena_clear(&scratch);
     }
     return total;

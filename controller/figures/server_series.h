@@ -34,6 +34,7 @@ struct server_series server_series_of(const struct summary *summary,
                                       const struct timeline *timeline, size_t endpoint,
                                       struct arena *arena);
 // Only `growth` and `active_sessions`, summed over the endpoints that are in the totals.
+// A second is NAN if any of them lacks it, and all are if the totals miss work.
 struct server_series server_series_total(const struct summary *summary,
                                          const struct timeline *timeline, struct arena *arena);
 

@@ -1,9 +1,9 @@
 #include "controller/figures/server_totals.h"
 
-#include "common/base/bounds.h"
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
+#include "common/measure/catalog.h"
 #include "controller/figures/server_events.h"
 #include "controller/figures/summary.h"
 
@@ -13,19 +13,21 @@
 #include <sys/param.h>
 
 enum {
-    MAX_WAIT_KINDS = 512,    // more than PostgreSQL has
-    MAX_SEEN_SERVERS = 1024, // each restart makes a new one
+    MAX_WAIT_KINDS = 512 // more than PostgreSQL has
 };
 
 struct pending_sample {
     struct pending_sample *next;
     Pb__ServerSample *sample;
     struct server_growth growth;
+    bool is_apart; // every earlier endpoint led to another server
 };
 
 struct endpoint_totals {
     struct server_readings readings;
-    bool repeats; // an earlier endpoint's server
+    bool repeats;   // an earlier endpoint's server, at any time
+    double apart_s; // of the measured interval, in which it did not
+    uint32_t most_sessions;
     struct counter_total {
         double amount;
         double seconds;
@@ -40,14 +42,9 @@ struct endpoint_totals {
     Pb__Statements *statements;
 };
 
-struct seen_server {
-    Pb__ServerIdentity *identity;
-    double watched_s[MAX_ENDPOINTS]; // of the measured interval, through each endpoint
-};
-
 struct server_totals {
-    size_t seen_count;
-    struct seen_server *seen;
+    bool mixes_roles;     // on one server
+    bool mixes_databases; // likewise
     size_t endpoint_count;
     struct endpoint_totals *endpoints;
     struct pending_sample *oldest;
@@ -84,9 +81,6 @@ void server_totals_free(struct server_totals *totals)
         free(endpoint->waits);
         message_free(endpoint->statements);
     }
-    for (size_t i = 0; i < totals->seen_count; i++)
-        message_free(totals->seen[i].identity);
-    free(totals->seen);
     free(totals->endpoints);
     free(totals);
 }
@@ -95,9 +89,27 @@ void server_totals_free(struct server_totals *totals)
 static void mark_repeats(struct server_totals *totals, size_t sampled)
 {
     const Pb__ServerIdentity *identity = totals->endpoints[sampled].readings.identity;
-    for (size_t i = 0; i < totals->endpoint_count; i++)
-        if (i != sampled && server_is_same(identity, totals->endpoints[i].readings.identity))
-            totals->endpoints[MAX(i, sampled)].repeats = true;
+    for (size_t i = 0; i < totals->endpoint_count; i++) {
+        const Pb__ServerIdentity *other = totals->endpoints[i].readings.identity;
+        if (i == sampled || !server_is_same(identity, other))
+            continue;
+        totals->endpoints[MAX(i, sampled)].repeats = true;
+        totals->mixes_roles |= strcmp(identity->role, other->role) != 0;
+        totals->mixes_databases |= strcmp(identity->database, other->database) != 0;
+    }
+}
+
+// An endpoint that has fallen silent may lead anywhere, and its own gap stands for that time.
+static bool is_apart(const struct server_totals *totals, const struct pending_sample *pending)
+{
+    const Pb__ServerSample *sample = pending->sample;
+    int64_t lately_ns = sample->at_ns - 2 * (sample->at_ns - pending->growth.previous_ns);
+    for (size_t i = 0; i < sample->endpoint; i++) {
+        const struct server_readings *earlier = &totals->endpoints[i].readings;
+        if (earlier->at_ns < lately_ns || server_is_same(sample->identity, earlier->identity))
+            return false;
+    }
+    return pending->growth.continues;
 }
 
 void server_totals_add_sample(struct server_totals *totals, Pb__ServerSample *sample)
@@ -110,8 +122,10 @@ void server_totals_add_sample(struct server_totals *totals, Pb__ServerSample *sa
     }
     struct pending_sample *pending = memory_new(1, sizeof *pending);
     pending->sample = sample;
-    pending->growth =
-        server_readings_advance(&totals->endpoints[sample->endpoint].readings, sample);
+    struct endpoint_totals *endpoint = &totals->endpoints[sample->endpoint];
+    pending->growth = server_readings_advance(&endpoint->readings, sample);
+    pending->is_apart = is_apart(totals, pending);
+    endpoint->most_sessions = MAX(endpoint->most_sessions, sample->sessions);
     server_growth_drop_replayed(&pending->growth, sample);
     mark_repeats(totals, sample->endpoint);
     *(totals->oldest ? &totals->newest->next : &totals->oldest) = pending;
@@ -182,33 +196,16 @@ static void count_wait(struct endpoint_totals *endpoint, const Pb__WaitEvent *ev
     endpoint->waits[at].sessions += event->sessions;
 }
 
-static void count_watched_time(const struct summary *summary, const struct pending_sample *pending)
-{
-    struct server_totals *totals = summary->server_totals;
-    const Pb__ServerSample *sample = pending->sample;
-    int64_t length_ns =
-        MIN(sample->at_ns, summary->until_ns) - MAX(pending->growth.previous_ns, summary->from_ns);
-    if (!sample->identity || !pending->growth.continues || length_ns <= 0)
-        return;
-    size_t at = 0;
-    while (at < totals->seen_count && !server_is_same(totals->seen[at].identity, sample->identity))
-        at++;
-    if (at == MAX_SEEN_SERVERS)
-        return;
-    if (at == totals->seen_count) {
-        totals->seen = memory_resize(totals->seen, ++totals->seen_count, sizeof *totals->seen);
-        totals->seen[at] = (struct seen_server){.identity = message_clone(&sample->identity->base)};
-    }
-    totals->seen[at].watched_s[sample->endpoint] += clock_seconds(length_ns);
-}
-
 static void count_sample(const struct summary *summary, const struct pending_sample *pending)
 {
     const Pb__ServerSample *sample = pending->sample;
     struct endpoint_totals *endpoint = &summary->server_totals->endpoints[sample->endpoint];
     for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++)
         count_growth(summary, &endpoint->counters[counter], pending, counter);
-    count_watched_time(summary, pending);
+    int64_t length_ns =
+        MIN(sample->at_ns, summary->until_ns) - MAX(pending->growth.previous_ns, summary->from_ns);
+    if (pending->is_apart && length_ns > 0)
+        endpoint->apart_s += clock_seconds(length_ns);
     if (sample->statements && !summary->header->window) {
         message_free(endpoint->statements);
         endpoint->statements = message_clone(&sample->statements->base);
@@ -247,20 +244,64 @@ bool server_totals_include(const struct summary *summary, size_t endpoint)
            (totals->endpoint_count == 1 || totals->endpoints[endpoint].readings.identity);
 }
 
+// Around a move, a repeating endpoint may have led to a server of its own. No total has that time.
+static double missed_s(const struct server_totals *totals)
+{
+    double sum_s = 0;
+    for (size_t i = 0; i < totals->endpoint_count; i++)
+        sum_s += totals->endpoints[i].repeats ? totals->endpoints[i].apart_s : 0;
+    return sum_s;
+}
+
+// A load balancer gives itself away by the connections that the sampled servers never held. 0 where
+// that cannot be told, and for the few that may have been logging in again at each count.
+static uint32_t unseen_connections(const struct summary *summary)
+{
+    const Pb__Header *header = summary->header;
+    double unseen = catalog_keeps_connections(header->workload) ? header->connections : 0;
+    for (size_t i = 0; i < header->n_servers; i++) {
+        const struct endpoint_totals *endpoint = &summary->server_totals->endpoints[i];
+        if (header->servers[i]->behind_pooler || endpoint->most_sessions == 0)
+            return 0;
+        if (!endpoint->repeats || endpoint->apart_s > 0)
+            unseen -= endpoint->most_sessions - 1; // one is the watcher's
+    }
+    return unseen > (1 - SERVER_AMPLE_COVERAGE) * header->connections ? (uint32_t)unseen : 0;
+}
+
+bool server_totals_miss_work(const struct summary *summary, bool by_database)
+{
+    const struct server_totals *totals = summary->server_totals;
+    for (size_t i = 0; i < totals->endpoint_count; i++)
+        if (!totals->endpoints[i].repeats && !server_totals_include(summary, i))
+            return true;
+    return missed_s(totals) > 0 || unseen_connections(summary) > 0 ||
+           (by_database && totals->mixes_databases);
+}
+
 const char *server_wait_label(const Pb__WaitEvent *event, struct arena *arena)
 {
     return arena_format(arena, "%s%s%s", event->type, event->name[0] ? ": " : "", event->name);
 }
 
-static void add_counters(struct server_figures *figures, const struct endpoint_totals *endpoint)
+// A sum over only some of the servers would pass for the whole, so NAN spreads.
+static void sum_counter(struct server_figures *figures, const struct summary *summary,
+                        enum server_counter counter)
 {
-    for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++) {
-        const struct counter_total *total = &endpoint->counters[counter];
-        if (total->seconds > 0)
-            server_add_known(&figures->growth[counter], total->amount);
-        if (total->completed > 0)
-            server_add_known(&figures->per_transaction[counter], total->amount / total->completed);
+    const struct server_totals *totals = summary->server_totals;
+    bool by_database = server_counts_by_database(counter);
+    double growth =
+        totals->endpoint_count == 0 || (by_database && totals->mixes_databases) ? NAN : 0;
+    double each = server_totals_miss_work(summary, by_database) ? NAN : growth;
+    for (size_t i = 0; i < totals->endpoint_count; i++) {
+        const struct counter_total *total = &totals->endpoints[i].counters[counter];
+        if (totals->endpoints[i].repeats)
+            continue;
+        growth += total->seconds > 0 ? total->amount : NAN;
+        each += total->completed > 0 ? total->amount / total->completed : NAN;
     }
+    figures->growth[counter] = growth;
+    figures->per_transaction[counter] = each;
 }
 
 static double covered_s(const struct endpoint_totals *endpoint)
@@ -331,28 +372,11 @@ static int longest_statement_first(const void *left, const void *right)
     return (a->execution_ms < b->execution_ms) - (a->execution_ms > b->execution_ms);
 }
 
-// Around a move, only repeating endpoints may have led to a server. No total has that time.
-static double missed_s(const struct server_totals *totals, bool *misses_a_server)
-{
-    double sum_s = 0;
-    for (size_t at = 0; at < totals->seen_count; at++) {
-        double longest_s = 0, counted_s = 0;
-        for (size_t i = 0; i < totals->endpoint_count; i++) {
-            double watched_s = totals->seen[at].watched_s[i];
-            longest_s = fmax(longest_s, watched_s);
-            counted_s = fmax(counted_s, totals->endpoints[i].repeats ? 0 : watched_s);
-        }
-        sum_s += longest_s - counted_s;
-        *misses_a_server |= counted_s == 0;
-    }
-    return sum_s;
-}
-
 struct server_figures server_figures_of(const struct summary *summary, struct arena *arena)
 {
     const struct server_totals *totals = summary->server_totals;
     size_t wait_room = 1, statement_room = 1;
-    size_t servers = 0, servers_with_counters = 0, servers_with_statements = 0;
+    size_t servers = 0, servers_with_statements = 0;
     for (size_t i = 0; i < totals->endpoint_count; i++) {
         const struct endpoint_totals *endpoint = &totals->endpoints[i];
         wait_room += endpoint->wait_count;
@@ -360,7 +384,7 @@ struct server_figures server_figures_of(const struct summary *summary, struct ar
     }
     struct server_figures figures = {.waits = arena_new(arena, wait_room, sizeof *figures.waits)};
     for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++)
-        figures.growth[counter] = figures.per_transaction[counter] = NAN;
+        sum_counter(&figures, summary, counter);
     Pb__Statements *statements = message_new(arena, &pb__statements__descriptor);
     statements->statements = arena_new(arena, statement_room, sizeof(Pb__StatementCounters *));
     int64_t statements_ns = summary->until_ns - summary->from_ns;
@@ -372,8 +396,6 @@ struct server_figures server_figures_of(const struct summary *summary, struct ar
             continue;
         servers++;
         all_counted_s += covered_s(endpoint);
-        servers_with_counters += covered_s(endpoint) > 0;
-        add_counters(&figures, endpoint);
         add_waits(&figures, endpoint, arena);
         if (endpoint->statements) {
             servers_with_statements++;
@@ -381,13 +403,17 @@ struct server_figures server_figures_of(const struct summary *summary, struct ar
             add_statements(statements, endpoint->statements, arena);
         }
     }
-    bool lacks_statements = servers == 0 || servers_with_statements < servers;
-    double needed_s = (double)servers * summary->measured_s + missed_s(totals, &lacks_statements);
-    // Those of only some servers would pass for the whole.
+    // Those of only some servers, roles or databases would pass for the whole.
+    bool lacks_statements = servers == 0 || servers_with_statements < servers ||
+                            totals->mixes_roles || server_totals_miss_work(summary, true);
     figures.statements = lacks_statements ? NULL : statements;
     figures.statements_covered_s = figures.statements ? clock_seconds(statements_ns) : NAN;
+    double needed_s = (double)servers * summary->measured_s + missed_s(totals);
     figures.covered_s = needed_s > 0 ? all_counted_s * (summary->measured_s / needed_s) : 0;
-    figures.counted_s = all_counted_s / (double)MAX(servers_with_counters, 1);
+    figures.unseen_connections = unseen_connections(summary);
+    if (figures.unseen_connections > 0)
+        figures.covered_s *= 1 - (double)figures.unseen_connections / summary->header->connections;
+    figures.counted_s = all_counted_s / (double)MAX(servers, 1);
     rank_waits(&figures);
     qsort(statements->statements, statements->n_statements, sizeof(Pb__StatementCounters *),
           longest_statement_first);

@@ -15,14 +15,19 @@ struct wait_share {
     double share;      // of the time of all sessions that were not idle, 0 to 1
 };
 
+// Totals that cover less of the measured interval get a note.
+#define SERVER_AMPLE_COVERAGE 0.9
+
 // Over the servers behind the header's `servers`, each counted once. A stretch between two samples
 // counts only if both came from the same server without a restart; one that crosses an end of the
 // interval counts in proportion. It lives as long as the arena and the summary.
 struct server_figures {
     double covered_s; // of the measured interval, by stretches that count, on average over servers
     double counted_s; // the same over only the servers in `growth`, so the divisor of its rates
-    double growth[SERVER_COUNTERS];
-    double per_transaction[SERVER_COUNTERS]; // against what completed in those same stretches
+    uint32_t unseen_connections;    // of the run, on servers that no endpoint's samples came from
+    double growth[SERVER_COUNTERS]; // NAN unless each of the servers gave it
+    // Against what completed in those same stretches. NAN if some of that was done elsewhere.
+    double per_transaction[SERVER_COUNTERS];
     uint64_t snapshots;
     size_t wait_count;
     struct wait_share *waits;         // the largest first
@@ -34,6 +39,9 @@ struct server_figures server_figures_of(const struct summary *summary, struct ar
 // Whether the endpoint's samples are in those figures: not a replica's, nor those of an endpoint
 // that leads to the same server as an earlier one, or may do so.
 bool server_totals_include(const struct summary *summary, size_t endpoint);
+// Whether some of the run's work was done where those endpoints' samples do not look: on another
+// server or, for a figure that is kept for each database, in another database.
+bool server_totals_miss_work(const struct summary *summary, bool by_database);
 const char *server_wait_label(const Pb__WaitEvent *event, struct arena *arena);
 
 struct server_stretch {

@@ -146,7 +146,15 @@ static void add_totals(struct report *report)
     if (figures.statements && figures.statements->n_statements > 0)
         add_statements(document, &figures, summary->measured_s);
     document->shown_in = IN_BOTH;
-    if (figures.covered_s > 0 && figures.covered_s < 0.9 * summary->measured_s)
+    if (figures.unseen_connections > 0)
+        document_note(
+            document,
+            "The server's totals are partial: at least %u of the run's %u connections were on "
+            "servers that were not watched. Behind a load balancer, give each server a --db of its "
+            "own.",
+            figures.unseen_connections, summary->header->connections);
+    else if (figures.covered_s > 0 &&
+             figures.covered_s < SERVER_AMPLE_COVERAGE * summary->measured_s)
         document_note(document, "The server's totals cover only %.1f s of the measured %.1f s.",
                       figures.covered_s, summary->measured_s);
     bool lacks_pg_monitor = false;

@@ -106,12 +106,18 @@ bool sampler_awaits(const struct sampler *sampler, int64_t end_ns)
 static void settle_statements(const struct sampler *sampler, struct sampled_endpoint *endpoint,
                               Pb__ServerSample *sample, struct arena *arena)
 {
+    // Even if the endpoint comes back, the first server lacks what was done on the other.
+    if (endpoint->opening && sample->identity &&
+        !server_is_same(endpoint->opening->identity, sample->identity)) {
+        message_free(endpoint->opening);
+        endpoint->opening = NULL;
+    }
     const Pb__ServerSample *opening = endpoint->opening;
     if (!sample->statements)
         return;
     if (!opening && endpoint->due_ns == sampler->warmup_ns)
         endpoint->opening = message_clone(&sample->base);
-    sample->statements = opening && server_is_same(opening->identity, sample->identity)
+    sample->statements = opening && sample->identity
                              ? statement_growth(opening->statements, sample->statements, arena)
                              : NULL;
     if (sample->statements) // a late opening misses load, a late closing gains none

@@ -19,7 +19,7 @@ static const Pb__StatementCounters *find(const Pb__Statements *reading, int64_t 
     return NULL;
 }
 
-// False if one fell, as it does when the statement was evicted and came back.
+// False if one fell.
 static bool subtract(Pb__StatementCounters *now, const Pb__StatementCounters *before)
 {
     now->execution_ms = fmax(now->execution_ms - before->execution_ms, 0);
@@ -37,10 +37,24 @@ static int longest_first(const void *left, const void *right)
     return (a->execution_ms < b->execution_ms) - (a->execution_ms > b->execution_ms);
 }
 
+// A reset of one role's or database's entries leaves no trace but theirs. Evictions leave the same,
+// but take the rarest statements.
+static bool was_reset(const Pb__Statements *before, const Pb__Statements *after)
+{
+    if (before->reset_at_unix_us != after->reset_at_unix_us)
+        return true;
+    for (size_t i = 0; before->evictions == after->evictions && i < before->n_statements; i++) {
+        const Pb__StatementCounters *later = find(after, before->statements[i]->query_id);
+        if (later ? later->calls < before->statements[i]->calls : !after->is_partial)
+            return true;
+    }
+    return false;
+}
+
 Pb__Statements *statement_growth(const Pb__Statements *before, const Pb__Statements *after,
                                  struct arena *arena)
 {
-    if (before->reset_at_unix_us != after->reset_at_unix_us)
+    if (was_reset(before, after))
         return NULL;
     Pb__Statements *growth = message_new(arena, &pb__statements__descriptor);
     growth->statements = arena_new(arena, after->n_statements + 1, sizeof(Pb__StatementCounters *));
@@ -48,7 +62,8 @@ Pb__Statements *statement_growth(const Pb__Statements *before, const Pb__Stateme
         Pb__StatementCounters *grown = arena_new(arena, 1, sizeof *grown);
         *grown = *after->statements[i];
         const Pb__StatementCounters *earlier = find(before, grown->query_id);
-        if ((earlier ? subtract(grown, earlier) : !before->is_partial) && grown->calls > 0)
+        if ((earlier ? subtract(grown, earlier) : !before->is_partial) && grown->calls > 0 &&
+            !grown->is_own)
             growth->statements[growth->n_statements++] = grown;
     }
     qsort(growth->statements, growth->n_statements, sizeof(Pb__StatementCounters *), longest_first);

@@ -37,11 +37,15 @@ class Proxy:
     def dsn_for(self, database):
         return f"{database.dsn} host=127.0.0.1 port={self.port} sslmode=disable"
 
+    def _next_target(self):
+        return self._target
+
     def _dial(self):
-        if isinstance(self._target, int):
-            return socket.create_connection(("127.0.0.1", self._target))
+        target = self._next_target()
+        if isinstance(target, int):
+            return socket.create_connection(("127.0.0.1", target))
         server = socket.socket(socket.AF_UNIX)
-        server.connect(self._target)
+        server.connect(target)
         return server
 
     def _accept(self):
@@ -94,6 +98,17 @@ class Proxy:
         self._shut(self._listener)
         self._listener.close()
         self.cut()
+
+
+class Balancer(Proxy):
+    """Leads to each of the clusters in turn."""
+
+    def __init__(self, *clusters):
+        self._targets = itertools.cycle([cluster.socket_path for cluster in clusters])
+        super().__init__(None)
+
+    def _next_target(self):
+        return next(self._targets)
 
 
 def protocol_message(kind, body):

@@ -195,16 +195,79 @@ TEST(the_time_that_a_move_leaves_out_is_not_covered)
         {1, 6, END_S + 1, 10, 3.25},
         {1, 0, 6, 10, 5.75},
         {1, 1, END_S + 1, 10, 0},
-        {0, 10, END_S + 1, 9, 8.25},
+        {0, 10, END_S + 1, 9, 7.25},
     };
     struct story story = {.servers = 2, .change = shares_a_server_for_a_time};
     for (move = moves; move < moves + sizeof moves / sizeof *moves; move++) {
         struct server_figures figures = play(story);
         assert_near(figures.covered_s, 10 * move->counted_s / (10 + move->missed_s));
         assert_near(figures.growth[SERVER_WAL_BYTES] / figures.counted_s, WAL_PER_S);
-        if (move->endpoint == 1) // the sampler gives none for an endpoint that moved
-            assert_int_equal(figures.statements != NULL, move->missed_s == 0);
+        assert_int_equal(figures.statements != NULL, move->missed_s == 0);
+        assert_int_equal(!isnan(figures.per_transaction[SERVER_WAL_BYTES]), move->missed_s == 0);
     }
+}
+
+static double sum_in_second(enum server_counter counter, size_t second)
+{
+    return server_series_total(summary, &timeline, &arena).growth[counter][second];
+}
+
+static bool swaps_servers(Pb__ServerSample *sample, uint32_t second)
+{
+    if (second >= 7)
+        sample->identity->started_at_unix_us = 2 - sample->endpoint;
+    return true;
+}
+
+TEST(endpoints_that_swap_servers_give_half_and_say_so)
+{
+    struct server_figures figures = play((struct story){.servers = 2, .change = swaps_servers});
+    assert_near(figures.growth[SERVER_WAL_BYTES], 9 * WAL_PER_S);
+    assert_near(figures.covered_s, 10.0 * 9 / (10 + 9));
+    assert_true(isnan(figures.per_transaction[SERVER_WAL_BYTES]));
+    assert_true(isnan(sum_in_second(SERVER_WAL_BYTES, 4)));
+}
+
+static bool first_way_to_one_server_closes(Pb__ServerSample *sample, uint32_t second)
+{
+    sample->identity->started_at_unix_us = second < 10 ? 1 : 7; // and the server restarts
+    return sample->endpoint == 1 || second <= 7;
+}
+
+TEST(an_endpoints_silence_is_left_out_once)
+{
+    assert_wal(play((struct story){.servers = 2, .change = first_way_to_one_server_closes}), 5.25,
+               1);
+}
+
+static bool swaps_roles(Pb__ServerSample *sample, uint32_t second)
+{
+    sample->identity->in_recovery = (second >= 7) == (sample->endpoint == 0);
+    return true;
+}
+
+TEST(a_primary_and_a_standby_that_swap_roles_write_one_log)
+{
+    assert_wal(play((struct story){.servers = 2, .change = swaps_roles}), 9, 1);
+}
+
+static bool second_server_tells_less(Pb__ServerSample *sample, uint32_t second)
+{
+    if (sample->endpoint == 1)
+        sample->cache = NULL;
+    return sample->endpoint == 0 || second < 4 || second > 8;
+}
+
+TEST(a_sum_is_over_every_server_or_unknown)
+{
+    struct server_figures figures =
+        play((struct story){.servers = 2, .change = second_server_tells_less});
+    assert_wal(figures, 10, 2);
+    assert_true(isnan(figures.growth[SERVER_BLOCKS_READ]));
+    assert_true(isnan(figures.per_transaction[SERVER_BLOCKS_READ]));
+    assert_near(sum_in_second(SERVER_WAL_BYTES, 2), 2 * WAL_PER_S);
+    assert_true(isnan(sum_in_second(SERVER_WAL_BYTES, 6)));
+    assert_true(isnan(server_series_total(summary, &timeline, &arena).active_sessions[6]));
 }
 
 TEST(a_window_or_a_stop_narrows_it)
@@ -391,6 +454,10 @@ int main(void)
         cmocka_unit_test(only_the_measured_interval_counts),
         cmocka_unit_test(statements_are_those_of_every_server_or_none),
         cmocka_unit_test(the_time_that_a_move_leaves_out_is_not_covered),
+        cmocka_unit_test(endpoints_that_swap_servers_give_half_and_say_so),
+        cmocka_unit_test(an_endpoints_silence_is_left_out_once),
+        cmocka_unit_test(a_primary_and_a_standby_that_swap_roles_write_one_log),
+        cmocka_unit_test(a_sum_is_over_every_server_or_unknown),
         cmocka_unit_test(a_window_or_a_stop_narrows_it),
         cmocka_unit_test(a_restart_or_a_failover_leaves_a_gap),
         cmocka_unit_test(missed_samples_of_one_server_count_but_are_not_drawn),

@@ -181,7 +181,8 @@ static bool await_label(struct db *db, const char *label, int64_t deadline_ns,
                         struct db_error *error)
 {
     const struct db_rows *rows =
-        db_query(db, "SELECT pg_catalog.pg_is_in_recovery()", DB_NO_VALUES, deadline_ns, error);
+        db_query(db, "SELECT /* orderstorm */ pg_catalog.pg_is_in_recovery()", DB_NO_VALUES,
+                 deadline_ns, error);
     if (!rows)
         return false;
     bool is_standby = db_get_bool(rows, 0, 0);

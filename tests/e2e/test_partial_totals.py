@@ -1,0 +1,109 @@
+"""Totals that lack a part of the run's work do not pass for the whole."""
+import json
+from pathlib import Path
+
+import pytest
+
+from harness.programs import (orderstorm, read_intervals, read_result, start_run, wait_for_seconds,
+                              wait_soundly)
+from harness.proxy import Balancer, Proxy
+from harness.waiting import wait_until
+
+SCHEMA = "CREATE EXTENSION pg_stat_statements; CREATE TABLE tally (n int)"
+CALLS = "SELECT coalesce(sum(calls), 0) FROM pg_stat_statements WHERE query LIKE 'INSERT%%'"
+OPENED = "SELECT 1 FROM pg_stat_statements WHERE query LIKE '%%counted AS%%' AND calls > 0"
+
+
+@pytest.fixture
+def new_server(new_cluster):
+    def make(name):
+        cluster = new_cluster({"shared_preload_libraries": "pg_stat_statements",
+                               "cluster_name": name})
+        cluster.admin.sql(SCHEMA)
+        return cluster
+
+    return make
+
+
+def start_adding(*dsns, options=(), more="", seconds=3, folder="result"):
+    Path("add.sql").write_text(f"\\sleep 20 ms\nINSERT INTO tally VALUES (1);\n{more}")
+    return start_run(*(word for dsn in dsns for word in ("--db", dsn)), "--script", "add.sql",
+                     "--connections", 8, "--duration", f"{seconds}s", *options, folder=folder)
+
+
+def run_adding(*dsns, folder="result", **settings):
+    finished = wait_soundly(start_adding(*dsns, folder=folder, **settings), folder)
+    return " ".join(finished.stdout.split()), read_result(folder)["server"]
+
+
+def test_a_load_balancer_is_noticed_in_the_report_and_in_a_comparison(new_server):
+    a, b = new_server("a"), new_server("b")
+    said, whole = run_adding(a.admin.dsn, b.admin.dsn, folder="whole")
+    assert "were not watched" not in said
+    assert whole["wal_bytes_per_transaction"] > 0 and whole["statements"]
+
+    with Balancer(a, b) as balancer:
+        said, half = run_adding(balancer.dsn_for(a.admin), folder="half")
+    assert "of the run's 8 connections were on servers that were not watched" in said
+    assert half["wal_bytes"] > 0 and half["covered_s"] < 2.7
+    assert half["wal_bytes_per_transaction"] is None and half["statements"] is None
+    assert not any(row["wal_bytes"] for row in read_intervals("half"))
+
+    compared = json.loads(orderstorm("compare", "whole", "half", "--format", "json").stdout)
+    assert compared["server"]["least_covered_percent"] == pytest.approx(
+        {"a": whole["covered_s"] / 0.03, "b": half["covered_s"] / 0.03}, abs=0.1)
+    assert "In a run of half, the server's totals cover only" in " ".join(
+        orderstorm("compare", "whole", "half").stdout.split())
+
+
+def test_connections_that_come_and_go_are_no_sign_of_a_load_balancer(new_server):
+    said, server = run_adding(new_server("a").admin.dsn, options=["--reconnect"])
+    assert "were not watched" not in said and server["wal_bytes_per_transaction"] > 0
+
+
+def test_a_second_role_or_database_voids_what_is_kept_for_each(new_server):
+    cluster = new_server("a")
+    cluster.admin.sql("CREATE ROLE second LOGIN SUPERUSER")
+    _, server = run_adding(cluster.admin.dsn, cluster.admin.dsn_for("second"), folder="roles")
+    assert server["statements"] is None and server["blocks_read_per_transaction"] is not None
+
+    other = cluster.new_database()
+    other.sql(SCHEMA)
+    _, server = run_adding(cluster.admin.dsn, other.dsn, folder="databases")
+    assert server["statements"] is None and server["blocks_hit"] is None
+    assert server["wal_bytes_per_transaction"] > 0
+
+
+def test_a_users_statement_may_name_the_catalog(new_server):
+    _, server = run_adding(new_server("a").admin.dsn, more="SELECT pg_catalog.pg_sleep(0.05);\n")
+    longest = server["statements"][0]
+    assert longest["text"] == "SELECT" and longest["execution_ms"] >= 50 * longest["calls"] > 0
+
+
+def test_a_reset_of_one_databases_statements_voids_them(new_server):
+    cluster = new_server("a")
+    other = cluster.new_database()
+    other.sql(SCHEMA)  # an entry that stays, so that the server notes no reset
+    reset_at = other.value("SELECT stats_reset FROM pg_stat_statements_info")
+    run = start_adding(cluster.admin.dsn, seconds=6)
+    wait_until(lambda: other.sql(OPENED), "the opening reading")
+    other.sql("SELECT pg_stat_statements_reset(0, oid, 0) FROM pg_database "
+              "WHERE datname = 'postgres'")
+    wait_soundly(run)
+    assert other.value("SELECT stats_reset FROM pg_stat_statements_info") == reset_at
+    assert other.value(CALLS) > 0 and read_result("result")["server"]["statements"] is None
+
+
+@pytest.mark.slow
+def test_a_move_away_and_back_voids_the_statements(new_server):
+    a, b = new_server("a"), new_server("b")
+    with Proxy.before(a) as proxy:
+        run = start_adding(proxy.dsn_for(a.admin), options=["--allow-outages"], seconds=20)
+        wait_for_seconds(1)
+        proxy.move_to(b)
+        run.wait_for_stderr("cluster_name b")
+        proxy.move_to(a)
+        run.wait()
+    result = read_result("result")
+    assert [move["to"]["cluster_name"] for move in result["moves"]] == ["b", "a"]
+    assert b.admin.value(CALLS) > 0 and result["server"]["statements"] is None
