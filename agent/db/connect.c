@@ -23,8 +23,8 @@ static bool settle_schema(struct db *db, const char *schema, int64_t deadline_ns
                           struct db_error *error)
 {
     if (!*schema) {
-        const struct db_rows *rows =
-            db_query(db, "SELECT current_schema()::text", DB_NO_VALUES, deadline_ns, error);
+        const struct db_rows *rows = db_query(db, "SELECT /* orderstorm */ current_schema()::text",
+                                              DB_NO_VALUES, deadline_ns, error);
         if (!rows)
             return error_wrap(&error->error, "cannot use %s", db->address);
         schema = db_get_text(rows, 0, 0);

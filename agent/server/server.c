@@ -185,12 +185,12 @@ Pb__ServerSample *server_sample(struct db_task *task, const Pb__Database *databa
     if (sample->wal)
         sample->wal->full_page_images = watch_full_page_images(task);
     sample->identity = watch_identity(task);
+    if (request->counts_sessions)
+        sample->sessions = watch_session_count(task);
     if (request->reads_statements)
         sample->statements = statements_read(task, request->outlines_statements);
-    if (request->reads_tables) {
-        sample->sessions = watch_session_count(task);
+    if (request->reads_tables)
         watch_tables_and_io(task, sample);
-    }
     if (activity)
         activity->oldest_snapshot = watch_oldest_snapshot(task);
     for (size_t i = 0; activity && i < activity->n_blockers; i++) {

@@ -69,7 +69,7 @@ ORDER BY 1, 2
 LIMIT 1
 
 -- name: backend
-SELECT pg_catalog.pg_backend_pid()
+SELECT /* orderstorm */ pg_catalog.pg_backend_pid()
 
 -- name: wal
 SELECT /* orderstorm watcher */

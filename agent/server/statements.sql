@@ -45,5 +45,5 @@ WITH /* orderstorm watcher */ counted AS (
     GROUP BY 1
 )
 SELECT queryid, outline, calls, execution_ms, rows, hit, read, wal_bytes,
-       coalesce(words LIKE '%/* orderstorm %', false)
+       coalesce(words LIKE ANY ('{%/* orderstorm */%,%/* orderstorm watcher */%}'), false)
 FROM counted LEFT JOIN outlines USING (queryid)

@@ -117,7 +117,8 @@ struct cause cause_checkpoints(const struct evidence *evidence)
     const double *growth = evidence->server.growth;
     double count = growth[SERVER_CHECKPOINTS_REQUESTED], wal_bytes = growth[SERVER_WAL_BYTES];
     double limit_bytes = evidence_setting_bytes(evidence, "max_wal_size");
-    if (!(count >= 2) || isnan(limit_bytes) || isnan(wal_bytes))
+    // A standby writes no WAL, and its restartpoints follow what its primary does.
+    if (!(count >= 2) || isnan(limit_bytes) || !(wal_bytes > 0))
         return (struct cause){0};
     // They cost time through the full-page images that follow each.
     double images = fmin(1, fmax(0, growth[SERVER_FULL_PAGE_IMAGES] * BLOCK_BYTES / wal_bytes));

@@ -3,7 +3,6 @@
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
-#include "common/measure/catalog.h"
 #include "controller/figures/server_events.h"
 #include "controller/figures/summary.h"
 
@@ -11,6 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+
+// From a sample's moment until its sessions are counted, at most.
+#define COUNTING_NS (500 * NS_PER_MS)
 
 enum {
     MAX_WAIT_KINDS = 512 // more than PostgreSQL has
@@ -25,9 +27,10 @@ struct pending_sample {
 
 struct endpoint_totals {
     struct server_readings readings;
-    bool repeats;   // an earlier endpoint's server, at any time
-    double apart_s; // of the measured interval, in which it did not
-    uint32_t most_sessions;
+    bool repeats;      // an earlier endpoint's server, at any time
+    double apart_s;    // of the measured interval, in which it did not
+    uint32_t sessions; // as the load began; 0 if unknown
+    int64_t sessions_at_ns;
     struct counter_total {
         double amount;
         double seconds;
@@ -103,7 +106,7 @@ static void mark_repeats(struct server_totals *totals, size_t sampled)
 static bool is_apart(const struct server_totals *totals, const struct pending_sample *pending)
 {
     const Pb__ServerSample *sample = pending->sample;
-    int64_t lately_ns = sample->at_ns - 2 * (sample->at_ns - pending->growth.previous_ns);
+    int64_t lately_ns = sample->at_ns - (sample->at_ns - pending->growth.previous_ns) * 3 / 2;
     for (size_t i = 0; i < sample->endpoint; i++) {
         const struct server_readings *earlier = &totals->endpoints[i].readings;
         if (earlier->at_ns < lately_ns || server_is_same(sample->identity, earlier->identity))
@@ -125,7 +128,10 @@ void server_totals_add_sample(struct server_totals *totals, Pb__ServerSample *sa
     struct endpoint_totals *endpoint = &totals->endpoints[sample->endpoint];
     pending->growth = server_readings_advance(&endpoint->readings, sample);
     pending->is_apart = is_apart(totals, pending);
-    endpoint->most_sessions = MAX(endpoint->most_sessions, sample->sessions);
+    if (sample->sessions > 0) {
+        endpoint->sessions = sample->sessions;
+        endpoint->sessions_at_ns = sample->at_ns;
+    }
     server_growth_drop_replayed(&pending->growth, sample);
     mark_repeats(totals, sample->endpoint);
     *(totals->oldest ? &totals->newest->next : &totals->oldest) = pending;
@@ -253,18 +259,20 @@ static double missed_s(const struct server_totals *totals)
     return sum_s;
 }
 
-// A load balancer gives itself away by the connections that the sampled servers never held. 0 where
-// that cannot be told, and for the few that may have been logging in again at each count.
+// A load balancer gives itself away by the connections that the sampled servers did not hold. 0
+// where that cannot be told, and for the few that may have been logging in again.
 static uint32_t unseen_connections(const struct summary *summary)
 {
     const Pb__Header *header = summary->header;
-    double unseen = catalog_keeps_connections(header->workload) ? header->connections : 0;
+    double unseen = header->n_servers > 0 ? header->connections : 0;
     for (size_t i = 0; i < header->n_servers; i++) {
         const struct endpoint_totals *endpoint = &summary->server_totals->endpoints[i];
-        if (header->servers[i]->behind_pooler || endpoint->most_sessions == 0)
+        bool may_have_ended =
+            endpoint->sessions_at_ns + COUNTING_NS > MIN(summary->until_ns, load_stop_ns(summary));
+        if (header->servers[i]->behind_pooler || endpoint->sessions == 0 || may_have_ended)
             return 0;
         if (!endpoint->repeats || endpoint->apart_s > 0)
-            unseen -= endpoint->most_sessions - 1; // one is the watcher's
+            unseen -= endpoint->sessions - 1; // one is the watcher's
     }
     return unseen > (1 - SERVER_AMPLE_COVERAGE) * header->connections ? (uint32_t)unseen : 0;
 }

@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/message.h"
+#include "common/measure/catalog.h"
 #include "controller/figures/server_growth.h"
 #include "controller/journal/record.h"
 #include "controller/run/statement_growth.h"
@@ -34,6 +35,7 @@ void sampler_init(struct sampler *sampler, const struct testbed *testbed, const 
     int64_t period_s = MIN(MAX(run_s / SAMPLES_PER_RUN, keeps ? 1 : 2), MAX_PERIOD_S);
     *sampler = (struct sampler){.testbed = testbed,
                                 .keeps_connections = keeps,
+                                .counts_sessions = catalog_keeps_connections(workload),
                                 .start_ns = start_ns,
                                 .warmup_ns = workload->warmup_ns,
                                 .period_ns = period_s * NS_PER_S};
@@ -81,6 +83,8 @@ void sampler_poll(struct sampler *sampler, int64_t now_ns, int64_t end_ns)
                               due_ns % (SAMPLES_PER_TABLE_READING * sampler->period_ns) == 0;
         sample.reads_statements = due_ns == sampler->warmup_ns || due_ns == end_ns;
         sample.outlines_statements = due_ns == end_ns;
+        // Later, outages and lost agents may have taken some of the run's connections.
+        sample.counts_sessions = due_ns == 0 && sampler->counts_sessions;
         sample.known = endpoint->identity;
         Pb__Task task = *TASK(SAMPLE_SERVER, sample_server, &sample);
         task.database = sampler->testbed->database;

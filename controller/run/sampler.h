@@ -18,7 +18,8 @@ struct sampled_endpoint {
 struct sampler {
     const struct testbed *testbed;
     bool keeps_connections; // not if a connection of the run may need the place after an outage
-    int64_t start_ns;       // on the controller's clock
+    bool counts_sessions;
+    int64_t start_ns; // on the controller's clock
     int64_t warmup_ns;
     int64_t period_ns;
     struct sampled_endpoint endpoints[MAX_ENDPOINTS];

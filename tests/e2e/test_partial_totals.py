@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import (orderstorm, read_intervals, read_result, start_run, wait_for_seconds,
-                              wait_soundly)
+from harness.programs import (orderstorm, read_intervals, read_result, start_orderstorm,
+                              start_run, wait_for_seconds, wait_soundly)
 from harness.proxy import Balancer, Proxy
 from harness.waiting import wait_until
 
@@ -56,9 +56,26 @@ def test_a_load_balancer_is_noticed_in_the_report_and_in_a_comparison(new_server
         orderstorm("compare", "whole", "half").stdout.split())
 
 
-def test_connections_that_come_and_go_are_no_sign_of_a_load_balancer(new_server):
-    said, server = run_adding(new_server("a").admin.dsn, options=["--reconnect"])
+@pytest.mark.slow
+def test_a_load_balancer_is_noticed_though_it_ends_with_one_server(new_server):
+    a, b = new_server("a"), new_server("b")
+    with Balancer(a, b) as balancer:
+        run = start_adding(balancer.dsn_for(a.admin), options=["--allow-outages"], seconds=8)
+        wait_for_seconds(1)
+        balancer.lead_to(a)
+        balancer.cut()
+        assert "were not watched" in " ".join(run.wait().stdout.split())
+    assert read_result("result")["server"]["wal_bytes_per_transaction"] is None
+
+
+def test_connections_that_have_closed_are_no_sign_of_a_load_balancer(new_server):
+    dsn = new_server("a").admin.dsn
+    said, server = run_adding(dsn, options=["--reconnect"])
     assert "were not watched" not in said and server["wal_bytes_per_transaction"] > 0
+
+    brief = start_orderstorm("run", "--db", dsn, "--script", "add.sql", "--connections", 8,
+                             "--transactions", 1, "--out", "brief")
+    assert "were not watched" not in " ".join(wait_soundly(brief, "brief").stdout.split())
 
 
 def test_a_second_role_or_database_voids_what_is_kept_for_each(new_server):
@@ -74,9 +91,10 @@ def test_a_second_role_or_database_voids_what_is_kept_for_each(new_server):
     assert server["wal_bytes_per_transaction"] > 0
 
 
-def test_a_users_statement_may_name_the_catalog(new_server):
-    _, server = run_adding(new_server("a").admin.dsn, more="SELECT pg_catalog.pg_sleep(0.05);\n")
-    longest = server["statements"][0]
+def test_a_users_statement_may_name_the_catalog_and_orderstorm(new_server):
+    _, server = run_adding(new_server("a").admin.dsn,
+                           more="SELECT /* orderstorm nightly */ pg_catalog.pg_sleep(0.05);\n")
+    longest, _ = server["statements"]
     assert longest["text"] == "SELECT" and longest["execution_ms"] >= 50 * longest["calls"] > 0
 
 

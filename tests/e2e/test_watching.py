@@ -44,17 +44,12 @@ def test_statements_are_the_runs_own_growth_and_hold_no_text(new_cluster):
     start_run("--db", database.dsn, "--script", "add.sql", "--connections", 1, "--duration",
               "2s").wait()
 
-    (insert,) = [statement for statement in read_result("result")["server"]["statements"]
-                 if statement["text"] == "INSERT tally"]
+    (insert,) = read_result("result")["server"]["statements"]
+    assert insert["text"] == "INSERT tally"
     added = database.value("SELECT sum(n) FROM tally")
     assert 0 < insert["calls"] == insert["rows"] <= added
     assert database.value('SELECT calls FROM "an extension".pg_stat_statements '
                           "WHERE queryid = %s", [insert["query_id"]]) == 1000 + added
-    shown = [int(statement["query_id"])
-             for statement in read_result("result")["server"]["statements"]]
-    assert database.value('SELECT count(*) FROM "an extension".pg_stat_statements '
-                          "WHERE queryid = ANY(%s) AND query ~ 'watcher|current_setting'",
-                          [shown]) == 0
     assert_no_file_holds(b"hush-hush")
 
 

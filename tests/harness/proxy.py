@@ -104,8 +104,11 @@ class Balancer(Proxy):
     """Leads to each of the clusters in turn."""
 
     def __init__(self, *clusters):
-        self._targets = itertools.cycle([cluster.socket_path for cluster in clusters])
+        self.lead_to(*clusters)
         super().__init__(None)
+
+    def lead_to(self, *clusters):
+        self._targets = itertools.cycle([cluster.socket_path for cluster in clusters])
 
     def _next_target(self):
         return next(self._targets)

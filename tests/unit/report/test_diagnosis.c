@@ -291,6 +291,7 @@ TEST(checkpoints_are_blamed_on_max_wal_size_only_with_enough_wal)
     assert_string_equal(FIRST(.requested = 1, .wal_bytes = MIB).detail,
                         "10 checkpoints were requested, more than max_wal_size = 32MB explains");
     ASSERT_CAUSES("", .timed = 1, .wal_bytes = 16 * MIB);
+    ASSERT_CAUSES("", .requested = 1, .wal_bytes = 0); // as on a standby
     ASSERT_CAUSES("", .requested = 1, .wal_bytes = 16 * MIB, .from_s = 5, .to_s = 6);
 }
 
