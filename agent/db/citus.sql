@@ -1,5 +1,5 @@
 -- name: has_citus
-SELECT pg_catalog.to_regclass('pg_catalog.pg_dist_partition') IS NOT NULL
+SELECT /* orderstorm */ pg_catalog.to_regclass('pg_catalog.pg_dist_partition') IS NOT NULL
 
 -- name: is_worker
-SELECT groupid <> 0 FROM pg_catalog.pg_dist_local_group
+SELECT /* orderstorm */ groupid <> 0 FROM pg_catalog.pg_dist_local_group

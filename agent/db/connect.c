@@ -23,8 +23,9 @@ static bool settle_schema(struct db *db, const char *schema, int64_t deadline_ns
                           struct db_error *error)
 {
     if (!*schema) {
-        const struct db_rows *rows = db_query(db, "SELECT /* orderstorm */ current_schema()::text",
-                                              DB_NO_VALUES, deadline_ns, error);
+        const struct db_rows *rows =
+            db_query(db, "SELECT /* orderstorm */ current_schema()::text LIMIT 1", DB_NO_VALUES,
+                     deadline_ns, error);
         if (!rows)
             return error_wrap(&error->error, "cannot use %s", db->address);
         schema = db_get_text(rows, 0, 0);
@@ -45,7 +46,8 @@ static bool settle_schema(struct db *db, const char *schema, int64_t deadline_ns
 static bool require_writable(struct db *db, int64_t deadline_ns, struct db_error *error)
 {
     const struct db_rows *rows = db_query(
-        db, "SELECT /* orderstorm */ pg_catalog.current_setting('transaction_read_only')::text",
+        db,
+        "SELECT /* orderstorm */ pg_catalog.current_setting('transaction_read_only')::text LIMIT 1",
         DB_NO_VALUES, deadline_ns, error);
     if (!rows && db_met_conflict(error))
         return connection_break(db, error);

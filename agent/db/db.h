@@ -78,6 +78,8 @@ bool db_is_local(const struct db *db);
 int db_server_version(const struct db *db);
 // The process that the peer named at login. A pooler names one of its own invention.
 int db_announced_pid(const struct db *db);
+// Asks for the process that serves the session.
+#define DB_SQL_BACKEND_PID "SELECT /* orderstorm */ pg_catalog.pg_backend_pid() LIMIT 1"
 // False with no_prepare: a pooler may then give each transaction another session, so use no SET.
 bool db_keeps_session(const struct db *db);
 

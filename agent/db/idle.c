@@ -68,7 +68,7 @@ static bool reset_session(struct db *db, int64_t deadline_ns)
     const char *sql = db->server_version >= FIRST_VERSION_WITH_FORCED_FLUSH
                           ? "SELECT /* orderstorm */ pg_catalog.pg_backend_pid() "
                             "FROM pg_catalog.pg_stat_force_next_flush()"
-                          : "SELECT /* orderstorm */ pg_catalog.pg_backend_pid()";
+                          : DB_SQL_BACKEND_PID;
     const struct db_rows *rows = db_query(db, sql, DB_NO_VALUES, deadline_ns, &ignored);
     if (!rows || db_row_count(rows) != 1 || db_get_int(rows, 0, 0) != db_announced_pid(db))
         return false;
@@ -119,8 +119,7 @@ struct db *db_idle_take(const Pb__Database *database, size_t endpoint, int64_t d
     int64_t answer_by_ns = now_ns + MIN((deadline_ns - now_ns) / 2, PROBE_TIMEOUT_NS);
     for (struct db *db; (db = take_untested(database, endpoint)); db_close(db)) {
         struct db_error ignored;
-        if (db_script(db, "SELECT /* orderstorm */ pg_catalog.pg_backend_pid()", answer_by_ns,
-                      &ignored) &&
+        if (db_script(db, DB_SQL_BACKEND_PID, answer_by_ns, &ignored) &&
             !(endpoint_must_write(database, endpoint) && db_close_if_read_only(db, &ignored)))
             return db;
     }

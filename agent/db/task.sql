@@ -1,6 +1,6 @@
 -- name: lift_timeouts
 -- $1: for this transaction only. Servers differ in which of these they have.
-SELECT set_config(name, '0', $1)
+SELECT /* orderstorm */ set_config(name, '0', $1)
 FROM pg_catalog.pg_settings
 WHERE setting <> '0'
   AND name IN ('statement_timeout', 'lock_timeout', 'transaction_timeout',

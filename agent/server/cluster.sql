@@ -1,10 +1,10 @@
 -- name: version
-SELECT 'Citus ' || pg_catalog.current_setting('citus.version')
+SELECT /* orderstorm */ 'Citus ' || pg_catalog.current_setting('citus.version')
 
 -- name: nodes
 -- The active primaries, each with its shards of all distributed tables. The coordinator is listed
 -- only if it was registered.
-SELECT nodename || ':' || nodeport, groupid = 0,
+SELECT /* orderstorm */ nodename || ':' || nodeport, groupid = 0,
        (SELECT count(*)
         FROM pg_catalog.pg_dist_placement AS placement
         JOIN pg_catalog.pg_dist_shard USING (shardid)

@@ -101,7 +101,7 @@ static void read_spare_connections(struct db_task *task, Pb__ServerInfo *info)
 
 static bool finds_pooler(struct db_task *task)
 {
-    const struct db_rows *rows = ask_for_row(task, SERVER_SQL_BACKEND);
+    const struct db_rows *rows = ask_for_row(task, DB_SQL_BACKEND_PID);
     bool differs = rows && db_get_int(rows, 0, 0) != db_announced_pid(task->db);
     return rows && understood(task) && differs;
 }

@@ -1,11 +1,11 @@
 -- name: version
-SELECT pg_catalog.version()
+SELECT /* orderstorm */ pg_catalog.version() LIMIT 1
 
 -- name: changed_settings
 -- Any text setting can hold a secret (archive_command, primary_conninfo, an extension's key), so
 -- only those known to be harmless ever leave the server.
 -- $1: those that a study sets, which the user knows. An extension's may not be listed yet.
-SELECT name, pg_catalog.current_setting(name)
+SELECT /* orderstorm */ name, pg_catalog.current_setting(name)
 FROM (
     SELECT name
     FROM pg_catalog.pg_settings
@@ -25,7 +25,7 @@ WHERE name !~* '\..*(pass|secret|key|token)'
 ORDER BY name COLLATE "C"
 
 -- name: durability
-SELECT name, setting
+SELECT /* orderstorm */ name, setting
 FROM pg_catalog.pg_settings
 WHERE name IN ('fsync', 'full_page_writes', 'synchronous_commit', 'synchronous_standby_names',
                'wal_level', 'wal_sync_method')
@@ -33,7 +33,7 @@ ORDER BY name COLLATE "C"
 
 -- name: spare_connections
 -- A role sees no backend_type for other roles' sessions, but it sees their database and user.
-WITH others AS (
+WITH /* orderstorm */ others AS (
     SELECT datid, usesysid
     FROM pg_catalog.pg_stat_activity
     WHERE pid <> pg_catalog.pg_backend_pid()
@@ -68,9 +68,6 @@ FROM limits
 ORDER BY 1, 2
 LIMIT 1
 
--- name: backend
-SELECT /* orderstorm */ pg_catalog.pg_backend_pid()
-
 -- name: wal
 SELECT /* orderstorm watcher */
        CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_replay_lsn()
@@ -90,7 +87,7 @@ FROM pg_catalog.pg_stat_database
 WHERE datname = pg_catalog.current_database()
 
 -- name: tuning
-SELECT name, pg_catalog.current_setting(name)
+SELECT /* orderstorm */ name, pg_catalog.current_setting(name)
 FROM pg_catalog.pg_settings
 WHERE name IN ('autovacuum', 'checkpoint_timeout', 'commit_delay', 'hot_standby_feedback',
                'max_wal_size', 'shared_buffers', 'synchronous_commit', 'synchronous_standby_names',
@@ -98,4 +95,4 @@ WHERE name IN ('autovacuum', 'checkpoint_timeout', 'commit_delay', 'hot_standby_
 ORDER BY name COLLATE "C"
 
 -- name: lacks_pg_monitor
-SELECT NOT pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE')
+SELECT /* orderstorm */ NOT pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE')

@@ -16,7 +16,8 @@ WITH /* orderstorm watcher */ counted AS (
 -- name: read_tail
 -- $1 whether to outline them, $2 the most rows. The text may be another session's and hold a
 -- secret, so only its verbs and the catalog's own names leave the server. A comment marks
--- orderstorm's own questions.
+-- orderstorm's own questions. The server keeps one text for all statements of one shape, so the
+-- plainest of ours end in LIMIT 1, which sets them apart from a script's.
 .pg_stat_statements($1)
     WHERE userid = (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = current_user)
       AND dbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())

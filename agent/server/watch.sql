@@ -23,6 +23,7 @@ GROUP BY 1, 2
 -- name: session_count
 SELECT /* orderstorm watcher */ count(*) FROM pg_catalog.pg_stat_get_activity(NULL)
 WHERE datid IS NOT NULL AND usesysid IS NOT NULL AND application_name NOT LIKE 'citus_internal%'
+  AND coalesce(backend_type, 'client backend') = 'client backend'
 
 -- name: blockers
 -- Follows the queue from a few of the run's waiters, to the last session in it that is not the

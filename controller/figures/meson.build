@@ -14,6 +14,7 @@ controller_sources += files(
   'server_names.c',
   'server_series.c',
   'server_totals.c',
+  'session_counts.c',
   'steadiness.c',
   'stragglers.c',
   'summary.c',

@@ -281,7 +281,7 @@ struct server_series server_series_total(const struct summary *summary,
         for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++)
             if (!server_totals_miss_work(summary, server_counts_by_database(counter)))
                 add_values(total.growth[counter], series.growth[counter], seconds, endpoint == 0);
-        if (!server_totals_miss_work(summary, true))
+        if (!server_totals_miss_sessions(summary))
             add_values(total.active_sessions, series.active_sessions, seconds, endpoint == 0);
         arena_clear(&scratch);
     }

@@ -4,15 +4,13 @@
 #include "common/base/message.h"
 #include "common/base/text.h"
 #include "controller/figures/server_events.h"
+#include "controller/figures/session_counts.h"
 #include "controller/figures/summary.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-
-// From a sample's moment until its sessions are counted, at most.
-#define COUNTING_NS (500 * NS_PER_MS)
 
 enum {
     MAX_WAIT_KINDS = 512 // more than PostgreSQL has
@@ -27,10 +25,8 @@ struct pending_sample {
 
 struct endpoint_totals {
     struct server_readings readings;
-    bool repeats;      // an earlier endpoint's server, at any time
-    double apart_s;    // of the measured interval, in which it did not
-    uint32_t sessions; // as the load began; 0 if unknown
-    int64_t sessions_at_ns;
+    bool repeats;   // an earlier endpoint's server, at any time
+    double apart_s; // of the measured interval, in which it did not
     struct counter_total {
         double amount;
         double seconds;
@@ -48,6 +44,7 @@ struct endpoint_totals {
 struct server_totals {
     bool mixes_roles;     // on one server
     bool mixes_databases; // likewise
+    struct session_counts session_counts;
     size_t endpoint_count;
     struct endpoint_totals *endpoints;
     struct pending_sample *oldest;
@@ -84,6 +81,7 @@ void server_totals_free(struct server_totals *totals)
         free(endpoint->waits);
         message_free(endpoint->statements);
     }
+    session_counts_fini(&totals->session_counts);
     free(totals->endpoints);
     free(totals);
 }
@@ -128,20 +126,20 @@ void server_totals_add_sample(struct server_totals *totals, Pb__ServerSample *sa
     struct endpoint_totals *endpoint = &totals->endpoints[sample->endpoint];
     pending->growth = server_readings_advance(&endpoint->readings, sample);
     pending->is_apart = is_apart(totals, pending);
-    if (sample->sessions > 0) {
-        endpoint->sessions = sample->sessions;
-        endpoint->sessions_at_ns = sample->at_ns;
-    }
+    session_counts_add_sample(&totals->session_counts, sample);
     server_growth_drop_replayed(&pending->growth, sample);
     mark_repeats(totals, sample->endpoint);
     *(totals->oldest ? &totals->newest->next : &totals->oldest) = pending;
     totals->newest = pending;
 }
 
-void server_totals_add_outage(struct server_totals *totals, size_t endpoint)
+void server_totals_add_outage(struct server_totals *totals, size_t endpoint, int64_t start_ns)
 {
+    if (endpoint >= totals->endpoint_count)
+        return;
+    session_counts_add_outage(&totals->session_counts, start_ns);
     // Without an identity, nothing tells whether the same server came back.
-    if (endpoint < totals->endpoint_count && !totals->endpoints[endpoint].readings.identity)
+    if (!totals->endpoints[endpoint].readings.identity)
         server_readings_clear(&totals->endpoints[endpoint].readings);
 }
 
@@ -259,32 +257,23 @@ static double missed_s(const struct server_totals *totals)
     return sum_s;
 }
 
-// A load balancer gives itself away by the connections that the sampled servers did not hold. 0
-// where that cannot be told, and for the few that may have been logging in again.
-static uint32_t unseen_connections(const struct summary *summary)
-{
-    const Pb__Header *header = summary->header;
-    double unseen = header->n_servers > 0 ? header->connections : 0;
-    for (size_t i = 0; i < header->n_servers; i++) {
-        const struct endpoint_totals *endpoint = &summary->server_totals->endpoints[i];
-        bool may_have_ended =
-            endpoint->sessions_at_ns + COUNTING_NS > MIN(summary->until_ns, load_stop_ns(summary));
-        if (header->servers[i]->behind_pooler || endpoint->sessions == 0 || may_have_ended)
-            return 0;
-        if (!endpoint->repeats || endpoint->apart_s > 0)
-            unseen -= endpoint->sessions - 1; // one is the watcher's
-    }
-    return unseen > (1 - SERVER_AMPLE_COVERAGE) * header->connections ? (uint32_t)unseen : 0;
-}
-
 bool server_totals_miss_work(const struct summary *summary, bool by_database)
 {
     const struct server_totals *totals = summary->server_totals;
     for (size_t i = 0; i < totals->endpoint_count; i++)
         if (!totals->endpoints[i].repeats && !server_totals_include(summary, i))
             return true;
-    return missed_s(totals) > 0 || unseen_connections(summary) > 0 ||
-           (by_database && totals->mixes_databases);
+    return missed_s(totals) > 0 || (by_database && totals->mixes_databases) ||
+           session_counts_unseen_connections(&totals->session_counts, summary) > 0;
+}
+
+bool server_totals_miss_sessions(const struct summary *summary)
+{
+    const struct server_totals *totals = summary->server_totals;
+    for (size_t i = 0; totals->mixes_roles && i < totals->endpoint_count; i++)
+        if (!totals->endpoints[i].repeats && summary->header->servers[i]->lacks_pg_monitor)
+            return true;
+    return server_totals_miss_work(summary, true);
 }
 
 const char *server_wait_label(const Pb__WaitEvent *event, struct arena *arena)
@@ -418,10 +407,12 @@ struct server_figures server_figures_of(const struct summary *summary, struct ar
     figures.statements_covered_s = figures.statements ? clock_seconds(statements_ns) : NAN;
     double needed_s = (double)servers * summary->measured_s + missed_s(totals);
     figures.covered_s = needed_s > 0 ? all_counted_s * (summary->measured_s / needed_s) : 0;
-    figures.unseen_connections = unseen_connections(summary);
+    figures.unseen_connections =
+        session_counts_unseen_connections(&totals->session_counts, summary);
     if (figures.unseen_connections > 0)
         figures.covered_s *= 1 - (double)figures.unseen_connections / summary->header->connections;
     figures.counted_s = all_counted_s / (double)MAX(servers, 1);
+    figures.misses_sessions = server_totals_miss_sessions(summary);
     rank_waits(&figures);
     qsort(statements->statements, statements->n_statements, sizeof(Pb__StatementCounters *),
           longest_statement_first);

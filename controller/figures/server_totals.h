@@ -29,6 +29,7 @@ struct server_figures {
     // Against what completed in those same stretches. NAN if some of that was done elsewhere.
     double per_transaction[SERVER_COUNTERS];
     uint64_t snapshots;
+    bool misses_sessions; // then the waits are a sample: publish their shares, not their sessions
     size_t wait_count;
     struct wait_share *waits;         // the largest first
     const Pb__Statements *statements; // the longest first; NULL if unknown, and for a window
@@ -42,6 +43,8 @@ bool server_totals_include(const struct summary *summary, size_t endpoint);
 // Whether some of the run's work was done where those endpoints' samples do not look: on another
 // server or, for a figure that is kept for each database, in another database.
 bool server_totals_miss_work(const struct summary *summary, bool by_database);
+// The same for the waits, which are also blind to a role that the watcher may not see.
+bool server_totals_miss_sessions(const struct summary *summary);
 const char *server_wait_label(const Pb__WaitEvent *event, struct arena *arena);
 
 struct server_stretch {
@@ -58,6 +61,6 @@ struct server_totals *server_totals_new(size_t endpoints);
 void server_totals_free(struct server_totals *totals);
 // Takes the sample, which is a clone.
 void server_totals_add_sample(struct server_totals *totals, Pb__ServerSample *sample);
-void server_totals_add_outage(struct server_totals *totals, size_t endpoint);
+void server_totals_add_outage(struct server_totals *totals, size_t endpoint, int64_t start_ns);
 // A sample comes before the seconds that it covers, so it counts only once they are recorded.
 void server_totals_derive(const struct summary *summary);

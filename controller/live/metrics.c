@@ -326,7 +326,7 @@ static void write_server(const struct summary *summary, struct text *out)
     struct family family =
         begin_family(out, "orderstorm_server_wait_sessions", "gauge",
                      "Mean sessions in each wait event, in the measured interval so far.");
-    for (size_t i = 0; i < figures.wait_count; i++)
+    for (size_t i = 0; !figures.misses_sessions && i < figures.wait_count; i++)
         add_sample(family, (struct label){"event", figures.waits[i].label},
                    figures.waits[i].sessions);
     arena_clear(&arena);

@@ -12,7 +12,7 @@ static void put_waits(json_t *array, const struct server_figures *figures)
         json_t *object = append_object(array);
         put_text(object, "type", wait->type);
         put_text(object, "name", wait->name[0] ? wait->name : NULL);
-        put_number(object, "sessions", wait->sessions);
+        put_number(object, "sessions", figures->misses_sessions ? NAN : wait->sessions);
         put_number(object, "share", wait->share);
     }
 }

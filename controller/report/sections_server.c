@@ -101,7 +101,10 @@ static void add_total_tables(struct document *document, const struct server_figu
     table->rows_in_view = ROWS_IN_VIEW;
     for (size_t i = 0; i < figures->wait_count; i++) {
         table_cell(table, "%s", figures->waits[i].label);
-        table_cell(table, "%.2f", figures->waits[i].sessions);
+        if (figures->misses_sessions)
+            table_cell(table, "-");
+        else
+            table_cell(table, "%.2f", figures->waits[i].sessions);
         table_cell(table, "%.1f%%", 100 * figures->waits[i].share);
     }
 }

@@ -35,13 +35,13 @@ void sampler_init(struct sampler *sampler, const struct testbed *testbed, const 
     int64_t period_s = MIN(MAX(run_s / SAMPLES_PER_RUN, keeps ? 1 : 2), MAX_PERIOD_S);
     *sampler = (struct sampler){.testbed = testbed,
                                 .keeps_connections = keeps,
-                                .counts_sessions = catalog_keeps_connections(workload),
                                 .start_ns = start_ns,
                                 .warmup_ns = workload->warmup_ns,
                                 .period_ns = period_s * NS_PER_S};
     for (uint32_t i = 0; i < endpoint_count(sampler); i++) {
         const Pb__ServerIdentity *identity = testbed->servers[i]->identity;
         sampler->endpoints[i].due_ns = -1;
+        sampler->endpoints[i].counts_sessions = catalog_keeps_connections(workload);
         sampler->endpoints[i].identity = identity ? message_clone(&identity->base) : NULL;
     }
 }
@@ -83,8 +83,7 @@ void sampler_poll(struct sampler *sampler, int64_t now_ns, int64_t end_ns)
                               due_ns % (SAMPLES_PER_TABLE_READING * sampler->period_ns) == 0;
         sample.reads_statements = due_ns == sampler->warmup_ns || due_ns == end_ns;
         sample.outlines_statements = due_ns == end_ns;
-        // Later, outages and lost agents may have taken some of the run's connections.
-        sample.counts_sessions = due_ns == 0 && sampler->counts_sessions;
+        sample.counts_sessions = endpoint->counts_sessions;
         sample.known = endpoint->identity;
         Pb__Task task = *TASK(SAMPLE_SERVER, sample_server, &sample);
         task.database = sampler->testbed->database;
@@ -150,6 +149,7 @@ void sampler_take(struct sampler *sampler, int64_t now_ns, const Pb__TaskResult 
         if (moved.server)
             record(context, RECORD(SERVER_MOVED, server_moved, &moved));
         if (sample.identity) {
+            endpoint->counts_sessions &= sample.sessions == 0;
             message_free(endpoint->identity);
             endpoint->identity = message_clone(&sample.identity->base);
         }

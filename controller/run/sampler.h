@@ -9,6 +9,7 @@
 struct sampled_endpoint {
     uint64_t task_id;
     bool awaited;
+    bool counts_sessions;         // until a count has come
     int64_t due_ns;               // of the sample last asked for
     int64_t zero_ns;              // the start, on the clock of the agent that was asked
     Pb__ServerIdentity *identity; // the latest
@@ -18,8 +19,7 @@ struct sampled_endpoint {
 struct sampler {
     const struct testbed *testbed;
     bool keeps_connections; // not if a connection of the run may need the place after an outage
-    bool counts_sessions;
-    int64_t start_ns; // on the controller's clock
+    int64_t start_ns;       // on the controller's clock
     int64_t warmup_ns;
     int64_t period_ns;
     struct sampled_endpoint endpoints[MAX_ENDPOINTS];

@@ -1,5 +1,6 @@
 """Totals that lack a part of the run's work do not pass for the whole."""
 import json
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -77,12 +78,54 @@ def test_connections_that_have_closed_are_no_sign_of_a_load_balancer(new_server)
                              "--transactions", 1, "--out", "brief")
     assert "were not watched" not in " ".join(wait_soundly(brief, "brief").stdout.split())
 
+    Path("one_is_slow.sql").write_text("SELECT pg_sleep(2) WHERE :client_id = 0;\n")
+    uneven = start_orderstorm("run", "--db", dsn, "--script", "one_is_slow.sql", "--connections", 8,
+                              "--threads", 2, "--transactions", 1, "--out", "uneven")
+    assert "were not watched" not in " ".join(wait_soundly(uneven, "uneven").stdout.split())
+
+
+def test_parallel_workers_do_not_hide_a_load_balancer(new_server):
+    a, b = new_server("a"), new_server("b")
+    Path("parallel.sql").write_text(
+        "SELECT set_config(name, 'on', false) FROM pg_settings "
+        "WHERE name IN ('force_parallel_mode', 'debug_parallel_query');\nSELECT pg_sleep(1);\n")
+    with Balancer(a, b) as balancer:
+        run = start_run("--db", balancer.dsn_for(a.admin), "--script", "parallel.sql",
+                        "--connections", 8, "--duration", "3s")
+        assert "were not watched" in " ".join(run.wait().stdout.split())
+
+
+class RefusingBalancer(Balancer):
+    refused_login = None
+
+    def _next_target(self):
+        if self.accepted == self.refused_login:
+            self.refused_login = None
+            raise ConnectionRefusedError
+        return super()._next_target()
+
+
+def test_a_load_balancer_is_noticed_though_the_first_sample_is_lost(new_server):
+    a, b = new_server("a"), new_server("b")
+    with RefusingBalancer(a, b) as balancer:
+        run_adding(balancer.dsn_for(a.admin), seconds=1, folder="rehearsal")
+        balancer.refused_login = 2 * balancer.accepted  # the watcher's is the last of a run
+        said, _ = run_adding(balancer.dsn_for(a.admin), seconds=4)
+    assert balancer.refused_login is None and "were not watched" in said
+
 
 def test_a_second_role_or_database_voids_what_is_kept_for_each(new_server):
     cluster = new_server("a")
     cluster.admin.sql("CREATE ROLE second LOGIN SUPERUSER")
     _, server = run_adding(cluster.admin.dsn, cluster.admin.dsn_for("second"), folder="roles")
     assert server["statements"] is None and server["blocks_read_per_transaction"] is not None
+    assert None not in [wait["sessions"] for wait in server["waits"]]
+
+    cluster.admin.sql("CREATE ROLE plain LOGIN; GRANT INSERT ON tally TO plain")
+    _, server = run_adding(cluster.admin.dsn_for("plain"), cluster.admin.dsn, folder="hidden",
+                           more="SELECT pg_sleep(0.2);\n")
+    assert {wait["sessions"] for wait in server["waits"]} == {None}
+    assert not any(row["active_sessions"] for row in read_intervals("hidden"))
 
     other = cluster.new_database()
     other.sql(SCHEMA)
@@ -96,6 +139,24 @@ def test_a_users_statement_may_name_the_catalog_and_orderstorm(new_server):
                            more="SELECT /* orderstorm nightly */ pg_catalog.pg_sleep(0.05);\n")
     longest, _ = server["statements"]
     assert longest["text"] == "SELECT" and longest["execution_ms"] >= 50 * longest["calls"] > 0
+
+
+def test_a_users_statement_may_ask_what_orderstorm_asks(new_server):
+    cluster = new_server("a")
+    cluster.admin.sql("SELECT pg_stat_statements_reset()")
+    asked = ["pg_backend_pid()", "version()", "current_setting('port')", "current_schema()::text"]
+    _, server = run_adding(cluster.admin.dsn, more="".join(f"SELECT {it};\n" for it in asked))
+    assert len(server["statements"]) == 1 + len(asked)
+
+
+def test_describing_another_server_adds_no_statements(new_server):
+    a, b = new_server("a"), new_server("b")
+    with Balancer(a, b) as balancer, ExitStack() as others:
+        for cluster in [a, b] * 4:  # they make up the number, so statements[] stays
+            others.enter_context(closing(cluster.admin.connect()))
+        _, server = run_adding(balancer.dsn_for(a.admin))
+    assert read_result("result")["moves"]
+    assert [statement["text"] for statement in server["statements"]] == ["INSERT tally"]
 
 
 def test_a_reset_of_one_databases_statements_voids_them(new_server):

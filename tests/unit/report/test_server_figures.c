@@ -30,6 +30,7 @@ struct story {
     sample_change *change;
     uint32_t outage_at_s; // for a second; 0 for none
     uint32_t stop_at_s;   // 0 for never
+    uint32_t connections;
 };
 
 static Pb__WaitEvent *wait_of(const char *type, const char *name, uint32_t sessions)
@@ -82,6 +83,7 @@ static struct server_figures play(struct story story)
     header->servers = servers_new(header->n_servers = story.servers);
     header->replicas = servers_new(header->n_replicas = story.replicas);
     header->window = story.window;
+    header->connections = story.connections ? story.connections : header->connections;
     summary_free(summary);
     summary = invent_summary(header);
     timeline =
@@ -268,6 +270,45 @@ TEST(a_sum_is_over_every_server_or_unknown)
     assert_near(sum_in_second(SERVER_WAL_BYTES, 2), 2 * WAL_PER_S);
     assert_true(isnan(sum_in_second(SERVER_WAL_BYTES, 6)));
     assert_true(isnan(server_series_total(summary, &timeline, &arena).active_sessions[6]));
+}
+
+// The first three samples are lost. The watcher's own session is the tenth.
+static bool holds_nine_connections(Pb__ServerSample *sample, uint32_t second)
+{
+    sample->sessions = second == 3 ? 10 : 0;
+    return second >= 3;
+}
+
+TEST(over_a_tenth_of_the_connections_elsewhere_make_the_totals_partial)
+{
+    struct story story = {.servers = 1, .change = holds_nine_connections, .connections = 10};
+    assert_wal(play(story), 8.75, 1);
+    story.connections = 18;
+    struct server_figures figures = play(story);
+    assert_int_equal(figures.unseen_connections, 9);
+    assert_near(figures.covered_s, 8.75 / 2);
+    assert_true(isnan(figures.per_transaction[SERVER_WAL_BYTES]) && figures.misses_sessions);
+}
+
+TEST(a_count_tells_nothing_once_the_run_has_lost_connections)
+{
+    struct story story = {.servers = 1, .change = holds_nine_connections, .connections = 18};
+    for (story.outage_at_s = 2; story.outage_at_s <= 4; story.outage_at_s++)
+        assert_int_equal(play(story).unseen_connections, story.outage_at_s == 4 ? 9 : 0);
+}
+
+static bool second_joins_first_in_warmup(Pb__ServerSample *sample, uint32_t second)
+{
+    sample->sessions = second == 0 ? 5 : 0;
+    if (second > 0)
+        sample->identity->started_at_unix_us = 1;
+    return true;
+}
+
+TEST(a_server_that_was_left_in_the_warmup_held_its_connections)
+{
+    struct story story = {.servers = 2, .change = second_joins_first_in_warmup, .connections = 8};
+    assert_wal(play(story), 10, 1);
 }
 
 TEST(a_window_or_a_stop_narrows_it)
@@ -458,6 +499,9 @@ int main(void)
         cmocka_unit_test(an_endpoints_silence_is_left_out_once),
         cmocka_unit_test(a_primary_and_a_standby_that_swap_roles_write_one_log),
         cmocka_unit_test(a_sum_is_over_every_server_or_unknown),
+        cmocka_unit_test(over_a_tenth_of_the_connections_elsewhere_make_the_totals_partial),
+        cmocka_unit_test(a_count_tells_nothing_once_the_run_has_lost_connections),
+        cmocka_unit_test(a_server_that_was_left_in_the_warmup_held_its_connections),
         cmocka_unit_test(a_window_or_a_stop_narrows_it),
         cmocka_unit_test(a_restart_or_a_failover_leaves_a_gap),
         cmocka_unit_test(missed_samples_of_one_server_count_but_are_not_drawn),

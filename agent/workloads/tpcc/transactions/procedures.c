@@ -181,7 +181,7 @@ static bool await_label(struct db *db, const char *label, int64_t deadline_ns,
                         struct db_error *error)
 {
     const struct db_rows *rows =
-        db_query(db, "SELECT /* orderstorm */ pg_catalog.pg_is_in_recovery()", DB_NO_VALUES,
+        db_query(db, "SELECT /* orderstorm */ pg_catalog.pg_is_in_recovery() LIMIT 1", DB_NO_VALUES,
                  deadline_ns, error);
     if (!rows)
         return false;

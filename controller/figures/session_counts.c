@@ -1,0 +1,67 @@
+#include "controller/figures/session_counts.h"
+
+#include "common/base/clock.h"
+#include "common/base/message.h"
+#include "controller/figures/summary.h"
+
+#include <sys/param.h>
+
+// From a sample's moment until its sessions are counted, at most.
+#define COUNTING_NS (500 * NS_PER_MS)
+
+void session_counts_add_sample(struct session_counts *counts, const Pb__ServerSample *sample)
+{
+    struct session_count *count = &counts->endpoints[sample->endpoint];
+    if (count->sessions == 0 && sample->sessions > 0 && sample->identity)
+        *count = (struct session_count){sample->sessions, sample->at_ns,
+                                        message_clone(&sample->identity->base)};
+}
+
+void session_counts_add_outage(struct session_counts *counts, int64_t start_ns)
+{
+    counts->first_outage_ns =
+        MIN(counts->had_outage ? counts->first_outage_ns : start_ns, start_ns);
+    counts->had_outage = true;
+}
+
+void session_counts_fini(struct session_counts *counts)
+{
+    for (size_t i = 0; i < MAX_ENDPOINTS; i++)
+        message_free(counts->endpoints[i].identity);
+}
+
+// From then on, the run may have held fewer connections than it opened.
+static int64_t first_closing_ns(const struct session_counts *counts, const struct summary *summary)
+{
+    int64_t at_ns = server_stretch_under_load(summary, 0, summary->counted.thinning_ns).end_ns;
+    for (size_t i = 0; i < summary->agent_count; i++)
+        if (summary->agents[i].loss)
+            at_ns = MIN(at_ns, summary->agents[i].loss->at_ns);
+    return counts->had_outage ? MIN(at_ns, counts->first_outage_ns) : at_ns;
+}
+
+static bool repeats_earlier(const struct session_counts *counts, size_t endpoint)
+{
+    for (size_t i = 0; i < endpoint; i++)
+        if (server_is_same(counts->endpoints[i].identity, counts->endpoints[endpoint].identity))
+            return true;
+    return false;
+}
+
+uint32_t session_counts_unseen_connections(const struct session_counts *counts,
+                                           const struct summary *summary)
+{
+    const Pb__Header *header = summary->header;
+    int64_t closing_ns = first_closing_ns(counts, summary);
+    double held = 0;
+    for (size_t i = 0; i < header->n_servers; i++) {
+        const struct session_count *count = &counts->endpoints[i];
+        if (header->servers[i]->behind_pooler || count->sessions == 0 ||
+            count->at_ns > closing_ns - COUNTING_NS)
+            return 0;
+        if (!repeats_earlier(counts, i))
+            held += count->sessions - 1; // one is the watcher's
+    }
+    bool is_short = header->n_servers > 0 && held / header->connections < SERVER_AMPLE_COVERAGE;
+    return is_short ? header->connections - (uint32_t)held : 0;
+}
