@@ -171,13 +171,15 @@ def test_an_error_that_will_never_clear_stops_the_run(loaded_database):
 
 
 def test_a_blocked_statement_cannot_hold_the_run(loaded_database):
-    run = start_busy_run(loaded_database.dsn, "--drain-limit", "1s", duration="5s")
+    # A Payment on a connection has sent its commit and is unknown; the 16 others are unfinished.
+    run = start_busy_run(loaded_database.dsn, "--drain-limit", "1s", "--mix", "payment=1",
+                         "--connections", 4, duration="5s")
     with contextlib.closing(loaded_database.connect(autocommit=False)) as blocker:
         blocker.cursor().execute("LOCK TABLE warehouse")
         report = run.wait(3, timeout_s=30).stdout
 
     result = read_result("result")
-    assert total(result, "unfinished") + total(result, "unknown") >= 20
+    assert (total(result, "unfinished"), total(result, "unknown")) == (16, 4)
     assert result["whole_run"]["payment"]["unfinished_us"]["max"] > 1e6
     assert result["transactions"]["payment"]["open_at_end_us"]["count"] > 0
     assert "Still open" in " ".join(report.split())
