@@ -155,11 +155,15 @@ def test_a_real_run_is_shown_and_then_reported(terminal):
 
 @pytest.mark.threads
 def test_a_second_ctrl_c_restores_the_terminal(terminal):
-    terminal.start(CONTROLLER, *LONG_RUN)
+    # The drain takes ten minutes, so only the second signal can end this run.
+    terminal.start(CONTROLLER, "run", "--simulate", "10m", "-w", 1, "--wait-scale", 0,
+                   "--warmup", 0, "--duration", "10m", "--drain-limit", "10m", "--out", "result")
     terminal.wait_for("measuring", "Events")
 
     (controller,) = terminal.programs("orderstorm")
     os.kill(controller, signal.SIGINT)
+    terminal.wait_for("Interrupted")
+    assert terminal.is_taken()
     os.kill(controller, signal.SIGTERM)
     terminal.wait_for("status 130")
     assert terminal.is_restored()
