@@ -78,6 +78,15 @@ void outages_lose_agent(struct outages *outages, uint32_t agent, int64_t at_ns)
     }
 }
 
+int64_t outages_first_start_ns(const struct outages *outages, size_t endpoints)
+{
+    int64_t start_ns = INT64_MAX;
+    for (size_t i = 0; i < outages->reports.count; i++)
+        if (outages->reports.items[i].endpoint < endpoints)
+            start_ns = MIN(start_ns, outages->reports.items[i].start_ns);
+    return start_ns;
+}
+
 static void add_slot(struct outages *outages, uint32_t endpoint, struct service_slot slot)
 {
     struct service_gap *gap = &outages->latest_gaps[endpoint];

@@ -62,6 +62,8 @@ void outages_add_second(struct outages *outages, const Pb__Interval *interval);
 void outages_merge(struct outages *outages, int64_t run_end_ns, int64_t load_end_ns);
 void outages_fini(struct outages *outages);
 
+// On any of the first `endpoints`; INT64_MAX if none. It needs no merge.
+int64_t outages_first_start_ns(const struct outages *outages, size_t endpoints);
 // Over the last few whole seconds before that moment without an outage or a stall; 0 if none.
 double outages_tps_before(const struct outages *outages, int64_t at_ns);
 // Whether an outage or a stall lies between two moments, in whole or in part.

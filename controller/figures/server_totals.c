@@ -133,13 +133,10 @@ void server_totals_add_sample(struct server_totals *totals, Pb__ServerSample *sa
     totals->newest = pending;
 }
 
-void server_totals_add_outage(struct server_totals *totals, size_t endpoint, int64_t start_ns)
+void server_totals_add_outage(struct server_totals *totals, size_t endpoint)
 {
-    if (endpoint >= totals->endpoint_count)
-        return;
-    session_counts_add_outage(&totals->session_counts, start_ns);
     // Without an identity, nothing tells whether the same server came back.
-    if (!totals->endpoints[endpoint].readings.identity)
+    if (endpoint < totals->endpoint_count && !totals->endpoints[endpoint].readings.identity)
         server_readings_clear(&totals->endpoints[endpoint].readings);
 }
 

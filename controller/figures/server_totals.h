@@ -61,6 +61,6 @@ struct server_totals *server_totals_new(size_t endpoints);
 void server_totals_free(struct server_totals *totals);
 // Takes the sample, which is a clone.
 void server_totals_add_sample(struct server_totals *totals, Pb__ServerSample *sample);
-void server_totals_add_outage(struct server_totals *totals, size_t endpoint, int64_t start_ns);
+void server_totals_add_outage(struct server_totals *totals, size_t endpoint);
 // A sample comes before the seconds that it covers, so it counts only once they are recorded.
 void server_totals_derive(const struct summary *summary);

@@ -17,13 +17,6 @@ void session_counts_add_sample(struct session_counts *counts, const Pb__ServerSa
                                         message_clone(&sample->identity->base)};
 }
 
-void session_counts_add_outage(struct session_counts *counts, int64_t start_ns)
-{
-    counts->first_outage_ns =
-        MIN(counts->had_outage ? counts->first_outage_ns : start_ns, start_ns);
-    counts->had_outage = true;
-}
-
 void session_counts_fini(struct session_counts *counts)
 {
     for (size_t i = 0; i < MAX_ENDPOINTS; i++)
@@ -31,13 +24,14 @@ void session_counts_fini(struct session_counts *counts)
 }
 
 // From then on, the run may have held fewer connections than it opened.
-static int64_t first_closing_ns(const struct session_counts *counts, const struct summary *summary)
+static int64_t first_closing_ns(const struct summary *summary)
 {
     int64_t at_ns = server_stretch_under_load(summary, 0, summary->counted.thinning_ns).end_ns;
     for (size_t i = 0; i < summary->agent_count; i++)
         if (summary->agents[i].loss)
             at_ns = MIN(at_ns, summary->agents[i].loss->at_ns);
-    return counts->had_outage ? MIN(at_ns, counts->first_outage_ns) : at_ns;
+    int64_t outage_ns = outages_first_start_ns(&summary->outages, summary->header->n_servers);
+    return MIN(at_ns, outage_ns);
 }
 
 static bool repeats_earlier(const struct session_counts *counts, size_t endpoint)
@@ -52,7 +46,7 @@ uint32_t session_counts_unseen_connections(const struct session_counts *counts,
                                            const struct summary *summary)
 {
     const Pb__Header *header = summary->header;
-    int64_t closing_ns = first_closing_ns(counts, summary);
+    int64_t closing_ns = first_closing_ns(summary);
     double held = 0;
     for (size_t i = 0; i < header->n_servers; i++) {
         const struct session_count *count = &counts->endpoints[i];

@@ -5,8 +5,6 @@
 #include "common/base/bounds.h"
 #include "server.pb-c.h"
 
-#include <stdbool.h>
-
 struct summary;
 
 struct session_counts {
@@ -15,13 +13,10 @@ struct session_counts {
         int64_t at_ns;
         Pb__ServerIdentity *identity; // at that moment
     } endpoints[MAX_ENDPOINTS];
-    bool had_outage;
-    int64_t first_outage_ns;
 };
 
 // Keeps the first count of each endpoint.
 void session_counts_add_sample(struct session_counts *counts, const Pb__ServerSample *sample);
-void session_counts_add_outage(struct session_counts *counts, int64_t start_ns);
 void session_counts_fini(struct session_counts *counts);
 // 0 where that cannot be told, and for the few that may have been logging in again.
 uint32_t session_counts_unseen_connections(const struct session_counts *counts,

@@ -294,7 +294,7 @@ static void add_outage(struct summary *summary, const Pb__Outage *outage)
     uint64_t *endpoints_out = &summary->agents[outage->agent].endpoints_out;
     *endpoints_out = outage->over ? *endpoints_out & ~bit : *endpoints_out | bit;
     outages_add_report(&summary->outages, outage);
-    server_totals_add_outage(summary->server_totals, outage->endpoint, outage->start_ns);
+    server_totals_add_outage(summary->server_totals, outage->endpoint);
 }
 
 static void add_move(struct summary *summary, const Pb__ServerMoved *move)
