@@ -37,6 +37,8 @@ struct arrivals {
     void (*end_second)(struct arrivals *arrivals, int64_t now_ns);
     // Follows the last `collect`: drops what is not to be run in the drain.
     void (*end_load)(struct arrivals *arrivals);
+    // The drain is over: drops what `visit_waiting` does not show.
+    void (*abandon)(struct arrivals *arrivals);
 };
 
 // Gives a job its type and its inputs.

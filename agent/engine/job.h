@@ -2,6 +2,8 @@
 // it. Times count from the start of the run.
 #pragma once
 
+#include "common/measure/latency_parts.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -32,10 +34,14 @@ struct job {
     uint64_t retries;
     int64_t due_ns;      // where its latency starts
     int64_t deadline_ns; // of an attempt, on the monotonic clock; for work known to be short
-    // Whatever these three leave of the latency was spent waiting for the loop.
-    int64_t connection_wait_ns;
-    int64_t retry_ns;
-    int64_t database_ns;
+    int64_t began_ns;    // when it first had a connection
+    // The loop's lateness stays 0 here: it is whatever the other parts leave of the latency.
+    int64_t parts_ns[LATENCY_PARTS];
+    bool was_abandoned; // the drain limit came while its commit awaited the answer
+
+    // The pool's own, during an attempt.
+    struct loop_context *loop;
+    int64_t asleep_ns; // leaves out pauses of the loop
 
     // The queue's own.
     bool is_open;
@@ -43,6 +49,10 @@ struct job {
     int64_t put_back_ns;
     struct job *next;
 };
+
+// For a workload's `attempt`: pauses the job. That counts neither as the database's time nor as a
+// wait for it. False if the fiber was cancelled first.
+bool job_sleep(struct job *job, int64_t sleep_ns);
 
 static inline bool attempt_completed(enum attempt_outcome outcome)
 {

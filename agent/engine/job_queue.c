@@ -133,7 +133,7 @@ static struct job *take_put_back(struct job_queue *queue, uint32_t connection,
     queue->put_back_count--;
     job->connection = connection;
     job->retries++;
-    job->connection_wait_ns += MAX(free_since_ns - job->put_back_ns, 0);
+    job->parts_ns[PART_CONNECTION_WAIT] += MAX(free_since_ns - job->put_back_ns, 0);
     return job;
 }
 
@@ -153,7 +153,10 @@ struct job *job_queue_take(struct job_queue *queue, uint32_t connection, int64_t
     struct job *job = queue->spare_jobs;
     queue->spare_jobs = job->next;
     queue->open_jobs++;
-    *job = (struct job){.transaction = job->transaction, .connection = connection, .is_open = true};
+    *job = (struct job){.transaction = job->transaction,
+                        .connection = connection,
+                        .began_ns = now_ns,
+                        .is_open = true};
     queue->arrivals->take(queue->arrivals, job, free_since_ns, now_ns);
     return job;
 }
@@ -220,9 +223,10 @@ static void visit_open(const struct job_queue *queue, struct open_visitor visito
     }
 }
 
-static void count_open(void *recorder, struct open_transaction open)
+static void count_open(void *context, struct open_transaction open)
 {
-    recorder_count_open(recorder, open.type, open.due_ns);
+    struct recorder *recorder = context;
+    recorder_count_open(recorder, open.type, recorder->end_ns - open.due_ns, 1);
 }
 
 void job_queue_count_open(struct job_queue *queue, int64_t now_ns)
@@ -246,6 +250,8 @@ static void count_unfinished(void *context, struct open_transaction open)
 
 void job_queue_abandon(struct job_queue *queue, int64_t now_ns)
 {
+    if (queue->arrivals->abandon)
+        queue->arrivals->abandon(queue->arrivals);
     visit_open(queue, (struct open_visitor){count_unfinished,
                                             &(struct abandonment){queue->recorder, now_ns}});
 }

@@ -36,7 +36,7 @@ void parking_add(struct parking *parking, struct job *job, int64_t now_ns)
         parking->open_writes += recorder_shows_service(parking->recorder, job->type);
     }
     job->was_parked = true;
-    job->retry_ns += job->database_ns;
+    job->parts_ns[PART_RETRIES] += job->parts_ns[PART_DATABASE];
     job->put_back_ns = now_ns;
     job->next = NULL;
     *(parking->count++ > 0 ? &parking->last->next : &parking->first) = job;
@@ -63,7 +63,7 @@ struct job *parking_take(struct parking *parking, uint32_t connection, int64_t n
     parking->next_try_ns = now_ns + parking->pause_ns;
     job->connection = connection;
     job->retries++;
-    job->retry_ns += now_ns - job->put_back_ns;
+    job->parts_ns[PART_RETRIES] += now_ns - job->put_back_ns;
     return job;
 }
 

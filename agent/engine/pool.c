@@ -7,6 +7,7 @@
 #include "common/measure/catalog.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 // Before the run, long enough for the connections of earlier work to go away.
 #define OPENING_PATIENCE_NS (3 * NS_PER_S)
@@ -167,7 +168,7 @@ static bool reconnect_for(struct connection *connection, struct job *job)
     int64_t lost_ns = loop_context_now(connection->pool->loop);
     if (!reconnect(connection))
         return false;
-    job->connection_wait_ns += connection->free_since_ns - lost_ns;
+    job->parts_ns[PART_CONNECTION_WAIT] += connection->free_since_ns - lost_ns;
     return true;
 }
 
@@ -178,12 +179,7 @@ static struct db *log_in_for(struct pool *pool, struct job *job, struct db_error
     struct db *db = dialer_connect_at_once(pool->run, job->endpoint, error);
     if (fiber_is_cancelled())
         return db;
-    int64_t login_ns = loop_context_now(pool->loop) - began_ns;
-    // Latency includes the login only where it counts from a schedule.
-    if (pool->run->settings->rate)
-        job->connection_wait_ns += login_ns;
-    else
-        job->due_ns += login_ns;
+    job->parts_ns[PART_CONNECT] += loop_context_now(pool->loop) - began_ns;
     return db;
 }
 
@@ -216,6 +212,23 @@ static enum attempt_outcome attempt(const struct pool *pool, struct db *db, stru
     return outcome;
 }
 
+bool job_sleep(struct job *job, int64_t sleep_ns)
+{
+    struct loop_context *loop = job->loop;
+    int64_t began_ns = loop_context_now(loop);
+    int64_t paused_ns = loop->recorder.paused_ns;
+    job->is_sleeping = true;
+    bool has_slept = fiber_sleep_until(loop->start_clock_ns + began_ns + sleep_ns) == WAIT_OK;
+    job->is_sleeping = false;
+    if (!has_slept)
+        return false;
+    // Waking late is the loop's lateness.
+    int64_t length_ns = loop_context_now(loop) - began_ns;
+    job->parts_ns[PART_SLEEP] += MIN(MAX(sleep_ns, 0), length_ns);
+    job->asleep_ns += length_ns - (loop->recorder.paused_ns - paused_ns);
+    return true;
+}
+
 // Begins at free_since_ns, and sets it anew.
 static enum attempt_outcome time_attempt(struct connection *connection, struct db *db,
                                          struct job *job, struct db_error *error)
@@ -223,11 +236,13 @@ static enum attempt_outcome time_attempt(struct connection *connection, struct d
     struct loop_context *loop = connection->pool->loop;
     int64_t began_ns = connection->free_since_ns;
     int64_t paused_ns = loop->recorder.paused_ns;
+    job->loop = loop;
+    job->asleep_ns = 0;
     enum attempt_outcome outcome = attempt(connection->pool, db, job, began_ns, error);
     connection->free_since_ns = loop_context_now(loop);
     // The answer may have lain unread for all of a pause, which is not the database's doing.
-    job->database_ns =
-        connection->free_since_ns - began_ns - (loop->recorder.paused_ns - paused_ns);
+    job->parts_ns[PART_DATABASE] = connection->free_since_ns - began_ns - job->asleep_ns -
+                                   (loop->recorder.paused_ns - paused_ns);
     return outcome;
 }
 
@@ -246,7 +261,7 @@ static enum attempt_outcome attempt_until_decided(struct connection *connection,
             return ATTEMPT_FAILED;
         if (db_is_broken(connection->db))
             return outcome;
-        job->retry_ns += job->database_ns;
+        job->parts_ns[PART_RETRIES] += job->parts_ns[PART_DATABASE];
         job->retries++;
     }
 }
@@ -296,6 +311,7 @@ static void finish_unknown(struct connection *connection, struct job *job,
                            const struct db_error *error)
 {
     struct pool *pool = connection->pool;
+    job->was_abandoned = error->gave_up;
     if (!error->gave_up) {
         count_error(pool, error);
         recorder_count_loss(&pool->loop->recorder, job->endpoint, connection->free_since_ns);
@@ -338,7 +354,7 @@ static bool settle(struct connection *connection, struct job *job, enum attempt_
             count_error(pool, error);
         if (sqlstate_meaning(error->sqlstate).read_only)
             dialer_note_refusal(dialer_of(connection), pool->run);
-        job->retry_ns += job->database_ns;
+        job->parts_ns[PART_RETRIES] += job->parts_ns[PART_DATABASE];
         return false;
     case ATTEMPT_DEADLINE: // stays open, and is abandoned with the queue
         break;
@@ -360,7 +376,7 @@ static enum attempt_outcome attempt_on_replica(struct connection *connection, st
     if (companion->connects_for_each_job)
         companion->db = log_in_for(connection->pool, job, error);
     connection->free_since_ns = loop_context_now(companion->loop);
-    job->database_ns = 0;
+    job->parts_ns[PART_DATABASE] = 0;
     enum attempt_outcome outcome =
         companion->db ? time_attempt(connection, companion->db, job, error) : ATTEMPT_LOST;
     return companion_release(companion, outcome, error);
@@ -370,7 +386,7 @@ static bool await_replica(struct companion *companion, struct job *job)
 {
     int64_t began_ns = companion->loop->recorder.advanced_ns;
     bool is_up = companion_await(companion);
-    job->connection_wait_ns += loop_context_now(companion->loop) - began_ns;
+    job->parts_ns[PART_CONNECTION_WAIT] += loop_context_now(companion->loop) - began_ns;
     return is_up;
 }
 
@@ -386,7 +402,7 @@ static bool run_on_replica(struct connection *connection, struct job *job)
         bool needs_retry = outcome == ATTEMPT_CONFLICT || outcome == ATTEMPT_LOST;
         if (!needs_retry || job->retries >= MOST_REPLICA_RETRIES)
             return settle(connection, job, needs_retry ? ATTEMPT_FAILED : outcome, &error);
-        job->retry_ns += job->database_ns;
+        job->parts_ns[PART_RETRIES] += job->parts_ns[PART_DATABASE];
         job->retries++;
     }
     if (fiber_is_cancelled())

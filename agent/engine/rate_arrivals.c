@@ -4,6 +4,7 @@
 #include "common/base/random.h"
 #include "common/measure/catalog.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -11,8 +12,13 @@
 // those within this time of each other, or within the histograms' precision.
 #define SHORTEST_AGE_GROUP_NS (100 * NS_PER_US)
 
+// Even a healthy run can end with a few transactions waiting, whose latencies it needs. They may
+// still begin for this long and a few transactions' time, if that will be enough for all of them.
+#define LATE_START_NS NS_PER_S
+
 enum {
-    AGE_GROUPS_PER_AGE = 2048
+    AGE_GROUPS_PER_AGE = 2048,
+    LATE_START_TRANSACTIONS = 4,
 };
 
 struct rate_arrivals {
@@ -26,6 +32,11 @@ struct rate_arrivals {
     // Without transactions_per_unit, the highest values that they can hold.
     uint64_t total;
     int64_t last_due_ns;
+
+    uint32_t connections;
+    uint64_t ended;        // transactions
+    double busy_ns;        // for which those held a connection, in all
+    int64_t last_start_ns; // once the load has ended, what still waits then is the backlog
 
     // For dealing to the types. Each takes its part of what the types before it have left.
     size_t type_count;
@@ -103,6 +114,8 @@ static void note_ending(struct arrivals *arrivals, const struct job *job, int64_
     struct rate_arrivals *self = (struct rate_arrivals *)arrivals;
     self->recorder->interval->rate.overdue +=
         job->due_ns < self->last_due_ns && now_ns > self->last_due_ns;
+    self->ended++;
+    self->busy_ns += (double)(now_ns - job->began_ns);
 }
 
 typedef void count_unbegun(struct recorder *recorder, uint32_t type, int64_t age_ns,
@@ -135,26 +148,45 @@ static uint64_t give_up(struct rate_arrivals *self, count_unbegun *record, uint6
         uint64_t count = schedule_pass_at_most(&self->oldest, group_end_ns, most - given_up);
         given_up += count;
         deal_to_types(self, record, age_ns, 1);
-        deal_to_types(self, record, at_ns - group_end_ns, count - 1);
+        deal_to_types(self, record, MAX(at_ns - group_end_ns, 0), count - 1);
     }
     return given_up;
+}
+
+static void write_off_backlog(struct arrivals *arrivals)
+{
+    struct rate_arrivals *self = (struct rate_arrivals *)arrivals;
+    int64_t now_ns = recorder_now_ns(self->recorder);
+    give_up(self, recorder_count_backlog, count_waiting(arrivals), now_ns + 1, now_ns);
 }
 
 static uint64_t skip_stale(struct arrivals *arrivals, uint64_t most, int64_t now_ns)
 {
     struct rate_arrivals *self = (struct rate_arrivals *)arrivals;
+    if (now_ns > self->last_start_ns)
+        write_off_backlog(arrivals);
     int64_t limit_ns = self->workload->latency_limit_ns;
-    if (limit_ns == 0 || self->recorder->ended || self->oldest.due_ns >= now_ns - limit_ns)
+    if (limit_ns == 0 || self->oldest.due_ns >= now_ns - limit_ns)
         return 0;
     collect(arrivals, now_ns);
-    return give_up(self, recorder_count_skipped, most, now_ns - limit_ns, now_ns);
+    return give_up(self, recorder_count_skipped, MIN(most, count_waiting(arrivals)),
+                   now_ns - limit_ns, now_ns);
 }
 
 static void end_load(struct arrivals *arrivals)
 {
     struct rate_arrivals *self = (struct rate_arrivals *)arrivals;
-    give_up(self, recorder_count_backlog, self->total - self->oldest.index, self->recorder->end_ns,
-            self->recorder->end_ns);
+    int64_t end_ns = self->recorder->end_ns;
+    struct rate_arrivals copy = *self;
+    give_up(&copy, recorder_count_open, count_waiting(arrivals), end_ns, end_ns);
+
+    double each_ns = self->ended > 0 ? self->busy_ns / (double)self->ended : 0;
+    // Half of the drain is left for those that begin last.
+    double allowed_ns = fmin(LATE_START_NS + LATE_START_TRANSACTIONS * each_ns,
+                             (double)self->workload->drain_limit_ns / 2);
+    self->last_start_ns = end_ns + (int64_t)allowed_ns;
+    if (each_ns * ceil((double)count_waiting(arrivals) / self->connections) >= allowed_ns)
+        write_off_backlog(arrivals);
 }
 
 static void release(struct arrivals *arrivals)
@@ -176,6 +208,7 @@ struct arrivals *rate_arrivals_new(struct job_source source, const Pb__Workload 
         .skip_stale = skip_stale,
         .end_second = collect,
         .end_load = end_load,
+        .abandon = write_off_backlog,
     };
     self->source = source;
     self->workload = workload;
@@ -183,7 +216,8 @@ struct arrivals *rate_arrivals_new(struct job_source source, const Pb__Workload 
     schedule_begin(&self->oldest, workload, pool);
     self->coming = self->oldest;
     self->total = UINT64_MAX;
-    self->last_due_ns = INT64_MAX;
+    self->last_due_ns = self->last_start_ns = INT64_MAX;
+    self->connections = pool->connections;
     if (workload->transactions_per_unit > 0) {
         struct schedule_cursor last = self->oldest;
         self->total = workload->transactions_per_unit * pool->units;

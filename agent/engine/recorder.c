@@ -1,5 +1,6 @@
 #include "agent/engine/recorder.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 // A loop that runs reads the clock at every probe.
@@ -14,6 +15,7 @@ void recorder_init(struct recorder *recorder, const Pb__Workload *workload, uint
         .catalog = workload->catalog,
         .read_only = workload->read_only,
         .has_rate = workload->rate != NULL,
+        .counts_crossing = workload->counts_crossing,
         .is_counted = workload->transactions_per_unit > 0,
         .latency_limit_ns = workload->latency_limit_ns,
         .interval = interval_new(workload->catalog->n_types, endpoints),
@@ -37,6 +39,11 @@ static uint64_t to_us(int64_t ns)
 int64_t recorder_second_end_ns(const struct recorder *recorder)
 {
     return ((int64_t)recorder->second + 1) * NS_PER_S;
+}
+
+int64_t recorder_now_ns(const struct recorder *recorder)
+{
+    return MIN(recorder->advanced_ns, recorder_second_end_ns(recorder));
 }
 
 uint64_t recorder_slot_bit(int64_t at_ns)
@@ -103,8 +110,16 @@ void recorder_stop(struct recorder *recorder, int64_t at_ns, int64_t now_ns)
     recorder->end_ns = MIN(recorder->end_ns, MAX(MAX(at_ns, now_ns + 1), 0));
 }
 
+static bool overlaps_interval(const struct recorder *recorder, int64_t to_ns)
+{
+    // Nothing becomes due after the end. A stop in the warm-up leaves no interval at all.
+    return to_ns >= recorder->measure_from_ns && recorder->end_ns > recorder->measure_from_ns;
+}
+
 bool recorder_measures(const struct recorder *recorder, int64_t from_ns, int64_t to_ns)
 {
+    if (recorder->counts_crossing)
+        return overlaps_interval(recorder, to_ns);
     return (recorder->has_rate ? to_ns : from_ns) >= recorder->measure_from_ns &&
            to_ns < recorder->end_ns;
 }
@@ -112,6 +127,12 @@ bool recorder_measures(const struct recorder *recorder, int64_t from_ns, int64_t
 bool recorder_shows_service(const struct recorder *recorder, uint32_t type)
 {
     return recorder->read_only || recorder->catalog->types[type]->writes;
+}
+
+void recorder_count_service(struct recorder *recorder, const struct job *job, int64_t now_ns)
+{
+    if (!job->is_on_replica && recorder_shows_service(recorder, job->type))
+        recorder->interval->service[job->endpoint].served |= recorder_slot_bit(now_ns);
 }
 
 void recorder_count_loss(struct recorder *recorder, uint32_t endpoint, int64_t now_ns)
@@ -136,10 +157,11 @@ struct tally *recorder_tally(struct recorder *recorder, bool measured, uint32_t 
 void recorder_count_start(struct recorder *recorder, struct job *job, int64_t noticed_ns,
                           int64_t free_since_ns, int64_t now_ns)
 {
-    job->connection_wait_ns = MAX(free_since_ns - noticed_ns, 0);
+    job->parts_ns[PART_CONNECTION_WAIT] = MAX(free_since_ns - noticed_ns, 0);
     histogram_record(&recorder->interval->loop_lag_us,
-                     to_us(now_ns - job->due_ns - job->connection_wait_ns));
-    histogram_record(&recorder->interval->connection_wait_us, to_us(job->connection_wait_ns));
+                     to_us(now_ns - job->due_ns - job->parts_ns[PART_CONNECTION_WAIT]));
+    histogram_record(&recorder->interval->connection_wait_us,
+                     to_us(job->parts_ns[PART_CONNECTION_WAIT]));
 }
 
 static void count_outcome(Pb__Outcomes *outcomes, const struct job *job,
@@ -153,17 +175,64 @@ static void count_outcome(Pb__Outcomes *outcomes, const struct job *job,
     outcomes->late += is_late;
 }
 
-static void count_latency(struct tally *tally, const struct job *job, uint64_t latency_us)
+// See wrapped_latency_us in interval.proto.
+static bool is_wrapped(const struct recorder *recorder, int64_t due_ns, uint64_t age_us)
 {
-    uint64_t wait_us = to_us(job->connection_wait_ns);
-    uint64_t retry_us = to_us(job->retry_ns);
-    uint64_t database_us = to_us(job->database_ns);
-    tally->time.connection_wait_us += wait_us;
-    tally->time.retry_us += retry_us;
-    tally->time.database_us += database_us;
-    tally->time.loop_lag_us += latency_us - wait_us - retry_us - database_us;
+    return due_ns < ((int64_t)recorder->second - (int64_t)(age_us / US_PER_S)) * NS_PER_S;
+}
+
+static void count_latency(struct recorder *recorder, struct tally *tally, const struct job *job,
+                          uint64_t latency_us)
+{
+    uint64_t rest_us = latency_us;
+    for (enum latency_part part = 0; part < LATENCY_PARTS; part++) {
+        uint64_t part_us =
+            part == PART_LOOP_LAG ? rest_us : MIN(to_us(job->parts_ns[part]), rest_us);
+        rest_us -= part_us;
+        *latency_part_sum_us(&tally->time, part) += part_us;
+        if (latency_parts[part].histogram_offset && (part_us > 0 || !latency_parts[part].needs))
+            histogram_record(&tally->parts_us[part], part_us);
+    }
     histogram_record(&tally->latency_us, latency_us);
-    histogram_record(&tally->database_us, database_us);
+    if (is_wrapped(recorder, job->due_ns, latency_us))
+        histogram_record(&tally->wrapped_latency_us, latency_us);
+}
+
+// The share of a completed transaction's time with a connection that lay before a moment.
+static int64_t work_before_ppm(int64_t at_ns, int64_t began_ns, int64_t ended_ns)
+{
+    if (at_ns > ended_ns || at_ns <= began_ns)
+        return at_ns > ended_ns ? PPM : 0;
+    return llround(PPM * (double)(at_ns - began_ns) / (double)(ended_ns - began_ns));
+}
+
+// Time in the queue is no work, so a backlog cannot raise the throughput.
+static void count_work(struct recorder *recorder, struct tally *tally, bool measured,
+                       int64_t began_ns, int64_t now_ns)
+{
+    int64_t inside_ppm = work_before_ppm(recorder->end_ns, began_ns, now_ns) -
+                         work_before_ppm(recorder->measure_from_ns, began_ns, now_ns);
+    tally->crossing_work_ppm += MAX(inside_ppm, 0) - (measured ? PPM : 0);
+    int64_t until_ns = recorder->second * NS_PER_S;
+    for (size_t back = 0; until_ns > began_ns && back < EARLIER_WORK_SECONDS; back++) {
+        int64_t from_ns = back + 1 < EARLIER_WORK_SECONDS ? until_ns - NS_PER_S : began_ns;
+        tally->earlier_work_ppm[back] += (uint64_t)(work_before_ppm(until_ns, began_ns, now_ns) -
+                                                    work_before_ppm(from_ns, began_ns, now_ns));
+        tally->earlier_seconds = MAX(tally->earlier_seconds, back + 1);
+        until_ns = from_ns;
+    }
+}
+
+// Returns the tally that took them.
+static struct tally *count_undone(struct recorder *recorder, uint32_t type, int64_t age_ns,
+                                  uint64_t count)
+{
+    int64_t now_ns = recorder_now_ns(recorder);
+    struct tally *tally = recorder_tally(recorder, overlaps_interval(recorder, now_ns), type);
+    histogram_record_many(&tally->undone_us, to_us(age_ns), count);
+    if (is_wrapped(recorder, now_ns - age_ns, to_us(age_ns)))
+        histogram_record_many(&tally->wrapped_undone_us, to_us(age_ns), count);
+    return tally;
 }
 
 static void note_ending_time(struct recorder *recorder, bool measured, int64_t now_ns)
@@ -182,14 +251,17 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job,
     bool is_late = completed && recorder->latency_limit_ns > 0 &&
                    now_ns - job->due_ns > recorder->latency_limit_ns;
 
-    if (ending == ATTEMPT_COMMITTED && !job->is_on_replica &&
-        recorder_shows_service(recorder, type))
-        recorder->interval->service[job->endpoint].served |= recorder_slot_bit(now_ns);
+    if (ending == ATTEMPT_COMMITTED)
+        recorder_count_service(recorder, job, now_ns);
     struct tally *tally = recorder_tally(recorder, measured, type);
     count_outcome(&tally->outcomes, job, ending, is_late);
     note_ending_time(recorder, measured, now_ns);
-    if (completed)
-        count_latency(tally, job, latency_us);
+    if (completed) {
+        count_latency(recorder, tally, job, latency_us);
+        count_work(recorder, tally, measured, job->began_ns, now_ns);
+    } else if (job->was_abandoned) {
+        count_undone(recorder, type, now_ns - job->due_ns, 1)->uncredited++;
+    }
     struct interval *interval = recorder->interval;
     if (interval->endpoint_count == 0)
         return;
@@ -219,10 +291,10 @@ void recorder_count_queueing(struct recorder *recorder, uint32_t type, int64_t d
     histogram_record(&recorder_tally(recorder, measured, type)->queued_us, to_us(now_ns - due_ns));
 }
 
-void recorder_count_open(struct recorder *recorder, uint32_t type, int64_t due_ns)
+void recorder_count_open(struct recorder *recorder, uint32_t type, int64_t age_ns, uint64_t count)
 {
-    histogram_record(&recorder_tally(recorder, true, type)->open_at_end_us,
-                     to_us(recorder->end_ns - due_ns));
+    histogram_record_many(&recorder_tally(recorder, true, type)->open_at_end_us, to_us(age_ns),
+                          count);
 }
 
 void recorder_count_skipped(struct recorder *recorder, uint32_t type, int64_t age_ns,
@@ -234,15 +306,15 @@ void recorder_count_skipped(struct recorder *recorder, uint32_t type, int64_t ag
     note_ending_time(recorder, measured, now_ns);
     tally->outcomes.skipped += count;
     histogram_record_many(&tally->skipped_us, to_us(age_ns), count);
+    count_undone(recorder, type, age_ns, count);
 }
 
 void recorder_count_backlog(struct recorder *recorder, uint32_t type, int64_t age_ns,
                             uint64_t count)
 {
     recorder_tally(recorder, false, type)->outcomes.backlog += count;
-    histogram_record_many(&recorder_tally(recorder, true, type)->open_at_end_us, to_us(age_ns),
-                          count);
     histogram_record_many(&recorder->interval->backlog_us, to_us(age_ns), count);
+    count_undone(recorder, type, age_ns, count);
 }
 
 void recorder_count_unfinished(struct recorder *recorder, uint32_t type, int64_t age_ns,
@@ -252,4 +324,5 @@ void recorder_count_unfinished(struct recorder *recorder, uint32_t type, int64_t
     tally->outcomes.unfinished++;
     tally->outcomes.retries += retries;
     histogram_record(&tally->unfinished_us, to_us(age_ns));
+    count_undone(recorder, type, age_ns, 1)->uncredited++;
 }

@@ -25,6 +25,7 @@ struct recorder {
     const Pb__Catalog *catalog;
     bool read_only;
     bool has_rate;
+    bool counts_crossing;
     bool is_counted;           // the run has transactions_per_unit
     int64_t latency_limit_ns;  // 0 for none
     struct interval *interval; // the current second
@@ -57,7 +58,8 @@ void recorder_stop(struct recorder *recorder, int64_t at_ns, int64_t now_ns);
 void recorder_end_second(struct recorder *recorder, int64_t now_ns);
 int64_t recorder_second_end_ns(const struct recorder *recorder);
 
-// Whether something lay wholly inside the measured interval or, with a rate, ended in it.
+// Whether something counts among the outcomes of the measured interval; see
+// Workload.counts_crossing.
 bool recorder_measures(const struct recorder *recorder, int64_t from_ns, int64_t to_ns);
 
 // The loop has woken for next_probe_ns. Probes that it slept through count too.
@@ -66,6 +68,8 @@ void recorder_probe(struct recorder *recorder, int64_t now_ns);
 uint64_t recorder_slot_bit(int64_t at_ns);
 // Whether a commit of this type shows that the database serves the workload.
 bool recorder_shows_service(const struct recorder *recorder, uint32_t type);
+// The job's ending shows that. It need not be called for a commit.
+void recorder_count_service(struct recorder *recorder, const struct job *job, int64_t now_ns);
 void recorder_count_loss(struct recorder *recorder, uint32_t endpoint, int64_t now_ns);
 // A bit for each endpoint that has just reached its rows again.
 void recorder_end_cut_off(struct recorder *recorder, uint64_t endpoints, int64_t now_ns);
@@ -83,11 +87,14 @@ void recorder_count_command(struct recorder *recorder, const struct job *job, ui
 // The response of a deferred type.
 void recorder_count_queueing(struct recorder *recorder, uint32_t type, int64_t due_ns,
                              int64_t now_ns);
-void recorder_count_open(struct recorder *recorder, uint32_t type, int64_t due_ns);
-// Arrivals of a rate that are never begun.
+// So many were open at the end of the measured interval, with that age.
+void recorder_count_open(struct recorder *recorder, uint32_t type, int64_t age_ns, uint64_t count);
+// Arrivals of a rate that are never begun, by their age now.
 void recorder_count_skipped(struct recorder *recorder, uint32_t type, int64_t age_ns,
                             uint64_t count);
 void recorder_count_backlog(struct recorder *recorder, uint32_t type, int64_t age_ns,
                             uint64_t count);
 void recorder_count_unfinished(struct recorder *recorder, uint32_t type, int64_t age_ns,
                                uint64_t retries);
+// The recorder's time, which stays within its second while seconds end after a pause.
+int64_t recorder_now_ns(const struct recorder *recorder);

@@ -93,6 +93,11 @@ void *arena_new(struct arena *arena, size_t count, size_t size)
     return block->bytes + block->used_bytes - bytes;
 }
 
+void *arena_copy(struct arena *arena, const void *from, size_t bytes)
+{
+    return memcpy(arena_new(arena, 1, bytes), from, bytes);
+}
+
 char *arena_text(struct arena *arena, const char *text)
 {
     size_t bytes = strlen(text) + 1;

@@ -24,6 +24,7 @@ struct arena {
 };
 
 void *arena_new(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+void *arena_copy(struct arena *arena, const void *from, size_t bytes);
 char *arena_text(struct arena *arena, const char *text) __attribute__((returns_nonnull));
 // Frees everything; the arena can be used again.
 void arena_clear(struct arena *arena);

@@ -111,6 +111,22 @@ void histogram_add_tail(struct histogram *to, const struct histogram *from, uint
     }
 }
 
+void histogram_add_between(struct histogram *to, const struct histogram *from, uint64_t from_us,
+                           uint64_t until_us, bool takes_edge)
+{
+    if (from->spread.min >= from_us &&
+        (until_us == UINT64_MAX || slot_index(from->spread.max) < slot_index(until_us))) {
+        histogram_add(to, from); // which keeps the sum exact
+        return;
+    }
+    for (struct histogram_slot slot = {0}; histogram_next(from, &slot);) {
+        bool holds_max = slot.end_index - 1 == slot_index(from->spread.max);
+        uint64_t top_us = holds_max ? from->spread.max : slot.highest_us;
+        if ((takes_edge ? top_us : slot.lowest_us) >= from_us && slot.highest_us < until_us)
+            histogram_record_many(to, top_us, slot.count);
+    }
+}
+
 void histogram_reset(struct histogram *histogram)
 {
     // Writing to an empty histogram would make its pages cost memory.
@@ -146,14 +162,22 @@ static uint32_t skip_blocks(const struct histogram *histogram, uint64_t rank, ui
     return 0;
 }
 
-uint64_t histogram_percentile(const struct histogram *histogram, double percent)
+uint64_t percentile_rank(uint64_t count, double percent)
 {
     // In integers: 99.9 / 100 x 1000 is above 999 in floating point.
     const uint64_t whole = UINT64_C(100000000000);
     uint64_t parts = (uint64_t)llround(fmin(fmax(percent, 0), 100) * 1e9);
-    unsigned __int128 scaled = (unsigned __int128)histogram->spread.count * parts;
-    uint64_t rank = (uint64_t)((scaled + whole - 1) / whole);
+    unsigned __int128 scaled = (unsigned __int128)count * parts;
+    return (uint64_t)((scaled + whole - 1) / whole);
+}
 
+uint64_t histogram_percentile(const struct histogram *histogram, double percent)
+{
+    return histogram_at_rank(histogram, percentile_rank(histogram->spread.count, percent));
+}
+
+uint64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank)
+{
     uint64_t max_us = histogram->spread.max;
     uint64_t seen = 0;
     struct histogram_slot slot = {.end_index = skip_blocks(histogram, rank, &seen)};
@@ -165,6 +189,15 @@ uint64_t histogram_percentile(const struct histogram *histogram, double percent)
         return open_ended || slot.highest_us > max_us ? max_us : slot.highest_us;
     }
     return max_us;
+}
+
+uint64_t histogram_count_from(const struct histogram *histogram, uint64_t value_us)
+{
+    uint64_t count = 0;
+    for (struct histogram_slot slot = {0}; histogram_next(histogram, &slot);)
+        if (slot.highest_us >= value_us && histogram->spread.max >= value_us)
+            count += slot.count;
+    return count;
 }
 
 // ZigZag, then seven bits a byte; a ninth byte holds eight.

@@ -43,11 +43,21 @@ void histogram_add(struct histogram *to, const struct histogram *from);
 // maximum count as the least value that their slot allows.
 void histogram_add_tail(struct histogram *to, const struct histogram *from, uint64_t above_us,
                         uint64_t less_us);
+// Adds the samples of the slots that begin at `from_us` or above and end below `until_us`; with
+// `takes_edge`, also those of a slot that `from_us` lies in.
+void histogram_add_between(struct histogram *to, const struct histogram *from, uint64_t from_us,
+                           uint64_t until_us, bool takes_edge);
 void histogram_reset(struct histogram *histogram);
 
 // The top of the slot that holds the sample of rank ceil(percent / 100 x count), but at most the
 // maximum. 0 while empty.
 uint64_t histogram_percentile(const struct histogram *histogram, double percent);
+// Its two steps. Ranks count from 1.
+uint64_t percentile_rank(uint64_t count, double percent);
+uint64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank);
+
+// How many samples reach that value, at the precision of the percentiles.
+uint64_t histogram_count_from(const struct histogram *histogram, uint64_t value_us);
 
 // Visits the slots in use, in rising order:
 //     for (struct histogram_slot slot = {0}; histogram_next(histogram, &slot);)

@@ -7,177 +7,6 @@
 #include <string.h>
 #include <sys/param.h>
 
-// Each histogram of a tally, with its field in the message.
-static const struct {
-    size_t in_tally;
-    size_t in_message;
-} tally_histograms[] = {
-    {offsetof(struct tally, latency_us), offsetof(Pb__Tally, latency_us)},
-    {offsetof(struct tally, database_us), offsetof(Pb__Tally, database_us)},
-    {offsetof(struct tally, queued_us), offsetof(Pb__Tally, queued_us)},
-    {offsetof(struct tally, open_at_end_us), offsetof(Pb__Tally, open_at_end_us)},
-    {offsetof(struct tally, unfinished_us), offsetof(Pb__Tally, unfinished_us)},
-    {offsetof(struct tally, skipped_us), offsetof(Pb__Tally, skipped_us)},
-};
-
-static struct histogram *histogram_in(const struct tally *tally, size_t which)
-{
-    return (struct histogram *)((const char *)tally + tally_histograms[which].in_tally);
-}
-
-static Pb__Histogram **histogram_field(const Pb__Tally *message, size_t which)
-{
-    return (Pb__Histogram **)((const char *)message + tally_histograms[which].in_message);
-}
-
-static void add_counts(uint64_t *to, const uint64_t *from, size_t length)
-{
-    for (size_t i = 0; i < length; i++)
-        to[i] += from[i];
-}
-
-static void *copy_into(struct arena *arena, const void *from, size_t bytes)
-{
-    return memcpy(arena_new(arena, 1, bytes), from, bytes);
-}
-
-// A copy without the trailing zeros.
-static uint64_t *counts_to_message(const uint64_t *counts, size_t length, size_t *kept,
-                                   struct arena *arena)
-{
-    while (length > 0 && counts[length - 1] == 0)
-        length--;
-    *kept = length;
-    return copy_into(arena, counts, length * sizeof *counts);
-}
-
-static Pb__Spread *spread_to_message(const struct spread *spread, struct arena *arena)
-{
-    if (spread->count == 0)
-        return NULL;
-    Pb__Spread *message = message_new(arena, &pb__spread__descriptor);
-    message->count = spread->count;
-    message->sum = spread->sum;
-    message->min = spread->min;
-    message->max = spread->max;
-    return message;
-}
-
-static void spread_add_message(struct spread *to, const Pb__Spread *message)
-{
-    if (message)
-        spread_add(to,
-                   &(struct spread){message->count, message->sum, message->min, message->max, 0});
-}
-
-uint64_t outcomes_completed(const Pb__Outcomes *outcomes)
-{
-    return outcomes ? outcomes->committed + outcomes->rolled_back : 0;
-}
-
-uint64_t outcomes_done(const Pb__Outcomes *outcomes)
-{
-    return outcomes ? outcomes_completed(outcomes) + outcomes->failed + outcomes->unknown +
-                          outcomes->skipped
-                    : 0;
-}
-
-uint64_t outcomes_ended(const Pb__Outcomes *outcomes)
-{
-    return outcomes ? outcomes_done(outcomes) + outcomes->unfinished + outcomes->backlog : 0;
-}
-
-static bool outcomes_are_empty(const Pb__Outcomes *outcomes)
-{
-    return pb__outcomes__get_packed_size(outcomes) == 0;
-}
-
-void tally_init(struct tally *zeroed)
-{
-    pb__outcomes__init(&zeroed->outcomes);
-    pb__time_split__init(&zeroed->time);
-}
-
-void tally_time_commands(struct tally *tally, size_t count)
-{
-    if (count == 0)
-        return;
-    tally->command_count = count;
-    tally->commands_us = memory_map(count * sizeof *tally->commands_us);
-}
-
-void tally_fini(struct tally *tally)
-{
-    if (tally->commands_us)
-        memory_unmap(tally->commands_us, tally->command_count * sizeof *tally->commands_us);
-}
-
-static void tally_reset(struct tally *tally)
-{
-    memset(tally, 0, offsetof(struct tally, latency_us));
-    tally_init(tally);
-    for (size_t i = 0; i < ARRAY_LENGTH(tally_histograms); i++)
-        histogram_reset(histogram_in(tally, i));
-    for (size_t i = 0; i < tally->command_count; i++)
-        histogram_reset(&tally->commands_us[i]);
-}
-
-static bool tally_is_empty(const struct tally *tally)
-{
-    for (size_t i = 0; i < ARRAY_LENGTH(tally_histograms); i++) {
-        if (histogram_in(tally, i)->spread.count > 0)
-            return false;
-    }
-    return outcomes_are_empty(&tally->outcomes) && tally->keying_us.count == 0 &&
-           tally->think_us.count == 0;
-}
-
-static Pb__Tally *tally_to_message(const struct tally *tally, uint32_t type, bool measured,
-                                   struct arena *arena)
-{
-    Pb__Tally *message = message_new(arena, &pb__tally__descriptor);
-    message->type = type;
-    message->measured = measured;
-    message->outcomes = copy_into(arena, &tally->outcomes, sizeof tally->outcomes);
-    message->time = copy_into(arena, &tally->time, sizeof tally->time);
-    for (size_t i = 0; i < ARRAY_LENGTH(tally_histograms); i++)
-        *histogram_field(message, i) = histogram_to_message(histogram_in(tally, i), arena);
-    message->keying_us = spread_to_message(&tally->keying_us, arena);
-    message->think_us = spread_to_message(&tally->think_us, arena);
-    message->think_bins =
-        counts_to_message(tally->think_bins, THINK_BINS, &message->n_think_bins, arena);
-    return message;
-}
-
-static bool tally_message_is_valid(const Pb__Tally *message, size_t type_count)
-{
-    for (size_t i = 0; i < ARRAY_LENGTH(tally_histograms); i++) {
-        if (!histogram_message_is_valid(*histogram_field(message, i)))
-            return false;
-    }
-    for (size_t i = 0; i < message->n_commands; i++) {
-        if (!histogram_message_is_valid(message->commands[i]->latency_us))
-            return false;
-    }
-    return message->type < type_count && message->n_think_bins <= THINK_BINS;
-}
-
-void tally_add_message(struct tally *to, const Pb__Tally *message)
-{
-    message_add_counters(&to->outcomes, message->outcomes);
-    message_add_counters(&to->time, message->time);
-    for (size_t i = 0; i < ARRAY_LENGTH(tally_histograms); i++)
-        histogram_add_message(histogram_in(to, i), *histogram_field(message, i));
-    spread_add_message(&to->keying_us, message->keying_us);
-    spread_add_message(&to->think_us, message->think_us);
-    add_counts(to->think_bins, message->think_bins, message->n_think_bins);
-    for (size_t i = 0; i < message->n_commands; i++) {
-        const Pb__CommandTimes *times = message->commands[i];
-        if (times->command < to->command_count)
-            histogram_add_message(&to->commands_us[times->command], times->latency_us);
-    }
-}
-
 static size_t interval_bytes(size_t type_count, size_t endpoint_count)
 {
     return sizeof(struct interval) + 2 * type_count * sizeof(struct tally) +
@@ -319,11 +148,11 @@ static Pb__EndpointTally **endpoints_to_message(const struct endpoint_tally *tal
     Pb__EndpointTally **parts = arena_new(arena, count, sizeof(Pb__EndpointTally *));
     for (uint32_t i = 0; i < count; i++) {
         const struct endpoint_tally *tally = &tallies[i];
-        if (outcomes_are_empty(&tally->outcomes))
+        if (pb__outcomes__get_packed_size(&tally->outcomes) == 0)
             continue;
         Pb__EndpointTally *part = message_new(arena, &pb__endpoint_tally__descriptor);
         part->endpoint = i;
-        part->outcomes = copy_into(arena, &tally->outcomes, sizeof tally->outcomes);
+        part->outcomes = arena_copy(arena, &tally->outcomes, sizeof tally->outcomes);
         part->headline_count = tally->headline_count;
         part->latency_us = histogram_to_message(&tally->latency_us, arena);
         parts[(*kept)++] = part;
@@ -408,13 +237,13 @@ Pb__Interval *interval_to_message(const struct interval *interval, uint32_t seco
     message->finished_units = interval->finished_units;
     add_tallies(message, interval, arena);
     add_commands(message, interval, arena);
-    message->inputs = copy_into(arena, &interval->inputs, sizeof interval->inputs);
+    message->inputs = arena_copy(arena, &interval->inputs, sizeof interval->inputs);
     message->orders_by_line_count = counts_to_message(
         interval->orders_by_line_count, LINE_COUNT_BINS, &message->n_orders_by_line_count, arena);
     message->loop_lag_us = histogram_to_message(&interval->loop_lag_us, arena);
     message->connection_wait_us = histogram_to_message(&interval->connection_wait_us, arena);
     if (pb__rate_counts__get_packed_size(&interval->rate) > 0)
-        message->rate = copy_into(arena, &interval->rate, sizeof interval->rate);
+        message->rate = arena_copy(arena, &interval->rate, sizeof interval->rate);
     message->backlog_us = histogram_to_message(&interval->backlog_us, arena);
     message->endpoints = endpoints_to_message(interval->endpoints, interval->endpoint_count,
                                               &message->n_endpoints, arena);
@@ -494,7 +323,7 @@ void interval_add_message(struct interval *to, const Pb__Interval *message)
     to->last_ending_ns = MAX(to->last_ending_ns, message->last_ending_ns);
     to->finished_units += message->finished_units;
     histogram_add_message(&to->backlog_us, message->backlog_us);
-    add_counts(to->orders_by_line_count, message->orders_by_line_count,
+    counts_add(to->orders_by_line_count, message->orders_by_line_count,
                message->n_orders_by_line_count);
     histogram_add_message(&to->loop_lag_us, message->loop_lag_us);
     histogram_add_message(&to->connection_wait_us, message->connection_wait_us);

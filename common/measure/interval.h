@@ -5,12 +5,10 @@
 #include "catalog.pb-c.h"
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
-#include "common/measure/histogram.h"
 #include "common/measure/replica_lags.h"
+#include "common/measure/tally.h"
 
 enum {
-    THINK_BINS_PER_MEAN = 10,
-    THINK_BINS = 101, // the last also holds everything longer
     LINE_COUNT_BINS = 11,
     SERVICE_SLOTS = 50,
     MAX_ERROR_GROUPS = 32, // further SQLSTATEs share the last group
@@ -19,22 +17,6 @@ enum {
 };
 
 #define SERVICE_SLOT_NS (NS_PER_S / SERVICE_SLOTS)
-
-struct tally {
-    Pb__Outcomes outcomes;
-    Pb__TimeSplit time;
-    struct spread keying_us;
-    struct spread think_us;
-    uint64_t think_bins[THINK_BINS];
-    struct histogram latency_us;
-    struct histogram database_us;
-    struct histogram queued_us;
-    struct histogram open_at_end_us;
-    struct histogram unfinished_us;
-    struct histogram skipped_us;
-    size_t command_count; // 0 until tally_time_commands
-    struct histogram *commands_us;
-};
 
 struct endpoint_tally {
     Pb__Outcomes outcomes;
@@ -101,17 +83,3 @@ struct service_slot {
 // Never NULL: an endpoint that the message leaves out was idle.
 const Pb__Service *service_of(const Pb__Interval *message, uint32_t endpoint);
 struct service_slot service_slot(const Pb__Service *service, uint32_t second, uint32_t slot);
-
-void tally_init(struct tally *zeroed);
-// Call tally_fini afterwards.
-void tally_time_commands(struct tally *tally, size_t count);
-void tally_fini(struct tally *tally);
-// `message` must be part of a valid interval.
-void tally_add_message(struct tally *to, const Pb__Tally *message);
-
-// Committed and rolled back: the transactions that the standard counts (5.1.2). NULL counts 0.
-uint64_t outcomes_completed(const Pb__Outcomes *outcomes);
-// Those that count towards transactions_per_unit: all that were not cut off. NULL counts 0.
-uint64_t outcomes_done(const Pb__Outcomes *outcomes);
-// Every transaction that is no longer open, however it ended. NULL counts 0.
-uint64_t outcomes_ended(const Pb__Outcomes *outcomes);

@@ -4,7 +4,7 @@
 #include "common/base/clock.h"
 
 enum {
-    PROTOCOL_VERSION = 2, // raise it when an older peer would misread any message
+    PROTOCOL_VERSION = 3, // raise it when an older peer would misread any message
     MAX_MESSAGE_BYTES = 4 << 20,
     MAX_ITEM_BYTES = MAX_MESSAGE_BYTES - 4096, // one command or report
     MAX_NAME_BYTES = 255,

@@ -134,8 +134,8 @@ static const struct option_spec load_specs[] = {
      FIELD(run.script.max_tries),
      .fallback = "1",
      .max = INT32_MAX,
-     .help = "try a transaction so often after serialization failures and deadlocks; 0 is no "
-             "limit"},
+     .help = "maximum attempts for a transaction that meets a serialization failure or a deadlock; "
+             "0 is no limit"},
     {.name = "no-vacuum",
      .letter = 'n',
      FIELD(no_vacuum),
@@ -321,6 +321,7 @@ static bool translate_load(struct translation *run, const struct pgbench_setting
     if (settings->run.warmup_ns == 0)
         add_option(run, "warmup", "0");
     add_amount(run, "connections", settings->clients, "");
+    add_option(run, "allow-conflicts", "true");
     if (settings->run.fleet.threads == 0)
         add_amount(run, "threads", MIN(settings->jobs, settings->clients), "");
     if (settings->latency_limit_ms > 0)

@@ -3,6 +3,7 @@
 #include "common/base/log.h"
 #include "controller/commands/command.h"
 #include "controller/commands/report_repeats.h"
+#include "controller/figures/breakdown.h"
 #include "controller/journal/folder.h"
 #include "controller/journal/journal.h"
 #include "controller/report/output.h"
@@ -122,6 +123,8 @@ static bool check_rules(const struct report_settings *settings, const struct sum
                                   .catalog = summary->catalog,
                                   .is_simulated = summary->workload->simulated,
                                   .has_replicas = summary->replicas != NULL};
+    for (enum latency_part part = 0; part < LATENCY_PARTS; part++)
+        scope.lacks_part[part] = !breakdown_has_part(summary, part);
     return require_check(&settings->output.require, scope, error);
 }
 

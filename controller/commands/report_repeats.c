@@ -14,7 +14,6 @@ enum {
 
 struct repeated_run {
     const char *name;
-    double per_minute;
     const char *unsoundness; // NULL for a sound run
     const char *missed;      // the rules, with what was observed; NULL if all were met
 };
@@ -26,24 +25,9 @@ struct repeats {
     struct repeated_run *runs;
     size_t unsound_count;
     size_t missing_count; // runs that missed a rule
-    double lowest[MAX_FIGURES];
-    double highest[MAX_FIGURES];
     json_t *runs_json;
     struct document document;
 };
-
-static void widen_ranges(struct repeats *repeats, const struct summary *summary)
-{
-    struct stretch *run = stretches_new(summary->catalog, 1);
-    run->seconds = summary->measured_s;
-    for (size_t type = 0; type < summary->catalog->n_types; type++)
-        histogram_add(&run->latency_us[type], &summary->transactions[type].measured.latency_us);
-    for (size_t figure = 0; figure < figure_count(summary->catalog); figure++) {
-        repeats->lowest[figure] = fmin(repeats->lowest[figure], figure_value(figure, run));
-        repeats->highest[figure] = fmax(repeats->highest[figure], figure_value(figure, run));
-    }
-    stretches_free(run, 1);
-}
 
 static const char *judge_rules(struct repeats *repeats, const struct verdict *verdict,
                                json_t *array)
@@ -68,20 +52,18 @@ static void add_repeat(struct repeats *repeats, size_t index, const struct summa
     struct repeated_run *run = &repeats->runs[index];
     struct verdict verdict = workload_verdict(summary);
     run->name = strrchr(folder, '/') + 1;
-    run->per_minute = summary->headline_per_minute;
     for (size_t i = 0; i < verdict.finding_count && !run->unsoundness; i++)
         if (verdict.findings[i].kind == FINDING_SOUND && verdict.findings[i].status == FINDING_FAIL)
             run->unsoundness = arena_text(&repeats->document.arena, verdict.findings[i].detail);
     json_t *object = append_object(repeats->runs_json);
     put_text(object, "folder", run->name);
-    put_number(object, repeats->workload->rate_key,
-               headline_rate(repeats->workload, run->per_minute));
+    put_number(object, repeats->workload->throughput->key,
+               repeats->side->runs[index].figures[THROUGHPUT_FIGURE].value);
     put_flag(object, "sound", verdict.sound);
     put_text(object, "unsoundness", run->unsoundness);
     run->missed = judge_rules(repeats, &verdict, put_array(object, "requirements"));
     repeats->unsound_count += !verdict.sound;
     repeats->missing_count += run->missed != NULL;
-    widen_ranges(repeats, summary);
     if (repeats->output->junit) {
         struct output_settings output = *repeats->output;
         output.junit_suite = run->name;
@@ -89,76 +71,75 @@ static void add_repeat(struct repeats *repeats, size_t index, const struct summa
     }
 }
 
-// The ends of its interval are NAN where there are too few samples.
+// The ends of its interval are NAN where there are too few samples, or only a lower bound.
 struct repeated_figure {
-    const char *key;
-    const char *title;
-    double values[5]; // as in value_keys, per minute or in microseconds
+    double low, high;
+    double min, max; // over the runs
 };
 
-static const char *const value_keys[] = {"value", "low", "high", "min", "max"};
-
-static struct repeated_figure describe_figure(struct repeats *repeats, size_t figure)
+static struct repeated_figure describe_figure(const struct side *side, size_t figure)
 {
-    struct estimate estimate = repeats->side->estimates[figure];
-    double factor = estimate.freedom > 0
+    struct estimate estimate = side->estimates[figure];
+    double factor = estimate.freedom > 0 && !isinf(estimate.room_above)
                         ? exp(student_t(CONFIDENCE, estimate.freedom) * sqrt(estimate.variance))
                         : NAN;
-    struct repeated_figure described = {repeats->workload->rate_key,
-                                        repeats->workload->rate_title,
-                                        {estimate.value, estimate.value / factor,
-                                         estimate.value * factor, repeats->lowest[figure],
-                                         repeats->highest[figure]}};
-    if (figure == FIGURE_RATE)
-        return described;
-    struct arena *arena = &repeats->document.arena;
-    const Pb__Catalog *catalog = repeats->side->whole->catalog;
-    size_t type = figure_transaction(figure);
-    described.key = figure_key(catalog->types[type]->key, figure, arena);
-    described.title = figure_title(catalog->types[type]->title, figure, arena);
+    struct repeated_figure described = {
+        estimate.value / factor, estimate.value * factor * (1 + estimate.room_above), NAN, NAN};
+    for (size_t run = 0; run < side->run_count; run++) {
+        described.min = fmin(described.min, side->runs[run].figures[figure].value);
+        described.max = fmax(described.max, side->runs[run].figures[figure].value);
+    }
     return described;
 }
 
-static struct short_text value_text(const struct repeats *repeats, size_t figure, double value)
+// The stages of a rate are taken together.
+static bool is_shown(const struct side *side, size_t figure)
 {
-    if (!(value < (double)INT64_MAX))
-        return (struct short_text){"-"};
-    if (figure != FIGURE_RATE)
-        return text_latency((uint64_t)value);
-    return headline_rate_text(repeats->workload, value);
+    const struct listed_figure *listed = &side->list.items[figure];
+    return listed->rank == FIGURE_MAIN ? listed->stage == 0 : side->estimates[figure].value > 0;
+}
+
+static void add_range_cell(struct table *table, enum figure_unit unit, double low, double high)
+{
+    table_cell(table, "%s to %s", figure_unit_text(unit, low).text,
+               figure_unit_text(unit, high).text);
 }
 
 static void add_figure_table(struct repeats *repeats)
 {
+    const struct side *side = repeats->side;
     struct table *table =
         document_table(&repeats->document, (const char *[]){"Figure", ">all runs", ">95% interval",
                                                             ">range of the runs", NULL});
-    for (size_t figure = 0; figure < figure_count(repeats->side->whole->catalog); figure++) {
-        struct repeated_figure described = describe_figure(repeats, figure);
-        const double *values = described.values;
-        if (isnan(values[0]))
+    for (size_t figure = 0; figure < side->list.count; figure++) {
+        const struct listed_figure *listed = &side->list.items[figure];
+        struct estimate estimate = side->estimates[figure];
+        if (!is_shown(side, figure) || listed->rank == FIGURE_FINE_DETAIL || isnan(estimate.value))
             continue;
-        table_cell(table, "%s", described.title);
-        table_cell(table, "%s", value_text(repeats, figure, values[0]).text);
-        for (size_t end = 1; end < ARRAY_LENGTH(value_keys); end += 2) {
-            if (isnan(values[end]))
-                table_cell(table, "too few samples");
-            else
-                table_cell(table, "%s to %s", value_text(repeats, figure, values[end]).text,
-                           value_text(repeats, figure, values[end + 1]).text);
-        }
+        struct repeated_figure described = describe_figure(side, figure);
+        table_cell(table, "%s", listed->title);
+        table_cell(table, "%s", estimate_cell(listed->figure, estimate).text);
+        if (isnan(described.low))
+            table_cell(table, isinf(estimate.room_above) ? "a lower bound" : "too few samples");
+        else
+            add_range_cell(table, listed->figure.row->unit, described.low, described.high);
+        add_range_cell(table, listed->figure.row->unit, described.min, described.max);
     }
 }
 
 static void add_run_table(struct repeats *repeats)
 {
     struct document *document = &repeats->document;
-    const char *rate = arena_format(&document->arena, ">%s", repeats->workload->rate_title);
+    const char *rate = arena_format(&document->arena, ">%s", repeats->workload->throughput->title);
     struct table *table = document_table(document, (const char *[]){"Run", rate, "verdict", NULL});
     const struct repeated_run *end = repeats->runs + repeats->side->run_count;
     for (const struct repeated_run *run = repeats->runs; run < end; run++) {
         table_cell(table, "%s", run->name);
-        table_cell(table, "%s", headline_rate_text(repeats->workload, run->per_minute).text);
+        table_cell(
+            table, "%s",
+            estimate_cell(repeats->side->list.items[THROUGHPUT_FIGURE].figure,
+                          repeats->side->runs[run - repeats->runs].figures[THROUGHPUT_FIGURE])
+                .text);
         table_cell(table, "%s%s", run->unsoundness ? "UNSOUND" : "sound",
                    run->missed ? ", FAILED a requirement" : "");
     }
@@ -175,7 +156,8 @@ static json_t *list_warnings(const struct side *side)
     const char *const warnings[][2] = {
         {"The last run is left out", side->left_out},
         {"The runs are not repeats", side->unlike_repeats},
-        {"The latencies leave out what was skipped or never begun", side->behind_rate},
+        {"The latencies hold a backlog, or work that was left undone", side->behind_rate},
+        {"The figures leave out what failed", side->failures},
         {"There is only one run",
          side->run_count == 1 ? "the intervals do not cover run-to-run noise" : NULL}};
     json_t *list = json_array();
@@ -195,8 +177,8 @@ static void write_repeats_document(struct repeats *repeats, FILE *out)
     struct document *document = &repeats->document;
     struct arena *arena = &document->arena;
     document_heading(document, "%s %s%s over %zu run%s: %s%s%s",
-                     headline_rate_text(repeats->workload, side->estimates[FIGURE_RATE].value).text,
-                     repeats->workload->rate_title, side->simulated ? " (simulated)" : "",
+                     workload_throughput_text(repeats->workload, side->whole).text,
+                     repeats->workload->throughput->title, side->simulated ? " (simulated)" : "",
                      side->run_count, text_plural(side->run_count),
                      repeats->unsound_count
                          ? arena_format(arena, "%zu UNSOUND", repeats->unsound_count)
@@ -229,13 +211,16 @@ static void write_repeats_json(struct repeats *repeats)
     put_value(root, "warnings", list_warnings(side));
     put_value(root, "runs", json_incref(repeats->runs_json));
     json_t *figures = put_object(root, "figures");
-    for (size_t figure = 0; figure < figure_count(side->whole->catalog); figure++) {
-        struct repeated_figure described = describe_figure(repeats, figure);
-        json_t *object = put_object(figures, described.key);
-        for (size_t i = 0; i < ARRAY_LENGTH(value_keys); i++)
-            put_number(object, value_keys[i],
-                       figure == FIGURE_RATE ? headline_rate(repeats->workload, described.values[i])
-                                             : described.values[i]);
+    for (size_t figure = 0; figure < side->list.count; figure++) {
+        if (!is_shown(side, figure))
+            continue;
+        struct repeated_figure described = describe_figure(side, figure);
+        json_t *object = put_object(figures, side->list.items[figure].key);
+        put_figure(object, "value", estimate_value(side->estimates[figure]), false);
+        put_number(object, "low", described.low);
+        put_number(object, "high", described.high);
+        put_number(object, "min", described.min);
+        put_number(object, "max", described.max);
     }
     put_text(root, "disclaimer", repeats->workload->disclaimer);
     print_json(root, stdout);
@@ -279,8 +264,6 @@ enum exit_status report_repeats(struct side *side, const struct output_settings 
                               .runs =
                                   arena_new(&side->arena, side->run_count, sizeof *repeats.runs),
                               .runs_json = json_array()};
-    for (size_t figure = 0; figure < MAX_FIGURES; figure++)
-        repeats.lowest[figure] = repeats.highest[figure] = NAN;
     bool printed = print_repeats(&repeats, error);
     json_decref(repeats.runs_json);
     document_fini(&repeats.document);

@@ -11,54 +11,53 @@
 
 static struct figure_evidence evidence_of(const struct side *side, size_t figure)
 {
-    size_t of_whole = figure_count(side->whole->catalog);
-    const struct stretch *stretch =
-        figure < of_whole ? side->whole : &side->stages[(figure - of_whole) / FIGURES_PER_STAGE];
-    return (struct figure_evidence){side->estimates[figure], side->run_count, stretch->seconds};
+    return (struct figure_evidence){side->estimates[figure], side->run_count,
+                                    side_span(side, figure)->seconds};
 }
 
-static struct figure_change name_figure(struct comparison *comparison, size_t figure)
+static void choose_figures(struct comparison *comparison)
 {
-    struct arena *arena = &comparison->arena;
-    const Pb__Catalog *catalog = comparison->sides[SIDE_A].whole->catalog;
-    if (figure == FIGURE_RATE)
-        return (struct figure_change){comparison->workload->rate_key,
-                                      comparison->workload->rate_title, .is_throughput = true,
-                                      .per_unit = comparison->workload->is_tps ? 60 : 1};
-    const char *key, *title;
-    if (figure < figure_count(catalog)) {
-        key = catalog->types[figure_transaction(figure)]->key;
-        title = catalog->types[figure_transaction(figure)]->title;
-    } else {
-        size_t number = 1 + (figure - figure_count(catalog)) / FIGURES_PER_STAGE;
-        figure = (figure - figure_count(catalog)) % FIGURES_PER_STAGE;
-        key = arena_format(arena, "stage%zu", number);
-        title = arena_format(arena, "Stage %zu", number);
+    const struct side *a = &comparison->sides[SIDE_A], *b = &comparison->sides[SIDE_B];
+    comparison->figure_count = a->list.count;
+    comparison->changes = arena_new(&comparison->arena, a->list.count, sizeof *comparison->changes);
+    for (size_t figure = 0; figure < a->list.count; figure++) {
+        struct figure_change *change = &comparison->changes[figure];
+        change->listed = &a->list.items[figure];
+        if (change->listed->rank == FIGURE_MAIN) {
+            change->is_shown = change->listed->stage == 0 || same_stages(a->first, b->first);
+            comparison->main_count += change->is_shown;
+        } else {
+            change->is_shown = a->estimates[figure].value > 0 || b->estimates[figure].value > 0;
+            comparison->detail_count += change->is_shown;
+        }
     }
-    bool is_tps = figure == FIGURE_RATE;
-    return (struct figure_change){figure_key(key, figure, arena),
-                                  figure_title(title, figure, arena), .is_throughput = is_tps,
-                                  .per_unit = is_tps ? 60 : 1};
 }
 
-// The others share the risk that the headline's rate has alone.
+// Bonferroni correction: throughput is tested at 5%, the latencies split another 5%, and the
+// details a third.
 static size_t sharers(const struct comparison *comparison, size_t figure)
 {
-    return figure == FIGURE_RATE ? 1 : comparison->figure_count - 1;
+    const struct listed_figure *listed = comparison->changes[figure].listed;
+    if (figure == THROUGHPUT_FIGURE)
+        return 1;
+    return listed->rank == FIGURE_MAIN || listed->figure.row == &latency_row
+               ? comparison->main_count - 1
+               : comparison->detail_count;
 }
 
 static void compare_figure(struct comparison *comparison, size_t figure)
 {
     struct figure_change *change = &comparison->changes[figure];
-    *change = name_figure(comparison, figure);
-    change->comparable = comparison->sides[SIDE_A].estimates[figure].value > 0 &&
+    change->comparable = change->is_shown &&
+                         comparison->sides[SIDE_A].estimates[figure].value > 0 &&
                          !isnan(comparison->sides[SIDE_B].estimates[figure].value);
     if (!change->comparable)
         return;
     struct figure_evidence a = evidence_of(&comparison->sides[SIDE_A], figure);
     struct figure_evidence b = evidence_of(&comparison->sides[SIDE_B], figure);
     change->difference = evidence_difference(a, b, CONFIDENCE);
-    change->judged = judge_change(a, b, change->is_throughput, sharers(comparison, figure));
+    change->judged = judge_change(a, b, change->listed->figure.row->higher_is_better,
+                                  sharers(comparison, figure));
 }
 
 static const char *coverage(const struct comparison *comparison)
@@ -74,26 +73,12 @@ static const char *coverage(const struct comparison *comparison)
            "only for noise within a run. To cover it, use `run --repeat 3` or more.";
 }
 
-struct judged_change comparison_judge_headline(const struct comparison *comparison, size_t figure)
-{
-    struct figure_evidence evidence[SIDES];
-    for (int i = 0; i < SIDES; i++) {
-        const struct side *side = &comparison->sides[i];
-        evidence[i] = (struct figure_evidence){side->headline_estimates[figure], side->run_count,
-                                               side->headline->seconds};
-    }
-    if (!(evidence[SIDE_A].estimate.value > 0) || isnan(evidence[SIDE_B].estimate.value))
-        return (struct judged_change){.judgement = NOT_JUDGED};
-    return judge_change(evidence[SIDE_A], evidence[SIDE_B], figure == FIGURE_RATE,
-                        sharers(comparison, figure));
-}
-
 static struct judged_change judge_sides(const void *comparison, size_t earlier, size_t later,
                                         size_t figure)
 {
     (void)earlier;
     (void)later;
-    return comparison_judge_headline(comparison, figure);
+    return ((const struct comparison *)comparison)->changes[figure].judged;
 }
 
 static bool are_variants_of_one_study(const char *path_a, const char *path_b, struct arena *arena)
@@ -115,9 +100,7 @@ bool comparison_make(struct comparison *comparison, const char *path_a, const ch
     comparison_choose_labels(comparison);
     const struct summary *first = comparison->sides[SIDE_A].first;
     comparison->workload = workload_rules_of(first);
-    comparison->figure_count = figure_count(comparison->sides[SIDE_A].whole->catalog);
-    if (same_stages(first, comparison->sides[SIDE_B].first))
-        comparison->figure_count += comparison->sides[SIDE_A].stage_count * FIGURES_PER_STAGE;
+    choose_figures(comparison);
     for (size_t figure = 0; figure < comparison->figure_count; figure++)
         compare_figure(comparison, figure);
     comparison->coverage = coverage(comparison);
@@ -145,33 +128,51 @@ bool comparison_make(struct comparison *comparison, const char *path_a, const ch
     return true;
 }
 
+// Whether B left so much undone that a latency, which A has exactly, could be any amount worse.
+static bool hides_loss(const struct comparison *comparison, size_t figure, double limit_percent)
+{
+    const struct figure_change *change = &comparison->changes[figure];
+    return change->comparable && !change->listed->figure.row->higher_is_better &&
+           !change_exceeds_limit(&change->judged, limit_percent) &&
+           isinf(comparison->sides[SIDE_B].estimates[figure].room_above) &&
+           !isinf(comparison->sides[SIDE_A].estimates[figure].room_above);
+}
+
 bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
                             struct error *error)
 {
-    if (!comparison->changes[FIGURE_RATE].difference.has_interval)
+    if (!comparison->changes[THROUGHPUT_FIGURE].difference.has_interval)
         return error_set(error,
                          "--fail-if-worse needs at least two measured seconds on each "
                          "side, and %ss in %s; run for longer",
                          comparison->workload->headline_title, comparison->sides[SIDE_A].label);
     struct text failed = {0};
     struct text doubtful = {0};
+    struct text unbounded = {0};
     size_t unjudged = 0;
     for (size_t figure = 0; figure < comparison->figure_count; figure++) {
         struct figure_change *change = &comparison->changes[figure];
-        double loss =
-            change->is_throughput ? -change->difference.change : change->difference.change;
+        const struct listed_figure *listed = change->listed;
+        if (!change->is_shown || listed->rank != FIGURE_MAIN)
+            continue;
+        if (hides_loss(comparison, figure, limit_percent)) {
+            change->fails = true;
+            text_add(&unbounded, "%s%s", unbounded.length > 0 ? ", " : "", listed->title);
+            continue;
+        }
+        double loss = (listed->figure.row->higher_is_better ? -1 : 1) * change->difference.change;
         unjudged += change->judged.judgement == NOT_JUDGED;
         if (change->judged.judgement == NOT_JUDGED || 100 * loss <= limit_percent)
             continue;
         change->fails = change_exceeds_limit(&change->judged, limit_percent);
         struct text *list = change->fails ? &failed : &doubtful;
-        text_add(list, "%s%s %+.1f%%", list->length > 0 ? ", " : "", change->title,
+        text_add(list, "%s%s %+.1f%%", list->length > 0 ? ", " : "", listed->title,
                  100 * change->difference.change);
     }
     struct arena *arena = &comparison->arena;
     comparison->limit_percent = limit_percent;
     bool sound = !comparison->sides[SIDE_A].unsoundness && !comparison->sides[SIDE_B].unsoundness;
-    comparison->limit_exceeded = failed.length > 0 || !sound;
+    comparison->limit_exceeded = failed.length > 0 || unbounded.length > 0 || !sound;
     if (failed.length > 0)
         comparison->limit_note =
             arena_format(arena, "Beyond what chance explains, %s is worse by more than %g%%: %s.",
@@ -180,6 +181,10 @@ bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
         comparison->limit_note =
             arena_format(arena, "An unsound run cannot show that %s is no worse; repeat it.",
                          comparison->sides[SIDE_B].label);
+    else if (unbounded.length > 0)
+        comparison->limit_note = arena_format(
+            arena, "%s left so much work undone that these could be any amount worse: %s.",
+            comparison->sides[SIDE_B].label, unbounded.bytes);
     else if (doubtful.length > 0)
         comparison->limit_note =
             arena_format(arena,
@@ -190,11 +195,12 @@ bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
         comparison->limit_note =
             arena_format(arena, "Nothing is clearly worse by more than %g%%.", limit_percent);
     if (unjudged > 0)
-        comparison->limit_note =
-            arena_format(arena, "%s Not judged, for too few samples: %zu of the %zu figures.",
-                         comparison->limit_note, unjudged, comparison->figure_count);
+        comparison->limit_note = arena_format(
+            arena, "%s Not judged, for too few samples or a lower bound: %zu of the %zu figures.",
+            comparison->limit_note, unjudged, comparison->main_count);
     free(failed.bytes);
     free(doubtful.bytes);
+    free(unbounded.bytes);
     return true;
 }
 
@@ -205,18 +211,16 @@ void comparison_fini(struct comparison *comparison)
     arena_clear(&comparison->arena);
 }
 
-double comparison_value(const struct comparison *comparison, int side, size_t figure)
-{
-    return comparison->sides[side].estimates[figure].value / comparison->changes[figure].per_unit;
-}
-
 struct figure_cells comparison_cells(const struct comparison *comparison, size_t figure)
 {
     const struct figure_change *change = &comparison->changes[figure];
     struct figure_cells cells = {{{"-"}, {"-"}}, {"-"}, {"too few samples"}};
+    if (comparison->sides[SIDE_A].estimates[figure].value == 0 ||
+        (!change->comparable && change->listed->rank != FIGURE_MAIN))
+        cells.interval = cells.change;
     for (int side = 0; side < SIDES; side++)
-        cells.values[side] = figure_text(comparison_value(comparison, side, figure),
-                                         change->is_throughput, change->per_unit);
+        cells.values[side] =
+            estimate_cell(change->listed->figure, comparison->sides[side].estimates[figure]);
     if (change->comparable)
         cells.change = comparison_change_text(change->difference.change);
     if (change->difference.has_interval)

@@ -9,11 +9,9 @@
 #include "controller/verdict/workload_rules.h"
 
 struct figure_change {
-    const char *key;              // new_order.p99, as in a --require rule
-    const char *title;            // New-Order p99
-    bool is_throughput;           // higher is better
-    double per_unit;              // an estimate divided by this is in the figure's unit
-    bool comparable;              // both sides have the figure; otherwise `difference` is unset
+    const struct listed_figure *listed;
+    bool is_shown;   // not a stage that the sides do not share, nor a detail that neither has
+    bool comparable; // both sides have the figure; otherwise `difference` is unset
     struct difference difference; // at CONFIDENCE, as if there were no other figures
     struct judged_change judged;
     bool fails; // the limit
@@ -24,7 +22,9 @@ struct comparison {
     struct side sides[SIDES];
     const struct workload_rules *workload;
     size_t figure_count;
-    struct figure_change changes[MAX_FIGURES];
+    struct figure_change *changes; // for each of the sides' listed figures
+    size_t main_count;             // of those that are shown, the main ones and the details
+    size_t detail_count;
     struct conclusion conclusion;
     size_t difference_count;
     struct setting_difference *differences;
@@ -47,11 +47,6 @@ void comparison_choose_labels(struct comparison *comparison);
 bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
                             struct error *error);
 void comparison_fini(struct comparison *comparison);
-
-// Of a headline figure; where the table has that figure, it is judged the same there.
-struct judged_change comparison_judge_headline(const struct comparison *comparison, size_t figure);
-// In the figure's unit; NAN if that side lacks it.
-double comparison_value(const struct comparison *comparison, int side, size_t figure);
 
 // One figure, as the cells of a table.
 struct figure_cells {

@@ -1,34 +1,16 @@
 #include "controller/compare/conclusion.h"
 
-#include "common/measure/catalog.h"
 #include "controller/journal/result_values.h"
-#include "controller/workloads/workloads.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-enum {
-    FIGURE_P90 = 2
-};
-
-struct figure_name headline_figure_name(const struct side *side, size_t figure, struct arena *arena)
-{
-    const struct workload_rules *workload = workload_rules_of(side->first);
-    if (figure == FIGURE_RATE)
-        return (struct figure_name){workload->rate_key, workload->rate_title,
-                                    workload->is_tps ? 60 : 1};
-    const Pb__Catalog *catalog = side->whole->catalog;
-    size_t type = catalog_leading_type(catalog);
-    return (struct figure_name){figure_key(catalog_type_key(catalog, type), figure, arena),
-                                figure_title(catalog_type_title(catalog, type), figure, arena), 1};
-}
 
 size_t deciding_figure(const struct side *sides, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (!summary_latency_includes_queue(sides[i].first))
-            return FIGURE_RATE;
-    return FIGURE_P90;
+            return THROUGHPUT_FIGURE;
+    return sides->list.headline[HEADLINE_P90];
 }
 
 // `side` against `base`, whichever came first.
@@ -46,7 +28,8 @@ static size_t find_leader(const struct contest *contest, size_t figure)
     size_t leader = 0;
     for (size_t side = 1; side < contest->count; side++) {
         double change = judge(contest, leader, side, figure).difference.change;
-        if (figure == FIGURE_RATE ? change > 0 : change < 0)
+        if (contest->sides->list.items[figure].figure.row->higher_is_better ? change > 0
+                                                                            : change < 0)
             leader = side;
     }
     return leader;
@@ -72,15 +55,16 @@ static size_t list_changes(struct text *list, const struct contest *contest, siz
 
 // Adds a sentence for each figure in which `side` is clearly worse, and returns how many.
 static size_t add_losses(struct text *reasons, const struct contest *contest, size_t side,
-                         size_t except_figure, struct arena *arena)
+                         size_t except_figure)
 {
     struct text losses = {0};
     size_t count = 0;
-    for (size_t figure = 0; figure < HEADLINE_FIGURES; figure++) {
+    for (size_t i = 0; i < HEADLINE_FIGURES; i++) {
+        size_t figure = contest->sides->list.headline[i];
         struct text list = {0};
         if (figure != except_figure && list_changes(&list, contest, side, figure, WORSE) > 0)
             text_add(&losses, "%s%s, %s", count++ > 0 ? "; in " : "",
-                     headline_figure_name(contest->sides, figure, arena).title, list.bytes);
+                     contest->sides->list.items[figure].title, list.bytes);
         free(list.bytes);
     }
     if (count > 0)
@@ -94,7 +78,7 @@ static void conclude_from_sound_runs(struct conclusion *conclusion, struct text 
                                      const struct contest *contest, struct arena *arena)
 {
     size_t figure = conclusion->figure, others = contest->count - 1;
-    const char *title = headline_figure_name(contest->sides, figure, arena).title;
+    const char *title = contest->sides->list.items[figure].title;
     size_t leader = find_leader(contest, figure);
     const char *label = contest->sides[leader].label;
     struct text wins = {0}, ties = {0};
@@ -104,11 +88,17 @@ static void conclude_from_sound_runs(struct conclusion *conclusion, struct text 
         conclusion->best = &contest->sides[leader];
         conclusion->sentence = arena_format(arena, "%s is %s: its %s is %s.", label,
                                             others == 1 ? "better" : "best", title, wins.bytes);
-        bool loses = add_losses(reasons, contest, leader, figure, arena) > 0;
+        bool loses = add_losses(reasons, contest, leader, figure) > 0;
         conclusion->tone = loses ? TONE_CAUTION : TONE_GOOD;
     } else if (tied == 0) {
-        conclusion->sentence =
-            arena_format(arena, "No conclusion: there is too little data to judge %s.", title);
+        bool has_bound = false;
+        for (size_t side = 0; side < contest->count; side++)
+            has_bound |= isinf(contest->sides[side].estimates[figure].room_above);
+        conclusion->sentence = arena_format(
+            arena,
+            has_bound ? "No conclusion: work was left undone, so %s is only a lower bound."
+                      : "No conclusion: there is too little data to judge %s.",
+            title);
     } else {
         conclusion->is_open = true;
         conclusion->sentence =
@@ -120,7 +110,7 @@ static void conclude_from_sound_runs(struct conclusion *conclusion, struct text 
         text_add(reasons, "Chance could explain the lead of %s: %s. ", label, ties.bytes);
         for (size_t side = 0; side < contest->count; side++)
             if (others == 1 || side == leader)
-                add_losses(reasons, contest, side, figure, arena);
+                add_losses(reasons, contest, side, figure);
     }
     free(wins.bytes);
     free(ties.bytes);
@@ -142,7 +132,7 @@ struct conclusion conclusion_draw(const struct contest *contest, struct arena *a
         text_add(&reasons, "Remove the cause, and run it again.");
     } else {
         conclude_from_sound_runs(&conclusion, &reasons, contest, arena);
-        text_add(&reasons, conclusion.figure == FIGURE_RATE
+        text_add(&reasons, conclusion.figure == THROUGHPUT_FIGURE
                                ? "Throughput decides."
                                : "Latency decides, because the offered load fixes the throughput.");
     }
@@ -163,7 +153,7 @@ void conclusion_put(json_t *root, const struct conclusion *conclusion, const str
     put_text(root, "conclusion",
              arena_format(&arena, "%s %s", conclusion->sentence, conclusion->reasons));
     put_text(root, "best", conclusion->best ? conclusion->best->label : NULL);
-    put_text(root, "decided_by", headline_figure_name(first, conclusion->figure, &arena).key);
+    put_text(root, "decided_by", first->list.items[conclusion->figure].key);
     arena_clear(&arena);
 }
 
@@ -178,7 +168,9 @@ void judgement_add_tile(struct document *document, const char *name,
                         const struct judged_change *judged)
 {
     if (judged->judgement == NOT_JUDGED)
-        document_tile(document, name, "Not judged", "too little data");
+        document_tile(document, name, "Not judged", "%s",
+                      judged->difference.has_interval ? "only a lower bound is known"
+                                                      : "too little data");
     else if (judged->judgement == NO_CLEAR_DIFFERENCE)
         document_tile(document, name, "Not clear", "%s", interval_text(judged->difference).text);
     else
@@ -193,6 +185,12 @@ struct short_text interval_text(struct difference difference)
     bool spans_zero = difference.low < 0 && difference.high > 0;
     if (spans_zero && (difference.low < -0.999 || difference.high >= 100))
         return result;
+    if (isinf(difference.high) || (difference.low == -1 && difference.high > -1)) {
+        snprintf(
+            result.text, sizeof result.text, "%.12s or beyond",
+            comparison_change_text(isinf(difference.high) ? difference.low : difference.high).text);
+        return result;
+    }
     snprintf(result.text, sizeof result.text, "%.12s to %.12s",
              comparison_change_text(difference.low).text,
              comparison_change_text(difference.high).text);
@@ -205,13 +203,4 @@ struct short_text comparison_change_text(double change)
     if (change < 100)
         snprintf(result.text, sizeof result.text, "%+.*f%%", change < 1 ? 1 : 0, 100 * change);
     return result;
-}
-
-struct short_text figure_text(double value, bool is_throughput, double per_unit)
-{
-    if (isnan(value))
-        return (struct short_text){"-"};
-    if (per_unit > 1)
-        return text_tps(value);
-    return (is_throughput ? text_count : text_latency)((uint64_t)value);
 }

@@ -4,7 +4,7 @@
 #include "controller/compare/judgement.h"
 #include "controller/compare/side.h"
 
-// The headline figures of each side against each earlier one.
+// The listed figures of each side against each earlier one.
 struct contest {
     size_t count;
     const struct side *sides;
@@ -13,7 +13,7 @@ struct contest {
 };
 
 struct conclusion {
-    size_t figure;           // the headline figure that decides
+    size_t figure;           // the listed figure that decides
     const struct side *best; // clearly better than every other; NULL if none is
     bool is_open;            // all is sound, and more runs could name a best
     enum tone tone;
@@ -21,14 +21,6 @@ struct conclusion {
     const char *reasons; // further sentences
 };
 
-struct figure_name {
-    const char *key;   // new_order.p90
-    const char *title; // New-Order p90
-    double per_unit;   // a value divided by this is in the figure's unit
-};
-
-struct figure_name headline_figure_name(const struct side *side, size_t figure,
-                                        struct arena *arena);
 // Throughput, unless a rate or pacing fixes it on every side; then the 90th percentile.
 size_t deciding_figure(const struct side *sides, size_t count);
 
@@ -46,5 +38,3 @@ void judgement_add_tile(struct document *document, const char *name,
 struct short_text interval_text(struct difference difference);
 // 0.05 reads +5.0%.
 struct short_text comparison_change_text(double change);
-// `value` is in the figure's unit; "-" for NAN.
-struct short_text figure_text(double value, bool is_throughput, double per_unit);

@@ -35,8 +35,8 @@ static bool read_course(struct course *course, const struct side *side, size_t r
         course->merged_s = latency->merged_s;
         for (int64_t second = (summary->from_ns + NS_PER_S - 1) / NS_PER_S;
              second < summary->to_ns / NS_PER_S && course->seconds < room_s; second++) {
-            course->rate[course->seconds] =
-                headline_rate(workload_rules_of(summary), timeline.headline_per_minute[second]);
+            course->rate[course->seconds] = row_throughput(workload_rules_of(summary)->throughput,
+                                                           timeline.headline_tps[second], 1);
             course->p99_us[course->seconds++] = latency->us[LATENCY_P99][second];
         }
         timeline_fini(&timeline);
@@ -76,35 +76,37 @@ static void add_head(struct document *document, struct comparison *comparison)
     document->shown_in = IN_PAGE;
     bool is_sound =
         !comparison->sides[SIDE_A].unsoundness && !comparison->sides[SIDE_B].unsoundness;
-    for (size_t figure = 0; is_sound && figure < HEADLINE_FIGURES; figure++) {
-        struct judged_change judged = comparison_judge_headline(comparison, figure);
-        judgement_add_tile(document,
-                           headline_figure_name(comparison->sides, figure, &document->arena).title,
-                           &judged);
+    for (size_t i = 0; is_sound && i < HEADLINE_FIGURES; i++) {
+        const struct figure_change *change =
+            &comparison->changes[comparison->sides->list.headline[i]];
+        judgement_add_tile(document, change->listed->title, &change->judged);
     }
     add_verdict(document, comparison);
     document_banner(document, TONE_NEUTRAL, "Noise:", "%s", comparison->coverage);
     document->shown_in = IN_BOTH;
 }
 
-static void add_figures(struct document *document, const struct comparison *comparison)
+// The figures of one rank; no table if there are none. Returns whether a row is marked *.
+static bool add_figure_table(struct document *document, const struct comparison *comparison,
+                             enum figure_rank rank, const char *title)
 {
     const char *a = comparison->sides[SIDE_A].label, *b = comparison->sides[SIDE_B].label;
     struct arena *arena = &document->arena;
+    struct table *table = NULL;
     bool by_noise_of_a = false;
-    document_section(document, "figures", "Figures");
-    if (comparison->sides[SIDE_A].merges_types)
-        document_paragraph(document, "The two ran different scripts, so the latencies are those of "
-                                     "all their scripts together.");
-    struct table *table =
-        document_table(document, (const char *[]){"Figure", arena_format(arena, ">%s", a),
-                                                  arena_format(arena, ">%s", b), ">Change",
-                                                  ">95% interval", "", NULL});
-    table->columns[table->column_count - 1].title = arena_format(arena, "%s is", b);
     for (size_t figure = 0; figure < comparison->figure_count; figure++) {
         const struct figure_change *change = &comparison->changes[figure];
+        if (!change->is_shown || change->listed->rank != rank)
+            continue;
+        if (!table) {
+            table =
+                document_table(document, (const char *[]){title, arena_format(arena, ">%s", a),
+                                                          arena_format(arena, ">%s", b), ">Change",
+                                                          ">95% interval", "", NULL});
+            table->columns[table->column_count - 1].title = arena_format(arena, "%s is", b);
+        }
         struct figure_cells cells = comparison_cells(comparison, figure);
-        table_cell(table, "%s", change->title);
+        table_cell(table, "%s", change->listed->title);
         table_cell(table, "%s", cells.values[SIDE_A].text);
         table_cell(table, "%s", cells.values[SIDE_B].text);
         table_cell(table, "%s", cells.change.text);
@@ -113,6 +115,24 @@ static void add_figures(struct document *document, const struct comparison *comp
                     judgement_name(change->judged.judgement));
         by_noise_of_a |= change->judged.by_noise_of_a;
     }
+    return by_noise_of_a;
+}
+
+static void add_figures(struct document *document, const struct comparison *comparison)
+{
+    const char *a = comparison->sides[SIDE_A].label, *b = comparison->sides[SIDE_B].label;
+    struct arena *arena = &document->arena;
+    document_section(document, "figures", "Figures");
+    if (comparison->sides[SIDE_A].merges_types)
+        document_paragraph(document, "The two ran different scripts, so the latencies are those of "
+                                     "all their scripts together.");
+    bool by_noise_of_a = add_figure_table(document, comparison, FIGURE_MAIN, "Figure");
+    by_noise_of_a |= add_figure_table(document, comparison, FIGURE_DETAIL, "Detail");
+    document->shown_in = IN_PAGE;
+    document_fold(document, "More details");
+    add_figure_table(document, comparison, FIGURE_FINE_DETAIL, "Detail");
+    document_end_fold(document);
+    document->shown_in = IN_BOTH;
     document_paragraph(document, "The latencies' intervals are widened to hold all at once.%s",
                        by_noise_of_a
                            ? arena_format(arena,
@@ -164,7 +184,7 @@ static bool add_courses(struct document *document, const struct comparison *comp
         .title = "Throughput",
         .caption = "Measured seconds only; repeats follow one another.",
         .x = time_axis(seconds),
-        .y = {.title = comparison->workload->rate_meaning},
+        .y = {.title = comparison->workload->throughput->meaning},
         .count = seconds,
         .least_per_point = MAX(courses[SIDE_A].merged_s, courses[SIDE_B].merged_s),
     };
@@ -173,9 +193,7 @@ static bool add_courses(struct document *document, const struct comparison *comp
         chart.series[side] = (struct series){comparison->sides[side].label, courses[side].rate};
     document_chart(document, &chart);
 
-    const Pb__Catalog *catalog = comparison->sides[SIDE_A].whole->catalog;
-    chart.title = arena_format(&document->arena, "%s latency, p99",
-                               catalog_type_title(catalog, catalog_leading_type(catalog)));
+    chart.title = sides->list.items[sides->list.headline[HEADLINE_FIGURES - 1]].title;
     chart.y = latency_axis;
     chart.reduction = REDUCE_WORST;
     for (int side = 0; side < SIDES; side++)
@@ -186,15 +204,18 @@ static bool add_courses(struct document *document, const struct comparison *comp
 
 static void add_percentiles(struct document *document, const struct comparison *comparison)
 {
-    const Pb__Catalog *catalog = comparison->sides[SIDE_A].whole->catalog;
-    document_section(document, "percentiles", "Percentiles");
-    for (size_t type = 0; type < catalog->n_types; type++) {
-        struct chart chart = chart_of_percentiles(catalog->types[type]->title, &document->arena);
+    const struct side *first = comparison->sides;
+    document_section(document, "percentiles", "Percentiles of the completed transactions");
+    for (size_t type = 0; type < MAX(first->whole->type_count, 1); type++) {
+        struct chart chart = chart_of_percentiles(
+            catalog_type_title(first->first->catalog, first->merges_types ? ALL_TYPES : type),
+            &document->arena);
         for (int side = 0; side < SIDES; side++)
             chart.series[side] = (struct series){
                 comparison->sides[side].label,
-                chart_percentile_curve(&comparison->sides[side].whole->latency_us[type],
-                                       &document->arena)};
+                chart_percentile_curve(
+                    &span_type(comparison->sides[side].whole, type)->measured.latency_us,
+                    &document->arena)};
         document_chart(document, &chart);
     }
 }
@@ -251,14 +272,19 @@ static json_t *figure_json(const struct comparison *comparison, size_t figure)
 {
     const struct figure_change *change = &comparison->changes[figure];
     const struct difference *difference = &change->difference;
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:s, s:o}", "a",
-                     number_if(true, comparison_value(comparison, SIDE_A, figure)), "b",
-                     number_if(true, comparison_value(comparison, SIDE_B, figure)),
-                     "change_percent", number_if(change->comparable, 100 * difference->change),
-                     "low_percent", number_if(difference->has_interval, 100 * difference->low),
-                     "high_percent", number_if(difference->has_interval, 100 * difference->high),
-                     "judgement", judgement_name(change->judged.judgement), "judged_by",
-                     judged_by_json(&change->judged));
+    json_t *object = json_object();
+    for (int side = 0; side < SIDES; side++)
+        put_figure(object, side == SIDE_A ? "a" : "b",
+                   estimate_value(comparison->sides[side].estimates[figure]), false);
+    json_object_update_new(
+        object,
+        json_pack("{s:o, s:o, s:o, s:s, s:o}", "change_percent",
+                  number_if(change->comparable, 100 * difference->change), "low_percent",
+                  number_if(difference->has_interval, 100 * difference->low), "high_percent",
+                  number_if(difference->has_interval, 100 * difference->high), "judgement",
+                  judgement_name(change->judged.judgement), "judged_by",
+                  judged_by_json(&change->judged)));
+    return object;
 }
 
 static json_t *limit_json(const struct comparison *comparison)
@@ -268,7 +294,7 @@ static json_t *limit_json(const struct comparison *comparison)
     json_t *failed = json_array();
     for (size_t figure = 0; figure < comparison->figure_count; figure++)
         if (comparison->changes[figure].fails)
-            json_array_append_new(failed, json_string(comparison->changes[figure].key));
+            json_array_append_new(failed, json_string(comparison->changes[figure].listed->key));
     return json_pack("{s:f, s:b, s:o}", "limit_percent", comparison->limit_percent, "passed",
                      !comparison->limit_exceeded, "failed", failed);
 }
@@ -278,8 +304,9 @@ void comparison_write_json(struct comparison *comparison, FILE *out)
     const struct side *sides = comparison->sides;
     json_t *figures = json_object();
     for (size_t figure = 0; figure < comparison->figure_count; figure++)
-        json_object_set_new(figures, comparison->changes[figure].key,
-                            figure_json(comparison, figure));
+        if (comparison->changes[figure].is_shown)
+            json_object_set_new(figures, comparison->changes[figure].listed->key,
+                                figure_json(comparison, figure));
     json_t *differences = json_array();
     for (size_t i = 0; i < comparison->difference_count; i++) {
         const struct setting_difference *item = &comparison->differences[i];

@@ -39,9 +39,12 @@ double shared_confidence(size_t sharers)
     return 1 - (1 - CONFIDENCE) / (double)sharers;
 }
 
-static struct judged_change judge_difference(struct difference difference, bool higher_is_better)
+// `is_open_ended` says that a side has only a lower bound, with no limit above it.
+static struct judged_change judge_difference(struct difference difference, bool higher_is_better,
+                                             bool is_open_ended)
 {
-    enum judgement judgement = difference.has_interval ? NO_CLEAR_DIFFERENCE : NOT_JUDGED;
+    enum judgement judgement =
+        difference.has_interval && !is_open_ended ? NO_CLEAR_DIFFERENCE : NOT_JUDGED;
     if (excludes_zero(difference))
         judgement = (difference.change > 0) == higher_is_better ? BETTER : WORSE;
     return (struct judged_change){judgement, difference, false};
@@ -52,10 +55,12 @@ struct judged_change judge_change(struct figure_evidence a, struct figure_eviden
 {
     double confidence = shared_confidence(sharers);
     struct judged_change judged =
-        judge_difference(evidence_difference(a, b, confidence), higher_is_better);
+        judge_difference(evidence_difference(a, b, confidence), higher_is_better,
+                         isinf(a.estimate.room_above + b.estimate.room_above));
     bool looks_better = (judged.difference.change > 0) == higher_is_better;
     // The noise within a single run says nothing of how B's repeats may differ from it.
-    if (judged.judgement == NO_CLEAR_DIFFERENCE && !looks_better && (a.runs > 1 || b.runs == 1)) {
+    if (judged.difference.has_interval && !excludes_zero(judged.difference) && !looks_better &&
+        (a.runs > 1 || b.runs == 1)) {
         struct difference second = difference_by_noise_of_a(a, b, confidence);
         if (excludes_zero(second))
             return (struct judged_change){WORSE, second, true};
@@ -66,7 +71,7 @@ struct judged_change judge_change(struct figure_evidence a, struct figure_eviden
 struct judged_change judge_ratio(struct estimate ratio, bool higher_is_better, size_t sharers)
 {
     return judge_difference(difference_of_ratio(ratio, shared_confidence(sharers)),
-                            higher_is_better);
+                            higher_is_better, isinf(ratio.room_above + ratio.room_below));
 }
 
 struct judged_change judged_change_reversed(struct judged_change judged)

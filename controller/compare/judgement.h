@@ -4,7 +4,7 @@
 #include "controller/compare/statistics.h"
 
 enum judgement {
-    NOT_JUDGED, // too few samples
+    NOT_JUDGED, // too few samples, or a lower bound that leaves it open
     NO_CLEAR_DIFFERENCE,
     BETTER,
     WORSE,

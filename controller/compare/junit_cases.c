@@ -8,11 +8,12 @@ static void add_figure(struct comparison *comparison, size_t figure, struct juni
     const struct figure_change *change = &comparison->changes[figure];
     struct figure_cells cells = comparison_cells(comparison, figure);
     enum junit_outcome outcome = change->fails ? JUNIT_FAILED : JUNIT_PASSED;
-    junit_add(
-        junit, SUITE, change->key, change->judged.judgement == NOT_JUDGED ? JUNIT_SKIPPED : outcome,
-        arena_format(&junit->arena, "%s: %s; from %s to %s, a change of %s (%s)", change->title,
-                     judgement_name(change->judged.judgement), cells.values[SIDE_A].text,
-                     cells.values[SIDE_B].text, cells.change.text, cells.interval.text));
+    junit_add(junit, SUITE, change->listed->key,
+              change->judged.judgement == NOT_JUDGED && !change->fails ? JUNIT_SKIPPED : outcome,
+              arena_format(&junit->arena, "%s: %s; from %s to %s, a change of %s (%s)",
+                           change->listed->title, judgement_name(change->judged.judgement),
+                           cells.values[SIDE_A].text, cells.values[SIDE_B].text, cells.change.text,
+                           cells.interval.text));
 }
 
 bool comparison_add_cases(struct comparison *comparison, struct junit *junit, struct error *error)
@@ -30,6 +31,8 @@ bool comparison_add_cases(struct comparison *comparison, struct junit *junit, st
                               : comparison_describe_side(comparison, side));
     }
     for (size_t figure = 0; figure < comparison->figure_count; figure++)
-        add_figure(comparison, figure, junit);
+        if (comparison->changes[figure].is_shown &&
+            comparison->changes[figure].listed->rank == FIGURE_MAIN)
+            add_figure(comparison, figure, junit);
     return written;
 }

@@ -1,8 +1,9 @@
 controller_sources += files(
+  'batches.c',
   'comparison.c',
   'conclusion.c',
   'differences.c',
-  'figures.c',
+  'figure_list.c',
   'formats.c',
   'judgement.c',
   'junit_cases.c',

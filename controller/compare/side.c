@@ -1,5 +1,6 @@
 #include "controller/compare/side.h"
 
+#include "controller/compare/batches.h"
 #include "controller/compare/differences.h"
 #include "controller/journal/journal.h"
 #include "controller/workloads/workloads.h"
@@ -73,22 +74,6 @@ bool side_run_is_whole(const char *folder, struct error *error)
     return is_whole;
 }
 
-static void add_headline(struct stretch *stretch, const struct summary *summary)
-{
-    stretch->seconds += summary->measured_s;
-    for (size_t type = 0; type < summary->catalog->n_types; type++)
-        if (summary->catalog->types[type]->in_headline)
-            histogram_add(stretch->latency_us, &summary->transactions[type].measured.latency_us);
-}
-
-static void add_latencies(struct stretch *stretch, const struct summary *summary)
-{
-    stretch->seconds += summary->measured_s;
-    for (size_t type = 0; type < summary->catalog->n_types; type++)
-        histogram_add(&stretch->latency_us[stretch->catalog == &merged_catalog ? 0 : type],
-                      &summary->transactions[type].measured.latency_us);
-}
-
 static void note_caveats(struct side *side, const struct summary *summary, const char *folder)
 {
     side->simulated |= summary->workload->simulated;
@@ -102,6 +87,9 @@ static void note_caveats(struct side *side, const struct summary *summary, const
     const struct finding *kept_up = verdict_finding(&verdict, "kept_up");
     if (kept_up && kept_up->status == FINDING_WARN && !side->behind_rate)
         side->behind_rate = arena_text(&side->arena, kept_up->detail);
+    const struct finding *failed = verdict_finding(&verdict, "failed");
+    if (failed->status == FINDING_WARN && !side->failures)
+        side->failures = arena_text(&side->arena, failed->detail);
     struct arena scratch = {0};
     const struct setting_difference *unlike =
         differences_beyond_drift(side->first->header, summary->header, &scratch);
@@ -134,139 +122,98 @@ bool same_stages(const struct summary *a, const struct summary *b)
     return true;
 }
 
-// NULL for a stage that the run does not hold.
-static const struct stage_summary *find_stage(const struct side *side,
-                                              const struct summary *summary, size_t index)
+// The run's measured interval, or one of its stages; NULL for a stage that it does not hold.
+static const struct span *span_of_run(const struct side *side, const struct summary *summary,
+                                      uint32_t stage)
 {
+    if (stage == 0)
+        return summary->measured;
     for (size_t i = 0; same_stages(side->first, summary) && i < summary->offered->stage_count; i++)
-        if (summary->offered->stages[i].number == index + 1)
-            return &summary->offered->stages[i];
+        if (summary->offered->stages[i].number == stage)
+            return summary->offered->stages[i].figures;
     return NULL;
 }
 
-static void add_stage(struct stretch *stretch, const struct stage_summary *stage)
+const struct span *side_span(const struct side *side, size_t figure)
 {
-    if (!stage)
-        return;
-    stretch->seconds += clock_seconds(stage->span.end_ns - stage->span.start_ns);
-    histogram_add(stretch->latency_us, &stage->latency_us);
+    uint32_t stage = side->list.items[figure].stage;
+    if (stage == 0)
+        return side->whole;
+    return stage <= side->stage_count ? side->stages[stage - 1] : NULL;
 }
 
-static size_t first_figure_of_stage(const struct side *side, size_t index)
+static void add_run(struct side *side, const struct summary *summary)
 {
-    return figure_count(side->whole->catalog) + index * FIGURES_PER_STAGE;
-}
-
-// Frees the stretch.
-static void note_values(struct stretch *stretch, double *values, size_t stride)
-{
-    for (size_t figure = 0; figure < figure_count(stretch->catalog); figure++)
-        values[figure * stride] = figure_value(figure, stretch);
-    stretches_free(stretch, 1);
-}
-
-// `values` has room for `most` runs for each figure.
-static void add_run(struct side *side, const struct summary *summary, double *values, size_t most)
-{
-    struct stretch *run = stretches_new(side->whole->catalog, 1);
-    add_latencies(run, summary);
-    note_values(run, &values[side->run_count], most);
-    add_latencies(side->whole, summary);
-    for (size_t index = 0; index < side->stage_count; index++) {
-        run = stretches_new(&merged_catalog, 1);
-        add_stage(run, find_stage(side, summary, index));
-        note_values(run, &values[first_figure_of_stage(side, index) * most + side->run_count],
-                    most);
-        add_stage(&side->stages[index], find_stage(side, summary, index));
+    struct estimate *figures = side->runs[side->run_count].figures =
+        arena_new(&side->arena, side->list.count, sizeof *figures);
+    for (size_t i = 0; i < side->list.count; i++) {
+        const struct listed_figure *item = &side->list.items[i];
+        figures[i] =
+            figure_estimate(item->figure, span_of_run(side, summary, item->stage), NULL, 0);
     }
-    run = stretches_new(&merged_catalog, 1);
-    add_headline(run, summary);
-    for (size_t figure = 0; figure < HEADLINE_FIGURES; figure++)
-        side->runs[side->run_count].figures[figure] = figure_estimate(figure, run, NULL, 0);
-    note_values(run,
-                &values[first_figure_of_stage(side, side->stage_count) * most + side->run_count],
-                most);
-    add_headline(side->headline, summary);
+    span_add(side->whole, summary->measured);
+    for (uint32_t stage = 1; stage <= side->stage_count; stage++)
+        if (span_of_run(side, summary, stage))
+            span_add(side->stages[stage - 1], span_of_run(side, summary, stage));
     side_server_add_run(&side->server, summary, &side->arena);
     note_caveats(side, summary, side->folders[side->run_count]);
     side->run_count++;
 }
 
-// The whole seconds of a single run's measured interval, or of one of its stages.
-struct batching {
-    const struct stretch *whole;
-    int64_t first_s;
-    int64_t end_s;
-    struct batches *batches;
-    bool is_headline;
+// For the measured interval, and then for each stage; NULL for a stage that the run lacks.
+struct batches_by_stage {
+    struct batches *of[1 + MAX_RATE_STAGES];
 };
-
-struct single_run {
-    const struct summary *summary;
-    size_t count;
-    struct batching parts[2 + MAX_RATE_STAGES];
-};
-
-static struct batching batching_of(const struct stretch *whole, int64_t from_ns, int64_t to_ns)
-{
-    int64_t first_s = (from_ns + NS_PER_S - 1) / NS_PER_S, end_s = to_ns / NS_PER_S;
-    return (struct batching){
-        whole, first_s, end_s,
-        batches_new(whole->catalog, end_s > first_s ? (size_t)(end_s - first_s) : 0), false};
-}
 
 static void add_second(void *context, const Pb__Interval *interval)
 {
-    const struct single_run *run = context;
-    for (const struct batching *part = run->parts; part < run->parts + run->count; part++) {
-        if (interval->second < part->first_s || interval->second >= part->end_s)
-            continue;
-        for (size_t i = 0; i < interval->n_tallies; i++) {
-            const Pb__Tally *tally = interval->tallies[i];
-            if (summary_counts_tally(run->summary, interval->second, tally) &&
-                (!part->is_headline || run->summary->catalog->types[tally->type]->in_headline))
-                batches_add(part->batches, (size_t)(interval->second - part->first_s),
-                            part->whole->catalog == &merged_catalog ? 0 : tally->type,
-                            tally->latency_us);
-        }
-    }
+    const struct batches_by_stage *batches = context;
+    for (size_t stage = 0; stage < ARRAY_LENGTH(batches->of); stage++)
+        if (batches->of[stage])
+            batches_add_second(batches->of[stage], interval);
 }
 
 static bool estimate_from_batches(struct side *side, struct error *error)
 {
-    const struct summary *summary = side->first;
-    struct single_run run = {
-        summary, 1, {batching_of(side->whole, summary->from_ns, summary->to_ns)}};
-    for (size_t index = 0; index < side->stage_count; index++) {
-        const struct stage_summary *stage = find_stage(side, summary, index);
-        struct rate_span span = stage ? stage->span : (struct rate_span){0};
-        run.parts[run.count++] = batching_of(&side->stages[index], span.start_ns, span.end_ns);
+    struct batches_by_stage batches = {0};
+    for (uint32_t stage = 0; stage <= side->stage_count; stage++)
+        if (span_of_run(side, side->first, stage))
+            batches.of[stage] = batches_new(span_of_run(side, side->first, stage));
+    bool read = summary_visit_seconds(side->first, side->folders[0], add_second, &batches, error);
+    for (size_t i = 0; i < side->list.count; i++) {
+        const struct listed_figure *item = &side->list.items[i];
+        side->estimates[i] = batches.of[item->stage]
+                                 ? batches_estimate(batches.of[item->stage], item->figure)
+                                 : (struct estimate){.value = NAN};
     }
-    run.parts[run.count] = batching_of(side->headline, summary->from_ns, summary->to_ns);
-    run.parts[run.count++].is_headline = true;
-    bool read = summary_visit_seconds(summary, side->folders[0], add_second, &run, error);
-    struct estimate *estimate = side->estimates;
-    for (const struct batching *part = run.parts; part < run.parts + run.count; part++) {
-        if (part->is_headline)
-            estimate = side->headline_estimates;
-        for (size_t figure = 0; figure < figure_count(part->whole->catalog); figure++)
-            *estimate++ = batches_estimate(part->batches, figure, part->whole);
-        batches_free(part->batches);
-    }
+    for (size_t stage = 0; stage <= side->stage_count; stage++)
+        batches_free(batches.of[stage]);
     return read;
 }
 
-static void estimate_from_repeats(struct side *side, double *values, size_t most)
+static void estimate_from_repeats(struct side *side)
 {
-    struct estimate *estimate = side->estimates;
-    for (size_t part = 0; part <= side->stage_count; part++) {
-        const struct stretch *whole = part == 0 ? side->whole : &side->stages[part - 1];
-        for (size_t figure = 0; figure < figure_count(whole->catalog); figure++, values += most)
-            *estimate++ = figure_estimate(figure, whole, values, side->run_count);
+    double *values = arena_new(&side->arena, side->run_count, sizeof *values);
+    for (size_t i = 0; i < side->list.count; i++) {
+        for (size_t run = 0; run < side->run_count; run++)
+            values[run] = side->runs[run].figures[i].value;
+        side->estimates[i] = figure_estimate(side->list.items[i].figure, side_span(side, i), values,
+                                             side->run_count);
     }
-    for (size_t figure = 0; figure < HEADLINE_FIGURES; figure++, values += most)
-        side->headline_estimates[figure] =
-            figure_estimate(figure, side->headline, values, side->run_count);
+}
+
+static void prepare_figures(struct side *side)
+{
+    const Pb__Workload *workload = side->first->workload;
+    side->whole = span_new(workload, !side->merges_types, 0, 0);
+    side->stage_count = workload->rate && workload->rate->is_staged ? workload->rate->n_stages : 0;
+    side->stages = arena_new(&side->arena, side->stage_count, sizeof(struct span *));
+    for (size_t i = 0; i < side->stage_count; i++)
+        side->stages[i] = span_new(workload, false, 0, 0);
+    if (side->list.count == 0)
+        side->list = figure_list_make(workload->catalog, workload_rules_of(side->first)->throughput,
+                                      side->merges_types, side->stage_count, &side->arena);
+    side->estimates = arena_new(&side->arena, side->list.count, sizeof *side->estimates);
 }
 
 bool side_load(struct side *side, const char *path, struct error *error)
@@ -278,16 +225,9 @@ bool side_load(struct side *side, const char *path, struct error *error)
     side->first = load_run(side->folders[0], false, &has_failed, error);
     if (!side->first)
         return false;
-    side->whole = stretches_new(side->merges_types ? &merged_catalog : side->first->catalog, 1);
-    const Pb__Rate *rate = side->first->workload->rate;
-    side->stage_count = rate && rate->is_staged ? rate->n_stages : 0;
-    if (side->stage_count > 0)
-        side->stages = stretches_new(&merged_catalog, side->stage_count);
-    side->headline = stretches_new(&merged_catalog, 1);
+    prepare_figures(side);
     side->runs = arena_new(&side->arena, found, sizeof *side->runs);
-    size_t figures = first_figure_of_stage(side, side->stage_count) + HEADLINE_FIGURES;
-    double *values = arena_new(&side->arena, figures * found, sizeof *values);
-    add_run(side, side->first, values, found);
+    add_run(side, side->first);
     for (size_t run = 1; run < found; run++) {
         bool is_last = run + 1 == found && !is_chosen;
         struct summary *summary = load_run(side->folders[run], is_last, &has_failed, error);
@@ -299,7 +239,7 @@ bool side_load(struct side *side, const char *path, struct error *error)
                              side->folders[run], side->folders[0]);
         }
         if (summary)
-            add_run(side, summary, values, found);
+            add_run(side, summary);
         else if (is_last && !has_failed)
             side->left_out = arena_text(&side->arena, error->message);
         else
@@ -308,18 +248,15 @@ bool side_load(struct side *side, const char *path, struct error *error)
     }
     if (side->run_count == 1)
         return estimate_from_batches(side, error);
-    estimate_from_repeats(side, values, found);
+    estimate_from_repeats(side);
     return true;
 }
 
 static void free_figures(struct side *side)
 {
-    if (side->whole)
-        stretches_free(side->whole, 1);
-    if (side->headline)
-        stretches_free(side->headline, 1);
-    if (side->stages)
-        stretches_free(side->stages, side->stage_count);
+    span_free(side->whole);
+    for (size_t i = 0; i < side->stage_count; i++)
+        span_free(side->stages[i]);
     summary_free(side->first);
 }
 
@@ -327,6 +264,7 @@ bool sides_load(struct side *sides, const char *const *paths, size_t count, stru
 {
     bool must_merge = false;
     for (size_t i = 0; i < count; i++) {
+        sides[i].list = sides[0].list;
         if (!side_load(&sides[i], paths[i], error))
             return false;
         const struct workload_rules *a = workload_rules_of(sides[0].first);
@@ -342,6 +280,7 @@ bool sides_load(struct side *sides, const char *const *paths, size_t count, stru
         free_figures(side);
         *side = (struct side){.label = side->label,
                               .merges_types = true,
+                              .list = i > 0 ? sides[0].list : (struct figure_list){0},
                               .run_count = side->run_count,
                               .folders = side->folders,
                               .left_out = side->left_out,

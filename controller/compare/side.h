@@ -2,20 +2,21 @@
 // Runs are read one at a time, and of all but the first only a few numbers are kept.
 #pragma once
 
-#include "controller/compare/figures.h"
+#include "controller/compare/figure_list.h"
 #include "controller/compare/servers.h"
 #include "controller/figures/summary.h"
 
-// Each headline figure of one run, with the variance that its resolution alone gives it.
 struct side_run {
-    struct estimate figures[HEADLINE_FIGURES];
+    // Each listed figure, with the variance that its resolution alone gives it.
+    struct estimate *figures;
     bool is_sound;
 };
 
 struct side {
-    const char *name;  // the path as given, made printable
-    const char *label; // what tables and sentences call it; its owner sets that
-    bool merges_types; // set before side_load
+    const char *name;        // the path as given, made printable
+    const char *label;       // what tables and sentences call it; its owner sets that
+    bool merges_types;       // set before side_load
+    struct figure_list list; // set before side_load to share another side's
     // To choose the runs, set both before side_load.
     size_t run_count;
     const char **folders;
@@ -27,13 +28,12 @@ struct side {
     const char *unlike_repeats;
     const char *left_out;
     const char *behind_rate;
+    const char *failures; // that were allowed
 
-    struct stretch *whole;
+    struct span *whole; // its runs together
     size_t stage_count; // of its first run's rate
-    struct stretch *stages;
-    struct estimate estimates[MAX_FIGURES];
-    struct stretch *headline; // the types that the headline counts, as one
-    struct estimate headline_estimates[HEADLINE_FIGURES];
+    struct span **stages;
+    struct estimate *estimates; // for each listed figure
     struct side_server server;
     struct arena arena;
 };
@@ -42,6 +42,8 @@ struct side {
 bool side_load(struct side *side, const char *path, struct error *error);
 // Loads each so that their figures match. False if their workloads differ.
 bool sides_load(struct side *sides, const char *const *paths, size_t count, struct error *error);
+// What a listed figure is computed from; NULL for a stage that the side lacks.
+const struct span *side_span(const struct side *side, size_t figure);
 // Whether the run was neither cut off nor ended before its measured interval; if not, says why.
 bool side_run_is_whole(const char *folder, struct error *error);
 // Sentences on what to beware of, in the arena. Returns how many.

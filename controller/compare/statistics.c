@@ -18,7 +18,7 @@ static struct estimate from_parts(double value, const double *parts, size_t coun
     }
     if (used < 2)
         return (struct estimate){.value = value};
-    return (struct estimate){value, sum_of_squares / (used * (used - 1)), used - 1};
+    return (struct estimate){value, sum_of_squares / (used * (used - 1)), .freedom = used - 1};
 }
 
 struct estimate estimate_of_mean(double value, const double *parts, size_t count)
@@ -144,8 +144,9 @@ struct difference difference_between(struct estimate a, struct estimate b, doubl
         margin = student_t(confidence, freedom) * sqrt(variance);
     }
     difference.has_interval = true;
-    difference.low = ratio * exp(-margin) - 1;
-    difference.high = ratio * exp(margin) - 1;
+    difference.low = ratio * exp(-margin) / ((1 + a.room_above) * (1 + b.room_below)) - 1;
+    difference.high =
+        (isinf(b.room_above) ? INFINITY : ratio * exp(margin) * (1 + b.room_above)) - 1;
     return difference;
 }
 
@@ -161,7 +162,7 @@ struct estimate estimate_of_ratio(const double *ratios, size_t count)
 
 struct difference difference_of_ratio(struct estimate ratio, double confidence)
 {
-    return difference_between((struct estimate){1, 0, ratio.freedom}, ratio, confidence);
+    return difference_between((struct estimate){1, .freedom = ratio.freedom}, ratio, confidence);
 }
 
 size_t pairs_to_show(struct estimate ratio, double change, double confidence)

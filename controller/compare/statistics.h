@@ -15,6 +15,9 @@ struct estimate {
     double value;
     double variance; // of its logarithm
     double freedom;  // Student's degrees of freedom; 0 when the noise is unknown
+    // For a value that is only a bound: the truth may be 1 + so many times higher, or lower.
+    double room_above;
+    double room_below;
 };
 
 // `value` was measured over all the data, and each of `parts` over one repeat or one batch of
@@ -34,7 +37,8 @@ struct difference {
     double high;
 };
 
-// Welch's interval. `a.value` must be positive.
+// Welch's interval, widened to hold for any values that the two bounds allow. `a.value` must be
+// positive.
 struct difference difference_between(struct estimate a, struct estimate b, double confidence);
 
 // From runs that were made in pairs: each of `ratios` is b / a within one pair, so whatever moved

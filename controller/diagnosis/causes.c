@@ -208,7 +208,7 @@ struct cause cause_sequential_scans(const struct evidence *evidence)
             worst_per_s = table->rows_scanned / table->seconds;
         }
     }
-    double tps = evidence->summary->tps;
+    double tps = summary_tps(evidence->summary);
     double working = evidence->sessions[WAIT_CPU] + evidence->sessions[WAIT_DATA_READ];
     if (!worst || tps == 0 || worst_per_s < LEAST_SCANNED_PER_TRANSACTION * tps ||
         worst_per_s < all_per_s / 4 || !evidence_stands_out(evidence, working))
@@ -260,7 +260,7 @@ struct cause cause_connection_pool(const struct evidence *evidence, double expla
     double share = percent / 100 * (1 - explained);
     const struct histogram *waits_us = &summary->fleet->connection_wait_us;
     if (!(share >= 0.5) || waits_us->spread.count == 0 ||
-        histogram_percentile(waits_us, 50) < 10000 ||
+        histogram_percentile(waits_us, 50) < 10000 || offered_queue_is_inherited(summary) ||
         outages_interrupt(&summary->outages, summary->from_ns, summary->to_ns))
         return (struct cause){0};
     uint32_t connections = summary->header->connections;

@@ -45,8 +45,10 @@ double evidence_share(const struct evidence *evidence, double sessions)
 static double most_own_sessions(const struct summary *summary)
 {
     double us = (double)(summary->time.database_us + summary->time.retry_us);
-    struct spread open_us = breakdown_left_out(summary).open_at_end_us;
-    if (open_us.count > 0)
+    // Unless they count among the outcomes, those that were open at the end are not in that sum.
+    struct spread open_us = summary->all->measured.open_at_end_us.spread;
+    if (!summary->workload->counts_crossing || summary->header->window ||
+        summary->all->abandoned > 0)
         us += spread_mean(&open_us) * (double)open_us.count;
     return us / 1e6 / summary->measured_s;
 }
@@ -65,7 +67,7 @@ bool evidence_matters(const struct evidence *evidence, double sessions)
         most_own_sessions(summary) < sessions / 2)
         return false;
     double connections = summary->header->connections - queued_sessions(evidence, sessions);
-    return sessions >= LARGE_SHARE * connections || sessions >= NOTICEABLE_S * summary->tps;
+    return sessions >= LARGE_SHARE * connections || sessions >= NOTICEABLE_S * summary_tps(summary);
 }
 
 bool evidence_stands_out(const struct evidence *evidence, double sessions)

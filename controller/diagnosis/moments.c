@@ -49,7 +49,7 @@ struct slow_moment diagnosis_of_moment(const struct summary *summary, int64_t fr
 
 static bool is_dip(const struct summary *summary, const struct timeline *timeline, size_t second)
 {
-    double usual_tps = summary->offered ? timeline->offered_tps[second] : summary->tps;
+    double usual_tps = summary->offered ? timeline->offered_tps[second] : summary_tps(summary);
     int64_t end_ns = (int64_t)(second + 1) * NS_PER_S;
     return summary_covers_second(summary, (uint32_t)second) &&
            end_ns <= summary->counted.thinning_ns && usual_tps >= LEAST_USUAL_TPS &&

@@ -15,7 +15,7 @@ struct offered *offered_new(const struct summary *summary)
     struct offered *offered = memory_map(sizeof *offered);
     offered->measured.start_ns = summary->from_ns;
     pb__outcomes__init(&offered->measured.outcomes);
-    offered->stages = memory_map(MAX_RATE_STAGES * sizeof *offered->stages);
+    offered->stages = memory_new(summary->workload->rate->n_stages, sizeof *offered->stages);
     offered->points = memory_new(summary->workload->rate->n_stages * CURVE_POINTS_PER_RAMP,
                                  sizeof *offered->points);
     return offered;
@@ -25,30 +25,29 @@ void offered_free(struct offered *offered)
 {
     if (!offered)
         return;
-    memory_unmap(offered->stages, MAX_RATE_STAGES * sizeof *offered->stages);
+    for (size_t i = 0; i < offered->stage_count; i++)
+        span_free(offered->stages[i].figures);
+    free(offered->stages);
     free(offered->points);
     memory_unmap(offered, sizeof *offered);
 }
 
-// The second must be one that the summary covers. `latency_us` may be NULL.
-static void add_to_span(struct rate_span *span, struct histogram *latency_us,
-                        const struct summary *summary, const Pb__Interval *interval)
+// The second must be one that the summary covers.
+static void add_offer(struct rate_span *span, const struct summary *summary,
+                      const Pb__Interval *interval)
 {
-    if (interval->rate) {
-        span->due += summary->header->window ? interval->rate->due : interval->rate->measured_due;
-        span->overdue += interval->rate->overdue;
-        span->saturated_seconds += interval->rate->saturated_loops > 0;
-    }
-    span->headlines += summary_headline_of(summary, interval).measured;
-    for (size_t i = 0; i < interval->n_tallies; i++) {
-        const Pb__Tally *tally = interval->tallies[i];
-        if (!summary_counts_tally(summary, interval->second, tally))
-            continue;
-        message_add_counters(&span->outcomes, tally->outcomes);
-        span->database_us += tally->time ? tally->time->database_us : 0;
-        if (latency_us)
-            histogram_add_message(latency_us, tally->latency_us);
-    }
+    if (!interval->rate)
+        return;
+    span->due += summary->header->window ? interval->rate->due : interval->rate->measured_due;
+    span->overdue += interval->rate->overdue;
+    span->saturated_seconds += interval->rate->saturated_loops > 0;
+}
+
+static double busy_us(const Pb__TimeSplit *time)
+{
+    return time ? time_split_total_us(time) - (double)time->connection_wait_us -
+                      (double)time->loop_lag_us
+                : 0;
 }
 
 uint32_t offered_stage_number(const struct summary *summary, int64_t at_ns)
@@ -79,6 +78,8 @@ static struct stage_summary *stage_at(struct summary *summary, int64_t at_ns)
         for (uint32_t i = 0; i < count; i++)
             stage->until_ns += rate->stages[i]->length_ns;
         stage->span = (struct rate_span){.start_ns = at_ns, .outcomes = PB__OUTCOMES__INIT};
+        stage->figures = span_new(summary->workload, false, at_ns, stage->until_ns);
+        stage->figures->is_window = summary->measured->is_window;
     }
     return &offered->stages[offered->stage_count - 1];
 }
@@ -99,7 +100,16 @@ static void add_to_curve(struct summary *summary, const struct stage_summary *st
         histogram_reset(&offered->point_us);
     }
     struct curve_point *point = &offered->points[offered->point_count - 1];
-    add_to_span(&point->span, &offered->point_us, summary, interval);
+    add_offer(&point->span, summary, interval);
+    for (size_t i = 0; i < interval->n_tallies; i++) {
+        const Pb__Tally *tally = interval->tallies[i];
+        if (!span_counts(summary->measured, interval->second, tally))
+            continue;
+        message_add_counters(&point->span.outcomes, tally->outcomes);
+        point->span.work += (double)outcomes_completed(tally->outcomes);
+        point->span.busy_us += busy_us(tally->time);
+        histogram_add_message(&offered->point_us, tally->latency_us);
+    }
     point->span.end_ns = stage->span.end_ns;
     point->span.waiting = offered->unserved;
     point->p50_us = histogram_percentile(&offered->point_us, 50);
@@ -111,12 +121,10 @@ static void add_to_stage(struct summary *summary, const Pb__Interval *interval)
     struct stage_summary *stage = stage_at(summary, interval->second * NS_PER_S);
     if (!stage)
         return;
-    add_to_span(&stage->span, &stage->latency_us, summary, interval);
+    add_offer(&stage->span, summary, interval);
     stage->span.end_ns = MIN((interval->second + INT64_C(1)) * NS_PER_S, summary->until_ns);
     stage->span.waiting = summary->offered->unserved;
     steadiness_add_second(&stage->steadiness, summary_headline_of(summary, interval).measured);
-    for (size_t i = 0; i < interval->n_tallies; i++)
-        histogram_add_message(&stage->skipped_us, interval->tallies[i]->skipped_us);
     if (stage->plan->from_tps != stage->plan->to_tps)
         add_to_curve(summary, stage, interval);
 }
@@ -124,11 +132,13 @@ static void add_to_stage(struct summary *summary, const Pb__Interval *interval)
 void offered_add_second(struct summary *summary, const Pb__Interval *interval)
 {
     struct offered *offered = summary->offered;
+    if (interval->second == summary->from_ns / NS_PER_S)
+        offered->measured.inherited = offered->unserved;
     offered->unserved = offered_waiting_after(offered->unserved, interval);
     for (size_t i = 0; i < interval->n_tallies; i++)
         offered->unserved += interval->tallies[i]->outcomes->backlog;
     if (summary_covers_second(summary, interval->second)) {
-        add_to_span(&offered->measured, NULL, summary, interval);
+        add_offer(&offered->measured, summary, interval);
         add_to_stage(summary, interval);
     }
     if (offered->whole_run_due < summary->counted.planned)
@@ -137,9 +147,9 @@ void offered_add_second(struct summary *summary, const Pb__Interval *interval)
     histogram_add_message(&offered->backlog_us, interval->backlog_us);
     for (size_t i = 0; i < offered->stage_count; i++) {
         struct stage_summary *stage = &offered->stages[i];
-        for (size_t k = 0; k < interval->n_tallies; k++)
-            open_work_add(&stage->open_at_end_us, MIN(stage->until_ns, summary->until_ns), summary,
-                          interval->second, interval->tallies[k]);
+        stage->figures->until_ns = MIN(stage->until_ns, summary->until_ns);
+        span_add_second(stage->figures, interval);
+        open_work_add(stage->figures, summary, interval);
     }
 }
 
@@ -151,21 +161,32 @@ static void derive_span(struct rate_span *span, const struct summary *summary)
     span->offered_tps = rate_offered_tps(summary->workload, span->start_ns, offered_until_ns);
     if (offered_until_ns > span->start_ns && offered_until_ns < span->end_ns)
         span->offered_tps *= clock_seconds(offered_until_ns - span->start_ns) / seconds;
-    span->tps = rate_per_second(completed, seconds);
-    span->headline_per_minute = rate_per_minute(span->headlines, seconds);
+    span->tps = row_throughput(&tps_row, span->work, seconds);
 
-    // By Little's law so many are in the database at any moment, and chance adds to them.
-    // Not from the completed ones' count, which lacks those very ones after a rise in the rate.
+    // By Little's law so many are in the database at any moment, and chance adds to them. It uses
+    // the larger of due and completed: after the rate rises, completions alone underestimate that.
     double under_way = 0;
     if (seconds > 0 && completed > 0) {
-        double database_s = (double)span->database_us / 1e6 / (double)completed;
-        under_way = fmin(database_s * (double)MAX(span->due, completed) / seconds,
+        double each_s = span->busy_us / 1e6 / (double)completed;
+        under_way = fmin(each_s * (double)MAX(span->due, completed) / seconds,
                          summary->header->connections);
     }
     double tolerated =
         TOLERATED_SHORTFALL_PERCENT * (double)span->due / 100 + under_way + 3 * sqrt(under_way) + 1;
-    double undone = (double)(span->due + span->overdue) - (double)completed;
+    double undone = (double)(span->due + span->overdue) - span->work -
+                    (double)(span->outcomes.failed + span->outcomes.unknown);
     span->kept_up = fmax(undone, (double)span->waiting) <= tolerated;
+    span->began_behind = (double)span->inherited > tolerated;
+}
+
+static void derive_from_figures(struct rate_span *span, const struct span *figures,
+                                const struct summary *summary)
+{
+    const struct span_type *all = span_type(figures, ALL_TYPES);
+    span->outcomes = all->measured.outcomes;
+    span->work = all->work;
+    span->busy_us = busy_us(&all->measured.time);
+    derive_span(span, summary);
 }
 
 static double power_of(const struct curve_point *point)
@@ -196,18 +217,27 @@ void offered_derive(struct summary *summary)
     offered->waiting =
         offered->whole_run_due - MIN(outcomes_ended(&whole_run), offered->whole_run_due);
     offered->measured.end_ns = summary->to_ns;
-    derive_span(&offered->measured, summary);
-    if (offered->stage_count == 0)
-        return;
-    // Only the latest stage and point can have changed.
-    derive_span(&offered->stages[offered->stage_count - 1].span, summary);
+    derive_from_figures(&offered->measured, summary->measured, summary);
+    for (size_t i = 0; i < offered->stage_count; i++) {
+        struct stage_summary *stage = &offered->stages[i];
+        stage->figures->seconds = clock_seconds(stage->span.end_ns - stage->span.start_ns);
+        stage->figures->is_cut = summary->measured->is_cut;
+        derive_from_figures(&stage->span, stage->figures, summary);
+    }
     if (offered->point_count == 0)
         return;
+    // Only the latest point can have changed.
     struct curve_point *last = &offered->points[offered->point_count - 1], *first = last;
     derive_span(&last->span, summary);
     while (first > offered->points && first[-1].stage_number == last->stage_number)
         first--;
     mark_knee(first, (size_t)(last - first) + 1);
+}
+
+bool offered_queue_is_inherited(const struct summary *summary)
+{
+    const struct offered *offered = summary->offered;
+    return offered && offered->measured.began_behind && offered->measured.kept_up;
 }
 
 double offered_tps_in_second(const struct summary *summary, uint32_t second)

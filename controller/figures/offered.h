@@ -1,12 +1,9 @@
 // The figures of a run with a rate: what was offered against what was achieved, over the measured
-// interval, in each stage and along each ramp. A transaction counts where it ended.
+// interval, in each stage and along each ramp.
 #pragma once
 
-#include "common/measure/interval.h"
+#include "controller/figures/span.h"
 #include "controller/figures/steadiness.h"
-#include "run.pb-c.h"
-
-struct summary;
 
 enum {
     TOLERATED_SHORTFALL_PERCENT = 1
@@ -18,17 +15,18 @@ struct rate_span {
     int64_t end_ns; // as far as it was recorded
     double offered_tps;
     double tps;
-    double headline_per_minute;
     uint64_t due;
     Pb__Outcomes outcomes;
-    uint64_t headlines;
-    uint64_t database_us;       // of the completed ones, in all
+    double work;                // completed inside it, as in a span
+    double busy_us;             // for which the completed ones held a connection, in all
     uint32_t saturated_seconds; // in which an agent's loop had no time to spare
-    uint64_t waiting; // due and not run by its end, earlier ones too; 0 for the whole interval
-    uint64_t overdue; // in a counted run: still undone when their schedule ran out
+    uint64_t waiting;   // due and not run by its end, earlier ones too; 0 for the whole interval
+    uint64_t overdue;   // in a counted run: still undone when their schedule ran out
+    uint64_t inherited; // due and not ended when it began; only of the whole interval
     // No more than the tolerated share of the due ones stayed undone, waiting or overdue, beyond
-    // those that are always under way.
+    // those that are always under way. A transaction that failed was not left undone.
     bool kept_up;
+    bool began_behind; // it inherited more than that
 };
 
 struct stage_summary {
@@ -37,10 +35,7 @@ struct stage_summary {
     int64_t until_ns; // its planned end
     struct rate_span span;
     struct steadiness steadiness; // of the headline
-    // Over all types. Read them with latency_of_stage.
-    struct histogram latency_us;
-    struct histogram open_at_end_us;
-    struct histogram skipped_us;
+    struct span *figures;         // over all types
 };
 
 enum {
@@ -79,6 +74,10 @@ struct offered *offered_new(const struct summary *summary);
 void offered_free(struct offered *offered);
 void offered_add_second(struct summary *summary, const Pb__Interval *interval);
 void offered_derive(struct summary *summary);
+
+// Whether the measured interval's queue is only what it inherited, so that more connections would
+// not have been needed for its own load.
+bool offered_queue_is_inherited(const struct summary *summary);
 
 // What the schedule offered in that second, or in its part before the load ended.
 double offered_tps_in_second(const struct summary *summary, uint32_t second);

@@ -20,8 +20,8 @@ static void add_open_since(struct histogram *open_us, const Pb__Histogram *times
 
 // Agents count what is open when their own load ends. A window or a stage may end before that, and
 // so may the interval of an agent that heard of a stop too late.
-void open_work_add(struct histogram *open_us, int64_t at_ns, const struct summary *summary,
-                   uint32_t second, const Pb__Tally *tally)
+static void add_tally(struct histogram *open_us, int64_t at_ns, const struct summary *summary,
+                      uint32_t second, const Pb__Tally *tally)
 {
     int64_t second_end_ns = (second + INT64_C(1)) * NS_PER_S;
     if (second * NS_PER_S < at_ns) {
@@ -32,8 +32,20 @@ void open_work_add(struct histogram *open_us, int64_t at_ns, const struct summar
     add_open_since(open_us, tally->open_at_end_us, since_ns);
     bool under_load = second_end_ns <= catalog_end_ns(summary->workload) &&
                       (!summary->stopped || second_end_ns <= summary->stopped->at_ns);
-    if (!tally->measured && !under_load)
+    if (!under_load && (!tally->measured || summary->workload->counts_crossing))
         return;
     add_open_since(open_us, tally->latency_us, since_ns);
     add_open_since(open_us, tally->skipped_us, since_ns);
+}
+
+void open_work_add(struct span *span, const struct summary *summary, const Pb__Interval *interval)
+{
+    for (size_t i = 0; i < interval->n_tallies; i++) {
+        const Pb__Tally *tally = interval->tallies[i];
+        if (span->type_count > 0)
+            add_tally(&span->types[tally->type].measured.open_at_end_us, span->until_ns, summary,
+                      interval->second, tally);
+        add_tally(&span->types[span->type_count].measured.open_at_end_us, span->until_ns, summary,
+                  interval->second, tally);
+    }
 }

@@ -1,8 +1,8 @@
-// The transactions that were open at a moment of the run, by their age then.
+// The transactions that were open at the end of a span, by their age then. Their latencies are
+// among the span's own, once they have ended.
 #pragma once
 
 #include "controller/figures/summary.h"
 
-// Adds what a tally of that second tells of the moment `at_ns`.
-void open_work_add(struct histogram *open_us, int64_t at_ns, const struct summary *summary,
-                   uint32_t second, const Pb__Tally *tally);
+// Adds what that second tells of them to the span's open_at_end_us.
+void open_work_add(struct span *span, const struct summary *summary, const Pb__Interval *interval);

@@ -3,6 +3,7 @@
 #include "common/base/message.h"
 #include "common/base/sqlstate.h"
 #include "common/measure/rate.h"
+#include "controller/figures/usual_latency.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -27,9 +28,8 @@ struct outage_report {
 
 struct second_casualties {
     uint32_t second;
-    uint64_t failed; // 0 if the second has an error that no outage explains
-    uint64_t unknown;
-    uint64_t unfinished;
+    struct outage_casualties
+        counts; // none failed if the second has an error that no outage explains
 };
 
 // Makes room for one more element, doubling whenever the count reaches a power of two.
@@ -132,9 +132,13 @@ void outages_add_second(struct outages *outages, const Pb__Interval *interval)
         (uint32_t)MIN(outcomes_completed(&outcomes), UINT32_MAX);
     add_service(outages, interval);
 
-    for (size_t i = 0; i < interval->n_errors; i++)
-        if (!sqlstate_meaning(interval->errors[i]->sqlstate).comes_with_outage)
+    uint64_t conflicts = 0;
+    for (size_t i = 0; i < interval->n_errors; i++) {
+        struct sqlstate_meaning meaning = sqlstate_meaning(interval->errors[i]->sqlstate);
+        conflicts += meaning.action == SQLSTATE_RETRY ? interval->errors[i]->count : 0;
+        if (!meaning.comes_with_outage)
             outcomes.failed = 0;
+    }
     // Once every connection is back, what still hangs is not the loss's doing.
     bool disconnected = !outages->has_service;
     for (size_t i = 0; i < interval->n_service; i++)
@@ -144,7 +148,8 @@ void outages_add_second(struct outages *outages, const Pb__Interval *interval)
     outages->casualties =
         grow(outages->casualties, outages->casualty_count, sizeof *outages->casualties);
     outages->casualties[outages->casualty_count++] = (struct second_casualties){
-        interval->second, outcomes.failed, outcomes.unknown, outcomes.unfinished};
+        interval->second,
+        {outcomes.failed, MIN(conflicts, outcomes.failed), outcomes.unknown, outcomes.unfinished}};
 }
 
 static int by_start(const void *left, const void *right)
@@ -183,6 +188,14 @@ static struct outage *merge_reports(struct outage_reports *reports, int64_t run_
     return merged;
 }
 
+static void add_if_stall(struct outage_reports *stalls, const struct outages *outages,
+                         struct outage_report gap)
+{
+    if (gap.end_ns - gap.start_ns >= SHORTEST_STALL_NS &&
+        !(outages->summary && usual_latency_explains(outages->summary, gap.start_ns, gap.end_ns)))
+        append(stalls, gap);
+}
+
 // What outages leave of the gaps.
 static void find_stalls(struct outages *outages)
 {
@@ -194,13 +207,12 @@ static void find_stalls(struct outages *outages)
              outage++) {
             if (!(outage->endpoints >> rest.endpoint & 1) || outage->end_ns <= rest.start_ns)
                 continue;
-            if (outage->start_ns - rest.start_ns >= SHORTEST_STALL_NS)
-                append(&stalls, (struct outage_report){0, rest.endpoint, rest.start_ns,
-                                                       outage->start_ns, true});
+            add_if_stall(
+                &stalls, outages,
+                (struct outage_report){0, rest.endpoint, rest.start_ns, outage->start_ns, true});
             rest.start_ns = outage->end_ns;
         }
-        if (rest.end_ns - rest.start_ns >= SHORTEST_STALL_NS)
-            append(&stalls, rest);
+        add_if_stall(&stalls, outages, rest);
     }
     free(outages->stalls);
     outages->stalls = merge_reports(&stalls, 0, &outages->stall_count);
@@ -223,15 +235,16 @@ static const struct outage *touching(const struct outage *list, size_t count, si
 
 static void explain_casualties(struct outages *outages)
 {
-    outages->explained_failed = outages->explained_unknown = outages->explained_unfinished = 0;
+    outages->explained = (struct outage_casualties){0};
     for (size_t i = 0; i < outages->casualty_count; i++) {
         const struct second_casualties *casualties = &outages->casualties[i];
         if (!touching(outages->merged, outages->count, casualties->second))
             continue;
-        outages->explained_failed += casualties->failed;
-        outages->explained_unknown += casualties->unknown;
+        outages->explained.failed += casualties->counts.failed;
+        outages->explained.conflicts += casualties->counts.conflicts;
+        outages->explained.unknown += casualties->counts.unknown;
         if (!outages->merged[outages->count - 1].over)
-            outages->explained_unfinished += casualties->unfinished;
+            outages->explained.unfinished += casualties->counts.unfinished;
     }
 }
 

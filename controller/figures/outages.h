@@ -6,10 +6,13 @@
 #include "common/measure/interval.h"
 #include "run.pb-c.h"
 
+struct summary;
+
 #define SHORTEST_STALL_NS NS_PER_S
 
 // An outage is a stretch in which at least one agent had lost a connection and committed no write.
-// A stall is one outside outages in which a write waited and no agent committed any.
+// A stall is one outside outages in which a write waited and no agent committed any, for longer
+// than the workload's usual latency explains.
 struct outage {
     int64_t start_ns;
     int64_t end_ns; // unless `over`, the last moment known
@@ -19,6 +22,13 @@ struct outage {
     size_t agent_count;
     bool recovered;
     int64_t recovered_ns; // when throughput was back at 90% of the usual; from end_ns on
+};
+
+struct outage_casualties {
+    uint64_t failed;
+    uint64_t conflicts; // of those that failed
+    uint64_t unknown;
+    uint64_t unfinished;
 };
 
 struct outage_reports {
@@ -32,14 +42,12 @@ struct outages {
     struct outage *merged;
     size_t stall_count;
     struct outage *stalls;
-    // The casualties that came with an outage, and during it.
-    uint64_t explained_failed;
-    uint64_t explained_unknown;
-    uint64_t explained_unfinished;
+    struct outage_casualties explained; // those that came with an outage, and during it
 
     // If its rate has stages, the usual throughput is what is offered, and not what it had been.
-    const Pb__Workload *workload; // may be NULL
-    bool has_service;             // false in a journal of format 1, which cannot show stalls
+    const Pb__Workload *workload;  // may be NULL
+    const struct summary *summary; // for the usual latency; may be NULL
+    bool has_service;              // false in a journal of format 1, which cannot show stalls
     struct outage_reports reports;
     struct outage_reports gaps; // in the fleet's service, whatever their cause
     struct service_gap {

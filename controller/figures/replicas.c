@@ -53,42 +53,14 @@ void replicas_add_second(struct summary *summary, const Pb__Interval *interval)
     }
 }
 
-// An agent that did not finish took the commits that it still looked for with it: the slowest.
-static bool lacks_samples(const struct summary *summary)
+struct figure_value replica_lag_value(const struct summary *summary, size_t replica,
+                                      double statistic)
 {
-    for (size_t i = 0; i < summary->agent_count; i++)
-        if (summary->agents[i].state != AGENT_FINISHED && !summary->agents[i].spare)
-            return true;
-    return false;
-}
-
-struct lag_bound replica_lag_percentile(const struct summary *summary, size_t replica,
-                                        double percent)
-{
-    const struct replica_summary *figures = &summary->replicas[replica];
-    double seen = (double)figures->seen_us.spread.count;
-    double all = (double)figures->lag_us.spread.count;
-    if (all == 0)
-        return (struct lag_bound){0};
-    double least_us = (double)histogram_percentile(&figures->lag_us, percent);
-    double percent_of_seen = seen > 0 ? percent * (all / seen) : INFINITY;
-    double most_us = INFINITY;
-    if (percent_of_seen <= 100 && !lacks_samples(summary))
-        most_us = fmax(least_us, (double)histogram_percentile(&figures->seen_us, percent_of_seen));
-    return (struct lag_bound){true, {least_us, most_us > least_us}, most_us};
-}
-
-struct lag_bound replicas_worst_lag(const struct summary *summary, double percent)
-{
-    struct lag_bound worst = {.exists = summary->header->n_replicas > 0};
-    for (size_t replica = 0; replica < summary->header->n_replicas; replica++) {
-        struct lag_bound bound = replica_lag_percentile(summary, replica, percent);
-        worst.exists &= bound.exists;
-        worst.least.us = fmax(worst.least.us, bound.least.us);
-        worst.most_us = fmax(worst.most_us, bound.most_us);
-    }
-    worst.least.at_least = worst.most_us > worst.least.us;
-    return worst;
+    // An agent that did not finish took the commits that it still looked for with it: the slowest.
+    const struct replica_summary *lags = &summary->replicas[replica];
+    return censored_statistic((struct censored_times){&lags->seen_us, &lags->unseen_us,
+                                                      .lacks_more = summary->measured->is_cut},
+                              statistic);
 }
 
 struct lag_series *lag_series_new(const struct summary *summary, struct arena *arena)

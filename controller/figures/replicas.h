@@ -2,7 +2,7 @@
 // commit belongs to the moment of its acknowledgement, however much later it was seen.
 #pragma once
 
-#include "controller/figures/latency_bounds.h"
+#include "controller/figures/summary.h"
 
 // Histograms count each sample by the commits that it stands for.
 struct replica_summary {
@@ -22,17 +22,9 @@ struct replica_summary *replicas_new(const Pb__Header *header);
 void replicas_free(struct replica_summary *replicas, const Pb__Header *header);
 void replicas_add_second(struct summary *summary, const Pb__Interval *interval);
 
-struct lag_bound {
-    bool exists;                // some commit was followed
-    struct latency_bound least; // with the unseen commits at their ages
-    double most_us;             // were they never to show; may be INFINITY
-};
-
-// 100 gives the maximum.
-struct lag_bound replica_lag_percentile(const struct summary *summary, size_t replica,
-                                        double percent);
-// The worst replica's. It exists only if every replica has one.
-struct lag_bound replicas_worst_lag(const struct summary *summary, double percent);
+// An unseen commit counts at its age, and might never show. Unknown if no commit was followed.
+struct figure_value replica_lag_value(const struct summary *summary, size_t replica,
+                                      double statistic);
 
 // One replica's lag by the second of the commit, unseen commits at their ages; NAN without any.
 struct lag_series {

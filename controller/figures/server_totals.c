@@ -12,6 +12,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#define MOST_CARRIED_SHARE 0.05
+
 enum {
     MAX_WAIT_KINDS = 512 // more than PostgreSQL has
 };
@@ -278,6 +280,13 @@ const char *server_wait_label(const Pb__WaitEvent *event, struct arena *arena)
     return arena_format(arena, "%s%s%s", event->type, event->name[0] ? ": " : "", event->name);
 }
 
+// Nothing tells whether a transaction read and wrote early or late in its time. So where those that
+// cross an end of the interval matter, it is unknown how many transactions a total stands for.
+static bool has_much_crossing(const struct summary *summary)
+{
+    return fabs(summary->all->carried_work) > MOST_CARRIED_SHARE * summary->all->work;
+}
+
 // A sum over only some of the servers would pass for the whole, so NAN spreads.
 static void sum_counter(struct server_figures *figures, const struct summary *summary,
                         enum server_counter counter)
@@ -286,7 +295,8 @@ static void sum_counter(struct server_figures *figures, const struct summary *su
     bool by_database = server_counts_by_database(counter);
     double growth =
         totals->endpoint_count == 0 || (by_database && totals->mixes_databases) ? NAN : 0;
-    double each = server_totals_miss_work(summary, by_database) ? NAN : growth;
+    double each =
+        server_totals_miss_work(summary, by_database) || has_much_crossing(summary) ? NAN : growth;
     for (size_t i = 0; i < totals->endpoint_count; i++) {
         const struct counter_total *total = &totals->endpoints[i].counters[counter];
         if (totals->endpoints[i].repeats)

@@ -6,7 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-static double measure_agent(const struct summary *summary, size_t index, enum agent_measure measure)
+static double measure_agent(const struct summary *summary, const struct figure_row *headline,
+                            size_t index, enum agent_measure measure)
 {
     const struct agent_summary *agent = &summary->agents[index];
     struct agent_part part = parts_of_agent(summary, index);
@@ -20,8 +21,7 @@ static double measure_agent(const struct summary *summary, size_t index, enum ag
         return NAN;
     switch (measure) {
     case MEASURE_RATE:
-        return part.known ? (summary->workload->script ? rate_per_second : rate_per_minute)(
-                                part.headline_count, measured_s) /
+        return part.known ? row_throughput(headline, (double)part.headline_count, measured_s) /
                                 (share->last_unit - share->first_unit + 1)
                           : NAN;
     case MEASURE_LATENCY:
@@ -79,7 +79,8 @@ static int concern_of(const struct stragglers *found, const struct summary *summ
     return summary->agents[agent].state != AGENT_FINISHED ? AGENT_MEASURES + 1 : concern;
 }
 
-struct stragglers stragglers_find(const struct summary *summary, struct arena *arena)
+struct stragglers stragglers_find(const struct summary *summary, const struct figure_row *headline,
+                                  struct arena *arena)
 {
     size_t count = summary->agent_count;
     struct stragglers found = {.worst_first = arena_new(arena, count + 1, sizeof(size_t))};
@@ -87,7 +88,7 @@ struct stragglers stragglers_find(const struct summary *summary, struct arena *a
         double *values = found.values[measure] = arena_new(arena, count + 1, sizeof(double));
         found.stands_out[measure] = arena_new(arena, count + 1, sizeof(bool));
         for (size_t i = 0; i < count; i++)
-            values[i] = measure_agent(summary, i, measure);
+            values[i] = measure_agent(summary, headline, i, measure);
         double typical = median(values, count, measure, arena);
         for (size_t i = 0; i < count; i++)
             found.stands_out[measure][i] =

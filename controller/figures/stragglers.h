@@ -5,7 +5,7 @@
 #include "controller/figures/summary.h"
 
 enum agent_measure {
-    MEASURE_RATE,    // of the headline, per minute, for each unit of the agent's share
+    MEASURE_RATE,    // the headline's throughput for each unit of the agent's share
     MEASURE_LATENCY, // p99 of all types, in microseconds
     MEASURE_BUSY,    // its busiest loop, in percent
     MEASURE_LAG,     // p99, in microseconds
@@ -19,4 +19,5 @@ struct stragglers {
     size_t *worst_first; // indexes of agents: the lost, the stragglers, then the others in order
 };
 
-struct stragglers stragglers_find(const struct summary *summary, struct arena *arena);
+struct stragglers stragglers_find(const struct summary *summary, const struct figure_row *headline,
+                                  struct arena *arena);

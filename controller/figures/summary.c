@@ -98,22 +98,20 @@ static void add_header(struct summary *summary, const Pb__Header *original)
     summary->fleet = interval_new(0, header->n_servers + header->n_replicas);
     summary->outside = interval_new(0, 0);
     summary->outages.workload = workload;
+    summary->outages.summary = summary;
     summary->server_events = memory_new(1, sizeof *summary->server_events);
     summary->server_totals = server_totals_new(header->n_servers);
 
-    const Pb__Catalog *catalog = summary->catalog = workload->catalog;
-    summary->transactions = memory_map((catalog->n_types + 1) * sizeof *summary->transactions);
-    summary->all = &summary->transactions[catalog->n_types];
+    summary->catalog = workload->catalog;
+    summary->measured = span_new(workload, true, summary->from_ns, summary->until_ns);
+    summary->measured->is_window = window != NULL;
+    summary->measured->summary = summary;
+    summary->transactions = summary->measured->types;
+    summary->all = &summary->transactions[summary->catalog->n_types];
+    summary->whole_run = span_new(workload, true, 0, INT64_MAX);
+    summary->whole_run->is_window = true;
     summary->offered = offered_new(summary);
     summary->replicas = replicas_new(header);
-    for (size_t type = 0; type <= catalog->n_types; type++) {
-        tally_init(&summary->transactions[type].measured);
-        tally_init(&summary->transactions[type].outside);
-        pb__outcomes__init(&summary->transactions[type].whole_run);
-    }
-    for (size_t type = 0; type < catalog->n_types; type++)
-        tally_time_commands(&summary->transactions[type].measured,
-                            catalog_timed_commands(catalog, type));
 
     summary->agent_count = header->n_agents;
     summary->agents = memory_new(header->n_agents, sizeof *summary->agents);
@@ -128,34 +126,26 @@ static void add_header(struct summary *summary, const Pb__Header *original)
 
 bool summary_covers_second(const struct summary *summary, uint32_t second)
 {
-    return (second + INT64_C(1)) * NS_PER_S > summary->from_ns &&
-           second * NS_PER_S < summary->until_ns;
+    return span_covers_second(summary->measured, second);
 }
 
-bool summary_counts_tally(const struct summary *summary, uint32_t second, const Pb__Tally *tally)
+static void add_completions(struct summary *summary, const Pb__Interval *interval)
 {
-    return (tally->measured || summary->header->window) && summary_covers_second(summary, second);
-}
+    uint64_t completed = 0;
+    for (size_t i = 0; i < interval->n_tallies; i++)
+        completed += outcomes_completed(interval->tallies[i]->outcomes);
+    bool is_waiting = false;
+    for (size_t i = 0; i < interval->n_service; i++)
+        is_waiting |= interval->service[i]->waited >> (SERVICE_SLOTS - 1) & 1;
+    summary->standstill_s = completed == 0 && is_waiting ? summary->standstill_s + 1 : 0;
 
-static void add_tally(struct transaction_summary *transaction, const struct summary *summary,
-                      uint32_t second, const Pb__Tally *tally)
-{
-    message_add_counters(&transaction->whole_run, tally->outcomes);
-    histogram_add_message(&transaction->unfinished_us, tally->unfinished_us);
-    open_work_add(&transaction->open_at_end_us, summary->until_ns, summary, second, tally);
-
-    Pb__Tally ended = *tally;
-    ended.open_at_end_us = ended.unfinished_us = NULL;
-    if (!summary_counts_tally(summary, second, tally)) {
-        if (second * NS_PER_S >= summary->from_ns && (second + 1) * NS_PER_S <= summary->until_ns)
-            histogram_add_message(&transaction->from_warmup_us, tally->latency_us);
-        ended.database_us = ended.queued_us = ended.skipped_us = NULL;
-        tally_add_message(&transaction->outside, &ended);
-        return;
-    }
-    tally_add_message(&transaction->measured, &ended);
-    if (tally->measured)
-        transaction->inputs_counted += outcomes_completed(tally->outcomes);
+    uint64_t headlines = summary_headline_of(summary, interval).all;
+    summary->latest_headlines[interval->second % REMEMBERED_SECONDS] = headlines;
+    summary->latest_completed[interval->second % REMEMBERED_SECONDS] = completed;
+    int64_t start_ns = interval->second * NS_PER_S;
+    if (start_ns >= summary->from_ns &&
+        start_ns + NS_PER_S <= MIN(summary->until_ns, summary->counted.thinning_ns))
+        steadiness_add_second(&summary->steadiness, headlines);
 }
 
 static int commonest_first(const void *left, const void *right)
@@ -192,22 +182,35 @@ static void add_agent_counts(struct summary *summary, const Pb__AgentCounts *cou
     }
 }
 
-// Takes the agents' counts, and for a window what agents and endpoints have beside the measured.
+static void add_endpoints(struct summary *summary, Pb__EndpointTally **tallies, size_t count)
+{
+    Pb__Interval interval = PB__INTERVAL__INIT;
+    interval.n_endpoints = count;
+    interval.endpoints = tallies;
+    interval_add_message(summary->fleet, &interval);
+}
+
+// Whether what the agents flagged as measured in that second counts. Some of that ends in the
+// drain.
+static bool counts_measured(const struct summary *summary, uint32_t second)
+{
+    return span_counts(summary->measured, second, &(Pb__Tally){.measured = true});
+}
+
+// Takes what the agents and the endpoints measured, and for a window what they have beside that.
 static void add_parts(struct summary *summary, const Pb__Interval *interval)
 {
     if (!interval->measured_by_agent && !interval->unmeasured_by_agent)
         for (size_t i = 0; i < interval->n_tallies; i++)
             summary->lacks_agent_counts |= outcomes_completed(interval->tallies[i]->outcomes) > 0;
-    if (!summary_covers_second(summary, interval->second))
+    if (!counts_measured(summary, interval->second))
         return;
     add_agent_counts(summary, interval->measured_by_agent);
+    add_endpoints(summary, interval->endpoints, interval->n_endpoints);
     if (!summary->header->window)
         return;
     add_agent_counts(summary, interval->unmeasured_by_agent);
-    Pb__Interval unmeasured = PB__INTERVAL__INIT;
-    unmeasured.n_endpoints = interval->n_unmeasured_endpoints;
-    unmeasured.endpoints = interval->unmeasured_endpoints;
-    interval_add_message(summary->fleet, &unmeasured);
+    add_endpoints(summary, interval->unmeasured_endpoints, interval->n_unmeasured_endpoints);
 }
 
 static void add_to_count(struct counted_run *counted, const Pb__Interval *interval)
@@ -223,22 +226,14 @@ static void add_to_count(struct counted_run *counted, const Pb__Interval *interv
 static void add_interval(struct summary *summary, const Pb__Interval *interval)
 {
     add_to_count(&summary->counted, interval);
-    for (size_t i = 0; i < interval->n_tallies; i++) {
-        const Pb__Tally *tally = interval->tallies[i];
-        add_tally(&summary->transactions[tally->type], summary, interval->second, tally);
-        add_tally(summary->all, summary, interval->second, tally);
-    }
+    span_add_second(summary->measured, interval);
+    span_add_second(summary->whole_run, interval);
+    open_work_add(summary->measured, summary, interval);
     if (summary->offered)
         offered_add_second(summary, interval);
     outages_add_second(&summary->outages, interval);
-    uint64_t headlines = summary_headline_of(summary, interval).all;
-    summary->latest_headlines[interval->second % REMEMBERED_SECONDS] = headlines;
-    summary->latest_completed[interval->second % REMEMBERED_SECONDS] =
-        summary_completed_in(interval);
-    int64_t start_ns = interval->second * NS_PER_S;
-    if (start_ns >= summary->from_ns &&
-        start_ns + NS_PER_S <= MIN(summary->until_ns, summary->counted.thinning_ns))
-        steadiness_add_second(&summary->steadiness, headlines);
+    slow_endings_add_second(&summary->slow_endings, interval);
+    add_completions(summary, interval);
     if (interval->n_errors)
         add_errors(summary, interval);
     add_parts(summary, interval);
@@ -247,7 +242,7 @@ static void add_interval(struct summary *summary, const Pb__Interval *interval)
         replica_accounts_add_second(summary->replica_accounts, summary->header, interval);
 
     Pb__Interval rest = *interval;
-    rest.n_tallies = rest.n_errors = rest.n_unmeasured_endpoints = 0;
+    rest.n_tallies = rest.n_errors = rest.n_endpoints = rest.n_unmeasured_endpoints = 0;
     rest.n_replica_lags = rest.n_replica_states = 0;
     bool measured = summary_covers_second(summary, interval->second);
     interval_add_message(measured ? summary->fleet : summary->outside, &rest);
@@ -350,9 +345,8 @@ static void derive(struct summary *summary)
         summary->counted.done >= summary->counted.planned && every_agent_reported(summary);
     summary->to_ns = MAX(summary->from_ns, MIN(summary->until_ns, recorded_ns(summary)));
     summary->measured_s = clock_seconds(summary->to_ns - summary->from_ns);
-    summary->headline_per_minute =
-        rate_per_minute(summary_measured_headline(summary), summary->measured_s);
-    summary->tps = rate_per_second(summary_completed(summary), summary->measured_s);
+    summary->measured->until_ns = summary->until_ns;
+    summary->measured->seconds = summary->measured_s;
     summary->time = summary->all->measured.time;
     if (summary->offered)
         offered_derive(summary);
@@ -421,8 +415,11 @@ bool summary_add(struct summary *summary, const Pb__Record *record, struct error
     return true;
 }
 
-void summary_merge_outages(struct summary *summary)
+void summary_conclude(struct summary *summary)
 {
+    summary->measured->is_cut = !every_agent_reported(summary);
+    if (summary->offered)
+        offered_derive(summary);
     outages_merge(&summary->outages, recorded_ns(summary), summary->load_end_ns);
 }
 
@@ -448,7 +445,7 @@ struct summary *summary_load_window(const char *folder, const Pb__Window *window
         summary_free(summary);
         return NULL;
     }
-    summary_merge_outages(summary);
+    summary_conclude(summary);
     return summary;
 }
 
@@ -487,11 +484,9 @@ void summary_free(struct summary *summary)
         message_free(summary->agents[i].loss);
     }
     free(summary->agents);
-    for (size_t type = 0; summary->header && type < summary->catalog->n_types; type++)
-        tally_fini(&summary->transactions[type].measured);
-    if (summary->header)
-        memory_unmap(summary->transactions,
-                     (summary->catalog->n_types + 1) * sizeof *summary->transactions);
+    span_free(summary->measured);
+    span_free(summary->whole_run);
+    slow_endings_fini(&summary->slow_endings);
     offered_free(summary->offered);
     free(summary->server_events);
     server_totals_free(summary->server_totals);

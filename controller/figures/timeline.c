@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "controller/figures/replicas.h"
+#include "controller/figures/second_row.h"
 #include "controller/journal/journal.h"
 
 #include <math.h>
@@ -36,7 +37,7 @@ static void allocate(struct timeline *timeline, const struct summary *summary, s
     size_t seconds = summary->order.next_second;
     *timeline = (struct timeline){
         .seconds = seconds,
-        .headline_per_minute = values_new(arena, seconds),
+        .headline_tps = values_new(arena, seconds),
         .tps = values_new(arena, seconds),
         .offered_tps = values_new(arena, seconds),
         .waiting = values_new(arena, seconds),
@@ -47,17 +48,17 @@ static void allocate(struct timeline *timeline, const struct summary *summary, s
     };
     for (size_t type = 0; type <= summary->catalog->n_types; type++) {
         struct latency_timeline *latency = &timeline->latency[type];
-        latency->merged_s =
-            seconds_to_merge(outcomes_completed(&summary->transactions[type].whole_run), seconds);
+        latency->merged_s = seconds_to_merge(
+            outcomes_completed(&summary->whole_run->types[type].measured.outcomes), seconds);
         for (int line = 0; line < LATENCY_LINES; line++)
             latency->us[line] = values_new(arena, seconds);
     }
-    for (int part = 0; part < TIME_PARTS; part++)
+    for (int part = 0; part < LATENCY_PARTS; part++)
         timeline->mean_us[part] = values_new(arena, seconds);
 }
 
-static void close_latency_point(struct latency_timeline *latency, struct histogram *merged,
-                                size_t last_second)
+static void set_latency_point(struct latency_timeline *latency, const struct histogram *merged,
+                              size_t last_second)
 {
     for (int line = 0; line < LATENCY_LINES && merged->spread.count > 0; line++) {
         uint64_t us = line == LATENCY_MAX ? merged->spread.max
@@ -66,49 +67,47 @@ static void close_latency_point(struct latency_timeline *latency, struct histogr
              second++)
             latency->us[line][second] = (double)us;
     }
-    histogram_reset(merged);
 }
 
 static void add_counts(struct timeline *timeline, const struct summary *summary,
-                       const Pb__Interval *interval)
+                       const struct second_row *row)
 {
-    Pb__Outcomes outcomes = PB__OUTCOMES__INIT;
-    Pb__TimeSplit time = PB__TIME_SPLIT__INIT;
-    for (size_t i = 0; i < interval->n_tallies; i++) {
-        const Pb__Tally *tally = interval->tallies[i];
-        message_add_counters(&outcomes, tally->outcomes);
-        message_add_counters(&time, tally->time);
-    }
+    const struct tally *all = &row->types[row->type_count];
+    uint32_t second = row->second;
+    int64_t end_ns = (second + INT64_C(1)) * NS_PER_S;
     // The drain offers no load, so a rate for it would only look like a collapse. A part
     // of a second is too noisy to stand beside whole ones.
-    if ((interval->second + INT64_C(1)) * NS_PER_S <= summary->load_end_ns ||
-        (interval->second == 0 && summary->counted.done > 0)) {
-        timeline->headline_per_minute[interval->second] = summary_rate_of(summary, interval);
-        timeline->tps[interval->second] = summary_tps_of(summary, interval);
+    if (end_ns <= summary->load_end_ns || (second == 0 && summary->counted.done > 0)) {
+        timeline->tps[second] = row->tps;
+        timeline->headline_tps[second] = row->headline_tps;
         if (summary->offered)
-            timeline->offered_tps[interval->second] =
-                offered_tps_in_second(summary, interval->second);
+            timeline->offered_tps[second] = row->offered_tps;
     }
-    timeline->retries[interval->second] = (double)outcomes.retries;
-    timeline->errors[interval->second] = (double)(outcomes.failed + outcomes.unknown);
-    for (enum time_part part = 0; part < TIME_PARTS; part++)
-        timeline->mean_us[part][interval->second] =
-            time_part_mean_us(&time, part, outcomes_completed(&outcomes));
+    // The last second writes off the backlog, which would look like catching up.
+    if (summary->offered && end_ns < summary->load_end_ns)
+        timeline->waiting[second] = (double)row->waiting;
+    timeline->retries[second] = (double)all->outcomes.retries;
+    timeline->errors[second] = (double)(all->outcomes.failed + all->outcomes.unknown);
+    for (enum latency_part part = 0; part < LATENCY_PARTS; part++)
+        timeline->mean_us[part][second] =
+            time_part_mean_us(&all->time, part, outcomes_completed(&all->outcomes));
 }
 
-static void add_latencies(struct timeline *timeline, const struct summary *summary,
-                          const Pb__Interval *interval, struct histogram *merged)
+static void add_latencies(struct timeline *timeline, const struct second_row *row,
+                          struct histogram *merged)
 {
-    for (size_t i = 0; i < interval->n_tallies; i++) {
-        const Pb__Tally *tally = interval->tallies[i];
-        histogram_add_message(&merged[tally->type], tally->latency_us);
-        histogram_add_message(&merged[summary->catalog->n_types], tally->latency_us);
-    }
-    size_t seconds_done = (size_t)interval->second + 1;
-    for (size_t type = 0; type <= summary->catalog->n_types; type++) {
+    size_t seconds_done = (size_t)row->second + 1;
+    for (size_t type = 0; type <= row->type_count; type++) {
         struct latency_timeline *latency = &timeline->latency[type];
-        if (seconds_done % latency->merged_s == 0 || seconds_done == timeline->seconds)
-            close_latency_point(latency, &merged[type], interval->second);
+        if (latency->merged_s == 1) {
+            set_latency_point(latency, &row->types[type].latency_us, row->second);
+            continue;
+        }
+        histogram_add(&merged[type], &row->types[type].latency_us);
+        if (seconds_done % latency->merged_s == 0 || seconds_done == timeline->seconds) {
+            set_latency_point(latency, &merged[type], row->second);
+            histogram_reset(&merged[type]);
+        }
     }
 }
 
@@ -129,7 +128,7 @@ bool timeline_read(struct timeline *timeline, const struct summary *summary, con
         return false;
     allocate(timeline, summary, arena);
     struct histogram *merged = memory_new(summary->catalog->n_types + 1, sizeof *merged);
-    uint64_t waiting = 0;
+    struct second_row *row = second_row_new(summary);
     for (const Pb__Record *record; (record = journal_next(reader)) != NULL;) {
         if (record->kind_case == PB__RECORD__KIND_SERVER_SAMPLE)
             add_sample(timeline, record->server_sample);
@@ -137,15 +136,12 @@ bool timeline_read(struct timeline *timeline, const struct summary *summary, con
         if (record->kind_case != PB__RECORD__KIND_INTERVAL ||
             record->interval->second >= timeline->seconds)
             continue;
-        add_counts(timeline, summary, record->interval);
-        add_latencies(timeline, summary, record->interval, merged);
+        second_row_read(row, summary, record->interval);
+        add_counts(timeline, summary, row);
+        add_latencies(timeline, row, merged);
         lag_series_add(timeline->replica_lags, summary, record->interval);
-        waiting = offered_waiting_after(waiting, record->interval);
-        // The last second writes off the backlog, which would look like catching up.
-        uint32_t second = record->interval->second;
-        if (summary->offered && (second + INT64_C(1)) * NS_PER_S < summary->load_end_ns)
-            timeline->waiting[second] = (double)waiting;
     }
+    second_row_free(row);
     free(merged);
     journal_reader_free(reader);
     return true;
@@ -162,6 +158,15 @@ bool timeline_read_samples(struct timeline *timeline, const char *folder, struct
             add_sample(timeline, record->server_sample);
     journal_reader_free(reader);
     return true;
+}
+
+double *timeline_throughput(const struct timeline *timeline, const struct figure_row *row,
+                            struct arena *arena)
+{
+    double *values = values_new(arena, timeline->seconds);
+    for (size_t second = 0; second < timeline->seconds; second++)
+        values[second] = row_throughput(row, timeline->headline_tps[second], 1);
+    return values;
 }
 
 void timeline_fini(struct timeline *timeline)

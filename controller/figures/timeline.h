@@ -20,14 +20,14 @@ struct latency_timeline {
 
 struct timeline {
     size_t seconds;
-    double *headline_per_minute; // NAN in the drain
-    double *tps;                 // the same
-    double *offered_tps;         // the same; only with a rate
-    double *waiting;             // due and not ended; only with a rate, and before the load ends
+    double *tps;          // NAN in the drain
+    double *headline_tps; // the same, of the catalog's headline types
+    double *offered_tps;  // the same; only with a rate
+    double *waiting;      // due and not ended; only with a rate, and before the load ends
     double *retries;
     double *errors;                   // failed or unknown
     struct latency_timeline *latency; // for each type in the catalog, and then for all together
-    double *mean_us[TIME_PARTS];      // for each transaction completed
+    double *mean_us[LATENCY_PARTS];   // for each transaction completed
     struct lag_series *replica_lags;  // for each of the header's replicas
 
     size_t sample_count;
@@ -40,6 +40,10 @@ bool timeline_read(struct timeline *timeline, const struct summary *summary, con
 // The same, but it sets only the samples.
 bool timeline_read_samples(struct timeline *timeline, const char *folder, struct error *error);
 void timeline_fini(struct timeline *timeline);
+
+// The headline's series in the unit of a throughput's row, in the arena.
+double *timeline_throughput(const struct timeline *timeline, const struct figure_row *row,
+                            struct arena *arena);
 
 // `count` values, all NAN.
 double *values_new(struct arena *arena, size_t count);

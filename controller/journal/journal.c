@@ -3,8 +3,8 @@
 #include "common/base/memory.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
-#include "common/tpcc/tpcc.h"
 #include "controller/journal/record.h"
+#include "controller/journal/upgrade.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -17,9 +17,12 @@
 #include <zlib.h>
 
 enum {
-    JOURNAL_FORMAT = 2,
+    JOURNAL_FORMAT = 3,
     MAX_RECORD_BYTES = 64 << 20,
-    INTERVAL_KEY = 2 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED, // starts a packed Record.interval
+    // The first bytes of two kinds of packed Record. Upgrading an interval needs the stop before
+    // it.
+    INTERVAL_KEY = 2 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,
+    STOPPED_KEY = 8 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,
 };
 
 // Numbers in the file are little-endian.
@@ -126,21 +129,23 @@ struct journal_reader {
     const Pb__Window *window;
     Pb__Record *record;
     struct record_order order;
+    struct journal_upgrade upgrade;
     char *damage;
 };
 
-static bool read_preamble(FILE *file, const char *path, struct error *error)
+static bool read_preamble(FILE *file, const char *path, uint32_t *format, struct error *error)
 {
     struct preamble preamble;
     if (fread(&preamble, sizeof preamble, 1, file) != 1 ||
         memcmp(preamble.magic, journal_magic, sizeof preamble.magic) != 0 || !preamble.format)
         return error_set(error, "%s is not an orderstorm journal, or its first bytes are damaged",
                          path);
-    if (le32toh(preamble.format) > JOURNAL_FORMAT)
+    *format = le32toh(preamble.format);
+    if (*format > JOURNAL_FORMAT)
         return error_set(error,
                          "%s has journal format %" PRIu32 ", but orderstorm " ORDERSTORM_VERSION
                          " reads formats up to %d; use a newer orderstorm",
-                         path, le32toh(preamble.format), JOURNAL_FORMAT);
+                         path, *format, JOURNAL_FORMAT);
     return true;
 }
 
@@ -149,16 +154,18 @@ struct journal_reader *journal_open(const char *folder, struct error *error)
     struct journal_reader *reader = NULL;
     char *path = text_format("%s/" JOURNAL_FILE, folder);
     FILE *file = fopen(path, "rbe");
+    uint32_t format = 0;
     if (!file) {
         error_set(error,
                   "cannot read %s: %s; name the result folder of one run, such as DIR/run-1 of "
                   "repeats or DIR/step-01 of a search",
                   path, strerror(errno));
-    } else if (!read_preamble(file, path, error)) {
+    } else if (!read_preamble(file, path, &format, error)) {
         fclose(file);
     } else {
         reader = memory_new(1, sizeof *reader);
         reader->file = file;
+        reader->upgrade.format = format;
         reader->next_offset = sizeof(struct preamble);
     }
     free(path);
@@ -207,12 +214,7 @@ static bool read_frame(struct journal_reader *reader)
 
 static void amend_header(Pb__Header *header, const Pb__Window *window)
 {
-    // Release 0.1.0 ran only TPC-C, and wrote no catalog.
-    if (header->workload && !header->workload->catalog)
-        header->workload->catalog = message_clone(&tpcc_catalog()->base);
-    // Nor did it number its SQL.
-    if (header->workload && !header->workload->script && header->workload->sql_revision == 0)
-        header->workload->sql_revision = 1;
+    upgrade_header(header);
     if (window) {
         message_free(header->window);
         header->window = message_clone(&window->base);
@@ -228,7 +230,10 @@ static bool decode_frame(struct journal_reader *reader)
     if (reader->record->kind_case == PB__RECORD__KIND_HEADER)
         amend_header(reader->record->header, reader->window);
     const char *flaw = record_check(&reader->order, reader->record);
-    return !flaw || damaged(reader, flaw);
+    if (flaw)
+        return damaged(reader, flaw);
+    upgrade_record(&reader->upgrade, reader->record);
+    return true;
 }
 
 const Pb__Record *journal_next(struct journal_reader *reader)
@@ -239,7 +244,8 @@ const Pb__Record *journal_next(struct journal_reader *reader)
 const Pb__Interval *journal_next_interval(struct journal_reader *reader)
 {
     while (read_frame(reader)) {
-        if (reader->order.begun && reader->packed[0] != INTERVAL_KEY)
+        if (reader->order.begun && reader->packed[0] != INTERVAL_KEY &&
+            reader->packed[0] != STOPPED_KEY)
             continue;
         if (decode_frame(reader) && reader->record->kind_case == PB__RECORD__KIND_INTERVAL)
             return reader->record->interval;

@@ -3,4 +3,5 @@ controller_sources += files(
   'journal.c',
   'record.c',
   'result_values.c',
+  'upgrade.c',
 )

@@ -40,7 +40,7 @@ static bool header_is_valid(const Pb__Header *header)
     const Pb__Window *window = header->window;
     if (window && (window->from_s >= window->to_s || window->to_s > MAX_RUN_NS / NS_PER_S))
         return false;
-    return header->started_at_unix_ns >= 0 &&
+    return is_amount(header->allowed_failure_percent) && header->started_at_unix_ns >= 0 &&
            header->started_at_unix_ns <= INT64_MAX - MAX_RUN_NS &&
            workload_is_valid(header->workload);
 }

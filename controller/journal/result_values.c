@@ -18,11 +18,6 @@ struct short_text timestamp_text(int64_t unix_ns)
     return result;
 }
 
-struct short_text rate_text(double per_minute)
-{
-    return text_count((uint64_t)fmin(per_minute, 1e18));
-}
-
 void put_value(json_t *object, const char *key, json_t *value)
 {
     json_object_set_new(object, key, value ? value : json_null());

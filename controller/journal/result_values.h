@@ -1,4 +1,4 @@
-// How values are written in result files: times of day, rates, and the members of JSON objects.
+// How values are written in result files: times of day, and the members of JSON objects.
 #pragma once
 
 #include "common/base/text.h"
@@ -12,8 +12,6 @@ enum {
 
 // 2026-03-01T12:00:00.000000Z
 struct short_text timestamp_text(int64_t unix_ns);
-// Truncated, never rounded up.
-struct short_text rate_text(double per_minute);
 
 // Takes over `value`. Here and below, NULL and what JSON cannot hold, such as NAN, become null.
 void put_value(json_t *object, const char *key, json_t *value);

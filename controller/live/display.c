@@ -72,7 +72,8 @@ void events_fini(struct events *events)
 }
 
 #define FRAME_PERIOD_NS (250 * NS_PER_MS)
-#define LINE_PERIOD_NS (5 * NS_PER_S)
+// A source that brings its own lines gets this long beyond their period, before the display asks.
+#define LINE_GRACE_NS (2 * NS_PER_S)
 #define CLOSING_PATIENCE_NS (5 * NS_PER_S)
 
 struct display {
@@ -87,9 +88,10 @@ struct display {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct events events;
-    bool closing;   // the source is gone
-    bool closed;    // the thread has written its last
-    bool abandoned; // nobody waits for that, so the thread frees the display
+    bool prints_lines; // in place of the full screen
+    bool closing;      // the source is gone
+    bool closed;       // the thread has written its last
+    bool abandoned;    // nobody waits for that, so the thread frees the display
 };
 
 struct display *display_new(const struct view_settings *settings, struct display_source source)
@@ -97,7 +99,7 @@ struct display *display_new(const struct view_settings *settings, struct display
     struct display *display = memory_new(1, sizeof *display);
     display->source = source;
     display->plain = settings->plain || settings->line_period_ns > 0;
-    display->line_period_ns = settings->line_period_ns ? settings->line_period_ns : LINE_PERIOD_NS;
+    display->line_period_ns = view_line_period_ns(settings);
     pthread_mutex_init(&display->lock, NULL);
     pthread_cond_init(&display->changed, NULL);
     return display;
@@ -119,6 +121,13 @@ void display_lock(struct display *display)
 void display_unlock(struct display *display)
 {
     pthread_mutex_unlock(&display->lock);
+}
+
+void display_add_line(struct display *display, const char *line)
+{
+    if (display->prints_lines)
+        events_add(&display->events, line);
+    display->next_line_ns = clock_now_ns() + display->line_period_ns + LINE_GRACE_NS;
 }
 
 static void await_change(struct display *display, int64_t deadline_ns)
@@ -147,6 +156,7 @@ static void print_lines(struct display *display)
 {
     struct text out = {0};
     display_lock(display);
+    display->prints_lines = true;
     events_print_new(&display->events, &out);
     if (!display->closing && clock_now_ns() >= display->next_line_ns) {
         display->source.describe(display->source.state, &out);
@@ -167,6 +177,7 @@ static bool draw_frame(struct display *display, struct full_screen *terminal)
     if (!terminal || !terminal_begin_frame(terminal, &canvas))
         return false;
     display_lock(display);
+    display->prints_lines = false;
     if (!display->closing) {
         display->source.draw(display->source.state, &canvas);
         events_draw(&display->events, &canvas);
@@ -231,7 +242,8 @@ void display_start(struct display *display)
     if (display->started)
         return;
     display->started = true;
-    display->next_line_ns = clock_now_ns() + display->line_period_ns;
+    display->next_line_ns = clock_now_ns() + display->line_period_ns +
+                            (display->source.brings_lines ? LINE_GRACE_NS : 0);
     int failure = pthread_create(&display->thread, NULL, show, display);
     display->has_thread = failure == 0;
     if (display->has_thread)

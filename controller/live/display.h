@@ -16,6 +16,7 @@ struct display_source {
     // One line of progress, without a newline.
     void (*describe)(const void *state, struct text *line);
     const void *state;
+    bool brings_lines; // by display_add_line; `describe` is then only for when one is overdue
 };
 
 struct display;
@@ -27,6 +28,8 @@ void display_start(struct display *display);
 // Hold the lock while changing the source's state, and do not log meanwhile.
 void display_lock(struct display *display);
 void display_unlock(struct display *display);
+// Prints a line of progress, unless the full screen is shown. Hold the lock.
+void display_add_line(struct display *display, const char *line);
 
 // Restores the terminal and prints the log lines that the full screen showed. If standard error
 // is blocked, this gives up after a while, unless standard output is a terminal: results must not

@@ -148,7 +148,8 @@ struct load_view *load_view_new(const struct view_settings *settings, const char
 {
     struct load_view *view = memory_new(1, sizeof *view);
     text_copy(view->progress.job, sizeof view->progress.job, job);
-    view->display = display_new(settings, (struct display_source){draw, describe, &view->progress});
+    view->display =
+        display_new(settings, (struct display_source){draw, describe, &view->progress, false});
     return view;
 }
 

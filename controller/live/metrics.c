@@ -1,6 +1,5 @@
 #include "controller/live/run_progress.h"
 
-#include "common/base/message.h"
 #include "controller/figures/replicas.h"
 #include "controller/figures/server_names.h"
 
@@ -83,22 +82,24 @@ static uint64_t count_up_to(const struct histogram *histogram, uint64_t bound_us
     return count;
 }
 
-// Of the whole run: inside the measured interval and outside it.
-static void add_histogram(struct family family, struct label label,
-                          const struct histogram *measured, const struct histogram *outside)
+// Of the whole run, in one histogram or in two. `other` may be {0}, and so may `label` with it.
+static void add_histogram(struct family family, struct label label, struct label other,
+                          const struct histogram *times_us, const struct histogram *more_us)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(bucket_bounds_us); i++) {
         char bound[32];
         snprintf(bound, sizeof bound, "%g", seconds(bucket_bounds_us[i]));
-        add_series(family, "_bucket", (struct label[]){{"le", bound}, label, {0}},
-                   (double)(count_up_to(measured, bucket_bounds_us[i]) +
-                            count_up_to(outside, bucket_bounds_us[i])));
+        add_series(family, "_bucket", (struct label[]){{"le", bound}, label, other, {0}},
+                   (double)(count_up_to(times_us, bucket_bounds_us[i]) +
+                            (more_us ? count_up_to(more_us, bucket_bounds_us[i]) : 0)));
     }
-    struct spread all = measured->spread;
-    spread_add(&all, &outside->spread);
-    add_series(family, "_bucket", (struct label[]){{"le", "+Inf"}, label, {0}}, (double)all.count);
-    add_series(family, "_sum", (struct label[]){label, {0}}, seconds(all.sum));
-    add_series(family, "_count", (struct label[]){label, {0}}, (double)all.count);
+    struct spread all = times_us->spread;
+    if (more_us)
+        spread_add(&all, &more_us->spread);
+    add_series(family, "_bucket", (struct label[]){{"le", "+Inf"}, label, other, {0}},
+               (double)all.count);
+    add_series(family, "_sum", (struct label[]){label, other, {0}}, seconds(all.sum));
+    add_series(family, "_count", (struct label[]){label, other, {0}}, (double)all.count);
 }
 
 static void add_gauge(struct text *out, const char *name, const char *help, double value)
@@ -158,7 +159,7 @@ static void write_outcomes(const struct summary *summary, struct text *out)
     struct family family = begin_family(out, "orderstorm_transactions_total", "counter",
                                         "Transactions that ended, by type and outcome.");
     for (size_t type = 0; type < summary->catalog->n_types; type++) {
-        const Pb__Outcomes *ends = &summary->transactions[type].whole_run;
+        const Pb__Outcomes *ends = &summary->whole_run->types[type].measured.outcomes;
         struct label label = type_label(summary, type);
         add_typed(family, label, "outcome", "committed", (double)ends->committed);
         add_typed(family, label, "outcome", "rolled_back", (double)ends->rolled_back);
@@ -174,7 +175,7 @@ static void write_outcomes(const struct summary *summary, struct text *out)
                           "Attempts that were repeated, by type.");
     for (size_t type = 0; type < summary->catalog->n_types; type++)
         add_sample(family, type_label(summary, type),
-                   (double)summary->transactions[type].whole_run.retries);
+                   (double)summary->whole_run->types[type].measured.outcomes.retries);
 }
 
 // Without a rate these have no samples.
@@ -203,34 +204,38 @@ static void write_rate(const struct summary *summary, struct text *out)
 
 static void write_times(const struct summary *summary, struct text *out)
 {
-    const struct transaction_summary *transactions = summary->transactions;
+    static const struct label none = {0};
+    const struct span_type *types = summary->whole_run->types;
+    size_t count = summary->catalog->n_types;
     struct family family = begin_family(out, "orderstorm_latency_seconds", "histogram",
                                         "Time from when a transaction was due to its completion.");
-    for (size_t type = 0; type < summary->catalog->n_types; type++)
-        add_histogram(family, type_label(summary, type), &transactions[type].measured.latency_us,
-                      &transactions[type].outside.latency_us);
+    for (size_t type = 0; type < count; type++)
+        add_histogram(family, type_label(summary, type), none, &types[type].measured.latency_us,
+                      NULL);
     add_histogram(begin_family(out, "orderstorm_all_latency_seconds", "histogram",
                                "The latency of all types together."),
-                  (struct label){0}, &summary->all->measured.latency_us,
-                  &summary->all->outside.latency_us);
+                  none, none, &types[count].measured.latency_us, NULL);
 
+    family = begin_family(out, "orderstorm_latency_part_seconds", "histogram",
+                          "A part of the latency of the completed transactions.");
+    for (size_t type = 0; type < count; type++)
+        for (enum latency_part part = 0; part < LATENCY_PARTS; part++)
+            if (types[count].measured.parts_us[part].spread.count > 0)
+                add_histogram(family, type_label(summary, type),
+                              (struct label){"part", latency_parts[part].key},
+                              &types[type].measured.parts_us[part], NULL);
     family = begin_family(out, "orderstorm_time_seconds_total", "counter",
                           "Where the latency of the completed transactions went.");
-    for (size_t type = 0; type < summary->catalog->n_types; type++) {
-        Pb__TimeSplit time = transactions[type].measured.time;
-        message_add_counters(&time, &transactions[type].outside.time);
-        struct label label = type_label(summary, type);
-        add_typed(family, label, "part", "loop_lag", seconds(time.loop_lag_us));
-        add_typed(family, label, "part", "connection_wait", seconds(time.connection_wait_us));
-        add_typed(family, label, "part", "retry", seconds(time.retry_us));
-        add_typed(family, label, "part", "database", seconds(time.database_us));
-    }
+    for (size_t type = 0; type < count; type++)
+        for (enum latency_part part = 0; part < LATENCY_PARTS; part++)
+            add_typed(family, type_label(summary, type), "part", latency_parts[part].key,
+                      seconds(*latency_part_sum_us(&types[type].measured.time, part)));
     add_histogram(begin_family(out, "orderstorm_loop_lag_seconds", "histogram",
                                "How late the agents' loops took up due work."),
-                  (struct label){0}, &summary->fleet->loop_lag_us, &summary->outside->loop_lag_us);
+                  none, none, &summary->fleet->loop_lag_us, &summary->outside->loop_lag_us);
     add_histogram(begin_family(out, "orderstorm_connection_wait_seconds", "histogram",
                                "How long due transactions waited for a connection."),
-                  (struct label){0}, &summary->fleet->connection_wait_us,
+                  none, none, &summary->fleet->connection_wait_us,
                   &summary->outside->connection_wait_us);
 }
 
@@ -240,7 +245,7 @@ static void write_replica_lags(const struct summary *summary, struct text *out)
     struct family family = begin_family(out, "orderstorm_replica_lag_seconds", "histogram",
                                         "Time from a commit until the replica showed it.");
     for (size_t i = 0; i < summary->header->n_replicas; i++)
-        add_histogram(family, (struct label){"replica", text_count(i + 1).text},
+        add_histogram(family, (struct label){"replica", text_count(i + 1).text}, (struct label){0},
                       &summary->replicas[i].seen_us, &summary->replicas[i].outside_us);
     family = begin_family(out, "orderstorm_replica_oldest_unseen_seconds", "gauge",
                           "Age of the oldest sampled commit that the replica does not show yet.");

@@ -1,8 +1,6 @@
 #include "controller/live/run_figures.h"
 
 #include "common/base/clock.h"
-#include "controller/figures/latency_bounds.h"
-#include "controller/journal/result_values.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -36,31 +34,24 @@ bool run_describe_wait(const struct run_progress *progress, struct text *line, c
     return true;
 }
 
-const struct tally *run_shown_tally(const struct summary *summary, size_t type)
+const struct span *run_shown_span(const struct summary *summary)
 {
-    const struct transaction_summary *transaction = &summary->transactions[type];
-    return summary->measured_s > 0 ? &transaction->measured : &transaction->outside;
+    return summary->measured_s > 0 ? summary->measured : summary->whole_run;
 }
 
-struct short_text run_percentile_text(const struct histogram *histogram, double percent)
+struct short_text run_latency_cell(const struct span *span, size_t type, double statistic)
 {
-    return histogram->spread.count ? text_latency(histogram_percentile(histogram, percent))
-                                   : (struct short_text){"-"};
+    return value_cell(IN_MICROSECONDS, latency_value(span, type, statistic));
 }
 
-struct short_text run_shown_percentile(const struct summary *summary, size_t type, double percent)
+uint32_t run_recent_seconds(const struct summary *summary)
 {
-    const struct tally *tally = run_shown_tally(summary, type);
-    if (tally->outcomes.skipped == 0)
-        return run_percentile_text(&tally->latency_us, percent);
-    struct latency_sample sample = {
-        &tally->latency_us, {&tally->skipped_us}, tally->outcomes.skipped, 0};
-    return latency_bound_cell(latency_bound_shown(sample, percent));
+    return summary->standstill_s > 0 ? MIN(summary->standstill_s, RECENT_SECONDS) : RECENT_SECONDS;
 }
 
-double run_recent_offered_tps(const struct summary *summary)
+double run_recent_offered_tps(const struct summary *summary, uint32_t seconds)
 {
-    uint32_t end = summary->order.next_second, first = end - MIN(end, RECENT_SECONDS);
+    uint32_t end = summary->order.next_second, first = end - MIN(end, seconds);
     double count = 0;
     for (uint32_t second = first; second < end; second++)
         count += offered_tps_in_second(summary, second);

@@ -14,15 +14,15 @@ int64_t run_silence_ns(const struct run_progress *progress, size_t agent);
 bool run_describe_wait(const struct run_progress *progress, struct text *line, const char *prefix);
 
 // The warm-up's until the measured interval begins.
-const struct tally *run_shown_tally(const struct summary *summary, size_t type);
+const struct span *run_shown_span(const struct summary *summary);
+// For a table: "55.1 ms", ">7.00 s" or "-".
+struct short_text run_latency_cell(const struct span *span, size_t type, double statistic);
 
-struct short_text run_percentile_text(const struct histogram *histogram, double percent);
-
-// Once transactions were skipped, the completed ones alone would look too good.
-struct short_text run_shown_percentile(const struct summary *summary, size_t type, double percent);
-
-// Over the seconds that summary_recent_tps takes.
-double run_recent_offered_tps(const struct summary *summary);
+// The seconds that a recent rate covers. During a standstill they are only its own, so that it
+// shows at once.
+uint32_t run_recent_seconds(const struct summary *summary);
+// Over so many of the latest seconds.
+double run_recent_offered_tps(const struct summary *summary, uint32_t seconds);
 
 // Empty outside the stages.
 struct short_text run_stage_text(const struct run_progress *progress, const char *prefix);

@@ -1,7 +1,6 @@
 #include "controller/live/run_progress.h"
 
 #include "common/base/clock.h"
-#include "controller/journal/result_values.h"
 
 #include <math.h>
 #include <sys/param.h>

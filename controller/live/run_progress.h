@@ -33,7 +33,11 @@ const char *run_phase_name(enum run_phase phase);
 
 // A run's progress for a person: a display_source whose state is a struct run_progress.
 void run_screen_draw(const void *state, struct canvas *canvas);
+// The line for a time in which no second was recorded, so it has no figures.
 void run_screen_describe(const void *state, struct text *line);
+// The line for a period of whole seconds that ends with the latest one.
+void run_describe_period(const struct run_progress *progress, const struct span *period,
+                         struct text *line);
 
 // A run's progress in Prometheus's text format. docs/monitoring.md lists the metrics.
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"

@@ -1,7 +1,5 @@
 #include "common/base/clock.h"
 #include "common/measure/catalog.h"
-#include "controller/figures/latency_bounds.h"
-#include "controller/journal/result_values.h"
 #include "controller/live/canvas.h"
 #include "controller/live/run_figures.h"
 #include "controller/workloads/workloads.h"
@@ -50,7 +48,7 @@ static void draw_rates(const struct summary *summary, struct canvas *canvas, con
 {
     canvas_print(canvas, STYLE_STRONG, "%-11s%s", title,
                  summary->order.next_second ? recent.text : "-");
-    canvas_print(canvas, STYLE_PLAIN, " last %ds", RECENT_SECONDS);
+    canvas_print(canvas, STYLE_PLAIN, " last %us", run_recent_seconds(summary));
     if (summary->measured_s > 0) {
         canvas_print(canvas, STYLE_STRONG, "   %s", measured.text);
         canvas_print(canvas, STYLE_PLAIN, " measured");
@@ -61,13 +59,15 @@ static void draw_offered(const struct run_progress *progress, struct canvas *can
 {
     const struct summary *summary = progress->summary;
     const struct offered *offered = summary->offered;
-    draw_rates(summary, canvas, "offered/s", text_tps(run_recent_offered_tps(summary)),
+    draw_rates(summary, canvas, "offered/s",
+               text_tps(run_recent_offered_tps(summary, run_recent_seconds(summary))),
                text_tps(offered->measured.offered_tps));
     canvas_print(canvas, STYLE_ACCENT, "%s", run_stage_text(progress, "   ").text);
     canvas_finish_row(canvas, STYLE_PLAIN);
 
-    draw_rates(summary, canvas, "achieved/s", text_tps(summary_recent_tps(summary, RECENT_SECONDS)),
-               text_tps(summary->tps));
+    draw_rates(summary, canvas, "achieved/s",
+               text_tps(summary_recent_tps(summary, run_recent_seconds(summary))),
+               text_tps(summary_tps(summary)));
     const struct rate_span *span = offered->stage_count > 0
                                        ? &offered->stages[offered->stage_count - 1].span
                                        : &offered->measured;
@@ -91,14 +91,16 @@ static void draw_throughput(const struct run_progress *progress, struct canvas *
         draw_offered(progress, canvas);
         return;
     }
-    draw_rates(summary, canvas, "tps", text_tps(summary_recent_tps(summary, RECENT_SECONDS)),
-               text_tps(summary->tps));
+    draw_rates(summary, canvas, "tps",
+               text_tps(summary_recent_tps(summary, run_recent_seconds(summary))),
+               text_tps(summary_tps(summary)));
     canvas_finish_row(canvas, STYLE_PLAIN);
     const struct workload_rules *workload = workload_rules_of(summary);
-    if (!workload->is_tps)
-        draw_rates(summary, canvas, workload->rate_title,
-                   rate_text(summary_recent_per_minute(summary, RECENT_SECONDS)),
-                   rate_text(summary->headline_per_minute));
+    if (workload_own_throughput(workload))
+        draw_rates(summary, canvas, workload->throughput->title,
+                   workload_rate_text(
+                       workload, summary_recent_headline_tps(summary, run_recent_seconds(summary))),
+                   workload_throughput_text(workload, summary->measured));
     double efficiency = summary->measured_s > 0 ? workload->efficiency(summary) : NAN;
     if (!isnan(efficiency)) {
         canvas_print(canvas, STYLE_STRONG, "   %.1f%%", efficiency);
@@ -117,6 +119,8 @@ static void draw_trouble(const struct summary *summary, struct canvas *canvas)
                  text_plural(errors));
     canvas_print(canvas, STYLE_PLAIN, "   %s %s", text_count(outcomes.retries).text,
                  outcomes.retries == 1 ? "retry" : "retries");
+    if (summary->standstill_s > 0)
+        canvas_print(canvas, STYLE_WARNING, "   nothing completed for %us", summary->standstill_s);
     if (outcomes.late)
         canvas_print(canvas, STYLE_WARNING, "   %s late", text_count(outcomes.late).text);
     if (outcomes.skipped)
@@ -187,7 +191,7 @@ static void draw_chart(const struct summary *summary, struct canvas *canvas)
     if (peak > 0)
         canvas_print(canvas, STYLE_FAINT, "%*s", axis_columns - 1,
                      (summary->offered ? text_tps(peak)
-                                       : headline_rate_text(workload_rules_of(summary), 60 * peak))
+                                       : workload_rate_text(workload_rules_of(summary), peak))
                          .text);
     canvas->row += height - 1;
     canvas->column = 0;
@@ -208,19 +212,19 @@ static void draw_transactions(const struct summary *summary, struct canvas *canv
         bool has_limit = type < summary->catalog->n_types && workload->latency_limit_s;
         char title[14];
         text_copy(title, sizeof title, catalog_type_title(summary->catalog, type));
-        const struct tally *tally = run_shown_tally(summary, type);
-        const struct histogram *latency = &tally->latency_us;
-        bool too_slow =
-            has_limit && latency_misses_p90_limit(latency, workload->latency_limit_s(type));
+        const struct span *span = run_shown_span(summary);
+        const struct tally *tally = &span_type(span, type)->measured;
+        bool too_slow = has_limit && latency_value(span, type, 90).least >=
+                                         (double)(workload->latency_limit_s(type) * US_PER_S);
         uint64_t errors = run_errors_among(&tally->outcomes);
         canvas_print(canvas, STYLE_PLAIN, "%s%*s %8s", title,
                      25 - (int)text_width(title, strlen(title)),
                      text_count(outcomes_completed(&tally->outcomes)).text,
-                     run_shown_percentile(summary, type, 50).text);
+                     run_latency_cell(span, type, 50).text);
         canvas_print(canvas, too_slow ? STYLE_ALARM : STYLE_PLAIN, " %8s",
-                     run_shown_percentile(summary, type, 90).text);
-        canvas_print(canvas, STYLE_PLAIN, " %8s %8s", run_shown_percentile(summary, type, 99).text,
-                     run_shown_percentile(summary, type, 100).text);
+                     run_latency_cell(span, type, 90).text);
+        canvas_print(canvas, STYLE_PLAIN, " %8s %8s", run_latency_cell(span, type, 99).text,
+                     run_latency_cell(span, type, 100).text);
         canvas_print(canvas, errors ? STYLE_ALARM : STYLE_PLAIN, " %7s", text_count(errors).text);
         canvas_print(canvas, STYLE_PLAIN, " %10s", text_count(tally->outcomes.retries).text);
         canvas_finish_row(canvas, STYLE_PLAIN);

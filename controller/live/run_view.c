@@ -12,6 +12,8 @@ struct run_view {
     struct display *display;
     struct run_progress progress; // only the caller's thread changes it, so that one reads freely
     size_t announced_errors;
+    int64_t line_period_ns;
+    struct span *period; // the seconds since the last line
     // What the metrics last showed.
     uint32_t published_seconds;
     enum run_phase published_phase;
@@ -32,9 +34,11 @@ struct run_view *run_view_new(const struct view_settings *settings, const char *
     struct run_view *view = memory_new(1, sizeof *view);
     view->progress = (struct run_progress){.summary = summary, .at_ns = -1};
     view->published_seconds = UINT32_MAX;
-    view->display = display_new(
-        settings, (struct display_source){run_screen_draw, run_screen_describe, &view->progress});
+    view->display =
+        display_new(settings, (struct display_source){run_screen_draw, run_screen_describe,
+                                                      &view->progress, true});
     view->metrics = metrics;
+    view->line_period_ns = view_line_period_ns(settings);
     return view;
 }
 
@@ -54,6 +58,32 @@ static void publish_metrics(struct run_view *view)
 void run_view_begin_change(struct run_view *view)
 {
     display_lock(view->display);
+}
+
+void run_view_add_second(struct run_view *view, const Pb__Interval *interval)
+{
+    const struct summary *summary = view->progress.summary;
+    int64_t end_ns = (interval->second + INT64_C(1)) * NS_PER_S;
+    if (!view->period) {
+        view->period = span_new(summary->workload, true, end_ns - NS_PER_S, INT64_MAX);
+        view->period->is_window = true;
+    }
+    span_add_second(view->period, interval);
+    view->period->seconds++;
+    if (end_ns / view->line_period_ns == view->period->from_ns / view->line_period_ns)
+        return;
+    // The run's last second is cut short once nothing is left open, so it would show a collapse.
+    bool is_counted = summary->counted.planned > 0;
+    bool is_done = is_counted ? summary->counted.done >= summary->counted.planned
+                              : end_ns > summary->load_end_ns;
+    if (!is_done || summary->standstill_s > 0) {
+        struct text line = {0};
+        run_describe_period(&view->progress, view->period, &line);
+        display_add_line(view->display, line.bytes);
+        free(line.bytes);
+    }
+    span_free(view->period);
+    view->period = NULL;
 }
 
 void run_view_end_change(struct run_view *view)
@@ -104,6 +134,7 @@ void run_view_free(struct run_view *view)
         return;
     display_free(view->display);
     http_page_close(view->metrics);
+    span_free(view->period);
     free(view->progress.statuses);
     free(view->progress.reported_seconds);
     free(view);

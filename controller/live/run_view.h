@@ -14,6 +14,8 @@ struct run_view *run_view_new(const struct view_settings *settings, const char *
 // The display's thread reads the summary: add to it only between these two, and do not log
 // meanwhile. Neither waits for the terminal.
 void run_view_begin_change(struct run_view *view);
+// Within a change: the summary has just taken in this second.
+void run_view_add_second(struct run_view *view, const Pb__Interval *interval);
 void run_view_end_change(struct run_view *view);
 // Each agent's status, once for each of its seconds; the journal gets them less often.
 void run_view_set_status(struct run_view *view, const Pb__AgentStatus *status);

@@ -1,6 +1,7 @@
 #include "controller/live/settings.h"
 
 #include "common/base/bounds.h"
+#include "common/base/clock.h"
 
 #include <stddef.h>
 
@@ -21,3 +22,8 @@ static const struct option_spec specs[] = {
 };
 
 const struct option_group view_options = {.title = "Progress", .specs = specs};
+
+int64_t view_line_period_ns(const struct view_settings *settings)
+{
+    return settings->line_period_ns ? settings->line_period_ns : 5 * NS_PER_S;
+}

@@ -9,3 +9,5 @@ struct view_settings {
 };
 
 extern const struct option_group view_options;
+
+int64_t view_line_period_ns(const struct view_settings *settings);

@@ -1,6 +1,8 @@
 controller_sources += files(
   'cluster.c',
   'failover.c',
+  'histogram_log.c',
+  'intervals_csv.c',
   'junit_cases.c',
   'output.c',
   'result.c',
@@ -17,6 +19,5 @@ controller_sources += files(
   'sections_stages.c',
   'sections_transactions.c',
   'sections_verdict.c',
-  'series.c',
   'wait_fills.c',
 )

@@ -119,7 +119,7 @@ bool result_finish(struct result *result, struct error *error)
 {
     if (!result->summary->header)
         return error_set(error, "there is nothing to report: the run never started");
-    summary_merge_outages(result->summary);
+    summary_conclude(result->summary);
     bool logged = journal_close(result->journal, error);
     result->journal = NULL;
     struct error consequence;

@@ -22,32 +22,71 @@ void put_seconds(json_t *object, const char *key, int64_t ns)
 void put_histogram(json_t *parent, const char *key, const struct histogram *histogram)
 {
     json_t *object = put_spread(parent, key, &histogram->spread);
-    for (size_t i = 0; i < NAMED_PERCENTILES; i++)
-        put_count(object, named_percentiles[i].name,
-                  histogram_percentile(histogram, named_percentiles[i].percent));
+    for (size_t i = 1; i + 1 < NAMED_STATISTICS; i++)
+        put_count(object, named_statistics[i].key,
+                  histogram_percentile(histogram, named_statistics[i].percent));
 }
 
-static json_t *put_measured(json_t *parent, const char *key,
-                            const struct transaction_summary *transaction)
+void put_times(json_t *parent, const char *key, struct figure figure, const struct span *span)
 {
-    const struct tally *tally = &transaction->measured;
+    const struct histogram *sample_us = figure_sample_us(figure, span);
+    json_t *object = put_object(parent, key);
+    put_count(object, "count", sample_us->spread.count);
+    put_count(object, "min", sample_us->spread.min);
+    for (size_t i = 0; i < NAMED_STATISTICS; i++) {
+        figure.statistic = named_statistics[i].percent;
+        struct figure_value value = figure_value(figure, span);
+        value.least = fmax(value.least, 0); // with a count of 0, these keys have always been 0
+        put_figure(object, named_statistics[i].key, value, figure.statistic != STATISTIC_MEAN);
+    }
+}
+
+void put_throughput(json_t *object, const struct figure_row *row, size_t type,
+                    const struct span *span)
+{
+    struct figure_value value = figure_value((struct figure){row, .type = type}, span);
+    put_figure(object, row->key, span->seconds > 0 ? value : value_exact(0), false);
+}
+
+static json_t *put_measured(json_t *parent, const char *key, const struct summary *summary,
+                            size_t type)
+{
+    const struct span *span = summary->measured;
+    const struct tally *tally = &span_type(span, type)->measured;
     json_t *object = put_object(parent, key);
     put_counters(object, &tally->outcomes.base);
-    put_histogram(object, "latency_us", &tally->latency_us);
-    put_histogram(object, "database_us", &tally->database_us);
-    put_histogram(object, "open_at_end_us", &transaction->open_at_end_us);
+    put_throughput(object, &tps_row, type, span);
+    put_figure(object, "failed_percent",
+               figure_value((struct figure){&failed_share_row, .type = type}, span), false);
+    put_times(object, "latency_us", (struct figure){&latency_row, .type = type}, span);
+    for (enum latency_part part = 0; part < LATENCY_PARTS; part++) {
+        if (!latency_parts[part].histogram_offset)
+            continue;
+        char name[64];
+        snprintf(name, sizeof name, "%s_us", latency_parts[part].key);
+        // A journal of an older format lacks some parts, and so does a run in which none occurs.
+        bool is_missing = tally->parts_us[part].spread.count == 0 && part != PART_DATABASE;
+        if (is_missing)
+            put_value(object, name, NULL);
+        else
+            put_times(object, name, (struct figure){&part_row, type, .index = part}, span);
+    }
+    put_histogram(object, "undone_us", &tally->undone_us);
+    put_histogram(object, "open_at_end_us", &tally->open_at_end_us);
     put_histogram(object, "skipped_us", &tally->skipped_us);
     put_counters(put_object(object, "time"), &tally->time.base);
     return object;
 }
 
-static void put_commands(json_t *array, const Pb__TransactionType *type, const struct tally *tally)
+static void put_commands(json_t *array, const struct summary *summary, size_t type)
 {
-    for (size_t i = 0; i < type->n_commands; i++) {
+    const Pb__TransactionType *script = summary->catalog->types[type];
+    for (size_t i = 0; i < script->n_commands; i++) {
         json_t *object = append_object(array);
-        put_text(object, "text", type->commands[i]);
-        if (i < tally->command_count)
-            put_histogram(object, "latency_us", &tally->commands_us[i]);
+        struct figure command = {&command_row, type, .index = i};
+        put_text(object, "text", script->commands[i]);
+        if (figure_sample_us(command, summary->measured))
+            put_times(object, "latency_us", command, summary->measured);
         else
             put_value(object, "latency_us", NULL);
     }
@@ -55,21 +94,21 @@ static void put_commands(json_t *array, const Pb__TransactionType *type, const s
 
 static void put_transactions(json_t *root, const struct summary *summary)
 {
-    put_measured(root, ALL_TYPES_KEY, summary->all);
+    put_measured(root, ALL_TYPES_KEY, summary, ALL_TYPES);
     json_t *measured = put_object(root, "transactions");
     json_t *whole_run = put_object(root, "whole_run");
     for (size_t type = 0; type < summary->catalog->n_types; type++) {
-        const struct transaction_summary *transaction = &summary->transactions[type];
-        json_t *object = put_measured(measured, summary->catalog->types[type]->key, transaction);
-        if (summary->catalog->types[type]->deferred)
-            put_histogram(object, "queued_us", &transaction->measured.queued_us);
-        if (summary->catalog->types[type]->n_commands > 0)
-            put_commands(put_array(object, "commands"), summary->catalog->types[type],
-                         &transaction->measured);
+        const Pb__TransactionType *entry = summary->catalog->types[type];
+        json_t *object = put_measured(measured, entry->key, summary, type);
+        if (entry->deferred)
+            put_histogram(object, "queued_us", &summary->transactions[type].measured.queued_us);
+        if (entry->n_commands > 0)
+            put_commands(put_array(object, "commands"), summary, type);
 
-        object = put_object(whole_run, summary->catalog->types[type]->key);
-        put_counters(object, &transaction->whole_run.base);
-        put_histogram(object, "unfinished_us", &transaction->unfinished_us);
+        const struct tally *tally = &summary->whole_run->types[type].measured;
+        object = put_object(whole_run, entry->key);
+        put_counters(object, &tally->outcomes.base);
+        put_histogram(object, "unfinished_us", &tally->unfinished_us);
     }
     put_histogram(root, "loop_lag_us", &summary->fleet->loop_lag_us);
     put_histogram(root, "connection_wait_us", &summary->fleet->connection_wait_us);
@@ -262,8 +301,9 @@ static void put_headline(json_t *root, const struct summary *summary)
     put_flag(root, "latency_includes_queue", summary_latency_includes_queue(summary));
     put_count(root, unit_key(summary, "", "s").text, summary->workload->units);
     put_number(root, "measured_s", summary->measured_s);
-    put_number(root, workload->rate_key, headline_rate(workload, summary->headline_per_minute));
-    put_number(root, "tps", summary->tps);
+    put_throughput(root, workload->throughput, ALL_TYPES, summary->measured);
+    if (workload_own_throughput(workload))
+        put_throughput(root, &tps_row, ALL_TYPES, summary->measured);
     put_number(root, "efficiency", workload->efficiency(summary));
     put_value(root, "window",
               summary->header->window

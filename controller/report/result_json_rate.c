@@ -22,13 +22,18 @@ static void append_stage(json_t *array, const struct summary *summary,
     json_t *object = append_rate_span(array, stage->number, &stage->span);
     put_number(object, "from_tps", stage->plan->from_tps);
     put_number(object, "to_tps", stage->plan->to_tps);
-    if (!workload_rules_of(summary)->is_tps)
-        put_number(object, workload_rules_of(summary)->rate_key, stage->span.headline_per_minute);
+    put_throughput(object, &tps_row, ALL_TYPES, stage->figures);
+    const struct figure_row *own = workload_own_throughput(workload_rules_of(summary));
+    if (own)
+        put_throughput(object, own, ALL_TYPES, stage->figures);
     put_count(object, "due", stage->span.due);
     put_counters(object, &stage->span.outcomes.base);
-    put_histogram(object, "latency_us", &stage->latency_us);
-    put_histogram(object, "open_at_end_us", &stage->open_at_end_us);
-    put_histogram(object, "skipped_us", &stage->skipped_us);
+    const struct tally *tally = &span_type(stage->figures, ALL_TYPES)->measured;
+    put_times(object, "latency_us", (struct figure){&latency_row, .type = ALL_TYPES},
+              stage->figures);
+    put_histogram(object, "undone_us", &tally->undone_us);
+    put_histogram(object, "open_at_end_us", &tally->open_at_end_us);
+    put_histogram(object, "skipped_us", &tally->skipped_us);
 }
 
 static void put_accounts(json_t *object, const struct summary *summary)

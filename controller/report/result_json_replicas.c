@@ -10,11 +10,9 @@ static void put_lag(json_t *object, const struct summary *summary, size_t index)
     else
         put_value(object, "lag_us", NULL);
     json_t *at_least = put_array(object, "lag_at_least");
-    for (size_t i = 0; i < NAMED_PERCENTILES; i++)
-        if (replica_lag_percentile(summary, index, named_percentiles[i].percent).least.at_least)
-            json_array_append_new(at_least, json_string(named_percentiles[i].name));
-    if (replica_lag_percentile(summary, index, 100).least.at_least)
-        json_array_append_new(at_least, json_string("max"));
+    for (size_t i = 1; i < NAMED_STATISTICS; i++)
+        if (value_is_bound(replica_lag_value(summary, index, named_statistics[i].percent)))
+            json_array_append_new(at_least, json_string(named_statistics[i].key));
     put_count(object, "lag_samples", replica->samples);
     put_count(object, "unseen_commits", replica->unseen_us.spread.count);
     put_text(object, "lag_problem", replica->problem);

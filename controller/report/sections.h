@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/cli/options.h"
-#include "controller/figures/latency_bounds.h"
 #include "controller/figures/timeline.h"
 #include "controller/render/document.h"
 #include "controller/verdict/verdict.h"
@@ -43,8 +42,6 @@ void sections_rate_paragraph(struct report *report);
 void sections_rate_tiles(struct report *report);
 void sections_rate_over_time(struct report *report);
 void sections_mark_stages(struct report *report, struct chart *chart);
-// A warning under the table of latencies, if what that leaves out matters.
-void sections_undone_work(struct report *report);
 
 // The late transactions, and what became of the due ones. Nothing without a limit or a rate.
 void sections_accounts(struct report *report);
@@ -52,8 +49,8 @@ void sections_accounts(struct report *report);
 void sections_commands(struct report *report);
 // The title of a column that counts the headline's transactions.
 const char *sections_headline_column(struct report *report);
-// The count, then in milliseconds the mean, the named percentiles and the maximum.
-void sections_add_latency_cells(struct table *table, const struct histogram *times);
+// The count, then in milliseconds the named statistics of those times. It sets the statistic.
+void sections_add_latency_cells(struct table *table, struct figure figure, const struct span *span);
 // A note with their number and ages; nothing if there are none.
 void sections_add_ages(struct document *document, const char *what, const struct spread *ages_us);
 // Names and values in two columns, folded under a title; nothing if there are none.

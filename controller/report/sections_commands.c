@@ -45,7 +45,8 @@ static void add_type(struct report *report, size_t index)
     for (size_t i = 0; i < tally->command_count; i++) {
         table_count(table, i + 1);
         table_cell(table, "%s", abridge(type->commands[i], PAGE_COMMAND_BYTES, report->arena));
-        sections_add_latency_cells(table, &tally->commands_us[i]);
+        sections_add_latency_cells(table, (struct figure){&command_row, index, .index = i},
+                                   report->summary->measured);
         table_cell(table, "%s", abridge(type->commands[i], SUMMARY_COMMAND_BYTES, report->arena));
     }
     if (tally->command_count < type->n_commands)

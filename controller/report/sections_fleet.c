@@ -20,9 +20,9 @@ static const struct {
     {"Loop lateness", {.title = "p99", .unit = UNIT_LATENCY_US}, "late"},
 };
 
-static const char *rate_per_unit_title(struct report *report)
+static const char *throughput_each_title(struct report *report)
 {
-    return arena_format(report->arena, "%s per %s", report->workload->rate_title,
+    return arena_format(report->arena, "%s per %s", report->workload->throughput->title,
                         report->summary->catalog->unit);
 }
 
@@ -43,7 +43,7 @@ static void add_agent_charts(struct report *report, const struct stragglers *str
     document_fold(report->document, "The agents side by side");
     for (enum agent_measure measure = 0; measure < AGENT_MEASURES; measure++) {
         struct axis y = measures[measure].axis;
-        y.title = y.title ? y.title : rate_per_unit_title(report);
+        y.title = y.title ? y.title : throughput_each_title(report);
         struct chart chart = {
             .title = measures[measure].title,
             .kind = CHART_BARS,
@@ -140,7 +140,8 @@ void sections_fleet(struct report *report)
 {
     const struct summary *summary = report->summary;
     struct document *document = report->document;
-    struct stragglers stragglers = stragglers_find(summary, report->arena);
+    struct stragglers stragglers =
+        stragglers_find(summary, report->workload->throughput, report->arena);
     document_section(document, "agents", "Agents");
     document->shown_in = IN_PAGE;
     if (summary->header->window != NULL)
@@ -148,11 +149,12 @@ void sections_fleet(struct report *report)
                       parts_ignore_window(summary) ? "These figures" : "Latency and load");
     document->shown_in = IN_BOTH;
     struct table *table = document_table(
-        document, (const char *[]){"+Agent", "-Agent", "+state", "+>#",
-                                   arena_format(report->arena, "%ss", summary->catalog->unit),
-                                   "+>connections", sections_headline_column(report),
-                                   arena_format(report->arena, "+>%s", rate_per_unit_title(report)),
-                                   ">all p99", ">busy", ">late p99", ">CPU", ">memory", NULL});
+        document,
+        (const char *[]){"+Agent", "-Agent", "+state", "+>#",
+                         arena_format(report->arena, "%ss", summary->catalog->unit),
+                         "+>connections", sections_headline_column(report),
+                         arena_format(report->arena, "+>%s", throughput_each_title(report)),
+                         ">all p99", ">busy", ">late p99", ">CPU", ">memory", NULL});
     table->rows_in_view = AGENTS_IN_VIEW;
     for (size_t rank = 0; rank < summary->agent_count; rank++)
         add_agent_row(report, table, &stragglers, stragglers.worst_first[rank]);

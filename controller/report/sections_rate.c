@@ -1,7 +1,4 @@
-// What a run with a rate adds to its document: offered against achieved, the work left undone, and
-// the accounts.
-#include "controller/figures/latency_bounds.h"
-#include "controller/journal/result_values.h"
+// What a run with a rate adds to its document: offered against achieved, and the accounts.
 #include "controller/report/sections.h"
 
 #include <sys/param.h>
@@ -13,37 +10,28 @@ enum {
 // Empty if it would only repeat the transactions a second.
 static const char *own_headline(struct report *report, const char *before)
 {
-    return report->workload->is_tps
-               ? ""
-               : arena_format(report->arena, "%s%s %s", before,
-                              rate_text(report->summary->headline_per_minute).text,
-                              report->workload->rate_title);
+    const struct figure_row *own = workload_own_throughput(report->workload);
+    return own ? arena_format(
+                     report->arena, "%s%s %s", before,
+                     workload_throughput_text(report->workload, report->summary->measured).text,
+                     own->title)
+               : "";
 }
 
 void sections_rate_paragraph(struct report *report)
 {
     const struct summary *summary = report->summary;
-    document_paragraph(report->document, "%s transactions came due and %s were completed%s.%s",
-                       text_count(summary->offered->measured.due).text,
+    const struct rate_span *measured = &summary->offered->measured;
+    const char *inherited =
+        measured->began_behind
+            ? arena_format(report->arena, "The interval began with a backlog of %s. Then ",
+                           text_count(measured->inherited).text)
+            : "";
+    document_paragraph(report->document, "%s%s transactions came due and %s were completed%s.%s",
+                       inherited, text_count(measured->due).text,
                        text_count(summary_completed(summary)).text, own_headline(report, ", "),
                        summary->offered->stage_count > 1 ? " The rates are means over the stages."
                                                          : "");
-}
-
-static void add_bound_tile(struct report *report, double percent, double other_percent)
-{
-    struct latency_sample sample =
-        latency_until_done(report->summary, report->summary->catalog->n_types);
-    struct latency_bound bound = latency_bound_shown(sample, percent);
-    const char *name = arena_format(report->arena, "p%g of all types", percent);
-    if (bound.us == 0)
-        document_tile(report->document, name, "none", "nothing completed");
-    else
-        document_tile(report->document, name,
-                      arena_format(report->arena, "%s%s", bound.at_least ? "≥ " : "",
-                                   text_latency((uint64_t)bound.us).text),
-                      "p%g %s", other_percent,
-                      latency_bound_text(latency_bound_shown(sample, other_percent)).text);
 }
 
 void sections_rate_tiles(struct report *report)
@@ -52,10 +40,9 @@ void sections_rate_tiles(struct report *report)
     document_tile(report->document, "Offered",
                   text_tps(summary->offered->measured.offered_tps).text, "transactions a second%s",
                   summary->workload->rate->is_staged ? ", on average" : "");
-    document_tile(report->document, "Achieved", text_tps(summary->tps).text, "a second%s",
+    document_tile(report->document, "Achieved",
+                  value_cell(IN_TPS, row_value(&tps_row, summary->measured)).text, "a second%s",
                   own_headline(report, "; "));
-    add_bound_tile(report, 90, 50);
-    add_bound_tile(report, 99, 99.9);
 }
 
 void sections_mark_stages(struct report *report, struct chart *chart)
@@ -93,28 +80,6 @@ void sections_rate_over_time(struct report *report)
     document_chart(report->document, &waiting);
 }
 
-void sections_undone_work(struct report *report)
-{
-    const struct summary *summary = report->summary;
-    struct latency_sample sample = latency_until_done(summary, summary->catalog->n_types);
-    uint64_t skipped = summary->all->measured.outcomes.skipped;
-    uint64_t open = summary->all->open_at_end_us.spread.count;
-    if (skipped + open == 0 || (skipped == 0 && summary->offered->measured.kept_up &&
-                                !latency_bound_shown(sample, 99).at_least))
-        return;
-    document_banner(
-        report->document, TONE_CAUTION, "Latency is understated:",
-        "the table leaves out %.1f%% of the work, %s transactions that were skipped and %s that "
-        "were "
-        "still open at the end. With those at their ages, over all types, p50 is %s, p90 %s and "
-        "p99 %s.",
-        100 * (double)(skipped + open) / (double)(skipped + open + summary_completed(summary)),
-        text_count(skipped).text, text_count(open).text,
-        latency_bound_text(latency_bound_shown(sample, 50)).text,
-        latency_bound_text(latency_bound_shown(sample, 90)).text,
-        latency_bound_text(latency_bound_shown(sample, 99)).text);
-}
-
 static void add_late(struct document *document, const struct summary *summary)
 {
     const Pb__Outcomes *measured = &summary->all->measured.outcomes;
@@ -148,6 +113,6 @@ void sections_accounts(struct report *report)
         offered->waiting ? arena_format(report->arena, " + %s whose end was not recorded",
                                         text_count(offered->waiting).text)
                          : "");
-    sections_add_ages(report->document, "Backlog, not begun when the load ended and never run",
+    sections_add_ages(report->document, "Backlog, which was never run",
                       &offered->backlog_us.spread);
 }

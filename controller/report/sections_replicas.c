@@ -36,11 +36,11 @@ static void add_lag_table(struct report *report)
     for (size_t i = 0; i < summary->header->n_replicas; i++) {
         table_count(table, i + 1);
         table_count(table, summary->replicas[i].samples);
-        for (size_t k = 0; k <= NAMED_PERCENTILES; k++) {
-            double percent = k < NAMED_PERCENTILES ? named_percentiles[k].percent : 100;
+        for (size_t k = 1; k < NAMED_STATISTICS; k++)
             table_cell(table, "%s",
-                       latency_bound_cell(replica_lag_percentile(summary, i, percent).least).text);
-        }
+                       value_cell(IN_MICROSECONDS,
+                                  replica_lag_value(summary, i, named_statistics[k].percent))
+                           .text);
     }
 }
 
@@ -56,7 +56,7 @@ static void add_remarks(struct report *report, size_t index)
                  " It was never seen to show %.3g%% of the commits, which count by their age: "
                  "p99 is %s.",
                  100 * (double)unseen / (double)replica->lag_us.spread.count,
-                 latency_bound_text(replica_lag_percentile(summary, index, 99).least).text);
+                 value_text(IN_MICROSECONDS, replica_lag_value(summary, index, 99)).text);
     if (replica->problem)
         text_add(&remarks, " Its lag could not %sbe read: %s.",
                  replica->seen_us.spread.count > 0 ? "always " : "", replica->problem);

@@ -1,6 +1,5 @@
 // The stages of a run with a rate, and the curve of each ramp.
 #include "controller/figures/schedule_text.h"
-#include "controller/journal/result_values.h"
 #include "controller/report/sections.h"
 
 #include <math.h>
@@ -8,9 +7,9 @@
 // Returns whether it is a lower bound.
 static bool add_percentile(struct table *table, const struct stage_summary *stage, double percent)
 {
-    struct latency_bound bound = latency_bound_shown(latency_of_stage(stage), percent);
-    table_cell(table, "%s", latency_bound_cell(bound).text);
-    return bound.at_least;
+    struct figure_value value = latency_value(stage->figures, ALL_TYPES, percent);
+    table_cell(table, "%s", value_cell(IN_MICROSECONDS, value).text);
+    return value_is_bound(value);
 }
 
 // Returns whether the summary shows a lower bound in it.
@@ -25,11 +24,12 @@ static bool add_stage_row(struct table *table, const struct workload_rules *work
     table_cell(table, "%s", unit_text(UNIT_ELAPSED_S, clock_seconds(span->start_ns)).text);
     table_cell(table, "%s", text_duration(span->end_ns - span->start_ns).text);
     table_cell(table, "%s", text_tps(span->offered_tps).text);
-    table_cell(table, "%s", text_tps(span->tps).text);
-    table_cell(
-        table, "%s",
-        (workload->is_tps ? text_count(span->headlines) : rate_text(span->headline_per_minute))
-            .text);
+    table_cell(table, "%s", value_cell(IN_TPS, row_value(&tps_row, stage->figures)).text);
+    const struct figure_row *own = workload_own_throughput(workload);
+    table_cell(table, "%s",
+               (own ? value_cell(own->unit, row_value(own, stage->figures))
+                    : text_count(stage->figures->headlines))
+                   .text);
     bool has_bound = add_percentile(table, stage, 50);
     has_bound |= add_percentile(table, stage, 90);
     has_bound |= add_percentile(table, stage, 99);
@@ -45,20 +45,19 @@ static void add_stage_table(struct report *report)
 {
     const struct offered *offered = report->summary->offered;
     bool has_limit = report->summary->workload->latency_limit_ns > 0;
+    const struct figure_row *own = workload_own_throughput(report->workload);
     struct table *table = document_table(
         report->document,
         (const char *[]){
             "Stage", "+>start", has_limit ? "+>length" : ">length", ">offered", ">achieved",
-            arena_format(report->arena, "+>%s",
-                         report->workload->is_tps ? "completed" : report->workload->rate_title),
-            ">p50", has_limit ? "+>p90" : ">p90", ">p99", has_limit ? "+>late" : "kept up",
+            arena_format(report->arena, "+>%s", own ? own->title : "completed"), ">p50",
+            has_limit ? "+>p90" : ">p90", ">p99", has_limit ? "+>late" : "kept up",
             has_limit ? ">skipped" : NULL, "kept up", NULL});
     bool has_bound = false;
     for (size_t i = 0; i < offered->stage_count; i++)
         has_bound |= add_stage_row(table, report->workload, &offered->stages[i], has_limit);
     document_note(report->document, "Transactions a second and latency, over all types.%s",
-                  has_bound ? " A lower bound (>) counts those skipped, or open when the stage "
-                              "ended, at their ages."
+                  has_bound ? " A lower bound (>) counts the work that was left undone at its age."
                             : "");
 }
 

@@ -9,17 +9,6 @@
 
 static const char *const line_names[LATENCY_LINES] = {"p50", "p90", "p99", "maximum"};
 
-static const struct {
-    const char *name;
-    const char *meaning;
-} time_parts[TIME_PARTS] = {
-    [PART_DATABASE] = {"database", "the last attempt, network included"},
-    [PART_RETRIES] = {"retries", "attempts that ended in a conflict"},
-    [PART_CONNECTION_WAIT] = {"connection wait", "queued for one of the pool's connections"},
-    [PART_LOOP_LAG] = {"loop lateness",
-                       "how late the agent's event loop started it: the client's own share"},
-};
-
 static struct short_text moment(int64_t at_ns)
 {
     return unit_text(UNIT_ELAPSED_S, at_ns > 0 ? clock_seconds(at_ns) : 0);
@@ -112,13 +101,13 @@ static void add_throughput_over_time(struct report *report)
     struct chart chart = report->time_chart;
     sections_mark_causes(report, &chart);
     chart.title = "Throughput";
-    chart.y.title = report->workload->rate_meaning;
-    chart.series[0] =
-        (struct series){report->workload->rate_title,
-                        report->workload->is_tps ? timeline->tps : timeline->headline_per_minute};
+    chart.y.title = report->workload->throughput->meaning;
+    const struct figure_row *throughput = report->workload->throughput;
+    chart.series[0] = (struct series){throughput->title,
+                                      timeline_throughput(timeline, throughput, report->arena)};
     chart.least_per_point = timeline->latency[leading].merged_s;
     chart.level_name = "mean of the measured interval";
-    chart.level = headline_rate(report->workload, summary->headline_per_minute);
+    chart.level = fmax(row_value(throughput, summary->measured).least, 0);
     if (summary->header->window == NULL && summary->counted.planned > 0)
         chart.caption = "The load thins out at the end, as clients finish their transactions.";
     else if (summary->header->window == NULL)
@@ -164,46 +153,93 @@ static void add_over_time(struct report *report)
     document_chart(report->document, &chart);
 }
 
-static void add_milliseconds(struct table *table, double us)
+static void add_milliseconds(struct table *table, struct figure_value value)
 {
-    table_cell(table, "%.*f", us < 999.5 ? 3 : us < 9995 ? 2 : us < 99950 ? 1 : 0, us / 1e3);
+    double us = value.least;
+    if (isnan(us))
+        table_cell(table, "-");
+    else
+        table_cell(table, "%s%.*f", value_is_bound(value) ? ">" : "",
+                   us < 999.5   ? 3
+                   : us < 9995  ? 2
+                   : us < 99950 ? 1
+                                : 0,
+                   us / 1e3);
 }
 
-void sections_add_latency_cells(struct table *table, const struct histogram *times)
+void sections_add_latency_cells(struct table *table, struct figure figure, const struct span *span)
 {
-    table_count(table, times->spread.count);
-    if (times->spread.count == 0) {
-        for (size_t i = 0; i < NAMED_PERCENTILES + 2; i++)
-            table_cell(table, "-");
-        return;
+    table_count(table, figure_sample_us(figure, span)->spread.count);
+    for (size_t i = 0; i < NAMED_STATISTICS; i++) {
+        figure.statistic = named_statistics[i].percent;
+        add_milliseconds(table, figure_value(figure, span));
     }
-    add_milliseconds(table, spread_mean(&times->spread));
-    for (size_t i = 0; i < NAMED_PERCENTILES; i++)
-        add_milliseconds(table, (double)histogram_percentile(times, named_percentiles[i].percent));
-    add_milliseconds(table, (double)times->spread.max);
 }
 
-static void add_latency_row(struct table *table, const char *title, const char *suffix,
-                            const struct histogram *times)
+static struct table *latency_table(struct document *document, const char *title)
 {
-    table_cell(table, "%s%s", title, suffix);
-    sections_add_latency_cells(table, times);
+    return document_table(document, (const char *[]){title, ">count", ">mean", ">p50", ">p90",
+                                                     ">p95", ">p99", ">p99.9", ">max", NULL});
+}
+
+static void add_queueing_row(struct table *table, const char *title,
+                             const struct histogram *queued_us)
+{
+    table_cell(table, "%s, queued", title);
+    table_count(table, queued_us->spread.count);
+    for (size_t i = 0; i < NAMED_STATISTICS; i++)
+        add_milliseconds(table, censored_statistic((struct censored_times){.known_us = queued_us},
+                                                   named_statistics[i].percent));
+}
+
+static void add_part_row(struct table *table, const struct summary *summary, size_t type,
+                         enum latency_part part, const char *owner)
+{
+    struct figure figure = {&part_row, type, .index = part};
+    if (figure_sample_us(figure, summary->measured)->spread.max == 0)
+        return;
+    table_cell(table, "%s%s", owner, latency_parts[part].title);
+    sections_add_latency_cells(table, figure, summary->measured);
 }
 
 static void add_latencies(struct document *document, const struct summary *summary)
 {
-    struct table *table =
-        document_table(document, (const char *[]){"Latency (ms)", ">count", ">mean", ">p50", ">p90",
-                                                  ">p95", ">p99", ">p99.9", ">max", NULL});
-    for (size_t i = 0; i < summary->catalog->n_types; i++) {
-        const Pb__TransactionType *type = summary->catalog->types[i];
-        const struct tally *tally = &summary->transactions[i].measured;
-        add_latency_row(table, type->title, type->deferred ? ", done" : "", &tally->latency_us);
-        if (type->deferred)
-            add_latency_row(table, type->title, ", queued", &tally->queued_us);
+    struct table *table = latency_table(document, "Latency (ms)");
+    size_t count = summary->catalog->n_types;
+    for (size_t type = 0; type < count + (count > 1); type++) {
+        const char *title = catalog_type_title(summary->catalog, type);
+        bool is_deferred = type < count && summary->catalog->types[type]->deferred;
+        table_cell(table, "%s%s", title, is_deferred ? ", done" : "");
+        sections_add_latency_cells(table, (struct figure){&latency_row, .type = type},
+                                   summary->measured);
+        if (is_deferred)
+            add_queueing_row(table, title, &summary->transactions[type].measured.queued_us);
     }
-    if (summary->catalog->n_types > 1)
-        add_latency_row(table, "All types", "", &summary->all->measured.latency_us);
+    // Where the latency has a part that only some runs have, the whole says little of the database.
+    bool has_rare_part = false;
+    for (enum latency_part part = 0; part < LATENCY_PARTS; part++)
+        has_rare_part |= latency_parts[part].needs && breakdown_has_part(summary, part);
+    for (enum latency_part part = 0; has_rare_part && part < LATENCY_PARTS; part++)
+        add_part_row(table, summary, ALL_TYPES, part, "of that, ");
+}
+
+static void add_bounds_note(struct document *document, const struct summary *summary)
+{
+    const struct tally *all = &summary->all->measured;
+    uint64_t undone = all->undone_us.spread.count;
+    if (undone > 0)
+        document_banner(
+            document, TONE_CAUTION, "Work was left undone:",
+            "%s transaction%s (%s) got no answer, and count%s at the age that %s had "
+            "reached. A figure marked > is therefore only a lower bound.",
+            text_count(undone).text, text_plural(undone),
+            figure_unit_text(IN_PERCENT,
+                             100 * (double)undone / (double)(undone + all->latency_us.spread.count))
+                .text,
+            undone == 1 ? "s" : "", undone == 1 ? "it" : "they");
+    if (summary->measured->is_cut && all->latency_us.spread.count > 0)
+        document_note(document, "An agent's last work was never reported, so the figures are lower "
+                                "bounds (>).");
 }
 
 static void add_outcome_cells(struct table *table, const Pb__Outcomes *outcomes)
@@ -324,8 +360,8 @@ static void add_distributions(struct report *report)
             chart_of_percentiles(arena_format(arena, "%s percentiles", type->title), arena);
         chart.series[0] =
             (struct series){"latency", chart_percentile_curve(&tally->latency_us, arena)};
-        chart.series[1] =
-            (struct series){"in the database", chart_percentile_curve(&tally->database_us, arena)};
+        chart.series[1] = (struct series){
+            "in the database", chart_percentile_curve(&tally->parts_us[PART_DATABASE], arena)};
         if (tally->latency_us.spread.count < 10000)
             chart.caption =
                 arena_format(arena, "With %s transactions, the far end is simply the maximum.",
@@ -349,8 +385,7 @@ static void add_transactions(struct report *report)
     const struct workload_report *own = report->workload->report;
     document_section(document, "transactions", "Transactions");
     add_latencies(document, summary);
-    if (summary->offered)
-        sections_undone_work(report);
+    add_bounds_note(document, summary);
     add_outcomes(document, summary);
     document->shown_in = IN_PAGE;
     document_note(document,
@@ -362,12 +397,13 @@ static void add_transactions(struct report *report)
         document_note(document, "Unpaced: a transaction is due only once a connection is free, so "
                                 "latency leaves out the queue and is not comparable to a paced "
                                 "run's.");
-    struct left_out ages = breakdown_left_out(summary);
-    sections_add_ages(document, "Still open when the interval ended, and not counted above",
-                      &ages.open_at_end_us);
+    document->shown_in = IN_PAGE;
+    sections_add_ages(document, "Still open when the interval ended",
+                      &summary->all->measured.open_at_end_us.spread);
+    document->shown_in = IN_BOTH;
     sections_add_ages(document,
                       "Unfinished at the drain limit, where the wait for open transactions ends",
-                      &ages.unfinished_us);
+                      &span_type(summary->whole_run, ALL_TYPES)->measured.unfinished_us.spread);
     sections_accounts(report);
     if (summary->outages.count)
         add_outages(document, &summary->outages);
@@ -395,14 +431,16 @@ static void add_time_parts(struct document *document, const struct summary *summ
         document_table(document, (const char *[]){"Part of the measured latency", ">share", ">mean",
                                                   "what it is", NULL});
     struct text shares = {0};
-    for (enum time_part part = 0; part < TIME_PARTS; part++) {
+    for (enum latency_part part = 0; part < LATENCY_PARTS; part++) {
+        if (!breakdown_has_part(summary, part))
+            continue;
         double percent = time_part_percent(&summary->time, part);
         double mean_us = time_part_mean_us(&summary->time, part, summary_completed(summary));
-        table_cell(table, "%s", time_parts[part].name);
+        table_cell(table, "%s", latency_parts[part].title);
         table_cell(table, "%.1f%%", percent);
         table_cell(table, "%s", isnan(mean_us) ? "-" : unit_text(UNIT_LATENCY_US, mean_us).text);
-        table_cell(table, "%s", time_parts[part].meaning);
-        text_add(&shares, "%s%s %.1f%%", part > 0 ? ", " : "", time_parts[part].name, percent);
+        table_cell(table, "%s", latency_parts[part].meaning);
+        text_add(&shares, "%s%s %.1f%%", part > 0 ? ", " : "", latency_parts[part].title, percent);
     }
     document->shown_in = IN_SUMMARY;
     document_paragraph(document,
@@ -410,6 +448,22 @@ static void add_time_parts(struct document *document, const struct summary *summ
                        summary->workload->simulated ? "simulated " : "", shares.bytes);
     document->shown_in = IN_BOTH;
     free(shares.bytes);
+}
+
+static void add_percentiles_of_parts(struct report *report)
+{
+    const struct summary *summary = report->summary;
+    size_t count = summary->catalog->n_types;
+    report->document->shown_in = IN_PAGE;
+    document_fold(report->document, "Percentiles of the parts");
+    struct table *table = latency_table(report->document, "Part (ms)");
+    for (size_t type = 0; type < count + (count > 1); type++)
+        for (enum latency_part part = 0; part < LATENCY_PARTS; part++)
+            add_part_row(
+                table, summary, type, part,
+                arena_format(report->arena, "%s, ", catalog_type_title(summary->catalog, type)));
+    document_end_fold(report->document);
+    report->document->shown_in = IN_BOTH;
 }
 
 static void add_time_split(struct report *report)
@@ -422,9 +476,13 @@ static void add_time_split(struct report *report)
     chart.kind = CHART_STACKED;
     chart.reduction = REDUCE_WORST;
     chart.y = (struct axis){.title = "mean latency", .unit = UNIT_LATENCY_US};
-    for (int part = 0; part < TIME_PARTS; part++)
-        chart.series[part] = (struct series){time_parts[part].name, report->timeline.mean_us[part]};
+    struct series *series = chart.series;
+    for (enum latency_part part = 0; part < LATENCY_PARTS; part++)
+        if (breakdown_has_part(report->summary, part))
+            *series++ = (struct series){latency_parts[part].title, report->timeline.mean_us[part]};
     document_chart(report->document, &chart);
+    if (report->summary->all->measured.parts_us[PART_DATABASE].spread.count > 0)
+        add_percentiles_of_parts(report);
 }
 
 void sections_transactions(struct report *report)

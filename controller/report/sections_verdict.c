@@ -3,7 +3,6 @@
 #include "common/base/clock.h"
 #include "common/measure/catalog.h"
 #include "controller/figures/parts.h"
-#include "controller/journal/result_values.h"
 #include "controller/report/sections.h"
 #include "controller/verdict/require.h"
 
@@ -121,8 +120,9 @@ static const char *describe_interval(struct report *report)
     if (summary->header->window)
         return arena_format(
             report->arena,
-            "This report covers the window from %g s to %g s of the run, selected by completion "
-            "time. Soundness and the agents' %s are those of the run itself.",
+            "This report covers the window from %g s to %g s of the run. It counts the "
+            "transactions that ended in it, and has the latencies of all that were open in it. "
+            "Soundness and the agents' %s are those of the run itself.",
             clock_seconds(summary->from_ns), clock_seconds(summary->to_ns),
             parts_ignore_window(summary) ? "figures" : "latency and load");
     if (summary->measured_s == 0)
@@ -174,12 +174,12 @@ static const char *describe_throughput(struct report *report)
     if (summary->offered)
         return arena_format(report->arena, "%s tps offered, %s achieved",
                             text_tps(summary->offered->measured.offered_tps).text,
-                            text_tps(summary->tps).text);
+                            value_text(IN_TPS, row_value(&tps_row, summary->measured)).text);
     double efficiency = report->workload->efficiency(summary);
     return arena_format(
         report->arena, "%s %s%s",
-        headline_rate_text(report->workload, summary->headline_per_minute).text,
-        report->workload->rate_title,
+        workload_throughput_text(report->workload, summary->measured).text,
+        report->workload->throughput->title,
         isnan(efficiency) ? "" : arena_format(report->arena, ", %.1f%% efficiency", efficiency));
 }
 
@@ -192,9 +192,9 @@ static void add_summary_heading(struct report *report)
                      describe_requirements(report));
     if (summary->measured_s > 0 && summary->offered)
         sections_rate_paragraph(report);
-    else if (summary->measured_s > 0 && !report->workload->is_tps)
+    else if (summary->measured_s > 0 && workload_own_throughput(report->workload))
         document_paragraph(report->document, "%s transactions a second (tps), over all types.",
-                           text_tps(summary->tps).text);
+                           value_cell(IN_TPS, row_value(&tps_row, summary->measured)).text);
 }
 
 static const char *database_name(struct report *report)
@@ -224,38 +224,42 @@ static void set_page_title(struct report *report, const char *units)
                      text_date(header->started_at_unix_ns / NS_PER_S).text);
 }
 
+// With a rate, the latencies are those of all types.
 static void add_latency_tile(struct report *report, double percent, const char *other_name,
                              double other_percent)
 {
-    size_t type = catalog_leading_type(report->summary->catalog);
-    const char *title = catalog_type_title(report->summary->catalog, type);
-    const char *name = arena_format(report->arena, "%s p%g", title, percent);
-    const struct histogram *latency = &report->summary->transactions[type].measured.latency_us;
-    if (latency->spread.count == 0)
+    const struct summary *summary = report->summary;
+    size_t type = summary->offered ? ALL_TYPES : catalog_leading_type(summary->catalog);
+    const char *name = figure_title((struct figure){&latency_row, type, .statistic = percent},
+                                    summary->catalog, report->arena);
+    struct figure_value value = latency_value(summary->measured, type, percent);
+    if (isnan(value.least))
         document_tile(report->document, name, "none", "none completed");
     else
-        document_tile(report->document, name,
-                      text_latency(histogram_percentile(latency, percent)).text, "%s %s",
-                      other_name, text_latency(histogram_percentile(latency, other_percent)).text);
+        document_tile(
+            report->document, name, value_cell(IN_MICROSECONDS, value).text, "%s %s", other_name,
+            value_text(IN_MICROSECONDS, latency_value(summary->measured, type, other_percent))
+                .text);
 }
 
 static void add_closed_loop_tiles(struct report *report)
 {
     const struct summary *summary = report->summary;
     const struct workload_rules *workload = report->workload;
-    document_tile(report->document, workload->rate_title,
-                  headline_rate_text(workload, summary->headline_per_minute).text, "%s%s",
-                  workload->rate_meaning,
-                  workload->is_tps ? ""
-                                   : arena_format(report->arena, "; %s tps over all types",
-                                                  text_tps(summary->tps).text));
+    document_tile(
+        report->document, workload->throughput->title,
+        value_cell(workload->throughput->unit, row_value(workload->throughput, summary->measured))
+            .text,
+        "%s%s", workload->throughput->meaning,
+        workload_own_throughput(workload)
+            ? arena_format(report->arena, "; %s tps over all types",
+                           value_text(IN_TPS, row_value(&tps_row, summary->measured)).text)
+            : "");
     double efficiency = workload->efficiency(summary);
     if (!isnan(efficiency))
         document_tile(report->document, "Efficiency",
                       arena_format(report->arena, "%.1f%%", efficiency), "%s",
                       workload->report->efficiency_meaning);
-    add_latency_tile(report, 90, "median", 50);
-    add_latency_tile(report, 99, "p99.9", 99.9);
 }
 
 static void add_tiles(struct report *report)
@@ -265,6 +269,8 @@ static void add_tiles(struct report *report)
         sections_rate_tiles(report);
     else
         add_closed_loop_tiles(report);
+    add_latency_tile(report, 90, "median", 50);
+    add_latency_tile(report, 99, "p99.9", 99.9);
     int64_t length_ns = summary->to_ns - summary->from_ns;
     struct short_text length = summary->counted.planned > 0
                                    ? text_latency((uint64_t)(length_ns / NS_PER_US))

@@ -222,6 +222,7 @@ Pb__Header *header_plan(const struct testbed *testbed, const struct run_settings
     header->dataset = testbed->dataset;
     header->allow_outages = settings->allow_outages || settings->allow_lost_commits;
     header->allow_lost_commits = settings->allow_lost_commits;
+    header->allowed_failure_percent = settings->allowed_failure_percent;
     header->workload = make_workload(testbed, settings, arena);
     struct connection_demand demand =
         settings->planner->plan(run_settings_of_workload(settings), header, arena);

@@ -56,6 +56,9 @@ static void record(void *context, const Pb__Record *entry)
     run_view_begin_change(run->view);
     if (!result_append(run->request->result, entry, &error))
         note_storage_failure(run, &error);
+    if (entry->kind_case == PB__RECORD__KIND_INTERVAL &&
+        result_summary(run->request->result)->order.next_second == entry->interval->second + 1)
+        run_view_add_second(run->view, entry->interval);
     run_view_end_change(run->view);
     narration_take(&run->narration, entry);
     struct run_watcher watcher = run->request->watcher;

@@ -72,6 +72,11 @@ static const struct option_spec fault_specs[] = {
     {.name = "allow-outages",
      OPTION_FIELD(struct run_settings, allow_outages),
      .help = "database outages are the experiment, and leave the run sound"},
+    {.name = "allow-failures",
+     .kind = OPTION_PERCENT,
+     .offset = offsetof(struct run_settings, allowed_failure_percent),
+     .max = 100,
+     .help = "the run stays sound if at most this share of the measured transactions fail"},
     {.name = "allow-lost-commits",
      OPTION_FIELD(struct run_settings, allow_lost_commits),
      .help = "measure the commits that a failover loses; implies --allow-outages"},
@@ -340,6 +345,7 @@ struct require_scope run_settings_require_scope(const struct run_settings *setti
     if (!run_settings_use_scripts(settings))
         scope = tpcc_require_scope(tpcc_settings_are_standard(&settings->tpcc));
     scope.is_simulated = settings->simulated_ns > 0;
+    scope.lacks_part[PART_CONNECT] = !settings->script.reconnect || scope.is_simulated;
     scope.has_replicas = settings->database.replicas.count > 0;
     return scope;
 }

@@ -33,6 +33,7 @@ struct run_settings {
     int routing;          // Pb__Routing
     bool allow_outages;
     bool allow_lost_commits;
+    double allowed_failure_percent;
     int on_agent_loss; // enum loss_policy
     // Set by run_settings_check: whether any transactions go to replicas, and which types.
     bool uses_replicas;

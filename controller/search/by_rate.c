@@ -29,6 +29,11 @@ double rate_search_floor_tps(int64_t duration_ns)
     return fmax(MIN_RATE_TPS, FEWEST_TRANSACTIONS / clock_seconds(duration_ns));
 }
 
+double rate_search_sustained_tps(const struct search_step *step)
+{
+    return fmin(step->load, step->tps);
+}
+
 double rate_search_peak_tps(const struct search_history *history)
 {
     double peak_tps = 0;
@@ -119,7 +124,8 @@ static double pool_of_steps(const struct search_history *history, double tps)
 static bool gained_at_rate(const struct search_step *narrow, const struct search_step *wide)
 {
     return wide->tps > WIDENING_THROUGHPUT_GAIN * narrow->tps ||
-           (wide->kept_up && wide->all_us.p99 < WIDENING_LATENCY_GAIN * narrow->all_us.p99);
+           (wide->kept_up &&
+            wide->all_us.p99.most < WIDENING_LATENCY_GAIN * narrow->all_us.p99.least);
 }
 
 static double rate_of(const struct summary *summary)
@@ -149,10 +155,9 @@ static const struct rate_span *span_behind(const struct offered *offered)
 }
 
 // What ended in an error is missing from the throughput too, but was not kept waiting.
-static bool has_backlog(const struct rate_span *span)
+static double served(const struct rate_span *span)
 {
-    uint64_t errors = span->outcomes.failed + span->outcomes.unknown;
-    return span->due > outcomes_completed(&span->outcomes) + 2 * errors;
+    return span->work + (double)(span->outcomes.failed + span->outcomes.unknown);
 }
 
 static bool add_shortfalls(const struct criteria *criteria, const struct summary *summary,
@@ -163,14 +168,14 @@ static bool add_shortfalls(const struct criteria *criteria, const struct summary
     uint64_t skipped = summary->offered->measured.outcomes.skipped;
     step->kept_up = behind == NULL;
     if (behind)
-        criteria_add_reason(reasons, "only %s of the %s transactions due were completed",
-                            text_count(outcomes_completed(&behind->outcomes)).text,
-                            text_count(behind->due).text);
-    else if (step->completed == 0)
-        criteria_add_reason(reasons, "no transaction was completed");
+        criteria_add_reason(reasons, "only %s of the %s transactions due were %s",
+                            text_count((uint64_t)llround(served(behind))).text,
+                            text_count(behind->due).text,
+                            served(behind) > behind->work ? "run" : "completed");
     if (skipped > 0)
         criteria_add_reason(reasons, "%s skipped for --latency-limit", text_count(skipped).text);
-    return skipped > 0 || (behind ? has_backlog(behind) : step->completed == 0);
+    return skipped > 0 || behind ||
+           (step->completed == 0 && summary->offered->measured.outcomes.failed == 0);
 }
 
 // Work stays undone only while every connection is taken. And a pool that is seldom full can set a
@@ -178,9 +183,9 @@ static bool add_shortfalls(const struct criteria *criteria, const struct summary
 static bool waited_for_connections(const struct summary *summary)
 {
     double wait_us = (double)histogram_percentile(&summary->fleet->connection_wait_us, 99);
-    double latency_us = (double)histogram_percentile(&summary->all->measured.latency_us, 99);
+    double latency_us = latency_value(summary->measured, ALL_TYPES, 99).least;
     return span_behind(summary->offered) || summary->offered->measured.outcomes.skipped > 0 ||
-           wait_us > MATERIAL_WAIT_SHARE * latency_us;
+           (wait_us > MATERIAL_WAIT_SHARE * latency_us && !offered_queue_is_inherited(summary));
 }
 
 static const char *why_hopeless(const struct criteria *criteria, const struct summary *summary,
@@ -190,11 +195,12 @@ static const char *why_hopeless(const struct criteria *criteria, const struct su
     const struct rate_span *span = &summary->offered->measured;
     if (span->outcomes.skipped > 0)
         return "transactions were skipped";
-    bool is_far_behind = !span->kept_up && (double)outcomes_completed(&span->outcomes) <
-                                               HOPELESS_SHARE * (double)span->due;
+    bool is_far_behind = !span->kept_up && served(span) < HOPELESS_SHARE * (double)span->due;
     bool is_losing_ground =
         summary_recent_tps(summary, (uint32_t)recent_s) < HOPELESS_SHARE * span->offered_tps;
-    return is_far_behind && is_losing_ground ? "the backlog kept growing" : NULL;
+    // Transactions that take longer than the step has run are not behind while none of them queues.
+    bool has_queue = summary->offered->waiting > summary->header->connections;
+    return is_far_behind && is_losing_ground && has_queue ? "the backlog kept growing" : NULL;
 }
 
 static const char *describe(const struct criteria *criteria, const char *rules, struct arena *arena)

@@ -10,3 +10,6 @@ extern const struct pace_criteria rate_criteria;
 double rate_search_floor_tps(int64_t duration_ns);
 // The most that any step has achieved, the probe included.
 double rate_search_peak_tps(const struct search_history *history);
+// What a step that passed has shown: its rate, but never more than it achieved. By chance a step
+// may be offered less than its rate, and it passes with a little left undone.
+double rate_search_sustained_tps(const struct search_step *step);

@@ -2,7 +2,6 @@
 
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
-#include "controller/figures/latency_bounds.h"
 #include "controller/run/settings.h"
 #include "controller/workloads/tpcc/rules.h"
 
@@ -48,8 +47,8 @@ static double connections_for(const struct search_history *history, double wareh
 
 static bool gained_with_terminals(const struct search_step *narrow, const struct search_step *wide)
 {
-    return wide->headline_per_minute > WIDENING_THROUGHPUT_GAIN * narrow->headline_per_minute ||
-           wide->leading_us.mean < WIDENING_LATENCY_GAIN * narrow->leading_us.mean;
+    return wide->throughput > WIDENING_THROUGHPUT_GAIN * narrow->throughput ||
+           wide->leading_us.mean.least < WIDENING_LATENCY_GAIN * narrow->leading_us.mean.least;
 }
 
 const struct varied_setting varied_warehouses = {
@@ -89,14 +88,14 @@ static bool may_be_chance(const struct summary *summary)
 {
     double minutes = summary->measured_s / 60;
     double expected = DECK_SHARE * tpcc_ceiling_nopm(summary->workload) * minutes;
-    return (double)summary_measured_headline(summary) > expected - 3 * sqrt(expected);
+    return (double)summary->measured->headlines > expected - 3 * sqrt(expected);
 }
 
 static bool add_shortfalls(const struct criteria *criteria, const struct summary *summary,
                            struct search_step *step, struct text *reasons)
 {
     step->wait_scale = summary->workload->wait_scale;
-    step->ceiling_per_minute = tpcc_ceiling_nopm(summary->workload);
+    step->ceiling = tpcc_ceiling_nopm(summary->workload);
     step->efficiency = tpcc_percent_of_ceiling(summary);
     size_t length = reasons->length;
     if (step->efficiency < criteria->min_efficiency && !may_be_chance(summary))
@@ -104,12 +103,13 @@ static bool add_shortfalls(const struct criteria *criteria, const struct summary
                             floor(10 * step->efficiency) / 10, criteria->min_efficiency);
     for (enum transaction_type type = 0; !criteria->rules.count && (int)type < TRANSACTION_TYPES;
          type++) {
-        struct p90_evidence evidence =
-            latency_bound_p90(latency_until_response(summary, type), tpcc_rules[type].p90_limit_s);
-        if (evidence.slow > evidence.count / 10)
-            criteria_add_reason(reasons, "%s p90 was %s, over %u s", tpcc_rules[type].title,
-                                latency_bound_text(evidence.p90).text,
-                                tpcc_rules[type].p90_limit_s);
+        uint32_t limit_s = tpcc_rules[type].p90_limit_s;
+        struct figure_value p90 = tpcc_response_times(summary, type, false, limit_s).p90;
+        if (p90.most >= (double)(limit_s * US_PER_S))
+            criteria_add_reason(
+                reasons, "%s p90 was %s, %s %u s", tpcc_rules[type].title,
+                value_text(IN_MICROSECONDS, p90).text,
+                p90.least >= (double)(limit_s * US_PER_S) ? "over" : "and may be over", limit_s);
     }
     return reasons->length > length;
 }
@@ -122,7 +122,7 @@ static const char *why_hopeless(const struct criteria *criteria, const struct su
     double duration_s = clock_seconds(summary->workload->duration_ns);
     double measured_s = summary->measured_s;
     double ceiling_per_s = tpcc_ceiling_nopm(summary->workload) / 60;
-    double done = (double)summary_measured_headline(summary);
+    double done = (double)summary->measured->headlines;
     double needed_per_s = criteria->min_efficiency / 100 * ceiling_per_s;
     // Terminals that are held up now may all complete at once, and chance may add some more.
     double paced_rest = ceiling_per_s * (duration_s - measured_s);
@@ -133,11 +133,12 @@ static const char *why_hopeless(const struct criteria *criteria, const struct su
 
     double hopeless = HOPELESS_SHARE * needed_per_s * measured_s;
     if (done < hopeless - 4 * sqrt(hopeless) &&
-        summary_recent_per_minute(summary, (uint32_t)recent_s) / 60 < HOPELESS_SHARE * needed_per_s)
+        summary_recent_headline_tps(summary, (uint32_t)recent_s) < HOPELESS_SHARE * needed_per_s)
         return "throughput stayed far below the pass mark";
 
-    uint64_t slow = latency_count_slow(summary_response_us(summary, TRANSACTION_NEW_ORDER),
-                                       tpcc_rules[TRANSACTION_NEW_ORDER].p90_limit_s);
+    uint64_t slow = tpcc_response_times(summary, TRANSACTION_NEW_ORDER, false,
+                                        tpcc_rules[TRANSACTION_NEW_ORDER].p90_limit_s)
+                        .slow;
     if (criteria->rules.count == 0 && (double)slow > at_best / 10)
         return "New-Order's 90th-percentile limit could no longer be met";
     return NULL;

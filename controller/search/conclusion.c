@@ -1,8 +1,6 @@
 // What a search found, in words.
 #include "controller/search/search.h"
 
-#include "controller/journal/result_values.h"
-
 #include <math.h>
 
 static bool clients_ran_out(const struct search *search)
@@ -18,9 +16,10 @@ const char *search_throughput_text(struct search *search, const struct search_st
 {
     if (search_has_rate(search))
         return arena_format(&search->arena, "%s transactions a second", text_tps(step->tps).text);
-    return arena_format(&search->arena, "%s %s",
-                        headline_rate_text(search->scope.workload, step->headline_per_minute).text,
-                        search->scope.workload->rate_title);
+    return arena_format(
+        &search->arena, "%s %s",
+        figure_unit_text(search->scope.workload->throughput->unit, step->throughput).text,
+        search->scope.workload->throughput->title);
 }
 
 // "40 warehouses" or "1,250 transactions a second".
@@ -33,6 +32,18 @@ static const char *load_text(struct search *search, const struct search_step *st
         return arena_format(&search->arena, "%.12g transactions a second", step->load);
     return arena_format(&search->arena, "%s transaction%s a second",
                         text_count((uint64_t)step->load).text, text_plural((uint64_t)step->load));
+}
+
+// An achieved rate is rounded down, to three digits or to a whole number.
+static const char *sustained_text(struct search *search, const struct search_step *best)
+{
+    struct search_step shown = *best;
+    shown.load = rate_search_sustained_tps(best);
+    if (shown.load < best->load && shown.load > 0) {
+        double scale = fmax(pow(10, 2 - floor(log10(shown.load))), 1);
+        shown.load = floor(shown.load * scale * (1 + 1e-12)) / scale;
+    }
+    return load_text(search, &shown);
 }
 
 static const char *headline_of(struct search *search, const struct decision *decision)
@@ -56,8 +67,8 @@ static const char *headline_of(struct search *search, const struct decision *dec
                            ? "Sustains"
                            : "Sustains at least";
     if (search_varies_rate(search))
-        return arena_format(arena, "%s %s, with a p99 of %s", verb, load_text(search, best),
-                            text_latency((uint64_t)best->all_us.p99).text);
+        return arena_format(arena, "%s %s, with a p99 of %s", verb, sustained_text(search, best),
+                            value_text(IN_MICROSECONDS, best->all_us.p99).text);
     return arena_format(arena, "%s %s, at %s", verb, load_text(search, best),
                         search_throughput_text(search, best));
 }
@@ -127,8 +138,7 @@ static const char *caveat_of(struct search *search, const struct search_step *be
 {
     if (search_has_rate(search) && best->completed < FEWEST_TELLING_HEADLINES)
         return " The answer rests on few transactions: lengthen --duration.";
-    if (best->wait_scale > 0 &&
-        best->headline_per_minute * best->measured_s / 60 < FEWEST_TELLING_HEADLINES)
+    if (best->wait_scale > 0 && best->headlines < FEWEST_TELLING_HEADLINES)
         return arena_format(
             &search->arena,
             " The answer rests on too few %ss to judge its efficiency: lengthen --duration.",

@@ -55,14 +55,11 @@ static void add_unsoundness(const struct verdict *verdict, struct text *reasons)
             criteria_add_reason(reasons, "%s", verdict->findings[i].detail);
 }
 
-static struct step_latency latency_of(const struct transaction_summary *transaction)
+static struct step_latency latency_of(const struct span *span, size_t type)
 {
-    const struct histogram *latency = &transaction->measured.latency_us;
-    if (latency->spread.count == 0)
-        return (struct step_latency){NAN, NAN, NAN, NAN};
-    return (struct step_latency){
-        spread_mean(&latency->spread), (double)histogram_percentile(latency, 50),
-        (double)histogram_percentile(latency, 90), (double)histogram_percentile(latency, 99)};
+    return (struct step_latency){latency_value(span, type, STATISTIC_MEAN),
+                                 latency_value(span, type, 50), latency_value(span, type, 90),
+                                 latency_value(span, type, 99)};
 }
 
 static void copy_figures(const struct summary *summary, struct search_step *step)
@@ -74,11 +71,20 @@ static void copy_figures(const struct summary *summary, struct search_step *step
     step->measured_s = summary->measured_s;
     step->completed = summary_completed(summary);
     step->offered_tps = summary->offered ? summary->offered->measured.offered_tps : NAN;
-    step->tps = summary->tps;
-    step->headline_per_minute = summary->headline_per_minute;
-    step->all_us = latency_of(summary->all);
-    step->leading_us = latency_of(&summary->transactions[catalog_leading_type(summary->catalog)]);
-    step->ceiling_per_minute = step->efficiency = NAN;
+    step->tps = summary_tps(summary);
+    step->headlines = summary->measured->headlines;
+    step->throughput =
+        fmax(row_value(workload_rules_of(summary)->throughput, summary->measured).least, 0);
+    step->all_us = latency_of(summary->measured, ALL_TYPES);
+    step->leading_us = latency_of(summary->measured, catalog_leading_type(summary->catalog));
+    step->ceiling = step->efficiency = NAN;
+}
+
+// With --allow-failures, the share that may fail is a pass mark like any other.
+static bool exceeds_allowed_failures(const struct verdict *verdict)
+{
+    return verdict->summary->header->allowed_failure_percent > 0 &&
+           has_status(verdict, "failed", FINDING_FAIL);
 }
 
 // An outage or an agent's pause spoils a step's figures, whatever they show. Errors and books that
@@ -92,7 +98,8 @@ static enum step_outcome kind_of_failure(const struct pace_criteria *pace,
         return rules_clients_ran_out(verdict->summary) ? STEP_FAILED_CLIENTS : STEP_DISTURBED;
     if (has_status(verdict, "kept_up", FINDING_FAIL))
         return STEP_FAILED_CLIENTS;
-    if (!fell_short && !has_status(verdict, "unfinished", FINDING_FAIL))
+    if (!fell_short && !has_status(verdict, "unfinished", FINDING_FAIL) &&
+        !exceeds_allowed_failures(verdict))
         return STEP_DISTURBED;
     bool waited = has_status(verdict, "connection_wait", FINDING_WARN) ||
                   (pace->waited_for_connections && pace->waited_for_connections(verdict->summary));

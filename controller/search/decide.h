@@ -43,9 +43,8 @@ enum step_outcome {
     STEP_NOT_JUDGED,     // a probe
 };
 
-// Of the completed transactions; NAN if there were none.
 struct step_latency {
-    double mean, p50, p90, p99;
+    struct figure_value mean, p50, p90, p99;
 };
 
 struct search_step {
@@ -65,13 +64,14 @@ struct search_step {
     double offered_tps; // NAN without a rate
     bool kept_up;       // with that rate
     double tps;
-    double headline_per_minute;
+    uint64_t headlines;
+    double throughput; // the workload's leading one, in its own unit
     struct step_latency all_us;
     struct step_latency leading_us; // of the catalog's leading type
     // Only where the workload's own waits set the pace.
     double wait_scale;
-    double ceiling_per_minute; // for its pacing; NAN without pacing
-    double efficiency;         // percent of the ceiling
+    double ceiling;    // of that throughput for its pacing; NAN without pacing
+    double efficiency; // percent of the ceiling
 
     const char *folder; // inside the search's
     const char *reason; // why it failed; empty if it passed

@@ -60,7 +60,7 @@ bool search_has_rate(const struct search *search)
 
 bool search_goes_by_tps(const struct search *search)
 {
-    return search_has_rate(search) || search->scope.workload->is_tps;
+    return search_has_rate(search) || !workload_own_throughput(search->scope.workload);
 }
 
 bool search_varies_rate(const struct search *search)

@@ -1,7 +1,6 @@
 #include "controller/search/search.h"
 
 #include "common/measure/catalog.h"
-#include "controller/journal/result_values.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -54,13 +53,12 @@ static struct point point_of(const struct search *search, const struct search_st
 {
     struct step_latency latency = latency_shown(search, step);
     if (!step->latency_includes_queue && count_unpaced(search) < search->step_count)
-        latency = (struct step_latency){NAN, NAN, NAN, NAN};
+        latency = (struct step_latency){UNKNOWN_VALUE, UNKNOWN_VALUE, UNKNOWN_VALUE, UNKNOWN_VALUE};
     bool has_rate = search_has_rate(search);
     return (struct point){step,
-                          {step->load,
-                           search_goes_by_tps(search) ? step->tps : step->headline_per_minute,
-                           has_rate ? step->offered_tps : step->ceiling_per_minute, latency.p50,
-                           latency.p90, latency.p99}};
+                          {step->load, search_goes_by_tps(search) ? step->tps : step->throughput,
+                           has_rate ? step->offered_tps : step->ceiling, latency.p50.least,
+                           latency.p90.least, latency.p99.least}};
 }
 
 static int compare_points(const void *left, const void *right, void *curve)
@@ -122,15 +120,15 @@ static void add_throughput_chart(struct document *document, struct search *searc
 {
     const struct workload_rules *workload = search->scope.workload;
     bool has_rate = search_has_rate(search);
-    const char *names[] = {has_rate ? "achieved" : workload->rate_title,
+    const char *names[] = {has_rate ? "achieved" : workload->throughput->title,
                            has_rate ? "offered" : NULL, NULL};
     for (size_t i = 0; i < search->step_count; i++)
-        if (!isnan(search->steps[i].ceiling_per_minute))
+        if (!isnan(search->steps[i].ceiling))
             names[1] = "ceiling for the pacing";
     struct chart chart = chart_of_steps(search, CURVE_LOAD, CURVE_THROUGHPUT, names);
     chart.title = "Throughput against load";
     chart.x = load_axis(search);
-    chart.y.title = has_rate ? "transactions a second" : workload->rate_meaning;
+    chart.y.title = has_rate ? "transactions a second" : workload->throughput->meaning;
     document_chart(document, &chart);
 }
 
@@ -161,10 +159,9 @@ static void add_latency_chart(struct document *document, struct search *search)
 
 static void add_latency_cells(struct table *table, struct step_latency latency)
 {
-    const double latencies_us[] = {latency.p50, latency.p90, latency.p99};
-    for (size_t i = 0; i < ARRAY_LENGTH(latencies_us); i++)
-        table_cell(table, "%s",
-                   isnan(latencies_us[i]) ? "-" : text_latency((uint64_t)latencies_us[i]).text);
+    const struct figure_value values[] = {latency.p50, latency.p90, latency.p99};
+    for (size_t i = 0; i < ARRAY_LENGTH(values); i++)
+        table_cell(table, "%s", value_cell(IN_MICROSECONDS, values[i]).text);
 }
 
 static void add_step_row(struct table *table, const struct search *search,
@@ -187,7 +184,9 @@ static void add_step_row(struct table *table, const struct search *search,
     table_count(table, step->connections);
     if (!search_goes_by_tps(search)) {
         table_cell(table, "%g", step->wait_scale);
-        table_cell(table, "%s", rate_text(step->headline_per_minute).text);
+        table_cell(
+            table, "%s",
+            figure_unit_text(search->scope.workload->throughput->unit, step->throughput).text);
         if (isnan(step->efficiency))
             table_cell(table, "-");
         else
@@ -207,7 +206,7 @@ static struct table *table_of_steps(struct document *document, const struct sear
                                                search_varies_rate(search) ? ">Offered" : load,
                                                ">Conns", ">tps", ">p50", ">p90", ">p99", NULL});
     const char *headline =
-        arena_format(&document->arena, ">%s", search->scope.workload->rate_title);
+        arena_format(&document->arena, ">%s", search->scope.workload->throughput->title);
     return document_table(document, (const char *[]){"Step", "Purpose", "Result", load, ">Conns",
                                                      ">Waits", headline, ">Efficiency", "+>tps",
                                                      ">p50", "+>p90", ">p99", NULL});
@@ -217,7 +216,7 @@ static void add_steps(struct document *document, struct search *search, const ch
 {
     document_section(document, "steps", "Steps");
     struct table *table = table_of_steps(document, search);
-    const char *whose = "those of the completed transactions of all types";
+    const char *whose = "those of all types; > marks a lower bound, where work was left undone";
     const char *unpaced = " The probe's leave out the queue for a connection.";
     if (!search_has_rate(search)) {
         whose = search_goes_by_tps(search)

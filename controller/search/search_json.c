@@ -77,10 +77,10 @@ static json_t *settings_json(const struct search *search)
 static void put_latency(json_t *step, const char *key, struct step_latency latency_us)
 {
     json_t *object = put_object(step, key);
-    put_number(object, "mean", latency_us.mean);
-    put_number(object, "p50", latency_us.p50);
-    put_number(object, "p90", latency_us.p90);
-    put_number(object, "p99", latency_us.p99);
+    put_figure(object, "mean", latency_us.mean, false);
+    put_figure(object, "p50", latency_us.p50, false);
+    put_figure(object, "p90", latency_us.p90, false);
+    put_figure(object, "p99", latency_us.p99, false);
 }
 
 static void put_step(json_t *object, struct search *search, const struct search_step *step)
@@ -102,8 +102,7 @@ static void put_step(json_t *object, struct search *search, const struct search_
     put_value(object, "reason", step->reason[0] ? json_string(step->reason) : NULL);
     diagnosis_put(object, &step->diagnosis);
     put_number(object, "measured_s", step->measured_s);
-    put_number(object, search->scope.workload->rate_key,
-               headline_rate(search->scope.workload, step->headline_per_minute));
+    put_number(object, search->scope.workload->throughput->key, step->throughput);
     put_number(object, "tps", step->tps);
     put_number(object, "efficiency", step->efficiency);
     const char *leading = catalog_type_key(catalog, catalog_leading_type(catalog));
@@ -126,7 +125,8 @@ void search_json_write(struct search *search, FILE *out)
     bool by_rate = search_varies_rate(search);
     put_value(root, arena_format(&search->arena, "max_%ss", search->scope.catalog->unit),
               by_rate ? NULL : json_integer(best ? best->units : 0));
-    put_value(root, "max_rate", by_rate ? json_real(best ? best->load : 0) : NULL);
+    put_value(root, "max_rate",
+              by_rate ? json_real(best ? rate_search_sustained_tps(best) : 0) : NULL);
     put_text(root, "ending", ending_names[decision.ending]);
     put_value(root, "best_step", best ? json_string(best->folder) : NULL);
     put_text(root, "vary", varied);

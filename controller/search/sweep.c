@@ -96,7 +96,7 @@ static double merit(const struct varied_setting *varied, const struct search_ste
 {
     if (varied->next_load)
         return step->load;
-    return isnan(step->offered_tps) ? step->headline_per_minute : -step->load;
+    return isnan(step->offered_tps) ? step->throughput : -step->load;
 }
 
 static struct decision best_of_sweep(const struct search_history *history)

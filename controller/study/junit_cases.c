@@ -9,10 +9,10 @@ static void add_figure(const struct study_findings *findings, size_t variant, si
     struct judged_change judged = study_judge(findings, 0, variant, figure);
     bool is_unsound = findings->sides[0].unsoundness || findings->sides[variant].unsoundness;
     double change = judged.difference.change;
-    junit_add(junit, suite, findings->names[figure].key,
+    junit_add(junit, suite, findings->figures[figure].key,
               is_unsound || judged.judgement == NOT_JUDGED ? JUNIT_SKIPPED : JUNIT_PASSED,
               arena_format(&junit->arena, "%s: %s; a change of %s against %s (%s)",
-                           findings->names[figure].title,
+                           findings->figures[figure].title,
                            is_unsound ? "unsound" : judgement_name(judged.judgement),
                            isnan(change) ? "-" : comparison_change_text(change).text,
                            findings->sides[0].label,
@@ -31,6 +31,6 @@ void study_add_cases(const struct study_findings *findings, struct junit *junit)
         junit_add(junit, suite, "sound", side->unsoundness ? JUNIT_FAILED : JUNIT_PASSED,
                   side->unsoundness);
         for (size_t figure = 0; variant > 0 && figure < HEADLINE_FIGURES; figure++)
-            add_figure(findings, variant, figure, suite, junit);
+            add_figure(findings, variant, side->list.headline[figure], suite, junit);
     }
 }

@@ -39,14 +39,16 @@ static void put_variant(json_t *object, const struct study_findings *findings, s
         put_text(item, "folder",
                  arena_format(&arena, "%s/run-%zu", given->name, findings->rounds[run]));
         put_flag(item, "sound", side->runs[run].is_sound);
-        for (size_t figure = 0; figure < HEADLINE_FIGURES; figure++)
-            put_number(item, findings->names[figure].key,
-                       study_run_value(findings, variant, run, figure));
+        for (size_t i = 0; i < HEADLINE_FIGURES; i++)
+            put_figure(item, findings->figures[side->list.headline[i]].key,
+                       estimate_value(side->runs[run].figures[side->list.headline[i]]), false);
     }
     json_t *figures = put_object(object, "figures");
-    for (size_t figure = 0; figure < HEADLINE_FIGURES; figure++) {
-        json_t *item = put_object(figures, findings->names[figure].key);
-        put_number(item, "value", study_value(findings, variant, figure));
+    for (size_t figure = 0; figure < side->list.count; figure++) {
+        if (!study_is_headline(findings, figure) && !study_is_detail(findings, figure))
+            continue;
+        json_t *item = put_object(figures, findings->figures[figure].key);
+        put_figure(item, "value", study_value(findings, variant, figure), false);
         if (variant > 0)
             put_change(item, study_judge(findings, 0, variant, figure));
     }

@@ -5,12 +5,12 @@
 
 #include <math.h>
 
-static struct short_text value_text(const struct study_findings *findings, size_t figure,
-                                    double value)
+static struct short_text mean_cell(const struct study_findings *findings, size_t variant,
+                                   size_t figure)
 {
-    // A geometric mean of equal values can fall just short of them.
-    return figure_text(value * (1 + 1e-12), figure == FIGURE_RATE,
-                       findings->names[figure].per_unit);
+    struct figure_value value = study_value(findings, variant, figure);
+    value.least *= 1 + 1e-12; // a geometric mean of equal values can fall just short of them
+    return value_cell(findings->figures[figure].figure.row->unit, value);
 }
 
 static void add_head(struct document *document, const struct study_findings *findings)
@@ -49,12 +49,11 @@ static void add_figure(struct document *document, const struct study_findings *f
     struct table *table = document_table(
         document,
         (const char *[]){"Variant",
-                         arena_format(&document->arena, ">%s", findings->names[figure].title),
+                         arena_format(&document->arena, ">%s", findings->figures[figure].title),
                          ">Change", ">95% interval", "It is", NULL});
     for (size_t variant = 0; variant < findings->count; variant++) {
         table_cell(table, "%s", findings->sides[variant].label);
-        table_cell(table, "%s",
-                   value_text(findings, figure, study_value(findings, variant, figure)).text);
+        table_cell(table, "%s", mean_cell(findings, variant, figure).text);
         if (variant == 0) {
             table_cell(table, "-");
             table_cell(table, "-");
@@ -83,21 +82,22 @@ static void add_runs_chart(struct document *document, const struct study_finding
         double *values = arena_new(arena, findings->round_count, sizeof *values);
         bool *unsound = arena_new(arena, findings->round_count, sizeof *unsound);
         for (size_t run = 0; run < findings->round_count; run++) {
-            values[run] = study_run_value(findings, variant, run, figure);
+            values[run] = side->runs[run].figures[figure].value;
             unsound[run] = !side->runs[run].is_sound;
         }
         strips[variant] =
             (struct strip){side->label, findings->round_count, values, .hollow = unsound};
     }
-    const char *title = arena_format(arena, "%s; %s is better", findings->names[figure].title,
-                                     figure == FIGURE_RATE ? "higher" : "lower");
+    const struct figure_row *row = findings->figures[figure].figure.row;
+    const char *title = arena_format(arena, "%s; %s is better", findings->figures[figure].title,
+                                     row->higher_is_better ? "higher" : "lower");
     document_strip_chart(
         document,
         &(struct strip_chart){
             .title = "Each run",
             .caption =
                 "In each row the first round is at the top. A hollow point is an unsound run.",
-            .axis = {title, .unit = figure == FIGURE_RATE ? UNIT_NUMBER : UNIT_LATENCY_US},
+            .axis = {title, .unit = row->unit == IN_MICROSECONDS ? UNIT_LATENCY_US : UNIT_NUMBER},
             .count = findings->count,
             .strips = strips});
 }
@@ -131,7 +131,7 @@ static void add_changes_chart(struct document *document, const struct study_find
                                     "A bar is a 95%% interval. If it crosses the dotted line, the "
                                     "change is not clear.%s",
                                     is_cut ? " Bars that end far to the right are cut short." : ""),
-            .axis = {findings->names[figure].title, .unit = UNIT_PERCENT},
+            .axis = {findings->figures[figure].title, .unit = UNIT_PERCENT},
             .marks_zero = true,
             .count = findings->count,
             .strips = strips});
@@ -140,7 +140,7 @@ static void add_changes_chart(struct document *document, const struct study_find
 static void add_figures(struct document *document, const struct study_findings *findings)
 {
     size_t deciding = findings->conclusion.figure;
-    document_section(document, "deciding", findings->names[deciding].title);
+    document_section(document, "deciding", findings->figures[deciding].title);
     add_runs_chart(document, findings, deciding);
     add_changes_chart(document, findings, deciding);
     add_figure(document, findings, deciding);
@@ -151,9 +151,17 @@ static void add_figures(struct document *document, const struct study_findings *
                   "otherwise.",
                   findings->sides->label);
     document_section(document, "others", "Other figures");
-    for (size_t figure = 0; figure < HEADLINE_FIGURES; figure++)
-        if (figure != deciding)
+    const struct figure_list *list = &findings->sides->list;
+    for (size_t i = 0; i < HEADLINE_FIGURES; i++)
+        if (list->headline[i] != deciding)
+            add_figure(document, findings, list->headline[i]);
+    document->shown_in = IN_PAGE;
+    document_fold(document, "Each type, and the parts of the latency");
+    for (size_t figure = 0; figure < list->count; figure++)
+        if (study_is_detail(findings, figure) && list->items[figure].rank != FIGURE_FINE_DETAIL)
             add_figure(document, findings, figure);
+    document_end_fold(document);
+    document->shown_in = IN_BOTH;
 }
 
 static void add_differences(struct document *document, const struct study_findings *findings)
@@ -175,11 +183,11 @@ static void add_differences(struct document *document, const struct study_findin
 static void add_runs(struct document *document, const struct study_findings *findings)
 {
     const char *titles[HEADLINE_FIGURES + 3] = {"Run", [1 + HEADLINE_FIGURES] = "Verdict"};
-    for (size_t figure = 0; figure < HEADLINE_FIGURES; figure++)
-        titles[1 + figure] = arena_format(
-            &document->arena, ">%s",
-            figure == FIGURE_RATE ? findings->names[figure].title
-                                  : arena_format(&document->arena, "p%g", figure_percent(figure)));
+    const size_t *headline = findings->sides->list.headline;
+    titles[1] = arena_format(&document->arena, ">%s", findings->figures[THROUGHPUT_FIGURE].title);
+    for (size_t i = 1; i < HEADLINE_FIGURES; i++)
+        titles[1 + i] =
+            arena_format(&document->arena, ">p%g", findings->figures[headline[i]].figure.statistic);
     document_section(document, "runs", "Runs");
     struct table *table = document_table(document, titles);
     table->rows_in_view = 12;
@@ -187,11 +195,11 @@ static void add_runs(struct document *document, const struct study_findings *fin
         for (size_t variant = 0; variant < findings->count; variant++) {
             const struct side *side = &findings->sides[variant];
             table_cell(table, "%s/run-%zu", side->label, findings->rounds[run]);
-            for (size_t figure = 0; figure < HEADLINE_FIGURES; figure++)
-                table_cell(
-                    table, "%s",
-                    value_text(findings, figure, study_run_value(findings, variant, run, figure))
-                        .text);
+            for (size_t i = 0; i < HEADLINE_FIGURES; i++)
+                table_cell(table, "%s",
+                           estimate_cell(findings->figures[headline[i]].figure,
+                                         side->runs[run].figures[headline[i]])
+                               .text);
             bool is_sound = side->runs[run].is_sound;
             table_badge(table, is_sound ? TONE_GOOD : TONE_BAD, is_sound ? "sound" : "unsound");
         }

@@ -4,19 +4,37 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-double study_run_value(const struct study_findings *findings, size_t variant, size_t run,
-                       size_t figure)
+bool study_is_headline(const struct study_findings *findings, size_t figure)
 {
-    return findings->sides[variant].runs[run].figures[figure].value /
-           findings->names[figure].per_unit;
+    for (size_t i = 0; i < HEADLINE_FIGURES; i++)
+        if (findings->sides->list.headline[i] == figure)
+            return true;
+    return false;
 }
 
-double study_value(const struct study_findings *findings, size_t variant, size_t figure)
+bool study_is_detail(const struct study_findings *findings, size_t figure)
 {
-    double sum = 0;
-    for (size_t run = 0; run < findings->round_count; run++)
-        sum += log(study_run_value(findings, variant, run, figure));
-    return exp(sum / (double)findings->round_count);
+    if (study_is_headline(findings, figure) || findings->figures[figure].stage > 0)
+        return false;
+    for (size_t variant = 0; variant < findings->count; variant++)
+        if (findings->sides[variant].estimates[figure].value > 0)
+            return true;
+    return false;
+}
+
+struct figure_value study_value(const struct study_findings *findings, size_t variant,
+                                size_t figure)
+{
+    double least = 0, most = 0, rounds = (double)findings->round_count;
+    for (size_t run = 0; run < findings->round_count; run++) {
+        struct figure_value value =
+            estimate_value(findings->sides[variant].runs[run].figures[figure]);
+        least += log(value.least);
+        most += log(value.most);
+    }
+    // A geometric mean would be 0 for a share of failures that is 0 in one run.
+    return least == -INFINITY ? estimate_value(findings->sides[variant].estimates[figure])
+                              : (struct figure_value){exp(least / rounds), exp(most / rounds)};
 }
 
 static struct estimate paired_ratio(const struct study_findings *findings, size_t base,
@@ -24,31 +42,39 @@ static struct estimate paired_ratio(const struct study_findings *findings, size_
 {
     const struct side *a = &findings->sides[base], *b = &findings->sides[variant];
     double *ratios = memory_new(findings->round_count, sizeof *ratios);
-    double resolution_variance = 0;
+    double resolution_variance = 0, room_above = 0, room_below = 0;
     for (size_t run = 0; run < findings->round_count; run++) {
         struct estimate of_a = a->runs[run].figures[figure], of_b = b->runs[run].figures[figure];
         ratios[run] = of_b.value / of_a.value;
         resolution_variance = fmax(resolution_variance, of_a.variance + of_b.variance);
+        room_above = fmax(room_above, of_b.room_above);
+        room_below = fmax(room_below, of_a.room_above);
     }
     struct estimate ratio = estimate_of_ratio(ratios, findings->round_count);
     free(ratios);
+    ratio.room_above = room_above;
+    ratio.room_below = room_below;
     ratio.variance += resolution_variance; // rounds that agree exactly still leave that open
-    if (a->headline_estimates[figure].freedom < 1 || b->headline_estimates[figure].freedom < 1)
+    if (a->estimates[figure].freedom < 1 || b->estimates[figure].freedom < 1)
         ratio.freedom = 0; // too few samples
     return ratio;
 }
 
-// The variants share the deciding figure's risk, and the other figures share a second one.
+// Bonferroni correction: the variants split 5% for the deciding figure, another 5% with the other
+// figures of the headline, and a third with the details.
 static size_t sharers(const struct study_findings *findings, size_t figure)
 {
-    bool decides = figure == deciding_figure(findings->sides, findings->count);
-    return (findings->count - 1) * (decides ? 1 : HEADLINE_FIGURES - 1);
+    size_t figures =
+        figure == deciding_figure(findings->sides, findings->count) ? 1 : HEADLINE_FIGURES - 1;
+    return (findings->count - 1) *
+           (study_is_headline(findings, figure) ? figures : findings->detail_count);
 }
 
 struct judged_change study_judge(const struct study_findings *findings, size_t base, size_t variant,
                                  size_t figure)
 {
-    return judge_ratio(paired_ratio(findings, base, variant, figure), figure == FIGURE_RATE,
+    return judge_ratio(paired_ratio(findings, base, variant, figure),
+                       findings->figures[figure].figure.row->higher_is_better,
                        sharers(findings, figure));
 }
 
@@ -169,8 +195,9 @@ bool study_findings_make(struct study_findings *findings, const struct study_out
     findings->rounds = arena_new(arena, outline->rounds, sizeof *findings->rounds);
     if (!load_variants(findings, error))
         return false;
-    for (size_t figure = 0; figure < HEADLINE_FIGURES; figure++)
-        findings->names[figure] = headline_figure_name(findings->sides, figure, arena);
+    findings->figures = findings->sides->list.items;
+    for (size_t figure = 0; figure < findings->sides->list.count; figure++)
+        findings->detail_count += study_is_detail(findings, figure);
     findings->conclusion = conclusion_draw(
         &(struct contest){findings->count, findings->sides, judge_variants, findings}, arena);
     if (findings->conclusion.is_open)

@@ -12,8 +12,9 @@ struct study_findings {
     size_t count;       // of variants
     struct side *sides; // one for each; their runs are those of `rounds`
     size_t round_count;
-    size_t *rounds; // the numbers of those that every variant finished
-    struct figure_name names[HEADLINE_FIGURES];
+    size_t *rounds;                      // the numbers of those that every variant finished
+    const struct listed_figure *figures; // the sides' list
+    size_t detail_count;
     struct conclusion conclusion;
     size_t repeats_needed; // to show SETTLED_CHANGE; 0 if unknown, or if there is a best
     size_t warning_count;
@@ -26,14 +27,16 @@ bool study_findings_make(struct study_findings *findings, const struct study_out
                          struct error *error);
 void study_findings_fini(struct study_findings *findings);
 
-// Of a headline figure.
+// Whether a listed figure is one of the headline's, and whether it is another that a variant has.
+bool study_is_headline(const struct study_findings *findings, size_t figure);
+bool study_is_detail(const struct study_findings *findings, size_t figure);
+// Of a listed figure.
 struct judged_change study_judge(const struct study_findings *findings, size_t base, size_t variant,
                                  size_t figure);
-// In the figure's unit.
-double study_run_value(const struct study_findings *findings, size_t variant, size_t run,
-                       size_t figure);
-// The geometric mean of those, so that the ratio of two variants' values is their change.
-double study_value(const struct study_findings *findings, size_t variant, size_t figure);
+// The geometric mean over the variant's runs, so that the ratio of two variants' values is their
+// change.
+struct figure_value study_value(const struct study_findings *findings, size_t variant,
+                                size_t figure);
 // How a variant's settings, server and data differed from the first's, in the arena.
 size_t study_differences(const struct study_findings *findings, size_t variant,
                          struct setting_difference **list, struct arena *arena);

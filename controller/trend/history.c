@@ -2,7 +2,8 @@
 
 #include "common/base/clock.h"
 #include "common/base/message.h"
-#include "controller/compare/figures.h"
+#include "common/measure/catalog.h"
+#include "controller/compare/figure_list.h"
 #include "controller/journal/journal.h"
 #include "controller/journal/result_values.h"
 #include "controller/workloads/script/rules.h"
@@ -75,22 +76,59 @@ static const char *first_unsoundness(const json_t *verdict)
     return "its verdict says so";
 }
 
-static json_t *read_latencies(json_t *transactions)
+static Pb__Catalog *read_catalog(json_t *transactions, struct arena *arena)
 {
-    json_t *latencies = json_object();
-    struct arena scratch = {0};
-    for (void *at = json_object_iter(transactions); at;
+    Pb__Catalog *catalog = message_new(arena, &pb__catalog__descriptor);
+    catalog->types = arena_new(arena, MAX_TRANSACTION_TYPES, sizeof(Pb__TransactionType *));
+    for (void *at = json_object_iter(transactions); at && catalog->n_types < MAX_TRANSACTION_TYPES;
          at = json_object_iter_next(transactions, at)) {
-        const json_t *latency = json_object_get(json_object_iter_value(at), "latency_us");
-        for (size_t figure = 1; figure <= COMPARED_PERCENTILES; figure++) {
-            const char *key =
-                printable(&scratch, figure_key(json_object_iter_key(at), figure, &scratch));
-            double us = json_number_value(json_object_get(latency, strrchr(key, '.') + 1));
-            put_number(latencies, key, us > 0 && us < 1e15 ? us : NAN);
-        }
+        Pb__TransactionType *type = catalog->types[catalog->n_types++] =
+            message_new(arena, &pb__transaction_type__descriptor);
+        type->key = type->title = (char *)printable(arena, json_object_iter_key(at));
+        type->n_commands = json_array_size(json_object_get(json_object_iter_value(at), "commands"));
+    }
+    return catalog;
+}
+
+// Where result.json has a listed figure: under the key `name` of the object that is returned.
+static const json_t *find_figure(const json_t *root, struct figure figure,
+                                 const Pb__Catalog *catalog, char name[static 32])
+{
+    const json_t *owner = figure.type < catalog->n_types
+                              ? json_object_get(json_object_get(root, "transactions"),
+                                                catalog->types[figure.type]->key)
+                              : json_object_get(root, ALL_TYPES_KEY);
+    if (figure.row->unit != IN_MICROSECONDS) {
+        text_copy(name, 32, figure.row == &failed_share_row ? "failed_percent" : figure.row->key);
+        return figure.row->period_s > 0 && figure.type >= catalog->n_types ? root : owner;
+    }
+    if (figure.row == &command_row)
+        owner = json_array_get(json_object_get(owner, "commands"), figure.index);
+    snprintf(name, 32, "%s_us",
+             figure.row == &part_row ? latency_parts[figure.index].key : "latency");
+    owner = json_object_get(owner, name);
+    snprintf(name, 32, "p%g", figure.statistic);
+    return owner;
+}
+
+static json_t *read_listed_figures(const json_t *root, const struct past_result *result)
+{
+    json_t *figures = json_object();
+    struct arena scratch = {0};
+    struct figure_list list =
+        figure_list_make(result->catalog, result->workload->throughput, false, 0, &scratch);
+    for (size_t i = 0; i < list.count; i++) {
+        char name[32];
+        const json_t *owner = find_figure(root, list.items[i].figure, result->catalog, name);
+        double number = json_number_value(json_object_get(owner, name));
+        if (number > 0 && number < 1e15)
+            put_figure(
+                figures, list.items[i].key,
+                (struct figure_value){number, json_lists_bound(owner, name) ? INFINITY : number},
+                false);
     }
     arena_clear(&scratch);
-    return latencies;
+    return figures;
 }
 
 // Returns why the result must be skipped, or NULL.
@@ -102,11 +140,11 @@ static const char *read_figures(struct past_result *result, const json_t *root, 
             arena, "a later format: result.json has format %lld; use a newer orderstorm", format);
     if (json_is_false(json_object_get(root, "complete")))
         return "unfinished: the run ended early";
-    bool is_tpcc = json_is_number(json_object_get(root, tpcc_workload_rules.rate_key));
+    bool is_tpcc = json_is_number(json_object_get(root, tpcc_workload_rules.throughput->key));
     result->workload = is_tpcc ? &tpcc_workload_rules : &script_workload_rules;
     const json_t *verdict = json_object_get(root, "verdict");
     const json_t *sound = json_object_get(verdict, "sound");
-    const json_t *rate = json_object_get(root, result->workload->rate_key);
+    const json_t *rate = json_object_get(root, result->workload->throughput->key);
     double measured_s = json_number_value(json_object_get(root, "measured_s"));
     result->rate = json_number_value(rate);
     if (!read_start(text_at(root, "started_at"), &result->started_unix_ns) || format < 1 ||
@@ -118,11 +156,12 @@ static const char *read_figures(struct past_result *result, const json_t *root, 
         result->unsoundness = printable(arena, first_unsoundness(verdict));
     else if (result->rate == 0)
         result->unsoundness = "its throughput is zero";
-    result->rate_resolution = headline_rate(result->workload, 60 / measured_s);
+    result->rate_resolution = row_throughput(result->workload->throughput, 1, measured_s);
     result->length_s = json_number_value(json_object_get(root, "warmup_s")) + measured_s;
     result->simulated = json_is_true(json_object_get(root, "simulated"));
     result->is_window = json_is_object(json_object_get(root, "window"));
-    result->latencies = read_latencies(json_object_get(root, "transactions"));
+    result->catalog = read_catalog(json_object_get(root, "transactions"), arena);
+    result->figures = read_listed_figures(root, result);
     result->tags = json_object();
     json_t *tags = json_object_get(root, "tags");
     for (void *at = json_object_iter(tags); at; at = json_object_iter_next(tags, at))
@@ -354,7 +393,7 @@ void history_fini(struct history *history)
 {
     for (size_t i = 0; i < history->count + history->skipped_count; i++) {
         json_decref(history->results[i].tags);
-        json_decref(history->results[i].latencies);
+        json_decref(history->results[i].figures);
         message_free(history->results[i].header);
     }
     free(history->results);

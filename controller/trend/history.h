@@ -22,8 +22,9 @@ struct past_result {
     json_t *tags;
     double rate; // of the headline, in its own unit
     double rate_resolution;
-    json_t *latencies;  // microseconds, under keys such as new_order.p99
-    Pb__Header *header; // NULL without a journal
+    Pb__Catalog *catalog; // as far as result.json tells it
+    json_t *figures;      // the listed ones by their keys, as put_figure writes them
+    Pb__Header *header;   // NULL without a journal
     // From the result before it, apart from drift.
     size_t changed_count;
     struct setting_difference *changed;

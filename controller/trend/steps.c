@@ -278,8 +278,8 @@ struct judged_newest steps_judge_newest(struct figure_history history, bool high
     arena_clear(&series.arena);
     // As in a comparison of repeats with a single run, which borrows their noise.
     struct figure_evidence stretch = {
-        {level, noise * noise / (double)runs, freedom}, runs, (double)runs};
-    struct figure_evidence single = {{newest, 0, freedom}, 1, 1};
+        {level, noise * noise / (double)runs, .freedom = freedom}, runs, (double)runs};
+    struct figure_evidence single = {{newest, 0, .freedom = freedom}, 1, 1};
     return (struct judged_newest){runs, level,
                                   judge_change(stretch, single, higher_is_better, sharers)};
 }

@@ -6,47 +6,52 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
+// Of a rate or a share among the details, relative to its value.
+#define DETAIL_RESOLUTION 0.001
 #define LONGEST_PAUSE_BETWEEN_REPEATS_S 1800.0
 
-// Where the key of a type is not in the catalog, it serves as its title.
-static const char *type_title(const Pb__Header *header, const char *key)
+// Returns whether any result has the figure.
+static bool gather_values(struct trend_figure *figure, const struct history *history,
+                          bool is_throughput, struct arena *arena)
 {
-    for (size_t type = 0; header && type < header->workload->catalog->n_types; type++)
-        if (strcmp(header->workload->catalog->types[type]->key, key) == 0)
-            return header->workload->catalog->types[type]->title;
-    return key;
+    bool has_any = false;
+    figure->values = arena_new(arena, history->count, sizeof(double));
+    figure->is_bound = arena_new(arena, history->count, sizeof(bool));
+    for (size_t i = 0; i < history->count; i++) {
+        const json_t *figures = history->results[i].figures;
+        const json_t *number = json_object_get(figures, figure->listed.key);
+        figure->values[i] = is_throughput            ? history->results[i].rate
+                            : json_is_number(number) ? json_number_value(number)
+                                                     : NAN;
+        figure->is_bound[i] = json_lists_bound(figures, figure->listed.key);
+        has_any |= !isnan(figure->values[i]);
+    }
+    return has_any;
 }
 
-// The figures are those of the newest result.
+// The figures are those of the newest result. Only its journal has the types' titles.
 static void gather_figures(struct trend *trend)
 {
     const struct history *history = &trend->history;
     const struct past_result *newest = &history->results[history->count - 1];
     struct arena *arena = &trend->arena;
-    trend->figure_count = 1 + json_object_size(newest->latencies);
-    trend->figures = arena_new(arena, trend->figure_count, sizeof *trend->figures);
-    struct trend_figure *figure = trend->figures;
-    *figure = (struct trend_figure){.key = newest->workload->rate_key,
-                                    .title = newest->workload->rate_title};
-    for (void *at = json_object_iter(newest->latencies); at;
-         at = json_object_iter_next(newest->latencies, at)) {
-        const char *key = json_object_iter_key(at), *dot = strrchr(key, '.');
-        const char *type =
-            type_title(newest->header, arena_format(arena, "%.*s", (int)(dot - key), key));
-        size_t index = (size_t)(++figure - trend->figures);
-        *figure = (struct trend_figure){
-            key, text_make_printable(figure_title(type, index, arena), false), .type_title = type};
-    }
-    for (size_t index = 0; index < trend->figure_count; index++) {
-        figure = &trend->figures[index];
-        figure->values = arena_new(arena, history->count, sizeof(double));
-        for (size_t i = 0; i < history->count; i++) {
-            const json_t *us = json_object_get(history->results[i].latencies, figure->key);
-            figure->values[i] = index == FIGURE_RATE ? history->results[i].rate
-                                : json_is_number(us) ? json_number_value(us)
-                                                     : NAN;
-        }
+    const Pb__Catalog *titled = newest->header ? newest->header->workload->catalog : NULL;
+    for (size_t type = 0; titled && type < MIN(titled->n_types, newest->catalog->n_types); type++)
+        if (strcmp(titled->types[type]->key, newest->catalog->types[type]->key) == 0)
+            newest->catalog->types[type]->title =
+                text_make_printable(arena_text(arena, titled->types[type]->title), false);
+    struct figure_list list =
+        figure_list_make(newest->catalog, newest->workload->throughput, false, 0, arena);
+    trend->figures = arena_new(arena, list.count, sizeof *trend->figures);
+    for (size_t i = 0; i < list.count; i++) {
+        struct trend_figure *figure = &trend->figures[trend->figure_count];
+        figure->listed = list.items[i];
+        bool is_main = figure->listed.rank == FIGURE_MAIN;
+        trend->main_count += is_main;
+        trend->figure_count +=
+            gather_values(figure, history, i == THROUGHPUT_FIGURE, arena) || is_main;
     }
 }
 
@@ -71,9 +76,11 @@ struct counted_values {
 };
 
 // The repeats of one night share that night's luck, so together they give one value: their mean.
-static struct counted_values count_values(const struct history *history, const double *values,
-                                          struct arena *arena)
+static struct counted_values count_values(const struct trend *trend,
+                                          const struct trend_figure *figure, struct arena *arena)
 {
+    const struct history *history = &trend->history;
+    const double *values = figure->values;
     struct counted_values counted = {0, arena_new(arena, history->count, sizeof(double)),
                                      arena_new(arena, history->count, sizeof(size_t)),
                                      arena_new(arena, history->count, sizeof(size_t))};
@@ -81,7 +88,9 @@ static struct counted_values count_values(const struct history *history, const d
     for (size_t i = 0; i < history->count; i++) {
         if (!follows_its_repeat(history, i))
             repeats = 0;
-        if (history->results[i].unsoundness || isnan(values[i]))
+        // A lower bound is no level to judge others by, but can show that the newest is worse.
+        if (history->results[i].unsoundness || isnan(values[i]) ||
+            (figure->is_bound[i] && i < trend->newest_from))
             continue;
         if (++repeats == 1)
             counted.firsts[counted.count++] = i;
@@ -96,29 +105,40 @@ static void study_figure(struct trend *trend, size_t index)
 {
     struct trend_figure *figure = &trend->figures[index];
     struct arena scratch = {0};
-    bool is_rate = index == FIGURE_RATE;
-    struct counted_values counted = count_values(&trend->history, figure->values, &scratch);
+    bool is_rate = index == THROUGHPUT_FIGURE, is_main = index < trend->main_count;
+    const struct figure_row *row = figure->listed.figure.row;
+    // Bonferroni correction: the main figures split one 5% risk, and the details another.
+    size_t sharers = is_main ? trend->main_count : trend->figure_count - trend->main_count;
+    struct counted_values counted = count_values(trend, figure, &scratch);
     size_t last = counted.count > 0 ? counted.lasts[counted.count - 1] : 0;
+    double resolution = row->unit == IN_MICROSECONDS ? 1 : DETAIL_RESOLUTION * figure->values[last];
     struct figure_history history = {counted.values, counted.count,
-                                     is_rate ? trend->history.results[last].rate_resolution : 1};
+                                     is_rate ? trend->history.results[last].rate_resolution
+                                             : resolution};
     struct lasting_step *steps = arena_new(&scratch, counted.count + 1, sizeof *steps);
-    size_t step_count = steps_find(history, trend->figure_count, steps);
+    size_t step_count = steps_find(history, sharers, steps);
     trend->changes =
         memory_resize(trend->changes, trend->change_count + step_count + 1, sizeof *trend->changes);
     for (const struct lasting_step *step = steps; step < steps + step_count; step++)
         trend->changes[trend->change_count++] = (struct trend_change){
             .figure = index,
+            .is_detail = !is_main,
             .result = counted.firsts[step->first],
             .previous = counted.lasts[step->first - 1],
             .before = step->before,
             .after = step->after,
-            .judgement = (step->after > step->before) == is_rate ? BETTER : WORSE};
+            .judgement = (step->after > step->before) == row->higher_is_better ? BETTER : WORSE};
     figure->newest_value = figure->newest.level = NAN;
     if (counted.count > 0 && last >= trend->newest_from && !trend->newest_flaw) {
         figure->newest_value = counted.values[counted.count - 1];
-        // As in a comparison, the others share the risk that the headline has alone.
-        figure->newest = steps_judge_newest(history, is_rate, is_rate ? 1 : trend->figure_count - 1,
-                                            trend->figure_count);
+        // As in a comparison, the throughput has a risk of its own.
+        figure->newest = steps_judge_newest(history, row->higher_is_better,
+                                            is_rate ? 1 : sharers - is_main, sharers);
+        for (size_t i = trend->newest_from; i < trend->history.count; i++)
+            figure->newest_is_bound |= figure->is_bound[i];
+        enum judgement if_higher = row->higher_is_better ? BETTER : WORSE;
+        if (figure->newest_is_bound && figure->newest.judged.judgement != if_higher)
+            figure->newest.judged.judgement = NOT_JUDGED;
     }
     arena_clear(&scratch);
 }
@@ -153,6 +173,8 @@ static void find_newest(struct trend *trend)
 static int by_result(const void *a, const void *b)
 {
     const struct trend_change *left = a, *right = b;
+    if (left->is_detail != right->is_detail)
+        return left->is_detail ? 1 : -1;
     if (left->result != right->result)
         return left->result < right->result ? -1 : 1;
     return (left->figure > right->figure) - (left->figure < right->figure);
@@ -167,26 +189,38 @@ bool trend_make(struct trend *trend, const char *path, struct error *error)
     for (size_t figure = 0; figure < trend->figure_count; figure++)
         study_figure(trend, figure);
     qsort(trend->changes, trend->change_count, sizeof *trend->changes, by_result);
+    while (trend->change_count > 0 && trend->changes[trend->change_count - 1].is_detail) {
+        trend->change_count--;
+        trend->detail_change_count++;
+    }
     return true;
 }
 
 void trend_apply_limit(struct trend *trend, double limit_percent)
 {
     struct text failed = {0}, doubtful = {0}, unjudged = {0};
-    for (size_t index = 0; index < trend->figure_count; index++) {
+    for (size_t index = 0; index < trend->main_count; index++) {
         struct trend_figure *figure = &trend->figures[index];
+        // Work that was left undone could make a latency any amount worse.
+        if (figure->newest_is_bound && index != THROUGHPUT_FIGURE && !isnan(figure->newest.level) &&
+            !change_exceeds_limit(&figure->newest.judged, limit_percent)) {
+            figure->fails = true;
+            text_add(&failed, "%s%s is only a lower bound, since work was left undone",
+                     failed.length > 0 ? ", " : "", figure->listed.title);
+            continue;
+        }
         if (figure->newest.judged.judgement == NOT_JUDGED)
-            text_add(&unjudged, "%s%s", unjudged.length > 0 ? ", " : "", figure->title);
+            text_add(&unjudged, "%s%s", unjudged.length > 0 ? ", " : "", figure->listed.title);
         double change = figure->newest.judged.difference.change;
-        if (100 * (index == FIGURE_RATE ? -change : change) <= limit_percent)
+        if (100 * (index == THROUGHPUT_FIGURE ? -change : change) <= limit_percent)
             continue;
         figure->fails = change_exceeds_limit(&figure->newest.judged, limit_percent);
         struct text *list = figure->fails ? &failed : &doubtful;
-        text_add(list, "%s%s %s", list->length > 0 ? ", " : "", figure->title,
+        text_add(list, "%s%s %s", list->length > 0 ? ", " : "", figure->listed.title,
                  comparison_change_text(change).text);
     }
     struct arena *arena = &trend->arena;
-    const struct judged_newest *headline = &trend->figures[FIGURE_RATE].newest;
+    const struct judged_newest *headline = &trend->figures[THROUGHPUT_FIGURE].newest;
     trend->limit_percent = limit_percent;
     trend->limit_exceeded = trend->newest_flaw || failed.length > 0;
     if (trend->newest_flaw)
@@ -219,6 +253,12 @@ void trend_apply_limit(struct trend *trend, double limit_percent)
     free(unjudged.bytes);
     free(failed.bytes);
     free(doubtful.bytes);
+}
+
+struct figure_value trend_newest_value(const struct trend_figure *figure)
+{
+    return (struct figure_value){figure->newest_value,
+                                 figure->newest_is_bound ? INFINITY : figure->newest_value};
 }
 
 void trend_fini(struct trend *trend)

@@ -1,23 +1,24 @@
 // A history's figures over time: their lasting changes, and the newest run against those before.
 #pragma once
 
-#include "controller/compare/figures.h"
+#include "controller/compare/figure_list.h"
 #include "controller/render/document.h"
 #include "controller/trend/history.h"
 #include "controller/trend/steps.h"
 
 struct trend_figure {
-    const char *key;   // new_order.p99, as in a --require rule
-    const char *title; // New-Order p99
-    const char *type_title;
+    struct listed_figure listed;
     double *values; // for each result; NAN where it has none
+    bool *is_bound; // for each result
     double newest_value;
+    bool newest_is_bound;
     struct judged_newest newest;
     bool fails; // the limit
 };
 
 struct trend_change {
     size_t figure;
+    bool is_detail;
     size_t result;   // the first after the change
     size_t previous; // the last before it that counts
     double before;
@@ -28,9 +29,11 @@ struct trend_change {
 // Its texts are printable, but need escaping for markup.
 struct trend {
     struct history history;
-    size_t figure_count; // FIGURE_RATE, and then the percentiles of each type
+    size_t figure_count; // the main figures, and then the details that some result has
+    size_t main_count;
     struct trend_figure *figures;
-    size_t change_count;
+    size_t change_count;          // of the main figures
+    size_t detail_change_count;   // these follow them
     struct trend_change *changes; // by result, and then by figure
     size_t newest_from;           // the newest run, or the first of the newest repeats
     const char *newest_name;
@@ -46,6 +49,8 @@ bool trend_make(struct trend *trend, const char *path, struct error *error);
 // --fail-if-worse
 void trend_apply_limit(struct trend *trend, double limit_percent);
 void trend_fini(struct trend *trend);
+
+struct figure_value trend_newest_value(const struct trend_figure *figure);
 
 // The caller checks the stream for errors.
 void trend_write_json(const struct trend *trend, FILE *out);

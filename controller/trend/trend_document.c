@@ -15,11 +15,14 @@ enum {
     DAY_S = 24 * 3600,
 };
 
-static struct short_text value_text(const struct trend *trend, size_t figure, double value)
+static struct short_text level_text(const struct trend *trend, size_t figure, double value)
 {
-    bool is_rate = figure == FIGURE_RATE;
-    return figure_text(value, is_rate,
-                       is_rate && trend->history.results->workload->is_tps ? 60 : 1);
+    return figure_unit_text(trend->figures[figure].listed.figure.row->unit, value);
+}
+
+static struct short_text newest_text(const struct trend_figure *figure)
+{
+    return value_cell(figure->listed.figure.row->unit, trend_newest_value(figure));
 }
 
 static struct short_text start_text(const struct past_result *result)
@@ -69,10 +72,11 @@ static const struct trend_change *end_of_place(const struct trend *trend,
 
 static const char *change_clause(struct trend *trend, const struct trend_change *change)
 {
-    return arena_format(&trend->arena, "%s %s, from %s to %s", trend->figures[change->figure].title,
+    return arena_format(&trend->arena, "%s %s, from %s to %s",
+                        trend->figures[change->figure].listed.title,
                         comparison_change_text(change->after / change->before - 1).text,
-                        value_text(trend, change->figure, change->before).text,
-                        value_text(trend, change->figure, change->after).text);
+                        level_text(trend, change->figure, change->before).text,
+                        level_text(trend, change->figure, change->after).text);
 }
 
 static void add_conclusion(struct document *document, struct trend *trend)
@@ -94,7 +98,7 @@ static void add_conclusion(struct document *document, struct trend *trend)
         document_banner(document, TONE_NEUTRAL, "No lasting change.",
                         "One would show as %d or more sound runs on each of two levels.",
                         LASTING_RUNS);
-    bool judged = trend->figures[FIGURE_RATE].newest.judged.judgement != NOT_JUDGED;
+    bool judged = trend->figures[THROUGHPUT_FIGURE].newest.judged.judgement != NOT_JUDGED;
     if (trend->limit_exceeded)
         document_banner(document, TONE_BAD, "Failed.", "%s", trend->limit_note);
     else if (trend->limit_note)
@@ -112,13 +116,15 @@ static void add_chart(struct document *document, struct trend *trend, struct cha
 {
     for (size_t i = 0; i < count; i++) {
         const struct trend_figure *figure = &trend->figures[first + i];
-        const char *name = first == FIGURE_RATE ? figure->title : strrchr(figure->key, '.') + 1;
+        const char *name = first == THROUGHPUT_FIGURE ? figure->listed.title
+                                                      : strrchr(figure->listed.key, '.') + 1;
         base.series[i] = (struct series){name, figure->values};
     }
     struct mark *marks =
-        arena_new(&document->arena, 2 * base.count + trend->change_count, sizeof *marks);
+        arena_new(&document->arena,
+                  2 * base.count + trend->change_count + trend->detail_change_count, sizeof *marks);
     base.marks = marks;
-    for (size_t i = 0; i < trend->change_count; i++) {
+    for (size_t i = 0; i < trend->change_count + trend->detail_change_count; i++) {
         const struct trend_change *change = &trend->changes[i];
         double x = base.xs[change->result];
         if (change->figure >= first && change->figure < first + count &&
@@ -135,6 +141,27 @@ static void add_chart(struct document *document, struct trend *trend, struct cha
             marks[base.mark_count++] = (struct mark){MARK_UNSOUND, x, x, base.labels[i]};
     }
     document_chart(document, &base);
+}
+
+// A chart for each sequence of percentiles of the same times.
+static void add_latency_charts(struct document *document, struct trend *trend, struct chart chart,
+                               size_t first, size_t end)
+{
+    for (size_t count; first < end; first += count) {
+        const struct listed_figure *listed = &trend->figures[first].listed;
+        struct figure times = listed->figure;
+        for (count = 1; first + count < end; count++) {
+            struct figure next = trend->figures[first + count].listed.figure;
+            if (next.row != times.row || next.type != times.type || next.index != times.index)
+                break;
+        }
+        if (times.row->unit != IN_MICROSECONDS)
+            continue;
+        chart.title = arena_format(&document->arena, "%.*s%s",
+                                   (int)(strrchr(listed->title, ' ') - listed->title),
+                                   listed->title, times.row == &latency_row ? " latency" : "");
+        add_chart(document, trend, chart, first, count);
+    }
 }
 
 static void add_charts(struct document *document, struct trend *trend)
@@ -163,27 +190,27 @@ static void add_charts(struct document *document, struct trend *trend)
         .x = {arena_format(arena, "%s since %s", in_days ? "days" : "time",
                            start_text(history->results).text),
               .unit = in_days ? UNIT_WHOLE : UNIT_ELAPSED_S},
-        .y = {.title = workload->rate_title},
+        .y = {.title = workload->throughput->title},
         .count = history->count,
         .xs = xs,
         .labels = labels,
         .flagged = flagged,
         .flag_name = "unsound"};
     document_section(document, "charts", "Over time");
-    add_chart(document, trend, chart, FIGURE_RATE, 1);
+    add_chart(document, trend, chart, THROUGHPUT_FIGURE, 1);
     chart.caption = NULL;
     chart.y = latency_axis;
-    chart.half_width = trend->figure_count > 1 + COMPARED_PERCENTILES;
+    chart.half_width = trend->main_count > HEADLINE_FIGURES;
     if (history->count > MOST_SYMBOLS) {
         chart.kind = CHART_LINES;
         chart.flagged = NULL;
         chart.caption = "A cross marks an unsound run.";
     }
-    for (size_t figure = 1; figure + COMPARED_PERCENTILES <= trend->figure_count;
-         figure += COMPARED_PERCENTILES) {
-        chart.title = arena_format(arena, "%s latency", trend->figures[figure].type_title);
-        add_chart(document, trend, chart, figure, COMPARED_PERCENTILES);
-    }
+    add_latency_charts(document, trend, chart, 1, trend->main_count);
+    chart.half_width = true;
+    document_fold(document, "The parts of the latency, and the commands");
+    add_latency_charts(document, trend, chart, trend->main_count, trend->figure_count);
+    document_end_fold(document);
 }
 
 // A page has sections, and a summary headings.
@@ -197,7 +224,7 @@ static void begin_part(struct document *document, const char *id, const char *ti
 
 static void add_changes(struct document *document, struct trend *trend)
 {
-    if (trend->change_count == 0)
+    if (trend->change_count + trend->detail_change_count == 0)
         return;
     begin_part(document, "changes", "Lasting changes");
     const struct past_result *results = trend->history.results;
@@ -214,6 +241,17 @@ static void add_changes(struct document *document, struct trend *trend)
             document_item(document, "%s: %s", judgement_name(change->judgement),
                           change_clause(trend, change));
     }
+    bool has_detail = false;
+    for (size_t i = 0; i < trend->detail_change_count; i++) {
+        const struct trend_change *change = &trend->changes[trend->change_count + i];
+        if (trend->figures[change->figure].listed.rank != FIGURE_DETAIL)
+            continue;
+        if (!has_detail)
+            document_paragraph(document, "In the details:");
+        has_detail = true;
+        document_item(document, "from %s, %s: %s", results[change->result].name,
+                      judgement_name(change->judgement), change_clause(trend, change));
+    }
     document_note(
         document,
         "A steady history shows a change by chance up to about %g%% of the time, over all "
@@ -223,7 +261,7 @@ static void add_changes(struct document *document, struct trend *trend)
 
 static void add_newest(struct document *document, struct trend *trend)
 {
-    if (trend->figures[FIGURE_RATE].newest.judged.judgement == NOT_JUDGED)
+    if (trend->figures[THROUGHPUT_FIGURE].newest.judged.judgement == NOT_JUDGED)
         return;
     begin_part(document, "newest", "The newest run");
     const struct history *history = &trend->history;
@@ -237,12 +275,12 @@ static void add_newest(struct document *document, struct trend *trend)
     for (size_t i = 0; i < trend->figure_count; i++) {
         const struct trend_figure *figure = &trend->figures[i];
         const struct judged_change *judged = &figure->newest.judged;
-        if (judged->judgement == NOT_JUDGED)
+        if (judged->judgement == NOT_JUDGED || figure->listed.rank == FIGURE_FINE_DETAIL)
             continue;
-        table_cell(table, "%s", figure->title);
+        table_cell(table, "%s", figure->listed.title);
         table_count(table, figure->newest.stretch_count);
-        table_cell(table, "%s", value_text(trend, i, figure->newest.level).text);
-        table_cell(table, "%s", value_text(trend, i, figure->newest_value).text);
+        table_cell(table, "%s", level_text(trend, i, figure->newest.level).text);
+        table_cell(table, "%s", newest_text(figure).text);
         table_cell(table, "%s", comparison_change_text(judged->difference.change).text);
         table_cell(table, "%s", interval_text(judged->difference).text);
         table_badge(table, judgement_tone(judged->judgement), judgement_name(judged->judgement));
@@ -255,14 +293,14 @@ static void add_results(struct document *document, struct trend *trend, size_t m
     begin_part(document, "results", "Results, newest first");
     struct table *table = document_table(
         document, (const char *[]){"Result", "+Started",
-                                   arena_format(&trend->arena, ">%s", trend->figures->title),
+                                   arena_format(&trend->arena, ">%s", trend->figures->listed.title),
                                    "Tags", "Remark", NULL});
     table->rows_in_view = RESULTS_IN_VIEW;
     for (size_t i = history->count; i-- > 0 && history->count - i <= most;) {
         const struct past_result *result = &history->results[i];
         table_cell(table, "%s", result->name);
         table_cell(table, "%s", start_text(result).text);
-        table_cell(table, "%s", value_text(trend, FIGURE_RATE, result->rate).text);
+        table_cell(table, "%s", level_text(trend, THROUGHPUT_FIGURE, result->rate).text);
         table_cell(table, "%s", tags_text(result, &trend->arena));
         if (result->unsoundness)
             table_badge(table, TONE_BAD, "unsound");
@@ -332,19 +370,21 @@ void trend_write_junit(struct trend *trend, FILE *out)
     enum junit_outcome flawed = trend->limit_exceeded ? JUNIT_FAILED : JUNIT_SKIPPED;
     junit_add(&junit, "trend", "newest run", trend->newest_flaw ? flawed : JUNIT_PASSED,
               trend->newest_flaw ? trend->newest_flaw : trend->newest_name);
-    for (size_t i = 0; i < trend->figure_count; i++) {
+    for (size_t i = 0; i < trend->main_count; i++) {
         const struct trend_figure *figure = &trend->figures[i];
         const struct judged_change *judged = &figure->newest.judged;
         bool skipped = judged->judgement == NOT_JUDGED;
         struct text detail = {0};
-        if (skipped)
+        if (skipped && figure->newest_is_bound)
+            text_add(&detail, "Work was left undone, so %s is only a lower bound.",
+                     newest_text(figure).text + 1);
+        else if (skipped)
             text_add(&detail, "Not judged: that takes a sound run, and %d before it.",
                      LASTING_RUNS);
         else
             text_add(&detail, "%s: %s against %s in the %zu runs before it, %s (%s).",
-                     judgement_name(judged->judgement),
-                     value_text(trend, i, figure->newest_value).text,
-                     value_text(trend, i, figure->newest.level).text, figure->newest.stretch_count,
+                     judgement_name(judged->judgement), newest_text(figure).text,
+                     level_text(trend, i, figure->newest.level).text, figure->newest.stretch_count,
                      comparison_change_text(judged->difference.change).text,
                      interval_text(judged->difference).text);
         for (size_t j = 0; j < trend->change_count; j++)
@@ -353,7 +393,7 @@ void trend_write_junit(struct trend *trend, FILE *out)
                          name_with_tags(&history->results[trend->changes[j].result], arena),
                          change_clause(trend, &trend->changes[j]));
         enum junit_outcome outcome = skipped ? JUNIT_SKIPPED : JUNIT_PASSED;
-        junit_add(&junit, "trend", figure->key, figure->fails ? JUNIT_FAILED : outcome,
+        junit_add(&junit, "trend", figure->listed.key, figure->fails ? JUNIT_FAILED : outcome,
                   detail.bytes);
         free(detail.bytes);
     }

@@ -17,7 +17,12 @@ static void put_past_result(json_t *object, const struct trend *trend, size_t in
     put_text(object, "unsound_because", result->unsoundness);
     json_t *figures = put_object(object, "figures");
     for (size_t figure = 0; figure < trend->figure_count; figure++)
-        put_number(figures, trend->figures[figure].key, trend->figures[figure].values[index]);
+        put_number(figures, trend->figures[figure].listed.key,
+                   trend->figures[figure].values[index]);
+    json_t *bounds = put_array(object, "at_least");
+    for (size_t figure = 0; figure < trend->figure_count; figure++)
+        if (trend->figures[figure].is_bound[index])
+            json_array_append_new(bounds, json_string(trend->figures[figure].listed.key));
     json_t *changed = put_array(object, "changed_settings");
     for (size_t i = 0; i < result->changed_count; i++) {
         json_t *entry = append_object(changed);
@@ -33,7 +38,7 @@ static void put_lasting_change(json_t *object, const struct trend *trend,
 {
     const struct past_result *results = trend->history.results;
     put_text(object, "result", results[change->result].name);
-    put_text(object, "figure", trend->figures[change->figure].key);
+    put_text(object, "figure", trend->figures[change->figure].listed.key);
     put_value(object, "tags", json_incref(results[change->result].tags));
     put_text(object, "previous_result", results[change->previous].name);
     put_value(object, "previous_tags", json_incref(results[change->previous].tags));
@@ -51,8 +56,8 @@ static void put_newest(json_t *object, const struct trend *trend)
         const struct judged_newest *newest = &trend->figures[i].newest;
         const struct difference *difference = &newest->judged.difference;
         double percent = difference->has_interval ? 100 : NAN;
-        json_t *entry = put_object(figures, trend->figures[i].key);
-        put_number(entry, "value", trend->figures[i].newest_value);
+        json_t *entry = put_object(figures, trend->figures[i].listed.key);
+        put_figure(entry, "value", trend_newest_value(&trend->figures[i]), false);
         put_number(entry, "stretch", newest->level);
         put_count(entry, "stretch_runs", newest->stretch_count);
         put_number(entry, "change_percent", percent * difference->change);
@@ -71,7 +76,7 @@ static json_t *limit_json(const struct trend *trend)
     json_t *failed = put_array(object, "failed");
     for (size_t i = 0; i < trend->figure_count; i++)
         if (trend->figures[i].fails)
-            json_array_append_new(failed, json_string(trend->figures[i].key));
+            json_array_append_new(failed, json_string(trend->figures[i].listed.key));
     return object;
 }
 
@@ -84,6 +89,9 @@ void trend_write_json(const struct trend *trend, FILE *out)
     json_t *changes = put_array(root, "changes");
     for (size_t i = 0; i < trend->change_count; i++)
         put_lasting_change(append_object(changes), trend, &trend->changes[i]);
+    json_t *details = put_array(root, "detail_changes");
+    for (size_t i = 0; i < trend->detail_change_count; i++)
+        put_lasting_change(append_object(details), trend, &trend->changes[trend->change_count + i]);
     put_newest(put_object(root, "newest"), trend);
     put_value(root, "fail_if_worse", trend->limit_note ? limit_json(trend) : NULL);
     json_t *results = put_array(root, "results");

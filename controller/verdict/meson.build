@@ -2,6 +2,7 @@ controller_sources += files(
   'lost_commits.c',
   'require.c',
   'rules_clients.c',
+  'rules_outcomes.c',
   'rules_pooler.c',
   'rules_rate.c',
   'rules_replica_service.c',

@@ -12,6 +12,7 @@ struct require_scope {
     bool lacks_efficiency; // refuses a rule on it, which could never be met
     bool is_simulated;     // the same for lost_commits
     bool has_replicas;     // which a rule on replica_lag needs
+    bool lacks_part[LATENCY_PARTS];
 };
 
 // False means wrong usage; the error quotes the first mistyped rule and says what would be right.
@@ -21,8 +22,10 @@ bool require_check(const struct option_list *rules, struct require_scope scope,
 bool require_is_throughput_floor(const char *rule, struct require_scope scope);
 
 struct requirement {
-    bool met;                   // false too when the run has no such figure
-    struct short_text observed; // "61.2 ms", or "at least 7000 ms" if open transactions raised it
+    bool met; // for every value that the evidence allows, so not if the figure is unknown
+    struct {
+        char text[96]; // "61.2 ms", or "at least 7000 ms; 3,600 left undone"
+    } observed;
 };
 
 // `rule` must have passed require_check.

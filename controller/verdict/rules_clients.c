@@ -227,7 +227,7 @@ static void judge_connection_wait(struct verdict *verdict, const struct summary 
     }
     double percent = time_part_percent(&summary->time, PART_CONNECTION_WAIT);
     finding_observe(finding, "%.1f%% of the latency", percent);
-    if (percent > MOST_OWN_PERCENT)
+    if (percent > MOST_OWN_PERCENT && !offered_queue_is_inherited(summary))
         finding_conclude(
             finding, FINDING_WARN,
             summary->outages.count > 0

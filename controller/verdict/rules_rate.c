@@ -12,16 +12,19 @@ static void judge_span(struct finding *finding, const struct rate_span *span, co
     if (span->kept_up)
         return;
     struct text figures = {0};
+    uint64_t completed = (uint64_t)llround(span->work);
+    uint64_t errors = span->outcomes.failed + span->outcomes.unknown;
     // Mostly earlier work, which the span's own counts do not show.
-    if (span->waiting / 2 + outcomes_completed(&span->outcomes) > span->due)
+    if (span->waiting / 2 + completed + errors > span->due)
         text_add(&figures, "%s%s transactions were still waiting at the end", where,
                  text_count(span->waiting).text);
-    else if (span->overdue + outcomes_completed(&span->outcomes) > span->due)
+    else if (span->overdue + completed + errors > span->due)
         text_add(&figures, "%s of the %s transactions were still undone when the last came due",
                  text_count(span->overdue).text, text_count(span->due).text);
     else
-        text_add(&figures, "%s%s of the %s transactions that came due were completed", where,
-                 text_count(outcomes_completed(&span->outcomes)).text, text_count(span->due).text);
+        text_add(&figures, "%s%s of the %s transactions that came due were %s", where,
+                 text_count(completed + errors).text, text_count(span->due).text,
+                 errors > 0 ? "run" : "completed");
     if (span->outcomes.skipped > 0)
         text_add(&figures, ", and %s were skipped", text_count(span->outcomes.skipped).text);
     if (span->saturated_seconds > 0 &&
@@ -43,7 +46,7 @@ void rules_judge_rate(struct verdict *verdict, const struct summary *summary)
 {
     const struct offered *offered = summary->offered;
     struct finding *finding = finding_add(
-        verdict, FINDING_SOUND, "kept_up", "%d%% of the due transactions completed%s",
+        verdict, FINDING_SOUND, "kept_up", "%d%% of the due transactions run%s",
         100 - TOLERATED_SHORTFALL_PERCENT, offered->stage_count > 0 ? ", in each stage" : "");
     finding_observe(finding, "%s completed of %s due",
                     text_count(outcomes_completed(&offered->measured.outcomes)).text,
@@ -61,4 +64,12 @@ void rules_judge_rate(struct verdict *verdict, const struct summary *summary)
     }
     if (offered->stage_count == 0 || finding->status < FINDING_WARN)
         judge_span(finding, &offered->measured, "");
+    if (offered->measured.began_behind)
+        finding_conclude(finding, FINDING_WARN,
+                         summary->header->window
+                             ? "Choose a later --from to leave that out."
+                             : "Lengthen --warmup until the database has caught up.",
+                         "the interval began with a backlog of %s transactions, whose wait is in "
+                         "its latency and whose work is in its throughput",
+                         text_count(offered->measured.inherited).text);
 }

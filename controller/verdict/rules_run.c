@@ -99,49 +99,6 @@ static void judge_agents(struct verdict *verdict, const struct summary *summary)
                          text_plural(silent));
 }
 
-struct casualty_rule {
-    const char *name;
-    const char *fate;
-    const char *remedy;
-};
-
-static void judge_casualties(struct verdict *verdict, struct casualty_rule rule, uint64_t count,
-                             uint64_t explained)
-{
-    const struct summary *summary = verdict->summary;
-    bool allowed = summary->header->allow_outages && summary->outages.count;
-    struct finding *finding = finding_add(verdict, FINDING_SOUND, rule.name, "%s",
-                                          allowed ? "only those of the allowed outages" : "none");
-    finding_observe(finding, "%s %s", text_count(count).text, rule.name);
-    uint64_t unexcused = allowed ? count - explained : count;
-    if (unexcused)
-        finding_conclude(finding, FINDING_FAIL, rule.remedy, "%s transaction%s %s%s",
-                         text_count(unexcused).text, text_plural(unexcused), rule.fate,
-                         allowed ? ", which no outage explains" : "");
-    if (count)
-        finding_conclude(finding, FINDING_WARN, "Outages were allowed, and this comes with them.",
-                         "%s transaction%s %s", text_count(count).text, text_plural(count),
-                         rule.fate);
-}
-
-static void judge_outcomes(struct verdict *verdict, const struct summary *summary)
-{
-    static const struct casualty_rule failed = {"failed", "failed",
-                                                "Remove the cause of the errors listed."};
-    static const struct casualty_rule unknown = {
-        "unknown", "got no answer to the commit",
-        "Find out from the server's log why it stalled or dropped connections."};
-    static const struct casualty_rule unfinished = {
-        "unfinished", "had not finished at the drain limit",
-        "The database stalled or is overloaded: lower the load, or look for what blocks it."};
-
-    const struct outages *outages = &summary->outages;
-    Pb__Outcomes outcomes = summary_whole_run(summary);
-    judge_casualties(verdict, failed, outcomes.failed, outages->explained_failed);
-    judge_casualties(verdict, unknown, outcomes.unknown, outages->explained_unknown);
-    judge_casualties(verdict, unfinished, outcomes.unfinished, outages->explained_unfinished);
-}
-
 static void judge_outages(struct verdict *verdict, const struct summary *summary)
 {
     bool allowed = summary->header->allow_outages;
@@ -210,12 +167,26 @@ static void judge_sample(struct verdict *verdict, const struct summary *summary)
                  summary->catalog->unit);
     uint64_t completed = summary_completed(summary);
     finding_observe(finding, "%s transactions measured", text_count(completed).text);
+    const Pb__Outcomes *outcomes = &summary->all->measured.outcomes;
+    if (outcomes->skipped + outcomes->failed > 0 && !completed)
+        text_copy(remedy, sizeof remedy,
+                  outcomes->failed > 0 ? "Remove the cause of the errors listed."
+                                       : "All were skipped: raise --latency-limit.");
+    // A window may well be chosen for a time in which nothing was done.
+    bool run_has_none =
+        !summary->header->window ||
+        !outcomes_completed(&span_type(summary->whole_run, ALL_TYPES)->measured.outcomes);
+    if (!completed)
+        text_copy(finding->limit, sizeof finding->limit, "at least one transaction");
     if (!completed && summary->measured_s > 0)
-        finding_conclude(finding, FINDING_WARN, remedy,
-                         "no transaction lay wholly inside the measured interval");
+        finding_conclude(finding, run_has_none ? FINDING_FAIL : FINDING_WARN, remedy,
+                         "nothing was measured: no transaction %s the measured interval",
+                         summary->workload->counts_crossing || summary->workload->rate
+                             ? "completed in"
+                             : "lay wholly inside");
     if (!completed)
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL, "the measurement never began");
-    uint64_t count = summary_measured_headline(summary);
+    uint64_t count = summary->measured->headlines;
     if (completed && count < FEWEST_TELLING_HEADLINES && mix_has_headline(summary->workload))
         finding_conclude(finding, FINDING_WARN, remedy,
                          "with only %s %s%s measured, the figures owe much to chance",
@@ -232,6 +203,6 @@ void rules_judge_run(struct verdict *verdict, const struct summary *summary)
             judge_stalls(verdict, summary);
         verdict->workload->judge_reconciliation(verdict, summary);
     }
-    judge_outcomes(verdict, summary);
+    rules_judge_outcomes(verdict, summary);
     judge_sample(verdict, summary);
 }

@@ -13,8 +13,9 @@ static bool judge_stretch(struct finding *finding, const struct workload_rules *
         return false;
     char change[sizeof finding->observed];
     snprintf(change, sizeof change, "%s %s in the first third of %s to %s in the last",
-             headline_rate_text(workload, round(60 * drift.first_per_s)).text, workload->rate_title,
-             name, headline_rate_text(workload, round(60 * drift.last_per_s)).text);
+             workload_rate_text(workload, round(60 * drift.first_per_s) / 60).text,
+             workload->throughput->title, name,
+             workload_rate_text(workload, round(60 * drift.last_per_s) / 60).text);
     if (!finding->observed[0] || (drift.is_trend && finding->status == FINDING_PASS))
         text_copy(finding->observed, sizeof finding->observed, change);
     bool fell = drift.last_per_s < drift.first_per_s;

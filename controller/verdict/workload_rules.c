@@ -1,13 +1,20 @@
 #include "controller/verdict/workload_rules.h"
 
-#include "controller/journal/result_values.h"
-
-double headline_rate(const struct workload_rules *workload, double per_minute)
+const struct figure_row *workload_own_throughput(const struct workload_rules *workload)
 {
-    return workload->is_tps ? per_minute / 60 : per_minute;
+    return workload->throughput == &tps_row ? NULL : workload->throughput;
 }
 
-struct short_text headline_rate_text(const struct workload_rules *workload, double per_minute)
+struct short_text workload_throughput_text(const struct workload_rules *workload,
+                                           const struct span *span)
 {
-    return (workload->is_tps ? text_tps : rate_text)(headline_rate(workload, per_minute));
+    const struct figure_row *row = workload->throughput;
+    return value_text(row->unit, span->seconds > 0 ? row_value(row, span) : value_exact(0));
+}
+
+struct short_text workload_rate_text(const struct workload_rules *workload, double headline_tps)
+{
+    const struct figure_row *row = workload->throughput;
+    // A count that was divided by its seconds must not be truncated to one less.
+    return figure_unit_text(row->unit, row->period_s * headline_tps * (1 + 1e-12));
 }

@@ -36,11 +36,9 @@ struct workload_report {
 };
 
 struct workload_rules {
-    // The headline's rate.
-    const char *rate_key;     // "nopm": in JSON, CSV and --require
-    const char *rate_title;   // "NOPM"
-    const char *rate_meaning; // "New-Orders per minute"
-    bool is_tps; // it counts all types for each second; otherwise it goes by the minute
+    // The throughput that leads its reports: tps_row, or one of its own figures.
+    const struct figure_row *throughput;
+    const struct figure_row *const *own_figures; // ends with NULL; may be NULL
     // What it counts.
     const char *headline_key;   // "new_orders"
     const char *headline_title; // "New-Order"
@@ -69,6 +67,10 @@ struct workload_rules {
     void (*add_result_keys)(json_t *root, const struct summary *summary);
 };
 
-// The headline's rate in its own unit.
-double headline_rate(const struct workload_rules *workload, double per_minute);
-struct short_text headline_rate_text(const struct workload_rules *workload, double per_minute);
+// The workload's throughput if it is shown beside `tps`; NULL if it is `tps`.
+const struct figure_row *workload_own_throughput(const struct workload_rules *workload);
+// The leading throughput of a span: "2,880" or "at least 12.5", and "0" if it has no time.
+struct short_text workload_throughput_text(const struct workload_rules *workload,
+                                           const struct span *span);
+// So many of the headline's transactions a second, in the unit of the leading throughput.
+struct short_text workload_rate_text(const struct workload_rules *workload, double headline_tps);

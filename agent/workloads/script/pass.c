@@ -1,7 +1,6 @@
 #include "agent/workloads/script/pass.h"
 
 #include "agent/runtime/fiber.h"
-#include "common/base/clock.h"
 #include "common/base/sqlstate.h"
 
 #include <string.h>
@@ -10,10 +9,7 @@
 
 static bool sleep_for(struct job *job, int64_t sleep_ns, struct db_error *error)
 {
-    job->is_sleeping = true;
-    enum wait_status status = fiber_sleep_until(clock_now_ns() + sleep_ns);
-    job->is_sleeping = false;
-    if (status == WAIT_OK)
+    if (job_sleep(job, sleep_ns))
         return true;
     *error = (struct db_error){.kind = DB_ABANDONED, .gave_up = true};
     return error_set(&error->error, "cancelled while sleeping");
@@ -94,8 +90,8 @@ enum attempt_outcome script_run_pass(struct script_requests *requests, const str
     bool has_completed = follow_steps(requests, db, job, &has_waited, error);
     if (!has_waited) // or the client would never let go of its loop
         fiber_yield();
-    if (has_completed) // also by a ROLLBACK of its own
-        return ATTEMPT_COMMITTED;
+    if (has_completed)
+        return requests->has_rolled_back ? ATTEMPT_ROLLED_BACK : ATTEMPT_COMMITTED;
     if (db && (error->kind == DB_OTHER || error->kind == DB_CONFLICT))
         roll_back(db, must_write, error);
     error_wrap(&error->error, "%s:%u", script->origin, requests->line);

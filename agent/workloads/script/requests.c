@@ -22,6 +22,7 @@ struct script_trip {
     bool had_committed;    // before this trip
     bool has_commit_tag;
     bool ends_with_rollback;
+    bool reads_write; // the replies being read are those of a command that may write
     int64_t sent_ns;
 };
 
@@ -36,7 +37,7 @@ void script_requests_fini(struct script_requests *requests)
 void script_requests_begin_pass(struct script_requests *requests, bool is_timed)
 {
     requests->is_timed = is_timed;
-    requests->has_open_writes = false;
+    requests->has_open_writes = requests->has_rolled_back = false;
     requests->time_count = requests->held_count = 0;
     requests->held_values.length = 0;
 }
@@ -126,7 +127,12 @@ static void note_tag(struct script_trip *trip)
 {
     const char *tag = db_user_result(trip->db).tag;
     trip->ends_with_rollback = strcmp(tag, "ROLLBACK") == 0;
-    trip->has_commit_tag |= strcmp(tag, "COMMIT") == 0;
+    bool commits = strcmp(tag, "COMMIT") == 0;
+    trip->has_commit_tag |= commits;
+    if (trip->ends_with_rollback || strcmp(tag, "ROLLBACK PREPARED") == 0)
+        trip->requests->has_rolled_back = true;
+    else if (commits || trip->reads_write)
+        trip->requests->has_rolled_back = false;
 }
 
 // Reads up to the reply `last`, and returns whether a statement succeeded on the way.
@@ -165,6 +171,7 @@ static void read_preparation(struct script_trip *trip, const struct script_comma
 static void read_command(struct script_trip *trip, const struct script_command *command)
 {
     struct script_requests *requests = trip->requests;
+    trip->reads_write = command->may_write;
     read_replies(trip, DB_REPLY_END, command->line, command->store == SCRIPT_STORE_ASET);
     if (!trip->has_failed && command->store == SCRIPT_STORE_GSET)
         store_only_row(trip);

@@ -19,6 +19,7 @@ struct script_requests {
     // Of the present pass through a script.
     bool is_timed;
     bool has_open_writes; // in the transaction block
+    bool has_rolled_back; // and has neither committed nor written since
     uint32_t line;        // of the command that failed, or else of the last one sent
     uint32_t time_count;
     uint32_t time_capacity;

@@ -143,6 +143,9 @@ static void note_ending(void *state, const struct job *job, enum attempt_outcome
     for (uint32_t index = 0; index < requests->time_count; index++)
         recorder_count_command(pool->recorder, job, requests->times[index].command,
                                requests->times[index].latency_ns, now_ns);
+    // A script may roll back every time, and then nothing else shows that the database serves it.
+    if (ending == ATTEMPT_ROLLED_BACK)
+        recorder_count_service(pool->recorder, job, now_ns);
 
     struct script_record *record = &pool->shared->records[job->type];
     if (record->has_completed)

@@ -158,7 +158,7 @@ static void take(struct arrivals *arrivals, struct job *job, int64_t free_since_
 static void note_ending(struct arrivals *arrivals, const struct job *job, int64_t now_ns)
 {
     struct paced *paced = (struct paced *)arrivals;
-    wake_period_sample(&paced->wake, job->database_ns);
+    wake_period_sample(&paced->wake, job->parts_ns[PART_DATABASE]);
     if (job->origin != NO_TERMINAL)
         release_terminal(paced, job->origin, now_ns);
 }

@@ -46,7 +46,7 @@ static void add_input_facts(struct table *facts, const struct summary *summary)
 
 static const struct workload_report report = {
     .origin = "pgbench scripts",
-    .outcomes_note = "A script that reaches its end counts as committed, even if it rolled back.",
+    .outcomes_note = "A script counts as rolled back if its last transaction ended in ROLLBACK.",
     .describe_settings = describe_settings,
     .other_kind_of_run = kind_of_run,
     .add_input_facts = add_input_facts,
@@ -90,10 +90,7 @@ static void add_result_keys(json_t *root, const struct summary *summary)
 }
 
 const struct workload_rules script_workload_rules = {
-    .rate_key = "tps",
-    .rate_title = "tps",
-    .rate_meaning = "transactions a second",
-    .is_tps = true,
+    .throughput = &tps_row,
     .headline_key = "transactions",
     .headline_title = "transaction",
     .report = &report,

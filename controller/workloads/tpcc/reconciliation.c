@@ -80,7 +80,7 @@ static struct fleet_reconciliation add_up_agents(const struct summary *summary)
 
 static uint64_t committed(const struct summary *summary, enum transaction_type type)
 {
-    return summary->transactions[type].whole_run.committed;
+    return summary->whole_run->types[type].measured.outcomes.committed;
 }
 
 static bool has_unchecked_writes(const struct summary *summary,

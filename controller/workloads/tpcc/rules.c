@@ -1,6 +1,7 @@
 #include "controller/workloads/tpcc/rules.h"
 
 #include "controller/journal/result_values.h"
+#include "controller/verdict/lost_commits.h"
 #include "controller/verdict/rules.h"
 #include "controller/workloads/tpcc/reconciliation.h"
 
@@ -13,6 +14,29 @@ struct require_scope tpcc_require_scope(bool is_standard)
                                   .lacks_efficiency = !is_standard};
 }
 
+// The standard counts only New-Orders that lie wholly inside the interval (5.4.1).
+static struct figure_value nopm(const struct figure *figure, const struct span *span)
+{
+    return span->seconds > 0
+               ? value_exact(row_throughput(figure->row, (double)span->headlines, span->seconds))
+               : UNKNOWN_VALUE;
+}
+
+static const struct figure_row nopm_row = {"nopm",
+                                           "NOPM",
+                                           KEY_ALONE,
+                                           IN_WHOLE_NUMBERS,
+                                           .higher_is_better = true,
+                                           .value = nopm,
+                                           .meaning = "New-Orders per minute",
+                                           .period_s = 60,
+                                           .absence = "nothing was measured"};
+
+double tpcc_nopm(const struct span *span)
+{
+    return fmax(row_value(&nopm_row, span).least, 0);
+}
+
 double tpcc_ceiling_nopm(const Pb__Workload *workload)
 {
     if (workload->wait_scale <= 0)
@@ -22,16 +46,16 @@ double tpcc_ceiling_nopm(const Pb__Workload *workload)
         double cards = 0;
         for (size_t type = 0; type < TRANSACTION_TYPES; type++)
             cards += workload->deck[type];
-        for_each_warehouse =
-            rate_per_minute((uint64_t)TPCC_TERMINALS * workload->deck[TRANSACTION_NEW_ORDER],
-                            cards * tpcc_mean_waits_s(workload->deck));
+        for_each_warehouse = row_throughput(
+            &nopm_row, (double)TPCC_TERMINALS * workload->deck[TRANSACTION_NEW_ORDER],
+            cards * tpcc_mean_waits_s(workload->deck));
     }
     return for_each_warehouse * workload->units / workload->wait_scale;
 }
 
 double tpcc_percent_of_ceiling(const struct summary *summary)
 {
-    return 100 * summary->headline_per_minute / tpcc_ceiling_nopm(summary->workload);
+    return 100 * tpcc_nopm(summary->measured) / tpcc_ceiling_nopm(summary->workload);
 }
 
 static double efficiency(const struct summary *summary)
@@ -39,6 +63,69 @@ static double efficiency(const struct summary *summary)
     const Pb__Workload *workload = summary->workload;
     bool is_standard = workload->wait_scale == 1 && tpcc_is_standard_deck(workload->deck);
     return is_standard ? tpcc_percent_of_ceiling(summary) : NAN;
+}
+
+static struct figure_value efficiency_value(const struct figure *figure, const struct span *span)
+{
+    (void)figure;
+    return span->summary ? value_exact(efficiency(span->summary)) : UNKNOWN_VALUE;
+}
+
+static const struct figure_row efficiency_row = {"efficiency",
+                                                 "efficiency",
+                                                 KEY_ALONE,
+                                                 IN_PERCENT,
+                                                 .higher_is_better = true,
+                                                 .value = efficiency_value,
+                                                 .absence = "none: not paced as the standard says"};
+
+// The count is the fewest that explain the loss, so the estimate must keep a limit too.
+static struct figure_value lost_commits(const struct figure *figure, const struct span *span)
+{
+    (void)figure;
+    struct lost_commits lost = {0};
+    if (span->summary)
+        lost = lost_commits_of(span->summary, &tpcc_workload_rules);
+    return lost.is_known ? (struct figure_value){(double)lost.count, (double)lost.estimate}
+                         : UNKNOWN_VALUE;
+}
+
+static void explain_lost_commits(const struct figure *figure, const struct span *span, char *text,
+                                 size_t bytes)
+{
+    (void)figure;
+    struct lost_commits lost = lost_commits_of(span->summary, &tpcc_workload_rules);
+    bool has_estimate = lost.estimate > lost.count;
+    snprintf(text, bytes, "%s%s%s", lost_commits_count_text(&lost).text,
+             has_estimate ? ", about " : "", has_estimate ? text_count(lost.estimate).text : "");
+}
+
+static const struct figure_row lost_commits_row = {"lost_commits",
+                                                   "Lost commits",
+                                                   KEY_ALONE,
+                                                   IN_WHOLE_NUMBERS,
+                                                   .value = lost_commits,
+                                                   .absence = "commits that were not reconciled",
+                                                   .explain = explain_lost_commits};
+
+struct response_times tpcc_response_times(const struct summary *summary, size_t type,
+                                          bool until_done, uint32_t limit_s)
+{
+    const struct tally *tally = &summary->transactions[type].measured;
+    // A deferred transaction that is undone has been queued all the same.
+    bool is_queued = summary->catalog->types[type]->deferred && !until_done;
+    struct censored_times times = {is_queued ? &tally->queued_us : &tally->latency_us,
+                                   .at_least_us = is_queued ? NULL : &tally->undone_us};
+    struct response_times response = {
+        .mean = censored_statistic(times, STATISTIC_MEAN),
+        .p90 = censored_statistic(times, 90),
+        .answered = times.known_us->spread.count,
+        .undone = is_queued ? 0 : tally->undone_us.spread.count,
+        .slow_answered = histogram_count_from(times.known_us, limit_s * US_PER_S),
+    };
+    response.slow = response.slow_answered +
+                    (is_queued ? 0 : histogram_count_from(&tally->undone_us, limit_s * US_PER_S));
+    return response;
 }
 
 static uint32_t latency_limit_s(size_t type)
@@ -113,9 +200,9 @@ static void add_result_keys(json_t *root, const struct summary *summary)
 }
 
 const struct workload_rules tpcc_workload_rules = {
-    .rate_key = "nopm",
-    .rate_title = "NOPM",
-    .rate_meaning = "New-Orders per minute",
+    .throughput = &nopm_row,
+    .own_figures =
+        (const struct figure_row *const[]){&nopm_row, &efficiency_row, &lost_commits_row, NULL},
     .headline_key = "new_orders",
     .headline_title = "New-Order",
     .report = &tpcc_workload_report,

@@ -14,6 +14,22 @@ extern const struct workload_report tpcc_workload_report;
 // `is_standard`: the run will have the standard's waits and mix.
 struct require_scope tpcc_require_scope(bool is_standard);
 
+// The figure `nopm`; 0 for a span without time.
+double tpcc_nopm(const struct span *span);
+
+// What the standard's limits on a type's response time are judged by.
+struct response_times {
+    struct figure_value mean, p90;
+    uint64_t answered;
+    uint64_t undone;
+    uint64_t slow; // those that are known to reach the limit
+    uint64_t slow_answered;
+};
+
+// A Delivery's response is its queueing, unless `until_done`.
+struct response_times tpcc_response_times(const struct summary *summary, size_t type,
+                                          bool until_done, uint32_t limit_s);
+
 // The most New-Orders per minute that a run's waits and mix allow; NAN without waits.
 double tpcc_ceiling_nopm(const Pb__Workload *workload);
 // The run's NOPM in percent of that. With the standard's waits and mix, it is the efficiency.

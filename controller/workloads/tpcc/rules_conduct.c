@@ -1,6 +1,5 @@
 #include "common/base/text.h"
 #include "common/measure/catalog.h"
-#include "controller/figures/latency_bounds.h"
 #include "controller/figures/moves.h"
 #include "controller/verdict/lost_commits.h"
 #include "controller/verdict/rules.h"
@@ -11,7 +10,6 @@
 #include <string.h>
 
 enum {
-    US_PER_S = 1000000,
     EQUAL_TIMES_US = 100000, // 5.2.5.6
 };
 
@@ -186,25 +184,23 @@ static void judge_waits(struct verdict *verdict, const struct summary *summary)
 }
 
 // Judges a 90th percentile by the share of the sample that reaches the limit.
-static void judge_p90(struct finding *finding, const char *title, struct latency_sample sample,
-                      uint32_t limit_s, const char *remedy)
+static void judge_p90(struct finding *finding, const char *title, const struct summary *summary,
+                      size_t type, bool until_done, uint32_t limit_s)
 {
-    const struct histogram *times = sample.completed_us;
-    struct p90_evidence evidence = latency_bound_p90(sample, limit_s);
-    struct short_text p90 = latency_bound_text(evidence.p90);
-    finding_observe(finding, "%s %s", title, evidence.count ? p90.text : "none");
+    struct response_times times = tpcc_response_times(summary, type, until_done, limit_s);
+    uint64_t count = times.answered + times.undone;
+    struct short_text p90 = value_text(IN_MICROSECONDS, times.p90);
+    finding_observe(finding, "%s %s", title, count ? p90.text : "none");
     struct allowed allowed = {0, 10, NAN};
-    enum finding_status status = significance_of_share(evidence.slow, evidence.count, allowed);
-    // Open transactions do not make up for too few completed ones.
-    if (status == FINDING_PASS)
-        status =
-            significance_of_share(latency_count_slow(times, limit_s), times->spread.count, allowed);
-    if (status == FINDING_FAIL)
-        finding_conclude(finding, status, remedy, "%s p90 was %s, over %u s", title, p90.text,
-                         limit_s);
-    else
-        finding_conclude(finding, status, NULL, "too few samples (%s) for the p90 of %s",
-                         text_count(times->spread.count).text, title);
+    if (significance_of_share(times.slow, count, allowed) == FINDING_FAIL)
+        finding_conclude(finding, FINDING_FAIL, lower_the_load(summary), "%s p90 was %s, over %u s",
+                         title, p90.text, limit_s);
+    // It passes only if it would with all the undone work too slow.
+    else if (significance_of_share(times.slow_answered + times.undone, count, allowed) !=
+             FINDING_PASS)
+        finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
+                         "too few samples (%s) for the p90 of %s", text_count(times.answered).text,
+                         title);
 }
 
 static void judge_response_times(struct verdict *verdict, const struct summary *summary)
@@ -214,13 +210,12 @@ static void judge_response_times(struct verdict *verdict, const struct summary *
     for (unsigned type = 0; type < TRANSACTION_TYPES; type++)
         judge_p90(finding,
                   type == TRANSACTION_DELIVERY ? "Delivery queueing" : tpcc_rules[type].title,
-                  latency_until_response(summary, type), tpcc_rules[type].p90_limit_s,
-                  lower_the_load(summary));
+                  summary, type, false, tpcc_rules[type].p90_limit_s);
 
     finding = finding_add(verdict, FINDING_CONFORMING, "delivery_completion", "p90 under %d s",
                           TPCC_DELIVERY_LIMIT_S);
-    judge_p90(finding, "Delivery completion", latency_until_done(summary, TRANSACTION_DELIVERY),
-              TPCC_DELIVERY_LIMIT_S, lower_the_load(summary));
+    judge_p90(finding, "Delivery completion", summary, TRANSACTION_DELIVERY, true,
+              TPCC_DELIVERY_LIMIT_S);
 }
 
 static void judge_response_tails(struct verdict *verdict, const struct summary *summary)
@@ -228,23 +223,22 @@ static void judge_response_tails(struct verdict *verdict, const struct summary *
     struct finding *finding = finding_add(verdict, FINDING_CONFORMING, "response_tail",
                                           "each mean less than 100 ms above its p90");
     for (unsigned type = 0; type < TRANSACTION_TYPES; type++) {
-        struct latency_sample sample = latency_until_response(summary, type);
-        const struct histogram *times = sample.completed_us;
+        struct response_times times = tpcc_response_times(summary, type, false, 0);
         const char *title = tpcc_rules[type].title;
-        double excess_us = spread_mean(&times->spread) - (double)histogram_percentile(times, 90);
-        double with_open_us =
-            latency_bound_mean(sample).us - latency_bound_percentile(sample, 90).us;
-        bool open_decide = excess_us < EQUAL_TIMES_US && with_open_us >= EQUAL_TIMES_US;
-        const char *how = open_decide ? " with those still open" : "";
-        excess_us = open_decide ? with_open_us : excess_us;
+        double excess_us = isnan(times.p90.least) ? 0 : times.mean.least - times.p90.least;
+        const char *how = times.undone > 0 ? " with those left undone" : "";
         finding_observe(finding, "%s %+.1f ms%s", title, excess_us / 1e3, how);
-        if (times->spread.count < MIN_SAMPLE)
+        if (times.answered < MIN_SAMPLE)
             finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
                              "too few samples (%s) for the p90 of %s",
-                             text_count(times->spread.count).text, title);
+                             text_count(times.answered).text, title);
         else if (excess_us >= EQUAL_TIMES_US)
             finding_conclude(finding, FINDING_FAIL, "Look for stalls, such as checkpoints.",
                              "%s's mean was %.0f ms above its p90%s", title, excess_us / 1e3, how);
+        else if (times.undone > 0)
+            finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
+                             "work was left undone, so the mean of %s is only a lower bound",
+                             title);
     }
 }
 
@@ -253,9 +247,9 @@ static void judge_throughput(struct verdict *verdict, const struct summary *summ
     struct finding *finding =
         finding_add(verdict, FINDING_CONFORMING, "throughput", "%g to %g NOPM per warehouse",
                     TPCC_MIN_NOPM, TPCC_MAX_NOPM);
-    double rate = summary->headline_per_minute / summary->workload->units;
+    double rate = tpcc_nopm(summary->measured) / summary->workload->units;
     double minutes = summary->workload->units * summary->measured_s / 60;
-    uint64_t orders = summary_measured_headline(summary);
+    uint64_t orders = summary->measured->headlines;
     finding_observe(finding, "%.2f NOPM per warehouse", rate);
     enum finding_status status = significance_of_count(
         orders, (struct allowed){TPCC_MIN_NOPM * minutes, TPCC_MAX_NOPM * minutes, NAN});

@@ -52,7 +52,7 @@ static void serve_next(struct rehearsal *rehearsal, struct recorder *recorder, i
     recorder_advance(recorder, *now_ns);
     job_queue_collect(queue, *now_ns);
     for (struct job *job; (job = job_queue_take(queue, 0, 0, *now_ns));) {
-        job->database_ns = 0;
+        job->parts_ns[PART_DATABASE] = 0;
         bool committed = transaction_simulate(job->transaction);
         job_queue_finish(queue, job, committed ? ATTEMPT_COMMITTED : ATTEMPT_ROLLED_BACK, *now_ns);
     }

@@ -66,7 +66,7 @@ static void serve_at_once(struct stage *stage)
     for (int64_t now_ns; (now_ns = job_queue_next_ns(stage->queue)) != INT64_MAX;) {
         move_to(stage, now_ns);
         for (struct job *job; (job = job_queue_take(stage->queue, 0, 0, now_ns));) {
-            job->database_ns = 0;
+            job->parts_ns[PART_DATABASE] = 0;
             transaction_simulate(job->transaction);
             job_queue_finish(stage->queue, job, ATTEMPT_COMMITTED, now_ns);
         }
@@ -156,7 +156,7 @@ TEST(latency_runs_from_the_due_time_and_names_the_wait)
     struct job *job =
         job_queue_take(stage.queue, 0, due_ns + 7 * NS_PER_US, due_ns + 9 * NS_PER_US);
     enum transaction_type type = job->type;
-    job->database_ns = 30 * NS_PER_US;
+    job->parts_ns[PART_DATABASE] = 30 * NS_PER_US;
     transaction_simulate(job->transaction);
     job_queue_finish(stage.queue, job, ATTEMPT_COMMITTED, due_ns + 39 * NS_PER_US);
 

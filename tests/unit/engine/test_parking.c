@@ -53,9 +53,10 @@ static void serve(struct job_queue *queue, bool is_down, int64_t now_ns)
         job_queue_park(queue, job, now_ns);
         return;
     }
-    assert_int_equal(job->retry_ns, now_ns - job->due_ns);
+    assert_int_equal(job->parts_ns[PART_RETRIES], now_ns - job->due_ns);
     seen.served_while_down += is_down;
-    seen.longest_ns = job->retry_ns > seen.longest_ns ? job->retry_ns : seen.longest_ns;
+    seen.longest_ns = job->parts_ns[PART_RETRIES] > seen.longest_ns ? job->parts_ns[PART_RETRIES]
+                                                                    : seen.longest_ns;
     transaction_simulate(job->transaction);
     job_queue_finish(queue, job, ATTEMPT_COMMITTED, now_ns);
 }
@@ -112,7 +113,7 @@ TEST(an_outage_that_does_not_end_holds_a_bounded_number_of_jobs)
     play(1, 2000, INT64_MAX);
     assert_false(seen.outages.merged[0].over);
     assert_int_equal(seen.outcomes.unfinished, 1024);
-    assert_int_equal(seen.outages.explained_unfinished, 1024);
+    assert_int_equal(seen.outages.explained.unfinished, 1024);
 }
 
 TEST(the_last_commit_of_a_run_can_end_an_outage)

@@ -272,7 +272,7 @@ static int64_t serve(const struct queue_model *model, struct model_connection *c
     transaction_simulate(transaction);
     played.visits[transaction->w_id]++;
     connection->answer_ns = put_off(now_ns + model->service_ns, model->stall_ns);
-    connection->job->database_ns = connection->answer_ns - now_ns;
+    connection->job->parts_ns[PART_DATABASE] = connection->answer_ns - now_ns;
     return connection->answer_ns;
 }
 

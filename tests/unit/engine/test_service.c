@@ -109,7 +109,7 @@ TEST(a_stall_is_a_second_or_more_of_waiting)
 TEST(an_outage_excuses_only_the_casualties_that_fall_in_it)
 {
     play("sssULsssss sssswwwwww wwwwwwwwww wwwwwUU...");
-    assert_int_equal(outages.explained_unknown, 1);
+    assert_int_equal(outages.explained.unknown, 1);
     assert_int_equal(outages.stall_count, 1);
     assert_span(&outages.stalls[0], 14, 37, false);
 }
@@ -118,7 +118,7 @@ TEST(a_loss_during_a_lock_excuses_nothing_that_hangs_on_afterwards)
 {
     play("ssswwwwwww wwwLdwwwww wwwwwwwwww wwwwwUU...");
     assert_span(&outages.merged[0], 3, 40, false);
-    assert_int_equal(outages.explained_unknown, 0);
+    assert_int_equal(outages.explained.unknown, 0);
 }
 
 TEST(the_rate_to_recover_leaves_out_stalls)

@@ -56,7 +56,8 @@ TEST(it_is_measured_to_its_last_ending_and_steady_until_it_thins)
     play(0, 0, 0); // a loop that closed late
     end_run(false);
     assert_true(summary->complete);
-    assert_true(fabs(summary->measured_s - 3.25) < 1e-6 && fabs(summary->tps - 1990 / 3.25) < 1e-3);
+    assert_true(fabs(summary->measured_s - 3.25) < 1e-6 &&
+                fabs(summary_tps(summary) - 1990 / 3.25) < 1e-3);
     assert_int_equal(summary->steadiness.seconds, 1);
 }
 
@@ -84,7 +85,7 @@ TEST(a_stop_ends_it_at_its_whole_second)
     play(0, 0, 0);
     end_run(false);
     assert_false(summary->complete);
-    assert_true(summary->measured_s == 2 && summary->tps == 700);
+    assert_true(summary->measured_s == 2 && summary_tps(summary) == 700);
 }
 
 TEST(a_window_keeps_its_own_length)
@@ -94,7 +95,7 @@ TEST(a_window_keeps_its_own_length)
     play(1500, 999, 0);
     play(500, 1500, 20);
     end_run(false);
-    assert_true(summary->complete && summary->measured_s == 1 && summary->tps == 1500);
+    assert_true(summary->complete && summary->measured_s == 1 && summary_tps(summary) == 1500);
     assert_int_equal(summary->load_end_ns / NS_PER_MS, 1500);
 }
 

@@ -168,7 +168,7 @@ static struct summary *summary_of(struct plan plan)
         add_invented(summary, invent_second(&arena, interval, second));
     }
     interval_free(interval);
-    summary_merge_outages(summary);
+    summary_conclude(summary);
     return summary;
 }
 

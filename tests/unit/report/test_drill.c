@@ -68,7 +68,7 @@ static void add_outage(double start_s, double end_s, bool over)
     record->outage->start_ns = (int64_t)(start_s * NS_PER_S);
     record->outage->end_ns = (int64_t)(end_s * NS_PER_S);
     add_invented(summary, record);
-    summary_merge_outages(summary);
+    summary_conclude(summary);
 }
 
 static void add_move(char *own_address, char *synchronous_commit)

@@ -127,7 +127,7 @@ TEST(outages_can_be_merged_again_as_the_run_goes_on)
     add_invented(summary, invent_outage(&arena, 1, 0, false));
     for (int second = 1; second <= 2; second++) {
         play(1, 0, 0);
-        summary_merge_outages(summary);
+        summary_conclude(summary);
         assert_int_equal(summary->outages.count, 1);
         assert_int_equal(summary->outages.merged[0].end_ns, second * NS_PER_S);
     }

@@ -135,7 +135,7 @@ static void assert_parts(const struct fleet_story *story, const Pb__Window *wind
         assert_true(part.timed || summary->agents[agent].state != AGENT_FINISHED);
         total += orders;
     }
-    assert_int_equal(summary_measured_headline(summary), total);
+    assert_int_equal(summary->measured->headlines, total);
     assert_int_equal(summary_completed(summary), 2 * total);
     assert_true(parts_know_endpoints(summary));
     for (size_t endpoint = 0; endpoint < ENDPOINTS; endpoint++)

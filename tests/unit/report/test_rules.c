@@ -174,18 +174,18 @@ TEST(only_an_allowed_outage_excuses_casualties)
         assert_finding(rules[i], "fail");
 
     add_invented(summary, invent_outage(&arena, 0, 0, false));
-    summary_merge_outages(summary);
+    summary_conclude(summary);
     for (int allowed = 0; allowed <= 1; allowed++) {
         summary->header->allow_outages = allowed;
         for (size_t i = 0; i < ARRAY_LENGTH(rules); i++)
             assert_finding(rules[i], allowed ? "warn" : "fail");
     }
     add_casualties("23505");
-    summary_merge_outages(summary);
+    summary_conclude(summary);
     assert_finding("failed", "fail");
     assert_finding("unknown", "warn");
     add_invented(summary, invent_outage(&arena, 0, 0, true));
-    summary_merge_outages(summary);
+    summary_conclude(summary);
     assert_finding("unfinished", "fail");
 }
 

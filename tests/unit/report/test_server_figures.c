@@ -113,7 +113,7 @@ static struct server_figures play(struct story story)
         add_invented(summary, invent_second(&arena, interval, second));
     }
     interval_free(interval);
-    summary_merge_outages(summary);
+    summary_conclude(summary);
     return server_figures_of(summary, &arena);
 }
 

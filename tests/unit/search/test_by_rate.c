@@ -204,7 +204,7 @@ static enum step_outcome outcome_of(struct invented_step each, uint32_t *hopeles
         if (*hopeless_s == 0 && criteria_why_hopeless(&criteria, summary))
             *hopeless_s = second + 1;
     }
-    summary_merge_outages(summary);
+    summary_conclude(summary);
     struct search_step step = {.purpose = STEP_GROW};
     criteria_judge(&criteria, summary, &step, &arena);
     interval_free(interval);

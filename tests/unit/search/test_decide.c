@@ -116,7 +116,7 @@ static enum step_outcome outcome_of(bool keeps_pace, uint64_t failed, bool outag
     if (outage)
         add_invented(summary, invent_outage(&arena, 0, 0, false));
     add_invented(summary, invent_second(&arena, interval, 0));
-    summary_merge_outages(summary);
+    summary_conclude(summary);
     struct search_step step = {.purpose = STEP_GROW};
     criteria_judge(&(struct criteria){&paced_terminal_criteria, .min_efficiency = 85}, summary,
                    &step, &arena);

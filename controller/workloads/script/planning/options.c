@@ -6,6 +6,7 @@
 #include "common/base/parse.h"
 #include "common/base/text_file.h"
 #include "common/measure/catalog.h"
+#include "common/measure/latency_parts.h"
 #include "common/script/script.h"
 
 #include <regex.h>
@@ -49,8 +50,13 @@ static const struct option_spec specs[] = {
     {.name = "max-tries",
      OPTION_FIELD(struct script_settings, max_tries),
      .max = INT32_MAX,
-     .help = "try a transaction so often after serialization failures and deadlocks; 0 is no "
+     .help = "maximum attempts for a transaction that meets a serialization failure or a deadlock; "
+             "0 is no "
              "limit (default: 1)"},
+    {.name = "allow-conflicts",
+     OPTION_FIELD(struct script_settings, allow_conflicts),
+     .help = "transactions that fail in that way are a result and leave the run sound, as under "
+             "pgbench"},
     {.name = "reconnect",
      OPTION_FIELD(struct script_settings, reconnect),
      .help = "open a new connection for each transaction"},
@@ -83,6 +89,12 @@ static bool is_taken(const Pb__Catalog *catalog, const char *key)
             return true;
     }
     // intervals.csv has latency columns of these names beside those of the types.
+    for (enum latency_part part = 0; part < LATENCY_PARTS; part++) {
+        char name[64];
+        snprintf(name, sizeof name, ALL_TYPES_KEY "_%s", latency_parts[part].key);
+        if (latency_parts[part].histogram_offset && words_match(key, name))
+            return true;
+    }
     return words_match(key, ALL_TYPES_KEY) || words_match(key, "loop_lag") ||
            words_match(key, "connection_wait");
 }

@@ -11,6 +11,7 @@ struct script_settings {
     uint64_t scale; // 0 if not given
     int protocol;   // Pb__QueryProtocol
     uint64_t max_tries;
+    bool allow_conflicts;
     bool reconnect;
     uint64_t transactions; // 0 for a timed run
     bool vacuum;

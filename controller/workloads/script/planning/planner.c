@@ -56,6 +56,8 @@ static struct connection_demand plan(const void *own_settings, Pb__Header *heade
     workload->n_deck = settings->catalog->n_types;
     workload->deck = settings->weights;
     workload->script = settings->message;
+    workload->counts_crossing = true;
+    header->allow_conflicts = settings->allow_conflicts;
     workload->transactions_per_unit = settings->transactions;
     return (struct connection_demand){.clients_per_agent = CLIENTS_PER_AGENT};
 }

@@ -1,0 +1,68 @@
+// What the transactions of one type did: a Tally of interval.proto in memory, where it is recorded
+// and merged. That file defines each field. Like a histogram, a tally is large and touches little
+// of its memory, so keep it in memory_map. One thread at a time.
+#pragma once
+
+#include "common/measure/histogram.h"
+#include "common/measure/latency_parts.h"
+
+#define PPM 1000000
+#define US_PER_S UINT64_C(1000000)
+
+enum {
+    THINK_BINS_PER_MEAN = 10,
+    THINK_BINS = 101,            // the last also holds everything longer
+    EARLIER_WORK_SECONDS = 3600, // the last also holds all earlier work
+};
+
+struct tally {
+    Pb__Outcomes outcomes;
+    Pb__TimeSplit time;
+    struct spread keying_us;
+    struct spread think_us;
+    uint64_t think_bins[THINK_BINS];
+    int64_t crossing_work_ppm;
+    uint64_t uncredited;
+    size_t earlier_seconds; // those of earlier_work_ppm that are in use
+
+    size_t command_count; // 0 until tally_time_commands
+    struct histogram *commands_us;
+    uint64_t earlier_work_ppm[EARLIER_WORK_SECONDS];
+    struct histogram latency_us;
+    struct histogram wrapped_latency_us;
+    struct histogram undone_us;
+    struct histogram wrapped_undone_us;
+    struct histogram queued_us;
+    struct histogram open_at_end_us;
+    struct histogram unfinished_us;
+    struct histogram skipped_us;
+    struct histogram parts_us[LATENCY_PARTS]; // empty for a part that has no percentiles
+};
+
+void tally_init(struct tally *zeroed);
+// Call tally_fini afterwards.
+void tally_time_commands(struct tally *tally, size_t count);
+void tally_fini(struct tally *tally);
+void tally_reset(struct tally *tally);
+bool tally_is_empty(const struct tally *tally);
+
+// It leaves out the commands, whose precision depends on the room in the whole interval.
+Pb__Tally *tally_to_message(const struct tally *tally, uint32_t type, bool measured,
+                            struct arena *arena);
+bool tally_message_is_valid(const Pb__Tally *message, size_t type_count);
+// `message` must be valid, here and below.
+void tally_add_message(struct tally *to, const Pb__Tally *message);
+// Adds only the histograms of the latency's parts and of the commands.
+void tally_add_parts(struct tally *to, const Pb__Tally *message);
+
+// A copy of the counts without their trailing zeros.
+uint64_t *counts_to_message(const uint64_t *counts, size_t length, size_t *kept,
+                            struct arena *arena);
+void counts_add(uint64_t *to, const uint64_t *from, size_t length);
+
+// Committed and rolled back: the transactions that the standard counts (5.1.2). NULL counts 0.
+uint64_t outcomes_completed(const Pb__Outcomes *outcomes);
+// Those that count towards transactions_per_unit: all that were not cut off. NULL counts 0.
+uint64_t outcomes_done(const Pb__Outcomes *outcomes);
+// Every transaction that is no longer open, however it ended. NULL counts 0.
+uint64_t outcomes_ended(const Pb__Outcomes *outcomes);

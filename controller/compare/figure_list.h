@@ -1,0 +1,44 @@
+// The figures of the table that comparisons, studies, repeats and trends go through.
+#pragma once
+
+#include "controller/compare/statistics.h"
+#include "controller/figures/figure_table.h"
+
+enum {
+    THROUGHPUT_FIGURE = 0, // the index of the workload's leading throughput
+    HEADLINE_FIGURES = 4,  // that, and the p50, p90 and p99 of the catalog's leading type
+    HEADLINE_P90 = 2,
+};
+
+enum figure_rank {
+    FIGURE_MAIN, // the throughput and each type's latency; only these can fail --fail-if-worse
+    // The details explain a change in those: the failures, the parts of the latency, the commands.
+    FIGURE_DETAIL,
+    FIGURE_FINE_DETAIL, // only pages and JSON have room for it
+};
+
+struct listed_figure {
+    struct figure figure;
+    uint32_t stage; // from 1; 0 for the whole measured interval
+    enum figure_rank rank;
+    const char *key;   // new_order.p99, as in a --require rule
+    const char *title; // New-Order p99
+};
+
+struct figure_list {
+    size_t count;
+    struct listed_figure *items; // the main ones first
+    size_t headline[HEADLINE_FIGURES];
+};
+
+// With `merges_types` it has only the figures of all types together. It lives in the arena.
+struct figure_list figure_list_make(const Pb__Catalog *catalog, const struct figure_row *throughput,
+                                    bool merges_types, size_t stage_count, struct arena *arena);
+
+// The figure over `whole`, with its noise judged from its values in the batches or runs that make
+// that up. `whole` may be NULL, for a stage that was not run.
+struct estimate figure_estimate(struct figure figure, const struct span *whole,
+                                const double *values, size_t count);
+struct figure_value estimate_value(struct estimate estimate);
+// That value for a table, with its mark if it is a lower bound.
+struct short_text estimate_cell(struct figure figure, struct estimate estimate);

@@ -1,0 +1,216 @@
+#include "controller/figures/figure_table.h"
+
+#include "controller/figures/moves.h"
+#include "controller/figures/replicas.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+
+// The longest period of sampling, and a sample's timeouts.
+#define MOVE_SEEN_WITHIN_NS (15 * NS_PER_S)
+#define NO_TRANSACTION "no such transaction was measured"
+
+double row_throughput(const struct figure_row *row, double count, double seconds)
+{
+    return seconds > 0 ? row->period_s * count / seconds : 0;
+}
+
+static struct figure_value tps(const struct figure *figure, const struct span *span)
+{
+    const struct span_type *type = span_type(span, figure->type);
+    double most_work = span->is_cut ? INFINITY : type->work + (double)type->uncredited;
+    return span->seconds > 0
+               ? (struct figure_value){type->work / span->seconds, most_work / span->seconds}
+               : UNKNOWN_VALUE;
+}
+
+const struct figure_row tps_row = {"tps",
+                                   "tps",
+                                   KEY_OF_TYPE,
+                                   IN_TPS,
+                                   .higher_is_better = true,
+                                   .value = tps,
+                                   .meaning = "transactions a second",
+                                   .period_s = 1,
+                                   .absence = "nothing was measured"};
+
+// Whatever got no answer might have failed.
+static struct figure_value failed(const struct figure *figure, const struct span *span)
+{
+    const struct span_type *type = span_type(span, figure->type);
+    const Pb__Outcomes *outcomes = &type->measured.outcomes;
+    double unanswered = span->is_cut ? INFINITY : (double)(outcomes->unknown + type->abandoned);
+    return (struct figure_value){(double)outcomes->failed, (double)outcomes->failed + unanswered};
+}
+
+const struct figure_row failed_row = {"failed", "failed", KEY_OF_TYPE, IN_WHOLE_NUMBERS,
+                                      .value = failed};
+
+static struct figure_value failed_share(const struct figure *figure, const struct span *span)
+{
+    const struct span_type *type = span_type(span, figure->type);
+    const Pb__Outcomes *outcomes = &type->measured.outcomes;
+    double completed = (double)outcomes_completed(outcomes);
+    struct figure_value count = failed(figure, span);
+    double begun = completed + count.least + (double)(outcomes->unknown + type->abandoned);
+    return begun > 0 ? (struct figure_value){100 * count.least / begun,
+                                             fmin(100 * count.most / begun, 100)}
+                     : UNKNOWN_VALUE;
+}
+
+const struct figure_row failed_share_row = {
+    "failed%",  "share failed",        KEY_OF_TYPE,
+    IN_PERCENT, .value = failed_share, .absence = NO_TRANSACTION};
+
+static struct figure_value retries(const struct figure *figure, const struct span *span)
+{
+    double count = (double)span_type(span, figure->type)->measured.outcomes.retries;
+    return (struct figure_value){count, span->is_cut ? INFINITY : count};
+}
+
+const struct figure_row retries_row = {"retries", "retries", KEY_OF_TYPE, IN_WHOLE_NUMBERS,
+                                       .value = retries};
+
+const struct histogram *figure_sample_us(struct figure figure, const struct span *span)
+{
+    const struct tally *tally = &span_type(span, figure.type)->measured;
+    if (figure.row == &latency_row)
+        return &tally->latency_us;
+    if (figure.row == &part_row)
+        return &tally->parts_us[figure.index];
+    if (figure.row == &command_row && figure.index < tally->command_count)
+        return &tally->commands_us[figure.index];
+    return NULL;
+}
+
+static struct figure_value latency(const struct figure *figure, const struct span *span)
+{
+    const struct tally *tally = &span_type(span, figure->type)->measured;
+    return censored_statistic(
+        (struct censored_times){&tally->latency_us, &tally->undone_us, .lacks_more = span->is_cut},
+        figure->statistic);
+}
+
+// The age of undone work does not say where that time went.
+static struct figure_value piece_of_latency(const struct figure *figure, const struct span *span)
+{
+    const struct span_type *type = span_type(span, figure->type);
+    struct censored_times times = {.known_us = figure_sample_us(*figure, span),
+                                   .unknown = type->abandoned,
+                                   .at_most_us = type->unsplit_us,
+                                   .never_begun =
+                                       type->measured.undone_us.spread.count - type->abandoned,
+                                   .lacks_more = span->is_cut};
+    return times.known_us ? censored_statistic(times, figure->statistic) : UNKNOWN_VALUE;
+}
+
+static void explain_undone(const struct figure *figure, const struct span *span, char *text,
+                           size_t bytes)
+{
+    uint64_t undone = span_type(span, figure->type)->measured.undone_us.spread.count;
+    if (undone > 0 && value_is_bound(figure_value(*figure, span)))
+        snprintf(text + strlen(text), bytes - strlen(text), "; %s left undone",
+                 text_count(undone).text);
+}
+
+const struct figure_row latency_row = {"",
+                                       "",
+                                       KEY_LATENCY,
+                                       IN_MICROSECONDS,
+                                       .value = latency,
+                                       .absence = NO_TRANSACTION,
+                                       .explain = explain_undone};
+const struct figure_row part_row = {"",
+                                    "",
+                                    KEY_PART,
+                                    IN_MICROSECONDS,
+                                    .value = piece_of_latency,
+                                    .absence = "that part was not measured",
+                                    .explain = explain_undone};
+const struct figure_row command_row = {"command",
+                                       "command",
+                                       KEY_COMMAND,
+                                       IN_MICROSECONDS,
+                                       .value = piece_of_latency,
+                                       .absence = "that command was not measured",
+                                       .explain = explain_undone};
+
+// The worst replica's, which is known only if every replica has one.
+static struct figure_value replica_lag(const struct figure *figure, const struct span *span)
+{
+    struct figure_value worst = UNKNOWN_VALUE;
+    for (size_t replica = 0; span->summary && replica < span->summary->header->n_replicas;
+         replica++) {
+        struct figure_value lag = replica_lag_value(span->summary, replica, figure->statistic);
+        if (isnan(lag.least))
+            return lag;
+        worst = (struct figure_value){fmax(worst.least, lag.least), fmax(worst.most, lag.most)};
+    }
+    return worst;
+}
+
+const struct figure_row replica_lag_row = {
+    "replica_lag",   "Replica lag",        KEY_STATISTIC,
+    IN_MICROSECONDS, .value = replica_lag, .absence = "a replica without a figure"};
+
+// A pooler that holds its clients through a failover leaves only a stall, and a move soon after.
+static bool is_hidden_outage(const struct summary *summary, const struct outage *stall)
+{
+    for (size_t i = 0; i < summary->move_count; i++) {
+        const Pb__ServerMoved *move = summary->moves[i];
+        if (!move_is_of_replica(summary->header, move) && move->at_ns >= stall->start_ns &&
+            move->at_ns <= stall->end_ns + MOVE_SEEN_WITHIN_NS)
+            return true;
+    }
+    return !stall->over;
+}
+
+static struct figure_value longest_outage(const struct figure *figure, const struct span *span)
+{
+    (void)figure;
+    if (!span->summary)
+        return UNKNOWN_VALUE;
+    const struct outages *outages = &span->summary->outages;
+    int64_t longest_ns = 0;
+    bool all_over = true;
+    for (size_t i = 0; i < outages->count + outages->stall_count; i++) {
+        bool is_stall = i >= outages->count;
+        const struct outage *gap =
+            is_stall ? &outages->stalls[i - outages->count] : &outages->merged[i];
+        if (is_stall && !is_hidden_outage(span->summary, gap))
+            continue;
+        longest_ns = MAX(longest_ns, gap->end_ns - gap->start_ns);
+        all_over &= gap->over;
+    }
+    double longest_us = (double)longest_ns / NS_PER_US;
+    return (struct figure_value){longest_us, all_over ? longest_us : INFINITY};
+}
+
+// Outages are read in seconds.
+static void explain_outage(const struct figure *figure, const struct span *span, char *text,
+                           size_t bytes)
+{
+    struct figure_value value = longest_outage(figure, span);
+    snprintf(text, bytes, value_is_bound(value) ? "at least %.12g s, not over" : "%.12g s",
+             round(value.least / 1e3) / 1e3);
+}
+
+const struct figure_row longest_outage_row = {
+    "outage.max",    "Longest outage",        KEY_ALONE,
+    IN_MICROSECONDS, .value = longest_outage, .explain = explain_outage};
+
+struct figure_value figure_value(struct figure figure, const struct span *span)
+{
+    return figure.row->value(&figure, span);
+}
+
+struct figure_value row_value(const struct figure_row *row, const struct span *span)
+{
+    return figure_value((struct figure){row, .type = ALL_TYPES}, span);
+}
+
+struct figure_value latency_value(const struct span *span, size_t type, double statistic)
+{
+    return figure_value((struct figure){&latency_row, type, .statistic = statistic}, span);
+}

@@ -1,0 +1,71 @@
+#include "controller/figures/second_row.h"
+
+#include "common/base/message.h"
+
+#include <sys/param.h>
+
+static size_t row_bytes(size_t type_count)
+{
+    return sizeof(struct second_row) + (type_count + 1) * sizeof(struct tally);
+}
+
+struct second_row *second_row_new(const struct summary *summary)
+{
+    struct second_row *row = memory_map(row_bytes(summary->catalog->n_types));
+    row->type_count = summary->catalog->n_types;
+    return row;
+}
+
+void second_row_free(struct second_row *row)
+{
+    memory_unmap(row, row_bytes(row->type_count));
+}
+
+static void read_throughput(struct second_row *row, const struct summary *summary,
+                            const Pb__Interval *interval)
+{
+    int64_t start_ns = interval->second * NS_PER_S;
+    bool is_cut = summary->load_end_ns > start_ns && summary->load_end_ns < start_ns + NS_PER_S;
+    int64_t part_ns = summary->load_end_ns - MAX(start_ns, summary->workload->warmup_ns);
+    double seconds = is_cut ? clock_seconds(part_ns) : 1;
+    double all = 0, headlines = 0;
+    for (size_t i = 0; i < interval->n_tallies; i++) {
+        const Pb__Tally *tally = interval->tallies[i];
+        // Only the flag and the shares of work tell what was done before the load ended.
+        double count = tally->measured || !is_cut ? (double)outcomes_completed(tally->outcomes) : 0;
+        if (is_cut && summary->workload->counts_crossing)
+            count += (double)tally->crossing_work_ppm / PPM;
+        all += count;
+        headlines += summary->catalog->types[tally->type]->in_headline ? count : 0;
+    }
+    row->tps = row_throughput(&tps_row, all, seconds);
+    row->headline_tps = row_throughput(&tps_row, headlines, seconds);
+}
+
+void second_row_read(struct second_row *row, const struct summary *summary,
+                     const Pb__Interval *interval)
+{
+    struct tally *all = &row->types[row->type_count];
+    for (struct tally *tally = row->types; tally <= all; tally++)
+        tally_reset(tally);
+    for (size_t i = 0; i < interval->n_tallies; i++) {
+        const Pb__Tally *tally = interval->tallies[i];
+        message_add_counters(&row->types[tally->type].outcomes, tally->outcomes);
+        histogram_add_message(&row->types[tally->type].latency_us, tally->latency_us);
+        tally_add_message(all, tally);
+    }
+    histogram_reset(&row->loop_lag_us);
+    histogram_add_message(&row->loop_lag_us, interval->loop_lag_us);
+    histogram_reset(&row->connection_wait_us);
+    histogram_add_message(&row->connection_wait_us, interval->connection_wait_us);
+
+    row->second = interval->second;
+    row->measured_headlines = summary_headline_of(summary, interval).measured;
+    read_throughput(row, summary, interval);
+    if (!summary->offered)
+        return;
+    row->stage = offered_stage_number(summary, interval->second * NS_PER_S);
+    row->offered_tps = offered_tps_in_second(summary, interval->second);
+    row->due = interval->rate ? interval->rate->due : 0;
+    row->waiting = offered_waiting_after(row->waiting, interval);
+}

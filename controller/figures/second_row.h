@@ -1,0 +1,31 @@
+// One second of a run, as intervals.csv and the charts both show it: what ended in that second.
+#pragma once
+
+#include "controller/figures/summary.h"
+
+struct second_row {
+    uint32_t second;
+    // Completed transactions a second. If the load ends within the second, in its part before that.
+    double tps;
+    double headline_tps; // of the catalog's headline types
+    uint64_t measured_headlines;
+
+    // Only with a rate.
+    uint32_t stage; // from 1; 0 outside the stages
+    double offered_tps;
+    uint64_t due;
+    uint64_t waiting; // due and not ended, at the end of the second
+
+    struct histogram loop_lag_us;
+    struct histogram connection_wait_us;
+    size_t type_count;
+    // One for each type, with its outcomes and latency, and then one for all together, which also
+    // has the parts of the latency.
+    struct tally types[];
+};
+
+struct second_row *second_row_new(const struct summary *summary);
+void second_row_free(struct second_row *row);
+// Give it each of the run's seconds in turn.
+void second_row_read(struct second_row *row, const struct summary *summary,
+                     const Pb__Interval *interval);

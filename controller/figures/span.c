@@ -1,0 +1,200 @@
+#include "controller/figures/span.h"
+
+#include "common/base/message.h"
+#include "common/measure/catalog.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+static size_t span_bytes(size_t type_count)
+{
+    return sizeof(struct span) + (type_count + 1) * sizeof(struct span_type);
+}
+
+struct span *span_new(const Pb__Workload *workload, bool by_type, int64_t from_ns, int64_t until_ns)
+{
+    size_t type_count = by_type ? workload->catalog->n_types : 0;
+    struct span *span = memory_map(span_bytes(type_count));
+    *span = (struct span){from_ns, until_ns, .workload = workload, .type_count = type_count};
+    for (size_t type = 0; type <= type_count; type++)
+        tally_init(&span->types[type].measured);
+    for (size_t type = 0; type < type_count; type++)
+        tally_time_commands(&span->types[type].measured,
+                            catalog_timed_commands(workload->catalog, type));
+    return span;
+}
+
+void span_free(struct span *span)
+{
+    if (!span)
+        return;
+    for (size_t type = 0; type < span->type_count; type++)
+        tally_fini(&span->types[type].measured);
+    memory_unmap(span, span_bytes(span->type_count));
+}
+
+const struct span_type *span_type(const struct span *span, size_t type)
+{
+    return &span->types[MIN(type, span->type_count)];
+}
+
+static bool is_before(const struct span *span, uint32_t second)
+{
+    return (second + INT64_C(1)) * NS_PER_S <= span->from_ns || span->until_ns <= span->from_ns;
+}
+
+bool span_covers_second(const struct span *span, uint32_t second)
+{
+    return !is_before(span, second) && second * NS_PER_S < span->until_ns;
+}
+
+bool span_counts(const struct span *span, uint32_t second, const Pb__Tally *tally)
+{
+    if (span_covers_second(span, second))
+        return tally->measured || span->is_window;
+    // After a stop, an agent that heard of it too late goes on measuring.
+    return tally->measured && !span->is_window && !is_before(span, second) &&
+           span->until_ns >= catalog_end_ns(span->workload);
+}
+
+// Adds the times that began before the span's end; see wrapped_latency_us in interval.proto.
+static void select_times(const struct span *span, uint32_t second, const Pb__Histogram *times_us,
+                         const Pb__Histogram *wrapped_us, struct histogram *to)
+{
+    int64_t late_s = second - ((span->until_ns - 1) / NS_PER_S + 1);
+    if (late_s < 0) {
+        histogram_add_message(to, times_us);
+        return;
+    }
+    uint64_t least_us = (uint64_t)late_s * US_PER_S;
+    if (!times_us || times_us->max < least_us)
+        return;
+    struct histogram *decoded_us = memory_map(sizeof *decoded_us);
+    histogram_add_message(decoded_us, times_us);
+    histogram_add_between(to, decoded_us, least_us + US_PER_S, UINT64_MAX, true);
+    histogram_reset(decoded_us);
+    histogram_add_message(decoded_us, wrapped_us);
+    histogram_add_between(to, decoded_us, least_us, least_us + US_PER_S, false);
+    memory_unmap(decoded_us, sizeof *decoded_us);
+}
+
+// An unmeasured tally of the second in which the warm-up ends holds mostly the warm-up's work.
+static bool may_belong(const struct span *span, uint32_t second, const Pb__Tally *tally)
+{
+    return !is_before(span, second) && (tally->measured || second * NS_PER_S >= span->from_ns);
+}
+
+void span_select_crossing(const struct span *span, uint32_t second, const Pb__Tally *tally,
+                          struct histogram *latency_us)
+{
+    if (may_belong(span, second, tally))
+        select_times(span, second, tally->latency_us, tally->wrapped_latency_us, latency_us);
+}
+
+static void add_work(struct span_type *to, const struct span *span, uint32_t second,
+                     const Pb__Tally *tally)
+{
+    double completed = (double)outcomes_completed(tally->outcomes);
+    // The work of the tally's own second is whatever the earlier seconds leave.
+    bool has_own = span_covers_second(span, second);
+    double ppm = 0;
+    for (uint32_t back = 0; back < tally->n_earlier_work_ppm && back < second; back++)
+        ppm += (span_covers_second(span, second - 1 - back) - has_own) *
+               (double)tally->earlier_work_ppm[back];
+    double work = (has_own ? completed : 0) + ppm / PPM;
+    // The measured interval may begin or end within a second.
+    if (!span->is_window)
+        work =
+            fmin(work, (tally->measured ? completed : 0) + (double)tally->crossing_work_ppm / PPM);
+    to->work += fmax(work, 0);
+    to->carried_work += ppm / PPM;
+}
+
+static void add_counted(struct span_type *to, const Pb__Tally *tally)
+{
+    Pb__Tally kept = *tally;
+    kept.open_at_end_us = kept.wrapped_latency_us = kept.wrapped_undone_us = NULL;
+    kept.n_earlier_work_ppm = 0;
+    tally_add_message(&to->measured, &kept);
+    if (tally->measured)
+        to->inputs_counted += outcomes_completed(tally->outcomes);
+}
+
+static void add_crossing(struct span_type *to, const struct span *span, uint32_t second,
+                         const Pb__Tally *tally)
+{
+    struct histogram *latency_us = &to->measured.latency_us;
+    uint64_t before = latency_us->spread.count, sum_before_us = latency_us->spread.sum;
+    select_times(span, second, tally->latency_us, tally->wrapped_latency_us, latency_us);
+    uint64_t count = latency_us->spread.count - before;
+    if (count > 0 && count == tally->latency_us->count)
+        tally_add_parts(&to->measured, tally);
+    else if (count > 0)
+        spread_add(&to->unsplit_us, &(struct spread){count, latency_us->spread.sum - sum_before_us,
+                                                     .max = tally->latency_us->max});
+    select_times(span, second, tally->undone_us, tally->wrapped_undone_us, &to->measured.undone_us);
+}
+
+static void add_tally(struct span_type *to, const struct span *span, uint32_t second,
+                      const Pb__Tally *tally)
+{
+    const struct spread *completed = &to->measured.latency_us.spread;
+    const struct spread *undone = &to->measured.undone_us.spread;
+    uint64_t completed_before = completed->count, undone_before = undone->count;
+    bool is_counted = span_counts(span, second, tally);
+    if (is_counted)
+        add_counted(to, tally);
+    else
+        add_crossing(to, span, second, tally);
+    add_work(to, span, second, tally);
+    uint64_t abandoned = MIN(tally->uncredited, undone->count - undone_before);
+    to->abandoned += abandoned;
+    // An old journal has no shares of work, so a window of it goes by where transactions ended.
+    to->uncredited += span->is_window
+                          ? abandoned
+                          : MIN(tally->uncredited, abandoned + completed->count - completed_before);
+}
+
+void span_add_second(struct span *span, const Pb__Interval *interval)
+{
+    for (size_t i = 0; i < interval->n_tallies; i++) {
+        const Pb__Tally *tally = interval->tallies[i];
+        if (!may_belong(span, interval->second, tally))
+            continue;
+        if (span->type_count > 0)
+            add_tally(&span->types[tally->type], span, interval->second, tally);
+        add_tally(&span->types[span->type_count], span, interval->second, tally);
+        if (span->workload->catalog->types[tally->type]->in_headline &&
+            span_counts(span, interval->second, tally))
+            span->headlines += outcomes_completed(tally->outcomes);
+    }
+}
+
+static void add_type(struct span_type *to, const struct span_type *from)
+{
+    struct tally *sum = &to->measured;
+    const struct tally *tally = &from->measured;
+    message_add_counters(&sum->outcomes, &tally->outcomes);
+    message_add_counters(&sum->time, &tally->time);
+    histogram_add(&sum->latency_us, &tally->latency_us);
+    histogram_add(&sum->undone_us, &tally->undone_us);
+    for (enum latency_part part = 0; part < LATENCY_PARTS; part++)
+        histogram_add(&sum->parts_us[part], &tally->parts_us[part]);
+    for (size_t i = 0; i < MIN(sum->command_count, tally->command_count); i++)
+        histogram_add(&sum->commands_us[i], &tally->commands_us[i]);
+    to->work += from->work;
+    to->uncredited += from->uncredited;
+    to->abandoned += from->abandoned;
+    spread_add(&to->unsplit_us, &from->unsplit_us);
+}
+
+void span_add(struct span *to, const struct span *from)
+{
+    to->seconds += from->seconds;
+    to->is_cut |= from->is_cut;
+    to->headlines += from->headlines;
+    for (size_t type = 0; type < to->type_count; type++)
+        add_type(&to->types[type], &from->types[type]);
+    add_type(&to->types[to->type_count], span_type(from, ALL_TYPES));
+}

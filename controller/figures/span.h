@@ -1,0 +1,61 @@
+// What the transactions did in a span of time: the measured interval, a window, a stage, a batch of
+// seconds, or several runs together. Every figure is computed from one of these.
+//
+// A span has the latencies of all transactions that were open at any moment in it, whenever they
+// ended, and it has the share of their work that lay inside it. So it must be given the seconds
+// that follow it, too.
+#pragma once
+
+#include "common/measure/interval.h"
+#include "run.pb-c.h"
+
+struct summary;
+
+// Stands for all types together, as does any other index past the last type.
+#define ALL_TYPES SIZE_MAX
+
+struct span_type {
+    // The outcomes and the time split are those of the tallies that span_counts takes.
+    struct tally measured;
+    uint64_t inputs_counted; // completed transactions that the input counts cover
+    double work;             // completed transactions; one that crosses an end counts in proportion
+    double carried_work;     // what that differs by from the transactions that ended in its seconds
+    uint64_t uncredited;     // transactions whose share of that is unknown
+    uint64_t abandoned;      // those of the undone that had begun
+    // The latencies whose parts are unknown, because their tally belongs here only in part.
+    struct spread unsplit_us;
+};
+
+struct span {
+    // The owner sets these, and keeps them up to date.
+    int64_t from_ns;
+    int64_t until_ns;
+    bool is_window; // it goes by the seconds alone, and not by the agents' measured interval
+    double seconds; // as far as it was recorded
+    bool is_cut;    // an agent never reported what became of its last work
+    const struct summary *summary; // for the figures of a whole run; otherwise NULL
+
+    const Pb__Workload *workload;
+    uint64_t headlines;       // the counted transactions of the catalog's headline types
+    size_t type_count;        // 0 if it keeps the types only together
+    struct span_type types[]; // one for each type, and then one for all together
+};
+
+// The workload must outlive it.
+struct span *span_new(const Pb__Workload *workload, bool by_type, int64_t from_ns,
+                      int64_t until_ns);
+// NULL is fine.
+void span_free(struct span *span);
+
+void span_add_second(struct span *span, const Pb__Interval *interval);
+// Adds another run's span. Unless `to` keeps the types only together, both have the same ones.
+void span_add(struct span *to, const struct span *from);
+
+const struct span_type *span_type(const struct span *span, size_t type);
+// Whether any of that second lies in the span.
+bool span_covers_second(const struct span *span, uint32_t second);
+// Whether the outcomes of a tally of that second are the span's.
+bool span_counts(const struct span *span, uint32_t second, const Pb__Tally *tally);
+// For a tally that it does not count: adds those of its latencies that are the span's even so.
+void span_select_crossing(const struct span *span, uint32_t second, const Pb__Tally *tally,
+                          struct histogram *latency_us);

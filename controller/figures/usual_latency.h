@@ -1,0 +1,20 @@
+// Tells a stall from the silence between the commits of transactions that are always slow. Part of
+// a summary. Starts as {0}, and grows by an entry for each type and second with a slow transaction.
+#pragma once
+
+#include "common/measure/interval.h"
+
+struct summary;
+
+struct slow_endings {
+    size_t count;
+    struct slow_ending *items; // in time order
+};
+
+void slow_endings_add_second(struct slow_endings *endings, const Pb__Interval *interval);
+void slow_endings_fini(struct slow_endings *endings);
+
+// Whether the workload's own transactions explain that nothing committed between two moments: some
+// type usually takes that long, none took unusually long meanwhile, and no other session's lock was
+// seen in the way.
+bool usual_latency_explains(const struct summary *summary, int64_t from_ns, int64_t to_ns);

@@ -1,0 +1,91 @@
+#include "controller/journal/upgrade.h"
+
+#include "common/base/message.h"
+#include "common/measure/catalog.h"
+#include "common/measure/tally.h"
+#include "common/tpcc/tpcc.h"
+
+#include <sys/param.h>
+
+enum {
+    FIRST_FORMAT_WITH_WORK = 3
+};
+
+void upgrade_header(Pb__Header *header)
+{
+    // Release 0.1.0 ran only TPC-C, and wrote no catalog.
+    if (header->workload && !header->workload->catalog)
+        header->workload->catalog = message_clone(&tpcc_catalog()->base);
+    // Nor did it number its SQL.
+    if (header->workload && !header->workload->script && header->workload->sql_revision == 0)
+        header->workload->sql_revision = 1;
+}
+
+static void replace_times(Pb__Histogram **field, const Pb__Histogram *times_us)
+{
+    message_free(*field);
+    *field = times_us ? message_clone(&times_us->base) : NULL;
+}
+
+// The backlog's ages by type stand among those of all the open work, of which it is the youngest.
+static void add_backlog(struct histogram *undone_us, const Pb__Interval *interval, uint32_t type,
+                        uint64_t count)
+{
+    struct histogram *open_us = memory_map(sizeof *open_us);
+    for (size_t i = 0; i < interval->n_tallies; i++)
+        if (interval->tallies[i]->type == type)
+            histogram_add_message(open_us, interval->tallies[i]->open_at_end_us);
+    for (struct histogram_slot slot = {0}; count > 0 && histogram_next(open_us, &slot);) {
+        uint64_t taken = MIN(count, slot.count);
+        histogram_record_many(undone_us, MAX(slot.lowest_us, open_us->spread.min), taken);
+        count -= taken;
+    }
+    histogram_record_many(undone_us, 0, count);
+    memory_unmap(open_us, sizeof *open_us);
+}
+
+// `drained_ns` is the time from the end of the load to the start of the tally's second.
+static void upgrade_tally(Pb__Tally *tally, const Pb__Interval *interval, int64_t drained_ns)
+{
+    bool is_in_drain = drained_ns >= 0;
+    const Pb__Outcomes *outcomes = tally->outcomes;
+    if (!outcomes)
+        return;
+    // A commit that was given up at the drain limit was `unknown`, and its age was not recorded.
+    // It was at least as old as the drain.
+    uint64_t unanswered = is_in_drain ? outcomes->unknown : 0;
+    if (!tally->measured)
+        tally->uncredited = outcomes_completed(outcomes) + outcomes->unfinished + unanswered;
+    if (outcomes->skipped + outcomes->unfinished + outcomes->backlog + unanswered > 0) {
+        struct arena arena = {0};
+        struct histogram *undone_us = memory_map(sizeof *undone_us);
+        histogram_add_message(undone_us, tally->skipped_us);
+        histogram_add_message(undone_us, tally->unfinished_us);
+        histogram_record_many(undone_us, (uint64_t)(drained_ns / NS_PER_US), unanswered);
+        add_backlog(undone_us, interval, tally->type, outcomes->backlog);
+        replace_times(&tally->undone_us, histogram_to_message(undone_us, &arena));
+        memory_unmap(undone_us, sizeof *undone_us);
+        arena_clear(&arena);
+    }
+    // All that ended in the drain was due before it, which the earlier of two seconds expresses.
+    if (is_in_drain && !tally->measured) {
+        replace_times(&tally->wrapped_latency_us, tally->latency_us);
+        replace_times(&tally->wrapped_undone_us, tally->undone_us);
+    }
+}
+
+void upgrade_record(struct journal_upgrade *upgrade, Pb__Record *record)
+{
+    if (upgrade->format >= FIRST_FORMAT_WITH_WORK)
+        return;
+    if (record->kind_case == PB__RECORD__KIND_HEADER)
+        upgrade->load_end_ns = catalog_end_ns(record->header->workload);
+    if (record->kind_case == PB__RECORD__KIND_STOPPED)
+        upgrade->load_end_ns = MIN(upgrade->load_end_ns, record->stopped->at_ns);
+    if (record->kind_case != PB__RECORD__KIND_INTERVAL)
+        return;
+    Pb__Interval *interval = record->interval;
+    for (size_t i = 0; i < interval->n_tallies; i++)
+        upgrade_tally(interval->tallies[i], interval,
+                      interval->second * NS_PER_S - upgrade->load_end_ns);
+}

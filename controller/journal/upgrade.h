@@ -1,0 +1,16 @@
+// Turns the records of an older journal into those of today's format as they are read, so that the
+// figures know only one.
+#pragma once
+
+#include "journal.pb-c.h"
+
+// What earlier records have told. Starts as {0}, but for the format.
+struct journal_upgrade {
+    uint32_t format;
+    int64_t load_end_ns;
+};
+
+// The record must have been unpacked, and it is changed in place. A header is upgraded before it
+// is checked, and any other record afterwards.
+void upgrade_header(Pb__Header *header);
+void upgrade_record(struct journal_upgrade *upgrade, Pb__Record *record);

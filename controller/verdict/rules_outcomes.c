@@ -1,0 +1,128 @@
+#include "common/base/sqlstate.h"
+#include "controller/verdict/rules.h"
+
+#include <sys/param.h>
+
+#define LEFT_OUT_OF_FIGURES "Throughput and latency leave out what failed."
+#define RAISE_DRAIN_LIMIT                                                                      \
+    "If the work takes that long, raise --drain-limit. Otherwise lower the load, or look for " \
+    "what blocks the database."
+
+struct casualty_rule {
+    const char *name;
+    const char *fate;
+    const char *remedy;
+};
+
+static struct finding *judge_casualties(struct verdict *verdict, struct casualty_rule rule,
+                                        uint64_t count, uint64_t explained)
+{
+    const struct summary *summary = verdict->summary;
+    bool allowed = summary->header->allow_outages && summary->outages.count;
+    struct finding *finding = finding_add(verdict, FINDING_SOUND, rule.name, "%s",
+                                          allowed ? "only those of the allowed outages" : "none");
+    finding_observe(finding, "%s %s", text_count(count).text, rule.name);
+    uint64_t unexcused = allowed ? count - explained : count;
+    if (unexcused)
+        finding_conclude(finding, FINDING_FAIL, rule.remedy, "%s transaction%s %s%s",
+                         text_count(unexcused).text, text_plural(unexcused), rule.fate,
+                         allowed ? ", which no outage explains" : "");
+    if (count)
+        finding_conclude(finding, FINDING_WARN, "Outages were allowed, and this comes with them.",
+                         "%s transaction%s %s", text_count(count).text, text_plural(count),
+                         rule.fate);
+    return finding;
+}
+
+// A conflict counts among the errors only when it ends its transaction.
+static uint64_t failed_by_conflict(const struct summary *summary)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < summary->fleet->error_count; i++) {
+        const struct error_group *group = &summary->fleet->errors[i];
+        if (sqlstate_meaning(group->sqlstate).action == SQLSTATE_RETRY)
+            count += group->count;
+    }
+    return MIN(count, summary_whole_run(summary).failed);
+}
+
+static const char *remedy_for_failures(uint64_t conflicts, uint64_t others)
+{
+    if (conflicts > others)
+        return "Most were conflicts: raise --max-tries, or accept them with --allow-conflicts.";
+    if (conflicts > 0)
+        return "Remove the cause of the errors listed, and raise --max-tries for the conflicts.";
+    return "Remove the cause of the errors listed, or accept a share with --allow-failures.";
+}
+
+// The share is the figure `failed` of the measured interval, without what is excused otherwise.
+static void judge_allowed_failures(struct verdict *verdict, const struct summary *summary,
+                                   uint64_t excused, const char *remedy)
+{
+    double allowed_percent = summary->header->allowed_failure_percent;
+    uint64_t whole_run = summary_whole_run(summary).failed;
+    double measured = row_value(&failed_row, summary->measured).least;
+    double percent = fmax(row_value(&failed_share_row, summary->measured).least, 0);
+    double unexcused_percent = percent * fmin((double)(whole_run - excused) / fmax(measured, 1), 1);
+    struct finding *finding =
+        finding_add(verdict, FINDING_SOUND, "failed", "at most %g%% of the measured transactions%s",
+                    allowed_percent, excused > 0 ? ", and those allowed otherwise" : "");
+    finding_observe(finding, "%s failed, %s of those measured", text_count(whole_run).text,
+                    figure_unit_text(IN_PERCENT, percent).text);
+    if (whole_run > 0)
+        finding_conclude(finding, unexcused_percent > allowed_percent ? FINDING_FAIL : FINDING_WARN,
+                         unexcused_percent > allowed_percent ? remedy : LEFT_OUT_OF_FIGURES,
+                         "%s of the measured transactions failed (%s), and --allow-failures "
+                         "accepts %g%%",
+                         figure_unit_text(IN_PERCENT, percent).text,
+                         text_count((uint64_t)measured).text, allowed_percent);
+}
+
+static void judge_failures(struct verdict *verdict, const struct summary *summary)
+{
+    const Pb__Header *header = summary->header;
+    uint64_t failed = summary_whole_run(summary).failed, conflicts = failed_by_conflict(summary);
+    uint64_t allowed_conflicts = header->allow_conflicts ? conflicts : 0;
+    struct outage_casualties of_outages = summary->outages.explained;
+    // A conflict during an outage must not be excused twice.
+    if (header->allow_conflicts)
+        of_outages.failed -= MIN(of_outages.conflicts, of_outages.failed);
+    of_outages.failed = MIN(of_outages.failed, failed - allowed_conflicts);
+    const char *remedy = remedy_for_failures(conflicts - allowed_conflicts, failed - conflicts);
+    if (header->allowed_failure_percent > 0) {
+        judge_allowed_failures(verdict, summary,
+                               allowed_conflicts + (header->allow_outages ? of_outages.failed : 0),
+                               remedy);
+        return;
+    }
+    struct finding *finding =
+        judge_casualties(verdict, (struct casualty_rule){"failed", "failed", remedy},
+                         failed - allowed_conflicts, of_outages.failed);
+    if (allowed_conflicts == 0)
+        return;
+    text_copy(finding->limit, sizeof finding->limit, "only serialization failures and deadlocks");
+    finding_observe(finding, "and %s more by a conflict", text_count(conflicts).text);
+    finding_conclude(finding, FINDING_WARN, LEFT_OUT_OF_FIGURES " --max-tries retries them.",
+                     "%s transaction%s ended in a serialization failure or a deadlock",
+                     text_count(conflicts).text, text_plural(conflicts));
+}
+
+void rules_judge_outcomes(struct verdict *verdict, const struct summary *summary)
+{
+    static const struct casualty_rule unknown = {
+        "unknown", "got no answer to the commit",
+        "Find out from the server's log why it stalled or dropped connections."};
+    static const struct casualty_rule unanswered = {"unknown", "got no answer to the commit",
+                                                    RAISE_DRAIN_LIMIT};
+    static const struct casualty_rule unfinished = {
+        "unfinished", "had not finished at the drain limit", RAISE_DRAIN_LIMIT};
+
+    const struct outages *outages = &summary->outages;
+    Pb__Outcomes outcomes = summary_whole_run(summary);
+    uint64_t abandoned = span_type(summary->whole_run, ALL_TYPES)->abandoned;
+    judge_failures(verdict, summary);
+    judge_casualties(verdict,
+                     abandoned >= outcomes.unfinished + outcomes.unknown ? unanswered : unknown,
+                     outcomes.unknown, outages->explained.unknown);
+    judge_casualties(verdict, unfinished, outcomes.unfinished, outages->explained.unfinished);
+}
