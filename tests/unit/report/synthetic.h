@@ -176,7 +176,7 @@ static inline void synthetic_transaction(struct synthetic *run, size_t type, boo
     tally->time.loop_lag_us += lag_us;
     tally->time.connection_wait_us += wait_us;
     histogram_record(&tally->latency_us, latency_us);
-    histogram_record(&tally->database_us, database_us);
+    histogram_record(&tally->parts_us[PART_DATABASE], database_us);
     histogram_record(&second->loop_lag_us, lag_us);
     histogram_record(&second->connection_wait_us, wait_us);
     if (type == TRANSACTION_DELIVERY)
