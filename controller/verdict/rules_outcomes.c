@@ -64,14 +64,16 @@ static void judge_allowed_failures(struct verdict *verdict, const struct summary
     double measured = row_value(&failed_row, summary->measured).least;
     double percent = fmax(row_value(&failed_share_row, summary->measured).least, 0);
     double unexcused_percent = percent * fmin((double)(whole_run - excused) / fmax(measured, 1), 1);
+    // Rounding must not fail a share that equals the limit.
+    bool is_too_many = unexcused_percent > allowed_percent * (1 + 1e-12);
     struct finding *finding =
         finding_add(verdict, FINDING_SOUND, "failed", "at most %g%% of the measured transactions%s",
                     allowed_percent, excused > 0 ? ", and those allowed otherwise" : "");
     finding_observe(finding, "%s failed, %s of those measured", text_count(whole_run).text,
                     figure_unit_text(IN_PERCENT, percent).text);
     if (whole_run > 0)
-        finding_conclude(finding, unexcused_percent > allowed_percent ? FINDING_FAIL : FINDING_WARN,
-                         unexcused_percent > allowed_percent ? remedy : LEFT_OUT_OF_FIGURES,
+        finding_conclude(finding, is_too_many ? FINDING_FAIL : FINDING_WARN,
+                         is_too_many ? remedy : LEFT_OUT_OF_FIGURES,
                          "%s of the measured transactions failed (%s), and --allow-failures "
                          "accepts %g%%",
                          figure_unit_text(IN_PERCENT, percent).text,
