@@ -76,11 +76,13 @@ uint64_t run_errors_among(const Pb__Outcomes *outcomes)
 struct short_text run_time_note(struct phase_progress phase)
 {
     struct short_text note = {""};
+    // A progress line's period may end just as its phase does.
+    bool is_over = phase.left_ns == 0 && !phase.is_estimate;
     if (phase.length_ns)
         snprintf(note.text, sizeof note.text, "%s%.20s left",
                  phase.phase == PHASE_DRAINING ? "up to "
                  : phase.is_estimate           ? "about "
                                                : "",
-                 layout_whole_seconds(phase.left_ns).text);
+                 is_over ? "0s" : layout_whole_seconds(phase.left_ns).text);
     return note;
 }
