@@ -1,4 +1,5 @@
 unit_tests += files(
+  'test_bounds.c',
   'test_error_rates.c',
   'test_gate.c',
   'test_steady.c',

@@ -1,6 +1,7 @@
 // Seeded series whose seconds are correlated, put through the same estimates as real runs.
 #include "common/tpcc/tpcc.h"
-#include "controller/compare/figures.h"
+#include "controller/compare/batches.h"
+#include "controller/workloads/tpcc/rules.h"
 #include "tests/unit/testing.h"
 
 #include <math.h>
@@ -8,7 +9,6 @@
 enum {
     SECONDS = 300,
     TRIALS = 1000,
-    FIGURE_P50 = 1,
 };
 
 static double normal(struct random *random)
@@ -24,26 +24,41 @@ struct estimates {
 static struct estimates invent_run(struct random *random, double correlation, double speed)
 {
     static struct histogram second_us;
-    struct stretch *whole = stretches_new(tpcc_catalog(), 1);
-    struct batches *batches = batches_new(tpcc_catalog(), SECONDS);
-    struct arena arena = {0};
+    Pb__Workload workload = PB__WORKLOAD__INIT;
+    workload.catalog = tpcc_catalog();
+    workload.duration_ns = SECONDS * NS_PER_S;
+    struct span *whole = span_new(&workload, false, 0, workload.duration_ns);
     whole->seconds = SECONDS;
+    struct batches *batches = batches_new(whole);
+    struct arena arena = {0};
     double wander = normal(random);
-    for (size_t second = 0; second < SECONDS; second++) {
+    for (uint32_t second = 0; second < SECONDS; second++) {
         wander = correlation * wander + sqrt(1 - correlation * correlation) * normal(random);
         double pace = speed * exp(0.05 * wander);
         histogram_reset(&second_us);
         for (int order = (int)(30 * pace + random_fraction(random)); order > 0; order--)
             histogram_record(&second_us, (uint64_t)((600 + 400 * random_fraction(random)) / pace));
-        histogram_add(&whole->latency_us[TRANSACTION_NEW_ORDER], &second_us);
-        batches_add(batches, second, TRANSACTION_NEW_ORDER,
-                    histogram_to_message(&second_us, &arena));
+        Pb__Outcomes outcomes = PB__OUTCOMES__INIT;
+        outcomes.committed = second_us.spread.count;
+        Pb__Tally tally = PB__TALLY__INIT;
+        tally.type = TRANSACTION_NEW_ORDER;
+        tally.measured = true;
+        tally.outcomes = &outcomes;
+        tally.latency_us = histogram_to_message(&second_us, &arena);
+        Pb__Interval interval = PB__INTERVAL__INIT;
+        interval.second = second;
+        interval.n_tallies = 1;
+        interval.tallies = (Pb__Tally *[]){&tally};
+        span_add_second(whole, &interval);
+        batches_add_second(batches, &interval);
     }
-    struct estimates estimates = {{batches_estimate(batches, FIGURE_RATE, whole),
-                                   batches_estimate(batches, FIGURE_P50, whole)}};
+    struct figure nopm = {tpcc_workload_rules.throughput, .type = ALL_TYPES};
+    struct figure median = {&latency_row, TRANSACTION_NEW_ORDER, .statistic = 50};
+    struct estimates estimates = {
+        {batches_estimate(batches, nopm), batches_estimate(batches, median)}};
     arena_clear(&arena);
     batches_free(batches);
-    stretches_free(whole, 1);
+    span_free(whole);
     return estimates;
 }
 

@@ -71,7 +71,8 @@ TEST(a_real_loss_fails)
 
 TEST(a_stall_is_called_worse_and_too_few_samples_are_not_judged)
 {
-    struct figure_evidence calm = {{100, 1e-4, 7}, 1, 60}, stalled = {{80, 0.04, 7}, 1, 60};
+    struct figure_evidence calm = {{100, 1e-4, .freedom = 7}, 1, 60},
+                           stalled = {{80, 0.04, .freedom = 7}, 1, 60};
     struct judged_change change = judge_change(calm, stalled, true, 1);
     assert_true(change.judgement == WORSE && change.by_noise_of_a && change.difference.high < 0);
     assert_true(change_exceeds_limit(&change, 19));
@@ -83,12 +84,35 @@ TEST(a_stall_is_called_worse_and_too_few_samples_are_not_judged)
     assert_false(change_exceeds_limit(&change, 0));
 }
 
+// Latencies of which each may be so many times higher than it seems.
+static const char *judged_latency(double a, double room_of_a, double b, double room_of_b)
+{
+    struct figure_evidence first = {{a, 1e-4, 7, .room_above = room_of_a}, 1, 60};
+    struct figure_evidence second = {{b, 1e-4, 7, .room_above = room_of_b}, 1, 60};
+    return judgement_name(judge_change(first, second, false, 1).judgement);
+}
+
+TEST(a_lower_bound_decides_only_what_any_higher_value_would)
+{
+    assert_string_equal(judged_latency(100, 0, 50, 0), "better");
+    assert_string_equal(judged_latency(100, 0, 50, 0.5), "better");
+    assert_string_equal(judged_latency(100, 0, 50, 1.5), "no clear difference");
+    assert_string_equal(judged_latency(100, 0, 50, INFINITY), "not judged");
+    assert_string_equal(judged_latency(100, 0, 100, INFINITY), "not judged");
+    assert_string_equal(judged_latency(100, 0, 200, INFINITY), "worse");
+    assert_string_equal(judged_latency(100, INFINITY, 50, 0), "better");
+    assert_string_equal(judged_latency(100, INFINITY, 200, 0), "not judged");
+    assert_string_equal(judged_latency(100, INFINITY, 50, INFINITY), "not judged");
+    assert_string_equal(judged_latency(100, INFINITY, 200, INFINITY), "not judged");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(equal_systems_rarely_fail),
         cmocka_unit_test(a_real_loss_fails),
         cmocka_unit_test(a_stall_is_called_worse_and_too_few_samples_are_not_judged),
+        cmocka_unit_test(a_lower_bound_decides_only_what_any_higher_value_would),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

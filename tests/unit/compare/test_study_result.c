@@ -163,7 +163,7 @@ static void equal_variants_rarely_have_a_winner_and_a_real_gain_is_found(void **
 static void the_repeats_needed_match_the_tables(void **state)
 {
     (void)state;
-    struct estimate ratio = {1, pow(log(1.05), 2) / 3, 2};
+    struct estimate ratio = {1, pow(log(1.05), 2) / 3, .freedom = 2};
     assert_int_equal(pairs_to_show(ratio, 0.05, 0.95), 10);
     ratio.variance *= 4;
     assert_in_range(pairs_to_show(ratio, 0.05, 0.95), 34, 35);

@@ -60,6 +60,29 @@ static inline void invent_commits(struct tally *tally, uint64_t count, uint64_t 
         histogram_record(&tally->latency_us, latency_us);
 }
 
+// Work that was given up at that age. Agents put it in the measured tally, also in the drain.
+static inline void invent_undone(struct tally *tally, uint64_t count, uint64_t age_us)
+{
+    histogram_record_many(&tally->undone_us, age_us, count);
+}
+
+static inline void invent_skipped(struct tally *tally, uint64_t count, uint64_t age_us)
+{
+    tally->outcomes.skipped += count;
+    histogram_record_many(&tally->skipped_us, age_us, count);
+    invent_undone(tally, count, age_us);
+}
+
+// These are written off at the moment that the load ends.
+static inline void invent_backlog(struct interval *interval, size_t type, uint64_t count,
+                                  uint64_t age_us)
+{
+    interval->unmeasured[type].outcomes.backlog += count;
+    histogram_record_many(&interval->backlog_us, age_us, count);
+    histogram_record_many(&interval->measured[type].open_at_end_us, age_us, count);
+    invent_undone(&interval->measured[type], count, age_us);
+}
+
 // Empties the interval.
 static inline Pb__Record *invent_second(struct arena *arena, struct interval *interval,
                                         uint32_t second)

@@ -2,6 +2,7 @@ unit_tests += files(
   'test_counted_figures.c',
   'test_drill.c',
   'test_diagnosis.c',
+  'test_figure_table.c',
   'test_figures.c',
   'test_judging.c',
   'test_parts.c',

@@ -140,19 +140,24 @@ TEST(commands_count_with_their_transactions_and_those_beyond_the_limit_are_named
     tally_time_commands(&summary->transactions[0].measured, MAX_TIMED_COMMANDS);
     interval_time_commands(next_second, summary->catalog);
     histogram_record_many(&next_second->measured[0].commands_us[1], 777, 2000);
+    // The first of these two was open in the measured interval, and the second began after it.
+    invent_commits(&next_second->unmeasured[0], 1, 1000);
+    histogram_record(&next_second->unmeasured[0].commands_us[1], 888);
+    play(2000, 500, 20);
     invent_commits(&next_second->unmeasured[0], 1, 1000);
     histogram_record(&next_second->unmeasured[0].commands_us[1], 999);
-    play(2000, 500, 20);
+    play(0, 0, 0);
     end_run(false);
 
     const struct spread *times_us = &summary->transactions[0].measured.commands_us[1].spread;
-    assert_true(times_us->count == 2000 && times_us->max == 777);
     struct text text = {0};
     FILE *out = open_memstream(&text.bytes, &text.length);
     output_write(&(struct output_settings){.format = FORMAT_TEXT}, summary, NULL, out);
     fclose(out);
     summary->catalog->types[0] = own_type;
-    assert_non_null(strstr(text.bytes, "0.777  SELECT 1;"));
+    assert_int_equal(times_us->count, 2001);
+    assert_int_equal(times_us->max, 888);
+    assert_non_null(strstr(text.bytes, "0.777  0.888  SELECT 1;"));
     assert_non_null(strstr(text.bytes, "after number 512, of 515"));
     free(text.bytes);
 }

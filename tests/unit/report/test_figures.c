@@ -40,20 +40,29 @@ static void play(int seconds, uint64_t unmeasured_orders, uint64_t measured_orde
 TEST(the_figures_are_right_after_every_record)
 {
     play(2, 10, 0);
-    assert_true(summary->measured_s == 0 && summary->headline_per_minute == 0);
+    assert_true(summary->measured_s == 0 && tpcc_nopm(summary->measured) == 0);
     play(1, 6, 4);
-    assert_true(summary->measured_s == 1 && summary->headline_per_minute == 240);
+    assert_true(summary->measured_s == 1 && tpcc_nopm(summary->measured) == 240);
     play(3, 0, 8);
-    assert_true(summary->measured_s == 4 && summary->headline_per_minute == 420);
-    play(1, 0, 100); // the drain
-    assert_true(summary->measured_s == 4 && summary->headline_per_minute == 420);
+    assert_true(summary->measured_s == 4 && tpcc_nopm(summary->measured) == 420);
+    // These end in the drain, so they give their latency and are no part of the NOPM.
+    struct tally *drained = &next_second->unmeasured[TRANSACTION_NEW_ORDER];
+    invent_commits(drained, 100, 950000);
+    histogram_add(&drained->wrapped_latency_us, &drained->latency_us);
+    add_invented(summary, invent_second(&arena, next_second, 6));
+    assert_true(summary->measured_s == 4 && tpcc_nopm(summary->measured) == 420);
 
     assert_int_equal(summary_completed(summary), 28 + 4 * 7);
     assert_int_equal(summary->time.database_us, 28 * 1000 + 4 * 7 * 500);
-    assert_int_equal(summary_whole_run(summary).committed, 26 + 28 + 100 + 7 * 7);
-    const struct transaction_summary *orders = &summary->transactions[TRANSACTION_NEW_ORDER];
-    assert_int_equal(orders->measured.latency_us.spread.max, 1000);
-    assert_int_equal(orders->outside.latency_us.spread.count, 126);
+    assert_int_equal(summary_whole_run(summary).committed, 26 + 28 + 100 + 6 * 7);
+    // Six crossed the start and 100 the end. Only the warm-up's own 20 are left out.
+    const struct spread *orders =
+        &summary->transactions[TRANSACTION_NEW_ORDER].measured.latency_us.spread;
+    assert_int_equal(orders->count, 6 + 28 + 100);
+    assert_int_equal(orders->sum, 6 * 900000 + 28 * 1000 + 100 * 950000);
+    assert_int_equal(
+        span_type(summary->whole_run, TRANSACTION_NEW_ORDER)->measured.latency_us.spread.count,
+        20 + 6 + 28 + 100);
 
     add_invented(summary, invent_finish(&arena, 0, NULL, NULL));
     add_invented(summary, invent_finish(&arena, 1, NULL, NULL));
@@ -67,9 +76,9 @@ TEST(the_catalog_says_what_counts_and_what_is_deferred)
     Pb__TransactionType *payment = summary->catalog->types[TRANSACTION_PAYMENT];
     payment->in_headline = payment->deferred = true;
     play(3, 0, 3);
-    assert_true(summary->headline_per_minute == 600);
-    assert_int_equal(summary_response_us(summary, TRANSACTION_NEW_ORDER)->spread.count, 3);
-    assert_int_equal(summary_response_us(summary, TRANSACTION_PAYMENT)->spread.count, 0);
+    assert_true(tpcc_nopm(summary->measured) == 600);
+    assert_int_equal(tpcc_response_times(summary, TRANSACTION_NEW_ORDER, false, 5).answered, 3);
+    assert_int_equal(tpcc_response_times(summary, TRANSACTION_PAYMENT, false, 5).answered, 0);
 }
 
 TEST(a_stop_ends_the_measured_interval)
@@ -78,14 +87,14 @@ TEST(a_stop_ends_the_measured_interval)
     add_invented(summary, invent_stop(&arena, 3500 * NS_PER_MS));
     play(1, 0, 4);
     play(1, 0, 50);
-    assert_true(summary->measured_s == 1.5 && summary->headline_per_minute == 360);
+    assert_true(summary->measured_s == 1.5 && tpcc_nopm(summary->measured) == 360);
 }
 
 TEST(a_stop_that_is_recorded_late_does_not_inflate_the_rate)
 {
     play(5, 0, 5);
     add_invented(summary, invent_stop(&arena, 3 * NS_PER_S));
-    assert_true(summary->measured_s == 3 && summary->headline_per_minute == 300);
+    assert_true(summary->measured_s == 3 && tpcc_nopm(summary->measured) == 300);
 }
 
 TEST(a_window_takes_all_that_ended_in_it)
@@ -98,15 +107,15 @@ TEST(a_window_takes_all_that_ended_in_it)
     summary = invent_summary(header);
     play(2, 10, 0);
     play(4, 6, 2);
-    assert_true(summary->measured_s == 2 && summary->headline_per_minute == 540);
+    assert_true(summary->measured_s == 2 && tpcc_nopm(summary->measured) == 540);
 }
 
 TEST(the_recent_rate_forgets_older_seconds)
 {
     play(REMEMBERED_SECONDS - 3, 7, 0);
     play(10, 2, 0);
-    assert_true(summary_recent_per_minute(summary, 10) == 120);
-    assert_true(summary_recent_per_minute(summary, 20) == 270);
+    assert_true(summary_recent_headline_tps(summary, 10) == 2);
+    assert_true(summary_recent_headline_tps(summary, 20) == 4.5);
 }
 
 TEST(errors_are_kept_by_arrival_and_by_frequency)
@@ -153,15 +162,17 @@ TEST(only_the_standard_pacing_has_an_efficiency)
 
 TEST(the_limit_is_missed_exactly_when_the_reported_p90_reaches_it)
 {
-    struct histogram *times = &next_second->loop_lag_us;
+    struct histogram *times = &summary->transactions[TRANSACTION_PAYMENT].measured.latency_us;
     struct random random = {1};
     int missed = 0;
     for (int trial = 0; trial < 2000; trial++) {
         histogram_reset(times);
         for (uint32_t count = random_between(&random, 0, 40); count > 0; count--)
             histogram_record(times, random_between(&random, 4950000, 5002000));
-        bool misses = latency_misses_p90_limit(times, 5);
-        assert_int_equal(misses, histogram_percentile(times, 90) >= 5000000);
+        struct response_times response =
+            tpcc_response_times(summary, TRANSACTION_PAYMENT, false, 5);
+        bool misses = 10 * response.slow > response.answered;
+        assert_int_equal(misses, response.p90.least >= 5000000);
         missed += misses;
     }
     assert_in_range(missed, 50, 1950);

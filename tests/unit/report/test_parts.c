@@ -1,9 +1,10 @@
 // Invented agents report through the real coordinator. The tests keep their own accounts.
 #include "common/base/random.h"
-#include "controller/figures/latency_bounds.h"
 #include "controller/figures/parts.h"
+#include "controller/figures/second_row.h"
 #include "controller/run/coordinator.h"
 #include "controller/verdict/require.h"
+#include "controller/workloads/tpcc/rules.h"
 #include "controller/workloads/workloads.h"
 #include "tests/unit/report/invented_run.h"
 #include "tests/unit/testing.h"
@@ -182,8 +183,10 @@ static void add_open(struct tally *tally, uint64_t count, uint64_t age_us)
         histogram_record(&tally->open_at_end_us, age_us);
 }
 
-// Ten seconds, in the first of which 100 New-Orders take 1 ms and 100 Deliveries are queued.
-static struct summary *run_ending_with(struct interval *last, Pb__Window *window)
+// Ten seconds, in the first of which 100 New-Orders take 1 ms and 100 Deliveries are queued. The
+// drain is one second more.
+static struct summary *run_ending_with(struct interval *last, struct interval *drain,
+                                       Pb__Window *window)
 {
     Pb__Header *header = invent_header(&arena, 1, 0, 10 * NS_PER_S);
     header->window = window;
@@ -194,8 +197,10 @@ static struct summary *run_ending_with(struct interval *last, Pb__Window *window
         histogram_record(&earlier->measured[TRANSACTION_DELIVERY].queued_us, 10);
     for (uint32_t second = 0; second < 10; second++)
         add_invented(summary, invent_second(&arena, second == 9 ? last : earlier, second));
+    add_invented(summary, invent_second(&arena, drain, 10));
     interval_free(earlier);
     interval_free(last);
+    interval_free(drain);
     arena_clear(&arena);
     return summary;
 }
@@ -209,29 +214,59 @@ static void assert_rule(const struct summary *summary, const char *rule, bool me
     assert_int_equal(requirement.met, met);
 }
 
-TEST(old_open_transactions_fail_rules_and_young_ones_do_not_dilute_them)
+TEST(what_ends_in_the_drain_counts_with_its_real_latency)
+{
+    struct interval *last = interval_new(TRANSACTION_TYPES, 0);
+    struct interval *drain = interval_new(TRANSACTION_TYPES, 0);
+    add_open(&last->measured[TRANSACTION_NEW_ORDER], 100, 7500000);
+    invent_commits(&drain->unmeasured[TRANSACTION_NEW_ORDER], 100, 8192000);
+    struct summary *summary = run_ending_with(last, drain, NULL);
+
+    assert_rule(summary, "new_order.max<8s", false, "8192 ms");
+    assert_rule(summary, "new_order.max<9s", true, "8192 ms");
+    assert_rule(summary, "new_order.p90<2s", false, "8192 ms");
+    assert_rule(summary, "new_order.mean<2s", false, "4096.5 ms");
+    assert_rule(summary, "new_order.p50<2s", true, "1 ms");
+    assert_rule(summary, "nopm<=600", true, "600 NOPM");
+    summary_free(summary);
+}
+
+TEST(old_undone_transactions_fail_rules_and_young_ones_do_not_make_them_met)
 {
     for (uint64_t young = 0; young <= 5000; young += 5000) {
         struct interval *last = interval_new(TRANSACTION_TYPES, 0);
-        add_open(&last->measured[TRANSACTION_NEW_ORDER], 100, 8192000);
-        add_open(&last->measured[TRANSACTION_NEW_ORDER], young, 500);
-        add_open(&last->measured[TRANSACTION_DELIVERY], 100, 8192000);
-        add_open(&last->measured[TRANSACTION_PAYMENT], 1, 500);
-        struct summary *summary = run_ending_with(last, NULL);
+        invent_backlog(last, TRANSACTION_NEW_ORDER, 100, 8192000);
+        invent_backlog(last, TRANSACTION_NEW_ORDER, young, 500);
+        invent_backlog(last, TRANSACTION_DELIVERY, 100, 8192000);
+        invent_backlog(last, TRANSACTION_PAYMENT, 1, 500);
+        struct summary *summary = run_ending_with(last, interval_new(TRANSACTION_TYPES, 0), NULL);
 
-        assert_rule(summary, "new_order.max<2s", false, "at least 8192 ms");
-        assert_rule(summary, "new_order.p90<2s", false, "at least 8192 ms");
-        assert_rule(summary, "new_order.mean<2s", false, "at least 4096.5 ms");
-        assert_rule(summary, "new_order.p50<2s", true, "1 ms");
-        assert_rule(summary, "new_order.max<9s", true, "at least 8192 ms");
-        assert_rule(summary, "delivery.p50<2s", false, "at least 8192 ms");
-        assert_rule(summary, "payment.max<2s", false, "at least 0.5 ms");
         struct verdict verdict = workload_verdict(summary);
         const struct finding *finding = verdict_finding(&verdict, "response_time");
-        assert_int_equal(finding->status, FINDING_FAIL);
-        assert_string_equal(finding->detail, "New-Order p90 was at least 8.19 s, over 5 s");
-        assert_int_equal(
-            latency_bound_p90(latency_until_response(summary, TRANSACTION_DELIVERY), 5).slow, 0);
+        if (young == 0) {
+            const char *oldest = "at least 8192 ms; 100 left undone";
+            assert_rule(summary, "new_order.max<2s", false, oldest);
+            assert_rule(summary, "new_order.max<9s", false, oldest);
+            assert_rule(summary, "new_order.max>8s", true, oldest);
+            assert_rule(summary, "new_order.p90<2s", false, oldest);
+            assert_rule(summary, "new_order.mean<2s", false, "at least 4096.5 ms; 100 left undone");
+            assert_rule(summary, "new_order.p50<2s", true, "1 ms");
+            assert_int_equal(finding->status, FINDING_FAIL);
+            assert_string_equal(finding->detail, "New-Order p90 was at least 8.19 s, over 5 s");
+        } else {
+            // The young ones might have ended at once, or never. The mean is 821.8 s over 5,200.
+            const char *youngest = "at least 0.5 ms; 5,100 left undone";
+            assert_rule(summary, "new_order.max<2s", false, "at least 8192 ms; 5,100 left undone");
+            assert_rule(summary, "new_order.p90<2s", false, youngest);
+            assert_rule(summary, "new_order.p50<2s", false, youngest);
+            assert_rule(summary, "new_order.mean<2s", false,
+                        "at least 158.038 ms; 5,100 left undone");
+            assert_int_equal(finding->status, FINDING_INSUFFICIENT_DATA);
+        }
+        assert_rule(summary, "delivery.p50<2s", false, "at least 8192 ms; 100 left undone");
+        assert_rule(summary, "payment.max<2s", false, "at least 0.5 ms; 1 left undone");
+        assert_int_equal(tpcc_response_times(summary, TRANSACTION_DELIVERY, false, 5).slow, 0);
+        assert_int_equal(tpcc_response_times(summary, TRANSACTION_DELIVERY, true, 5).slow, 100);
         summary_free(summary);
     }
 }
@@ -251,7 +286,7 @@ TEST(what_was_held_from_the_warm_up_into_the_interval_counts_too)
         if (second == 2)
             assert_rule(summary, "new_order.max<1s", true, "1 ms");
     }
-    assert_rule(summary, "new_order.max<2s", false, "at least 3072 ms");
+    assert_rule(summary, "new_order.max<2s", false, "3072 ms");
     summary_free(summary);
     interval_free(interval);
     arena_clear(&arena);
@@ -263,11 +298,15 @@ TEST(a_window_counts_what_was_open_at_its_own_end)
     invent_commits(&last->measured[TRANSACTION_NEW_ORDER], 1, 8000000);
     invent_commits(&last->measured[TRANSACTION_NEW_ORDER], 7, 3000000); // due after the window
     add_open(&last->measured[TRANSACTION_PAYMENT], 1, 9000000);
-    struct summary *summary = run_ending_with(last, invent_window(0, 5));
+    struct interval *drain = interval_new(TRANSACTION_TYPES, 0);
+    invent_commits(&drain->unmeasured[TRANSACTION_PAYMENT], 1, 9500000);
+    struct summary *summary = run_ending_with(last, drain, invent_window(0, 5));
 
-    assert_rule(summary, "new_order.max<2s", false, "at least 3000 ms");
-    assert_rule(summary, "payment.max<2s", false, "at least 4000 ms");
-    assert_int_equal(summary->transactions[TRANSACTION_NEW_ORDER].open_at_end_us.spread.count, 1);
+    assert_rule(summary, "new_order.max<2s", false, "8000 ms");
+    assert_rule(summary, "payment.max<2s", false, "9500 ms");
+    const struct tally *orders = &summary->transactions[TRANSACTION_NEW_ORDER].measured;
+    assert_int_equal(orders->latency_us.spread.count, 101);
+    assert_int_equal(orders->open_at_end_us.spread.count, 1);
     summary_free(summary);
 }
 
@@ -280,7 +319,10 @@ TEST(the_rate_of_a_last_half_second_is_not_halved)
     Pb__Record *record = invent_second(&arena, second, 0);
     add_invented(summary, record);
 
-    assert_true(summary_rate_of(summary, record->interval) == 6000);
+    struct second_row *row = second_row_new(summary);
+    second_row_read(row, summary, record->interval);
+    assert_true(row->headline_tps == 100 && row->tps == 100);
+    second_row_free(row);
     summary_free(summary);
     interval_free(second);
     arena_clear(&arena);
@@ -290,7 +332,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(agents_and_endpoints_add_up_however_a_run_is_stopped_cut_or_windowed),
-        cmocka_unit_test(old_open_transactions_fail_rules_and_young_ones_do_not_dilute_them),
+        cmocka_unit_test(what_ends_in_the_drain_counts_with_its_real_latency),
+        cmocka_unit_test(old_undone_transactions_fail_rules_and_young_ones_do_not_make_them_met),
         cmocka_unit_test(what_was_held_from_the_warm_up_into_the_interval_counts_too),
         cmocka_unit_test(a_window_counts_what_was_open_at_its_own_end),
         cmocka_unit_test(the_rate_of_a_last_half_second_is_not_halved),

@@ -80,6 +80,13 @@ static void load(const Pb__Window *window)
     assert_null(summary->damage);
 }
 
+static void finish_and_load(const Pb__Window *window)
+{
+    append(invent_finish(&arena, 0, NULL, NULL));
+    append(invent_end(&arena));
+    load(window);
+}
+
 // 100 a second for 4 s, and a ramp to 900 in 4 s, of which the database manages 650 at most.
 static void play_ramp(const Pb__Window *window)
 {
@@ -88,15 +95,9 @@ static void play_ramp(const Pb__Window *window)
     play(1, 200, 200, 1000);
     play(1, 400, 400, 1000);
     play(1, 600, 600, 1600);
-    struct tally *left = &next_second->unmeasured[TRANSACTION_PAYMENT];
-    for (left->outcomes.backlog = 0; left->outcomes.backlog < 150; left->outcomes.backlog++) {
-        histogram_record(&left->open_at_end_us, 190000);
-        histogram_record(&next_second->backlog_us, 190000);
-    }
+    invent_backlog(next_second, TRANSACTION_PAYMENT, 150, 190000);
     play(1, 800, 650, 2000);
-    append(invent_finish(&arena, 0, NULL, NULL));
-    append(invent_end(&arena));
-    load(window);
+    finish_and_load(window);
 }
 
 enum view {
@@ -108,6 +109,22 @@ enum view {
     PROGRESS
 };
 
+static void add_to_period(void *period, const Pb__Interval *interval)
+{
+    span_add_second(period, interval);
+}
+
+// The progress line for a period that holds all the seconds so far.
+static void describe_progress(const struct run_progress *progress, struct text *line)
+{
+    struct span *period = span_new(summary->workload, true, 0, seconds_played * NS_PER_S);
+    period->is_window = true;
+    period->seconds = seconds_played;
+    assert_true(summary_visit_seconds(summary, folder, add_to_period, period, &(struct error){0}));
+    run_describe_period(progress, period, line);
+    span_free(period);
+}
+
 // With each run of spaces and line ends as one space. The caller frees it.
 static char *render(enum view view)
 {
@@ -116,7 +133,7 @@ static char *render(enum view view)
     struct run_progress progress = {summary, (seconds_played - 1) * NS_PER_S,
                                     &(Pb__AgentStatus)PB__AGENT_STATUS__INIT, &seconds_played};
     if (view == METRICS || view == PROGRESS) {
-        view == METRICS ? metrics_write(&progress, &text) : run_screen_describe(&progress, &text);
+        view == METRICS ? metrics_write(&progress, &text) : describe_progress(&progress, &text);
     } else {
         FILE *out = open_memstream(&text.bytes, &text.length);
         struct output_settings settings = {.format = view == TEXT ? FORMAT_TEXT : FORMAT_MARKDOWN};
@@ -146,17 +163,21 @@ static void assert_presence(enum view view, const char *words, bool expected)
 #define assert_shows(view, words) assert_presence(view, words, true)
 #define assert_omits(view, words) assert_presence(view, words, false)
 
+// A row of the CSV ends with five cells of the server, and five for each of three parts of latency.
+#define EMPTY_CELLS ",,,,,,,,,,,,,,,,,,,,"
+
 TEST(the_headline_and_the_accounts_give_offered_against_achieved)
 {
     play_ramp(NULL);
     assert_shows(TEXT, "300 tps offered, 281.2 achieved");
     assert_shows(TEXT, "2,400 transactions came due and 2,250 were completed");
     assert_shows(TEXT, "2 stages of up to 900 tps with Poisson arrivals");
-    assert_shows(TEXT, "All types 2,250 ");
     assert_shows(TEXT, "Whole run: 2,600 due = 2,450 completed + 0 failed + 0 unknown + "
                        "0 unfinished + 0 skipped + 150 backlog.");
     assert_shows(TEXT, "never run: 150, aged 190 ms on average");
-    assert_shows(TEXT, "p50 is 1.60 ms, p90 2.00 ms and p99 at least 190 ms.");
+    // The mean counts 3.22 s of the completed ones and 28.5 s of the backlog, over 2,400.
+    assert_shows(TEXT, "All types 2,250 >13.2 1.60 2.00 >190 >190 >190 >190 ");
+    assert_shows(TEXT, "Work was left undone: 150 transactions (6.25%) got no answer");
     assert_shows(TEXT, "transactions came at a set rate");
     assert_omits(TEXT, "npaced");
     assert_omits(TEXT, "efficiency");
@@ -184,7 +205,7 @@ TEST(a_window_holds_only_its_own_part_of_a_stage)
     assert_shows(TEXT, "500 tps offered, 500 achieved");
     assert_shows(TEXT, "kept up 2 (100..900) 2s 500 500 1.60 ms 1.60 ms 1.60 ms yes");
     assert_shows(TEXT, "no knee up to 600 tps");
-    assert_omits(TEXT, "understated");
+    assert_omits(TEXT, "lower bound");
 }
 
 TEST(the_series_follow_the_schedule)
@@ -192,10 +213,12 @@ TEST(the_series_follow_the_schedule)
     play_ramp(NULL);
     assert_shows(CSV, "agents_lost,tps,all_mean_us,all_p50_us,all_p90_us,all_p99_us,all_max_us,"
                       "stage,offered_tps,due,skipped,late,backlog,waiting,wal_bytes,"
-                      "blocks_read,checkpoints_timed,checkpoints_requested,active_sessions 0,");
-    assert_shows(CSV, ",100,900,900,900,900,900,,100,100,0,0,0,0,,,,, 2,");
-    assert_shows(CSV, ",100,900,900,900,900,900,1,100,100,0,0,0,0,,,,, 3,");
-    assert_shows(CSV, ",650,2000,2000,2000,2000,2000,2,800,800,0,0,150,0,,,,, ");
+                      "blocks_read,checkpoints_timed,checkpoints_requested,active_sessions,all_"
+                      "database_mean_us,");
+    assert_shows(CSV, ",all_connection_wait_max_us 0,");
+    assert_shows(CSV, ",100,900,900,900,900,900,,100,100,0,0,0,0" EMPTY_CELLS " 2,");
+    assert_shows(CSV, ",100,900,900,900,900,900,1,100,100,0,0,0,0" EMPTY_CELLS " 3,");
+    assert_shows(CSV, ",650,2000,2000,2000,2000,2000,2,800,800,0,0,150,0" EMPTY_CELLS " ");
     assert_shows(METRICS, " orderstorm_offered_tps 800 ");
     assert_shows(METRICS, " orderstorm_stage 2 ");
     assert_shows(METRICS, " orderstorm_due_total 2600 ");
@@ -211,7 +234,7 @@ TEST(work_that_waits_shows_while_the_run_goes_on)
     assert_shows(PROGRESS, "stage 2 of 2: 180 tps offered and 140 achieved in the last 5s, "
                            "200 waiting, p99 2.00 ms");
     assert_shows(METRICS, " orderstorm_waiting 200 ");
-    assert_shows(CSV, ",2,300,300,0,0,0,100,,,,, 4,");
+    assert_shows(CSV, ",2,300,300,0,0,0,100" EMPTY_CELLS " 4,");
     assert_shows(TEXT, "0 backlog + 200 whose end was not recorded.");
 }
 
@@ -220,14 +243,14 @@ TEST(skipped_work_makes_percentiles_lower_bounds_though_it_is_younger)
     begin(stage_of(100, 100, 1), NULL, 1);
     play(2, 100, 100, 500);
     payments()->outcomes.late = 10;
-    for (; payments()->outcomes.skipped < 80; payments()->outcomes.skipped++)
-        histogram_record(&payments()->skipped_us, 1100);
+    invent_skipped(payments(), 80, 1100);
     play(1, 100, 20, 1500);
-    load(NULL);
-    assert_shows(TEXT, "leaves out 80.0% of the work");
-    assert_shows(TEXT, "p50 is at least 1.50 ms");
+    finish_and_load(NULL);
+    assert_shows(TEXT, "80 transactions (80%) got no answer");
+    assert_shows(TEXT, "All types 20 >1.18 >1.10 >1.50 >1.50 >1.50 >1.50 >1.50 ");
     assert_shows(TEXT, "10 of the 20 completed transactions were late (50.0%), and 80 more");
-    assert_shows(PAGE, "≥ 1.50 ms");
+    assert_shows(PAGE, "All types p90</span><strong>&#62;1.50 ms");
+    assert_shows(PAGE, "median at least 1.10 ms");
     assert_shows(PROGRESS, "p99 >1.50 ms, 10 late, 80 skipped");
     assert_omits(TEXT, "Stage ");
 }
@@ -236,13 +259,12 @@ TEST(work_left_behind_makes_percentiles_lower_bounds_though_it_is_younger)
 {
     begin(stage_of(100, 100, 1), stage_of(300, 300, 1), 0);
     play(3, 100, 100, 1000);
-    struct tally *left = &next_second->unmeasured[TRANSACTION_PAYMENT];
-    for (; left->outcomes.backlog < 100; left->outcomes.backlog++)
-        histogram_record(&left->open_at_end_us, 1200);
+    invent_backlog(next_second, TRANSACTION_PAYMENT, 100, 1200);
     play(1, 300, 200, 1500);
-    load(NULL);
+    finish_and_load(NULL);
     assert_shows(TEXT, "1.00 ms 1.00 ms 1.00 ms yes 2 1s 300 200 1.50 ms >1.50 ms >1.50 ms NO");
-    assert_shows(TEXT, "p50 is 1.50 ms, p90 at least 1.50 ms");
+    // Over both stages the median is 1.2 ms if the backlog would have ended at once, or else 1.5.
+    assert_shows(TEXT, "All types 300 >1.30 >1.20 >1.50 ");
 }
 
 // Each takes 2 s, so 200 are under way when the first 4 s at 100 a second end.
@@ -275,11 +297,66 @@ TEST(a_stage_that_still_serves_an_earlier_one_has_not_kept_up)
     Pb__Window window = PB__WINDOW__INIT;
     window.from_s = 4;
     window.to_s = 6;
-    append(invent_finish(&arena, 0, NULL, NULL));
-    append(invent_end(&arena));
-    load(&window);
+    finish_and_load(&window);
     assert_false(summary->offered->stages[0].span.kept_up);
     assert_shows(TEXT, "in stage 2, 240 transactions were still waiting at the end");
+}
+
+// The queue that the warm-up leaves is worked off in the first two of four measured seconds.
+static void play_after_warm_up_of(uint64_t completed_tps)
+{
+    begin(stage_of(80, 80, 4), NULL, 0);
+    play(2, 80, completed_tps, 1000);
+    play(2, 80, 160 - completed_tps, 1000);
+    play(2, 80, 80, 1000);
+    finish_and_load(NULL);
+}
+
+TEST(an_interval_that_began_with_a_backlog_says_so)
+{
+    play_after_warm_up_of(30);
+    assert_true(offered_queue_is_inherited(summary));
+    assert_shows(TEXT, "80 tps offered, 105 achieved");
+    assert_shows(TEXT, "The interval began with a backlog of 100. Then 320 transactions came due "
+                       "and 420 were completed");
+    assert_shows(TEXT, "Lengthen --warmup");
+    assert_omits(TEXT, "did not keep up");
+    assert_omits(TEXT, "--connections");
+}
+
+TEST(the_few_that_are_always_under_way_are_no_backlog)
+{
+    play_after_warm_up_of(79);
+    assert_false(offered_queue_is_inherited(summary));
+    assert_omits(TEXT, "began with a backlog");
+}
+
+// Of the 100 that are due in each second, 30 fail.
+static void play_failures(uint64_t completed_tps)
+{
+    begin(stage_of(100, 100, 4), NULL, 0);
+    play(2, 100, 100, 1000);
+    for (int second = 0; second < 4; second++) {
+        payments()->outcomes.failed = 30;
+        play(1, 100, completed_tps, 1000);
+    }
+    finish_and_load(NULL);
+}
+
+TEST(work_that_failed_was_kept_up_with)
+{
+    play_failures(70);
+    assert_true(summary->offered->measured.kept_up);
+    assert_shows(TEXT, "100 tps offered, 70 achieved");
+    assert_shows(TEXT, "120 transactions failed");
+    assert_omits(TEXT, "did not keep up");
+}
+
+TEST(failures_do_not_hide_a_real_shortfall)
+{
+    play_failures(50);
+    assert_false(summary->offered->measured.kept_up);
+    assert_shows(TEXT, "did not keep up: 320 of the 400 transactions that came due were run");
 }
 
 TEST(an_empty_interval_asks_for_a_higher_rate)
@@ -368,6 +445,10 @@ int main(void)
         SET_UP(work_under_way_after_a_rise_in_the_rate_is_no_shortfall),
         SET_UP(no_more_is_under_way_than_there_are_connections),
         SET_UP(a_stage_that_still_serves_an_earlier_one_has_not_kept_up),
+        SET_UP(an_interval_that_began_with_a_backlog_says_so),
+        SET_UP(the_few_that_are_always_under_way_are_no_backlog),
+        SET_UP(work_that_failed_was_kept_up_with),
+        SET_UP(failures_do_not_hide_a_real_shortfall),
         SET_UP(an_empty_interval_asks_for_a_higher_rate),
         SET_UP(a_stage_that_is_stopped_within_a_second_keeps_its_rate),
         SET_UP(a_lower_stage_can_recover_from_an_outage),

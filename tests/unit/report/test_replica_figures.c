@@ -128,6 +128,7 @@ TEST(a_lost_agent_leaves_only_lower_bounds)
     sample(1, 3, 1, 100, false);
     play();
     add_invented(summary, invent_loss(&arena, 0));
+    summary_conclude(summary);
     assert_rule("replica_lag.p50<1h", false, "at least 1 ms");
 }
 

@@ -17,6 +17,9 @@ static enum finding_status status_of(const char *rule)
     for (size_t type = 0; type < TRANSACTION_TYPES; type++)
         message_add_counters(&summary->all->measured.outcomes,
                              &summary->transactions[type].measured.outcomes);
+    summary->measured->seconds = summary->measured_s;
+    summary->measured->headlines =
+        outcomes_completed(&summary->transactions[TRANSACTION_NEW_ORDER].measured.outcomes);
     struct verdict verdict = workload_verdict(summary);
     const struct finding *finding = verdict_finding(&verdict, rule);
     assert_non_null(finding);
@@ -129,6 +132,7 @@ TEST(connection_wait_hosts_and_timeline)
 TEST(a_whole_run_is_sound)
 {
     struct interval *second = interval_new(TRANSACTION_TYPES, 0);
+    invent_commits(&second->measured[TRANSACTION_PAYMENT], 1, 1000);
     add_invented(summary, invent_second(&arena, second, 0));
     interval_free(second);
     assert_finding("agents", "insufficient-data");
@@ -193,7 +197,8 @@ TEST(reconciliation)
 {
     assert_finding("reconciliation", "insufficient-data");
     Pb__Reconciliation agreeing = PB__RECONCILIATION__INIT;
-    agreeing.acknowledged = summary->transactions[TRANSACTION_NEW_ORDER].whole_run.committed = 5;
+    agreeing.acknowledged = 5;
+    summary->whole_run->types[TRANSACTION_NEW_ORDER].measured.outcomes.committed = 5;
     Pb__Reconciliation flawed[] = {agreeing, agreeing, agreeing, agreeing};
     flawed[0].lost_at_least = 1;
     flawed[1].unexplained = 1;
@@ -211,6 +216,8 @@ TEST(sample)
 {
     assert_finding("sample", "insufficient-data");
     summary->measured_s = 1;
+    assert_finding("sample", "fail");
+    measured(TRANSACTION_NEW_ORDER)->outcomes.committed = 1;
     assert_finding("sample", "warn");
     measured(TRANSACTION_NEW_ORDER)->outcomes.committed = 100;
     assert_finding("sample", "pass");
@@ -418,7 +425,8 @@ TEST(inputs)
 
 TEST(requirements)
 {
-    summary->headline_per_minute = 64.3;
+    summary->measured->headlines = 643;
+    summary->measured->seconds = 600;
     set_times(&measured(TRANSACTION_PAYMENT)->latency_us, 10, 2000);
     static const struct {
         const char *rule;

@@ -195,15 +195,14 @@ static enum step_outcome outcome_of(struct invented_step each, uint32_t *hopeles
         interval->rate.due = interval->rate.measured_due = 1000;
         invent_commits(tally, each.committed, 1000);
         tally->outcomes.failed = each.failed;
-        tally->outcomes.skipped = each.skipped;
-        for (uint64_t i = 0; i < each.skipped; i++)
-            histogram_record(&tally->skipped_us, 2000);
+        invent_skipped(tally, each.skipped, 2000);
         for (uint64_t i = 0; i < each.committed; i++)
             histogram_record(&interval->connection_wait_us, i < each.waited ? 800 : 0);
         add_invented(summary, invent_second(&arena, interval, second));
         if (*hopeless_s == 0 && criteria_why_hopeless(&criteria, summary))
             *hopeless_s = second + 1;
     }
+    add_invented(summary, invent_finish(&arena, 0, NULL, NULL));
     summary_conclude(summary);
     struct search_step step = {.purpose = STEP_GROW};
     criteria_judge(&criteria, summary, &step, &arena);

@@ -28,8 +28,8 @@ static void play(const struct world *world, struct search_step *step)
         step->is_long && world->database_when_long ? world->database_when_long : world->database;
     if (world->per_connection && world->per_connection * step->connections < limit)
         limit = world->per_connection * step->connections;
-    step->headline_per_minute = fmin(step->load, limit);
-    step->leading_us.mean = step->load / step->headline_per_minute;
+    step->throughput = fmin(step->load, limit);
+    step->leading_us.mean = value_exact(step->load / step->throughput);
     if (world->clients && step->load > world->clients)
         step->outcome = STEP_FAILED_CLIENTS;
     else if (step->load > limit)

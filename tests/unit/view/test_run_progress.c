@@ -2,11 +2,14 @@
 #include "tests/unit/report/invented_run.h"
 #include "tests/unit/testing.h"
 
+#include <curses.h>
+
 // Two agents; 2 s of warm-up, then 4 s measured.
 struct fixture {
     struct arena arena;
     struct interval *interval;
     struct summary *summary;
+    struct span *period; // the seconds since the latest line with figures, or NULL
     Pb__AgentStatus statuses[2];
     uint32_t reported_seconds[2];
     struct run_progress progress;
@@ -30,6 +33,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     struct fixture *fixture = *state;
+    span_free(fixture->period);
     summary_free(fixture->summary);
     interval_free(fixture->interval);
     arena_clear(&fixture->arena);
@@ -41,8 +45,48 @@ static void add_new_orders(struct fixture *fixture, uint64_t unmeasured, uint64_
 {
     invent_commits(&fixture->interval->unmeasured[TRANSACTION_NEW_ORDER], unmeasured, 900000);
     invent_commits(&fixture->interval->measured[TRANSACTION_NEW_ORDER], measured, 1000);
-    add_invented(fixture->summary, invent_second(&fixture->arena, fixture->interval,
-                                                 fixture->summary->order.next_second));
+    uint32_t second = fixture->summary->order.next_second;
+    Pb__Record *record = invent_second(&fixture->arena, fixture->interval, second);
+    add_invented(fixture->summary, record);
+    if (!fixture->period) {
+        fixture->period = span_new(fixture->summary->workload, true, second * NS_PER_S, INT64_MAX);
+        fixture->period->is_window = true;
+    }
+    span_add_second(fixture->period, record->interval);
+    fixture->period->seconds++;
+}
+
+// Ends the period.
+static void assert_period(struct fixture *fixture, const char *expected)
+{
+    struct text line = {0};
+    run_describe_period(&fixture->progress, fixture->period, &line);
+    assert_string_equal(line.bytes, expected);
+    free(line.bytes);
+    span_free(fixture->period);
+    fixture->period = NULL;
+}
+
+// A drawn screen has the figures of the measured interval, which the lines leave out.
+static bool screen_has(struct fixture *fixture, const char *words)
+{
+    FILE *nowhere = fopen("/dev/null", "r+");
+    SCREEN *screen = newterm("vt100", nowhere, nowhere);
+    assert_non_null(screen);
+    resize_term(40, 120);
+    fixture->progress.at_ns = fixture->summary->order.next_second * NS_PER_S;
+    struct canvas canvas = canvas_begin(false);
+    run_screen_draw(&fixture->progress, &canvas);
+    bool is_found = false;
+    for (int row = 0; row < canvas.rows; row++) {
+        char text[256] = "";
+        mvinnstr(row, 0, text, sizeof text - 1);
+        is_found |= strstr(text, words) != NULL;
+    }
+    endwin();
+    delscreen(screen);
+    fclose(nowhere);
+    return is_found;
 }
 
 static void assert_line(struct fixture *fixture, int64_t at_ms, const char *expected)
@@ -66,28 +110,36 @@ static void assert_metrics_have(struct fixture *fixture, const char *sample)
 static void phases_follow_the_clock(void **state)
 {
     assert_line(*state, -300, "starting");
-    assert_line(*state, 500, "warm-up, 2s left");
-    assert_line(*state, 2000, "measuring, 4s left");
-    assert_line(*state, 7000, "draining, up to 29s left");
+    assert_line(*state, 500, "warm-up at 0s, 2s left");
+    assert_line(*state, 2000, "measuring at 2s, 4s left");
+    assert_line(*state, 7000, "draining at 7s, up to 29s left");
     struct fixture *fixture = *state;
     add_invented(fixture->summary, invent_stop(&fixture->arena, 1 * NS_PER_S));
-    assert_line(*state, 500, "warm-up, 1s left");
-    assert_line(*state, 1000, "draining, up to 30s left");
+    assert_line(*state, 500, "warm-up at 0s, 1s left");
+    assert_line(*state, 1000, "draining at 1s, up to 30s left");
 }
 
 static void the_warm_up_stays_out_of_the_measured_figures(void **state)
 {
     add_new_orders(*state, 10, 0);
     add_new_orders(*state, 10, 0);
-    assert_line(
-        *state, 2500,
-        "measuring, 4s left: 600 NOPM in the last 2s (10 tps), New-Order p90 900 ms, 0 errors, "
-        "0 retries");
-    add_new_orders(*state, 6, 4);
-    assert_line(
-        *state, 3500,
-        "measuring, 3s left: 600 NOPM in the last 3s (10 tps), 240 measured (efficiency 93.3%), "
-        "New-Order p90 1.00 ms, 0 errors, 0 retries");
+    assert_period(*state, "warm-up at 2s, 0s left: 600 NOPM in the last 2s (10 tps), "
+                          "New-Order p90 900 ms, 0 errors, 0 retries");
+    add_new_orders(*state, 0, 4);
+    assert_period(*state, "measuring at 3s, 3s left: 240 NOPM in the last 1s (4 tps), "
+                          "New-Order p90 1.00 ms, 0 errors, 0 retries");
+    assert_true(screen_has(*state, "93.3% efficiency"));
+}
+
+static void a_standstill_shows_in_its_own_line(void **state)
+{
+    for (int second = 0; second < 3; second++)
+        add_new_orders(*state, 0, 100);
+    assert_period(*state, "measuring at 3s, 3s left: 6,000 NOPM in the last 3s (100 tps), "
+                          "New-Order p90 1.00 ms, 0 errors, 0 retries");
+    add_new_orders(*state, 0, 0);
+    assert_period(*state,
+                  "measuring at 4s, 2s left: 0 NOPM in the last 1s (0 tps), 0 errors, 0 retries");
 }
 
 static void a_silent_agent_is_named_in_place_of_stale_figures(void **state)
@@ -95,13 +147,12 @@ static void a_silent_agent_is_named_in_place_of_stale_figures(void **state)
     struct fixture *fixture = *state;
     add_new_orders(fixture, 10, 0);
     fixture->reported_seconds[1] = 1;
+    assert_line(fixture, 4000, "measuring at 4s, 2s left");
+    assert_line(fixture, 5000,
+                "measuring at 5s, 1s left: waiting for agent far (no report for 4s)");
     assert_line(
-        fixture, 4000,
-        "measuring, 2s left: 600 NOPM in the last 1s (10 tps), New-Order p90 900 ms, 0 errors, "
-        "0 retries");
-    assert_line(fixture, 5000, "measuring, 1s left: waiting for agent far (no report for 4s)");
-    assert_line(fixture, 10000,
-                "draining, up to 26s left: waiting for agent far (no report for 9s) and 1 more");
+        fixture, 10000,
+        "draining at 10s, up to 26s left: waiting for agent far (no report for 9s) and 1 more");
 }
 
 static void an_unpaced_run_has_no_efficiency(void **state)
@@ -110,10 +161,10 @@ static void an_unpaced_run_has_no_efficiency(void **state)
     fixture->summary->header->workload->wait_scale = 0;
     for (int second = 0; second < 3; second++)
         add_new_orders(fixture, 0, 5);
-    assert_line(
-        fixture, 3000,
-        "measuring, 3s left: 300 NOPM in the last 3s (5 tps), 300 measured, New-Order p90 1.00 ms, "
-        "0 errors, 0 retries");
+    assert_period(fixture, "measuring at 3s, 3s left: 300 NOPM in the last 3s (5 tps), "
+                           "New-Order p90 1.00 ms, 0 errors, 0 retries");
+    assert_true(screen_has(fixture, "300 measured"));
+    assert_false(screen_has(fixture, "efficiency"));
 }
 
 static void an_outage_lasts_until_every_endpoint_is_back(void **state)
@@ -156,6 +207,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SET_UP(phases_follow_the_clock),
         SET_UP(the_warm_up_stays_out_of_the_measured_figures),
+        SET_UP(a_standstill_shows_in_its_own_line),
         SET_UP(a_silent_agent_is_named_in_place_of_stale_figures),
         SET_UP(an_unpaced_run_has_no_efficiency),
         SET_UP(an_outage_lasts_until_every_endpoint_is_back),
