@@ -33,6 +33,7 @@ struct batches *batches_new(const struct span *whole)
             span_new(whole->workload, whole->type_count > 0, (batches->first_s + from_s) * NS_PER_S,
                      (batches->first_s + until_s) * NS_PER_S);
         part->is_window = whole->is_window;
+        part->leaves_later_endings = i + 1 < batches->count; // so each latency is in one batch
         part->seconds = (double)(until_s - from_s);
     }
     return batches;

@@ -276,6 +276,7 @@ static json_t *figure_json(const struct comparison *comparison, size_t figure)
     for (int side = 0; side < SIDES; side++)
         put_figure(object, side == SIDE_A ? "a" : "b",
                    estimate_value(comparison->sides[side].estimates[figure]), false);
+    json_object_set_new(object, "detail", json_boolean(change->listed->rank != FIGURE_MAIN));
     json_object_update_new(
         object,
         json_pack("{s:o, s:o, s:o, s:s, s:o}", "change_percent",

@@ -145,7 +145,7 @@ static void add_tally(struct span_type *to, const struct span *span, uint32_t se
     bool is_counted = span_counts(span, second, tally);
     if (is_counted)
         add_counted(to, tally);
-    else
+    else if (!span->leaves_later_endings || span_covers_second(span, second))
         add_crossing(to, span, second, tally);
     add_work(to, span, second, tally);
     uint64_t abandoned = MIN(tally->uncredited, undone->count - undone_before);

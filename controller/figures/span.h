@@ -31,8 +31,9 @@ struct span {
     int64_t from_ns;
     int64_t until_ns;
     bool is_window; // it goes by the seconds alone, and not by the agents' measured interval
-    double seconds; // as far as it was recorded
-    bool is_cut;    // an agent never reported what became of its last work
+    bool leaves_later_endings;     // to the span that follows; it still has its share of their work
+    double seconds;                // as far as it was recorded
+    bool is_cut;                   // an agent never reported what became of its last work
     const struct summary *summary; // for the figures of a whole run; otherwise NULL
 
     const Pb__Workload *workload;

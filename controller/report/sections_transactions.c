@@ -362,7 +362,10 @@ static void add_distributions(struct report *report)
             (struct series){"latency", chart_percentile_curve(&tally->latency_us, arena)};
         chart.series[1] = (struct series){
             "in the database", chart_percentile_curve(&tally->parts_us[PART_DATABASE], arena)};
-        if (tally->latency_us.spread.count < 10000)
+        if (tally->undone_us.spread.count > 0)
+            chart.caption = "Only of the completed transactions. The table above also counts the "
+                            "work that was left undone.";
+        else if (tally->latency_us.spread.count < 10000)
             chart.caption =
                 arena_format(arena, "With %s transactions, the far end is simply the maximum.",
                              text_count(tally->latency_us.spread.count).text);

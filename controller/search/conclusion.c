@@ -121,7 +121,8 @@ static const char *advice_of(struct search *search, const struct decision *decis
     case ENDING_POOL:
         return advice_on_pool(search, decision->limiting);
     case ENDING_INCONCLUSIVE:
-        return "A step and its repeat met an outage, errors or an agent's pause, which need not "
+        return "A step and its repeat met an outage, errors or an agent's pause, or measured "
+               "nothing. That need not "
                "come from the load, so the database's limit is not known. Remove the cause; the "
                "same command with the same --out carries on.";
     case ENDING_SWEPT:

@@ -1,6 +1,7 @@
 #include "common/base/sqlstate.h"
 #include "controller/verdict/rules.h"
 
+#include <stdio.h>
 #include <sys/param.h>
 
 #define LEFT_OUT_OF_FIGURES "Throughput and latency leave out what failed."
@@ -71,13 +72,17 @@ static void judge_allowed_failures(struct verdict *verdict, const struct summary
                     allowed_percent, excused > 0 ? ", and those allowed otherwise" : "");
     finding_observe(finding, "%s failed, %s of those measured", text_count(whole_run).text,
                     figure_unit_text(IN_PERCENT, percent).text);
+    char others[96] = "";
+    if (excused > 0)
+        snprintf(others, sizeof others, ", %s apart from allowed conflicts and outages",
+                 figure_unit_text(IN_PERCENT, unexcused_percent).text);
     if (whole_run > 0)
         finding_conclude(finding, is_too_many ? FINDING_FAIL : FINDING_WARN,
                          is_too_many ? remedy : LEFT_OUT_OF_FIGURES,
-                         "%s of the measured transactions failed (%s), and --allow-failures "
+                         "%s of the measured transactions failed (%s)%s; --allow-failures "
                          "accepts %g%%",
                          figure_unit_text(IN_PERCENT, percent).text,
-                         text_count((uint64_t)measured).text, allowed_percent);
+                         text_count((uint64_t)measured).text, others, allowed_percent);
 }
 
 static void judge_failures(struct verdict *verdict, const struct summary *summary)

@@ -57,7 +57,8 @@ def test_a_stall_does_not_hide_behind_its_own_noise():
     comparison = compare("a", "b", "--fail-if-worse", "0%", status=3)
     assert "nopm" in comparison["fail_if_worse"]["failed"]
     assert comparison["fail_if_worse"]["failed"] == [
-        key for key, figure in comparison["figures"].items() if figure["judgement"] == "worse"]
+        key for key, figure in comparison["figures"].items()
+        if figure["judgement"] == "worse" and not figure["detail"]]
 
 
 def test_a_result_does_not_differ_from_itself():

@@ -98,6 +98,7 @@ def test_report_sums_up_repeats():
     assert [run["nopm"] for run in summed["runs"]] == rates
     mean = statistics.mean(rates)
     factor = math.exp(4.303 * statistics.stdev(map(math.log, rates)) / math.sqrt(3))
+    assert summed["figures"]["nopm"].pop("at_least") == []
     assert summed["figures"]["nopm"] == pytest.approx(
         {"value": mean, "low": mean / factor, "high": mean * factor, "min": min(rates),
          "max": max(rates)}, rel=1e-3)

@@ -1,6 +1,8 @@
 """What each release stored still opens, with the same figures, and its names still exist.
 
-A later release may add keys, columns and findings, and may reword prose."""
+A later release may add keys, columns and findings, and may reword prose. Releases up to 0.2.0 left
+out the latencies of transactions that crossed an end of the interval. So their figures are compared
+on copies of the journals without those, and the corrected ones against the journal itself."""
 import json
 import re
 import shutil
@@ -13,10 +15,11 @@ import pytest
 
 from harness.accounts import assert_consistent, assert_exact_accounts
 from harness.contents import TABLES
+from harness.journal import read_records, statistics_of, tallies_after_warmup, write_records
 from harness.names import key_names, metric_names, option_names
 from harness.postgres import Cluster
-from harness.programs import (ROOT, orderstorm, read_intervals, read_result, run_soundly,
-                              start_agent, start_run, wait_for_seconds, wait_soundly)
+from harness.programs import (ROOT, TRANSACTIONS, orderstorm, read_intervals, read_result,
+                              run_soundly, start_agent, start_run, wait_for_seconds, wait_soundly)
 from harness.standby import standby_of
 from harness.waiting import free_port, wait_until
 from harness.wire import start_listening
@@ -62,6 +65,17 @@ def histogram_lines(folder):
             if not line.startswith("#[orderstorm:")]
 
 
+def copy_without_crossing(source, folder):
+    shutil.copytree(source, folder)
+    for journal in Path(folder).rglob("journal"):
+        records = read_records(journal.parent)
+        for tally in tallies_after_warmup(records):
+            if not tally.measured:
+                tally.ClearField("latency_us")
+                tally.ClearField("database_us")
+        write_records(journal.parent, records)
+
+
 def kept_names(file, release=KEPT):
     return set((release / "names" / file).read_text().splitlines())
 
@@ -85,14 +99,37 @@ def test_a_journal_gives_the_same_figures(release, source, window, expected, sta
     shutil.copy(release / source / "journal", "old")
     orderstorm("report", "old", *window, "--out", "new", status=status)
 
-    assert changes(read_result("new"), read_result(release / expected)) == []
     assert changes(read_intervals("new"), read_intervals(release / expected)) == []
-    assert histogram_lines("new") == histogram_lines(release / expected)
+    folder = "new"
+    if source == "result":  # the only one in which a transaction crosses an end
+        copy_without_crossing("old", "part")
+        orderstorm("report", "part", "--out", folder := "as-then", status=status)
+    assert changes(read_result(folder), read_result(release / expected)) == []
+    assert histogram_lines(folder) == histogram_lines(release / expected)
+
+
+@pytest.mark.parametrize("source", [KEPT / "result", KEPT_0_2 / "nightly/night-3"])
+def test_the_latencies_of_an_old_journal_gain_what_crossed_an_end(source):
+    orderstorm("report", source, "--out", "new")
+    copy_without_crossing(source, "part")
+    orderstorm("report", "part")
+
+    now, then = read_result("new"), read_result("part")
+    assert now["all"]["latency_us"]["count"] > then["all"]["latency_us"]["count"]
+    tallies = tallies_after_warmup(read_records(source))
+    for index, key in enumerate(TRANSACTIONS):
+        for times in ("latency_us", "database_us"):
+            ours = now["transactions"][key][times]
+            assert ours.pop("at_least") == []
+            assert ours == pytest.approx(statistics_of(
+                [getattr(tally, times) for tally in tallies if tally.type == index]), rel=1e-12)
+    assert [change for change in changes(now, then)
+            if not re.search(r"latency_us|database_us|\.observed|\[.tps.\]$", change)] == []
 
 
 def test_a_comparison_gives_the_same_figures():
     for folder in ("result", "rich"):
-        shutil.copytree(KEPT / folder, folder)
+        copy_without_crossing(KEPT / folder, folder)
     printed = orderstorm("compare", "result", "rich", "--format", "json", "--fail-if-worse", "5%",
                          status=3).stdout
 
@@ -136,11 +173,14 @@ def test_a_finished_search_by_rate_gives_the_same_answer():
                if name not in ("wait-scale", "min-efficiency")]  # recorded, but refused with a rate
     printed = orderstorm("search", *options, "--out", "search", "--format", "json").stdout
 
-    assert changes(json.loads(printed), then) == []
+    # 0.2.0 gave the best step's rate, though that step achieved less.
+    (best,) = [step for step in then["steps"] if step["folder"] == then["best_step"]]
+    assert best["tps"] < then["max_rate"]
+    assert changes(json.loads(printed), then | {"max_rate": best["tps"]}) == []
 
 
 def test_a_study_resumes_with_the_same_figures():
-    shutil.copytree(KEPT_0_2 / "study", "study")
+    copy_without_crossing(KEPT_0_2 / "study", "study")
     Path("study/study.json").unlink()
     orderstorm("study", KEPT_0_2 / "study.ini", "--repeat", 2, "--out", "study")
 
@@ -149,8 +189,9 @@ def test_a_study_resumes_with_the_same_figures():
 
 
 def test_a_trend_gives_the_same_figures():
-    for night in (KEPT_0_2 / "nightly").iterdir():
-        orderstorm("report", night, "--out", f"nightly/{night.name}")
+    copy_without_crossing(KEPT_0_2 / "nightly", "nightly")
+    for night in Path("nightly").iterdir():
+        orderstorm("report", night)
     printed = orderstorm("trend", "nightly", "--fail-if-worse", "5%", "--format", "json",
                          status=3).stdout
 

@@ -122,7 +122,7 @@ def test_ctrl_z_gives_the_terminal_back_until_fg(terminal):
     terminal.wait_for("Stopped", read=terminal.transcript)
     assert terminal.is_restored()
     terminal.type("bg")
-    terminal.wait_for("measuring, 1m20s left: 120,000 NOPM")
+    terminal.wait_for("measuring at 1m, 1m20s left, 1 agent lost, outage on 1 agent")
     assert terminal.is_restored()
     terminal.type("fg")
     terminal.wait_for("and 997 more")

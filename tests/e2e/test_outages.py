@@ -182,7 +182,7 @@ def test_a_blocked_statement_cannot_hold_the_run(loaded_database):
     assert (total(result, "unfinished"), total(result, "unknown")) == (16, 4)
     assert result["whole_run"]["payment"]["unfinished_us"]["max"] > 1e6
     assert result["transactions"]["payment"]["open_at_end_us"]["count"] > 0
-    assert "Still open" in " ".join(report.split())
+    assert "Work was left undone: 20 transactions" in " ".join(report.split())
     (rule,) = json.loads(orderstorm("report", "result", "--require", "payment.max<1s", "--format",
                                     "json", status=3).stdout)["requirements"]
     assert not rule["met"] and rule["observed"].startswith("at least")

@@ -71,4 +71,4 @@ def test_skipped_work_meets_no_upper_limit():
                "--require", "all.p99<1h", "--require", "payment.mean<1h", status=3)
 
     for requirement in read_result("result")["requirements"]:
-        assert not requirement["met"] and requirement["observed"].endswith(" skipped")
+        assert not requirement["met"] and requirement["observed"].endswith(" left undone")

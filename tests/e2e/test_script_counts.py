@@ -76,6 +76,10 @@ def test_an_interrupted_count_is_incomplete(empty_database):
     run.wait()
     result = read_result("result")
     assert not result["complete"] and finding(result, "complete")["status"] == "fail"
-    assert commands_of(result)[0]["latency_us"]["count"] == result["all"]["committed"]
+    # Each of the two clients had a transaction open at the stop.
+    timed = commands_of(result)[0]["latency_us"]["count"]
+    (whole_run,) = result["whole_run"].values()
+    assert timed == result["all"]["latency_us"]["count"] == whole_run["committed"]
+    assert 0 <= timed - result["all"]["committed"] <= 2
     assert result["measured_s"] == sum(row["phase"] == "measured"
                                        for row in read_intervals("result"))

@@ -96,7 +96,7 @@ def test_a_pipeline_that_fails_leaves_nothing(database):
 def test_a_retry_repeats_the_draws_but_not_the_variables(database):
     script = (f"{COUNT}{DRAW}{INSERT}"
               "SELECT fail('40P01') WHERE :n IN (1, 3, 4, 5);\n")
-    result = run(database.dsn, "--max-tries", 3, "-t", 3, status=3, s=script)
+    result = run(database.dsn, "--max-tries", 3, "-t", 3, s=script)
 
     assert outcomes(result) == {"committed": 2, "failed": 1, "retries": 3}
     draws = logged(database, "r")

@@ -105,7 +105,8 @@ def test_clients_that_run_out_are_told_from_the_database_and_get_another_try():
 
 def test_small_steps_fail_neither_by_chance_nor_by_a_floor_on_throughput():
     finished, found = search("--simulate", "1ms", "-w", 8, "--warmup", 0, "--duration", "500ms",
-                             "--confirm", 0, "--require", "nopm>=9000", "--out", "search", status=3)
+                             "--wait-scale", 0.05, "--seed", 1, "--confirm", 0, "--require",
+                             "nopm>=9000", "--out", "search", status=3)
 
     assert (found["max_warehouses"], found["ending"]) == (8, "all-passed")
     assert "the answer misses nopm>=9000" in finished.stderr

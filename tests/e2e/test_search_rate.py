@@ -58,7 +58,8 @@ def test_a_sweep_runs_the_rates_given_and_overload_fails():
     overloaded = found["steps"][0]
     assert (overloaded["passed"], overloaded["kept_up"]) == (False, False)
     assert overloaded["tps"] <= CAPACITY and "due were completed" in overloaded["reason"]
-    assert found["max_rate"] == (12.5 if found["steps"][1]["passed"] else 0)
+    low = found["steps"][1]
+    assert found["max_rate"] == (min(12.5, low["tps"]) if low["passed"] else 0)
     assert "Latency against achieved throughput" in Path("search/search.html").read_text()
 
 

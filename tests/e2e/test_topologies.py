@@ -33,7 +33,8 @@ def test_several_endpoints_share_the_work(loaded_database, routing, warehouses):
         "ORDER BY via")] == warehouses
     counts = [endpoint["new_orders"] for endpoint in result["endpoints"]]
     assert min(counts) > 0
-    assert sum(counts) == result["transactions"]["new_order"]["latency_us"]["count"]
+    orders = result["transactions"]["new_order"]
+    assert sum(counts) == orders["committed"] + orders["rolled_back"]
 
 
 @pytest.mark.threads

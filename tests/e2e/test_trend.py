@@ -54,9 +54,10 @@ def test_a_long_history_keeps_its_marks_and_names_what_it_cannot_judge(template)
         copy_as_night("template" if night < 60 else "other", f"all/n{night}", night,
                       **({"verdict": UNSOUND} if night == 30 else {}))
     page = orderstorm("trend", "all", "--format", "html").stdout
-    # Each chart is drawn wide and narrow.
-    assert page.count('"checkpoint"><title>n60 (commit=c60), settings changed<') == 2 * 6
-    assert page.count('"lost"><title>n30 (commit=c30), unsound<') == 2 * 5
+    # Each chart is drawn wide and narrow. There is one of the throughput, and for each of the five
+    # types and for all together one of the latency and one of the database's part.
+    assert page.count('"checkpoint"><title>n60 (commit=c60), settings changed<') == 2 * 13
+    assert page.count('"lost"><title>n30 (commit=c30), unsound<') == 2 * 12
 
     copy_as_night("other", "all/n101", 101,
                   transactions={"renamed": {"latency_us": {"p50": 7, "p90": 8, "p99": 9}}})

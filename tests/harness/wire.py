@@ -14,7 +14,7 @@ from types import SimpleNamespace
 
 from harness.programs import ROOT, start_orderstorm
 
-PROTOCOL = 2
+PROTOCOL = 3
 REQUESTER_GREETING = b"\x00SP\x00\x00\x30\x00\x00"
 REPLIER_GREETING = b"\x00SP\x00\x00\x31\x00\x00"
 REQUEST_ID = b"\x80\x00\x00\x01"
