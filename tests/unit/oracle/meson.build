@@ -1,0 +1,9 @@
+# Workloads in invented time, and their truth. Each test here may use all of it.
+oracle_deps = [agent_dep, controller_dep, cmocka]
+oracle = static_library('oracle', 'model.c', 'played_run.c', 'player.c', 'scenario.c', 'truth.c',
+                        dependencies: oracle_deps)
+
+test('test_single_runs',
+     executable('test_single_runs', 'test_single_runs.c', 'check_figures.c', 'check_verdict.c',
+                'ledger.c', link_with: oracle, dependencies: oracle_deps),
+     timeout: 300)
