@@ -256,6 +256,11 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job,
     struct tally *tally = recorder_tally(recorder, measured, type);
     count_outcome(&tally->outcomes, job, ending, is_late);
     note_ending_time(recorder, measured, now_ns);
+    if (ending == ATTEMPT_FAILED)
+        tally->outcomes.failed_busy_us += to_us(now_ns - job->began_ns);
+    if ((ending == ATTEMPT_FAILED || ending == ATTEMPT_ROLLED_BACK) && !job->is_on_replica &&
+        recorder_shows_service(recorder, type))
+        recorder->interval->service[job->endpoint].failed |= recorder_slot_bit(now_ns);
     if (completed) {
         count_latency(recorder, tally, job, latency_us);
         count_work(recorder, tally, measured, job->began_ns, now_ns);

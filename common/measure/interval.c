@@ -165,7 +165,7 @@ static void add_service(Pb__Interval *message, const struct interval *interval, 
     message->service = arena_new(arena, MAX_ENDPOINTS, sizeof(Pb__Service *));
     for (uint32_t i = 0; i < MAX_ENDPOINTS; i++) {
         struct service_bits bits = interval->service[i];
-        if (!(bits.served | bits.waited | bits.lost | bits.dialing))
+        if (!(bits.served | bits.waited | bits.lost | bits.dialing | bits.failed))
             continue;
         Pb__Service *service = message_new(arena, &pb__service__descriptor);
         service->endpoint = i;
@@ -173,6 +173,7 @@ static void add_service(Pb__Interval *message, const struct interval *interval, 
         service->waited = bits.waited;
         service->lost = bits.lost;
         service->dialing = bits.dialing;
+        service->failed = bits.failed;
         message->service[message->n_service++] = service;
     }
 }
@@ -224,8 +225,11 @@ const Pb__Service *service_of(const Pb__Interval *message, uint32_t endpoint)
 struct service_slot service_slot(const Pb__Service *service, uint32_t second, uint32_t slot)
 {
     return (struct service_slot){second * NS_PER_S + slot * SERVICE_SLOT_NS,
-                                 service->served >> slot & 1, service->waited >> slot & 1,
-                                 service->lost >> slot & 1, service->dialing >> slot & 1};
+                                 service->served >> slot & 1,
+                                 service->waited >> slot & 1,
+                                 service->lost >> slot & 1,
+                                 service->dialing >> slot & 1,
+                                 service->failed >> slot & 1};
 }
 
 Pb__Interval *interval_to_message(const struct interval *interval, uint32_t second,
@@ -337,6 +341,7 @@ void interval_add_message(struct interval *to, const Pb__Interval *message)
         bits->waited |= service->waited;
         bits->lost |= service->lost;
         bits->dialing |= service->dialing;
+        bits->failed |= service->failed;
     }
     for (size_t i = 0; i < message->n_replica_service; i++)
         merge_replica_service(to, message->replica_service[i]);

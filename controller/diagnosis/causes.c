@@ -96,8 +96,8 @@ struct cause cause_contention(const struct evidence *evidence)
             wait_cause(evidence, sessions, "contention", "locks that the run itself held", remedy);
 
     uint64_t retries = summary->all->measured.outcomes.retries;
-    double retry_us = (double)summary->time.retry_us;
-    double all_us = retry_us + (double)summary->time.database_us;
+    double retry_us = (double)summary->all->measured.time.retry_us;
+    double all_us = retry_us + (double)summary->all->measured.time.database_us;
     // Attempts that queue behind another session's lock conflict with each other once it is free.
     double blocked_us = 1e6 * summary->measured_s * server_events_blocked_sessions(summary);
     double share = (retry_us - blocked_us) / all_us;
@@ -255,7 +255,7 @@ struct cause cause_cache(const struct evidence *evidence)
 struct cause cause_connection_pool(const struct evidence *evidence, double explained)
 {
     const struct summary *summary = evidence->summary;
-    double percent = time_part_percent(&summary->time, PART_CONNECTION_WAIT);
+    double percent = time_part_percent(&summary->all->measured.time, PART_CONNECTION_WAIT);
     // The queue is as much the work of whatever keeps the connections busy.
     double share = percent / 100 * (1 - explained);
     const struct histogram *waits_us = &summary->fleet->connection_wait_us;

@@ -44,7 +44,8 @@ double evidence_share(const struct evidence *evidence, double sessions)
 // By the clients' own clocks. The snapshots also hold other users of the database.
 static double most_own_sessions(const struct summary *summary)
 {
-    double us = (double)(summary->time.database_us + summary->time.retry_us);
+    double us =
+        (double)(summary->all->measured.time.database_us + summary->all->measured.time.retry_us);
     // Unless they count among the outcomes, those that were open at the end are not in that sum.
     struct spread open_us = summary->all->measured.open_at_end_us.spread;
     if (!summary->workload->counts_crossing || summary->header->window ||

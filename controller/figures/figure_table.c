@@ -9,6 +9,7 @@
 
 // The longest period of sampling, and a sample's timeouts.
 #define MOVE_SEEN_WITHIN_NS (15 * NS_PER_S)
+#define MOST_CROSSING_SHARE 0.05
 #define NO_TRANSACTION "no such transaction was measured"
 
 double row_throughput(const struct figure_row *row, double count, double seconds)
@@ -19,10 +20,17 @@ double row_throughput(const struct figure_row *row, double count, double seconds
 static struct figure_value tps(const struct figure *figure, const struct span *span)
 {
     const struct span_type *type = span_type(span, figure->type);
+    if (span->seconds <= 0)
+        return UNKNOWN_VALUE;
     double most_work = span->is_cut ? INFINITY : type->work + (double)type->uncredited;
-    return span->seconds > 0
-               ? (struct figure_value){type->work / span->seconds, most_work / span->seconds}
-               : UNKNOWN_VALUE;
+    // Without shares, a window goes by the endings, of which the slow ones are mostly earlier work.
+    const struct histogram *latency_us = &type->measured.latency_us;
+    if (span->is_window && span->workload->lacks_shares_and_parts &&
+        spread_mean(&latency_us->spread) > MOST_CROSSING_SHARE * span->seconds * 1e6) {
+        double earlier = (double)latency_us->spread.sum / 1e6 / span->seconds;
+        return (struct figure_value){fmax(type->work - ceil(earlier), 0) / span->seconds, INFINITY};
+    }
+    return (struct figure_value){type->work / span->seconds, most_work / span->seconds};
 }
 
 const struct figure_row tps_row = {"tps",
@@ -87,9 +95,28 @@ const struct histogram *figure_sample_us(struct figure figure, const struct span
 static struct figure_value latency(const struct figure *figure, const struct span *span)
 {
     const struct tally *tally = &span_type(span, figure->type)->measured;
-    return censored_statistic(
-        (struct censored_times){&tally->latency_us, &tally->undone_us, .lacks_more = span->is_cut},
-        figure->statistic);
+    const Pb__Workload *workload = span->workload;
+    bool lacks_logins = workload->lacks_shares_and_parts && workload->script &&
+                        workload->script->reconnect && !workload->rate;
+    return censored_statistic((struct censored_times){&tally->latency_us, &tally->undone_us,
+                                                      .lacks_more = span->is_cut || lacks_logins},
+                              figure->statistic);
+}
+
+// An old journal counts a script's sleeps as database time.
+static bool holds_sleeps(const struct figure *figure, const Pb__Workload *workload)
+{
+    if (figure->row != &part_row || figure->index != PART_DATABASE ||
+        !workload->lacks_shares_and_parts || !workload->script)
+        return false;
+    size_t count = workload->script->n_scripts;
+    for (size_t type = 0; type < count; type++) {
+        ProtobufCBinaryData text = workload->script->scripts[type]->text;
+        if ((figure->type == type || figure->type >= count) &&
+            memmem(text.data, text.len, "\\sleep", strlen("\\sleep")))
+            return true;
+    }
+    return false;
 }
 
 // The age of undone work does not say where that time went.
@@ -102,7 +129,15 @@ static struct figure_value piece_of_latency(const struct figure *figure, const s
                                    .never_begun =
                                        type->measured.undone_us.spread.count - type->abandoned,
                                    .lacks_more = span->is_cut};
-    return times.known_us ? censored_statistic(times, figure->statistic) : UNKNOWN_VALUE;
+    // Work that never began had waited for a connection all along.
+    if (figure->row == &part_row && figure->index == PART_CONNECTION_WAIT) {
+        times.at_least_us = type->abandoned == 0 ? &type->measured.undone_us : NULL;
+        times.unknown += type->abandoned == 0 ? 0 : times.never_begun;
+        times.never_begun = 0;
+    }
+    return times.known_us && !holds_sleeps(figure, span->workload)
+               ? censored_statistic(times, figure->statistic)
+               : UNKNOWN_VALUE;
 }
 
 static void explain_undone(const struct figure *figure, const struct span *span, char *text,

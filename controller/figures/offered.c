@@ -165,12 +165,15 @@ static void derive_span(struct rate_span *span, const struct summary *summary)
 
     // By Little's law so many are in the database at any moment, and chance adds to them. It uses
     // the larger of due and completed: after the rate rises, completions alone underestimate that.
-    double under_way = 0;
-    if (seconds > 0 && completed > 0) {
-        double each_s = span->busy_us / 1e6 / (double)completed;
-        under_way = fmin(each_s * (double)MAX(span->due, completed) / seconds,
-                         summary->header->connections);
-    }
+    // The time of those that fail goes by the whole run, as a short span may see none of them end.
+    Pb__Outcomes whole_run = summary_whole_run(summary);
+    double each_us = span->busy_us / fmax((double)completed, 1) +
+                     (double)whole_run.failed_busy_us /
+                         fmax((double)(outcomes_completed(&whole_run) + whole_run.failed), 1);
+    double under_way = seconds > 0
+                           ? fmin(each_us / 1e6 * (double)MAX(span->due, completed) / seconds,
+                                  summary->header->connections)
+                           : 0;
     double tolerated =
         TOLERATED_SHORTFALL_PERCENT * (double)span->due / 100 + under_way + 3 * sqrt(under_way) + 1;
     double undone = (double)(span->due + span->overdue) - span->work -

@@ -90,7 +90,7 @@ int64_t outages_first_start_ns(const struct outages *outages, size_t endpoints)
 static void add_slot(struct outages *outages, uint32_t endpoint, struct service_slot slot)
 {
     struct service_gap *gap = &outages->latest_gaps[endpoint];
-    bool unserved = slot.waited && !slot.served;
+    bool answered = slot.served || slot.failed, unserved = slot.waited && !answered;
     if (unserved && !gap->open)
         gap->start_ns = slot.start_ns;
     gap->open = unserved;
@@ -99,8 +99,7 @@ static void add_slot(struct outages *outages, uint32_t endpoint, struct service_
     int64_t end_ns = slot.start_ns + SERVICE_SLOT_NS;
     if (unserved && latest && latest->start_ns == gap->start_ns) {
         latest->end_ns = end_ns;
-    } else if (latest &&
-               (slot.served || (unserved && end_ns - gap->start_ns >= SHORTEST_STALL_NS))) {
+    } else if (latest && (answered || (unserved && end_ns - gap->start_ns >= SHORTEST_STALL_NS))) {
         latest->over = true;
         gap->unconfirmed = 0;
     }
@@ -115,7 +114,7 @@ static void add_service(struct outages *outages, const Pb__Interval *interval)
     outages->has_service |= interval->n_service > 0;
     for (uint32_t endpoint = 0; endpoint < MAX_ENDPOINTS; endpoint++) {
         const Pb__Service *service = service_of(interval, endpoint);
-        uint32_t slots = service->served | service->waited ? SERVICE_SLOTS : 1;
+        uint32_t slots = service->served | service->waited | service->failed ? SERVICE_SLOTS : 1;
         for (uint32_t slot = 0; slot < slots; slot++)
             add_slot(outages, endpoint, service_slot(service, interval->second, slot));
     }
@@ -192,7 +191,8 @@ static void add_if_stall(struct outage_reports *stalls, const struct outages *ou
                          struct outage_report gap)
 {
     if (gap.end_ns - gap.start_ns >= SHORTEST_STALL_NS &&
-        !(outages->summary && usual_latency_explains(outages->summary, gap.start_ns, gap.end_ns)))
+        !(outages->summary &&
+          usual_latency_explains(outages->summary, gap.start_ns, gap.end_ns, gap.over)))
         append(stalls, gap);
 }
 
@@ -273,6 +273,12 @@ static double healthy_rate(const struct outages *outages, size_t from_s, size_t 
         seconds++;
     }
     return seconds > 0 ? completed / seconds : otherwise;
+}
+
+double outages_mean_tps_before(const struct outages *outages, int64_t at_ns)
+{
+    size_t until_s = second_of(outages, at_ns);
+    return until_s > 0 ? mean_rate(outages, until_s - MIN(until_s, JUST_BEFORE_S), until_s) : 0;
 }
 
 double outages_tps_before(const struct outages *outages, int64_t at_ns)

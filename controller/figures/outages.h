@@ -11,7 +11,7 @@ struct summary;
 #define SHORTEST_STALL_NS NS_PER_S
 
 // An outage is a stretch in which at least one agent had lost a connection and committed no write.
-// A stall is one outside outages in which a write waited and no agent committed any, for longer
+// A stall is one outside outages in which a write waited and none was answered, for longer
 // than the workload's usual latency explains.
 struct outage {
     int64_t start_ns;
@@ -72,7 +72,9 @@ void outages_fini(struct outages *outages);
 
 // On any of the first `endpoints`; INT64_MAX if none. It needs no merge.
 int64_t outages_first_start_ns(const struct outages *outages, size_t endpoints);
-// Over the last few whole seconds before that moment without an outage or a stall; 0 if none.
+// Over the last few whole seconds before that moment; 0 if none. It needs no merge.
+double outages_mean_tps_before(const struct outages *outages, int64_t at_ns);
+// The same over seconds without an outage or a stall.
 double outages_tps_before(const struct outages *outages, int64_t at_ns);
 // Whether an outage or a stall lies between two moments, in whole or in part.
 bool outages_interrupt(const struct outages *outages, int64_t from_ns, int64_t to_ns);

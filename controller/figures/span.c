@@ -70,13 +70,20 @@ static void select_times(const struct span *span, uint32_t second, const Pb__His
     uint64_t least_us = (uint64_t)late_s * US_PER_S;
     if (!times_us || times_us->max < least_us)
         return;
-    struct histogram *decoded_us = memory_map(sizeof *decoded_us);
+    struct histogram *decoded_us = memory_map(2 * sizeof *decoded_us);
+    struct histogram *chosen_us = decoded_us + 1;
     histogram_add_message(decoded_us, times_us);
-    histogram_add_between(to, decoded_us, least_us + US_PER_S, UINT64_MAX, true);
+    histogram_add_between(chosen_us, decoded_us, least_us + US_PER_S, UINT64_MAX, true);
     histogram_reset(decoded_us);
     histogram_add_message(decoded_us, wrapped_us);
-    histogram_add_between(to, decoded_us, least_us, least_us + US_PER_S, false);
-    memory_unmap(decoded_us, sizeof *decoded_us);
+    uint64_t taken_from_us = chosen_us->spread.count > 0 ? least_us + US_PER_S : UINT64_MAX;
+    histogram_add_between(chosen_us, decoded_us, least_us, taken_from_us, false);
+    // Only the whole histogram has an exact sum and maximum.
+    if (chosen_us->spread.count == times_us->count)
+        histogram_add_message(to, times_us);
+    else
+        histogram_add(to, chosen_us);
+    memory_unmap(decoded_us, 2 * sizeof *decoded_us);
 }
 
 // An unmeasured tally of the second in which the warm-up ends holds mostly the warm-up's work.
@@ -128,7 +135,10 @@ static void add_crossing(struct span_type *to, const struct span *span, uint32_t
     uint64_t before = latency_us->spread.count, sum_before_us = latency_us->spread.sum;
     select_times(span, second, tally->latency_us, tally->wrapped_latency_us, latency_us);
     uint64_t count = latency_us->spread.count - before;
-    if (count > 0 && count == tally->latency_us->count)
+    // The times of commands include those of failed transactions, which may have begun later.
+    bool has_failed_commands = span->workload->script && tally->outcomes &&
+                               tally->outcomes->failed + tally->outcomes->unknown > 0;
+    if (count > 0 && count == tally->latency_us->count && !has_failed_commands)
         tally_add_parts(&to->measured, tally);
     else if (count > 0)
         spread_add(&to->unsplit_us, &(struct spread){count, latency_us->spread.sum - sum_before_us,
@@ -151,7 +161,7 @@ static void add_tally(struct span_type *to, const struct span *span, uint32_t se
     uint64_t abandoned = MIN(tally->uncredited, undone->count - undone_before);
     to->abandoned += abandoned;
     // An old journal has no shares of work, so a window of it goes by where transactions ended.
-    to->uncredited += span->is_window
+    to->uncredited += span->is_window || !span->workload->lacks_shares_and_parts
                           ? abandoned
                           : MIN(tally->uncredited, abandoned + completed->count - completed_before);
 }

@@ -17,7 +17,6 @@
 struct summary *summary_new(void)
 {
     struct summary *summary = memory_new(1, sizeof *summary);
-    pb__time_split__init(&summary->time);
     return summary;
 }
 
@@ -347,7 +346,6 @@ static void derive(struct summary *summary)
     summary->measured_s = clock_seconds(summary->to_ns - summary->from_ns);
     summary->measured->until_ns = summary->until_ns;
     summary->measured->seconds = summary->measured_s;
-    summary->time = summary->all->measured.time;
     if (summary->offered)
         offered_derive(summary);
     server_totals_derive(summary);

@@ -69,7 +69,6 @@ struct summary {
     struct span *whole_run; // with the warm-up and the drain
     struct span_type *transactions; // of `measured`: one for each type in the catalog
     struct span_type *all;          // the types together; it follows the last of them
-    Pb__TimeSplit time;             // of the measured interval, over all types
 
     uint64_t latest_headlines[REMEMBERED_SECONDS]; // see summary_headline_in_second
     uint64_t latest_completed[REMEMBERED_SECONDS]; // the same for all types

@@ -9,12 +9,14 @@ struct summary;
 struct slow_endings {
     size_t count;
     struct slow_ending *items; // in time order
+    double longest_sleep_us;
 };
 
 void slow_endings_add_second(struct slow_endings *endings, const Pb__Interval *interval);
 void slow_endings_fini(struct slow_endings *endings);
 
 // Whether the workload's own transactions explain that nothing committed between two moments: some
-// type usually takes that long, none took unusually long meanwhile, and no other session's lock was
-// seen in the way.
-bool usual_latency_explains(const struct summary *summary, int64_t from_ns, int64_t to_ns);
+// type often takes that long, all that were under way may have done so at once, none took unusually
+// long meanwhile, and no other session's lock was seen in the way.
+bool usual_latency_explains(const struct summary *summary, int64_t from_ns, int64_t to_ns,
+                            bool is_over);

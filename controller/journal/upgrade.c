@@ -78,8 +78,10 @@ void upgrade_record(struct journal_upgrade *upgrade, Pb__Record *record)
 {
     if (upgrade->format >= FIRST_FORMAT_WITH_WORK)
         return;
-    if (record->kind_case == PB__RECORD__KIND_HEADER)
+    if (record->kind_case == PB__RECORD__KIND_HEADER) {
         upgrade->load_end_ns = catalog_end_ns(record->header->workload);
+        record->header->workload->lacks_shares_and_parts = true;
+    }
     if (record->kind_case == PB__RECORD__KIND_STOPPED)
         upgrade->load_end_ns = MIN(upgrade->load_end_ns, record->stopped->at_ns);
     if (record->kind_case != PB__RECORD__KIND_INTERVAL)

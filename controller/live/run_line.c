@@ -27,7 +27,7 @@ static void describe_offered(const struct summary *summary, const struct span *p
     text_add(line, ": %s tps offered and %s achieved in the last %.0fs, %s waiting",
              text_tps(run_recent_offered_tps(summary, (uint32_t)period->seconds)).text,
              text_tps(completed_tps(period)).text, period->seconds,
-             text_count(summary->offered->waiting).text);
+             text_count(summary->offered->unserved).text);
     describe_latency(period, ALL_TYPES, "", 99, line);
     const Pb__Outcomes *outcomes = &span_type(period, ALL_TYPES)->measured.outcomes;
     if (summary->workload->latency_limit_ns > 0)

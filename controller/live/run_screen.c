@@ -72,7 +72,7 @@ static void draw_offered(const struct run_progress *progress, struct canvas *can
                                        ? &offered->stages[offered->stage_count - 1].span
                                        : &offered->measured;
     canvas_print(canvas, span->kept_up ? STYLE_PLAIN : STYLE_WARNING, "   %s waiting%s",
-                 text_count(offered->waiting).text, span->kept_up ? "" : ", behind");
+                 text_count(offered->unserved).text, span->kept_up ? "" : ", behind");
     canvas_finish_row(canvas, STYLE_PLAIN);
 }
 

@@ -15,7 +15,9 @@ static const struct {
     const char *complaint;
 } measures[AGENT_MEASURES] = {
     {"Throughput", {.unit = UNIT_NUMBER}, "low throughput"},
-    {"Latency of all transactions", {.title = "p99", .unit = UNIT_LATENCY_US}, "high latency"},
+    {"Latency of the completed transactions",
+     {.title = "p99", .unit = UNIT_LATENCY_US},
+     "high latency"},
     {"Client load", {.title = "busiest loop", .unit = UNIT_PERCENT}, "busy"},
     {"Loop lateness", {.title = "p99", .unit = UNIT_LATENCY_US}, "late"},
 };
@@ -154,7 +156,7 @@ void sections_fleet(struct report *report)
                          arena_format(report->arena, "%ss", summary->catalog->unit),
                          "+>connections", sections_headline_column(report),
                          arena_format(report->arena, "+>%s", throughput_each_title(report)),
-                         ">all p99", ">busy", ">late p99", ">CPU", ">memory", NULL});
+                         ">completed p99", ">busy", ">late p99", ">CPU", ">memory", NULL});
     table->rows_in_view = AGENTS_IN_VIEW;
     for (size_t rank = 0; rank < summary->agent_count; rank++)
         add_agent_row(report, table, &stragglers, stragglers.worst_first[rank]);

@@ -8,7 +8,8 @@
 static void add_reads_table(struct report *report)
 {
     const struct summary *summary = report->summary;
-    document_paragraph(report->document, "Read-only transactions:");
+    document_paragraph(report->document,
+                       "Read-only transactions, with the latency of those that completed:");
     struct table *table = document_table(
         report->document, (const char *const[]){"Replica", ">Completed", ">Cancelled by recovery",
                                                 ">Sent to primary", ">p50", ">p99", NULL});

@@ -40,7 +40,7 @@ static void add_endpoints(struct report *report)
     }
     struct table *table = document_table(
         report->document, (const char *[]){"Endpoint", "address", sections_headline_column(report),
-                                           ">failed", ">unknown", ">all p50", ">all p99", NULL});
+                                           ">failed", ">unknown", ">completed p50", ">p99", NULL});
     for (size_t i = 0; i < summary->header->n_servers; i++) {
         const struct endpoint_tally *tally = &summary->fleet->endpoints[i];
         table_count(table, i + 1);

@@ -437,8 +437,9 @@ static void add_time_parts(struct document *document, const struct summary *summ
     for (enum latency_part part = 0; part < LATENCY_PARTS; part++) {
         if (!breakdown_has_part(summary, part))
             continue;
-        double percent = time_part_percent(&summary->time, part);
-        double mean_us = time_part_mean_us(&summary->time, part, summary_completed(summary));
+        double percent = time_part_percent(&summary->all->measured.time, part);
+        double mean_us =
+            time_part_mean_us(&summary->all->measured.time, part, summary_completed(summary));
         table_cell(table, "%s", latency_parts[part].title);
         table_cell(table, "%.1f%%", percent);
         table_cell(table, "%s", isnan(mean_us) ? "-" : unit_text(UNIT_LATENCY_US, mean_us).text);
@@ -472,7 +473,7 @@ static void add_percentiles_of_parts(struct report *report)
 static void add_time_split(struct report *report)
 {
     document_section(report->document, "time-split", "Where the time went");
-    if (time_split_total_us(&report->summary->time) > 0)
+    if (time_split_total_us(&report->summary->all->measured.time) > 0)
         add_time_parts(report->document, report->summary);
     struct chart chart = report->time_chart;
     chart.title = "Mean latency of all transactions, by part";

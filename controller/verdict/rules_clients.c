@@ -173,7 +173,7 @@ static void judge_load(struct verdict *verdict, const struct summary *summary)
     char *figures = text_format("%.0f%% busy, late by %s on average and %s at p99",
                                 100 * worst->busy_share, mean.text, p99.text);
     finding_observe(finding, "agent %s: %s", worst->plan->name, figures);
-    double late_percent = time_part_percent(&summary->time, PART_LOOP_LAG);
+    double late_percent = time_part_percent(&summary->all->measured.time, PART_LOOP_LAG);
     if (status != FINDING_PASS) {
         struct text detail = {0};
         const char *remedy = explain_load(&detail, summary, worst);
@@ -221,11 +221,11 @@ static void judge_connection_wait(struct verdict *verdict, const struct summary 
 {
     struct finding *finding = finding_add(verdict, FINDING_SOUND, "connection_wait",
                                           "at most %.0f%% of the latency", MOST_OWN_PERCENT);
-    if (time_split_total_us(&summary->time) == 0) {
+    if (time_split_total_us(&summary->all->measured.time) == 0) {
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL, "no latency was measured");
         return;
     }
-    double percent = time_part_percent(&summary->time, PART_CONNECTION_WAIT);
+    double percent = time_part_percent(&summary->all->measured.time, PART_CONNECTION_WAIT);
     finding_observe(finding, "%.1f%% of the latency", percent);
     if (percent > MOST_OWN_PERCENT && !offered_queue_is_inherited(summary))
         finding_conclude(

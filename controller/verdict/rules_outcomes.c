@@ -53,7 +53,7 @@ static const char *remedy_for_failures(uint64_t conflicts, uint64_t others)
         return "Most were conflicts: raise --max-tries, or accept them with --allow-conflicts.";
     if (conflicts > 0)
         return "Remove the cause of the errors listed, and raise --max-tries for the conflicts.";
-    return "Remove the cause of the errors listed, or accept a share with --allow-failures.";
+    return "Remove the cause of the errors listed, or accept a share, as in --allow-failures 1%.";
 }
 
 // The share is the figure `failed` of the measured interval, without what is excused otherwise.
@@ -76,7 +76,11 @@ static void judge_allowed_failures(struct verdict *verdict, const struct summary
     if (excused > 0)
         snprintf(others, sizeof others, ", %s apart from allowed conflicts and outages",
                  figure_unit_text(IN_PERCENT, unexcused_percent).text);
-    if (whole_run > 0)
+    if (whole_run > 0 && measured == 0)
+        finding_conclude(finding, FINDING_WARN, "None of the measured transactions failed.",
+                         "%s transaction%s failed outside the measured interval",
+                         text_count(whole_run).text, text_plural(whole_run));
+    else if (whole_run > 0)
         finding_conclude(finding, is_too_many ? FINDING_FAIL : FINDING_WARN,
                          is_too_many ? remedy : LEFT_OUT_OF_FIGURES,
                          "%s of the measured transactions failed (%s)%s; --allow-failures "

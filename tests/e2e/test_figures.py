@@ -165,6 +165,54 @@ def test_a_real_stall_is_found_among_slow_transactions(database):
     assert stall["length_s"] > 3.5
 
 
+def hold_between(database, from_s, length_s):
+    """SQL that holds every client through a stretch of time, with no lock that could be seen."""
+    until = float(database.value("SELECT extract(epoch FROM now())")) + from_s + length_s
+    left = f"{until} - extract(epoch FROM clock_timestamp())"
+    return f"SELECT pg_sleep(CASE WHEN {left} < {length_s} THEN {left} END);\n"
+
+
+@pytest.mark.slow
+def test_a_stall_of_many_clients_is_found_though_one_may_take_nearly_as_long(database):
+    script = "\\set ms random(1, 1000)\nSELECT pg_sleep(:ms / 1000.0);\n"
+    result, _ = run(database, script + hold_between(database, 7, 1.9), "-c", 20, "-T", 12)
+    assert [stall["length_s"] > 1.7 for stall in result["stalls"]] == [True]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("share, options", [(3, ["-c", 1]), (3, ["-c", 4]),
+                                            (2, ["-c", 8, "-R", 2])])
+def test_a_slow_branch_is_no_stall(database, share, options):
+    script = (f"\\set r random(1, 10)\n"
+              f"SELECT pg_sleep(CASE WHEN :r <= {share} THEN 2 ELSE 0.01 END);\n")
+    result, _ = run(database, script, "-T", 12, *options)
+    assert result["all"]["latency_us"]["max"] > 2e6 and result["stalls"] == []
+
+
+def test_slow_failures_are_no_backlog_stall_or_outage(database):
+    Path("s.sql").write_text("\\set r random(0, 1)\nSELECT pg_sleep(10 * :r);\n")
+    finished = orderstorm("run", "--db", database.dsn, "--script", "s.sql", "--out", "result",
+                          "--set", "statement_timeout=2s", "--rate", "20:2s,20:2s", "--seed", 1,
+                          "--connections", 50, "--warmup", "3s", "--allow-failures", "90%",
+                          status=(0, 3))
+    result = read_result("result")
+    assert_sound_but_for_noise(finished, result)
+    assert result["all"]["failed"] > 10 and [stage["kept_up"] for stage in result["stages"]] == [
+        True, True]
+    assert "backlog" not in finished.stdout
+    assert result["stalls"] == [] and meets("outage.max<1s")
+
+
+def test_the_connection_wait_of_work_that_never_began_is_its_age():
+    finished = simulate("20ms", "--connections", 1, "--rate", 500, "--warmup", 0,
+                        "--duration", "3s", "--progress", "1s", status=(0, 3))
+    figures = read_result("result")["all"]
+    assert "p50" in figures["connection_wait_us"]["at_least"]
+    assert 0.9 < figures["connection_wait_us"]["p50"] / figures["latency_us"]["p50"] <= 1
+    waiting = re.findall(r"([\d,]+) waiting", finished.stderr)
+    assert waiting and all(int(count.replace(",", "")) > 300 for count in waiting)
+
+
 def test_a_login_is_in_the_latency_and_is_a_figure_everywhere(database):
     delayed = {"PGOPTIONS": "-c post_auth_delay=1"}
     result, text = run(database, ONE, "-C", "-c", 4, "-T", 2, env=delayed, folder="runs/slow")

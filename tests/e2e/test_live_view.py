@@ -221,7 +221,7 @@ def is_blocked_on_a_pipe(pid):
 
 @pytest.mark.slow
 def test_plain_lines_come_without_a_terminal_and_with_plain(terminal):
-    line = r"\[simulated\] measuring, \w+ left: [\d,]+ NOPM in the last \d+s .* 0 errors"
+    line = r"\[simulated\] measuring at \d+s, \w+ left: [\d,]+ NOPM in the last \d+s .* 0 errors"
     terminal.start(CONTROLLER, *LONG_RUN, "--plain")
     run = start_orderstorm(*LONG_RUN[:-1], "other")
 

@@ -41,9 +41,10 @@ def test_a_known_capacity_bounds_the_answer_of_a_resumed_search():
     for step in steps:
         assert read_result(Path("search", step["folder"]))["tps"] == pytest.approx(step["tps"])
     if finished.status == 0:
-        assert found["max_rate"] == max(step["rate"] for step in steps if step["passed"])
-        assert any(not step["passed"] and step["rate"] <= 1.2 * found["max_rate"]
-                   for step in steps)
+        (best,) = [step for step in steps if step["folder"] == found["best_step"]]
+        assert best["rate"] == max(step["rate"] for step in steps if step["passed"])
+        assert found["max_rate"] == min(best["rate"], best["tps"])
+        assert any(not step["passed"] and step["rate"] <= 1.2 * best["rate"] for step in steps)
     else:
         assert finished.status == 3 and (found["ending"] == "inconclusive" or not found["max_rate"])
     if all(step["sound"] for step in steps):

@@ -147,5 +147,7 @@ def test_real_repeats_of_a_script_go_by_tps_and_count_once(empty_database):
     assert [result["result"] for result in found["results"]] == ["first/run-1", "first/run-2"]
     for result in found["results"]:
         assert result["tags"] == {"commit": "abc"}
-        assert list(result["figures"]) == ["tps", "one.p50", "one.p90", "one.p99"]
+        assert list(result["figures"]) == [
+            "tps", "one.p50", "one.p90", "one.p99",
+            "one.database.p50", "one.database.p90", "one.database.p99"]
         assert result["figures"]["tps"] == read_result(f"all/{result['result']}")["tps"]

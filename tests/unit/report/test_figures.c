@@ -53,7 +53,7 @@ TEST(the_figures_are_right_after_every_record)
     assert_true(summary->measured_s == 4 && tpcc_nopm(summary->measured) == 420);
 
     assert_int_equal(summary_completed(summary), 28 + 4 * 7);
-    assert_int_equal(summary->time.database_us, 28 * 1000 + 4 * 7 * 500);
+    assert_int_equal(summary->all->measured.time.database_us, 28 * 1000 + 4 * 7 * 500);
     assert_int_equal(summary_whole_run(summary).committed, 26 + 28 + 100 + 6 * 7);
     // Six crossed the start and 100 the end. Only the warm-up's own 20 are left out.
     const struct spread *orders =

@@ -93,9 +93,9 @@ TEST(client_load)
     }
 
     report_load(0, 101, 0, 100);
-    summary->time.loop_lag_us = summary->time.database_us = 1000;
+    summary->all->measured.time.loop_lag_us = summary->all->measured.time.database_us = 1000;
     assert_finding("client_load", "pass");
-    summary->time.loop_lag_us++;
+    summary->all->measured.time.loop_lag_us++;
     assert_finding("client_load", "warn");
 
     summary->counted.planned = 10;
@@ -112,9 +112,9 @@ TEST(client_load)
 TEST(connection_wait_hosts_and_timeline)
 {
     assert_finding("connection_wait", "insufficient-data");
-    summary->time.database_us = summary->time.connection_wait_us = 1000;
+    summary->all->measured.time.database_us = summary->all->measured.time.connection_wait_us = 1000;
     assert_finding("connection_wait", "pass");
-    summary->time.connection_wait_us++;
+    summary->all->measured.time.connection_wait_us++;
     assert_finding("connection_wait", "warn");
 
     Pb__AgentPlan *plan = summary->header->agents[0];
