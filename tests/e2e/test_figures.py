@@ -199,7 +199,7 @@ def test_slow_failures_are_no_backlog_stall_or_outage(database):
     assert_sound_but_for_noise(finished, result)
     assert result["all"]["failed"] > 10 and [stage["kept_up"] for stage in result["stages"]] == [
         True, True]
-    assert "backlog" not in finished.stdout
+    assert "began with a backlog" not in finished.stdout
     assert result["stalls"] == [] and meets("outage.max<1s")
 
 

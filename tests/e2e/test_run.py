@@ -35,7 +35,8 @@ def test_three_agents_account_for_every_transaction(loaded_database):
 
     new_order = result["transactions"]["new_order"]
     completed = new_order["committed"] + new_order["rolled_back"]
-    assert new_order["latency_us"]["count"] == completed
+    # The latencies also hold what crossed an end of the interval: at most one for each terminal.
+    assert completed <= new_order["latency_us"]["count"] <= completed + 2 * 30
     assert result["nopm"] == pytest.approx(completed * 60 / 3)
     assert new_order["committed"] < result["whole_run"]["new_order"]["committed"]
     assert finding(result, "shared_host")["status"] == "warn"
