@@ -39,8 +39,9 @@ LAYERS: dict[str, list[str]] = {
     "controller/diagnosis": ["controller/figures", "controller/render"],
     "controller/report": ["controller/diagnosis", "controller/workloads"],
     "controller/compare": ["controller/diagnosis", "controller/workloads"],
-    "controller/search": ["controller/run"],
-    "controller/study": ["controller/run", "controller/compare"],
+    "controller/series": ["controller/run"],
+    "controller/search": ["controller/series"],
+    "controller/study": ["controller/series", "controller/compare"],
     "controller/trend": ["controller/compare"],
 
     "controller/workloads": ["controller/workloads/tpcc", "controller/workloads/script"],

@@ -2,6 +2,7 @@
 
 #include "agent/db/citus.h"
 #include "agent/db/hash.h"
+#include "agent/db/user_sql.h"
 #include "agent/runtime/fiber.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
@@ -26,6 +27,7 @@ enum {
 
 struct fresh_copy {
     struct db_task *task;
+    const Pb__ManageCopy *request;
     Pb__Database original; // without a variant's settings
     const char *original_name;
     const char *name;
@@ -295,21 +297,56 @@ static bool drop_copy(struct fresh_copy *copy)
            (db_row_count(rows) == 0 || !db_get_bool(rows, 0, 0) || drop_database(task, copy->name));
 }
 
+// A STOP finds the session by this name.
+static bool announce_session(struct fresh_copy *copy)
+{
+    if (!db_task_query(
+            copy->task, FRESH_COPY_SQL_ANNOUNCE,
+            DB_VALUES(db_text(copy->draft_name), db_text(copy->name), db_text(copy->mark))))
+        return false;
+    // Where the server can, it then stops working for an agent that has died.
+    db_task_script(copy->task, "SET client_connection_check_interval = '1s'");
+    return true;
+}
+
+static bool run_prepare_sql(struct fresh_copy *copy)
+{
+    struct db_task *task = copy->task;
+    for (size_t i = 0; i < copy->request->n_prepare_sql; i++) {
+        const char *sql = copy->request->prepare_sql[i];
+        if (!db_task_script(task, sql))
+            return error_wrap(&task->failure.error, "prepare-sql \"%.60s\"", sql);
+    }
+    return !db_is_in_block(task->db) ||
+           db_task_refuse(task, "prepare-sql leaves a transaction open, whose work would be lost; "
+                                "end it with COMMIT");
+}
+
+static bool prepare_copy(struct fresh_copy *copy)
+{
+    if (copy->request->n_prepare_sql == 0)
+        return true;
+    struct db_task *task = copy->task;
+    struct db *on_original = task->db;
+    Pb__Database target = copy->original;
+    target.database_name = (char *)copy->name;
+    bool is_prepared = connect_to(copy, &target, clock_now_ns() + LOGIN_NS) &&
+                       prepare_session(task) && announce_session(copy) && run_prepare_sql(copy);
+    db_close(task->db);
+    task->db = on_original;
+    return is_prepared;
+}
+
 // From a session on the original, which does not count as a user of the template.
 static bool make_copy(struct fresh_copy *copy)
 {
     struct db_task *task = copy->task;
-    if (!check_copy(copy) || !prepare_session(task) || !drop_copy(copy) ||
-        !db_task_query(
-            task, FRESH_COPY_SQL_ANNOUNCE,
-            DB_VALUES(db_text(copy->draft_name), db_text(copy->name), db_text(copy->mark))))
+    if (!check_copy(copy) || !prepare_session(task) || !drop_copy(copy) || !announce_session(copy))
         return false;
-    // Where the server can, it then stops copying for an agent that has died.
-    db_task_script(task, "SET client_connection_check_interval = '1s'");
     const char *create = arena_format(&task->arena, "CREATE DATABASE %s TEMPLATE %s",
                                       copy->draft_name, quote_name(task, copy->original_name));
     if (!db_task_script(task, create) || !db_task_script(task, FRESH_COPY_SQL_FINISH) ||
-        !db_task_script(task, "CHECKPOINT"))
+        !prepare_copy(copy) || !db_task_script(task, "CHECKPOINT"))
         return false;
     const struct db_rows *rows = db_task_query(task, FRESH_COPY_SQL_WAL_POSITION, DB_NO_VALUES);
     return rows && await_replicas(copy, arena_text(&task->arena, db_get_text(rows, 0, 0)));
@@ -338,6 +375,7 @@ bool fresh_copy_manage(struct db_task *task, const Pb__Database *original,
     struct fresh_copy copy = {
         .task = task,
         .original = *original,
+        .request = request,
         .name = request->name,
         .draft_name = arena_format(&task->arena, "orderstorm_draft_%016" PRIx64,
                                    hash_text(hash_text(1, request->token), request->name)),

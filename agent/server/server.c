@@ -118,6 +118,9 @@ Pb__ServerInfo *server_describe(struct db_task *task, const Pb__Database *databa
     info->behind_pooler = finds_pooler(task);
     info->identity = watch_identity(task);
     info->n_tuning = read_settings(task, ask(task, SERVER_SQL_TUNING), &info->tuning);
+    info->n_other_settings =
+        read_settings(task, ask(task, SERVER_SQL_OTHER_SETTINGS), &info->other_settings);
+    info->n_tables = read_settings(task, ask(task, SERVER_SQL_TABLES), &info->tables);
     const struct db_rows *rows = ask_for_row(task, SERVER_SQL_LACKS_PG_MONITOR);
     info->lacks_pg_monitor = rows && db_get_bool(rows, 0, 0) && understood(task);
     info->cluster = cluster_describe(task);

@@ -24,6 +24,54 @@ FROM (
 WHERE name !~* '\..*(pass|secret|key|token)'
 ORDER BY name COLLATE "C"
 
+-- name: other_settings
+-- These differ between versions, builds and machines without anyone's doing. They hold no text.
+SELECT /* orderstorm */ name, pg_catalog.current_setting(name)
+FROM pg_catalog.pg_settings
+WHERE (source IN ('default', 'override') OR source <> 'session' AND setting = boot_val)
+  AND vartype <> 'string' AND name !~* '\..*(pass|secret|key|token)'
+  AND name !~ '^(server_version_num|transaction_(isolation|read_only|deferrable)|tcp_.*)$'
+ORDER BY name COLLATE "C"
+
+-- name: tables
+-- It reads only the catalogs, since the functions that spell out a definition wait for locks.
+WITH /* orderstorm */ described AS (
+    SELECT n.nspname || '.' || c.relname AS name, indexes.names AS indexes,
+           concat(c.relkind, c.relpersistence, c.reloptions, indexes.definitions, (
+               SELECT string_agg(concat_ws(' ', attname, typname, atttypmod, attnotnull), ','
+                                 ORDER BY attnum)
+               FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type t ON t.oid = atttypid
+               WHERE attrelid = c.oid AND attnum > 0)) AS definition,
+           row_number() OVER (ORDER BY n.nspname, c.relname) AS place
+    FROM pg_catalog.pg_class c
+    JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+    LEFT JOIN (
+        SELECT indrelid, string_agg(relname, ', ' ORDER BY relname) AS names,
+               string_agg(concat_ws(' ', relname, amname, indkey, indnkeyatts, indoption,
+                                    indisunique, indisvalid, indexprs IS NULL, indpred IS NULL,
+                                    reloptions), ',' ORDER BY relname) AS definitions
+        FROM pg_catalog.pg_index
+        JOIN pg_catalog.pg_class i ON i.oid = indexrelid
+        LEFT JOIN pg_catalog.pg_am am ON am.oid = i.relam
+        GROUP BY indrelid
+    ) AS indexes ON indrelid = c.oid
+    WHERE c.relkind IN ('r', 'p', 'm') AND n.nspname !~ '^(pg_|information_schema$)'
+), digested AS (
+    SELECT CASE WHEN place <= 100 THEN name ELSE '(the other tables)' END AS name,
+           min(place) AS place, count(*) AS count, left(min(indexes), 200) AS indexes,
+           left(encode(pg_catalog.sha256(pg_catalog.textsend(
+               string_agg(name || definition, ';' ORDER BY place))), 'hex'), 8) AS digest
+    FROM described
+    GROUP BY 1
+)
+SELECT name, CASE WHEN place > 100 THEN count || ' tables'
+                  ELSE coalesce('indexed by ' || indexes, 'no index') END
+             || ' (digest ' || digest || ')'
+FROM digested
+UNION ALL
+SELECT '(number of tables)', count(*)::text FROM described
+ORDER BY 1
+
 -- name: durability
 SELECT /* orderstorm */ name, setting
 FROM pg_catalog.pg_settings

@@ -209,11 +209,14 @@ static bool is_overridden(const struct invocation *invocation, size_t index)
 
 static bool store_values(struct invocation *invocation, struct error *error)
 {
-    for (size_t i = 0; i < invocation->value_count; i++) {
-        const struct option_value *value = &invocation->values[i];
-        if (!is_overridden(invocation, i) &&
-            !option_store(invocation, value->option, value->text, error))
-            return error_wrap(error, "%s", value->place);
+    // The weakest come first, for the lists that add up.
+    for (enum option_source source = SOURCE_FILE; source <= SOURCE_VARIANT; source++) {
+        for (size_t i = 0; i < invocation->value_count; i++) {
+            const struct option_value *value = &invocation->values[i];
+            if (value->source == source && !is_overridden(invocation, i) &&
+                !option_store(invocation, value->option, value->text, error))
+                return error_wrap(error, "%s", value->place);
+        }
     }
     for (struct option_cursor at = {0}; option_next(invocation->usage, &at);) {
         const struct option_spec *spec = at.option.spec;
@@ -297,6 +300,11 @@ static const struct option_value *value_in_force(const struct invocation *invoca
             return &invocation->values[i];
     }
     return NULL;
+}
+
+const struct option_spec *option_spec_of(const struct invocation *invocation, const char *name)
+{
+    return option_find(invocation->usage, name).spec;
 }
 
 bool option_was_given(const struct invocation *invocation, const char *name)

@@ -26,6 +26,15 @@ struct option_list {
     size_t count;
 };
 
+// What an option applies to. Comparing, resuming and a study's variants all go by this.
+enum option_scope {
+    SCOPE_RUN,     // one run, whose result records it
+    SCOPE_ROUND,   // the same, but the variants of a study share it
+    SCOPE_FLEET,   // the machines: one fleet makes a whole study, but a search may change its own
+    SCOPE_VARIANT, // what a study does around the runs of a variant
+    SCOPE_COMMAND, // the command as a whole, and so none of its runs
+};
+
 struct option_spec {
     const char *name; // without dashes
     char letter;      // the short form, or 0
@@ -38,9 +47,11 @@ struct option_spec {
     const char *const *choices; // ends with NULL
     bool secret;                // never repeated, and wiped from the process's command line
     bool is_beside_file;        // a relative path in a settings file starts at that file's folder
-    bool is_command;            // for a shell, where the ; of a file's comment means something else
-    bool adds_up;               // a list whose items from different places override nothing
-    const char *rivalry;        // options that share it override each other's values from a file
+    bool is_code;               // for a shell or SQL, where a file's ; could be more than a comment
+    bool adds_up;               // a list that gathers its items from all places, the weakest first
+    enum option_scope scope;
+    bool is_incidental;  // it changes no figure or verdict, so runs that differ in it are alike
+    const char *rivalry; // options that share it override each other's values from a file
     const char *help;
 };
 
@@ -65,7 +76,8 @@ struct option_binding {
     size_t offset;
 };
 
-// An option that users will try, but that the command does not have.
+// An option that users will try, but that the command does not have. It is refused at the top of a
+// settings file too, where other commands' options are passed over.
 struct option_refusal {
     const char *name;
     char letter;
@@ -123,6 +135,8 @@ bool options_of_variant(struct invocation *variant, const struct invocation *com
                         void *settings, struct error *error);
 void invocation_fini(struct invocation *invocation);
 
+// NULL if the command has no such option.
+const struct option_spec *option_spec_of(const struct invocation *invocation, const char *name);
 // On the command line or in the settings file.
 bool option_was_given(const struct invocation *invocation, const char *name);
 // Given, and not only in a place that the place of `other` overrides, as flags do a file.

@@ -23,6 +23,7 @@ struct settings_reader {
     int line_number;
     const char *value; // of that line, as typed; NULL if it has none
     bool refused;
+    bool has_text_after_section;
     struct error *error;
 };
 
@@ -55,6 +56,12 @@ static char *next_line(char *buffer, int capacity, void *context)
     if (!line)
         return NULL;
     reader->line_number++;
+    const char *rest = line[0] == '[' && strchr(line, ']') ? strchr(line, ']') + 1 : "";
+    char *text_after = text_file_value(rest);
+    reader->has_text_after_section = reader->refused = text_after[0] != '\0';
+    free(text_after);
+    if (reader->refused)
+        return NULL;
     // inih would cut a long name, and say nothing of an empty section.
     char *name = variant_name(line);
     if (name) {
@@ -124,11 +131,13 @@ static const char *path_beside_file(struct settings_reader *reader, const char *
                         reader->path, path);
 }
 
-static bool is_cut_at_semicolon(const char *raw, const char *text)
+// A ; may part two commands, and a # is an operator of SQL unless a space follows it.
+static bool may_be_cut_short(const char *raw, const char *text)
 {
     const char *start = strstr(raw, text);
     const char *rest = start ? start + strlen(text) : "";
-    return rest[strspn(rest, " \t")] == ';';
+    rest += strspn(rest, " \t");
+    return rest[0] == ';' || (rest[0] == '#' && rest[1] && strchr(">-#", rest[1]));
 }
 
 static bool give_value(struct settings_reader *reader, struct option_value value, const char *raw)
@@ -145,11 +154,12 @@ static bool give_value(struct settings_reader *reader, struct option_value value
                              (int)(strrchr(earlier->place, ':') - earlier->place), earlier->place);
     }
     char *text = text_file_value(raw ? raw : "true");
-    if (spec->is_command && raw && is_cut_at_semicolon(raw, text)) {
+    if (spec->is_code && raw && may_be_cut_short(raw, text)) {
         free(text);
         return error_set(reader->error,
-                         "%s: the ; could begin a comment or a second command; join commands with "
-                         "&&, or begin the comment with #",
+                         "%s: a ; or # after a space could begin a comment, or be part of the "
+                         "command; put the whole value in quotes, join commands with &&, or begin "
+                         "the comment with \"# \"",
                          spec->name);
     }
     char *place = text_format("%s:%d: %s", reader->path, reader->line_number, spec->name);
@@ -176,6 +186,10 @@ static bool take_setting(struct settings_reader *reader, const char *section, co
     if (!addressed)
         return false;
     struct bound_option option = option_find(addressed, key);
+    for (const struct option_refusal *known = usage->refusals;
+         !option.spec && addressed == usage && known && known->name; known++)
+        if (words_match(key, known->name))
+            return error_set(reader->error, "%s is not supported; %s", known->name, known->advice);
     if (!option.spec)
         return (!section[0] && some_command_has(usage, key)) ||
                refuse_key(addressed, key, reader->error);
@@ -226,6 +240,11 @@ bool options_file_read(struct invocation *invocation, const char *path, struct e
     free(text);
     if (invocation->usage->varied_command)
         set_variant_values_aside(invocation);
+    if (bad_line == 0 && reader.has_text_after_section)
+        return error_set(error,
+                         "%s:%d: there is text after the section's ]; give each setting a line of "
+                         "its own, or begin a comment with #",
+                         path, reader.line_number);
     if (bad_line == 0)
         return true;
     if (!reader.refused || bad_line != reader.line_number)

@@ -18,6 +18,7 @@ enum compare_format {
 struct compare_settings {
     int format; // enum compare_format
     double limit_percent;
+    const char *decide;
 };
 
 static const struct option_group compare_options = {
@@ -34,8 +35,12 @@ static const struct option_group compare_options = {
          .kind = OPTION_PERCENT,
          .offset = offsetof(struct compare_settings, limit_percent),
          .value_name = "P%",
-         .help = "exit with 3 if a figure of B is clearly worse, and by more than this, or if a "
-                 "side is unsound"},
+         .help = "exit with 3 if a figure of B is clearly worse, and by more than this, if only B "
+                 "stalled or fell behind, or if a side is unsound"},
+        {.name = "decide",
+         OPTION_FIELD(struct compare_settings, decide),
+         .value_name = "FIGURE",
+         .help = DECIDE_HELP},
         {0},
     },
 };
@@ -63,11 +68,12 @@ static enum exit_status compare(const struct invocation *invocation, struct erro
     const char **paths = invocation->operands.items;
     struct comparison comparison = {0};
     struct junit junit = {0};
-    bool done = comparison_make(&comparison, paths[0], paths[1], error) &&
+    bool done = comparison_make(&comparison, paths[0], paths[1], settings->decide, error) &&
                 (!option_was_given(invocation, "fail-if-worse") ||
                  comparison_apply_limit(&comparison, settings->limit_percent, error)) &&
                 write_comparison(&comparison, (enum compare_format)settings->format, &junit, error);
-    enum exit_status status = comparison.limit_exceeded ? STATUS_REJECTED : STATUS_DONE;
+    enum exit_status status =
+        comparison.gate && comparison.gate->has_failed ? STATUS_REJECTED : STATUS_DONE;
     comparison_fini(&comparison);
     status = done ? status : STATUS_FAILED;
     return settings->format == COMPARE_JUNIT ? output_print_cases(&junit, status, error) : status;

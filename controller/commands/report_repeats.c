@@ -52,9 +52,8 @@ static void add_repeat(struct repeats *repeats, size_t index, const struct summa
     struct repeated_run *run = &repeats->runs[index];
     struct verdict verdict = workload_verdict(summary);
     run->name = strrchr(folder, '/') + 1;
-    for (size_t i = 0; i < verdict.finding_count && !run->unsoundness; i++)
-        if (verdict.findings[i].kind == FINDING_SOUND && verdict.findings[i].status == FINDING_FAIL)
-            run->unsoundness = arena_text(&repeats->document.arena, verdict.findings[i].detail);
+    if (!verdict.sound)
+        run->unsoundness = arena_text(&repeats->document.arena, verdict_unsoundness(&verdict));
     json_t *object = append_object(repeats->runs_json);
     put_text(object, "folder", run->name);
     put_number(object, repeats->workload->throughput->key,

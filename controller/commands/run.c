@@ -4,7 +4,7 @@
 #include "controller/commands/command.h"
 #include "controller/figures/summary.h"
 #include "controller/report/output.h"
-#include "controller/study/server.h"
+#include "controller/series/series.h"
 #include "controller/verdict/require.h"
 
 #include <inttypes.h>
@@ -22,14 +22,20 @@ static const struct option_spec specs[] = {
     {.name = "out",
      OPTION_FIELD(struct run_command_settings, out),
      .value_name = "DIR",
+     .scope = SCOPE_COMMAND,
+     .is_incidental = true,
      .help = "the result folder, new or empty (default: a new one under ./results)"},
     {.name = "repeat",
      OPTION_FIELD(struct run_command_settings, repeat),
      .min = 1,
      .max = 1000,
+     .scope = SCOPE_COMMAND,
+     .is_incidental = true,
      .help = "make N runs in a row, into DIR/run-1, DIR/run-2 and so on, for report and compare"},
     {.name = "dry-run",
      OPTION_FIELD(struct run_command_settings, dry_run),
+     .scope = SCOPE_COMMAND,
+     .is_incidental = true,
      .help = "print the plan and do the preflight, but apply no load"},
     {0},
 };
@@ -51,60 +57,66 @@ static const char *const main_options[] = {
 
 static enum exit_status run_and_print(const struct testbed *testbed,
                                       const struct invocation *invocation, struct result *result,
-                                      const char *junit_suite, struct error *error)
+                                      struct error *error)
 {
     const struct run_command_settings *settings = invocation->settings;
     struct run_request request = {&settings->run, invocation, result, {0}};
     struct run_outcome outcome = run_execute(testbed, &request, error);
     if (!outcome.measured)
         return outcome.status;
-    struct output_settings output = settings->output;
-    output.junit_suite = junit_suite;
-    enum exit_status verdict = output_print(&output, result_summary(result), result_path(result));
+    enum exit_status verdict =
+        output_print(&settings->output, result_summary(result), result_path(result));
     return outcome.status == STATUS_DONE ? verdict : outcome.status;
 }
 
-static bool lost_an_agent(const struct testbed *testbed)
+struct repeating {
+    const struct invocation *invocation;
+    const char *folder;
+    uint64_t number; // of the latest run
+    uint64_t rejected;
+    struct arena arena;
+};
+
+static bool begin_repeat(void *context, struct series_turn *turn, struct error *error)
 {
-    for (size_t agent = 0; agent < fleet_size(testbed->fleet); agent++) {
-        if (fleet_agent(testbed->fleet, agent)->lost)
-            return true;
-    }
-    return false;
+    (void)error;
+    struct repeating *repeating = context;
+    const struct run_command_settings *settings = repeating->invocation->settings;
+    if (repeating->number == settings->repeat)
+        return true;
+    log_info("Run %" PRIu64 " of %" PRIu64, ++repeating->number, settings->repeat);
+    *turn = (struct series_turn){
+        arena_format(&repeating->arena, "%s/run-%" PRIu64, repeating->folder, repeating->number),
+        &settings->run, repeating->invocation, .is_surveyed = repeating->number == 1};
+    return true;
 }
 
 // An unsound run does not stop the series, but one that was cut short does.
+static enum exit_status print_repeat(void *context, const struct result *result, const char *flaw,
+                                     struct error *error)
+{
+    (void)error;
+    struct repeating *repeating = context;
+    const struct run_command_settings *settings = repeating->invocation->settings;
+    struct output_settings output = settings->output;
+    output.junit_suite = arena_format(&repeating->arena, "run-%" PRIu64, repeating->number);
+    enum exit_status status = output_print(&output, result_summary(result), result_path(result));
+    repeating->rejected += status == STATUS_REJECTED;
+    return status == STATUS_FAILED ? status : flaw ? STATUS_REJECTED : STATUS_DONE;
+}
+
 static enum exit_status repeat_runs(struct testbed *testbed, const struct invocation *invocation,
                                     const char *folder, struct error *error)
 {
-    const struct run_command_settings *settings = invocation->settings;
-    enum exit_status worst = STATUS_DONE;
-    uint64_t rejected = 0;
-    for (uint64_t number = 1; number <= settings->repeat; number++) {
-        log_info("Run %" PRIu64 " of %" PRIu64, number, settings->repeat);
-        if (number > 1 && !testbed_survey(testbed, &settings->run, error))
-            return STATUS_FAILED;
-        char *path = text_format("%s/run-%" PRIu64, folder, number);
-        struct result *result = result_create(path, error);
-        free(path);
-        if (!result)
-            return STATUS_FAILED;
-        char *name = text_format("run-%" PRIu64, number);
-        enum exit_status status = run_and_print(testbed, invocation, result, name, error);
-        free(name);
-        bool judged = status == STATUS_DONE || status == STATUS_REJECTED;
-        bool whole = judged && result_summary(result)->complete && !lost_an_agent(testbed);
-        result_free(result);
-        worst = status == STATUS_DONE ? worst : status;
-        rejected += status == STATUS_REJECTED;
-        if (!whole)
-            break;
-    }
-    if (rejected > 0)
-        log_warning("%" PRIu64 " of the runs were unsound or missed a rule", rejected);
+    struct repeating repeating = {invocation, .folder = folder};
+    enum exit_status status = series_make_runs(
+        &(struct series_hooks){&repeating, begin_repeat, .take_run = print_repeat}, testbed, error);
+    arena_clear(&repeating.arena);
+    if (repeating.rejected > 0)
+        log_warning("%" PRIu64 " of the runs were unsound or missed a rule", repeating.rejected);
     log_info("Give %s to `orderstorm report` to sum up its runs, or to `orderstorm compare`.",
              folder);
-    return worst;
+    return status == STATUS_DONE && repeating.rejected > 0 ? STATUS_REJECTED : status;
 }
 
 static enum exit_status check_and_run(const struct invocation *invocation, struct error *error)
@@ -126,16 +138,14 @@ static enum exit_status check_and_run(const struct invocation *invocation, struc
 
     struct testbed testbed;
     enum exit_status status;
-    if (!testbed_open(&testbed, &settings->run, error) ||
-        (settings->run.assignments.count > 0 &&
-         !study_verify_settings(testbed.fleet, testbed.database, error)))
+    if (!testbed_open(&testbed, &settings->run, error))
         status = STATUS_FAILED;
     else if (settings->dry_run)
         status = run_rehearse(&testbed, &settings->run, invocation, error);
     else if (settings->repeat > 0)
         status = repeat_runs(&testbed, invocation, result_path(result), error);
     else
-        status = run_and_print(&testbed, invocation, result, NULL, error);
+        status = run_and_print(&testbed, invocation, result, error);
     testbed_close(&testbed);
     result_free(result);
     return status;
@@ -176,6 +186,7 @@ const struct command run_command = {
                 "orderstorm run --simulate 5ms -w 15000 --warmup 0 --duration 30s\n",
             .bindings = bindings,
             .main_options = main_options,
+            .refusals = study_option_refusals,
         },
     .settings_bytes = sizeof(struct run_command_settings),
     .execute = execute,

@@ -4,16 +4,15 @@
 #include "common/base/log.h"
 #include "common/base/parse.h"
 #include "controller/commands/command.h"
-#include "controller/journal/folder.h"
 #include "controller/report/output.h"
 #include "controller/search/by_warehouses.h"
+#include "controller/series/resume.h"
 #include "controller/verdict/require.h"
 #include "controller/workloads/workloads.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum {
     FIRST_STEP_DIVISOR = 8,
@@ -45,6 +44,7 @@ static const struct option_spec specs[] = {
      .value_name = "WHAT",
      .fallback = "warehouses",
      .choices = vary_names,
+     .scope = SCOPE_COMMAND,
      .help = "find the most warehouses, or the highest rate"},
     {.name = "min-efficiency",
      .kind = OPTION_PERCENT,
@@ -52,33 +52,42 @@ static const struct option_spec specs[] = {
      .value_name = "P%",
      .fallback = "85%",
      .max = 100,
+     .scope = SCOPE_COMMAND,
      .help = "a step must reach this share of the ceiling for its pacing"},
     {.name = "precision",
      OPTION_FIELD(struct settings, precision),
      .value_name = "P%|N",
      .fallback = "5%",
+     .scope = SCOPE_COMMAND,
      .help = "stop when a pass and a failure are this close, in percent, or in warehouses or "
              "transactions a second"},
     {.name = "start",
      OPTION_FIELD(struct settings, start),
      .value_name = "N",
+     .scope = SCOPE_COMMAND,
      .help = "the warehouses or the rate of the first step (default: an eighth of the warehouses; "
              "a rate from a short unpaced probe)"},
     {.name = "settle",
      OPTION_FIELD(struct settings, settle_ns),
      .max = MAX_PHASE_S,
+     .scope = SCOPE_COMMAND,
+     .is_incidental = true,
      .help = "the pause between steps (default: a tenth of --duration; none when simulated)"},
     {.name = "confirm",
      OPTION_FIELD(struct settings, confirmation_ns),
      .max = MAX_PHASE_S,
+     .scope = SCOPE_COMMAND,
      .help = "measure the answer again for this long; 0 skips that (default: twice --duration)"},
     {.name = "sweep",
      OPTION_FIELD(struct settings, sweep),
      .value_name = "NAME=LIST",
+     .scope = SCOPE_COMMAND,
      .help = "run fixed steps instead, over rate, connections, warehouses or wait-scale"},
     {.name = "out",
      OPTION_FIELD(struct settings, out),
      .value_name = "DIR",
+     .scope = SCOPE_COMMAND,
+     .is_incidental = true,
      .help = "the folder for the search and its steps; one that holds a search resumes it "
              "(default: a new one under ./results)"},
     {0},
@@ -89,6 +98,7 @@ static const struct option_group own_options = {"Search", specs};
 static const struct option_binding bindings[] = {
     {&own_options, 0},
     RUN_OPTION_BINDINGS(offsetof(struct settings, run)),
+    {&session_options, offsetof(struct settings, run)},
     {&output_options, offsetof(struct settings, output)},
     {0},
 };
@@ -307,7 +317,7 @@ static enum exit_status judge_answer(struct search *search, const struct option_
 static enum exit_status search_and_print(struct search *search, struct testbed *testbed,
                                          const struct output_settings *output, struct error *error)
 {
-    enum exit_status status = runner_search(search, testbed, error);
+    enum exit_status status = search_take_steps(search, testbed, error);
     if (search->step_count == 0)
         return status;
     if (output->format == FORMAT_JSON)
@@ -321,22 +331,18 @@ static enum exit_status search_and_print(struct search *search, struct testbed *
 static enum exit_status conduct(struct search *search, const struct settings *settings,
                                 struct error *error)
 {
-    struct folder folder = {0};
-    bool resumes =
-        settings->out &&
-        access(arena_format(&search->arena, "%s/" SEARCH_FILE, settings->out), F_OK) == 0;
-    if (!resumes && !folder_claim(&folder, settings->out, error))
-        return STATUS_FAILED;
-    search->folder = resumes ? settings->out : folder.path;
-
-    struct testbed testbed;
+    struct series_folder folder;
+    struct testbed testbed = {0};
     enum exit_status status = STATUS_FAILED;
-    if (testbed_open(&testbed, &settings->run, error) &&
-        fit_to_testbed(search, settings, &testbed, error) &&
-        (!resumes || search_json_resume(search, error)))
-        status = search_and_print(search, &testbed, &settings->output, error);
+    if (series_folder_open(&folder, settings->out, SEARCH_FILE, SEARCH_FORMAT, error)) {
+        search->folder = folder.path;
+        if (testbed_open(&testbed, &settings->run, error) &&
+            fit_to_testbed(search, settings, &testbed, error) &&
+            (!folder.state || search_json_resume(search, folder.state, error)))
+            status = search_and_print(search, &testbed, &settings->output, error);
+    }
     testbed_close(&testbed);
-    folder_release(&folder);
+    series_folder_close(&folder);
     return status;
 }
 
@@ -374,6 +380,7 @@ const struct command search_command = {
                         "orderstorm search --db postgres://bench@db1/tpcc --wait-scale 0 "
                         "--sweep connections=8,16,32,64\n",
             .bindings = bindings,
+            .refusals = study_option_refusals,
         },
     .settings_bytes = sizeof(struct settings),
     .execute = execute,

@@ -17,7 +17,7 @@ static size_t count_rejected(struct study_progress *progress, struct junit *juni
                 arena_format(&junit->arena, "%s/run-%zu", outline->variants[variant].name,
                              round + 1),
                 passed ? JUNIT_PASSED : JUNIT_FAILED,
-                arena_format(&junit->arena, "%s; see %s/report.txt",
+                arena_format(&junit->arena, "%s; see %s/report.html",
                              passed ? "sound, and no rule missed" : "unsound, or missed a rule",
                              study_run_path(progress, variant, round)));
         }
@@ -28,7 +28,8 @@ static size_t count_rejected(struct study_progress *progress, struct junit *juni
 static enum exit_status conclude(struct study_progress *progress, struct junit *junit,
                                  struct error *error)
 {
-    const struct study_plan *plan = progress->plan;
+    struct study_plan *plan = progress->plan;
+    plan->outline.remade = study_remade_runs(progress);
     bool is_sound = false;
     if (!study_report(&plan->outline, (enum study_format)plan->common->format, stdout, junit,
                       &is_sound, error))
@@ -51,16 +52,6 @@ static enum exit_status run_study(struct study_progress *progress, struct junit 
     return STATUS_DONE;
 }
 
-// A smaller --repeat must not replace the result with one that leaves finished rounds out.
-static void keep_finished_rounds(struct study_outline *outline, struct study_progress *progress)
-{
-    for (;; outline->rounds++) {
-        for (size_t variant = 0; variant < outline->variant_count; variant++)
-            if (!study_run_is_finished(progress, variant, outline->rounds))
-                return;
-    }
-}
-
 static enum exit_status execute(const struct invocation *invocation, struct error *error)
 {
     const struct study_settings *settings = invocation->settings;
@@ -72,7 +63,6 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
         struct study_progress progress;
         status = STATUS_FAILED;
         if (study_progress_open(&progress, &plan, error)) {
-            keep_finished_rounds(&plan.outline, &progress);
             status = run_study(&progress, &junit, error);
             can_resume = progress.is_saved && !settings->dry_run &&
                          (status == STATUS_FAILED || status == STATUS_INTERRUPTED);
@@ -108,7 +98,8 @@ const struct command study_command = {
                            "Keys at the top of the file, in [run] and in [study] apply to all "
                            "variants, and flags override them. A variant overrides both, with any "
                            "option below but those of the fleet and of the whole study.\n\n"
-                           "After an interruption, the same command resumes the study.",
+                           "After an interruption, the same command resumes the study. It also "
+                           "makes unsound runs again.",
             .examples = "orderstorm study commit.ini --db postgres://bench@db1/tpcc\n"
                         "orderstorm study commit.ini --db postgres://bench@db1/tpcc \\\n"
                         "    --fresh-copy --repeat 6\n",

@@ -17,6 +17,7 @@ enum trend_format {
 struct trend_settings {
     int format; // enum trend_format
     double limit_percent;
+    const char *baseline;
 };
 
 static const struct option_group trend_options = {
@@ -32,9 +33,14 @@ static const struct option_group trend_options = {
          .kind = OPTION_PERCENT,
          .offset = offsetof(struct trend_settings, limit_percent),
          .value_name = "P%",
-         .help = "exit with 3 if a figure of the newest run is clearly worse than in the stable "
-                 "stretch before it, and by more than this, or if that run is unsound or "
-                 "unreadable"},
+         .help =
+             "exit with 3 if a figure of the newest run is clearly worse than its baseline, and by "
+             "more than this, or if that run stalled, fell behind, or is unsound or unreadable"},
+        {.name = "baseline",
+         OPTION_FIELD(struct trend_settings, baseline),
+         .value_name = "FOLDER",
+         .help =
+             "accept the level of this result: no earlier one is a baseline (default: the oldest)"},
         {0},
     },
 };
@@ -59,11 +65,11 @@ static enum exit_status execute(const struct invocation *invocation, struct erro
 {
     const struct trend_settings *settings = invocation->settings;
     struct trend trend = {0};
-    bool done = trend_make(&trend, invocation->operands.items[0], error);
+    bool done = trend_make(&trend, invocation->operands.items[0], settings->baseline, error);
     if (done && option_was_given(invocation, "fail-if-worse"))
         trend_apply_limit(&trend, settings->limit_percent);
     done = done && write_trend(&trend, (enum trend_format)settings->format, error);
-    enum exit_status status = trend.limit_exceeded ? STATUS_REJECTED : STATUS_DONE;
+    enum exit_status status = trend.gate && trend.gate->has_failed ? STATUS_REJECTED : STATUS_DONE;
     trend_fini(&trend);
     return done ? status : STATUS_FAILED;
 }

@@ -3,28 +3,14 @@
 
 #include "controller/compare/conclusion.h"
 #include "controller/compare/differences.h"
-#include "controller/compare/judgement.h"
-#include "controller/compare/side.h"
-#include "controller/render/document.h"
+#include "controller/compare/gate.h"
 #include "controller/verdict/workload_rules.h"
-
-struct figure_change {
-    const struct listed_figure *listed;
-    bool is_shown;   // not a stage that the sides do not share, nor a detail that neither has
-    bool comparable; // both sides have the figure; otherwise `difference` is unset
-    struct difference difference; // at CONFIDENCE, as if there were no other figures
-    struct judged_change judged;
-    bool fails; // the limit
-};
 
 // Its texts are printable, but need escaping for markup.
 struct comparison {
     struct side sides[SIDES];
     const struct workload_rules *workload;
-    size_t figure_count;
-    struct figure_change *changes; // for each of the sides' listed figures
-    size_t main_count;             // of those that are shown, the main ones and the details
-    size_t detail_count;
+    struct contest contest;
     struct conclusion conclusion;
     size_t difference_count;
     struct setting_difference *differences;
@@ -32,15 +18,14 @@ struct comparison {
     const char **warnings;          // sentences
     const char **lettered_warnings; // the same about "A" and "B", as the JSON calls the sides
     const char *coverage;           // a sentence on the noise that the intervals cover
-    const char *limit_note;         // a sentence; NULL unless a limit was applied
-    double limit_percent;
-    bool limit_exceeded;
+    struct gate *gate;              // NULL unless a limit was applied
     struct arena arena;
 };
 
-// Fills a zeroed comparison. Call comparison_fini afterwards, also after failure.
+// Fills a zeroed comparison. `decide` is the key of a figure, or NULL. Call comparison_fini
+// afterwards, also after failure.
 bool comparison_make(struct comparison *comparison, const char *path_a, const char *path_b,
-                     struct error *error);
+                     const char *decide, struct error *error);
 // For comparison_make: the runs' labels, or else their folders' names, made short and distinct.
 void comparison_choose_labels(struct comparison *comparison);
 // --fail-if-worse. False if the runs are too short to tell.
@@ -53,6 +38,7 @@ struct figure_cells {
     struct short_text values[SIDES];
     struct short_text change;
     struct short_text interval;
+    struct judged_change judged;
 };
 
 struct figure_cells comparison_cells(const struct comparison *comparison, size_t figure);

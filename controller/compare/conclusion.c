@@ -1,144 +1,428 @@
 #include "controller/compare/conclusion.h"
 
+#include "common/measure/rate.h"
+#include "controller/compare/wording.h"
 #include "controller/journal/result_values.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
-size_t deciding_figure(const struct side *sides, size_t count)
+// The overall figures hide a loss that is so many times that of the headline's median.
+#define HIDDEN_LOSS_FACTOR 2.0
+
+enum {
+    MOST_SPELLED_OUT = 3, // changes of one side against another; the rest are only named
+};
+
+struct reasoning {
+    const struct contest *contest;
+    size_t leader;
+    const char *sentence; // the conclusion's first, which the reasons do not repeat
+    struct text reasons;
+    struct arena *arena;
+};
+
+static bool higher_is_better(const struct contest *contest, size_t figure)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!summary_latency_includes_queue(sides[i].first))
-            return THROUGHPUT_FIGURE;
-    return sides->list.headline[HEADLINE_P90];
+    return contest->figures[figure].figure.row->higher_is_better;
 }
 
-// `side` against `base`, whichever came first.
-static struct judged_change judge(const struct contest *contest, size_t base, size_t side,
-                                  size_t figure)
+static double loss_factor(const struct contest *contest, size_t base, size_t side, size_t figure)
 {
-    if (base < side)
-        return contest->judge(contest->context, base, side, figure);
-    return judged_change_reversed(contest->judge(contest->context, side, base, figure));
+    struct judged_change judged = contest_judge(contest, base, side, figure);
+    return change_loss_factor(&judged, higher_is_better(contest, figure));
 }
 
-// The side whose figure looks best, clearly or not.
-static size_t find_leader(const struct contest *contest, size_t figure)
+// It always runs from the earlier side to the later one, as the tables do. Against the baseline it
+// names neither.
+static const char *describe_change(const struct reasoning *reasoning, size_t one, size_t other,
+                                   size_t figure)
 {
-    size_t leader = 0;
-    for (size_t side = 1; side < contest->count; side++) {
-        double change = judge(contest, leader, side, figure).difference.change;
-        if (contest->sides->list.items[figure].figure.row->higher_is_better ? change > 0
-                                                                            : change < 0)
+    const struct contest *contest = reasoning->contest;
+    size_t base = MIN(one, other), side = MAX(one, other);
+    struct judged_change judged = contest_judge(contest, base, side, figure);
+    const char *words = change_in_words(
+        &contest->figures[figure], contest_value(contest, base, figure),
+        base > 0 ? contest->sides[base].label : NULL, contest_value(contest, side, figure),
+        base > 0 ? contest->sides[side].label : NULL, reasoning->arena);
+    if (judged.judgement == TOO_NOISY && figure != contest->deciding)
+        return arena_format(reasoning->arena, "%s, though the runs are too noisy to be sure",
+                            words);
+    if (judged.judgement == NOT_JUDGED || figure != contest->deciding)
+        return words;
+    return arena_format(reasoning->arena, "%s (%s; 95%% interval: %s)", words,
+                        comparison_change_text(judged.difference.change).text,
+                        interval_text(judged.difference).text);
+}
+
+// "with index, checkout's p90 fell from 128 ms to 6.00 ms"
+static const char *describe(const struct reasoning *reasoning, size_t one, size_t other,
+                            size_t figure)
+{
+    const char *change = describe_change(reasoning, one, other, figure);
+    return MIN(one, other) > 0
+               ? change
+               : arena_format(reasoning->arena, "with %s, %s",
+                              reasoning->contest->sides[MAX(one, other)].label, change);
+}
+
+// A side that did not keep up has low latencies only for the work that it got to.
+static bool may_win(const struct contest *contest, size_t side)
+{
+    return contest->figures[contest->deciding].figure.row->unit != IN_MICROSECONDS ||
+           contest->sides[side].troubles.behind_runs == 0;
+}
+
+// The side whose deciding figure looks best, clearly or not; `count` if none may win.
+static size_t find_leader(const struct contest *contest)
+{
+    size_t leader = contest->count;
+    for (size_t side = 0; side < contest->count; side++)
+        if (may_win(contest, side) &&
+            (leader == contest->count || loss_factor(contest, leader, side, contest->deciding) < 1))
             leader = side;
-    }
     return leader;
 }
 
-// Adds "+5.0% against a, +7.1% against b" for the sides against which `side` has that judgement.
-static size_t list_changes(struct text *list, const struct contest *contest, size_t side,
-                           size_t figure, enum judgement judgement)
+// Whether the leader bore a rate that the other side never did.
+static bool outlasts(const struct contest *contest, size_t leader, size_t other)
 {
-    size_t count = 0;
-    for (size_t base = 0; base < contest->count; base++) {
-        if (base == side)
-            continue;
-        struct judged_change judged = judge(contest, base, side, figure);
-        if (judged.judgement != judgement)
-            continue;
-        text_add(list, "%s%s against %s (%s)", count++ > 0 ? ", " : "",
-                 comparison_change_text(judged.difference.change).text, contest->sides[base].label,
-                 interval_text(judged.difference).text);
-    }
-    return count;
+    const struct side *loser = &contest->sides[other];
+    const Pb__Rate *rate = contest->sides[leader].first->workload->rate;
+    return !may_win(contest, other) && loser->troubles.behind_runs == loser->run_count && rate &&
+           rate_peak_tps(rate) >= rate_peak_tps(loser->first->workload->rate);
 }
 
-// Adds a sentence for each figure in which `side` is clearly worse, and returns how many.
-static size_t add_losses(struct text *reasons, const struct contest *contest, size_t side,
-                         size_t except_figure)
+static bool is_loss(const struct contest *contest, size_t base, size_t side, size_t figure)
 {
-    struct text losses = {0};
-    size_t count = 0;
-    for (size_t i = 0; i < HEADLINE_FIGURES; i++) {
-        size_t figure = contest->sides->list.headline[i];
-        struct text list = {0};
-        if (figure != except_figure && list_changes(&list, contest, side, figure, WORSE) > 0)
-            text_add(&losses, "%s%s, %s", count++ > 0 ? "; in " : "",
-                     contest->sides->list.items[figure].title, list.bytes);
-        free(list.bytes);
-    }
-    if (count > 0)
-        text_add(reasons, "But %s is clearly worse in %s. ", contest->sides[side].label,
-                 losses.bytes);
-    free(losses.bytes);
-    return count;
+    if (contest->figures[figure].rank != FIGURE_MAIN && !contest_is_headline(contest, figure))
+        return false;
+    struct judged_change judged = contest_judge(contest, base, side, figure);
+    return judged.judgement == WORSE ||
+           change_is_suspect(&judged, higher_is_better(contest, figure));
 }
 
-static void conclude_from_sound_runs(struct conclusion *conclusion, struct text *reasons,
-                                     const struct contest *contest, struct arena *arena)
+// What `side` loses against `base`, the largest loss first. Of the percentiles of one latency, only
+// the largest loss is kept, and the p90 stands for any that are not far larger.
+struct losses {
+    size_t count;
+    struct loss {
+        size_t figure;
+        double factor;
+    } * items;
+};
+
+static int by_factor(const void *left, const void *right)
 {
-    size_t figure = conclusion->figure, others = contest->count - 1;
-    const char *title = contest->sides->list.items[figure].title;
-    size_t leader = find_leader(contest, figure);
-    const char *label = contest->sides[leader].label;
-    struct text wins = {0}, ties = {0};
-    size_t won = list_changes(&wins, contest, leader, figure, BETTER);
-    size_t tied = list_changes(&ties, contest, leader, figure, NO_CLEAR_DIFFERENCE);
-    if (won == others) {
+    double a = ((const struct loss *)left)->factor, b = ((const struct loss *)right)->factor;
+    return (a < b) - (a > b);
+}
+
+static bool are_of_one_latency(const struct listed_figure *a, const struct listed_figure *b)
+{
+    return a->figure.row == &latency_row && b->figure.row == &latency_row &&
+           a->figure.type == b->figure.type && a->stage == b->stage;
+}
+
+static double prominence(const struct contest *contest, struct loss loss)
+{
+    return (contest->figures[loss.figure].figure.statistic == 90 ? 1.5 : 1) * log(loss.factor);
+}
+
+static struct losses find_losses(const struct reasoning *reasoning, size_t base, size_t side)
+{
+    const struct contest *contest = reasoning->contest;
+    struct losses losses = {
+        0, arena_new(reasoning->arena, contest->figure_count, sizeof(struct loss))};
+    for (size_t figure = 0; figure < contest->figure_count; figure++) {
+        if (!is_loss(contest, base, side, figure))
+            continue;
+        struct loss loss = {figure, loss_factor(contest, base, side, figure)};
+        struct loss *last = losses.count > 0 ? &losses.items[losses.count - 1] : NULL;
+        if (!last ||
+            !are_of_one_latency(&contest->figures[last->figure], &contest->figures[figure]))
+            losses.items[losses.count++] = loss;
+        else if (prominence(contest, loss) > prominence(contest, *last))
+            *last = loss;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < losses.count; i++)
+        if (losses.items[i].figure != contest->deciding)
+            losses.items[kept++] = losses.items[i];
+    losses.count = kept;
+    qsort(losses.items, losses.count, sizeof *losses.items, by_factor);
+    return losses;
+}
+
+// A sentence on the figures in which `side` is worse than `base`, if there are any.
+static void add_losses(struct reasoning *reasoning, size_t base, size_t side, const char *opening)
+{
+    struct losses losses = find_losses(reasoning, base, side);
+    size_t count = 0;
+    for (const struct loss *loss = losses.items; loss < losses.items + losses.count; loss++) {
+        const char *clause = describe_change(reasoning, base, side, loss->figure);
+        if (strstr(reasoning->sentence, clause))
+            continue;
+        if (count < MOST_SPELLED_OUT)
+            text_add(&reasoning->reasons, "%s%s", count == 0 ? opening : "; ", clause);
+        else
+            text_add(&reasoning->reasons, "%s%s", count == MOST_SPELLED_OUT ? "; likewise " : ", ",
+                     reasoning->contest->figures[loss->figure].subject);
+        count++;
+    }
+    text_add(&reasoning->reasons, "%s", count > 0 ? ". " : "");
+}
+
+static void add_trouble(struct reasoning *reasoning, size_t base, size_t side)
+{
+    const struct side *sides = reasoning->contest->sides;
+    const char *trouble =
+        troubles_beyond(sides[side].troubles, sides[base].troubles, reasoning->arena);
+    if (trouble && (side != reasoning->leader || !strstr(reasoning->sentence, trouble)))
+        text_add(&reasoning->reasons, "Unlike %s, %s %s. ", sides[base].label, sides[side].label,
+                 trouble);
+}
+
+// Says what else changed between two sides.
+static void add_changes(struct reasoning *reasoning, size_t base, size_t side)
+{
+    const char *label = reasoning->contest->sides[side].label;
+    add_trouble(reasoning, base, side);
+    add_trouble(reasoning, side, base);
+    add_losses(reasoning, base, side, arena_format(reasoning->arena, "Worse with %s: ", label));
+    add_losses(reasoning, side, base, arena_format(reasoning->arena, "Better with %s: ", label));
+}
+
+// A clause on why the leader should not be called better than that side; or NULL. More load raises
+// all latencies together, so only a loss that stands out from the median's counts.
+static const char *find_objection(const struct reasoning *reasoning, size_t other)
+{
+    const struct contest *contest = reasoning->contest;
+    const struct side *leader = &contest->sides[reasoning->leader];
+    const char *trouble =
+        troubles_beyond(leader->troubles, contest->sides[other].troubles, reasoning->arena);
+    if (trouble)
+        return arena_format(reasoning->arena, "it %s", trouble);
+    double general =
+        fmax(1, loss_factor(contest, other, reasoning->leader, leader->list.headline[1]));
+    for (size_t figure = 0; figure < contest->figure_count; figure++)
+        if (is_loss(contest, other, reasoning->leader, figure) &&
+            loss_factor(contest, other, reasoning->leader, figure) >= HIDDEN_LOSS_FACTOR * general)
+            return describe(reasoning, other, reasoning->leader, figure);
+    return NULL;
+}
+
+// How the leader stands against the others in the deciding figure.
+struct standing {
+    size_t wins;
+    size_t ties; // that are judged, but not clear
+    bool is_too_noisy;
+    size_t rival; // the nearest of those that it does not beat, or else of all
+    const char *objection;
+};
+
+static struct standing find_standing(const struct reasoning *reasoning)
+{
+    const struct contest *contest = reasoning->contest;
+    struct standing standing = {.rival = reasoning->leader == 0};
+    double nearest = -INFINITY;
+    for (size_t other = 0; other < contest->count; other++) {
+        if (other == reasoning->leader)
+            continue;
+        struct judged_change judged =
+            contest_judge(contest, other, reasoning->leader, contest->deciding);
+        bool wins = judged.judgement == BETTER || outlasts(contest, reasoning->leader, other);
+        standing.wins += wins;
+        standing.ties += !wins && judged.judgement != NOT_JUDGED;
+        standing.is_too_noisy |= !wins && judged.judgement == TOO_NOISY;
+        double nearness =
+            fmin(change_loss_factor(&judged, higher_is_better(contest, contest->deciding)), 1) -
+            wins;
+        if (nearness > nearest) {
+            nearest = nearness;
+            standing.rival = other;
+        }
+        if (!standing.objection && !contest->sides->list.chosen)
+            standing.objection = find_objection(reasoning, other);
+    }
+    return standing;
+}
+
+static const char *announce_winner(struct reasoning *reasoning, size_t rival)
+{
+    const struct contest *contest = reasoning->contest;
+    const char *label = contest->sides[reasoning->leader].label;
+    const char *rank = contest->count == 2 ? "better" : "best";
+    if (contest_judge(contest, rival, reasoning->leader, contest->deciding).judgement != BETTER)
+        return arena_format(reasoning->arena, "%s is %s: it kept up with the rate, and %s did not.",
+                            label, rank, contest->sides[rival].label);
+    return arena_format(reasoning->arena, "%s is %s: %s.", label, rank,
+                        describe(reasoning, rival, reasoning->leader, contest->deciding));
+}
+
+static const char *explain_no_judgement(const struct contest *contest, struct arena *arena)
+{
+    for (size_t side = 0; side < contest->count; side++) {
+        struct estimate estimate = contest->sides[side].estimates[contest->deciding];
+        if (estimate.value == 0 || isinf(estimate.room_above))
+            return arena_format(
+                arena, "No conclusion: with %s, %s is %s.", contest->sides[side].label,
+                contest->figures[contest->deciding].subject,
+                estimate.value == 0 ? "zero, so it gives no ratio"
+                                    : "only a lower bound, since work was left undone");
+    }
+    return arena_format(arena, "No conclusion: there is too little data to judge %s.",
+                        contest->figures[contest->deciding].subject);
+}
+
+// The largest clear change of any side against the first, as ", but ..."; or "".
+static const char *largest_other_change(const struct reasoning *reasoning)
+{
+    const char *clause = "";
+    double largest = 0;
+    for (size_t i = 2; i < 2 * reasoning->contest->count; i++) {
+        size_t side = i / 2;
+        struct losses losses =
+            i % 2 ? find_losses(reasoning, 0, side) : find_losses(reasoning, side, 0);
+        if (losses.count > 0 && losses.items->factor > largest) {
+            largest = losses.items->factor;
+            clause = arena_format(reasoning->arena, ", but %s",
+                                  describe(reasoning, 0, side, losses.items->figure));
+        }
+    }
+    return clause;
+}
+
+static const char *announce_tie(struct reasoning *reasoning, struct standing standing)
+{
+    const struct contest *contest = reasoning->contest;
+    const char *subject = contest->figures[contest->deciding].subject;
+    const char *other = largest_other_change(reasoning);
+    bool is_behind =
+        contest_judge(contest, standing.rival, reasoning->leader, contest->deciding).judgement ==
+        WORSE;
+    text_add(&reasoning->reasons, "%s: %s. ",
+             is_behind ? "A side that did not keep up cannot win on latency"
+                       : "Chance could explain this",
+             describe(reasoning, standing.rival, reasoning->leader, contest->deciding));
+    if (is_behind)
+        return "No overall winner.";
+    if (standing.is_too_noisy)
+        return arena_format(reasoning->arena,
+                            "The runs are too noisy to tell which is better in %s%s.", subject,
+                            other);
+    if (contest->count > 2)
+        return arena_format(reasoning->arena, "No variant is clearly best in %s%s.", subject,
+                            other);
+    return arena_format(reasoning->arena, "No clear difference in %s between %s and %s%s.", subject,
+                        contest->sides[0].label, contest->sides[1].label, other);
+}
+
+// Each side against the first, and the leader against its rival. Returns whether the leader lost
+// anything.
+static bool add_all_changes(struct reasoning *reasoning, size_t rival)
+{
+    const struct contest *contest = reasoning->contest;
+    size_t leader = reasoning->leader;
+    bool has_lost = false;
+    for (size_t side = 1; side < contest->count; side++) {
+        enum judgement judgement = contest_judge(contest, 0, side, contest->deciding).judgement;
+        bool is_told = (side == leader && rival == 0) || (side == rival && leader == 0);
+        if (!is_told && (judgement == BETTER || judgement == WORSE))
+            text_add(&reasoning->reasons, "Against the baseline, %s. ",
+                     describe(reasoning, 0, side, contest->deciding));
+        add_changes(reasoning, 0, side);
+    }
+    if (leader > 0 && leader < contest->count && rival > 0)
+        add_losses(reasoning, rival, leader,
+                   arena_format(reasoning->arena, "Worse with %s: ", contest->sides[leader].label));
+    for (size_t other = 0; leader < contest->count && other < contest->count; other++)
+        has_lost |=
+            other != leader && (find_losses(reasoning, other, leader).count > 0 ||
+                                troubles_beyond(contest->sides[leader].troubles,
+                                                contest->sides[other].troubles, reasoning->arena));
+    return has_lost;
+}
+
+static void conclude_from_sound_runs(struct conclusion *conclusion, struct reasoning *reasoning)
+{
+    const struct contest *contest = reasoning->contest;
+    size_t leader = reasoning->leader = find_leader(contest);
+    struct standing standing =
+        leader < contest->count ? find_standing(reasoning) : (struct standing){0};
+    if (leader == contest->count) {
+        conclusion->sentence =
+            "No conclusion: none kept up with its rate, so latency cannot decide.";
+    } else if (standing.wins == contest->count - 1 && standing.objection) {
+        conclusion->tone = TONE_CAUTION;
+        conclusion->sentence =
+            arena_format(reasoning->arena, "No overall winner: %s leads in %s, but %s.",
+                         contest->sides[leader].label, contest->figures[contest->deciding].subject,
+                         standing.objection);
+        text_add(&reasoning->reasons, "Its lead: %s. ",
+                 describe(reasoning, standing.rival, leader, contest->deciding));
+    } else if (standing.wins == contest->count - 1) {
         conclusion->best = &contest->sides[leader];
-        conclusion->sentence = arena_format(arena, "%s is %s: its %s is %s.", label,
-                                            others == 1 ? "better" : "best", title, wins.bytes);
-        bool loses = add_losses(reasons, contest, leader, figure) > 0;
-        conclusion->tone = loses ? TONE_CAUTION : TONE_GOOD;
-    } else if (tied == 0) {
-        bool has_bound = false;
-        for (size_t side = 0; side < contest->count; side++)
-            has_bound |= isinf(contest->sides[side].estimates[figure].room_above);
-        conclusion->sentence = arena_format(
-            arena,
-            has_bound ? "No conclusion: work was left undone, so %s is only a lower bound."
-                      : "No conclusion: there is too little data to judge %s.",
-            title);
+        conclusion->sentence = announce_winner(reasoning, standing.rival);
+    } else if (standing.ties == 0) {
+        conclusion->sentence = explain_no_judgement(contest, reasoning->arena);
     } else {
         conclusion->is_open = true;
-        conclusion->sentence =
-            others == 1 ? arena_format(arena, "No clear difference in %s between %s and %s.", title,
-                                       contest->sides[0].label, contest->sides[1].label)
-                        : arena_format(arena, "No variant is clearly best in %s.", title);
-        if (won > 0)
-            text_add(reasons, "%s is clearly better than some: %s. ", label, wins.bytes);
-        text_add(reasons, "Chance could explain the lead of %s: %s. ", label, ties.bytes);
-        for (size_t side = 0; side < contest->count; side++)
-            if (others == 1 || side == leader)
-                add_losses(reasons, contest, side, figure);
+        conclusion->sentence = announce_tie(reasoning, standing);
     }
-    free(wins.bytes);
-    free(ties.bytes);
+    reasoning->sentence = conclusion->sentence;
+    size_t length = reasoning->reasons.length;
+    bool has_lost = add_all_changes(reasoning, standing.rival);
+    if (conclusion->best)
+        conclusion->tone = has_lost ? TONE_CAUTION : TONE_GOOD;
+    else if (reasoning->reasons.length > length || standing.is_too_noisy ||
+             *largest_other_change(reasoning))
+        conclusion->tone = TONE_CAUTION;
+    text_add(&reasoning->reasons, "%s",
+             standing.wins == contest->count - 1 && standing.objection
+                 ? "Choose the figure that matters most with --decide."
+                 : contest->why_deciding);
+}
+
+// False if a side's runs allow no conclusion, which it then gives.
+static bool check_runs(struct conclusion *conclusion, struct reasoning *reasoning)
+{
+    const struct contest *contest = reasoning->contest;
+    const struct side *unlike = NULL;
+    const char *unsound = NULL;
+    for (const struct side *side = contest->sides + contest->count; side-- > contest->sides;) {
+        unlike = side->unlike_repeats ? side : unlike;
+        if (side->unsoundness)
+            unsound = unsound ? arena_format(reasoning->arena, "%s and of %s", side->label, unsound)
+                              : side->label;
+    }
+    if (unsound) {
+        conclusion->sentence =
+            arena_format(reasoning->arena, "No conclusion: a run of %s is unsound.", unsound);
+        text_add(&reasoning->reasons, "Remove the cause, and run it again.");
+    } else if (unlike) {
+        conclusion->sentence = arena_format(
+            reasoning->arena,
+            "No conclusion: the runs of %s differ from each other in their tables or settings.",
+            unlike->label);
+        text_add(&reasoning->reasons,
+                 "Something changed between them, so they do not measure one "
+                 "thing. Undo that change, and measure again in a new folder.");
+    }
+    conclusion->tone = unsound || unlike ? TONE_BAD : TONE_NEUTRAL;
+    return !unsound && !unlike;
 }
 
 struct conclusion conclusion_draw(const struct contest *contest, struct arena *arena)
 {
-    struct conclusion conclusion = {.figure = deciding_figure(contest->sides, contest->count),
-                                    .tone = TONE_NEUTRAL};
-    struct text unsound = {0}, reasons = {0};
-    for (size_t i = 0; i < contest->count; i++)
-        if (contest->sides[i].unsoundness)
-            text_add(&unsound, "%s%s", unsound.length > 0 ? " and of " : "",
-                     contest->sides[i].label);
-    if (unsound.length > 0) {
-        conclusion.tone = TONE_BAD;
-        conclusion.sentence =
-            arena_format(arena, "No conclusion: a run of %s is unsound.", unsound.bytes);
-        text_add(&reasons, "Remove the cause, and run it again.");
-    } else {
-        conclude_from_sound_runs(&conclusion, &reasons, contest, arena);
-        text_add(&reasons, conclusion.figure == THROUGHPUT_FIGURE
-                               ? "Throughput decides."
-                               : "Latency decides, because the offered load fixes the throughput.");
-    }
-    conclusion.reasons = arena_text(arena, reasons.bytes);
-    free(unsound.bytes);
-    free(reasons.bytes);
+    struct conclusion conclusion = {0};
+    struct reasoning reasoning = {contest, .arena = arena};
+    if (check_runs(&conclusion, &reasoning))
+        conclude_from_sound_runs(&conclusion, &reasoning);
+    conclusion.reasons = arena_text(arena, reasoning.reasons.bytes);
+    free(reasoning.reasons.bytes);
     return conclusion;
 }
 
@@ -147,60 +431,13 @@ void conclusion_add_to_document(struct document *document, const struct conclusi
     document_banner(document, conclusion->tone, conclusion->sentence, "%s", conclusion->reasons);
 }
 
-void conclusion_put(json_t *root, const struct conclusion *conclusion, const struct side *first)
+void conclusion_put(json_t *root, const struct conclusion *conclusion,
+                    const struct contest *contest)
 {
     struct arena arena = {0};
     put_text(root, "conclusion",
              arena_format(&arena, "%s %s", conclusion->sentence, conclusion->reasons));
     put_text(root, "best", conclusion->best ? conclusion->best->label : NULL);
-    put_text(root, "decided_by", first->list.items[conclusion->figure].key);
+    put_text(root, "decided_by", contest->figures[contest->deciding].key);
     arena_clear(&arena);
-}
-
-enum tone judgement_tone(enum judgement judgement)
-{
-    if (judgement == BETTER)
-        return TONE_GOOD;
-    return judgement == WORSE ? TONE_BAD : TONE_NEUTRAL;
-}
-
-void judgement_add_tile(struct document *document, const char *name,
-                        const struct judged_change *judged)
-{
-    if (judged->judgement == NOT_JUDGED)
-        document_tile(document, name, "Not judged", "%s",
-                      judged->difference.has_interval ? "only a lower bound is known"
-                                                      : "too little data");
-    else if (judged->judgement == NO_CLEAR_DIFFERENCE)
-        document_tile(document, name, "Not clear", "%s", interval_text(judged->difference).text);
-    else
-        document_tile(document, name, comparison_change_text(judged->difference.change).text,
-                      "%s: %s", judgement_name(judged->judgement),
-                      interval_text(judged->difference).text);
-}
-
-struct short_text interval_text(struct difference difference)
-{
-    struct short_text result = {"too wide to tell"};
-    bool spans_zero = difference.low < 0 && difference.high > 0;
-    if (spans_zero && (difference.low < -0.999 || difference.high >= 100))
-        return result;
-    if (isinf(difference.high) || (difference.low == -1 && difference.high > -1)) {
-        snprintf(
-            result.text, sizeof result.text, "%.12s or beyond",
-            comparison_change_text(isinf(difference.high) ? difference.low : difference.high).text);
-        return result;
-    }
-    snprintf(result.text, sizeof result.text, "%.12s to %.12s",
-             comparison_change_text(difference.low).text,
-             comparison_change_text(difference.high).text);
-    return result;
-}
-
-struct short_text comparison_change_text(double change)
-{
-    struct short_text result = {">+9999%"};
-    if (change < 100)
-        snprintf(result.text, sizeof result.text, "%+.*f%%", change < 1 ? 1 : 0, 100 * change);
-    return result;
 }

@@ -1,7 +1,11 @@
 #include "controller/compare/differences.h"
 
+#include "controller/journal/result_values.h"
+
+#include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
+
+#define UNKNOWN_SETTING "(no such setting)"
 
 struct fact {
     const char *group;
@@ -14,33 +18,17 @@ struct fact {
 struct facts {
     size_t count;
     struct fact *items;
+    const Pb__Header *header;
     struct arena *arena;
 };
 
-enum {
-    OTHER_FACTS = 22, // room beside the lists of settings
-    FACTS_FOR_EACH_SERVER = 4,
-};
-
-// They shape the output, not the run.
-static const char *const ignored_settings[] = {
-    "out",     "label",  "format", "plain",  "progress", "report-per-command",
-    "metrics", "repeat", "config", "require"};
 // These may differ between the repeats of one experiment.
 static const char *const drifting_facts[] = {"seed", "size", "New-Orders since loading", "loaded"};
-
-static bool is_among(const char *name, const char *const *names, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    return false;
-}
 
 static struct fact *find_fact(const struct facts *facts, const char *group, const char *name)
 {
     for (size_t i = 0; i < facts->count; i++)
-        if (strcmp(facts->items[i].group, group) == 0 && strcmp(facts->items[i].name, name) == 0)
+        if (strcmp(facts->items[i].name, name) == 0 && strcmp(facts->items[i].group, group) == 0)
             return &facts->items[i];
     return NULL;
 }
@@ -48,11 +36,21 @@ static struct fact *find_fact(const struct facts *facts, const char *group, cons
 // The first value given for a name stands.
 static void add_fact(struct facts *facts, const char *group, const char *name, const char *value)
 {
-    if (find_fact(facts, group, name) == NULL)
-        facts->items[facts->count++] =
-            (struct fact){.group = group,
-                          .name = text_make_printable(arena_text(facts->arena, name), false),
-                          .value = text_make_printable(arena_text(facts->arena, value), false)};
+    if (find_fact(facts, group, name))
+        return;
+    if ((facts->count & (facts->count + 1)) == 0)
+        facts->items = memory_resize(facts->items, 2 * facts->count + 1, sizeof *facts->items);
+    facts->items[facts->count++] =
+        (struct fact){.group = group,
+                      .name = text_make_printable(arena_text(facts->arena, name), false),
+                      .value = text_make_printable(arena_text(facts->arena, value), false)};
+}
+
+static void add_facts(struct facts *facts, const char *group, Pb__Setting *const *settings,
+                      size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        add_fact(facts, group, settings[i]->name, settings[i]->value);
 }
 
 // `fault` is empty if none was seen.
@@ -61,6 +59,23 @@ static void add_fault(struct facts *facts, const char *group, const char *name, 
 {
     add_fact(facts, group, name, fault[0] != '\0' ? fault : otherwise);
     find_fact(facts, group, name)->ordinary = fault[0] == '\0';
+}
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+// All the values of an option that may repeat, in an order that does not depend on the typing.
+static const char *join_values(const Pb__Header *header, const char *name, struct arena *arena)
+{
+    char **values = arena_new(arena, header->n_settings, sizeof *values);
+    size_t count = 0;
+    for (size_t i = 0; i < header->n_settings; i++)
+        if (strcmp(header->settings[i]->name, name) == 0)
+            values[count++] = header->settings[i]->value;
+    qsort(values, count, sizeof *values, by_text);
+    return arena_join(arena, values, count);
 }
 
 static void add_run_facts(struct facts *facts, const Pb__Header *header)
@@ -76,26 +91,44 @@ static void add_run_facts(struct facts *facts, const Pb__Header *header)
         add_fact(
             facts, "setting", "window",
             arena_format(facts->arena, "%us to %us", header->window->from_s, header->window->to_s));
-    for (size_t i = 0; i < header->n_settings; i++)
-        if (!is_among(header->settings[i]->name, ignored_settings, ARRAY_LENGTH(ignored_settings)))
-            add_fact(facts, "setting", header->settings[i]->name, header->settings[i]->value);
+    for (size_t i = 0; i < header->n_settings; i++) {
+        const char *name = header->settings[i]->name;
+        if (!header->settings[i]->is_incidental && !find_fact(facts, "setting", name))
+            add_fact(facts, "setting", name, join_values(header, name, facts->arena));
+    }
 }
 
 // A file may have been edited between the runs.
 static void add_script_facts(struct facts *facts, const Pb__Workload *workload)
 {
     for (size_t type = 0; type < workload->script->n_scripts; type++) {
-        ProtobufCBinaryData text = workload->script->scripts[type]->text;
+        const Pb__Script *script = workload->script->scripts[type];
         add_fact(facts, "script", workload->catalog->types[type]->key,
-                 arena_format(facts->arena, "weight %u, %zu bytes with CRC-32 %08lx",
-                              workload->deck[type], text.len, crc32_z(0, text.data, text.len)));
+                 arena_format(facts->arena, "weight %u, %zu bytes with CRC-32 %s",
+                              workload->deck[type], script->text.len,
+                              script_fingerprint(script).text));
     }
 }
 
-static void add_server_facts(struct facts *facts, const Pb__ServerInfo *server, size_t endpoint)
+// The endpoints count from 0, and the replicas follow them.
+static const Pb__ServerInfo *server_at(const Pb__Header *header, size_t index)
 {
-    const char *group =
-        endpoint == 0 ? "server" : arena_format(facts->arena, "server %zu", endpoint + 1);
+    if (index < header->n_servers)
+        return header->servers[index];
+    return index - header->n_servers < header->n_replicas
+               ? header->replicas[index - header->n_servers]
+               : NULL;
+}
+
+static const char *group_of_server(const Pb__Header *header, size_t index, struct arena *arena)
+{
+    if (index >= header->n_servers)
+        return arena_format(arena, "replica %zu", index - header->n_servers + 1);
+    return index == 0 ? "server" : arena_format(arena, "server %zu", index + 1);
+}
+
+static void add_server_facts(struct facts *facts, const Pb__ServerInfo *server, const char *group)
+{
     add_fact(facts, group, "version", server->version);
     add_fact(facts, group, "address", server->address);
     add_fault(facts, group, "pooler", server->behind_pooler ? "yes" : "", "no");
@@ -103,10 +136,8 @@ static void add_server_facts(struct facts *facts, const Pb__ServerInfo *server, 
         add_fact(facts, group, "cluster",
                  arena_format(facts->arena, "%s, %zu nodes", server->cluster->version,
                               server->cluster->n_nodes));
-    for (size_t i = 0; i < server->n_durability; i++)
-        add_fact(facts, group, server->durability[i]->name, server->durability[i]->value);
-    for (size_t i = 0; i < server->n_settings; i++)
-        add_fact(facts, group, server->settings[i]->name, server->settings[i]->value);
+    add_facts(facts, group, server->durability, server->n_durability);
+    add_facts(facts, group, server->settings, server->n_settings);
 }
 
 static void add_table_facts(struct facts *facts, const Pb__TableCondition *known)
@@ -145,43 +176,98 @@ static void add_data_facts(struct facts *facts, const Pb__DatasetInfo *dataset)
     add_fact(facts, "data", "fill factor", text_count(dataset->fillfactor).text);
 }
 
-static struct facts gather_facts(const Pb__Header *header, struct arena *arena)
+static const Pb__ServerInfo *server_of_group(const Pb__Header *header, const char *group,
+                                             struct arena *arena)
 {
-    size_t most = OTHER_FACTS + header->n_settings + header->workload->catalog->n_types;
-    for (size_t i = 0; i < header->n_servers; i++)
-        most += FACTS_FOR_EACH_SERVER + header->servers[i]->n_settings +
-                header->servers[i]->n_durability;
-    struct facts facts = {.items = arena_new(arena, most, sizeof(struct fact)), .arena = arena};
+    for (size_t i = 0; server_at(header, i); i++)
+        if (strcmp(group_of_server(header, i, arena), group) == 0)
+            return server_at(header, i);
+    return NULL;
+}
+
+static int by_name(const void *name, const void *setting)
+{
+    return strcmp(name, (*(Pb__Setting *const *)setting)->name);
+}
+
+// NULL unless the server has it at its default.
+static const char *default_of(const Pb__ServerInfo *server, const char *name)
+{
+    Pb__Setting *const *found =
+        server->n_other_settings == 0
+            ? NULL
+            : bsearch(name, server->other_settings, server->n_other_settings, sizeof(Pb__Setting *),
+                      by_name);
+    return found ? (*found)->value : NULL;
+}
+
+// There are hundreds of defaults, so only those that the other server does not share become facts.
+// What a release did not record is left out on both sides.
+static void add_facts_against(struct facts *facts, const char *group, const Pb__ServerInfo *server,
+                              const Pb__ServerInfo *other)
+{
+    if (other->n_tuning > 0)
+        add_facts(facts, group, server->tuning, server->n_tuning);
+    for (size_t i = 0; other->n_other_settings > 0 && i < server->n_other_settings; i++) {
+        const Pb__Setting *own = server->other_settings[i];
+        const char *theirs = default_of(other, own->name);
+        if (!theirs || strcmp(theirs, own->value) != 0)
+            add_fact(facts, group, own->name, own->value);
+    }
+    if (other->n_tables > 0 && strcmp(group, "server") == 0)
+        add_facts(facts, TABLES_GROUP, server->tables, server->n_tables);
+}
+
+// The caller frees the items.
+static struct facts gather_facts(const Pb__Header *header, const Pb__Header *other,
+                                 struct arena *arena)
+{
+    struct facts facts = {.header = header, .arena = arena};
     add_run_facts(&facts, header);
     if (header->workload->script)
         add_script_facts(&facts, header->workload);
-    for (size_t i = 0; i < header->n_servers; i++)
-        add_server_facts(&facts, header->servers[i], i);
+    for (size_t i = 0; server_at(header, i); i++) {
+        const char *group = group_of_server(header, i, arena);
+        add_server_facts(&facts, server_at(header, i), group);
+        const Pb__ServerInfo *counterpart = server_of_group(other, group, arena);
+        if (counterpart)
+            add_facts_against(&facts, group, server_at(header, i), counterpart);
+    }
     if (header->dataset != NULL)
         add_data_facts(&facts, header->dataset);
     return facts;
 }
 
-// A server lists only the settings that differ from their defaults.
-static const char *value_in(const struct facts *facts, const struct fact *like)
+static const char *value_in(const struct facts *facts, const struct fact *like,
+                            const Pb__Header *other)
 {
     const struct fact *fact = find_fact(facts, like->group, like->name);
     if (fact != NULL)
         return fact->value;
-    return find_fact(facts, like->group, "address") != NULL ? "(default)" : "(none)";
+    const Pb__ServerInfo *server = server_of_group(facts->header, like->group, facts->arena);
+    const Pb__ServerInfo *counterpart = server_of_group(other, like->group, facts->arena);
+    if (!server)
+        return "(none)";
+    const char *value = default_of(server, like->name);
+    if (value)
+        return text_make_printable(arena_text(facts->arena, value), false);
+    bool is_unknown =
+        server->n_other_settings > 0 && counterpart && default_of(counterpart, like->name);
+    return is_unknown ? UNKNOWN_SETTING : "(default)";
 }
 
 size_t differences_list(const Pb__Header *run_a, const Pb__Header *run_b,
                         struct setting_difference **list, struct arena *arena)
 {
-    struct facts facts[SIDES] = {gather_facts(run_a, arena), gather_facts(run_b, arena)};
+    struct facts facts[SIDES] = {gather_facts(run_a, run_b, arena),
+                                 gather_facts(run_b, run_a, arena)};
     *list = arena_new(arena, facts[SIDE_A].count + facts[SIDE_B].count, sizeof **list);
     size_t count = 0;
     for (int side = 0; side < SIDES; side++) {
         for (size_t i = 0; i < facts[side].count; i++) {
             const struct fact *fact = &facts[side].items[i];
-            const char *a = value_in(&facts[SIDE_A], fact);
-            const char *b = value_in(&facts[SIDE_B], fact);
+            const char *a = value_in(&facts[SIDE_A], fact, run_b);
+            const char *b = value_in(&facts[SIDE_B], fact, run_a);
             const struct fact *of_a = find_fact(&facts[SIDE_A], fact->group, fact->name);
             bool seen = side == SIDE_B && of_a != NULL && !of_a->ordinary;
             if (seen || fact->ordinary || strcmp(a, b) == 0)
@@ -194,12 +280,59 @@ size_t differences_list(const Pb__Header *run_a, const Pb__Header *run_b,
             (*list)[place] = (struct setting_difference){fact->group, fact->name, {a, b}};
         }
     }
+    free(facts[SIDE_A].items);
+    free(facts[SIDE_B].items);
     return count;
+}
+
+void differences_add_items(struct document *document, const struct setting_difference *list,
+                           size_t count, const char *label_a, const char *label_b)
+{
+    struct text only_in[SIDES] = {0};
+    for (const struct setting_difference *item = list; item < list + count; item++) {
+        int side = strcmp(item->values[SIDE_A], UNKNOWN_SETTING) == 0 ? SIDE_B : SIDE_A;
+        if (strcmp(item->values[!side], UNKNOWN_SETTING) == 0)
+            text_add(&only_in[side], "%s%s=%s", only_in[side].length > 0 ? ", " : "", item->name,
+                     item->values[side]);
+        else
+            document_item(document, "%s, %s: %s in %s, %s in %s", item->group, item->name,
+                          item->values[SIDE_A], label_a, item->values[SIDE_B], label_b);
+    }
+    for (int side = 0; side < SIDES; side++) {
+        if (only_in[side].length > 0)
+            document_item(document, "settings that only the server of %s has: %s",
+                          side == SIDE_A ? label_a : label_b, only_in[side].bytes);
+        free(only_in[side].bytes);
+    }
+}
+
+static bool is_drift(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(drifting_facts); i++)
+        if (strcmp(name, drifting_facts[i]) == 0)
+            return true;
+    return false;
+}
+
+const char *differences_benchmark_key(const Pb__Header *header, struct arena *arena)
+{
+    struct arena scratch = {0};
+    struct facts facts = gather_facts(header, &(Pb__Header){0}, &scratch);
+    struct text key = {0};
+    for (const struct fact *fact = facts.items; fact < facts.items + facts.count; fact++)
+        if ((strcmp(fact->group, "setting") == 0 && !is_drift(fact->name)) ||
+            strcmp(fact->group, "script") == 0 || strcmp(fact->name, "address") == 0)
+            text_add(&key, "%s=%s\n", fact->name, fact->value);
+    const char *kept = arena_text(arena, key.bytes);
+    free(key.bytes);
+    free(facts.items);
+    arena_clear(&scratch);
+    return kept;
 }
 
 bool difference_is_drift(const struct setting_difference *difference)
 {
-    return is_among(difference->name, drifting_facts, ARRAY_LENGTH(drifting_facts));
+    return is_drift(difference->name);
 }
 
 const struct setting_difference *

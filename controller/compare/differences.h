@@ -2,7 +2,10 @@
 #pragma once
 
 #include "common/base/text.h"
+#include "controller/render/document.h"
 #include "journal.pb-c.h"
+
+#define TABLES_GROUP "table"
 
 enum {
     SIDE_A,
@@ -12,7 +15,7 @@ enum {
 
 // Something other than the figures in which the sides differ.
 struct setting_difference {
-    const char *group; // "setting", "server" or "data"
+    const char *group; // such as "setting", "script", "server", "data" or TABLES_GROUP
     const char *name;
     const char *values[SIDES];
 };
@@ -20,6 +23,12 @@ struct setting_difference {
 // What these return is printable, and lives in the arena.
 size_t differences_list(const Pb__Header *run_a, const Pb__Header *run_b,
                         struct setting_difference **list, struct arena *arena);
+// Lists them as items. Settings that only one version of the server has share an item.
+void differences_add_items(struct document *document, const struct setting_difference *list,
+                           size_t count, const char *label_a, const char *label_b);
+// A text that is the same for runs of the same workload, with the same options, on the same
+// database.
+const char *differences_benchmark_key(const Pb__Header *header, struct arena *arena);
 // Whether repeats of one experiment may differ in it.
 bool difference_is_drift(const struct setting_difference *difference);
 // The first that two repeats of one experiment should not have; NULL if there is none.

@@ -3,6 +3,7 @@
 #include "common/measure/catalog.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     FEWEST_BEYOND_PERCENTILE = 10
@@ -18,19 +19,33 @@ struct listing {
     struct arena *arena;
 };
 
+static const char *subject_of(const struct listed_figure *item, const Pb__Catalog *catalog,
+                              struct arena *arena)
+{
+    struct figure figure = item->figure;
+    if (item->stage > 0 || figure.row->form == KEY_ALONE ||
+        (figure.row->form == KEY_OF_TYPE && figure.type >= catalog->n_types))
+        return item->title;
+    const char *owner = catalog_type_title(catalog, figure.type),
+               *rest = item->title + strlen(owner);
+    return figure.type < catalog->n_types ? arena_format(arena, "%s's%s", owner, rest)
+                                          : arena_format(arena, "the overall%s", rest);
+}
+
 static void add(struct listing *listing, struct figure figure, uint32_t stage,
                 enum figure_rank rank)
 {
     struct figure_list *list = &listing->list;
     struct arena *arena = listing->arena;
     struct listed_figure item = {figure, stage, rank, figure_key(figure, listing->catalog, arena),
-                                 figure_title(figure, listing->catalog, arena)};
+                                 .title = figure_title(figure, listing->catalog, arena)};
     if (stage > 0) {
         const char *name =
             figure.row == &tps_row ? tps_row.key : arena_format(arena, "p%g", figure.statistic);
         item.key = arena_format(arena, "stage%u.%s", stage, name);
         item.title = arena_format(arena, "Stage %u %s", stage, name);
     }
+    item.subject = subject_of(&item, listing->catalog, arena);
     if ((list->count & (list->count + 1)) == 0)
         list->items = memory_resize(list->items, 2 * list->count + 1, sizeof *list->items);
     list->items[list->count++] = item;
@@ -61,49 +76,103 @@ static void add_parts(struct listing *listing, size_t type, enum figure_rank ran
             add_percentiles(listing, (struct figure){&part_row, type, .index = part}, 0, rank);
 }
 
-struct figure_list figure_list_make(const Pb__Catalog *catalog, const struct figure_row *throughput,
-                                    bool merges_types, size_t stage_count, struct arena *arena)
+static bool is_listed(const struct figure_choice *choice, size_t type)
 {
-    struct listing listing = {.catalog = catalog, .arena = arena};
-    size_t types = merges_types ? 0 : catalog->n_types;
-    size_t leading = merges_types ? ALL_TYPES : catalog_leading_type(catalog);
-    add(&listing, (struct figure){throughput, .type = ALL_TYPES}, 0, FIGURE_MAIN);
-    for (size_t type = 0; type < types; type++)
-        add_latency(&listing, type, type == leading, FIGURE_MAIN);
-    if (types == 0)
-        add_latency(&listing, ALL_TYPES, true, FIGURE_MAIN);
-    for (uint32_t stage = 1; stage <= stage_count; stage++) {
-        add(&listing, (struct figure){&tps_row, .type = ALL_TYPES}, stage, FIGURE_MAIN);
-        add_percentiles(&listing, (struct figure){&latency_row, .type = ALL_TYPES}, stage,
+    return !choice->is_common || choice->is_common[type];
+}
+
+static void add_main_figures(struct listing *listing, const struct figure_choice *choice,
+                             size_t leading)
+{
+    add(listing, (struct figure){choice->throughput, .type = ALL_TYPES}, 0, FIGURE_MAIN);
+    for (size_t type = 0; type < choice->catalog->n_types; type++)
+        if (is_listed(choice, type))
+            add_latency(listing, type, type == leading, FIGURE_MAIN);
+    if (choice->is_common)
+        add_latency(listing, ALL_TYPES, true, FIGURE_MAIN);
+    for (uint32_t stage = 1; stage <= choice->stage_count; stage++) {
+        add(listing, (struct figure){&tps_row, .type = ALL_TYPES}, stage, FIGURE_MAIN);
+        add_percentiles(listing, (struct figure){&latency_row, .type = ALL_TYPES}, stage,
                         FIGURE_MAIN);
     }
+}
 
-    if (throughput != &tps_row)
-        add(&listing, (struct figure){&tps_row, .type = ALL_TYPES}, 0, FIGURE_DETAIL);
-    add(&listing, (struct figure){&failed_share_row, .type = ALL_TYPES}, 0, FIGURE_DETAIL);
-    if (types > 1)
-        add_latency(&listing, ALL_TYPES, leading >= types, FIGURE_DETAIL);
-    if (types != 1)
-        add_parts(&listing, ALL_TYPES, FIGURE_DETAIL);
+static void add_details(struct listing *listing, const struct figure_choice *choice, size_t leading)
+{
+    size_t types = choice->catalog->n_types;
+    bool has_several = types > 1 || choice->is_common;
+    if (choice->throughput != &tps_row)
+        add(listing, (struct figure){&tps_row, .type = ALL_TYPES}, 0, FIGURE_DETAIL);
+    add(listing, (struct figure){&failed_share_row, .type = ALL_TYPES}, 0, FIGURE_DETAIL);
+    if (has_several && !choice->is_common)
+        add_latency(listing, ALL_TYPES, leading >= types, FIGURE_DETAIL);
+    if (has_several)
+        add_parts(listing, ALL_TYPES, FIGURE_DETAIL);
     for (size_t type = 0; type < types; type++) {
-        if (types > 1) {
-            add(&listing, (struct figure){&tps_row, .type = type}, 0, FIGURE_FINE_DETAIL);
-            add(&listing, (struct figure){&failed_share_row, .type = type}, 0, FIGURE_FINE_DETAIL);
+        if (!is_listed(choice, type))
+            continue;
+        if (has_several) {
+            add(listing, (struct figure){&tps_row, .type = type}, 0, FIGURE_FINE_DETAIL);
+            add(listing, (struct figure){&failed_share_row, .type = type}, 0, FIGURE_FINE_DETAIL);
         }
-        add_parts(&listing, type, types == 1 ? FIGURE_DETAIL : FIGURE_FINE_DETAIL);
+        add_parts(listing, type, has_several ? FIGURE_FINE_DETAIL : FIGURE_DETAIL);
         // A script's only command is its database time again.
-        size_t commands = catalog_timed_commands(catalog, type);
+        size_t commands = catalog_timed_commands(choice->catalog, type);
         for (size_t i = 0; commands > 1 && i < commands; i++)
-            add_percentiles(&listing, (struct figure){&command_row, type, .index = i}, 0,
+            add_percentiles(listing, (struct figure){&command_row, type, .index = i}, 0,
                             FIGURE_DETAIL);
     }
+}
+
+// Returns its index.
+static size_t add_deciding(struct listing *listing, struct figure figure)
+{
+    const char *key = figure_key(figure, listing->catalog, listing->arena);
+    size_t index = 0;
+    while (index < listing->list.count && strcmp(listing->list.items[index].key, key) != 0)
+        index++;
+    if (index == listing->list.count)
+        add(listing, figure, 0, FIGURE_MAIN);
+    listing->list.items[index].rank = FIGURE_MAIN;
+    return index;
+}
+
+struct figure_list figure_list_make(struct figure_choice choice, struct arena *arena)
+{
+    struct listing listing = {.catalog = choice.catalog, .arena = arena};
+    size_t leading = choice.is_common ? ALL_TYPES : catalog_leading_type(choice.catalog);
+    add_main_figures(&listing, &choice, leading);
+    add_details(&listing, &choice, leading);
+    size_t chosen = choice.deciding ? add_deciding(&listing, *choice.deciding) : 0;
     struct figure_list list = listing.list;
     list.items = arena_copy(arena, list.items, list.count * sizeof *list.items);
+    list.chosen = choice.deciding ? &list.items[chosen] : NULL;
     free(listing.list.items);
     return list;
 }
 
-static uint64_t sample_count(struct figure figure, const struct span *span)
+bool figure_to_decide(const char *key, const Pb__Catalog *catalog,
+                      const struct figure_row *throughput, struct figure *figure,
+                      struct error *error)
+{
+    char *copy = text_format("%s", key);
+    bool is_known = figure_parse(
+        text_trim(copy),
+        (struct figure_scope){catalog, (const struct figure_row *[]){throughput, NULL}}, figure,
+        error);
+    free(copy);
+    if (!is_known)
+        return error_wrap(error, "--decide");
+    figure->row = figure->row == &failed_row ? &failed_share_row : figure->row;
+    return (figure->row != &retries_row && figure->row != &replica_lag_row &&
+            figure->row != &longest_outage_row) ||
+           error_set(error,
+                     "--decide: %s cannot be compared; choose a throughput, a latency or a "
+                     "part of one, or limit it with --require",
+                     key);
+}
+
+uint64_t figure_sample_count(struct figure figure, const struct span *span)
 {
     const struct tally *tally = &span_type(span, figure.type)->measured;
     const struct histogram *sample_us = figure_sample_us(figure, span);
@@ -121,12 +190,14 @@ struct estimate figure_estimate(struct figure figure, const struct span *whole,
     struct figure_value value = whole ? figure_value(figure, whole) : UNKNOWN_VALUE;
     if (isnan(value.least))
         return (struct estimate){.value = NAN};
-    double samples = (double)sample_count(figure, whole);
+    double samples = (double)figure_sample_count(figure, whole);
     bool is_time = figure.row->unit == IN_MICROSECONDS;
     struct estimate estimate = {.value = value.least};
     if (!is_time)
         estimate = estimate_of_mean(value.least, values, count);
-    else if (samples * (100 - figure.statistic) / 100 >= FEWEST_BEYOND_PERCENTILE)
+    else if (figure.statistic == 100
+                 ? samples > 0
+                 : samples * (100 - figure.statistic) / 100 >= FEWEST_BEYOND_PERCENTILE)
         estimate = estimate_of_percentile(value.least, values, count);
 
     // Parts that agree exactly still leave the figure open by one count, or by one slot.

@@ -21,24 +21,46 @@ struct listed_figure {
     struct figure figure;
     uint32_t stage; // from 1; 0 for the whole measured interval
     enum figure_rank rank;
-    const char *key;   // new_order.p99, as in a --require rule
-    const char *title; // New-Order p99
+    const char *key;     // new_order.p99, as in a --require rule
+    const char *title;   // New-Order p99
+    const char *subject; // New-Order's p99, for a sentence
 };
 
 struct figure_list {
     size_t count;
     struct listed_figure *items; // the main ones first
     size_t headline[HEADLINE_FIGURES];
+    const struct listed_figure *chosen; // by --decide; or NULL
 };
 
-// With `merges_types` it has only the figures of all types together. It lives in the arena.
-struct figure_list figure_list_make(const Pb__Catalog *catalog, const struct figure_row *throughput,
-                                    bool merges_types, size_t stage_count, struct arena *arena);
+struct figure_choice {
+    const Pb__Catalog *catalog;
+    const struct figure_row *throughput;
+    size_t stage_count;
+    // NULL if all sides ran the catalog's types and no others. Otherwise it says of each type
+    // whether every side has it, and the latency of all types together leads.
+    const bool *is_common;
+    const struct figure *deciding; // it is listed whatever it is; may be NULL
+};
+
+// It lives in the arena.
+struct figure_list figure_list_make(struct figure_choice choice, struct arena *arena);
+
+#define DECIDE_HELP                                                                               \
+    "the figure that decides which is better, such as tps or checkout.p99 (default: throughput, " \
+    "or the p90 where a rate fixes that)"
+
+// Reads the value of --decide.
+bool figure_to_decide(const char *key, const Pb__Catalog *catalog,
+                      const struct figure_row *throughput, struct figure *figure,
+                      struct error *error);
 
 // The figure over `whole`, with its noise judged from its values in the batches or runs that make
 // that up. `whole` may be NULL, for a stage that was not run.
 struct estimate figure_estimate(struct figure figure, const struct span *whole,
                                 const double *values, size_t count);
+// The transactions that the figure rests on.
+uint64_t figure_sample_count(struct figure figure, const struct span *span);
 struct figure_value estimate_value(struct estimate estimate);
 // That value for a table, with its mark if it is a lower bound.
 struct short_text estimate_cell(struct figure figure, struct estimate estimate);

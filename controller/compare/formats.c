@@ -1,6 +1,7 @@
 #include "common/base/clock.h"
 #include "common/measure/catalog.h"
 #include "controller/compare/comparison.h"
+#include "controller/compare/wording.h"
 #include "controller/figures/timeline.h"
 #include "controller/workloads/workloads.h"
 
@@ -30,8 +31,8 @@ static bool read_course(struct course *course, const struct side *side, size_t r
             return false;
         }
         const struct latency_timeline *latency =
-            &timeline.latency[side->merges_types ? summary->catalog->n_types
-                                                 : catalog_leading_type(summary->catalog)];
+            &timeline.latency[side->has_other_types ? summary->catalog->n_types
+                                                    : catalog_leading_type(summary->catalog)];
         course->merged_s = latency->merged_s;
         for (int64_t second = (summary->from_ns + NS_PER_S - 1) / NS_PER_S;
              second < summary->to_ns / NS_PER_S && course->seconds < room_s; second++) {
@@ -52,10 +53,7 @@ static void add_verdict(struct document *document, const struct comparison *comp
         document_banner(document, TONE_CAUTION, "Warning:", "%s", comparison->warnings[i]);
     if (comparison->sides[SIDE_A].unsoundness || comparison->sides[SIDE_B].unsoundness)
         document_note(document, "The figures of an unsound run cannot be trusted.");
-    if (comparison->limit_note != NULL)
-        document_banner(document, comparison->limit_exceeded ? TONE_BAD : TONE_GOOD,
-                        comparison->limit_exceeded ? "Failed." : "Passed.", "%s",
-                        comparison->limit_note);
+    gate_add_to_document(document, comparison->gate);
 }
 
 static void add_head(struct document *document, struct comparison *comparison)
@@ -77,9 +75,9 @@ static void add_head(struct document *document, struct comparison *comparison)
     bool is_sound =
         !comparison->sides[SIDE_A].unsoundness && !comparison->sides[SIDE_B].unsoundness;
     for (size_t i = 0; is_sound && i < HEADLINE_FIGURES; i++) {
-        const struct figure_change *change =
-            &comparison->changes[comparison->sides->list.headline[i]];
-        judgement_add_tile(document, change->listed->title, &change->judged);
+        size_t figure = comparison->sides->list.headline[i];
+        struct judged_change judged = contest_judge(&comparison->contest, SIDE_A, SIDE_B, figure);
+        judgement_add_tile(document, comparison->contest.figures[figure].title, &judged);
     }
     add_verdict(document, comparison);
     document_banner(document, TONE_NEUTRAL, "Noise:", "%s", comparison->coverage);
@@ -94,9 +92,9 @@ static bool add_figure_table(struct document *document, const struct comparison 
     struct arena *arena = &document->arena;
     struct table *table = NULL;
     bool by_noise_of_a = false;
-    for (size_t figure = 0; figure < comparison->figure_count; figure++) {
-        const struct figure_change *change = &comparison->changes[figure];
-        if (!change->is_shown || change->listed->rank != rank)
+    const struct contest *contest = &comparison->contest;
+    for (size_t figure = 0; figure < contest->figure_count; figure++) {
+        if (!contest_shows(contest, figure) || contest->figures[figure].rank != rank)
             continue;
         if (!table) {
             table =
@@ -106,14 +104,14 @@ static bool add_figure_table(struct document *document, const struct comparison 
             table->columns[table->column_count - 1].title = arena_format(arena, "%s is", b);
         }
         struct figure_cells cells = comparison_cells(comparison, figure);
-        table_cell(table, "%s", change->listed->title);
+        table_cell(table, "%s", contest->figures[figure].title);
         table_cell(table, "%s", cells.values[SIDE_A].text);
         table_cell(table, "%s", cells.values[SIDE_B].text);
         table_cell(table, "%s", cells.change.text);
         table_cell(table, "%s", cells.interval.text);
-        table_badge(table, judgement_tone(change->judged.judgement),
-                    judgement_name(change->judged.judgement));
-        by_noise_of_a |= change->judged.by_noise_of_a;
+        table_badge(table, judgement_tone(cells.judged.judgement),
+                    judgement_name(cells.judged.judgement));
+        by_noise_of_a |= cells.judged.by_noise_of_a;
     }
     return by_noise_of_a;
 }
@@ -123,9 +121,9 @@ static void add_figures(struct document *document, const struct comparison *comp
     const char *a = comparison->sides[SIDE_A].label, *b = comparison->sides[SIDE_B].label;
     struct arena *arena = &document->arena;
     document_section(document, "figures", "Figures");
-    if (comparison->sides[SIDE_A].merges_types)
+    if (comparison->sides[SIDE_A].has_other_types)
         document_paragraph(document, "The two ran different scripts, so the latencies are those of "
-                                     "all their scripts together.");
+                                     "all their scripts together, and of each that both ran.");
     bool by_noise_of_a = add_figure_table(document, comparison, FIGURE_MAIN, "Figure");
     by_noise_of_a |= add_figure_table(document, comparison, FIGURE_DETAIL, "Detail");
     document->shown_in = IN_PAGE;
@@ -164,9 +162,9 @@ static void add_differences(struct document *document, const struct comparison *
         const char *cells[] = {item->group, item->name, item->values[SIDE_A], item->values[SIDE_B]};
         for (size_t column = 0; column < ARRAY_LENGTH(cells); column++)
             table_cell(table, "%s", cells[column]);
-        document_item(document, "%s, %s: %s in %s, %s in %s", cells[0], cells[1], cells[2],
-                      comparison->sides[SIDE_A].label, cells[3], comparison->sides[SIDE_B].label);
     }
+    differences_add_items(document, comparison->differences, comparison->difference_count,
+                          comparison->sides[SIDE_A].label, comparison->sides[SIDE_B].label);
     document->shown_in = IN_BOTH;
 }
 
@@ -206,15 +204,19 @@ static void add_percentiles(struct document *document, const struct comparison *
 {
     const struct side *first = comparison->sides;
     document_section(document, "percentiles", "Percentiles of the completed transactions");
-    for (size_t type = 0; type < MAX(first->whole->type_count, 1); type++) {
-        struct chart chart = chart_of_percentiles(
-            catalog_type_title(first->first->catalog, first->merges_types ? ALL_TYPES : type),
-            &document->arena);
+    const Pb__Catalog *catalog = first->first->catalog;
+    for (size_t type = 0; type < catalog->n_types + first->has_other_types; type++) {
+        size_t types[SIDES] = {type,
+                               side_find_type(first + SIDE_B, catalog_type_key(catalog, type))};
+        if (type < catalog->n_types && types[SIDE_B] == ALL_TYPES)
+            continue;
+        struct chart chart =
+            chart_of_percentiles(catalog_type_title(catalog, type), &document->arena);
         for (int side = 0; side < SIDES; side++)
             chart.series[side] = (struct series){
                 comparison->sides[side].label,
                 chart_percentile_curve(
-                    &span_type(comparison->sides[side].whole, type)->measured.latency_us,
+                    &span_type(comparison->sides[side].whole, types[side])->measured.latency_us,
                     &document->arena)};
         document_chart(document, &chart);
     }
@@ -260,7 +262,7 @@ static json_t *side_json(const struct side *side)
 
 static json_t *judged_by_json(const struct judged_change *judged)
 {
-    if (judged->judgement == NOT_JUDGED)
+    if (judged->judgement == NOT_JUDGED || !judged->difference.has_interval)
         return json_null();
     return json_pack("{s:o, s:o, s:b}", "low_percent",
                      number_if(true, 100 * judged->difference.low), "high_percent",
@@ -268,46 +270,33 @@ static json_t *judged_by_json(const struct judged_change *judged)
                      judged->by_noise_of_a);
 }
 
-static json_t *figure_json(const struct comparison *comparison, size_t figure)
+static json_t *figure_json(const struct contest *contest, size_t figure)
 {
-    const struct figure_change *change = &comparison->changes[figure];
-    const struct difference *difference = &change->difference;
+    struct difference difference = contest_difference(contest, SIDE_A, SIDE_B, figure);
+    struct judged_change judged = contest_judge(contest, SIDE_A, SIDE_B, figure);
     json_t *object = json_object();
-    for (int side = 0; side < SIDES; side++)
-        put_figure(object, side == SIDE_A ? "a" : "b",
-                   estimate_value(comparison->sides[side].estimates[figure]), false);
-    json_object_set_new(object, "detail", json_boolean(change->listed->rank != FIGURE_MAIN));
+    for (size_t side = 0; side < SIDES; side++)
+        put_figure(object, side == SIDE_A ? "a" : "b", contest_value(contest, side, figure), false);
+    json_object_set_new(object, "detail",
+                        json_boolean(contest->figures[figure].rank != FIGURE_MAIN));
     json_object_update_new(
-        object,
-        json_pack("{s:o, s:o, s:o, s:s, s:o}", "change_percent",
-                  number_if(change->comparable, 100 * difference->change), "low_percent",
-                  number_if(difference->has_interval, 100 * difference->low), "high_percent",
-                  number_if(difference->has_interval, 100 * difference->high), "judgement",
-                  judgement_name(change->judged.judgement), "judged_by",
-                  judged_by_json(&change->judged)));
+        object, json_pack("{s:o, s:o, s:o, s:s, s:o}", "change_percent",
+                          number_if(true, 100 * difference.change), "low_percent",
+                          number_if(difference.has_interval, 100 * difference.low), "high_percent",
+                          number_if(difference.has_interval, 100 * difference.high), "judgement",
+                          judgement_name(judged.judgement), "judged_by", judged_by_json(&judged)));
     return object;
-}
-
-static json_t *limit_json(const struct comparison *comparison)
-{
-    if (comparison->limit_note == NULL)
-        return json_null();
-    json_t *failed = json_array();
-    for (size_t figure = 0; figure < comparison->figure_count; figure++)
-        if (comparison->changes[figure].fails)
-            json_array_append_new(failed, json_string(comparison->changes[figure].listed->key));
-    return json_pack("{s:f, s:b, s:o}", "limit_percent", comparison->limit_percent, "passed",
-                     !comparison->limit_exceeded, "failed", failed);
 }
 
 void comparison_write_json(struct comparison *comparison, FILE *out)
 {
     const struct side *sides = comparison->sides;
     json_t *figures = json_object();
-    for (size_t figure = 0; figure < comparison->figure_count; figure++)
-        if (comparison->changes[figure].is_shown)
-            json_object_set_new(figures, comparison->changes[figure].listed->key,
-                                figure_json(comparison, figure));
+    const struct contest *contest = &comparison->contest;
+    for (size_t figure = 0; figure < contest->figure_count; figure++)
+        if (contest_shows(contest, figure))
+            json_object_set_new(figures, contest->figures[figure].key,
+                                figure_json(contest, figure));
     json_t *differences = json_array();
     for (size_t i = 0; i < comparison->difference_count; i++) {
         const struct setting_difference *item = &comparison->differences[i];
@@ -320,7 +309,7 @@ void comparison_write_json(struct comparison *comparison, FILE *out)
         json_array_append_new(warnings, json_string(comparison->lettered_warnings[i]));
 
     json_t *root = json_pack("{s:i}", "format", COMPARISON_FORMAT);
-    conclusion_put(root, &comparison->conclusion, sides);
+    conclusion_put(root, &comparison->conclusion, contest);
     json_object_update_new(root,
                            json_pack("{s:o, s:o, s:f, s:b}", "a", side_json(&sides[SIDE_A]), "b",
                                      side_json(&sides[SIDE_B]), "confidence", CONFIDENCE,
@@ -332,7 +321,7 @@ void comparison_write_json(struct comparison *comparison, FILE *out)
     json_object_set_new(root, "server", servers_comparison_json(sides));
     json_object_set_new(root, "differences", differences);
     json_object_set_new(root, "warnings", warnings);
-    json_object_set_new(root, "fail_if_worse", limit_json(comparison));
+    json_object_set_new(root, "fail_if_worse", gate_json(comparison->gate));
     json_object_set_new(root, "disclaimer", json_pack("s?", comparison->workload->disclaimer));
     json_dumpf(root, out, JSON_INDENT(2) | JSON_REAL_PRECISION(10));
     fputc('\n', out);

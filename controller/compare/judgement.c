@@ -34,9 +34,9 @@ static bool excludes_zero(struct difference difference)
     return difference.low > 0 || difference.high < 0;
 }
 
-double shared_confidence(size_t sharers)
+double shared_confidence(size_t comparison_count)
 {
-    return 1 - (1 - CONFIDENCE) / (double)sharers;
+    return 1 - (1 - CONFIDENCE) / (double)comparison_count;
 }
 
 // `is_open_ended` says that a side has only a lower bound, with no limit above it.
@@ -45,15 +45,17 @@ static struct judged_change judge_difference(struct difference difference, bool 
 {
     enum judgement judgement =
         difference.has_interval && !is_open_ended ? NO_CLEAR_DIFFERENCE : NOT_JUDGED;
+    if (judgement == NO_CLEAR_DIFFERENCE && (difference.high >= 1 || difference.low <= -0.5))
+        judgement = TOO_NOISY;
     if (excludes_zero(difference))
         judgement = (difference.change > 0) == higher_is_better ? BETTER : WORSE;
     return (struct judged_change){judgement, difference, false};
 }
 
 struct judged_change judge_change(struct figure_evidence a, struct figure_evidence b,
-                                  bool higher_is_better, size_t sharers)
+                                  bool higher_is_better, size_t comparison_count)
 {
-    double confidence = shared_confidence(sharers);
+    double confidence = shared_confidence(comparison_count);
     struct judged_change judged =
         judge_difference(evidence_difference(a, b, confidence), higher_is_better,
                          isinf(a.estimate.room_above + b.estimate.room_above));
@@ -68,9 +70,10 @@ struct judged_change judge_change(struct figure_evidence a, struct figure_eviden
     return judged;
 }
 
-struct judged_change judge_ratio(struct estimate ratio, bool higher_is_better, size_t sharers)
+struct judged_change judge_ratio(struct estimate ratio, bool higher_is_better,
+                                 size_t comparison_count)
 {
-    return judge_difference(difference_of_ratio(ratio, shared_confidence(sharers)),
+    return judge_difference(difference_of_ratio(ratio, shared_confidence(comparison_count)),
                             higher_is_better, isinf(ratio.room_above + ratio.room_below));
 }
 
@@ -84,15 +87,23 @@ struct judged_change judged_change_reversed(struct judged_change judged)
     return judged;
 }
 
-bool change_exceeds_limit(const struct judged_change *change, double limit_percent)
+double change_loss_factor(const struct judged_change *change, bool higher_is_better)
 {
-    return change->judgement == WORSE && 100 * fabs(change->difference.change) > limit_percent;
+    double ratio = 1 + change->difference.change;
+    return higher_is_better ? 1 / ratio : ratio;
+}
+
+bool change_is_suspect(const struct judged_change *change, bool higher_is_better)
+{
+    return change->judgement == TOO_NOISY &&
+           change_loss_factor(change, higher_is_better) >= LARGE_LOSS_FACTOR;
 }
 
 const char *judgement_name(enum judgement judgement)
 {
     static const char *const names[] = {[NOT_JUDGED] = "not judged",
                                         [NO_CLEAR_DIFFERENCE] = "no clear difference",
+                                        [TOO_NOISY] = "too noisy to tell",
                                         [BETTER] = "better",
                                         [WORSE] = "worse"};
     return names[judgement];

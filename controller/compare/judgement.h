@@ -3,9 +3,13 @@
 
 #include "controller/compare/statistics.h"
 
+// A loss by this factor counts even where the runs are too noisy to prove it.
+#define LARGE_LOSS_FACTOR 5.0
+
 enum judgement {
     NOT_JUDGED, // too few samples, or a lower bound that leaves it open
     NO_CLEAR_DIFFERENCE,
+    TOO_NOISY, // the noise allows no difference, but also twice or half the value
     BETTER,
     WORSE,
 };
@@ -26,15 +30,18 @@ struct judged_change {
 // `a` must have a positive value, here and below.
 struct difference evidence_difference(struct figure_evidence a, struct figure_evidence b,
                                       double confidence);
-// Among many figures, one often differs by chance, so `sharers` of them share one risk.
+// Among many figures, one often differs by chance, so `comparison_count` of them share one risk.
 struct judged_change judge_change(struct figure_evidence a, struct figure_evidence b,
-                                  bool higher_is_better, size_t sharers);
+                                  bool higher_is_better, size_t comparison_count);
 // The same for runs that were made in pairs; see estimate_of_ratio.
-struct judged_change judge_ratio(struct estimate ratio, bool higher_is_better, size_t sharers);
-double shared_confidence(size_t sharers);
+struct judged_change judge_ratio(struct estimate ratio, bool higher_is_better,
+                                 size_t comparison_count);
+double shared_confidence(size_t comparison_count);
 // A against B.
 struct judged_change judged_change_reversed(struct judged_change judged);
-// Whether it is worse, and by more than the limit.
-bool change_exceeds_limit(const struct judged_change *change, double limit_percent);
+// How many times worse B looks than A; below 1 if it looks better.
+double change_loss_factor(const struct judged_change *change, bool higher_is_better);
+// Whether B looks worse by LARGE_LOSS_FACTOR, in runs that are too noisy to prove it.
+bool change_is_suspect(const struct judged_change *change, bool higher_is_better);
 
 const char *judgement_name(enum judgement judgement);

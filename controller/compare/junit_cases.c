@@ -5,13 +5,14 @@
 
 static void add_figure(struct comparison *comparison, size_t figure, struct junit *junit)
 {
-    const struct figure_change *change = &comparison->changes[figure];
+    const struct listed_figure *listed = &comparison->contest.figures[figure];
+    bool fails = gate_fails_figure(comparison->gate, listed);
     struct figure_cells cells = comparison_cells(comparison, figure);
-    enum junit_outcome outcome = change->fails ? JUNIT_FAILED : JUNIT_PASSED;
-    junit_add(junit, SUITE, change->listed->key,
-              change->judged.judgement == NOT_JUDGED && !change->fails ? JUNIT_SKIPPED : outcome,
+    enum junit_outcome outcome = fails ? JUNIT_FAILED : JUNIT_PASSED;
+    junit_add(junit, SUITE, listed->key,
+              cells.judged.judgement == NOT_JUDGED && !fails ? JUNIT_SKIPPED : outcome,
               arena_format(&junit->arena, "%s: %s; from %s to %s, a change of %s (%s)",
-                           change->listed->title, judgement_name(change->judged.judgement),
+                           listed->title, judgement_name(cells.judged.judgement),
                            cells.values[SIDE_A].text, cells.values[SIDE_B].text, cells.change.text,
                            cells.interval.text));
 }
@@ -24,15 +25,16 @@ bool comparison_add_cases(struct comparison *comparison, struct junit *junit, st
 
     for (int side = 0; side < SIDES; side++) {
         const char *unsoundness = comparison->sides[side].unsoundness;
-        enum junit_outcome unsound = comparison->limit_note ? JUNIT_FAILED : JUNIT_SKIPPED;
+        enum junit_outcome unsound = comparison->gate ? JUNIT_FAILED : JUNIT_SKIPPED;
         junit_add(junit, SUITE, side == SIDE_A ? "sound: baseline" : "sound: candidate",
                   unsoundness ? unsound : JUNIT_PASSED,
                   unsoundness ? arena_format(&junit->arena, "unsound: %s", unsoundness)
                               : comparison_describe_side(comparison, side));
     }
-    for (size_t figure = 0; figure < comparison->figure_count; figure++)
-        if (comparison->changes[figure].is_shown &&
-            comparison->changes[figure].listed->rank == FIGURE_MAIN)
+    gate_add_case(junit, SUITE, comparison->gate);
+    const struct contest *contest = &comparison->contest;
+    for (size_t figure = 0; figure < contest->figure_count; figure++)
+        if (contest_shows(contest, figure) && contest->figures[figure].rank == FIGURE_MAIN)
             add_figure(comparison, figure, junit);
     return written;
 }

@@ -1,12 +1,13 @@
 #include "controller/compare/servers.h"
 
-#include "controller/compare/conclusion.h"
 #include "controller/compare/differences.h"
+#include "controller/compare/side.h"
+#include "controller/compare/wording.h"
 #include "controller/diagnosis/diagnosis.h"
 #include "controller/journal/result_values.h"
 
 #include <math.h>
-#include <string.h>
+#include <strings.h>
 
 enum {
     COMPARED_WAITS = 5
@@ -20,7 +21,8 @@ struct side_tally {
 
 static struct side_tally *find_tally(struct side_tally *list, const char *label)
 {
-    while (list && strcmp(list->label, label) != 0)
+    // PostgreSQL 17 changed the case of some waits' names: WALSync became WalSync.
+    while (list && strcasecmp(list->label, label) != 0)
         list = list->next;
     return list;
 }
@@ -99,7 +101,7 @@ static size_t largest_waits(const struct side *sides, size_t side_count,
             const struct side_server *server = &sides[side].server;
             for (const struct side_tally *wait = server->waits; wait; wait = wait->next) {
                 size_t at = 0;
-                while (at < count && strcmp(labels[at], wait->label) != 0)
+                while (at < count && strcasecmp(labels[at], wait->label) != 0)
                     at++;
                 double share = mean_share(server, wait->label);
                 if (at == count && share > largest) {

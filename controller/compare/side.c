@@ -74,18 +74,34 @@ bool side_run_is_whole(const char *folder, struct error *error)
     return is_whole;
 }
 
+// Those of the warm-up say nothing about the figures, but those of the drain hold up measured work.
+static void note_gaps(struct troubles *troubles, const struct summary *summary,
+                      const struct outage *gaps, size_t count, bool are_outages)
+{
+    for (const struct outage *gap = gaps; gap < gaps + count; gap++)
+        if (gap->end_ns > summary->from_ns &&
+            (!summary->header->window || gap->start_ns < summary->to_ns))
+            troubles_add_gap(troubles, clock_seconds(gap->end_ns - gap->start_ns), are_outages);
+}
+
 static void note_caveats(struct side *side, const struct summary *summary, const char *folder)
 {
     side->simulated |= summary->workload->simulated;
     struct verdict verdict = workload_verdict(summary);
     side->runs[side->run_count].is_sound = verdict.sound;
-    for (size_t i = 0; i < verdict.finding_count && !side->unsoundness; i++) {
-        const struct finding *finding = &verdict.findings[i];
-        if (finding->kind == FINDING_SOUND && finding->status == FINDING_FAIL)
-            side->unsoundness = arena_format(&side->arena, "in %s, %s", folder, finding->detail);
-    }
+    if (!verdict.sound && !side->unsoundness)
+        side->unsoundness =
+            arena_format(&side->arena, "in %s, %s", folder, verdict_unsoundness(&verdict));
     const struct finding *kept_up = verdict_finding(&verdict, "kept_up");
-    if (kept_up && kept_up->status == FINDING_WARN && !side->behind_rate)
+    struct troubles troubles = {.runs = 1,
+                                .behind_runs = kept_up && kept_up->status == FINDING_WARN,
+                                .failed_percent =
+                                    row_value(&failed_share_row, summary->measured).least};
+    const struct outages *outages = &summary->outages;
+    note_gaps(&troubles, summary, outages->stalls, outages->stall_count, false);
+    note_gaps(&troubles, summary, outages->merged, outages->count, true);
+    troubles_add(&side->troubles, troubles);
+    if (troubles.behind_runs > 0 && !side->behind_rate)
         side->behind_rate = arena_text(&side->arena, kept_up->detail);
     const struct finding *failed = verdict_finding(&verdict, "failed");
     if (failed->status == FINDING_WARN && !side->failures)
@@ -95,12 +111,13 @@ static void note_caveats(struct side *side, const struct summary *summary, const
         differences_beyond_drift(side->first->header, summary->header, &scratch);
     if (unlike && !side->unlike_repeats)
         side->unlike_repeats =
-            arena_format(&side->arena, "%s is %s in %s, but %s in %s", unlike->name,
+            arena_format(&side->arena, "%s%s is %s in %s, but %s in %s",
+                         strcmp(unlike->group, TABLES_GROUP) == 0 ? "the table " : "", unlike->name,
                          unlike->values[0], side->folders[0], unlike->values[1], folder);
     arena_clear(&scratch);
 }
 
-bool same_types(const struct summary *a, const struct summary *b)
+static bool same_types(const struct summary *a, const struct summary *b)
 {
     bool same = a->catalog->n_types == b->catalog->n_types &&
                 strcmp(a->catalog->workload, b->catalog->workload) == 0;
@@ -202,34 +219,33 @@ static void estimate_from_repeats(struct side *side)
     }
 }
 
-static void prepare_figures(struct side *side)
-{
-    const Pb__Workload *workload = side->first->workload;
-    side->whole = span_new(workload, !side->merges_types, 0, 0);
-    side->stage_count = workload->rate && workload->rate->is_staged ? workload->rate->n_stages : 0;
-    side->stages = arena_new(&side->arena, side->stage_count, sizeof(struct span *));
-    for (size_t i = 0; i < side->stage_count; i++)
-        side->stages[i] = span_new(workload, false, 0, 0);
-    if (side->list.count == 0)
-        side->list = figure_list_make(workload->catalog, workload_rules_of(side->first)->throughput,
-                                      side->merges_types, side->stage_count, &side->arena);
-    side->estimates = arena_new(&side->arena, side->list.count, sizeof *side->estimates);
-}
-
-bool side_load(struct side *side, const char *path, struct error *error)
+// Returns how many runs there are, or 0.
+static size_t load_first_run(struct side *side, const char *path, struct error *error)
 {
     side->name = text_make_printable(arena_text(&side->arena, path), false);
-    bool is_chosen = side->run_count > 0;
+    side->has_chosen_runs = side->run_count > 0;
     size_t found = find_runs(side, path);
     bool has_failed = false;
     side->first = load_run(side->folders[0], false, &has_failed, error);
     if (!side->first)
-        return false;
-    prepare_figures(side);
+        return 0;
+    const Pb__Workload *workload = side->first->workload;
+    side->whole = span_new(workload, true, 0, 0);
+    side->stage_count = workload->rate && workload->rate->is_staged ? workload->rate->n_stages : 0;
+    side->stages = arena_new(&side->arena, side->stage_count, sizeof(struct span *));
+    for (size_t i = 0; i < side->stage_count; i++)
+        side->stages[i] = span_new(workload, false, 0, 0);
+    return found;
+}
+
+static bool load_figures(struct side *side, size_t found, struct error *error)
+{
+    bool has_failed = false;
+    side->estimates = arena_new(&side->arena, side->list.count, sizeof *side->estimates);
     side->runs = arena_new(&side->arena, found, sizeof *side->runs);
     add_run(side, side->first);
     for (size_t run = 1; run < found; run++) {
-        bool is_last = run + 1 == found && !is_chosen;
+        bool is_last = run + 1 == found && !side->has_chosen_runs;
         struct summary *summary = load_run(side->folders[run], is_last, &has_failed, error);
         if (summary && !same_types(side->first, summary)) {
             summary_free(summary);
@@ -252,20 +268,64 @@ bool side_load(struct side *side, const char *path, struct error *error)
     return true;
 }
 
-static void free_figures(struct side *side)
+size_t side_find_type(const struct side *side, const char *key)
 {
-    span_free(side->whole);
-    for (size_t i = 0; i < side->stage_count; i++)
-        span_free(side->stages[i]);
-    summary_free(side->first);
+    const Pb__Catalog *catalog = side->first->catalog;
+    for (size_t type = 0; type < catalog->n_types; type++)
+        if (strcmp(catalog->types[type]->key, key) == 0)
+            return type;
+    return ALL_TYPES;
 }
 
-bool sides_load(struct side *sides, const char *const *paths, size_t count, struct error *error)
+// Gives a side the first one's list, with the types numbered as its own catalog has them.
+static void share_list(struct side *side, const struct side *first)
 {
-    bool must_merge = false;
+    const Pb__Catalog *catalog = first->first->catalog;
+    side->has_other_types = first->has_other_types;
+    side->list = first->list;
+    side->list.items =
+        arena_copy(&side->arena, first->list.items, first->list.count * sizeof *first->list.items);
+    for (size_t i = 0; i < side->list.count; i++) {
+        struct figure *figure = &side->list.items[i].figure;
+        if (figure->type < catalog->n_types)
+            figure->type = side_find_type(side, catalog->types[figure->type]->key);
+    }
+}
+
+static bool list_figures(struct side *sides, size_t count, const char *decide, struct error *error)
+{
+    const Pb__Catalog *catalog = sides->first->catalog;
+    bool is_common[MAX_TRANSACTION_TYPES];
+    for (size_t type = 0; type < catalog->n_types; type++) {
+        is_common[type] = true;
+        for (const struct side *side = sides; side < sides + count; side++) {
+            is_common[type] &= side_find_type(side, catalog->types[type]->key) != ALL_TYPES;
+            sides->has_other_types |=
+                !is_common[type] || side->first->catalog->n_types != catalog->n_types;
+        }
+    }
+    struct figure deciding;
+    struct figure_choice choice = {catalog, workload_rules_of(sides->first)->throughput,
+                                   sides->stage_count, sides->has_other_types ? is_common : NULL,
+                                   decide ? &deciding : NULL};
+    if (decide && !figure_to_decide(decide, catalog, choice.throughput, &deciding, error))
+        return false;
+    if (decide && deciding.type < catalog->n_types && !is_common[deciding.type])
+        return error_set(error, "--decide: only some of the sides ran %s; choose a figure of all",
+                         catalog->types[deciding.type]->key);
+    sides->list = figure_list_make(choice, &sides->arena);
+    for (size_t i = 1; i < count; i++)
+        share_list(&sides[i], sides);
+    return true;
+}
+
+bool sides_load(struct side *sides, const char *const *paths, size_t count, const char *decide,
+                struct error *error)
+{
+    size_t *found = arena_new(&sides->arena, count, sizeof *found);
     for (size_t i = 0; i < count; i++) {
-        sides[i].list = sides[0].list;
-        if (!side_load(&sides[i], paths[i], error))
+        found[i] = load_first_run(&sides[i], paths[i], error);
+        if (found[i] == 0)
             return false;
         const struct workload_rules *a = workload_rules_of(sides[0].first);
         const struct workload_rules *b = workload_rules_of(sides[i].first);
@@ -273,26 +333,23 @@ bool sides_load(struct side *sides, const char *const *paths, size_t count, stru
             return error_set(
                 error, "the workloads differ: %s has \"%s\" and %s has \"%s\"; give two of a kind",
                 paths[0], a->report->origin, paths[i], b->report->origin);
-        must_merge |= !same_types(sides[0].first, sides[i].first);
     }
-    for (size_t i = 0; must_merge && i < count; i++) {
-        struct side *side = &sides[i];
-        free_figures(side);
-        *side = (struct side){.label = side->label,
-                              .merges_types = true,
-                              .list = i > 0 ? sides[0].list : (struct figure_list){0},
-                              .run_count = side->run_count,
-                              .folders = side->folders,
-                              .left_out = side->left_out,
-                              .arena = side->arena};
-        if (!side_load(side, paths[i], error))
-            return false;
-    }
-    return true;
+    bool is_loaded = list_figures(sides, count, decide, error);
+    for (size_t i = 0; is_loaded && i < count; i++)
+        is_loaded = load_figures(&sides[i], found[i], error);
+    return is_loaded;
+}
+
+bool side_load(struct side *side, const char *path, struct error *error)
+{
+    return sides_load(side, &path, 1, NULL, error);
 }
 
 void side_fini(struct side *side)
 {
-    free_figures(side);
+    span_free(side->whole);
+    for (size_t i = 0; i < side->stage_count; i++)
+        span_free(side->stages[i]);
+    summary_free(side->first);
     arena_clear(&side->arena);
 }

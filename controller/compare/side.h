@@ -4,6 +4,7 @@
 
 #include "controller/compare/figure_list.h"
 #include "controller/compare/servers.h"
+#include "controller/compare/troubles.h"
 #include "controller/figures/summary.h"
 
 struct side_run {
@@ -15,11 +16,12 @@ struct side_run {
 struct side {
     const char *name;        // the path as given, made printable
     const char *label;       // what tables and sentences call it; its owner sets that
-    bool merges_types;       // set before side_load
-    struct figure_list list; // set before side_load to share another side's
+    bool has_other_types;    // than another side, so that only some figures are listed
+    struct figure_list list; // the same figures on every side, each by this side's own types
     // To choose the runs, set both before side_load.
     size_t run_count;
     const char **folders;
+    bool has_chosen_runs;
     struct side_run *runs;
     struct summary *first;
     bool simulated; // any of its runs
@@ -29,6 +31,7 @@ struct side {
     const char *left_out;
     const char *behind_rate;
     const char *failures; // that were allowed
+    struct troubles troubles;
 
     struct span *whole; // its runs together
     size_t stage_count; // of its first run's rate
@@ -40,8 +43,12 @@ struct side {
 
 // Fills an otherwise zeroed side. Call side_fini afterwards, also after failure.
 bool side_load(struct side *side, const char *path, struct error *error);
-// Loads each so that their figures match. False if their workloads differ.
-bool sides_load(struct side *sides, const char *const *paths, size_t count, struct error *error);
+// Loads each so that their figures match. False if their workloads differ, or if they lack the
+// figure whose key is `decide`, which may be NULL.
+bool sides_load(struct side *sides, const char *const *paths, size_t count, const char *decide,
+                struct error *error);
+// The index of a type in the side's catalog; ALL_TYPES if it has none of that key.
+size_t side_find_type(const struct side *side, const char *key);
 // What a listed figure is computed from; NULL for a stage that the side lacks.
 const struct span *side_span(const struct side *side, size_t figure);
 // Whether the run was neither cut off nor ended before its measured interval; if not, says why.
@@ -49,7 +56,6 @@ bool side_run_is_whole(const char *folder, struct error *error);
 // Sentences on what to beware of, in the arena. Returns how many.
 size_t sides_warnings(const struct side *sides, size_t count, const char ***warnings,
                       struct arena *arena);
-bool same_types(const struct summary *a, const struct summary *b);
 // Whether both runs have stages, and the same ones.
 bool same_stages(const struct summary *a, const struct summary *b);
 void side_fini(struct side *side);

@@ -114,7 +114,7 @@ static double area_up_to(double angle, double freedom)
 }
 
 // Newton's method. The density only falls, so no step goes too far.
-double student_t(double confidence, double freedom)
+static double find_student_t(double confidence, double freedom)
 {
     double whole = sqrt(M_PI) / 2 * exp(lgamma(freedom / 2) - lgamma((freedom + 1) / 2));
     double missing = confidence * whole, angle = 0;
@@ -122,12 +122,16 @@ double student_t(double confidence, double freedom)
         angle = fmin(angle + missing / density_at(angle, freedom), M_PI_2);
         missing = confidence * whole - area_up_to(angle, freedom);
     }
-    // Rounded up as release 0.1.0 did, so that a stored comparison comes out the same. Not far out
-    // in the tail, where a step is over 0.1% of t.
-    double step = ldexp(M_PI_2, -28);
-    if (M_PI_2 - angle > 1000 * step)
-        angle = ceil(angle / step) * step;
     return sqrt(freedom) * tan(angle);
+}
+
+// A study asks for the same one many thousand times in a row.
+double student_t(double confidence, double freedom)
+{
+    static _Thread_local double last_confidence, last_freedom, last_t;
+    if (confidence != last_confidence || fabs(freedom - last_freedom) > 1e-12)
+        last_t = find_student_t(last_confidence = confidence, last_freedom = freedom);
+    return last_t;
 }
 
 struct difference difference_between(struct estimate a, struct estimate b, double confidence)

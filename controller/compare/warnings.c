@@ -35,7 +35,10 @@ size_t sides_warnings(const struct side *sides, size_t count, const char ***warn
                       struct arena *arena)
 {
     size_t found = 0;
-    *warnings = arena_new(arena, count * WARNINGS_FOR_EACH_SIDE, sizeof **warnings);
+    size_t most = count * WARNINGS_FOR_EACH_SIDE;
+    for (size_t i = 0; i < count; i++)
+        most += sides[i].first->header->n_warnings;
+    *warnings = arena_new(arena, most, sizeof **warnings);
     for (const struct side *side = sides; side < sides + count; side++) {
         char *of_side[WARNINGS_FOR_EACH_SIDE] = {
             unlike_latencies(sides, side, arena),
@@ -51,6 +54,10 @@ size_t sides_warnings(const struct side *sides, size_t count, const char ***warn
         for (size_t i = 0; i < WARNINGS_FOR_EACH_SIDE; i++)
             if (of_side[i] != NULL)
                 (*warnings)[found++] = text_make_printable(of_side[i], false);
+        const Pb__Header *header = side->first->header;
+        for (size_t i = 0; i < header->n_warnings; i++)
+            (*warnings)[found++] = text_make_printable(
+                arena_format(arena, "In %s, %s.", side->label, header->warnings[i]), false);
     }
     return found;
 }

@@ -23,6 +23,7 @@ static const struct option_spec specs[] = {
      OPTION_FIELD(struct database_settings, password_command),
      .value_name = "CMD",
      .secret = true,
+     .scope = SCOPE_FLEET,
      .help = "a shell command that prints the password, such as a token that expires; it runs on "
              "this machine, every minute and when a login is refused"},
     {.name = "schema",

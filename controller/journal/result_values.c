@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <zlib.h>
 
 struct short_text timestamp_text(int64_t unix_ns)
 {
@@ -16,6 +17,20 @@ struct short_text timestamp_text(int64_t unix_ns)
     snprintf(result.text + length, sizeof result.text - length, ".%06dZ",
              (int)(time.tv_nsec / NS_PER_US));
     return result;
+}
+
+struct short_text script_fingerprint(const Pb__Script *script)
+{
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "%08lx",
+             crc32_z(0, script->text.data, script->text.len));
+    return result;
+}
+
+const char *text_at(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
 }
 
 void put_value(json_t *object, const char *key, json_t *value)

@@ -3,6 +3,7 @@
 
 #include "common/base/text.h"
 #include "common/measure/histogram.h"
+#include "run.pb-c.h"
 
 #include <jansson.h>
 
@@ -12,6 +13,10 @@ enum {
 
 // 2026-03-01T12:00:00.000000Z
 struct short_text timestamp_text(int64_t unix_ns);
+// What tells one text of a script from another: its CRC-32, in hexadecimal.
+struct short_text script_fingerprint(const Pb__Script *script);
+// "" unless the object has text under that key.
+const char *text_at(const json_t *object, const char *key);
 
 // Takes over `value`. Here and below, NULL and what JSON cannot hold, such as NAN, become null.
 void put_value(json_t *object, const char *key, json_t *value);

@@ -5,6 +5,7 @@
 #include "common/measure/tally.h"
 #include "common/tpcc/tpcc.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 enum {
@@ -74,13 +75,35 @@ static void upgrade_tally(Pb__Tally *tally, const Pb__Interval *interval, int64_
     }
 }
 
+static void mark_old_header(Pb__Header *header)
+{
+    static const char *const incidental[] = {"out",
+                                             "label",
+                                             "format",
+                                             "plain",
+                                             "progress",
+                                             "metrics",
+                                             "repeat",
+                                             "config",
+                                             "require",
+                                             "delivery-log",
+                                             "join-timeout",
+                                             "agent-timeout",
+                                             "report-per-command"};
+    header->workload->lacks_shares_and_parts = true;
+    for (size_t i = 0; i < header->n_settings; i++)
+        for (size_t j = 0; j < ARRAY_LENGTH(incidental); j++)
+            header->settings[i]->is_incidental |=
+                strcmp(header->settings[i]->name, incidental[j]) == 0;
+}
+
 void upgrade_record(struct journal_upgrade *upgrade, Pb__Record *record)
 {
     if (upgrade->format >= FIRST_FORMAT_WITH_WORK)
         return;
     if (record->kind_case == PB__RECORD__KIND_HEADER) {
         upgrade->load_end_ns = catalog_end_ns(record->header->workload);
-        record->header->workload->lacks_shares_and_parts = true;
+        mark_old_header(record->header);
     }
     if (record->kind_case == PB__RECORD__KIND_STOPPED)
         upgrade->load_end_ns = MIN(upgrade->load_end_ns, record->stopped->at_ns);

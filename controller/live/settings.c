@@ -9,6 +9,7 @@ static const struct option_spec specs[] = {
     {
         .name = "plain",
         OPTION_FIELD(struct view_settings, plain),
+        .is_incidental = true,
         .help = "print a line every few seconds instead of the live view, as without a terminal",
     },
     {
@@ -16,6 +17,7 @@ static const struct option_spec specs[] = {
         OPTION_FIELD(struct view_settings, line_period_ns),
         .min = 1,
         .max = MAX_PHASE_S,
+        .is_incidental = true,
         .help = "the same, with a line every T",
     },
     {0},

@@ -15,6 +15,8 @@ static const struct option_spec specs[] = {
      .value_name = "FORMAT",
      .fallback = "text",
      .choices = (const char *const[]){"text", "json", "markdown", "junit", NULL},
+     .scope = SCOPE_COMMAND,
+     .is_incidental = true,
      .help = "how to print the summary; junit is XML for a CI server, and not for search"},
     {.name = "require",
      OPTION_FIELD(struct output_settings, require),

@@ -322,6 +322,9 @@ static void put_setup(json_t *root, const struct summary *summary)
     put_settings(put_object(root, "tags"), header->tags, header->n_tags);
     put_text(root, "command", header->command);
     put_settings(put_object(root, "settings"), header->settings, header->n_settings);
+    json_t *warnings = put_array(root, "warnings");
+    for (size_t i = 0; i < header->n_warnings; i++)
+        json_array_append_new(warnings, json_string(header->warnings[i]));
     put_seconds(root, "warmup_s", workload->warmup_ns);
     put_count(root, "connections", header->connections);
     if (summary->end) {

@@ -328,6 +328,8 @@ void sections_head(struct report *report)
                         "Kind of run:", "%s. %s It did not aim at the standard.", kind->name,
                         kind->meaning);
     document->shown_in = IN_BOTH;
+    for (size_t i = 0; i < summary->header->n_warnings; i++)
+        document_banner(document, TONE_CAUTION, "Warning:", "%s.", summary->header->warnings[i]);
 }
 
 // The findings of one kind whose status lies from `best` to `worst`; no table if there are none.

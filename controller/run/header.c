@@ -124,9 +124,11 @@ static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint3
 
 struct setting_list {
     const struct run_settings *settings;
+    const struct invocation *invocation;
     Pb__Header *header;
     struct arena *arena;
     size_t capacity;
+    size_t resolved_count; // the first ones, which stand in for what was given
 };
 
 // --config must be able to read the list back.
@@ -156,26 +158,22 @@ static void add_setting(void *context, const char *name, const char *value)
     Pb__Setting *setting = message_new(list->arena, &pb__setting__descriptor);
     setting->name = arena_text(list->arena, name);
     setting->value = arena_text(list->arena, value);
+    const struct option_spec *spec = option_spec_of(list->invocation, name);
+    setting->is_incidental = spec && spec->is_incidental;
     header->settings[header->n_settings++] = setting;
 }
 
-// Takes the options that describe a run, but not twice: a resolved value came first.
 static void add_given_setting(void *context, const char *name, const char *value)
 {
-    static const struct option_binding bindings[] = {RUN_OPTION_BINDINGS(0), {0}};
-    const Pb__Header *header = ((struct setting_list *)context)->header;
-    if (strcmp(name, "tag") == 0) // a run made from settings.ini is of another commit
+    const struct setting_list *list = context;
+    // A run that is made from settings.ini is of another commit, so it must not get the tags.
+    if (option_spec_of(list->invocation, name)->scope >= SCOPE_VARIANT || strcmp(name, "tag") == 0)
         return;
-    for (size_t i = 0; i < header->n_settings; i++) {
-        if (strcmp(header->settings[i]->name, name) == 0)
+    for (size_t i = 0; i < list->resolved_count; i++) {
+        if (strcmp(list->header->settings[i]->name, name) == 0)
             return;
     }
-    for (const struct option_binding *binding = bindings; binding->group; binding++) {
-        for (const struct option_spec *spec = binding->group->specs; spec->name; spec++) {
-            if (strcmp(spec->name, name) == 0)
-                add_setting(context, name, value);
-        }
-    }
+    add_setting(context, name, value);
 }
 
 static void add_number(struct setting_list *list, const char *name, uint64_t value)
@@ -187,7 +185,7 @@ static void list_settings(Pb__Header *header, const struct run_settings *setting
                           const struct invocation *invocation, struct arena *arena)
 {
     const Pb__Workload *workload = header->workload;
-    struct setting_list list = {.settings = settings, .header = header, .arena = arena};
+    struct setting_list list = {settings, invocation, header, .arena = arena};
     if (!workload->script)
         add_number(&list, arena_format(arena, "%ss", workload->catalog->unit), workload->units);
     add_number(&list, "connections", header->connections);
@@ -203,6 +201,7 @@ static void list_settings(Pb__Header *header, const struct run_settings *setting
         const Pb__Setting *setting = settings->database.session_settings[i];
         add_setting(&list, "set", arena_format(arena, "%s=%s", setting->name, setting->value));
     }
+    list.resolved_count = header->n_settings;
     options_visit(invocation, add_given_setting, &list);
 }
 

@@ -62,7 +62,10 @@ static void record(void *context, const Pb__Record *entry)
     run_view_end_change(run->view);
     narration_take(&run->narration, entry);
     struct run_watcher watcher = run->request->watcher;
-    const char *reason = watcher.on_record ? watcher.on_record(watcher.context, entry) : NULL;
+    const char *reason =
+        watcher.on_record
+            ? watcher.on_record(watcher.context, result_summary(run->request->result), entry)
+            : NULL;
     if (reason && !run->hopeless_reason)
         run->hopeless_reason = text_format("%s", reason);
 }

@@ -7,7 +7,8 @@
 // Sees each record after the journal has. Returning a reason stops the run as hopeless; NULL lets
 // it go on.
 struct run_watcher {
-    const char *(*on_record)(void *context, const Pb__Record *record);
+    const char *(*on_record)(void *context, const struct summary *summary,
+                             const Pb__Record *record);
     void *context;
 };
 

@@ -44,6 +44,7 @@ static const struct option_spec phase_specs[] = {
 static const struct option_spec driving_specs[] = {
     {.name = "seed",
      OPTION_FIELD(struct run_settings, seed),
+     .scope = SCOPE_ROUND,
      .help = "give each terminal or client the same inputs as another run with this seed (default: "
              "random)"},
     {.name = "routing",
@@ -93,10 +94,12 @@ static const struct option_spec label_specs[] = {
     {.name = "label",
      OPTION_FIELD(struct run_settings, label),
      .value_name = "TEXT",
+     .is_incidental = true,
      .help = "a name for the run, shown in its reports"},
     {.name = "tag",
      OPTION_FIELD(struct run_settings, tags),
      .value_name = "KEY=VALUE",
+     .is_incidental = true,
      .help = "record a fact with the result, such as commit=4f2a9c1"},
     {0},
 };
@@ -105,6 +108,7 @@ static const struct option_spec metrics_specs[] = {
     {.name = "metrics",
      OPTION_FIELD(struct run_settings, metrics),
      .value_name = "HOST:PORT",
+     .is_incidental = true,
      .help = "serve Prometheus metrics there during the run"},
     {0},
 };
@@ -116,6 +120,16 @@ static const struct option_spec session_specs[] = {
      .adds_up = true,
      .help = "start every session with this setting of the server, such as work_mem=64MB, and "
              "verify that it took effect; repeat it for several"},
+    {0},
+};
+
+#define STUDY_ONLY(does) \
+    "only a study " does "; use `orderstorm study`, or move the line under [study]"
+
+const struct option_refusal study_option_refusals[] = {
+    {"fresh-copy", 0, STUDY_ONLY("copies the database, and this command would use the original")},
+    {"prepare-sql", 0, STUDY_ONLY("prepares a copy of the database")},
+    {"before", 0, STUDY_ONLY("runs a command before each run")},
     {0},
 };
 
@@ -303,6 +317,14 @@ static bool check_assignments(struct run_settings *settings, struct error *error
     for (size_t i = 0; i < assignments->count; i++) {
         if (!take_assignment(settings, assignments->items[i], error))
             return false;
+    }
+    for (size_t i = 0; i < settings->database.session_setting_count; i++) {
+        const char *name = settings->database.session_settings[i]->name;
+        if (!run_settings_use_scripts(settings) && strcasestr(name, "transaction_isolation"))
+            return error_set(error,
+                             "--set %s would have no effect, because TPC-C's transactions choose "
+                             "their own level; use --isolation instead",
+                             name);
     }
     return true;
 }

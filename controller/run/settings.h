@@ -41,7 +41,7 @@ struct run_settings {
     const char *metrics;
     const char *label;
     struct option_list tags;
-    struct option_list assignments; // of --set, which only commands with session_options have
+    struct option_list assignments; // of --set
     struct arena arena;
     struct rate_settings rate;
     struct tpcc_settings tpcc;
@@ -53,6 +53,9 @@ struct run_settings {
 
 extern const struct option_group phase_options, driving_options, fault_options, label_options,
     metrics_options, session_options;
+
+// Other commands that make runs must not pass over these in a settings file.
+extern const struct option_refusal study_option_refusals[];
 
 #define RUN_BINDING(group, offset, field)                         \
     {                                                             \

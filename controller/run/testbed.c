@@ -26,24 +26,39 @@ static void forget_survey(struct testbed *testbed)
     *testbed = (struct testbed){.fleet = testbed->fleet};
 }
 
-static bool check_replica(const struct testbed *testbed, uint32_t endpoint, struct error *error)
+// For a task whose only answer is whether it failed.
+static bool check_endpoint(const struct testbed *testbed, Pb__Task *task, uint32_t endpoint,
+                           struct error *error)
 {
-    Pb__Task *task = TASK(CHECK_REPLICA, check_replica, &(Pb__CheckReplica)PB__CHECK_REPLICA__INIT);
     task->endpoint = endpoint;
     task->timeout_ns = CHECK_TIMEOUT_NS;
     Pb__TaskResult *result =
         fleet_call(testbed->fleet, testbed->database, task, PB__TASK_RESULT__KIND__NOT_SET, error);
-    bool is_replica = result != NULL;
+    bool has_passed = result != NULL;
     message_free(result);
-    return is_replica;
+    return has_passed;
+}
+
+// Whether a session gets each --set, by the server's own word.
+static bool verify_session_settings(const struct testbed *testbed, struct error *error)
+{
+    const Pb__Database *database = testbed->database;
+    Pb__Task *task =
+        TASK(CHECK_SETTINGS, check_settings, &(Pb__CheckSettings)PB__CHECK_SETTINGS__INIT);
+    for (uint32_t i = 0;
+         database->n_session_settings > 0 && i < database->n_endpoints + database->n_replicas; i++)
+        if (!check_endpoint(testbed, task, i, error))
+            return false;
+    return true;
 }
 
 static bool describe_replicas(struct testbed *testbed, struct error *error)
 {
+    Pb__Task *task = TASK(CHECK_REPLICA, check_replica, &(Pb__CheckReplica)PB__CHECK_REPLICA__INIT);
     for (uint32_t i = 0; i < testbed->database->n_replicas; i++) {
         uint32_t endpoint = (uint32_t)testbed->server_count + i;
         testbed->replicas[i] =
-            check_replica(testbed, endpoint, error)
+            check_endpoint(testbed, task, endpoint, error)
                 ? fleet_describe_server(testbed->fleet, testbed->database, endpoint, error)
                 : NULL;
         if (!testbed->replicas[i])
@@ -63,7 +78,7 @@ bool testbed_survey(struct testbed *testbed, const struct run_settings *settings
         return true;
 
     testbed->database = database_message(&settings->database, &testbed->arena, error);
-    if (!testbed->database)
+    if (!testbed->database || !verify_session_settings(testbed, error))
         return false;
     size_t endpoint_count = testbed->database->n_endpoints;
     testbed->servers = arena_new(&testbed->arena, endpoint_count + testbed->database->n_replicas,

@@ -22,7 +22,7 @@ struct testbed {
 // Starts the fleet and surveys the database. Call testbed_close afterwards, also after failure.
 bool testbed_open(struct testbed *testbed, const struct run_settings *settings,
                   struct error *error);
-// Looks at the servers and the data, afresh if it has done so before.
+// Looks at the servers and the data, afresh if it has done so before, and verifies each --set.
 bool testbed_survey(struct testbed *testbed, const struct run_settings *settings,
                     struct error *error);
 void testbed_warn_of_poolers(const struct testbed *testbed);

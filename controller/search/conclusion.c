@@ -105,6 +105,47 @@ static const char *advice_on_pool(struct search *search, const struct search_ste
                         remedy);
 }
 
+// The passing steps with the least and the most of the varied setting.
+static void find_ends(const struct search *search, const struct search_step **least,
+                      const struct search_step **most)
+{
+    for (const struct search_step *step = search->steps; step < search->steps + search->step_count;
+         step++) {
+        if (step->outcome != STEP_PASSED)
+            continue;
+        *least = !*least || step->load < (*least)->load ? step : *least;
+        *most = !*most || step->load > (*most)->load ? step : *most;
+    }
+}
+
+static const char *findings_of_sweep(struct search *search)
+{
+    struct arena *arena = &search->arena;
+    const char *name = search->bounds.varied->name, *found = "";
+    const struct search_step *least = NULL, *most = NULL;
+    find_ends(search, &least, &most);
+    if (least != most)
+        found = arena_format(
+            arena, "From --%s %g to %g, throughput went from %s to %s, and p99 from %s to %s. ",
+            name, least->load, most->load, search_throughput_text(search, least),
+            search_throughput_text(search, most),
+            value_text(IN_MICROSECONDS, least->all_us.p99).text,
+            value_text(IN_MICROSECONDS, most->all_us.p99).text);
+    const struct search_step *failed = NULL;
+    size_t failures = 0;
+    for (size_t i = search->step_count; i-- > 0;) {
+        failed = search->steps[i].outcome != STEP_PASSED ? &search->steps[i] : failed;
+        failures += search->steps[i].outcome != STEP_PASSED;
+    }
+    if (!failed)
+        return arena_format(arena, "%sEvery step passed.", found);
+    return arena_format(arena, "%s%zu of the %zu steps failed. With --%s %g, %s.%s", found,
+                        failures, search->step_count, name, failed->load, failed->reason,
+                        clients_ran_out(search) ? " The clients ran out in some steps, so the peak "
+                                                  "may lie higher: add agents."
+                                                : "");
+}
+
 static const char *advice_of(struct search *search, const struct decision *decision)
 {
     switch (decision->ending) {
@@ -126,9 +167,7 @@ static const char *advice_of(struct search *search, const struct decision *decis
                "come from the load, so the database's limit is not known. Remove the cause; the "
                "same command with the same --out carries on.";
     case ENDING_SWEPT:
-        return clients_ran_out(search) ? "The sweep is complete, but the clients ran out in some "
-                                         "steps, so the peak may lie higher: add agents."
-                                       : "The sweep is complete.";
+        return findings_of_sweep(search);
     default:
         return "The search is unfinished. The same command with the same --out carries on.";
     }

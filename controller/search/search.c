@@ -4,7 +4,7 @@
 #include "common/base/interrupt.h"
 #include "common/base/log.h"
 #include "controller/journal/folder.h"
-#include "controller/run/run.h"
+#include "controller/series/series.h"
 #include "controller/workloads/workloads.h"
 
 #include <math.h>
@@ -155,7 +155,7 @@ static void announce(const struct search *search)
                  search->folder);
 }
 
-static bool settle(const struct search *search, struct error *error)
+static bool pause_between_steps(const struct search *search, struct error *error)
 {
     if (search->settle_ns > 0)
         log_info("Letting the database settle for %s", text_duration(search->settle_ns).text);
@@ -174,39 +174,59 @@ static const char *name_step(struct search *search)
     }
 }
 
-struct watched_step {
-    const struct criteria *criteria;
-    const struct summary *summary;
+struct stepping {
+    struct search *search;
+    struct search_step step; // the latest; without a folder before the first
+    struct run_settings settings;
+    bool is_repeat; // of a step that was disturbed
 };
 
-static const char *watch_step(void *context, const Pb__Record *record)
+static const char *watch_step(void *context, const struct summary *summary,
+                              const Pb__Record *record)
 {
-    const struct watched_step *step = context;
-    return record->kind_case == PB__RECORD__KIND_INTERVAL
-               ? criteria_why_hopeless(step->criteria, step->summary)
-               : NULL;
+    return record->kind_case == PB__RECORD__KIND_INTERVAL ? criteria_why_hopeless(context, summary)
+                                                          : NULL;
 }
 
-// A lost agent or a lasting error says nothing about the load.
-static bool check_judgeable(const struct summary *summary, struct error *error)
+static bool begin_step(void *context, struct series_turn *turn, struct error *error)
 {
-    struct verdict verdict = workload_verdict(summary);
-    const struct finding *agents = verdict_finding(&verdict, "agents");
-    if (agents->status == FINDING_FAIL)
-        return error_set(error, "%s", agents->detail);
-    bool dropped = summary->stopped && summary->stopped->cause == PB__STOP_CAUSE__HOPELESS;
-    return summary->complete || dropped ||
-           error_set(error, "%s", verdict_finding(&verdict, "complete")->detail);
+    struct stepping *stepping = context;
+    struct search *search = stepping->search;
+    struct decision decision = search_decision(search);
+    bool is_first = !stepping->step.folder;
+    if (decision.ending != ENDING_NONE)
+        return true;
+    stepping->step = decision.next;
+    stepping->step.folder = name_step(search);
+    if (!is_first && !pause_between_steps(search, error))
+        return false;
+    enum step_purpose purpose = stepping->step.purpose;
+    stepping->settings = settings_of_step(search, &stepping->step);
+    log_info("%s (%s)", stepping->step.folder, step_purpose_names[purpose]);
+    *turn = (struct series_turn){
+        arena_format(&search->arena, "%s/%s", search->folder, stepping->step.folder),
+        &stepping->settings, search->invocation, .is_surveyed = is_first};
+    if (purpose != STEP_SWEEP && purpose != STEP_PROBE)
+        turn->watcher = (struct run_watcher){watch_step, &search->criteria};
+    return true;
 }
 
 // A step that was disturbed is not counted the first time, and so is run again.
-static void record_step(struct search *search, struct search_step step,
-                        const struct summary *summary, bool is_repeat)
+static enum exit_status record_step(void *context, const struct result *result, const char *flaw,
+                                    struct error *error)
 {
-    criteria_judge(&search->criteria, summary, &step, &search->arena);
-    if (step.outcome == STEP_DISTURBED && !is_repeat) {
+    struct stepping *stepping = context;
+    struct search *search = stepping->search;
+    struct search_step step = stepping->step;
+    if (flaw) {
+        error_set(error, "%s", flaw);
+        return STATUS_FAILED;
+    }
+    criteria_judge(&search->criteria, result_summary(result), &step, &search->arena);
+    stepping->is_repeat = step.outcome == STEP_DISTURBED && !stepping->is_repeat;
+    if (stepping->is_repeat) {
         log_info("%s says nothing about the load, and is repeated: %s", step.folder, step.reason);
-        return;
+        return STATUS_DONE;
     }
     *search_add_step(search) = step;
     if (step.outcome == STEP_NOT_JUDGED)
@@ -215,49 +235,22 @@ static void record_step(struct search *search, struct search_step step,
         log_info("%s passed with %s", step.folder, search_throughput_text(search, &step));
     else
         log_info("%s failed: %s", step.folder, step.reason);
+    return save(search, error) ? STATUS_DONE : STATUS_FAILED;
 }
 
-static enum exit_status take_step(struct search *search, const struct testbed *testbed,
-                                  struct search_step step, bool is_repeat, struct error *error)
+static enum exit_status name_failed_step(void *context, enum exit_status status,
+                                         struct error *error)
 {
-    step.folder = name_step(search);
-    struct result *result =
-        result_create(arena_format(&search->arena, "%s/%s", search->folder, step.folder), error);
-    if (!result)
-        return STATUS_FAILED;
-    struct run_settings settings = settings_of_step(search, &step);
-    log_info("%s (%s)", step.folder, step_purpose_names[step.purpose]);
-
-    struct watched_step watched = {&search->criteria, result_summary(result)};
-    struct run_request request = {&settings, search->invocation, result, {0}};
-    if (step.purpose != STEP_SWEEP && step.purpose != STEP_PROBE)
-        request.watcher = (struct run_watcher){watch_step, &watched};
-    enum exit_status status = run_execute(testbed, &request, error).status;
-    if (status == STATUS_DONE && !check_judgeable(result_summary(result), error))
-        status = STATUS_FAILED;
-    if (status == STATUS_DONE)
-        record_step(search, step, result_summary(result), is_repeat);
-    else if (status != STATUS_INTERRUPTED)
-        error_wrap(error, "%s", step.folder);
-    result_free(result);
+    if (status != STATUS_DONE && !interrupt_requested())
+        error_wrap(error, "%s", ((struct stepping *)context)->step.folder);
     return status;
 }
 
-enum exit_status runner_search(struct search *search, struct testbed *testbed, struct error *error)
+enum exit_status search_take_steps(struct search *search, struct testbed *testbed,
+                                   struct error *error)
 {
     announce(search);
-    bool is_repeat = false;
-    for (bool is_first = true; save(search, error); is_first = false) {
-        struct decision decision = search_decision(search);
-        if (decision.ending != ENDING_NONE)
-            return STATUS_DONE;
-        if (!is_first && (!settle(search, error) || !testbed_survey(testbed, search->run, error)))
-            break;
-        size_t counted = search->step_count;
-        enum exit_status status = take_step(search, testbed, decision.next, is_repeat, error);
-        if (status != STATUS_DONE)
-            return status;
-        is_repeat = search->step_count == counted;
-    }
-    return STATUS_FAILED;
+    struct stepping stepping = {.search = search};
+    struct series_hooks series = {&stepping, begin_step, record_step, name_failed_step};
+    return save(search, error) ? series_make_runs(&series, testbed, error) : STATUS_FAILED;
 }

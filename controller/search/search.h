@@ -14,7 +14,7 @@ struct search {
     const struct invocation *invocation;
     const struct run_settings *run; // what every step starts from
     struct require_scope scope;     // the workload's rules and catalog
-    uint32_t most_units;            // that a step may have
+    uint32_t most_units;            // that a step may have; 0 for any number
     struct criteria criteria;
     struct search_bounds bounds;
     struct sweep sweep; // without values in a search
@@ -62,14 +62,16 @@ void search_write_document(struct search *search, enum document_format format, F
 // search.json: the answer, and what a search needs in order to resume. docs/capacity.md has the
 // keys.
 #define SEARCH_FILE "search.json"
+#define SEARCH_FORMAT 1
 
 // The caller checks `out` for errors.
 void search_json_write(struct search *search, FILE *out);
 // Takes over the steps of the search in the folder, judging each afresh from its journal. Refuses a
 // search that had other settings or another database.
-bool search_json_resume(struct search *search, struct error *error);
+bool search_json_resume(struct search *search, json_t *root, struct error *error);
 
 // Takes a search through its steps on a testbed, and keeps its folder up to date after each.
 // STATUS_DONE once the search has an ending. A step that is cut short is not counted, so that the
 // search can resume with it.
-enum exit_status runner_search(struct search *search, struct testbed *testbed, struct error *error);
+enum exit_status search_take_steps(struct search *search, struct testbed *testbed,
+                                   struct error *error);

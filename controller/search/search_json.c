@@ -2,17 +2,13 @@
 
 #include "common/measure/catalog.h"
 #include "controller/journal/result_values.h"
+#include "controller/series/resume.h"
 
 #include <fnmatch.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <zlib.h>
-
-enum {
-    SEARCH_FORMAT = 1
-};
 
 static const char *const ending_names[] = {
     [ENDING_NONE] = "unfinished",           [ENDING_DATABASE] = "database",
@@ -21,56 +17,13 @@ static const char *const ending_names[] = {
     [ENDING_INCONCLUSIVE] = "inconclusive",
 };
 
-// Steps stay comparable when only these change: a resumed search may have another fleet, say.
-static bool may_change(const char *name)
-{
-    return option_group_has(&fleet_options, name) || option_group_has(&view_options, name) ||
-           option_group_has(&label_options, name) || option_group_has(&metrics_options, name) ||
-           option_group_has(&tpcc_log_options, name) || strcmp(name, "out") == 0 ||
-           strcmp(name, "format") == 0 || strcmp(name, "settle") == 0;
-}
-
-static void add_setting(void *settings, const char *name, const char *value)
-{
-    if (may_change(name))
-        return;
-    const char *earlier = json_string_value(json_object_get(settings, name));
-    char *joined = earlier ? text_format("%s, %s", earlier, value) : text_format("%s", value);
-    json_object_set_new(settings, name, json_string(text_make_printable(joined, false)));
-    free(joined);
-}
-
-// Not an option: it shows whether a file was edited since the search began.
-#define SCRIPT_CHECKSUMS "script-crc32"
-
-static void add_script_checksums(json_t *settings, const Pb__ScriptSettings *scripts)
-{
-    for (size_t i = 0; i < scripts->n_scripts; i++) {
-        ProtobufCBinaryData text = scripts->scripts[i]->text;
-        char *checksum = text_format("%08lx", crc32_z(0, text.data, text.len));
-        add_setting(settings, SCRIPT_CHECKSUMS, checksum);
-        free(checksum);
-    }
-}
-
 static json_t *settings_json(const struct search *search)
 {
-    json_t *settings = json_object();
-    options_visit(search->invocation, add_setting, settings);
-    const char *name;
-    json_t *value;
-    void *next;
-    json_object_foreach_safe(settings, next, name, value)
-    {
-        if (!run_settings_have_option(search->run, name))
-            json_object_del(settings, name);
-    }
+    json_t *settings = series_settings(search->invocation, search->run, false);
     if (search->sweep.count > 0 || !search_varies_rate(search))
         json_object_del(settings, "vary"); // it says what would hold without it
     if (search->database[0])
-        add_setting(settings, "db", search->database);
-    if (run_settings_use_scripts(search->run))
-        add_script_checksums(settings, search->run->script.message);
+        series_settings_add(settings, "db", search->database);
     return settings;
 }
 
@@ -143,40 +96,6 @@ void search_json_write(struct search *search, FILE *out)
     json_decref(root);
 }
 
-static const char *first_difference(json_t *settings, json_t *others)
-{
-    for (void *at = json_object_iter(settings); at; at = json_object_iter_next(settings, at)) {
-        const char *name = json_object_iter_key(at);
-        if (!json_equal(json_object_iter_value(at), json_object_get(others, name)))
-            return name;
-    }
-    return NULL;
-}
-
-static bool check_settings(const struct search *search, json_t *earlier, struct error *error)
-{
-    json_t *wanted = settings_json(search);
-    // An option that an earlier release did not have was at its default.
-    const char *key;
-    json_t *value;
-    void *next;
-    json_object_foreach_safe(wanted, next, key,
-                             value) if (!json_object_get(earlier, key) && strcmp(key, "db") != 0 &&
-                                        !option_was_given(search->invocation, key))
-        json_object_del(wanted, key);
-    const char *name = first_difference(wanted, earlier);
-    name = name ? name : first_difference(earlier, wanted);
-    const char *had = name ? json_string_value(json_object_get(earlier, name)) : NULL;
-    if (name && strcmp(name, SCRIPT_CHECKSUMS) == 0)
-        error_set(error, "a script's text has changed since it began; restore the text, or choose "
-                         "another --out");
-    else if (name)
-        error_set(error, "it had %s--%s%s%s; give the same settings, or choose another --out",
-                  had ? "" : "no ", name, had ? " " : "", had ? had : "");
-    json_decref(wanted);
-    return !name;
-}
-
 // The disturbance may be over, or the fleet may have grown. In that case a widening takes the steps
 // that it repeated with it.
 static void forget_if_worth_repeating(struct search *search)
@@ -203,7 +122,7 @@ static bool check_step(const struct search *search, const struct summary *summar
         (purpose == STEP_PROBE) != wants_probe ||
         (summary->offered != NULL) != (search_has_rate(search) && !wants_probe))
         return error_set(error, "%s is not a step of this search; choose another --out", folder);
-    return summary->workload->units <= search->most_units ||
+    return search->most_units == 0 || summary->workload->units <= search->most_units ||
            error_set(error, "%s has %s %ss, above the upper bound of %s; choose another --out",
                      folder, text_count(summary->workload->units).text, search->scope.catalog->unit,
                      text_count(search->most_units).text);
@@ -247,26 +166,15 @@ static bool resume_step(struct search *search, json_t *entry, struct error *erro
     return fits;
 }
 
-static bool resume_from(struct search *search, json_t *root, struct error *error)
+bool search_json_resume(struct search *search, json_t *root, struct error *error)
 {
-    json_int_t format = json_integer_value(json_object_get(root, "format"));
-    if (format > SEARCH_FORMAT)
-        return error_set(error, "it has format %lld, which needs a newer orderstorm", format);
     json_t *steps = json_object_get(root, "steps");
-    json_t *settings = json_object_get(root, "settings");
-    if (format < 1 || !json_is_array(steps) || !json_is_object(settings))
-        return error_set(error, SEARCH_FILE " is damaged; choose another --out");
-    bool going = check_settings(search, settings, error);
+    json_t *earlier = json_object_get(root, "settings"), *wanted = settings_json(search);
+    bool going = json_is_array(steps) && json_is_object(earlier)
+                     ? series_settings_match(search->invocation, earlier, wanted, error)
+                     : error_set(error, SEARCH_FILE " is damaged; choose another --out");
+    json_decref(wanted);
     for (size_t i = 0; going && i < json_array_size(steps); i++)
         going = resume_step(search, json_array_get(steps, i), error);
-    return going;
-}
-
-bool search_json_resume(struct search *search, struct error *error)
-{
-    json_t *root =
-        json_load_file(arena_format(&search->arena, "%s/" SEARCH_FILE, search->folder), 0, NULL);
-    bool resumed = resume_from(search, root, error);
-    json_decref(root);
-    return resumed || error_wrap(error, "cannot resume the search in %s", search->folder);
+    return going || error_wrap(error, "cannot resume the search in %s", search->folder);
 }

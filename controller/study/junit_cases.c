@@ -6,13 +6,13 @@
 static void add_figure(const struct study_findings *findings, size_t variant, size_t figure,
                        const char *suite, struct junit *junit)
 {
-    struct judged_change judged = study_judge(findings, 0, variant, figure);
+    struct judged_change judged = contest_judge(&findings->contest, 0, variant, figure);
     bool is_unsound = findings->sides[0].unsoundness || findings->sides[variant].unsoundness;
     double change = judged.difference.change;
-    junit_add(junit, suite, findings->figures[figure].key,
+    junit_add(junit, suite, findings->contest.figures[figure].key,
               is_unsound || judged.judgement == NOT_JUDGED ? JUNIT_SKIPPED : JUNIT_PASSED,
               arena_format(&junit->arena, "%s: %s; a change of %s against %s (%s)",
-                           findings->figures[figure].title,
+                           findings->contest.figures[figure].title,
                            is_unsound ? "unsound" : judgement_name(judged.judgement),
                            isnan(change) ? "-" : comparison_change_text(change).text,
                            findings->sides[0].label,
@@ -30,7 +30,9 @@ void study_add_cases(const struct study_findings *findings, struct junit *junit)
         const char *suite = arena_format(&junit->arena, "variant %s", side->label);
         junit_add(junit, suite, "sound", side->unsoundness ? JUNIT_FAILED : JUNIT_PASSED,
                   side->unsoundness);
-        for (size_t figure = 0; variant > 0 && figure < HEADLINE_FIGURES; figure++)
-            add_figure(findings, variant, side->list.headline[figure], suite, junit);
+        for (size_t figure = 0; variant > 0 && figure < side->list.count; figure++)
+            if (figure == findings->contest.deciding ||
+                contest_is_headline(&findings->contest, figure))
+                add_figure(findings, variant, figure, suite, junit);
     }
 }

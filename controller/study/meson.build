@@ -1,5 +1,6 @@
 controller_sources += files(
   'before.c',
+  'fingerprints.c',
   'junit_cases.c',
   'order.c',
   'plan.c',

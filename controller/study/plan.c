@@ -1,31 +1,50 @@
 #include "controller/study/plan.h"
 
 #include "common/base/parse.h"
+#include "controller/compare/figure_list.h"
 
 #include <inttypes.h>
-#include <mbedtls/md.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 enum {
     MAX_VARIANTS = 26,
     MAX_VARIANT_NAME_BYTES = 100,
     MAX_ROUNDS = 1000,
+    FEWEST_DEFAULT_ROUNDS = 3,
+    MOST_DEFAULT_ROUNDS = 6,
 };
 
-static const struct option_spec before_specs[] = {
+static const struct option_spec variant_specs[] = {
+    {.name = "description",
+     OPTION_FIELD(struct study_settings, description),
+     .value_name = "TEXT",
+     .scope = SCOPE_VARIANT,
+     .is_incidental = true,
+     .help = "what the study or the variant tests, for the reader of its page"},
+    {.name = "prepare-sql",
+     OPTION_FIELD(struct study_settings, prepare_sql),
+     .value_name = "SQL",
+     .is_code = true,
+     .adds_up = true,
+     .scope = SCOPE_VARIANT,
+     .help = "with --fresh-copy, run this in each run's copy first, such as a CREATE INDEX"},
     {.name = "before",
      OPTION_FIELD(struct study_settings, before),
      .value_name = "COMMAND",
      .secret = true,
-     .is_command = true,
+     .is_code = true,
+     .scope = SCOPE_VARIANT,
      .help = "a shell command that runs on this machine before each run, such as a restart"},
     {.name = "before-timeout",
      OPTION_FIELD(struct study_settings, before_timeout_ns),
      .fallback = "10m",
      .min = 0.1,
      .max = MAX_PHASE_S,
+     .is_incidental = true,
+     .scope = SCOPE_VARIANT,
      .help = "wait this long for that command, and as long again for the server"},
     {0},
 };
@@ -41,38 +60,53 @@ static const struct option_spec rule_specs[] = {
 static const struct option_spec whole_specs[] = {
     {.name = "repeat",
      OPTION_FIELD(struct study_settings, repeat),
-     .fallback = "3",
      .min = 1,
      .max = MAX_ROUNDS,
-     .help = "the rounds, in each of which every variant runs once; raise it to add rounds to a "
-             "finished study"},
+     .scope = SCOPE_COMMAND,
+     .is_incidental = true,
+     .help =
+         "the rounds, in each of which every variant runs once; raise it to add rounds to a "
+         "finished study (default: 4 for two variants, one for each of 3 to 6, and otherwise 3)"},
+    {.name = "decide",
+     OPTION_FIELD(struct study_settings, decide),
+     .value_name = "FIGURE",
+     .scope = SCOPE_COMMAND,
+     .is_incidental = true,
+     .help = DECIDE_HELP},
     {.name = "fresh-copy",
      OPTION_FIELD(struct study_settings, fresh_copy),
+     .scope = SCOPE_COMMAND,
      .help = "give each run its own copy of the database, and never write to the original"},
     {.name = "out",
      OPTION_FIELD(struct study_settings, out),
      .value_name = "DIR",
+     .scope = SCOPE_COMMAND,
+     .is_incidental = true,
      .help = "the study's folder; a study that is there goes on (default: results/study-NAME, for "
              "the file NAME.ini)"},
     {.name = "dry-run",
      OPTION_FIELD(struct study_settings, dry_run),
+     .scope = SCOPE_COMMAND,
+     .is_incidental = true,
      .help = "check every variant and print the expected time, but run nothing"},
     {.name = "format",
      OPTION_FIELD(struct study_settings, format),
      .value_name = "FORMAT",
      .fallback = "text",
      .choices = (const char *const[]){"text", "markdown", "json", "junit", NULL},
+     .scope = SCOPE_COMMAND,
+     .is_incidental = true,
      .help = "how to print the result"},
     {0},
 };
 
-static const struct option_group before_options = {"Study", before_specs};
+static const struct option_group variant_options = {"Study", variant_specs};
 static const struct option_group rule_options = {"Study", rule_specs};
 static const struct option_group whole_options = {"Study", whole_specs};
 
 const struct option_binding study_bindings[] = {
     {&whole_options, 0},
-    {&before_options, 0},
+    {&variant_options, 0},
     {&rule_options, 0},
     {&session_options, offsetof(struct study_settings, run)},
     RUN_OPTION_BINDINGS(offsetof(struct study_settings, run)),
@@ -117,66 +151,34 @@ static bool check_names(const struct option_list *names, struct arena *arena, st
     return true;
 }
 
-// NULL if variants may differ in the option.
-static const char *reason_to_share(const char *name)
-{
-    if (option_group_has(&fleet_options, name) || strcmp(name, "password-command") == 0)
-        return "one fleet makes all the runs of a study";
-    if (strcmp(name, "seed") == 0)
-        return "the variants of a round share its seed";
-    return option_group_has(&whole_options, name) ? "it applies to the whole study" : NULL;
-}
+// NULL where variants may differ.
+static const char *const reasons_to_share[] = {
+    [SCOPE_ROUND] = "the variants of a round share its seed",
+    [SCOPE_FLEET] = "one fleet makes all the runs of a study",
+    [SCOPE_COMMAND] = "it applies to the whole study",
+};
 
-static bool list_changes(const struct invocation *invocation, struct option_list *changes,
+static bool list_changes(const struct invocation *invocation, struct study_variant *outline,
                          struct arena *arena, struct error *error)
 {
+    struct option_list *changes = &outline->changes;
     changes->items = arena_new(arena, invocation->value_count + 1, sizeof(char *));
     for (struct given_option given = {0}; options_next_given(invocation, &given);) {
         if (!given.is_from_variant)
             continue;
-        const char *reason = reason_to_share(given.name);
+        const char *reason = reasons_to_share[given.spec->scope];
         if (reason)
             return error_set(
                 error,
                 "%s cannot differ between variants, since %s; move it to the top of the file",
                 given.place, reason);
-        changes->items[changes->count++] = arena_format(
-            arena, "%s = %s", given.name, given.spec->secret ? "(not shown)" : given.value);
+        if (strcmp(given.name, "description") == 0)
+            outline->description = given.value;
+        else
+            changes->items[changes->count++] = arena_format(
+                arena, "%s = %s", given.name, given.spec->secret ? "(not shown)" : given.value);
     }
     return true;
-}
-
-static void add_to_digest(void *text, const char *name, const char *value)
-{
-    bool is_incidental =
-        option_group_has(&whole_options, name) || option_group_has(&before_options, name) ||
-        option_group_has(&view_options, name) || option_group_has(&metrics_options, name) ||
-        strcmp(name, "join-timeout") == 0 || strcmp(name, "agent-timeout") == 0;
-    // A script counts by its text, since its path depends on where the study was started.
-    if (!is_incidental && strcmp(name, "script") != 0)
-        text_add(text, "%s=%s\n", name, value);
-}
-
-static const char *digest_of(const struct planned_variant *variant, struct arena *arena)
-{
-    const struct study_settings *settings = &variant->settings;
-    struct text text = {0};
-    text_add(&text, "%d %d %zu %zu\n", settings->fresh_copy, settings->before != NULL,
-             settings->run.database.endpoints.count, settings->run.database.replicas.count);
-    options_visit(&variant->invocation, add_to_digest, &text);
-    const Pb__ScriptSettings *scripts = settings->run.script.message;
-    for (size_t i = 0; scripts && i < scripts->n_scripts; i++) {
-        text_add(&text, "\n@%" PRIu32 "\n", settings->run.script.weights[i]);
-        text_add_bytes(&text, scripts->scripts[i]->text.data, scripts->scripts[i]->text.len);
-    }
-    unsigned char digest[32] = {0};
-    mbedtls_md(mbedtls_md_info_from_type(MBEDTLS_MD_SHA256), (unsigned char *)text.bytes,
-               text.length, digest);
-    free(text.bytes);
-    char *hex = arena_new(arena, 2 * sizeof digest + 1, 1);
-    for (size_t i = 0; i < sizeof digest; i++)
-        snprintf(hex + 2 * i, 3, "%02x", digest[i]);
-    return hex;
 }
 
 static bool check_variant(struct planned_variant *variant, struct error *error)
@@ -187,9 +189,24 @@ static bool check_variant(struct planned_variant *variant, struct error *error)
         return false;
     if (!run->label)
         run->label = variant->name;
+    if (variant->settings.prepare_sql.count > 0 && !variant->settings.fresh_copy)
+        return error_set(error, "prepare-sql would change the database for every later run; add "
+                                "--fresh-copy, so that it runs in a copy");
+    struct require_scope scope = run_settings_require_scope(run);
+    struct figure deciding;
+    if (variant->settings.decide && !figure_to_decide(variant->settings.decide, scope.catalog,
+                                                      scope.workload->throughput, &deciding, error))
+        return false;
     return !variant->settings.fresh_copy || run->simulated_ns == 0 ||
            error_set(error,
                      "--simulate has no database to copy; leave out --fresh-copy or --simulate");
+}
+
+// In a multiple of the number of variants, each takes each place equally often.
+static size_t default_rounds(size_t variant_count)
+{
+    size_t balanced = roundup((size_t)FEWEST_DEFAULT_ROUNDS, variant_count);
+    return balanced <= MOST_DEFAULT_ROUNDS ? balanced : FEWEST_DEFAULT_ROUNDS;
 }
 
 // "a/b.ini" gives "b".
@@ -227,19 +244,21 @@ bool study_plan_init(struct study_plan *plan, const struct invocation *invocatio
         .title = common->run.label ? common->run.label : stem,
         .variant_count = count,
         .variants = outlines,
-        .rounds = common->repeat,
+        .description = common->description,
+        .prepare_sql = common->prepare_sql,
+        .decide = common->decide,
+        .rounds = common->repeat > 0 ? common->repeat : default_rounds(count),
         .has_fresh_copies = common->fresh_copy,
     };
     for (size_t i = 0; i < count; i++) {
         struct planned_variant *variant = &plan->variants[i];
         variant->name = outlines[i].name = invocation->variants.items[i];
         if (!options_of_variant(&variant->invocation, invocation, i, &variant->settings, error) ||
-            !list_changes(&variant->invocation, &outlines[i].changes, arena, error))
+            !list_changes(&variant->invocation, &outlines[i], arena, error))
             return false;
         if (!check_variant(variant, error))
             return error_wrap(error, "%s: [variant %s]", path, variant->name);
         outlines[i].has_before = variant->settings.before != NULL;
-        variant->digest = digest_of(variant, arena);
     }
     return true;
 }
@@ -261,8 +280,7 @@ void planned_variant_use_seed(struct planned_variant *variant, uint64_t seed)
     struct text command = {0};
     text_add(&command, "orderstorm run");
     for (struct given_option given = {0}; options_next_given(&variant->invocation, &given);) {
-        if (option_group_has(&whole_options, given.name) ||
-            option_group_has(&before_options, given.name) || strcmp(given.name, "seed") == 0 ||
+        if (given.spec->scope >= SCOPE_VARIANT || given.spec->scope == SCOPE_ROUND ||
             !run_settings_have_option(run, given.name))
             continue;
         text_add(&command, " --%s", given.name);

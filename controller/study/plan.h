@@ -6,11 +6,14 @@
 
 struct study_settings {
     struct run_settings run;
+    const char *description;
+    struct option_list prepare_sql;
     const char *before;
     int64_t before_timeout_ns;
     // The rest is the same for all variants.
     const char *out;
-    uint64_t repeat;
+    uint64_t repeat; // 0 for the default
+    const char *decide;
     bool fresh_copy;
     bool dry_run;
     int format; // enum study_format
@@ -22,7 +25,6 @@ struct planned_variant {
     const char *name;
     struct study_settings settings;
     struct invocation invocation;
-    const char *digest; // of what its runs depend on, secrets aside
 };
 
 struct study_plan {

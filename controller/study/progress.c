@@ -3,38 +3,31 @@
 #include "common/base/log.h"
 #include "common/base/random.h"
 #include "controller/journal/result_values.h"
+#include "controller/study/fingerprints.h"
+#include "controller/workloads/workloads.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #define FILE_NAME "study.progress.json"
-#define BEGIN_ANOTHER "begin another study with --out DIR"
 
 enum {
-    PROGRESS_FORMAT = 1,
+    PROGRESS_FORMAT = 2,
+    DEFAULT_ROUNDS_OF_FORMAT_1 = 3,
     TOKEN_DIGITS = 16,
 };
 
 static json_t *variant_entry(const struct study_progress *progress, size_t variant)
 {
-    return json_array_get(json_object_get(progress->root, "variants"), variant);
+    return json_array_get(json_object_get(progress->folder.state, "variants"), variant);
 }
 
 // Maps "run-1" to whether it passed.
 static json_t *runs_of(const struct study_progress *progress, size_t variant)
 {
     return json_object_get(variant_entry(progress, variant), "runs");
-}
-
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
 }
 
 static struct short_text run_name(size_t round)
@@ -44,37 +37,18 @@ static struct short_text run_name(size_t round)
     return name;
 }
 
-static bool lock_folder(struct study_progress *progress, struct error *error)
+static bool check_progress(struct study_progress *progress, struct error *error)
 {
-    const char *folder = progress->plan->outline.folder;
-    progress->lock_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (progress->lock_fd >= 0 && flock(progress->lock_fd, LOCK_EX | LOCK_NB) == 0)
-        return true;
-    if (errno == EWOULDBLOCK)
-        return error_set(error, "another study is running in %s; wait for it, or " BEGIN_ANOTHER,
-                         folder);
-    return error_set(error, "cannot lock %s: %s; choose another folder with --out", folder,
-                     strerror(errno));
-}
-
-static bool read_progress(struct study_progress *progress, const char *path, struct error *error)
-{
-    json_error_t fault;
-    progress->root = json_load_file(path, 0, &fault);
-    if (!progress->root)
-        return error_set(error, "cannot read %s: %s; " BEGIN_ANOTHER, path, fault.text);
-    if (json_integer_value(json_object_get(progress->root, "format")) > PROGRESS_FORMAT)
-        return error_set(
-            error, "%s is from a newer orderstorm; resume with that, or " BEGIN_ANOTHER, path);
-    const char *token = text_at(progress->root, "token");
-    size_t count = json_array_size(json_object_get(progress->root, "variants"));
+    const json_t *root = progress->folder.state;
+    const char *token = text_at(root, "token");
+    size_t count = json_array_size(json_object_get(root, "variants"));
     bool is_whole = count > 0 && strspn(token, "0123456789abcdef") == TOKEN_DIGITS &&
-                    !token[TOKEN_DIGITS] &&
-                    json_is_integer(json_object_get(progress->root, "first_seed"));
+                    !token[TOKEN_DIGITS] && json_is_integer(json_object_get(root, "first_seed"));
     for (size_t i = 0; i < count; i++)
         is_whole &= json_is_object(runs_of(progress, i));
     progress->is_saved = is_whole;
-    return is_whole || error_set(error, "%s is damaged; " BEGIN_ANOTHER, path);
+    return is_whole || error_set(error, "%s/" FILE_NAME " is damaged; " SERIES_BEGIN_ANOTHER,
+                                 progress->folder.path);
 }
 
 static bool has_any_run(const struct study_progress *progress)
@@ -89,9 +63,9 @@ static void begin_afresh(struct study_progress *progress)
 {
     const struct study_plan *plan = progress->plan;
     const struct run_settings *first = &plan->variants[0].settings.run;
-    put_count(progress->root, "first_seed",
+    put_count(progress->folder.state, "first_seed",
               first->seed_given ? first->seed : (uint32_t)random_unpredictable());
-    json_t *entries = put_array(progress->root, "variants");
+    json_t *entries = put_array(progress->folder.state, "variants");
     for (size_t i = 0; i < plan->outline.variant_count; i++) {
         json_t *entry = append_object(entries);
         put_text(entry, "name", plan->variants[i].name);
@@ -99,54 +73,120 @@ static void begin_afresh(struct study_progress *progress)
     }
 }
 
-// A variant without a finished run may change, so that a mistake in it can be mended.
-static bool match_variants(struct study_progress *progress, struct error *error)
+static bool has_same_variants(const struct study_progress *progress, struct error *error)
 {
     const struct study_plan *plan = progress->plan;
-    size_t count = plan->outline.variant_count;
-    for (size_t i = 0; i < count; i++) {
-        const struct planned_variant *variant = &plan->variants[i];
-        json_t *entry = variant_entry(progress, i);
-        if (strcmp(text_at(entry, "name"), variant->name) != 0 || variant_entry(progress, count))
-            return error_set(error,
-                             "the study in %s has other variants, or another order of them; undo "
-                             "that change to resume it, or " BEGIN_ANOTHER,
-                             plan->outline.folder);
-        if (json_object_size(runs_of(progress, i)) > 0 &&
-            strcmp(text_at(entry, "digest"), variant->digest) != 0)
-            return error_set(error,
-                             "the settings or scripts of variant \"%s\" have changed since its "
-                             "runs in %s, whose settings.ini says what they were; undo the change "
-                             "to resume, or " BEGIN_ANOTHER,
-                             variant->name, plan->outline.folder);
-        put_text(entry, "digest", variant->digest);
-    }
-    return true;
+    bool are_same = !variant_entry(progress, plan->outline.variant_count);
+    for (size_t i = 0; i < plan->outline.variant_count; i++)
+        are_same &=
+            strcmp(text_at(variant_entry(progress, i), "name"), plan->variants[i].name) == 0;
+    return are_same || error_set(error,
+                                 "the study in %s has other variants, or another order of them; "
+                                 "undo that change to resume it, or " SERIES_BEGIN_ANOTHER,
+                                 plan->outline.folder);
 }
 
-bool study_progress_open(struct study_progress *progress, const struct study_plan *plan,
+// A smaller --repeat must not replace the result with one that leaves finished rounds out.
+static void fit_rounds(struct study_progress *progress, bool is_of_format_1)
+{
+    struct study_outline *outline = &progress->plan->outline;
+    json_t *root = progress->folder.state;
+    if (is_of_format_1 && has_any_run(progress))
+        put_flag(root, "has_old_default_rounds", true);
+    if (progress->plan->common->repeat == 0 && json_object_get(root, "has_old_default_rounds"))
+        outline->rounds = DEFAULT_ROUNDS_OF_FORMAT_1;
+    for (;; outline->rounds++)
+        for (size_t variant = 0; variant < outline->variant_count; variant++)
+            if (!study_run_is_finished(progress, variant, outline->rounds))
+                return;
+}
+
+// An unsound run allows no conclusion, however many rounds follow it.
+static void forget_if_unsound(struct study_progress *progress, size_t variant, size_t round)
+{
+    if (!study_run_is_finished(progress, variant, round) ||
+        study_run_passed(progress, variant, round))
+        return;
+    const char *path = study_run_path(progress, variant, round);
+    struct summary *summary = summary_load(path, &(struct error){0});
+    if (!summary)
+        return;
+    struct verdict verdict = workload_verdict(summary);
+    if (!verdict.sound) {
+        json_object_set_new_nocheck(progress->unsound, path,
+                                    json_string(verdict_unsoundness(&verdict)));
+        json_object_del(runs_of(progress, variant), run_name(round).text);
+    }
+    summary_free(summary);
+}
+
+static json_t *settings_of(struct study_progress *progress, const struct planned_variant *variant)
+{
+    const struct study_settings *given = &variant->settings;
+    json_t *settings = series_settings(&variant->invocation, &given->run, true);
+    put_text(settings, "fresh-copy", given->fresh_copy ? "yes" : "no");
+    if (given->before)
+        put_text(settings, "before",
+                 fingerprint_of_command(given->before, progress->token, &progress->arena));
+    if (given->run.database.replicas.count > 0)
+        put_text(
+            settings, "replica",
+            arena_format(&progress->arena, "(%zu of them)", given->run.database.replicas.count));
+    return settings;
+}
+
+// A variant without a finished run may change, so that a mistake in it can be mended.
+static bool match_variant(struct study_progress *progress, size_t index, struct error *error)
+{
+    const struct planned_variant *variant = &progress->plan->variants[index];
+    json_t *entry = variant_entry(progress, index);
+    json_t *earlier = json_object_get(entry, "settings"), *wanted = settings_of(progress, variant);
+    bool matches = json_object_size(runs_of(progress, index)) == 0;
+    if (!matches && earlier)
+        matches = series_settings_match(&variant->invocation, earlier, wanted, error);
+    else if (!matches)
+        matches =
+            strcmp(text_at(entry, "digest"), fingerprint_of_format_1(variant, &progress->arena)) ==
+                0 ||
+            error_set(
+                error,
+                "its settings or scripts have changed since its runs, whose "
+                "settings.ini says what they were; undo the change, or " SERIES_BEGIN_ANOTHER);
+    put_value(entry, "settings", wanted);
+    json_object_del(entry, "digest");
+    return matches || error_wrap(error, "cannot resume variant \"%s\" of the study in %s",
+                                 variant->name, progress->folder.path);
+}
+
+bool study_progress_open(struct study_progress *progress, struct study_plan *plan,
                          struct error *error)
 {
-    *progress = (struct study_progress){.plan = plan, .lock_fd = -1};
-    const char *path = arena_format(&progress->arena, "%s/" FILE_NAME, plan->outline.folder);
-    if ((access(path, F_OK) != 0 &&
-         !folder_claim(&progress->folder, plan->outline.folder, error)) ||
-        !lock_folder(progress, error))
+    *progress = (struct study_progress){.plan = plan, .unsound = json_object()};
+    struct series_folder *folder = &progress->folder;
+    if (!series_folder_open(folder, plan->outline.folder, FILE_NAME, PROGRESS_FORMAT, error) ||
+        (folder->state && !check_progress(progress, error)))
         return false;
-    if (access(path, F_OK) != 0) {
-        progress->root = json_object();
-        put_count(progress->root, "format", PROGRESS_FORMAT);
-        put_text(progress->root, "token",
-                 arena_format(&progress->arena, "%016" PRIx64, random_unpredictable()));
-    } else if (!read_progress(progress, path, error)) {
-        return false;
-    }
+    bool is_of_format_1 = json_integer_value(json_object_get(folder->state, "format")) == 1;
+    if (!folder->state)
+        folder->state =
+            json_pack("{s:i, s:s}", "format", PROGRESS_FORMAT, "token",
+                      arena_format(&progress->arena, "%016" PRIx64, random_unpredictable()));
+    put_count(folder->state, "format", PROGRESS_FORMAT);
     if (!has_any_run(progress))
         begin_afresh(progress);
-    progress->token = text_at(progress->root, "token");
+    progress->token = text_at(folder->state, "token");
     progress->first_seed =
-        (uint64_t)json_integer_value(json_object_get(progress->root, "first_seed"));
-    return match_variants(progress, error);
+        (uint64_t)json_integer_value(json_object_get(folder->state, "first_seed"));
+    if (!has_same_variants(progress, error))
+        return false;
+    fit_rounds(progress, is_of_format_1);
+    for (size_t variant = 0; variant < plan->outline.variant_count; variant++) {
+        for (size_t round = 0; round < plan->outline.rounds; round++)
+            forget_if_unsound(progress, variant, round);
+        if (!match_variant(progress, variant, error))
+            return false;
+    }
+    return true;
 }
 
 // On disk before it replaces the older file, since only the token finds a copy that was left.
@@ -159,17 +199,15 @@ static bool write_progress(void *root, FILE *out, struct error *error)
 bool study_progress_save(struct study_progress *progress, struct error *error)
 {
     bool saved = folder_replace_file(progress->plan->outline.folder, FILE_NAME, write_progress,
-                                     progress->root, error);
+                                     progress->folder.state, error);
     progress->is_saved |= saved;
     return saved;
 }
 
 void study_progress_close(struct study_progress *progress)
 {
-    folder_release(&progress->folder);
-    if (progress->lock_fd >= 0)
-        close(progress->lock_fd);
-    json_decref(progress->root);
+    series_folder_close(&progress->folder);
+    json_decref(progress->unsound);
     arena_clear(&progress->arena);
 }
 
@@ -207,35 +245,61 @@ bool study_note_database(struct study_progress *progress, size_t variant, const 
     const char *earlier = text_at(entry, "database");
     const char *now = text_make_printable(arena_text(&progress->arena, addresses), false);
     if (json_object_size(runs_of(progress, variant)) > 0 && earlier[0] && strcmp(earlier, now) != 0)
-        return error_set(
-            error,
-            "its runs in %s went to %s, not to %s; give that database to resume, or " BEGIN_ANOTHER,
-            progress->plan->outline.folder, earlier, now);
+        return error_set(error,
+                         "its runs in %s went to %s, not to %s; give that database to resume, "
+                         "or " SERIES_BEGIN_ANOTHER,
+                         progress->plan->outline.folder, earlier, now);
     put_text(entry, "database", now);
     return true;
 }
 
-static int remove_entry(const char *path, const struct stat *status __attribute__((unused)),
-                        int kind __attribute__((unused)), struct FTW *place __attribute__((unused)))
+// The new name is none of a repeat, so `compare` and `report` pass over it.
+static bool set_aside(struct study_progress *progress, size_t variant, size_t round,
+                      struct error *error)
 {
-    return remove(path);
+    struct arena *arena = &progress->arena;
+    const char *path = study_run_path(progress, variant, round), *aside;
+    size_t number = 0;
+    do
+        aside = arena_format(arena, "%s.set-aside-%zu", path, ++number);
+    while (access(aside, F_OK) == 0);
+    if (rename(path, aside) != 0)
+        return error_set(error, "cannot rename %s, which does not count: %s; move it away", path,
+                         strerror(errno));
+    const char *unsoundness = json_string_value(json_object_get(progress->unsound, path));
+    log_info("%s %s and does not count; it is now %s", path,
+             unsoundness ? "is unsound" : "did not finish", aside);
+    if (!unsoundness)
+        return true;
+    json_t *list = json_object_get(progress->folder.state, "unsound_runs");
+    json_t *item = append_object(list ? list : put_array(progress->folder.state, "unsound_runs"));
+    put_text(item, "folder", aside + strlen(progress->plan->outline.folder) + 1);
+    put_text(item, "reason", unsoundness);
+    json_object_del(progress->unsound, path);
+    return true;
 }
 
-bool study_set_aside_unfinished(struct study_progress *progress, struct error *error)
+bool study_set_runs_aside(struct study_progress *progress, struct error *error)
 {
     const struct study_outline *outline = &progress->plan->outline;
-    const char *aside = arena_format(&progress->arena, "%s/.unfinished", outline->folder);
-    for (size_t variant = 0; variant < outline->variant_count; variant++) {
-        for (size_t round = 0; round < outline->rounds; round++) {
-            const char *path = study_run_path(progress, variant, round);
-            if (study_run_is_finished(progress, variant, round) || access(path, F_OK) != 0)
-                continue;
-            nftw(aside, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-            if (rename(path, aside) != 0)
-                return error_set(error, "cannot move the unfinished run %s aside: %s; remove it",
-                                 path, strerror(errno));
-            log_info("%s did not finish and does not count; it is now %s", path, aside);
-        }
-    }
-    return true;
+    for (size_t variant = 0; variant < outline->variant_count; variant++)
+        for (size_t round = 0; round < outline->rounds; round++)
+            if (!study_run_is_finished(progress, variant, round) &&
+                access(study_run_path(progress, variant, round), F_OK) == 0 &&
+                !set_aside(progress, variant, round, error))
+                return false;
+    return study_progress_save(progress, error);
+}
+
+struct option_list study_remade_runs(struct study_progress *progress)
+{
+    const json_t *runs = json_object_get(progress->folder.state, "unsound_runs");
+    struct option_list list = {
+        arena_new(&progress->arena, json_array_size(runs) + 1, sizeof(char *)),
+        json_array_size(runs)};
+    for (size_t i = 0; i < list.count; i++)
+        list.items[i] = arena_format(
+            &progress->arena, "A run was unsound and was made again: %s. It is kept in %s.",
+            text_at(json_array_get(runs, i), "reason"), text_at(json_array_get(runs, i), "folder"));
+    return list;
 }

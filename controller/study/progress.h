@@ -1,25 +1,23 @@
-// A study's folder, held by one process at a time, and what resuming needs: progress.json there.
+// A study's folder, and what resuming needs: study.progress.json there.
 #pragma once
 
-#include "controller/journal/folder.h"
+#include "controller/series/resume.h"
 #include "controller/study/plan.h"
 
-#include <jansson.h>
-
 struct study_progress {
-    const struct study_plan *plan;
+    struct study_plan *plan;
     const char *token;   // marks the study's copies of the database
     uint64_t first_seed; // each later round takes the next number
-    json_t *root;
-    struct folder folder;
-    int lock_fd;
+    struct series_folder folder;
+    json_t *unsound; // maps the path of each run that is to be made again to the reason
     bool is_saved;
     struct arena arena;
 };
 
 // Begins a study or takes up the one in the plan's folder, and refuses one whose runs had other
-// settings. Call study_progress_close afterwards, also after failure.
-bool study_progress_open(struct study_progress *progress, const struct study_plan *plan,
+// settings. It fits the plan's rounds to those that were made. An unsound run no longer counts as
+// finished. Call study_progress_close afterwards, also after failure.
+bool study_progress_open(struct study_progress *progress, struct study_plan *plan,
                          struct error *error);
 bool study_progress_save(struct study_progress *progress, struct error *error);
 // Removes the folder again if it was made and never saved to.
@@ -35,5 +33,7 @@ bool study_note_run(struct study_progress *progress, size_t variant, size_t roun
 // False if the variant's earlier runs went to other addresses.
 bool study_note_database(struct study_progress *progress, size_t variant, const char *addresses,
                          struct error *error);
-// Moves the folder of any run that did not finish to FOLDER/.unfinished, replacing an older one.
-bool study_set_aside_unfinished(struct study_progress *progress, struct error *error);
+// Renames the folder of each run that does not count as finished, and saves. It deletes nothing.
+bool study_set_runs_aside(struct study_progress *progress, struct error *error);
+// A sentence for each unsound run that was ever set aside.
+struct option_list study_remade_runs(struct study_progress *progress);

@@ -28,6 +28,7 @@ static void put_variant(json_t *object, const struct study_findings *findings, s
     const struct side *side = &findings->sides[variant];
     struct arena arena = {0};
     put_text(object, "name", given->name);
+    put_text(object, "description", given->description);
     json_t *changes = put_array(object, "changes");
     for (size_t i = 0; i < given->changes.count; i++)
         json_array_append_new(changes, json_string(text_make_printable(
@@ -40,17 +41,17 @@ static void put_variant(json_t *object, const struct study_findings *findings, s
                  arena_format(&arena, "%s/run-%zu", given->name, findings->rounds[run]));
         put_flag(item, "sound", side->runs[run].is_sound);
         for (size_t i = 0; i < HEADLINE_FIGURES; i++)
-            put_figure(item, findings->figures[side->list.headline[i]].key,
+            put_figure(item, findings->contest.figures[side->list.headline[i]].key,
                        estimate_value(side->runs[run].figures[side->list.headline[i]]), false);
     }
     json_t *figures = put_object(object, "figures");
     for (size_t figure = 0; figure < side->list.count; figure++) {
-        if (!study_is_headline(findings, figure) && !study_is_detail(findings, figure))
+        if (!contest_shows(&findings->contest, figure))
             continue;
-        json_t *item = put_object(figures, findings->figures[figure].key);
-        put_figure(item, "value", study_value(findings, variant, figure), false);
+        json_t *item = put_object(figures, findings->contest.figures[figure].key);
+        put_figure(item, "value", contest_value(&findings->contest, variant, figure), false);
         if (variant > 0)
-            put_change(item, study_judge(findings, 0, variant, figure));
+            put_change(item, contest_judge(&findings->contest, 0, variant, figure));
     }
     put_value(object, "server", side_server_json(&side->server));
     struct setting_difference *list;
@@ -78,8 +79,9 @@ static void write_json(const struct study_findings *findings, FILE *out)
 {
     json_t *root = json_object();
     put_count(root, "format", STUDY_JSON_FORMAT);
-    conclusion_put(root, &findings->conclusion, findings->sides);
+    conclusion_put(root, &findings->conclusion, &findings->contest);
     put_text(root, "title", findings->outline->title);
+    put_text(root, "description", findings->outline->description);
     put_flag(root, "sound", all_sound(findings));
     put_number(root, "confidence", CONFIDENCE);
     put_count(root, "rounds", findings->round_count);

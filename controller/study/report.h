@@ -7,6 +7,7 @@
 
 struct study_variant {
     const char *name;           // also its folder's
+    const char *description;    // may be NULL
     struct option_list changes; // its section's lines, without secrets: "set = work_mem=64MB"
     bool has_before;
 };
@@ -15,10 +16,14 @@ struct study_variant {
 struct study_outline {
     const char *folder;
     const char *title;
+    const char *description;        // may be NULL
+    struct option_list prepare_sql; // that all variants have
+    const char *decide;             // the key of a figure; NULL for the default
     size_t variant_count;
     const struct study_variant *variants;
     size_t rounds; // planned; a round that some variant lacks is left out, and named
     bool has_fresh_copies;
+    struct option_list remade; // a sentence for each unsound run that was made again
 };
 
 // A warning if only some variants have a "before" command, or else NULL.

@@ -4,19 +4,85 @@
 #include "controller/workloads/workloads.h"
 
 #include <math.h>
+#include <string.h>
 
 static struct short_text mean_cell(const struct study_findings *findings, size_t variant,
                                    size_t figure)
 {
-    struct figure_value value = study_value(findings, variant, figure);
-    value.least *= 1 + 1e-12; // a geometric mean of equal values can fall just short of them
-    return value_cell(findings->figures[figure].figure.row->unit, value);
+    return value_cell(findings->contest.figures[figure].figure.row->unit,
+                      contest_value(&findings->contest, variant, figure));
+}
+
+// "PostgreSQL 15.4", without the platform and the compiler.
+static const char *short_version(const char *version, struct arena *arena)
+{
+    size_t length = strcspn(version, " ");
+    length += version[length] ? 1 + strcspn(version + length + 1, " ,") : 0;
+    return length > 0 ? arena_format(arena, "%.*s", (int)length, version) : "of an unknown version";
+}
+
+static void add_workload(struct document *document, const struct study_findings *findings)
+{
+    const struct summary *first = findings->sides->first;
+    const Pb__Workload *workload = first->workload;
+    const Pb__Header *header = first->header;
+    struct arena *arena = &document->arena;
+    char **mix = arena_new(arena, workload->n_deck, sizeof *mix);
+    double weights = 0;
+    size_t count = 0;
+    for (size_t type = 0; type < workload->n_deck; type++)
+        weights += workload->deck[type];
+    for (size_t type = 0; type < workload->n_deck; type++)
+        if (workload->deck[type] > 0)
+            mix[count++] = arena_format(arena, "%s (%.3g%%)", first->catalog->types[type]->title,
+                                        100 * workload->deck[type] / weights);
+    document_paragraph(
+        document, "Each run of %s measured for %s, with %s connection%s: %s. It ran %s.%s%s%s",
+        findings->sides->label, text_duration(llround(first->measured_s) * NS_PER_S).text,
+        text_count(header->connections).text, text_plural(header->connections),
+        workload_rules_of(first)->report->describe_settings(first, arena),
+        count == 1 && workload->n_deck == 1 ? first->catalog->types[0]->title
+                                            : arena_join(arena, mix, count),
+        header->n_servers > 0 ? " The server was " : "",
+        header->n_servers > 0 ? short_version(header->servers[0]->version, arena) : "",
+        header->n_servers > 0 ? "." : "");
+    for (size_t i = 0; i < findings->outline->prepare_sql.count; i++)
+        document_paragraph(document, "Every copy was prepared with: %s",
+                           findings->outline->prepare_sql.items[i]);
+}
+
+static void add_variants(struct document *document, const struct study_findings *findings)
+{
+    document_section(document, "variants", "What was tested");
+    if (findings->outline->description)
+        document_paragraph(document, "%s", findings->outline->description);
+    add_workload(document, findings);
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct study_variant *variant = &findings->outline->variants[i];
+        const char *changes =
+            variant->changes.count > 0
+                ? arena_join(&document->arena, (char *const *)variant->changes.items,
+                             variant->changes.count)
+                : "no changes";
+        document_item(document, "%s%s: %s%s%s", findings->sides[i].label,
+                      i == 0 ? " (the baseline)" : "",
+                      variant->description ? variant->description : "",
+                      variant->description ? "; " : "", changes);
+    }
+    document->shown_in = IN_PAGE;
+    const Pb__Workload *workload = findings->sides->first->workload;
+    for (size_t i = 0; workload->script && i < workload->script->n_scripts; i++) {
+        ProtobufCBinaryData text = workload->script->scripts[i]->text;
+        document_fold(document, "The script %s", workload->catalog->types[i]->title);
+        document_code(document, arena_format(&document->arena, "%.*s", (int)text.len, text.data));
+        document_end_fold(document);
+    }
+    document->shown_in = IN_BOTH;
 }
 
 static void add_head(struct document *document, const struct study_findings *findings)
 {
     const struct study_outline *outline = findings->outline;
-    const struct summary *first = findings->sides->first;
     document->page_title = outline->title;
     document->page_subtitle =
         arena_format(&document->arena, "%zu variants, %zu round%s; %s", findings->count,
@@ -29,46 +95,63 @@ static void add_head(struct document *document, const struct study_findings *fin
     document->shown_in = IN_SUMMARY;
     document_heading(document, "%s: %s", outline->title, document->page_subtitle);
     document->shown_in = IN_BOTH;
-    document_section(document, "variants", "Variants");
-    document_paragraph(document, "Settings: %s; %s measured in each run of %s.",
-                       workload_rules_of(first)->report->describe_settings(first, &document->arena),
-                       text_duration(llround(first->measured_s) * NS_PER_S).text,
-                       findings->sides->label);
-    for (size_t i = 0; i < findings->count; i++) {
-        const struct option_list *changes = &outline->variants[i].changes;
-        document_item(document, "%s: %s", findings->sides[i].label,
-                      changes->count > 0 ? arena_join(&document->arena,
-                                                      (char *const *)changes->items, changes->count)
-                                         : "no changes");
+}
+
+static void add_change_cells(struct table *table, const struct study_findings *findings,
+                             size_t variant, size_t figure)
+{
+    struct judged_change judged = contest_judge(&findings->contest, 0, variant, figure);
+    double change = judged.difference.change;
+    table_cell(table, "%s", mean_cell(findings, variant, figure).text);
+    table_cell(table, "%s", isnan(change) ? "-" : comparison_change_text(change).text);
+    table_cell(table, "%s",
+               judged.difference.has_interval ? interval_text(judged.difference).text : "-");
+    if (findings->sides[0].unsoundness || findings->sides[variant].unsoundness)
+        table_badge(table, TONE_CAUTION, "unsound");
+    else
+        table_badge(table, judgement_tone(judged.judgement), judgement_name(judged.judgement));
+}
+
+static void add_deciding_table(struct document *document, const struct study_findings *findings)
+{
+    size_t figure = findings->contest.deciding;
+    struct table *table = document_table(
+        document, (const char *[]){"Variant",
+                                   arena_format(&document->arena, ">%s",
+                                                findings->contest.figures[figure].title),
+                                   ">Change", ">95% interval", "Judgement", NULL});
+    table_cell(table, "%s", findings->sides->label);
+    table_cell(table, "%s", mean_cell(findings, 0, figure).text);
+    table_cell(table, "-");
+    table_cell(table, "-");
+    table_badge(table, TONE_NEUTRAL, "the baseline");
+    for (size_t variant = 1; variant < findings->count; variant++) {
+        table_cell(table, "%s", findings->sides[variant].label);
+        add_change_cells(table, findings, variant, figure);
     }
 }
 
-static void add_figure(struct document *document, const struct study_findings *findings,
-                       size_t figure)
+// One table for each variant: the main figures, or else the details.
+static void add_figure_tables(struct document *document, const struct study_findings *findings,
+                              bool of_details)
 {
-    struct table *table = document_table(
-        document,
-        (const char *[]){"Variant",
-                         arena_format(&document->arena, ">%s", findings->figures[figure].title),
-                         ">Change", ">95% interval", "It is", NULL});
-    for (size_t variant = 0; variant < findings->count; variant++) {
-        table_cell(table, "%s", findings->sides[variant].label);
-        table_cell(table, "%s", mean_cell(findings, variant, figure).text);
-        if (variant == 0) {
-            table_cell(table, "-");
-            table_cell(table, "-");
-            table_badge(table, TONE_NEUTRAL, "the baseline");
-            continue;
+    const struct contest *contest = &findings->contest;
+    for (size_t variant = 1; variant < findings->count; variant++) {
+        struct table *table = document_table(
+            document, (const char *[]){
+                          "Figure", arena_format(&document->arena, ">%s", findings->sides->label),
+                          arena_format(&document->arena, ">%s", findings->sides[variant].label),
+                          ">Change", "+>95% interval", "Judgement", NULL});
+        for (size_t figure = 0; figure < contest->figure_count; figure++) {
+            enum figure_rank rank =
+                contest_is_headline(contest, figure) ? FIGURE_MAIN : contest->figures[figure].rank;
+            if (!contest_shows(contest, figure) || figure == contest->deciding ||
+                rank != (of_details ? FIGURE_DETAIL : FIGURE_MAIN))
+                continue;
+            table_cell(table, "%s", contest->figures[figure].title);
+            table_cell(table, "%s", mean_cell(findings, 0, figure).text);
+            add_change_cells(table, findings, variant, figure);
         }
-        struct judged_change judged = study_judge(findings, 0, variant, figure);
-        double change = judged.difference.change;
-        table_cell(table, "%s", isnan(change) ? "-" : comparison_change_text(change).text);
-        table_cell(table, "%s",
-                   judged.difference.has_interval ? interval_text(judged.difference).text : "-");
-        if (findings->sides[0].unsoundness || findings->sides[variant].unsoundness)
-            table_badge(table, TONE_CAUTION, "unsound");
-        else
-            table_badge(table, judgement_tone(judged.judgement), judgement_name(judged.judgement));
     }
 }
 
@@ -88,9 +171,10 @@ static void add_runs_chart(struct document *document, const struct study_finding
         strips[variant] =
             (struct strip){side->label, findings->round_count, values, .hollow = unsound};
     }
-    const struct figure_row *row = findings->figures[figure].figure.row;
-    const char *title = arena_format(arena, "%s; %s is better", findings->figures[figure].title,
-                                     row->higher_is_better ? "higher" : "lower");
+    const struct figure_row *row = findings->contest.figures[figure].figure.row;
+    const char *title =
+        arena_format(arena, "%s; %s is better", findings->contest.figures[figure].title,
+                     row->higher_is_better ? "higher" : "lower");
     document_strip_chart(
         document,
         &(struct strip_chart){
@@ -111,7 +195,8 @@ static void add_changes_chart(struct document *document, const struct study_find
     bool is_cut = false;
     strips[0].name = arena_format(arena, "%s (the baseline)", findings->sides->label);
     for (size_t variant = 1; variant < findings->count; variant++) {
-        struct difference difference = study_judge(findings, 0, variant, figure).difference;
+        struct difference difference =
+            contest_judge(&findings->contest, 0, variant, figure).difference;
         percents[variant] = 100 * difference.change;
         // Few rounds can put the upper end so far out that the rest would shrink to a dot.
         double high = fmin(difference.high, fmax(9, 2 * difference.change));
@@ -131,7 +216,7 @@ static void add_changes_chart(struct document *document, const struct study_find
                                     "A bar is a 95%% interval. If it crosses the dotted line, the "
                                     "change is not clear.%s",
                                     is_cut ? " Bars that end far to the right are cut short." : ""),
-            .axis = {findings->figures[figure].title, .unit = UNIT_PERCENT},
+            .axis = {findings->contest.figures[figure].title, .unit = UNIT_PERCENT},
             .marks_zero = true,
             .count = findings->count,
             .strips = strips});
@@ -139,11 +224,11 @@ static void add_changes_chart(struct document *document, const struct study_find
 
 static void add_figures(struct document *document, const struct study_findings *findings)
 {
-    size_t deciding = findings->conclusion.figure;
-    document_section(document, "deciding", findings->figures[deciding].title);
+    size_t deciding = findings->contest.deciding;
+    document_section(document, "deciding", findings->contest.figures[deciding].title);
     add_runs_chart(document, findings, deciding);
     add_changes_chart(document, findings, deciding);
-    add_figure(document, findings, deciding);
+    add_deciding_table(document, findings);
     document_note(document,
                   "Each variant is measured against %s within each round, so drift between rounds "
                   "drops out, and the intervals are widened to hold for all variants at once. "
@@ -151,15 +236,10 @@ static void add_figures(struct document *document, const struct study_findings *
                   "otherwise.",
                   findings->sides->label);
     document_section(document, "others", "Other figures");
-    const struct figure_list *list = &findings->sides->list;
-    for (size_t i = 0; i < HEADLINE_FIGURES; i++)
-        if (list->headline[i] != deciding)
-            add_figure(document, findings, list->headline[i]);
+    add_figure_tables(document, findings, false);
     document->shown_in = IN_PAGE;
-    document_fold(document, "Each type, and the parts of the latency");
-    for (size_t figure = 0; figure < list->count; figure++)
-        if (study_is_detail(findings, figure) && list->items[figure].rank != FIGURE_FINE_DETAIL)
-            add_figure(document, findings, figure);
+    document_fold(document, "The parts of the latency, and the commands");
+    add_figure_tables(document, findings, true);
     document_end_fold(document);
     document->shown_in = IN_BOTH;
 }
@@ -174,9 +254,7 @@ static void add_differences(struct document *document, const struct study_findin
         size_t count = study_differences(findings, variant, &list, &document->arena);
         if (count == 0)
             document_item(document, "%s: no setting differed", label);
-        for (size_t i = 0; i < count; i++)
-            document_item(document, "%s: %s, %s: %s instead of %s", label, list[i].group,
-                          list[i].name, list[i].values[SIDE_B], list[i].values[SIDE_A]);
+        differences_add_items(document, list, count, findings->sides->label, label);
     }
 }
 
@@ -184,10 +262,11 @@ static void add_runs(struct document *document, const struct study_findings *fin
 {
     const char *titles[HEADLINE_FIGURES + 3] = {"Run", [1 + HEADLINE_FIGURES] = "Verdict"};
     const size_t *headline = findings->sides->list.headline;
-    titles[1] = arena_format(&document->arena, ">%s", findings->figures[THROUGHPUT_FIGURE].title);
+    titles[1] =
+        arena_format(&document->arena, ">%s", findings->contest.figures[THROUGHPUT_FIGURE].title);
     for (size_t i = 1; i < HEADLINE_FIGURES; i++)
-        titles[1 + i] =
-            arena_format(&document->arena, ">p%g", findings->figures[headline[i]].figure.statistic);
+        titles[1 + i] = arena_format(&document->arena, ">p%g",
+                                     findings->contest.figures[headline[i]].figure.statistic);
     document_section(document, "runs", "Runs");
     struct table *table = document_table(document, titles);
     table->rows_in_view = 12;
@@ -197,7 +276,7 @@ static void add_runs(struct document *document, const struct study_findings *fin
             table_cell(table, "%s/run-%zu", side->label, findings->rounds[run]);
             for (size_t i = 0; i < HEADLINE_FIGURES; i++)
                 table_cell(table, "%s",
-                           estimate_cell(findings->figures[headline[i]].figure,
+                           estimate_cell(findings->contest.figures[headline[i]].figure,
                                          side->runs[run].figures[headline[i]])
                                .text);
             bool is_sound = side->runs[run].is_sound;
@@ -211,6 +290,7 @@ void study_write_document(const struct study_findings *findings, enum document_f
 {
     struct document document = {0};
     add_head(&document, findings);
+    add_variants(&document, findings);
     add_figures(&document, findings);
     servers_add_to_comparison(&document, findings->sides, findings->count);
     add_differences(&document, findings);

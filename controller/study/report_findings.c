@@ -2,87 +2,12 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-bool study_is_headline(const struct study_findings *findings, size_t figure)
-{
-    for (size_t i = 0; i < HEADLINE_FIGURES; i++)
-        if (findings->sides->list.headline[i] == figure)
-            return true;
-    return false;
-}
-
-bool study_is_detail(const struct study_findings *findings, size_t figure)
-{
-    if (study_is_headline(findings, figure) || findings->figures[figure].stage > 0)
-        return false;
-    for (size_t variant = 0; variant < findings->count; variant++)
-        if (findings->sides[variant].estimates[figure].value > 0)
-            return true;
-    return false;
-}
-
-struct figure_value study_value(const struct study_findings *findings, size_t variant,
-                                size_t figure)
-{
-    double least = 0, most = 0, rounds = (double)findings->round_count;
-    for (size_t run = 0; run < findings->round_count; run++) {
-        struct figure_value value =
-            estimate_value(findings->sides[variant].runs[run].figures[figure]);
-        least += log(value.least);
-        most += log(value.most);
-    }
-    // A geometric mean would be 0 for a share of failures that is 0 in one run.
-    return least == -INFINITY ? estimate_value(findings->sides[variant].estimates[figure])
-                              : (struct figure_value){exp(least / rounds), exp(most / rounds)};
-}
-
-static struct estimate paired_ratio(const struct study_findings *findings, size_t base,
-                                    size_t variant, size_t figure)
-{
-    const struct side *a = &findings->sides[base], *b = &findings->sides[variant];
-    double *ratios = memory_new(findings->round_count, sizeof *ratios);
-    double resolution_variance = 0, room_above = 0, room_below = 0;
-    for (size_t run = 0; run < findings->round_count; run++) {
-        struct estimate of_a = a->runs[run].figures[figure], of_b = b->runs[run].figures[figure];
-        ratios[run] = of_b.value / of_a.value;
-        resolution_variance = fmax(resolution_variance, of_a.variance + of_b.variance);
-        room_above = fmax(room_above, of_b.room_above);
-        room_below = fmax(room_below, of_a.room_above);
-    }
-    struct estimate ratio = estimate_of_ratio(ratios, findings->round_count);
-    free(ratios);
-    ratio.room_above = room_above;
-    ratio.room_below = room_below;
-    ratio.variance += resolution_variance; // rounds that agree exactly still leave that open
-    if (a->estimates[figure].freedom < 1 || b->estimates[figure].freedom < 1)
-        ratio.freedom = 0; // too few samples
-    return ratio;
-}
-
-// Bonferroni correction: the variants split 5% for the deciding figure, another 5% with the other
-// figures of the headline, and a third with the details.
-static size_t sharers(const struct study_findings *findings, size_t figure)
-{
-    size_t figures =
-        figure == deciding_figure(findings->sides, findings->count) ? 1 : HEADLINE_FIGURES - 1;
-    return (findings->count - 1) *
-           (study_is_headline(findings, figure) ? figures : findings->detail_count);
-}
-
-struct judged_change study_judge(const struct study_findings *findings, size_t base, size_t variant,
-                                 size_t figure)
-{
-    return judge_ratio(paired_ratio(findings, base, variant, figure),
-                       findings->figures[figure].figure.row->higher_is_better,
-                       sharers(findings, figure));
-}
-
-static struct judged_change judge_variants(const void *findings, size_t earlier, size_t later,
-                                           size_t figure)
-{
-    return study_judge(findings, earlier, later, figure);
-}
+enum {
+    MOST_ADVISED_ROUNDS = 24
+};
 
 size_t study_differences(const struct study_findings *findings, size_t variant,
                          struct setting_difference **list, struct arena *arena)
@@ -95,27 +20,28 @@ size_t study_differences(const struct study_findings *findings, size_t variant,
     return kept;
 }
 
-// Goes by the noisiest pair of variants, because the best must beat every other.
-static void advise_on_repeats(struct study_findings *findings)
+static const char *advise_on_repeats(struct study_findings *findings)
 {
-    struct conclusion *conclusion = &findings->conclusion;
-    struct estimate noisiest = {0};
-    for (size_t later = 1; later < findings->count; later++) {
-        for (size_t earlier = 0; earlier < later; earlier++) {
-            struct estimate ratio = paired_ratio(findings, earlier, later, conclusion->figure);
-            if (ratio.freedom >= 1 && ratio.variance >= noisiest.variance)
-                noisiest = ratio;
-        }
-    }
-    size_t needed = findings->repeats_needed = pairs_to_show(
-        noisiest, SETTLED_CHANGE, shared_confidence(sharers(findings, conclusion->figure)));
-    const char *advice = "These rounds would probably have shown";
-    if (needed == 0)
-        advice = "The runs vary too much: only about a thousand repeats or more would settle";
-    else if (needed > findings->round_count)
-        advice = arena_format(&findings->arena, "About %zu repeats in all would settle", needed);
-    conclusion->reasons = arena_format(&findings->arena, "%s %s a %g%% difference.",
-                                       conclusion->reasons, advice, 100 * SETTLED_CHANGE);
+    double deviation;
+    size_t needed = findings->repeats_needed =
+        contest_rounds_to_show(&findings->contest, SETTLED_CHANGE, &deviation);
+    if (needed > 0 && needed <= findings->round_count)
+        return arena_format(&findings->arena,
+                            "These rounds would probably have shown a %g%% difference.",
+                            100 * SETTLED_CHANGE);
+    if (needed > 0 && needed <= MOST_ADVISED_ROUNDS)
+        return arena_format(&findings->arena,
+                            "To settle a %g%% difference, give the same command with --repeat %zu.",
+                            100 * SETTLED_CHANGE, roundup(needed, findings->count));
+    return arena_format(
+        &findings->arena,
+        "The gap between variants moves by about %.0f%% from round to round, which is "
+        "too much for more rounds to settle a %g%% difference. Lengthen --duration, "
+        "and keep other work off the machines%s.",
+        100 * deviation, 100 * SETTLED_CHANGE,
+        findings->outline->has_fresh_copies || findings->sides->first->workload->read_only
+            ? ""
+            : "; --fresh-copy also gives each run the same data");
 }
 
 const char *study_warning_of_before(const struct study_outline *outline, struct arena *arena)
@@ -127,8 +53,9 @@ const char *study_warning_of_before(const struct study_outline *outline, struct 
         return NULL;
     return arena_format(arena,
                         "Variant %s has a \"before\" command and %s has none, so what the command "
-                        "changes stays for later runs of both. Give every variant one that sets "
-                        "up what it needs, or before = true if it needs nothing.",
+                        "changes stays for later runs of both. To change tables or indexes, use "
+                        "prepare-sql with --fresh-copy instead. To change the server, give every "
+                        "variant a command that puts it as that variant needs it.",
                         with, without);
 }
 
@@ -170,15 +97,18 @@ static bool load_variants(struct study_findings *findings, struct error *error)
         return error_wrap(error, "no round is complete, so there is nothing to compare yet");
     for (size_t i = 0; i < findings->count; i++)
         findings->sides[i].run_count = findings->round_count;
-    if (!sides_load(findings->sides, paths, findings->count, error))
+    if (!sides_load(findings->sides, paths, findings->count, outline->decide, error))
         return false;
 
     const char **of_sides;
     size_t count = sides_warnings(findings->sides, findings->count, &of_sides, arena);
     findings->warning_count = count + left_count;
-    findings->warnings = arena_new(arena, findings->warning_count + 1, sizeof(char *));
+    findings->warnings =
+        arena_new(arena, findings->warning_count + outline->remade.count + 1, sizeof(char *));
     for (size_t i = 0; i < findings->warning_count; i++)
         findings->warnings[i] = i < count ? of_sides[i] : left_out[i - count];
+    for (size_t i = 0; i < outline->remade.count; i++)
+        findings->warnings[findings->warning_count++] = outline->remade.items[i];
     const char *of_before = study_warning_of_before(outline, arena);
     if (of_before)
         findings->warnings[findings->warning_count++] = of_before;
@@ -195,17 +125,14 @@ bool study_findings_make(struct study_findings *findings, const struct study_out
     findings->rounds = arena_new(arena, outline->rounds, sizeof *findings->rounds);
     if (!load_variants(findings, error))
         return false;
-    findings->figures = findings->sides->list.items;
-    for (size_t figure = 0; figure < findings->sides->list.count; figure++)
-        findings->detail_count += study_is_detail(findings, figure);
-    findings->conclusion = conclusion_draw(
-        &(struct contest){findings->count, findings->sides, judge_variants, findings}, arena);
-    if (findings->conclusion.is_open)
-        advise_on_repeats(findings);
-    else if (findings->round_count == 1)
-        findings->conclusion.reasons =
-            arena_format(arena, "%s One round gives no interval; use --repeat 3 or more.",
-                         findings->conclusion.reasons);
+    findings->contest = contest_make(findings->sides, findings->count, true);
+    struct conclusion *conclusion = &findings->conclusion;
+    *conclusion = conclusion_draw(&findings->contest, arena);
+    if (conclusion->is_open || findings->round_count == 1)
+        conclusion->reasons = arena_format(
+            arena, "%s %s", conclusion->reasons,
+            findings->round_count > 1 ? advise_on_repeats(findings)
+                                      : "One round gives no interval; use --repeat 4 or more.");
     return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include "controller/compare/conclusion.h"
 #include "controller/compare/differences.h"
+#include "controller/compare/wording.h"
 #include "controller/study/report.h"
 
 #define SETTLED_CHANGE 0.05
@@ -12,9 +13,8 @@ struct study_findings {
     size_t count;       // of variants
     struct side *sides; // one for each; their runs are those of `rounds`
     size_t round_count;
-    size_t *rounds;                      // the numbers of those that every variant finished
-    const struct listed_figure *figures; // the sides' list
-    size_t detail_count;
+    size_t *rounds; // the numbers of those that every variant finished
+    struct contest contest;
     struct conclusion conclusion;
     size_t repeats_needed; // to show SETTLED_CHANGE; 0 if unknown, or if there is a best
     size_t warning_count;
@@ -27,16 +27,6 @@ bool study_findings_make(struct study_findings *findings, const struct study_out
                          struct error *error);
 void study_findings_fini(struct study_findings *findings);
 
-// Whether a listed figure is one of the headline's, and whether it is another that a variant has.
-bool study_is_headline(const struct study_findings *findings, size_t figure);
-bool study_is_detail(const struct study_findings *findings, size_t figure);
-// Of a listed figure.
-struct judged_change study_judge(const struct study_findings *findings, size_t base, size_t variant,
-                                 size_t figure);
-// The geometric mean over the variant's runs, so that the ratio of two variants' values is their
-// change.
-struct figure_value study_value(const struct study_findings *findings, size_t variant,
-                                size_t figure);
 // How a variant's settings, server and data differed from the first's, in the arena.
 size_t study_differences(const struct study_findings *findings, size_t variant,
                          struct setting_difference **list, struct arena *arena);

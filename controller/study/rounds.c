@@ -5,7 +5,7 @@
 #include "common/base/log.h"
 #include "controller/figures/summary.h"
 #include "controller/run/header.h"
-#include "controller/run/run.h"
+#include "controller/series/series.h"
 #include "controller/study/before.h"
 #include "controller/study/order.h"
 #include "controller/study/server.h"
@@ -18,6 +18,7 @@ struct study_runner {
     struct study_progress *progress;
     const struct study_plan *plan;
     struct testbed testbed;
+    size_t turn; // the current one, counted over all rounds
     struct arena arena;
 };
 
@@ -72,19 +73,13 @@ static const Pb__Database *database_of(struct study_runner *runner, const struct
 }
 
 // One name serves all runs, since each copy is dropped before the next is made.
-static struct study_copy copy_for(struct study_runner *runner, const struct run_settings *run)
+static struct study_copy copy_for(struct study_runner *runner,
+                                  const struct study_settings *settings)
 {
     const char *token = runner->progress->token;
-    return (struct study_copy){database_of(runner, run),
-                               arena_format(&runner->arena, "orderstorm_study_%s", token), token};
-}
-
-// It only reads.
-static bool survey(struct study_runner *runner, const struct run_settings *run, struct error *error)
-{
-    return (run->assignments.count == 0 ||
-            study_verify_settings(runner->testbed.fleet, database_of(runner, run), error)) &&
-           testbed_survey(&runner->testbed, run, error);
+    return (struct study_copy){database_of(runner, &settings->run),
+                               arena_format(&runner->arena, "orderstorm_study_%s", token), token,
+                               settings->prepare_sql};
 }
 
 static bool note_database(struct study_runner *runner, size_t index, struct error *error)
@@ -103,7 +98,7 @@ static bool check_run(struct study_runner *runner, const struct planned_variant 
                       struct error *error)
 {
     const struct run_settings *run = &variant->settings.run;
-    if (!survey(runner, run, error))
+    if (!testbed_survey(&runner->testbed, run, error))
         return false;
     const Pb__Header *header =
         header_plan(&runner->testbed, run, &variant->invocation, &runner->arena, error);
@@ -126,7 +121,7 @@ static bool check_server(struct study_runner *runner, size_t index, bool has_run
     if (is_reached && index == 0)
         testbed_warn_of_poolers(&runner->testbed);
     if (is_reached && settings->fresh_copy) {
-        struct study_copy copy = copy_for(runner, &plain);
+        struct study_copy copy = copy_for(runner, settings);
         struct fleet *fleet = runner->testbed.fleet;
         if ((runner->progress->is_saved && !settings->dry_run &&
              !study_drop_copy(fleet, &copy, error)) ||
@@ -135,68 +130,92 @@ static bool check_server(struct study_runner *runner, size_t index, bool has_run
     }
     if (is_ready)
         return true;
-    if ((!settings->before && has_runs_left) || interrupt_requested())
+    bool may_be_mended = settings->before || (is_reached && settings->prepare_sql.count > 0);
+    if ((!may_be_mended && has_runs_left) || interrupt_requested())
         return false;
     log_warning("variant %s: %s%s", variant->name,
-                has_runs_left
-                    ? "this must be mended by its \"before\" command, and is checked again then: "
-                    : "",
+                has_runs_left ? "this must be mended by its \"before\" or \"prepare-sql\", and is "
+                                "checked again then: "
+                              : "",
                 error->message);
     error->message[0] = '\0';
     return true;
 }
 
-static enum exit_status measure(struct study_runner *runner, size_t index, size_t round,
-                                struct error *error)
+static size_t round_of(const struct study_runner *runner)
 {
-    struct planned_variant *variant = &runner->plan->variants[index];
-    const struct run_settings *run = &variant->settings.run;
-    if (!survey(runner, run, error))
-        return STATUS_FAILED;
-    struct result *result = result_create(study_run_path(runner->progress, index, round), error);
-    if (!result)
-        return STATUS_FAILED;
-    planned_variant_use_seed(variant, runner->progress->first_seed + round);
-    struct run_request request = {run, &variant->invocation, result, {0}};
-    enum exit_status status = run_execute(&runner->testbed, &request, error).status;
-    const struct summary *summary = result_summary(result);
-    bool has_ended = status == STATUS_DONE || status == STATUS_INTERRUPTED;
-    bool lost_agent = false;
-    for (size_t agent = 0; agent < fleet_size(runner->testbed.fleet); agent++)
-        lost_agent |= fleet_agent(runner->testbed.fleet, agent)->lost;
-    if (has_ended && summary->complete && !lost_agent) {
-        struct verdict verdict = workload_verdict(summary);
-        bool passed = verdict.sound && require_count_missed(&run->rules, &verdict) == 0;
-        if (!passed)
-            log_warning("this run %s; see %s/report.txt",
-                        verdict.sound ? "missed a rule" : "is unsound", result_path(result));
-        if (!study_note_run(runner->progress, index, round, passed, error))
-            status = STATUS_FAILED;
-    } else if (status == STATUS_DONE) {
-        error_set(error, "%s; its report says why",
-                  lost_agent ? "an agent was lost" : "the run was cut short");
-        status = STATUS_FAILED;
-    }
-    result_free(result);
-    return status;
+    return runner->turn / runner->plan->outline.variant_count;
 }
 
-static enum exit_status measure_on_copy(struct study_runner *runner, size_t index, size_t round,
-                                        struct error *error)
+static size_t variant_of(const struct study_runner *runner)
 {
-    struct run_settings *run = &runner->plan->variants[index].settings.run;
+    size_t count = runner->plan->outline.variant_count;
+    return study_variant_at(count, round_of(runner), runner->turn % count);
+}
+
+static bool ready_database(struct study_runner *runner, struct study_settings *settings,
+                           struct error *error)
+{
     struct fleet *fleet = runner->testbed.fleet;
-    struct study_copy copy = copy_for(runner, run);
-    enum exit_status status = STATUS_FAILED;
+    const Pb__Database *database = database_of(runner, &settings->run);
+    if (settings->before &&
+        (!study_run_before(settings->before, settings->before_timeout_ns, error) ||
+         (database && !study_await_server(fleet, database, settings->before_timeout_ns, error))))
+        return false;
+    if (!settings->fresh_copy)
+        return true;
+    struct study_copy copy = copy_for(runner, settings);
     if (!study_drop_copy(fleet, &copy, error))
-        return status;
-    if (study_make_copy(fleet, &copy, error)) {
-        run->database.database_name = copy.name;
-        status = measure(runner, index, round, error);
-        run->database.database_name = NULL;
+        return false;
+    settings->run.database.database_name = copy.name;
+    return study_make_copy(fleet, &copy, error);
+}
+
+static bool begin_turn(void *context, struct series_turn *turn, struct error *error)
+{
+    struct study_runner *runner = context;
+    size_t turns = runner->plan->outline.variant_count * runner->plan->outline.rounds;
+    while (runner->turn < turns &&
+           study_run_is_finished(runner->progress, variant_of(runner), round_of(runner)))
+        runner->turn++;
+    if (runner->turn == turns)
+        return true;
+    struct planned_variant *variant = &runner->plan->variants[variant_of(runner)];
+    log_info("Run %zu of %zu: %s, round %zu", runner->turn + 1, turns, variant->name,
+             round_of(runner) + 1);
+    planned_variant_use_seed(variant, runner->progress->first_seed + round_of(runner));
+    *turn =
+        (struct series_turn){study_run_path(runner->progress, variant_of(runner), round_of(runner)),
+                             &variant->settings.run, .invocation = &variant->invocation};
+    return ready_database(runner, &variant->settings, error);
+}
+
+static enum exit_status note_run(void *context, const struct result *result, const char *flaw,
+                                 struct error *error)
+{
+    struct study_runner *runner = context;
+    if (flaw) {
+        error_set(error, "%s", flaw);
+        return STATUS_FAILED;
     }
+    const struct run_settings *run = &runner->plan->variants[variant_of(runner)].settings.run;
+    struct verdict verdict = workload_verdict(result_summary(result));
+    bool passed = verdict.sound && require_count_missed(&run->rules, &verdict) == 0;
+    if (!passed)
+        log_warning("this run %s; see %s/report.html",
+                    verdict.sound ? "missed a rule" : "is unsound", result_path(result));
+    return study_note_run(runner->progress, variant_of(runner), round_of(runner), passed, error)
+               ? STATUS_DONE
+               : STATUS_FAILED;
+}
+
+static enum exit_status drop_copy(struct study_runner *runner, struct study_settings *settings,
+                                  enum exit_status status, struct error *error)
+{
+    settings->run.database.database_name = NULL;
+    struct study_copy copy = copy_for(runner, settings);
     struct error fault;
-    if (study_drop_copy(fleet, &copy, &fault))
+    if (study_drop_copy(runner->testbed.fleet, &copy, &fault))
         return status;
     if (status != STATUS_DONE) {
         log_warning("%s; resuming drops it", fault.message);
@@ -206,45 +225,20 @@ static enum exit_status measure_on_copy(struct study_runner *runner, size_t inde
     return STATUS_FAILED;
 }
 
-static enum exit_status take_turn(struct study_runner *runner, size_t index, size_t round,
-                                  struct error *error)
+static enum exit_status end_turn(void *context, enum exit_status status, struct error *error)
 {
-    const struct study_settings *settings = &runner->plan->variants[index].settings;
-    if (settings->before) {
-        const Pb__Database *database = database_of(runner, &settings->run);
-        if (!study_run_before(settings->before, settings->before_timeout_ns, error) ||
-            (database && !study_await_server(runner->testbed.fleet, database,
-                                             settings->before_timeout_ns, error)))
-            return STATUS_FAILED;
-    }
-    return settings->fresh_copy ? measure_on_copy(runner, index, round, error)
-                                : measure(runner, index, round, error);
-}
-
-static enum exit_status take_turns(struct study_runner *runner, struct error *error)
-{
-    const struct study_outline *outline = &runner->plan->outline;
-    size_t count = outline->variant_count;
-    for (size_t turn = 0; turn < count * outline->rounds; turn++) {
-        size_t round = turn / count, index = study_variant_at(count, round, turn % count);
-        if (study_run_is_finished(runner->progress, index, round))
-            continue;
-        if (interrupt_requested())
-            return STATUS_INTERRUPTED;
-        const char *name = outline->variants[index].name;
-        log_info("Run %zu of %zu: %s, round %zu", turn + 1, count * outline->rounds, name,
-                 round + 1);
-        enum exit_status status = take_turn(runner, index, round, error);
-        if (status == STATUS_DONE)
-            continue;
-        if (error->message[0])
-            error_wrap(error, "variant %s", name);
-        struct error fault;
-        if (!study_set_aside_unfinished(runner->progress, &fault))
-            log_warning("%s", fault.message);
+    struct study_runner *runner = context;
+    struct planned_variant *variant = &runner->plan->variants[variant_of(runner)];
+    if (variant->settings.run.database.database_name)
+        status = drop_copy(runner, &variant->settings, status, error);
+    if (status == STATUS_DONE)
         return status;
-    }
-    return STATUS_DONE;
+    if (error->message[0])
+        error_wrap(error, "variant %s", variant->name);
+    struct error fault;
+    if (!study_set_runs_aside(runner->progress, &fault))
+        log_warning("%s", fault.message);
+    return status;
 }
 
 static enum exit_status check_and_take_turns(struct study_runner *runner, bool has_runs_left,
@@ -258,10 +252,10 @@ static enum exit_status check_and_take_turns(struct study_runner *runner, bool h
     }
     if (runner->plan->common->dry_run)
         return STATUS_DONE;
-    if (!study_progress_save(runner->progress, error) ||
-        !study_set_aside_unfinished(runner->progress, error))
+    if (!study_set_runs_aside(runner->progress, error))
         return STATUS_FAILED;
-    return take_turns(runner, error);
+    return series_make_runs(&(struct series_hooks){runner, begin_turn, note_run, end_turn},
+                            &runner->testbed, error);
 }
 
 enum exit_status study_run_rounds(struct study_progress *progress, struct error *error)

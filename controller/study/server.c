@@ -93,20 +93,6 @@ bool study_await_server(struct fleet *fleet, const Pb__Database *database, int64
     return true;
 }
 
-bool study_verify_settings(struct fleet *fleet, const Pb__Database *database, struct error *error)
-{
-    Pb__Task *task =
-        TASK(CHECK_SETTINGS, check_settings, &(Pb__CheckSettings)PB__CHECK_SETTINGS__INIT);
-    size_t servers =
-        database->n_session_settings ? database->n_endpoints + database->n_replicas : 0;
-    for (; task->endpoint < servers; task->endpoint++) {
-        if (!may_go_on(error) || ask_agent(fleet, fleet_first_agent(fleet), database, task,
-                                           QUESTION_TIMEOUT_NS, error) != ANSWER_DONE)
-            return false;
-    }
-    return true;
-}
-
 // The server copies no database that has sessions, and ours count too.
 static bool close_kept_connections(struct fleet *fleet, const Pb__Database *database,
                                    struct error *error)
@@ -129,6 +115,8 @@ static Pb__ManageCopy copy_request(const struct study_copy *copy, Pb__ManageCopy
     request.action = action;
     request.name = (char *)copy->name;
     request.token = (char *)copy->token;
+    request.n_prepare_sql = copy->prepare_sql.count;
+    request.prepare_sql = (char **)copy->prepare_sql.items;
     return request;
 }
 

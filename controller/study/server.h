@@ -2,24 +2,25 @@
 // deadline and ends early on Ctrl-C.
 #pragma once
 
+#include "common/cli/options.h"
 #include "controller/fleet/fleet.h"
 
 // Until every endpoint takes a login and can write if it must, as after a restart.
 bool study_await_server(struct fleet *fleet, const Pb__Database *database, int64_t timeout_ns,
                         struct error *error);
-// Whether a session gets each of the database's session_settings, by the server's own word.
-bool study_verify_settings(struct fleet *fleet, const Pb__Database *database, struct error *error);
 
 // A copy of the database. Only one that carries the study's token is ever dropped.
 struct study_copy {
     const Pb__Database *original;
     const char *name;
     const char *token;
+    struct option_list prepare_sql;
 };
 
 // Finds what would make study_make_copy fail: rights, other sessions, a name that is taken.
 bool study_check_copy(struct fleet *fleet, const struct study_copy *copy, struct error *error);
-// Copies, and checkpoints. A Database whose `database_name` is the copy's name reaches it.
+// Copies, prepares the copy, and checkpoints. A Database whose `database_name` is the copy's name
+// reaches it.
 bool study_make_copy(struct fleet *fleet, const struct study_copy *copy, struct error *error);
 // True also if there is none. It works after Ctrl-C.
 bool study_drop_copy(struct fleet *fleet, const struct study_copy *copy, struct error *error);

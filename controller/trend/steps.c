@@ -7,11 +7,13 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     MEDIAN_WINDOW = 2 * LASTING_RUNS - 1,
     PROPOSED_AT_DEVIATIONS = 3,
     CLIPPED_AT_DEVIATIONS = 3,
+    LOSS_AT_DEVIATIONS = 3,
     JUMP_AT_MEDIANS = 8, // a larger difference between neighbours is a step or an outlier
 };
 
@@ -141,7 +143,7 @@ static void propose_cuts(struct segmentation *series)
 }
 
 // Moves a cut to where the values are nearest to the level of their side.
-static void settle_cut(struct segmentation *series, size_t index)
+static void refine_cut(struct segmentation *series, size_t index)
 {
     size_t from = series->cuts[index - 1], at = series->cuts[index], to = series->cuts[index + 1];
     double before = level_of(series, from, at), after = level_of(series, at, to);
@@ -210,7 +212,7 @@ static void drop_unclear_cuts(struct segmentation *series, double risk)
     while (series->cut_count > 2) {
         size_t inner = series->cut_count - 2, weakest = 1;
         for (size_t i = first; i <= last && i <= inner; i++)
-            settle_cut(series, i);
+            refine_cut(series, i);
         for (size_t i = first > 1 ? first - 1 : 1; i <= last + 1 && i <= inner; i++)
             scores[i] = score_cut(series, i, risk);
         for (size_t i = 2; i <= inner; i++)
@@ -227,7 +229,8 @@ static void drop_unclear_cuts(struct segmentation *series, double risk)
 }
 
 // Needs LASTING_RUNS values. The caller clears the arena.
-static void segment(struct segmentation *series, struct figure_history history, size_t sharers)
+static void segment(struct segmentation *series, struct figure_history history,
+                    size_t comparison_count)
 {
     size_t count = history.count;
     *series = (struct segmentation){.count = count, .cut_count = 2};
@@ -246,15 +249,16 @@ static void segment(struct segmentation *series, struct figure_history history, 
     propose_cuts(series);
     double places = (double)(count - MEDIAN_WINDOW);
     if (series->cut_count > 2)
-        drop_unclear_cuts(series, (1 - CONFIDENCE) / (double)sharers / places);
+        drop_unclear_cuts(series, (1 - CONFIDENCE) / (double)comparison_count / places);
 }
 
-size_t steps_find(struct figure_history history, size_t sharers, struct lasting_step *steps)
+size_t steps_find(struct figure_history history, size_t comparison_count,
+                  struct lasting_step *steps)
 {
     if (history.count < LASTING_RUNS)
         return 0;
     struct segmentation series;
-    segment(&series, history, sharers);
+    segment(&series, history, comparison_count);
     const size_t *cuts = series.cuts;
     for (size_t i = 1; i + 1 < series.cut_count; i++)
         steps[i - 1] = (struct lasting_step){cuts[i], exp(level_of(&series, cuts[i - 1], cuts[i])),
@@ -263,23 +267,46 @@ size_t steps_find(struct figure_history history, size_t sharers, struct lasting_
     return series.cut_count - 2;
 }
 
-struct judged_newest steps_judge_newest(struct figure_history history, bool higher_is_better,
-                                        size_t sharers, size_t step_sharers)
+// A loss that is too young to be a lasting change must not join the baseline either. `sign` is 1
+// if higher is better, and otherwise -1.
+static size_t end_of_baseline(const struct segmentation *series, size_t from, size_t to,
+                              double sign)
 {
-    double newest = history.values[--history.count];
-    if (history.count < LASTING_RUNS)
+    size_t end = MIN(from + LASTING_RUNS, to);
+    while (end < MIN(from + BASELINE_RUNS, to) &&
+           sign * (level_of(series, from, end) - series->logs[end]) <=
+               LOSS_AT_DEVIATIONS * series->noise)
+        end++;
+    return end;
+}
+
+struct judged_newest steps_judge_newest(struct figure_history history, size_t accepted,
+                                        bool higher_is_better, size_t comparison_count,
+                                        size_t step_comparison_count)
+{
+    double newest = history.values[--history.count], sign = higher_is_better ? 1 : -1;
+    if (history.count < LASTING_RUNS || accepted >= history.count)
         return (struct judged_newest){.stretch_count = history.count, .level = NAN};
     struct segmentation series;
-    segment(&series, history, step_sharers);
-    size_t from = series.cuts[series.cut_count - 2], runs = history.count - from;
-    double level = exp(level_of(&series, from, history.count));
-    double noise = fmax(series.noise, noise_of(&series, from, history.count));
-    double freedom = freedom_of_noise(history.count);
+    segment(&series, history, step_comparison_count);
+    struct judged_newest best = {.level = NAN};
+    double noise = series.noise;
+    for (size_t i = 0; i + 1 < series.cut_count; i++) {
+        size_t from = MAX(series.cuts[i], accepted), to = series.cuts[i + 1];
+        if (from >= to)
+            continue;
+        size_t end = end_of_baseline(&series, from, to, sign);
+        double level = exp(level_of(&series, from, end));
+        if (sign * level <= sign * best.level)
+            continue;
+        best = (struct judged_newest){from, end - from, .level = level};
+        noise = fmax(series.noise, noise_of(&series, series.cuts[i], to));
+    }
+    double freedom = freedom_of_noise(history.count), runs = (double)best.stretch_count;
     arena_clear(&series.arena);
-    // As in a comparison of repeats with a single run, which borrows their noise.
-    struct figure_evidence stretch = {
-        {level, noise * noise / (double)runs, .freedom = freedom}, runs, (double)runs};
-    struct figure_evidence single = {{newest, 0, .freedom = freedom}, 1, 1};
-    return (struct judged_newest){runs, level,
-                                  judge_change(stretch, single, higher_is_better, sharers)};
+    // The newest run is taken to vary as much as those before it.
+    struct estimate ratio = {newest / best.level, noise * noise * (1 + 1 / runs),
+                             .freedom = freedom};
+    best.judged = judge_ratio(ratio, higher_is_better, comparison_count);
+    return best;
 }

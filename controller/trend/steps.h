@@ -1,11 +1,12 @@
-// Lasting changes in one figure's history, and its newest value against the stable stretch before
-// it. Changes are ratios, so values must be positive. docs/studies.md explains the method.
+// Lasting changes in one figure's history, and its newest value against its
+// baseline. Changes are ratios, so values must be positive. docs/studies.md explains the method.
 #pragma once
 
 #include "controller/compare/judgement.h"
 
 enum {
-    LASTING_RUNS = 3, // the shortest stable stretch
+    LASTING_RUNS = 3,  // the shortest stable stretch
+    BASELINE_RUNS = 7, // at most; with more, a slow drift would carry the baseline along
 };
 
 struct figure_history {
@@ -21,15 +22,20 @@ struct lasting_step {
 };
 
 // Fills `steps`, which has room for one for each value, and returns how many there are. The
-// histories of `sharers` figures share one risk of a false alarm.
-size_t steps_find(struct figure_history history, size_t sharers, struct lasting_step *steps);
+// histories of `comparison_count` figures share one risk of a false alarm.
+size_t steps_find(struct figure_history history, size_t comparison_count,
+                  struct lasting_step *steps);
 
 struct judged_newest {
-    size_t stretch_count; // the values before the newest that it is judged against
+    size_t first;         // of the values that the newest is judged against
+    size_t stretch_count; // of those
     double level;         // theirs; NAN if they are too few
     struct judged_change judged;
 };
 
-// The history must not be empty. `sharers` is as for judge_change, and `step_sharers` as above.
-struct judged_newest steps_judge_newest(struct figure_history history, bool higher_is_better,
-                                        size_t sharers, size_t step_sharers);
+// The baseline is the start of the best stable stretch from the value at `accepted` on, so that a
+// loss never becomes the baseline by lasting. The history must not be empty. `comparison_count` is
+// as for judge_change, and `step_comparison_count` as above.
+struct judged_newest steps_judge_newest(struct figure_history history, size_t accepted,
+                                        bool higher_is_better, size_t comparison_count,
+                                        size_t step_comparison_count);

@@ -1,7 +1,6 @@
 #include "controller/trend/trend.h"
 
 #include "common/base/clock.h"
-#include "controller/compare/conclusion.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -42,8 +41,8 @@ static void gather_figures(struct trend *trend)
         if (strcmp(titled->types[type]->key, newest->catalog->types[type]->key) == 0)
             newest->catalog->types[type]->title =
                 text_make_printable(arena_text(arena, titled->types[type]->title), false);
-    struct figure_list list =
-        figure_list_make(newest->catalog, newest->workload->throughput, false, 0, arena);
+    struct figure_list list = figure_list_make(
+        (struct figure_choice){newest->catalog, .throughput = newest->workload->throughput}, arena);
     trend->figures = arena_new(arena, list.count, sizeof *trend->figures);
     for (size_t i = 0; i < list.count; i++) {
         struct trend_figure *figure = &trend->figures[trend->figure_count];
@@ -108,7 +107,7 @@ static void study_figure(struct trend *trend, size_t index)
     bool is_rate = index == THROUGHPUT_FIGURE, is_main = index < trend->main_count;
     const struct figure_row *row = figure->listed.figure.row;
     // Bonferroni correction: the main figures split one 5% risk, and the details another.
-    size_t sharers = is_main ? trend->main_count : trend->figure_count - trend->main_count;
+    size_t comparison_count = is_main ? trend->main_count : trend->figure_count - trend->main_count;
     struct counted_values counted = count_values(trend, figure, &scratch);
     size_t last = counted.count > 0 ? counted.lasts[counted.count - 1] : 0;
     double resolution = row->unit == IN_MICROSECONDS ? 1 : DETAIL_RESOLUTION * figure->values[last];
@@ -116,7 +115,7 @@ static void study_figure(struct trend *trend, size_t index)
                                      is_rate ? trend->history.results[last].rate_resolution
                                              : resolution};
     struct lasting_step *steps = arena_new(&scratch, counted.count + 1, sizeof *steps);
-    size_t step_count = steps_find(history, sharers, steps);
+    size_t step_count = steps_find(history, comparison_count, steps);
     trend->changes =
         memory_resize(trend->changes, trend->change_count + step_count + 1, sizeof *trend->changes);
     for (const struct lasting_step *step = steps; step < steps + step_count; step++)
@@ -131,9 +130,14 @@ static void study_figure(struct trend *trend, size_t index)
     figure->newest_value = figure->newest.level = NAN;
     if (counted.count > 0 && last >= trend->newest_from && !trend->newest_flaw) {
         figure->newest_value = counted.values[counted.count - 1];
+        size_t accepted = 0;
+        while (accepted < counted.count && counted.lasts[accepted] < trend->history.accepted)
+            accepted++;
         // As in a comparison, the throughput has a risk of its own.
-        figure->newest = steps_judge_newest(history, row->higher_is_better,
-                                            is_rate ? 1 : sharers - is_main, sharers);
+        figure->newest =
+            steps_judge_newest(history, accepted, row->higher_is_better,
+                               is_rate ? 1 : comparison_count - is_main, comparison_count);
+        figure->baseline_from = counted.firsts[figure->newest.first];
         for (size_t i = trend->newest_from; i < trend->history.count; i++)
             figure->newest_is_bound |= figure->is_bound[i];
         enum judgement if_higher = row->higher_is_better ? BETTER : WORSE;
@@ -149,6 +153,8 @@ static void find_newest(struct trend *trend)
     const struct past_result *result = &history->results[history->count - 1];
     trend->newest_name =
         follows_its_repeat(history, history->count - 1) ? result->series : result->name;
+    trend->newest_age_s =
+        fmax(0, clock_seconds(clock_unix_ns() - result->started_unix_ns) - result->length_s);
     trend->newest_from = history->count - 1;
     while (follows_its_repeat(history, trend->newest_from))
         trend->newest_from--;
@@ -165,7 +171,7 @@ static void find_newest(struct trend *trend)
             continue;
         trend->newest_name = result->name;
         trend->newest_flaw = arena_format(
-            &trend->arena, "The newest run, %s, cannot be judged (%s). Repeat it, or remove it.",
+            &trend->arena, "The newest run, %s, cannot be judged (%s). Repeat it, or move it away.",
             result->name, result->skipped_because);
     }
 }
@@ -180,9 +186,9 @@ static int by_result(const void *a, const void *b)
     return (left->figure > right->figure) - (left->figure < right->figure);
 }
 
-bool trend_make(struct trend *trend, const char *path, struct error *error)
+bool trend_make(struct trend *trend, const char *path, const char *baseline, struct error *error)
 {
-    if (!history_load(&trend->history, path, error))
+    if (!history_load(&trend->history, path, baseline, error))
         return false;
     gather_figures(trend);
     find_newest(trend);
@@ -196,63 +202,87 @@ bool trend_make(struct trend *trend, const char *path, struct error *error)
     return true;
 }
 
+static struct troubles troubles_between(const struct history *history, size_t from, size_t to)
+{
+    struct troubles troubles = {0};
+    for (const struct past_result *result = history->results + from; result < history->results + to;
+         result++)
+        if (!result->unsoundness)
+            troubles_add(&troubles, result->troubles);
+    return troubles;
+}
+
+// Those of the first runs from the accepted one on. As in a figure's baseline, a new trouble does
+// not join them.
+static struct troubles troubles_of_baseline(struct trend *trend)
+{
+    const struct history *history = &trend->history;
+    struct troubles baseline = {0};
+    size_t nights = 0;
+    for (size_t i = history->accepted; i < trend->newest_from; i++) {
+        struct troubles own = troubles_between(history, i, i + 1);
+        nights += own.runs > 0 && (nights == 0 || !follows_its_repeat(history, i));
+        if (nights > BASELINE_RUNS ||
+            (nights > LASTING_RUNS && troubles_beyond(own, baseline, &trend->arena)))
+            break;
+        troubles_add(&baseline, own);
+    }
+    return baseline;
+}
+
+static const char *explain_no_baseline(struct trend *trend)
+{
+    if (trend->history.accepted_path && trend->history.accepted >= trend->newest_from)
+        return arena_format(&trend->arena,
+                            "%s is the baseline, against which later runs will be judged.",
+                            trend->newest_name);
+    return arena_format(&trend->arena,
+                        "The history is too short to judge %s: that takes %d sound runs before "
+                        "it, and it has %zu.%s",
+                        trend->newest_name, LASTING_RUNS, trend->figures->newest.stretch_count,
+                        trend->newest_from + 1 < trend->history.count
+                            ? " Its folders named run-N count as repeats of one run; name them "
+                              "otherwise if they are not."
+                            : "");
+}
+
 void trend_apply_limit(struct trend *trend, double limit_percent)
 {
-    struct text failed = {0}, doubtful = {0}, unjudged = {0};
-    for (size_t index = 0; index < trend->main_count; index++) {
-        struct trend_figure *figure = &trend->figures[index];
-        // Work that was left undone could make a latency any amount worse.
-        if (figure->newest_is_bound && index != THROUGHPUT_FIGURE && !isnan(figure->newest.level) &&
-            !change_exceeds_limit(&figure->newest.judged, limit_percent)) {
-            figure->fails = true;
-            text_add(&failed, "%s%s is only a lower bound, since work was left undone",
-                     failed.length > 0 ? ", " : "", figure->listed.title);
-            continue;
-        }
-        if (figure->newest.judged.judgement == NOT_JUDGED)
-            text_add(&unjudged, "%s%s", unjudged.length > 0 ? ", " : "", figure->listed.title);
-        double change = figure->newest.judged.difference.change;
-        if (100 * (index == THROUGHPUT_FIGURE ? -change : change) <= limit_percent)
-            continue;
-        figure->fails = change_exceeds_limit(&figure->newest.judged, limit_percent);
-        struct text *list = figure->fails ? &failed : &doubtful;
-        text_add(list, "%s%s %s", list->length > 0 ? ", " : "", figure->listed.title,
-                 comparison_change_text(change).text);
-    }
+    const struct history *history = &trend->history;
+    const struct trend_figure *throughput = &trend->figures[THROUGHPUT_FIGURE];
     struct arena *arena = &trend->arena;
-    const struct judged_newest *headline = &trend->figures[THROUGHPUT_FIGURE].newest;
-    trend->limit_percent = limit_percent;
-    trend->limit_exceeded = trend->newest_flaw || failed.length > 0;
-    if (trend->newest_flaw)
-        trend->limit_note = trend->newest_flaw;
-    else if (headline->judged.judgement == NOT_JUDGED)
-        trend->limit_note = arena_format(arena,
-                                         "The history is too short to judge %s: that takes %d "
-                                         "sound runs before it, and it has %zu.%s",
-                                         trend->newest_name, LASTING_RUNS, headline->stretch_count,
-                                         trend->newest_from + 1 < trend->history.count
-                                             ? " Its folders named run-N count as repeats of one "
-                                               "run; name them otherwise if they are not."
-                                             : "");
-    else if (failed.length > 0)
-        trend->limit_note = arena_format(arena,
-                                         "Beyond what chance explains, %s is worse than the stable "
-                                         "stretch before it by more than %g%%: %s.",
-                                         trend->newest_name, limit_percent, failed.bytes);
-    else
-        trend->limit_note =
+    struct gated_figure *figures = arena_new(arena, trend->main_count, sizeof *figures);
+    for (size_t i = 0; i < trend->main_count; i++) {
+        const struct trend_figure *figure = &trend->figures[i];
+        figures[i] = (struct gated_figure){&figure->listed, value_exact(figure->newest.level),
+                                           trend_newest_value(figure), figure->newest.judged};
+    }
+    struct gate *gate = trend->gate = arena_new(arena, 1, sizeof *gate);
+    *gate = (struct gate){limit_percent,
+                          trend->newest_name,
+                          "its baseline",
+                          .flaw = trend->newest_flaw,
+                          .count = trend->main_count,
+                          .figures = figures};
+    bool has_baseline = !isnan(throughput->newest.level);
+    if (has_baseline) {
+        gate->troubles = troubles_between(history, trend->newest_from, history->count);
+        gate->baseline_troubles = troubles_of_baseline(trend);
+    }
+    gate_apply(gate, arena);
+    if (!has_baseline && !gate->has_failed)
+        gate->note = explain_no_baseline(trend);
+    else if (has_baseline && gate->has_failed)
+        gate->note = arena_format(arena, "%s To accept this as the new level, add --baseline %s.",
+                                  gate->note, trend->newest_name);
+    if (history->other_count > 0) {
+        gate->has_doubts = true;
+        gate->note =
             arena_format(arena,
-                         "In %s nothing is clearly worse than in the stable stretch before it by "
-                         "more than %g%%%s%s.",
-                         trend->newest_name, limit_percent,
-                         doubtful.length > 0 ? ", but noise could explain or hide " : "",
-                         doubtful.length > 0 ? doubtful.bytes : "");
-    if (headline->judged.judgement != NOT_JUDGED && unjudged.length > 0)
-        trend->limit_note = arena_format(arena, "%s Not judged, for lack of values: %s.",
-                                         trend->limit_note, unjudged.bytes);
-    free(unjudged.bytes);
-    free(failed.bytes);
-    free(doubtful.bytes);
+                         "%s Not judged: %zu result%s of other benchmarks; give each benchmark a "
+                         "folder of its own.",
+                         gate->note, history->other_count, text_plural(history->other_count));
+    }
 }
 
 struct figure_value trend_newest_value(const struct trend_figure *figure)

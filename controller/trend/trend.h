@@ -1,8 +1,7 @@
 // A history's figures over time: their lasting changes, and the newest run against those before.
 #pragma once
 
-#include "controller/compare/figure_list.h"
-#include "controller/render/document.h"
+#include "controller/compare/gate.h"
 #include "controller/trend/history.h"
 #include "controller/trend/steps.h"
 
@@ -13,7 +12,7 @@ struct trend_figure {
     double newest_value;
     bool newest_is_bound;
     struct judged_newest newest;
-    bool fails; // the limit
+    size_t baseline_from; // the first result of those that the newest is judged against
 };
 
 struct trend_change {
@@ -38,14 +37,14 @@ struct trend {
     size_t newest_from;           // the newest run, or the first of the newest repeats
     const char *newest_name;
     const char *newest_flaw; // a sentence on why it cannot pass a limit; or NULL
-    const char *limit_note;  // sentences; NULL unless a limit was applied
-    double limit_percent;
-    bool limit_exceeded;
+    double newest_age_s;
+    struct gate *gate; // NULL unless a limit was applied
     struct arena arena;
 };
 
-// Fills a zeroed trend. Call trend_fini afterwards, also after failure.
-bool trend_make(struct trend *trend, const char *path, struct error *error);
+// Fills a zeroed trend. `baseline` is the folder of --baseline, or NULL. Call trend_fini
+// afterwards, also after failure.
+bool trend_make(struct trend *trend, const char *path, const char *baseline, struct error *error);
 // --fail-if-worse
 void trend_apply_limit(struct trend *trend, double limit_percent);
 void trend_fini(struct trend *trend);

@@ -1,6 +1,6 @@
 // A trend in words: as a document, and as test cases.
 #include "common/base/clock.h"
-#include "controller/compare/conclusion.h"
+#include "controller/compare/wording.h"
 #include "controller/render/junit.h"
 #include "controller/trend/trend.h"
 
@@ -79,6 +79,30 @@ static const char *change_clause(struct trend *trend, const struct trend_change 
                         level_text(trend, change->figure, change->after).text);
 }
 
+static struct short_text age_text(double age_s)
+{
+    bool in_days = age_s >= 2 * DAY_S, in_hours = age_s >= 2 * 3600;
+    uint64_t count = (uint64_t)(age_s / (in_days ? DAY_S : in_hours ? 3600 : 60));
+    struct short_text result;
+    snprintf(result.text, sizeof result.text, "%.12s %s%s", text_count(count).text,
+             in_days    ? "day"
+             : in_hours ? "hour"
+                        : "minute",
+             text_plural(count));
+    return result;
+}
+
+// Whether the newest result is about as old as the longest of the last pauses between results.
+static bool is_overdue(const struct trend *trend)
+{
+    const struct history *history = &trend->history;
+    double longest_s = 3600;
+    for (size_t i = history->count - 1; i > 0 && history->count - i <= RESULTS_IN_VIEW; i--)
+        longest_s = fmax(longest_s, clock_seconds(history->results[i].started_unix_ns -
+                                                  history->results[i - 1].started_unix_ns));
+    return history->count > 1 && trend->newest_age_s > 0.95 * longest_s;
+}
+
 static void add_conclusion(struct document *document, struct trend *trend)
 {
     const struct history *history = &trend->history;
@@ -98,14 +122,13 @@ static void add_conclusion(struct document *document, struct trend *trend)
         document_banner(document, TONE_NEUTRAL, "No lasting change.",
                         "One would show as %d or more sound runs on each of two levels.",
                         LASTING_RUNS);
-    bool judged = trend->figures[THROUGHPUT_FIGURE].newest.judged.judgement != NOT_JUDGED;
-    if (trend->limit_exceeded)
-        document_banner(document, TONE_BAD, "Failed.", "%s", trend->limit_note);
-    else if (trend->limit_note)
-        document_banner(document, judged ? TONE_GOOD : TONE_CAUTION,
-                        judged ? "Passed." : "Not judged.", "%s", trend->limit_note);
-    else if (trend->newest_flaw)
+    gate_add_to_document(document, trend->gate);
+    if (!trend->gate && trend->newest_flaw)
         document_banner(document, TONE_CAUTION, "Not judged.", "%s", trend->newest_flaw);
+    if (is_overdue(trend))
+        document_banner(document, TONE_CAUTION, "A result may be missing.",
+                        "The newest is %s old, so another is due.",
+                        age_text(trend->newest_age_s).text);
     if (history->results->simulated)
         document_banner(document, TONE_CAUTION, "Simulated.", "No database took part.");
 }
@@ -267,17 +290,20 @@ static void add_newest(struct document *document, struct trend *trend)
     const struct history *history = &trend->history;
     const char *changed = changed_text(&history->results[trend->newest_from - 1],
                                        &history->results[history->count - 1], &trend->arena);
-    document_paragraph(document, "%s against each figure's stable stretch before it%s%s.",
-                       trend->newest_name, changed[0] ? ", with a change of " : "", changed);
-    struct table *table =
-        document_table(document, (const char *[]){"Figure", "+>Runs", ">Stretch", ">Newest",
-                                                  ">Change", "+>Interval", "Judgement", NULL});
+    document_paragraph(
+        document,
+        "%s against each figure's baseline, which is the start of its best stable stretch%s%s.",
+        trend->newest_name, changed[0] ? ", with a change of " : "", changed);
+    struct table *table = document_table(
+        document, (const char *[]){"Figure", "+Baseline from", "+>Runs", ">Baseline", ">Newest",
+                                   ">Change", "+>Interval", "Judgement", NULL});
     for (size_t i = 0; i < trend->figure_count; i++) {
         const struct trend_figure *figure = &trend->figures[i];
         const struct judged_change *judged = &figure->newest.judged;
         if (judged->judgement == NOT_JUDGED || figure->listed.rank == FIGURE_FINE_DETAIL)
             continue;
         table_cell(table, "%s", figure->listed.title);
+        table_cell(table, "%s", history->results[figure->baseline_from].name);
         table_count(table, figure->newest.stretch_count);
         table_cell(table, "%s", level_text(trend, i, figure->newest.level).text);
         table_cell(table, "%s", newest_text(figure).text);
@@ -340,11 +366,11 @@ void trend_write_document(struct trend *trend, enum document_format format, FILE
     const struct history *history = &trend->history;
     struct document document = {
         .page_title = arena_format(&trend->arena, "Trend of %s", history->name),
-        .page_subtitle =
-            arena_format(&trend->arena, "%s result%s from %s to %s; %zu skipped",
-                         text_count(history->count).text, text_plural(history->count),
-                         start_text(history->results).text, start_text(history->skipped - 1).text,
-                         history->skipped_count),
+        .page_subtitle = arena_format(
+            &trend->arena, "%s result%s from %s to %s; the newest is %s old; %zu skipped",
+            text_count(history->count).text, text_plural(history->count),
+            start_text(history->results).text, start_text(history->skipped - 1).text,
+            age_text(trend->newest_age_s).text, history->skipped_count),
         .shown_in = IN_SUMMARY};
     document_heading(&document, "%s", document.page_title);
     document_paragraph(&document, "%s.", document.page_subtitle);
@@ -367,9 +393,10 @@ void trend_write_junit(struct trend *trend, FILE *out)
     struct junit junit = {0};
     struct arena *arena = &trend->arena;
     const struct history *history = &trend->history;
-    enum junit_outcome flawed = trend->limit_exceeded ? JUNIT_FAILED : JUNIT_SKIPPED;
+    enum junit_outcome flawed = trend->gate ? JUNIT_FAILED : JUNIT_SKIPPED;
     junit_add(&junit, "trend", "newest run", trend->newest_flaw ? flawed : JUNIT_PASSED,
               trend->newest_flaw ? trend->newest_flaw : trend->newest_name);
+    gate_add_case(&junit, "trend", trend->gate);
     for (size_t i = 0; i < trend->main_count; i++) {
         const struct trend_figure *figure = &trend->figures[i];
         const struct judged_change *judged = &figure->newest.judged;
@@ -382,7 +409,7 @@ void trend_write_junit(struct trend *trend, FILE *out)
             text_add(&detail, "Not judged: that takes a sound run, and %d before it.",
                      LASTING_RUNS);
         else
-            text_add(&detail, "%s: %s against %s in the %zu runs before it, %s (%s).",
+            text_add(&detail, "%s: %s against %s in the %zu runs of its baseline, %s (%s).",
                      judgement_name(judged->judgement), newest_text(figure).text,
                      level_text(trend, i, figure->newest.level).text, figure->newest.stretch_count,
                      comparison_change_text(judged->difference.change).text,
@@ -393,7 +420,8 @@ void trend_write_junit(struct trend *trend, FILE *out)
                          name_with_tags(&history->results[trend->changes[j].result], arena),
                          change_clause(trend, &trend->changes[j]));
         enum junit_outcome outcome = skipped ? JUNIT_SKIPPED : JUNIT_PASSED;
-        junit_add(&junit, "trend", figure->listed.key, figure->fails ? JUNIT_FAILED : outcome,
+        junit_add(&junit, "trend", figure->listed.key,
+                  gate_fails_figure(trend->gate, &figure->listed) ? JUNIT_FAILED : outcome,
                   detail.bytes);
         free(detail.bytes);
     }

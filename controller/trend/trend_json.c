@@ -51,6 +51,7 @@ static void put_lasting_change(json_t *object, const struct trend *trend,
 static void put_newest(json_t *object, const struct trend *trend)
 {
     put_text(object, "result", trend->newest_name);
+    put_number(object, "age_s", round(trend->newest_age_s));
     json_t *figures = put_object(object, "figures");
     for (size_t i = 0; i < trend->figure_count; i++) {
         const struct judged_newest *newest = &trend->figures[i].newest;
@@ -60,24 +61,15 @@ static void put_newest(json_t *object, const struct trend *trend)
         put_figure(entry, "value", trend_newest_value(&trend->figures[i]), false);
         put_number(entry, "stretch", newest->level);
         put_count(entry, "stretch_runs", newest->stretch_count);
+        put_text(entry, "stretch_from",
+                 isnan(newest->level)
+                     ? NULL
+                     : trend->history.results[trend->figures[i].baseline_from].name);
         put_number(entry, "change_percent", percent * difference->change);
         put_number(entry, "low_percent", percent * difference->low);
         put_number(entry, "high_percent", percent * difference->high);
         put_text(entry, "judgement", judgement_name(newest->judged.judgement));
     }
-}
-
-static json_t *limit_json(const struct trend *trend)
-{
-    json_t *object = json_object();
-    put_number(object, "limit_percent", trend->limit_percent);
-    put_flag(object, "exceeded", trend->limit_exceeded);
-    put_text(object, "note", trend->limit_note);
-    json_t *failed = put_array(object, "failed");
-    for (size_t i = 0; i < trend->figure_count; i++)
-        if (trend->figures[i].fails)
-            json_array_append_new(failed, json_string(trend->figures[i].listed.key));
-    return object;
 }
 
 void trend_write_json(const struct trend *trend, FILE *out)
@@ -93,7 +85,7 @@ void trend_write_json(const struct trend *trend, FILE *out)
     for (size_t i = 0; i < trend->detail_change_count; i++)
         put_lasting_change(append_object(details), trend, &trend->changes[trend->change_count + i]);
     put_newest(put_object(root, "newest"), trend);
-    put_value(root, "fail_if_worse", trend->limit_note ? limit_json(trend) : NULL);
+    put_value(root, "fail_if_worse", gate_json(trend->gate));
     json_t *results = put_array(root, "results");
     for (size_t i = 0; i < history->count; i++)
         put_past_result(append_object(results), trend, i);

@@ -226,6 +226,7 @@ void require_record(const struct option_list *rules, Pb__Header *header, struct 
     for (size_t i = 0; i < rules->count; i++) {
         Pb__Setting *setting = settings[count++] = message_new(arena, &pb__setting__descriptor);
         setting->name = RULE_SETTING;
+        setting->is_incidental = true;
         setting->value = arena_text(arena, rules->items[i]);
         // A tab or a line's end would not survive being made printable.
         for (char *c = setting->value; *c; c++)

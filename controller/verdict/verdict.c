@@ -87,6 +87,15 @@ struct verdict verdict_judge(const struct summary *summary, const struct workloa
     return verdict;
 }
 
+const char *verdict_unsoundness(const struct verdict *verdict)
+{
+    for (size_t i = 0; i < verdict->finding_count; i++)
+        if (verdict->findings[i].kind == FINDING_SOUND &&
+            verdict->findings[i].status == FINDING_FAIL)
+            return verdict->findings[i].detail;
+    return NULL;
+}
+
 const struct finding *verdict_finding(const struct verdict *verdict, const char *rule)
 {
     for (size_t i = 0; i < verdict->finding_count; i++)

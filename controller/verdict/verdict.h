@@ -47,6 +47,8 @@ struct verdict verdict_judge(const struct summary *summary, const struct workloa
 // NULL if the rule does not apply to this run. Among the rules: "client_load" fails when an agent
 // was the bottleneck, and "connection_wait" warns when the pool was.
 const struct finding *verdict_finding(const struct verdict *verdict, const char *rule);
+// A clause on the first reason why the run is unsound; NULL if it is sound.
+const char *verdict_unsoundness(const struct verdict *verdict);
 
 // pass, insufficient-data, warn or fail.
 const char *finding_status_name(enum finding_status status);

@@ -1,4 +1,5 @@
 """Comparing results. tests/unit/compare holds the statistics to their stated rates."""
+import html
 import json
 import os
 import re
@@ -42,11 +43,13 @@ def test_every_format_opens_with_the_conclusion_and_names_the_sides():
     assert (comparison["best"], comparison["decided_by"]) == ("new", "new_order.p90")
     for form in ("text", "markdown"):
         text = orderstorm("compare", "new/x", "old/x", "--format", form).stdout
-        opening = re.match(r"new is better: its New-Order p90 is (\S+)% against old", text)
-        assert float(opening[1]) == pytest.approx(-40, abs=1)
+        opening = re.match(r"new is better: with old, New-Order's p90 rose from \S+ ms to \S+ ms "
+                           r"\((\S+)%;", " ".join(text.split()))
+        assert float(opening[1]) == pytest.approx(100 * (5 / 3 - 1), abs=2)
     assert compare("old/x", "named")["names"] == {"a": "x", "b": "<i>éééé..ééééend"}
     page = orderstorm("compare", "named", "named", "--format", "html").stdout
-    assert "No clear difference in New-Order p90 between named (A) and named (B)." in page
+    assert "No clear difference in New-Order's p90 between named (A) and named (B)." in (
+        html.unescape(page))
     assert "<strong>Not clear</strong>" in page and "%</strong>" not in page
 
 

@@ -15,6 +15,11 @@ from harness.waiting import wait_until
 SIMULATED = ("--simulate", "2ms", "-w", 3000)
 
 
+def completed_new_orders(result):
+    new_order = result["transactions"]["new_order"]
+    return new_order["committed"] + new_order["rolled_back"]
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.threads
 def test_a_signal_drains_and_reports_the_time_measured(loaded_database, number):
@@ -26,8 +31,7 @@ def test_a_signal_drains_and_reports_the_time_measured(loaded_database, number):
     result = read_result("result")
     assert_exact_accounts(loaded_database, result)
     assert 1 <= result["measured_s"] < 60 and failed_rules(result) == {"complete"}
-    assert result["nopm"] == pytest.approx(
-        60 * result["transactions"]["new_order"]["latency_us"]["count"] / result["measured_s"])
+    assert result["nopm"] == pytest.approx(60 * completed_new_orders(result) / result["measured_s"])
     assert run.family() == []
 
 
@@ -52,8 +56,7 @@ def test_report_rebuilds_what_a_killed_controller_left():
     assert not result["complete"] and result["measured_s"] == len(read_intervals("result")) >= 2
     assert 80 < result["efficiency"] < 120 and Path("result/report.html").exists()
     (agent,) = result["agents"]
-    assert (agent["state"], agent["new_orders"]) == (
-        "unknown", result["transactions"]["new_order"]["latency_us"]["count"])
+    assert (agent["state"], agent["new_orders"]) == ("unknown", completed_new_orders(result))
 
 
 def test_the_copy_of_a_journal_with_trailing_bytes_stays_unsound():

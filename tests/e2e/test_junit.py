@@ -119,7 +119,7 @@ def test_a_study_fails_the_runs_that_miss_a_rule_and_names_what_stopped_it():
     Path("tune.ini").write_text(
         "script = one.sql\ntransactions = 20\nconnections = 1\nrepeat = 2\n"
         "[variant slow]\nsimulate = 20ms\nrequire = one.p50<1us\n"
-        "[variant <fast>]\nsimulate = 1ms\nbefore = test -e ready\n")
+        "[variant <fast>]\nsimulate = 5ms\nbefore = test -e ready\n")
     Path("one.sql").write_text("SELECT 1;\n")
     (stopped,) = junit("study", "tune.ini", "--out", "study", status=1).values()
     assert 'the "before" command ended with status 1' in stopped.text

@@ -50,6 +50,12 @@ def changes(now, then, path=""):
     elif isinstance(then, list) and isinstance(now, list) and len(now) == len(then):
         return [change for index, pair in enumerate(zip(now, then))
                 for change in changes(*pair, f"{path}[{index}]")]
+    elif key in ("low_percent", "high_percent") and then is not None and now is not None:
+        same = now == pytest.approx(then, rel=1e-5)  # up to 0.2.0, Student's t was rounded up
+    elif key == "value" and isinstance(then, float):
+        same = now == pytest.approx(then, rel=1e-13)  # a geometric mean's last digit
+    elif key == "judgement" and then == "no clear difference":
+        same = now in (then, "too noisy to tell")
     else:
         same = now == then and type(now) is type(then)
     return [] if same else [f"{path} was {then!r} and is {now!r}"]
@@ -184,8 +190,21 @@ def test_a_study_resumes_with_the_same_figures():
     Path("study/study.json").unlink()
     orderstorm("study", KEPT_0_2 / "study.ini", "--repeat", 2, "--out", "study")
 
-    for file in ("study.json", "study.progress.json"):
-        assert changes(read_json(f"study/{file}"), read_json(KEPT_0_2 / "study" / file)) == []
+    # The latencies now share their risk with those of every type, which widens their intervals.
+    assert [change for change in changes(read_json("study/study.json"),
+                                         read_json(KEPT_0_2 / "study/study.json"))
+            if not re.search(r"\.p\d+\.(low|high)_percent was", change)] == []
+    assert changes(read_json("study/study.progress.json"),
+                   read_json(KEPT_0_2 / "study/study.progress.json")) == [
+        ".format was 1 and is 2", ".variants[0].digest is gone", ".variants[1].digest is gone"]
+
+
+def test_an_old_study_refuses_other_settings_and_keeps_its_default_rounds():
+    shutil.copytree(KEPT_0_2 / "study", "study")
+    command = ("study", KEPT_0_2 / "study.ini", "--out", "study")
+
+    assert "have changed" in orderstorm(*command, "--drain-limit", "9s", status=1).stderr
+    assert "3 rounds, 2 of 6 runs to make" in orderstorm(*command, "--dry-run").stderr
 
 
 def test_a_trend_gives_the_same_figures():
@@ -195,7 +214,13 @@ def test_a_trend_gives_the_same_figures():
     printed = orderstorm("trend", "nightly", "--fail-if-worse", "5%", "--format", "json",
                          status=3).stdout
 
-    assert changes(json.loads(printed), read_json(KEPT_0_2 / "trend.json")) == []
+    # The baseline was all the runs of a stretch, and is now its first ones.
+    now, then = json.loads(printed), read_json(KEPT_0_2 / "trend.json")
+    assert [change for change in changes(now, then) if not re.match(
+        r"\.newest\.figures\.\S+\.(stretch|stretch_runs|\w+_percent|judgement) was ", change)] == []
+    nopm = now["newest"]["figures"]["nopm"]
+    first = [result["figures"]["nopm"] for result in then["results"][:nopm["stretch_runs"]]]
+    assert min(first) <= nopm["stretch"] <= max(first) and nopm["judgement"] == "worse"
 
 
 def test_saved_settings_repeat_a_run_of_scripts():

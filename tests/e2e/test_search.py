@@ -174,6 +174,7 @@ def test_a_sweep_runs_the_steps_given():
     for step in found["steps"]:
         assert step["nopm"] == pytest.approx(step["connections"] / 0.1 * 60, rel=0.3)
     assert found["best_step"] == "step-02"
+    assert found["detail"].startswith("From --connections 2 to 8, throughput went from ")
 
 
 def test_against_postgresql_a_rule_sets_the_limit(loaded_database):

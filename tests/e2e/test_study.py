@@ -42,11 +42,12 @@ def test_variants_take_turns_with_their_own_settings_and_resume():
     assert "To resume: orderstorm study tune.ini --repeat 2" in failed.stderr
 
     changed = study(text.replace("connections = 2", "connections = 4"), status=1)
-    assert 'variant "as it is" have changed' in changed.stderr and not turns(changed)
+    assert 'variant "as it is"' in changed.stderr and "it had --connections 2" in changed.stderr
+    assert not turns(changed)
 
     Path("ready").touch()
-    resumed = study(text.replace("# hunter2", "&& true hunter2"), "--repeat", 2, "--format", "json",
-                    status=3)
+    first_text, text = text, text.replace("# hunter2", "&& true hunter2")
+    resumed = study(text, "--repeat", 2, "--format", "json", status=3)
     assert turns(resumed) == [("wide", "1"), ("wide", "2"), ("as it is", "2")]
     assert json.loads(resumed.stdout) == json.loads((FOLDER / "study.json").read_text())
     for name, connections in (("as it is", "2"), ("wide", "3")):
@@ -56,10 +57,13 @@ def test_variants_take_turns_with_their_own_settings_and_resume():
     assert not any(b"hunter2" in path.read_bytes() for path in FOLDER.rglob("*") if path.is_file())
     assert "hunter2" not in resumed.stderr + resumed.stdout
 
-    assert turns(study(text, status=3)) == [("as it is", "3"), ("wide", "3")]
+    edited = study(first_text, status=1)
+    assert "it had another --before" in edited.stderr and edited.stdout == ""
+    assert turns(study(text, status=3)) == [("as it is", "3"), ("wide", "3"), ("wide", "4"),
+                                            ("as it is", "4")]
 
     fewer = json.loads(study(text, "--repeat", 1, "--format", "json", status=3).stdout)
-    assert fewer["rounds"] == 3
+    assert fewer["rounds"] == 4
     leak = 'wide has a "before" command and as it is has none'
     assert leak in failed.stderr and leak in fewer["warnings"][-1]
 
@@ -70,7 +74,7 @@ def test_a_folder_takes_one_study_at_a_time_and_a_killed_run_is_made_again():
     first = start_orderstorm("study", "tune.ini")
     first.wait_for_stderr("Measuring")
 
-    assert "another study is running" in study(text, status=1).stderr
+    assert "another search or study is running" in study(text, status=1).stderr
     first.kill()
     first.wait()
 
@@ -92,6 +96,10 @@ def test_a_folder_takes_one_study_at_a_time_and_a_killed_run_is_made_again():
     ("[variant b]\nduration = 5", "tune.ini:8: duration: "),
     ("[variant b]\nbefore = sync ; sleep 1", "join commands with &&"),
     ("[variant b]\ndb = host=/nowhere\nset = work_mem", '"work_mem" is not NAME=VALUE'),
+    ("[variant b] connections = 2", "tune.ini:7: there is text after the section's ]"),
+    ("[variant b]\nprepare-sql = ANALYZE", "add --fresh-copy"),
+    ("[variant b]\nprepare-sql = SELECT j #> '{a}'", "put the whole value in quotes"),
+    ("[study]\ndecide = new_order.p9x\n[variant b]", "--decide: 'p9x' is unknown"),
     ("[variant b]\nrequire = speed>1", "tune.ini: [variant b]: "),
 ])
 def test_a_fault_in_the_file_is_named_before_anything_runs(sections, message):

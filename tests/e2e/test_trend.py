@@ -1,6 +1,7 @@
 """Histories of results. tests/unit/trend holds the statistics to their stated rates."""
 import json
 import shutil
+from datetime import datetime
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -62,7 +63,7 @@ def test_a_long_history_keeps_its_marks_and_names_what_it_cannot_judge(template)
     copy_as_night("other", "all/n101", 101,
                   transactions={"renamed": {"latency_us": {"p50": 7, "p90": 8, "p99": 9}}})
     assert trend("all", "--fail-if-worse", "5%")["fail_if_worse"]["note"].endswith(
-        "Not judged, for lack of values: renamed p50, renamed p90, renamed p99.")
+        "Not judged, for too few values or a lower bound: renamed p50, renamed p90, renamed p99.")
 
 
 def test_what_must_be_skipped_is_named(template):
@@ -96,8 +97,8 @@ def test_what_must_be_skipped_is_named(template):
 
 
 def test_the_gate_night_after_night(template):
-    def gate(status):
-        return trend("all", "--fail-if-worse", "5%", status=status)["fail_if_worse"]
+    def gate(status, *options):
+        return trend("all", "--fail-if-worse", "5%", *options, status=status)["fail_if_worse"]
 
     copy_as_night("template", "all/n0", 0)
     assert "too short" in gate(0)["note"]
@@ -110,7 +111,13 @@ def test_the_gate_night_after_night(template):
     for night in (13, 14, 15):
         assert gate(3)["failed"] == ["nopm"]
         copy_as_night("template", f"all/n{night}", night, 0.9)
-    assert gate(0)["failed"] == []
+    assert gate(3)["failed"] == ["nopm"] and "add --baseline n15" in gate(3)["note"]
+    for accepted in ("n12", "all/n12", "n14"):
+        assert gate(0, "--baseline", accepted)["failed"] == []
+    assert "n15 is the baseline" in gate(0, "--baseline", "n15")["note"]
+    assert gate(3, "--baseline", "n9")["failed"] == ["nopm"]
+    for wrong in ("n99", "template"):
+        assert "--baseline: " in orderstorm("trend", "all", "--baseline", wrong, status=1).stderr
     assert [change["result"] for change in trend("all")["changes"]] == ["n12/run-1"]
 
     copy_as_night("template", "all/n16", 16, verdict=UNSOUND)
@@ -120,6 +127,27 @@ def test_the_gate_night_after_night(template):
     cases = ElementTree.fromstring(
         orderstorm("trend", "all", "--fail-if-worse", "5%", "--format", "junit", status=3).stdout)
     assert [case.get("name") for case in cases.findall(".//testcase[failure]")] == ["newest run"]
+
+
+def test_what_is_no_night_of_this_benchmark_hides_no_regression(template):
+    invent_result("wider", "--duration-s", 20, "--warehouses", 2000)
+    for night in range(8):
+        copy_as_night("wider", f"all/wide-{night}", night - 0.5)
+        copy_as_night("template", f"all/n{night}", night, 0.8 if night == 7 else 1)
+    copy_as_night("template", "all/study/a/run-1", 8)
+    Path("all/study/study.progress.json").write_text("{}")
+    copy_as_night("template", "all/future", 365 * 100)
+
+    found = trend("all", "--fail-if-worse", "5%", status=3)
+    assert [result["result"] for result in found["results"]] == [f"n{night}" for night in range(8)]
+    assert found["fail_if_worse"]["failed"] == ["nopm"]
+    assert "8 results of other benchmarks" in found["fail_if_worse"]["note"]
+    reasons = {skip["result"]: skip["reason"] for skip in found["skipped"]}
+    assert "in the future" in reasons["future"] and "a study" in reasons["study"]
+    assert reasons["wide-7"] == "another benchmark, with warehouses 2,000"
+    age_days = (datetime.utcnow() - datetime(2026, 1, 8)).total_seconds() / 86400
+    assert found["newest"]["age_s"] / 86400 == pytest.approx(age_days, abs=0.01)
+    assert "A result may be missing." in orderstorm("trend", "all").stdout
 
 
 def test_nights_that_a_job_names_like_repeats_count_singly(template):

@@ -80,7 +80,7 @@ static void compare(const struct invented_side *a, const struct invented_side *b
     comparison_fini(&comparison);
     comparison = (struct comparison){0};
     struct error error;
-    if (!comparison_make(&comparison, a->folder, b->folder, &error) ||
+    if (!comparison_make(&comparison, a->folder, b->folder, NULL, &error) ||
         !comparison_apply_limit(&comparison, limit_percent, &error))
         fail_msg("%s", error.message);
 }
@@ -88,21 +88,21 @@ static void compare(const struct invented_side *a, const struct invented_side *b
 static size_t index_of(const char *key)
 {
     size_t figure = 0;
-    while (strcmp(comparison.changes[figure].listed->key, key) != 0)
-        assert_true(++figure < comparison.figure_count);
+    while (strcmp(comparison.contest.figures[figure].key, key) != 0)
+        assert_true(++figure < comparison.contest.figure_count);
     return figure;
 }
 
 static const char *judgement_of(const char *key)
 {
-    return judgement_name(comparison.changes[index_of(key)].judged.judgement);
+    return judgement_name(comparison_cells(&comparison, index_of(key)).judged.judgement);
 }
 
 TEST(a_quicker_run_that_did_all_its_work_is_better)
 {
     compare(&plain, &quick, 5);
     assert_string_equal(judgement_of("new_order.p99"), "better");
-    assert_false(comparison.limit_exceeded);
+    assert_false(comparison.gate->has_failed);
 }
 
 TEST(a_tail_that_was_skipped_is_not_better_and_passes_no_gate)
@@ -112,28 +112,29 @@ TEST(a_tail_that_was_skipped_is_not_better_and_passes_no_gate)
     assert_string_equal(judgement_of("new_order.p99"), "not judged");
     struct figure_cells cells = comparison_cells(&comparison, index_of("new_order.p99"));
     assert_true(cells.values[SIDE_A].text[0] != '>' && cells.values[SIDE_B].text[0] == '>');
-    assert_true(comparison.limit_exceeded);
-    assert_non_null(strstr(comparison.limit_note, "could be any amount worse: New-Order p99."));
+    assert_true(comparison.gate->has_failed);
+    assert_non_null(strstr(comparison.gate->note, "could be any amount worse: New-Order's p99"));
 }
 
 TEST(a_lower_bound_that_is_worse_already_is_called_worse)
 {
     compare(&plain, &slow_skipping, 100);
     assert_string_equal(judgement_of("new_order.p99"), "worse");
-    assert_true(comparison.limit_exceeded);
-    assert_non_null(strstr(comparison.limit_note, "is worse by more than 100%: New-Order p99"));
+    assert_true(comparison.gate->has_failed);
+    assert_non_null(strstr(comparison.gate->note, "by more than 100%: New-Order's p99 rose"));
 }
 
 TEST(nothing_is_worse_than_a_lower_bound_but_it_can_be_beaten)
 {
     compare(&quick_skipping, &plain, 5);
     assert_string_equal(judgement_of("new_order.p99"), "not judged");
-    assert_false(comparison.changes[index_of("new_order.p99")].fails);
+    assert_false(
+        gate_fails_figure(comparison.gate, &comparison.contest.figures[index_of("new_order.p99")]));
     assert_string_equal(judgement_of("new_order.p50"), "worse");
 
     compare(&slow_skipping, &plain, 5);
     assert_string_equal(judgement_of("new_order.p99"), "better");
-    assert_false(comparison.limit_exceeded);
+    assert_false(comparison.gate->has_failed);
 }
 
 int main(void)

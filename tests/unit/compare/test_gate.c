@@ -46,9 +46,9 @@ static double percent_failed(size_t runs_a, size_t runs_b, double rate_of_b)
             if (loss < 1.96 * sqrt(fmin(a.estimate.variance, b.estimate.variance)))
                 continue;
             struct judged_change change = judge_change(a, b, is_rate, is_rate ? 1 : LATENCIES);
-            assert_int_equal(change.judgement == NO_CLEAR_DIFFERENCE,
+            assert_int_equal(change.judgement != BETTER && change.judgement != WORSE,
                              change.difference.low <= 0 && change.difference.high >= 0);
-            fails = change_exceeds_limit(&change, 0);
+            fails = change.judgement == WORSE;
         }
         failed += fails;
     }
@@ -75,13 +75,11 @@ TEST(a_stall_is_called_worse_and_too_few_samples_are_not_judged)
                            stalled = {{80, 0.04, .freedom = 7}, 1, 60};
     struct judged_change change = judge_change(calm, stalled, true, 1);
     assert_true(change.judgement == WORSE && change.by_noise_of_a && change.difference.high < 0);
-    assert_true(change_exceeds_limit(&change, 19));
-    assert_false(change_exceeds_limit(&change, 21));
+    assert_true(fabs(change.difference.change + 0.2) < 1e-9);
 
     stalled.estimate.freedom = 0;
     change = judge_change(calm, stalled, true, 1);
     assert_string_equal(judgement_name(change.judgement), "not judged");
-    assert_false(change_exceeds_limit(&change, 0));
 }
 
 // Latencies of which each may be so many times higher than it seems.

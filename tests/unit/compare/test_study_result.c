@@ -73,7 +73,8 @@ static int remove_runs(void **state)
 // Checks `best`, which may be NULL, and that study.json holds the words.
 static void expect(size_t count, size_t rounds, const char *best, const char *words)
 {
-    struct study_outline outline = {folder, "title", count, variants, rounds, false};
+    struct study_outline outline = {folder, "title", .variant_count = count, .variants = variants,
+                                    .rounds = rounds};
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);
@@ -95,8 +96,9 @@ static void expect(size_t count, size_t rounds, const char *best, const char *wo
 static void paced_runs_go_by_latency_despite_drift_and_a_loss_is_mentioned(void **state)
 {
     (void)state;
-    expect(2, ROUNDS, "<quick>", "<quick> is better: its New-Order p90 is -20.0% against base");
-    expect(2, ROUNDS, "<quick>", "But <quick> is clearly worse in NOPM");
+    expect(2, ROUNDS, "<quick>", "<quick> is better: with <quick>, New-Order's p90 fell from ");
+    expect(2, ROUNDS, "<quick>", " ms (-20.0%; 95% interval: ");
+    expect(2, ROUNDS, "<quick>", "Worse with <quick>: NOPM fell from");
 }
 
 static void the_best_must_beat_every_other(void **state)
@@ -118,17 +120,11 @@ static double normal(struct random *random)
     return sqrt(-2 * log(random_fraction(random))) * cos(2 * M_PI * random_fraction(random));
 }
 
-// Only the deciding figure is judged, to save time.
-static struct judged_change judge(const void *findings, size_t earlier, size_t later, size_t figure)
-{
-    return figure == P90 ? study_judge(findings, earlier, later, figure)
-                         : (struct judged_change){0};
-}
-
 // Rounds drift by 15% and runs vary by 1%. With a gain, only the last variant's wins count.
 static double percent_won(size_t count, double gain)
 {
-    struct study_outline outline = {folder, "title", count, variants, ROUNDS, false};
+    struct study_outline outline = {folder, "title", .variant_count = count, .variants = variants,
+                                    .rounds = ROUNDS};
     struct study_findings findings = {0};
     assert_true(study_findings_make(&findings, &outline, &(struct error){0}));
     struct random random = {5};
@@ -140,8 +136,7 @@ static double percent_won(size_t count, double gain)
                 findings.sides[i].runs[run].figures[P90].value =
                     level * exp(0.01 * normal(&random)) * (i + 1 == count ? 1 - gain : 1);
         }
-        struct conclusion conclusion = conclusion_draw(
-            &(struct contest){count, findings.sides, judge, &findings}, &findings.arena);
+        struct conclusion conclusion = conclusion_draw(&findings.contest, &findings.arena);
         won += gain > 0 ? conclusion.best == &findings.sides[count - 1] : conclusion.best != NULL;
     }
     study_findings_fini(&findings);
@@ -172,10 +167,10 @@ static void the_repeats_needed_match_the_tables(void **state)
 static void an_interval_that_rules_nothing_out_says_so(void **state)
 {
     (void)state;
-    assert_string_equal(interval_text((struct difference){.low = -0.99999, .high = 1e5}).text,
+    assert_string_equal(interval_text((struct difference){0, true, -0.99999, 1e5}).text,
                         "too wide to tell");
-    assert_string_equal(interval_text((struct difference){.low = 0.5, .high = 1e5}).text,
-                        "+50.0% to >+9999%");
+    assert_string_equal(interval_text((struct difference){1, true, 0.5, 99999}).text,
+                        "+50.0% to 100,000x");
 }
 
 int main(void)

@@ -129,7 +129,8 @@ TEST(the_keys_are_those_of_the_interface)
 
 static void assert_listed_keys(const Pb__Catalog *catalog, const struct workload_rules *workload)
 {
-    struct figure_list list = figure_list_make(catalog, workload->throughput, false, 0, &arena);
+    struct figure_list list = figure_list_make(
+        (struct figure_choice){catalog, .throughput = workload->throughput}, &arena);
     assert_true(list.count > 3 * catalog->n_types);
     for (size_t i = 0; i < list.count; i++)
         assert_key((struct figure_scope){catalog, workload->own_figures}, list.items[i].key,

@@ -126,22 +126,23 @@ static double failing_percent(size_t steady, size_t worse, double limit_percent)
     struct random random = random_stream(seed + steady, worse);
     int failed = 0;
     for (int i = 0; i < HISTORIES; i++) {
-        struct judged_newest newest = steps_judge_newest(
-            invent(&random, NORMAL, steady + worse, steady, steady + worse, 0.9), true, 1, FIGURES);
-        failed += change_exceeds_limit(&newest.judged, limit_percent);
+        struct judged_newest newest =
+            steps_judge_newest(invent(&random, NORMAL, steady + worse, steady, steady + worse, 0.9),
+                               0, true, 1, FIGURES);
+        failed += newest.judged.judgement == WORSE &&
+                  -100 * newest.judged.difference.change > limit_percent;
     }
     print_message("%zu steady and %zu worse runs, limit %g%%: %.1f%% fail\n", steady, worse,
                   limit_percent, 100.0 * failed / HISTORIES);
     return 100.0 * failed / HISTORIES;
 }
 
-TEST(a_regression_fails_each_night_until_it_is_a_stable_stretch)
+TEST(a_regression_fails_every_night)
 {
     assert_true(failing_percent(30, 0, 0) <= 5);
     assert_true(failing_percent(30, 0, 5) <= 2);
-    for (size_t night = 1; night <= LASTING_RUNS; night++)
+    for (size_t night = 1; night <= 64; night *= 2)
         assert_true(failing_percent(30, night, 5) >= 93);
-    assert_true(failing_percent(30, LASTING_RUNS + 1, 5) <= 15);
     assert_true(failing_percent(LASTING_RUNS - 1, 1, 0) == 0);
 }
 
@@ -155,7 +156,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_steady_history_seldom_shows_a_change_in_any_figure),
         cmocka_unit_test(a_step_of_a_tenth_is_found_at_its_first_run),
         cmocka_unit_test(one_or_two_odd_runs_are_no_lasting_change),
-        cmocka_unit_test(a_regression_fails_each_night_until_it_is_a_stable_stretch),
+        cmocka_unit_test(a_regression_fails_every_night),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

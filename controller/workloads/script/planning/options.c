@@ -35,6 +35,7 @@ static const struct option_spec specs[] = {
     {.name = "define",
      OPTION_FIELD(struct script_settings, defines),
      .value_name = "NAME=VALUE",
+     .adds_up = true,
      .help = "give every client this variable"},
     {.name = "scale",
      OPTION_FIELD(struct script_settings, scale),
@@ -71,6 +72,7 @@ static const struct option_spec specs[] = {
      .help = "first vacuum pgbench_branches and pgbench_tellers, if they exist"},
     {.name = "report-per-command",
      OPTION_FIELD(struct script_settings, report_per_command),
+     .is_incidental = true,
      .help = "show each SQL command's latencies in the summary"},
     {0},
 };
@@ -211,7 +213,12 @@ static bool add_defines(struct script_settings *settings, struct error *error)
                              "--define: \"%s\" cannot name a variable; use letters, digits and _, "
                              "with no digit first",
                              define->name);
-        message->defines[message->n_defines++] = define;
+        size_t place = 0; // the last value for a name wins
+        while (place < message->n_defines &&
+               strcmp(message->defines[place]->name, define->name) != 0)
+            place++;
+        message->n_defines += place == message->n_defines;
+        message->defines[place] = define;
     }
     return true;
 }
@@ -256,7 +263,8 @@ bool script_settings_load(struct script_settings *settings, const struct invocat
         settings->writes |= settings->weights[i] > 0 && settings->catalog->types[i]->writes;
     }
     bool scale_is_known = settings->scale > 0 || settings->builtins.count > 0;
-    for (char **warning = script_set_warnings(set, scale_is_known, arena); *warning; warning++)
+    settings->warnings = script_set_warnings(set, scale_is_known, arena);
+    for (char **warning = settings->warnings; *warning; warning++)
         log_warning("%s", *warning);
     script_set_free(set);
     return true;

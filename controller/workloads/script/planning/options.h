@@ -21,7 +21,8 @@ struct script_settings {
     Pb__ScriptSettings *message; // with a built-in, the planner's survey sets its scale
     Pb__Catalog *catalog;
     uint32_t *weights;
-    bool writes; // some script that has a weight does
+    char **warnings; // ends with NULL
+    bool writes;     // some script that has a weight does
     struct arena arena;
 };
 

@@ -58,6 +58,8 @@ static struct connection_demand plan(const void *own_settings, Pb__Header *heade
     workload->script = settings->message;
     workload->counts_crossing = true;
     header->allow_conflicts = settings->allow_conflicts;
+    for (header->warnings = settings->warnings; header->warnings[header->n_warnings];)
+        header->n_warnings++;
     workload->transactions_per_unit = settings->transactions;
     return (struct connection_demand){.clients_per_agent = CLIENTS_PER_AGENT};
 }

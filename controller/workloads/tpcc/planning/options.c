@@ -54,6 +54,7 @@ static const struct option_spec specs[] = {
 static const struct option_spec log_specs[] = {
     {.name = "delivery-log",
      OPTION_FIELD(struct tpcc_settings, delivery_log),
+     .is_incidental = true,
      .help = "also write the standard's Delivery result file into the result folder"},
     {0},
 };

@@ -1,0 +1,144 @@
+#include "controller/compare/gate.h"
+
+#include "controller/compare/wording.h"
+#include "controller/journal/result_values.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum gate_outcome {
+    GATE_WORSE,
+    GATE_SUSPECT,
+    GATE_UNBOUNDED,
+    GATE_DOUBTFUL, // this one and the next ones pass
+    GATE_NOT_JUDGED,
+    GATE_PASSED,
+};
+
+static enum gate_outcome judge_figure(const struct gate *gate, const struct gated_figure *figure)
+{
+    bool higher_is_better = figure->listed->figure.row->higher_is_better;
+    const struct judged_change *judged = &figure->judged;
+    bool is_beyond =
+        (higher_is_better ? -100 : 100) * judged->difference.change > gate->limit_percent;
+    if (is_beyond && judged->judgement == WORSE)
+        return GATE_WORSE;
+    if (is_beyond && change_is_suspect(judged, higher_is_better))
+        return GATE_SUSPECT;
+    // If both left work undone, the little that is known of each must not have got worse.
+    if (!higher_is_better && isinf(figure->after.most) && figure->before.least > 0 &&
+        (is_beyond || !isinf(figure->before.most)))
+        return GATE_UNBOUNDED;
+    if (judged->judgement == NOT_JUDGED)
+        return GATE_NOT_JUDGED;
+    return is_beyond ? GATE_DOUBTFUL : GATE_PASSED;
+}
+
+// Adds a sentence that lists the figures with that outcome, and returns how many there are.
+static size_t add_sentence(struct text *note, const struct gate *gate, enum gate_outcome outcome,
+                           const char *opening, struct arena *arena)
+{
+    size_t count = 0;
+    for (const struct gated_figure *each = gate->figures; each < gate->figures + gate->count;
+         each++) {
+        if (judge_figure(gate, each) != outcome)
+            continue;
+        if (outcome == GATE_NOT_JUDGED)
+            text_add(note, "%s%s", count++ > 0 ? ", " : opening, each->listed->title);
+        else
+            text_add(note, "%s%s", count++ > 0 ? "; " : opening,
+                     change_in_words(each->listed, each->before, NULL, each->after, NULL, arena));
+        if (outcome == GATE_WORSE || outcome == GATE_DOUBTFUL)
+            text_add(note, " (%s)", comparison_change_text(each->judged.difference.change).text);
+    }
+    text_add(note, "%s", count > 0 ? ". " : "");
+    return count;
+}
+
+void gate_apply(struct gate *gate, struct arena *arena)
+{
+    struct text note = {0};
+    size_t failed = add_sentence(
+        &note, gate, GATE_WORSE,
+        arena_format(arena, "Beyond what chance explains, %s is worse than %s by more than %g%%: ",
+                     gate->candidate, gate->baseline, gate->limit_percent),
+        arena);
+    failed += add_sentence(
+        &note, gate, GATE_SUSPECT,
+        "The runs are too noisy to be sure of this, but it is too large to pass: ", arena);
+    failed += add_sentence(
+        &note, gate, GATE_UNBOUNDED,
+        arena_format(arena, "%s left so much work undone that it could be any amount worse: ",
+                     gate->candidate),
+        arena);
+    const char *trouble = troubles_beyond(gate->troubles, gate->baseline_troubles, arena);
+    if (trouble)
+        gate->trouble =
+            arena_format(arena, "Unlike %s, %s %s.", gate->baseline, gate->candidate, trouble);
+    const char *others[] = {gate->trouble, gate->flaw};
+    for (size_t i = 0; i < ARRAY_LENGTH(others); i++)
+        if (others[i])
+            text_add(&note, "%s ", others[i]);
+    gate->has_failed = failed > 0 || trouble || gate->flaw;
+    if (!gate->has_failed) {
+        text_add(&note, "In %s nothing is clearly worse than in %s by more than %g%%. ",
+                 gate->candidate, gate->baseline, gate->limit_percent);
+        gate->has_doubts =
+            add_sentence(&note, gate, GATE_DOUBTFUL,
+                         "Noise could explain these, and more or longer runs would tell: ", arena) >
+            0;
+    }
+    if (!gate->flaw)
+        add_sentence(&note, gate, GATE_NOT_JUDGED,
+                     "Not judged, for too few values or a lower bound: ", arena);
+    gate->note = arena_text(arena, text_trim(note.bytes));
+    free(note.bytes);
+}
+
+bool gate_fails_figure(const struct gate *gate, const struct listed_figure *listed)
+{
+    for (size_t i = 0; gate && i < gate->count; i++)
+        if (gate->figures[i].listed == listed)
+            return judge_figure(gate, &gate->figures[i]) < GATE_DOUBTFUL;
+    return false;
+}
+
+void gate_add_to_document(struct document *document, const struct gate *gate)
+{
+    if (!gate)
+        return;
+    bool has_judged = false;
+    for (size_t i = 0; i < gate->count; i++)
+        has_judged |= gate->figures[i].judged.judgement != NOT_JUDGED;
+    if (gate->has_failed)
+        document_banner(document, TONE_BAD, "Failed.", "%s", gate->note);
+    else
+        document_banner(document, has_judged && !gate->has_doubts ? TONE_GOOD : TONE_CAUTION,
+                        !has_judged        ? "Not judged."
+                        : gate->has_doubts ? "Passed, with doubts."
+                                           : "Passed.",
+                        "%s", gate->note);
+}
+
+void gate_add_case(struct junit *junit, const char *suite, const struct gate *gate)
+{
+    if (gate)
+        junit_add(junit, suite, "stalls, backlog and failures",
+                  gate->trouble ? JUNIT_FAILED : JUNIT_PASSED, gate->trouble);
+}
+
+json_t *gate_json(const struct gate *gate)
+{
+    if (!gate)
+        return json_null();
+    json_t *object = json_object();
+    put_number(object, "limit_percent", gate->limit_percent);
+    put_flag(object, "passed", !gate->has_failed);
+    put_flag(object, "exceeded", gate->has_failed);
+    put_text(object, "note", gate->note);
+    json_t *failed = put_array(object, "failed");
+    for (size_t i = 0; i < gate->count; i++)
+        if (gate_fails_figure(gate, gate->figures[i].listed))
+            json_array_append_new(failed, json_string(gate->figures[i].listed->key));
+    return object;
+}

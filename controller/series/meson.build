@@ -1,0 +1,4 @@
+controller_sources += files(
+  'resume.c',
+  'series.c',
+)

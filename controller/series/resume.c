@@ -1,0 +1,165 @@
+#include "controller/series/resume.h"
+
+#include "controller/journal/result_values.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+// Not an option: it shows whether a file was edited since the series began.
+#define SCRIPT_FINGERPRINTS "script-crc32"
+
+static bool lock_folder(struct series_folder *folder, struct error *error)
+{
+    folder->lock_fd = open(folder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder->lock_fd >= 0 && flock(folder->lock_fd, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (errno == EWOULDBLOCK)
+        return error_set(
+            error,
+            "another search or study is running in %s; wait for it, or " SERIES_BEGIN_ANOTHER,
+            folder->path);
+    return error_set(error, "cannot lock %s: %s; " SERIES_BEGIN_ANOTHER, folder->path,
+                     strerror(errno));
+}
+
+static bool read_state(struct series_folder *folder, const char *file_path, int newest_format,
+                       struct error *error)
+{
+    json_error_t fault;
+    folder->state = json_load_file(file_path, 0, &fault);
+    json_int_t format = json_integer_value(json_object_get(folder->state, "format"));
+    if (format > newest_format)
+        return error_set(error,
+                         "%s has format %lld, which needs a newer orderstorm; resume with that, "
+                         "or " SERIES_BEGIN_ANOTHER,
+                         file_path, format);
+    return format >= 1 || error_set(error, "%s is damaged (%s); " SERIES_BEGIN_ANOTHER, file_path,
+                                    folder->state ? "it names no format" : fault.text);
+}
+
+bool series_folder_open(struct series_folder *folder, const char *path, const char *file,
+                        int newest_format, struct error *error)
+{
+    *folder = (struct series_folder){.path = path, .lock_fd = -1};
+    char *file_path = text_format("%s/%s", path ? path : ".", file);
+    bool is_open =
+        (path && access(file_path, F_OK) == 0) || folder_claim(&folder->claimed, path, error);
+    folder->path = path ? path : folder->claimed.path;
+    // Another process may have begun a series there just before the lock was taken.
+    is_open = is_open && lock_folder(folder, error) &&
+              (!path || access(file_path, F_OK) != 0 ||
+               read_state(folder, file_path, newest_format, error));
+    free(file_path);
+    return is_open;
+}
+
+void series_folder_close(struct series_folder *folder)
+{
+    folder_release(&folder->claimed);
+    if (folder->lock_fd >= 0)
+        close(folder->lock_fd);
+    json_decref(folder->state);
+}
+
+void series_settings_add(json_t *settings, const char *name, const char *value)
+{
+    const char *earlier = json_string_value(json_object_get(settings, name));
+    char *joined = earlier ? text_format("%s, %s", earlier, value) : text_format("%s", value);
+    json_object_set_new(settings, name, json_string(text_make_printable(joined, false)));
+    free(joined);
+}
+
+struct settings_listing {
+    json_t *settings;
+    const struct invocation *invocation;
+    const struct run_settings *run;
+    bool holds_fleet;
+};
+
+static void list_option(void *context, const char *name, const char *value)
+{
+    const struct settings_listing *listing = context;
+    const struct option_spec *spec = option_spec_of(listing->invocation, name);
+    if (!spec->is_incidental && (spec->scope != SCOPE_FLEET || listing->holds_fleet) &&
+        run_settings_have_option(listing->run, name))
+        series_settings_add(listing->settings, name, value);
+}
+
+json_t *series_settings(const struct invocation *invocation, const struct run_settings *run,
+                        bool holds_fleet)
+{
+    struct settings_listing listing = {json_object(), invocation, run, holds_fleet};
+    options_visit(invocation, list_option, &listing);
+    const Pb__ScriptSettings *scripts = run->script.message;
+    for (size_t i = 0; scripts && i < scripts->n_scripts; i++)
+        series_settings_add(listing.settings, SCRIPT_FINGERPRINTS,
+                            script_fingerprint(scripts->scripts[i]).text);
+    return listing.settings;
+}
+
+// Where a file lies depends on the working directory, so only the names in a list of paths count.
+static char *without_folders(const char *paths)
+{
+    struct text names = {0};
+    for (const char *path = paths; path;) {
+        const char *next = strstr(path, ", ");
+        size_t length = next ? (size_t)(next - path) : strlen(path);
+        const char *slash = memrchr(path, '/', length);
+        const char *name = slash ? slash + 1 : path;
+        text_add(&names, "%.*s/", (int)(path + length - name), name);
+        path = next ? next + 2 : NULL;
+    }
+    return names.bytes;
+}
+
+static bool may_resume_with(const struct invocation *invocation, const char *name, const char *had,
+                            const char *has)
+{
+    const struct option_spec *spec = option_spec_of(invocation, name);
+    if (spec && spec->is_incidental)
+        return true;
+    // An option that an earlier release did not have was at its default.
+    if (!had || !has)
+        return !had && spec && spec->fallback && !option_was_given(invocation, name);
+    if (!spec || !spec->is_beside_file)
+        return strcmp(had, has) == 0;
+    char *had_names = without_folders(had), *names = without_folders(has);
+    bool are_same = strcmp(had_names, names) == 0;
+    free(had_names);
+    free(names);
+    return are_same;
+}
+
+static bool refuse_change(const struct invocation *invocation, const char *name, const char *had,
+                          struct error *error)
+{
+    const struct option_spec *spec = option_spec_of(invocation, name);
+    if (strcmp(name, SCRIPT_FINGERPRINTS) == 0)
+        return error_set(error, "a script's text has changed since it began; restore the text, "
+                                "or " SERIES_BEGIN_ANOTHER);
+    if (had && spec && spec->secret && spec->is_code)
+        return error_set(error, "it had another --%s; restore that, or " SERIES_BEGIN_ANOTHER,
+                         name);
+    return error_set(error, "it had %s--%s%s%s; give the same settings, or " SERIES_BEGIN_ANOTHER,
+                     had ? "" : "no ", name, had ? " " : "", had ? had : "");
+}
+
+bool series_settings_match(const struct invocation *invocation, json_t *earlier, json_t *wanted,
+                           struct error *error)
+{
+    json_t *both[] = {wanted, earlier};
+    for (size_t i = 0; i < ARRAY_LENGTH(both); i++) {
+        for (void *at = json_object_iter(both[i]); at; at = json_object_iter_next(both[i], at)) {
+            const char *name = json_object_iter_key(at);
+            const char *had = json_string_value(json_object_get(earlier, name));
+            if (!may_resume_with(invocation, name, had,
+                                 json_string_value(json_object_get(wanted, name))))
+                return refuse_change(invocation, name, had, error);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,33 @@
+// What lets a search or a study resume: its folder, which one process holds at a time, a JSON file
+// there, and the settings that must stay as they were.
+#pragma once
+
+#include "controller/journal/folder.h"
+#include "controller/run/settings.h"
+
+#include <jansson.h>
+
+#define SERIES_BEGIN_ANOTHER "choose another --out"
+
+struct series_folder {
+    const char *path;
+    json_t *state; // the file's content; NULL if the series is new
+    struct folder claimed;
+    int lock_fd;
+};
+
+// Takes up the folder if it holds `file`, and otherwise claims it as folder_claim does. Call
+// series_folder_close afterwards, also after failure.
+bool series_folder_open(struct series_folder *folder, const char *path, const char *file,
+                        int newest_format, struct error *error);
+// Removes the folder again if it was made and is still empty.
+void series_folder_close(struct series_folder *folder);
+
+// The options that are not incidental, without secrets, and the fingerprint of each script.
+json_t *series_settings(const struct invocation *invocation, const struct run_settings *run,
+                        bool holds_fleet);
+// Adds a value; several for one name are joined.
+void series_settings_add(json_t *settings, const char *name, const char *value);
+// False, and names the first change, unless the series may go on with the `wanted` settings.
+bool series_settings_match(const struct invocation *invocation, json_t *earlier, json_t *wanted,
+                           struct error *error);

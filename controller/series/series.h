@@ -1,0 +1,30 @@
+// Makes one run after another on one testbed, for `run --repeat`, searches and studies.
+#pragma once
+
+#include "controller/run/run.h"
+
+struct series_turn {
+    const char *path; // of the run's result folder
+    const struct run_settings *settings;
+    const struct invocation *invocation;
+    struct run_watcher watcher; // optional
+    bool is_surveyed;           // the testbed has just looked at the database
+};
+
+// What one kind of series does around its runs.
+struct series_hooks {
+    void *context;
+    // Chooses the next run and readies the database for it. It leaves the turn zeroed once the
+    // series is over.
+    bool (*begin_turn)(void *context, struct series_turn *turn, struct error *error);
+    // Takes a run that has begun. `flaw` is NULL if the run is whole, sound or not. Otherwise it is
+    // a clause on why it was cut short, and the series ends with the status that this returns.
+    enum exit_status (*take_run)(void *context, const struct result *result, const char *flaw,
+                                 struct error *error);
+    // Follows each turn, however far that got, and returns its final status. It may be NULL.
+    enum exit_status (*end_turn)(void *context, enum exit_status status, struct error *error);
+};
+
+// STATUS_DONE once the series is over.
+enum exit_status series_make_runs(const struct series_hooks *series, struct testbed *testbed,
+                                  struct error *error);

@@ -1,0 +1,106 @@
+"""Conclusions about real runs. tests/unit/oracle holds them to the truth of generated ones."""
+import json
+from pathlib import Path
+
+import pytest
+
+from harness.journal import read_records, write_records
+from harness.postgres import programs_folder
+from harness.programs import orderstorm, read_result, run_soundly
+
+
+def study(database, text, *options, status=0):
+    Path("study.ini").write_text("connections = 1\n" + text)
+    finished = orderstorm("study", "study.ini", "--db", database.dsn, "--out", "study", *options,
+                          status=status)
+    return json.loads(Path("study/study.json").read_text()) if status == 0 else finished
+
+
+def differences(a, b):
+    found = json.loads(orderstorm("compare", a, b, "--format", "json").stdout)["differences"]
+    return {item["name"]: (item["a"], item["b"]) for item in found}
+
+
+def run_once(database, folder, *options):
+    Path("one.sql").write_text("SELECT 1;\n")
+    run_soundly(folder, "--db", database.dsn, "--script", "one.sql", "--transactions", 1, *options)
+
+
+def test_a_change_in_one_script_is_named_and_can_decide(empty_database):
+    empty_database.sql("CREATE TABLE pause AS SELECT 0.02 AS seconds")
+    Path("dashboard.sql").write_text("SELECT pg_sleep(seconds) FROM pause;\n")
+    Path("checkout.sql").write_text("SELECT pg_sleep(:wait);\n")
+    text = ("script = dashboard.sql\nscript = checkout.sql\ndefine = wait=0.002\n"
+            "transactions = 60\nfresh-copy = yes\nseed = 1\n"
+            "description = Does <the index> help?\n[variant plain]\n[variant indexed]\n"
+            "description = with the new index\nprepare-sql = UPDATE pause SET seconds = 0\n"
+            "prepare-sql = CREATE INDEX CONCURRENTLY quick ON pause (seconds)\n"
+            "define = unused=1\n")
+
+    found = study(empty_database, text, "--decide", "dashboard.p50")
+    assert (found["best"], found["decided_by"], found["rounds"]) == ("indexed", "dashboard.p50", 4)
+    assert found["conclusion"].startswith(
+        "indexed is better: with indexed, dashboard's p50 fell from 2")
+    assert found["variants"][1]["figures"]["checkout.p50"]["value"] >= 2000, "it kept its define"
+    assert [item["value"].split(" (")[0] for item in found["variants"][1]["differences"]
+            if item["name"] == "public.pause"] == ["indexed by quick"]
+    assert empty_database.sql("SELECT seconds::float, (SELECT count(*) FROM pg_indexes "
+                              "WHERE tablename = 'pause') FROM pause") == [(0.02, 0)]
+    page = Path("study/study.html").read_text()
+    for words in ("Does &#60;the index&#62; help?", "with the new index", "CREATE INDEX CONCURRENTLY",
+                  "pg_sleep(seconds)"):
+        assert words in page
+    assert "dashboard's p50 fell" in study(empty_database, text)["conclusion"]
+
+
+@pytest.mark.parametrize("sql, message", [
+    ("CREATE INDEX ON nowhere (x)", 'prepare-sql "CREATE INDEX ON nowhere (x)": '),
+    ("BEGIN; CREATE TABLE t ()", "leaves a transaction open")])
+def test_sql_that_does_not_prepare_stops_the_study_and_leaves_no_copy(empty_database, sql, message):
+    Path("one.sql").write_text("SELECT 1;\n")
+    finished = study(empty_database, "script = one.sql\ntransactions = 1\nfresh-copy = yes\n"
+                     f"[variant a]\nprepare-sql = {sql}\n[variant b]\n", status=1)
+
+    assert message in finished.stderr
+    token = json.loads(Path("study/study.progress.json").read_text())["token"]
+    assert empty_database.value("SELECT count(*) FROM pg_database WHERE datname = %s",
+                                (f"orderstorm_study_{token}",)) == 0
+
+
+def test_an_index_that_leaks_into_the_baseline_allows_no_conclusion(empty_database):
+    empty_database.sql("CREATE TABLE t (x int)")
+    Path("one.sql").write_text("SELECT :unset_name FROM t;\n")
+    psql = programs_folder() / "psql"
+    found = study(empty_database, "script = one.sql\nprotocol = extended\ntransactions = 1\n"
+                  "repeat = 2\n[variant a]\nbefore = true\n[variant b]\n"
+                  f"before = {psql} -c 'CREATE INDEX IF NOT EXISTS i ON t (x)' "
+                  f"\"{empty_database.dsn}\"\n")
+
+    assert found["conclusion"].startswith("No conclusion: the runs of a differ")
+    assert "the table public.t is no index" in found["warnings"][0]
+    assert "unset_name" in found["warnings"][1]
+    assert "unset_name" in read_result("study/a/run-1")["warnings"][0]
+
+
+def test_every_variable_is_compared(empty_database):
+    run_once(empty_database, "a", "--define", "x=1", "--define", "y=1")
+    run_once(empty_database, "b", "--define", "x=1", "--define", "y=2", "--seed",
+             read_result("a")["settings"]["seed"], "--label", "other")
+    run_once(empty_database, "c", "--define", "y=1", "--define", "x=1")
+
+    assert differences("a", "b") == {"define": ("x=1, y=1", "x=1, y=2")}
+    assert list(differences("a", "c")) == ["seed"]
+
+
+def test_the_defaults_of_two_versions_are_compared(empty_database):
+    run_once(empty_database, "a", "--seed", 1)
+    run_once(empty_database, "b", "--seed", 1)
+    records = read_records("b")
+    defaults = records[0].header.servers[0].other_settings
+    (checksums,) = [setting for setting in defaults if setting.name == "data_checksums"]
+    was, checksums.value = checksums.value, "other"
+    defaults.add(name="zz_new_method", value="worker")
+    write_records("b", records)
+
+    assert differences("a", "b") == {"data_checksums": (was, "other"),
+                                     "zz_new_method": ("(no such setting)", "worker")}
