@@ -315,7 +315,8 @@ static bool run_prepare_sql(struct fresh_copy *copy)
     for (size_t i = 0; i < copy->request->n_prepare_sql; i++) {
         const char *sql = copy->request->prepare_sql[i];
         if (!db_task_script(task, sql))
-            return error_wrap(&task->failure.error, "prepare-sql \"%.60s\"", sql);
+            return error_wrap(&task->failure.error, "prepare-sql \"%.60s\"",
+                              text_hide_passwords(arena_text(&task->arena, sql)));
     }
     return !db_is_in_block(task->db) ||
            db_task_refuse(task, "prepare-sql leaves a transaction open, whose work would be lost; "

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     LAST_CHARACTER = 0x10ffff // of Unicode; glibc decodes beyond it
@@ -143,6 +144,45 @@ void text_copy(char *to, size_t capacity, const char *from)
     }
     memmove(to, from, length);
     to[length] = '\0';
+}
+
+// Returns the end of what it hid.
+static char *hide(char *from, size_t length)
+{
+    size_t kept = MIN(length, 3);
+    memset(from, '*', kept);
+    memmove(from + kept, from + length, strlen(from + length) + 1);
+    return from + kept;
+}
+
+static size_t quoted_length(const char *text)
+{
+    size_t length = 0;
+    while (text[length] && (text[length] != '\'' || text[length + 1] == '\''))
+        length += (text[length] == '\\' || text[length] == '\'') && text[length + 1] ? 2 : 1;
+    return length;
+}
+
+char *text_hide_passwords(char *text)
+{
+    for (char *at = text; (at = strstr(at, "://"));) {
+        at += strlen("://");
+        size_t length = strcspn(at, " \t\n");
+        char *colon = memchr(at, ':', length), *end = memrchr(at, '@', length);
+        if (colon && end && colon < end)
+            at = hide(colon + 1, (size_t)(end - colon - 1));
+    }
+    for (char *at = text; (at = strcasestr(at, "password"));) {
+        at += strlen("password");
+        at += strspn(at, " ");
+        bool has_sign = *at == '=';
+        at += has_sign ? 1 + strspn(at + 1, " ") : 0;
+        if (*at == '\'' && (has_sign || at[-1] == ' '))
+            at = hide(at + 1, quoted_length(at + 1));
+        else if (has_sign)
+            at = hide(at, strcspn(at, " \t\n'"));
+    }
+    return text;
 }
 
 char *text_trim(char *text)

@@ -19,6 +19,8 @@ char *arena_join(struct arena *arena, char *const *items, size_t count);
 void text_copy(char *to, size_t capacity, const char *from);
 // Cuts the white space off both ends, in place.
 char *text_trim(char *text);
+// Puts asterisks over each password in a URI, a connection string or SQL, in place.
+char *text_hide_passwords(char *text);
 // The characters in the first `length` bytes.
 size_t text_width(const char *text, size_t length);
 // Replaces control characters and invalid UTF-8 with '?', in place, and returns `text`.

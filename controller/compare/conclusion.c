@@ -258,8 +258,12 @@ static const char *announce_winner(struct reasoning *reasoning, size_t rival)
     if (contest_judge(contest, rival, reasoning->leader, contest->deciding).judgement != BETTER)
         return arena_format(reasoning->arena, "%s is %s: it kept up with the rate, and %s did not.",
                             label, rank, contest->sides[rival].label);
-    return arena_format(reasoning->arena, "%s is %s: %s.", label, rank,
-                        describe(reasoning, rival, reasoning->leader, contest->deciding));
+    const char *change = describe_change(reasoning, rival, reasoning->leader, contest->deciding);
+    if (reasoning->leader == 0)
+        return arena_format(reasoning->arena, "%s is %s, since %s is worse: %s.", label, rank,
+                            contest->sides[rival].label, change);
+    return arena_format(reasoning->arena, "%s is %s: %s%s.", label, rank,
+                        contest->count > 2 && rival == 0 ? "against the baseline, " : "", change);
 }
 
 static const char *explain_no_judgement(const struct contest *contest, struct arena *arena)
@@ -331,8 +335,8 @@ static bool add_all_changes(struct reasoning *reasoning, size_t rival)
         enum judgement judgement = contest_judge(contest, 0, side, contest->deciding).judgement;
         bool is_told = (side == leader && rival == 0) || (side == rival && leader == 0);
         if (!is_told && (judgement == BETTER || judgement == WORSE))
-            text_add(&reasoning->reasons, "Against the baseline, %s. ",
-                     describe(reasoning, 0, side, contest->deciding));
+            text_add(&reasoning->reasons, "With %s, %s. ", contest->sides[side].label,
+                     describe_change(reasoning, 0, side, contest->deciding));
         add_changes(reasoning, 0, side);
     }
     if (leader > 0 && leader < contest->count && rival > 0)
@@ -373,6 +377,9 @@ static void conclude_from_sound_runs(struct conclusion *conclusion, struct reaso
         conclusion->sentence = announce_tie(reasoning, standing);
     }
     reasoning->sentence = conclusion->sentence;
+    if (contest->sides->has_other_types)
+        text_add(&reasoning->reasons,
+                 "They ran different scripts, so the overall figures are of different work. ");
     size_t length = reasoning->reasons.length;
     bool has_lost = add_all_changes(reasoning, standing.rival);
     if (conclusion->best)
@@ -393,7 +400,7 @@ static bool check_runs(struct conclusion *conclusion, struct reasoning *reasonin
     const struct side *unlike = NULL;
     const char *unsound = NULL;
     for (const struct side *side = contest->sides + contest->count; side-- > contest->sides;) {
-        unlike = side->unlike_repeats ? side : unlike;
+        unlike = side->has_differing_runs ? side : unlike;
         if (side->unsoundness)
             unsound = unsound ? arena_format(reasoning->arena, "%s and of %s", side->label, unsound)
                               : side->label;

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 enum {
-    // Fewer than the judgement needs, but enough for a median to show a large loss.
+    // Fewer than a judgement needs beyond a percentile, but enough to show a large change.
     FEWEST_TELLING_SAMPLES = 3
 };
 
@@ -124,12 +124,13 @@ static bool is_comparable(const struct contest *contest, size_t base, size_t sid
            !isnan(contest->sides[side].estimates[figure].value);
 }
 
-static bool has_telling_median(const struct side *side, size_t figure)
+static bool has_telling_samples(const struct side *side, size_t figure)
 {
     struct figure own = side->list.items[figure].figure;
-    return own.row == &latency_row && own.statistic == 50 &&
-           side->estimates[figure].room_above == 0 &&
-           figure_sample_count(own, side_span(side, figure)) >= FEWEST_TELLING_SAMPLES;
+    double share = own.statistic <= 50 ? 1 : (100 - own.statistic) / 100;
+    return own.row == &latency_row && side->estimates[figure].room_above == 0 &&
+           share * (double)figure_sample_count(own, side_span(side, figure)) >=
+               FEWEST_TELLING_SAMPLES;
 }
 
 struct judged_change contest_judge(const struct contest *contest, size_t base, size_t side,
@@ -146,8 +147,8 @@ struct judged_change contest_judge(const struct contest *contest, size_t base, s
         contest->is_paired
             ? judge_ratio(paired_ratio(a, b, figure), higher_is_better, count)
             : judge_change(evidence_of(a, figure), evidence_of(b, figure), higher_is_better, count);
-    if (judged.judgement == NOT_JUDGED && has_telling_median(a, figure) &&
-        has_telling_median(b, figure) &&
+    if (judged.judgement == NOT_JUDGED && has_telling_samples(a, figure) &&
+        has_telling_samples(b, figure) &&
         fabs(log1p(judged.difference.change)) >= log(LARGE_LOSS_FACTOR))
         judged.judgement = TOO_NOISY;
     return judged;

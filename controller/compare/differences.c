@@ -80,7 +80,7 @@ static const char *join_values(const Pb__Header *header, const char *name, struc
 
 static void add_run_facts(struct facts *facts, const Pb__Header *header)
 {
-    add_fact(facts, "setting", "orderstorm", header->version);
+    add_fact(facts, "setting", VERSION_FACT, header->version);
     add_fact(facts, "setting", arena_format(facts->arena, "%ss", header->workload->catalog->unit),
              text_count(header->workload->units).text);
     add_fact(facts, "setting", "connections", text_count(header->connections).text);
@@ -320,7 +320,8 @@ const char *differences_benchmark_key(const Pb__Header *header, struct arena *ar
     struct facts facts = gather_facts(header, &(Pb__Header){0}, &scratch);
     struct text key = {0};
     for (const struct fact *fact = facts.items; fact < facts.items + facts.count; fact++)
-        if ((strcmp(fact->group, "setting") == 0 && !is_drift(fact->name)) ||
+        if ((strcmp(fact->group, "setting") == 0 && !is_drift(fact->name) &&
+             strcmp(fact->name, VERSION_FACT) != 0) ||
             strcmp(fact->group, "script") == 0 || strcmp(fact->name, "address") == 0)
             text_add(&key, "%s=%s\n", fact->name, fact->value);
     const char *kept = arena_text(arena, key.bytes);
@@ -340,8 +341,12 @@ differences_beyond_drift(const Pb__Header *run_a, const Pb__Header *run_b, struc
 {
     struct setting_difference *list;
     size_t count = differences_list(run_a, run_b, &list, arena);
-    for (size_t i = 0; i < count; i++)
-        if (!difference_is_drift(&list[i]))
+    const struct setting_difference *version = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(list[i].name, VERSION_FACT) == 0)
+            version = &list[i];
+        else if (!difference_is_drift(&list[i]))
             return &list[i];
-    return NULL;
+    }
+    return version;
 }

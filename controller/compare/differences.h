@@ -6,6 +6,7 @@
 #include "journal.pb-c.h"
 
 #define TABLES_GROUP "table"
+#define VERSION_FACT "orderstorm"
 
 enum {
     SIDE_A,
@@ -31,6 +32,7 @@ void differences_add_items(struct document *document, const struct setting_diffe
 const char *differences_benchmark_key(const Pb__Header *header, struct arena *arena);
 // Whether repeats of one experiment may differ in it.
 bool difference_is_drift(const struct setting_difference *difference);
-// The first that two repeats of one experiment should not have; NULL if there is none.
+// One that two repeats of one experiment should not have; NULL if there is none. It is the version
+// only if there is no other.
 const struct setting_difference *
 differences_beyond_drift(const Pb__Header *run_a, const Pb__Header *run_b, struct arena *arena);

@@ -29,7 +29,8 @@ static enum gate_outcome judge_figure(const struct gate *gate, const struct gate
     if (!higher_is_better && isinf(figure->after.most) && figure->before.least > 0 &&
         (is_beyond || !isinf(figure->before.most)))
         return GATE_UNBOUNDED;
-    if (judged->judgement == NOT_JUDGED)
+    bool looks_large = change_loss_factor(judged, higher_is_better) >= LARGE_LOSS_FACTOR;
+    if (judged->judgement == NOT_JUDGED && !(is_beyond && looks_large))
         return GATE_NOT_JUDGED;
     return is_beyond ? GATE_DOUBTFUL : GATE_PASSED;
 }

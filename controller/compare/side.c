@@ -109,11 +109,13 @@ static void note_caveats(struct side *side, const struct summary *summary, const
     struct arena scratch = {0};
     const struct setting_difference *unlike =
         differences_beyond_drift(side->first->header, summary->header, &scratch);
-    if (unlike && !side->unlike_repeats)
+    bool differs = unlike && strcmp(unlike->name, VERSION_FACT) != 0;
+    if (unlike && !side->has_differing_runs)
         side->unlike_repeats =
             arena_format(&side->arena, "%s%s is %s in %s, but %s in %s",
                          strcmp(unlike->group, TABLES_GROUP) == 0 ? "the table " : "", unlike->name,
                          unlike->values[0], side->folders[0], unlike->values[1], folder);
+    side->has_differing_runs |= differs;
     arena_clear(&scratch);
 }
 

@@ -24,7 +24,8 @@ struct side {
     bool has_chosen_runs;
     struct side_run *runs;
     struct summary *first;
-    bool simulated; // any of its runs
+    bool simulated;          // any of its runs
+    bool has_differing_runs; // in more than the release that made them
     // Clauses on the first case of each; NULL if there is none.
     const char *unsoundness;
     const char *unlike_repeats;

@@ -141,7 +141,7 @@ static bool refuse_change(const struct invocation *invocation, const char *name,
     if (strcmp(name, SCRIPT_FINGERPRINTS) == 0)
         return error_set(error, "a script's text has changed since it began; restore the text, "
                                 "or " SERIES_BEGIN_ANOTHER);
-    if (had && spec && spec->secret && spec->is_code)
+    if (had && spec && spec->is_code)
         return error_set(error, "it had another --%s; restore that, or " SERIES_BEGIN_ANOTHER,
                          name);
     return error_set(error, "it had %s--%s%s%s; give the same settings, or " SERIES_BEGIN_ANOTHER,

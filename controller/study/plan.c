@@ -172,11 +172,12 @@ static bool list_changes(const struct invocation *invocation, struct study_varia
                 error,
                 "%s cannot differ between variants, since %s; move it to the top of the file",
                 given.place, reason);
+        outline->has_own_steps |= given.spec->is_code;
         if (strcmp(given.name, "description") == 0)
             outline->description = given.value;
         else
-            changes->items[changes->count++] = arena_format(
-                arena, "%s = %s", given.name, given.spec->secret ? "(not shown)" : given.value);
+            changes->items[changes->count++] = text_hide_passwords(arena_format(
+                arena, "%s = %s", given.name, given.spec->secret ? "(not shown)" : given.value));
     }
     return true;
 }
@@ -192,6 +193,12 @@ static bool check_variant(struct planned_variant *variant, struct error *error)
     if (variant->settings.prepare_sql.count > 0 && !variant->settings.fresh_copy)
         return error_set(error, "prepare-sql would change the database for every later run; add "
                                 "--fresh-copy, so that it runs in a copy");
+    const struct option_list *steps = &variant->settings.prepare_sql;
+    const char *last = steps->count > 0 ? steps->items[steps->count - 1] : "";
+    if (strncasecmp(last, "SET ", strlen("SET ")) == 0 && strcspn(last, ";") + 1 >= strlen(last))
+        return error_set(error,
+                         "prepare-sql ends with a SET, which lasts only for its own session; "
+                         "for the run's sessions, write set = NAME=VALUE");
     struct require_scope scope = run_settings_require_scope(run);
     struct figure deciding;
     if (variant->settings.decide && !figure_to_decide(variant->settings.decide, scope.catalog,

@@ -128,6 +128,10 @@ static json_t *settings_of(struct study_progress *progress, const struct planned
     if (given->before)
         put_text(settings, "before",
                  fingerprint_of_command(given->before, progress->token, &progress->arena));
+    if (given->prepare_sql.count > 0)
+        put_text(settings, "prepare-sql",
+                 fingerprint_of_command(text_at(settings, "prepare-sql"), progress->token,
+                                        &progress->arena));
     if (given->run.database.replicas.count > 0)
         put_text(
             settings, "replica",
@@ -148,10 +152,10 @@ static bool match_variant(struct study_progress *progress, size_t index, struct 
         matches =
             strcmp(text_at(entry, "digest"), fingerprint_of_format_1(variant, &progress->arena)) ==
                 0 ||
-            error_set(
-                error,
-                "its settings or scripts have changed since its runs, whose "
-                "settings.ini says what they were; undo the change, or " SERIES_BEGIN_ANOTHER);
+            error_set(error,
+                      "its settings or scripts have changed since its runs, whose settings.ini "
+                      "says what they were. Its own \"define\" now adds to the common ones, which "
+                      "is such a change too. Undo the change, or " SERIES_BEGIN_ANOTHER);
     put_value(entry, "settings", wanted);
     json_object_del(entry, "digest");
     return matches || error_wrap(error, "cannot resume variant \"%s\" of the study in %s",

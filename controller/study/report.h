@@ -10,6 +10,7 @@ struct study_variant {
     const char *description;    // may be NULL
     struct option_list changes; // its section's lines, without secrets: "set = work_mem=64MB"
     bool has_before;
+    bool has_own_steps; // its section has a "before" or a "prepare-sql"
 };
 
 // The first variant is the one that the others are measured against.

@@ -47,8 +47,9 @@ static void add_workload(struct document *document, const struct study_findings 
         header->n_servers > 0 ? short_version(header->servers[0]->version, arena) : "",
         header->n_servers > 0 ? "." : "");
     for (size_t i = 0; i < findings->outline->prepare_sql.count; i++)
-        document_paragraph(document, "Every copy was prepared with: %s",
-                           findings->outline->prepare_sql.items[i]);
+        document_paragraph(
+            document, "Every copy was prepared with: %s",
+            text_hide_passwords(arena_text(arena, findings->outline->prepare_sql.items[i])));
 }
 
 static void add_variants(struct document *document, const struct study_findings *findings)
@@ -74,7 +75,8 @@ static void add_variants(struct document *document, const struct study_findings 
     for (size_t i = 0; workload->script && i < workload->script->n_scripts; i++) {
         ProtobufCBinaryData text = workload->script->scripts[i]->text;
         document_fold(document, "The script %s", workload->catalog->types[i]->title);
-        document_code(document, arena_format(&document->arena, "%.*s", (int)text.len, text.data));
+        document_code(document, text_hide_passwords(arena_format(&document->arena, "%.*s",
+                                                                 (int)text.len, text.data)));
         document_end_fold(document);
     }
     document->shown_in = IN_BOTH;

@@ -59,6 +59,22 @@ const char *study_warning_of_before(const struct study_outline *outline, struct 
                         with, without);
 }
 
+// A step that does nothing and one that reaches every variant look the same: as no difference.
+static const char *warning_of_no_effect(struct study_findings *findings, size_t variant)
+{
+    const struct study_variant *variants = findings->outline->variants;
+    struct setting_difference *list;
+    if (!(variants->has_own_steps || variants[variant].has_own_steps) ||
+        study_differences(findings, variant, &list, &findings->arena) > 0)
+        return NULL;
+    return arena_format(
+        &findings->arena,
+        "The runs of %s and %s recorded the same settings, tables and indexes. If a "
+        "\"before\" or \"prepare-sql\" was meant to change one of those, it had no "
+        "effect, or it reached both variants.",
+        findings->sides->label, findings->sides[variant].label);
+}
+
 // Adds the round to every side, or says why it cannot count.
 static bool take_round(struct study_findings *findings, size_t round, struct error *error)
 {
@@ -103,12 +119,15 @@ static bool load_variants(struct study_findings *findings, struct error *error)
     const char **of_sides;
     size_t count = sides_warnings(findings->sides, findings->count, &of_sides, arena);
     findings->warning_count = count + left_count;
-    findings->warnings =
-        arena_new(arena, findings->warning_count + outline->remade.count + 1, sizeof(char *));
+    findings->warnings = arena_new(
+        arena, findings->warning_count + outline->remade.count + findings->count, sizeof(char *));
     for (size_t i = 0; i < findings->warning_count; i++)
         findings->warnings[i] = i < count ? of_sides[i] : left_out[i - count];
     for (size_t i = 0; i < outline->remade.count; i++)
         findings->warnings[findings->warning_count++] = outline->remade.items[i];
+    for (size_t i = 1; i < findings->count; i++)
+        if ((findings->warnings[findings->warning_count] = warning_of_no_effect(findings, i)))
+            findings->warning_count++;
     const char *of_before = study_warning_of_before(outline, arena);
     if (of_before)
         findings->warnings[findings->warning_count++] = of_before;

@@ -13,12 +13,14 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct study_runner {
     struct study_progress *progress;
     const struct study_plan *plan;
     struct testbed testbed;
-    size_t turn; // the current one, counted over all rounds
+    const char **original_tables; // for each variant, as the first checks found them; or NULL
+    size_t turn;                  // the current one, counted over all rounds
     struct arena arena;
 };
 
@@ -93,6 +95,30 @@ static bool note_database(struct study_runner *runner, size_t index, struct erro
                                arena_join(&runner->arena, addresses, testbed->server_count), error);
 }
 
+// Of the latest survey.
+static const char *tables_text(struct study_runner *runner)
+{
+    const char *text = "";
+    const Pb__ServerInfo *server = runner->testbed.servers[0];
+    for (size_t i = 0; i < server->n_tables; i++)
+        text = arena_format(&runner->arena, "%s%s %s\n", text, server->tables[i]->name,
+                            server->tables[i]->value);
+    return text;
+}
+
+// Every later copy would get the change, whichever variant it is for.
+static bool check_original(struct study_runner *runner, size_t index, struct error *error)
+{
+    struct run_settings plain = runner->plan->variants[index].settings.run;
+    plain.database.session_setting_count = 0;
+    return !runner->original_tables[index] ||
+           (testbed_survey(&runner->testbed, &plain, error) &&
+            (strcmp(tables_text(runner), runner->original_tables[index]) == 0 ||
+             error_set(error, "its \"before\" command changed tables or indexes of the original "
+                              "database, from which every variant's copy is made; undo that "
+                              "change, and make it with prepare-sql instead")));
+}
+
 // Whether the run can be planned. Unlike a preflight, it leaves no session on the original.
 static bool check_run(struct study_runner *runner, const struct planned_variant *variant,
                       struct error *error)
@@ -121,6 +147,7 @@ static bool check_server(struct study_runner *runner, size_t index, bool has_run
     if (is_reached && index == 0)
         testbed_warn_of_poolers(&runner->testbed);
     if (is_reached && settings->fresh_copy) {
+        runner->original_tables[index] = settings->before ? tables_text(runner) : NULL;
         struct study_copy copy = copy_for(runner, settings);
         struct fleet *fleet = runner->testbed.fleet;
         if ((runner->progress->is_saved && !settings->dry_run &&
@@ -165,7 +192,7 @@ static bool ready_database(struct study_runner *runner, struct study_settings *s
     if (!settings->fresh_copy)
         return true;
     struct study_copy copy = copy_for(runner, settings);
-    if (!study_drop_copy(fleet, &copy, error))
+    if (!check_original(runner, variant_of(runner), error) || !study_drop_copy(fleet, &copy, error))
         return false;
     settings->run.database.database_name = copy.name;
     return study_make_copy(fleet, &copy, error);
@@ -268,6 +295,7 @@ enum exit_status study_run_rounds(struct study_progress *progress, struct error 
             password_command = plan->common->run.database.password_command;
     }
     struct study_runner runner = {.progress = progress, .plan = plan};
+    runner.original_tables = arena_new(&runner.arena, plan->outline.variant_count, sizeof(char *));
     runner.testbed.fleet =
         fleet_start_with_password(&plan->variants[0].settings.run.fleet, password_command, error);
     enum exit_status status =

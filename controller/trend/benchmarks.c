@@ -1,5 +1,7 @@
 #include "controller/trend/benchmarks.h"
 
+#include "controller/trend/steps.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,11 +25,18 @@ static const char *workload_of(const struct past_result *result, struct arena *a
                         result->simulated ? ", simulated" : "");
 }
 
-// The workload of --baseline stays, or else the commonest; of two as common, the one that ran last.
-static size_t skip_other_workloads(struct past_result *results, size_t count, struct arena *arena)
+static void skip(struct past_result *result, const char *reason)
+{
+    result->skipped_because = reason;
+    result->is_of_other_benchmark = true;
+}
+
+// The workload of --baseline stays. Otherwise the first to have a stable stretch does, so that a
+// new one never takes over by lasting; and until then the commonest.
+static void skip_other_workloads(struct past_result *results, size_t count, struct arena *arena)
 {
     const char **workloads = arena_new(arena, count, sizeof *workloads);
-    const char *commonest = "", *accepted = NULL;
+    const char *usual = "", *accepted = NULL;
     json_t *counts = json_object();
     for (size_t i = 0; i < count; i++) {
         if (results[i].skipped_because)
@@ -35,63 +44,70 @@ static size_t skip_other_workloads(struct past_result *results, size_t count, st
         workloads[i] = workload_of(&results[i], arena);
         json_int_t seen = json_integer_value(json_object_get(counts, workloads[i])) + 1;
         json_object_set_new(counts, workloads[i], json_integer(seen));
-        if (seen >= json_integer_value(json_object_get(counts, commonest)))
-            commonest = workloads[i];
+        json_int_t most = json_integer_value(json_object_get(counts, usual));
+        usual = most < LASTING_RUNS && seen >= most ? workloads[i] : usual;
         accepted = !accepted && results[i].is_accepted ? workloads[i] : accepted;
     }
     json_decref(counts);
-    size_t skipped = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!workloads[i] || strcmp(workloads[i], accepted ? accepted : commonest) == 0)
-            continue;
-        results[i].skipped_because =
-            arena_format(arena, "another workload than %s: %s",
-                         accepted ? "the baseline's" : "most here", workloads[i]);
-        skipped++;
-    }
-    return skipped;
+    for (size_t i = 0; i < count; i++)
+        if (workloads[i] && strcmp(workloads[i], accepted ? accepted : usual) != 0)
+            skip(&results[i],
+                 arena_format(arena, "another workload than this history's: %s", workloads[i]));
 }
 
-// A benchmark may change its settings from one run on. But settings that take turns are two
-// benchmarks: going back from the newest, others count only if their last run precedes all that do.
-static size_t skip_other_settings(struct past_result *results, size_t count, struct arena *arena)
+static void skip_for_settings(struct past_result *result, const struct past_result *kept,
+                              struct arena *arena)
+{
+    struct arena scratch = {0};
+    const struct setting_difference *difference =
+        differences_beyond_drift(kept->header, result->header, &scratch);
+    skip(result, difference ? arena_format(arena, "another benchmark, with %s %s", difference->name,
+                                           difference->values[SIDE_B])
+                            : "another benchmark");
+    arena_clear(&scratch);
+}
+
+// A benchmark may change its settings from one run on, but settings that take turns are two
+// benchmarks. So from --baseline or the oldest result on, other settings count only if they have
+// not run beside those before them.
+static void skip_other_settings(struct past_result *results, size_t count, struct arena *arena)
 {
     struct arena scratch = {0};
     const char **keys = arena_new(&scratch, count, sizeof *keys);
-    json_t *firsts =
-        json_object(); // the index of the first result with each key, until it is passed
-    for (size_t i = count; i-- > 0;) {
+    json_t *lasts = json_object(); // the index of the last result with each key that is not skipped
+    size_t start = count;
+    for (size_t i = 0; i < count; i++) {
         if (results[i].skipped_because || !results[i].header)
             continue;
         keys[i] = differences_benchmark_key(results[i].header, &scratch);
-        json_object_set_new(firsts, keys[i], json_integer((json_int_t)i));
+        json_object_set_new(lasts, keys[i], json_integer((json_int_t)i));
+        start =
+            start == count || (results[i].is_accepted && !results[start].is_accepted) ? i : start;
     }
-    size_t skipped = 0, current = count, current_from = count;
-    for (size_t i = count; i-- > 0;) {
-        if (!keys[i] || (current < count && strcmp(keys[i], keys[current]) == 0))
+    for (size_t i = 0, current = start; i < count; i++) {
+        if (!keys[i] || strcmp(keys[i], keys[current]) == 0)
             continue;
-        const json_t *first = json_object_get(firsts, keys[i]);
-        if (first && i < current_from) {
-            current = i;
-            current_from = (size_t)json_integer_value(first);
+        const json_t *last = json_object_get(lasts, keys[i]);
+        if (i < start
+                ? last && (size_t)json_integer_value(last) < start
+                : last && (size_t)json_integer_value(json_object_get(lasts, keys[current])) < i) {
+            current = i < start ? current : i;
             continue;
         }
-        json_object_del(firsts, keys[i]);
-        const struct setting_difference *difference =
-            differences_beyond_drift(results[current].header, results[i].header, &scratch);
-        results[i].skipped_because = arena_format(
-            arena, "another benchmark, with %s %s", difference ? difference->name : "other",
-            difference ? difference->values[SIDE_B] : "settings");
-        results[i].is_redundant = true;
-        skipped++;
+        if (i > start)
+            json_object_del(lasts, keys[i]);
+        skip_for_settings(&results[i], &results[current], arena);
     }
-    json_decref(firsts);
+    json_decref(lasts);
     arena_clear(&scratch);
-    return skipped;
 }
 
 size_t benchmarks_skip_others(struct past_result *results, size_t count, struct arena *arena)
 {
-    size_t skipped = skip_other_workloads(results, count, arena);
-    return skipped + skip_other_settings(results, count, arena);
+    skip_other_workloads(results, count, arena);
+    skip_other_settings(results, count, arena);
+    size_t others = 0;
+    for (size_t i = 0; i < count; i++)
+        others += results[i].is_of_other_benchmark;
+    return others;
 }

@@ -76,7 +76,7 @@ static bool lies_in(const char *folder, const char *resolved_parent)
 static void visit_folder(struct history *history, FTS *walk, FTSENT *entry, size_t root)
 {
     const char *folder = entry->fts_path;
-    if (entry->fts_pathlen > root + 1 && holds_series(folder, &history->arena)) {
+    if (holds_series(folder, &history->arena)) {
         struct past_result *result = add_result(history, entry, root);
         result->skipped_because = "a search or a study, whose runs differ on purpose";
         result->is_redundant = true;

@@ -15,6 +15,8 @@ struct past_result {
     const char *skipped_because; // a clause; NULL for a result that was read
     bool is_redundant;           // it is skipped, but no run is missing for that
 
+    bool is_of_other_benchmark;
+
     const struct workload_rules *workload;
     bool simulated;
     bool is_window;

@@ -171,8 +171,14 @@ static void find_newest(struct trend *trend)
             continue;
         trend->newest_name = result->name;
         trend->newest_flaw = arena_format(
-            &trend->arena, "The newest run, %s, cannot be judged (%s). Repeat it, or move it away.",
-            result->name, result->skipped_because);
+            &trend->arena, "The newest run, %s, cannot be judged (%s). %s", result->name,
+            result->skipped_because,
+            result->is_of_other_benchmark
+                ? arena_format(
+                      &trend->arena,
+                      "Move it to a folder of its own, or go on from it with --baseline %s.",
+                      result->name)
+                : "Repeat it, or move it away.");
     }
 }
 

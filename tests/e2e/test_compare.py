@@ -43,8 +43,8 @@ def test_every_format_opens_with_the_conclusion_and_names_the_sides():
     assert (comparison["best"], comparison["decided_by"]) == ("new", "new_order.p90")
     for form in ("text", "markdown"):
         text = orderstorm("compare", "new/x", "old/x", "--format", form).stdout
-        opening = re.match(r"new is better: with old, New-Order's p90 rose from \S+ ms to \S+ ms "
-                           r"\((\S+)%;", " ".join(text.split()))
+        opening = re.match(r"new is better, since old is worse: New-Order's p90 rose from \S+ ms "
+                           r"to \S+ ms \((\S+)%;", " ".join(text.split()))
         assert float(opening[1]) == pytest.approx(100 * (5 / 3 - 1), abs=2)
     assert compare("old/x", "named")["names"] == {"a": "x", "b": "<i>éééé..ééééend"}
     page = orderstorm("compare", "named", "named", "--format", "html").stdout

@@ -39,18 +39,17 @@ def test_a_change_in_one_script_is_named_and_can_decide(empty_database):
 
     found = study(empty_database, text, "--decide", "dashboard.p50")
     assert (found["best"], found["decided_by"], found["rounds"]) == ("indexed", "dashboard.p50", 4)
-    assert found["conclusion"].startswith(
-        "indexed is better: with indexed, dashboard's p50 fell from 2")
+    assert found["conclusion"].startswith("indexed is better: dashboard's p50 fell from 2")
     assert found["variants"][1]["figures"]["checkout.p50"]["value"] >= 2000, "it kept its define"
     assert [item["value"].split(" (")[0] for item in found["variants"][1]["differences"]
             if item["name"] == "public.pause"] == ["indexed by quick"]
     assert empty_database.sql("SELECT seconds::float, (SELECT count(*) FROM pg_indexes "
                               "WHERE tablename = 'pause') FROM pause") == [(0.02, 0)]
     page = Path("study/study.html").read_text()
-    for words in ("Does &#60;the index&#62; help?", "with the new index", "CREATE INDEX CONCURRENTLY",
-                  "pg_sleep(seconds)"):
+    for words in ("Does &#60;the index&#62; help?", "with the new index",
+                  "CREATE INDEX CONCURRENTLY", "pg_sleep(seconds)"):
         assert words in page
-    assert "dashboard's p50 fell" in study(empty_database, text)["conclusion"]
+    assert "Better with indexed: dashboard's p" in study(empty_database, text)["conclusion"]
 
 
 @pytest.mark.parametrize("sql, message", [
@@ -80,6 +79,36 @@ def test_an_index_that_leaks_into_the_baseline_allows_no_conclusion(empty_databa
     assert "the table public.t is no index" in found["warnings"][0]
     assert "unset_name" in found["warnings"][1]
     assert "unset_name" in read_result("study/a/run-1")["warnings"][0]
+
+
+def test_a_command_may_not_change_the_original_of_fresh_copies(empty_database):
+    empty_database.sql("CREATE TABLE t (x int)")
+    Path("one.sql").write_text("SELECT 1;\n")
+    text = ("script = one.sql\ntransactions = 1\nrepeat = 1\nfresh-copy = yes\n[variant a]\n"
+            f"before = {programs_folder() / 'psql'} -c 'CREATE INDEX IF NOT EXISTS i ON t (x)' "
+            f"\"{empty_database.dsn}\"\n[variant b]\nbefore = true\n"
+            "prepare-sql = SELECT 'host=x password=hunter2', 'postgres://me:hunter2@x'\n")
+    stopped = study(empty_database, text, status=1)
+    assert "make it with prepare-sql instead" in stopped.stderr
+
+    assert "it had no effect, or it reached both" in study(empty_database, text)["warnings"][0]
+    assert "hunter2" not in stopped.stderr
+    assert not any(b"hunter2" in path.read_bytes()
+                   for path in Path("study").rglob("*") if path.is_file())
+
+
+def test_a_slow_tail_of_a_few_samples_passes_no_gate(empty_database):
+    Path("tail.sql").write_text("\\set draw random(1, 100)\n"
+                                "SELECT pg_sleep(CASE WHEN :draw <= :percent THEN 1 ELSE .01 END)")
+    for percent in (0, 3):
+        run_soundly(f"tail-{percent}", "--db", empty_database.dsn, "--script", "tail.sql",
+                    "--define", f"percent={percent}", "--rate", 200, "--connections", 20,
+                    "--warmup", 0, "--duration", "2s", "--seed", 1)
+
+    found = json.loads(orderstorm("compare", "tail-0", "tail-3", "--fail-if-worse", "100%",
+                                  "--format", "json", status=3).stdout)
+    assert found["figures"]["tail.p99"]["judgement"] == "too noisy to tell"
+    assert "tail.p99" in found["fail_if_worse"]["failed"] and "p99 rose" in found["conclusion"]
 
 
 def test_every_variable_is_compared(empty_database):

@@ -99,6 +99,7 @@ def test_a_folder_takes_one_study_at_a_time_and_a_killed_run_is_made_again():
     ("[variant b] connections = 2", "tune.ini:7: there is text after the section's ]"),
     ("[variant b]\nprepare-sql = ANALYZE", "add --fresh-copy"),
     ("[variant b]\nprepare-sql = SELECT j #> '{a}'", "put the whole value in quotes"),
+    ("fresh-copy = no\n[variant b]", "it applies to the whole study"),
     ("[study]\ndecide = new_order.p9x\n[variant b]", "--decide: 'p9x' is unknown"),
     ("[variant b]\nrequire = speed>1", "tune.ini: [variant b]: "),
 ])

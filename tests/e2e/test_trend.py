@@ -132,7 +132,7 @@ def test_the_gate_night_after_night(template):
 def test_what_is_no_night_of_this_benchmark_hides_no_regression(template):
     invent_result("wider", "--duration-s", 20, "--warehouses", 2000)
     for night in range(8):
-        copy_as_night("wider", f"all/wide-{night}", night - 0.5)
+        copy_as_night("wider", f"all/wide-{night}", 0.5 + night * 0.8)
         copy_as_night("template", f"all/n{night}", night, 0.8 if night == 7 else 1)
     copy_as_night("template", "all/study/a/run-1", 8)
     Path("all/study/study.progress.json").write_text("{}")
@@ -148,6 +148,17 @@ def test_what_is_no_night_of_this_benchmark_hides_no_regression(template):
     age_days = (datetime.utcnow() - datetime(2026, 1, 8)).total_seconds() / 86400
     assert found["newest"]["age_s"] / 86400 == pytest.approx(age_days, abs=0.01)
     assert "A result may be missing." in orderstorm("trend", "all").stdout
+
+
+def test_settings_that_come_back_pass_only_once_they_are_accepted(template):
+    invent_result("wider", "--duration-s", 20, "--warehouses", 2000)
+    for night, made_from in enumerate(["template"] * 5 + ["wider", "template"] + ["wider"] * 9):
+        copy_as_night(made_from, f"all/n{night}", night)
+
+    note = trend("all", "--fail-if-worse", "5%", status=3)["fail_if_worse"]["note"]
+    assert "n15, cannot be judged (another benchmark" in note and "--baseline n15" in note
+    accepted = trend("all", "--fail-if-worse", "5%", "--baseline", "n7")
+    assert accepted["newest"]["figures"]["nopm"]["stretch_from"] == "n7"
 
 
 def test_nights_that_a_job_names_like_repeats_count_singly(template):

@@ -96,7 +96,7 @@ static void expect(size_t count, size_t rounds, const char *best, const char *wo
 static void paced_runs_go_by_latency_despite_drift_and_a_loss_is_mentioned(void **state)
 {
     (void)state;
-    expect(2, ROUNDS, "<quick>", "<quick> is better: with <quick>, New-Order's p90 fell from ");
+    expect(2, ROUNDS, "<quick>", "<quick> is better: New-Order's p90 fell from ");
     expect(2, ROUNDS, "<quick>", " ms (-20.0%; 95% interval: ");
     expect(2, ROUNDS, "<quick>", "Worse with <quick>: NOPM fell from");
 }

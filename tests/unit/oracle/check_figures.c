@@ -179,7 +179,7 @@ static void check_timing(struct check *check, uint32_t type, enum timing timing,
 {
     static const uint32_t statistics[] = {0, 100, 500, 900, 990, 999, 1000};
     static const struct figure figures[TIMINGS] = {
-        [TIMING_LATENCY] = {&latency_row},
+        [TIMING_LATENCY] = {.row = &latency_row},
         [TIMING_DATABASE] = {&part_row, .index = PART_DATABASE},
         [TIMING_CONNECT] = {&part_row, .index = PART_CONNECT},
         [TIMING_CONNECTION_WAIT] = {&part_row, .index = PART_CONNECTION_WAIT},
