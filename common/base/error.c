@@ -15,7 +15,8 @@ bool error_set(struct error *error, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(draft, sizeof draft, format, arguments);
     va_end(arguments);
-    text_copy(error->message, sizeof error->message, draft);
+    // A connection string in the wrong place comes back here as the name of a file or a host.
+    text_copy(error->message, sizeof error->message, text_hide_passwords(draft));
     return false;
 }
 

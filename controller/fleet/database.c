@@ -50,6 +50,59 @@ static const struct option_spec replica_specs[] = {
 const struct option_group database_options = {"Database", specs};
 const struct option_group replica_options = {"Database", replica_specs};
 
+// Other programs' variables begin with PG too, and may hold secrets, as pgBackRest's do. The
+// agents' libpq may be newer than the controller's, so these are the names of PostgreSQL 18.
+static bool is_read_by_libpq(const char *assignment)
+{
+    static const char *const names[] = {"PGAPPNAME",
+                                        "PGCHANNELBINDING",
+                                        "PGCLIENTENCODING",
+                                        "PGCONNECT_TIMEOUT",
+                                        "PGDATABASE",
+                                        "PGDATESTYLE",
+                                        "PGGEQO",
+                                        "PGGSSDELEGATION",
+                                        "PGGSSENCMODE",
+                                        "PGGSSLIB",
+                                        "PGHOST",
+                                        "PGHOSTADDR",
+                                        "PGKRBSRVNAME",
+                                        "PGLOADBALANCEHOSTS",
+                                        "PGLOCALEDIR",
+                                        "PGMAXPROTOCOLVERSION",
+                                        "PGMINPROTOCOLVERSION",
+                                        "PGOPTIONS",
+                                        "PGPASSFILE",
+                                        "PGPASSWORD",
+                                        "PGPORT",
+                                        "PGREQUIREAUTH",
+                                        "PGREQUIREPEER",
+                                        "PGREQUIRESSL",
+                                        "PGSERVICE",
+                                        "PGSERVICEFILE",
+                                        "PGSSLCERT",
+                                        "PGSSLCERTMODE",
+                                        "PGSSLCOMPRESSION",
+                                        "PGSSLCRL",
+                                        "PGSSLCRLDIR",
+                                        "PGSSLKEY",
+                                        "PGSSLMAXPROTOCOLVERSION",
+                                        "PGSSLMINPROTOCOLVERSION",
+                                        "PGSSLMODE",
+                                        "PGSSLNEGOTIATION",
+                                        "PGSSLROOTCERT",
+                                        "PGSSLSNI",
+                                        "PGSYSCONFDIR",
+                                        "PGTARGETSESSIONATTRS",
+                                        "PGTZ",
+                                        "PGUSER"};
+    size_t length = strcspn(assignment, "=");
+    for (size_t i = 0; assignment[length] && i < ARRAY_LENGTH(names); i++)
+        if (strlen(names[i]) == length && strncmp(assignment, names[i], length) == 0)
+            return true;
+    return false;
+}
+
 static void add_environment(Pb__Database *database, struct arena *arena)
 {
     size_t count = 0;
@@ -57,7 +110,7 @@ static void add_environment(Pb__Database *database, struct arena *arena)
         count++;
     database->environment = arena_new(arena, count, sizeof(Pb__Setting *));
     for (size_t i = 0; i < count; i++) {
-        if (strncmp(environ[i], "PG", 2) != 0 || !strchr(environ[i], '='))
+        if (!is_read_by_libpq(environ[i]))
             continue;
         Pb__Setting *variable = message_new(arena, &pb__setting__descriptor);
         variable->value = arena_text(arena, environ[i]);

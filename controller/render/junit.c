@@ -65,7 +65,9 @@ static void write_attribute(FILE *out, const char *name, const char *value)
     fputc('"', out);
 }
 
-static void write_counts(FILE *out, const struct junit_case *first, const struct junit_case *end)
+// The schema of Jenkins allows `skipped` on a suite, but not on the whole.
+static void write_counts(FILE *out, const struct junit_case *first, const struct junit_case *end,
+                         bool is_suite)
 {
     size_t all = 0, failed = 0, skipped = 0;
     for (const struct junit_case *test = first; test != end; test = test->next) {
@@ -73,8 +75,10 @@ static void write_counts(FILE *out, const struct junit_case *first, const struct
         failed += test->outcome == JUNIT_FAILED;
         skipped += test->outcome == JUNIT_SKIPPED;
     }
-    fprintf(out, " tests=\"%zu\" failures=\"%zu\" errors=\"0\" skipped=\"%zu\">\n", all, failed,
-            skipped);
+    fprintf(out, " tests=\"%zu\" failures=\"%zu\" errors=\"0\"", all, failed);
+    if (is_suite)
+        fprintf(out, " skipped=\"%zu\"", skipped);
+    fputs(">\n", out);
 }
 
 static void write_case(FILE *out, const struct junit_case *test)
@@ -95,14 +99,14 @@ static void write_case(FILE *out, const struct junit_case *test)
 void junit_write(const struct junit *junit, FILE *out)
 {
     fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"orderstorm\"", out);
-    write_counts(out, junit->first, NULL);
+    write_counts(out, junit->first, NULL, false);
     for (const struct junit_case *test = junit->first; test;) {
         const struct junit_case *end = test;
         while (end && strcmp(end->suite, test->suite) == 0)
             end = end->next;
         fputs("  <testsuite", out);
         write_attribute(out, "name", test->suite);
-        write_counts(out, test, end);
+        write_counts(out, test, end, true);
         for (; test != end; test = test->next)
             write_case(out, test);
         fputs("  </testsuite>\n", out);

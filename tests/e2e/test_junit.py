@@ -19,8 +19,11 @@ def junit(*arguments, status=0):
     """{(suite, case): its one element}, once the counts and the exit status agree with them."""
     root = ElementTree.fromstring(orderstorm(*arguments, "--format", "junit", status=status).stdout)
     for group in (root, *root):
-        for count, tag in ("tests", "testcase"), ("failures", "failure"), ("skipped", "skipped"):
+        for count, tag in ("tests", "testcase"), ("failures", "failure"):
             assert int(group.get(count)) == len(list(group.iter(tag)))
+        # The schema of Jenkins allows it only on a suite.
+        skipped = None if group is root else str(len(list(group.iter("skipped"))))
+        assert group.get("skipped") == skipped
     assert (root.get("failures") == "0") == (status == 0)
     cases = {(suite.get("name"), case.get("name")): case[0] for suite in root for case in suite}
     assert len(cases) == int(root.get("tests"))

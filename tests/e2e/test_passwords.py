@@ -93,3 +93,14 @@ def test_a_bad_command_is_an_error_at_the_start(server, command, cause):
                           "--password-command", command, status=1)
 
     assert cause in finished.stderr and "hush" not in finished.stderr
+
+
+@pytest.mark.parametrize("secret", ["postgres://me:hunter2@db/shop", "postgresql://me:hun@ter2@db",
+                                    "host=db password=hunter2", "password = 'a hunter2'",
+                                    "postgres://db/shop?password=hunter2&user=me"])
+def test_a_connection_string_in_the_wrong_place_is_not_repeated(secret):
+    for words in (("study",), ("pgbench", "-f"), ("run", "--config"), ("run", "--script"),
+                  ("run", "--hosts"), ("run", "--duration"), ("run", "--require"), ("report",),
+                  ("trend",), ("compare", "a"), ("run", "--format", "junit", "--hosts-file")):
+        finished = orderstorm(*words, secret, status=(1, 2))
+        assert "ter2" not in finished.stdout + finished.stderr, words
