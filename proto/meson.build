@@ -1,4 +1,4 @@
-proto_names = ['catalog', 'database', 'dataset', 'interval', 'journal', 'link', 'run', 'script', 'server', 'task']
+proto_names = ['catalog', 'database', 'dataset', 'host', 'interval', 'journal', 'link', 'run', 'script', 'server', 'task']
 
 proto_inputs = []
 proto_outputs = []

@@ -1,4 +1,5 @@
 agent_sources += files(
+  'host_counters.c',
   'link.c',
   'session.c',
   'tasks.c',

@@ -3,6 +3,7 @@
 #include "agent/db/endpoint.h"
 #include "agent/db/idle.h"
 #include "agent/db/password.h"
+#include "agent/link/host_counters.h"
 #include "agent/runtime/fiber.h"
 #include "agent/runtime/loop.h"
 #include "agent/server/fresh_copy.h"
@@ -185,11 +186,22 @@ static void give_up_connection(struct running_task *running)
     atomic_fetch_sub(running->connections_in_use, 1);
 }
 
+static bool sample_host(struct db_task *state, int64_t at_ns, Pb__TaskResult *result)
+{
+    if (fiber_sleep_until(MIN(at_ns, state->deadline_ns)) != WAIT_OK)
+        return db_task_refuse(state, "the agent is stopping");
+    result->kind_case = PB__TASK_RESULT__KIND_HOST_SAMPLE;
+    result->host_sample = message_new(&state->arena, &pb__host_sample__descriptor);
+    return host_counters_read(result->host_sample, &state->failure.error);
+}
+
 static bool connect_and_perform(struct running_task *running, Pb__TaskResult *result)
 {
     const Pb__Task *task = running->task;
     struct db_task *state = &running->state;
     switch (task->kind_case) { // these need no connection, or open their own
+    case PB__TASK__KIND_SAMPLE_HOST:
+        return sample_host(state, task->sample_host->at_agent_clock_ns, result);
     case PB__TASK__KIND_CLOSE_CONNECTIONS:
         db_idle_close_all();
         return true;
@@ -289,7 +301,8 @@ static struct task_loop *choose_loop(struct tasks *tasks, struct error *error)
 
 static bool check_task(const Pb__Task *task, struct error *error)
 {
-    return (task->database && endpoint_exists(task->database, task->endpoint) &&
+    bool has_database = task->database && endpoint_exists(task->database, task->endpoint);
+    return ((has_database || task->kind_case == PB__TASK__KIND_SAMPLE_HOST) &&
             task->endpoint < MAX_ENDPOINTS && task->timeout_ns > 0 &&
             task->timeout_ns <= LONGEST_TIMEOUT_NS) ||
            error_set(error, "an agent got a task that makes no sense; run one version everywhere");

@@ -9,6 +9,7 @@ enum {
     MAX_UNITS = 100000000, // that a run is divided by
     MAX_TRANSACTION_TYPES = 128,
     MAX_TIMED_COMMANDS = 512, // over all types
+    MAX_WATCHED_HOSTS = 16,
     MAX_AGENTS = 1000,
     MAX_LOOPS = 1024, // for each agent
     MAX_CONNECTIONS = 1000000,

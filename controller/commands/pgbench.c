@@ -213,6 +213,7 @@ static const struct option_binding bindings[] = {
     {&session_options, offsetof(struct pgbench_settings, run)},
     {&replica_options, offsetof(struct pgbench_settings, run.database)},
     {&fleet_options, offsetof(struct pgbench_settings, run.fleet)},
+    {&watch_options, offsetof(struct pgbench_settings, run.fleet)},
     {&fault_options, offsetof(struct pgbench_settings, run)},
     {&(const struct option_group){"Recording", output_specs}, 0},
     {&label_options, offsetof(struct pgbench_settings, run)},

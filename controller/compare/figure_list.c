@@ -164,8 +164,9 @@ bool figure_to_decide(const char *key, const Pb__Catalog *catalog,
     if (!is_known)
         return error_wrap(error, "--decide");
     figure->row = figure->row == &failed_row ? &failed_share_row : figure->row;
-    return (figure->row != &retries_row && figure->row != &replica_lag_row &&
-            figure->row != &longest_outage_row) ||
+    return (figure->row == throughput ||
+            (figure->row != &retries_row && figure->row->form != KEY_ALONE &&
+             figure->row->form != KEY_STATISTIC)) ||
            error_set(error,
                      "--decide: %s cannot be compared; choose a throughput, a latency or a "
                      "part of one, or limit it with --require",

@@ -3,13 +3,15 @@
 
 #include "common/base/parse.h"
 #include "common/measure/catalog.h"
+#include "controller/figures/hosts.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static const struct figure_row *const common_rows[] = {
-    &tps_row, &failed_row, &failed_share_row, &retries_row, &replica_lag_row, &longest_outage_row,
-    NULL};
+    &tps_row,      &failed_row,      &failed_share_row,
+    &retries_row,  &replica_lag_row, &longest_outage_row,
+    &host_cpu_row, &host_iowait_row, NULL};
 
 static const char *statistic_name(double statistic, struct arena *arena)
 {

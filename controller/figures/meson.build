@@ -3,6 +3,7 @@ controller_sources += files(
   'figure_keys.c',
   'figure_table.c',
   'figure_value.c',
+  'hosts.c',
   'moves.c',
   'offered.c',
   'open_work.c',

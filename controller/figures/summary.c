@@ -386,6 +386,10 @@ static void add_checked(struct summary *summary, const Pb__Record *record)
     case PB__RECORD__KIND_SERVER_SAMPLE:
         server_totals_add_sample(summary->server_totals, replace(NULL, record->server_sample));
         break;
+    case PB__RECORD__KIND_HOST_SAMPLE:
+        host_series_add(&summary->hosts[record->host_sample->host], record->host_sample,
+                        summary->order.next_second);
+        break;
     case PB__RECORD__KIND_SERVER_MOVED:
         add_move(summary, record->server_moved);
         break;
@@ -495,6 +499,8 @@ void summary_free(struct summary *summary)
     for (size_t i = 0; i < summary->move_count; i++)
         message_free(summary->moves[i]);
     free(summary->moves);
+    for (size_t i = 0; i < MAX_WATCHED_HOSTS; i++)
+        host_series_fini(&summary->hosts[i]);
     message_free(summary->header);
     message_free(summary->stopped);
     message_free(summary->end);

@@ -6,6 +6,7 @@
 
 #include "common/base/error.h"
 #include "controller/figures/figure_table.h"
+#include "controller/figures/hosts.h"
 #include "controller/figures/offered.h"
 #include "controller/figures/outages.h"
 #include "controller/figures/replica_service.h"
@@ -93,6 +94,7 @@ struct summary {
     size_t move_count;
     Pb__ServerMoved **moves; // in time order
     struct replica_account replica_accounts[MAX_ENDPOINTS];
+    struct host_series hosts[MAX_WATCHED_HOSTS]; // for the header's watched_hosts
 };
 
 struct summary *summary_new(void);

@@ -27,6 +27,8 @@ struct fleet {
     struct hub hub;
     struct supervisor *supervisor;
     struct password_command *password_command; // NULL without one
+    struct fleet *watchers;                    // NULL without --watch-host
+    struct arena arena;
     struct fleet_agent *agents;
     size_t size;
     uint64_t last_task_id;
@@ -86,7 +88,7 @@ static void describe_agents(struct fleet *fleet)
     hub_unlock(&fleet->hub);
 }
 
-struct fleet *fleet_start(const struct fleet_settings *settings, struct error *error)
+static struct fleet *start_agents(const struct fleet_settings *settings, struct error *error)
 {
     struct fleet *fleet = memory_new(1, sizeof *fleet);
     if (fleet_plan_init(&fleet->plan, settings, error) &&
@@ -104,6 +106,25 @@ struct fleet *fleet_start(const struct fleet_settings *settings, struct error *e
     fleet_plan_fini(&fleet->plan);
     free(fleet);
     return NULL;
+}
+
+struct fleet *fleet_start(const struct fleet_settings *settings, struct error *error)
+{
+    struct fleet *fleet = start_agents(settings, error);
+    if (!fleet || settings->watch_hosts.count == 0)
+        return fleet;
+    struct fleet_settings watchers = fleet_settings_of_watchers(settings, &fleet->arena);
+    fleet->watchers = start_agents(&watchers, error);
+    if (fleet->watchers)
+        return fleet;
+    error_wrap(error, "--watch-host");
+    fleet_stop(fleet);
+    return NULL;
+}
+
+struct fleet *fleet_watchers(const struct fleet *fleet)
+{
+    return fleet->watchers;
 }
 
 // Also on the command's thread: the fleet's size is fixed, and sending takes the hub's lock.
@@ -137,6 +158,8 @@ void fleet_stop(struct fleet *fleet)
 {
     if (!fleet)
         return;
+    fleet_stop(fleet->watchers);
+    arena_clear(&fleet->arena);
     password_command_free(fleet->password_command);
     supervisor_stop(fleet->supervisor);
     hub_close(&fleet->hub);

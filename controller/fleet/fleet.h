@@ -39,6 +39,10 @@ struct fleet *fleet_start_with_password(const struct fleet_settings *settings,
 // Releases the agents, ends those that it started, and frees the fleet. NULL is fine.
 void fleet_stop(struct fleet *fleet);
 
+// The agents of --watch-host, or NULL. They are a fleet of their own, so they get neither load nor
+// a password, and losing one spoils no run.
+struct fleet *fleet_watchers(const struct fleet *fleet);
+
 size_t fleet_size(const struct fleet *fleet);
 const struct fleet_agent *fleet_agent(const struct fleet *fleet, size_t agent);
 

@@ -31,6 +31,7 @@ static bool workload_is_valid(const Pb__Workload *workload)
 static bool header_is_valid(const Pb__Header *header)
 {
     if (header->n_agents < 1 || header->n_agents > MAX_AGENTS ||
+        header->n_watched_hosts > MAX_WATCHED_HOSTS ||
         header->n_servers + header->n_replicas > MAX_ENDPOINTS ||
         (header->n_replicas > 0 && header->n_servers == 0))
         return false;
@@ -102,6 +103,9 @@ static bool content_is_valid(const Pb__Record *record, const struct record_order
     case PB__RECORD__KIND_SERVER_SAMPLE:
         return is_moment(record->server_sample->at_ns) &&
                record->server_sample->endpoint < MAX_ENDPOINTS;
+    case PB__RECORD__KIND_HOST_SAMPLE:
+        return is_moment(record->host_sample->at_ns) &&
+               record->host_sample->host < MAX_WATCHED_HOSTS;
     case PB__RECORD__KIND_SERVER_MOVED:
         return is_moment(record->server_moved->at_ns) && record->server_moved->server;
     case PB__RECORD__KIND_STOPPED:

@@ -108,7 +108,48 @@ static const struct option_spec specs[] = {
     {0},
 };
 
+static const struct option_spec watch_specs[] = {
+    {.name = "watch-host",
+     OPTION_FIELD(struct fleet_settings, watch_hosts),
+     .value_name = "HOST",
+     .scope = SCOPE_FLEET,
+     .is_incidental = true,
+     .help = "record the CPU, I/O wait and disk traffic of this host, such as the database's, "
+             "through an agent without load; repeat it for several"},
+    {0},
+};
+
 const struct option_group fleet_options = {"Fleet", specs};
+const struct option_group watch_options = {"Fleet", watch_specs};
+
+struct fleet_settings fleet_settings_of_watchers(const struct fleet_settings *settings,
+                                                 struct arena *arena)
+{
+    struct fleet_settings watchers = {
+        .hosts = arena_join(arena, (char *const *)settings->watch_hosts.items,
+                            settings->watch_hosts.count),
+        .launcher = settings->launcher,
+        .agent_path = settings->agent_path,
+        .agent_timeout_ns = settings->agent_timeout_ns,
+        .join_timeout_ns = settings->join_timeout_ns,
+    };
+    // Agents that the user starts need --listen, but ssh can tunnel to the watchers.
+    if (settings->expect && !settings->launcher)
+        return watchers;
+    bool is_address_taken = settings->expect || settings->hosts || settings->hosts_file;
+    const char *urls[] = {settings->listen, settings->advertise};
+    for (size_t i = 0; is_address_taken && i < ARRAY_LENGTH(urls); i++) {
+        struct wire_address address;
+        if (!urls[i] || !wire_address_parse(urls[i], &address, &(struct error){0}))
+            continue;
+        address.port = 0;
+        urls[i] = arena_format(arena, "%s%s", wire_address_url(&address).text,
+                               address.is_tcp ? "" : ".watch");
+    }
+    watchers.listen = urls[0];
+    watchers.advertise = urls[1];
+    return watchers;
+}
 
 static bool check_one_origin(const struct fleet_settings *settings, struct error *error)
 {
@@ -132,20 +173,24 @@ static bool check_nothing_is_launched(const struct fleet_settings *settings, str
                          : settings->agent_path ? "--agent-path"
                          : settings->advertise  ? "--advertise"
                                                 : NULL;
-    return !option || error_set(error, "%s needs --hosts or --hosts-file", option);
+    return !option || settings->watch_hosts.count > 0 ||
+           error_set(error, "%s needs --hosts or --hosts-file", option);
 }
 
 static bool plan_local(struct fleet_plan *plan, struct error *error)
 {
     const struct fleet_settings *settings = &plan->settings;
     plan->origin = FLEET_LOCAL;
-    if (settings->listen)
+    plan->listen = (struct wire_address){0}; // any is the watchers'
+    if (settings->listen && settings->watch_hosts.count == 0)
         return error_set(error, "--listen needs --expect N, the number of agents that will dial "
                                 "in, or else --hosts");
     if (settings->credentials || settings->insecure)
         return error_set(error, "%s needs --listen; local agents use a private socket",
                          settings->insecure ? "--insecure" : "--credentials");
-    return check_nothing_is_launched(settings, error);
+    bool is_right = check_nothing_is_launched(settings, error);
+    plan->settings.agent_path = NULL;
+    return is_right;
 }
 
 static bool plan_awaited(struct fleet_plan *plan, struct error *error)
@@ -243,5 +288,15 @@ bool fleet_settings_check(const struct fleet_settings *settings, struct error *e
     bool ok = fleet_plan_init(&plan, settings, error) &&
               (is_pipe(settings->hosts_file) || fleet_plan_list_hosts(&plan, error));
     fleet_plan_fini(&plan);
-    return ok;
+    if (!ok || settings->watch_hosts.count == 0)
+        return ok;
+    struct arena arena = {0};
+    struct fleet_settings watchers = fleet_settings_of_watchers(settings, &arena);
+    ok = fleet_plan_init(&plan, &watchers, error) && fleet_plan_list_hosts(&plan, error) &&
+         (plan.hosts.count <= MAX_WATCHED_HOSTS ||
+          error_set(error, "%zu hosts are given; give at most %d", plan.hosts.count,
+                    MAX_WATCHED_HOSTS));
+    fleet_plan_fini(&plan);
+    arena_clear(&arena);
+    return ok || error_wrap(error, "--watch-host");
 }

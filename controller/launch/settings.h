@@ -21,12 +21,19 @@ struct fleet_settings {
     uint64_t threads; // 0 leaves it to each agent
     int64_t agent_timeout_ns;
     int64_t join_timeout_ns;
+    struct option_list watch_hosts;
 };
 
-extern const struct option_group fleet_options;
+// Only commands that make runs have the second.
+extern const struct option_group fleet_options, watch_options;
 
 // False means wrong usage, such as options that exclude each other.
 bool fleet_settings_check(const struct fleet_settings *settings, struct error *error);
+
+// For a fleet of its own on the hosts of --watch-host, which gets no load. Its texts live in the
+// arena.
+struct fleet_settings fleet_settings_of_watchers(const struct fleet_settings *settings,
+                                                 struct arena *arena);
 
 enum fleet_origin {
     FLEET_LOCAL,    // our children, on a private socket

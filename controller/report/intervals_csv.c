@@ -80,6 +80,11 @@ static void write_titles(const struct summary *summary, FILE *out)
         if (latency_parts[part].histogram_offset)
             write_latency_titles(out, name);
     }
+    for (size_t number = 1; number <= summary->header->n_watched_hosts; number++)
+        fprintf(out,
+                ",host_%zu_cpu_share,host_%zu_iowait_share,host_%zu_disk_read_bytes,host_%zu_disk_"
+                "write_bytes",
+                number, number, number, number);
     fputc('\n', out);
 }
 
@@ -176,6 +181,10 @@ static void write_row(void *context, const Pb__Interval *interval)
     for (enum latency_part part = 0; part < LATENCY_PARTS; part++)
         if (latency_parts[part].histogram_offset)
             write_latencies(csv->out, &row->types[row->type_count].parts_us[part]);
+    for (size_t host = 0; host < summary->header->n_watched_hosts; host++)
+        for (enum host_measure measure = 0; measure < HOST_MEASURES; measure++)
+            write_if_known(csv->out, measure < HOST_READS ? 3 : 0,
+                           host_in_second(&summary->hosts[host], measure, interval->second));
     fputc('\n', csv->out);
 }
 

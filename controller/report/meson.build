@@ -2,6 +2,7 @@ controller_sources += files(
   'cluster.c',
   'failover.c',
   'histogram_log.c',
+  'hosts.c',
   'intervals_csv.c',
   'junit_cases.c',
   'output.c',

@@ -1,7 +1,7 @@
 #include "controller/report/output.h"
 
 #include "common/base/log.h"
-#include "controller/report/sections.h"
+#include "controller/report/hosts.h"
 #include "controller/verdict/require.h"
 #include "controller/workloads/workloads.h"
 
@@ -37,6 +37,7 @@ static void add_sections(struct report *report)
     sections_replicas(report);
     sections_fleet(report);
     sections_server(report);
+    hosts_add_section(report);
     sections_verdict(report);
 }
 

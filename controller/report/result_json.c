@@ -7,6 +7,7 @@
 #include "controller/journal/result_values.h"
 #include "controller/report/cluster.h"
 #include "controller/report/failover.h"
+#include "controller/report/hosts.h"
 #include "controller/report/result_json.h"
 #include "controller/verdict/require.h"
 #include "controller/workloads/workloads.h"
@@ -351,6 +352,7 @@ void result_json_write(const struct summary *summary, const struct option_list *
     result_json_put_replicas(root, summary);
     result_json_put_server(root, summary);
     cluster_add_to_result(root, summary);
+    hosts_add_to_result(root, summary);
     json_t *agents = put_array(root, "agents");
     for (size_t i = 0; i < summary->agent_count; i++)
         put_agent(append_object(agents), summary, i);

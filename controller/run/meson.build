@@ -1,6 +1,7 @@
 controller_sources += files(
   'coordinator.c',
   'header.c',
+  'host_sampler.c',
   'merger.c',
   'narration.c',
   'plan.c',

@@ -8,6 +8,7 @@
 #include "controller/live/run_view.h"
 #include "controller/run/coordinator.h"
 #include "controller/run/header.h"
+#include "controller/run/host_sampler.h"
 #include "controller/run/narration.h"
 #include "controller/run/plan.h"
 #include "controller/run/preflight.h"
@@ -17,6 +18,7 @@
 #include <stdlib.h>
 
 #define CHORE_PERIOD_NS (100 * NS_PER_MS)
+#define LAST_SAMPLE_POLL_NS (10 * NS_PER_MS)
 #define LAST_SAMPLE_WAIT_NS (1200 * NS_PER_MS)
 
 // Carries out the coordinator's actions, and feeds it the fleet's events.
@@ -27,6 +29,7 @@ struct run_driver {
     struct run_view *view;
     struct coordinator *coordinator;
     struct sampler sampler;
+    struct host_sampler hosts;
     struct narration narration;
     void *log; // the workload's, if it keeps one
     int64_t start_ns;
@@ -126,10 +129,12 @@ static void take_event(struct run_driver *run, struct fleet_event event)
                                event.last_heard_ns - run->start_ns, event.cause);
         break;
     case FLEET_REPORT:
-        if (event.report->kind_case != PB__REPORT__KIND_TASK_RESULT)
+        if (event.report->kind_case != PB__REPORT__KIND_TASK_RESULT) {
             coordinator_take_report(run->coordinator, now_ns, event.agent, event.report);
-        else
-            sampler_take(&run->sampler, now_ns, event.report->task_result, record, run);
+            break;
+        }
+        sampler_take(&run->sampler, now_ns, event.report->task_result, record, run);
+        host_sampler_take(&run->hosts, run->testbed->fleet, now_ns, event.report->task_result);
         break;
     }
 }
@@ -146,6 +151,7 @@ static void do_chores(struct run_driver *run)
         coordinator_stop(run->coordinator, now_ns, PB__STOP_CAUSE__HOPELESS, run->hopeless_reason);
     bool over = now_ns >= coordinator_end_ns(run->coordinator);
     sampler_poll(&run->sampler, now_ns, coordinator_end_ns(run->coordinator));
+    host_sampler_poll(&run->hosts, now_ns, coordinator_end_ns(run->coordinator));
     if (!over && !run->measuring && now_ns >= workload->warmup_ns) {
         run->measuring = true;
         if (workload->transactions_per_unit > 0)
@@ -179,9 +185,12 @@ static void follow_agents(struct run_driver *run)
 static void await_last_samples(struct run_driver *run)
 {
     int64_t deadline_ns = clock_now_ns() + LAST_SAMPLE_WAIT_NS;
+    int64_t end_ns = coordinator_end_ns(run->coordinator);
     while (clock_now_ns() < deadline_ns &&
-           sampler_awaits(&run->sampler, coordinator_end_ns(run->coordinator)))
-        take_event(run, fleet_next(run->testbed->fleet, deadline_ns));
+           (sampler_awaits(&run->sampler, end_ns) || host_sampler_awaits(&run->hosts, end_ns))) {
+        take_event(run, fleet_next(run->testbed->fleet, clock_now_ns() + LAST_SAMPLE_POLL_NS));
+        host_sampler_poll(&run->hosts, elapsed_ns(run), end_ns);
+    }
 }
 
 // The run's own events will not tell of these.
@@ -213,6 +222,9 @@ static bool measure(struct run_driver *run)
     run->coordinator = coordinator_new(run->header, settings->on_agent_loss == LOSS_STOPS_RUN,
                                        settings->fleet.agent_timeout_ns, actions);
     sampler_init(&run->sampler, run->testbed, run->header, run->start_ns);
+    run->hosts.start_ns = run->start_ns;
+    run->hosts.record = record;
+    run->hosts.context = run;
     note_spares_lost_earlier(run);
     follow_agents(run);
     await_last_samples(run);
@@ -257,6 +269,7 @@ struct run_outcome run_execute(const struct testbed *testbed, const struct run_r
                               error))
         goto done;
 
+    host_sampler_init(&run.hosts, testbed->fleet, run.header, &arena);
     outcome.measured = measure(&run);
     if (run.storage_error.message[0])
         *error = run.storage_error;

@@ -69,9 +69,9 @@ extern const struct option_refusal study_option_refusals[];
         {&driving_options, (offset)}, RUN_BINDING(script_options, offset, script),                 \
         RUN_BINDING(database_options, offset, database),                                           \
         RUN_BINDING(replica_options, offset, database), RUN_BINDING(fleet_options, offset, fleet), \
-        {&fault_options, (offset)}, {&label_options, (offset)},                                    \
-        RUN_BINDING(tpcc_log_options, offset, tpcc), {&metrics_options, (offset)},                 \
-        RUN_BINDING(view_options, offset, view)
+        RUN_BINDING(watch_options, offset, fleet), {&fault_options, (offset)},                     \
+        {&label_options, (offset)}, RUN_BINDING(tpcc_log_options, offset, tpcc),                   \
+        {&metrics_options, (offset)}, RUN_BINDING(view_options, offset, view)
 
 // False means wrong usage. It reads any scripts: call run_settings_fini afterwards, also after
 // failure.

@@ -40,7 +40,7 @@ static void add_option(void *text, const char *name, const char *value)
     static const char *const left_out[] = {
         "repeat",         "fresh-copy",    "out",         "dry-run",  "format",
         "before-timeout", "plain",         "script",      "progress", "metrics",
-        "join-timeout",   "agent-timeout", "description", "decide"};
+        "join-timeout",   "agent-timeout", "description", "decide",   "watch-host"};
     for (size_t i = 0; i < ARRAY_LENGTH(left_out); i++)
         if (strcmp(name, left_out[i]) == 0)
             return;

@@ -1,0 +1,33 @@
+// What the watched hosts' CPUs and disks did. Part of a summary. It grows by sixteen bytes a second
+// for each host. A figure that the samples do not give is NAN, never 0.
+#pragma once
+
+#include "controller/figures/figure_table.h"
+#include "host.pb-c.h"
+
+enum host_measure {
+    HOST_CPU,    // the share of all cores' time that was busy, 0 to 1
+    HOST_IOWAIT, // the share that was idle while a disk was awaited
+    HOST_READS,  // bytes a second
+    HOST_WRITES,
+    HOST_MEASURES,
+};
+
+// It starts as {0}.
+struct host_series {
+    Pb__HostSample latest; // without cores until the first
+    size_t second_count;
+    float (*seconds)[HOST_MEASURES];
+};
+
+// `recorded_s` is how many seconds of the run the journal has had so far.
+void host_series_add(struct host_series *series, const Pb__HostSample *sample, uint32_t recorded_s);
+void host_series_fini(struct host_series *series);
+double host_in_second(const struct host_series *series, enum host_measure measure, size_t second);
+// The mean over the measured interval; NAN if the samples miss over a tenth of it.
+double host_mean(const struct summary *summary, size_t host, enum host_measure measure);
+// The index of the watched host with the highest mean; their number if none has one.
+size_t host_with_most(const struct summary *summary, enum host_measure measure);
+
+// Each is the highest of any watched host, and is known only if all of theirs are.
+extern const struct figure_row host_cpu_row, host_iowait_row;

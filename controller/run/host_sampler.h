@@ -1,0 +1,34 @@
+// Asks the agents on the watched hosts for their counters, once a second. Times count from the
+// start of the run.
+#pragma once
+
+#include "common/base/bounds.h"
+#include "controller/fleet/fleet.h"
+#include "journal.pb-c.h"
+
+struct host_sampler {
+    struct fleet *watchers; // may be NULL
+    int64_t start_ns;       // on the controller's clock
+    void (*record)(void *context, const Pb__Record *entry);
+    void *context;
+    size_t count;
+    struct sampled_host {
+        struct fleet *fleet;
+        size_t agent;
+        uint64_t task_id; // 0 unless a sample is awaited
+        int64_t due_ns;   // of the sample last asked for
+        int64_t zero_ns;  // the start, on the agent's clock
+    } hosts[MAX_WATCHED_HOSTS];
+};
+
+// Chooses the hosts and names them in the header: those of --watch-host, and any on which the
+// preflight found an agent beside the database. The caller then sets the start and where to record.
+void host_sampler_init(struct host_sampler *sampler, struct fleet *fleet, Pb__Header *header,
+                       struct arena *arena);
+// Takes the watchers' samples, and asks for the next ones, the last of them at `end_ns`.
+void host_sampler_poll(struct host_sampler *sampler, int64_t now_ns, int64_t end_ns);
+// Whether a sample that is due by `end_ns` has yet to come.
+bool host_sampler_awaits(const struct host_sampler *sampler, int64_t end_ns);
+// For a result from the fleet that makes the load. A failure is only a gap.
+void host_sampler_take(struct host_sampler *sampler, const struct fleet *fleet, int64_t now_ns,
+                       const Pb__TaskResult *result);
