@@ -1,11 +1,13 @@
 #include "agent/db/classify.h"
 
+#include "agent/db/storable.h"
 #include "common/base/sqlstate.h"
 #include "common/base/text.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define COMPLETION_UNKNOWN "40003"
 
@@ -64,6 +66,19 @@ static const struct {
      "lower --connections, or raise the server's max_connections"},
 };
 
+// Sessions that a server or a pooler ends by a rule of its own.
+static const struct dismissal {
+    const char *sqlstate;
+    const char *words;
+    const char *remedy;
+} dismissals[] = {
+    {"57P05", "", "raise idle_session_timeout, or lower --connections"},
+    {"08P01", "client_idle_timeout",
+     "raise the pooler's client_idle_timeout, or lower --connections"},
+    {"08P01", "not allowed in statement pooling mode",
+     "set the pooler's pool_mode to transaction, or use no transaction blocks"},
+};
+
 bool classify_as(struct db_error *error, enum db_failure kind, const char *format, ...)
 {
     char line[ERROR_MESSAGE_BYTES];
@@ -76,8 +91,17 @@ bool classify_as(struct db_error *error, enum db_failure kind, const char *forma
 
     error->kind = kind;
     error->gave_up = kind == DB_ABANDONED;
-    error->sqlstate[0] = '\0';
+    error->is_dismissal = false;
+    error->sqlstate[0] = error->withheld[0] = '\0';
     return error_set(&error->error, "%s", text_make_printable(line, false));
+}
+
+struct error db_error_for_terminal(const struct db_error *error)
+{
+    struct error whole = error->error;
+    if (error->withheld[0])
+        error_set(&whole, "%s. In full: %s", error->error.message, error->withheld);
+    return whole;
 }
 
 bool db_met_conflict(const struct db_error *error)
@@ -109,6 +133,17 @@ static bool is_fatal(const PGresult *result)
     return strcmp(severity, "FATAL") == 0 || strcmp(severity, "PANIC") == 0;
 }
 
+// NULL for any other error.
+static const struct dismissal *find_dismissal(const PGresult *result)
+{
+    for (size_t i = 0; is_fatal(result) && i < ARRAY_LENGTH(dismissals); i++) {
+        if (strcmp(field(result, PG_DIAG_SQLSTATE), dismissals[i].sqlstate) == 0 &&
+            strstr(field(result, PG_DIAG_MESSAGE_PRIMARY), dismissals[i].words))
+            return &dismissals[i];
+    }
+    return NULL;
+}
+
 static struct sqlstate_meaning meaning_of_result(const PGresult *result)
 {
     if (is_fatal(result))
@@ -132,25 +167,49 @@ bool classify_ends_session(const PGresult *result)
            meaning_of_result(result).action == SQLSTATE_RECONNECT;
 }
 
-static void describe_as(struct db_error *error, const PGresult *result, enum db_failure kind,
-                        const char *own_remedy)
+// The caller frees the text.
+static char *in_full(const PGresult *result, const char *own_remedy)
 {
     const char *cause = field(result, PG_DIAG_MESSAGE_PRIMARY);
     if (!*cause)
         cause = PQresultErrorMessage(result);
     const char *detail = field(result, PG_DIAG_MESSAGE_DETAIL);
     const char *remedy = own_remedy ? own_remedy : field(result, PG_DIAG_MESSAGE_HINT);
-
-    classify_as(error, kind, "%s%.*s%s%s%s%s%s", kind == DB_LOST ? "lost the connection: " : "",
-                (int)strcspn(cause, "\n"), cause, *detail ? " (" : "", detail, *detail ? ")" : "",
-                *remedy ? "; " : "", remedy);
-    text_copy(error->sqlstate, sizeof(error->sqlstate), field(result, PG_DIAG_SQLSTATE));
+    return text_format("%.*s%s%s%s%s%s", (int)strcspn(cause, "\n"), cause, *detail ? " (" : "",
+                       detail, *detail ? ")" : "", *remedy ? "; " : "", remedy);
 }
 
-static void describe_result(struct db_error *error, const PGresult *result,
-                            struct sqlstate_meaning meaning)
+// The caller frees the text.
+static char *without_values(const PGresult *result, const char *own_remedy, const char *user_sql)
 {
-    describe_as(error, result, failures[meaning.action], meaning.remedy);
+    if (storable_is_whole(result))
+        return in_full(result, own_remedy);
+    if (storable_is_nothing(result))
+        return text_format("a function raised an error");
+    const char *cause = field(result, PG_DIAG_MESSAGE_PRIMARY);
+    size_t length = MIN(storable_length(result, cause, user_sql), strcspn(cause, "\n"));
+    const char *remedy = own_remedy ? own_remedy : field(result, PG_DIAG_MESSAGE_HINT);
+    bool has_remedy = *remedy && (own_remedy || !remedy[storable_length(result, remedy, user_sql)]);
+    return text_format("%.*s%s%s%s", (int)length, cause, cause[length] ? "..." : "",
+                       has_remedy ? "; " : "", has_remedy ? remedy : "");
+}
+
+// `user_sql` is as for storable_length.
+static void describe_as(struct db_error *error, const PGresult *result, enum db_failure kind,
+                        const char *own_remedy, const char *user_sql)
+{
+    const struct dismissal *dismissal = find_dismissal(result);
+    if (dismissal)
+        own_remedy = dismissal->remedy;
+    char *whole = in_full(result, own_remedy);
+    char *kept = without_values(result, own_remedy, user_sql);
+    classify_as(error, kind, "%s%s", kind == DB_LOST ? "lost the connection: " : "", kept);
+    text_copy(error->sqlstate, sizeof(error->sqlstate), field(result, PG_DIAG_SQLSTATE));
+    error->is_dismissal = dismissal != NULL;
+    if (strcmp(whole, kept) != 0)
+        text_copy(error->withheld, sizeof error->withheld, text_make_printable(whole, false));
+    free(kept);
+    free(whole);
 }
 
 // Citus gives XX000 for a worker that it loses in a commit, and 58030 while it sends rows there.
@@ -196,23 +255,35 @@ enum remote_failure classify_remote_failure(struct db_error *error, const PGresu
                      (has_vague_code && says_any(result, lost_worker_words));
     if (!is_remote || is_fatal(result))
         return REMOTE_NONE;
-    describe_as(error, result, DB_UNREACHABLE, NULL);
+    describe_as(error, result, DB_UNREACHABLE, NULL, NULL);
     return says_any(result, unreached_words) ? REMOTE_UNREACHED : REMOTE_INTERRUPTED;
 }
 
 void classify_result(struct db_error *error, const PGresult *result)
 {
-    describe_result(error, result, meaning_of_result(result));
+    struct sqlstate_meaning meaning = meaning_of_result(result);
+    describe_as(error, result, failures[meaning.action], meaning.remedy, NULL);
 }
 
-void classify_user_result(struct db_error *error, const PGresult *result)
+// The table's remedy for these is --no-prepare, which contradicts a script's --protocol prepared.
+// A name that is not one of ours comes from the script's own PREPARE or EXECUTE.
+static const char *remedy_for_prepared(const PGresult *result)
+{
+    return strstr(field(result, PG_DIAG_MESSAGE_PRIMARY), USER_STATEMENT_PREFIX)
+               ? SQLSTATE_POOLER_REMEDY "use --protocol extended"
+               : NULL;
+}
+
+void classify_user_result(struct db_error *error, const PGresult *result, const char *user_sql)
 {
     struct sqlstate_meaning meaning = meaning_of_result(result);
     const char *sqlstate = field(result, PG_DIAG_SQLSTATE);
     bool is_lost = is_fatal(result) || !*sqlstate || strcmp(sqlstate, COMPLETION_UNKNOWN) == 0;
     if (!is_lost && meaning.action != SQLSTATE_RETRY)
         meaning.action = SQLSTATE_FAIL;
-    describe_result(error, result, meaning);
+    if (strcmp(sqlstate, "26000") == 0 || strcmp(sqlstate, "42P05") == 0)
+        meaning.remedy = remedy_for_prepared(result);
+    describe_as(error, result, failures[meaning.action], meaning.remedy, user_sql);
 }
 
 static struct sqlstate_meaning meaning_of_refusal(const char *sqlstate, const char *words)

@@ -5,6 +5,9 @@
 
 #include <libpq-fe.h>
 
+// Begins the names under which a user's statements are prepared.
+#define USER_STATEMENT_PREFIX "os_"
+
 // Returns false.
 bool classify_as(struct db_error *error, enum db_failure kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
@@ -22,8 +25,8 @@ enum remote_failure {
 // Unless the answer is REMOTE_NONE, the session goes on and `error` is filled as DB_UNREACHABLE.
 enum remote_failure classify_remote_failure(struct db_error *error, const PGresult *result);
 // For a user's SQL, which can raise any code: DB_LOST only if the session has ended or the outcome
-// is in doubt, and never DB_PERMANENT.
-void classify_user_result(struct db_error *error, const PGresult *result);
+// is in doubt, and never DB_PERMANENT. `user_sql` is the statement as its script has it.
+void classify_user_result(struct db_error *error, const PGresult *result, const char *user_sql);
 
 // How far a failed login got, which decides what it means when no server gave an SQLSTATE.
 enum login_phase {

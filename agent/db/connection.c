@@ -136,6 +136,11 @@ bool db_is_broken(struct db *db)
     return !db->pg;
 }
 
+const struct db_error *db_breakage(const struct db *db)
+{
+    return db->breakage;
+}
+
 static bool give_up(struct db *db, enum wait_status status, struct db_error *error)
 {
     classify_as(error, DB_ABANDONED, "%s",

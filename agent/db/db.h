@@ -31,11 +31,19 @@ enum db_failure {
 // unless it was the server that got no answer from another.
 struct db_error {
     enum db_failure kind;
-    bool gave_up;       // we stopped waiting (deadline or cancellation); the server did not fail
+    bool gave_up; // we stopped waiting (deadline or cancellation); the server did not fail
+    // The session was ended for being idle, or for a statement that its pooler forbids. The server
+    // is well, so this is no outage.
+    bool is_dismissal;
     char sqlstate[6];   // empty when the server gave none
-    struct error error; // one line, without passwords
+    struct error error; // one line, without passwords, and without values of rows or parameters
+    // The cause in full, if `error` leaves some of it out. It is for the terminal, never for a
+    // file.
+    char withheld[512];
 };
 
+// The message with what it withholds, for a failure that ends a command before it has a result.
+struct error db_error_for_terminal(const struct db_error *error);
 // Also if the conflict ended the session or refused its login, as a standby's recovery may.
 bool db_met_conflict(const struct db_error *error);
 
@@ -67,6 +75,8 @@ void db_close(struct db *db);
 // A broken connection can only be closed. This also notices a server that hung up while the
 // connection was idle, and takes a system call only if something arrived meanwhile.
 bool db_is_broken(struct db *db);
+// Why it is broken, or NULL if that has not been noticed. It lasts as long as the connection.
+const struct db_error *db_breakage(const struct db *db);
 
 // Unquoted: the one asked for, or else current_schema().
 const char *db_schema(const struct db *db);

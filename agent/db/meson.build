@@ -14,6 +14,7 @@ agent_sources += files(
   'pipeline.c',
   'rows.c',
   'simple.c',
+  'storable.c',
   'task.c',
   'user_sql.c',
 )

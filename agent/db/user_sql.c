@@ -61,7 +61,8 @@ void db_user_send_prepare(struct db *db, uint32_t number, const char *sql)
             user->statements[user->statement_count++].is_prepared = false;
     }
     char *name = user->statements[number].name;
-    snprintf(name, sizeof user->statements->name, "os_%016" PRIx64, hash_text(number, sql));
+    snprintf(name, sizeof user->statements->name, USER_STATEMENT_PREFIX "%016" PRIx64,
+             hash_text(number, sql));
     if (db->pg)
         connection_check_queued(db, PQsendPrepare(db->pg, name, sql, 0, NULL));
 }
@@ -119,9 +120,10 @@ static enum db_reply refuse_copy(struct db *db, ExecStatusType status, struct db
     return DB_REPLY_BROKEN;
 }
 
-static enum db_reply take_error(struct db *db, PGresult *result, struct db_error *error)
+static enum db_reply take_error(struct db *db, PGresult *result, const char *as_written,
+                                struct db_error *error)
 {
-    classify_user_result(error, result);
+    classify_user_result(error, result, as_written);
     PQclear(result);
     db_user_end(db);
     if (error->kind != DB_LOST)
@@ -149,7 +151,7 @@ static bool pass_rows(struct db *db, PGresult **result, struct db_error *error)
     return false;
 }
 
-enum db_reply db_user_next_reply(struct db *db, struct db_error *error)
+enum db_reply db_user_next_reply(struct db *db, const char *as_written, struct db_error *error)
 {
     for (PGresult *result = NULL; pass_rows(db, &result, error);) {
         ExecStatusType status = PQresultStatus(result);
@@ -157,7 +159,7 @@ enum db_reply db_user_next_reply(struct db *db, struct db_error *error)
         if (!result)
             return DB_REPLY_END;
         if (status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE)
-            return take_error(db, result, error);
+            return take_error(db, result, as_written, error);
         if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK ||
             status == PGRES_EMPTY_QUERY) {
             db->user.completion = result;

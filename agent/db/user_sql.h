@@ -34,7 +34,8 @@ enum db_reply {
     DB_REPLY_BROKEN,    // fills `error`; nothing follows
 };
 
-enum db_reply db_user_next_reply(struct db *db, struct db_error *error);
+// `as_written` is the request without its variables' values. An error may repeat its names.
+enum db_reply db_user_next_reply(struct db *db, const char *as_written, struct db_error *error);
 
 // Of the last statement that succeeded; it lasts until the next one's rows, or db_user_end.
 struct db_user_result {

@@ -1,5 +1,6 @@
 #include "agent/engine/outbox.h"
 
+#include "agent/db/hash.h"
 #include "common/base/memory.h"
 #include "common/wire/backlog.h"
 #include "common/wire/protocol.h"
@@ -10,11 +11,17 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+enum {
+    MOST_WITHHELD_ERRORS = 32
+};
+
 struct outbox {
     pthread_mutex_t lock;
     struct backlog waiting;
     struct outbox_news news;
     atomic_bool has_fault;
+    size_t withheld_count;
+    uint64_t withheld_hashes[MOST_WITHHELD_ERRORS]; // of their samples
     int wake_fd;
 };
 
@@ -59,6 +66,24 @@ void outbox_post_fault(struct outbox *outbox, const char *message)
         outbox_post(outbox, REPORT(RUN_FAULT, run_fault, &fault));
 }
 
+void outbox_post_withheld(struct outbox *outbox, const char *sample, const char *cause)
+{
+    uint64_t hash = hash_text(1, sample);
+    pthread_mutex_lock(&outbox->lock);
+    bool is_new = outbox->withheld_count < MOST_WITHHELD_ERRORS;
+    for (size_t i = 0; is_new && i < outbox->withheld_count; i++)
+        is_new = outbox->withheld_hashes[i] != hash;
+    if (is_new)
+        outbox->withheld_hashes[outbox->withheld_count++] = hash;
+    pthread_mutex_unlock(&outbox->lock);
+
+    Pb__WithheldError error = PB__WITHHELD_ERROR__INIT;
+    error.sample = (char *)sample;
+    error.cause = (char *)cause;
+    if (is_new)
+        outbox_post(outbox, REPORT(WITHHELD_ERROR, withheld_error, &error));
+}
+
 struct outbox_news outbox_collect(struct outbox *outbox, struct backlog *backlog)
 {
     pthread_mutex_lock(&outbox->lock);
@@ -83,5 +108,6 @@ void outbox_forget_run(struct outbox *outbox)
     pthread_mutex_lock(&outbox->lock);
     outbox->news.run_finished = false;
     outbox->has_fault = false;
+    outbox->withheld_count = 0;
     pthread_mutex_unlock(&outbox->lock);
 }

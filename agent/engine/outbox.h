@@ -18,6 +18,10 @@ void outbox_post(struct outbox *outbox, const Pb__Report *report);
 // An error that will never clear. Only the first of a run is reported.
 void outbox_post_fault(struct outbox *outbox, const char *message);
 
+// An error's cause in full, for the terminal. Only the first with each sample is reported, and only
+// so many in a run.
+void outbox_post_withheld(struct outbox *outbox, const char *sample, const char *cause);
+
 // The rest is for the link thread.
 
 struct backlog;

@@ -31,6 +31,7 @@ struct connection {
     struct companion *companion; // NULL unless reads go to replicas
     bool is_down;
     bool is_idle;
+    bool is_loss_counted; // `db` broke in a job, among whose errors that is
     int64_t free_since_ns;
 };
 
@@ -86,6 +87,8 @@ static void collect_due_work(void *context)
 static void count_error(struct pool *pool, const struct db_error *error)
 {
     interval_count_error(pool->loop->recorder.interval, error->sqlstate, error->error.message, 1);
+    if (error->withheld[0])
+        outbox_post_withheld(pool->run->outbox, error->error.message, error->withheld);
 }
 
 static struct dialer *dialer_of(const struct connection *connection)
@@ -115,7 +118,7 @@ bool loop_context_open(struct loop_context *loop, uint32_t endpoint, bool keeps,
         int64_t failing_ns = clock_now_ns() - dialer->failing_since_ns;
         if (error.kind == DB_PERMANENT || failing_ns > OPENING_PATIENCE_NS) {
             loop->cannot_open = true;
-            loop->open_error = error.error;
+            loop->open_error = db_error_for_terminal(&error);
             uint32_t opened = *run->opened_connections;
             if (is_replica)
                 error_wrap(&loop->open_error, "--replica number %u",
@@ -137,14 +140,26 @@ bool loop_context_open(struct loop_context *loop, uint32_t endpoint, bool keeps,
     return true;
 }
 
-// False if the fiber was cancelled first.
-static bool reconnect(struct connection *connection)
+static void begin_outage(struct connection *connection)
 {
     struct pool *pool = connection->pool;
-    close_connection(connection);
     connection->is_down = true;
     recorder_count_loss(&pool->loop->recorder, connection->endpoint, loop_context_now(pool->loop));
     dialer_note_loss(dialer_of(connection));
+}
+
+// False if the fiber was cancelled first. After a dismissal, only a refusal begins an outage.
+static bool reconnect(struct connection *connection)
+{
+    struct pool *pool = connection->pool;
+    const struct db_error *breakage = connection->db ? db_breakage(connection->db) : NULL;
+    loop_context_now(pool->loop);
+    if (breakage && !connection->is_loss_counted)
+        count_error(pool, breakage);
+    connection->is_loss_counted = false;
+    if (!breakage || !breakage->is_dismissal)
+        begin_outage(connection);
+    close_connection(connection);
     dispatch(pool);
 
     struct db_error error;
@@ -152,6 +167,8 @@ static bool reconnect(struct connection *connection)
                                              0, &error))) {
         if (fiber_is_cancelled())
             return false;
+        if (!connection->is_down)
+            begin_outage(connection);
         loop_context_now(pool->loop);
         count_error(pool, &error);
         if (error.kind == DB_PERMANENT)
@@ -307,14 +324,16 @@ static void finish_failed(struct connection *connection, struct job *job, bool i
     rest(connection);
 }
 
-static void finish_unknown(struct connection *connection, struct job *job,
-                           const struct db_error *error)
+static void finish_unknown(struct connection *connection, struct job *job, struct db_error *error)
 {
     struct pool *pool = connection->pool;
     job->was_abandoned = error->gave_up;
     if (!error->gave_up) {
         count_error(pool, error);
-        recorder_count_loss(&pool->loop->recorder, job->endpoint, connection->free_since_ns);
+        if (!error->is_dismissal)
+            recorder_count_loss(&pool->loop->recorder, job->endpoint, connection->free_since_ns);
+        if (pool->run->workload->is_hopeless && pool->run->workload->is_hopeless(job, error))
+            outbox_post_fault(pool->run->outbox, error->error.message);
     }
     finish(connection, job, ATTEMPT_UNKNOWN);
     // If the loss was behind the server, no dialer slows this connection down.
@@ -365,7 +384,10 @@ static bool settle(struct connection *connection, struct job *job, enum attempt_
 static bool try_job(struct connection *connection, struct job *job)
 {
     struct db_error error;
-    return settle(connection, job, attempt_until_decided(connection, job, &error), &error);
+    enum attempt_outcome outcome = attempt_until_decided(connection, job, &error);
+    connection->is_loss_counted =
+        !attempt_completed(outcome) && connection->db && db_breakage(connection->db);
+    return settle(connection, job, outcome, &error);
 }
 
 static enum attempt_outcome attempt_on_replica(struct connection *connection, struct job *job,

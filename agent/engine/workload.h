@@ -64,8 +64,8 @@ struct workload {
     // Each of the rest may be NULL.
     // After a conflict, whether to try again; if not, the job fails. By default it always is.
     bool (*may_retry)(const struct job *job, int64_t now_ns);
-    // After a failure, whether to stop the run; if so, it adds the reason to `error`. By default
-    // the run stops after many failures in a row.
+    // After a failure or an unknown commit, whether to stop the run; if so, it adds the reason to
+    // `error`. By default the run stops after many failures in a row.
     bool (*is_hopeless)(const struct job *job, struct db_error *error);
     // How commits are followed to a replica; without these two, by their positions in the WAL. The
     // first sets the key of a committed job, or returns false for one that it does not follow. The

@@ -267,6 +267,7 @@ static void run_task(void *context)
     Pb__TaskResult result = PB__TASK_RESULT__INIT;
     if (!perform_despite_conflicts(running, &result)) {
         result.kind_case = PB__TASK_RESULT__KIND__NOT_SET;
+        state->failure.error = db_error_for_terminal(&state->failure);
         result.error = state->failure.error.message;
         result.retryable = state->failure.kind != DB_PERMANENT && state->failure.kind != DB_OTHER;
         result.busy = state->busy;

@@ -4,9 +4,7 @@
 
 #include <string.h>
 
-#define POOLER_REMEDY                                                                            \
-    "if a pooler in transaction mode is in the way, set its max_prepared_statements (PgBouncer " \
-    "1.21 or later), or pass --no-prepare"
+#define POOLER_REMEDY SQLSTATE_POOLER_REMEDY "pass --no-prepare"
 #define OPTIONS_REMEDY "check options in --db, and PGOPTIONS"
 
 enum {

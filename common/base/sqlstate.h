@@ -3,6 +3,11 @@
 
 #include <stdbool.h>
 
+// For a prepared statement that is missing or doubled. The way to do without them follows.
+#define SQLSTATE_POOLER_REMEDY                                                                   \
+    "if a pooler in transaction mode is in the way, set its max_prepared_statements (PgBouncer " \
+    "1.21 or later), or "
+
 enum sqlstate_action {
     SQLSTATE_FAIL,      // this attempt failed; the next may not
     SQLSTATE_RETRY,     // a conflict: roll back and try again with the same inputs

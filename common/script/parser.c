@@ -1,5 +1,7 @@
 #include "common/script/parser.h"
 
+#include "common/script/sql_token.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,8 +41,9 @@ int script_parser_quotable(const char *start, const char *end)
 
 void script_parser_start_command(struct script_parser *parser)
 {
-    parser->line += line_feeds(parser->line_counted_to, parser->at);
-    parser->line_counted_to = parser->at;
+    const char *after_comments = sql_token_skipping_space(parser->at).start;
+    parser->line += line_feeds(parser->line_counted_to, after_comments);
+    parser->line_counted_to = after_comments;
     parser->command_number++;
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
+#include "common/base/log.h"
 #include "common/base/message.h"
 #include "common/measure/catalog.h"
 #include "common/measure/interval.h"
@@ -11,6 +12,7 @@
 #include "controller/run/plan.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 // The time that a command may take to reach every agent.
@@ -46,6 +48,9 @@ struct coordinator {
     int64_t end_ns;
     bool stopped;
     size_t running_count;
+    size_t shown_count;
+    const char *shown_samples[MAX_ERROR_GROUPS]; // of the errors that were shown in full
+    struct arena arena;
     struct participant participants[];
 };
 
@@ -77,6 +82,7 @@ void coordinator_free(struct coordinator *coordinator)
         message_free(coordinator->participants[agent].measured);
     }
     merger_free(coordinator->merger);
+    arena_clear(&coordinator->arena);
     free(coordinator);
 }
 
@@ -288,6 +294,20 @@ static bool take_finish(struct coordinator *coordinator, size_t agent, Pb__RunFi
     return true;
 }
 
+// Once for the fleet, and on the terminal only.
+static void show_in_full(struct coordinator *coordinator, const Pb__WithheldError *error)
+{
+    bool is_new = coordinator->shown_count < MAX_ERROR_GROUPS;
+    for (size_t i = 0; is_new && i < coordinator->shown_count; i++)
+        is_new = strcmp(coordinator->shown_samples[i], error->sample) != 0;
+    if (!is_new)
+        return;
+    coordinator->shown_samples[coordinator->shown_count++] =
+        arena_text(&coordinator->arena, error->sample);
+    log_info("error: %s\n  in full, which the result does not keep: %s", error->sample,
+             error->cause);
+}
+
 void coordinator_take_report(struct coordinator *coordinator, int64_t now_ns, size_t agent,
                              const Pb__Report *report)
 {
@@ -308,6 +328,9 @@ void coordinator_take_report(struct coordinator *coordinator, int64_t now_ns, si
     case PB__REPORT__KIND_RUN_FAULT:
         coordinator_stop(coordinator, now_ns, PB__STOP_CAUSE__DATABASE_FAULT,
                          report->run_fault->error);
+        break;
+    case PB__REPORT__KIND_WITHHELD_ERROR:
+        show_in_full(coordinator, report->withheld_error);
         break;
     default:
         coordinator->actions.log_report(coordinator->actions.context, report);

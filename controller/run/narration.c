@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/cli/options.h"
+#include "common/measure/tally.h"
 #include "controller/figures/moves.h"
 #include "controller/figures/schedule_text.h"
 #include "controller/run/plan.h"
@@ -11,6 +12,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+
+// A run in which nothing has ended for so long says which session it waits for.
+#define BLOCKED_FOR_S 2
 
 // One line without its newline. The caller frees it.
 static char *plan_headline(const Pb__Header *header)
@@ -161,11 +165,45 @@ static void announce_stop(const Pb__Stopped *stopped)
         log_info("Stopping early: %s", stopped->detail);
 }
 
+static void note_progress(struct narration *narration, const Pb__Interval *interval)
+{
+    narration->still_seconds++;
+    for (size_t i = 0; i < interval->n_tallies; i++) {
+        if (outcomes_done(interval->tallies[i]->outcomes) > 0)
+            narration->still_seconds = 0;
+    }
+    narration->has_named_blocker &= narration->still_seconds > 0;
+}
+
+// A run with a number of transactions would wait for ever, and so never get to its diagnosis.
+static void announce_blocker(struct narration *narration, const Pb__Activity *activity)
+{
+    if (narration->still_seconds < BLOCKED_FOR_S || narration->has_named_blocker || !activity ||
+        activity->n_blockers == 0 || !activity->blockers[0]->session)
+        return;
+    narration->has_named_blocker = true;
+    const Pb__OtherSession *session = activity->blockers[0]->session;
+    if (session->pid == 0)
+        log_warning("the run waits for a lock that a prepared transaction holds; find it in "
+                    "pg_prepared_xacts, and commit it or roll it back");
+    else
+        log_warning("the run waits for a lock that session %u (%s) holds; let it finish, or end "
+                    "it with SELECT pg_terminate_backend(%u)",
+                    session->pid, session->application[0] ? session->application : "unnamed",
+                    session->pid);
+}
+
 void narration_take(struct narration *narration, const Pb__Record *record)
 {
     switch (record->kind_case) {
     case PB__RECORD__KIND_HEADER:
         announce_start(narration->header = record->header);
+        break;
+    case PB__RECORD__KIND_INTERVAL:
+        note_progress(narration, record->interval);
+        break;
+    case PB__RECORD__KIND_SERVER_SAMPLE:
+        announce_blocker(narration, record->server_sample->activity);
         break;
     case PB__RECORD__KIND_AGENT_LOST:
         announce_loss(narration->header, record->agent_lost);

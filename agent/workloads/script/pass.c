@@ -3,7 +3,10 @@
 #include "agent/runtime/fiber.h"
 #include "common/base/sqlstate.h"
 
+#include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define FEATURE_NOT_SUPPORTED "0A000" // also a standby's answer to some statements
 
@@ -21,6 +24,36 @@ static bool check_ending(const struct db *db, struct db_error *error)
         return true;
     error_set(&error->error, "the script ends inside a transaction block; add COMMIT or ROLLBACK");
     return script_fail_here(error);
+}
+
+// A meta-command's error may show a variable, which \gset or \aset may have taken from a row. Such
+// a value is in quotes, or is a number in the cause, which ends at the semicolon.
+static bool fail_in_step(struct db_error *error)
+{
+    script_fail_here(error);
+    const char *message = error->error.message;
+    struct text kept = {0};
+    bool is_in_cause = true;
+    for (const char *at = message; *at;) {
+        size_t length = strcspn(at, " ,;");
+        bool is_number = is_in_cause && isdigit((unsigned char)at[*at == '-']) &&
+                         !memmem(at, length, "-bit", strlen("-bit"));
+        if (*at == '"')
+            length = (size_t)(strrchr(at, '"') - at) + 1;
+        length = MAX(length, 1);
+        if (*at == '"' || is_number)
+            text_add(&kept, "...");
+        else
+            text_add_bytes(&kept, at, length);
+        is_in_cause &= *at != ';';
+        at += length;
+    }
+    if (kept.bytes && strcmp(kept.bytes, message) != 0) {
+        text_copy(error->withheld, sizeof error->withheld, message);
+        error_set(&error->error, "%s", kept.bytes);
+    }
+    free(kept.bytes);
+    return false;
 }
 
 static bool follow_steps(struct script_requests *requests, struct db *db, struct job *job,
@@ -54,7 +87,7 @@ static bool follow_steps(struct script_requests *requests, struct db *db, struct
             return check_ending(db, error);
         case SCRIPT_STEP_ERROR:
             requests->line = step.line;
-            return script_fail_here(error);
+            return fail_in_step(error);
         }
     }
     return false;

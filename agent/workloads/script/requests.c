@@ -22,7 +22,7 @@ struct script_trip {
     bool had_committed;    // before this trip
     bool has_commit_tag;
     bool ends_with_rollback;
-    bool reads_write; // the replies being read are those of a command that may write
+    const struct script_command *answered; // by the replies being read; NULL before the first
     int64_t sent_ns;
 };
 
@@ -45,7 +45,8 @@ void script_requests_begin_pass(struct script_requests *requests, bool is_timed)
 bool script_fail_here(struct db_error *error)
 {
     error->kind = DB_OTHER;
-    error->gave_up = false;
+    error->gave_up = error->is_dismissal = false;
+    error->withheld[0] = '\0';
     text_copy(error->sqlstate, sizeof error->sqlstate, DB_USER_SQLSTATE);
     text_make_printable(error->error.message, false);
     return false;
@@ -131,7 +132,7 @@ static void note_tag(struct script_trip *trip)
     trip->has_commit_tag |= commits;
     if (trip->ends_with_rollback || strcmp(tag, "ROLLBACK PREPARED") == 0)
         trip->requests->has_rolled_back = true;
-    else if (commits || trip->reads_write)
+    else if (commits || (trip->answered && trip->answered->may_write))
         trip->requests->has_rolled_back = false;
 }
 
@@ -143,7 +144,9 @@ static bool read_replies(struct script_trip *trip, enum db_reply last, uint32_t 
     while (!trip->is_broken) {
         struct db_error later;
         bool had_failed = trip->has_failed;
-        enum db_reply reply = db_user_next_reply(trip->db, had_failed ? &later : trip->error);
+        enum db_reply reply =
+            db_user_next_reply(trip->db, trip->answered ? trip->answered->text : "",
+                               had_failed ? &later : trip->error);
         trip->is_broken = reply == DB_REPLY_BROKEN;
         trip->has_failed |= trip->is_broken || reply == DB_REPLY_ERROR;
         if (had_failed && trip->is_broken)
@@ -164,6 +167,7 @@ static bool read_replies(struct script_trip *trip, enum db_reply last, uint32_t 
 
 static void read_preparation(struct script_trip *trip, const struct script_command *command)
 {
+    trip->answered = command;
     if (read_replies(trip, DB_REPLY_END, command->line, false))
         db_user_note_prepared(trip->db, command->number_in_set);
 }
@@ -171,7 +175,7 @@ static void read_preparation(struct script_trip *trip, const struct script_comma
 static void read_command(struct script_trip *trip, const struct script_command *command)
 {
     struct script_requests *requests = trip->requests;
-    trip->reads_write = command->may_write;
+    trip->answered = command;
     read_replies(trip, DB_REPLY_END, command->line, command->store == SCRIPT_STORE_ASET);
     if (!trip->has_failed && command->store == SCRIPT_STORE_GSET)
         store_only_row(trip);

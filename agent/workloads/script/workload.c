@@ -15,6 +15,10 @@
 enum {
     FEW_FAILURES = 20,
     MANY_FAILURES = 1000,
+    // A transaction fails when it has lost so many connections, each opened after the loss before.
+    // An outage costs it one, so the script itself is the likely cause.
+    MOST_LOSSES = 100,
+    MOST_LOSSES_IF_NEVER_COMPLETED = 3,
 };
 
 struct script_record {
@@ -43,8 +47,9 @@ struct script_transaction {
     struct script_pool *pool;
     uint64_t ordinal; // in its script's record
     uint32_t conflicts;
+    uint32_t losses;
     bool has_run;
-    bool has_timed_out;
+    bool was_ended_by_rule;
 };
 
 static bool can_be_simulated(const struct script_set *set, struct error *error)
@@ -128,13 +133,6 @@ static void draw(void *state, struct job *job)
         record->first_due_ns = pool->recorder->advanced_ns;
 }
 
-static void count_unsuccessful(struct script_record *record, const struct job *job)
-{
-    const struct script_transaction *transaction = job->transaction;
-    record->failed_of_few += transaction->ordinal < FEW_FAILURES;
-    record->failed_of_many += transaction->ordinal < MANY_FAILURES;
-}
-
 static void note_ending(void *state, const struct job *job, enum attempt_outcome ending,
                         int64_t now_ns)
 {
@@ -148,21 +146,23 @@ static void note_ending(void *state, const struct job *job, enum attempt_outcome
         recorder_count_service(pool->recorder, job, now_ns);
 
     struct script_record *record = &pool->shared->records[job->type];
-    if (record->has_completed)
-        return;
-    if (attempt_completed(ending))
+    if (!record->has_completed && attempt_completed(ending))
         record->has_completed = true;
-    else if (ending == ATTEMPT_UNKNOWN)
-        count_unsuccessful(record, job);
 }
 
 static bool is_hopeless(const struct job *job, struct db_error *error)
 {
-    const struct script_pool *pool = ((const struct script_transaction *)job->transaction)->pool;
+    const struct script_transaction *transaction = job->transaction;
+    const struct script_pool *pool = transaction->pool;
     struct script_record *record = &pool->shared->records[job->type];
     if (record->has_completed)
         return false;
-    count_unsuccessful(record, job);
+    record->failed_of_few += transaction->ordinal < FEW_FAILURES;
+    record->failed_of_many += transaction->ordinal < MANY_FAILURES;
+    // One outage can leave every client's first commit unknown.
+    uint64_t clients = share_units(pool->run->share);
+    if (error->kind == DB_LOST && record->begun <= MOST_LOSSES_IF_NEVER_COMPLETED * clients)
+        return false;
     bool has_lasted = pool->recorder->advanced_ns - record->first_due_ns >= PATIENCE_NS;
     uint32_t failures = has_lasted ? record->failed_of_few : record->failed_of_many;
     if (failures < (has_lasted ? FEW_FAILURES : MANY_FAILURES))
@@ -172,11 +172,24 @@ static bool is_hopeless(const struct job *job, struct db_error *error)
     return true;
 }
 
-// idle_in_transaction_session_timeout, transaction_timeout or idle_session_timeout.
-static bool is_session_timeout(const struct db_error *error)
+// idle_in_transaction_session_timeout, transaction_timeout, or a dismissal.
+static bool is_ended_by_rule(const struct db_error *error)
 {
     return !strcmp(error->sqlstate, "25P03") || !strcmp(error->sqlstate, "25P04") ||
-           !strcmp(error->sqlstate, "57P05");
+           error->is_dismissal;
+}
+
+// With the same draws, a script that costs its own connection would do so for ever. The engine
+// limits the attempts on a replica.
+static bool may_survive_loss(const struct job *job, const struct db_error *error)
+{
+    struct script_transaction *transaction = job->transaction;
+    if (is_ended_by_rule(error) && transaction->was_ended_by_rule)
+        return false;
+    transaction->was_ended_by_rule |= is_ended_by_rule(error);
+    bool has_completed = transaction->pool->shared->records[job->type].has_completed;
+    return job->is_on_replica ||
+           ++transaction->losses < (has_completed ? MOST_LOSSES : MOST_LOSSES_IF_NEVER_COMPLETED);
 }
 
 static enum attempt_outcome attempt(struct db *db, const Pb__Workload *settings, struct job *job,
@@ -194,12 +207,7 @@ static enum attempt_outcome attempt(struct db *db, const Pb__Workload *settings,
         requests, &pool->shared->set->scripts[job->type],
         db && pool->run->database->must_write && !job->is_on_replica, db, job, error);
     transaction->conflicts += outcome == ATTEMPT_CONFLICT;
-    if (outcome == ATTEMPT_LOST && is_session_timeout(error)) {
-        if (transaction->has_timed_out) // with the same draws, it would do so for ever
-            return ATTEMPT_FAILED;
-        transaction->has_timed_out = true;
-    }
-    return outcome;
+    return outcome == ATTEMPT_LOST && !may_survive_loss(job, error) ? ATTEMPT_FAILED : outcome;
 }
 
 static bool may_retry(const struct job *job, int64_t now_ns)
@@ -207,6 +215,8 @@ static bool may_retry(const struct job *job, int64_t now_ns)
     const struct script_transaction *transaction = job->transaction;
     const Pb__Workload *settings = transaction->pool->run->settings;
     uint32_t max_tries = settings->script->max_tries;
+    if (max_tries == 0 && !transaction->pool->shared->records[job->type].has_completed)
+        max_tries = MANY_FAILURES;
     return (max_tries == 0 || transaction->conflicts < max_tries) &&
            (settings->latency_limit_ns == 0 || now_ns - job->due_ns <= settings->latency_limit_ns);
 }

@@ -1,0 +1,97 @@
+#include "agent/db/storable.h"
+
+#include "common/base/memory.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+static const char *field(const PGresult *result, int code)
+{
+    const char *text = PQresultErrorField(result, code);
+    return text ? text : "";
+}
+
+static bool starts_with_any(const char *text, const char *const *starts)
+{
+    while (*starts && strncmp(text, *starts, strlen(*starts)) != 0)
+        starts++;
+    return *starts != NULL;
+}
+
+#define STARTS_WITH_ANY(text, ...) starts_with_any(text, (const char *const[]){__VA_ARGS__, NULL})
+
+// A function can raise any code. Its error shows in the place of the server's source that reported
+// it, or, when another server has passed it on, in the context.
+bool storable_is_nothing(const PGresult *result)
+{
+    return STARTS_WITH_ANY(field(result, PG_DIAG_SQLSTATE), "P0001", "P0004", "38") ||
+           STARTS_WITH_ANY(field(result, PG_DIAG_SOURCE_FUNCTION), "exec_stmt_raise") ||
+           STARTS_WITH_ANY(field(result, PG_DIAG_SOURCE_FILE), "plpy", "plperl", "pltcl",
+                           "Util.") ||
+           strstr(field(result, PG_DIAG_CONTEXT), " RAISE");
+}
+
+// The classes are those of connections, transactions, prepared statements, logins, dependencies,
+// databases, conflicts, resources, locks, operators and the operating system. Without a code, the
+// error is libpq's own.
+bool storable_is_whole(const PGresult *result)
+{
+    const char *sqlstate = field(result, PG_DIAG_SQLSTATE);
+    return !storable_is_nothing(result) &&
+           (!*sqlstate || STARTS_WITH_ANY(sqlstate, "08", "25", "26", "28", "2B", "3D", "40",
+                                          "42P05", "53", "55", "57", "58"));
+}
+
+static bool is_in_word(char byte)
+{
+    return isalnum((unsigned char)byte) || byte == '_';
+}
+
+static bool has_word(const char *text, const char *word, size_t length)
+{
+    for (const char *at = text; *at; at++) {
+        if (strncasecmp(at, word, length) == 0 && (at == text || !is_in_word(at[-1])) &&
+            !is_in_word(at[length]))
+            return true;
+    }
+    return false;
+}
+
+static bool is_known_name(const PGresult *result, const char *name, size_t length,
+                          const char *user_sql)
+{
+    static const int naming_fields[] = {PG_DIAG_SCHEMA_NAME, PG_DIAG_TABLE_NAME,
+                                        PG_DIAG_COLUMN_NAME, PG_DIAG_DATATYPE_NAME,
+                                        PG_DIAG_CONSTRAINT_NAME};
+    for (size_t i = 0; i < ARRAY_LENGTH(naming_fields); i++) {
+        const char *named = field(result, naming_fields[i]);
+        if (strlen(named) == length && strncmp(named, name, length) == 0)
+            return true;
+    }
+    return user_sql && has_word(user_sql, name, length);
+}
+
+// The server puts a value in quotes or after a colon, unless it is a number. Translations have
+// quotes of their own, which lie outside ASCII. A value may hold quotes, so nothing after it is
+// kept.
+size_t storable_length(const PGresult *result, const char *words, const char *user_sql)
+{
+    const char *sqlstate = field(result, PG_DIAG_SQLSTATE);
+    bool is_about_names = STARTS_WITH_ANY(sqlstate, "42", "3F", "0A");
+    bool is_about_data = STARTS_WITH_ANY(sqlstate, "22");
+    // Our own statements take no name from a value, but a trigger's may.
+    if (is_about_names && !user_sql && !*field(result, PG_DIAG_INTERNAL_QUERY))
+        return strlen(words);
+    const char *at = words;
+    for (; *at && (unsigned char)*at < 0x80; at++) {
+        const char *closing = *at == '"' && !is_about_data ? strchr(at + 1, '"') : NULL;
+        bool starts_word = at == words || !is_in_word(at[-1]);
+        if (closing && is_known_name(result, at + 1, (size_t)(closing - at - 1), user_sql))
+            at = closing;
+        else if (*at == '"' || (*at == ':' && !is_about_names) ||
+                 (starts_word && strchr("'-0123456789", *at)))
+            break;
+    }
+    return (size_t)(at - words);
+}
