@@ -56,7 +56,8 @@ static bool require_writable(struct db *db, int64_t deadline_ns, struct db_error
     if (strcmp(db_get_text(rows, 0, 0), "on") != 0)
         return true;
     classify_as(error, DB_LOST,
-                "%s is read-only: it is a standby, or has default_transaction_read_only on; this "
+                "%s" READ_ONLY_SERVER_WORDS
+                "it is a standby, or has default_transaction_read_only on; this "
                 "job writes, so a host in --db must be the primary",
                 db->address);
     text_copy(error->sqlstate, sizeof(error->sqlstate), "25006");
@@ -101,6 +102,15 @@ static struct db *open_with_current_password(const Pb__Database *database,
     return db;
 }
 
+static bool asks_for_standby(const struct db *db)
+{
+    PQconninfoOption *options = PQconninfo(db->pg);
+    const char *wish = options ? conninfo_value(options, "target_session_attrs") : "";
+    bool asks = strstr(wish, "standby") || strcmp(wish, "read-only") == 0;
+    PQconninfoFree(options);
+    return asks;
+}
+
 static struct db *open_for(const Pb__Database *database, const PQconninfoOption *options,
                            bool must_write, int64_t queue_limit_ns, int64_t deadline_ns,
                            struct db_error *error)
@@ -108,13 +118,17 @@ static struct db *open_for(const Pb__Database *database, const PQconninfoOption 
     struct db *db = open_with_current_password(database, options, false, deadline_ns, error);
     if (!db)
         return NULL;
-    if ((!queue_limit_ns ||
-         gets_session(db, MIN(deadline_ns, clock_now_ns() + queue_limit_ns), error)) &&
+    bool keeps_to_standby = must_write && database->may_only_read && asks_for_standby(db);
+    // Nothing else is asked of a script's session, and a pooler lets in clients without a server.
+    bool needs_proof = queue_limit_ns > 0 || (database->is_for_scripts && !must_write);
+    int64_t proof_by_ns =
+        queue_limit_ns > 0 ? MIN(deadline_ns, clock_now_ns() + queue_limit_ns) : deadline_ns;
+    if ((!needs_proof || gets_session(db, proof_by_ns, error)) &&
         (!must_write || require_writable(db, deadline_ns, error)))
         return db;
     explain_silence(db, error);
     db_close(db);
-    if (!sqlstate_meaning(error->sqlstate).read_only)
+    if (keeps_to_standby || !sqlstate_meaning(error->sqlstate).read_only)
         return NULL;
     // Another host of the list may be the primary.
     struct db_error ignored;

@@ -41,14 +41,13 @@ void conninfo_use_variables(const Pb__Database *database)
         size_t own_count = 0, count = 0;
         while (own[own_count])
             own_count++;
-        char **list = arena_new(&lists, database->n_environment + own_count + 2, sizeof(*list));
+        char **list = arena_new(&lists, database->n_environment + own_count + 1, sizeof(*list));
         for (size_t i = 0; i < database->n_environment; i++) {
             const Pb__Setting *variable = database->environment[i];
             if (strncmp(variable->name, "PG", 2) == 0)
                 list[count++] = arena_format(&lists, "%s=%s", variable->name, variable->value);
         }
         memcpy(list + count, own, own_count * sizeof(*list));
-        list[count + own_count] = "PGCLIENTENCODING=UTF8"; // the first mention counts
         __atomic_store_n(&environ, list, __ATOMIC_RELEASE);
     }
     pthread_mutex_unlock(&lock);

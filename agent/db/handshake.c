@@ -319,6 +319,8 @@ struct db *handshake_open(const Pb__Database *database, const PQconninfoOption *
     struct handshake *handshake = memory_new(1, sizeof(*handshake));
     text_add_conninfo(&handshake->string, "fallback_application_name", "orderstorm");
     conninfo_add_all(&handshake->string, options);
+    if (!database->is_for_scripts)
+        text_add_conninfo(&handshake->string, "client_encoding", "UTF8");
     if (*database->database_name)
         text_add_conninfo(&handshake->string, "dbname", database->database_name);
     handshake->settings =

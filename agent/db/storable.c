@@ -72,6 +72,17 @@ static bool is_known_name(const PGresult *result, const char *name, size_t lengt
     return user_sql && has_word(user_sql, name, length);
 }
 
+// Whether the error lies in a statement that takes no name from a value: one of ours, or one that
+// stands as it is in a PL/pgSQL function.
+static bool has_fixed_names(const PGresult *result, const char *user_sql)
+{
+    const char *context = field(result, PG_DIAG_CONTEXT);
+    if (!*context)
+        return !user_sql;
+    return *field(result, PG_DIAG_INTERNAL_QUERY) && strstr(context, "PL/pgSQL") &&
+           !strstr(context, "EXECUTE") && !strstr(context, "OPEN");
+}
+
 // The server puts a value in quotes or after a colon, unless it is a number. Translations have
 // quotes of their own, which lie outside ASCII. A value may hold quotes, so nothing after it is
 // kept.
@@ -80,8 +91,7 @@ size_t storable_length(const PGresult *result, const char *words, const char *us
     const char *sqlstate = field(result, PG_DIAG_SQLSTATE);
     bool is_about_names = STARTS_WITH_ANY(sqlstate, "42", "3F", "0A");
     bool is_about_data = STARTS_WITH_ANY(sqlstate, "22");
-    // Our own statements take no name from a value, but a trigger's may.
-    if (is_about_names && !user_sql && !*field(result, PG_DIAG_INTERNAL_QUERY))
+    if (is_about_names && has_fixed_names(result, user_sql))
         return strlen(words);
     const char *at = words;
     for (; *at && (unsigned char)*at < 0x80; at++) {

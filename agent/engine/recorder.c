@@ -1,5 +1,7 @@
 #include "agent/engine/recorder.h"
 
+#include "common/measure/catalog.h"
+
 #include <math.h>
 #include <sys/param.h>
 
@@ -126,7 +128,7 @@ bool recorder_measures(const struct recorder *recorder, int64_t from_ns, int64_t
 
 bool recorder_shows_service(const struct recorder *recorder, uint32_t type)
 {
-    return recorder->read_only || recorder->catalog->types[type]->writes;
+    return catalog_shows_service(recorder->catalog, recorder->read_only, type);
 }
 
 void recorder_count_service(struct recorder *recorder, const struct job *job, int64_t now_ns)
@@ -281,12 +283,14 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job,
 }
 
 void recorder_count_command(struct recorder *recorder, const struct job *job, uint32_t command,
-                            int64_t latency_ns, int64_t now_ns)
+                            int64_t latency_ns, bool is_unmatched, int64_t now_ns)
 {
     struct tally *tally =
         recorder_tally(recorder, recorder_measures(recorder, job->due_ns, now_ns), job->type);
-    if (command < tally->command_count)
-        histogram_record(&tally->commands_us[command], to_us(latency_ns));
+    if (command >= tally->command_count)
+        return;
+    histogram_record(&tally->commands_us[command], to_us(latency_ns));
+    tally->commands_unmatched[command] += is_unmatched;
 }
 
 void recorder_count_queueing(struct recorder *recorder, uint32_t type, int64_t due_ns,

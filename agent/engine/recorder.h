@@ -83,7 +83,7 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job,
 // One command of a job that has just ended, by its index in the type's commands. Call it from the
 // workload's note_ending, with that time. Commands beyond catalog_timed_commands are left out.
 void recorder_count_command(struct recorder *recorder, const struct job *job, uint32_t command,
-                            int64_t latency_ns, int64_t now_ns);
+                            int64_t latency_ns, bool is_unmatched, int64_t now_ns);
 // The response of a deferred type.
 void recorder_count_queueing(struct recorder *recorder, uint32_t type, int64_t due_ns,
                              int64_t now_ns);

@@ -8,6 +8,9 @@
     "if a pooler in transaction mode is in the way, set its max_prepared_statements (PgBouncer " \
     "1.21 or later), or "
 
+// In an agent's refusal of a server on which a job cannot write.
+#define READ_ONLY_SERVER_WORDS " is read-only: "
+
 enum sqlstate_action {
     SQLSTATE_FAIL,      // this attempt failed; the next may not
     SQLSTATE_RETRY,     // a conflict: roll back and try again with the same inputs

@@ -48,8 +48,9 @@ void option_give(struct invocation *invocation, struct option_value value)
 {
     value.text = arena_text(&invocation->arena, value.text);
     value.place = arena_text(&invocation->arena, value.place);
-    invocation->values =
-        memory_resize(invocation->values, invocation->value_count + 1, sizeof value);
+    size_t count = invocation->value_count;
+    if ((count & (count - 1)) == 0) // the room doubles at each power of two
+        invocation->values = memory_resize(invocation->values, 2 * count + 1, sizeof value);
     invocation->values[invocation->value_count++] = value;
 }
 

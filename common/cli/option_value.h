@@ -21,8 +21,9 @@ struct option_value {
     struct bound_option option;
     const char *text;
     enum option_source source;
-    const char *place; // "--duration" or "a.ini:3: duration", for errors
-    size_t variant;    // its index, for SOURCE_VARIANT
+    const char *place;  // "--duration" or "a.ini:3: duration", for errors
+    size_t variant;     // its index, for SOURCE_VARIANT
+    bool is_overridden; // known once all values have been given
 };
 
 extern const struct option_spec config_option; // which every command has, outside its tables

@@ -124,7 +124,7 @@ static bool take_option(struct command_line *line, int code, int index, const ch
         line->config_path = value;
     else
         option_give(line->invocation, (struct option_value){option, value ? value : "true",
-                                                            SOURCE_COMMAND_LINE, typed, 0});
+                                                            SOURCE_COMMAND_LINE, typed, 0, false});
 
     repeat_word(line, typed);
     if (value) {
@@ -142,7 +142,8 @@ static bool take_operand(struct command_line *line, int index, struct error *err
     if (usage->operand_option) {
         struct bound_option option = option_find(usage, usage->operand_option);
         const char *name = option.spec->value_name;
-        option_give(invocation, (struct option_value){option, word, SOURCE_COMMAND_LINE, name, 0});
+        option_give(invocation,
+                    (struct option_value){option, word, SOURCE_COMMAND_LINE, name, 0, false});
         repeat_value(line, option.spec, " ", line->words[index]);
         return true;
     }
@@ -190,30 +191,45 @@ static bool take_words(struct command_line *line, int count, struct error *error
                      usage->operands);
 }
 
-static bool is_overridden(const struct invocation *invocation, size_t index)
+static bool overrides(const struct option_value *other, const struct option_value *value)
 {
-    const struct option_value *value = &invocation->values[index];
-    for (size_t i = 0; i < invocation->value_count && !value->option.spec->adds_up; i++) {
-        const struct option_value *other = &invocation->values[i];
-        bool replaces = other->source == value->source
-                            ? i > index && value->option.spec->kind != OPTION_LIST
-                            : other->source > value->source;
-        const char *ours = value->option.spec->rivalry, *theirs = other->option.spec->rivalry;
-        bool is_rival = ours && theirs && strcmp(ours, theirs) == 0;
-        if ((other->option.spec == value->option.spec && replaces) ||
-            (is_rival && other->source > value->source))
-            return true;
+    const struct option_spec *spec = value->option.spec;
+    const char *ours = spec->rivalry, *theirs = other->option.spec->rivalry;
+    if (other->source == value->source)
+        return other->option.spec == spec && spec->kind != OPTION_LIST;
+    return other->source > value->source &&
+           (other->option.spec == spec || (ours && theirs && strcmp(ours, theirs) == 0));
+}
+
+// The last value of an option from a source stands for all of them, which keeps long lists cheap.
+static void mark_overridden(struct invocation *invocation)
+{
+    struct option_value *values = invocation->values;
+    size_t *lasts = memory_new(invocation->value_count + 1, sizeof *lasts), last_count = 0;
+    for (size_t i = invocation->value_count; i-- > 0;) {
+        size_t at = 0;
+        while (at < last_count && (values[lasts[at]].option.spec != values[i].option.spec ||
+                                   values[lasts[at]].source != values[i].source))
+            at++;
+        if (at == last_count)
+            lasts[last_count++] = i;
     }
-    return false;
+    for (size_t i = 0; i < invocation->value_count; i++) {
+        values[i].is_overridden = false;
+        for (size_t at = 0; at < last_count && !values[i].option.spec->adds_up; at++)
+            values[i].is_overridden |= lasts[at] != i && overrides(&values[lasts[at]], &values[i]);
+    }
+    free(lasts);
 }
 
 static bool store_values(struct invocation *invocation, struct error *error)
 {
+    mark_overridden(invocation);
     // The weakest come first, for the lists that add up.
     for (enum option_source source = SOURCE_FILE; source <= SOURCE_VARIANT; source++) {
         for (size_t i = 0; i < invocation->value_count; i++) {
             const struct option_value *value = &invocation->values[i];
-            if (value->source == source && !is_overridden(invocation, i) &&
+            if (value->source == source && !invocation->values[i].is_overridden &&
                 !option_store(invocation, value->option, value->text, error))
                 return error_wrap(error, "%s", value->place);
         }
@@ -296,7 +312,7 @@ static const struct option_value *value_in_force(const struct invocation *invoca
 {
     for (size_t i = 0; i < invocation->value_count; i++) {
         if (strcmp(invocation->values[i].option.spec->name, name) == 0 &&
-            !is_overridden(invocation, i))
+            !invocation->values[i].is_overridden)
             return &invocation->values[i];
     }
     return NULL;
@@ -323,7 +339,7 @@ bool options_next_given(const struct invocation *invocation, struct given_option
 {
     for (size_t i = given->next; i < invocation->value_count; i++) {
         const struct option_value *value = &invocation->values[i];
-        if (!is_overridden(invocation, i)) {
+        if (!invocation->values[i].is_overridden) {
             *given = (struct given_option){
                 value->option.spec->name,        value->text, value->option.spec, value->place,
                 value->source == SOURCE_VARIANT, i + 1};
@@ -342,7 +358,7 @@ void options_visit(const struct invocation *invocation, option_visitor *visit, v
         if (spec->fallback && !option_was_given(invocation, spec->name))
             visit(context, spec->name, spec->fallback);
         for (size_t i = 0; i < invocation->value_count; i++) {
-            if (invocation->values[i].option.spec != spec || is_overridden(invocation, i))
+            if (invocation->values[i].option.spec != spec || invocation->values[i].is_overridden)
                 continue;
             const void *setting = (const char *)invocation->settings + at.option.offset;
             visit(context, spec->name,

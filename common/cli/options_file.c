@@ -146,10 +146,13 @@ static bool give_value(struct settings_reader *reader, struct option_value value
     if (!raw && spec->kind != OPTION_FLAG)
         return error_set(reader->error, "%s needs a value; write %s = %s", spec->name, spec->name,
                          option_value_name(spec));
-    for (size_t i = 0; i < reader->invocation->value_count; i++) {
+    for (size_t i = reader->invocation->value_count; spec->kind != OPTION_LIST && i-- > 0;) {
         const struct option_value *earlier = &reader->invocation->values[i];
-        if (earlier->option.spec == spec && earlier->source == value.source &&
-            earlier->variant == value.variant && spec->kind != OPTION_LIST)
+        if (earlier->source != value.source)
+            continue;
+        if (earlier->variant != value.variant) // a variant's lines stand together
+            break;
+        if (earlier->option.spec == spec)
             return error_set(reader->error, "%s is set twice, first at %.*s; keep one", spec->name,
                              (int)(strrchr(earlier->place, ':') - earlier->place), earlier->place);
     }

@@ -84,6 +84,11 @@ uint64_t catalog_planned_transactions(const Pb__Workload *workload)
     return workload->transactions_per_unit * workload->units;
 }
 
+bool catalog_shows_service(const Pb__Catalog *catalog, bool is_read_only, size_t type)
+{
+    return is_read_only || (catalog->types[type]->writes && !catalog->types[type]->may_only_read);
+}
+
 bool catalog_keeps_connections(const Pb__Workload *workload)
 {
     return !workload->script || !workload->script->reconnect;

@@ -37,3 +37,6 @@ uint32_t share_units(const Pb__Share *share);
 // Whether transactions of this type, or of any, go to the replicas.
 bool catalog_is_for_replicas(const Pb__Workload *workload, size_t type);
 bool catalog_uses_replicas(const Pb__Workload *workload);
+
+// Whether a commit of this type shows that the database serves a workload.
+bool catalog_shows_service(const Pb__Catalog *catalog, bool is_read_only, size_t type);

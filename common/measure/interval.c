@@ -119,6 +119,7 @@ static size_t set_commands(Pb__Tally *message, const struct tally *tally, uint32
             continue;
         Pb__CommandTimes *times = message_new(arena, &pb__command_times__descriptor);
         times->command = i;
+        times->unmatched = tally->commands_unmatched[i];
         times->latency_us = histogram_to_coarse_message(&tally->commands_us[i], group_slots, arena);
         bytes += times->latency_us->counts.len;
         message->commands[message->n_commands++] = times;

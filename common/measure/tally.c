@@ -2,6 +2,7 @@
 
 #include "common/base/message.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -100,10 +101,12 @@ void tally_time_commands(struct tally *tally, size_t count)
         return;
     tally->command_count = count;
     tally->commands_us = memory_map(count * sizeof *tally->commands_us);
+    tally->commands_unmatched = memory_new(count, sizeof *tally->commands_unmatched);
 }
 
 void tally_fini(struct tally *tally)
 {
+    free(tally->commands_unmatched);
     if (tally->commands_us)
         memory_unmap(tally->commands_us, tally->command_count * sizeof *tally->commands_us);
 }
@@ -117,8 +120,10 @@ void tally_reset(struct tally *tally)
         histogram_reset(&tally->parts_us[part]);
     for (size_t i = 0; i < ARRAY_LENGTH(tally_histograms); i++)
         histogram_reset(histogram_in(tally, i));
-    for (size_t i = 0; i < tally->command_count; i++)
+    for (size_t i = 0; i < tally->command_count; i++) {
         histogram_reset(&tally->commands_us[i]);
+        tally->commands_unmatched[i] = 0;
+    }
 }
 
 bool tally_is_empty(const struct tally *tally)
@@ -197,7 +202,9 @@ void tally_add_parts(struct tally *to, const Pb__Tally *message)
             histogram_add_message(&to->parts_us[part], *part_field(message, part));
     for (size_t i = 0; i < message->n_commands; i++) {
         const Pb__CommandTimes *times = message->commands[i];
-        if (times->command < to->command_count)
-            histogram_add_message(&to->commands_us[times->command], times->latency_us);
+        if (times->command >= to->command_count)
+            continue;
+        histogram_add_message(&to->commands_us[times->command], times->latency_us);
+        to->commands_unmatched[times->command] += times->unmatched;
     }
 }

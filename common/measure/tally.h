@@ -27,6 +27,7 @@ struct tally {
 
     size_t command_count; // 0 until tally_time_commands
     struct histogram *commands_us;
+    uint64_t *commands_unmatched;
     uint64_t earlier_work_ppm[EARLIER_WORK_SECONDS];
     struct histogram latency_us;
     struct histogram wrapped_latency_us;

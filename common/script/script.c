@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -391,11 +392,10 @@ static bool parse_script(struct script_set *set, const Pb__Script *source, struc
         .origin = arena_text(&set->arena, source->origin),
         .commands = keep(&set->arena, &parser.commands),
         .command_count = script_parser_command_count(&parser),
-        .only_reads = true,
         .instructions = keep(&set->arena, &parser.instructions),
     };
     for (uint32_t i = 0; i < script->command_count; i++)
-        script->only_reads &= script->commands[i].only_reads;
+        script->effect = MAX(script->effect, script->commands[i].effect);
     free(parser.commands.bytes);
     free(parser.instructions.bytes);
     free(text.bytes);

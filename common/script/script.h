@@ -15,6 +15,13 @@ enum script_store {
     SCRIPT_STORE_ASET, // the last row of every result that has one
 };
 
+// What the words of a command say about it. A script has the greatest of its commands'.
+enum script_effect {
+    SCRIPT_READS,
+    SCRIPT_MAY_WRITE, // not known: CALL, DO, EXECUTE, a function that is not known to be harmless
+    SCRIPT_WRITES,    // a read-only transaction would refuse it
+};
+
 // An SQL command.
 struct script_command {
     uint32_t number;        // in its script, from 0
@@ -24,17 +31,17 @@ struct script_command {
     const char *sql;          // with $1, $2, ...; NULL in the simple protocol
     uint32_t parameter_count; // 0 in the simple protocol
     enum script_store store;
-    bool only_reads; // a plain query or transaction control, without FOR UPDATE, FOR SHARE or INTO
-    bool may_write;  // not `only_reads`, or it calls a function that we do not know to be harmless
-    bool may_commit; // it may commit a transaction block that is open
+    enum script_effect effect;
+    bool may_commit;         // it may commit a transaction block that is open
     bool copies_with_client; // COPY with STDIN or STDOUT
+    bool seeks_rows;         // it chooses rows by a condition, so finding none may spoil the result
 };
 
 struct script {
     const char *origin;
     const struct script_command *commands;
     uint32_t command_count;
-    bool only_reads; // true of every command
+    enum script_effect effect;
     const struct script_instruction *instructions;
 };
 

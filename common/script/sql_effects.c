@@ -1,12 +1,15 @@
-// Whether a command writes or commits, judged by its words. In doubt it does.
+// Whether a command writes, commits or seeks rows, judged by its words.
 #include "common/script/sql_token.h"
 
+#include <sys/param.h>
+
+// First words of statements. Any other statement may write.
 #define QUERIES "select values table show with"
 #define CONTROL "begin start commit end rollback abort savepoint release set reset"
+#define CHANGES "insert update delete merge"
+#define DEFINITIONS "create alter drop truncate grant revoke comment refresh import reassign"
 
-// In a query or in transaction control. FOR UPDATE and READ WRITE count: a standby refuses them.
-#define WRITING_WORDS "insert update delete merge into write prepared"
-#define WRITING_FUNCTIONS "nextval setval pg_notify txid_current pg_current_xact_id"
+#define WRITING_FUNCTIONS "nextval setval"
 
 // What may stand before a parenthesis in a query that changes nothing.
 #define HARMLESS_CALLS                                                                            \
@@ -19,35 +22,87 @@
     "pg_sleep random rank repeat right round row_number string_agg substr substring sum to_char " \
     "trim unnest upper"
 
+// One of a command's statements, as far as it has been read.
+struct sql_statement {
+    struct sql_token first;
+    struct sql_token previous;
+    bool is_qualified; // of `previous`: app.rank() is not the rank() that we know
+    bool has_table;
+    bool has_condition;
+};
+
+static enum script_effect effect_of_first(const struct sql_token *token)
+{
+    if (sql_token_is_among(token, CHANGES " " DEFINITIONS))
+        return SCRIPT_WRITES;
+    return sql_token_is_among(token, QUERIES " " CONTROL) ? SCRIPT_READS : SCRIPT_MAY_WRITE;
+}
+
+static enum script_effect effect_of_call(const struct sql_statement *statement)
+{
+    const struct sql_token *name = &statement->previous;
+    if (sql_token_is_among(name, WRITING_FUNCTIONS))
+        return SCRIPT_WRITES;
+    bool is_unknown = name->kind == SQL_QUOTED_NAME || name->kind == SQL_VARIABLE ||
+                      (name->kind == SQL_WORD &&
+                       (statement->is_qualified || !sql_token_is_among(name, HARMLESS_CALLS)));
+    return is_unknown ? SCRIPT_MAY_WRITE : SCRIPT_READS;
+}
+
+// FOR UPDATE, FOR SHARE and READ WRITE count as writing, since a standby refuses them.
+static enum script_effect effect_of_later(const struct sql_statement *statement,
+                                          const struct sql_token *token)
+{
+    static const struct {
+        const char *previous, *words;
+    } writing_pairs[] = {
+        {"for key", "update share"}, {"read", "write"}, {"commit rollback", "prepared"}};
+    // Other statements, such as EXPLAIN and PREPARE, need not carry out what they hold.
+    if (!sql_token_is_among(&statement->first, QUERIES " " CONTROL))
+        return SCRIPT_READS;
+    if (sql_token_is_symbol(token, '('))
+        return effect_of_call(statement);
+    for (size_t i = 0; i < ARRAY_LENGTH(writing_pairs); i++) {
+        if (sql_token_is_among(token, writing_pairs[i].words) &&
+            sql_token_is_among(&statement->previous, writing_pairs[i].previous))
+            return SCRIPT_WRITES;
+    }
+    bool is_label = sql_token_is_symbol(&statement->previous, '.') ||
+                    sql_token_is_among(&statement->previous, "as");
+    return !is_label && sql_token_is_among(token, "update delete into") ? SCRIPT_WRITES
+                                                                        : SCRIPT_READS;
+}
+
 void sql_find_effects(const char *sql, struct script_command *command)
 {
-    bool writes = false, calls = false, is_first = true, is_copy = false;
-    bool is_qualified = false; // of `previous`: app.rank() is not the rank() that we know
-    struct sql_token previous = {0};
+    struct sql_statement statement = {0};
+    bool defines = false; // CREATE TABLE AS and SELECT INTO also answer with a number of rows
     for (struct sql_token token = sql_token_skipping_space(sql); token.kind != SQL_END;
-         previous = token, token = sql_token_skipping_space(token.end)) {
+         token = sql_token_skipping_space(token.end)) {
         if (sql_token_is_symbol(&token, ';')) {
-            is_first = true;
-        } else if (sql_token_is_symbol(&token, '(')) {
-            writes |= sql_token_is_among(&previous, WRITING_FUNCTIONS);
-            calls |= previous.kind == SQL_QUOTED_NAME || previous.kind == SQL_VARIABLE ||
-                     (previous.kind == SQL_WORD &&
-                      (is_qualified || !sql_token_is_among(&previous, HARMLESS_CALLS)));
-        } else if (is_first) {
-            is_first = false;
-            is_copy = sql_token_is_among(&token, "copy");
-            writes |= !sql_token_is_among(&token, QUERIES " " CONTROL);
+            statement = (struct sql_statement){0};
+            continue;
+        }
+        if (statement.first.start) {
+            command->effect = MAX(command->effect, effect_of_later(&statement, &token));
+        } else if (!sql_token_is_symbol(&token, '(')) {
+            statement.first = token;
+            command->effect = MAX(command->effect, effect_of_first(&token));
             command->may_commit |=
                 token.kind == SQL_VARIABLE || sql_token_is_among(&token, "commit end prepare");
-        } else {
-            command->copies_with_client |= is_copy && sql_token_is_among(&previous, "from to") &&
-                                           sql_token_is_among(&token, "stdin stdout");
-            writes |=
-                sql_token_is_among(&token, WRITING_WORDS) ||
-                (sql_token_is_among(&token, "share") && sql_token_is_among(&previous, "for key"));
         }
-        is_qualified = sql_token_is_symbol(&previous, '.');
+        command->copies_with_client |= sql_token_is_among(&statement.first, "copy") &&
+                                       sql_token_is_among(&statement.previous, "from to") &&
+                                       sql_token_is_among(&token, "stdin stdout");
+        defines |= sql_token_is_among(&statement.first, DEFINITIONS) ||
+                   (sql_token_is_among(&token, "into") &&
+                    !sql_token_is_among(&statement.previous, "insert merge"));
+        statement.has_table |= sql_token_is_among(&token, "from update merge");
+        statement.has_condition |= sql_token_is_among(&token, "where join using");
+        command->seeks_rows |= (statement.has_table && statement.has_condition) ||
+                               sql_token_is_among(&statement.first, "execute");
+        statement.is_qualified = sql_token_is_symbol(&statement.previous, '.');
+        statement.previous = token;
     }
-    command->only_reads = !writes;
-    command->may_write = writes || calls;
+    command->seeks_rows &= !defines;
 }

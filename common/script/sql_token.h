@@ -29,5 +29,5 @@ bool sql_token_is_symbol(const struct sql_token *token, char symbol);
 // `words` are in lower case, with single spaces between them.
 bool sql_token_is_among(const struct sql_token *token, const char *words);
 
-// Fills `only_reads`, `may_write`, `may_commit` and `copies_with_client`.
+// Fills `effect`, `may_commit`, `copies_with_client` and `seeks_rows`.
 void sql_find_effects(const char *sql, struct script_command *command);

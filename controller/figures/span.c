@@ -191,8 +191,10 @@ static void add_type(struct span_type *to, const struct span_type *from)
     histogram_add(&sum->undone_us, &tally->undone_us);
     for (enum latency_part part = 0; part < LATENCY_PARTS; part++)
         histogram_add(&sum->parts_us[part], &tally->parts_us[part]);
-    for (size_t i = 0; i < MIN(sum->command_count, tally->command_count); i++)
+    for (size_t i = 0; i < MIN(sum->command_count, tally->command_count); i++) {
         histogram_add(&sum->commands_us[i], &tally->commands_us[i]);
+        sum->commands_unmatched[i] += tally->commands_unmatched[i];
+    }
     to->work += from->work;
     to->uncredited += from->uncredited;
     to->abandoned += from->abandoned;

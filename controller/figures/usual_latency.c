@@ -1,5 +1,6 @@
 #include "controller/figures/usual_latency.h"
 
+#include "common/measure/catalog.h"
 #include "common/measure/rate.h"
 #include "controller/figures/server_events.h"
 #include "controller/figures/summary.h"
@@ -61,7 +62,7 @@ void slow_endings_fini(struct slow_endings *endings)
 
 static bool shows_service(const struct summary *summary, size_t type)
 {
-    return summary->workload->read_only || summary->catalog->types[type]->writes;
+    return catalog_shows_service(summary->catalog, summary->workload->read_only, type);
 }
 
 static const struct histogram *database_times_us(const struct summary *summary, size_t type)

@@ -90,6 +90,11 @@ static void put_commands(json_t *array, const struct summary *summary, size_t ty
             put_times(object, "latency_us", command, summary->measured);
         else
             put_value(object, "latency_us", NULL);
+        const struct tally *tally = &summary->transactions[type].measured;
+        bool is_counted = i < tally->command_count && !summary->workload->simulated &&
+                          !summary->workload->lacks_shares_and_parts;
+        put_value(object, "unmatched",
+                  is_counted ? json_integer((json_int_t)tally->commands_unmatched[i]) : NULL);
     }
 }
 

@@ -36,7 +36,7 @@ static Pb__Workload *make_workload(const struct testbed *testbed,
     workload->warmup_ns = settings->warmup_ns;
     workload->duration_ns = settings->duration_ns;
     workload->drain_limit_ns = settings->drain_limit_ns;
-    workload->read_only = !settings->database.must_write;
+    workload->read_only = !testbed->may_write;
     workload->routing = (Pb__Routing)settings->routing;
     workload->rate = rate_settings_message(&settings->rate, settings->duration_ns, arena);
     workload->latency_limit_ns = settings->rate.latency_limit_ns;

@@ -72,7 +72,12 @@ static void send_prepare(const struct testbed *testbed, const Pb__Header *header
 {
     Pb__PrepareRun prepare = PB__PREPARE_RUN__INIT;
     prepare.workload = header->workload;
-    prepare.database = testbed->database;
+    Pb__Database database;
+    if (testbed->database) {
+        database = *testbed->database;
+        database.is_for_scripts = header->workload->script != NULL;
+        prepare.database = &database;
+    }
     uint32_t most_connections = 0;
     for (size_t agent = 0; agent < header->n_agents; agent++) {
         prepare.share = header->agents[agent]->share;

@@ -215,7 +215,7 @@ static bool check_scripts(struct run_settings *settings, const struct invocation
 {
     struct script_settings *script = &settings->script;
     settings->planner = &script_planner;
-    settings->database.schema = NULL;
+    settings->database.schema = "pg_catalog"; // scripts need none, and this one is always there
     if (settings->allow_lost_commits)
         return error_set(error, "--allow-lost-commits measures a loss, but the commits of scripts "
                                 "are not reconciled with the database; use --allow-outages");
@@ -224,7 +224,7 @@ static bool check_scripts(struct run_settings *settings, const struct invocation
     if ((script->transactions > 0 && !fit_phases_to_count(settings, invocation, error)) ||
         !script_settings_load(script, invocation, error))
         return false;
-    settings->database.must_write = script->writes;
+    settings->database.must_write = script->effect == SCRIPT_WRITES;
     return true;
 }
 
@@ -250,7 +250,7 @@ static bool route_scripts(struct run_settings *settings, struct error *error)
             return error_set(
                 error,
                 "%s is marked \"-- read-only\" but may write or lock rows, so it cannot "
-                "go to --replica; remove that line, or keep to plain queries",
+                "go to --replica; remove that line, or the statements that do",
                 script->message->scripts[type]->origin);
     }
     return true;

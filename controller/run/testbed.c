@@ -4,6 +4,7 @@
 #include "common/base/clock.h"
 #include "common/base/log.h"
 #include "common/base/message.h"
+#include "common/base/sqlstate.h"
 #include "common/base/text.h"
 #include "controller/run/plan.h"
 
@@ -69,16 +70,38 @@ static bool describe_replicas(struct testbed *testbed, struct error *error)
     return true;
 }
 
+// For scripts that may or may not write. If every endpoint leads to a writable server, they run as
+// scripts that write do, through failovers too. Otherwise a read-only server is accepted.
+static bool prefer_writable(struct testbed *testbed, struct error *error)
+{
+    Pb__Database *database = testbed->database;
+    database->must_write = database->may_only_read = true;
+    size_t writable = 0;
+    for (uint32_t i = 0; i < database->n_endpoints; i++) {
+        Pb__ServerInfo *server = fleet_describe_server(testbed->fleet, database, i, error);
+        if (!server && !strstr(error->message, READ_ONLY_SERVER_WORDS))
+            return database->n_endpoints > 1 && error_wrap(error, "--db number %u", i + 1);
+        writable += server != NULL;
+        message_free(server);
+    }
+    database->must_write = writable == database->n_endpoints;
+    testbed->may_write = writable > 0;
+    return true;
+}
+
 bool testbed_survey(struct testbed *testbed, const struct run_settings *settings,
                     struct error *error)
 {
     forget_survey(testbed);
     testbed->units = (uint32_t)settings->units;
+    testbed->may_write = settings->database.must_write;
     if (settings->simulated_ns > 0)
         return true;
 
     testbed->database = database_message(&settings->database, &testbed->arena, error);
-    if (!testbed->database || !verify_session_settings(testbed, error))
+    if (!testbed->database ||
+        (settings->script.effect == SCRIPT_MAY_WRITE && !prefer_writable(testbed, error)) ||
+        !verify_session_settings(testbed, error))
         return false;
     size_t endpoint_count = testbed->database->n_endpoints;
     testbed->servers = arena_new(&testbed->arena, endpoint_count + testbed->database->n_replicas,
@@ -93,8 +116,7 @@ bool testbed_survey(struct testbed *testbed, const struct run_settings *settings
     }
     testbed->uses_replicas = settings->uses_replicas;
     testbed->reads_wal_positions = testbed->database->n_replicas > 0 &&
-                                   run_settings_use_scripts(settings) &&
-                                   settings->database.must_write;
+                                   run_settings_use_scripts(settings) && testbed->may_write;
     if (!describe_replicas(testbed, error))
         return false;
     struct workload_survey found = {.units = testbed->units};

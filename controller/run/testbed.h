@@ -7,6 +7,7 @@
 struct testbed {
     struct fleet *fleet;
     uint32_t units; // that the database holds, or when simulated, that were asked for
+    bool may_write; // the workload does, or it might and a server would let it
     // The rest is unset when simulated.
     Pb__Database *database; // with the schema resolved
     Pb__DatasetInfo *dataset;

@@ -81,6 +81,8 @@ struct verdict verdict_judge(const struct summary *summary, const struct workloa
     rules_judge_clients(&verdict, summary);
     rules_judge_pooler(&verdict, summary);
     rules_judge_replica_service(&verdict, summary);
+    if (workload->judge_soundness)
+        workload->judge_soundness(&verdict, summary);
     if (workload->judge_conformance)
         workload->judge_conformance(&verdict, summary);
     sum_up(&verdict);

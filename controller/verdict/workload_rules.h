@@ -57,6 +57,8 @@ struct workload_rules {
 
     // Adds the finding "reconciliation". Not called for a simulated run.
     void (*judge_reconciliation)(struct verdict *verdict, const struct summary *summary);
+    // Adds its own findings on whether the run is sound. May be NULL.
+    void (*judge_soundness)(struct verdict *verdict, const struct summary *summary);
     // Says what a reconciliation that passed has confirmed: a clause without a full stop.
     void (*describe_reconciliation)(const struct summary *summary, struct text *clause);
     // For lost_commits_of. NULL if the workload's commits are not reconciled.

@@ -1,5 +1,7 @@
 """A private PgBouncer in front of a database."""
 import contextlib
+import re
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -24,3 +26,8 @@ def pooler(database, mode, pool_size, options="", clients=300, settings=""):
         process.wait_for_stderr("process up")
         yield f"postgres://{SUPERUSER}@127.0.0.1:{port}/pooled"
         process.kill()
+
+
+def pooler_version():
+    said = subprocess.check_output(["/usr/sbin/pgbouncer", "--version"], text=True)
+    return tuple(map(int, re.search(r"(\d+)\.(\d+)", said).groups()))

@@ -22,6 +22,7 @@ struct script_trip {
     bool had_committed;    // before this trip
     bool has_commit_tag;
     bool ends_with_rollback;
+    bool has_rowless_tag;                  // among the replies to the present command
     const struct script_command *answered; // by the replies being read; NULL before the first
     int64_t sent_ns;
 };
@@ -89,7 +90,7 @@ static void send_command(struct script_trip *trip, const struct script_command *
                          const char *sql, const char *const *values)
 {
     struct script_requests *requests = trip->requests;
-    requests->has_open_writes |= command->may_write;
+    requests->has_open_writes |= command->effect != SCRIPT_READS;
     trip->is_outside_block |= command->may_commit;
     requests->may_have_committed |= requests->has_open_writes && trip->is_outside_block;
 
@@ -124,15 +125,24 @@ static void store_only_row(struct script_trip *trip)
     trip->has_failed = !script_fail_here(trip->error);
 }
 
+// Such as "UPDATE 0". A cursor's "FETCH 0" only marks its end.
+static bool reports_no_rows(const char *tag)
+{
+    const char *count = strrchr(tag, ' ');
+    return count && count[1] == '0' && strncmp(tag, "FETCH", strlen("FETCH")) != 0 &&
+           strncmp(tag, "MOVE", strlen("MOVE")) != 0;
+}
+
 static void note_tag(struct script_trip *trip)
 {
     const char *tag = db_user_result(trip->db).tag;
     trip->ends_with_rollback = strcmp(tag, "ROLLBACK") == 0;
     bool commits = strcmp(tag, "COMMIT") == 0;
     trip->has_commit_tag |= commits;
+    trip->has_rowless_tag |= reports_no_rows(tag);
     if (trip->ends_with_rollback || strcmp(tag, "ROLLBACK PREPARED") == 0)
         trip->requests->has_rolled_back = true;
-    else if (commits || (trip->answered && trip->answered->may_write))
+    else if (commits || (trip->answered && trip->answered->effect != SCRIPT_READS))
         trip->requests->has_rolled_back = false;
 }
 
@@ -176,6 +186,7 @@ static void read_command(struct script_trip *trip, const struct script_command *
 {
     struct script_requests *requests = trip->requests;
     trip->answered = command;
+    trip->has_rowless_tag = false;
     read_replies(trip, DB_REPLY_END, command->line, command->store == SCRIPT_STORE_ASET);
     if (!trip->has_failed && command->store == SCRIPT_STORE_GSET)
         store_only_row(trip);
@@ -187,7 +198,8 @@ static void read_command(struct script_trip *trip, const struct script_command *
             memory_resize(requests->times, requests->time_capacity, sizeof *requests->times);
     }
     requests->times[requests->time_count++] =
-        (struct command_time){command->number, clock_now_ns() - trip->sent_ns};
+        (struct command_time){command->number, command->seeks_rows && trip->has_rowless_tag,
+                              clock_now_ns() - trip->sent_ns};
 }
 
 bool script_requests_run_command(struct script_requests *requests, struct db *db,

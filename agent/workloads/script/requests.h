@@ -7,7 +7,8 @@
 #include "common/script/client.h"
 
 struct command_time {
-    uint32_t command; // its number in the script
+    uint32_t command;  // its number in the script
+    bool is_unmatched; // it sought rows and found none
     int64_t latency_ns;
 };
 

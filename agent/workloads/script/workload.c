@@ -140,7 +140,8 @@ static void note_ending(void *state, const struct job *job, enum attempt_outcome
     const struct script_requests *requests = &pool->clients[job->connection];
     for (uint32_t index = 0; index < requests->time_count; index++)
         recorder_count_command(pool->recorder, job, requests->times[index].command,
-                               requests->times[index].latency_ns, now_ns);
+                               requests->times[index].latency_ns,
+                               requests->times[index].is_unmatched, now_ns);
     // A script may roll back every time, and then nothing else shows that the database serves it.
     if (ending == ATTEMPT_ROLLED_BACK)
         recorder_count_service(pool->recorder, job, now_ns);

@@ -1,3 +1,4 @@
 controller_sources += files(
   'rules.c',
+  'rules_rows.c',
 )

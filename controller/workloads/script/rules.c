@@ -4,6 +4,7 @@
 #include "controller/journal/result_values.h"
 #include "controller/render/document.h"
 #include "controller/verdict/rules.h"
+#include "controller/workloads/script/rules_rows.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -96,6 +97,7 @@ const struct workload_rules script_workload_rules = {
     .report = &report,
     .efficiency = no_efficiency,
     .judge_reconciliation = judge_reconciliation,
+    .judge_soundness = script_judge_rows,
     .describe_reconciliation = describe_reconciliation,
     .add_result_keys = add_result_keys,
 };

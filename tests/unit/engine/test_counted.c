@@ -84,8 +84,8 @@ static void note_ending(void *recorder, const struct job *job, enum attempt_outc
     (void)ending;
     played.ended[job->connection]++;
     played.last_ending_ns = now_ns;
-    recorder_count_command(recorder, job, 1, 300 * NS_PER_US, now_ns);
-    recorder_count_command(recorder, job, 2, 300 * NS_PER_US, now_ns); // beyond those timed
+    recorder_count_command(recorder, job, 1, 300 * NS_PER_US, false, now_ns);
+    recorder_count_command(recorder, job, 2, 300 * NS_PER_US, false, now_ns); // beyond those timed
 }
 
 static const struct workload clients = {

@@ -58,7 +58,7 @@ static void note_ending(void *state, const struct job *job, enum attempt_outcome
         return;
     const int64_t *commands_ns = player->connections[job->connection].transaction.commands_ns;
     for (uint32_t i = 0; i < (attempt_completed(ending) ? MODEL_COMMANDS : 1); i++)
-        recorder_count_command(&player->recorder, job, i, commands_ns[i], now_ns);
+        recorder_count_command(&player->recorder, job, i, commands_ns[i], false, now_ns);
     if (ending == ATTEMPT_ROLLED_BACK)
         recorder_count_service(&player->recorder, job, now_ns);
 }

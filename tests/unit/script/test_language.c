@@ -23,7 +23,8 @@ static void add_steps(struct text *trace, const struct script_set *set)
     }
     if (step.kind == SCRIPT_STEP_ERROR)
         text_add(trace, "line %u: %s", step.line, error.message);
-    text_add(trace, set->scripts->only_reads ? " reads" : " writes");
+    static const char *const effects[] = {"reads", "may write", "writes"};
+    text_add(trace, " %s", effects[set->scripts->effect]);
     script_client_free(client);
     script_seeds_fini(&seeds);
 }
@@ -167,40 +168,58 @@ TEST(builtins_are_found_by_prefix_and_send_pgbenchs_commands)
         const char *text = script_find_builtin(cases[i].prefix, &error)->text;
         struct script_set *set = parse_copies(PREPARED, text, 1, &error);
         assert_int_equal(set->command_count, cases[i].commands);
-        assert_int_equal(set->scripts->only_reads, cases[i].only_reads);
+        assert_int_equal(set->scripts->effect, cases[i].only_reads ? SCRIPT_READS : SCRIPT_WRITES);
         script_set_free(set);
     }
     assert_null(script_find_builtin("s", &error));
     assert_null(script_find_builtin("tpcc", &error));
 }
 
-TEST(a_call_of_an_unknown_function_may_write)
+TEST(a_command_reads_writes_or_is_not_known)
 {
     static const struct {
         const char *sql;
-        bool may_write;
+        enum script_effect effect;
+        bool seeks_rows;
     } cases[] = {
-        {"select count(t.a), rank() over () from app.t where t.b in (1)", false},
-        {"select buy(1)", true},
-        {"select app.rank(1)", true},
-        {"select * from app . /* c */ round (1)", true},
-        {"select \"count\"(1)", true},
+        {"select count(t.a), rank() over () from app.t where t.b in (1)", SCRIPT_READS, true},
+        {"(select prepared, t.update from t) union select 1 as delete, 2", SCRIPT_READS, false},
+        {"select buy(1) where true", SCRIPT_MAY_WRITE, false},
+        {"select app.rank(1)", SCRIPT_MAY_WRITE, false},
+        {"select * from app . /* c */ round (1)", SCRIPT_MAY_WRITE, false},
+        {"select \"count\"(1)", SCRIPT_MAY_WRITE, false},
+        {"explain update t set a = 1", SCRIPT_MAY_WRITE, false},
+        {"declare c cursor for select 1", SCRIPT_MAY_WRITE, false},
+        {"execute p(1)", SCRIPT_MAY_WRITE, true},
+        {"call p()", SCRIPT_MAY_WRITE, false},
+        {"do $$ begin delete from t; end $$", SCRIPT_MAY_WRITE, false},
+        {"select 1 \\; update t set a = 1 where b", SCRIPT_WRITES, true},
+        {"with d as (delete from t) select 1", SCRIPT_WRITES, false},
+        {"with d as (select 1) insert into t select * from d where a", SCRIPT_WRITES, true},
+        {"select a from t where b for no key update", SCRIPT_WRITES, true},
+        {"select nextval('s')", SCRIPT_WRITES, false},
+        {"begin read write", SCRIPT_WRITES, false},
+        {"select * into u from t where false", SCRIPT_WRITES, false},
+        {"create table u as select * from t where false", SCRIPT_WRITES, false},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         struct error error;
         struct script_set *set = parse_copies(SIMPLE, cases[i].sql, 1, &error);
-        assert_int_equal(set->scripts->commands->may_write, cases[i].may_write);
+        const struct script_command *command = set->scripts->commands;
+        if (command->effect != cases[i].effect || command->seeks_rows != cases[i].seeks_rows)
+            fail_msg("%s", cases[i].sql);
         script_set_free(set);
     }
 }
 
 TEST(scripts_are_split_and_filled_in)
 {
-    expect(SIMPLE, "-- a\nb ';' (;) $x$;$x$ \\; /*;*/;c", "[b ';' (;) $x$;$x$ ; /*;*/;][c] writes");
+    expect(SIMPLE, "-- a\nb ';' (;) $x$;$x$ \\; /*;*/;c",
+           "[b ';' (;) $x$;$x$ ; /*;*/;][c] may write");
     expect(SIMPLE, "\xef\xbb\xbf\\set a \\\r\n1\r\nselect :a::int,\r\n:b",
            "[select 1::int,\n:b] reads");
     expect(SIMPLE, "select 1 for key share", "[select 1 for key share] writes");
-    expect(SIMPLE, "\\if 0\na;\n\\elif 1\nb;\n\\else\nc;\n\\endif", "[b;] writes");
+    expect(SIMPLE, "\\if 0\na;\n\\elif 1\nb;\n\\else\nc;\n\\endif", "[b;] may write");
     expect(PREPARED, "select c\\gset p\n\\set n :pc + 1\n:pc :n", "[select c][$1 $2](007)(8)");
 }
 
@@ -246,7 +265,7 @@ int main(void)
         cmocka_unit_test(a_retry_puts_back_the_draws_but_not_the_variables),
         cmocka_unit_test(scripts_are_chosen_by_weight_without_using_up_draws),
         cmocka_unit_test(builtins_are_found_by_prefix_and_send_pgbenchs_commands),
-        cmocka_unit_test(a_call_of_an_unknown_function_may_write),
+        cmocka_unit_test(a_command_reads_writes_or_is_not_known),
         cmocka_unit_test(scripts_are_split_and_filled_in),
         cmocka_unit_test(mistakes_are_named_with_their_place),
         cmocka_unit_test(limits_are_exact),

@@ -7,11 +7,12 @@
 #include "common/base/text_file.h"
 #include "common/measure/catalog.h"
 #include "common/measure/latency_parts.h"
-#include "common/script/script.h"
 
 #include <regex.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     MAX_STEM_BYTES = 100,
@@ -197,36 +198,54 @@ static bool add_scripts(struct script_settings *settings, const struct invocatio
     return error_set(error, "every script has the weight 0; give at least one a weight");
 }
 
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(((const Pb__Setting *)left)->name, ((const Pb__Setting *)right)->name);
+}
+
+// `names` is a tree of tsearch, of the defines so far. The last value for a name wins.
+static bool add_define(struct script_settings *settings, const char *text, void **names,
+                       struct error *error)
+{
+    Pb__Setting *define = message_new(&settings->arena, &pb__setting__descriptor);
+    define->value = arena_text(&settings->arena, text);
+    define->name = strsep(&define->value, "=");
+    if (!define->value || !define->value[0])
+        return error_set(error, "--define: \"%s\" has no value; write NAME=VALUE", define->name);
+    if (!script_is_variable_name(define->name))
+        return error_set(error,
+                         "--define: \"%s\" cannot name a variable; use letters, digits and _, "
+                         "with no digit first",
+                         define->name);
+    Pb__Setting *first = *(Pb__Setting **)memory_check(tsearch(define, names, compare_names));
+    first->value = define->value;
+    if (first == define)
+        settings->message->defines[settings->message->n_defines++] = define;
+    return settings->message->n_defines <= MAX_SCRIPT_VARIABLES ||
+           error_set(error, "--define: more than %s variables are defined; define fewer",
+                     text_count(MAX_SCRIPT_VARIABLES).text);
+}
+
+static void leave_in_arena(void *define)
+{
+    (void)define;
+}
+
 static bool add_defines(struct script_settings *settings, struct error *error)
 {
-    Pb__ScriptSettings *message = settings->message;
-    message->defines = arena_new(&settings->arena, settings->defines.count, sizeof(Pb__Setting *));
-    for (size_t i = 0; i < settings->defines.count; i++) {
-        Pb__Setting *define = message_new(&settings->arena, &pb__setting__descriptor);
-        define->value = arena_text(&settings->arena, settings->defines.items[i]);
-        define->name = strsep(&define->value, "=");
-        if (!define->value || !define->value[0])
-            return error_set(error, "--define: \"%s\" has no value; write NAME=VALUE",
-                             define->name);
-        if (!script_is_variable_name(define->name))
-            return error_set(error,
-                             "--define: \"%s\" cannot name a variable; use letters, digits and _, "
-                             "with no digit first",
-                             define->name);
-        size_t place = 0; // the last value for a name wins
-        while (place < message->n_defines &&
-               strcmp(message->defines[place]->name, define->name) != 0)
-            place++;
-        message->n_defines += place == message->n_defines;
-        message->defines[place] = define;
-    }
-    return true;
+    size_t count = settings->defines.count;
+    settings->message->defines = arena_new(&settings->arena, count, sizeof(Pb__Setting *));
+    void *names = NULL;
+    bool is_well = true;
+    for (size_t i = 0; is_well && i < count; i++)
+        is_well = add_define(settings, settings->defines.items[i], &names, error);
+    tdestroy(names, leave_in_arena);
+    return is_well;
 }
 
 static void describe_type(Pb__TransactionType *type, const struct script *script,
                           struct arena *arena)
 {
-    type->writes = !script->only_reads;
     type->n_commands = script->command_count;
     type->commands = arena_new(arena, type->n_commands, sizeof(char *));
     for (size_t i = 0; i < type->n_commands; i++) {
@@ -235,6 +254,23 @@ static void describe_type(Pb__TransactionType *type, const struct script *script
         text_copy(start, sizeof start, text);
         type->commands[i] = arena_format(arena, "%s%s", start, text[strlen(start)] ? "..." : "");
     }
+}
+
+// A script that is not known to write is taken at its word if it is marked as read-only.
+static void note_effects(struct script_settings *settings, const struct script_set *set)
+{
+    Pb__TransactionType **types = settings->catalog->types;
+    for (size_t i = 0; i < set->script_count; i++) {
+        enum script_effect effect = set->scripts[i].effect;
+        if (effect == SCRIPT_MAY_WRITE && script_settings_mark_read_only(settings, i))
+            effect = SCRIPT_READS;
+        types[i]->writes = effect != SCRIPT_READS;
+        if (settings->weights[i] > 0)
+            settings->effect = MAX(settings->effect, effect);
+    }
+    for (size_t i = 0; i < set->script_count; i++)
+        types[i]->may_only_read =
+            settings->effect == SCRIPT_WRITES && set->scripts[i].effect != SCRIPT_WRITES;
 }
 
 bool script_settings_load(struct script_settings *settings, const struct invocation *invocation,
@@ -258,10 +294,9 @@ bool script_settings_load(struct script_settings *settings, const struct invocat
     struct script_set *set = script_set_parse(message, error);
     if (!set)
         return false;
-    for (size_t i = 0; i < set->script_count; i++) {
+    for (size_t i = 0; i < set->script_count; i++)
         describe_type(settings->catalog->types[i], &set->scripts[i], arena);
-        settings->writes |= settings->weights[i] > 0 && settings->catalog->types[i]->writes;
-    }
+    note_effects(settings, set);
     bool scale_is_known = settings->scale > 0 || settings->builtins.count > 0;
     settings->warnings = script_set_warnings(set, scale_is_known, arena);
     for (char **warning = settings->warnings; *warning; warning++)

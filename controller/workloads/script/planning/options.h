@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/cli/options.h"
-#include "run.pb-c.h"
+#include "common/script/script.h"
 
 struct script_settings {
     struct option_list files;
@@ -21,8 +21,8 @@ struct script_settings {
     Pb__ScriptSettings *message; // with a built-in, the planner's survey sets its scale
     Pb__Catalog *catalog;
     uint32_t *weights;
-    char **warnings; // ends with NULL
-    bool writes;     // some script that has a weight does
+    char **warnings;           // ends with NULL
+    enum script_effect effect; // the greatest among the scripts that have a weight
     struct arena arena;
 };
 

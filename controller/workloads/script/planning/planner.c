@@ -34,11 +34,21 @@ static bool survey(const void *own_settings, struct fleet *fleet, Pb__Database *
     const struct script_settings *settings = own_settings;
     if (settings->builtins.count == 0)
         return true;
-    Pb__TaskResult *result = visit_tables(fleet, database, 0, false, error);
-    if (!result)
-        return false;
-    int64_t scale = settings->message->scale = result->pgbench_tables->branches;
-    message_free(result);
+    // The greatest, so that the finding "rows" shows an endpoint that has less.
+    int64_t scale = 0;
+    for (uint32_t i = 0; i < database->n_endpoints; i++) {
+        Pb__TaskResult *result = visit_tables(fleet, database, i, false, error);
+        if (!result)
+            return false;
+        int64_t branches = result->pgbench_tables->branches;
+        message_free(result);
+        if (i > 0 && branches != scale)
+            log_warning("--db number %u has the scale %" PRId64 ", and an earlier one %" PRId64
+                        "; make their tables with the same pgbench -i -s",
+                        i + 1, branches, scale);
+        scale = branches > scale ? branches : scale;
+    }
+    settings->message->scale = scale;
     if (settings->scale > 0 && (int64_t)settings->scale != scale)
         log_warning("the scale is %" PRId64 ", not %" PRIu64
                     ": with a built-in script it is the number of rows in pgbench_branches",
