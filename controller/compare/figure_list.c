@@ -189,7 +189,7 @@ struct estimate figure_estimate(struct figure figure, const struct span *whole,
                                 const double *values, size_t count)
 {
     struct figure_value value = whole ? figure_value(figure, whole) : UNKNOWN_VALUE;
-    if (isnan(value.least))
+    if (!whole || isnan(value.least))
         return (struct estimate){.value = NAN};
     double samples = (double)figure_sample_count(figure, whole);
     bool is_time = figure.row->unit == IN_MICROSECONDS;

@@ -84,7 +84,7 @@ static void skip_other_settings(struct past_result *results, size_t count, struc
         start =
             start == count || (results[i].is_accepted && !results[start].is_accepted) ? i : start;
     }
-    for (size_t i = 0, current = start; i < count; i++) {
+    for (size_t i = 0, current = start; current < count && keys[current] && i < count; i++) {
         if (!keys[i] || strcmp(keys[i], keys[current]) == 0)
             continue;
         const json_t *last = json_object_get(lasts, keys[i]);

@@ -34,12 +34,14 @@ def test_load_run_and_check_from_a_laptop_that_the_hosts_cannot_reach(network, e
     network.start_orderstorm("load", "-w", 3, *fleet).wait(0)
     sent = {path: path.stat().st_mtime_ns for path in network.folder.glob("?/.cache/*/*/*")}
     wait_soundly(network.start_orderstorm("run", *fleet, "--wait-scale", 0.005, "--warmup", 0,
-                                          "--duration", "2s", "--out", "result"))
+                                          "--duration", "2s", "--out", "result", "--watch-host",
+                                          "c"))
     assert "Consistent" in network.start_orderstorm("check", *fleet).wait(0).stdout
 
     result = assert_no_second_lost_or_repeated()
     assert_exact_accounts(empty_database, result)
     assert [agent["name"] for agent in result["agents"]] == ["a", "root@b:2222", "c"]
+    assert [(host["name"], host["cpu_share"] > 0) for host in result["hosts"]] == [("c", True)]
     assert sum(path.name == "orderstorm-agent" for path in sent) == 3
     assert sent == {path: path.stat().st_mtime_ns for path in sent}
     network.wait_for_agents_to_end()
