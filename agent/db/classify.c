@@ -70,13 +70,14 @@ static const struct {
 static const struct dismissal {
     const char *sqlstate;
     const char *words;
+    enum db_dismissal kind;
     const char *remedy;
 } dismissals[] = {
-    {"57P05", "", "raise idle_session_timeout, or lower --connections"},
-    {"08P01", "client_idle_timeout",
+    {"57P05", "", DB_DISMISSED_IDLE, "raise idle_session_timeout, or lower --connections"},
+    {"08P01", "client_idle_timeout", DB_DISMISSED_IDLE,
      "raise the pooler's client_idle_timeout, or lower --connections"},
-    {"08P01", "not allowed in statement pooling mode",
-     "set the pooler's pool_mode to transaction, or use no transaction blocks"},
+    {"08P01", "not allowed in statement pooling mode", DB_DISMISSED_FOR_STATEMENT,
+     "set the pooler's pool_mode to transaction"},
 };
 
 bool classify_as(struct db_error *error, enum db_failure kind, const char *format, ...)
@@ -91,7 +92,7 @@ bool classify_as(struct db_error *error, enum db_failure kind, const char *forma
 
     error->kind = kind;
     error->gave_up = kind == DB_ABANDONED;
-    error->is_dismissal = false;
+    error->dismissal = DB_NOT_DISMISSED;
     error->sqlstate[0] = error->withheld[0] = '\0';
     return error_set(&error->error, "%s", text_make_printable(line, false));
 }
@@ -205,7 +206,7 @@ static void describe_as(struct db_error *error, const PGresult *result, enum db_
     char *kept = without_values(result, own_remedy, user_sql);
     classify_as(error, kind, "%s%s", kind == DB_LOST ? "lost the connection: " : "", kept);
     text_copy(error->sqlstate, sizeof(error->sqlstate), field(result, PG_DIAG_SQLSTATE));
-    error->is_dismissal = dismissal != NULL;
+    error->dismissal = dismissal ? dismissal->kind : DB_NOT_DISMISSED;
     if (strcmp(whole, kept) != 0)
         text_copy(error->withheld, sizeof error->withheld, text_make_printable(whole, false));
     free(kept);

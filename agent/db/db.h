@@ -27,14 +27,19 @@ enum db_failure {
     DB_OTHER,          // this attempt failed; the next may not
 };
 
+// Why a server or a pooler that is well ended the session. That is no outage.
+enum db_dismissal {
+    DB_NOT_DISMISSED,
+    DB_DISMISSED_IDLE,
+    DB_DISMISSED_FOR_STATEMENT, // which is forbidden, and will be on the next connection too
+};
+
 // After DB_LOST and DB_ABANDONED the connection is always broken. So it is after DB_COMMIT_UNKNOWN,
 // unless it was the server that got no answer from another.
 struct db_error {
     enum db_failure kind;
     bool gave_up; // we stopped waiting (deadline or cancellation); the server did not fail
-    // The session was ended for being idle, or for a statement that its pooler forbids. The server
-    // is well, so this is no outage.
-    bool is_dismissal;
+    enum db_dismissal dismissal;
     char sqlstate[6];   // empty when the server gave none
     struct error error; // one line, without passwords, and without values of rows or parameters
     // The cause in full, if `error` leaves some of it out. It is for the terminal, never for a

@@ -157,7 +157,7 @@ static bool reconnect(struct connection *connection)
     if (breakage && !connection->is_loss_counted)
         count_error(pool, breakage);
     connection->is_loss_counted = false;
-    if (!breakage || !breakage->is_dismissal)
+    if (!breakage || breakage->dismissal == DB_NOT_DISMISSED)
         begin_outage(connection);
     close_connection(connection);
     dispatch(pool);
@@ -222,6 +222,8 @@ static enum attempt_outcome attempt(const struct pool *pool, struct db *db, stru
         return ATTEMPT_DEADLINE;
     job->deadline_ns = job->is_on_replica ? began_clock_ns + REPLICA_ANSWER_LIMIT_NS : NO_DEADLINE;
     enum attempt_outcome outcome = pool->run->workload->attempt(db, settings, job, error);
+    if (outcome == ATTEMPT_LOST && error->dismissal == DB_DISMISSED_FOR_STATEMENT)
+        return ATTEMPT_FATAL;
     // A standby also refuses with errors that would otherwise be lasting, such as 0A000.
     if (outcome == ATTEMPT_FATAL && !settings->read_only && !job->is_on_replica &&
         db_close_if_read_only(db, error))
@@ -330,7 +332,7 @@ static void finish_unknown(struct connection *connection, struct job *job, struc
     job->was_abandoned = error->gave_up;
     if (!error->gave_up) {
         count_error(pool, error);
-        if (!error->is_dismissal)
+        if (error->dismissal == DB_NOT_DISMISSED)
             recorder_count_loss(&pool->loop->recorder, job->endpoint, connection->free_since_ns);
         if (pool->run->workload->is_hopeless && pool->run->workload->is_hopeless(job, error))
             outbox_post_fault(pool->run->outbox, error->error.message);

@@ -56,6 +56,7 @@ def test_a_read_only_role_runs_what_is_not_known_to_write(empty_database):
     assert result["transactions"]["s"]["committed"] == 10
 
 
+@pytest.mark.slow
 def test_a_call_prefers_the_primary_and_its_lag_is_followed(new_cluster):
     primary = new_cluster().new_database()
     primary.sql("CREATE TABLE sold (a int); CREATE FUNCTION buy(int) RETURNS void LANGUAGE sql "
@@ -103,6 +104,16 @@ def test_a_transaction_block_in_statement_mode_fails_at_once(empty_database):
 
     assert result["whole_run"]["s"]["failed"] == 1 and not result["outages"]
     assert "set the pooler's pool_mode to transaction" in samples(result)["08P01"]
+
+
+@pytest.mark.slow
+def test_statement_mode_stops_tpcc(loaded_database):
+    with pooler(loaded_database, "statement", 5) as dsn:
+        finished = orderstorm("run", "--db", dsn, "--no-prepare", "--wait-scale", 0, "--out",
+                              "result", status=(1, 3), timeout_s=30)
+
+    assert "Stopping early" in finished.stderr and "pool_mode to transaction" in finished.stderr
+    assert not read_result("result")["outages"]
 
 
 @pytest.mark.slow

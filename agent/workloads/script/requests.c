@@ -46,7 +46,8 @@ void script_requests_begin_pass(struct script_requests *requests, bool is_timed)
 bool script_fail_here(struct db_error *error)
 {
     error->kind = DB_OTHER;
-    error->gave_up = error->is_dismissal = false;
+    error->gave_up = false;
+    error->dismissal = DB_NOT_DISMISSED;
     error->withheld[0] = '\0';
     text_copy(error->sqlstate, sizeof error->sqlstate, DB_USER_SQLSTATE);
     text_make_printable(error->error.message, false);

@@ -173,11 +173,11 @@ static bool is_hopeless(const struct job *job, struct db_error *error)
     return true;
 }
 
-// idle_in_transaction_session_timeout, transaction_timeout, or a dismissal.
+// idle_in_transaction_session_timeout, transaction_timeout, or a limit on idleness.
 static bool is_ended_by_rule(const struct db_error *error)
 {
     return !strcmp(error->sqlstate, "25P03") || !strcmp(error->sqlstate, "25P04") ||
-           error->is_dismissal;
+           error->dismissal == DB_DISMISSED_IDLE;
 }
 
 // With the same draws, a script that costs its own connection would do so for ever. The engine
