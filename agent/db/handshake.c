@@ -317,7 +317,8 @@ struct db *handshake_open(const Pb__Database *database, const PQconninfoOption *
                           bool only_writable, int64_t deadline_ns, struct db_error *error)
 {
     struct handshake *handshake = memory_new(1, sizeof(*handshake));
-    text_add_conninfo(&handshake->string, "fallback_application_name", "orderstorm");
+    text_add_conninfo(&handshake->string, "fallback_application_name",
+                      *database->session_name ? database->session_name : "orderstorm");
     conninfo_add_all(&handshake->string, options);
     if (!database->is_for_scripts)
         text_add_conninfo(&handshake->string, "client_encoding", "UTF8");

@@ -2,6 +2,7 @@
 
 #include "common/base/bounds.h"
 #include "common/base/message.h"
+#include "common/base/random.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -119,6 +120,15 @@ static void add_environment(Pb__Database *database, struct arena *arena)
     }
 }
 
+// It is the same throughout a command, whose runs pass their connections on to each other.
+static char *session_name(struct arena *arena)
+{
+    static uint32_t mark;
+    while (mark == 0)
+        mark = (uint32_t)random_unpredictable();
+    return arena_format(arena, "orderstorm-%08x", mark);
+}
+
 Pb__Database *database_message(const struct database_settings *settings, struct arena *arena,
                                struct error *error)
 {
@@ -154,6 +164,7 @@ Pb__Database *database_message(const struct database_settings *settings, struct 
     database->session_settings = settings->session_settings;
     database->database_name =
         arena_text(arena, settings->database_name ? settings->database_name : "");
+    database->session_name = session_name(arena);
     add_environment(database, arena);
     return database;
 }

@@ -8,7 +8,7 @@ from harness.campaign import ENDPOINT_ADDRESSES, new_site
 from harness.programs import orderstorm, start_orderstorm, start_run, wait_for_seconds
 from harness.waiting import wait_until
 
-OURS = "FROM pg_stat_activity WHERE application_name = 'orderstorm'"
+OURS = "FROM pg_stat_activity WHERE application_name ~ '^orderstorm'"
 
 
 @contextlib.contextmanager

@@ -241,7 +241,7 @@ def test_a_link_that_keeps_breaking_loses_and_repeats_nothing():
 def test_an_agent_without_a_controller_leaves_the_database(loaded_database, fate):
     def connections():
         return loaded_database.value("SELECT count(*) FROM pg_stat_activity WHERE datname = "
-                                     "current_database() AND application_name = 'orderstorm'")
+                                     "current_database() AND application_name ~ '^orderstorm'")
 
     run, port = start_listening("run", "--db", loaded_database.dsn, "--wait-scale", 0.01,
                                 "--insecure", "--expect", 1, "--agent-timeout", "3s")

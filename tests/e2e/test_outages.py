@@ -18,7 +18,7 @@ from harness.waiting import wait_until
 
 PACE = ("--wait-scale", 0.003)
 OURS = ("FROM pg_stat_activity "
-        "WHERE datname = current_database() AND application_name = 'orderstorm'")
+        "WHERE datname = current_database() AND application_name ~ '^orderstorm'")
 
 
 def load_into(server):

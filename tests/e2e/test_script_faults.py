@@ -14,7 +14,7 @@ from harness.proxy import Proxy
 from harness.waiting import wait_until
 
 OURS = ("FROM pg_stat_activity "
-        "WHERE datname = current_database() AND application_name = 'orderstorm'")
+        "WHERE datname = current_database() AND application_name ~ '^orderstorm'")
 COUNT = "\\set n :n + 1\n"
 DRAW = "\\set r random(1, 1000000000)\n"
 INSERT = "INSERT INTO log VALUES (:client_id, :n, :r);\n"

@@ -14,7 +14,7 @@ WRITTEN_TABLES = "warehouse, district, new_order, probe"
 def kill_backends(database, count):
     """Those of the run that worked last."""
     database.sql("SELECT pg_terminate_backend(pid) FROM (SELECT pid FROM pg_stat_activity "
-                 "WHERE datname = current_database() AND application_name = 'orderstorm' "
+                 "WHERE datname = current_database() AND application_name ~ '^orderstorm' "
                  "AND query NOT LIKE '%%orderstorm watcher%%' "
                  "ORDER BY state_change DESC LIMIT %s) AS latest", (count,))
 
@@ -52,7 +52,7 @@ def wait_for_blocked(database, count):
     """Until so many of the run's sessions wait for a table."""
     wait_until(lambda: database.value(
         "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
-        "AND application_name = 'orderstorm' AND wait_event = 'relation'") >= count,
+        "AND application_name ~ '^orderstorm' AND wait_event = 'relation'") >= count,
         "the run to wait for the lock")
 
 

@@ -15,7 +15,7 @@ WHERE database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current
   AND nspname = $1 AND relname::text = ANY ($2) AND pid IS DISTINCT FROM pg_backend_pid()
   AND (pid IS NULL OR usesysid IS NOT NULL)
   AND NOT EXISTS (SELECT FROM locks WHERE locks.pid = held.pid AND locktype = 'advisory'
-                                      AND application_name = 'orderstorm')
+                                      AND application_name ~ '^orderstorm')
   AND CASE WHEN $3 = 2 OR mode = 'AccessExclusiveLock' THEN true
            WHEN $3 = 0 OR mode IN ('AccessShareLock', 'ShareUpdateExclusiveLock') THEN false
            WHEN mode LIKE 'Row%' THEN state IS NULL OR wait_event = 'ClientRead'
