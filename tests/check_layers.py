@@ -32,7 +32,7 @@ LAYERS: dict[str, list[str]] = {
 
     "controller/journal": ["common/tpcc", "common/script"],
     "controller/figures": ["controller/journal"],
-    "controller/verdict": ["controller/figures", "common/cli"],
+    "controller/verdict": ["controller/diagnosis", "common/cli"],
     "controller/live": ["common/wire", "controller/workloads"],
 
     "controller/render": ["common/measure"],

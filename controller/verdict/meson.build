@@ -1,5 +1,6 @@
 controller_sources += files(
   'lost_commits.c',
+  'remedies.c',
   'require.c',
   'rules_clients.c',
   'rules_outcomes.c',

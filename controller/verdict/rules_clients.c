@@ -1,6 +1,7 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
 #include "controller/figures/breakdown.h"
+#include "controller/verdict/remedies.h"
 #include "controller/verdict/rules.h"
 
 #include <math.h>
@@ -232,7 +233,9 @@ static void judge_connection_wait(struct verdict *verdict, const struct summary 
             finding, FINDING_WARN,
             summary->outages.count > 0
                 ? "That includes the time without connections in an outage."
-                : "Raise --connections; if that does not help, the database is the limit.",
+                : remedy_for_slowness(
+                      summary,
+                      "Raise --connections; if that does not help, the database is the limit."),
             "waiting for a connection made up %.0f%% of the latency", percent);
 }
 

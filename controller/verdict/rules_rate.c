@@ -1,4 +1,5 @@
 #include "common/base/text.h"
+#include "controller/verdict/remedies.h"
 #include "controller/verdict/rules.h"
 
 #include <stdio.h>
@@ -7,7 +8,8 @@
 // Of a span's seconds. With fewer, a busy agent cannot explain a shortfall.
 #define SATURATED_SHARE 0.1
 
-static void judge_span(struct finding *finding, const struct rate_span *span, const char *where)
+static void judge_span(struct finding *finding, const struct summary *summary,
+                       const struct rate_span *span, const char *where)
 {
     if (span->kept_up)
         return;
@@ -34,10 +36,12 @@ static void judge_span(struct finding *finding, const struct rate_span *span, co
                          "an agent could not generate the rate: %s", figures.bytes);
     finding_conclude(
         finding, FINDING_WARN,
-        span->outcomes.skipped > 0
-            ? "Lower the rate, or try more --connections."
-            : "Latency then grows with the length of the run. Lower the rate, or try more "
-              "--connections.",
+        remedy_for_slowness(
+            summary,
+            span->outcomes.skipped > 0
+                ? "Lower the rate, or try more --connections."
+                : "Latency then grows with the length of the run. Lower the rate, or try more "
+                  "--connections."),
         "the database did not keep up: %s", figures.bytes);
     free(figures.bytes);
 }
@@ -60,10 +64,10 @@ void rules_judge_rate(struct verdict *verdict, const struct summary *summary)
     for (size_t i = 0; i < offered->stage_count; i++) {
         char where[32];
         snprintf(where, sizeof where, "in stage %u, ", offered->stages[i].number);
-        judge_span(finding, &offered->stages[i].span, where);
+        judge_span(finding, summary, &offered->stages[i].span, where);
     }
     if (offered->stage_count == 0 || finding->status < FINDING_WARN)
-        judge_span(finding, &offered->measured, "");
+        judge_span(finding, summary, &offered->measured, "");
     if (offered->measured.began_behind)
         finding_conclude(finding, FINDING_WARN,
                          summary->header->window

@@ -1,5 +1,6 @@
 #include "common/base/clock.h"
 #include "common/base/text.h"
+#include "controller/verdict/remedies.h"
 #include "controller/verdict/rules.h"
 
 #include <inttypes.h>
@@ -130,11 +131,13 @@ static void judge_stalls(struct verdict *verdict, const struct summary *summary)
                     text_duration(SHORTEST_STALL_NS).text,
                     summary->workload->read_only ? "nothing" : "no write");
     finding_observe(finding, "%zu stall%s", count, text_plural(count));
+    char remedy[sizeof finding->remedy];
+    snprintf(remedy, sizeof remedy, "%s%s",
+             remedy_for_stalls(summary, "Look for what held the database."),
+             summary->workload->rate ? ""
+                                     : " Only an open loop shows a stall in full: use --rate.");
     if (count)
-        finding_conclude(finding, FINDING_WARN,
-                         summary->workload->rate ? "Look for what held the database."
-                                                 : "Look for what held the database. Only an open "
-                                                   "loop shows a stall in full: use --rate.",
+        finding_conclude(finding, FINDING_WARN, remedy,
                          "the database stalled %zu time%s, %.2f s in all, first at %.1f s%s", count,
                          text_plural(count), outages_total_s(outages->stalls, count),
                          clock_seconds(outages->stalls[0].start_ns),

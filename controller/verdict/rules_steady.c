@@ -1,13 +1,15 @@
 #include "common/base/text.h"
+#include "controller/verdict/remedies.h"
 #include "controller/verdict/rules.h"
 
 #include <math.h>
 #include <stdio.h>
 
 // False if the stretch is too short to tell.
-static bool judge_stretch(struct finding *finding, const struct workload_rules *workload,
+static bool judge_stretch(struct finding *finding, const struct verdict *verdict,
                           const struct steadiness *steadiness, const char *name)
 {
+    const struct workload_rules *workload = verdict->workload;
     struct rate_drift drift = steadiness_drift(steadiness);
     if (!drift.known)
         return false;
@@ -20,11 +22,13 @@ static bool judge_stretch(struct finding *finding, const struct workload_rules *
         text_copy(finding->observed, sizeof finding->observed, change);
     bool fell = drift.last_per_s < drift.first_per_s;
     if (drift.is_trend)
-        finding_conclude(finding, FINDING_WARN,
-                         fell ? "The mean depends on how long you measure: look for bloat, "
-                                "checkpoints or throttling, and run for longer."
-                              : "The database may still have been warming up: lengthen --warmup.",
-                         "throughput %s from %s", fell ? "fell" : "rose", change);
+        finding_conclude(
+            finding, FINDING_WARN,
+            fell ? remedy_for_slowness(verdict->summary,
+                                       "The mean depends on how long you measure: look for bloat, "
+                                       "checkpoints or throttling, and run for longer.")
+                 : "The database may still have been warming up: lengthen --warmup.",
+            "throughput %s from %s", fell ? "fell" : "rose", change);
     return true;
 }
 
@@ -38,7 +42,7 @@ static bool judge_stages(struct finding *finding, const struct verdict *verdict)
         char name[32];
         snprintf(name, sizeof name, "stage %u", stage->number);
         if (stage->plan->from_tps == stage->plan->to_tps)
-            any_known |= judge_stretch(finding, verdict->workload, &stage->steadiness, name);
+            any_known |= judge_stretch(finding, verdict, &stage->steadiness, name);
     }
     return any_known;
 }
@@ -50,9 +54,8 @@ void rules_judge_steadiness(struct verdict *verdict, const struct summary *summa
                     "the first and last thirds within %d%% of each other, or within chance",
                     STEADINESS_TOLERANCE_PERCENT);
     bool is_staged = summary->offered && summary->workload->rate->is_staged;
-    if (is_staged
-            ? !judge_stages(finding, verdict)
-            : !judge_stretch(finding, verdict->workload, &summary->steadiness, "the interval"))
+    if (is_staged ? !judge_stages(finding, verdict)
+                  : !judge_stretch(finding, verdict, &summary->steadiness, "the interval"))
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
                          "a trend shows only in %d measured seconds or more%s, with %ss",
                          STEADINESS_BATCHES,

@@ -1,0 +1,49 @@
+#include "controller/verdict/remedies.h"
+
+#include "controller/diagnosis/diagnosis.h"
+
+#include <string.h>
+
+// A cause with less of the transactions' time leaves room for the guess.
+#define TELLING_SHARE 0.25
+
+static const char follow_diagnosis[] = "The diagnosis gives the cause and its remedy.";
+
+// Whether the diagnosis has that cause or, for NULL, any with a telling share.
+static bool diagnosis_names(const struct summary *summary, const char *name)
+{
+    struct arena arena = {0};
+    struct diagnosis diagnosis = diagnosis_of(summary, &arena);
+    bool found = false;
+    for (const struct cause *cause = diagnosis.causes; cause < diagnosis.causes + diagnosis.count;
+         cause++)
+        found |= name ? strcmp(cause->name, name) == 0 : cause->share >= TELLING_SHARE;
+    arena_clear(&arena);
+    return found;
+}
+
+static bool diagnosis_explains_stalls(const struct summary *summary)
+{
+    const struct outages *outages = &summary->outages;
+    struct arena arena = {0};
+    bool explains = outages->stall_count > 0;
+    for (size_t i = 0; explains && i < outages->stall_count; i++) {
+        const struct outage *stall = &outages->stalls[i];
+        const char *cause =
+            diagnosis_of_moment(summary, stall->start_ns, stall->end_ns, &arena).cause;
+        explains = cause && diagnosis_names(summary, cause);
+    }
+    arena_clear(&arena);
+    return explains;
+}
+
+const char *remedy_for_slowness(const struct summary *summary, const char *guess)
+{
+    bool is_explained = diagnosis_names(summary, NULL) || diagnosis_explains_stalls(summary);
+    return is_explained && !diagnosis_names(summary, "connection_pool") ? follow_diagnosis : guess;
+}
+
+const char *remedy_for_stalls(const struct summary *summary, const char *guess)
+{
+    return diagnosis_explains_stalls(summary) ? follow_diagnosis : guess;
+}
