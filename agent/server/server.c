@@ -10,7 +10,8 @@
 #include <sys/param.h>
 
 enum {
-    FIRST_VERSION_WITH_CHECKPOINTER_VIEW = 170000
+    FIRST_VERSION_WITH_WAL_VIEW = 140000,
+    FIRST_VERSION_WITH_CHECKPOINTER_VIEW = 170000,
 };
 
 // Each query has a transaction of its own, so that one refusal spoils no other. Once the connection
@@ -116,7 +117,9 @@ Pb__ServerInfo *server_describe(struct db_task *task, const Pb__Database *databa
     info->n_durability = read_settings(task, ask(task, SERVER_SQL_DURABILITY), &info->durability);
     read_spare_connections(task, info);
     info->behind_pooler = finds_pooler(task);
-    info->identity = watch_identity(task);
+    struct watcher watcher = {.task = task};
+    info->identity = watch_identity(&watcher);
+    info->refused_questions = watcher.refused_questions;
     info->n_tuning = read_settings(task, ask(task, SERVER_SQL_TUNING), &info->tuning);
     info->n_other_settings =
         read_settings(task, ask(task, SERVER_SQL_OTHER_SETTINGS), &info->other_settings);
@@ -127,21 +130,41 @@ Pb__ServerInfo *server_describe(struct db_task *task, const Pb__Database *databa
     return lost_connection(task) || db_met_conflict(&task->conflict) ? NULL : info;
 }
 
-static Pb__WalCounters *read_wal(struct db_task *task)
+// The position is read first and alone, since it fixes the sample's moment. 0 if it is unknown.
+static uint64_t read_wal_position(struct watcher *watcher)
 {
-    const struct db_rows *rows = ask_for_row(task, SERVER_SQL_WAL);
-    if (!rows)
-        return NULL;
-    Pb__WalCounters *wal = message_new(&task->arena, &pb__wal_counters__descriptor);
-    wal->bytes = get_counter(rows, 0);
-    return understood(task) ? wal : NULL;
+    const struct db_rows *rows = watch_ask(watcher, QUESTION_WAL_POSITION, SERVER_SQL_WAL);
+    uint64_t position = rows ? get_counter(rows, 0) : 0;
+    return rows && understood(watcher->task) ? position : 0;
 }
 
-static Pb__CheckpointCounters *read_checkpoints(struct db_task *task)
+static Pb__WalCounters *read_wal(struct watcher *watcher, uint64_t position)
 {
+    struct db_task *task = watcher->task;
+    Pb__WalCounters *wal = message_new(&task->arena, &pb__wal_counters__descriptor);
+    bool has_view = db_server_version(task->db) >= FIRST_VERSION_WITH_WAL_VIEW;
+    const struct db_rows *rows =
+        has_view ? watch_ask(watcher, QUESTION_WAL_RECORDS, SERVER_SQL_WAL_RECORDS) : NULL;
+    if (rows) {
+        wal->record_bytes = get_counter(rows, 0);
+        wal->full_page_images = get_counter(rows, 1);
+    }
+    wal->bytes = watch_was_refused(watcher, QUESTION_WAL_POSITION) ? wal->record_bytes : position;
+    rows = position ? watch_ask(watcher, QUESTION_WAL_SWITCHING, SERVER_SQL_WAL_SWITCHING) : NULL;
+    if (rows && get_counter(rows, 0) > 0) {
+        wal->archive_timeout_s = (uint32_t)get_counter(rows, 0);
+        wal->segment_bytes = get_counter(rows, 1);
+    }
+    return wal->bytes > 0 && understood(task) ? wal : NULL;
+}
+
+static Pb__CheckpointCounters *read_checkpoints(struct watcher *watcher)
+{
+    struct db_task *task = watcher->task;
     bool has_view = db_server_version(task->db) >= FIRST_VERSION_WITH_CHECKPOINTER_VIEW;
     const struct db_rows *rows =
-        ask_for_row(task, has_view ? SERVER_SQL_CHECKPOINTS : SERVER_SQL_CHECKPOINTS_BEFORE_17);
+        watch_ask(watcher, QUESTION_CHECKPOINTS,
+                  has_view ? SERVER_SQL_CHECKPOINTS : SERVER_SQL_CHECKPOINTS_BEFORE_17);
     if (!rows)
         return NULL;
     Pb__CheckpointCounters *checkpoints =
@@ -152,14 +175,17 @@ static Pb__CheckpointCounters *read_checkpoints(struct db_task *task)
     return understood(task) ? checkpoints : NULL;
 }
 
-static Pb__CacheCounters *read_cache(struct db_task *task)
+static Pb__CacheCounters *read_cache(struct watcher *watcher)
 {
-    const struct db_rows *rows = ask_for_row(task, SERVER_SQL_CACHE);
+    struct db_task *task = watcher->task;
+    const struct db_rows *rows = watch_ask(watcher, QUESTION_CACHE, SERVER_SQL_CACHE);
     if (!rows)
         return NULL;
     Pb__CacheCounters *cache = message_new(&task->arena, &pb__cache_counters__descriptor);
     cache->blocks_hit = get_counter(rows, 0);
     cache->blocks_read = get_counter(rows, 1);
+    cache->transactions = get_counter(rows, 2);
+    cache->temporary_bytes = get_counter(rows, 3);
     return understood(task) ? cache : NULL;
 }
 
@@ -178,29 +204,30 @@ Pb__ServerSample *server_sample(struct db_task *task, const Pb__Database *databa
                                 const Pb__SampleServer *request)
 {
     Pb__ServerSample *sample = message_new(&task->arena, &pb__server_sample__descriptor);
+    struct watcher watcher = {task, request->refused_questions};
     Pb__Activity *activity =
-        watch_sessions(task, MIN(request->until_agent_clock_ns, task->deadline_ns));
+        watch_sessions(&watcher, MIN(request->until_agent_clock_ns, task->deadline_ns));
     int64_t asked_ns = clock_now_ns();
-    sample->wal = read_wal(task);
+    uint64_t wal_position = read_wal_position(&watcher);
     sample->at_ns = asked_ns + (clock_now_ns() - asked_ns) / 2;
-    sample->checkpoints = read_checkpoints(task);
-    sample->cache = read_cache(task);
-    if (sample->wal)
-        sample->wal->full_page_images = watch_full_page_images(task);
-    sample->identity = watch_identity(task);
+    sample->wal = read_wal(&watcher, wal_position);
+    sample->checkpoints = read_checkpoints(&watcher);
+    sample->cache = read_cache(&watcher);
+    sample->identity = watch_identity(&watcher);
     if (request->counts_sessions)
-        sample->sessions = watch_session_count(task);
+        watch_count_sessions(&watcher, sample);
     if (request->reads_statements)
         sample->statements = statements_read(task, request->outlines_statements);
     if (request->reads_tables)
-        watch_tables_and_io(task, sample);
+        watch_tables_and_io(&watcher, sample);
     if (activity)
-        activity->oldest_snapshot = watch_oldest_snapshot(task);
+        activity->oldest_snapshot = watch_oldest_snapshot(&watcher);
     for (size_t i = 0; activity && i < activity->n_blockers; i++) {
         activity->blockers[i]->first_seen_ns -= sample->at_ns;
         activity->blockers[i]->last_seen_ns -= sample->at_ns;
     }
     sample->activity = activity;
+    sample->refused_questions = watcher.refused_questions;
     if (!is_another_server(request->known, sample->identity))
         return lost_connection(task) ? NULL : sample;
     // Without a description the sample is dropped, so that the next one still sees the move.

@@ -121,6 +121,14 @@ SELECT /* orderstorm watcher */
        CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_replay_lsn()
             ELSE pg_catalog.pg_current_wal_insert_lsn() END - '0/0'::pg_lsn
 
+-- name: wal_records
+SELECT /* orderstorm watcher */ wal_bytes, wal_fpi FROM pg_catalog.pg_stat_wal
+
+-- name: wal_switching
+SELECT /* orderstorm watcher */
+       extract(epoch FROM pg_catalog.current_setting('archive_timeout')::interval)::int,
+       pg_catalog.pg_size_bytes(pg_catalog.current_setting('wal_segment_size'))
+
 -- name: checkpoints
 SELECT /* orderstorm watcher */ num_timed, num_requested, buffers_written
 FROM pg_catalog.pg_stat_checkpointer
@@ -130,9 +138,9 @@ SELECT /* orderstorm watcher */ checkpoints_timed, checkpoints_req, buffers_chec
 FROM pg_catalog.pg_stat_bgwriter
 
 -- name: cache
-SELECT /* orderstorm watcher */ blks_hit, blks_read
+SELECT /* orderstorm watcher */ blks_hit, blks_read, xact_commit + xact_rollback, temp_bytes
 FROM pg_catalog.pg_stat_database
-WHERE datname = pg_catalog.current_database()
+WHERE datname = pg_catalog.current_database() AND pg_catalog.current_setting('track_counts')::bool
 
 -- name: tuning
 SELECT /* orderstorm */ name, pg_catalog.current_setting(name)

@@ -3,7 +3,7 @@
 SELECT /* orderstorm watcher */ pg_catalog.quote_ident(nspname),
        string_to_array(extversion, '.')::int[] >= '{1,9}'
 FROM pg_catalog.pg_extension JOIN pg_catalog.pg_namespace ON pg_namespace.oid = extnamespace
-WHERE extname = 'pg_stat_statements'
+WHERE extname = 'pg_stat_statements' AND string_to_array(extversion, '.')::int[] >= '{1,8}'
 
 -- name: read_head
 -- The extension's schema follows, and then read_tail.

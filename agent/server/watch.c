@@ -18,24 +18,56 @@ enum {
     FIRST_VERSION_WITH_IO_BYTES = 180000,
 };
 
-// NULL without rows.
-static const struct db_rows *look(struct db_task *task, const char *sql)
+bool watch_was_refused(const struct watcher *watcher, enum question question)
 {
+    return watcher->refused_questions >> question & 1;
+}
+
+// The role lacks a privilege, or the server lacks the object, the feature or a prerequisite.
+static bool is_refusal(const char *sqlstate)
+{
+    return strncmp(sqlstate, "42", 2) == 0 || strcmp(sqlstate, "0A000") == 0 ||
+           strcmp(sqlstate, "55000") == 0;
+}
+
+// The limits last for this transaction only, so a pooler is no danger.
+static const struct db_rows *look(struct watcher *watcher, enum question question, const char *sql,
+                                  bool sets_limits)
+{
+    static const struct db_statement limits = {.sql = WATCH_SQL_LIMITS};
+    struct db_task *task = watcher->task;
+    if (watch_was_refused(watcher, question))
+        return NULL;
+    if (sets_limits)
+        db_send(task->db, &limits, DB_NO_VALUES);
     size_t index = db_send(task->db, &(struct db_statement){.sql = sql}, DB_NO_VALUES);
     if (!db_round_trip(task->db, task->deadline_ns, &task->failure)) {
         db_task_note_conflict(task);
+        if (is_refusal(task->failure.sqlstate))
+            watcher->refused_questions |=
+                1U << (sets_limits && !db_answer(task->db, 0) ? QUESTION_LIMITS : question);
         return NULL;
     }
     const struct db_rows *rows = db_answer(task->db, index);
     return rows && db_row_count(rows) > 0 ? rows : NULL;
 }
 
-// For the larger queries. The limits last for this transaction only, so a pooler is no danger.
-static const struct db_rows *look_within_limits(struct db_task *task, const char *sql)
+const struct db_rows *watch_ask(struct watcher *watcher, enum question question, const char *sql)
 {
-    static const struct db_statement limits = {.sql = WATCH_SQL_LIMITS};
-    db_send(task->db, &limits, DB_NO_VALUES);
-    return look(task, sql);
+    return look(watcher, question, sql, false);
+}
+
+static const struct db_rows *ask_within_limits(struct watcher *watcher, enum question question,
+                                               const char *sql)
+{
+    return look(watcher, question, sql, !watch_was_refused(watcher, QUESTION_LIMITS));
+}
+
+static const struct db_rows *ask_about_activity(struct watcher *watcher, enum question question,
+                                                const char *sql)
+{
+    return ask_within_limits(
+        watcher, question, arena_format(&watcher->task->arena, "%s\n%s", WATCH_SQL_ACTIVITY, sql));
 }
 
 static char *get_name(struct db_task *task, const struct db_rows *rows, size_t row, size_t column)
@@ -51,9 +83,10 @@ static Pb__OtherSession *get_session(struct db_task *task, const struct db_rows 
     return session;
 }
 
-Pb__ServerIdentity *watch_identity(struct db_task *task)
+Pb__ServerIdentity *watch_identity(struct watcher *watcher)
 {
-    const struct db_rows *rows = look(task, WATCH_SQL_IDENTITY);
+    struct db_task *task = watcher->task;
+    const struct db_rows *rows = watch_ask(watcher, QUESTION_IDENTITY, WATCH_SQL_IDENTITY);
     if (!rows)
         return NULL;
     Pb__ServerIdentity *identity = message_new(&task->arena, &pb__server_identity__descriptor);
@@ -61,9 +94,12 @@ Pb__ServerIdentity *watch_identity(struct db_task *task)
     identity->cluster_name = get_name(task, rows, 0, 1);
     identity->started_at_unix_us = db_get_timestamp(rows, 0, 2);
     identity->in_recovery = db_get_bool(rows, 0, 3);
-    identity->port_and_timeline = get_name(task, rows, 0, 4);
+    const char *port = get_name(task, rows, 0, 4);
     identity->role = get_name(task, rows, 0, 5);
     identity->database = get_name(task, rows, 0, 6);
+    rows = watch_ask(watcher, QUESTION_TIMELINE, WATCH_SQL_TIMELINE);
+    identity->port_and_timeline =
+        arena_format(&task->arena, "%s/%s", port, rows ? get_name(task, rows, 0, 0) : "");
     return db_check_reads(task->db, &task->failure) ? identity : NULL;
 }
 
@@ -84,11 +120,13 @@ static void add_wait(struct db_task *task, Pb__Activity *activity, const struct 
         activity->waits[i]->name = get_name(task, rows, row, 1);
     }
     activity->waits[i]->sessions += (uint32_t)db_get_int(rows, row, 2);
+    activity->waits[i]->other_sessions += (uint32_t)db_get_int(rows, row, 3);
 }
 
-static void add_blockers(struct db_task *task, Pb__Activity *activity)
+static void add_blockers(struct watcher *watcher, Pb__Activity *activity)
 {
-    const struct db_rows *rows = look_within_limits(task, WATCH_SQL_BLOCKERS);
+    struct db_task *task = watcher->task;
+    const struct db_rows *rows = ask_about_activity(watcher, QUESTION_BLOCKERS, WATCH_SQL_BLOCKERS);
     int64_t now_ns = clock_now_ns();
     for (size_t row = 0; rows && row < db_row_count(rows); row++) {
         size_t i = 0;
@@ -108,18 +146,22 @@ static void add_blockers(struct db_task *task, Pb__Activity *activity)
     }
 }
 
-static void take_snapshot(struct db_task *task, Pb__Activity *activity)
+static void take_snapshot(struct watcher *watcher, Pb__Activity *activity)
 {
+    struct db_task *task = watcher->task;
     task->failure = task->conflict = (struct db_error){0};
-    const struct db_rows *rows = look(task, WATCH_SQL_SESSIONS);
-    activity->snapshots += !task->failure.error.message[0];
+    const struct db_rows *rows = ask_about_activity(watcher, QUESTION_SESSIONS, WATCH_SQL_SESSIONS);
+    bool sees_itself = rows && db_is_null(rows, 0, 0);
+    if (!sees_itself)
+        return;
+    activity->snapshots++;
     bool waits_for_lock = false;
-    for (size_t row = 0; rows && row < db_row_count(rows); row++) {
+    for (size_t row = 1; row < db_row_count(rows); row++) {
         add_wait(task, activity, rows, row);
-        waits_for_lock |= db_get_bool(rows, row, 3);
+        waits_for_lock |= db_get_bool(rows, row, 4);
     }
     if (waits_for_lock)
-        add_blockers(task, activity);
+        add_blockers(watcher, activity);
 }
 
 static int by_falling_sessions(const void *left, const void *right)
@@ -128,8 +170,9 @@ static int by_falling_sessions(const void *left, const void *right)
     return (a->sessions < b->sessions) - (a->sessions > b->sessions);
 }
 
-Pb__Activity *watch_sessions(struct db_task *task, int64_t until_ns)
+Pb__Activity *watch_sessions(struct watcher *watcher, int64_t until_ns)
 {
+    struct db_task *task = watcher->task;
     Pb__Activity *activity = message_new(&task->arena, &pb__activity__descriptor);
     activity->waits = arena_new(&task->arena, MAX_WAIT_EVENTS, sizeof(Pb__WaitEvent *));
     activity->blockers = arena_new(&task->arena, MAX_BLOCKERS, sizeof(Pb__Blocker *));
@@ -142,7 +185,7 @@ Pb__Activity *watch_sessions(struct db_task *task, int64_t until_ns)
         due_ns = last_ns - periods_left * SNAPSHOT_PERIOD_NS;
         if (fiber_sleep_until(due_ns) != WAIT_OK)
             return NULL;
-        take_snapshot(task, activity);
+        take_snapshot(watcher, activity);
         if (db_is_broken(task->db))
             return NULL;
     }
@@ -151,9 +194,11 @@ Pb__Activity *watch_sessions(struct db_task *task, int64_t until_ns)
     return db_check_reads(task->db, &task->failure) && activity->snapshots > 0 ? activity : NULL;
 }
 
-Pb__OldestSnapshot *watch_oldest_snapshot(struct db_task *task)
+Pb__OldestSnapshot *watch_oldest_snapshot(struct watcher *watcher)
 {
-    const struct db_rows *rows = look(task, WATCH_SQL_OLDEST_SNAPSHOT);
+    struct db_task *task = watcher->task;
+    const struct db_rows *rows =
+        ask_about_activity(watcher, QUESTION_OLDEST_SNAPSHOT, WATCH_SQL_OLDEST_SNAPSHOT);
     if (!rows)
         return NULL;
     Pb__OldestSnapshot *oldest = message_new(&task->arena, &pb__oldest_snapshot__descriptor);
@@ -163,24 +208,24 @@ Pb__OldestSnapshot *watch_oldest_snapshot(struct db_task *task)
     return db_check_reads(task->db, &task->failure) ? oldest : NULL;
 }
 
-uint64_t watch_full_page_images(struct db_task *task)
+void watch_count_sessions(struct watcher *watcher, Pb__ServerSample *sample)
 {
-    const struct db_rows *rows = look(task, WATCH_SQL_FULL_PAGE_IMAGES);
-    return rows ? (uint64_t)db_get_int(rows, 0, 0) : 0;
+    const struct db_rows *rows =
+        ask_about_activity(watcher, QUESTION_SESSION_COUNT, WATCH_SQL_SESSION_COUNT);
+    if (!rows)
+        return;
+    sample->sessions = (uint32_t)db_get_int(rows, 0, 0);
+    sample->own_sessions = (uint32_t)db_get_int(rows, 0, 1);
 }
 
-uint32_t watch_session_count(struct db_task *task)
+static Pb__IoCounters *read_io(struct watcher *watcher)
 {
-    const struct db_rows *rows = look(task, WATCH_SQL_SESSION_COUNT);
-    return rows ? (uint32_t)db_get_int(rows, 0, 0) : 0;
-}
-
-static Pb__IoCounters *read_io(struct db_task *task)
-{
+    struct db_task *task = watcher->task;
     int version = db_server_version(task->db);
     const char *sql =
         version >= FIRST_VERSION_WITH_IO_BYTES ? WATCH_SQL_IO : WATCH_SQL_IO_BEFORE_18;
-    const struct db_rows *rows = version >= FIRST_VERSION_WITH_IO ? look(task, sql) : NULL;
+    const struct db_rows *rows =
+        version >= FIRST_VERSION_WITH_IO ? watch_ask(watcher, QUESTION_IO, sql) : NULL;
     if (!rows)
         return NULL;
     Pb__IoCounters *io = message_new(&task->arena, &pb__io_counters__descriptor);
@@ -189,10 +234,11 @@ static Pb__IoCounters *read_io(struct db_task *task)
     return db_check_reads(task->db, &task->failure) ? io : NULL;
 }
 
-void watch_tables_and_io(struct db_task *task, Pb__ServerSample *sample)
+void watch_tables_and_io(struct watcher *watcher, Pb__ServerSample *sample)
 {
-    sample->io = read_io(task);
-    const struct db_rows *rows = look_within_limits(task, WATCH_SQL_TABLES);
+    struct db_task *task = watcher->task;
+    sample->io = read_io(watcher);
+    const struct db_rows *rows = ask_within_limits(watcher, QUESTION_TABLES, WATCH_SQL_TABLES);
     if (!rows)
         return;
     size_t count = db_row_count(rows);

@@ -5,11 +5,36 @@
 #include "agent/db/task.h"
 #include "server.pb-c.h"
 
-Pb__ServerIdentity *watch_identity(struct db_task *task);
+// A question that the server refuses costs only its own figures, and is not asked again.
+enum question {
+    QUESTION_LIMITS,
+    QUESTION_IDENTITY,
+    QUESTION_TIMELINE,
+    QUESTION_SESSIONS,
+    QUESTION_SESSION_COUNT,
+    QUESTION_BLOCKERS,
+    QUESTION_OLDEST_SNAPSHOT,
+    QUESTION_TABLES,
+    QUESTION_IO,
+    QUESTION_WAL_POSITION,
+    QUESTION_WAL_RECORDS,
+    QUESTION_WAL_SWITCHING,
+    QUESTION_CHECKPOINTS,
+    QUESTION_CACHE,
+};
+
+struct watcher {
+    struct db_task *task;
+    uint32_t refused_questions; // a bit for each
+};
+
+// NULL without rows.
+const struct db_rows *watch_ask(struct watcher *watcher, enum question question, const char *sql);
+bool watch_was_refused(const struct watcher *watcher, enum question question);
+
+Pb__ServerIdentity *watch_identity(struct watcher *watcher);
 // Takes snapshots until that moment, at least one. Blockers' times are on this agent's clock.
-Pb__Activity *watch_sessions(struct db_task *task, int64_t until_ns);
-Pb__OldestSnapshot *watch_oldest_snapshot(struct db_task *task);
-uint64_t watch_full_page_images(struct db_task *task);
-// Of all clients, this one included; 0 if unknown.
-uint32_t watch_session_count(struct db_task *task);
-void watch_tables_and_io(struct db_task *task, Pb__ServerSample *sample);
+Pb__Activity *watch_sessions(struct watcher *watcher, int64_t until_ns);
+Pb__OldestSnapshot *watch_oldest_snapshot(struct watcher *watcher);
+void watch_count_sessions(struct watcher *watcher, Pb__ServerSample *sample);
+void watch_tables_and_io(struct watcher *watcher, Pb__ServerSample *sample);

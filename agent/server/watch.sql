@@ -1,74 +1,85 @@
 -- name: limits
+-- A login that starts with SET ROLE may not see its own sessions, so it takes its own role back.
 SELECT /* orderstorm watcher */ pg_catalog.set_config('lock_timeout', '100ms', true),
-       set_config('jit', 'off', true)
+       pg_catalog.set_config('jit', 'off', true),
+       pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true),
+       CASE WHEN NOT pg_catalog.pg_has_role(session_user, 'USAGE')
+             AND NOT pg_catalog.pg_has_role('pg_read_all_stats', 'USAGE')
+            THEN pg_catalog.set_config('role', 'none', true) END
 
 -- name: identity
 SELECT /* orderstorm watcher */ host(inet_server_addr()) || ':' || inet_server_port(),
        pg_catalog.current_setting('cluster_name'), pg_postmaster_start_time(), pg_is_in_recovery(),
-       current_setting('port') || '/' ||
-       CASE WHEN pg_is_in_recovery() THEN '' ELSE left(pg_walfile_name(pg_current_wal_lsn()), 8) END,
-       current_user::text, current_database()::text
+       current_setting('port'), current_user::text, current_database()::text
+
+-- name: timeline
+SELECT /* orderstorm watcher */ left(pg_catalog.pg_walfile_name(pg_catalog.pg_current_wal_lsn()), 8)
+WHERE NOT pg_catalog.pg_is_in_recovery()
+
+-- name: activity
+-- Each query that reads `activity` is appended to this. It knows the run's sessions by their
+-- role and name, to which PgBouncer may have added " - " and the client's address. The function
+-- plans faster than its view. The state is null for sessions that the role may not see.
+WITH /* orderstorm watcher */ RECURSIVE activity AS (
+    SELECT *, coalesce(nullif(application_name, ''), backend_type, '') AS name,
+           datid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database()) AS here,
+           coalesce(usesysid = (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = session_user)
+                    AND (split_part(application_name, ' - ', 1)
+                             = split_part(current_setting('application_name'), ' - ', 1)
+                         OR application_name LIKE 'citus_internal%'), false) AS ours
+    FROM pg_catalog.pg_stat_get_activity(NULL)
+)
 
 -- name: sessions
--- The function plans faster than its view. The state is null for sessions that the role may not see.
-SELECT /* orderstorm watcher */ coalesce(wait_event_type, 'CPU'), coalesce(wait_event, ''),
-       count(*), bool_or(wait_event_type = 'Lock' AND state_change < now() - interval '20 ms')
-FROM pg_catalog.pg_stat_get_activity(NULL)
-WHERE datid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())
-  AND state NOT IN ('idle', 'disabled', 'starting')
+-- The watcher itself has a row without a type. If that is missing, it cannot see what sessions do.
+SELECT CASE WHEN pid <> pg_backend_pid() THEN coalesce(wait_event_type, 'CPU') END,
+       coalesce(wait_event, ''), count(*), count(*) FILTER (WHERE NOT ours),
+       bool_or(ours AND wait_event_type = 'Lock' AND state_change < now() - interval '20 ms')
+FROM activity
+WHERE here AND state NOT IN ('idle', 'disabled', 'starting')
   AND backend_type IN ('client backend', 'parallel worker')
-  AND query NOT LIKE 'SELECT /* orderstorm watcher */%'
+  AND (pid = pg_backend_pid() OR left(query, 40) NOT LIKE '%/* orderstorm watcher */%')
 GROUP BY 1, 2
+ORDER BY 1 NULLS FIRST
 
 -- name: session_count
-SELECT /* orderstorm watcher */ count(*) FROM pg_catalog.pg_stat_get_activity(NULL)
+SELECT count(*), count(*) FILTER (WHERE ours) FROM activity
 WHERE datid IS NOT NULL AND usesysid IS NOT NULL AND application_name NOT LIKE 'citus_internal%'
   AND coalesce(backend_type, 'client backend') = 'client backend'
 
 -- name: blockers
 -- Follows the queue from a few of the run's waiters, to the last session in it that is not the
 -- run's. Process 0 is a prepared transaction.
-SELECT /* orderstorm watcher */ * FROM (
-    WITH RECURSIVE sessions AS MATERIALIZED (
-        SELECT pid, coalesce(nullif(application_name, ''), backend_type, '') AS name, state_change,
-               wait_event_type = 'Lock' AS waits,
-               coalesce(usesysid = (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = session_user)
-                        AND (application_name = current_setting('application_name')
-                             OR application_name LIKE 'citus_internal%'), false) AS ours
-        FROM pg_catalog.pg_stat_get_activity(NULL)
-        WHERE datid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())
-        UNION ALL
-        SELECT 0, 'prepared transaction', NULL, false, false
-        WHERE current_setting('max_prepared_transactions') <> '0'
-    ), chains AS (
-        (SELECT pid AS origin, 0 AS depth, pid, name, waits, ours FROM sessions
-         WHERE ours AND waits AND EXISTS (SELECT FROM sessions WHERE NOT ours)
-         ORDER BY state_change LIMIT 3)
-        UNION ALL
-        SELECT origin, depth + 1, ahead.*
-        FROM chains, LATERAL (
-            SELECT s.pid, s.name, s.waits, s.ours
-            FROM unnest(pg_catalog.pg_blocking_pids(chains.pid)) AS b (pid) JOIN sessions s USING (pid)
-            ORDER BY s.ours, s.state_change LIMIT 1) AS ahead
-        WHERE chains.waits AND depth < 8
-    )
-    SELECT pid, name, greatest(1, count(*) * (SELECT count(*) FROM sessions WHERE ours AND waits)
-                                  / (SELECT count(*) FROM chains WHERE depth = 0))
-    FROM (SELECT DISTINCT ON (origin) pid, name FROM chains WHERE NOT ours
-          ORDER BY origin, depth DESC) AS heads
-    GROUP BY pid, name) AS blockers
+, sessions AS (
+    SELECT pid, name, state_change, wait_event_type = 'Lock' AS waits, ours FROM activity WHERE here
+    UNION ALL
+    SELECT 0, 'prepared transaction', NULL, false, false
+    WHERE current_setting('max_prepared_transactions') <> '0'
+), chains AS (
+    (SELECT pid AS origin, 0 AS depth, pid, name, waits, ours FROM sessions
+     WHERE ours AND waits AND EXISTS (SELECT FROM sessions WHERE NOT ours)
+     ORDER BY state_change LIMIT 3)
+    UNION ALL
+    SELECT origin, depth + 1, ahead.*
+    FROM chains, LATERAL (
+        SELECT s.pid, s.name, s.waits, s.ours
+        FROM unnest(pg_catalog.pg_blocking_pids(chains.pid)) AS b (pid) JOIN sessions s USING (pid)
+        ORDER BY s.ours, s.state_change LIMIT 1) AS ahead
+    WHERE chains.waits AND depth < 8
+)
+SELECT pid, name, greatest(1, count(*) * (SELECT count(*) FROM sessions WHERE ours AND waits)
+                              / (SELECT count(*) FROM chains WHERE depth = 0))
+FROM (SELECT DISTINCT ON (origin) pid, name FROM chains WHERE NOT ours
+      ORDER BY origin, depth DESC) AS heads
+GROUP BY pid, name
 
 -- name: oldest_snapshot
-SELECT /* orderstorm watcher */ * FROM (
-    SELECT pid, coalesce(nullif(application_name, ''), backend_type, ''),
-           greatest(age(backend_xid), age(backend_xmin)), extract(epoch FROM now() - xact_start)
-    FROM pg_catalog.pg_stat_get_activity(NULL)
-    WHERE (datid IS NULL OR backend_xid IS NOT NULL
-           OR datid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database()))
+SELECT * FROM (
+    SELECT pid, name, greatest(age(backend_xid), age(backend_xmin)),
+           extract(epoch FROM now() - xact_start)
+    FROM activity
+    WHERE NOT ours AND (here OR datid IS NULL OR backend_xid IS NOT NULL)
       AND pid NOT IN (SELECT pid FROM pg_catalog.pg_stat_get_progress_info('VACUUM'))
-      AND (pg_get_userbyid(usesysid) = session_user
-           AND (application_name = current_setting('application_name')
-                OR application_name LIKE 'citus_internal%')) IS NOT TRUE
     UNION ALL
     SELECT 0, 'prepared transaction', age(transaction), extract(epoch FROM now() - prepared)
     FROM pg_catalog.pg_prepared_xact()
@@ -101,6 +112,3 @@ FROM pg_catalog.pg_stat_io WHERE object = 'relation'
 SELECT /* orderstorm watcher */ sum(writes) FILTER (WHERE backend_type = 'client backend'),
        sum(evictions)
 FROM pg_catalog.pg_stat_io WHERE object = 'relation'
-
--- name: full_page_images
-SELECT /* orderstorm watcher */ wal_fpi FROM pg_catalog.pg_stat_wal

@@ -15,7 +15,15 @@ enum {
     LEAST_SNAPSHOT_AGE = 100, // transactions
     LONG_HOLD_S = 60,
     FREQUENT_CHECKPOINTS_S = 30, // as PostgreSQL's own checkpoint_warning
+    // Generous limits on what one busy session does in a second.
+    MOST_ROWS_SCANNED_PER_S = 50000000,
+    MOST_TEMPORARY_BYTES_PER_S = 500 << 20,
+    // A session that spills less than this a second spends its time on something else.
+    LEAST_TEMPORARY_BYTES_PER_S = 1 << 20,
 };
+
+// Of database time, for reads into a cache that is too small.
+#define LEAST_READ_SHARE 0.15
 
 static struct short_text count_text(double count)
 {
@@ -120,9 +128,12 @@ struct cause cause_checkpoints(const struct evidence *evidence)
     // A standby writes no WAL, and its restartpoints follow what its primary does.
     if (!(count >= 2) || isnan(limit_bytes) || !(wal_bytes > 0))
         return (struct cause){0};
-    // They cost time through the full-page images that follow each.
+    // They cost time through their own writes, and the full-page images that follow each.
+    double writing = evidence->sessions[WAIT_WAL_FLUSH] + evidence->sessions[WAIT_DATA_WRITE];
+    if (!evidence_stands_out(evidence, writing))
+        return (struct cause){0};
     double images = fmin(1, fmax(0, growth[SERVER_FULL_PAGE_IMAGES] * BLOCK_BYTES / wal_bytes));
-    double share = images * evidence_share(evidence, evidence->sessions[WAIT_WAL_FLUSH]);
+    double share = images * evidence_share(evidence, writing);
     // The server asks for one after a third to all of max_wal_size, in whole segments.
     if (wal_bytes / count >= limit_bytes / 4)
         return (struct cause){
@@ -131,9 +142,9 @@ struct cause cause_checkpoints(const struct evidence *evidence)
                          count_text(count).text, evidence_setting(evidence, "max_wal_size")),
             arena_format(
                 evidence->arena, "Raise max_wal_size: the run wrote %s of WAL a minute.",
-                text_bytes((uint64_t)fmin(60 * wal_bytes / evidence->server.counted_s, 1e18)).text),
+                text_bytes((uint64_t)fmin(60 * wal_bytes / evidence->server.covered_s, 1e18)).text),
             share};
-    if (count < 3 || evidence->server.counted_s / count > FREQUENT_CHECKPOINTS_S)
+    if (count < 3 || evidence->server.covered_s / count > FREQUENT_CHECKPOINTS_S)
         return (struct cause){0};
     return (struct cause){
         "checkpoints",
@@ -163,7 +174,8 @@ struct cause cause_old_snapshot(const struct evidence *evidence)
     const struct snapshot_hold *hold = &events->longest_hold;
     double held_s = clock_seconds(hold->to_ns - hold->from_ns);
     if (held_s < fmax(1, fmin(evidence->summary->measured_s / 2, LONG_HOLD_S)) ||
-        hold->age_transactions < LEAST_SNAPSHOT_AGE)
+        hold->age_transactions < LEAST_SNAPSHOT_AGE ||
+        !evidence_stands_out(evidence, evidence_busy_sessions(evidence)))
         return (struct cause){0};
     const struct table_figures *worst = NULL;
     double worst_share = 0;
@@ -209,9 +221,10 @@ struct cause cause_sequential_scans(const struct evidence *evidence)
         }
     }
     double tps = summary_tps(evidence->summary);
-    double working = evidence->sessions[WAIT_CPU] + evidence->sessions[WAIT_DATA_READ];
-    if (!worst || tps == 0 || worst_per_s < LEAST_SCANNED_PER_TRANSACTION * tps ||
-        worst_per_s < all_per_s / 4 || !evidence_stands_out(evidence, working))
+    double working = evidence_busy_sessions(evidence);
+    double own_per_s = evidence_own_per_s(evidence, worst_per_s, MOST_ROWS_SCANNED_PER_S);
+    if (!worst || tps == 0 || own_per_s < LEAST_SCANNED_PER_TRANSACTION * tps ||
+        own_per_s < all_per_s / 4 || !evidence_stands_out(evidence, working))
         return (struct cause){0};
     return (struct cause){
         "sequential_scans",
@@ -240,8 +253,9 @@ struct cause cause_cache(const struct evidence *evidence)
     struct cause cause =
         wait_cause(evidence, sessions, "cache",
                    arena_format(evidence->arena, "data files, while %s", reads), remedy);
-    // Reads from the kernel's cache hardly show as waits. Large scans bypass the buffers by design.
+    // Reads from the kernel's cache also cost CPU. Large scans bypass the buffers by design.
     if (cause.name || !too_small || missed < 0.1 ||
+        evidence_share(evidence, sessions) < LEAST_READ_SHARE ||
         !evidence_stands_out(evidence, sessions + evidence->sessions[WAIT_CPU]) ||
         cause_sequential_scans(evidence).name)
         return cause;
@@ -250,6 +264,51 @@ struct cause cause_cache(const struct evidence *evidence)
                                        "%.0f%% of block requests missed the cache, and %s",
                                        100 * missed, reads),
                           remedy, evidence_share(evidence, sessions)};
+}
+
+struct cause cause_temporary_files(const struct evidence *evidence)
+{
+    static const char remedy[] = "Raise work_mem, or sort and hash fewer rows.";
+    double bytes = evidence->server.growth[SERVER_TEMPORARY_BYTES];
+    double own_per_s = evidence_own_per_s(evidence, bytes / evidence->server.covered_s,
+                                          MOST_TEMPORARY_BYTES_PER_S);
+    double working = evidence_busy_sessions(evidence);
+    const char *work_mem = evidence_setting(evidence, "work_mem");
+    // Files that stay in the kernel's cache cost CPU rather than waits.
+    if (!work_mem || !(own_per_s >= LEAST_TEMPORARY_BYTES_PER_S * working) ||
+        !evidence_stands_out(evidence, working))
+        return wait_cause(evidence, evidence->sessions[WAIT_TEMPORARY_FILE], "temporary_files",
+                          "temporary files", remedy);
+    return (struct cause){"temporary_files",
+                          arena_format(evidence->arena,
+                                       "%s was written to temporary files, with work_mem = %s",
+                                       text_bytes((uint64_t)fmin(bytes, 1e18)).text, work_mem),
+                          remedy, evidence_share(evidence, working)};
+}
+
+// A session without a wait event runs on a CPU or queues for one. The sessions cannot tell which.
+struct cause cause_cpu(const struct evidence *evidence)
+{
+    const double *sessions = evidence->sessions;
+    double on_cpu = sessions[WAIT_CPU];
+    // A session that has been woken shows its last wait, for a client or a lock, until it runs.
+    double at_work = evidence->all_sessions - sessions[WAIT_CLIENT] - sessions[WAIT_LOCK];
+    if (!evidence_stands_out(evidence, on_cpu) || on_cpu <= at_work / 2 ||
+        on_cpu < (evidence_waiting_connections(evidence) - sessions[WAIT_LOCK]) / 4)
+        return (struct cause){0};
+    // These say what the CPU was used for.
+    if (cause_sequential_scans(evidence).name || cause_old_snapshot(evidence).name ||
+        cause_temporary_files(evidence).name)
+        return (struct cause){0};
+    double share = evidence_share(evidence, on_cpu);
+    return (struct cause){
+        "cpu",
+        arena_format(evidence->arena,
+                     "%.0f%% of database time ran on a CPU or waited for one, in %.1f sessions on "
+                     "average",
+                     100 * share, on_cpu),
+        "If the server has no more cores than that, add cores or make the statements cheaper.",
+        share};
 }
 
 struct cause cause_connection_pool(const struct evidence *evidence, double explained)
@@ -261,7 +320,8 @@ struct cause cause_connection_pool(const struct evidence *evidence, double expla
     const struct histogram *waits_us = &summary->fleet->connection_wait_us;
     if (!(share >= 0.5) || waits_us->spread.count == 0 ||
         histogram_percentile(waits_us, 50) < 10000 || offered_queue_is_inherited(summary) ||
-        outages_interrupt(&summary->outages, summary->from_ns, summary->to_ns))
+        outages_interrupt(&summary->outages, summary->from_ns, summary->to_ns) ||
+        cause_cpu(evidence).name)
         return (struct cause){0};
     uint32_t connections = summary->header->connections;
     return (struct cause){

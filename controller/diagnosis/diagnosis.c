@@ -7,8 +7,11 @@
 
 // Of two with the same share, the earlier comes first.
 static struct cause (*const database_causes[])(const struct evidence *) = {
-    cause_lock_blocker, cause_sync_replication, cause_wal_flush,   cause_sequential_scans,
-    cause_old_snapshot, cause_contention,       cause_checkpoints, cause_cache,
+    cause_lock_blocker,    cause_sync_replication,
+    cause_wal_flush,       cause_sequential_scans,
+    cause_old_snapshot,    cause_contention,
+    cause_checkpoints,     cause_cache,
+    cause_temporary_files, cause_cpu,
 };
 
 static void rank(struct diagnosis *diagnosis, struct cause cause)

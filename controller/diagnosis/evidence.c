@@ -15,6 +15,11 @@ enum {
 #define LEAST_SHARE 0.05
 #define NOTICEABLE_S 0.010 // for each transaction
 
+static bool is_busy(enum wait_class class)
+{
+    return class == WAIT_CPU || class == WAIT_DATA_READ || class == WAIT_TEMPORARY_FILE;
+}
+
 struct evidence evidence_of(const struct summary *summary, struct arena *arena)
 {
     struct evidence evidence = {summary, arena, .server = server_figures_of(summary, arena)};
@@ -26,8 +31,10 @@ struct evidence evidence_of(const struct summary *summary, struct arena *arena)
         return evidence;
     for (size_t i = 0; i < evidence.server.wait_count; i++) {
         const struct wait_share *wait = &evidence.server.waits[i];
-        evidence.sessions[wait_class_of(wait->type, wait->name)] += wait->sessions;
-        evidence.all_sessions += wait->sessions;
+        enum wait_class class = wait_class_of(wait->type, wait->name);
+        evidence.sessions[class] += wait->sessions - wait->other_sessions;
+        evidence.all_sessions += wait->sessions - wait->other_sessions;
+        evidence.busy_other_sessions += is_busy(class) ? wait->other_sessions : 0;
     }
     // A session can wait for several blockers at once.
     evidence.blocked_sessions =
@@ -41,9 +48,22 @@ double evidence_share(const struct evidence *evidence, double sessions)
     return evidence->all_sessions > 0 ? sessions / evidence->all_sessions : 0;
 }
 
-// By the clients' own clocks. The snapshots also hold other users of the database.
-static double most_own_sessions(const struct summary *summary)
+double evidence_busy_sessions(const struct evidence *evidence)
 {
+    double sessions = 0;
+    for (enum wait_class class = 0; class < WAIT_CLASSES; class ++)
+        sessions += is_busy(class) ? evidence->sessions[class] : 0;
+    return sessions;
+}
+
+double evidence_own_per_s(const struct evidence *evidence, double per_s, double session_most_per_s)
+{
+    return per_s - evidence->busy_other_sessions * session_most_per_s;
+}
+
+double evidence_waiting_connections(const struct evidence *evidence)
+{
+    const struct summary *summary = evidence->summary;
     double us =
         (double)(summary->all->measured.time.database_us + summary->all->measured.time.retry_us);
     // Unless they count among the outcomes, those that were open at the end are not in that sum.
@@ -65,7 +85,7 @@ bool evidence_matters(const struct evidence *evidence, double sessions)
 {
     const struct summary *summary = evidence->summary;
     if (sessions * evidence->snapshots < LEAST_SIGHTINGS ||
-        most_own_sessions(summary) < sessions / 2)
+        evidence_waiting_connections(evidence) < sessions / 2)
         return false;
     double connections = summary->header->connections - queued_sessions(evidence, sessions);
     return sessions >= LARGE_SHARE * connections || sessions >= NOTICEABLE_S * summary_tps(summary);

@@ -5,7 +5,8 @@
 #include "controller/figures/server_events.h"
 #include "controller/figures/server_totals.h"
 
-// Numbers of sessions are averages over the measured interval, and 0 with too few snapshots.
+// Numbers of sessions are averages over the measured interval, and 0 with too few snapshots. They
+// are the run's own, as far as the journal tells them from other clients'.
 struct evidence {
     const struct summary *summary;
     struct arena *arena;
@@ -14,6 +15,8 @@ struct evidence {
     double all_sessions;
     double sessions[WAIT_CLASSES]; // under WAIT_LOCK, only those that waited for the run itself
     double blocked_sessions;       // those that waited for another session's lock
+    double
+        busy_other_sessions; // other clients' that were on a CPU, or used data or temporary files
 };
 
 struct evidence evidence_of(const struct summary *summary, struct arena *arena);
@@ -23,6 +26,13 @@ double evidence_share(const struct evidence *evidence, double sessions);
 bool evidence_matters(const struct evidence *evidence, double sessions);
 // The same, and they are a large part of the database time.
 bool evidence_stands_out(const struct evidence *evidence, double sessions);
+// The mean number of connections that waited for the database, by the clients' own clocks.
+double evidence_waiting_connections(const struct evidence *evidence);
+// The run's sessions that were on a CPU, or used data files or temporary files.
+double evidence_busy_sessions(const struct evidence *evidence);
+// The database counts all clients' work together. This is what remains of an amount a second once
+// other clients' busy sessions have been given the most that one session can do.
+double evidence_own_per_s(const struct evidence *evidence, double per_s, double session_most_per_s);
 
 // As the first server shows it; NULL or NAN if unknown.
 const char *evidence_setting(const struct evidence *evidence, const char *name);
@@ -39,5 +49,7 @@ struct cause cause_sync_replication(const struct evidence *evidence);
 struct cause cause_old_snapshot(const struct evidence *evidence);
 struct cause cause_cache(const struct evidence *evidence);
 struct cause cause_sequential_scans(const struct evidence *evidence);
+struct cause cause_temporary_files(const struct evidence *evidence);
+struct cause cause_cpu(const struct evidence *evidence);
 // `explained` is the share of database time that the others account for. Its own is of the latency.
 struct cause cause_connection_pool(const struct evidence *evidence, double explained);

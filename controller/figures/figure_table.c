@@ -2,6 +2,7 @@
 
 #include "controller/figures/moves.h"
 #include "controller/figures/replicas.h"
+#include "controller/figures/server_events.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -207,19 +208,23 @@ static struct figure_value longest_outage(const struct figure *figure, const str
     if (!span->summary)
         return UNKNOWN_VALUE;
     const struct outages *outages = &span->summary->outages;
-    int64_t longest_ns = 0;
+    int64_t longest_ns = 0, possible_ns = 0;
     bool all_over = true;
     for (size_t i = 0; i < outages->count + outages->stall_count; i++) {
         bool is_stall = i >= outages->count;
         const struct outage *gap =
             is_stall ? &outages->stalls[i - outages->count] : &outages->merged[i];
-        if (is_stall && !is_hidden_outage(span->summary, gap))
+        if (is_stall && !is_hidden_outage(span->summary, gap)) {
+            // It may still be one, unless the same servers answered before and after it.
+            if (!server_events_show_same_servers(span->summary, gap->start_ns, gap->end_ns))
+                possible_ns = MAX(possible_ns, gap->end_ns - gap->start_ns);
             continue;
+        }
         longest_ns = MAX(longest_ns, gap->end_ns - gap->start_ns);
         all_over &= gap->over;
     }
-    double longest_us = (double)longest_ns / NS_PER_US;
-    return (struct figure_value){longest_us, all_over ? longest_us : INFINITY};
+    double most_us = (double)MAX(longest_ns, possible_ns) / NS_PER_US;
+    return (struct figure_value){(double)longest_ns / NS_PER_US, all_over ? most_us : INFINITY};
 }
 
 // Outages are read in seconds.
@@ -227,8 +232,14 @@ static void explain_outage(const struct figure *figure, const struct span *span,
                            size_t bytes)
 {
     struct figure_value value = longest_outage(figure, span);
-    snprintf(text, bytes, value_is_bound(value) ? "at least %.12g s, not over" : "%.12g s",
-             round(value.least / 1e3) / 1e3);
+    double least_s = round(value.least / 1e3) / 1e3;
+    if (isinf(value.most))
+        snprintf(text, bytes, "at least %.12g s, not over", least_s);
+    else if (value_is_bound(value))
+        snprintf(text, bytes, "up to %.12g s: a stall in which the server may have changed",
+                 round(value.most / 1e3) / 1e3);
+    else
+        snprintf(text, bytes, "%.12g s", least_s);
 }
 
 const struct figure_row longest_outage_row = {

@@ -27,6 +27,7 @@ static const struct {
     {"IO", "WalInitSync", WAIT_WAL_FLUSH},
     {"IO", "WalInitWrite", WAIT_WAL_FLUSH},
     {"LWLock", "WALWrite", WAIT_WAL_FLUSH},
+    {"LWLock", "WALWriteLock", WAIT_WAL_FLUSH}, // before PostgreSQL 13
     {"Timeout", "CommitDelay", WAIT_WAL_FLUSH},
     {"IPC", "SyncRep", WAIT_STANDBY},
     {"IO", "DataFileRead", WAIT_DATA_READ},
@@ -34,6 +35,12 @@ static const struct {
     {"IO", "AioIoCompletion", WAIT_DATA_READ},
     {"IO", "AioIoUringExecution", WAIT_DATA_READ},
     {"IPC", "BufferIo", WAIT_DATA_READ},
+    {"IO", "DataFileWrite", WAIT_DATA_WRITE},
+    {"IO", "DataFileFlush", WAIT_DATA_WRITE},
+    {"IO", "DataFileSync", WAIT_DATA_WRITE},
+    {"IO", "BuffileRead", WAIT_TEMPORARY_FILE},
+    {"IO", "BuffileWrite", WAIT_TEMPORARY_FILE},
+    {"Client", NULL, WAIT_CLIENT},
 };
 
 enum wait_class wait_class_of(const char *type, const char *name)
@@ -111,7 +118,8 @@ static void add_blockers(struct server_events *events, const Pb__ServerSample *s
     }
 }
 
-// Sessions that wait for a lock are left out, since they queue behind the others.
+// Of the run's sessions. Those that wait for a lock are left out, since they queue behind the
+// others.
 static void add_main_wait(struct server_events *events, const Pb__Activity *activity,
                           const struct episode *stretch)
 {
@@ -121,8 +129,9 @@ static void add_main_wait(struct server_events *events, const Pb__Activity *acti
     uint64_t sessions[WAIT_CLASSES] = {0}, all = 0;
     for (size_t i = 0; i < activity->n_waits; i++) {
         const Pb__WaitEvent *event = activity->waits[i];
-        sessions[wait_class_of(event->type, event->name)] += event->sessions;
-        all += event->sessions;
+        uint32_t own = event->sessions - MIN(event->other_sessions, event->sessions);
+        sessions[wait_class_of(event->type, event->name)] += own;
+        all += own;
     }
     for (enum episode_kind kind = EPISODE_STANDBY; kind <= EPISODE_DATA_READ; kind++) {
         uint64_t waiting = sessions[classes[kind]];
@@ -194,11 +203,39 @@ static void add_oldest_snapshot(const struct summary *summary, const Pb__ServerS
         events->longest_hold = *hold;
 }
 
+static void add_identity(struct server_events *events, const Pb__ServerSample *sample,
+                         const struct server_growth *growth)
+{
+    int64_t *sampled_ns = &events->endpoints[sample->endpoint].sampled_ns;
+    // The first sample is due at the start, so what lies before it counts only if it came late.
+    bool is_first = *sampled_ns == 0 && sample->at_ns < NS_PER_S;
+    if (!sample->identity || (!growth->continues && !is_first))
+        add_episode(&events->unidentified, &(struct episode){.endpoint = sample->endpoint,
+                                                             .from_ns = *sampled_ns,
+                                                             .to_ns = MAX(sample->at_ns, 0)});
+    *sampled_ns = MAX(sample->at_ns, 0);
+}
+
+bool server_events_show_same_servers(const struct summary *summary, int64_t from_ns, int64_t to_ns)
+{
+    const struct server_events *events = summary->server_events;
+    for (size_t i = 0; i < MIN(summary->header->n_servers, MAX_ENDPOINTS); i++)
+        if (events->endpoints[i].sampled_ns < MIN(to_ns, summary->load_end_ns))
+            return false;
+    for (size_t i = 0; i < events->unidentified.count; i++)
+        if (episode_overlap_ns(&events->unidentified.items[i], from_ns, to_ns) > 0)
+            return false;
+    return true;
+}
+
 void server_events_add(const struct summary *summary, const Pb__ServerSample *sample,
                        const struct server_growth *growth)
 {
     struct server_events *events = summary->server_events;
-    if (!server_totals_include(summary, sample->endpoint) || sample->endpoint >= MAX_ENDPOINTS)
+    if (sample->endpoint >= MAX_ENDPOINTS)
+        return;
+    add_identity(events, sample, growth);
+    if (!server_totals_include(summary, sample->endpoint))
         return;
     for (size_t i = 0; !growth->continues && i < events->table_count; i++)
         if (events->tables[i].endpoint == sample->endpoint)

@@ -15,6 +15,9 @@ enum wait_class {
     WAIT_WAL_FLUSH,
     WAIT_STANDBY,
     WAIT_DATA_READ,
+    WAIT_DATA_WRITE,
+    WAIT_TEMPORARY_FILE,
+    WAIT_CLIENT,
     WAIT_CLASSES,
 };
 
@@ -82,6 +85,7 @@ struct server_events {
         size_t count;
         struct episode items[KEPT_EPISODES]; // of the whole run, in no order
     } episodes[EPISODE_KINDS];
+    struct episode_list unidentified; // an endpoint was not seen to keep its server
     struct snapshot_hold longest_hold;
     size_t table_count;
     struct table_figures tables[KEPT_TABLES];
@@ -90,6 +94,7 @@ struct server_events {
         uint64_t snapshots;
         uint64_t blocked_sessions; // summed over those
         struct snapshot_hold hold;
+        int64_t sampled_ns; // the latest sample's moment
     } endpoints[MAX_ENDPOINTS];
 };
 
@@ -99,6 +104,8 @@ void server_events_add(const struct summary *summary, const Pb__ServerSample *sa
 // Also, for a sample whose waits count in the measured interval.
 void server_events_add_measured(const struct summary *summary, const Pb__ServerSample *sample);
 
+// Whether the samples show that no endpoint's server restarted or changed between two moments.
+bool server_events_show_same_servers(const struct summary *summary, int64_t from_ns, int64_t to_ns);
 // How many of the run's sessions waited for another session's lock, on average.
 double server_events_blocked_sessions(const struct summary *summary);
 // Whether its snapshots lie too far apart to tell one long lock from several.

@@ -1,5 +1,6 @@
 #include "controller/figures/server_growth.h"
 
+#include "common/base/clock.h"
 #include "common/base/message.h"
 
 #include <math.h>
@@ -19,6 +20,7 @@ bool server_is_same_wait(const Pb__WaitEvent *a, const Pb__WaitEvent *b)
 bool server_counts_by_database(enum server_counter counter)
 {
     return counter == SERVER_BLOCKS_HIT || counter == SERVER_BLOCKS_READ ||
+           counter == SERVER_TRANSACTIONS || counter == SERVER_TEMPORARY_BYTES ||
            counter == SERVER_AUTOVACUUMS;
 }
 
@@ -80,6 +82,8 @@ static void find_counters(const Pb__ServerSample *sample, const uint64_t *values
         values[SERVER_WAL_BYTES] = &sample->wal->bytes;
     if (sample->wal && sample->wal->full_page_images > 0) // 0 also where they were not read
         values[SERVER_FULL_PAGE_IMAGES] = &sample->wal->full_page_images;
+    if (sample->wal && sample->wal->record_bytes > 0)
+        values[SERVER_WAL_RECORD_BYTES] = &sample->wal->record_bytes;
     if (sample->checkpoints) {
         values[SERVER_CHECKPOINTS_TIMED] = &sample->checkpoints->timed;
         values[SERVER_CHECKPOINTS_REQUESTED] = &sample->checkpoints->requested;
@@ -88,6 +92,10 @@ static void find_counters(const Pb__ServerSample *sample, const uint64_t *values
     if (sample->cache) {
         values[SERVER_BLOCKS_HIT] = &sample->cache->blocks_hit;
         values[SERVER_BLOCKS_READ] = &sample->cache->blocks_read;
+    }
+    if (sample->cache && sample->cache->transactions > 0) {
+        values[SERVER_TRANSACTIONS] = &sample->cache->transactions;
+        values[SERVER_TEMPORARY_BYTES] = &sample->cache->temporary_bytes;
     }
     if (sample->io) {
         values[SERVER_CLIENT_WRITES] = &sample->io->client_writes;
@@ -103,6 +111,38 @@ static void forget_together(double *amounts, enum server_counter first, enum ser
         fell |= isnan(amounts[counter]) != 0;
     for (enum server_counter counter = first; fell && counter <= last; counter++)
         amounts[counter] = NAN;
+}
+
+// The position is exact at any moment, whereas sessions publish the size of their records late. But
+// once a segment is archive_timeout old, the position skips the rest of it. A stretch in which that
+// can have happened goes by the records.
+static void drop_wal_padding(struct server_readings *readings, struct server_growth *growth,
+                             const Pb__ServerSample *sample)
+{
+    double *bytes = &growth->amount[SERVER_WAL_BYTES];
+    if (isnan(*bytes) || sample->wal->segment_bytes == 0 ||
+        (sample->identity && sample->identity->in_recovery))
+        return;
+    double in_segment_bytes = (double)(sample->wal->bytes % sample->wal->segment_bytes);
+    if (*bytes <= in_segment_bytes)
+        return;
+    // The server counts that age in whole seconds.
+    double most_age_s = clock_seconds(sample->at_ns - readings->segment_began_ns) + 1;
+    double record_bytes = growth->amount[SERVER_WAL_RECORD_BYTES];
+    if (!readings->saw_segment_begin || most_age_s >= sample->wal->archive_timeout_s)
+        *bytes = isnan(record_bytes) ? NAN : fmin(*bytes, fmax(record_bytes, in_segment_bytes));
+    readings->saw_segment_begin = true;
+    readings->segment_began_ns = growth->from_ns[SERVER_WAL_BYTES];
+}
+
+// The server also counts a timed checkpoint that it skips for lack of changes. One that really
+// began has written a buffer by the time it is counted, or else the WAL record of its end.
+static void drop_skipped_checkpoints(struct server_growth *growth, const Pb__ServerSample *sample)
+{
+    bool is_standby = sample->identity && sample->identity->in_recovery;
+    bool wrote_wal = !is_standby && growth->amount[SERVER_WAL_BYTES] > 0;
+    if (growth->amount[SERVER_CHECKPOINT_BUFFERS] == 0 && !wrote_wal)
+        growth->amount[SERVER_CHECKPOINTS_TIMED] = 0;
 }
 
 struct server_growth server_readings_advance(struct server_readings *readings,
@@ -130,8 +170,11 @@ struct server_growth server_readings_advance(struct server_readings *readings,
         *before = (struct counter_reading){true, *values[counter], sample->at_ns};
     }
     forget_together(growth.amount, SERVER_CHECKPOINTS_TIMED, SERVER_CHECKPOINT_BUFFERS);
-    forget_together(growth.amount, SERVER_BLOCKS_HIT, SERVER_BLOCKS_READ);
+    forget_together(growth.amount, SERVER_BLOCKS_HIT,
+                    values[SERVER_TRANSACTIONS] ? SERVER_TEMPORARY_BYTES : SERVER_BLOCKS_READ);
     forget_together(growth.amount, SERVER_CLIENT_WRITES, SERVER_EVICTIONS);
+    drop_skipped_checkpoints(&growth, sample);
+    drop_wal_padding(readings, &growth, sample);
 
     if (sample->n_tables == 0)
         return growth;

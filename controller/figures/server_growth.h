@@ -8,12 +8,15 @@
 
 enum server_counter {
     SERVER_WAL_BYTES,
+    SERVER_WAL_RECORD_BYTES,
     SERVER_FULL_PAGE_IMAGES,
     SERVER_CHECKPOINTS_TIMED,
     SERVER_CHECKPOINTS_REQUESTED,
     SERVER_CHECKPOINT_BUFFERS,
     SERVER_BLOCKS_HIT,
     SERVER_BLOCKS_READ,
+    SERVER_TRANSACTIONS,
+    SERVER_TEMPORARY_BYTES,
     SERVER_CLIENT_WRITES,
     SERVER_EVICTIONS,
     SERVER_AUTOVACUUMS,
@@ -40,6 +43,8 @@ struct server_readings {
         int64_t at_ns;
     } counters[SERVER_COUNTERS];
     Pb__ServerSample *with_tables;
+    int64_t segment_began_ns; // the earliest that the current WAL segment can have
+    bool saw_segment_begin;
 };
 
 struct server_growth server_readings_advance(struct server_readings *readings,

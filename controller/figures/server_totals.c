@@ -13,6 +13,8 @@
 #include <sys/param.h>
 
 #define MOST_CARRIED_SHARE 0.05
+// A session holds back the statistics of at most so much of its work.
+#define UNPUBLISHED_S 1.0
 
 enum {
     MAX_WAIT_KINDS = 512 // more than PostgreSQL has
@@ -28,17 +30,20 @@ struct pending_sample {
 struct endpoint_totals {
     struct server_readings readings;
     bool repeats;   // an earlier endpoint's server, at any time
-    double apart_s; // of the measured interval, in which it did not
+    bool was_apart; // it did not, at some time in the measured interval
     struct counter_total {
         double amount;
         double seconds;
         double completed; // by the whole run
+        double peak_tps;  // likewise
+        unsigned gaps;    // stretches that do not count, after one that does
     } counters[SERVER_COUNTERS];
     uint64_t snapshots;
     size_t wait_count;
     struct wait_total {
         Pb__WaitEvent *event;
         uint64_t sessions;
+        uint64_t other_sessions;
     } * waits;
     Pb__Statements *statements;
 };
@@ -175,13 +180,16 @@ static void count_growth(const struct summary *summary, struct counter_total *to
         summary, pending->growth.from_ns[counter], pending->sample->at_ns);
     int64_t from_ns = MAX(stretch.start_ns, summary->from_ns);
     int64_t to_ns = MIN(stretch.end_ns, summary->until_ns);
+    total->gaps += isnan(pending->growth.amount[counter]) && total->seconds > 0;
     if (isnan(pending->growth.amount[counter]) || to_ns <= from_ns ||
         from_ns / NS_PER_S + REMEMBERED_SECONDS < summary->order.next_second)
         return;
     double share = (double)(to_ns - from_ns) / (double)(stretch.end_ns - stretch.start_ns);
     total->amount += round(pending->growth.amount[counter] * share);
     total->seconds += clock_seconds(to_ns - from_ns);
-    total->completed += completed_between(summary, from_ns, to_ns);
+    double completed = completed_between(summary, from_ns, to_ns);
+    total->completed += completed;
+    total->peak_tps = fmax(total->peak_tps, completed / clock_seconds(to_ns - from_ns));
 }
 
 static void count_wait(struct endpoint_totals *endpoint, const Pb__WaitEvent *event)
@@ -197,6 +205,7 @@ static void count_wait(struct endpoint_totals *endpoint, const Pb__WaitEvent *ev
         endpoint->waits[at] = (struct wait_total){.event = message_clone(&event->base)};
     }
     endpoint->waits[at].sessions += event->sessions;
+    endpoint->waits[at].other_sessions += MIN(event->other_sessions, event->sessions);
 }
 
 static void count_sample(const struct summary *summary, const struct pending_sample *pending)
@@ -207,8 +216,7 @@ static void count_sample(const struct summary *summary, const struct pending_sam
         count_growth(summary, &endpoint->counters[counter], pending, counter);
     int64_t length_ns =
         MIN(sample->at_ns, summary->until_ns) - MAX(pending->growth.previous_ns, summary->from_ns);
-    if (pending->is_apart && length_ns > 0)
-        endpoint->apart_s += clock_seconds(length_ns);
+    endpoint->was_apart |= pending->is_apart && length_ns > 0;
     if (sample->statements && !summary->header->window) {
         message_free(endpoint->statements);
         endpoint->statements = message_clone(&sample->statements->base);
@@ -247,23 +255,41 @@ bool server_totals_include(const struct summary *summary, size_t endpoint)
            (totals->endpoint_count == 1 || totals->endpoints[endpoint].readings.identity);
 }
 
-// Around a move, a repeating endpoint may have led to a server of its own. No total has that time.
-static double missed_s(const struct server_totals *totals)
+// Each of the run's transactions is at least one of a server's. Servers that counted fewer did not
+// see the whole run, whatever the reason. False where that cannot be told.
+static bool counted_too_few_transactions(const struct summary *summary)
 {
-    double sum_s = 0;
-    for (size_t i = 0; i < totals->endpoint_count; i++)
-        sum_s += totals->endpoints[i].repeats ? totals->endpoints[i].apart_s : 0;
-    return sum_s;
+    const struct server_totals *totals = summary->server_totals;
+    double counted_share = 0, on_replicas = 0, completed = (double)summary_completed(summary);
+    if (totals->endpoint_count == 0 || totals->mixes_databases || completed == 0)
+        return false;
+    for (size_t i = 0; i < totals->endpoint_count; i++) {
+        const struct counter_total *total = &totals->endpoints[i].counters[SERVER_TRANSACTIONS];
+        if (totals->endpoints[i].repeats)
+            continue;
+        double published = total->completed - (1 + total->gaps) * UNPUBLISHED_S * total->peak_tps;
+        if (published < 1)
+            return false;
+        counted_share += total->amount / published;
+    }
+    for (size_t i = 0; i < summary->header->n_replicas; i++)
+        on_replicas += (double)outcomes_completed(&summary_replica_tally(summary, i)->outcomes);
+    return counted_share < SERVER_AMPLE_COVERAGE * (1 - on_replicas / completed);
 }
 
 bool server_totals_miss_work(const struct summary *summary, bool by_database)
 {
     const struct server_totals *totals = summary->server_totals;
+    // An endpoint that is left out must have led to a server that is counted.
     for (size_t i = 0; i < totals->endpoint_count; i++)
-        if (!totals->endpoints[i].repeats && !server_totals_include(summary, i))
+        if (totals->endpoints[i].repeats ? totals->endpoints[i].was_apart
+                                         : !server_totals_include(summary, i))
             return true;
-    return missed_s(totals) > 0 || (by_database && totals->mixes_databases) ||
-           session_counts_unseen_connections(&totals->session_counts, summary) > 0;
+    // The connections are the better witness. A script can make several transactions for each of
+    // its own, and from PostgreSQL 15 on, a session that touches no table publishes none.
+    enum connections_held held = session_counts_judge(&totals->session_counts, summary);
+    return (by_database && totals->mixes_databases) || held == HELD_TOO_FEW ||
+           (held == HELD_UNKNOWN && counted_too_few_transactions(summary));
 }
 
 bool server_totals_miss_sessions(const struct summary *summary)
@@ -287,33 +313,33 @@ static bool has_much_crossing(const struct summary *summary)
     return fabs(summary->all->carried_work) > MOST_CARRIED_SHARE * summary->all->work;
 }
 
-// A sum over only some of the servers would pass for the whole, so NAN spreads.
-static void sum_counter(struct server_figures *figures, const struct summary *summary,
-                        enum server_counter counter)
-{
-    const struct server_totals *totals = summary->server_totals;
-    bool by_database = server_counts_by_database(counter);
-    double growth =
-        totals->endpoint_count == 0 || (by_database && totals->mixes_databases) ? NAN : 0;
-    double each =
-        server_totals_miss_work(summary, by_database) || has_much_crossing(summary) ? NAN : growth;
-    for (size_t i = 0; i < totals->endpoint_count; i++) {
-        const struct counter_total *total = &totals->endpoints[i].counters[counter];
-        if (totals->endpoints[i].repeats)
-            continue;
-        growth += total->seconds > 0 ? total->amount : NAN;
-        each += total->completed > 0 ? total->amount / total->completed : NAN;
-    }
-    figures->growth[counter] = growth;
-    figures->per_transaction[counter] = each;
-}
-
 static double covered_s(const struct endpoint_totals *endpoint)
 {
     double most_s = 0;
     for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++)
         most_s = fmax(most_s, endpoint->counters[counter].seconds);
     return most_s;
+}
+
+// A sum over only some of the servers, or over much less time than is said to be covered, would
+// pass for the whole. So NAN spreads.
+static void sum_counter(struct server_figures *figures, const struct summary *summary,
+                        enum server_counter counter)
+{
+    const struct server_totals *totals = summary->server_totals;
+    bool misses_work = server_totals_miss_work(summary, server_counts_by_database(counter));
+    double growth = totals->endpoint_count == 0 || misses_work ? NAN : 0;
+    double each = has_much_crossing(summary) ? NAN : growth;
+    for (size_t i = 0; i < totals->endpoint_count; i++) {
+        const struct counter_total *total = &totals->endpoints[i].counters[counter];
+        if (totals->endpoints[i].repeats)
+            continue;
+        bool is_ample = total->seconds >= SERVER_AMPLE_COVERAGE * covered_s(&totals->endpoints[i]);
+        growth += total->seconds > 0 && is_ample ? total->amount : NAN;
+        each += total->completed > 0 ? total->amount / total->completed : NAN;
+    }
+    figures->growth[counter] = growth;
+    figures->per_transaction[counter] = each;
 }
 
 static void add_waits(struct server_figures *figures, const struct endpoint_totals *endpoint,
@@ -331,6 +357,8 @@ static void add_waits(struct server_figures *figures, const struct endpoint_tota
                 (struct wait_share){.type = event->type, .name = event->name, .label = label};
         figures->waits[at].sessions +=
             (double)endpoint->waits[w].sessions / (double)endpoint->snapshots;
+        figures->waits[at].other_sessions +=
+            (double)endpoint->waits[w].other_sessions / (double)endpoint->snapshots;
     }
 }
 
@@ -412,13 +440,8 @@ struct server_figures server_figures_of(const struct summary *summary, struct ar
                             totals->mixes_roles || server_totals_miss_work(summary, true);
     figures.statements = lacks_statements ? NULL : statements;
     figures.statements_covered_s = figures.statements ? clock_seconds(statements_ns) : NAN;
-    double needed_s = (double)servers * summary->measured_s + missed_s(totals);
-    figures.covered_s = needed_s > 0 ? all_counted_s * (summary->measured_s / needed_s) : 0;
-    figures.unseen_connections =
-        session_counts_unseen_connections(&totals->session_counts, summary);
-    if (figures.unseen_connections > 0)
-        figures.covered_s *= 1 - (double)figures.unseen_connections / summary->header->connections;
-    figures.counted_s = all_counted_s / (double)MAX(servers, 1);
+    figures.misses_work = server_totals_miss_work(summary, false);
+    figures.covered_s = figures.misses_work ? 0 : all_counted_s / (double)MAX(servers, 1);
     figures.misses_sessions = server_totals_miss_sessions(summary);
     rank_waits(&figures);
     qsort(statements->statements, statements->n_statements, sizeof(Pb__StatementCounters *),

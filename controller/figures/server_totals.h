@@ -10,12 +10,14 @@ struct summary;
 struct wait_share {
     const char *type; // as in a WaitEvent
     const char *name;
-    const char *label; // "IO: WALSync", or "CPU"
-    double sessions;   // on average
-    double share;      // of the time of all sessions that were not idle, 0 to 1
+    const char *label;     // "IO: WALSync", or "CPU"
+    double sessions;       // on average
+    double other_sessions; // those of them that are known not to be the run's
+    double share;          // of the time of all sessions that were not idle, 0 to 1
 };
 
-// Totals that cover less of the measured interval get a note.
+// Totals that cover less of the measured interval get a note. Those that account for less of the
+// run are unknown.
 #define SERVER_AMPLE_COVERAGE 0.9
 
 // Over the servers behind the header's `servers`, each counted once. A stretch between two samples
@@ -23,10 +25,9 @@ struct wait_share {
 // interval counts in proportion. It lives as long as the arena and the summary.
 struct server_figures {
     double covered_s; // of the measured interval, by stretches that count, on average over servers
-    double counted_s; // the same over only the servers in `growth`, so the divisor of its rates
-    uint32_t unseen_connections;    // of the run, on servers that no endpoint's samples came from
+    bool misses_work; // the servers do not account for the run, so no total is known
     double growth[SERVER_COUNTERS]; // NAN unless each of the servers gave it
-    // Against what completed in those same stretches. NAN if some of that was done elsewhere.
+    // Against what completed in those same stretches.
     double per_transaction[SERVER_COUNTERS];
     uint64_t snapshots;
     bool misses_sessions; // then the waits are a sample: publish their shares, not their sessions

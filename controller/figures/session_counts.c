@@ -13,7 +13,7 @@ void session_counts_add_sample(struct session_counts *counts, const Pb__ServerSa
 {
     struct session_count *count = &counts->endpoints[sample->endpoint];
     if (count->sessions == 0 && sample->sessions > 0 && sample->identity)
-        *count = (struct session_count){sample->sessions, sample->at_ns,
+        *count = (struct session_count){sample->sessions, sample->own_sessions, sample->at_ns,
                                         message_clone(&sample->identity->base)};
 }
 
@@ -30,8 +30,7 @@ static int64_t first_closing_ns(const struct summary *summary)
     for (size_t i = 0; i < summary->agent_count; i++)
         if (summary->agents[i].loss)
             at_ns = MIN(at_ns, summary->agents[i].loss->at_ns);
-    int64_t outage_ns = outages_first_start_ns(&summary->outages, summary->header->n_servers);
-    return MIN(at_ns, outage_ns);
+    return at_ns;
 }
 
 static bool repeats_earlier(const struct session_counts *counts, size_t endpoint)
@@ -42,20 +41,26 @@ static bool repeats_earlier(const struct session_counts *counts, size_t endpoint
     return false;
 }
 
-uint32_t session_counts_unseen_connections(const struct session_counts *counts,
+enum connections_held session_counts_judge(const struct session_counts *counts,
                                            const struct summary *summary)
 {
     const Pb__Header *header = summary->header;
-    int64_t closing_ns = first_closing_ns(summary);
-    double held = 0;
+    int64_t outage_ns = outages_first_start_ns(&summary->outages, header->n_servers);
+    int64_t closing_ns = MIN(first_closing_ns(summary), outage_ns);
+    double most = 0, least = 0;
     for (size_t i = 0; i < header->n_servers; i++) {
         const struct session_count *count = &counts->endpoints[i];
         if (header->servers[i]->behind_pooler || count->sessions == 0 ||
             count->at_ns > closing_ns - COUNTING_NS)
-            return 0;
-        if (!repeats_earlier(counts, i))
-            held += count->sessions - 1; // one is the watcher's
+            return HELD_UNKNOWN;
+        if (repeats_earlier(counts, i))
+            continue;
+        // One is the watcher's. A script may rename its session, so any of the others may be ours.
+        most += count->sessions - 1;
+        least += (double)count->own_sessions - 1;
     }
-    bool is_short = header->n_servers > 0 && held / header->connections < SERVER_AMPLE_COVERAGE;
-    return is_short ? header->connections - (uint32_t)held : 0;
+    if (header->n_servers > 0 && most / header->connections < SERVER_AMPLE_COVERAGE)
+        return HELD_TOO_FEW;
+    bool held_all = least / header->connections >= SERVER_AMPLE_COVERAGE;
+    return held_all && outage_ns == INT64_MAX ? HELD_THROUGHOUT : HELD_UNKNOWN;
 }

@@ -1,4 +1,4 @@
-// A load balancer gives itself away by the run's connections that the sampled servers did not hold.
+// Whether the sampled servers held the run's connections, which a load balancer spreads wider.
 // Part of the server totals. Starts as {0}.
 #pragma once
 
@@ -10,6 +10,7 @@ struct summary;
 struct session_counts {
     struct session_count {
         uint32_t sessions; // 0 until they are counted
+        uint32_t own_sessions;
         int64_t at_ns;
         Pb__ServerIdentity *identity; // at that moment
     } endpoints[MAX_ENDPOINTS];
@@ -18,6 +19,12 @@ struct session_counts {
 // Keeps the first count of each endpoint.
 void session_counts_add_sample(struct session_counts *counts, const Pb__ServerSample *sample);
 void session_counts_fini(struct session_counts *counts);
-// 0 where that cannot be told, and for the few that may have been logging in again.
-uint32_t session_counts_unseen_connections(const struct session_counts *counts,
+
+enum connections_held {
+    HELD_UNKNOWN,
+    HELD_THROUGHOUT,
+    HELD_TOO_FEW, // by more than those that may have been logging in again
+};
+
+enum connections_held session_counts_judge(const struct session_counts *counts,
                                            const struct summary *summary);

@@ -149,13 +149,11 @@ static void add_totals(struct report *report)
     if (figures.statements && figures.statements->n_statements > 0)
         add_statements(document, &figures, summary->measured_s);
     document->shown_in = IN_BOTH;
-    if (figures.unseen_connections > 0)
-        document_note(
-            document,
-            "The server's totals are partial: at least %u of the run's %u connections were on "
-            "servers that were not watched. Behind a load balancer, give each server a --db of its "
-            "own.",
-            figures.unseen_connections, summary->header->connections);
+    if (figures.misses_work)
+        document_note(document,
+                      "The server's totals are unknown: the watched servers do not account for all "
+                      "of the run's transactions and connections. Behind a load balancer, give "
+                      "each server a --db of its own.");
     else if (figures.covered_s > 0 &&
              figures.covered_s < SERVER_AMPLE_COVERAGE * summary->measured_s)
         document_note(document, "The server's totals cover only %.1f s of the measured %.1f s.",

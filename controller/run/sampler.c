@@ -41,6 +41,7 @@ void sampler_init(struct sampler *sampler, const struct testbed *testbed, const 
     for (uint32_t i = 0; i < endpoint_count(sampler); i++) {
         const Pb__ServerIdentity *identity = testbed->servers[i]->identity;
         sampler->endpoints[i].due_ns = -1;
+        sampler->endpoints[i].refused_questions = testbed->servers[i]->refused_questions;
         sampler->endpoints[i].counts_sessions = catalog_keeps_connections(workload);
         sampler->endpoints[i].identity = identity ? message_clone(&identity->base) : NULL;
     }
@@ -84,6 +85,7 @@ void sampler_poll(struct sampler *sampler, int64_t now_ns, int64_t end_ns)
         sample.reads_statements = due_ns == sampler->warmup_ns || due_ns == end_ns;
         sample.outlines_statements = due_ns == end_ns;
         sample.counts_sessions = endpoint->counts_sessions;
+        sample.refused_questions = endpoint->refused_questions;
         sample.known = endpoint->identity;
         Pb__Task task = *TASK(SAMPLE_SERVER, sample_server, &sample);
         task.database = sampler->testbed->database;
@@ -146,6 +148,9 @@ void sampler_take(struct sampler *sampler, int64_t now_ns, const Pb__TaskResult 
         moved.at_ns = sample.at_ns;
         moved.server = sample.moved_to;
         sample.moved_to = NULL;
+        endpoint->refused_questions =
+            moved.server ? moved.server->refused_questions : sample.refused_questions;
+        sample.refused_questions = 0;
         if (moved.server)
             record(context, RECORD(SERVER_MOVED, server_moved, &moved));
         if (sample.identity) {

@@ -10,6 +10,7 @@ struct sampled_endpoint {
     uint64_t task_id;
     bool awaited;
     bool counts_sessions;         // until a count has come
+    uint32_t refused_questions;   // by the latest server
     int64_t due_ns;               // of the sample last asked for
     int64_t zero_ns;              // the start, on the clock of the agent that was asked
     Pb__ServerIdentity *identity; // the latest

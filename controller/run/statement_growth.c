@@ -37,13 +37,14 @@ static int longest_first(const void *left, const void *right)
     return (a->execution_ms < b->execution_ms) - (a->execution_ms > b->execution_ms);
 }
 
-// A reset of one role's or database's entries leaves no trace but theirs. Evictions leave the same,
-// but take the rarest statements.
-static bool was_reset(const Pb__Statements *before, const Pb__Statements *after)
+// Whether the server dropped any entry, which may since have come back with too low a count. A
+// reset of one role's or database's entries leaves no trace but theirs.
+static bool lost_entries(const Pb__Statements *before, const Pb__Statements *after)
 {
-    if (before->reset_at_unix_us != after->reset_at_unix_us)
+    if (before->reset_at_unix_us != after->reset_at_unix_us ||
+        before->evictions != after->evictions)
         return true;
-    for (size_t i = 0; before->evictions == after->evictions && i < before->n_statements; i++) {
+    for (size_t i = 0; i < before->n_statements; i++) {
         const Pb__StatementCounters *later = find(after, before->statements[i]->query_id);
         if (later ? later->calls < before->statements[i]->calls : !after->is_partial)
             return true;
@@ -54,7 +55,7 @@ static bool was_reset(const Pb__Statements *before, const Pb__Statements *after)
 Pb__Statements *statement_growth(const Pb__Statements *before, const Pb__Statements *after,
                                  struct arena *arena)
 {
-    if (was_reset(before, after))
+    if (lost_entries(before, after))
         return NULL;
     Pb__Statements *growth = message_new(arena, &pb__statements__descriptor);
     growth->statements = arena_new(arena, after->n_statements + 1, sizeof(Pb__StatementCounters *));

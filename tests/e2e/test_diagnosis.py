@@ -3,14 +3,16 @@ import contextlib
 import html
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
 import pytest
 
+from harness.pooler import pooler
 from harness.postgres import Cluster
-from harness.programs import (assert_sound_but_for_noise, orderstorm, read_result,
-                              start_orderstorm, wait_for_seconds)
+from harness.programs import (assert_sound_but_for_noise, finding, orderstorm, read_result,
+                              seconds_recorded, start_orderstorm, wait_for_seconds)
 from harness.waiting import wait_until
 
 OWN_ROW = "UPDATE small SET n = n + 1 WHERE id = :client_id;\n"
@@ -92,6 +94,43 @@ def test_lock_blocker_is_named_everywhere_and_labels_its_stall(server):
     assert "<b>other" not in page and "secret" not in page + json.dumps(result)
 
 
+def assert_a_table_lock_is_the_only_advice(result, named):
+    assert causes(result)["lock_blocker"].startswith(named) and "contention" not in causes(result)
+    assert finding(result, "connection_wait")["status"] == "warn"
+    remedies = " ".join(found["remedy"] or "" for found in result["verdict"]["findings"])
+    assert not re.search("(Raise|more) --connections|Look for what", remedies)
+
+
+def test_another_runs_lock_is_named_and_leaves_no_contrary_advice(server):
+    run = start_orderstorm(*arguments(server, OWN_ROW, "result", "-T", 140, "-R", 200))
+    wait_until(Path("result/journal").exists, "the journal")
+    wait_for_seconds(1)
+    Path("lock.sql").write_text("BEGIN;\nLOCK small;\nSELECT pg_sleep(2.5);\nEND;\n")
+    orderstorm("pgbench", "--db", server.admin.dsn, "-f", "lock.sql", "-t", 1, "--out", "other",
+               status=None)
+    wait_for_seconds(seconds_recorded() + 1)
+    run.signal(signal.SIGINT)
+    run.wait()
+    assert_a_table_lock_is_the_only_advice(read_result("result"), "session ")
+    assert "(orderstorm-" in causes(read_result("result"))["lock_blocker"]
+
+
+@pytest.mark.slow
+def test_a_lock_is_named_behind_a_pooler_that_adds_to_each_name(server):
+    Path("s.sql").write_text(OWN_ROW)
+    with pooler(server.admin, "transaction", 12, settings="application_name_add_host = 1") as dsn:
+        run = start_orderstorm("pgbench", "--db", dsn, "-f", "s.sql", "-c", 8, "-R", 200, "-T", 140,
+                               "--out", "result")
+        wait_until(Path("result/journal").exists, "the journal")
+        wait_for_seconds(1)
+        with other_session(server, "BEGIN; LOCK small") as pid:
+            wait_for_seconds(seconds_recorded() + 7)
+        wait_for_seconds(seconds_recorded() + 1)
+        run.signal(signal.SIGINT)
+        run.wait()
+    assert_a_table_lock_is_the_only_advice(read_result("result"), f"session {pid} ")
+
+
 def test_contention(server):
     script = f"BEGIN;\nUPDATE small SET n = n + 1 WHERE id = 0;\n{SLEEP}END;\n"
     assert "locks that the run itself held" in detail_of("contention", server, script)
@@ -109,11 +148,13 @@ def test_sync_replication(server, new_cluster):
 
 
 def test_checkpoints(server):
-    script = ("SELECT pg_logical_emit_message(true, 'p', repeat('x', 200000));\n" + SLEEP)
+    script = "SELECT pg_logical_emit_message(true, 'p', repeat('x', 200000));\n"
+    slow_disk = "-c synchronous_commit=local -c commit_delay=20000 -c commit_siblings=0"
     server.configure({"max_wal_size": "32MB"})
     server.admin.sql("SELECT pg_reload_conf()")
     try:
-        assert "forced by max_wal_size = 32MB" in detail_of("checkpoints", server, script)
+        assert "forced by max_wal_size = 32MB" in detail_of("checkpoints", server, script,
+                                                            settings=slow_disk)
     finally:
         server.configure({"max_wal_size": "2GB"})
         server.admin.sql("SELECT pg_reload_conf()")
@@ -157,6 +198,33 @@ def test_a_step_of_a_search_has_its_diagnosis():
             break
     assert step["diagnosis"] == read_result(folder / step["folder"])["diagnosis"]
     assert causes(step)["connection_pool"] in " ".join(finished.stdout.split())
+
+
+def test_temporary_files(server):
+    script = "SELECT filler || id FROM large ORDER BY 1 OFFSET 50000;\n"
+    assert "temporary files" in detail_of("temporary_files", server, script,
+                                          settings="-c work_mem=64kB -c enable_seqscan=off")
+
+
+def test_a_server_short_of_cpu_is_not_a_small_pool(server):
+    script = "SELECT count(*) FROM (SELECT generate_series(1, 300000)) AS numbers;\n"
+    assert "on a CPU" in detail_of("cpu", server, script, "-R", 20000, "--drain-limit", "5s")
+    result = read_result(max(Path().glob("result-*"), key=os.path.getmtime))
+    assert list(causes(result)) == ["cpu"]
+    assert "--connections" not in finding(result, "kept_up")["remedy"]
+
+
+@pytest.mark.slow
+def test_other_clients_work_is_no_cause(server):
+    Path("other.sql").write_text("SELECT count(*) FROM large WHERE filler = 'y';\nCHECKPOINT;\n")
+    other = start_orderstorm("pgbench", "--db", server.admin.dsn, "-f", "other.sql", "-c", 4,
+                             "-T", 140, "--out", "other")
+    wait_until(Path("other/journal").exists, "the other client")
+    orderstorm(*arguments(server, SLEEP, "result", "-T", 2), status=None)
+    other.signal(signal.SIGINT)
+    other.wait()
+    result = read_result("result")
+    assert result["server"]["checkpoints_requested"] >= 3 and result["diagnosis"] == []
 
 
 def test_connection_pool(server):

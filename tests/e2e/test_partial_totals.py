@@ -40,21 +40,29 @@ def run_adding(*dsns, folder="result", **settings):
 def test_a_load_balancer_is_noticed_in_the_report_and_in_a_comparison(new_server):
     a, b = new_server("a"), new_server("b")
     said, whole = run_adding(a.admin.dsn, b.admin.dsn, folder="whole")
-    assert "were not watched" not in said
+    assert "do not account for" not in said
     assert whole["wal_bytes_per_transaction"] > 0 and whole["statements"]
 
     with Balancer(a, b) as balancer:
         said, half = run_adding(balancer.dsn_for(a.admin), folder="half")
-    assert "of the run's 8 connections were on servers that were not watched" in said
-    assert half["wal_bytes"] > 0 and half["covered_s"] < 2.7
+    assert "do not account for" in said
+    assert half["wal_bytes"] is None and half["covered_s"] == 0
     assert half["wal_bytes_per_transaction"] is None and half["statements"] is None
     assert not any(row["wal_bytes"] for row in read_intervals("half"))
 
     compared = json.loads(orderstorm("compare", "whole", "half", "--format", "json").stdout)
-    assert compared["server"]["least_covered_percent"] == pytest.approx(
-        {"a": whole["covered_s"] / 0.03, "b": half["covered_s"] / 0.03}, abs=0.1)
-    assert "In a run of half, the server's totals cover only" in " ".join(
-        orderstorm("compare", "whole", "half").stdout.split())
+    assert compared["server"]["wal_bytes"]["a"] == whole["wal_bytes"]
+    assert compared["server"]["wal_bytes"]["b"] is None
+
+
+@pytest.mark.slow
+def test_a_load_balancer_is_noticed_though_others_make_up_the_connections(new_server):
+    a, b = new_server("a"), new_server("b")
+    with Balancer(a, b) as balancer, ExitStack() as others:
+        for cluster in [a, b] * 4:
+            others.enter_context(closing(cluster.admin.connect()))
+        said, server = run_adding(balancer.dsn_for(a.admin), seconds=4)
+    assert "do not account for" in said and server["wal_bytes"] is None
 
 
 @pytest.mark.slow
@@ -65,23 +73,23 @@ def test_a_load_balancer_is_noticed_though_it_ends_with_one_server(new_server):
         wait_for_seconds(1)
         balancer.lead_to(a)
         balancer.cut()
-        assert "were not watched" in " ".join(run.wait().stdout.split())
+        assert "do not account for" in " ".join(run.wait().stdout.split())
     assert read_result("result")["server"]["wal_bytes_per_transaction"] is None
 
 
 def test_connections_that_have_closed_are_no_sign_of_a_load_balancer(new_server):
     dsn = new_server("a").admin.dsn
     said, server = run_adding(dsn, options=["--reconnect"])
-    assert "were not watched" not in said and server["wal_bytes_per_transaction"] > 0
+    assert "do not account for" not in said and server["wal_bytes_per_transaction"] > 0
 
     brief = start_orderstorm("run", "--db", dsn, "--script", "add.sql", "--connections", 8,
                              "--transactions", 1, "--out", "brief")
-    assert "were not watched" not in " ".join(wait_soundly(brief, "brief").stdout.split())
+    assert "do not account for" not in " ".join(wait_soundly(brief, "brief").stdout.split())
 
     Path("one_is_slow.sql").write_text("SELECT pg_sleep(2) WHERE :client_id = 0;\n")
     uneven = start_orderstorm("run", "--db", dsn, "--script", "one_is_slow.sql", "--connections", 8,
                               "--threads", 2, "--transactions", 1, "--out", "uneven")
-    assert "were not watched" not in " ".join(wait_soundly(uneven, "uneven").stdout.split())
+    assert "do not account for" not in " ".join(wait_soundly(uneven, "uneven").stdout.split())
 
 
 def test_parallel_workers_do_not_hide_a_load_balancer(new_server):
@@ -92,7 +100,7 @@ def test_parallel_workers_do_not_hide_a_load_balancer(new_server):
     with Balancer(a, b) as balancer:
         run = start_run("--db", balancer.dsn_for(a.admin), "--script", "parallel.sql",
                         "--connections", 8, "--duration", "3s")
-        assert "were not watched" in " ".join(run.wait().stdout.split())
+        assert "do not account for" in " ".join(run.wait().stdout.split())
 
 
 class RefusingBalancer(Balancer):
@@ -111,7 +119,7 @@ def test_a_load_balancer_is_noticed_though_the_first_sample_is_lost(new_server):
         run_adding(balancer.dsn_for(a.admin), seconds=1, folder="rehearsal")
         balancer.refused_login = 2 * balancer.accepted  # the watcher's is the last of a run
         said, _ = run_adding(balancer.dsn_for(a.admin), seconds=4)
-    assert balancer.refused_login is None and "were not watched" in said
+    assert balancer.refused_login is None and "do not account for" in said
 
 
 def test_a_second_role_or_database_voids_what_is_kept_for_each(new_server):
@@ -154,7 +162,8 @@ def test_describing_another_server_adds_no_statements(new_server):
     with Balancer(a, b) as balancer, ExitStack() as others:
         for cluster in [a, b] * 4:  # they make up the number, so statements[] stays
             others.enter_context(closing(cluster.admin.connect()))
-        _, server = run_adding(balancer.dsn_for(a.admin))
+        _, server = run_adding(balancer.dsn_for(a.admin),
+                               more="INSERT INTO tally VALUES (1);\n" * 3)  # and so do these
     assert read_result("result")["moves"]
     assert [statement["text"] for statement in server["statements"]] == ["INSERT tally"]
 

@@ -18,13 +18,13 @@ struct plan {
     struct planted_wait {
         char *type, *name;
         double sessions;
-    } waits[4];
+    } waits[4], others_waits[3]; // of the run, and of other clients
     double cpu_sessions;
     uint32_t blocked_sessions;
     bool brief_locks;
     uint64_t tps, database_us, queue_us, retry_us; // 1,000 tps of 8 ms unless given
     bool stalls;
-    uint64_t requested, timed, wal_bytes, blocks_read, blocks_hit;
+    uint64_t requested, timed, wal_bytes, blocks_read, blocks_hit, temporary_bytes;
     uint64_t scans, rows_scanned, dead_rows;
     int64_t snapshot_age_ns; // -1 for one that is kept from before the run
     bool format_1, simulated, unanswered;
@@ -74,6 +74,11 @@ static Pb__Activity *activity_of(const struct plan *plan, uint32_t second)
         return activity;
     for (size_t i = 0; i < ARRAY_LENGTH(plan->waits) && plan->waits[i].type; i++)
         add_wait(activity, plan->waits[i]);
+    for (size_t i = 0; i < ARRAY_LENGTH(plan->others_waits) && plan->others_waits[i].type; i++) {
+        add_wait(activity, plan->others_waits[i]);
+        Pb__WaitEvent *event = activity->waits[activity->n_waits - 1];
+        event->other_sessions = event->sessions;
+    }
     if (plan->blocked_sessions) {
         add_wait(activity, (struct planted_wait){"Lock", "relation", plan->blocked_sessions});
         Pb__Blocker *blocker = NEW(blocker);
@@ -107,11 +112,14 @@ static Pb__Record *sample_of(const struct plan *plan, uint32_t second, uint64_t 
     sample->checkpoints = NEW(checkpoint_counters);
     sample->checkpoints->requested = planted * plan->requested;
     sample->checkpoints->timed = planted * plan->timed;
+    sample->checkpoints->buffers_written = planted * plan->timed;
     sample->cache = NEW(cache_counters);
     sample->cache->blocks_read = planted * plan->blocks_read;
     sample->cache->blocks_hit = planted * plan->blocks_hit;
     if (plan->format_1)
         return record;
+    sample->cache->transactions = (second + 1) * plan->tps;
+    sample->cache->temporary_bytes = planted * plan->temporary_bytes;
     sample->identity = NEW(server_identity);
     Pb__TableCounters *table = NEW(table_counters);
     table->name = "public.t";
@@ -126,7 +134,8 @@ static Pb__Record *sample_of(const struct plan *plan, uint32_t second, uint64_t 
 
 static Pb__Header *header_of(const struct plan *plan)
 {
-    static char *const tuning[][2] = {{"max_wal_size", "32MB"}, {"shared_buffers", "128MB"}};
+    static char *const tuning[][2] = {
+        {"max_wal_size", "32MB"}, {"shared_buffers", "128MB"}, {"work_mem", "4MB"}};
     Pb__Header *header =
         invent_header(&arena, 1, WARMUP_S * NS_PER_S, (plan->seconds - WARMUP_S) * NS_PER_S);
     header->connections = 8;
@@ -205,8 +214,8 @@ TEST(wal_flushes_are_named_in_either_spelling)
     assert_string_equal(
         FIRST(.waits = {{"IO", "WALSync", 1}, {"LWLock", "WALWrite", 4}}, .cpu_sessions = 3).detail,
         "62% of database time waited for WAL flushes");
-    ASSERT_CAUSES("wal_flush", .waits = {{"IO", "WalSync", 2}}, .cpu_sessions = 6);
-    ASSERT_CAUSES("", .waits = {{"IO", "WalSync", 1.9}}, .cpu_sessions = 6.1);
+    ASSERT_CAUSES("cpu wal_flush", .waits = {{"IO", "WalSync", 2}}, .cpu_sessions = 6);
+    ASSERT_CAUSES("cpu", .waits = {{"IO", "WalSync", 1.9}}, .cpu_sessions = 6.1);
 }
 
 TEST(a_light_run_is_healthy_unless_its_waits_are_long)
@@ -237,7 +246,7 @@ TEST(a_blocker_is_named_and_is_no_contention)
         FIRST(.blocked_sessions = 8, .from_s = 4, .to_s = 8).detail,
         "session 4711 (ps?ql) held a lock for 4.0 s from 0:04, and the run waited for it");
     ASSERT_CAUSES("lock_blocker", .blocked_sessions = 8);
-    ASSERT_CAUSES("", .blocked_sessions = 8, .from_s = 4, .to_s = 5, .cpu_sessions = 7);
+    ASSERT_CAUSES("cpu", .blocked_sessions = 8, .from_s = 4, .to_s = 5, .cpu_sessions = 7);
     assert_string_equal(FIRST(.blocked_sessions = 8, .brief_locks = true).detail,
                         "100% of database time waited for locks of sessions outside the run");
 }
@@ -246,7 +255,7 @@ TEST(retries_behind_a_blocker_are_no_contention)
 {
     ASSERT_CAUSES("lock_blocker", .blocked_sessions = 8, .from_s = 4, .to_s = 8, .tps = 100,
                   .database_us = 20000, .retry_us = 20000);
-    ASSERT_CAUSES("contention lock_blocker", .blocked_sessions = 1, .from_s = 4, .to_s = 8,
+    ASSERT_CAUSES("cpu contention lock_blocker", .blocked_sessions = 1, .from_s = 4, .to_s = 8,
                   .cpu_sessions = 7, .database_us = 4000, .retry_us = 4000);
 }
 
@@ -272,7 +281,7 @@ TEST(only_the_measured_interval_or_the_window_counts)
     ASSERT_CAUSES("", .blocked_sessions = 8, .to_s = WARMUP_S);
     ASSERT_CAUSES("lock_blocker", .blocked_sessions = 8, .to_s = WARMUP_S, .window = window(0, 3));
     ASSERT_CAUSES("", .blocked_sessions = 8, .from_s = 4, .to_s = 8, .window = window(8, 12));
-    ASSERT_CAUSES("", .cpu_sessions = 8, .scans = 1000, .rows_scanned = 50000000, .to_s = 6,
+    ASSERT_CAUSES("cpu", .cpu_sessions = 8, .scans = 1000, .rows_scanned = 50000000, .to_s = 6,
                   .window = window(6, 12));
 }
 
@@ -284,25 +293,27 @@ TEST(retries_are_contention)
     ASSERT_CAUSES("", .retry_us = 8000, .tps = 1);
 }
 
+#define WRITING .waits = {{"IO", "DataFileWrite", 4}}
+
 TEST(checkpoints_are_blamed_on_max_wal_size_only_with_enough_wal)
 {
-    assert_string_equal(FIRST(.requested = 2, .wal_bytes = 32 * MIB).detail,
+    assert_string_equal(FIRST(WRITING, .requested = 2, .wal_bytes = 32 * MIB).detail,
                         "20 checkpoints were forced by max_wal_size = 32MB");
-    assert_string_equal(FIRST(.requested = 1, .wal_bytes = MIB).detail,
+    assert_string_equal(FIRST(WRITING, .requested = 1, .wal_bytes = MIB).detail,
                         "10 checkpoints were requested, more than max_wal_size = 32MB explains");
-    ASSERT_CAUSES("", .timed = 1, .wal_bytes = 16 * MIB);
-    ASSERT_CAUSES("", .requested = 1, .wal_bytes = 0); // as on a standby
-    ASSERT_CAUSES("", .requested = 1, .wal_bytes = 16 * MIB, .from_s = 5, .to_s = 6);
+    ASSERT_CAUSES("", WRITING, .timed = 1, .wal_bytes = 16 * MIB);
+    ASSERT_CAUSES("", WRITING, .requested = 1, .wal_bytes = 0); // as on a standby
+    ASSERT_CAUSES("", WRITING, .requested = 1, .wal_bytes = 16 * MIB, .from_s = 5, .to_s = 6);
 }
 
 TEST(an_old_snapshot_matters_only_with_dead_rows)
 {
-    assert_string_equal(FIRST(.snapshot_age_ns = -1, .dead_rows = 5000).detail,
+    assert_string_equal(FIRST(.cpu_sessions = 8, .snapshot_age_ns = -1, .dead_rows = 5000).detail,
                         "session 4711 (ps?ql) kept a snapshot for 10.0 s from 0:02, while public.t "
                         "grew to 60,000 dead rows beside 50,000 live ones");
-    ASSERT_CAUSES("", .snapshot_age_ns = -1, .dead_rows = 500);
-    ASSERT_CAUSES("", .dead_rows = 5000);
-    ASSERT_CAUSES("", .snapshot_age_ns = 300 * NS_PER_MS, .dead_rows = 5000);
+    ASSERT_CAUSES("cpu", .cpu_sessions = 8, .snapshot_age_ns = -1, .dead_rows = 500);
+    ASSERT_CAUSES("cpu", .cpu_sessions = 8, .dead_rows = 5000);
+    ASSERT_CAUSES("cpu", .cpu_sessions = 8, .snapshot_age_ns = 300 * NS_PER_MS, .dead_rows = 5000);
 }
 
 TEST(a_cold_cache_is_told_from_a_small_one)
@@ -312,9 +323,12 @@ TEST(a_cold_cache_is_told_from_a_small_one)
     assert_non_null(
         strstr(FIRST(.waits = {{"IO", "AioIoCompletion", 6}}, .blocks_read = 9000).remedy,
                "Raise shared_buffers"));
-    ASSERT_CAUSES("cache", .cpu_sessions = 8, .blocks_read = 9000, .blocks_hit = 9000);
-    ASSERT_CAUSES("", .cpu_sessions = 8, .blocks_read = 1000, .blocks_hit = 1000);
-    ASSERT_CAUSES("", .cpu_sessions = 8, .blocks_read = 9000, .blocks_hit = 900000);
+    ASSERT_CAUSES("cpu cache", .waits = {{"IO", "DataFileRead", 1.5}}, .cpu_sessions = 6.5,
+                  .blocks_read = 9000, .blocks_hit = 9000);
+    ASSERT_CAUSES("cpu", .waits = {{"IO", "DataFileRead", 0.4}}, .cpu_sessions = 7.6,
+                  .blocks_read = 9000, .blocks_hit = 9000);
+    ASSERT_CAUSES("cpu", .cpu_sessions = 8, .blocks_read = 1000, .blocks_hit = 1000);
+    ASSERT_CAUSES("cpu", .cpu_sessions = 8, .blocks_read = 9000, .blocks_hit = 900000);
 }
 
 TEST(only_scans_of_large_tables_count)
@@ -323,17 +337,50 @@ TEST(only_scans_of_large_tables_count)
                         "10,000 sequential scans of public.t read 50,000 rows each");
     ASSERT_CAUSES("sequential_scans", .cpu_sessions = 8, .scans = 1000, .rows_scanned = 50000000,
                   .blocks_read = 90000);
-    ASSERT_CAUSES("", .cpu_sessions = 8, .scans = 100000, .rows_scanned = 10000000);
-    ASSERT_CAUSES("", .cpu_sessions = 8, .scans = 1, .rows_scanned = 50000);
+    ASSERT_CAUSES("cpu", .cpu_sessions = 8, .scans = 100000, .rows_scanned = 10000000);
+    ASSERT_CAUSES("cpu", .cpu_sessions = 8, .scans = 1, .rows_scanned = 50000);
 }
 
 TEST(the_pool_is_blamed_only_for_a_queue_that_nothing_else_explains)
 {
-    assert_string_equal(FIRST(.cpu_sessions = 8, .queue_us = 72000).detail,
+    assert_string_equal(FIRST(.waits = {{"Timeout", "PgSleep", 8}}, .queue_us = 72000).detail,
                         "90% of the latency was spent in the queue for the run's 8 connections");
     ASSERT_CAUSES("wal_flush", .waits = {{"IO", "WalSync", 8}}, .queue_us = 72000);
     ASSERT_CAUSES("", .queue_us = 900, .database_us = 100);
     ASSERT_CAUSES("", .queue_us = 72000, .stalls = true, .from_s = 4, .to_s = 8);
+}
+
+TEST(the_cpu_is_named_when_the_run_spends_its_time_there)
+{
+    assert_string_equal(
+        FIRST(.cpu_sessions = 8).detail,
+        "100% of database time ran on a CPU or waited for one, in 8.0 sessions on average");
+    ASSERT_CAUSES("cpu", .cpu_sessions = 3, .waits = {{"Client", "ClientRead", 5}},
+                  .queue_us = 72000);
+    // Nearly all of each transaction is the way to a distant server.
+    ASSERT_CAUSES("connection_pool", .cpu_sessions = 1, .tps = 80, .database_us = 100000,
+                  .queue_us = 900000);
+}
+
+TEST(temporary_files_are_named_by_their_waits_or_their_amount)
+{
+    assert_string_equal(FIRST(.waits = {{"IO", "BufFileWrite", 4}}).detail,
+                        "100% of database time waited for temporary files");
+    assert_string_equal(FIRST(.cpu_sessions = 8, .temporary_bytes = 20 * MIB).detail,
+                        "200 MiB was written to temporary files, with work_mem = 4MB");
+    ASSERT_CAUSES("cpu", .cpu_sessions = 8, .temporary_bytes = MIB);
+}
+
+#define BUSY_DATABASE                                                              \
+    .requested = 2, .wal_bytes = 32 * MIB, .scans = 400, .rows_scanned = 20000000, \
+    .temporary_bytes = 100 * MIB, .blocks_read = 90000
+
+TEST(other_clients_work_is_no_cause)
+{
+    ASSERT_CAUSES("", BUSY_DATABASE, .snapshot_age_ns = -1, .dead_rows = 5000,
+                  .waits = {{"Timeout", "PgSleep", 8}},
+                  .others_waits = {{"CPU", "", 8}, {"IO", "WalSync", 8}, {"Lock", "tuple", 8}});
+    ASSERT_CAUSES("cpu", BUSY_DATABASE, .cpu_sessions = 8, .others_waits = {{"CPU", "", 1}});
 }
 
 TEST(the_three_largest_come_in_order)
@@ -407,6 +454,9 @@ int main(void)
         cmocka_unit_test(a_cold_cache_is_told_from_a_small_one),
         cmocka_unit_test(only_scans_of_large_tables_count),
         cmocka_unit_test(the_pool_is_blamed_only_for_a_queue_that_nothing_else_explains),
+        cmocka_unit_test(the_cpu_is_named_when_the_run_spends_its_time_there),
+        cmocka_unit_test(temporary_files_are_named_by_their_waits_or_their_amount),
+        cmocka_unit_test(other_clients_work_is_no_cause),
         cmocka_unit_test(the_three_largest_come_in_order),
         cmocka_unit_test(old_and_simulated_journals_show_only_what_the_clients_measured),
         cmocka_unit_test(stalls_and_dips_carry_what_their_samples_show),

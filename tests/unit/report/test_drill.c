@@ -176,10 +176,25 @@ static void set_stall(int64_t start_s, int64_t end_s, bool over)
     summary->outages.stall_count = 1;
 }
 
+static void add_samples_of_one_server(void)
+{
+    Pb__ServerSample sample = PB__SERVER_SAMPLE__INIT;
+    sample.identity = summary->header->servers[0]->identity;
+    Pb__Record record = PB__RECORD__INIT;
+    record.kind_case = PB__RECORD__KIND_SERVER_SAMPLE;
+    record.server_sample = &sample;
+    for (; sample.at_ns <= 30 * NS_PER_S; sample.at_ns += NS_PER_S)
+        add_invented(summary, &record);
+}
+
 TEST(a_stall_is_an_outage_if_the_server_moved_or_never_came_back)
 {
     set_stall(9, 21, false);
     assert_string_equal(outcome("outage.max<1h"), "missed: at least 12 s, not over");
+    set_stall(9, 21, true);
+    assert_string_equal(outcome("outage.max<10s"),
+                        "missed: up to 12 s: a stall in which the server may have changed");
+    add_samples_of_one_server();
     set_stall(9, 21, true);
     assert_string_equal(outcome("outage.max<10s"), "met: 0 s");
     add_move("10.0.0.2:5432", "on");

@@ -124,6 +124,14 @@ static void assert_wal(struct server_figures figures, double seconds, double ser
     assert_near(figures.per_transaction[SERVER_WAL_BYTES], servers * 1000);
 }
 
+static void assert_unknown(struct server_figures figures)
+{
+    assert_true(figures.misses_work && figures.misses_sessions);
+    assert_near(figures.covered_s, 0);
+    for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++)
+        assert_true(isnan(figures.growth[counter]) && isnan(figures.per_transaction[counter]));
+}
+
 static size_t checkpoints_marked(void)
 {
     struct checkpoint_seen *seen;
@@ -181,7 +189,7 @@ TEST(statements_are_those_of_every_server_or_none)
 
 static const struct move {
     uint32_t endpoint, from_s, until_s; // in that time it leads to the other endpoint's server
-    double counted_s, missed_s;
+    bool is_whole;
 } * move;
 
 static bool shares_a_server_for_a_time(Pb__ServerSample *sample, uint32_t second)
@@ -191,21 +199,22 @@ static bool shares_a_server_for_a_time(Pb__ServerSample *sample, uint32_t second
     return add_statements_of_two_servers(sample, second);
 }
 
-TEST(the_time_that_a_move_leaves_out_is_not_covered)
+TEST(a_move_that_leaves_out_a_server_voids_the_totals)
 {
     static const struct move moves[] = {
-        {1, 6, END_S + 1, 10, 3.25},
-        {1, 0, 6, 10, 5.75},
-        {1, 1, END_S + 1, 10, 0},
-        {0, 10, END_S + 1, 9, 7.25},
+        {1, 6, END_S + 1, false},
+        {1, 0, 6, false},
+        {1, 1, END_S + 1, true},
+        {0, 10, END_S + 1, false},
     };
     struct story story = {.servers = 2, .change = shares_a_server_for_a_time};
     for (move = moves; move < moves + sizeof moves / sizeof *moves; move++) {
         struct server_figures figures = play(story);
-        assert_near(figures.covered_s, 10 * move->counted_s / (10 + move->missed_s));
-        assert_near(figures.growth[SERVER_WAL_BYTES] / figures.counted_s, WAL_PER_S);
-        assert_int_equal(figures.statements != NULL, move->missed_s == 0);
-        assert_int_equal(!isnan(figures.per_transaction[SERVER_WAL_BYTES]), move->missed_s == 0);
+        if (move->is_whole)
+            assert_wal(figures, 10, 1);
+        else
+            assert_unknown(figures);
+        assert_int_equal(figures.statements != NULL, move->is_whole);
     }
 }
 
@@ -221,12 +230,9 @@ static bool swaps_servers(Pb__ServerSample *sample, uint32_t second)
     return true;
 }
 
-TEST(endpoints_that_swap_servers_give_half_and_say_so)
+TEST(endpoints_that_swap_servers_give_no_totals)
 {
-    struct server_figures figures = play((struct story){.servers = 2, .change = swaps_servers});
-    assert_near(figures.growth[SERVER_WAL_BYTES], 9 * WAL_PER_S);
-    assert_near(figures.covered_s, 10.0 * 9 / (10 + 9));
-    assert_true(isnan(figures.per_transaction[SERVER_WAL_BYTES]));
+    assert_unknown(play((struct story){.servers = 2, .change = swaps_servers}));
     assert_true(isnan(sum_in_second(SERVER_WAL_BYTES, 4)));
 }
 
@@ -279,22 +285,88 @@ static bool holds_nine_connections(Pb__ServerSample *sample, uint32_t second)
     return second >= 3;
 }
 
-TEST(over_a_tenth_of_the_connections_elsewhere_make_the_totals_partial)
+TEST(over_a_tenth_of_the_connections_elsewhere_void_the_totals)
 {
     struct story story = {.servers = 1, .change = holds_nine_connections, .connections = 10};
     assert_wal(play(story), 8.75, 1);
     story.connections = 18;
-    struct server_figures figures = play(story);
-    assert_int_equal(figures.unseen_connections, 9);
-    assert_near(figures.covered_s, 8.75 / 2);
-    assert_true(isnan(figures.per_transaction[SERVER_WAL_BYTES]) && figures.misses_sessions);
+    assert_unknown(play(story));
 }
 
 TEST(a_count_tells_nothing_once_the_run_has_lost_connections)
 {
     struct story story = {.servers = 1, .change = holds_nine_connections, .connections = 18};
     for (story.outage_at_s = 2; story.outage_at_s <= 4; story.outage_at_s++)
-        assert_int_equal(play(story).unseen_connections, story.outage_at_s == 4 ? 9 : 0);
+        assert_int_equal(play(story).misses_work, story.outage_at_s == 4);
+}
+
+static uint64_t counted_tps;
+
+// What was done in the latest second is not published yet, but all that came before the run is.
+static bool counts_transactions(Pb__ServerSample *sample, uint32_t second)
+{
+    sample->cache->transactions = 1 + counted_tps * (second > WARMUP_S ? second - 1 : second);
+    return true;
+}
+
+TEST(the_servers_must_have_counted_the_runs_transactions)
+{
+    struct story story = {.servers = 1, .change = counts_transactions};
+    counted_tps = TPS;
+    assert_wal(play(story), 10, 1);
+    counted_tps = TPS * 4 / 5;
+    assert_unknown(play(story));
+    counted_tps = TPS / 2;
+    story.servers = 2;
+    assert_wal(play(story), 10, 2);
+}
+
+static uint32_t archive_timeout_s;
+
+// Segments hold 250,000 bytes, and the records of each second are published in the next even one.
+static bool fills_segments(Pb__ServerSample *sample, uint32_t second)
+{
+    sample->wal->record_bytes = 1 + second / 2 * 2 * WAL_PER_S;
+    sample->wal->archive_timeout_s = archive_timeout_s;
+    sample->wal->segment_bytes = 250000;
+    return true;
+}
+
+static bool skips_a_segment(Pb__ServerSample *sample, uint32_t second)
+{
+    sample->wal->record_bytes = sample->wal->bytes;
+    sample->wal->archive_timeout_s = archive_timeout_s;
+    sample->wal->segment_bytes = 16 << 20;
+    if (second >= 6)
+        sample->wal->bytes += (16 << 20) - 6 * WAL_PER_S;
+    return true;
+}
+
+TEST(the_wal_goes_by_its_records_only_where_a_segment_may_have_been_cut_short)
+{
+    archive_timeout_s = 60;
+    assert_wal(play((struct story){.servers = 1, .change = skips_a_segment}), 10, 1);
+    Pb__Window window = PB__WINDOW__INIT;
+    window.from_s = 4; // after the first new segment, whose predecessor's age is unknown
+    window.to_s = END_S;
+    assert_wal(play((struct story){.servers = 1, .change = fills_segments, .window = &window}), 8,
+               1);
+}
+
+static bool writes_nothing(Pb__ServerSample *sample, uint32_t second)
+{
+    sample->wal->bytes = 5000;
+    sample->checkpoints->timed = second / 3;
+    sample->checkpoints->requested = 0;
+    sample->checkpoints->buffers_written = second >= 6;
+    return true;
+}
+
+TEST(skipped_checkpoints_did_not_begin)
+{
+    struct server_figures figures = play((struct story){.servers = 1, .change = writes_nothing});
+    assert_near(figures.growth[SERVER_CHECKPOINTS_TIMED], 1);
+    assert_int_equal(checkpoints_marked(), 1);
 }
 
 static bool second_joins_first_in_warmup(Pb__ServerSample *sample, uint32_t second)
@@ -467,8 +539,13 @@ static bool reads_tables(Pb__ServerSample *sample, uint32_t second)
 
 TEST(tables_are_read_in_some_samples)
 {
-    assert_near(
-        play((struct story){.servers = 1, .change = reads_tables}).growth[SERVER_AUTOVACUUMS], 2);
+    Pb__Window window = PB__WINDOW__INIT;
+    window.from_s = 3;
+    window.to_s = 11;
+    struct story story = {.servers = 1, .change = reads_tables, .window = &window};
+    assert_near(play(story).growth[SERVER_AUTOVACUUMS], 2);
+    story.window = NULL; // the readings cover only 8 s of 10
+    assert_true(isnan(play(story).growth[SERVER_AUTOVACUUMS]));
     const double *rows = server_series_of(summary, &timeline, 0, &arena).lines[LINE_DEAD_ROWS];
     assert_true(isnan(rows[1]) && isnan(rows[11]));
     assert_near(rows[4], 400);
@@ -494,14 +571,17 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_measured_interval_counts),
         cmocka_unit_test(statements_are_those_of_every_server_or_none),
-        cmocka_unit_test(the_time_that_a_move_leaves_out_is_not_covered),
-        cmocka_unit_test(endpoints_that_swap_servers_give_half_and_say_so),
+        cmocka_unit_test(a_move_that_leaves_out_a_server_voids_the_totals),
+        cmocka_unit_test(endpoints_that_swap_servers_give_no_totals),
         cmocka_unit_test(an_endpoints_silence_is_left_out_once),
         cmocka_unit_test(a_primary_and_a_standby_that_swap_roles_write_one_log),
         cmocka_unit_test(a_sum_is_over_every_server_or_unknown),
-        cmocka_unit_test(over_a_tenth_of_the_connections_elsewhere_make_the_totals_partial),
+        cmocka_unit_test(over_a_tenth_of_the_connections_elsewhere_void_the_totals),
         cmocka_unit_test(a_count_tells_nothing_once_the_run_has_lost_connections),
         cmocka_unit_test(a_server_that_was_left_in_the_warmup_held_its_connections),
+        cmocka_unit_test(the_servers_must_have_counted_the_runs_transactions),
+        cmocka_unit_test(the_wal_goes_by_its_records_only_where_a_segment_may_have_been_cut_short),
+        cmocka_unit_test(skipped_checkpoints_did_not_begin),
         cmocka_unit_test(a_window_or_a_stop_narrows_it),
         cmocka_unit_test(a_restart_or_a_failover_leaves_a_gap),
         cmocka_unit_test(missed_samples_of_one_server_count_but_are_not_drawn),
