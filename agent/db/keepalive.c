@@ -5,9 +5,11 @@
 
 bool connection_ask_for_keepalives(struct db *db, int64_t deadline_ns, struct db_error *error)
 {
+    const char *options = PQoptions(db->pg);
     // A server that lacks the settings serves all the same.
     return db->is_local ||
-           db_query(db, KEEPALIVE_SQL_SET, DB_VALUES(db_int4(db_announced_pid(db))), deadline_ns,
-                    error) ||
+           db_query(db, KEEPALIVE_SQL_SET,
+                    DB_VALUES(db_int4(db_announced_pid(db)), db_text(options ? options : "")),
+                    deadline_ns, error) ||
            (!db_is_broken(db) && !db_met_conflict(error));
 }

@@ -1,12 +1,16 @@
 """Ordinary set-ups of the database work, or get the true cause and a remedy that helps."""
 import contextlib
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import psycopg2
 import pytest
 
 from harness.accounts import assert_consistent, assert_exact_accounts
-from harness.programs import finding, orderstorm, read_result, run_soundly, start_orderstorm
+from harness.programs import (ROOT, finding, orderstorm, read_result, run_soundly,
+                              start_orderstorm)
 from harness.waiting import wait_until
 
 BRIEF = ("--wait-scale", 0.002, "--warmup", 0, "--duration", "1s")
@@ -142,3 +146,56 @@ def test_waiting_for_another_load_needs_no_view_of_copy_progress(empty_database)
     first.wait(0)
     second.wait(0)
     assert empty_database.value("SELECT count(*) FROM stock") == 100000
+
+
+def test_a_role_that_may_not_read_pg_settings(new_cluster):
+    database = new_cluster().admin
+    database.sql("CREATE ROLE plain LOGIN; GRANT ALL ON SCHEMA public TO plain;"
+                 "ALTER ROLE plain SET statement_timeout = '200ms';"
+                 "REVOKE ALL ON pg_settings FROM PUBLIC;"
+                 "REVOKE ALL ON FUNCTION pg_show_all_settings FROM PUBLIC")
+    where = "--db", database.dsn_for("plain")
+    orderstorm("load", *where, "-w", 1)
+    assert "Consistent" in orderstorm("check", *where).stdout
+    database.sql("ALTER ROLE plain RESET statement_timeout")
+    assert_exact_accounts(database, run_soundly("result", *where, *BRIEF))
+
+
+def test_keepalives_spare_what_was_chosen_and_need_no_pg_settings(new_cluster):
+    """An agent asks for them only of a server on another machine, so this sends its statement."""
+    database = new_cluster(tcp=True).admin
+    database.sql('CREATE ROLE "Plain" LOGIN; REVOKE ALL ON pg_settings FROM PUBLIC;'
+                 'ALTER ROLE "Plain" SET tcp_keepalives_idle = 77')
+    statement, options = (ROOT / "agent/db/keepalive.sql").read_text(), "--tcp-keepalives-count=7"
+    session = psycopg2.connect(database.dsn_for("Plain", "127.0.0.1"), options=options)
+    with contextlib.closing(session), session.cursor() as cursor:
+        cursor.execute(f"PREPARE ask (int, text) AS\n{statement}")
+        cursor.execute("EXECUTE ask (pg_backend_pid(), %s)", (options,))
+        cursor.execute("SELECT current_setting('tcp_keepalives_' || name) "
+                       "FROM unnest('{idle,interval,count}'::text[]) AS name")
+        assert cursor.fetchall() == [("77",), ("5",), ("7",)]
+
+
+@pytest.mark.slow
+def test_a_load_and_a_check_need_next_to_no_dynamic_shared_memory(new_cluster):
+    """The settings make small tables get the parallel plans of large ones."""
+    server = new_cluster({"min_parallel_index_scan_size": 0, "min_parallel_table_scan_size": 0,
+                          "parallel_setup_cost": 0, "parallel_tuple_cost": 0, "autovacuum": "off",
+                          "dynamic_shared_memory_type": "mmap"})
+    largest_bytes, is_done = [0], threading.Event()
+
+    def watch():
+        while not is_done.wait(0.002):
+            with contextlib.suppress(OSError):
+                largest_bytes.append(sum(path.stat().st_size
+                                         for path in (server.data / "pg_dynshmem").iterdir()))
+
+    with ThreadPoolExecutor() as threads:
+        threads.submit(watch)
+        try:
+            orderstorm("load", "--db", server.admin.dsn, "-w", 2, "--foreign-keys",
+                       "--connections", 2)
+            assert "Consistent" in orderstorm("check", "--db", server.admin.dsn).stdout
+        finally:
+            is_done.set()
+    assert 0 < max(largest_bytes) < 6 << 20

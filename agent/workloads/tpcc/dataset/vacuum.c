@@ -5,6 +5,10 @@
 
 #include <string.h>
 
+enum {
+    FIRST_VERSION_WITH_PARALLEL_VACUUM = 130000
+};
+
 struct server_timeout {
     const char *sqlstate;
     const char *advice;
@@ -28,7 +32,11 @@ bool vacuum_table(struct db_task *task, enum table table)
             "server",
             db_get_text(rows, i, 1), db_get_text(rows, i, 2));
     }
-    if (db_task_execute(task, "VACUUM (ANALYZE) {schema}.%s", tables[table].name))
+    // A parallel VACUUM takes up to maintenance_work_mem of dynamic shared memory, which is more
+    // than a container has. Tables that were just loaded have no dead rows for its workers anyway.
+    bool may_be_parallel = db_server_version(task->db) >= FIRST_VERSION_WITH_PARALLEL_VACUUM;
+    if (db_task_execute(task, "VACUUM (ANALYZE%s) {schema}.%s",
+                        may_be_parallel ? ", PARALLEL 0" : "", tables[table].name))
         return true;
     struct db_error cause = task->failure;
     for (size_t i = 0; i < count; i++)
