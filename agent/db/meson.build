@@ -12,10 +12,11 @@ agent_sources += files(
   'keepalive.c',
   'password.c',
   'pipeline.c',
+  'replica.c',
   'rows.c',
   'simple.c',
   'storable.c',
   'task.c',
   'user_sql.c',
 )
-agent_sources += embed.process('citus.sql', 'keepalive.sql', 'task.sql')
+agent_sources += embed.process('citus.sql', 'keepalive.sql', 'replica.sql', 'task.sql')

@@ -2,6 +2,8 @@
 
 // How long after a loss reads wait for the replica, unless it refuses a login sooner.
 #define PATIENCE_NS (2 * NS_PER_S)
+#define CHECK_PERIOD_NS NS_PER_S
+#define CHECK_TIMEOUT_NS (20 * NS_PER_S)
 
 static uint32_t replica_of(const struct companion *companion)
 {
@@ -45,10 +47,24 @@ static void lose(struct companion *companion)
 
 static void lose_if_broken(struct companion *companion)
 {
-    if (companion->is_in_use || !companion->db || !db_is_broken(companion->db))
+    if (companion->is_in_use || companion->is_being_checked || !companion->db ||
+        !db_is_broken(companion->db))
         return;
     companion_service(companion)->lost_connections++;
     lose(companion);
+}
+
+static void check_server(struct companion *companion)
+{
+    struct db_error error;
+    bool is_replica =
+        db_require_replica(companion->db, companion->loop->run->database, &companion->server,
+                           clock_now_ns() + CHECK_TIMEOUT_NS, &error);
+    companion->is_being_checked = false;
+    companion->next_check_ns = clock_now_ns() + CHECK_PERIOD_NS;
+    wait_queue_wake_all(&companion->changed);
+    if (!is_replica)
+        lose(companion);
 }
 
 static void try_to_reconnect(struct companion *companion)
@@ -60,6 +76,7 @@ static void try_to_reconnect(struct companion *companion)
     if (fiber_is_cancelled())
         return;
     companion->is_down = !companion->db;
+    companion->is_being_checked = companion->db && !companion->connects_for_each_job;
     companion->awaited_until_ns = 0;
     wait_queue_wake_all(&companion->changed);
     if (companion->connects_for_each_job)
@@ -79,9 +96,12 @@ static void keep_open(void *context)
     if (!loop_context_open(companion->loop, companion->endpoint, !companion->connects_for_each_job,
                            &companion->db))
         return;
+    companion->is_being_checked = companion->db != NULL;
     while (!fiber_is_cancelled()) {
         if (companion->is_down)
             try_to_reconnect(companion);
+        else if (companion->is_being_checked)
+            check_server(companion);
         else
             wait_queue_wait(&companion->changed, NO_DEADLINE);
     }
@@ -101,15 +121,34 @@ struct companion *companion_new(struct loop_context *loop, uint32_t endpoint,
     return companion;
 }
 
+static bool is_worth_waiting_for(const struct companion *companion)
+{
+    return companion->is_down && !companion->loop->dialers[companion->endpoint].failing_since_ns &&
+           clock_now_ns() < companion->awaited_until_ns;
+}
+
 bool companion_await(struct companion *companion)
 {
     lose_if_broken(companion);
-    const struct dialer *dialer = &companion->loop->dialers[companion->endpoint];
-    while (companion->is_down && !dialer->failing_since_ns &&
-           clock_now_ns() < companion->awaited_until_ns &&
-           wait_queue_wait(&companion->changed, companion->awaited_until_ns) == WAIT_OK)
-        continue;
+    while (companion->is_being_checked || is_worth_waiting_for(companion)) {
+        // A check has a deadline of its own.
+        int64_t until_ns = companion->is_being_checked ? NO_DEADLINE : companion->awaited_until_ns;
+        if (wait_queue_wait(&companion->changed, until_ns) == WAIT_CANCELLED)
+            break;
+    }
     return !companion->is_down && !fiber_is_cancelled();
+}
+
+// After a read, so that the next one seldom has to wait for the answer.
+static void check_if_due(struct companion *companion)
+{
+    const struct loop_context *loop = companion->loop;
+    if (!companion->db ||
+        loop->start_clock_ns + loop->recorder.advanced_ns < companion->next_check_ns ||
+        !db_may_have_left_replica(companion->db, loop->run->database, companion->server))
+        return;
+    companion->is_being_checked = true;
+    wait_queue_wake_all(&companion->changed);
 }
 
 enum attempt_outcome companion_release(struct companion *companion, enum attempt_outcome outcome,
@@ -121,8 +160,10 @@ enum attempt_outcome companion_release(struct companion *companion, enum attempt
     struct replica_service *service = companion_service(companion);
     if (attempt_completed(outcome) || outcome == ATTEMPT_FAILED)
         service->served |= recorder_slot_bit(companion->loop->recorder.advanced_ns);
-    if (attempt_completed(outcome))
+    if (attempt_completed(outcome)) {
+        check_if_due(companion);
         return outcome;
+    }
     name_replica(companion, error);
     if (outcome == ATTEMPT_FAILED || outcome == ATTEMPT_FATAL)
         return outcome;
@@ -150,4 +191,7 @@ void companion_tend(struct companion *companion, const struct job *job)
         service->down |= slot;
     if (job && !job->is_sleeping)
         service->waited |= slot;
+    if (companion->loop->lag_prober && companion->db && !companion->is_being_checked)
+        replica_lags_note_server(&companion->loop->recorder.interval->replica_lags,
+                                 replica_of(companion), companion->server.started_unix_us);
 }

@@ -2,6 +2,7 @@
 // its own opens it, and opens it again after a loss, so that a lost replica holds up no writes.
 #pragma once
 
+#include "agent/db/replica.h"
 #include "agent/engine/pool.h"
 
 struct companion {
@@ -10,6 +11,10 @@ struct companion {
     bool connects_for_each_job; // then `db` is the pool's to open, and NULL between jobs
     struct db *db;
     bool is_in_use; // the pool sets it for an attempt
+
+    struct server_identity server; // that `db` has reached
+    bool is_being_checked;         // its own fiber has `db`, to ask for that
+    int64_t next_check_ns;         // at the earliest
 
     bool is_down;
     int64_t awaited_until_ns; // while it is down; on the monotonic clock

@@ -1,5 +1,6 @@
 #include "agent/engine/dialer.h"
 
+#include "agent/db/replica.h"
 #include "common/base/clock.h"
 #include "common/base/random.h"
 #include "common/measure/catalog.h"
@@ -73,7 +74,7 @@ static struct db *open_prepared(const struct agent_run *run, uint32_t endpoint,
     for (unsigned conflicts = 0;; conflicts++) {
         struct db *db =
             db_connect_unless_queued(run->database, endpoint, queue_limit_ns, deadline_ns, error);
-        if (db &&
+        if (db && db_check_route(db, run->database, endpoint, deadline_ns, error) &&
             (!run->workload->prepare ||
              run->workload->prepare(db, run->settings, clock_now_ns() + CONNECT_TIMEOUT_NS, error)))
             return db;
@@ -111,7 +112,12 @@ struct db *dialer_connect(struct dialer *dialer, const struct agent_run *run, ui
 struct db *dialer_connect_at_once(const struct agent_run *run, uint32_t endpoint,
                                   struct db_error *error)
 {
-    return db_log_in(run->database, endpoint, clock_now_ns() + CONNECT_TIMEOUT_NS, error);
+    int64_t deadline_ns = clock_now_ns() + CONNECT_TIMEOUT_NS;
+    struct db *db = db_log_in(run->database, endpoint, deadline_ns, error);
+    if (!db || db_check_route(db, run->database, endpoint, deadline_ns, error))
+        return db;
+    db_close(db);
+    return NULL;
 }
 
 void dialer_note_loss(struct dialer *dialer)

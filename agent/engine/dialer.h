@@ -20,7 +20,7 @@ struct dialer {
 // `queue_limit_ns` is that of db_connect_unless_queued.
 struct db *dialer_connect(struct dialer *dialer, const struct agent_run *run, uint32_t endpoint,
                           int64_t queue_limit_ns, struct db_error *error);
-// Logs in without waiting for a turn, and sends nothing.
+// Logs in without waiting for a turn, and sends nothing but db_check_route's question.
 struct db *dialer_connect_at_once(const struct agent_run *run, uint32_t endpoint,
                                   struct db_error *error);
 // A connection to the endpoint broke, so the others may be about to.

@@ -1,13 +1,17 @@
 #include "agent/engine/lag_prober.h"
 
+#include "agent/db/replica.h"
 #include "agent/engine/wal_position.h"
 #include "common/measure/catalog.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #define FLEET_SAMPLES_PER_S 50.0
+#define FLEET_TRIAL_LOGINS 16.0
+#define TRIAL_LOGINS_NS (1500 * NS_PER_MS)
 #define OPENING_WAIT_NS (3 * NS_PER_S)
 #define ANSWER_TIMEOUT_NS (20 * NS_PER_S)
 #define RETRY_PAUSE_NS (250 * NS_PER_MS)
@@ -24,6 +28,7 @@ struct lag_line {
     struct lag_prober *prober;
     uint32_t endpoint;
     struct db *db;
+    struct server_identity server; // of a replica; the latest that `db` reached
     struct wait_queue has_work;
     struct error problem; // in this second
 };
@@ -32,7 +37,10 @@ struct followed_replica {
     struct lag_line line;
     struct unseen_commits unseen;
     struct sampled_commit *looked_for; // copies, since `unseen` changes during a look
-    bool was_standby;
+    bool is_idle;
+    int64_t replayed;                // at the latest look, if it goes by the WAL
+    int64_t replayed_before_reading; // of the primary's position
+    Pb__ReplicaFlaw flaw;
     bool is_dropped;
 };
 
@@ -40,6 +48,7 @@ struct lag_prober {
     struct loop_context *loop;
     const struct agent_run *run;
     struct commit_sampler sampler;
+    uint32_t trial_logins;
     uint64_t sampled;
     int64_t last_sampled_ns;
     uint32_t unopened;
@@ -61,13 +70,42 @@ static int64_t answer_deadline_ns(void)
     return clock_now_ns() + ANSWER_TIMEOUT_NS;
 }
 
+static bool require_replica(struct lag_line *line, struct db_error *error)
+{
+    if (db_require_replica(line->db, line->prober->run->database, &line->server,
+                           answer_deadline_ns(), error))
+        return true;
+    db_close(line->db);
+    line->db = NULL;
+    return false;
+}
+
 static bool connect_line(struct lag_line *line, struct db_error *error)
 {
     if (line->db && !db_is_broken(line->db))
         return true;
     db_close(line->db);
     line->db = db_connect(line->prober->run->database, line->endpoint, answer_deadline_ns(), error);
-    return line->db != NULL;
+    return line->db && (line == &line->prober->primary || require_replica(line, error));
+}
+
+// The run's few connections might all reach the same one of a balancer's servers.
+static void try_logins(struct followed_replica *replica)
+{
+    const struct lag_prober *prober = replica->line.prober;
+    int64_t deadline_ns = clock_now_ns() + TRIAL_LOGINS_NS, first_unix_us = 0;
+    for (uint32_t i = 0; i < prober->trial_logins && clock_now_ns() < deadline_ns; i++) {
+        struct db_error ignored;
+        struct server_identity server;
+        struct db *db =
+            db_log_in(prober->run->database, replica->line.endpoint, deadline_ns, &ignored);
+        if (db && db_require_replica(db, prober->run->database, &server, deadline_ns, &ignored)) {
+            if (first_unix_us && first_unix_us != server.started_unix_us)
+                replica->flaw = PB__REPLICA_FLAW__SEVERAL_SERVERS;
+            first_unix_us = first_unix_us ? first_unix_us : server.started_unix_us;
+        }
+        db_close(db);
+    }
 }
 
 // So that no login counts as lag.
@@ -98,40 +136,46 @@ static size_t copy_marked_commits(struct followed_replica *replica)
     return count;
 }
 
-// A standby that was promoted keeps the commits that it was not seen to show.
-static void drop_replica(struct followed_replica *replica, int64_t now_ns)
+static bool drop_replica(struct followed_replica *replica, const char *reason)
 {
-    if (replica->was_standby)
-        unseen_commits_give_up(&replica->unseen, now_ns, lags_of(replica->line.prober));
     replica->unseen.count = 0;
     replica->is_dropped = true;
-    error_set(&replica->line.problem, "%s",
-              replica->was_standby ? "it stopped being a standby"
-                                   : "it is not a physical standby, and scripts' commits can be "
-                                     "followed only by their positions in the WAL");
+    error_set(&replica->line.problem, "%s", reason);
+    return true;
 }
 
+// Each look also asks who answers it, because a pooler may change that on an open connection.
 static bool look(struct followed_replica *replica, struct db_error *error)
 {
     struct lag_line *line = &replica->line;
     struct lag_prober *prober = line->prober;
     if (!connect_line(line, error))
         return false;
+    if (prober->goes_by_wal && !line->server.is_standby)
+        return drop_replica(replica, "it is not a physical standby, and scripts' commits can be "
+                                     "followed only by their positions in the WAL");
     size_t count = copy_marked_commits(replica);
-    bool is_standby = true;
+    size_t question = db_send_identity(line->db);
+    int64_t replayed = 0;
     if (prober->goes_by_wal
-            ? !wal_look_for_commits(line->db, replica->looked_for, count, &is_standby,
+            ? !wal_look_for_commits(line->db, replica->looked_for, count, &replayed,
                                     answer_deadline_ns(), error)
             : !prober->run->workload->look_for_commits(line->db, replica->looked_for, count,
                                                        answer_deadline_ns(), error))
         return false;
     int64_t now_ns = loop_context_now(prober->loop);
-    if (is_standby)
-        unseen_commits_settle(&replica->unseen, replica->looked_for, count, now_ns,
-                              lags_of(prober));
-    else
-        drop_replica(replica, now_ns);
-    replica->was_standby = is_standby;
+    struct server_identity server = db_get_identity(line->db, question);
+    bool is_same = server.started_unix_us == line->server.started_unix_us;
+    if (!server.is_standby && !is_same)
+        return require_replica(line, error); // what it showed does not count
+    if (!server.is_standby && line->server.is_standby) {
+        unseen_commits_give_up(&replica->unseen, now_ns, lags_of(prober));
+        return drop_replica(replica, "it stopped being a standby");
+    }
+    line->server = server;
+    replica->replayed = replayed;
+    replica_lags_note_server(lags_of(prober), replica->unseen.replica, server.started_unix_us);
+    unseen_commits_settle(&replica->unseen, replica->looked_for, count, now_ns, lags_of(prober));
     return true;
 }
 
@@ -139,11 +183,14 @@ static void follow_replica(void *context)
 {
     struct followed_replica *replica = context;
     struct loop_context *loop = replica->line.prober->loop;
+    try_logins(replica);
     open_line(&replica->line);
     while (!fiber_is_cancelled() && !replica->is_dropped) {
         struct db_error error;
         if (replica->unseen.count == 0 || !replica->unseen.commits[0].is_marked) {
+            replica->is_idle = true;
             wait_queue_wait(&replica->line.has_work, NO_DEADLINE);
+            replica->is_idle = false;
         } else if (!look(replica, &error)) {
             rest_after_failure(&replica->line, &error);
         } else if (replica->unseen.count > 0) {
@@ -179,18 +226,26 @@ static bool read_position(struct lag_prober *prober, struct db_error *error)
     if (!connect_line(&prober->primary, error))
         return false;
     struct wal_reading reading = {.asked_ns = loop_context_now(prober->loop)};
+    for (size_t index = 0; index < prober->replica_count; index++)
+        prober->replicas[index].replayed_before_reading = prober->replicas[index].replayed;
     if (!wal_read_primary(prober->primary.db, &reading, answer_deadline_ns(), error))
         return false;
     const struct agent_run *run = prober->run;
     reading.commits_lazily |=
         run->workload->may_commit_lazily && run->workload->may_commit_lazily(run->settings);
     // After a failover, the same positions hold other commits.
-    if (prober->timeline != 0 && prober->timeline != reading.timeline)
+    bool has_moved = prober->timeline != 0 && prober->timeline != reading.timeline;
+    if (has_moved)
         lag_prober_give_up(prober, loop_context_now(prober->loop));
     prober->timeline = reading.timeline;
     give_up_unmarked(prober, LATEST_POSITION_NS);
     for (size_t index = 0; index < prober->replica_count; index++) {
         struct followed_replica *replica = &prober->replicas[index];
+        // A primary sends only what it has flushed.
+        if (has_moved)
+            replica->replayed = 0;
+        else if (replica->replayed_before_reading > reading.flushed)
+            replica->flaw = PB__REPLICA_FLAW__OTHER_HISTORY;
         for (size_t i = 0; i < replica->unseen.count; i++)
             wal_mark_commit(&replica->unseen.commits[i], &reading);
         wait_queue_wake_all(&replica->line.has_work);
@@ -232,8 +287,9 @@ struct lag_prober *lag_prober_new(struct loop_context *loop)
     prober->goes_by_wal = !run->workload->mark_commit;
     prober->unopened = (uint32_t)count + prober->goes_by_wal;
     prober->sampler.random = (struct random){random_unpredictable()};
-    prober->sampler.samples_per_s =
-        FLEET_SAMPLES_PER_S * share_units(run->share) / run->settings->units / run->layout.loops;
+    double share = (double)share_units(run->share) / run->settings->units / run->layout.loops;
+    prober->sampler.samples_per_s = FLEET_SAMPLES_PER_S * share;
+    prober->trial_logins = (uint32_t)lround(FLEET_TRIAL_LOGINS * share);
     size_t capacity = MAX((size_t)(prober->sampler.samples_per_s * UNTHINNED_S), LEAST_CAPACITY);
 
     for (uint32_t index = 0; index < count; index++) {
@@ -292,8 +348,12 @@ void lag_prober_end_second(struct lag_prober *prober)
         return;
     int64_t end_ns = recorder_second_end_ns(&prober->loop->recorder);
     for (uint32_t index = 0; index < prober->replica_count; index++) {
-        const struct unseen_commits *unseen = &prober->replicas[index].unseen;
-        char *problem = prober->replicas[index].line.problem.message;
+        struct followed_replica *replica = &prober->replicas[index];
+        const struct unseen_commits *unseen = &replica->unseen;
+        char *problem = replica->line.problem.message;
+        lags_of(prober)->flaws[index] = replica->flaw;
+        if (replica->is_idle && replica->line.db && !db_is_broken(replica->line.db))
+            replica_lags_note_server(lags_of(prober), index, replica->line.server.started_unix_us);
         int64_t age_ns = unseen->count > 0 ? end_ns - unseen->commits[0].committed_ns : 0;
         replica_lags_note(lags_of(prober), index, (uint64_t)(age_ns / NS_PER_US),
                           problem[0] ? problem : prober->primary.problem.message);

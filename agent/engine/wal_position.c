@@ -70,14 +70,13 @@ void wal_mark_commit(struct sampled_commit *commit, const struct wal_reading *re
 }
 
 bool wal_look_for_commits(struct db *db, struct sampled_commit *commits, size_t count,
-                          bool *is_standby, int64_t deadline_ns, struct db_error *error)
+                          int64_t *replayed, int64_t deadline_ns, struct db_error *error)
 {
     const struct db_rows *rows = ask(db, &read_replica, deadline_ns, error);
     if (!rows)
         return false;
-    *is_standby = db_get_bool(rows, 0, 0);
-    int64_t replayed = db_get_int(rows, 0, 1);
-    for (size_t i = 0; *is_standby && i < count; i++)
-        commits[i].sight = commits[i].position <= replayed ? COMMIT_SEEN : COMMIT_UNSEEN;
+    *replayed = db_get_int(rows, 0, 0);
+    for (size_t i = 0; i < count; i++)
+        commits[i].sight = commits[i].position <= *replayed ? COMMIT_SEEN : COMMIT_UNSEEN;
     return db_check_reads(db, error);
 }

@@ -26,6 +26,6 @@ int64_t wal_reading_due_ns(const struct sampled_commit *commit);
 // Does nothing unless the reading was due.
 void wal_mark_commit(struct sampled_commit *commit, const struct wal_reading *reading);
 
-// Sets each commit's sight, unless the server is not a standby.
+// Sets each commit's sight, and the position that the server has replayed.
 bool wal_look_for_commits(struct db *db, struct sampled_commit *commits, size_t count,
-                          bool *is_standby, int64_t deadline_ns, struct db_error *error);
+                          int64_t *replayed, int64_t deadline_ns, struct db_error *error);

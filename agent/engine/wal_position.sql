@@ -8,4 +8,4 @@ SELECT /* orderstorm */ pg_current_wal_flush_lsn() - '0/0', pg_current_wal_inser
     ('x' || left(pg_walfile_name(pg_current_wal_flush_lsn()), 8))::bit(32)::bigint
 
 -- name: replica
-SELECT pg_is_in_recovery(), pg_last_wal_replay_lsn() - '0/0'
+SELECT pg_last_wal_replay_lsn() - '0/0'

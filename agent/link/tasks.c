@@ -92,7 +92,7 @@ static bool perform(struct db_task *state, const Pb__Task *task, Pb__TaskResult 
             return procedures_await(state->db, state->deadline_ns, &state->failure);
         return install_procedures(state, result);
     case PB__TASK__KIND_CHECK_REPLICA:
-        return replica_check(state, task->database);
+        return replica_check(state, task->database, &result->primary_subscriptions);
     case PB__TASK__KIND_TRY_LOGIN:
         return true;
     case PB__TASK__KIND_INSPECT_DATASET:

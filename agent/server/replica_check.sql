@@ -1,13 +1,19 @@
 -- name: session
-SELECT pg_catalog.pg_is_in_recovery(), pg_catalog.current_database()::text,
-       extract(epoch FROM pg_catalog.pg_postmaster_start_time())::text
+SELECT pg_catalog.current_database()::text
 
 -- name: system
 SELECT system_identifier FROM pg_catalog.pg_control_system()
 
--- name: subscribes
--- Extensions such as pglogical have no subscription here, but an origin with a name of their own.
-SELECT EXISTS (SELECT FROM pg_catalog.pg_subscription
-               JOIN pg_catalog.pg_database ON pg_database.oid = subdbid
-               WHERE datname = pg_catalog.current_database())
-    OR EXISTS (SELECT FROM pg_catalog.pg_replication_origin WHERE roname !~ '^pg_')
+-- name: primary_history
+-- The columns are read in their order, so a commit with a later time lies past that position.
+SELECT pg_catalog.pg_current_wal_flush_lsn() - '0/0', pg_catalog.clock_timestamp(),
+       ('x' || left(pg_catalog.pg_walfile_name(pg_catalog.pg_current_wal_flush_lsn()), 8))
+           ::bit(32)::bigint,
+       EXISTS (SELECT FROM pg_catalog.pg_stat_replication)
+
+-- name: standby_history
+-- The same columns. The time of the last commit is read before the position, which includes it.
+SELECT pg_catalog.pg_last_wal_replay_lsn() - '0/0', committed_at,
+       (SELECT min_recovery_end_timeline FROM pg_catalog.pg_control_recovery()),
+       EXISTS (SELECT FROM pg_catalog.pg_stat_wal_receiver)
+FROM pg_catalog.pg_last_xact_replay_timestamp() AS committed_at

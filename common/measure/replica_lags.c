@@ -27,6 +27,13 @@ void replica_lags_note(struct replica_lags *lags, uint32_t replica, uint64_t old
         lags->problems[replica] = text_format("%s", problem);
 }
 
+void replica_lags_note_server(struct replica_lags *lags, uint32_t replica, int64_t started_unix_us)
+{
+    int64_t *known = &lags->servers[replica];
+    lags->has_several_servers[replica] |= started_unix_us && *known && *known != started_unix_us;
+    *known = MAX(*known, started_unix_us);
+}
+
 void replica_lags_reset(struct replica_lags *lags)
 {
     free(lags->samples);
@@ -47,11 +54,15 @@ void replica_lags_to_message(const struct replica_lags *lags, Pb__Interval *mess
     }
     message->replica_states = arena_new(arena, MAX_ENDPOINTS, sizeof(Pb__ReplicaState *));
     for (uint32_t replica = 0; replica < MAX_ENDPOINTS; replica++) {
-        if (lags->oldest_unseen_us[replica] == 0 && !lags->problems[replica])
+        if (lags->oldest_unseen_us[replica] == 0 && !lags->problems[replica] &&
+            !lags->servers[replica] && !lags->flaws[replica])
             continue;
         Pb__ReplicaState *state = message_new(arena, &pb__replica_state__descriptor);
         state->replica = replica;
         state->oldest_unseen_us = lags->oldest_unseen_us[replica];
+        state->server_started_unix_us = lags->servers[replica];
+        state->has_several_servers = lags->has_several_servers[replica];
+        state->flaw = lags->flaws[replica];
         if (lags->problems[replica])
             state->problem = arena_text(arena, lags->problems[replica]);
         message->replica_states[message->n_replica_states++] = state;
@@ -82,5 +93,8 @@ void replica_lags_add_message(struct replica_lags *to, const Pb__Interval *messa
     for (size_t i = 0; i < message->n_replica_states; i++) {
         const Pb__ReplicaState *state = message->replica_states[i];
         replica_lags_note(to, state->replica, state->oldest_unseen_us, state->problem);
+        replica_lags_note_server(to, state->replica, state->server_started_unix_us);
+        to->has_several_servers[state->replica] |= state->has_several_servers;
+        to->flaws[state->replica] = MAX(to->flaws[state->replica], state->flaw);
     }
 }

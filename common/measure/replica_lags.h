@@ -13,13 +13,18 @@ struct replica_lags {
     size_t capacity;
     Pb__ReplicaLag *samples;
     uint64_t oldest_unseen_us[MAX_ENDPOINTS];
-    char *problems[MAX_ENDPOINTS]; // the first for each replica, or NULL
+    char *problems[MAX_ENDPOINTS];  // the first for each replica, or NULL
+    int64_t servers[MAX_ENDPOINTS]; // by the time of their start; 0 for none
+    bool has_several_servers[MAX_ENDPOINTS];
+    Pb__ReplicaFlaw flaws[MAX_ENDPOINTS];
 };
 
 void replica_lags_add(struct replica_lags *lags, const Pb__ReplicaLag *sample);
 // `problem` may be empty.
 void replica_lags_note(struct replica_lags *lags, uint32_t replica, uint64_t oldest_unseen_us,
                        const char *problem);
+// A connection to the replica's address is open to that server. 0 says nothing.
+void replica_lags_note_server(struct replica_lags *lags, uint32_t replica, int64_t started_unix_us);
 // Frees everything, and leaves it ready for use.
 void replica_lags_reset(struct replica_lags *lags);
 

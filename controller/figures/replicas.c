@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct replica_summary *replicas_new(const Pb__Header *header)
 {
@@ -34,22 +35,51 @@ static void add_sample(struct summary *summary, const Pb__ReplicaLag *sample)
     }
 }
 
+// The lags that it has so far are no better than those to come.
+static void discard_lags(struct replica_summary *replica, Pb__ReplicaFlaw flaw)
+{
+    free(replica->problem);
+    memset(replica, 0, sizeof *replica);
+    replica->is_flawed = true;
+    replica->problem = text_format(
+        "%s", flaw == PB__REPLICA_FLAW__SEVERAL_SERVERS
+                  ? "its address leads to several servers, which may lag differently; give each "
+                    "one a --replica of its own"
+                  : "it has replayed WAL that --db never wrote, so it follows another server; name "
+                    "a standby of --db");
+}
+
+static void add_state(struct replica_summary *replica, const Pb__ReplicaState *state)
+{
+    replica->oldest_unseen_us = state->oldest_unseen_us;
+    if (state->problem[0] && !replica->problem)
+        replica->problem = text_make_printable(text_format("%s", state->problem), false);
+    // One such second may be a restart, or a move from one standby to another.
+    replica->seconds_with_several_servers =
+        state->has_several_servers ? replica->seconds_with_several_servers + 1 : 0;
+    if (state->flaw != PB__REPLICA_FLAW__NO_FLAW)
+        discard_lags(replica, state->flaw);
+    else if (replica->seconds_with_several_servers > 1)
+        discard_lags(replica, PB__REPLICA_FLAW__SEVERAL_SERVERS);
+}
+
+static bool takes_lags(const struct summary *summary, uint32_t replica)
+{
+    return replica < summary->header->n_replicas && !summary->replicas[replica].is_flawed;
+}
+
 void replicas_add_second(struct summary *summary, const Pb__Interval *interval)
 {
     size_t count = summary->header->n_replicas;
     for (size_t i = 0; i < interval->n_replica_lags; i++)
-        if (interval->replica_lags[i]->replica < count)
+        if (takes_lags(summary, interval->replica_lags[i]->replica))
             add_sample(summary, interval->replica_lags[i]);
     for (size_t i = 0; i < count; i++)
         summary->replicas[i].oldest_unseen_us = 0;
     for (size_t i = 0; i < interval->n_replica_states; i++) {
         const Pb__ReplicaState *state = interval->replica_states[i];
-        if (state->replica >= count)
-            continue;
-        struct replica_summary *replica = &summary->replicas[state->replica];
-        replica->oldest_unseen_us = state->oldest_unseen_us;
-        if (state->problem[0] && !replica->problem)
-            replica->problem = text_make_printable(text_format("%s", state->problem), false);
+        if (takes_lags(summary, state->replica))
+            add_state(&summary->replicas[state->replica], state);
     }
 }
 
@@ -78,7 +108,7 @@ void lag_series_add(struct lag_series *series, const struct summary *summary,
 {
     for (size_t i = 0; i < interval->n_replica_lags; i++) {
         const Pb__ReplicaLag *sample = interval->replica_lags[i];
-        if (sample->replica >= summary->header->n_replicas)
+        if (!takes_lags(summary, sample->replica))
             continue;
         struct lag_series *line = &series[sample->replica];
         size_t second = sample->committed_at_us / (NS_PER_S / NS_PER_US);

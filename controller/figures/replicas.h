@@ -12,9 +12,11 @@ struct replica_summary {
     struct histogram unseen_us; // by their age when they were given up
     struct histogram lag_us;    // both together
 
-    struct histogram outside_us; // the other commits that were seen
-    uint64_t oldest_unseen_us;   // at the end of the latest second
-    char *problem;               // the first reason why it could not be asked, or NULL
+    struct histogram outside_us;           // the other commits that were seen
+    uint64_t oldest_unseen_us;             // at the end of the latest second
+    char *problem;                         // the first reason why it could not be asked, or NULL
+    uint32_t seconds_with_several_servers; // in a row, up to the latest
+    bool is_flawed;                        // then it has no samples, and `problem` says why
 };
 
 // One for each of the header's replicas; NULL without any.

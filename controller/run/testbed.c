@@ -36,6 +36,8 @@ static bool check_endpoint(const struct testbed *testbed, Pb__Task *task, uint32
     Pb__TaskResult *result =
         fleet_call(testbed->fleet, testbed->database, task, PB__TASK_RESULT__KIND__NOT_SET, error);
     bool has_passed = result != NULL;
+    if (has_passed && result->primary_subscriptions)
+        testbed->database->primary_subscriptions = result->primary_subscriptions;
     message_free(result);
     return has_passed;
 }
