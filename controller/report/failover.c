@@ -1,6 +1,7 @@
 #include "controller/report/failover.h"
 
 #include "common/base/clock.h"
+#include "controller/figures/figure_table.h"
 #include "controller/figures/moves.h"
 #include "controller/journal/result_values.h"
 #include "controller/verdict/lost_commits.h"
@@ -71,9 +72,53 @@ void failover_add_to_report(struct document *document, const struct summary *sum
     if (summary->move_count > MOVES_IN_VIEW)
         document_note(document, "result.json lists all %zu moves.", summary->move_count);
     struct lost_commits lost = lost_commits_of(summary, workload_rules_of(summary));
-    if (lost.is_known && failures_find(summary).count > 0)
+    if (lost.is_known && failover_happened(summary))
         document_paragraph(document, "Lost commits: %s.",
                            lost_commits_describe(&lost, &document->arena));
+}
+
+bool failover_happened(const struct summary *summary)
+{
+    return failures_find(summary).count > 0;
+}
+
+static void add_lost_commits_tile(struct document *document, const struct lost_commits *lost)
+{
+    const char *work = lost_commits_work_text(lost, &document->arena);
+    if (!lost->is_known)
+        document_tile(document, "Lost commits", "unknown", "the commits were not reconciled");
+    else if (lost->count == 0)
+        document_tile(document, "Lost commits", lost_commits_count_text(lost).text, "%s",
+                      lost->count_is_lower_bound ? "none found, but some may be hidden"
+                                                 : "the database has all that it acknowledged");
+    else
+        document_tile(document, "Lost commits",
+                      arena_format(&document->arena, "%s%s", lost->count_is_lower_bound ? "≥" : "",
+                                   text_count(lost->count).text),
+                      "%s", work ? work : "acknowledged, and then missing");
+}
+
+void failover_add_to_head(struct document *document, const struct summary *summary)
+{
+    const struct workload_rules *workload = workload_rules_of(summary);
+    struct figure_value outage = row_value(&longest_outage_row, summary->measured);
+    struct lost_commits lost = lost_commits_of(summary, workload);
+    size_t outages = summary->outages.count, moves = 0;
+    for (size_t i = 0; i < summary->move_count; i++)
+        moves += !move_is_of_replica(summary->header, summary->moves[i]);
+    document_tile(document, longest_outage_row.title, value_cell(IN_MICROSECONDS, outage).text,
+                  "%s",
+                  outages > 1 ? arena_format(&document->arena, "of %zu outages", outages)
+                              : "in which the database served no write");
+    if (workload->count_lost_commits)
+        add_lost_commits_tile(document, &lost);
+    document_banner(document, lost.count > 0 ? TONE_CAUTION : TONE_NEUTRAL,
+                    moves ? "Failover:" : "Outage:", "%sthe longest outage was %s.%s",
+                    moves ? "the run moved to another server, and " : "",
+                    value_text(IN_MICROSECONDS, outage).text,
+                    lost.is_known ? arena_format(&document->arena, " Lost commits: %s.",
+                                                 lost_commits_describe(&lost, &document->arena))
+                                  : "");
 }
 
 static void put_server(json_t *object, const Pb__ServerInfo *server)
@@ -120,6 +165,7 @@ void failover_add_to_result(json_t *root, const struct summary *summary)
     put_count(object, "count", lost.count);
     put_flag(object, "count_is_lower_bound", lost.count_is_lower_bound);
     put_count(object, "estimate", lost.estimate);
+    put_number(object, "perhaps_hidden", isfinite(lost.hidden) ? lost.hidden : NAN);
     put_number(object, "work_s", lost.work_s);
     put_flag(object, "work_is_lower_bound", lost.work_is_lower_bound);
     put_number(object, "tps_before", lost.tps_before);

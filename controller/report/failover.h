@@ -6,5 +6,9 @@
 
 // Nothing for a run without an outage or a move.
 void failover_add_to_report(struct document *document, const struct summary *summary);
+// Whether the run had an outage or a move, which its page then opens with.
+bool failover_happened(const struct summary *summary);
+// The tiles of the longest outage and the lost commits, and a banner that says what happened.
+void failover_add_to_head(struct document *document, const struct summary *summary);
 // The keys `moves` and `lost_commits`.
 void failover_add_to_result(json_t *root, const struct summary *summary);

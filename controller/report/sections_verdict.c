@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/measure/catalog.h"
 #include "controller/figures/parts.h"
+#include "controller/report/failover.h"
 #include "controller/report/sections.h"
 #include "controller/verdict/require.h"
 
@@ -310,6 +311,9 @@ void sections_head(struct report *report)
 
     document->shown_in = IN_PAGE;
     set_page_title(report, units);
+    bool has_failover = failover_happened(summary);
+    if (has_failover)
+        failover_add_to_head(document, summary);
     add_tiles(report);
     add_tags(report);
     if (summary->header->window)
@@ -318,8 +322,11 @@ void sections_head(struct report *report)
     if (simulated)
         document_banner(document, TONE_CAUTION, "Simulated:", "%s", timer);
     add_missed_requirements(report);
-    sections_diagnosis(report);
+    if (!has_failover)
+        sections_diagnosis(report);
     add_soundness(report);
+    if (has_failover) // what slowed the transactions matters less than what stopped them
+        sections_diagnosis(report);
     const struct run_kind *kind = other_kind_of_run(report);
     if (kind == NULL)
         add_conformance(report);

@@ -23,9 +23,16 @@ struct lost_commits lost_commits_of(const struct summary *summary,
     return lost;
 }
 
+struct figure_value lost_commits_value(const struct lost_commits *lost)
+{
+    return lost->is_known
+               ? (struct figure_value){(double)lost->count, (double)lost->estimate + lost->hidden}
+               : UNKNOWN_VALUE;
+}
+
 struct short_text lost_commits_count_text(const struct lost_commits *lost)
 {
-    struct short_text count = {"none found"};
+    struct short_text count = {"unknown"};
     if (lost->count > 0 || !lost->count_is_lower_bound)
         snprintf(count.text, sizeof count.text, "%s%.26s",
                  lost->count_is_lower_bound ? "at least " : "", text_count(lost->count).text);
@@ -43,6 +50,8 @@ const char *lost_commits_work_text(const struct lost_commits *lost, struct arena
 
 const char *lost_commits_describe(const struct lost_commits *lost, struct arena *arena)
 {
+    if (lost->count == 0 && lost->count_is_lower_bound)
+        return "unknown; none was found, but the reconciliation cannot rule them out";
     const char *work = lost_commits_work_text(lost, arena);
     return arena_format(arena, "%s%s%s", lost_commits_count_text(lost).text,
                         work ? ", which is " : "", work ? work : "");

@@ -10,7 +10,9 @@ struct lost_commits {
     uint64_t count;
     bool count_is_lower_bound;
     uint64_t estimate; // if the lost commits were like the run's others; at least `count`
-    double share;      // of the whole run's work, 0 to 1
+    // So many more might be lost without showing; INFINITY if there is no telling.
+    double hidden;
+    double share; // of the whole run's work, 0 to 1
     bool work_is_lower_bound;
 
     double tps_before; // the failure; NAN without one, or if it came at once
@@ -21,7 +23,9 @@ struct lost_commits {
 // The summary's outages must have been merged.
 struct lost_commits lost_commits_of(const struct summary *summary,
                                     const struct workload_rules *workload);
-// "at least 412", "0" or "none found".
+// From `count` up to the estimate plus the hidden ones.
+struct figure_value lost_commits_value(const struct lost_commits *lost);
+// "at least 412", "0", or "unknown" if none was found but some may be hidden.
 struct short_text lost_commits_count_text(const struct lost_commits *lost);
 // "at least 2.10 s of work at the 980 tps before the failure"; NULL without a loss or a rate.
 const char *lost_commits_work_text(const struct lost_commits *lost, struct arena *arena);

@@ -29,5 +29,5 @@ def test_a_result_of_the_first_release_is_judged():
                           "--require", f"outage.max<{int(longest_ms) + 1}ms",
                           "--require", f"outage.max<{int(longest_ms)}ms", status=3)
     rules = json.loads(finished.stdout)["requirements"]
-    assert [rule["met"] for rule in rules] == [True, True, False]
-    assert rules[0]["observed"] == "none found"
+    assert [rule["met"] for rule in rules] == [False, True, False]
+    assert rules[0]["observed"] == "unknown"  # that release did not check Payments

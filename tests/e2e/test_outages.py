@@ -2,8 +2,10 @@
 import contextlib
 import itertools
 import json
+import re
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -122,6 +124,10 @@ def test_a_promoted_standby_takes_over(new_cluster, lagging):
                                   "lost_commits<=0", "--require", "outage.max<1h",
                                   status=None).stdout)["requirements"]
     assert [rule["met"] for rule in rules] == [not lagging, True]
+    page = Path("result/report.html").read_text()
+    tiles = re.findall(r'class="tile"><span>([^<]*)', page)
+    assert tiles[:2] == ["Longest outage", "Lost commits"]
+    assert re.search(r'class="banner.*?(\w+):', page)[1] in ("Failover", "Outage")
     if lagging:
         primary.start()
         left_behind = new_orders(database) - inherited

@@ -132,6 +132,104 @@ def test_unknown_payments_and_deliveries_are_allowed_for(cluster, loaded_databas
         assert found["growth"] == found["acknowledged"] + found["unknown"] > found["acknowledged"]
 
 
+def lose_replies(database, *options):
+    """The first commits take effect, and get no answer."""
+    with Proxy.before(database.cluster) as proxy:
+        run = start_run("--db", proxy.dsn_for(database), "--wait-scale", 0.003, "--allow-outages",
+                        "--duration", "2s", "--require", "lost_commits<=0", *options)
+        commits = itertools.count()
+        proxy.loses_commit = lambda _: next(commits) < 20
+        run.wait((0, 3))
+    result = read_result("result")
+    assert total(result, "unknown") > 0
+    return result
+
+
+def test_unknown_commits_that_took_effect_are_found(loaded_database):
+    result = lose_replies(loaded_database, "--mix", "new_order=3,payment=3,delivery=1")
+    assert result["requirements"][0]["met"] and result["requirements"][0]["observed"] == "0"
+    assert not result["lost_commits"]["count_is_lower_bound"]
+
+
+@pytest.mark.parametrize("may_read", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_unknown_commits_without_effect_are_settled_or_stay_unknown(loaded_database, may_read):
+    database, role = loaded_database, f"teller_{loaded_database.name}"
+    database.sql(f"CREATE ROLE {role} LOGIN; GRANT ALL ON ALL TABLES IN SCHEMA public TO {role};"
+                 f"GRANT ALL ON SCHEMA public TO {role}")
+    if not may_read:
+        database.sql(f"REVOKE SELECT ON history FROM {role}")
+    run = start_run("--db", database.dsn_for(role), "--wait-scale", 0.003, "--mix",
+                    "new_order=2,payment=4,delivery=1", "--drain-limit", "200ms", "--duration",
+                    "10m", "--require", "lost_commits<=0", "--connections", 10, "--sql",
+                    "procedures")
+    with contextlib.closing(database.connect(autocommit=False)) as blocker:
+        blocker.cursor().execute("LOCK TABLE history, order_line IN SHARE MODE")
+        wait_until(lambda: database.value(
+            "SELECT count(*) = 10 FROM pg_stat_activity WHERE datname = current_database() "
+            "AND wait_event_type = 'Lock'"), "every connection to wait")
+        run.signal(signal.SIGINT)
+        run.wait(130, timeout_s=60)
+    result = read_result("result")
+    (rule,) = result["requirements"]
+    assert result["whole_run"]["payment"]["unknown"] > 0 == result["lost_commits"]["count"]
+    assert rule["met"] == may_read != rule["observed"].startswith("unknown")
+    assert (result["lost_commits"]["perhaps_hidden"] == 0) == may_read
+
+
+@pytest.mark.slow
+def test_an_unknown_commit_hides_no_lost_one(loaded_database):
+    """A district that gets an unknown New-Order loses an acknowledged one."""
+    database = loaded_database
+    with Proxy.before(database.cluster) as proxy:
+        run = start_run("--db", proxy.dsn_for(database), "--wait-scale", 0.003, "--allow-outages",
+                        "--mix", "new_order=1", "--duration", "10m", "--connections", 1,
+                        "--require", "lost_commits<=0")
+        wait_until(lambda: database.value("SELECT min(d_next_o_id) FROM district") > 3003, "orders")
+        has_lost = []
+
+        def undo_an_earlier_order(_):
+            if has_lost:
+                return False
+            # The order whose answer is being held takes the number of the one before it.
+            ((w_id, d_id, o_id),) = database.sql(
+                "SELECT o_w_id, o_d_id, o_id FROM oorder ORDER BY o_entry_d DESC LIMIT 1")
+            for table, prefix, number in (("oorder", "o", "o_id"), ("new_order", "no", "no_o_id"),
+                                          ("order_line", "ol", "ol_o_id")):
+                where = f"WHERE {prefix}_w_id = {w_id} AND {prefix}_d_id = {d_id} AND {number}"
+                database.sql(f"DELETE FROM {table} {where} = {o_id - 1};"
+                             f"UPDATE {table} SET {number} = {o_id - 1} {where} = {o_id}")
+            database.sql(f"UPDATE district SET d_next_o_id = {o_id} "
+                         f"WHERE d_w_id = {w_id} AND d_id = {d_id}")
+            has_lost.append(True)
+            return True
+
+        proxy.loses_commit = undo_an_earlier_order
+        wait_until(lambda: has_lost, "a commit")
+        run.signal(signal.SIGINT)
+        run.wait(130)
+    result = read_result("result")
+    assert result["reconciliation"]["growth"] == result["reconciliation"]["acknowledged"]
+    assert result["lost_commits"]["count"] == total(result, "unknown") == 1
+    assert not result["requirements"][0]["met"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("prepared", [0, 1])
+def test_commits_that_may_only_be_prepared_are_not_called_lost(loaded_database, prepared):
+    """Two functions stand in for Citus, and a trigger for a worker that hides a commit."""
+    loaded_database.sql(f"""
+        CREATE FUNCTION pg_catalog.recover_prepared_transactions() RETURNS int LANGUAGE plpgsql
+            AS $$ BEGIN RAISE insufficient_privilege; END $$;
+        CREATE FUNCTION pg_catalog.run_command_on_workers(text, OUT success bool, OUT result text)
+            LANGUAGE sql AS $$ SELECT true, '{prepared}' $$""")
+    before_each_row(loaded_database, "UPDATE", "district",
+                    "IF OLD.d_ytd = 30000 THEN NEW.d_ytd = NEW.d_ytd - 0.01; END IF; RETURN NEW")
+    _, detail = unsound_run(loaded_database, "--mix", "payment=1")
+    assert ("the database lost" in detail) != ("recover_prepared_transactions()" in detail)
+    assert ("the database lost" not in detail) == bool(prepared)
+    assert (read_result("result")["lost_commits"] is None) == bool(prepared)
+
+
 @pytest.mark.parametrize("pooled", [False, True], ids=["direct", "pooled"])
 def test_statements_abandoned_at_the_drain_limit_are_gone_when_the_run_ends(loaded_database,
                                                                             pooled):

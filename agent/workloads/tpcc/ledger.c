@@ -4,6 +4,12 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
+
+enum {
+    SMALLEST_PAYMENT_CENTS = 100, // 2.5.1.3
+    GAP_BITS = 64,
+};
 
 // The first reading plus what was acknowledged since. Order numbers are SQL integers.
 struct account {
@@ -21,16 +27,25 @@ struct allowance {
     uint64_t roundings; // of a d_ytd that is a float
     uint32_t unknown_orders;
     uint32_t unknown_deliveries;
+    // The unknown ones that were found to have taken effect.
+    uint64_t found_cents;
+    uint32_t found_orders;
+    // Acknowledged Deliveries name their orders. These are 0 while they come one after another.
+    int32_t lead;  // of the number after the highest, over the account's undelivered_o_id
+    uint64_t gaps; // bit n: the order n below the highest has not been acknowledged
+    bool may_have_repeated;
 };
 
 struct ledger {
     uint32_t first_w_id;
     bool has_float_ytd;
+    bool is_settled;
     // Sums of the first readings, modulo 2^64.
     uint64_t opening_o_ids;
     uint64_t opening_cents;
     uint64_t opening_undelivered_o_ids;
     struct allowance *allowances; // follow the accounts
+    struct unknown_commits unknown;
     struct account accounts[];
 };
 
@@ -86,6 +101,25 @@ static void count_payment(struct ledger *ledger, const struct transaction *payme
         ledger->allowances[index].roundings++;
 }
 
+// If a Delivery is lost, a later one delivers the same order again. One whose commit is unknown
+// and took effect only leaves a gap in the numbers.
+static void count_delivered_order(struct account *account, struct allowance *allowance,
+                                  uint32_t o_id)
+{
+    int64_t ahead = (int64_t)o_id - account->undelivered_o_id - allowance->lead;
+    account->undelivered_o_id++;
+    if (ahead >= 0 && (ahead > 0 || allowance->gaps)) {
+        uint64_t skipped = ahead < GAP_BITS ? (UINT64_C(1) << ahead) - 1 : UINT64_MAX;
+        allowance->gaps = ((ahead < GAP_BITS ? allowance->gaps << ahead : 0) | skipped) << 1;
+        allowance->lead += (int32_t)ahead;
+    } else if (ahead < 0) { // answers may overtake each other
+        uint64_t bit = -ahead <= GAP_BITS ? UINT64_C(1) << (-ahead - 1) : 0;
+        allowance->may_have_repeated |= !(allowance->gaps & bit);
+        allowance->gaps &= ~bit;
+        allowance->lead--;
+    }
+}
+
 // Without an answer, any district may have been served.
 static void count_delivery(struct ledger *ledger, const struct transaction *delivery, bool is_known)
 {
@@ -94,22 +128,44 @@ static void count_delivery(struct ledger *ledger, const struct transaction *deli
         if (!is_known)
             ledger->allowances[index].unknown_deliveries++;
         else if (delivery->output.delivery.o_ids[d_id - 1] != 0)
-            ledger->accounts[index].undelivered_o_id++;
+            count_delivered_order(&ledger->accounts[index], &ledger->allowances[index],
+                                  delivery->output.delivery.o_ids[d_id - 1]);
     }
 }
 
 void ledger_count(struct ledger *ledger, const struct transaction *transaction,
-                  enum attempt_outcome ending)
+                  enum attempt_outcome ending, int64_t latency_ns)
 {
     bool is_known = ending == ATTEMPT_COMMITTED;
     if (!is_known && ending != ATTEMPT_UNKNOWN)
         return;
+    if (!is_known)
+        unknown_commits_add(&ledger->unknown, transaction, latency_ns);
     if (transaction->type == TRANSACTION_NEW_ORDER)
         count_new_order(ledger, transaction, is_known);
     else if (transaction->type == TRANSACTION_PAYMENT)
         count_payment(ledger, transaction, is_known);
     else if (transaction->type == TRANSACTION_DELIVERY)
         count_delivery(ledger, transaction, is_known);
+}
+
+struct unknown_commits *ledger_unknown_commits(struct ledger *ledger)
+{
+    return &ledger->unknown;
+}
+
+void ledger_enter_settled(struct ledger *ledger)
+{
+    ledger->is_settled = true;
+    for (size_t i = 0; i < ledger->unknown.count; i++) {
+        const struct unknown_commit *commit = &ledger->unknown.commits[i];
+        if (!commit->took_effect)
+            continue;
+        struct allowance *allowance =
+            &ledger->allowances[index_of(ledger, commit->w_id, commit->d_id)];
+        allowance->found_cents += commit->amount_cents;
+        allowance->found_orders += commit->amount_cents == 0;
+    }
 }
 
 // Districts add their closing values, so a balance starts at minus the opening ones.
@@ -124,6 +180,7 @@ static Pb__Balance *begin_balance(uint64_t opening, struct arena *arena)
 Pb__Reconciliation *ledger_begin_result(const struct ledger *ledger, struct arena *arena)
 {
     Pb__Reconciliation *result = message_new(arena, &pb__reconciliation__descriptor);
+    result->bounds_hidden = true;
     result->orders = begin_balance(ledger->opening_o_ids, arena);
     result->payment_cents = begin_balance(ledger->opening_cents, arena);
     result->delivered_orders = begin_balance(ledger->opening_undelivered_o_ids, arena);
@@ -136,19 +193,27 @@ struct balance_entry {
     int64_t expected;
     uint64_t unknown;
     uint64_t rounding;
+    uint64_t took_effect; // of the unknown, at least
+    bool hides_nothing;   // the rest of the unknown
 };
 
 static void add_entry(Pb__Balance *balance, const struct district_reading *reading,
                       struct balance_entry entry)
 {
     __int128 difference = (__int128)entry.found - entry.expected;
-    __int128 shortfall = -difference - entry.rounding;
+    __int128 shortfall = entry.took_effect - difference - entry.rounding;
     __int128 excess = difference - entry.unknown - entry.rounding;
 
     balance->growth = (int64_t)((uint64_t)balance->growth + (uint64_t)entry.found);
     balance->acknowledged += (uint64_t)entry.expected;
     balance->unknown += entry.unknown;
     balance->rounding += entry.rounding;
+    if (!entry.hides_nothing)
+        balance->hidden_at_most +=
+            entry.unknown -
+            (uint64_t)MIN(MAX(difference, (__int128)entry.took_effect), (__int128)entry.unknown);
+    if (2 * entry.rounding >= SMALLEST_PAYMENT_CENTS)
+        balance->hidden_at_most += 2 * entry.rounding;
     if (shortfall > 0)
         balance->lost_at_least += (uint64_t)shortfall;
     if (excess > 0)
@@ -171,22 +236,35 @@ static uint64_t rounding_cents(const struct account *account, const struct allow
     return 1 + (uint64_t)fmin(cents, largest_cents);
 }
 
+// Growth beyond what was found shows that the search missed one, which may have committed since.
+static struct balance_entry settled_entry(const struct ledger *ledger, struct balance_entry entry)
+{
+    __int128 difference = (__int128)entry.found - entry.expected;
+    entry.hides_nothing =
+        ledger->is_settled && difference <= (__int128)entry.took_effect + entry.rounding;
+    return entry;
+}
+
 void ledger_close_district(const struct ledger *ledger, const struct district_reading *reading,
                            Pb__Reconciliation *result)
 {
     size_t index = index_of(ledger, reading->w_id, reading->d_id);
     const struct account *account = &ledger->accounts[index];
     const struct allowance *allowance = &ledger->allowances[index];
-    add_entry(result->orders, reading,
-              (struct balance_entry){reading->next_o_id, account->next_o_id,
-                                     allowance->unknown_orders, 0});
-    add_entry(result->payment_cents, reading,
-              (struct balance_entry){reading->ytd_cents, account->ytd_cents,
-                                     allowance->unknown_cents,
-                                     rounding_cents(account, allowance, reading)});
-    add_entry(result->delivered_orders, reading,
-              (struct balance_entry){reading->undelivered_o_id, account->undelivered_o_id,
-                                     allowance->unknown_deliveries, 0});
+    struct balance_entry orders = {reading->next_o_id, account->next_o_id,
+                                   allowance->unknown_orders,
+                                   .took_effect = allowance->found_orders};
+    struct balance_entry cents = {reading->ytd_cents, account->ytd_cents, allowance->unknown_cents,
+                                  rounding_cents(account, allowance, reading),
+                                  .took_effect = allowance->found_cents};
+    struct balance_entry delivered = {
+        reading->undelivered_o_id, account->undelivered_o_id, allowance->unknown_deliveries,
+        .hides_nothing =
+            !allowance->may_have_repeated &&
+            reading->undelivered_o_id >= (int64_t)account->undelivered_o_id + allowance->lead};
+    add_entry(result->orders, reading, settled_entry(ledger, orders));
+    add_entry(result->payment_cents, reading, settled_entry(ledger, cents));
+    add_entry(result->delivered_orders, reading, delivered);
     if (account->has_new_orders) // otherwise the last order is not this run's
         add_entry(result->last_orders, reading,
                   (struct balance_entry){.found = reading->has_whole_last_order, .expected = 1});

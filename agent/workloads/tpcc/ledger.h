@@ -2,7 +2,7 @@
 // unknown ones (3.5.4). The size depends on the warehouses alone. Nothing here waits.
 #pragma once
 
-#include "agent/workloads/tpcc/transactions/attempt.h"
+#include "agent/workloads/tpcc/unknown_commits.h"
 #include "common/base/memory.h"
 
 // What the database says of one district.
@@ -24,7 +24,10 @@ struct ledger *ledger_new(uint32_t first_w_id, uint32_t warehouses);
 void ledger_open_district(struct ledger *ledger, const struct district_reading *reading);
 // Loops may count at the same time, each for its own warehouses.
 void ledger_count(struct ledger *ledger, const struct transaction *transaction,
-                  enum attempt_outcome ending);
+                  enum attempt_outcome ending, int64_t latency_ns);
+struct unknown_commits *ledger_unknown_commits(struct ledger *ledger);
+// Call once, if the database has told which of those took effect, and before it is read.
+void ledger_enter_settled(struct ledger *ledger);
 // The result is right once every district has been closed into it, once.
 Pb__Reconciliation *ledger_begin_result(const struct ledger *ledger, struct arena *arena);
 void ledger_close_district(const struct ledger *ledger, const struct district_reading *reading,

@@ -12,6 +12,7 @@
 #include <sys/param.h>
 
 #define AUDIT_TIMEOUT_NS (30 * NS_PER_S)
+#define SETTLING_TIMEOUT_NS (15 * NS_PER_S)
 #define RETRY_PAUSE_NS (250 * NS_PER_MS)
 // Before the run, a database that is down is an error rather than an outage.
 #define OPENING_PATIENCE_NS (3 * NS_PER_S)
@@ -30,6 +31,8 @@ struct audit {
     struct db *db;
     uint32_t endpoint;
     struct db_error error;
+    bool has_tried_to_settle;
+    bool may_have_prepared; // commits, which the reading would miss
 };
 
 static void disconnect(struct audit *audit)
@@ -38,15 +41,36 @@ static void disconnect(struct audit *audit)
     audit->db = NULL;
 }
 
+static const struct db_rows *ask(struct audit *audit, const char *sql)
+{
+    return db_query(audit->db, sql, DB_NO_VALUES, audit->deadline_ns, &audit->error);
+}
+
 // Citus acknowledges a two-phase commit although a worker died before its second phase. The rows
-// stay hidden until Citus next looks for such commits, by default within a minute. A failure here
-// is left for the reading to show.
+// stay hidden until Citus next looks for such commits, by default within a minute.
 static void finish_prepared_commits(struct audit *audit)
 {
-    const struct db_rows *rows = db_query(audit->db, RECONCILE_SQL_CAN_RECOVER, DB_NO_VALUES,
-                                          audit->deadline_ns, &audit->error);
-    if (rows && db_row_count(rows) > 0)
-        db_query(audit->db, RECONCILE_SQL_RECOVER, DB_NO_VALUES, audit->deadline_ns, &audit->error);
+    const struct db_rows *rows = ask(audit, RECONCILE_SQL_CAN_RECOVER);
+    if (!rows || db_row_count(rows) == 0 || ask(audit, RECONCILE_SQL_RECOVER) ||
+        db_is_broken(audit->db))
+        return;
+    rows = ask(audit, RECONCILE_SQL_NONE_PREPARED);
+    audit->may_have_prepared |= !rows || !db_get_bool(rows, 0, 0);
+}
+
+// It comes before the reading, so that the reading includes every commit that it finds. If it
+// fails, they stay unknown. It is tried again only if the server went away.
+static void settle_unknown_commits(struct audit *audit)
+{
+    if (audit->has_tried_to_settle)
+        return;
+    int64_t deadline_ns = MIN(audit->deadline_ns, clock_now_ns() + SETTLING_TIMEOUT_NS);
+    bool is_settled =
+        unknown_commits_settle(ledger_unknown_commits(audit->ledger), audit->db, deadline_ns);
+    if (is_settled)
+        ledger_enter_settled(audit->ledger);
+    audit->has_tried_to_settle =
+        is_settled || !db_is_broken(audit->db) || clock_now_ns() >= deadline_ns;
 }
 
 // With spread connections any endpoint will do, so each try takes the next.
@@ -66,8 +90,14 @@ static const struct db_rows *try_query(struct audit *audit, const struct pool_la
         audit->db = db_idle_take(run->database, endpoint, deadline_ns);
         if (!audit->db)
             audit->db = db_connect(run->database, endpoint, deadline_ns, &audit->error);
-        if (audit->db && audit->result)
+        if (audit->db && audit->result) {
             finish_prepared_commits(audit);
+            settle_unknown_commits(audit);
+        } else if (audit->db &&
+                   !unknown_commits_open(ledger_unknown_commits(audit->ledger), audit->db,
+                                         audit->deadline_ns, &audit->error)) {
+            return NULL;
+        }
     }
     if (!audit->db)
         return NULL;
@@ -139,6 +169,12 @@ static bool read_pool(struct audit *audit, const struct pool_layout *pool)
     return true;
 }
 
+static bool falls_short(const Pb__Reconciliation *result)
+{
+    return result->orders->lost_at_least || result->payment_cents->lost_at_least ||
+           result->delivered_orders->lost_at_least || result->last_orders->lost_at_least;
+}
+
 static bool read_all(const struct agent_run *run, struct ledger *ledger, Pb__Reconciliation *result,
                      int64_t patience_ns, struct error *error)
 {
@@ -153,6 +189,11 @@ static bool read_all(const struct agent_run *run, struct ledger *ledger, Pb__Rec
     for (uint32_t index = 0; ok && index < run->layout.pool_count; index++)
         ok = read_pool(&audit, &run->layout.pools[index]);
     disconnect(&audit);
+    if (ok && result && audit.may_have_prepared && falls_short(result))
+        return error_set(
+            error, "some commits do not show, but may only be waiting as prepared transactions, "
+                   "which this role could not finish; grant it EXECUTE on the function "
+                   "recover_prepared_transactions(), and run again");
     if (!ok)
         *error = audit.error.error;
     return ok;

@@ -28,3 +28,10 @@ WHERE proname = 'recover_prepared_transactions' AND pronamespace = 'pg_catalog':
 
 -- name: recover
 SELECT pg_catalog.recover_prepared_transactions()
+
+-- name: none_prepared
+-- Any role may ask this. A worker that does not answer may have some.
+SELECT NOT EXISTS (SELECT FROM pg_catalog.pg_prepared_xacts WHERE database = current_database())
+   AND coalesce(bool_and(success AND result = '0'), true)
+FROM pg_catalog.run_command_on_workers(
+    'SELECT count(*) FROM pg_catalog.pg_prepared_xacts WHERE database = current_database()')

@@ -111,7 +111,7 @@ static void note_ending(void *state, const struct job *job, enum attempt_outcome
 {
     struct tpcc_pool *pool = state;
     if (pool->run->accounts)
-        ledger_count(pool->run->accounts, job->transaction, ending);
+        ledger_count(pool->run->accounts, job->transaction, ending, now_ns - job->due_ns);
     if (attempt_completed(ending) && recorder_measures(pool->recorder, job->due_ns, now_ns))
         transaction_count_inputs(job->transaction, pool->recorder->interval);
     if (ending == ATTEMPT_COMMITTED && job->type == TRANSACTION_DELIVERY &&

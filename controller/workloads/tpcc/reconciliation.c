@@ -27,11 +27,21 @@ struct fleet_reconciliation {
     uint64_t uncancelled;
 };
 
-static void add_balance(Pb__Balance *total, const Pb__Balance *part)
+// Older agents did not settle unknown commits, so each that did not show as growth may hide a loss.
+static uint64_t unsettled_amount(const Pb__Balance *part)
+{
+    __int128 shown =
+        (__int128)part->growth - part->acknowledged + part->lost_at_least - part->unexplained;
+    return part->unknown - (uint64_t)MIN(MAX(shown, 0), (__int128)part->unknown) + part->rounding;
+}
+
+static void add_balance(Pb__Balance *total, const Pb__Balance *part, bool bounds_hidden)
 {
     if (!part)
         return;
     message_add_counters(total, part);
+    if (!bounds_hidden)
+        total->hidden_at_most += unsettled_amount(part);
     total->growth = (int64_t)((uint64_t)total->growth + (uint64_t)part->growth);
     if (!total->first_w_id) {
         total->first_w_id = part->first_w_id;
@@ -68,10 +78,10 @@ static struct fleet_reconciliation add_up_agents(const struct summary *summary)
             continue;
         }
         Pb__Balance orders = orders_of(part);
-        add_balance(&total.balances[ORDERS], &orders);
-        add_balance(&total.balances[PAYMENT_CENTS], part->payment_cents);
-        add_balance(&total.balances[DELIVERED_ORDERS], part->delivered_orders);
-        add_balance(&total.balances[LAST_ORDERS], part->last_orders);
+        add_balance(&total.balances[ORDERS], &orders, part->bounds_hidden);
+        add_balance(&total.balances[PAYMENT_CENTS], part->payment_cents, part->bounds_hidden);
+        add_balance(&total.balances[DELIVERED_ORDERS], part->delivered_orders, part->bounds_hidden);
+        add_balance(&total.balances[LAST_ORDERS], part->last_orders, part->bounds_hidden);
         total.has_every_type |= part->payment_cents != NULL;
         total.uncancelled += part->uncancelled;
     }
@@ -92,17 +102,17 @@ static bool has_unchecked_writes(const struct summary *summary,
 
 // As many as it takes of the run's average commit of that kind.
 static uint64_t estimate_commits(const struct summary *summary, size_t kind,
-                                 const Pb__Balance *balance)
+                                 const Pb__Balance *balance, uint64_t amount)
 {
     if ((kind != PAYMENT_CENTS && kind != DELIVERED_ORDERS) || balance->acknowledged == 0)
         return 0;
-    double share = fmin((double)balance->lost_at_least / (double)balance->acknowledged, 1);
+    double share = fmin((double)amount / (double)balance->acknowledged, 1);
     uint64_t commits =
         committed(summary, kind == PAYMENT_CENTS ? TRANSACTION_PAYMENT : TRANSACTION_DELIVERY);
     return (uint64_t)fmin(round(share * (double)commits), 0x1p63);
 }
 
-void tpcc_count_lost_commits(const struct summary *summary, struct lost_commits *lost)
+static uint64_t fewest_commits(size_t kind, uint64_t amount)
 {
     // Of Payments and Deliveries only sums are known, so each counts as the largest possible.
     static const uint64_t most_per_commit[BALANCE_KINDS] = {
@@ -111,20 +121,30 @@ void tpcc_count_lost_commits(const struct summary *summary, struct lost_commits 
         [DELIVERED_ORDERS] = TPCC_DISTRICTS,
         [LAST_ORDERS] = 1,
     };
+    return amount / most_per_commit[kind] + (amount % most_per_commit[kind] > 0);
+}
+
+void tpcc_count_lost_commits(const struct summary *summary, struct lost_commits *lost)
+{
     struct fleet_reconciliation total = add_up_agents(summary);
     uint64_t orders = total.balances[ORDERS].acknowledged;
     bool has_unchecked = has_unchecked_writes(summary, &total);
     lost->is_known = total.is_complete && orders == committed(summary, TRANSACTION_NEW_ORDER) &&
                      (orders > 0 || !has_unchecked);
     lost->count_is_lower_bound = has_unchecked;
+    lost->hidden = has_unchecked ? INFINITY : 0;
     for (size_t kind = 0; kind < BALANCE_KINDS; kind++) {
         const Pb__Balance *balance = &total.balances[kind];
-        uint64_t amount = balance->lost_at_least, most = most_per_commit[kind];
-        // An unknown commit that took effect, or another writer's, hides a lost one.
-        bool may_hide = balance->unknown || balance->unexplained || balance->rounding;
-        uint64_t fewest = amount / most + (amount % most > 0);
-        lost->count += fewest;
-        lost->estimate += MAX(fewest, estimate_commits(summary, kind, balance));
+        uint64_t amount = balance->lost_at_least, hidden = balance->hidden_at_most;
+        // Another writer's commits may hide any number of lost ones.
+        bool may_hide = hidden || balance->unexplained;
+        lost->count += fewest_commits(kind, amount);
+        lost->estimate +=
+            MAX(fewest_commits(kind, amount), estimate_commits(summary, kind, balance, amount));
+        lost->hidden += balance->unexplained
+                            ? INFINITY
+                            : (double)MAX(fewest_commits(kind, hidden),
+                                          estimate_commits(summary, kind, balance, hidden));
         lost->count_is_lower_bound |= may_hide || (amount > 0 && kind != ORDERS);
         // The mix is steady, so any one type tells the share; New-Orders tell it best.
         if (lost->share == 0 && amount > 0 && balance->acknowledged > 0 && kind != LAST_ORDERS) {
@@ -242,7 +262,8 @@ void tpcc_judge_reconciliation(struct verdict *verdict, const struct summary *su
                  "Either something else wrote to the tables in the run, or new_order has gaps, "
                  "which count as delivered; `orderstorm check` finds gaps (condition 3).");
     if (total.error)
-        finding_conclude(finding, FINDING_FAIL, "The database must answer when the run ends.",
+        finding_conclude(finding, FINDING_FAIL,
+                         "The database must show its commits when the run ends.",
                          "the commits could not be reconciled with the database: %s", total.error);
     uint64_t orders = committed(summary, TRANSACTION_NEW_ORDER);
     if (!total.is_complete)
@@ -286,6 +307,8 @@ void tpcc_describe_reconciliation(const struct summary *summary, struct text *cl
         text_add(clause, "for the whole run the database confirms %s", list.bytes);
     else
         text_add(clause, "there was no %s to confirm", has_unchecked ? "New-Order" : "write");
+    if (lost.hidden > 0 && !has_unchecked)
+        text_add(clause, "; unknown commits or rounding may hide a loss");
     if (has_unchecked)
         text_add(clause, "; the release that made this run did not check Payments or Deliveries");
     free(list.bytes);

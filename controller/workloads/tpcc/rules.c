@@ -79,15 +79,13 @@ static const struct figure_row efficiency_row = {"efficiency",
                                                  .value = efficiency_value,
                                                  .absence = "none: not paced as the standard says"};
 
-// The count is the fewest that explain the loss, so the estimate must keep a limit too.
 static struct figure_value lost_commits(const struct figure *figure, const struct span *span)
 {
     (void)figure;
     struct lost_commits lost = {0};
     if (span->summary)
         lost = lost_commits_of(span->summary, &tpcc_workload_rules);
-    return lost.is_known ? (struct figure_value){(double)lost.count, (double)lost.estimate}
-                         : UNKNOWN_VALUE;
+    return lost_commits_value(&lost);
 }
 
 static void explain_lost_commits(const struct figure *figure, const struct span *span, char *text,
@@ -96,8 +94,12 @@ static void explain_lost_commits(const struct figure *figure, const struct span 
     (void)figure;
     struct lost_commits lost = lost_commits_of(span->summary, &tpcc_workload_rules);
     bool has_estimate = lost.estimate > lost.count;
-    snprintf(text, bytes, "%s%s%s", lost_commits_count_text(&lost).text,
-             has_estimate ? ", about " : "", has_estimate ? text_count(lost.estimate).text : "");
+    bool has_most = lost.hidden > 0 && isfinite(lost.hidden);
+    snprintf(text, bytes, "%s%s%s%s%s", lost_commits_count_text(&lost).text,
+             has_estimate ? ", about " : "", has_estimate ? text_count(lost.estimate).text : "",
+             has_most ? ", perhaps " : "",
+             has_most ? text_count((uint64_t)fmin(lost_commits_value(&lost).most, 0x1p63)).text
+                      : "");
 }
 
 static const struct figure_row lost_commits_row = {"lost_commits",

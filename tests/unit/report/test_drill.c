@@ -143,7 +143,9 @@ TEST(a_rule_on_lost_commits_needs_them_reconciled)
 {
     assert_string_equal(outcome("lost_commits<=0"), "met: 0");
     books->orders->unknown = 1;
-    assert_string_equal(outcome("lost_commits<=0"), "met: none found");
+    assert_string_equal(outcome("lost_commits<=0"), "missed: unknown, perhaps 1");
+    books->bounds_hidden = true; // the agent has settled it
+    assert_string_equal(outcome("lost_commits<=0"), "met: 0");
     books->payment_cents->lost_at_least = 1;
     assert_string_equal(outcome("lost_commits<=0"), "missed: at least 1");
     books->payment_cents->lost_at_least = 50 * UINT64_C(100000); // fifty of the run's Payments
