@@ -1,9 +1,13 @@
 """The server's figures are right or unknown, whatever the role may do and the server keeps."""
 import json
+from contextlib import closing
 from pathlib import Path
 
+import psycopg2
 import pytest
 
+from harness.pooler import pooler
+from harness.postgres import SUPERUSER
 from harness.programs import orderstorm, read_result, seconds_recorded, start_run, wait_for_seconds
 
 INSERT = "\\sleep 10 ms\nINSERT INTO tally VALUES (1);\n"
@@ -61,6 +65,30 @@ def test_a_stall_is_no_outage_only_if_the_server_was_seen_to_stay(new_server, re
                                    "outage.max<1s", status=None).stdout)
     (rule,) = result["requirements"]
     assert result["stalls"] and rule["met"] == is_met, rule
+
+
+@pytest.mark.slow
+def test_a_restart_that_a_pooler_hides_does_not_meet_a_limit_on_outages(new_server):
+    cluster = new_server(revoked=["pg_current_wal_lsn", "pg_current_wal_insert_lsn"])
+    with pooler(cluster.admin, "transaction", 8, options="user=app",
+                settings=f"admin_users = {SUPERUSER}") as dsn:
+        run = start(dsn, INSERT, "--duration", "2m")
+        wait_for_seconds(3)
+        with closing(psycopg2.connect(dsn.replace("/pooled", "/pgbouncer"))) as console:
+            console.autocommit = True
+            console.cursor().execute("PAUSE")
+            cluster.restart()
+            wait_for_seconds(seconds_recorded() + 3)
+            console.cursor().execute("RESUME")
+        wait_for_seconds(seconds_recorded() + 5)
+        run.signal(2)
+        run.wait()
+    result = json.loads(orderstorm("report", "result", "--format", "json", "--require",
+                                   "outage.max<2s", status=None).stdout)
+    (rule,) = result["requirements"]
+    assert result["stalls"] and not result["outages"]
+    assert not rule["met"] and "the server may have changed" in rule["observed"]
+    assert "permission denied" in cluster.log.read_text() and result["server"]["wal_bytes"] > 0
 
 
 def test_segments_that_archive_timeout_cuts_short_are_not_wal(new_server):
