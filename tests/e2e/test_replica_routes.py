@@ -8,8 +8,8 @@ import pytest
 
 from harness.pooler import pooler
 from harness.postgres import Cluster, Database
-from harness.programs import (failed_rules, orderstorm, read_result, seconds_recorded, start_run,
-                              wait_for_seconds)
+from harness.programs import (failed_rules, orderstorm, read_result, seconds_recorded,
+                              start_orderstorm, start_run, wait_for_seconds)
 from harness.proxy import Balancer, Proxy
 from harness.standby import standby_of
 from harness.waiting import wait_until
@@ -139,6 +139,31 @@ def test_a_second_standby_in_the_run(pair, joins):
     assert (read_result("result")["replicas"][0]["lag_us"] is None) == joins
 
 
+@contextlib.contextmanager
+def standby_of_copy(primary, kind):
+    """Yields the copy and its standby. `kind` is how the copy stands to the primary."""
+    with Cluster(standby_of=primary.cluster) as copy:
+        if kind == "promoted":
+            assert copy.admin.value("SELECT pg_promote()")
+        else:
+            copy.stop()
+            (copy.data / "standby.signal").unlink()
+            copy.start()
+        with standby_of(Database(copy, primary.name)) as standby:
+            advance_wal(primary, 0 if kind == "ahead" else 4)
+            yield copy.admin, standby
+
+
+def advance_wal(database, segments):
+    for _ in range(segments):
+        database.sql("INSERT INTO notes VALUES (1); SELECT pg_switch_wal()")
+
+
+def refusal(primary, standby):
+    return " ".join(orderstorm("run", "--db", primary.dsn, "--replica", standby.dsn, *WRITE,
+                               *BRIEFLY, status=1).stderr.split())
+
+
 @pytest.mark.parametrize("kind, reason", [
     ("ahead", "WAL that --db never wrote"),
     pytest.param("promoted", "a later timeline", marks=pytest.mark.slow),
@@ -147,15 +172,25 @@ def test_a_second_standby_in_the_run(pair, joins):
 def test_a_standby_of_a_copy_is_refused(new_cluster, kind, reason):
     primary = new_cluster().admin
     primary.sql("CREATE TABLE notes (n int)")
-    copy = new_cluster(standby_of=primary.cluster)
-    if kind == "promoted":
-        assert copy.admin.value("SELECT pg_promote()")
-    else:
-        copy.stop()
-        (copy.data / "standby.signal").unlink()
-        copy.start()
-    with standby_of(Database(copy, primary.name)) as standby:
-        for _ in range(0 if kind == "ahead" else 4):
-            primary.sql("INSERT INTO notes VALUES (1); SELECT pg_switch_wal()")
-        assert reason in " ".join(orderstorm("run", "--db", primary.dsn, "--replica", standby.dsn,
-                                             *WRITE, *BRIEFLY, status=1).stderr.split())
+    with standby_of_copy(primary, kind) as (_, standby):
+        assert reason in refusal(primary, standby)
+
+
+@pytest.mark.slow
+def test_a_copy_that_is_behind_gives_itself_away_by_its_own_commits(pair):
+    """The primary has a standby of its own, so it does stream to one."""
+    primary = pair[0]
+    with standby_of_copy(primary, "behind") as (copy, standby):
+        run = start_run("--db", primary.dsn, "--replica", standby.dsn, *WRITE, "--connections", 1,
+                        "--rate", 100, "--duration", "3s", *LAG_RULE)
+        advance_wal(copy, 6)
+        run.wait(3)
+        (replica,) = read_result("result")["replicas"]
+        assert replica["lag_us"] is None and "follows another server" in replica["lag_problem"]
+
+        advance_wal(primary, 8)
+        start_orderstorm("run", "--db", copy.dsn, *WRITE, "--connections", 1, "--rate", 200,
+                         "--warmup", 0, "--duration", "2m", "--out", "busy")
+        rows = standby.value("SELECT count(*) FROM notes")
+        wait_until(lambda: standby.value("SELECT count(*) FROM notes") > rows, "the copy's commits")
+        assert "WAL that --db never wrote" in refusal(primary, standby)
