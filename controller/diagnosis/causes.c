@@ -286,31 +286,6 @@ struct cause cause_temporary_files(const struct evidence *evidence)
                           remedy, evidence_share(evidence, working)};
 }
 
-// A session without a wait event runs on a CPU or queues for one. The sessions cannot tell which.
-struct cause cause_cpu(const struct evidence *evidence)
-{
-    const double *sessions = evidence->sessions;
-    double on_cpu = sessions[WAIT_CPU];
-    // A session that has been woken shows its last wait, for a client or a lock, until it runs.
-    double at_work = evidence->all_sessions - sessions[WAIT_CLIENT] - sessions[WAIT_LOCK];
-    if (!evidence_stands_out(evidence, on_cpu) || on_cpu <= at_work / 2 ||
-        on_cpu < (evidence_waiting_connections(evidence) - sessions[WAIT_LOCK]) / 4)
-        return (struct cause){0};
-    // These say what the CPU was used for.
-    if (cause_sequential_scans(evidence).name || cause_old_snapshot(evidence).name ||
-        cause_temporary_files(evidence).name)
-        return (struct cause){0};
-    double share = evidence_share(evidence, on_cpu);
-    return (struct cause){
-        "cpu",
-        arena_format(evidence->arena,
-                     "%.0f%% of database time ran on a CPU or waited for one, in %.1f sessions on "
-                     "average",
-                     100 * share, on_cpu),
-        "If the server has no more cores than that, add cores or make the statements cheaper.",
-        share};
-}
-
 struct cause cause_connection_pool(const struct evidence *evidence, double explained)
 {
     const struct summary *summary = evidence->summary;

@@ -40,7 +40,10 @@ struct diagnosis diagnosis_of(const struct summary *summary, struct arena *arena
         explained += cause.share;
         rank(&diagnosis, cause);
     }
-    rank(&diagnosis, cause_connection_pool(&evidence, fmin(explained, 1)));
+    // The others may have counted the same waits, by what they were for.
+    struct cause disk = cause_disk(&evidence);
+    rank(&diagnosis, disk);
+    rank(&diagnosis, cause_connection_pool(&evidence, fmin(fmax(explained, disk.share), 1)));
     return diagnosis;
 }
 

@@ -51,5 +51,6 @@ struct cause cause_cache(const struct evidence *evidence);
 struct cause cause_sequential_scans(const struct evidence *evidence);
 struct cause cause_temporary_files(const struct evidence *evidence);
 struct cause cause_cpu(const struct evidence *evidence);
+struct cause cause_disk(const struct evidence *evidence);
 // `explained` is the share of database time that the others account for. Its own is of the latency.
 struct cause cause_connection_pool(const struct evidence *evidence, double explained);

@@ -2,5 +2,6 @@ controller_sources += files(
   'causes.c',
   'diagnosis.c',
   'evidence.c',
+  'host_causes.c',
   'moments.c',
 )

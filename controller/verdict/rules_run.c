@@ -171,6 +171,8 @@ static void judge_sample(struct verdict *verdict, const struct summary *summary)
     uint64_t completed = summary_completed(summary);
     finding_observe(finding, "%s transactions measured", text_count(completed).text);
     const Pb__Outcomes *outcomes = &summary->all->measured.outcomes;
+    if (summary->all->abandoned > 0 && !completed)
+        text_copy(remedy, sizeof remedy, "The work outlasted the drain: raise --drain-limit.");
     if (outcomes->skipped + outcomes->failed > 0 && !completed)
         text_copy(remedy, sizeof remedy,
                   outcomes->failed > 0 ? "Remove the cause of the errors listed."

@@ -208,7 +208,8 @@ def test_temporary_files(server):
 
 def test_a_server_short_of_cpu_is_not_a_small_pool(server):
     script = "SELECT count(*) FROM (SELECT generate_series(1, 300000)) AS numbers;\n"
-    assert "on a CPU" in detail_of("cpu", server, script, "-R", 20000, "--drain-limit", "5s")
+    assert "on a CPU" in detail_of("cpu", server, script, "-R", 20000, "--drain-limit", "5s",
+                                   "-c", max(8, 2 * os.cpu_count()))
     result = read_result(max(Path().glob("result-*"), key=os.path.getmtime))
     assert list(causes(result)) == ["cpu"]
     assert "--connections" not in finding(result, "kept_up")["remedy"]

@@ -27,6 +27,7 @@ struct plan {
     uint64_t requested, timed, wal_bytes, blocks_read, blocks_hit, temporary_bytes;
     uint64_t scans, rows_scanned, dead_rows;
     int64_t snapshot_age_ns; // -1 for one that is kept from before the run
+    uint32_t host_cores, busy_percent, iowait_percent; // of a watched host
     bool format_1, simulated, unanswered;
     uint32_t seconds;
     Pb__Window *window;
@@ -144,6 +145,8 @@ static Pb__Header *header_of(const struct plan *plan)
     Pb__ServerInfo *server = NEW(server_info);
     header->servers = list_of(server);
     header->n_servers = !plan->simulated;
+    header->watched_hosts = list_of("db1");
+    header->n_watched_hosts = plan->host_cores > 0;
     server->tuning = list_of(NULL);
     for (size_t i = 0; !plan->format_1 && i < ARRAY_LENGTH(tuning); i++) {
         Pb__Setting *setting = server->tuning[server->n_tuning++] = NEW(setting);
@@ -151,6 +154,24 @@ static Pb__Header *header_of(const struct plan *plan)
         setting->value = tuning[i][1];
     }
     return header;
+}
+
+// At the end of that second.
+static Pb__Record *host_sample_of(const struct plan *plan, uint32_t second)
+{
+    Pb__Record *record = NEW(record);
+    record->kind_case = PB__RECORD__KIND_HOST_SAMPLE;
+    Pb__HostSample *sample = record->host_sample = NEW(host_sample);
+    uint64_t seconds = second + 1;
+    sample->at_ns = (int64_t)seconds * NS_PER_S;
+    sample->cores = plan->host_cores;
+    sample->busy_ticks = seconds * plan->busy_percent;
+    sample->iowait_ticks = seconds * plan->iowait_percent;
+    sample->idle_ticks = seconds * (100 - plan->busy_percent - plan->iowait_percent);
+    sample->disks = 1;
+    sample->disk_read_bytes = seconds * MIB;
+    sample->disk_write_bytes = seconds * 2 * MIB;
+    return record;
 }
 
 static struct summary *summary_of(struct plan plan)
@@ -165,6 +186,8 @@ static struct summary *summary_of(struct plan plan)
         planted += is_planted(&plan, second);
         if (!plan.simulated)
             add_invented(summary, sample_of(&plan, second, planted));
+        if (plan.host_cores > 0)
+            add_invented(summary, host_sample_of(&plan, second));
         uint64_t count = plan.stalls && is_planted(&plan, second) ? 0 : plan.tps;
         struct tally *tally = second < WARMUP_S ? interval->unmeasured : interval->measured;
         invent_commits(tally, count, plan.database_us);
@@ -350,6 +373,24 @@ TEST(the_pool_is_blamed_only_for_a_queue_that_nothing_else_explains)
     ASSERT_CAUSES("", .queue_us = 72000, .stalls = true, .from_s = 4, .to_s = 8);
 }
 
+TEST(a_watched_host_confirms_or_refutes_the_hardware)
+{
+    assert_non_null(strstr(FIRST(.cpu_sessions = 8, .host_cores = 4, .busy_percent = 97).detail,
+                           "db1 was 97% busy on 4 cores"));
+    ASSERT_CAUSES("", .cpu_sessions = 8, .host_cores = 64, .busy_percent = 13);
+    assert_non_null(strstr(FIRST(.cpu_sessions = 8, .host_cores = 64, .busy_percent = 3).remedy,
+                           "as in a container"));
+    ASSERT_CAUSES("", .waits = {{"Timeout", "PgSleep", 8}}, .host_cores = 4, .busy_percent = 50,
+                  .iowait_percent = 50);
+
+    ASSERT_CAUSES("wal_flush", .waits = {{"IO", "WalSync", 8}}, .host_cores = 4,
+                  .iowait_percent = 1);
+    assert_string_equal(
+        FIRST(.waits = {{"IO", "DataFileWrite", 8}}, .host_cores = 4, .iowait_percent = 60).detail,
+        "100% of database time waited for files, and db1 spent 60% of its CPU time waiting for its "
+        "disks, at 3.00 MiB a second");
+}
+
 TEST(the_cpu_is_named_when_the_run_spends_its_time_there)
 {
     assert_string_equal(
@@ -454,6 +495,7 @@ int main(void)
         cmocka_unit_test(a_cold_cache_is_told_from_a_small_one),
         cmocka_unit_test(only_scans_of_large_tables_count),
         cmocka_unit_test(the_pool_is_blamed_only_for_a_queue_that_nothing_else_explains),
+        cmocka_unit_test(a_watched_host_confirms_or_refutes_the_hardware),
         cmocka_unit_test(the_cpu_is_named_when_the_run_spends_its_time_there),
         cmocka_unit_test(temporary_files_are_named_by_their_waits_or_their_amount),
         cmocka_unit_test(other_clients_work_is_no_cause),
