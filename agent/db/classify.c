@@ -183,7 +183,7 @@ static char *in_full(const PGresult *result, const char *own_remedy)
 // The caller frees the text.
 static char *without_values(const PGresult *result, const char *own_remedy, const char *user_sql)
 {
-    if (storable_is_whole(result))
+    if (storable_is_whole(result, user_sql))
         return in_full(result, own_remedy);
     if (storable_is_nothing(result))
         return text_format("a function raised an error");

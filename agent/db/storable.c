@@ -32,15 +32,20 @@ bool storable_is_nothing(const PGresult *result)
            strstr(field(result, PG_DIAG_CONTEXT), " RAISE");
 }
 
-// The classes are those of connections, transactions, prepared statements, logins, dependencies,
-// databases, conflicts, resources, locks, operators and the operating system. Without a code, the
-// error is libpq's own.
-bool storable_is_whole(const PGresult *result)
+// The classes are those of transactions, prepared statements, conflicts, resources, operators and
+// locks; and then of connections, logins, dependencies, databases, objects' states and the
+// operating system. A user's statement can meet the latter with a value, as in pg_read_file(name).
+// An error without a code is libpq's own, and one without a source file is a pooler's.
+bool storable_is_whole(const PGresult *result, const char *user_sql)
 {
     const char *sqlstate = field(result, PG_DIAG_SQLSTATE);
-    return !storable_is_nothing(result) &&
-           (!*sqlstate || STARTS_WITH_ANY(sqlstate, "08", "25", "26", "28", "2B", "3D", "40",
-                                          "42P05", "53", "55", "57", "58"));
+    if (storable_is_nothing(result))
+        return false;
+    if (!*sqlstate || STARTS_WITH_ANY(sqlstate, "25", "26", "40", "42P05", "53", "57", "55P03"))
+        return true;
+    bool is_of_user = user_sql && *field(result, PG_DIAG_SOURCE_FILE) &&
+                      STARTS_WITH_ANY(field(result, PG_DIAG_SEVERITY_NONLOCALIZED), "ERROR");
+    return !is_of_user && STARTS_WITH_ANY(sqlstate, "08", "28", "2B", "3D", "55", "58");
 }
 
 static bool is_in_word(char byte)
@@ -83,6 +88,16 @@ static bool has_fixed_names(const PGresult *result, const char *user_sql)
            !strstr(context, "EXECUTE") && !strstr(context, "OPEN");
 }
 
+// The name of a function, and each part of a qualified name, stands without quotes.
+static bool is_unknown_bare_name(const PGresult *result, const char *word, const char *user_sql)
+{
+    size_t length = 0;
+    while (is_in_word(word[length]))
+        length++;
+    bool is_name = word[length] == '(' || (word[length] == '.' && is_in_word(word[length + 1]));
+    return length > 0 && is_name && !is_known_name(result, word, length, user_sql);
+}
+
 // The server puts a value in quotes or after a colon, unless it is a number. Translations have
 // quotes of their own, which lie outside ASCII. A value may hold quotes, so nothing after it is
 // kept.
@@ -100,7 +115,8 @@ size_t storable_length(const PGresult *result, const char *words, const char *us
         if (closing && is_known_name(result, at + 1, (size_t)(closing - at - 1), user_sql))
             at = closing;
         else if (*at == '"' || (*at == ':' && !is_about_names) ||
-                 (starts_word && strchr("'-0123456789", *at)))
+                 (starts_word &&
+                  (strchr("'-0123456789", *at) || is_unknown_bare_name(result, at, user_sql))))
             break;
     }
     return (size_t)(at - words);

@@ -174,7 +174,12 @@ def test_no_value_from_an_error_is_stored(empty_database):
     faults = ["INSERT INTO people SELECT * FROM people;", "SELECT mail::int FROM people;",
               "SELECT refuse('P0001');", "SELECT refuse('55000');", "\\set x :mail + 1",
               "SELECT mail::regclass FROM people;", "SELECT make_date(1, pin, 1) FROM people;",
-              "SELECT lo_get(pin) FROM people;", "\\set x random(:pin, 1)", "SELECT :pin:mail;"]
+              "SELECT lo_get(pin) FROM people;", "\\set x random(:pin, 1)", "SELECT :pin:mail;",
+              "SELECT pg_read_file(mail) FROM people;",
+              "SELECT pg_database_size(mail) FROM people;",
+              "SELECT 'ali' || 'ce.a.b.c.d' AS e \\gset\nSELECT :e;",
+              "SELECT 'ali' || 'ce(1)' AS e \\gset\nSELECT 1 WHERE 1 = :e;",
+              "SELECT (replace(mail, '@', '.a.b.'))::regclass FROM people;"]
     branches = "".join(f"\\elif :n = {n}\n{fault}\n" for n, fault in enumerate(faults, 1))
     script = f"\\set n :n + 1\nSELECT * FROM people \\gset\n\\if false\n{branches}\\endif\n"
 
