@@ -165,10 +165,16 @@ static size_t quoted_length(const char *text)
 
 char *text_hide_passwords(char *text)
 {
+    enum {
+        LONGEST_PORT_BYTES = 20
+    }; // with what a sentence may put after it
     for (char *at = text; (at = strstr(at, "://"));) {
         at += strlen("://");
         size_t length = strcspn(at, " \t\n");
         char *colon = memchr(at, ':', length), *end = memrchr(at, '@', length);
+        // A long token may have been cut off before its @. No port is that long.
+        if (colon && !end && *at != '[' && strcspn(colon, " \t\n/?,") > LONGEST_PORT_BYTES)
+            end = at + length;
         if (colon && end && colon < end)
             at = hide(colon + 1, (size_t)(end - colon - 1));
     }

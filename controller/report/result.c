@@ -1,5 +1,6 @@
 #include "controller/report/result.h"
 
+#include "common/base/message.h"
 #include "common/base/text.h"
 #include "controller/journal/folder.h"
 #include "controller/journal/journal.h"
@@ -39,10 +40,36 @@ const char *result_path(const struct result *result)
     return result->folder.path;
 }
 
+static void hide_in_values(Pb__Setting **settings, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        text_hide_passwords(settings[i]->value);
+}
+
+// A connection string may stand in any of the user's free texts, as in --tag db="$DB".
+static void hide_passwords(Pb__Header *header)
+{
+    const Pb__ScriptSettings *script = header->workload->script;
+    text_hide_passwords(header->command);
+    text_hide_passwords(header->label);
+    hide_in_values(header->tags, header->n_tags);
+    hide_in_values(header->settings, header->n_settings);
+    if (script)
+        hide_in_values(script->defines, script->n_defines);
+}
+
 bool result_append(struct result *result, const Pb__Record *record, struct error *error)
 {
-    return summary_add(result->summary, record, error) &&
-           journal_append(result->journal, record, error);
+    Pb__Record *copy =
+        record->kind_case == PB__RECORD__KIND_HEADER ? message_clone(&record->base) : NULL;
+    if (copy) {
+        hide_passwords(copy->header);
+        record = copy;
+    }
+    bool ok = summary_add(result->summary, record, error) &&
+              journal_append(result->journal, record, error);
+    message_free(copy);
+    return ok;
 }
 
 struct derived_file {

@@ -101,8 +101,11 @@ bool narration_write_settings(const Pb__Header *header, const char *folder, stru
              header->version);
     text_add(&text, "#   orderstorm run --config settings.ini%s\n",
              header->workload->simulated ? "" : " --db \"$DB\"");
-    for (size_t i = 0; i < header->n_settings; i++)
-        options_file_add_line(&text, header->settings[i]->name, header->settings[i]->value);
+    for (size_t i = 0; i < header->n_settings; i++) {
+        char *value = text_hide_passwords(text_format("%s", header->settings[i]->value));
+        options_file_add_line(&text, header->settings[i]->name, value);
+        free(value);
+    }
 
     char *path = text_format("%s/settings.ini", folder);
     FILE *file = fopen(path, "wxe");

@@ -97,10 +97,22 @@ def test_a_bad_command_is_an_error_at_the_start(server, command, cause):
 
 @pytest.mark.parametrize("secret", ["postgres://me:hunter2@db/shop", "postgresql://me:hun@ter2@db",
                                     "host=db password=hunter2", "password = 'a hunter2'",
-                                    "postgres://db/shop?password=hunter2&user=me"])
+                                    "postgres://db/shop?password=hunter2&user=me",
+                                    pytest.param(f"postgres://me:{'hunter2' * 200}@db", id="long")])
 def test_a_connection_string_in_the_wrong_place_is_not_repeated(secret):
     for words in (("study",), ("pgbench", "-f"), ("run", "--config"), ("run", "--script"),
                   ("run", "--hosts"), ("run", "--duration"), ("run", "--require"), ("report",),
                   ("trend",), ("compare", "a"), ("run", "--format", "junit", "--hosts-file")):
         finished = orderstorm(*words, secret, status=(1, 2))
         assert "ter2" not in finished.stdout + finished.stderr, words
+
+
+def test_a_connection_string_in_a_free_text_is_not_stored():
+    secret = "postgres://me:hunter2@db/shop"
+    Path("s.sql").write_text("SELECT 1;")
+    finished = orderstorm("run", "--simulate", "1ms", "--script", "s.sql", "--duration", "1s",
+                          "--label", secret, "--tag", f"db={secret}", "--define", f"db={secret}",
+                          "--out", "result", status=(0, 3))
+    assert "me:***@db" in finished.stdout and "ter2" not in finished.stdout
+    files = [path for path in Path("result").rglob("*") if path.is_file()]
+    assert len(files) > 4 and not [path for path in files if b"ter2" in path.read_bytes()]
