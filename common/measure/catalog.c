@@ -2,8 +2,11 @@
 
 #include "common/base/bounds.h"
 #include "common/base/clock.h"
+#include "common/base/text.h"
 #include "common/measure/rate.h"
 
+#include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 static bool check_count(const Pb__Workload *workload, struct error *error)
@@ -107,4 +110,16 @@ bool catalog_is_for_replicas(const Pb__Workload *workload, size_t type)
 bool catalog_uses_replicas(const Pb__Workload *workload)
 {
     return workload->n_for_replicas > 0;
+}
+
+bool catalog_scripts_mention(const Pb__Workload *workload, const char *letters)
+{
+    bool is_found = false;
+    for (size_t i = 0; !is_found && workload->script && i < workload->script->n_scripts; i++) {
+        ProtobufCBinaryData bytes = workload->script->scripts[i]->text;
+        char *text = text_format("%.*s", (int)bytes.len, bytes.len ? (char *)bytes.data : "");
+        is_found = strcasestr(text, letters) != NULL;
+        free(text);
+    }
+    return is_found;
 }

@@ -40,3 +40,6 @@ bool catalog_uses_replicas(const Pb__Workload *workload);
 
 // Whether a commit of this type shows that the database serves a workload.
 bool catalog_shows_service(const Pb__Catalog *catalog, bool is_read_only, size_t type);
+
+// Whether the text of any of the run's scripts has these letters, in either case.
+bool catalog_scripts_mention(const Pb__Workload *workload, const char *letters);

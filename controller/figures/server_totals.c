@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
+#include "common/measure/catalog.h"
 #include "controller/figures/server_events.h"
 #include "controller/figures/session_counts.h"
 #include "controller/figures/summary.h"
@@ -255,13 +256,25 @@ bool server_totals_include(const struct summary *summary, size_t endpoint)
            (totals->endpoint_count == 1 || totals->endpoints[endpoint].readings.identity);
 }
 
+// From PostgreSQL 15 on, a session that touches no table publishes no transactions.
+static bool touches_no_table(const Pb__Workload *workload)
+{
+    for (size_t type = 0; type < workload->catalog->n_types; type++)
+        if (workload->catalog->types[type]->writes)
+            return false;
+    return workload->script && !workload->script->reconnect &&
+           !catalog_scripts_mention(workload, "from");
+}
+
 // Each of the run's transactions is at least one of a server's. Servers that counted fewer did not
 // see the whole run, whatever the reason. False where that cannot be told.
 static bool counted_too_few_transactions(const struct summary *summary)
 {
     const struct server_totals *totals = summary->server_totals;
+    const Pb__ScriptSettings *script = summary->workload->script;
     double counted_share = 0, on_replicas = 0, completed = (double)summary_completed(summary);
-    if (totals->endpoint_count == 0 || totals->mixes_databases || completed == 0)
+    if (totals->endpoint_count == 0 || totals->mixes_databases || completed == 0 ||
+        touches_no_table(summary->workload))
         return false;
     for (size_t i = 0; i < totals->endpoint_count; i++) {
         const struct counter_total *total = &totals->endpoints[i].counters[SERVER_TRANSACTIONS];
@@ -270,7 +283,9 @@ static bool counted_too_few_transactions(const struct summary *summary)
         double published = total->completed - (1 + total->gaps) * UNPUBLISHED_S * total->peak_tps;
         if (published < 1)
             return false;
-        counted_share += total->amount / published;
+        // A login is a transaction of its own.
+        bool logs_in = script && script->reconnect && !summary->header->servers[i]->behind_pooler;
+        counted_share += total->amount / published / (logs_in ? 2 : 1);
     }
     for (size_t i = 0; i < summary->header->n_replicas; i++)
         on_replicas += (double)outcomes_completed(&summary_replica_tally(summary, i)->outcomes);
@@ -286,7 +301,7 @@ bool server_totals_miss_work(const struct summary *summary, bool by_database)
                                          : !server_totals_include(summary, i))
             return true;
     // The connections are the better witness. A script can make several transactions for each of
-    // its own, and from PostgreSQL 15 on, a session that touches no table publishes none.
+    // its own.
     enum connections_held held = session_counts_judge(&totals->session_counts, summary);
     return (by_database && totals->mixes_databases) || held == HELD_TOO_FEW ||
            (held == HELD_UNKNOWN && counted_too_few_transactions(summary));

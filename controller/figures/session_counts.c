@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/message.h"
+#include "common/measure/catalog.h"
 #include "controller/figures/summary.h"
 
 #include <sys/param.h>
@@ -47,6 +48,10 @@ enum connections_held session_counts_judge(const struct session_counts *counts,
     const Pb__Header *header = summary->header;
     int64_t outage_ns = outages_first_start_ns(&summary->outages, header->n_servers);
     int64_t closing_ns = MIN(first_closing_ns(summary), outage_ns);
+    // A script may rename its session, and a watcher knows only those of its own role and database.
+    bool are_known = !catalog_scripts_mention(summary->workload, "application_name");
+    for (size_t i = 0; i < header->n_servers; i++)
+        are_known &= counts->endpoints[i].own_sessions > 1 && !repeats_earlier(counts, i);
     double most = 0, least = 0;
     for (size_t i = 0; i < header->n_servers; i++) {
         const struct session_count *count = &counts->endpoints[i];
@@ -55,8 +60,8 @@ enum connections_held session_counts_judge(const struct session_counts *counts,
             return HELD_UNKNOWN;
         if (repeats_earlier(counts, i))
             continue;
-        // One is the watcher's. A script may rename its session, so any of the others may be ours.
-        most += count->sessions - 1;
+        // One is the watcher's. Unless ours are known, any of the others may be ours.
+        most += (are_known ? count->own_sessions : count->sessions) - 1;
         least += (double)count->own_sessions - 1;
     }
     if (header->n_servers > 0 && most / header->connections < SERVER_AMPLE_COVERAGE)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.pooler import pooler
 from harness.programs import (orderstorm, read_intervals, read_result, start_orderstorm,
                               start_run, wait_for_seconds, wait_soundly)
 from harness.proxy import Balancer, Proxy
@@ -56,13 +57,24 @@ def test_a_load_balancer_is_noticed_in_the_report_and_in_a_comparison(new_server
 
 
 @pytest.mark.slow
-def test_a_load_balancer_is_noticed_though_others_make_up_the_connections(new_server):
+@pytest.mark.parametrize("settings", [{}, {"more": "SELECT count(*) FROM tally;\n" * 2},
+                                      {"options": ["--reconnect"]}])
+def test_a_load_balancer_is_noticed_though_others_make_up_the_connections(new_server, settings):
     a, b = new_server("a"), new_server("b")
     with Balancer(a, b) as balancer, ExitStack() as others:
         for cluster in [a, b] * 4:
             others.enter_context(closing(cluster.admin.connect()))
-        said, server = run_adding(balancer.dsn_for(a.admin), seconds=4)
+        said, server = run_adding(balancer.dsn_for(a.admin), seconds=6, **settings)
     assert "do not account for" in said and server["wal_bytes"] is None
+
+
+@pytest.mark.slow
+def test_a_script_without_tables_keeps_the_totals_behind_a_pooler(new_server):
+    Path("sleep.sql").write_text("SELECT pg_sleep(0.01);")
+    with pooler(new_server("a").admin, "transaction", 12) as dsn:
+        wait_soundly(start_run("--db", dsn, "--script", "sleep.sql", "--connections", 8,
+                               "--duration", "7s"), "result")
+    assert read_result("result")["server"]["wal_bytes"] is not None
 
 
 @pytest.mark.slow
@@ -162,10 +174,12 @@ def test_describing_another_server_adds_no_statements(new_server):
     with Balancer(a, b) as balancer, ExitStack() as others:
         for cluster in [a, b] * 4:  # they make up the number, so statements[] stays
             others.enter_context(closing(cluster.admin.connect()))
-        _, server = run_adding(balancer.dsn_for(a.admin),
-                               more="INSERT INTO tally VALUES (1);\n" * 3)  # and so do these
+        # The script might rename its sessions, and its statements make up the transactions.
+        more = "INSERT INTO tally VALUES (length('application_name'));\n" * 3
+        _, server = run_adding(balancer.dsn_for(a.admin), more=more)
     assert read_result("result")["moves"]
-    assert [statement["text"] for statement in server["statements"]] == ["INSERT tally"]
+    assert all(statement["text"].startswith("INSERT tally") for statement in server["statements"])
+    assert len(server["statements"]) == 2
 
 
 def test_a_reset_of_one_databases_statements_voids_them(new_server):
