@@ -18,8 +18,9 @@ enum {
     // Generous limits on what one busy session does in a second.
     MOST_ROWS_SCANNED_PER_S = 50000000,
     MOST_TEMPORARY_BYTES_PER_S = 500 << 20,
-    // A session that spills less than this a second spends its time on something else.
-    LEAST_TEMPORARY_BYTES_PER_S = 1 << 20,
+    // A session that does less than this in a second spends its time on something else.
+    LEAST_ROWS_SCANNED_PER_S = 100000,
+    LEAST_TEMPORARY_BYTES_PER_S = 4 << 20,
 };
 
 // Of database time, for reads into a cache that is too small.
@@ -224,6 +225,7 @@ struct cause cause_sequential_scans(const struct evidence *evidence)
     double working = evidence_busy_sessions(evidence);
     double own_per_s = evidence_own_per_s(evidence, worst_per_s, MOST_ROWS_SCANNED_PER_S);
     if (!worst || tps == 0 || own_per_s < LEAST_SCANNED_PER_TRANSACTION * tps ||
+        own_per_s < LEAST_ROWS_SCANNED_PER_S * evidence->sessions[WAIT_CPU] ||
         own_per_s < all_per_s / 4 || !evidence_stands_out(evidence, working))
         return (struct cause){0};
     return (struct cause){
@@ -286,6 +288,13 @@ struct cause cause_temporary_files(const struct evidence *evidence)
                           remedy, evidence_share(evidence, working)};
 }
 
+// A lock can be named from too few snapshots to give it a share of the queue.
+static bool is_blocked_unmeasured(const struct evidence *evidence)
+{
+    struct cause blocker = cause_lock_blocker(evidence);
+    return blocker.name && blocker.share == 0;
+}
+
 struct cause cause_connection_pool(const struct evidence *evidence, double explained)
 {
     const struct summary *summary = evidence->summary;
@@ -296,7 +305,7 @@ struct cause cause_connection_pool(const struct evidence *evidence, double expla
     if (!(share >= 0.5) || waits_us->spread.count == 0 ||
         histogram_percentile(waits_us, 50) < 10000 || offered_queue_is_inherited(summary) ||
         outages_interrupt(&summary->outages, summary->from_ns, summary->to_ns) ||
-        cause_cpu(evidence).name)
+        cause_cpu(evidence).name || is_blocked_unmeasured(evidence))
         return (struct cause){0};
     uint32_t connections = summary->header->connections;
     return (struct cause){

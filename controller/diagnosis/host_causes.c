@@ -48,8 +48,7 @@ struct cause cause_cpu(const struct evidence *evidence)
         !(is_saturated || are_sessions_mostly_on_cpu(evidence)))
         return (struct cause){0};
     // These say what the CPU was used for.
-    if (cause_sequential_scans(evidence).name || cause_old_snapshot(evidence).name ||
-        cause_temporary_files(evidence).name)
+    if (cause_sequential_scans(evidence).name || cause_temporary_files(evidence).name)
         return (struct cause){0};
     double share = evidence_share(evidence, on_cpu);
     const char *detail = arena_format(
