@@ -237,6 +237,7 @@ static const struct option_refusal refusals[] = {
     {"partitions", 0, MAKE_TABLES},
     {"tablespace", 0, MAKE_TABLES},
     {"unlogged-tables", 0, MAKE_TABLES},
+    {"connections", 0, "each client has one connection, so use --client"},
     {"log", 'l', READ_LOGS},
     {"log-prefix", 0, READ_LOGS "; name it with --out"},
     {"aggregate-interval", 0, READ_LOGS},

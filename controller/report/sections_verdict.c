@@ -24,6 +24,11 @@ static bool has_standard(const struct report *report)
     return report->workload->standing_deviations != NULL;
 }
 
+static bool warns_of_headline(const struct finding *finding)
+{
+    return finding->qualifies_headline && finding->status == FINDING_WARN;
+}
+
 static void add_soundness(struct report *report)
 {
     const struct verdict *verdict = &report->verdict;
@@ -54,7 +59,8 @@ static void add_soundness(struct report *report)
     for (enum finding_status status = FINDING_FAIL; status >= FINDING_WARN; status--) {
         for (size_t i = 0; i < verdict->finding_count; i++) {
             const struct finding *finding = &verdict->findings[i];
-            if (finding->kind != FINDING_SOUND || finding->status != status)
+            if (finding->kind != FINDING_SOUND || finding->status != status ||
+                warns_of_headline(finding))
                 continue;
             // A page has the limits in its table of findings.
             if (status == FINDING_FAIL && document->shown_in == IN_SUMMARY)
@@ -337,6 +343,12 @@ void sections_head(struct report *report)
     document->shown_in = IN_BOTH;
     for (size_t i = 0; i < summary->header->n_warnings; i++)
         document_banner(document, TONE_CAUTION, "Warning:", "%s.", summary->header->warnings[i]);
+    for (size_t i = 0; i < report->verdict.finding_count; i++) {
+        const struct finding *finding = &report->verdict.findings[i];
+        if (warns_of_headline(finding))
+            document_banner(document, TONE_CAUTION, "Warning:", "%s. %s", finding->detail,
+                            finding->remedy);
+    }
 }
 
 // The findings of one kind whose status lies from `best` to `worst`; no table if there are none.

@@ -22,7 +22,8 @@ struct finding {
     const char *rule; // "client_load"
     enum finding_kind kind;
     enum finding_status status;
-    char detail[512]; // one clause without a full stop; as a deviation it stands alone
+    bool qualifies_headline; // its warning stands with the run's own, at the top of a report
+    char detail[512];        // one clause without a full stop; as a deviation it stands alone
     char observed[256];
     char limit[160];
     char remedy[128]; // a sentence; empty unless the status is warn or fail

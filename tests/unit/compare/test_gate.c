@@ -94,7 +94,7 @@ TEST(a_lower_bound_decides_only_what_any_higher_value_would)
 {
     assert_string_equal(judged_latency(100, 0, 50, 0), "better");
     assert_string_equal(judged_latency(100, 0, 50, 0.5), "better");
-    assert_string_equal(judged_latency(100, 0, 50, 1.5), "no clear difference");
+    assert_string_equal(judged_latency(100, 0, 50, 1.5), "too noisy to tell");
     assert_string_equal(judged_latency(100, 0, 50, INFINITY), "not judged");
     assert_string_equal(judged_latency(100, 0, 100, INFINITY), "not judged");
     assert_string_equal(judged_latency(100, 0, 200, INFINITY), "worse");
