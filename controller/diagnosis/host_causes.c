@@ -55,6 +55,8 @@ struct cause cause_cpu(const struct evidence *evidence)
         evidence->arena,
         "%.0f%% of database time ran on a CPU or waited for one, in %.1f sessions on average",
         100 * share, on_cpu);
+    // Nothing shows how much of that time went to dead rows, so both causes are named.
+    share -= cause_old_snapshot(evidence).share;
     if (!host.name)
         return (struct cause){"cpu", detail,
                               "If the server has no more cores than that, add cores or make the "

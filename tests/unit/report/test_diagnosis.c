@@ -334,6 +334,7 @@ TEST(an_old_snapshot_matters_only_with_dead_rows)
     assert_string_equal(FIRST(.cpu_sessions = 8, .snapshot_age_ns = -1, .dead_rows = 5000).detail,
                         "session 4711 (ps?ql) kept a snapshot for 10.0 s from 0:02, while public.t "
                         "grew to 60,000 dead rows beside 50,000 live ones");
+    ASSERT_CAUSES("old_snapshot cpu", .cpu_sessions = 8, .snapshot_age_ns = -1, .dead_rows = 5000);
     ASSERT_CAUSES("cpu", .cpu_sessions = 8, .snapshot_age_ns = -1, .dead_rows = 500);
     ASSERT_CAUSES("cpu", .cpu_sessions = 8, .dead_rows = 5000);
     ASSERT_CAUSES("cpu", .cpu_sessions = 8, .snapshot_age_ns = 300 * NS_PER_MS, .dead_rows = 5000);
@@ -407,9 +408,9 @@ TEST(temporary_files_are_named_by_their_waits_or_their_amount)
 {
     assert_string_equal(FIRST(.waits = {{"IO", "BufFileWrite", 4}}).detail,
                         "100% of database time waited for temporary files");
-    assert_string_equal(FIRST(.cpu_sessions = 8, .temporary_bytes = 20 * MIB).detail,
-                        "200 MiB was written to temporary files, with work_mem = 4MB");
-    ASSERT_CAUSES("cpu", .cpu_sessions = 8, .temporary_bytes = MIB);
+    assert_string_equal(FIRST(.cpu_sessions = 8, .temporary_bytes = 80 * MIB).detail,
+                        "800 MiB was written to temporary files, with work_mem = 4MB");
+    ASSERT_CAUSES("cpu", .cpu_sessions = 8, .temporary_bytes = 20 * MIB);
 }
 
 #define BUSY_DATABASE                                                              \
