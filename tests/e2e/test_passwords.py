@@ -112,7 +112,7 @@ def test_a_connection_string_in_a_free_text_is_not_stored():
     Path("s.sql").write_text("SELECT 1;")
     finished = orderstorm("run", "--simulate", "1ms", "--script", "s.sql", "--duration", "1s",
                           "--label", secret, "--tag", f"db={secret}", "--define", f"db={secret}",
-                          "--out", "result", status=(0, 3))
+                          "--warmup", 0, "--out", "result", status=(0, 3))
     assert "me:***@db" in finished.stdout and "ter2" not in finished.stdout
     files = [path for path in Path("result").rglob("*") if path.is_file()]
     assert len(files) > 4 and not [path for path in files if b"ter2" in path.read_bytes()]
