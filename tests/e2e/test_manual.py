@@ -92,6 +92,9 @@ class Rehearsal:
             words += ["--start", 20, "--rate", 40, "--precision", "100%"]
         if command == "run" and not {"--wait-scale", "--require", "--rate"} & set(words):
             words += ["--wait-scale", 0.01]
+        if (command in ("run", "search") and is_tpcc
+                and not {"--wait-scale", "--rate", "--seed"} & set(words)):
+            words += ["--seed", 1]  # with others, a paced warehouse may do nothing in 2 s
         return words
 
     def perform(self, program, command, *words):

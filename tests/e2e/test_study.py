@@ -17,7 +17,8 @@ def study(text, *options, status=None, encoding="utf-8"):
     """Without a status, its runs must be sound."""
     Path("tune.ini").write_text(text, encoding=encoding)
     if status is None:
-        return wait_soundly(start_orderstorm("study", "tune.ini", *options), f"{FOLDER}/*/*")
+        # Runs that were set aside have longer names, and are no part of the study.
+        return wait_soundly(start_orderstorm("study", "tune.ini", *options), f"{FOLDER}/*/run-?")
     return orderstorm("study", "tune.ini", *options, status=status)
 
 
