@@ -8,7 +8,7 @@ from harness.programs import start_orderstorm
 from harness.waiting import wait_until
 
 WATCHER = ("SELECT max(pid) FROM pg_stat_activity "
-           "WHERE query LIKE 'SELECT /* orderstorm watcher */%' AND pid <> pg_backend_pid()")
+           "WHERE strpos(query, '/* orderstorm watcher */') > 0 AND pid <> pg_backend_pid()")
 
 
 def cpu_s(pid):
