@@ -52,7 +52,7 @@ def footprint(options):
     show("latency added to 5 ms, p50", runs["added_p50_us"], "us")
     show("latency added to 5 ms, p99", runs["added_p99_us"], "us")
     stalled = paced(15000, 100, 2 * seconds, "--drain-limit", 0, latency="1h",
-                    failing=["unfinished"])
+                    failing=["unfinished", "sample"])
     show("the same while the database stalls: peak RSS", stalled["agent_mib"], "MiB", most=32)
 
 
