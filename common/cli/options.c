@@ -57,7 +57,9 @@ static void repeat_value(struct command_line *line, const struct option_spec *sp
         memset(value, 'x', strlen(value));
     } else {
         text_add(&line->repeated, "%s", separator);
-        text_add_shell_word(&line->repeated, value);
+        char *shown = text_hide_passwords(text_format("%s", value));
+        text_add_shell_word(&line->repeated, shown);
+        free(shown);
     }
 }
 

@@ -69,6 +69,7 @@ void series_settings_add(json_t *settings, const char *name, const char *value)
 {
     const char *earlier = json_string_value(json_object_get(settings, name));
     char *joined = earlier ? text_format("%s, %s", earlier, value) : text_format("%s", value);
+    text_hide_passwords(joined);
     json_object_set_new(settings, name, json_string(text_make_printable(joined, false)));
     free(joined);
 }
@@ -125,12 +126,13 @@ static bool may_resume_with(const struct invocation *invocation, const char *nam
     // An option that an earlier release did not have was at its default.
     if (!had || !has)
         return !had && spec && spec->fallback && !option_was_given(invocation, name);
-    if (!spec || !spec->is_beside_file)
-        return strcmp(had, has) == 0;
-    char *had_names = without_folders(had), *names = without_folders(has);
-    bool are_same = strcmp(had_names, names) == 0;
-    free(had_names);
-    free(names);
+    bool are_paths = spec && spec->is_beside_file;
+    char *earlier = are_paths ? without_folders(had) : text_format("%s", had);
+    char *wanted = are_paths ? without_folders(has) : text_format("%s", has);
+    // Release 0.2.0 stored passwords as they were given.
+    bool are_same = strcmp(text_hide_passwords(earlier), text_hide_passwords(wanted)) == 0;
+    free(earlier);
+    free(wanted);
     return are_same;
 }
 

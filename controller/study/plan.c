@@ -151,6 +151,11 @@ static bool check_names(const struct option_list *names, struct arena *arena, st
     return true;
 }
 
+static const char *shown_text(const char *text, struct arena *arena)
+{
+    return text ? text_hide_passwords(arena_text(arena, text)) : NULL;
+}
+
 // NULL where variants may differ.
 static const char *const reasons_to_share[] = {
     [SCOPE_ROUND] = "the variants of a round share its seed",
@@ -174,7 +179,7 @@ static bool list_changes(const struct invocation *invocation, struct study_varia
                 given.place, reason);
         outline->has_own_steps |= given.spec->is_code;
         if (strcmp(given.name, "description") == 0)
-            outline->description = given.value;
+            outline->description = shown_text(given.value, arena);
         else
             changes->items[changes->count++] = text_hide_passwords(arena_format(
                 arena, "%s = %s", given.name, given.spec->secret ? "(not shown)" : given.value));
@@ -248,10 +253,10 @@ bool study_plan_init(struct study_plan *plan, const struct invocation *invocatio
     plan->variants = arena_new(arena, count, sizeof *plan->variants);
     plan->outline = (struct study_outline){
         .folder = common->out ? common->out : arena_format(arena, "results/study-%s", stem),
-        .title = common->run.label ? common->run.label : stem,
+        .title = common->run.label ? shown_text(common->run.label, arena) : stem,
         .variant_count = count,
         .variants = outlines,
-        .description = common->description,
+        .description = shown_text(common->description, arena),
         .prepare_sql = common->prepare_sql,
         .decide = common->decide,
         .rounds = common->repeat > 0 ? common->repeat : default_rounds(count),

@@ -116,3 +116,17 @@ def test_a_connection_string_in_a_free_text_is_not_stored():
     assert "me:***@db" in finished.stdout and "ter2" not in finished.stdout
     files = [path for path in Path("result").rglob("*") if path.is_file()]
     assert len(files) > 4 and not [path for path in files if b"ter2" in path.read_bytes()]
+
+
+def test_a_study_and_a_search_store_no_password_and_still_resume():
+    secret = "postgres://me:hunter2@db/shop"
+    Path("s.sql").write_text("SELECT 1;")
+    Path("t.ini").write_text(f"repeat = 1\ndescription = on {secret}\n[variant a]\n"
+                             f"[variant b]\ndescription = {secret}\ndefine = v={secret}\n")
+    common = ("--simulate", "1ms", "--script", "s.sql", "--define", f"db={secret}", "--warmup", 0,
+              "--duration", "1s", "--label", secret)
+    for words in [("study", "t.ini"), ("search", "--sweep", "connections=1", "--settle", 0)] * 2:
+        finished = orderstorm(*words, *common, "--out", f"out/{words[0]}", status=(0, 3))
+        assert "ter2" not in finished.stdout + finished.stderr
+    files = [path for path in Path("out").rglob("*") if path.is_file()]
+    assert len(files) > 20 and not [path for path in files if b"ter2" in path.read_bytes()]
