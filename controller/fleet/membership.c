@@ -84,8 +84,9 @@ void membership_fini(struct membership *membership)
     free(membership->members);
 }
 
-static void add_event(struct membership *membership, const struct member *member,
-                      const ProtobufCBinaryData *report)
+static struct membership_event *add_event(struct membership *membership,
+                                          const struct member *member,
+                                          const ProtobufCBinaryData *report)
 {
     size_t bytes = report ? report->len : 0;
     struct membership_event *event = memory_new(1, sizeof *event + bytes);
@@ -96,6 +97,7 @@ static void add_event(struct membership *membership, const struct member *member
         memcpy(event->report, report->data, bytes);
     STAILQ_INSERT_TAIL(&membership->events, event, queue);
     membership->waiting_bytes += sizeof *event + bytes;
+    return event;
 }
 
 struct membership_event *membership_take_event(struct membership *membership)
@@ -177,6 +179,7 @@ void membership_note_running(struct membership *membership, int64_t now_ns)
     membership->running_ns = now_ns;
     if (membership->phase != MEMBERSHIP_WORKING || pause.length_ns < SHORTEST_CONTROLLER_PAUSE_NS)
         return;
+    membership->resumed_ns = now_ns;
     if (pause.length_ns > membership->longest_pause.length_ns)
         membership->longest_pause = pause;
     for (size_t i = 0; i < membership->size; i++) {
@@ -349,6 +352,7 @@ static void hear(struct membership *membership, struct member *member, const Pb_
         lose(membership, member, "its request broke the protocol");
         return;
     }
+    int64_t silent_from_ns = MAX(member->last_heard_ns, membership->resumed_ns);
     member->last_heard_ns = now_ns;
     if (has_trip && request->previous->answered_ns > member->fatal_pause.from_ns)
         member->fatal_pause = (struct controller_pause){0}; // it took an answer after all
@@ -357,8 +361,13 @@ static void hear(struct membership *membership, struct member *member, const Pb_
     const ProtobufCBinaryData *report;
     while (membership->phase == MEMBERSHIP_WORKING &&
            membership->waiting_bytes < MAX_WAITING_BYTES &&
-           (report = backlog_take(&member->backlog, request->reports)))
-        add_event(membership, member, report);
+           (report = backlog_take(&member->backlog, request->reports))) {
+        struct membership_event *event = add_event(membership, member, report);
+        if (now_ns - silent_from_ns >= LINK_DOWN_NS) {
+            event->silent_from_ns = silent_from_ns;
+            event->silent_until_ns = silent_from_ns = now_ns;
+        }
+    }
     if (*request->farewell)
         lose(membership, member, request->farewell);
 }

@@ -20,6 +20,9 @@ enum {
     REASON_BYTES = 600
 };
 
+// Agents ask at least four times a second, so a silence this long means that the link is down.
+#define LINK_DOWN_NS (1500 * NS_PER_MS)
+
 struct member {
     enum member_state state;
     uint64_t agent_id;
@@ -42,6 +45,9 @@ struct membership_event {
     STAILQ_ENTRY(membership_event) queue;
     size_t member;
     bool is_loss;
+    // If the report ended a silence that no pause of the controller explains: its two ends. Else 0.
+    int64_t silent_from_ns;
+    int64_t silent_until_ns;
     size_t report_bytes;
     uint8_t report[];
 };
@@ -64,6 +70,7 @@ struct membership {
     STAILQ_HEAD(, membership_event) events;
     size_t waiting_bytes;
     int64_t running_ns;                    // when the controller was last seen to run
+    int64_t resumed_ns;                    // when its latest pause ended
     struct controller_pause longest_pause; // the caller may clear it
     char last_refusal[2 * REASON_BYTES];   // of a stranger, with its name; empty if none
     char reason[REASON_BYTES];

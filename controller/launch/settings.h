@@ -16,6 +16,7 @@ struct fleet_settings {
     const char *listen;
     const char *advertise;
     uint64_t expect;
+    uint64_t min_agents; // 0 requires all
     const char *credentials;
     bool insecure;
     uint64_t threads; // 0 leaves it to each agent
