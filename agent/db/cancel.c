@@ -2,6 +2,7 @@
 
 #include "agent/db/classify.h"
 #include "agent/db/connection.h"
+#include "agent/db/tcp.h"
 #include "agent/runtime/offload.h"
 #include "common/base/clock.h"
 #include "common/base/memory.h"
@@ -67,7 +68,9 @@ static void cancel_until_ended(void *context)
     int64_t request_ns = 0;
     while (PQconsumeInput(pg) && PQsocket(pg) >= 0) {
         statement->has_ended = is_answered(pg);
-        if (statement->has_ended || clock_now_ns() >= statement->deadline_ns)
+        // Where the statement's own packets do not get through, a request to cancel it will not.
+        if (statement->has_ended || clock_now_ns() >= statement->deadline_ns ||
+            socket_is_unacknowledged(PQsocket(pg)))
             break;
         if (clock_now_ns() >= request_ns) {
             PGcancel *cancel = PQgetCancel(pg);

@@ -292,6 +292,15 @@ const char *db_address(const struct db *db)
     return db->address;
 }
 
+char *db_peer_address(const struct db *db, struct arena *arena)
+{
+    const char *host = PQhostaddr(db->pg), *port = PQport(db->pg);
+    if (!host || !*host)
+        return arena_text(arena, db->pg ? PQhost(db->pg) : "");
+    return arena_format(arena, strchr(host, ':') ? "[%s]:%s" : "%s:%s", host,
+                        port && *port ? port : "5432");
+}
+
 bool db_is_local(const struct db *db)
 {
     return db->is_local;

@@ -46,6 +46,7 @@ struct db {
     bool keeps_session;
     bool is_sharded;
     bool has_default_user_timeout;
+    uint32_t retransmissions; // as of the last db_has_retransmitted
 
     struct prepared *prepared;
     size_t prepared_count;

@@ -9,6 +9,7 @@
 #include "agent/db/rows.h"
 #include "agent/db/value.h"
 #include "common/base/error.h"
+#include "common/base/memory.h"
 #include "database.pb-c.h"
 
 enum {
@@ -87,6 +88,8 @@ const struct db_error *db_breakage(const struct db *db);
 const char *db_schema(const struct db *db);
 // user@host:port/database, of the host that answered.
 const char *db_address(const struct db *db);
+// The numeric address and the port of that host, or the folder of its Unix socket, in the arena.
+char *db_peer_address(const struct db *db, struct arena *arena);
 // Whether the peer is a Unix socket or an address of this machine.
 bool db_is_local(const struct db *db);
 // As server_version_num: 150004. 0 when unknown.

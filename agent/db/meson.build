@@ -1,7 +1,7 @@
 agent_sources += files(
-  'citus.c',
   'binary.c',
   'cancel.c',
+  'citus.c',
   'classify.c',
   'connect.c',
   'connection.c',
@@ -17,6 +17,7 @@ agent_sources += files(
   'simple.c',
   'storable.c',
   'task.c',
+  'tcp.c',
   'user_sql.c',
 )
 agent_sources += embed.process('citus.sql', 'keepalive.sql', 'replica.sql', 'task.sql')

@@ -190,7 +190,12 @@ static void run_loops(struct driver *driver)
 // Left alone, they could commit after the audit, or during the next run.
 static uint32_t cancel_abandoned(struct driver *driver)
 {
-    int64_t timeout_ns = fiber_is_cancelled() ? HURRIED_CANCEL_TIMEOUT_NS : CANCEL_TIMEOUT_NS;
+    // Only an audit is worth waiting for longer than the user allowed for the drain.
+    int64_t timeout_ns = driver->run.accounts
+                             ? CANCEL_TIMEOUT_NS
+                             : MIN(driver->run.settings->drain_limit_ns, CANCEL_TIMEOUT_NS);
+    if (fiber_is_cancelled() || timeout_ns < HURRIED_CANCEL_TIMEOUT_NS)
+        timeout_ns = HURRIED_CANCEL_TIMEOUT_NS;
     return db_cancel_abandoned(&driver->abandoned, clock_now_ns() + timeout_ns);
 }
 

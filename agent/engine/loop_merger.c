@@ -26,6 +26,7 @@ struct loop_merger {
     int64_t start_lag_ns;
     // The measured interval so far.
     uint64_t headline_count;
+    uint64_t retransmitted;
     Pb__TimeSplit time;
     struct histogram latency_us;
     struct histogram lag_us;
@@ -108,6 +109,7 @@ static void merge_first_second(struct loop_merger *merger, struct loop_account *
     merger->start_lag_ns = MAX(merger->start_lag_ns, second->start_lag_ns);
     loop->has_ended = second->is_last;
     if (second->is_measured) {
+        merger->retransmitted += second->retransmitted;
         loop->wall_ns += second->wall_ns;
         loop->busy_ns += second->busy_ns;
         histogram_add_message(&loop->lag_us, second->interval->loop_lag_us);
@@ -187,6 +189,7 @@ Pb__AgentStatus *loop_merger_status(const struct loop_merger *merger, struct usa
     status->lag_p99_us = histogram_percentile(&merger->lag_us, 99);
     status->lag_max_us = merger->lag_us.spread.max;
     status->headline_count = merger->headline_count;
+    status->retransmitted = merger->retransmitted;
     status->transactions = merger->latency_us.spread.count;
     status->latency_p99_us = histogram_percentile(&merger->latency_us, 99);
     status->time = arena_new(arena, 1, sizeof *status->time);

@@ -15,6 +15,7 @@ struct loop_second {
     int64_t start_lag_ns;
     int64_t wall_ns; // since the second before it was handed over
     int64_t busy_ns; // of those
+    uint64_t retransmitted;
     struct arena arena;
     Pb__Interval *interval;
     struct loop_second *next;

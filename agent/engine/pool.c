@@ -1,6 +1,7 @@
 #include "agent/engine/pool.h"
 
 #include "agent/db/idle.h"
+#include "agent/db/tcp.h"
 #include "agent/engine/companion.h"
 #include "agent/engine/lag_prober.h"
 #include "common/base/sqlstate.h"
@@ -17,10 +18,14 @@
 #define PAUSE_AFTER_FAULT_NS (200 * NS_PER_MS)
 // As long as a host that vanishes may go unnoticed.
 #define REPLICA_ANSWER_LIMIT_NS (20 * NS_PER_S)
+// TCP waits at least this long before it sends a packet again, and a second if that opens a login.
+#define RETRANSMISSION_NS (200 * NS_PER_MS)
+#define LOGIN_RETRANSMISSION_NS NS_PER_S
 
 enum {
     HOPELESS_FAILURES = 100, // of one type in a row
     MOST_REPLICA_RETRIES = 100,
+    MOST_EXAMINED = 256, // connections that one probe looks through for a slow one
 };
 
 struct connection {
@@ -48,6 +53,7 @@ struct pool {
     struct wait_queue idle;
     size_t woken; // taken from `idle`, and not yet running
     uint32_t failures_in_a_row[MAX_TRANSACTION_TYPES];
+    uint32_t next_to_examine; // each probe asks the kernel about one slow connection, in turn
     uint32_t connection_count;
     struct connection connections[];
 };
@@ -196,7 +202,10 @@ static struct db *log_in_for(struct pool *pool, struct job *job, struct db_error
     struct db *db = dialer_connect_at_once(pool->run, job->endpoint, error);
     if (fiber_is_cancelled())
         return db;
-    job->parts_ns[PART_CONNECT] += loop_context_now(pool->loop) - began_ns;
+    int64_t length_ns = loop_context_now(pool->loop) - began_ns;
+    job->parts_ns[PART_CONNECT] += length_ns;
+    if (db && length_ns >= LOGIN_RETRANSMISSION_NS && db_has_retransmitted(db))
+        recorder_count_unacknowledged(&pool->loop->recorder, job->endpoint);
     return db;
 }
 
@@ -262,6 +271,8 @@ static enum attempt_outcome time_attempt(struct connection *connection, struct d
     // The answer may have lain unread for all of a pause, which is not the database's doing.
     job->parts_ns[PART_DATABASE] = connection->free_since_ns - began_ns - job->asleep_ns -
                                    (loop->recorder.paused_ns - paused_ns);
+    if (db && job->parts_ns[PART_DATABASE] >= RETRANSMISSION_NS)
+        loop->recorder.retransmitted += db_has_retransmitted(db);
     return outcome;
 }
 
@@ -563,9 +574,25 @@ void pool_start(struct pool *pool)
     dispatch(pool);
 }
 
+static void examine_slow_connection(struct pool *pool)
+{
+    struct recorder *recorder = &pool->loop->recorder;
+    for (uint32_t tries = 0; tries < MIN(pool->connection_count, MOST_EXAMINED); tries++) {
+        const struct connection *connection = &pool->connections[pool->next_to_examine];
+        pool->next_to_examine = (pool->next_to_examine + 1) % pool->connection_count;
+        if (!connection->job || !connection->db || connection->job->is_sleeping ||
+            recorder->advanced_ns - connection->free_since_ns < 2 * RETRANSMISSION_NS)
+            continue;
+        if (db_is_unacknowledged(connection->db))
+            recorder_count_unacknowledged(recorder, connection->endpoint);
+        return;
+    }
+}
+
 void pool_tend(struct pool *pool)
 {
     struct recorder *recorder = &pool->loop->recorder;
+    examine_slow_connection(pool);
     // A queue that moves holds up no write, and one that does not may.
     bool is_stuck = !pool->queue_has_moved && job_queue_waiting(pool->queue) > 0;
     pool->queue_has_moved = false;

@@ -143,6 +143,12 @@ void recorder_count_loss(struct recorder *recorder, uint32_t endpoint, int64_t n
     recorder->dialing_endpoints |= UINT64_C(1) << endpoint;
 }
 
+void recorder_count_unacknowledged(struct recorder *recorder, uint32_t endpoint)
+{
+    recorder->interval->service[endpoint].unacknowledged |=
+        recorder_slot_bit(recorder->advanced_ns);
+}
+
 void recorder_end_cut_off(struct recorder *recorder, uint64_t endpoints, int64_t now_ns)
 {
     recorder->cut_off_endpoints &= ~endpoints;

@@ -42,6 +42,7 @@ struct recorder {
     uint64_t waiting_endpoints;
     uint64_t dialing_endpoints;
     uint64_t cut_off_endpoints; // cannot reach some of their rows, which counts as a lasting loss
+    uint64_t retransmitted;     // in the current second; see AgentStatus
     struct recorder_hooks hooks;
 };
 
@@ -71,6 +72,8 @@ bool recorder_shows_service(const struct recorder *recorder, uint32_t type);
 // The job's ending shows that. It need not be called for a commit.
 void recorder_count_service(struct recorder *recorder, const struct job *job, int64_t now_ns);
 void recorder_count_loss(struct recorder *recorder, uint32_t endpoint, int64_t now_ns);
+// Notes that packets to the endpoint are not getting through just now.
+void recorder_count_unacknowledged(struct recorder *recorder, uint32_t endpoint);
 // A bit for each endpoint that has just reached its rows again.
 void recorder_end_cut_off(struct recorder *recorder, uint64_t endpoints, int64_t now_ns);
 struct tally *recorder_tally(struct recorder *recorder, bool measured, uint32_t type);

@@ -68,6 +68,8 @@ static void hand_over_second(void *context, const struct interval *interval, uin
         self->is_saturated =
             (double)second->busy_ns >= SATURATED_BUSY_SHARE * (double)second->wall_ns;
     struct recorder *recorder = &self->context.recorder;
+    second->retransmitted = recorder->retransmitted;
+    recorder->retransmitted = 0;
     recorder->interval->rate.saturated_loops = recorder->has_rate && self->is_saturated;
     for (uint32_t index = 0; index < self->pool_count; index++)
         job_queue_end_second(pool_queue(self->pools[index]));

@@ -7,6 +7,7 @@
 #include "agent/runtime/fiber.h"
 #include "agent/runtime/loop.h"
 #include "agent/server/fresh_copy.h"
+#include "agent/server/path.h"
 #include "agent/server/replica_check.h"
 #include "agent/server/server.h"
 #include "agent/server/settings_check.h"
@@ -83,6 +84,10 @@ static bool perform(struct db_task *state, const Pb__Task *task, Pb__TaskResult 
         result->kind_case = PB__TASK_RESULT__KIND_SERVER;
         result->server = server_describe(state, task->database);
         return result->server != NULL;
+    case PB__TASK__KIND_TRACE_PATH:
+        result->kind_case = PB__TASK_RESULT__KIND_PATH;
+        result->path = path_trace(state);
+        return result->path != NULL;
     case PB__TASK__KIND_SAMPLE_SERVER:
         result->kind_case = PB__TASK_RESULT__KIND_SERVER_SAMPLE;
         result->server_sample = server_sample(state, task->database, task->sample_server);
@@ -154,8 +159,9 @@ static void get_connection(struct running_task *running)
 {
     const Pb__Task *task = running->task;
     struct db_task *state = &running->state;
-    // It tells what a new session gets, and must not count our own connections as taken.
-    if (task->kind_case == PB__TASK__KIND_DESCRIBE_SERVER)
+    // These tell what a new session gets, and must not count our own connections as taken.
+    if (task->kind_case == PB__TASK__KIND_DESCRIBE_SERVER ||
+        task->kind_case == PB__TASK__KIND_TRACE_PATH)
         db_idle_close_all();
     if (take_idle_connection(running))
         return;
@@ -220,6 +226,7 @@ static bool is_asked_once(const Pb__Task *task)
 {
     switch (task->kind_case) {
     case PB__TASK__KIND_DESCRIBE_SERVER:
+    case PB__TASK__KIND_TRACE_PATH:
     case PB__TASK__KIND_INSTALL_PROCEDURES:
     case PB__TASK__KIND_CHECK_REPLICA:
     case PB__TASK__KIND_INSPECT_DATASET:

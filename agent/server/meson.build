@@ -1,6 +1,7 @@
 agent_sources += files(
   'cluster.c',
   'fresh_copy.c',
+  'path.c',
   'replica_check.c',
   'server.c',
   'settings_check.c',
@@ -10,6 +11,7 @@ agent_sources += files(
 agent_sources += embed.process(
   'cluster.sql',
   'fresh_copy.sql',
+  'path.sql',
   'replica_check.sql',
   'server.sql',
   'settings_check.sql',

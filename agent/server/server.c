@@ -1,6 +1,7 @@
 #include "agent/server/server.h"
 
 #include "agent/server/cluster.h"
+#include "agent/server/path.h"
 #include "agent/server/statements.h"
 #include "agent/server/watch.h"
 #include "common/base/clock.h"
@@ -112,6 +113,7 @@ Pb__ServerInfo *server_describe(struct db_task *task, const Pb__Database *databa
     Pb__ServerInfo *info = message_new(&task->arena, &pb__server_info__descriptor);
     info->address = arena_text(&task->arena, db_address(task->db));
     read_version(task, info);
+    info->path = path_measure(task);
     info->n_settings =
         read_settings(task, ask_for_changed_settings(task, database), &info->settings);
     info->n_durability = read_settings(task, ask(task, SERVER_SQL_DURABILITY), &info->durability);

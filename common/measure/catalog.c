@@ -5,6 +5,7 @@
 #include "common/base/text.h"
 #include "common/measure/rate.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -122,4 +123,14 @@ bool catalog_scripts_mention(const Pb__Workload *workload, const char *letters)
         free(text);
     }
     return is_found;
+}
+
+struct short_text share_range_text(const Pb__Workload *workload, const Pb__Share *share)
+{
+    struct short_text range = {"spare"};
+    uint32_t offset = workload->script != NULL;
+    if (share_units(share) > 0)
+        snprintf(range.text, sizeof range.text, "%u-%u", share->first_unit - offset,
+                 share->last_unit - offset);
+    return range;
 }

@@ -4,6 +4,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/error.h"
+#include "common/base/text.h"
 #include "run.pb-c.h"
 
 // Stands for the types together, so no type has this key.
@@ -33,6 +34,9 @@ uint64_t catalog_planned_transactions(const Pb__Workload *workload);
 bool catalog_keeps_connections(const Pb__Workload *workload);
 // 0 for a spare agent.
 uint32_t share_units(const Pb__Share *share);
+// The share's units as people know them: "1-50" for warehouses, and "0-49" for clients, which
+// :client_id numbers from 0. A spare agent's is "spare".
+struct short_text share_range_text(const Pb__Workload *workload, const Pb__Share *share);
 
 // Whether transactions of this type, or of any, go to the replicas.
 bool catalog_is_for_replicas(const Pb__Workload *workload, size_t type);

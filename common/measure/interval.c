@@ -175,6 +175,7 @@ static void add_service(Pb__Interval *message, const struct interval *interval, 
         service->lost = bits.lost;
         service->dialing = bits.dialing;
         service->failed = bits.failed;
+        service->unacknowledged = bits.unacknowledged;
         message->service[message->n_service++] = service;
     }
 }
@@ -230,7 +231,8 @@ struct service_slot service_slot(const Pb__Service *service, uint32_t second, ui
                                  service->waited >> slot & 1,
                                  service->lost >> slot & 1,
                                  service->dialing >> slot & 1,
-                                 service->failed >> slot & 1};
+                                 service->failed >> slot & 1,
+                                 service->unacknowledged >> slot & 1};
 }
 
 Pb__Interval *interval_to_message(const struct interval *interval, uint32_t second,
@@ -342,6 +344,7 @@ void interval_add_message(struct interval *to, const Pb__Interval *message)
         bits->waited |= service->waited;
         bits->lost |= service->lost;
         bits->dialing |= service->dialing;
+        bits->unacknowledged |= service->unacknowledged;
         bits->failed |= service->failed;
     }
     for (size_t i = 0; i < message->n_replica_service; i++)

@@ -42,7 +42,7 @@ struct interval {
     uint64_t finished_units;
     uint64_t orders_by_line_count[LINE_COUNT_BINS];
     struct service_bits {
-        uint64_t served, waited, lost, dialing, failed;
+        uint64_t served, waited, lost, dialing, failed, unacknowledged;
     } service[MAX_ENDPOINTS];
     struct replica_lags replica_lags;
     struct replica_service replica_service[MAX_ENDPOINTS];
@@ -77,7 +77,7 @@ void interval_add_message(struct interval *to, const Pb__Interval *message);
 
 struct service_slot {
     int64_t start_ns; // since the start of the run
-    bool served, waited, lost, dialing, failed;
+    bool served, waited, lost, dialing, failed, unacknowledged;
 };
 
 // Never NULL: an endpoint that the message leaves out was idle.

@@ -2,6 +2,7 @@
 
 #include "controller/compare/batches.h"
 #include "controller/compare/differences.h"
+#include "controller/figures/stragglers.h"
 #include "controller/journal/journal.h"
 #include "controller/workloads/workloads.h"
 
@@ -100,6 +101,7 @@ static void note_caveats(struct side *side, const struct summary *summary, const
     const struct outages *outages = &summary->outages;
     note_gaps(&troubles, summary, outages->stalls, outages->stall_count, false);
     note_gaps(&troubles, summary, outages->merged, outages->count, true);
+    note_gaps(&troubles, summary, outages->cuts, outages->cut_count, false);
     troubles_add(&side->troubles, troubles);
     if (troubles.behind_runs > 0 && !side->behind_rate)
         side->behind_rate = arena_text(&side->arena, kept_up->detail);
@@ -107,6 +109,10 @@ static void note_caveats(struct side *side, const struct summary *summary, const
     if (failed->status == FINDING_WARN && !side->failures)
         side->failures = arena_text(&side->arena, failed->detail);
     struct arena scratch = {0};
+    struct stragglers stragglers = stragglers_find(summary, verdict.workload->throughput, &scratch);
+    const char *names = stragglers_describe(summary, &stragglers, &(size_t){0}, &scratch);
+    if (names && !side->stragglers)
+        side->stragglers = arena_format(&side->arena, "in %s, %s", folder, names);
     const struct setting_difference *unlike =
         differences_beyond_drift(side->first->header, summary->header, &scratch);
     bool differs = unlike && strcmp(unlike->name, VERSION_FACT) != 0;

@@ -32,6 +32,7 @@ struct side {
     const char *left_out;
     const char *behind_rate;
     const char *failures; // that were allowed
+    const char *stragglers;
     struct troubles troubles;
 
     struct span *whole; // its runs together

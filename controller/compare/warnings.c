@@ -2,7 +2,7 @@
 #include "controller/compare/side.h"
 
 enum {
-    WARNINGS_FOR_EACH_SIDE = 8
+    WARNINGS_FOR_EACH_SIDE = 9
 };
 
 static char *about_side(const char *before, const struct side *side, const char *after,
@@ -50,7 +50,8 @@ size_t sides_warnings(const struct side *sides, size_t count, const char ***warn
             about_side("The last run of ", side, "is left out", side->left_out, arena),
             about_side("The latencies of ", side, "hold a backlog, or work that was left undone",
                        side->behind_rate, arena),
-            about_side("The figures of ", side, "leave out what failed", side->failures, arena)};
+            about_side("The figures of ", side, "leave out what failed", side->failures, arena),
+            about_side("Some hosts of ", side, "were stragglers", side->stragglers, arena)};
         for (size_t i = 0; i < WARNINGS_FOR_EACH_SIDE; i++)
             if (of_side[i] != NULL)
                 (*warnings)[found++] = text_make_printable(of_side[i], false);

@@ -1,6 +1,7 @@
 #include "controller/diagnosis/evidence.h"
 
 #include "common/base/clock.h"
+#include "controller/figures/network.h"
 #include "controller/render/axis.h"
 
 #include <math.h>
@@ -305,7 +306,7 @@ struct cause cause_connection_pool(const struct evidence *evidence, double expla
     if (!(share >= 0.5) || waits_us->spread.count == 0 ||
         histogram_percentile(waits_us, 50) < 10000 || offered_queue_is_inherited(summary) ||
         outages_interrupt(&summary->outages, summary->from_ns, summary->to_ns) ||
-        cause_cpu(evidence).name || is_blocked_unmeasured(evidence))
+        network_decides(summary) || cause_cpu(evidence).name || is_blocked_unmeasured(evidence))
         return (struct cause){0};
     uint32_t connections = summary->header->connections;
     return (struct cause){

@@ -223,6 +223,12 @@ static struct figure_value longest_outage(const struct figure *figure, const str
         longest_ns = MAX(longest_ns, gap->end_ns - gap->start_ns);
         all_over &= gap->over;
     }
+    // A host that lost its connections had an outage, even if the others did not.
+    for (const struct outage *cut = outages->cuts; cut < outages->cuts + outages->cut_count;
+         cut++) {
+        longest_ns = MAX(longest_ns, cut->lost_connections ? cut->end_ns - cut->start_ns : 0);
+        all_over &= cut->over;
+    }
     double most_us = (double)MAX(longest_ns, possible_ns) / NS_PER_US;
     return (struct figure_value){(double)longest_ns / NS_PER_US, all_over ? most_us : INFINITY};
 }

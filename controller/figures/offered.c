@@ -1,8 +1,10 @@
 #include "controller/figures/offered.h"
 
 #include "common/base/message.h"
+#include "common/measure/catalog.h"
 #include "common/measure/rate.h"
 #include "controller/figures/open_work.h"
+#include "controller/figures/parts.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -153,6 +155,31 @@ void offered_add_second(struct summary *summary, const Pb__Interval *interval)
     }
 }
 
+// What the schedule planned between two moments, spread over a span that may be longer.
+static double planned_tps(const struct summary *summary, int64_t from_ns, int64_t to_ns,
+                          double span_s)
+{
+    if (to_ns <= from_ns)
+        return 0;
+    return rate_offered_tps(summary->workload, from_ns, to_ns) *
+           (clock_seconds(to_ns - from_ns) / span_s);
+}
+
+// Agents share the rate as they share the units.
+static double unoffered_tps(const struct summary *summary, int64_t from_ns, int64_t to_ns,
+                            double span_s)
+{
+    double tps = 0;
+    for (size_t i = 0; i < summary->agent_count; i++) {
+        const struct agent_summary *agent = &summary->agents[i];
+        if (agent->loss)
+            tps += planned_tps(summary, MAX(from_ns, parts_lost_from_s(agent) * NS_PER_S), to_ns,
+                               span_s) *
+                   share_units(agent->plan->share) / summary->workload->units;
+    }
+    return tps;
+}
+
 static void derive_span(struct rate_span *span, const struct summary *summary)
 {
     double seconds = clock_seconds(span->end_ns - span->start_ns);
@@ -161,6 +188,8 @@ static void derive_span(struct rate_span *span, const struct summary *summary)
     span->offered_tps = rate_offered_tps(summary->workload, span->start_ns, offered_until_ns);
     if (offered_until_ns > span->start_ns && offered_until_ns < span->end_ns)
         span->offered_tps *= clock_seconds(offered_until_ns - span->start_ns) / seconds;
+    span->unoffered_tps = unoffered_tps(summary, span->start_ns, offered_until_ns, seconds);
+    span->offered_tps = fmax(span->offered_tps - span->unoffered_tps, 0);
     span->tps = row_throughput(&tps_row, span->work, seconds);
 
     // By Little's law so many are in the database at any moment, and chance adds to them. It uses
@@ -248,8 +277,10 @@ double offered_tps_in_second(const struct summary *summary, uint32_t second)
     int64_t start_ns = second * NS_PER_S;
     if (summary->counted.planned > 0 && second >= summary->offered->offering_seconds)
         return 0;
-    return rate_offered_tps(summary->workload, start_ns,
-                            MIN(start_ns + NS_PER_S, summary->load_end_ns));
+    int64_t end_ns = MIN(start_ns + NS_PER_S, summary->load_end_ns);
+    return fmax(rate_offered_tps(summary->workload, start_ns, end_ns) -
+                    unoffered_tps(summary, start_ns, end_ns, clock_seconds(end_ns - start_ns)),
+                0);
 }
 
 uint64_t offered_waiting_after(uint64_t waiting, const Pb__Interval *interval)

@@ -14,6 +14,7 @@ struct rate_span {
     int64_t start_ns;
     int64_t end_ns; // as far as it was recorded
     double offered_tps;
+    double unoffered_tps; // the shares of lost agents, from their last report on
     double tps;
     uint64_t due;
     Pb__Outcomes outcomes;

@@ -3,6 +3,7 @@
 #include "common/base/message.h"
 #include "common/base/sqlstate.h"
 #include "common/measure/rate.h"
+#include "controller/figures/cuts.h"
 #include "controller/figures/usual_latency.h"
 
 #include <math.h>
@@ -17,14 +18,6 @@ enum {
 };
 
 #define RECOVERED_SHARE 0.9
-
-struct outage_report {
-    uint32_t agent;
-    uint32_t endpoint;
-    int64_t start_ns;
-    int64_t end_ns; // INT64_MAX while open
-    bool over;
-};
 
 struct second_casualties {
     uint32_t second;
@@ -56,8 +49,9 @@ static struct outage_report *find_or_add(struct outages *outages, const Pb__Outa
         if (!report->over)
             break;
     }
-    return append(&outages->reports, (struct outage_report){report->agent, report->endpoint,
-                                                            report->start_ns, INT64_MAX, false});
+    return append(&outages->reports,
+                  (struct outage_report){report->agent, report->endpoint, report->start_ns,
+                                         INT64_MAX, .over = false});
 }
 
 void outages_add_report(struct outages *outages, const Pb__Outage *report)
@@ -67,6 +61,14 @@ void outages_add_report(struct outages *outages, const Pb__Outage *report)
         entry->end_ns = report->end_ns;
         entry->over = true;
     }
+}
+
+void outages_add_path_stall(struct outages *outages, const Pb__PathStall *stall)
+{
+    const Pb__Outage *span = stall->span;
+    append(&outages->path_stalls,
+           (struct outage_report){span->agent, span->endpoint, span->start_ns, span->end_ns,
+                                  span->over, .link_was_down = stall->link_was_down});
 }
 
 void outages_lose_agent(struct outages *outages, uint32_t agent, int64_t at_ns)
@@ -104,7 +106,8 @@ static void add_slot(struct outages *outages, uint32_t endpoint, struct service_
         gap->unconfirmed = 0;
     }
     if (unserved && !gap->unconfirmed && end_ns - gap->start_ns >= SHORTEST_STALL_NS) {
-        append(&outages->gaps, (struct outage_report){0, endpoint, gap->start_ns, end_ns, false});
+        append(&outages->gaps,
+               (struct outage_report){0, endpoint, gap->start_ns, end_ns, .over = false});
         gap->unconfirmed = outages->gaps.count;
     }
 }
@@ -125,6 +128,13 @@ void outages_add_second(struct outages *outages, const Pb__Interval *interval)
     Pb__Outcomes outcomes = PB__OUTCOMES__INIT;
     for (size_t i = 0; i < interval->n_tallies; i++)
         message_add_counters(&outcomes, interval->tallies[i]->outcomes);
+    size_t endpoints = outages->served_endpoints;
+    if (endpoints > 0)
+        outages->served_by_second =
+            grow(outages->served_by_second, outages->second_count, endpoints * sizeof(uint64_t));
+    for (uint32_t endpoint = 0; endpoint < endpoints; endpoint++)
+        outages->served_by_second[outages->second_count * endpoints + endpoint] =
+            service_of(interval, endpoint)->served;
     outages->completed_by_second =
         grow(outages->completed_by_second, outages->second_count, sizeof(uint32_t));
     outages->completed_by_second[outages->second_count++] =
@@ -170,6 +180,8 @@ static struct outage *merge_reports(struct outage_reports *reports, int64_t run_
     struct outage *outage = NULL;
     for (size_t i = 0; i < reports->count; i++) {
         const struct outage_report *report = &reports->items[i];
+        if (report->is_cut)
+            continue;
         int64_t end_ns =
             report->end_ns == INT64_MAX ? MAX(run_end_ns, report->start_ns) : report->end_ns;
         if (!outage || report->start_ns > outage->end_ns) {
@@ -190,7 +202,7 @@ static struct outage *merge_reports(struct outage_reports *reports, int64_t run_
 static void add_if_stall(struct outage_reports *stalls, const struct outages *outages,
                          struct outage_report gap)
 {
-    if (gap.end_ns - gap.start_ns >= SHORTEST_STALL_NS &&
+    if (gap.end_ns - gap.start_ns >= SHORTEST_STALL_NS && !cuts_explain_gap(outages, gap) &&
         !(outages->summary &&
           usual_latency_explains(outages->summary, gap.start_ns, gap.end_ns, gap.over)))
         append(stalls, gap);
@@ -207,9 +219,9 @@ static void find_stalls(struct outages *outages)
              outage++) {
             if (!(outage->endpoints >> rest.endpoint & 1) || outage->end_ns <= rest.start_ns)
                 continue;
-            add_if_stall(
-                &stalls, outages,
-                (struct outage_report){0, rest.endpoint, rest.start_ns, outage->start_ns, true});
+            add_if_stall(&stalls, outages,
+                         (struct outage_report){0, rest.endpoint, rest.start_ns, outage->start_ns,
+                                                .over = true});
             rest.start_ns = outage->end_ns;
         }
         add_if_stall(&stalls, outages, rest);
@@ -233,17 +245,27 @@ static const struct outage *touching(const struct outage *list, size_t count, si
     return low < count && list[low].start_ns < (int64_t)(second + 1) * NS_PER_S ? &list[low] : NULL;
 }
 
+static const struct outage *cut_touching(const struct outages *outages, size_t second)
+{
+    for (size_t i = 0; i < outages->cut_count; i++)
+        if (touching(&outages->cuts[i], 1, second))
+            return &outages->cuts[i];
+    return NULL;
+}
+
 static void explain_casualties(struct outages *outages)
 {
     outages->explained = (struct outage_casualties){0};
     for (size_t i = 0; i < outages->casualty_count; i++) {
         const struct second_casualties *casualties = &outages->casualties[i];
-        if (!touching(outages->merged, outages->count, casualties->second))
+        const struct outage *outage = touching(outages->merged, outages->count, casualties->second);
+        const struct outage *cut = cut_touching(outages, casualties->second);
+        if (!outage && !cut)
             continue;
         outages->explained.failed += casualties->counts.failed;
         outages->explained.conflicts += casualties->counts.conflicts;
         outages->explained.unknown += casualties->counts.unknown;
-        if (!outages->merged[outages->count - 1].over)
+        if ((outage && !outages->merged[outages->count - 1].over) || (cut && !cut->over))
             outages->explained.unfinished += casualties->counts.unfinished;
     }
 }
@@ -329,6 +351,7 @@ static void find_recovery(const struct outages *outages, struct outage *outage, 
 
 void outages_merge(struct outages *outages, int64_t run_end_ns, int64_t load_end_ns)
 {
+    cuts_find(outages, run_end_ns);
     free(outages->merged);
     outages->merged = merge_reports(&outages->reports, run_end_ns, &outages->count);
     find_stalls(outages);
@@ -355,6 +378,9 @@ void outages_fini(struct outages *outages)
 {
     free(outages->merged);
     free(outages->stalls);
+    free(outages->cuts);
+    free(outages->path_stalls.items);
+    free(outages->served_by_second);
     free(outages->reports.items);
     free(outages->gaps.items);
     free(outages->casualties);
@@ -370,9 +396,15 @@ static bool any_lies_between(const struct outage *list, size_t count, int64_t fr
     return false;
 }
 
+bool outages_lost_connections(const struct outages *outages)
+{
+    return outages->reports.count > 0;
+}
+
 bool outages_interrupt(const struct outages *outages, int64_t from_ns, int64_t to_ns)
 {
     return any_lies_between(outages->merged, outages->count, from_ns, to_ns) ||
+           any_lies_between(outages->cuts, outages->cut_count, from_ns, to_ns) ||
            any_lies_between(outages->stalls, outages->stall_count, from_ns, to_ns);
 }
 

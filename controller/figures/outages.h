@@ -1,10 +1,10 @@
 // The times without service: the agents' outages merged across the fleet, how long throughput took
-// to come back, the stalls, and which casualties fell in an outage. Part of a summary. Starts as
-// {0}, and grows by four bytes a second and by an entry for each event.
+// to come back, the stalls, the cuts of single hosts, and which casualties fell in an outage. Part
+// of a summary. Starts as {0}, and grows by a few bytes a second and by an entry for each event.
 #pragma once
 
 #include "common/measure/interval.h"
-#include "run.pb-c.h"
+#include "journal.pb-c.h"
 
 struct summary;
 
@@ -12,7 +12,8 @@ struct summary;
 
 // An outage is a stretch in which at least one agent had lost a connection and committed no write.
 // A stall is one outside outages in which a write waited and none was answered, for longer
-// than the workload's usual latency explains.
+// than the workload's usual latency explains. If either struck only some hosts, it is a cut of each
+// of those instead; see cuts.h.
 struct outage {
     int64_t start_ns;
     int64_t end_ns; // unless `over`, the last moment known
@@ -22,6 +23,9 @@ struct outage {
     size_t agent_count;
     bool recovered;
     int64_t recovered_ns; // when throughput was back at 90% of the usual; from end_ns on
+    // Of cuts only.
+    uint32_t agent;
+    bool lost_connections;
 };
 
 struct outage_casualties {
@@ -29,6 +33,16 @@ struct outage_casualties {
     uint64_t conflicts; // of those that failed
     uint64_t unknown;
     uint64_t unfinished;
+};
+
+struct outage_report {
+    uint32_t agent;
+    uint32_t endpoint;
+    int64_t start_ns;
+    int64_t end_ns; // INT64_MAX while open
+    bool over;
+    bool link_was_down; // of a path's stall
+    bool is_cut;        // as of the latest merge
 };
 
 struct outage_reports {
@@ -42,6 +56,8 @@ struct outages {
     struct outage *merged;
     size_t stall_count;
     struct outage *stalls;
+    size_t cut_count;
+    struct outage *cuts;                // those of several hosts may overlap
     struct outage_casualties explained; // those that came with an outage, and during it
 
     // If its rate has stages, the usual throughput is what is offered, and not what it had been.
@@ -49,6 +65,7 @@ struct outages {
     const struct summary *summary; // for the usual latency; may be NULL
     bool has_service;              // false in a journal of format 1, which cannot show stalls
     struct outage_reports reports;
+    struct outage_reports path_stalls;
     struct outage_reports gaps; // in the fleet's service, whatever their cause
     struct service_gap {
         bool open;
@@ -57,11 +74,14 @@ struct outages {
     } latest_gaps[MAX_ENDPOINTS];
     size_t second_count;
     uint32_t *completed_by_second;
+    size_t served_endpoints;    // 0 in a run of one agent, which has no others to compare with
+    uint64_t *served_by_second; // the fleet's Service.served, for each of those endpoints
     size_t casualty_count;
     struct second_casualties *casualties;
 };
 
 void outages_add_report(struct outages *outages, const Pb__Outage *report);
+void outages_add_path_stall(struct outages *outages, const Pb__PathStall *stall);
 // Ends what a lost agent left open.
 void outages_lose_agent(struct outages *outages, uint32_t agent, int64_t at_ns);
 // The next second of the run.
@@ -76,6 +96,8 @@ int64_t outages_first_start_ns(const struct outages *outages, size_t endpoints);
 double outages_mean_tps_before(const struct outages *outages, int64_t at_ns);
 // The same over seconds without an outage or a stall.
 double outages_tps_before(const struct outages *outages, int64_t at_ns);
-// Whether an outage or a stall lies between two moments, in whole or in part.
+// Whether any agent lost its connections, in an outage or a cut.
+bool outages_lost_connections(const struct outages *outages);
+// Whether an outage, a stall or a cut lies between two moments, in whole or in part.
 bool outages_interrupt(const struct outages *outages, int64_t from_ns, int64_t to_ns);
 double outages_total_s(const struct outage *list, size_t count);

@@ -51,14 +51,17 @@ bool parts_know_endpoints(const struct summary *summary)
     return placed == total;
 }
 
+int64_t parts_lost_from_s(const struct agent_summary *agent)
+{
+    const Pb__AgentLost *loss = agent->loss;
+    return loss->reported_case ? loss->reported_seconds : loss->at_ns / NS_PER_S;
+}
+
 size_t parts_lost_by(const struct summary *summary, uint32_t second)
 {
     size_t count = 0;
-    for (size_t i = 0; i < summary->agent_count; i++) {
-        const Pb__AgentLost *loss = summary->agents[i].loss;
-        if (loss && !summary->agents[i].spare)
-            count +=
-                second >= (loss->reported_case ? loss->reported_seconds : loss->at_ns / NS_PER_S);
-    }
+    for (const struct agent_summary *agent = summary->agents;
+         agent < summary->agents + summary->agent_count; agent++)
+        count += agent->loss && !agent->spare && second >= parts_lost_from_s(agent);
     return count;
 }

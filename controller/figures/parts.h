@@ -18,3 +18,5 @@ bool parts_ignore_window(const struct summary *summary);
 bool parts_know_endpoints(const struct summary *summary);
 // How many agents' work that second lacks, because they were lost.
 size_t parts_lost_by(const struct summary *summary, uint32_t second);
+// The first second that lacks the work of a lost agent.
+int64_t parts_lost_from_s(const struct agent_summary *agent);

@@ -1,10 +1,16 @@
 #include "controller/figures/stragglers.h"
 
 #include "common/base/clock.h"
+#include "common/base/text.h"
+#include "controller/figures/network.h"
 #include "controller/figures/parts.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+enum {
+    MOST_NAMED = 12
+};
 
 static double measure_agent(const struct summary *summary, const struct figure_row *headline,
                             size_t index, enum agent_measure measure)
@@ -71,12 +77,39 @@ static bool stands_out(struct agent_part part, enum agent_measure measure, doubl
     }
 }
 
+static const char **list_complaints(const struct stragglers *found, const struct summary *summary,
+                                    struct arena *arena)
+{
+    static const char *const words[AGENT_MEASURES] = {"low throughput", "high latency", "busy",
+                                                      "late"};
+    struct network network = network_of(summary, arena);
+    const char **complaints = arena_new(arena, summary->agent_count + 1, sizeof *complaints);
+    for (size_t i = 0; i < summary->agent_count; i++) {
+        char *items[AGENT_MEASURES + 3];
+        size_t count = 0;
+        if (network.hosts[i].cut_count > 0)
+            items[count++] = arena_format(arena, "cut off for %.1f s", network.hosts[i].cut_s);
+        if (network.hosts[i].loses_packets)
+            items[count++] = "loses packets";
+        if (network.hosts[i].is_distant)
+            items[count++] =
+                arena_format(arena, "round trip of %s",
+                             text_latency((uint64_t)network.hosts[i].round_trip_us).text);
+        for (enum agent_measure measure = 0; measure < AGENT_MEASURES; measure++)
+            if (found->stands_out[measure][i])
+                items[count++] = (char *)words[measure];
+        if (count > 0 && summary->agents[i].state == AGENT_FINISHED)
+            complaints[i] = arena_join(arena, items, count);
+    }
+    return complaints;
+}
+
 static int concern_of(const struct stragglers *found, const struct summary *summary, size_t agent)
 {
-    int concern = 0;
+    int concern = found->complaints[agent] != NULL;
     for (enum agent_measure measure = 0; measure < AGENT_MEASURES; measure++)
         concern += found->stands_out[measure][agent];
-    return summary->agents[agent].state != AGENT_FINISHED ? AGENT_MEASURES + 1 : concern;
+    return summary->agents[agent].state != AGENT_FINISHED ? AGENT_MEASURES + 2 : concern;
 }
 
 struct stragglers stragglers_find(const struct summary *summary, const struct figure_row *headline,
@@ -94,10 +127,26 @@ struct stragglers stragglers_find(const struct summary *summary, const struct fi
             found.stands_out[measure][i] =
                 stands_out(parts_of_agent(summary, i), measure, values[i], typical);
     }
+    found.complaints = list_complaints(&found, summary, arena);
     size_t ranked = 0;
-    for (int concern = AGENT_MEASURES + 1; concern >= 0; concern--)
+    for (int concern = AGENT_MEASURES + 2; concern >= 0; concern--)
         for (size_t i = 0; i < count; i++)
             if (concern_of(&found, summary, i) == concern)
                 found.worst_first[ranked++] = i;
     return found;
+}
+
+const char *stragglers_describe(const struct summary *summary, const struct stragglers *stragglers,
+                                size_t *count, struct arena *arena)
+{
+    const char *names = NULL;
+    *count = 0;
+    for (size_t rank = 0; rank < summary->agent_count; rank++) {
+        size_t agent = stragglers->worst_first[rank];
+        if (stragglers->complaints[agent] && (*count)++ < MOST_NAMED)
+            names = arena_format(arena, "%s%s%s (%s)", names ? names : "", names ? "; " : "",
+                                 summary->agents[agent].plan->name, stragglers->complaints[agent]);
+    }
+    return *count > MOST_NAMED ? arena_format(arena, "%s; and %zu more", names, *count - MOST_NAMED)
+                               : names;
 }

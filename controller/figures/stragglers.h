@@ -16,8 +16,12 @@ enum agent_measure {
 struct stragglers {
     double *values[AGENT_MEASURES]; // NAN for a spare agent, or if nothing was measured
     bool *stands_out[AGENT_MEASURES];
+    const char **complaints; // such as "busy, high latency"; NULL unless it finished as a straggler
     size_t *worst_first; // indexes of agents: the lost, the stragglers, then the others in order
 };
 
 struct stragglers stragglers_find(const struct summary *summary, const struct figure_row *headline,
                                   struct arena *arena);
+// "c (high latency); d (busy)", the worst first, or NULL if there are none. Gives their number too.
+const char *stragglers_describe(const struct summary *summary, const struct stragglers *stragglers,
+                                size_t *count, struct arena *arena);

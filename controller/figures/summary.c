@@ -98,6 +98,7 @@ static void add_header(struct summary *summary, const Pb__Header *original)
     summary->outside = interval_new(0, 0);
     summary->outages.workload = workload;
     summary->outages.summary = summary;
+    summary->outages.served_endpoints = header->n_agents > 1 ? header->n_servers : 0;
     summary->server_events = memory_new(1, sizeof *summary->server_events);
     summary->server_totals = server_totals_new(header->n_servers);
 
@@ -291,6 +292,14 @@ static void add_outage(struct summary *summary, const Pb__Outage *outage)
     server_totals_add_outage(summary->server_totals, outage->endpoint);
 }
 
+static void add_link_down(struct summary *summary, const Pb__LinkDown *down)
+{
+    summary->agents[down->agent].link_down_s += clock_seconds(down->end_ns - down->start_ns);
+    summary->links_down =
+        memory_resize(summary->links_down, summary->link_down_count + 1, sizeof *down);
+    summary->links_down[summary->link_down_count++] = *down;
+}
+
 static void add_move(struct summary *summary, const Pb__ServerMoved *move)
 {
     if (move->endpoint >= summary->header->n_servers + summary->header->n_replicas)
@@ -382,6 +391,12 @@ static void add_checked(struct summary *summary, const Pb__Record *record)
         break;
     case PB__RECORD__KIND_OUTAGE:
         add_outage(summary, record->outage);
+        break;
+    case PB__RECORD__KIND_LINK_DOWN:
+        add_link_down(summary, record->link_down);
+        break;
+    case PB__RECORD__KIND_PATH_STALL:
+        outages_add_path_stall(&summary->outages, record->path_stall);
         break;
     case PB__RECORD__KIND_SERVER_SAMPLE:
         server_totals_add_sample(summary->server_totals, replace(NULL, record->server_sample));
@@ -499,6 +514,7 @@ void summary_free(struct summary *summary)
     for (size_t i = 0; i < summary->move_count; i++)
         message_free(summary->moves[i]);
     free(summary->moves);
+    free(summary->links_down);
     for (size_t i = 0; i < MAX_WATCHED_HOSTS; i++)
         host_series_fini(&summary->hosts[i]);
     message_free(summary->header);

@@ -32,6 +32,7 @@ struct agent_summary {
     uint64_t headline_count;            // as the seconds give them; read them with parts_of_agent
     uint64_t transactions;
     uint64_t endpoints_out; // a bit for each endpoint with an outage under way
+    double link_down_s;     // in which the controller heard nothing from it, and later did again
 };
 
 enum {
@@ -91,6 +92,8 @@ struct summary {
     struct agent_summary *agents;
     bool lacks_agent_counts; // the seconds do not say which agent did what
     struct outages outages;  // as of the latest summary_conclude
+    size_t link_down_count;
+    Pb__LinkDown *links_down;
     size_t move_count;
     Pb__ServerMoved **moves; // in time order
     struct replica_account replica_accounts[MAX_ENDPOINTS];

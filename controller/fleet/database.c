@@ -3,6 +3,7 @@
 #include "common/base/bounds.h"
 #include "common/base/message.h"
 #include "common/base/random.h"
+#include "controller/fleet/paths.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -179,7 +180,11 @@ enum exit_status database_fleet_open(struct database_fleet *work,
         return STATUS_USAGE;
     work->fleet =
         fleet_start_with_password(&settings->fleet, settings->database.password_command, error);
-    return work->fleet ? STATUS_DONE : STATUS_FAILED;
+    struct paths paths = {0};
+    bool is_ready = work->fleet && paths_survey(&paths, work->fleet, work->database,
+                                                !settings->database.must_write, error);
+    paths_fini(&paths);
+    return is_ready ? STATUS_DONE : STATUS_FAILED;
 }
 
 void database_fleet_close(struct database_fleet *work)

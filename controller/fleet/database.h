@@ -46,7 +46,8 @@ struct database_fleet {
     struct arena arena;
 };
 
-// STATUS_DONE once the fleet is up. Call database_fleet_close afterwards, also after failure.
+// STATUS_DONE once the fleet is up and its hosts reach one database. Call database_fleet_close
+// afterwards, also after failure.
 enum exit_status database_fleet_open(struct database_fleet *work,
                                      const struct database_fleet_settings *settings,
                                      struct error *error);

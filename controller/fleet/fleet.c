@@ -31,6 +31,9 @@ struct fleet {
     struct arena arena;
     struct fleet_agent *agents;
     size_t size;
+    struct absent_host *absent;
+    size_t absent_count;
+    bool is_settled; // by fleet_leave_out
     uint64_t last_task_id;
     bool has_told_interrupt;
     Pb__Report *report; // of the last event
@@ -65,17 +68,22 @@ static void describe_agents(struct fleet *fleet)
 {
     const struct fleet_plan *plan = &fleet->plan;
     const struct membership *membership = hub_lock(&fleet->hub);
-    fleet->size = membership->size;
-    fleet->agents = memory_new(fleet->size, sizeof *fleet->agents);
-    for (size_t i = 0; i < fleet->size; i++) {
+    fleet->agents = memory_new(membership->size, sizeof *fleet->agents);
+    fleet->absent = arena_new(&fleet->arena, membership->size, sizeof *fleet->absent);
+    for (size_t i = 0; i < membership->size; i++) {
         const struct member *member = &membership->members[i];
-        uint32_t sharers = plan->origin == FLEET_LOCAL ? (uint32_t)fleet->size : 1;
+        const char *failure = NULL; // STANDIN
+        if (failure) {
+            fleet->absent[fleet->absent_count++] = (struct absent_host){member->name, failure};
+            continue;
+        }
+        uint32_t sharers = plan->origin == FLEET_LOCAL ? (uint32_t)membership->size : 1;
         uint32_t cores = MAX(member->cores / sharers, 1);
         uint32_t threads =
             plan->settings.threads ? (uint32_t)plan->settings.threads : member->threads;
         uint32_t loops = threads ? threads : cores;
         uint32_t weight = plan->hosts.count ? plan->hosts.items[i].weight : 0;
-        fleet->agents[i] = (struct fleet_agent){
+        fleet->agents[fleet->size++] = (struct fleet_agent){
             .name = member->name,
             .host = member->host,
             .version = member->version,
@@ -83,6 +91,7 @@ static void describe_agents(struct fleet *fleet)
             .threads = threads,
             .weight = weight ? weight : loops,
             .descriptor_limit = member->descriptor_limit,
+            .member = i,
         };
     }
     hub_unlock(&fleet->hub);
@@ -108,6 +117,83 @@ static struct fleet *start_agents(const struct fleet_settings *settings, struct 
     return NULL;
 }
 
+static void log_absent_hosts(const struct absent_host *hosts, size_t count, bool goes_on)
+{
+    for (size_t i = 0; i < count; i++)
+        log_line(goes_on ? "warning: " : "", "%s %s", hosts[i].name, hosts[i].cause);
+}
+
+static bool explain_refusal(const struct fleet *fleet, size_t failed, size_t left,
+                            struct error *error)
+{
+    uint64_t wanted = fleet->plan.settings.min_agents;
+    error_set(error, "%zu of the %zu hosts cannot take part", failed, failed + left);
+    struct error summary = *error;
+    if (fleet->is_settled || left == 0)
+        return false;
+    if (wanted > 0)
+        return error_set(error, "%s, which leaves fewer than --min-agents %s", summary.message,
+                         text_count(wanted).text);
+    return error_set(error, "%s; mend that, or start without them by --min-agents %zu",
+                     summary.message, left);
+}
+
+// Lists the agents that have a cause after the absent hosts, and returns the length of that list.
+static size_t list_bad_hosts(struct fleet *fleet, const char *const *causes)
+{
+    size_t count = fleet->absent_count;
+    for (size_t i = 0; causes && i < fleet->size; i++)
+        if (causes[i])
+            fleet->absent[count++] =
+                (struct absent_host){fleet->agents[i].name, arena_text(&fleet->arena, causes[i])};
+    return count;
+}
+
+void fleet_log_bad_hosts(struct fleet *fleet, const char *const *causes)
+{
+    size_t logged = fleet->is_settled ? fleet->absent_count : 0;
+    log_absent_hosts(fleet->absent + logged, list_bad_hosts(fleet, causes) - logged, false);
+}
+
+bool fleet_leave_out(struct fleet *fleet, const char *const *causes, struct error *error)
+{
+    size_t count = list_bad_hosts(fleet, causes),
+           left = fleet->size - (count - fleet->absent_count);
+    size_t logged = fleet->is_settled ? fleet->absent_count : 0;
+    uint64_t wanted = fleet->plan.settings.min_agents;
+    bool goes_on = count == logged || (!fleet->is_settled && wanted > 0 && left >= wanted);
+    log_absent_hosts(fleet->absent + logged, count - logged, goes_on);
+    if (!goes_on)
+        return explain_refusal(fleet, count - logged, left, error);
+    if (count > logged)
+        log_info("Going on with %zu of the %zu hosts, as --min-agents allows", left, left + count);
+
+    struct membership *membership = hub_lock(&fleet->hub);
+    size_t kept = 0;
+    for (size_t i = 0; count > logged && i < fleet->size; i++) {
+        if (causes && causes[i])
+            membership_lose(membership, fleet->agents[i].member, "the job goes on without it");
+        else
+            fleet->agents[kept++] = fleet->agents[i];
+    }
+    hub_unlock(&fleet->hub);
+    fleet->size = left;
+    fleet->absent_count = count;
+    fleet->is_settled = true;
+    return true;
+}
+
+size_t fleet_absent_hosts(const struct fleet *fleet, const struct absent_host **hosts)
+{
+    *hosts = fleet->absent;
+    return fleet->absent_count;
+}
+
+bool fleet_is_local(const struct fleet *fleet)
+{
+    return fleet->plan.origin == FLEET_LOCAL;
+}
+
 struct fleet *fleet_start(const struct fleet_settings *settings, struct error *error)
 {
     struct fleet *fleet = start_agents(settings, error);
@@ -115,8 +201,12 @@ struct fleet *fleet_start(const struct fleet_settings *settings, struct error *e
         return fleet;
     struct fleet_settings watchers = fleet_settings_of_watchers(settings, &fleet->arena);
     fleet->watchers = start_agents(&watchers, error);
-    if (fleet->watchers)
+    if (fleet->watchers && fleet->watchers->absent_count == 0)
         return fleet;
+    if (fleet->watchers) {
+        log_absent_hosts(fleet->watchers->absent, fleet->watchers->absent_count, false);
+        error_set(error, "not every host has started");
+    }
     error_wrap(error, "--watch-host");
     fleet_stop(fleet);
     return NULL;
@@ -127,15 +217,17 @@ struct fleet *fleet_watchers(const struct fleet *fleet)
     return fleet->watchers;
 }
 
-// Also on the command's thread: the fleet's size is fixed, and sending takes the hub's lock.
+// Also on the password command's thread, so it goes by the membership, which the hub's lock guards.
 static void send_password(void *context, const char *password, bool is_stale)
 {
     struct fleet *fleet = context;
     Pb__SetPassword set = PB__SET_PASSWORD__INIT;
     set.password = (char *)password;
     set.is_stale = is_stale;
-    for (size_t agent = 0; agent < fleet->size; agent++)
-        fleet_send(fleet, agent, COMMAND(SET_PASSWORD, set_password, &set));
+    struct membership *membership = hub_lock(&fleet->hub);
+    for (size_t member = 0; member < membership->size; member++)
+        membership_send(membership, member, COMMAND(SET_PASSWORD, set_password, &set));
+    hub_unlock(&fleet->hub);
 }
 
 struct fleet *fleet_start_with_password(const struct fleet_settings *settings,
@@ -183,7 +275,7 @@ struct clock_mapping fleet_clock(struct fleet *fleet, size_t agent)
 {
     const struct membership *membership = hub_lock(&fleet->hub);
     struct clock_mapping mapping =
-        clock_estimate_at(&membership->members[agent].clock, clock_now_ns());
+        clock_estimate_at(&membership->members[fleet->agents[agent].member].clock, clock_now_ns());
     hub_unlock(&fleet->hub);
     return mapping;
 }
@@ -199,7 +291,7 @@ struct controller_pause fleet_take_pause(struct fleet *fleet)
 
 void fleet_send(struct fleet *fleet, size_t agent, const Pb__Command *command)
 {
-    membership_send(hub_lock(&fleet->hub), agent, command);
+    membership_send(hub_lock(&fleet->hub), fleet->agents[agent].member, command);
     hub_unlock(&fleet->hub);
 }
 
@@ -213,16 +305,21 @@ uint64_t fleet_send_task(struct fleet *fleet, size_t agent, Pb__Task *task)
 void fleet_dismiss(struct fleet *fleet, size_t agent, const char *cause)
 {
     fleet->agents[agent].dismissed = true;
-    membership_lose(hub_lock(&fleet->hub), agent, cause);
+    membership_lose(hub_lock(&fleet->hub), fleet->agents[agent].member, cause);
     hub_unlock(&fleet->hub);
 }
 
 // Gives FLEET_TIMEOUT for a report that is dropped or dealt with here.
 static struct fleet_event translate(struct fleet *fleet, const struct membership_event *event)
 {
-    size_t agent = event->member;
+    size_t agent = MIN(event->member, fleet->size - 1);
+    while (agent > 0 && fleet->agents[agent].member > event->member)
+        agent--;
+    if (fleet->agents[agent].member != event->member) // it was left out
+        return (struct fleet_event){.kind = FLEET_TIMEOUT};
     if (event->is_loss) {
-        const struct member *lost = &fleet->hub.membership.members[agent]; // never changes again
+        // A lost member never changes again.
+        const struct member *lost = &fleet->hub.membership.members[event->member];
         fleet->agents[agent].lost = true;
         return (struct fleet_event){.kind = FLEET_AGENT_LOST,
                                     .agent = agent,
@@ -237,7 +334,11 @@ static struct fleet_event translate(struct fleet *fleet, const struct membership
         return (struct fleet_event){.kind = FLEET_TIMEOUT};
     }
     if (fleet->report && fleet->report->kind_case != PB__REPORT__KIND__NOT_SET)
-        return (struct fleet_event){.kind = FLEET_REPORT, .agent = agent, .report = fleet->report};
+        return (struct fleet_event){.kind = FLEET_REPORT,
+                                    .agent = agent,
+                                    .report = fleet->report,
+                                    .silent_from_ns = event->silent_from_ns,
+                                    .silent_until_ns = event->silent_until_ns};
     fleet_dismiss(fleet, agent, "it sent a malformed report");
     return (struct fleet_event){.kind = FLEET_TIMEOUT};
 }

@@ -1,5 +1,6 @@
 // The agents of one job. A thread of the fleet's own serves the link, so a slow caller holds up
-// no agent. One thread calls these functions. Agents are numbered from 0 and keep their numbers.
+// no agent. One thread calls these functions. Agents are numbered from 0, and keep their numbers
+// once fleet_leave_out has succeeded.
 #pragma once
 
 #include "controller/fleet/clock_estimate.h"
@@ -27,10 +28,12 @@ struct fleet_agent {
     uint64_t descriptor_limit;
     bool lost;      // as of the last event taken
     bool dismissed; // its reports are dropped
+    size_t member;  // its place in the membership
 };
 
-// Starts or awaits the agents and returns once all have joined. On failure or Ctrl-C, nothing is
-// left running.
+// Starts or awaits the agents and returns once each has joined or failed. It fails only if none has
+// joined, so call fleet_leave_out before giving them work. On failure or Ctrl-C, nothing is left
+// running.
 struct fleet *fleet_start(const struct fleet_settings *settings, struct error *error);
 // The same, and keeps the agents supplied with the password that the command prints. The command
 // runs first, and may be NULL.
@@ -43,6 +46,23 @@ void fleet_stop(struct fleet *fleet);
 // a password, and losing one spoils no run.
 struct fleet *fleet_watchers(const struct fleet *fleet);
 
+struct absent_host {
+    const char *name;
+    const char *cause; // a clause, perhaps followed by indented lines of the host's output
+};
+
+// Settles who takes part. `causes` is NULL, or has an entry for each agent: NULL, or a clause on
+// what is wrong with it. This logs those hosts together with any that did not start. It fails
+// unless
+// --min-agents lets the job go on without them. Once it has succeeded, the fleet stays as it is, so
+// that the runs of a series are alike: any later cause is a failure.
+bool fleet_leave_out(struct fleet *fleet, const char *const *causes, struct error *error);
+// Only logs those hosts, for a job that fails whoever is left.
+void fleet_log_bad_hosts(struct fleet *fleet, const char *const *causes);
+size_t fleet_absent_hosts(const struct fleet *fleet, const struct absent_host **hosts);
+
+// Whether all the agents are this process's children.
+bool fleet_is_local(const struct fleet *fleet);
 size_t fleet_size(const struct fleet *fleet);
 const struct fleet_agent *fleet_agent(const struct fleet *fleet, size_t agent);
 
@@ -72,6 +92,9 @@ struct fleet_event {
     const char *cause; // of the loss
     bool gave_up;      // on a controller that had paused
     int64_t last_heard_ns;
+    // If a report ended a time in which the agent's link was down: its two ends. Otherwise 0.
+    int64_t silent_from_ns;
+    int64_t silent_until_ns;
 };
 
 struct fleet_event fleet_next(struct fleet *fleet, int64_t deadline_ns);

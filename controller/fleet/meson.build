@@ -6,6 +6,7 @@ controller_sources += files(
   'hub.c',
   'membership.c',
   'password_command.c',
+  'paths.c',
   'supervisor.c',
   'task_queue.c',
 )

@@ -36,7 +36,8 @@ static bool header_is_valid(const Pb__Header *header)
         (header->n_replicas > 0 && header->n_servers == 0))
         return false;
     for (size_t agent = 0; agent < header->n_agents; agent++)
-        if (!header->agents[agent]->share)
+        if (!header->agents[agent]->share ||
+            (header->agents[agent]->path && !is_moment(header->agents[agent]->path->round_trip_ns)))
             return false;
     const Pb__Window *window = header->window;
     if (window && (window->from_s >= window->to_s || window->to_s > MAX_RUN_NS / NS_PER_S))
@@ -75,6 +76,21 @@ static bool outage_is_valid(const Pb__Outage *outage, size_t agent_count)
            (!outage->over || (is_moment(outage->end_ns) && outage->end_ns >= outage->start_ns));
 }
 
+static bool is_time_span(int64_t start_ns, int64_t end_ns)
+{
+    return is_moment(start_ns) && is_moment(end_ns) && end_ns >= start_ns;
+}
+
+static bool link_down_is_valid(const Pb__LinkDown *down, size_t agent_count)
+{
+    return down->agent < agent_count && is_time_span(down->start_ns, down->end_ns);
+}
+
+static bool path_stall_is_valid(const Pb__Outage *span, size_t agent_count)
+{
+    return span && outage_is_valid(span, agent_count) && is_time_span(span->start_ns, span->end_ns);
+}
+
 static bool counts_are_valid(const Pb__AgentCounts *counts, size_t agent_count)
 {
     return !counts ||
@@ -100,6 +116,10 @@ static bool content_is_valid(const Pb__Record *record, const struct record_order
         return record->agent_lost->agent < agent_count && is_moment(record->agent_lost->at_ns);
     case PB__RECORD__KIND_OUTAGE:
         return outage_is_valid(record->outage, agent_count);
+    case PB__RECORD__KIND_LINK_DOWN:
+        return link_down_is_valid(record->link_down, agent_count);
+    case PB__RECORD__KIND_PATH_STALL:
+        return path_stall_is_valid(record->path_stall->span, agent_count);
     case PB__RECORD__KIND_SERVER_SAMPLE:
         return is_moment(record->server_sample->at_ns) &&
                record->server_sample->endpoint < MAX_ENDPOINTS;

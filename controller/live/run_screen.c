@@ -259,13 +259,10 @@ static void draw_agent(const void *state, size_t index, int name_width, struct c
     const struct run_progress *progress = state;
     const struct agent_summary *agent = &progress->summary->agents[index];
     const Pb__AgentStatus *status = &progress->statuses[index];
-    char range[32] = "spare";
-    if (!agent->spare)
-        snprintf(range, sizeof range, "%" PRIu32 "-%" PRIu32, agent->plan->share->first_unit,
-                 agent->plan->share->last_unit);
     bool stricken = agent->loss || agent->endpoints_out;
     canvas_name(canvas, stricken ? STYLE_ALARM : STYLE_PLAIN, name_width, agent->plan->name);
-    canvas_print(canvas, STYLE_PLAIN, " %17s", range);
+    canvas_print(canvas, STYLE_PLAIN, " %17s",
+                 share_range_text(progress->summary->workload, agent->plan->share).text);
     if (run_silence_ns(progress, index)) {
         canvas_print(canvas, STYLE_WARNING, "   no report for %" PRId64 "s",
                      run_silence_ns(progress, index) / NS_PER_S);

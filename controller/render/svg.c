@@ -29,6 +29,8 @@ static const struct {
     [MARK_UNMEASURED] = {"unmeasured", "not measured", NULL},
     [MARK_OUTAGE] = {"outage", "outage", NULL},
     [MARK_STALL] = {"stall", "stall", NULL},
+    [MARK_CUT] = {"outage", "host cut off", NULL},
+    [MARK_LINK_DOWN] = {"stall", "link down", NULL},
     [MARK_CHECKPOINT] = {"checkpoint", "checkpoint", pointer_symbol},
     [MARK_LOST_AGENT] = {"lost", "agent lost", cross_symbol},
     [MARK_UNSOUND] = {"lost", "unsound", cross_symbol},

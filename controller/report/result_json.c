@@ -4,6 +4,7 @@
 #include "common/measure/catalog.h"
 #include "controller/diagnosis/diagnosis.h"
 #include "controller/figures/parts.h"
+#include "controller/figures/stragglers.h"
 #include "controller/journal/result_values.h"
 #include "controller/report/cluster.h"
 #include "controller/report/failover.h"
@@ -137,7 +138,8 @@ static void put_count_if(json_t *object, const char *key, bool known, uint64_t c
         put_value(object, key, NULL);
 }
 
-static void put_agent(json_t *object, const struct summary *summary, size_t index)
+static void put_agent(json_t *object, const struct summary *summary, size_t index,
+                      const char *complaints)
 {
     const struct agent_summary *agent = &summary->agents[index];
     struct agent_part part = parts_of_agent(summary, index);
@@ -170,9 +172,32 @@ static void put_agent(json_t *object, const struct summary *summary, size_t inde
         put_counters(put_object(object, "time"), &status->time->base);
     else
         put_value(object, "time", NULL);
+    const Pb__Path *path = agent->plan->path;
+    put_text(object, "database_address", path ? path->address : NULL);
+    put_count_if(object, "database_round_trip_us", path && path->round_trip_ns > 0,
+                 path ? (uint64_t)(path->round_trip_ns / NS_PER_US) : 0);
+    put_number(object, "link_down_s", agent->link_down_s);
+    put_text(object, "straggler", complaints);
     put_value(object, "start_lag_us", json_integer(status->start_lag_ns / NS_PER_US));
     put_value(object, "clock_uncertainty_us",
               json_integer(agent->plan->clock_uncertainty_ns / NS_PER_US));
+}
+
+static void put_fleet(json_t *root, const struct summary *summary)
+{
+    struct arena arena = {0};
+    struct stragglers stragglers =
+        stragglers_find(summary, workload_rules_of(summary)->throughput, &arena);
+    json_t *agents = put_array(root, "agents");
+    for (size_t i = 0; i < summary->agent_count; i++)
+        put_agent(append_object(agents), summary, i, stragglers.complaints[i]);
+    arena_clear(&arena);
+    json_t *absent = put_array(root, "absent_hosts");
+    for (size_t i = 0; i < summary->header->n_absent_hosts; i++) {
+        json_t *object = append_object(absent);
+        put_text(object, "name", summary->header->absent_hosts[i]->name);
+        put_text(object, "cause", summary->header->absent_hosts[i]->cause);
+    }
 }
 
 static json_t *append_span(json_t *array, const struct outage *outage)
@@ -181,6 +206,7 @@ static json_t *append_span(json_t *array, const struct outage *outage)
     put_seconds(object, "start_s", outage->start_ns);
     put_seconds(object, "length_s", outage->end_ns - outage->start_ns);
     put_flag(object, "over", outage->over);
+    put_text(object, "host", NULL);
     json_t *endpoints = put_array(object, "endpoints");
     for (unsigned endpoint = 0; endpoint < MAX_ENDPOINTS; endpoint++)
         if (outage->endpoints >> endpoint & 1)
@@ -205,6 +231,17 @@ static void put_troubles(json_t *root, const struct summary *summary)
         const struct outage *stall = &summary->outages.stalls[i];
         put_text(append_span(stalls, stall), "cause",
                  diagnosis_of_moment(summary, stall->start_ns, stall->end_ns, &arena).cause);
+    }
+    for (size_t i = 0; i < summary->outages.cut_count; i++) {
+        const struct outage *cut = &summary->outages.cuts[i];
+        json_t *object = append_span(cut->lost_connections ? outages : stalls, cut);
+        put_text(object, "host", summary->agents[cut->agent].plan->name);
+        if (cut->lost_connections) {
+            put_value(object, "recovery_s", NULL);
+            put_count(object, "agents", cut->agent_count);
+        } else {
+            put_text(object, "cause", "network");
+        }
     }
     struct diagnosis diagnosis = diagnosis_of(summary, &arena);
     diagnosis_put(root, &diagnosis);
@@ -358,9 +395,7 @@ void result_json_write(const struct summary *summary, const struct option_list *
     result_json_put_server(root, summary);
     cluster_add_to_result(root, summary);
     hosts_add_to_result(root, summary);
-    json_t *agents = put_array(root, "agents");
-    for (size_t i = 0; i < summary->agent_count; i++)
-        put_agent(append_object(agents), summary, i);
+    put_fleet(root, summary);
     put_setup(root, summary);
     put_text(root, "disclaimer", verdict.workload->disclaimer);
     verdict.workload->add_result_keys(root, summary);

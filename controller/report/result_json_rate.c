@@ -44,6 +44,7 @@ static void put_accounts(json_t *object, const struct summary *summary)
     put_text(object, "arrivals", summary->workload->rate->is_even ? "even" : "poisson");
     put_number(object, "latency_limit_s", limit_ns > 0 ? clock_seconds(limit_ns) : NAN);
     put_number(object, "offered_tps", offered->measured.offered_tps);
+    put_number(object, "unoffered_tps", offered->measured.unoffered_tps);
     put_count(object, "measured_due", offered->measured.due);
     put_count(object, "due", offered->whole_run_due);
     put_count(object, "completed", outcomes_completed(&outcomes));

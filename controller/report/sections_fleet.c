@@ -1,3 +1,4 @@
+#include "common/measure/catalog.h"
 #include "controller/figures/parts.h"
 #include "controller/figures/stragglers.h"
 #include "controller/report/sections.h"
@@ -12,14 +13,11 @@ enum {
 static const struct {
     const char *title;
     struct axis axis; // without a title, the workload names it
-    const char *complaint;
 } measures[AGENT_MEASURES] = {
-    {"Throughput", {.unit = UNIT_NUMBER}, "low throughput"},
-    {"Latency of the completed transactions",
-     {.title = "p99", .unit = UNIT_LATENCY_US},
-     "high latency"},
-    {"Client load", {.title = "busiest loop", .unit = UNIT_PERCENT}, "busy"},
-    {"Loop lateness", {.title = "p99", .unit = UNIT_LATENCY_US}, "late"},
+    {"Throughput", {.unit = UNIT_NUMBER}},
+    {"Latency of the completed transactions", {.title = "p99", .unit = UNIT_LATENCY_US}},
+    {"Client load", {.title = "busiest loop", .unit = UNIT_PERCENT}},
+    {"Loop lateness", {.title = "p99", .unit = UNIT_LATENCY_US}},
 };
 
 static const char *throughput_each_title(struct report *report)
@@ -64,25 +62,13 @@ static void add_agent_charts(struct report *report, const struct stragglers *str
     document_end_fold(report->document);
 }
 
-// NULL unless the agent finished as a straggler.
-static const char *complaints_about(struct report *report, const struct stragglers *stragglers,
-                                    size_t agent)
-{
-    const char *complaints = NULL;
-    for (enum agent_measure measure = 0; measure < AGENT_MEASURES; measure++)
-        if (stragglers->stands_out[measure][agent])
-            complaints = arena_format(report->arena, "%s%s%s", complaints ? complaints : "",
-                                      complaints ? ", " : "", measures[measure].complaint);
-    return report->summary->agents[agent].state == AGENT_FINISHED ? complaints : NULL;
-}
-
 static void add_agent_row(struct report *report, struct table *table,
                           const struct stragglers *stragglers, size_t index)
 {
     const struct agent_summary *agent = &report->summary->agents[index];
     const Pb__AgentStatus *status = agent->status;
     const Pb__Share *share = agent->plan->share;
-    const char *complaints = complaints_about(report, stragglers, index);
+    const char *complaints = stragglers->complaints[index];
     table_cell(table, "%s", agent->plan->name);
     table_cell(table, "%s%s", agent->plan->name,
                agent->loss                     ? " (lost)"
@@ -94,11 +80,13 @@ static void add_agent_row(struct report *report, struct table *table,
         table_badge(table, agent->state == AGENT_FINISHED ? TONE_NONE : TONE_BAD,
                     agent_state_name(agent->state));
     table_count(table, index + 1);
-    if (agent->spare)
-        table_cell(table, "spare");
-    else
-        table_cell(table, "%u-%u", share->first_unit, share->last_unit);
+    table_cell(table, "%s", share_range_text(report->summary->workload, share).text);
     table_count(table, share->connections);
+    const Pb__Path *path = agent->plan->path;
+    table_cell(table, "%s",
+               path && path->round_trip_ns > 0
+                   ? text_latency((uint64_t)(path->round_trip_ns / NS_PER_US)).text
+                   : "-");
     if (agent->spare) {
         table_end_row(table);
         return;
@@ -122,20 +110,21 @@ static void add_agent_row(struct report *report, struct table *table,
 
 static void name_stragglers(struct report *report, const struct stragglers *stragglers)
 {
-    struct text names = {0};
-    size_t count = 0;
-    for (size_t rank = 0; rank < report->summary->agent_count; rank++) {
-        size_t agent = stragglers->worst_first[rank];
-        const char *complaints = complaints_about(report, stragglers, agent);
-        if (complaints && count++ < AGENTS_IN_VIEW)
-            text_add(&names, "%s%s (%s)", names.length ? "; " : "",
-                     report->summary->agents[agent].plan->name, complaints);
-    }
-    if (count > AGENTS_IN_VIEW)
-        text_add(&names, "; and %zu more", count - AGENTS_IN_VIEW);
-    if (count > 0)
-        document_note(report->document, "Straggler%s: %s.", text_plural(count), names.bytes);
-    free(names.bytes);
+    size_t count;
+    const char *names = stragglers_describe(report->summary, stragglers, &count, report->arena);
+    if (names)
+        document_note(report->document, "Straggler%s: %s.", text_plural(count), names);
+}
+
+static void name_absent_hosts(struct report *report)
+{
+    const Pb__Header *header = report->summary->header;
+    for (size_t i = 0; i < header->n_absent_hosts && i < AGENTS_IN_VIEW; i++)
+        document_item(report->document, "Left out: %s %s.", header->absent_hosts[i]->name,
+                      header->absent_hosts[i]->cause);
+    if (header->n_absent_hosts > AGENTS_IN_VIEW)
+        document_note(report->document, "result.json lists all %zu hosts that were left out.",
+                      header->n_absent_hosts);
 }
 
 void sections_fleet(struct report *report)
@@ -154,12 +143,13 @@ void sections_fleet(struct report *report)
         document,
         (const char *[]){"+Agent", "-Agent", "+state", "+>#",
                          arena_format(report->arena, "%ss", summary->catalog->unit),
-                         "+>connections", sections_headline_column(report),
+                         "+>connections", "+>round trip", sections_headline_column(report),
                          arena_format(report->arena, "+>%s", throughput_each_title(report)),
                          ">completed p99", ">busy", ">late p99", ">CPU", ">memory", NULL});
     table->rows_in_view = AGENTS_IN_VIEW;
     for (size_t rank = 0; rank < summary->agent_count; rank++)
         add_agent_row(report, table, &stragglers, stragglers.worst_first[rank]);
+    name_absent_hosts(report);
     document->shown_in = IN_SUMMARY;
     name_stragglers(report, &stragglers);
     document->shown_in = IN_PAGE;

@@ -27,6 +27,34 @@ static struct mark mark_span(enum mark_kind kind, const struct outage *span, str
                      clock_seconds(span->end_ns - span->start_ns), moment(span->start_ns).text));
 }
 
+static struct mark mark_host(enum mark_kind kind, const char *what, int64_t from_ns, int64_t to_ns,
+                             struct arena *arena)
+{
+    return mark_of(kind, from_ns, to_ns,
+                   arena_format(arena, "%s for %.1f s from %s", what,
+                                clock_seconds(to_ns - from_ns), moment(from_ns).text));
+}
+
+// Returns how many. A link that was down in a cut needs no mark of its own.
+static size_t mark_hosts(const struct summary *summary, struct mark *marks, struct arena *arena)
+{
+    const struct outages *outages = &summary->outages;
+    size_t count = 0;
+    for (const struct outage *cut = outages->cuts; cut < outages->cuts + outages->cut_count; cut++)
+        marks[count++] = mark_host(
+            MARK_CUT, arena_format(arena, "%s cut off", summary->agents[cut->agent].plan->name),
+            cut->start_ns, cut->end_ns, arena);
+    for (size_t i = 0; i < summary->link_down_count; i++) {
+        const Pb__LinkDown *down = &summary->links_down[i];
+        if (!outages_interrupt(outages, down->start_ns, down->end_ns))
+            marks[count++] = mark_host(
+                MARK_LINK_DOWN,
+                arena_format(arena, "link to %s down", summary->agents[down->agent].plan->name),
+                down->start_ns, down->end_ns, arena);
+    }
+    return count;
+}
+
 static void make_time_chart(struct report *report)
 {
     const struct summary *summary = report->summary;
@@ -34,10 +62,11 @@ static void make_time_chart(struct report *report)
     size_t seconds = report->timeline.seconds;
     struct checkpoint_seen *checkpoints;
     size_t checkpoint_count = server_checkpoints(summary, &report->timeline, &checkpoints, arena);
-    struct mark *marks = arena_new(arena,
-                                   2 + checkpoint_count + summary->outages.count +
-                                       summary->outages.stall_count + summary->agent_count,
-                                   sizeof *marks);
+    struct mark *marks =
+        arena_new(arena,
+                  2 + checkpoint_count + summary->outages.count + summary->outages.stall_count +
+                      summary->outages.cut_count + summary->link_down_count + summary->agent_count,
+                  sizeof *marks);
     size_t count = 0;
 
     bool window = summary->header->window != NULL;
@@ -60,6 +89,7 @@ static void make_time_chart(struct report *report)
         marks[count++] = mark_span(MARK_OUTAGE, &summary->outages.merged[i], arena);
     for (size_t i = 0; i < summary->outages.stall_count; i++)
         marks[count++] = mark_span(MARK_STALL, &summary->outages.stalls[i], arena);
+    count += mark_hosts(summary, marks + count, arena);
     for (size_t i = 0; i < summary->agent_count; i++) {
         const Pb__AgentLost *loss = summary->agents[i].loss;
         if (loss != NULL)
@@ -328,6 +358,20 @@ static void add_outages(struct document *document, const struct outages *outages
     }
 }
 
+static void add_cuts(struct document *document, const struct summary *summary)
+{
+    struct table *table =
+        document_table(document, (const char *[]){"Cut", "->start", "+>start", ">length", "host",
+                                                  "connections", NULL});
+    table->rows_in_view = 10;
+    for (size_t i = 0; i < summary->outages.cut_count; i++) {
+        const struct outage *cut = &summary->outages.cuts[i];
+        add_span_cells(table, i, cut);
+        table_cell(table, "%s", summary->agents[cut->agent].plan->name);
+        table_cell(table, "%s", cut->lost_connections ? "lost" : "kept");
+    }
+}
+
 static void add_errors(struct document *document, const struct interval *fleet)
 {
     document_paragraph(
@@ -413,6 +457,8 @@ static void add_transactions(struct report *report)
     if (summary->outages.count && summary->offered && summary->workload->rate->is_staged)
         document_note(document, "With stages, throughput is back once it reaches 90%% of what is "
                                 "offered at the time.");
+    if (summary->outages.cut_count)
+        add_cuts(document, summary);
     failover_add_to_report(document, summary);
     if (summary->outages.stall_count)
         add_stalls(document, &summary->outages);

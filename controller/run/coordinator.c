@@ -9,6 +9,7 @@
 #include "controller/fleet/fleet.h"
 #include "controller/journal/record.h"
 #include "controller/run/merger.h"
+#include "controller/run/path_watch.h"
 #include "controller/run/plan.h"
 
 #include <stdlib.h>
@@ -45,6 +46,7 @@ struct coordinator {
     int64_t patience_ns;
     struct coordinator_actions actions;
     struct merger *merger;
+    struct path_watch *paths;
     int64_t end_ns;
     bool stopped;
     size_t running_count;
@@ -66,6 +68,7 @@ struct coordinator *coordinator_new(const Pb__Header *header, bool stop_on_loss,
     coordinator->end_ns = header->workload->warmup_ns + header->workload->duration_ns;
     coordinator->merger = merger_new(header->n_agents, header->workload->catalog,
                                      header->n_servers + header->n_replicas);
+    coordinator->paths = path_watch_new(header, actions.record, actions.context);
     for (size_t agent = 0; agent < header->n_agents; agent++) {
         coordinator->participants[agent].running = share_units(header->agents[agent]->share) > 0;
         coordinator->running_count += coordinator->participants[agent].running;
@@ -82,6 +85,7 @@ void coordinator_free(struct coordinator *coordinator)
         message_free(coordinator->participants[agent].measured);
     }
     merger_free(coordinator->merger);
+    path_watch_free(coordinator->paths);
     arena_clear(&coordinator->arena);
     free(coordinator);
 }
@@ -156,6 +160,7 @@ static void retire(struct coordinator *coordinator, size_t agent)
 {
     coordinator->participants[agent].running = false;
     coordinator->running_count--;
+    path_watch_finish(coordinator->paths, agent);
     merger_retire(coordinator->merger, agent);
     journal_whole_seconds(coordinator);
 }
@@ -237,6 +242,7 @@ static bool take_second(struct coordinator *coordinator, int64_t now_ns, size_t 
         !merger_add(coordinator->merger, agent, second->interval))
         return false;
     note_progress(coordinator, now_ns, agent, second->interval);
+    path_watch_add_second(coordinator->paths, agent, second->interval);
     if (second->interval->second * NS_PER_S < coordinator->end_ns) {
         message_free(coordinator->participants[agent].measured);
         coordinator->participants[agent].measured = message_clone(&status.base);
@@ -338,6 +344,12 @@ void coordinator_take_report(struct coordinator *coordinator, int64_t now_ns, si
     }
     if (!sensible)
         dismiss(coordinator, now_ns, agent, "it sent a report that makes no sense");
+}
+
+void coordinator_note_silence(struct coordinator *coordinator, size_t agent, int64_t from_ns,
+                              int64_t until_ns)
+{
+    path_watch_add_silence(coordinator->paths, agent, from_ns, until_ns);
 }
 
 void coordinator_check_deadlines(struct coordinator *coordinator, int64_t now_ns)

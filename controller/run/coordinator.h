@@ -29,6 +29,9 @@ void coordinator_free(struct coordinator *coordinator);
 
 void coordinator_take_report(struct coordinator *coordinator, int64_t now_ns, size_t agent,
                              const Pb__Report *report);
+// The agent's link was silent for this time. Call it before the report that ended the silence.
+void coordinator_note_silence(struct coordinator *coordinator, size_t agent, int64_t from_ns,
+                              int64_t until_ns);
 // The loss of a spare is recorded, and changes nothing else.
 void coordinator_lose_agent(struct coordinator *coordinator, int64_t now_ns, size_t agent,
                             int64_t last_heard_ns, const char *cause);

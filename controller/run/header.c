@@ -122,6 +122,47 @@ static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint3
     return true;
 }
 
+// Of the endpoints that the agent's share uses.
+static Pb__Path *farthest_path(const struct testbed *testbed, const Pb__Header *header,
+                               size_t agent)
+{
+    const Pb__Share *share = header->agents[agent]->share;
+    const Pb__Workload *workload = header->workload;
+    size_t count = testbed->server_count, first = 0, used = count;
+    if (share_units(share) > 0 && workload->routing == PB__ROUTING__RANGES) {
+        first = (share->first_unit - 1) * count / workload->units;
+        used = MIN((share->last_unit - 1) * count / workload->units - first + 1, count);
+    } else if (share_units(share) > 0) {
+        first = share->first_connection;
+        used = MIN(share->connections, count);
+    }
+    const Pb__Path *farthest = NULL;
+    for (size_t i = first; i < first + used; i++) {
+        const Pb__Path *path = testbed_path(testbed, agent, i % count);
+        if (path && (!farthest || path->round_trip_ns > farthest->round_trip_ns))
+            farthest = path;
+    }
+    return (Pb__Path *)farthest;
+}
+
+static void describe_hosts(Pb__Header *header, const struct testbed *testbed, struct arena *arena)
+{
+    for (size_t agent = 0; agent < header->n_agents; agent++)
+        header->agents[agent]->path = farthest_path(testbed, header, agent);
+    const struct absent_host *absent;
+    header->n_absent_hosts = fleet_absent_hosts(testbed->fleet, &absent);
+    header->absent_hosts = arena_new(arena, header->n_absent_hosts, sizeof(Pb__AbsentHost *));
+    for (size_t i = 0; i < header->n_absent_hosts; i++) {
+        header->absent_hosts[i] = message_new(arena, &pb__absent_host__descriptor);
+        header->absent_hosts[i]->name = arena_text(arena, absent[i].name);
+        // A host's own output may say anything, so only the first line is stored.
+        char *cause = arena_text(arena, absent[i].cause), *output = strstr(cause, ":\n");
+        if (output)
+            *output = '\0';
+        header->absent_hosts[i]->cause = cause;
+    }
+}
+
 struct setting_list {
     const struct run_settings *settings;
     const struct invocation *invocation;
@@ -228,6 +269,7 @@ Pb__Header *header_plan(const struct testbed *testbed, const struct run_settings
     route_to_replicas(header->workload, settings, arena);
     if (!plan_agents(header, testbed, (uint32_t)settings->connections, demand, arena, error))
         return NULL;
+    describe_hosts(header, testbed, arena);
     list_settings(header, settings, invocation, arena);
     require_record(&settings->rules, header, arena);
     return header;

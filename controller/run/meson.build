@@ -4,6 +4,7 @@ controller_sources += files(
   'host_sampler.c',
   'merger.c',
   'narration.c',
+  'path_watch.c',
   'plan.c',
   'preflight.c',
   'rate_settings.c',

@@ -51,6 +51,19 @@ static void add_servers(struct text *text, const Pb__Header *header)
         text_add(text, "Replica: %s\n", header->replicas[i]->address);
 }
 
+static void add_paths(struct text *text, const Pb__Header *header, int name_width)
+{
+    text_add(text, "\n%-*s  %10s  Reaches\n", name_width, "Agent", "Round trip");
+    for (size_t i = 0; i < header->n_agents; i++) {
+        const Pb__Path *path = header->agents[i]->path;
+        text_add(text, "%-*s  %10s  %s%s\n", name_width, header->agents[i]->name,
+                 path && path->round_trip_ns
+                     ? text_latency((uint64_t)(path->round_trip_ns / NS_PER_US)).text
+                     : "unknown",
+                 path ? path->address : "nothing", path && path->in_recovery ? " (a standby)" : "");
+    }
+}
+
 static void add_agents(struct text *text, const Pb__Header *header)
 {
     int width = (int)strlen("Agent");
@@ -61,19 +74,19 @@ static void add_agents(struct text *text, const Pb__Header *header)
     const char *unit = header->workload->catalog->unit;
     char units[20];
     snprintf(units, sizeof units, "%c%.17ss", toupper((unsigned char)unit[0]), unit + 1);
-    text_add(text, "\n%-*s  %19s  %11s  %5s  %5s  %12s  Host\n", width, "Agent", units,
+    text_add(text, "\n%-*s  %13s  %11s  %5s  %5s  %12s  Host\n", width, "Agent", units,
              "Connections", "Loops", "Cores", "Clock within");
     for (size_t i = 0; i < header->n_agents; i++) {
         const Pb__AgentPlan *agent = header->agents[i];
         const Pb__Share *share = agent->share;
-        char range[24] = "spare";
-        if (share_units(share) > 0)
-            snprintf(range, sizeof range, "%u-%u", share->first_unit, share->last_unit);
-        text_add(text, "%-*s  %19s  %11u  %5u  %5u  %12s  %s\n", width, agent->name, range,
-                 share->connections, share->loops, agent->cores,
+        text_add(text, "%-*s  %13s  %11u  %5u  %5u  %12s  %s\n", width, agent->name,
+                 share_range_text(header->workload, share).text, share->connections, share->loops,
+                 agent->cores,
                  text_latency((uint64_t)(agent->clock_uncertainty_ns / NS_PER_US)).text,
                  agent->host);
     }
+    if (header->n_servers > 0)
+        add_paths(text, header, width);
 }
 
 void narration_print_plan(const Pb__Header *header, FILE *out)
@@ -134,9 +147,10 @@ static void announce_loss(const Pb__Header *header, const Pb__AgentLost *lost)
                     lost->cause);
         return;
     }
-    log_warning("lost agent %s, with %ss %u to %u, at %.1f s: %s", agent->name,
-                header->workload->catalog->unit, agent->share->first_unit, agent->share->last_unit,
-                clock_seconds(lost->at_ns), lost->cause);
+    log_warning("lost agent %s, with %ss %s, at %.1f s: %s", agent->name,
+                header->workload->catalog->unit,
+                share_range_text(header->workload, agent->share).text, clock_seconds(lost->at_ns),
+                lost->cause);
 }
 
 static void announce_outage(struct narration *narration, const Pb__Outage *outage)
@@ -144,11 +158,28 @@ static void announce_outage(struct narration *narration, const Pb__Outage *outag
     // When a worker dies, the connections to the coordinator stay up.
     const Pb__DatasetInfo *dataset = narration->header->dataset;
     bool has_workers = dataset && dataset->distributed;
-    if (!outage->over && narration->open_outages++ == 0)
-        log_warning("lost %s at %.1f s; %s",
-                    has_workers ? "a node of the cluster" : "the connection to the database",
-                    clock_seconds(outage->start_ns), has_workers ? "trying again" : "reconnecting");
-    if (outage->over && narration->open_outages > 0 && --narration->open_outages == 0)
+    const Pb__Header *header = narration->header;
+    const char *name = header->agents[outage->agent]->name;
+    if (!outage->over && narration->open_outages++ == 0) {
+        narration->first_agent_out = outage->agent;
+        narration->is_one_agent_out = header->n_agents > 1 && !has_workers;
+        if (narration->is_one_agent_out)
+            log_warning("agent %s lost its connection at %.1f s; reconnecting", name,
+                        clock_seconds(outage->start_ns));
+        else
+            log_warning("lost %s at %.1f s; %s",
+                        has_workers ? "a node of the cluster" : "the connection to the database",
+                        clock_seconds(outage->start_ns),
+                        has_workers ? "trying again" : "reconnecting");
+    } else if (narration->is_one_agent_out && outage->agent != narration->first_agent_out) {
+        narration->is_one_agent_out = false;
+        log_warning("more agents lost the connection to the database");
+    }
+    if (!outage->over || narration->open_outages == 0 || --narration->open_outages > 0)
+        return;
+    if (narration->is_one_agent_out)
+        log_info("Agent %s commits again at %.1f s", name, clock_seconds(outage->end_ns));
+    else
         log_info("The database commits again at %.1f s", clock_seconds(outage->end_ns));
 }
 

@@ -14,7 +14,9 @@ bool narration_write_settings(const Pb__Header *header, const char *folder, stru
 // Starts as {0}.
 struct narration {
     const Pb__Header *header;
-    size_t open_outages;    // over agents and endpoints
+    size_t open_outages; // over agents and endpoints
+    uint32_t first_agent_out;
+    bool is_one_agent_out;  // of several, so that the database may be well
     uint32_t still_seconds; // since a transaction last ended
     bool has_named_blocker; // in that time
 };

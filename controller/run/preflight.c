@@ -15,26 +15,30 @@
 #define READY_TIMEOUT_NS (180 * NS_PER_S)
 #define READY_TIMEOUT_PER_CONNECTION_NS (100 * NS_PER_MS)
 #define PROGRESS_PERIOD_NS (5 * NS_PER_S)
+// Once an agent has failed, the others get this long to fail too, so that all are named at once.
+#define OTHER_FAILURES_NS (2 * NS_PER_S)
 
 enum {
     DESCRIPTORS_PER_LOOP = 4,
     DESCRIPTORS_PER_AGENT = 32,
+    MOST_FAILURES_SHOWN = 10,
 };
 
-static bool check_agent(const struct testbed *testbed, const Pb__Header *header, size_t index,
-                        struct error *error)
+// A clause in the arena on why the agent cannot do its share, or NULL.
+static const char *find_flaw(const struct testbed *testbed, const Pb__Header *header, size_t index,
+                             struct arena *arena)
 {
     const struct fleet_agent *agent = fleet_agent(testbed->fleet, index);
     const Pb__AgentPlan *plan = header->agents[index];
     if (agent->lost)
-        return error_set(error, "agent %s was lost; start the fleet again", agent->name);
+        return arena_format(arena, "agent %s was lost; start the fleet again", agent->name);
 
     struct short_text doubt = text_latency((uint64_t)(plan->clock_uncertainty_ns / NS_PER_US));
     if (plan->clock_uncertainty_ns > USELESS_CLOCK_NS)
-        return error_set(error,
-                         "the clock of agent %s is known only to within %s, because its link is "
-                         "that slow; run the controller nearer to it",
-                         agent->name, doubt.text);
+        return arena_format(arena,
+                            "the clock of agent %s is known only to within %s, because its link is "
+                            "that slow; run the controller nearer to it",
+                            agent->name, doubt.text);
     if (plan->clock_uncertainty_ns > DOUBTFUL_CLOCK_NS)
         log_warning("the clock of agent %s is known only to within %s; its seconds may be that far "
                     "from the others'",
@@ -48,23 +52,55 @@ static bool check_agent(const struct testbed *testbed, const Pb__Header *header,
     uint64_t needed = DESCRIPTORS_PER_AGENT + (uint64_t)DESCRIPTORS_PER_LOOP * plan->share->loops +
                       (header->workload->simulated ? 0 : connections);
     if (needed > agent->descriptor_limit)
-        return error_set(error,
-                         "agent %s may open %s files and needs %s; raise its hard limit (ulimit "
-                         "-Hn, or LimitNOFILE in systemd), or lower --connections",
-                         agent->name, text_count(agent->descriptor_limit).text,
-                         text_count(needed).text);
+        return arena_format(arena,
+                            "agent %s may open %s files and needs %s; raise its hard limit (ulimit "
+                            "-Hn, or LimitNOFILE in systemd), or lower --connections",
+                            agent->name, text_count(agent->descriptor_limit).text,
+                            text_count(needed).text);
     if (agent->threads > plan->share->loops)
         log_warning("agent %s starts %u of the %u threads asked for: each needs a %s and a "
                     "connection",
                     agent->name, plan->share->loops, agent->threads,
                     header->workload->catalog->unit);
-    return true;
+    return NULL;
+}
+
+// Keeps the latest failure for the caller to report, and logs the one before it.
+static void add_failure(size_t *count, struct error *error, const char *failure)
+{
+    if (++*count > 1 && *count <= MOST_FAILURES_SHOWN)
+        log_error("%s", error->message);
+    if (*count <= MOST_FAILURES_SHOWN)
+        error_set(error, "%s", failure);
+}
+
+static bool sum_up_failures(size_t count, struct error *error)
+{
+    return count == 0 ||
+           (count > MOST_FAILURES_SHOWN && error_wrap(error, "%zu agents failed, such as", count));
+}
+
+static bool check_agents(const struct testbed *testbed, const Pb__Header *header,
+                         struct error *error)
+{
+    struct arena arena = {0};
+    size_t failures = 0;
+    for (size_t agent = 0; agent < header->n_agents; agent++) {
+        const char *flaw = share_units(header->agents[agent]->share) > 0
+                               ? find_flaw(testbed, header, agent, &arena)
+                               : NULL;
+        if (flaw)
+            add_failure(&failures, error, flaw);
+    }
+    arena_clear(&arena);
+    return sum_up_failures(failures, error);
 }
 
 struct roll_call {
     bool *awaited;
     size_t awaited_count;
     int64_t deadline_ns;
+    size_t failures;
 };
 
 static void send_prepare(const struct testbed *testbed, const Pb__Header *header,
@@ -97,6 +133,8 @@ static void send_prepare(const struct testbed *testbed, const Pb__Header *header
 static bool take_timeout(const Pb__Header *header, const struct roll_call *call,
                          struct error *error)
 {
+    if (call->failures > 0)
+        return false;
     size_t first = 0;
     while (!call->awaited[first])
         first++;
@@ -125,8 +163,11 @@ static bool take_event(Pb__Header *header, struct roll_call *call, struct fleet_
                          event.cause);
     if (event.report->kind_case != PB__REPORT__KIND_RUN_READY || !call->awaited[event.agent])
         return true;
-    if (event.report->run_ready->error[0])
-        return error_set(error, "agent %s: %s", agent->name, event.report->run_ready->error);
+    if (event.report->run_ready->error[0]) {
+        struct error failure;
+        error_set(&failure, "agent %s: %s", agent->name, event.report->run_ready->error);
+        add_failure(&call->failures, error, failure.message);
+    }
     agent->shares_database_host = event.report->run_ready->shares_database_host;
     call->awaited[event.agent] = false;
     call->awaited_count--;
@@ -144,20 +185,20 @@ bool preflight_prepare_agents(const struct testbed *testbed, Pb__Header *header,
         struct fleet_event event = fleet_next(testbed->fleet, progress_ns);
         if (event.kind == FLEET_TIMEOUT)
             progress_ns = clock_now_ns() + PROGRESS_PERIOD_NS;
+        bool had_failed = call.failures > 0;
         going = take_event(header, &call, event, error);
+        if (call.failures > 0 && !had_failed)
+            progress_ns = clock_now_ns() + OTHER_FAILURES_NS;
     }
     free(call.awaited);
-    return going;
+    return sum_up_failures(call.failures, error) && going;
 }
 
 bool preflight(const struct testbed *testbed, const struct run_settings *settings,
                Pb__Header *header, bool rehearsal, struct error *error)
 {
-    for (size_t agent = 0; agent < header->n_agents; agent++) {
-        if (share_units(header->agents[agent]->share) > 0 &&
-            !check_agent(testbed, header, agent, error))
-            return false;
-    }
+    if (!check_agents(testbed, header, error))
+        return false;
     if (testbed->uses_replicas && header->connections < testbed->replica_count)
         log_warning("only %u of the %zu replicas get reads, since each connection reads from one; "
                     "raise --connections",

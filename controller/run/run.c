@@ -129,6 +129,10 @@ static void take_event(struct run_driver *run, struct fleet_event event)
                                event.last_heard_ns - run->start_ns, event.cause);
         break;
     case FLEET_REPORT:
+        if (event.silent_until_ns)
+            coordinator_note_silence(run->coordinator, event.agent,
+                                     event.silent_from_ns - run->start_ns,
+                                     event.silent_until_ns - run->start_ns);
         if (event.report->kind_case != PB__REPORT__KIND_TASK_RESULT) {
             coordinator_take_report(run->coordinator, now_ns, event.agent, event.report);
             break;

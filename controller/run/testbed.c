@@ -23,6 +23,7 @@ static void forget_survey(struct testbed *testbed)
     for (size_t i = 0; i < testbed->server_count + testbed->replica_count; i++)
         message_free(testbed->servers[i]);
     message_free(testbed->dataset);
+    paths_fini(&testbed->paths);
     arena_clear(&testbed->arena);
     *testbed = (struct testbed){.fleet = testbed->fleet};
 }
@@ -98,10 +99,12 @@ bool testbed_survey(struct testbed *testbed, const struct run_settings *settings
     testbed->units = (uint32_t)settings->units;
     testbed->may_write = settings->database.must_write;
     if (settings->simulated_ns > 0)
-        return true;
+        return paths_survey(&testbed->paths, testbed->fleet, NULL, true, error);
 
     testbed->database = database_message(&settings->database, &testbed->arena, error);
+    bool only_reads = !settings->database.must_write && settings->script.effect != SCRIPT_MAY_WRITE;
     if (!testbed->database ||
+        !paths_survey(&testbed->paths, testbed->fleet, testbed->database, only_reads, error) ||
         (settings->script.effect == SCRIPT_MAY_WRITE && !prefer_writable(testbed, error)) ||
         !verify_session_settings(testbed, error))
         return false;
@@ -138,6 +141,12 @@ bool testbed_open(struct testbed *testbed, const struct run_settings *settings, 
         return false;
     testbed_warn_of_poolers(testbed);
     return true;
+}
+
+const Pb__Path *testbed_path(const struct testbed *testbed, size_t agent, size_t endpoint)
+{
+    return fleet_is_local(testbed->fleet) ? testbed->servers[endpoint]->path
+                                          : paths_of(&testbed->paths, agent, endpoint);
 }
 
 void testbed_warn_of_poolers(const struct testbed *testbed)

@@ -1,7 +1,7 @@
 // A started fleet, and what its agents found in the database: where runs take place.
 #pragma once
 
-#include "controller/fleet/fleet.h"
+#include "controller/fleet/paths.h"
 #include "controller/run/settings.h"
 
 struct testbed {
@@ -17,6 +17,7 @@ struct testbed {
     bool reads_wal_positions; // each loop, on the first server, to follow scripts' commits
     size_t replica_count;
     Pb__ServerInfo **replicas; // they follow `servers` in one array, so an endpoint indexes both
+    struct paths paths;
     struct arena arena;
 };
 
@@ -26,6 +27,8 @@ bool testbed_open(struct testbed *testbed, const struct run_settings *settings,
 // Looks at the servers and the data, afresh if it has done so before, and verifies each --set.
 bool testbed_survey(struct testbed *testbed, const struct run_settings *settings,
                     struct error *error);
+// What an agent reaches at one of the servers, or NULL.
+const Pb__Path *testbed_path(const struct testbed *testbed, size_t agent, size_t endpoint);
 void testbed_warn_of_poolers(const struct testbed *testbed);
 void testbed_close(struct testbed *testbed);
 

@@ -161,6 +161,11 @@ static const char *advice_of(struct search *search, const struct decision *decis
         return "The clients ran out first, so the database's limit is not known: add agents.";
     case ENDING_POOL:
         return advice_on_pool(search, decision->limiting);
+    case ENDING_NETWORK:
+        return arena_format(&search->arena,
+                            "A host's network set the limit, so the server's own is not known: %s. "
+                            "Leave that host out; the same command with the same --out carries on.",
+                            decision->limiting->network);
     case ENDING_INCONCLUSIVE:
         return "A step and its repeat met an outage, errors or an agent's pause, or measured "
                "nothing. That need not "

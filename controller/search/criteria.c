@@ -2,6 +2,8 @@
 
 #include "common/base/clock.h"
 #include "common/measure/catalog.h"
+#include "controller/figures/network.h"
+#include "controller/figures/stragglers.h"
 #include "controller/verdict/require.h"
 #include "controller/verdict/rules.h"
 #include "controller/workloads/workloads.h"
@@ -92,18 +94,30 @@ static bool exceeds_allowed_failures(const struct verdict *verdict)
 static enum step_outcome kind_of_failure(const struct pace_criteria *pace,
                                          const struct verdict *verdict, bool fell_short)
 {
-    if (verdict->summary->outages.count > 0)
+    const struct outages *outages = &verdict->summary->outages;
+    if (outages->count + outages->cut_count > 0)
         return STEP_DISTURBED;
     if (has_status(verdict, "client_load", FINDING_FAIL))
         return rules_clients_ran_out(verdict->summary) ? STEP_FAILED_CLIENTS : STEP_DISTURBED;
     if (has_status(verdict, "kept_up", FINDING_FAIL))
         return STEP_FAILED_CLIENTS;
     if (!fell_short && !has_status(verdict, "unfinished", FINDING_FAIL) &&
-        !exceeds_allowed_failures(verdict))
+        !has_status(verdict, "network", FINDING_FAIL) && !exceeds_allowed_failures(verdict))
         return STEP_DISTURBED;
     bool waited = has_status(verdict, "connection_wait", FINDING_WARN) ||
                   (pace->waited_for_connections && pace->waited_for_connections(verdict->summary));
     return waited ? STEP_FAILED_WAITING : STEP_FAILED;
+}
+
+static void note_hosts(const struct verdict *verdict, struct search_step *step, struct arena *arena)
+{
+    const struct summary *summary = verdict->summary;
+    struct stragglers stragglers = stragglers_find(summary, verdict->workload->throughput, arena);
+    step->stragglers = stragglers_describe(summary, &stragglers, &(size_t){0}, arena);
+    struct network network = network_of(summary, arena);
+    step->network = network.distance_decides || network.loss_decides
+                        ? network_describe(summary, &network, arena)
+                        : NULL;
 }
 
 void criteria_judge(const struct criteria *criteria, const struct summary *summary,
@@ -113,6 +127,7 @@ void criteria_judge(const struct criteria *criteria, const struct summary *summa
     copy_figures(summary, step);
     step->sound = verdict.sound;
     step->diagnosis = diagnosis_of(summary, arena);
+    note_hosts(&verdict, step, arena);
     if (step->purpose == STEP_PROBE) {
         step->outcome = STEP_NOT_JUDGED;
         step->reason = "";
@@ -131,6 +146,8 @@ void criteria_judge(const struct criteria *criteria, const struct summary *summa
                                                           fell_short || missed || step->dropped);
     if (step->outcome == STEP_DISTURBED && has_status(&verdict, "outages", FINDING_WARN))
         text_add(&reasons, "; %s", verdict_finding(&verdict, "outages")->detail);
+    if (step->outcome == STEP_DISTURBED && has_status(&verdict, "network", FINDING_WARN))
+        text_add(&reasons, "; %s", verdict_finding(&verdict, "network")->detail);
     step->reason =
         text_make_printable(arena_text(arena, reasons.length > 0 ? reasons.bytes : ""), false);
     free(reasons.bytes);

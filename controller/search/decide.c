@@ -48,6 +48,8 @@ static enum ending ending_of(const struct search_history *history,
         return ENDING_INCONCLUSIVE;
     if (limiting->outcome == STEP_FAILED_CLIENTS)
         return ENDING_CLIENTS;
+    if (limiting->network)
+        return ENDING_NETWORK;
     return pool_may_be_limit(history, limiting) ? ENDING_POOL : ENDING_DATABASE;
 }
 

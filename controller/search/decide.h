@@ -73,8 +73,10 @@ struct search_step {
     double ceiling;    // of that throughput for its pacing; NAN without pacing
     double efficiency; // percent of the ceiling
 
-    const char *folder; // inside the search's
-    const char *reason; // why it failed; empty if it passed
+    const char *folder;     // inside the search's
+    const char *reason;     // why it failed; empty if it passed
+    const char *stragglers; // or NULL
+    const char *network;    // a clause on the hosts whose network set its latency, or NULL
     struct diagnosis diagnosis;
 };
 
@@ -84,6 +86,7 @@ enum ending {
     ENDING_ALL_PASSED,
     ENDING_CLIENTS,
     ENDING_POOL,
+    ENDING_NETWORK, // of some hosts
     ENDING_SWEPT,
     ENDING_INCONCLUSIVE, // the last step was disturbed
 };

@@ -240,6 +240,8 @@ static void add_steps(struct document *document, struct search *search, const ch
                           "%ss chance can explain that. A longer --duration would tell.",
                           step->folder, search->criteria.min_efficiency,
                           search->scope.workload->headline_title);
+        if (step->stragglers)
+            document_item(document, "%s, stragglers: %s.", step->folder, step->stragglers);
         for (size_t k = 0; k < step->diagnosis.count; k++)
             document_item(document, "%s, diagnosis: %s. %s", step->folder,
                           step->diagnosis.causes[k].detail, step->diagnosis.causes[k].remedy);

@@ -14,7 +14,7 @@ static const char *const ending_names[] = {
     [ENDING_NONE] = "unfinished",           [ENDING_DATABASE] = "database",
     [ENDING_ALL_PASSED] = "all-passed",     [ENDING_CLIENTS] = "clients",
     [ENDING_POOL] = "connections",          [ENDING_SWEPT] = "swept",
-    [ENDING_INCONCLUSIVE] = "inconclusive",
+    [ENDING_INCONCLUSIVE] = "inconclusive", [ENDING_NETWORK] = "network",
 };
 
 static json_t *settings_json(const struct search *search)
@@ -53,6 +53,7 @@ static void put_step(json_t *object, struct search *search, const struct search_
     put_value(object, "kept_up", isnan(step->offered_tps) ? NULL : json_boolean(step->kept_up));
     put_flag(object, "dropped", step->dropped);
     put_value(object, "reason", step->reason[0] ? json_string(step->reason) : NULL);
+    put_text(object, "stragglers", step->stragglers);
     diagnosis_put(object, &step->diagnosis);
     put_number(object, "measured_s", step->measured_s);
     put_number(object, search->scope.workload->throughput->key, step->throughput);
@@ -96,16 +97,18 @@ void search_json_write(struct search *search, FILE *out)
     json_decref(root);
 }
 
-// The disturbance may be over, or the fleet may have grown. In that case a widening takes the steps
-// that it repeated with it.
+// The disturbance may be over, or the fleet may have changed. In that case a widening takes the
+// steps that it repeated with it.
 static void forget_if_worth_repeating(struct search *search)
 {
     if (search->sweep.count > 0 && !search_varies_rate(search))
         return;
-    enum step_outcome outcome = search->steps[search->step_count - 1].outcome;
-    if (outcome == STEP_DISTURBED)
+    const struct search_step *step = &search->steps[search->step_count - 1];
+    if (step->outcome == STEP_DISTURBED) {
         search->step_count--;
-    if (outcome != STEP_FAILED_CLIENTS)
+        return;
+    }
+    if (step->outcome != STEP_FAILED_CLIENTS && !(step->network && step->reason[0]))
         return;
     while (search->steps[--search->step_count].purpose == STEP_WIDEN && search->step_count > 0)
         continue;

@@ -1,6 +1,7 @@
 #include "controller/verdict/remedies.h"
 
 #include "controller/diagnosis/diagnosis.h"
+#include "controller/figures/network.h"
 
 #include <string.h>
 
@@ -39,6 +40,9 @@ static bool diagnosis_explains_stalls(const struct summary *summary)
 
 const char *remedy_for_slowness(const struct summary *summary, const char *guess)
 {
+    if (network_decides(summary))
+        return "That includes what the network of some hosts added; see the finding on the "
+               "network.";
     bool is_explained = diagnosis_names(summary, NULL) || diagnosis_explains_stalls(summary);
     return is_explained && !diagnosis_names(summary, "connection_pool") ? follow_diagnosis : guess;
 }

@@ -19,6 +19,8 @@ void finding_conclude(struct finding *finding, enum finding_status status, const
 void rules_judge_run(struct verdict *verdict, const struct summary *summary);
 // Whether transactions failed, got no answer or were left unfinished, beyond what was allowed.
 void rules_judge_outcomes(struct verdict *verdict, const struct summary *summary);
+// Whether the network of some hosts shaped the figures.
+void rules_judge_network(struct verdict *verdict, const struct summary *summary);
 // Whether the database kept up with a rate, and the agents could generate it.
 void rules_judge_rate(struct verdict *verdict, const struct summary *summary);
 // Whether throughput kept its level.

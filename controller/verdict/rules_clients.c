@@ -231,7 +231,7 @@ static void judge_connection_wait(struct verdict *verdict, const struct summary 
     if (percent > MOST_OWN_PERCENT && !offered_queue_is_inherited(summary))
         finding_conclude(
             finding, FINDING_WARN,
-            summary->outages.count > 0
+            outages_lost_connections(&summary->outages)
                 ? "That includes the time without connections in an outage."
                 : remedy_for_slowness(
                       summary,

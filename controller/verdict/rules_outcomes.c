@@ -19,7 +19,7 @@ static struct finding *judge_casualties(struct verdict *verdict, struct casualty
                                         uint64_t count, uint64_t explained)
 {
     const struct summary *summary = verdict->summary;
-    bool allowed = summary->header->allow_outages && summary->outages.count;
+    bool allowed = summary->header->allow_outages && outages_lost_connections(&summary->outages);
     struct finding *finding = finding_add(verdict, FINDING_SOUND, rule.name, "%s",
                                           allowed ? "only those of the allowed outages" : "none");
     finding_observe(finding, "%s %s", text_count(count).text, rule.name);

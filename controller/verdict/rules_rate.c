@@ -1,4 +1,5 @@
 #include "common/base/text.h"
+#include "controller/figures/network.h"
 #include "controller/verdict/remedies.h"
 #include "controller/verdict/rules.h"
 
@@ -42,7 +43,8 @@ static void judge_span(struct finding *finding, const struct summary *summary,
                 ? "Lower the rate, or try more --connections."
                 : "Latency then grows with the length of the run. Lower the rate, or try more "
                   "--connections."),
-        "the database did not keep up: %s", figures.bytes);
+        "%s did not keep up: %s", network_decides(summary) ? "the fleet" : "the database",
+        figures.bytes);
     free(figures.bytes);
 }
 
@@ -68,6 +70,13 @@ void rules_judge_rate(struct verdict *verdict, const struct summary *summary)
     }
     if (offered->stage_count == 0 || finding->status < FINDING_WARN)
         judge_span(finding, summary, &offered->measured, "");
+    if (offered->measured.unoffered_tps > 0)
+        finding_conclude(
+            finding, FINDING_WARN, "Run again once every agent stays up.",
+            "the share of a lost agent was not offered, so the run offered %s a second "
+            "of the planned %s; what that agent did after its last report is not counted",
+            text_tps(offered->measured.offered_tps).text,
+            text_tps(offered->measured.offered_tps + offered->measured.unoffered_tps).text);
     if (offered->measured.began_behind)
         finding_conclude(finding, FINDING_WARN,
                          summary->header->window

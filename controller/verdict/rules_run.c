@@ -94,6 +94,11 @@ static void judge_agents(struct verdict *verdict, const struct summary *summary)
                          "%zu agent%s lost%s: %s, last heard at %.1f s (%s)", lost,
                          lost == 1 ? " was" : "s were", lost == 1 ? "" : ", the first",
                          first->plan->name, clock_seconds(first->loss->at_ns), first->loss->cause);
+    size_t absent = summary->header->n_absent_hosts;
+    if (absent > 0)
+        finding_conclude(finding, FINDING_WARN, "The others took over that share of the work.",
+                         "the run started without host %s%s, as --min-agents allows",
+                         summary->header->absent_hosts[0]->name, absent > 1 ? " and others" : "");
     if (silent)
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
                          "the journal ends before the last report of %zu agent%s", silent,
@@ -202,6 +207,7 @@ void rules_judge_run(struct verdict *verdict, const struct summary *summary)
 {
     judge_completeness(verdict, summary);
     judge_agents(verdict, summary);
+    rules_judge_network(verdict, summary);
     if (!summary->workload->simulated) {
         judge_outages(verdict, summary);
         if (summary->outages.has_service)

@@ -5,6 +5,7 @@ import itertools
 import re
 import socket
 import threading
+import time
 from types import SimpleNamespace
 
 COMMIT_TAG = b"C\x00\x00\x00\x0bCOMMIT\x00"
@@ -14,9 +15,10 @@ READY_FOR_QUERY = b"Z\x00\x00\x00\x05"
 class Proxy:
     """`target` is a Unix socket's path or a loopback port. End it with `with`."""
 
-    def __init__(self, target):
+    def __init__(self, target, port=0, delay_s=0):
         self._target = target
-        self._listener = socket.create_server(("127.0.0.1", 0))
+        self._delay_s = delay_s
+        self._listener = socket.create_server(("127.0.0.1", port))
         self.port = self._listener.getsockname()[1]
         self._sockets = set()
         self.refusing = False
@@ -75,6 +77,7 @@ class Proxy:
             while data := source.recv(1 << 18):
                 if is_upward:
                     sent[0] += len(data)
+                    time.sleep(self._delay_s)
                 elif COMMIT_TAG in data and self.loses_commit(sent[0]):
                     break
                 else:

@@ -17,9 +17,10 @@ struct require_scope tpcc_require_scope(bool is_standard)
 // The standard counts only New-Orders that lie wholly inside the interval (5.4.1).
 static struct figure_value nopm(const struct figure *figure, const struct span *span)
 {
-    return span->seconds > 0
-               ? value_exact(row_throughput(figure->row, (double)span->headlines, span->seconds))
-               : UNKNOWN_VALUE;
+    if (span->seconds <= 0)
+        return UNKNOWN_VALUE;
+    double counted = row_throughput(figure->row, (double)span->headlines, span->seconds);
+    return (struct figure_value){counted, span->is_cut ? INFINITY : counted};
 }
 
 static const struct figure_row nopm_row = {"nopm",

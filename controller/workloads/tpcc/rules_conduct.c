@@ -30,7 +30,7 @@ static void judge_length(struct verdict *verdict, const struct summary *summary)
     if (summary->header->window)
         finding_conclude(finding, FINDING_FAIL, "Judge the run by its own report.",
                          "the window was chosen after the run");
-    if (summary->outages.count)
+    if (summary->outages.count + summary->outages.cut_count > 0)
         finding_conclude(finding, FINDING_FAIL, "Measure in a run without outages.",
                          "the run was broken by outages");
 }

@@ -1,0 +1,174 @@
+#include "controller/figures/cuts.h"
+
+#include "controller/figures/summary.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+// After an outage of the database, agents come back at their own pace, by up to this much.
+#define SLOW_RETURN_NS (3 * NS_PER_S)
+// At the usual rate. So many do not fail to come by chance, even if the cut host had half of them.
+#define TELLING_COMMITS 30
+
+static int64_t end_of(const struct outage_report *report, int64_t run_end_ns)
+{
+    return report->end_ns == INT64_MAX ? MAX(run_end_ns, report->start_ns) : report->end_ns;
+}
+
+// When the fleet first committed on the endpoint strictly between two moments; `to_ns` if never.
+static int64_t first_commit_ns(const struct outages *outages, uint32_t endpoint, int64_t from_ns,
+                               int64_t to_ns)
+{
+    int64_t recorded_ns = (int64_t)outages->second_count * NS_PER_S;
+    for (int64_t slot = MAX(from_ns, 0) / SERVICE_SLOT_NS + 1;
+         endpoint < outages->served_endpoints &&
+         (slot + 1) * SERVICE_SLOT_NS <= MIN(to_ns, recorded_ns);
+         slot++) {
+        size_t second = (size_t)slot / SERVICE_SLOTS;
+        uint64_t served = outages->served_by_second[second * outages->served_endpoints + endpoint];
+        if (served >> slot % SERVICE_SLOTS & 1)
+            return slot * SERVICE_SLOT_NS;
+    }
+    return to_ns;
+}
+
+static void mark_stricken(const struct outage_reports *list, uint32_t endpoint, int64_t at_ns,
+                          bool *is_stricken)
+{
+    for (const struct outage_report *each = list->items; each < list->items + list->count; each++)
+        is_stricken[each->agent] |=
+            each->endpoint == endpoint && each->start_ns <= at_ns && at_ns < each->end_ns;
+}
+
+struct census {
+    size_t stricken; // agents with an outage or a stalled path at some moment
+    size_t spared;   // the others that were at work
+};
+
+static struct census take_census(const struct outages *outages, uint32_t endpoint, int64_t at_ns)
+{
+    bool is_stricken[MAX_AGENTS] = {0};
+    mark_stricken(&outages->reports, endpoint, at_ns, is_stricken);
+    mark_stricken(&outages->path_stalls, endpoint, at_ns, is_stricken);
+    struct census census = {0};
+    for (size_t i = 0; i < outages->summary->agent_count; i++) {
+        const struct agent_summary *agent = &outages->summary->agents[i];
+        census.stricken += is_stricken[i];
+        census.spared +=
+            !is_stricken[i] && !agent->spare && !(agent->loss && agent->loss->at_ns <= at_ns);
+    }
+    return census;
+}
+
+// It may begin with an outage of the database, from which this host alone did not come back.
+static bool others_were_served(const struct outages *outages, const struct outage_report *report,
+                               int64_t end_ns)
+{
+    int64_t from_ns = first_commit_ns(outages, report->endpoint, report->start_ns, end_ns);
+    int64_t middle_ns = from_ns + (end_ns - from_ns) / 2;
+    if (first_commit_ns(outages, report->endpoint, middle_ns, end_ns) == end_ns)
+        return false;
+    bool began_for_all =
+        take_census(outages, report->endpoint, from_ns - SERVICE_SLOT_NS).spared == 0;
+    return take_census(outages, report->endpoint, middle_ns).spared > 0 &&
+           (!began_for_all || end_ns - from_ns >= SLOW_RETURN_NS);
+}
+
+static bool stall_is_cut(const struct outages *outages, const struct outage_report *stall)
+{
+    if (usual_latency_explains(outages->summary, stall->start_ns, stall->end_ns, stall->over))
+        return false;
+    int64_t middle_ns = stall->start_ns + (stall->end_ns - stall->start_ns) / 2;
+    return others_were_served(outages, stall, stall->end_ns) ||
+           (stall->link_was_down && take_census(outages, stall->endpoint, middle_ns).stricken == 1);
+}
+
+static bool outage_is_cut(const struct outages *outages, const struct outage_report *report,
+                          int64_t end_ns)
+{
+    const struct outage_reports *stalls = &outages->path_stalls;
+    for (const struct outage_report *each = stalls->items; each < stalls->items + stalls->count;
+         each++)
+        if (each->is_cut && each->agent == report->agent && each->endpoint == report->endpoint &&
+            each->start_ns <= end_ns && report->start_ns <= each->end_ns)
+            return true;
+    // When a cluster's worker is down, only the agents whose rows it holds have an outage.
+    const Pb__Header *header = outages->summary->header;
+    return report->endpoint < header->n_servers && !header->servers[report->endpoint]->cluster &&
+           end_ns - report->start_ns >= SHORTEST_STALL_NS &&
+           others_were_served(outages, report, end_ns);
+}
+
+static void add_cut(struct outages *outages, const struct outage_report *report, int64_t end_ns,
+                    bool lost_connections)
+{
+    outages->cuts[outages->cut_count++] = (struct outage){report->start_ns,
+                                                          end_ns,
+                                                          report->over,
+                                                          UINT64_C(1) << report->endpoint,
+                                                          .agent_count = 1,
+                                                          .agent = report->agent,
+                                                          .lost_connections = lost_connections};
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct outage *a = left, *b = right;
+    if (a->start_ns != b->start_ns)
+        return a->start_ns < b->start_ns ? -1 : 1;
+    return (a->agent > b->agent) - (a->agent < b->agent);
+}
+
+static void join_overlapping_cuts(struct outages *outages)
+{
+    qsort(outages->cuts, outages->cut_count, sizeof *outages->cuts, by_start);
+    struct outage *latest[MAX_AGENTS] = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < outages->cut_count; i++) {
+        struct outage cut = outages->cuts[i], *earlier = latest[cut.agent];
+        if (!earlier || cut.start_ns > earlier->end_ns) {
+            *(latest[cut.agent] = &outages->cuts[kept++]) = cut;
+            continue;
+        }
+        earlier->endpoints |= cut.endpoints;
+        earlier->lost_connections |= cut.lost_connections;
+        earlier->over = cut.end_ns >= earlier->end_ns ? cut.over : earlier->over;
+        earlier->end_ns = MAX(earlier->end_ns, cut.end_ns);
+    }
+    outages->cut_count = kept;
+}
+
+void cuts_find(struct outages *outages, int64_t run_end_ns)
+{
+    struct outage_reports *stalls = &outages->path_stalls, *reports = &outages->reports;
+    free(outages->cuts);
+    outages->cuts = memory_new(stalls->count + reports->count + 1, sizeof *outages->cuts);
+    outages->cut_count = 0;
+    if (!outages->summary)
+        return;
+    for (struct outage_report *each = stalls->items; each < stalls->items + stalls->count; each++)
+        if ((each->is_cut = stall_is_cut(outages, each)))
+            add_cut(outages, each, each->end_ns, false);
+    for (struct outage_report *each = reports->items; each < reports->items + reports->count;
+         each++)
+        if ((each->is_cut = outage_is_cut(outages, each, end_of(each, run_end_ns))))
+            add_cut(outages, each, end_of(each, run_end_ns), true);
+    join_overlapping_cuts(outages);
+}
+
+bool cuts_explain_gap(const struct outages *outages, struct outage_report gap)
+{
+    for (const struct outage *cut = outages->cuts; cut < outages->cuts + outages->cut_count;
+         cut++) {
+        int64_t overlap_ns = MIN(cut->end_ns, gap.end_ns) - MAX(cut->start_ns, gap.start_ns);
+        if (!(cut->endpoints >> gap.endpoint & 1) ||
+            gap.end_ns - gap.start_ns - overlap_ns >= SHORTEST_STALL_NS)
+            continue;
+        // If the whole cut had no commit, no other host uses that endpoint.
+        if (first_commit_ns(outages, gap.endpoint, cut->start_ns, cut->end_ns) == cut->end_ns ||
+            outages_mean_tps_before(outages, gap.start_ns) * clock_seconds(overlap_ns) <
+                TELLING_COMMITS)
+            return true;
+    }
+    return false;
+}
