@@ -23,7 +23,7 @@ struct agent_settings {
     bool once;
     int64_t join_timeout_ns;
     bool launched;
-    bool is_tunnelled;
+    int tunnel_fd;
 };
 
 #define FIELD(field) .offset = offsetof(struct agent_settings, field)
@@ -108,7 +108,7 @@ static enum exit_status serve(const struct agent_settings *settings, struct erro
         .join_timeout_ns = settings->join_timeout_ns,
         .once = settings->once || settings->launched,
         .launched = settings->launched,
-        .is_tunnelled = settings->is_tunnelled,
+        .tunnel_fd = settings->tunnel_fd,
     };
     if (!check_settings(settings, &plan.controller.address, error))
         return STATUS_USAGE;
@@ -137,7 +137,7 @@ static enum exit_status serve(const struct agent_settings *settings, struct erro
 int main(int argc, char **argv)
 {
     process_fill_standard_streams();
-    struct agent_settings settings = {.is_tunnelled = tunnel_follow()};
+    struct agent_settings settings = {.tunnel_fd = tunnel_follow()};
     interrupt_watch();
     log_set_program(usage.name);
     if (argc == 2 && strcmp(argv[1], "--version") == 0) {

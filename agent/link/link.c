@@ -19,6 +19,7 @@
 
 // A controller that greets a thousand agents over TLS takes this long to reach the last.
 #define JOIN_PATIENCE_NS (15 * NS_PER_S)
+#define FIRST_JOIN_RETRY_NS (10 * NS_PER_MS)
 #define JOIN_RETRY_NS (500 * NS_PER_MS)
 #define SHORTEST_PATIENCE_NS (500 * NS_PER_MS)
 #define CONNECTING_PATIENCE_NS NS_PER_S
@@ -97,7 +98,9 @@ static enum exchange_outcome join(struct served_job *job, struct error *error)
     const struct link_plan *plan = job->plan;
     int64_t give_up_ns = plan->join_timeout_ns ? clock_now_ns() + plan->join_timeout_ns : INT64_MAX;
     struct error last_told = {""};
-    for (;;) {
+    // An agent behind ssh may be up a moment before its tunnel is, so its first retries come soon.
+    int64_t period_ns = plan->launched ? FIRST_JOIN_RETRY_NS : JOIN_RETRY_NS;
+    for (;; period_ns = MIN(2 * period_ns, JOIN_RETRY_NS)) {
         enum exchange_outcome outcome =
             exchange(job, MIN(clock_now_ns() + JOIN_PATIENCE_NS, give_up_ns), error);
         if ((outcome != UNANSWERED && outcome != REFUSED) || interrupt_requested() ||
@@ -108,8 +111,8 @@ static enum exchange_outcome join(struct served_job *job, struct error *error)
         last_told = *error;
         wire_client_disconnect(job->client);
         // Spread out, so that agents which were started together do not dial together.
-        int64_t spread_ns = (int64_t)(random_unpredictable() % JOIN_RETRY_NS);
-        int64_t retry_ns = clock_now_ns() + JOIN_RETRY_NS / 2 + spread_ns;
+        int64_t spread_ns = (int64_t)(random_unpredictable() % (uint64_t)period_ns);
+        int64_t retry_ns = clock_now_ns() + period_ns / 2 + spread_ns;
         if (wait_readable(interrupt_fd(), -1, MIN(retry_ns, give_up_ns)) || retry_ns >= give_up_ns)
             return outcome;
     }
@@ -125,7 +128,7 @@ static int64_t pause_ns(const struct served_job *job, int64_t now_ns)
 
 static bool is_abandoned(const struct link_plan *plan)
 {
-    return !plan->is_tunnelled && launcher_is_gone(plan);
+    return plan->tunnel_fd < 0 && launcher_is_gone(plan);
 }
 
 // TCP backs off for many seconds after a drop, and a new connection gets through sooner. So the
@@ -144,14 +147,14 @@ static int64_t try_deadline_ns(const struct served_job *job)
     return MIN(now_ns + MAX(wanted_ns, SHORTEST_PATIENCE_NS), session->give_up_ns);
 }
 
-// A tunnel that is announced while the present one works is not needed.
-static void follow_tunnel(struct served_job *job, enum exchange_outcome outcome)
+// The controller announces a tunnel only when it has given up on the one before.
+static void follow_tunnel(struct served_job *job)
 {
-    const struct link_plan *plan = job->plan;
-    uint16_t port = plan->is_tunnelled ? tunnel_take_port(plan->controller.address.port) : 0;
-    job->has_new_tunnel = outcome == UNANSWERED && (port || job->has_new_tunnel);
-    if (port && job->has_new_tunnel)
+    uint16_t port = tunnel_take_port(job->plan->tunnel_fd, job->plan->controller.address.port);
+    if (port) {
         wire_client_set_port(job->client, port);
+        job->has_new_tunnel = true;
+    }
 }
 
 static enum exchange_outcome serve(struct served_job *job, struct error *error)
@@ -159,13 +162,14 @@ static enum exchange_outcome serve(struct served_job *job, struct error *error)
     const struct session *session = &job->session;
     while (!interrupt_requested()) {
         uint64_t acknowledged = session->backlog.acknowledged;
+        follow_tunnel(job);
         enum exchange_outcome outcome = exchange(job, try_deadline_ns(job), error);
-        follow_tunnel(job, outcome);
+        job->has_new_tunnel &= outcome == UNANSWERED;
         int64_t now_ns = clock_now_ns();
         if (outcome == UNANSWERED) {
             if (now_ns + RECONNECT_PAUSE_NS >= session->give_up_ns || is_abandoned(job->plan))
                 return UNANSWERED;
-            wait_readable(interrupt_fd(), -1, now_ns + RECONNECT_PAUSE_NS);
+            wait_readable(interrupt_fd(), job->plan->tunnel_fd, now_ns + RECONNECT_PAUSE_NS);
         } else if (outcome != GOING_ON) {
             return outcome;
         } else if (session->backlog.count == 0 || session->backlog.acknowledged == acknowledged) {
@@ -211,7 +215,8 @@ static bool do_one_job(struct link_plan *plan, struct wire_client *client,
 
 enum exit_status link_serve(struct link_plan *plan, struct error *error)
 {
-    struct wire_client *client = wire_client_new(&plan->controller, interrupt_fd(), error);
+    struct wire_client *client =
+        wire_client_new(&plan->controller, interrupt_fd(), plan->tunnel_fd, error);
     if (!client)
         return STATUS_FAILED;
     enum exchange_outcome outcome;

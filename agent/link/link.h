@@ -13,7 +13,9 @@ struct link_plan {
     // Started by the controller: reports only errors, takes a refusal as final, and gives up at
     // once on a silent controller when standard input has closed.
     bool launched;
-    bool is_tunnelled; // then it outlives its standard input, since ssh may be replaced
+    // From tunnel_follow. Behind a tunnel it outlives its standard input, since ssh may be
+    // replaced.
+    int tunnel_fd;
 };
 
 enum exit_status link_serve(struct link_plan *plan, struct error *error);

@@ -10,6 +10,8 @@
 #include <nng/protocol/reqrep0/req.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 enum {
     REDIAL_MS = 100
@@ -18,21 +20,41 @@ enum {
 struct wire_client {
     struct wire_endpoint endpoint;
     nng_tls_config *tls;
-    int cancel_fd;
+    int cancel_fd; // our own, which is readable while either of the caller's is
+    int abort_fd;
+    nng_aio *transfer;
+    int transferred_fd; // written when the transfer has ended
     bool is_open;
     nng_socket socket;
     struct numeric_host last_reached;
 };
 
+static void on_transferred(void *context)
+{
+    const struct wire_client *client = context;
+    eventfd_write(client->transferred_fd, 1);
+}
+
 struct wire_client *wire_client_new(const struct wire_endpoint *endpoint, int cancel_fd,
-                                    struct error *error)
+                                    int abort_fd, struct error *error)
 {
     nng_tls_config *tls;
     if (!transport_tls(endpoint, NNG_TLS_MODE_CLIENT, &tls, error))
         return NULL;
     struct wire_client *client = memory_new(1, sizeof *client);
-    *client = (struct wire_client){.endpoint = *endpoint, .tls = tls, .cancel_fd = cancel_fd};
-    return client;
+    *client = (struct wire_client){
+        .endpoint = *endpoint,
+        .tls = tls,
+        .cancel_fd = join_descriptors(cancel_fd, abort_fd),
+        .abort_fd = abort_fd,
+        .transferred_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+    };
+    if (client->cancel_fd >= 0 && client->transferred_fd >= 0 &&
+        nng_aio_alloc(&client->transfer, on_transferred, client) == 0)
+        return client;
+    wire_client_free(client);
+    error_set(error, "out of file descriptors or memory; raise 'ulimit -n'");
+    return NULL;
 }
 
 static int close_socket(void *socket)
@@ -50,6 +72,7 @@ void wire_client_disconnect(struct wire_client *client)
 
 void wire_client_set_port(struct wire_client *client, uint16_t port)
 {
+    wire_client_disconnect(client);
     client->endpoint.address.port = port;
 }
 
@@ -58,6 +81,10 @@ void wire_client_free(struct wire_client *client)
     wire_client_disconnect(client);
     if (client->tls)
         nng_tls_config_free(client->tls);
+    if (client->transfer)
+        nng_aio_free(client->transfer);
+    close(client->transferred_fd);
+    close(client->cancel_fd);
     free(client);
 }
 
@@ -147,27 +174,34 @@ static int connect_to_controller(struct wire_client *client, int64_t deadline_ns
     return try_each_address(client, deadline_ns);
 }
 
-static void set_deadline(nng_socket socket, const char *option, int64_t deadline_ns)
+static int finish_transfer(struct wire_client *client, int64_t deadline_ns)
 {
-    int64_t left_ms = (deadline_ns - clock_now_ns()) / NS_PER_MS;
-    nng_socket_set_ms(socket, option, (nng_duration)(left_ms > 0 ? left_ms + 1 : 1));
+    wait_readable(client->transferred_fd, client->abort_fd, deadline_ns);
+    if (!wait_readable(client->transferred_fd, -1, 0))
+        nng_aio_abort(client->transfer, NNG_ETIMEDOUT);
+    nng_aio_wait(client->transfer);
+    eventfd_read(client->transferred_fd, &(eventfd_t){0});
+    return nng_aio_result(client->transfer);
 }
 
 // The receive starts only after the send has finished: nng 1.5 crashes otherwise.
-static int send_and_receive(nng_socket socket, const Pb__Request *request, int64_t deadline_ns,
-                            nng_msg **reply)
+static int send_and_receive(struct wire_client *client, const Pb__Request *request,
+                            int64_t deadline_ns, nng_msg **reply)
 {
     nng_msg *packed = transport_pack(request ? &request->base : NULL);
     if (!packed)
         return NNG_EMSGSIZE;
-    set_deadline(socket, NNG_OPT_SENDTIMEO, deadline_ns);
-    int status = nng_sendmsg(socket, packed, 0);
+    nng_aio_set_msg(client->transfer, packed);
+    nng_send_aio(client->socket, client->transfer);
+    int status = finish_transfer(client, deadline_ns);
     if (status) {
         nng_msg_free(packed);
         return status;
     }
-    set_deadline(socket, NNG_OPT_RECVTIMEO, deadline_ns);
-    return nng_recvmsg(socket, reply, 0);
+    nng_recv_aio(client->socket, client->transfer);
+    status = finish_transfer(client, deadline_ns);
+    *reply = status ? NULL : nng_aio_get_msg(client->transfer);
+    return status;
 }
 
 static void explain_failed_dial(const struct wire_client *client, int status, struct error *error)
@@ -208,7 +242,7 @@ Pb__Reply *wire_client_exchange(struct wire_client *client, const Pb__Request *r
     int status = client->is_open ? 0 : connect_to_controller(client, deadline_ns);
     if (status) {
         explain_failed_dial(client, status, error);
-    } else if ((status = send_and_receive(client->socket, request, deadline_ns, &packed)) != 0) {
+    } else if ((status = send_and_receive(client, request, deadline_ns, &packed)) != 0) {
         error_set(error, "%s", nng_strerror(status));
     } else {
         reply = unpack(client, packed, error);

@@ -6,9 +6,10 @@
 
 struct wire_client;
 
-// Does not connect yet. While `cancel_fd` (-1 for none) is readable, connecting fails at once.
+// Does not connect yet. While `cancel_fd` is readable, connecting fails at once. While `abort_fd`
+// is, so does waiting for a reply. Either may be -1.
 struct wire_client *wire_client_new(const struct wire_endpoint *endpoint, int cancel_fd,
-                                    struct error *error);
+                                    int abort_fd, struct error *error);
 void wire_client_free(struct wire_client *client);
 
 // Connects if need be. After a failure the connection is dropped, so that none ever carries two
@@ -16,6 +17,6 @@ void wire_client_free(struct wire_client *client);
 // message_free.
 Pb__Reply *wire_client_exchange(struct wire_client *client, const Pb__Request *request,
                                 int64_t deadline_ns, struct error *error);
-// For the connections that it opens from now on.
+// Drops the connection, so that the next exchange dials this port.
 void wire_client_set_port(struct wire_client *client, uint16_t port);
 void wire_client_disconnect(struct wire_client *client);

@@ -4,7 +4,9 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/epoll.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 bool wait_readable(int fd, int other_fd, int64_t deadline_ns)
 {
@@ -16,6 +18,21 @@ bool wait_readable(int fd, int other_fd, int64_t deadline_ns)
         if (ready >= 0 || errno != EINTR)
             return ready > 0;
     }
+}
+
+static bool add_to_set(int set_fd, int fd)
+{
+    struct epoll_event readable = {.events = EPOLLIN};
+    return fd < 0 || epoll_ctl(set_fd, EPOLL_CTL_ADD, fd, &readable) == 0;
+}
+
+int join_descriptors(int fd, int other_fd)
+{
+    int set_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (set_fd < 0 || (add_to_set(set_fd, fd) && add_to_set(set_fd, other_fd)))
+        return set_fd;
+    close(set_fd);
+    return -1;
 }
 
 uint64_t raise_descriptor_limit(void)

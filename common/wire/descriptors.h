@@ -6,5 +6,7 @@
 
 // Waits until either descriptor (-1 for none) is readable. False at the deadline.
 bool wait_readable(int fd, int other_fd, int64_t deadline_ns);
+// A new descriptor that is readable while either of these (-1 for none) is, or -1 on failure.
+int join_descriptors(int fd, int other_fd);
 // Raises this process's limit as far as it may, and returns it.
 uint64_t raise_descriptor_limit(void);

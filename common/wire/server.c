@@ -143,7 +143,7 @@ static bool listener_accepts(struct wire_server *server)
                   strchr(self.address.host, ':') ? "::1" : "127.0.0.1");
     unsigned long accepted = server->connections_accepted;
     struct error ignored;
-    struct wire_client *probe = wire_client_new(&self, server->stop_fd, &ignored);
+    struct wire_client *probe = wire_client_new(&self, server->stop_fd, -1, &ignored);
     if (probe) {
         message_free(
             wire_client_exchange(probe, NULL, clock_now_ns() + PROBE_PATIENCE_NS, &ignored));

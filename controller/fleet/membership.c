@@ -151,6 +151,18 @@ void membership_lose(struct membership *membership, size_t member, const char *c
     lose(membership, &membership->members[member], cause);
 }
 
+bool membership_leave_out(struct membership *membership, size_t member)
+{
+    struct member *place = &membership->members[member];
+    if (membership->phase != MEMBERSHIP_GATHERING || place->was_left_out)
+        return false;
+    backlog_fini(&place->backlog);
+    place->state = MEMBER_LOST;
+    place->was_left_out = true;
+    text_copy(place->cause, sizeof place->cause, "the job went on without it");
+    return true;
+}
+
 int64_t membership_patience_ns(const struct membership *membership)
 {
     return MIN(membership->timeout_ns + membership->recovery_ns, MAX_AGENT_TIMEOUT_S * NS_PER_S);
@@ -159,6 +171,12 @@ int64_t membership_patience_ns(const struct membership *membership)
 static bool is_silent(const struct member *member, int64_t now_ns, int64_t silence_ns)
 {
     return member->state == MEMBER_PRESENT && now_ns - member->last_heard_ns >= silence_ns;
+}
+
+bool membership_link_is_down(const struct membership *membership, size_t member, int64_t now_ns)
+{
+    return is_silent(&membership->members[member], now_ns, LINK_DOWN_NS) &&
+           now_ns - membership->resumed_ns >= LINK_DOWN_NS;
 }
 
 void membership_expire(struct membership *membership, int64_t now_ns)
@@ -219,7 +237,11 @@ void membership_release(struct membership *membership)
 
 static int compare_names(const void *left, const void *right)
 {
-    return strverscmp(((const struct member *)left)->name, ((const struct member *)right)->name);
+    const struct member *first = left;
+    const struct member *second = right;
+    if (first->was_left_out != second->was_left_out)
+        return first->was_left_out ? 1 : -1;
+    return strverscmp(first->name, second->name);
 }
 
 static bool name_is_taken(const struct membership *membership, const char *name)
@@ -238,6 +260,9 @@ static void order_by_name(struct membership *membership)
     unsigned number = 1;
     for (size_t i = 1; i < membership->size; i++) {
         struct member *member = &membership->members[i];
+        if (member->was_left_out)
+            snprintf(member->name, sizeof member->name, "agent %zu of %zu", i + 1,
+                     membership->size);
         if (strcmp(member->name, first->name) != 0) {
             first = member;
             number = 1;
@@ -255,7 +280,8 @@ static void begin_if_complete(struct membership *membership)
 {
     for (size_t i = 0; i < membership->size; i++) {
         const struct member *member = &membership->members[i];
-        if (member->state != MEMBER_PRESENT || member->roll_calls < ROLL_CALLS)
+        if (!member->was_left_out &&
+            (member->state != MEMBER_PRESENT || member->roll_calls < ROLL_CALLS))
             return;
     }
     if (!membership->places_are_named)
@@ -279,7 +305,7 @@ static struct member *find_member(struct membership *membership, uint64_t agent_
 {
     for (size_t i = 0; i < membership->size; i++) {
         struct member *member = &membership->members[i];
-        if (member->agent_id == agent_id && member->state != MEMBER_AWAITED)
+        if (agent_id && member->agent_id == agent_id && member->state != MEMBER_AWAITED)
             return member;
     }
     return NULL;

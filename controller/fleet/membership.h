@@ -25,6 +25,7 @@ enum {
 
 struct member {
     enum member_state state;
+    bool was_left_out; // lost before the job began, without an event
     uint64_t agent_id;
     char name[MAX_NAME_BYTES + 16]; // printable; unique once the job has begun
     char host[MAX_NAME_BYTES + 1];
@@ -95,12 +96,17 @@ void membership_expire(struct membership *membership, int64_t now_ns);
 void membership_send(struct membership *membership, size_t member, const Pb__Command *command);
 // While gathering, this frees the place instead. Nothing happens to a member that is not present.
 void membership_lose(struct membership *membership, size_t member, const char *cause);
+// Lets the job begin without this place, which stays lost. Nameless places then come last, and are
+// called "agent 3 of 3" and so on. False unless the membership is gathering and the place was open.
+bool membership_leave_out(struct membership *membership, size_t member);
 // From now on, members are told that the job is over. Each is present until it confirms.
 void membership_release(struct membership *membership);
 
 // The oldest event, or NULL. The caller frees it.
 struct membership_event *membership_take_event(struct membership *membership);
 size_t membership_count(const struct membership *membership, enum member_state state);
+// Whether a present member has been silent for LINK_DOWN_NS while the controller ran.
+bool membership_link_is_down(const struct membership *membership, size_t member, int64_t now_ns);
 // Whether some agent may be trying to connect.
 bool membership_awaits_peers(const struct membership *membership, int64_t now_ns);
 

@@ -3,10 +3,12 @@ controller_sources += files(
   'database.c',
   'dispatcher.c',
   'fleet.c',
+  'gathering.c',
   'hub.c',
   'membership.c',
   'password_command.c',
   'paths.c',
+  'start_failures.c',
   'supervisor.c',
   'task_queue.c',
 )

@@ -3,25 +3,21 @@
 #include "common/base/log.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
-#include "controller/launch/launch.h"
+#include "controller/fleet/gathering.h"
 
 #include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/param.h>
 
 #define POLL_NS (100 * NS_PER_MS)
 #define EXIT_POLL_NS (5 * NS_PER_MS)
-#define PROGRESS_PERIOD_NS (10 * NS_PER_S)
-#define LAUNCH_PROGRESS_PERIOD_NS (3 * NS_PER_S)
 #define RELEASE_PATIENCE_NS (2 * NS_PER_S)
 #define EXIT_PATIENCE_NS (10 * NS_PER_S)
 #define SIGNAL_PATIENCE_NS NS_PER_S
 
 enum {
-    MAX_NAMES_SHOWN = 5,
     MAX_REFUSALS_SHOWN = 20,
 };
 
@@ -29,6 +25,8 @@ struct supervisor {
     const struct fleet_plan *plan;
     struct hub *hub;
     struct launch *launch;
+    struct gathering *gathering;
+    int64_t *down_since_ns; // for each member whose link was said to be down; else 0
     pthread_t thread;
     sem_t gathered;
     bool has_failed;
@@ -43,35 +41,15 @@ struct census {
     size_t present;
 };
 
-static void fail_with_output(struct supervisor *supervisor, const char *summary, const char *output)
-{
-    struct text message = {0};
-    text_add(&message, "%s%s", summary, *output ? ":" : "");
-    for (const char *line = output; *line; line = strchr(line, '\n') + 1)
-        text_add(&message, "\n    %.*s", (int)strcspn(line, "\n"), line);
-    error_set(&supervisor->failure, "%s", message.bytes);
-    free(message.bytes);
-    supervisor->has_failed = true;
-}
-
 static void on_process_end(void *context, size_t host, const char *how, const char *output)
 {
     struct supervisor *supervisor = context;
-    struct membership *membership = hub_lock(supervisor->hub);
-    enum membership_phase phase = membership->phase;
+    gathering_take_end(supervisor->gathering, host, how, output);
     // An agent that dials us itself may outlive the connection of its launcher.
-    if (supervisor->plan->origin != FLEET_LAUNCHED || phase != MEMBERSHIP_WORKING)
+    struct membership *membership = hub_lock(supervisor->hub);
+    if (supervisor->plan->origin != FLEET_LAUNCHED || membership->phase != MEMBERSHIP_WORKING)
         membership_lose(membership, host, how);
     hub_unlock(supervisor->hub);
-    if (phase != MEMBERSHIP_GATHERING)
-        return;
-
-    if (supervisor->has_failed)
-        log_error("%s", supervisor->failure.message);
-    char *summary =
-        text_format("%s did not start: %s", supervisor->plan->hosts.items[host].name, how);
-    fail_with_output(supervisor, summary, output);
-    free(summary);
 }
 
 // A refused agent tries again and again, so each refusal is shown once.
@@ -113,90 +91,14 @@ static bool step(struct supervisor *supervisor, int64_t wait_ns)
                        supervisor->hub->phase_fd, clock_now_ns() + wait_ns);
 }
 
-// Agents that start by themselves have names only once they are here, so those are listed instead.
-static void list_agents(struct text *text, const struct supervisor *supervisor,
-                        enum launch_stage stage, const char *heading)
+static bool gather(struct supervisor *supervisor)
 {
-    const struct membership *membership = &supervisor->hub->membership;
-    size_t count = 0;
-    for (size_t i = 0; i < membership->size; i++) {
-        bool is_listed = membership->members[i].state == MEMBER_PRESENT;
-        if (membership->places_are_named)
-            is_listed = !is_listed && launch_host_stage(supervisor->launch, i) == stage;
-        if (is_listed && count++ < MAX_NAMES_SHOWN)
-            text_add(text, "%s%s", count > 1 ? ", " : heading, membership->members[i].name);
-    }
-    if (count > MAX_NAMES_SHOWN)
-        text_add(text, " and %zu more", count - MAX_NAMES_SHOWN);
-}
-
-// "2 of 5 agents have joined; logging in: c, d; not yet tried: e". The caller frees it.
-static char *describe_gathering(struct supervisor *supervisor, size_t *first_missing)
-{
-    const struct membership *membership = hub_lock(supervisor->hub);
-    struct text text = {0};
-    text_add(&text, "%zu of %zu agents have joined", membership_count(membership, MEMBER_PRESENT),
-             membership->size);
-    list_agents(&text, supervisor, LAUNCH_STARTED,
-                membership->places_are_named ? "; missing: " : ": ");
-    if (membership->places_are_named) {
-        list_agents(&text, supervisor, LAUNCH_PREPARING, "; getting the agent: ");
-        list_agents(&text, supervisor, LAUNCH_LOGGING_IN, "; logging in: ");
-        list_agents(&text, supervisor, LAUNCH_UNTRIED, "; not yet tried: ");
-    }
-    for (size_t i = membership->size; i-- > 0;)
-        if (membership->members[i].state == MEMBER_AWAITED)
-            *first_missing = i;
-    hub_unlock(supervisor->hub);
-    return text.bytes;
-}
-
-static void report_gathering(struct supervisor *supervisor, bool gives_up)
-{
-    size_t first_missing = 0;
-    char *state = describe_gathering(supervisor, &first_missing);
-    bool is_awaited = supervisor->plan->origin == FLEET_AWAITED;
-    if (gives_up) {
-        char *summary =
-            text_format("gave up after %s (--join-timeout): %s%s",
-                        text_duration(supervisor->plan->settings.join_timeout_ns).text, state,
-                        is_awaited ? "; the output of a missing agent says what keeps it out" : "");
-        fail_with_output(supervisor, summary,
-                         is_awaited ? "" : launch_output(supervisor->launch, first_missing));
-        free(summary);
-    } else {
-        log_info("%s", state);
-    }
-    free(state);
-}
-
-static void gather(struct supervisor *supervisor)
-{
-    int64_t progress_ns = clock_now_ns();
-    enum fleet_origin origin = supervisor->plan->origin;
-    int64_t period_ns = origin == FLEET_AWAITED || origin == FLEET_LOCAL
-                            ? PROGRESS_PERIOD_NS
-                            : LAUNCH_PROGRESS_PERIOD_NS;
-    int64_t next_report_ns = progress_ns + period_ns;
-    size_t most_present = 0;
-    while (!supervisor->has_failed) {
+    for (;;) {
         bool has_progressed = step(supervisor, POLL_NS);
-        struct census census = take_census(supervisor);
-        int64_t now_ns = clock_now_ns();
-        if (census.phase != MEMBERSHIP_GATHERING)
-            return;
-        if (has_progressed || census.present > most_present)
-            progress_ns = now_ns;
-        most_present = MAX(most_present, census.present);
-
-        if (interrupt_requested() && !supervisor->has_failed) {
-            fail_with_output(supervisor, "interrupted while waiting for the agents", "");
-        } else if (now_ns - progress_ns >= supervisor->plan->settings.join_timeout_ns) {
-            report_gathering(supervisor, true);
-        } else if (now_ns >= next_report_ns) {
-            report_gathering(supervisor, false);
-            next_report_ns = now_ns + period_ns;
-        }
+        if (take_census(supervisor).phase != MEMBERSHIP_GATHERING)
+            return true;
+        if (!gathering_review(supervisor->gathering, has_progressed, &supervisor->failure))
+            return false;
     }
 }
 
@@ -226,13 +128,14 @@ static void release_agents(struct supervisor *supervisor)
 
     size_t hosts = supervisor->plan->hosts.count;
     const struct membership *membership = hub_lock(supervisor->hub);
+    bool all_released = true;
     for (size_t i = 0; i < hosts; i++) {
-        if (membership->members[i].state == MEMBER_RELEASED)
+        if (membership->members[i].state == MEMBER_RELEASED || membership->members[i].was_left_out)
             continue;
+        all_released = false;
         launch_signal(supervisor->launch, i, SIGTERM);
         launch_signal(supervisor->launch, i, SIGCONT);
     }
-    bool all_released = membership_count(membership, MEMBER_RELEASED) == hosts;
     hub_unlock(supervisor->hub);
     await_exits(supervisor, all_released ? EXIT_PATIENCE_NS : 2 * SIGNAL_PATIENCE_NS);
     for (size_t i = 0; i < hosts; i++)
@@ -240,30 +143,49 @@ static void release_agents(struct supervisor *supervisor)
     await_exits(supervisor, SIGNAL_PATIENCE_NS);
 }
 
-// Starts no process while it holds the lock, which the link needs.
-static void mend_tunnels(struct supervisor *supervisor)
+// Says when a member's link goes down and when it is back, and tells the launch, which mends
+// tunnels. It logs nothing and ends no process while it holds the lock, which the link needs.
+static void watch_link(struct supervisor *supervisor, size_t index)
 {
-    for (size_t i = 0; i < supervisor->plan->hosts.count; i++) {
-        const struct membership *membership = hub_lock(supervisor->hub);
-        bool is_present = membership->members[i].state == MEMBER_PRESENT;
-        int64_t silence_ns = clock_now_ns() - membership->members[i].last_heard_ns;
-        int64_t left_ns = membership_patience_ns(membership) - silence_ns;
-        hub_unlock(supervisor->hub);
-        if (is_present)
-            launch_mend_tunnel(supervisor->launch, i, silence_ns, left_ns);
+    const struct membership *membership = hub_lock(supervisor->hub);
+    const struct member *member = &membership->members[index];
+    int64_t now_ns = clock_now_ns();
+    bool is_present = member->state == MEMBER_PRESENT;
+    bool is_down = membership_link_is_down(membership, index, now_ns);
+    int64_t heard_ns = member->last_heard_ns;
+    int64_t patience_ns = membership_patience_ns(membership);
+    hub_unlock(supervisor->hub);
+
+    int64_t *down_since_ns = &supervisor->down_since_ns[index];
+    if (is_down && !*down_since_ns) {
+        *down_since_ns = heard_ns;
+        log_warning("the link to %s is down; its agent is lost after %s of silence", member->name,
+                    text_duration(patience_ns).text);
+    } else if (is_present && *down_since_ns && heard_ns > *down_since_ns) {
+        log_info("the link to %s is back after %.1f s", member->name,
+                 clock_seconds(heard_ns - *down_since_ns));
+        *down_since_ns = 0;
     }
+    if (supervisor->plan->origin != FLEET_TUNNELED)
+        return;
+    if (is_present)
+        launch_note_link(supervisor->launch, index, is_down, heard_ns + patience_ns - now_ns);
+    else
+        launch_forget_link(supervisor->launch, index);
 }
 
 static void *supervise(void *context)
 {
     struct supervisor *supervisor = context;
-    gather(supervisor);
+    const struct membership *membership = &supervisor->hub->membership;
+    bool crosses_network = membership->recovery_ns > 0;
+    supervisor->has_failed = !gather(supervisor);
     if (!supervisor->has_failed)
         launch_mark_joined(supervisor->launch);
     sem_post(&supervisor->gathered);
     while (!supervisor->has_failed && take_census(supervisor).phase == MEMBERSHIP_WORKING) {
-        if (supervisor->plan->origin == FLEET_TUNNELED)
-            mend_tunnels(supervisor);
+        for (size_t i = 0; crosses_network && i < membership->size; i++)
+            watch_link(supervisor, i);
         step(supervisor, POLL_NS);
     }
     release_agents(supervisor);
@@ -271,12 +193,24 @@ static void *supervise(void *context)
     return NULL;
 }
 
+const char *supervisor_start_failure(const struct supervisor *supervisor, size_t member)
+{
+    return gathering_failure(supervisor->gathering, member);
+}
+
+static void free_supervisor(struct supervisor *supervisor)
+{
+    sem_destroy(&supervisor->gathered);
+    gathering_free(supervisor->gathering);
+    free(supervisor->down_since_ns);
+    free(supervisor);
+}
+
 void supervisor_stop(struct supervisor *supervisor)
 {
     release(supervisor);
     pthread_join(supervisor->thread, NULL);
-    sem_destroy(&supervisor->gathered);
-    free(supervisor);
+    free_supervisor(supervisor);
 }
 
 struct supervisor *supervisor_start(const struct fleet_plan *plan, struct hub *hub,
@@ -287,13 +221,19 @@ struct supervisor *supervisor_start(const struct fleet_plan *plan, struct hub *h
     if (!launch)
         return NULL;
     struct supervisor *supervisor = memory_new(1, sizeof *supervisor);
-    *supervisor = (struct supervisor){.plan = plan, .hub = hub, .launch = launch};
+    *supervisor = (struct supervisor){
+        .plan = plan,
+        .hub = hub,
+        .launch = launch,
+        .gathering = gathering_new(plan, hub, launch),
+        .down_since_ns = memory_new(hub->membership.size, sizeof(int64_t)),
+    };
     sem_init(&supervisor->gathered, 0, 0);
     int status = pthread_create(&supervisor->thread, NULL, supervise, supervisor);
     if (status != 0) {
         error_set(error, "cannot start a thread: %s", strerror(status));
         launch_free(launch);
-        free(supervisor);
+        free_supervisor(supervisor);
         return NULL;
     }
     while (sem_wait(&supervisor->gathered) != 0) {

@@ -1,6 +1,6 @@
 # shellcheck shell=sh
-# What a host's sh needs in order to start an agent; launcher.c adds the calls. The script, the
-# files and the credentials share standard input, and a shell may read ahead, so the controller
+# What a host's sh needs in order to start an agent; bootstrap.c adds the calls. The script, the
+# archive and the credentials share standard input, and a shell may read ahead, so the controller
 # sends nothing more until a line that starts with "orderstorm:" asks for it.
 
 fail() {
@@ -15,11 +15,6 @@ check_machine() {
             "install the agent here and name it with --agent-path"
 }
 
-# is_intact FILE CHECKSUM
-is_intact() {
-    [ -x "$1" ] && [ "$(sha256sum <"$1")" = "$2  -" ]
-}
-
 # has_room BYTES: false only if df says so. Quotas show when a write fails.
 has_room() {
     df -Pk "$cache" 2>/dev/null |
@@ -27,50 +22,88 @@ has_room() {
         { ! read -r _; }
 }
 
-# receive NUMBER BYTES: into $part. All the bytes are read, even if they cannot be stored.
+# Tells the controller each second how much of the archive is here. The controller cannot know
+# that itself, since ssh and TCP hold megabytes on the way.
+report_arrivals() {
+    while sleep 1 >/dev/null && arrived=$(wc -c <.archive); do
+        echo "orderstorm:arrived $arrived" || return
+    done
+}
+
+# Reads the whole archive, even if it cannot be stored, since more input follows it.
 receive() {
-    echo "orderstorm:send $1"
-    head -c "$2" | { cat >"$part" || cat >/dev/null; }
+    echo orderstorm:send
+    read -r bytes || return
+    head -c "$bytes" | {
+        cat >.archive && exit
+        while [ "$(head -c 32768 | wc -c)" -gt 0 ]; do echo orderstorm:discarding; done
+        exit 1
+    }
 }
 
-# publish FILE CHECKSUM: hosts may share a home folder, so files appear whole. ln replaces none:
-# over NFS, that would take the file from under an agent that has it mapped.
+# take BYTES NAME: the next file of the unpacked archive. Some versions of head would read beyond it.
+take() {
+    dd bs="$1" count=1 iflag=fullblock of="$2" 2>/dev/null
+}
+
+# matches_checksums FOLDER
+matches_checksums() {
+    [ -s "$1/.checksums" ] && (cd "$1" && sha256sum -c .checksums) >/dev/null 2>&1
+}
+
+# Hosts may share a home folder, so files appear whole. ln replaces none: over NFS, that would take
+# the file from under an agent that has it mapped. Only a damaged file is replaced.
 publish() {
-    ln "$part" "$1" 2>/dev/null || is_intact "$1" "$2" || mv -f "$part" "$1"
+    ln ./* "$cache" 2>/dev/null || while read -r checksum name; do
+        [ -x "$cache/$name" ] && [ "$(sha256sum <"$cache/$name")" = "$checksum  -" ] ||
+            mv -f "$name" "$cache/$name" || return
+    done <.checksums || return
+    mv -f .checksums "$cache/.checksums"
 }
 
-# fetch NUMBER NAME BYTES CHECKSUM. On a noexec file system, no file passes -x.
-fetch() {
-    is_intact "$cache/$2" "$4" && return
-    part=$(mktemp "$cache/.part.XXXXXX") || return
-    chmod 700 "$part" && [ -x "$part" ] && receive "$1" "$3" && is_intact "$part" "$4" &&
-        publish "$cache/$2" "$4"
-    stored=$?
-    rm -f "$part"
-    return "$stored"
-}
+# Receives the files in a folder beside $cache, checks them and moves them in. On a noexec file
+# system, no file passes -x.
+fetch() (
+    part=$(mktemp -d "$parent/.part.XXXXXX") || exit
+    reporter=
+    trap 'kill $reporter 2>/dev/null; cd /; rm -rf "$part"' EXIT
+    trap 'exit 1' HUP PIPE TERM
+    cd "$part" && true >.archive && chmod 700 .archive && [ -x .archive ] || exit
+    report_arrivals 2>/dev/null &
+    reporter=$!
+    receive && gzip -dc <.archive | { split_files && cat >.checksums; } &&
+        matches_checksums . && chmod 700 ./* && publish
+)
 
-# Hashing the files costs more than the login, so it is done again only when the folder has changed.
-fetch_unless_checked() {
+# Hashing the files costs more than the login, so it is done again only when the folder has changed
+# since the list of checksums was last touched.
+fetch_unless_intact() {
     [ -x "$cache/orderstorm-agent" ] &&
-        changed=$(find "$cache" -newer "$cache/.checked" -o -size 0 2>/dev/null) &&
+        changed=$(find "$cache" -newer "$cache/.checksums" -o -size 0 2>/dev/null) &&
         [ -z "$changed" ] && return
-    fetch_all || return
-    echo checked 2>/dev/null >"$cache/.checked" || true # a full folder costs the next hashing
+    if [ ! -x "$cache/orderstorm-agent" ] || ! matches_checksums "$cache"; then
+        command -v gzip >/dev/null || fail "this host lacks gzip; install it, or use --agent-path"
+        fetch || return
+    fi
+    touch "$cache/.checksums" 2>/dev/null || true
 }
 
-# fill_cache CHECKSUM BYTES: sets $cache to a folder that no other user can write, and in which
-# fetch_all succeeded. A folder that is too small is not filled to the brim first.
+make_folder() {
+    [ -d "$1" ] || mkdir -p "$1" 2>/dev/null
+}
+
+# fill_cache FINGERPRINT BYTES: sets $cache to a folder that no other user can write, and that holds
+# the files. A folder that is too small is not filled to the brim first.
 fill_cache() {
     umask 077
     usual=${XDG_CACHE_HOME:-$HOME/.cache}/orderstorm
     temporary=${TMPDIR:-/tmp}/orderstorm-$(id -u)
     for parent in "$usual" "$temporary"; do
+        case $parent in /*) ;; *) parent=$PWD/$parent ;; esac
         cache=$parent/$1
         # shellcheck disable=SC3067 # dash, bash and busybox all have -O
-        mkdir -p "$parent" 2>/dev/null && [ ! -L "$parent" ] && [ -O "$parent" ] &&
-            mkdir -p "$cache" 2>/dev/null &&
-            { [ -e "$cache/orderstorm-agent" ] || has_room "$2"; } && fetch_unless_checked && return
+        make_folder "$parent" && [ ! -L "$parent" ] && [ -O "$parent" ] && make_folder "$cache" &&
+            { [ -e "$cache/orderstorm-agent" ] || has_room "$2"; } && fetch_unless_intact && return
     done
     fail "$usual and $temporary are each full, noexec or not yours to write;" \
         "make room, set XDG_CACHE_HOME here, or use --agent-path"

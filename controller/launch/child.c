@@ -100,8 +100,15 @@ void child_pump(struct child *child, void (*on_line)(void *context, char *line),
         close_fd(&child->input_fd);
 }
 
+void child_remove_control_socket(struct child *child)
+{
+    control_socket_free(child->control_socket);
+    child->control_socket = NULL;
+}
+
 static void forget(struct child *child)
 {
+    child_remove_control_socket(child);
     close_fd(&child->input_fd);
     close_fd(&child->output_fd);
     child->pid = 0;
@@ -128,6 +135,15 @@ void child_close_input(struct child *child)
 {
     if (child->pid)
         close_fd(&child->input_fd);
+}
+
+void child_terminate(struct child *child, int64_t deadline_ns)
+{
+    if (!child->pid)
+        return;
+    kill(-child->pid, SIGTERM);
+    child_stop(child->pid, SIGTERM, deadline_ns);
+    forget(child);
 }
 
 void child_kill(struct child *child)

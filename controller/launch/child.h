@@ -3,6 +3,7 @@
 
 #include "common/base/error.h"
 #include "common/base/text.h"
+#include "controller/launch/control_socket.h"
 
 #include <poll.h>
 #include <sys/types.h>
@@ -22,6 +23,7 @@ struct child {
     size_t unsent_bytes;
     char line[CHILD_LINE_BYTES];
     size_t line_bytes;
+    struct control_socket *control_socket; // of an ssh, or NULL; it is removed when the child ends
 };
 
 bool child_open(struct child *child, const char *const *argv, struct error *error);
@@ -34,5 +36,8 @@ void child_pump(struct child *child, void (*on_line)(void *context, char *line),
 bool child_reap(struct child *child, void (*on_line)(void *context, char *line), void *context,
                 struct short_text *ending);
 void child_close_input(struct child *child);
+void child_remove_control_socket(struct child *child);
+// Asks the child's process group to end, and kills it at the deadline.
+void child_terminate(struct child *child, int64_t deadline_ns);
 // Ends the child's process group if it still runs.
 void child_kill(struct child *child);

@@ -32,9 +32,18 @@ enum launch_stage {
 };
 
 enum launch_stage launch_host_stage(const struct launch *launch, size_t host);
-// Call again and again for each agent of a working job, with how long it has been silent and how
-// long it has left. Opens new tunnels when they are due.
-void launch_mend_tunnel(struct launch *launch, size_t host, int64_t silence_ns, int64_t left_ns);
+// How much of the agent has arrived there, as in "3.1 of 8.4 MiB". Empty unless the host asked for
+// it.
+struct short_text launch_describe_upload(const struct launch *launch, size_t host);
+// How long an agent that was started tries to reach the controller.
+int64_t launch_dial_timeout_ns(const struct launch *launch);
+// Ends the host's processes, or never starts them. The watcher hears nothing of it.
+void launch_drop(struct launch *launch, size_t host);
+// Call before each step for each agent of a working job. While its link is down, new tunnels are
+// opened. `left_ns` is the time until it would be lost.
+void launch_note_link(struct launch *launch, size_t host, bool is_down, int64_t left_ns);
+// For an agent that is lost. Its open tunnel stays, so that it can still hear of that.
+void launch_forget_link(struct launch *launch, size_t host);
 // The last lines of a host's output so far.
 const char *launch_output(const struct launch *launch, size_t host);
 // Logs the hosts' output from now on, and drops what only starting needed.

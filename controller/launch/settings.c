@@ -1,6 +1,7 @@
 #include "controller/launch/settings.h"
 
 #include "common/base/bounds.h"
+#include "common/base/text.h"
 #include "common/wire/protocol.h"
 
 #include <sys/stat.h>
@@ -265,7 +266,7 @@ bool fleet_plan_init(struct fleet_plan *plan, const struct fleet_settings *setti
     return settings->expect ? plan_awaited(plan, error) : plan_local(plan, error);
 }
 
-bool fleet_plan_list_hosts(struct fleet_plan *plan, struct error *error)
+static bool list_hosts(struct fleet_plan *plan, struct error *error)
 {
     const struct fleet_settings *settings = &plan->settings;
     if (settings->hosts)
@@ -275,6 +276,17 @@ bool fleet_plan_list_hosts(struct fleet_plan *plan, struct error *error)
     if (plan->origin == FLEET_LOCAL)
         hosts_name_local(&plan->hosts, settings->local_agents ? settings->local_agents : 1);
     return true;
+}
+
+bool fleet_plan_list_hosts(struct fleet_plan *plan, struct error *error)
+{
+    if (!list_hosts(plan, error))
+        return false;
+    uint64_t agents = plan->settings.expect + plan->hosts.count;
+    return plan->settings.min_agents <= agents ||
+           error_set(error, "--min-agents is %s, but the fleet has only %s agent%s; lower it",
+                     text_count(plan->settings.min_agents).text, text_count(agents).text,
+                     text_plural(agents));
 }
 
 void fleet_plan_fini(struct fleet_plan *plan)

@@ -4,59 +4,191 @@
 #include "common/base/log.h"
 #include "common/wire/tunnel.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define TUNNEL_OPEN "orderstorm:open"
 #define AGENT_GONE "orderstorm:gone"
+#define SHORTEST_PERIOD_NS NS_PER_S
+#define SHORTEST_PATIENCE_NS (2 * NS_PER_S)
 
-static void on_line(void *context, char *line)
+enum {
+    MAX_DOUBLINGS = 3,
+    // All of them may cross one jump host, whose sshd drops logins from the tenth at once. This
+    // leaves room for those that we have ended and it has not noticed yet.
+    MAX_LOGINS_PER_FLEET = 8,
+};
+
+static bool needs_tunnel(const struct spare_tunnels *spares)
 {
-    struct spare_tunnels *spares = context;
-    if (strstr(line, TUNNEL_OPEN))
-        log_info("%s: opened a new ssh tunnel", spares->host->name);
-    spares->agent_is_gone |= strstr(line, AGENT_GONE) != NULL;
+    return spares->agent_pid > 0 && (spares->link_is_down || spares->ssh_has_ended);
 }
 
-void spare_tunnels_open(struct spare_tunnels *spares)
+// How long a login, or the agent's connecting through a new tunnel, is left undisturbed.
+static int64_t patience_ns(const struct spare_tunnels *spares)
 {
-    struct child *login = &spares->logins[spares->opened % MAX_SPARE_TUNNELS];
-    unsigned number = spares->opened++ % SPARE_TUNNEL_PORTS;
-    spares->last_opened_ns = clock_now_ns();
-    child_kill(login);
+    return MAX(2 * spares->login_ns, SHORTEST_PATIENCE_NS);
+}
+
+// The pause between logins doubles, but shrinks again as the agent's time runs out, so that a link
+// which comes back at the last moment is found.
+static bool is_due(const struct spare_tunnels *spares, int64_t now_ns)
+{
+    if (!needs_tunnel(spares) ||
+        (spares->tunnel.pid && now_ns - spares->announced_ns < patience_ns(spares)))
+        return false;
+    if (spares->attempts == 0)
+        return true;
+    int64_t period_ns =
+        MIN(SHORTEST_PERIOD_NS << MIN(spares->attempts - 1, MAX_DOUBLINGS), spares->left_ns / 4);
+    return now_ns - spares->last_login_ns >= MAX(period_ns, patience_ns(spares) / 2);
+}
+
+// It takes the place of the host's oldest login.
+static void start_login(struct spare_tunnels *spares, int64_t now_ns)
+{
+    struct spare_login *login = &spares->logins[spares->login_count % MAX_LOGINS_PER_HOST];
+    child_kill(&login->child);
+    *login = (struct spare_login){.port_number = spares->login_count++ % SPARE_TUNNEL_PORTS,
+                                  .started_ns = now_ns};
+    spares->last_login_ns = now_ns;
+    spares->attempts++;
 
     struct tunnel tunnel = spares->first;
-    tunnel.host_port = (uint16_t)(tunnel.host_port + 1 + number);
-    struct arena arena = {0};
-    // The first port tells our agent from a process that has inherited its id.
-    const char *script = arena_format(&arena,
-                                      "if grep -q ':%u' /proc/%ld/cmdline && kill -%u %ld; "
-                                      "then echo " TUNNEL_OPEN
-                                      "; read -r line; else echo " AGENT_GONE "; fi; exit\n",
-                                      spares->first.host_port, spares->agent_pid,
-                                      FIRST_TUNNEL_SIGNAL + number, spares->agent_pid);
+    tunnel.host_port = (uint16_t)(tunnel.host_port + 1 + login->port_number);
     struct error error;
-    if (child_open(login, launcher_command(spares->launcher, spares->host, tunnel, &arena),
-                   &error)) {
-        child_feed(login, script, strlen(script));
-        child_pump(login, on_line, spares); // an empty pipe takes it whole
-        child_feed(login, NULL, 0);
-    } else {
+    if (!launcher_start(spares->launcher, spares->host, tunnel, &login->child, &error) &&
+        spares->attempts == 1)
         log_warning("%s: cannot open a new ssh tunnel: %s", spares->host->name, error.message);
-    }
-    arena_clear(&arena);
 }
 
-void spare_tunnels_serve(struct spare_tunnels *spares)
+struct login_survey {
+    size_t under_way;
+    struct spare_login *stalest; // the oldest login that has had its time, or NULL
+    struct spare_tunnels *next;  // of the hosts that are due, the one that has waited longest
+};
+
+static struct login_survey survey_logins(struct spare_tunnels *hosts, size_t count, int64_t now_ns)
 {
-    for (size_t i = 0; i < MAX_SPARE_TUNNELS; i++) {
-        struct short_text ending;
-        if (spares->logins[i].pid && !child_reap(&spares->logins[i], on_line, spares, &ending))
-            child_pump(&spares->logins[i], on_line, spares);
+    struct login_survey survey = {0};
+    for (struct spare_tunnels *spares = hosts; spares < hosts + count; spares++) {
+        if (is_due(spares, now_ns) &&
+            (!survey.next || spares->last_login_ns < survey.next->last_login_ns))
+            survey.next = spares;
+        for (size_t i = 0; i < MAX_LOGINS_PER_HOST; i++) {
+            struct spare_login *login = &spares->logins[i];
+            if (!login->child.pid)
+                continue;
+            survey.under_way++;
+            if (now_ns - login->started_ns >= patience_ns(spares) &&
+                (!survey.stalest || login->started_ns < survey.stalest->started_ns))
+                survey.stalest = login;
+        }
     }
+    return survey;
+}
+
+bool spare_tunnels_log_in(struct spare_tunnels *hosts, size_t count)
+{
+    int64_t now_ns = clock_now_ns();
+    for (;;) {
+        struct login_survey survey = survey_logins(hosts, count, now_ns);
+        bool is_full = survey.under_way >= MAX_LOGINS_PER_FLEET;
+        if (!survey.next || (is_full && !survey.stalest))
+            return survey.under_way > 0;
+        if (is_full)
+            child_kill(&survey.stalest->child);
+        start_login(survey.next, now_ns);
+    }
+}
+
+void spare_tunnels_note_first_ended(struct spare_tunnels *spares)
+{
+    spares->first_has_ended = true;
+    spares->ssh_has_ended |= !spares->tunnel.pid;
+}
+
+static void on_login_line(void *context, char *line)
+{
+    struct spare_login *login = context;
+    login->is_forwarded |= strstr(line, LAUNCHER_FORWARDED) != NULL;
+}
+
+static void on_tunnel_line(void *context, char *line)
+{
+    struct spare_tunnels *spares = context;
+    spares->agent_is_gone |= strstr(line, AGENT_GONE) != NULL;
+    if (!strstr(line, TUNNEL_OPEN))
+        return;
+    if (spares->ssh_has_ended)
+        log_info("%s: ssh ended, and a new tunnel has replaced it", spares->host->name);
+    spares->agent_was_told = true;
+    spares->ssh_has_ended = false;
+}
+
+// True if the child has just ended.
+static bool serve(struct child *child, void (*on_line)(void *context, char *line), void *context)
+{
+    if (child->pid)
+        child_pump(child, on_line, context);
+    return child_reap(child, on_line, context, &(struct short_text){""});
+}
+
+static void end_logins(struct spare_tunnels *spares)
+{
+    for (size_t i = 0; i < MAX_LOGINS_PER_HOST; i++)
+        child_kill(&spares->logins[i].child);
+}
+
+static void announce(struct spare_tunnels *spares, struct spare_login *login)
+{
+    child_kill(&spares->tunnel);
+    spares->tunnel = login->child;
+    login->child = (struct child){0};
+    end_logins(spares);
+    child_remove_control_socket(&spares->tunnel);
+    spares->announced_ns = clock_now_ns();
+    spares->agent_was_told = spares->agent_is_gone = false;
+
+    // The first port tells our agent from a process that has inherited its id.
+    char *script =
+        text_format("if grep -q ':%u' /proc/%ld/cmdline && kill -%u %ld; "
+                    "then echo " TUNNEL_OPEN "; read -r line; else echo " AGENT_GONE "; fi; exit\n",
+                    spares->first.host_port, spares->agent_pid,
+                    FIRST_TUNNEL_SIGNAL + login->port_number, spares->agent_pid);
+    child_feed(&spares->tunnel, script, strlen(script));
+    child_pump(&spares->tunnel, on_tunnel_line, spares); // an empty pipe takes it whole
+    child_feed(&spares->tunnel, NULL, 0);
+    free(script);
+}
+
+bool spare_tunnels_serve(struct spare_tunnels *spares)
+{
+    if (serve(&spares->tunnel, on_tunnel_line, spares))
+        spares->ssh_has_ended |= spares->agent_was_told;
+    if (!needs_tunnel(spares)) {
+        end_logins(spares);
+        spares->attempts = 0;
+    }
+    for (size_t i = 0; i < MAX_LOGINS_PER_HOST; i++) {
+        struct spare_login *login = &spares->logins[i];
+        serve(&login->child, on_login_line, login);
+        if (login->child.pid && login->is_forwarded)
+            announce(spares, login);
+    }
+    return !spares->agent_is_gone || !spares->first_has_ended;
+}
+
+void spare_tunnels_give_up(struct spare_tunnels *spares)
+{
+    end_logins(spares);
+    spares->agent_pid = 0;
 }
 
 void spare_tunnels_close(struct spare_tunnels *spares)
 {
-    for (size_t i = 0; i < MAX_SPARE_TUNNELS; i++)
-        child_kill(&spares->logins[i]);
+    end_logins(spares);
+    child_kill(&spares->tunnel);
+    *spares = (struct spare_tunnels){0};
 }

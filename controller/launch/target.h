@@ -1,0 +1,56 @@
+// One host of a launch: its login, the upload, the agent's process, and what is tried again when
+// one of them fails. Only launch.c uses this.
+#pragma once
+
+#include "controller/launch/archive.h"
+#include "controller/launch/launch.h"
+#include "controller/launch/spare_tunnels.h"
+
+enum {
+    KEPT_OUTPUT_BYTES = CHILD_LINE_BYTES + 1
+};
+
+// What all the targets of a launch have in common.
+struct launch_shared {
+    const struct fleet_plan *plan;
+    struct wire_address listening;
+    char *local_agent;
+    char *credentials;
+    struct bundle bundle;
+    struct archive archive; // packed when the first host asks for it
+    bool has_progressed;
+    bool has_joined;
+    bool has_hung_up;
+};
+
+// The launch sets the first three fields, and the rest start as 0.
+struct target {
+    struct launch_shared *shared;
+    const struct host *host;
+    struct spare_tunnels *spares;
+    struct child child;
+    enum launch_stage stage;
+    int64_t moved_ns; // when the login began, or the host last showed progress
+    bool is_slow;
+    bool uses_master; // since a login of our own was denied
+    bool is_receiving;
+    size_t arrived_bytes;
+    unsigned refused_tunnels;
+    unsigned failed_uploads;
+    char *script;
+    char output[KEPT_OUTPUT_BYTES];
+    struct error ending; // set when the agent has ended for good, for the launch to report
+};
+
+int64_t target_dial_timeout_ns(const struct fleet_settings *settings);
+
+bool target_start(struct target *target, struct error *error);
+// Ends all its processes.
+void target_stop(struct target *target);
+// Call when its pipes are ready.
+void target_pump(struct target *target);
+// If its process has ended, starts another or sets `ending`.
+void target_reap(struct target *target);
+// Call at each step. Acts on a login or an upload that takes too long, and serves spare tunnels.
+void target_watch(struct target *target);
+struct short_text target_describe_upload(const struct target *target);
