@@ -269,8 +269,7 @@ struct run_outcome run_execute(const struct testbed *testbed, const struct run_r
         run_view_new(&settings->view, settings->metrics, result_summary(request->result), error);
     if (!run.view || !preflight(testbed, settings, run.header, false, error))
         goto done;
-    if (!starter_start_agents(testbed, run.header, settings->fleet.agent_timeout_ns, &run.start_ns,
-                              error))
+    if (!starter_start_agents(testbed, run.header, &settings->fleet, &run.start_ns, error))
         goto done;
 
     host_sampler_init(&run.hosts, testbed->fleet, run.header, &arena);

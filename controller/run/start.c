@@ -11,10 +11,9 @@ enum start_step start_propose(struct start_agreement *start, int64_t now_ns)
     // Each gives more notice than the last, so that a link which is merely slow gets there.
     start->proposals++;
     start->moment_ns = now_ns + start->proposals * start->notice_ns;
-    // A lone agent's starts short, and grows fourfold until it is as long.
-    int64_t lone_ns = start->lone_notice_ns << 2 * (start->proposals - 1);
-    if (lone_ns > 0 && now_ns + lone_ns < start->moment_ns)
-        start->moment_ns = now_ns + lone_ns;
+    int64_t short_ns = start->short_notice_ns << 2 * (start->proposals - 1);
+    if (short_ns > 0 && now_ns + short_ns < start->moment_ns)
+        start->moment_ns = now_ns + short_ns;
     start->proposed_at_ns = now_ns;
     start->deadline_ns = now_ns + start->patience_ns;
     start->awaited_count = start->agent_count;
@@ -24,7 +23,7 @@ enum start_step start_propose(struct start_agreement *start, int64_t now_ns)
 
 enum start_step start_take_confirmation(struct start_agreement *start, int64_t now_ns, bool is_late)
 {
-    if (start->is_ordered && is_late && !start->lone_notice_ns)
+    if (start->is_ordered && is_late && !start->may_start_late)
         return START_CALL_OFF;
     if (--start->awaited_count > 0)
         return START_WAIT;
@@ -36,11 +35,11 @@ enum start_step start_take_confirmation(struct start_agreement *start, int64_t n
         return start_propose(start, now_ns);
     start->is_ordered = true;
     start->awaited_count = start->agent_count;
-    start->deadline_ns = start->lone_notice_ns ? now_ns + start->patience_ns : start->moment_ns;
+    start->deadline_ns = start->may_start_late ? now_ns + start->patience_ns : start->moment_ns;
     return START_ORDER;
 }
 
 enum start_step start_take_timeout(const struct start_agreement *start)
 {
-    return start->is_ordered && !start->lone_notice_ns ? START_CALL_OFF : START_GIVE_UP;
+    return start->is_ordered && !start->may_start_late ? START_CALL_OFF : START_GIVE_UP;
 }

@@ -17,11 +17,13 @@ enum start_step {
 struct start_agreement {
     // Set by the caller; the rest starts as 0.
     uint32_t agent_count;
-    int64_t notice_ns;   // of the first proposal
+    int64_t notice_ns;   // each proposal gives this much more than the one before
     int64_t patience_ns; // for the answers to a proposal
-    // For a lone agent, or 0: the first proposal's notice instead. With nobody to start beside, its
-    // order is never called off, which would repeat transactions. A late start shows as start lag.
-    int64_t lone_notice_ns;
+    // The first proposal's notice instead, or 0. It grows fourfold until the other is shorter.
+    int64_t short_notice_ns;
+    // For a lone agent. With nobody to start beside, its order need not be called off, which would
+    // repeat transactions. A late start shows as start lag.
+    bool may_start_late;
 
     uint32_t proposals;
     uint32_t awaited_count;

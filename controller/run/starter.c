@@ -12,7 +12,9 @@
 // The time that the proposal, the order and their answers may take.
 #define NOTICE_NS (500 * NS_PER_MS)
 #define NOTICE_PER_AGENT_NS (2 * NS_PER_MS)
-// A counted run may take less time than that.
+// The first proposal gives less, but still leaves time for TCP to send one packet again.
+#define FIRST_NOTICE_NS (250 * NS_PER_MS)
+// For an agent that may start late.
 #define LONE_NOTICE_NS (20 * NS_PER_MS)
 // Beyond the link's own timeout, which names a silent agent better.
 #define ANSWER_GRACE_NS (10 * NS_PER_S)
@@ -137,12 +139,13 @@ static bool agree(struct starter *starter, struct error *error)
 }
 
 bool starter_start_agents(const struct testbed *testbed, Pb__Header *header,
-                          int64_t agent_timeout_ns, int64_t *start_ns, struct error *error)
+                          const struct fleet_settings *settings, int64_t *start_ns,
+                          struct error *error)
 {
     struct starter starter = {
         .testbed = testbed,
         .header = header,
-        .agreement.patience_ns = agent_timeout_ns + ANSWER_GRACE_NS,
+        .agreement.patience_ns = settings->agent_timeout_ns + ANSWER_GRACE_NS,
         .awaited = memory_new(header->n_agents, sizeof(bool)),
     };
     int64_t round_trip_ns = 0;
@@ -152,10 +155,17 @@ bool starter_start_agents(const struct testbed *testbed, Pb__Header *header,
         starter.agreement.agent_count++;
         round_trip_ns = MAX(round_trip_ns, 2 * header->agents[agent]->clock_uncertainty_ns);
     }
-    starter.agreement.notice_ns = NOTICE_NS + (int64_t)header->n_agents * NOTICE_PER_AGENT_NS +
-                                  NOTICE_ROUND_TRIPS * round_trip_ns;
-    if (starter.agreement.agent_count == 1 && header->workload->transactions_per_unit > 0)
-        starter.agreement.lone_notice_ns = LONE_NOTICE_NS + NOTICE_ROUND_TRIPS * round_trip_ns;
+    // A counted run must not repeat transactions, and a local agent has no network that could
+    // stall.
+    bool is_local = !settings->hosts && !settings->hosts_file && !settings->expect;
+    bool may_start_late = starter.agreement.agent_count == 1 &&
+                          (is_local || header->workload->transactions_per_unit > 0);
+    int64_t link_ns =
+        (int64_t)header->n_agents * NOTICE_PER_AGENT_NS + NOTICE_ROUND_TRIPS * round_trip_ns;
+    starter.agreement.may_start_late = may_start_late;
+    starter.agreement.notice_ns = NOTICE_NS + link_ns;
+    starter.agreement.short_notice_ns =
+        (may_start_late ? LONE_NOTICE_NS : FIRST_NOTICE_NS) + link_ns;
     bool agreed = agree(&starter, error);
     free(starter.awaited);
     *start_ns = starter.agreement.moment_ns;

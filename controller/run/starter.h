@@ -7,4 +7,5 @@
 // Follows the preflight. On success every agent with units starts at `*start_ns` on our monotonic
 // clock, which the header then holds as a date, and no report of that run has been taken.
 bool starter_start_agents(const struct testbed *testbed, Pb__Header *header,
-                          int64_t agent_timeout_ns, int64_t *start_ns, struct error *error);
+                          const struct fleet_settings *settings, int64_t *start_ns,
+                          struct error *error);

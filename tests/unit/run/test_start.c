@@ -48,13 +48,26 @@ TEST(a_lone_agent_starts_soon_and_only_once)
     start = (struct start_agreement){.agent_count = 1,
                                      .notice_ns = 500 * NS_PER_MS,
                                      .patience_ns = 20 * NS_PER_S,
-                                     .lone_notice_ns = 20 * NS_PER_MS};
+                                     .short_notice_ns = 20 * NS_PER_MS,
+                                     .may_start_late = true};
     assert_int_equal(start_propose(&start, 0), START_PROPOSE);
     assert_int_equal(start_take_confirmation(&start, NS_PER_MS, false), START_ORDER);
     assert_int_equal(start.moment_ns, 20 * NS_PER_MS);
     assert_true(start.deadline_ns > 20 * NS_PER_S);
     assert_int_equal(start_take_timeout(&start), START_GIVE_UP);
     assert_int_equal(start_take_confirmation(&start, 25 * NS_PER_MS, true), START_AGREED);
+}
+
+TEST(a_short_first_notice_keeps_the_call_off_and_the_later_notices)
+{
+    start = (struct start_agreement){
+        .agent_count = 2, .notice_ns = 500 * NS_PER_MS, .short_notice_ns = 250 * NS_PER_MS};
+    assert_int_equal(start_propose(&start, 0), START_PROPOSE);
+    assert_int_equal(start.moment_ns, 250 * NS_PER_MS);
+    assert_int_equal(both_confirm(5, 100), START_PROPOSE);
+    assert_int_equal(start.moment_ns, 1100 * NS_PER_MS);
+    assert_int_equal(both_confirm(105, 125), START_ORDER);
+    assert_int_equal(start_take_timeout(&start), START_CALL_OFF);
 }
 
 TEST(the_wait_and_the_proposals_are_bounded)
@@ -74,6 +87,7 @@ int main(void)
         cmocka_unit_test(a_stalled_proposal_moves_the_moment),
         cmocka_unit_test(an_order_that_is_unconfirmed_or_late_is_called_off),
         cmocka_unit_test(a_lone_agent_starts_soon_and_only_once),
+        cmocka_unit_test(a_short_first_notice_keeps_the_call_off_and_the_later_notices),
         cmocka_unit_test(the_wait_and_the_proposals_are_bounded),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
