@@ -43,7 +43,7 @@ receive() {
 
 # take BYTES NAME: the next file of the unpacked archive. Some versions of head would read beyond it.
 take() {
-    dd bs="$1" count=1 iflag=fullblock of="$2" 2>/dev/null
+    dd bs=65536 count="$1" iflag=count_bytes,fullblock of="$2" 2>/dev/null
 }
 
 # matches_checksums FOLDER

@@ -224,7 +224,7 @@ def launch_s(network):
 
 def launch(options):
     """From the command to the start of the load, over ssh. It needs root."""
-    plain_s, cold_s, warm_s = [], [], []
+    plain_s, cold_s, warm_s, sent_mb = [], [], [], []
     with contextlib.closing(Network([f"h{number}" for number in range(options.hosts)])) as network:
         network.connect()
         network.start_sshds()
@@ -232,9 +232,14 @@ def launch(options):
             for cache in network.folder.glob("*/.cache"):
                 shutil.rmtree(cache)
             plain_s.append(plain_logins_s(network))
+            bytes_before = network.bytes_sent_to("h0")
             cold_s.append(launch_s(network))
+            sent_mb.append((network.bytes_sent_to("h0") - bytes_before) / 1e6)
             warm_s.append(launch_s(network))
     print(f"{options.hosts} hosts, with the programs in {BUILD}")
     show("ssh HOST true on every host", plain_s, "s")
-    show("launch, sending the agent", cold_s, "s")
-    show("launch, with the agent in the hosts' caches", warm_s, "s")
+    has_targets = options.hosts <= 10
+    show("launch, sending the agent", cold_s, "s", most=2.5 if has_targets else None)
+    show("launch, with the agent in the hosts' caches", warm_s, "s",
+         most=1 if has_targets else None)
+    show("sent to each host, with the agent", sent_mb, "MB", most=9)

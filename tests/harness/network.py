@@ -136,6 +136,15 @@ class Network:
              f"elements = {{ eth0 timeout {round(seconds * 1000)}ms }}; }}\n"
              "chain arriving { type filter hook input priority 0; iif @cut drop\n}\n}\n")
 
+    def slow_down(self, host, rate):
+        """Limits what is sent to the host. The rate is in tc's words, such as "8mbit"."""
+        call(*self.inside("laptop"), "tc", "qdisc", "replace", "dev", f"to-{host}", "root", "tbf",
+             "rate", rate, "burst", "64k", "latency", "100ms")
+
+    def bytes_sent_to(self, host):
+        """So far, with the packets' headers."""
+        return int(call(*self.inside(host), "cat", "/sys/class/net/eth0/statistics/rx_bytes"))
+
     def close(self):
         for name in self._made:
             for pid in self.pids(name):

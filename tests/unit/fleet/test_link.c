@@ -190,12 +190,55 @@ TEST(a_loss_is_put_down_to_whoever_paused)
     }
 }
 
+TEST(a_job_begins_without_the_places_that_are_left_out)
+{
+    struct link link;
+    open_link(&link, 1);
+    membership_fini(&link.membership);
+    membership_init(&link.membership, 99, TIMEOUT_NS, 3, NULL);
+    assert_true(membership_leave_out(&link.membership, 0));
+    assert_false(membership_leave_out(&link.membership, 0));
+    for (int round = 0; round < 10; round++)
+        assert_int_equal(exchange(&link, 0), SESSION_ACCEPTED);
+    assert_int_equal(link.membership.phase, MEMBERSHIP_GATHERING);
+
+    assert_true(membership_leave_out(&link.membership, 2));
+    join(&link, 0);
+    assert_string_equal(link.membership.members[0].name, "a");
+    assert_string_equal(link.membership.members[1].name, "agent 2 of 3");
+    assert_string_equal(link.membership.members[2].name, "agent 3 of 3");
+    assert_int_equal(membership_count(&link.membership, MEMBER_LOST), 2);
+    assert_null(membership_take_event(&link.membership));
+    assert_false(membership_leave_out(&link.membership, 0));
+    session_fini(&link.session);
+    session_init(&link.session, &link.hello, 6);
+    assert_int_equal(exchange(&link, 0), SESSION_REFUSED);
+    close_link(&link);
+}
+
+TEST(a_link_is_down_only_after_a_silence_while_the_controller_ran)
+{
+    struct link link;
+    open_link(&link, 1);
+    join(&link, 0);
+    membership_note_running(&link.membership, link.now_ns += 3 * NS_PER_S);
+    wait_in_silence(&link, LINK_DOWN_NS - 100 * NS_PER_MS);
+    assert_false(membership_link_is_down(&link.membership, 0, link.now_ns));
+    wait_in_silence(&link, 100 * NS_PER_MS);
+    assert_true(membership_link_is_down(&link.membership, 0, link.now_ns));
+    assert_int_equal(exchange(&link, 0), SESSION_ACCEPTED);
+    assert_false(membership_link_is_down(&link.membership, 0, link.now_ns));
+    close_link(&link);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(everything_arrives_once_and_in_order_and_the_clock_is_found),
         cmocka_unit_test(silence_loses_an_agent_once_and_for_all),
         cmocka_unit_test(a_loss_is_put_down_to_whoever_paused),
+        cmocka_unit_test(a_job_begins_without_the_places_that_are_left_out),
+        cmocka_unit_test(a_link_is_down_only_after_a_silence_while_the_controller_ran),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
