@@ -82,6 +82,9 @@ static enum exchange_outcome exchange(struct served_job *job, int64_t deadline_n
                    wire_address_url(&job->plan->controller.address).text);
         return UNANSWERED;
     }
+    // The controller shortens the pause when the last agent has joined, and its roll call begins.
+    if (reply->shortest_pause_ns < job->session.shortest_pause_ns)
+        job->last_news_ns = clock_now_ns();
     enum session_step step =
         session_take_reply(&job->session, reply, sent_ns, clock_now_ns(), error);
     enum exchange_outcome outcome = step == SESSION_RELEASED ? RELEASED : REFUSED;

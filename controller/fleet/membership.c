@@ -46,7 +46,7 @@ bool clock_estimate_add(struct clock_estimate *estimate, const Pb__RoundTrip *tr
 }
 
 #define PAUSE_PER_MEMBER_NS (LONGEST_PAUSE_NS / MAX_AGENTS) // bounds the fleet's polling
-#define GATHERING_PAUSE_PER_MEMBER_NS (6 * NS_PER_MS)
+#define GATHERING_PAUSE_PER_MEMBER_NS (3 * NS_PER_MS)
 #define SHORTEST_PAUSE_NS (NS_PER_MS / 2)
 #define SUSPICIOUS_SILENCE_NS (3 * LONGEST_PAUSE_NS)
 // An agent counts the timeout from when it sent its request, and spares itself a last short try.

@@ -1,5 +1,6 @@
 """Fleets launched on other machines, which here are network namespaces."""
 import os
+import re
 import signal
 import time
 from pathlib import Path
@@ -47,9 +48,10 @@ def test_load_run_and_check_from_a_laptop_that_the_hosts_cannot_reach(network, e
     network.wait_for_agents_to_end()
 
     (cached,) = network.folder.glob("a/.cache/*/*/orderstorm-agent")
+    intact = cached.read_bytes()
     cached.write_bytes(b"damaged")
     assert "Consistent" in network.start_orderstorm("check", *fleet).wait(0).stdout
-    assert cached.read_bytes() == Path(AGENT).read_bytes()
+    assert cached.read_bytes() == intact
 
 
 @pytest.mark.slow
@@ -72,6 +74,37 @@ def test_a_host_that_fails_is_named_with_its_output(network):
     assert "b:23 did not start" in failure.stderr and "Connection refused" in failure.stderr
     network.wait_for_agents_to_end()
     assert not os.listdir()
+
+
+def test_every_bad_host_is_reported_with_its_own_cause(network):
+    network.replace_file("c", "/usr/bin/uname", "#!/bin/sh\necho Plan9 mips\n", mode=0o700)
+    failure = network.start_orderstorm(*SIMULATED, "--launcher", network.ssh, "--hosts",
+                                       "a:23,b,c").wait(1).stderr
+
+    assert re.search(r"a:23 did not start: ssh exited with status 255:\n    .*refused", failure)
+    assert "c did not start: ssh exited with status 1:\n    this host is Plan9 mips" in failure
+    assert "b did not start" not in failure
+    network.wait_for_agents_to_end()
+
+
+def test_hosts_that_fail_alike_share_one_message(network):
+    failure = network.start_orderstorm(*SIMULATED, "--launcher", network.ssh, "--hosts", "a,b,c",
+                                       "--agent-path", "/nowhere").wait(1).stderr
+
+    assert "a, b and c did not start" in failure and failure.count("/nowhere is not") == 1
+    assert "none of the 3 agents started" in failure
+
+
+@pytest.mark.slow
+def test_an_agent_that_cannot_dial_in_is_not_waited_for_long(network):
+    network.filter("laptop", f"ip saddr {network.addresses['b']} tcp dport 7400 drop")
+    run = network.start_orderstorm(*SIMULATED, "--duration", "1s", "--launcher", network.ssh,
+                                   *LISTEN, "--hosts", "a,b", "--min-agents", 1,
+                                   "--agent-timeout", "5m")
+
+    run.wait_for_stderr("b did not start", timeout_s=40)
+    assert "no answer from the controller" in run.stderr
+    network.wait_for_agents_to_end()
 
 
 def test_an_unknown_host_key_is_not_waved_through(network):

@@ -82,6 +82,25 @@ def test_an_ipc_socket_needs_no_credentials_and_is_private():
         assert_only_agent_is("local", run)
 
 
+@pytest.mark.parametrize("fleet", [
+    ("--agents", 2),
+    ("--hosts", "a,b", "--launcher", "false {host}", "--listen", "tcp://127.0.0.1:0"),
+    ("--expect", 2, "--insecure", "--listen", "tcp://127.0.0.1:0"),
+])
+def test_min_agents_cannot_exceed_the_fleet(fleet):
+    refusal = orderstorm(*RUN, *fleet, "--min-agents", 3, status=2)
+    assert "--min-agents is 3, but the fleet has only 2 agents" in refusal.stderr
+
+
+def test_min_agents_gives_up_the_empty_places_of_an_awaited_fleet():
+    run, port = start_listening(*RUN, "--expect", 2, "--min-agents", 1, "--insecure",
+                                "--join-timeout", "3s")
+    dial(port, "only", "--insecure")
+
+    run.wait_for_stderr("agent 2 of 2 did not join within 3s")
+    assert "gave up" not in run.wait().stderr
+
+
 def probe(port, payload, reset):
     with socket.create_connection(("127.0.0.1", port)) as peer, contextlib.suppress(OSError):
         peer.sendall(payload)

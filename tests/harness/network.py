@@ -101,10 +101,11 @@ class Network:
         """Only for logins to that host: `ip netns exec` gave its sshd mounts of its own."""
         call("nsenter", "--mount", "--target", self._sshds[host].pid, "mount", "-n", *arguments)
 
-    def replace_file(self, host, path, text):
+    def replace_file(self, host, path, text, mode=0o644):
         """Only for logins to that host."""
         copy = self.folder / f"{host}-{Path(path).name}"
         copy.write_text(text)
+        copy.chmod(mode)
         self.mount(host, "--bind", copy, path)
 
     def start_orderstorm(self, *arguments, **options):
