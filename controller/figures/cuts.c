@@ -164,9 +164,11 @@ bool cuts_explain_gap(const struct outages *outages, struct outage_report gap)
         if (!(cut->endpoints >> gap.endpoint & 1) ||
             gap.end_ns - gap.start_ns - overlap_ns >= SHORTEST_STALL_NS)
             continue;
-        // If the whole cut had no commit, no other host uses that endpoint.
+        // If the whole cut had no commit, no other host uses that endpoint. Once the load has
+        // ended, the others have nothing to commit.
+        int64_t loaded_ns = MIN(overlap_ns, outages->summary->load_end_ns - gap.start_ns);
         if (first_commit_ns(outages, gap.endpoint, cut->start_ns, cut->end_ns) == cut->end_ns ||
-            outages_mean_tps_before(outages, gap.start_ns) * clock_seconds(overlap_ns) <
+            outages_mean_tps_before(outages, gap.start_ns) * clock_seconds(loaded_ns) <
                 TELLING_COMMITS)
             return true;
     }

@@ -72,7 +72,7 @@ static void describe_agents(struct fleet *fleet)
     fleet->absent = arena_new(&fleet->arena, membership->size, sizeof *fleet->absent);
     for (size_t i = 0; i < membership->size; i++) {
         const struct member *member = &membership->members[i];
-        const char *failure = NULL; // STANDIN
+        const char *failure = supervisor_start_failure(fleet->supervisor, i);
         if (failure) {
             fleet->absent[fleet->absent_count++] = (struct absent_host){member->name, failure};
             continue;
@@ -117,12 +117,6 @@ static struct fleet *start_agents(const struct fleet_settings *settings, struct 
     return NULL;
 }
 
-static void log_absent_hosts(const struct absent_host *hosts, size_t count, bool goes_on)
-{
-    for (size_t i = 0; i < count; i++)
-        log_line(goes_on ? "warning: " : "", "%s %s", hosts[i].name, hosts[i].cause);
-}
-
 static bool explain_refusal(const struct fleet *fleet, size_t failed, size_t left,
                             struct error *error)
 {
@@ -152,7 +146,7 @@ static size_t list_bad_hosts(struct fleet *fleet, const char *const *causes)
 void fleet_log_bad_hosts(struct fleet *fleet, const char *const *causes)
 {
     size_t logged = fleet->is_settled ? fleet->absent_count : 0;
-    log_absent_hosts(fleet->absent + logged, list_bad_hosts(fleet, causes) - logged, false);
+    start_failures_log(fleet->absent + logged, list_bad_hosts(fleet, causes) - logged, true);
 }
 
 bool fleet_leave_out(struct fleet *fleet, const char *const *causes, struct error *error)
@@ -162,7 +156,7 @@ bool fleet_leave_out(struct fleet *fleet, const char *const *causes, struct erro
     size_t logged = fleet->is_settled ? fleet->absent_count : 0;
     uint64_t wanted = fleet->plan.settings.min_agents;
     bool goes_on = count == logged || (!fleet->is_settled && wanted > 0 && left >= wanted);
-    log_absent_hosts(fleet->absent + logged, count - logged, goes_on);
+    start_failures_log(fleet->absent + logged, count - logged, !goes_on);
     if (!goes_on)
         return explain_refusal(fleet, count - logged, left, error);
     if (count > logged)
@@ -204,7 +198,7 @@ struct fleet *fleet_start(const struct fleet_settings *settings, struct error *e
     if (fleet->watchers && fleet->watchers->absent_count == 0)
         return fleet;
     if (fleet->watchers) {
-        log_absent_hosts(fleet->watchers->absent, fleet->watchers->absent_count, false);
+        start_failures_log(fleet->watchers->absent, fleet->watchers->absent_count, true);
         error_set(error, "not every host has started");
     }
     error_wrap(error, "--watch-host");

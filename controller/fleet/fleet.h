@@ -5,6 +5,7 @@
 
 #include "controller/fleet/clock_estimate.h"
 #include "controller/fleet/pause.h"
+#include "controller/fleet/start_failures.h"
 #include "controller/launch/settings.h"
 #include "link.pb-c.h"
 
@@ -45,11 +46,6 @@ void fleet_stop(struct fleet *fleet);
 // The agents of --watch-host, or NULL. They are a fleet of their own, so they get neither load nor
 // a password, and losing one spoils no run.
 struct fleet *fleet_watchers(const struct fleet *fleet);
-
-struct absent_host {
-    const char *name;
-    const char *cause; // a clause, perhaps followed by indented lines of the host's output
-};
 
 // Settles who takes part. `causes` is NULL, or has an entry for each agent: NULL, or a clause on
 // what is wrong with it. This logs those hosts together with any that did not start. It fails

@@ -184,10 +184,12 @@ static void report_progress(struct gathering *gathering, int64_t now_ns)
 static void log_failures(struct gathering *gathering)
 {
     const struct hosts *hosts = &gathering->plan->hosts;
-    const char **names = arena_new(&gathering->arena, hosts->count + 1, sizeof *names);
+    struct absent_host *absent = arena_new(&gathering->arena, hosts->count + 1, sizeof *absent);
+    size_t count = 0;
     for (size_t i = 0; i < hosts->count; i++)
-        names[i] = hosts->items[i].name;
-    start_failures_log(names, gathering->failures, hosts->count, true);
+        if (gathering->failures[i])
+            absent[count++] = (struct absent_host){hosts->items[i].name, gathering->failures[i]};
+    start_failures_log(absent, count, true);
 }
 
 static bool fail_for_every_host(struct gathering *gathering, struct error *error)

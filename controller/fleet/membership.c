@@ -379,6 +379,10 @@ static void hear(struct membership *membership, struct member *member, const Pb_
         return;
     }
     int64_t silent_from_ns = MAX(member->last_heard_ns, membership->resumed_ns);
+    if (membership->phase == MEMBERSHIP_WORKING && now_ns - silent_from_ns >= LINK_DOWN_NS) {
+        member->silent_from_ns = member->silent_until_ns ? member->silent_from_ns : silent_from_ns;
+        member->silent_until_ns = now_ns;
+    }
     member->last_heard_ns = now_ns;
     if (has_trip && request->previous->answered_ns > member->fatal_pause.from_ns)
         member->fatal_pause = (struct controller_pause){0}; // it took an answer after all
@@ -389,10 +393,9 @@ static void hear(struct membership *membership, struct member *member, const Pb_
            membership->waiting_bytes < MAX_WAITING_BYTES &&
            (report = backlog_take(&member->backlog, request->reports))) {
         struct membership_event *event = add_event(membership, member, report);
-        if (now_ns - silent_from_ns >= LINK_DOWN_NS) {
-            event->silent_from_ns = silent_from_ns;
-            event->silent_until_ns = silent_from_ns = now_ns;
-        }
+        event->silent_from_ns = member->silent_from_ns;
+        event->silent_until_ns = member->silent_until_ns;
+        member->silent_from_ns = member->silent_until_ns = 0;
     }
     if (*request->farewell)
         lose(membership, member, request->farewell);

@@ -34,6 +34,8 @@ struct member {
     uint32_t threads;
     uint64_t descriptor_limit;
     int64_t last_heard_ns;
+    int64_t silent_from_ns; // of a silence that has ended, until the next report carries it
+    int64_t silent_until_ns;
     unsigned roll_calls; // requests since the last place was taken
     struct clock_estimate clock;
     struct controller_pause fatal_pause; // long enough for it to give up, until it shows otherwise
@@ -46,7 +48,7 @@ struct membership_event {
     STAILQ_ENTRY(membership_event) queue;
     size_t member;
     bool is_loss;
-    // If the report ended a silence that no pause of the controller explains: its two ends. Else 0.
+    // The ends of a silence before the report, if no pause of the controller explains it. Else 0.
     int64_t silent_from_ns;
     int64_t silent_until_ns;
     size_t report_bytes;

@@ -4,7 +4,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-// Logs "NAME CLAUSE" for each host whose clause is not NULL, as an error or else as a warning.
-// Hosts with the same clause share one message, as in "a, b and c did not start: ...".
-void start_failures_log(const char *const *names, const char *const *clauses, size_t count,
-                        bool is_error);
+struct absent_host {
+    const char *name;
+    const char *cause; // a clause, perhaps followed by indented lines of the host's output
+};
+
+// Logs "NAME CAUSE" for each host, as an error or else as a warning.
+// Hosts with the same cause share one message, as in "a, b and c did not start: ...".
+void start_failures_log(const struct absent_host *hosts, size_t count, bool is_error);

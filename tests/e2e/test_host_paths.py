@@ -170,7 +170,7 @@ def test_a_cut_of_one_host_is_no_sound_measurement(site, kind, load):
 @slow
 def test_a_host_that_loses_packets_is_named(site):
     run = site.measure_visits("--rate", 60, "--duration", "8s", "--allow-outages")
-    site.block_path("c", "numgen inc mod 10 == 0 drop")
+    site.block_path("c", "numgen inc mod 7 == 0 drop")
 
     wait_soundly(run)
     assert "host c loses packets" in finding(read_result("result"), "network")["detail"]
@@ -187,7 +187,8 @@ def test_the_share_of_a_lost_agent_is_not_offered(site):
     assert rate["offered_tps"] == pytest.approx(rate["measured_due"] / 8, rel=0.01)
     assert rate["offered_tps"] + rate["unoffered_tps"] == pytest.approx(180)
     assert finding(result, "kept_up")["status"] != "pass"
-    assert "was not offered" in finished.stdout and "is not counted" in finished.stdout
+    said = " ".join(finished.stdout.split())
+    assert "was not offered" in said and "is not counted" in said
     assert result["tps_is_lower_bound"] and site.visits() >= rate["completed"]
 
 
