@@ -11,6 +11,12 @@ subdir('workloads/tpcc/transactions')
 
 agent_deps = [common_dep, libev, libpq]
 agent_dep = declare_dependency(
-  link_with: static_library('agent', agent_sources, dependencies: agent_deps),
+  # A shadow stack would not follow the fibers' jumps, so the program must not ask for one.
+  link_with: static_library(
+    'agent',
+    agent_sources,
+    dependencies: agent_deps,
+    c_args: cc.get_supported_arguments('-fcf-protection=branch'),
+  ),
   dependencies: agent_deps,
 )

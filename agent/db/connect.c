@@ -91,14 +91,13 @@ static bool gets_session(struct db *db, int64_t deadline_ns, struct db_error *er
     return db_query(db, "SELECT 1", DB_NO_VALUES, deadline_ns, error) || !db_is_broken(db);
 }
 
-static struct db *open_with_current_password(const Pb__Database *database,
-                                             const PQconninfoOption *options, bool only_writable,
+static struct db *open_with_current_password(struct login_target target, bool only_writable,
                                              int64_t deadline_ns, struct db_error *error)
 {
     struct password_renewal renewal = db_password_begin_login();
-    struct db *db = handshake_open(database, options, only_writable, deadline_ns, error);
+    struct db *db = handshake_open(target, only_writable, deadline_ns, error);
     while (!db && db_password_renew(&renewal, deadline_ns, error))
-        db = handshake_open(database, options, only_writable, deadline_ns, error);
+        db = handshake_open(target, only_writable, deadline_ns, error);
     return db;
 }
 
@@ -111,11 +110,11 @@ static bool asks_for_standby(const struct db *db)
     return asks;
 }
 
-static struct db *open_for(const Pb__Database *database, const PQconninfoOption *options,
-                           bool must_write, int64_t queue_limit_ns, int64_t deadline_ns,
-                           struct db_error *error)
+static struct db *open_for(struct login_target target, bool must_write, int64_t queue_limit_ns,
+                           int64_t deadline_ns, struct db_error *error)
 {
-    struct db *db = open_with_current_password(database, options, false, deadline_ns, error);
+    const Pb__Database *database = target.database;
+    struct db *db = open_with_current_password(target, false, deadline_ns, error);
     if (!db)
         return NULL;
     bool keeps_to_standby = must_write && database->may_only_read && asks_for_standby(db);
@@ -132,27 +131,10 @@ static struct db *open_for(const Pb__Database *database, const PQconninfoOption 
         return NULL;
     // Another host of the list may be the primary.
     struct db_error ignored;
-    db = handshake_open(database, options, true, deadline_ns, &ignored);
+    db = handshake_open(target, true, deadline_ns, &ignored);
     if (!db || require_writable(db, deadline_ns, error))
         return db;
     db_close(db);
-    return NULL;
-}
-
-// NULL on failure.
-static PQconninfoOption *options_of(const Pb__Database *database, size_t endpoint,
-                                    struct db_error *error)
-{
-    if (!endpoint_exists(database, endpoint)) {
-        classify_as(error, DB_PERMANENT, "there is no endpoint number %zu", endpoint + 1);
-        return NULL;
-    }
-    *error = (struct db_error){.kind = DB_PERMANENT};
-    conninfo_use_variables(database);
-    PQconninfoOption *options = conninfo_parse(endpoint_string(database, endpoint), &error->error);
-    if (options && conninfo_check(options, &error->error))
-        return options;
-    PQconninfoFree(options);
     return NULL;
 }
 
@@ -168,15 +150,12 @@ static void name_option(const Pb__Database *database, size_t endpoint, struct er
                   option + strlen(" --db"));
 }
 
-struct db *db_log_in(const Pb__Database *database, size_t endpoint, int64_t deadline_ns,
-                     struct db_error *error)
+struct db *db_log_in(const Pb__Database *database, size_t endpoint, struct db_login_memory *memory,
+                     int64_t deadline_ns, struct db_error *error)
 {
-    PQconninfoOption *options = options_of(database, endpoint, error);
-    bool must_write = endpoint_must_write(database, endpoint);
     struct db *db =
-        options ? open_with_current_password(database, options, must_write, deadline_ns, error)
-                : NULL;
-    PQconninfoFree(options);
+        open_with_current_password((struct login_target){database, endpoint, memory},
+                                   endpoint_must_write(database, endpoint), deadline_ns, error);
     if (db)
         db->keeps_session = !database->no_prepare;
     else
@@ -185,15 +164,12 @@ struct db *db_log_in(const Pb__Database *database, size_t endpoint, int64_t dead
 }
 
 struct db *db_connect_unless_queued(const Pb__Database *database, size_t endpoint,
-                                    int64_t queue_limit_ns, int64_t deadline_ns,
-                                    struct db_error *error)
+                                    struct db_login_memory *memory, int64_t queue_limit_ns,
+                                    int64_t deadline_ns, struct db_error *error)
 {
-    PQconninfoOption *options = options_of(database, endpoint, error);
-    bool must_write = endpoint_must_write(database, endpoint);
     struct db *db =
-        options ? open_for(database, options, must_write, queue_limit_ns, deadline_ns, error)
-                : NULL;
-    PQconninfoFree(options);
+        open_for((struct login_target){database, endpoint, memory},
+                 endpoint_must_write(database, endpoint), queue_limit_ns, deadline_ns, error);
     if (!db) {
         name_option(database, endpoint, &error->error);
         return NULL;
@@ -210,5 +186,5 @@ struct db *db_connect_unless_queued(const Pb__Database *database, size_t endpoin
 struct db *db_connect(const Pb__Database *database, size_t endpoint, int64_t deadline_ns,
                       struct db_error *error)
 {
-    return db_connect_unless_queued(database, endpoint, 0, deadline_ns, error);
+    return db_connect_unless_queued(database, endpoint, NULL, 0, deadline_ns, error);
 }

@@ -155,7 +155,7 @@ bool connection_may_send(struct db *db, int64_t deadline_ns, struct db_error *er
         return connection_lose(db, error);
     if (fiber_is_cancelled())
         return give_up(db, WAIT_CANCELLED, error);
-    if (clock_now_ns() >= deadline_ns)
+    if (deadline_ns != NO_DEADLINE && clock_now_ns() >= deadline_ns)
         return give_up(db, WAIT_TIMED_OUT, error);
     return true;
 }

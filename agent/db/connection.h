@@ -20,8 +20,9 @@ struct prepared {
 // See user_sql.h.
 struct user_requests {
     bool is_new_request; // no result of it has been read
-    uint64_t rows;
-    PGresult *last_row;
+    uint64_t rows;       // that were streamed
+    size_t row_bytes;
+    PGresult *last_row;   // or the last chunk of them
     PGresult *completion; // of the statement that those belong to; NULL while more may come
     uint32_t statement_count;
     struct {

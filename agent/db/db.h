@@ -59,19 +59,30 @@ enum {
 
 struct db;
 
+// What one login to an endpoint leaves for the next, which makes that one cheaper. It starts as {0}
+// and serves one job on one loop.
+struct db_login_memory {
+    char *string; // for libpq; NULL until a login has succeeded. The owner frees it.
+    bool only_writable;
+    int64_t connect_timeout_ns;
+    uint32_t given_socket_options;
+    uint32_t asking_steps; // see quick_steps.h
+    uint32_t quick_steps;
+};
+
 // Tries each host of the endpoint in turn. Fails as DB_PERMANENT (the string, the credentials, the
 // database's name), DB_LOST (worth another try) or DB_ABANDONED. Keeps no pointer to `database`.
 // With must_write, a read-only server is DB_LOST, unless the endpoint is a replica (endpoint.h).
 struct db *db_connect(const Pb__Database *database, size_t endpoint, int64_t deadline_ns,
                       struct db_error *error);
 // The same, but DB_ABANDONED if a pooler gives it no session that soon after the login. 0 sets no
-// such limit.
+// such limit. `memory` may be NULL, here and below.
 struct db *db_connect_unless_queued(const Pb__Database *database, size_t endpoint,
-                                    int64_t queue_limit_ns, int64_t deadline_ns,
-                                    struct db_error *error);
+                                    struct db_login_memory *memory, int64_t queue_limit_ns,
+                                    int64_t deadline_ns, struct db_error *error);
 // Only the login, without the questions that follow it. The connection knows no {schema}.
-struct db *db_log_in(const Pb__Database *database, size_t endpoint, int64_t deadline_ns,
-                     struct db_error *error);
+struct db *db_log_in(const Pb__Database *database, size_t endpoint, struct db_login_memory *memory,
+                     int64_t deadline_ns, struct db_error *error);
 // Asks the server whether it is read-only. If so, breaks the connection and makes `error` say so,
 // as DB_LOST. The same if the question gets no answer.
 bool db_close_if_read_only(struct db *db, struct db_error *error);

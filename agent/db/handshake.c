@@ -3,8 +3,10 @@
 #include "agent/db/classify.h"
 #include "agent/db/connection.h"
 #include "agent/db/conninfo.h"
+#include "agent/db/endpoint.h"
 #include "agent/db/failover.h"
 #include "agent/db/password.h"
+#include "agent/db/quick_steps.h"
 #include "agent/runtime/fiber.h"
 #include "agent/runtime/offload.h"
 #include "common/base/clock.h"
@@ -28,13 +30,27 @@ enum {
     LEAST_CERTIFICATE_BYTES = 256, // more than a refusal or an alert
 };
 
+// With these, a host that vanishes is noticed within 20 s rather than after hours. They are set
+// on the socket because, as keywords, they would override a service file.
+static const struct {
+    const char *keyword;
+    int option, value;
+} socket_defaults[] = {
+    {"keepalives_idle", TCP_KEEPIDLE, 10},
+    {"keepalives_interval", TCP_KEEPINTVL, 2},
+    {"keepalives_count", TCP_KEEPCNT, 5},
+    {"tcp_user_timeout", TCP_USER_TIMEOUT, 20000},
+};
+
 // What the steps off the loop work on. It outlives a fiber that gives up on one.
 struct handshake {
     struct text string;
     char *settings; // the session's, until they are in the string
     PGconn *pg;
-    PQconninfoOption *options; // as libpq completed them from the service and the variables
     PostgresPollingStatusType state;
+    ConnStatusType step; // the status in which the latest one began
+    uint32_t taken_steps;
+    uint32_t slow_steps;
     enum login_phase phase;    // once it has failed
     struct failover *failover; // NULL until an address is silent
     bool was_ended;            // by the server, in the same read as the login's last message
@@ -46,8 +62,9 @@ struct login {
     bool abandoned; // the handshake then belongs to its thread
     struct watch *watch;
     int64_t deadline_ns;
-    int64_t connect_timeout_ns; // 0 for none
-    struct text failures;       // of the attempts so far
+    struct db_login_memory known; // its string is not ours
+    bool has_options;             // `known` has all that they say
+    struct text failures;         // of the attempts so far
     struct db_error *error;
 };
 
@@ -55,7 +72,6 @@ static void free_handshake(void *context)
 {
     struct handshake *handshake = context;
     PQfinish(handshake->pg);
-    PQconninfoFree(handshake->options);
     failover_free(handshake->failover);
     free(handshake->string.bytes);
     free(handshake->settings);
@@ -68,9 +84,8 @@ static void note_farewell(void *context, const PGresult *notice)
     handshake->was_ended |= classify_farewell(&handshake->farewell, notice);
 }
 
-static void start_handshake(void *context)
+static void start_handshake(struct handshake *handshake)
 {
-    struct handshake *handshake = context;
     PQfinish(handshake->pg);
     if (handshake->settings)
         conninfo_extend_options(&handshake->string, handshake->settings);
@@ -79,14 +94,21 @@ static void start_handshake(void *context)
     handshake->pg = PQconnectStart(handshake->string.bytes);
     PQsetNoticeReceiver(handshake->pg, note_farewell, handshake);
     PQsetErrorVerbosity(handshake->pg, PQERRORS_VERBOSE); // the only way to a refusal's SQLSTATE
-    if (!handshake->options)
-        handshake->options = PQconninfo(handshake->pg);
-    handshake->state = PGRES_POLLING_WRITING;
-    if (PQstatus(handshake->pg) == CONNECTION_BAD) {
-        handshake->state = PGRES_POLLING_FAILED;
-        bool attempted = PQping(handshake->string.bytes) != PQPING_NO_ATTEMPT;
-        handshake->phase = attempted ? LOGIN_UNREACHED : LOGIN_BAD_SETTINGS;
-    }
+    handshake->state =
+        PQstatus(handshake->pg) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
+}
+
+static void take_step(void *context)
+{
+    struct handshake *handshake = context;
+    int64_t began_ns = clock_unshifted_ns();
+    if (handshake->step == CONNECTION_NEEDED)
+        start_handshake(handshake);
+    else
+        handshake->state = PQconnectPoll(handshake->pg);
+    handshake->taken_steps |= step_bit(handshake->step);
+    if (clock_unshifted_ns() - began_ns > LONGEST_QUICK_STEP_NS)
+        handshake->slow_steps |= step_bit(handshake->step);
 }
 
 static bool received_certificate(int fd)
@@ -112,19 +134,23 @@ static enum login_phase phase_of_failure(const PGconn *pg, ConnStatusType last_s
     return LOGIN_TURNED_AWAY;
 }
 
-static void advance_handshake(void *context)
+static void find_phase(void *context)
 {
     struct handshake *handshake = context;
-    ConnStatusType last_status = PQstatus(handshake->pg);
-    handshake->state = PQconnectPoll(handshake->pg);
-    if (handshake->state == PGRES_POLLING_FAILED)
-        handshake->phase = phase_of_failure(handshake->pg, last_status);
+    if (handshake->step != CONNECTION_NEEDED)
+        handshake->phase = phase_of_failure(handshake->pg, handshake->step);
+    else if (PQping(handshake->string.bytes) == PQPING_NO_ATTEMPT)
+        handshake->phase = LOGIN_BAD_SETTINGS;
+    else
+        handshake->phase = LOGIN_UNREACHED;
 }
 
 static void list_addresses(void *context)
 {
     struct handshake *handshake = context;
-    handshake->failover = failover_new(handshake->options);
+    PQconninfoOption *options = PQconninfo(handshake->pg);
+    handshake->failover = failover_new(options ? options : &(PQconninfoOption){0});
+    PQconninfoFree(options);
 }
 
 static bool off_loop(struct login *login, void (*step)(void *handshake))
@@ -138,6 +164,17 @@ static bool off_loop(struct login *login, void (*step)(void *handshake))
                     ? "cancelled"
                     : "time ran out; check that the agents can resolve the host in --db");
     return false;
+}
+
+static bool advance(struct login *login, ConnStatusType step)
+{
+    struct handshake *handshake = login->handshake;
+    handshake->step = step;
+    if (!handshake->failover && login->known.quick_steps & step_bit(step))
+        fiber_call_on_thread_stack(take_step, handshake);
+    else if (!off_loop(login, take_step))
+        return false;
+    return handshake->state != PGRES_POLLING_FAILED || off_loop(login, find_phase);
 }
 
 // The caller frees it.
@@ -160,9 +197,9 @@ static void note_failure(struct login *login)
     free(place);
 }
 
-static bool read_options(struct login *login)
+// `options` are as libpq completed them from the service and the variables.
+static bool learn_options(struct login *login, const PQconninfoOption *options)
 {
-    const PQconninfoOption *options = login->handshake->options;
     struct error *error = &login->error->error;
     *login->error = (struct db_error){.kind = DB_PERMANENT};
     if (!options)
@@ -174,15 +211,32 @@ static bool read_options(struct login *login)
     uint64_t timeout_s = 0;
     if (*text && *text != '-' && !parse_count(text, &timeout_s, error))
         return error_wrap(error, "connect_timeout");
-    login->connect_timeout_ns = (int64_t)MIN(timeout_s, MAX_CONNECT_TIMEOUT_S) * NS_PER_S;
+    login->known.connect_timeout_ns = (int64_t)MIN(timeout_s, MAX_CONNECT_TIMEOUT_S) * NS_PER_S;
+    login->known.asking_steps = steps_that_may_ask_other_machines(options);
+    for (size_t i = 0; i < ARRAY_LENGTH(socket_defaults); i++)
+        if (*conninfo_value(options, socket_defaults[i].keyword))
+            login->known.given_socket_options |= 1U << socket_defaults[i].option;
     return true;
+}
+
+static bool read_options(struct login *login)
+{
+    if (login->has_options)
+        return true;
+    PQconninfoOption *options = PQconninfo(login->handshake->pg);
+    login->has_options = learn_options(login, options);
+    PQconninfoFree(options);
+    return login->has_options;
 }
 
 static enum wait_status await_socket(struct login *login, int64_t until_ns)
 {
     const struct handshake *handshake = login->handshake;
     // After dropped packets, TCP's back-off would pass for time without service.
-    setsockopt(PQsocket(handshake->pg), IPPROTO_TCP, TCP_RTO_MAX_MS, &(int){1000}, sizeof(int));
+    if (*PQhostaddr(handshake->pg) && handshake->state == PGRES_POLLING_WRITING)
+        setsockopt(PQsocket(handshake->pg), IPPROTO_TCP, TCP_RTO_MAX_MS, &(int){1000}, sizeof(int));
+    if (PQstatus(handshake->pg) == CONNECTION_MADE) // the first message always has room
+        return fiber_is_cancelled() ? WAIT_CANCELLED : WAIT_OK;
     int events = handshake->state == PGRES_POLLING_READING ? WATCH_READ : WATCH_WRITE;
     enum wait_status status = watch_wait(login->watch, PQsocket(handshake->pg), events,
                                          MIN(until_ns, login->deadline_ns));
@@ -194,7 +248,7 @@ static enum wait_status await_socket(struct login *login, int64_t until_ns)
 static bool await_answer(struct login *login, uint64_t address, int64_t since_ns)
 {
     struct handshake *handshake = login->handshake;
-    int64_t timeout_ns = login->connect_timeout_ns, left_ns = login->deadline_ns - since_ns;
+    int64_t timeout_ns = login->known.connect_timeout_ns, left_ns = login->deadline_ns - since_ns;
     int64_t share_ns = MIN(timeout_ns ? timeout_ns : DEFAULT_ADDRESS_TIMEOUT_NS, left_ns / 2);
     bool passed_over = !handshake->failover && failover_was_silent(address);
     enum wait_status status =
@@ -225,7 +279,7 @@ static bool await_answer(struct login *login, uint64_t address, int64_t since_ns
 static bool attempt_login(struct login *login)
 {
     struct handshake *handshake = login->handshake;
-    if (!off_loop(login, start_handshake) || !read_options(login))
+    if (!advance(login, CONNECTION_NEEDED) || !read_options(login))
         return false;
     uint64_t address = 0;
     int64_t since_ns = 0;
@@ -235,7 +289,7 @@ static bool attempt_login(struct login *login)
             since_ns = clock_now_ns();
             handshake->was_ended = false;
         }
-        if (!await_answer(login, address, since_ns) || !off_loop(login, advance_handshake))
+        if (!await_answer(login, address, since_ns) || !advance(login, PQstatus(handshake->pg)))
             return false;
     }
     if (handshake->state == PGRES_POLLING_OK)
@@ -270,25 +324,14 @@ static bool log_in(struct login *login)
     return error_set(&login->error->error, "%s", login->failures.bytes);
 }
 
-// With these, a host that vanishes is noticed within 20 s rather than after hours. They are set
-// here because, as keywords, they would override a service file.
-static void set_socket_defaults(struct db *db, const PQconninfoOption *options)
+static void set_socket_defaults(struct db *db, uint32_t given_options)
 {
-    static const struct {
-        const char *keyword;
-        int option, value;
-    } defaults[] = {
-        {"keepalives_idle", TCP_KEEPIDLE, 10},
-        {"keepalives_interval", TCP_KEEPINTVL, 2},
-        {"keepalives_count", TCP_KEEPCNT, 5},
-        {"tcp_user_timeout", TCP_USER_TIMEOUT, 20000},
-    };
-    for (size_t i = 0; i < ARRAY_LENGTH(defaults); i++) {
-        if (!*conninfo_value(options, defaults[i].keyword))
-            setsockopt(PQsocket(db->pg), IPPROTO_TCP, defaults[i].option, &defaults[i].value,
-                       sizeof(int));
+    for (size_t i = 0; i < ARRAY_LENGTH(socket_defaults) && *PQhostaddr(db->pg); i++) {
+        if (!(given_options >> socket_defaults[i].option & 1))
+            setsockopt(PQsocket(db->pg), IPPROTO_TCP, socket_defaults[i].option,
+                       &socket_defaults[i].value, sizeof(int));
     }
-    db->has_default_user_timeout = !*conninfo_value(options, "tcp_user_timeout");
+    db->has_default_user_timeout = !(given_options >> TCP_USER_TIMEOUT & 1);
 }
 
 union socket_address {
@@ -308,37 +351,75 @@ static bool peer_is_local(int fd)
     if (peer.any.sa_family == AF_INET)
         return ntohl(peer.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET ||
                peer.v4.sin_addr.s_addr == own.v4.sin_addr.s_addr;
-    if (peer.any.sa_family == AF_INET6)
-        return IN6_ARE_ADDR_EQUAL(&peer.v6.sin6_addr, &own.v6.sin6_addr);
-    return peer.any.sa_family == AF_UNIX;
+    return IN6_ARE_ADDR_EQUAL(&peer.v6.sin6_addr, &own.v6.sin6_addr);
 }
 
-struct db *handshake_open(const Pb__Database *database, const PQconninfoOption *options,
-                          bool only_writable, int64_t deadline_ns, struct db_error *error)
+static bool compose_string(struct handshake *handshake, struct login_target target,
+                           bool only_writable, struct db_error *error)
 {
-    struct handshake *handshake = memory_new(1, sizeof(*handshake));
+    const Pb__Database *database = target.database;
+    if (!endpoint_exists(database, target.endpoint))
+        return classify_as(error, DB_PERMANENT, "there is no endpoint number %zu",
+                           target.endpoint + 1);
+    *error = (struct db_error){.kind = DB_PERMANENT};
+    conninfo_use_variables(database);
+    PQconninfoOption *options =
+        conninfo_parse(endpoint_string(database, target.endpoint), &error->error);
+    bool is_usable = options && conninfo_check(options, &error->error);
     text_add_conninfo(&handshake->string, "fallback_application_name",
                       *database->session_name ? database->session_name : "orderstorm");
-    conninfo_add_all(&handshake->string, options);
+    if (is_usable)
+        conninfo_add_all(&handshake->string, options);
+    PQconninfoFree(options);
     if (!database->is_for_scripts)
         text_add_conninfo(&handshake->string, "client_encoding", "UTF8");
     if (*database->database_name)
         text_add_conninfo(&handshake->string, "dbname", database->database_name);
-    handshake->settings =
-        conninfo_format_settings(database->session_settings, database->n_session_settings);
-    db_password_add(&handshake->string);
     if (only_writable)
         text_add_conninfo(&handshake->string, "target_session_attrs", "read-write");
+    handshake->settings =
+        conninfo_format_settings(database->session_settings, database->n_session_settings);
+    return is_usable;
+}
+
+// A login that had to choose among addresses has changed its string for this one time.
+static void remember(const struct login *login, struct db_login_memory *memory, bool only_writable)
+{
+    const struct handshake *handshake = login->handshake;
+    if (!memory || handshake->failover)
+        return;
+    if (!memory->string || memory->only_writable != only_writable) {
+        free(memory->string);
+        *memory = login->known;
+        memory->string = text_format("%s", handshake->string.bytes);
+        memory->only_writable = only_writable;
+    }
+    memory->quick_steps = handshake->taken_steps & ~handshake->slow_steps & ~memory->asking_steps;
+}
+
+struct db *handshake_open(struct login_target target, bool only_writable, int64_t deadline_ns,
+                          struct db_error *error)
+{
+    struct handshake *handshake = memory_new(1, sizeof(*handshake));
     struct login login = {
         .handshake = handshake, .watch = watch_new(), .deadline_ns = deadline_ns, .error = error};
+    const struct db_login_memory *memory = target.memory;
+    login.has_options = memory && memory->string && memory->only_writable == only_writable;
+    if (login.has_options) {
+        login.known = *memory;
+        text_add_bytes(&handshake->string, memory->string, strlen(memory->string));
+    }
+    bool has_string = login.has_options || compose_string(handshake, target, only_writable, error);
+    db_password_add(&handshake->string);
     struct db *db = NULL;
-    if (log_in(&login)) {
+    if (has_string && log_in(&login)) {
         db = connection_new(handshake->pg, login.watch);
         handshake->pg = NULL;
         PQsetErrorVerbosity(db->pg, PQERRORS_DEFAULT);
-        set_socket_defaults(db, handshake->options);
+        remember(&login, target.memory, only_writable);
+        set_socket_defaults(db, login.known.given_socket_options);
         db->address = describe(db->pg);
-        db->is_local = peer_is_local(PQsocket(db->pg));
+        db->is_local = !*PQhostaddr(db->pg) || peer_is_local(PQsocket(db->pg));
     } else {
         watch_free(login.watch);
     }

@@ -12,6 +12,7 @@ agent_sources += files(
   'keepalive.c',
   'password.c',
   'pipeline.c',
+  'quick_steps.c',
   'replica.c',
   'rows.c',
   'simple.c',

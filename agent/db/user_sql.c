@@ -10,7 +10,9 @@
 #define COPY_REFUSAL "a script cannot use COPY with STDIN or STDOUT"
 
 enum {
-    TEXT_FORMAT = 0
+    TEXT_FORMAT = 0,
+    ROWS_PER_CHUNK = 64,
+    BYTES_AROUND_FIELD = 24, // that libpq needs in a whole result, roughly
 };
 
 bool db_user_begin(struct db *db, bool is_pipeline, struct db_error *error)
@@ -34,7 +36,7 @@ void db_user_end(struct db *db)
 {
     replace_result(&db->user.last_row, NULL);
     replace_result(&db->user.completion, NULL);
-    db->user.rows = 0;
+    db->user.rows = db->user.row_bytes = 0;
 }
 
 void db_user_send_simple(struct db *db, const char *sql)
@@ -132,28 +134,46 @@ static enum db_reply take_error(struct db *db, PGresult *result, const char *as_
     return DB_REPLY_BROKEN;
 }
 
-// Keeps the last row, and gives the first result that is none.
-static bool pass_rows(struct db *db, PGresult **result, struct db_error *error)
+#ifdef LIBPQ_HAS_CHUNK_MODE
+#define START_STREAMING(pg) PQsetChunkedRowsMode(pg, ROWS_PER_CHUNK)
+#define STREAMED_ROWS PGRES_TUPLES_CHUNK
+#else
+#define START_STREAMING(pg) PQsetSingleRowMode(pg)
+#define STREAMED_ROWS PGRES_SINGLE_TUPLE
+#endif
+
+static void count_streamed_rows(struct user_requests *user, const PGresult *result)
+{
+    int rows = PQntuples(result), columns = PQnfields(result);
+    user->rows += (uint64_t)rows;
+    for (int row = 0; row < rows; row++)
+        for (int column = 0; column < columns; column++)
+            user->row_bytes += (size_t)PQgetlength(result, row, column) + BYTES_AROUND_FIELD;
+}
+
+// Keeps the last of the streamed rows, and gives the first result that is none.
+static bool pass_rows(struct db *db, bool streams, PGresult **result, struct db_error *error)
 {
     struct user_requests *user = &db->user;
     if (!db->pg)
         return connection_lose(db, error);
-    if (user->is_new_request)
-        PQsetSingleRowMode(db->pg); // a Sync refuses it, and has no rows
+    if (user->is_new_request && streams)
+        START_STREAMING(db->pg); // a Sync refuses it, and has no rows
     while (connection_await_result(db, NO_DEADLINE, result, error)) {
         if (*result && user->completion)
             db_user_end(db);
-        if (!*result || PQresultStatus(*result) != PGRES_SINGLE_TUPLE)
+        if (!*result || PQresultStatus(*result) != STREAMED_ROWS)
             return true;
         replace_result(&user->last_row, *result);
-        user->rows++;
+        count_streamed_rows(user, *result);
     }
     return false;
 }
 
-enum db_reply db_user_next_reply(struct db *db, const char *as_written, struct db_error *error)
+enum db_reply db_user_next_reply(struct db *db, const char *as_written, bool streams,
+                                 struct db_error *error)
 {
-    for (PGresult *result = NULL; pass_rows(db, &result, error);) {
+    for (PGresult *result = NULL; pass_rows(db, streams, &result, error);) {
         ExecStatusType status = PQresultStatus(result);
         db->user.is_new_request = !result || status == PGRES_PIPELINE_SYNC;
         if (!result)
@@ -174,18 +194,26 @@ enum db_reply db_user_next_reply(struct db *db, const char *as_written, struct d
     return DB_REPLY_BROKEN;
 }
 
+static const PGresult *holder_of_last_row(const struct user_requests *user)
+{
+    return user->last_row ? user->last_row : user->completion;
+}
+
 struct db_user_result db_user_result(const struct db *db)
 {
     const struct user_requests *user = &db->user;
-    return (struct db_user_result){user->completion ? PQcmdStatus(user->completion) : "",
-                                   user->rows, (size_t)PQnfields(user->last_row)};
+    uint64_t rows = user->rows + (uint64_t)PQntuples(user->completion);
+    return (struct db_user_result){user->completion ? PQcmdStatus(user->completion) : "", rows,
+                                   rows ? (size_t)PQnfields(holder_of_last_row(user)) : 0,
+                                   user->row_bytes + PQresultMemorySize(user->completion)};
 }
 
 struct db_user_column db_user_column(const struct db *db, size_t index)
 {
-    const PGresult *row = db->user.last_row;
-    return (struct db_user_column){PQfname(row, (int)index), PQgetvalue(row, 0, (int)index),
-                                   (size_t)PQgetlength(row, 0, (int)index)};
+    const PGresult *result = holder_of_last_row(&db->user);
+    int row = PQntuples(result) - 1, column = (int)index;
+    return (struct db_user_column){PQfname(result, column), PQgetvalue(result, row, column),
+                                   (size_t)PQgetlength(result, row, column)};
 }
 
 bool db_is_in_block(const struct db *db)

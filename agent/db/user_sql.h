@@ -1,5 +1,5 @@
-// A user's SQL, sent as written, with parameters and results in text. Rows are dropped as they
-// arrive, but for each statement's last. Only the fiber's cancellation ends a wait.
+// A user's SQL, sent as written, with parameters and results in text. Of a statement's rows only
+// the last can be read. Only the fiber's cancellation ends a wait.
 //
 // Call db_user_begin, queue one request or a pipeline, read every reply, and call db_user_end.
 #pragma once
@@ -34,14 +34,17 @@ enum db_reply {
     DB_REPLY_BROKEN,    // fills `error`; nothing follows
 };
 
-// `as_written` is the request without its variables' values. An error may repeat its names.
-enum db_reply db_user_next_reply(struct db *db, const char *as_written, struct db_error *error);
+// `as_written` is the request without its variables' values. An error may repeat its names. If the
+// request `streams`, its rows are dropped as they arrive, which bounds memory and costs CPU.
+enum db_reply db_user_next_reply(struct db *db, const char *as_written, bool streams,
+                                 struct db_error *error);
 
 // Of the last statement that succeeded; it lasts until the next one's rows, or db_user_end.
 struct db_user_result {
     const char *tag; // such as "COMMIT" or "UPDATE 1"
     uint64_t rows;
     size_t columns; // 0 without rows
+    size_t bytes;   // of memory that it takes if it is read whole
 };
 
 struct db_user_column {

@@ -182,14 +182,14 @@ enum attempt_outcome companion_release(struct companion *companion, enum attempt
     return ATTEMPT_LOST;
 }
 
-void companion_tend(struct companion *companion, const struct job *job)
+void companion_tend(struct companion *companion, bool is_awaited)
 {
     lose_if_broken(companion);
     struct replica_service *service = companion_service(companion);
     uint64_t slot = recorder_slot_bit(companion->loop->recorder.advanced_ns);
     if (companion->is_down && clock_now_ns() >= companion->awaited_until_ns)
         service->down |= slot;
-    if (job && !job->is_sleeping)
+    if (is_awaited)
         service->waited |= slot;
     if (companion->loop->lag_prober && companion->db && !companion->is_being_checked)
         replica_lags_note_server(&companion->loop->recorder.interval->replica_lags,

@@ -30,7 +30,7 @@ bool companion_await(struct companion *companion);
 // nothing is written, and names the replica in `error`. `error` is unset if the attempt completed.
 enum attempt_outcome companion_release(struct companion *companion, enum attempt_outcome outcome,
                                        struct db_error *error);
-// Call at each probe, with the job that is at the replica, if any.
-void companion_tend(struct companion *companion, const struct job *job);
+// Call at each probe. It `is_awaited` if a job waits for the replica's answer.
+void companion_tend(struct companion *companion, bool is_awaited);
 // This second's record of its replica.
 struct replica_service *companion_service(const struct companion *companion);

@@ -5,6 +5,7 @@
 #include "common/base/random.h"
 #include "common/measure/catalog.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
 
 #define CONNECT_TIMEOUT_NS (20 * NS_PER_S)
@@ -21,6 +22,11 @@ enum {
     MOST_AT_A_TIME = 8,
     MOST_STAGGERED = 4,
 };
+
+void dialer_fini(struct dialer *dialer)
+{
+    free(dialer->memory.string);
+}
 
 static uint32_t allowed_at_a_time(const struct dialer *dialer)
 {
@@ -68,12 +74,13 @@ static bool wait_for_turn(struct dialer *dialer)
 }
 
 // A standby whose recovery cancels a login has not refused it.
-static struct db *open_prepared(const struct agent_run *run, uint32_t endpoint,
-                                int64_t queue_limit_ns, int64_t deadline_ns, struct db_error *error)
+static struct db *open_prepared(struct dialer *dialer, const struct agent_run *run,
+                                uint32_t endpoint, int64_t queue_limit_ns, int64_t deadline_ns,
+                                struct db_error *error)
 {
     for (unsigned conflicts = 0;; conflicts++) {
-        struct db *db =
-            db_connect_unless_queued(run->database, endpoint, queue_limit_ns, deadline_ns, error);
+        struct db *db = db_connect_unless_queued(run->database, endpoint, &dialer->memory,
+                                                 queue_limit_ns, deadline_ns, error);
         if (db && db_check_route(db, run->database, endpoint, deadline_ns, error) &&
             (!run->workload->prepare ||
              run->workload->prepare(db, run->settings, clock_now_ns() + CONNECT_TIMEOUT_NS, error)))
@@ -94,7 +101,7 @@ struct db *dialer_connect(struct dialer *dialer, const struct agent_run *run, ui
     }
     int64_t began_ns = clock_now_ns();
     struct db *db =
-        open_prepared(run, endpoint, queue_limit_ns, began_ns + CONNECT_TIMEOUT_NS, error);
+        open_prepared(dialer, run, endpoint, queue_limit_ns, began_ns + CONNECT_TIMEOUT_NS, error);
     if (db)
         note_success(dialer);
     else
@@ -109,11 +116,11 @@ struct db *dialer_connect(struct dialer *dialer, const struct agent_run *run, ui
     return db;
 }
 
-struct db *dialer_connect_at_once(const struct agent_run *run, uint32_t endpoint,
-                                  struct db_error *error)
+struct db *dialer_connect_at_once(struct dialer *dialer, const struct agent_run *run,
+                                  uint32_t endpoint, struct db_error *error)
 {
     int64_t deadline_ns = clock_now_ns() + CONNECT_TIMEOUT_NS;
-    struct db *db = db_log_in(run->database, endpoint, deadline_ns, error);
+    struct db *db = db_log_in(run->database, endpoint, &dialer->memory, deadline_ns, error);
     if (!db || db_check_route(db, run->database, endpoint, deadline_ns, error))
         return db;
     db_close(db);

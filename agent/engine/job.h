@@ -30,7 +30,6 @@ struct job {
     uint32_t endpoint;
     bool is_on_replica;
     bool was_diverted; // from a replica that was down
-    bool is_sleeping;  // by the workload's own choice, so it does not wait for the database
     uint64_t retries;
     int64_t due_ns;      // where its latency starts
     int64_t deadline_ns; // of an attempt, on the monotonic clock; for work known to be short
@@ -40,7 +39,7 @@ struct job {
     bool was_abandoned; // the drain limit came while its commit awaited the answer
 
     // The pool's own, during an attempt.
-    struct loop_context *loop;
+    struct connection *holder;
     int64_t asleep_ns; // leaves out pauses of the loop
 
     // The queue's own.

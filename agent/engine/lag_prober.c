@@ -98,7 +98,7 @@ static void try_logins(struct followed_replica *replica)
         struct db_error ignored;
         struct server_identity server;
         struct db *db =
-            db_log_in(prober->run->database, replica->line.endpoint, deadline_ns, &ignored);
+            db_log_in(prober->run->database, replica->line.endpoint, NULL, deadline_ns, &ignored);
         if (db && db_require_replica(db, prober->run->database, &server, deadline_ns, &ignored)) {
             if (first_unix_us && first_unix_us != server.started_unix_us)
                 replica->flaw = PB__REPLICA_FLAW__SEVERAL_SERVERS;

@@ -4,6 +4,7 @@
 #include "agent/db/tcp.h"
 #include "agent/engine/companion.h"
 #include "agent/engine/lag_prober.h"
+#include "agent/runtime/watch.h"
 #include "common/base/sqlstate.h"
 #include "common/measure/catalog.h"
 
@@ -36,6 +37,8 @@ struct connection {
     struct companion *companion; // NULL unless reads go to replicas
     bool is_down;
     bool is_idle;
+    bool is_sleeping;     // its job is, by the workload's own choice, so it does not wait for the
+                          // database
     bool is_loss_counted; // `db` broke in a job, among whose errors that is
     int64_t free_since_ns;
 };
@@ -53,7 +56,8 @@ struct pool {
     struct wait_queue idle;
     size_t woken; // taken from `idle`, and not yet running
     uint32_t failures_in_a_row[MAX_TRANSACTION_TYPES];
-    uint32_t next_to_examine; // each probe asks the kernel about one slow connection, in turn
+    uint64_t unattended_events; // at the last probe
+    uint32_t next_to_examine;   // each probe asks the kernel about one slow connection, in turn
     uint32_t connection_count;
     struct connection connections[];
 };
@@ -199,7 +203,8 @@ static bool reconnect_for(struct connection *connection, struct job *job)
 static struct db *log_in_for(struct pool *pool, struct job *job, struct db_error *error)
 {
     int64_t began_ns = loop_context_now(pool->loop);
-    struct db *db = dialer_connect_at_once(pool->run, job->endpoint, error);
+    struct db *db = dialer_connect_at_once(&pool->loop->dialers[job->endpoint], pool->run,
+                                           job->endpoint, error);
     if (fiber_is_cancelled())
         return db;
     int64_t length_ns = loop_context_now(pool->loop) - began_ns;
@@ -242,12 +247,12 @@ static enum attempt_outcome attempt(const struct pool *pool, struct db *db, stru
 
 bool job_sleep(struct job *job, int64_t sleep_ns)
 {
-    struct loop_context *loop = job->loop;
+    struct loop_context *loop = job->holder->pool->loop;
     int64_t began_ns = loop_context_now(loop);
     int64_t paused_ns = loop->recorder.paused_ns;
-    job->is_sleeping = true;
+    job->holder->is_sleeping = true;
     bool has_slept = fiber_sleep_until(loop->start_clock_ns + began_ns + sleep_ns) == WAIT_OK;
-    job->is_sleeping = false;
+    job->holder->is_sleeping = false;
     if (!has_slept)
         return false;
     // Waking late is the loop's lateness.
@@ -264,7 +269,7 @@ static enum attempt_outcome time_attempt(struct connection *connection, struct d
     struct loop_context *loop = connection->pool->loop;
     int64_t began_ns = connection->free_since_ns;
     int64_t paused_ns = loop->recorder.paused_ns;
-    job->loop = loop;
+    job->holder = connection;
     job->asleep_ns = 0;
     enum attempt_outcome outcome = attempt(connection->pool, db, job, began_ns, error);
     connection->free_since_ns = loop_context_now(loop);
@@ -580,7 +585,7 @@ static void examine_slow_connection(struct pool *pool)
     for (uint32_t tries = 0; tries < MIN(pool->connection_count, MOST_EXAMINED); tries++) {
         const struct connection *connection = &pool->connections[pool->next_to_examine];
         pool->next_to_examine = (pool->next_to_examine + 1) % pool->connection_count;
-        if (!connection->job || !connection->db || connection->job->is_sleeping ||
+        if (!connection->job || !connection->db || connection->is_sleeping ||
             recorder->advanced_ns - connection->free_since_ns < 2 * RETRANSMISSION_NS)
             continue;
         if (db_is_unacknowledged(connection->db))
@@ -597,19 +602,21 @@ void pool_tend(struct pool *pool)
     bool is_stuck = !pool->queue_has_moved && job_queue_waiting(pool->queue) > 0;
     pool->queue_has_moved = false;
     recorder->cut_off_endpoints |= job_queue_cut_off_endpoints(pool->queue);
-    bool has_broken_idle = false;
+    bool has_news = pool->unattended_events != watch_unattended_events(), has_broken_idle = false;
+    pool->unattended_events = watch_unattended_events();
     for (uint32_t index = 0; index < pool->connection_count; index++) {
         const struct connection *connection = &pool->connections[index];
         uint64_t bit = UINT64_C(1) << connection->endpoint;
-        const struct job *job = connection->job;
+        const struct job *job = connection->is_sleeping ? NULL : connection->job;
         if (connection->companion)
-            companion_tend(connection->companion, job && job->is_on_replica ? job : NULL);
-        bool is_awaited = job ? !job->is_sleeping && !job->is_on_replica : connection->is_down;
+            companion_tend(connection->companion, job && job->is_on_replica);
+        bool is_awaited = job ? !job->is_on_replica : connection->is_down;
         if (is_awaited && (is_stuck || (job && recorder_shows_service(recorder, job->type))))
             recorder->waiting_endpoints |= bit;
         if (connection->is_down)
             recorder->dialing_endpoints |= bit;
-        has_broken_idle |= connection->is_idle && connection->db && db_is_broken(connection->db);
+        has_broken_idle |=
+            has_news && connection->is_idle && connection->db && db_is_broken(connection->db);
     }
     if (has_broken_idle) {
         while (wait_queue_wake_one(&pool->idle))

@@ -196,9 +196,11 @@ static void count_latency(struct recorder *recorder, struct tally *tally, const 
     for (enum latency_part part = 0; part < LATENCY_PARTS; part++) {
         uint64_t part_us =
             part == PART_LOOP_LAG ? rest_us : MIN(to_us(job->parts_ns[part]), rest_us);
+        if (part_us == 0 && (latency_parts[part].needs || !latency_parts[part].histogram_offset))
+            continue;
         rest_us -= part_us;
         *latency_part_sum_us(&tally->time, part) += part_us;
-        if (latency_parts[part].histogram_offset && (part_us > 0 || !latency_parts[part].needs))
+        if (latency_parts[part].histogram_offset)
             histogram_record(&tally->parts_us[part], part_us);
     }
     histogram_record(&tally->latency_us, latency_us);

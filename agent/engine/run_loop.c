@@ -199,6 +199,8 @@ void run_loop_free(struct run_loop *self)
     for (uint32_t index = 0; index < self->pool_count; index++)
         pool_free(self->pools[index]);
     lag_prober_free(self->context.lag_prober);
+    for (size_t index = 0; index < ARRAY_LENGTH(self->context.dialers); index++)
+        dialer_fini(&self->context.dialers[index]);
     recorder_fini(&self->context.recorder);
     free(self);
 }

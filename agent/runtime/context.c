@@ -1,6 +1,13 @@
+// ucontext makes a fiber and enters it. Every later switch is a jump, because swapcontext makes a
+// system call for the signal mask, which never changes here. The fortified longjmp would refuse to
+// jump to another stack.
+#undef _FORTIFY_SOURCE
+
 #include "agent/runtime/context.h"
 
 #include "agent/runtime/sanitizers.h"
+
+#include <stdlib.h>
 
 #if WITH_ASAN
 #include <sanitizer/asan_interface.h>
@@ -54,14 +61,24 @@ static void forget_earlier_use(struct context *context)
     context->sanitizer_state = NULL;
 }
 
+static _Noreturn void resume(struct context *to)
+{
+    if (!to->is_new)
+        _longjmp(to->registers, 1);
+    to->is_new = false;
+    setcontext(&to->machine);
+    abort();
+}
+
 static void enter(void)
 {
     struct context *context = resumed;
     confirm_switch(context, left);
     context->run();
     left = context;
+    resumed = &thread_context;
     announce_switch(NULL, &thread_context);
-    setcontext(&thread_context.machine);
+    resume(resumed);
 }
 
 // Apart, because the compiler takes getcontext to return twice.
@@ -72,8 +89,8 @@ static void __attribute__((noinline)) capture_machine(ucontext_t *machine)
 
 void context_prepare(struct context *context, char *stack, size_t stack_bytes, void (*run)(void))
 {
-    if (!context->run)
-        capture_machine(&context->machine);
+    capture_machine(&context->machine);
+    context->is_new = true;
     context->run = run;
     context->stack = stack;
     context->stack_bytes = stack_bytes;
@@ -83,26 +100,24 @@ void context_prepare(struct context *context, char *stack, size_t stack_bytes, v
 #endif
     context->machine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = stack_bytes};
     makecontext(&context->machine, enter, 0);
-    // Otherwise ASan would wipe what it knows about the stack at every switch.
-    context->machine.uc_stack = (stack_t){0};
 }
 
 void context_switch(struct context *from, struct context *to)
 {
-    from = from ? from : &thread_context;
-    to = to ? to : &thread_context;
-    left = from;
-    resumed = to;
-    announce_switch(from, to);
-    swapcontext(&from->machine, &to->machine);
-    confirm_switch(from, left);
+    left = from ? from : &thread_context;
+    resumed = to ? to : &thread_context;
+    if (_setjmp(left->registers) == 0) {
+        announce_switch(left, resumed);
+        resume(resumed);
+    }
+    confirm_switch(resumed, left);
 }
 
 void context_prefetch(const struct context *context)
 {
     enum {
         TOP_FRAME_BYTES = 256,
-        SAVED_STATE_BYTES = 576
+        SAVED_STATE_BYTES = 128
     };
     for (size_t offset = 0; offset < SAVED_STATE_BYTES; offset += CACHE_LINE_BYTES)
         __builtin_prefetch((const char *)context + offset);

@@ -2,6 +2,7 @@
 // telling the sanitizers about it.
 #pragma once
 
+#include <setjmp.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <ucontext.h>
@@ -12,7 +13,11 @@ struct context {
     char *stack;
     size_t stack_bytes;
     void *sanitizer_state;
-    ucontext_t machine;
+    bool is_new;
+    union {
+        ucontext_t machine; // until it is first entered
+        jmp_buf registers;
+    };
 };
 
 // Makes the next switch to it start `run`. It may be used again once `run` has returned.

@@ -38,6 +38,10 @@ static _Thread_local struct {
     struct fiber *pool;
     struct fiber *newest;
     size_t live_count;
+    struct {
+        void (*run)(void *context); // NULL unless the current fiber has left it to the thread
+        void *context;
+    } deep_call;
     bool on_loop;
     bool all_cancelled;
 } fibers;
@@ -164,8 +168,8 @@ static void prefetch_from(const struct fiber *next)
     }
 }
 
-// Ends the current fiber's turn, and gives the round's next one; NULL after its last. Each switch
-// is a system call, so a fiber that waits passes straight on to the next.
+// Ends the current fiber's turn, and gives the round's next one; NULL after its last. A fiber that
+// waits passes straight on to the next.
 static struct context *take_turn(void)
 {
     if (fibers.current)
@@ -188,6 +192,13 @@ enum wait_status fiber_yield(void)
     make_ready(fiber);
     context_switch(&fiber->context, take_turn());
     return fiber->cancelled ? WAIT_CANCELLED : WAIT_OK;
+}
+
+void fiber_call_on_thread_stack(void (*run)(void *context), void *context)
+{
+    fibers.deep_call.run = run;
+    fibers.deep_call.context = context;
+    context_switch(&fibers.current->context, NULL);
 }
 
 // `queue` may be NULL.
@@ -280,8 +291,14 @@ void fibers_fini(void)
 static void run_round(void)
 {
     fibers.last_of_round = fibers.ready.last;
-    for (struct context *next; (next = take_turn());)
+    for (struct context *next; (next = take_turn());) {
         context_switch(NULL, next);
+        while (fibers.deep_call.run) {
+            fibers.deep_call.run(fibers.deep_call.context);
+            fibers.deep_call.run = NULL;
+            context_switch(NULL, &fibers.current->context);
+        }
+    }
 }
 
 bool fibers_run(int64_t until_ns)

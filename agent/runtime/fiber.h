@@ -59,3 +59,7 @@ void fiber_group_cancel(struct fiber_group *group);
 // Returns only when every member has ended. At the deadline, or if the caller is cancelled, it
 // cancels them first and says so.
 enum wait_status fiber_group_join(struct fiber_group *group, int64_t deadline_ns);
+
+// Makes a call that never waits, on the thread's own stack. A fiber keeps every page of its stack
+// that it has once touched, so a deep call is cheaper there.
+void fiber_call_on_thread_stack(void (*run)(void *context), void *context);

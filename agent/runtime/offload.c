@@ -9,9 +9,11 @@
 #include <stdlib.h>
 
 #define THREAD_RETRY_NS (10 * NS_PER_MS)
+#define THREAD_LINGER_NS NS_PER_S
 
 // Freed by the thread if the fiber gave up first, and otherwise by the fiber.
 struct blocking_call {
+    struct blocking_call *next; // among those handed to idle threads
     void (*run)(void *context);
     void (*discard)(void *context);
     void *context;
@@ -21,6 +23,14 @@ struct blocking_call {
     atomic_bool settled; // by whichever comes first: the call returns, or the fiber gives up
 };
 
+// No call waits behind another, which may hang: it gets an idle thread, or else a new one.
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t has_call;
+    size_t idle_count; // less those for which a call has been handed over
+    struct blocking_call *handed_over;
+} threads = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, NULL};
+
 static void announce(void *context)
 {
     struct blocking_call *call = context;
@@ -28,9 +38,8 @@ static void announce(void *context)
     wait_queue_wake_one(&call->waiter);
 }
 
-static void *run_call(void *context)
+static void run_call(struct blocking_call *call)
 {
-    struct blocking_call *call = context;
     call->run(call->context);
     if (atomic_exchange(&call->settled, true)) {
         call->discard(call->context);
@@ -38,16 +47,54 @@ static void *run_call(void *context)
     } else {
         loop_post(call->loop, announce, call);
     }
+}
+
+// NULL if none came.
+static struct blocking_call *await_call(void)
+{
+    struct timespec until = clock_timespec(clock_unshifted_ns() + THREAD_LINGER_NS);
+    pthread_mutex_lock(&threads.lock);
+    threads.idle_count++;
+    for (int failure = 0; !threads.handed_over && !failure;)
+        failure = pthread_cond_clockwait(&threads.has_call, &threads.lock, CLOCK_MONOTONIC, &until);
+    struct blocking_call *call = threads.handed_over;
+    if (call)
+        threads.handed_over = call->next;
+    else
+        threads.idle_count--;
+    pthread_mutex_unlock(&threads.lock);
+    return call;
+}
+
+static void *run_thread(void *first_call)
+{
+    for (struct blocking_call *call = first_call; call; call = await_call())
+        run_call(call);
     return NULL;
+}
+
+static bool start_call(struct blocking_call *call)
+{
+    pthread_mutex_lock(&threads.lock);
+    bool has_thread = threads.idle_count > 0;
+    if (has_thread) {
+        threads.idle_count--;
+        call->next = threads.handed_over;
+        threads.handed_over = call;
+    }
+    pthread_mutex_unlock(&threads.lock);
+    if (has_thread)
+        return pthread_cond_signal(&threads.has_call) == 0;
+    pthread_t thread;
+    return pthread_create(&thread, NULL, run_thread, call) == 0 && pthread_detach(thread) == 0;
 }
 
 enum wait_status offload(void (*run)(void *context), void (*discard)(void *context), void *context,
                          int64_t deadline_ns)
 {
     struct blocking_call *call = memory_new(1, sizeof(*call));
-    *call = (struct blocking_call){run, discard, context, .loop = loop_current()};
-    pthread_t thread;
-    while (pthread_create(&thread, NULL, run_call, call) != 0) {
+    *call = (struct blocking_call){NULL, run, discard, context, .loop = loop_current()};
+    while (!start_call(call)) {
         int64_t retry_ns = clock_now_ns() + THREAD_RETRY_NS;
         if (retry_ns > deadline_ns || fiber_sleep_until(retry_ns) == WAIT_CANCELLED) {
             discard(context);
@@ -55,7 +102,6 @@ enum wait_status offload(void (*run)(void *context), void (*discard)(void *conte
             return fiber_is_cancelled() ? WAIT_CANCELLED : WAIT_TIMED_OUT;
         }
     }
-    pthread_detach(thread);
 
     enum wait_status status = wait_queue_wait(&call->waiter, deadline_ns);
     if (status != WAIT_OK && !atomic_exchange(&call->settled, true))

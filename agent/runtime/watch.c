@@ -14,14 +14,23 @@ struct watch {
     struct wait_queue waiter;
 };
 
+static _Thread_local uint64_t unattended_events;
+
 // With nobody waiting, the descriptor would be reported on every turn.
 static void on_ready(struct ev_loop *events, ev_io *watcher, int happened)
 {
     (void)events;
     (void)happened;
     struct watch *watch = watcher->data;
-    if (!wait_queue_wake_one(&watch->waiter))
-        watch_forget(watch);
+    if (wait_queue_wake_one(&watch->waiter))
+        return;
+    watch_forget(watch);
+    unattended_events++;
+}
+
+uint64_t watch_unattended_events(void)
+{
+    return unattended_events;
 }
 
 struct watch *watch_new(void)

@@ -21,3 +21,5 @@ enum wait_status watch_wait(struct watch *watch, int fd, int events, int64_t dea
 void watch_forget(struct watch *watch);
 // Whether the descriptor may have become ready since the last wait or watch_start.
 bool watch_may_be_ready(const struct watch *watch);
+// How often a descriptor of this loop has become ready while nobody waited for it.
+uint64_t watch_unattended_events(void);

@@ -252,7 +252,7 @@ static bool check_login_to_copy(struct fresh_copy *copy)
     future.database_name = (char *)copy->name;
     future.must_write = false;
     for (size_t i = 0; i < future.n_endpoints + future.n_replicas; i++) {
-        struct db *db = db_log_in(&future, i, task->deadline_ns, &task->failure);
+        struct db *db = db_log_in(&future, i, NULL, task->deadline_ns, &task->failure);
         bool is_let_in = db || strcmp(task->failure.sqlstate, NO_SUCH_DATABASE) == 0;
         db_close(db);
         if (!is_let_in)

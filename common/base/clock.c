@@ -18,6 +18,10 @@ static int64_t read_clock_ns(clockid_t clock)
 
 int64_t clock_slew_toward(struct clock_slew *slew, int64_t wanted_ns, int64_t now_ns)
 {
+    if (wanted_ns == slew->shift_ns) {
+        slew->moved_until_ns = now_ns;
+        return wanted_ns;
+    }
     int64_t room_ns = (now_ns - slew->moved_until_ns) / CLOCK_SLEW_RATIO;
     slew->moved_until_ns += room_ns * CLOCK_SLEW_RATIO;
     slew->shift_ns = MAX(slew->shift_ns - room_ns, MIN(wanted_ns, slew->shift_ns + room_ns));

@@ -99,10 +99,14 @@ void text_add_shell_word(struct text *text, const char *word)
 
 void text_add_conninfo(struct text *text, const char *keyword, const char *value)
 {
-    text_add(text, "%s='", keyword);
-    for (; *value; value++)
-        text_add(text, strchr("'\\", *value) ? "\\%c" : "%c", *value);
-    text_add(text, "' ");
+    text_add_bytes(text, keyword, strlen(keyword));
+    text_add_bytes(text, "='", 2);
+    for (; *value; value++) {
+        if (*value == '\'' || *value == '\\')
+            text_add_bytes(text, "\\", 1);
+        text_add_bytes(text, value, 1);
+    }
+    text_add_bytes(text, "' ", 2);
 }
 
 // The bytes of the character at `at`, or 0 if it is not UTF-8. Unlike mbrtowc, iconv needs no

@@ -19,7 +19,11 @@ enum {
 
 void spread_record(struct spread *spread, uint64_t value)
 {
-    spread_add(spread, &(struct spread){.count = 1, .sum = value, .min = value, .max = value});
+    if (spread->count++ == 0 || value < spread->min)
+        spread->min = value;
+    if (value > spread->max)
+        spread->max = value;
+    spread->sum_carries += __builtin_add_overflow(spread->sum, value, &spread->sum);
 }
 
 void spread_add(struct spread *to, const struct spread *from)

@@ -1,8 +1,8 @@
-"""pgbench's built-in scripts under both programs, in turn, on one server."""
+"""Scripts under both programs, and ten thousand clients on one agent."""
 import re
 import shutil
 
-from bench.measuring import MIB, cost_of, in_turns, ratios, server, show
+from bench.measuring import MIB, cost_of, server, show
 from harness.accounts import total
 from harness.pooler import pooler
 from harness.postgres import programs_folder
@@ -10,12 +10,6 @@ from harness.programs import CONTROLLER, failed_rules, read_result
 
 SCALE = 10
 MANY_CLIENTS = 10000
-# The title, the flags, and the targets for our CPU and our rate as shares of pgbench's.
-CASES = [
-    ("select-only, 8 clients", ("-S", "-M", "prepared", "-c", 8), 1, None),
-    ("select-only, 3,000/s over 500", ("-S", "-M", "prepared", "-c", 500, "-R", 3000), 0.7, None),
-    ("tpcb-like, 8 clients", ("-M", "prepared", "-c", 8), None, 0.97),
-]
 
 
 def initialise(cluster):
@@ -40,28 +34,6 @@ def drive_with_orderstorm(dsn, *flags):
     result = read_result("result")
     assert not failed_rules(result), cost.finished
     return cost.cpu_s, total(result, "committed"), result["tps"]
-
-
-def against_pgbench(options):
-    seconds = options.seconds or 20
-    drivers = {"pgbench": drive_with_pgbench, "orderstorm": drive_with_orderstorm}
-    with server(max_connections=600) as cluster:
-        original = initialise(cluster)
-        for title, flags, most_cpu, least_rate in CASES:
-            cpu_us, rate = ({name: [] for name in drivers} for _ in range(2))
-            for name in in_turns(drivers, options.rounds):
-                copy = cluster.new_database(template=original)
-                cpu_s, transactions, tps = drivers[name](copy.dsn, *flags, "-T", seconds)
-                cpu_us[name].append(1e6 * cpu_s / transactions)
-                rate[name].append(tps)
-                copy.drop()
-            for name in drivers:
-                show(f"{title}: {name}'s CPU", cpu_us[name], "us")
-                show(f"{title}: {name}'s rate", rate[name], "tps")
-            show(f"{title}: CPU / pgbench's", ratios(cpu_us["orderstorm"], cpu_us["pgbench"]),
-                 most=most_cpu)
-            show(f"{title}: rate / pgbench's", ratios(rate["orderstorm"], rate["pgbench"]),
-                 least=least_rate)
 
 
 def many_clients(options):

@@ -9,7 +9,7 @@ from harness.programs import CONTROLLER, TRANSACTIONS, orderstorm
 SCRIPTS = Path(__file__).parent / "pgbench"
 WAREHOUSES = 10
 CONNECTIONS = 8
-CPU_TARGETS = {"procedures": 1.1, "pipelined": 2, "interactive": None}
+CPU_TARGETS = {"procedures": 1.05, "pipelined": 2, "interactive": None}
 
 
 def run_pgbench(database, seconds, connections, *options):

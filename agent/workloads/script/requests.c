@@ -2,8 +2,20 @@
 
 #include "common/base/clock.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+#define HAS_BEEN_LARGE UINT32_MAX
+
+enum {
+    SMALL_RESULTS_FOR_TRUST = 16,
+    // A result is small if all clients can hold one in this much memory, within the two bounds.
+    WHOLE_RESULTS_BYTES = 256 << 20,
+    ALWAYS_SMALL_BYTES = 32 << 10,
+    NEVER_SMALL_BYTES = 8 << 20,
+};
 
 struct held_request {
     const struct script_command *command; // NULL for a Sync
@@ -24,8 +36,19 @@ struct script_trip {
     bool ends_with_rollback;
     bool has_rowless_tag;                  // among the replies to the present command
     const struct script_command *answered; // by the replies being read; NULL before the first
+    bool streams;                          // the present command's rows
+    size_t largest_result_bytes;           // of the present command
     int64_t sent_ns;
 };
+
+struct result_sizes *result_sizes_new(const struct script_set *set, uint32_t clients)
+{
+    struct result_sizes *sizes =
+        memory_new(1, sizeof *sizes + set->command_count * sizeof *sizes->small_counts);
+    sizes->largest_small_bytes =
+        MIN(MAX(WHOLE_RESULTS_BYTES / MAX(clients, 1), ALWAYS_SMALL_BYTES), NEVER_SMALL_BYTES);
+    return sizes;
+}
 
 void script_requests_fini(struct script_requests *requests)
 {
@@ -136,7 +159,9 @@ static bool reports_no_rows(const char *tag)
 
 static void note_tag(struct script_trip *trip)
 {
-    const char *tag = db_user_result(trip->db).tag;
+    struct db_user_result result = db_user_result(trip->db);
+    const char *tag = result.tag;
+    trip->largest_result_bytes = MAX(trip->largest_result_bytes, result.bytes);
     trip->ends_with_rollback = strcmp(tag, "ROLLBACK") == 0;
     bool commits = strcmp(tag, "COMMIT") == 0;
     trip->has_commit_tag |= commits;
@@ -156,7 +181,7 @@ static bool read_replies(struct script_trip *trip, enum db_reply last, uint32_t 
         struct db_error later;
         bool had_failed = trip->has_failed;
         enum db_reply reply =
-            db_user_next_reply(trip->db, trip->answered ? trip->answered->text : "",
+            db_user_next_reply(trip->db, trip->answered ? trip->answered->text : "", trip->streams,
                                had_failed ? &later : trip->error);
         trip->is_broken = reply == DB_REPLY_BROKEN;
         trip->has_failed |= trip->is_broken || reply == DB_REPLY_ERROR;
@@ -188,7 +213,15 @@ static void read_command(struct script_trip *trip, const struct script_command *
     struct script_requests *requests = trip->requests;
     trip->answered = command;
     trip->has_rowless_tag = false;
+    trip->largest_result_bytes = 0;
+    _Atomic uint32_t *small_count = &requests->result_sizes->small_counts[command->number_in_set];
+    uint32_t count = *small_count;
+    trip->streams = count != SMALL_RESULTS_FOR_TRUST;
     read_replies(trip, DB_REPLY_END, command->line, command->store == SCRIPT_STORE_ASET);
+    if (trip->largest_result_bytes > requests->result_sizes->largest_small_bytes)
+        *small_count = HAS_BEEN_LARGE;
+    else if (count < SMALL_RESULTS_FOR_TRUST && !trip->has_failed)
+        atomic_compare_exchange_strong(small_count, &count, count + 1);
     if (!trip->has_failed && command->store == SCRIPT_STORE_GSET)
         store_only_row(trip);
     if (trip->has_failed || !requests->is_timed)

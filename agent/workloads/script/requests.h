@@ -12,10 +12,21 @@ struct command_time {
     int64_t latency_ns;
 };
 
-// Starts as {0}, but for the first two fields.
+// What an agent's clients have learned about the size of each command's results. A command is
+// streamed until it has given a number of small results, and for good once it gives a large one.
+struct result_sizes {
+    size_t largest_small_bytes;
+    _Atomic uint32_t small_counts[]; // by number_in_set
+};
+
+// Release it with free.
+struct result_sizes *result_sizes_new(const struct script_set *set, uint32_t clients);
+
+// Starts as {0}, but for the first three fields.
 struct script_requests {
     struct script_client *client;
     Pb__QueryProtocol protocol;
+    struct result_sizes *result_sizes;
 
     // Of the present pass through a script.
     bool is_timed;

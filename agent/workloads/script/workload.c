@@ -32,6 +32,7 @@ struct script_record {
 struct shared_scripts {
     struct script_set *set;
     struct script_seeds seeds;
+    struct result_sizes *result_sizes;
     struct script_record records[];
 };
 
@@ -75,6 +76,7 @@ static void *shared_new(const struct agent_run *run, struct error *error)
     struct shared_scripts *shared =
         memory_new(1, sizeof *shared + set->script_count * sizeof *shared->records);
     shared->set = set;
+    shared->result_sizes = result_sizes_new(set, share_units(run->share));
     script_seeds_init(&shared->seeds, set, run->settings->seed, run->settings->units,
                       run->share->first_unit - 1, share_units(run->share));
     return shared;
@@ -84,6 +86,7 @@ static void shared_free(void *context)
 {
     struct shared_scripts *shared = context;
     script_seeds_fini(&shared->seeds);
+    free(shared->result_sizes);
     script_set_free(shared->set);
     free(shared);
 }
@@ -99,6 +102,7 @@ static void *state_new(const struct agent_run *run, const struct pool_layout *la
     const struct script_set *set = pool->shared->set;
     for (uint32_t index = 0; index < layout->units; index++) {
         pool->clients[index].protocol = set->protocol;
+        pool->clients[index].result_sizes = pool->shared->result_sizes;
         pool->clients[index].client =
             script_client_new(set, &pool->shared->seeds, layout->first_unit - 1 + index);
     }
