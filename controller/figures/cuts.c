@@ -9,6 +9,8 @@
 #define SLOW_RETURN_NS (3 * NS_PER_S)
 // At the usual rate. So many do not fail to come by chance, even if the cut host had half of them.
 #define TELLING_COMMITS 30
+// Of each other host. One that committed nothing meanwhile was not merely without work.
+#define TELLING_COMMITS_PER_HOST 10
 
 static int64_t end_of(const struct outage_report *report, int64_t run_end_ns)
 {
@@ -32,46 +34,73 @@ static int64_t first_commit_ns(const struct outages *outages, uint32_t endpoint,
     return to_ns;
 }
 
-static void mark_stricken(const struct outage_reports *list, uint32_t endpoint, int64_t at_ns,
-                          bool *is_stricken)
+static void mark_stricken(const struct outage_reports *list, uint32_t endpoint, int64_t from_ns,
+                          int64_t to_ns, bool *is_stricken)
 {
     for (const struct outage_report *each = list->items; each < list->items + list->count; each++)
         is_stricken[each->agent] |=
-            each->endpoint == endpoint && each->start_ns <= at_ns && at_ns < each->end_ns;
+            each->endpoint == endpoint && each->start_ns <= to_ns && from_ns < each->end_ns;
 }
 
 struct census {
-    size_t stricken; // agents with an outage or a stalled path at some moment
+    size_t stricken; // agents with an outage or a stalled path at any time between two moments
     size_t spared;   // the others that were at work
 };
 
-static struct census take_census(const struct outages *outages, uint32_t endpoint, int64_t at_ns)
+static struct census take_census(const struct outages *outages, uint32_t endpoint, int64_t from_ns,
+                                 int64_t to_ns)
 {
     bool is_stricken[MAX_AGENTS] = {0};
-    mark_stricken(&outages->reports, endpoint, at_ns, is_stricken);
-    mark_stricken(&outages->path_stalls, endpoint, at_ns, is_stricken);
+    mark_stricken(&outages->reports, endpoint, from_ns, to_ns, is_stricken);
+    mark_stricken(&outages->path_stalls, endpoint, from_ns, to_ns, is_stricken);
     struct census census = {0};
     for (size_t i = 0; i < outages->summary->agent_count; i++) {
         const struct agent_summary *agent = &outages->summary->agents[i];
         census.stricken += is_stricken[i];
         census.spared +=
-            !is_stricken[i] && !agent->spare && !(agent->loss && agent->loss->at_ns <= at_ns);
+            !is_stricken[i] && !agent->spare && !(agent->loss && agent->loss->at_ns <= to_ns);
     }
     return census;
 }
 
-// It may begin with an outage of the database, from which this host alone did not come back.
+// In the seconds that the span touches.
+static double count_completed(const struct outages *outages, int64_t from_ns, int64_t to_ns)
+{
+    double completed = 0;
+    for (size_t second = (size_t)(from_ns / NS_PER_S);
+         second < outages->second_count && (int64_t)second * NS_PER_S < to_ns; second++)
+        completed += outages->completed_by_second[second];
+    return completed;
+}
+
+// `served_ns` is the fleet's first commit since the report began. A host that only waited for
+// replies reports nothing, so the fleet's silence counts as well.
+static bool began_for_all(const struct outages *outages, const struct outage_report *report,
+                          int64_t served_ns)
+{
+    int64_t silence_ns = served_ns - report->start_ns;
+    return take_census(outages, report->endpoint, report->start_ns, served_ns - SERVICE_SLOT_NS)
+                   .spared == 0 ||
+           (silence_ns >= SHORTEST_STALL_NS &&
+            outages_mean_tps_before(outages, report->start_ns) * clock_seconds(silence_ns) >=
+                TELLING_COMMITS);
+}
+
+// It may begin with an outage of the database, from which this host alone did not come back. TCP
+// doubles its pauses, so a connection that was kept may stay silent for as long again.
 static bool others_were_served(const struct outages *outages, const struct outage_report *report,
-                               int64_t end_ns)
+                               int64_t end_ns, bool kept_connections)
 {
     int64_t from_ns = first_commit_ns(outages, report->endpoint, report->start_ns, end_ns);
     int64_t middle_ns = from_ns + (end_ns - from_ns) / 2;
     if (first_commit_ns(outages, report->endpoint, middle_ns, end_ns) == end_ns)
         return false;
-    bool began_for_all =
-        take_census(outages, report->endpoint, from_ns - SERVICE_SLOT_NS).spared == 0;
-    return take_census(outages, report->endpoint, middle_ns).spared > 0 &&
-           (!began_for_all || end_ns - from_ns >= SLOW_RETURN_NS);
+    size_t spared = take_census(outages, report->endpoint, middle_ns, middle_ns).spared;
+    if (spared == 0 || !began_for_all(outages, report, from_ns))
+        return spared > 0;
+    int64_t backoff_ns = kept_connections ? from_ns - report->start_ns : 0;
+    return end_ns - from_ns >= SLOW_RETURN_NS + backoff_ns &&
+           count_completed(outages, from_ns, end_ns) >= TELLING_COMMITS_PER_HOST * (double)spared;
 }
 
 static bool stall_is_cut(const struct outages *outages, const struct outage_report *stall)
@@ -79,8 +108,9 @@ static bool stall_is_cut(const struct outages *outages, const struct outage_repo
     if (usual_latency_explains(outages->summary, stall->start_ns, stall->end_ns, stall->over))
         return false;
     int64_t middle_ns = stall->start_ns + (stall->end_ns - stall->start_ns) / 2;
-    return others_were_served(outages, stall, stall->end_ns) ||
-           (stall->link_was_down && take_census(outages, stall->endpoint, middle_ns).stricken == 1);
+    return others_were_served(outages, stall, stall->end_ns, true) ||
+           (stall->link_was_down &&
+            take_census(outages, stall->endpoint, middle_ns, middle_ns).stricken == 1);
 }
 
 static bool outage_is_cut(const struct outages *outages, const struct outage_report *report,
@@ -96,7 +126,7 @@ static bool outage_is_cut(const struct outages *outages, const struct outage_rep
     const Pb__Header *header = outages->summary->header;
     return report->endpoint < header->n_servers && !header->servers[report->endpoint]->cluster &&
            end_ns - report->start_ns >= SHORTEST_STALL_NS &&
-           others_were_served(outages, report, end_ns);
+           others_were_served(outages, report, end_ns, false);
 }
 
 static void add_cut(struct outages *outages, const struct outage_report *report, int64_t end_ns,

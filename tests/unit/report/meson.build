@@ -5,6 +5,7 @@ unit_tests += files(
   'test_figure_table.c',
   'test_figures.c',
   'test_judging.c',
+  'test_network.c',
   'test_parts.c',
   'test_rate_outputs.c',
   'test_replica_figures.c',
