@@ -15,7 +15,7 @@
 // round trip is this share of it.
 #define DECIDING_FACTOR 1.5
 #define DECIDING_SHARE 0.2
-// Of a host's transactions, and as a multiple of the best host's share.
+// Of a host's transactions, and as a multiple of the healthy hosts' share.
 #define LOSSY_SHARE 0.005
 #define LOSSY_FACTOR 4
 
@@ -56,21 +56,34 @@ static void find_distant_hosts(struct network *network, const struct summary *su
     }
 }
 
+static bool exceeds_share(const struct network *network, const struct summary *summary,
+                          size_t agent, double healthy_share)
+{
+    const Pb__AgentStatus *status = summary->agents[agent].status;
+    // After a cut, each of a host's connections has had to send its request again.
+    double expected =
+        (double)network->hosts[agent].cut_count * summary->agents[agent].plan->share->connections;
+    return (double)status->retransmitted >= FEWEST_RETRANSMISSIONS + expected &&
+           retransmitted_share(status) >= fmax(LOSSY_SHARE, LOSSY_FACTOR * healthy_share);
+}
+
+// Where all hosts lose packets alike, the best one was only lucky. So the measure is the share of
+// all hosts together that do not stand out from it.
 static void find_lossy_hosts(struct network *network, const struct summary *summary)
 {
-    double best_share = INFINITY;
+    double best_share = INFINITY, retransmitted = 0, transactions = 0;
     for (size_t i = 0; i < summary->agent_count; i++)
         if (summary->agents[i].status->transactions > 0)
             best_share = fmin(best_share, retransmitted_share(summary->agents[i].status));
     for (size_t i = 0; i < summary->agent_count; i++) {
-        const Pb__AgentStatus *status = summary->agents[i].status;
-        // After a cut, each of a host's connections has had to send its request again.
-        double expected =
-            (double)network->hosts[i].cut_count * summary->agents[i].plan->share->connections;
-        network->hosts[i].loses_packets =
-            (double)status->retransmitted >= FEWEST_RETRANSMISSIONS + expected &&
-            retransmitted_share(status) >= fmax(LOSSY_SHARE, LOSSY_FACTOR * best_share);
+        if (exceeds_share(network, summary, i, best_share))
+            continue;
+        retransmitted += (double)summary->agents[i].status->retransmitted;
+        transactions += (double)summary->agents[i].status->transactions;
     }
+    double healthy_share = fmax(best_share, retransmitted / fmax(transactions, 1));
+    for (size_t i = 0; i < summary->agent_count; i++)
+        network->hosts[i].loses_packets = exceeds_share(network, summary, i, healthy_share);
 }
 
 static void add_cuts(struct network *network, const struct summary *summary)

@@ -98,11 +98,32 @@ TEST(a_host_whose_tcp_tries_again_later_than_the_others_is_not_cut_off)
     assert_int_equal(troubled_after_blackout(AGENTS, 35), 1);
 }
 
+static size_t troubled_by_retransmissions(const uint64_t counts[AGENTS])
+{
+    struct summary *summary = begin_run();
+    serve(summary, 30, 0);
+    for (uint32_t agent = 0; agent < AGENTS; agent++) {
+        Pb__AgentStatus status = PB__AGENT_STATUS__INIT;
+        status.transactions = 400;
+        status.retransmitted = counts[agent];
+        add_invented(summary, invent_finish(&arena, agent, &status, NULL));
+    }
+    return count_troubled(summary);
+}
+
+TEST(one_lucky_host_does_not_make_the_others_lose_packets)
+{
+    assert_int_equal(troubled_by_retransmissions((uint64_t[]){5, 0, 4}), 0);
+    assert_int_equal(troubled_by_retransmissions((uint64_t[]){20, 0, 4}), 1);
+    assert_int_equal(troubled_by_retransmissions((uint64_t[]){20, 0, 20}), 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_host_that_may_have_had_no_work_since_an_outage_is_not_cut_off),
         cmocka_unit_test(a_host_whose_tcp_tries_again_later_than_the_others_is_not_cut_off),
+        cmocka_unit_test(one_lucky_host_does_not_make_the_others_lose_packets),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
