@@ -118,6 +118,18 @@ static void judge_failures(struct verdict *verdict, const struct summary *summar
                      text_count(conflicts).text, text_plural(conflicts));
 }
 
+// Work that is left hanging needs a cut that lasted to the end.
+static struct casualty_rule blame_cuts(const struct outages *outages, struct casualty_rule rule,
+                                       bool was_left_hanging)
+{
+    if (outages->count + outages->stall_count > 0)
+        return rule;
+    for (const struct outage *cut = outages->cuts; cut < outages->cuts + outages->cut_count; cut++)
+        if (was_left_hanging ? !cut->over : cut->lost_connections)
+            rule.remedy = "That comes with a host's being cut off; see the finding on the network.";
+    return rule;
+}
+
 void rules_judge_outcomes(struct verdict *verdict, const struct summary *summary)
 {
     static const struct casualty_rule unknown = {
@@ -132,8 +144,9 @@ void rules_judge_outcomes(struct verdict *verdict, const struct summary *summary
     Pb__Outcomes outcomes = summary_whole_run(summary);
     uint64_t abandoned = span_type(summary->whole_run, ALL_TYPES)->abandoned;
     judge_failures(verdict, summary);
-    judge_casualties(verdict,
-                     abandoned >= outcomes.unfinished + outcomes.unknown ? unanswered : unknown,
+    bool all_hung = abandoned >= outcomes.unfinished + outcomes.unknown;
+    judge_casualties(verdict, blame_cuts(outages, all_hung ? unanswered : unknown, all_hung),
                      outcomes.unknown, outages->explained.unknown);
-    judge_casualties(verdict, unfinished, outcomes.unfinished, outages->explained.unfinished);
+    judge_casualties(verdict, blame_cuts(outages, unfinished, true), outcomes.unfinished,
+                     outages->explained.unfinished);
 }

@@ -35,8 +35,9 @@ def twin_of(site, cluster):
 
 def assert_database_is_not_blamed(finished, result):
     assert finding(result, "outages")["status"] == finding(result, "stalls")["status"] == "pass"
-    assert not re.search("the database (had|stalled|did not)|Raise --connections|more connections",
-                         finished.stdout), finished.stdout
+    assert not re.search("the database (had|stalled|did not)|Raise --connections|more connections|"
+                         "server's log|blocks the database",
+                         " ".join(finished.stdout.split())), finished.stdout
 
 
 def test_a_host_that_reaches_another_server_is_refused_by_name(site, new_cluster):
