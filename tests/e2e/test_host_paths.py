@@ -8,12 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from harness.fleet_site import (CREATE_TABLES, KINDS, draw_host_schedule, new_fleet_site,
-                                play_on_hosts)
+from harness.fleet_site import (CLIENTS_PER_HOST, CREATE_TABLES, KINDS, draw_host_schedule,
+                                new_fleet_site, play_on_hosts)
 from harness.network import LAPTOP_ADDRESS
 from harness.postgres import Database
 from harness.programs import (failed_rules, finding, orderstorm, read_result, wait_for_seconds,
                               wait_soundly)
+from harness.waiting import wait_until
 
 pytestmark = pytest.mark.privileged
 slow = pytest.mark.slow
@@ -153,6 +154,8 @@ def test_a_silent_path_does_not_stretch_the_drain(site):
     ("all packets lost", ("--rate", 300)), ("path cut", ()), ("path cut", ("--rate", 6))])
 def test_a_cut_of_one_host_is_no_sound_measurement(site, kind, load):
     run = site.measure_visits(*load, "--duration", "12s")
+    wait_until(lambda: site.database.value("SELECT count(*) FROM visits WHERE client / %s = 1",
+                                           (CLIENTS_PER_HOST,)), "a row of b, where its gap begins")
     site.deal(kind, "b", 5, run)
 
     finished, result = run.wait(3), read_result("result")
