@@ -74,12 +74,18 @@ bool connection_lose(struct db *db, struct db_error *error)
     return connection_break(db, error);
 }
 
+// Apart, so that its callers' frames stay small.
+static void __attribute__((noinline)) lose_quietly(struct db *db)
+{
+    struct db_error error;
+    connection_lose(db, &error);
+}
+
 // An early send may have closed the socket even though libpq reports success.
 void connection_check_queued(struct db *db, bool accepted)
 {
-    struct db_error error;
     if (!accepted || PQsocket(db->pg) < 0)
-        connection_lose(db, &error);
+        lose_quietly(db);
 }
 
 void db_close(struct db *db)
@@ -127,11 +133,10 @@ static bool survives_reading(struct db *db)
 bool db_is_broken(struct db *db)
 {
     if (db->pg && db->queued_count == 0 && (db->breakage || watch_may_be_ready(db->watch))) {
-        struct db_error error;
         if (survives_reading(db))
             watch_start(db->watch, PQsocket(db->pg), WATCH_READ);
         else
-            connection_lose(db, &error);
+            lose_quietly(db);
     }
     return !db->pg;
 }
@@ -181,6 +186,7 @@ static bool wait_and_read(struct db *db, int events, int64_t deadline_ns, struct
         return give_up(db, status, error);
     }
     db->has_read = true;
+    db->user.answered_ns = 0;
     return PQconsumeInput(db->pg) || connection_lose(db, error);
 }
 
@@ -280,6 +286,17 @@ const char *connection_expand_sql(struct db *db, const char *sql)
     }
     text_add_bytes(&db->sql, sql, strlen(sql));
     return db->sql.bytes;
+}
+
+void db_name_blocks(const struct db *db)
+{
+    enum {
+        PGCONN_BYTES = 1024 // roughly, as libpq keeps its size to itself
+    };
+    fiber_name_block(db, sizeof *db);
+    fiber_name_block(db->pg, PGCONN_BYTES);
+    fiber_name_block(db->watch, 2 * CACHE_LINE_BYTES);
+    fiber_name_block(db->user.statements, sizeof *db->user.statements);
 }
 
 const char *db_schema(const struct db *db)

@@ -22,6 +22,7 @@ struct user_requests {
     bool is_new_request; // no result of it has been read
     uint64_t rows;       // that were streamed
     size_t row_bytes;
+    int64_t answered_ns;  // 0 until somebody asks after a read
     PGresult *last_row;   // or the last chunk of them
     PGresult *completion; // of the statement that those belong to; NULL while more may come
     uint32_t statement_count;

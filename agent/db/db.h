@@ -95,6 +95,9 @@ bool db_is_broken(struct db *db);
 // Why it is broken, or NULL if that has not been noticed. It lasts as long as the connection.
 const struct db_error *db_breakage(const struct db *db);
 
+// For fiber_name_block.
+void db_name_blocks(const struct db *db);
+
 // Unquoted: the one asked for, or else current_schema().
 const char *db_schema(const struct db *db);
 // user@host:port/database, of the host that answered.

@@ -3,6 +3,7 @@
 #include "agent/db/classify.h"
 #include "agent/db/connection.h"
 #include "agent/db/hash.h"
+#include "common/base/clock.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -22,6 +23,7 @@ bool db_user_begin(struct db *db, bool is_pipeline, struct db_error *error)
     connection_drop_notifications(db);
     db->has_read = false;
     db->user.is_new_request = true;
+    db->user.answered_ns = 0;
     return (is_pipeline ? PQenterPipelineMode(db->pg) : PQexitPipelineMode(db->pg)) ||
            connection_lose(db, error);
 }
@@ -214,6 +216,13 @@ struct db_user_column db_user_column(const struct db *db, size_t index)
     int row = PQntuples(result) - 1, column = (int)index;
     return (struct db_user_column){PQfname(result, column), PQgetvalue(result, row, column),
                                    (size_t)PQgetlength(result, row, column)};
+}
+
+int64_t db_user_answered_ns(struct db *db)
+{
+    if (db->user.answered_ns == 0)
+        db->user.answered_ns = clock_now_ns();
+    return db->user.answered_ns;
 }
 
 bool db_is_in_block(const struct db *db)

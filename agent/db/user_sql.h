@@ -56,5 +56,8 @@ struct db_user_column {
 struct db_user_result db_user_result(const struct db *db);
 struct db_user_column db_user_column(const struct db *db, size_t index);
 
+// When the last reply came. Those that came in one read share one time.
+int64_t db_user_answered_ns(struct db *db);
+
 // Between requests: whether a transaction block is open.
 bool db_is_in_block(const struct db *db);

@@ -271,6 +271,10 @@ static enum attempt_outcome time_attempt(struct connection *connection, struct d
     int64_t paused_ns = loop->recorder.paused_ns;
     job->holder = connection;
     job->asleep_ns = 0;
+    fiber_forget_blocks();
+    fiber_name_block(job, sizeof *job);
+    if (db)
+        db_name_blocks(db);
     enum attempt_outcome outcome = attempt(connection->pool, db, job, began_ns, error);
     connection->free_since_ns = loop_context_now(loop);
     // The answer may have lain unread for all of a pause, which is not the database's doing.

@@ -6,18 +6,16 @@
 #include "agent/runtime/context.h"
 
 #include "agent/runtime/sanitizers.h"
+#include "common/base/memory.h"
 
 #include <stdlib.h>
+#include <ucontext.h>
 
 #if WITH_ASAN
 #include <sanitizer/asan_interface.h>
 #elif WITH_TSAN
 #include <sanitizer/tsan_interface.h>
 #endif
-
-enum {
-    CACHE_LINE_BYTES = 64
-};
 
 static _Thread_local struct context thread_context;
 static _Thread_local struct context *resumed;
@@ -61,12 +59,17 @@ static void forget_earlier_use(struct context *context)
     context->sanitizer_state = NULL;
 }
 
+static void enter(void);
+
 static _Noreturn void resume(struct context *to)
 {
-    if (!to->is_new)
+    static _Thread_local ucontext_t machine;
+    if (to->deepest_frame)
         _longjmp(to->registers, 1);
-    to->is_new = false;
-    setcontext(&to->machine);
+    getcontext(&machine);
+    machine.uc_stack = (stack_t){.ss_sp = to->stack, .ss_size = to->stack_bytes};
+    makecontext(&machine, enter, 0);
+    setcontext(&machine);
     abort();
 }
 
@@ -81,16 +84,9 @@ static void enter(void)
     resume(resumed);
 }
 
-// Apart, because the compiler takes getcontext to return twice.
-static void __attribute__((noinline)) capture_machine(ucontext_t *machine)
-{
-    getcontext(machine);
-}
-
 void context_prepare(struct context *context, char *stack, size_t stack_bytes, void (*run)(void))
 {
-    capture_machine(&context->machine);
-    context->is_new = true;
+    context->deepest_frame = NULL;
     context->run = run;
     context->stack = stack;
     context->stack_bytes = stack_bytes;
@@ -98,14 +94,13 @@ void context_prepare(struct context *context, char *stack, size_t stack_bytes, v
 #if WITH_TSAN
     context->sanitizer_state = __tsan_create_fiber(0);
 #endif
-    context->machine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = stack_bytes};
-    makecontext(&context->machine, enter, 0);
 }
 
 void context_switch(struct context *from, struct context *to)
 {
     left = from ? from : &thread_context;
     resumed = to ? to : &thread_context;
+    left->deepest_frame = __builtin_frame_address(0);
     if (_setjmp(left->registers) == 0) {
         announce_switch(left, resumed);
         resume(resumed);
@@ -116,14 +111,10 @@ void context_switch(struct context *from, struct context *to)
 void context_prefetch(const struct context *context)
 {
     enum {
-        TOP_FRAME_BYTES = 256,
-        SAVED_STATE_BYTES = 128
+        FRAMES_BYTES = 896 // from a wait for the server up to the pool
     };
-    for (size_t offset = 0; offset < SAVED_STATE_BYTES; offset += CACHE_LINE_BYTES)
-        __builtin_prefetch((const char *)context + offset);
-    const char *top = context->stack + context->stack_bytes;
-    for (size_t offset = 1; offset < TOP_FRAME_BYTES; offset += CACHE_LINE_BYTES)
-        __builtin_prefetch(top - offset);
+    if (context->deepest_frame)
+        memory_prefetch(context->deepest_frame - CACHE_LINE_BYTES, FRAMES_BYTES);
 }
 
 void context_fini(struct context *context)

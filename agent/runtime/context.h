@@ -3,9 +3,7 @@
 #pragma once
 
 #include <setjmp.h>
-#include <stdbool.h>
 #include <stddef.h>
-#include <ucontext.h>
 
 // Starts zeroed and must stay in place.
 struct context {
@@ -13,11 +11,8 @@ struct context {
     char *stack;
     size_t stack_bytes;
     void *sanitizer_state;
-    bool is_new;
-    union {
-        ucontext_t machine; // until it is first entered
-        jmp_buf registers;
-    };
+    char *deepest_frame; // when it was last left; NULL until it has been entered
+    jmp_buf registers;
 };
 
 // Makes the next switch to it start `run`. It may be used again once `run` has returned.

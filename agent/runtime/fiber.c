@@ -4,6 +4,7 @@
 #include "agent/runtime/stack.h"
 #include "agent/runtime/turn.h"
 #include "common/base/clock.h"
+#include "common/base/memory.h"
 
 #include <assert.h>
 
@@ -12,6 +13,11 @@ enum fiber_state {
     FIBER_READY,
     FIBER_RUNNING,
     FIBER_WAITING,
+};
+
+struct named_block {
+    const void *start;
+    size_t bytes;
 };
 
 // Lives at the top of its own stack, so a shallow fiber touches one page.
@@ -28,6 +34,8 @@ struct fiber {
     void *run_context;
     struct fiber_group *group;
     struct fiber *older; // among all the fibers that this thread has made
+    size_t block_count;
+    struct named_block blocks[8];
     struct context context;
 } __attribute__((aligned(64)));
 
@@ -123,6 +131,7 @@ struct fiber *fiber_start(void (*run)(void *context), void *context)
     assert(fibers.on_loop);
     struct fiber *fiber = take_idle_fiber();
     fiber->run = run;
+    fiber->block_count = 0;
     fiber->run_context = context;
     fiber->cancelled = fibers.all_cancelled;
     context_prepare(&fiber->context, fiber->stack.lowest, fiber->stack.bytes - sizeof(*fiber),
@@ -135,6 +144,18 @@ struct fiber *fiber_start(void (*run)(void *context), void *context)
 struct fiber *fiber_current(void)
 {
     return fibers.current;
+}
+
+void fiber_forget_blocks(void)
+{
+    fibers.current->block_count = 0;
+}
+
+void fiber_name_block(const void *start, size_t bytes)
+{
+    struct fiber *fiber = fibers.current;
+    if (fiber->block_count < ARRAY_LENGTH(fiber->blocks))
+        fiber->blocks[fiber->block_count++] = (struct named_block){start, bytes};
 }
 
 void fiber_cancel(struct fiber *fiber)
@@ -162,10 +183,10 @@ static void prefetch_from(const struct fiber *next)
     if (!next)
         return;
     context_prefetch(&next->context);
-    if (next->next) {
-        __builtin_prefetch(next->next);
-        __builtin_prefetch(&next->next->context);
-    }
+    for (size_t i = 0; i < next->block_count; i++)
+        memory_prefetch(next->blocks[i].start, next->blocks[i].bytes);
+    if (next->next)
+        memory_prefetch(next->next, sizeof *next);
 }
 
 // Ends the current fiber's turn, and gives the round's next one; NULL after its last. A fiber that
@@ -291,6 +312,7 @@ void fibers_fini(void)
 static void run_round(void)
 {
     fibers.last_of_round = fibers.ready.last;
+    prefetch_from(fibers.ready.first);
     for (struct context *next; (next = take_turn());) {
         context_switch(NULL, next);
         while (fibers.deep_call.run) {

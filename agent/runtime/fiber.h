@@ -63,3 +63,9 @@ enum wait_status fiber_group_join(struct fiber_group *group, int64_t deadline_ns
 // Makes a call that never waits, on the thread's own stack. A fiber keeps every page of its stack
 // that it has once touched, so a deep call is cheaper there.
 void fiber_call_on_thread_stack(void (*run)(void *context), void *context);
+
+// With hundreds of fibers, whatever one of them uses has left the caches by its next turn. The
+// blocks that it names are fetched side by side, ahead of each turn. Only the first eight count,
+// and they may be freed at any time.
+void fiber_forget_blocks(void);
+void fiber_name_block(const void *start, size_t bytes);

@@ -28,3 +28,14 @@ void *arena_copy(struct arena *arena, const void *from, size_t bytes);
 char *arena_text(struct arena *arena, const char *text) __attribute__((returns_nonnull));
 // Frees everything; the arena can be used again.
 void arena_clear(struct arena *arena);
+
+enum {
+    CACHE_LINE_BYTES = 64
+};
+
+// Hints that the bytes are about to be used. They need not exist.
+static inline void memory_prefetch(const void *start, size_t bytes)
+{
+    for (size_t offset = 0; offset < bytes; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)start + offset);
+}

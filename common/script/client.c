@@ -214,7 +214,8 @@ static void print_debug(const struct script_client *client, uint32_t command,
 static bool compute(struct script_client *client, const struct script_instruction **last,
                     struct error *error)
 {
-    struct script_value stack[1 + SCRIPT_STACK_VALUES];
+    // Not on the stack, whose pages each client's fiber would keep.
+    static _Thread_local struct script_value stack[1 + SCRIPT_STACK_VALUES];
     struct script_value *top = stack;
     *top = script_boolean(false); // lies under the values, and is never used
     for (bool ok = true; ok;) {

@@ -28,7 +28,7 @@ class Shape:
     clients: int = 8
     protocol: str = "prepared"
     route: str = "socket"
-    seconds: int = 3
+    seconds: int = 6
 
 
 SHAPES = {
@@ -39,7 +39,7 @@ SHAPES = {
     "reconnect": Shape(1.1, flags=("-C",), protocol="simple"),
     "reconnect-pooled": Shape(1.1, flags=("-C",), protocol="simple", route="pooler"),
     "pipeline": Shape(1.05, ["\\startpipeline\n" + (PICK + SELECT) * 20 + "\\endpipeline\n"]),
-    "500-clients": Shape(1, clients=500, seconds=6),
+    "500-clients": Shape(1, clients=500),
     "2000-at-a-rate": Shape(0.4, flags=("-R", 3000), clients=2000, seconds=20),
     "2000-thinking": Shape(0.4, [PICK + SELECT + "\\set ms random(1, 1333)\n\\sleep :ms ms\n"],
                            clients=2000, seconds=20),

@@ -10,7 +10,7 @@
 #define HAS_BEEN_LARGE UINT32_MAX
 
 enum {
-    SMALL_RESULTS_FOR_TRUST = 16,
+    SMALL_RESULTS_FOR_TRUST = 4,
     // A result is small if all clients can hold one in this much memory, within the two bounds.
     WHOLE_RESULTS_BYTES = 256 << 20,
     ALWAYS_SMALL_BYTES = 32 << 10,
@@ -162,11 +162,11 @@ static void note_tag(struct script_trip *trip)
     struct db_user_result result = db_user_result(trip->db);
     const char *tag = result.tag;
     trip->largest_result_bytes = MAX(trip->largest_result_bytes, result.bytes);
-    trip->ends_with_rollback = strcmp(tag, "ROLLBACK") == 0;
-    bool commits = strcmp(tag, "COMMIT") == 0;
+    trip->ends_with_rollback = *tag == 'R' && strcmp(tag, "ROLLBACK") == 0;
+    bool commits = *tag == 'C' && strcmp(tag, "COMMIT") == 0;
     trip->has_commit_tag |= commits;
-    trip->has_rowless_tag |= reports_no_rows(tag);
-    if (trip->ends_with_rollback || strcmp(tag, "ROLLBACK PREPARED") == 0)
+    trip->has_rowless_tag |= result.rows == 0 && reports_no_rows(tag);
+    if (trip->ends_with_rollback || (*tag == 'R' && strcmp(tag, "ROLLBACK PREPARED") == 0))
         trip->requests->has_rolled_back = true;
     else if (commits || (trip->answered && trip->answered->effect != SCRIPT_READS))
         trip->requests->has_rolled_back = false;
@@ -178,7 +178,7 @@ static bool read_replies(struct script_trip *trip, enum db_reply last, uint32_t 
 {
     bool has_succeeded = false;
     while (!trip->is_broken) {
-        struct db_error later;
+        static _Thread_local struct db_error later; // It is filled and read without a wait between.
         bool had_failed = trip->has_failed;
         enum db_reply reply =
             db_user_next_reply(trip->db, trip->answered ? trip->answered->text : "", trip->streams,
@@ -233,7 +233,7 @@ static void read_command(struct script_trip *trip, const struct script_command *
     }
     requests->times[requests->time_count++] =
         (struct command_time){command->number, command->seeks_rows && trip->has_rowless_tag,
-                              clock_now_ns() - trip->sent_ns};
+                              db_user_answered_ns(trip->db) - trip->sent_ns};
 }
 
 bool script_requests_run_command(struct script_requests *requests, struct db *db,

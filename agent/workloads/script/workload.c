@@ -1,5 +1,6 @@
 #include "agent/workloads/script/workload.h"
 
+#include "agent/runtime/fiber.h"
 #include "agent/workloads/script/pass.h"
 #include "common/measure/catalog.h"
 
@@ -13,6 +14,7 @@
 #define PATIENCE_NS (5 * NS_PER_S)
 
 enum {
+    CLIENT_BUSY_BYTES = 384, // a client's state and its first variables
     FEW_FAILURES = 20,
     MANY_FAILURES = 1000,
     // A transaction fails when it has lost so many connections, each opened after the loss before.
@@ -207,6 +209,9 @@ static enum attempt_outcome attempt(struct db *db, const Pb__Workload *settings,
     if (transaction->has_run)
         script_client_retry(requests->client);
     transaction->has_run = true;
+    fiber_name_block(requests, sizeof *requests);
+    fiber_name_block(requests->times, sizeof *requests->times);
+    fiber_name_block(requests->client, CLIENT_BUSY_BYTES);
     script_requests_begin_pass(requests, type->n_commands > 0);
     enum attempt_outcome outcome = script_run_pass(
         requests, &pool->shared->set->scripts[job->type],
