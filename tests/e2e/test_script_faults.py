@@ -186,6 +186,18 @@ def test_large_results_and_chatter_do_not_grow_the_agent(database):
     assert is_sanitized() or agent["peak_rss_bytes"] < 28 << 20
 
 
+def test_a_result_that_has_once_been_large_is_streamed_again(database):
+    """The first passes are streamed, the next read whole, and the last four have 12 to 48 MB."""
+    script = (COUNT + "\\set rows CASE WHEN :n > 10 THEN 12000 * (:n - 10) ELSE :n END\n"
+              "SELECT i AS r, repeat('x', 1000) FROM generate_series(1, :rows) AS i \\aset\n"
+              + INSERT)
+    result = run(database.dsn, "-t", 14, s=script)
+
+    assert [last for (last,) in database.sql("SELECT r FROM log ORDER BY n")] == [
+        *range(1, 11), 12000, 24000, 36000, 48000]
+    assert is_sanitized() or result["agents"][0]["peak_rss_bytes"] < 45 << 20
+
+
 def test_a_pipeline_larger_than_the_buffers_does_not_jam(database):
     script = ("SELECT repeat('x', 100000) AS big \\gset\n\\startpipeline\n"
               + "SELECT :big::text;\n" * 100 + INSERT + "\\endpipeline\n")

@@ -1,0 +1,34 @@
+"""What a transaction costs in system calls. Unlike times, those counts repeat."""
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from harness.programs import CONTROLLER, Process
+
+pytestmark = pytest.mark.build_independent  # LeakSanitizer cannot run under strace
+
+
+def calls_of(database, transactions, *flags):
+    Path("one.sql").write_text("SELECT 1;")
+    Process("strace", "-f", "-c", "-o", "calls", CONTROLLER, "pgbench", "-n", "-f", "one.sql",
+            "-t", transactions, "--out", "result", *flags, database.dsn).wait((0, 3))
+    rows = re.findall(r"^ *[\d.]+ +[\d.]+ +\d+ +(\d+) +(?:\d+ +)?(\w+)$",
+                      Path("calls").read_text(), re.M)
+    return Counter({name: int(count) for count, name in rows})
+
+
+def test_a_transaction_is_a_send_a_wait_and_a_read(empty_database):
+    calls = calls_of(empty_database, 5000, "-M", "prepared")
+
+    assert calls["sendto"] >= 5000
+    assert {name for name, count in calls.items() if count > 2000} == {
+        "sendto", "epoll_wait", "recvfrom", "total"}
+    assert max(calls["sendto"], calls["recvfrom"]) < 5500
+
+
+def test_logins_make_no_threads_of_their_own(empty_database):
+    calls = calls_of(empty_database, 300, "-C")
+
+    assert calls["connect"] >= 300 and calls["clone3"] + calls["clone"] < 100
