@@ -78,3 +78,14 @@ bool db_task_lift_timeouts(struct db_task *task)
     return rows && (db_get_int(rows, 0, 0) != db_announced_pid(task->db) ||
                     db_task_query(task, TASK_SQL_LIFT_TIMEOUTS, DB_VALUES(db_bool(false))));
 }
+
+enum wait_status db_task_sleep_until(struct db_task *task, int64_t due_ns)
+{
+    return task->is_hurried ? WAIT_OK : wait_queue_wait(&task->sleeper, due_ns);
+}
+
+void db_task_hurry(struct db_task *task)
+{
+    task->is_hurried = true;
+    wait_queue_wake_all(&task->sleeper);
+}

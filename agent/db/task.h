@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/db/db.h"
+#include "agent/runtime/fiber.h"
 #include "common/base/memory.h"
 
 struct db_task {
@@ -12,7 +13,14 @@ struct db_task {
     struct db_error failure;
     struct db_error conflict; // the latest that a query met, which a later failure does not hide
     bool busy;                // the failure is that another load holds a lock
+    bool is_hurried;
+    struct wait_queue sleeper;
 };
+
+// Returns WAIT_TIMED_OUT at the due time, and WAIT_OK as soon as the task has been hurried.
+enum wait_status db_task_sleep_until(struct db_task *task, int64_t due_ns);
+// Call it on the task's loop.
+void db_task_hurry(struct db_task *task);
 
 // For a failure that trying again will not clear.
 bool db_task_refuse(struct db_task *task, const char *format, ...)

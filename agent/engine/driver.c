@@ -18,6 +18,7 @@
 #include <sys/param.h>
 
 #define NEVER INT64_MAX
+#define LOGIN_REPORT_PERIOD_NS NS_PER_S
 #define CANCEL_TIMEOUT_NS (10 * NS_PER_S)
 // Whoever frees the driver is blocked meanwhile.
 #define HURRIED_CANCEL_TIMEOUT_NS NS_PER_S
@@ -104,6 +105,13 @@ static bool wait_for_news(struct driver *driver)
     return wait_queue_wait(&driver->has_news, NO_DEADLINE) == WAIT_OK;
 }
 
+static void post_logins(struct driver *driver)
+{
+    Pb__Logins logins = PB__LOGINS__INIT;
+    logins.done = driver->opened_connections;
+    outbox_post(driver->run.outbox, REPORT(LOGINS, logins, &logins));
+}
+
 static bool open_loops(struct driver *driver, struct error *error)
 {
     uint32_t count = driver->run.layout.loops;
@@ -112,9 +120,15 @@ static bool open_loops(struct driver *driver, struct error *error)
         if (!driver->run_loops[index])
             return false;
     }
+    int64_t report_ns = clock_now_ns() + LOGIN_REPORT_PERIOD_NS;
     while (driver->loops_opened < count && !driver->open_error.message[0]) {
-        if (driver->stop_ns != NEVER || !wait_for_news(driver))
+        if (driver->stop_ns != NEVER ||
+            wait_queue_wait(&driver->has_news, report_ns) == WAIT_CANCELLED)
             return error_set(error, "the run was stopped before its connections were open");
+        if (clock_now_ns() >= report_ns) {
+            post_logins(driver);
+            report_ns = clock_now_ns() + LOGIN_REPORT_PERIOD_NS;
+        }
     }
     if (!driver->open_error.message[0])
         return true;

@@ -25,6 +25,7 @@
 #define CONNECTING_PATIENCE_NS NS_PER_S
 #define NEW_TUNNEL_PATIENCE_NS (3 * NS_PER_S)
 #define RECONNECT_PAUSE_NS (100 * NS_PER_MS)
+#define SHORTEST_PAUSE_NS (NS_PER_MS / 2)
 #define IDLE_PAUSE_NS (25 * NS_PER_MS)
 #define RUNNING_PAUSE_NS (200 * NS_PER_MS)
 
@@ -46,7 +47,9 @@ struct served_job {
     struct session session;
     struct work work;
     int64_t last_news_ns; // of the last command or report
-    bool has_new_tunnel;  // that has not carried an answer yet
+    unsigned roll_calls_left;
+    bool has_new_tunnel; // that has not carried an answer yet
+    int bell_fd; // readable with standard input or an interrupt; -1 if there is no such input
 };
 
 static bool launcher_is_gone(const struct link_plan *plan)
@@ -83,8 +86,14 @@ static enum exchange_outcome exchange(struct served_job *job, int64_t deadline_n
         return UNANSWERED;
     }
     // The controller shortens the pause when the last agent has joined, and its roll call begins.
-    if (reply->shortest_pause_ns < job->session.shortest_pause_ns)
+    bool is_first = job->session.job_id == 0;
+    if (is_first ||
+        (!job->work.is_running && reply->shortest_pause_ns < job->session.shortest_pause_ns)) {
         job->last_news_ns = clock_now_ns();
+        job->roll_calls_left = ROLL_CALLS;
+    } else if (job->roll_calls_left > 0) {
+        job->roll_calls_left--;
+    }
     enum session_step step =
         session_take_reply(&job->session, reply, sent_ns, clock_now_ns(), error);
     enum exchange_outcome outcome = step == SESSION_RELEASED ? RELEASED : REFUSED;
@@ -124,9 +133,28 @@ static enum exchange_outcome join(struct served_job *job, struct error *error)
 // Commands ride in replies and tend to follow news, so the pause grows with the time since then.
 static int64_t pause_ns(const struct served_job *job, int64_t now_ns)
 {
-    int64_t wanted_ns = job->work.is_running ? RUNNING_PAUSE_NS
-                                             : MIN((now_ns - job->last_news_ns) / 2, IDLE_PAUSE_NS);
+    if (job->roll_calls_left > 0)
+        return job->session.shortest_pause_ns;
+    int64_t idle_ns = MIN(MAX((now_ns - job->last_news_ns) / 2, SHORTEST_PAUSE_NS), IDLE_PAUSE_NS);
+    int64_t wanted_ns = job->work.is_running ? RUNNING_PAUSE_NS : idle_ns;
     return MAX(wanted_ns, job->session.shortest_pause_ns);
+}
+
+// Returns at a report, an interrupt or a ring, and otherwise when it is time to ask again.
+static void await_news(struct served_job *job, int64_t now_ns)
+{
+    int reports_fd = outbox_fd(job->work.outbox);
+    if (!job->session.controller_rings || job->bell_fd < 0) {
+        wait_readable(reports_fd, interrupt_fd(), now_ns + pause_ns(job, now_ns));
+        return;
+    }
+    char rings[256];
+    int64_t ask_ns = now_ns + MAX(LONGEST_PAUSE_NS, job->session.shortest_pause_ns);
+    if (wait_readable(reports_fd, job->bell_fd, ask_ns) && wait_readable(STDIN_FILENO, -1, 0) &&
+        read(STDIN_FILENO, rings, sizeof rings) <= 0) {
+        close(job->bell_fd);
+        job->bell_fd = -1;
+    }
 }
 
 static bool is_abandoned(const struct link_plan *plan)
@@ -176,8 +204,7 @@ static enum exchange_outcome serve(struct served_job *job, struct error *error)
         } else if (outcome != GOING_ON) {
             return outcome;
         } else if (session->backlog.count == 0 || session->backlog.acknowledged == acknowledged) {
-            wait_readable(outbox_fd(job->work.outbox), interrupt_fd(),
-                          now_ns + pause_ns(job, now_ns));
+            await_news(job, now_ns);
         }
     }
     error_set(error, "it was stopped by a signal");
@@ -199,6 +226,7 @@ static bool do_one_job(struct link_plan *plan, struct wire_client *client,
                        enum exchange_outcome *outcome, struct error *error)
 {
     struct served_job job = {.plan = plan, .client = client, .last_news_ns = clock_now_ns()};
+    job.bell_fd = plan->launched ? join_descriptors(STDIN_FILENO, interrupt_fd()) : -1;
     session_init(&job.session, &plan->hello, random_unpredictable() | 1);
     work_init(&job.work, plan->hello.threads ? plan->hello.threads : plan->hello.cores);
     *outcome = join(&job, error);
@@ -210,6 +238,8 @@ static bool do_one_job(struct link_plan *plan, struct wire_client *client,
     }
     if (*outcome == RELEASED || *outcome == LEAVING)
         announce_leaving(&job, *outcome == RELEASED ? "it was released" : error->message);
+    if (job.bell_fd >= 0)
+        close(job.bell_fd);
     work_fini(&job.work);
     session_fini(&job.session);
     wire_client_disconnect(client);

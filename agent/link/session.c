@@ -37,7 +37,7 @@ static bool terms_are_valid(const struct session *session, const Pb__Reply *repl
            (session->job_id == 0 || session->job_id == reply->job_id) &&
            reply->timeout_ns >= MIN_AGENT_TIMEOUT_S * NS_PER_S &&
            reply->timeout_ns <= MAX_AGENT_TIMEOUT_S * NS_PER_S && reply->shortest_pause_ns >= 0 &&
-           reply->shortest_pause_ns <= LONGEST_PAUSE_NS;
+           reply->shortest_pause_ns <= LONGEST_RUNNING_PAUSE_NS;
 }
 
 static bool is_accepted(struct session *session, const Pb__Reply *reply, struct error *error)
@@ -68,6 +68,7 @@ enum session_step session_take_reply(struct session *session, const Pb__Reply *r
     session->job_id = reply->job_id;
     session->timeout_ns = reply->timeout_ns;
     session->shortest_pause_ns = reply->shortest_pause_ns;
+    session->controller_rings = reply->rings;
     session->give_up_ns = sent_ns + reply->timeout_ns;
     session->previous.sent_ns = sent_ns;
     session->previous.answered_ns = reply->answered_ns;

@@ -10,6 +10,7 @@ struct session {
     uint64_t job_id; // 0 until accepted; the next three are set from then on
     int64_t timeout_ns;
     int64_t shortest_pause_ns;
+    bool controller_rings;
     int64_t give_up_ns;     // never later than the controller's deadline for this agent
     struct backlog backlog; // of reports
     Pb__RoundTrip previous;

@@ -21,6 +21,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/queue.h>
 
 #define LONGEST_TIMEOUT_NS (NS_PER_S * MAX_PHASE_S)
 // A task may be given days, but a server that takes this long to accept a login is down.
@@ -32,6 +33,7 @@
 struct task_loop {
     struct loop *loop;
     atomic_uint under_way;
+    LIST_HEAD(, running_task) running; // belongs to the loop's thread
 };
 
 struct tasks {
@@ -48,6 +50,7 @@ struct running_task {
     struct task_loop *task_loop;
     Pb__Task *task;
     struct db_task state;
+    LIST_ENTRY(running_task) on_loop;
 };
 
 struct tasks *tasks_new(struct outbox *outbox, unsigned max_loops)
@@ -194,7 +197,7 @@ static void give_up_connection(struct running_task *running)
 
 static bool sample_host(struct db_task *state, int64_t at_ns, Pb__TaskResult *result)
 {
-    if (fiber_sleep_until(MIN(at_ns, state->deadline_ns)) != WAIT_OK)
+    if (db_task_sleep_until(state, MIN(at_ns, state->deadline_ns)) == WAIT_CANCELLED)
         return db_task_refuse(state, "the agent is stopping");
     result->kind_case = PB__TASK_RESULT__KIND_HOST_SAMPLE;
     result->host_sample = message_new(&state->arena, &pb__host_sample__descriptor);
@@ -284,9 +287,17 @@ static void run_task(void *context)
     result.id = task->id;
     outbox_post(running->outbox, REPORT(TASK_RESULT, task_result, &result));
 
+    LIST_REMOVE(running, on_loop);
     arena_clear(&state->arena);
     message_free(running->task);
     free(running);
+}
+
+static void begin_task(void *context)
+{
+    struct running_task *running = context;
+    LIST_INSERT_HEAD(&running->task_loop->running, running, on_loop);
+    fiber_start(run_task, running);
 }
 
 // The least busy loop; a new one while all have work and there may be more.
@@ -328,11 +339,33 @@ void tasks_start(struct tasks *tasks, const Pb__Task *task)
         return;
     }
     struct running_task *running = memory_new(1, sizeof *running);
-    *running = (struct running_task){tasks->outbox,
-                                     &tasks->connections_in_use[task->endpoint],
-                                     task_loop,
-                                     message_clone(&task->base),
-                                     {.deadline_ns = clock_now_ns() + task->timeout_ns}};
+    *running = (struct running_task){tasks->outbox, &tasks->connections_in_use[task->endpoint],
+                                     task_loop, message_clone(&task->base),
+                                     .state.deadline_ns = clock_now_ns() + task->timeout_ns};
     atomic_fetch_add(&task_loop->under_way, 1);
-    loop_spawn(task_loop->loop, run_task, running);
+    loop_post(task_loop->loop, begin_task, running);
+}
+
+struct hurry {
+    struct task_loop *task_loop;
+    uint64_t task_id;
+};
+
+static void hurry_on_loop(void *context)
+{
+    struct hurry *hurry = context;
+    for (struct running_task *running = LIST_FIRST(&hurry->task_loop->running); running;
+         running = LIST_NEXT(running, on_loop))
+        if (running->task->id == hurry->task_id)
+            db_task_hurry(&running->state);
+    free(hurry);
+}
+
+void tasks_hurry(struct tasks *tasks, uint64_t task_id)
+{
+    for (unsigned i = 0; i < tasks->started; i++) {
+        struct hurry *hurry = memory_new(1, sizeof *hurry);
+        *hurry = (struct hurry){&tasks->loops[i], task_id};
+        loop_post(tasks->loops[i].loop, hurry_on_loop, hurry);
+    }
 }

@@ -12,3 +12,5 @@ struct tasks *tasks_new(struct outbox *outbox, unsigned max_loops);
 void tasks_start(struct tasks *tasks, const Pb__Task *task);
 // Cancels the tasks under way and joins the loops.
 void tasks_free(struct tasks *tasks);
+// Nothing happens if the task has ended.
+void tasks_hurry(struct tasks *tasks, uint64_t task_id);

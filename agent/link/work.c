@@ -75,6 +75,9 @@ static bool dispatch(struct work *work, const Pb__Command *command)
     case PB__COMMAND__KIND_TASK:
         tasks_start(work->tasks, command->task);
         return true;
+    case PB__COMMAND__KIND_HURRY_TASK:
+        tasks_hurry(work->tasks, command->hurry_task->task_id);
+        return true;
     case PB__COMMAND__KIND_PREPARE_RUN:
         prepare_run(work, command->prepare_run);
         return true;

@@ -207,8 +207,9 @@ Pb__ServerSample *server_sample(struct db_task *task, const Pb__Database *databa
 {
     Pb__ServerSample *sample = message_new(&task->arena, &pb__server_sample__descriptor);
     struct watcher watcher = {task, request->refused_questions};
-    Pb__Activity *activity =
-        watch_sessions(&watcher, MIN(request->until_agent_clock_ns, task->deadline_ns));
+    int64_t until_ns = MIN(request->until_agent_clock_ns, task->deadline_ns);
+    Pb__Activity *activity = request->skips_snapshots ? NULL : watch_sessions(&watcher, until_ns);
+    db_task_sleep_until(task, until_ns);
     int64_t asked_ns = clock_now_ns();
     uint64_t wal_position = read_wal_position(&watcher);
     sample->at_ns = asked_ns + (clock_now_ns() - asked_ns) / 2;

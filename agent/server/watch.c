@@ -178,18 +178,19 @@ Pb__Activity *watch_sessions(struct watcher *watcher, int64_t until_ns)
     activity->blockers = arena_new(&task->arena, MAX_BLOCKERS, sizeof(Pb__Blocker *));
     // Snapshots fall in the middle of their periods, clear of the reading of the counters.
     int64_t last_ns = until_ns - SNAPSHOT_PERIOD_NS / 2;
-    // The link delivers a request about a fifth of a second late, so the first may be overdue.
+    // The link may deliver a request a fifth of a second late, so the first may be overdue.
     int64_t overdue_ns = SNAPSHOT_PERIOD_NS / 2;
     for (int64_t due_ns = 0; due_ns < last_ns; overdue_ns = 0) {
         int64_t periods_left = MAX(last_ns + overdue_ns - clock_now_ns(), 0) / SNAPSHOT_PERIOD_NS;
         due_ns = last_ns - periods_left * SNAPSHOT_PERIOD_NS;
-        if (fiber_sleep_until(due_ns) != WAIT_OK)
+        if (db_task_sleep_until(task, due_ns) == WAIT_CANCELLED)
             return NULL;
+        if (task->is_hurried) // the load has ended, so a snapshot would show none of it
+            break;
         take_snapshot(watcher, activity);
         if (db_is_broken(task->db))
             return NULL;
     }
-    fiber_sleep_until(until_ns);
     qsort(activity->waits, activity->n_waits, sizeof(Pb__WaitEvent *), by_falling_sessions);
     return db_check_reads(task->db, &task->failure) && activity->snapshots > 0 ? activity : NULL;
 }

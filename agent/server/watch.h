@@ -33,7 +33,8 @@ const struct db_rows *watch_ask(struct watcher *watcher, enum question question,
 bool watch_was_refused(const struct watcher *watcher, enum question question);
 
 Pb__ServerIdentity *watch_identity(struct watcher *watcher);
-// Takes snapshots until that moment, at least one. Blockers' times are on this agent's clock.
+// Takes snapshots until shortly before that moment, at least one, or until the task is hurried.
+// Blockers' times are on this agent's clock.
 Pb__Activity *watch_sessions(struct watcher *watcher, int64_t until_ns);
 Pb__OldestSnapshot *watch_oldest_snapshot(struct watcher *watcher);
 void watch_count_sessions(struct watcher *watcher, Pb__ServerSample *sample);

@@ -10,8 +10,14 @@ enum {
     MAX_NAME_BYTES = 255,
     MIN_AGENT_TIMEOUT_S = 1,
     MAX_AGENT_TIMEOUT_S = 3600,
+    // Every agent must be heard this often after the last has joined. So the dead predecessor of a
+    // restarted agent is never counted, and each clock has been measured several times.
+    ROLL_CALLS = 5,
 };
 
+// Between an agent's requests.
 #define LONGEST_PAUSE_NS (250 * NS_PER_MS)
+// The same during the run of a large fleet, where each second's report also asks for commands.
+#define LONGEST_RUNNING_PAUSE_NS NS_PER_S
 // After a drop that lasts for almost the timeout, a link needs this long to log in and connect.
 #define LINK_RECOVERY_NS (5 * NS_PER_S)

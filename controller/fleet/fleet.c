@@ -283,6 +283,14 @@ struct controller_pause fleet_take_pause(struct fleet *fleet)
     return pause;
 }
 
+void fleet_ask_less_often(struct fleet *fleet, int64_t from_ns, int64_t until_ns, int64_t pause_ns)
+{
+    if (fleet->password_command) // a refused login waits for a request and for its answer
+        return;
+    hub_lock(&fleet->hub)->quiet = (struct quiet_time){from_ns, until_ns, pause_ns};
+    hub_unlock(&fleet->hub);
+}
+
 void fleet_send(struct fleet *fleet, size_t agent, const Pb__Command *command)
 {
     membership_send(hub_lock(&fleet->hub), fleet->agents[agent].member, command);
@@ -294,6 +302,13 @@ uint64_t fleet_send_task(struct fleet *fleet, size_t agent, Pb__Task *task)
     task->id = ++fleet->last_task_id;
     fleet_send(fleet, agent, COMMAND(TASK, task, task));
     return task->id;
+}
+
+void fleet_hurry_task(struct fleet *fleet, size_t agent, uint64_t task_id)
+{
+    Pb__HurryTask hurry = PB__HURRY_TASK__INIT;
+    hurry.task_id = task_id;
+    fleet_send(fleet, agent, COMMAND(HURRY_TASK, hurry_task, &hurry));
 }
 
 void fleet_dismiss(struct fleet *fleet, size_t agent, const char *cause)

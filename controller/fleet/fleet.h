@@ -66,10 +66,15 @@ struct clock_mapping fleet_clock(struct fleet *fleet, size_t agent);
 // The controller's longest pause since the last call.
 struct controller_pause fleet_take_pause(struct fleet *fleet);
 
+// Between these moments, agents that get no tasks may take `pause_ns` to ask for a command. Each
+// call replaces the last.
+void fleet_ask_less_often(struct fleet *fleet, int64_t from_ns, int64_t until_ns, int64_t pause_ns);
 // Copies the command. It arrives exactly once and in order, unless the agent is lost.
 void fleet_send(struct fleet *fleet, size_t agent, const Pb__Command *command);
 // Gives the task a new id, sends it and returns the id.
 uint64_t fleet_send_task(struct fleet *fleet, size_t agent, Pb__Task *task);
+// Has a task that waits for the moment of its sample take the sample now.
+void fleet_hurry_task(struct fleet *fleet, size_t agent, uint64_t task_id);
 // Declares an agent lost, for a report that makes no sense. FLEET_AGENT_LOST follows.
 void fleet_dismiss(struct fleet *fleet, size_t agent, const char *cause);
 

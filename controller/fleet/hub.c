@@ -18,13 +18,15 @@ static void note_state(struct hub *hub)
 {
     hub->was_quiet = STAILQ_EMPTY(&hub->membership.events);
     hub->phase_before = hub->membership.phase;
+    hub->had_members_to_ring = hub->membership.has_members_to_ring;
 }
 
 static void announce_changes(struct hub *hub)
 {
     if (hub->was_quiet && !STAILQ_EMPTY(&hub->membership.events))
         eventfd_write(hub->event_fd, 1);
-    if (hub->phase_before != hub->membership.phase)
+    if (hub->phase_before != hub->membership.phase ||
+        (hub->membership.has_members_to_ring && !hub->had_members_to_ring))
         eventfd_write(hub->phase_fd, 1);
 }
 
@@ -112,6 +114,7 @@ static void init_membership(struct membership *membership, const struct fleet_pl
     membership_init(membership, random_unpredictable() | 1, plan->settings.agent_timeout_ns,
                     hosts ? hosts : plan->settings.expect, names);
     membership->recovery_ns = crosses_network(plan) ? LINK_RECOVERY_NS : 0;
+    membership->rings = plan->origin == FLEET_LOCAL;
     free(names);
 }
 

@@ -11,8 +11,9 @@ struct hub {
     struct membership membership; // between hub_lock and hub_unlock
     bool was_quiet;
     enum membership_phase phase_before;
+    bool had_members_to_ring;
     int event_fd; // written when the first event is queued
-    int phase_fd; // written when the phase changes
+    int phase_fd; // written when the phase changes, or a member is to be rung
 
     struct wire_server *server;
     struct credentials own_credentials;

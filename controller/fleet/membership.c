@@ -47,15 +47,14 @@ bool clock_estimate_add(struct clock_estimate *estimate, const Pb__RoundTrip *tr
 
 #define PAUSE_PER_MEMBER_NS (LONGEST_PAUSE_NS / MAX_AGENTS) // bounds the fleet's polling
 #define GATHERING_PAUSE_PER_MEMBER_NS (3 * NS_PER_MS)
-#define SHORTEST_PAUSE_NS (NS_PER_MS / 2)
 #define SUSPICIOUS_SILENCE_NS (3 * LONGEST_PAUSE_NS)
 // An agent counts the timeout from when it sent its request, and spares itself a last short try.
 #define EARLY_GIVING_UP_NS (500 * NS_PER_MS)
 
 enum {
-    // Every member must be heard this often after the last has joined. So the dead predecessor of
-    // a restarted agent is never counted, and each clock has been measured several times.
-    ROLL_CALLS = 5,
+    // All reports arrive together, so their round trips are long and measure the clocks badly. In
+    // one of so many seconds of a quiet time, a member therefore also asks between two reports.
+    SECONDS_PER_CLOCK_READING = 10,
     MAX_CORES = 1 << 16,
     MAX_WAITING_BYTES = 64 << 20, // beyond this, reports wait at their agents
 };
@@ -173,9 +172,15 @@ static bool is_silent(const struct member *member, int64_t now_ns, int64_t silen
     return member->state == MEMBER_PRESENT && now_ns - member->last_heard_ns >= silence_ns;
 }
 
+// For a silence that is noteworthy in a member which pauses for at most LONGEST_PAUSE_NS.
+static bool is_overdue(const struct member *member, int64_t now_ns, int64_t silence_ns)
+{
+    return is_silent(member, now_ns, silence_ns + member->extra_pause_ns);
+}
+
 bool membership_link_is_down(const struct membership *membership, size_t member, int64_t now_ns)
 {
-    return is_silent(&membership->members[member], now_ns, LINK_DOWN_NS) &&
+    return is_overdue(&membership->members[member], now_ns, LINK_DOWN_NS) &&
            now_ns - membership->resumed_ns >= LINK_DOWN_NS;
 }
 
@@ -202,7 +207,7 @@ void membership_note_running(struct membership *membership, int64_t now_ns)
         membership->longest_pause = pause;
     for (size_t i = 0; i < membership->size; i++) {
         struct member *member = &membership->members[i];
-        if (!is_silent(member, pause.from_ns, SUSPICIOUS_SILENCE_NS) &&
+        if (!is_overdue(member, pause.from_ns, SUSPICIOUS_SILENCE_NS) &&
             is_silent(member, now_ns + EARLY_GIVING_UP_NS, membership_patience_ns(membership)))
             member->fatal_pause = pause;
     }
@@ -214,7 +219,7 @@ bool membership_awaits_peers(const struct membership *membership, int64_t now_ns
 {
     for (size_t i = 0; i < membership->size; i++) {
         const struct member *member = &membership->members[i];
-        if (member->state == MEMBER_AWAITED || is_silent(member, now_ns, SUSPICIOUS_SILENCE_NS))
+        if (member->state == MEMBER_AWAITED || is_overdue(member, now_ns, SUSPICIOUS_SILENCE_NS))
             return true;
     }
     return false;
@@ -222,12 +227,25 @@ bool membership_awaits_peers(const struct membership *membership, int64_t now_ns
 
 void membership_send(struct membership *membership, size_t member, const Pb__Command *command)
 {
-    if (membership->members[member].state != MEMBER_PRESENT)
+    struct member *receiver = &membership->members[member];
+    if (receiver->state != MEMBER_PRESENT)
         return;
-    if (pb__command__get_packed_size(command) > MAX_ITEM_BYTES)
-        membership_lose(membership, member, "a command for it exceeds the message size limit");
-    else
-        backlog_add(&membership->members[member].backlog, backlog_pack(&command->base));
+    if (pb__command__get_packed_size(command) > MAX_ITEM_BYTES) {
+        lose(membership, receiver, "a command for it exceeds the message size limit");
+        return;
+    }
+    backlog_add(&receiver->backlog, backlog_pack(&command->base));
+    if (command->kind_case == PB__COMMAND__KIND_TASK ||
+        command->kind_case == PB__COMMAND__KIND_PREPARE_RUN)
+        receiver->has_run_tasks = command->kind_case == PB__COMMAND__KIND_TASK;
+    receiver->is_to_be_rung = membership->has_members_to_ring = membership->rings;
+}
+
+bool membership_take_ring(struct membership *membership, size_t member)
+{
+    bool is_due = membership->members[member].is_to_be_rung;
+    membership->members[member].is_to_be_rung = false;
+    return is_due;
 }
 
 void membership_release(struct membership *membership)
@@ -379,7 +397,8 @@ static void hear(struct membership *membership, struct member *member, const Pb_
         return;
     }
     int64_t silent_from_ns = MAX(member->last_heard_ns, membership->resumed_ns);
-    if (membership->phase == MEMBERSHIP_WORKING && now_ns - silent_from_ns >= LINK_DOWN_NS) {
+    if (membership->phase == MEMBERSHIP_WORKING &&
+        now_ns - silent_from_ns >= LINK_DOWN_NS + member->extra_pause_ns) {
         member->silent_from_ns = member->silent_until_ns ? member->silent_from_ns : silent_from_ns;
         member->silent_until_ns = now_ns;
     }
@@ -401,8 +420,31 @@ static void hear(struct membership *membership, struct member *member, const Pb_
         lose(membership, member, request->farewell);
 }
 
-static void accept_member(struct membership *membership, const struct member *member,
-                          int64_t now_ns, Pb__Reply *reply)
+static int64_t usual_pause_ns(const struct membership *membership)
+{
+    // Polling by those who are here would take the processor from the logins of the rest.
+    bool is_launching = membership->phase == MEMBERSHIP_GATHERING && membership->places_are_named &&
+                        membership_count(membership, MEMBER_AWAITED) > 0;
+    int64_t pause_ns = (int64_t)membership->size *
+                       (is_launching ? GATHERING_PAUSE_PER_MEMBER_NS : PAUSE_PER_MEMBER_NS);
+    return MIN(pause_ns, LONGEST_PAUSE_NS);
+}
+
+// 0 outside a quiet time, and for a member that watches a server or a host, whose next task must
+// reach it before the next sample is due.
+static int64_t quiet_pause_ns(const struct membership *membership, const struct member *member,
+                              int64_t now_ns)
+{
+    struct quiet_time quiet = membership->quiet;
+    if (member->has_run_tasks || now_ns < quiet.from_ns || now_ns >= quiet.until_ns)
+        return 0;
+    int64_t turn = (now_ns - quiet.from_ns) / NS_PER_S + (member - membership->members);
+    return turn % SECONDS_PER_CLOCK_READING == 0 ? MIN(quiet.pause_ns, NS_PER_S / 2)
+                                                 : quiet.pause_ns;
+}
+
+static void accept_member(struct membership *membership, struct member *member, int64_t now_ns,
+                          Pb__Reply *reply)
 {
     membership->batch = backlog_batch(&member->backlog);
     reply->standing = PB__STANDING__ACCEPTED;
@@ -415,12 +457,10 @@ static void accept_member(struct membership *membership, const struct member *me
         reply->clock_uncertainty_ns = clock.uncertainty_ns;
     }
     reply->timeout_ns = membership_patience_ns(membership);
-    // Polling by those who are here would take the processor from the logins of the rest.
-    bool is_launching = membership->phase == MEMBERSHIP_GATHERING && membership->places_are_named &&
-                        membership_count(membership, MEMBER_AWAITED) > 0;
-    int64_t pause_ns = (int64_t)membership->size *
-                       (is_launching ? GATHERING_PAUSE_PER_MEMBER_NS : PAUSE_PER_MEMBER_NS);
-    reply->shortest_pause_ns = MIN(MAX(pause_ns, SHORTEST_PAUSE_NS), LONGEST_PAUSE_NS);
+    reply->shortest_pause_ns =
+        MAX(usual_pause_ns(membership), quiet_pause_ns(membership, member, now_ns));
+    member->extra_pause_ns = MAX(reply->shortest_pause_ns - LONGEST_PAUSE_NS, 0);
+    member->is_to_be_rung = false;
 }
 
 void membership_answer(struct membership *membership, const Pb__Request *request, int64_t now_ns,
@@ -452,5 +492,6 @@ void membership_answer(struct membership *membership, const Pb__Request *request
         accept_member(membership, member, now_ns, reply);
         if (membership->phase == MEMBERSHIP_GATHERING)
             begin_if_complete(membership);
+        reply->rings = membership->rings && membership->phase == MEMBERSHIP_WORKING;
     }
 }

@@ -20,7 +20,8 @@ enum {
     REASON_BYTES = 600
 };
 
-// Agents ask at least four times a second, so a silence this long means that the link is down.
+// Agents ask at least four times a second, so a silence this long means that the link is down. It
+// is longer by as much as an agent was told to pause for longer.
 #define LINK_DOWN_NS (1500 * NS_PER_MS)
 
 struct member {
@@ -34,6 +35,9 @@ struct member {
     uint32_t threads;
     uint64_t descriptor_limit;
     int64_t last_heard_ns;
+    int64_t extra_pause_ns; // beyond LONGEST_PAUSE_NS, as its last reply asked
+    bool has_run_tasks;     // it has had a task since it was last prepared for a run
+    bool is_to_be_rung;     // it has had a command since it was last rung or answered
     int64_t silent_from_ns; // of a silence that has ended, until the next report carries it
     int64_t silent_until_ns;
     unsigned roll_calls; // requests since the last place was taken
@@ -61,6 +65,13 @@ enum membership_phase {
     MEMBERSHIP_RELEASING,
 };
 
+// A stretch of a run in which agents that get no tasks pause for longer between requests.
+struct quiet_time {
+    int64_t from_ns;
+    int64_t until_ns;
+    int64_t pause_ns; // at most LONGEST_RUNNING_PAUSE_NS
+};
+
 // The caller may read the fields.
 struct membership {
     enum membership_phase phase;
@@ -68,6 +79,9 @@ struct membership {
     int64_t timeout_ns;
     int64_t recovery_ns; // added to the timeout, for a link over a network to connect again
     bool places_are_named;
+    bool rings; // the caller sets it if it rings the members that have a command waiting
+    bool has_members_to_ring; // the caller clears it
+    struct quiet_time quiet;  // the caller may set it
     struct member *members;
     size_t size;
     STAILQ_HEAD(, membership_event) events;
@@ -103,6 +117,9 @@ void membership_lose(struct membership *membership, size_t member, const char *c
 bool membership_leave_out(struct membership *membership, size_t member);
 // From now on, members are told that the job is over. Each is present until it confirms.
 void membership_release(struct membership *membership);
+
+// Whether the member is to be rung. The caller then does so.
+bool membership_take_ring(struct membership *membership, size_t member);
 
 // The oldest event, or NULL. The caller frees it.
 struct membership_event *membership_take_event(struct membership *membership);

@@ -67,6 +67,14 @@ static void show_refusal(struct supervisor *supervisor, const char *refusal)
     log_warning("%s", refusal);
 }
 
+static void ring_members(struct supervisor *supervisor, struct membership *membership)
+{
+    for (size_t i = 0; membership->has_members_to_ring && i < membership->size; i++)
+        if (membership_take_ring(membership, i))
+            launch_ring(supervisor->launch, i);
+    membership->has_members_to_ring = false;
+}
+
 static struct census take_census(struct supervisor *supervisor)
 {
     struct hub *hub = supervisor->hub;
@@ -75,6 +83,7 @@ static struct census take_census(struct supervisor *supervisor)
     int64_t now_ns = clock_now_ns();
     membership_note_running(membership, now_ns);
     membership_expire(membership, now_ns);
+    ring_members(supervisor, membership);
     wire_server_await_peers(hub->server, membership_awaits_peers(membership, now_ns));
     struct census census = {membership->phase, membership_count(membership, MEMBER_PRESENT)};
     char refusal[sizeof membership->last_refusal];

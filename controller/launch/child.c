@@ -131,6 +131,12 @@ bool child_reap(struct child *child, void (*on_line)(void *context, char *line),
     return true;
 }
 
+void child_ring(struct child *child)
+{
+    if (child->input_fd >= 0 && write(child->input_fd, "\n", 1) < 0 && errno != EAGAIN)
+        close_fd(&child->input_fd);
+}
+
 void child_close_input(struct child *child)
 {
     if (child->pid)

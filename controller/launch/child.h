@@ -35,6 +35,8 @@ void child_pump(struct child *child, void (*on_line)(void *context, char *line),
 // Once the child has ended, reaps it, hands over its last lines and says how it ended.
 bool child_reap(struct child *child, void (*on_line)(void *context, char *line), void *context,
                 struct short_text *ending);
+// Writes a newline to its input, unless the pipe is full.
+void child_ring(struct child *child);
 void child_close_input(struct child *child);
 void child_remove_control_socket(struct child *child);
 // Asks the child's process group to end, and kills it at the deadline.

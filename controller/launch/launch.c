@@ -187,6 +187,13 @@ void launch_hang_up(struct launch *launch)
         child_close_input(&launch->targets[i].child);
 }
 
+void launch_ring(struct launch *launch, size_t host)
+{
+    struct child *child = &launch->targets[host].child;
+    if (child->pid)
+        child_ring(child);
+}
+
 void launch_signal(struct launch *launch, size_t host, int signal_number)
 {
     pid_t pid = launch->targets[host].child.pid;

@@ -51,5 +51,7 @@ void launch_mark_joined(struct launch *launch);
 
 // Starts no more, and closes each standard input, which ends agents that have no controller.
 void launch_hang_up(struct launch *launch);
+// Has the host's agent ask for its commands now, by a byte on its standard input. Never blocks.
+void launch_ring(struct launch *launch, size_t host);
 void launch_signal(struct launch *launch, size_t host, int signal_number);
 size_t launch_running(const struct launch *launch);

@@ -123,11 +123,17 @@ void display_unlock(struct display *display)
     pthread_mutex_unlock(&display->lock);
 }
 
+void display_begin_period(struct display *display)
+{
+    display->next_line_ns = clock_now_ns() + display->line_period_ns +
+                            (display->source.brings_lines ? LINE_GRACE_NS : 0);
+}
+
 void display_add_line(struct display *display, const char *line)
 {
     if (display->prints_lines)
         events_add(&display->events, line);
-    display->next_line_ns = clock_now_ns() + display->line_period_ns + LINE_GRACE_NS;
+    display_begin_period(display);
 }
 
 static void await_change(struct display *display, int64_t deadline_ns)
@@ -159,9 +165,11 @@ static void print_lines(struct display *display)
     display->prints_lines = true;
     events_print_new(&display->events, &out);
     if (!display->closing && clock_now_ns() >= display->next_line_ns) {
-        display->source.describe(display->source.state, &out);
-        text_add(&out, "\n");
-        text_make_printable(out.bytes, true);
+        struct text line = {0};
+        display->source.describe(display->source.state, &line);
+        if (line.bytes)
+            text_add(&out, "%s\n", text_make_printable(line.bytes, true));
+        free(line.bytes);
         while (display->next_line_ns <= clock_now_ns())
             display->next_line_ns += display->line_period_ns;
     }
@@ -242,8 +250,7 @@ void display_start(struct display *display)
     if (display->started)
         return;
     display->started = true;
-    display->next_line_ns = clock_now_ns() + display->line_period_ns +
-                            (display->source.brings_lines ? LINE_GRACE_NS : 0);
+    display_begin_period(display);
     int failure = pthread_create(&display->thread, NULL, show, display);
     display->has_thread = failure == 0;
     if (display->has_thread)

@@ -13,7 +13,7 @@
 struct display_source {
     // The rows that it leaves go to the latest events.
     void (*draw)(const void *state, struct canvas *canvas);
-    // One line of progress, without a newline.
+    // One line of progress, without a newline. An empty one is left out.
     void (*describe)(const void *state, struct text *line);
     const void *state;
     bool brings_lines; // by display_add_line; `describe` is then only for when one is overdue
@@ -28,6 +28,8 @@ void display_start(struct display *display);
 // Hold the lock while changing the source's state, and do not log meanwhile.
 void display_lock(struct display *display);
 void display_unlock(struct display *display);
+// The next line of progress is due a whole period from now. Hold the lock.
+void display_begin_period(struct display *display);
 // Prints a line of progress, unless the full screen is shown. Hold the lock.
 void display_add_line(struct display *display, const char *line);
 

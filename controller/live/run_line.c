@@ -94,6 +94,8 @@ void run_describe_period(const struct run_progress *progress, const struct span 
 void run_screen_describe(const void *state, struct text *line)
 {
     const struct run_progress *progress = state;
+    if (!progress->summary->header)
+        return;
     describe_phase(progress, progress->at_ns, line);
     run_describe_wait(progress, line, ": ");
     describe_agents(progress->summary, line);

@@ -7,10 +7,12 @@
 #include "controller/live/canvas.h"
 
 struct run_progress {
-    const struct summary *summary; // with its Header
+    const struct summary *summary; // with its Header, except while logins are shown
     int64_t at_ns;                 // negative before the start
     Pb__AgentStatus *statuses;     // for each agent, without its loops and its time split
     uint32_t *reported_seconds;    // for each agent
+    uint32_t logins;               // so far, before the run
+    uint32_t planned_logins;
 };
 
 enum run_phase {
@@ -33,7 +35,8 @@ const char *run_phase_name(enum run_phase phase);
 
 // A run's progress for a person: a display_source whose state is a struct run_progress.
 void run_screen_draw(const void *state, struct canvas *canvas);
-// The line for a time in which no second was recorded, so it has no figures.
+// The line for a time in which no second was recorded, so it has no figures. It is empty
+// during the logins, which the preflight logs.
 void run_screen_describe(const void *state, struct text *line);
 // The line for a period of whole seconds that ends with the latest one.
 void run_describe_period(const struct run_progress *progress, const struct span *period,

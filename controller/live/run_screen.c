@@ -296,9 +296,24 @@ static void draw_agents(const struct run_progress *progress, struct canvas *canv
     layout_agents(canvas, &table);
 }
 
+static void draw_logins(const struct run_progress *progress, struct canvas *canvas)
+{
+    canvas_print(canvas, STYLE_STRONG, "orderstorm run");
+    canvas_finish_row(canvas, STYLE_PLAIN);
+    char *note = text_format("%s of %s connections", text_count(progress->logins).text,
+                             text_count(progress->planned_logins).text);
+    layout_phase(canvas, "logins", (double)progress->logins / MAX(progress->planned_logins, 1),
+                 note);
+    free(note);
+}
+
 void run_screen_draw(const void *state, struct canvas *canvas)
 {
     const struct run_progress *progress = state;
+    if (!progress->summary->header) {
+        draw_logins(progress, canvas);
+        return;
+    }
     draw_title(progress, canvas);
     draw_trouble(progress->summary, canvas);
     draw_throughput(progress, canvas);

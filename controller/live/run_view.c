@@ -55,6 +55,15 @@ static void publish_metrics(struct run_view *view)
     http_page_set(view->metrics, page.bytes);
 }
 
+void run_view_set_logins(struct run_view *view, uint32_t done, uint32_t planned)
+{
+    display_lock(view->display);
+    view->progress.logins = done;
+    view->progress.planned_logins = planned;
+    display_unlock(view->display);
+    display_start(view->display);
+}
+
 void run_view_begin_change(struct run_view *view)
 {
     display_lock(view->display);
@@ -92,6 +101,7 @@ void run_view_end_change(struct run_view *view)
     if (summary->header && !view->progress.statuses) {
         view->progress.statuses = memory_new(summary->agent_count, sizeof(Pb__AgentStatus));
         view->progress.reported_seconds = memory_new(summary->agent_count, sizeof(uint32_t));
+        display_begin_period(view->display);
     }
     display_unlock(view->display);
     if (!summary->header)

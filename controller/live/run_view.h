@@ -11,6 +11,8 @@ struct run_view;
 // outlive the view, which begins to show it once it has a Header.
 struct run_view *run_view_new(const struct view_settings *settings, const char *metrics_address,
                               const struct summary *summary, struct error *error);
+// Before the Header: shows how many of the run's connections have logged in.
+void run_view_set_logins(struct run_view *view, uint32_t done, uint32_t planned);
 // The display's thread reads the summary: add to it only between these two, and do not log
 // meanwhile. Neither waits for the terminal.
 void run_view_begin_change(struct run_view *view);

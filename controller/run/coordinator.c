@@ -6,6 +6,7 @@
 #include "common/base/message.h"
 #include "common/measure/catalog.h"
 #include "common/measure/interval.h"
+#include "common/wire/protocol.h"
 #include "controller/fleet/fleet.h"
 #include "controller/journal/record.h"
 #include "controller/run/merger.h"
@@ -16,8 +17,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-// The time that a command may take to reach every agent.
-#define STOP_NOTICE_NS (600 * NS_PER_MS)
+// The time that a command may take to reach every agent, beyond the pause between its requests.
+#define STOP_NOTICE_NS (350 * NS_PER_MS)
+// So a fleet makes about a thousand requests a second.
+#define PAUSE_PER_AGENT_NS NS_PER_MS
 // Beyond the link's own timeout. With catalog_audit_ns it covers cancelling and reconciling,
 // during which no second is reported.
 #define SILENCE_GRACE_NS (60 * NS_PER_S)
@@ -28,6 +31,7 @@ enum {
     // Statuses go to the journal at intervals that keep it near ten a second.
     MIN_STATUS_PERIOD_S = 5,
     JOURNALED_STATUSES_PER_S = 10,
+    PAUSES_PER_AGENT_TIMEOUT = 10, // at least
 };
 
 struct participant {
@@ -44,6 +48,7 @@ struct coordinator {
     const Pb__Header *header;
     bool stop_on_loss;
     int64_t patience_ns;
+    int64_t pause_ns;
     struct coordinator_actions actions;
     struct merger *merger;
     struct path_watch *paths;
@@ -64,6 +69,9 @@ struct coordinator *coordinator_new(const Pb__Header *header, bool stop_on_loss,
     coordinator->header = header;
     coordinator->stop_on_loss = stop_on_loss;
     coordinator->patience_ns = agent_timeout_ns + SILENCE_GRACE_NS;
+    coordinator->pause_ns =
+        MIN((int64_t)header->n_agents * PAUSE_PER_AGENT_NS,
+            MIN(agent_timeout_ns / PAUSES_PER_AGENT_TIMEOUT, LONGEST_RUNNING_PAUSE_NS));
     coordinator->actions = actions;
     coordinator->end_ns = header->workload->warmup_ns + header->workload->duration_ns;
     coordinator->merger = merger_new(header->n_agents, header->workload->catalog,
@@ -135,7 +143,8 @@ void coordinator_stop(struct coordinator *coordinator, int64_t now_ns, Pb__StopC
 {
     // With nobody left to tell, the run ends where its figures do.
     int64_t at_ns = merger_seconds_taken(coordinator->merger) * NS_PER_S;
-    while (coordinator->running_count > 0 && at_ns < now_ns + STOP_NOTICE_NS)
+    int64_t notice_ns = MAX(coordinator->pause_ns, LONGEST_PAUSE_NS) + STOP_NOTICE_NS;
+    while (coordinator->running_count > 0 && at_ns < now_ns + notice_ns)
         at_ns += NS_PER_S;
     if (coordinator->stopped || at_ns >= coordinator->end_ns)
         return;
@@ -368,6 +377,11 @@ void coordinator_check_deadlines(struct coordinator *coordinator, int64_t now_ns
 int64_t coordinator_end_ns(const struct coordinator *coordinator)
 {
     return coordinator->end_ns;
+}
+
+int64_t coordinator_pause_ns(const struct coordinator *coordinator)
+{
+    return coordinator->pause_ns;
 }
 
 bool coordinator_is_done(const struct coordinator *coordinator)

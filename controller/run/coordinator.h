@@ -44,4 +44,6 @@ void coordinator_check_deadlines(struct coordinator *coordinator, int64_t now_ns
 
 // When the measured interval ends, as planned or as stopped.
 int64_t coordinator_end_ns(const struct coordinator *coordinator);
+// How long agents may pause between requests during the run. A stop's notice allows for it.
+int64_t coordinator_pause_ns(const struct coordinator *coordinator);
 bool coordinator_is_done(const struct coordinator *coordinator);

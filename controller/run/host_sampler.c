@@ -8,6 +8,8 @@
 #include <sys/param.h>
 
 #define SAMPLE_TIMEOUT_NS (5 * NS_PER_S)
+// The kernel counts a CPU's time in hundredths of a second.
+#define SHORTEST_STRETCH_NS (100 * NS_PER_MS)
 
 static void add_host(struct host_sampler *sampler, struct fleet *fleet, size_t agent,
                      const char *name, Pb__Header *header)
@@ -93,6 +95,20 @@ void host_sampler_poll(struct host_sampler *sampler, int64_t now_ns, int64_t end
         host->task_id = fleet_send_task(host->fleet, host->agent, task);
         host->due_ns = due_ns;
     }
+}
+
+int64_t host_sampler_hurry(struct host_sampler *sampler, int64_t now_ns)
+{
+    if (now_ns % NS_PER_S < SHORTEST_STRETCH_NS)
+        return now_ns / NS_PER_S * NS_PER_S;
+    for (struct sampled_host *host = sampler->hosts; host < sampler->hosts + sampler->count;
+         host++) {
+        if (!host->task_id || host->due_ns <= now_ns)
+            continue;
+        host->due_ns = now_ns;
+        fleet_hurry_task(host->fleet, host->agent, host->task_id);
+    }
+    return now_ns;
 }
 
 bool host_sampler_awaits(const struct host_sampler *sampler, int64_t end_ns)

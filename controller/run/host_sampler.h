@@ -27,6 +27,9 @@ void host_sampler_init(struct host_sampler *sampler, struct fleet *fleet, Pb__He
                        struct arena *arena);
 // Takes the watchers' samples, and asks for the next ones, the last of them at `end_ns`.
 void host_sampler_poll(struct host_sampler *sampler, int64_t now_ns, int64_t end_ns);
+// For a run that has ended early. The samples that are due later are taken now, unless they would
+// cover too little time to mean anything. Returns the `end_ns` to use from then on.
+int64_t host_sampler_hurry(struct host_sampler *sampler, int64_t now_ns);
 // Whether a sample that is due by `end_ns` has yet to come.
 bool host_sampler_awaits(const struct host_sampler *sampler, int64_t end_ns);
 // For a result from the fleet that makes the load. A failure is only a gap.

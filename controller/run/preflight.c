@@ -7,6 +7,7 @@
 #include "controller/run/plan.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 // Agents' seconds are merged by number, so their clocks must agree to well within one.
 #define DOUBTFUL_CLOCK_NS (100 * NS_PER_MS)
@@ -14,7 +15,9 @@
 
 #define READY_TIMEOUT_NS (180 * NS_PER_S)
 #define READY_TIMEOUT_PER_CONNECTION_NS (100 * NS_PER_MS)
-#define PROGRESS_PERIOD_NS (5 * NS_PER_S)
+// Agents count their logins once a second, so the first line already has a count.
+#define FIRST_PROGRESS_NS (1500 * NS_PER_MS)
+#define PROGRESS_PERIOD_NS (3 * NS_PER_S)
 // Once an agent has failed, the others get this long to fail too, so that all are named at once.
 #define OTHER_FAILURES_NS (2 * NS_PER_S)
 
@@ -101,6 +104,10 @@ struct roll_call {
     size_t awaited_count;
     int64_t deadline_ns;
     size_t failures;
+    struct run_view *view; // NULL in a rehearsal
+    uint32_t *logins;      // of each agent
+    uint32_t login_total;
+    bool has_login_reports;
 };
 
 static void send_prepare(const struct testbed *testbed, const Pb__Header *header,
@@ -143,9 +150,29 @@ static bool take_timeout(const Pb__Header *header, const struct roll_call *call,
                          "agent %s did not get ready in time; check its machine, and that it "
                          "reaches the database",
                          header->agents[first]->name);
-    log_info("Waiting for %zu agent%s to connect, such as %s", call->awaited_count,
-             text_plural(call->awaited_count), header->agents[first]->name);
+    struct text line = {0};
+    if (call->has_login_reports)
+        text_add(&line, "Logged in: %s of %s connections; waiting",
+                 text_count(call->login_total).text, text_count(header->connections).text);
+    else
+        text_add(&line, "Waiting");
+    if (call->awaited_count == 1)
+        log_info("%s for agent %s to get ready", line.bytes, header->agents[first]->name);
+    else
+        log_info("%s for %s agents to get ready, such as %s", line.bytes,
+                 text_count(call->awaited_count).text, header->agents[first]->name);
+    free(line.bytes);
     return true;
+}
+
+static void count_logins(const Pb__Header *header, struct roll_call *call, size_t agent,
+                         uint32_t done)
+{
+    call->login_total -= call->logins[agent];
+    call->logins[agent] = MIN(done, header->agents[agent]->share->connections);
+    call->login_total += call->logins[agent];
+    if (call->view && call->has_login_reports)
+        run_view_set_logins(call->view, call->login_total, header->connections);
 }
 
 static bool take_event(Pb__Header *header, struct roll_call *call, struct fleet_event event,
@@ -161,12 +188,18 @@ static bool take_event(Pb__Header *header, struct roll_call *call, struct fleet_
         return share_units(agent->share) == 0 ||
                error_set(error, "agent %s was lost before the run began: %s", agent->name,
                          event.cause);
+    if (event.report->kind_case == PB__REPORT__KIND_LOGINS && call->awaited[event.agent]) {
+        call->has_login_reports = true;
+        count_logins(header, call, event.agent, event.report->logins->done);
+    }
     if (event.report->kind_case != PB__REPORT__KIND_RUN_READY || !call->awaited[event.agent])
         return true;
     if (event.report->run_ready->error[0]) {
         struct error failure;
         error_set(&failure, "agent %s: %s", agent->name, event.report->run_ready->error);
         add_failure(&call->failures, error, failure.message);
+    } else {
+        count_logins(header, call, event.agent, agent->share->connections);
     }
     agent->shares_database_host = event.report->run_ready->shares_database_host;
     call->awaited[event.agent] = false;
@@ -175,12 +208,14 @@ static bool take_event(Pb__Header *header, struct roll_call *call, struct fleet_
 }
 
 bool preflight_prepare_agents(const struct testbed *testbed, Pb__Header *header,
-                              struct error *error)
+                              struct run_view *view, struct error *error)
 {
-    struct roll_call call = {.awaited = memory_new(header->n_agents, sizeof(bool))};
+    struct roll_call call = {.awaited = memory_new(header->n_agents, sizeof(bool)),
+                             .view = view,
+                             .logins = memory_new(header->n_agents, sizeof(uint32_t))};
     send_prepare(testbed, header, &call);
     bool going = true;
-    int64_t progress_ns = clock_now_ns() + PROGRESS_PERIOD_NS;
+    int64_t progress_ns = clock_now_ns() + FIRST_PROGRESS_NS;
     while (going && call.awaited_count > 0) {
         struct fleet_event event = fleet_next(testbed->fleet, progress_ns);
         if (event.kind == FLEET_TIMEOUT)
@@ -191,11 +226,12 @@ bool preflight_prepare_agents(const struct testbed *testbed, Pb__Header *header,
             progress_ns = clock_now_ns() + OTHER_FAILURES_NS;
     }
     free(call.awaited);
+    free(call.logins);
     return sum_up_failures(call.failures, error) && going;
 }
 
 bool preflight(const struct testbed *testbed, const struct run_settings *settings,
-               Pb__Header *header, bool rehearsal, struct error *error)
+               Pb__Header *header, struct run_view *view, struct error *error)
 {
     if (!check_agents(testbed, header, error))
         return false;
@@ -206,6 +242,6 @@ bool preflight(const struct testbed *testbed, const struct run_settings *setting
     return testbed_check_connections(testbed, header->connections, error) &&
            (!testbed->database ||
             settings->planner->install(run_settings_of_workload(settings), testbed->fleet,
-                                       testbed->database, header->workload, rehearsal, error)) &&
-           preflight_prepare_agents(testbed, header, error);
+                                       testbed->database, header->workload, !view, error)) &&
+           preflight_prepare_agents(testbed, header, view, error);
 }

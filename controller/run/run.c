@@ -16,10 +16,14 @@
 #include "controller/run/starter.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define CHORE_PERIOD_NS (100 * NS_PER_MS)
 #define LAST_SAMPLE_POLL_NS (10 * NS_PER_MS)
 #define LAST_SAMPLE_WAIT_NS (1200 * NS_PER_MS)
+// A session publishes its last counters as it exits, a little after its client has closed it.
+#define SESSION_EXIT_NS (5 * NS_PER_MS)
+#define SESSION_EXIT_PER_CONNECTION_NS NS_PER_MS
 
 // Carries out the coordinator's actions, and feeds it the fleet's events.
 struct run_driver {
@@ -156,6 +160,9 @@ static void do_chores(struct run_driver *run)
     bool over = now_ns >= coordinator_end_ns(run->coordinator);
     sampler_poll(&run->sampler, now_ns, coordinator_end_ns(run->coordinator));
     host_sampler_poll(&run->hosts, now_ns, coordinator_end_ns(run->coordinator));
+    fleet_ask_less_often(run->testbed->fleet, run->start_ns,
+                         run->start_ns + coordinator_end_ns(run->coordinator),
+                         coordinator_pause_ns(run->coordinator));
     if (!over && !run->measuring && now_ns >= workload->warmup_ns) {
         run->measuring = true;
         if (workload->transactions_per_unit > 0)
@@ -182,18 +189,34 @@ static void follow_agents(struct run_driver *run)
         if (clock_now_ns() >= chores_due_ns) {
             do_chores(run);
             chores_due_ns = clock_now_ns() + CHORE_PERIOD_NS;
+            if (elapsed_ns(run) < 0) // so that the start is shown as it happens
+                chores_due_ns = MIN(chores_due_ns, run->start_ns);
         }
     }
+    fleet_ask_less_often(run->testbed->fleet, 0, 0, 0);
 }
 
+// A run of a number of transactions ends at any moment, and does not wait for a whole second.
 static void await_last_samples(struct run_driver *run)
 {
-    int64_t deadline_ns = clock_now_ns() + LAST_SAMPLE_WAIT_NS;
+    int64_t ended_ns = elapsed_ns(run);
     int64_t end_ns = coordinator_end_ns(run->coordinator);
-    while (clock_now_ns() < deadline_ns &&
-           (sampler_awaits(&run->sampler, end_ns) || host_sampler_awaits(&run->hosts, end_ns))) {
-        take_event(run, fleet_next(run->testbed->fleet, clock_now_ns() + LAST_SAMPLE_POLL_NS));
-        host_sampler_poll(&run->hosts, elapsed_ns(run), end_ns);
+    bool is_early = ended_ns < end_ns;
+    int64_t hosts_end_ns = is_early ? host_sampler_hurry(&run->hosts, ended_ns) : end_ns;
+    int64_t hurry_ns = is_early ? ended_ns + SESSION_EXIT_NS +
+                                      run->header->connections * SESSION_EXIT_PER_CONNECTION_NS
+                                : INT64_MAX;
+    for (int64_t now_ns = ended_ns;
+         now_ns < ended_ns + LAST_SAMPLE_WAIT_NS &&
+         (sampler_awaits(&run->sampler, end_ns) || host_sampler_awaits(&run->hosts, hosts_end_ns));
+         now_ns = elapsed_ns(run)) {
+        if (now_ns >= hurry_ns) {
+            sampler_hurry(&run->sampler, now_ns);
+            hurry_ns = INT64_MAX;
+        }
+        int64_t wake_ns = MIN(now_ns + LAST_SAMPLE_POLL_NS, hurry_ns);
+        take_event(run, fleet_next(run->testbed->fleet, run->start_ns + wake_ns));
+        host_sampler_poll(&run->hosts, elapsed_ns(run), hosts_end_ns);
     }
 }
 
@@ -267,9 +290,10 @@ struct run_outcome run_execute(const struct testbed *testbed, const struct run_r
     outcome.status = STATUS_FAILED;
     run.view =
         run_view_new(&settings->view, settings->metrics, result_summary(request->result), error);
-    if (!run.view || !preflight(testbed, settings, run.header, false, error))
+    if (!run.view || !preflight(testbed, settings, run.header, run.view, error))
         goto done;
-    if (!starter_start_agents(testbed, run.header, &settings->fleet, &run.start_ns, error))
+    if (!starter_start_agents(testbed, run.header, run.view, &settings->fleet, &run.start_ns,
+                              error))
         goto done;
 
     host_sampler_init(&run.hosts, testbed->fleet, run.header, &arena);
@@ -293,7 +317,7 @@ enum exit_status run_rehearse(const struct testbed *testbed, const struct run_se
     if (header) {
         narration_print_plan(header, stdout);
         fflush(stdout);
-        status = preflight(testbed, settings, header, true, error) ? STATUS_DONE : STATUS_FAILED;
+        status = preflight(testbed, settings, header, NULL, error) ? STATUS_DONE : STATUS_FAILED;
     }
     if (status == STATUS_DONE)
         log_info("The preflight passed. Nothing was run.");

@@ -74,7 +74,9 @@ void sampler_poll(struct sampler *sampler, int64_t now_ns, int64_t end_ns)
         struct sampled_endpoint *endpoint = &sampler->endpoints[i];
         int64_t ready_ns = endpoint->due_ns + (endpoint->awaited ? 2 * SAMPLE_TIMEOUT_NS : 0);
         int64_t due_ns = MIN(next_due_ns(sampler, endpoint->due_ns, now_ns), end_ns);
-        if (now_ns < ready_ns || due_ns <= endpoint->due_ns ||
+        // The first is asked for before the start, so that its login is no part of the run.
+        bool is_first = endpoint->due_ns < 0;
+        if ((now_ns < ready_ns && !is_first) || due_ns <= endpoint->due_ns ||
             (!sampler->keeps_connections && now_ns < due_ns - BRIEF_NOTICE_NS))
             continue;
         endpoint->zero_ns = sampler->start_ns + fleet_clock(fleet, agent).offset_ns;
@@ -84,6 +86,7 @@ void sampler_poll(struct sampler *sampler, int64_t now_ns, int64_t end_ns)
                               due_ns % (SAMPLES_PER_TABLE_READING * sampler->period_ns) == 0;
         sample.reads_statements = due_ns == sampler->warmup_ns || due_ns == end_ns;
         sample.outlines_statements = due_ns == end_ns;
+        sample.skips_snapshots = is_first;
         sample.counts_sessions = endpoint->counts_sessions;
         sample.refused_questions = endpoint->refused_questions;
         sample.known = endpoint->identity;
@@ -92,9 +95,21 @@ void sampler_poll(struct sampler *sampler, int64_t now_ns, int64_t end_ns)
         task.endpoint = i;
         task.timeout_ns = MAX(due_ns - now_ns, 0) + SAMPLE_TIMEOUT_NS;
         task.closes_connection = !sampler->keeps_connections;
+        endpoint->agent = agent;
         endpoint->task_id = fleet_send_task(fleet, agent, &task);
         endpoint->due_ns = due_ns;
         endpoint->awaited = true;
+    }
+}
+
+void sampler_hurry(struct sampler *sampler, int64_t now_ns)
+{
+    for (uint32_t i = 0; i < endpoint_count(sampler); i++) {
+        struct sampled_endpoint *endpoint = &sampler->endpoints[i];
+        if (!endpoint->awaited || endpoint->due_ns <= now_ns)
+            continue;
+        endpoint->due_ns = now_ns;
+        fleet_hurry_task(sampler->testbed->fleet, endpoint->agent, endpoint->task_id);
     }
 }
 

@@ -7,6 +7,7 @@
 #include "journal.pb-c.h"
 
 struct sampled_endpoint {
+    size_t agent;
     uint64_t task_id;
     bool awaited;
     bool counts_sessions;         // until a count has come
@@ -31,6 +32,8 @@ void sampler_init(struct sampler *sampler, const struct testbed *testbed, const 
 void sampler_fini(struct sampler *sampler);
 // Asks for the next samples, the last of them at `end_ns`.
 void sampler_poll(struct sampler *sampler, int64_t now_ns, int64_t end_ns);
+// For a run that has ended early. The samples that are due later are taken now.
+void sampler_hurry(struct sampler *sampler, int64_t now_ns);
 // Whether a sample that is due by `end_ns` has yet to come.
 bool sampler_awaits(const struct sampler *sampler, int64_t end_ns);
 // Records the sample in the result, if any, and a move to another server. A failure is only a gap.

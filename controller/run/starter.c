@@ -15,7 +15,7 @@
 // The first proposal gives less, but still leaves time for TCP to send one packet again.
 #define FIRST_NOTICE_NS (250 * NS_PER_MS)
 // For an agent that may start late.
-#define LONE_NOTICE_NS (20 * NS_PER_MS)
+#define LONE_NOTICE_NS (5 * NS_PER_MS)
 // Beyond the link's own timeout, which names a silent agent better.
 #define ANSWER_GRACE_NS (10 * NS_PER_S)
 #define NOTABLE_WAIT_NS NS_PER_S
@@ -27,6 +27,7 @@ enum {
 struct starter {
     const struct testbed *testbed;
     Pb__Header *header;
+    struct run_view *view;
     struct start_agreement agreement;
     bool *awaited;
     const char *slowest; // the agent that the latest step waited for
@@ -125,7 +126,7 @@ static bool agree(struct starter *starter, struct error *error)
             log_warning("the start is called off, because the link to agent %s stalled; preparing "
                         "the agents again",
                         starter->slowest);
-            if (!preflight_prepare_agents(starter->testbed, starter->header, error))
+            if (!preflight_prepare_agents(starter->testbed, starter->header, starter->view, error))
                 return false;
             step = start_propose(&starter->agreement, clock_now_ns());
             continue;
@@ -138,13 +139,14 @@ static bool agree(struct starter *starter, struct error *error)
     return true;
 }
 
-bool starter_start_agents(const struct testbed *testbed, Pb__Header *header,
+bool starter_start_agents(const struct testbed *testbed, Pb__Header *header, struct run_view *view,
                           const struct fleet_settings *settings, int64_t *start_ns,
                           struct error *error)
 {
     struct starter starter = {
         .testbed = testbed,
         .header = header,
+        .view = view,
         .agreement.patience_ns = settings->agent_timeout_ns + ANSWER_GRACE_NS,
         .awaited = memory_new(header->n_agents, sizeof(bool)),
     };

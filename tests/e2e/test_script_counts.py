@@ -46,6 +46,15 @@ def test_every_client_does_its_number_however_slow_it_is(empty_database, pace):
         assert "720h" not in text and "30d" not in text and "2.592e+06" not in text
 
 
+def test_the_last_sample_of_the_server_has_the_work_of_a_short_run(empty_database):
+    empty_database.sql("CREATE TABLE one AS SELECT 1")
+    orderstorm("run", "--out", "result", "--db", empty_database.dsn, "--connections", 1,
+               "--transactions", 5000, *script("TABLE one;"), status=(0, 3))
+
+    server = read_result("result")["server"]
+    assert server["covered_s"] > 0 and server["blocks_hit"] > 0
+
+
 def test_skipped_transactions_count_and_the_rate_is_not_kept():
     orderstorm("run", "--out", "result", "--simulate", "20ms", "--connections", 3,
                "--transactions", 500, "--rate", 20000, "--latency-limit", "5ms",

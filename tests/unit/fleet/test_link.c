@@ -1,7 +1,9 @@
 // An agent's session against the controller's membership, over a link that misbehaves.
 #include "agent/link/session.h"
+#include "agent/link/tasks.h"
 #include "common/base/message.h"
 #include "common/base/random.h"
+#include "common/wire/descriptors.h"
 #include "controller/fleet/membership.h"
 #include "tests/unit/testing.h"
 
@@ -231,6 +233,117 @@ TEST(a_link_is_down_only_after_a_silence_while_the_controller_ran)
     close_link(&link);
 }
 
+static void send_kind(struct link *link, Pb__Command__KindCase kind)
+{
+    Pb__Command command = PB__COMMAND__INIT;
+    command.kind_case = kind;
+    membership_send(&link->membership, 0, &command);
+}
+
+// An exchange whose commands the agent leaves waiting.
+static int64_t ask_for_pause_ns(struct link *link)
+{
+    Pb__Request request = session_request(&link->session);
+    Pb__Reply reply = PB__REPLY__INIT;
+    membership_answer(&link->membership, &request, link->now_ns, &reply);
+    int64_t agent_ns = link->now_ns + AGENT_CLOCK_AHEAD_NS;
+    struct error error;
+    assert_int_equal(session_take_reply(&link->session, &reply, agent_ns, agent_ns, &error),
+                     SESSION_ACCEPTED);
+    return link->session.shortest_pause_ns;
+}
+
+static void open_quiet_link(struct link *link)
+{
+    open_link(link, 1);
+    join(link, 0);
+    link->membership.quiet = (struct quiet_time){NS_PER_S, 21 * NS_PER_S, NS_PER_S};
+}
+
+TEST(a_quiet_time_has_long_pauses_and_still_reads_the_clock_between_reports)
+{
+    struct link link;
+    open_quiet_link(&link);
+    assert_true(ask_for_pause_ns(&link) <= LONGEST_PAUSE_NS);
+    for (int second = 1; second < 21; second++) {
+        link.now_ns = second * NS_PER_S;
+        assert_int_equal(ask_for_pause_ns(&link), second % 10 == 1 ? NS_PER_S / 2 : NS_PER_S);
+    }
+    link.now_ns += NS_PER_S;
+    assert_true(ask_for_pause_ns(&link) <= LONGEST_PAUSE_NS);
+    close_link(&link);
+}
+
+TEST(an_agent_with_tasks_keeps_asking_in_a_quiet_time)
+{
+    struct link link;
+    open_quiet_link(&link);
+    link.now_ns = 2 * NS_PER_S;
+    send_kind(&link, PB__COMMAND__KIND_TASK);
+    assert_true(ask_for_pause_ns(&link) <= LONGEST_PAUSE_NS);
+    send_kind(&link, PB__COMMAND__KIND_PREPARE_RUN);
+    assert_int_equal(ask_for_pause_ns(&link), NS_PER_S);
+    close_link(&link);
+}
+
+TEST(a_long_pause_is_not_taken_for_a_link_that_is_down)
+{
+    struct link link;
+    open_quiet_link(&link);
+    wait_in_silence(&link, 2 * NS_PER_S);
+    assert_int_equal(ask_for_pause_ns(&link), NS_PER_S);
+    wait_in_silence(&link, 2200 * NS_PER_MS);
+    assert_false(membership_link_is_down(&link.membership, 0, link.now_ns));
+    assert_false(membership_link_is_down(&link.membership, 0, link.now_ns + 49 * NS_PER_MS));
+    assert_true(membership_link_is_down(&link.membership, 0, link.now_ns + 50 * NS_PER_MS));
+    close_link(&link);
+}
+
+TEST(a_member_is_rung_once_for_commands_that_it_has_not_asked_for)
+{
+    struct link link;
+    open_link(&link, 1);
+    link.membership.rings = true;
+    join(&link, 0);
+    assert_true(link.session.controller_rings);
+    assert_false(membership_take_ring(&link.membership, 0));
+    send_both_ways(&link, 1);
+    send_both_ways(&link, 2);
+    assert_true(membership_take_ring(&link.membership, 0));
+    assert_false(membership_take_ring(&link.membership, 0));
+    send_both_ways(&link, 3);
+    assert_int_equal(exchange(&link, 0), SESSION_ACCEPTED);
+    assert_false(membership_take_ring(&link.membership, 0));
+    close_link(&link);
+}
+
+TEST(only_the_hurried_task_takes_its_sample_before_it_is_due)
+{
+    struct outbox *outbox = outbox_new();
+    struct tasks *tasks = tasks_new(outbox, 1);
+    Pb__SampleHost sample = PB__SAMPLE_HOST__INIT;
+    Pb__Task task = PB__TASK__INIT;
+    task.kind_case = PB__TASK__KIND_SAMPLE_HOST;
+    task.sample_host = &sample;
+    task.timeout_ns = 3600 * NS_PER_S;
+    sample.at_agent_clock_ns = clock_now_ns() + task.timeout_ns;
+    for (task.id = 1; task.id <= 3; task.id++)
+        tasks_start(tasks, &task);
+    tasks_hurry(tasks, 2);
+
+    struct backlog reports = {0};
+    assert_true(wait_readable(outbox_fd(outbox), -1, clock_now_ns() + 60 * NS_PER_S));
+    outbox_collect(outbox, &reports);
+    assert_int_equal(reports.count, 1);
+    Pb__Report *report = pb__report__unpack(NULL, reports.items[0].len, reports.items[0].data);
+    assert_int_equal(report->task_result->id, 2);
+    assert_int_equal(report->task_result->kind_case, PB__TASK_RESULT__KIND_HOST_SAMPLE);
+    message_free(report);
+    backlog_fini(&reports);
+    tasks_free(tasks);
+    outbox_free(outbox);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -239,6 +352,11 @@ int main(void)
         cmocka_unit_test(a_loss_is_put_down_to_whoever_paused),
         cmocka_unit_test(a_job_begins_without_the_places_that_are_left_out),
         cmocka_unit_test(a_link_is_down_only_after_a_silence_while_the_controller_ran),
+        cmocka_unit_test(a_quiet_time_has_long_pauses_and_still_reads_the_clock_between_reports),
+        cmocka_unit_test(an_agent_with_tasks_keeps_asking_in_a_quiet_time),
+        cmocka_unit_test(a_long_pause_is_not_taken_for_a_link_that_is_down),
+        cmocka_unit_test(a_member_is_rung_once_for_commands_that_it_has_not_asked_for),
+        cmocka_unit_test(only_the_hurried_task_takes_its_sample_before_it_is_due),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

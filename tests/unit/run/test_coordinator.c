@@ -48,18 +48,20 @@ static void dismiss(void *context, size_t agent, const char *cause)
     text_add(&trace, "dismiss%zu ", agent);
 }
 
-static Pb__Workload *begin_for(int64_t duration_s, bool stop_on_loss)
+// Agents after the second are spares.
+static Pb__Workload *begin_with(uint32_t agents, int64_t duration_s, bool stop_on_loss)
 {
     Pb__Header *header = message_new(&arena, &pb__header__descriptor);
     header->workload = message_new(&arena, &pb__workload__descriptor);
     header->workload->catalog = tpcc_catalog();
     header->workload->duration_ns = duration_s * NS_PER_S;
     header->n_servers = 1;
-    header->agents = arena_new(&arena, header->n_agents = 2, sizeof(Pb__AgentPlan *));
-    for (uint32_t i = 0; i < 2; i++) {
+    header->agents = arena_new(&arena, header->n_agents = agents, sizeof(Pb__AgentPlan *));
+    for (uint32_t i = 0; i < agents; i++) {
         header->agents[i] = message_new(&arena, &pb__agent_plan__descriptor);
         header->agents[i]->share = message_new(&arena, &pb__share__descriptor);
-        header->agents[i]->share->first_unit = header->agents[i]->share->last_unit = i + 1;
+        header->agents[i]->share->first_unit = header->agents[i]->share->last_unit =
+            i < 2 ? i + 1 : 0;
     }
     coordinator = coordinator_new(
         header, stop_on_loss, 10 * NS_PER_S,
@@ -67,19 +69,29 @@ static Pb__Workload *begin_for(int64_t duration_s, bool stop_on_loss)
     return header->workload;
 }
 
+static Pb__Workload *begin_for(int64_t duration_s, bool stop_on_loss)
+{
+    return begin_with(2, duration_s, stop_on_loss);
+}
+
 static Pb__Workload *begin(bool stop_on_loss)
 {
     return begin_for(3, stop_on_loss);
+}
+
+static void clear_run(void)
+{
+    coordinator_free(coordinator);
+    arena_clear(&arena);
+    free(trace.bytes);
+    trace = (struct text){0};
 }
 
 static void expect(const char *expected)
 {
     assert_string_equal(trace.bytes, expected);
     assert_true(coordinator_is_done(coordinator));
-    coordinator_free(coordinator);
-    arena_clear(&arena);
-    free(trace.bytes);
-    trace = (struct text){0};
+    clear_run();
 }
 
 // Agent 0 counts 1 in each second, and agent 1 counts 10.
@@ -129,6 +141,17 @@ TEST(a_loss_stops_the_others_at_a_whole_second_unless_it_is_borne)
         run_through(0, 0, stops ? 2 : 3);
         expect(stops ? "lost1 stop0@2 stopped@2 s0=11 s1=1 done0 "
                      : "lost1 s0=11 s1=1 s2=1 done0 ");
+    }
+}
+
+TEST(the_notice_of_a_stop_allows_for_the_pauses_of_a_large_fleet)
+{
+    for (int is_large = 0; is_large < 2; is_large++) {
+        begin_with(is_large ? MAX_AGENTS : 2, 3, false);
+        assert_int_equal(coordinator_pause_ns(coordinator), is_large ? NS_PER_S : 2 * NS_PER_MS);
+        coordinator_stop(coordinator, 100 * NS_PER_MS, PB__STOP_CAUSE__INTERRUPTED, "");
+        assert_int_equal(coordinator_end_ns(coordinator), (1 + is_large) * NS_PER_S);
+        clear_run();
     }
 }
 
@@ -185,6 +208,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_second_waits_for_the_latest_agent),
         cmocka_unit_test(a_loss_stops_the_others_at_a_whole_second_unless_it_is_borne),
+        cmocka_unit_test(the_notice_of_a_stop_allows_for_the_pauses_of_a_large_fleet),
         cmocka_unit_test(a_repeated_second_and_an_early_finish_are_not_counted),
         cmocka_unit_test(an_agent_may_finish_early_only_with_all_its_transactions_done),
         cmocka_unit_test(an_agent_that_answers_but_does_not_report_cannot_hold_the_run),
