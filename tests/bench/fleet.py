@@ -194,7 +194,7 @@ def protocol_level_agents(options):
     show("an agent's report of one second", [len(second[0]) for second in replays[0]], "bytes")
     show("journal, for each second", Path("result/journal").stat().st_size / seconds, "bytes")
     starts_ns = [impostor.start_ns for impostor in impostors]
-    show_controller(result, (max(starts_ns) - min(starts_ns)) / 1e6, most_cpu_percent=50)
+    show_controller(result, (max(starts_ns) - min(starts_ns)) / 1e6, most_cpu_percent=40)
 
 
 def plain_logins_s(network):

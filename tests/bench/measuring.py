@@ -2,6 +2,7 @@
 import contextlib
 import os
 import resource
+import select
 import shutil
 import statistics
 import tempfile
@@ -14,6 +15,7 @@ from harness.programs import (CONTROLLER, Finished, Process, failed_rules,
                               processes_ended_afterwards, read_result, was_starved)
 
 MIB = 1 << 20
+LONGEST_COMMAND_MS = 2 * 3600 * 1000
 SERVER_SETTINGS = {"fsync": "on", "synchronous_commit": "off", "shared_buffers": "2GB",
                    "max_wal_size": "8GB", "checkpoint_timeout": "1h"}
 
@@ -46,7 +48,13 @@ def cost_of(*command, status=0, **options):
         return usage.ru_utime + usage.ru_stime
 
     cpu_before_s, start = cpu_s(), time.monotonic()
-    finished = Process(*command, **options).wait(status, timeout_s=7200)
+    process = Process(*command, **options)
+    # Python's own wait with a timeout polls, and so would add up to 50 ms.
+    with open(os.pidfd_open(process.pid)) as end:
+        ended = select.poll()
+        ended.register(end, select.POLLIN)
+        ended.poll(LONGEST_COMMAND_MS)
+    finished = process.wait(status, timeout_s=1)
     return Cost(time.monotonic() - start, cpu_s() - cpu_before_s, finished)
 
 
