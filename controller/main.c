@@ -70,7 +70,8 @@ static const struct command *find_command(const char *word)
     return NULL;
 }
 
-static enum exit_status execute(const struct command *command, int argc, char **argv)
+static enum exit_status execute(const struct command *command, bool is_linked, int argc,
+                                char **argv)
 {
     const struct usage *relatives[ARRAY_LENGTH(commands)] = {0};
     for (size_t i = 0, count = 0; commands[i] && !command->usage.is_foreign; i++) {
@@ -79,13 +80,14 @@ static enum exit_status execute(const struct command *command, int argc, char **
     }
     struct usage usage = command->usage;
     usage.relatives = relatives;
+    usage.is_linked = is_linked;
 
     void *settings = memory_new(1, command->settings_bytes);
     struct invocation invocation;
     struct error error = {0};
     enum exit_status status = STATUS_DONE;
     if (!options_parse(&invocation, &usage, settings, argc, argv, &error))
-        status = STATUS_USAGE;
+        status = is_linked ? STATUS_FAILED : STATUS_USAGE;
     else if (invocation.wants_help)
         options_print_help(&usage, stdout);
     else
@@ -99,6 +101,11 @@ static enum exit_status execute(const struct command *command, int argc, char **
 
 static enum exit_status dispatch(int argc, char **argv)
 {
+    if (argc > 0 && strcmp(basename(argv[0]), "pgbench") == 0) {
+        log_set_program("pgbench");
+        log_be_quiet();
+        return execute(&pgbench_command, true, argc - 1, argv + 1);
+    }
     if (argc < 2) {
         print_overview(stderr);
         return STATUS_USAGE;
@@ -117,7 +124,7 @@ static enum exit_status dispatch(int argc, char **argv)
     if (!command)
         return STATUS_USAGE;
     if (!wants_help)
-        return execute(command, argc - 2, argv + 2);
+        return execute(command, false, argc - 2, argv + 2);
     options_print_help(&command->usage, stdout);
     return STATUS_DONE;
 }

@@ -15,3 +15,10 @@ foreach name, folder : meson.can_run_host_binaries() ? pages : {}
     install_mode: 'rw-r--r--',
   )
 endforeach
+
+# In a folder of its own, so that it shadows pgbench only for those who put that folder on PATH.
+install_symlink(
+  'pgbench',
+  install_dir: 'lib/orderstorm/bin',
+  pointing_to: '../../..' / get_option('bindir') / 'orderstorm',
+)

@@ -32,8 +32,7 @@ static const struct sqlstate_meaning phase_meanings[] = {
     [LOGIN_DISTRUSTED] = {SQLSTATE_STOP,
                           .remedy = "check sslmode and channel_binding in --db, ssl in the server, "
                                     "and the certificate and key files on the agents"},
-    [LOGIN_NO_PASSWORD] = {SQLSTATE_STOP, .remedy = "give the password in --db, in PGPASSWORD, or "
-                                                    "in ~/.pgpass on the agents"},
+    [LOGIN_NO_PASSWORD] = {SQLSTATE_STOP, .remedy = NO_PASSWORD_WORDS},
     [LOGIN_WRONG_ROLE] = {SQLSTATE_RECONNECT,
                           .remedy = "list a host that suits target_session_attrs in --db"},
 };

@@ -32,7 +32,8 @@ struct arrivals {
     void (*visit_waiting)(const struct arrivals *arrivals, struct open_visitor visitor);
     // A connection is about to take a job: drops up to `most` that are too old to begin, and says
     // how many.
-    uint64_t (*skip_stale)(struct arrivals *arrivals, uint64_t most, int64_t now_ns);
+    uint64_t (*skip_stale)(struct arrivals *arrivals, uint32_t connection, uint64_t most,
+                           int64_t now_ns);
     // The last chance to record into the recorder's second.
     void (*end_second)(struct arrivals *arrivals, int64_t now_ns);
     // Follows the last `collect`: drops what is not to be run in the drain.
@@ -45,6 +46,8 @@ struct arrivals {
 struct job_source {
     void (*draw)(void *context, struct job *job);
     void *context;
+    // So many of that type were skipped in that connection's turn. It may be NULL.
+    void (*note_skipped)(void *context, uint32_t connection, uint32_t type, uint64_t count);
 };
 
 // A job is due the moment that a connection is free, so latency holds no queue of our own making.

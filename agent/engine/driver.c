@@ -55,12 +55,14 @@ struct news {
     int64_t stop_ns;
 };
 
-static void post_ready(struct outbox *outbox, const struct error *error, bool shares_database_host)
+static void post_ready(struct outbox *outbox, const struct error *error, bool shares_database_host,
+                       int64_t logins_ns)
 {
     Pb__RunReady ready = PB__RUN_READY__INIT;
     if (error)
         ready.error = (char *)error->message;
     ready.shares_database_host = shares_database_host;
+    ready.logins_ns = logins_ns;
     outbox_post(outbox, REPORT(RUN_READY, run_ready, &ready));
 }
 
@@ -152,10 +154,12 @@ static bool prepare(struct driver *driver)
     bool audits = run->workload->audit_before && run->database && !run->settings->read_only;
     if (audits)
         run->accounts = run->workload->audit_before(run, &error);
+    int64_t began_ns = clock_now_ns();
     bool ok = (!audits || run->accounts) && open_loops(driver, &error);
     if (!ok)
         free_loops(driver);
-    post_ready(driver->run.outbox, ok ? NULL : &error, driver->shares_database_host);
+    post_ready(driver->run.outbox, ok ? NULL : &error, driver->shares_database_host,
+               clock_now_ns() - began_ns);
     return ok;
 }
 
@@ -293,7 +297,7 @@ struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *
     if (accept_command(driver, &error))
         driver->loop = loop_start("run", &error);
     if (!driver->loop) {
-        post_ready(outbox, &error, false);
+        post_ready(outbox, &error, false, 0);
         return driver;
     }
 

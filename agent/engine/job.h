@@ -22,6 +22,12 @@ enum attempt_outcome {
     ATTEMPT_DEADLINE, // the deadline passed or the fiber was cancelled; nothing was changed
 };
 
+enum job_failure {
+    FAILURE_OTHER,
+    FAILURE_SERIALIZATION,
+    FAILURE_DEADLOCK,
+};
+
 struct job {
     uint32_t type;       // index into the catalog
     uint32_t origin;     // the arrivals' own
@@ -36,7 +42,8 @@ struct job {
     int64_t began_ns;    // when it first had a connection
     // The loop's lateness stays 0 here: it is whatever the other parts leave of the latency.
     int64_t parts_ns[LATENCY_PARTS];
-    bool was_abandoned; // the drain limit came while its commit awaited the answer
+    enum job_failure failure; // once it has failed
+    bool was_abandoned;       // the drain limit came while its commit awaited the answer
 
     // The pool's own, during an attempt.
     struct connection *holder;

@@ -43,7 +43,7 @@ struct job_queue *job_queue_new(const struct agent_run *run, const struct pool_l
     queue->workload = workload;
     queue->recorder = recorder;
     queue->state = workload->state_new(run, pool, recorder);
-    struct job_source source = {workload->draw, queue->state};
+    struct job_source source = {workload->draw, queue->state, workload->note_skipped};
     if (run->settings->rate)
         queue->arrivals = rate_arrivals_new(source, run->settings, pool, recorder);
     else if (workload->own_arrivals)
@@ -121,7 +121,8 @@ static void skip_stale(struct job_queue *queue, uint32_t connection, int64_t now
     uint64_t most = queue->left_by_connection[connection];
     if (!queue->arrivals->skip_stale || most == 0)
         return;
-    spend(queue, connection, queue->arrivals->skip_stale(queue->arrivals, most, now_ns));
+    spend(queue, connection,
+          queue->arrivals->skip_stale(queue->arrivals, connection, most, now_ns));
     queue->recorder->interval->finished_units += job_queue_is_spent(queue, connection);
 }
 

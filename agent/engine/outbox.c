@@ -19,6 +19,7 @@ struct outbox {
     pthread_mutex_t lock;
     struct backlog waiting;
     struct outbox_news news;
+    _Atomic size_t unsent_bytes; // here, and in the link's backlog as of the last collection
     atomic_bool has_fault;
     size_t withheld_count;
     uint64_t withheld_hashes[MOST_WITHHELD_ERRORS]; // of their samples
@@ -52,10 +53,16 @@ void outbox_post(struct outbox *outbox, const Pb__Report *report)
     ProtobufCBinaryData item = backlog_pack(&report->base);
     pthread_mutex_lock(&outbox->lock);
     backlog_add(&outbox->waiting, item);
+    outbox->unsent_bytes += item.len;
     outbox->news.run_finished |= report->kind_case == PB__REPORT__KIND_RUN_FINISHED;
     if (outbox->waiting.count == 1)
         eventfd_write(outbox->wake_fd, 1);
     pthread_mutex_unlock(&outbox->lock);
+}
+
+size_t outbox_unsent_bytes(const struct outbox *outbox)
+{
+    return outbox->unsent_bytes;
 }
 
 void outbox_post_fault(struct outbox *outbox, const char *message)
@@ -99,6 +106,10 @@ struct outbox_news outbox_collect(struct outbox *outbox, struct backlog *backlog
     if (outbox->waiting.count > 0)
         eventfd_read(outbox->wake_fd, &(eventfd_t){0});
     outbox->waiting.count = 0;
+    size_t bytes = 0;
+    for (size_t i = 0; i < backlog->count; i++)
+        bytes += backlog->items[i].len;
+    outbox->unsent_bytes = bytes;
     pthread_mutex_unlock(&outbox->lock);
     return news;
 }

@@ -15,6 +15,9 @@ struct outbox;
 // Copies the report and returns at once. Any thread or fiber may call it.
 void outbox_post(struct outbox *outbox, const Pb__Report *report);
 
+// Of the reports that the controller has not acknowledged, roughly.
+size_t outbox_unsent_bytes(const struct outbox *outbox);
+
 // An error that will never clear. Only the first of a run is reported.
 void outbox_post_fault(struct outbox *outbox, const char *message);
 

@@ -9,6 +9,7 @@
 #include "common/measure/catalog.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 // Before the run, long enough for the connections of earlier work to go away.
@@ -338,6 +339,9 @@ static void finish_failed(struct connection *connection, struct job *job, bool i
 {
     struct pool *pool = connection->pool;
     count_error(pool, error);
+    job->failure = !strcmp(error->sqlstate, "40001")   ? FAILURE_SERIALIZATION
+                   : !strcmp(error->sqlstate, "40P01") ? FAILURE_DEADLOCK
+                                                       : FAILURE_OTHER;
     bool stops_run = is_hopeless(pool, job, is_fatal, error);
     finish(connection, job, ATTEMPT_FAILED);
     if (!stops_run)

@@ -34,6 +34,7 @@ struct rate_arrivals {
     int64_t last_due_ns;
 
     uint32_t connections;
+    uint32_t skipping_connection;
     uint64_t ended;        // transactions
     double busy_ns;        // for which those held a connection, in all
     int64_t last_start_ns; // once the load has ended, what still waits then is the backlog
@@ -131,6 +132,8 @@ static void deal_to_types(struct rate_arrivals *self, count_unbegun *record, int
         self->mix[type].remainder = (uint64_t)(owed % self->mix[type].weight_from_here);
         if (dealt > 0)
             record(self->recorder, type, age_ns, dealt);
+        if (dealt > 0 && record == recorder_count_skipped && self->source.note_skipped)
+            self->source.note_skipped(self->source.context, self->skipping_connection, type, dealt);
         count -= dealt;
     }
 }
@@ -160,7 +163,8 @@ static void write_off_backlog(struct arrivals *arrivals)
     give_up(self, recorder_count_backlog, count_waiting(arrivals), now_ns + 1, now_ns);
 }
 
-static uint64_t skip_stale(struct arrivals *arrivals, uint64_t most, int64_t now_ns)
+static uint64_t skip_stale(struct arrivals *arrivals, uint32_t connection, uint64_t most,
+                           int64_t now_ns)
 {
     struct rate_arrivals *self = (struct rate_arrivals *)arrivals;
     if (now_ns > self->last_start_ns)
@@ -169,6 +173,7 @@ static uint64_t skip_stale(struct arrivals *arrivals, uint64_t most, int64_t now
     if (limit_ns == 0 || self->oldest.due_ns >= now_ns - limit_ns)
         return 0;
     collect(arrivals, now_ns);
+    self->skipping_connection = connection;
     return give_up(self, recorder_count_skipped, MIN(most, count_waiting(arrivals)),
                    now_ns - limit_ns, now_ns);
 }

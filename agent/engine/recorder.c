@@ -181,6 +181,9 @@ static void count_outcome(Pb__Outcomes *outcomes, const struct job *job,
     outcomes->unknown += ending == ATTEMPT_UNKNOWN;
     outcomes->retries += job->retries;
     outcomes->late += is_late;
+    outcomes->retried += job->retries > 0;
+    outcomes->serialization_failures += job->failure == FAILURE_SERIALIZATION;
+    outcomes->deadlock_failures += job->failure == FAILURE_DEADLOCK;
 }
 
 // See wrapped_latency_us in interval.proto.
@@ -273,6 +276,8 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job,
         recorder->interval->service[job->endpoint].failed |= recorder_slot_bit(now_ns);
     if (completed) {
         count_latency(recorder, tally, job, latency_us);
+        if (recorder->has_rate)
+            spread_record(&tally->start_lag_us, to_us(job->began_ns - job->due_ns));
         count_work(recorder, tally, measured, job->began_ns, now_ns);
     } else if (job->was_abandoned) {
         count_undone(recorder, type, now_ns - job->due_ns, 1)->uncredited++;

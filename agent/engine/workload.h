@@ -51,7 +51,9 @@ struct workload {
     void (*draw)(void *state, struct job *job);
     void (*note_ending)(void *state, const struct job *job, enum attempt_outcome ending,
                         int64_t now_ns);
-    void (*end_second)(void *state); // may be NULL
+    // These two may be NULL.
+    void (*note_skipped)(void *state, uint32_t connection, uint32_t type, uint64_t count);
+    void (*end_second)(void *state);
 
     // On a connection's fiber. Call `prepare`, unless it is NULL, once for each new connection.
     bool (*prepare)(struct db *db, const Pb__Workload *settings, int64_t deadline_ns,

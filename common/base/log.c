@@ -11,10 +11,21 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const char *program = "orderstorm";
 static void (*diverted_sink)(void *context, const char *line);
 static void *diverted_context;
+static bool is_quiet;
 
 void log_set_program(const char *name)
 {
     program = name;
+}
+
+void log_be_quiet(void)
+{
+    is_quiet = true;
+}
+
+bool log_is_quiet(void)
+{
+    return is_quiet;
 }
 
 void log_divert(void (*sink)(void *context, const char *line), void *context)

@@ -8,6 +8,8 @@
     "if a pooler in transaction mode is in the way, set its max_prepared_statements (PgBouncer " \
     "1.21 or later), or "
 
+// The remedy of a login for which libpq has no password.
+#define NO_PASSWORD_WORDS "give the password in --db, in PGPASSWORD, or in ~/.pgpass on the agents"
 // In an agent's refusal of a server on which a job cannot write.
 #define READ_ONLY_SERVER_WORDS " is read-only: "
 

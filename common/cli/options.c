@@ -82,6 +82,26 @@ static bool refuse_unknown(const struct usage *usage, const char *typed, struct 
     return error_set(error, "unknown option %s; see \"%s --help\"", typed, usage->name);
 }
 
+// The option whose name starts with those letters, if only one of the other program's does.
+static const struct option *find_abbreviated(const struct command_line *line, const char *typed)
+{
+    const struct usage *usage = line->invocation->usage;
+    if (!usage->foreign_names || strncmp(typed, "--", 2) != 0 || option_find(usage, typed + 2).spec)
+        return NULL;
+    const char *meant = NULL;
+    for (const char *const *name = usage->foreign_names; *name; name++) {
+        if (strncmp(*name, typed + 2, strlen(typed + 2)) != 0)
+            continue;
+        if (meant)
+            return NULL;
+        meant = *name;
+    }
+    for (size_t i = 0; meant && i < line->option_count; i++)
+        if (strcmp(line->long_options[i].name, meant) == 0)
+            return &line->long_options[i];
+    return NULL;
+}
+
 // Returns the option that the word names, as typed, and rewrites the word as getopt_long knows it:
 // letter case and _ for - make no difference, and a space may stand for the =.
 static const char *respell(struct invocation *invocation, char *word)
@@ -173,7 +193,14 @@ static bool take_words(struct command_line *line, int count, struct error *error
     int index = 1;
     for (; index < count && strcmp(line->words[index], "--") != 0; index = optind) {
         const char *typed = respell(line->invocation, line->words[index]);
-        int code = getopt_long(count, line->words, line->letters.bytes, line->long_options, NULL);
+        const struct option *meant = find_abbreviated(line, typed);
+        struct option only[2] = {0};
+        if (meant) {
+            only[0] = *meant;
+            typed = arena_format(&line->invocation->arena, "--%s", meant->name);
+        }
+        int code = getopt_long(count, line->words, line->letters.bytes,
+                               meant ? only : line->long_options, NULL);
         if (line->invocation->usage->is_foreign && code != OPERAND && typed[1] != '-')
             typed = arena_format(&line->invocation->arena, "-%c",
                                  code == '?' || code == ':' ? optopt : code);
@@ -278,6 +305,9 @@ bool options_parse(struct invocation *invocation, const struct usage *usage, voi
                              invocation->operands.items[0], line.config_path);
         line.config_path = invocation->operands.items[0];
     }
+    const char *named = usage->config_variable ? getenv(usage->config_variable) : NULL;
+    if (!line.config_path && named && named[0])
+        line.config_path = named;
     return taken && (!line.config_path || options_file_read(invocation, line.config_path, error)) &&
            store_values(invocation, error);
 }

@@ -99,6 +99,10 @@ struct usage {
     // It follows another program: letters cluster as in -nSc8, -? is the help in place of -h, and
     // it has no relatives.
     bool is_foreign;
+    bool is_linked; // it was called by that program's name
+    // NULL, or the names that the other program has too, ending with NULL. They may be abbreviated.
+    const char *const *foreign_names;
+    const char *config_variable; // NULL, or names the settings file if --config does not
     // If not NULL, the operand is the settings file. It may have [variant NAME] sections, and the
     // section of the command named here applies too.
     const char *varied_command;

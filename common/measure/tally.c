@@ -1,5 +1,6 @@
 #include "common/measure/tally.h"
 
+#include "common/base/bounds.h"
 #include "common/base/message.h"
 
 #include <stdlib.h>
@@ -107,6 +108,7 @@ void tally_time_commands(struct tally *tally, size_t count)
 void tally_fini(struct tally *tally)
 {
     free(tally->commands_unmatched);
+    free(tally->statement_counts);
     if (tally->commands_us)
         memory_unmap(tally->commands_us, tally->command_count * sizeof *tally->commands_us);
 }
@@ -133,7 +135,20 @@ bool tally_is_empty(const struct tally *tally)
             return false;
     }
     return pb__outcomes__get_packed_size(&tally->outcomes) == 0 && tally->keying_us.count == 0 &&
-           tally->think_us.count == 0;
+           tally->think_us.count == 0 && tally->statement_counts_used == 0;
+}
+
+uint64_t *tally_statement(struct tally *tally, size_t statement)
+{
+    size_t needed = (statement + 1) * STATEMENT_COUNTS;
+    if (needed > tally->statement_counts_room) {
+        tally->statement_counts_room = 2 * needed;
+        tally->statement_counts =
+            memory_resize(tally->statement_counts, 2 * needed, sizeof(uint64_t));
+    }
+    while (tally->statement_counts_used < needed)
+        tally->statement_counts[tally->statement_counts_used++] = 0;
+    return &tally->statement_counts[statement * STATEMENT_COUNTS];
 }
 
 Pb__Tally *tally_to_message(const struct tally *tally, uint32_t type, bool measured,
@@ -155,6 +170,9 @@ Pb__Tally *tally_to_message(const struct tally *tally, uint32_t type, bool measu
                                                   &message->n_earlier_work_ppm, arena);
     message->keying_us = spread_to_message(&tally->keying_us, arena);
     message->think_us = spread_to_message(&tally->think_us, arena);
+    message->start_lag_us = spread_to_message(&tally->start_lag_us, arena);
+    message->statement_counts = counts_to_message(
+        tally->statement_counts, tally->statement_counts_used, &message->n_statement_counts, arena);
     message->think_bins =
         counts_to_message(tally->think_bins, THINK_BINS, &message->n_think_bins, arena);
     return message;
@@ -175,6 +193,7 @@ bool tally_message_is_valid(const Pb__Tally *message, size_t type_count)
             return false;
     }
     return message->type < type_count && message->n_think_bins <= THINK_BINS &&
+           message->n_statement_counts <= (size_t)STATEMENT_COUNTS * MAX_SCRIPT_COMMANDS &&
            message->n_earlier_work_ppm <= EARLIER_WORK_SECONDS;
 }
 
@@ -186,6 +205,10 @@ void tally_add_message(struct tally *to, const Pb__Tally *message)
         histogram_add_message(histogram_in(to, i), *histogram_field(message, i));
     spread_add_message(&to->keying_us, message->keying_us);
     spread_add_message(&to->think_us, message->think_us);
+    spread_add_message(&to->start_lag_us, message->start_lag_us);
+    for (size_t i = 0; i < message->n_statement_counts; i++)
+        tally_statement(to, i / STATEMENT_COUNTS)[i % STATEMENT_COUNTS] +=
+            message->statement_counts[i];
     counts_add(to->think_bins, message->think_bins, message->n_think_bins);
     to->crossing_work_ppm =
         (int64_t)((uint64_t)to->crossing_work_ppm + (uint64_t)message->crossing_work_ppm);

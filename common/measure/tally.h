@@ -15,11 +15,21 @@ enum {
     EARLIER_WORK_SECONDS = 3600, // the last also holds all earlier work
 };
 
+enum statement_count {
+    STATEMENT_RUNS, // that came to their end
+    STATEMENT_TOTAL_NS,
+    STATEMENT_FAILURES,
+    STATEMENT_RETRIES,
+    STATEMENT_COUNTS,
+};
+
 struct tally {
     Pb__Outcomes outcomes;
     Pb__TimeSplit time;
     struct spread keying_us;
     struct spread think_us;
+    struct spread start_lag_us;
+    size_t statement_counts_used;
     uint64_t think_bins[THINK_BINS];
     int64_t crossing_work_ppm;
     uint64_t uncredited;
@@ -28,6 +38,8 @@ struct tally {
     size_t command_count; // 0 until tally_time_commands
     struct histogram *commands_us;
     uint64_t *commands_unmatched;
+    uint64_t *statement_counts;
+    size_t statement_counts_room;
     uint64_t earlier_work_ppm[EARLIER_WORK_SECONDS];
     struct histogram latency_us;
     struct histogram wrapped_latency_us;
@@ -46,6 +58,8 @@ void tally_time_commands(struct tally *tally, size_t count);
 void tally_fini(struct tally *tally);
 void tally_reset(struct tally *tally);
 bool tally_is_empty(const struct tally *tally);
+// The STATEMENT_COUNTS of one statement, to add to.
+uint64_t *tally_statement(struct tally *tally, size_t statement);
 
 // It leaves out the commands, whose precision depends on the room in the whole interval.
 Pb__Tally *tally_to_message(const struct tally *tally, uint32_t type, bool measured,

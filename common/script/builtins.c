@@ -19,12 +19,13 @@
     "    VALUES (:tid, :bid, :aid, :delta, CURRENT_TIMESTAMP);\n"
 
 const struct script_builtin script_builtins[] = {
-    {"tpcb-like", "changes an account, a teller and a branch, and adds to the history",
+    {"tpcb-like", "<builtin: TPC-B (sort of)>",
+     "changes an account, a teller and a branch, and adds to the history",
      DRAW_TRANSFER "BEGIN;\n" CHANGE_ACCOUNT READ_ACCOUNT CHANGE_TELLER CHANGE_BRANCH ADD_HISTORY
                    "COMMIT;\n"},
-    {"simple-update", "changes an account and adds to the history",
+    {"simple-update", "<builtin: simple update>", "changes an account and adds to the history",
      DRAW_TRANSFER "BEGIN;\n" CHANGE_ACCOUNT READ_ACCOUNT ADD_HISTORY "COMMIT;\n"},
-    {"select-only", "reads one account", DRAW_ACCOUNT READ_ACCOUNT},
+    {"select-only", "<builtin: select only>", "reads one account", DRAW_ACCOUNT READ_ACCOUNT},
     {0},
 };
 

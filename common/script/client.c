@@ -339,6 +339,10 @@ static bool fill_step(struct script_client *client, const struct script_instruct
                       struct script_step *step, struct error *error)
 {
     switch (instruction->operation) {
+    case OPERATION_ENTER_STATEMENT:
+        step->kind = SCRIPT_STEP_STATEMENT;
+        step->statement = instruction->operand;
+        return true;
     case OPERATION_SQL:
         step->kind = SCRIPT_STEP_SQL;
         return fill_sql(client, instruction->sql, step, error);

@@ -20,6 +20,7 @@ void script_seeds_init(struct script_seeds *seeds, const struct script_set *set,
 void script_seeds_fini(struct script_seeds *seeds);
 
 enum script_step_kind {
+    SCRIPT_STEP_STATEMENT, // one begins; only if the set times them
     SCRIPT_STEP_SQL,
     SCRIPT_STEP_SLEEP,
     SCRIPT_STEP_START_PIPELINE,
@@ -35,6 +36,7 @@ enum script_step_kind {
 struct script_step {
     enum script_step_kind kind;
     uint32_t line;
+    uint32_t statement;
     const struct script_command *command; // of an SQL step
     const char *sql;           // to send: with the values in the simple protocol, else command->sql
     const char *const *values; // command->parameter_count of them; NULL stands for SQL's NULL

@@ -27,15 +27,16 @@ struct script_sql {
 // What `operand` holds is in brackets.
 enum script_operation {
     OPERATION_PUSH,
-    OPERATION_LOAD,          // [slot]
-    OPERATION_SET,           // [slot] pops
-    OPERATION_APPLY,         // [the number of arguments]
-    OPERATION_DEBUG,         // [the command's number, as pgbench counts]
-    OPERATION_JUMP,          // [target]
-    OPERATION_JUMP_UNLESS,   // [target] pops a condition
-    OPERATION_AND,           // [target] jumps if the top decides the result, else pops it
-    OPERATION_OR,            // the same
-    OPERATION_CHECK_BOOLEAN, // or NULL
+    OPERATION_LOAD,            // [slot]
+    OPERATION_SET,             // [slot] pops
+    OPERATION_APPLY,           // [the number of arguments]
+    OPERATION_DEBUG,           // [the command's number, as pgbench counts]
+    OPERATION_JUMP,            // [target]
+    OPERATION_JUMP_UNLESS,     // [target] pops a condition
+    OPERATION_AND,             // [target] jumps if the top decides the result, else pops it
+    OPERATION_OR,              // the same
+    OPERATION_CHECK_BOOLEAN,   // or NULL
+    OPERATION_ENTER_STATEMENT, // [its number]
     OPERATION_SQL,
     OPERATION_SLEEP,          // `value` is the nanoseconds
     OPERATION_SLEEP_VARIABLE, // [slot] `value` is the nanoseconds of the unit

@@ -16,6 +16,7 @@ struct script_parser {
     uint32_t command_number; // from 1, with meta-commands
     struct text instructions;
     struct text commands;
+    struct text statements;
 };
 
 // Sets the error, with the line and column of `where`, and returns false.

@@ -313,6 +313,24 @@ static bool parse_meta_command(struct meta_parser *meta)
                               name.text);
 }
 
+// The last instruction stands for the statement that starts at the cursor.
+static bool enter_statement(struct script_parser *parser)
+{
+    uint32_t number = (uint32_t)(parser->statements.length / sizeof(char *));
+    if (number == MAX_SCRIPT_COMMANDS)
+        return script_parser_fail(parser, parser->at,
+                                  "-r times at most %d commands of a script; leave it out",
+                                  MAX_SCRIPT_COMMANDS);
+    char *line =
+        arena_format(&parser->set->arena, "%.*s", (int)strcspn(parser->at, "\n"), parser->at);
+    char *store = strstr(line, strstr(line, "\\gset") ? "\\gset" : "\\aset");
+    if (store)
+        *store = '\0';
+    text_add_bytes(&parser->statements, &line, sizeof line);
+    script_parser_emit(parser, OPERATION_ENTER_STATEMENT, number);
+    return true;
+}
+
 static bool parse_commands(struct script_parser *parser)
 {
     struct meta_parser meta = {.parser = parser};
@@ -324,8 +342,14 @@ static bool parse_commands(struct script_parser *parser)
         }
         script_parser_start_command(parser);
         bool is_meta = script_starts_meta_command(parser->at);
-        if (!(is_meta ? parse_meta_command(&meta) : script_parse_sql(parser)))
+        uint32_t number = parser->command_number;
+        if ((parser->set->times_statements && !enter_statement(parser)) ||
+            !(is_meta ? parse_meta_command(&meta) : script_parse_sql(parser)))
             return false;
+        if (parser->set->times_statements && parser->command_number < number) { // as after \gset
+            parser->statements.length -= sizeof(char *);
+            parser->instructions.length -= sizeof(struct script_instruction);
+        }
         if (!is_meta)
             meta.sql = script_parser_instruction(parser, script_parser_next(parser) - 1)->sql;
     }
@@ -392,11 +416,14 @@ static bool parse_script(struct script_set *set, const Pb__Script *source, struc
         .origin = arena_text(&set->arena, source->origin),
         .commands = keep(&set->arena, &parser.commands),
         .command_count = script_parser_command_count(&parser),
+        .statements = keep(&set->arena, &parser.statements),
+        .statement_count = (uint32_t)(parser.statements.length / sizeof(char *)),
         .instructions = keep(&set->arena, &parser.instructions),
     };
     for (uint32_t i = 0; i < script->command_count; i++)
         script->effect = MAX(script->effect, script->commands[i].effect);
     free(parser.commands.bytes);
+    free(parser.statements.bytes);
     free(parser.instructions.bytes);
     free(text.bytes);
     return parsed;
@@ -424,6 +451,7 @@ struct script_set *script_set_parse(const Pb__ScriptSettings *settings, struct e
     set->scripts = scripts;
     set->script_count = (uint32_t)settings->n_scripts;
     set->protocol = settings->protocol;
+    set->times_statements = settings->times_statements;
     set->names = script_names_new(&set->arena, settings->scale);
     bool parsed = true;
     for (size_t i = 0; parsed && i < settings->n_defines; i++)

@@ -41,6 +41,9 @@ struct script {
     const char *origin;
     const struct script_command *commands;
     uint32_t command_count;
+    // With times_statements: the first line of each command and meta-command.
+    const char *const *statements;
+    uint32_t statement_count;
     enum script_effect effect;
     const struct script_instruction *instructions;
 };
@@ -51,6 +54,7 @@ struct script_set {
     uint32_t script_count;
     uint32_t command_count; // of all scripts
     Pb__QueryProtocol protocol;
+    bool times_statements;
     struct script_names *names;
     struct arena arena;
 };
@@ -66,6 +70,7 @@ char **script_set_warnings(const struct script_set *set, bool scale_is_known, st
 
 struct script_builtin {
     const char *name;
+    const char *pgbench_title;
     const char *description;
     const char *text;
 };

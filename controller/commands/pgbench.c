@@ -1,258 +1,16 @@
 // pgbench's command line, translated into that of `run`.
-#include "common/base/bounds.h"
 #include "common/base/clock.h"
+#include "common/base/log.h"
 #include "common/base/parse.h"
 #include "common/base/random.h"
 #include "common/script/script.h"
 #include "controller/commands/command.h"
-#include "controller/report/output.h"
-#include "controller/run/settings.h"
+#include "controller/commands/pgbench_options.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-
-#define DEFAULT_TRANSACTIONS "10"
-
-struct pgbench_settings {
-    uint64_t clients;
-    uint64_t jobs;
-    uint64_t time_s;
-    double latency_limit_ms;
-    uint64_t progress_s;
-    bool select_only;
-    bool skip_some_updates;
-    bool no_vacuum;
-    const char *seed;
-    const char *host;
-    const char *port;
-    const char *user;
-    struct option_list names;
-    // These only check the options that `run` gets as they were given.
-    struct run_settings run;
-    struct output_settings output;
-    const char *out;
-    bool dry_run;
-};
-
-#define FIELD(field) OPTION_FIELD(struct pgbench_settings, field)
-
-static const struct option_spec script_specs[] = {
-    {.name = "file",
-     .letter = 'f',
-     FIELD(run.script.files),
-     .value_name = "FILE[@W]",
-     .is_beside_file = true,
-     .help = "add this script, with the weight W; - is standard input"},
-    {.name = "builtin",
-     .letter = 'b',
-     FIELD(run.script.builtins),
-     .value_name = "NAME[@W]",
-     .help = "add a built-in script; \"list\" names them (default: tpcb-like)"},
-    {.name = "select-only",
-     .letter = 'S',
-     FIELD(select_only),
-     .help = "the same as -b select-only"},
-    {.name = "skip-some-updates",
-     .letter = 'N',
-     FIELD(skip_some_updates),
-     .help = "the same as -b simple-update"},
-    {.name = "define",
-     .letter = 'D',
-     FIELD(run.script.defines),
-     .value_name = "NAME=VALUE",
-     .adds_up = true,
-     .help = "give every client this variable"},
-    {.name = "scale",
-     .letter = 's',
-     FIELD(run.script.scale),
-     .min = 1,
-     .max = INT32_MAX,
-     .help = "the value of :scale (default: 1; with a built-in, always the rows of "
-             "pgbench_branches)"},
-    {.name = "protocol",
-     .letter = 'M',
-     FIELD(run.script.protocol),
-     .value_name = "MODE",
-     .fallback = "simple",
-     .choices = script_protocol_names,
-     .help = "how to send the commands"},
-    {0},
-};
-
-static const struct option_spec load_specs[] = {
-    {.name = "client",
-     .letter = 'c',
-     FIELD(clients),
-     .fallback = "1",
-     .min = 1,
-     .max = MAX_CONNECTIONS,
-     .help = "clients over the whole fleet, each with a connection"},
-    {.name = "jobs",
-     .letter = 'j',
-     FIELD(jobs),
-     .fallback = "1",
-     .min = 1,
-     .max = MAX_LOOPS,
-     .help = "threads on each agent, unless --threads is given"},
-    {.name = "time",
-     .letter = 'T',
-     FIELD(time_s),
-     .value_name = "SECONDS",
-     .min = 1,
-     .max = MAX_PHASE_S,
-     .help = "measure this long"},
-    {.name = "transactions",
-     .letter = 't',
-     FIELD(run.script.transactions),
-     .min = 1,
-     .max = INT32_MAX,
-     .help = "or until each client has done so many (default: " DEFAULT_TRANSACTIONS ")"},
-    {.name = "warmup",
-     FIELD(run.warmup_ns),
-     .max = MAX_PHASE_S,
-     .help = "with -T, first run this long without measuring, as in 30s"},
-    {.name = "rate",
-     .letter = 'R',
-     FIELD(run.rate.text),
-     .value_name = "TPS",
-     .help = "offer so many transactions a second over the whole fleet; or, in place of -T, "
-             "stages and ramps, as 100:1m,500..2000:10m"},
-    {.name = "latency-limit",
-     .letter = 'L',
-     FIELD(latency_limit_ms),
-     .value_name = "MS",
-     .min = 0.001,
-     .max = 1000.0 * MAX_PHASE_S,
-     .help = "count slower transactions as late; with -R, skip those that are older than this "
-             "when their turn comes"},
-    {.name = "connect",
-     .letter = 'C',
-     FIELD(run.script.reconnect),
-     .help = "open a new connection for each transaction"},
-    {.name = "max-tries",
-     FIELD(run.script.max_tries),
-     .fallback = "1",
-     .max = INT32_MAX,
-     .help = "maximum attempts for a transaction that meets a serialization failure or a deadlock; "
-             "0 is no limit"},
-    {.name = "no-vacuum",
-     .letter = 'n',
-     FIELD(no_vacuum),
-     .help = "do not vacuum pgbench_branches and pgbench_tellers first"},
-    {.name = "random-seed",
-     FIELD(seed),
-     .value_name = "SEED",
-     .help = "a number, time or rand (default: PGBENCH_RANDOM_SEED, or else random)"},
-    {0},
-};
-
-static const struct option_spec database_specs[] = {
-    {.name = "host",
-     .letter = 'h',
-     FIELD(host),
-     .value_name = "HOST",
-     .help = "the server or its socket's folder, as the agents reach it (default: PGHOST)"},
-    {.name = "port",
-     .letter = 'p',
-     FIELD(port),
-     .value_name = "PORT",
-     .help = "its port (default: PGPORT)"},
-    {.name = "username",
-     .letter = 'U',
-     FIELD(user),
-     .value_name = "NAME",
-     .help = "the role (default: PGUSER)"},
-    {.name = "dbname",
-     .letter = 'd',
-     FIELD(names),
-     .value_name = "DB",
-     .secret = true,
-     .help = "the same as the argument DB: a name or a connection string (default: PGDATABASE)"},
-    {.name = "db",
-     FIELD(run.database.endpoints),
-     .value_name = "DB",
-     .secret = true,
-     .help = "the same, but may repeat, for several endpoints"},
-    {.name = "password-command",
-     FIELD(run.database.password_command),
-     .value_name = "CMD",
-     .secret = true,
-     .help = "a shell command that prints the password, such as a token that expires"},
-    {0},
-};
-
-static const struct option_spec output_specs[] = {
-    {.name = "report-per-command",
-     .letter = 'r',
-     FIELD(run.script.report_per_command),
-     .help = "show each SQL command's latencies in the summary"},
-    {.name = "progress",
-     .letter = 'P',
-     FIELD(progress_s),
-     .value_name = "SECONDS",
-     .min = 1,
-     .max = MAX_PHASE_S,
-     .help = "print a line so often, instead of the live view"},
-    {.name = "plain", FIELD(run.view.plain), .help = "the same as -P 5"},
-    {.name = "out",
-     FIELD(out),
-     .value_name = "DIR",
-     .help = "the result folder, new or empty (default: a new one under ./results)"},
-    {.name = "dry-run",
-     FIELD(dry_run),
-     .help = "print the plan and do the preflight, but apply no load"},
-    {0},
-};
-
-static const struct option_binding bindings[] = {
-    {&(const struct option_group){"Scripts", script_specs}, 0},
-    {&(const struct option_group){"Load", load_specs}, 0},
-    {&(const struct option_group){"Database", database_specs}, 0},
-    {&session_options, offsetof(struct pgbench_settings, run)},
-    {&replica_options, offsetof(struct pgbench_settings, run.database)},
-    {&fleet_options, offsetof(struct pgbench_settings, run.fleet)},
-    {&watch_options, offsetof(struct pgbench_settings, run.fleet)},
-    {&fault_options, offsetof(struct pgbench_settings, run)},
-    {&(const struct option_group){"Recording", output_specs}, 0},
-    {&label_options, offsetof(struct pgbench_settings, run)},
-    {&metrics_options, offsetof(struct pgbench_settings, run)},
-    {&output_options, offsetof(struct pgbench_settings, output)},
-    {0},
-};
-
-#define MAKE_TABLES "make the tables with pgbench itself, as in `pgbench -i -s 100 DB`"
-#define READ_LOGS "the result folder has every second, in intervals.csv and latency.hlog"
-#define READ_ERRORS "the report always counts errors by SQLSTATE, with a sample of each"
-
-static const struct option_refusal refusals[] = {
-    {"initialize", 'i', MAKE_TABLES},
-    {"init-steps", 'I', MAKE_TABLES},
-    {"fillfactor", 'F', MAKE_TABLES},
-    {"quiet", 'q', MAKE_TABLES},
-    {"foreign-keys", 0, MAKE_TABLES},
-    {"index-tablespace", 0, MAKE_TABLES},
-    {"partition-method", 0, MAKE_TABLES},
-    {"partitions", 0, MAKE_TABLES},
-    {"tablespace", 0, MAKE_TABLES},
-    {"unlogged-tables", 0, MAKE_TABLES},
-    {"connections", 0, "each client has one connection, so use --client"},
-    {"log", 'l', READ_LOGS},
-    {"log-prefix", 0, READ_LOGS "; name it with --out"},
-    {"aggregate-interval", 0, READ_LOGS},
-    {"sampling-rate", 0, READ_LOGS},
-    {"progress-timestamp", 0, READ_LOGS},
-    {"failures-detailed", 0, READ_ERRORS},
-    {"verbose-errors", 0, READ_ERRORS},
-    {"continue-on-error", 0, "leave it out, since a client always goes on after an error"},
-    {"exit-on-abort", 0, "no client aborts; errors are counted, and weigh in the exit status"},
-    {"vacuum-all", 'v', "run `vacuumdb --analyze DB` first"},
-    {"show-script", 0, "use pgbench itself, or see scripts/ in a result folder"},
-    {"debug", 0, "use debug() in the script, or the server's log_statement"},
-    {"version", 'V', "use `orderstorm --version`"},
-    {0},
-};
 
 // The words of `run`. They live in the arena.
 struct translation {
@@ -274,10 +32,32 @@ static void add_amount(struct translation *run, const char *name, uint64_t value
 
 static bool is_translated_apart(const char *name)
 {
-    static const char *const names[] = {
-        "select-only", "skip-some-updates", "client",  "jobs", "time",     "latency-limit",
-        "no-vacuum",   "random-seed",       "host",    "port", "username", "dbname",
-        "db",          "replica",           "progress"};
+    static const char *const names[] = {"select-only",
+                                        "skip-some-updates",
+                                        "client",
+                                        "jobs",
+                                        "time",
+                                        "latency-limit",
+                                        "no-vacuum",
+                                        "random-seed",
+                                        "host",
+                                        "port",
+                                        "username",
+                                        "dbname",
+                                        "db",
+                                        "replica",
+                                        "progress",
+                                        "format",
+                                        "vacuum-all",
+                                        "exit-on-abort",
+                                        "continue-on-error",
+                                        "verbose-errors",
+                                        "failures-detailed",
+                                        "progress-timestamp",
+                                        "log",
+                                        "log-prefix",
+                                        "aggregate-interval",
+                                        "sampling-rate"};
     for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
         if (strcmp(name, names[i]) == 0)
             return true;
@@ -321,7 +101,7 @@ static bool translate_load(struct translation *run, const struct pgbench_setting
     if (settings->time_s)
         add_amount(run, "duration", settings->time_s, "s");
     else if (!is_counted && !is_staged)
-        add_option(run, "transactions", DEFAULT_TRANSACTIONS);
+        add_option(run, "transactions", PGBENCH_DEFAULT_TRANSACTIONS);
     if (settings->run.warmup_ns == 0)
         add_option(run, "warmup", "0");
     add_amount(run, "connections", settings->clients, "");
@@ -334,6 +114,8 @@ static bool translate_load(struct translation *run, const struct pgbench_setting
             text_duration((int64_t)(settings->latency_limit_ms * 1000 + 0.5) * NS_PER_US).text);
     if (settings->progress_s)
         add_amount(run, "progress", settings->progress_s, "s");
+    if (settings->continue_on_error && settings->run.allowed_failure_percent == 0)
+        add_option(run, "allow-failures", "100%");
     if (!settings->no_vacuum)
         add_option(run, "vacuum", "true");
     return true;
@@ -400,40 +182,102 @@ static bool translate_database(struct translation *run, const struct pgbench_set
     return true;
 }
 
-static enum exit_status execute_run(const struct translation *run, const char *command_line,
-                                    struct error *error)
+// What `run` has no options for.
+static void set_own_settings(struct run_command_settings *to, const struct pgbench_settings *from,
+                             bool is_linked)
 {
-    void *settings = memory_new(1, run_command.settings_bytes);
+    struct script_settings *script = &to->run.script;
+    bool is_pgbenchs = from->output.format == FORMAT_PGBENCH;
+    to->output.format = from->output.format;
+    to->output.pgbench = (struct pgbench_layout){from->log.details_failures, from->progress_s > 0};
+    to->output.has_pgbench_statuses = script->empties_history = is_linked;
+    to->keeps_no_result = is_linked && !from->out;
+    to->run.database.may_ask_for_password = true;
+    if (is_pgbenchs && (from->progress_s || from->run.view.plain))
+        to->run.view.line_style =
+            from->progress_timestamp ? LINE_PGBENCH_WITH_UNIX_TIME : LINE_PGBENCH;
+    else if (is_linked && is_pgbenchs)
+        to->run.view.line_period_ns = MAX_PHASE_S * NS_PER_S;
+    script->times_statements = is_pgbenchs && script->report_per_command;
+    script->error_policy = from->exit_on_abort       ? PB__ERROR_POLICY__STOP_AT_FIRST
+                           : from->continue_on_error ? PB__ERROR_POLICY__NEVER_STOP
+                                                     : PB__ERROR_POLICY__STOP_IF_HOPELESS;
+    script->vacuums_accounts = from->vacuum_all;
+    script->logs_errors = from->verbose_errors;
+    script->log = from->log;
+    script->logged_share = from->sampling_rate > 0 ? from->sampling_rate : from->log.is_on;
+}
+
+static enum exit_status execute_run(const struct translation *run, const struct invocation *given,
+                                    bool *has_measured, struct error *error)
+{
+    struct run_command_settings *settings = memory_new(1, sizeof *settings);
     struct invocation invocation;
     enum exit_status status = STATUS_USAGE;
     if (options_parse(&invocation, &run_command.usage, settings, run->count, run->words, error)) {
         free(invocation.command);
-        invocation.command = text_format("%s", command_line);
+        invocation.command = text_format("%s", given->command);
+        set_own_settings(settings, given->settings, given->usage->is_linked);
         status = run_command.execute(&invocation, error);
     }
+    *has_measured = settings->has_measured;
     invocation_fini(&invocation);
     free(settings);
     return status;
 }
 
-static enum exit_status execute(const struct invocation *invocation, struct error *error)
+static enum exit_status show_script(const char *name, struct error *error)
+{
+    const struct script_builtin *builtin = script_find_builtin(name, error);
+    if (builtin)
+        fprintf(stderr, "-- %s: %s\n%s\n", builtin->name, builtin->pgbench_title, builtin->text);
+    return builtin ? STATUS_DONE : STATUS_USAGE;
+}
+
+static void list_builtins(bool is_linked)
+{
+    if (is_linked)
+        fputs("Available builtin scripts:\n", stderr);
+    for (const struct script_builtin *builtin = script_builtins; builtin->name; builtin++) {
+        if (is_linked)
+            fprintf(stderr, "  %13s: %s\n", builtin->name, builtin->pgbench_title);
+        else
+            printf("%-15s%s\n", builtin->name, builtin->description);
+    }
+}
+
+static enum exit_status carry_out(const struct invocation *invocation, bool *has_measured,
+                                  struct error *error)
 {
     const struct pgbench_settings *settings = invocation->settings;
     const struct option_list *builtins = &settings->run.script.builtins;
+    if (settings->version) {
+        puts("pgbench (PostgreSQL) " PGBENCH_VERSION " (orderstorm " ORDERSTORM_VERSION ")");
+        return STATUS_DONE;
+    }
+    if (settings->shown_script)
+        return show_script(settings->shown_script, error);
     if (builtins->count == 1 && strcmp(builtins->items[0], "list") == 0) {
-        for (const struct script_builtin *builtin = script_builtins; builtin->name; builtin++)
-            printf("%-15s%s\n", builtin->name, builtin->description);
+        list_builtins(invocation->usage->is_linked);
         return STATUS_DONE;
     }
     struct translation run = {0};
     enum exit_status status = STATUS_USAGE;
     pass_on_options(&run, invocation);
-    if (translate_load(&run, settings, error) && translate_seed(&run, settings->seed, error) &&
-        translate_database(&run, settings, error))
-        status = execute_run(&run, invocation->command, error);
+    if (pgbench_check_flags(settings, error) && translate_load(&run, settings, error) &&
+        translate_seed(&run, settings->seed, error) && translate_database(&run, settings, error))
+        status = execute_run(&run, invocation, has_measured, error);
     free(run.words);
     arena_clear(&run.arena);
     return status;
+}
+
+static enum exit_status execute(const struct invocation *invocation, struct error *error)
+{
+    bool has_measured = false;
+    enum exit_status status = carry_out(invocation, &has_measured, error);
+    return status == STATUS_USAGE && invocation->usage->is_linked && !has_measured ? STATUS_FAILED
+                                                                                   : status;
 }
 
 const struct command pgbench_command = {
@@ -447,13 +291,16 @@ const struct command pgbench_command = {
                 "Runs pgbench scripts from one machine or a fleet, and reports percentiles for "
                 "each script. The flags have pgbench's meanings and defaults. DB is a database's "
                 "name or a connection string. Exits with 3 if the figures cannot be trusted.\n\n"
-                "The built-in scripts need the tables of pgbench -i. Unlike pgbench, this never "
-                "empties pgbench_history, and a client goes on after an error or a failover.",
+                "-i makes the tables of the built-in scripts. Unlike in pgbench, a client goes on "
+                "after an error or a failover. Called through a link named pgbench, it has "
+                "pgbench's exit statuses and writes no result folder unless given --out.",
             .examples = "orderstorm pgbench -c 64 -T 600 -M prepared -f browse.sql@9 -f buy.sql@1 "
                         "mydb\n"
                         "orderstorm pgbench -c 4000 -j 8 -T 600 -S --hosts a,b,c -h db1 mydb\n",
-            .bindings = bindings,
-            .refusals = refusals,
+            .bindings = pgbench_bindings,
+            .refusals = pgbench_refusals,
+            .foreign_names = pgbench_own_names,
+            .config_variable = "ORDERSTORM_PGBENCH_CONFIG",
             .is_foreign = true,
         },
     .settings_bytes = sizeof(struct pgbench_settings),

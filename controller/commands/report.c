@@ -216,7 +216,7 @@ const struct command report_command = {
             .bindings =
                 (const struct option_binding[]){
                     {&report_options, 0},
-                    {&output_options, offsetof(struct report_settings, output)},
+                    OUTPUT_OPTION_BINDINGS(offsetof(struct report_settings, output)),
                     {0},
                 },
         },

@@ -1,22 +1,15 @@
-#include "controller/run/run.h"
+#include "controller/commands/run.h"
+
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "controller/commands/command.h"
 #include "controller/figures/summary.h"
-#include "controller/report/output.h"
+#include "controller/run/run.h"
 #include "controller/series/series.h"
 #include "controller/verdict/require.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-struct run_command_settings {
-    struct run_settings run;
-    struct output_settings output;
-    const char *out;
-    uint64_t repeat;
-    bool dry_run;
-};
 
 static const struct option_spec specs[] = {
     {.name = "out",
@@ -46,7 +39,7 @@ static const struct option_binding bindings[] = {
     RUN_OPTION_BINDINGS(offsetof(struct run_command_settings, run)),
     {&session_options, offsetof(struct run_command_settings, run)},
     {&own_options, 0},
-    {&output_options, offsetof(struct run_command_settings, output)},
+    OUTPUT_OPTION_BINDINGS(offsetof(struct run_command_settings, output)),
     {0},
 };
 
@@ -59,9 +52,10 @@ static enum exit_status run_and_print(const struct testbed *testbed,
                                       const struct invocation *invocation, struct result *result,
                                       struct error *error)
 {
-    const struct run_command_settings *settings = invocation->settings;
+    struct run_command_settings *settings = invocation->settings;
     struct run_request request = {&settings->run, invocation, result, {0}};
     struct run_outcome outcome = run_execute(testbed, &request, error);
+    settings->has_measured = outcome.measured;
     if (!outcome.measured)
         return outcome.status;
     enum exit_status verdict =
@@ -132,7 +126,9 @@ static enum exit_status check_and_run(const struct invocation *invocation, struc
         return STATUS_USAGE;
     }
     settings->run.rules = settings->output.require;
-    struct result *result = settings->dry_run ? NULL : result_create(settings->out, error);
+    struct result *result = settings->dry_run           ? NULL
+                            : settings->keeps_no_result ? result_create_unstored()
+                                                        : result_create(settings->out, error);
     if (!result && !settings->dry_run)
         return STATUS_FAILED;
 

@@ -99,7 +99,7 @@ static const struct option_binding bindings[] = {
     {&own_options, 0},
     RUN_OPTION_BINDINGS(offsetof(struct settings, run)),
     {&session_options, offsetof(struct settings, run)},
-    {&output_options, offsetof(struct settings, output)},
+    OUTPUT_OPTION_BINDINGS(offsetof(struct settings, output)),
     {0},
 };
 

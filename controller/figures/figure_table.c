@@ -172,6 +172,36 @@ const struct figure_row command_row = {"command",
                                        .absence = "that command was not measured",
                                        .explain = explain_undone};
 
+// Of the completed transactions, each taken at the middle of its slot.
+static struct figure_value latency_deviation(const struct figure *figure, const struct span *span)
+{
+    const struct histogram *latency_us = &span_type(span, figure->type)->measured.latency_us;
+    const struct spread *spread = &latency_us->spread;
+    double mean_us = spread_mean(spread), squares = 0;
+    for (struct histogram_slot slot = {0}; histogram_next(latency_us, &slot);) {
+        double middle_us =
+            (double)(MAX(slot.lowest_us, spread->min) + MIN(slot.highest_us, spread->max)) / 2;
+        squares += (double)slot.count * (middle_us - mean_us) * (middle_us - mean_us);
+    }
+    return spread->count ? value_exact(sqrt(squares / (double)spread->count)) : UNKNOWN_VALUE;
+}
+
+const struct figure_row latency_deviation_row = {"stddev", "standard deviation", KEY_OF_TYPE,
+                                                 IN_MICROSECONDS, .value = latency_deviation};
+
+// Only the mean and the maximum are recorded.
+static struct figure_value start_lag(const struct figure *figure, const struct span *span)
+{
+    const struct spread *lag_us = &span_type(span, figure->type)->measured.start_lag_us;
+    if (lag_us->count == 0)
+        return UNKNOWN_VALUE;
+    return value_exact(figure->statistic == STATISTIC_MEAN ? spread_mean(lag_us)
+                                                           : (double)lag_us->max);
+}
+
+const struct figure_row start_lag_row = {"start_lag", "Start lag", KEY_STATISTIC, IN_MICROSECONDS,
+                                         .value = start_lag};
+
 // The worst replica's, which is known only if every replica has one.
 static struct figure_value replica_lag(const struct figure *figure, const struct span *span)
 {

@@ -38,7 +38,8 @@ struct figure_row {
 };
 
 extern const struct figure_row tps_row, failed_row, failed_share_row, retries_row, latency_row,
-    part_row, command_row, replica_lag_row, longest_outage_row;
+    part_row, command_row, latency_deviation_row, start_lag_row, replica_lag_row,
+    longest_outage_row;
 
 struct figure {
     const struct figure_row *row;

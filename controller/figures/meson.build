@@ -11,6 +11,7 @@ controller_sources += files(
   'open_work.c',
   'outages.c',
   'parts.c',
+  'pgbench_figures.c',
   'replica_service.c',
   'replicas.c',
   'schedule_text.c',

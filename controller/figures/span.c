@@ -29,7 +29,7 @@ void span_free(struct span *span)
 {
     if (!span)
         return;
-    for (size_t type = 0; type < span->type_count; type++)
+    for (size_t type = 0; type <= span->type_count; type++)
         tally_fini(&span->types[type].measured);
     memory_unmap(span, span_bytes(span->type_count));
 }

@@ -3,6 +3,7 @@
 #include "common/base/bounds.h"
 #include "common/base/message.h"
 #include "common/base/random.h"
+#include "common/base/sqlstate.h"
 #include "controller/fleet/paths.h"
 
 #include <string.h>
@@ -105,17 +106,31 @@ static bool is_read_by_libpq(const char *assignment)
     return false;
 }
 
+static char *typed_password; // as an assignment to PGPASSWORD; NULL until one is asked for
+
+bool database_ask_for_password(const struct database_settings *settings, const struct error *error)
+{
+    if (!settings->may_ask_for_password || typed_password || !isatty(STDIN_FILENO) ||
+        !strstr(error->message, NO_PASSWORD_WORDS))
+        return false;
+    const char *typed = getpass("Password: ");
+    typed_password = text_format("PGPASSWORD=%s", typed ? typed : "");
+    return true;
+}
+
 static void add_environment(Pb__Database *database, struct arena *arena)
 {
     size_t count = 0;
     while (environ[count])
         count++;
-    database->environment = arena_new(arena, count, sizeof(Pb__Setting *));
-    for (size_t i = 0; i < count; i++) {
-        if (!is_read_by_libpq(environ[i]))
+    database->environment = arena_new(arena, count + 1, sizeof(Pb__Setting *));
+    // An agent takes the first that has a name.
+    for (size_t i = 0; i <= count; i++) {
+        const char *assignment = i == 0 ? typed_password : environ[i - 1];
+        if (!assignment || !is_read_by_libpq(assignment))
             continue;
         Pb__Setting *variable = message_new(arena, &pb__setting__descriptor);
-        variable->value = arena_text(arena, environ[i]);
+        variable->value = arena_text(arena, assignment);
         variable->name = strsep(&variable->value, "=");
         database->environment[database->n_environment++] = variable;
     }

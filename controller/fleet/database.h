@@ -14,7 +14,8 @@ struct database_settings {
     const char *password_command;
     const char *schema;
     bool no_prepare;
-    bool must_write; // no option: the command sets it
+    bool must_write; // no option: the command sets it, and the next
+    bool may_ask_for_password;
     // No options either: for a run with --set, and for a study's copy of the database.
     Pb__Setting **session_settings;
     size_t session_setting_count;
@@ -26,6 +27,10 @@ extern const struct option_group database_options, replica_options;
 // Adds this process's PG* variables. NULL means wrong usage.
 Pb__Database *database_message(const struct database_settings *settings, struct arena *arena,
                                struct error *error);
+
+// If the error is that of a login without a password, asks for one on the terminal. True if there
+// now is one, which every later database_message holds.
+bool database_ask_for_password(const struct database_settings *settings, const struct error *error);
 
 // What load, check and drop share: a fleet that is started for one piece of work on one database.
 struct database_fleet_settings {

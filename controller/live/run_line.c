@@ -1,5 +1,6 @@
 // A run's progress in one line, for output that is not a terminal.
 #include "common/measure/catalog.h"
+#include "controller/figures/pgbench_figures.h"
 #include "controller/live/run_figures.h"
 #include "controller/workloads/workloads.h"
 
@@ -89,6 +90,24 @@ void run_describe_period(const struct run_progress *progress, const struct span 
     text_add(line, ", %s error%s, %s %s", text_count(errors).text, text_plural(errors),
              text_count(outcomes->retries).text, outcomes->retries == 1 ? "retry" : "retries");
     describe_agents(summary, line);
+}
+
+void run_describe_as_pgbench(const struct summary *summary, const struct span *period,
+                             bool has_unix_time, struct text *line)
+{
+    const Pb__Workload *workload = summary->workload;
+    struct pgbench_figures figures = pgbench_figures_of(period, ALL_TYPES);
+    double start_s = has_unix_time ? clock_seconds(summary->header->started_at_unix_ns) : 0;
+    text_add(line, "progress: %.*f s, %.1f tps, lat %.3f ms stddev %.3f, %" PRIu64 " failed",
+             has_unix_time ? 3 : 1, start_s + summary->order.next_second, completed_tps(period),
+             figures.latency_ms, figures.deviation_ms, figures.failed);
+    if (workload->rate)
+        text_add(line, ", lag %.3f ms", figures.lag_ms);
+    if (workload->rate && workload->latency_limit_ns > 0)
+        text_add(line, ", %" PRIu64 " skipped", figures.outcomes->skipped);
+    if (workload->script->max_tries != 1)
+        text_add(line, ", %" PRIu64 " retried, %" PRIu64 " retries", figures.outcomes->retried,
+                 figures.outcomes->retries);
 }
 
 void run_screen_describe(const void *state, struct text *line)

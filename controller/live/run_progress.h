@@ -42,6 +42,10 @@ void run_screen_describe(const void *state, struct text *line);
 void run_describe_period(const struct run_progress *progress, const struct span *period,
                          struct text *line);
 
+// The same in pgbench's words.
+void run_describe_as_pgbench(const struct summary *summary, const struct span *period,
+                             bool has_unix_time, struct text *line);
+
 // A run's progress in Prometheus's text format. docs/monitoring.md lists the metrics.
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 

@@ -13,6 +13,7 @@ struct run_view {
     struct run_progress progress; // only the caller's thread changes it, so that one reads freely
     size_t announced_errors;
     int64_t line_period_ns;
+    enum line_style line_style;
     struct span *period; // the seconds since the last line
     // What the metrics last showed.
     uint32_t published_seconds;
@@ -38,6 +39,7 @@ struct run_view *run_view_new(const struct view_settings *settings, const char *
         display_new(settings, (struct display_source){run_screen_draw, run_screen_describe,
                                                       &view->progress, true});
     view->metrics = metrics;
+    view->line_style = settings->line_style;
     view->line_period_ns = view_line_period_ns(settings);
     return view;
 }
@@ -87,7 +89,11 @@ void run_view_add_second(struct run_view *view, const Pb__Interval *interval)
                               : end_ns > summary->load_end_ns;
     if (!is_done || summary->standstill_s > 0) {
         struct text line = {0};
-        run_describe_period(&view->progress, view->period, &line);
+        if (view->line_style == LINE_OURS)
+            run_describe_period(&view->progress, view->period, &line);
+        else
+            run_describe_as_pgbench(summary, view->period,
+                                    view->line_style == LINE_PGBENCH_WITH_UNIX_TIME, &line);
         display_add_line(view->display, line.bytes);
         free(line.bytes);
     }
@@ -110,8 +116,8 @@ void run_view_end_change(struct run_view *view)
     // The first error of each kind is an event; the rest are only counted.
     while (view->announced_errors < summary->outside->error_count) {
         const struct error_group *group = &summary->outside->errors[view->announced_errors++];
-        log_info("first error%s%s: %s", *group->sqlstate ? " with SQLSTATE " : "", group->sqlstate,
-                 group->sample);
+        log_notice("first error%s%s: %s", *group->sqlstate ? " with SQLSTATE " : "",
+                   group->sqlstate, group->sample);
     }
     publish_metrics(view);
 }

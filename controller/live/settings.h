@@ -3,7 +3,14 @@
 
 #include "common/cli/options.h"
 
+enum line_style {
+    LINE_OURS,
+    LINE_PGBENCH,
+    LINE_PGBENCH_WITH_UNIX_TIME,
+};
+
 struct view_settings {
+    enum line_style line_style; // no option: pgbench's command line sets it
     bool plain;
     int64_t line_period_ns; // 0 for the default; any other implies `plain`
 };

@@ -6,6 +6,7 @@ controller_sources += files(
   'intervals_csv.c',
   'junit_cases.c',
   'output.c',
+  'pgbench_summary.c',
   'result.c',
   'result_json.c',
   'result_json_rate.c',

@@ -18,6 +18,10 @@ static const struct option_spec specs[] = {
      .scope = SCOPE_COMMAND,
      .is_incidental = true,
      .help = "how to print the summary; junit is XML for a CI server, and not for search"},
+    {0},
+};
+
+static const struct option_spec rule_specs[] = {
     {.name = "require",
      OPTION_FIELD(struct output_settings, require),
      .value_name = "RULE",
@@ -27,7 +31,8 @@ static const struct option_spec specs[] = {
     {0},
 };
 
-const struct option_group output_options = {"Summary", specs};
+const struct option_group format_options = {"Summary", specs};
+const struct option_group rule_options = {"Summary", rule_specs};
 
 static void add_sections(struct report *report)
 {
@@ -79,6 +84,11 @@ void output_write(const struct output_settings *settings, const struct summary *
         result_json_write(summary, &settings->require, out);
         return;
     }
+    if (settings->format == FORMAT_PGBENCH) {
+        struct verdict verdict = workload_verdict(summary);
+        pgbench_summary_write(&verdict, settings->pgbench, &settings->require, folder, out);
+        return;
+    }
     struct document document = {0};
     struct report report = report_begin(summary, &settings->require, &document);
     add_sections(&report);
@@ -104,7 +114,10 @@ enum exit_status output_print(const struct output_settings *settings, const stru
         log_info("Result folder: %s", folder);
     }
     struct verdict verdict = workload_verdict(summary);
-    if (!verdict.sound || require_count_missed(&settings->require, &verdict) > 0)
+    if (settings->has_pgbench_statuses && pgbench_would_abort(&verdict))
+        return STATUS_PGBENCH_ABORTED;
+    if ((!verdict.sound && !settings->has_pgbench_statuses) ||
+        require_count_missed(&settings->require, &verdict) > 0)
         return STATUS_REJECTED;
     return printed ? STATUS_DONE : STATUS_FAILED;
 }

@@ -6,6 +6,7 @@
 #include "controller/figures/summary.h"
 #include "controller/render/document.h"
 #include "controller/render/junit.h"
+#include "controller/report/pgbench_summary.h"
 #include "controller/verdict/verdict.h"
 
 #include <jansson.h>
@@ -16,6 +17,7 @@ enum output_format {
     FORMAT_JSON,
     FORMAT_MARKDOWN,
     FORMAT_JUNIT,
+    FORMAT_PGBENCH, // only of `orderstorm pgbench`
 };
 
 struct output_settings {
@@ -24,9 +26,17 @@ struct output_settings {
     // For JUnit the command sets these: summaries are then collected, for output_print_cases.
     struct junit *junit;
     const char *junit_suite; // NULL for "run"
+    struct pgbench_layout pgbench;
+    bool has_pgbench_statuses;
 };
 
-extern const struct option_group output_options;
+extern const struct option_group format_options, rule_options;
+
+#define OUTPUT_OPTION_BINDINGS(offset) \
+    {&format_options, (offset)},       \
+    {                                  \
+        &rule_options, (offset)        \
+    }
 
 // For any format but JSON.
 enum document_format output_document_format(const struct output_settings *settings);

@@ -35,6 +35,13 @@ struct result *result_create(const char *path, struct error *error)
     return result;
 }
 
+struct result *result_create_unstored(void)
+{
+    struct result *result = memory_new(1, sizeof *result);
+    result->summary = summary_new();
+    return result;
+}
+
 const char *result_path(const struct result *result)
 {
     return result->folder.path;
@@ -67,7 +74,7 @@ bool result_append(struct result *result, const Pb__Record *record, struct error
         record = copy;
     }
     bool ok = summary_add(result->summary, record, error) &&
-              journal_append(result->journal, record, error);
+              (!result->journal_path || journal_append(result->journal, record, error));
     message_free(copy);
     return ok;
 }
@@ -147,6 +154,8 @@ bool result_finish(struct result *result, struct error *error)
     if (!result->summary->header)
         return error_set(error, "there is nothing to report: the run never started");
     summary_conclude(result->summary);
+    if (!result->journal_path)
+        return true;
     bool logged = journal_close(result->journal, error);
     result->journal = NULL;
     struct error consequence;
@@ -165,9 +174,10 @@ void result_free(struct result *result)
     if (!result)
         return;
     journal_close(result->journal, &(struct error){0});
-    if (!result->summary->header)
+    if (result->journal_path && !result->summary->header)
         unlink(result->journal_path);
-    folder_release(&result->folder);
+    if (result->journal_path)
+        folder_release(&result->folder);
     summary_free(result->summary);
     free(result->journal_path);
     free(result);

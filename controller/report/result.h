@@ -11,6 +11,8 @@ struct summary;
 // Makes the folder, or a new one under ./results when `path` is NULL. Refuses a folder that holds
 // anything or cannot be written.
 struct result *result_create(const char *path, struct error *error);
+// One that keeps only its summary. Its path is NULL.
+struct result *result_create_unstored(void);
 const char *result_path(const struct result *result);
 
 // False if the journal cannot be written. The summary takes in the record all the same.

@@ -202,6 +202,7 @@ static bool take_event(Pb__Header *header, struct roll_call *call, struct fleet_
         count_logins(header, call, event.agent, agent->share->connections);
     }
     agent->shares_database_host = event.report->run_ready->shares_database_host;
+    agent->logins_ns = event.report->run_ready->logins_ns;
     call->awaited[event.agent] = false;
     call->awaited_count--;
     return true;

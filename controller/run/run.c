@@ -241,8 +241,9 @@ static bool measure(struct run_driver *run)
         return false;
     struct error error;
     const char *folder = result_path(run->request->result);
-    if (!narration_write_settings(run->header, folder, &error) ||
-        !settings->planner->open_log(&run->log, folder, run->header, &error))
+    if ((folder && !narration_write_settings(run->header, folder, &error)) ||
+        !settings->planner->open_log(run_settings_of_workload(settings), &run->log, folder,
+                                     run->header, &error))
         note_storage_failure(run, &error);
 
     struct coordinator_actions actions = {run, record, show_status, log_report, send, dismiss};

@@ -137,8 +137,13 @@ bool testbed_open(struct testbed *testbed, const struct run_settings *settings, 
     const char *command = settings->simulated_ns > 0 ? NULL : settings->database.password_command;
     *testbed =
         (struct testbed){.fleet = fleet_start_with_password(&settings->fleet, command, error)};
-    if (!testbed->fleet || !testbed_survey(testbed, settings, error))
+    if (!testbed->fleet)
         return false;
+    while (!testbed_survey(testbed, settings, error)) {
+        if (!database_ask_for_password(&settings->database, error))
+            return false;
+        error->message[0] = '\0';
+    }
     testbed_warn_of_poolers(testbed);
     return true;
 }

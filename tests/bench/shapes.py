@@ -52,6 +52,7 @@ SHAPES = {
                       "SELECT bbalance + :abalance FROM pgbench_branches WHERE bid = :bid;\n"]),
     "two-threads": Shape(1, flags=("-j", 2), clients=16),
     "100-scripts": Shape(1, [PICK + SELECT] * 100),
+    "logged": Shape(1.1, flags=("-l",)),
     "simple-protocol": Shape(1, protocol="simple"),
 }
 

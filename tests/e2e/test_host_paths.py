@@ -193,7 +193,7 @@ def test_the_share_of_a_lost_agent_is_not_offered(site):
     assert finding(result, "kept_up")["status"] != "pass"
     said = " ".join(finished.stdout.split())
     assert "was not offered" in said and "is not counted" in said
-    assert result["tps_is_lower_bound"] and site.visits() >= rate["completed"]
+    assert "tps" in result["at_least"] and site.visits() >= rate["completed"]
 
 
 @slow

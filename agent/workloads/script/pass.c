@@ -56,6 +56,26 @@ static bool fail_in_step(struct db_error *error)
     return false;
 }
 
+uint64_t *script_statement_counts(struct recorder *recorder, const struct job *job,
+                                  uint32_t statement)
+{
+    bool is_measured = recorder_measures(recorder, job->due_ns, recorder->advanced_ns);
+    return tally_statement(recorder_tally(recorder, is_measured, job->type), statement);
+}
+
+// Counts the statement that was under way, if there was one.
+static void enter_statement(struct script_requests *requests, const struct job *job, uint32_t next)
+{
+    int64_t now_ns = clock_now_ns();
+    if (requests->statement_ns) {
+        uint64_t *counts = script_statement_counts(requests->recorder, job, requests->statement);
+        counts[STATEMENT_RUNS]++;
+        counts[STATEMENT_TOTAL_NS] += (uint64_t)(now_ns - requests->statement_ns);
+    }
+    requests->statement = next;
+    requests->statement_ns = now_ns;
+}
+
 static bool follow_steps(struct script_requests *requests, struct db *db, struct job *job,
                          bool *has_waited, struct db_error *error)
 {
@@ -63,6 +83,9 @@ static bool follow_steps(struct script_requests *requests, struct db *db, struct
     for (bool is_well = true; is_well;) {
         struct script_step step;
         switch (script_client_step(requests->client, &step, &error->error)) {
+        case SCRIPT_STEP_STATEMENT:
+            enter_statement(requests, job, step.statement);
+            break;
         case SCRIPT_STEP_SQL:
         case SCRIPT_STEP_SYNC_PIPELINE:
             *has_waited |= !is_in_pipeline;
@@ -84,6 +107,8 @@ static bool follow_steps(struct script_requests *requests, struct db *db, struct
             is_well = !db || script_requests_run_pipeline(requests, db, &step, error);
             break;
         case SCRIPT_STEP_END:
+            if (requests->statement_ns)
+                enter_statement(requests, job, requests->statement);
             return check_ending(db, error);
         case SCRIPT_STEP_ERROR:
             requests->line = step.line;

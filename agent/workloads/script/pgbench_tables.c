@@ -22,26 +22,52 @@ static bool count_branches(struct db_task *task, Pb__PgbenchTables *tables)
                           db_address(task->db), rows ? "rows in" : "table");
 }
 
-static bool vacuum(struct db_task *task)
+// Servers before version 10 have no partitions, and others may lack the catalog.
+static void find_partitions(struct db_task *task, Pb__PgbenchTables *tables)
+{
+    const struct db_rows *rows = db_task_query(
+        task,
+        "SELECT CASE partstrat WHEN 'r' THEN 'range' WHEN 'h' THEN 'hash' ELSE 'list' END,"
+        " (SELECT count(*) FROM pg_catalog.pg_inherits WHERE inhparent = partrelid)"
+        " FROM pg_catalog.pg_partitioned_table WHERE partrelid = to_regclass('pgbench_accounts')",
+        DB_NO_VALUES);
+    if (!rows || db_row_count(rows) == 0)
+        return;
+    tables->partition_method = arena_text(&task->arena, db_get_text(rows, 0, 0));
+    tables->partitions = db_get_int(rows, 0, 1);
+}
+
+// Tables that do not exist are passed over, and so is a standby.
+static bool apply_to_tables(struct db_task *task, const char *command, const char *names)
 {
     const struct db_rows *rows =
         db_task_query(task,
                       "SELECT coalesce(string_agg(name, ', '), '')"
-                      " FROM unnest(ARRAY['pgbench_branches', 'pgbench_tellers']) AS name"
+                      " FROM unnest(string_to_array($1, ' ')) AS name"
                       " WHERE to_regclass(name) IS NOT NULL AND NOT pg_is_in_recovery()",
-                      DB_NO_VALUES);
+                      DB_VALUES(db_text(names)));
     if (!rows)
         return false;
-    const char *names = db_get_text(rows, 0, 0);
-    return !names[0] || db_task_execute(task, "VACUUM %s", names);
+    const char *found = db_get_text(rows, 0, 0);
+    return !found[0] || db_task_execute(task, "%s %s", command, found);
+}
+
+static bool vacuum(struct db_task *task, const Pb__VisitPgbenchTables *visit)
+{
+    return apply_to_tables(task, "VACUUM", "pgbench_branches pgbench_tellers") &&
+           (!visit->empties_history || apply_to_tables(task, "TRUNCATE", "pgbench_history")) &&
+           (!visit->vacuums_accounts ||
+            apply_to_tables(task, "VACUUM ANALYZE", "pgbench_accounts"));
 }
 
 Pb__PgbenchTables *pgbench_tables_visit(struct db_task *task, const Pb__VisitPgbenchTables *visit)
 {
     Pb__PgbenchTables *tables = message_new(&task->arena, &pb__pgbench_tables__descriptor);
-    if (!visit->vacuums)
+    if (!visit->vacuums) {
+        find_partitions(task, tables);
         return count_branches(task, tables) ? tables : NULL;
-    if (!vacuum(task))
+    }
+    if (!vacuum(task, visit))
         tables->vacuum_error = arena_text(&task->arena, task->failure.error.message);
     return tables;
 }

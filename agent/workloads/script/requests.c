@@ -61,6 +61,7 @@ void script_requests_fini(struct script_requests *requests)
 void script_requests_begin_pass(struct script_requests *requests, bool is_timed)
 {
     requests->is_timed = is_timed;
+    requests->statement_ns = 0;
     requests->has_open_writes = requests->has_rolled_back = false;
     requests->time_count = requests->held_count = 0;
     requests->held_values.length = 0;

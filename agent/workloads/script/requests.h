@@ -22,14 +22,17 @@ struct result_sizes {
 // Release it with free.
 struct result_sizes *result_sizes_new(const struct script_set *set, uint32_t clients);
 
-// Starts as {0}, but for the first three fields.
+// Starts as {0}, but for the first four fields.
 struct script_requests {
     struct script_client *client;
     Pb__QueryProtocol protocol;
     struct result_sizes *result_sizes;
+    struct recorder *recorder;
 
     // Of the present pass through a script.
     bool is_timed;
+    uint32_t statement;   // that is under way, if the scripts' statements are timed
+    int64_t statement_ns; // when it began; 0 before the first
     bool has_open_writes; // in the transaction block
     bool has_rolled_back; // and has neither committed nor written since
     uint32_t line;        // of the command that failed, or else of the last one sent

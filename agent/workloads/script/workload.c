@@ -2,6 +2,7 @@
 
 #include "agent/runtime/fiber.h"
 #include "agent/workloads/script/pass.h"
+#include "agent/workloads/script/transaction_log.h"
 #include "common/measure/catalog.h"
 
 #include <stdatomic.h>
@@ -42,6 +43,7 @@ struct script_pool {
     const struct agent_run *run;
     struct shared_scripts *shared;
     struct recorder *recorder;
+    struct transaction_log *log;
     uint32_t client_count;
     struct script_requests clients[]; // one for each connection
 };
@@ -100,9 +102,11 @@ static void *state_new(const struct agent_run *run, const struct pool_layout *la
     pool->run = run;
     pool->shared = run->shared;
     pool->recorder = recorder;
+    pool->log = transaction_log_new(run, layout);
     pool->client_count = layout->units;
     const struct script_set *set = pool->shared->set;
     for (uint32_t index = 0; index < layout->units; index++) {
+        pool->clients[index].recorder = recorder;
         pool->clients[index].protocol = set->protocol;
         pool->clients[index].result_sizes = pool->shared->result_sizes;
         pool->clients[index].client =
@@ -118,6 +122,7 @@ static void state_free(void *state)
         script_client_free(pool->clients[index].client);
         script_requests_fini(&pool->clients[index]);
     }
+    transaction_log_free(pool->log);
     free(pool);
 }
 
@@ -148,6 +153,9 @@ static void note_ending(void *state, const struct job *job, enum attempt_outcome
         recorder_count_command(pool->recorder, job, requests->times[index].command,
                                requests->times[index].latency_ns,
                                requests->times[index].is_unmatched, now_ns);
+    transaction_log_add(pool->log, job, ending, now_ns);
+    if (ending == ATTEMPT_FAILED && requests->statement_ns)
+        script_statement_counts(pool->recorder, job, requests->statement)[STATEMENT_FAILURES]++;
     // A script may roll back every time, and then nothing else shows that the database serves it.
     if (ending == ATTEMPT_ROLLED_BACK)
         recorder_count_service(pool->recorder, job, now_ns);
@@ -157,12 +165,26 @@ static void note_ending(void *state, const struct job *job, enum attempt_outcome
         record->has_completed = true;
 }
 
+static void note_skipped(void *state, uint32_t connection, uint32_t type, uint64_t count)
+{
+    struct script_pool *pool = state;
+    transaction_log_add_skipped(pool->log, connection, type, count, pool->recorder->advanced_ns);
+}
+
+static void end_second(void *state)
+{
+    transaction_log_send(((struct script_pool *)state)->log);
+}
+
 static bool is_hopeless(const struct job *job, struct db_error *error)
 {
     const struct script_transaction *transaction = job->transaction;
     const struct script_pool *pool = transaction->pool;
     struct script_record *record = &pool->shared->records[job->type];
-    if (record->has_completed)
+    Pb__ErrorPolicy policy = pool->run->settings->script->error_policy;
+    if (policy == PB__ERROR_POLICY__STOP_AT_FIRST && job->failure == FAILURE_OTHER)
+        return !error_wrap(&error->error, "--exit-on-abort");
+    if (record->has_completed || policy == PB__ERROR_POLICY__NEVER_STOP)
         return false;
     record->failed_of_few += transaction->ordinal < FEW_FAILURES;
     record->failed_of_many += transaction->ordinal < MANY_FAILURES;
@@ -191,7 +213,8 @@ static bool is_ended_by_rule(const struct db_error *error)
 static bool may_survive_loss(const struct job *job, const struct db_error *error)
 {
     struct script_transaction *transaction = job->transaction;
-    if (is_ended_by_rule(error) && transaction->was_ended_by_rule)
+    if ((is_ended_by_rule(error) && transaction->was_ended_by_rule) ||
+        transaction->pool->run->settings->script->error_policy == PB__ERROR_POLICY__STOP_AT_FIRST)
         return false;
     transaction->was_ended_by_rule |= is_ended_by_rule(error);
     bool has_completed = transaction->pool->shared->records[job->type].has_completed;
@@ -206,6 +229,8 @@ static enum attempt_outcome attempt(struct db *db, const Pb__Workload *settings,
     struct script_pool *pool = transaction->pool;
     struct script_requests *requests = &pool->clients[job->connection];
     const Pb__TransactionType *type = settings->catalog->types[job->type];
+    if (transaction->has_run && requests->statement_ns)
+        script_statement_counts(pool->recorder, job, requests->statement)[STATEMENT_RETRIES]++;
     if (transaction->has_run)
         script_client_retry(requests->client);
     transaction->has_run = true;
@@ -216,6 +241,8 @@ static enum attempt_outcome attempt(struct db *db, const Pb__Workload *settings,
     enum attempt_outcome outcome = script_run_pass(
         requests, &pool->shared->set->scripts[job->type],
         db && pool->run->database->must_write && !job->is_on_replica, db, job, error);
+    if (!attempt_completed(outcome))
+        transaction_log_add_error(pool->log, job, error);
     transaction->conflicts += outcome == ATTEMPT_CONFLICT;
     return outcome == ATTEMPT_LOST && !may_survive_loss(job, error) ? ATTEMPT_FAILED : outcome;
 }
@@ -259,6 +286,8 @@ const struct workload script_workload = {
     .state_free = state_free,
     .draw = draw,
     .note_ending = note_ending,
+    .note_skipped = note_skipped,
+    .end_second = end_second,
     .attempt = attempt,
     .may_retry = may_retry,
     .is_hopeless = is_hopeless,

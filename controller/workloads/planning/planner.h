@@ -30,9 +30,11 @@ struct workload_planner {
     bool (*install)(const void *settings, struct fleet *fleet, const Pb__Database *database,
                     Pb__Workload *workload, bool rehearsal, struct error *error);
 
-    // The workload's own files in the result folder. If it keeps none open, `*log` stays NULL and
-    // the other two are not called. The log gets every report that is not about the run as such.
-    bool (*open_log)(void **log, const char *folder, const Pb__Header *header, struct error *error);
+    // The workload's own files; `folder` is the result's, or NULL. If it keeps none open, `*log`
+    // stays NULL and the other two are not called. The log gets every report that is not about the
+    // run as such.
+    bool (*open_log)(const void *settings, void **log, const char *folder, const Pb__Header *header,
+                     struct error *error);
     bool (*add_to_log)(void *log, const Pb__Report *report, struct error *error);
     bool (*close_log)(void *log, struct error *error);
 };

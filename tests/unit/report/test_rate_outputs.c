@@ -131,7 +131,8 @@ static char *render(enum view view)
     struct error error;
     struct text text = {0};
     struct run_progress progress = {summary, (seconds_played - 1) * NS_PER_S,
-                                    &(Pb__AgentStatus)PB__AGENT_STATUS__INIT, &seconds_played};
+                                    &(Pb__AgentStatus)PB__AGENT_STATUS__INIT,
+                                    .reported_seconds = &seconds_played};
     if (view == METRICS || view == PROGRESS) {
         view == METRICS ? metrics_write(&progress, &text) : describe_progress(&progress, &text);
     } else {

@@ -23,8 +23,8 @@ static int set_up(void **state)
     header->agents[0]->name = "a\"}\\\n\xff";
     header->agents[1]->name = "far";
     fixture->summary = invent_summary(header);
-    fixture->progress =
-        (struct run_progress){fixture->summary, -1, fixture->statuses, fixture->reported_seconds};
+    fixture->progress = (struct run_progress){fixture->summary, -1, fixture->statuses,
+                                              .reported_seconds = fixture->reported_seconds};
     fixture->reported_seconds[0] = fixture->reported_seconds[1] = 6;
     *state = fixture;
     return 0;

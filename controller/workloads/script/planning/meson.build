@@ -1,4 +1,5 @@
 controller_sources += files(
   'options.c',
+  'pgbench_log.c',
   'planner.c',
 )

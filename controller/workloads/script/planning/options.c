@@ -283,6 +283,10 @@ bool script_settings_load(struct script_settings *settings, const struct invocat
     message->max_tries =
         option_was_given(invocation, "max-tries") ? (uint32_t)settings->max_tries : 1;
     message->reconnect = settings->reconnect;
+    message->times_statements = settings->times_statements;
+    message->error_policy = settings->error_policy;
+    message->logs_errors = settings->logs_errors;
+    message->logged_share = settings->logged_share;
     settings->message = message;
     settings->catalog = message_new(arena, &pb__catalog__descriptor);
     settings->catalog->workload = SCRIPT_WORKLOAD;

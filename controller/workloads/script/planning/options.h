@@ -3,6 +3,7 @@
 
 #include "common/cli/options.h"
 #include "common/script/script.h"
+#include "controller/workloads/script/planning/pgbench_log.h"
 
 struct script_settings {
     struct option_list files;
@@ -16,6 +17,15 @@ struct script_settings {
     uint64_t transactions; // 0 for a timed run
     bool vacuum;
     bool report_per_command;
+
+    // No options: pgbench's command line sets these.
+    bool times_statements;
+    Pb__ErrorPolicy error_policy;
+    bool empties_history;
+    bool vacuums_accounts;
+    bool logs_errors;
+    double logged_share;
+    struct pgbench_log_settings log;
 
     // Set by script_settings_load, and living in the arena.
     Pb__ScriptSettings *message; // with a built-in, the planner's survey sets its scale

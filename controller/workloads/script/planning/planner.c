@@ -18,10 +18,9 @@ enum {
 };
 
 static Pb__TaskResult *visit_tables(struct fleet *fleet, const Pb__Database *database,
-                                    uint32_t endpoint, bool vacuums, struct error *error)
+                                    uint32_t endpoint, Pb__VisitPgbenchTables visit,
+                                    struct error *error)
 {
-    Pb__VisitPgbenchTables visit = PB__VISIT_PGBENCH_TABLES__INIT;
-    visit.vacuums = vacuums;
     Pb__Task *task = TASK(VISIT_PGBENCH_TABLES, visit_pgbench_tables, &visit);
     task->endpoint = endpoint;
     return fleet_call(fleet, database, task, PB__TASK_RESULT__KIND_PGBENCH_TABLES, error);
@@ -37,10 +36,17 @@ static bool survey(const void *own_settings, struct fleet *fleet, Pb__Database *
     // The greatest, so that the finding "rows" shows an endpoint that has less.
     int64_t scale = 0;
     for (uint32_t i = 0; i < database->n_endpoints; i++) {
-        Pb__TaskResult *result = visit_tables(fleet, database, i, false, error);
+        Pb__TaskResult *result = visit_tables(
+            fleet, database, i, (Pb__VisitPgbenchTables)PB__VISIT_PGBENCH_TABLES__INIT, error);
         if (!result)
             return false;
         int64_t branches = result->pgbench_tables->branches;
+        const char *method = result->pgbench_tables->partition_method;
+        settings->message->partition_method = !*method         ? ""
+                                              : *method == 'r' ? "range"
+                                              : *method == 'h' ? "hash"
+                                                               : "list";
+        settings->message->partitions = result->pgbench_tables->partitions;
         message_free(result);
         if (i > 0 && branches != scale)
             log_warning("--db number %u has the scale %" PRId64 ", and an earlier one %" PRId64
@@ -108,8 +114,12 @@ static bool install(const void *own_settings, struct fleet *fleet, const Pb__Dat
 {
     (void)workload;
     const struct script_settings *settings = own_settings;
+    Pb__VisitPgbenchTables vacuum = PB__VISIT_PGBENCH_TABLES__INIT;
+    vacuum.vacuums = true;
+    vacuum.empties_history = settings->empties_history;
+    vacuum.vacuums_accounts = settings->vacuums_accounts;
     for (uint32_t i = 0; settings->vacuum && !rehearsal && i < database->n_endpoints; i++) {
-        Pb__TaskResult *result = visit_tables(fleet, database, i, true, error);
+        Pb__TaskResult *result = visit_tables(fleet, database, i, vacuum, error);
         if (!result)
             return false;
         if (result->pgbench_tables->vacuum_error[0])
@@ -119,10 +129,8 @@ static bool install(const void *own_settings, struct fleet *fleet, const Pb__Dat
     return true;
 }
 
-static bool keep_scripts(void **log, const char *folder, const Pb__Header *header,
-                         struct error *error)
+static bool keep_scripts(const char *folder, const Pb__Header *header, struct error *error)
 {
-    (void)log;
     const Pb__Workload *workload = header->workload;
     struct arena arena = {0};
     const char *path = arena_format(&arena, "%s/" SCRIPTS_FOLDER, folder);
@@ -141,10 +149,33 @@ static bool keep_scripts(void **log, const char *folder, const Pb__Header *heade
     return written;
 }
 
+static bool open_log(const void *own_settings, void **log, const char *folder,
+                     const Pb__Header *header, struct error *error)
+{
+    const struct script_settings *settings = own_settings;
+    if (folder && !keep_scripts(folder, header, error))
+        return false;
+    return (!settings->log.is_on && !settings->logs_errors) ||
+           (*log = pgbench_log_open(&settings->log, header, error));
+}
+
+static bool add_to_log(void *log, const Pb__Report *report, struct error *error)
+{
+    return report->kind_case != PB__REPORT__KIND_TRANSACTION_LOG ||
+           pgbench_log_append(log, report->transaction_log, error);
+}
+
+static bool close_log(void *log, struct error *error)
+{
+    return pgbench_log_close(log, error);
+}
+
 const struct workload_planner script_planner = {
     .survey = survey,
     .plan = plan,
     .list_settings = list_settings,
     .install = install,
-    .open_log = keep_scripts,
+    .open_log = open_log,
+    .add_to_log = add_to_log,
+    .close_log = close_log,
 };

@@ -119,8 +119,10 @@ static bool install(const void *settings, struct fleet *fleet, const Pb__Databas
     return true;
 }
 
-static bool open_log(void **log, const char *folder, const Pb__Header *header, struct error *error)
+static bool open_log(const void *settings, void **log, const char *folder, const Pb__Header *header,
+                     struct error *error)
 {
+    (void)settings;
     return !header->workload->log_deliveries || (*log = delivery_csv_create(folder, header, error));
 }
 

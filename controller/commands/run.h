@@ -1,0 +1,15 @@
+// The settings of `orderstorm run`, which pgbench's command line fills in too.
+#pragma once
+
+#include "controller/report/output.h"
+#include "controller/run/settings.h"
+
+struct run_command_settings {
+    struct run_settings run;
+    struct output_settings output;
+    const char *out;
+    uint64_t repeat;
+    bool dry_run;
+    bool keeps_no_result; // no option
+    bool has_measured;    // the command sets it
+};

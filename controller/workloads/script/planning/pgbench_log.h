@@ -1,0 +1,22 @@
+// The files of pgbench's -l: one for each thread of the fleet, named after this process.
+#pragma once
+
+#include "common/base/error.h"
+#include "journal.pb-c.h"
+
+#include <stdbool.h>
+
+struct pgbench_log_settings {
+    bool is_on;
+    const char *prefix;   // NULL for pgbench_log
+    uint64_t aggregate_s; // 0 for a line for each transaction
+    bool details_failures;
+};
+
+// NULL on failure. The header must outlive it. Unless it `is_on`, it only shows the errors.
+struct pgbench_log *pgbench_log_open(const struct pgbench_log_settings *settings,
+                                     const Pb__Header *header, struct error *error);
+bool pgbench_log_append(struct pgbench_log *log, const Pb__TransactionLog *part,
+                        struct error *error);
+// Frees it, also after failure.
+bool pgbench_log_close(struct pgbench_log *log, struct error *error);
