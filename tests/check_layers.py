@@ -46,6 +46,7 @@ LAYERS: dict[str, list[str]] = {
 
     "controller/workloads": ["controller/workloads/tpcc", "controller/workloads/script"],
     "controller/workloads/script": ["controller/verdict", "controller/render"],
+    "controller/workloads/script/dataset": ["controller/fleet"],
     "controller/workloads/script/planning": ["controller/workloads/planning",
                                              "controller/workloads/script"],
     "controller/workloads/tpcc": ["controller/verdict", "controller/render"],
@@ -57,7 +58,7 @@ LAYERS: dict[str, list[str]] = {
     "controller/run": ["controller/workloads/tpcc/planning", "controller/workloads/script/planning",
                        "controller/report"],
     "controller/commands": ["controller/study", "controller/trend", "controller/search",
-                            "controller/demo"],
+                            "controller/demo", "controller/workloads/script/dataset"],
     "controller": ["controller/commands"],
 }
 LIBRARY_OWNERS: dict[str, str] = {

@@ -1,4 +1,5 @@
 agent_sources += files(
+  'advisory_lock.c',
   'binary.c',
   'cancel.c',
   'citus.c',
@@ -21,4 +22,5 @@ agent_sources += files(
   'tcp.c',
   'user_sql.c',
 )
-agent_sources += embed.process('citus.sql', 'keepalive.sql', 'replica.sql', 'task.sql')
+agent_sources += embed.process('advisory_lock.sql',
+  'citus.sql', 'keepalive.sql', 'replica.sql', 'task.sql')

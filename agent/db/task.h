@@ -15,6 +15,8 @@ struct db_task {
     bool busy;                // the failure is that another load holds a lock
     bool is_hurried;
     struct wait_queue sleeper;
+    // Tells the controller how many units of its work a long task has done.
+    void (*advance)(struct db_task *task, uint64_t units);
 };
 
 // Returns WAIT_TIMED_OUT at the due time, and WAIT_OK as soon as the task has been hurried.

@@ -11,6 +11,7 @@
 #include "agent/server/replica_check.h"
 #include "agent/server/server.h"
 #include "agent/server/settings_check.h"
+#include "agent/workloads/script/pgbench_init.h"
 #include "agent/workloads/script/pgbench_tables.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
 #include "agent/workloads/tpcc/transactions/procedures.h"
@@ -130,6 +131,10 @@ static bool perform(struct db_task *state, const Pb__Task *task, Pb__TaskResult 
         result->kind_case = PB__TASK_RESULT__KIND_PGBENCH_TABLES;
         result->pgbench_tables = pgbench_tables_visit(state, task->visit_pgbench_tables);
         return result->pgbench_tables != NULL;
+    case PB__TASK__KIND_INIT_PGBENCH_TABLES:
+        result->kind_case = PB__TASK_RESULT__KIND_PGBENCH_TABLES_STATE;
+        result->pgbench_tables_state = pgbench_init_perform(state, task->init_pgbench_tables);
+        return result->pgbench_tables_state != NULL;
     default:
         return db_task_refuse(state,
                               "an agent does not know this task; run one version on every machine");
@@ -269,6 +274,16 @@ static bool perform_despite_conflicts(struct running_task *running, Pb__TaskResu
     }
 }
 
+static void report_advance(struct db_task *state, uint64_t units)
+{
+    const struct running_task *running =
+        (void *)((char *)state - offsetof(struct running_task, state));
+    Pb__TaskAdvance advance = PB__TASK_ADVANCE__INIT;
+    advance.id = running->task->id;
+    advance.units = units;
+    outbox_post(running->outbox, REPORT(TASK_ADVANCE, task_advance, &advance));
+}
+
 static void run_task(void *context)
 {
     struct running_task *running = context;
@@ -339,9 +354,10 @@ void tasks_start(struct tasks *tasks, const Pb__Task *task)
         return;
     }
     struct running_task *running = memory_new(1, sizeof *running);
-    *running = (struct running_task){tasks->outbox, &tasks->connections_in_use[task->endpoint],
-                                     task_loop, message_clone(&task->base),
-                                     .state.deadline_ns = clock_now_ns() + task->timeout_ns};
+    *running = (struct running_task){
+        tasks->outbox, &tasks->connections_in_use[task->endpoint], task_loop,
+        message_clone(&task->base),
+        .state = {.deadline_ns = clock_now_ns() + task->timeout_ns, .advance = report_advance}};
     atomic_fetch_add(&task_loop->under_way, 1);
     loop_post(task_loop->loop, begin_task, running);
 }

@@ -21,6 +21,12 @@ enum {
     MAX_PHASE_S = 30 * 24 * 3600, // warm-up, measurement or drain
 };
 
+// Of the tables that `pgbench -i` makes.
+enum {
+    PGBENCH_TABLES = 4,
+    PGBENCH_ACCOUNTS_PER_BRANCH = 100000,
+};
+
 // Of pgbench scripts. There are at most MAX_TRANSACTION_TYPES in a run.
 enum {
     MAX_SCRIPT_BYTES = 2 << 20, // of all scripts and defines together: they travel in one message

@@ -6,6 +6,7 @@ command_sources = files(
   'keygen.c',
   'load.c',
   'pgbench.c',
+  'pgbench_init.c',
   'pgbench_options.c',
   'report.c',
   'report_repeats.c',

@@ -78,7 +78,8 @@ static void pass_on_options(struct translation *run, const struct invocation *in
             add_option(run, "builtin", "select-only");
         else if (strcmp(given.name, "skip-some-updates") == 0 && settings->skip_some_updates)
             add_option(run, "builtin", "simple-update");
-        else if (!is_translated_apart(given.name))
+        else if (!is_translated_apart(given.name) &&
+                 !option_group_has(&pgbench_init_options, given.name))
             add_option(run, given.name, given.value);
     }
     if (!script_settings_name_scripts(&settings->run.script) && !settings->select_only &&
@@ -197,7 +198,7 @@ static void set_own_settings(struct run_command_settings *to, const struct pgben
         to->run.view.line_style =
             from->progress_timestamp ? LINE_PGBENCH_WITH_UNIX_TIME : LINE_PGBENCH;
     else if (is_linked && is_pgbenchs)
-        to->run.view.line_period_ns = MAX_PHASE_S * NS_PER_S;
+        to->run.view.is_hidden = true;
     script->times_statements = is_pgbenchs && script->report_per_command;
     script->error_policy = from->exit_on_abort       ? PB__ERROR_POLICY__STOP_AT_FIRST
                            : from->continue_on_error ? PB__ERROR_POLICY__NEVER_STOP
@@ -224,6 +225,25 @@ static enum exit_status execute_run(const struct translation *run, const struct 
     invocation_fini(&invocation);
     free(settings);
     return status;
+}
+
+// `run` holds only the words that name the database.
+static enum exit_status initialize(const struct translation *run,
+                                   const struct pgbench_settings *settings, struct error *error)
+{
+    struct database_fleet_settings where = {settings->run.database, settings->run.fleet};
+    const char *endpoint = run->count && !strncmp(run->words[0], "--db=", strlen("--db="))
+                               ? run->words[0] + strlen("--db=")
+                               : "";
+    where.database.endpoints =
+        (struct option_list){&endpoint, MAX(1, where.database.endpoints.count)};
+    where.database.may_ask_for_password = true;
+    for (;; error->message[0] = '\0') {
+        enum exit_status status = pgbench_init(&settings->init, settings->run.script.scale,
+                                               settings->no_vacuum, where, error);
+        if (status != STATUS_FAILED || !database_ask_for_password(&where.database, error))
+            return status;
+    }
 }
 
 static enum exit_status show_script(const char *name, struct error *error)
@@ -263,10 +283,15 @@ static enum exit_status carry_out(const struct invocation *invocation, bool *has
     }
     struct translation run = {0};
     enum exit_status status = STATUS_USAGE;
-    pass_on_options(&run, invocation);
-    if (pgbench_check_flags(settings, error) && translate_load(&run, settings, error) &&
-        translate_seed(&run, settings->seed, error) && translate_database(&run, settings, error))
-        status = execute_run(&run, invocation, has_measured, error);
+    bool is_usable =
+        pgbench_check_flags(invocation, error) && translate_database(&run, settings, error);
+    if (is_usable && settings->init.initialize) {
+        status = initialize(&run, settings, error);
+    } else if (is_usable) {
+        pass_on_options(&run, invocation);
+        if (translate_load(&run, settings, error) && translate_seed(&run, settings->seed, error))
+            status = execute_run(&run, invocation, has_measured, error);
+    }
     free(run.words);
     arena_clear(&run.arena);
     return status;

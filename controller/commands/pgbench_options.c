@@ -3,6 +3,8 @@
 #include "common/base/bounds.h"
 #include "common/script/script.h"
 
+#include <string.h>
+
 #define FIELD(field) OPTION_FIELD(struct pgbench_settings, field)
 
 static const struct option_spec script_specs[] = {
@@ -233,6 +235,7 @@ static const struct option_spec summary_specs[] = {
 const struct option_binding pgbench_bindings[] = {
     {&(const struct option_group){"Scripts", script_specs}, 0},
     {&(const struct option_group){"Load", load_specs}, 0},
+    {&pgbench_init_options, offsetof(struct pgbench_settings, init)},
     {&(const struct option_group){"Database", database_specs}, 0},
     {&session_options, offsetof(struct pgbench_settings, run)},
     {&replica_options, offsetof(struct pgbench_settings, run.database)},
@@ -303,8 +306,37 @@ const char *const pgbench_own_names[] = {
     NULL,
 };
 
-bool pgbench_check_flags(const struct pgbench_settings *settings, struct error *error)
+static bool is_among(const char *name, const struct option_spec *specs)
 {
+    return option_group_has(&(struct option_group){"", specs}, name);
+}
+
+// A settings file may serve both modes, so only the command line is held to one.
+static bool check_mode(const struct invocation *invocation, struct error *error)
+{
+    const struct pgbench_settings *settings = invocation->settings;
+    for (struct given_option given = {0}; options_next_given(invocation, &given);) {
+        if (given.place[0] != '-' || !strcmp(given.name, "scale") ||
+            !strcmp(given.name, "no-vacuum"))
+            continue;
+        if (!settings->init.initialize && option_group_has(&pgbench_init_options, given.name))
+            return error_set(error, "%s is for making the tables; add -i, or leave it out",
+                             given.place);
+        if (settings->init.initialize &&
+            (is_among(given.name, script_specs) || is_among(given.name, load_specs) ||
+             is_among(given.name, output_specs)))
+            return error_set(error,
+                             "%s is for a run, and -i only makes the tables; give two commands",
+                             given.place);
+    }
+    return true;
+}
+
+bool pgbench_check_flags(const struct invocation *invocation, struct error *error)
+{
+    const struct pgbench_settings *settings = invocation->settings;
+    if (!check_mode(invocation, error))
+        return false;
     uint64_t aggregate_s = settings->log.aggregate_s;
     const char *of_log = settings->sampling_rate > 0 ? "--sampling-rate"
                          : aggregate_s > 0           ? "--aggregate-interval"

@@ -1,6 +1,7 @@
 // pgbench's command line.
 #pragma once
 
+#include "controller/commands/pgbench_init.h"
 #include "controller/commands/run.h"
 
 #define PGBENCH_DEFAULT_TRANSACTIONS "10"
@@ -19,6 +20,7 @@ struct pgbench_settings {
     const char *port;
     const char *user;
     struct option_list names;
+    struct pgbench_init_options init;
     bool vacuum_all;
     bool exit_on_abort;
     bool continue_on_error;
@@ -41,4 +43,4 @@ extern const struct option_refusal pgbench_refusals[];
 extern const char *const pgbench_own_names[];
 
 // Those that pgbench refuses together.
-bool pgbench_check_flags(const struct pgbench_settings *settings, struct error *error);
+bool pgbench_check_flags(const struct invocation *invocation, struct error *error);

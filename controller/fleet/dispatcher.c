@@ -185,12 +185,25 @@ static bool take_failure(struct dispatcher *dispatcher, size_t slot, const Pb__T
     return true;
 }
 
+static bool is_under_way(const struct task_attempt *attempt, size_t agent, uint64_t task_id)
+{
+    return attempt->under_way && attempt->task_id == task_id && attempt->agent == agent;
+}
+
+static void take_advance(const struct dispatcher *dispatcher, const struct dispatch_stage *stage,
+                         size_t agent, const Pb__TaskAdvance *advance)
+{
+    for (size_t slot = 0; stage->advance && slot < dispatcher->slots; slot++)
+        if (is_under_way(&dispatcher->attempts[slot], agent, advance->id))
+            stage->advance(stage->context, advance->units);
+}
+
 static bool take_result(struct dispatcher *dispatcher, const struct dispatch_stage *stage,
                         size_t agent, const Pb__TaskResult *result, struct error *error)
 {
     for (size_t slot = 0; slot < dispatcher->slots; slot++) {
         struct task_attempt *attempt = &dispatcher->attempts[slot];
-        if (!attempt->under_way || attempt->task_id != result->id || attempt->agent != agent)
+        if (!is_under_way(attempt, agent, result->id))
             continue;
         if (!result->error[0] && result->kind_case != stage->result_kind) {
             fleet_dismiss(dispatcher->fleet, agent, "it answered with the wrong kind of result");
@@ -241,6 +254,9 @@ bool dispatcher_work(struct dispatcher *dispatcher, const struct dispatch_stage 
         else if (event.kind == FLEET_REPORT &&
                  event.report->kind_case == PB__REPORT__KIND_TASK_RESULT)
             going = take_result(dispatcher, stage, event.agent, event.report->task_result, error);
+        else if (event.kind == FLEET_REPORT &&
+                 event.report->kind_case == PB__REPORT__KIND_TASK_ADVANCE)
+            take_advance(dispatcher, stage, event.agent, event.report->task_advance);
     }
     return going;
 }

@@ -44,6 +44,8 @@ struct dispatch_stage {
                      struct arena *arena);
     // Gets each job's result once. May be NULL.
     void (*take)(void *context, uint64_t number, const Pb__TaskResult *result);
+    // Hears how far an attempt that is under way has come, if its task tells. May be NULL.
+    void (*advance)(void *context, uint64_t units);
 };
 
 // After a failure or Ctrl-C, tasks may still be under way, and the dispatcher can only be freed.

@@ -79,6 +79,7 @@ void events_fini(struct events *events)
 struct display {
     struct display_source source;
     bool plain;
+    bool is_hidden;
     bool started;
     bool has_thread;
     pthread_t thread;
@@ -98,6 +99,7 @@ struct display *display_new(const struct view_settings *settings, struct display
 {
     struct display *display = memory_new(1, sizeof *display);
     display->source = source;
+    display->is_hidden = settings->is_hidden;
     display->plain = settings->plain || settings->line_period_ns > 0;
     display->line_period_ns = view_line_period_ns(settings);
     pthread_mutex_init(&display->lock, NULL);
@@ -247,7 +249,7 @@ static void take_log_line(void *context, const char *line)
 
 void display_start(struct display *display)
 {
-    if (display->started)
+    if (display->started || display->is_hidden)
         return;
     display->started = true;
     display_begin_period(display);

@@ -13,6 +13,7 @@ struct view_settings {
     enum line_style line_style; // no option: pgbench's command line sets it
     bool plain;
     int64_t line_period_ns; // 0 for the default; any other implies `plain`
+    bool is_hidden;         // no option: the command prints lines of its own
 };
 
 extern const struct option_group view_options;

@@ -319,8 +319,8 @@ static void show_in_full(struct coordinator *coordinator, const Pb__WithheldErro
         return;
     coordinator->shown_samples[coordinator->shown_count++] =
         arena_text(&coordinator->arena, error->sample);
-    log_info("error: %s\n  in full, which the result does not keep: %s", error->sample,
-             error->cause);
+    log_notice("error: %s\n  in full, which the result does not keep: %s", error->sample,
+               error->cause);
 }
 
 void coordinator_take_report(struct coordinator *coordinator, int64_t now_ns, size_t agent,

@@ -89,7 +89,6 @@ def test_a_builtin_without_its_tables_names_pgbench(empty_database):
 
 
 @pytest.mark.parametrize("words, message", [
-    ("pgbench -i", "-i is not supported; make the tables with pgbench itself"),
     ("pgbench -nl", "-l is not supported"),
     ("pgbench --sampling-rate=0.1", "--sampling-rate is not supported"),
     ("pgbench -nz", "unknown option -z"),

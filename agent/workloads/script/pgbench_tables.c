@@ -18,7 +18,7 @@ static bool count_branches(struct db_task *task, Pb__PgbenchTables *tables)
     return tables->branches > 0 ||
            db_task_refuse(task,
                           "%s has no %s pgbench_branches; the built-in scripts need the tables "
-                          "that `pgbench -i` makes",
+                          "that `orderstorm pgbench -i` makes",
                           db_address(task->db), rows ? "rows in" : "table");
 }
 

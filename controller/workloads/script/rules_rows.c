@@ -73,8 +73,8 @@ void script_judge_rows(struct verdict *verdict, const struct summary *summary)
     finding_observe(finding, "at most %s", figure_unit_text(IN_PERCENT, 100 * share).text);
     if (builtin.share > MOST_UNMATCHED_SHARE_OF_BUILTIN)
         name_command(finding, summary, builtin, FINDING_FAIL,
-                     "Make the tables of every --db with pgbench -i at one scale, and do not set "
-                     "scale with --define.");
+                     "Make the tables of every --db with orderstorm pgbench -i at one scale, and "
+                     "do not set scale with --define.");
     if (own.share > MOST_UNMATCHED_SHARE)
         name_command(finding, summary, own, FINDING_WARN,
                      "Finding nothing is cheap. Unless that is meant, fit --scale and the script's "

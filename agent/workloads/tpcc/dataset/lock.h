@@ -5,8 +5,7 @@
 #include "agent/db/task.h"
 #include "dataset.pb-c.h"
 
-// All of these wait for a holder that is at work, and fail as `busy` if it takes long. A holder
-// whose client has fallen silent, as that of a frozen or cut-off agent has, is disconnected.
+// All of these wait and fail as advisory_lock_take does.
 
 // To make or change the load's record.
 bool lock_record(struct db_task *task);

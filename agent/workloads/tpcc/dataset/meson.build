@@ -22,7 +22,6 @@ agent_sources += embed.process(
   'condition.sql',
   'distribution.sql',
   'endpoints.sql',
-  'lock.sql',
   'record.sql',
   'rights.sql',
   'schema.sql',

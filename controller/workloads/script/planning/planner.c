@@ -50,7 +50,7 @@ static bool survey(const void *own_settings, struct fleet *fleet, Pb__Database *
         message_free(result);
         if (i > 0 && branches != scale)
             log_warning("--db number %u has the scale %" PRId64 ", and an earlier one %" PRId64
-                        "; make their tables with the same pgbench -i -s",
+                        "; make their tables with the same orderstorm pgbench -i -s",
                         i + 1, branches, scale);
         scale = branches > scale ? branches : scale;
     }

@@ -1,0 +1,25 @@
+// `orderstorm pgbench -i`, which makes and fills pgbench's tables.
+#pragma once
+
+#include "controller/fleet/database.h"
+
+struct pgbench_init_options {
+    bool initialize;
+    const char *steps;
+    uint64_t fillfactor;
+    bool quiet;
+    bool foreign_keys;
+    const char *index_tablespace;
+    const char *partition_method;
+    uint64_t partitions;
+    const char *tablespace;
+    bool unlogged_tables;
+};
+
+// -i and the options that only it takes.
+extern const struct option_group pgbench_init_options;
+
+// -s and -n serve runs too, so they come apart. A scale of 0 means that none was given.
+enum exit_status pgbench_init(const struct pgbench_init_options *options, uint64_t scale,
+                              bool no_vacuum, struct database_fleet_settings where,
+                              struct error *error);

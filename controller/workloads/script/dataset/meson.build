@@ -1,0 +1,1 @@
+controller_sources += files('steps.c')
