@@ -1,4 +1,4 @@
-proto_names = ['catalog', 'database', 'dataset', 'host', 'interval', 'journal', 'link', 'run', 'script', 'server', 'task']
+proto_names = ['catalog', 'database', 'dataset', 'event', 'host', 'interval', 'journal', 'link', 'run', 'script', 'server', 'task']
 
 proto_inputs = []
 proto_outputs = []

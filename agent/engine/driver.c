@@ -5,8 +5,6 @@
 #include "agent/engine/outage_tracker.h"
 #include "agent/engine/run_loop.h"
 #include "agent/runtime/fiber.h"
-#include "agent/runtime/loop.h"
-#include "agent/runtime/run_clock.h"
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/process.h"
@@ -28,9 +26,10 @@ struct driver {
     struct agent_run run;
     struct abandoned_statements abandoned;
     _Atomic uint32_t opened_connections;
-    struct loop *loop; // NULL if the command was refused
+    struct loop *loop;     // NULL if the command was refused
+    struct loop **threads; // one for each of its loops
     sem_t has_ended;
-    struct run_clock clock;
+    struct run_clock *clock;
 
     // The rest belongs to the leading fiber's loop.
     struct fiber_group leader;
@@ -117,11 +116,9 @@ static void post_logins(struct driver *driver)
 static bool open_loops(struct driver *driver, struct error *error)
 {
     uint32_t count = driver->run.layout.loops;
-    for (uint32_t index = 0; index < count; index++) {
-        driver->run_loops[index] = run_loop_new(&driver->run, index, hear_loop, driver, error);
-        if (!driver->run_loops[index])
-            return false;
-    }
+    for (uint32_t index = 0; index < count; index++)
+        driver->run_loops[index] =
+            run_loop_new(&driver->run, index, driver->threads[index], hear_loop, driver);
     int64_t report_ns = clock_now_ns() + LOGIN_REPORT_PERIOD_NS;
     while (driver->loops_opened < count && !driver->open_error.message[0]) {
         if (driver->stop_ns != NEVER ||
@@ -178,7 +175,7 @@ static void post_seconds(struct driver *driver)
         struct arena arena = {0};
         Pb__RunSecond *second = loop_merger_next(driver->merger, sample_usage(driver), &arena);
         outage_tracker_add(&driver->outages, second->interval);
-        second->status->clock_error_ns = driver->clock.worst_error_ns;
+        second->status->clock_error_ns = driver->clock->worst_error_ns;
         outbox_post(driver->run.outbox, REPORT(RUN_SECOND, run_second, second));
         arena_clear(&arena);
     }
@@ -189,8 +186,8 @@ static void run_loops(struct driver *driver)
     uint32_t count = driver->run.layout.loops;
     for (uint32_t index = 0; index < count; index++)
         run_loop_start(driver->run_loops[index], driver->start_clock_ns,
-                       &driver->clock.wanted_shift_ns);
-    clock_follow(&driver->clock.wanted_shift_ns);
+                       &driver->clock->wanted_shift_ns);
+    clock_follow(&driver->clock->wanted_shift_ns);
     // Until the start the agent is idle, so what it has used by now is what it has used by then.
     driver->cpu_at_start_s = process_cpu_s();
 
@@ -223,7 +220,7 @@ static void post_finished(struct driver *driver, bool has_run)
     Pb__RunFinished finished = PB__RUN_FINISHED__INIT;
     finished.status = loop_merger_status(driver->merger, sample_usage(driver), &arena);
     outage_tracker_finish(&driver->outages);
-    finished.status->clock_error_ns = driver->clock.worst_error_ns;
+    finished.status->clock_error_ns = driver->clock->worst_error_ns;
     uint32_t uncancelled = cancel_abandoned(driver);
     if (has_run && driver->run.accounts) {
         finished.reconciliation = driver->run.workload->audit_after(&driver->run, &arena);
@@ -250,7 +247,6 @@ static void lead_run(void *context)
         post_finished(driver, runs);
     else
         driver->unreported_statements = cancel_abandoned(driver);
-    sem_post(&driver->has_ended);
 }
 
 static void start_leading(void *context)
@@ -279,12 +275,27 @@ static bool accept_command(struct driver *driver, struct error *error)
     return run->shared != NULL;
 }
 
+static bool take_threads(struct driver *driver, struct run_threads *threads, struct error *error)
+{
+    uint32_t count = driver->run.layout.loops;
+    uint32_t shared = MIN(MAX(driver->command->threads, count), MAX_LOOPS);
+    driver->threads = memory_new(count, sizeof(struct loop *));
+    for (uint32_t index = 0; index < count; index++) {
+        driver->threads[index] = run_threads_worker(
+            threads, (driver->command->first_thread % shared + index) % shared, error);
+        if (!driver->threads[index])
+            return false;
+    }
+    return true;
+}
+
 struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *workload,
-                          struct outbox *outbox)
+                          struct run_threads *threads, struct outbox *outbox)
 {
     struct driver *driver = memory_new(1, sizeof *driver);
     driver->command = message_clone(&command->base);
     driver->start_clock_ns = driver->stop_ns = NEVER;
+    driver->clock = &threads->clock;
     sem_init(&driver->has_ended, 0, 0);
 
     struct agent_run *run = &driver->run;
@@ -294,8 +305,8 @@ struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *
     run->opened_connections = &driver->opened_connections;
     driver->outages = (struct outage_tracker){.report = post_outage, .context = outbox};
     struct error error;
-    if (accept_command(driver, &error))
-        driver->loop = loop_start("run", &error);
+    if (accept_command(driver, &error) && take_threads(driver, threads, &error))
+        driver->loop = run_threads_leader(threads, &error);
     if (!driver->loop) {
         post_ready(outbox, &error, false, 0);
         return driver;
@@ -319,13 +330,7 @@ void driver_start(struct driver *driver, const Pb__StartRun *command)
                           "the run's start is more than an hour from now; run it again");
         return;
     }
-    run_clock_start(&driver->clock, command->clock_offset_ns, now_ns);
     post_news((struct news){driver, .start_clock_ns = command->agent_clock_ns, .stop_ns = NEVER});
-}
-
-void driver_correct_clock(struct driver *driver, int64_t offset_ns, int64_t uncertainty_ns)
-{
-    run_clock_correct(&driver->clock, offset_ns, uncertainty_ns, clock_now_ns());
 }
 
 void driver_stop(struct driver *driver, const Pb__StopRun *command)
@@ -334,25 +339,31 @@ void driver_stop(struct driver *driver, const Pb__StopRun *command)
         (struct news){driver, .start_clock_ns = NEVER, .stop_ns = MIN(command->at_ns, NEVER - 1)});
 }
 
+static void confirm_end(void *context)
+{
+    sem_post(&((struct driver *)context)->has_ended);
+}
+
 static void cancel_leading(void *context)
 {
     struct driver *driver = context;
     fiber_group_cancel(&driver->leader);
+    fiber_group_join(&driver->leader, NO_DEADLINE);
+    // Behind the last news of its run loops, which refer to the driver.
+    loop_post(driver->loop, confirm_end, driver);
 }
 
 bool driver_free(struct driver *driver)
 {
     if (driver->loop) {
-        // The run loops post to the loop, so it may stop only after the leading fiber has joined
-        // them.
-        loop_post(driver->loop, cancel_leading, driver);
+        loop_spawn(driver->loop, cancel_leading, driver);
         while (sem_wait(&driver->has_ended) != 0)
             continue;
-        loop_stop(driver->loop);
     }
     bool is_settled = !driver->run.accounts || driver->unreported_statements == 0;
     loop_merger_free(driver->merger);
     free(driver->run_loops);
+    free(driver->threads);
     free(driver->run.accounts);
     if (driver->run.shared)
         driver->run.workload->shared_free(driver->run.shared);

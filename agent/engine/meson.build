@@ -4,6 +4,7 @@ agent_sources += files(
   'companion.c',
   'dialer.c',
   'driver.c',
+  'due_times.c',
   'job_queue.c',
   'lag_prober.c',
   'layout.c',
@@ -15,6 +16,7 @@ agent_sources += files(
   'rate_arrivals.c',
   'recorder.c',
   'run_loop.c',
+  'run_threads.c',
   'schedule.c',
   'wal_position.c',
 )

@@ -15,8 +15,9 @@ struct outbox;
 // Copies the report and returns at once. Any thread or fiber may call it.
 void outbox_post(struct outbox *outbox, const Pb__Report *report);
 
-// Of the reports that the controller has not acknowledged, roughly.
-size_t outbox_unsent_bytes(const struct outbox *outbox);
+// For reports that grow with the number of transactions. If too much waits for the controller, it
+// drops the report and posts the fault instead.
+void outbox_post_unless_behind(struct outbox *outbox, const Pb__Report *report, const char *fault);
 
 // An error that will never clear. Only the first of a run is reported.
 void outbox_post_fault(struct outbox *outbox, const char *message);
@@ -31,11 +32,13 @@ struct backlog;
 
 struct outbox *outbox_new(void);
 void outbox_free(struct outbox *outbox);
+// The same outbox, but its reports name that group, which is below MAX_GROUPS.
+struct outbox *outbox_of_group(struct outbox *outbox, uint32_t group);
 // Readable while reports wait to be collected.
 int outbox_fd(const struct outbox *outbox);
 
 struct outbox_news {
-    bool run_finished;
+    uint32_t finished_groups;
     bool report_too_large; // it was dropped
 };
 

@@ -515,7 +515,9 @@ static void serve(struct connection *connection)
         return;
     }
     int64_t now_ns = loop_context_now(pool->loop);
-    struct job *job = job_queue_take(pool->queue, index, connection->free_since_ns, now_ns);
+    struct job *job = pool->has_started
+                          ? job_queue_take(pool->queue, index, connection->free_since_ns, now_ns)
+                          : NULL;
     dispatch(pool);
     if (job)
         run_job(connection, job);

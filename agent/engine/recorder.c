@@ -237,10 +237,12 @@ static void count_work(struct recorder *recorder, struct tally *tally, bool meas
 }
 
 // Returns the tally that took them.
-static struct tally *count_undone(struct recorder *recorder, uint32_t type, int64_t age_ns,
-                                  uint64_t count)
+static struct tally *count_undone(struct recorder *recorder, uint32_t type, enum due_fate fate,
+                                  int64_t age_ns, uint64_t count)
 {
     int64_t now_ns = recorder_now_ns(recorder);
+    if (recorder->hooks.work_ended && count > 0)
+        recorder->hooks.work_ended(recorder->hooks.context, type, fate, count, now_ns, age_ns);
     struct tally *tally = recorder_tally(recorder, overlaps_interval(recorder, now_ns), type);
     histogram_record_many(&tally->undone_us, to_us(age_ns), count);
     if (is_wrapped(recorder, now_ns - age_ns, to_us(age_ns)))
@@ -280,8 +282,14 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job,
             spread_record(&tally->start_lag_us, to_us(job->began_ns - job->due_ns));
         count_work(recorder, tally, measured, job->began_ns, now_ns);
     } else if (job->was_abandoned) {
-        count_undone(recorder, type, now_ns - job->due_ns, 1)->uncredited++;
+        count_undone(recorder, type, DUE_ABANDONED, now_ns - job->due_ns, 1)->uncredited++;
     }
+    if (recorder->hooks.work_ended && (completed || !job->was_abandoned))
+        recorder->hooks.work_ended(recorder->hooks.context, type,
+                                   completed                  ? DUE_COMPLETED
+                                   : ending == ATTEMPT_FAILED ? DUE_FAILED
+                                                              : DUE_UNANSWERED,
+                                   1, now_ns, now_ns - job->due_ns);
     struct interval *interval = recorder->interval;
     if (interval->endpoint_count == 0)
         return;
@@ -328,7 +336,7 @@ void recorder_count_skipped(struct recorder *recorder, uint32_t type, int64_t ag
     note_ending_time(recorder, measured, now_ns);
     tally->outcomes.skipped += count;
     histogram_record_many(&tally->skipped_us, to_us(age_ns), count);
-    count_undone(recorder, type, age_ns, count);
+    count_undone(recorder, type, DUE_NEVER_BEGUN, age_ns, count);
 }
 
 void recorder_count_backlog(struct recorder *recorder, uint32_t type, int64_t age_ns,
@@ -336,7 +344,7 @@ void recorder_count_backlog(struct recorder *recorder, uint32_t type, int64_t ag
 {
     recorder_tally(recorder, false, type)->outcomes.backlog += count;
     histogram_record_many(&recorder->interval->backlog_us, to_us(age_ns), count);
-    count_undone(recorder, type, age_ns, count);
+    count_undone(recorder, type, DUE_NEVER_BEGUN, age_ns, count);
 }
 
 void recorder_count_unfinished(struct recorder *recorder, uint32_t type, int64_t age_ns,
@@ -346,5 +354,5 @@ void recorder_count_unfinished(struct recorder *recorder, uint32_t type, int64_t
     tally->outcomes.unfinished++;
     tally->outcomes.retries += retries;
     histogram_record(&tally->unfinished_us, to_us(age_ns));
-    count_undone(recorder, type, age_ns, 1)->uncredited++;
+    count_undone(recorder, type, DUE_ABANDONED, age_ns, 1)->uncredited++;
 }

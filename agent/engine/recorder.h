@@ -4,6 +4,7 @@
 
 #include "agent/engine/job.h"
 #include "common/base/clock.h"
+#include "common/measure/due_times.h"
 #include "common/measure/interval.h"
 #include "run.pb-c.h"
 
@@ -18,6 +19,9 @@ struct recorder_hooks {
     void (*second_ended)(void *context, const struct interval *interval, uint32_t second,
                          bool measured);
     void *context;
+    // So many transactions have just ended, at that age. It may be NULL.
+    void (*work_ended)(void *context, uint32_t type, enum due_fate fate, uint64_t count,
+                       int64_t now_ns, int64_t age_ns);
 };
 
 // Others may read the fields and record into `interval`.

@@ -1,11 +1,12 @@
 #include "agent/engine/run_loop.h"
 
+#include "agent/engine/due_times.h"
 #include "agent/engine/lag_prober.h"
 #include "agent/engine/pool.h"
-#include "agent/runtime/loop.h"
+#include "common/measure/catalog.h"
 
+#include <semaphore.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -16,12 +17,15 @@ struct run_loop {
     loop_listener *listener;
     void *listener_context;
     struct loop *thread;
+    sem_t has_ended;
     // Written by the owner before it posts the call that reads them.
     int64_t ordered_start_ns;
     const _Atomic int64_t *clock_shift_ns;
     _Atomic int64_t ordered_stop_ns;
 
     // The rest belongs to the loop's thread.
+    struct fiber_group main_fiber;
+    struct due_times *due_times; // NULL unless the run has events
     struct loop_context context;
     struct pool *pools[MAX_ENDPOINTS];
     uint32_t pool_count;
@@ -38,6 +42,14 @@ static void count_open(void *context, int64_t now_ns)
     struct run_loop *self = context;
     for (uint32_t index = 0; index < self->pool_count; index++)
         job_queue_count_open(pool_queue(self->pools[index]), now_ns);
+}
+
+static void note_due_time(void *context, uint32_t type, enum due_fate fate, uint64_t count,
+                          int64_t now_ns, int64_t age_ns)
+{
+    struct run_loop *self = context;
+    uint32_t second = self->context.recorder.second;
+    due_times_add(self->due_times, second, type, fate, count, now_ns - second * NS_PER_S, age_ns);
 }
 
 static void sample_load(struct run_loop *self)
@@ -74,6 +86,8 @@ static void hand_over_second(void *context, const struct interval *interval, uin
     for (uint32_t index = 0; index < self->pool_count; index++)
         job_queue_end_second(pool_queue(self->pools[index]));
     lag_prober_end_second(self->context.lag_prober);
+    if (self->due_times)
+        due_times_send(self->due_times);
     second->interval = interval_to_message(interval, number, &second->arena);
     self->listener(self->listener_context, &(struct loop_news){.second = second});
 }
@@ -122,11 +136,14 @@ static bool run_pools(struct run_loop *self)
     struct recorder *recorder = &loop->recorder;
     sample_load(self);
     self->start_lag_ns = self->sampled_clock_ns - loop->start_clock_ns;
-    for (uint32_t index = 0; index < self->pool_count; index++)
-        pool_start(self->pools[index]);
 
-    for (;;) {
+    for (int64_t load_start_ns = catalog_load_start_ns(loop->run->settings);;) {
         int64_t now_ns = loop_context_now(loop);
+        if (now_ns >= load_start_ns || load_start_ns == 0) {
+            load_start_ns = INT64_MAX;
+            for (uint32_t index = 0; index < self->pool_count; index++)
+                pool_start(self->pools[index]);
+        }
         recorder_probe(recorder, now_ns);
         int64_t limit_ns = recorder->end_ns + loop->run->settings->drain_limit_ns;
         if (now_ns >= limit_ns ||
@@ -136,7 +153,7 @@ static bool run_pools(struct run_loop *self)
         recorder->waiting_endpoints = recorder->dialing_endpoints = recorder->cut_off_endpoints = 0;
         for (uint32_t index = 0; index < self->pool_count; index++)
             pool_tend(self->pools[index]);
-        int64_t wake_ns = MIN(recorder->next_probe_ns, limit_ns);
+        int64_t wake_ns = MIN(MIN(recorder->next_probe_ns, limit_ns), load_start_ns);
         if (wait_queue_wait(&loop->progress, loop->start_clock_ns + wake_ns) == WAIT_CANCELLED)
             return false;
     }
@@ -169,25 +186,36 @@ static void run_from_start_to_end(void *context)
         close_accounts(self);
 }
 
-struct run_loop *run_loop_new(const struct agent_run *run, uint32_t index, loop_listener *listener,
-                              void *listener_context, struct error *error)
+static void begin(void *context)
 {
-    char name[16];
-    snprintf(name, sizeof name, "run-%u", index);
-    struct loop *loop = loop_start(name, error);
-    if (!loop)
-        return NULL;
+    struct run_loop *self = context;
+    fiber_group_start(&self->main_fiber, run_from_start_to_end, self);
+}
 
+static void end(void *context)
+{
+    struct run_loop *self = context;
+    fiber_group_cancel(&self->main_fiber);
+    fiber_group_join(&self->main_fiber, NO_DEADLINE);
+    sem_post(&self->has_ended);
+}
+
+struct run_loop *run_loop_new(const struct agent_run *run, uint32_t index, struct loop *thread,
+                              loop_listener *listener, void *listener_context)
+{
     struct run_loop *self = memory_new(1, sizeof *self);
     self->index = index;
     self->listener = listener;
     self->listener_context = listener_context;
-    self->thread = loop;
+    self->thread = thread;
+    sem_init(&self->has_ended, 0, 0);
+    self->due_times = run->settings->reports_due_times ? due_times_new(run->outbox) : NULL;
     self->context.run = run;
     recorder_init(&self->context.recorder, run->settings,
                   run->layout.endpoints + run->layout.replicas,
-                  (struct recorder_hooks){count_open, hand_over_second, self});
-    loop_spawn(loop, run_from_start_to_end, self);
+                  (struct recorder_hooks){count_open, hand_over_second, self,
+                                          self->due_times ? note_due_time : NULL});
+    loop_post(thread, begin, self);
     return self;
 }
 
@@ -195,7 +223,11 @@ void run_loop_free(struct run_loop *self)
 {
     if (!self)
         return;
-    loop_stop(self->thread);
+    loop_spawn(self->thread, end, self);
+    while (sem_wait(&self->has_ended) != 0)
+        continue;
+    sem_destroy(&self->has_ended);
+    free(self->due_times);
     for (uint32_t index = 0; index < self->pool_count; index++)
         pool_free(self->pools[index]);
     lag_prober_free(self->context.lag_prober);

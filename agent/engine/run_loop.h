@@ -1,9 +1,10 @@
-// One loop's part of a run, on a thread of its own: it opens its pools, runs them from the start to
+// One loop's part of a group's run: it opens its pools, runs them from the start to
 // the end of the drain, and hands over each second. One other thread calls these functions.
 #pragma once
 
 #include "agent/engine/loop_merger.h"
 #include "agent/engine/workload.h"
+#include "agent/runtime/loop.h"
 
 struct loop_news {
     bool opened;             // said once, when every connection is open or one cannot be
@@ -17,10 +18,10 @@ typedef void loop_listener(void *context, const struct loop_news *news);
 
 struct run_loop;
 
-// NULL when no thread can be had.
-struct run_loop *run_loop_new(const struct agent_run *run, uint32_t index, loop_listener *listener,
-                              void *listener_context, struct error *error);
-// Abandons whatever is under way and joins the thread. NULL is fine.
+// Other groups may use the thread too, and it must outlive this.
+struct run_loop *run_loop_new(const struct agent_run *run, uint32_t index, struct loop *thread,
+                              loop_listener *listener, void *listener_context);
+// Abandons whatever is under way and blocks until that has ended. NULL is fine.
 void run_loop_free(struct run_loop *run_loop);
 
 // Call once, after the loop has opened. From then on its clock follows the shift: see clock_follow.

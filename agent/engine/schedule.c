@@ -146,7 +146,7 @@ void schedule_begin(struct schedule_cursor *cursor, const Pb__Workload *workload
                     const struct pool_layout *pool)
 {
     const Pb__Rate *rate = workload->rate;
-    double first_tps = rate->stages[0]->from_tps;
+    double first_tps = rate_warmup_tps(workload);
     struct random random =
         random_stream(workload->seed, SCHEDULE_STREAMS + (rate->is_even ? 0 : pool->first_unit));
     *cursor = (struct schedule_cursor){

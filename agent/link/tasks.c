@@ -6,6 +6,7 @@
 #include "agent/link/host_counters.h"
 #include "agent/runtime/fiber.h"
 #include "agent/runtime/loop.h"
+#include "agent/server/event.h"
 #include "agent/server/fresh_copy.h"
 #include "agent/server/path.h"
 #include "agent/server/replica_check.h"
@@ -216,6 +217,10 @@ static bool connect_and_perform(struct running_task *running, Pb__TaskResult *re
     switch (task->kind_case) { // these need no connection, or open their own
     case PB__TASK__KIND_SAMPLE_HOST:
         return sample_host(state, task->sample_host->at_agent_clock_ns, result);
+    case PB__TASK__KIND_RUN_EVENT:
+        result->kind_case = PB__TASK_RESULT__KIND_EVENT_RAN;
+        result->event_ran = event_run(state, task->database, task->run_event);
+        return true;
     case PB__TASK__KIND_CLOSE_CONNECTIONS:
         db_idle_close_all();
         return true;

@@ -10,6 +10,7 @@
 #include "common/base/message.h"
 #include "common/base/text.h"
 #include "common/script/script.h"
+#include "common/tpcc/tpcc.h"
 #include "common/wire/protocol.h"
 
 #include <string.h>
@@ -23,9 +24,12 @@ void work_init(struct work *work, unsigned max_loops)
 // Idle connections go too: the next run counts on their places.
 static bool end_run(struct work *work)
 {
-    bool is_settled = !work->driver || driver_free(work->driver);
+    bool is_settled = true;
+    for (size_t i = 0; i < work->driver_count; i++)
+        is_settled &= driver_free(work->drivers[i]);
+    run_threads_stop(&work->threads);
     db_idle_close_all();
-    work->driver = NULL;
+    work->driver_count = work->finished_count = 0;
     work->is_running = false;
     return is_settled;
 }
@@ -41,24 +45,46 @@ void work_fini(struct work *work)
 
 static const struct workload *choose_workload(const Pb__Workload *settings)
 {
-    const char *name = settings && settings->catalog ? settings->catalog->workload : "";
-    // TPC-C's own check refuses any other name.
-    return strcmp(name, SCRIPT_WORKLOAD) == 0 ? &script_workload : &tpcc_workload;
+    static const struct {
+        const char *name;
+        const struct workload *workload;
+    } registry[] = {{TPCC_WORKLOAD, &tpcc_workload}, {SCRIPT_WORKLOAD, &script_workload}};
+    for (size_t i = 0; settings && settings->catalog && i < ARRAY_LENGTH(registry); i++)
+        if (strcmp(settings->catalog->workload, registry[i].name) == 0)
+            return registry[i].workload;
+    return registry[0].workload; // whose check refuses the plan
 }
 
 // A commit that lands after the opening audit would pass for a fault of the database.
-static void prepare_run(struct work *work, const Pb__PrepareRun *prepare)
+static bool prepare_run(struct work *work, const Pb__PrepareRun *prepare)
 {
-    bool is_settled = end_run(work);
-    outbox_forget_run(work->outbox);
+    if (prepare->group >= MAX_GROUPS ||
+        (prepare->joins_run && (work->is_running || work->driver_count == MAX_GROUPS)))
+        return false;
+    bool is_settled = prepare->joins_run || end_run(work);
+    if (!prepare->joins_run)
+        outbox_forget_run(work->outbox);
+    struct outbox *outbox = outbox_of_group(work->outbox, prepare->group);
     if (is_settled) {
-        work->driver = driver_new(prepare, choose_workload(prepare->workload), work->outbox);
-        return;
+        work->drivers[work->driver_count++] =
+            driver_new(prepare, choose_workload(prepare->workload), &work->threads, outbox);
+        return true;
     }
     Pb__RunReady ready = PB__RUN_READY__INIT;
     ready.error = "a transaction of the start that was called off could not be cancelled, and may "
                   "yet commit; run again";
-    outbox_post(work->outbox, REPORT(RUN_READY, run_ready, &ready));
+    outbox_post(outbox, REPORT(RUN_READY, run_ready, &ready));
+    return true;
+}
+
+static void start_run(struct work *work, const Pb__StartRun *start)
+{
+    if (work->is_running || work->driver_count == 0)
+        return;
+    work->is_running = true;
+    run_clock_start(&work->threads.clock, start->clock_offset_ns, clock_now_ns());
+    for (size_t i = 0; i < work->driver_count; i++)
+        driver_start(work->drivers[i], start);
 }
 
 static void confirm_start(struct work *work, const Pb__StartRun *start)
@@ -79,20 +105,17 @@ static bool dispatch(struct work *work, const Pb__Command *command)
         tasks_hurry(work->tasks, command->hurry_task->task_id);
         return true;
     case PB__COMMAND__KIND_PREPARE_RUN:
-        prepare_run(work, command->prepare_run);
-        return true;
+        return prepare_run(work, command->prepare_run);
     case PB__COMMAND__KIND_PROPOSE_START:
         confirm_start(work, command->propose_start);
         return true;
     case PB__COMMAND__KIND_START_RUN:
         confirm_start(work, command->start_run);
-        if (work->driver && !work->is_running)
-            driver_start(work->driver, command->start_run);
-        work->is_running = work->driver != NULL;
+        start_run(work, command->start_run);
         return true;
     case PB__COMMAND__KIND_STOP_RUN:
-        if (work->driver)
-            driver_stop(work->driver, command->stop_run);
+        for (size_t i = 0; i < work->driver_count; i++)
+            driver_stop(work->drivers[i], command->stop_run);
         return true;
     case PB__COMMAND__KIND_SET_PASSWORD:
         db_password_set(command->set_password->password, command->set_password->is_stale);
@@ -112,8 +135,8 @@ bool work_obey(struct work *work, const ProtobufCBinaryData *packed_command, str
 
 void work_correct_clock(struct work *work, const Pb__Reply *reply)
 {
-    if (work->driver)
-        driver_correct_clock(work->driver, reply->clock_offset_ns, reply->clock_uncertainty_ns);
+    run_clock_correct(&work->threads.clock, reply->clock_offset_ns, reply->clock_uncertainty_ns,
+                      clock_now_ns());
 }
 
 bool work_collect(struct work *work, struct backlog *backlog, struct error *error)
@@ -123,7 +146,8 @@ bool work_collect(struct work *work, struct backlog *backlog, struct error *erro
         outbox_post(work->outbox, REPORT(RENEW_PASSWORD, renew_password, &renew));
     struct outbox_news news = outbox_collect(work->outbox, backlog);
     // So the run's connections are closed by the time that the controller hears of its end.
-    if (news.run_finished)
+    work->finished_count += news.finished_groups;
+    if (news.finished_groups > 0 && work->finished_count >= work->driver_count)
         end_run(work);
     return !news.report_too_large ||
            error_set(error, "one of its reports exceeds %s", text_bytes(MAX_ITEM_BYTES).text);

@@ -2,13 +2,17 @@
 #pragma once
 
 #include "agent/engine/outbox.h"
+#include "agent/engine/run_threads.h"
 #include "common/base/error.h"
 
 struct work {
     struct outbox *outbox;
     struct tasks *tasks;
-    struct driver *driver; // NULL between runs
-    bool is_running;       // from StartRun to RunFinished
+    struct run_threads threads;
+    size_t driver_count; // one for each group of the run; 0 between runs
+    size_t finished_count;
+    struct driver *drivers[MAX_GROUPS];
+    bool is_running; // from StartRun to RunFinished
 };
 
 void work_init(struct work *work, unsigned max_loops);

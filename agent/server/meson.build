@@ -1,5 +1,6 @@
 agent_sources += files(
   'cluster.c',
+  'event.c',
   'fresh_copy.c',
   'path.c',
   'replica_check.c',

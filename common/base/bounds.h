@@ -17,8 +17,11 @@ enum {
     MAX_PARTITIONS = 256, // of each table
     MAX_DECK_CARDS = 1000,
     MAX_RATE_STAGES = 64,
-    MAX_SHOWN_OFFENCES = 5,       // of each rule that `check` finds broken
-    MAX_PHASE_S = 30 * 24 * 3600, // warm-up, measurement or drain
+    MAX_GROUPS = 64,
+    MAX_EVENTS = 256,
+    MAX_EVENT_SQL_BYTES = 1 << 20, // of one event
+    MAX_SHOWN_OFFENCES = 5,        // of each rule that `check` finds broken
+    MAX_PHASE_S = 30 * 24 * 3600,  // warm-up, measurement or drain
 };
 
 // Of the tables that `pgbench -i` makes.

@@ -10,6 +10,16 @@ enum option_source {
     SOURCE_FILE_SECTION,
     SOURCE_COMMAND_LINE,
     SOURCE_VARIANT,
+    SOURCE_SECTION, // a group's or an event's
+    SOURCE_SECTION_OF_VARIANT,
+};
+
+struct section_line {
+    const char *section; // its name
+    const char *key;
+    const char *raw; // the value as typed, or NULL
+    int line_number;
+    size_t variant; // counted from 1, for NAME.option in a variant; otherwise 0
 };
 
 struct bound_option {
@@ -50,5 +60,7 @@ void option_list_add(struct option_list *list, const char *item, struct arena *a
 
 // Gives the invocation the file's values for its command. Errors name the file and the line.
 bool options_file_read(struct invocation *invocation, const char *path, struct error *error);
+// Stores the values that were given, and the defaults of the rest.
+bool options_store_values(struct invocation *invocation, struct error *error);
 // What stands for the value in help and messages.
 const char *option_value_name(const struct option_spec *spec);

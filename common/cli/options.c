@@ -251,11 +251,11 @@ static void mark_overridden(struct invocation *invocation)
     free(lasts);
 }
 
-static bool store_values(struct invocation *invocation, struct error *error)
+bool options_store_values(struct invocation *invocation, struct error *error)
 {
     mark_overridden(invocation);
     // The weakest come first, for the lists that add up.
-    for (enum option_source source = SOURCE_FILE; source <= SOURCE_VARIANT; source++) {
+    for (enum option_source source = SOURCE_FILE; source <= SOURCE_SECTION_OF_VARIANT; source++) {
         for (size_t i = 0; i < invocation->value_count; i++) {
             const struct option_value *value = &invocation->values[i];
             if (value->source == source && !invocation->values[i].is_overridden &&
@@ -309,13 +309,20 @@ bool options_parse(struct invocation *invocation, const struct usage *usage, voi
     if (!line.config_path && named && named[0])
         line.config_path = named;
     return taken && (!line.config_path || options_file_read(invocation, line.config_path, error)) &&
-           store_values(invocation, error);
+           options_store_values(invocation, error);
 }
 
 bool options_of_variant(struct invocation *variant, const struct invocation *common, size_t index,
                         void *settings, struct error *error)
 {
-    *variant = (struct invocation){.usage = common->usage, .settings = settings};
+    *variant = (struct invocation){.usage = common->usage,
+                                   .settings = settings,
+                                   .file_path = common->file_path,
+                                   .sections = common->sections,
+                                   .section_count = common->section_count,
+                                   .section_lines = common->section_lines,
+                                   .section_line_count = common->section_line_count,
+                                   .variant = index + 1};
     // Weakest first, for the lists that add up.
     for (enum option_source source = SOURCE_FILE; source < SOURCE_VARIANT; source++) {
         for (size_t i = 0; i < common->value_count; i++) {
@@ -327,7 +334,7 @@ bool options_of_variant(struct invocation *variant, const struct invocation *com
         if (common->variant_values[i].variant == index)
             option_give(variant, common->variant_values[i]);
     }
-    return store_values(variant, error);
+    return options_store_values(variant, error);
 }
 
 void invocation_fini(struct invocation *invocation)
@@ -372,9 +379,14 @@ bool options_next_given(const struct invocation *invocation, struct given_option
     for (size_t i = given->next; i < invocation->value_count; i++) {
         const struct option_value *value = &invocation->values[i];
         if (!invocation->values[i].is_overridden) {
-            *given = (struct given_option){
-                value->option.spec->name,        value->text, value->option.spec, value->place,
-                value->source == SOURCE_VARIANT, i + 1};
+            *given = (struct given_option){value->option.spec->name,
+                                           value->text,
+                                           value->option.spec,
+                                           value->place,
+                                           value->source == SOURCE_VARIANT ||
+                                               value->source == SOURCE_SECTION_OF_VARIANT,
+                                           value->source >= SOURCE_SECTION,
+                                           i + 1};
             return true;
         }
     }

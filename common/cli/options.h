@@ -106,12 +106,25 @@ struct usage {
     // If not NULL, the operand is the settings file. It may have [variant NAME] sections, and the
     // section of the command named here applies too.
     const char *varied_command;
+    bool has_named_sections; // [group NAME] and [event NAME] apply; other commands pass over them
     // The program's commands, ending with NULL. A settings file may hold their options too.
     const struct usage *const *relatives;
 };
 
 // The last word of its name: "run".
 const char *usage_word(const struct usage *usage);
+
+enum section_kind {
+    SECTION_VARIANT,
+    SECTION_GROUP,
+    SECTION_EVENT,
+};
+
+struct named_section {
+    enum section_kind kind;
+    const char *name;
+    const char *place; // "a.ini:3"
+};
 
 // One parsed command line. It owns the texts that the settings point to.
 struct invocation {
@@ -123,7 +136,14 @@ struct invocation {
     struct option_list variants;         // the names of the file's [variant NAME] sections
     struct option_value *variant_values; // theirs, which apply only through options_of_variant
     size_t variant_value_count;
-    char *command; // the command line, quoted for a shell, without secrets
+    // The file's groups and events, and their lines, which apply only through options_of_section.
+    const char *file_path;
+    struct named_section *sections;
+    size_t section_count;
+    struct section_line *section_lines;
+    size_t section_line_count;
+    size_t variant; // counted from 1; 0 unless it comes from options_of_variant
+    char *command;  // the command line, quoted for a shell, without secrets
     bool wants_help;
     struct arena arena;
 };
@@ -137,6 +157,16 @@ bool options_parse(struct invocation *invocation, const struct usage *usage, voi
 // It leaves `command` NULL. Call invocation_fini on `variant` afterwards, also after failure.
 bool options_of_variant(struct invocation *variant, const struct invocation *common, size_t index,
                         void *settings, struct error *error);
+// Fills the zeroed `settings` of `usage` from one of the sections of `common`, with what the
+// variant changes in it. If it `inherits`, the options of `common` that `usage` has too are its
+// defaults. `may_have` says which options a section may set. Call invocation_fini on `section`
+// afterwards.
+bool options_of_section(struct invocation *section, const struct usage *usage, void *settings,
+                        const struct invocation *common, size_t index, bool inherits,
+                        bool (*may_have)(const char *name), struct error *error);
+// The value as it is typed, or NULL if the section does not set that option.
+const char *options_typed_in_section(const struct invocation *common, size_t index,
+                                     const char *name);
 void invocation_fini(struct invocation *invocation);
 
 // NULL if the command has no such option.
@@ -155,6 +185,7 @@ struct given_option {
     const struct option_spec *spec;
     const char *place; // "--duration" or "a.ini:3: duration"
     bool is_from_variant;
+    bool is_from_section;
     size_t next;
 };
 

@@ -12,6 +12,9 @@
 
 #define VARIANT "variant"
 
+// In the order of enum section_kind.
+static const char *const section_words[] = {VARIANT, "group", "event"};
+
 enum {
     MAX_HEAD_BYTES = 100 // far more than any key or section has, and less than inih's line
 };
@@ -27,17 +30,17 @@ struct settings_reader {
     struct error *error;
 };
 
-// NULL unless the line opens a [variant NAME] section. The caller frees it.
-static char *variant_name(const char *line)
+// NULL unless the line opens a section such as [variant NAME]. The caller frees it.
+static char *section_name(const char *line, const char *kind)
 {
     if (line[0] != '[')
         return NULL;
     const char *word = line + 1 + strspn(line + 1, " \t");
     const char *end = strchr(word, ']');
-    if (!end || strncasecmp(word, VARIANT, strlen(VARIANT)) != 0 ||
-        isalnum((unsigned char)word[strlen(VARIANT)]))
+    if (!end || strncasecmp(word, kind, strlen(kind)) != 0 ||
+        isalnum((unsigned char)word[strlen(kind)]))
         return NULL;
-    word += strlen(VARIANT);
+    word += strlen(kind);
     word += *word == ':';
     char *typed = text_format("%.*s", (int)(end - word), word);
     text_file_plain_punctuation(typed);
@@ -45,6 +48,39 @@ static char *variant_name(const char *line)
     char *name = *bare == '"' || *bare == '\'' ? text_file_value(bare) : text_format("%s", bare);
     free(typed);
     return name;
+}
+
+// The array is in the arena, and its room doubles at each power of two.
+static void *with_room(struct arena *arena, void *items, size_t count, size_t item_bytes)
+{
+    if (count & (count - 1))
+        return items;
+    void *grown = arena_new(arena, 2 * count + 1, item_bytes);
+    return count ? memcpy(grown, items, count * item_bytes) : grown;
+}
+
+// inih would cut a long name, and say nothing of an empty section. So it gets only the kind.
+static const char *note_named_section(struct settings_reader *reader, const char *line)
+{
+    struct invocation *invocation = reader->invocation;
+    struct arena *arena = &invocation->arena;
+    for (enum section_kind kind = SECTION_VARIANT; kind <= SECTION_EVENT; kind++) {
+        char *name = section_name(line, section_words[kind]);
+        if (!name)
+            continue;
+        if (kind == SECTION_VARIANT) {
+            option_list_add(&invocation->variants, arena_text(arena, name), arena);
+        } else {
+            invocation->sections = with_room(arena, invocation->sections, invocation->section_count,
+                                             sizeof *invocation->sections);
+            invocation->sections[invocation->section_count++] = (struct named_section){
+                kind, arena_text(arena, name),
+                arena_format(arena, "%s:%d", reader->path, reader->line_number)};
+        }
+        free(name);
+        return arena_format(arena, "[%s]", section_words[kind]);
+    }
+    return line;
 }
 
 // Builds of inih differ in what they make of long lines, comments after a value and keys without
@@ -62,14 +98,7 @@ static char *next_line(char *buffer, int capacity, void *context)
     free(text_after);
     if (reader->refused)
         return NULL;
-    // inih would cut a long name, and say nothing of an empty section.
-    char *name = variant_name(line);
-    if (name) {
-        struct arena *arena = &reader->invocation->arena;
-        option_list_add(&reader->invocation->variants, arena_text(arena, name), arena);
-        free(name);
-        line = "[" VARIANT "]";
-    }
+    line = note_named_section(reader, line);
     size_t head_bytes = strcspn(line, line[0] == '[' ? "" : "=:#;");
     reader->value =
         line[head_bytes] == '=' || line[head_bytes] == ':' ? line + head_bytes + 1 : NULL;
@@ -174,6 +203,20 @@ static bool give_value(struct settings_reader *reader, struct option_value value
     return true;
 }
 
+static bool keep_section_line(struct settings_reader *reader, const char *section, const char *key,
+                              const char *raw, size_t variant)
+{
+    struct invocation *invocation = reader->invocation;
+    struct arena *arena = &invocation->arena;
+    invocation->section_lines =
+        with_room(arena, invocation->section_lines, invocation->section_line_count,
+                  sizeof *invocation->section_lines);
+    invocation->section_lines[invocation->section_line_count++] =
+        (struct section_line){section, arena_text(arena, key), raw ? arena_text(arena, raw) : NULL,
+                              reader->line_number, variant};
+    return true;
+}
+
 static bool take_setting(struct settings_reader *reader, const char *section, const char *key,
                          const char *raw)
 {
@@ -182,6 +225,17 @@ static bool take_setting(struct settings_reader *reader, const char *section, co
     bool is_variant = variant_count > 0 && strcmp(section, VARIANT) == 0;
     if (is_variant && !usage->varied_command)
         return true;
+    struct invocation *invocation = reader->invocation;
+    if (!strcmp(section, section_words[SECTION_GROUP]) ||
+        !strcmp(section, section_words[SECTION_EVENT]))
+        return invocation->section_count == 0 ||
+               keep_section_line(reader, invocation->sections[invocation->section_count - 1].name,
+                                 key, raw, 0);
+    const char *dot = strchr(key, '.');
+    if (is_variant && dot)
+        return keep_section_line(reader,
+                                 arena_format(&invocation->arena, "%.*s", (int)(dot - key), key),
+                                 dot + 1, raw, variant_count);
     bool is_varied = usage->varied_command && words_match(section, usage->varied_command);
     const struct usage *addressed = section[0] && !is_variant && !is_varied
                                         ? find_section(usage, section, reader->error)
@@ -232,6 +286,76 @@ static void set_variant_values_aside(struct invocation *invocation)
     }
 }
 
+static bool check_section_lines(const struct invocation *invocation, struct error *error)
+{
+    for (size_t i = 0; i < invocation->section_line_count; i++) {
+        const struct section_line *line = &invocation->section_lines[i];
+        size_t at = 0;
+        while (at < invocation->section_count &&
+               !words_match(invocation->sections[at].name, line->section))
+            at++;
+        if (at == invocation->section_count)
+            return error_set(
+                error,
+                "%s:%d: no group or event is called \"%s\"; add its section, or correct the name",
+                invocation->file_path, line->line_number, line->section);
+    }
+    return true;
+}
+
+static bool applies_to(const struct section_line *line, const struct invocation *common,
+                       size_t index)
+{
+    return words_match(line->section, common->sections[index].name) &&
+           (line->variant == 0 || line->variant == common->variant);
+}
+
+const char *options_typed_in_section(const struct invocation *common, size_t index,
+                                     const char *name)
+{
+    const struct section_line *found = NULL;
+    for (size_t i = 0; i < common->section_line_count; i++) {
+        const struct section_line *line = &common->section_lines[i];
+        if (applies_to(line, common, index) && words_match(line->key, name) &&
+            (!found || !found->variant))
+            found = line;
+    }
+    return found ? found->raw : NULL;
+}
+
+bool options_of_section(struct invocation *section, const struct usage *usage, void *settings,
+                        const struct invocation *common, size_t index, bool inherits,
+                        bool (*may_have)(const char *name), struct error *error)
+{
+    *section = (struct invocation){.usage = usage, .settings = settings};
+    for (size_t i = 0; inherits && i < common->value_count; i++) {
+        struct option_value value = common->values[i];
+        value.option = option_find(usage, value.option.spec->name);
+        if (value.option.spec)
+            option_give(section, value);
+    }
+    for (size_t i = 0; i < common->section_line_count; i++) {
+        const struct section_line *line = &common->section_lines[i];
+        if (!applies_to(line, common, index))
+            continue;
+        struct settings_reader reader = {section, common->file_path,
+                                         .line_number = line->line_number, .error = error};
+        struct option_value value = {.option = option_find(usage, line->key),
+                                     .source = line->variant ? SOURCE_SECTION_OF_VARIANT
+                                                             : SOURCE_SECTION};
+        bool is_whole_runs = value.option.spec ? !may_have(value.option.spec->name)
+                                               : option_find(common->usage, line->key).spec != NULL;
+        if (is_whole_runs)
+            error_set(error, "%s cannot be set for one %s; move the line above the first section",
+                      line->key, section_words[common->sections[index].kind]);
+        else if (!value.option.spec)
+            refuse_key(usage, line->key, error);
+        if (is_whole_runs || !value.option.spec || !give_value(&reader, value, line->raw))
+            return error_wrap(error, "%s:%d", common->file_path, line->line_number);
+    }
+    return options_store_values(section, error);
+}
+
 bool options_file_read(struct invocation *invocation, const char *path, struct error *error)
 {
     char *text = text_file_read(path, error);
@@ -248,8 +372,11 @@ bool options_file_read(struct invocation *invocation, const char *path, struct e
                          "%s:%d: there is text after the section's ]; give each setting a line of "
                          "its own, or begin a comment with #",
                          path, reader.line_number);
+    invocation->file_path = arena_text(&invocation->arena, path);
+    if (!invocation->usage->has_named_sections)
+        invocation->section_count = invocation->section_line_count = 0;
     if (bad_line == 0)
-        return true;
+        return check_section_lines(invocation, error);
     if (!reader.refused || bad_line != reader.line_number)
         error_set(error, "cannot read this line; write NAME = VALUE, or [COMMAND]");
     return error_wrap(error, "%s:%d", path, bad_line);

@@ -50,14 +50,45 @@ size_t catalog_leading_type(const Pb__Catalog *catalog)
     return count == 1 ? leading : catalog->n_types;
 }
 
+size_t catalog_scope_of_group(const Pb__Catalog *catalog, size_t group)
+{
+    return catalog->n_types + 1 + group;
+}
+
+const Pb__TypeGroup *catalog_group_of(const Pb__Catalog *catalog, size_t scope)
+{
+    for (size_t i = 0; i < catalog->n_groups; i++) {
+        const Pb__TypeGroup *group = catalog->groups[i];
+        if (scope == catalog_scope_of_group(catalog, i) ||
+            (scope >= group->first_type && scope - group->first_type < group->type_count))
+            return group;
+    }
+    return NULL;
+}
+
+bool catalog_scope_is_named(const Pb__Catalog *catalog, size_t scope)
+{
+    return scope < catalog->n_types || catalog_group_of(catalog, scope);
+}
+
 const char *catalog_type_key(const Pb__Catalog *catalog, size_t type)
 {
-    return type < catalog->n_types ? catalog->types[type]->key : ALL_TYPES_KEY;
+    if (type < catalog->n_types)
+        return catalog->types[type]->key;
+    const Pb__TypeGroup *group = catalog_group_of(catalog, type);
+    return group ? group->key : ALL_TYPES_KEY;
 }
 
 const char *catalog_type_title(const Pb__Catalog *catalog, size_t type)
 {
-    return type < catalog->n_types ? catalog->types[type]->title : "All types";
+    if (type < catalog->n_types)
+        return catalog->types[type]->title;
+    return catalog_scope_is_named(catalog, type) ? catalog_type_key(catalog, type) : "All types";
+}
+
+int64_t catalog_load_start_ns(const Pb__Workload *workload)
+{
+    return workload->idles_in_warmup ? workload->warmup_ns : 0;
 }
 
 size_t catalog_timed_commands(const Pb__Catalog *catalog, size_t type)

@@ -47,3 +47,16 @@ bool catalog_shows_service(const Pb__Catalog *catalog, bool is_read_only, size_t
 
 // Whether the text of any of the run's scripts has these letters, in either case.
 bool catalog_scripts_mention(const Pb__Workload *workload, const char *letters);
+
+#define GROUPS_WORKLOAD "groups"
+
+// When work first becomes due.
+int64_t catalog_load_start_ns(const Pb__Workload *workload);
+
+// A figure's scope is a type, or all types, which come after the last, or a group of them, which
+// come after that.
+size_t catalog_scope_of_group(const Pb__Catalog *catalog, size_t group);
+// The group that the scope is, or whose type it is; otherwise NULL.
+const Pb__TypeGroup *catalog_group_of(const Pb__Catalog *catalog, size_t scope);
+// False for all types together.
+bool catalog_scope_is_named(const Pb__Catalog *catalog, size_t scope);

@@ -32,10 +32,15 @@ bool rate_check(const Pb__Workload *workload, struct error *error)
            error_set(error, "the stages do not fit the phases, or offer nothing");
 }
 
+double rate_warmup_tps(const Pb__Workload *workload)
+{
+    return workload->idles_in_warmup ? 0 : workload->rate->stages[0]->from_tps;
+}
+
 double rate_offered_by(const Pb__Workload *workload, int64_t at_ns)
 {
     const Pb__Rate *rate = workload->rate;
-    double count = rate->stages[0]->from_tps * clock_seconds(MIN(at_ns, workload->warmup_ns));
+    double count = rate_warmup_tps(workload) * clock_seconds(MIN(at_ns, workload->warmup_ns));
     int64_t left_ns = at_ns - workload->warmup_ns;
     for (size_t i = 0; i < rate->n_stages && left_ns > 0; i++) {
         const Pb__RateStage *stage = rate->stages[i];

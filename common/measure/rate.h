@@ -11,3 +11,4 @@ double rate_offered_by(const Pb__Workload *workload, int64_t at_ns);
 // The mean rate between two moments; 0 unless the second is later.
 double rate_offered_tps(const Pb__Workload *workload, int64_t from_ns, int64_t to_ns);
 double rate_peak_tps(const Pb__Rate *rate);
+double rate_warmup_tps(const Pb__Workload *workload);

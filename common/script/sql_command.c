@@ -38,6 +38,20 @@ static void follow_nesting(struct sql_nesting *nesting, const struct sql_token *
     }
 }
 
+const char *sql_statement_end(const char *text)
+{
+    struct sql_nesting nesting = {0};
+    for (struct sql_token token; *text; text = token.end) {
+        token = sql_token_at(text);
+        if (token.is_unclosed || sql_token_is_symbol(&token, '\\'))
+            return NULL;
+        follow_nesting(&nesting, &token);
+        if (sql_token_is_symbol(&token, ';') && !nesting.parentheses && !nesting.blocks)
+            return token.end;
+    }
+    return text;
+}
+
 // Moves the cursor past the command, and adds what is to be sent to `sql`.
 static bool scan_command(struct script_parser *parser, struct text *sql)
 {

@@ -31,3 +31,6 @@ bool sql_token_is_among(const struct sql_token *token, const char *words);
 
 // Fills `effect`, `may_commit`, `copies_with_client` and `seeks_rows`.
 void sql_find_effects(const char *sql, struct script_command *command);
+// Where plain SQL's first statement ends, after its semicolon. NULL if a quote or a comment is
+// never closed, or a backslash stands outside them.
+const char *sql_statement_end(const char *text);

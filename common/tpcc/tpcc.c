@@ -39,7 +39,7 @@ static void make_catalog(void)
         entry->writes = type != TRANSACTION_ORDER_STATUS && type != TRANSACTION_STOCK_LEVEL;
         entry->in_headline = type == TRANSACTION_NEW_ORDER;
     }
-    catalog.workload = "tpcc";
+    catalog.workload = TPCC_WORKLOAD;
     catalog.unit = "warehouse";
     catalog.n_types = TRANSACTION_TYPES;
     catalog.types = list;

@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define TPCC_WORKLOAD "tpcc"
+
 enum transaction_type {
     TRANSACTION_NEW_ORDER,
     TRANSACTION_PAYMENT,

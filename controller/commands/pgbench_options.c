@@ -241,6 +241,7 @@ const struct option_binding pgbench_bindings[] = {
     {&replica_options, offsetof(struct pgbench_settings, run.database)},
     {&fleet_options, offsetof(struct pgbench_settings, run.fleet)},
     {&watch_options, offsetof(struct pgbench_settings, run.fleet)},
+    {&event_options, offsetof(struct pgbench_settings, run.events)},
     {&fault_options, offsetof(struct pgbench_settings, run)},
     {&(const struct option_group){"Recording", output_specs}, 0},
     {&label_options, offsetof(struct pgbench_settings, run)},

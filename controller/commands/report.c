@@ -8,7 +8,7 @@
 #include "controller/journal/journal.h"
 #include "controller/report/output.h"
 #include "controller/report/result.h"
-#include "controller/run/narration.h"
+#include "controller/run/settings_file.h"
 #include "controller/verdict/require.h"
 #include "controller/workloads/tpcc/delivery_csv.h"
 #include "controller/workloads/workloads.h"
@@ -99,7 +99,8 @@ static enum exit_status report_to_folder(const struct report_settings *settings,
     enum exit_status status = STATUS_FAILED;
     if (copy && copy_journal(folder, window, &settings->output.require, copy, error) &&
         result_finish(copy, error) &&
-        narration_write_settings(result_summary(copy)->header, result_path(copy), error) &&
+        settings_file_write(result_summary(copy)->header, result_path(copy), error) &&
+        settings_file_copy_sql(result_summary(copy)->header, folder, result_path(copy), error) &&
         folder_copy_file(folder, result_path(copy), DELIVERY_FILE, error))
         status = output_print(&settings->output, result_summary(copy), result_path(copy));
     result_free(copy);

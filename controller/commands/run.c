@@ -181,6 +181,7 @@ const struct command run_command = {
                 "orderstorm run --db postgres://bench@db1/shop --script buy.sql --rate 500\n"
                 "orderstorm run --simulate 5ms -w 15000 --warmup 0 --duration 30s\n",
             .bindings = bindings,
+            .has_named_sections = true,
             .main_options = main_options,
             .refusals = study_option_refusals,
         },

@@ -380,6 +380,7 @@ const struct command search_command = {
                         "orderstorm search --db postgres://bench@db1/tpcc --wait-scale 0 "
                         "--sweep connections=8,16,32,64\n",
             .bindings = bindings,
+            .has_named_sections = true,
             .refusals = study_option_refusals,
         },
     .settings_bytes = sizeof(struct settings),

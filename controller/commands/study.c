@@ -104,6 +104,7 @@ const struct command study_command = {
                         "orderstorm study commit.ini --db postgres://bench@db1/tpcc \\\n"
                         "    --fresh-copy --repeat 6\n",
             .bindings = study_bindings,
+            .has_named_sections = true,
         },
     .settings_bytes = sizeof(struct study_settings),
     .execute = execute,

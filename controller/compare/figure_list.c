@@ -158,8 +158,8 @@ bool figure_to_decide(const char *key, const Pb__Catalog *catalog,
     char *copy = text_format("%s", key);
     bool is_known = figure_parse(
         text_trim(copy),
-        (struct figure_scope){catalog, (const struct figure_row *[]){throughput, NULL}}, figure,
-        error);
+        (struct figure_scope){catalog, .own_rows = (const struct figure_row *[]){throughput, NULL}},
+        figure, error);
     free(copy);
     if (!is_known)
         return error_wrap(error, "--decide");

@@ -3,6 +3,7 @@
 
 #include "common/base/parse.h"
 #include "common/measure/catalog.h"
+#include "controller/figures/events.h"
 #include "controller/figures/hosts.h"
 
 #include <stdlib.h>
@@ -27,10 +28,21 @@ static const char *figure_name(struct figure figure, const Pb__Catalog *catalog,
     const char *type = (is_key ? catalog_type_key : catalog_type_title)(catalog, figure.type);
     const char *statistic = statistic_name(figure.statistic, arena);
     char joint = is_key ? '.' : ' ';
+    if (figure.event && figure.row->form != KEY_OF_EVENT) {
+        const char *event = figure.event;
+        figure.event = NULL;
+        const char *inner = figure_name(figure, catalog, is_key, arena),
+                   *phase = event_phase_names[figure.phase];
+        return is_key ? arena_format(arena, "%s.%s.%s", event, phase, inner)
+                      : arena_format(arena, "%s %s %s", inner, phase, event);
+    }
     switch (figure.row->form) {
+    case KEY_OF_EVENT:
+        return arena_format(arena, "%s%c%s", figure.event, joint, own);
     case KEY_OF_TYPE:
-        return figure.type < catalog->n_types ? arena_format(arena, "%s%c%s", type, joint, own)
-                                              : own;
+        return catalog_scope_is_named(catalog, figure.type)
+                   ? arena_format(arena, "%s%c%s", type, joint, own)
+                   : own;
     case KEY_LATENCY:
         return arena_format(arena, "%s%c%s", type, joint, statistic);
     case KEY_PART:
@@ -172,11 +184,19 @@ static bool parse_owned(const char *owner, char *rest, const Pb__Catalog *catalo
     for (figure->type = 0; figure->type < catalog->n_types; figure->type++)
         if (is_meant(&suggestion, catalog->types[figure->type]->key))
             return parse_of_type(rest, catalog, figure, error);
+    for (size_t group = 0; group < catalog->n_groups; group++) {
+        figure->type = catalog_scope_of_group(catalog, group);
+        if (is_meant(&suggestion, catalog->groups[group]->key))
+            return parse_of_type(rest, catalog, figure, error);
+    }
+    figure->type = catalog->n_types;
     if (strcmp(owner, ALL_TYPES_KEY) == 0)
         return parse_of_type(rest, catalog, figure, error);
     if (find_row(&suggestion, common_rows, KEY_STATISTIC, KEY_STATISTIC, figure))
         return parse_statistic(rest, figure, error);
     struct text known = {0};
+    for (size_t group = 0; group < catalog->n_groups; group++)
+        text_add(&known, "%s, ", catalog->groups[group]->key);
     for (size_t type = 0; type < catalog->n_types; type++)
         text_add(&known, "%s%s", type ? ", " : "", catalog->types[type]->key);
     text_add(&known, " or " ALL_TYPES_KEY);
@@ -185,7 +205,8 @@ static bool parse_owned(const char *owner, char *rest, const Pb__Catalog *catalo
     return false;
 }
 
-bool figure_parse(char *key, struct figure_scope scope, struct figure *figure, struct error *error)
+static bool parse_of_run(char *key, struct figure_scope scope, struct figure *figure,
+                         struct error *error)
 {
     *figure = (struct figure){.type = ALL_TYPES};
     size_t owner_length = figure_type_key_length(key, scope.catalog);
@@ -212,4 +233,42 @@ bool figure_parse(char *key, struct figure_scope scope, struct figure *figure, s
     refuse_name(&suggestion, known.bytes, error);
     free(known.bytes);
     return false;
+}
+
+// Reads what follows an event's name and its dot.
+static bool parse_of_event(char *rest, struct figure_scope scope, struct figure *figure,
+                           struct error *error)
+{
+    static const struct figure_row *const rows[] = {&event_length_row, &event_recovery_row, NULL};
+    struct suggestion suggestion = {.typed = strsep(&rest, ".")};
+    if (!rest && find_row(&suggestion, rows, KEY_OF_EVENT, KEY_OF_EVENT, figure))
+        return true;
+    for (enum event_phase phase = 0; rest && phase < EVENT_PHASES; phase++) {
+        if (!is_meant(&suggestion, event_phase_names[phase]))
+            continue;
+        if (!parse_of_run(rest, scope, figure, error))
+            return false;
+        figure->phase = phase;
+        return figure->row == &latency_row || figure->row == &tps_row ||
+               figure->row == &failed_row || figure->row == &failed_share_row ||
+               error_set(error, "an event's phases have only tps, failed and latencies such as "
+                                "all.p99; require that figure of the whole run");
+    }
+    return refuse_name(
+        &suggestion,
+        "length, recovery, or before, during or after and a figure, as in during.all.p99", error);
+}
+
+bool figure_parse(char *key, struct figure_scope scope, struct figure *figure, struct error *error)
+{
+    for (size_t i = 0; i < scope.event_count; i++) {
+        const char *name = scope.events[i]->name;
+        if (strncmp(key, name, strlen(name)) != 0 || key[strlen(name)] != '.')
+            continue;
+        *figure = (struct figure){.type = ALL_TYPES};
+        bool is_parsed = parse_of_event(key + strlen(name) + 1, scope, figure, error);
+        figure->event = name;
+        return is_parsed;
+    }
+    return parse_of_run(key, scope, figure, error);
 }

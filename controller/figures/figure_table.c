@@ -1,5 +1,6 @@
 #include "controller/figures/figure_table.h"
 
+#include "controller/figures/events.h"
 #include "controller/figures/moves.h"
 #include "controller/figures/replicas.h"
 #include "controller/figures/server_events.h"
@@ -21,7 +22,8 @@ double row_throughput(const struct figure_row *row, double count, double seconds
 static struct figure_value tps(const struct figure *figure, const struct span *span)
 {
     const struct span_type *type = span_type(span, figure->type);
-    if (span->seconds <= 0)
+    double seconds = span_seconds(span, figure->type);
+    if (seconds <= 0)
         return UNKNOWN_VALUE;
     double most_work = span->is_cut ? INFINITY : type->work + (double)type->uncredited;
     // Without shares, a window goes by the endings, of which the slow ones are mostly earlier work.
@@ -31,7 +33,7 @@ static struct figure_value tps(const struct figure *figure, const struct span *s
         double earlier = (double)latency_us->spread.sum / 1e6 / span->seconds;
         return (struct figure_value){fmax(type->work - ceil(earlier), 0) / span->seconds, INFINITY};
     }
-    return (struct figure_value){type->work / span->seconds, most_work / span->seconds};
+    return (struct figure_value){type->work / seconds, most_work / seconds};
 }
 
 const struct figure_row tps_row = {"tps",
@@ -83,6 +85,8 @@ const struct figure_row retries_row = {"retries", "retries", KEY_OF_TYPE, IN_WHO
 
 const struct histogram *figure_sample_us(struct figure figure, const struct span *span)
 {
+    if (figure.event && !(span = events_span_of(figure, span)))
+        return NULL;
     const struct tally *tally = &span_type(span, figure.type)->measured;
     if (figure.row == &latency_row)
         return &tally->latency_us;
@@ -144,7 +148,8 @@ static struct figure_value piece_of_latency(const struct figure *figure, const s
 static void explain_undone(const struct figure *figure, const struct span *span, char *text,
                            size_t bytes)
 {
-    uint64_t undone = span_type(span, figure->type)->measured.undone_us.spread.count;
+    const struct span *own = figure->event ? events_span_of(*figure, span) : span;
+    uint64_t undone = own ? span_type(own, figure->type)->measured.undone_us.spread.count : 0;
     if (undone > 0 && value_is_bound(figure_value(*figure, span)))
         snprintf(text + strlen(text), bytes - strlen(text), "; %s left undone",
                  text_count(undone).text);
@@ -284,6 +289,12 @@ const struct figure_row longest_outage_row = {
 
 struct figure_value figure_value(struct figure figure, const struct span *span)
 {
+    if (figure.event && figure.row->form != KEY_OF_EVENT)
+        span = events_span_of(figure, span);
+    // The parts of the latency are not recorded by phase.
+    if (!span || (figure.event && (figure.row == &part_row || figure.row == &command_row ||
+                                   figure.row == &retries_row)))
+        return UNKNOWN_VALUE;
     return figure.row->value(&figure, span);
 }
 

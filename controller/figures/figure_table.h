@@ -6,6 +6,7 @@
 #include "common/base/error.h"
 #include "controller/figures/figure_value.h"
 #include "controller/figures/span.h"
+#include "event.pb-c.h"
 
 struct figure;
 
@@ -17,6 +18,7 @@ enum key_form {
     KEY_PART,      // NAME.database.p99
     KEY_COMMAND,   // NAME.command.3.p99
     KEY_STATISTIC, // replica_lag.p99
+    KEY_OF_EVENT,  // NAME.length
 };
 
 struct figure_row {
@@ -41,11 +43,22 @@ extern const struct figure_row tps_row, failed_row, failed_share_row, retries_ro
     part_row, command_row, latency_deviation_row, start_lag_row, replica_lag_row,
     longest_outage_row;
 
+enum event_phase {
+    BEFORE_EVENT,
+    DURING_EVENT,
+    AFTER_EVENT,
+    EVENT_PHASES,
+};
+
 struct figure {
     const struct figure_row *row;
     size_t type;      // as for span_type
     double statistic; // of times; see figure_value.h
     size_t index;     // an enum latency_part, or a command counted from 0
+    // NULL, or the name of an event. Unless the row is of the form KEY_OF_EVENT, the figure is then
+    // that of this phase of it. Only a span that has its summary knows such figures.
+    const char *event;
+    enum event_phase phase;
 };
 
 struct figure_value figure_value(struct figure figure, const struct span *span);
@@ -61,6 +74,8 @@ double row_throughput(const struct figure_row *row, double count, double seconds
 struct figure_scope {
     const Pb__Catalog *catalog;
     const struct figure_row *const *own_rows; // the workload's, ending with NULL; or NULL
+    Pb__Event *const *events;
+    size_t event_count;
 };
 
 // "new_order.p99" and "New-Order p99", in the arena.

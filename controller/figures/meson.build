@@ -1,6 +1,7 @@
 controller_sources += files(
   'breakdown.c',
   'cuts.c',
+  'events.c',
   'figure_keys.c',
   'figure_table.c',
   'figure_value.c',

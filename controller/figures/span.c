@@ -15,9 +15,11 @@ static size_t span_bytes(size_t type_count)
 struct span *span_new(const Pb__Workload *workload, bool by_type, int64_t from_ns, int64_t until_ns)
 {
     size_t type_count = by_type ? workload->catalog->n_types : 0;
-    struct span *span = memory_map(span_bytes(type_count));
-    *span = (struct span){from_ns, until_ns, .workload = workload, .type_count = type_count};
-    for (size_t type = 0; type <= type_count; type++)
+    size_t group_count = by_type ? workload->catalog->n_groups : 0;
+    struct span *span = memory_map(span_bytes(type_count + group_count));
+    *span = (struct span){from_ns, until_ns, .workload = workload, .type_count = type_count,
+                          .group_count = group_count};
+    for (size_t type = 0; type <= type_count + group_count; type++)
         tally_init(&span->types[type].measured);
     for (size_t type = 0; type < type_count; type++)
         tally_time_commands(&span->types[type].measured,
@@ -29,14 +31,55 @@ void span_free(struct span *span)
 {
     if (!span)
         return;
-    for (size_t type = 0; type <= span->type_count; type++)
+    for (size_t type = 0; type <= span->type_count + span->group_count; type++)
         tally_fini(&span->types[type].measured);
-    memory_unmap(span, span_bytes(span->type_count));
+    memory_unmap(span, span_bytes(span->type_count + span->group_count));
 }
 
 const struct span_type *span_type(const struct span *span, size_t type)
 {
-    return &span->types[MIN(type, span->type_count)];
+    return &span->types[type <= span->type_count + span->group_count ? type : span->type_count];
+}
+
+double span_seconds(const struct span *span, size_t type)
+{
+    const Pb__TypeGroup *group =
+        span->group_count ? catalog_group_of(span->workload->catalog, type) : NULL;
+    if (!group || span->is_sum)
+        return group ? span_type(span, type)->summed_s : span->seconds;
+    double from_s = clock_seconds(span->from_ns);
+    return fmax(fmin(from_s + span->seconds, clock_seconds(group->until_ns)) -
+                    fmax(from_s, clock_seconds(group->from_ns)),
+                0);
+}
+
+// Fills in those that a tally of the type adds to, and returns their number.
+static size_t scopes_of(struct span *span, size_t type, struct span_type *scopes[3])
+{
+    size_t count = 0;
+    scopes[count++] = &span->types[span->type_count];
+    if (span->type_count > 0)
+        scopes[count++] = &span->types[type];
+    for (size_t i = 0; i < span->group_count; i++) {
+        const Pb__TypeGroup *group = span->workload->catalog->groups[i];
+        if (type >= group->first_type && type - group->first_type < group->type_count)
+            scopes[count++] = &span->types[span->type_count + 1 + i];
+    }
+    return count;
+}
+
+void span_add_due(struct span *span, const Pb__Tally *tally)
+{
+    struct span_type *scopes[3];
+    for (size_t i = scopes_of(span, tally->type, scopes); i-- > 0;) {
+        tally_add_message(&scopes[i]->measured, tally);
+        scopes[i]->work += (double)tally->crossing_work_ppm / PPM;
+        scopes[i]->abandoned += tally->uncredited;
+        if (tally->latency_us)
+            spread_add(&scopes[i]->unsplit_us,
+                       &(struct spread){tally->latency_us->count, tally->latency_us->sum,
+                                        .max = tally->latency_us->max});
+    }
 }
 
 static bool is_before(const struct span *span, uint32_t second)
@@ -136,7 +179,8 @@ static void add_crossing(struct span_type *to, const struct span *span, uint32_t
     select_times(span, second, tally->latency_us, tally->wrapped_latency_us, latency_us);
     uint64_t count = latency_us->spread.count - before;
     // The times of commands include those of failed transactions, which may have begun later.
-    bool has_failed_commands = span->workload->script && tally->outcomes &&
+    bool has_failed_commands = span->workload->catalog->types[tally->type]->n_commands > 0 &&
+                               tally->outcomes &&
                                tally->outcomes->failed + tally->outcomes->unknown > 0;
     if (count > 0 && count == tally->latency_us->count && !has_failed_commands)
         tally_add_parts(&to->measured, tally);
@@ -172,9 +216,9 @@ void span_add_second(struct span *span, const Pb__Interval *interval)
         const Pb__Tally *tally = interval->tallies[i];
         if (!may_belong(span, interval->second, tally))
             continue;
-        if (span->type_count > 0)
-            add_tally(&span->types[tally->type], span, interval->second, tally);
-        add_tally(&span->types[span->type_count], span, interval->second, tally);
+        struct span_type *scopes[3];
+        for (size_t at = scopes_of(span, tally->type, scopes); at-- > 0;)
+            add_tally(scopes[at], span, interval->second, tally);
         if (span->workload->catalog->types[tally->type]->in_headline &&
             span_counts(span, interval->second, tally))
             span->headlines += outcomes_completed(tally->outcomes);
@@ -201,12 +245,19 @@ static void add_type(struct span_type *to, const struct span_type *from)
     spread_add(&to->unsplit_us, &from->unsplit_us);
 }
 
+void span_add_part(struct span *to, const struct span *part)
+{
+    to->is_cut |= part->is_cut;
+    to->headlines += part->headlines;
+    for (size_t type = 0; type <= to->type_count + to->group_count; type++)
+        add_type(&to->types[type], span_type(part, type == to->type_count ? ALL_TYPES : type));
+}
+
 void span_add(struct span *to, const struct span *from)
 {
+    for (size_t type = 0; type <= to->type_count + to->group_count; type++)
+        to->types[type].summed_s = span_seconds(to, type) + span_seconds(from, type);
+    to->is_sum = true;
     to->seconds += from->seconds;
-    to->is_cut |= from->is_cut;
-    to->headlines += from->headlines;
-    for (size_t type = 0; type < to->type_count; type++)
-        add_type(&to->types[type], &from->types[type]);
-    add_type(&to->types[to->type_count], span_type(from, ALL_TYPES));
+    span_add_part(to, from);
 }

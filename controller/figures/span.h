@@ -11,7 +11,7 @@
 
 struct summary;
 
-// Stands for all types together, as does any other index past the last type.
+// Stands for all types together, as does any other index that is no type and no group.
 #define ALL_TYPES SIZE_MAX
 
 struct span_type {
@@ -24,6 +24,7 @@ struct span_type {
     uint64_t abandoned;      // those of the undone that had begun
     // The latencies whose parts are unknown, because their tally belongs here only in part.
     struct spread unsplit_us;
+    double summed_s; // in a sum of spans: the time in which its group was at work
 };
 
 struct span {
@@ -37,9 +38,11 @@ struct span {
     const struct summary *summary; // for the figures of a whole run; otherwise NULL
 
     const Pb__Workload *workload;
+    bool is_sum;              // of other spans, so it has no ends
     uint64_t headlines;       // the counted transactions of the catalog's headline types
     size_t type_count;        // 0 if it keeps the types only together
-    struct span_type types[]; // one for each type, and then one for all together
+    size_t group_count;       // 0 without them, too
+    struct span_type types[]; // one for each scope; see catalog_scope_of_group
 };
 
 // The workload must outlive it.
@@ -53,6 +56,12 @@ void span_add_second(struct span *span, const Pb__Interval *interval);
 void span_add(struct span *to, const struct span *from);
 
 const struct span_type *span_type(const struct span *span, size_t type);
+// The part of its time in which the scope's group was at work.
+double span_seconds(const struct span *span, size_t type);
+// Adds a tally of a PhaseFigures.
+void span_add_due(struct span *span, const Pb__Tally *tally);
+// Adds the transactions of a part of its own time, which has the same scopes.
+void span_add_part(struct span *to, const struct span *part);
 // Whether any of that second lies in the span.
 bool span_covers_second(const struct span *span, uint32_t second);
 // Whether the outcomes of a tally of that second are the span's.

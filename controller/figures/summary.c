@@ -7,6 +7,7 @@
 #include "controller/figures/open_work.h"
 #include "controller/figures/replicas.h"
 #include "controller/figures/server_events.h"
+#include "controller/journal/groups.h"
 #include "controller/journal/journal.h"
 
 #include <math.h>
@@ -17,6 +18,7 @@
 struct summary *summary_new(void)
 {
     struct summary *summary = memory_new(1, sizeof *summary);
+    summary->whole = summary;
     return summary;
 }
 
@@ -124,6 +126,37 @@ static void add_header(struct summary *summary, const Pb__Header *original)
     }
 }
 
+static void add_to_one(struct summary *summary, const Pb__Record *record);
+
+static void add_to_group(struct summary *group, Pb__Record record)
+{
+    record.group = 0;
+    record_advance(&group->order, &record);
+    add_to_one(group, &record);
+}
+
+static void add_groups(struct summary *summary, const Pb__Header *original)
+{
+    summary->group_count = header_group_count(original);
+    summary->groups[0] = summary;
+    struct arena arena = {0};
+    for (size_t i = 0; i < original->n_groups; i++) {
+        struct summary *group = summary->groups[i] = summary_new();
+        group->whole = summary;
+        group->first_type = summary->catalog->groups[i]->first_type;
+        add_to_group(group, *RECORD(HEADER, header, header_of_group(original, i, &arena)));
+    }
+    arena_clear(&arena);
+    if (summary->whole == summary)
+        events_account_init(&summary->events, summary);
+}
+
+size_t summary_scope_of_group(const struct summary *summary, size_t group)
+{
+    return summary->catalog->n_groups ? catalog_scope_of_group(summary->catalog, group)
+                                      : summary->catalog->n_types;
+}
+
 bool summary_covers_second(const struct summary *summary, uint32_t second)
 {
     return span_covers_second(summary->measured, second);
@@ -229,6 +262,7 @@ static void add_interval(struct summary *summary, const Pb__Interval *interval)
     span_add_second(summary->measured, interval);
     span_add_second(summary->whole_run, interval);
     open_work_add(summary->measured, summary, interval);
+    events_add_second(&summary->events, interval);
     if (summary->offered)
         offered_add_second(summary, interval);
     outages_add_second(&summary->outages, interval);
@@ -367,11 +401,16 @@ static void note_damage(struct summary *summary, const char *cause)
     summary->complete = false;
 }
 
-static void add_checked(struct summary *summary, const Pb__Record *record)
+static void add_to_one(struct summary *summary, const Pb__Record *record)
 {
     switch (record->kind_case) {
     case PB__RECORD__KIND_HEADER:
         add_header(summary, record->header);
+        add_groups(summary, record->header);
+        break;
+    case PB__RECORD__KIND_EVENT_MARK:
+        if (record->event_mark->event < summary->events.count)
+            events_add_mark(&summary->events, record->event_mark);
         break;
     case PB__RECORD__KIND_INTERVAL:
         add_interval(summary, record->interval);
@@ -423,6 +462,39 @@ static void add_checked(struct summary *summary, const Pb__Record *record)
     derive(summary);
 }
 
+// What is recorded only once, for the whole run, but bears on a group's figures too.
+static void pass_on(struct summary *summary, size_t index, const Pb__Record *record)
+{
+    struct summary *group = summary->groups[index];
+    if (record->kind_case == PB__RECORD__KIND_SERVER_SAMPLE) {
+        Pb__ServerSample sample = *record->server_sample;
+        int endpoint = header_endpoint_in_group(summary->header, index, sample.endpoint);
+        sample.endpoint = (uint32_t)endpoint;
+        if (endpoint >= 0)
+            add_to_group(group, *RECORD(SERVER_SAMPLE, server_sample, &sample));
+    } else if (record->kind_case == PB__RECORD__KIND_SERVER_MOVED) {
+        Pb__ServerMoved move = *record->server_moved;
+        int endpoint = header_endpoint_in_group(summary->header, index, move.endpoint);
+        move.endpoint = (uint32_t)endpoint;
+        if (endpoint >= 0)
+            add_to_group(group, *RECORD(SERVER_MOVED, server_moved, &move));
+    } else if (record->kind_case == PB__RECORD__KIND_END ||
+               record->kind_case == PB__RECORD__KIND_DAMAGE) {
+        add_to_group(group, *record);
+    }
+}
+
+static void add_checked(struct summary *summary, const Pb__Record *record)
+{
+    if (record->group) {
+        add_to_group(summary->groups[record->group - 1], *record);
+        return;
+    }
+    add_to_one(summary, record);
+    for (size_t i = 0; i < summary->header->n_groups; i++)
+        pass_on(summary, i, record);
+}
+
 bool summary_add(struct summary *summary, const Pb__Record *record, struct error *error)
 {
     const char *flaw = record_check(&summary->order, record);
@@ -438,6 +510,12 @@ void summary_conclude(struct summary *summary)
     if (summary->offered)
         offered_derive(summary);
     outages_merge(&summary->outages, recorded_ns(summary), summary->load_end_ns);
+    for (size_t i = 0; i < summary->header->n_groups; i++) {
+        if (summary->damage)
+            note_damage(summary->groups[i], summary->damage);
+        summary_conclude(summary->groups[i]);
+    }
+    events_conclude(&summary->events);
 }
 
 struct summary *summary_load_window(const char *folder, const Pb__Window *window,
@@ -495,6 +573,9 @@ void summary_free(struct summary *summary)
 {
     if (!summary)
         return;
+    for (size_t i = 0; summary->header && i < summary->header->n_groups; i++)
+        summary_free(summary->groups[i]);
+    events_account_fini(&summary->events);
     for (size_t i = 0; i < summary->agent_count; i++) {
         message_free(summary->agents[i].status);
         message_free(summary->agents[i].reconciliation);

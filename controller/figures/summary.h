@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/base/error.h"
+#include "controller/figures/events.h"
 #include "controller/figures/figure_table.h"
 #include "controller/figures/hosts.h"
 #include "controller/figures/offered.h"
@@ -98,6 +99,13 @@ struct summary {
     Pb__ServerMoved **moves; // in time order
     struct replica_account replica_accounts[MAX_ENDPOINTS];
     struct host_series hosts[MAX_WATCHED_HOSTS]; // for the header's watched_hosts
+
+    // Each group has a summary of its own, as if it had run alone. That of a plain run is this one.
+    size_t group_count;
+    struct summary *groups[MAX_GROUPS];
+    const struct summary *whole;  // the run's, which may be this one
+    size_t first_type;            // of a group's, among the run's types
+    struct events_account events; // only the whole run's has any
 };
 
 struct summary *summary_new(void);
@@ -118,6 +126,8 @@ bool summary_visit_seconds(const struct summary *summary, const char *folder,
 // NULL is fine.
 void summary_free(struct summary *summary);
 
+// The scope that has the group's figures in the spans of the whole run.
+size_t summary_scope_of_group(const struct summary *summary, size_t group);
 // Whether any of that second lies in the measured interval.
 bool summary_covers_second(const struct summary *summary, uint32_t second);
 

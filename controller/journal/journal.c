@@ -247,7 +247,8 @@ const Pb__Interval *journal_next_interval(struct journal_reader *reader)
         if (reader->order.begun && reader->packed[0] != INTERVAL_KEY &&
             reader->packed[0] != STOPPED_KEY)
             continue;
-        if (decode_frame(reader) && reader->record->kind_case == PB__RECORD__KIND_INTERVAL)
+        if (decode_frame(reader) && reader->record->kind_case == PB__RECORD__KIND_INTERVAL &&
+            reader->record->group == 0)
             return reader->record->interval;
     }
     return NULL;

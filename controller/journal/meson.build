@@ -1,5 +1,6 @@
 controller_sources += files(
   'folder.c',
+  'groups.c',
   'journal.c',
   'record.c',
   'result_values.c',

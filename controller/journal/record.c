@@ -1,11 +1,13 @@
 #include "controller/journal/record.h"
 
 #include "common/base/clock.h"
+#include "common/measure/catalog.h"
 #include "common/measure/interval.h"
 #include "common/script/script.h"
 #include "common/tpcc/tpcc.h"
 
 #include <math.h>
+#include <string.h>
 
 #define MAX_PHASE_NS (MAX_PHASE_S * NS_PER_S)
 #define MAX_RUN_NS (4 * MAX_PHASE_NS) // three phases and the reconciliation
@@ -23,9 +25,60 @@ static bool is_amount(double value)
 
 static bool workload_is_valid(const Pb__Workload *workload)
 {
+    static const struct {
+        const char *name;
+        bool (*check)(const Pb__Workload *workload, struct error *error);
+    } registry[] = {{TPCC_WORKLOAD, tpcc_check_workload}, {SCRIPT_WORKLOAD, script_check_workload}};
     struct error error;
-    return workload && workload->script ? script_check_workload(workload, &error)
-                                        : tpcc_check_workload(workload, &error);
+    for (size_t i = 0; workload && workload->catalog && i < ARRAY_LENGTH(registry); i++)
+        if (strcmp(workload->catalog->workload, registry[i].name) == 0)
+            return workload->catalog->n_groups == 0 &&
+                   (workload->script != NULL) == (registry[i].check == script_check_workload) &&
+                   registry[i].check(workload, &error);
+    return false;
+}
+
+static bool group_is_valid(const Pb__Header *header, const Pb__Group *group,
+                           const Pb__TypeGroup *types)
+{
+    for (size_t i = 0; i < group->n_endpoints; i++)
+        if (group->endpoints[i] >= header->n_servers)
+            return false;
+    return workload_is_valid(group->workload) && group->n_shares == header->n_agents &&
+           group->n_endpoints <= MAX_ENDPOINTS && is_amount(group->allowed_failure_percent) &&
+           types->type_count == group->workload->catalog->n_types && is_moment(types->from_ns) &&
+           is_moment(types->until_ns);
+}
+
+static bool groups_are_valid(const Pb__Header *header)
+{
+    const Pb__Workload *workload = header->workload;
+    if (!catalog_check_workload(workload, &(struct error){0}) || header->n_groups > MAX_GROUPS ||
+        strcmp(workload->catalog->workload, GROUPS_WORKLOAD) != 0 || workload->script ||
+        workload->rate || workload->catalog->n_groups != header->n_groups ||
+        workload->n_deck != workload->catalog->n_types)
+        return false;
+    size_t type_count = 0;
+    for (size_t i = 0; i < header->n_groups; i++) {
+        const Pb__TypeGroup *types = workload->catalog->groups[i];
+        if (types->first_type != type_count || !group_is_valid(header, header->groups[i], types))
+            return false;
+        type_count += types->type_count;
+    }
+    return type_count == workload->catalog->n_types;
+}
+
+static bool phases_are_valid(const Pb__Interval *interval, size_t type_count)
+{
+    for (size_t i = 0; i < interval->n_phases; i++) {
+        const Pb__PhaseFigures *phase = interval->phases[i];
+        if (!is_moment(phase->from_ns) || phase->n_excused_failures > type_count)
+            return false;
+        for (size_t at = 0; at < phase->n_tallies; at++)
+            if (!tally_message_is_valid(phase->tallies[at], type_count))
+                return false;
+    }
+    return true;
 }
 
 static bool header_is_valid(const Pb__Header *header)
@@ -39,12 +92,15 @@ static bool header_is_valid(const Pb__Header *header)
         if (!header->agents[agent]->share ||
             (header->agents[agent]->path && !is_moment(header->agents[agent]->path->round_trip_ns)))
             return false;
+    for (size_t i = 0; i < header->n_events; i++)
+        if (!is_moment(header->events[i]->at_ns))
+            return false;
     const Pb__Window *window = header->window;
     if (window && (window->from_s >= window->to_s || window->to_s > MAX_RUN_NS / NS_PER_S))
         return false;
     return is_amount(header->allowed_failure_percent) && header->started_at_unix_ns >= 0 &&
-           header->started_at_unix_ns <= INT64_MAX - MAX_RUN_NS &&
-           workload_is_valid(header->workload);
+           header->started_at_unix_ns <= INT64_MAX - MAX_RUN_NS && header->n_events <= MAX_EVENTS &&
+           (header->n_groups > 0 ? groups_are_valid(header) : workload_is_valid(header->workload));
 }
 
 static bool status_is_valid(const Pb__AgentStatus *status)
@@ -100,6 +156,8 @@ static bool counts_are_valid(const Pb__AgentCounts *counts, size_t agent_count)
 static bool content_is_valid(const Pb__Record *record, const struct record_order *order)
 {
     size_t agent_count = order->agent_count;
+    size_t type_count =
+        record->group ? order->groups[record->group - 1].type_count : order->type_count;
     switch (record->kind_case) {
     case PB__RECORD__KIND_HEADER:
         return header_is_valid(record->header);
@@ -107,7 +165,12 @@ static bool content_is_valid(const Pb__Record *record, const struct record_order
         return record->interval->second < MAX_RUN_NS / NS_PER_S &&
                counts_are_valid(record->interval->measured_by_agent, agent_count) &&
                counts_are_valid(record->interval->unmeasured_by_agent, agent_count) &&
-               interval_message_is_valid(record->interval, order->type_count);
+               interval_message_is_valid(record->interval, type_count) &&
+               phases_are_valid(record->interval, type_count);
+    case PB__RECORD__KIND_EVENT_MARK:
+        return record->event_mark->event < order->event_count &&
+               is_moment(record->event_mark->at_ns) &&
+               (unsigned)record->event_mark->kind <= PB__EVENT_MARK__KIND__LOST;
     case PB__RECORD__KIND_STATUSES:
         return statuses_are_valid(record->statuses, agent_count);
     case PB__RECORD__KIND_AGENT_FINISHED:
@@ -142,8 +205,13 @@ const char *record_check(struct record_order *order, const Pb__Record *record)
     bool is_header = record->kind_case == PB__RECORD__KIND_HEADER;
     bool is_interval = record->kind_case == PB__RECORD__KIND_INTERVAL;
     bool is_damage = record->kind_case == PB__RECORD__KIND_DAMAGE;
+    if (record->group > order->group_count ||
+        (record->group && (is_damage || record->kind_case == PB__RECORD__KIND_END)))
+        return "belongs to no group";
+    uint32_t next_second =
+        record->group ? order->groups[record->group - 1].next_second : order->next_second;
     if ((order->ended && !is_damage) || is_header == order->begun ||
-        (is_interval && record->interval->second != order->next_second))
+        (is_interval && record->interval->second != next_second))
         return "is out of order";
     if (!content_is_valid(record, order))
         return "holds impossible values";
@@ -159,7 +227,11 @@ void record_advance(struct record_order *order, const Pb__Record *record)
     if (record->kind_case == PB__RECORD__KIND_HEADER) {
         order->agent_count = record->header->n_agents;
         order->type_count = record->header->workload->catalog->n_types;
+        order->event_count = record->header->n_events;
+        order->group_count = record->header->n_groups;
+        for (size_t i = 0; i < order->group_count; i++)
+            order->groups[i].type_count = record->header->workload->catalog->groups[i]->type_count;
     }
     if (record->kind_case == PB__RECORD__KIND_INTERVAL)
-        order->next_second++;
+        ++*(record->group ? &order->groups[record->group - 1].next_second : &order->next_second);
 }

@@ -1,6 +1,7 @@
 // What a journal's records must satisfy before anything is derived from them.
 #pragma once
 
+#include "common/base/bounds.h"
 #include "journal.pb-c.h"
 
 #include <stdbool.h>
@@ -12,6 +13,12 @@ struct record_order {
     size_t agent_count;
     size_t type_count;
     uint32_t next_second;
+    size_t event_count;
+    size_t group_count;
+    struct {
+        uint32_t type_count;
+        uint32_t next_second;
+    } groups[MAX_GROUPS];
 };
 
 // Advances and returns NULL if the record may come next; otherwise says what is wrong with it.

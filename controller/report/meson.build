@@ -9,6 +9,7 @@ controller_sources += files(
   'pgbench_summary.c',
   'result.c',
   'result_json.c',
+  'result_json_groups.c',
   'result_json_rate.c',
   'result_json_replicas.c',
   'result_json_server.c',

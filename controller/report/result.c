@@ -56,13 +56,16 @@ static void hide_in_values(Pb__Setting **settings, size_t count)
 // A connection string may stand in any of the user's free texts, as in --tag db="$DB".
 static void hide_passwords(Pb__Header *header)
 {
-    const Pb__ScriptSettings *script = header->workload->script;
     text_hide_passwords(header->command);
     text_hide_passwords(header->label);
     hide_in_values(header->tags, header->n_tags);
     hide_in_values(header->settings, header->n_settings);
-    if (script)
-        hide_in_values(script->defines, script->n_defines);
+    for (size_t i = 0; i <= header->n_groups; i++) {
+        const Pb__ScriptSettings *script =
+            (i < header->n_groups ? header->groups[i]->workload : header->workload)->script;
+        if (script)
+            hide_in_values(script->defines, script->n_defines);
+    }
 }
 
 bool result_append(struct result *result, const Pb__Record *record, struct error *error)

@@ -50,13 +50,21 @@ void put_throughput(json_t *object, const struct figure_row *row, size_t type,
     put_figure(object, row->key, span->seconds > 0 ? value : value_exact(0), false);
 }
 
-static json_t *put_measured(json_t *parent, const char *key, const struct summary *summary,
-                            size_t type)
+// A journal of 0.2.0 or earlier does not have every count.
+static void put_outcomes(json_t *object, const Pb__Outcomes *outcomes,
+                         const struct summary *summary)
+{
+    static const char *const newer[] = {"retried", "serialization_failures", "deadlock_failures"};
+    put_counters(object, &outcomes->base);
+    for (size_t i = 0; summary->workload->lacks_shares_and_parts && i < ARRAY_LENGTH(newer); i++)
+        put_value(object, newer[i], NULL);
+}
+
+void result_json_put_measured(json_t *object, const struct summary *summary, size_t type)
 {
     const struct span *span = summary->measured;
     const struct tally *tally = &span_type(span, type)->measured;
-    json_t *object = put_object(parent, key);
-    put_counters(object, &tally->outcomes.base);
+    put_outcomes(object, &tally->outcomes, summary);
     put_throughput(object, &tps_row, type, span);
     put_figure(object, "failed_percent",
                figure_value((struct figure){&failed_share_row, .type = type}, span), false);
@@ -77,7 +85,6 @@ static json_t *put_measured(json_t *parent, const char *key, const struct summar
     put_histogram(object, "open_at_end_us", &tally->open_at_end_us);
     put_histogram(object, "skipped_us", &tally->skipped_us);
     put_counters(put_object(object, "time"), &tally->time.base);
-    return object;
 }
 
 static void put_commands(json_t *array, const struct summary *summary, size_t type)
@@ -101,12 +108,13 @@ static void put_commands(json_t *array, const struct summary *summary, size_t ty
 
 static void put_transactions(json_t *root, const struct summary *summary)
 {
-    put_measured(root, ALL_TYPES_KEY, summary, ALL_TYPES);
+    result_json_put_measured(put_object(root, ALL_TYPES_KEY), summary, ALL_TYPES);
     json_t *measured = put_object(root, "transactions");
     json_t *whole_run = put_object(root, "whole_run");
     for (size_t type = 0; type < summary->catalog->n_types; type++) {
         const Pb__TransactionType *entry = summary->catalog->types[type];
-        json_t *object = put_measured(measured, entry->key, summary, type);
+        json_t *object = put_object(measured, entry->key);
+        result_json_put_measured(object, summary, type);
         if (entry->deferred)
             put_histogram(object, "queued_us", &summary->transactions[type].measured.queued_us);
         if (entry->n_commands > 0)
@@ -114,7 +122,7 @@ static void put_transactions(json_t *root, const struct summary *summary)
 
         const struct tally *tally = &summary->whole_run->types[type].measured;
         object = put_object(whole_run, entry->key);
-        put_counters(object, &tally->outcomes.base);
+        put_outcomes(object, &tally->outcomes, summary);
         put_histogram(object, "unfinished_us", &tally->unfinished_us);
     }
     put_histogram(root, "loop_lag_us", &summary->fleet->loop_lag_us);
@@ -300,7 +308,7 @@ static void put_endpoints(json_t *array, const struct summary *summary)
     }
 }
 
-static void put_verdict(json_t *object, const struct verdict *verdict)
+void result_json_put_verdict(json_t *object, const struct verdict *verdict)
 {
     put_flag(object, "sound", verdict->sound);
     put_value(object, "conforming",
@@ -384,10 +392,11 @@ void result_json_write(const struct summary *summary, const struct option_list *
     struct verdict verdict = workload_verdict(summary);
     json_t *root = json_object();
     put_headline(root, summary);
-    put_verdict(put_object(root, "verdict"), &verdict);
+    result_json_put_verdict(put_object(root, "verdict"), &verdict);
     result_json_put_requirements(put_array(root, "requirements"), &verdict, rules);
     put_transactions(root, summary);
     result_json_put_rate(root, summary);
+    result_json_put_groups(root, summary);
     put_troubles(root, summary);
     failover_add_to_result(root, summary);
     put_endpoints(put_array(root, "endpoints"), summary);

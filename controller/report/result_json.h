@@ -1,7 +1,7 @@
 // The parts of result.json. For this folder.
 #pragma once
 
-#include "controller/figures/summary.h"
+#include "controller/verdict/verdict.h"
 
 #include <jansson.h>
 
@@ -17,3 +17,8 @@ void result_json_put_server(json_t *root, const struct summary *summary);
 // `rate`, `stages` and `curve`.
 void result_json_put_rate(json_t *root, const struct summary *summary);
 void result_json_put_replicas(json_t *root, const struct summary *summary);
+// `groups` and `events`.
+void result_json_put_groups(json_t *root, const struct summary *summary);
+// The outcomes, the throughput and the latencies of one scope in the measured interval.
+void result_json_put_measured(json_t *object, const struct summary *summary, size_t type);
+void result_json_put_verdict(json_t *object, const struct verdict *verdict);

@@ -5,6 +5,9 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/measure/rate.h"
+#include "controller/journal/groups.h"
+#include "controller/run/group_settings.h"
+#include "controller/run/joined_header.h"
 #include "controller/run/plan.h"
 #include "controller/run/tags.h"
 #include "controller/verdict/require.h"
@@ -13,6 +16,7 @@
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
+#include <zlib.h>
 
 enum {
     // What a simulated server can spare: this many, or a multiple of those that the load keeps
@@ -30,7 +34,7 @@ static Pb__Workload *make_workload(const struct testbed *testbed,
 {
     Pb__Workload *workload = message_new(arena, &pb__workload__descriptor);
     workload->units = settings->units ? (uint32_t)settings->units : testbed->units;
-    workload->seed = settings->seed_given ? settings->seed : (uint32_t)random_unpredictable();
+    workload->seed = settings->seed;
     workload->simulated = settings->simulated_ns > 0;
     workload->simulated_latency_ns = settings->simulated_ns;
     workload->warmup_ns = settings->warmup_ns;
@@ -208,7 +212,8 @@ static void add_given_setting(void *context, const char *name, const char *value
 {
     const struct setting_list *list = context;
     // A run that is made from settings.ini is of another commit, so it must not get the tags.
-    if (option_spec_of(list->invocation, name)->scope >= SCOPE_VARIANT || strcmp(name, "tag") == 0)
+    if (option_spec_of(list->invocation, name)->scope >= SCOPE_VARIANT ||
+        strcmp(name, "tag") == 0 || option_group_has(&event_options, name))
         return;
     for (size_t i = 0; i < list->resolved_count; i++) {
         if (strcmp(list->header->settings[i]->name, name) == 0)
@@ -246,13 +251,12 @@ static void list_settings(Pb__Header *header, const struct run_settings *setting
     options_visit(invocation, add_given_setting, &list);
 }
 
-Pb__Header *header_plan(const struct testbed *testbed, const struct run_settings *settings,
-                        const struct invocation *invocation, struct arena *arena,
-                        struct error *error)
+static Pb__Header *plan_group(const struct testbed *testbed, const struct run_settings *settings,
+                              const struct invocation *invocation, struct arena *arena,
+                              struct error *error)
 {
     Pb__Header *header = message_new(arena, &pb__header__descriptor);
     header->version = ORDERSTORM_VERSION;
-    header->command = invocation->command;
     header->label = arena_text(arena, settings->label ? settings->label : "");
     tags_record(&settings->tags, header, arena);
     header->n_servers = testbed->server_count;
@@ -271,6 +275,63 @@ Pb__Header *header_plan(const struct testbed *testbed, const struct run_settings
         return NULL;
     describe_hosts(header, testbed, arena);
     list_settings(header, settings, invocation, arena);
-    require_record(&settings->rules, header, arena);
+    return header;
+}
+
+static void add_event_settings(struct setting_list *list, const struct planned_event *event,
+                               const char *name)
+{
+    struct arena *arena = list->arena;
+    add_setting(list, arena_format(arena, "%s.at", name), text_duration(event->at_ns).text);
+    if (event->timeout_ns)
+        add_setting(list, arena_format(arena, "%s.timeout", name),
+                    text_duration(event->timeout_ns).text);
+    if (event->sql && (event->file || strchr(event->sql, '\n')))
+        add_setting(list, arena_format(arena, "%s.file", name),
+                    arena_format(arena, EVENTS_FOLDER "/%s-%08lx.sql", name,
+                                 crc32(0, (const Bytef *)event->sql, (uInt)strlen(event->sql))));
+    else if (event->sql)
+        add_setting(list, arena_format(arena, "%s.sql", name), event->sql);
+}
+
+static void add_events(Pb__Header *header, const struct run_settings *settings,
+                       const struct invocation *invocation, struct arena *arena)
+{
+    struct setting_list list = {settings, invocation, header, .arena = arena,
+                                .capacity = header->n_settings};
+    header->n_events = settings->events.count;
+    header->events = arena_new(arena, header->n_events + 1, sizeof(Pb__Event *));
+    for (size_t i = 0; i < header->n_events; i++) {
+        header->events[i] = arena_copy(arena, settings->events.messages[i], sizeof(Pb__Event));
+        header->events[i]->at_ns = settings->warmup_ns + settings->events.planned[i].at_ns;
+        add_event_settings(&list, &settings->events.planned[i], header->events[i]->name);
+    }
+    for (size_t i = 0; i < header_group_count(header); i++)
+        header_of_group(header, i, arena)->workload->reports_due_times = header->n_events > 0;
+}
+
+Pb__Header *header_plan(const struct testbed *testbed, const struct run_settings *given,
+                        const struct invocation *invocation, struct arena *arena,
+                        struct error *error)
+{
+    struct run_settings settings = *given;
+    settings.seed = given->seed_given ? given->seed : (uint32_t)random_unpredictable();
+    settings.seed_given = true;
+    Pb__Header *parts[MAX_GROUPS];
+    for (size_t i = 0; i < group_settings_count(&settings); i++) {
+        struct run_settings own = group_settings_in_force(&settings, i);
+        parts[i] =
+            plan_group(testbed_of_group(testbed, i), &own,
+                       settings.groups ? &settings.groups[i].invocation : invocation, arena, error);
+        if (!parts[i] && settings.groups)
+            error_wrap(error, "group %s", settings.groups[i].name);
+        if (!parts[i])
+            return NULL;
+    }
+    Pb__Header *header =
+        settings.groups ? joined_header_plan(testbed, &settings, parts, arena) : parts[0];
+    header->command = invocation->command;
+    add_events(header, &settings, invocation, arena);
+    require_record(&settings.rules, header, arena);
     return header;
 }

@@ -8,3 +8,7 @@
 Pb__Header *header_plan(const struct testbed *testbed, const struct run_settings *settings,
                         const struct invocation *invocation, struct arena *arena,
                         struct error *error);
+
+// Within a result folder: the copies of events' SQL, and each group's own files.
+#define EVENTS_FOLDER "events"
+#define GROUPS_FOLDER "groups"

@@ -4,6 +4,7 @@
 #include "common/measure/interval.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/queue.h>
 
 // An interval that arrived before its turn. It is kept packed, which is smaller, because one silent
@@ -20,7 +21,6 @@ struct completions {
 };
 
 struct interval_source {
-    struct completions completed[2]; // in the open second: unmeasured, then measured
     uint32_t next_second;
     bool retired;
     STAILQ_HEAD(, early_interval) early;
@@ -32,21 +32,32 @@ struct merger {
     struct interval *open; // what has arrived of that second
     size_t awaited;        // agents that still owe it
     bool has_content;
+    size_t agent_count;
+    struct completions (
+        *completed)[2]; // by each agent in the open second: unmeasured, then measured
     size_t source_count;
     struct interval_source sources[];
 };
 
-struct merger *merger_new(size_t agent_count, const Pb__Catalog *catalog, size_t endpoint_count)
+struct merger *merger_of_groups(size_t source_count, size_t agent_count, const Pb__Catalog *catalog,
+                                size_t endpoint_count)
 {
     struct merger *merger =
-        memory_new(1, sizeof *merger + agent_count * sizeof(struct interval_source));
+        memory_new(1, sizeof *merger + source_count * sizeof(struct interval_source));
+    merger->agent_count = agent_count;
+    merger->completed = memory_new(agent_count, sizeof *merger->completed);
     merger->catalog = catalog;
     merger->open = interval_new(catalog->n_types, endpoint_count);
     interval_time_commands(merger->open, catalog);
-    merger->awaited = merger->source_count = agent_count;
-    for (size_t i = 0; i < agent_count; i++)
+    merger->awaited = merger->source_count = source_count;
+    for (size_t i = 0; i < source_count; i++)
         STAILQ_INIT(&merger->sources[i].early);
     return merger;
+}
+
+struct merger *merger_new(size_t agent_count, const Pb__Catalog *catalog, size_t endpoint_count)
+{
+    return merger_of_groups(agent_count, agent_count, catalog, endpoint_count);
 }
 
 static void drop_oldest(struct interval_source *source)
@@ -63,6 +74,7 @@ void merger_free(struct merger *merger)
             drop_oldest(&merger->sources[i]);
     }
     interval_free(merger->open);
+    free(merger->completed);
     free(merger);
 }
 
@@ -76,9 +88,18 @@ static void add_to_open(struct merger *merger, struct interval_source *source,
 {
     interval_add_message(merger->open, interval);
     merger->has_content = true;
-    for (size_t i = 0; i < interval->n_tallies; i++) {
+    for (int measured = 0; merger->catalog->n_groups > 0 && measured <= 1; measured++) {
+        const Pb__AgentCounts *counts =
+            measured ? interval->measured_by_agent : interval->unmeasured_by_agent;
+        for (size_t agent = 0; counts && agent < merger->agent_count; agent++) {
+            struct completions *completed = &merger->completed[agent][measured];
+            completed->headline_count = completed->transactions += counts->transactions[agent];
+        }
+    }
+    for (size_t i = 0; merger->catalog->n_groups == 0 && i < interval->n_tallies; i++) {
         const Pb__Tally *tally = interval->tallies[i];
-        struct completions *completed = &source->completed[tally->measured != 0];
+        struct completions *completed =
+            &merger->completed[source - merger->sources][tally->measured != 0];
         completed->transactions += outcomes_completed(tally->outcomes);
         if (merger->catalog->types[tally->type]->in_headline)
             completed->headline_count += outcomes_completed(tally->outcomes);
@@ -91,6 +112,13 @@ bool merger_add(struct merger *merger, size_t agent, const Pb__Interval *interva
     if (source->retired || !interval_message_is_valid(interval, merger->open->type_count) ||
         interval->second != source->next_second)
         return false;
+    merger_add_merged(merger, agent, interval);
+    return true;
+}
+
+void merger_add_merged(struct merger *merger, size_t index, const Pb__Interval *interval)
+{
+    struct interval_source *source = &merger->sources[index];
     source->next_second++;
     if (interval->second == merger->open_second) {
         add_to_open(merger, source, interval);
@@ -101,7 +129,6 @@ bool merger_add(struct merger *merger, size_t agent, const Pb__Interval *interva
         early->bytes = pb__interval__pack(interval, early->packed);
         STAILQ_INSERT_TAIL(&source->early, early, link);
     }
-    return true;
 }
 
 void merger_retire(struct merger *merger, size_t agent)
@@ -117,9 +144,9 @@ static void open_next_second(struct merger *merger)
     interval_reset(merger->open);
     merger->open_second++;
     merger->has_content = false;
+    memset(merger->completed, 0, merger->agent_count * sizeof *merger->completed);
     for (size_t i = 0; i < merger->source_count; i++) {
         struct interval_source *source = &merger->sources[i];
-        source->completed[0] = source->completed[1] = (struct completions){0};
         if (!STAILQ_EMPTY(&source->early)) {
             const struct early_interval *early = STAILQ_FIRST(&source->early);
             Pb__Interval *interval =
@@ -136,15 +163,15 @@ static void open_next_second(struct merger *merger)
 static Pb__AgentCounts *counts_by_agent(const struct merger *merger, bool measured,
                                         struct arena *arena)
 {
-    size_t count = merger->source_count;
+    size_t count = merger->agent_count;
     Pb__AgentCounts *counts = message_new(arena, &pb__agent_counts__descriptor);
     counts->n_headline_counts = counts->n_transactions = count;
     counts->headline_counts = arena_new(arena, count, sizeof(uint64_t));
     counts->transactions = arena_new(arena, count, sizeof(uint64_t));
     bool any = false;
     for (size_t i = 0; i < count; i++) {
-        counts->headline_counts[i] = merger->sources[i].completed[measured].headline_count;
-        counts->transactions[i] = merger->sources[i].completed[measured].transactions;
+        counts->headline_counts[i] = merger->completed[i][measured].headline_count;
+        counts->transactions[i] = merger->completed[i][measured].transactions;
         any |= counts->transactions[i] > 0;
     }
     return any ? counts : NULL;

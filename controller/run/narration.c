@@ -2,14 +2,13 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
-#include "common/cli/options.h"
 #include "common/measure/tally.h"
+#include "controller/figures/events.h"
 #include "controller/figures/moves.h"
 #include "controller/figures/schedule_text.h"
 #include "controller/run/plan.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -107,31 +106,6 @@ void narration_print_plan(const Pb__Header *header, FILE *out)
     free(headline);
 }
 
-bool narration_write_settings(const Pb__Header *header, const char *folder, struct error *error)
-{
-    struct text text = {0};
-    text_add(&text, "# The settings of this run, from orderstorm %s. To repeat it:\n",
-             header->version);
-    text_add(&text, "#   orderstorm run --config settings.ini%s\n",
-             header->workload->simulated ? "" : " --db \"$DB\"");
-    for (size_t i = 0; i < header->n_settings; i++) {
-        char *value = text_hide_passwords(text_format("%s", header->settings[i]->value));
-        options_file_add_line(&text, header->settings[i]->name, value);
-        free(value);
-    }
-
-    char *path = text_format("%s/settings.ini", folder);
-    FILE *file = fopen(path, "wxe");
-    bool written = file && fputs(text.bytes, file) >= 0;
-    written = file && fclose(file) == 0 && written;
-    if (!written)
-        error_set(error, "cannot write %s: %s; make room, or choose another --out", path,
-                  strerror(errno));
-    free(path);
-    free(text.bytes);
-    return written;
-}
-
 static void announce_start(const Pb__Header *header)
 {
     char *headline = plan_headline(header);
@@ -199,6 +173,17 @@ static void announce_stop(const Pb__Stopped *stopped)
         log_info("Stopping early: %s", stopped->detail);
 }
 
+static void announce_event(const Pb__Header *header, const Pb__EventMark *mark)
+{
+    const char *name = header->events[mark->event]->name;
+    if (mark->kind <= PB__EVENT_MARK__KIND__DONE)
+        log_info("Event %s %s at %.1f s", name, event_outcome_words(mark->kind),
+                 clock_seconds(mark->at_ns));
+    else
+        log_warning("event %s %s at %.1f s%s%s", name, event_outcome_words(mark->kind),
+                    clock_seconds(mark->at_ns), mark->error[0] ? ": " : "", mark->error);
+}
+
 static void note_progress(struct narration *narration, const Pb__Interval *interval)
 {
     narration->still_seconds++;
@@ -247,6 +232,9 @@ void narration_take(struct narration *narration, const Pb__Record *record)
         break;
     case PB__RECORD__KIND_SERVER_MOVED:
         announce_move(record->server_moved);
+        break;
+    case PB__RECORD__KIND_EVENT_MARK:
+        announce_event(narration->header, record->event_mark);
         break;
     case PB__RECORD__KIND_STOPPED:
         announce_stop(record->stopped);

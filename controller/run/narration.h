@@ -8,8 +8,6 @@
 
 // What --dry-run shows: a headline, the servers and a row for each agent.
 void narration_print_plan(const Pb__Header *header, FILE *out);
-// Writes settings.ini, which --config reruns.
-bool narration_write_settings(const Pb__Header *header, const char *folder, struct error *error);
 
 // Starts as {0}.
 struct narration {

@@ -4,6 +4,9 @@
 #include "common/base/log.h"
 #include "common/base/text.h"
 #include "common/measure/catalog.h"
+#include "controller/journal/groups.h"
+#include "controller/run/event_runner.h"
+#include "controller/run/group_settings.h"
 #include "controller/run/plan.h"
 
 #include <stdlib.h>
@@ -100,12 +103,12 @@ static bool check_agents(const struct testbed *testbed, const Pb__Header *header
 }
 
 struct roll_call {
-    bool *awaited;
+    uint32_t *awaited; // how many of its groups each agent has yet to answer for
     size_t awaited_count;
     int64_t deadline_ns;
     size_t failures;
     struct run_view *view; // NULL in a rehearsal
-    uint32_t *logins;      // of each agent
+    uint32_t *logins;      // of each group on each agent
     uint32_t login_total;
     bool has_login_reports;
 };
@@ -113,28 +116,38 @@ struct roll_call {
 static void send_prepare(const struct testbed *testbed, const Pb__Header *header,
                          struct roll_call *call)
 {
-    Pb__PrepareRun prepare = PB__PREPARE_RUN__INIT;
-    prepare.workload = header->workload;
-    Pb__Database database;
-    if (testbed->database) {
-        database = *testbed->database;
-        database.is_for_scripts = header->workload->script != NULL;
-        prepare.database = &database;
+    struct arena arena = {0};
+    uint32_t *loops_so_far = arena_new(&arena, header->n_agents, sizeof *loops_so_far);
+    int64_t audit_ns = 0;
+    for (uint32_t group = 0; group < header_group_count(header); group++) {
+        const Pb__Header *own = header_of_group(header, group, &arena);
+        const Pb__Database *database = testbed_of_group(testbed, group)->database;
+        Pb__PrepareRun prepare = PB__PREPARE_RUN__INIT;
+        prepare.group = group;
+        prepare.workload = own->workload;
+        if (database) {
+            prepare.database = arena_copy(&arena, database, sizeof *database);
+            prepare.database->is_for_scripts = own->workload->script != NULL;
+        }
+        audit_ns = MAX(audit_ns, catalog_audit_ns(own->workload));
+        for (size_t agent = 0; agent < header->n_agents; agent++) {
+            prepare.share = own->agents[agent]->share;
+            if (share_units(prepare.share) == 0)
+                continue;
+            prepare.threads = header->agents[agent]->share->loops;
+            prepare.first_thread = loops_so_far[agent];
+            loops_so_far[agent] += prepare.share->loops;
+            prepare.joins_run = call->awaited[agent]++ > 0;
+            call->awaited_count += !prepare.joins_run;
+            fleet_send(testbed->fleet, agent, COMMAND(PREPARE_RUN, prepare_run, &prepare));
+        }
     }
+    arena_clear(&arena);
     uint32_t most_connections = 0;
-    for (size_t agent = 0; agent < header->n_agents; agent++) {
-        prepare.share = header->agents[agent]->share;
-        if (share_units(prepare.share) == 0)
-            continue;
-        fleet_send(testbed->fleet, agent, COMMAND(PREPARE_RUN, prepare_run, &prepare));
-        call->awaited[agent] = true;
-        call->awaited_count++;
-        if (testbed->database && prepare.share->connections > most_connections)
-            most_connections = prepare.share->connections;
-    }
+    for (size_t agent = 0; testbed->database && agent < header->n_agents; agent++)
+        most_connections = MAX(most_connections, header->agents[agent]->share->connections);
     call->deadline_ns = clock_now_ns() + READY_TIMEOUT_NS +
-                        most_connections * READY_TIMEOUT_PER_CONNECTION_NS +
-                        catalog_audit_ns(header->workload);
+                        most_connections * READY_TIMEOUT_PER_CONNECTION_NS + audit_ns;
 }
 
 static bool take_timeout(const Pb__Header *header, const struct roll_call *call,
@@ -165,12 +178,16 @@ static bool take_timeout(const Pb__Header *header, const struct roll_call *call,
     return true;
 }
 
-static void count_logins(const Pb__Header *header, struct roll_call *call, size_t agent,
+static void count_logins(const Pb__Header *header, struct roll_call *call, struct fleet_event event,
                          uint32_t done)
 {
-    call->login_total -= call->logins[agent];
-    call->logins[agent] = MIN(done, header->agents[agent]->share->connections);
-    call->login_total += call->logins[agent];
+    size_t group = event.report->group % header_group_count(header);
+    const Pb__Share *share = header->n_groups ? header->groups[group]->shares[event.agent]
+                                              : header->agents[event.agent]->share;
+    uint32_t *logins = &call->logins[group * header->n_agents + event.agent];
+    call->login_total -= *logins;
+    *logins = MIN(done, share->connections);
+    call->login_total += *logins;
     if (call->view && call->has_login_reports)
         run_view_set_logins(call->view, call->login_total, header->connections);
 }
@@ -190,30 +207,33 @@ static bool take_event(Pb__Header *header, struct roll_call *call, struct fleet_
                          event.cause);
     if (event.report->kind_case == PB__REPORT__KIND_LOGINS && call->awaited[event.agent]) {
         call->has_login_reports = true;
-        count_logins(header, call, event.agent, event.report->logins->done);
+        count_logins(header, call, event, event.report->logins->done);
     }
     if (event.report->kind_case != PB__REPORT__KIND_RUN_READY || !call->awaited[event.agent])
         return true;
     if (event.report->run_ready->error[0]) {
         struct error failure;
         error_set(&failure, "agent %s: %s", agent->name, event.report->run_ready->error);
+        if (event.report->group < header->n_groups)
+            error_wrap(&failure, "group %s",
+                       header->workload->catalog->groups[event.report->group]->key);
         add_failure(&call->failures, error, failure.message);
     } else {
-        count_logins(header, call, event.agent, agent->share->connections);
+        count_logins(header, call, event, UINT32_MAX);
     }
-    agent->shares_database_host = event.report->run_ready->shares_database_host;
+    agent->shares_database_host |= event.report->run_ready->shares_database_host;
     agent->logins_ns = event.report->run_ready->logins_ns;
-    call->awaited[event.agent] = false;
-    call->awaited_count--;
+    call->awaited_count -= --call->awaited[event.agent] == 0;
     return true;
 }
 
 bool preflight_prepare_agents(const struct testbed *testbed, Pb__Header *header,
                               struct run_view *view, struct error *error)
 {
-    struct roll_call call = {.awaited = memory_new(header->n_agents, sizeof(bool)),
-                             .view = view,
-                             .logins = memory_new(header->n_agents, sizeof(uint32_t))};
+    struct roll_call call = {
+        .awaited = memory_new(header->n_agents, sizeof(uint32_t)),
+        .view = view,
+        .logins = memory_new(header->n_agents * header_group_count(header), sizeof(uint32_t))};
     send_prepare(testbed, header, &call);
     bool going = true;
     int64_t progress_ns = clock_now_ns() + FIRST_PROGRESS_NS;
@@ -231,6 +251,36 @@ bool preflight_prepare_agents(const struct testbed *testbed, Pb__Header *header,
     return sum_up_failures(call.failures, error) && going;
 }
 
+static bool is_same_server(const Pb__Header *a, const Pb__Header *b)
+{
+    const Pb__Path *ours = a->n_servers ? a->servers[0]->path : NULL,
+                   *theirs = b->n_servers ? b->servers[0]->path : NULL;
+    return (ours && theirs && ours->started_at_unix_us == theirs->started_at_unix_us &&
+            !b->servers[0]->behind_pooler);
+}
+
+// The server must have room for the connections of the other groups on it too.
+static bool prepare_database(const struct testbed *testbed, const struct run_settings *run,
+                             const Pb__Header *header, size_t group, bool rehearsal,
+                             struct error *error)
+{
+    struct arena arena = {0};
+    const Pb__Header *own = header_of_group(header, group, &arena);
+    uint32_t connections = own->connections;
+    for (size_t i = 0; i < header->n_groups; i++) {
+        const Pb__Header *other = header_of_group(header, i, &arena);
+        connections += i != group && is_same_server(own, other) ? other->connections : 0;
+    }
+    Pb__Workload *workload = own->workload;
+    arena_clear(&arena);
+    struct run_settings settings = group_settings_in_force(run, group);
+    testbed = testbed_of_group(testbed, group);
+    return testbed_check_connections(testbed, connections, error) &&
+           (!testbed->database ||
+            settings.planner->install(run_settings_of_workload(&settings), testbed->fleet,
+                                      testbed->database, workload, rehearsal, error));
+}
+
 bool preflight(const struct testbed *testbed, const struct run_settings *settings,
                Pb__Header *header, struct run_view *view, struct error *error)
 {
@@ -240,9 +290,9 @@ bool preflight(const struct testbed *testbed, const struct run_settings *setting
         log_warning("only %u of the %zu replicas get reads, since each connection reads from one; "
                     "raise --connections",
                     header->connections, testbed->replica_count);
-    return testbed_check_connections(testbed, header->connections, error) &&
-           (!testbed->database ||
-            settings->planner->install(run_settings_of_workload(settings), testbed->fleet,
-                                       testbed->database, header->workload, !view, error)) &&
+    for (size_t group = 0; group < header_group_count(header); group++)
+        if (!prepare_database(testbed, settings, header, group, !view, error))
+            return false;
+    return event_runner_try_logins(testbed, settings, error) &&
            preflight_prepare_agents(testbed, header, view, error);
 }

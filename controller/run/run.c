@@ -5,14 +5,18 @@
 #include "common/base/log.h"
 #include "common/base/process.h"
 #include "common/base/text.h"
+#include "controller/journal/groups.h"
 #include "controller/live/run_view.h"
-#include "controller/run/coordinator.h"
+#include "controller/run/event_runner.h"
 #include "controller/run/header.h"
 #include "controller/run/host_sampler.h"
 #include "controller/run/narration.h"
+#include "controller/run/phase_sorter.h"
 #include "controller/run/plan.h"
 #include "controller/run/preflight.h"
+#include "controller/run/run_groups.h"
 #include "controller/run/sampler.h"
+#include "controller/run/settings_file.h"
 #include "controller/run/starter.h"
 
 #include <stdlib.h>
@@ -31,11 +35,12 @@ struct run_driver {
     const struct run_request *request;
     Pb__Header *header;
     struct run_view *view;
-    struct coordinator *coordinator;
+    struct run_groups *groups;
+    struct event_runner *events;
+    struct phase_sorter *sorter; // NULL without events
     struct sampler sampler;
     struct host_sampler hosts;
     struct narration narration;
-    void *log; // the workload's, if it keeps one
     int64_t start_ns;
     bool measuring;
     struct error storage_error; // the first; empty while all is well
@@ -63,10 +68,12 @@ static void record(void *context, const Pb__Record *entry)
     run_view_begin_change(run->view);
     if (!result_append(run->request->result, entry, &error))
         note_storage_failure(run, &error);
-    if (entry->kind_case == PB__RECORD__KIND_INTERVAL &&
+    if (entry->kind_case == PB__RECORD__KIND_INTERVAL && !entry->group &&
         result_summary(run->request->result)->order.next_second == entry->interval->second + 1)
         run_view_add_second(run->view, entry->interval);
     run_view_end_change(run->view);
+    if (entry->group)
+        return;
     narration_take(&run->narration, entry);
     struct run_watcher watcher = run->request->watcher;
     const char *reason =
@@ -82,12 +89,26 @@ static void show_status(void *context, const Pb__AgentStatus *status)
     run_view_set_status(((struct run_driver *)context)->view, status);
 }
 
-static void log_report(void *context, const Pb__Report *report)
+static void mark_event(void *context, Pb__EventMark *mark)
 {
     struct run_driver *run = context;
-    struct error error;
-    if (run->log && !run->request->settings->planner->add_to_log(run->log, report, &error))
-        note_storage_failure(run, &error);
+    phase_sorter_mark(run->sorter, mark);
+    record(run, RECORD(EVENT_MARK, event_mark, mark));
+}
+
+// Takes the records of the groups, and gives each second of the whole run its phases.
+static void record_with_phases(void *context, const Pb__Record *entry)
+{
+    struct run_driver *run = context;
+    if (!run->sorter || entry->group || entry->kind_case != PB__RECORD__KIND_INTERVAL) {
+        record(run, entry);
+        return;
+    }
+    struct arena arena = {0};
+    Pb__Interval second = *entry->interval;
+    phase_sorter_sort(run->sorter, &second, run_groups_end_ns(run->groups), &arena);
+    record(run, RECORD(INTERVAL, interval, &second));
+    arena_clear(&arena);
 }
 
 static void send(void *context, size_t agent, const Pb__Command *command)
@@ -120,27 +141,26 @@ static void note_loss(struct run_driver *run, struct fleet_event loss)
 static void take_event(struct run_driver *run, struct fleet_event event)
 {
     int64_t now_ns = elapsed_ns(run);
+    event_runner_take(run->events, now_ns, event);
     switch (event.kind) {
     case FLEET_TIMEOUT:
         break;
     case FLEET_INTERRUPTED:
         log_info("Interrupted: draining, then writing the report. Press Ctrl-C again to quit.");
-        coordinator_stop(run->coordinator, now_ns, PB__STOP_CAUSE__INTERRUPTED, "");
+        run_groups_stop(run->groups, now_ns, PB__STOP_CAUSE__INTERRUPTED, "");
         break;
     case FLEET_AGENT_LOST:
         note_loss(run, event);
-        coordinator_lose_agent(run->coordinator, now_ns, event.agent,
-                               event.last_heard_ns - run->start_ns, event.cause);
+        run_groups_take(run->groups, now_ns, run->start_ns, event);
         break;
     case FLEET_REPORT:
-        if (event.silent_until_ns)
-            coordinator_note_silence(run->coordinator, event.agent,
-                                     event.silent_from_ns - run->start_ns,
-                                     event.silent_until_ns - run->start_ns);
-        if (event.report->kind_case != PB__REPORT__KIND_TASK_RESULT) {
-            coordinator_take_report(run->coordinator, now_ns, event.agent, event.report);
+        if (event.report->kind_case == PB__REPORT__KIND_DUE_TIMES &&
+            (!run->sorter || event.report->group >= header_group_count(run->header) ||
+             !phase_sorter_add(run->sorter, event.report->group, event.report->due_times)))
+            dismiss(run, event.agent, "it sent a report that makes no sense");
+        run_groups_take(run->groups, now_ns, run->start_ns, event);
+        if (event.report->kind_case != PB__REPORT__KIND_TASK_RESULT)
             break;
-        }
         sampler_take(&run->sampler, now_ns, event.report->task_result, record, run);
         host_sampler_take(&run->hosts, run->testbed->fleet, now_ns, event.report->task_result);
         break;
@@ -151,18 +171,21 @@ static void do_chores(struct run_driver *run)
 {
     const Pb__Workload *workload = run->header->workload;
     int64_t now_ns = elapsed_ns(run);
+    struct error error;
     note_pause(run);
+    if (!run_groups_check_logs(run->groups, &error))
+        note_storage_failure(run, &error);
     if (run->storage_error.message[0])
-        coordinator_stop(run->coordinator, now_ns, PB__STOP_CAUSE__JOURNAL_FAULT,
-                         run->storage_error.message);
+        run_groups_stop(run->groups, now_ns, PB__STOP_CAUSE__JOURNAL_FAULT,
+                        run->storage_error.message);
     if (run->hopeless_reason)
-        coordinator_stop(run->coordinator, now_ns, PB__STOP_CAUSE__HOPELESS, run->hopeless_reason);
-    bool over = now_ns >= coordinator_end_ns(run->coordinator);
-    sampler_poll(&run->sampler, now_ns, coordinator_end_ns(run->coordinator));
-    host_sampler_poll(&run->hosts, now_ns, coordinator_end_ns(run->coordinator));
+        run_groups_stop(run->groups, now_ns, PB__STOP_CAUSE__HOPELESS, run->hopeless_reason);
+    bool over = now_ns >= run_groups_end_ns(run->groups);
+    sampler_poll(&run->sampler, now_ns, run_groups_end_ns(run->groups));
+    host_sampler_poll(&run->hosts, now_ns, run_groups_end_ns(run->groups));
     fleet_ask_less_often(run->testbed->fleet, run->start_ns,
-                         run->start_ns + coordinator_end_ns(run->coordinator),
-                         coordinator_pause_ns(run->coordinator));
+                         run->start_ns + run_groups_end_ns(run->groups),
+                         run_groups_pause_ns(run->groups));
     if (!over && !run->measuring && now_ns >= workload->warmup_ns) {
         run->measuring = true;
         if (workload->transactions_per_unit > 0)
@@ -177,15 +200,19 @@ static void do_chores(struct run_driver *run)
 static void follow_agents(struct run_driver *run)
 {
     int64_t chores_due_ns = clock_now_ns();
-    while (!coordinator_is_done(run->coordinator)) {
-        struct fleet_event event = fleet_next(run->testbed->fleet, chores_due_ns);
+    while (!run_groups_are_done(run->groups) || event_runner_is_busy(run->events)) {
+        bool is_over = interrupt_requested() || run_groups_are_done(run->groups);
+        int64_t events_due_ns = event_runner_poll(
+            run->events, elapsed_ns(run), is_over ? INT64_MIN : run_groups_end_ns(run->groups));
+        struct fleet_event event = fleet_next(
+            run->testbed->fleet, run->start_ns + MIN(chores_due_ns - run->start_ns, events_due_ns));
         take_event(run, event);
         // The watcher takes no snapshot between its answer and the next request.
         if (event.kind == FLEET_REPORT)
-            sampler_poll(&run->sampler, elapsed_ns(run), coordinator_end_ns(run->coordinator));
+            sampler_poll(&run->sampler, elapsed_ns(run), run_groups_end_ns(run->groups));
         // Only with no report waiting: if we were held up ourselves, the agents are not to blame.
         if (event.kind == FLEET_TIMEOUT)
-            coordinator_check_deadlines(run->coordinator, elapsed_ns(run));
+            run_groups_check_deadlines(run->groups, elapsed_ns(run));
         if (clock_now_ns() >= chores_due_ns) {
             do_chores(run);
             chores_due_ns = clock_now_ns() + CHORE_PERIOD_NS;
@@ -200,7 +227,7 @@ static void follow_agents(struct run_driver *run)
 static void await_last_samples(struct run_driver *run)
 {
     int64_t ended_ns = elapsed_ns(run);
-    int64_t end_ns = coordinator_end_ns(run->coordinator);
+    int64_t end_ns = run_groups_end_ns(run->groups);
     bool is_early = ended_ns < end_ns;
     int64_t hosts_end_ns = is_early ? host_sampler_hurry(&run->hosts, ended_ns) : end_ns;
     int64_t hurry_ns = is_early ? ended_ns + SESSION_EXIT_NS +
@@ -225,8 +252,10 @@ static void note_spares_lost_earlier(struct run_driver *run)
 {
     for (size_t agent = 0; agent < run->header->n_agents; agent++) {
         if (fleet_agent(run->testbed->fleet, agent)->lost)
-            coordinator_lose_agent(run->coordinator, elapsed_ns(run), agent, 0,
-                                   "it was gone before the run began");
+            run_groups_take(run->groups, elapsed_ns(run), 0,
+                            (struct fleet_event){.kind = FLEET_AGENT_LOST,
+                                                 .agent = agent,
+                                                 .cause = "it was gone before the run began"});
     }
 }
 
@@ -241,14 +270,16 @@ static bool measure(struct run_driver *run)
         return false;
     struct error error;
     const char *folder = result_path(run->request->result);
-    if ((folder && !narration_write_settings(run->header, folder, &error)) ||
-        !settings->planner->open_log(run_settings_of_workload(settings), &run->log, folder,
-                                     run->header, &error))
+    run->groups = run_groups_new(
+        run->header, settings,
+        (struct coordinator_actions){run, record_with_phases, show_status, NULL, send, dismiss});
+    if ((folder && !(settings_file_write(run->header, folder, &error) &&
+                     settings_file_keep_sql(run->header, &settings->events, folder, &error))) ||
+        !run_groups_open_logs(run->groups, folder, &error))
         note_storage_failure(run, &error);
-
-    struct coordinator_actions actions = {run, record, show_status, log_report, send, dismiss};
-    run->coordinator = coordinator_new(run->header, settings->on_agent_loss == LOSS_STOPS_RUN,
-                                       settings->fleet.agent_timeout_ns, actions);
+    run->sorter = phase_sorter_new(run->header);
+    run->events =
+        event_runner_new(run->testbed, settings, run->header, run->start_ns, mark_event, run);
     sampler_init(&run->sampler, run->testbed, run->header, run->start_ns);
     run->hosts.start_ns = run->start_ns;
     run->hosts.record = record;
@@ -257,7 +288,8 @@ static bool measure(struct run_driver *run)
     follow_agents(run);
     await_last_samples(run);
     sampler_fini(&run->sampler);
-    coordinator_free(run->coordinator);
+    event_runner_free(run->events);
+    phase_sorter_free(run->sorter);
 
     Pb__End end = PB__END__INIT;
     end.at_ns = elapsed_ns(run);
@@ -270,7 +302,7 @@ static bool measure(struct run_driver *run)
         end.agents_gave_up = run->agents_gave_up;
     }
     record(run, RECORD(END, end, &end));
-    if (run->log && !settings->planner->close_log(run->log, &error))
+    if (!run_groups_free(run->groups, &error))
         note_storage_failure(run, &error);
     if (!result_finish(run->request->result, &error))
         note_storage_failure(run, &error);

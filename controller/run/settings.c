@@ -5,13 +5,10 @@
 #include "common/base/log.h"
 #include "common/base/message.h"
 #include "common/wire/http_page.h"
+#include "controller/run/group_settings.h"
+#include "controller/run/registry.h"
 #include "controller/run/tags.h"
-#include "controller/workloads/script/planning/planner.h"
-#include "controller/workloads/script/rules.h"
-#include "controller/workloads/tpcc/planning/planner.h"
-#include "controller/workloads/tpcc/rules.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
@@ -142,116 +139,27 @@ const struct option_group metrics_options = {"Recording", metrics_specs};
 
 bool run_settings_use_scripts(const struct run_settings *settings)
 {
-    return script_settings_name_scripts(&settings->script);
+    return registry_choose(settings)->sends_users_sql;
 }
 
 bool run_settings_have_option(const struct run_settings *settings, const char *name)
 {
-    if (!run_settings_use_scripts(settings))
-        return !option_group_has(&script_options, name);
-    return !option_group_has(&tpcc_size_options, name) && !option_group_has(&tpcc_options, name) &&
-           !option_group_has(&tpcc_log_options, name) && strcmp(name, "schema") != 0;
+    const struct registered_workload *owner = registry_owner_of(name);
+    return !owner || owner == registry_choose(settings);
 }
 
-// Scripts on the command line override TPC-C's options in a file.
+// Scripts on the command line override TPC-C's options in a file, and a group passes over the
+// defaults that are meant for other groups.
 static bool check_one_workload(const struct run_settings *settings,
                                const struct invocation *invocation, struct error *error)
 {
     for (struct given_option given = {0}; options_next_given(invocation, &given);) {
-        if (run_settings_have_option(settings, given.name))
-            continue;
-        if (!run_settings_use_scripts(settings))
-            return error_set(error,
-                             "--%s is for pgbench scripts; add --script FILE or --builtin NAME, or "
-                             "leave it out",
-                             given.name);
-        if (option_stands_against(invocation, given.name, "script") &&
+        if (!run_settings_have_option(settings, given.name) &&
+            (!settings->is_group || given.is_from_section) &&
+            option_stands_against(invocation, given.name, "script") &&
             option_stands_against(invocation, given.name, "builtin"))
-            return error_set(error, "--%s is for TPC-C and does not apply to scripts; leave it out",
-                             given.name);
-    }
-    return true;
-}
-
-static bool check_tpcc(struct run_settings *settings, struct error *error)
-{
-    settings->planner = &tpcc_planner;
-    if ((double)settings->seed > MAX_SEED)
-        return error_set(error, "--seed: %" PRIu64 " is too large; give at most %.0f",
-                         settings->seed, MAX_SEED);
-    if (!tpcc_settings_check(&settings->tpcc, error))
-        return false;
-    if (settings->rate.text || settings->rate.is_varied)
-        settings->tpcc.wait_scale = 0;
-    if (settings->tpcc.pin_warehouses && settings->tpcc.wait_scale > 0)
-        return error_set(error, "terminals that wait share the connections, so --pin-warehouses "
-                                "needs --wait-scale 0 or a rate");
-    settings->database.must_write = tpcc_settings_write(&settings->tpcc);
-    return settings->simulated_ns == 0 || settings->units > 0 ||
-           error_set(error, "--simulate has no database to count warehouses in; add -w N");
-}
-
-static bool fit_phases_to_count(struct run_settings *settings, const struct invocation *invocation,
-                                struct error *error)
-{
-    if (settings->rate.stage_count > 0 && settings->rate.stages[0].length_ns > 0)
-        return error_set(error, "--transactions and the stages of --rate each say when the run "
-                                "ends; leave one out");
-    if (settings->warmup_ns > 0 && option_stands_against(invocation, "warmup", "transactions"))
-        return error_set(error, "with --transactions every transaction is measured; leave out "
-                                "--warmup, or give --duration instead");
-    settings->warmup_ns = 0;
-    if (option_was_given(invocation, "duration"))
-        return true;
-    settings->duration_ns = MAX_PHASE_S * NS_PER_S;
-    return settings->script.max_tries > 0 || !option_was_given(invocation, "max-tries") ||
-           settings->rate.latency_limit_ns > 0 ||
-           error_set(error, "with --max-tries 0 a number of transactions might never end; run for "
-                            "a time instead, or add --latency-limit");
-}
-
-static bool check_scripts(struct run_settings *settings, const struct invocation *invocation,
-                          struct error *error)
-{
-    struct script_settings *script = &settings->script;
-    settings->planner = &script_planner;
-    settings->database.schema = "pg_catalog"; // scripts need none, and this one is always there
-    if (settings->allow_lost_commits)
-        return error_set(error, "--allow-lost-commits measures a loss, but the commits of scripts "
-                                "are not reconciled with the database; use --allow-outages");
-    if (settings->database.no_prepare && script->protocol == PB__QUERY_PROTOCOL__PREPARED)
-        return error_set(error, "--no-prepare contradicts --protocol prepared; leave one out");
-    if ((script->transactions > 0 && !fit_phases_to_count(settings, invocation, error)) ||
-        !script_settings_load(script, invocation, error))
-        return false;
-    settings->database.must_write = script->effect == SCRIPT_WRITES;
-    return true;
-}
-
-static bool route_tpcc(struct run_settings *settings, struct error *error)
-{
-    if (settings->tpcc.isolation == PB__ISOLATION__SERIALIZABLE)
-        return error_set(error,
-                         "a replica cannot take part in the primary's serializable "
-                         "transactions; use --isolation repeatable-read, or leave out --replica");
-    for (size_t type = 0; type < TRANSACTION_TYPES; type++)
-        settings->for_replicas[type] =
-            settings->tpcc.deck[type] > 0 && !tpcc_catalog()->types[type]->writes;
-    return true;
-}
-
-static bool route_scripts(struct run_settings *settings, struct error *error)
-{
-    const struct script_settings *script = &settings->script;
-    for (size_t type = 0; type < script->catalog->n_types; type++) {
-        settings->for_replicas[type] =
-            script->weights[type] > 0 && script_settings_mark_read_only(script, type);
-        if (settings->for_replicas[type] && script->catalog->types[type]->writes)
-            return error_set(
-                error,
-                "%s is marked \"-- read-only\" but may write or lock rows, so it cannot "
-                "go to --replica; remove that line, or the statements that do",
-                script->message->scripts[type]->origin);
+            return error_set(error, "--%s %s", given.name,
+                             registry_owner_of(given.name)->foreign_option_advice);
     }
     return true;
 }
@@ -267,15 +175,13 @@ static bool check_replicas(struct run_settings *settings, const struct invocatio
         return true;
     if (settings->simulated_ns > 0)
         return error_set(error, "--simulate uses no database; leave out --replica or --simulate");
-    bool has_scripts = run_settings_use_scripts(settings);
-    if (!(has_scripts ? route_scripts(settings, error) : route_tpcc(settings, error)))
+    if (!registry_choose(settings)->route_to_replicas(settings, error))
         return false;
     for (size_t type = 0; type < MAX_TRANSACTION_TYPES; type++)
         settings->uses_replicas |= settings->for_replicas[type];
     if (!settings->uses_replicas)
         log_warning("no transactions go to --replica, so only its staleness is measured; %s",
-                    has_scripts ? "to send a script there, begin it with the line \"-- read-only\""
-                                : "--mix has neither Order-Status nor Stock-Level");
+                    registry_choose(settings)->why_none_go_to_replicas);
     return true;
 }
 
@@ -333,18 +239,24 @@ bool run_settings_check(struct run_settings *settings, const struct invocation *
                         struct error *error)
 {
     settings->seed_given = option_was_given(invocation, "seed");
-    if (!check_one_workload(settings, invocation, error) || !tags_check(&settings->tags, error) ||
+    bool has_groups = !settings->is_group && group_settings_are_given(invocation);
+    if ((!has_groups && !check_one_workload(settings, invocation, error)) ||
+        !tags_check(&settings->tags, error) ||
         !rate_settings_check(&settings->rate, invocation, settings->warmup_ns,
                              &settings->duration_ns, error))
         return false;
-    if (!(run_settings_use_scripts(settings) ? check_scripts(settings, invocation, error)
-                                             : check_tpcc(settings, error)))
+    settings->planner = has_groups ? NULL : registry_choose(settings)->planner;
+    if (!(has_groups ? group_settings_check(settings, invocation, error)
+                     : registry_choose(settings)->check(settings, invocation, error)))
+        return false;
+    if (!settings->is_group && !event_settings_check(settings, invocation, error))
         return false;
     if (settings->metrics && !http_page_check_address(settings->metrics, error))
         return error_wrap(error, "--metrics");
     if (settings->simulated_ns > 0 && settings->database.endpoints.count > 0)
         return error_set(error, "--simulate uses no database; leave out --db or --simulate");
-    if (!check_replicas(settings, invocation, error) || !check_assignments(settings, error))
+    if (!check_replicas(settings, invocation, error) ||
+        (!has_groups && !check_assignments(settings, error)))
         return false;
 
     struct arena scratch = {0};
@@ -355,19 +267,20 @@ bool run_settings_check(struct run_settings *settings, const struct invocation *
 
 void run_settings_fini(struct run_settings *settings)
 {
+    group_settings_fini(settings);
     arena_clear(&settings->script.arena);
     arena_clear(&settings->arena);
 }
 
 struct require_scope run_settings_require_scope(const struct run_settings *settings)
 {
-    struct require_scope scope = {.workload = &script_workload_rules,
-                                  .catalog = settings->script.catalog,
-                                  .lacks_efficiency = true};
-    if (!run_settings_use_scripts(settings))
-        scope = tpcc_require_scope(tpcc_settings_are_standard(&settings->tpcc));
+    struct require_scope scope = settings->group_count > 0
+                                     ? group_settings_require_scope(settings)
+                                     : registry_choose(settings)->require_scope(settings);
     scope.is_simulated = settings->simulated_ns > 0;
-    scope.lacks_part[PART_CONNECT] = !settings->script.reconnect || scope.is_simulated;
+    scope.lacks_part[PART_CONNECT] |= scope.is_simulated;
+    scope.events = settings->events.messages;
+    scope.event_count = settings->events.count;
     scope.has_replicas = settings->database.replicas.count > 0;
     return scope;
 }
@@ -381,5 +294,5 @@ void run_settings_use_rate(struct run_settings *settings, double tps)
 
 const void *run_settings_of_workload(const struct run_settings *settings)
 {
-    return run_settings_use_scripts(settings) ? (const void *)&settings->script : &settings->tpcc;
+    return (const char *)settings + registry_choose(settings)->settings_offset;
 }

@@ -1,11 +1,11 @@
-// The options that describe one run, for every command that makes runs. Only here does this
-// folder know which workloads there are.
+// The options that describe one run, for every command that makes runs.
 #pragma once
 
 #include "common/base/bounds.h"
 #include "controller/fleet/database.h"
 #include "controller/launch/settings.h"
 #include "controller/live/settings.h"
+#include "controller/run/event_settings.h"
 #include "controller/run/rate_settings.h"
 #include "controller/verdict/require.h"
 #include "controller/workloads/planning/planner.h"
@@ -21,7 +21,7 @@ enum loss_policy {
 
 struct run_settings {
     struct option_list rules;               // those of --require that the command holds this run to
-    const struct workload_planner *planner; // set by run_settings_check
+    const struct workload_planner *planner; // set by run_settings_check; NULL with groups
     uint64_t units;                         // 0 for all that the database holds
     int64_t warmup_ns;
     int64_t duration_ns;
@@ -38,6 +38,13 @@ struct run_settings {
     // Set by run_settings_check: whether any transactions go to replicas, and which types.
     bool uses_replicas;
     bool for_replicas[MAX_TRANSACTION_TYPES];
+    bool may_write_unseen; // the workload is not known to write, nor known not to
+    // Set by run_settings_check. With groups, the workload's settings here are only their defaults.
+    size_t group_count; // 0 for a plain run
+    struct group_settings *groups;
+    Pb__Catalog *joined_catalog; // with the types of all groups
+    bool is_group;
+    struct event_settings events;
     const char *metrics;
     const char *label;
     struct option_list tags;
@@ -69,9 +76,10 @@ extern const struct option_refusal study_option_refusals[];
         {&driving_options, (offset)}, RUN_BINDING(script_options, offset, script),                 \
         RUN_BINDING(database_options, offset, database),                                           \
         RUN_BINDING(replica_options, offset, database), RUN_BINDING(fleet_options, offset, fleet), \
-        RUN_BINDING(watch_options, offset, fleet), {&fault_options, (offset)},                     \
-        {&label_options, (offset)}, RUN_BINDING(tpcc_log_options, offset, tpcc),                   \
-        {&metrics_options, (offset)}, RUN_BINDING(view_options, offset, view)
+        RUN_BINDING(watch_options, offset, fleet), RUN_BINDING(event_options, offset, events),     \
+        {&fault_options, (offset)}, {&label_options, (offset)},                                    \
+        RUN_BINDING(tpcc_log_options, offset, tpcc), {&metrics_options, (offset)},                 \
+        RUN_BINDING(view_options, offset, view)
 
 // False means wrong usage. It reads any scripts: call run_settings_fini afterwards, also after
 // failure.

@@ -6,6 +6,7 @@
 #include "common/base/message.h"
 #include "common/base/sqlstate.h"
 #include "common/base/text.h"
+#include "controller/run/group_settings.h"
 #include "controller/run/plan.h"
 
 #include <stdlib.h>
@@ -20,7 +21,9 @@ enum {
 
 static void forget_survey(struct testbed *testbed)
 {
-    for (size_t i = 0; i < testbed->server_count + testbed->replica_count; i++)
+    for (size_t i = 0; i < testbed->group_count; i++)
+        forget_survey(&testbed->groups[i]);
+    for (size_t i = 0; !testbed->groups && i < testbed->server_count + testbed->replica_count; i++)
         message_free(testbed->servers[i]);
     message_free(testbed->dataset);
     paths_fini(&testbed->paths);
@@ -92,20 +95,19 @@ static bool prefer_writable(struct testbed *testbed, struct error *error)
     return true;
 }
 
-bool testbed_survey(struct testbed *testbed, const struct run_settings *settings,
-                    struct error *error)
+static bool survey_group(struct testbed *testbed, const struct run_settings *settings,
+                         struct error *error)
 {
-    forget_survey(testbed);
     testbed->units = (uint32_t)settings->units;
     testbed->may_write = settings->database.must_write;
     if (settings->simulated_ns > 0)
         return paths_survey(&testbed->paths, testbed->fleet, NULL, true, error);
 
     testbed->database = database_message(&settings->database, &testbed->arena, error);
-    bool only_reads = !settings->database.must_write && settings->script.effect != SCRIPT_MAY_WRITE;
+    bool only_reads = !settings->database.must_write && !settings->may_write_unseen;
     if (!testbed->database ||
         !paths_survey(&testbed->paths, testbed->fleet, testbed->database, only_reads, error) ||
-        (settings->script.effect == SCRIPT_MAY_WRITE && !prefer_writable(testbed, error)) ||
+        (settings->may_write_unseen && !prefer_writable(testbed, error)) ||
         !verify_session_settings(testbed, error))
         return false;
     size_t endpoint_count = testbed->database->n_endpoints;
@@ -130,6 +132,64 @@ bool testbed_survey(struct testbed *testbed, const struct run_settings *settings
     testbed->units = found.units;
     testbed->dataset = found.dataset;
     return surveyed;
+}
+
+static bool borrow_servers(struct testbed *run, struct testbed *group, struct error *error)
+{
+    if (!run->database) {
+        run->database = arena_copy(&run->arena, group->database, sizeof *run->database);
+        run->database->n_endpoints = run->database->n_session_settings = 0;
+        run->database->endpoints = arena_new(&run->arena, MAX_ENDPOINTS, sizeof(char *));
+        run->replicas = run->servers =
+            arena_new(&run->arena, MAX_ENDPOINTS, sizeof(Pb__ServerInfo *));
+    }
+    Pb__Database *database = run->database;
+    database->must_write &= group->database->must_write;
+    database->behind_pooler |= group->database->behind_pooler;
+    if (strcmp(database->database_name, group->database->database_name) != 0)
+        return error_set(error, "a copy of the database cannot serve a group that has a db of its "
+                                "own; leave that line out, or use `before` to reset the databases");
+    group->endpoints_in_run = arena_new(&group->arena, group->server_count, sizeof(uint32_t));
+    for (size_t i = 0; i < group->server_count; i++) {
+        uint32_t at = 0;
+        while (at < run->server_count &&
+               strcmp(database->endpoints[at], group->database->endpoints[i]) != 0)
+            at++;
+        if (at == MAX_ENDPOINTS)
+            return error_set(
+                error, "the groups have more than %d different db together; let some share one",
+                MAX_ENDPOINTS);
+        if (at == run->server_count) {
+            database->endpoints[database->n_endpoints++] = group->database->endpoints[i];
+            run->servers[run->server_count++] = group->servers[i];
+        }
+        group->endpoints_in_run[i] = at;
+    }
+    return true;
+}
+
+bool testbed_survey(struct testbed *testbed, const struct run_settings *settings,
+                    struct error *error)
+{
+    forget_survey(testbed);
+    if (settings->group_count == 0)
+        return survey_group(testbed, settings, error);
+    testbed->groups = arena_new(&testbed->arena, settings->group_count, sizeof *testbed->groups);
+    for (size_t i = 0; i < settings->group_count; i++) {
+        struct run_settings own = group_settings_in_force(settings, i);
+        struct testbed *group = &testbed->groups[testbed->group_count++];
+        group->fleet = testbed->fleet;
+        if (!survey_group(group, &own, error) ||
+            (group->database && !borrow_servers(testbed, group, error)))
+            return error_wrap(error, "group %s", settings->groups[i].name);
+        testbed->may_write |= group->may_write;
+    }
+    return true;
+}
+
+const struct testbed *testbed_of_group(const struct testbed *testbed, size_t group)
+{
+    return testbed->groups ? &testbed->groups[group] : testbed;
 }
 
 bool testbed_open(struct testbed *testbed, const struct run_settings *settings, struct error *error)

@@ -18,6 +18,11 @@ struct testbed {
     size_t replica_count;
     Pb__ServerInfo **replicas; // they follow `servers` in one array, so an endpoint indexes both
     struct paths paths;
+    // With groups, each has a testbed of its own on the same fleet. This one then borrows their
+    // servers, each endpoint once, and its database lists those endpoints.
+    size_t group_count;
+    struct testbed *groups;
+    uint32_t *endpoints_in_run; // of a group: for each of its servers, the index into the run's
     struct arena arena;
 };
 
@@ -27,6 +32,8 @@ bool testbed_open(struct testbed *testbed, const struct run_settings *settings,
 // Looks at the servers and the data, afresh if it has done so before, and verifies each --set.
 bool testbed_survey(struct testbed *testbed, const struct run_settings *settings,
                     struct error *error);
+// That of a plain run is its own.
+const struct testbed *testbed_of_group(const struct testbed *testbed, size_t group);
 // What an agent reaches at one of the servers, or NULL.
 const Pb__Path *testbed_path(const struct testbed *testbed, size_t agent, size_t endpoint);
 void testbed_warn_of_poolers(const struct testbed *testbed);

@@ -3,6 +3,7 @@ controller_sources += files(
   'remedies.c',
   'require.c',
   'rules_clients.c',
+  'rules_events.c',
   'rules_network.c',
   'rules_outcomes.c',
   'rules_pooler.c',

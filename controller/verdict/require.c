@@ -72,7 +72,9 @@ static bool parse_subject(char *name, struct rule *rule, struct error *error)
     suggestion_offer(&suggestion, "conforming");
     if (suggestion.best)
         return error_set(error, "'%s' is unknown; did you mean '%s'?", name, suggestion.best);
-    return figure_parse(name, (struct figure_scope){scope.catalog, scope.workload->own_figures},
+    return figure_parse(name,
+                        (struct figure_scope){scope.catalog, scope.workload->own_figures,
+                                              scope.events, scope.event_count},
                         &rule->figure, error) &&
            check_figure_applies(rule->figure, scope, error);
 }
@@ -166,7 +168,9 @@ static struct requirement compare(const struct rule *rule, const struct span *sp
     const struct figure_row *row = rule->figure.row;
     struct figure_value value = figure_value(rule->figure, span);
     if (isnan(value.least))
-        return holds(false, row->absence);
+        return holds(false, row->absence ? row->absence : "nothing was measured");
+    const struct span *phase =
+        rule->figure.event && row->form != KEY_OF_EVENT ? events_span_of(rule->figure, span) : NULL;
     struct requirement result = {.met = allows(rule, value.least) && allows(rule, value.most)};
     bool is_time = row->unit == IN_MICROSECONDS;
     const char *unit = is_time ? "ms" : row->unit == IN_PERCENT ? "%" : "";
@@ -176,7 +180,10 @@ static struct requirement compare(const struct rule *rule, const struct span *sp
     snprintf(result.observed.text, sizeof result.observed.text, "%s%.12g%s%s",
              is_bound ? "at least " : "", round(value.least * (is_time ? 1 : 1000)) / 1000,
              isalpha((unsigned char)unit[0]) ? " " : "", unit);
-    if (row->explain)
+    if (phase && event_phase_is_too_short(phase, rule->figure.type))
+        snprintf(strchr(result.observed.text, '\0'),
+                 sizeof result.observed.text - strlen(result.observed.text), ", in under a second");
+    else if (row->explain)
         row->explain(&rule->figure, span, result.observed.text, sizeof result.observed.text);
     return result;
 }
@@ -186,7 +193,9 @@ struct requirement require_evaluate(const char *text, const struct verdict *verd
     const struct summary *summary = verdict->summary;
     struct rule rule = {.scope = {.workload = verdict->workload,
                                   .catalog = summary->catalog,
-                                  .has_replicas = summary->replicas != NULL}};
+                                  .has_replicas = summary->replicas != NULL,
+                                  .events = summary->header->events,
+                                  .event_count = summary->header->n_events}};
     if (!parse_rule(text, &rule, &(struct error){0}))
         return holds(false, "the rule is mistyped");
     if (rule.figure.row)

@@ -13,6 +13,8 @@ struct require_scope {
     bool is_simulated;     // the same for lost_commits
     bool has_replicas;     // which a rule on replica_lag needs
     bool lacks_part[LATENCY_PARTS];
+    Pb__Event *const *events;
+    size_t event_count;
 };
 
 // False means wrong usage; the error quotes the first mistyped rule and says what would be right.

@@ -35,3 +35,5 @@ void rules_blame_controller(struct finding *finding, const struct summary *summa
 void rules_judge_replica_service(struct verdict *verdict, const struct summary *summary);
 // Whether a pooler stood between the clients and the database.
 void rules_judge_pooler(struct verdict *verdict, const struct summary *summary);
+// Whether every event ran to its end.
+void rules_judge_events(struct verdict *verdict, const struct summary *summary);

@@ -74,7 +74,7 @@ static void judge_allowed_failures(struct verdict *verdict, const struct summary
                     figure_unit_text(IN_PERCENT, percent).text);
     char others[96] = "";
     if (excused > 0)
-        snprintf(others, sizeof others, ", %s apart from allowed conflicts and outages",
+        snprintf(others, sizeof others, ", %s apart from those allowed otherwise",
                  figure_unit_text(IN_PERCENT, unexcused_percent).text);
     if (whole_run > 0 && measured == 0)
         finding_conclude(finding, FINDING_WARN, "None of the measured transactions failed.",
@@ -98,12 +98,26 @@ static void judge_failures(struct verdict *verdict, const struct summary *summar
     // A conflict during an outage must not be excused twice.
     if (header->allow_conflicts)
         of_outages.failed -= MIN(of_outages.conflicts, of_outages.failed);
-    of_outages.failed = MIN(of_outages.failed, failed - allowed_conflicts);
     const char *remedy = remedy_for_failures(conflicts - allowed_conflicts, failed - conflicts);
+    // Which of the failures during events are excused otherwise too is not known, so those excuses
+    // do not add up.
+    uint64_t of_events = MIN(events_excused_failures(summary), failed);
+    of_outages.failed = MIN(of_outages.failed, failed - allowed_conflicts);
+    uint64_t otherwise = allowed_conflicts + (header->allow_outages ? of_outages.failed : 0);
+    if (of_events > otherwise && header->allowed_failure_percent > 0) {
+        judge_allowed_failures(verdict, summary, of_events, remedy);
+        return;
+    }
+    if (of_events > otherwise) {
+        finding_observe(
+            judge_casualties(verdict,
+                             (struct casualty_rule){"failed", "failed outside the events", remedy},
+                             failed - of_events, 0),
+            "and %s during events", text_count(of_events).text);
+        return;
+    }
     if (header->allowed_failure_percent > 0) {
-        judge_allowed_failures(verdict, summary,
-                               allowed_conflicts + (header->allow_outages ? of_outages.failed : 0),
-                               remedy);
+        judge_allowed_failures(verdict, summary, otherwise, remedy);
         return;
     }
     struct finding *finding =

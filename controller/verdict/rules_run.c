@@ -130,22 +130,32 @@ static void judge_outages(struct verdict *verdict, const struct summary *summary
 static void judge_stalls(struct verdict *verdict, const struct summary *summary)
 {
     const struct outages *outages = &summary->outages;
-    size_t count = outages->stall_count;
+    const struct outage *first = NULL;
+    size_t count = 0;
+    double total_s = 0;
+    for (const struct outage *stall = outages->stalls;
+         stall < outages->stalls + outages->stall_count; stall++) {
+        if (events_overlapping(summary, stall->start_ns, stall->end_ns))
+            continue;
+        first = count++ == 0 ? stall : first;
+        total_s += clock_seconds(stall->end_ns - stall->start_ns);
+    }
     struct finding *finding =
         finding_add(verdict, FINDING_SOUND, "stalls", "no %s in which work waited and %s committed",
                     text_duration(SHORTEST_STALL_NS).text,
                     summary->workload->read_only ? "nothing" : "no write");
     finding_observe(finding, "%zu stall%s", count, text_plural(count));
+    if (count < outages->stall_count)
+        finding_observe(finding, "and %zu during events", outages->stall_count - count);
     char remedy[sizeof finding->remedy];
     snprintf(remedy, sizeof remedy, "%s%s",
              remedy_for_stalls(summary, "Look for what held the database."),
              summary->workload->rate ? ""
                                      : " Only an open loop shows a stall in full: use --rate.");
-    if (count)
+    if (first)
         finding_conclude(finding, FINDING_WARN, remedy,
                          "the database stalled %zu time%s, %.2f s in all, first at %.1f s%s", count,
-                         text_plural(count), outages_total_s(outages->stalls, count),
-                         clock_seconds(outages->stalls[0].start_ns),
+                         text_plural(count), total_s, clock_seconds(first->start_ns),
                          summary->workload->rate ? ""
                                                  : "; closed-loop percentiles understate that, "
                                                    "because waiting clients offer no more work");
@@ -212,7 +222,15 @@ void rules_judge_run(struct verdict *verdict, const struct summary *summary)
         judge_outages(verdict, summary);
         if (summary->outages.has_service)
             judge_stalls(verdict, summary);
-        verdict->workload->judge_reconciliation(verdict, summary);
+        if (summary->header->other_writer[0])
+            finding_conclude(
+                finding_add(verdict, FINDING_SOUND, "reconciliation",
+                            "none: another group writes too"),
+                FINDING_INSUFFICIENT_DATA, NULL,
+                "commits cannot be confirmed, because the group %s may write to the same tables",
+                summary->header->other_writer);
+        else
+            verdict->workload->judge_reconciliation(verdict, summary);
     }
     rules_judge_outcomes(verdict, summary);
     judge_sample(verdict, summary);

@@ -70,21 +70,29 @@ static void sum_up(struct verdict *verdict)
     verdict->conforming &= verdict->sound;
 }
 
+static void judge_group(struct verdict *verdict, const struct summary *summary)
+{
+    const struct workload_rules *workload = verdict->workload;
+    rules_judge_run(verdict, summary);
+    if (summary->offered)
+        rules_judge_rate(verdict, summary);
+    if (summary->header->n_events == 0) // an event is meant to change things
+        rules_judge_steadiness(verdict, summary);
+    rules_judge_clients(verdict, summary);
+    rules_judge_pooler(verdict, summary);
+    rules_judge_replica_service(verdict, summary);
+    if (workload->judge_soundness)
+        workload->judge_soundness(verdict, summary);
+    if (workload->judge_conformance)
+        workload->judge_conformance(verdict, summary);
+}
+
 struct verdict verdict_judge(const struct summary *summary, const struct workload_rules *workload)
 {
     struct verdict verdict = {summary, workload, .sound = true,
                               .conforming = workload->standing_deviations != NULL};
-    rules_judge_run(&verdict, summary);
-    if (summary->offered)
-        rules_judge_rate(&verdict, summary);
-    rules_judge_steadiness(&verdict, summary);
-    rules_judge_clients(&verdict, summary);
-    rules_judge_pooler(&verdict, summary);
-    rules_judge_replica_service(&verdict, summary);
-    if (workload->judge_soundness)
-        workload->judge_soundness(&verdict, summary);
-    if (workload->judge_conformance)
-        workload->judge_conformance(&verdict, summary);
+    (workload->judge_groups ? workload->judge_groups : judge_group)(&verdict, summary);
+    rules_judge_events(&verdict, summary);
     sum_up(&verdict);
     return verdict;
 }

@@ -55,6 +55,8 @@ struct workload_rules {
     // The 90th percentile of a type's latency must stay under this.
     uint32_t (*latency_limit_s)(size_t type);
 
+    // Only for a run of groups: it adds all the findings but that on the events.
+    void (*judge_groups)(struct verdict *verdict, const struct summary *summary);
     // Adds the finding "reconciliation". Not called for a simulated run.
     void (*judge_reconciliation)(struct verdict *verdict, const struct summary *summary);
     // Adds its own findings on whether the run is sound. May be NULL.

@@ -1,3 +1,4 @@
 controller_sources += files(
+  'groups.c',
   'workloads.c',
 )

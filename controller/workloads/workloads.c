@@ -1,11 +1,28 @@
 #include "controller/workloads/workloads.h"
 
+#include "common/measure/catalog.h"
+#include "common/script/script.h"
+#include "common/tpcc/tpcc.h"
+#include "controller/workloads/groups.h"
 #include "controller/workloads/script/rules.h"
 #include "controller/workloads/tpcc/rules.h"
 
+#include <string.h>
+
 const struct workload_rules *workload_rules_of(const struct summary *summary)
 {
-    return summary->workload->script ? &script_workload_rules : &tpcc_workload_rules;
+    static const struct {
+        const char *name;
+        const struct workload_rules *rules;
+    } registry[] = {{TPCC_WORKLOAD, &tpcc_workload_rules},
+                    {SCRIPT_WORKLOAD, &script_workload_rules},
+                    {GROUPS_WORKLOAD, &groups_workload_rules}};
+    size_t row = 0;
+    // The journal's reader has refused any other name.
+    while (row + 1 < ARRAY_LENGTH(registry) &&
+           strcmp(summary->catalog->workload, registry[row].name) != 0)
+        row++;
+    return registry[row].rules;
 }
 
 struct verdict workload_verdict(const struct summary *summary)

@@ -11,7 +11,6 @@
 enum {
     ENTRIES_PER_REPORT = 8192,
     ERRORS_PER_REPORT = 256,
-    MOST_UNSENT_BYTES = 64 << 20,
 };
 
 struct transaction_log {
@@ -53,12 +52,10 @@ void transaction_log_send(struct transaction_log *log)
 {
     if (!log || log->message.n_fields + log->message.n_errors == 0)
         return;
-    if (outbox_unsent_bytes(log->run->outbox) < MOST_UNSENT_BYTES)
-        outbox_post(log->run->outbox, REPORT(TRANSACTION_LOG, transaction_log, &log->message));
-    else
-        outbox_post_fault(log->run->outbox,
-                          "lines of the log are lost, because the controller cannot take them as "
-                          "fast as they come; use --sampling-rate, or a faster disk or link");
+    outbox_post_unless_behind(
+        log->run->outbox, REPORT(TRANSACTION_LOG, transaction_log, &log->message),
+        "lines of the log are lost, because the controller cannot take them as "
+        "fast as they come; use --sampling-rate, or a faster disk or link");
     log->message.n_fields = log->message.n_errors = 0;
     arena_clear(&log->error_texts);
 }

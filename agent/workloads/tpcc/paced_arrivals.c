@@ -2,6 +2,7 @@
 
 #include "agent/workloads/tpcc/timer_wheel.h"
 #include "agent/workloads/tpcc/wake_period.h"
+#include "common/measure/catalog.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -216,7 +217,9 @@ struct arrivals *paced_arrivals_new(struct terminals *terminals, struct recorder
     };
     paced->deliveries.slots =
         memory_map(paced->deliveries.capacity * sizeof(struct queued_delivery));
-    for (uint32_t index = 0; index < terminals->count; index++)
+    for (uint32_t index = 0; index < terminals->count; index++) {
+        paced->records[index].due_ns += catalog_load_start_ns(terminals->settings);
         put_to_sleep(paced, index);
+    }
     return &paced->arrivals;
 }

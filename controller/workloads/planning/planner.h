@@ -37,4 +37,8 @@ struct workload_planner {
                      struct error *error);
     bool (*add_to_log)(void *log, const Pb__Report *report, struct error *error);
     bool (*close_log)(void *log, struct error *error);
+
+    // Whether another group, which writes to the same database, may change what this one's audit
+    // counts. NULL for a workload without an audit.
+    bool (*shares_tables)(const Pb__Header *own, const Pb__Header *other, bool writes_unseen);
 };

@@ -75,7 +75,7 @@ static struct summary *rehearse(uint64_t seed, uint32_t pools)
     struct agent_run run = {.workload = &tpcc_workload, .settings = header->workload};
     struct recorder recorder;
     recorder_init(&recorder, header->workload, 1,
-                  (struct recorder_hooks){count_open, add_second, &rehearsal});
+                  (struct recorder_hooks){count_open, add_second, .context = &rehearsal});
     for (uint32_t pool = 0; pool < pools; pool++) {
         struct pool_layout layout = {0, 1 + pool * WAREHOUSES / pools, WAREHOUSES / pools, 0, 1};
         rehearsal.queues[pool] = job_queue_new(&run, &layout, &recorder);

@@ -43,7 +43,7 @@ static void set_stage(struct stage *stage, uint32_t warehouses, uint32_t connect
     stage->workload.n_deck = TRANSACTION_TYPES;
     stage->workload.deck = stage->deck;
     recorder_init(&stage->recorder, &stage->workload, 1,
-                  (struct recorder_hooks){count_open, add_second, stage});
+                  (struct recorder_hooks){count_open, add_second, .context = stage});
     struct pool_layout pool = {0, 1, warehouses, 0, connections};
     stage->queue = job_queue_new(&stage->run, &pool, &stage->recorder);
 }

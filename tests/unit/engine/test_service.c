@@ -142,7 +142,8 @@ TEST(a_loop_that_was_paused_saw_no_stall)
     workload.duration_ns = 60 * NS_PER_S;
     uint64_t waited[4] = {0};
     struct recorder recorder;
-    recorder_init(&recorder, &workload, 1, (struct recorder_hooks){NULL, add_second, waited});
+    recorder_init(&recorder, &workload, 1,
+                  (struct recorder_hooks){NULL, add_second, .context = waited});
     recorder.waiting_endpoints = 1;
     for (int64_t now_ns = 0; now_ns <= NS_PER_S; now_ns += 4 * PROBE_PERIOD_NS) {
         recorder_advance(&recorder, now_ns);

@@ -258,7 +258,8 @@ struct agent_seconds player_play(const struct scenario *scenario, const Pb__Head
     if (header->workload->rate)
         schedule_begin(&player.unnoted, header->workload, &pool);
     recorder_init(&player.recorder, header->workload, 1,
-                  (struct recorder_hooks){end_load, end_second, &player});
+                  (struct recorder_hooks){
+                      .interval_ended = end_load, .second_ended = end_second, .context = &player});
     player.queue = job_queue_new(&player.run, &pool, &player.recorder);
 
     int64_t now_ns = run_pool(&player, moment_of_hearing(scenario, agent));

@@ -50,10 +50,10 @@ struct synthetic {
 };
 
 #define SYNTHETIC_NEW(arena, type) message_new(arena, &pb__##type##__descriptor)
-#define SYNTHETIC_EMIT(run, KIND, field, message)                                               \
-    (run)->sink((run)->context, &(Pb__Record){PROTOBUF_C_MESSAGE_INIT(&pb__record__descriptor), \
-                                              PB__RECORD__KIND_##KIND,                          \
-                                              {.field = (message)}})
+#define SYNTHETIC_EMIT(run, KIND, field, message)                               \
+    (run)->sink((run)->context,                                                 \
+                &(Pb__Record){PROTOBUF_C_MESSAGE_INIT(&pb__record__descriptor), \
+                              .kind_case = PB__RECORD__KIND_##KIND, .field = (message)})
 
 static inline Pb__Setting *synthetic_setting(struct arena *arena, const char *name,
                                              const char *value)

@@ -105,22 +105,22 @@ TEST(the_keys_are_those_of_the_interface)
         const char *key;
         struct figure figure;
     } cases[] = {
-        {"tps", {&tps_row, ALL_TYPES, 0, 0}},
-        {"look.tps", {&tps_row, LOOK, 0, 0}},
-        {"failed", {&failed_row, ALL_TYPES, 0, 0}},
-        {"buy.failed", {&failed_row, BUY, 0, 0}},
-        {"buy.retries", {&retries_row, BUY, 0, 0}},
-        {"all.p99", {&latency_row, ALL_TYPES, 99, 0}},
-        {"buy.p99.9", {&latency_row, BUY, 99.9, 0}},
-        {"buy.v2.mean", {&latency_row, DOTTED, STATISTIC_MEAN, 0}},
-        {"look.max", {&latency_row, LOOK, 100, 0}},
-        {"buy.database.p99", {&part_row, BUY, 99, PART_DATABASE}},
-        {"all.connect.p99.99", {&part_row, ALL_TYPES, 99.99, PART_CONNECT}},
-        {"buy.v2.connection_wait.max", {&part_row, DOTTED, 100, PART_CONNECTION_WAIT}},
-        {"buy.command.2.p99", {&command_row, BUY, 99, 1}},
-        {"buy.v2.command.1.p99.5", {&command_row, DOTTED, 99.5, 0}},
-        {"replica_lag.p95", {&replica_lag_row, ALL_TYPES, 95, 0}},
-        {"outage.max", {&longest_outage_row, ALL_TYPES, 0, 0}},
+        {"tps", {&tps_row, ALL_TYPES, 0, .index = 0}},
+        {"look.tps", {&tps_row, LOOK, 0, .index = 0}},
+        {"failed", {&failed_row, ALL_TYPES, 0, .index = 0}},
+        {"buy.failed", {&failed_row, BUY, 0, .index = 0}},
+        {"buy.retries", {&retries_row, BUY, 0, .index = 0}},
+        {"all.p99", {&latency_row, ALL_TYPES, 99, .index = 0}},
+        {"buy.p99.9", {&latency_row, BUY, 99.9, .index = 0}},
+        {"buy.v2.mean", {&latency_row, DOTTED, STATISTIC_MEAN, .index = 0}},
+        {"look.max", {&latency_row, LOOK, 100, .index = 0}},
+        {"buy.database.p99", {&part_row, BUY, 99, .index = PART_DATABASE}},
+        {"all.connect.p99.99", {&part_row, ALL_TYPES, 99.99, .index = PART_CONNECT}},
+        {"buy.v2.connection_wait.max", {&part_row, DOTTED, 100, .index = PART_CONNECTION_WAIT}},
+        {"buy.command.2.p99", {&command_row, BUY, 99, .index = 1}},
+        {"buy.v2.command.1.p99.5", {&command_row, DOTTED, 99.5, .index = 0}},
+        {"replica_lag.p95", {&replica_lag_row, ALL_TYPES, 95, .index = 0}},
+        {"outage.max", {&longest_outage_row, ALL_TYPES, 0, .index = 0}},
     };
     struct figure_scope scope = {.catalog = header->workload->catalog};
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
@@ -133,8 +133,8 @@ static void assert_listed_keys(const Pb__Catalog *catalog, const struct workload
         (struct figure_choice){catalog, .throughput = workload->throughput}, &arena);
     assert_true(list.count > 3 * catalog->n_types);
     for (size_t i = 0; i < list.count; i++)
-        assert_key((struct figure_scope){catalog, workload->own_figures}, list.items[i].key,
-                   list.items[i].figure);
+        assert_key((struct figure_scope){catalog, .own_rows = workload->own_figures},
+                   list.items[i].key, list.items[i].figure);
 }
 
 TEST(every_compared_figure_is_found_again_by_its_key)

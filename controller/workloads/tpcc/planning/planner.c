@@ -137,6 +137,18 @@ static bool close_log(void *log, struct error *error)
     return delivery_csv_close(log, error);
 }
 
+// A script is judged by the names in its text, and a function that it calls could write anywhere.
+static bool shares_tables(const Pb__Header *own, const Pb__Header *other, bool writes_unseen)
+{
+    static const char *const audited[] = {"district",   "oorder",  "new_order",
+                                          "order_line", "history", "orders"};
+    if (other->dataset)
+        return strcmp(own->dataset->schema, other->dataset->schema) == 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(audited); i++)
+        writes_unseen |= catalog_scripts_mention(other->workload, audited[i]);
+    return writes_unseen;
+}
+
 const struct workload_planner tpcc_planner = {
-    survey, plan, list_settings, install, open_log, add_to_log, close_log,
+    survey, plan, list_settings, install, open_log, add_to_log, close_log, shares_tables,
 };

@@ -1,0 +1,35 @@
+// The events of a run: the [event NAME] sections of a settings file, and the --event options.
+#pragma once
+
+#include "common/cli/options.h"
+#include "event.pb-c.h"
+
+struct run_settings;
+
+struct planned_event {
+    int64_t at_ns;      // from the start of the measured interval
+    int64_t timeout_ns; // 0 for none
+    const char *sql;    // also that of a file; NULL for a shell command
+    const char *file;
+    const char *shell;
+    const char *db; // NULL for the run's
+    const char *place;
+    char **statements;
+    size_t statement_count;
+};
+
+struct event_settings {
+    struct option_list sql, files, shell; // as given on the command line
+
+    // Set by event_settings_check, and living in the run's arena. The times of the messages are set
+    // for each run.
+    size_t count;
+    struct planned_event *planned;
+    Pb__Event **messages;
+};
+
+extern const struct option_group event_options;
+
+// Call when the run's duration and catalog are known. False means wrong usage.
+bool event_settings_check(struct run_settings *run, const struct invocation *invocation,
+                          struct error *error);

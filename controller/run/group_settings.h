@@ -1,0 +1,32 @@
+// The [group NAME] sections of a settings file. Each group has the settings of a run of its own.
+#pragma once
+
+#include "controller/run/settings.h"
+
+struct group_settings {
+    struct run_settings run;
+    int64_t start_ns; // these two count from the start of the measured interval
+    int64_t stop_ns;  // 0 for its end
+    const char *name;
+    const char *place;
+    bool has_own_database;
+    bool has_own_seed;
+    struct invocation invocation;
+};
+
+// Whether one group may have a value of that option to itself.
+bool group_may_have(const char *name);
+bool group_settings_are_given(const struct invocation *invocation);
+// Fills in the run's groups and their joined catalog. False means wrong usage.
+bool group_settings_check(struct run_settings *run, const struct invocation *invocation,
+                          struct error *error);
+void group_settings_fini(struct run_settings *run);
+struct require_scope group_settings_require_scope(const struct run_settings *run);
+
+// A group's settings for the coming run, with what it takes from the run's as they are now: the
+// phases, the seed and the name of the database. For a plain run, the run's own.
+struct run_settings group_settings_in_force(const struct run_settings *run, size_t group);
+// At least 1.
+size_t group_settings_count(const struct run_settings *run);
+// Whether a user may name a group or an event so. The error says why not.
+bool section_name_check(const struct invocation *invocation, size_t section, struct error *error);

@@ -1,0 +1,8 @@
+// Makes the header of a run of several groups out of those that they would have alone.
+#pragma once
+
+#include "controller/run/testbed.h"
+
+// It points into the parts, one for each group.
+Pb__Header *joined_header_plan(const struct testbed *testbed, const struct run_settings *settings,
+                               Pb__Header *const *parts, struct arena *arena);

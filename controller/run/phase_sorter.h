@@ -1,0 +1,21 @@
+// Sorts transactions into the phases between a run's events, by the moment at which each was due.
+// It has no clock and no sockets. Times count from the start of the run.
+#pragma once
+
+#include "common/base/memory.h"
+#include "journal.pb-c.h"
+
+#include <stdbool.h>
+
+// NULL for a run without events. The header must outlive it.
+struct phase_sorter *phase_sorter_new(const Pb__Header *header);
+// NULL is fine.
+void phase_sorter_free(struct phase_sorter *sorter);
+
+// Keeps a copy until its second is sorted. False if it makes no sense.
+bool phase_sorter_add(struct phase_sorter *sorter, size_t group, const Pb__DueTimes *times);
+// Notes a start or an end. One that lies in a second that is sorted already is moved behind that.
+void phase_sorter_mark(struct phase_sorter *sorter, Pb__EventMark *mark);
+// Gives the run's next second its phases, in the arena. The load ends at `end_ns`.
+void phase_sorter_sort(struct phase_sorter *sorter, Pb__Interval *second, int64_t end_ns,
+                       struct arena *arena);

@@ -1,0 +1,24 @@
+// The workloads that a run or a group can have. Only here does this folder know which there are.
+#pragma once
+
+#include "controller/run/settings.h"
+
+struct registered_workload {
+    const struct workload_planner *planner;
+    size_t settings_offset; // of the planner's own, in a struct run_settings
+    // Whether the options choose it. The first row for which that holds is taken.
+    bool (*is_chosen)(const struct run_settings *settings);
+    bool (*owns_option)(const char *name); // which no other workload takes
+    const char *foreign_option_advice;     // follows the name of one that it owns
+    // False means wrong usage, for both.
+    bool (*check)(struct run_settings *settings, const struct invocation *invocation,
+                  struct error *error);
+    bool (*route_to_replicas)(struct run_settings *settings, struct error *error);
+    const char *why_none_go_to_replicas;
+    struct require_scope (*require_scope)(const struct run_settings *settings);
+    bool sends_users_sql; // in the session's own encoding, isolation level and schema
+};
+
+const struct registered_workload *registry_choose(const struct run_settings *settings);
+// The workload that owns the option, or NULL if all take it.
+const struct registered_workload *registry_owner_of(const char *option);

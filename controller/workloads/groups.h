@@ -1,0 +1,6 @@
+// The words and rules of a run of several groups, each of which has a workload of its own.
+#pragma once
+
+#include "controller/verdict/workload_rules.h"
+
+extern const struct workload_rules groups_workload_rules;
