@@ -17,8 +17,8 @@ static void explain_stop(struct finding *finding, const Pb__Stopped *stopped)
                                         "Run again once every agent stays up."},
         [PB__STOP_CAUSE__DATABASE_FAULT] = {"met a lasting database error and stopped",
                                             "Remove the cause and run again."},
-        [PB__STOP_CAUSE__JOURNAL_FAULT] = {"could not write its journal and stopped",
-                                           "Make room on the disk, or choose another --out."},
+        [PB__STOP_CAUSE__JOURNAL_FAULT] = {"could not write its files and stopped",
+                                           "Make room on the disk, or write them elsewhere."},
         [PB__STOP_CAUSE__HOPELESS] = {"was dropped by the search as hopeless",
                                       "Use `orderstorm run` to measure this load in full."},
     };

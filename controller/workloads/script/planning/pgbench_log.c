@@ -56,11 +56,29 @@ static bool check(struct pgbench_log *log, const struct thread_log *thread, bool
     return !log->failure.message[0];
 }
 
+static const char *prefix_of(const struct pgbench_log_settings *settings)
+{
+    return settings->prefix ? settings->prefix : "pgbench_log";
+}
+
+bool pgbench_log_check_folder(const struct pgbench_log_settings *settings, struct error *error)
+{
+    const char *prefix = prefix_of(settings), *slash = strrchr(prefix, '/');
+    char *folder =
+        slash ? text_format("%.*s", (int)(slash - prefix) + 1, prefix) : text_format(".");
+    bool is_usable =
+        !settings->is_on || access(folder, W_OK | X_OK) == 0 ||
+        error_set(error, "cannot write the log in the folder %s: %s; choose another --log-prefix",
+                  folder, strerror(errno));
+    free(folder);
+    return is_usable;
+}
+
 static bool open_thread(struct pgbench_log *log, uint32_t first_unit, struct error *error)
 {
     size_t number = log->thread_count++;
     log->threads = memory_resize(log->threads, number + 1, sizeof *log->threads);
-    const char *prefix = log->settings.prefix ? log->settings.prefix : "pgbench_log";
+    const char *prefix = prefix_of(&log->settings);
     char *path = number ? text_format("%s.%d.%zu", prefix, getpid(), number)
                         : text_format("%s.%d", prefix, getpid());
     struct thread_log *thread = &log->threads[number];

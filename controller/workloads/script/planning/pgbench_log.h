@@ -13,6 +13,8 @@ struct pgbench_log_settings {
     bool details_failures;
 };
 
+// The files are opened once the run has started. This finds a wrong folder before that.
+bool pgbench_log_check_folder(const struct pgbench_log_settings *settings, struct error *error);
 // NULL on failure. The header must outlive it. Unless it `is_on`, it only shows the errors.
 struct pgbench_log *pgbench_log_open(const struct pgbench_log_settings *settings,
                                      const Pb__Header *header, struct error *error);

@@ -31,6 +31,8 @@ static bool survey(const void *own_settings, struct fleet *fleet, Pb__Database *
 {
     (void)found;
     const struct script_settings *settings = own_settings;
+    if (!pgbench_log_check_folder(&settings->log, error))
+        return false;
     if (settings->builtins.count == 0)
         return true;
     // The greatest, so that the finding "rows" shows an endpoint that has less.
