@@ -8,9 +8,11 @@
 #include "controller/commands/pgbench_options.h"
 
 #include <inttypes.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 // The words of `run`. They live in the arena.
 struct translation {
@@ -166,6 +168,24 @@ static void add_endpoint(struct translation *run, const struct pgbench_settings 
     free(endpoint.bytes);
 }
 
+static const char *nonempty_variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && value[0] ? value : NULL;
+}
+
+// libpq would take the role of -U for the database's name, and pgbench does not. Empty if libpq's
+// own choice will do.
+static const char *default_database(const struct pgbench_settings *settings)
+{
+    if (!settings->user || nonempty_variable("PGDATABASE") || nonempty_variable("PGSERVICE"))
+        return "";
+    if (nonempty_variable("PGUSER"))
+        return nonempty_variable("PGUSER");
+    const struct passwd *account = getpwuid(geteuid());
+    return account ? account->pw_name : "";
+}
+
 static bool translate_database(struct translation *run, const struct pgbench_settings *settings,
                                struct error *error)
 {
@@ -174,7 +194,8 @@ static bool translate_database(struct translation *run, const struct pgbench_set
         return error_set(error, "more than one database is named; quote a connection string as one "
                                 "argument, and for several endpoints give each after --db");
     if (endpoints->count == 0)
-        add_endpoint(run, settings, "db", settings->names.count ? settings->names.items[0] : "");
+        add_endpoint(run, settings, "db",
+                     settings->names.count ? settings->names.items[0] : default_database(settings));
     for (size_t i = 0; i < endpoints->count; i++)
         add_endpoint(run, settings, "db", endpoints->items[i]);
     const struct option_list *replicas = &settings->run.database.replicas;

@@ -154,7 +154,8 @@ static const struct option_spec database_specs[] = {
      FIELD(names),
      .value_name = "DB",
      .secret = true,
-     .help = "the same as the argument DB: a name or a connection string (default: PGDATABASE)"},
+     .help = "the same as the argument DB: a name or a connection string (default: PGDATABASE, "
+             "PGUSER, or your login name)"},
     {.name = "db",
      FIELD(run.database.endpoints),
      .value_name = "DB",
