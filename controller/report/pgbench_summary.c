@@ -40,13 +40,25 @@ static const char *script_title(struct printer *printer, size_t type)
                : text_make_printable(arena_text(&printer->arena, script->origin), false);
 }
 
+// As in the setting server_version: "15.4 (Debian 15.4-1)", without the platform and the compiler.
+static const char *server_version(struct printer *printer)
+{
+    const Pb__Header *header = printer->summary->header;
+    const char *version = header->n_servers > 0 ? header->servers[0]->version : "";
+    if (strncmp(version, "PostgreSQL ", strlen("PostgreSQL ")) == 0)
+        version += strlen("PostgreSQL ");
+    const char *end = strstr(version, " on ");
+    int length = (int)(end ? (size_t)(end - version) : strlen(version));
+    return length > 0 ? arena_format(&printer->arena, "%.*s", length, version) : "unknown";
+}
+
 static void print_settings(struct printer *printer)
 {
     const Pb__Header *header = printer->summary->header;
     const Pb__ScriptSettings *script = printer->script;
     FILE *out = printer->out;
     fprintf(out, "pgbench (" PGBENCH_VERSION " (orderstorm %s), server %s)\n", header->version,
-            header->n_servers > 0 ? header->servers[0]->version : "simulated");
+            server_version(printer));
     fprintf(out, "transaction type: %s\n",
             script->n_scripts == 1 ? script_title(printer, 0) : "multiple scripts");
     fprintf(out, "scaling factor: %" PRId64 "\n", script->scale);
