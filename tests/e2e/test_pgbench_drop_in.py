@@ -1,5 +1,6 @@
 """The program under the name pgbench, with the real one as the oracle."""
 import fcntl
+import getpass
 import os
 import pty
 import random
@@ -113,7 +114,8 @@ def test_an_aggregated_log_holds_every_transaction_and_a_sampled_one_its_share(d
     (rows,) = logs.values()
     assert [len(row) for row in rows] == [len(their_logs["pgbench_log.PID"][0])] * 2
     said = as_pairs(ours.stdout)
-    assert sum(int(row[1]) for row in rows) == int(said["number of transactions actually processed"])
+    assert sum(int(row[1]) for row in rows) == int(
+        said["number of transactions actually processed"])
     assert sum(int(row[10]) for row in rows) == int(
         said["number of transactions skipped"].split()[0]) > 0
     _, logs = call(linked_pgbench(), *flags, "-t", 250, "--sampling-rate", 0.2, database.dsn)
@@ -125,6 +127,34 @@ def test_a_log_that_cannot_be_written_is_an_error(database):
                       "-nl", "--log-prefix=full", "-T", 30, "-f", "branching.sql", database.dsn)
 
     assert "No space left on device; make room" in process.wait(1, timeout_s=25).stderr
+
+
+def test_a_log_without_a_folder_stops_the_command_before_any_load(database):
+    for finished, _ in under_both(database, "-nl", "--log-prefix=missing/x", "-f", "failing.sql",
+                                  status=1):
+        assert "missing/" in finished.stderr and "tps" not in finished.stdout
+        assert not database.value("SELECT is_called FROM turn")
+
+
+def test_the_first_line_has_the_servers_own_version(database):
+    ours, _ = call(linked_pgbench(), "-nf", "sleeping.sql", database.dsn)
+
+    version = database.value("SHOW server_version")
+    assert ours.stdout.splitlines()[0].endswith(f", server {version})")
+
+
+@pytest.mark.parametrize("user_variable", ["", "named_by_variable"])
+def test_the_default_database_is_not_named_after_the_role(new_cluster, user_variable):
+    cluster = new_cluster()
+    expected = user_variable or getpass.getuser()
+    cluster.admin.sql("CREATE ROLE other SUPERUSER LOGIN")
+    for name in {"other", expected} - {"postgres"}:
+        cluster.admin.sql(f'CREATE DATABASE "{name}"')
+    Path("where.sql").write_text(f"SELECT 1 / (current_database() = '{expected}')::int;")
+
+    for program in real_pgbench(), linked_pgbench():
+        call(program, "-nf", "where.sql", "-h", cluster.folder, "-p", cluster.port, "-U", "other",
+             env={"PGUSER": user_variable})
 
 
 @pytest.mark.parametrize("flags, status", [

@@ -77,12 +77,13 @@ class FleetSite:
     def gaps(self, host, result):
         """The times of over a second between two rows of that host."""
         origin = started_at(result)
-        return [Span(float(start) - origin, float(end) - origin) for start, end in self.database.sql(
+        gaps = self.database.sql(
             """SELECT * FROM (SELECT lag(extract(epoch FROM at)) OVER (ORDER BY at) AS start,
                                      extract(epoch FROM at) AS finish
                               FROM visits WHERE client / %s = %s) AS pairs
                WHERE finish - start > 1 AND start > %s""",
-            (CLIENTS_PER_HOST, HOSTS.index(host), origin))]
+            (CLIENTS_PER_HOST, HOSTS.index(host), origin))
+        return [Span(float(start) - origin, float(end) - origin) for start, end in gaps]
 
     def block_path(self, host, verdict="drop"):
         """Only between that host and the server's port, until `open_paths`."""

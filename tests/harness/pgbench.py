@@ -52,4 +52,4 @@ def first_tps(stdout):
 def progress_rows(stderr):
     """Like a harness that splits every line with that word by position."""
     rows = [line.split() for line in stderr.splitlines() if "progress" in line]
-    return [(float(row[1]), float(row[3]), float(row[6]), float(row[9].rstrip(","))) for row in rows]
+    return [tuple(float(row[index].rstrip(",")) for index in (1, 3, 6, 9)) for row in rows]
