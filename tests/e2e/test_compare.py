@@ -13,6 +13,8 @@ from harness.programs import (JOURNAL_PREAMBLE_BYTES, invent_result, orderstorm,
                               start_orderstorm, wait_soundly)
 from harness.waiting import wait_until
 
+NO_STRAGGLER = ("--agents", 1)  # An invented run's second agent is always slow.
+
 
 def compare(*arguments, status=0):
     return json.loads(orderstorm("compare", *arguments, "--format", "json", status=status).stdout)
@@ -65,13 +67,21 @@ def test_a_stall_does_not_hide_behind_its_own_noise():
 
 
 def test_a_result_does_not_differ_from_itself():
-    invent_result("a")
+    invent_result("a", *NO_STRAGGLER)
 
     comparison = compare("a", "a", "--fail-if-worse", "0%")
     for figure in comparison["figures"].values():
         assert figure["judgement"] == (
             "not judged" if figure["low_percent"] is None else "no clear difference")
     assert comparison["differences"] == comparison["warnings"] == []
+
+
+def test_a_straggler_is_named_with_its_side():
+    invent_result("a", *NO_STRAGGLER)
+    invent_result("b")
+
+    assert compare("a", "b")["warnings"] == [
+        "Some hosts of B were stragglers: in b, agent-2 (high latency)."]
 
 
 def test_repeats_cover_the_noise_between_runs_and_differences_are_listed():
@@ -102,8 +112,8 @@ def test_an_unsound_side_gets_a_warning_and_a_missing_one_an_error():
 @pytest.mark.parametrize("kept_share, reason", [
     (None, "cannot read"), (0, "never started"), (0.05, "killed"), (0.6, "killed")])
 def test_the_whole_runs_of_a_killed_series_are_compared(kept_share, reason):
-    invent_result("a/run-1")
-    invent_result("a/run-2", "--seed", 2)
+    invent_result("a/run-1", *NO_STRAGGLER)
+    invent_result("a/run-2", *NO_STRAGGLER, "--seed", 2)
     shutil.copytree("a", "b")
     journal = Path("a/run-1/journal").read_bytes()
     Path("b/journal").write_bytes(journal[:JOURNAL_PREAMBLE_BYTES])
