@@ -162,8 +162,11 @@ def test_spare_agents_stay_idle_and_the_report_says_so():
 def test_a_dry_run_prints_the_plan_and_leaves_no_trace(loaded_database):
     plan = orderstorm("run", "--db", loaded_database.dsn, "--agents", 2, "--dry-run").stdout
 
-    assert [row.split()[:3] for row in plan.splitlines() if row.startswith("agent-")] == [
-        ["agent-1", "1-1", "2"], ["agent-2", "2-2", "2"]]
+    rows = [row.split() for row in plan.splitlines() if row.startswith("agent-")]
+    shares, paths = rows[:2], rows[2:]
+    assert [row[:3] for row in shares] == [["agent-1", "1-1", "2"], ["agent-2", "2-2", "2"]]
+    assert [(row[0], row[-1]) for row in paths] == [
+        (agent, str(loaded_database.cluster.folder)) for agent in ("agent-1", "agent-2")]
     assert loaded_database.value("SELECT max(d_next_o_id) FROM district") == 3001
     assert not os.listdir()
 

@@ -16,7 +16,8 @@ SECRET = "alice@example.org"
 
 def arguments(dsn, script, *options):
     Path("s.sql").write_bytes(script if isinstance(script, bytes) else script.encode())
-    return ("pgbench", "-n", "-f", "s.sql", "--db", dsn, "--out", "result", *options)
+    return ("pgbench", "-n", "-f", "s.sql", "--db", dsn, "--out", "result", "--format", "text",
+            *options)
 
 
 def run(dsn, script, *options, status=None):

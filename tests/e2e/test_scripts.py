@@ -89,8 +89,8 @@ def test_a_builtin_without_its_tables_names_pgbench(empty_database):
 
 
 @pytest.mark.parametrize("words, message", [
-    ("pgbench -nl", "-l is not supported"),
-    ("pgbench --sampling-rate=0.1", "--sampling-rate is not supported"),
+    ("pgbench --debug", "--debug is not supported"),
+    ("pgbench --sampling-rate=0.1", "--sampling-rate is for the log of transactions; add -l"),
     ("pgbench -nz", "unknown option -z"),
     ("pgbench -c0", "-c: 0 is too small"),
     ("pgbench -T5 -t5", "-T and -t"),
