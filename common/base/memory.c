@@ -95,7 +95,8 @@ void *arena_new(struct arena *arena, size_t count, size_t size)
 
 void *arena_copy(struct arena *arena, const void *from, size_t bytes)
 {
-    return memcpy(arena_new(arena, 1, bytes), from, bytes);
+    void *copy = arena_new(arena, 1, bytes);
+    return bytes > 0 ? memcpy(copy, from, bytes) : copy; // An empty array may be NULL.
 }
 
 char *arena_text(struct arena *arena, const char *text)
