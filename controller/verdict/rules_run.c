@@ -15,7 +15,7 @@ static void explain_stop(struct finding *finding, const Pb__Stopped *stopped)
         [PB__STOP_CAUSE__INTERRUPTED] = {"was interrupted", "Let the run finish."},
         [PB__STOP_CAUSE__AGENT_LOST] = {"lost an agent and stopped",
                                         "Run again once every agent stays up."},
-        [PB__STOP_CAUSE__DATABASE_FAULT] = {"met a lasting database error and stopped",
+        [PB__STOP_CAUSE__DATABASE_FAULT] = {"met a lasting error and stopped",
                                             "Remove the cause and run again."},
         [PB__STOP_CAUSE__JOURNAL_FAULT] = {"could not write its files and stopped",
                                            "Make room on the disk, or write them elsewhere."},
