@@ -18,6 +18,7 @@ struct second_row *second_row_new(const struct summary *summary)
 
 void second_row_free(struct second_row *row)
 {
+    tally_fini(&row->types[row->type_count]); // Only the one for all types allocates.
     memory_unmap(row, row_bytes(row->type_count));
 }
 
