@@ -56,9 +56,17 @@ static bool is_long_lock(const struct summary *summary, const struct episode *ep
            episode->waited_s >= 0.75 * clock_seconds(episode->to_ns - episode->from_ns);
 }
 
-static const char *lock_text(const struct episode *lock, struct arena *arena)
+static const char *event_holding(const struct summary *summary, const struct episode *lock)
 {
-    const char *who = evidence_session_text(&lock->session, arena);
+    return events_owner_of_session(summary->whole->header, lock->session.application);
+}
+
+static const char *lock_text(const struct summary *summary, const struct episode *lock,
+                             struct arena *arena)
+{
+    const char *event = event_holding(summary, lock);
+    const char *who = event ? arena_format(arena, "the event %s", event)
+                            : evidence_session_text(&lock->session, arena);
     if (episode_is_sparse(lock))
         return arena_format(arena,
                             "%s held a lock that the run waited for in each snapshot from %s to %s",
@@ -75,23 +83,30 @@ struct cause cause_lock_blocker(const struct evidence *evidence)
     const struct summary *summary = evidence->summary;
     const struct episode_list *list = &summary->server_events->episodes[EPISODE_BLOCKER];
     const struct episode *worst = NULL;
+    static const char of_event[] = "The figures during the event show what that cost.";
     size_t count = 0;
+    double events_lead_s = 0; // in waiting, over other sessions
     for (const struct episode *item = list->items; item < list->items + list->count; item++) {
+        events_lead_s += event_holding(summary, item) ? item->waited_s : -item->waited_s;
         if (!is_long_lock(summary, item))
             continue;
         count++;
         if (!worst || item->waited_s > worst->waited_s)
             worst = item;
     }
+    if (!worst && events_lead_s > 0)
+        return wait_cause(evidence, evidence->blocked_sessions, "event", "locks that events held",
+                          of_event);
     if (!worst)
         return wait_cause(evidence, evidence->blocked_sessions, "lock_blocker",
                           "locks of sessions outside the run", remedy);
-    const char *detail = lock_text(worst, evidence->arena);
+    const char *detail = lock_text(summary, worst, evidence->arena);
     if (count > 1)
         detail =
             arena_format(evidence->arena, "%s; it waited a second or more for %zu other lock%s",
                          detail, count - 1, text_plural(count - 1));
-    return (struct cause){"lock_blocker", detail, remedy,
+    bool is_event = event_holding(summary, worst) != NULL;
+    return (struct cause){is_event ? "event" : "lock_blocker", detail, is_event ? of_event : remedy,
                           evidence_share(evidence, evidence->blocked_sessions)};
 }
 
@@ -177,6 +192,7 @@ struct cause cause_old_snapshot(const struct evidence *evidence)
     double held_s = clock_seconds(hold->to_ns - hold->from_ns);
     if (held_s < fmax(1, fmin(evidence->summary->measured_s / 2, LONG_HOLD_S)) ||
         hold->age_transactions < LEAST_SNAPSHOT_AGE ||
+        events_owner_of_session(evidence->summary->whole->header, hold->session.application) ||
         !evidence_stands_out(evidence, evidence_busy_sessions(evidence)))
         return (struct cause){0};
     const struct table_figures *worst = NULL;

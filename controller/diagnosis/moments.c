@@ -39,8 +39,11 @@ struct slow_moment diagnosis_of_moment(const struct summary *summary, int64_t fr
         }
         if (!longest || 2 * covered_ns < to_ns - from_ns)
             continue;
-        moment.cause = episode_words[kind].cause;
-        moment.label = longest->session.pid
+        const char *event =
+            events_owner_of_session(summary->whole->header, longest->session.application);
+        moment.cause = event ? "event" : episode_words[kind].cause;
+        moment.label = event ? "the event's lock"
+                       : longest->session.pid
                            ? arena_format(arena, "lock, pid %u", longest->session.pid)
                            : episode_words[kind].label;
     }

@@ -210,13 +210,37 @@ const struct span *events_span_of(struct figure figure, const struct span *span)
     return event ? event->phases[figure.phase] : NULL;
 }
 
+static bool overlaps(const struct event_summary *event, int64_t from_ns, int64_t to_ns)
+{
+    return event->has_started && event->start_ns < to_ns && from_ns < running_until_ns(event);
+}
+
+void events_name_running(const struct summary *summary, int64_t from_ns, int64_t to_ns,
+                         struct text *names)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < summary->events.count; i++)
+        if (overlaps(&summary->events.events[i], from_ns, to_ns))
+            text_add(names, "%s%s", count++ ? " " : "", summary->events.events[i].plan->name);
+}
+
+const char *events_owner_of_session(const Pb__Header *header, const char *application)
+{
+    size_t length = strlen(EVENT_SESSION_PREFIX);
+    for (size_t i = 0; !strncmp(application, EVENT_SESSION_PREFIX, length) && i < header->n_events;
+         i++)
+        if (strcmp(application + length, header->events[i]->name) == 0)
+            return header->events[i]->name;
+    return NULL;
+}
+
 const struct event_summary *events_overlapping(const struct summary *summary, int64_t from_ns,
                                                int64_t to_ns)
 {
     const struct events_account *account = &summary->whole->events;
     for (const struct event_summary *event = account->events;
          event < account->events + account->count; event++)
-        if (event->has_started && event->start_ns < to_ns && from_ns < running_until_ns(event))
+        if (overlaps(event, from_ns, to_ns))
             return event;
     return NULL;
 }

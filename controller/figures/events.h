@@ -54,6 +54,11 @@ const struct span *events_span_of(struct figure figure, const struct span *span)
 // An event that ran at some time between the two moments, or NULL. The summary may be a group's.
 const struct event_summary *events_overlapping(const struct summary *summary, int64_t from_ns,
                                                int64_t to_ns);
+// Adds the names of all such events, with spaces between them.
+void events_name_running(const struct summary *summary, int64_t from_ns, int64_t to_ns,
+                         struct text *names);
+// The name of the event whose session has that application_name, or NULL.
+const char *events_owner_of_session(const Pb__Header *header, const char *application);
 // Of that summary's own types.
 uint64_t events_excused_failures(const struct summary *summary);
 // Whether a phase is too short, and has too few transactions, for its figures to be judged by.

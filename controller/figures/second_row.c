@@ -1,17 +1,20 @@
 #include "controller/figures/second_row.h"
 
 #include "common/base/message.h"
+#include "common/measure/catalog.h"
 
 #include <sys/param.h>
 
-static size_t row_bytes(size_t type_count)
+static size_t row_bytes(size_t scope_count)
 {
-    return sizeof(struct second_row) + (type_count + 1) * sizeof(struct tally);
+    return sizeof(struct second_row) + scope_count * sizeof(struct tally);
 }
 
 struct second_row *second_row_new(const struct summary *summary)
 {
-    struct second_row *row = memory_map(row_bytes(summary->catalog->n_types));
+    size_t scope_count = catalog_scope_of_group(summary->catalog, summary->catalog->n_groups);
+    struct second_row *row = memory_map(row_bytes(scope_count));
+    row->scope_count = scope_count;
     row->type_count = summary->catalog->n_types;
     return row;
 }
@@ -19,7 +22,7 @@ struct second_row *second_row_new(const struct summary *summary)
 void second_row_free(struct second_row *row)
 {
     tally_fini(&row->types[row->type_count]); // Only the one for all types allocates.
-    memory_unmap(row, row_bytes(row->type_count));
+    memory_unmap(row, row_bytes(row->scope_count));
 }
 
 static void read_throughput(struct second_row *row, const struct summary *summary,
@@ -43,11 +46,28 @@ static void read_throughput(struct second_row *row, const struct summary *summar
     row->headline_tps = row_throughput(&tps_row, headlines, seconds);
 }
 
+static void read_groups(struct second_row *row, const struct summary *summary)
+{
+    int64_t start_ns = row->second * NS_PER_S;
+    for (size_t group = 0; group < summary->catalog->n_groups; group++) {
+        const struct summary *own = summary->groups[group];
+        struct tally *sum = &row->types[summary_scope_of_group(summary, group)];
+        for (size_t type = own->first_type; type < own->first_type + own->catalog->n_types;
+             type++) {
+            message_add_counters(&sum->outcomes, &row->types[type].outcomes);
+            histogram_add(&sum->latency_us, &row->types[type].latency_us);
+        }
+        bool is_at_work = catalog_load_start_ns(own->workload) <= start_ns &&
+                          start_ns + NS_PER_S <= own->load_end_ns;
+        row->group_tps[group] = is_at_work ? (double)outcomes_completed(&sum->outcomes) : NAN;
+    }
+}
+
 void second_row_read(struct second_row *row, const struct summary *summary,
                      const Pb__Interval *interval)
 {
     struct tally *all = &row->types[row->type_count];
-    for (struct tally *tally = row->types; tally <= all; tally++)
+    for (struct tally *tally = row->types; tally < row->types + row->scope_count; tally++)
         tally_reset(tally);
     for (size_t i = 0; i < interval->n_tallies; i++) {
         const Pb__Tally *tally = interval->tallies[i];
@@ -63,6 +83,7 @@ void second_row_read(struct second_row *row, const struct summary *summary,
     row->second = interval->second;
     row->measured_headlines = summary_headline_of(summary, interval).measured;
     read_throughput(row, summary, interval);
+    read_groups(row, summary);
     if (!summary->offered)
         return;
     row->stage = offered_stage_number(summary, interval->second * NS_PER_S);

@@ -18,9 +18,11 @@ struct second_row {
 
     struct histogram loop_lag_us;
     struct histogram connection_wait_us;
+    double group_tps[MAX_GROUPS]; // NAN unless the group is at work for the whole second
     size_t type_count;
-    // One for each type, with its outcomes and latency, and then one for all together, which also
-    // has the parts of the latency.
+    size_t scope_count;
+    // One for each scope, with its outcomes and latency. That of all types together also has the
+    // parts of the latency.
     struct tally types[];
 };
 

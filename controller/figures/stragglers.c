@@ -23,7 +23,9 @@ static double measure_agent(const struct summary *summary, const struct figure_r
             ? summary->measured_s
             : fmin(clock_seconds(summary->workload->duration_ns),
                    summary->order.next_second - clock_seconds(summary->workload->warmup_ns));
-    if (agent->spare || measured_s <= 0)
+    // Agents may have different mixes of the groups, so only within one can they be compared.
+    if (agent->spare || measured_s <= 0 ||
+        (summary->catalog->n_groups > 0 && measure <= MEASURE_LATENCY))
         return NAN;
     switch (measure) {
     case MEASURE_RATE:
@@ -126,6 +128,12 @@ struct stragglers stragglers_find(const struct summary *summary, const struct fi
         for (size_t i = 0; i < count; i++)
             found.stands_out[measure][i] =
                 stands_out(parts_of_agent(summary, i), measure, values[i], typical);
+    }
+    for (size_t group = 0; group < summary->catalog->n_groups; group++) {
+        struct stragglers own = stragglers_find(summary->groups[group], headline, arena);
+        for (enum agent_measure measure = 0; measure <= MEASURE_LATENCY; measure++)
+            for (size_t i = 0; i < count; i++)
+                found.stands_out[measure][i] |= own.stands_out[measure][i];
     }
     found.complaints = list_complaints(&found, summary, arena);
     size_t ranked = 0;

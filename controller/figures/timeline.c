@@ -2,6 +2,7 @@
 
 #include "common/base/clock.h"
 #include "common/base/message.h"
+#include "common/measure/catalog.h"
 #include "controller/figures/replicas.h"
 #include "controller/figures/second_row.h"
 #include "controller/journal/journal.h"
@@ -35,6 +36,7 @@ static size_t seconds_to_merge(uint64_t completed, size_t seconds)
 static void allocate(struct timeline *timeline, const struct summary *summary, struct arena *arena)
 {
     size_t seconds = summary->order.next_second;
+    size_t scopes = catalog_scope_of_group(summary->catalog, summary->catalog->n_groups);
     *timeline = (struct timeline){
         .seconds = seconds,
         .headline_tps = values_new(arena, seconds),
@@ -43,10 +45,12 @@ static void allocate(struct timeline *timeline, const struct summary *summary, s
         .waiting = values_new(arena, seconds),
         .retries = values_new(arena, seconds),
         .errors = values_new(arena, seconds),
-        .latency = arena_new(arena, summary->catalog->n_types + 1, sizeof *timeline->latency),
+        .latency = arena_new(arena, scopes, sizeof *timeline->latency),
         .replica_lags = lag_series_new(summary, arena),
     };
-    for (size_t type = 0; type <= summary->catalog->n_types; type++) {
+    for (size_t group = 0; group < summary->catalog->n_groups; group++)
+        timeline->group_tps[group] = values_new(arena, seconds);
+    for (size_t type = 0; type < scopes; type++) {
         struct latency_timeline *latency = &timeline->latency[type];
         latency->merged_s = seconds_to_merge(
             outcomes_completed(&summary->whole_run->types[type].measured.outcomes), seconds);
@@ -86,6 +90,8 @@ static void add_counts(struct timeline *timeline, const struct summary *summary,
     // The last second writes off the backlog, which would look like catching up.
     if (summary->offered && end_ns < summary->load_end_ns)
         timeline->waiting[second] = (double)row->waiting;
+    for (size_t group = 0; group < summary->catalog->n_groups; group++)
+        timeline->group_tps[group][second] = row->group_tps[group];
     timeline->retries[second] = (double)all->outcomes.retries;
     timeline->errors[second] = (double)(all->outcomes.failed + all->outcomes.unknown);
     for (enum latency_part part = 0; part < LATENCY_PARTS; part++)
@@ -97,7 +103,7 @@ static void add_latencies(struct timeline *timeline, const struct second_row *ro
                           struct histogram *merged)
 {
     size_t seconds_done = (size_t)row->second + 1;
-    for (size_t type = 0; type <= row->type_count; type++) {
+    for (size_t type = 0; type < row->scope_count; type++) {
         struct latency_timeline *latency = &timeline->latency[type];
         if (latency->merged_s == 1) {
             set_latency_point(latency, &row->types[type].latency_us, row->second);
@@ -127,8 +133,8 @@ bool timeline_read(struct timeline *timeline, const struct summary *summary, con
     if (reader == NULL)
         return false;
     allocate(timeline, summary, arena);
-    struct histogram *merged = memory_new(summary->catalog->n_types + 1, sizeof *merged);
     struct second_row *row = second_row_new(summary);
+    struct histogram *merged = memory_new(row->scope_count, sizeof *merged);
     for (const Pb__Record *record; (record = journal_next(reader)) != NULL;) {
         if (record->kind_case == PB__RECORD__KIND_SERVER_SAMPLE)
             add_sample(timeline, record->server_sample);

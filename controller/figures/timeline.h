@@ -20,13 +20,14 @@ struct latency_timeline {
 
 struct timeline {
     size_t seconds;
-    double *tps;          // NAN in the drain
-    double *headline_tps; // the same, of the catalog's headline types
-    double *offered_tps;  // the same; only with a rate
-    double *waiting;      // due and not ended; only with a rate, and before the load ends
+    double *tps;                   // NAN in the drain
+    double *headline_tps;          // the same, of the catalog's headline types
+    double *offered_tps;           // the same; only with a rate
+    double *waiting;               // due and not ended; only with a rate, and before the load ends
+    double *group_tps[MAX_GROUPS]; // for each of the catalog's groups
     double *retries;
     double *errors;                   // failed or unknown
-    struct latency_timeline *latency; // for each type in the catalog, and then for all together
+    struct latency_timeline *latency; // for each scope; see catalog_scope_of_group
     double *mean_us[LATENCY_PARTS];   // for each transaction completed
     struct lag_series *replica_lags;  // for each of the header's replicas
 

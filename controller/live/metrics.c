@@ -130,7 +130,7 @@ static void write_run(const struct run_progress *progress, struct text *out)
     add_gauge(out, units, "The units that the run is divided by.", header->workload->units);
     add_gauge(out, "orderstorm_connections", "Database connections planned for the fleet.",
               header->connections);
-    if (!header->workload->script)
+    if (!header->workload->script && header->n_groups == 0)
         add_gauge(out, "orderstorm_wait_scale",
                   "Factor on keying and think times; 1 is the standard.",
                   header->workload->wait_scale);
@@ -239,6 +239,48 @@ static void write_times(const struct summary *summary, struct text *out)
                   &summary->outside->connection_wait_us);
 }
 
+// Without named groups these have no samples.
+static void write_groups(const struct summary *summary, struct text *out)
+{
+    static const char *const gauges[][2] = {
+        {"orderstorm_group_tps", "Transactions of a group completed in the latest second."},
+        {"orderstorm_group_offered_tps", "Transactions a second that a group's schedule offers."},
+        {"orderstorm_group_waiting", "Transactions of a group that are due and have not ended."},
+    };
+    Pb__TypeGroup *const *groups = summary->catalog->groups;
+    for (size_t i = 0; i < ARRAY_LENGTH(gauges); i++) {
+        struct family family = begin_family(out, gauges[i][0], "gauge", gauges[i][1]);
+        for (size_t group = 0; group < summary->catalog->n_groups; group++) {
+            const struct summary *own = summary->groups[group];
+            uint32_t seconds = MAX(summary->order.next_second, 1);
+            double values[ARRAY_LENGTH(gauges)] = {
+                own->order.next_second >= seconds ? summary_recent_tps(own, 1) : 0,
+                own->offered ? offered_tps_in_second(own, seconds - 1) : NAN,
+                own->offered ? (double)own->offered->waiting : NAN};
+            if (!isnan(values[i]))
+                add_sample(family, (struct label){"group", groups[group]->key}, values[i]);
+        }
+    }
+    struct family family = begin_family(out, "orderstorm_group_latency_seconds", "histogram",
+                                        "The latency of a group's transactions.");
+    for (size_t group = 0; group < summary->catalog->n_groups; group++)
+        add_histogram(family, (struct label){"group", groups[group]->key}, (struct label){0},
+                      &span_type(summary->whole_run, summary_scope_of_group(summary, group))
+                           ->measured.latency_us,
+                      NULL);
+}
+
+static void write_events(const struct summary *summary, struct text *out)
+{
+    struct family family =
+        begin_family(out, "orderstorm_event_running", "gauge", "1 while an event is running.");
+    for (size_t i = 0; i < summary->events.count; i++) {
+        const struct event_summary *event = &summary->events.events[i];
+        add_sample(family, (struct label){"event", event->plan->name},
+                   event->has_started && !event->has_ended);
+    }
+}
+
 // Without replicas these have no samples.
 static void write_replica_lags(const struct summary *summary, struct text *out)
 {
@@ -345,6 +387,8 @@ void metrics_write(const struct run_progress *progress, struct text *out)
               summary_recent_tps(progress->summary, 1));
     write_rate(progress->summary, out);
     write_times(progress->summary, out);
+    write_groups(progress->summary, out);
+    write_events(progress->summary, out);
     write_replica_lags(progress->summary, out);
     write_errors(progress->summary->outside, out);
     write_agents(progress, out);

@@ -5,13 +5,18 @@
 #include "controller/workloads/workloads.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
+enum {
+    MOST_GROUPS_IN_LINE = 4
+};
+
 // These go by what ended in the period: the work still under way is not known yet.
-static double completed_tps(const struct span *period)
+static double completed_tps(const struct span *period, size_t scope)
 {
-    uint64_t completed = outcomes_completed(&span_type(period, ALL_TYPES)->measured.outcomes);
-    return row_throughput(&tps_row, (double)completed, period->seconds);
+    uint64_t completed = outcomes_completed(&span_type(period, scope)->measured.outcomes);
+    return row_throughput(&tps_row, (double)completed, span_seconds(period, scope));
 }
 
 static void describe_latency(const struct span *period, size_t type, const char *title,
@@ -27,7 +32,7 @@ static void describe_offered(const struct summary *summary, const struct span *p
 {
     text_add(line, ": %s tps offered and %s achieved in the last %.0fs, %s waiting",
              text_tps(run_recent_offered_tps(summary, (uint32_t)period->seconds)).text,
-             text_tps(completed_tps(period)).text, period->seconds,
+             text_tps(completed_tps(period, ALL_TYPES)).text, period->seconds,
              text_count(summary->offered->unserved).text);
     describe_latency(period, ALL_TYPES, "", 99, line);
     const Pb__Outcomes *outcomes = &span_type(period, ALL_TYPES)->measured.outcomes;
@@ -44,9 +49,21 @@ static void describe_headline(const struct summary *summary, const struct span *
              workload_rate_text(workload, (double)period->headlines / period->seconds).text,
              workload->throughput->title, period->seconds);
     if (workload_own_throughput(workload))
-        text_add(line, " (%s tps)", text_tps(completed_tps(period)).text);
+        text_add(line, " (%s tps)", text_tps(completed_tps(period, ALL_TYPES)).text);
     size_t leading = catalog_leading_type(summary->catalog);
     describe_latency(period, leading, catalog_type_title(summary->catalog, leading), 90, line);
+}
+
+static void describe_groups(const struct summary *summary, const struct span *period,
+                            struct text *line)
+{
+    text_add(line, ": in the last %.0fs", period->seconds);
+    for (size_t group = 0; group < MIN(summary->group_count, MOST_GROUPS_IN_LINE); group++) {
+        size_t scope = summary_scope_of_group(summary, group);
+        text_add(line, "%s %s %s tps", group ? ";" : "", catalog_type_key(summary->catalog, scope),
+                 text_tps(completed_tps(period, scope)).text);
+        describe_latency(period, scope, "", 99, line);
+    }
 }
 
 static void describe_phase(const struct run_progress *progress, int64_t elapsed_ns,
@@ -81,7 +98,14 @@ void run_describe_period(const struct run_progress *progress, const struct span 
     struct run_progress then = *progress;
     then.at_ns = end_ns - 1;
     describe_phase(&then, end_ns, line);
-    if (summary->offered)
+    struct text events = {0};
+    events_name_running(summary, period->from_ns, end_ns, &events);
+    if (events.length > 0)
+        text_add(line, ", with %s", events.bytes);
+    free(events.bytes);
+    if (summary->catalog->n_groups > 0)
+        describe_groups(summary, period, line);
+    else if (summary->offered)
         describe_offered(summary, period, line);
     else
         describe_headline(summary, period, line);
@@ -99,8 +123,9 @@ void run_describe_as_pgbench(const struct summary *summary, const struct span *p
     struct pgbench_figures figures = pgbench_figures_of(period, ALL_TYPES);
     double start_s = has_unix_time ? clock_seconds(summary->header->started_at_unix_ns) : 0;
     text_add(line, "progress: %.*f s, %.1f tps, lat %.3f ms stddev %.3f, %" PRIu64 " failed",
-             has_unix_time ? 3 : 1, start_s + summary->order.next_second, completed_tps(period),
-             figures.latency_ms, figures.deviation_ms, figures.failed);
+             has_unix_time ? 3 : 1, start_s + summary->order.next_second,
+             completed_tps(period, ALL_TYPES), figures.latency_ms, figures.deviation_ms,
+             figures.failed);
     if (workload->rate)
         text_add(line, ", lag %.3f ms", figures.lag_ms);
     if (workload->rate && workload->latency_limit_ns > 0)

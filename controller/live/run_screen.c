@@ -119,6 +119,11 @@ static void draw_trouble(const struct summary *summary, struct canvas *canvas)
                  text_plural(errors));
     canvas_print(canvas, STYLE_PLAIN, "   %s %s", text_count(outcomes.retries).text,
                  outcomes.retries == 1 ? "retry" : "retries");
+    struct text events = {0};
+    events_name_running(summary, INT64_MAX - 1, INT64_MAX, &events);
+    if (events.length > 0)
+        canvas_print(canvas, STYLE_STRONG, "   event: %s", events.bytes);
+    free(events.bytes);
     if (summary->standstill_s > 0)
         canvas_print(canvas, STYLE_WARNING, "   nothing completed for %us", summary->standstill_s);
     if (outcomes.late)
@@ -134,9 +139,11 @@ static void draw_trouble(const struct summary *summary, struct canvas *canvas)
     canvas_finish_row(canvas, STYLE_PLAIN);
 }
 
-// The first types, and all together if there are several.
+// The first groups; or else the first types, and all together if there are several.
 static size_t transaction_rows(const struct summary *summary)
 {
+    if (summary->catalog->n_groups > 0)
+        return MIN(summary->group_count, MOST_TYPE_ROWS);
     return MIN(summary->catalog->n_types, MOST_TYPE_ROWS) + (summary->catalog->n_types > 1);
 }
 
@@ -152,19 +159,21 @@ static double charted_offer(const struct summary *summary, uint32_t second)
 }
 
 // A second that fell short of the offer by more than chance is yellow, and has a dash at the
-// offered rate if there is room for one.
+// offered rate if there is room for one. One in which an event ran has a "v" on top.
 static void draw_second(const struct summary *summary, uint32_t second, double peak, int height,
                         struct canvas *pen)
 {
     double count = charted_count(summary, second), offer = charted_offer(summary, second);
     bool is_short = offer - count > offer * TOLERATED_SHORTFALL_PERCENT / 100 + 3 * sqrt(offer);
     enum style usual = summary_covers_second(summary, second) ? STYLE_ACCENT : STYLE_FAINT;
-    struct canvas mark = *pen;
+    struct canvas mark = *pen, top = *pen;
     canvas_chart_column(pen, is_short ? STYLE_WARNING : usual, height, count / peak);
     int level = (int)ceil(offer / peak * height);
     mark.row += height - level;
     if (is_short && level > (int)ceil(count / peak * height))
         canvas_print(&mark, STYLE_WARNING, "-");
+    if (events_overlapping(summary, second * NS_PER_S, (second + INT64_C(1)) * NS_PER_S))
+        canvas_print(&top, STYLE_STRONG, "v");
 }
 
 // The headline's rate in each of the latest seconds, from zero, or with a rate that of all types.
@@ -208,7 +217,9 @@ static void draw_transactions(const struct summary *summary, struct canvas *canv
     canvas_finish_row(canvas, STYLE_HEADING);
     const struct workload_rules *workload = workload_rules_of(summary);
     for (size_t row = 0; row < transaction_rows(summary); row++) {
-        size_t type = row < MOST_TYPE_ROWS ? row : summary->catalog->n_types;
+        size_t type = summary->catalog->n_groups > 0 ? summary_scope_of_group(summary, row)
+                      : row < MOST_TYPE_ROWS         ? row
+                                                     : summary->catalog->n_types;
         bool has_limit = type < summary->catalog->n_types && workload->latency_limit_s;
         char title[14];
         text_copy(title, sizeof title, catalog_type_title(summary->catalog, type));

@@ -38,6 +38,7 @@ enum mark_kind {
     MARK_UNMEASURED,
     MARK_OUTAGE,
     MARK_STALL,
+    MARK_EVENT,
     MARK_CUT,
     MARK_LINK_DOWN,
     MARK_CHECKPOINT,

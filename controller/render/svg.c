@@ -29,6 +29,7 @@ static const struct {
     [MARK_UNMEASURED] = {"unmeasured", "not measured", NULL},
     [MARK_OUTAGE] = {"outage", "outage", NULL},
     [MARK_STALL] = {"stall", "stall", NULL},
+    [MARK_EVENT] = {"event", "event", NULL},
     [MARK_CUT] = {"outage", "host cut off", NULL},
     [MARK_LINK_DOWN] = {"stall", "link down", NULL},
     [MARK_CHECKPOINT] = {"checkpoint", "checkpoint", pointer_symbol},
@@ -57,11 +58,14 @@ static void write_mark(const struct plot *plot, const struct mark *mark, FILE *o
         double width = fmax(1.5, scale_px(&plot->x, mark->to) - left);
         fprintf(out, "<rect x=\"%.1f\" y=\"%.0f\" width=\"%.1f\" height=\"%.0f\"/>", left, top,
                 width, plot->y.low_px - top);
-        if (width >= 48) {
-            fprintf(out, "<g transform=\"translate(%.1f %.0f)\">", left, top - 5);
-            html_element(out, "text", NULL,
-                         mark->kind == MARK_UNMEASURED ? mark->label
-                                                       : mark_styles[mark->kind].name);
+        // An event's name stands inside the plot, because a stall often begins with it.
+        bool is_event = mark->kind == MARK_EVENT;
+        if (width >= 48 || (is_event && left < plot->x.high_px - 48)) {
+            fprintf(out, "<g transform=\"translate(%.1f %.0f)\">", left + (is_event ? 4 : 0),
+                    top + (is_event ? 12 : -5));
+            html_element(out, "text", is_event ? "note" : NULL,
+                         mark->kind == MARK_UNMEASURED || is_event ? mark->label
+                                                                   : mark_styles[mark->kind].name);
             fputs("</g>", out);
         }
     }

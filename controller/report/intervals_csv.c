@@ -9,6 +9,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct csv {
@@ -85,6 +86,15 @@ static void write_titles(const struct summary *summary, FILE *out)
                 ",host_%zu_cpu_share,host_%zu_iowait_share,host_%zu_disk_read_bytes,host_%zu_disk_"
                 "write_bytes",
                 number, number, number, number);
+    for (size_t group = 0; group < summary->catalog->n_groups; group++) {
+        char *name = text_format("group_%s", summary->catalog->groups[group]->key);
+        write_title(out, name, "tps");
+        write_title(out, name, "offered_tps");
+        write_latency_titles(out, name);
+        free(name);
+    }
+    if (summary->events.count > 0)
+        fputs(",events", out);
     fputc('\n', out);
 }
 
@@ -156,6 +166,28 @@ static void write_server(const struct csv *csv, uint32_t second)
     write_if_known(csv->out, 2, csv->server.active_sessions[second]);
 }
 
+static void write_groups_and_events(const struct csv *csv)
+{
+    const struct summary *summary = csv->summary;
+    const struct second_row *row = csv->row;
+    for (size_t group = 0; group < summary->catalog->n_groups; group++) {
+        const struct summary *own = summary->groups[group];
+        write_if_known(csv->out, 0, row->group_tps[group]);
+        write_if_known(csv->out, 3,
+                       own->offered && !isnan(row->group_tps[group])
+                           ? offered_tps_in_second(own, row->second)
+                           : NAN);
+        write_latencies(csv->out, &row->types[summary_scope_of_group(summary, group)].latency_us);
+    }
+    if (summary->events.count == 0)
+        return;
+    struct text names = {0};
+    events_name_running(summary, row->second * NS_PER_S, (row->second + INT64_C(1)) * NS_PER_S,
+                        &names);
+    fprintf(csv->out, ",%s", names.length ? names.bytes : "");
+    free(names.bytes);
+}
+
 static void write_row(void *context, const Pb__Interval *interval)
 {
     struct csv *csv = context;
@@ -185,6 +217,7 @@ static void write_row(void *context, const Pb__Interval *interval)
         for (enum host_measure measure = 0; measure < HOST_MEASURES; measure++)
             write_if_known(csv->out, measure < HOST_READS ? 3 : 0,
                            host_in_second(&summary->hosts[host], measure, interval->second));
+    write_groups_and_events(csv);
     fputc('\n', csv->out);
 }
 

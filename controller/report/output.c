@@ -37,6 +37,7 @@ const struct option_group rule_options = {"Summary", rule_specs};
 static void add_sections(struct report *report)
 {
     sections_head(report);
+    sections_events(report);
     sections_stages(report);
     sections_transactions(report);
     sections_replicas(report);

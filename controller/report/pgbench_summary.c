@@ -224,6 +224,26 @@ static void print_percentiles(const struct printer *printer, const char *prefix,
     }
 }
 
+static void print_events(struct printer *printer)
+{
+    const struct summary *summary = printer->summary;
+    for (size_t i = 0; i < summary->events.count; i++) {
+        const char *name = summary->events.events[i].plan->name;
+        struct figure figures[2 + EVENT_PHASES] = {{&event_length_row, ALL_TYPES, .event = name},
+                                                   {&event_recovery_row, ALL_TYPES, .event = name}};
+        for (enum event_phase phase = 0; phase < EVENT_PHASES; phase++)
+            figures[2 + phase] =
+                (struct figure){&latency_row, ALL_TYPES, 99, .event = name, .phase = phase};
+        for (size_t at = 0; at < ARRAY_LENGTH(figures); at++) {
+            struct figure_value value = figure_value(figures[at], summary->measured);
+            if (!isnan(value.least))
+                fprintf(printer->out, "%s = %.3f ms%s\n",
+                        figure_key(figures[at], summary->catalog, &printer->arena),
+                        value.least / 1000, value_is_bound(value) ? " or more" : "");
+        }
+    }
+}
+
 static void print_verdict(const struct printer *printer, const struct verdict *verdict,
                           const struct option_list *rules)
 {
@@ -267,6 +287,7 @@ void pgbench_summary_write(const struct verdict *verdict, struct pgbench_layout 
     print_percentiles(&printer, "", ALL_TYPES);
     for (size_t type = 0; printer.script->n_scripts > 1 && type < printer.script->n_scripts; type++)
         print_percentiles(&printer, arena_format(&printer.arena, "script %zu ", type + 1), type);
+    print_events(&printer);
     print_verdict(&printer, verdict, rules);
     if (folder)
         fprintf(out, "result folder = %s\n", folder);

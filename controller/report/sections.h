@@ -13,12 +13,15 @@ struct report {
     const struct workload_rules *workload;
     struct timeline timeline; // only a page needs it; otherwise {0}
     struct chart time_chart;  // the run's seconds with their marks, set by sections_transactions
+    const char *group_name;   // set while the summary is that of one of several groups
     struct document *document;
     struct arena *arena; // the document's
 };
 
 // What was run, its leading figures and its verdict.
 void sections_head(struct report *report);
+// The figures before, during and after each event. Nothing for a run without events.
+void sections_events(struct report *report);
 // Each stage's figures, and each ramp's curve and knee. Nothing for a run without stages.
 void sections_stages(struct report *report);
 // Throughput and latency over time, each transaction type, and where the time went.
@@ -37,6 +40,18 @@ void sections_diagnosis(struct report *report);
 // Labels the longest stalls and dips with their causes.
 void sections_mark_causes(struct report *report, struct chart *chart);
 
+// Parts of those sections, for a run with events.
+void sections_event_sentences(struct report *report);
+// Needs room for a mark for each event, and returns how many it made.
+size_t sections_mark_events(const struct summary *summary, struct mark *marks);
+
+// Parts of those sections, only for a run with named groups.
+void sections_group_tiles(struct report *report);
+void sections_group_table(struct report *report);
+void sections_groups_over_time(struct report *report);
+// Gives `add` a report of each group, as if that had run alone. A plain run is its own only group.
+void sections_for_each_group(struct report *report, void (*add)(struct report *own));
+
 // Parts of those sections, only for a run with a rate.
 void sections_rate_paragraph(struct report *report);
 void sections_rate_tiles(struct report *report);
@@ -51,6 +66,9 @@ void sections_commands(struct report *report);
 const char *sections_headline_column(struct report *report);
 // The count, then in milliseconds the named statistics of those times. It sets the statistic.
 void sections_add_latency_cells(struct table *table, struct figure figure, const struct span *span);
+// The throughput, p50, p90, p99, maximum and failures.
+void sections_add_span_cells(struct table *table, const struct span *span, size_t scope);
+void sections_latency_over_time(struct report *report, size_t scope, bool half_width);
 // A note with their number and ages; nothing if there are none.
 void sections_add_ages(struct document *document, const char *what, const struct spread *ages_us);
 // Names and values in two columns, folded under a title; nothing if there are none.

@@ -41,7 +41,8 @@ static void add_agent_charts(struct report *report, const struct stragglers *str
         names[i] = report->summary->agents[i].plan->name;
     }
     document_fold(report->document, "The agents side by side");
-    for (enum agent_measure measure = 0; measure < AGENT_MEASURES; measure++) {
+    for (enum agent_measure measure = report->summary->catalog->n_groups ? MEASURE_BUSY : 0;
+         measure < AGENT_MEASURES; measure++) {
         struct axis y = measures[measure].axis;
         y.title = y.title ? y.title : throughput_each_title(report);
         struct chart chart = {

@@ -80,15 +80,15 @@ void sections_rate_over_time(struct report *report)
     document_chart(report->document, &waiting);
 }
 
-static void add_late(struct document *document, const struct summary *summary)
+static void add_late(struct document *document, const struct summary *summary, const char *lead)
 {
     const Pb__Outcomes *measured = &summary->all->measured.outcomes;
     document_paragraph(
         document,
-        "Latency limit of %s: %s of the %s completed transactions were late (%.1f%%), and %s more "
+        "%s limit of %s: %s of the %s completed transactions were late (%.1f%%), and %s more "
         "were skipped because they were already that old.",
-        text_duration(summary->workload->latency_limit_ns).text, text_count(measured->late).text,
-        text_count(summary_completed(summary)).text,
+        lead, text_duration(summary->workload->latency_limit_ns).text,
+        text_count(measured->late).text, text_count(summary_completed(summary)).text,
         100 * (double)measured->late / (double)MAX(summary_completed(summary), 1),
         text_count(measured->skipped).text);
 }
@@ -98,14 +98,19 @@ void sections_accounts(struct report *report)
     const struct summary *summary = report->summary;
     const struct offered *offered = summary->offered;
     if (summary->workload->latency_limit_ns > 0)
-        add_late(report->document, summary);
+        add_late(report->document, summary,
+                 report->group_name
+                     ? arena_format(report->arena, "Group %s, latency", report->group_name)
+                     : "Latency");
     if (!offered)
         return;
     Pb__Outcomes ends = summary_whole_run(summary);
     document_paragraph(
         report->document,
-        "Whole run: %s due = %s completed + %s failed + %s unknown + %s unfinished + %s skipped + "
+        "%s: %s due = %s completed + %s failed + %s unknown + %s unfinished + %s skipped + "
         "%s backlog%s.",
+        report->group_name ? arena_format(report->arena, "Group %s, whole run", report->group_name)
+                           : "Whole run",
         text_count(offered->whole_run_due).text, text_count(outcomes_completed(&ends)).text,
         text_count(ends.failed).text, text_count(ends.unknown).text,
         text_count(ends.unfinished).text, text_count(ends.skipped).text,

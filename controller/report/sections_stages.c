@@ -49,7 +49,9 @@ static void add_stage_table(struct report *report)
     struct table *table = document_table(
         report->document,
         (const char *[]){
-            "Stage", "+>start", has_limit ? "+>length" : ">length", ">offered", ">achieved",
+            report->group_name ? arena_format(report->arena, "Stage of %s", report->group_name)
+                               : "Stage",
+            "+>start", has_limit ? "+>length" : ">length", ">offered", ">achieved",
             arena_format(report->arena, "+>%s", own ? own->title : "completed"), ">p50",
             has_limit ? "+>p90" : ">p90", ">p99", has_limit ? "+>late" : "kept up",
             has_limit ? ">skipped" : NULL, "kept up", NULL});
@@ -130,12 +132,17 @@ static void add_curve(struct report *report, struct ramp ramp)
     document_chart(report->document, &chart);
 }
 
-void sections_stages(struct report *report)
+static void add_stages(struct report *report)
 {
     const struct offered *offered = report->summary->offered;
     if (!offered || offered->stage_count == 0)
         return;
-    document_section(report->document, "stages", "Stages");
+    if (report->group_name)
+        document_section(report->document,
+                         arena_format(report->arena, "stages-%s", report->group_name),
+                         arena_format(report->arena, "Stages of %s", report->group_name));
+    else
+        document_section(report->document, "stages", "Stages");
     add_stage_table(report);
     for (size_t first = 0; first < offered->point_count;) {
         struct ramp ramp = {&offered->points[first], 0};
@@ -146,4 +153,9 @@ void sections_stages(struct report *report)
         add_curve(report, ramp);
         first += ramp.count;
     }
+}
+
+void sections_stages(struct report *report)
+{
+    sections_for_each_group(report, add_stages);
 }

@@ -65,7 +65,8 @@ static void make_time_chart(struct report *report)
     struct mark *marks =
         arena_new(arena,
                   2 + checkpoint_count + summary->outages.count + summary->outages.stall_count +
-                      summary->outages.cut_count + summary->link_down_count + summary->agent_count,
+                      summary->outages.cut_count + summary->link_down_count + summary->agent_count +
+                      summary->events.count,
                   sizeof *marks);
     size_t count = 0;
 
@@ -89,6 +90,7 @@ static void make_time_chart(struct report *report)
         marks[count++] = mark_span(MARK_OUTAGE, &summary->outages.merged[i], arena);
     for (size_t i = 0; i < summary->outages.stall_count; i++)
         marks[count++] = mark_span(MARK_STALL, &summary->outages.stalls[i], arena);
+    count += sections_mark_events(summary, marks + count);
     count += mark_hosts(summary, marks + count, arena);
     for (size_t i = 0; i < summary->agent_count; i++) {
         const Pb__AgentLost *loss = summary->agents[i].loss;
@@ -102,14 +104,14 @@ static void make_time_chart(struct report *report)
         .x = time_axis(seconds), .count = seconds, .marks = marks, .mark_count = count};
 }
 
-static void add_latency_over_time(struct report *report, size_t type, bool half_width)
+void sections_latency_over_time(struct report *report, size_t type, bool half_width)
 {
     const struct latency_timeline *latency = &report->timeline.latency[type];
     struct chart chart = report->time_chart;
     const Pb__Catalog *catalog = report->summary->catalog;
-    chart.title = type == catalog->n_types
-                      ? "Latency of all types together"
-                      : arena_format(report->arena, "%s latency", catalog->types[type]->title);
+    chart.title = type == catalog->n_types ? "Latency of all types together"
+                                           : arena_format(report->arena, "%s latency",
+                                                          catalog_type_title(catalog, type));
     if (report->summary->offered && !half_width) {
         sections_mark_stages(report, &chart);
         chart.caption = "Of the transactions that were completed, at the time of their completion.";
@@ -153,7 +155,7 @@ static void add_other_latencies(struct report *report, size_t leading)
                   leading == count ? "each type" : "the other transactions");
     for (size_t type = 0; type < count; type++)
         if (type != leading)
-            add_latency_over_time(report, type, true);
+            sections_latency_over_time(report, type, true);
     document_end_fold(report->document);
 }
 
@@ -164,11 +166,16 @@ static void add_over_time(struct report *report)
     size_t leading =
         summary->offered ? summary->catalog->n_types : catalog_leading_type(summary->catalog);
     document_section(report->document, "over-time", "Over time");
-    if (summary->offered)
+    if (summary->catalog->n_groups > 0)
+        sections_groups_over_time(report);
+    else if (summary->offered)
         sections_rate_over_time(report);
     else
         add_throughput_over_time(report);
-    add_latency_over_time(report, leading, false);
+    if (summary->catalog->n_groups > 0)
+        leading = summary->catalog->n_types;
+    else
+        sections_latency_over_time(report, leading, false);
     if (summary->catalog->n_types > 1)
         add_other_latencies(report, leading);
 
@@ -425,6 +432,17 @@ static void add_distributions(struct report *report)
     }
 }
 
+static void add_unpaced_note(struct report *report)
+{
+    if (!summary_latency_includes_queue(report->summary))
+        document_note(report->document,
+                      "%s%s%s: a transaction is due only once a connection is free, so latency "
+                      "leaves out the queue and is not comparable to a paced run's.",
+                      report->group_name ? "The group " : "Unpaced",
+                      report->group_name ? report->group_name : "",
+                      report->group_name ? " is unpaced" : "");
+}
+
 static void add_transactions(struct report *report)
 {
     const struct summary *summary = report->summary;
@@ -440,10 +458,7 @@ static void add_transactions(struct report *report)
                   "and retry. %s",
                   own->outcomes_note);
     document->shown_in = IN_BOTH;
-    if (!summary_latency_includes_queue(summary))
-        document_note(document, "Unpaced: a transaction is due only once a connection is free, so "
-                                "latency leaves out the queue and is not comparable to a paced "
-                                "run's.");
+    sections_for_each_group(report, add_unpaced_note);
     document->shown_in = IN_PAGE;
     sections_add_ages(document, "Still open when the interval ended",
                       &summary->all->measured.open_at_end_us.spread);
@@ -451,7 +466,7 @@ static void add_transactions(struct report *report)
     sections_add_ages(document,
                       "Unfinished at the drain limit, where the wait for open transactions ends",
                       &span_type(summary->whole_run, ALL_TYPES)->measured.unfinished_us.spread);
-    sections_accounts(report);
+    sections_for_each_group(report, sections_accounts);
     if (summary->outages.count)
         add_outages(document, &summary->outages);
     if (summary->outages.count && summary->offered && summary->workload->rate->is_staged)

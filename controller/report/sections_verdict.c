@@ -178,6 +178,8 @@ static const char *describe_verdict(struct report *report)
 static const char *describe_throughput(struct report *report)
 {
     const struct summary *summary = report->summary;
+    if (summary->catalog->n_groups > 0)
+        return counted(report, summary->group_count, "group");
     if (summary->offered)
         return arena_format(report->arena, "%s tps offered, %s achieved",
                             text_tps(summary->offered->measured.offered_tps).text,
@@ -197,7 +199,9 @@ static void add_summary_heading(struct report *report)
                      summary->measured_s > 0 ? describe_throughput(report) : "Nothing measured",
                      summary->workload->simulated ? " (simulated)" : "", describe_verdict(report),
                      describe_requirements(report));
-    if (summary->measured_s > 0 && summary->offered)
+    if (summary->measured_s > 0 && summary->catalog->n_groups > 0)
+        sections_group_table(report);
+    else if (summary->measured_s > 0 && summary->offered)
         sections_rate_paragraph(report);
     else if (summary->measured_s > 0 && workload_own_throughput(report->workload))
         document_paragraph(report->document, "%s transactions a second (tps), over all types.",
@@ -272,6 +276,11 @@ static void add_closed_loop_tiles(struct report *report)
 static void add_tiles(struct report *report)
 {
     const struct summary *summary = report->summary;
+    if (summary->catalog->n_groups > 0) {
+        sections_group_tiles(report);
+        sections_group_table(report);
+        return;
+    }
     if (summary->offered)
         sections_rate_tiles(report);
     else
@@ -313,10 +322,12 @@ void sections_head(struct report *report)
                        simulated ? " Simulated: " : "", simulated ? timer : "",
                        describe_interval(report), label[0] ? " Label: " : "", label);
     add_tags(report);
+    sections_event_sentences(report);
     sections_diagnosis(report);
 
     document->shown_in = IN_PAGE;
     set_page_title(report, units);
+    sections_event_sentences(report);
     bool has_failover = failover_happened(summary);
     if (has_failover)
         failover_add_to_head(document, summary);
@@ -447,7 +458,8 @@ static void add_reproduction(struct report *report)
     document_code(report->document, header->command);
     struct table *facts = document_facts(report->document);
     table_fact(facts, "Seed", "%" PRIu64, header->workload->seed);
-    report->workload->report->add_input_facts(facts, report->summary);
+    if (report->workload->report->add_input_facts)
+        report->workload->report->add_input_facts(facts, report->summary);
     add_versions(facts, header);
     sections_add_settings(report->document, "Settings", header->settings, header->n_settings);
 }

@@ -2,15 +2,18 @@
 
 #include "common/base/clock.h"
 #include "common/base/log.h"
+#include "common/measure/catalog.h"
 #include "common/measure/tally.h"
 #include "controller/figures/events.h"
 #include "controller/figures/moves.h"
 #include "controller/figures/schedule_text.h"
+#include "controller/journal/groups.h"
 #include "controller/run/plan.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 // A run in which nothing has ended for so long says which session it waits for.
 #define BLOCKED_FOR_S 2
@@ -88,6 +91,43 @@ static void add_agents(struct text *text, const Pb__Header *header)
         add_paths(text, header, width);
 }
 
+static void add_group_line(struct text *text, const Pb__Header *header, size_t group)
+{
+    struct arena arena = {0};
+    const Pb__Header *own = header_of_group(header, group, &arena);
+    char *headline = plan_headline(own);
+    int64_t warmup_ns = header->workload->warmup_ns;
+    text_add(text, "  %8s  group %s, until %s: %s\n",
+             text_duration(MAX(catalog_load_start_ns(own->workload) - warmup_ns, 0)).text,
+             header->workload->catalog->groups[group]->key,
+             text_duration(catalog_end_ns(own->workload) - warmup_ns).text, headline);
+    free(headline);
+    arena_clear(&arena);
+}
+
+static void add_timeline(struct text *text, const Pb__Header *header)
+{
+    if (header->n_groups + header->n_events == 0)
+        return;
+    text_add(text, "\nTimeline, from the start of the measured interval:\n");
+    for (int64_t at_ns = 0, next_ns; at_ns < INT64_MAX; at_ns = next_ns) {
+        next_ns = INT64_MAX;
+        for (size_t i = 0; i < header->n_groups + header->n_events; i++) {
+            const Pb__Event *event =
+                i < header->n_groups ? NULL : header->events[i - header->n_groups];
+            int64_t own_ns = event ? event->at_ns : header->workload->catalog->groups[i]->from_ns;
+            if (own_ns > at_ns)
+                next_ns = MIN(next_ns, own_ns);
+            else if (own_ns == at_ns && !event)
+                add_group_line(text, header, i);
+            else if (own_ns == at_ns)
+                text_add(text, "  %8s  event %s (%s)\n",
+                         text_duration(at_ns - header->workload->warmup_ns).text, event->name,
+                         event->is_shell ? "a shell command" : "SQL");
+        }
+    }
+}
+
 void narration_print_plan(const Pb__Header *header, FILE *out)
 {
     char *headline = plan_headline(header);
@@ -100,6 +140,7 @@ void narration_print_plan(const Pb__Header *header, FILE *out)
                  text_duration(header->workload->warmup_ns).text,
                  text_duration(header->workload->duration_ns).text);
     add_servers(&text, header);
+    add_timeline(&text, header);
     add_agents(&text, header);
     fputs(text_make_printable(text.bytes, true), out);
     free(text.bytes);
@@ -202,7 +243,10 @@ static void announce_blocker(struct narration *narration, const Pb__Activity *ac
         return;
     narration->has_named_blocker = true;
     const Pb__OtherSession *session = activity->blockers[0]->session;
-    if (session->pid == 0)
+    const char *event = events_owner_of_session(narration->header, session->application);
+    if (event)
+        log_info("The run waits for a lock that the event %s holds", event);
+    else if (session->pid == 0)
         log_warning("the run waits for a lock that a prepared transaction holds; find it in "
                     "pg_prepared_xacts, and commit it or roll it back");
     else

@@ -2,6 +2,7 @@
 
 #include "controller/journal/result_values.h"
 #include "controller/verdict/rules.h"
+#include "controller/workloads/tpcc/rules.h"
 #include "controller/workloads/workloads.h"
 
 #include <stdio.h>
@@ -10,14 +11,14 @@
 
 static const char *describe_settings(const struct summary *summary, struct arena *arena)
 {
-    return arena_format(arena, "%zu group%s", summary->group_count,
+    return arena_format(arena, "in %zu group%s", summary->group_count,
                         text_plural(summary->group_count));
 }
 
 static const struct run_kind *kind_of_run(const struct summary *summary)
 {
     static const struct run_kind simulated = {.name = "test of the clients"};
-    static const struct run_kind of_groups = {.name = "run of groups"};
+    static const struct run_kind of_groups = {.name = "run"};
     return summary->workload->simulated ? &simulated : &of_groups;
 }
 
@@ -107,13 +108,11 @@ static void add_result_keys(json_t *root, const struct summary *summary)
     put_value(root, "reconciliation", NULL);
 }
 
-const struct workload_rules groups_workload_rules = {
-    .throughput = &tps_row,
-    .headline_key = "transactions",
-    .headline_title = "transaction",
-    .report = &report,
-    .efficiency = no_efficiency,
-    .judge_groups = judge_groups,
-    .describe_reconciliation = describe_reconciliation,
-    .add_result_keys = add_result_keys,
-};
+#define GROUPS_RULES                                                                         \
+    .throughput = &tps_row, .headline_key = "transactions", .headline_title = "transaction", \
+    .report = &report, .efficiency = no_efficiency, .judge_groups = judge_groups,            \
+    .describe_reconciliation = describe_reconciliation, .add_result_keys = add_result_keys
+
+const struct workload_rules groups_workload_rules = {GROUPS_RULES};
+const struct workload_rules groups_with_disclaimer_rules = {GROUPS_RULES,
+                                                            .disclaimer = tpcc_disclaimer};

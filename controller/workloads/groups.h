@@ -4,3 +4,5 @@
 #include "controller/verdict/workload_rules.h"
 
 extern const struct workload_rules groups_workload_rules;
+// The same, for a run with a group whose workload has a disclaimer.
+extern const struct workload_rules groups_with_disclaimer_rules;

@@ -17,6 +17,9 @@ const struct workload_rules *workload_rules_of(const struct summary *summary)
     } registry[] = {{TPCC_WORKLOAD, &tpcc_workload_rules},
                     {SCRIPT_WORKLOAD, &script_workload_rules},
                     {GROUPS_WORKLOAD, &groups_workload_rules}};
+    for (size_t i = 0; i < summary->catalog->n_groups && i < summary->group_count; i++)
+        if (workload_rules_of(summary->groups[i])->disclaimer)
+            return &groups_with_disclaimer_rules;
     size_t row = 0;
     // The journal's reader has refused any other name.
     while (row + 1 < ARRAY_LENGTH(registry) &&

@@ -202,6 +202,10 @@ static void add_result_keys(json_t *root, const struct summary *summary)
         put_value(root, "dataset", NULL);
 }
 
+const char tpcc_disclaimer[] =
+    "These unaudited figures come from a workload derived from TPC-C. It does not meet every "
+    "requirement of that standard, so they are not comparable to published TPC-C results.";
+
 const struct workload_rules tpcc_workload_rules = {
     .throughput = &nopm_row,
     .own_figures =
@@ -209,9 +213,7 @@ const struct workload_rules tpcc_workload_rules = {
     .headline_key = "new_orders",
     .headline_title = "New-Order",
     .report = &tpcc_workload_report,
-    .disclaimer =
-        "These unaudited figures come from a workload derived from TPC-C. It does not meet every "
-        "requirement of that standard, so they are not comparable to published TPC-C results.",
+    .disclaimer = tpcc_disclaimer,
     .standing_deviations = "terminals share pooled connections and draw no screens",
     .efficiency = efficiency,
     .latency_limit_s = latency_limit_s,

@@ -46,3 +46,4 @@ void tpcc_judge_tables(struct verdict *verdict, const struct summary *summary);
 const char *tpcc_tables_lack(const Pb__TableCondition *tables, struct arena *arena);
 // A sentence, for a data set whose tables lack some.
 const char *tpcc_tables_remedy(const Pb__DatasetInfo *dataset);
+extern const char tpcc_disclaimer[];

@@ -134,7 +134,7 @@ static void play(int64_t service_ns, int64_t stop_ns)
     interval_time_commands(played.total, &catalog);
     struct agent_run run = {.workload = &clients, .settings = &settings};
     recorder_init(&played.recorder, &settings, 1,
-                  (struct recorder_hooks){end_load, add_second, NULL});
+                  (struct recorder_hooks){end_load, add_second, .context = NULL});
     played.queue =
         job_queue_new(&run, &(struct pool_layout){0, 1, CLIENTS, 0, CLIENTS}, &played.recorder);
     recorder_stop(&played.recorder, stop_ns, 0);

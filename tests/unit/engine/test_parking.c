@@ -75,7 +75,8 @@ static void play(int64_t step_ms, int64_t down_from_ms, int64_t down_to_ms)
     workload.deck = (uint32_t[]){1, 1, 0, 0, 0};
     struct agent_run run = {.workload = &tpcc_workload, .settings = &workload};
     struct recorder recorder;
-    recorder_init(&recorder, &workload, 1, (struct recorder_hooks){ignore_end, add_second, NULL});
+    recorder_init(&recorder, &workload, 1,
+                  (struct recorder_hooks){ignore_end, add_second, .context = NULL});
     struct job_queue *queue = job_queue_new(&run, &(struct pool_layout){0, 1, 4, 0, 60}, &recorder);
 
     for (int64_t ms = 0; ms <= 12000; ms++) {

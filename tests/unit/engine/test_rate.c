@@ -301,7 +301,7 @@ static void play(struct queue_model model)
     struct agent_run run = {.workload = &tpcc_workload, .settings = &workload};
     struct pool_layout pool = {0, 1, UNITS, 0, model.connections};
     recorder_init(&played.recorder, &workload, 1,
-                  (struct recorder_hooks){end_load, add_second, NULL});
+                  (struct recorder_hooks){end_load, add_second, .context = NULL});
     played.queue = job_queue_new(&run, &pool, &played.recorder);
     if (model.stop_ns)
         recorder_stop(&played.recorder, model.stop_ns, 0);
