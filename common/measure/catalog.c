@@ -165,3 +165,15 @@ struct short_text share_range_text(const Pb__Workload *workload, const Pb__Share
                  share->last_unit - offset);
     return range;
 }
+
+size_t catalog_same_scope(const Pb__Catalog *catalog, const Pb__Catalog *other, size_t scope)
+{
+    if (!catalog_scope_is_named(other, scope))
+        return SIZE_MAX;
+    bool is_type = scope < other->n_types;
+    size_t first = is_type ? 0 : catalog_scope_of_group(catalog, 0);
+    for (size_t own = first; own < first + (is_type ? catalog->n_types : catalog->n_groups); own++)
+        if (strcmp(catalog_type_key(catalog, own), catalog_type_key(other, scope)) == 0)
+            return own;
+    return SIZE_MAX;
+}

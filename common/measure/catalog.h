@@ -58,5 +58,7 @@ int64_t catalog_load_start_ns(const Pb__Workload *workload);
 size_t catalog_scope_of_group(const Pb__Catalog *catalog, size_t group);
 // The group that the scope is, or whose type it is; otherwise NULL.
 const Pb__TypeGroup *catalog_group_of(const Pb__Catalog *catalog, size_t scope);
+// The scope of that type or group of `other`, by its key; SIZE_MAX if there is none such.
+size_t catalog_same_scope(const Pb__Catalog *catalog, const Pb__Catalog *other, size_t scope);
 // False for all types together.
 bool catalog_scope_is_named(const Pb__Catalog *catalog, size_t scope);

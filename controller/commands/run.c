@@ -118,7 +118,11 @@ static enum exit_status check_and_run(const struct invocation *invocation, struc
     struct run_command_settings *settings = invocation->settings;
     if (!run_settings_check(&settings->run, invocation, error) ||
         !require_check(&settings->output.require, run_settings_require_scope(&settings->run),
-                       error))
+                       error) ||
+        (settings->repeat > 1 &&
+         !event_settings_check_repeatable(
+             &settings->run.events, false,
+             "leave out --repeat, or use `orderstorm study` with --fresh-copy or `before`", error)))
         return STATUS_USAGE;
     if (settings->dry_run && settings->output.junit) {
         error_set(error,

@@ -5,6 +5,7 @@
 #include "common/base/parse.h"
 #include "controller/commands/command.h"
 #include "controller/report/output.h"
+#include "controller/run/group_settings.h"
 #include "controller/search/by_warehouses.h"
 #include "controller/series/resume.h"
 #include "controller/verdict/require.h"
@@ -13,6 +14,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     FIRST_STEP_DIVISOR = 8,
@@ -27,6 +29,7 @@ struct settings {
     double min_efficiency;
     const char *precision;
     int vary;
+    const char *vary_group;
     const char *start;
     int64_t settle_ns;
     int64_t confirmation_ns;
@@ -46,6 +49,11 @@ static const struct option_spec specs[] = {
      .choices = vary_names,
      .scope = SCOPE_COMMAND,
      .help = "find the most warehouses, or the highest rate"},
+    {.name = "vary-group",
+     OPTION_FIELD(struct settings, vary_group),
+     .value_name = "NAME",
+     .scope = SCOPE_COMMAND,
+     .help = "vary the rate of this [group NAME], and hold the others"},
     {.name = "min-efficiency",
      .kind = OPTION_PERCENT,
      .offset = offsetof(struct settings, min_efficiency),
@@ -222,14 +230,73 @@ static bool prepare_times(struct search *search, const struct settings *settings
     return true;
 }
 
-// False means wrong usage.
-static bool prepare(struct search *search, struct settings *settings, struct error *error)
+// Without --vary-group, the file must have only one.
+static bool name_varied_group(struct settings *settings, const struct invocation *invocation,
+                              struct error *error)
+{
+    size_t count = 0;
+    const char *name = NULL;
+    for (size_t i = 0; i < invocation->section_count; i++) {
+        const struct named_section *section = &invocation->sections[i];
+        if (section->kind == SECTION_GROUP && count++ == 0)
+            name = section->name;
+    }
+    if (!settings->vary_group && count > 1)
+        return error_set(error,
+                         "the file has %zu groups; say which one to vary, as in --vary-group %s",
+                         count, name);
+    settings->vary_group = settings->vary_group ? settings->vary_group : name;
+    return true;
+}
+
+// The group's own rate is where the search starts.
+static bool prepare_groups(struct search *search, struct settings *settings, struct error *error)
 {
     struct run_settings *run = &settings->run;
     struct search_bounds *bounds = &search->bounds;
-    if (settings->output.format == FORMAT_JUNIT)
-        return error_set(error, "a search has no --format junit; choose text, json or markdown, "
-                                "or give the folder of a step to `orderstorm report`");
+    bounds->varied = option_was_given(search->invocation, "vary") ? varied_settings[settings->vary]
+                                                                  : &varied_rate;
+    if (!name_varied_group(settings, search->invocation, error) ||
+        (settings->sweep && !prepare_sweep(search, settings, error)))
+        return false;
+    if (bounds->varied != &varied_rate && bounds->varied != &varied_connections)
+        return error_set(error,
+                         "with groups, use --vary rate, or --sweep over rate or connections");
+    run->varied_group = search_varies_rate(search) ? settings->vary_group : NULL;
+    if (!run_settings_check(run, search->invocation, error))
+        return false;
+    size_t *index = &search->criteria.group;
+    while (*index < run->group_count && strcmp(run->groups[*index].name, settings->vary_group) != 0)
+        ++*index;
+    if (*index == run->group_count)
+        return error_set(error, "--vary-group: the run has no group \"%s\"; give one such as %s",
+                         settings->vary_group, run->groups->name);
+    const struct rate_settings *rate = &run->groups[*index].run.rate;
+    search->run = &run->groups[*index].run;
+    search->criteria.pace = rate->stage_count > 0 || search_varies_rate(search)
+                                ? &rate_criteria
+                                : &back_to_back_criteria;
+    if (!search_varies_rate(search))
+        return true;
+    if (rate->stage_count > 0 && rate->stages[0].length_ns > 0)
+        return error_set(error, "the group %s has stages; give it one rate to start from, or none",
+                         settings->vary_group);
+    bounds->least_load = rate_search_floor_tps(run->duration_ns);
+    bounds->most_load = MAX_RATE_TPS;
+    bounds->first_load = rate->stage_count > 0 && !settings->sweep ? rate->stages[0].from_tps : 0;
+    return !settings->start || settings->sweep ||
+           varied_parse(bounds->varied, settings->start, &bounds->first_load, error) ||
+           error_wrap(error, "--start");
+}
+
+static bool prepare_one_workload(struct search *search, struct settings *settings,
+                                 struct error *error)
+{
+    struct run_settings *run = &settings->run;
+    struct search_bounds *bounds = &search->bounds;
+    if (settings->vary_group)
+        return error_set(error, "--vary-group needs a --config file with [group NAME] sections; "
+                                "give one, or leave it out");
     bool has_scripts = run_settings_use_scripts(run);
     bool is_rate_implied = has_scripts && !option_was_given(search->invocation, "vary");
     bounds->varied = is_rate_implied ? &varied_rate : varied_settings[settings->vary];
@@ -251,32 +318,52 @@ static bool prepare(struct search *search, struct settings *settings, struct err
     if (has_scripts)
         run->tpcc.wait_scale = 0;
     bool has_rate = run->rate.text || search_varies_rate(search);
-    if (!(has_rate ? prepare_rate(search, run, error) : prepare_terminals(search, run, error)) ||
-        !parse_precision(settings->precision, bounds, error) ||
-        !run_settings_check(run, search->invocation, error) ||
-        !prepare_times(search, settings, error))
+    return (has_rate ? prepare_rate(search, run, error) : prepare_terminals(search, run, error)) &&
+           run_settings_check(run, search->invocation, error) &&
+           (has_rate || has_scripts || run->tpcc.deck[TRANSACTION_NEW_ORDER] > 0 ||
+            error_set(error, "a search goes by New-Orders; give them a weight in --mix"));
+}
+
+// False means wrong usage.
+static bool prepare(struct search *search, struct settings *settings, struct error *error)
+{
+    struct run_settings *run = &settings->run;
+    if (settings->output.format == FORMAT_JUNIT)
+        return error_set(error, "a search has no --format junit; choose text, json or markdown, "
+                                "or give the folder of a step to `orderstorm report`");
+    if (!(group_settings_are_given(search->invocation) ? prepare_groups : prepare_one_workload)(
+            search, settings, error) ||
+        !parse_precision(settings->precision, &search->bounds, error) ||
+        !prepare_times(search, settings, error) ||
+        !event_settings_check_repeatable(
+            &run->events, false,
+            "leave it out, or compare a few rates with `orderstorm study` and --fresh-copy", error))
         return false;
     search->scope = run_settings_require_scope(run);
     if (!require_check(&settings->output.require, search->scope, error))
         return false;
     set_criteria(search, settings);
     run->rules = search->criteria.rules;
-    return has_rate || has_scripts || run->tpcc.deck[TRANSACTION_NEW_ORDER] > 0 ||
-           error_set(error, "a search goes by New-Orders; give them a weight in --mix");
+    return true;
 }
 
 static bool fit_to_testbed(struct search *search, const struct settings *settings,
                            const struct testbed *testbed, struct error *error)
 {
     struct search_bounds *bounds = &search->bounds;
-    const struct run_settings *run = &settings->run;
-    search->most_units = run->units ? (uint32_t)run->units : testbed->units;
+    const struct run_settings *run = search->run;
+    search->most_units = run->units ? (uint32_t)run->units
+                                    : testbed_of_group(testbed, search->criteria.group)->units;
     if (!search_varies_rate(search)) {
         bounds->most_load = search->most_units;
         if (bounds->first_load == 0)
             bounds->first_load = ceil(bounds->most_load / FIRST_STEP_DIVISOR);
     }
     bounds->most_connections = run->connections ? 0 : testbed_usable_connections(testbed);
+    for (size_t i = 0; i < settings->run.group_count; i++)
+        if (i != search->criteria.group) // at least half is left, since a default is not known yet
+            bounds->most_connections -= (uint32_t)MIN(
+                MAX(settings->run.groups[i].run.connections, 1), bounds->most_connections / 2);
     bounds->least_connections = (uint32_t)(fleet_size(testbed->fleet) + testbed->server_count);
     search->database = "";
     for (size_t i = 0; i < testbed->server_count; i++)
@@ -349,7 +436,8 @@ static enum exit_status conduct(struct search *search, const struct settings *se
 static enum exit_status execute(const struct invocation *invocation, struct error *error)
 {
     struct settings *settings = invocation->settings;
-    struct search search = {.invocation = invocation, .run = &settings->run};
+    struct search search = {
+        .invocation = invocation, .whole = &settings->run, .run = &settings->run};
     enum exit_status status =
         prepare(&search, settings, error) ? conduct(&search, settings, error) : STATUS_USAGE;
     search_fini(&search);

@@ -1,5 +1,7 @@
 #include "controller/compare/batches.h"
 
+#include "common/measure/catalog.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -61,6 +63,8 @@ static bool rests_on(struct figure figure, const Pb__Catalog *catalog, size_t ty
 {
     if (figure.row->form == KEY_ALONE)
         return catalog->types[type]->in_headline;
+    if (figure.type > catalog->n_types && catalog_scope_is_named(catalog, figure.type))
+        return catalog_group_of(catalog, figure.type) == catalog_group_of(catalog, type);
     return figure.type == type || figure.type >= catalog->n_types;
 }
 
@@ -68,7 +72,9 @@ struct estimate batches_estimate(const struct batches *batches, struct figure fi
 {
     double values[BATCHES];
     for (size_t i = 0; i < batches->count; i++)
-        values[i] = figure_value(figure, batches->parts[i]).least;
+        values[i] = span_seconds(batches->parts[i], figure.type) > batches->parts[i]->seconds / 2
+                        ? figure_value(figure, batches->parts[i]).least
+                        : NAN;
     struct estimate estimate = figure_estimate(figure, batches->whole, values, batches->count);
     if (estimate.freedom < 1)
         return estimate;
@@ -81,7 +87,11 @@ struct estimate batches_estimate(const struct batches *batches, struct figure fi
         for (size_t type = 0; type < catalog->n_types; type++)
             if (rests_on(figure, catalog, type))
                 spread_add(&spread, &batches->latency_us[second * catalog->n_types + type]);
-        if (figure.row->unit != IN_MICROSECONDS)
+        const Pb__TypeGroup *group = catalog_group_of(catalog, figure.type);
+        int64_t at_ns = (batches->first_s + (int64_t)second) * NS_PER_S;
+        if (group && (at_ns < group->from_ns || at_ns + NS_PER_S > group->until_ns))
+            series[second] = NAN;
+        else if (figure.row->unit != IN_MICROSECONDS)
             series[second] = (double)spread.count;
         else
             series[second] = spread.sum > 0 ? log(spread_mean(&spread)) : NAN;

@@ -90,9 +90,10 @@ static size_t find_leader(const struct contest *contest)
 static bool outlasts(const struct contest *contest, size_t leader, size_t other)
 {
     const struct side *loser = &contest->sides[other];
-    const Pb__Rate *rate = contest->sides[leader].first->workload->rate;
+    const Pb__Rate *rate = side_leading_group(&contest->sides[leader])->workload->rate;
+    const Pb__Rate *lost = side_leading_group(loser)->workload->rate;
     return !may_win(contest, other) && loser->troubles.behind_runs == loser->run_count && rate &&
-           rate_peak_tps(rate) >= rate_peak_tps(loser->first->workload->rate);
+           lost && rate_peak_tps(rate) >= rate_peak_tps(lost);
 }
 
 static bool is_loss(const struct contest *contest, size_t base, size_t side, size_t figure)
@@ -123,7 +124,8 @@ static int by_factor(const void *left, const void *right)
 static bool are_of_one_latency(const struct listed_figure *a, const struct listed_figure *b)
 {
     return a->figure.row == &latency_row && b->figure.row == &latency_row &&
-           a->figure.type == b->figure.type && a->stage == b->stage;
+           a->figure.type == b->figure.type && a->stage == b->stage &&
+           a->figure.event == b->figure.event;
 }
 
 static double prominence(const struct contest *contest, struct loss loss)

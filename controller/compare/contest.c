@@ -30,15 +30,19 @@ bool contest_is_headline(const struct contest *contest, size_t figure)
 static void choose_deciding(struct contest *contest)
 {
     const struct figure_list *list = &contest->sides->list;
-    bool is_fixed = true, has_kept_up = false;
+    bool is_fixed = true, has_kept_up = false, has_event = list->of_event > 0;
     for (const struct side *side = contest->sides; side < contest->sides + contest->count; side++) {
-        is_fixed &= summary_latency_includes_queue(side->first);
+        is_fixed &= summary_latency_includes_queue(side_leading_group(side));
+        has_event &= side->estimates[list->of_event].freedom >= 1;
         has_kept_up |= side->troubles.behind_runs == 0;
     }
     contest->deciding = THROUGHPUT_FIGURE;
     if (list->chosen) {
         contest->deciding = (size_t)(list->chosen - list->items);
         contest->why_deciding = "The figure was chosen with --decide.";
+    } else if (has_event && is_fixed && has_kept_up) {
+        contest->deciding = list->of_event;
+        contest->why_deciding = "The latency during the first event decides.";
     } else if (is_fixed && has_kept_up) {
         contest->deciding = list->headline[HEADLINE_P90];
         contest->why_deciding = "Latency decides, because the offered load fixes the throughput.";
@@ -114,8 +118,9 @@ static struct estimate paired_ratio(const struct side *a, const struct side *b, 
 
 static struct figure_evidence evidence_of(const struct side *side, size_t figure)
 {
-    return (struct figure_evidence){side->estimates[figure], side->run_count,
-                                    side_span(side, figure)->seconds};
+    return (struct figure_evidence){
+        side->estimates[figure], side->run_count,
+        span_seconds(side_span(side, figure), side->list.items[figure].figure.type)};
 }
 
 static bool is_comparable(const struct contest *contest, size_t base, size_t side, size_t figure)

@@ -85,7 +85,7 @@ static void add_run_facts(struct facts *facts, const Pb__Header *header)
              text_count(header->workload->units).text);
     add_fact(facts, "setting", "connections", text_count(header->connections).text);
     add_fact(facts, "setting", "agents", text_count(header->n_agents).text);
-    if (!header->workload->script && !header->workload->simulated)
+    if (header->dataset && !header->workload->simulated)
         add_fact(facts, "setting", "SQL revision", text_count(header->workload->sql_revision).text);
     if (header->window != NULL)
         add_fact(
@@ -99,11 +99,12 @@ static void add_run_facts(struct facts *facts, const Pb__Header *header)
 }
 
 // A file may have been edited between the runs.
-static void add_script_facts(struct facts *facts, const Pb__Workload *workload)
+static void add_script_facts(struct facts *facts, const Pb__Workload *workload,
+                             Pb__TransactionType *const *types)
 {
-    for (size_t type = 0; type < workload->script->n_scripts; type++) {
+    for (size_t type = 0; workload->script && type < workload->script->n_scripts; type++) {
         const Pb__Script *script = workload->script->scripts[type];
-        add_fact(facts, "script", workload->catalog->types[type]->key,
+        add_fact(facts, "script", types[type]->key,
                  arena_format(facts->arena, "weight %u, %zu bytes with CRC-32 %s",
                               workload->deck[type], script->text.len,
                               script_fingerprint(script).text));
@@ -224,8 +225,11 @@ static struct facts gather_facts(const Pb__Header *header, const Pb__Header *oth
 {
     struct facts facts = {.header = header, .arena = arena};
     add_run_facts(&facts, header);
-    if (header->workload->script)
-        add_script_facts(&facts, header->workload);
+    const Pb__Catalog *catalog = header->workload->catalog;
+    add_script_facts(&facts, header->workload, catalog->types);
+    for (size_t i = 0; i < header->n_groups; i++)
+        add_script_facts(&facts, header->groups[i]->workload,
+                         catalog->types + catalog->groups[i]->first_type);
     for (size_t i = 0; server_at(header, i); i++) {
         const char *group = group_of_server(header, i, arena);
         add_server_facts(&facts, server_at(header, i), group);
@@ -235,6 +239,9 @@ static struct facts gather_facts(const Pb__Header *header, const Pb__Header *oth
     }
     if (header->dataset != NULL)
         add_data_facts(&facts, header->dataset);
+    for (size_t i = 0; i < header->n_groups; i++)
+        if (header->groups[i]->dataset)
+            add_data_facts(&facts, header->groups[i]->dataset);
     return facts;
 }
 

@@ -1,9 +1,11 @@
 #include "controller/compare/figure_list.h"
 
 #include "common/measure/catalog.h"
+#include "controller/figures/events.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     FEWEST_BEYOND_PERCENTILE = 10
@@ -23,13 +25,14 @@ static const char *subject_of(const struct listed_figure *item, const Pb__Catalo
                               struct arena *arena)
 {
     struct figure figure = item->figure;
-    if (item->stage > 0 || figure.row->form == KEY_ALONE ||
-        (figure.row->form == KEY_OF_TYPE && figure.type >= catalog->n_types))
+    bool is_named = catalog_scope_is_named(catalog, figure.type);
+    if (item->stage > 0 || figure.row->form == KEY_ALONE || figure.row->form == KEY_OF_EVENT ||
+        (figure.row->form == KEY_OF_TYPE && !is_named))
         return item->title;
     const char *owner = catalog_type_title(catalog, figure.type),
                *rest = item->title + strlen(owner);
-    return figure.type < catalog->n_types ? arena_format(arena, "%s's%s", owner, rest)
-                                          : arena_format(arena, "the overall%s", rest);
+    return is_named ? arena_format(arena, "%s's%s", owner, rest)
+                    : arena_format(arena, "the overall%s", rest);
 }
 
 static void add(struct listing *listing, struct figure figure, uint32_t stage,
@@ -97,16 +100,82 @@ static void add_main_figures(struct listing *listing, const struct figure_choice
     }
 }
 
+static size_t leading_scope(const struct figure_choice *choice)
+{
+    for (size_t group = 0; group < choice->catalog->n_groups; group++)
+        if (is_listed(choice, catalog_scope_of_group(choice->catalog, group)))
+            return catalog_scope_of_group(choice->catalog, group);
+    return choice->is_common ? ALL_TYPES : catalog_leading_type(choice->catalog);
+}
+
+// A figure over all groups together says little, so the groups take its place.
+static void add_main_figures_of_groups(struct listing *listing, const struct figure_choice *choice,
+                                       size_t leading)
+{
+    const Pb__Catalog *catalog = choice->catalog;
+    for (size_t group = 0; group < catalog->n_groups; group++) {
+        const Pb__TypeGroup *own = catalog->groups[group];
+        size_t scope = catalog_scope_of_group(catalog, group);
+        if (!is_listed(choice, scope))
+            continue;
+        add(listing, (struct figure){&tps_row, .type = scope}, 0, FIGURE_MAIN);
+        add_latency(listing, scope, scope == leading, FIGURE_MAIN);
+        for (size_t i = 0; own->type_count > 1 && i < own->type_count; i++)
+            if (is_listed(choice, own->first_type + i))
+                add_latency(listing, own->first_type + i, false, FIGURE_MAIN);
+    }
+}
+
+// Lists the figures of one rank, so that the main ones can come first.
+static void add_events(struct listing *listing, const struct figure_choice *choice,
+                       enum figure_rank rank)
+{
+    const Pb__Catalog *catalog = choice->catalog;
+    for (size_t i = 0; i < choice->event_count; i++) {
+        const char *name = choice->events[i]->name;
+        if (rank == FIGURE_DETAIL) {
+            add(listing, (struct figure){&event_length_row, ALL_TYPES, .event = name}, 0, rank);
+            add(listing, (struct figure){&event_recovery_row, ALL_TYPES, .event = name}, 0, rank);
+        }
+        for (size_t group = 0; group < MAX(catalog->n_groups, 1); group++) {
+            struct figure figure = {&latency_row, ALL_TYPES, .event = name, .phase = DURING_EVENT};
+            if (catalog->n_groups > 0)
+                figure.type = catalog_scope_of_group(catalog, group);
+            if (catalog->n_groups > 0 && !is_listed(choice, figure.type))
+                continue;
+            if (rank == FIGURE_MAIN) {
+                add_percentiles(listing, figure, 0, rank);
+                if (listing->list.of_event == 0)
+                    listing->list.of_event = listing->list.count - 1;
+                continue;
+            }
+            figure.row = &tps_row;
+            add(listing, figure, 0, rank);
+            figure.row = &failed_share_row;
+            add(listing, figure, 0, rank);
+        }
+    }
+}
+
 static void add_details(struct listing *listing, const struct figure_choice *choice, size_t leading)
 {
     size_t types = choice->catalog->n_types;
     bool has_several = types > 1 || choice->is_common;
+    bool has_groups = choice->catalog->n_groups > 0;
+    for (size_t group = 0; group < choice->catalog->n_groups; group++) {
+        size_t scope = catalog_scope_of_group(choice->catalog, group);
+        if (is_listed(choice, scope)) {
+            add(listing, (struct figure){&failed_share_row, .type = scope}, 0, FIGURE_DETAIL);
+            add_parts(listing, scope, FIGURE_DETAIL);
+        }
+    }
     if (choice->throughput != &tps_row)
         add(listing, (struct figure){&tps_row, .type = ALL_TYPES}, 0, FIGURE_DETAIL);
-    add(listing, (struct figure){&failed_share_row, .type = ALL_TYPES}, 0, FIGURE_DETAIL);
-    if (has_several && !choice->is_common)
+    if (!has_groups)
+        add(listing, (struct figure){&failed_share_row, .type = ALL_TYPES}, 0, FIGURE_DETAIL);
+    if (has_several && !choice->is_common && !has_groups)
         add_latency(listing, ALL_TYPES, leading >= types, FIGURE_DETAIL);
-    if (has_several)
+    if (has_several && !has_groups)
         add_parts(listing, ALL_TYPES, FIGURE_DETAIL);
     for (size_t type = 0; type < types; type++) {
         if (!is_listed(choice, type))
@@ -140,8 +209,13 @@ static size_t add_deciding(struct listing *listing, struct figure figure)
 struct figure_list figure_list_make(struct figure_choice choice, struct arena *arena)
 {
     struct listing listing = {.catalog = choice.catalog, .arena = arena};
-    size_t leading = choice.is_common ? ALL_TYPES : catalog_leading_type(choice.catalog);
-    add_main_figures(&listing, &choice, leading);
+    size_t leading = leading_scope(&choice);
+    if (choice.catalog->n_groups > 0)
+        add_main_figures_of_groups(&listing, &choice, leading);
+    else
+        add_main_figures(&listing, &choice, leading);
+    add_events(&listing, &choice, FIGURE_MAIN);
+    add_events(&listing, &choice, FIGURE_DETAIL);
     add_details(&listing, &choice, leading);
     size_t chosen = choice.deciding ? add_deciding(&listing, *choice.deciding) : 0;
     struct figure_list list = listing.list;
@@ -151,15 +225,13 @@ struct figure_list figure_list_make(struct figure_choice choice, struct arena *a
     return list;
 }
 
-bool figure_to_decide(const char *key, const Pb__Catalog *catalog,
+bool figure_to_decide(const char *key, struct figure_scope scope,
                       const struct figure_row *throughput, struct figure *figure,
                       struct error *error)
 {
     char *copy = text_format("%s", key);
-    bool is_known = figure_parse(
-        text_trim(copy),
-        (struct figure_scope){catalog, .own_rows = (const struct figure_row *[]){throughput, NULL}},
-        figure, error);
+    scope.own_rows = (const struct figure_row *[]){throughput, NULL};
+    bool is_known = figure_parse(text_trim(copy), scope, figure, error);
     free(copy);
     if (!is_known)
         return error_wrap(error, "--decide");
@@ -185,9 +257,25 @@ uint64_t figure_sample_count(struct figure figure, const struct span *span)
     return figure.row == &tps_row ? outcomes_completed(&tally->outcomes) : tally->outcomes.failed;
 }
 
+// A run has one such time, so only repeats show its noise.
+static struct estimate estimate_of_event(struct figure figure, const struct span *whole,
+                                         const double *values, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += values[i];
+    if (count > 0)
+        return estimate_of_mean(sum / (double)count, values, count);
+    struct figure_value value = figure_value(figure, whole);
+    return (struct estimate){value.least, .room_above = value_is_bound(value) ? INFINITY : 0};
+}
+
 struct estimate figure_estimate(struct figure figure, const struct span *whole,
                                 const double *values, size_t count)
 {
+    if (figure.row->form == KEY_OF_EVENT)
+        return estimate_of_event(figure, whole, values, count);
+    figure.event = NULL;
     struct figure_value value = whole ? figure_value(figure, whole) : UNKNOWN_VALUE;
     if (!whole || isnan(value.least))
         return (struct estimate){.value = NAN};

@@ -5,7 +5,7 @@
 #include "controller/figures/figure_table.h"
 
 enum {
-    THROUGHPUT_FIGURE = 0, // the index of the workload's leading throughput
+    THROUGHPUT_FIGURE = 0, // the index of the leading throughput; with groups, the first one's
     HEADLINE_FIGURES = 4,  // that, and the p50, p90 and p99 of the catalog's leading type
     HEADLINE_P90 = 2,
 };
@@ -31,16 +31,19 @@ struct figure_list {
     struct listed_figure *items; // the main ones first
     size_t headline[HEADLINE_FIGURES];
     const struct listed_figure *chosen; // by --decide; or NULL
+    size_t of_event; // the leading p99 during the first event; 0 if there is none
 };
 
 struct figure_choice {
     const Pb__Catalog *catalog;
     const struct figure_row *throughput;
     size_t stage_count;
-    // NULL if all sides ran the catalog's types and no others. Otherwise it says of each type
-    // whether every side has it, and the latency of all types together leads.
+    // NULL if all sides ran the catalog's types and no others. Otherwise it says of each scope
+    // whether every side has it, and without groups the latency of all types together leads.
     const bool *is_common;
     const struct figure *deciding; // it is listed whatever it is; may be NULL
+    Pb__Event *const *events;      // those that every side has
+    size_t event_count;
 };
 
 // It lives in the arena.
@@ -51,12 +54,13 @@ struct figure_list figure_list_make(struct figure_choice choice, struct arena *a
     "or the p90 where a rate fixes that)"
 
 // Reads the value of --decide.
-bool figure_to_decide(const char *key, const Pb__Catalog *catalog,
+bool figure_to_decide(const char *key, struct figure_scope scope,
                       const struct figure_row *throughput, struct figure *figure,
                       struct error *error);
 
 // The figure over `whole`, with its noise judged from its values in the batches or runs that make
-// that up. `whole` may be NULL, for a stage that was not run.
+// that up. `whole` may be NULL, for a stage that was not run. For a figure of an event's phase, it
+// is that phase.
 struct estimate figure_estimate(struct figure figure, const struct span *whole,
                                 const double *values, size_t count);
 // The transactions that the figure rests on.

@@ -30,14 +30,18 @@ static bool read_course(struct course *course, const struct side *side, size_t r
             summary_free(summary);
             return false;
         }
+        size_t scope = side->list.items[side->list.headline[HEADLINE_P90]].figure.type;
         const struct latency_timeline *latency =
-            &timeline.latency[side->has_other_types ? summary->catalog->n_types
-                                                    : catalog_leading_type(summary->catalog)];
+            &timeline.latency[scope == ALL_TYPES ? summary->catalog->n_types : scope];
+        const double *tps =
+            summary->catalog->n_groups
+                ? timeline.group_tps[scope - catalog_scope_of_group(summary->catalog, 0)]
+                : timeline.headline_tps;
         course->merged_s = latency->merged_s;
         for (int64_t second = (summary->from_ns + NS_PER_S - 1) / NS_PER_S;
              second < summary->to_ns / NS_PER_S && course->seconds < room_s; second++) {
-            course->rate[course->seconds] = row_throughput(workload_rules_of(summary)->throughput,
-                                                           timeline.headline_tps[second], 1);
+            course->rate[course->seconds] =
+                row_throughput(workload_rules_of(summary)->throughput, tps[second], 1);
             course->p99_us[course->seconds++] = latency->us[LATENCY_P99][second];
         }
         timeline_fini(&timeline);
@@ -179,7 +183,8 @@ static bool add_courses(struct document *document, const struct comparison *comp
             return false;
     size_t seconds = MAX(courses[SIDE_A].seconds, courses[SIDE_B].seconds);
     struct chart chart = {
-        .title = "Throughput",
+        .title = sides->first->catalog->n_groups ? sides->list.items[THROUGHPUT_FIGURE].title
+                                                 : "Throughput",
         .caption = "Measured seconds only; repeats follow one another.",
         .x = time_axis(seconds),
         .y = {.title = comparison->workload->throughput->meaning},
@@ -207,7 +212,7 @@ static void add_percentiles(struct document *document, const struct comparison *
     const Pb__Catalog *catalog = first->first->catalog;
     for (size_t type = 0; type < catalog->n_types + first->has_other_types; type++) {
         size_t types[SIDES] = {type,
-                               side_find_type(first + SIDE_B, catalog_type_key(catalog, type))};
+                               catalog_same_scope(first[SIDE_B].first->catalog, catalog, type)};
         if (type < catalog->n_types && types[SIDE_B] == ALL_TYPES)
             continue;
         struct chart chart =

@@ -1,5 +1,6 @@
 #include "controller/compare/side.h"
 
+#include "common/measure/catalog.h"
 #include "controller/compare/batches.h"
 #include "controller/compare/differences.h"
 #include "controller/figures/stragglers.h"
@@ -128,6 +129,7 @@ static void note_caveats(struct side *side, const struct summary *summary, const
 static bool same_types(const struct summary *a, const struct summary *b)
 {
     bool same = a->catalog->n_types == b->catalog->n_types &&
+                a->catalog->n_groups == b->catalog->n_groups &&
                 strcmp(a->catalog->workload, b->catalog->workload) == 0;
     for (size_t type = 0; same && type < a->catalog->n_types; type++)
         same = strcmp(a->catalog->types[type]->key, b->catalog->types[type]->key) == 0;
@@ -162,9 +164,27 @@ static const struct span *span_of_run(const struct side *side, const struct summ
 const struct span *side_span(const struct side *side, size_t figure)
 {
     uint32_t stage = side->list.items[figure].stage;
+    if (side->phases[figure])
+        return side->phases[figure];
     if (stage == 0)
         return side->whole;
     return stage <= side->stage_count ? side->stages[stage - 1] : NULL;
+}
+
+static bool is_of_phase(struct figure figure)
+{
+    return figure.event && figure.row->form != KEY_OF_EVENT;
+}
+
+// The figures of one phase share a span, which belongs to the first of them.
+static size_t find_phase_owner(const struct side *side, size_t figure)
+{
+    struct figure own = side->list.items[figure].figure;
+    for (size_t i = 0;; i++) {
+        struct figure other = side->list.items[i].figure;
+        if (is_of_phase(other) && other.phase == own.phase && strcmp(other.event, own.event) == 0)
+            return i;
+    }
 }
 
 static void add_run(struct side *side, const struct summary *summary)
@@ -173,8 +193,11 @@ static void add_run(struct side *side, const struct summary *summary)
         arena_new(&side->arena, side->list.count, sizeof *figures);
     for (size_t i = 0; i < side->list.count; i++) {
         const struct listed_figure *item = &side->list.items[i];
-        figures[i] =
-            figure_estimate(item->figure, span_of_run(side, summary, item->stage), NULL, 0);
+        const struct span *span = side->phases[i] ? events_span_of(item->figure, summary->measured)
+                                                  : span_of_run(side, summary, item->stage);
+        figures[i] = figure_estimate(item->figure, span, NULL, 0);
+        if (span && side->phases[i] && find_phase_owner(side, i) == i)
+            span_add(side->phases[i], span);
     }
     span_add(side->whole, summary->measured);
     for (uint32_t stage = 1; stage <= side->stage_count; stage++)
@@ -207,7 +230,8 @@ static bool estimate_from_batches(struct side *side, struct error *error)
     bool read = summary_visit_seconds(side->first, side->folders[0], add_second, &batches, error);
     for (size_t i = 0; i < side->list.count; i++) {
         const struct listed_figure *item = &side->list.items[i];
-        side->estimates[i] = batches.of[item->stage]
+        side->estimates[i] = item->figure.event ? side->runs->figures[i]
+                             : batches.of[item->stage]
                                  ? batches_estimate(batches.of[item->stage], item->figure)
                                  : (struct estimate){.value = NAN};
     }
@@ -224,6 +248,9 @@ static void estimate_from_repeats(struct side *side)
             values[run] = side->runs[run].figures[i].value;
         side->estimates[i] = figure_estimate(side->list.items[i].figure, side_span(side, i), values,
                                              side->run_count);
+        for (size_t run = 0;
+             side->list.items[i].figure.row->form == KEY_OF_EVENT && run < side->run_count; run++)
+            side->estimates[i].room_above += side->runs[run].figures[i].room_above;
     }
 }
 
@@ -251,6 +278,12 @@ static bool load_figures(struct side *side, size_t found, struct error *error)
     bool has_failed = false;
     side->estimates = arena_new(&side->arena, side->list.count, sizeof *side->estimates);
     side->runs = arena_new(&side->arena, found, sizeof *side->runs);
+    side->phases = arena_new(&side->arena, side->list.count, sizeof(struct span *));
+    for (size_t i = 0; i < side->list.count; i++)
+        if (is_of_phase(side->list.items[i].figure))
+            side->phases[i] = find_phase_owner(side, i) < i
+                                  ? side->phases[find_phase_owner(side, i)]
+                                  : span_new(side->first->workload, true, 0, 0);
     add_run(side, side->first);
     for (size_t run = 1; run < found; run++) {
         bool is_last = run + 1 == found && !side->has_chosen_runs;
@@ -276,51 +309,73 @@ static bool load_figures(struct side *side, size_t found, struct error *error)
     return true;
 }
 
-size_t side_find_type(const struct side *side, const char *key)
+const struct summary *side_leading_group(const struct side *side)
 {
     const Pb__Catalog *catalog = side->first->catalog;
-    for (size_t type = 0; type < catalog->n_types; type++)
-        if (strcmp(catalog->types[type]->key, key) == 0)
-            return type;
-    return ALL_TYPES;
+    size_t scope = side->list.items[THROUGHPUT_FIGURE].figure.type;
+    return side->first->groups[catalog->n_groups ? scope - catalog_scope_of_group(catalog, 0) : 0];
 }
 
-// Gives a side the first one's list, with the types numbered as its own catalog has them.
+// Gives a side the first one's list, with the scopes numbered as its own catalog has them.
 static void share_list(struct side *side, const struct side *first)
 {
-    const Pb__Catalog *catalog = first->first->catalog;
     side->has_other_types = first->has_other_types;
     side->list = first->list;
     side->list.items =
         arena_copy(&side->arena, first->list.items, first->list.count * sizeof *first->list.items);
     for (size_t i = 0; i < side->list.count; i++) {
         struct figure *figure = &side->list.items[i].figure;
-        if (figure->type < catalog->n_types)
-            figure->type = side_find_type(side, catalog->types[figure->type]->key);
+        figure->type =
+            catalog_same_scope(side->first->catalog, first->first->catalog, figure->type);
     }
+}
+
+static struct figure_scope find_common_events(struct side *sides, size_t count)
+{
+    const Pb__Header *header = sides->first->header;
+    Pb__Event **events = arena_new(&sides->arena, header->n_events + 1, sizeof(Pb__Event *));
+    struct figure_scope scope = {sides->first->catalog, .events = events};
+    for (size_t i = 0; i < header->n_events; i++) {
+        bool is_common = true;
+        for (const struct side *side = sides; side < sides + count; side++)
+            is_common &= events_find(side->first, header->events[i]->name) != NULL;
+        if (is_common)
+            events[scope.event_count++] = header->events[i];
+    }
+    return scope;
 }
 
 static bool list_figures(struct side *sides, size_t count, const char *decide, struct error *error)
 {
     const Pb__Catalog *catalog = sides->first->catalog;
-    bool is_common[MAX_TRANSACTION_TYPES];
-    for (size_t type = 0; type < catalog->n_types; type++) {
-        is_common[type] = true;
+    bool is_common[MAX_TRANSACTION_TYPES + 1 + MAX_GROUPS], shares_group = false;
+    for (size_t scope = 0; scope < catalog_scope_of_group(catalog, catalog->n_groups); scope++) {
+        is_common[scope] = true;
         for (const struct side *side = sides; side < sides + count; side++) {
-            is_common[type] &= side_find_type(side, catalog->types[type]->key) != ALL_TYPES;
-            sides->has_other_types |=
-                !is_common[type] || side->first->catalog->n_types != catalog->n_types;
+            const Pb__Catalog *own = side->first->catalog;
+            is_common[scope] &=
+                scope == catalog->n_types || catalog_same_scope(own, catalog, scope) != ALL_TYPES;
+            sides->has_other_types |= !is_common[scope] || own->n_types != catalog->n_types;
         }
+        shares_group |= scope > catalog->n_types && is_common[scope];
     }
+    if (catalog->n_groups > 0 && !shares_group)
+        return error_set(error, "the sides have no group in common; give the same name to the "
+                                "groups that are to be compared");
     struct figure deciding;
-    struct figure_choice choice = {catalog, workload_rules_of(sides->first)->throughput,
-                                   sides->stage_count, sides->has_other_types ? is_common : NULL,
-                                   decide ? &deciding : NULL};
-    if (decide && !figure_to_decide(decide, catalog, choice.throughput, &deciding, error))
+    struct figure_scope scope = find_common_events(sides, count);
+    struct figure_choice choice = {catalog,
+                                   workload_rules_of(sides->first)->throughput,
+                                   sides->stage_count,
+                                   sides->has_other_types ? is_common : NULL,
+                                   decide ? &deciding : NULL,
+                                   scope.events,
+                                   scope.event_count};
+    if (decide && !figure_to_decide(decide, scope, choice.throughput, &deciding, error))
         return false;
-    if (decide && deciding.type < catalog->n_types && !is_common[deciding.type])
+    if (decide && catalog_scope_is_named(catalog, deciding.type) && !is_common[deciding.type])
         return error_set(error, "--decide: only some of the sides ran %s; choose a figure of all",
-                         catalog->types[deciding.type]->key);
+                         catalog_type_key(catalog, deciding.type));
     sides->list = figure_list_make(choice, &sides->arena);
     for (size_t i = 1; i < count; i++)
         share_list(&sides[i], sides);
@@ -337,7 +392,7 @@ bool sides_load(struct side *sides, const char *const *paths, size_t count, cons
             return false;
         const struct workload_rules *a = workload_rules_of(sides[0].first);
         const struct workload_rules *b = workload_rules_of(sides[i].first);
-        if (a != b)
+        if (a->report != b->report)
             return error_set(
                 error, "the workloads differ: %s has \"%s\" and %s has \"%s\"; give two of a kind",
                 paths[0], a->report->origin, paths[i], b->report->origin);
@@ -356,6 +411,9 @@ bool side_load(struct side *side, const char *path, struct error *error)
 void side_fini(struct side *side)
 {
     span_free(side->whole);
+    for (size_t i = 0; side->phases && i < side->list.count; i++)
+        if (side->phases[i] && find_phase_owner(side, i) == i)
+            span_free(side->phases[i]);
     for (size_t i = 0; i < side->stage_count; i++)
         span_free(side->stages[i]);
     summary_free(side->first);

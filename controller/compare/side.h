@@ -38,6 +38,7 @@ struct side {
     struct span *whole; // its runs together
     size_t stage_count; // of its first run's rate
     struct span **stages;
+    struct span **phases; // for each listed figure: its runs' phase of an event together, or NULL
     struct estimate *estimates; // for each listed figure
     struct side_server server;
     struct arena arena;
@@ -49,8 +50,8 @@ bool side_load(struct side *side, const char *path, struct error *error);
 // figure whose key is `decide`, which may be NULL.
 bool sides_load(struct side *sides, const char *const *paths, size_t count, const char *decide,
                 struct error *error);
-// The index of a type in the side's catalog; ALL_TYPES if it has none of that key.
-size_t side_find_type(const struct side *side, const char *key);
+// Of its first run: the group whose figures lead.
+const struct summary *side_leading_group(const struct side *side);
 // What a listed figure is computed from; NULL for a stage that the side lacks.
 const struct span *side_span(const struct side *side, size_t figure);
 // Whether the run was neither cut off nor ended before its measured interval; if not, says why.

@@ -32,6 +32,8 @@ static void put_phase_figures(json_t *object, const struct span *phase, size_t s
     put_figure(object, "tps", figure_value((struct figure){&tps_row, .type = scope}, phase), false);
     put_figure(object, "failed", figure_value((struct figure){&failed_row, .type = scope}, phase),
                true);
+    put_figure(object, "failed_percent",
+               figure_value((struct figure){&failed_share_row, .type = scope}, phase), false);
     put_times(object, "latency_us", (struct figure){&latency_row, .type = scope}, phase);
     put_flag(object, "too_short", event_phase_is_too_short(phase, scope));
 }

@@ -133,12 +133,10 @@ static bool add_phase_rows(struct table *table, const struct summary *summary,
                    is_short ? " *" : "");
         table_cell(table, "%.1f s", span_seconds(span, scope));
         sections_add_span_cells(table, span, scope);
-        table_cell(
-            table, "%s",
-            phase == AFTER_EVENT
-                ? value_cell(IN_MICROSECONDS, of_event(summary, &event_recovery_row, event, scope))
-                      .text
-                : "");
+        if (phase == AFTER_EVENT)
+            add_recovery_cell(table, summary, event, scope);
+        else
+            table_cell(table, "%s", "");
     }
     return has_short;
 }

@@ -205,3 +205,29 @@ bool event_settings_check(struct run_settings *run, const struct invocation *inv
             return false;
     return true;
 }
+
+static bool changes_database(const char *statement)
+{
+    struct sql_token first = sql_token_skipping_space(statement);
+    struct script_command command = {0};
+    sql_find_effects(statement, &command);
+    // A SELECT that locks rows counts as writing, but leaves nothing behind.
+    return sql_token_is_among(&first, "call do copy") ||
+           (command.effect == SCRIPT_WRITES &&
+            !sql_token_is_among(&first, "select begin start refresh"));
+}
+
+bool event_settings_check_repeatable(const struct event_settings *events, bool has_copies,
+                                     const char *remedy, struct error *error)
+{
+    for (size_t i = 0; i < events->count; i++) {
+        const struct planned_event *event = &events->planned[i];
+        for (size_t at = 0; (!has_copies || event->db) && at < event->statement_count; at++)
+            if (changes_database(event->statements[at]))
+                return error_set(error,
+                                 "%s: the event %s changes the database, so the runs would not "
+                                 "start alike; %s",
+                                 event->place, events->messages[i]->name, remedy);
+    }
+    return true;
+}

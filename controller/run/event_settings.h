@@ -33,3 +33,6 @@ extern const struct option_group event_options;
 // Call when the run's duration and catalog are known. False means wrong usage.
 bool event_settings_check(struct run_settings *run, const struct invocation *invocation,
                           struct error *error);
+// For a series of runs: false if an event's SQL changes the database, unless that is a copy.
+bool event_settings_check_repeatable(const struct event_settings *events, bool has_copies,
+                                     const char *remedy, struct error *error);

@@ -138,6 +138,7 @@ static bool add_group(struct run_settings *run, const struct invocation *invocat
     group->has_own_database = options_typed_in_section(invocation, section, "db") != NULL;
     group->has_own_seed = options_typed_in_section(invocation, section, "seed") != NULL;
     group->run.is_group = true;
+    group->run.rate.is_varied = run->varied_group && strcmp(run->varied_group, group->name) == 0;
     if (run->simulated_ns > 0)
         group->run.database.endpoints.count = 0;
     group->run.allow_lost_commits &= !run_settings_use_scripts(&group->run);

@@ -44,6 +44,7 @@ struct run_settings {
     struct group_settings *groups;
     Pb__Catalog *joined_catalog; // with the types of all groups
     bool is_group;
+    const char *varied_group; // a search that will choose its rates sets this before the check
     struct event_settings events;
     const char *metrics;
     const char *label;

@@ -1,6 +1,8 @@
 // What a search found, in words.
 #include "controller/search/search.h"
 
+#include "controller/run/group_settings.h"
+
 #include <math.h>
 
 static bool clients_ran_out(const struct search *search)
@@ -200,7 +202,11 @@ struct conclusion conclusion_of(struct search *search)
         detail = arena_format(arena, "%s At %s, %s.", detail, load_text(search, decision.limiting),
                               decision.limiting->reason);
     const struct search_step *best = decision.best;
-    if (best && search_varies_rate(search))
+    if (search->whole->group_count > 0)
+        detail = arena_format(
+            arena, "%s These are the figures of the group %s, while the others ran as set.", detail,
+            search->whole->groups[search->criteria.group].name);
+    else if (best && search_varies_rate(search))
         detail = arena_format(arena,
                               "%s To repeat the best step, run with --rate %.12g --connections %u.",
                               detail, best->load, best->connections);

@@ -85,13 +85,15 @@ static void copy_figures(const struct summary *summary, struct search_step *step
 // With --allow-failures, the share that may fail is a pass mark like any other.
 static bool exceeds_allowed_failures(const struct verdict *verdict)
 {
-    return verdict->summary->header->allowed_failure_percent > 0 &&
-           has_status(verdict, "failed", FINDING_FAIL);
+    bool allows = false;
+    for (size_t i = 0; i < verdict->summary->group_count; i++)
+        allows |= verdict->summary->groups[i]->header->allowed_failure_percent > 0;
+    return allows && has_status(verdict, "failed", FINDING_FAIL);
 }
 
 // An outage or an agent's pause spoils a step's figures, whatever they show. Errors and books that
 // do not agree count against the load only beside a sign of overload.
-static enum step_outcome kind_of_failure(const struct pace_criteria *pace,
+static enum step_outcome kind_of_failure(const struct criteria *criteria,
                                          const struct verdict *verdict, bool fell_short)
 {
     const struct outages *outages = &verdict->summary->outages;
@@ -104,8 +106,10 @@ static enum step_outcome kind_of_failure(const struct pace_criteria *pace,
     if (!fell_short && !has_status(verdict, "unfinished", FINDING_FAIL) &&
         !has_status(verdict, "network", FINDING_FAIL) && !exceeds_allowed_failures(verdict))
         return STEP_DISTURBED;
-    bool waited = has_status(verdict, "connection_wait", FINDING_WARN) ||
-                  (pace->waited_for_connections && pace->waited_for_connections(verdict->summary));
+    const struct pace_criteria *pace = criteria->pace;
+    struct verdict own = workload_verdict(verdict->summary->groups[criteria->group]);
+    bool waited = has_status(&own, "connection_wait", FINDING_WARN) ||
+                  (pace->waited_for_connections && pace->waited_for_connections(own.summary));
     return waited ? STEP_FAILED_WAITING : STEP_FAILED;
 }
 
@@ -124,7 +128,8 @@ void criteria_judge(const struct criteria *criteria, const struct summary *summa
                     struct search_step *step, struct arena *arena)
 {
     struct verdict verdict = workload_verdict(summary);
-    copy_figures(summary, step);
+    const struct summary *varied = summary->groups[criteria->group];
+    copy_figures(varied, step);
     step->sound = verdict.sound;
     step->diagnosis = diagnosis_of(summary, arena);
     note_hosts(&verdict, step, arena);
@@ -136,13 +141,21 @@ void criteria_judge(const struct criteria *criteria, const struct summary *summa
     struct text reasons = {0};
     add_unsoundness(&verdict, &reasons);
     bool fell_short = criteria->pace->add_shortfalls &&
-                      criteria->pace->add_shortfalls(criteria, summary, step, &reasons);
+                      criteria->pace->add_shortfalls(criteria, varied, step, &reasons);
+    for (size_t i = 0; i < summary->catalog->n_groups; i++) {
+        const struct offered *offered = summary->groups[i]->offered;
+        if (i == criteria->group || !offered || offered->measured.kept_up)
+            continue;
+        criteria_add_reason(&reasons, "the group %s did not keep up",
+                            summary->catalog->groups[i]->key);
+        fell_short = true;
+    }
     bool missed = add_missed_limits(criteria, &verdict, &reasons);
     if (step->dropped && reasons.length == 0)
         text_add(&reasons, "%s", summary->stopped->detail);
 
     step->outcome = reasons.length == 0 ? STEP_PASSED
-                                        : kind_of_failure(criteria->pace, &verdict,
+                                        : kind_of_failure(criteria, &verdict,
                                                           fell_short || missed || step->dropped);
     if (step->outcome == STEP_DISTURBED && has_status(&verdict, "outages", FINDING_WARN))
         text_add(&reasons, "; %s", verdict_finding(&verdict, "outages")->detail);
@@ -163,6 +176,9 @@ const char *criteria_describe(const struct criteria *criteria, struct arena *are
 
 const char *criteria_why_hopeless(const struct criteria *criteria, const struct summary *summary)
 {
+    if (summary->events.count > 0) // an event's backlog may well be worked off
+        return NULL;
+    summary = summary->groups[criteria->group];
     double duration_s = clock_seconds(summary->workload->duration_ns);
     double patience_s = fmax(PATIENCE_S, PATIENCE_SHARE * duration_s);
     if (!criteria->pace->why_hopeless || summary->measured_s < patience_s ||

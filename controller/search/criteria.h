@@ -10,6 +10,7 @@ struct criteria {
     const struct pace_criteria *pace;
     double min_efficiency;    // percent; applies to steps that are paced by waits
     struct option_list rules; // --require
+    size_t group;             // the one that is varied, whose figures are a step's
 };
 
 // The part that depends on what sets the pace: a rate, or the workload's own waits. All but

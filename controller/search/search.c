@@ -4,6 +4,7 @@
 #include "common/base/interrupt.h"
 #include "common/base/log.h"
 #include "controller/journal/folder.h"
+#include "controller/run/group_settings.h"
 #include "controller/series/series.h"
 #include "controller/workloads/workloads.h"
 
@@ -68,20 +69,28 @@ bool search_varies_rate(const struct search *search)
     return search->bounds.varied == &varied_rate;
 }
 
+// The groups of the result are copies, in the arena.
 static struct run_settings settings_of_step(const struct search *search,
-                                            const struct search_step *step)
+                                            const struct search_step *step, struct arena *arena)
 {
-    struct run_settings settings = *search->run;
-    settings.units = search->most_units;
-    settings.connections = step->connections;
+    struct run_settings settings = *search->whole, *varied = &settings;
+    if (settings.group_count > 0) {
+        settings.groups =
+            arena_copy(arena, settings.groups, settings.group_count * sizeof *settings.groups);
+        varied = &settings.groups[search->criteria.group].run;
+    }
+    varied->units = search->most_units;
+    varied->connections = step->connections;
     if (step->is_long)
         settings.duration_ns = search->confirmation_ns;
     if (step->purpose == STEP_PROBE) {
         settings.warmup_ns = MIN(settings.warmup_ns, PROBE_WARMUP_NS);
-        settings.duration_ns = MIN(settings.duration_ns, PROBE_DURATION_NS);
+        if (settings.group_count == 0) // otherwise some might never start
+            settings.duration_ns = MIN(settings.duration_ns, PROBE_DURATION_NS);
         settings.rules = (struct option_list){0};
+        settings.events.count = 0;
     }
-    search->bounds.varied->apply(&settings, step->load);
+    search->bounds.varied->apply(varied, step->load);
     return settings;
 }
 
@@ -109,7 +118,9 @@ int64_t search_expected_ns(const struct search *search, size_t *steps_left)
 
     int64_t total_ns = 0;
     for (; decision.ending == ENDING_NONE; decision = search_decision(&imagined)) {
-        struct run_settings settings = settings_of_step(search, &decision.next);
+        struct arena scratch = {0};
+        struct run_settings settings = settings_of_step(search, &decision.next, &scratch);
+        arena_clear(&scratch);
         total_ns += (imagined.step_count > 0 ? search->settle_ns : 0) + settings.warmup_ns +
                     settings.duration_ns;
         decision.next.tps = capacity;
@@ -201,7 +212,7 @@ static bool begin_step(void *context, struct series_turn *turn, struct error *er
     if (!is_first && !pause_between_steps(search, error))
         return false;
     enum step_purpose purpose = stepping->step.purpose;
-    stepping->settings = settings_of_step(search, &stepping->step);
+    stepping->settings = settings_of_step(search, &stepping->step, &search->arena);
     log_info("%s (%s)", stepping->step.folder, step_purpose_names[purpose]);
     *turn = (struct series_turn){
         arena_format(&search->arena, "%s/%s", search->folder, stepping->step.folder),

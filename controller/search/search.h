@@ -12,9 +12,10 @@
 
 struct search {
     const struct invocation *invocation;
-    const struct run_settings *run; // what every step starts from
-    struct require_scope scope;     // the workload's rules and catalog
-    uint32_t most_units;            // that a step may have; 0 for any number
+    const struct run_settings *whole; // what every step starts from
+    const struct run_settings *run;   // the part of that which is varied: a group's, or all of it
+    struct require_scope scope;       // the workload's rules and catalog
+    uint32_t most_units;              // that a step may have; 0 for any number
     struct criteria criteria;
     struct search_bounds bounds;
     struct sweep sweep; // without values in a search

@@ -2,6 +2,7 @@
 
 #include "common/measure/catalog.h"
 #include "controller/journal/result_values.h"
+#include "controller/run/group_settings.h"
 #include "controller/series/resume.h"
 
 #include <fnmatch.h>
@@ -19,7 +20,7 @@ static const char *const ending_names[] = {
 
 static json_t *settings_json(const struct search *search)
 {
-    json_t *settings = series_settings(search->invocation, search->run, false);
+    json_t *settings = series_settings(search->invocation, search->whole, false);
     if (search->sweep.count > 0 || !search_varies_rate(search))
         json_object_del(settings, "vary"); // it says what would hold without it
     if (search->database[0])
@@ -119,6 +120,9 @@ static bool check_step(const struct search *search, const struct summary *summar
 {
     if (!summary->end)
         return error_set(error, "the journal of %s is damaged; choose another --out", folder);
+    if (summary->group_count != group_settings_count(search->whole))
+        return error_set(error, "%s is not a step of this search; choose another --out", folder);
+    summary = summary->groups[search->criteria.group];
     bool wants_probe =
         search->sweep.count == 0 && search->bounds.first_load == 0 && search->step_count == 0;
     if (summary->workload->simulated != (search->run->simulated_ns > 0) ||
@@ -156,10 +160,11 @@ static bool resume_step(struct search *search, json_t *entry, struct error *erro
     bool fits = check_step(search, summary, folder, (enum step_purpose)purpose, error);
     if (fits) {
         struct search_step *step = search_add_step(search);
-        *step = (struct search_step){.purpose = (enum step_purpose)purpose,
-                                     .is_long = is_long,
-                                     .load = search->bounds.varied->load_of(summary),
-                                     .folder = arena_text(&search->arena, folder)};
+        *step = (struct search_step){
+            .purpose = (enum step_purpose)purpose,
+            .is_long = is_long,
+            .load = search->bounds.varied->load_of(summary->groups[search->criteria.group]),
+            .folder = arena_text(&search->arena, folder)};
         criteria_judge(&search->criteria, summary, step, &search->arena);
         if (purpose == STEP_WIDEN && step > search->steps && step[-1].load != step->load)
             step->purpose = STEP_BISECT; // the step that it widened was forgotten

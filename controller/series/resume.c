@@ -1,6 +1,7 @@
 #include "controller/series/resume.h"
 
 #include "controller/journal/result_values.h"
+#include "controller/run/group_settings.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,6 +9,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
+#include <zlib.h>
 
 // Not an option: it shows whether a file was edited since the series began.
 #define SCRIPT_FINGERPRINTS "script-crc32"
@@ -79,27 +81,57 @@ struct settings_listing {
     const struct invocation *invocation;
     const struct run_settings *run;
     bool holds_fleet;
+    const char *group; // or NULL
 };
 
 static void list_option(void *context, const char *name, const char *value)
 {
     const struct settings_listing *listing = context;
     const struct option_spec *spec = option_spec_of(listing->invocation, name);
-    if (!spec->is_incidental && (spec->scope != SCOPE_FLEET || listing->holds_fleet) &&
-        run_settings_have_option(listing->run, name))
-        series_settings_add(listing->settings, name, value);
+    if (spec->is_incidental || (spec->scope == SCOPE_FLEET && !listing->holds_fleet) ||
+        !run_settings_have_option(listing->run, name) || (listing->group && !group_may_have(name)))
+        return;
+    char *key =
+        listing->group ? text_format("%s.%s", listing->group, name) : text_format("%s", name);
+    series_settings_add(listing->settings, key, value);
+    free(key);
+}
+
+static void list_workload(struct settings_listing listing)
+{
+    options_visit(listing.invocation, list_option, &listing);
+    const Pb__ScriptSettings *scripts = listing.run->script.message;
+    for (size_t i = 0; scripts && i < scripts->n_scripts; i++)
+        series_settings_add(listing.settings, SCRIPT_FINGERPRINTS,
+                            script_fingerprint(scripts->scripts[i]).text);
+}
+
+static void list_event(json_t *settings, const char *name, const struct planned_event *event)
+{
+    const char *sql = event->sql ? event->sql : "";
+    char *key = text_format("%s.event", name),
+         *value =
+             text_format("at %s, timeout %s, SQL with CRC-32 %08lx",
+                         text_duration(event->at_ns).text, text_duration(event->timeout_ns).text,
+                         crc32(0, (const Bytef *)sql, (uInt)strlen(sql)));
+    series_settings_add(settings, key, value);
+    free(key);
+    free(value);
 }
 
 json_t *series_settings(const struct invocation *invocation, const struct run_settings *run,
                         bool holds_fleet)
 {
-    struct settings_listing listing = {json_object(), invocation, run, holds_fleet};
-    options_visit(invocation, list_option, &listing);
-    const Pb__ScriptSettings *scripts = run->script.message;
-    for (size_t i = 0; scripts && i < scripts->n_scripts; i++)
-        series_settings_add(listing.settings, SCRIPT_FINGERPRINTS,
-                            script_fingerprint(scripts->scripts[i]).text);
-    return listing.settings;
+    json_t *settings = json_object();
+    list_workload((struct settings_listing){settings, invocation, run, holds_fleet, NULL});
+    for (size_t i = 0; i < run->group_count; i++) {
+        const struct group_settings *group = &run->groups[i];
+        list_workload((struct settings_listing){settings, &group->invocation, &group->run, false,
+                                                group->name});
+    }
+    for (size_t i = 0; i < run->events.count; i++)
+        list_event(settings, run->events.messages[i]->name, &run->events.planned[i]);
+    return settings;
 }
 
 // Where a file lies depends on the working directory, so only the names in a list of paths count.
@@ -120,12 +152,13 @@ static char *without_folders(const char *paths)
 static bool may_resume_with(const struct invocation *invocation, const char *name, const char *had,
                             const char *has)
 {
-    const struct option_spec *spec = option_spec_of(invocation, name);
+    const char *dot = strchr(name, '.');
+    const struct option_spec *spec = option_spec_of(invocation, dot ? dot + 1 : name);
     if (spec && spec->is_incidental)
         return true;
     // An option that an earlier release did not have was at its default.
     if (!had || !has)
-        return !had && spec && spec->fallback && !option_was_given(invocation, name);
+        return !had && !dot && spec && spec->fallback && !option_was_given(invocation, name);
     bool are_paths = spec && spec->is_beside_file;
     char *earlier = are_paths ? without_folders(had) : text_format("%s", had);
     char *wanted = are_paths ? without_folders(has) : text_format("%s", has);
@@ -146,8 +179,9 @@ static bool refuse_change(const struct invocation *invocation, const char *name,
     if (had && spec && spec->is_code)
         return error_set(error, "it had another --%s; restore that, or " SERIES_BEGIN_ANOTHER,
                          name);
-    return error_set(error, "it had %s--%s%s%s; give the same settings, or " SERIES_BEGIN_ANOTHER,
-                     had ? "" : "no ", name, had ? " " : "", had ? had : "");
+    return error_set(error, "it had %s%s%s%s%s; give the same settings, or " SERIES_BEGIN_ANOTHER,
+                     had ? "" : "no ", strchr(name, '.') ? "" : "--", name, had ? " " : "",
+                     had ? had : "");
 }
 
 bool series_settings_match(const struct invocation *invocation, json_t *earlier, json_t *wanted,

@@ -206,12 +206,32 @@ static bool check_variant(struct planned_variant *variant, struct error *error)
                          "for the run's sessions, write set = NAME=VALUE");
     struct require_scope scope = run_settings_require_scope(run);
     struct figure deciding;
-    if (variant->settings.decide && !figure_to_decide(variant->settings.decide, scope.catalog,
-                                                      scope.workload->throughput, &deciding, error))
+    if (variant->settings.decide &&
+        !figure_to_decide(
+            variant->settings.decide,
+            (struct figure_scope){scope.catalog, NULL, run->events.messages, run->events.count},
+            scope.workload->throughput, &deciding, error))
         return false;
     return !variant->settings.fresh_copy || run->simulated_ns == 0 ||
            error_set(error,
                      "--simulate has no database to copy; leave out --fresh-copy or --simulate");
+}
+
+// What one variant's event changes, the next run of any variant would find.
+static bool check_clean_starts(const struct study_plan *plan, struct error *error)
+{
+    bool all_have_before = true;
+    for (size_t i = 0; i < plan->outline.variant_count; i++)
+        all_have_before &= plan->variants[i].settings.before != NULL;
+    for (size_t i = 0; !all_have_before && i < plan->outline.variant_count; i++)
+        if (!event_settings_check_repeatable(
+                &plan->variants[i].settings.run.events, plan->common->fresh_copy,
+                plan->common->fresh_copy
+                    ? "add a `before` command that undoes it, since its own db is not copied"
+                    : "add --fresh-copy, or a `before` command that undoes it",
+                error))
+            return false;
+    return true;
 }
 
 // In a multiple of the number of variants, each takes each place equally often.
@@ -272,7 +292,7 @@ bool study_plan_init(struct study_plan *plan, const struct invocation *invocatio
             return error_wrap(error, "%s: [variant %s]", path, variant->name);
         outlines[i].has_before = variant->settings.before != NULL;
     }
-    return true;
+    return check_clean_starts(plan, error) || error_wrap(error, "%s", path);
 }
 
 void study_plan_fini(struct study_plan *plan)
@@ -290,9 +310,12 @@ void planned_variant_use_seed(struct planned_variant *variant, uint64_t seed)
     run->seed = seed;
     run->seed_given = true;
     struct text command = {0};
-    text_add(&command, "orderstorm run");
+    // Only a file can hold groups and events, and each result has one.
+    bool has_sections = variant->invocation.section_count > 0;
+    text_add(&command, has_sections ? "orderstorm run --config settings.ini" : "orderstorm run");
     for (struct given_option given = {0}; options_next_given(&variant->invocation, &given);) {
-        if (given.spec->scope >= SCOPE_VARIANT || given.spec->scope == SCOPE_ROUND ||
+        if ((has_sections && (given.is_from_section || !given.spec->secret)) ||
+            given.spec->scope >= SCOPE_VARIANT || given.spec->scope == SCOPE_ROUND ||
             !run_settings_have_option(run, given.name))
             continue;
         text_add(&command, " --%s", given.name);

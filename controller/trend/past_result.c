@@ -3,9 +3,9 @@
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/measure/catalog.h"
-#include "controller/compare/figure_list.h"
 #include "controller/journal/journal.h"
 #include "controller/journal/result_values.h"
+#include "controller/workloads/groups.h"
 #include "controller/workloads/script/rules.h"
 #include "controller/workloads/tpcc/rules.h"
 
@@ -13,6 +13,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -83,17 +84,62 @@ static Pb__Catalog *read_catalog(json_t *transactions, struct arena *arena)
     return catalog;
 }
 
+static void read_groups_and_events(struct past_result *result, const json_t *root,
+                                   struct arena *arena)
+{
+    const json_t *groups = json_object_get(root, "groups"),
+                 *events = json_object_get(root, "events");
+    Pb__Catalog *catalog = result->catalog;
+    catalog->groups = arena_new(arena, MAX_GROUPS, sizeof(Pb__TypeGroup *));
+    for (size_t first = 0; catalog->n_groups < MIN(json_array_size(groups), MAX_GROUPS);) {
+        const json_t *listed = json_array_get(groups, catalog->n_groups);
+        Pb__TypeGroup *group = catalog->groups[catalog->n_groups++] =
+            message_new(arena, &pb__type_group__descriptor);
+        group->key = (char *)printable(arena, text_at(listed, "name"));
+        group->first_type = (uint32_t)first;
+        group->type_count = (uint32_t)MIN(json_array_size(json_object_get(listed, "transactions")),
+                                          catalog->n_types - first);
+        first += group->type_count;
+    }
+    result->event_count = MIN(json_array_size(events), MAX_EVENTS);
+    result->events = arena_new(arena, result->event_count + 1, sizeof(Pb__Event *));
+    for (size_t i = 0; i < result->event_count; i++) {
+        result->events[i] = message_new(arena, &pb__event__descriptor);
+        result->events[i]->name =
+            (char *)printable(arena, text_at(json_array_get(events, i), "name"));
+    }
+}
+
+static const json_t *find_owner(const json_t *root, struct figure figure,
+                                const struct past_result *result)
+{
+    const Pb__Catalog *catalog = result->catalog;
+    for (size_t i = 0; i < result->event_count; i++)
+        if (figure.event == result->events[i]->name)
+            root = json_array_get(json_object_get(root, "events"), i);
+    if (figure.event && figure.row->form != KEY_OF_EVENT)
+        root = json_object_get(root, event_phase_names[figure.phase]);
+    if (figure.type < catalog->n_types)
+        return json_object_get(json_object_get(root, "transactions"),
+                               catalog->types[figure.type]->key);
+    if (catalog_scope_is_named(catalog, figure.type))
+        return json_array_get(json_object_get(root, "groups"),
+                              figure.type - catalog_scope_of_group(catalog, 0));
+    return figure.event || figure.row->period_s > 0 ? root : json_object_get(root, ALL_TYPES_KEY);
+}
+
 // Where result.json has a listed figure: under the key `name` of the object that is returned.
 static const json_t *find_figure(const json_t *root, struct figure figure,
-                                 const Pb__Catalog *catalog, char name[static 32])
+                                 const struct past_result *result, char name[static 32])
 {
-    const json_t *owner = figure.type < catalog->n_types
-                              ? json_object_get(json_object_get(root, "transactions"),
-                                                catalog->types[figure.type]->key)
-                              : json_object_get(root, ALL_TYPES_KEY);
+    const json_t *owner = find_owner(root, figure, result);
+    if (figure.row->form == KEY_OF_EVENT) {
+        snprintf(name, 32, "%s_s", figure.row->key);
+        return owner;
+    }
     if (figure.row->unit != IN_MICROSECONDS) {
         text_copy(name, 32, figure.row == &failed_share_row ? "failed_percent" : figure.row->key);
-        return figure.row->period_s > 0 && figure.type >= catalog->n_types ? root : owner;
+        return owner;
     }
     if (figure.row == &command_row)
         owner = json_array_get(json_object_get(owner, "commands"), figure.index);
@@ -104,17 +150,25 @@ static const json_t *find_figure(const json_t *root, struct figure figure,
     return owner;
 }
 
+struct figure_list past_result_list_figures(const struct past_result *result, struct arena *arena)
+{
+    return figure_list_make((struct figure_choice){result->catalog, result->workload->throughput,
+                                                   .events = result->events,
+                                                   .event_count = result->event_count},
+                            arena);
+}
+
 static json_t *read_listed_figures(const json_t *root, const struct past_result *result)
 {
     json_t *figures = json_object();
     struct arena scratch = {0};
-    struct figure_list list = figure_list_make(
-        (struct figure_choice){result->catalog, .throughput = result->workload->throughput},
-        &scratch);
+    struct figure_list list = past_result_list_figures(result, &scratch);
     for (size_t i = 0; i < list.count; i++) {
         char name[32];
-        const json_t *owner = find_figure(root, list.items[i].figure, result->catalog, name);
+        const json_t *owner = find_figure(root, list.items[i].figure, result, name);
         double number = json_number_value(json_object_get(owner, name));
+        if (list.items[i].figure.row->form == KEY_OF_EVENT)
+            number *= US_PER_S;
         if (number > 0 && number < 1e15)
             put_figure(
                 figures, list.items[i].key,
@@ -169,10 +223,15 @@ static const char *read_figures(struct past_result *result, const json_t *root, 
     if (json_is_false(json_object_get(root, "complete")))
         return "unfinished: the run ended early";
     bool is_tpcc = json_is_number(json_object_get(root, tpcc_workload_rules.throughput->key));
+    const json_t *first_group = json_array_get(json_object_get(root, "groups"), 0);
+    bool has_disclaimer = json_is_string(json_object_get(root, "disclaimer"));
     result->workload = is_tpcc ? &tpcc_workload_rules : &script_workload_rules;
+    if (first_group)
+        result->workload = has_disclaimer ? &groups_with_disclaimer_rules : &groups_workload_rules;
     const json_t *verdict = json_object_get(root, "verdict");
     const json_t *sound = json_object_get(verdict, "sound");
-    const json_t *rate = json_object_get(root, result->workload->throughput->key);
+    const json_t *rate =
+        json_object_get(first_group ? first_group : root, result->workload->throughput->key);
     double measured_s = json_number_value(json_object_get(root, "measured_s"));
     result->rate = json_number_value(rate);
     if (!read_start(text_at(root, "started_at"), &result->started_unix_ns) || format < 1 ||
@@ -189,6 +248,7 @@ static const char *read_figures(struct past_result *result, const json_t *root, 
     result->simulated = json_is_true(json_object_get(root, "simulated"));
     result->is_window = json_is_object(json_object_get(root, "window"));
     result->catalog = read_catalog(json_object_get(root, "transactions"), arena);
+    read_groups_and_events(result, root, arena);
     result->figures = read_listed_figures(root, result);
     result->troubles = read_troubles(root);
     result->tags = json_object();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "controller/compare/differences.h"
+#include "controller/compare/figure_list.h"
 #include "controller/compare/troubles.h"
 #include "controller/verdict/workload_rules.h"
 
@@ -28,8 +29,10 @@ struct past_result {
     double rate; // of the headline, in its own unit
     double rate_resolution;
     Pb__Catalog *catalog; // as far as result.json tells it
-    json_t *figures;      // the listed ones by their keys, as put_figure writes them
-    Pb__Header *header;   // NULL without a journal
+    Pb__Event **events;   // the same
+    size_t event_count;
+    json_t *figures;    // the listed ones by their keys, as put_figure writes them
+    Pb__Header *header; // NULL without a journal
     // From the result before it, apart from drift.
     size_t changed_count;
     struct setting_difference *changed;
@@ -38,4 +41,5 @@ struct past_result {
 bool past_result_is_in(const char *folder);
 // Fills a result that has only its name. One that cannot count gets `skipped_because`.
 void past_result_read(struct past_result *result, const char *folder, struct arena *arena);
+struct figure_list past_result_list_figures(const struct past_result *result, struct arena *arena);
 void past_result_fini(struct past_result *result);

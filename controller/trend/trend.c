@@ -41,8 +41,7 @@ static void gather_figures(struct trend *trend)
         if (strcmp(titled->types[type]->key, newest->catalog->types[type]->key) == 0)
             newest->catalog->types[type]->title =
                 text_make_printable(arena_text(arena, titled->types[type]->title), false);
-    struct figure_list list = figure_list_make(
-        (struct figure_choice){newest->catalog, .throughput = newest->workload->throughput}, arena);
+    struct figure_list list = past_result_list_figures(newest, arena);
     trend->figures = arena_new(arena, list.count, sizeof *trend->figures);
     for (size_t i = 0; i < list.count; i++) {
         struct trend_figure *figure = &trend->figures[trend->figure_count];
