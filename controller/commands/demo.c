@@ -14,10 +14,15 @@
 // Gives about 100 transactions a second whatever -w says, which two cores bear easily.
 #define WAIT_SCALE_PER_WAREHOUSE 0.005
 
+enum {
+    WORDS_WITH_FILE = 4 // of the run's command line; the file gives the rest
+};
+
 struct demo_command_settings {
     uint64_t warehouses;
     int64_t duration_ns;
     const char *out;
+    const char *rehearsal;
     struct view_settings view;
 };
 
@@ -35,6 +40,10 @@ static const struct option_spec specs[] = {
      .min = 1,
      .max = 3600,
      .help = "measure this long"},
+    {.name = "rehearse",
+     OPTION_FIELD(struct demo_command_settings, rehearsal),
+     .value_name = "FILE",
+     .help = "run the groups and events of this settings file instead of the light load"},
     {.name = "out",
      OPTION_FIELD(struct demo_command_settings, out),
      .value_name = "DIR",
@@ -63,23 +72,27 @@ static void forget_postgres_variables(void)
 
 // The run is given as a user would type it, so that its result tells how to do the same elsewhere.
 static bool describe_run(const struct demo_command_settings *demo, const char *address,
-                         struct invocation *invocation, struct run_settings *settings,
-                         struct error *error)
+                         const char *file, struct invocation *invocation,
+                         struct run_settings *settings, struct error *error)
 {
-    static const struct option_binding run_bindings[] = {RUN_OPTION_BINDINGS(0), {0}};
-    static const struct usage usage = {.name = "orderstorm run", .bindings = run_bindings};
+    static const struct option_binding run_bindings[] = {
+        RUN_OPTION_BINDINGS(0), {&session_options, 0}, {0}};
+    static const struct usage usage = {
+        .name = "orderstorm run", .bindings = run_bindings, .has_named_sections = true};
     struct arena arena = {0};
     char *words[] = {
         arena_format(&arena, "--db=%s", address),
         "--agents=2",
-        arena_format(&arena, "--wait-scale=%g",
-                     WAIT_SCALE_PER_WAREHOUSE * (double)demo->warehouses),
+        "--label=demo",
+        file ? arena_format(&arena, "--config=%s", file)
+             : arena_format(&arena, "--wait-scale=%g",
+                            WAIT_SCALE_PER_WAREHOUSE * (double)demo->warehouses),
         "--connections=8",
         "--warmup=3s",
         arena_format(&arena, "--duration=%s", text_duration(demo->duration_ns).text),
-        "--label=demo",
     };
-    bool valid = options_parse(invocation, &usage, settings, ARRAY_LENGTH(words), words, error) &&
+    bool valid = options_parse(invocation, &usage, settings,
+                               file ? WORDS_WITH_FILE : ARRAY_LENGTH(words), words, error) &&
                  run_settings_check(settings, invocation, error);
     settings->view = demo->view;
     arena_clear(&arena);
@@ -101,11 +114,16 @@ static enum exit_status load(struct testbed *testbed, const struct demo_command_
                                                                              : STATUS_FAILED;
 }
 
-static enum exit_status run_and_check(const struct testbed *testbed,
+static enum exit_status run_and_check(struct testbed *testbed, const struct run_settings *plain,
                                       const struct run_request *request, struct error *error)
 {
     log_info("[3/4] Running");
+    if (request->settings != plain && !testbed_survey(testbed, request->settings, error))
+        return STATUS_FAILED;
     struct run_outcome outcome = run_execute(testbed, request, error);
+    if (outcome.status == STATUS_DONE && request->settings != plain &&
+        !testbed_survey(testbed, plain, error))
+        outcome.status = STATUS_FAILED;
     if (outcome.status == STATUS_DONE) {
         log_info("[4/4] Checking the data");
         struct check_settings check = {.quiet = true, .dispatcher.view = request->settings->view};
@@ -123,16 +141,22 @@ static enum exit_status run_and_check(const struct testbed *testbed,
 static enum exit_status use_server(const struct demo_command_settings *demo, const char *address,
                                    struct result *result, struct error *error)
 {
-    struct invocation invocation;
-    struct run_settings settings = {0};
+    struct invocation invocation, own_invocation = {0};
+    struct run_settings settings = {0}, own = {0};
+    struct run_request request = {&settings, &invocation, result, {0}};
+    if (demo->rehearsal)
+        request = (struct run_request){&own, &own_invocation, result, {0}};
     struct testbed testbed = {0};
-    enum exit_status status = STATUS_FAILED;
-    if (describe_run(demo, address, &invocation, &settings, error))
+    enum exit_status status = STATUS_USAGE;
+    if (describe_run(demo, address, NULL, &invocation, &settings, error) &&
+        (!demo->rehearsal ||
+         describe_run(demo, address, demo->rehearsal, &own_invocation, &own, error)))
         status = load(&testbed, demo, &settings, error);
     if (status == STATUS_DONE)
-        status = run_and_check(&testbed, &(struct run_request){&settings, &invocation, result, {0}},
-                               error);
+        status = run_and_check(&testbed, &settings, &request, error);
     testbed_close(&testbed);
+    run_settings_fini(&own);
+    invocation_fini(&own_invocation);
     invocation_fini(&invocation);
     return status;
 }

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import read_result, start_orderstorm, wait_soundly
+from harness.programs import (ROOT, assert_sound_but_for_noise, orderstorm, read_result,
+                              start_orderstorm, wait_soundly)
 from harness.waiting import wait_until
 
 
@@ -60,3 +61,14 @@ def test_ctrl_c_leaves_nothing_behind(scratch, moment, signals):
     demo.wait(130)
     assert os.listdir(scratch) == []
     wait_until(lambda: not processes_using(scratch) and not demo.family(), "processes to end", 15)
+
+
+@pytest.mark.slow
+def test_the_example_of_a_rehearsal_runs_on_the_demos_server():
+    finished = orderstorm("demo", "-w", 2, "--rehearse", ROOT / "examples/rehearsal.ini", "--out",
+                          "result", status=None)
+
+    result = read_result("result")
+    assert_sound_but_for_noise(finished, result)
+    assert [group["name"] for group in result["groups"]] == ["checkout", "reports"]
+    assert result["events"][0]["ok"] and "Event add-index: it took" in finished.stdout

@@ -28,7 +28,7 @@ def visit(database, duration):
 def test_a_lock_of_known_length_gives_the_known_percentiles_only_in_its_span(empty_database):
     finished = orderstorm(
         "run", *visit(empty_database, "6s"), "--warmup", "1s", "--db", empty_database.dsn, "--out",
-        "result", "--local", 3, "--event-sql", f"1.5s:{LOCK}", "--require",
+        "result", "--agents", 3, "--event-sql", f"1.5s:{LOCK}", "--require",
         "event-1.during.all.p99<100ms", "--require", "event-1.before.all.p50<100ms", status=3)
 
     result = read_result("result")
@@ -141,7 +141,7 @@ def test_ctrl_c_cancels_a_running_event_and_starts_no_later_one(empty_database):
 
 def test_an_agent_that_is_lost_during_its_event_leaves_the_outcome_unknown(empty_database):
     empty_database.sql("CREATE TABLE marks (n int)")
-    run = start_run(*visit(empty_database, "5s"), "--db", empty_database.dsn, "--local", 2,
+    run = start_run(*visit(empty_database, "5s"), "--db", empty_database.dsn, "--agents", 2,
                     "--on-agent-loss", "continue", "--agent-timeout", "2s", "--event-sql",
                     "1s:INSERT INTO marks VALUES (1); SELECT pg_sleep(3)")
     wait_until(lambda: empty_database.value("SELECT count(*) FROM marks"), "the event")

@@ -38,11 +38,12 @@ def groups_of(result):
 def test_each_group_has_its_own_figures_and_they_match_the_table(shop):
     Path("shop.ini").write_text(SHOP + "start = 1s\nstop = 2s\n")
 
-    result = run_soundly("result", "--config", "shop.ini", "--db", shop.dsn, "--local", 3)
+    result = run_soundly("result", "--config", "shop.ini", "--db", shop.dsn, "--agents", 3)
 
     checkout, reports = groups_of(result).values()
     rows = dict(shop.sql("SELECT who, count(*) FROM visits GROUP BY 1"))
-    assert rows["checkout"] == result["whole_run"]["committed"] - rows["reports"] == 300
+    assert rows["checkout"] == result["whole_run"]["buy"]["committed"] == 300
+    assert rows["reports"] == result["whole_run"]["report"]["committed"]
     assert (checkout["measured_s"], reports["measured_s"], reports["start_s"]) == (3, 1, 1)
     assert checkout["tps"] == pytest.approx(100, rel=0.03) and checkout["kept_up"]
     assert 10 < reports["tps"] <= 20 and reports["kept_up"] is None
@@ -136,7 +137,7 @@ def test_the_limits_of_groups_and_events_can_be_reached(shop):
 
     result = run_soundly("result", "--config", "a.ini", "--simulate", "1ms")
 
-    assert len(result["groups"]) == 64 and result["whole_run"]["committed"] == 64 * 6
+    assert [group["committed"] for group in result["groups"]] == [6] * 64
     assert [event["ok"] for event in result["events"]] == [True] * 256
 
 

@@ -14,7 +14,7 @@ from harness.programs import (AGENT, COMMANDS, ROOT, failed_rules, orderstorm, r
 from harness.standby import standby_of
 from harness.waiting import free_port
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks_of(page):
@@ -57,7 +57,10 @@ def missed_a_threshold(words, finished):
 
 
 def uses_scripts(words):
-    return bool({"pgbench", "--script", "--builtin"} & set(words))
+    files = "".join(Path(word).read_text() for word in words
+                    if word.endswith(".ini") and Path(word).exists())
+    return bool({"pgbench", "--script", "--builtin"} & set(words)
+                or re.search("^(script|builtin) =", files, re.MULTILINE))
 
 
 class Rehearsal:
