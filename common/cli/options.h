@@ -179,6 +179,17 @@ bool option_stands_against(const struct invocation *invocation, const char *name
 
 // Visits the values in force in the order given, secrets too:
 // for (struct given_option given = {0}; options_next_given(invocation, &given);)
+// A line NAME.option of the invocation's variant. It starts as {0}.
+struct section_change {
+    const char *section;
+    const char *key;
+    const char *raw; // the value as typed
+    size_t next;
+};
+
+bool options_next_section_change(const struct invocation *invocation,
+                                 struct section_change *change);
+
 struct given_option {
     const char *name;
     const char *value;

@@ -73,7 +73,13 @@ static void describe_effect(const struct summary *summary, const struct event_su
 {
     const struct span *before = event->phases[BEFORE_EVENT], *during = event->phases[DURING_EVENT];
     size_t scope = hardest_hit(summary, event);
-    if (scope == SIZE_MAX)
+    struct figure_value longest = during ? latency_value(during, ALL_TYPES, 100) : UNKNOWN_VALUE;
+    if (scope == SIZE_MAX && !isnan(longest.least))
+        text_add(text,
+                 " Too little was measured to compare percentiles. The slowest transaction due in "
+                 "it took %s.",
+                 value_text(IN_MICROSECONDS, longest).text);
+    else if (scope == SIZE_MAX)
         text_add(text, " Too little was measured %s it to judge its effect.",
                  before && !event_phase_is_too_short(before, ALL_TYPES) ? "during" : "before");
     else

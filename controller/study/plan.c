@@ -167,7 +167,8 @@ static bool list_changes(const struct invocation *invocation, struct study_varia
                          struct arena *arena, struct error *error)
 {
     struct option_list *changes = &outline->changes;
-    changes->items = arena_new(arena, invocation->value_count + 1, sizeof(char *));
+    changes->items = arena_new(arena, invocation->value_count + invocation->section_line_count + 1,
+                               sizeof(char *));
     for (struct given_option given = {0}; options_next_given(invocation, &given);) {
         if (!given.is_from_variant)
             continue;
@@ -183,6 +184,12 @@ static bool list_changes(const struct invocation *invocation, struct study_varia
         else
             changes->items[changes->count++] = text_hide_passwords(arena_format(
                 arena, "%s = %s", given.name, given.spec->secret ? "(not shown)" : given.value));
+    }
+    for (struct section_change change = {0}; options_next_section_change(invocation, &change);) {
+        bool is_secret = words_match(change.key, "db") || words_match(change.key, "shell");
+        changes->items[changes->count++] =
+            text_hide_passwords(arena_format(arena, "%s.%s = %s", change.section, change.key,
+                                             is_secret ? "(not shown)" : change.raw));
     }
     return true;
 }

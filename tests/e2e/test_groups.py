@@ -147,10 +147,11 @@ def test_a_study_leaves_a_group_out_and_compares_the_other(shop):
     Path("a.ini").write_text(SHOP.replace("3s", "2s").replace("connections = 3", "connections = 20")
                              + "[variant alone]\nreports.connections = 0\n[variant beside]\n")
 
-    orderstorm("study", "a.ini", "--db", shop.dsn, "--out", "study", "--repeat", 3)
+    said = orderstorm("study", "a.ini", "--db", shop.dsn, "--out", "study", "--repeat", 3).stdout
 
     study = json.loads(Path("study/study.json").read_text())
     assert (study["decided_by"], study["best"]) == ("checkout.p90", "alone")
+    assert "alone (the baseline): reports.connections = 0" in said
     Path("a.ini").write_text(Path("a.ini").read_text().replace("rate = 100", "rate = 90"))
     assert "it had checkout.rate 100" in orderstorm(
         "study", "a.ini", "--db", shop.dsn, "--out", "study", "--repeat", 4, status=1).stderr
