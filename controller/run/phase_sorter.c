@@ -12,6 +12,7 @@
 struct waiting_times {
     struct waiting_times *next;
     uint32_t first_type;
+    int64_t group_until_ns; // what it completes later, as it drains, is in no throughput
     Pb__DueTimes *times;
 };
 
@@ -85,6 +86,7 @@ bool phase_sorter_add(struct phase_sorter *sorter, size_t group, const Pb__DueTi
     struct waiting_times *kept = memory_new(1, sizeof *kept);
     *kept = (struct waiting_times){sorter->waiting,
                                    catalog->n_groups ? catalog->groups[group]->first_type : 0,
+                                   catalog->n_groups ? catalog->groups[group]->until_ns : INT64_MAX,
                                    message_clone(&times->base)};
     sorter->waiting = kept;
     return true;
@@ -158,7 +160,7 @@ static Pb__PhaseFigures *fill_phase(struct phase_sorter *sorter, uint32_t second
             if (ending.due_ns >= phase->from_ns && ending.due_ns < until_ns)
                 count_as_due(tally, ending);
             if (ending.fate == DUE_COMPLETED && ending.ended_ns >= phase->from_ns &&
-                ending.ended_ns < until_ns)
+                ending.ended_ns < MIN(until_ns, each->group_until_ns))
                 tally->crossing_work_ppm += PPM;
             if (ending.fate == DUE_FAILED && (index == 0 || ending.due_ns >= phase->from_ns) &&
                 ending.due_ns < until_ns && met_event(sorter, ending))
