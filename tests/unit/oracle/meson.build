@@ -12,3 +12,8 @@ test('test_single_runs',
      executable('test_single_runs', 'test_single_runs.c', 'check_figures.c', 'check_verdict.c',
                 'ledger.c', link_with: oracle, dependencies: oracle_deps),
      timeout: 300)
+
+test('test_rehearsals',
+     executable('test_rehearsals', 'test_rehearsals.c', 'check_figures.c', 'ledger.c',
+                'rehearsal.c', link_with: oracle, dependencies: oracle_deps),
+     timeout: 300)

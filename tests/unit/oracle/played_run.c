@@ -73,7 +73,7 @@ static Pb__Workload *plan_workload(const struct scenario *scenario, struct arena
     return workload;
 }
 
-static Pb__Header *plan_header(const struct scenario *scenario, struct arena *arena)
+Pb__Header *played_run_plan(const struct scenario *scenario, struct arena *arena)
 {
     Pb__Header *header = message_new(arena, &pb__header__descriptor);
     header->workload = plan_workload(scenario, arena);
@@ -128,14 +128,14 @@ struct played_run *played_run_new(const struct scenario *scenario)
 {
     struct played_run *run = memory_new(1, sizeof *run);
     run->scenario = *scenario;
-    run->header = plan_header(scenario, &run->arena);
+    run->header = played_run_plan(scenario, &run->arena);
     add_record(run, RECORD(HEADER, header, run->header));
 
     struct merger *merger = merger_new(scenario->agents, run->header->workload->catalog, 1);
     for (uint32_t agent = 0; agent < scenario->agents; agent++) {
         struct arena arena = {0};
         struct agent_seconds seconds =
-            player_play(scenario, run->header, agent, &run->transactions, &arena);
+            player_play(scenario, run->header, agent, &run->transactions, NULL, &arena);
         for (size_t second = 0; second < seconds.count; second++)
             assert_true(merger_add(merger, agent, seconds.items[second]));
         merger_retire(merger, agent);

@@ -15,6 +15,9 @@ struct played_run {
     struct arena arena;
 };
 
+// The header of a plain run of the scenario.
+Pb__Header *played_run_plan(const struct scenario *scenario, struct arena *arena);
+
 struct played_run *played_run_new(const struct scenario *scenario);
 void played_run_free(struct played_run *run);
 

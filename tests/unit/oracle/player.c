@@ -1,7 +1,9 @@
 #include "tests/unit/oracle/player.h"
 
+#include "agent/engine/due_times.h"
 #include "agent/engine/job_queue.h"
 #include "agent/engine/schedule.h"
+#include "common/measure/catalog.h"
 #include "tests/unit/testing.h"
 
 #include <sys/param.h>
@@ -23,6 +25,7 @@ struct player {
     struct job_queue *queue;
     struct connection *connections;
     bool queue_has_moved;
+    struct due_times *due_times; // may be NULL
 
     // With a rate: the first arrival that is not yet in the list or on a connection, and how many
     // of those that the recorder's second has given up are.
@@ -106,6 +109,14 @@ static void end_load(void *context, int64_t now_ns)
     note_given_up(player, now_ns);
 }
 
+static void note_due_time(void *context, uint32_t type, enum due_fate fate, uint64_t count,
+                          int64_t now_ns, int64_t age_ns)
+{
+    struct player *player = context;
+    uint32_t second = player->recorder.second;
+    due_times_add(player->due_times, second, type, fate, count, now_ns - second * NS_PER_S, age_ns);
+}
+
 static void end_second(void *context, const struct interval *interval, uint32_t second,
                        bool measured)
 {
@@ -113,6 +124,8 @@ static void end_second(void *context, const struct interval *interval, uint32_t 
     struct player *player = context;
     struct agent_seconds *seconds = &player->seconds;
     job_queue_end_second(player->queue);
+    if (player->due_times)
+        due_times_send(player->due_times);
     seconds->items = memory_resize(seconds->items, seconds->count + 1, sizeof(Pb__Interval *));
     seconds->items[seconds->count++] = interval_to_message(interval, second, player->arena);
     player->noted_skipped = player->noted_backlog = 0;
@@ -190,7 +203,14 @@ static void tend(struct player *player, int64_t now_ns)
 static int64_t run_pool(struct player *player, int64_t hears_of_stop_ns)
 {
     struct recorder *recorder = &player->recorder;
-    for (int64_t now_ns = 0;;) {
+    int64_t start_ns = catalog_load_start_ns(player->run.settings);
+    for (int64_t now_ns = 0; now_ns < start_ns; now_ns = recorder->next_probe_ns) {
+        recorder_advance(recorder, now_ns);
+        recorder_probe(recorder, now_ns);
+    }
+    for (uint32_t index = 0; index < player->scenario->connections; index++)
+        player->connections[index].free_since_ns = start_ns;
+    for (int64_t now_ns = start_ns;;) {
         recorder_advance(recorder, now_ns);
         if (now_ns >= hears_of_stop_ns) {
             recorder_stop(recorder, player->scenario->stop_ns, now_ns);
@@ -242,7 +262,7 @@ static int64_t moment_of_hearing(const struct scenario *scenario, uint32_t agent
 
 struct agent_seconds player_play(const struct scenario *scenario, const Pb__Header *header,
                                  uint32_t agent, struct transaction_list *transactions,
-                                 struct arena *arena)
+                                 struct outbox *outbox, struct arena *arena)
 {
     const Pb__Share *share = header->agents[agent]->share;
     struct pool_layout pool = {0, share->first_unit, share->connections, share->first_connection,
@@ -254,12 +274,15 @@ struct agent_seconds player_play(const struct scenario *scenario, const Pb__Head
         .arena = arena,
         .random = random_stream(scenario->seed, 1 + agent),
         .connections = arena_new(arena, share->connections, sizeof(struct connection)),
+        .due_times = outbox ? due_times_new(outbox) : NULL,
     };
     if (header->workload->rate)
         schedule_begin(&player.unnoted, header->workload, &pool);
     recorder_init(&player.recorder, header->workload, 1,
-                  (struct recorder_hooks){
-                      .interval_ended = end_load, .second_ended = end_second, .context = &player});
+                  (struct recorder_hooks){.interval_ended = end_load,
+                                          .second_ended = end_second,
+                                          .context = &player,
+                                          .work_ended = outbox ? note_due_time : NULL});
     player.queue = job_queue_new(&player.run, &pool, &player.recorder);
 
     int64_t now_ns = run_pool(&player, moment_of_hearing(scenario, agent));
@@ -272,5 +295,6 @@ struct agent_seconds player_play(const struct scenario *scenario, const Pb__Head
                      player.unnoted.index == scenario->transactions_each * pool.units));
     job_queue_free(player.queue);
     recorder_fini(&player.recorder);
+    free(player.due_times);
     return player.seconds;
 }
