@@ -123,7 +123,9 @@ static bool check_rules(const struct report_settings *settings, const struct sum
     struct require_scope scope = {.workload = workload_rules_of(summary),
                                   .catalog = summary->catalog,
                                   .is_simulated = summary->workload->simulated,
-                                  .has_replicas = summary->replicas != NULL};
+                                  .has_replicas = summary->replicas != NULL,
+                                  .events = summary->header->events,
+                                  .event_count = summary->header->n_events};
     for (enum latency_part part = 0; part < LATENCY_PARTS; part++)
         scope.lacks_part[part] = !breakdown_has_part(summary, part);
     return require_check(&settings->output.require, scope, error);
