@@ -112,6 +112,9 @@ static void add_header(struct summary *summary, const Pb__Header *original)
     summary->all = &summary->transactions[summary->catalog->n_types];
     summary->whole_run = span_new(workload, true, 0, INT64_MAX);
     summary->whole_run->is_window = true;
+    // A group's rates go by the part of a window in which it was at work.
+    if (summary->whole != summary)
+        summary->from_ns = MAX(summary->from_ns, catalog_load_start_ns(workload));
     summary->offered = offered_new(summary);
     summary->replicas = replicas_new(header);
 
@@ -385,7 +388,8 @@ static void derive(struct summary *summary)
     summary->complete =
         summary->end && !summary->stopped && !summary->damage && summary->load_end_ns == end_ns &&
         summary->counted.done >= summary->counted.planned && every_agent_reported(summary);
-    summary->to_ns = MAX(summary->from_ns, MIN(summary->until_ns, recorded_ns(summary)));
+    int64_t until_ns = MIN(summary->until_ns, summary->whole != summary ? end_ns : INT64_MAX);
+    summary->to_ns = MAX(summary->from_ns, MIN(until_ns, recorded_ns(summary)));
     summary->measured_s = clock_seconds(summary->to_ns - summary->from_ns);
     summary->measured->until_ns = summary->until_ns;
     summary->measured->seconds = summary->measured_s;
