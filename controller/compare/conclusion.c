@@ -270,14 +270,17 @@ static const char *announce_winner(struct reasoning *reasoning, size_t rival)
 
 static const char *explain_no_judgement(const struct contest *contest, struct arena *arena)
 {
+    bool is_of_event =
+        contest->sides->list.items[contest->deciding].figure.row->form == KEY_OF_EVENT;
     for (size_t side = 0; side < contest->count; side++) {
         struct estimate estimate = contest->sides[side].estimates[contest->deciding];
         if (estimate.value == 0 || isinf(estimate.room_above))
-            return arena_format(
-                arena, "No conclusion: with %s, %s is %s.", contest->sides[side].label,
-                contest->figures[contest->deciding].subject,
-                estimate.value == 0 ? "zero, so it gives no ratio"
-                                    : "only a lower bound, since work was left undone");
+            return arena_format(arena, "No conclusion: with %s, %s is %s.",
+                                contest->sides[side].label,
+                                contest->figures[contest->deciding].subject,
+                                !isinf(estimate.room_above) ? "zero, so it gives no ratio"
+                                : is_of_event ? "only a lower bound, since its end was not seen"
+                                              : "only a lower bound, since work was left undone");
     }
     return arena_format(arena, "No conclusion: there is too little data to judge %s.",
                         contest->figures[contest->deciding].subject);

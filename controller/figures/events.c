@@ -341,9 +341,10 @@ static struct figure_value recovery_of_group(const struct summary *summary,
         in_a_row = !is_normal ? 0 : in_a_row + (at * NS_PER_S >= event->start_ns);
         back_ns = is_normal ? back_ns : (at + 1) * NS_PER_S;
     }
+    // The trouble may have ended at the very start of the last second that shows it.
     if (in_a_row == 0)
-        return (struct figure_value){
-            (double)MAX(MIN(back_ns, until_ns) - event->end_ns, 0) / NS_PER_US, INFINITY};
+        return (struct figure_value){(double)MAX(back_ns - NS_PER_S - event->end_ns, 0) / NS_PER_US,
+                                     INFINITY};
     return value_exact((double)(back_ns - event->end_ns) / NS_PER_US);
 }
 

@@ -68,6 +68,24 @@ static void add_recovery_cell(struct table *table, const struct summary *summary
                                           : "at once");
 }
 
+// The run's recovery is also a bound when a group has no normal to come back to.
+static void describe_open_recovery(const struct summary *summary, const struct event_summary *event,
+                                   struct text *text)
+{
+    size_t group = 0;
+    while (group < summary->group_count &&
+           !value_is_bound(of_event(summary, &event_recovery_row, event,
+                                    summary_scope_of_group(summary, group))))
+        group++;
+    if (group == summary->group_count || summary->measured->is_cut)
+        text_add(text, " Too little was measured to tell when all of the load was normal again.");
+    else if (summary->groups[group]->load_end_ns < summary->load_end_ns)
+        text_add(text, " The group %s stopped before it was seen to be normal again.",
+                 summary->catalog->groups[group]->key);
+    else
+        text_add(text, " The run ended before the load was seen to be normal again.");
+}
+
 static void describe_effect(const struct summary *summary, const struct event_summary *event,
                             struct text *text)
 {
@@ -90,7 +108,7 @@ static void describe_effect(const struct summary *summary, const struct event_su
                  value_text(IN_WHOLE_NUMBERS, failed).text);
     struct figure_value recovery = of_event(summary, &event_recovery_row, event, ALL_TYPES);
     if (value_is_bound(recovery))
-        text_add(text, " The run ended before the load was seen to be normal again.");
+        describe_open_recovery(summary, event, text);
     else if (recovery.least > 0)
         text_add(text, " The load was back to normal within %s.",
                  value_text(IN_MICROSECONDS, recovery).text);
