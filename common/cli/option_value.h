@@ -14,14 +14,6 @@ enum option_source {
     SOURCE_SECTION_OF_VARIANT,
 };
 
-struct section_line {
-    const char *section; // its name
-    const char *key;
-    const char *raw; // the value as typed, or NULL
-    int line_number;
-    size_t variant; // counted from 1, for NAME.option in a variant; otherwise 0
-};
-
 struct bound_option {
     const struct option_spec *spec;
     size_t offset; // of the value in the command's settings

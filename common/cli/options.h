@@ -126,6 +126,14 @@ struct named_section {
     const char *place; // "a.ini:3"
 };
 
+struct section_line {
+    const char *section; // its name
+    const char *key;
+    const char *raw; // the value as typed, or NULL
+    int line_number;
+    size_t variant; // counted from 1, for NAME.option in a variant; otherwise 0
+};
+
 // One parsed command line. It owns the texts that the settings point to.
 struct invocation {
     const struct usage *usage;
@@ -179,17 +187,6 @@ bool option_stands_against(const struct invocation *invocation, const char *name
 
 // Visits the values in force in the order given, secrets too:
 // for (struct given_option given = {0}; options_next_given(invocation, &given);)
-// A line NAME.option of the invocation's variant. It starts as {0}.
-struct section_change {
-    const char *section;
-    const char *key;
-    const char *raw; // the value as typed
-    size_t next;
-};
-
-bool options_next_section_change(const struct invocation *invocation,
-                                 struct section_change *change);
-
 struct given_option {
     const char *name;
     const char *value;

@@ -393,16 +393,3 @@ void options_file_add_line(struct text *file, const char *name, const char *valu
     text_add(file, plain ? "\n" : "\"\n");
     free(printable);
 }
-
-bool options_next_section_change(const struct invocation *invocation, struct section_change *change)
-{
-    for (size_t i = change->next; i < invocation->section_line_count; i++) {
-        const struct section_line *line = &invocation->section_lines[i];
-        if (line->variant > 0 && line->variant == invocation->variant) {
-            *change = (struct section_change){line->section, line->key, line->raw ? line->raw : "",
-                                              i + 1};
-            return true;
-        }
-    }
-    return false;
-}

@@ -1,6 +1,7 @@
 #include "controller/study/plan.h"
 
 #include "common/base/parse.h"
+#include "common/base/text_file.h"
 #include "controller/compare/figure_list.h"
 
 #include <inttypes.h>
@@ -163,6 +164,17 @@ static const char *const reasons_to_share[] = {
     [SCOPE_COMMAND] = "it applies to the whole study",
 };
 
+// Of the options that a group or an event can have, db and shell are the secret ones.
+static const char *describe_override(const struct section_line *line, struct arena *arena)
+{
+    bool is_secret = words_match(line->key, "db") || words_match(line->key, "shell");
+    char *value = text_file_value(line->raw ? line->raw : "");
+    char *text = arena_format(arena, "%s.%s%s%s", line->section, line->key, line->raw ? " = " : "",
+                              is_secret ? "(not shown)" : value);
+    free(value);
+    return text_hide_passwords(text);
+}
+
 static bool list_changes(const struct invocation *invocation, struct study_variant *outline,
                          struct arena *arena, struct error *error)
 {
@@ -185,12 +197,10 @@ static bool list_changes(const struct invocation *invocation, struct study_varia
             changes->items[changes->count++] = text_hide_passwords(arena_format(
                 arena, "%s = %s", given.name, given.spec->secret ? "(not shown)" : given.value));
     }
-    for (struct section_change change = {0}; options_next_section_change(invocation, &change);) {
-        bool is_secret = words_match(change.key, "db") || words_match(change.key, "shell");
-        changes->items[changes->count++] =
-            text_hide_passwords(arena_format(arena, "%s.%s = %s", change.section, change.key,
-                                             is_secret ? "(not shown)" : change.raw));
-    }
+    for (size_t i = 0; i < invocation->section_line_count; i++)
+        if (invocation->section_lines[i].variant == invocation->variant)
+            changes->items[changes->count++] =
+                describe_override(&invocation->section_lines[i], arena);
     return true;
 }
 

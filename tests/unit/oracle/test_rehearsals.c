@@ -296,8 +296,8 @@ static void check_group(struct check *check, uint32_t index)
     struct true_span truth = truth_interval(&group->scenario, &group->transactions);
     ledger_begin(&of_groups, &group->scenario);
     check_figures(&of_groups, &truth, check->summary->groups[index]->measured, NULL);
-    expect_same(check, (struct figure){&tps_row}, index);
-    expect_same(check, (struct figure){&failed_row}, index);
+    expect_same(check, (struct figure){.row = &tps_row}, index);
+    expect_same(check, (struct figure){.row = &failed_row}, index);
     for (size_t i = 0; i < ARRAY_LENGTH(statistics_per_mille); i++)
         expect_same(check,
                     (struct figure){&latency_row, .statistic = statistics_per_mille[i] / 10.0},
@@ -310,7 +310,7 @@ static int play_all(void **state)
     for (uint64_t seed = first_seed; seed < first_seed + run_count; seed++) {
         struct rehearsal rehearsal = rehearsal_draw(seed);
         struct summary *summary = rehearsal_play(&rehearsal);
-        struct check check = {seed, &rehearsal, summary};
+        struct check check = {seed, &rehearsal, .summary = summary};
         for (uint32_t i = 0; i < rehearsal.group_count; i++)
             check_group(&check, i);
         ledger_begin(&of_events, &rehearsal.groups[0].scenario);
