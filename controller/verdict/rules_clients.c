@@ -228,15 +228,17 @@ static void judge_connection_wait(struct verdict *verdict, const struct summary 
     }
     double percent = time_part_percent(&summary->all->measured.time, PART_CONNECTION_WAIT);
     finding_observe(finding, "%.1f%% of the latency", percent);
+    const char *guess =
+        summary->header->n_events > 0
+            ? "That includes any queue that an event caused. If work also waits outside the "
+              "events, raise --connections."
+            : "Raise --connections; if that does not help, the database is the limit.";
     if (percent > MOST_OWN_PERCENT && !offered_queue_is_inherited(summary))
-        finding_conclude(
-            finding, FINDING_WARN,
-            outages_lost_connections(&summary->outages)
-                ? "That includes the time without connections in an outage."
-                : remedy_for_slowness(
-                      summary,
-                      "Raise --connections; if that does not help, the database is the limit."),
-            "waiting for a connection made up %.0f%% of the latency", percent);
+        finding_conclude(finding, FINDING_WARN,
+                         outages_lost_connections(&summary->outages)
+                             ? "That includes the time without connections in an outage."
+                             : remedy_for_slowness(summary, guess),
+                         "waiting for a connection made up %.0f%% of the latency", percent);
 }
 
 static void judge_hosts(struct verdict *verdict, const struct summary *summary)
