@@ -139,6 +139,7 @@ static bool add_group(struct run_settings *run, const struct invocation *invocat
     group->has_own_seed = options_typed_in_section(invocation, section, "seed") != NULL;
     group->run.is_group = true;
     group->run.rate.is_varied = run->varied_group && strcmp(run->varied_group, group->name) == 0;
+    group->run.rate.shares_arrivals = !options_typed_in_section(invocation, section, "arrivals");
     if (run->simulated_ns > 0)
         group->run.database.endpoints.count = 0;
     group->run.allow_lost_commits &= !run_settings_use_scripts(&group->run);
@@ -222,6 +223,13 @@ bool group_settings_check(struct run_settings *run, const struct invocation *inv
     }
     if (run->group_count == 0)
         return error_set(error, "%s: every group has connections = 0; leave at least one in",
+                         invocation->file_path);
+    bool has_rate = false;
+    for (size_t i = 0; i < run->group_count; i++)
+        has_rate |= run->groups[i].run.rate.text || run->groups[i].run.rate.is_varied;
+    if (!has_rate && run->rate.arrivals != ARRIVALS_POISSON &&
+        option_stands_against(invocation, "arrivals", "wait-scale"))
+        return error_set(error, "%s: arrivals spaces the transactions of a rate; give a group one",
                          invocation->file_path);
     if (last_stop_ns < run->duration_ns)
         return error_set(error,

@@ -9,11 +9,6 @@
 
 #define STAGES_EXAMPLE "100:1m,500:5m,500..2000:10m"
 
-enum arrival_process {
-    ARRIVALS_POISSON,
-    ARRIVALS_EVEN,
-};
-
 static const char *const arrival_names[] = {"poisson", "even", NULL};
 
 static const struct option_spec specs[] = {
@@ -123,7 +118,7 @@ bool rate_settings_check(struct rate_settings *settings, const struct invocation
 {
     settings->stage_count = 0;
     if (!settings->text && !settings->is_varied)
-        return settings->arrivals == ARRIVALS_POISSON ||
+        return settings->arrivals == ARRIVALS_POISSON || settings->shares_arrivals ||
                !option_stands_against(invocation, "arrivals", "wait-scale") ||
                error_set(error, "--arrivals spaces the transactions of a rate; add --rate N");
     const char *chooser = option_was_given(invocation, "sweep") ? "sweep" : "vary";

@@ -11,11 +11,17 @@ struct rate_stage {
     int64_t length_ns; // 0 for a plain rate
 };
 
+enum arrival_process {
+    ARRIVALS_POISSON,
+    ARRIVALS_EVEN,
+};
+
 struct rate_settings {
     const char *text;
     int arrivals;
     int64_t latency_limit_ns;
-    bool is_varied; // a search that will choose rates sets this before the check
+    bool is_varied;       // a search that will choose rates sets this before the check
+    bool shares_arrivals; // with other groups, so that it need not have a rate itself
 
     // Set by rate_settings_check.
     size_t stage_count; // 0 without a rate

@@ -240,6 +240,7 @@ bool run_settings_check(struct run_settings *settings, const struct invocation *
 {
     settings->seed_given = option_was_given(invocation, "seed");
     bool has_groups = !settings->is_group && group_settings_are_given(invocation);
+    settings->rate.shares_arrivals |= has_groups;
     if ((!has_groups && !check_one_workload(settings, invocation, error)) ||
         !tags_check(&settings->tags, error) ||
         !rate_settings_check(&settings->rate, invocation, settings->warmup_ns,
