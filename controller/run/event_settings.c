@@ -206,15 +206,27 @@ bool event_settings_check(struct run_settings *run, const struct invocation *inv
     return true;
 }
 
+static bool has_word(const char *statement, const char *words)
+{
+    struct sql_token token = sql_token_skipping_space(statement);
+    while (token.kind != SQL_END && !sql_token_is_among(&token, words))
+        token = sql_token_skipping_space(token.end);
+    return token.kind != SQL_END;
+}
+
 static bool changes_database(const char *statement)
 {
     struct sql_token first = sql_token_skipping_space(statement);
     struct script_command command = {0};
     sql_find_effects(statement, &command);
+    if (sql_token_is_among(&first, "explain"))
+        return has_word(statement, "analyze analyse") &&
+               has_word(statement, "insert update delete merge create into");
     // A SELECT that locks rows counts as writing, but leaves nothing behind.
+    if (sql_token_is_among(&first, "select"))
+        return has_word(statement, "into");
     return sql_token_is_among(&first, "call do copy") ||
-           (command.effect == SCRIPT_WRITES &&
-            !sql_token_is_among(&first, "select begin start refresh"));
+           (command.effect == SCRIPT_WRITES && !sql_token_is_among(&first, "begin start refresh"));
 }
 
 bool event_settings_check_repeatable(const struct event_settings *events, bool has_copies,
