@@ -1,0 +1,112 @@
+"""What the reports and studies of runs with groups and events say."""
+import json
+from pathlib import Path
+
+import pytest
+
+from harness.programs import finding, orderstorm, read_result
+
+LOCK = "BEGIN; LOCK visits; SELECT pg_sleep(1); COMMIT"
+BUYERS = """
+warmup = 0s
+arrivals = even
+connections = 2
+[group buyers]
+script = buy.sql
+rate = 200
+"""
+
+
+def write_settings(database, duration, sections):
+    database.sql("CREATE TABLE visits (n int)")
+    Path("buy.sql").write_text("INSERT INTO visits VALUES (1);")
+    Path("one.sql").write_text("SELECT 1;")
+    Path("shop.ini").write_text(f"duration = {duration}{BUYERS}{sections}")
+
+
+def run(database, duration, sections):
+    write_settings(database, duration, sections)
+    finished = orderstorm("run", "--config", "shop.ini", "--db", database.dsn, "--out", "result")
+    return " ".join(finished.stdout.split())
+
+
+def test_report_judges_a_rule_on_an_event(empty_database):
+    run(empty_database, "3s", f"[event lock]\nat = 1s\nsql = {LOCK}")
+
+    finished = orderstorm("report", "result", "--format", "json", "--require", "lock.length>=1s",
+                          "--require", "lock.during.buyers.p99<100ms", status=3)
+
+    assert [rule["met"] for rule in json.loads(finished.stdout)["requirements"]] == [True, False]
+
+
+def test_a_window_gives_a_group_the_rates_of_the_time_in_which_it_ran():
+    Path("two.ini").write_text(
+        "duration = 4s\nwarmup = 0s\nsimulate = 1ms\nwarehouses = 10\narrivals = even\nrate = 200\n"
+        "[group early]\n[group late]\nstart = 1.5s\nstop = 2.5s\n")
+    orderstorm("run", "--config", "two.ini", "--out", "result")
+
+    finished = orderstorm("report", "result", "--from", "1s", "--to", "4s")
+
+    lines = [line.split() for line in finished.stdout.splitlines()]
+    (row,) = [words for words in lines if words[:1] == ["late"]]
+    assert row[1] == "200" and float(row[2]) == pytest.approx(200, rel=0.05)
+    (nopm,) = [words[4] for words in lines if words[:4] == ["The", "group", "late", "reached"]]
+    assert float(nopm.replace(",", "")) == pytest.approx(0.44 * 200 * 60, rel=0.2)
+
+
+def test_a_recovery_that_was_not_seen_claims_no_more_than_is_known(empty_database):
+    # The queue is gone moments after the lock, but it fills the run's last second.
+    summary = run(empty_database, "3s", f"[event lock]\nat = 1.2s\nsql = {LOCK}")
+
+    finished = orderstorm("report", "result", "--format", "json", "--require",
+                          "lock.recovery>500ms", status=3)
+
+    assert "The run ended before the load was seen to be normal again." in summary
+    assert not json.loads(finished.stdout)["requirements"][0]["met"]
+
+
+def test_a_group_that_began_just_before_an_event_does_not_blame_the_end_of_the_run(empty_database):
+    summary = run(empty_database, "6s", "[group late]\nscript = one.sql\nrate = 20\nstart = 1s\n"
+                  f"[event lock]\nat = 1.2s\nsql = {LOCK}")
+
+    assert "Too little was measured to tell when all of the load was normal again." in summary
+
+
+def test_a_queue_behind_an_event_is_not_put_down_to_too_few_connections(empty_database):
+    summary = run(empty_database, "3s", f"[event lock]\nat = 1s\nsql = {LOCK}")
+
+    assert finding(read_result("result"), "connection_wait")["status"] == "warn"
+    assert "the database is the limit" not in summary
+
+
+def test_a_study_lists_what_a_variant_overrides_but_not_its_secrets(empty_database):
+    write_settings(empty_database, "1s", "[event poke]\nat = 0.5s\nsql = SELECT 1\n[variant base]\n"
+                   "[variant other]\nbuyers.rate = 100\npoke.shell = true hunter2\n")
+
+    finished = orderstorm("study", "shop.ini", "--db", empty_database.dsn, "--repeat", 1, "--out",
+                          "study")
+
+    assert "other: buyers.rate = 100, poke.shell = (not shown)" in finished.stdout
+    stored = b"".join(path.read_bytes() for path in Path("study").rglob("*") if path.is_file())
+    assert "hunter2" not in finished.stdout + finished.stderr and b"hunter2" not in stored
+
+
+def test_arrivals_at_the_top_apply_to_the_groups_that_have_a_rate(empty_database):
+    run(empty_database, "1s", "[group unpaced]\nscript = one.sql\nstop = 0.1s\n")
+
+    assert empty_database.value("SELECT count(*) FROM visits") == 200
+    orderstorm("run", "--config", "result/settings.ini", "--db", empty_database.dsn, "--dry-run")
+    Path("shop.ini").write_text(BUYERS.replace("rate = 200", ""))
+    assert "give a group one" in orderstorm("run", "--config", "shop.ini", status=2).stderr
+
+
+@pytest.mark.parametrize("sql, status", [
+    ("SELECT * INTO copied FROM visits", 2), ("EXPLAIN ANALYZE DELETE FROM visits", 2),
+    ("EXPLAIN DELETE FROM visits", 0), ("SELECT * FROM visits FOR UPDATE", 0)])
+def test_repeats_are_refused_if_a_query_changes_the_database(empty_database, sql, status):
+    write_settings(empty_database, "2s", f"[event change]\nat = 1s\nsql = {sql}")
+
+    finished = orderstorm("run", "--config", "shop.ini", "--db", empty_database.dsn, "--repeat", 2,
+                          "--dry-run", status=status)
+
+    assert ("changes the database" in finished.stderr) == (status == 2)
