@@ -30,6 +30,9 @@ static size_t hardest_hit(const struct summary *summary, const struct event_summ
         size_t scope = summary_scope_of_group(summary, group);
         double factor = latency_value(during, scope, 99).least /
                         fmax(latency_value(before, scope, 99).least, 1);
+        // A group that only fails has no latency at all.
+        if (figure_value((struct figure){&failed_share_row, .type = scope}, during).least >= 50)
+            factor = INFINITY;
         if (!isnan(latency_value(before, scope, 99).least) && factor > worst_factor &&
             !event_phase_is_too_short(before, scope) && !event_phase_is_too_short(during, scope)) {
             worst = scope;
