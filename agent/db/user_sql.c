@@ -230,3 +230,53 @@ bool db_is_in_block(const struct db *db)
     PGTransactionStatusType status = PQtransactionStatus(db->pg);
     return status == PQTRANS_INTRANS || status == PQTRANS_INERROR;
 }
+
+bool db_user_add_literal(struct db *db, const char *value, size_t length, struct text *sql)
+{
+    if (!db->pg) // nothing can be sent
+        return true;
+    char *literal = PQescapeLiteral(db->pg, value, length);
+    if (literal)
+        text_add_bytes(sql, literal, strlen(literal));
+    PQfreemem(literal);
+    return literal != NULL;
+}
+
+bool db_user_fetch(struct db *db, const char *sql,
+                   bool (*take)(void *context, size_t columns, const char *value, size_t length),
+                   void *context, int64_t deadline_ns, struct db_error *error)
+{
+    if (!db_user_begin(db, false, error))
+        return false;
+    db_user_send_unnamed(db, sql, NULL, 0);
+    if (!db->pg)
+        return connection_lose(db, error);
+    START_STREAMING(db->pg);
+    bool is_well = true;
+    PGresult *result = NULL;
+    for (int row = -1; is_well && connection_await_result(db, deadline_ns, &result, error);
+         row = 0) {
+        if (!result)
+            return true;
+        int columns = PQnfields(result);
+        is_well =
+            PQresultStatus(result) == STREAMED_ROWS || PQresultStatus(result) == PGRES_TUPLES_OK;
+        if (PQresultStatus(result) == PGRES_FATAL_ERROR)
+            classify_user_result(error, result, sql);
+        else if (!is_well)
+            classify_as(error, DB_OTHER, "it gives no rows; write a SELECT");
+        for (; is_well && row < PQntuples(result); row++) {
+            for (int column = 0; is_well && column < columns; column++) {
+                const char *value = row < 0 ? PQfname(result, column)
+                                    : PQgetisnull(result, row, column)
+                                        ? NULL
+                                        : PQgetvalue(result, row, column);
+                is_well = take(context, (size_t)columns, value, value ? strlen(value) : 0);
+            }
+        }
+        PQclear(result);
+    }
+    if (!is_well)
+        connection_break(db, error);
+    return false;
+}

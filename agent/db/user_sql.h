@@ -5,6 +5,7 @@
 #pragma once
 
 #include "agent/db/db.h"
+#include "common/base/text.h"
 
 // For failures that the server did not raise, and that are no lost connection. The standard leaves
 // this class to implementations.
@@ -58,6 +59,16 @@ struct db_user_column db_user_column(const struct db *db, size_t index);
 
 // When the last reply came. Those that came in one read share one time.
 int64_t db_user_answered_ns(struct db *db);
+
+// Adds the value to `sql` as a literal, which libpq quotes for this session. False if it is no
+// valid text in the session's encoding.
+bool db_user_add_literal(struct db *db, const char *value, size_t length, struct text *sql);
+
+// Runs one statement, and hands over its columns' names and then its values, row after row. `value`
+// is NULL for NULL. If `take` returns false, having filled `error`, the connection is broken.
+bool db_user_fetch(struct db *db, const char *sql,
+                   bool (*take)(void *context, size_t columns, const char *value, size_t length),
+                   void *context, int64_t deadline_ns, struct db_error *error);
 
 // Between requests: whether a transaction block is open.
 bool db_is_in_block(const struct db *db);

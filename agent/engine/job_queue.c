@@ -105,6 +105,11 @@ bool job_queue_is_spent(const struct job_queue *queue, uint32_t connection)
     return queue->left_by_connection[connection] == 0;
 }
 
+bool job_queue_has_inputs(const struct job_queue *queue, uint32_t connection)
+{
+    return !queue->workload->has_inputs || queue->workload->has_inputs(queue->state, connection);
+}
+
 bool job_queue_is_finished(const struct job_queue *queue)
 {
     return queue->left == 0 && queue->open_jobs == 0;

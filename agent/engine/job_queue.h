@@ -36,6 +36,8 @@ void job_queue_end_second(struct job_queue *queue);
 
 // Whether the connection has begun or skipped all of its transactions_per_unit. It gets no more.
 bool job_queue_is_spent(const struct job_queue *queue, uint32_t connection);
+// False once the workload has nothing left for the connection to do.
+bool job_queue_has_inputs(const struct job_queue *queue, uint32_t connection);
 // Whether every connection has also ended them.
 bool job_queue_is_finished(const struct job_queue *queue);
 // Whether every transaction that became due has ended.

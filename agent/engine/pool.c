@@ -506,7 +506,8 @@ static void serve(struct connection *connection)
 {
     struct pool *pool = connection->pool;
     uint32_t index = (uint32_t)(connection - pool->connections);
-    if (job_queue_is_spent(pool->queue, index)) {
+    if (job_queue_is_spent(pool->queue, index) ||
+        (pool->has_started && !job_queue_has_inputs(pool->queue, index))) {
         wait_for_end_of_run(pool);
         return;
     }

@@ -51,7 +51,9 @@ struct workload {
     void (*draw)(void *state, struct job *job);
     void (*note_ending)(void *state, const struct job *job, enum attempt_outcome ending,
                         int64_t now_ns);
-    // These two may be NULL.
+    // These three may be NULL. The first says whether that client can begin another transaction; if
+    // not, the workload has told the controller, which ends the run.
+    bool (*has_inputs)(void *state, uint32_t connection);
     void (*note_skipped)(void *state, uint32_t connection, uint32_t type, uint64_t count);
     void (*end_second)(void *state);
 

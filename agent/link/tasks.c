@@ -12,6 +12,7 @@
 #include "agent/server/replica_check.h"
 #include "agent/server/server.h"
 #include "agent/server/settings_check.h"
+#include "agent/workloads/script/data_store.h"
 #include "agent/workloads/script/pgbench_init.h"
 #include "agent/workloads/script/pgbench_tables.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
@@ -228,6 +229,9 @@ static bool connect_and_perform(struct running_task *running, Pb__TaskResult *re
         return settings_check(state, task->database, task->endpoint);
     case PB__TASK__KIND_MANAGE_COPY:
         return fresh_copy_manage(state, task->database, task->manage_copy);
+    case PB__TASK__KIND_FETCH_ROWS:
+        get_connection(running);
+        return state->db && data_fetch(state, task->fetch_rows->sql, running->outbox);
     default:
         get_connection(running);
         return state->db && perform(state, task, result);

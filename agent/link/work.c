@@ -4,6 +4,7 @@
 #include "agent/db/password.h"
 #include "agent/engine/driver.h"
 #include "agent/link/tasks.h"
+#include "agent/workloads/script/data_store.h"
 #include "agent/workloads/script/workload.h"
 #include "agent/workloads/tpcc/workload.h"
 #include "common/base/clock.h"
@@ -39,6 +40,7 @@ void work_fini(struct work *work)
     end_run(work);
     tasks_free(work->tasks);
     db_idle_close_all();
+    data_store_clear();
     db_password_set(NULL, false);
     outbox_free(work->outbox);
 }
@@ -94,6 +96,16 @@ static void confirm_start(struct work *work, const Pb__StartRun *start)
     outbox_post(work->outbox, REPORT(START_CONFIRMED, start_confirmed, &confirmed));
 }
 
+static bool take_data(struct work *work, const Pb__DataPart *part)
+{
+    if (!data_store_add(part))
+        return false;
+    Pb__DataPart receipt = PB__DATA_PART__INIT;
+    receipt.offset = part->offset + part->bytes.len;
+    outbox_post(work->outbox, REPORT(DATA_PART, data_part, &receipt));
+    return true;
+}
+
 // A run may end by itself while its StartRun or StopRun is on the way.
 static bool dispatch(struct work *work, const Pb__Command *command)
 {
@@ -117,6 +129,8 @@ static bool dispatch(struct work *work, const Pb__Command *command)
         for (size_t i = 0; i < work->driver_count; i++)
             driver_stop(work->drivers[i], command->stop_run);
         return true;
+    case PB__COMMAND__KIND_DATA_PART:
+        return take_data(work, command->data_part);
     case PB__COMMAND__KIND_SET_PASSWORD:
         db_password_set(command->set_password->password, command->set_password->is_stale);
         return true;

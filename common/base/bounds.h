@@ -24,6 +24,16 @@ enum {
     MAX_PHASE_S = 30 * 24 * 3600,  // warm-up, measurement or drain
 };
 
+// Of the data sets that scripts pick from.
+#define MAX_DATA_BYTES (UINT64_C(2) << 30) // of one
+enum {
+    MAX_DATA_SETS = 128, // that one group's scripts pick from
+    MAX_DATA_ROWS = 100000000,
+    MAX_DATA_COLUMNS = 1600,
+    MAX_DATA_VALUE_BYTES = 8 << 20,
+    DATA_PART_BYTES = 250 << 10, // one fits a batch of the link
+};
+
 // Of the tables that `pgbench -i` makes.
 enum {
     PGBENCH_TABLES = 4,

@@ -221,6 +221,15 @@ static bool is_control(wchar_t code)
            (code >= 0x2066 && code <= 0x2069);
 }
 
+bool text_is_utf8(const char *text)
+{
+    wchar_t character;
+    for (size_t bytes; *text; text += bytes)
+        if (!(bytes = (unsigned char)*text < 0x80 ? 1 : decode(text, &character)))
+            return false;
+    return true;
+}
+
 char *text_make_printable(char *text, bool keep_newlines)
 {
     for (char *at = text; *at;) {

@@ -23,6 +23,7 @@ char *text_trim(char *text);
 char *text_hide_passwords(char *text);
 // The characters in the first `length` bytes.
 size_t text_width(const char *text, size_t length);
+bool text_is_utf8(const char *text);
 // Replaces control characters and invalid UTF-8 with '?', in place, and returns `text`.
 char *text_make_printable(char *text, bool keep_newlines);
 

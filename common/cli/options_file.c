@@ -195,7 +195,13 @@ static bool give_value(struct settings_reader *reader, struct option_value value
                          spec->name);
     }
     char *place = text_format("%s:%d: %s", reader->path, reader->line_number, spec->name);
-    value.text = spec->is_beside_file ? path_beside_file(reader, text) : text;
+    // An option that adds up has a name before its value.
+    const char *equals = spec->adds_up ? strchr(text, '=') : NULL;
+    const char *path = equals ? equals + 1 + strspn(equals + 1, " \t") : text;
+    value.text = spec->is_beside_file
+                     ? arena_format(&reader->invocation->arena, "%.*s%s", (int)(path - text), text,
+                                    path_beside_file(reader, path))
+                     : text;
     value.place = place;
     option_give(reader->invocation, value);
     free(text);

@@ -14,6 +14,8 @@ bool script_check_settings(const Pb__ScriptSettings *settings, struct error *err
                               MAX_TRANSACTION_TYPES) ||
         !error_unless_between(error, "the number of defined variables",
                               (int64_t)settings->n_defines, 0, MAX_SCRIPT_VARIABLES) ||
+        !error_unless_between(error, "the number of data sets", (int64_t)settings->n_data, 0,
+                              MAX_DATA_SETS) ||
         !error_unless_between(error, "protocol", settings->protocol, PB__QUERY_PROTOCOL__SIMPLE,
                               PB__QUERY_PROTOCOL__PREPARED))
         return false;

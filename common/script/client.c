@@ -19,11 +19,14 @@ enum {
 // neither it is undefined.
 struct script_variable {
     struct script_value value;
-    char *text;
+    const char *text; // in `buffer`, the set, or a data set
+    char *buffer;
     uint32_t length;
-    uint32_t capacity; // 0 while `text` is the set's
+    uint32_t capacity;
     bool has_value;
     bool has_text;
+    bool is_stored; // by \gset or \aset
+    bool is_data;   // it is bound or quoted, never pasted or shown; its text is NULL for NULL
 };
 
 // Its buffers grow to what the scripts need and are kept, so later transactions allocate nothing.
@@ -40,6 +43,12 @@ struct script_client {
     struct text stored_name;
     const char **values;
     uint32_t value_capacity;
+    struct picker picker;
+    int64_t next_id; // of unique_id()
+    int64_t id_at_begin;
+    int64_t id_step;
+    bool (*quote)(void *context, const char *value, size_t length, struct text *sql);
+    void *quote_context;
     struct script_variable variables[];
 };
 
@@ -49,6 +58,7 @@ void script_seeds_init(struct script_seeds *seeds, const struct script_set *set,
     *seeds = (struct script_seeds){
         .random_seed = seed,
         .first_client_id = first_client_id,
+        .fleet_clients = fleet_clients,
         .of_draws = memory_new(clients, sizeof(uint64_t)),
         .of_choices = memory_new(clients, sizeof(uint64_t)),
     };
@@ -80,25 +90,34 @@ static void set_value(struct script_variable *variable, struct script_value valu
 {
     variable->value = value;
     variable->has_value = true;
-    variable->has_text = false;
+    variable->has_text = variable->is_data = variable->is_stored = false;
 }
 
-// Loses the text.
-static void reserve_text(struct script_variable *variable, size_t bytes)
+static void set_data(struct script_variable *variable, const char *text, size_t length)
 {
-    if (bytes <= variable->capacity)
-        return;
-    bytes = MAX(bytes + bytes / 4, SCRIPT_VALUE_TEXT_BYTES);
-    variable->text = memory_resize(variable->capacity ? variable->text : NULL, bytes, 1);
-    variable->capacity = (uint32_t)bytes;
+    variable->text = text;
+    variable->length = (uint32_t)length;
+    variable->has_text = variable->is_data = true;
+    variable->has_value = variable->is_stored = false;
+}
+
+// Loses the text, and returns the room for the next.
+static char *reserve_text(struct script_variable *variable, size_t bytes)
+{
+    if (bytes > variable->capacity) {
+        variable->capacity = (uint32_t)MAX(bytes + bytes / 4, SCRIPT_VALUE_TEXT_BYTES);
+        variable->buffer = memory_resize(variable->buffer, variable->capacity, 1);
+    }
+    variable->text = variable->buffer;
+    return variable->buffer;
 }
 
 // NULL if it is undefined.
 static const char *text_of(struct script_variable *variable)
 {
     if (!variable->has_text && variable->has_value) {
-        reserve_text(variable, SCRIPT_VALUE_TEXT_BYTES);
-        variable->length = (uint32_t)script_value_to_text(variable->value, variable->text);
+        variable->length = (uint32_t)script_value_to_text(
+            variable->value, reserve_text(variable, SCRIPT_VALUE_TEXT_BYTES));
         variable->has_text = true;
     }
     return variable->text;
@@ -113,6 +132,9 @@ struct script_client *script_client_new(const struct script_set *set,
     client->set = set;
     client->draws = draw_seeded(seeds->of_draws[client_id - seeds->first_client_id]);
     client->choices = draw_seeded(seeds->of_choices[client_id - seeds->first_client_id]);
+    client->picker = (struct picker){seeds->data, .client_id = client_id};
+    client->next_id = 1 + (int64_t)client_id * set->id_lanes + set->id_lane;
+    client->id_step = (int64_t)seeds->fleet_clients * set->id_lanes;
     struct script_variable *variables = client->variables;
     set_value(&variables[SLOT_CLIENT_ID], script_integer(client_id));
     set_value(&variables[SLOT_SCALE], script_integer(names->scale));
@@ -122,7 +144,7 @@ struct script_client *script_client_new(const struct script_set *set,
         const char *define = names->by_slot[slot]->define;
         if (define)
             variables[slot] = (struct script_variable){
-                .text = (char *)define, .length = (uint32_t)strlen(define), .has_text = true};
+                .text = define, .length = (uint32_t)strlen(define), .has_text = true};
     }
     return client;
 }
@@ -132,8 +154,8 @@ void script_client_free(struct script_client *client)
     if (!client)
         return;
     for (uint32_t slot = 0; slot < client->set->names->count; slot++)
-        if (client->variables[slot].capacity)
-            free(client->variables[slot].text);
+        free(client->variables[slot].buffer);
+    picker_fini(&client->picker);
     free(client->sql.bytes);
     free(client->stored_name.bytes);
     free(client->values);
@@ -153,16 +175,44 @@ uint32_t script_client_choose(struct script_client *client, const uint32_t *weig
     return chosen;
 }
 
+const struct script_data *script_client_reserve(struct script_client *client,
+                                                const uint32_t *weights)
+{
+    struct draw_state choices = client->choices;
+    const struct script *script = &client->set->scripts[script_client_choose(client, weights)];
+    client->choices = choices;
+    const struct script_data *spent = NULL;
+    picker_begin(&client->picker);
+    for (uint32_t i = 0; i < script->pick_once_count; i++)
+        if (!picker_pick(&client->picker, script->picks_once[i], NULL))
+            spent = &client->set->data[script->picks_once[i].data];
+    picker_rewind(&client->picker);
+    return spent;
+}
+
+void script_client_quote_with(struct script_client *client,
+                              bool (*quote)(void *context, const char *value, size_t length,
+                                            struct text *sql),
+                              void *context)
+{
+    client->quote = quote;
+    client->quote_context = context;
+}
+
 void script_client_begin(struct script_client *client, uint32_t script)
 {
     client->script = &client->set->scripts[script];
     client->draws_at_begin = client->draws;
+    client->id_at_begin = client->next_id;
+    picker_begin(&client->picker);
     script_client_retry(client);
 }
 
 void script_client_retry(struct script_client *client)
 {
     client->draws = client->draws_at_begin;
+    client->next_id = client->id_at_begin;
+    picker_rewind(&client->picker);
     client->next = 0;
     client->in_pipeline = false;
 }
@@ -175,6 +225,8 @@ static bool unusable(const struct script_client *client, uint32_t slot, const ch
     const char *name = client->set->names->by_slot[slot]->text;
     if (!variable->has_text)
         error_set(error, ":%.60s is not defined; set it first, with \\set, \\gset or -D", name);
+    else if (variable->is_data)
+        error_set(error, ":%.60s is not %s in one of its rows; use it only in SQL", name, wanted);
     else if (variable->length == 0)
         error_set(error, ":%.60s is empty, as after \\gset of a NULL; use coalesce() in the query",
                   name);
@@ -188,11 +240,84 @@ static bool load(struct script_client *client, uint32_t slot, struct script_valu
                  struct error *error)
 {
     struct script_variable *variable = &client->variables[slot];
-    if (!variable->has_value &&
-        !(variable->has_text && script_value_from_text(variable->text, &variable->value)))
+    if (variable->is_data && !variable->text)
+        variable->value = (struct script_value){.type = SCRIPT_NULL};
+    else if (!variable->has_value &&
+             !(variable->has_text && script_value_from_text(variable->text, &variable->value)))
         return unusable(client, slot, "a number in range, a boolean or NULL", error);
     variable->has_value = true;
     *value = variable->value;
+    return true;
+}
+
+static bool copy(struct script_client *client, uint32_t slot, struct script_variable *to,
+                 struct error *error)
+{
+    const struct script_variable *from = &client->variables[slot];
+    struct script_value value;
+    if (from->is_data && from != to)
+        set_data(to,
+                 from->text && from->text == from->buffer
+                     ? memcpy(reserve_text(to, from->length + 1), from->text, from->length + 1)
+                     : from->text,
+                 from->length);
+    else if (!from->is_data && load(client, slot, &value, error))
+        set_value(to, value);
+    else
+        return from->is_data;
+    return true;
+}
+
+static bool pick(struct script_client *client, struct script_pick order, struct error *error)
+{
+    const struct script_data *data = &client->set->data[order.data];
+    const char *at = picker_pick(&client->picker, order, &client->draws);
+    for (uint32_t column = 0; at && column < data->column_count; column++) {
+        size_t length;
+        const char *value = data_rows_next_value(&at, &length);
+        set_data(&client->variables[data->slots[column]], value, length);
+    }
+    return at || error_set(error, "the rows of %s have run out", data->name);
+}
+
+// Of version 4.
+static void make_uuid(struct script_client *client, struct script_variable *variable)
+{
+    static const char pattern[] = "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx",
+                      digits[] = "0123456789abcdef";
+    char *text = memcpy(reserve_text(variable, sizeof pattern), pattern, sizeof pattern);
+    uint64_t bits = 0;
+    for (size_t i = 0; text[i]; i++, bits >>= 4) {
+        bits = i % 16 == 0 ? draw_bits(&client->draws) : bits;
+        if (text[i] == 'x' || text[i] == 'y')
+            text[i] = digits[text[i] == 'x' ? bits & 15 : 8 + (bits & 3)];
+    }
+    set_data(variable, text, strlen(pattern));
+}
+
+static bool make_text(struct script_client *client, struct script_value *lengths,
+                      struct script_variable *variable, struct error *error)
+{
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+    int64_t least = -1, most = -1;
+    if (!script_value_to_integer(lengths[0], &least, error) ||
+        !script_value_to_integer(lengths[1], &most, error))
+        return false;
+    if (least < 0 || most < least || most > MAX_SCRIPT_VALUE_BYTES ||
+        lengths[0].type == SCRIPT_NULL)
+        return error_set(error,
+                         "the lengths for random_text() are out of range; give two from 0 to %d, "
+                         "the lesser first",
+                         MAX_SCRIPT_VALUE_BYTES);
+    size_t length = (size_t)least + draw_up_to(&client->draws, (uint64_t)(most - least));
+    char *text = reserve_text(variable, length + 1);
+    uint64_t bits = 0;
+    for (size_t i = 0; i < length; i++, bits /= sizeof letters - 1) {
+        bits = i % 8 == 0 ? draw_bits(&client->draws) : bits;
+        text[i] = letters[bits % (sizeof letters - 1)];
+    }
+    text[length] = '\0';
+    set_data(variable, text, length);
     return true;
 }
 
@@ -230,6 +355,23 @@ static bool compute(struct script_client *client, const struct script_instructio
         case OPERATION_SET:
             set_value(&client->variables[at->operand], *top--);
             break;
+        case OPERATION_COPY:
+            ok = copy(client, at->operand, &client->variables[at->target_slot], error);
+            break;
+        case OPERATION_MAKE_UUID:
+            make_uuid(client, &client->variables[at->operand]);
+            break;
+        case OPERATION_MAKE_TEXT:
+            top -= 2;
+            ok = make_text(client, top + 1, &client->variables[at->operand], error);
+            break;
+        case OPERATION_UNIQUE_ID:
+            *++top = script_integer(client->next_id);
+            client->next_id += client->id_step;
+            break;
+        case OPERATION_PICK:
+            ok = pick(client, at->pick, error);
+            break;
         case OPERATION_APPLY:
             top = top + 1 - at->operand;
             ok = script_function_apply(at->function, top, at->operand, &client->draws, error);
@@ -262,7 +404,18 @@ static bool compute(struct script_client *client, const struct script_instructio
     return false;
 }
 
-static const char *substitute(struct script_client *client, const struct script_sql *sql)
+// The spaces keep a literal apart from its neighbours, such as an E that would change its meaning.
+static bool add_literal(struct script_client *client, const struct script_variable *variable)
+{
+    text_add_bytes(&client->sql, variable->text ? " " : " NULL ",
+                   variable->text ? 1 : strlen(" NULL "));
+    return !variable->text || !client->quote ||
+           client->quote(client->quote_context, variable->text, variable->length, &client->sql);
+}
+
+// NULL after an error.
+static const char *substitute(struct script_client *client, const struct script_sql *sql,
+                              struct error *error)
 {
     uint32_t copied = 0;
     client->sql.length = 0;
@@ -272,7 +425,18 @@ static const char *substitute(struct script_client *client, const struct script_
         if (!variable->has_text)
             continue;
         text_add_bytes(&client->sql, sql->text + copied, reference->offset - copied);
-        text_add_bytes(&client->sql, variable->text, variable->length);
+        const char *name = client->set->names->by_slot[reference->slot]->text;
+        if (!variable->is_data) {
+            text_add_bytes(&client->sql, variable->text, variable->length);
+        } else if (reference->is_in_quotes || !add_literal(client, variable)) {
+            error_set(error,
+                      reference->is_in_quotes
+                          ? ":%.60s is a value, but stands inside quotes or a comment; move it out"
+                          : ":%.60s is no valid text in the session's encoding; set "
+                            "PGCLIENTENCODING to that of the data",
+                      name);
+            return NULL;
+        }
         copied = reference->offset + reference->length;
     }
     if (copied == 0)
@@ -308,9 +472,9 @@ static bool fill_sql(struct script_client *client, const struct script_sql *sql,
                          text_bytes(MAX_SCRIPT_SENT_BYTES).text);
     client->last_sql = sql;
     step->command = command;
-    step->sql = command->sql ? command->sql : substitute(client, sql);
+    step->sql = command->sql ? command->sql : substitute(client, sql, error);
     step->values = client->values;
-    return true;
+    return step->sql != NULL;
 }
 
 static bool fill_sleep(struct script_client *client, const struct script_instruction *instruction,
@@ -399,12 +563,29 @@ bool script_client_store(struct script_client *client, const char *column, const
         return error_set(error, "the value for :%.60s exceeds %s; select a shorter one", name->text,
                          text_bytes(MAX_SCRIPT_VALUE_BYTES).text);
     struct script_variable *variable = &client->variables[name->slot];
-    reserve_text(variable, length + 1);
+    char *stored = reserve_text(variable, length + 1);
     if (length > 0)
-        memcpy(variable->text, value, length);
-    variable->text[length] = '\0';
+        memcpy(stored, value, length);
+    stored[length] = '\0';
     variable->length = (uint32_t)length;
-    variable->has_text = true;
-    variable->has_value = false;
+    variable->has_text = variable->is_stored = true;
+    variable->has_value = variable->is_data = false;
     return true;
+}
+
+const char *script_client_pasted_text(const struct script_client *client)
+{
+    const struct script_sql *sql = client->last_sql;
+    for (uint32_t i = 0;
+         sql && client->set->protocol == PB__QUERY_PROTOCOL__SIMPLE && i < sql->reference_count;
+         i++) {
+        const struct script_variable *variable = &client->variables[sql->references[i].slot];
+        char *end = NULL;
+        if (!variable->is_stored || sql->references[i].is_in_quotes || variable->text[0] == '\'')
+            continue;
+        strtod(variable->text, &end);
+        if (*end)
+            return client->set->names->by_slot[sql->references[i].slot]->text;
+    }
+    return NULL;
 }

@@ -10,7 +10,9 @@ struct script_seeds {
     uint64_t random_seed;
     uint64_t default_seed;
     uint32_t first_client_id;
-    uint64_t *of_draws; // for each client of the block
+    uint32_t fleet_clients;
+    struct picked_data *data; // the caller sets it if the scripts pick; it must outlive the clients
+    uint64_t *of_draws;       // for each client of the block
     uint64_t *of_choices;
 };
 
@@ -51,6 +53,10 @@ void script_client_free(struct script_client *client);
 
 // Draws a script's number. There is a weight for each script, and their sum is above 0.
 uint32_t script_client_choose(struct script_client *client, const uint32_t *weights);
+// Sets aside the rows that its next script picks once. Returns the data set that has run out of
+// them, or NULL.
+const struct script_data *script_client_reserve(struct script_client *client,
+                                                const uint32_t *weights);
 // Starts a transaction, wherever the last one stopped.
 void script_client_begin(struct script_client *client, uint32_t script);
 // Starts the same transaction again, with the same draws. Variables are not put back.
@@ -59,6 +65,14 @@ void script_client_retry(struct script_client *client);
 // the cause alone: the caller adds the script's origin and step->line.
 enum script_step_kind script_client_step(struct script_client *client, struct script_step *step,
                                          struct error *error);
+// For the simple protocol: `quote` adds a value to `sql` as a literal, and is false if it cannot.
+// Without one, values are left out, which does only for a client that sends nothing.
+void script_client_quote_with(struct script_client *client,
+                              bool (*quote)(void *context, const char *value, size_t length,
+                                            struct text *sql),
+                              void *context);
+// The name of a text from \gset or \aset that the last SQL step pasted without quotes, or NULL.
+const char *script_client_pasted_text(const struct script_client *client);
 // Stores one column for the \gset or \aset of the last SQL step. SQL's NULL has the length 0.
 bool script_client_store(struct script_client *client, const char *column, const char *value,
                          size_t length, struct error *error);

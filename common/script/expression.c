@@ -79,8 +79,11 @@ static const struct named_function {
     {"random", FUNCTION_RANDOM, 2, 2, "low, high"},
     {"random_exponential", FUNCTION_EXPONENTIAL, 3, 3, "low, high, parameter"},
     {"random_gaussian", FUNCTION_GAUSSIAN, 3, 3, "low, high, parameter"},
+    {"random_text", FUNCTION_TEXT, 2, 2, "least length, greatest length"},
+    {"random_uuid", FUNCTION_UUID, 0, 0, ""},
     {"random_zipfian", FUNCTION_ZIPFIAN, 3, 3, "low, high, parameter"},
     {"sqrt", FUNCTION_SQRT, 1, 1, "x"},
+    {"unique_id", FUNCTION_UNIQUE_ID, 0, 0, ""},
 };
 
 // What people bring along from SQL and other languages.
@@ -89,8 +92,8 @@ static const struct {
     const char *remedy;
 } habits[] = {
     {";", "a meta-command ends with its line, without a semicolon"},
-    {"'", "expressions have no strings; give text with -D, or fetch it with \\gset"},
-    {"\"", "expressions have no strings; give text with -D, or fetch it with \\gset"},
+    {"'", "expressions have no strings; take text from \\pick, -D or \\gset"},
+    {"\"", "expressions have no strings; take text from \\pick, -D or \\gset"},
     {"\\", "each meta-command needs a line of its own, and a backslash that continues a line must "
            "be its last character"},
     {"^", "use pow() for a power, or # for an exclusive or"},
@@ -264,6 +267,20 @@ static uint32_t parse_call(struct script_parser *parser, uint32_t depth)
     if (count < called->least_arguments || count > called->most_arguments)
         return script_parser_fail(parser, start, "this call has %u argument%s; write %s(%s)", count,
                                   text_plural(count), called->name, called->usage);
+    if (called->function > FUNCTION_UNIQUE_ID &&
+        (start != parser->text_function_at || !script_parser_at_line_end(parser)))
+        return script_parser_fail(parser, start,
+                                  "%s() gives a text, so it must be all that follows the name in a "
+                                  "\\set; join texts in SQL, with ||",
+                                  called->name);
+    if (called->function >= FUNCTION_UNIQUE_ID) {
+        script_parser_emit(parser,
+                           called->function == FUNCTION_UNIQUE_ID ? OPERATION_UNIQUE_ID
+                           : called->function == FUNCTION_UUID    ? OPERATION_MAKE_UUID
+                                                                  : OPERATION_MAKE_TEXT,
+                           0);
+        return MAX(need, count);
+    }
     if (count + 1 == called->most_arguments) {
         script_parser_emit(parser, OPERATION_LOAD, SLOT_DEFAULT_SEED);
         count++;

@@ -44,6 +44,10 @@ enum script_function {
     FUNCTION_NOT,
     FUNCTION_IS,
     FUNCTION_DEBUG, // gives its argument; the client prints it
+    // These have operations of their own.
+    FUNCTION_UNIQUE_ID,
+    FUNCTION_UUID,
+    FUNCTION_TEXT,
 };
 
 // Leaves the result in values[0], which must exist even without arguments.

@@ -13,6 +13,7 @@ struct script_reference {
     uint32_t offset;
     uint32_t length;
     uint32_t slot;
+    bool is_in_quotes; // or in a comment
 };
 
 struct script_sql {
@@ -27,8 +28,13 @@ struct script_sql {
 // What `operand` holds is in brackets.
 enum script_operation {
     OPERATION_PUSH,
-    OPERATION_LOAD,            // [slot]
-    OPERATION_SET,             // [slot] pops
+    OPERATION_LOAD,      // [slot]
+    OPERATION_SET,       // [slot] pops
+    OPERATION_COPY,      // [slot] to `target_slot`
+    OPERATION_MAKE_UUID, // [slot]
+    OPERATION_MAKE_TEXT, // [slot] pops the least and the greatest length
+    OPERATION_UNIQUE_ID,
+    OPERATION_PICK,
     OPERATION_APPLY,           // [the number of arguments]
     OPERATION_DEBUG,           // [the command's number, as pgbench counts]
     OPERATION_JUMP,            // [target]
@@ -54,6 +60,8 @@ struct script_instruction {
         struct script_value value;
         enum script_function function;
         struct script_sql *sql;
+        struct script_pick pick;
+        uint32_t target_slot;
     };
 };
 

@@ -21,7 +21,8 @@ struct script_name {
     size_t length;
     uint32_t slot;
     const char *define; // the value from -D, or NULL
-    bool is_assigned;   // by some \set
+    bool is_assigned;   // by some \set or \pick
+    bool holds_value;   // it may have a text that must be bound or quoted, and never pasted
 };
 
 struct script_names {

@@ -61,6 +61,17 @@ bool script_parser_at_line_end(const struct script_parser *parser)
     return !*parser->at || *parser->at == '\n';
 }
 
+struct meta_word script_parser_next_word(struct script_parser *parser)
+{
+    script_parser_skip_space(parser);
+    const char *start = parser->at;
+    parser->at += strcspn(start, " \t\n\r\f\v");
+    if (parser->at > start && parser->at[-1] == '\\' && *parser->at == '\n')
+        parser->at--;
+    return (struct meta_word){
+        start, arena_format(&parser->set->arena, "%.*s", (int)(parser->at - start), start)};
+}
+
 struct script_name *script_parser_name(struct script_parser *parser, const char *where,
                                        const char *name, size_t length)
 {

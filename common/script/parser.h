@@ -17,6 +17,13 @@ struct script_parser {
     struct text instructions;
     struct text commands;
     struct text statements;
+    struct text picks_once;
+    const char *text_function_at; // where a call of one may stand, or NULL
+};
+
+struct meta_word {
+    const char *start;
+    char *text; // empty at the line's end
 };
 
 // Sets the error, with the line and column of `where`, and returns false.
@@ -29,6 +36,7 @@ void script_parser_start_command(struct script_parser *parser);
 // Within a meta-command: stops at the line's end, unless a backslash continues it.
 void script_parser_skip_space(struct script_parser *parser);
 bool script_parser_at_line_end(const struct script_parser *parser);
+struct meta_word script_parser_next_word(struct script_parser *parser);
 // NULL after an error.
 struct script_name *script_parser_name(struct script_parser *parser, const char *where,
                                        const char *name, size_t length);
@@ -48,6 +56,13 @@ uint32_t script_parser_command_count(const struct script_parser *parser);
 
 // From the cursor to the end of the meta-command. Its instructions leave one value.
 bool script_parse_expression(struct script_parser *parser);
+// The same for what follows the name in a \set, and for the arguments of a \pick.
+bool script_parse_assignment(struct script_parser *parser, struct script_name *name);
+bool script_parse_pick(struct script_parser *parser);
+// These come before the first script, and after the last.
+bool script_add_data_sets(struct script_set *set, const Pb__ScriptSettings *settings,
+                          struct error *error);
+bool script_check_column_spellings(const struct script_set *set, struct error *error);
 // From the cursor, which is at neither space, a -- comment nor a meta-command.
 bool script_parse_sql(struct script_parser *parser);
 // Whether a backslash at `text` starts a meta-command.

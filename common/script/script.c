@@ -31,25 +31,9 @@ struct meta_parser {
     struct open_if ifs[MAX_SCRIPT_NESTING];
 };
 
-struct meta_word {
-    const char *start;
-    char *text; // empty at the line's end
-};
-
-static struct meta_word next_word(struct script_parser *parser)
-{
-    script_parser_skip_space(parser);
-    const char *start = parser->at;
-    parser->at += strcspn(start, " \t\n\r\f\v");
-    if (parser->at > start && parser->at[-1] == '\\' && *parser->at == '\n')
-        parser->at--;
-    return (struct meta_word){
-        start, arena_format(&parser->set->arena, "%.*s", (int)(parser->at - start), start)};
-}
-
 static bool expect_line_end(struct script_parser *parser)
 {
-    struct meta_word extra = next_word(parser);
+    struct meta_word extra = script_parser_next_word(parser);
     return !*extra.text ||
            script_parser_fail(
                parser, extra.start,
@@ -70,16 +54,19 @@ static struct script_name *variable_named(struct script_parser *parser, const ch
 static bool parse_set(struct meta_parser *meta)
 {
     struct script_parser *parser = meta->parser;
-    struct meta_word word = next_word(parser);
+    struct meta_word word = script_parser_next_word(parser);
     if (!*word.text)
         return script_parser_fail(parser, word.start,
                                   "\\set needs a name and an expression, as in \\set n 1");
     struct script_name *name = variable_named(parser, word.start, word.text);
-    if (!name || !script_parse_expression(parser))
-        return false;
-    name->is_assigned = true;
-    script_parser_emit(parser, OPERATION_SET, name->slot);
-    return true;
+    script_parser_skip_space(parser);
+    parser->text_function_at = parser->at;
+    return name && script_parse_assignment(parser, name);
+}
+
+static bool parse_pick(struct meta_parser *meta)
+{
+    return script_parse_pick(meta->parser);
 }
 
 static bool parse_store(struct meta_parser *meta, enum script_store store)
@@ -89,7 +76,7 @@ static bool parse_store(struct meta_parser *meta, enum script_store store)
         return script_parser_fail(parser, meta->start,
                                   "\\gset and \\aset store the result of an SQL command; put one "
                                   "directly before this");
-    struct meta_word prefix = next_word(parser);
+    struct meta_word prefix = script_parser_next_word(parser);
     if (*prefix.text && !script_is_variable_name(prefix.text))
         return script_parser_fail(parser, prefix.start,
                                   "\"%.60s\" cannot start the name of a variable; " NAME_RULE,
@@ -183,7 +170,7 @@ int64_t script_sleep_ns(int64_t amount, int64_t unit_ns)
 static bool parse_sleep(struct meta_parser *meta)
 {
     struct script_parser *parser = meta->parser;
-    struct meta_word word = next_word(parser);
+    struct meta_word word = script_parser_next_word(parser);
     const struct script_name *name = NULL;
     char *unit = "";
     int64_t amount = 0;
@@ -198,7 +185,7 @@ static bool parse_sleep(struct meta_parser *meta)
                                       "or s, as in \\sleep 1500 ms");
     }
     if (!*unit) {
-        word = next_word(parser);
+        word = script_parser_next_word(parser);
         unit = word.text;
     }
     int64_t unit_ns = !*unit || !strcasecmp(unit, "s") ? NS_PER_S
@@ -256,6 +243,7 @@ static const struct {
     bool (*parse)(struct meta_parser *meta);
 } meta_commands[] = {
     {"set", parse_set},
+    {"pick", parse_pick},
     {"gset", parse_gset},
     {"aset", parse_aset},
     {"if", parse_if},
@@ -288,7 +276,7 @@ static bool parse_meta_command(struct meta_parser *meta)
     meta->start = parser->at++;
     if (!refuse_no_break_space(parser))
         return false;
-    struct meta_word name = next_word(parser);
+    struct meta_word name = script_parser_next_word(parser);
     if (!*name.text) {
         parser->command_number--;
         return true;
@@ -307,10 +295,11 @@ static bool parse_meta_command(struct meta_parser *meta)
         return script_parser_fail(parser, meta->start,
                                   "there is no meta-command \\%.60s; did you mean \\%s?", name.text,
                                   suggestion.best);
-    return script_parser_fail(parser, meta->start,
-                              "there is no meta-command \\%.60s; scripts have \\set, \\gset, "
-                              "\\aset, \\if, \\sleep and pipelines, but not psql's other commands",
-                              name.text);
+    return script_parser_fail(
+        parser, meta->start,
+        "there is no meta-command \\%.60s; scripts have \\set, \\pick, \\gset, "
+        "\\aset, \\if, \\sleep and pipelines, but not psql's other commands",
+        name.text);
 }
 
 // The last instruction stands for the statement that starts at the cursor.
@@ -419,9 +408,12 @@ static bool parse_script(struct script_set *set, const Pb__Script *source, struc
         .statements = keep(&set->arena, &parser.statements),
         .statement_count = (uint32_t)(parser.statements.length / sizeof(char *)),
         .instructions = keep(&set->arena, &parser.instructions),
+        .picks_once = keep(&set->arena, &parser.picks_once),
+        .pick_once_count = (uint32_t)(parser.picks_once.length / sizeof(struct script_pick)),
     };
     for (uint32_t i = 0; i < script->command_count; i++)
         script->effect = MAX(script->effect, script->commands[i].effect);
+    free(parser.picks_once.bytes);
     free(parser.commands.bytes);
     free(parser.statements.bytes);
     free(parser.instructions.bytes);
@@ -453,12 +445,14 @@ struct script_set *script_set_parse(const Pb__ScriptSettings *settings, struct e
     set->protocol = settings->protocol;
     set->times_statements = settings->times_statements;
     set->names = script_names_new(&set->arena, settings->scale);
-    bool parsed = true;
+    set->id_lane = settings->id_lane;
+    set->id_lanes = MAX(settings->id_lanes, 1);
+    bool parsed = script_add_data_sets(set, settings, error);
     for (size_t i = 0; parsed && i < settings->n_defines; i++)
         parsed = add_define(set, settings->defines[i], error);
     for (size_t i = 0; parsed && i < settings->n_scripts; i++)
         parsed = parse_script(set, settings->scripts[i], &scripts[i], error);
-    if (parsed)
+    if (parsed && script_check_column_spellings(set, error))
         return set;
     script_set_free(set);
     return NULL;

@@ -3,6 +3,7 @@
 
 #include "common/base/error.h"
 #include "common/base/memory.h"
+#include "common/script/picker.h"
 #include "run.pb-c.h"
 
 // The catalog's words for a run of scripts.
@@ -46,6 +47,16 @@ struct script {
     uint32_t statement_count;
     enum script_effect effect;
     const struct script_instruction *instructions;
+    const struct script_pick *picks_once;
+    uint32_t pick_once_count;
+};
+
+struct script_data {
+    const char *name;
+    const uint32_t *slots; // of its columns' variables
+    uint32_t column_count;
+    bool is_picked;
+    bool is_picked_once;
 };
 
 // The scripts of a run, which share their variables.
@@ -55,6 +66,10 @@ struct script_set {
     uint32_t command_count; // of all scripts
     Pb__QueryProtocol protocol;
     bool times_statements;
+    struct script_data *data; // in the order of the settings
+    uint32_t data_count;
+    uint32_t id_lane;
+    uint32_t id_lanes;
     struct script_names *names;
     struct arena arena;
 };
@@ -63,6 +78,10 @@ struct script_set {
 struct script_set *script_set_parse(const Pb__ScriptSettings *settings, struct error *error);
 // NULL is fine.
 void script_set_free(struct script_set *set);
+
+enum {
+    SCRIPT_MOST_WARNINGS = 20
+};
 
 // What would silently spoil a result, as sentences that start with "origin:line: ". The list ends
 // with NULL. `scale_is_known`: the user gave the scale, or the database was asked for it.

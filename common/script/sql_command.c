@@ -78,7 +78,7 @@ static bool scan_command(struct script_parser *parser, struct text *sql)
     return true;
 }
 
-// As in pgbench, with no regard for quotes or comments.
+// As in pgbench, with no regard for quotes or comments. Only a value is never put into either.
 static bool find_references(struct script_parser *parser, const char *start, struct script_sql *sql)
 {
     size_t colons = 0;
@@ -87,6 +87,7 @@ static bool find_references(struct script_parser *parser, const char *start, str
     struct script_reference *references =
         arena_new(&parser->set->arena, colons + 1, sizeof *references);
     sql->references = references;
+    struct sql_token token = sql_token_at(sql->text);
     for (const char *at = sql->text; (at = strchr(at, ':'));) {
         size_t length = script_name_length(at + 1);
         if (length == 0) {
@@ -96,8 +97,20 @@ static bool find_references(struct script_parser *parser, const char *start, str
         const struct script_name *name = script_parser_name(parser, start, at + 1, length);
         if (!name)
             return false;
-        references[sql->reference_count++] =
-            (struct script_reference){(uint32_t)(at - sql->text), (uint32_t)length + 1, name->slot};
+        while (token.end <= at)
+            token = sql_token_at(token.end);
+        bool is_in_quotes = token.kind == SQL_STRING || token.kind == SQL_QUOTED_NAME;
+        if (name->holds_value && is_in_quotes)
+            return script_parser_fail(
+                parser, start,
+                ":%.60s is inside quotes, but it is sent as a value and needs "
+                "none; remove them, and join texts with ||",
+                name->text);
+        if (!name->holds_value ||
+            (token.kind != SQL_LINE_COMMENT && token.kind != SQL_BLOCK_COMMENT))
+            references[sql->reference_count++] = (struct script_reference){
+                (uint32_t)(at - sql->text), (uint32_t)length + 1, name->slot,
+                token.kind != SQL_VARIABLE && token.kind != SQL_SYMBOL};
         at += length + 1;
     }
     return true;

@@ -8,10 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MAX_WARNINGS = 20
-};
-
 struct variable_review {
     bool may_be_set;
     bool has_warning;
@@ -67,7 +63,7 @@ static void note_columns(struct script_review *review, const struct script_sql *
 static void warn(struct script_review *review, const struct script *script, uint32_t line,
                  uint32_t slot, const char *problem)
 {
-    if (review->variables[slot].has_warning || review->count == MAX_WARNINGS)
+    if (review->variables[slot].has_warning || review->count == SCRIPT_MOST_WARNINGS)
         return;
     review->variables[slot].has_warning = true;
     review->warnings[review->count++] =
@@ -107,6 +103,11 @@ static void review_references(struct script_review *review, const struct script 
             warn(review, script, line, slot,
                  "is inside quotes, where only the simple protocol puts in its value, and here "
                  "becomes text such as $1; move it out of the quotes, or use the simple protocol");
+        else if (!binds && review->set->data_count > 0 && token.kind == SQL_VARIABLE &&
+                 slot != SLOT_SCALE && !review->variables[slot].may_be_set)
+            warn(review, script, line, slot,
+                 "is no column of the data and is never set, so it is sent as it stands; check its "
+                 "spelling");
         else if (binds && slot != SLOT_SCALE && !review->variables[slot].may_be_set)
             warn(review, script, line, slot,
                  "is never set, so NULL is bound in its place; check its spelling, or set it with "
@@ -116,6 +117,26 @@ static void review_references(struct script_review *review, const struct script 
     }
 }
 
+// Only some statements define parameters of their own.
+static void review_dollars(struct script_review *review, const struct script *script,
+                           const struct script_instruction *instruction)
+{
+    struct sql_token token = sql_token_skipping_space(instruction->sql->text);
+    if (sql_token_is_among(&token, "prepare create explain"))
+        return;
+    while (token.kind != SQL_END &&
+           !(sql_token_is_symbol(&token, '$') && isdigit((unsigned char)*token.end)))
+        token = sql_token_skipping_space(token.end);
+    if (token.kind != SQL_END && review->count < SCRIPT_MOST_WARNINGS)
+        review->warnings[review->count++] = text_make_printable(
+            arena_format(
+                review->arena,
+                "%s:%u: $%.*s gets no value, since a script's parameters have names; write "
+                ":name, and set it with \\set or \\pick",
+                script->origin, instruction->line, (int)strspn(token.end, "0123456789"), token.end),
+            false);
+}
+
 char **script_set_warnings(const struct script_set *set, bool scale_is_known, struct arena *arena)
 {
     const struct script_names *names = set->names;
@@ -123,7 +144,7 @@ char **script_set_warnings(const struct script_set *set, bool scale_is_known, st
         .set = set,
         .variables = memory_new(names->count, sizeof *review.variables),
         .arena = arena,
-        .warnings = arena_new(arena, MAX_WARNINGS + 1, sizeof(char *)),
+        .warnings = arena_new(arena, SCRIPT_MOST_WARNINGS + 1, sizeof(char *)),
     };
     for (uint32_t slot = 0; slot < names->count; slot++)
         review.variables[slot].may_be_set =
@@ -137,10 +158,13 @@ char **script_set_warnings(const struct script_set *set, bool scale_is_known, st
                 note_columns(&review, at->sql);
     for (const struct script *script = set->scripts; script < end; script++) {
         for (at = script->instructions; at->operation != OPERATION_END; at++) {
-            if (at->operation == OPERATION_SQL)
+            if (at->operation == OPERATION_SQL) {
+                review_dollars(&review, script, at);
                 review_references(&review, script, at);
-            else if (at->operation == OPERATION_LOAD || at->operation == OPERATION_SLEEP_VARIABLE)
+            } else if (at->operation == OPERATION_LOAD || at->operation == OPERATION_COPY ||
+                       at->operation == OPERATION_SLEEP_VARIABLE) {
                 review_scale(&review, script, at->line, at->operand);
+            }
         }
     }
     free(review.variables);

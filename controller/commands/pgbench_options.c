@@ -235,6 +235,7 @@ static const struct option_spec summary_specs[] = {
 
 const struct option_binding pgbench_bindings[] = {
     {&(const struct option_group){"Scripts", script_specs}, 0},
+    {&data_options, offsetof(struct pgbench_settings, run.script.data)},
     {&(const struct option_group){"Load", load_specs}, 0},
     {&pgbench_init_options, offsetof(struct pgbench_settings, init)},
     {&(const struct option_group){"Database", database_specs}, 0},

@@ -109,6 +109,12 @@ static void add_script_facts(struct facts *facts, const Pb__Workload *workload,
                               workload->deck[type], script->text.len,
                               script_fingerprint(script).text));
     }
+    for (size_t i = 0; workload->script && i < workload->script->n_data; i++) {
+        const Pb__DataSet *set = workload->script->data[i];
+        add_fact(facts, "data set", set->name,
+                 arena_format(facts->arena, "%s rows with SHA-256 %.16s",
+                              text_count(set->rows).text, set->sha256));
+    }
 }
 
 // The endpoints count from 0, and the replicas follow them.

@@ -138,14 +138,9 @@ static void journal_whole_seconds(struct coordinator *coordinator)
     }
 }
 
-void coordinator_stop(struct coordinator *coordinator, int64_t now_ns, Pb__StopCause cause,
-                      const char *detail)
+static void stop_at(struct coordinator *coordinator, int64_t at_ns, Pb__StopCause cause,
+                    const char *detail)
 {
-    // With nobody left to tell, the run ends where its figures do.
-    int64_t at_ns = merger_seconds_taken(coordinator->merger) * NS_PER_S;
-    int64_t notice_ns = MAX(coordinator->pause_ns, LONGEST_PAUSE_NS) + STOP_NOTICE_NS;
-    while (coordinator->running_count > 0 && at_ns < now_ns + notice_ns)
-        at_ns += NS_PER_S;
     if (coordinator->stopped || at_ns >= coordinator->end_ns)
         return;
     coordinator->stopped = true;
@@ -163,6 +158,25 @@ void coordinator_stop(struct coordinator *coordinator, int64_t now_ns, Pb__StopC
     stopped.cause = cause;
     stopped.detail = (char *)detail;
     emit(coordinator, RECORD(STOPPED, stopped, &stopped));
+}
+
+void coordinator_stop(struct coordinator *coordinator, int64_t now_ns, Pb__StopCause cause,
+                      const char *detail)
+{
+    // With nobody left to tell, the run ends where its figures do.
+    int64_t at_ns = merger_seconds_taken(coordinator->merger) * NS_PER_S;
+    int64_t notice_ns = MAX(coordinator->pause_ns, LONGEST_PAUSE_NS) + STOP_NOTICE_NS;
+    while (coordinator->running_count > 0 && at_ns < now_ns + notice_ns)
+        at_ns += NS_PER_S;
+    stop_at(coordinator, at_ns, cause, detail);
+}
+
+// Clients without rows are idle, so the figures end with the last second in which all had some.
+// That agent has not reported the next one yet.
+static void stop_for_rows(struct coordinator *coordinator, const Pb__RunFault *fault)
+{
+    int64_t at_ns = MAX(fault->second, merger_seconds_taken(coordinator->merger)) * NS_PER_S;
+    stop_at(coordinator, at_ns, PB__STOP_CAUSE__OUT_OF_ROWS, fault->error);
 }
 
 static void retire(struct coordinator *coordinator, size_t agent)
@@ -341,8 +355,11 @@ void coordinator_take_report(struct coordinator *coordinator, int64_t now_ns, si
         sensible = take_finish(coordinator, agent, *report->run_finished);
         break;
     case PB__REPORT__KIND_RUN_FAULT:
-        coordinator_stop(coordinator, now_ns, PB__STOP_CAUSE__DATABASE_FAULT,
-                         report->run_fault->error);
+        if (report->run_fault->is_out_of_rows)
+            stop_for_rows(coordinator, report->run_fault);
+        else
+            coordinator_stop(coordinator, now_ns, PB__STOP_CAUSE__DATABASE_FAULT,
+                             report->run_fault->error);
         break;
     case PB__REPORT__KIND_WITHHELD_ERROR:
         show_in_full(coordinator, report->withheld_error);

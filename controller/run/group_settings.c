@@ -236,6 +236,12 @@ bool group_settings_check(struct run_settings *run, const struct invocation *inv
                          "%s: the last group stops at %s, but the run lasts %s; set duration = %s",
                          invocation->file_path, text_duration(last_stop_ns).text,
                          text_duration(run->duration_ns).text, text_duration(last_stop_ns).text);
+    for (size_t i = 0; i < run->group_count; i++) {
+        const struct registered_workload *workload = registry_choose(&run->groups[i].run);
+        if (workload->join_groups &&
+            !workload->join_groups(run->groups, run->group_count, i, error))
+            return error_wrap(error, "%s: group %s", run->groups[i].place, run->groups[i].name);
+    }
     return join_catalogs(run, error);
 }
 

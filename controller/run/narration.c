@@ -210,6 +210,8 @@ static void announce_stop(const Pb__Stopped *stopped)
 {
     if (stopped->cause == PB__STOP_CAUSE__AGENT_LOST)
         log_info("Stopping early, because an agent was lost");
+    else if (stopped->cause == PB__STOP_CAUSE__OUT_OF_ROWS)
+        log_info("Stopping early, because the rows of %s have run out", stopped->detail);
     else if (stopped->cause != PB__STOP_CAUSE__INTERRUPTED)
         log_info("Stopping early: %s", stopped->detail);
 }

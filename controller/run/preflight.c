@@ -271,14 +271,16 @@ static bool prepare_database(const struct testbed *testbed, const struct run_set
         const Pb__Header *other = header_of_group(header, i, &arena);
         connections += i != group && is_same_server(own, other) ? other->connections : 0;
     }
-    Pb__Workload *workload = own->workload;
-    arena_clear(&arena);
     struct run_settings settings = group_settings_in_force(run, group);
+    const struct workload_planner *planner = settings.planner;
     testbed = testbed_of_group(testbed, group);
-    return testbed_check_connections(testbed, connections, error) &&
-           (!testbed->database ||
-            settings.planner->install(run_settings_of_workload(&settings), testbed->fleet,
-                                      testbed->database, workload, rehearsal, error));
+    bool is_ready = testbed_check_connections(testbed, connections, error) &&
+                    (!planner->send_inputs || planner->send_inputs(own, testbed->fleet, error)) &&
+                    (!testbed->database ||
+                     planner->install(run_settings_of_workload(&settings), testbed->fleet,
+                                      testbed->database, own->workload, rehearsal, error));
+    arena_clear(&arena);
+    return is_ready;
 }
 
 bool preflight(const struct testbed *testbed, const struct run_settings *settings,

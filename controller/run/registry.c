@@ -1,6 +1,7 @@
 #include "controller/run/registry.h"
 
 #include "common/base/clock.h"
+#include "controller/run/group_settings.h"
 #include "controller/workloads/script/planning/planner.h"
 #include "controller/workloads/script/rules.h"
 #include "controller/workloads/tpcc/planning/planner.h"
@@ -60,8 +61,38 @@ static bool check_scripts(struct run_settings *settings, const struct invocation
     if ((script->transactions > 0 && !fit_phases_to_count(settings, invocation, error)) ||
         !script_settings_load(script, invocation, error))
         return false;
+    if (settings->simulated_ns > 0 && data_sets_await_query(script->message))
+        return error_set(error,
+                         "--data-query needs a database; leave out --simulate, or use --data");
     settings->database.must_write = script->effect == SCRIPT_WRITES;
     settings->may_write_unseen = script->effect == SCRIPT_MAY_WRITE;
+    return true;
+}
+
+static bool both_pick_once(const struct script_settings *a, const struct script_settings *b,
+                           struct error *error)
+{
+    for (size_t i = 0; i < a->message->n_data; i++)
+        for (size_t j = 0; a->is_picked_once[i] && j < b->message->n_data; j++)
+            if (b->is_picked_once[j] &&
+                strcmp(a->message->data[i]->source, b->message->data[j]->source) == 0)
+                return !error_set(error,
+                                  "another group picks each row of %s once too, so a row would be "
+                                  "used twice; give each group rows of its own",
+                                  a->message->data[i]->name);
+    return false;
+}
+
+static bool join_scripts(struct group_settings *groups, size_t count, size_t index,
+                         struct error *error)
+{
+    struct script_settings *script = &groups[index].run.script;
+    script->message->id_lane = (uint32_t)index;
+    script->message->id_lanes = (uint32_t)count;
+    for (size_t other = 0; other < index; other++)
+        if (groups[other].run.script.message &&
+            both_pick_once(script, &groups[other].run.script, error))
+            return false;
     return true;
 }
 
@@ -105,7 +136,7 @@ static bool chooses_tpcc(const struct run_settings *settings)
 
 static bool scripts_own(const char *name)
 {
-    return option_group_has(&script_options, name);
+    return option_group_has(&script_options, name) || option_group_has(&data_options, name);
 }
 
 static bool tpcc_owns(const char *name)
@@ -138,6 +169,7 @@ static const struct registered_workload registry[] = {
         .foreign_option_advice =
             "is for pgbench scripts; add --script FILE or --builtin NAME, or leave it out",
         .check = check_scripts,
+        .join_groups = join_scripts,
         .route_to_replicas = route_scripts,
         .why_none_go_to_replicas =
             "to send a script there, begin it with the line \"-- read-only\"",

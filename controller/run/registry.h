@@ -13,6 +13,9 @@ struct registered_workload {
     // False means wrong usage, for both.
     bool (*check)(struct run_settings *settings, const struct invocation *invocation,
                   struct error *error);
+    // Fits one of a run's checked groups in with the others. It may be NULL.
+    bool (*join_groups)(struct group_settings *groups, size_t count, size_t index,
+                        struct error *error);
     bool (*route_to_replicas)(struct run_settings *settings, struct error *error);
     const char *why_none_go_to_replicas;
     struct require_scope (*require_scope)(const struct run_settings *settings);

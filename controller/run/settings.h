@@ -75,6 +75,7 @@ extern const struct option_refusal study_option_refusals[];
     RUN_BINDING(tpcc_size_options, offset, units), {&phase_options, (offset)},                     \
         RUN_BINDING(rate_options, offset, rate), RUN_BINDING(tpcc_options, offset, tpcc),          \
         {&driving_options, (offset)}, RUN_BINDING(script_options, offset, script),                 \
+        RUN_BINDING(data_options, offset, script.data),                                            \
         RUN_BINDING(database_options, offset, database),                                           \
         RUN_BINDING(replica_options, offset, database), RUN_BINDING(fleet_options, offset, fleet), \
         RUN_BINDING(watch_options, offset, fleet), RUN_BINDING(event_options, offset, events),     \

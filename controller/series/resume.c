@@ -11,8 +11,9 @@
 #include <unistd.h>
 #include <zlib.h>
 
-// Not an option: it shows whether a file was edited since the series began.
+// These are no options: they show whether a file was edited since the series began.
 #define SCRIPT_FINGERPRINTS "script-crc32"
+#define DATA_DIGESTS "data-sha256"
 
 static bool lock_folder(struct series_folder *folder, struct error *error)
 {
@@ -82,6 +83,7 @@ struct settings_listing {
     const struct run_settings *run;
     bool holds_fleet;
     const char *group; // or NULL
+    bool has_run_queries;
 };
 
 static void list_option(void *context, const char *name, const char *value)
@@ -104,6 +106,10 @@ static void list_workload(struct settings_listing listing)
     for (size_t i = 0; scripts && i < scripts->n_scripts; i++)
         series_settings_add(listing.settings, SCRIPT_FINGERPRINTS,
                             script_fingerprint(scripts->scripts[i]).text);
+    // A study lists its settings before any query has run. Its report compares those digests.
+    for (size_t i = 0; scripts && i < scripts->n_data; i++)
+        if (!scripts->data[i]->is_query || listing.has_run_queries)
+            series_settings_add(listing.settings, DATA_DIGESTS, scripts->data[i]->sha256);
 }
 
 static void list_event(json_t *settings, const char *name, const struct planned_event *event)
@@ -123,11 +129,12 @@ json_t *series_settings(const struct invocation *invocation, const struct run_se
                         bool holds_fleet)
 {
     json_t *settings = json_object();
-    list_workload((struct settings_listing){settings, invocation, run, holds_fleet, NULL});
+    list_workload(
+        (struct settings_listing){settings, invocation, run, holds_fleet, NULL, !holds_fleet});
     for (size_t i = 0; i < run->group_count; i++) {
         const struct group_settings *group = &run->groups[i];
         list_workload((struct settings_listing){settings, &group->invocation, &group->run, false,
-                                                group->name});
+                                                group->name, !holds_fleet});
     }
     for (size_t i = 0; i < run->events.count; i++)
         list_event(settings, run->events.messages[i]->name, &run->events.planned[i]);
@@ -175,6 +182,9 @@ static bool refuse_change(const struct invocation *invocation, const char *name,
     const struct option_spec *spec = option_spec_of(invocation, name);
     if (strcmp(name, SCRIPT_FINGERPRINTS) == 0)
         return error_set(error, "a script's text has changed since it began; restore the text, "
+                                "or " SERIES_BEGIN_ANOTHER);
+    if (strcmp(name, DATA_DIGESTS) == 0)
+        return error_set(error, "the rows of a data set have changed since it began; restore them, "
                                 "or " SERIES_BEGIN_ANOTHER);
     if (had && spec && spec->is_code)
         return error_set(error, "it had another --%s; restore that, or " SERIES_BEGIN_ANOTHER,

@@ -57,7 +57,18 @@ static void judge_completeness(struct verdict *verdict, const struct summary *su
                          summary->order.next_second);
     if (!summary->stopped || summary->stopped->cause == PB__STOP_CAUSE__AGENT_LOST)
         rules_blame_controller(finding, summary);
-    if (summary->stopped)
+    if (summary->stopped && summary->stopped->cause == PB__STOP_CAUSE__OUT_OF_ROWS) {
+        bool is_whole = summary->measured_s > 0 && summary->end && !summary->damage;
+        finding->qualifies_headline = true;
+        finding_conclude(finding, is_whole ? FINDING_WARN : FINDING_FAIL,
+                         "Give more rows, or a lower rate or a shorter time.",
+                         "the rows of %s ran out within %.0f s of the start, so the run ended %s",
+                         summary->stopped->detail, clock_seconds(summary->stopped->at_ns) + 1,
+                         summary->measured_s > 0 ? "early"
+                                                 : "before it had measured a whole second");
+        if (is_whole)
+            return;
+    } else if (summary->stopped)
         explain_stop(finding, summary->stopped);
     if (!summary->end)
         finding_conclude(finding, FINDING_FAIL, "Keep the controller running until the run ends.",

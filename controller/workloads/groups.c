@@ -103,7 +103,18 @@ static void describe_reconciliation(const struct summary *summary, struct text *
 
 static void add_result_keys(json_t *root, const struct summary *summary)
 {
-    (void)summary;
+    json_t *data = put_array(root, "data");
+    for (size_t i = 0; i < summary->group_count; i++) {
+        json_t *own = json_object();
+        if (summary->groups[i]->workload->script)
+            workload_rules_of(summary->groups[i])->add_result_keys(own, summary->groups[i]);
+        for (size_t at = 0; at < json_array_size(json_object_get(own, "data")); at++) {
+            json_t *set = json_array_get(json_object_get(own, "data"), at);
+            put_text(set, "group", summary->catalog->groups[i]->key);
+            json_array_append(data, set);
+        }
+        json_decref(own);
+    }
     put_value(root, "nopm", NULL);
     put_value(root, "reconciliation", NULL);
 }

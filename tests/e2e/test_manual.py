@@ -126,6 +126,17 @@ class Rehearsal:
             assert starved or missed_a_threshold(words, finished), str(finished)
 
 
+def make_application_tables(database):
+    if not database.value("SELECT count(*) FROM pg_available_extensions WHERE name = 'vector'"):
+        pytest.skip("the server under test has no pgvector")
+    database.sql("CREATE TABLE customers AS SELECT g || '@example.org' AS email "
+                 "FROM generate_series(1, 100) g;"
+                 "CREATE EXTENSION vector; CREATE TABLE items AS SELECT g AS id, "
+                 "ARRAY[g, 1]::vector(2) AS embedding FROM generate_series(1, 100) g;"
+                 "CREATE INDEX ON items USING hnsw (embedding vector_l2_ops)")
+    Path("people.csv").write_text("email\n1@example.org\n2@example.org\n")
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("page", filter(commands_of, PAGES), ids=lambda page: page.name)
 def test_the_commands_of_a_page_run(page, request):
@@ -133,9 +144,12 @@ def test_the_commands_of_a_page_run(page, request):
         if named := re.match(r"(?:#|--) (\w+\.\w+)\n", text):
             Path(named[1]).write_text(text)
 
+    needs_vectors = "embedding" in page.read_text() and page.parent.name == "guide"
     needs_citus = any("--distribute" in command for command in commands_of(page))
     database = (request.getfixturevalue("citus").database if needs_citus
                 else request.getfixturevalue("loaded_database"))
+    if needs_vectors:
+        make_application_tables(database)
     needs_standby = any("--replica" in command for command in commands_of(page))
     with standby_of(database) if needs_standby else contextlib.nullcontext() as standby:
         rehearsal = Rehearsal(database, standby)

@@ -1,4 +1,5 @@
 agent_sources += files(
+  'data_store.c',
   'pass.c',
   'pgbench_init.c',
   'pgbench_tables.c',

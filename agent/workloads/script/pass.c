@@ -140,10 +140,30 @@ static enum attempt_outcome outcome_of_failure(const struct script_requests *req
     return error->gave_up ? ATTEMPT_DEADLINE : ATTEMPT_LOST;
 }
 
+static bool add_literal(void *db, const char *value, size_t length, struct text *sql)
+{
+    return db_user_add_literal(db, value, length, sql);
+}
+
+// The class 42 has the errors of syntax and of unknown names.
+static void advise_on_pasted_text(const struct script_requests *requests, struct db_error *error)
+{
+    const char *name =
+        strncmp(error->sqlstate, "42", 2) == 0 && strcmp(error->sqlstate, "42501") != 0
+            ? script_client_pasted_text(requests->client)
+            : NULL;
+    if (name)
+        error_wrap(&error->error,
+                   ":%.40s was pasted without quotes (use --protocol prepared, or select it with "
+                   "quote_nullable())",
+                   name);
+}
+
 enum attempt_outcome script_run_pass(struct script_requests *requests, const struct script *script,
                                      bool must_write, struct db *db, struct job *job,
                                      struct db_error *error)
 {
+    script_client_quote_with(requests->client, db ? add_literal : NULL, db);
     bool has_waited = false;
     bool has_completed = follow_steps(requests, db, job, &has_waited, error);
     if (!has_waited) // or the client would never let go of its loop
@@ -152,6 +172,8 @@ enum attempt_outcome script_run_pass(struct script_requests *requests, const str
         return requests->has_rolled_back ? ATTEMPT_ROLLED_BACK : ATTEMPT_COMMITTED;
     if (db && (error->kind == DB_OTHER || error->kind == DB_CONFLICT))
         roll_back(db, must_write, error);
+    if (error->kind == DB_OTHER)
+        advise_on_pasted_text(requests, error);
     error_wrap(&error->error, "%s:%u", script->origin, requests->line);
     return outcome_of_failure(requests, db, error);
 }

@@ -1,6 +1,7 @@
 #include "agent/workloads/script/workload.h"
 
 #include "agent/runtime/fiber.h"
+#include "agent/workloads/script/data_store.h"
 #include "agent/workloads/script/pass.h"
 #include "agent/workloads/script/transaction_log.h"
 #include "common/measure/catalog.h"
@@ -36,6 +37,8 @@ struct shared_scripts {
     struct script_set *set;
     struct script_seeds seeds;
     struct result_sizes *result_sizes;
+    bool picks_once;
+    atomic_bool is_out_of_rows;
     struct script_record records[];
 };
 
@@ -70,10 +73,34 @@ static bool can_be_simulated(const struct script_set *set, struct error *error)
     return true;
 }
 
+// NULL after an error.
+static struct picked_data *find_data(const struct agent_run *run, struct error *error)
+{
+    const Pb__ScriptSettings *settings = run->settings->script;
+    struct picked_data *data =
+        memory_new(1, sizeof *data + settings->n_data * sizeof *data->sources);
+    data->first_client_id = run->share->first_unit - 1;
+    data->clients = share_units(run->share);
+    data->fleet_clients = run->settings->units;
+    for (; data->count < settings->n_data; data->count++) {
+        const Pb__DataSet *wanted = settings->data[data->count];
+        const struct data_rows *rows = data_store_find(wanted->sha256);
+        if (!rows || rows->count != wanted->rows || rows->columns != wanted->n_columns) {
+            error_set(error, "the data set %.60s did not arrive whole; run again", wanted->name);
+            free(data);
+            return NULL;
+        }
+        data->sources[data->count].rows = rows;
+    }
+    return data;
+}
+
 static void *shared_new(const struct agent_run *run, struct error *error)
 {
     struct script_set *set = script_set_parse(run->settings->script, error);
-    if (!set || (!run->database && !can_be_simulated(set, error))) {
+    struct picked_data *data = NULL;
+    if (!set || (!run->database && !can_be_simulated(set, error)) ||
+        !(data = find_data(run, error))) {
         script_set_free(set);
         return NULL;
     }
@@ -83,12 +110,16 @@ static void *shared_new(const struct agent_run *run, struct error *error)
     shared->result_sizes = result_sizes_new(set, share_units(run->share));
     script_seeds_init(&shared->seeds, set, run->settings->seed, run->settings->units,
                       run->share->first_unit - 1, share_units(run->share));
+    shared->seeds.data = data;
+    for (uint32_t index = 0; index < set->data_count; index++)
+        shared->picks_once |= set->data[index].is_picked_once;
     return shared;
 }
 
 static void shared_free(void *context)
 {
     struct shared_scripts *shared = context;
+    free(shared->seeds.data);
     script_seeds_fini(&shared->seeds);
     free(shared->result_sizes);
     script_set_free(shared->set);
@@ -124,6 +155,23 @@ static void state_free(void *state)
     }
     transaction_log_free(pool->log);
     free(pool);
+}
+
+static bool has_inputs(void *state, uint32_t connection)
+{
+    struct script_pool *pool = state;
+    const struct script_data *spent =
+        pool->shared->picks_once
+            ? script_client_reserve(pool->clients[connection].client, pool->run->settings->deck)
+            : NULL;
+    if (spent && !atomic_exchange(&pool->shared->is_out_of_rows, true)) {
+        Pb__RunFault fault = PB__RUN_FAULT__INIT;
+        fault.error = (char *)spent->name;
+        fault.is_out_of_rows = true;
+        fault.second = pool->recorder->second;
+        outbox_post(pool->run->outbox, REPORT(RUN_FAULT, run_fault, &fault));
+    }
+    return !spent;
 }
 
 static void draw(void *state, struct job *job)
@@ -286,6 +334,7 @@ const struct workload script_workload = {
     .state_free = state_free,
     .draw = draw,
     .note_ending = note_ending,
+    .has_inputs = has_inputs,
     .note_skipped = note_skipped,
     .end_second = end_second,
     .attempt = attempt,

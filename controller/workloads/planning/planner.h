@@ -29,6 +29,8 @@ struct workload_planner {
     // alters the workload to do without.
     bool (*install)(const void *settings, struct fleet *fleet, const Pb__Database *database,
                     Pb__Workload *workload, bool rehearsal, struct error *error);
+    // Gives the agents what is too large for the plan; also when simulated. It may be NULL.
+    bool (*send_inputs)(const Pb__Header *header, struct fleet *fleet, struct error *error);
 
     // The workload's own files; `folder` is the result's, or NULL. If it keeps none open, `*log`
     // stays NULL and the other two are not called. The log gets every report that is not about the

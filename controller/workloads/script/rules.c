@@ -43,6 +43,9 @@ static void add_input_facts(struct table *facts, const struct summary *summary)
         table_fact(facts, summary->catalog->types[type]->title, "%s%s, weight %u",
                    settings->scripts[type]->is_builtin ? "built-in " : "",
                    settings->scripts[type]->origin, summary->workload->deck[type]);
+    for (size_t i = 0; i < settings->n_data; i++)
+        table_fact(facts, settings->data[i]->name, "%s rows, SHA-256 %.16s",
+                   text_count(settings->data[i]->rows).text, settings->data[i]->sha256);
 }
 
 static const struct workload_report report = {
@@ -82,9 +85,18 @@ static void add_result_keys(json_t *root, const struct summary *summary)
     put_value(root, "reconciliation", NULL);
     put_value(root, "scale", json_integer(settings->scale));
     put_text(root, "protocol", protocol_name(settings));
+    json_t *data = put_array(root, "data");
+    for (size_t i = 0; i < settings->n_data; i++) {
+        json_t *set = append_object(data);
+        put_text(set, "name", settings->data[i]->name);
+        put_count(set, "rows", settings->data[i]->rows);
+        put_text(set, "sha256", settings->data[i]->sha256);
+    }
     json_t *transactions = json_object_get(root, "transactions");
     for (size_t type = 0; type < settings->n_scripts; type++) {
         json_t *object = json_object_get(transactions, summary->catalog->types[type]->key);
+        if (!object)
+            continue;
         put_text(object, "origin", settings->scripts[type]->origin);
         put_count(object, "weight", summary->workload->deck[type]);
     }

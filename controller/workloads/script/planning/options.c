@@ -16,6 +16,7 @@
 
 enum {
     MAX_STEM_BYTES = 100,
+    MAX_WARNING_BYTES = 1024,
     MAX_COMMAND_TEXT_BYTES = 200,
 };
 
@@ -292,7 +293,7 @@ bool script_settings_load(struct script_settings *settings, const struct invocat
     settings->catalog->workload = SCRIPT_WORKLOAD;
     settings->catalog->unit = SCRIPT_UNIT;
     if (!add_defines(settings, error) || !add_scripts(settings, invocation, error) ||
-        !script_check_settings(message, error))
+        !data_sets_name(&settings->data, message, arena, error))
         return false;
 
     struct script_set *set = script_set_parse(message, error);
@@ -301,10 +302,33 @@ bool script_settings_load(struct script_settings *settings, const struct invocat
     for (size_t i = 0; i < set->script_count; i++)
         describe_type(settings->catalog->types[i], &set->scripts[i], arena);
     note_effects(settings, set);
+    // A settings file may give every group all the data sets.
+    message->n_data = 0;
+    for (uint32_t i = 0; i < set->data_count; i++) {
+        if (!set->data[i].is_picked)
+            continue;
+        settings->is_picked_once[message->n_data] = set->data[i].is_picked_once;
+        message->data[message->n_data++] = message->data[i];
+    }
+    script_set_free(set);
+    settings->warnings = arena_new(arena, SCRIPT_MOST_WARNINGS + 1, sizeof(char *));
+    settings->warning_room = arena_new(arena, SCRIPT_MOST_WARNINGS, MAX_WARNING_BYTES);
+    return data_sets_read_files(message, error) &&
+           (data_sets_await_query(message) || script_settings_review(settings, error));
+}
+
+bool script_settings_review(const struct script_settings *settings, struct error *error)
+{
+    struct script_set *set = script_set_parse(settings->message, error);
+    if (!set)
+        return false;
     bool scale_is_known = settings->scale > 0 || settings->builtins.count > 0;
-    settings->warnings = script_set_warnings(set, scale_is_known, arena);
-    for (char **warning = settings->warnings; *warning; warning++)
-        log_warning("%s", *warning);
+    char **warnings = script_set_warnings(set, scale_is_known, &set->arena);
+    for (size_t i = 0; warnings[i]; i++) {
+        log_warning("%s", warnings[i]);
+        settings->warnings[i] = settings->warning_room + i * MAX_WARNING_BYTES;
+        text_copy(settings->warnings[i], MAX_WARNING_BYTES, warnings[i]);
+    }
     script_set_free(set);
     return true;
 }

@@ -1,14 +1,17 @@
 // The options of a run of pgbench scripts, and the scripts that they name.
 #pragma once
 
+#include "common/base/bounds.h"
 #include "common/cli/options.h"
 #include "common/script/script.h"
+#include "controller/workloads/script/planning/data_sets.h"
 #include "controller/workloads/script/planning/pgbench_log.h"
 
 struct script_settings {
     struct option_list files;
     struct option_list builtins;
     struct option_list defines;
+    struct data_options data;
     uint64_t scale; // 0 if not given
     int protocol;   // Pb__QueryProtocol
     uint64_t max_tries;
@@ -31,8 +34,10 @@ struct script_settings {
     Pb__ScriptSettings *message; // with a built-in, the planner's survey sets its scale
     Pb__Catalog *catalog;
     uint32_t *weights;
-    char **warnings;           // ends with NULL
-    enum script_effect effect; // the greatest among the scripts that have a weight
+    char **warnings;                    // ends with NULL
+    char *warning_room;                 // for their texts, which may come only with the survey
+    bool is_picked_once[MAX_DATA_SETS]; // of the message's data sets
+    enum script_effect effect;          // the greatest among the scripts that have a weight
     struct arena arena;
 };
 
@@ -43,5 +48,7 @@ bool script_settings_name_scripts(const struct script_settings *settings);
 // Reads and parses the scripts, and logs their warnings. False means wrong usage.
 bool script_settings_load(struct script_settings *settings, const struct invocation *invocation,
                           struct error *error);
+// Checks the scripts against their data's columns once those are known, and logs their warnings.
+bool script_settings_review(const struct script_settings *settings, struct error *error);
 // Whether a loaded script is select-only, or has "-- read-only" among its opening comments.
 bool script_settings_mark_read_only(const struct script_settings *settings, size_t type);

@@ -33,6 +33,10 @@ static bool survey(const void *own_settings, struct fleet *fleet, Pb__Database *
     const struct script_settings *settings = own_settings;
     if (!pgbench_log_check_folder(&settings->log, error))
         return false;
+    if (data_sets_await_query(settings->message) &&
+        !(data_sets_run_queries(settings->message, fleet, database, error) &&
+          script_settings_review(settings, error)))
+        return false;
     if (settings->builtins.count == 0)
         return true;
     // The greatest, so that the finding "rows" shows an endpoint that has less.
@@ -104,6 +108,9 @@ static void list_settings(const Pb__Workload *workload, option_visitor *visit, v
         visit(
             context, "define",
             arena_format(&arena, "%s=%s", settings->defines[i]->name, settings->defines[i]->value));
+    for (size_t i = 0; i < settings->n_data; i++)
+        visit(context, settings->data[i]->is_query ? "data-query" : "data",
+              arena_format(&arena, "%s=%s", settings->data[i]->name, settings->data[i]->source));
     if (has_builtin)
         visit(context, "scale", arena_format(&arena, "%" PRId64, settings->scale));
     visit(context, "protocol", script_protocol_names[settings->protocol]);
@@ -177,6 +184,7 @@ const struct workload_planner script_planner = {
     .plan = plan,
     .list_settings = list_settings,
     .install = install,
+    .send_inputs = data_sets_send,
     .open_log = open_log,
     .add_to_log = add_to_log,
     .close_log = close_log,

@@ -150,5 +150,12 @@ static bool shares_tables(const Pb__Header *own, const Pb__Header *other, bool w
 }
 
 const struct workload_planner tpcc_planner = {
-    survey, plan, list_settings, install, open_log, add_to_log, close_log, shares_tables,
+    .survey = survey,
+    .plan = plan,
+    .list_settings = list_settings,
+    .install = install,
+    .open_log = open_log,
+    .add_to_log = add_to_log,
+    .close_log = close_log,
+    .shares_tables = shares_tables,
 };
