@@ -173,10 +173,10 @@ void coordinator_stop(struct coordinator *coordinator, int64_t now_ns, Pb__StopC
 
 // Clients without rows are idle, so the figures end with the last second in which all had some.
 // That agent has not reported the next one yet.
-static void stop_for_rows(struct coordinator *coordinator, const Pb__RunFault *fault)
+void coordinator_stop_for_rows(struct coordinator *coordinator, int64_t at_ns, const char *name)
 {
-    int64_t at_ns = MAX(fault->second, merger_seconds_taken(coordinator->merger)) * NS_PER_S;
-    stop_at(coordinator, at_ns, PB__STOP_CAUSE__OUT_OF_ROWS, fault->error);
+    stop_at(coordinator, MAX(at_ns, merger_seconds_taken(coordinator->merger) * NS_PER_S),
+            PB__STOP_CAUSE__OUT_OF_ROWS, name);
 }
 
 static void retire(struct coordinator *coordinator, size_t agent)
@@ -356,7 +356,8 @@ void coordinator_take_report(struct coordinator *coordinator, int64_t now_ns, si
         break;
     case PB__REPORT__KIND_RUN_FAULT:
         if (report->run_fault->is_out_of_rows)
-            stop_for_rows(coordinator, report->run_fault);
+            coordinator_stop_for_rows(coordinator, report->run_fault->second * NS_PER_S,
+                                      report->run_fault->error);
         else
             coordinator_stop(coordinator, now_ns, PB__STOP_CAUSE__DATABASE_FAULT,
                              report->run_fault->error);

@@ -39,6 +39,8 @@ void coordinator_lose_agent(struct coordinator *coordinator, int64_t now_ns, siz
 // if it ends by then anyway.
 void coordinator_stop(struct coordinator *coordinator, int64_t now_ns, Pb__StopCause cause,
                       const char *detail);
+// Without notice: `at_ns` is a whole second that has passed.
+void coordinator_stop_for_rows(struct coordinator *coordinator, int64_t at_ns, const char *name);
 // Gives up on agents whose link is alive but whose run is not. Call it a few times a second.
 void coordinator_check_deadlines(struct coordinator *coordinator, int64_t now_ns);
 

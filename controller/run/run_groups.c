@@ -27,6 +27,7 @@ struct run_groups {
     struct error log_error; // the first; empty while all is well
     struct arena arena;
     bool has_stopped; // one group, so the others must too
+    int64_t stop_ns;
     Pb__StopCause stop_cause;
     const char *stop_detail;
     size_t count;
@@ -44,6 +45,7 @@ static void record(void *context, const Pb__Record *entry)
         joiner_take(all->joiner, group->index, entry);
     if (entry->kind_case == PB__RECORD__KIND_STOPPED && !all->has_stopped) {
         all->has_stopped = true;
+        all->stop_ns = entry->stopped->at_ns;
         all->stop_cause = entry->stopped->cause;
         all->stop_detail = arena_text(&all->arena, entry->stopped->detail);
     }
@@ -148,10 +150,16 @@ bool run_groups_free(struct run_groups *groups, struct error *error)
 // Call after any group may have stopped or ended.
 static void keep_together(struct run_groups *groups, int64_t now_ns)
 {
-    for (size_t i = 0; groups->joiner && i < groups->count; i++)
-        if (groups->has_stopped && !coordinator_is_done(groups->groups[i].coordinator))
-            coordinator_stop(groups->groups[i].coordinator, now_ns, groups->stop_cause,
-                             groups->stop_detail);
+    for (size_t i = 0; groups->joiner && groups->has_stopped && i < groups->count; i++) {
+        struct coordinator *coordinator = groups->groups[i].coordinator;
+        if (coordinator_is_done(coordinator))
+            continue;
+        // An agent stops all of its groups at the earliest time that it is told.
+        if (groups->stop_cause == PB__STOP_CAUSE__OUT_OF_ROWS)
+            coordinator_stop_for_rows(coordinator, groups->stop_ns, groups->stop_detail);
+        else
+            coordinator_stop(coordinator, now_ns, groups->stop_cause, groups->stop_detail);
+    }
     for (size_t i = 0; groups->joiner && i < groups->count; i++)
         if (coordinator_is_done(groups->groups[i].coordinator))
             joiner_retire(groups->joiner, i);

@@ -227,3 +227,19 @@ def test_a_pasted_text_and_a_numbered_parameter_get_advice(seen):
 
     assert "paste.sql:3: $1 gets no value" in finished.stderr
     assert ":who was pasted without quotes" in " ".join(finished.stdout.split())
+
+
+def test_all_groups_end_when_the_rows_of_one_run_out(seen):
+    write_rows(["x"] * 150)
+    Path("once.sql").write_text("\\pick people once\nSELECT :id;")
+    Path("plain.sql").write_text("SELECT 1;")
+    Path("a.ini").write_text("warmup = 0\nduration = 1m\nrate = 100\narrivals = even\n"
+                             "connections = 2\n[group a]\nscript = plain.sql\n[group b]\n"
+                             "script = once.sql\ndata = people=people.csv\nstart = 1s\n")
+
+    finished = orderstorm("run", "--config", "a.ini", "--db", seen.dsn, "--agents", 2,
+                          "--out", "result", status=(0, 3))
+
+    result = read_result("result")
+    assert not failed_rules(result) and "ran out within 3 s" in " ".join(finished.stdout.split())
+    assert result["measured_s"] == 2 and result["tps"] == pytest.approx(150, rel=0.03)
