@@ -15,6 +15,7 @@ struct job_queue {
     // What is still to be begun or skipped. Without transactions_per_unit it outlasts any run.
     uint64_t left;
     uint64_t *left_by_connection;
+    uint32_t serving_connections;
 
     struct job *spare_jobs;
     uint32_t open_jobs;
@@ -53,6 +54,7 @@ struct job_queue *job_queue_new(const struct agent_run *run, const struct pool_l
 
     uint64_t each = run->settings->transactions_per_unit;
     queue->left = each ? each * pool->connections : UINT64_MAX;
+    queue->serving_connections = pool->connections;
     queue->left_by_connection = memory_new(pool->connections, sizeof(uint64_t));
     for (uint32_t index = 0; index < pool->connections; index++)
         queue->left_by_connection[index] = each ? each : UINT64_MAX;
@@ -108,6 +110,11 @@ bool job_queue_is_spent(const struct job_queue *queue, uint32_t connection)
 bool job_queue_has_inputs(const struct job_queue *queue, uint32_t connection)
 {
     return !queue->workload->has_inputs || queue->workload->has_inputs(queue->state, connection);
+}
+
+void job_queue_retire_connection(struct job_queue *queue)
+{
+    queue->serving_connections--;
 }
 
 bool job_queue_is_finished(const struct job_queue *queue)
@@ -214,7 +221,8 @@ void job_queue_end_second(struct job_queue *queue)
 
 bool job_queue_is_drained(const struct job_queue *queue)
 {
-    return queue->open_jobs == 0 && job_queue_waiting(queue) == 0;
+    return queue->open_jobs == 0 &&
+           (job_queue_waiting(queue) == 0 || queue->serving_connections == 0);
 }
 
 static void visit_open(const struct job_queue *queue, struct open_visitor visitor)

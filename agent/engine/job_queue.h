@@ -38,6 +38,8 @@ void job_queue_end_second(struct job_queue *queue);
 bool job_queue_is_spent(const struct job_queue *queue, uint32_t connection);
 // False once the workload has nothing left for the connection to do.
 bool job_queue_has_inputs(const struct job_queue *queue, uint32_t connection);
+// One connection takes no more jobs. Once none does, the drain does not wait for the backlog.
+void job_queue_retire_connection(struct job_queue *queue);
 // Whether every connection has also ended them.
 bool job_queue_is_finished(const struct job_queue *queue);
 // Whether every transaction that became due has ended.

@@ -496,6 +496,7 @@ static void wait_for_work(struct connection *connection)
 
 static void wait_for_end_of_run(struct pool *pool)
 {
+    job_queue_retire_connection(pool->queue);
     dispatch(pool);
     if (job_queue_is_finished(pool->queue))
         wait_queue_wake_all(&pool->loop->progress);

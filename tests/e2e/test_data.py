@@ -2,6 +2,7 @@
 import collections
 import json
 import re
+import time
 import uuid
 from pathlib import Path
 
@@ -243,3 +244,14 @@ def test_all_groups_end_when_the_rows_of_one_run_out(seen):
     result = read_result("result")
     assert not failed_rules(result) and "ran out within 3 s" in " ".join(finished.stdout.split())
     assert result["measured_s"] == 2 and result["tps"] == pytest.approx(150, rel=0.03)
+
+
+def test_the_drain_does_not_wait_for_a_backlog_that_has_no_rows(seen):
+    write_rows(["x"] * 60)
+    Path("slow.sql").write_text("\\pick people once\nSELECT :id, pg_sleep(0.05);")
+    began = time.monotonic()
+
+    finished = orderstorm("pgbench", "-n", "-f", "slow.sql", "--data", "people=people.csv", "-c", 2,
+                          "-R", 300, "-L", 100, "-T", 60, seen.dsn, status=(0, 3))
+
+    assert "ran out" in finished.stderr and time.monotonic() - began < 15
