@@ -69,13 +69,18 @@ static bool check_scripts(struct run_settings *settings, const struct invocation
     return true;
 }
 
+// A query has no digest yet.
+static bool are_same_rows(const Pb__DataSet *a, const Pb__DataSet *b)
+{
+    return strcmp(a->source, b->source) == 0 || (*a->sha256 && strcmp(a->sha256, b->sha256) == 0);
+}
+
 static bool both_pick_once(const struct script_settings *a, const struct script_settings *b,
                            struct error *error)
 {
     for (size_t i = 0; i < a->message->n_data; i++)
         for (size_t j = 0; a->is_picked_once[i] && j < b->message->n_data; j++)
-            if (b->is_picked_once[j] &&
-                strcmp(a->message->data[i]->source, b->message->data[j]->source) == 0)
+            if (b->is_picked_once[j] && are_same_rows(a->message->data[i], b->message->data[j]))
                 return !error_set(error,
                                   "another group picks each row of %s once too, so a row would be "
                                   "used twice; give each group rows of its own",

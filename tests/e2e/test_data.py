@@ -255,3 +255,15 @@ def test_the_drain_does_not_wait_for_a_backlog_that_has_no_rows(seen):
                           "-R", 300, "-L", 100, "-T", 60, seen.dsn, status=(0, 3))
 
     assert "ran out" in finished.stderr and time.monotonic() - began < 15
+
+
+def test_two_groups_cannot_pick_once_from_copies_of_a_file():
+    write_rows(["x"], "a.csv")
+    write_rows(["x"], "b.csv")
+    Path("once.sql").write_text("\\pick people once\nSELECT :id;")
+    Path("a.ini").write_text("script = once.sql\n[group a]\ndata = people=a.csv\n"
+                             "[group b]\ndata = people=b.csv\n")
+
+    finished = orderstorm("run", "--config", "a.ini", "--simulate", "1ms", status=2)
+
+    assert "used twice" in finished.stderr
