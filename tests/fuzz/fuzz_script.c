@@ -3,7 +3,13 @@
 #include "tests/fuzz/fuzzer.h"
 
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
+
+// Three rows of the columns k and v, one with a NULL.
+static const char values[] = "1\0it's\0"
+                             "2.5\0\xff\0"
+                             "x\0";
 
 static void run_once(struct script_client *client)
 {
@@ -24,10 +30,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     settings.n_scripts = 1;
     settings.scripts = &list;
     settings.protocol = (Pb__QueryProtocol)(size % 3);
+    Pb__DataSet data_set = PB__DATA_SET__INIT, *data_sets = &data_set;
+    data_set.name = "d";
+    data_set.n_columns = 2;
+    data_set.columns = (char *[]){"k", "v"};
+    settings.n_data = 1;
+    settings.data = &data_sets;
     struct error error;
     struct script_set *set = script_set_parse(&settings, &error);
     if (!set) {
-        assert(!strncmp(error.message, "f:", 2));
+        assert(!strncmp(error.message, "f:", 2) || strstr(error.message, "letter case counts"));
         return 0;
     }
     struct arena arena = {0};
@@ -35,10 +47,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     arena_clear(&arena);
     struct script_seeds seeds;
     script_seeds_init(&seeds, set, 1, 1, 0, 1);
+    struct data_rows rows = {values, sizeof values, .columns = 2};
+    assert(data_rows_index(&rows));
+    seeds.data = memory_new(1, sizeof *seeds.data + sizeof *seeds.data->sources);
+    seeds.data->clients = seeds.data->fleet_clients = seeds.data->count = 1;
+    seeds.data->sources[0].rows = &rows;
     struct script_client *client = script_client_new(set, &seeds, 0);
     run_once(client);
+    script_client_reserve(client, (uint32_t[]){1});
     run_once(client);
     script_client_free(client);
+    free(seeds.data);
+    free(rows.offsets);
     script_seeds_fini(&seeds);
     script_set_free(set);
     return 0;
