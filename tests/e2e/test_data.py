@@ -168,6 +168,7 @@ def test_files_as_spreadsheets_save_them_give_the_same_rows():
     (b"id,email\n1,5\" disk\n", "a.csv:2: a quote is out of place"),
     (b"id,email\n1,J\xfcrgen\n", "a.csv:2: the text is not UTF-8"),
     ("id,email\n1,a\n".encode("utf-16"), "UTF-16"),
+    (b"id,email\n1,a\n2,b\0\n", "a.csv:3: there is a NUL byte"),
     (b"email,email\n1,a\n", "two columns are called email"),
     (b"id,email\n", "a.csv has no rows"),
     (b"id,Email\n1,a\n", "uses :email, but the data has :Email"),

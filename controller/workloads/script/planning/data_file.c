@@ -142,12 +142,13 @@ static int is_no_space(unsigned char byte)
 static bool parse_block(struct data_reader *reader, struct csv_parser *parser, const char *at,
                         const char *end)
 {
-    if (memchr(at, '\0', (size_t)(end - at)))
-        return error_set(reader->error, "it is a workbook, or UTF-16; save it as CSV in UTF-8");
     char line_end = memchr(at, '\n', (size_t)(end - at)) ? '\n' : '\r';
     for (size_t length; at < end; at += length) {
         const char *last = memchr(at, line_end, (size_t)(end - at));
         length = (size_t)((last ? last + 1 : end) - at);
+        if (memchr(at, '\0', length))
+            return error_set(reader->error, "there is a NUL byte, as in a workbook or UTF-16; "
+                                            "save the file as CSV in UTF-8");
         if (csv_parse(parser, at, length, end_field, end_row, reader) < length &&
             !reader->has_failed)
             return error_set(reader->error,
