@@ -54,6 +54,7 @@ struct coordinator {
     struct path_watch *paths;
     int64_t end_ns;
     bool stopped;
+    bool is_out_of_rows;
     size_t running_count;
     size_t shown_count;
     const char *shown_samples[MAX_ERROR_GROUPS]; // of the errors that were shown in full
@@ -141,9 +142,13 @@ static void journal_whole_seconds(struct coordinator *coordinator)
 static void stop_at(struct coordinator *coordinator, int64_t at_ns, Pb__StopCause cause,
                     const char *detail)
 {
-    if (coordinator->stopped || at_ns >= coordinator->end_ns)
+    // Another agent's rows may turn out to have ended sooner.
+    bool is_for_rows = cause == PB__STOP_CAUSE__OUT_OF_ROWS;
+    if ((coordinator->stopped && !(is_for_rows && coordinator->is_out_of_rows)) ||
+        at_ns >= coordinator->end_ns)
         return;
     coordinator->stopped = true;
+    coordinator->is_out_of_rows = is_for_rows;
     coordinator->end_ns = at_ns;
 
     Pb__StopRun stop = PB__STOP_RUN__INIT;

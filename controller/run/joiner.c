@@ -257,7 +257,8 @@ void joiner_take(struct joiner *joiner, size_t index, const Pb__Record *entry)
         }
         break;
     case PB__RECORD__KIND_STOPPED:
-        if (!joiner->has_stopped)
+        // Of two stops, the figures go by the earlier.
+        if (!joiner->has_stopped || entry->stopped->cause == PB__STOP_CAUSE__OUT_OF_ROWS)
             joiner->record(joiner->context, entry);
         joiner->has_stopped = true;
         break;

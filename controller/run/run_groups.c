@@ -43,7 +43,9 @@ static void record(void *context, const Pb__Record *entry)
     all->actions.record(all->actions.context, &labelled);
     if (all->joiner)
         joiner_take(all->joiner, group->index, entry);
-    if (entry->kind_case == PB__RECORD__KIND_STOPPED && !all->has_stopped) {
+    if (entry->kind_case == PB__RECORD__KIND_STOPPED &&
+        (!all->has_stopped || (all->stop_cause == PB__STOP_CAUSE__OUT_OF_ROWS &&
+                               entry->stopped->at_ns < all->stop_ns))) {
         all->has_stopped = true;
         all->stop_ns = entry->stopped->at_ns;
         all->stop_cause = entry->stopped->cause;

@@ -58,7 +58,8 @@ static void judge_completeness(struct verdict *verdict, const struct summary *su
     if (!summary->stopped || summary->stopped->cause == PB__STOP_CAUSE__AGENT_LOST)
         rules_blame_controller(finding, summary);
     if (summary->stopped && summary->stopped->cause == PB__STOP_CAUSE__OUT_OF_ROWS) {
-        bool is_whole = summary->measured_s > 0 && summary->end && !summary->damage;
+        bool is_whole = summary->measured_s > 0 && summary->end && !summary->damage &&
+                        summary->counted.planned == 0;
         finding->qualifies_headline = true;
         finding_conclude(finding, is_whole ? FINDING_WARN : FINDING_FAIL,
                          "Give more rows, or a lower rate or a shorter time.",

@@ -268,3 +268,12 @@ def test_two_groups_cannot_pick_once_from_copies_of_a_file():
     finished = orderstorm("run", "--config", "a.ini", "--simulate", "1ms", status=2)
 
     assert "used twice" in finished.stderr
+
+
+def test_a_number_of_transactions_that_the_rows_do_not_allow_is_unsound(seen):
+    write_rows(["x"] * 150)
+
+    pick(seen, "once", "--transactions", 300, "--connections", 1, "--rate", 100, "--out", "result",
+         status=3)
+
+    assert failed_rules(read_result("result")) == {"complete"} and len(ids(seen)) == 150
