@@ -33,6 +33,7 @@ zlib = dependency('zlib')
 ncursesw = dependency('ncursesw')
 # These ship no pkg-config files.
 libev = cc.find_library('ev', has_headers: 'ev.h')
+libpg_query = cc.find_library('pg_query', has_headers: 'pg_query.h')
 libcsv = cc.find_library('csv', has_headers: 'csv.h')
 # mbedTLS must be the one that nng links.
 nng_prefix = get_option('nng_prefix')

@@ -10,19 +10,10 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-    &demo_command,
-    &load_command,
-    &run_command,
-    &pgbench_command,
-    &check_command,
-    &drop_command,
-    &report_command,
-    &compare_command,
-    &search_command,
-    &study_command,
-    &trend_command,
-    &keygen_command,
-    NULL,
+    &demo_command,   &load_command,  &run_command,    &pgbench_command,
+    &check_command,  &drop_command,  &report_command, &compare_command,
+    &search_command, &study_command, &trend_command,  &capture_command,
+    &keygen_command, NULL,
 };
 
 static void print_overview(FILE *out)

@@ -1,4 +1,5 @@
 controller_sources = []
+subdir('capture')
 subdir('commands')
 subdir('compare')
 subdir('demo')
@@ -24,7 +25,7 @@ subdir('workloads/tpcc')
 subdir('workloads/tpcc/dataset')
 subdir('workloads/tpcc/planning')
 
-controller_deps = [common_dep, libev, libcsv, jansson, zlib, ncursesw, mbedtls]
+controller_deps = [common_dep, libev, libcsv, libpg_query, jansson, zlib, ncursesw, mbedtls]
 controller_dep = declare_dependency(
   link_with: static_library('controller', controller_sources, dependencies: controller_deps),
   dependencies: controller_deps,

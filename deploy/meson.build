@@ -1,6 +1,6 @@
 # Manual pages and completions are made from the programs' --help.
 pages = {'orderstorm': 'bash-completion/completions', 'orderstorm-agent': 'bash-completion/completions'}
-foreach suffix : ['', '-agent', '-check', '-compare', '-demo', '-drop', '-keygen', '-load', '-pgbench', '-report', '-run', '-search', '-study', '-trend']
+foreach suffix : ['', '-agent', '-capture', '-check', '-compare', '-demo', '-drop', '-keygen', '-load', '-pgbench', '-report', '-run', '-search', '-study', '-trend']
   pages += {'orderstorm@0@.1'.format(suffix): 'man/man1'}
 endforeach
 

@@ -39,6 +39,7 @@ LAYERS: dict[str, list[str]] = {
     "controller/diagnosis": ["controller/figures", "controller/render"],
     "controller/report": ["controller/diagnosis", "controller/workloads"],
     "controller/compare": ["controller/diagnosis", "controller/workloads"],
+    "controller/capture": ["controller/render", "common/script", "common/cli"],
     "controller/series": ["controller/run"],
     "controller/search": ["controller/series"],
     "controller/study": ["controller/series", "controller/compare"],
@@ -58,7 +59,8 @@ LAYERS: dict[str, list[str]] = {
     "controller/run": ["controller/workloads/tpcc/planning", "controller/workloads/script/planning",
                        "controller/report"],
     "controller/commands": ["controller/study", "controller/trend", "controller/search",
-                            "controller/demo", "controller/workloads/script/dataset"],
+                            "controller/demo", "controller/workloads/script/dataset",
+                            "controller/capture"],
     "controller": ["controller/commands"],
 }
 LIBRARY_OWNERS: dict[str, str] = {
@@ -66,6 +68,7 @@ LIBRARY_OWNERS: dict[str, str] = {
     "libpq": "agent/db",
     "ev.h": "agent/runtime",
     "ucontext.h": "agent/runtime",
+    "pg_query": "controller/capture",
     "curses.h": "controller/live",
 }
 WITHOUT_WORKLOAD = ("agent/engine", "controller/render", "controller/diagnosis")

@@ -37,7 +37,8 @@ endforeach
 executable('replay_server', 'bench/replay_server.c', dependencies: [everything, dependency('openssl')])
 
 if get_option('fuzzers')
-  foreach source : files('fuzz/fuzz_data.c', 'fuzz/fuzz_histogram.c', 'fuzz/fuzz_journal.c',
+  foreach source : files('fuzz/fuzz_capture.c', 'fuzz/fuzz_data.c',
+                         'fuzz/fuzz_histogram.c', 'fuzz/fuzz_journal.c',
                          'fuzz/fuzz_link.c', 'fuzz/fuzz_script.c')
     executable(fs.stem(source), source, dependencies: everything, link_args: '-fsanitize=fuzzer')
   endforeach

@@ -22,4 +22,5 @@ extern const struct command compare_command;
 extern const struct command trend_command;
 extern const struct command search_command;
 extern const struct command study_command;
+extern const struct command capture_command;
 extern const struct command keygen_command;

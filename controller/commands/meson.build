@@ -1,4 +1,5 @@
 command_sources = files(
+  'capture.c',
   'check.c',
   'compare.c',
   'demo.c',

@@ -19,6 +19,8 @@ enum {
 static const struct option_spec specs[] = {
     {.name = "start", OPTION_FIELD(struct group_settings, start_ns), .max = MAX_PHASE_S},
     {.name = "stop", OPTION_FIELD(struct group_settings, stop_ns), .min = 0.1, .max = MAX_PHASE_S},
+    {.name = "dbname", OPTION_FIELD(struct group_settings, dbname), .value_name = "NAME"},
+    {.name = "user", OPTION_FIELD(struct group_settings, user), .value_name = "ROLE"},
     {0},
 };
 
@@ -121,6 +123,34 @@ static bool check_time_span(const struct run_settings *run, const struct group_s
                      text_duration(stop_ns).text, text_duration(group->start_ns).text);
 }
 
+// For libpq the last mention of a keyword counts, also among the parameters of a URI.
+static void override_in_db(struct group_settings *group, const char *keyword, const char *value)
+{
+    struct option_list *endpoints = &group->run.database.endpoints;
+    struct arena *arena = &group->run.arena;
+    const char **items = arena_new(arena, endpoints->count + 1, sizeof *items);
+    for (size_t i = 0; value && i < MAX(endpoints->count, 1); i++) {
+        const char *given = i < endpoints->count ? endpoints->items[i] : "";
+        bool is_uri =
+            strstr(given, "postgres://") == given || strstr(given, "postgresql://") == given;
+        struct text string = {0};
+        if (*given && !is_uri && !strchr(given, '='))
+            text_add_conninfo(&string, "dbname", given);
+        else
+            text_add(&string, "%s", given);
+        if (is_uri)
+            text_add(&string, "%c%s=", strchr(given, '?') ? '&' : '?', keyword);
+        else
+            text_add_conninfo(&string, keyword, value);
+        for (const char *at = value; is_uri && *at; at++)
+            text_add(&string, "%%%02x", (unsigned char)*at);
+        items[i] = arena_text(arena, string.bytes);
+        free(string.bytes);
+    }
+    if (value)
+        *endpoints = (struct option_list){.items = items, .count = MAX(endpoints->count, 1)};
+}
+
 static bool add_group(struct run_settings *run, const struct invocation *invocation, size_t section,
                       struct error *error)
 {
@@ -140,6 +170,8 @@ static bool add_group(struct run_settings *run, const struct invocation *invocat
     group->run.is_group = true;
     group->run.rate.is_varied = run->varied_group && strcmp(run->varied_group, group->name) == 0;
     group->run.rate.shares_arrivals = !options_typed_in_section(invocation, section, "arrivals");
+    override_in_db(group, "dbname", group->dbname);
+    override_in_db(group, "user", group->user);
     if (run->simulated_ns > 0)
         group->run.database.endpoints.count = 0;
     group->run.allow_lost_commits &= !run_settings_use_scripts(&group->run);
@@ -287,7 +319,7 @@ struct run_settings group_settings_in_force(const struct run_settings *run, size
         settings.seed_given = run->seed_given;
         settings.seed = run->seed ^ mark;
     }
-    if (!group->has_own_database)
+    if (!group->has_own_database && !group->dbname)
         settings.database.database_name = run->database.database_name;
     return settings;
 }

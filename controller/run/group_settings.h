@@ -5,8 +5,10 @@
 
 struct group_settings {
     struct run_settings run;
-    int64_t start_ns; // these two count from the start of the measured interval
-    int64_t stop_ns;  // 0 for its end
+    int64_t start_ns;   // these two count from the start of the measured interval
+    int64_t stop_ns;    // 0 for its end
+    const char *dbname; // these two replace parts of the db; NULL keeps them
+    const char *user;
     const char *name;
     const char *place;
     bool has_own_database;

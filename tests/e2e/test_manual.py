@@ -126,6 +126,13 @@ class Rehearsal:
             assert starved or missed_a_threshold(words, finished), str(finished)
 
 
+def write_server_log():
+    Path("postgresql.csv").write_text("".join(
+        f'2024-03-09 14:05:{n // 20:02}.000 UTC,ann,shop,1,,1.1,{n + 1},,,3/{n},0,LOG,00000,'
+        f'"statement: SELECT abalance FROM pgbench_accounts WHERE aid = {n + 1}"{"," * 9}\n'
+        for n in range(200)))
+
+
 def make_application_tables(database):
     if not database.value("SELECT count(*) FROM pg_available_extensions WHERE name = 'vector'"):
         pytest.skip("the server under test has no pgvector")
@@ -150,6 +157,8 @@ def test_the_commands_of_a_page_run(page, request):
                 else request.getfixturevalue("loaded_database"))
     if needs_vectors:
         make_application_tables(database)
+    if any("capture" in command for command in commands_of(page)):
+        write_server_log()
     needs_standby = any("--replica" in command for command in commands_of(page))
     with standby_of(database) if needs_standby else contextlib.nullcontext() as standby:
         rehearsal = Rehearsal(database, standby)

@@ -18,7 +18,7 @@ CONTROLLER = BUILD / "orderstorm"
 AGENT = BUILD / "orderstorm-agent"
 TRANSACTIONS = ("new_order", "payment", "order_status", "delivery", "stock_level")
 COMMANDS = ("demo", "load", "run", "pgbench", "check", "drop", "report", "compare", "search",
-            "study", "trend", "keygen")
+            "study", "trend", "capture", "keygen")
 
 # A busy test machine can really starve an agent, and the verdict is right to say so.
 NOISE_PRONE_RULES = {"client_load", "kept_up"}

@@ -1,0 +1,366 @@
+// Chooses the shapes that become scripts, and writes them with their data and their settings file.
+#include "controller/capture/capture.h"
+
+#include "common/base/bounds.h"
+#include "common/base/text_file.h"
+#include "common/cli/options.h"
+#include "common/script/data_rows.h"
+#include "common/script/script.h"
+
+#include <csv.h>
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MOST_SCRIPTS = 120,
+    FEWEST_ROWS_USED_ONCE = 10,
+    LONGEST_NAME_BYTES = 32,
+    MOST_CONNECTIONS = 64, // of a group
+};
+
+// The columns of a shape's data: for each round of each step its values, and a count for each loop.
+static size_t first_column(const struct shape *shape, uint32_t step, uint32_t round)
+{
+    size_t column = 0;
+    for (uint32_t i = 0; i < step; i++)
+        column += shape->steps[i].statement->slot_count * shape->steps[i].most_rounds;
+    return column +
+           (step < shape->step_count ? round * shape->steps[step].statement->slot_count : 0);
+}
+
+static bool opens_loop(const struct shape *shape, uint32_t step)
+{
+    return shape->steps[step].loop_length > 0 && shape->steps[step].loop_start == step;
+}
+
+static bool has_data(const struct shape *shape)
+{
+    bool has_loop = false;
+    for (uint32_t i = 0; i < shape->step_count; i++)
+        has_loop |= opens_loop(shape, i);
+    return has_loop || first_column(shape, shape->step_count, 0) > 0;
+}
+
+// A picked value has no type of its own, so it is cast to the one that the literals had.
+static const char *type_of(const struct slot *slot)
+{
+    unsigned seen = slot->types_seen;
+    if (seen == 0 || (seen & TYPE_UNKNOWN) || (seen > TYPE_BOOL))
+        return slot->typing == TYPED_BY_PLACE ? NULL : "text";
+    return seen & TYPE_BOOL      ? "bool"
+           : seen & TYPE_NUMERIC ? "numeric"
+           : seen & TYPE_INT8    ? "int8"
+                                 : "int4";
+}
+
+static void add_statement(struct text *script, const struct statement *statement, size_t column)
+{
+    const char *at = statement->wording;
+    for (const struct slot *slot = statement->slots;
+         slot < statement->slots + statement->slot_count; slot++) {
+        const char *mark = strchr(at, *SLOT_MARK), *type = type_of(slot);
+        size_t before = (size_t)(mark - at);
+        // After these, the grammar takes a cast only in parentheses.
+        bool is_enclosed = type && ((before >= 6 && !strncasecmp(mark - 6, "FIRST ", 6)) ||
+                                    (before >= 5 && !strncasecmp(mark - 5, "NEXT ", 5)) ||
+                                    (mark[1] == ':' && mark[2] != ':'));
+        text_add(script, "%.*s%s:v%zu%s%s%s%s", (int)before, at, is_enclosed ? "(" : "", ++column,
+                 type ? "::" : "", type ? type : "", type && slot->is_list ? "[]" : "",
+                 is_enclosed ? ")" : "");
+        at = mark + 1;
+    }
+    text_add(script, "%s;\n", at);
+}
+
+static const char *data_name(const struct shape *shape, struct arena *arena)
+{
+    char *name = arena_text(arena, shape->name);
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return name;
+}
+
+// Scripts have no loops, so each further round stands under a condition. Returns its commands.
+static size_t write_script(const struct shape *shape, const char *data, struct text *script)
+{
+    size_t commands = 0;
+    if (has_data(shape))
+        text_add(script, "\\pick %s%s\n", data, shape->inserts ? " once" : "");
+    for (uint32_t start = 0, span; start < shape->step_count; start += span) {
+        span = MAX(shape->steps[start].loop_length, 1);
+        for (uint32_t round = 0; round < shape->steps[start].most_rounds; round++) {
+            if (round > 0)
+                text_add(script, "\\if :rounds%u > %u\n", start + 1, round);
+            for (uint32_t i = start; i < start + span; i++, commands++)
+                add_statement(script, shape->steps[i].statement, first_column(shape, i, round));
+            text_add(script, "%s", round > 0 ? "\\endif\n" : "");
+        }
+    }
+    return commands;
+}
+
+static bool is_name_taken(const struct capture *capture, const char *name)
+{
+    for (size_t i = 0; i < capture->script_count; i++)
+        if (!strcmp(capture->shapes[i]->name, name) ||
+            !strcmp(capture->shapes[i]->group->name, name))
+            return true;
+    return false;
+}
+
+// Whatever the log calls a table or a role, a name has only small letters, digits and dashes.
+static const char *make_name(struct capture *capture, const char *wanted)
+{
+    char *stem = arena_format(&capture->arena, "%.*s", LONGEST_NAME_BYTES, wanted);
+    for (char *at = stem; *at; at++)
+        *at = (char)(isascii(*at) && isalnum(*at) ? tolower(*at) : '-');
+    const char *name = stem;
+    for (int number = 2; is_name_taken(capture, name); number++)
+        name = arena_format(&capture->arena, "%s-%d", stem, number);
+    return name;
+}
+
+static const char *wanted_name(const struct shape *shape)
+{
+    const struct statement *best = NULL;
+    for (uint32_t i = 0; i < shape->step_count; i++) {
+        const struct statement *own = shape->steps[i].statement;
+        if (own->name && (!best || own->writes > best->writes))
+            best = own;
+    }
+    return best ? best->name : "no-table";
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+    const struct shape *a = *(struct shape *const *)left, *b = *(struct shape *const *)right;
+    return (a->count.transactions < b->count.transactions) -
+           (a->count.transactions > b->count.transactions);
+}
+
+static bool is_used_once(const struct shape *shape)
+{
+    return shape->inserts && has_data(shape);
+}
+
+static enum omission try_script(struct capture *capture, struct shape *shape)
+{
+    struct capture_group *group = shape->group;
+    if (capture->script_count == MOST_SCRIPTS ||
+        (!group->name && capture->group_count == MAX_GROUPS) ||
+        shape->row_count < (is_used_once(shape) ? FEWEST_ROWS_USED_ONCE : 1))
+        return OMITTED_RARE;
+    struct text script = {0};
+    size_t commands = write_script(shape, "", &script), bytes = script.length + LONGEST_NAME_BYTES;
+    free(script.bytes);
+    if (bytes > MAX_TEXT_FILE_BYTES || group->script_bytes + bytes > MAX_SCRIPT_BYTES ||
+        group->script_commands + commands > MAX_SCRIPT_COMMANDS)
+        return OMITTED_LONG;
+    group->script_bytes += bytes;
+    group->script_commands += commands;
+    group->kept += shape->count.transactions;
+    capture->group_count += !group->name;
+    if (!group->name)
+        group->name =
+            make_name(capture, *group->database ? arena_format(&capture->arena, "%s-as-%s",
+                                                               group->database, group->role)
+                                                : "traffic");
+    shape->name = make_name(capture, wanted_name(shape));
+    return KEPT;
+}
+
+static uint32_t connections_of(const struct capture_group *group)
+{
+    return MIN(MAX(group->most_sessions, 2), MOST_CONNECTIONS);
+}
+
+// The rows must last even if chance draws a script more often, and each client holds one in
+// reserve.
+static double seconds_of_rows(const struct capture *capture, const struct shape *shape)
+{
+    double rows = (double)shape->row_count, count = (double)shape->count.transactions;
+    double reserved = connections_of(shape->group) * count / (double)shape->group->kept;
+    return (rows - 2 * sqrt(rows) - reserved) / count * capture_seconds(capture);
+}
+
+void capture_choose_scripts(struct capture *capture)
+{
+    if (capture->shape_count > 0)
+        qsort(capture->shapes, capture->shape_count, sizeof(struct shape *), busiest_first);
+    capture->group_count = 0;
+    for (size_t i = 0; i < capture->shape_count; i++) {
+        struct shape *shape = capture->shapes[i];
+        enum omission omission = try_script(capture, shape);
+        if (omission != KEPT) {
+            capture_omit(capture, omission, shape->count);
+            continue;
+        }
+        capture->shapes[i] = capture->shapes[capture->script_count];
+        capture->shapes[capture->script_count++] = shape;
+        capture->kept.transactions += shape->count.transactions;
+        capture->kept.statements += shape->count.statements;
+    }
+    double seconds = fmin(capture_seconds(capture), MAX_PHASE_S);
+    for (size_t i = 0; i < capture->script_count; i++) {
+        if (is_used_once(capture->shapes[i]) &&
+            seconds_of_rows(capture, capture->shapes[i]) < seconds) {
+            capture->shortest = capture->shapes[i];
+            seconds = seconds_of_rows(capture, capture->shortest);
+        }
+    }
+    capture->duration_s = (int64_t)fmax(seconds, 1);
+}
+
+static void write_row(const struct shape *shape, const char *at, const char *end,
+                      const char **values, FILE *out)
+{
+    size_t columns = first_column(shape, shape->step_count, 0), length;
+    uint32_t rounds[shape->step_count];
+    memset(rounds, 0, sizeof rounds);
+    memset(values, 0, columns * sizeof *values);
+    while (at < end) {
+        uint16_t step;
+        memcpy(&step, at, sizeof step);
+        at += sizeof step;
+        const char **value = values + first_column(shape, step, rounds[step]++);
+        for (size_t i = 0; i < shape->steps[step].statement->slot_count; i++)
+            value[i] = data_rows_next_value(&at, &length);
+    }
+    for (size_t i = 0; i < columns; i++) {
+        fputc_unlocked(',', out);
+        if (values[i])
+            csv_fwrite(out, values[i], strlen(values[i]));
+    }
+    for (uint32_t i = 0; i < shape->step_count; i++)
+        if (opens_loop(shape, i))
+            fprintf(out, ",%u", rounds[i]);
+    fputc_unlocked('\n', out);
+}
+
+// The first column keeps a row of NULLs from looking empty.
+static void write_data(const struct shape *shape, FILE *out)
+{
+    size_t columns = first_column(shape, shape->step_count, 0);
+    fputs("row", out);
+    for (size_t i = 1; i <= columns; i++)
+        fprintf(out, ",v%zu", i);
+    for (uint32_t i = 0; i < shape->step_count; i++)
+        if (opens_loop(shape, i))
+            fprintf(out, ",rounds%u", i + 1);
+    fputc('\n', out);
+    const char **values = memory_new(columns + 1, sizeof *values);
+    uint64_t number = 0;
+    for (const char *at = shape->rows.bytes, *end; at < shape->rows.bytes + shape->rows.length;
+         at = end) {
+        end = shape_next_row(&at);
+        fprintf(out, "%" PRIu64, ++number);
+        write_row(shape, at, end, values, out);
+    }
+    free(values);
+}
+
+// It holds the text, or else the shape's data.
+static bool write_file(const char *path, const char *text, const struct shape *shape,
+                       struct error *error)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, text ? 0666 : 0600);
+    FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
+    if (out && text)
+        fputs(text, out);
+    else if (out)
+        write_data(shape, out);
+    bool is_written = out && !ferror(out);
+    return (out && fclose(out) == 0 && is_written) ||
+           error_set(error, "cannot write %s: %s; make room, or choose another --out", path,
+                     strerror(errno));
+}
+
+static const char *protocol_of(const struct capture *capture, const struct capture_group *group)
+{
+    size_t commonest = 0;
+    for (size_t i = 1; i < ARRAY_LENGTH(group->by_protocol); i++)
+        commonest = group->by_protocol[i] > group->by_protocol[commonest] ? i : commonest;
+    for (size_t i = 0; i < capture->script_count; i++)
+        for (uint32_t step = 0;
+             capture->shapes[i]->group == group && step < capture->shapes[i]->step_count; step++)
+            commonest = capture->shapes[i]->steps[step].statement->needs_literals
+                            ? PB__QUERY_PROTOCOL__SIMPLE
+                            : commonest;
+    return script_protocol_names[commonest];
+}
+
+// --db decides the database and the role, unless the groups differ in them.
+static void add_group(const struct capture *capture, const struct capture_group *group,
+                      struct text *file, struct arena *arena)
+{
+    bool has_other_database = false, has_other_role = false;
+    for (size_t i = 0; i < capture->script_count; i++) {
+        has_other_database |= strcmp(capture->shapes[i]->group->database, group->database) != 0;
+        has_other_role |= strcmp(capture->shapes[i]->group->role, group->role) != 0;
+    }
+    text_add(file, "\n[group %s]\n", group->name);
+    if (has_other_database && *group->database)
+        options_file_add_line(file, "dbname", group->database);
+    if (has_other_role && *group->role)
+        options_file_add_line(file, "user", group->role);
+    for (const char *line = group->settings; *line; line = strchr(line, '\n') + 1)
+        options_file_add_line(file, "set",
+                              arena_format(arena, "%.*s", (int)strcspn(line, "\n"), line));
+    text_add(file, "rate = %.3f\nconnections = %u\nprotocol = %s\n",
+             fmin(fmax((double)group->kept / capture_seconds(capture), MIN_RATE_TPS), MAX_RATE_TPS),
+             connections_of(group), protocol_of(capture, group));
+    if (group->failed > 0)
+        text_add(file, "allow-failures = %.1f%%\n",
+                 ceil(1000 * (double)group->failed / (double)group->transactions) / 10);
+    for (size_t i = 0; i < capture->script_count; i++) {
+        const struct shape *shape = capture->shapes[i];
+        if (shape->group != group)
+            continue;
+        text_add(file, "script = scripts/%s.sql@%" PRIu64 "\n", shape->name,
+                 MAX(shape->count.transactions / (1 + group->kept / MAX_SCRIPT_WEIGHT), 1));
+        if (has_data(shape))
+            text_add(file, "data = %s=data/%s.csv\n", data_name(shape, arena), shape->name);
+    }
+}
+
+bool capture_write_workload(const struct capture *capture, const char *folder, struct error *error)
+{
+    struct arena arena = {0};
+    struct text settings = {0};
+    text_add(&settings,
+             "# Captured from a server's log. Run it on a copy of the database:\n"
+             "#   orderstorm run --config workload.ini --db \"$STAGING\"\n"
+             "warmup = 0\nduration = %" PRId64 "s\n",
+             capture->duration_s);
+    mkdir(arena_format(&arena, "%s/scripts", folder), 0777);
+    mkdir(arena_format(&arena, "%s/data", folder), 0700);
+    bool is_written = true;
+    for (size_t i = 0; is_written && i < capture->script_count; i++) {
+        const struct shape *shape = capture->shapes[i];
+        size_t first = 0;
+        while (capture->shapes[first]->group != shape->group)
+            first++;
+        if (first == i)
+            add_group(capture, shape->group, &settings, &arena);
+        struct text script = {0};
+        write_script(shape, data_name(shape, &arena), &script);
+        is_written = write_file(arena_format(&arena, "%s/scripts/%s.sql", folder, shape->name),
+                                script.bytes, NULL, error) &&
+                     (!has_data(shape) ||
+                      write_file(arena_format(&arena, "%s/data/%s.csv", folder, shape->name), NULL,
+                                 shape, error));
+        free(script.bytes);
+    }
+    is_written = is_written && write_file(arena_format(&arena, "%s/workload.ini", folder),
+                                          settings.bytes, NULL, error);
+    free(settings.bytes);
+    arena_clear(&arena);
+    return is_written;
+}

@@ -1,0 +1,221 @@
+"""Real traffic is captured from a server's log, and run again on a copy from before it.
+pg_stat_statements is the oracle."""
+import collections
+import datetime
+import gzip
+import json
+import random
+import re
+import stat
+from pathlib import Path
+
+import pytest
+
+from harness.postgres import Cluster, Database
+from harness.programs import orderstorm, read_result
+from harness.waiting import wait_until
+
+PREFIX = "%t:%r:%u@%d:[%p]:"
+
+
+@pytest.fixture(scope="module")
+def logging_cluster():
+    with Cluster({"shared_preload_libraries": "pg_stat_statements", "logging_collector": "on",
+                  "log_destination": "csvlog,jsonlog,stderr", "log_line_prefix": PREFIX,
+                  "log_filename": "server.log", "log_rotation_size": 0}) as cluster:
+        cluster.admin.sql("CREATE EXTENSION pg_stat_statements")
+        yield cluster
+
+
+def shares_of_calls(database):
+    """By a statement's words, without its values and their types."""
+    calls = collections.Counter()
+    for query, count in database.cluster.admin.sql(
+            "SELECT query, calls FROM pg_stat_statements JOIN pg_database d ON d.oid = dbid "
+            "WHERE datname = %s AND query !~* 'pg_|orderstorm|^(set|show|reset|discard) '",
+            (database.name,)):
+        words = re.sub(r"--.*|\$\d+|::\w+|= any|savepoint \w+|\b(in|array|null|date)\b", "",
+                       query.lower())
+        calls[" ".join(re.findall("[a-z_]+", words))] += count
+    return {words: 100 * count / sum(calls.values()) for words, count in calls.items()}
+
+
+def logs_of(database, traffic, setting="log_min_duration_statement = 0"):
+    """Returns the folder of the logs, and a copy of the database from before the traffic."""
+    copy = database.cluster.new_database(template=database)
+    database.cluster.admin.sql("SELECT pg_stat_statements_reset()")
+    database.sql(f"ALTER DATABASE {database.name} SET {setting}")
+    traffic()
+    database.cluster.admin.sql(f"DO $$BEGIN RAISE LOG 'end of {database.name}'; END$$")
+    folder = Path(database.cluster.admin.value("SHOW data_directory"), "log")
+    wait_until(lambda: all(f"end of {database.name}" in path.read_text()
+                           for path in folder.iterdir()), "the log")
+    return folder, copy
+
+
+def capture_and_rerun(database, folder, copy, tolerance=2):
+    said = orderstorm("capture", folder / "server.csv", "--database", database.name).stdout
+    finished = orderstorm("run", "--config", "workload/workload.ini", "--db", copy.dsn, "--out",
+                          "result", "--seed", 1, status=(0, 3))
+    result = read_result("result")
+    assert result["all"]["committed"] > 0 and result["all"]["failed_percent"] < 1, str(finished)
+    original, again = shares_of_calls(database), shares_of_calls(copy)
+    for words in {*original, *again}:
+        assert again.get(words, 0) == pytest.approx(original.get(words, 0), abs=tolerance), words
+    return " ".join(said.split())
+
+
+def files_of(folder):
+    return {path.relative_to(folder): path.read_text() for path in Path(folder).glob("*/*")}
+
+
+@pytest.mark.parametrize("protocol, setting", [("simple", "log_statement = 'all'"),
+                                               ("extended", "log_min_duration_statement = 0"),
+                                               ("prepared", "log_statement = 'all'")])
+def test_pgbench_is_captured_alike_from_each_format(logging_cluster, protocol, setting):
+    database = logging_cluster.new_database()
+    logging_cluster.tool("pgbench", "-iq", database.dsn)
+    folder, copy = logs_of(database, lambda: logging_cluster.tool(
+        "pgbench", "-n", "-M", protocol, "-c", "2", "-t", "600", "-R", "500", "-b", "tpcb-like@3",
+        "-b", "select-only", database.dsn), setting)
+
+    said = capture_and_rerun(database, folder, copy)
+
+    settings = Path("workload/workload.ini").read_text()
+    assert f"protocol = {protocol}" in settings and "host" not in settings and "Warning" not in said
+    assert 350 < float(re.search(r"rate = (.*)", settings)[1]) < 600
+    script = Path("workload/scripts/update-pgbench-accounts.sql").read_text()
+    assert script.startswith("\\pick update_pgbench_accounts once\nBEGIN;\n")
+    assert stat.S_IMODE(Path("workload/data/update-pgbench-accounts.csv").stat().st_mode) == 0o600
+    Path("old.csv.gz").write_bytes(gzip.compress((folder / "server.csv").read_bytes()))
+    for number, words in enumerate([(folder / "server.json",),
+                                    ("old.csv.gz", folder / "server.csv"),
+                                    (folder / "server.log", "--log-line-prefix", PREFIX)]):
+        orderstorm("capture", *words, "--database", database.name, "--out", f"w{number}")
+        ours, theirs = files_of("workload"), files_of(f"w{number}")
+        assert {name: len(text) for name, text in ours.items()} \
+            == {name: len(text) for name, text in theirs.items()}, words
+
+
+@pytest.mark.slow
+def test_tpcc_becomes_a_few_scripts_with_loops(logging_cluster):
+    database = logging_cluster.new_database()
+    orderstorm("load", "--db", database.dsn, "-w", 1)
+    folder, copy = logs_of(database, lambda: orderstorm(
+        "run", "--db", database.dsn, "--sql", "standard", "--rate", 100, "--warmup", 0,
+        "--duration", "10s", "--connections", 1, "--isolation", "read-committed", "--mix",
+        "10,10,1,0,1", "--out", "original", status=(0, 3)))
+
+    capture_and_rerun(database, folder, copy)
+
+    assert any("\\if :rounds" in text for text in files_of("workload").values())
+
+
+def application(database):
+    draw = random.Random(1)
+    connection = database.connect(autocommit=False)
+    cursor = connection.cursor()
+    cursor.execute("SET search_path = shop, public")
+    for number in range(1500):
+        cursor.execute("SELECT note FROM orders -- for Ann\n WHERE id IN %s\n"
+                       "   AND made > DATE '2001-02-03' ORDER BY 1 LIMIT 3",
+                       (tuple(draw.sample(range(99), draw.randint(1, 9))),))
+        cursor.execute(f"SAVEPOINT s{number}")
+        for line in range(draw.randint(1, 4)):
+            cursor.execute("INSERT INTO orders VALUES (%s, %s, %s, %s, %s)", (
+                10 * number + line, draw.choice(["O'Neil", None, "a\\b\n:x \\set y", ""]),
+                draw.sample(range(-5, 5), draw.randint(1, 3)), json.dumps({"k": 'say "hi"'}),
+                datetime.date(2020, 1, 1 + line)))
+        cursor.execute(f"RELEASE SAVEPOINT s{number}")
+        connection.commit()
+    connection.close()
+
+
+def test_an_application_with_lists_loops_and_awkward_values_is_one_script(logging_cluster):
+    database = logging_cluster.new_database()
+    database.sql("CREATE SCHEMA shop; CREATE TABLE shop.orders (id int PRIMARY KEY, note text, "
+                 "tags int[], extra jsonb, made date)")
+    folder, copy = logs_of(database, lambda: application(database))
+
+    capture_and_rerun(database, folder, copy)
+
+    (script,) = Path("workload/scripts").glob("insert*")
+    assert not re.search("Neil|Ann|2001|'", script.read_text())
+    rows, again = ({str(row) for row in each.sql("SELECT * FROM shop.orders")}
+                   for each in (database, copy))
+    assert again <= rows and len(again) > 500
+
+
+def write_log(*statements, session=1):
+    with open("a.log", "a") as log:
+        for number, statement in enumerate(statements):
+            is_whole = re.match("[A-Z]+:  ", statement)
+            message = statement if is_whole else f"LOG:  statement: {statement}"
+            log.write(f"2024-03-09 14:05:{number % 60:02}.000 UTC [{session}] ann@shop "
+                      + message.replace("\n", "\n\t") + "\n")
+
+
+def left_out(said):
+    rows = re.findall(r"^(.*?) +(\d+) +\d+$", said.partition("Left out")[2], re.MULTILINE)
+    return {words: int(count) for words, count in rows}
+
+
+def test_the_summary_counts_what_is_left_out_and_nothing_dangerous_is_kept():
+    write_log("UPDATE t SET a = 1", "COMMIT", "DROP TABLE t", "TRUNCATE t", "VACUUM", "BEGIN",
+              "SELECT 1", "CREATE INDEX ON t (a)", "COMMIT", "SELECT pg_terminate_backend(5)",
+              "ALTER ROLE x PASSWORD 'hush'", "UPDATE users SET password = 'hush'",
+              "SELECT dblink('host=a password=hush', 'x')", "COPY t FROM STDIN", "FETCH c",
+              "LOG:  execute s1: SELECT $1", "LOG:  execute s1: SELECT $1",
+              "DETAIL:  parameters: $1 = 'hus...'", "SELECT 1/0", "ERROR:  division by zero",
+              'SELECT "a:b\n\\shell rm" FROM t', "SELECT a[lo:hi], 'x' FROM \"../T\"",
+              "SELECT password FROM users WHERE id = 7", "BEGIN", "SELECT 2")
+    Path("a.log").write_text(Path("a.log").read_text() + "rubbish\n2024-03-09 14:0")
+
+    said = orderstorm("capture", "a.log").stdout
+
+    assert left_out(said) == {
+        "cut short by the log": 2, "failed": 1, "DDL, TRUNCATE or maintenance": 5, "COPY": 1,
+        "cursors": 1, "may hold a password": 3, "parameters truncated or missing": 2,
+        "other SQL, such as DO or EXECUTE": 1}
+    assert "of 18 transactions" in said and "2 damaged or cut lines" in said
+    files = files_of("workload")
+    assert sorted(files[name].partition("\n")[2] for name in files if name.suffix == ".sql") == [
+        'SELECT a[lo: hi], :v1 FROM "../T";\n',
+        "SELECT password FROM users WHERE id = :v1::int4;\n"]
+    assert "hus" not in str(files) and "allow-failures" in Path("workload/workload.ini").read_text()
+
+
+def test_databases_and_roles_become_groups_and_read_only_keeps_the_reads(cluster, empty_database):
+    other = Database(cluster, "postgres")
+    for number, database in enumerate([empty_database, other]):
+        write_log(*["SELECT current_setting('work_mem') FROM pg_class LIMIT 1", "SELECT 1",
+                    "DELETE FROM t"] * 20, session=number)
+        Path("a.log").write_text(Path("a.log").read_text().replace("ann@shop",
+                                                                   f"tester@{database.name}"))
+
+    said = orderstorm("capture", "a.log", "--read-only").stdout
+
+    assert left_out(said) == {"may write (--read-only)": 80}
+    orderstorm("run", "--config", "workload/workload.ini", "--duration", "1s", "--rate", 20, "--db",
+               f"postgres://tester@/none?host={cluster.folder}&port={cluster.port}", "--out",
+               "result", status=(0, 3))
+    assert {each["address"].split("/")[-1] for each in read_result("result")["endpoints"]} \
+        == {empty_database.name, "postgres"}
+
+
+def test_a_log_of_slow_statements_is_called_no_sample():
+    write_log(*[f"LOG:  duration: 25{n}.5 ms  statement: SELECT {n}" for n in range(9)])
+
+    assert "under 250 ms" in orderstorm("capture", "a.log").stdout
+
+
+@pytest.mark.parametrize("name, text, words", [
+    ("a.csv", "id,email\n1,a\n", "is no csvlog"), ("a.json", "[1]\n", "is no jsonlog"),
+    ("a.log", "Mar 9 db1 LOG:  statement: SELECT 1\n", "--log-line-prefix"),
+    ("a.log", "2024-03-09 14:05:00.000 UTC [1] LOG:  checkpoint starting\n",
+     "log_min_duration_statement = 0")])
+def test_a_file_without_statements_gets_the_settings_to_use(name, text, words):
+    Path(name).write_text(text)
+
+    assert words in orderstorm("capture", name, status=1).stderr
+    assert not Path("workload").exists()
