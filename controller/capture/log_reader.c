@@ -29,6 +29,7 @@ struct file_reader {
     struct csv_parser csv;
     size_t column;
     size_t entry_bytes;
+    bool has_unix_lines; // so a carriage return belongs to a value
 };
 
 enum log_format log_format_of(const char *path)
@@ -133,7 +134,8 @@ static void end_stderr_entry(struct file_reader *file)
 // feed.
 static void take_stderr_line(struct file_reader *file, char *line, size_t length)
 {
-    length -= length > 1 && line[length - 2] == '\r' ? 2 : 1;
+    file->has_unix_lines |= length < 2 || line[length - 2] != '\r';
+    length -= file->has_unix_lines ? 1 : 2;
     line[length] = '\0';
     if (*line == '\t') {
         if (file->continued && (file->entry_bytes += length) <= LONGEST_ENTRY_BYTES) {

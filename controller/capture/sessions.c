@@ -17,6 +17,7 @@ enum {
     LONGEST_TRANSACTION_STATEMENTS = 2000,
     LONGEST_TRANSACTION_BYTES = 4 << 20,
     STATEMENTS_IN_DOUBT = 200,
+    SMALL_BUFFER_BYTES = 256,
     LARGE_BUFFER_BYTES = 16 << 10,
 };
 
@@ -33,10 +34,14 @@ struct session {
     bool is_in_block;
     bool is_block_implied; // by a message of several statements
     bool has_failed;
+    bool is_ending; // Its COMMIT was logged before it ran, and may yet fail.
     enum omission omission;
     // Of the latest statement, if it was logged before it ran; otherwise the length is 0.
     uint64_t running_hash;
     size_t running_length;
+    // What an error in the latest statement has to take back, or must not count again.
+    struct capture_group *earlier_group;
+    bool is_latest_held, is_latest_omitted;
     size_t count;
     uint64_t dropped; // statements of the open transaction that `executed` lacks
     struct executed *executed;
@@ -115,13 +120,18 @@ static void end_transaction(struct session *session)
                 i + each < session->count ? session->executed[i + each].values_start
                                           : session->values.length);
     }
+    if (session->count * sizeof *session->executed > SMALL_BUFFER_BYTES) {
+        free(session->executed);
+        session->executed = NULL;
+    }
     if (session->group) {
         session->group->failed += session->has_failed;
         session->group->transactions +=
             omission != KEPT || session->is_in_block ? 1 : session->count;
     }
     session->count = session->dropped = session->values.length = 0;
-    session->is_in_block = session->is_block_implied = session->has_failed = false;
+    session->is_in_block = session->is_block_implied = session->has_failed = session->is_ending =
+        false;
     session->omission = KEPT;
     if (session->values.capacity > LARGE_BUFFER_BYTES) {
         free(session->values.bytes);
@@ -135,9 +145,16 @@ static void end_held(struct session *session)
         end_transaction(session);
 }
 
+static void end_committed(struct session *session)
+{
+    if (session->is_ending)
+        end_transaction(session);
+}
+
 static void end_session(struct session *session)
 {
     struct capture *capture = session->capture;
+    end_committed(session);
     if (session->is_in_block) {
         session->omission = OMITTED_CUT;
         end_transaction(session);
@@ -169,6 +186,14 @@ static struct session *find_session(struct capture *capture, const struct log_en
         end_session(TAILQ_FIRST(&capture->by_activity));
     const char *id = entry->fields[FIELD_SESSION].bytes;
     struct session **known = tfind(id, &capture->sessions, by_id), *session = known ? *known : NULL;
+    // A later session may get the same process id.
+    if (session && session->group && !strchr(id, '.') &&
+        entry->fields[FIELD_USER].length + entry->fields[FIELD_DATABASE].length > 0 &&
+        (strcmp(session->group->database, entry->fields[FIELD_DATABASE].bytes) != 0 ||
+         strcmp(session->group->role, entry->fields[FIELD_USER].bytes) != 0)) {
+        end_session(session);
+        session = NULL;
+    }
     if (session) {
         TAILQ_REMOVE(&capture->by_activity, session, in_order);
     } else {
@@ -191,7 +216,7 @@ static void hold(struct session *session, const struct statement *statement, siz
     if (!session->is_in_block && omission != KEPT) {
         session->values.length = values_start;
         capture_omit(session->capture, omission, (struct capture_count){1, 1});
-        session->running_length = 0;
+        session->is_latest_omitted = true;
         return;
     }
     if (session->count == LONGEST_TRANSACTION_STATEMENTS ||
@@ -207,6 +232,7 @@ static void hold(struct session *session, const struct statement *statement, siz
         session->executed =
             memory_resize(session->executed, 2 * session->count + 16, sizeof *session->executed);
     session->executed[session->count++] = (struct executed){statement, values_start};
+    session->is_latest_held = true;
 }
 
 static void take_statement(struct session *session, const char *text, uint64_t hash,
@@ -222,19 +248,30 @@ static void take_made_up(struct session *session, const char *text)
 static void take_part(void *context, const char *text, bool is_last)
 {
     struct session *session = context;
+    end_committed(session);
     if (!session->is_in_block) {
         take_made_up(session, "BEGIN");
         session->is_block_implied = true;
     }
     take_made_up(session, text);
-    if (is_last && session->is_block_implied)
+    if (!is_last || !session->is_block_implied)
+        return;
+    if (session->count + session->dropped > 1) {
         take_made_up(session, "COMMIT");
+    } else { // It had only session commands.
+        session->capture->statements--;
+        session->count = session->dropped = 0;
+        session->is_in_block = session->is_block_implied = false;
+        session->omission = KEPT;
+    }
 }
 
 static void take_statement(struct session *session, const char *text, uint64_t hash,
                            const char *detail)
 {
     struct capture *capture = session->capture;
+    end_committed(session);
+    session->is_latest_held = session->is_latest_omitted = false;
     session->is_in_doubt &=
         session->count < STATEMENTS_IN_DOUBT && session->values.length < LARGE_BUFFER_BYTES;
     if (!session->is_in_doubt)
@@ -271,9 +308,11 @@ static void take_statement(struct session *session, const char *text, uint64_t h
         if (!session->is_in_block)
             session->omission = OMITTED_CUT;
         session->is_in_block = true;
-        session->is_in_doubt = false;
+        session->is_in_doubt = session->is_block_implied = false;
         hold(session, statement, start, omission);
-        end_transaction(session);
+        session->is_ending = true;
+        if (session->running_length == 0)
+            end_transaction(session);
         return;
     default:
         session->has_failed &= statement->kind != STATEMENT_ROLLBACK_TO;
@@ -284,17 +323,29 @@ static void take_statement(struct session *session, const char *text, uint64_t h
 // The statement that failed is taken back, so that a transaction that recovers can be kept.
 static void take_error(struct session *session, const struct text *query)
 {
-    bool was_logged =
-        session->running_length > 0 && session->count > 0 && session->omission == KEPT &&
+    // A process such as autovacuum's has no transactions in the log.
+    if (query->length == 0 && !session->earlier_group)
+        return;
+    bool was_running =
+        session->running_length > 0 &&
         (query->length == 0 || (query->length == session->running_length &&
                                 statement_cache_hash(query->bytes) == session->running_hash));
+    bool was_logged = was_running && session->is_latest_held;
+    session->running_length = 0;
+    if (was_running && session->is_latest_omitted)
+        return;
+    if (was_running)
+        session->group = session->earlier_group;
+    else
+        end_committed(session);
     if (was_logged)
         session->values.length = session->executed[--session->count].values_start;
-    session->running_length = 0;
     end_held(session);
     session->has_failed = true;
     session->capture->omitted[OMITTED_FAILED].statements += was_logged;
-    if (!session->is_in_block)
+    const char *word = query->bytes + strspn(query->bytes, " \t\n");
+    if (!session->is_in_block || session->is_ending ||
+        !strncasecmp(word, "COMMIT", strlen("COMMIT")) || !strncasecmp(word, "END", strlen("END")))
         end_transaction(session);
 }
 
@@ -313,11 +364,9 @@ static double read_time_s(struct capture *capture, const char *text)
            (text[length] == '.' ? (double)strtol(text + length + 1, NULL, 10) / 1000 : 0);
 }
 
-static void note_activity(struct session *session, const struct log_entry *entry,
-                          Pb__QueryProtocol protocol)
+static void note_activity(struct session *session, const struct log_entry *entry, double at_s)
 {
     struct capture *capture = session->capture;
-    double at_s = read_time_s(capture, entry->fields[FIELD_TIME].bytes);
     capture->first_s = capture->first_s == 0 || at_s < capture->first_s ? at_s : capture->first_s;
     capture->last_s = at_s > capture->last_s ? at_s : capture->last_s;
     capture->statements++;
@@ -330,6 +379,11 @@ static void note_activity(struct session *session, const struct log_entry *entry
     // A statement that is logged after its commit has none, so what it used up is not known.
     if (xid > 0 || !session->is_in_block)
         session->virtual_xid = xid;
+}
+
+// Not for session commands, which pass through groups that never get a transaction.
+static void note_work(struct session *session, double at_s, Pb__QueryProtocol protocol)
+{
     struct capture_group *group = session->group;
     int64_t second = (int64_t)fmin(fmax(at_s, 0), 1e12);
     if (!group)
@@ -361,6 +415,19 @@ static const char *find_statement(const char *message, Pb__QueryProtocol *protoc
     return colon ? colon + 2 : NULL;
 }
 
+// While there is room, its line number is remembered for a file that overlaps.
+static void take_disconnection(struct session *session)
+{
+    if (session->line_number == 0 || !strchr(session->id, '.')) {
+        end_session(session);
+        return;
+    }
+    end_committed(session);
+    end_held(session);
+    TAILQ_REMOVE(&session->capture->by_activity, session, in_order);
+    TAILQ_INSERT_HEAD(&session->capture->by_activity, session, in_order);
+}
+
 static void take_message(struct session *session, const struct log_entry *entry)
 {
     struct capture *capture = session->capture;
@@ -371,7 +438,7 @@ static void take_message(struct session *session, const struct log_entry *entry)
     const char *text = find_statement(unit ? unit + strlen(" ms  ") : message->bytes, &protocol);
     if (!text) {
         if (after(message->bytes, "disconnection: "))
-            end_session(session);
+            take_disconnection(session);
         else if (duration && !unit)
             session->running_length = 0;
         return;
@@ -390,8 +457,13 @@ static void take_message(struct session *session, const struct log_entry *entry)
     else if (capture->statements == 0 || capture->shortest_ms > 0.1)
         capture->shortest_ms =
             fmin(capture->statements ? capture->shortest_ms : INFINITY, strtod(duration, NULL));
-    note_activity(session, entry, protocol);
+    double at_s = read_time_s(capture, entry->fields[FIELD_TIME].bytes);
+    uint64_t earlier_work = capture->statements - capture->session_commands;
+    note_activity(session, entry, at_s);
+    session->earlier_group = session->group;
     take_statement(session, text, hash, entry->fields[FIELD_DETAIL].bytes);
+    if (capture->statements - capture->session_commands > earlier_work)
+        note_work(session, at_s, protocol);
     size_t bytes = session->values.capacity + session->count * sizeof *session->executed;
     capture->session_bytes += bytes - session->counted_bytes;
     session->counted_bytes = bytes;

@@ -20,6 +20,10 @@
     "pg_backup_start pg_backup_stop pg_start_backup pg_stop_backup pg_create_restore_point " \
     "pg_drop_replication_slot pg_create_physical_replication_slot "                          \
     "pg_create_logical_replication_slot dblink_exec"
+// They take a password or a key.
+#define SECRET_FUNCTIONS                                                                \
+    "crypt encrypt decrypt encrypt_iv decrypt_iv hmac pgp_sym_encrypt pgp_sym_decrypt " \
+    "pgp_sym_encrypt_bytea pgp_sym_decrypt_bytea pgp_pub_decrypt pgp_pub_decrypt_bytea"
 // A script of its own could not give such a lock back.
 #define SESSION_LOCK_FUNCTIONS                                                          \
     "pg_advisory_lock pg_try_advisory_lock pg_advisory_unlock pg_advisory_lock_shared " \
@@ -230,28 +234,47 @@ static void walk_array(struct analyser *analyser, json_t *node)
     }
 }
 
+static void omit(struct analyser *analyser, enum omission omission)
+{
+    if (analyser->statement.omission == KEPT)
+        analyser->statement.omission = omission;
+}
+
+// A script would take a colon before a name for a variable, even inside quotes.
+static bool is_safe_in_script(const char *token)
+{
+    for (const char *colon = token; (colon = strchr(colon, ':')); colon++)
+        if (script_name_length(colon + 1))
+            return false;
+    return !strpbrk(token, SLOT_MARK "\r\n\\");
+}
+
 // In DATE '2024-03-09', only a literal may follow the type, so this becomes a cast.
 static void walk_cast(struct analyser *analyser, json_t *node)
 {
     json_t *argument = json_object_get(node, "arg"), *type = json_object_get(node, "typeName");
     size_t type_at = token_of(analyser, type), first, last;
+    const char *name = last_name(json_object_get(type, "names"));
+    bool has_modifiers = json_object_get(type, "typmods");
     if (!find_literal(analyser, argument, &first, &last) || type_at > first) {
         walk(analyser, argument, TYPED_BY_PLACE);
-    } else if (!json_object_get(type, "typmods") && !analyser->edits[first].has_literal) {
+    } else if (!(has_modifiers && strcmp(name, "interval") == 0) &&
+               !analyser->edits[first].has_literal) {
         struct text cast = {0};
-        for (size_t i = type_at; i < first; i++)
-            text_add(&cast, "%s%s", i > type_at ? " " : SLOT_MARK "::", token_text(analyser, i));
+        // N'abc' and CHAR 'abc' have any length, but a cast to CHAR or BIT has the length 1.
+        if (!has_modifiers && is_among(name, "bpchar bit"))
+            text_add(&cast, SLOT_MARK "::\"%s\"", name);
+        else
+            for (size_t i = type_at; i < first; i++)
+                text_add(&cast, "%s%s",
+                         i > type_at ? " " : SLOT_MARK "::", token_text(analyser, i));
+        if (!is_safe_in_script(cast.bytes + strlen(SLOT_MARK "::")))
+            omit(analyser, OMITTED_OTHER);
         take_literal(analyser, argument, TYPED_BY_PLACE)->replacement =
             arena_text(analyser->arena, cast.bytes);
         drop_tokens(analyser, type_at, first - 1);
         free(cast.bytes);
     }
-}
-
-static void omit(struct analyser *analyser, enum omission omission)
-{
-    if (analyser->statement.omission == KEPT)
-        analyser->statement.omission = omission;
 }
 
 static void walk_fields(struct analyser *analyser, json_t *node, enum slot_typing typing);
@@ -262,7 +285,7 @@ static void walk_call(struct analyser *analyser, json_t *node)
     analyser->function = analyser->function ? analyser->function : name;
     if (is_among(name, MAINTENANCE_FUNCTIONS " " SESSION_LOCK_FUNCTIONS))
         omit(analyser, is_among(name, SESSION_LOCK_FUNCTIONS) ? OMITTED_OTHER : OMITTED_DDL);
-    analyser->password_words += is_among(name, "crypt pgp_sym_encrypt pgp_sym_decrypt");
+    analyser->password_words += is_among(name, SECRET_FUNCTIONS);
     json_t *arguments = json_object_get(node, "args");
     if (strcmp(name, "extract") == 0 &&
         strcmp(text_at(node, "funcformat"), "COERCE_SQL_SYNTAX") == 0)
@@ -478,15 +501,6 @@ static void analyse_root(struct analyser *analyser, json_t *root)
                            ? OMITTED_OTHER
                            : OMITTED_DDL);
     }
-}
-
-// A script would take a colon before a name for a variable, even inside quotes.
-static bool is_safe_in_script(const char *token)
-{
-    for (const char *colon = token; (colon = strchr(colon, ':')); colon++)
-        if (script_name_length(colon + 1))
-            return false;
-    return !strpbrk(token, SLOT_MARK "\r\n\\");
 }
 
 // Puts the tokens together again, with one space wherever the text had any or a comment.

@@ -152,10 +152,13 @@ static bool holds_password(struct found_value value)
 {
     if (value.type != TYPE_UNKNOWN || !value.text || value.length < strlen("passwd="))
         return false;
-    const char *scheme_end = strstr(value.text, "://"),
-               *at = scheme_end ? strpbrk(scheme_end + 3, "@/") : NULL;
-    return strcasestr(value.text, "passw") ||
-           (at && *at == '@' && memchr(scheme_end + 3, ':', (size_t)(at - scheme_end) - 3));
+    for (const char *user = value.text; (user = strstr(user, "://"));) {
+        user += strlen("://");
+        size_t length = strcspn(user, "@/");
+        if (user[length] == '@' && memchr(user, ':', length))
+            return true;
+    }
+    return strcasestr(value.text, "passw");
 }
 
 static bool match(struct statement_cache *cache, const struct sample *sample, const char *at,

@@ -67,10 +67,11 @@ static void add_statement(struct text *script, const struct statement *statement
          slot < statement->slots + statement->slot_count; slot++) {
         const char *mark = strchr(at, *SLOT_MARK), *type = type_of(slot);
         size_t before = (size_t)(mark - at);
-        // After these, the grammar takes a cast only in parentheses.
-        bool is_enclosed = type && ((before >= 6 && !strncasecmp(mark - 6, "FIRST ", 6)) ||
-                                    (before >= 5 && !strncasecmp(mark - 5, "NEXT ", 5)) ||
-                                    (mark[1] == ':' && mark[2] != ':'));
+        // Next to these, the grammar takes a cast only in parentheses.
+        bool is_enclosed =
+            type && ((before >= 6 && !strncasecmp(mark - 6, "FIRST ", 6)) ||
+                     (before >= 5 && !strncasecmp(mark - 5, "NEXT ", 5)) ||
+                     !strncasecmp(mark + 1, " ROW", 4) || (mark[1] == ':' && mark[2] != ':'));
         text_add(script, "%.*s%s:v%zu%s%s%s%s", (int)before, at, is_enclosed ? "(" : "", ++column,
                  type ? "::" : "", type ? type : "", type && slot->is_list ? "[]" : "",
                  is_enclosed ? ")" : "");

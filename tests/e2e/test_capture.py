@@ -219,3 +219,91 @@ def test_a_file_without_statements_gets_the_settings_to_use(name, text, words):
 
     assert words in orderstorm("capture", name, status=1).stderr
     assert not Path("workload").exists()
+
+
+def test_typed_literals_and_offsets_keep_their_values(empty_database):
+    empty_database.sql("CREATE TABLE t (a text, b text, c text, d text); "
+                       "INSERT INTO t VALUES ('', '', '', '')")
+    for session in range(100):
+        write_log("UPDATE t SET a = N'Ann', b = char 'Bob', c = varchar(3) 'Cyril', d = bit '101' "
+                  "WHERE EXISTS (SELECT FROM pg_class OFFSET 2 ROWS FETCH FIRST 1 ROW ONLY)",
+                  session=session)
+    write_log("SELECT \"a:b\" 'x'", "SELECT \"a\n\\shell b\" 'x'", "SELECT \"a\x01\" 'x'")
+
+    said = orderstorm("capture", "a.log").stdout
+    orderstorm("run", "--config", "workload/workload.ini", "--db", empty_database.dsn, "--out",
+               "result", status=(0, 3))
+
+    assert left_out(said) == {"other SQL, such as DO or EXECUTE": 3}
+    assert "'" not in Path("workload/scripts/update-t.sql").read_text()
+    assert empty_database.sql("SELECT * FROM t") == [("Ann", "Bob", "Cyr", "101")]
+
+
+def test_a_password_in_a_later_uri_or_for_pgcrypto_is_left_out():
+    write_log("SELECT 'https://a/ and postgres://ann:hush@b/c'", "SELECT 'https://a:80/b@c'",
+              "SELECT pgp_sym_decrypt_bytea(a, 'hush') FROM t", "SELECT hmac('a', 'hush', 'md5')")
+
+    assert left_out(orderstorm("capture", "a.log").stdout) == {"may hold a password": 3}
+    assert "hush" not in str(files_of("workload"))
+
+
+def test_a_value_keeps_its_carriage_returns():
+    write_log("SELECT 'a'", "SELECT 'b\r\nc'")
+
+    orderstorm("capture", "a.log")
+
+    assert b'"b\r\nc"' in Path("workload/data/no-table.csv").read_bytes()
+
+
+@pytest.mark.parametrize("is_timed", [False, True])
+def test_a_commit_that_fails_is_one_failed_transaction(is_timed):
+    start = "LOG:  duration: 0.01 ms  statement: " if is_timed else ""
+    whole = [start + each for each in ("BEGIN", "UPDATE t SET a = 1", "COMMIT")]
+    write_log(*whole[:2 if is_timed else 3], "ERROR:  could not serialize access",
+              "STATEMENT:  COMMIT", *whole * 3)
+
+    said = orderstorm("capture", "a.log").stdout
+
+    assert "75.0% of 4 transactions" in said and left_out(said) == {"failed": 1}
+    assert "allow-failures = 25.0%" in Path("workload/workload.ini").read_text()
+
+
+def test_errors_and_settings_make_up_no_transactions():
+    write_log("SET work_mem = '8MB'; SET jit = off", "SET work_mem = 'much'", "ERROR:  invalid",
+              "STATEMENT:  SET work_mem = 'much'", "DROP TABLE t", "ERROR:  no such table",
+              "STATEMENT:  DROP TABLE t", "SELECT 1", "SELECT 2")
+    write_log("ERROR:  canceling autovacuum task", session=2)
+
+    said = orderstorm("capture", "a.log").stdout
+
+    assert "50.0% of 4 transactions" in said
+    assert left_out(said) == {"failed": 1, "DDL, TRUNCATE or maintenance": 1}
+    settings = Path("workload/workload.ini").read_text()
+    assert "work_mem=8MB" in settings and "much" not in settings
+
+
+def test_a_process_id_that_comes_again_for_another_database_is_a_new_session():
+    write_log("SELECT 1")
+    Path("a.log").write_text(Path("a.log").read_text().replace("ann@shop", "bob@bank"))
+    write_log("SELECT 1")
+
+    assert "in 2 groups" in " ".join(orderstorm("capture", "a.log").stdout.split())
+
+
+def test_a_session_that_ended_counts_once_in_files_that_overlap():
+    Path("a.json").write_text("".join(json.dumps({
+        "timestamp": "2024-03-09 14:05:00.000 UTC", "session_id": "65ec.1", "line_num": number + 1,
+        "error_severity": "LOG", "message": message}) + "\n" for number, message in enumerate(
+            ["statement: SELECT 1", "statement: SELECT 2", "disconnection: session time: 0"])))
+
+    assert "of 2 transactions" in orderstorm("capture", "a.json", "a.json").stdout
+
+
+def test_short_sessions_count_for_the_group_of_their_settings():
+    Path("a.log").write_text("".join(
+        f"2024-03-09 14:05:00.000 UTC [{session}] ann@1db LOG:  statement: {statement}\n"
+        for session in range(9) for statement in ("SET jit = off", "SELECT 1")))
+
+    orderstorm("capture", "a.log")
+
+    assert "connections = 9" in Path("workload/workload.ini").read_text()
