@@ -108,7 +108,7 @@ Pb__EventRan *event_run(struct db_task *task, const Pb__Database *database,
     fiber_group_cancel(&fibers);
     fiber_group_join(&fibers, NO_DEADLINE);
 
-    struct abandoned_statements abandoned = {0};
+    struct abandoned_statements abandoned = {NULL};
     db_hand_over_abandoned(session.db, &abandoned);
     db_close(session.db);
     if (db_cancel_abandoned(&abandoned, clock_now_ns() + CANCEL_TIMEOUT_NS) > 0)

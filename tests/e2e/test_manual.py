@@ -126,6 +126,10 @@ class Rehearsal:
             assert starved or missed_a_threshold(words, finished), str(finished)
 
 
+def needs_vectors(page):
+    return "embedding" in page.read_text() and page.parent.name == "guide"
+
+
 def write_server_log():
     Path("postgresql.csv").write_text("".join(
         f'2024-03-09 14:05:{n // 20:02}.000 UTC,ann,shop,1,,1.1,{n + 1},,,3/{n},0,LOG,00000,'
@@ -145,17 +149,18 @@ def make_application_tables(database):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", filter(commands_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [
+    pytest.param(page, marks=[pytest.mark.vectors] if needs_vectors(page) else [], id=page.name)
+    for page in filter(commands_of, PAGES)])
 def test_the_commands_of_a_page_run(page, request):
     for _, text in blocks_of(page):
         if named := re.match(r"(?:#|--) (\w+\.\w+)\n", text):
             Path(named[1]).write_text(text)
 
-    needs_vectors = "embedding" in page.read_text() and page.parent.name == "guide"
     needs_citus = any("--distribute" in command for command in commands_of(page))
     database = (request.getfixturevalue("citus").database if needs_citus
                 else request.getfixturevalue("loaded_database"))
-    if needs_vectors:
+    if needs_vectors(page):
         make_application_tables(database)
     if any("capture" in command for command in commands_of(page)):
         write_server_log()

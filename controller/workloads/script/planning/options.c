@@ -33,7 +33,8 @@ static const struct option_spec specs[] = {
      OPTION_FIELD(struct script_settings, builtins),
      .value_name = "NAME[@W]",
      .rivalry = "scripts",
-     .help = "the same for tpcb-like, simple-update or select-only, on the tables of pgbench -i"},
+     .help = "the same for tpcb-like, simple-update or select-only, on the tables of "
+             "orderstorm pgbench -i"},
     {.name = "define",
      OPTION_FIELD(struct script_settings, defines),
      .value_name = "NAME=VALUE",
