@@ -88,9 +88,9 @@ static const struct option *find_abbreviated(const struct command_line *line, co
     const struct usage *usage = line->invocation->usage;
     if (!usage->foreign_names || strncmp(typed, "--", 2) != 0 || option_find(usage, typed + 2).spec)
         return NULL;
-    const char *meant = NULL;
+    const char *meant = NULL, *start = typed + 2;
     for (const char *const *name = usage->foreign_names; *name; name++) {
-        if (strncmp(*name, typed + 2, strlen(typed + 2)) != 0)
+        if (strncmp(*name, start, strlen(start)) != 0)
             continue;
         if (meant)
             return NULL;

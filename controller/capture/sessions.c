@@ -182,7 +182,7 @@ static struct session *find_session(struct capture *capture, const struct log_en
 {
     if (capture->session_count == 0)
         TAILQ_INIT(&capture->by_activity);
-    if (capture->session_count >= MOST_SESSIONS || capture->session_bytes > MOST_SESSION_BYTES)
+    else if (capture->session_count >= MOST_SESSIONS || capture->session_bytes > MOST_SESSION_BYTES)
         end_session(TAILQ_FIRST(&capture->by_activity));
     const char *id = entry->fields[FIELD_SESSION].bytes;
     struct session **known = tfind(id, &capture->sessions, by_id), *session = known ? *known : NULL;

@@ -223,7 +223,7 @@ static void write_row(const struct shape *shape, const char *at, const char *end
                       const char **values, FILE *out)
 {
     size_t columns = first_column(shape, shape->step_count, 0), length;
-    uint32_t rounds[shape->step_count];
+    uint32_t rounds[shape->step_count + 1];
     memset(rounds, 0, sizeof rounds);
     memset(values, 0, columns * sizeof *values);
     while (at < end) {
@@ -267,16 +267,16 @@ static void write_data(const struct shape *shape, FILE *out)
     free(values);
 }
 
-// It holds the text, or else the shape's data.
+// It holds the shape's data, or without a shape the text.
 static bool write_file(const char *path, const char *text, const struct shape *shape,
                        struct error *error)
 {
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, text ? 0666 : 0600);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, shape ? 0600 : 0666);
     FILE *out = fd < 0 ? NULL : fdopen(fd, "w");
-    if (out && text)
-        fputs(text, out);
-    else if (out)
+    if (out && shape)
         write_data(shape, out);
+    else if (out && text)
+        fputs(text, out);
     bool is_written = out && !ferror(out);
     return (out && fclose(out) == 0 && is_written) ||
            error_set(error, "cannot write %s: %s; make room, or choose another --out", path,

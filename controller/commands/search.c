@@ -331,8 +331,10 @@ static bool prepare(struct search *search, struct settings *settings, struct err
     if (settings->output.format == FORMAT_JUNIT)
         return error_set(error, "a search has no --format junit; choose text, json or markdown, "
                                 "or give the folder of a step to `orderstorm report`");
-    if (!(group_settings_are_given(search->invocation) ? prepare_groups : prepare_one_workload)(
-            search, settings, error) ||
+    search->bounds.varied = varied_settings[settings->vary];
+    bool has_groups = group_settings_are_given(search->invocation);
+    if (!(has_groups ? prepare_groups(search, settings, error)
+                     : prepare_one_workload(search, settings, error)) ||
         !parse_precision(settings->precision, &search->bounds, error) ||
         !prepare_times(search, settings, error) ||
         !event_settings_check_repeatable(

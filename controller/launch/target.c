@@ -289,9 +289,11 @@ void target_reap(struct target *target)
         return;
     enum launch_stage stage = target->stage;
     target->stage = LAUNCH_STARTED;
-    if (target->shared->has_hung_up)
+    if (target->shared->has_hung_up) {
         set_ending(target, ending.text);
-    else if (target->shared->has_joined)
+        return;
+    }
+    if (target->shared->has_joined)
         take_end_of_working_agent(target, ending.text);
     else if (strstr(target->output, TUNNEL_REFUSED))
         retry_tunnel(target, ending.text);

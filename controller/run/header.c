@@ -317,7 +317,7 @@ Pb__Header *header_plan(const struct testbed *testbed, const struct run_settings
     struct run_settings settings = *given;
     settings.seed = given->seed_given ? given->seed : (uint32_t)random_unpredictable();
     settings.seed_given = true;
-    Pb__Header *parts[MAX_GROUPS];
+    Pb__Header **parts = arena_new(arena, group_settings_count(&settings), sizeof(Pb__Header *));
     for (size_t i = 0; i < group_settings_count(&settings); i++) {
         struct run_settings own = group_settings_in_force(&settings, i);
         parts[i] =

@@ -1,5 +1,6 @@
 #include "tests/unit/oracle/ledger.h"
 
+#include "common/base/text.h"
 #include "tests/unit/testing.h"
 
 enum {
@@ -21,12 +22,13 @@ void ledger_fault(struct ledger *ledger, enum promise promise, const char *forma
     if (!ledger->has_printed_scenario)
         scenario_print(ledger->scenario, stderr);
     ledger->has_printed_scenario = true;
+    struct text fault = {0};
     va_list arguments;
     va_start(arguments, format);
-    fputs("  FAULT: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    text_add_arguments(&fault, format, arguments);
     va_end(arguments);
+    fprintf(stderr, "  FAULT: %s\n", fault.bytes);
+    free(fault.bytes);
 }
 
 static size_t find_kind(const struct ledger *ledger, const char *kind)

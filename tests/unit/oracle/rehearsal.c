@@ -12,6 +12,7 @@
 #include "tests/unit/oracle/player.h"
 #include "tests/unit/testing.h"
 
+#include <assert.h>
 #include <sys/param.h>
 
 // Whole and quarter seconds make moments coincide, with each other and with even arrivals.
@@ -158,6 +159,7 @@ static void join_groups(struct stage *stage)
 static void plan(struct stage *stage)
 {
     const struct rehearsal *rehearsal = stage->rehearsal;
+    assert(rehearsal->group_count > 0);
     for (uint32_t i = 0; i < rehearsal->group_count; i++) {
         stage->parts[i] = played_run_plan(&rehearsal->groups[i].scenario, &stage->arena);
         stage->parts[i]->workload->idles_in_warmup = rehearsal->groups[i].starts_late;
