@@ -277,8 +277,6 @@ static void walk_cast(struct analyser *analyser, json_t *node)
     }
 }
 
-static void walk_fields(struct analyser *analyser, json_t *node, enum slot_typing typing);
-
 static void walk_call(struct analyser *analyser, json_t *node)
 {
     const char *name = last_name(json_object_get(node, "funcname"));
@@ -294,8 +292,9 @@ static void walk_call(struct analyser *analyser, json_t *node)
          is_among(name, TYPELESS_FUNCTIONS)     ? TYPED_AS_TEXT
          : strcmp(name, "generate_series") == 0 ? TYPED_BY_VALUE
                                                 : TYPED_BY_PLACE);
-    json_object_del(node, "args");
-    walk_fields(analyser, node, TYPED_BY_PLACE);
+    for (void *at = json_object_iter(node); at; at = json_object_iter_next(node, at))
+        if (json_object_iter_value(at) != arguments)
+            walk(analyser, json_object_iter_value(at), TYPED_BY_PLACE);
 }
 
 // In these clauses a bare number is the position of a column.

@@ -411,9 +411,12 @@ bool side_load(struct side *side, const char *path, struct error *error)
 void side_fini(struct side *side)
 {
     span_free(side->whole);
-    for (size_t i = 0; side->phases && i < side->list.count; i++)
-        if (side->phases[i] && find_phase_owner(side, i) == i)
-            span_free(side->phases[i]);
+    for (size_t i = 0; side->phases && i < side->list.count; i++) {
+        struct span *shared = side->phases[i];
+        for (size_t other = i; shared && other < side->list.count; other++)
+            side->phases[other] = side->phases[other] == shared ? NULL : side->phases[other];
+        span_free(shared);
+    }
     for (size_t i = 0; i < side->stage_count; i++)
         span_free(side->stages[i]);
     summary_free(side->first);

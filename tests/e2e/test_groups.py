@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import (failed_rules, finding, orderstorm, read_intervals, read_result,
-                              run_soundly)
+from harness.programs import (failed_rules, finding, is_sanitized, orderstorm, read_intervals,
+                              read_result, run_soundly)
 
 SHOP = """
 warmup = 0
@@ -130,14 +130,16 @@ def test_a_faulty_file_gets_one_message_with_its_line(shop, lines, words):
 
 
 def test_the_limits_of_groups_and_events_can_be_reached(shop):
+    seconds = 12 if is_sanitized() else 4  # A sanitized program is slow to start a command.
     Path("a.ini").write_text(
-        "warmup = 0\nduration = 3s\nscript = buy.sql\nrate = 2\narrivals = even\nconnections = 1\n"
+        f"warmup = 0\nduration = {seconds}s\nscript = buy.sql\nrate = 2\narrivals = even\n"
+        "connections = 1\n"
         + "".join(f"[group g{n}]\n" for n in range(64))
         + "".join(f"[event e{n}]\nat = {5 * n}ms\nshell = true\n" for n in range(256)))
 
     result = run_soundly("result", "--config", "a.ini", "--simulate", "1ms")
 
-    assert [group["committed"] for group in result["groups"]] == [6] * 64
+    assert [group["committed"] for group in result["groups"]] == [2 * seconds] * 64
     assert [event["ok"] for event in result["events"]] == [True] * 256
 
 
