@@ -49,7 +49,7 @@ void db_idle_keep(struct db *db, const Pb__Database *database, size_t endpoint)
         db_close(db);
         return;
     }
-    watch_free(db->watch);
+    watch_free_for_other_thread(db->watch, PQsocket(db->pg));
     db->watch = NULL;
     struct idle_connection *idle = memory_new(1, sizeof *idle);
     pthread_mutex_lock(&lock);

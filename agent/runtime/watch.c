@@ -5,6 +5,7 @@
 
 #include <ev.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 
 _Static_assert((int)WATCH_READ == EV_READ && (int)WATCH_WRITE == EV_WRITE, "passed on to libev");
 
@@ -45,6 +46,21 @@ void watch_free(struct watch *watch)
 {
     watch_forget(watch);
     free(watch);
+}
+
+// libev leaves a descriptor in its epoll set until an event comes for it, and would then act on one
+// that belongs to another thread. Only an embedding watcher tells which set that is.
+void watch_free_for_other_thread(struct watch *watch, int fd)
+{
+    watch_free(watch);
+    struct ev_loop *events = loop_events();
+    if (ev_backend(events) != EVBACKEND_EPOLL)
+        return;
+    ev_embed embedding;
+    ev_embed_init(&embedding, NULL, events);
+    ev_embed_start(events, &embedding);
+    epoll_ctl(embedding.io.fd, EPOLL_CTL_DEL, fd, NULL);
+    ev_embed_stop(events, &embedding);
 }
 
 void watch_start(struct watch *watch, int fd, int events)

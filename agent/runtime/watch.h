@@ -13,6 +13,8 @@ struct watch;
 
 struct watch *watch_new(void);
 void watch_free(struct watch *watch);
+// The same, for a descriptor that stays open and that another thread will use.
+void watch_free_for_other_thread(struct watch *watch, int fd);
 
 // Registers the descriptor without waiting. `events` is a set of watch_events.
 void watch_start(struct watch *watch, int fd, int events);
