@@ -62,7 +62,21 @@ subdir('agent')
 subdir('controller')
 subdir('tests')
 
-agent_program = executable('orderstorm-agent', 'agent/main.c', dependencies: agent_dep, install: true)
+# A transaction passes through many small functions in different files. Link-time optimisation joins
+# them, so a fast agent is compiled on its own. The tests link the ordinary libraries, which is quicker.
+if get_option('optimization') in ['2', '3'] and cc.get_id() == 'gcc'
+  agent_program = executable(
+    'orderstorm-agent',
+    ['agent/main.c', agent_sources, common_sources],
+    dependencies: [common_deps, libev, libpq],
+    c_args: agent_arguments,
+    link_args: agent_arguments,
+    override_options: ['b_lto=true'],
+    install: true,
+  )
+else
+  agent_program = executable('orderstorm-agent', 'agent/main.c', dependencies: agent_dep, install: true)
+endif
 controller_program = executable(
   'orderstorm',
   ['controller/main.c', command_sources],

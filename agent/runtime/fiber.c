@@ -8,6 +8,11 @@
 
 #include <assert.h>
 
+enum {
+    // With fewer fibers than this, their stacks and data stay in the processor's caches.
+    LEAST_FIBERS_TO_PREFETCH = 32
+};
+
 enum fiber_state {
     FIBER_IDLE, // in the pool
     FIBER_READY,
@@ -154,7 +159,8 @@ void fiber_forget_blocks(void)
 void fiber_name_block(const void *start, size_t bytes)
 {
     struct fiber *fiber = fibers.current;
-    if (fiber->block_count < ARRAY_LENGTH(fiber->blocks))
+    if (fibers.live_count >= LEAST_FIBERS_TO_PREFETCH &&
+        fiber->block_count < ARRAY_LENGTH(fiber->blocks))
         fiber->blocks[fiber->block_count++] = (struct named_block){start, bytes};
 }
 
@@ -180,7 +186,7 @@ bool fiber_uncancel(void)
 // With many fibers every stack is cold, so fetch the coming ones while this one runs.
 static void prefetch_from(const struct fiber *next)
 {
-    if (!next)
+    if (!next || fibers.live_count < LEAST_FIBERS_TO_PREFETCH)
         return;
     context_prefetch(&next->context);
     for (size_t i = 0; i < next->block_count; i++)
