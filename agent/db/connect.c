@@ -119,7 +119,10 @@ static struct db *open_for(struct login_target target, bool must_write, int64_t 
         return NULL;
     bool keeps_to_standby = must_write && database->may_only_read && asks_for_standby(db);
     // Nothing else is asked of a script's session, and a pooler lets in clients without a server.
-    bool needs_proof = queue_limit_ns > 0 || (database->is_for_scripts && !must_write);
+    // Where no pooler was found, the first login after any trouble speaks for those that follow.
+    bool is_proven = !database->behind_pooler && target.memory && target.memory->is_serving;
+    bool needs_proof =
+        queue_limit_ns > 0 || (database->is_for_scripts && !must_write && !is_proven);
     int64_t proof_by_ns =
         queue_limit_ns > 0 ? MIN(deadline_ns, clock_now_ns() + queue_limit_ns) : deadline_ns;
     if ((!needs_proof || gets_session(db, proof_by_ns, error)) &&

@@ -68,6 +68,7 @@ struct db_login_memory {
     uint32_t given_socket_options;
     uint32_t asking_steps; // see quick_steps.h
     uint32_t quick_steps;
+    bool is_serving; // the owner sets it while logins succeed and no connection has been lost
 };
 
 // Tries each host of the endpoint in turn. Fails as DB_PERMANENT (the string, the credentials, the

@@ -79,6 +79,7 @@ static struct db *open_prepared(struct dialer *dialer, const struct agent_run *r
                                 struct db_error *error)
 {
     for (unsigned conflicts = 0;; conflicts++) {
+        dialer->memory.is_serving = dialer->successes > 0;
         struct db *db = db_connect_unless_queued(run->database, endpoint, &dialer->memory,
                                                  queue_limit_ns, deadline_ns, error);
         if (db && db_check_route(db, run->database, endpoint, deadline_ns, error) &&
