@@ -233,7 +233,7 @@ static enum wait_status await_socket(struct login *login, int64_t until_ns)
 {
     const struct handshake *handshake = login->handshake;
     // After dropped packets, TCP's back-off would pass for time without service.
-    if (*PQhostaddr(handshake->pg) && handshake->state == PGRES_POLLING_WRITING)
+    if (*PQhostaddr(handshake->pg) && PQstatus(handshake->pg) == CONNECTION_STARTED)
         setsockopt(PQsocket(handshake->pg), IPPROTO_TCP, TCP_RTO_MAX_MS, &(int){1000}, sizeof(int));
     if (PQstatus(handshake->pg) == CONNECTION_MADE) // the first message always has room
         return fiber_is_cancelled() ? WAIT_CANCELLED : WAIT_OK;
@@ -284,8 +284,9 @@ static bool attempt_login(struct login *login)
     uint64_t address = 0;
     int64_t since_ns = 0;
     while (handshake->state != PGRES_POLLING_OK && handshake->state != PGRES_POLLING_FAILED) {
-        if (address != failover_current_address(handshake->pg)) {
-            address = failover_current_address(handshake->pg);
+        uint64_t current = failover_current_address(handshake->pg);
+        if (address != current) {
+            address = current;
             since_ns = clock_now_ns();
             handshake->was_ended = false;
         }
@@ -342,8 +343,12 @@ union socket_address {
 };
 
 // The kernel reaches one of its own addresses from that same address.
-static bool peer_is_local(int fd)
+static bool peer_is_local(const PGconn *pg)
 {
+    const char *numeric = PQhostaddr(pg); // empty for a Unix socket
+    if (!*numeric || strncmp(numeric, "127.", strlen("127.")) == 0)
+        return true;
+    int fd = PQsocket(pg);
     union socket_address peer = {0}, own = {0};
     if (getpeername(fd, &peer.any, &(socklen_t){sizeof(peer)}) != 0 ||
         getsockname(fd, &own.any, &(socklen_t){sizeof(own)}) != 0)
@@ -419,7 +424,7 @@ struct db *handshake_open(struct login_target target, bool only_writable, int64_
         remember(&login, target.memory, only_writable);
         set_socket_defaults(db, login.known.given_socket_options);
         db->address = describe(db->pg);
-        db->is_local = !*PQhostaddr(db->pg) || peer_is_local(PQsocket(db->pg));
+        db->is_local = peer_is_local(db->pg);
     } else {
         watch_free(login.watch);
     }
