@@ -177,11 +177,24 @@ static int connect_to_controller(struct wire_client *client, int64_t deadline_ns
 static int finish_transfer(struct wire_client *client, int64_t deadline_ns)
 {
     wait_readable(client->transferred_fd, client->abort_fd, deadline_ns);
-    if (!wait_readable(client->transferred_fd, -1, 0))
+    bool has_ended = eventfd_read(client->transferred_fd, &(eventfd_t){0}) == 0;
+    if (!has_ended)
         nng_aio_abort(client->transfer, NNG_ETIMEDOUT);
     nng_aio_wait(client->transfer);
-    eventfd_read(client->transferred_fd, &(eventfd_t){0});
+    if (!has_ended)
+        eventfd_read(client->transferred_fd, &(eventfd_t){0});
     return nng_aio_result(client->transfer);
+}
+
+// A connection is nearly always ready for the request. Then no thread has to wake this one.
+static int send_request(struct wire_client *client, nng_msg *packed, int64_t deadline_ns)
+{
+    int status = nng_sendmsg(client->socket, packed, NNG_FLAG_NONBLOCK);
+    if (status != NNG_EAGAIN)
+        return status;
+    nng_aio_set_msg(client->transfer, packed);
+    nng_send_aio(client->socket, client->transfer);
+    return finish_transfer(client, deadline_ns);
 }
 
 // The receive starts only after the send has finished: nng 1.5 crashes otherwise.
@@ -191,9 +204,7 @@ static int send_and_receive(struct wire_client *client, const Pb__Request *reque
     nng_msg *packed = transport_pack(request ? &request->base : NULL);
     if (!packed)
         return NNG_EMSGSIZE;
-    nng_aio_set_msg(client->transfer, packed);
-    nng_send_aio(client->socket, client->transfer);
-    int status = finish_transfer(client, deadline_ns);
+    int status = send_request(client, packed, deadline_ns);
     if (status) {
         nng_msg_free(packed);
         return status;
