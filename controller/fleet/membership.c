@@ -55,6 +55,9 @@ enum {
     // All reports arrive together, so their round trips are long and measure the clocks badly. In
     // one of so many seconds of a quiet time, a member therefore also asks between two reports.
     SECONDS_PER_CLOCK_READING = 10,
+    // The death of a lone local agent is seen at once. Its roll call only has to measure the clock
+    // by one round trip that does not include connecting.
+    LONE_LOCAL_ROLL_CALLS = 2,
     MAX_CORES = 1 << 16,
     MAX_WAITING_BYTES = 64 << 20, // beyond this, reports wait at their agents
 };
@@ -296,10 +299,12 @@ static void order_by_name(struct membership *membership)
 
 static void begin_if_complete(struct membership *membership)
 {
+    bool is_lone_and_local = membership->rings && membership->size == 1;
+    unsigned roll_calls = is_lone_and_local ? LONE_LOCAL_ROLL_CALLS : ROLL_CALLS;
     for (size_t i = 0; i < membership->size; i++) {
         const struct member *member = &membership->members[i];
         if (!member->was_left_out &&
-            (member->state != MEMBER_PRESENT || member->roll_calls < ROLL_CALLS))
+            (member->state != MEMBER_PRESENT || member->roll_calls < roll_calls))
             return;
     }
     if (!membership->places_are_named)

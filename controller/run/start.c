@@ -17,8 +17,8 @@ enum start_step start_propose(struct start_agreement *start, int64_t now_ns)
     start->proposed_at_ns = now_ns;
     start->deadline_ns = now_ns + start->patience_ns;
     start->awaited_count = start->agent_count;
-    start->is_ordered = false;
-    return START_PROPOSE;
+    start->is_ordered = start->skips_proposal;
+    return start->is_ordered ? START_ORDER : START_PROPOSE;
 }
 
 enum start_step start_take_confirmation(struct start_agreement *start, int64_t now_ns, bool is_late)

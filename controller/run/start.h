@@ -24,6 +24,8 @@ struct start_agreement {
     // For a lone agent. With nobody to start beside, its order need not be called off, which would
     // repeat transactions. A late start shows as start lag.
     bool may_start_late;
+    // For one that may start late and has no network to test. It gets the order at once.
+    bool skips_proposal;
 
     uint32_t proposals;
     uint32_t awaited_count;

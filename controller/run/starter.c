@@ -165,6 +165,7 @@ bool starter_start_agents(const struct testbed *testbed, Pb__Header *header, str
     int64_t link_ns =
         (int64_t)header->n_agents * NOTICE_PER_AGENT_NS + NOTICE_ROUND_TRIPS * round_trip_ns;
     starter.agreement.may_start_late = may_start_late;
+    starter.agreement.skips_proposal = may_start_late && is_local;
     starter.agreement.notice_ns = NOTICE_NS + link_ns;
     starter.agreement.short_notice_ns =
         (may_start_late ? LONE_NOTICE_NS : FIRST_NOTICE_NS) + link_ns;

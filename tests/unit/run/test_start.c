@@ -58,6 +58,20 @@ TEST(a_lone_agent_starts_soon_and_only_once)
     assert_int_equal(start_take_confirmation(&start, 25 * NS_PER_MS, true), START_AGREED);
 }
 
+TEST(a_lone_local_agent_gets_its_order_without_a_proposal)
+{
+    start = (struct start_agreement){.agent_count = 1,
+                                     .notice_ns = 500 * NS_PER_MS,
+                                     .patience_ns = 20 * NS_PER_S,
+                                     .short_notice_ns = 20 * NS_PER_MS,
+                                     .may_start_late = true,
+                                     .skips_proposal = true};
+    assert_int_equal(start_propose(&start, 0), START_ORDER);
+    assert_int_equal(start.moment_ns, 20 * NS_PER_MS);
+    assert_int_equal(start.deadline_ns, 20 * NS_PER_S);
+    assert_int_equal(start_take_confirmation(&start, 25 * NS_PER_MS, true), START_AGREED);
+}
+
 TEST(a_short_first_notice_keeps_the_call_off_and_the_later_notices)
 {
     start = (struct start_agreement){
@@ -87,6 +101,7 @@ int main(void)
         cmocka_unit_test(a_stalled_proposal_moves_the_moment),
         cmocka_unit_test(an_order_that_is_unconfirmed_or_late_is_called_off),
         cmocka_unit_test(a_lone_agent_starts_soon_and_only_once),
+        cmocka_unit_test(a_lone_local_agent_gets_its_order_without_a_proposal),
         cmocka_unit_test(a_short_first_notice_keeps_the_call_off_and_the_later_notices),
         cmocka_unit_test(the_wait_and_the_proposals_are_bounded),
     };
