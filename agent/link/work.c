@@ -63,7 +63,10 @@ static bool prepare_run(struct work *work, const Pb__PrepareRun *prepare)
     if (prepare->group >= MAX_GROUPS ||
         (prepare->joins_run && (work->is_running || work->driver_count == MAX_GROUPS)))
         return false;
-    bool is_settled = prepare->joins_run || end_run(work);
+    // A run that is replaced may leave idle connections of its own, for which there is no room.
+    bool ends_nothing =
+        prepare->joins_run || (prepare->keeps_idle_connection && work->driver_count == 0);
+    bool is_settled = ends_nothing || end_run(work);
     if (!prepare->joins_run)
         outbox_forget_run(work->outbox);
     struct outbox *outbox = outbox_of_group(work->outbox, prepare->group);

@@ -8,6 +8,7 @@
 #include "controller/run/event_runner.h"
 #include "controller/run/group_settings.h"
 #include "controller/run/plan.h"
+#include "controller/run/sampler.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -113,6 +114,14 @@ struct roll_call {
     bool has_login_reports;
 };
 
+// With one endpoint and no groups, the survey's tasks take turns on one connection of the first
+// agent. That agent also takes the samples.
+static bool sampler_inherits_connection(const struct testbed *testbed, const Pb__Header *header)
+{
+    return !testbed->groups && testbed->server_count + testbed->replica_count == 1 &&
+           sampler_keeps_connections(testbed, header);
+}
+
 static void send_prepare(const struct testbed *testbed, const Pb__Header *header,
                          struct roll_call *call)
 {
@@ -137,6 +146,8 @@ static void send_prepare(const struct testbed *testbed, const Pb__Header *header
             prepare.threads = header->agents[agent]->share->loops;
             prepare.first_thread = loops_so_far[agent];
             loops_so_far[agent] += prepare.share->loops;
+            prepare.keeps_idle_connection = agent == fleet_first_agent(testbed->fleet) &&
+                                            sampler_inherits_connection(testbed, header);
             prepare.joins_run = call->awaited[agent]++ > 0;
             call->awaited_count += !prepare.joins_run;
             fleet_send(testbed->fleet, agent, COMMAND(PREPARE_RUN, prepare_run, &prepare));

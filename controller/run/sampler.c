@@ -24,14 +24,19 @@ static uint32_t endpoint_count(const struct sampler *sampler)
     return (uint32_t)(sampler->testbed->server_count + sampler->testbed->replica_count);
 }
 
+bool sampler_keeps_connections(const struct testbed *testbed, const Pb__Header *header)
+{
+    // An idle connection to a pooler may hold a place that one of the run waits for.
+    return testbed->database && !testbed->database->behind_pooler &&
+           testbed_has_room_for_sampling(testbed, header->connections);
+}
+
 void sampler_init(struct sampler *sampler, const struct testbed *testbed, const Pb__Header *header,
                   int64_t start_ns)
 {
     const Pb__Workload *workload = header->workload;
     int64_t run_s = workload->transactions_per_unit > 0 ? 0 : workload->duration_ns / NS_PER_S;
-    // An idle connection to a pooler may hold a place that one of the run waits for.
-    bool keeps = testbed->database && !testbed->database->behind_pooler &&
-                 testbed_has_room_for_sampling(testbed, header->connections);
+    bool keeps = sampler_keeps_connections(testbed, header);
     int64_t period_s = MIN(MAX(run_s / SAMPLES_PER_RUN, keeps ? 1 : 2), MAX_PERIOD_S);
     *sampler = (struct sampler){.testbed = testbed,
                                 .keeps_connections = keeps,

@@ -27,6 +27,8 @@ struct sampler {
     struct sampled_endpoint endpoints[MAX_ENDPOINTS];
 };
 
+// Whether a connection to each server stays open between its samples.
+bool sampler_keeps_connections(const struct testbed *testbed, const Pb__Header *header);
 void sampler_init(struct sampler *sampler, const struct testbed *testbed, const Pb__Header *header,
                   int64_t start_ns);
 void sampler_fini(struct sampler *sampler);
