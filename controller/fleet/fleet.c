@@ -417,7 +417,8 @@ static bool call(struct fleet *fleet, const Pb__Database *database, Pb__Task *ta
             return error_set(
                 error,
                 "an agent answered with the wrong kind of result; use one version throughout");
-        *answer = message_clone(&result->base);
+        *answer = fleet->report->task_result;
+        fleet->report->task_result = NULL;
         return true;
     }
 }
@@ -437,7 +438,10 @@ Pb__ServerInfo *fleet_describe_server(struct fleet *fleet, const Pb__Database *d
     task->endpoint = endpoint;
     task->timeout_ns = DESCRIBE_TIMEOUT_NS;
     Pb__TaskResult *result = fleet_call(fleet, database, task, PB__TASK_RESULT__KIND_SERVER, error);
-    Pb__ServerInfo *server = result ? message_clone(&result->server->base) : NULL;
+    if (!result)
+        return NULL;
+    Pb__ServerInfo *server = result->server;
+    result->server = NULL;
     message_free(result);
     return server;
 }
