@@ -143,9 +143,9 @@ static enum exit_status use_server(const struct demo_command_settings *demo, con
 {
     struct invocation invocation, own_invocation = {0};
     struct run_settings settings = {0}, own = {0};
-    struct run_request request = {&settings, &invocation, result, {0}};
+    struct run_request request = {&settings, &invocation, .result = result};
     if (demo->rehearsal)
-        request = (struct run_request){&own, &own_invocation, result, {0}};
+        request = (struct run_request){&own, &own_invocation, .result = result};
     struct testbed testbed = {0};
     enum exit_status status = STATUS_USAGE;
     if (describe_run(demo, address, NULL, &invocation, &settings, error) &&

@@ -53,7 +53,7 @@ static enum exit_status run_and_print(const struct testbed *testbed,
                                       struct error *error)
 {
     struct run_command_settings *settings = invocation->settings;
-    struct run_request request = {&settings->run, invocation, result, {0}};
+    struct run_request request = {&settings->run, invocation, result, .is_last = true};
     struct run_outcome outcome = run_execute(testbed, &request, error);
     settings->has_measured = outcome.measured;
     if (!outcome.measured)

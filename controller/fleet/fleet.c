@@ -240,6 +240,15 @@ struct fleet *fleet_start_with_password(const struct fleet_settings *settings,
     return NULL;
 }
 
+void fleet_release(struct fleet *fleet)
+{
+    if (!fleet)
+        return;
+    fleet_release(fleet->watchers);
+    membership_release(hub_lock(&fleet->hub));
+    hub_unlock(&fleet->hub);
+}
+
 void fleet_stop(struct fleet *fleet)
 {
     if (!fleet)

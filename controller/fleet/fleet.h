@@ -40,6 +40,8 @@ struct fleet *fleet_start(const struct fleet_settings *settings, struct error *e
 // runs first, and may be NULL.
 struct fleet *fleet_start_with_password(const struct fleet_settings *settings,
                                         const char *password_command, struct error *error);
+// Lets the agents go without waiting for them. Only fleet_stop may follow. NULL is fine.
+void fleet_release(struct fleet *fleet);
 // Releases the agents, ends those that it started, and frees the fleet. NULL is fine.
 void fleet_stop(struct fleet *fleet);
 

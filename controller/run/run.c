@@ -302,6 +302,8 @@ static bool measure(struct run_driver *run)
         end.agents_gave_up = run->agents_gave_up;
     }
     record(run, RECORD(END, end, &end));
+    if (run->request->is_last)
+        fleet_release(run->testbed->fleet);
     if (!run_groups_free(run->groups, &error))
         note_storage_failure(run, &error);
     if (!result_finish(run->request->result, &error))

@@ -17,6 +17,7 @@ struct run_request {
     const struct invocation *invocation; // for the command and the settings that the result repeats
     struct result *result;               // fresh from result_create
     struct run_watcher watcher;          // optional
+    bool is_last; // the fleet has no further use, so its agents exit while the files are written
 };
 
 struct run_outcome {

@@ -22,7 +22,8 @@ static enum exit_status make_run(const struct series_hooks *series, struct testb
     struct result *result = result_create(turn->path, error);
     if (!result)
         return STATUS_FAILED;
-    struct run_request request = {turn->settings, turn->invocation, result, turn->watcher};
+    struct run_request request = {turn->settings, turn->invocation, result,
+                                  .watcher = turn->watcher};
     struct run_outcome outcome = run_execute(testbed, &request, error);
     enum exit_status status = outcome.status;
     if (outcome.measured) {
