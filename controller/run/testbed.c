@@ -95,8 +95,20 @@ static bool prefer_writable(struct testbed *testbed, struct error *error)
     return true;
 }
 
-static bool survey_group(struct testbed *testbed, const struct run_settings *settings,
-                         struct error *error)
+// A group of the run that logs in exactly as `testbed` does and was surveyed before it, or NULL.
+static const struct testbed *find_twin(const struct testbed *run, const struct testbed *testbed)
+{
+    for (size_t i = 0; i < run->group_count && &run->groups[i] != testbed; i++) {
+        const Pb__Database *database = run->groups[i].database;
+        if (database && message_equals(&database->base, &testbed->database->base))
+            return &run->groups[i];
+    }
+    return NULL;
+}
+
+// Without groups, `testbed` is that of the run.
+static bool survey_group(const struct testbed *run, struct testbed *testbed,
+                         const struct run_settings *settings, struct error *error)
 {
     testbed->units = (uint32_t)settings->units;
     testbed->may_write = settings->database.must_write;
@@ -114,8 +126,11 @@ static bool survey_group(struct testbed *testbed, const struct run_settings *set
     testbed->servers = arena_new(&testbed->arena, endpoint_count + testbed->database->n_replicas,
                                  sizeof(Pb__ServerInfo *));
     testbed->replicas = testbed->servers + endpoint_count;
+    const struct testbed *twin = find_twin(run, testbed);
     for (uint32_t i = 0; i < endpoint_count; i++) {
-        testbed->servers[i] = fleet_describe_server(testbed->fleet, testbed->database, i, error);
+        testbed->servers[i] =
+            twin ? message_clone(&twin->servers[i]->base)
+                 : fleet_describe_server(testbed->fleet, testbed->database, i, error);
         if (!testbed->servers[i])
             return endpoint_count > 1 && error_wrap(error, "--db number %u", i + 1);
         testbed->server_count++;
@@ -173,13 +188,13 @@ bool testbed_survey(struct testbed *testbed, const struct run_settings *settings
 {
     forget_survey(testbed);
     if (settings->group_count == 0)
-        return survey_group(testbed, settings, error);
+        return survey_group(testbed, testbed, settings, error);
     testbed->groups = arena_new(&testbed->arena, settings->group_count, sizeof *testbed->groups);
     for (size_t i = 0; i < settings->group_count; i++) {
         struct run_settings own = group_settings_in_force(settings, i);
         struct testbed *group = &testbed->groups[testbed->group_count++];
         group->fleet = testbed->fleet;
-        if (!survey_group(group, &own, error) ||
+        if (!survey_group(testbed, group, &own, error) ||
             (group->database && !borrow_servers(testbed, group, error)))
             return error_wrap(error, "group %s", settings->groups[i].name);
         testbed->may_write |= group->may_write;
