@@ -9,6 +9,7 @@
 enum {
     HATCHES = 3, // as many as the page defines
     GUIDE_LABEL_ROWS = 3,
+    FARTHEST_PX = 1000000,
 };
 
 // Paths relative to their centre.
@@ -113,9 +114,27 @@ static void write_guides(const struct plot *plot, FILE *out)
                 scale_px(&plot->y, chart->level), plot->x.high_px);
 }
 
+// To a tenth of a pixel. A page has thousands of these, and printf is slow with floating point.
+static struct short_text px_text(double px)
+{
+    struct short_text digits = {""};
+    unsigned long tenths = (unsigned long)lrint(fmin(fabs(px), FARTHEST_PX) * 10);
+    size_t end = (px < 0) + strlen("0.0");
+    for (unsigned long rest = tenths / 100; rest > 0; rest /= 10)
+        end++;
+    digits.text[0] = '-'; // unless a digit takes its place
+    for (size_t place = 0; tenths > 0 || place < 2; place++, tenths /= 10) {
+        if (place == 1)
+            digits.text[--end] = '.';
+        digits.text[--end] = (char)('0' + tenths % 10);
+    }
+    return digits;
+}
+
 static void write_vertex(const struct plot *plot, FILE *out, char command, double x, double y)
 {
-    fprintf(out, "%c%.1f %.1f", command, scale_px(&plot->x, x), scale_px(&plot->y, y));
+    fprintf(out, "%c%s %s", command, px_text(scale_px(&plot->x, x)).text,
+            px_text(scale_px(&plot->y, y)).text);
 }
 
 static void write_line(const struct plot *plot, size_t series, FILE *out)
@@ -208,8 +227,8 @@ static void write_layer(const struct plot *plot, size_t series, FILE *out)
             double top = 0;
             for (size_t below = 0; below <= series; below++)
                 top += fmax(0, plot->points[p].readings[below].value);
-            text_add(&outline, "L%.1f %.1f", scale_px(&plot->x, plot->points[p].x),
-                     scale_px(&plot->y, top));
+            text_add(&outline, "L%s %s", px_text(scale_px(&plot->x, plot->points[p].x)).text,
+                     px_text(scale_px(&plot->y, top)).text);
         }
         // A lone value would have no width.
         text_add(&outline, "%sV%.0fz", end - first == 1 ? "h2" : "", plot->y.low_px);
@@ -333,15 +352,16 @@ static void write_axes(const struct plot *plot, FILE *out)
     const struct scale *y = &plot->y;
     for (size_t i = 0; i < y->tick_count; i++) {
         double px = scale_px(y, y->ticks[i]);
-        fprintf(out, "<path class=\"grid\" d=\"M%.0f %.1fH%.0f\"/>", x->low_px, px, x->high_px);
-        fprintf(out, "<text class=\"end\" x=\"%.0f\" y=\"%.1f\">%s</text>", x->low_px - 7, px + 4,
-                unit_tick_text(y->axis.unit, y->ticks[i]).text);
+        fprintf(out, "<path class=\"grid\" d=\"M%ld %sH%ld\"/>", lrint(x->low_px), px_text(px).text,
+                lrint(x->high_px));
+        fprintf(out, "<text class=\"end\" x=\"%ld\" y=\"%s\">%s</text>", lrint(x->low_px - 7),
+                px_text(px + 4).text, unit_tick_text(y->axis.unit, y->ticks[i]).text);
     }
     for (size_t i = 0; i < x->tick_count; i++) {
         double px = scale_px(x, x->ticks[i]);
-        fprintf(out, "<path class=\"axis\" d=\"M%.1f %.0fv4\"/>", px, y->low_px);
-        fprintf(out, "<text class=\"middle\" x=\"%.1f\" y=\"%.0f\">%s</text>", px, y->low_px + 18,
-                unit_tick_text(x->axis.unit, x->ticks[i]).text);
+        fprintf(out, "<path class=\"axis\" d=\"M%s %ldv4\"/>", px_text(px).text, lrint(y->low_px));
+        fprintf(out, "<text class=\"middle\" x=\"%s\" y=\"%ld\">%s</text>", px_text(px).text,
+                lrint(y->low_px + 18), unit_tick_text(x->axis.unit, x->ticks[i]).text);
     }
     fprintf(out, "<path class=\"axis\" d=\"M%.0f %.0fH%.0f\"/>", x->low_px, y->low_px, x->high_px);
     fprintf(out, "<g transform=\"translate(%.0f %d)\">", (x->low_px + x->high_px) / 2,
@@ -377,7 +397,7 @@ static void write_hover_values(const struct plot *plot, FILE *out)
     enum unit unit = plot->chart->y.unit;
     for (size_t p = 0; p < plot->point_count; p++) {
         const struct plot_point *point = &plot->points[p];
-        fprintf(out, "%s%.1f\t", p > 0 ? "\n" : "", scale_px(&plot->x, point->x));
+        fprintf(out, "%s%s\t", p > 0 ? "\n" : "", px_text(scale_px(&plot->x, point->x)).text);
         write_point_name(plot, point, out);
         for (size_t s = 0; s < plot->series_count; s++) {
             const struct reading *reading = &point->readings[s];
