@@ -152,6 +152,19 @@ bool result_write_files(const struct summary *summary, const char *folder, struc
     return written;
 }
 
+struct journal_closer {
+    struct journal_writer *journal;
+    bool is_whole;
+    struct error error;
+};
+
+static void *close_journal(void *context)
+{
+    struct journal_closer *closer = context;
+    closer->is_whole = journal_close(closer->journal, &closer->error);
+    return NULL;
+}
+
 bool result_finish(struct result *result, struct error *error)
 {
     if (!result->summary->header)
@@ -159,12 +172,19 @@ bool result_finish(struct result *result, struct error *error)
     summary_conclude(result->summary);
     if (!result->journal_path)
         return true;
-    bool logged = journal_close(result->journal, error);
+    // Closing waits for the disk, and the files can be derived meanwhile.
+    struct journal_closer closer = {.journal = result->journal};
     result->journal = NULL;
-    struct error consequence;
-    return result_write_files(result->summary, result->folder.path,
-                              logged ? error : &consequence) &&
-           logged;
+    pthread_t thread;
+    bool on_thread = pthread_create(&thread, NULL, close_journal, &closer) == 0;
+    if (!on_thread)
+        close_journal(&closer);
+    bool written = result_write_files(result->summary, result->folder.path, error);
+    if (on_thread)
+        pthread_join(thread, NULL);
+    if (!closer.is_whole) // any other failure is a consequence
+        *error = closer.error;
+    return written && closer.is_whole;
 }
 
 const struct summary *result_summary(const struct result *result)
