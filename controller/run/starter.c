@@ -16,6 +16,8 @@
 #define FIRST_NOTICE_NS (250 * NS_PER_MS)
 // For an agent that may start late.
 #define LONE_NOTICE_NS (5 * NS_PER_MS)
+// For such an agent on this machine, which gets the order without a proposal.
+#define ORDER_NOTICE_NS (2 * NS_PER_MS)
 // Beyond the link's own timeout, which names a silent agent better.
 #define ANSWER_GRACE_NS (10 * NS_PER_S)
 #define NOTABLE_WAIT_NS NS_PER_S
@@ -167,8 +169,9 @@ bool starter_start_agents(const struct testbed *testbed, Pb__Header *header, str
     starter.agreement.may_start_late = may_start_late;
     starter.agreement.skips_proposal = may_start_late && is_local;
     starter.agreement.notice_ns = NOTICE_NS + link_ns;
+    int64_t lone_notice_ns = is_local ? ORDER_NOTICE_NS : LONE_NOTICE_NS;
     starter.agreement.short_notice_ns =
-        (may_start_late ? LONE_NOTICE_NS : FIRST_NOTICE_NS) + link_ns;
+        (may_start_late ? lone_notice_ns : FIRST_NOTICE_NS) + link_ns;
     bool agreed = agree(&starter, error);
     free(starter.awaited);
     *start_ns = starter.agreement.moment_ns;
