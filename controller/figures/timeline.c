@@ -159,9 +159,8 @@ bool timeline_read_samples(struct timeline *timeline, const char *folder, struct
     if (reader == NULL)
         return false;
     *timeline = (struct timeline){0};
-    for (const Pb__Record *record; (record = journal_next(reader)) != NULL;)
-        if (record->kind_case == PB__RECORD__KIND_SERVER_SAMPLE)
-            add_sample(timeline, record->server_sample);
+    for (const Pb__ServerSample *sample; (sample = journal_next_server_sample(reader)) != NULL;)
+        add_sample(timeline, sample);
     journal_reader_free(reader);
     return true;
 }

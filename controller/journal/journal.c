@@ -19,9 +19,10 @@
 enum {
     JOURNAL_FORMAT = 3,
     MAX_RECORD_BYTES = 64 << 20,
-    // The first bytes of two kinds of packed Record. Upgrading an interval needs the stop before
+    // The first bytes of three kinds of packed Record. Upgrading an interval needs the stop before
     // it.
     INTERVAL_KEY = 2 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,
+    SERVER_SAMPLE_KEY = 7 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,
     STOPPED_KEY = 8 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,
 };
 
@@ -250,6 +251,17 @@ const Pb__Interval *journal_next_interval(struct journal_reader *reader)
         if (decode_frame(reader) && reader->record->kind_case == PB__RECORD__KIND_INTERVAL &&
             reader->record->group == 0)
             return reader->record->interval;
+    }
+    return NULL;
+}
+
+const Pb__ServerSample *journal_next_server_sample(struct journal_reader *reader)
+{
+    while (read_frame(reader)) {
+        if (reader->order.begun && reader->packed[0] != SERVER_SAMPLE_KEY)
+            continue;
+        if (decode_frame(reader) && reader->record->kind_case == PB__RECORD__KIND_SERVER_SAMPLE)
+            return reader->record->server_sample;
     }
     return NULL;
 }

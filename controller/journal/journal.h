@@ -25,8 +25,9 @@ void journal_set_window(struct journal_reader *reader, const Pb__Window *window)
 // The next record, which lasts until the next call. Records are valid and in order (record.h), the
 // Header first. NULL at the end of the file and at the first record that is cut or damaged.
 const Pb__Record *journal_next(struct journal_reader *reader);
-// As journal_next, but passes over other records, mostly without decoding them.
+// As journal_next, but these pass over other records, mostly without decoding them.
 const Pb__Interval *journal_next_interval(struct journal_reader *reader);
+const Pb__ServerSample *journal_next_server_sample(struct journal_reader *reader);
 // Why reading ended before the end of the file, or NULL.
 const char *journal_damage(const struct journal_reader *reader);
 // NULL is fine.
