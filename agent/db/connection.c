@@ -5,6 +5,7 @@
 #include "common/base/memory.h"
 #include "common/base/sqlstate.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 
@@ -34,6 +35,7 @@ struct db *connection_new(PGconn *pg, struct watch *watch)
 {
     struct db *db = memory_new(1, sizeof(*db));
     db->pg = pg;
+    db->pg_bytes = malloc_usable_size(pg);
     db->watch = watch;
     db->server_version = PQserverVersion(pg);
     db->uses_tls = PQsslInUse(pg);
@@ -174,12 +176,30 @@ static void set_aside(struct db *db)
     db->pg = NULL;
 }
 
+static void name_blocks(const struct db *db)
+{
+    fiber_name_block(db, sizeof *db);
+    fiber_name_block(db->pg, db->pg_bytes);
+    fiber_name_block(db->watch, 1);
+    fiber_name_block(db->user.statements, sizeof *db->user.statements);
+}
+
+void db_preload(const struct db *db)
+{
+    size_t mark = fiber_mark_blocks();
+    name_blocks(db);
+    fiber_forget_blocks(mark);
+}
+
 static bool wait_and_read(struct db *db, int events, int64_t deadline_ns, struct db_error *error)
 {
     int64_t until_ns = deadline_ns;
     if (db->uses_tls && db->has_read && clock_now_ns() + TLS_REREAD_NS < deadline_ns)
         until_ns = clock_now_ns() + TLS_REREAD_NS;
+    size_t mark = fiber_mark_blocks();
+    name_blocks(db);
     enum wait_status status = watch_wait(db->watch, PQsocket(db->pg), events, until_ns);
+    fiber_forget_blocks(mark);
     if (status == WAIT_CANCELLED || (status == WAIT_TIMED_OUT && until_ns == deadline_ns)) {
         if (!(events & WATCH_WRITE))
             set_aside(db);
@@ -286,17 +306,6 @@ const char *connection_expand_sql(struct db *db, const char *sql)
     }
     text_add_bytes(&db->sql, sql, strlen(sql));
     return db->sql.bytes;
-}
-
-void db_name_blocks(const struct db *db)
-{
-    enum {
-        PGCONN_BYTES = 1024 // roughly, as libpq keeps its size to itself
-    };
-    fiber_name_block(db, sizeof *db);
-    fiber_name_block(db->pg, PGCONN_BYTES);
-    fiber_name_block(db->watch, 2 * CACHE_LINE_BYTES);
-    fiber_name_block(db->user.statements, sizeof *db->user.statements);
 }
 
 const char *db_schema(const struct db *db)

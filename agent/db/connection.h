@@ -34,6 +34,7 @@ struct user_requests {
 
 struct db {
     PGconn *pg;                // NULL once broken
+    size_t pg_bytes;           // the size of that block, which libpq keeps to itself
     PGconn *abandoned;         // what `pg` was, if we gave up waiting for an answer; see cancel.h
     struct watch *watch;       // NULL while it is kept idle
     struct db_error *breakage; // why the connection broke or is about to; else NULL

@@ -96,8 +96,8 @@ bool db_is_broken(struct db *db);
 // Why it is broken, or NULL if that has not been noticed. It lasts as long as the connection.
 const struct db_error *db_breakage(const struct db *db);
 
-// For fiber_name_block.
-void db_name_blocks(const struct db *db);
+// Brings the connection's state into the processor's cache, as fiber_name_block does.
+void db_preload(const struct db *db);
 
 // Unquoted: the one asked for, or else current_schema().
 const char *db_schema(const struct db *db);

@@ -27,7 +27,8 @@
 enum {
     HOPELESS_FAILURES = 100, // of one type in a row
     MOST_REPLICA_RETRIES = 100,
-    MOST_EXAMINED = 256, // connections that one probe looks through for a slow one
+    MOST_PRELOADED_BYTES = 256, // of a transaction's inputs and outputs
+    MOST_EXAMINED = 256,        // connections that one probe looks through for a slow one
 };
 
 struct connection {
@@ -272,11 +273,15 @@ static enum attempt_outcome time_attempt(struct connection *connection, struct d
     int64_t paused_ns = loop->recorder.paused_ns;
     job->holder = connection;
     job->asleep_ns = 0;
-    fiber_forget_blocks();
+    size_t mark = fiber_mark_blocks();
+    fiber_name_block(connection, sizeof *connection);
     fiber_name_block(job, sizeof *job);
+    fiber_name_block(job->transaction,
+                     MIN(loop->run->workload->transaction_bytes, MOST_PRELOADED_BYTES));
     if (db)
-        db_name_blocks(db);
+        db_preload(db);
     enum attempt_outcome outcome = attempt(connection->pool, db, job, began_ns, error);
+    fiber_forget_blocks(mark);
     connection->free_since_ns = loop_context_now(loop);
     // The answer may have lain unread for all of a pause, which is not the database's doing.
     job->parts_ns[PART_DATABASE] = connection->free_since_ns - began_ns - job->asleep_ns -

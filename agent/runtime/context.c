@@ -108,13 +108,19 @@ void context_switch(struct context *from, struct context *to)
     confirm_switch(resumed, left);
 }
 
+// Between the frames at the two ends of a connection's stack lies its error, which is seldom used.
 void context_prefetch(const struct context *context)
 {
     enum {
-        FRAMES_BYTES = 896 // from a wait for the server up to the pool
+        DEEPEST_FRAMES_BYTES = 1024,
+        FIRST_FRAMES_BYTES = 256,
     };
-    if (context->deepest_frame)
-        memory_prefetch(context->deepest_frame - CACHE_LINE_BYTES, FRAMES_BYTES);
+    if (!context->deepest_frame)
+        return;
+    for (size_t offset = 0; offset < DEEPEST_FRAMES_BYTES; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch(context->deepest_frame + offset);
+    for (size_t offset = 1; offset < FIRST_FRAMES_BYTES; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch(context->stack + context->stack_bytes - offset);
 }
 
 void context_fini(struct context *context)

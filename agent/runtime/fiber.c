@@ -10,7 +10,7 @@
 
 enum {
     // With fewer fibers than this, their stacks and data stay in the processor's caches.
-    LEAST_FIBERS_TO_PREFETCH = 32
+    LEAST_FIBERS_TO_PRELOAD = 32
 };
 
 enum fiber_state {
@@ -40,7 +40,7 @@ struct fiber {
     struct fiber_group *group;
     struct fiber *older; // among all the fibers that this thread has made
     size_t block_count;
-    struct named_block blocks[8];
+    struct named_block blocks[12];
     struct context context;
 } __attribute__((aligned(64)));
 
@@ -151,16 +151,23 @@ struct fiber *fiber_current(void)
     return fibers.current;
 }
 
-void fiber_forget_blocks(void)
+size_t fiber_mark_blocks(void)
 {
-    fibers.current->block_count = 0;
+    return fibers.current->block_count;
+}
+
+void fiber_forget_blocks(size_t mark)
+{
+    fibers.current->block_count = mark;
 }
 
 void fiber_name_block(const void *start, size_t bytes)
 {
     struct fiber *fiber = fibers.current;
-    if (fibers.live_count >= LEAST_FIBERS_TO_PREFETCH &&
-        fiber->block_count < ARRAY_LENGTH(fiber->blocks))
+    if (fibers.live_count < LEAST_FIBERS_TO_PRELOAD || !start)
+        return;
+    memory_preload(start, bytes);
+    if (fiber->block_count < ARRAY_LENGTH(fiber->blocks))
         fiber->blocks[fiber->block_count++] = (struct named_block){start, bytes};
 }
 
@@ -183,16 +190,14 @@ bool fiber_uncancel(void)
     return was_cancelled;
 }
 
-// With many fibers every stack is cold, so fetch the coming ones while this one runs.
-static void prefetch_from(const struct fiber *next)
+// Loads what a fiber needs for the turn that it begins, and the record of the one after it.
+static void preload(const struct fiber *fiber, const struct fiber *next)
 {
-    if (!next || fibers.live_count < LEAST_FIBERS_TO_PREFETCH)
-        return;
-    context_prefetch(&next->context);
-    for (size_t i = 0; i < next->block_count; i++)
-        memory_prefetch(next->blocks[i].start, next->blocks[i].bytes);
-    if (next->next)
-        memory_prefetch(next->next, sizeof *next);
+    if (next)
+        memory_preload(next, sizeof *next);
+    context_prefetch(&fiber->context);
+    for (size_t i = 0; i < fiber->block_count; i++)
+        memory_preload(fiber->blocks[i].start, fiber->blocks[i].bytes);
 }
 
 // Ends the current fiber's turn, and gives the round's next one; NULL after its last. A fiber that
@@ -207,7 +212,8 @@ static struct context *take_turn(void)
     if (fiber == fibers.last_of_round)
         fibers.last_of_round = NULL;
     dequeue(fiber);
-    prefetch_from(fibers.ready.first);
+    if (fibers.live_count >= LEAST_FIBERS_TO_PRELOAD)
+        preload(fiber, fibers.ready.first);
     fiber->state = FIBER_RUNNING;
     return &fiber->context;
 }
@@ -318,7 +324,6 @@ void fibers_fini(void)
 static void run_round(void)
 {
     fibers.last_of_round = fibers.ready.last;
-    prefetch_from(fibers.ready.first);
     for (struct context *next; (next = take_turn());) {
         context_switch(NULL, next);
         while (fibers.deep_call.run) {

@@ -64,8 +64,11 @@ enum wait_status fiber_group_join(struct fiber_group *group, int64_t deadline_ns
 // that it has once touched, so a deep call is cheaper there.
 void fiber_call_on_thread_stack(void (*run)(void *context), void *context);
 
-// With hundreds of fibers, whatever one of them uses has left the caches by its next turn. The
-// blocks that it names are fetched side by side, ahead of each turn. Only the first eight count,
-// and they may be freed at any time.
-void fiber_forget_blocks(void);
+// With hundreds of fibers, whatever one of them uses has left the processor's caches by its next
+// turn, and waiting for one cache miss after another would cost more than its work. So a fiber
+// names the blocks of memory that it is working on. They are loaded side by side, now and at the
+// start of each of its turns, and must exist until it passes the mark that it took before naming
+// them to fiber_forget_blocks. Blocks beyond the twelfth are not loaded again.
+size_t fiber_mark_blocks(void);
+void fiber_forget_blocks(size_t mark);
 void fiber_name_block(const void *start, size_t bytes);

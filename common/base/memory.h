@@ -33,9 +33,13 @@ enum {
     CACHE_LINE_BYTES = 64
 };
 
-// Hints that the bytes are about to be used. They need not exist.
-static inline void memory_prefetch(const void *start, size_t bytes)
+// Brings a block of at least one byte into the processor's cache. It reads the block, because some
+// processors drop a prefetch instruction whose page is not in the TLB, which is the very case that
+// costs most.
+static inline void memory_preload(const void *start, size_t bytes)
 {
+    const volatile char *block = start;
     for (size_t offset = 0; offset < bytes; offset += CACHE_LINE_BYTES)
-        __builtin_prefetch((const char *)start + offset);
+        (void)block[offset];
+    (void)block[bytes - 1];
 }

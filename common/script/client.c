@@ -123,12 +123,16 @@ static const char *text_of(struct script_variable *variable)
     return variable->text;
 }
 
+size_t script_client_bytes(const struct script_set *set)
+{
+    return sizeof(struct script_client) + set->names->count * sizeof(struct script_variable);
+}
+
 struct script_client *script_client_new(const struct script_set *set,
                                         const struct script_seeds *seeds, uint32_t client_id)
 {
     const struct script_names *names = set->names;
-    struct script_client *client =
-        memory_new(1, sizeof *client + names->count * sizeof *client->variables);
+    struct script_client *client = memory_new(1, script_client_bytes(set));
     client->set = set;
     client->draws = draw_seeded(seeds->of_draws[client_id - seeds->first_client_id]);
     client->choices = draw_seeded(seeds->of_choices[client_id - seeds->first_client_id]);

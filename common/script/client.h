@@ -48,6 +48,8 @@ struct script_step {
 // The set must outlive the client; the seeds need not.
 struct script_client *script_client_new(const struct script_set *set,
                                         const struct script_seeds *seeds, uint32_t client_id);
+// The size of the block that holds a client and its variables.
+size_t script_client_bytes(const struct script_set *set);
 // NULL is fine.
 void script_client_free(struct script_client *client);
 

@@ -1,5 +1,6 @@
 #include "agent/workloads/script/requests.h"
 
+#include "agent/runtime/fiber.h"
 #include "common/base/clock.h"
 
 #include <stdatomic.h>
@@ -218,7 +219,10 @@ static void read_command(struct script_trip *trip, const struct script_command *
     _Atomic uint32_t *small_count = &requests->result_sizes->small_counts[command->number_in_set];
     uint32_t count = *small_count;
     trip->streams = count != SMALL_RESULTS_FOR_TRUST;
+    size_t mark = fiber_mark_blocks();
+    fiber_name_block(requests->times, sizeof *requests->times);
     read_replies(trip, DB_REPLY_END, command->line, command->store == SCRIPT_STORE_ASET);
+    fiber_forget_blocks(mark);
     if (trip->largest_result_bytes > requests->result_sizes->largest_small_bytes)
         *small_count = HAS_BEEN_LARGE;
     else if (count < SMALL_RESULTS_FOR_TRUST && !trip->has_failed)

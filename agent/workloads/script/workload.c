@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 // A script that has never completed on this agent stops the run when its first MANY_FAILURES
 // transactions have all failed, or its first FEW_FAILURES if the run has lasted PATIENCE_NS since.
@@ -16,7 +17,7 @@
 #define PATIENCE_NS (5 * NS_PER_S)
 
 enum {
-    CLIENT_BUSY_BYTES = 384, // a client's state and its first variables
+    MOST_PRELOADED_BYTES = 640, // a client's state and its first variables
     FEW_FAILURES = 20,
     MANY_FAILURES = 1000,
     // A transaction fails when it has lost so many connections, each opened after the loss before.
@@ -282,9 +283,9 @@ static enum attempt_outcome attempt(struct db *db, const Pb__Workload *settings,
     if (transaction->has_run)
         script_client_retry(requests->client);
     transaction->has_run = true;
-    fiber_name_block(requests, sizeof *requests);
-    fiber_name_block(requests->times, sizeof *requests->times);
-    fiber_name_block(requests->client, CLIENT_BUSY_BYTES);
+    fiber_name_block(requests, sizeof *requests); // the pool forgets both after the attempt
+    fiber_name_block(requests->client,
+                     MIN(script_client_bytes(pool->shared->set), MOST_PRELOADED_BYTES));
     script_requests_begin_pass(requests, type->n_commands > 0);
     enum attempt_outcome outcome = script_run_pass(
         requests, &pool->shared->set->scripts[job->type],
