@@ -19,8 +19,8 @@ enum {
     MAX_SCHEMA_BYTES = 63
 };
 
-static bool settle_schema(struct db *db, const char *schema, int64_t deadline_ns,
-                          struct db_error *error)
+static bool resolve_schema(struct db *db, const char *schema, int64_t deadline_ns,
+                           struct db_error *error)
 {
     if (!*schema) {
         const struct db_rows *rows =
@@ -179,7 +179,7 @@ struct db *db_connect_unless_queued(const Pb__Database *database, size_t endpoin
     }
     db->keeps_session = !database->no_prepare;
     if (connection_ask_for_keepalives(db, deadline_ns, error) &&
-        settle_schema(db, database->schema, deadline_ns, error))
+        resolve_schema(db, database->schema, deadline_ns, error))
         return db;
     explain_silence(db, error);
     db_close(db);

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-// The report and docs/replicas.md state these three.
+// The report and docs/reference/replicas.md state these three.
 #define SHORTEST_PAUSE_NS (2 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (50 * NS_PER_MS)
 
@@ -72,8 +72,9 @@ static void record_lag(const struct unseen_commits *unseen, const struct sampled
     replica_lags_add(lags, &sample);
 }
 
-void unseen_commits_settle(struct unseen_commits *unseen, const struct sampled_commit *looked_for,
-                           size_t count, int64_t now_ns, struct replica_lags *lags)
+void unseen_commits_mark_seen(struct unseen_commits *unseen,
+                              const struct sampled_commit *looked_for, size_t count, int64_t now_ns,
+                              struct replica_lags *lags)
 {
     size_t kept = 0, at = 0;
     for (size_t i = 0; i < unseen->count; i++) {

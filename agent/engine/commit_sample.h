@@ -49,8 +49,9 @@ struct unseen_commits {
 // When it is full, neighbours are merged into one of them, drawn by their weights.
 void unseen_commits_add(struct unseen_commits *unseen, const struct sampled_commit *commit);
 // Takes out those that a look found, and records their lags. `looked_for` are copies, in order.
-void unseen_commits_settle(struct unseen_commits *unseen, const struct sampled_commit *looked_for,
-                           size_t count, int64_t now_ns, struct replica_lags *lags);
+void unseen_commits_mark_seen(struct unseen_commits *unseen,
+                              const struct sampled_commit *looked_for, size_t count, int64_t now_ns,
+                              struct replica_lags *lags);
 // Records them all as unseen, by their ages.
 void unseen_commits_give_up(struct unseen_commits *unseen, int64_t now_ns,
                             struct replica_lags *lags);

@@ -360,7 +360,7 @@ bool driver_free(struct driver *driver)
         while (sem_wait(&driver->has_ended) != 0)
             continue;
     }
-    bool is_settled = !driver->run.accounts || driver->unreported_statements == 0;
+    bool has_reported_all = !driver->run.accounts || driver->unreported_statements == 0;
     loop_merger_free(driver->merger);
     free(driver->run_loops);
     free(driver->threads);
@@ -371,5 +371,5 @@ bool driver_free(struct driver *driver)
     sem_destroy(&driver->has_ended);
     message_free(driver->command);
     free(driver);
-    return is_settled;
+    return has_reported_all;
 }

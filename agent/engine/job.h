@@ -40,7 +40,7 @@ struct job {
     int64_t due_ns;      // where its latency starts
     int64_t deadline_ns; // of an attempt, on the monotonic clock; for work known to be short
     int64_t began_ns;    // when it first had a connection
-    // The loop's lateness stays 0 here: it is whatever the other parts leave of the latency.
+    // The loop's lag stays 0 here: it is whatever the other parts leave of the latency.
     int64_t parts_ns[LATENCY_PARTS];
     enum job_failure failure; // once it has failed
     bool was_abandoned;       // the drain limit came while its commit awaited the answer

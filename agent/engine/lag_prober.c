@@ -175,7 +175,7 @@ static bool look(struct followed_replica *replica, struct db_error *error)
     line->server = server;
     replica->replayed = replayed;
     replica_lags_note_server(lags_of(prober), replica->unseen.replica, server.started_unix_us);
-    unseen_commits_settle(&replica->unseen, replica->looked_for, count, now_ns, lags_of(prober));
+    unseen_commits_mark_seen(&replica->unseen, replica->looked_for, count, now_ns, lags_of(prober));
     return true;
 }
 

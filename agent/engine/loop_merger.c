@@ -25,7 +25,7 @@ struct loop_merger {
     double recent_cpu_cores;
     int64_t start_lag_ns;
     // The measured interval so far.
-    uint64_t headline_count;
+    uint64_t leading_count;
     uint64_t retransmitted;
     Pb__TimeSplit time;
     struct histogram latency_us;
@@ -122,8 +122,8 @@ static void add_to_totals(struct loop_merger *merger)
 {
     const struct tally *measured = merger->merged->measured;
     for (size_t type = 0; type < merger->catalog->n_types; type++) {
-        if (merger->catalog->types[type]->in_headline)
-            merger->headline_count += outcomes_completed(&measured[type].outcomes);
+        if (merger->catalog->types[type]->is_leading)
+            merger->leading_count += outcomes_completed(&measured[type].outcomes);
         histogram_add(&merger->latency_us, &measured[type].latency_us);
         message_add_counters(&merger->time, &measured[type].time);
     }
@@ -188,7 +188,7 @@ Pb__AgentStatus *loop_merger_status(const struct loop_merger *merger, struct usa
         status->loops[index] = load_of(&merger->loops[index], arena);
     status->lag_p99_us = histogram_percentile(&merger->lag_us, 99);
     status->lag_max_us = merger->lag_us.spread.max;
-    status->headline_count = merger->headline_count;
+    status->leading_count = merger->leading_count;
     status->retransmitted = merger->retransmitted;
     status->transactions = merger->latency_us.spread.count;
     status->latency_p99_us = histogram_percentile(&merger->latency_us, 99);

@@ -1,7 +1,7 @@
 #include "agent/engine/outage_tracker.h"
 
 // Connections notice one event at slightly different times, and a write may commit in between.
-#define SETTLE_NS (250 * NS_PER_MS)
+#define BACK_FOR_GOOD_NS (250 * NS_PER_MS)
 
 static void report(struct outage_tracker *tracker, uint32_t index, bool over)
 {
@@ -13,10 +13,10 @@ static void report(struct outage_tracker *tracker, uint32_t index, bool over)
     tracker->report(tracker->context, &outage);
 }
 
-static void settle(struct outage_tracker *tracker, uint32_t index, int64_t now_ns)
+static void close_if_back(struct outage_tracker *tracker, uint32_t index, int64_t now_ns)
 {
     struct tracked_endpoint *endpoint = &tracker->endpoints[index];
-    if (endpoint->state == ENDPOINT_JUST_BACK && now_ns >= endpoint->end_ns + SETTLE_NS) {
+    if (endpoint->state == ENDPOINT_JUST_BACK && now_ns >= endpoint->end_ns + BACK_FOR_GOOD_NS) {
         endpoint->state = ENDPOINT_SERVING;
         report(tracker, index, true);
     }
@@ -25,7 +25,7 @@ static void settle(struct outage_tracker *tracker, uint32_t index, int64_t now_n
 static void take_slot(struct outage_tracker *tracker, uint32_t index, struct service_slot slot)
 {
     struct tracked_endpoint *endpoint = &tracker->endpoints[index];
-    settle(tracker, index, slot.start_ns);
+    close_if_back(tracker, index, slot.start_ns);
     if (endpoint->state <= ENDPOINT_UNANSWERED) {
         if (endpoint->state == ENDPOINT_SERVING)
             endpoint->start_ns = slot.start_ns;
@@ -59,5 +59,5 @@ void outage_tracker_add(struct outage_tracker *tracker, const Pb__Interval *inte
 void outage_tracker_finish(struct outage_tracker *tracker)
 {
     for (uint32_t index = 0; index < MAX_ENDPOINTS; index++)
-        settle(tracker, index, INT64_MAX);
+        close_if_back(tracker, index, INT64_MAX);
 }

@@ -257,7 +257,7 @@ bool job_sleep(struct job *job, int64_t sleep_ns)
     job->holder->is_sleeping = false;
     if (!has_slept)
         return false;
-    // Waking late is the loop's lateness.
+    // Waking late is the loop's lag.
     int64_t length_ns = loop_context_now(loop) - began_ns;
     job->parts_ns[PART_SLEEP] += MIN(MAX(sleep_ns, 0), length_ns);
     job->asleep_ns += length_ns - (loop->recorder.paused_ns - paused_ns);
@@ -373,8 +373,8 @@ static void finish_unknown(struct connection *connection, struct job *job, struc
 }
 
 // False if the connection was lost and the job has to run again.
-static bool settle(struct connection *connection, struct job *job, enum attempt_outcome outcome,
-                   struct db_error *error)
+static bool finish_job(struct connection *connection, struct job *job, enum attempt_outcome outcome,
+                       struct db_error *error)
 {
     struct pool *pool = connection->pool;
     connection->job = NULL;
@@ -418,7 +418,7 @@ static bool try_job(struct connection *connection, struct job *job)
     enum attempt_outcome outcome = attempt_until_decided(connection, job, &error);
     connection->is_loss_counted =
         !attempt_completed(outcome) && connection->db && db_breakage(connection->db);
-    return settle(connection, job, outcome, &error);
+    return finish_job(connection, job, outcome, &error);
 }
 
 static enum attempt_outcome attempt_on_replica(struct connection *connection, struct job *job,
@@ -454,7 +454,7 @@ static bool run_on_replica(struct connection *connection, struct job *job)
         enum attempt_outcome outcome = attempt_on_replica(connection, job, &error);
         bool needs_retry = outcome == ATTEMPT_CONFLICT || outcome == ATTEMPT_LOST;
         if (!needs_retry || job->retries >= MOST_REPLICA_RETRIES)
-            return settle(connection, job, needs_retry ? ATTEMPT_FAILED : outcome, &error);
+            return finish_job(connection, job, needs_retry ? ATTEMPT_FAILED : outcome, &error);
         job->parts_ns[PART_RETRIES] += job->parts_ns[PART_DATABASE];
         job->retries++;
     }

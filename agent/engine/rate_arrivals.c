@@ -14,11 +14,11 @@
 
 // Even a healthy run can end with a few transactions waiting, whose latencies it needs. They may
 // still begin for this long and a few transactions' time, if that will be enough for all of them.
-#define LATE_START_NS NS_PER_S
+#define GRACE_NS NS_PER_S
 
 enum {
     AGE_GROUPS_PER_AGE = 2048,
-    LATE_START_TRANSACTIONS = 4,
+    GRACE_TRANSACTIONS = 4,
 };
 
 struct rate_arrivals {
@@ -187,8 +187,8 @@ static void end_load(struct arrivals *arrivals)
 
     double each_ns = self->ended > 0 ? self->busy_ns / (double)self->ended : 0;
     // Half of the drain is left for those that begin last.
-    double allowed_ns = fmin(LATE_START_NS + LATE_START_TRANSACTIONS * each_ns,
-                             (double)self->workload->drain_limit_ns / 2);
+    double allowed_ns =
+        fmin(GRACE_NS + GRACE_TRANSACTIONS * each_ns, (double)self->workload->drain_limit_ns / 2);
     self->last_start_ns = end_ns + (int64_t)allowed_ns;
     if (each_ns * ceil((double)count_waiting(arrivals) / self->connections) >= allowed_ns)
         write_off_backlog(arrivals);

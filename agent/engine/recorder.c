@@ -68,9 +68,9 @@ void recorder_probe(struct recorder *recorder, int64_t now_ns)
 {
     int64_t until_ns = MIN(now_ns, recorder_second_end_ns(recorder) - 1);
     for (; recorder->next_probe_ns <= until_ns; recorder->next_probe_ns += PROBE_PERIOD_NS) {
-        int64_t late_ns = now_ns - recorder->next_probe_ns;
-        histogram_record(&recorder->interval->loop_lag_us, to_us(late_ns));
-        if (late_ns < LONGEST_BRIDGED_PAUSE_NS)
+        int64_t lag_ns = now_ns - recorder->next_probe_ns;
+        histogram_record(&recorder->interval->loop_lag_us, to_us(lag_ns));
+        if (lag_ns < LONGEST_BRIDGED_PAUSE_NS)
             count_waiting(recorder, recorder->next_probe_ns);
     }
 }
@@ -173,14 +173,14 @@ void recorder_count_start(struct recorder *recorder, struct job *job, int64_t no
 }
 
 static void count_outcome(Pb__Outcomes *outcomes, const struct job *job,
-                          enum attempt_outcome ending, bool is_late)
+                          enum attempt_outcome ending, bool is_over_limit)
 {
     outcomes->committed += ending == ATTEMPT_COMMITTED;
     outcomes->rolled_back += ending == ATTEMPT_ROLLED_BACK;
     outcomes->failed += ending == ATTEMPT_FAILED;
     outcomes->unknown += ending == ATTEMPT_UNKNOWN;
     outcomes->retries += job->retries;
-    outcomes->late += is_late;
+    outcomes->late += is_over_limit;
     outcomes->retried += job->retries > 0;
     outcomes->serialization_failures += job->failure == FAILURE_SERIALIZATION;
     outcomes->deadlock_failures += job->failure == FAILURE_DEADLOCK;
@@ -263,13 +263,13 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job,
     bool measured = recorder_measures(recorder, job->due_ns, now_ns);
     bool completed = attempt_completed(ending);
     uint64_t latency_us = to_us(now_ns - job->due_ns);
-    bool is_late = completed && recorder->latency_limit_ns > 0 &&
-                   now_ns - job->due_ns > recorder->latency_limit_ns;
+    bool is_over_limit = completed && recorder->latency_limit_ns > 0 &&
+                         now_ns - job->due_ns > recorder->latency_limit_ns;
 
     if (ending == ATTEMPT_COMMITTED)
         recorder_count_service(recorder, job, now_ns);
     struct tally *tally = recorder_tally(recorder, measured, type);
-    count_outcome(&tally->outcomes, job, ending, is_late);
+    count_outcome(&tally->outcomes, job, ending, is_over_limit);
     note_ending_time(recorder, measured, now_ns);
     if (ending == ATTEMPT_FAILED)
         tally->outcomes.failed_busy_us += to_us(now_ns - job->began_ns);
@@ -296,9 +296,9 @@ void recorder_count_ending(struct recorder *recorder, const struct job *job,
 
     struct endpoint_tally *endpoint =
         &(measured ? interval->endpoints : interval->unmeasured_endpoints)[job->endpoint];
-    count_outcome(&endpoint->outcomes, job, ending, is_late);
+    count_outcome(&endpoint->outcomes, job, ending, is_over_limit);
     if (completed) {
-        endpoint->headline_count += recorder->catalog->types[type]->in_headline != 0;
+        endpoint->leading_count += recorder->catalog->types[type]->is_leading != 0;
         histogram_record(&endpoint->latency_us, latency_us);
     }
 }

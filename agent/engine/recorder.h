@@ -8,7 +8,7 @@
 #include "common/measure/interval.h"
 #include "run.pb-c.h"
 
-// The loop's lateness is sampled this often, so that it is known also when nothing is due. So is
+// The loop's lag is sampled this often, so that it is known also when nothing is due. So is
 // whether work waits.
 #define PROBE_PERIOD_NS SERVICE_SLOT_NS
 
@@ -82,7 +82,7 @@ void recorder_count_unacknowledged(struct recorder *recorder, uint32_t endpoint)
 void recorder_end_cut_off(struct recorder *recorder, uint64_t endpoints, int64_t now_ns);
 struct tally *recorder_tally(struct recorder *recorder, bool measured, uint32_t type);
 // A job waits for a connection from when the loop notices it until one is free. The time before
-// and after that is the loop's lateness.
+// and after that is the loop's lag.
 void recorder_count_start(struct recorder *recorder, struct job *job, int64_t noticed_ns,
                           int64_t free_since_ns, int64_t now_ns);
 void recorder_count_ending(struct recorder *recorder, const struct job *job,

@@ -25,14 +25,14 @@ void work_init(struct work *work, unsigned max_loops)
 // Idle connections go too: the next run counts on their places.
 static bool end_run(struct work *work)
 {
-    bool is_settled = true;
+    bool has_reported_all = true;
     for (size_t i = 0; i < work->driver_count; i++)
-        is_settled &= driver_free(work->drivers[i]);
+        has_reported_all &= driver_free(work->drivers[i]);
     run_threads_stop(&work->threads);
     db_idle_close_all();
     work->driver_count = work->finished_count = 0;
     work->is_running = false;
-    return is_settled;
+    return has_reported_all;
 }
 
 void work_fini(struct work *work)
@@ -66,11 +66,11 @@ static bool prepare_run(struct work *work, const Pb__PrepareRun *prepare)
     // A run that is replaced may leave idle connections of its own, for which there is no room.
     bool ends_nothing =
         prepare->joins_run || (prepare->keeps_idle_connection && work->driver_count == 0);
-    bool is_settled = ends_nothing || end_run(work);
+    bool has_reported_all = ends_nothing || end_run(work);
     if (!prepare->joins_run)
         outbox_forget_run(work->outbox);
     struct outbox *outbox = outbox_of_group(work->outbox, prepare->group);
-    if (is_settled) {
+    if (has_reported_all) {
         work->drivers[work->driver_count++] =
             driver_new(prepare, choose_workload(prepare->workload), &work->threads, outbox);
         return true;
@@ -95,7 +95,7 @@ static void start_run(struct work *work, const Pb__StartRun *start)
 static void confirm_start(struct work *work, const Pb__StartRun *start)
 {
     Pb__StartConfirmed confirmed = PB__START_CONFIRMED__INIT;
-    confirmed.is_late = clock_now_ns() > start->agent_clock_ns;
+    confirmed.missed_the_moment = clock_now_ns() > start->agent_clock_ns;
     outbox_post(work->outbox, REPORT(START_CONFIRMED, start_confirmed, &confirmed));
 }
 

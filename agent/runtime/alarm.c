@@ -29,7 +29,7 @@ static void place(size_t position, struct alarm_entry entry)
 }
 
 // Moves the hole at `position` to where `entry` belongs, and fills it.
-static void settle(size_t position, struct alarm_entry entry)
+static void sift_into_place(size_t position, struct alarm_entry entry)
 {
     const struct alarm_entry *heap = alarms.heap;
     for (; position > 1 && entry.due_ns < heap[position / 2].due_ns; position /= 2)
@@ -56,7 +56,8 @@ void alarm_set(struct alarm *alarm, int64_t due_ns)
         alarms.capacity *= 2;
         alarms.heap = memory_resize(alarms.heap, alarms.capacity, sizeof(*alarms.heap));
     }
-    settle(alarm->position ? alarm->position : ++alarms.count, (struct alarm_entry){due_ns, alarm});
+    sift_into_place(alarm->position ? alarm->position : ++alarms.count,
+                    (struct alarm_entry){due_ns, alarm});
 }
 
 void alarm_clear(struct alarm *alarm)
@@ -68,7 +69,7 @@ void alarm_clear(struct alarm *alarm)
     alarm->position = 0;
     struct alarm_entry last = alarms.heap[alarms.count--];
     if (last.alarm != alarm)
-        settle(position, last);
+        sift_into_place(position, last);
 }
 
 void alarms_init(int timer_fd)

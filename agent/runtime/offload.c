@@ -19,8 +19,8 @@ struct blocking_call {
     void *context;
     struct loop *loop;
     struct wait_queue waiter;
-    bool announced;      // on the loop's thread
-    atomic_bool settled; // by whichever comes first: the call returns, or the fiber gives up
+    bool announced;         // on the loop's thread
+    atomic_bool is_claimed; // by whichever comes first: the call returns, or the fiber gives up
 };
 
 // No call waits behind another, which may hang: it gets an idle thread, or else a new one.
@@ -41,7 +41,7 @@ static void announce(void *context)
 static void run_call(struct blocking_call *call)
 {
     call->run(call->context);
-    if (atomic_exchange(&call->settled, true)) {
+    if (atomic_exchange(&call->is_claimed, true)) {
         call->discard(call->context);
         free(call);
     } else {
@@ -104,7 +104,7 @@ enum wait_status offload(void (*run)(void *context), void (*discard)(void *conte
     }
 
     enum wait_status status = wait_queue_wait(&call->waiter, deadline_ns);
-    if (status != WAIT_OK && !atomic_exchange(&call->settled, true))
+    if (status != WAIT_OK && !atomic_exchange(&call->is_claimed, true))
         return status;
     bool cancelled = false;
     while (!call->announced) { // it is on its way

@@ -1,4 +1,5 @@
-// The settings file of --config: INI, with a key for each option. docs/settings.md has the rules.
+// The settings file of --config: INI, with a key for each option. docs/reference/settings.md has
+// the rules.
 #include "common/base/parse.h"
 #include "common/base/text_file.h"
 #include "common/cli/option_value.h"

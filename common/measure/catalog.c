@@ -44,8 +44,8 @@ size_t catalog_leading_type(const Pb__Catalog *catalog)
 {
     size_t leading = 0, count = 0;
     for (size_t type = 0; type < catalog->n_types; type++) {
-        leading = catalog->types[type]->in_headline ? type : leading;
-        count += catalog->types[type]->in_headline != 0;
+        leading = catalog->types[type]->is_leading ? type : leading;
+        count += catalog->types[type]->is_leading != 0;
     }
     return count == 1 ? leading : catalog->n_types;
 }

@@ -15,7 +15,8 @@
 
 // Whether the catalog, the units, the phases, the rate and the routing are within bounds.h.
 bool catalog_check_workload(const Pb__Workload *workload, struct error *error);
-// The type that the headline counts. If it counts several, one past the last: all types together.
+// The type that the run's leading throughput counts. If it counts several, one past the last: all
+// types together.
 size_t catalog_leading_type(const Pb__Catalog *catalog);
 // Of a type, or of all together.
 const char *catalog_type_key(const Pb__Catalog *catalog, size_t type);

@@ -67,7 +67,7 @@ void interval_reset(struct interval *interval)
     }
     for (size_t i = 0; i < 2 * interval->endpoint_count; i++) { // the unmeasured ones follow
         pb__outcomes__init(&interval->endpoints[i].outcomes);
-        interval->endpoints[i].headline_count = 0;
+        interval->endpoints[i].leading_count = 0;
         histogram_reset(&interval->endpoints[i].latency_us);
     }
 }
@@ -154,7 +154,7 @@ static Pb__EndpointTally **endpoints_to_message(const struct endpoint_tally *tal
         Pb__EndpointTally *part = message_new(arena, &pb__endpoint_tally__descriptor);
         part->endpoint = i;
         part->outcomes = arena_copy(arena, &tally->outcomes, sizeof tally->outcomes);
-        part->headline_count = tally->headline_count;
+        part->leading_count = tally->leading_count;
         part->latency_us = histogram_to_message(&tally->latency_us, arena);
         parts[(*kept)++] = part;
     }
@@ -312,7 +312,7 @@ static void add_endpoints(struct endpoint_tally *to, size_t endpoint_count,
             continue;
         struct endpoint_tally *tally = &to[part->endpoint];
         message_add_counters(&tally->outcomes, part->outcomes);
-        tally->headline_count += part->headline_count;
+        tally->leading_count += part->leading_count;
         histogram_add_message(&tally->latency_us, part->latency_us);
     }
 }

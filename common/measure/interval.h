@@ -20,7 +20,7 @@ enum {
 
 struct endpoint_tally {
     Pb__Outcomes outcomes;
-    uint64_t headline_count;
+    uint64_t leading_count;
     struct histogram latency_us;
 };
 

@@ -14,7 +14,7 @@ const struct latency_part_row latency_parts[] = {
     [PART_CONNECTION_WAIT] = {"connection_wait", "connection wait",
                               "queued for one of the pool's connections",
                               SUM_AND_HISTOGRAM(connection_wait_us)},
-    [PART_LOOP_LAG] = {"loop_lag", "loop lateness",
+    [PART_LOOP_LAG] = {"loop_lag", "loop lag",
                        "how late the agent's event loop started it: the client's own share",
                        SUM(loop_lag_us)},
 };

@@ -37,7 +37,7 @@ static void make_catalog(void)
         entry->title = (char *)tpcc_rules[type].title;
         entry->deferred = type == TRANSACTION_DELIVERY;
         entry->writes = type != TRANSACTION_ORDER_STATUS && type != TRANSACTION_STOCK_LEVEL;
-        entry->in_headline = type == TRANSACTION_NEW_ORDER;
+        entry->is_leading = type == TRANSACTION_NEW_ORDER;
     }
     catalog.workload = TPCC_WORKLOAD;
     catalog.unit = "warehouse";

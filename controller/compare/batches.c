@@ -62,7 +62,7 @@ void batches_add_second(struct batches *batches, const Pb__Interval *interval)
 static bool rests_on(struct figure figure, const Pb__Catalog *catalog, size_t type)
 {
     if (figure.row->form == KEY_ALONE)
-        return catalog->types[type]->in_headline;
+        return catalog->types[type]->is_leading;
     if (figure.type > catalog->n_types && catalog_scope_is_named(catalog, figure.type))
         return catalog_group_of(catalog, figure.type) == catalog_group_of(catalog, type);
     return figure.type == type || figure.type >= catalog->n_types;

@@ -77,7 +77,7 @@ bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
         return error_set(error,
                          "--fail-if-worse needs at least two measured seconds on each "
                          "side, and %ss in %s; run for longer",
-                         comparison->workload->headline_title, a->label);
+                         comparison->workload->leading_title, a->label);
     struct gated_figure *figures = arena_new(arena, contest->main_count, sizeof *figures);
     struct gate *gate = comparison->gate = arena_new(arena, 1, sizeof *gate);
     *gate = (struct gate){limit_percent, b->label,    a->label,

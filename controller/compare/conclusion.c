@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-// The overall figures hide a loss that is so many times that of the headline's median.
+// The overall figures hide a loss that is so many times that of the leading types' median.
 #define HIDDEN_LOSS_FACTOR 2.0
 
 enum {
@@ -98,7 +98,7 @@ static bool outlasts(const struct contest *contest, size_t leader, size_t other)
 
 static bool is_loss(const struct contest *contest, size_t base, size_t side, size_t figure)
 {
-    if (contest->figures[figure].rank != FIGURE_MAIN && !contest_is_headline(contest, figure))
+    if (contest->figures[figure].rank != FIGURE_MAIN && !contest_is_key_figure(contest, figure))
         return false;
     struct judged_change judged = contest_judge(contest, base, side, figure);
     return judged.judgement == WORSE ||
@@ -208,7 +208,7 @@ static const char *find_objection(const struct reasoning *reasoning, size_t othe
     if (trouble)
         return arena_format(reasoning->arena, "it %s", trouble);
     double general =
-        fmax(1, loss_factor(contest, other, reasoning->leader, leader->list.headline[1]));
+        fmax(1, loss_factor(contest, other, reasoning->leader, leader->list.key_figures[1]));
     for (size_t figure = 0; figure < contest->figure_count; figure++)
         if (is_loss(contest, other, reasoning->leader, figure) &&
             loss_factor(contest, other, reasoning->leader, figure) >= HIDDEN_LOSS_FACTOR * general)

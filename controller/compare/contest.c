@@ -19,10 +19,10 @@ bool contest_shows(const struct contest *contest, size_t figure)
     return listed->rank == FIGURE_MAIN ? is_shared : has_value;
 }
 
-bool contest_is_headline(const struct contest *contest, size_t figure)
+bool contest_is_key_figure(const struct contest *contest, size_t figure)
 {
-    for (size_t i = 0; i < HEADLINE_FIGURES; i++)
-        if (contest->sides->list.headline[i] == figure)
+    for (size_t i = 0; i < KEY_FIGURES; i++)
+        if (contest->sides->list.key_figures[i] == figure)
             return true;
     return false;
 }
@@ -44,7 +44,7 @@ static void choose_deciding(struct contest *contest)
         contest->deciding = list->of_event;
         contest->why_deciding = "The latency during the first event decides.";
     } else if (is_fixed && has_kept_up) {
-        contest->deciding = list->headline[HEADLINE_P90];
+        contest->deciding = list->key_figures[KEY_FIGURE_P90];
         contest->why_deciding = "Latency decides, because the offered load fixes the throughput.";
     } else {
         contest->why_deciding = is_fixed ? "Throughput decides, because none kept up with its rate."

@@ -22,7 +22,7 @@ struct contest contest_make(const struct side *sides, size_t count, bool is_pair
 
 // Not so a stage that the sides do not share, nor a detail that none has.
 bool contest_shows(const struct contest *contest, size_t figure);
-bool contest_is_headline(const struct contest *contest, size_t figure);
+bool contest_is_key_figure(const struct contest *contest, size_t figure);
 // Over all of the side's runs. With pairs it is their geometric mean, so that the ratio of two
 // sides' values is their change.
 struct figure_value contest_value(const struct contest *contest, size_t side, size_t figure);

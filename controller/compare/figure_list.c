@@ -13,7 +13,7 @@ enum {
 
 #define HISTOGRAM_RESOLUTION 0.001
 
-static const double compared_percents[HEADLINE_FIGURES - 1] = {50, 90, 99};
+static const double compared_percents[KEY_FIGURES - 1] = {50, 90, 99};
 
 struct listing {
     struct figure_list list;
@@ -67,8 +67,8 @@ static void add_percentiles(struct listing *listing, struct figure figure, uint3
 
 static void add_latency(struct listing *listing, size_t type, bool leads, enum figure_rank rank)
 {
-    for (size_t i = 1; leads && i < HEADLINE_FIGURES; i++)
-        listing->list.headline[i] = listing->list.count + i - 1;
+    for (size_t i = 1; leads && i < KEY_FIGURES; i++)
+        listing->list.key_figures[i] = listing->list.count + i - 1;
     add_percentiles(listing, (struct figure){&latency_row, .type = type}, 0, rank);
 }
 
@@ -253,7 +253,7 @@ uint64_t figure_sample_count(struct figure figure, const struct span *span)
         return sample_us->spread.count +
                (figure.row == &latency_row ? tally->undone_us.spread.count : 0);
     if (figure.row->form == KEY_ALONE)
-        return span->headlines;
+        return span->leading_count;
     return figure.row == &tps_row ? outcomes_completed(&tally->outcomes) : tally->outcomes.failed;
 }
 

@@ -6,8 +6,8 @@
 
 enum {
     THROUGHPUT_FIGURE = 0, // the index of the leading throughput; with groups, the first one's
-    HEADLINE_FIGURES = 4,  // that, and the p50, p90 and p99 of the catalog's leading type
-    HEADLINE_P90 = 2,
+    KEY_FIGURES = 4,       // that, and the p50, p90 and p99 of the catalog's leading type
+    KEY_FIGURE_P90 = 2,
 };
 
 enum figure_rank {
@@ -29,7 +29,7 @@ struct listed_figure {
 struct figure_list {
     size_t count;
     struct listed_figure *items; // the main ones first
-    size_t headline[HEADLINE_FIGURES];
+    size_t key_figures[KEY_FIGURES];
     const struct listed_figure *chosen; // by --decide; or NULL
     size_t of_event; // the leading p99 during the first event; 0 if there is none
 };

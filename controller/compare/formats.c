@@ -30,13 +30,13 @@ static bool read_course(struct course *course, const struct side *side, size_t r
             summary_free(summary);
             return false;
         }
-        size_t scope = side->list.items[side->list.headline[HEADLINE_P90]].figure.type;
+        size_t scope = side->list.items[side->list.key_figures[KEY_FIGURE_P90]].figure.type;
         const struct latency_timeline *latency =
             &timeline.latency[scope == ALL_TYPES ? summary->catalog->n_types : scope];
         const double *tps =
             summary->catalog->n_groups
                 ? timeline.group_tps[scope - catalog_scope_of_group(summary->catalog, 0)]
-                : timeline.headline_tps;
+                : timeline.leading_tps;
         course->merged_s = latency->merged_s;
         for (int64_t second = (summary->from_ns + NS_PER_S - 1) / NS_PER_S;
              second < summary->to_ns / NS_PER_S && course->seconds < room_s; second++) {
@@ -78,8 +78,8 @@ static void add_head(struct document *document, struct comparison *comparison)
     document->shown_in = IN_PAGE;
     bool is_sound =
         !comparison->sides[SIDE_A].unsoundness && !comparison->sides[SIDE_B].unsoundness;
-    for (size_t i = 0; is_sound && i < HEADLINE_FIGURES; i++) {
-        size_t figure = comparison->sides->list.headline[i];
+    for (size_t i = 0; is_sound && i < KEY_FIGURES; i++) {
+        size_t figure = comparison->sides->list.key_figures[i];
         struct judged_change judged = contest_judge(&comparison->contest, SIDE_A, SIDE_B, figure);
         judgement_add_tile(document, comparison->contest.figures[figure].title, &judged);
     }
@@ -196,7 +196,7 @@ static bool add_courses(struct document *document, const struct comparison *comp
         chart.series[side] = (struct series){comparison->sides[side].label, courses[side].rate};
     document_chart(document, &chart);
 
-    chart.title = sides->list.items[sides->list.headline[HEADLINE_FIGURES - 1]].title;
+    chart.title = sides->list.items[sides->list.key_figures[KEY_FIGURES - 1]].title;
     chart.y = latency_axis;
     chart.reduction = REDUCE_WORST;
     for (int side = 0; side < SIDES; side++)

@@ -75,23 +75,24 @@ static double autoregressive_allowance(const double *series, size_t count, size_
     return fmax(1, whole * (double)(batches - 1) / (batch - whole));
 }
 
-// Noise that is new in each second hides a slow wander, which the means of stretches still show.
+// Noise that is new in each second hides a slow wander, which the means of blocks of seconds still
+// show.
 double correlation_allowance(const double *seconds, size_t count, size_t batches)
 {
     enum {
-        STRETCHES = 32
+        BLOCKS = 32
     };
     double allowance = autoregressive_allowance(seconds, count, batches);
-    if (count <= STRETCHES)
+    if (count <= BLOCKS)
         return allowance;
-    double means[STRETCHES] = {0}, used[STRETCHES] = {0};
+    double means[BLOCKS] = {0}, used[BLOCKS] = {0};
     for (size_t i = 0; i < count; i++) {
-        means[i * STRETCHES / count] += isnan(seconds[i]) ? 0 : seconds[i];
-        used[i * STRETCHES / count] += !isnan(seconds[i]);
+        means[i * BLOCKS / count] += isnan(seconds[i]) ? 0 : seconds[i];
+        used[i * BLOCKS / count] += !isnan(seconds[i]);
     }
-    for (size_t i = 0; i < STRETCHES; i++)
+    for (size_t i = 0; i < BLOCKS; i++)
         means[i] = used[i] > 0 ? means[i] / used[i] : NAN;
-    return fmax(allowance, autoregressive_allowance(means, STRETCHES, batches));
+    return fmax(allowance, autoregressive_allowance(means, BLOCKS, batches));
 }
 
 // With t = sqrt(freedom) x tan(angle), Student's density is in proportion to this.

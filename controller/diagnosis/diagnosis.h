@@ -1,6 +1,6 @@
 // Why a run was slow, from its figures. It reports what was seen, and finds nothing in a healthy
-// run. docs/diagnosis.md has the thresholds. Texts live as long as the arena. They are printable,
-// but need escaping for markup.
+// run. docs/reference/diagnosis.md has the thresholds. Texts live as long as the arena. They are
+// printable, but need escaping for markup.
 #pragma once
 
 #include "controller/figures/timeline.h"

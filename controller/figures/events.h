@@ -1,5 +1,5 @@
 // A run's events, and the figures before, during and after each. Times count from the start of the
-// run. docs/figures.md defines the phases and the recovery.
+// run. docs/reference/figures.md defines the phases and the recovery.
 #pragma once
 
 #include "controller/figures/figure_table.h"

@@ -1,6 +1,6 @@
 // The table of figures: the one definition of each, which every output and every judgement reads.
 // A row is a kind of figure; a `struct figure` is one of that kind, such as checkout.database.p99.
-// docs/figures.md gives the definitions in words.
+// docs/reference/figures.md gives the definitions in words.
 #pragma once
 
 #include "common/base/error.h"

@@ -126,7 +126,7 @@ static void add_to_stage(struct summary *summary, const Pb__Interval *interval)
     add_offer(&stage->span, summary, interval);
     stage->span.end_ns = MIN((interval->second + INT64_C(1)) * NS_PER_S, summary->until_ns);
     stage->span.waiting = summary->offered->unserved;
-    steadiness_add_second(&stage->steadiness, summary_headline_of(summary, interval).measured);
+    steadiness_add_second(&stage->steadiness, summary_leading_of(summary, interval).measured);
     if (stage->plan->from_tps != stage->plan->to_tps)
         add_to_curve(summary, stage, interval);
 }

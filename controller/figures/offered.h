@@ -9,7 +9,7 @@ enum {
     TOLERATED_SHORTFALL_PERCENT = 1
 };
 
-// A stretch of the measured interval, or of the window.
+// A period of the measured interval, or of the window.
 struct rate_span {
     int64_t start_ns;
     int64_t end_ns; // as far as it was recorded
@@ -35,7 +35,7 @@ struct stage_summary {
     const Pb__RateStage *plan;
     int64_t until_ns; // its planned end
     struct rate_span span;
-    struct steadiness steadiness; // of the headline
+    struct steadiness steadiness; // of the leading types
     struct span *figures;         // over all types
 };
 

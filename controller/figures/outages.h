@@ -10,7 +10,7 @@ struct summary;
 
 #define SHORTEST_STALL_NS NS_PER_S
 
-// An outage is a stretch in which at least one agent had lost a connection and committed no write.
+// An outage is a period in which at least one agent had lost a connection and committed no write.
 // A stall is one outside outages in which a write waited and none was answered, for longer
 // than the workload's usual latency explains. If either struck only some hosts, it is a cut of each
 // of those instead; see cuts.h.

@@ -29,11 +29,11 @@ struct agent_part parts_of_agent(const struct summary *summary, size_t index)
     const Pb__AgentStatus *status = agent->status;
     if (summary->lacks_agent_counts) {
         bool exact = status_is_exact(summary, agent);
-        return (struct agent_part){exact, status->headline_count, status->transactions, exact};
+        return (struct agent_part){exact, status->leading_count, status->transactions, exact};
     }
     bool timed = summary->header->window ? agent->state != AGENT_RUNNING
                                          : status->transactions == agent->transactions;
-    return (struct agent_part){true, agent->headline_count, agent->transactions, timed};
+    return (struct agent_part){true, agent->leading_count, agent->transactions, timed};
 }
 
 static uint64_t ended(const Pb__Outcomes *outcomes)

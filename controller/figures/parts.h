@@ -5,7 +5,7 @@
 
 struct agent_part {
     bool known; // if not, the counts mean nothing
-    uint64_t headline_count;
+    uint64_t leading_count;
     uint64_t transactions;
     bool timed; // its status has the latency and time split of its measured transactions
 };

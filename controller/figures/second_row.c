@@ -32,7 +32,7 @@ static void read_throughput(struct second_row *row, const struct summary *summar
     bool is_cut = summary->load_end_ns > start_ns && summary->load_end_ns < start_ns + NS_PER_S;
     int64_t part_ns = summary->load_end_ns - MAX(start_ns, summary->workload->warmup_ns);
     double seconds = is_cut ? clock_seconds(part_ns) : 1;
-    double all = 0, headlines = 0;
+    double all = 0, leading_count = 0;
     for (size_t i = 0; i < interval->n_tallies; i++) {
         const Pb__Tally *tally = interval->tallies[i];
         // Only the flag and the shares of work tell what was done before the load ended.
@@ -40,10 +40,10 @@ static void read_throughput(struct second_row *row, const struct summary *summar
         if (is_cut && summary->workload->counts_crossing)
             count += (double)tally->crossing_work_ppm / PPM;
         all += count;
-        headlines += summary->catalog->types[tally->type]->in_headline ? count : 0;
+        leading_count += summary->catalog->types[tally->type]->is_leading ? count : 0;
     }
     row->tps = row_throughput(&tps_row, all, seconds);
-    row->headline_tps = row_throughput(&tps_row, headlines, seconds);
+    row->leading_tps = row_throughput(&tps_row, leading_count, seconds);
 }
 
 static void read_groups(struct second_row *row, const struct summary *summary)
@@ -81,7 +81,7 @@ void second_row_read(struct second_row *row, const struct summary *summary,
     histogram_add_message(&row->connection_wait_us, interval->connection_wait_us);
 
     row->second = interval->second;
-    row->measured_headlines = summary_headline_of(summary, interval).measured;
+    row->measured_leading_count = summary_leading_of(summary, interval).measured;
     read_throughput(row, summary, interval);
     read_groups(row, summary);
     if (!summary->offered)

@@ -7,8 +7,8 @@ struct second_row {
     uint32_t second;
     // Completed transactions a second. If the load ends within the second, in its part before that.
     double tps;
-    double headline_tps; // of the catalog's headline types
-    uint64_t measured_headlines;
+    double leading_tps; // of the catalog's leading types
+    uint64_t measured_leading_count;
 
     // Only with a rate.
     uint32_t stage; // from 1; 0 outside the stages

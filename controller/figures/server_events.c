@@ -121,7 +121,7 @@ static void add_blockers(struct server_events *events, const Pb__ServerSample *s
 // Of the run's sessions. Those that wait for a lock are left out, since they queue behind the
 // others.
 static void add_main_wait(struct server_events *events, const Pb__Activity *activity,
-                          const struct episode *stretch)
+                          const struct episode *period)
 {
     static const enum wait_class classes[] = {[EPISODE_STANDBY] = WAIT_STANDBY,
                                               [EPISODE_WAL_FLUSH] = WAIT_WAL_FLUSH,
@@ -136,7 +136,7 @@ static void add_main_wait(struct server_events *events, const Pb__Activity *acti
     for (enum episode_kind kind = EPISODE_STANDBY; kind <= EPISODE_DATA_READ; kind++) {
         uint64_t waiting = sessions[classes[kind]];
         if (2 * waiting > all - sessions[WAIT_LOCK] && 2 * waiting >= activity->snapshots)
-            add_episode(&events->episodes[kind], stretch);
+            add_episode(&events->episodes[kind], period);
     }
 }
 
@@ -156,13 +156,13 @@ static void add_table(const struct summary *summary, const Pb__ServerSample *sam
         text_copy(table->name, sizeof table->name, now->name);
     }
 
-    // A stretch counts, whole, if at least half of its part under load was measured.
+    // A period counts, whole, if at least half of its part under load was measured.
     const Pb__TableCounters *before = &table->reading;
-    struct episode stretch = {.from_ns = MAX(table->reading_ns, 0),
-                              .to_ns = MIN(sample->at_ns, summary->planned_end_ns)};
-    int64_t length_ns = stretch.to_ns - stretch.from_ns;
+    struct episode period = {.from_ns = MAX(table->reading_ns, 0),
+                             .to_ns = MIN(sample->at_ns, summary->planned_end_ns)};
+    int64_t length_ns = period.to_ns - period.from_ns;
     if (table->has_reading && length_ns > 0 &&
-        episode_overlap_ns(&stretch, summary->from_ns, summary->until_ns) >= length_ns / 2 &&
+        episode_overlap_ns(&period, summary->from_ns, summary->until_ns) >= length_ns / 2 &&
         now->sequential_scans >= before->sequential_scans &&
         now->rows_scanned >= before->rows_scanned && now->rows_fetched >= before->rows_fetched) {
         table->seconds += clock_seconds(length_ns);
@@ -248,16 +248,16 @@ void server_events_add(const struct summary *summary, const Pb__ServerSample *sa
         return;
     events->watched = true;
     add_oldest_snapshot(summary, sample);
-    struct episode stretch = {.endpoint = sample->endpoint,
-                              .from_ns = growth->continues ? MAX(growth->previous_ns, 0) : 0,
-                              .to_ns = sample->at_ns};
-    int64_t gap_ns = (stretch.to_ns - stretch.from_ns) / activity->snapshots;
+    struct episode period = {.endpoint = sample->endpoint,
+                             .from_ns = growth->continues ? MAX(growth->previous_ns, 0) : 0,
+                             .to_ns = sample->at_ns};
+    int64_t gap_ns = (period.to_ns - period.from_ns) / activity->snapshots;
     add_blockers(events, sample, growth->continues ? MIN(gap_ns, LONGEST_PERIOD_NS) : 0);
     if (gap_ns > LONGEST_GAP_NS)
         return;
-    add_main_wait(events, activity, &stretch);
+    add_main_wait(events, activity, &period);
     if (growth->amount[SERVER_CHECKPOINTS_TIMED] + growth->amount[SERVER_CHECKPOINTS_REQUESTED] > 0)
-        add_episode(&events->episodes[EPISODE_CHECKPOINT], &stretch);
+        add_episode(&events->episodes[EPISODE_CHECKPOINT], &period);
 }
 
 void server_events_add_measured(const struct summary *summary, const Pb__ServerSample *sample)

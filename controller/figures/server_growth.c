@@ -114,7 +114,7 @@ static void forget_together(double *amounts, enum server_counter first, enum ser
 }
 
 // The position is exact at any moment, whereas sessions publish the size of their records late. But
-// once a segment is archive_timeout old, the position skips the rest of it. A stretch in which that
+// once a segment is archive_timeout old, the position skips the rest of it. A period in which that
 // can have happened goes by the records.
 static void drop_wal_padding(struct server_readings *readings, struct server_growth *growth,
                              const Pb__ServerSample *sample)

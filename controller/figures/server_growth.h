@@ -23,7 +23,7 @@ enum server_counter {
     SERVER_COUNTERS,
 };
 
-// Not every sample holds every counter, so each has a stretch of its own, up to the sample.
+// Not every sample holds every counter, so each has a period of its own, up to the sample.
 struct server_growth {
     int64_t from_ns[SERVER_COUNTERS];
     // NAN if the sample lacks the counter, or after a restart, a failover or a reset.

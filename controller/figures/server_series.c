@@ -9,7 +9,7 @@
 
 enum {
     MAX_RANKED_WAITS = 256,
-    MOST_CHECKPOINTS_IN_STRETCH = 64, // more could not be told apart on a chart
+    MOST_CHECKPOINTS_IN_PERIOD = 64, // more could not be told apart on a chart
 };
 
 struct wait_kind {
@@ -70,7 +70,7 @@ static bool follows_gap(const struct series_builder *builder, const Pb__ServerSa
     return spans_outage(builder->summary, sample, growth);
 }
 
-// Adds `per_s` to each second, for as long as the second and the stretch overlap.
+// Adds `per_s` to each second, for as long as the second and the period overlap.
 static void spread_over(const struct series_builder *builder, double *values, int64_t from_ns,
                         int64_t to_ns, double per_s)
 {
@@ -86,19 +86,19 @@ static void spread_growth(struct series_builder *builder, const struct server_gr
                           int64_t at_ns)
 {
     for (enum server_counter counter = 0; counter < SERVER_COUNTERS; counter++) {
-        struct server_stretch stretch =
-            server_stretch_under_load(builder->summary, growth->from_ns[counter], at_ns);
+        struct server_period period =
+            server_period_under_load(builder->summary, growth->from_ns[counter], at_ns);
         double amount = growth->amount[counter];
-        if (isnan(amount) || stretch.end_ns <= stretch.start_ns)
+        if (isnan(amount) || period.end_ns <= period.start_ns)
             continue;
         double *values = builder->series.growth[counter];
         // A checkpoint is not divided among seconds.
         bool is_whole =
             counter == SERVER_CHECKPOINTS_TIMED || counter == SERVER_CHECKPOINTS_REQUESTED;
-        spread_over(builder, builder->covered_s[counter], stretch.start_ns, stretch.end_ns, 1);
-        spread_over(builder, values, stretch.start_ns, stretch.end_ns,
-                    is_whole ? 0 : amount / clock_seconds(stretch.end_ns - stretch.start_ns));
-        size_t middle = (size_t)((stretch.start_ns + stretch.end_ns) / 2 / NS_PER_S);
+        spread_over(builder, builder->covered_s[counter], period.start_ns, period.end_ns, 1);
+        spread_over(builder, values, period.start_ns, period.end_ns,
+                    is_whole ? 0 : amount / clock_seconds(period.end_ns - period.start_ns));
+        size_t middle = (size_t)((period.start_ns + period.end_ns) / 2 / NS_PER_S);
         if (is_whole && middle < builder->seconds)
             values[middle] += amount;
     }
@@ -304,7 +304,7 @@ static size_t list_checkpoints(const struct summary *summary, const struct timel
             continue;
         double timed = growth.amount[SERVER_CHECKPOINTS_TIMED];
         double all = timed + growth.amount[SERVER_CHECKPOINTS_REQUESTED];
-        int64_t begun = isnan(all) ? 0 : (int64_t)fmin(all, MOST_CHECKPOINTS_IN_STRETCH);
+        int64_t begun = isnan(all) ? 0 : (int64_t)fmin(all, MOST_CHECKPOINTS_IN_PERIOD);
         int64_t from_ns = growth.from_ns[SERVER_CHECKPOINTS_TIMED];
         for (int64_t k = 0; found && k < begun; k++)
             found[count + (size_t)k] = (struct checkpoint_seen){

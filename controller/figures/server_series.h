@@ -20,7 +20,7 @@ enum {
 
 struct server_series {
     size_t sample_count;
-    double *growth[SERVER_COUNTERS]; // a stretch's growth is spread evenly over its seconds
+    double *growth[SERVER_COUNTERS]; // a period's growth is spread evenly over its seconds
     double *lines[SERVER_LINES];
     bool saw_activity;
     double *active_sessions;
@@ -38,7 +38,7 @@ struct server_series server_series_of(const struct summary *summary,
 struct server_series server_series_total(const struct summary *summary,
                                          const struct timeline *timeline, struct arena *arena);
 
-// It began between two samples. Several of one stretch are set at even distances.
+// It began between two samples. Several of one period are set at even distances.
 struct checkpoint_seen {
     int64_t at_ns;
     int64_t seen_ns; // the later sample's moment

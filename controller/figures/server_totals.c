@@ -37,7 +37,7 @@ struct endpoint_totals {
         double seconds;
         double completed; // by the whole run
         double peak_tps;  // likewise
-        unsigned gaps;    // stretches that do not count, after one that does
+        unsigned gaps;    // periods that do not count, after one that does
     } counters[SERVER_COUNTERS];
     uint64_t snapshots;
     size_t wait_count;
@@ -154,10 +154,10 @@ static int64_t load_stop_ns(const struct summary *summary)
     return MIN(summary->planned_end_ns, summary->stopped ? summary->stopped->at_ns : INT64_MAX);
 }
 
-struct server_stretch server_stretch_under_load(const struct summary *summary, int64_t from_ns,
-                                                int64_t to_ns)
+struct server_period server_period_under_load(const struct summary *summary, int64_t from_ns,
+                                              int64_t to_ns)
 {
-    return (struct server_stretch){MAX(from_ns, 0), MIN(to_ns, load_stop_ns(summary))};
+    return (struct server_period){MAX(from_ns, 0), MIN(to_ns, load_stop_ns(summary))};
 }
 
 // Takes each second's transactions as spread evenly over its part under load.
@@ -177,15 +177,15 @@ static double completed_between(const struct summary *summary, int64_t from_ns, 
 static void count_growth(const struct summary *summary, struct counter_total *total,
                          const struct pending_sample *pending, enum server_counter counter)
 {
-    struct server_stretch stretch = server_stretch_under_load(
-        summary, pending->growth.from_ns[counter], pending->sample->at_ns);
-    int64_t from_ns = MAX(stretch.start_ns, summary->from_ns);
-    int64_t to_ns = MIN(stretch.end_ns, summary->until_ns);
+    struct server_period period =
+        server_period_under_load(summary, pending->growth.from_ns[counter], pending->sample->at_ns);
+    int64_t from_ns = MAX(period.start_ns, summary->from_ns);
+    int64_t to_ns = MIN(period.end_ns, summary->until_ns);
     total->gaps += isnan(pending->growth.amount[counter]) && total->seconds > 0;
     if (isnan(pending->growth.amount[counter]) || to_ns <= from_ns ||
         from_ns / NS_PER_S + REMEMBERED_SECONDS < summary->order.next_second)
         return;
-    double share = (double)(to_ns - from_ns) / (double)(stretch.end_ns - stretch.start_ns);
+    double share = (double)(to_ns - from_ns) / (double)(period.end_ns - period.start_ns);
     total->amount += round(pending->growth.amount[counter] * share);
     total->seconds += clock_seconds(to_ns - from_ns);
     double completed = completed_between(summary, from_ns, to_ns);

@@ -20,14 +20,14 @@ struct wait_share {
 // run are unknown.
 #define SERVER_AMPLE_COVERAGE 0.9
 
-// Over the servers behind the header's `servers`, each counted once. A stretch between two samples
+// Over the servers behind the header's `servers`, each counted once. A period between two samples
 // counts only if both came from the same server without a restart; one that crosses an end of the
 // interval counts in proportion. It lives as long as the arena and the summary.
 struct server_figures {
-    double covered_s; // of the measured interval, by stretches that count, on average over servers
+    double covered_s; // of the measured interval, by periods that count, on average over servers
     bool misses_work; // the servers do not account for the run, so no total is known
     double growth[SERVER_COUNTERS]; // NAN unless each of the servers gave it
-    // Against what completed in those same stretches.
+    // Against what completed in those same periods.
     double per_transaction[SERVER_COUNTERS];
     uint64_t snapshots;
     bool misses_sessions; // then the waits are a sample: publish their shares, not their sessions
@@ -48,14 +48,14 @@ bool server_totals_miss_work(const struct summary *summary, bool by_database);
 bool server_totals_miss_sessions(const struct summary *summary);
 const char *server_wait_label(const Pb__WaitEvent *event, struct arena *arena);
 
-struct server_stretch {
+struct server_period {
     int64_t start_ns;
     int64_t end_ns;
 };
 
 // What grew between two samples is taken to have grown in this part of that time. It may be empty.
-struct server_stretch server_stretch_under_load(const struct summary *summary, int64_t from_ns,
-                                                int64_t to_ns);
+struct server_period server_period_under_load(const struct summary *summary, int64_t from_ns,
+                                              int64_t to_ns);
 
 // For the summary only.
 struct server_totals *server_totals_new(size_t endpoints);

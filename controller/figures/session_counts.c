@@ -27,7 +27,7 @@ void session_counts_fini(struct session_counts *counts)
 // From then on, the run may have held fewer connections than it opened.
 static int64_t first_closing_ns(const struct summary *summary)
 {
-    int64_t at_ns = server_stretch_under_load(summary, 0, summary->counted.thinning_ns).end_ns;
+    int64_t at_ns = server_period_under_load(summary, 0, summary->counted.thinning_ns).end_ns;
     for (size_t i = 0; i < summary->agent_count; i++)
         if (summary->agents[i].loss)
             at_ns = MIN(at_ns, summary->agents[i].loss->at_ns);

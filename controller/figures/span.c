@@ -105,12 +105,12 @@ bool span_counts(const struct span *span, uint32_t second, const Pb__Tally *tall
 static void select_times(const struct span *span, uint32_t second, const Pb__Histogram *times_us,
                          const Pb__Histogram *wrapped_us, struct histogram *to)
 {
-    int64_t late_s = second - ((span->until_ns - 1) / NS_PER_S + 1);
-    if (late_s < 0) {
+    int64_t seconds_after_end = second - ((span->until_ns - 1) / NS_PER_S + 1);
+    if (seconds_after_end < 0) {
         histogram_add_message(to, times_us);
         return;
     }
-    uint64_t least_us = (uint64_t)late_s * US_PER_S;
+    uint64_t least_us = (uint64_t)seconds_after_end * US_PER_S;
     if (!times_us || times_us->max < least_us)
         return;
     struct histogram *decoded_us = memory_map(2 * sizeof *decoded_us);
@@ -219,9 +219,9 @@ void span_add_second(struct span *span, const Pb__Interval *interval)
         struct span_type *scopes[3];
         for (size_t at = scopes_of(span, tally->type, scopes); at-- > 0;)
             add_tally(scopes[at], span, interval->second, tally);
-        if (span->workload->catalog->types[tally->type]->in_headline &&
+        if (span->workload->catalog->types[tally->type]->is_leading &&
             span_counts(span, interval->second, tally))
-            span->headlines += outcomes_completed(tally->outcomes);
+            span->leading_count += outcomes_completed(tally->outcomes);
     }
 }
 
@@ -248,7 +248,7 @@ static void add_type(struct span_type *to, const struct span_type *from)
 void span_add_part(struct span *to, const struct span *part)
 {
     to->is_cut |= part->is_cut;
-    to->headlines += part->headlines;
+    to->leading_count += part->leading_count;
     for (size_t type = 0; type <= to->type_count + to->group_count; type++)
         add_type(&to->types[type], span_type(part, type == to->type_count ? ALL_TYPES : type));
 }

@@ -39,7 +39,7 @@ struct span {
 
     const Pb__Workload *workload;
     bool is_sum;              // of other spans, so it has no ends
-    uint64_t headlines;       // the counted transactions of the catalog's headline types
+    uint64_t leading_count;   // the counted transactions of the catalog's leading types
     size_t type_count;        // 0 if it keeps the types only together
     size_t group_count;       // 0 without them, too
     struct span_type types[]; // one for each scope; see catalog_scope_of_group

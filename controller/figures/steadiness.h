@@ -1,5 +1,5 @@
-// Whether a rate kept its level over a stretch of seconds. The seconds are merged as they come, so
-// a stretch of any length takes the same room.
+// Whether a rate kept its level over a period of seconds. The seconds are merged as they come, so
+// a period of any length takes the same room.
 #pragma once
 
 #include <stdbool.h>
@@ -20,7 +20,7 @@ struct steadiness {
 
 void steadiness_add_second(struct steadiness *steadiness, uint64_t count);
 
-// The first third of the stretch against the last.
+// The first third of the period against the last.
 struct rate_drift {
     bool known; // false with too few seconds, or with nothing counted
     double first_per_s;

@@ -12,7 +12,7 @@ enum {
     MOST_NAMED = 12
 };
 
-static double measure_agent(const struct summary *summary, const struct figure_row *headline,
+static double measure_agent(const struct summary *summary, const struct figure_row *throughput,
                             size_t index, enum agent_measure measure)
 {
     const struct agent_summary *agent = &summary->agents[index];
@@ -29,7 +29,7 @@ static double measure_agent(const struct summary *summary, const struct figure_r
         return NAN;
     switch (measure) {
     case MEASURE_RATE:
-        return part.known ? row_throughput(headline, (double)part.headline_count, measured_s) /
+        return part.known ? row_throughput(throughput, (double)part.leading_count, measured_s) /
                                 (share->last_unit - share->first_unit + 1)
                           : NAN;
     case MEASURE_LATENCY:
@@ -69,7 +69,7 @@ static bool stands_out(struct agent_part part, enum agent_measure measure, doubl
 {
     switch (measure) {
     case MEASURE_RATE:
-        return value < typical * (0.9 - 3 / sqrt((double)part.headline_count + 16));
+        return value < typical * (0.9 - 3 / sqrt((double)part.leading_count + 16));
     case MEASURE_LATENCY:
         return part.transactions >= 500 && value > 1.5 * typical + 1000;
     case MEASURE_BUSY:
@@ -114,8 +114,8 @@ static int concern_of(const struct stragglers *found, const struct summary *summ
     return summary->agents[agent].state != AGENT_FINISHED ? AGENT_MEASURES + 2 : concern;
 }
 
-struct stragglers stragglers_find(const struct summary *summary, const struct figure_row *headline,
-                                  struct arena *arena)
+struct stragglers stragglers_find(const struct summary *summary,
+                                  const struct figure_row *throughput, struct arena *arena)
 {
     size_t count = summary->agent_count;
     struct stragglers found = {.worst_first = arena_new(arena, count + 1, sizeof(size_t))};
@@ -123,14 +123,14 @@ struct stragglers stragglers_find(const struct summary *summary, const struct fi
         double *values = found.values[measure] = arena_new(arena, count + 1, sizeof(double));
         found.stands_out[measure] = arena_new(arena, count + 1, sizeof(bool));
         for (size_t i = 0; i < count; i++)
-            values[i] = measure_agent(summary, headline, i, measure);
+            values[i] = measure_agent(summary, throughput, i, measure);
         double typical = median(values, count, measure, arena);
         for (size_t i = 0; i < count; i++)
             found.stands_out[measure][i] =
                 stands_out(parts_of_agent(summary, i), measure, values[i], typical);
     }
     for (size_t group = 0; group < summary->catalog->n_groups; group++) {
-        struct stragglers own = stragglers_find(summary->groups[group], headline, arena);
+        struct stragglers own = stragglers_find(summary->groups[group], throughput, arena);
         for (enum agent_measure measure = 0; measure <= MEASURE_LATENCY; measure++)
             for (size_t i = 0; i < count; i++)
                 found.stands_out[measure][i] |= own.stands_out[measure][i];

@@ -5,7 +5,7 @@
 #include "controller/figures/summary.h"
 
 enum agent_measure {
-    MEASURE_RATE,    // the headline's throughput for each unit of the agent's share
+    MEASURE_RATE,    // the leading types' throughput for each unit of the agent's share
     MEASURE_LATENCY, // p99 of all types, in microseconds
     MEASURE_BUSY,    // its busiest loop, in percent
     MEASURE_LAG,     // p99, in microseconds
@@ -20,8 +20,8 @@ struct stragglers {
     size_t *worst_first; // indexes of agents: the lost, the stragglers, then the others in order
 };
 
-struct stragglers stragglers_find(const struct summary *summary, const struct figure_row *headline,
-                                  struct arena *arena);
+struct stragglers stragglers_find(const struct summary *summary,
+                                  const struct figure_row *throughput, struct arena *arena);
 // "c (high latency); d (busy)", the worst first, or NULL if there are none. Gives their number too.
 const char *stragglers_describe(const struct summary *summary, const struct stragglers *stragglers,
                                 size_t *count, struct arena *arena);

@@ -175,13 +175,13 @@ static void add_completions(struct summary *summary, const Pb__Interval *interva
         is_waiting |= interval->service[i]->waited >> (SERVICE_SLOTS - 1) & 1;
     summary->standstill_s = completed == 0 && is_waiting ? summary->standstill_s + 1 : 0;
 
-    uint64_t headlines = summary_headline_of(summary, interval).all;
-    summary->latest_headlines[interval->second % REMEMBERED_SECONDS] = headlines;
+    uint64_t leading_count = summary_leading_of(summary, interval).all;
+    summary->latest_leading_counts[interval->second % REMEMBERED_SECONDS] = leading_count;
     summary->latest_completed[interval->second % REMEMBERED_SECONDS] = completed;
     int64_t start_ns = interval->second * NS_PER_S;
     if (start_ns >= summary->from_ns &&
         start_ns + NS_PER_S <= MIN(summary->until_ns, summary->counted.thinning_ns))
-        steadiness_add_second(&summary->steadiness, headlines);
+        steadiness_add_second(&summary->steadiness, leading_count);
 }
 
 static int commonest_first(const void *left, const void *right)
@@ -213,7 +213,7 @@ static void add_errors(struct summary *summary, const Pb__Interval *interval)
 static void add_agent_counts(struct summary *summary, const Pb__AgentCounts *counts)
 {
     for (size_t i = 0; counts && i < summary->agent_count; i++) {
-        summary->agents[i].headline_count += counts->headline_counts[i];
+        summary->agents[i].leading_count += counts->leading_counts[i];
         summary->agents[i].transactions += counts->transactions[i];
     }
 }

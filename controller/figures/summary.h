@@ -30,7 +30,7 @@ struct agent_summary {
     Pb__Reconciliation *reconciliation; // or NULL
     Pb__AgentLost *loss;                // or NULL
     double busy_share;                  // of its busiest loop, 0 to 1
-    uint64_t headline_count;            // as the seconds give them; read them with parts_of_agent
+    uint64_t leading_count;             // as the seconds give them; read them with parts_of_agent
     uint64_t transactions;
     uint64_t endpoints_out; // a bit for each endpoint with an outage under way
     double link_down_s;     // in which the controller heard nothing from it, and later did again
@@ -73,10 +73,10 @@ struct summary {
     struct span_type *transactions; // of `measured`: one for each type in the catalog
     struct span_type *all;          // the types together; it follows the last of them
 
-    uint64_t latest_headlines[REMEMBERED_SECONDS]; // see summary_headline_in_second
-    uint64_t latest_completed[REMEMBERED_SECONDS]; // the same for all types
-    struct steadiness steadiness;                  // of the headline, in whole seconds of full load
-    uint32_t standstill_s; // the latest seconds, in which work waited and nothing completed
+    uint64_t latest_leading_counts[REMEMBERED_SECONDS]; // see summary_leading_in_second
+    uint64_t latest_completed[REMEMBERED_SECONDS];      // the same for all types
+    struct steadiness steadiness; // of the leading types, in whole seconds of full load
+    uint32_t standstill_s;        // the latest seconds, in which work waited and nothing completed
     struct slow_endings slow_endings;
 
     struct offered *offered;             // NULL without a rate
@@ -134,18 +134,19 @@ bool summary_covers_second(const struct summary *summary, uint32_t second);
 // The measured transactions that ended on one of the header's replicas.
 const struct endpoint_tally *summary_replica_tally(const struct summary *summary, size_t replica);
 
-// The headline counts the completed transactions of the types that the catalog marks for it.
-struct headline_counts {
+// The leading throughput counts the completed transactions of the types that the catalog marks for
+// it.
+struct leading_counts {
     uint64_t all;
     uint64_t measured;
 };
 
-struct headline_counts summary_headline_of(const struct summary *summary,
-                                           const Pb__Interval *interval);
+struct leading_counts summary_leading_of(const struct summary *summary,
+                                         const Pb__Interval *interval);
 // For one of the latest REMEMBERED_SECONDS, measured or not.
-uint64_t summary_headline_in_second(const struct summary *summary, uint32_t second);
+uint64_t summary_leading_in_second(const struct summary *summary, uint32_t second);
 // Completions a second over so many of the latest seconds, or all that there are.
-double summary_recent_headline_tps(const struct summary *summary, uint32_t seconds);
+double summary_recent_leading_tps(const struct summary *summary, uint32_t seconds);
 double summary_recent_tps(const struct summary *summary, uint32_t seconds);
 // The figure `tps` of the measured interval, or its lower bound; 0 before that interval.
 double summary_tps(const struct summary *summary);

@@ -2,13 +2,13 @@
 
 #include <sys/param.h>
 
-struct headline_counts summary_headline_of(const struct summary *summary,
-                                           const Pb__Interval *interval)
+struct leading_counts summary_leading_of(const struct summary *summary,
+                                         const Pb__Interval *interval)
 {
-    struct headline_counts counts = {0};
+    struct leading_counts counts = {0};
     for (size_t i = 0; i < interval->n_tallies; i++) {
         const Pb__Tally *tally = interval->tallies[i];
-        if (!summary->catalog->types[tally->type]->in_headline)
+        if (!summary->catalog->types[tally->type]->is_leading)
             continue;
         counts.all += outcomes_completed(tally->outcomes);
         if (span_counts(summary->measured, interval->second, tally))
@@ -17,9 +17,9 @@ struct headline_counts summary_headline_of(const struct summary *summary,
     return counts;
 }
 
-uint64_t summary_headline_in_second(const struct summary *summary, uint32_t second)
+uint64_t summary_leading_in_second(const struct summary *summary, uint32_t second)
 {
-    return summary->latest_headlines[second % REMEMBERED_SECONDS];
+    return summary->latest_leading_counts[second % REMEMBERED_SECONDS];
 }
 
 static double recent_per_second(const struct summary *summary, const uint64_t *latest,
@@ -33,9 +33,9 @@ static double recent_per_second(const struct summary *summary, const uint64_t *l
     return row_throughput(&tps_row, (double)count, seconds);
 }
 
-double summary_recent_headline_tps(const struct summary *summary, uint32_t seconds)
+double summary_recent_leading_tps(const struct summary *summary, uint32_t seconds)
 {
-    return recent_per_second(summary, summary->latest_headlines, seconds);
+    return recent_per_second(summary, summary->latest_leading_counts, seconds);
 }
 
 double summary_recent_tps(const struct summary *summary, uint32_t seconds)

@@ -39,7 +39,7 @@ static void allocate(struct timeline *timeline, const struct summary *summary, s
     size_t scopes = catalog_scope_of_group(summary->catalog, summary->catalog->n_groups);
     *timeline = (struct timeline){
         .seconds = seconds,
-        .headline_tps = values_new(arena, seconds),
+        .leading_tps = values_new(arena, seconds),
         .tps = values_new(arena, seconds),
         .offered_tps = values_new(arena, seconds),
         .waiting = values_new(arena, seconds),
@@ -83,7 +83,7 @@ static void add_counts(struct timeline *timeline, const struct summary *summary,
     // of a second is too noisy to stand beside whole ones.
     if (end_ns <= summary->load_end_ns || (second == 0 && summary->counted.done > 0)) {
         timeline->tps[second] = row->tps;
-        timeline->headline_tps[second] = row->headline_tps;
+        timeline->leading_tps[second] = row->leading_tps;
         if (summary->offered)
             timeline->offered_tps[second] = row->offered_tps;
     }
@@ -170,7 +170,7 @@ double *timeline_throughput(const struct timeline *timeline, const struct figure
 {
     double *values = values_new(arena, timeline->seconds);
     for (size_t second = 0; second < timeline->seconds; second++)
-        values[second] = row_throughput(row, timeline->headline_tps[second], 1);
+        values[second] = row_throughput(row, timeline->leading_tps[second], 1);
     return values;
 }
 

@@ -21,7 +21,7 @@ struct latency_timeline {
 struct timeline {
     size_t seconds;
     double *tps;                   // NAN in the drain
-    double *headline_tps;          // the same, of the catalog's headline types
+    double *leading_tps;           // the same, of the catalog's leading types
     double *offered_tps;           // the same; only with a rate
     double *waiting;               // due and not ended; only with a rate, and before the load ends
     double *group_tps[MAX_GROUPS]; // for each of the catalog's groups
@@ -42,7 +42,7 @@ bool timeline_read(struct timeline *timeline, const struct summary *summary, con
 bool timeline_read_samples(struct timeline *timeline, const char *folder, struct error *error);
 void timeline_fini(struct timeline *timeline);
 
-// The headline's series in the unit of a throughput's row, in the arena.
+// The leading types' series in the unit of a throughput's row, in the arena.
 double *timeline_throughput(const struct timeline *timeline, const struct figure_row *row,
                             struct arena *arena);
 

@@ -33,7 +33,7 @@ struct fleet {
     size_t size;
     struct absent_host *absent;
     size_t absent_count;
-    bool is_settled; // by fleet_leave_out
+    bool has_final_members; // by fleet_leave_out
     uint64_t last_task_id;
     bool has_told_interrupt;
     Pb__Report *report; // of the last event
@@ -77,8 +77,8 @@ static void describe_agents(struct fleet *fleet)
             fleet->absent[fleet->absent_count++] = (struct absent_host){member->name, failure};
             continue;
         }
-        uint32_t sharers = plan->origin == FLEET_LOCAL ? (uint32_t)membership->size : 1;
-        uint32_t cores = MAX(member->cores / sharers, 1);
+        uint32_t agents_on_host = plan->origin == FLEET_LOCAL ? (uint32_t)membership->size : 1;
+        uint32_t cores = MAX(member->cores / agents_on_host, 1);
         uint32_t threads =
             plan->settings.threads ? (uint32_t)plan->settings.threads : member->threads;
         uint32_t loops = threads ? threads : cores;
@@ -123,7 +123,7 @@ static bool explain_refusal(const struct fleet *fleet, size_t failed, size_t lef
     uint64_t wanted = fleet->plan.settings.min_agents;
     error_set(error, "%zu of the %zu hosts cannot take part", failed, failed + left);
     struct error summary = *error;
-    if (fleet->is_settled || left == 0)
+    if (fleet->has_final_members || left == 0)
         return false;
     if (wanted > 0)
         return error_set(error, "%s, which leaves fewer than --min-agents %s", summary.message,
@@ -145,7 +145,7 @@ static size_t list_bad_hosts(struct fleet *fleet, const char *const *causes)
 
 void fleet_log_bad_hosts(struct fleet *fleet, const char *const *causes)
 {
-    size_t logged = fleet->is_settled ? fleet->absent_count : 0;
+    size_t logged = fleet->has_final_members ? fleet->absent_count : 0;
     start_failures_log(fleet->absent + logged, list_bad_hosts(fleet, causes) - logged, true);
 }
 
@@ -153,9 +153,9 @@ bool fleet_leave_out(struct fleet *fleet, const char *const *causes, struct erro
 {
     size_t count = list_bad_hosts(fleet, causes),
            left = fleet->size - (count - fleet->absent_count);
-    size_t logged = fleet->is_settled ? fleet->absent_count : 0;
+    size_t logged = fleet->has_final_members ? fleet->absent_count : 0;
     uint64_t wanted = fleet->plan.settings.min_agents;
-    bool goes_on = count == logged || (!fleet->is_settled && wanted > 0 && left >= wanted);
+    bool goes_on = count == logged || (!fleet->has_final_members && wanted > 0 && left >= wanted);
     start_failures_log(fleet->absent + logged, count - logged, !goes_on);
     if (!goes_on)
         return explain_refusal(fleet, count - logged, left, error);
@@ -173,7 +173,7 @@ bool fleet_leave_out(struct fleet *fleet, const char *const *causes, struct erro
     hub_unlock(&fleet->hub);
     fleet->size = left;
     fleet->absent_count = count;
-    fleet->is_settled = true;
+    fleet->has_final_members = true;
     return true;
 }
 

@@ -49,7 +49,7 @@ void fleet_stop(struct fleet *fleet);
 // a password, and losing one spoils no run.
 struct fleet *fleet_watchers(const struct fleet *fleet);
 
-// Settles who takes part. `causes` is NULL, or has an entry for each agent: NULL, or a clause on
+// Decides who takes part. `causes` is NULL, or has an entry for each agent: NULL, or a clause on
 // what is wrong with it. This logs those hosts together with any that did not start. It fails
 // unless
 // --min-agents lets the job go on without them. Once it has succeeded, the fleet stays as it is, so

@@ -65,7 +65,7 @@ enum membership_phase {
     MEMBERSHIP_RELEASING,
 };
 
-// A stretch of a run in which agents that get no tasks pause for longer between requests.
+// A period of a run in which agents that get no tasks pause for longer between requests.
 struct quiet_time {
     int64_t from_ns;
     int64_t until_ns;

@@ -1,4 +1,4 @@
-// Has every agent say what it reaches at each endpoint, and settles which hosts take part. A name
+// Has every agent say what it reaches at each endpoint, and decides which hosts take part. A name
 // such as db or localhost can lead each host to another server, and the work would then be split
 // between databases without any error.
 #pragma once

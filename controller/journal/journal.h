@@ -1,5 +1,5 @@
-// The journal file: a versioned, append-only sequence of checksummed records. docs/results.md has
-// the layout. A writer or a reader belongs to one thread.
+// The journal file: a versioned, append-only sequence of checksummed records.
+// docs/reference/results.md has the layout. A writer or a reader belongs to one thread.
 #pragma once
 
 #include "common/base/error.h"

@@ -150,7 +150,7 @@ static bool path_stall_is_valid(const Pb__Outage *span, size_t agent_count)
 static bool counts_are_valid(const Pb__AgentCounts *counts, size_t agent_count)
 {
     return !counts ||
-           (counts->n_headline_counts == agent_count && counts->n_transactions == agent_count);
+           (counts->n_leading_counts == agent_count && counts->n_transactions == agent_count);
 }
 
 static bool content_is_valid(const Pb__Record *record, const struct record_order *order)

@@ -335,7 +335,7 @@ static void write_agents(const struct run_progress *progress, struct text *out)
         {"orderstorm_agent_busy_ratio", "gauge",
          "Busy share of the agent's busiest loop in the last second."},
         {"orderstorm_agent_loop_lag_p99_seconds", "gauge",
-         "99th percentile of the agent's loop lateness in the last second."},
+         "99th percentile of the agent's loop lag in the last second."},
         {"orderstorm_agent_connection_wait_p99_seconds", "gauge",
          "99th percentile of the agent's waits for a connection in the last second."},
     };

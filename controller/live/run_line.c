@@ -41,12 +41,12 @@ static void describe_offered(const struct summary *summary, const struct span *p
                  text_count(outcomes->skipped).text);
 }
 
-static void describe_headline(const struct summary *summary, const struct span *period,
-                              struct text *line)
+static void describe_throughput(const struct summary *summary, const struct span *period,
+                                struct text *line)
 {
     const struct workload_rules *workload = workload_rules_of(summary);
     text_add(line, ": %s %s in the last %.0fs",
-             workload_rate_text(workload, (double)period->headlines / period->seconds).text,
+             workload_rate_text(workload, (double)period->leading_count / period->seconds).text,
              workload->throughput->title, period->seconds);
     if (workload_own_throughput(workload))
         text_add(line, " (%s tps)", text_tps(completed_tps(period, ALL_TYPES)).text);
@@ -108,7 +108,7 @@ void run_describe_period(const struct run_progress *progress, const struct span 
     else if (summary->offered)
         describe_offered(summary, period, line);
     else
-        describe_headline(summary, period, line);
+        describe_throughput(summary, period, line);
     const Pb__Outcomes *outcomes = &span_type(period, ALL_TYPES)->measured.outcomes;
     uint64_t errors = run_errors_among(outcomes);
     text_add(line, ", %s error%s, %s %s", text_count(errors).text, text_plural(errors),

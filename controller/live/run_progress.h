@@ -46,7 +46,7 @@ void run_describe_period(const struct run_progress *progress, const struct span 
 void run_describe_as_pgbench(const struct summary *summary, const struct span *period,
                              bool has_unix_time, struct text *line);
 
-// A run's progress in Prometheus's text format. docs/monitoring.md lists the metrics.
+// A run's progress in Prometheus's text format. docs/reference/monitoring.md lists the metrics.
 #define METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 void metrics_write(const struct run_progress *progress, struct text *out);

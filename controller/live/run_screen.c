@@ -99,7 +99,7 @@ static void draw_throughput(const struct run_progress *progress, struct canvas *
     if (workload_own_throughput(workload))
         draw_rates(summary, canvas, workload->throughput->title,
                    workload_rate_text(
-                       workload, summary_recent_headline_tps(summary, run_recent_seconds(summary))),
+                       workload, summary_recent_leading_tps(summary, run_recent_seconds(summary))),
                    workload_throughput_text(workload, summary->measured));
     double efficiency = summary->measured_s > 0 ? workload->efficiency(summary) : NAN;
     if (!isnan(efficiency)) {
@@ -150,7 +150,7 @@ static size_t transaction_rows(const struct summary *summary)
 static double charted_count(const struct summary *summary, uint32_t second)
 {
     return (double)(summary->offered ? summary->latest_completed[second % REMEMBERED_SECONDS]
-                                     : summary_headline_in_second(summary, second));
+                                     : summary_leading_in_second(summary, second));
 }
 
 static double charted_offer(const struct summary *summary, uint32_t second)
@@ -176,8 +176,8 @@ static void draw_second(const struct summary *summary, uint32_t second, double p
         canvas_print(&top, STYLE_STRONG, "v");
 }
 
-// The headline's rate in each of the latest seconds, from zero, or with a rate that of all types.
-// Seconds outside the measured interval are faint.
+// The leading types' rate in each of the latest seconds, from zero, or with a rate that of all
+// types. Seconds outside the measured interval are faint.
 static void draw_chart(const struct summary *summary, struct canvas *canvas)
 {
     const int axis_columns = 11;
@@ -302,7 +302,8 @@ static void draw_agents(const struct run_progress *progress, struct canvas *canv
         .name_width = layout_name_width(canvas, longest_name, AGENT_FIGURE_COLUMNS),
     };
     canvas_print(canvas, STYLE_HEADING, "%-*s%17ss%8s%11s%10s%14s", table.name_width, "Agent",
-                 progress->summary->catalog->unit, "CPU", "loop busy", "late p99", "conn wait p99");
+                 progress->summary->catalog->unit, "CPU", "loop busy", "loop lag p99",
+                 "conn wait p99");
     canvas_finish_row(canvas, STYLE_HEADING);
     layout_agents(canvas, &table);
 }

@@ -23,7 +23,7 @@ enum {
     MAX_TICKS = 24
 };
 
-// An axis fitted to its data and to a stretch of the picture.
+// An axis fitted to its data and to a range of pixels.
 struct scale {
     struct axis axis;
     double low;

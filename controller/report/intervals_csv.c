@@ -61,7 +61,7 @@ static void write_titles(const struct summary *summary, FILE *out)
     fputs("second,time,phase,simulated", out);
     if (workload_own_throughput(workload))
         fprintf(out, ",%s", workload->throughput->key);
-    fprintf(out, ",measured_%s", workload->headline_key);
+    fprintf(out, ",measured_%s", workload->leading_key);
     for (size_t type = 0; type < summary->catalog->n_types; type++) {
         for (size_t i = 0; i < ARRAY_LENGTH(outcomes); i++)
             write_title(out, summary->catalog->types[type]->key, outcomes[i]);
@@ -199,8 +199,8 @@ static void write_row(void *context, const Pb__Interval *interval)
     second_row_read(row, summary, interval);
     const struct figure_row *own = workload_own_throughput(workload_rules_of(summary));
     if (own)
-        fprintf(csv->out, ",%.0f", row_throughput(own, row->headline_tps, 1));
-    fprintf(csv->out, ",%" PRIu64, row->measured_headlines);
+        fprintf(csv->out, ",%.0f", row_throughput(own, row->leading_tps, 1));
+    fprintf(csv->out, ",%" PRIu64, row->measured_leading_count);
     for (size_t type = 0; type < row->type_count; type++)
         write_type(csv->out, &row->types[type]);
     write_latencies(csv->out, &row->loop_lag_us);

@@ -62,7 +62,7 @@ void output_add_cases(const struct output_settings *settings, const struct summa
 enum exit_status output_print_cases(struct junit *junit, enum exit_status status,
                                     struct error *error);
 
-// result.json; docs/results.md defines its keys.
+// result.json; docs/reference/results.md defines its keys.
 // Any `rules` replace the recorded ones. The caller checks `out` for errors.
 void result_json_write(const struct summary *summary, const struct option_list *rules, FILE *out);
 // Its `requirements`: `rule`, `met` and `observed` for each.

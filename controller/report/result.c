@@ -22,7 +22,7 @@ struct result *result_create(const char *path, struct error *error)
     struct folder folder;
     if (!folder_claim(&folder, path, error))
         return NULL;
-    // Creating the journal settles a race for the folder, and shows that it can be written.
+    // Creating the journal decides a race for the folder, and shows that it can be written.
     char *journal_path = text_format("%s/" JOURNAL_FILE, folder.path);
     struct journal_writer *journal = journal_create(journal_path, error);
     if (!journal) {

@@ -167,7 +167,7 @@ static void put_agent(json_t *object, const struct summary *summary, size_t inde
     put_text(object, "lost_because", agent->loss ? agent->loss->cause : NULL);
     put_count(object, "connections", share->connections);
     put_count_if(object, "loops", heard, status->n_loops);
-    put_count_if(object, workload_rules_of(summary)->headline_key, part.known, part.headline_count);
+    put_count_if(object, workload_rules_of(summary)->leading_key, part.known, part.leading_count);
     put_count_if(object, "transactions", part.known, part.transactions);
     put_count_if(object, "latency_p99_us", part.timed, status->latency_p99_us);
     put_number(object, "cpu_s", heard ? status->cpu_s : NAN);
@@ -283,7 +283,7 @@ static void put_endpoint_figures(json_t *object, const struct summary *summary, 
 {
     const struct endpoint_tally *tally = &summary->fleet->endpoints[endpoint];
     json_t *figures = json_object();
-    put_count(figures, workload_rules_of(summary)->headline_key, tally->headline_count);
+    put_count(figures, workload_rules_of(summary)->leading_key, tally->leading_count);
     put_counters(figures, &tally->outcomes.base);
     put_histogram(figures, "latency_us", &tally->latency_us);
     bool known = parts_know_endpoints(summary);
@@ -342,7 +342,7 @@ void result_json_put_requirements(json_t *array, const struct verdict *verdict,
     arena_clear(&arena);
 }
 
-static void put_headline(json_t *root, const struct summary *summary)
+static void put_leading_figures(json_t *root, const struct summary *summary)
 {
     const struct workload_rules *workload = workload_rules_of(summary);
     put_count(root, "format", RESULT_FORMAT);
@@ -391,7 +391,7 @@ void result_json_write(const struct summary *summary, const struct option_list *
 {
     struct verdict verdict = workload_verdict(summary);
     json_t *root = json_object();
-    put_headline(root, summary);
+    put_leading_figures(root, summary);
     result_json_put_verdict(put_object(root, "verdict"), &verdict);
     result_json_put_requirements(put_array(root, "requirements"), &verdict, rules);
     put_transactions(root, summary);

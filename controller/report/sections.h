@@ -62,8 +62,8 @@ void sections_mark_stages(struct report *report, struct chart *chart);
 void sections_accounts(struct report *report);
 // Each type's commands with their latencies; nothing where the catalog lists none.
 void sections_commands(struct report *report);
-// The title of a column that counts the headline's transactions.
-const char *sections_headline_column(struct report *report);
+// The title of a column that counts the leading types' transactions.
+const char *sections_leading_column(struct report *report);
 // The count, then in milliseconds the named statistics of those times. It sets the statistic.
 void sections_add_latency_cells(struct table *table, struct figure figure, const struct span *span);
 // The throughput, p50, p90, p99, maximum and failures.

@@ -17,7 +17,7 @@ static const struct {
     {"Throughput", {.unit = UNIT_NUMBER}},
     {"Latency of the completed transactions", {.title = "p99", .unit = UNIT_LATENCY_US}},
     {"Client load", {.title = "busiest loop", .unit = UNIT_PERCENT}},
-    {"Loop lateness", {.title = "p99", .unit = UNIT_LATENCY_US}},
+    {"Loop lag", {.title = "p99", .unit = UNIT_LATENCY_US}},
 };
 
 static const char *throughput_each_title(struct report *report)
@@ -26,9 +26,9 @@ static const char *throughput_each_title(struct report *report)
                         report->summary->catalog->unit);
 }
 
-const char *sections_headline_column(struct report *report)
+const char *sections_leading_column(struct report *report)
 {
-    return arena_format(report->arena, ">%ss", report->workload->headline_title);
+    return arena_format(report->arena, ">%ss", report->workload->leading_title);
 }
 
 static void add_agent_charts(struct report *report, const struct stragglers *stragglers)
@@ -94,7 +94,7 @@ static void add_agent_row(struct report *report, struct table *table,
     }
     struct agent_part part = parts_of_agent(report->summary, index);
     double rate = stragglers->values[MEASURE_RATE][index];
-    table_cell(table, "%s", part.known ? text_count(part.headline_count).text : "unknown");
+    table_cell(table, "%s", part.known ? text_count(part.leading_count).text : "unknown");
     table_cell(table, "%s", isnan(rate) ? "-" : unit_text(UNIT_NUMBER, rate).text);
     if (!status->n_loops || (!part.timed && !status->transactions)) {
         table_end_row(table);
@@ -144,9 +144,9 @@ void sections_fleet(struct report *report)
         document,
         (const char *[]){"+Agent", "-Agent", "+state", "+>#",
                          arena_format(report->arena, "%ss", summary->catalog->unit),
-                         "+>connections", "+>round trip", sections_headline_column(report),
+                         "+>connections", "+>round trip", sections_leading_column(report),
                          arena_format(report->arena, "+>%s", throughput_each_title(report)),
-                         ">completed p99", ">busy", ">late p99", ">CPU", ">memory", NULL});
+                         ">completed p99", ">busy", ">loop lag p99", ">CPU", ">memory", NULL});
     table->rows_in_view = AGENTS_IN_VIEW;
     for (size_t rank = 0; rank < summary->agent_count; rank++)
         add_agent_row(report, table, &stragglers, stragglers.worst_first[rank]);
@@ -156,7 +156,7 @@ void sections_fleet(struct report *report)
     document->shown_in = IN_PAGE;
     document_note(
         document,
-        "\"busy\" is the load of an agent's busiest event loop, and \"late\" its loop lateness.");
+        "\"busy\" is the load of an agent's busiest event loop, and \"late\" its loop lag.");
     document->shown_in = IN_BOTH;
     if (summary->agent_count > 1)
         add_agent_charts(report, &stragglers);

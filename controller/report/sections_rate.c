@@ -8,7 +8,7 @@ enum {
 };
 
 // Empty if it would only repeat the transactions a second.
-static const char *own_headline(struct report *report, const char *before)
+static const char *own_throughput(struct report *report, const char *before)
 {
     const struct figure_row *own = workload_own_throughput(report->workload);
     return own ? arena_format(
@@ -29,7 +29,7 @@ void sections_rate_paragraph(struct report *report)
             : "";
     document_paragraph(report->document, "%s%s transactions came due and %s were completed%s.%s",
                        inherited, text_count(measured->due).text,
-                       text_count(summary_completed(summary)).text, own_headline(report, ", "),
+                       text_count(summary_completed(summary)).text, own_throughput(report, ", "),
                        summary->offered->stage_count > 1 ? " The rates are means over the stages."
                                                          : "");
 }
@@ -42,7 +42,7 @@ void sections_rate_tiles(struct report *report)
                   summary->workload->rate->is_staged ? ", on average" : "");
     document_tile(report->document, "Achieved",
                   value_cell(IN_TPS, row_value(&tps_row, summary->measured)).text, "a second%s",
-                  own_headline(report, "; "));
+                  own_throughput(report, "; "));
 }
 
 void sections_mark_stages(struct report *report, struct chart *chart)
@@ -80,7 +80,8 @@ void sections_rate_over_time(struct report *report)
     document_chart(report->document, &waiting);
 }
 
-static void add_late(struct document *document, const struct summary *summary, const char *lead)
+static void add_latency_limit(struct document *document, const struct summary *summary,
+                              const char *lead)
 {
     const Pb__Outcomes *measured = &summary->all->measured.outcomes;
     document_paragraph(
@@ -98,10 +99,10 @@ void sections_accounts(struct report *report)
     const struct summary *summary = report->summary;
     const struct offered *offered = summary->offered;
     if (summary->workload->latency_limit_ns > 0)
-        add_late(report->document, summary,
-                 report->group_name
-                     ? arena_format(report->arena, "Group %s, latency", report->group_name)
-                     : "Latency");
+        add_latency_limit(report->document, summary,
+                          report->group_name
+                              ? arena_format(report->arena, "Group %s, latency", report->group_name)
+                              : "Latency");
     if (!offered)
         return;
     Pb__Outcomes ends = summary_whole_run(summary);

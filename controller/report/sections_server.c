@@ -39,13 +39,13 @@ static void add_endpoints(struct report *report)
         return;
     }
     struct table *table = document_table(
-        report->document, (const char *[]){"Endpoint", "address", sections_headline_column(report),
+        report->document, (const char *[]){"Endpoint", "address", sections_leading_column(report),
                                            ">failed", ">unknown", ">completed p50", ">p99", NULL});
     for (size_t i = 0; i < summary->header->n_servers; i++) {
         const struct endpoint_tally *tally = &summary->fleet->endpoints[i];
         table_count(table, i + 1);
         table_cell(table, "%s", summary->header->servers[i]->address);
-        table_count(table, tally->headline_count);
+        table_count(table, tally->leading_count);
         table_count(table, tally->outcomes.failed);
         table_count(table, tally->outcomes.unknown);
         if (tally->latency_us.spread.count == 0) {

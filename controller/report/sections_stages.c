@@ -28,7 +28,7 @@ static bool add_stage_row(struct table *table, const struct workload_rules *work
     const struct figure_row *own = workload_own_throughput(workload);
     table_cell(table, "%s",
                (own ? value_cell(own->unit, row_value(own, stage->figures))
-                    : text_count(stage->figures->headlines))
+                    : text_count(stage->figures->leading_count))
                    .text);
     bool has_bound = add_percentile(table, stage, 50);
     has_bound |= add_percentile(table, stage, 90);

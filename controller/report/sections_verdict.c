@@ -24,9 +24,9 @@ static bool has_standard(const struct report *report)
     return report->workload->standing_deviations != NULL;
 }
 
-static bool warns_of_headline(const struct finding *finding)
+static bool warns_at_top(const struct finding *finding)
 {
-    return finding->qualifies_headline && finding->status == FINDING_WARN;
+    return finding->is_shown_at_top && finding->status == FINDING_WARN;
 }
 
 static void add_soundness(struct report *report)
@@ -60,7 +60,7 @@ static void add_soundness(struct report *report)
         for (size_t i = 0; i < verdict->finding_count; i++) {
             const struct finding *finding = &verdict->findings[i];
             if (finding->kind != FINDING_SOUND || finding->status != status ||
-                warns_of_headline(finding))
+                warns_at_top(finding))
                 continue;
             // A page has the limits in its table of findings.
             if (status == FINDING_FAIL && document->shown_in == IN_SUMMARY)
@@ -356,7 +356,7 @@ void sections_head(struct report *report)
         document_banner(document, TONE_CAUTION, "Warning:", "%s.", summary->header->warnings[i]);
     for (size_t i = 0; i < report->verdict.finding_count; i++) {
         const struct finding *finding = &report->verdict.findings[i];
-        if (warns_of_headline(finding))
+        if (warns_at_top(finding))
             document_banner(document, TONE_CAUTION, "Warning:", "%s. %s", finding->detail,
                             finding->remedy);
     }

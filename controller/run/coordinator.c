@@ -230,7 +230,7 @@ static void trim_to_stop(const struct coordinator *coordinator, size_t agent,
     const Pb__AgentStatus *measured = coordinator->participants[agent].measured;
     if (!coordinator->stopped || !measured)
         return;
-    status->headline_count = measured->headline_count;
+    status->leading_count = measured->leading_count;
     status->transactions = measured->transactions;
     status->latency_p99_us = measured->latency_p99_us;
     status->time = measured->time;

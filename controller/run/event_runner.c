@@ -155,7 +155,8 @@ static void start_shell(struct event_runner *runner, size_t index)
         mark(runner, index, PB__EVENT_MARK__KIND__FAILED, event->began_ns, error.message);
 }
 
-static void follow_shell(struct event_runner *runner, size_t index, int64_t now_ns, bool is_late)
+static void follow_shell(struct event_runner *runner, size_t index, int64_t now_ns,
+                         bool is_run_over)
 {
     struct running_event *event = &runner->events[index];
     int64_t timeout_ns = runner->settings->events.planned[index].timeout_ns;
@@ -176,10 +177,10 @@ static void follow_shell(struct event_runner *runner, size_t index, int64_t now_
     } else if (event->stopped_ns) {
         if (now_ns >= event->stopped_ns + SHELL_GRACE_NS)
             kill(-event->pid, SIGKILL);
-    } else if (is_late || (timeout_ns && now_ns >= event->began_ns + timeout_ns)) {
+    } else if (is_run_over || (timeout_ns && now_ns >= event->began_ns + timeout_ns)) {
         event->stopped_ns = MAX(now_ns, 1);
         event->why_stopped =
-            is_late ? PB__EVENT_MARK__KIND__CANCELLED : PB__EVENT_MARK__KIND__TIMED_OUT;
+            is_run_over ? PB__EVENT_MARK__KIND__CANCELLED : PB__EVENT_MARK__KIND__TIMED_OUT;
         kill(-event->pid, SIGTERM);
     }
 }

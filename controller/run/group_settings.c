@@ -217,7 +217,7 @@ static bool join_catalogs(struct run_settings *run, struct error *error)
         entry->type_count = (uint32_t)own->n_types;
         for (size_t type = 0; type < own->n_types; type++) {
             Pb__TransactionType *copy = arena_copy(arena, own->types[type], sizeof *copy);
-            copy->in_headline = true;
+            copy->is_leading = true;
             if (is_ambiguous(run, i, copy->key))
                 copy->key = copy->title = arena_format(arena, "%s-%s", group->name, copy->key);
             for (size_t earlier = 0; earlier < joined->n_types; earlier++)

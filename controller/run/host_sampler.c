@@ -9,7 +9,7 @@
 
 #define SAMPLE_TIMEOUT_NS (5 * NS_PER_S)
 // The kernel counts a CPU's time in hundredths of a second.
-#define SHORTEST_STRETCH_NS (100 * NS_PER_MS)
+#define SHORTEST_PERIOD_NS (100 * NS_PER_MS)
 
 static void add_host(struct host_sampler *sampler, struct fleet *fleet, size_t agent,
                      const char *name, Pb__Header *header)
@@ -99,7 +99,7 @@ void host_sampler_poll(struct host_sampler *sampler, int64_t now_ns, int64_t end
 
 int64_t host_sampler_hurry(struct host_sampler *sampler, int64_t now_ns)
 {
-    if (now_ns % NS_PER_S < SHORTEST_STRETCH_NS)
+    if (now_ns % NS_PER_S < SHORTEST_PERIOD_NS)
         return now_ns / NS_PER_S * NS_PER_S;
     for (struct sampled_host *host = sampler->hosts; host < sampler->hosts + sampler->count;
          host++) {

@@ -77,7 +77,7 @@ static Pb__AgentStatus *join_statuses(const struct joiner *joiner, size_t agent,
         const Pb__AgentStatus *own = joiner->agents[agent].statuses[group];
         if (!own)
             continue;
-        all->headline_count = all->transactions += own->transactions;
+        all->leading_count = all->transactions += own->transactions;
         all->retransmitted += own->retransmitted;
         message_add_counters(all->time, own->time);
         if (own->cpu_s >= all->cpu_s) { // so it is the latest
@@ -144,7 +144,7 @@ static Pb__EndpointTally **move_endpoints(const Pb__Group *group, const Pb__Inte
     for (size_t i = 0; i < given_count; i++) {
         Pb__EndpointTally *tally = moved[(*count)++] = arena_copy(arena, given[i], sizeof *tally);
         tally->endpoint = group->endpoints[tally->endpoint];
-        tally->headline_count = outcomes_completed(tally->outcomes);
+        tally->leading_count = outcomes_completed(tally->outcomes);
     }
     for (size_t i = 0; group->n_endpoints == 1 && i < own->n_tallies; i++) {
         if ((own->tallies[i]->measured != 0) != measured)
@@ -154,7 +154,7 @@ static Pb__EndpointTally **move_endpoints(const Pb__Group *group, const Pb__Inte
         tally->endpoint = group->endpoints[0];
         tally->outcomes = own->tallies[i]->outcomes;
         tally->latency_us = own->tallies[i]->latency_us;
-        tally->headline_count = outcomes_completed(tally->outcomes);
+        tally->leading_count = outcomes_completed(tally->outcomes);
     }
     return moved;
 }

@@ -16,7 +16,7 @@ struct early_interval {
 };
 
 struct completions {
-    uint64_t headline_count;
+    uint64_t leading_count;
     uint64_t transactions;
 };
 
@@ -93,7 +93,7 @@ static void add_to_open(struct merger *merger, struct interval_source *source,
             measured ? interval->measured_by_agent : interval->unmeasured_by_agent;
         for (size_t agent = 0; counts && agent < merger->agent_count; agent++) {
             struct completions *completed = &merger->completed[agent][measured];
-            completed->headline_count = completed->transactions += counts->transactions[agent];
+            completed->leading_count = completed->transactions += counts->transactions[agent];
         }
     }
     for (size_t i = 0; merger->catalog->n_groups == 0 && i < interval->n_tallies; i++) {
@@ -101,8 +101,8 @@ static void add_to_open(struct merger *merger, struct interval_source *source,
         struct completions *completed =
             &merger->completed[source - merger->sources][tally->measured != 0];
         completed->transactions += outcomes_completed(tally->outcomes);
-        if (merger->catalog->types[tally->type]->in_headline)
-            completed->headline_count += outcomes_completed(tally->outcomes);
+        if (merger->catalog->types[tally->type]->is_leading)
+            completed->leading_count += outcomes_completed(tally->outcomes);
     }
 }
 
@@ -165,12 +165,12 @@ static Pb__AgentCounts *counts_by_agent(const struct merger *merger, bool measur
 {
     size_t count = merger->agent_count;
     Pb__AgentCounts *counts = message_new(arena, &pb__agent_counts__descriptor);
-    counts->n_headline_counts = counts->n_transactions = count;
-    counts->headline_counts = arena_new(arena, count, sizeof(uint64_t));
+    counts->n_leading_counts = counts->n_transactions = count;
+    counts->leading_counts = arena_new(arena, count, sizeof(uint64_t));
     counts->transactions = arena_new(arena, count, sizeof(uint64_t));
     bool any = false;
     for (size_t i = 0; i < count; i++) {
-        counts->headline_counts[i] = merger->completed[i][measured].headline_count;
+        counts->leading_counts[i] = merger->completed[i][measured].leading_count;
         counts->transactions[i] = merger->completed[i][measured].transactions;
         any |= counts->transactions[i] > 0;
     }

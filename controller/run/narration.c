@@ -19,7 +19,7 @@
 #define BLOCKED_FOR_S 2
 
 // One line without its newline. The caller frees it.
-static char *plan_headline(const Pb__Header *header)
+static char *plan_sentence(const Pb__Header *header)
 {
     const Pb__Workload *workload = header->workload;
     size_t used = 0;
@@ -95,13 +95,13 @@ static void add_group_line(struct text *text, const Pb__Header *header, size_t g
 {
     struct arena arena = {0};
     const Pb__Header *own = header_of_group(header, group, &arena);
-    char *headline = plan_headline(own);
+    char *sentence = plan_sentence(own);
     int64_t warmup_ns = header->workload->warmup_ns;
     text_add(text, "  %8s  group %s, until %s: %s\n",
              text_duration(MAX(catalog_load_start_ns(own->workload) - warmup_ns, 0)).text,
              header->workload->catalog->groups[group]->key,
-             text_duration(catalog_end_ns(own->workload) - warmup_ns).text, headline);
-    free(headline);
+             text_duration(catalog_end_ns(own->workload) - warmup_ns).text, sentence);
+    free(sentence);
     arena_clear(&arena);
 }
 
@@ -130,13 +130,13 @@ static void add_timeline(struct text *text, const Pb__Header *header)
 
 void narration_print_plan(const Pb__Header *header, FILE *out)
 {
-    char *headline = plan_headline(header);
+    char *sentence = plan_sentence(header);
     struct text text = {0};
     if (header->workload->transactions_per_unit > 0)
-        text_add(&text, "Plan: %s; until each has done %s\n", headline,
+        text_add(&text, "Plan: %s; until each has done %s\n", sentence,
                  text_count(header->workload->transactions_per_unit).text);
     else
-        text_add(&text, "Plan: %s; %s of warm-up, then %s measured\n", headline,
+        text_add(&text, "Plan: %s; %s of warm-up, then %s measured\n", sentence,
                  text_duration(header->workload->warmup_ns).text,
                  text_duration(header->workload->duration_ns).text);
     add_servers(&text, header);
@@ -144,14 +144,14 @@ void narration_print_plan(const Pb__Header *header, FILE *out)
     add_agents(&text, header);
     fputs(text_make_printable(text.bytes, true), out);
     free(text.bytes);
-    free(headline);
+    free(sentence);
 }
 
 static void announce_start(const Pb__Header *header)
 {
-    char *headline = plan_headline(header);
-    log_info("Started: %s", headline);
-    free(headline);
+    char *sentence = plan_sentence(header);
+    log_info("Started: %s", sentence);
+    free(sentence);
 }
 
 static void announce_loss(const Pb__Header *header, const Pb__AgentLost *lost)

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-// What --dry-run shows: a headline, the servers and a row for each agent.
+// What --dry-run shows: a sentence, the servers and a row for each agent.
 void narration_print_plan(const Pb__Header *header, FILE *out);
 
 // Starts as {0}.

@@ -128,8 +128,8 @@ bool sampler_awaits(const struct sampler *sampler, int64_t end_ns)
 }
 
 // Keeps the reading at the start of the measured interval, and turns that at its end into growth.
-static void settle_statements(const struct sampler *sampler, struct sampled_endpoint *endpoint,
-                              Pb__ServerSample *sample, struct arena *arena)
+static void track_statement_growth(const struct sampler *sampler, struct sampled_endpoint *endpoint,
+                                   Pb__ServerSample *sample, struct arena *arena)
 {
     // Even if the endpoint comes back, the first server lacks what was done on the other.
     if (endpoint->opening && sample->identity &&
@@ -179,7 +179,7 @@ void sampler_take(struct sampler *sampler, int64_t now_ns, const Pb__TaskResult 
             endpoint->identity = message_clone(&sample.identity->base);
         }
         struct arena arena = {0};
-        settle_statements(sampler, endpoint, &sample, &arena);
+        track_statement_growth(sampler, endpoint, &sample, &arena);
         record(context, RECORD(SERVER_SAMPLE, server_sample, &sample));
         arena_clear(&arena);
     }

@@ -21,9 +21,10 @@ enum start_step start_propose(struct start_agreement *start, int64_t now_ns)
     return start->is_ordered ? START_ORDER : START_PROPOSE;
 }
 
-enum start_step start_take_confirmation(struct start_agreement *start, int64_t now_ns, bool is_late)
+enum start_step start_take_confirmation(struct start_agreement *start, int64_t now_ns,
+                                        bool missed_the_moment)
 {
-    if (start->is_ordered && is_late && !start->may_start_late)
+    if (start->is_ordered && missed_the_moment && !start->may_start_late)
         return START_CALL_OFF;
     if (--start->awaited_count > 0)
         return START_WAIT;

@@ -36,8 +36,8 @@ struct start_agreement {
 };
 
 enum start_step start_propose(struct start_agreement *start, int64_t now_ns);
-// Once for each agent and command. `is_late`: the command reached it after the moment.
+// Once for each agent and command. `missed_the_moment`: the command reached it after the moment.
 enum start_step start_take_confirmation(struct start_agreement *start, int64_t now_ns,
-                                        bool is_late);
+                                        bool missed_the_moment);
 // The deadline has passed, and no confirmation is waiting to be taken.
 enum start_step start_take_timeout(const struct start_agreement *start);

@@ -84,7 +84,7 @@ static enum start_step take_report(struct starter *starter, size_t agent, const 
         starter->awaited[agent] = false;
         starter->slowest = starter->header->agents[agent]->name;
         return start_take_confirmation(&starter->agreement, clock_now_ns(),
-                                       report->start_confirmed->is_late);
+                                       report->start_confirmed->missed_the_moment);
     }
     if (!starter->agreement.is_ordered || report->kind_case == PB__REPORT__KIND_TASK_RESULT)
         return START_WAIT;

@@ -253,10 +253,11 @@ static uint32_t spare_connections(const struct testbed *testbed, const Pb__Serve
         const Pb__ServerInfo *server = testbed->servers[i];
         if (server->spare_case != PB__SERVER_INFO__SPARE_SPARE_CONNECTIONS)
             continue;
-        size_t sharers = 1;
+        size_t endpoints_at_address = 1;
         for (size_t j = 0; j < testbed->server_count; j++)
-            sharers += j != i && strcmp(testbed->servers[j]->address, server->address) == 0;
-        uint64_t allowed = server->spare_connections / sharers * testbed->server_count;
+            endpoints_at_address +=
+                j != i && strcmp(testbed->servers[j]->address, server->address) == 0;
+        uint64_t allowed = server->spare_connections / endpoints_at_address * testbed->server_count;
         if (allowed < spare) {
             spare = allowed;
             *tightest = server;

@@ -88,7 +88,7 @@ static bool may_be_chance(const struct summary *summary)
 {
     double minutes = summary->measured_s / 60;
     double expected = DECK_SHARE * tpcc_ceiling_nopm(summary->workload) * minutes;
-    return (double)summary->measured->headlines > expected - 3 * sqrt(expected);
+    return (double)summary->measured->leading_count > expected - 3 * sqrt(expected);
 }
 
 static bool add_shortfalls(const struct criteria *criteria, const struct summary *summary,
@@ -122,7 +122,7 @@ static const char *why_hopeless(const struct criteria *criteria, const struct su
     double duration_s = clock_seconds(summary->workload->duration_ns);
     double measured_s = summary->measured_s;
     double ceiling_per_s = tpcc_ceiling_nopm(summary->workload) / 60;
-    double done = (double)summary->measured->headlines;
+    double done = (double)summary->measured->leading_count;
     double needed_per_s = criteria->min_efficiency / 100 * ceiling_per_s;
     // Terminals that are held up now may all complete at once, and chance may add some more.
     double paced_rest = ceiling_per_s * (duration_s - measured_s);
@@ -133,7 +133,7 @@ static const char *why_hopeless(const struct criteria *criteria, const struct su
 
     double hopeless = HOPELESS_SHARE * needed_per_s * measured_s;
     if (done < hopeless - 4 * sqrt(hopeless) &&
-        summary_recent_headline_tps(summary, (uint32_t)recent_s) < HOPELESS_SHARE * needed_per_s)
+        summary_recent_leading_tps(summary, (uint32_t)recent_s) < HOPELESS_SHARE * needed_per_s)
         return "throughput stayed far below the pass mark";
 
     uint64_t slow = tpcc_response_times(summary, TRANSACTION_NEW_ORDER, false,

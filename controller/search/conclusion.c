@@ -48,7 +48,7 @@ static const char *sustained_text(struct search *search, const struct search_ste
     return load_text(search, &shown);
 }
 
-static const char *headline_of(struct search *search, const struct decision *decision)
+static const char *sentence_of(struct search *search, const struct decision *decision)
 {
     struct arena *arena = &search->arena;
     const struct search_step *best = decision->best;
@@ -183,17 +183,17 @@ static const char *advice_of(struct search *search, const struct decision *decis
 // A sentence with a space before it, or nothing.
 static const char *caveat_of(struct search *search, const struct search_step *best)
 {
-    if (search_has_rate(search) && best->completed < FEWEST_TELLING_HEADLINES)
+    if (search_has_rate(search) && best->completed < FEWEST_TRANSACTIONS_FOR_A_RATE)
         return " The answer rests on few transactions: lengthen --duration.";
-    if (best->wait_scale > 0 && best->headlines < FEWEST_TELLING_HEADLINES)
+    if (best->wait_scale > 0 && best->leading_count < FEWEST_TRANSACTIONS_FOR_A_RATE)
         return arena_format(
             &search->arena,
             " The answer rests on too few %ss to judge its efficiency: lengthen --duration.",
-            search->scope.workload->headline_title);
+            search->scope.workload->leading_title);
     return "";
 }
 
-struct conclusion conclusion_of(struct search *search)
+struct search_answer search_answer_of(struct search *search)
 {
     struct arena *arena = &search->arena;
     struct decision decision = search_decision(search);
@@ -210,8 +210,8 @@ struct conclusion conclusion_of(struct search *search)
         detail = arena_format(arena,
                               "%s To repeat the best step, run with --rate %.12g --connections %u.",
                               detail, best->load, best->connections);
-    return (struct conclusion){
-        .headline = arena_format(arena, "%s%s", headline_of(search, &decision),
+    return (struct search_answer){
+        .sentence = arena_format(arena, "%s%s", sentence_of(search, &decision),
                                  search->run->simulated_ns > 0 ? " (simulated)" : ""),
         .detail = arena_format(arena, "%s%s", detail, best ? caveat_of(search, best) : ""),
         .pass_mark = arena_format(arena, "A step passes when it %s.",

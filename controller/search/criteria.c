@@ -74,7 +74,7 @@ static void copy_figures(const struct summary *summary, struct search_step *step
     step->completed = summary_completed(summary);
     step->offered_tps = summary->offered ? summary->offered->measured.offered_tps : NAN;
     step->tps = summary_tps(summary);
-    step->headlines = summary->measured->headlines;
+    step->leading_count = summary->measured->leading_count;
     step->throughput =
         fmax(row_value(workload_rules_of(summary)->throughput, summary->measured).least, 0);
     step->all_us = latency_of(summary->measured, ALL_TYPES);

@@ -64,7 +64,7 @@ struct search_step {
     double offered_tps; // NAN without a rate
     bool kept_up;       // with that rate
     double tps;
-    uint64_t headlines;
+    uint64_t leading_count;
     double throughput; // the workload's leading one, in its own unit
     struct step_latency all_us;
     struct step_latency leading_us; // of the catalog's leading type

@@ -36,7 +36,8 @@ struct search_step *search_add_step(struct search *search);
 struct decision search_decision(const struct search *search);
 // Whether the steps run at a rate, fixed or varied, and whether it is varied.
 bool search_has_rate(const struct search *search);
-// Whether its steps show transactions a second and the latency of all types, and no other headline.
+// Whether its steps show transactions a second and the latency of all types, and no other
+// throughput.
 bool search_goes_by_tps(const struct search *search);
 bool search_varies_rate(const struct search *search);
 
@@ -47,21 +48,21 @@ int64_t search_expected_ns(const struct search *search, size_t *steps_left);
 extern const char *const step_purpose_names[STEP_SWEEP + 1];
 
 // The texts live in the search's arena. They are printable, but need escaping for markup.
-struct conclusion {
-    const char *headline;
+struct search_answer {
+    const char *sentence;
     const char *detail;    // sentences: what set the limit, and what to do next
     const char *pass_mark; // a sentence
 };
 
-struct conclusion conclusion_of(struct search *search);
+struct search_answer search_answer_of(struct search *search);
 // "2,880 NOPM", or "1,250 transactions a second" in a search with a rate.
 const char *search_throughput_text(struct search *search, const struct search_step *step);
 
 // The caller checks `out` for errors.
 void search_write_document(struct search *search, enum document_format format, FILE *out);
 
-// search.json: the answer, and what a search needs in order to resume. docs/capacity.md has the
-// keys.
+// search.json: the answer, and what a search needs in order to resume. docs/reference/capacity.md
+// has the keys.
 #define SEARCH_FILE "search.json"
 #define SEARCH_FORMAT 1
 

@@ -37,7 +37,7 @@ static size_t count_unpaced(const struct search *search)
     return count;
 }
 
-// With a rate, the figures shown are those of all types. Otherwise they are the headline's.
+// With a rate, the figures shown are those of all types. Otherwise they are the leading types'.
 static struct step_latency latency_shown(const struct search *search,
                                          const struct search_step *step)
 {
@@ -205,10 +205,10 @@ static struct table *table_of_steps(struct document *document, const struct sear
                               (const char *[]){"Step", "Purpose", "Result",
                                                search_varies_rate(search) ? ">Offered" : load,
                                                ">Conns", ">tps", ">p50", ">p90", ">p99", NULL});
-    const char *headline =
+    const char *throughput =
         arena_format(&document->arena, ">%s", search->scope.workload->throughput->title);
     return document_table(document, (const char *[]){"Step", "Purpose", "Result", load, ">Conns",
-                                                     ">Waits", headline, ">Efficiency", "+>tps",
+                                                     ">Waits", throughput, ">Efficiency", "+>tps",
                                                      ">p50", "+>p90", ">p99", NULL});
 }
 
@@ -239,7 +239,7 @@ static void add_steps(struct document *document, struct search *search, const ch
                           "%s: passed although its efficiency was under %g%%, because with so few "
                           "%ss chance can explain that. A longer --duration would tell.",
                           step->folder, search->criteria.min_efficiency,
-                          search->scope.workload->headline_title);
+                          search->scope.workload->leading_title);
         if (step->stragglers)
             document_item(document, "%s, stragglers: %s.", step->folder, step->stragglers);
         for (size_t k = 0; k < step->diagnosis.count; k++)
@@ -250,14 +250,14 @@ static void add_steps(struct document *document, struct search *search, const ch
 
 void search_write_document(struct search *search, enum document_format format, FILE *out)
 {
-    struct conclusion conclusion = conclusion_of(search);
+    struct search_answer conclusion = search_answer_of(search);
     struct decision decision = search_decision(search);
     enum ending ending = decision.ending;
     bool conclusive = ending == ENDING_DATABASE && decision.best != NULL;
-    struct document document = {.page_title = conclusion.headline,
+    struct document document = {.page_title = conclusion.sentence,
                                 .page_subtitle = search->invocation->command,
                                 .shown_in = IN_SUMMARY};
-    document_heading(&document, "%s", conclusion.headline);
+    document_heading(&document, "%s", conclusion.sentence);
     document.shown_in = IN_BOTH;
     document_banner(&document,
                     conclusive               ? TONE_GOOD

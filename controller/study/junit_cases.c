@@ -32,7 +32,7 @@ void study_add_cases(const struct study_findings *findings, struct junit *junit)
                   side->unsoundness);
         for (size_t figure = 0; variant > 0 && figure < side->list.count; figure++)
             if (figure == findings->contest.deciding ||
-                contest_is_headline(&findings->contest, figure))
+                contest_is_key_figure(&findings->contest, figure))
                 add_figure(findings, variant, figure, suite, junit);
     }
 }

@@ -40,9 +40,9 @@ static void put_variant(json_t *object, const struct study_findings *findings, s
         put_text(item, "folder",
                  arena_format(&arena, "%s/run-%zu", given->name, findings->rounds[run]));
         put_flag(item, "sound", side->runs[run].is_sound);
-        for (size_t i = 0; i < HEADLINE_FIGURES; i++)
-            put_figure(item, findings->contest.figures[side->list.headline[i]].key,
-                       estimate_value(side->runs[run].figures[side->list.headline[i]]), false);
+        for (size_t i = 0; i < KEY_FIGURES; i++)
+            put_figure(item, findings->contest.figures[side->list.key_figures[i]].key,
+                       estimate_value(side->runs[run].figures[side->list.key_figures[i]]), false);
     }
     json_t *figures = put_object(object, "figures");
     for (size_t figure = 0; figure < side->list.count; figure++) {

@@ -145,8 +145,9 @@ static void add_figure_tables(struct document *document, const struct study_find
                           arena_format(&document->arena, ">%s", findings->sides[variant].label),
                           ">Change", "+>95% interval", "Judgement", NULL});
         for (size_t figure = 0; figure < contest->figure_count; figure++) {
-            enum figure_rank rank =
-                contest_is_headline(contest, figure) ? FIGURE_MAIN : contest->figures[figure].rank;
+            enum figure_rank rank = contest_is_key_figure(contest, figure)
+                                        ? FIGURE_MAIN
+                                        : contest->figures[figure].rank;
             if (!contest_shows(contest, figure) || figure == contest->deciding ||
                 rank != (of_details ? FIGURE_DETAIL : FIGURE_MAIN))
                 continue;
@@ -262,13 +263,13 @@ static void add_differences(struct document *document, const struct study_findin
 
 static void add_runs(struct document *document, const struct study_findings *findings)
 {
-    const char *titles[HEADLINE_FIGURES + 3] = {"Run", [1 + HEADLINE_FIGURES] = "Verdict"};
-    const size_t *headline = findings->sides->list.headline;
+    const char *titles[KEY_FIGURES + 3] = {"Run", [1 + KEY_FIGURES] = "Verdict"};
+    const size_t *key_figures = findings->sides->list.key_figures;
     titles[1] =
         arena_format(&document->arena, ">%s", findings->contest.figures[THROUGHPUT_FIGURE].title);
-    for (size_t i = 1; i < HEADLINE_FIGURES; i++)
+    for (size_t i = 1; i < KEY_FIGURES; i++)
         titles[1 + i] = arena_format(&document->arena, ">p%g",
-                                     findings->contest.figures[headline[i]].figure.statistic);
+                                     findings->contest.figures[key_figures[i]].figure.statistic);
     document_section(document, "runs", "Runs");
     struct table *table = document_table(document, titles);
     table->rows_in_view = 12;
@@ -276,10 +277,10 @@ static void add_runs(struct document *document, const struct study_findings *fin
         for (size_t variant = 0; variant < findings->count; variant++) {
             const struct side *side = &findings->sides[variant];
             table_cell(table, "%s/run-%zu", side->label, findings->rounds[run]);
-            for (size_t i = 0; i < HEADLINE_FIGURES; i++)
+            for (size_t i = 0; i < KEY_FIGURES; i++)
                 table_cell(table, "%s",
-                           estimate_cell(findings->contest.figures[headline[i]].figure,
-                                         side->runs[run].figures[headline[i]])
+                           estimate_cell(findings->contest.figures[key_figures[i]].figure,
+                                         side->runs[run].figures[key_figures[i]])
                                .text);
             bool is_sound = side->runs[run].is_sound;
             table_badge(table, is_sound ? TONE_GOOD : TONE_BAD, is_sound ? "sound" : "unsound");

@@ -24,21 +24,21 @@ static const char *advise_on_repeats(struct study_findings *findings)
 {
     double deviation;
     size_t needed = findings->repeats_needed =
-        contest_rounds_to_show(&findings->contest, SETTLED_CHANGE, &deviation);
+        contest_rounds_to_show(&findings->contest, SMALLEST_CHANGE_TO_DETECT, &deviation);
     if (needed > 0 && needed <= findings->round_count)
         return arena_format(&findings->arena,
                             "These rounds would probably have shown a %g%% difference.",
-                            100 * SETTLED_CHANGE);
+                            100 * SMALLEST_CHANGE_TO_DETECT);
     if (needed > 0 && needed <= MOST_ADVISED_ROUNDS)
         return arena_format(&findings->arena,
                             "To settle a %g%% difference, give the same command with --repeat %zu.",
-                            100 * SETTLED_CHANGE, roundup(needed, findings->count));
+                            100 * SMALLEST_CHANGE_TO_DETECT, roundup(needed, findings->count));
     return arena_format(
         &findings->arena,
         "The gap between variants moves by about %.0f%% from round to round, which is "
         "too much for more rounds to settle a %g%% difference. Lengthen --duration, "
         "and keep other work off the machines%s.",
-        100 * deviation, 100 * SETTLED_CHANGE,
+        100 * deviation, 100 * SMALLEST_CHANGE_TO_DETECT,
         findings->outline->has_fresh_copies || findings->sides->first->workload->read_only
             ? ""
             : "; --fresh-copy also gives each run the same data");

@@ -6,7 +6,7 @@
 #include "controller/compare/wording.h"
 #include "controller/study/report.h"
 
-#define SETTLED_CHANGE 0.05
+#define SMALLEST_CHANGE_TO_DETECT 0.05
 
 struct study_findings {
     const struct study_outline *outline;
@@ -16,7 +16,7 @@ struct study_findings {
     size_t *rounds; // the numbers of those that every variant finished
     struct contest contest;
     struct conclusion conclusion;
-    size_t repeats_needed; // to show SETTLED_CHANGE; 0 if unknown, or if there is a best
+    size_t repeats_needed; // to show SMALLEST_CHANGE_TO_DETECT; 0 if unknown, or if there is a best
     size_t warning_count;
     const char **warnings;
     struct arena arena;

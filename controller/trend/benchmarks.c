@@ -31,7 +31,7 @@ static void skip(struct past_result *result, const char *reason)
     result->is_of_other_benchmark = true;
 }
 
-// The workload of --baseline stays. Otherwise the first to have a stable stretch does, so that a
+// The workload of --baseline stays. Otherwise the first to have a stable segment does, so that a
 // new one never takes over by lasting; and until then the commonest.
 static void skip_other_workloads(struct past_result *results, size_t count, struct arena *arena)
 {

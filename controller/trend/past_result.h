@@ -26,7 +26,7 @@ struct past_result {
     const char *unsoundness; // a clause; NULL if it is sound
     struct troubles troubles;
     json_t *tags;
-    double rate; // of the headline, in its own unit
+    double rate; // of the leading types, in its own unit
     double rate_resolution;
     Pb__Catalog *catalog; // as far as result.json tells it
     Pb__Event **events;   // the same

@@ -80,7 +80,7 @@ static double variance_between(size_t count_a, size_t count_b)
     return 1 / (double)count_a + 1 / (double)count_b;
 }
 
-// The part of a stretch that differs most from the rest.
+// The part of a segment that differs most from the rest.
 struct odd_part {
     size_t from;
     size_t to;
@@ -286,7 +286,7 @@ struct judged_newest steps_judge_newest(struct figure_history history, size_t ac
 {
     double newest = history.values[--history.count], sign = higher_is_better ? 1 : -1;
     if (history.count < LASTING_RUNS || accepted >= history.count)
-        return (struct judged_newest){.stretch_count = history.count, .level = NAN};
+        return (struct judged_newest){.segment_runs = history.count, .level = NAN};
     struct segmentation series;
     segment(&series, history, step_comparison_count);
     struct judged_newest best = {.level = NAN};
@@ -302,7 +302,7 @@ struct judged_newest steps_judge_newest(struct figure_history history, size_t ac
         best = (struct judged_newest){from, end - from, .level = level};
         noise = fmax(series.noise, noise_of(&series, series.cuts[i], to));
     }
-    double freedom = freedom_of_noise(history.count), runs = (double)best.stretch_count;
+    double freedom = freedom_of_noise(history.count), runs = (double)best.segment_runs;
     arena_clear(&series.arena);
     // The newest run is taken to vary as much as those before it.
     struct estimate ratio = {newest / best.level, noise * noise * (1 + 1 / runs),

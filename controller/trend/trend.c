@@ -244,7 +244,7 @@ static const char *explain_no_baseline(struct trend *trend)
     return arena_format(&trend->arena,
                         "The history is too short to judge %s: that takes %d sound runs before "
                         "it, and it has %zu.%s",
-                        trend->newest_name, LASTING_RUNS, trend->figures->newest.stretch_count,
+                        trend->newest_name, LASTING_RUNS, trend->figures->newest.segment_runs,
                         trend->newest_from + 1 < trend->history.count
                             ? " Its folders named run-N count as repeats of one run; name them "
                               "otherwise if they are not."

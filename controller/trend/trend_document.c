@@ -223,7 +223,7 @@ static void add_charts(struct document *document, struct trend *trend)
     add_chart(document, trend, chart, THROUGHPUT_FIGURE, 1);
     chart.caption = NULL;
     chart.y = latency_axis;
-    chart.half_width = trend->main_count > HEADLINE_FIGURES;
+    chart.half_width = trend->main_count > KEY_FIGURES;
     if (history->count > MOST_SYMBOLS) {
         chart.kind = CHART_LINES;
         chart.flagged = NULL;
@@ -304,7 +304,7 @@ static void add_newest(struct document *document, struct trend *trend)
             continue;
         table_cell(table, "%s", figure->listed.title);
         table_cell(table, "%s", history->results[figure->baseline_from].name);
-        table_count(table, figure->newest.stretch_count);
+        table_count(table, figure->newest.segment_runs);
         table_cell(table, "%s", level_text(trend, i, figure->newest.level).text);
         table_cell(table, "%s", newest_text(figure).text);
         table_cell(table, "%s", comparison_change_text(judged->difference.change).text);
@@ -411,7 +411,7 @@ void trend_write_junit(struct trend *trend, FILE *out)
         else
             text_add(&detail, "%s: %s against %s in the %zu runs of its baseline, %s (%s).",
                      judgement_name(judged->judgement), newest_text(figure).text,
-                     level_text(trend, i, figure->newest.level).text, figure->newest.stretch_count,
+                     level_text(trend, i, figure->newest.level).text, figure->newest.segment_runs,
                      comparison_change_text(judged->difference.change).text,
                      interval_text(judged->difference).text);
         for (size_t j = 0; j < trend->change_count; j++)

@@ -60,7 +60,7 @@ static void put_newest(json_t *object, const struct trend *trend)
         json_t *entry = put_object(figures, trend->figures[i].listed.key);
         put_figure(entry, "value", trend_newest_value(&trend->figures[i]), false);
         put_number(entry, "stretch", newest->level);
-        put_count(entry, "stretch_runs", newest->stretch_count);
+        put_count(entry, "stretch_runs", newest->segment_runs);
         put_text(entry, "stretch_from",
                  isnan(newest->level)
                      ? NULL

@@ -15,11 +15,11 @@ static const struct load_limits {
     double p99_lag_us;
 } failing = {0.90, 10e3, 250e3}, warning = {0.75, 5e3, 50e3};
 
-// Lateness below this share of the database's mean time cannot have shaped the figures.
+// Loop lag below this share of the database's mean time cannot have shaped the figures.
 #define MATERIAL_SHARE 0.1
 // A part of the latency that is the client's warns above this.
 #define MOST_OWN_PERCENT 50.0
-// Lateness of this length is a pause, which warns even if it happened once.
+// Loop lag of this length is a pause, which warns even if it happened once.
 #define PAUSE_US 250e3
 // A loop that was less busy than this had the time for its work.
 #define NOTABLY_BUSY_SHARE 0.5
@@ -174,7 +174,7 @@ static void judge_load(struct verdict *verdict, const struct summary *summary)
     char *figures = text_format("%.0f%% busy, late by %s on average and %s at p99",
                                 100 * worst->busy_share, mean.text, p99.text);
     finding_observe(finding, "agent %s: %s", worst->plan->name, figures);
-    double late_percent = time_part_percent(&summary->all->measured.time, PART_LOOP_LAG);
+    double loop_lag_percent = time_part_percent(&summary->all->measured.time, PART_LOOP_LAG);
     if (status != FINDING_PASS) {
         struct text detail = {0};
         const char *remedy = explain_load(&detail, summary, worst);
@@ -188,11 +188,11 @@ static void judge_load(struct verdict *verdict, const struct summary *summary)
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
                          "the run took under %.0f s, too short to judge how busy the agents were",
                          SHORTEST_JUDGED_S);
-    } else if (late_percent > MOST_OWN_PERCENT) {
+    } else if (loop_lag_percent > MOST_OWN_PERCENT) {
         finding_conclude(finding, FINDING_WARN,
                          "For the database's own speed, read the database time. To start work "
                          "sooner, give the agents cores that nothing else uses.",
-                         "loop lateness made up %.0f%% of the latency", late_percent);
+                         "loop lag made up %.0f%% of the latency", loop_lag_percent);
     }
     free(figures);
 }

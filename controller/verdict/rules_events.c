@@ -1,6 +1,6 @@
 #include "controller/verdict/rules.h"
 
-#define LATE_START_NS (100 * NS_PER_MS)
+#define MOST_START_DELAY_NS (100 * NS_PER_MS)
 
 static const char *remedy_for(const struct event_summary *event)
 {
@@ -28,7 +28,7 @@ void rules_judge_events(struct verdict *verdict, const struct summary *summary)
         if (!event_succeeded(event))
             finding_conclude(finding, FINDING_FAIL, remedy_for(event), "the event %s %s",
                              event->plan->name, event_describe_failure(event, &arena));
-        else if (event->start_ns - event->plan->at_ns > LATE_START_NS)
+        else if (event->start_ns - event->plan->at_ns > MOST_START_DELAY_NS)
             finding_conclude(finding, FINDING_WARN,
                              "Its figures go by the time at which it did start.",
                              "the event %s started %.1f s late", event->plan->name,

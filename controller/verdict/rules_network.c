@@ -40,7 +40,7 @@ static void judge_paths(struct finding *finding, const struct summary *summary,
                            "that are equally near."
                          : "Look at that host's network, or leave the host out.",
                      "%s", troubles);
-    finding->qualifies_headline = network->distance_decides;
+    finding->is_shown_at_top = network->distance_decides;
 }
 
 static void judge_links(struct finding *finding, const struct summary *summary)

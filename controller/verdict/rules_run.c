@@ -60,7 +60,7 @@ static void judge_completeness(struct verdict *verdict, const struct summary *su
     if (summary->stopped && summary->stopped->cause == PB__STOP_CAUSE__OUT_OF_ROWS) {
         bool is_whole = summary->measured_s > 0 && summary->end && !summary->damage &&
                         summary->counted.planned == 0;
-        finding->qualifies_headline = true;
+        finding->is_shown_at_top = true;
         finding_conclude(finding, is_whole ? FINDING_WARN : FINDING_FAIL,
                          "Give more rows, or a lower rate or a shorter time.",
                          "the rows of %s ran out within %.0f s of the start, so the run ended %s",
@@ -173,10 +173,10 @@ static void judge_stalls(struct verdict *verdict, const struct summary *summary)
                                                    "because waiting clients offer no more work");
 }
 
-static bool mix_has_headline(const Pb__Workload *workload)
+static bool mix_has_leading_type(const Pb__Workload *workload)
 {
     for (size_t type = 0; type < workload->catalog->n_types; type++)
-        if (workload->catalog->types[type]->in_headline &&
+        if (workload->catalog->types[type]->is_leading &&
             (type >= workload->n_deck || workload->deck[type] > 0))
             return true;
     return false;
@@ -184,9 +184,9 @@ static bool mix_has_headline(const Pb__Workload *workload)
 
 static void judge_sample(struct verdict *verdict, const struct summary *summary)
 {
-    const char *counted = verdict->workload->headline_title;
+    const char *counted = verdict->workload->leading_title;
     struct finding *finding = finding_add(verdict, FINDING_SOUND, "sample", "at least %d %ss",
-                                          FEWEST_TELLING_HEADLINES, counted);
+                                          FEWEST_TRANSACTIONS_FOR_A_RATE, counted);
     char remedy[sizeof finding->remedy];
     if (summary->counted.planned > 0)
         text_copy(remedy, sizeof remedy, "Use more --transactions.");
@@ -218,8 +218,9 @@ static void judge_sample(struct verdict *verdict, const struct summary *summary)
                              : "lay wholly inside");
     if (!completed)
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL, "the measurement never began");
-    uint64_t count = summary->measured->headlines;
-    if (completed && count < FEWEST_TELLING_HEADLINES && mix_has_headline(summary->workload))
+    uint64_t count = summary->measured->leading_count;
+    if (completed && count < FEWEST_TRANSACTIONS_FOR_A_RATE &&
+        mix_has_leading_type(summary->workload))
         finding_conclude(finding, FINDING_WARN, remedy,
                          "with only %s %s%s measured, the figures owe much to chance",
                          text_count(count).text, counted, text_plural(count));

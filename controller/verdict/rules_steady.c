@@ -5,9 +5,9 @@
 #include <math.h>
 #include <stdio.h>
 
-// False if the stretch is too short to tell.
-static bool judge_stretch(struct finding *finding, const struct verdict *verdict,
-                          const struct steadiness *steadiness, const char *name)
+// False if the period is too short to tell.
+static bool judge_period(struct finding *finding, const struct verdict *verdict,
+                         const struct steadiness *steadiness, const char *name)
 {
     const struct workload_rules *workload = verdict->workload;
     struct rate_drift drift = steadiness_drift(steadiness);
@@ -42,7 +42,7 @@ static bool judge_stages(struct finding *finding, const struct verdict *verdict)
         char name[32];
         snprintf(name, sizeof name, "stage %u", stage->number);
         if (stage->plan->from_tps == stage->plan->to_tps)
-            any_known |= judge_stretch(finding, verdict, &stage->steadiness, name);
+            any_known |= judge_period(finding, verdict, &stage->steadiness, name);
     }
     return any_known;
 }
@@ -55,12 +55,12 @@ void rules_judge_steadiness(struct verdict *verdict, const struct summary *summa
                     STEADINESS_TOLERANCE_PERCENT);
     bool is_staged = summary->offered && summary->workload->rate->is_staged;
     if (is_staged ? !judge_stages(finding, verdict)
-                  : !judge_stretch(finding, verdict, &summary->steadiness, "the interval"))
+                  : !judge_period(finding, verdict, &summary->steadiness, "the interval"))
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
                          "a trend shows only in %d measured seconds or more%s, with %ss",
                          STEADINESS_BATCHES,
                          is_staged                  ? " at one rate"
                          : summary->counted.planned ? " before the first client finishes"
                                                     : "",
-                         verdict->workload->headline_title);
+                         verdict->workload->leading_title);
 }

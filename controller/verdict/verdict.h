@@ -22,8 +22,8 @@ struct finding {
     const char *rule; // "client_load"
     enum finding_kind kind;
     enum finding_status status;
-    bool qualifies_headline; // its warning stands with the run's own, at the top of a report
-    char detail[512];        // one clause without a full stop; as a deviation it stands alone
+    bool is_shown_at_top; // its warning stands with the run's own, at the top of a report
+    char detail[512];     // one clause without a full stop; as a deviation it stands alone
     char observed[256];
     char limit[160];
     char remedy[128]; // a sentence; empty unless the status is warn or fail
@@ -31,7 +31,8 @@ struct finding {
 
 enum {
     MAX_FINDINGS = 48,
-    FEWEST_TELLING_HEADLINES = 100, // with fewer, chance moves a paced rate by more than a fifth
+    FEWEST_TRANSACTIONS_FOR_A_RATE =
+        100, // with fewer, chance moves a paced rate by more than a fifth
 };
 
 struct verdict {

@@ -12,9 +12,9 @@ struct short_text workload_throughput_text(const struct workload_rules *workload
     return value_text(row->unit, span->seconds > 0 ? row_value(row, span) : value_exact(0));
 }
 
-struct short_text workload_rate_text(const struct workload_rules *workload, double headline_tps)
+struct short_text workload_rate_text(const struct workload_rules *workload, double leading_tps)
 {
     const struct figure_row *row = workload->throughput;
     // A count that was divided by its seconds must not be truncated to one less.
-    return figure_unit_text(row->unit, row->period_s * headline_tps * (1 + 1e-12));
+    return figure_unit_text(row->unit, row->period_s * leading_tps * (1 + 1e-12));
 }

@@ -40,8 +40,8 @@ struct workload_rules {
     const struct figure_row *throughput;
     const struct figure_row *const *own_figures; // ends with NULL; may be NULL
     // What it counts.
-    const char *headline_key;   // "new_orders"
-    const char *headline_title; // "New-Order"
+    const char *leading_key;   // "new_orders"
+    const char *leading_title; // "New-Order"
 
     const struct workload_report *report;
     const char *disclaimer; // to be shown wherever figures appear; or NULL
@@ -49,8 +49,8 @@ struct workload_rules {
     // if the workload has no standard; then latency_limit_s and judge_conformance are NULL too.
     const char *standing_deviations;
 
-    // The headline's rate, in percent of what the workload's standard allows. NAN for a run that
-    // was not paced by that standard.
+    // The leading types' rate, in percent of what the workload's standard allows. NAN for a run
+    // that was not paced by that standard.
     double (*efficiency)(const struct summary *summary);
     // The 90th percentile of a type's latency must stay under this.
     uint32_t (*latency_limit_s)(size_t type);
@@ -76,5 +76,5 @@ const struct figure_row *workload_own_throughput(const struct workload_rules *wo
 // The leading throughput of a span: "2,880" or "at least 12.5", and "0" if it has no time.
 struct short_text workload_throughput_text(const struct workload_rules *workload,
                                            const struct span *span);
-// So many of the headline's transactions a second, in the unit of the leading throughput.
-struct short_text workload_rate_text(const struct workload_rules *workload, double headline_tps);
+// So many of the leading types' transactions a second, in the unit of the leading throughput.
+struct short_text workload_rate_text(const struct workload_rules *workload, double leading_tps);

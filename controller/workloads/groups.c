@@ -119,9 +119,9 @@ static void add_result_keys(json_t *root, const struct summary *summary)
     put_value(root, "reconciliation", NULL);
 }
 
-#define GROUPS_RULES                                                                         \
-    .throughput = &tps_row, .headline_key = "transactions", .headline_title = "transaction", \
-    .report = &report, .efficiency = no_efficiency, .judge_groups = judge_groups,            \
+#define GROUPS_RULES                                                                       \
+    .throughput = &tps_row, .leading_key = "transactions", .leading_title = "transaction", \
+    .report = &report, .efficiency = no_efficiency, .judge_groups = judge_groups,          \
     .describe_reconciliation = describe_reconciliation, .add_result_keys = add_result_keys
 
 const struct workload_rules groups_workload_rules = {GROUPS_RULES};

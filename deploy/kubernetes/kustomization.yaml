@@ -1,4 +1,4 @@
-# docs/deploying.md has the steps. keys/ and database.env are yours to make.
+# docs/reference/deploying.md has the steps. keys/ and database.env are yours to make.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [controller.yaml, agents.yaml]

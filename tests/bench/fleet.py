@@ -88,7 +88,7 @@ def packed_reports(intervals, status):
     for second, interval in enumerate(intervals):
         interval.second = second
         transactions += committed(interval)
-        status.transactions = status.headline_count = transactions
+        status.transactions = status.leading_count = transactions
         reports.append([messages().Report(run_second={"status": status, "interval": interval})])
     reports[-1].append(messages().Report(run_finished={"status": status}))
     return [[report.SerializeToString() for report in second] for second in reports]

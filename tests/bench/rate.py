@@ -73,9 +73,9 @@ def pace_orderstorm(database, seconds):
             "CPU per transaction, us": 1e6 * cost.cpu_s / completed,
             "of that, the agent's after the start, us": 1e6 * agent["cpu_s"] / completed,
             "schedule lag, mean, us": (split["loop_lag_us"] + split["connection_wait_us"]) / count,
-            "loop lateness, mean, us": split["loop_lag_us"] / count,
-            "loop lateness, p99, us": result["loop_lag_us"]["p99"],
-            "loop lateness, max, us": result["loop_lag_us"]["max"]}
+            "loop lag, mean, us": split["loop_lag_us"] / count,
+            "loop lag, p99, us": result["loop_lag_us"]["p99"],
+            "loop lag, max, us": result["loop_lag_us"]["max"]}
 
 
 def lateness(options):

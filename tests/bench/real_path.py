@@ -138,7 +138,7 @@ def paced(options):
                  sum(not was_starved(result) for result in results) / len(results),
                  least=None if tls else 1)
             show(f"{name}: busy", [100 * agent["busy_share"] for agent in agents], "%")
-            show(f"{name}: loop lateness p99",
+            show(f"{name}: loop lag p99",
                  [agent["loop_lag_us"]["p99"] / 1000 for agent in agents], "ms")
             show(f"{name}: agent's peak RSS", [agent["peak_rss_bytes"] / MIB for agent in agents],
                  "MiB")

@@ -63,7 +63,7 @@ def scale(options):
         name = f"{warehouses:,} warehouses"
         show(f"{name}: agent's peak RSS", runs["agent_mib"], "MiB", most=memory_mib)
         show(f"{name}: CPU, of one core", runs["cpu_percent"], "%")
-        show(f"{name}: loop lateness p99", runs["lateness_ms"], "ms", most=lateness_ms)
+        show(f"{name}: loop lag p99", runs["lateness_ms"], "ms", most=lateness_ms)
         show(f"{name}: efficiency", runs["efficiency"], "%", least=FULL_RATE_PERCENT)
 
 

@@ -39,7 +39,7 @@ struct allowance {
 struct ledger {
     uint32_t first_w_id;
     bool has_float_ytd;
-    bool is_settled;
+    bool is_resolved;
     // Sums of the first readings, modulo 2^64.
     uint64_t opening_o_ids;
     uint64_t opening_cents;
@@ -154,9 +154,9 @@ struct unknown_commits *ledger_unknown_commits(struct ledger *ledger)
     return &ledger->unknown;
 }
 
-void ledger_enter_settled(struct ledger *ledger)
+void ledger_mark_unknown_resolved(struct ledger *ledger)
 {
-    ledger->is_settled = true;
+    ledger->is_resolved = true;
     for (size_t i = 0; i < ledger->unknown.count; i++) {
         const struct unknown_commit *commit = &ledger->unknown.commits[i];
         if (!commit->took_effect)
@@ -237,11 +237,11 @@ static uint64_t rounding_cents(const struct account *account, const struct allow
 }
 
 // Growth beyond what was found shows that the search missed one, which may have committed since.
-static struct balance_entry settled_entry(const struct ledger *ledger, struct balance_entry entry)
+static struct balance_entry resolved_entry(const struct ledger *ledger, struct balance_entry entry)
 {
     __int128 difference = (__int128)entry.found - entry.expected;
     entry.hides_nothing =
-        ledger->is_settled && difference <= (__int128)entry.took_effect + entry.rounding;
+        ledger->is_resolved && difference <= (__int128)entry.took_effect + entry.rounding;
     return entry;
 }
 
@@ -262,8 +262,8 @@ void ledger_close_district(const struct ledger *ledger, const struct district_re
         .hides_nothing =
             !allowance->may_have_repeated &&
             reading->undelivered_o_id >= (int64_t)account->undelivered_o_id + allowance->lead};
-    add_entry(result->orders, reading, settled_entry(ledger, orders));
-    add_entry(result->payment_cents, reading, settled_entry(ledger, cents));
+    add_entry(result->orders, reading, resolved_entry(ledger, orders));
+    add_entry(result->payment_cents, reading, resolved_entry(ledger, cents));
     add_entry(result->delivered_orders, reading, delivered);
     if (account->has_new_orders) // otherwise the last order is not this run's
         add_entry(result->last_orders, reading,

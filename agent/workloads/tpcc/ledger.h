@@ -27,7 +27,7 @@ void ledger_count(struct ledger *ledger, const struct transaction *transaction,
                   enum attempt_outcome ending, int64_t latency_ns);
 struct unknown_commits *ledger_unknown_commits(struct ledger *ledger);
 // Call once, if the database has told which of those took effect, and before it is read.
-void ledger_enter_settled(struct ledger *ledger);
+void ledger_mark_unknown_resolved(struct ledger *ledger);
 // The result is right once every district has been closed into it, once.
 Pb__Reconciliation *ledger_begin_result(const struct ledger *ledger, struct arena *arena);
 void ledger_close_district(const struct ledger *ledger, const struct district_reading *reading,

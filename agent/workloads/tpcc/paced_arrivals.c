@@ -97,7 +97,7 @@ static void collect(struct arrivals *arrivals, int64_t now_ns)
         uint32_t index = terminal_list_pop(&due, paced->records);
         struct terminal *terminal = &paced->records[index];
         terminal->due_ns = wake_after(&paced->wake, terminal->due_ns);
-        terminal->late_us = (uint32_t)MIN((now_ns - terminal->due_ns) / NS_PER_US, UINT32_MAX);
+        terminal->loop_lag_us = (uint32_t)MIN((now_ns - terminal->due_ns) / NS_PER_US, UINT32_MAX);
         if (terminal_card(terminal) != TRANSACTION_DELIVERY)
             terminal_list_push(&paced->ready, paced->records, index);
         else if (paced->deliveries.length < paced->deliveries.capacity)
@@ -120,7 +120,7 @@ static int64_t first_ready_noticed_ns(const struct paced *paced)
     if (paced->ready.length == 0)
         return INT64_MAX;
     const struct terminal *terminal = &paced->records[paced->ready.first];
-    return terminal->due_ns + terminal->late_us * NS_PER_US;
+    return terminal->due_ns + terminal->loop_lag_us * NS_PER_US;
 }
 
 static void take_delivery(struct paced *paced, struct job *job, int64_t now_ns)

@@ -12,7 +12,7 @@
 #include <sys/param.h>
 
 #define AUDIT_TIMEOUT_NS (30 * NS_PER_S)
-#define SETTLING_TIMEOUT_NS (15 * NS_PER_S)
+#define RESOLVING_TIMEOUT_NS (15 * NS_PER_S)
 #define RETRY_PAUSE_NS (250 * NS_PER_MS)
 // Before the run, a database that is down is an error rather than an outage.
 #define OPENING_PATIENCE_NS (3 * NS_PER_S)
@@ -31,7 +31,7 @@ struct audit {
     struct db *db;
     uint32_t endpoint;
     struct db_error error;
-    bool has_tried_to_settle;
+    bool has_tried_to_resolve;
     bool may_have_prepared; // commits, which the reading would miss
 };
 
@@ -60,17 +60,17 @@ static void finish_prepared_commits(struct audit *audit)
 
 // It comes before the reading, so that the reading includes every commit that it finds. If it
 // fails, they stay unknown. It is tried again only if the server went away.
-static void settle_unknown_commits(struct audit *audit)
+static void resolve_unknown_commits(struct audit *audit)
 {
-    if (audit->has_tried_to_settle)
+    if (audit->has_tried_to_resolve)
         return;
-    int64_t deadline_ns = MIN(audit->deadline_ns, clock_now_ns() + SETTLING_TIMEOUT_NS);
-    bool is_settled =
-        unknown_commits_settle(ledger_unknown_commits(audit->ledger), audit->db, deadline_ns);
-    if (is_settled)
-        ledger_enter_settled(audit->ledger);
-    audit->has_tried_to_settle =
-        is_settled || !db_is_broken(audit->db) || clock_now_ns() >= deadline_ns;
+    int64_t deadline_ns = MIN(audit->deadline_ns, clock_now_ns() + RESOLVING_TIMEOUT_NS);
+    bool is_resolved =
+        unknown_commits_resolve(ledger_unknown_commits(audit->ledger), audit->db, deadline_ns);
+    if (is_resolved)
+        ledger_mark_unknown_resolved(audit->ledger);
+    audit->has_tried_to_resolve =
+        is_resolved || !db_is_broken(audit->db) || clock_now_ns() >= deadline_ns;
 }
 
 // With spread connections any endpoint will do, so each try takes the next.
@@ -92,7 +92,7 @@ static const struct db_rows *try_query(struct audit *audit, const struct pool_la
             audit->db = db_connect(run->database, endpoint, deadline_ns, &audit->error);
         if (audit->db && audit->result) {
             finish_prepared_commits(audit);
-            settle_unknown_commits(audit);
+            resolve_unknown_commits(audit);
         } else if (audit->db &&
                    !unknown_commits_open(ledger_unknown_commits(audit->ledger), audit->db,
                                          audit->deadline_ns, &audit->error)) {

@@ -22,10 +22,10 @@ struct pacing pacing_of(const Pb__Workload *workload);
 
 struct terminal {
     struct random random;
-    uint64_t deck;    // the cards left of each type, and the card in hand
-    int64_t due_ns;   // when it submits the card in hand
-    uint32_t next;    // index of the terminal behind it, in whichever list it is
-    uint32_t late_us; // how long after due_ns the loop noticed it
+    uint64_t deck;        // the cards left of each type, and the card in hand
+    int64_t due_ns;       // when it submits the card in hand
+    uint32_t next;        // index of the terminal behind it, in whichever list it is
+    uint32_t loop_lag_us; // how long after due_ns the loop noticed it
 };
 
 // The waits between two transactions of a terminal.

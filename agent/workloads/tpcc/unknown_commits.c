@@ -78,8 +78,8 @@ static int64_t latest_us(const struct search *search, const struct unknown_commi
 }
 
 // The commit took effect if the query finds a row.
-static bool settle_by(struct search *search, struct unknown_commit *commit, const char *sql,
-                      const struct db_value *values, size_t count)
+static bool resolve_by(struct search *search, struct unknown_commit *commit, const char *sql,
+                       const struct db_value *values, size_t count)
 {
     const struct db_rows *rows =
         db_query(search->db, sql, values, count, search->deadline_ns, &search->error);
@@ -87,9 +87,9 @@ static bool settle_by(struct search *search, struct unknown_commit *commit, cons
     return rows;
 }
 
-static bool settle_order(struct search *search, struct unknown_commit *order)
+static bool resolve_order(struct search *search, struct unknown_commit *order)
 {
-    return settle_by(
+    return resolve_by(
         search, order, UNKNOWN_COMMITS_SQL_FIND_ORDER,
         DB_VALUES(db_int4(order->w_id), db_int4(order->d_id), db_int4(order->customer.c_id),
                   db_timestamp(earliest_us(search, order)), db_timestamp(latest_us(search, order)),
@@ -125,8 +125,8 @@ static struct history_row *read_history(struct search *search, struct arena *are
     return db_check_reads(search->db, &search->error) ? history : NULL;
 }
 
-static bool settle_payment(struct search *search, struct unknown_commit *payment,
-                           const struct history_row *history, size_t count)
+static bool resolve_payment(struct search *search, struct unknown_commit *payment,
+                            const struct history_row *history, size_t count)
 {
     const struct customer_choice *customer = &payment->customer;
     payment->took_effect = false;
@@ -139,15 +139,15 @@ static bool settle_payment(struct search *search, struct unknown_commit *payment
             continue;
         if (customer->c_id)
             payment->took_effect = row->c_id == customer->c_id;
-        else if (!settle_by(search, payment, UNKNOWN_COMMITS_SQL_HAS_NAME,
-                            DB_VALUES(db_int4(row->c_w_id), db_int4(row->c_d_id),
-                                      db_int4(row->c_id), db_text(customer->c_last))))
+        else if (!resolve_by(search, payment, UNKNOWN_COMMITS_SQL_HAS_NAME,
+                             DB_VALUES(db_int4(row->c_w_id), db_int4(row->c_d_id),
+                                       db_int4(row->c_id), db_text(customer->c_last))))
             return false;
     }
     return true;
 }
 
-bool unknown_commits_settle(struct unknown_commits *unknown, struct db *db, int64_t deadline_ns)
+bool unknown_commits_resolve(struct unknown_commits *unknown, struct db *db, int64_t deadline_ns)
 {
     struct search search = {.unknown = unknown, .db = db, .deadline_ns = deadline_ns};
     struct arena arena = {0};
@@ -159,8 +159,8 @@ bool unknown_commits_settle(struct unknown_commits *unknown, struct db *db, int6
         if (commit->amount_cents > 0 && !history)
             history = read_history(&search, &arena, &history_count);
         ok = commit->amount_cents > 0
-                 ? history && settle_payment(&search, commit, history, history_count)
-                 : settle_order(&search, commit);
+                 ? history && resolve_payment(&search, commit, history, history_count)
+                 : resolve_order(&search, commit);
     }
     arena_clear(&arena);
     return ok;

@@ -5,7 +5,7 @@
 #include "agent/workloads/tpcc/transactions/attempt.h"
 
 enum {
-    MOST_UNKNOWN_COMMITS = 16384 // of an agent; with more, none is settled
+    MOST_UNKNOWN_COMMITS = 16384 // of an agent; with more, none is resolved
 };
 
 struct unknown_commit {
@@ -37,4 +37,4 @@ void unknown_commits_add(struct unknown_commits *unknown, const struct transacti
 bool unknown_commits_open(struct unknown_commits *unknown, struct db *db, int64_t deadline_ns,
                           struct db_error *error);
 // After it: sets each one's took_effect. False if the database could not tell.
-bool unknown_commits_settle(struct unknown_commits *unknown, struct db *db, int64_t deadline_ns);
+bool unknown_commits_resolve(struct unknown_commits *unknown, struct db *db, int64_t deadline_ns);

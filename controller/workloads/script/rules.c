@@ -104,8 +104,8 @@ static void add_result_keys(json_t *root, const struct summary *summary)
 
 const struct workload_rules script_workload_rules = {
     .throughput = &tps_row,
-    .headline_key = "transactions",
-    .headline_title = "transaction",
+    .leading_key = "transactions",
+    .leading_title = "transaction",
     .report = &report,
     .efficiency = no_efficiency,
     .judge_reconciliation = judge_reconciliation,

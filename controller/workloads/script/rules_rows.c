@@ -66,7 +66,7 @@ void script_judge_rows(struct verdict *verdict, const struct summary *summary)
         finding_add(verdict, FINDING_SOUND, "rows",
                     "a command matches nothing at most %g%% of the time, or %g%% in a built-in",
                     100 * MOST_UNMATCHED_SHARE, 100 * MOST_UNMATCHED_SHARE_OF_BUILTIN);
-    finding->qualifies_headline = true;
+    finding->is_shown_at_top = true;
     struct unmatched_command builtin = find_worst(summary, true);
     struct unmatched_command own = find_worst(summary, false);
     double share = builtin.share > own.share ? builtin.share : own.share;

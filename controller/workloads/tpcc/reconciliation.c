@@ -27,8 +27,9 @@ struct fleet_reconciliation {
     uint64_t uncancelled;
 };
 
-// Older agents did not settle unknown commits, so each that did not show as growth may hide a loss.
-static uint64_t unsettled_amount(const Pb__Balance *part)
+// Older agents did not resolve unknown commits, so each that did not show as growth may hide a
+// loss.
+static uint64_t unresolved_amount(const Pb__Balance *part)
 {
     __int128 shown =
         (__int128)part->growth - part->acknowledged + part->lost_at_least - part->unexplained;
@@ -41,7 +42,7 @@ static void add_balance(Pb__Balance *total, const Pb__Balance *part, bool bounds
         return;
     message_add_counters(total, part);
     if (!bounds_hidden)
-        total->hidden_at_most += unsettled_amount(part);
+        total->hidden_at_most += unresolved_amount(part);
     total->growth = (int64_t)((uint64_t)total->growth + (uint64_t)part->growth);
     if (!total->first_w_id) {
         total->first_w_id = part->first_w_id;

@@ -19,7 +19,7 @@ static struct figure_value nopm(const struct figure *figure, const struct span *
 {
     if (span->seconds <= 0)
         return UNKNOWN_VALUE;
-    double counted = row_throughput(figure->row, (double)span->headlines, span->seconds);
+    double counted = row_throughput(figure->row, (double)span->leading_count, span->seconds);
     return (struct figure_value){counted, span->is_cut ? INFINITY : counted};
 }
 
@@ -210,8 +210,8 @@ const struct workload_rules tpcc_workload_rules = {
     .throughput = &nopm_row,
     .own_figures =
         (const struct figure_row *const[]){&nopm_row, &efficiency_row, &lost_commits_row, NULL},
-    .headline_key = "new_orders",
-    .headline_title = "New-Order",
+    .leading_key = "new_orders",
+    .leading_title = "New-Order",
     .report = &tpcc_workload_report,
     .disclaimer = tpcc_disclaimer,
     .standing_deviations = "terminals share pooled connections and draw no screens",

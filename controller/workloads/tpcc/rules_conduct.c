@@ -249,7 +249,7 @@ static void judge_throughput(struct verdict *verdict, const struct summary *summ
                     TPCC_MIN_NOPM, TPCC_MAX_NOPM);
     double rate = tpcc_nopm(summary->measured) / summary->workload->units;
     double minutes = summary->workload->units * summary->measured_s / 60;
-    uint64_t orders = summary->measured->headlines;
+    uint64_t orders = summary->measured->leading_count;
     finding_observe(finding, "%.2f NOPM per warehouse", rate);
     enum finding_status status = significance_of_count(
         orders, (struct allowed){TPCC_MIN_NOPM * minutes, TPCC_MAX_NOPM * minutes, NAN});

@@ -50,7 +50,7 @@ static void show_all(int64_t now_ns)
         looked_for[i] = room[i];
         looked_for[i].sight = COMMIT_SEEN;
     }
-    unseen_commits_settle(&unseen, looked_for, count, now_ns, &lags);
+    unseen_commits_mark_seen(&unseen, looked_for, count, now_ns, &lags);
 }
 
 static double commits_slower_than(double lag_s)
@@ -116,7 +116,7 @@ TEST(a_lost_commit_counts_by_its_age_and_does_not_slow_the_looks)
     looked_for[2].sight = COMMIT_SEEN;
     commit_at(9 * NS_PER_S); // during the look
     assert_int_equal(unseen_commits_pause_ns(&unseen, 9 * NS_PER_S), 50 * NS_PER_MS);
-    unseen_commits_settle(&unseen, looked_for, 3, 9 * NS_PER_S, &lags);
+    unseen_commits_mark_seen(&unseen, looked_for, 3, 9 * NS_PER_S, &lags);
     assert_int_equal(lags.count, 2);
     assert_true(lags.samples[0].unseen);
     assert_int_equal(lags.samples[0].lag_us, 8000000);

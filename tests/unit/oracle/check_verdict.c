@@ -77,7 +77,8 @@ static void check_planted_stall(struct ledger *ledger, const struct true_span *i
                                 const struct outages *outages)
 {
     const struct scenario *scenario = interval->scenario;
-    // By docs/faults.md, a transaction may be late by so much of its mean time without a stall.
+    // By docs/reference/faults.md, a transaction may be late by so much of its mean time without a
+    // stall.
     static const double usual_excess[] = {
         [VARIATION_NONE] = 0.5, [VARIATION_MODERATE] = 1.2, [VARIATION_EXPONENTIAL] = 4.8};
     bool is_clear = false;

@@ -27,7 +27,7 @@ static void plan_scripts(Pb__Workload *workload, const struct scenario *scenario
         Pb__TransactionType *type = message_new(arena, &pb__transaction_type__descriptor);
         catalog->types[i] = type;
         type->key = type->title = arena_format(arena, "script_%u", i);
-        type->writes = type->in_headline = true;
+        type->writes = type->is_leading = true;
         type->n_commands = MODEL_COMMANDS;
         type->commands = commands;
         settings->scripts[i] = message_new(arena, &pb__script__descriptor);

@@ -121,7 +121,7 @@ static void join_group(struct stage *stage, uint32_t index)
         Pb__TransactionType *type = catalog->types[catalog->n_types++] =
             arena_copy(arena, own->catalog->types[i], sizeof *type);
         type->key = type->title = arena_format(arena, "%s-%s", types->key, type->key);
-        type->in_headline = true;
+        type->is_leading = true;
         workload->deck[workload->n_deck++] = own->deck[i];
     }
 }

@@ -1,5 +1,6 @@
-// The figures as docs/figures.md defines them, worked out from the list of every transaction by
-// sorting and summing. Nothing here may use the product's figures, tallies or histograms.
+// The figures as docs/reference/figures.md defines them, worked out from the list of every
+// transaction by sorting and summing. Nothing here may use the product's figures, tallies or
+// histograms.
 #pragma once
 
 #include "tests/unit/oracle/model.h"

@@ -193,7 +193,7 @@ static inline void synthetic_transaction(struct synthetic *run, size_t type, boo
         struct endpoint_tally *endpoint = &second->endpoints[lag_us % second->endpoint_count];
         endpoint->outcomes.committed += !rolled_back;
         endpoint->outcomes.rolled_back += rolled_back;
-        endpoint->headline_count += type == TRANSACTION_NEW_ORDER;
+        endpoint->leading_count += type == TRANSACTION_NEW_ORDER;
         histogram_record(&endpoint->latency_us, latency_us);
     }
 }
@@ -252,7 +252,7 @@ static inline Pb__AgentStatus *synthetic_status(const struct synthetic *run, uin
     status->agent = agent;
     status->cpu_s = 0.1 * (double)slowness * second;
     status->peak_rss_bytes = 20 << 20;
-    status->headline_count = synthetic_part(run, run->measured_orders, agent);
+    status->leading_count = synthetic_part(run, run->measured_orders, agent);
     status->transactions = synthetic_part(run, run->measured_transactions, agent);
     status->latency_p99_us = slowness * (uint64_t)run->plan.latency_ns / 200;
     status->time = SYNTHETIC_NEW(arena, time_split);

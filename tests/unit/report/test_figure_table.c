@@ -37,7 +37,7 @@ static int set_up(void **state)
         Pb__TransactionType *type = catalog->types[i] =
             message_new(&arena, &pb__transaction_type__descriptor);
         type->key = type->title = keys[i];
-        type->writes = type->in_headline = true;
+        type->writes = type->is_leading = true;
         type->n_commands = i == LOOK ? 1 : 2;
         type->commands = commands;
         settings->scripts[i] = message_new(&arena, &pb__script__descriptor);

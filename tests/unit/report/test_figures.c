@@ -74,7 +74,7 @@ TEST(the_figures_are_right_after_every_record)
 TEST(the_catalog_says_what_counts_and_what_is_deferred)
 {
     Pb__TransactionType *payment = summary->catalog->types[TRANSACTION_PAYMENT];
-    payment->in_headline = payment->deferred = true;
+    payment->is_leading = payment->deferred = true;
     play(3, 0, 3);
     assert_true(tpcc_nopm(summary->measured) == 600);
     assert_int_equal(tpcc_response_times(summary, TRANSACTION_NEW_ORDER, false, 5).answered, 3);
@@ -114,8 +114,8 @@ TEST(the_recent_rate_forgets_older_seconds)
 {
     play(REMEMBERED_SECONDS - 3, 7, 0);
     play(10, 2, 0);
-    assert_true(summary_recent_headline_tps(summary, 10) == 2);
-    assert_true(summary_recent_headline_tps(summary, 20) == 4.5);
+    assert_true(summary_recent_leading_tps(summary, 10) == 2);
+    assert_true(summary_recent_leading_tps(summary, 20) == 4.5);
 }
 
 TEST(errors_are_kept_by_arrival_and_by_frequency)

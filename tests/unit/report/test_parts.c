@@ -63,8 +63,8 @@ static void report_second(struct fleet_story *story, struct coordinator *coordin
             struct endpoint_tally *served =
                 measured ? interval->endpoints : interval->unmeasured_endpoints;
             served[endpoint].outcomes.committed += 2 * count;
-            served[endpoint].headline_count += count;
-            story->statuses[agent].headline_count += measured ? count : 0;
+            served[endpoint].leading_count += count;
+            story->statuses[agent].leading_count += measured ? count : 0;
             story->statuses[agent].transactions += measured ? 2 * count : 0;
         }
     }
@@ -131,16 +131,16 @@ static void assert_parts(const struct fleet_story *story, const Pb__Window *wind
         }
         struct agent_part part = parts_of_agent(summary, agent);
         assert_true(part.known);
-        assert_int_equal(part.headline_count, orders);
+        assert_int_equal(part.leading_count, orders);
         assert_int_equal(part.transactions, 2 * orders);
         assert_true(part.timed || summary->agents[agent].state != AGENT_FINISHED);
         total += orders;
     }
-    assert_int_equal(summary->measured->headlines, total);
+    assert_int_equal(summary->measured->leading_count, total);
     assert_int_equal(summary_completed(summary), 2 * total);
     assert_true(parts_know_endpoints(summary));
     for (size_t endpoint = 0; endpoint < ENDPOINTS; endpoint++)
-        assert_int_equal(summary->fleet->endpoints[endpoint].headline_count, by_endpoint[endpoint]);
+        assert_int_equal(summary->fleet->endpoints[endpoint].leading_count, by_endpoint[endpoint]);
 }
 
 static Pb__Window *invent_window(uint32_t from_s, uint32_t to_s)
@@ -321,7 +321,7 @@ TEST(the_rate_of_a_last_half_second_is_not_halved)
 
     struct second_row *row = second_row_new(summary);
     second_row_read(row, summary, record->interval);
-    assert_true(row->headline_tps == 100 && row->tps == 100);
+    assert_true(row->leading_tps == 100 && row->tps == 100);
     second_row_free(row);
     summary_free(summary);
     interval_free(second);

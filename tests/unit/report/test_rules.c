@@ -18,7 +18,7 @@ static enum finding_status status_of(const char *rule)
         message_add_counters(&summary->all->measured.outcomes,
                              &summary->transactions[type].measured.outcomes);
     summary->measured->seconds = summary->measured_s;
-    summary->measured->headlines =
+    summary->measured->leading_count =
         outcomes_completed(&summary->transactions[TRANSACTION_NEW_ORDER].measured.outcomes);
     struct verdict verdict = workload_verdict(summary);
     const struct finding *finding = verdict_finding(&verdict, rule);
@@ -79,7 +79,7 @@ TEST(client_load)
         {0.90, 0, 0, 0, "fail"},
         {0, 10000, 0, 0, "fail"},
         {0, 0, 250000, 0, "fail"},
-        // Lateness under a tenth of the database's time does not matter; being busy still does.
+        // Loop lag under a tenth of the database's time does not matter; being busy still does.
         {0, 399999, 399999, 4000000, "pass"},
         {0, 400000, 0, 4000000, "fail"},
         {0, 0, 400000, 4000000, "fail"},
@@ -425,7 +425,7 @@ TEST(inputs)
 
 TEST(requirements)
 {
-    summary->measured->headlines = 643;
+    summary->measured->leading_count = 643;
     summary->measured->seconds = 600;
     set_times(&measured(TRANSACTION_PAYMENT)->latency_us, 10, 2000);
     static const struct {

@@ -179,7 +179,7 @@ static bool read_own_record(struct db_task *task, const Pb__LoadStep *step,
                               "different databases",
                               db_schema(task->db), db_address(task->db));
     if (counts_warehouses(step) && step->number > record->dataset->warehouses)
-        return db_task_refuse(task, "another load of schema \"%s\" has settled for -w %u",
+        return db_task_refuse(task, "another load of schema \"%s\" has already chosen -w %u",
                               db_schema(task->db), record->dataset->warehouses);
     return true;
 }

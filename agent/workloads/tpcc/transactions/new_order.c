@@ -167,7 +167,7 @@ static int64_t total_cents(const struct new_order_output *output, uint64_t sum_c
     return (int64_t)((exact + one * one / 2) / (one * one));
 }
 
-void new_order_settle(struct exchange *exchange)
+void new_order_decide_outcome(struct exchange *exchange)
 {
     const struct new_order_input *order = &exchange->transaction->input.new_order;
     struct new_order_output *output = &exchange->transaction->output.new_order;
@@ -243,7 +243,7 @@ static void run_steps(struct exchange *exchange)
     }
     if (!exchange_wait(exchange))
         return;
-    new_order_settle(exchange);
+    new_order_decide_outcome(exchange);
     if (sharded)
         send_inserts(exchange, &sorted);
     if (exchange->rolled_back)
@@ -264,7 +264,7 @@ static void run_call(struct exchange *exchange)
                                 LINE_VALUES(sorted, 0, order->line_count),
                                 db_int4_array(sorted.suppliers, order->line_count),
                                 db_int4_array(sorted.batch_ends, sorted.batch_count))))
-        new_order_settle(exchange);
+        new_order_decide_outcome(exchange);
 }
 
 static const struct profile sharded_profile = {

@@ -38,7 +38,7 @@ void new_order_lock_order(const struct new_order_input *order,
                           int32_t numbers[TPCC_MAX_ORDER_LINES]);
 // Goes by what the database found: an unused item number is the intended rollback, and any other
 // line without an answer is a failure.
-void new_order_settle(struct exchange *exchange);
+void new_order_decide_outcome(struct exchange *exchange);
 
 // The types and values of $1 to $4 in a statement that starts with chosen_customer.sql.
 #define CUSTOMER_TYPES DB_INT4, DB_INT4, DB_INT4, DB_TEXT

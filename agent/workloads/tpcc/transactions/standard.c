@@ -118,7 +118,7 @@ static bool is_original(struct fields *row)
     return strstr(db_get_text(row->rows, 0, row->column++), "ORIGINAL") != NULL;
 }
 
-// A line whose item is not found is left for new_order_settle to judge.
+// A line whose item is not found is left for new_order_decide_outcome to judge.
 static void add_line(struct exchange *exchange, uint32_t number)
 {
     uint32_t w_id = exchange->transaction->w_id;
@@ -180,7 +180,7 @@ static void new_order(struct exchange *exchange)
     for (size_t i = 0; i < order->line_count; i++)
         add_line(exchange, (uint32_t)numbers[i]);
     if (!exchange->failed)
-        new_order_settle(exchange);
+        new_order_decide_outcome(exchange);
 }
 
 // By name it takes position ceil(n / 2) in order of first name (2.5.2.2, 2.6.2.2).

@@ -173,7 +173,7 @@ static bool add_script(struct script_settings *settings, struct given_option giv
 
     Pb__TransactionType *type = message_new(arena, &pb__transaction_type__descriptor);
     type->key = type->title = choose_key(settings, script->origin);
-    type->in_headline = true;
+    type->is_leading = true;
     settings->catalog->types[settings->catalog->n_types++] = type;
     return true;
 }
