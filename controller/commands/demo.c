@@ -24,6 +24,7 @@ struct demo_command_settings {
     const char *out;
     const char *rehearsal;
     struct view_settings view;
+    struct output_settings output;
 };
 
 static const struct option_spec specs[] = {
@@ -56,6 +57,7 @@ static const struct option_group own_options = {"Demo", specs};
 static const struct option_binding bindings[] = {
     {&own_options, 0},
     {&view_options, offsetof(struct demo_command_settings, view)},
+    {&verbose_options, offsetof(struct demo_command_settings, output)},
     {0},
 };
 
@@ -115,7 +117,8 @@ static enum exit_status load(struct testbed *testbed, const struct demo_command_
 }
 
 static enum exit_status run_and_check(struct testbed *testbed, const struct run_settings *plain,
-                                      const struct run_request *request, struct error *error)
+                                      const struct run_request *request,
+                                      const struct output_settings *output, struct error *error)
 {
     log_info("[3/4] Running");
     if (request->settings != plain && !testbed_survey(testbed, request->settings, error))
@@ -133,8 +136,7 @@ static enum exit_status run_and_check(struct testbed *testbed, const struct run_
         return outcome.status;
     fputc('\n', stderr);
     enum exit_status verdict =
-        output_print(&(struct output_settings){0}, result_summary(request->result),
-                     result_path(request->result));
+        output_print(output, result_summary(request->result), result_path(request->result));
     return outcome.status == STATUS_DONE ? verdict : outcome.status;
 }
 
@@ -153,7 +155,7 @@ static enum exit_status use_server(const struct demo_command_settings *demo, con
          describe_run(demo, address, demo->rehearsal, &own_invocation, &own, error)))
         status = load(&testbed, demo, &settings, error);
     if (status == STATUS_DONE)
-        status = run_and_check(&testbed, &settings, &request, error);
+        status = run_and_check(&testbed, &settings, &request, &demo->output, error);
     testbed_close(&testbed);
     run_settings_fini(&own);
     invocation_fini(&own_invocation);

@@ -50,6 +50,7 @@ static bool is_translated_apart(const char *name)
                                         "replica",
                                         "progress",
                                         "format",
+                                        "verbose",
                                         "vacuum-all",
                                         "exit-on-abort",
                                         "continue-on-error",
@@ -211,6 +212,7 @@ static void set_own_settings(struct run_command_settings *to, const struct pgben
     struct script_settings *script = &to->run.script;
     bool is_pgbenchs = from->output.format == FORMAT_PGBENCH;
     to->output.format = from->output.format;
+    to->output.verbose = from->output.verbose;
     to->output.pgbench = (struct pgbench_layout){from->log.details_failures, from->progress_s > 0};
     to->output.has_pgbench_statuses = script->empties_history = is_linked;
     to->keeps_no_result = is_linked && !from->out;
@@ -225,7 +227,8 @@ static void set_own_settings(struct run_command_settings *to, const struct pgben
                            : from->continue_on_error ? PB__ERROR_POLICY__NEVER_STOP
                                                      : PB__ERROR_POLICY__STOP_IF_HOPELESS;
     script->vacuums_accounts = from->vacuum_all;
-    script->logs_errors = from->verbose_errors;
+    // pgbench itself takes --verbose as short for --verbose-errors.
+    script->logs_errors = from->verbose_errors || (is_pgbenchs && from->output.verbose);
     script->log = from->log;
     script->logged_share = from->sampling_rate > 0 ? from->sampling_rate : from->log.is_on;
 }

@@ -249,6 +249,7 @@ const struct option_binding pgbench_bindings[] = {
     {&label_options, offsetof(struct pgbench_settings, run)},
     {&metrics_options, offsetof(struct pgbench_settings, run)},
     {&(const struct option_group){"Summary", summary_specs}, 0},
+    {&verbose_options, offsetof(struct pgbench_settings, output)},
     {&rule_options, offsetof(struct pgbench_settings, output)},
     {0},
 };

@@ -220,6 +220,7 @@ const struct command report_command = {
                 (const struct option_binding[]){
                     {&report_options, 0},
                     OUTPUT_OPTION_BINDINGS(offsetof(struct report_settings, output)),
+                    {&verbose_options, offsetof(struct report_settings, output)},
                     {0},
                 },
         },

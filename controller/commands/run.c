@@ -40,6 +40,7 @@ static const struct option_binding bindings[] = {
     {&session_options, offsetof(struct run_command_settings, run)},
     {&own_options, 0},
     OUTPUT_OPTION_BINDINGS(offsetof(struct run_command_settings, output)),
+    {&verbose_options, offsetof(struct run_command_settings, output)},
     {0},
 };
 

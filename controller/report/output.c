@@ -21,6 +21,15 @@ static const struct option_spec specs[] = {
     {0},
 };
 
+static const struct option_spec verbose_specs[] = {
+    {.name = "verbose",
+     OPTION_FIELD(struct output_settings, verbose),
+     .scope = SCOPE_COMMAND,
+     .is_incidental = true,
+     .help = "print the full text summary, with outcomes, agents and the server's statistics"},
+    {0},
+};
+
 static const struct option_spec rule_specs[] = {
     {.name = "require",
      OPTION_FIELD(struct output_settings, require),
@@ -32,6 +41,7 @@ static const struct option_spec rule_specs[] = {
 };
 
 const struct option_group format_options = {"Summary", specs};
+const struct option_group verbose_options = {"Summary", verbose_specs};
 const struct option_group rule_options = {"Summary", rule_specs};
 
 static void add_sections(struct report *report)

@@ -22,6 +22,7 @@ enum output_format {
 
 struct output_settings {
     int format;                 // enum output_format
+    bool verbose;               // the text summary has every detail
     struct option_list require; // check them before the run: require.h
     // For JUnit the command sets these: summaries are then collected, for output_print_cases.
     struct junit *junit;
@@ -30,7 +31,7 @@ struct output_settings {
     bool has_pgbench_statuses;
 };
 
-extern const struct option_group format_options, rule_options;
+extern const struct option_group format_options, verbose_options, rule_options;
 
 #define OUTPUT_OPTION_BINDINGS(offset) \
     {&format_options, (offset)},       \
