@@ -167,5 +167,7 @@ const char *option_value_name(const struct option_spec *spec)
 {
     if (spec->value_name)
         return spec->value_name;
+    if (spec->kind == OPTION_PERCENT)
+        return "P%";
     return spec->kind == OPTION_COUNT ? "N" : spec->kind == OPTION_TIME ? "T" : "VALUE";
 }

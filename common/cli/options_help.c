@@ -10,7 +10,7 @@ enum {
     HELP_COLUMN = 28,
 };
 
-// The cursor is at `indent` already.
+// Prints the text, wrapped and indented. The caller has already indented the first line.
 static void print_wrapped(FILE *out, const char *text, size_t indent)
 {
     size_t column = indent;
@@ -64,12 +64,23 @@ static bool is_main_option(const struct usage *usage, const struct option_spec *
     return false;
 }
 
+static bool takes_time(const struct usage *usage)
+{
+    for (struct option_cursor at = {0}; option_next(usage, &at);)
+        if (at.option.spec->kind == OPTION_TIME &&
+            strcmp(option_value_name(at.option.spec), "T") == 0)
+            return true;
+    return false;
+}
+
 void options_print_help(const struct usage *usage, FILE *out)
 {
     fprintf(out, "Usage: %s [OPTIONS]%s%s\n\n", usage->name, usage->operands ? " " : "",
             usage->operands ? usage->operands : "");
     print_wrapped(out, usage->description ? usage->description : usage->summary, 0);
 
+    if (takes_time(usage))
+        fputs("\nWrite each time T with its unit, such as 500ms, 90s or 1h30m.\n", out);
     if (usage->main_options)
         fputs("\nMain options:\n", out);
     for (const char *const *name = usage->main_options; name && *name; name++)

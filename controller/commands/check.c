@@ -44,9 +44,9 @@ const struct command check_command = {
         {
             .name = "orderstorm check",
             .summary = "verify that the data is consistent",
-            .description = "Verifies the standard's twelve consistency conditions, the row counts, "
-                           "and the stock, payment and delivery counters. Names the first rows "
-                           "that break each rule, and exits with 3 if there are any.",
+            .description = "Verifies TPC-C's twelve consistency conditions, the row counts, and "
+                           "the stock, payment and delivery counters. Names the first rows that "
+                           "break each rule, and exits with 3 if there are any.",
             .examples = "orderstorm check --db postgres://bench@db1/tpcc\n"
                         "orderstorm check --db postgres://bench@db1/tpcc --hosts a,b,c\n",
             .bindings = bindings,

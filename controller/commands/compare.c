@@ -29,14 +29,14 @@ static const struct option_group compare_options = {
          .offset = offsetof(struct compare_settings, format),
          .fallback = "text",
          .choices = (const char *const[]){"text", "markdown", "json", "html", "junit", NULL},
-         .help = "what to write to standard output; html is a page with overlaid curves, and "
-                 "junit is XML for a CI server"},
+         .help = "what to write to standard output; html is a page with charts, and junit is XML "
+                 "for a CI server"},
         {.name = "fail-if-worse",
          .kind = OPTION_PERCENT,
          .offset = offsetof(struct compare_settings, limit_percent),
-         .value_name = "P%",
-         .help = "exit with 3 if a figure of B is clearly worse, and by more than this, if only B "
-                 "stalled or fell behind, or if a side is unsound"},
+         .help = "exit with 3 if B's throughput or a latency percentile is clearly worse than A's "
+                 "by more than P percent; also if only B stalled or fell behind its rate, or if a "
+                 "run is unsound"},
         {.name = "decide",
          OPTION_FIELD(struct compare_settings, decide),
          .value_name = "FIGURE",
@@ -87,10 +87,11 @@ const struct command compare_command = {
             .min_operands = 2,
             .max_operands = 2,
             .summary = "say whether result B is better or worse than result A",
-            .description = "Shows throughput and latency percentiles side by side, each change "
-                           "with a 95% confidence interval, and lists what else differed. A and B "
-                           "are result folders, or folders of repeats from `run --repeat N`; only "
-                           "repeats cover the noise from one run to the next.",
+            .description =
+                "Shows the throughput and latency percentiles of A and B side by side, gives each "
+                "change a 95% confidence interval, and lists the settings that differed.\n\n"
+                "A and B are result folders, or folders of repeated runs from `run --repeat N`. "
+                "Prefer repeats: single runs cannot show how much results vary from run to run.",
             .examples = "orderstorm compare before after\n"
                         "orderstorm compare before after --fail-if-worse 5%\n"
                         "orderstorm compare before after --format html > comparison.html\n",

@@ -23,15 +23,16 @@ struct report_settings {
 static const struct option_spec specs[] = {
     {.name = "from",
      OPTION_FIELD(struct report_settings, from_ns),
-     .help = "start of the window, counted from the start of the run, warm-up included "
-             "(default: the start of the measured interval)"},
+     .help = "report only from this time on, counted from the start of the warm-up (default: the "
+             "start of the measured interval)"},
     {.name = "to",
      OPTION_FIELD(struct report_settings, to_ns),
-     .help = "end of the window (default: the end of the measured interval)"},
+     .help = "report only up to this time, counted like --from (default: the end of the measured "
+             "interval)"},
     {.name = "out",
      OPTION_FIELD(struct report_settings, out),
      .value_name = "DIR2",
-     .help = "write a new result folder and leave DIR alone"},
+     .help = "write the files to this new result folder, and leave DIR unchanged"},
     {0},
 };
 
@@ -202,16 +203,16 @@ const struct command report_command = {
             .max_operands = 1,
             .summary = "rebuild a result's files and summary from its journal",
             .description =
-                "Reads the journal in the result folder DIR, prints the summary and writes "
-                "result.json, report.html, intervals.csv and latency.hlog anew. A journal that was "
-                "cut or damaged is read up to its last whole record, and the result is marked "
+                "Reads the journal in the result folder DIR, prints the summary and rewrites "
+                "result.json, report.html, intervals.csv and latency.hlog. A truncated or damaged "
+                "journal is read up to its last complete record, and the result is marked "
                 "incomplete.\n\n"
                 "With --from or --to, it reports on the transactions that ended in that window. "
-                "DIR is then left alone, and files are written only with --out.\n\n"
-                "If DIR holds the runs of `run --repeat N`, it sums them up and writes no "
+                "DIR is then left unchanged, and files are written only with --out.\n\n"
+                "If DIR holds the runs of `run --repeat N`, it summarizes them and writes no "
                 "files.\n\n"
-                "Without --require, it shows the rules that the run was given. Only rules given "
-                "here decide the exit status.",
+                "Without --require, it shows the --require rules of the original run, but those do "
+                "not affect the exit status.",
             .examples = "orderstorm report results/monday\n"
                         "orderstorm report results/monday --format markdown\n"
                         "orderstorm report results/monday --require 'new_order.p99<50ms'\n"

@@ -17,19 +17,20 @@ static const struct option_spec specs[] = {
      .value_name = "DIR",
      .scope = SCOPE_COMMAND,
      .is_incidental = true,
-     .help = "the result folder, new or empty (default: a new one under ./results)"},
+     .help = "the result folder, which must be new or empty (default: a new one under ./results)"},
     {.name = "repeat",
      OPTION_FIELD(struct run_command_settings, repeat),
      .min = 1,
      .max = 1000,
      .scope = SCOPE_COMMAND,
      .is_incidental = true,
-     .help = "make N runs in a row, into DIR/run-1, DIR/run-2 and so on, for report and compare"},
+     .help = "make N runs in a row, in DIR/run-1, DIR/run-2 and so on; report and compare use them "
+             "to measure run-to-run noise (default: one run)"},
     {.name = "dry-run",
      OPTION_FIELD(struct run_command_settings, dry_run),
      .scope = SCOPE_COMMAND,
      .is_incidental = true,
-     .help = "print the plan and do the preflight, but apply no load"},
+     .help = "check the agents and the database and print the plan, but apply no load"},
     {0},
 };
 
@@ -171,12 +172,12 @@ const struct command run_command = {
             .name = "orderstorm run",
             .summary = "drive the workload and report throughput and latency",
             .description =
-                "Drives the workload against a loaded database: a warm-up, the measured interval, "
-                "then a drain. Prints the report and keeps it in a result folder. Exits with 3 if "
-                "the figures cannot be trusted.\n\n"
-                "At the standard's pacing a warehouse gives at most 12.86 New-Orders a minute, so "
-                "it takes many warehouses to load a server. --wait-scale 0 drives a small data set "
-                "as fast as it can go.\n\n"
+                "Runs the workload against a loaded database: it warms up, measures, and then "
+                "waits for the transactions still under way. Prints a summary and writes the full "
+                "report to a result folder. Exits with 3 if the figures cannot be trusted.\n\n"
+                "With TPC-C's keying and think times, a warehouse gives at most 12.86 New-Orders a "
+                "minute, so it takes many warehouses to load a server. --wait-scale 0 drives a "
+                "small data set as fast as it can go.\n\n"
                 "With --script or --builtin, it runs pgbench scripts instead of TPC-C.",
             .examples =
                 "orderstorm run --db postgres://bench@db1/tpcc --warmup 1m --duration 10m\n"

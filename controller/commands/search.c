@@ -48,56 +48,60 @@ static const struct option_spec specs[] = {
      .fallback = "warehouses",
      .choices = vary_names,
      .scope = SCOPE_COMMAND,
-     .help = "find the most warehouses, or the highest rate"},
+     .help = "what to raise until a step fails; scripts and groups always vary the rate"},
     {.name = "vary-group",
      OPTION_FIELD(struct settings, vary_group),
      .value_name = "NAME",
      .scope = SCOPE_COMMAND,
-     .help = "vary the rate of this [group NAME], and hold the others"},
+     .help = "vary the rate of this [group NAME] of the settings file; the other groups keep their "
+             "settings"},
     {.name = "min-efficiency",
      .kind = OPTION_PERCENT,
      .offset = offsetof(struct settings, min_efficiency),
-     .value_name = "P%",
      .fallback = "85%",
      .max = 100,
      .scope = SCOPE_COMMAND,
-     .help = "a step must reach this share of the ceiling for its pacing"},
+     .help = "in a search by warehouses, a step must reach this percentage of the throughput that "
+             "its keying and think times allow"},
     {.name = "precision",
      OPTION_FIELD(struct settings, precision),
      .value_name = "P%|N",
      .fallback = "5%",
      .scope = SCOPE_COMMAND,
-     .help = "stop when a pass and a failure are this close, in percent, or in warehouses or "
-             "transactions a second"},
+     .help = "stop when the highest passing load and the lowest failing load are this close: a "
+             "percentage, or a number of warehouses or of transactions a second"},
     {.name = "start",
      OPTION_FIELD(struct settings, start),
      .value_name = "N",
      .scope = SCOPE_COMMAND,
-     .help = "the warehouses or the rate of the first step (default: an eighth of the warehouses; "
-             "a rate from a short unpaced probe)"},
+     .help = "the warehouses or the rate of the first step (default: an eighth of the warehouses, "
+             "or a rate chosen by a short run at full speed)"},
     {.name = "settle",
      OPTION_FIELD(struct settings, settle_ns),
      .max = MAX_PHASE_S,
      .scope = SCOPE_COMMAND,
      .is_incidental = true,
-     .help = "the pause between steps (default: a tenth of --duration; none when simulated)"},
+     .help = "how long to pause between steps (default: a tenth of --duration; no pause with "
+             "--simulate)"},
     {.name = "confirm",
      OPTION_FIELD(struct settings, confirmation_ns),
      .max = MAX_PHASE_S,
      .scope = SCOPE_COMMAND,
-     .help = "measure the answer again for this long; 0 skips that (default: twice --duration)"},
+     .help = "confirm the answer with one more run of this length; 0 skips it (default: twice "
+             "--duration)"},
     {.name = "sweep",
      OPTION_FIELD(struct settings, sweep),
      .value_name = "NAME=LIST",
      .scope = SCOPE_COMMAND,
-     .help = "run fixed steps instead, over rate, connections, warehouses or wait-scale"},
+     .help = "instead of searching, run one step for each listed value of rate, connections, "
+             "warehouses or wait-scale, such as connections=8,16,32"},
     {.name = "out",
      OPTION_FIELD(struct settings, out),
      .value_name = "DIR",
      .scope = SCOPE_COMMAND,
      .is_incidental = true,
-     .help = "the folder for the search and its steps; one that holds a search resumes it "
-             "(default: a new one under ./results)"},
+     .help = "the folder for the search and its steps; if it already holds a search, that search "
+             "resumes (default: a new folder under ./results)"},
     {0},
 };
 
@@ -453,16 +457,17 @@ const struct command search_command = {
             .name = "orderstorm search",
             .summary = "find the most warehouses or the highest rate that the database sustains",
             .description =
-                "Doubles the warehouses until a step fails, bisects, and confirms the answer with "
-                "a longer run. -w is the upper bound; --warmup and --duration apply to each step. "
-                "A step passes when it is sound, reaches --min-efficiency and meets the "
-                "standard's 90th-percentile limits, or the --require rules in their place.\n\n"
-                "With --vary rate, it starts from a short unpaced probe, and --rate is the upper "
-                "bound. A step passes when it is sound, keeps up with its rate, skips nothing and "
-                "meets the --require rules.\n\n"
-                "Says whether the database, the clients or the connection pool set the limit. "
-                "Exits with 3 if no step passed, if outages or errors left it inconclusive, or if "
-                "the answer misses a rule such as 'nopm>=N'.",
+                "Makes a series of runs, called steps. It doubles the warehouses until a step "
+                "fails, narrows the gap by bisection, and confirms the answer with a longer run. "
+                "-w is the upper bound; --warmup and --duration apply to each step. A step passes "
+                "when it is sound (its figures can be trusted), reaches --min-efficiency, and "
+                "meets the --require rules or, without any, TPC-C's p90 limits.\n\n"
+                "With --vary rate, it chooses the first rate from a short run at full speed, and "
+                "--rate is the upper bound. A step then passes when it is sound, keeps up with its "
+                "rate, skips nothing and meets the --require rules.\n\n"
+                "The result says whether the database, the clients, the network or the connection "
+                "pool set the limit. Exits with 3 if no step passed, if outages or errors left it "
+                "inconclusive, or if the answer misses a rule such as 'nopm>=N'.",
             .examples = "orderstorm search --db postgres://bench@db1/tpcc --hosts a,b,c "
                         "--out capacity\n"
                         "orderstorm search --db postgres://bench@db1/tpcc --vary rate --require "

@@ -95,11 +95,12 @@ const struct command study_command = {
             .description = "FILE is a settings file with two or more [variant NAME] sections. The "
                            "variants take turns in a balanced order, and the result compares each "
                            "with the first. Exits with 3 if a run was unsound or missed a rule.\n\n"
-                           "Keys at the top of the file, in [run] and in [study] apply to all "
-                           "variants, and flags override them. A variant overrides both, with any "
-                           "option below but those of the fleet and of the whole study.\n\n"
+                           "Settings at the top of the file, in [run] and in [study] apply to all "
+                           "variants, and flags override them. A variant's own settings override "
+                           "both. A variant can set any option below, except the seed and those "
+                           "that concern the fleet or the study as a whole.\n\n"
                            "After an interruption, the same command resumes the study. It also "
-                           "makes unsound runs again.",
+                           "repeats the runs that were unsound.",
             .examples = "orderstorm study commit.ini --db postgres://bench@db1/tpcc\n"
                         "orderstorm study commit.ini --db postgres://bench@db1/tpcc \\\n"
                         "    --fresh-copy --repeat 6\n",

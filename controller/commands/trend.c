@@ -28,19 +28,19 @@ static const struct option_group trend_options = {
          .offset = offsetof(struct trend_settings, format),
          .fallback = "text",
          .choices = (const char *const[]){"text", "markdown", "json", "html", "junit", NULL},
-         .help = "what to write to standard output; html is a page with charts"},
+         .help = "what to write to standard output; html is a page with charts, and junit is XML "
+                 "for a CI server"},
         {.name = "fail-if-worse",
          .kind = OPTION_PERCENT,
          .offset = offsetof(struct trend_settings, limit_percent),
-         .value_name = "P%",
-         .help =
-             "exit with 3 if a figure of the newest run is clearly worse than its baseline, and by "
-             "more than this, or if that run stalled, fell behind, or is unsound or unreadable"},
+         .help = "exit with 3 if the newest run's throughput or a latency percentile is clearly "
+                 "worse than its baseline by more than P percent; also if that run stalled, fell "
+                 "behind its rate, or is unsound or unreadable"},
         {.name = "baseline",
          OPTION_FIELD(struct trend_settings, baseline),
          .value_name = "FOLDER",
-         .help =
-             "accept the level of this result: no earlier one is a baseline (default: the oldest)"},
+         .help = "accept this result's figures as the new normal: earlier results no longer serve "
+                 "as a baseline (default: the oldest result)"},
         {0},
     },
 };
@@ -82,12 +82,12 @@ const struct command trend_command = {
             .min_operands = 1,
             .max_operands = 1,
             .summary = "find the lasting changes in a history of results",
-            .description =
-                "Reads every result under DIR, in order of their start. Shows throughput "
-                "and latency percentiles over time with each run's tags, names the first "
-                "result after each lasting change, and marks unsound runs and changed "
-                "settings. A history too short to judge passes --fail-if-worse, and "
-                "says so.",
+            .description = "Reads every result under DIR, oldest first, and shows throughput and "
+                           "latency percentiles over time. It names the result with which each "
+                           "lasting change began, and marks unsound runs and changed settings.\n\n"
+                           "It also compares the newest run with a baseline: the first few runs of "
+                           "the best stable period so far. If there are too few runs for that, it "
+                           "says so, and --fail-if-worse passes.",
             .examples = "orderstorm trend nightly\n"
                         "orderstorm trend nightly --fail-if-worse 5% --format junit > trend.xml\n"
                         "orderstorm trend nightly --format html > trend.html\n",

@@ -50,8 +50,8 @@ struct figure_choice {
 struct figure_list figure_list_make(struct figure_choice choice, struct arena *arena);
 
 #define DECIDE_HELP                                                                               \
-    "the figure that decides which is better, such as tps or checkout.p99 (default: throughput, " \
-    "or the p90 where a rate fixes that)"
+    "the figure that picks the winner, such as tps or checkout.p99 (default: throughput; or the " \
+    "p90 latency if the load is paced, as with --rate)"
 
 // Reads the value of --decide.
 bool figure_to_decide(const char *key, struct figure_scope scope,

@@ -20,23 +20,23 @@ static const struct option_spec specs[] = {
      .value_name = "DB",
      .secret = true,
      .rivalry = "database",
-     .help = "a libpq URI or keyword string, as the agents reach the database; repeat it for "
-             "several endpoints (default: the PG* variables)"},
+     .help = "the database, as a libpq URI or keyword string that works from the agents' hosts; "
+             "repeat it to spread the load over several servers (default: the PG* variables)"},
     {.name = "password-command",
      OPTION_FIELD(struct database_settings, password_command),
      .value_name = "CMD",
      .secret = true,
      .scope = SCOPE_FLEET,
      .help = "a shell command that prints the password, such as a token that expires; it runs on "
-             "this machine, every minute and when a login is refused"},
+             "this machine every minute, and whenever a login is refused"},
     {.name = "schema",
      OPTION_FIELD(struct database_settings, schema),
      .value_name = "NAME",
-     .help = "the schema of the tables, spelled exactly (default: the current schema)"},
+     .help = "the schema that holds the tables; letter case matters (default: the current schema)"},
     {.name = "no-prepare",
      OPTION_FIELD(struct database_settings, no_prepare),
-     .help = "use no named prepared statements, which is slower; only for a pooler through which "
-             "preparing fails"},
+     .help = "do not use named prepared statements; this is slower, so use it only with a pooler "
+             "that does not support them"},
     {0},
 };
 
@@ -45,8 +45,8 @@ static const struct option_spec replica_specs[] = {
      OPTION_FIELD(struct database_settings, replicas),
      .value_name = "REPLICA",
      .secret = true,
-     .help = "send the read-only transactions to this replica, written as --db is, and measure how "
-             "stale it is; repeat it for several"},
+     .help = "send the read-only transactions to this replica, given like --db, and measure its "
+             "replication lag; repeat it for several"},
     {0},
 };
 

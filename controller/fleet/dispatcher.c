@@ -268,14 +268,14 @@ const struct option_group dispatcher_options = {
          OPTION_FIELD(struct dispatcher_settings, connections),
          .min = 1,
          .max = MAX_DISPATCHER_CONNECTIONS,
-         .help = "for the whole fleet; by default two for each core of the agents, and at most "
-                 "half of what the server can spare"},
+         .help = "the number of connections of all agents together (default: two for each core of "
+                 "the agents, but at most half of the server's free connections)"},
         {.name = "retry-for",
          OPTION_FIELD(struct dispatcher_settings, retry_for_ns),
          .fallback = "5m",
          .min = 1,
          .max = MAX_PHASE_S,
-         .help = "how long to keep trying while the database is away"},
+         .help = "how long to keep retrying while the database is unreachable"},
         {0},
     },
 };

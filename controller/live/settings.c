@@ -10,7 +10,8 @@ static const struct option_spec specs[] = {
         .name = "plain",
         OPTION_FIELD(struct view_settings, plain),
         .is_incidental = true,
-        .help = "print a line every few seconds instead of the live view, as without a terminal",
+        .help = "print a progress line every 5 seconds instead of the live view (the default "
+                "without a terminal)",
     },
     {
         .name = "progress",
@@ -18,7 +19,7 @@ static const struct option_spec specs[] = {
         .min = 1,
         .max = MAX_PHASE_S,
         .is_incidental = true,
-        .help = "the same, with a line every T",
+        .help = "like --plain, with a line at this interval, such as 10s",
     },
     {0},
 };

@@ -17,7 +17,7 @@ static const struct option_spec specs[] = {
      .choices = (const char *const[]){"text", "json", "markdown", "junit", NULL},
      .scope = SCOPE_COMMAND,
      .is_incidental = true,
-     .help = "how to print the summary; junit is XML for a CI server, and not for search"},
+     .help = "how to print the summary; junit is XML for a CI server, which search does not offer"},
     {0},
 };
 
@@ -35,8 +35,8 @@ static const struct option_spec rule_specs[] = {
      OPTION_FIELD(struct output_settings, require),
      .value_name = "RULE",
      .help = "exit with 3 unless the result meets a rule such as 'new_order.p99<50ms', "
-             "'all.p99<20ms', 'tps>=500', 'nopm>=100000', 'efficiency>=95%', "
-             "'outage.max<10s', 'lost_commits<=0' or conforming"},
+             "'all.p99<20ms', 'tps>=500', 'nopm>=100000', 'efficiency>=95%', 'outage.max<10s', "
+             "'lost_commits<=0' or 'conforming'; repeat it for several"},
     {0},
 };
 

@@ -14,18 +14,19 @@ static const struct option_spec specs[] = {
      OPTION_FIELD(struct event_settings, sql),
      .value_name = "T:SQL",
      .is_code = true,
-     .help = "run this SQL once, T after the start of the measured interval, and report the "
+     .help = "run this SQL once, at time T of the measured interval, such as 30s, and report the "
              "figures before, during and after it"},
     {.name = "event-file",
      OPTION_FIELD(struct event_settings, files),
      .value_name = "T:FILE",
-     .help = "the same for the statements in a file"},
+     .help = "like --event-sql, with the statements in a file"},
     {.name = "event-shell",
      OPTION_FIELD(struct event_settings, shell),
      .value_name = "T:COMMAND",
      .is_code = true,
      .secret = true,
-     .help = "the same for a shell command, which runs on this machine and is not stored"},
+     .help = "like --event-sql, with a shell command that runs on this machine; the result does "
+             "not record the command"},
     {0},
 };
 

@@ -16,20 +16,20 @@ static const struct option_spec specs[] = {
      OPTION_FIELD(struct rate_settings, text),
      .value_name = "TPS",
      .rivalry = "pacing",
-     .help = "offer so many transactions a second over the whole fleet, whatever the database "
-             "does; or stages and ramps, as " STAGES_EXAMPLE},
+     .help = "start this many transactions a second on all agents together, however slowly the "
+             "database answers; or give stages and ramps, such as " STAGES_EXAMPLE},
     {.name = "arrivals",
      OPTION_FIELD(struct rate_settings, arrivals),
      .value_name = "HOW",
      .fallback = "poisson",
      .choices = arrival_names,
-     .help = "with a rate, space the transactions at random or evenly"},
+     .help = "with --rate, whether transactions start at random or at even intervals"},
     {.name = "latency-limit",
      OPTION_FIELD(struct rate_settings, latency_limit_ns),
      .min = 1e-6,
      .max = MAX_PHASE_S,
-     .help = "count slower transactions as late; with a rate, skip those that are older than "
-             "this when their turn comes"},
+     .help = "count transactions that take longer than this, such as 50ms, as late; with --rate, "
+             "skip those that have already waited that long to start"},
     {0},
 };
 

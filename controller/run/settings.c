@@ -21,20 +21,21 @@ static const struct option_spec phase_specs[] = {
      OPTION_FIELD(struct run_settings, warmup_ns),
      .fallback = "30s",
      .max = MAX_PHASE_S,
-     .help = "run this long before measuring"},
+     .help = "how long to run before measuring"},
     {.name = "duration",
      OPTION_FIELD(struct run_settings, duration_ns),
      .fallback = "5m",
      .min = 0.1,
      .max = MAX_PHASE_S,
-     .help = "measure this long; the standard asks for 2h"},
+     .help = "how long to measure; TPC-C asks for 2h"},
     {.name = "connections",
      OPTION_FIELD(struct run_settings, connections),
      .min = 1,
      .max = MAX_CONNECTIONS,
-     .help = "connections over the whole fleet (default: two for each warehouse, at least 4, or "
-             "what a rate needs; at most what the server can spare); with scripts, the clients "
-             "(default: 8 for each agent, or what a rate needs)"},
+     .help = "the number of connections of all agents together; with scripts, each is one client "
+             "(default: as many as --rate needs; otherwise two for each warehouse and at least 4, "
+             "or with scripts 8 for each agent). TPC-C's default is capped at the server's free "
+             "connections"},
     {0},
 };
 
@@ -42,22 +43,22 @@ static const struct option_spec driving_specs[] = {
     {.name = "seed",
      OPTION_FIELD(struct run_settings, seed),
      .scope = SCOPE_ROUND,
-     .help = "give each terminal or client the same inputs as another run with this seed (default: "
-             "random)"},
+     .help = "the random seed; runs with the same seed give each terminal or client the same "
+             "inputs (default: random)"},
     {.name = "routing",
      OPTION_FIELD(struct run_settings, routing),
      .value_name = "HOW",
      .fallback = "ranges",
      .choices = routings,
-     .help =
-         "with several --db, give each a range of warehouses or clients, or an even share of the "
-         "connections"},
+     .help = "with several --db: ranges gives each server its own range of warehouses or clients, "
+             "and spread gives each an even share of the connections"},
     {.name = "simulate",
      OPTION_FIELD(struct run_settings, simulated_ns),
      .rivalry = "database",
      .min = 1e-6,
      .max = 3600,
-     .help = "use no database: each transaction holds its connection for T; for sizing clients"},
+     .help = "use no database, and pretend that each transaction takes this long, such as 5ms; "
+             "this shows how much load the clients can generate"},
     {0},
 };
 
@@ -66,24 +67,25 @@ static const struct option_spec fault_specs[] = {
      OPTION_FIELD(struct run_settings, drain_limit_ns),
      .fallback = "30s",
      .max = MAX_PHASE_S,
-     .help = "wait this long at the end for the transactions under way"},
+     .help = "how long to wait at the end for transactions that are still under way"},
     {.name = "allow-outages",
      OPTION_FIELD(struct run_settings, allow_outages),
-     .help = "database outages are the experiment, and leave the run sound"},
+     .help = "keep the run sound if the database has an outage, as in a failover test"},
     {.name = "allow-failures",
      .kind = OPTION_PERCENT,
      .offset = offsetof(struct run_settings, allowed_failure_percent),
      .max = 100,
-     .help = "the run stays sound if at most this share of the measured transactions fail"},
+     .help = "keep the run sound if at most this percentage of the measured transactions fail"},
     {.name = "allow-lost-commits",
      OPTION_FIELD(struct run_settings, allow_lost_commits),
-     .help = "measure the commits that a failover loses; implies --allow-outages"},
+     .help = "keep the run sound if a failover loses commits, and report how many; implies "
+             "--allow-outages"},
     {.name = "on-agent-loss",
      OPTION_FIELD(struct run_settings, on_agent_loss),
      .value_name = "DO",
      .fallback = "stop",
      .choices = loss_policies,
-     .help = "what the other agents do; the run is unsound either way"},
+     .help = "what the other agents do when one is lost; the run is unsound either way"},
     {0},
 };
 
@@ -97,7 +99,7 @@ static const struct option_spec label_specs[] = {
      OPTION_FIELD(struct run_settings, tags),
      .value_name = "KEY=VALUE",
      .is_incidental = true,
-     .help = "record a fact with the result, such as commit=4f2a9c1"},
+     .help = "record a fact with the result, such as commit=4f2a9c1; repeat it for several"},
     {0},
 };
 
@@ -106,7 +108,7 @@ static const struct option_spec metrics_specs[] = {
      OPTION_FIELD(struct run_settings, metrics),
      .value_name = "HOST:PORT",
      .is_incidental = true,
-     .help = "serve Prometheus metrics there during the run"},
+     .help = "serve Prometheus metrics at this address during the run"},
     {0},
 };
 
@@ -115,8 +117,8 @@ static const struct option_spec session_specs[] = {
      OPTION_FIELD(struct run_settings, assignments),
      .value_name = "NAME=VALUE",
      .adds_up = true,
-     .help = "start every session with this setting of the server, such as work_mem=64MB, and "
-             "verify that it took effect; repeat it for several"},
+     .help = "start every session with this server setting, such as work_mem=64MB, and verify that "
+             "it took effect; repeat it for several"},
     {0},
 };
 

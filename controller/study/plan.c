@@ -24,21 +24,22 @@ static const struct option_spec variant_specs[] = {
      .value_name = "TEXT",
      .scope = SCOPE_VARIANT,
      .is_incidental = true,
-     .help = "what the study or the variant tests, for the reader of its page"},
+     .help = "a description of the study or the variant, shown in the result"},
     {.name = "prepare-sql",
      OPTION_FIELD(struct study_settings, prepare_sql),
      .value_name = "SQL",
      .is_code = true,
      .adds_up = true,
      .scope = SCOPE_VARIANT,
-     .help = "with --fresh-copy, run this in each run's copy first, such as a CREATE INDEX"},
+     .help = "with --fresh-copy, run this SQL in the copy before each run, such as a CREATE INDEX"},
     {.name = "before",
      OPTION_FIELD(struct study_settings, before),
      .value_name = "COMMAND",
      .secret = true,
      .is_code = true,
      .scope = SCOPE_VARIANT,
-     .help = "a shell command that runs on this machine before each run, such as a restart"},
+     .help = "run this shell command on this machine before each run, for example to restart the "
+             "server"},
     {.name = "before-timeout",
      OPTION_FIELD(struct study_settings, before_timeout_ns),
      .fallback = "10m",
@@ -46,7 +47,8 @@ static const struct option_spec variant_specs[] = {
      .max = MAX_PHASE_S,
      .is_incidental = true,
      .scope = SCOPE_VARIANT,
-     .help = "wait this long for that command, and as long again for the server"},
+     .help = "how long to wait for the --before command, and then again for the server to accept "
+             "connections"},
     {0},
 };
 
@@ -65,9 +67,9 @@ static const struct option_spec whole_specs[] = {
      .max = MAX_ROUNDS,
      .scope = SCOPE_COMMAND,
      .is_incidental = true,
-     .help =
-         "the rounds, in each of which every variant runs once; raise it to add rounds to a "
-         "finished study (default: 4 for two variants, one for each of 3 to 6, and otherwise 3)"},
+     .help = "the number of rounds; every variant runs once in each round. Raise it to add rounds "
+             "to a finished study (default: 4 for two variants, as many as there are variants for "
+             "3 to 6, and 3 for more)"},
     {.name = "decide",
      OPTION_FIELD(struct study_settings, decide),
      .value_name = "FIGURE",
@@ -83,8 +85,8 @@ static const struct option_spec whole_specs[] = {
      .value_name = "DIR",
      .scope = SCOPE_COMMAND,
      .is_incidental = true,
-     .help = "the study's folder; a study that is there goes on (default: results/study-NAME, for "
-             "the file NAME.ini)"},
+     .help = "the study's folder; if it already holds this study, the study resumes (default: "
+             "results/study-NAME for the file NAME.ini)"},
     {.name = "dry-run",
      OPTION_FIELD(struct study_settings, dry_run),
      .scope = SCOPE_COMMAND,

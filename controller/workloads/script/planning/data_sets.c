@@ -28,13 +28,14 @@ static const struct option_spec specs[] = {
      .adds_up = true,
      .is_beside_file = true,
      .is_incidental = true, // its digest stands for it
-     .help = "rows for \\pick NAME, from a CSV file with a header row, or a .tsv file"},
+     .help = "the rows for \\pick NAME in a script, from a CSV or .tsv file with a header row"},
     {.name = "data-query",
      OPTION_FIELD(struct data_options, queries),
      .value_name = "NAME=SQL",
      .adds_up = true,
      .is_code = true,
-     .help = "the same from a query, which runs once and read-only before the load"},
+     .help = "like --data, with the rows of this query, which runs once in a read-only transaction "
+             "before the run"},
     {0},
 };
 

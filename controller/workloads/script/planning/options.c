@@ -27,30 +27,30 @@ static const struct option_spec specs[] = {
      .value_name = "FILE[@W]",
      .rivalry = "scripts",
      .is_beside_file = true,
-     .help = "run this pgbench script instead of TPC-C, with the weight W; repeat it for a mix; - "
-             "is standard input"},
+     .help = "run this pgbench script instead of TPC-C; repeat it for a mix, in which W is the "
+             "script's weight (default: 1); - reads standard input"},
     {.name = "builtin",
      OPTION_FIELD(struct script_settings, builtins),
      .value_name = "NAME[@W]",
      .rivalry = "scripts",
-     .help = "the same for tpcb-like, simple-update or select-only, on the tables of "
-             "orderstorm pgbench -i"},
+     .help = "like --script, with one of pgbench's built-in scripts: tpcb-like, simple-update or "
+             "select-only; `orderstorm pgbench -i` creates their tables"},
     {.name = "define",
      OPTION_FIELD(struct script_settings, defines),
      .value_name = "NAME=VALUE",
      .adds_up = true,
-     .help = "give every client this variable"},
+     .help = "set this script variable in every client; repeat it for several"},
     {.name = "scale",
      OPTION_FIELD(struct script_settings, scale),
      .min = 1,
      .max = INT32_MAX,
-     .help = "the value of :scale (default: 1; with a built-in, always the rows of "
-             "pgbench_branches)"},
+     .help = "the value of :scale (default: 1); built-in scripts always use the number of rows in "
+             "pgbench_branches"},
     {.name = "protocol",
      OPTION_FIELD(struct script_settings, protocol),
      .value_name = "MODE",
      .choices = script_protocol_names,
-     .help = "how to send the commands (default: simple)"},
+     .help = "the query protocol for the scripts' SQL commands (default: simple)"},
     {.name = "max-tries",
      OPTION_FIELD(struct script_settings, max_tries),
      .max = INT32_MAX,
@@ -59,8 +59,8 @@ static const struct option_spec specs[] = {
              "limit (default: 1)"},
     {.name = "allow-conflicts",
      OPTION_FIELD(struct script_settings, allow_conflicts),
-     .help = "transactions that fail in that way are a result and leave the run sound, as under "
-             "pgbench"},
+     .help = "keep the run sound however many transactions fail with a serialization failure or a "
+             "deadlock, as pgbench does"},
     {.name = "reconnect",
      OPTION_FIELD(struct script_settings, reconnect),
      .help = "open a new connection for each transaction"},
@@ -68,11 +68,11 @@ static const struct option_spec specs[] = {
      OPTION_FIELD(struct script_settings, transactions),
      .min = 1,
      .max = INT32_MAX,
-     .help = "end when each client has done so many, without a warm-up; --duration is then only "
-             "a limit"},
+     .help = "end when each client has run N transactions; there is no warm-up, and --duration is "
+             "only an upper limit"},
     {.name = "vacuum",
      OPTION_FIELD(struct script_settings, vacuum),
-     .help = "first vacuum pgbench_branches and pgbench_tellers, if they exist"},
+     .help = "vacuum pgbench_branches and pgbench_tellers before the run, if they exist"},
     {.name = "report-per-command",
      OPTION_FIELD(struct script_settings, report_per_command),
      .is_incidental = true,

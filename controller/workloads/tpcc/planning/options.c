@@ -25,29 +25,29 @@ static const struct option_spec specs[] = {
      .fallback = "1",
      .rivalry = "pacing",
      .max = 100,
-     .help = "multiply keying and think times by F: 1 is the standard's pacing, 0 is none"},
+     .help = "multiply TPC-C's keying and think times by F; 0 removes them"},
     {.name = "pin-warehouses",
      OPTION_FIELD(struct tpcc_settings, pin_warehouses),
-     .help =
-         "without waits, keep each connection on one home warehouse, as BenchBase and HammerDB do"},
+     .help = "with --wait-scale 0, keep each connection on one home warehouse, as BenchBase and "
+             "HammerDB do"},
     {.name = "sql",
      OPTION_FIELD(struct tpcc_settings, sql),
      .value_name = "MODE",
      .fallback = "pipelined",
      .choices = tpcc_sql_mode_names,
-     .help = "send statements in batches, one by one, as one procedure call, or a plain one for "
-             "each step of the standard"},
+     .help = "how a transaction's SQL is sent: pipelined in batches, one statement at a time, as "
+             "one procedure call, or as a plain statement for each step of the TPC-C standard"},
     {.name = "isolation",
      OPTION_FIELD(struct tpcc_settings, isolation),
      .value_name = "LEVEL",
      .fallback = "repeatable-read",
      .choices = tpcc_isolation_names,
-     .help = "the isolation level"},
+     .help = "the transaction isolation level"},
     {.name = "mix",
      OPTION_FIELD(struct tpcc_settings, mix),
      .value_name = "WEIGHTS",
-     .help = "weights of New-Order, Payment, Order-Status, Delivery and Stock-Level, as "
-             "45,43,4,4,4 or new_order=1,payment=1 (default: the standard's deck, 10,10,1,1,1)"},
+     .help = "the weights of New-Order, Payment, Order-Status, Delivery and Stock-Level, such as "
+             "45,43,4,4,4 or new_order=1,payment=1 (default: TPC-C's mix, 10,10,1,1,1)"},
     {0},
 };
 
@@ -55,7 +55,7 @@ static const struct option_spec log_specs[] = {
     {.name = "delivery-log",
      OPTION_FIELD(struct tpcc_settings, delivery_log),
      .is_incidental = true,
-     .help = "also write the standard's Delivery result file into the result folder"},
+     .help = "also write the Delivery result file that TPC-C specifies into the result folder"},
     {0},
 };
 
