@@ -158,6 +158,7 @@ static enum exit_status use_server(const struct demo_command_settings *demo, con
         status = run_and_check(&testbed, &settings, &request, &demo->output, error);
     testbed_close(&testbed);
     run_settings_fini(&own);
+    run_settings_fini(&settings);
     invocation_fini(&own_invocation);
     invocation_fini(&invocation);
     return status;

@@ -1,5 +1,6 @@
 """Totals that lack a part of the run's work do not pass for the whole."""
 import json
+import threading
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -169,14 +170,25 @@ def test_a_users_statement_may_ask_what_orderstorm_asks(new_server):
     assert len(server["statements"]) == 1 + len(asked)
 
 
+class MovingProxy(Proxy):
+    """Leads its first connection to one cluster. The second one ends that and moves the address."""
+
+    def __init__(self, first, second):
+        self._second, self._lock = second, threading.Lock()
+        super().__init__(first.socket_path)
+
+    def _next_target(self):
+        with self._lock:
+            if self._sockets and self._target != self._second.socket_path:
+                self.move_to(self._second)
+            return self._target
+
+
 def test_describing_another_server_adds_no_statements(new_server):
     a, b = new_server("a"), new_server("b")
-    with Balancer(a, b) as balancer, ExitStack() as others:
-        for cluster in [a, b] * 4:  # they make up the number, so statements[] stays
-            others.enter_context(closing(cluster.admin.connect()))
-        # The script might rename its sessions, and its statements make up the transactions.
-        more = "INSERT INTO tally VALUES (length('application_name'));\n" * 3
-        _, server = run_adding(balancer.dsn_for(a.admin), more=more)
+    with MovingProxy(a, b) as proxy:
+        more = "INSERT INTO tally VALUES (length('application_name'));\n"
+        _, server = run_adding(proxy.dsn_for(a.admin), more=more)
     assert read_result("result")["moves"]
     assert all(statement["text"].startswith("INSERT tally") for statement in server["statements"])
     assert len(server["statements"]) == 2

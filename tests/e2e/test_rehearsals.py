@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import finding, orderstorm, read_result
+from harness.programs import finding, orderstorm, read_result, start_orderstorm, wait_soundly
 
 LOCK = "BEGIN; LOCK visits; SELECT pg_sleep(1); COMMIT"
 BUYERS = """
@@ -17,16 +17,17 @@ rate = 200
 """
 
 
-def write_settings(database, duration, sections):
+def write_settings(database, duration, sections, buy="INSERT INTO visits VALUES (1);"):
     database.sql("CREATE TABLE visits (n int)")
-    Path("buy.sql").write_text("INSERT INTO visits VALUES (1);")
+    Path("buy.sql").write_text(buy)
     Path("one.sql").write_text("SELECT 1;")
     Path("shop.ini").write_text(f"duration = {duration}{BUYERS}{sections}")
 
 
-def run(database, duration, sections):
-    write_settings(database, duration, sections)
-    finished = orderstorm("run", "--config", "shop.ini", "--db", database.dsn, "--out", "result")
+def run(database, duration, sections, **scripts):
+    write_settings(database, duration, sections, **scripts)
+    finished = wait_soundly(start_orderstorm("run", "--config", "shop.ini", "--db", database.dsn,
+                                             "--out", "result"))
     return " ".join(finished.stdout.split())
 
 
@@ -66,8 +67,11 @@ def test_a_recovery_that_was_not_seen_claims_no_more_than_is_known(empty_databas
 
 
 def test_a_group_that_began_just_before_an_event_does_not_blame_the_end_of_the_run(empty_database):
-    summary = run(empty_database, "6s", "[group late]\nscript = one.sql\nrate = 20\nstart = 1s\n"
-                  f"[event lock]\nat = 1.2s\nsql = {LOCK}")
+    # The buyers' latency is far above the machine's noise, so they are seen to recover.
+    summary = run(empty_database, "6s", "connections = 40\n"
+                  "[group late]\nscript = one.sql\nrate = 20\nstart = 1s\n"
+                  f"[event lock]\nat = 1.2s\nsql = {LOCK}",
+                  buy="INSERT INTO visits SELECT 1 FROM pg_sleep(0.1);")
 
     assert "Too little was measured to tell when all of the load was normal again." in summary
 

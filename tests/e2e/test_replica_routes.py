@@ -159,8 +159,8 @@ def advance_wal(database, segments):
         database.sql("INSERT INTO notes VALUES (1); SELECT pg_switch_wal()")
 
 
-def refusal(primary, standby):
-    return " ".join(orderstorm("run", "--db", primary.dsn, "--replica", standby.dsn, *WRITE,
+def refusal(primary, replica_dsn):
+    return " ".join(orderstorm("run", "--db", primary.dsn, "--replica", replica_dsn, *WRITE,
                                *BRIEFLY, status=1).stderr.split())
 
 
@@ -173,7 +173,7 @@ def test_a_standby_of_a_copy_is_refused(new_cluster, kind, reason):
     primary = new_cluster().admin
     primary.sql("CREATE TABLE notes (n int)")
     with standby_of_copy(primary, kind) as (_, standby):
-        assert reason in refusal(primary, standby)
+        assert reason in refusal(primary, standby.dsn)
 
 
 @pytest.mark.slow
@@ -182,15 +182,23 @@ def test_a_copy_that_is_behind_gives_itself_away_by_its_own_commits(pair):
     primary = pair[0]
     with standby_of_copy(primary, "behind") as (copy, standby):
         run = start_run("--db", primary.dsn, "--replica", standby.dsn, *WRITE, "--connections", 1,
-                        "--rate", 100, "--duration", "3s", *LAG_RULE)
+                        "--rate", 100, "--duration", "2m", *LAG_RULE)
         advance_wal(copy, 6)
-        run.wait(3)
-        (replica,) = read_result("result")["replicas"]
+        wait_until(lambda: standby.value("SELECT pg_last_wal_replay_lsn() - '0/0'")
+                   > primary.value("SELECT pg_current_wal_lsn() - '0/0'"), "the standby to pass")
+        wait_for_seconds(seconds_recorded() + 2)
+        run.signal(signal.SIGINT)
+        run.wait(130)
+        result = read_result("result")
+        (replica,) = result["replicas"]
         assert replica["lag_us"] is None and "follows another server" in replica["lag_problem"]
+        assert not result["requirements"][0]["met"]
 
         advance_wal(primary, 8)
         start_orderstorm("run", "--db", copy.dsn, *WRITE, "--connections", 1, "--rate", 200,
                          "--warmup", 0, "--duration", "2m", "--out", "busy")
         rows = standby.value("SELECT count(*) FROM notes")
         wait_until(lambda: standby.value("SELECT count(*) FROM notes") > rows, "the copy's commits")
-        assert "WAL that --db never wrote" in refusal(primary, standby)
+        # The slow link leaves the standby time to replay a commit between the check's readings.
+        with Proxy(standby.cluster.socket_path, delay_s=0.2) as link:
+            assert "WAL that --db never wrote" in refusal(primary, link.dsn_for(standby))
