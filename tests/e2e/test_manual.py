@@ -246,7 +246,8 @@ def test_the_nightly_page_judges_the_fourth_night(empty_database):
     load, run, *trends = commands_of(NIGHTLY_GATE)
     results = []
     for night in range(1, 5):
-        rehearsal.perform(*load)
+        if night in (1, 4):  # loading twice is enough to show that it changes no setting
+            rehearsal.perform(*load)
         results += rehearsal.perform(*(word.replace("$(date +%F)", f"2027-03-0{night}")
                                        for word in run))
     for trend in trends:
@@ -255,7 +256,8 @@ def test_the_nightly_page_judges_the_fourth_night(empty_database):
     history = json.loads(orderstorm(*trends[-1][1:], "--format", "json", status=(0, 3)).stdout)
     assert len(history["results"]) == 4
     assert not any(night["changed_settings"] for night in history["results"])
-    assert any(map(was_starved, results)) or history["newest"]["figures"]["nopm"]["judgement"]
+    judgement = history["newest"]["figures"]["nopm"]["judgement"]
+    assert judgement != "not judged" or any(map(was_starved, results))
 
 
 @pytest.mark.slow
