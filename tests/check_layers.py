@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Fails if an #include points against the layers, a library is used outside its module, or a
-folder that serves every workload speaks of one."""
+"""Fails if an #include points against the layers, a library is used outside its module, a
+folder that serves every workload speaks of one, or modules include each other in a cycle."""
 import re
 import sys
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 # A folder may use itself, the folders listed, and whatever those may use.
@@ -75,6 +76,9 @@ WITHOUT_WORKLOAD = ("agent/engine", "controller/render", "controller/diagnosis")
 # These know a workload only by its catalog and its workload_rules.
 BY_CATALOG = ("controller/figures", "controller/verdict", "controller/live", "controller/report",
               "controller/compare")
+# In these folders no module (a .c file and its header) may include itself by way of others.
+WITHOUT_MODULE_CYCLES = ("agent/", "common/base/", "common/measure/", "common/tpcc/",
+                         "common/wire/", "controller/fleet/", "controller/launch/")
 WORKLOAD_WORDS = re.compile(r"tpc-?c|warehouse|district|new.?order|nopm|delivery|w_id", re.I)
 
 
@@ -105,12 +109,28 @@ def offences(path: Path) -> list[str]:
     return found
 
 
+def module_cycles(sources: list[Path]) -> list[str]:
+    """Names one cycle, if there is any."""
+    uses: dict[str, set[str]] = {}
+    for path in sources:
+        module = str(path.with_suffix(""))
+        if module.startswith(WITHOUT_MODULE_CYCLES):
+            included = re.findall(r'^#include "(.*)\.h"', path.read_text(), re.MULTILINE)
+            uses.setdefault(module, set()).update(set(included) - {module})
+    try:
+        TopologicalSorter(uses).prepare()
+    except CycleError as error:
+        return ["modules include each other in a cycle: " + " -> ".join(reversed(error.args[1]))]
+    return []
+
+
 def main() -> int:
     sources = [path for top in ("common", "agent", "controller")
                for path in Path(top).rglob("*.[ch]")]
     found = [offence for path in sorted(sources) for offence in offences(path)]
     found += [f"{layer} and {used} are in a cycle" for layer in LAYERS for used in LAYERS[layer]
               if layer in reach(used)]
+    found += module_cycles(sorted(sources))
     for offence in found:
         print(offence)
     return 1 if found or not sources else 0

@@ -1,6 +1,7 @@
 #include "agent/db/advisory_lock.h"
 
 #include "advisory_lock.sql.h"
+#include "agent/db/rows.h"
 #include "agent/runtime/fiber.h"
 #include "common/base/clock.h"
 #include "common/base/random.h"

@@ -1,7 +1,6 @@
 // Private to the database layer: PostgreSQL's binary forms of values. Pure functions.
 #pragma once
 
-#include "agent/db/rows.h"
 #include "agent/db/value.h"
 
 enum type_oid {

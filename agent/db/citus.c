@@ -1,5 +1,6 @@
 #include "agent/db/citus.h"
 
+#include "agent/db/rows.h"
 #include "citus.sql.h"
 
 bool citus_read_role(struct db_task *task, enum citus_role *role)

@@ -6,6 +6,7 @@
 #include "agent/db/endpoint.h"
 #include "agent/db/handshake.h"
 #include "agent/db/password.h"
+#include "agent/db/rows.h"
 #include "agent/runtime/fiber.h"
 #include "common/base/clock.h"
 #include "common/base/sqlstate.h"

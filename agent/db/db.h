@@ -6,7 +6,6 @@
 // Nothing here depends on session state except prepared statements, which no_prepare turns off.
 #pragma once
 
-#include "agent/db/rows.h"
 #include "agent/db/value.h"
 #include "common/base/error.h"
 #include "common/base/memory.h"
@@ -58,6 +57,7 @@ enum {
 };
 
 struct db;
+struct db_rows; // the answer to a statement; rows.h reads it
 
 // What one login to an endpoint leaves for the next, which makes that one cheaper. It starts as {0}
 // and serves one job on one loop.

@@ -3,6 +3,7 @@
 #include "agent/db/connection.h"
 #include "agent/db/endpoint.h"
 #include "agent/db/hash.h"
+#include "agent/db/rows.h"
 #include "common/base/clock.h"
 #include "common/base/memory.h"
 

@@ -3,6 +3,7 @@
 #include "agent/db/classify.h"
 #include "agent/db/connection.h"
 #include "agent/db/endpoint.h"
+#include "agent/db/rows.h"
 #include "replica.sql.h"
 
 static const struct db_statement ask_identity = {.sql = REPLICA_SQL_IDENTITY};

@@ -4,9 +4,7 @@
 // be read as asked, reads the same, and fails db_check_reads and the connection's next round trip.
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "agent/db/value.h"
 
 struct db_rows;
 
@@ -25,12 +23,6 @@ int64_t db_get_timestamp(const struct db_rows *rows, size_t row, size_t column);
 // Reads a one-dimensional array of numbers as db_get_scaled does, and returns its length.
 size_t db_get_scaled_array(const struct db_rows *rows, size_t row, size_t column, uint8_t scale,
                            int64_t *numbers, size_t capacity);
-
-// Part of an answer; not terminated.
-struct db_span {
-    const char *bytes;
-    size_t length;
-};
 
 // The same for an array of texts.
 size_t db_get_text_array(const struct db_rows *rows, size_t row, size_t column,

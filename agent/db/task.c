@@ -1,5 +1,6 @@
 #include "agent/db/task.h"
 
+#include "agent/db/rows.h"
 #include "common/base/text.h"
 #include "task.sql.h"
 

@@ -31,6 +31,12 @@ struct db_value {
     const void *items;
 };
 
+// A text inside an answer from the server. It has no terminating zero byte.
+struct db_span {
+    const char *bytes;
+    size_t length;
+};
+
 // The last two arguments of a call that takes values: db_send(db, &s, DB_VALUES(db_int4(1))).
 #define DB_VALUES(...)                      \
     (const struct db_value[]){__VA_ARGS__}, \

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/db/replica.h"
-#include "agent/engine/pool.h"
+#include "agent/engine/loop_context.h"
 
 struct companion {
     struct loop_context *loop;

@@ -2,7 +2,7 @@
 // each. It belongs to its loop. All but the first function take NULL, and then do nothing.
 #pragma once
 
-#include "agent/engine/pool.h"
+#include "agent/engine/loop_context.h"
 
 // NULL without replicas or writes. Waits briefly for its connections; one that fails is tried
 // again during the run. Its fibers join the loop's.

@@ -8,6 +8,7 @@ agent_sources += files(
   'job_queue.c',
   'lag_prober.c',
   'layout.c',
+  'loop_context.c',
   'loop_merger.c',
   'outage_tracker.c',
   'outbox.c',

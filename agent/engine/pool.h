@@ -2,33 +2,8 @@
 // another on it; in a simulated run a timer stands in for the connection. A pool belongs to a loop.
 #pragma once
 
-#include "agent/engine/dialer.h"
 #include "agent/engine/job_queue.h"
-
-// What the pools of one loop have in common. It outlives them.
-struct loop_context {
-    const struct agent_run *run;
-    int64_t start_clock_ns; // the start of the run, on the monotonic clock
-    struct recorder recorder;
-    struct dialer dialers[MAX_ENDPOINTS];
-    struct fiber_group fibers;
-    struct lag_prober *lag_prober; // or NULL
-
-    // Before the run. `progress` is woken when the last connection opens, or one cannot;
-    // and later when a pool has done its transactions_per_unit.
-    uint32_t unopened;
-    bool cannot_open;
-    struct error open_error;
-    bool shares_database_host;
-    struct wait_queue progress;
-};
-
-// Reads the clock and advances the recorder. The result counts from the start of the run.
-int64_t loop_context_now(struct loop_context *loop);
-
-// Before the run: opens one of the `unopened`, patiently. `*db` stays NULL when simulated, and
-// unless it is to be kept. False if the fiber was cancelled, or the loop cannot open them all.
-bool loop_context_open(struct loop_context *loop, uint32_t endpoint, bool keeps, struct db **db);
+#include "agent/engine/loop_context.h"
 
 struct pool;
 

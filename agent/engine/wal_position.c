@@ -1,5 +1,6 @@
 #include "agent/engine/wal_position.h"
 
+#include "agent/db/rows.h"
 #include "wal_position.sql.h"
 
 #include <sys/param.h>

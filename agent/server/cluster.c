@@ -1,6 +1,7 @@
 #include "agent/server/cluster.h"
 
 #include "agent/db/citus.h"
+#include "agent/db/rows.h"
 #include "cluster.sql.h"
 #include "common/base/message.h"
 

@@ -2,6 +2,7 @@
 
 #include "agent/db/citus.h"
 #include "agent/db/hash.h"
+#include "agent/db/rows.h"
 #include "agent/db/user_sql.h"
 #include "agent/runtime/fiber.h"
 #include "common/base/clock.h"

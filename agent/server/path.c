@@ -1,5 +1,6 @@
 #include "agent/server/path.h"
 
+#include "agent/db/rows.h"
 #include "agent/server/cluster.h"
 #include "common/base/clock.h"
 #include "common/base/message.h"

@@ -1,6 +1,7 @@
 #include "agent/server/replica_check.h"
 
 #include "agent/db/replica.h"
+#include "agent/db/rows.h"
 #include "agent/runtime/fiber.h"
 #include "common/base/clock.h"
 #include "replica_check.sql.h"

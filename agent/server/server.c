@@ -1,5 +1,6 @@
 #include "agent/server/server.h"
 
+#include "agent/db/rows.h"
 #include "agent/server/cluster.h"
 #include "agent/server/path.h"
 #include "agent/server/statements.h"

@@ -1,5 +1,6 @@
 #include "agent/server/settings_check.h"
 
+#include "agent/db/rows.h"
 #include "common/base/text.h"
 #include "settings_check.sql.h"
 

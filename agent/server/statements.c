@@ -1,5 +1,6 @@
 #include "agent/server/statements.h"
 
+#include "agent/db/rows.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
 #include "statements.sql.h"

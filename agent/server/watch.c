@@ -1,5 +1,6 @@
 #include "agent/server/watch.h"
 
+#include "agent/db/rows.h"
 #include "agent/runtime/fiber.h"
 #include "common/base/clock.h"
 #include "common/base/message.h"

@@ -4,6 +4,7 @@
 
 #include "common/wire/credentials.h"
 #include "controller/launch/settings.h"
+#include "controller/launch/stage.h"
 
 struct launch;
 
@@ -23,13 +24,6 @@ struct launch_watcher {
 // the deadline comes. True if a host made progress.
 bool launch_step(struct launch *launch, const struct launch_watcher *watcher, int wake_fd,
                  int64_t deadline_ns);
-
-enum launch_stage {
-    LAUNCH_UNTRIED,
-    LAUNCH_LOGGING_IN,
-    LAUNCH_PREPARING, // the host checks or receives the agent's files
-    LAUNCH_STARTED,
-};
 
 enum launch_stage launch_host_stage(const struct launch *launch, size_t host);
 // How much of the agent has arrived there, as in "3.1 of 8.4 MiB". Empty unless the host asked for

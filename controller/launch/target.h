@@ -3,8 +3,9 @@
 #pragma once
 
 #include "controller/launch/archive.h"
-#include "controller/launch/launch.h"
+#include "controller/launch/settings.h"
 #include "controller/launch/spare_tunnels.h"
+#include "controller/launch/stage.h"
 
 enum {
     KEPT_OUTPUT_BYTES = CHILD_LINE_BYTES + 1

@@ -5,6 +5,7 @@
 
 #include "agent/db/advisory_lock.h"
 #include "agent/db/copy.h"
+#include "agent/db/rows.h"
 #include "common/base/bounds.h"
 #include "common/base/message.h"
 #include "common/base/text.h"

@@ -1,5 +1,6 @@
 #include "agent/workloads/script/pgbench_tables.h"
 
+#include "agent/db/rows.h"
 #include "common/base/message.h"
 #include "common/base/text.h"
 

@@ -1,6 +1,7 @@
 #include "agent/workloads/tpcc/reconcile.h"
 
 #include "agent/db/idle.h"
+#include "agent/db/rows.h"
 #include "agent/runtime/fiber.h"
 #include "agent/workloads/tpcc/ledger.h"
 #include "agent/workloads/tpcc/transactions/fields.h"

@@ -1,5 +1,6 @@
 #include "agent/workloads/tpcc/replicated_orders.h"
 
+#include "agent/db/rows.h"
 #include "agent/workloads/tpcc/transactions/transaction.h"
 #include "replicated_orders.sql.h"
 

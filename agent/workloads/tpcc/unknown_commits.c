@@ -1,5 +1,6 @@
 #include "agent/workloads/tpcc/unknown_commits.h"
 
+#include "agent/db/rows.h"
 #include "agent/workloads/tpcc/transactions/fields.h"
 #include "common/base/clock.h"
 #include "common/base/memory.h"

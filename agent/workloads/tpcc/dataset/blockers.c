@@ -1,7 +1,8 @@
 #include "agent/workloads/tpcc/dataset/blockers.h"
 
+#include "agent/db/rows.h"
 #include "agent/runtime/fiber.h"
-#include "agent/workloads/tpcc/dataset/catalog.h"
+#include "agent/workloads/tpcc/dataset/tables.h"
 #include "blockers.sql.h"
 #include "common/base/clock.h"
 #include "common/base/text.h"
@@ -20,7 +21,7 @@ static bool may_look(struct db_task *task)
 
 static const struct db_rows *oldest_holder(struct db_task *task, enum table_access access)
 {
-    struct relation_names names = catalog_names();
+    struct relation_names names = relation_names_of_dataset();
     const struct db_rows *rows = db_task_query(
         task, BLOCKERS_SQL_HOLDERS,
         DB_VALUES(db_task_schema(task), db_text_array(names.list, OUR_TABLES), db_int4(access)));

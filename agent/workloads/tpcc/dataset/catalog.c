@@ -1,5 +1,6 @@
 #include "agent/workloads/tpcc/dataset/catalog.h"
 
+#include "agent/db/rows.h"
 #include "agent/workloads/tpcc/dataset/blockers.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
 #include "agent/workloads/tpcc/dataset/distribution.h"
@@ -18,16 +19,6 @@
 #define OWNER_MARK "Made by orderstorm, which may drop it."
 #define SIZE_OF(sql) "WITH relations AS (" CATALOG_SQL_RELATIONS ") " sql
 
-struct relation_names catalog_names(void)
-{
-    struct relation_names names = {{[TABLES] = RECORD_TABLE, LOADED_TABLE}};
-    for (size_t i = 0; i < TABLES; i++)
-        names.list[i] = tables[i].name;
-    for (size_t i = 0; i < INDEXES; i++)
-        names.list[OUR_TABLES + i] = indexes[i].name;
-    return names;
-}
-
 static size_t find_row(const struct db_rows *rows, const char *name)
 {
     size_t row = 0;
@@ -39,7 +30,7 @@ static size_t find_row(const struct db_rows *rows, const char *name)
 // `rows` are those of the survey. NULL if every table has its comment.
 static char *describe_unmarked(struct db_task *task, const struct db_rows *rows)
 {
-    struct relation_names names = catalog_names();
+    struct relation_names names = relation_names_of_dataset();
     char *unmarked[OUR_TABLES];
     const char *first = NULL;
     size_t others = 0;
@@ -66,7 +57,7 @@ static char *describe_unmarked(struct db_task *task, const struct db_rows *rows)
 
 bool catalog_read(struct db_task *task, struct schema_contents *contents)
 {
-    struct relation_names names = catalog_names();
+    struct relation_names names = relation_names_of_dataset();
     const struct db_rows *rows = db_task_query(
         task, CATALOG_SQL_SURVEY,
         DB_VALUES(db_task_schema(task), db_text_array(names.list, NAMES), db_text(OWNER_MARK)));
@@ -156,7 +147,7 @@ bool catalog_create(struct db_task *task, const Pb__DatasetInfo *dataset)
 // Without CASCADE, so that someone's view or foreign key stops us.
 bool catalog_drop(struct db_task *task)
 {
-    struct relation_names names = catalog_names();
+    struct relation_names names = relation_names_of_dataset();
     struct text sql = {0};
     for (size_t i = 0; i < OUR_TABLES; i++)
         text_add(&sql, "%s {schema}.%s", i == 0 ? "DROP TABLE IF EXISTS" : ",", names.list[i]);
@@ -183,7 +174,7 @@ Pb__DatasetDropped *dataset_remove(struct db_task *task)
 
 bool catalog_size(struct db_task *task, bool distributed, uint64_t *bytes)
 {
-    struct relation_names names = catalog_names();
+    struct relation_names names = relation_names_of_dataset();
     const struct db_rows *rows = db_task_query(
         task, distributed ? SIZE_OF(CATALOG_SQL_SIZE_WITH_SHARDS) : SIZE_OF(CATALOG_SQL_SIZE),
         DB_VALUES(db_task_schema(task), db_text_array(names.list, TABLES)));

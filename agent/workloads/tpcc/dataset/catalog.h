@@ -6,17 +6,6 @@
 #include "agent/workloads/tpcc/dataset/tables.h"
 #include "dataset.pb-c.h"
 
-enum {
-    OUR_TABLES = TABLES + 2,
-    NAMES = OUR_TABLES + INDEXES,
-};
-
-struct relation_names {
-    const char *list[NAMES]; // the nine tables, the record's two, then the indexes
-};
-
-struct relation_names catalog_names(void);
-
 struct schema_contents {
     uint32_t tables;          // of the nine, whoever made them
     bool has_record;          // whoever made it

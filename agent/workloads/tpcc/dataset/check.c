@@ -1,4 +1,5 @@
 // The consistency conditions of clause 3.3.2, and more that follow from the transactions.
+#include "agent/db/rows.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
 #include "agent/workloads/tpcc/dataset/rights.h"

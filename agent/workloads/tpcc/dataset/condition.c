@@ -1,5 +1,6 @@
 #include "agent/workloads/tpcc/dataset/condition.h"
 
+#include "agent/db/rows.h"
 #include "agent/workloads/tpcc/dataset/distribution.h"
 #include "catalog.sql.h"
 #include "common/base/message.h"

@@ -1,8 +1,7 @@
 #include "agent/workloads/tpcc/dataset/distribution.h"
 
 #include "agent/db/citus.h"
-#include "agent/workloads/tpcc/dataset/catalog.h"
-#include "agent/workloads/tpcc/dataset/record.h"
+#include "agent/db/rows.h"
 #include "distribution.sql.h"
 
 bool distribution_read(struct db_task *task, bool *distributed)
@@ -13,7 +12,7 @@ bool distribution_read(struct db_task *task, bool *distributed)
         return false;
     if (role == CITUS_ABSENT)
         return true;
-    struct relation_names names = catalog_names();
+    struct relation_names names = relation_names_of_dataset();
     const struct db_rows *rows =
         db_task_query(task, DISTRIBUTION_SQL_IS_DISTRIBUTED,
                       DB_VALUES(db_task_schema(task), db_text_array(names.list, TABLES)));

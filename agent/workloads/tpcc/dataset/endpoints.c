@@ -1,5 +1,6 @@
 // Whether two endpoints lead to one database, judged by what they serve. Identifiers cannot tell:
 // the nodes of a cluster each have their own, and a copy keeps those of its original.
+#include "agent/db/rows.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
 #include "agent/db/endpoint.h"

@@ -1,3 +1,4 @@
+#include "agent/db/rows.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
 #include "agent/db/citus.h"

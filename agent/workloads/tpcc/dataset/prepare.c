@@ -1,5 +1,6 @@
 // Decides whether a load starts afresh, carries on, grows the data or is refused, and lists
 // the steps that it still needs.
+#include "agent/db/rows.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
 #include "agent/db/citus.h"

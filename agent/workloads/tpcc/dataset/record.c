@@ -1,5 +1,6 @@
 #include "agent/workloads/tpcc/dataset/record.h"
 
+#include "agent/db/rows.h"
 #include "agent/workloads/tpcc/dataset/distribution.h"
 #include "common/base/bounds.h"
 #include "common/base/message.h"

@@ -2,10 +2,8 @@
 #pragma once
 
 #include "agent/db/task.h"
+#include "agent/workloads/tpcc/dataset/tables.h"
 #include "dataset.pb-c.h"
-
-#define RECORD_TABLE "orderstorm_load"
-#define LOADED_TABLE "orderstorm_loaded"
 
 enum {
     SCHEMA_VERSION = 1

@@ -1,6 +1,7 @@
 #include "agent/workloads/tpcc/dataset/rights.h"
 
-#include "agent/workloads/tpcc/dataset/catalog.h"
+#include "agent/db/rows.h"
+#include "agent/workloads/tpcc/dataset/tables.h"
 #include "common/base/text.h"
 #include "rights.sql.h"
 
@@ -36,7 +37,7 @@ void *rights_explain(struct db_task *task, enum rights_needed needed)
     if (strcmp(task->failure.sqlstate, INSUFFICIENT_PRIVILEGE) != 0 ||
         !db_rollback(task->db, task->deadline_ns, &ignored))
         return NULL;
-    struct relation_names names = catalog_names();
+    struct relation_names names = relation_names_of_dataset();
     const struct db_rows *missing =
         db_query(task->db, RIGHTS_SQL_MISSING,
                  DB_VALUES(db_task_schema(task), db_text_array(names.list, OUR_TABLES)),

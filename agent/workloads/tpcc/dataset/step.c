@@ -1,4 +1,5 @@
 // The steps of a load. Each is one transaction that first asks the database whether it is needed.
+#include "agent/db/rows.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
 #include "agent/db/copy.h"

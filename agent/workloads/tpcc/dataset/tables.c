@@ -45,6 +45,16 @@ const struct foreign_key_definition foreign_keys[FOREIGN_KEYS] = {
     {"stock_warehouse_fkey", TABLE_STOCK, TABLE_WAREHOUSE, "s_w_id", false},
 };
 
+struct relation_names relation_names_of_dataset(void)
+{
+    struct relation_names names = {{[TABLES] = RECORD_TABLE, LOADED_TABLE}};
+    for (size_t i = 0; i < TABLES; i++)
+        names.list[i] = tables[i].name;
+    for (size_t i = 0; i < INDEXES; i++)
+        names.list[OUR_TABLES + i] = indexes[i].name;
+    return names;
+}
+
 const char *table_column_names(enum table table, struct arena *arena)
 {
     struct text names = {0};

@@ -6,6 +6,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+// The two tables in which a load keeps its own record; see record.h.
+#define RECORD_TABLE "orderstorm_load"
+#define LOADED_TABLE "orderstorm_loaded"
+
 // Parents come before the tables that refer to them.
 enum table {
     TABLE_ITEM,
@@ -55,6 +59,17 @@ extern const struct table_definition tables[TABLES];
 // the primary key locks the table.
 extern const struct index_definition indexes[INDEXES];
 extern const struct foreign_key_definition foreign_keys[FOREIGN_KEYS];
+
+enum {
+    OUR_TABLES = TABLES + 2,
+    NAMES = OUR_TABLES + INDEXES,
+};
+
+struct relation_names {
+    const char *list[NAMES]; // the nine tables, the record's two, then the indexes
+};
+
+struct relation_names relation_names_of_dataset(void);
 
 // "no_w_id, no_d_id, no_o_id": those that we made, whatever has been added since.
 const char *table_column_names(enum table table, struct arena *arena);

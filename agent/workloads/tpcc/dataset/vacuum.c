@@ -1,5 +1,6 @@
 #include "agent/workloads/tpcc/dataset/vacuum.h"
 
+#include "agent/db/rows.h"
 #include "common/base/text.h"
 #include "vacuum.sql.h"
 

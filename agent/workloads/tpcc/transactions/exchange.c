@@ -1,5 +1,6 @@
 #include "agent/workloads/tpcc/transactions/exchange.h"
 
+#include "agent/db/rows.h"
 #include "common/base/text.h"
 
 #include <assert.h>

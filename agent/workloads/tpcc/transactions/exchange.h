@@ -3,8 +3,9 @@
 // does nothing, so a transaction need not check each step. It lives on the attempt's fiber.
 #pragma once
 
-#include "agent/workloads/tpcc/transactions/attempt.h"
+#include "agent/db/db.h"
 #include "agent/workloads/tpcc/transactions/fields.h"
+#include "agent/workloads/tpcc/transactions/transaction.h"
 
 // A statement that answers with exactly one row, unless a row that it needs is missing.
 struct step {

@@ -1,5 +1,7 @@
 #include "agent/workloads/tpcc/transactions/fields.h"
 
+#include "agent/db/rows.h"
+
 #include <string.h>
 
 uint32_t fields_count(struct fields *row)

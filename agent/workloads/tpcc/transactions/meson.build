@@ -7,6 +7,7 @@ agent_sources += files(
   'order_status.c',
   'payment.c',
   'procedures.c',
+  'profile.c',
   'sharding.c',
   'standard.c',
   'stock_level.c',

@@ -1,5 +1,6 @@
 #include "agent/workloads/tpcc/transactions/procedures.h"
 
+#include "agent/db/rows.h"
 #include "agent/runtime/fiber.h"
 #include "agent/workloads/tpcc/transactions/profile.h"
 #include "agent/workloads/tpcc/transactions/sharding.h"

@@ -1,5 +1,6 @@
 #include "agent/workloads/tpcc/transactions/sharding.h"
 
+#include "agent/db/rows.h"
 #include "sharding.sql.h"
 
 bool sharding_find_role(struct db *db, enum server_role *role, int64_t deadline_ns,

@@ -1,5 +1,6 @@
 #include "agent/workloads/tpcc/transactions/standard.h"
 
+#include "agent/db/rows.h"
 #include "agent/workloads/tpcc/transactions/profile.h"
 #include "common/base/text.h"
 #include "standard.sql.h"
