@@ -26,6 +26,7 @@ struct driver {
     struct agent_run run;
     struct abandoned_statements abandoned;
     _Atomic uint32_t opened_connections;
+    _Atomic int64_t first_start_clock_ns;
     struct loop *loop;     // NULL if the command was refused
     struct loop **threads; // one for each of its loops
     sem_t has_ended;
@@ -303,6 +304,7 @@ struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *
     run->outbox = outbox;
     run->abandoned = &driver->abandoned;
     run->opened_connections = &driver->opened_connections;
+    run->first_start_clock_ns = &driver->first_start_clock_ns;
     driver->outages = (struct outage_tracker){.report = post_outage, .context = outbox};
     struct error error;
     if (accept_command(driver, &error) && take_threads(driver, threads, &error))

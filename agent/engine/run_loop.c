@@ -11,6 +11,8 @@
 #include <sys/param.h>
 
 #define SATURATED_BUSY_SHARE 0.9
+// A start that is later than this is not moved: the verdict reports it as a pause of the agent.
+#define LONGEST_START_MOVE_NS (250 * NS_PER_MS)
 
 struct run_loop {
     uint32_t index;
@@ -129,6 +131,23 @@ static bool every_queue(const struct run_loop *self, bool (*is_so)(const struct 
     return true;
 }
 
+// A --transactions run may last less than a millisecond, and its throughput is its count divided by
+// the time since the start. If the agent began late, that time would be mostly idle. So an agent
+// that runs all the clients moves the start to the moment at which its first loop began. A run with
+// events keeps the agreed start, because the controller times the events from it.
+static void move_start_if_counted(struct loop_context *loop, int64_t now_clock_ns)
+{
+    const struct agent_run *run = loop->run;
+    if (run->settings->transactions_per_unit == 0 || run->settings->reports_due_times ||
+        share_units(run->share) != run->settings->units)
+        return;
+    int64_t first_ns = 0;
+    if (atomic_compare_exchange_strong(run->first_start_clock_ns, &first_ns, now_clock_ns))
+        first_ns = now_clock_ns;
+    if (first_ns - loop->start_clock_ns < LONGEST_START_MOVE_NS)
+        loop->start_clock_ns = MIN(first_ns, now_clock_ns);
+}
+
 // Returns when the drain is over or the transactions are done; false if cancelled before that.
 static bool run_pools(struct run_loop *self)
 {
@@ -136,6 +155,7 @@ static bool run_pools(struct run_loop *self)
     struct recorder *recorder = &loop->recorder;
     sample_load(self);
     self->start_lag_ns = self->sampled_clock_ns - loop->start_clock_ns;
+    move_start_if_counted(loop, self->sampled_clock_ns);
 
     for (int64_t load_start_ns = catalog_load_start_ns(loop->run->settings);;) {
         int64_t now_ns = loop_context_now(loop);

@@ -20,6 +20,7 @@ struct agent_run {
     struct outbox *outbox;
     struct abandoned_statements *abandoned; // at the drain limit
     _Atomic uint32_t *opened_connections;   // before the run, by all loops
+    _Atomic int64_t *first_start_clock_ns;  // when the first loop began to run; 0 until then
     void *shared;                           // from shared_new
     void *accounts;                         // from audit_before; NULL without an audit
 };
