@@ -1,10 +1,12 @@
-// Locks on a number within the task's schema, which last until the end of its transaction. TPC-C's
-// load uses the numbers from 0 up, and that of pgbench's tables the negative ones.
+// Transaction-level advisory locks, each identified by the task's schema and a number. The TPC-C
+// loader uses the numbers from 0 upwards, and the loader of pgbench's tables uses the negative
+// ones.
 #pragma once
 
 #include "agent/db/task.h"
 
-// Both wait for a holder that is at work, and fail as `busy` if it takes long. A holder whose
-// client has fallen silent, as that of a frozen or cut-off agent has, is disconnected.
+// These take the lock in exclusive and in shared mode. Both wait for a holder that is still
+// working, and fail with the task's `busy` set if that takes too long. If the holder's client has
+// gone silent, as a frozen or disconnected agent does, the holder's session is terminated.
 bool advisory_lock_take(struct db_task *task, int32_t key);
 bool advisory_lock_share(struct db_task *task, int32_t key);

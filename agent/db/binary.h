@@ -1,4 +1,5 @@
-// Private to the database layer: PostgreSQL's binary forms of values. Pure functions.
+// Private to the database layer: encodes and decodes values in PostgreSQL's binary format. These
+// are pure functions.
 #pragma once
 
 #include "agent/db/value.h"
@@ -29,9 +30,10 @@ enum {
 
 uint32_t binary_oid(enum db_type type);
 
-// A field is a length, or -1 for NULL, followed by that many bytes.
+// Returns an upper bound on the size of the value as a field. A field is a length (-1 for NULL)
+// followed by that many bytes.
 size_t binary_field_bound(const struct db_value *value);
-// Each returns the end of what it wrote.
+// Each of these writes at `to`, and returns a pointer just past what it wrote.
 char *binary_put_field(char *to, const struct db_value *value);
 char *binary_put_int16(char *to, int64_t number);
 
@@ -42,7 +44,8 @@ struct datum {
     size_t length;
 };
 
-// Each is false for a type that it cannot read, malformed bytes, or a value out of range.
+// Each of these returns false if it cannot read that type, if the bytes are malformed, or if the
+// value is out of range.
 bool binary_read_scaled(struct datum datum, uint8_t scale, int64_t *units);
 bool binary_read_timestamp(struct datum datum, int64_t *unix_us);
 
@@ -55,8 +58,9 @@ struct array_reader {
     const char *end;
 };
 
-// False unless the array is empty or has one dimension.
+// Starts reading an array. Returns false unless the array is empty or one-dimensional.
 bool binary_open_array(struct datum datum, struct array_reader *array);
-// These fill `count` places, with 0 or no text for NULL. False for malformed bytes or another type.
+// These read all `array.count` elements. A NULL element becomes 0 or an empty text. They return
+// false if the bytes are malformed or the elements have another type.
 bool binary_read_scaled_array(struct array_reader array, uint8_t scale, int64_t *numbers);
 bool binary_read_text_array(struct array_reader array, struct db_span *texts);

@@ -9,5 +9,6 @@ enum citus_role {
     CITUS_WORKER,
 };
 
-// Safe inside a transaction on a server without Citus.
+// Finds the server's role in a Citus cluster. It raises no SQL error on a server without Citus, so
+// it is safe inside a transaction.
 bool citus_read_role(struct db_task *task, enum citus_role *role);

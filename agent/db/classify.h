@@ -5,41 +5,47 @@
 
 #include <libpq-fe.h>
 
-// Begins the names under which a user's statements are prepared.
+// The prefix of the names under which a user's statements are prepared.
 #define USER_STATEMENT_PREFIX "os_"
 
-// Returns false.
+// Fills `error` with that kind and message. Always returns false, so that a caller can return its
+// result.
 bool classify_as(struct db_error *error, enum db_failure kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-// Whether the result is an error after which the connection is of no use: DB_LOST.
+// Returns whether the result is an error that makes the connection unusable, which is classified as
+// DB_LOST.
 bool classify_ends_session(const PGresult *result);
 void classify_result(struct db_error *error, const PGresult *result);
 
-// What an error says of another server, such as a cluster's worker, that ours relies on.
+// What an error tells about a failure of another server that ours depends on, such as a worker node
+// of a cluster.
 enum remote_failure {
     REMOTE_NONE,
-    REMOTE_UNREACHED,   // it was asked nothing
-    REMOTE_INTERRUPTED, // it may have done what it was asked
+    REMOTE_UNREACHED,   // the other server could not be reached, so it did nothing
+    REMOTE_INTERRUPTED, // contact was lost during a request, which it may have carried out
 };
 
-// Unless the answer is REMOTE_NONE, the session goes on and `error` is filled as DB_UNREACHABLE.
+// Unless this returns REMOTE_NONE, it fills `error` as DB_UNREACHABLE. Our own session is still
+// usable in that case.
 enum remote_failure classify_remote_failure(struct db_error *error, const PGresult *result);
-// For a user's SQL, which can raise any code: DB_LOST only if the session has ended or the outcome
-// is in doubt, and never DB_PERMANENT. `user_sql` is the statement as its script has it.
+// Classifies an error from a user's SQL, which can raise any SQLSTATE on purpose. So the error is
+// DB_LOST only if the session has ended or the outcome is in doubt, and it is never DB_PERMANENT.
+// `user_sql` is the statement as written in the script.
 void classify_user_result(struct db_error *error, const PGresult *result, const char *user_sql);
 
-// How far a failed login got, which decides what it means when no server gave an SQLSTATE.
+// How far a failed login got. This decides how the failure is classified when the server gave no
+// SQLSTATE.
 enum login_phase {
     LOGIN_BAD_SETTINGS, // libpq made no attempt
     LOGIN_UNREACHED,    // no server was there
     LOGIN_TURNED_AWAY,  // the peer answered, and then refused or hung up
-    LOGIN_DISTRUSTED,   // it would have gone on, but libpq would not
+    LOGIN_DISTRUSTED,   // the server was willing, but libpq rejected it, as for a bad certificate
     LOGIN_NO_PASSWORD,
-    LOGIN_WRONG_ROLE, // logged in, but not to what target_session_attrs asks for
+    LOGIN_WRONG_ROLE, // the login worked, but the server is not what target_session_attrs asks for
 };
 
-// `message` is libpq's verbose account of the login.
+// Classifies a failed login. `message` is libpq's error message in its verbose form.
 void classify_refusal(struct db_error *error, const char *message, enum login_phase phase);
-// A server that ends an idle session sends its reason, which libpq takes for a notice. False for
-// any other notice.
+// When a server ends an idle session, it sends an error that libpq delivers as a notice. If
+// `notice` is such an error, this fills `error` and returns true.
 bool classify_farewell(struct db_error *error, const PGresult *notice);

@@ -1,6 +1,7 @@
-// Private to the database layer: handing a connection string and the controller's variables to
-// libpq, which interprets them. No error here repeats a string. libpq's own errors would, and a
-// slip in the string can move part of a password into any other setting.
+// Private to the database layer: passes a connection string and the controller's PG* environment
+// variables to libpq, which interprets them. No error message from here quotes the string. libpq's
+// own messages would, and a typing mistake in the string can move part of a password into any other
+// setting.
 #pragma once
 
 #include "common/base/error.h"
@@ -9,21 +10,24 @@
 
 #include <libpq-fe.h>
 
-// Puts the controller's PG* variables in front of this process's own, in place of those of an
-// earlier job. Any thread may call it.
+// Makes libpq use the controller's PG* environment variables in preference to this process's own.
+// They replace those of any earlier job. Any thread may call it.
 void conninfo_use_variables(const Pb__Database *database);
 
 // Takes a URI, a keyword string or a database's name. Release the result with PQconninfoFree.
 PQconninfoOption *conninfo_parse(const char *text, struct error *error);
-// False if a value that messages may repeat seems to have swallowed a password.
+// Returns false if a setting that error messages may quote, such as the host, seems to contain part
+// of a password because the string is malformed.
 bool conninfo_check(const PQconninfoOption *options, struct error *error);
-// "" while unset.
+// Returns the option's value, or "" if it is not set.
 const char *conninfo_value(const PQconninfoOption *options, const char *keyword);
 
 // Adds each option that has a value, as text_add_conninfo does.
 void conninfo_add_all(struct text *string, const PQconninfoOption *options);
 
-// The settings as a value of `options`, which the caller frees; NULL if there are none.
+// Formats session settings as a value for libpq's `options` parameter. The caller frees it. Returns
+// NULL if there are no settings.
 char *conninfo_format_settings(Pb__Setting *const *settings, size_t count);
-// Puts them after the `options` that the string, its service or PGOPTIONS gives. May read files.
+// Appends `settings` to the `options` that come from the string, from its service file or from
+// PGOPTIONS. It may read files, and so may block.
 void conninfo_extend_options(struct text *string, const char *settings);

@@ -1,4 +1,5 @@
-// The servers of a Database by their index: first its endpoints, then its replicas.
+// The servers of a Database message are numbered in one sequence: first the endpoints (--db), then
+// the replicas (--replica).
 #pragma once
 
 #include "database.pb-c.h"
@@ -20,7 +21,7 @@ static inline bool endpoint_must_write(const Pb__Database *database, size_t endp
     return database->must_write && !endpoint_is_replica(database, endpoint);
 }
 
-// It may hold a password.
+// Returns the server's connection string, which may contain a password.
 static inline const char *endpoint_string(const Pb__Database *database, size_t endpoint)
 {
     return endpoint_is_replica(database, endpoint)

@@ -1,7 +1,7 @@
-// Connections that a job keeps open between uses, since a password that has expired opens no new
-// one. An agent serves one job at a time, so there is one set. Any thread may call these, and a
-// connection may be taken on another loop than the one that left it, if that has stopped or came
-// from loop_start_sharing.
+// A cache of idle connections, which a job keeps between uses. It matters when a password expires,
+// because no new connection can then be opened. An agent serves one job at a time, so there is a
+// single cache. Any thread may call these functions. A connection may be taken on a different loop
+// from the one that left it, provided that loop has stopped or was started with loop_start_sharing.
 #pragma once
 
 #include "agent/db/db.h"
@@ -9,12 +9,14 @@
 // Takes over a connection. It is closed if it is broken, busy or in a transaction. Does not wait.
 // NULL is fine.
 void db_idle_keep(struct db *db, const Pb__Database *database, size_t endpoint);
-// The same, after rolling back and resetting the session. One to a pooler is closed: its session
-// is not ours to reset, and may hold a place that another client waits for. Waits.
+// Rolls back, resets the session with DISCARD ALL, and then keeps the connection as db_idle_keep
+// does. A connection to a pooler is closed instead: its server session is shared with other
+// clients, and one of those may be waiting for it. This function waits.
 void db_idle_reset_and_keep(struct db *db, const Pb__Database *database, size_t endpoint,
                             int64_t deadline_ns);
-// One that has just answered, and can write if it must; else NULL. Waits for at most half of the
-// time left, so that there is some for a login.
+// Returns an idle connection to that endpoint, or NULL if there is none. The connection has just
+// answered a test query, and is writable if the job must write. Testing takes at most half of the
+// time until the deadline, which leaves the caller time to log in instead.
 struct db *db_idle_take(const Pb__Database *database, size_t endpoint, int64_t deadline_ns);
 
 void db_idle_close_all(void);

@@ -1,16 +1,19 @@
-// The password that the controller's --password-command last printed. It overrides any other. An
-// agent serves one job at a time, so there is one. Any thread may call these.
+// Holds the password that the controller's --password-command printed last. It overrides a password
+// from any other source. An agent serves one job at a time, so there is a single password. Any
+// thread may call these functions.
 #pragma once
 
 #include "agent/db/db.h"
 #include "common/base/text.h"
 
-// NULL forgets it. `is_stale`: the command has failed since it printed this one.
+// Sets the password, or clears it if `password` is NULL. `is_stale` says that the command has
+// failed since it printed this password.
 void db_password_set(const char *password, bool is_stale);
-// True once after a login was refused: the controller should then be asked for another.
+// Returns true once after a login was refused. The caller should then ask the controller for a new
+// password.
 bool db_password_take_request(void);
 
-// Whether the login failed in a way that another password may mend.
+// Returns whether the login failed in a way that a new password might fix.
 bool db_password_was_refused(const struct db_error *error);
 
 // The rest is private to the database layer.
@@ -18,14 +21,16 @@ bool db_password_was_refused(const struct db_error *error);
 // Adds the password, if there is one, to a keyword string.
 void db_password_add(struct text *string);
 
-// One login's renewals. Begin before its first try.
+// Tracks the password renewals of one login. Get it from db_password_begin_login before the first
+// attempt.
 struct password_renewal {
     uint64_t changes_seen;
     unsigned requests;
 };
 
 struct password_renewal db_password_begin_login(void);
-// Call when a try has failed. True once there is another password to try. A refusal becomes
-// DB_LOST while the command fails or has not answered. Waits.
+// Call this when a login attempt has failed. It waits for a new password if that might help, and
+// returns true when there is one to try. While the password command is failing or has not answered,
+// a refused login is reclassified as DB_LOST, so that it is retried later.
 bool db_password_renew(struct password_renewal *renewal, int64_t deadline_ns,
                        struct db_error *error);

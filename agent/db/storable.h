@@ -1,17 +1,22 @@
-// Private to the database layer: the part of a server's error that a result may keep. Results get
-// shared, and an error can quote a table's row or a statement's parameter.
+// Private to the database layer: decides how much of a server's error message may be stored in a
+// result. Results get shared, and an error message can quote a row's values or a statement's
+// parameters.
 #pragma once
 
 #include <libpq-fe.h>
 #include <stdbool.h>
 #include <stddef.h>
 
-// `user_sql` is the statement as its script has it, without the variables' values, or NULL if the
-// statement is ours. A name that stands there is no secret.
+// In these functions, `user_sql` is the statement as written in the user's script, without the
+// values of its variables, or NULL for one of our own statements. A name that appears in it is not
+// secret.
 
-// Whether the error is about the server or the session, so that none of its fields has a value.
+// Returns whether the whole error may be stored, because it is about the server or the session and
+// so quotes no data.
 bool storable_is_whole(const PGresult *result, const char *user_sql);
-// Whether a function's author wrote the words, so that any of them may be a value.
+// Returns whether none of the message may be stored, because a user's function raised it and any
+// word of it may be data.
 bool storable_is_nothing(const PGresult *result);
-// For any other error: how many bytes of its message or hint come before the first possible value.
+// For any other error, returns how many leading bytes of `words` (its message or its hint) may be
+// stored: those before the first place where data could be quoted.
 size_t storable_length(const PGresult *result, const char *words, const char *user_sql);

@@ -8,7 +8,8 @@
 // Whether the peer has failed to acknowledge the same packet several times in a row. A server that
 // is merely slow, locked or frozen still acknowledges, because its kernel does that.
 bool db_is_unacknowledged(const struct db *db);
-// Whether any packet has been sent again since the last call, or since the login began.
+// Returns whether TCP has retransmitted any packet since the last call, or since the login began if
+// this is the first call.
 bool db_has_retransmitted(struct db *db);
 // For the database layer: db_is_unacknowledged for a bare socket.
 bool socket_is_unacknowledged(int fd);

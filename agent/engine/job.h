@@ -1,5 +1,5 @@
-// A transaction from the moment that it first gets a connection until it ends. Its job_queue owns
-// it. Times count from the start of the run.
+// A job is one transaction of the workload, from when it first gets a connection until it ends,
+// with all its retries. Its job_queue owns it. Times count from the start of the run.
 #pragma once
 
 #include "common/measure/latency_parts.h"
@@ -8,16 +8,17 @@
 #include <stdint.h>
 
 enum attempt_outcome {
-    // These four end a job.
+    // The first four outcomes end the job.
     ATTEMPT_COMMITTED,
-    ATTEMPT_ROLLED_BACK, // as the workload intends
-    ATTEMPT_FAILED,      // it was rolled back: a missing row, a timeout of the server's, ...
-    ATTEMPT_UNKNOWN,     // a commit was sent; then a connection broke or the deadline came
+    ATTEMPT_ROLLED_BACK, // the workload rolled it back on purpose
+    ATTEMPT_FAILED,      // an error rolled it back, such as a missing row or a statement timeout
+    ATTEMPT_UNKNOWN,     // COMMIT was sent, but no answer came, so it may or may not have committed
 
-    ATTEMPT_FATAL,    // failed, and will never clear: a missing table, no permission, ...
-    ATTEMPT_CONFLICT, // nothing was changed: try again with the same inputs
+    ATTEMPT_FATAL,    // it failed and always will, as with a missing table or permission
+    ATTEMPT_CONFLICT, // a serialization failure or a deadlock: retry with the same inputs
     ATTEMPT_LOST,     // the connection broke and nothing was changed
-    // The server cannot reach the rows for now, and nothing was changed. Not for has_clients.
+    // The server cannot reach the node that holds the rows, and nothing was changed. A workload
+    // that sets `has_clients` never returns this.
     ATTEMPT_UNREACHABLE,
     ATTEMPT_DEADLINE, // the deadline passed or the fiber was cancelled; nothing was changed
 };
@@ -29,35 +30,40 @@ enum job_failure {
 };
 
 struct job {
-    uint32_t type;       // index into the catalog
-    uint32_t origin;     // the arrivals' own
-    void *transaction;   // the workload's own inputs and outputs
-    uint32_t connection; // the one that took it last, counted from 0 within the pool
+    uint32_t type;       // the transaction type, as an index into the workload's catalog
+    uint32_t origin;     // private to the arrival process, which may note a terminal here
+    void *transaction;   // the transaction's inputs and outputs, private to the workload
+    uint32_t connection; // the index, within the pool, of the connection that last took the job
     uint32_t endpoint;
     bool is_on_replica;
-    bool was_diverted; // from a replica that was down
+    bool was_diverted; // it was meant for a replica, which was down, and so ran on the primary
     uint64_t retries;
-    int64_t due_ns;      // where its latency starts
-    int64_t deadline_ns; // of an attempt, on the monotonic clock; for work known to be short
-    int64_t began_ns;    // when it first had a connection
-    // The loop's lag stays 0 here: it is whatever the other parts leave of the latency.
+    // When it was due to start. Latency counts from here, which avoids coordinated omission.
+    int64_t due_ns;
+    // The current attempt's deadline, on the monotonic clock. Only attempts on a replica have one.
+    int64_t deadline_ns;
+    int64_t began_ns; // when it first had a connection
+    // The latency, split into parts. The part for loop lag stays 0 here, because the recorder
+    // computes it as the latency minus all the other parts.
     int64_t parts_ns[LATENCY_PARTS];
-    enum job_failure failure; // once it has failed
-    bool was_abandoned;       // the drain limit came while its commit awaited the answer
+    enum job_failure failure; // the kind of failure; valid only once the job has failed
+    bool was_abandoned;       // the drain's time limit passed while its COMMIT was unanswered
 
-    // The pool's own, during an attempt.
+    // These are private to the pool, and valid during an attempt.
     struct connection *holder;
-    int64_t asleep_ns; // leaves out pauses of the loop
+    // Time spent in job_sleep, without any time for which the whole loop was paused.
+    int64_t asleep_ns;
 
-    // The queue's own.
+    // These are private to the job queue.
     bool is_open;
     bool was_parked;
     int64_t put_back_ns;
     struct job *next;
 };
 
-// For a workload's `attempt`: pauses the job. That counts neither as the database's time nor as a
-// wait for it. False if the fiber was cancelled first.
+// Lets a workload's `attempt` sleep, as a script's \sleep does. The sleep counts neither as
+// database time nor as time spent waiting for the database. Returns false if the fiber was
+// cancelled first.
 bool job_sleep(struct job *job, int64_t sleep_ns);
 
 static inline bool attempt_completed(enum attempt_outcome outcome)

@@ -1,4 +1,6 @@
-// Checks a PrepareRun and divides its share of the run among loops and connection pools.
+// Validates a PrepareRun command, and divides this agent's share of the run among event loops and
+// connection pools. A run is divided in units, which are clients or whatever else the workload's
+// catalog names.
 #pragma once
 
 #include "common/base/error.h"
@@ -6,31 +8,33 @@
 
 #define INVALID_PLAN "the controller's plan for the run is invalid"
 
-// Units on one loop whose work queues for the same connections.
+// One pool: a range of units on one loop whose transactions share one queue and one set of
+// connections.
 struct pool_layout {
     uint32_t loop;
     uint32_t first_unit;
     uint32_t units;
-    uint32_t first_connection; // counted over the fleet
+    uint32_t first_connection; // the number of its first connection among those of all agents
     uint32_t connections;
 };
 
 struct layout {
-    uint32_t loops;     // fewer than asked for if units or connections are too few
+    uint32_t loops;     // may be fewer than requested, if there are too few units or connections
     uint32_t endpoints; // 1 when simulated
-    uint32_t replicas;  // numbered after the endpoints
+    uint32_t replicas;  // the replicas' endpoint numbers follow those of the primaries
     uint32_t pool_count;
-    struct pool_layout *pools; // by unit, and so by loop
+    struct pool_layout *pools; // ordered by first unit, which also orders them by loop
 };
 
-// The workload must be valid. False if another field is out of bounds. Call layout_fini in either
-// case.
+// The command's workload must already have been validated. Returns false if any other field is out
+// of bounds. Call layout_fini in either case.
 bool layout_init(struct layout *layout, const Pb__PrepareRun *command, struct error *error);
 void layout_fini(struct layout *layout);
 
-// The endpoint of a pool's connection, which counts from 0 within the pool.
+// Returns the endpoint that a connection uses. `connection` counts from 0 within the pool.
 uint32_t layout_endpoint(const struct layout *layout, const Pb__Workload *workload,
                          const struct pool_layout *pool, uint32_t connection);
-// The same for its companion, where there are replicas.
+// Returns the endpoint of the replica that is paired with that connection. The run must have
+// replicas.
 uint32_t layout_replica(const struct layout *layout, const struct pool_layout *pool,
                         uint32_t connection);

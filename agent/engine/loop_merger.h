@@ -1,5 +1,5 @@
-// Merges the seconds of an agent's loops into RunSeconds, and keeps the agent's status. It has no
-// clock of its own. One thread at a time.
+// Merges the per-second measurements of an agent's loops into one RunSecond message for each
+// second, and keeps the agent's status. It reads no clock. Only one thread at a time may use it.
 #pragma once
 
 #include "common/base/memory.h"
@@ -7,21 +7,22 @@
 
 #include <stdbool.h>
 
-// One second of one loop. Each loop gives seconds 0, 1, 2 and so on, up to its last.
+// One loop's measurements for one second. Each loop delivers seconds 0, 1, 2 and so on, without
+// gaps, and marks its last one.
 struct loop_second {
     uint32_t loop;
     bool is_measured;
     bool is_last;
     int64_t start_lag_ns;
-    int64_t wall_ns; // since the second before it was handed over
-    int64_t busy_ns; // of those
+    int64_t wall_ns; // the wall time since the loop delivered its previous second
+    int64_t busy_ns; // the part of `wall_ns` in which the loop was working, not waiting for events
     uint64_t retransmitted;
     struct arena arena;
     Pb__Interval *interval;
     struct loop_second *next;
 };
 
-// The process's use of the machine since the start of the run.
+// The agent's CPU time and peak memory since the start of the run.
 struct usage_sample {
     int64_t at_ns;
     double cpu_s;
@@ -34,14 +35,16 @@ struct loop_merger *loop_merger_new(const Pb__Catalog *catalog, uint32_t loops, 
 // NULL is fine.
 void loop_merger_free(struct loop_merger *merger);
 
-// Takes over `second`, which comes from memory_new.
+// Takes ownership of `second`, which must have been allocated with memory_new.
 void loop_merger_add(struct loop_merger *merger, struct loop_second *second);
-// Whether every loop has given the next second, or has ended before it while another has not.
+// Returns whether the next second can be merged: at least one loop has delivered it, and every
+// other loop has either delivered it or already ended.
 bool loop_merger_has_next(const struct loop_merger *merger);
 Pb__RunSecond *loop_merger_next(struct loop_merger *merger, struct usage_sample usage,
                                 struct arena *arena);
 // Whether every loop's last second has been merged.
 bool loop_merger_is_over(const struct loop_merger *merger);
-// Without the figures of the last second.
+// Returns the agent's status for the run so far. The fields that describe a single second are left
+// unset.
 Pb__AgentStatus *loop_merger_status(const struct loop_merger *merger, struct usage_sample usage,
                                     struct arena *arena);

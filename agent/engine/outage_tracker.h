@@ -1,32 +1,35 @@
-// Finds an agent's outages in the service that its loops recorded. An outage is a time without
-// service in which a connection was lost. It starts when a write first went unanswered, which may
-// be long before the loss was noticed, and only a committed write shows that it is over. One
-// thread.
+// Detects outages from what an agent's loops recorded about each endpoint. An outage is a period
+// without committed writes during which a connection was lost. It starts when a write first went
+// unanswered, which may be long before the loss was noticed, and it is over only once a write
+// commits again. Only one thread may use it.
 #pragma once
 
 #include "common/measure/interval.h"
 #include "run.pb-c.h"
 
-// Starts as {report, context}.
+// To initialise it, set `report` and `context` and leave the rest zero.
 struct outage_tracker {
-    // Gets each outage when it is noticed and again, with the same start, when it is over.
+    // Called twice for each outage, with the same start time: when it is detected, and when it is
+    // over.
     void (*report)(void *context, const Pb__Outage *outage);
     void *context;
 
     struct tracked_endpoint {
         enum {
             ENDPOINT_SERVING,
-            ENDPOINT_UNANSWERED, // since start_ns, but no connection was lost
+            // Writes have gone unanswered since start_ns, but no connection has been lost.
+            ENDPOINT_UNANSWERED,
             ENDPOINT_DOWN,
-            ENDPOINT_UNTRIED,   // connected again at end_ns, with nothing to write since
-            ENDPOINT_JUST_BACK, // wrote again; the end has not been reported yet
+            ENDPOINT_UNTRIED, // it was reconnected at end_ns, but no write has been tried since
+            // A write has committed again, but the outage's end is not yet reported.
+            ENDPOINT_JUST_BACK,
         } state;
         int64_t start_ns;
         int64_t end_ns;
     } endpoints[MAX_ENDPOINTS];
 };
 
-// Takes the agent's seconds in order.
+// Call this with each of the agent's merged seconds, in order.
 void outage_tracker_add(struct outage_tracker *tracker, const Pb__Interval *interval);
-// After the last second.
+// Call this after the last second, to report an outage whose end is still unreported.
 void outage_tracker_finish(struct outage_tracker *tracker);

@@ -5,7 +5,8 @@
 
 #include <stdbool.h>
 
-// A pointer to a report that lasts to the end of the block: REPORT(OUTAGE, outage, &outage).
+// Builds a temporary Report around one message, and gives a pointer that is valid until the end of
+// the enclosing block. For example: REPORT(OUTAGE, outage, &outage).
 #define REPORT(kind, field, value)                                   \
     (&(Pb__Report){PROTOBUF_C_MESSAGE_INIT(&pb__report__descriptor), \
                    .kind_case = PB__REPORT__KIND_##kind, .field = (value)})
@@ -15,34 +16,39 @@ struct outbox;
 // Copies the report and returns at once. Any thread or fiber may call it.
 void outbox_post(struct outbox *outbox, const Pb__Report *report);
 
-// For reports that grow with the number of transactions. If too much waits for the controller, it
-// drops the report and posts the fault instead.
+// Posts a report of a kind whose volume grows with the number of transactions. If too much is
+// already waiting for the controller, it drops the report and posts `fault` as a fatal error, so
+// that memory stays bounded.
 void outbox_post_unless_behind(struct outbox *outbox, const Pb__Report *report, const char *fault);
 
-// An error that will never clear. Only the first of a run is reported.
+// Reports a permanent error, for which the controller stops the run. Only the first one in a run is
+// sent.
 void outbox_post_fault(struct outbox *outbox, const char *message);
 
-// An error's cause in full, for the terminal. Only the first with each sample is reported, and only
-// so many in a run.
+// Sends the full text of an error, which may contain row values and so is only shown on the
+// terminal. `sample` is the shortened text that the result stores. Only the first error with each
+// `sample` is sent, up to a limit for the run.
 void outbox_post_withheld(struct outbox *outbox, const char *sample, const char *cause);
 
-// The rest is for the link thread.
+// Only the link thread calls the functions below.
 
 struct backlog;
 
 struct outbox *outbox_new(void);
 void outbox_free(struct outbox *outbox);
-// The same outbox, but its reports name that group, which is below MAX_GROUPS.
+// Returns a handle to the same outbox that labels its reports with `group`, which must be less than
+// MAX_GROUPS.
 struct outbox *outbox_of_group(struct outbox *outbox, uint32_t group);
-// Readable while reports wait to be collected.
+// Returns a descriptor to poll, which is readable while reports are waiting to be collected.
 int outbox_fd(const struct outbox *outbox);
 
 struct outbox_news {
     uint32_t finished_groups;
-    bool report_too_large; // it was dropped
+    bool report_too_large; // a report was too large to send, and was dropped
 };
 
 // Moves the waiting reports to the backlog.
 struct outbox_news outbox_collect(struct outbox *outbox, struct backlog *backlog);
-// Keeps the end of a run that was replaced from being taken for the end of the next.
+// Call this when a new run replaces an earlier one, so that the earlier run's end is not mistaken
+// for the end of the new one.
 void outbox_forget_run(struct outbox *outbox);

@@ -1,5 +1,6 @@
-// Connections that serve one queue. Each has a fiber that keeps it open and runs one job after
-// another on it; in a simulated run a timer stands in for the connection. A pool belongs to a loop.
+// A pool is a set of connections that serve one job queue. Each connection has a fiber, which keeps
+// it open and runs one job after another on it. In a simulated run a timer takes the place of the
+// database. A pool belongs to one loop.
 #pragma once
 
 #include "agent/engine/job_queue.h"
@@ -13,10 +14,11 @@ struct pool *pool_new(struct loop_context *loop, const struct pool_layout *layou
 void pool_free(struct pool *pool);
 
 struct job_queue *pool_queue(const struct pool *pool);
-// Lets work become due, once start_clock_ns has come.
+// Starts the load. Call it once the run's start time has come.
 void pool_start(struct pool *pool);
-// Call at each probe: tells the recorder what waits, and notices idle connections that the server
-// has closed and work that was collected from outside the pool.
+// Call this at each of the loop's periodic probes. It tells the recorder which endpoints jobs are
+// waiting for, notices idle connections that the server has closed, and wakes connections for any
+// waiting jobs.
 void pool_tend(struct pool *pool);
-// Lets no more work become due.
+// Stops the load: no more jobs become due.
 void pool_stop(struct pool *pool);

@@ -4,5 +4,6 @@
 #include "common/base/error.h"
 #include "host.pb-c.h"
 
-// Fills all but `host`. It reads only /proc and /sys, and so does not block.
+// Fills every field of the sample except `host`. It reads only /proc and /sys, and so does not
+// block.
 bool host_counters_read(Pb__HostSample *sample, struct error *error);

@@ -1,4 +1,5 @@
-// The agent's life: find a controller, serve its job, and start over. Runs on the main thread.
+// The agent's main loop: it connects to a controller, serves that controller's job, and then waits
+// for the next one. It runs on the main thread.
 #pragma once
 
 #include "common/base/exit_status.h"
@@ -8,13 +9,14 @@
 struct link_plan {
     struct wire_endpoint controller;
     Pb__Hello hello;
-    int64_t join_timeout_ns; // 0 waits without end
+    int64_t join_timeout_ns; // how long to try to reach a controller; 0 means for ever
     bool once;
-    // Started by the controller: reports only errors, takes a refusal as final, and gives up at
-    // once on a silent controller when standard input has closed.
+    // True if the controller started this agent. Such an agent logs only errors, and exits when it
+    // is refused. If its standard input has closed, it also exits as soon as the controller stops
+    // answering.
     bool launched;
-    // From tunnel_follow. Behind a tunnel it outlives its standard input, since ssh may be
-    // replaced.
+    // The descriptor that tunnel_follow returned. An agent behind an ssh tunnel keeps running after
+    // its standard input closes, because the controller may replace the ssh process.
     int tunnel_fd;
 };
 

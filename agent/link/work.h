@@ -1,4 +1,5 @@
-// The tasks and runs of one job: hands each command to whatever carries it out. The link thread.
+// The tasks and runs of one job. It passes each of the controller's commands to the module that
+// carries it out. Only the link thread uses it.
 #pragma once
 
 #include "agent/engine/outbox.h"
@@ -19,9 +20,11 @@ void work_init(struct work *work, unsigned max_loops);
 // Abandons whatever is under way.
 void work_fini(struct work *work);
 
-// False for a command that makes no sense.
+// Carries out one packed command. Returns false if the command is invalid.
 bool work_obey(struct work *work, const ProtobufCBinaryData *packed_command, struct error *error);
-// Passes an accepted reply's estimate of our clock on to the run, if there is one.
+// Passes the controller's latest estimate of this agent's clock offset to the current run, if there
+// is one.
 void work_correct_clock(struct work *work, const Pb__Reply *reply);
-// Moves new reports to the backlog. False if one cannot be sent.
+// Moves new reports from the outbox to the backlog that is sent to the controller. Returns false if
+// one of them is too large to send.
 bool work_collect(struct work *work, struct backlog *backlog, struct error *error);

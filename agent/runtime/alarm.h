@@ -1,7 +1,9 @@
-// A precise timer without a stack. It belongs to the loop on which it is set.
+// A precise timer that calls a function, and so needs no fiber. It belongs to the loop on which it
+// is set.
 //
-// Setting and clearing cost a heap operation. A loop keeps one timerfd, and makes a system call for
-// it only before it waits, and only if the earliest alarm has rung or has moved closer.
+// Setting or clearing one costs an operation on a binary heap. Each loop has a single timerfd. It
+// makes a system call to rearm that only just before it waits, and only if the earliest alarm has
+// rung or has become earlier.
 #pragma once
 
 #include <stddef.h>
@@ -9,16 +11,18 @@
 
 #define NO_DEADLINE INT64_MAX
 
-// Start as {.ring = function, .context = pointer}. It must stay in place while it is set.
+// To initialise it, set `ring` and `context` and leave the rest zero. It must not be moved or freed
+// while it is set.
 struct alarm {
-    // Runs outside any fiber, never early, and must not wait. The alarm is clear by then.
+    // Called when the alarm is due, never earlier. It runs outside any fiber and must not wait. The
+    // alarm has been cleared by then.
     void (*ring)(void *context);
     void *context;
-    size_t position; // private; 0 while clear
+    size_t position; // private: its place in the heap, or 0 while it is not set
 };
 
 // Sets or moves the alarm, on the monotonic clock. A time in the past rings on the loop's next
 // turn; NO_DEADLINE clears it.
 void alarm_set(struct alarm *alarm, int64_t due_ns);
-// Fine on a clear alarm.
+// Cancels the alarm. It does nothing if the alarm is not set.
 void alarm_clear(struct alarm *alarm);

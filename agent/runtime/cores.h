@@ -1,4 +1,4 @@
-// How many loops this process can keep busy.
+// Finds how many processor cores this process may use, which is how many loops it can keep busy.
 #pragma once
 
 // The cores in the affinity mask, or the cgroup's CPU quota (v1 or v2) rounded up if that is less.

@@ -1,9 +1,10 @@
-// Straight-line code that waits without blocking its loop. A fiber stays on the loop that started
-// it, and everything here is called on that loop's thread. Its stack is 64 KiB, of which libpq may
-// need 20: keep large arrays elsewhere.
+// Fibers are cooperative coroutines with their own stacks: sequential code that can wait without
+// blocking its event loop. A fiber stays on the loop that started it, and every function here must
+// be called on that loop's thread. A fiber's stack is 64 KiB, of which libpq may need 20 KiB, so
+// keep large arrays elsewhere.
 //
-// Deadlines are absolute, on the monotonic clock, and as precise as alarms. Only functions that
-// return a wait_status let other fibers run; only fibers may call them.
+// Deadlines are absolute times on the monotonic clock. Only the functions that return a wait_status
+// let other fibers run, and only fibers may call those.
 #pragma once
 
 #include "agent/runtime/alarm.h"
@@ -24,15 +25,16 @@ struct fiber *fiber_start(void (*run)(void *context), void *context);
 // NULL outside a fiber.
 struct fiber *fiber_current(void);
 
-// Ends the fiber's wait, and every later one at once, with WAIT_CANCELLED.
+// Makes the fiber's current wait return WAIT_CANCELLED. Every later wait returns that immediately.
 void fiber_cancel(struct fiber *fiber);
 bool fiber_is_cancelled(void);
-// Lets the calling fiber wait again, for a bounded clean-up. Returns whether it was cancelled.
+// Clears the calling fiber's cancellation, so that it can wait again while it cleans up. Returns
+// whether it had been cancelled.
 bool fiber_uncancel(void);
 
 // Gives other fibers, alarms and descriptors a turn.
 enum wait_status fiber_yield(void);
-// WAIT_OK at the due time, or WAIT_CANCELLED.
+// Sleeps. Returns WAIT_OK at the due time, or WAIT_CANCELLED.
 enum wait_status fiber_sleep_until(int64_t due_ns);
 
 // Fibers waiting for something, first come first served. Starts as {0}. A wake with nobody waiting
@@ -60,15 +62,19 @@ void fiber_group_cancel(struct fiber_group *group);
 // cancels them first and says so.
 enum wait_status fiber_group_join(struct fiber_group *group, int64_t deadline_ns);
 
-// Makes a call that never waits, on the thread's own stack. A fiber keeps every page of its stack
-// that it has once touched, so a deep call is cheaper there.
+// Calls `run`, which must not wait, on the thread's stack instead of the fiber's. Every stack page
+// that a fiber has once touched stays in memory, so this saves memory for calls that need a deep
+// stack.
 void fiber_call_on_thread_stack(void (*run)(void *context), void *context);
 
-// With hundreds of fibers, whatever one of them uses has left the processor's caches by its next
-// turn, and waiting for one cache miss after another would cost more than its work. So a fiber
-// names the blocks of memory that it is working on. They are loaded side by side, now and at the
-// start of each of its turns, and must exist until it passes the mark that it took before naming
-// them to fiber_forget_blocks. Blocks beyond the twelfth are not loaded again.
+// Cache preloading. With hundreds of fibers, a fiber's data has left the processor's caches by its
+// next turn, and one cache miss after another would cost more than its work. So a fiber names the
+// blocks of memory that it is using, and their cache misses are taken in parallel: once when it
+// names them, and again at the start of each of its turns.
+//
+// Take a mark, name the blocks, and later pass the mark to fiber_forget_blocks. The blocks are
+// really read, so each must have at least one byte and must not be freed before it is forgotten. A
+// fiber remembers up to twelve.
 size_t fiber_mark_blocks(void);
 void fiber_forget_blocks(size_t mark);
 void fiber_name_block(const void *start, size_t bytes);

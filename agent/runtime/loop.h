@@ -10,7 +10,8 @@ struct loop;
 
 // NULL when the system has no thread or descriptor to spare. `name` shows in top and perf.
 struct loop *loop_start(const char *name, struct error *error);
-// For a loop with few connections, which other threads may take over while it still runs.
+// Starts a loop whose connections another thread may take over while this loop is still running. It
+// suits only a loop with few connections.
 struct loop *loop_start_sharing(const char *name, struct error *error);
 // Runs what was posted, cancels every fiber, waits for them to end, then joins and frees the loop.
 // Call it from another thread, when no other thread can post any more. Alarms still set are
@@ -23,8 +24,9 @@ void loop_post(struct loop *loop, void (*run)(void *context), void *context);
 // As loop_post, but `run` gets a fiber and may wait.
 void loop_spawn(struct loop *loop, void (*run)(void *context), void *context);
 
-// The calling thread's loop, or NULL.
+// Returns the loop that the calling thread runs, or NULL if it runs none.
 struct loop *loop_current(void);
-// The wall time that the calling thread's loop has spent outside its wait for events. The
-// difference of two readings, over the time between them, is its busy share.
+// Returns the total wall time that the calling thread's loop has spent working rather than waiting
+// for events. The difference between two readings, divided by the time between them, is the loop's
+// utilisation.
 int64_t loop_busy_ns(void);

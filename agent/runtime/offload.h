@@ -3,7 +3,8 @@
 
 #include "agent/runtime/fiber.h"
 
-// After WAIT_OK, `run` has returned and the caller owns `context` again. Otherwise the call goes on
-// unattended and `discard` gets `context` when it ends, on any thread.
+// Calls `run` on another thread while the calling fiber waits. After WAIT_OK, `run` has returned
+// and the caller owns `context` again. After a timeout or a cancellation, `run` continues in the
+// background, and when it ends `discard` is called, on any thread, to free `context`.
 enum wait_status offload(void (*run)(void *context), void (*discard)(void *context), void *context,
                          int64_t deadline_ns);

@@ -1,6 +1,7 @@
-// Keeps the time of a run's threads in step with the controller's. They pass `wanted_shift_ns` to
-// clock_follow. One other thread, which reads its clock unshifted, calls these functions.
-// An offset is the agent's monotonic clock less the controller's. Starts as {0}.
+// Keeps the clock of a run's threads synchronised with the controller's, as the two drift apart.
+// The threads pass `wanted_shift_ns` to clock_follow. These functions are called by one other
+// thread, whose own clock is not shifted. An offset is the agent's monotonic clock minus the
+// controller's. Initialise the struct with {0}.
 #pragma once
 
 #include "common/base/clock.h"
@@ -9,14 +10,16 @@
 
 struct run_clock {
     _Atomic int64_t wanted_shift_ns;
-    _Atomic int64_t worst_error_ns; // how far the run's time may have been from the controller's
+    // An upper bound on how far the run's clock has been from the controller's.
+    _Atomic int64_t worst_error_ns;
     bool has_started;
     int64_t first_offset_ns;
-    struct clock_slew slew; // as far as the threads have come
+    struct clock_slew slew; // the part of the wanted shift that the threads have applied so far
 };
 
-// Takes the offset by which the run's start was put on the agent's clock.
+// Call this at the start of a run, with the offset that was used to convert the start time to the
+// agent's clock.
 void run_clock_start(struct run_clock *clock, int64_t offset_ns, int64_t now_ns);
-// Takes a later estimate. One that comes before the start is ignored.
+// Call this with each later estimate of the offset. Estimates from before the start are ignored.
 void run_clock_correct(struct run_clock *clock, int64_t offset_ns, int64_t uncertainty_ns,
                        int64_t now_ns);

@@ -1,4 +1,5 @@
-// Private to the runtime: what a loop's thread calls in the other files on each turn.
+// Private to the runtime: the functions that the event loop calls to drive the alarms and the
+// fibers.
 #pragma once
 
 #include <stdbool.h>
@@ -6,19 +7,21 @@
 
 struct ev_loop;
 
-// The calling thread's.
+// Returns the libev loop of the calling thread.
 struct ev_loop *loop_events(void);
 
-// The caller keeps `timer_fd`, and must wake up when it is readable.
+// The caller still owns `timer_fd`, and must wake up when it becomes readable.
 void alarms_init(int timer_fd);
 void alarms_fini(void);
 void alarms_ring(int64_t now_ns);
-// Arms the timer for the earliest alarm. False if that is due already, so the loop must not wait.
+// Arms the timerfd for the earliest alarm. Returns false if that alarm is already due, in which
+// case the loop must not wait.
 bool alarms_arm(void);
 
 void fibers_init(void);
 void fibers_fini(void);
-// Runs each fiber that is ready, and repeats that until `until_ns`. True if some are still ready.
+// Runs the ready fibers, round after round, until none is ready or `until_ns` has come. Returns
+// true if some are still ready.
 bool fibers_run(int64_t until_ns);
 // Cancels every fiber, also those that start later.
 void fibers_cancel_all(void);

@@ -13,7 +13,7 @@ struct watch;
 
 struct watch *watch_new(void);
 void watch_free(struct watch *watch);
-// The same, for a descriptor that stays open and that another thread will use.
+// Frees the watch of a descriptor that stays open and that another thread will use.
 void watch_free_for_other_thread(struct watch *watch, int fd);
 
 // Registers the descriptor without waiting. `events` is a set of watch_events.
@@ -23,5 +23,6 @@ enum wait_status watch_wait(struct watch *watch, int fd, int events, int64_t dea
 void watch_forget(struct watch *watch);
 // Whether the descriptor may have become ready since the last wait or watch_start.
 bool watch_may_be_ready(const struct watch *watch);
-// How often a descriptor of this loop has become ready while nobody waited for it.
+// Returns how many times a descriptor on this loop has become ready while no fiber was waiting for
+// it. That happens, for example, when a server closes an idle connection.
 uint64_t watch_unattended_events(void);

@@ -1,8 +1,9 @@
-// The Citus cluster that the database is a node of.
+// Describes the Citus cluster to which the database belongs.
 #pragma once
 
 #include "agent/db/task.h"
 #include "server.pb-c.h"
 
-// In the task's arena. NULL without Citus, or if its catalog cannot be read.
+// The result is allocated in the task's arena. It is NULL if the database has no Citus, or if
+// Citus's catalog cannot be read.
 Pb__Cluster *cluster_describe(struct db_task *task);

@@ -1,4 +1,4 @@
-// Whether the settings that a study gives its sessions take effect.
+// Verifies that the session settings of a study's variant really take effect on the server.
 #pragma once
 
 #include "agent/db/task.h"

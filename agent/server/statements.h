@@ -1,4 +1,4 @@
-// Reads pg_stat_statements, where the database has it. It is never reset.
+// Reads pg_stat_statements, if the database has that extension. We never reset its counters.
 #pragma once
 
 #include "agent/db/task.h"

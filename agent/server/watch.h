@@ -5,7 +5,8 @@
 #include "agent/db/task.h"
 #include "server.pb-c.h"
 
-// A question that the server refuses costs only its own figures, and is not asked again.
+// The queries that watching makes. If the server refuses one, only that query's figures are missing
+// from the result, and it is not sent again.
 enum question {
     QUESTION_LIMITS,
     QUESTION_IDENTITY,
@@ -25,16 +26,17 @@ enum question {
 
 struct watcher {
     struct db_task *task;
-    uint32_t refused_questions; // a bit for each
+    // A bit mask, with the bit 1 << question for each query that was refused.
+    uint32_t refused_questions;
 };
 
-// NULL without rows.
+// Runs one of the queries. Returns NULL if it was refused or gave no rows.
 const struct db_rows *watch_ask(struct watcher *watcher, enum question question, const char *sql);
 bool watch_was_refused(const struct watcher *watcher, enum question question);
 
 Pb__ServerIdentity *watch_identity(struct watcher *watcher);
-// Takes snapshots until shortly before that moment, at least one, or until the task is hurried.
-// Blockers' times are on this agent's clock.
+// Samples the server's sessions repeatedly, at least once, until shortly before `until_ns` or until
+// the task is told to hurry. The times of blocking sessions are given on this agent's clock.
 Pb__Activity *watch_sessions(struct watcher *watcher, int64_t until_ns);
 Pb__OldestSnapshot *watch_oldest_snapshot(struct watcher *watcher);
 void watch_count_sessions(struct watcher *watcher, Pb__ServerSample *sample);

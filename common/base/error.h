@@ -1,4 +1,5 @@
-// A failure on its way up to a person. Functions that can fail return false or NULL and fill one.
+// An error message for the user. A function that can fail returns false or NULL and fills one in,
+// and its callers may add context to it.
 #pragma once
 
 #include <stdbool.h>
@@ -16,6 +17,7 @@ struct error {
 bool error_set(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 // Puts "context: " in front of the message.
 bool error_wrap(struct error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
-// For a field of a decoded message.
+// Checks that a field of a decoded message is between `min` and `max`. If it is not, fills `error`
+// and returns false.
 bool error_unless_between(struct error *error, const char *name, int64_t value, int64_t min,
                           int64_t max);

@@ -11,8 +11,9 @@ bool interrupt_requested(void);
 // Becomes readable with the first signal and stays so. Poll it; never read it.
 int interrupt_fd(void);
 
-// A clean-up for the immediate exit. It runs on the signal thread, newest first, while the other
-// threads go on. The caller owns the storage until interrupt_remove_cleanup returns.
+// An action to run when a second signal makes the program exit at once. These run on the signal
+// thread, newest first, while the other threads keep running. The struct must stay valid until
+// interrupt_remove_cleanup returns.
 struct interrupt_cleanup {
     void (*run)(void *context);
     void *context;

@@ -5,7 +5,8 @@
 
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
-// For what a library allocated: NULL means that memory ran out.
+// Checks a block that a library allocated: ends the process if it is NULL, and otherwise returns
+// it.
 void *memory_check(void *block) __attribute__((returns_nonnull));
 // Zeroed. Release with free().
 void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull));
@@ -15,7 +16,8 @@ void *memory_resize(void *block, size_t count, size_t size) __attribute__((retur
 // Zeroed pages that cost memory only once touched, for large sparse structures.
 void *memory_map(size_t bytes) __attribute__((returns_nonnull));
 void memory_unmap(void *block, size_t bytes);
-// For a part of any block that holds only zeros: its whole pages cost nothing until touched again.
+// Returns the whole pages of a range to the kernel, so that they take no memory until they are
+// touched again. The range must hold only zeros, and may be part of any block.
 void memory_release_zeros(void *zeros, size_t bytes);
 
 // Many allocations with one lifetime, such as the parts of a message. Starts as {0}.
@@ -33,9 +35,9 @@ enum {
     CACHE_LINE_BYTES = 64
 };
 
-// Brings a block of at least one byte into the processor's cache. It reads the block, because some
-// processors drop a prefetch instruction whose page is not in the TLB, which is the very case that
-// costs most.
+// Brings a block of at least one byte into the processor's cache. It really reads the block,
+// because some processors ignore a prefetch instruction when the page is not in the TLB, and that
+// is the most expensive kind of miss.
 static inline void memory_preload(const void *start, size_t bytes)
 {
     const volatile char *block = start;

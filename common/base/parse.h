@@ -1,4 +1,4 @@
-// Values as people type them. Errors quote the text and say what would be right.
+// Parses values that users type. An error message quotes the text and says what is expected.
 #pragma once
 
 #include "common/base/error.h"
@@ -9,10 +9,10 @@
 bool parse_count(const char *text, uint64_t *count, struct error *error);
 // A finite decimal number.
 bool parse_number(const char *text, double *number, struct error *error);
-// 250us, 500ms, 90s, 5m, 2h, 1h30m, 1.5s; 0 needs no unit.
+// Parses a duration such as 250us, 500ms, 90s, 5m, 2h, 1h30m or 1.5s. Only 0 may lack a unit.
 bool parse_time(const char *text, int64_t *ns, struct error *error);
 
-// Letter case makes no difference, nor does the choice of `-`, `_` or a space.
+// Compares two words, ignoring letter case and treating `-`, `_` and a space as the same.
 bool words_match(const char *typed, const char *word);
 
 // Finds the likely meaning of a mistyped word. Start as {.typed = word}, offer every candidate,

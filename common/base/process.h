@@ -6,8 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-// Opens /dev/null in place of any standard stream that is closed, so that no file or socket gets
-// its number and with it our messages. Call it first.
+// Opens /dev/null in place of any standard stream that is closed. Otherwise a file or socket could
+// get that descriptor, and our messages would be written into it. Call this first in main.
 void process_fill_standard_streams(void);
 
 double process_cpu_s(void); // user plus system, all threads
@@ -21,7 +21,7 @@ char *process_find_on_path(const char *name);
 // handling and no descriptors but its standard three.
 struct child_plan {
     const char *const *argv; // argv[0] is a path or is looked up on PATH
-    int input_fd;            // each of the three: 0 means /dev/null
+    int input_fd;            // for each of the three descriptors, 0 means /dev/null
     int output_fd;
     int error_fd;
     int parent_death_signal; // sent to the child when the starting thread ends; 0 for none
@@ -32,7 +32,8 @@ struct child_plan {
 };
 
 bool child_start(const struct child_plan *plan, pid_t *pid, struct error *error);
-// The shell reads the text from its input, since anyone can see its arguments. It ends with us.
+// Runs `text` in a shell. The text is passed on the shell's standard input, because any user can
+// see a process's arguments. The shell is ended when we exit.
 bool child_start_shell(const char *text, int output_fd, int error_fd, pid_t *pid,
                        struct error *error);
 // Reaps the child and gives waitpid's status; false if it still runs at the deadline.

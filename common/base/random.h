@@ -46,7 +46,8 @@ static inline double random_fraction(struct random *random)
     return random_bits_as_fraction(random_next(random));
 }
 
-// From the kernel's generator, for identities and for seeds that the user left open.
+// Returns bits from the system's secure generator. Use it for identifiers, and for a seed if the
+// user gave none.
 static inline uint64_t random_unpredictable(void)
 {
     uint64_t bits;

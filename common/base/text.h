@@ -1,4 +1,4 @@
-// Building strings, and writing numbers and foreign text for people.
+// Builds strings, formats numbers for people, and makes untrusted text safe to show.
 #pragma once
 
 #include "common/base/memory.h"
@@ -10,7 +10,7 @@
 
 // The caller frees the result.
 char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
-// The same, living as long as the arena.
+// Does what text_format does, but allocates the result in the arena.
 char *arena_format(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3), returns_nonnull));
 // The items with ", " between them.
@@ -21,7 +21,7 @@ void text_copy(char *to, size_t capacity, const char *from);
 char *text_trim(char *text);
 // Puts asterisks over each password in a URI, a connection string or SQL, in place.
 char *text_hide_passwords(char *text);
-// The characters in the first `length` bytes.
+// Returns the number of UTF-8 characters in the first `length` bytes.
 size_t text_width(const char *text, size_t length);
 bool text_is_utf8(const char *text);
 // Replaces control characters and invalid UTF-8 with '?', in place, and returns `text`.
@@ -41,7 +41,8 @@ void text_add_arguments(struct text *text, const char *format, va_list arguments
 void text_add_bytes(struct text *text, const void *bytes, size_t length);
 // Adds `word` so that a POSIX shell reads it back as one word, unchanged.
 void text_add_shell_word(struct text *text, const char *word);
-// Adds to a keyword string of libpq, in which the last mention of a keyword counts.
+// Appends keyword='value' to a libpq connection string. If a keyword appears more than once, libpq
+// uses the last value.
 void text_add_conninfo(struct text *text, const char *keyword, const char *value);
 
 // Returned by value, for use within one expression: printf("%s", text_count(n).text).

@@ -1,5 +1,5 @@
-// Files that people type, such as settings and lists of hosts. Every allowance for the way they
-// were saved or pasted is made here.
+// Reads files that people write by hand, such as settings and lists of hosts. All tolerance for
+// different encodings, line endings and pasted punctuation is in this module.
 #pragma once
 
 #include "common/base/error.h"
@@ -13,7 +13,8 @@ enum {
 // The file as UTF-8 with "\n" line ends, whether it has a byte-order mark, UTF-16, CRLF or CR.
 // The caller frees it. Errors name the file.
 char *text_file_read(const char *path, struct error *error);
-// The same for an open file, which errors call `path`.
+// Does what text_file_read does, for a file that is already open. `path` is used only in error
+// messages.
 char *text_file_read_stream(FILE *file, const char *path, struct error *error);
 // Cuts the next line off `*rest`, in place, without the spaces around it. NULL after the last.
 char *text_file_next_line(char **rest);

@@ -12,7 +12,7 @@ enum {
 
 struct wire_address {
     bool is_tcp;
-    char host[256]; // without brackets; "0.0.0.0" for "*" or nothing
+    char host[256]; // without brackets; "0.0.0.0" if the user wrote "*" or no host
     uint16_t port;  // 0 lets the system choose
     char path[MAX_SOCKET_PATH_BYTES + 1];
 };
@@ -32,7 +32,8 @@ bool wire_address_check_security(const struct wire_address *address, bool has_cr
 // One end of the link: an address, and how the peer proves who it is.
 struct wire_endpoint {
     struct wire_address address;
-    // TCP uses mutual TLS with these, and is plain without. They must outlive their users.
+    // TCP uses mutual TLS with these credentials, and is unencrypted if this is NULL. They must
+    // outlive every client or server that is made from this endpoint.
     const struct credentials *credentials;
-    bool any_user; // IPC is otherwise private to this process's user
+    bool any_user; // let other users connect to an IPC socket, which is otherwise private
 };

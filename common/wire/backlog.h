@@ -1,5 +1,6 @@
-// One end of an exactly-once, ordered stream in each direction, over exchanges that may be lost,
-// late or repeated. Starts as {0}. One thread at a time.
+// One end of a reliable channel. It delivers items exactly once and in order in both directions,
+// using sequence numbers and cumulative acknowledgements, even if messages are lost, delayed or
+// duplicated. Initialise it with {0}. Only one thread at a time may use it.
 #pragma once
 
 #include "link.pb-c.h"
@@ -10,20 +11,24 @@ struct backlog {
     ProtobufCBinaryData *items; // sent or still to send, and not yet acknowledged
     size_t count;
     size_t capacity;
-    uint64_t acknowledged; // the number of items[0]
+    // How many items the peer has acknowledged, which is the number of items[0].
+    uint64_t acknowledged;
     uint64_t received;
 };
 
 void backlog_fini(struct backlog *backlog);
 
-// The caller frees `data`.
+// Serialises a message as an item. The caller owns the item's `data`.
 ProtobufCBinaryData backlog_pack(const ProtobufCMessage *message);
-// Takes over the item, which holds at most MAX_ITEM_BYTES.
+// Queues an item for sending, and takes ownership of it. It may be at most MAX_ITEM_BYTES long.
 void backlog_add(struct backlog *backlog, ProtobufCBinaryData item);
 
-// What to send next. It points into the backlog until that changes.
+// Returns the batch to send next. It points into the backlog, so it is valid only until the backlog
+// changes.
 Pb__Batch backlog_batch(const struct backlog *backlog);
-// Drops what the peer acknowledges. False if no honest peer could have sent this batch.
+// Frees the items that the incoming batch acknowledges. Returns false if the batch's sequence
+// numbers are impossible.
 bool backlog_acknowledge(struct backlog *backlog, const Pb__Batch *incoming);
-// The next item of an acknowledged batch that was not taken before, or NULL.
+// Returns the next item of the incoming batch that has not been received before, or NULL. Call
+// backlog_acknowledge with the batch first.
 const ProtobufCBinaryData *backlog_take(struct backlog *backlog, const Pb__Batch *incoming);

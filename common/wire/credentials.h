@@ -4,7 +4,8 @@
 
 #include "common/base/error.h"
 
-// The name in a controller's certificate. Agents accept no other, so none can pose as one.
+// The name in a controller's certificate. Agents accept no other name, so one agent cannot use its
+// own certificate to pose as the controller.
 #define CONTROLLER_CERTIFICATE_NAME "controller.orderstorm"
 
 enum role {
@@ -28,5 +29,6 @@ char *credentials_format(const struct credentials *credentials, enum role role);
 
 bool credentials_load(const char *folder, enum role role, struct credentials *credentials,
                       struct error *error);
-// Reads up to the end of the key, without waiting for the end of the stream.
+// Reads credentials from a descriptor. It stops at the end of the key, and does not wait for the
+// end of the stream.
 bool credentials_read(int fd, enum role role, struct credentials *credentials, struct error *error);

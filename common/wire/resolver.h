@@ -1,4 +1,4 @@
-// Host names and addresses, where nng's own lookup falls short. Private to this folder.
+// Resolves host names, because nng's own lookup tries only one address. Private to this folder.
 #pragma once
 
 #include <net/if.h>
@@ -19,10 +19,12 @@ struct host_addresses {
     struct numeric_host items[MAX_HOST_ADDRESSES];
 };
 
-// The host's first addresses, in the system's order of preference; nng would use only one. Returns
-// nng's status. Gives up at the deadline, or once `cancel_fd` (-1 for none) is readable.
+// Finds up to MAX_HOST_ADDRESSES addresses of the host, in the system's order of preference.
+// Returns an nng error code, or 0. It gives up at the deadline, or once `cancel_fd` (-1 for none)
+// is readable.
 int resolver_find(const char *host, int64_t deadline_ns, int cancel_fd,
                   struct host_addresses *addresses);
 
-// "0.0.0.0" stands for every interface, so it is "::" on a machine that has only IPv6.
+// Returns the host to listen on. "0.0.0.0" stands for every interface, so on a machine that has
+// only IPv6 it becomes "::".
 const char *resolver_listening_host(const char *host);

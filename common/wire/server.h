@@ -1,4 +1,5 @@
-// The controller's end of the link. It answers on nng's threads; one other thread calls these.
+// The controller's end of the link. Requests are answered on nng's threads. These functions are
+// called by one other thread.
 #pragma once
 
 #include "common/wire/address.h"
@@ -18,12 +19,14 @@ struct wire_service {
 
 struct wire_server *wire_server_new(const struct wire_endpoint *endpoint,
                                     const struct wire_service *service, struct error *error);
-// The service is not used afterwards. Do not hold its lock. NULL is fine.
+// Stops the server, after which its service is never called again. The caller must not hold the
+// service's lock. `server` may be NULL.
 void wire_server_free(struct wire_server *server);
 
-// With the port that the system chose.
+// Returns the address on which the server listens, with the real port if the system chose it.
 const struct wire_address *wire_server_address(const struct wire_server *server);
 
-// One aborted connection can silently stop a listener of nng 1.5. While peers are awaited, the
-// server dials itself every second and replaces a listener that has stopped. Any thread.
+// Says whether agents are expected to connect. In nng 1.5, one aborted connection can silently stop
+// a listener. So while agents are expected, the server connects to itself every second, and
+// replaces a listener that has stopped. Any thread may call this.
 void wire_server_await_peers(struct wire_server *server, bool awaited);

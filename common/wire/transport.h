@@ -13,7 +13,7 @@
 
 #define CLOSE_PATIENCE_NS (250 * NS_PER_MS)
 
-// The endpoint as nng spells it.
+// Returns the endpoint's URL in the form that nng expects.
 struct wire_url transport_url(const struct wire_endpoint *endpoint);
 // Leaves `*config` NULL if the endpoint does not use TLS.
 bool transport_tls(const struct wire_endpoint *endpoint, nng_tls_mode mode, nng_tls_config **config,
@@ -21,15 +21,17 @@ bool transport_tls(const struct wire_endpoint *endpoint, nng_tls_mode mode, nng_
 // Whether the sender of the message may use this endpoint.
 bool transport_trusts(const struct wire_endpoint *endpoint, nng_msg *message);
 
-// An empty message for NULL. NULL if it exceeds the size limit.
+// Serialises a protobuf message into an nng message, or returns NULL if it exceeds the size limit.
+// A NULL `message` gives an empty nng message.
 nng_msg *transport_pack(const ProtobufCMessage *message);
 
 enum {
     BOUNDED_TIMED_OUT = -1
 };
 
-// A deadline for nng calls that have none: closing can block forever in nng 1.5.
-// Calls `call` with a copy of `argument`, on another thread, copies it back and returns the result.
-// At the deadline, or once `cancel_fd` (-1 for none) is readable, it leaves the call to itself.
+// Puts a deadline on an nng call that has none; in nng 1.5, closing can block for ever. It runs
+// `call` on another thread with a copy of `argument`, copies that back, and returns the call's
+// result. At the deadline, or once `cancel_fd` (-1 for none) is readable, it abandons the thread
+// and returns BOUNDED_TIMED_OUT.
 int bounded_call(int (*call)(void *argument), void *argument, size_t argument_bytes,
                  int64_t deadline_ns, int cancel_fd);

@@ -1,11 +1,14 @@
-// How an agent behind ssh learns of a new tunnel. The old one may still hold its port, so the new
-// one takes one of the next ports, and its login names that port with a real-time signal.
+// How the controller tells an agent about a replacement ssh tunnel. The old tunnel may still occupy
+// its port, so the new one uses one of the following ports. The new ssh login then sends the agent
+// a real-time signal, whose number says which port that is.
 #pragma once
 
-#define TUNNEL_VARIABLE "ORDERSTORM_TUNNELLED" // set for an agent that is to follow tunnels
-#define TUNNEL_PID_LINE "orderstorm:pid "      // and its process id, which such an agent prints
+// Set in the environment of an agent that is behind a tunnel.
+#define TUNNEL_VARIABLE "ORDERSTORM_TUNNELLED"
+#define TUNNEL_PID_LINE "orderstorm:pid " // such an agent prints this, followed by its process ID
 
 enum {
     SPARE_TUNNEL_PORTS = 16,
-    FIRST_TUNNEL_SIGNAL = 40, // stands for the port after the first tunnel's
+    // The signal for the port just after the first tunnel's; each later port has the next signal.
+    FIRST_TUNNEL_SIGNAL = 40,
 };

@@ -1,4 +1,5 @@
-// Makes credentials for both roles under a new authority, whose key is then forgotten.
+// Creates a new certificate authority, issues TLS credentials for the controller and for the
+// agents, and then discards the authority's key.
 #pragma once
 
 #include "common/wire/credentials.h"

@@ -1,11 +1,12 @@
-// An agent's monotonic clock against ours, from the round trips of its requests. Starts as {0}.
+// Estimates the offset between an agent's monotonic clock and the controller's from the round trips
+// of the agent's requests, as NTP does. Initialise the estimate with {0}.
 #pragma once
 
 #include "link.pb-c.h"
 
 #include <stdbool.h>
 
-// An agent's monotonic clock reads ours plus the offset, give or take the uncertainty.
+// The agent's clock reads the controller's clock plus `offset_ns`, give or take `uncertainty_ns`.
 struct clock_mapping {
     int64_t offset_ns;
     int64_t uncertainty_ns;
@@ -17,7 +18,9 @@ struct clock_estimate {
     int64_t measured_ns;
 };
 
-// False for times that no clocks could have shown by `now_ns`.
+// Adds one round trip to the estimate. Returns false if its timestamps are impossible, given that
+// the time is now `now_ns`.
 bool clock_estimate_add(struct clock_estimate *estimate, const Pb__RoundTrip *trip, int64_t now_ns);
-// The uncertainty grows with the age of the measurement, as the clocks may drift.
+// Returns the best estimate for that moment. Its uncertainty grows with the age of the measurement,
+// because the clocks may drift apart.
 struct clock_mapping clock_estimate_at(const struct clock_estimate *estimate, int64_t now_ns);

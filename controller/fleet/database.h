@@ -10,13 +10,14 @@
 
 struct database_settings {
     struct option_list endpoints;
-    struct option_list replicas; // only for commands that take replica_options
+    struct option_list replicas; // set only by commands that take replica_options
     const char *password_command;
     const char *schema;
     bool no_prepare;
-    bool must_write; // no option: the command sets it, and the next
+    bool must_write; // this and the next field are set by the command, not by an option
     bool may_ask_for_password;
-    // No options either: for a run with --set, and for a study's copy of the database.
+    // These are not options of this group either. A run with --set fills in the session settings,
+    // and a study sets the name of its copy of the database.
     Pb__Setting **session_settings;
     size_t session_setting_count;
     const char *database_name;
@@ -24,15 +25,17 @@ struct database_settings {
 
 extern const struct option_group database_options, replica_options;
 
-// Adds this process's PG* variables. NULL means wrong usage.
+// Builds the message for the agents, including this process's PG* environment variables. Returns
+// NULL if the options are invalid.
 Pb__Database *database_message(const struct database_settings *settings, struct arena *arena,
                                struct error *error);
 
-// If the error is that of a login without a password, asks for one on the terminal. True if there
-// now is one, which every later database_message holds.
+// If `error` says that a login needed a password and had none, prompts for one on the terminal.
+// Returns true if it got one. Every later database_message then includes it.
 bool database_ask_for_password(const struct database_settings *settings, const struct error *error);
 
-// What load, check and drop share: a fleet that is started for one piece of work on one database.
+// The settings that load, check and drop share. Each of those commands starts a fleet for one piece
+// of work on one database.
 struct database_fleet_settings {
     struct database_settings database;
     struct fleet_settings fleet;
@@ -51,8 +54,8 @@ struct database_fleet {
     struct arena arena;
 };
 
-// STATUS_DONE once the fleet is up and its hosts reach one database. Call database_fleet_close
-// afterwards, also after failure.
+// Starts the fleet, and returns STATUS_DONE once it is up and all its hosts reach the same
+// database. Call database_fleet_close afterwards, even after a failure.
 enum exit_status database_fleet_open(struct database_fleet *work,
                                      const struct database_fleet_settings *settings,
                                      struct error *error);

@@ -1,5 +1,5 @@
-// The wait for a job's agents: its progress lines, its deadlines, and why each agent that is given
-// up did not join. The supervisor's thread calls these.
+// Waits for a job's agents to join. It prints the progress, enforces the deadlines, and records why
+// each agent that failed did not join. The supervisor's thread calls these functions.
 #pragma once
 
 #include "controller/fleet/hub.h"
@@ -7,16 +7,20 @@
 
 struct gathering;
 
-// The arguments must outlive the gathering, except that the launch is not needed once it is over.
+// The plan and the hub must outlive the gathering. The launch is needed only until every agent has
+// joined or failed.
 struct gathering *gathering_new(const struct fleet_plan *plan, struct hub *hub,
                                 struct launch *launch);
 void gathering_free(struct gathering *gathering);
 
-// Gives up a host whose process has ended, with the arguments of a launch_watcher.
+// Records that a host has failed because its process ended. The arguments are those of a
+// launch_watcher's `on_end`.
 void gathering_take_end(struct gathering *gathering, size_t host, const char *how,
                         const char *output);
-// Call after each step of the launch, with its result, until the membership is working. False means
-// that the job cannot start; the causes of the hosts that failed are then logged or in the error.
+// Call this after each launch_step, with that step's result, until the membership is in its working
+// phase. Returns false if the job cannot start. The reason why each host failed has then been
+// logged or put in the error.
 bool gathering_review(struct gathering *gathering, bool has_progressed, struct error *error);
-// As supervisor_start_failure. Any thread may call it once the gathering is over.
+// Returns why a member did not join, as supervisor_start_failure does. Any thread may call it once
+// the gathering is over.
 const char *gathering_failure(const struct gathering *gathering, size_t member);

@@ -1,4 +1,5 @@
-// The controller's listening end: the socket, its credentials, and the membership behind it.
+// The controller's end of the link to the agents: the listening socket, its credentials, and the
+// membership that answers the requests, under a lock.
 #pragma once
 
 #include "common/base/interrupt.h"
@@ -8,17 +9,18 @@
 
 struct hub {
     pthread_mutex_t lock;
-    struct membership membership; // between hub_lock and hub_unlock
+    struct membership membership; // use it only between hub_lock and hub_unlock
     bool was_quiet;
     enum membership_phase phase_before;
     bool had_members_to_ring;
-    int event_fd; // written when the first event is queued
-    int phase_fd; // written when the phase changes, or a member is to be rung
+    int event_fd; // signalled when an event is added to the empty queue
+    int phase_fd; // signalled when the phase changes, or when an agent must be woken for a command
 
     struct wire_server *server;
     struct credentials own_credentials;
-    struct credentials *agent_credentials; // if they were made for this job
-    char *socket_folder;                   // of a local fleet
+    // Set if the agents' credentials were generated for this job.
+    struct credentials *agent_credentials;
+    char *socket_folder; // the temporary folder that holds a local fleet's socket
     struct interrupt_cleanup socket_cleanup;
 };
 
@@ -26,6 +28,6 @@ struct hub {
 bool hub_open(struct hub *hub, const struct fleet_plan *plan, struct error *error);
 void hub_close(struct hub *hub);
 
-// Any thread.
+// Any thread may call these two.
 struct membership *hub_lock(struct hub *hub);
 void hub_unlock(struct hub *hub);

@@ -3,7 +3,8 @@
 
 #include "common/base/clock.h"
 
-// Five times the period at which the fleet's thread wakes.
+// A shorter gap does not count as a pause. This is five times the period at which the supervisor's
+// thread wakes.
 #define SHORTEST_CONTROLLER_PAUSE_NS (500 * NS_PER_MS)
 
 struct controller_pause {

@@ -1,16 +1,17 @@
-// The fleet's own thread. It gathers the agents, notices those that fall silent or whose process
-// ends, and releases them.
+// The fleet's background thread. It waits for the agents to join, detects those whose heartbeat
+// stops or whose process ends, and releases them at the end.
 #pragma once
 
 #include "controller/fleet/hub.h"
 
 struct supervisor;
 
-// Returns once every agent has joined or been given up, and succeeds if any has joined. The places
-// of the others are MEMBER_LOST without an event, and their processes have ended. Agents that the
-// user starts are given up only if --min-agents of them are present.
-// On failure or Ctrl-C, nothing is left running, and each host's cause is logged or in the error.
-// The plan and the hub must outlive the supervisor.
+// Returns once every agent has joined or failed, and succeeds if at least one has joined. Those
+// that failed are marked MEMBER_LOST without an event, and their processes have ended. If the user
+// starts the agents, it stops waiting for missing ones only once --min-agents have joined.
+//
+// After a failure or Ctrl-C, nothing is left running, and the reason why each host failed has been
+// logged or put in the error. The plan and the hub must outlive the supervisor.
 struct supervisor *supervisor_start(const struct fleet_plan *plan, struct hub *hub,
                                     struct error *error);
 

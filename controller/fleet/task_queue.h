@@ -1,5 +1,6 @@
-// Decides which agent does which job and when to try again, without sockets or clocks. A slot is
-// one connection's worth of work on an agent; it takes the next job as soon as it is free.
+// Decides which agent runs which job, and when a failed job is retried. It uses no sockets or
+// clocks. A slot stands for one database connection on one agent. It runs one job at a time, and
+// takes the next as soon as it is free.
 #pragma once
 
 #include <stdbool.h>
@@ -8,12 +9,13 @@
 
 struct task_queue;
 
-// `slot_agents` gives each slot's agent. Failing jobs are tried for `retry_for_ns`.
+// `slot_agents[i]` is the agent that owns slot i. A failing job is retried for up to
+// `retry_for_ns`.
 struct task_queue *task_queue_new(const size_t *slot_agents, size_t slots, size_t agents,
                                   int64_t retry_for_ns);
 void task_queue_free(struct task_queue *queue);
 
-// Jobs are numbered from 0. The jobs before must be finished.
+// Starts a new set of jobs, numbered from 0. The previous set must be finished.
 void task_queue_begin(struct task_queue *queue, uint64_t jobs);
 bool task_queue_is_finished(const struct task_queue *queue);
 
@@ -21,20 +23,23 @@ struct assignment {
     size_t slot;
     size_t agent;
     uint64_t job;
-    uint64_t route; // differs between slots and after each failure: for choosing an endpoint
+    // A number for choosing the endpoint. It differs between slots, and changes after each failure.
+    uint64_t route;
 };
 
 // False when nothing can start now.
 bool task_queue_assign(struct task_queue *queue, int64_t now_ns, struct assignment *assignment);
-// When task_queue_assign may succeed although no job has ended; INT64_MAX for never.
+// Returns when a slot's backoff ends, so that task_queue_assign may succeed even though no job has
+// ended. Returns INT64_MAX for never.
 int64_t task_queue_wake_ns(const struct task_queue *queue);
 
-// One of these three ends each assignment, unless its agent is lost.
+// Every assignment must be ended by one of the next three functions, unless its agent is lost.
 void task_queue_succeed(struct task_queue *queue, size_t slot, int64_t now_ns);
-// Offers the job again, without holding this attempt against it.
+// Puts the job back in the queue, without counting the attempt as a failure.
 void task_queue_postpone(struct task_queue *queue, size_t slot);
-// Offers the job again and rests the slot. False once it is time to give up.
+// Puts the job back in the queue, and makes the slot back off. Returns false once the time for
+// retries has run out.
 bool task_queue_fail(struct task_queue *queue, size_t slot, int64_t now_ns);
 
-// The others take over its jobs and slots. False if there are no others.
+// Gives a lost agent's jobs and slots to the other agents. Returns false if none is left.
 bool task_queue_lose_agent(struct task_queue *queue, size_t agent);

@@ -1,5 +1,6 @@
-// A bundle as it travels to a host: one gzip stream of its files in order, followed by their
-// checksums as sha256sum lists them. The bootstrap script knows the files' names and sizes.
+// The agent's bundle in the form in which it is uploaded to a host: one gzip stream that holds the
+// files one after another, followed by their checksums in sha256sum's format. The stream has no
+// names or sizes, because those are written into the bootstrap script.
 #pragma once
 
 #include "common/base/text.h"
@@ -11,5 +12,5 @@ struct archive {
     size_t gzip_bytes;
 };
 
-// Takes a few tenths of a second, on several threads.
+// Compresses the bundle. This takes a few tenths of a second, and uses several threads.
 void archive_pack(struct archive *archive, const struct bundle *bundle);

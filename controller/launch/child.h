@@ -1,4 +1,4 @@
-// A process that the launch starts, and its pipes. Nothing here waits for them.
+// A child process of the launch, and the pipes to it. Reading and writing the pipes never blocks.
 #pragma once
 
 #include "common/base/error.h"
@@ -13,29 +13,34 @@ enum {
     CHILD_LINE_BYTES = 700,
 };
 
-// A launcher or a local agent, with pipes to feed it and to read its lines. Starts as {0}.
+// The process is a launcher such as ssh, or a local agent. Initialise the struct with {0}.
 struct child {
-    pid_t pid;       // 0 unless it runs
-    int wait_status; // once it is reaped
+    pid_t pid;       // 0 unless the process is running
+    int wait_status; // valid once the process has been reaped
     int input_fd;
     int output_fd; // standard output and error together
     const char *unsent;
     size_t unsent_bytes;
     char line[CHILD_LINE_BYTES];
     size_t line_bytes;
-    struct control_socket *control_socket; // of an ssh, or NULL; it is removed when the child ends
+    // Set if the process is an ssh with a control socket, which is removed when it ends.
+    struct control_socket *control_socket;
 };
 
 bool child_open(struct child *child, const char *const *argv, struct error *error);
-// The bytes must last until they are sent, and replace any that are not.
+// Queues bytes for the child's standard input, in place of any that are still unsent. They must
+// stay valid until they have been sent.
 void child_feed(struct child *child, const void *bytes, size_t count);
 void child_poll_fds(const struct child *child, struct pollfd fds[CHILD_POLL_FDS]);
-// Moves what the pipes allow, and hands over each whole line of output.
+// Writes and reads as much as the pipes allow without blocking, and passes each complete line of
+// output to `on_line`.
 void child_pump(struct child *child, void (*on_line)(void *context, char *line), void *context);
-// Once the child has ended, reaps it, hands over its last lines and says how it ended.
+// If the child has ended, this reaps it, passes its last lines to `on_line`, describes how it ended
+// in `ending`, and returns true.
 bool child_reap(struct child *child, void (*on_line)(void *context, char *line), void *context,
                 struct short_text *ending);
-// Writes a newline to its input, unless the pipe is full.
+// Wakes a local agent by writing a newline to its standard input. It does nothing if the pipe is
+// full.
 void child_ring(struct child *child);
 void child_close_input(struct child *child);
 void child_remove_control_socket(struct child *child);

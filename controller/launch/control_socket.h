@@ -9,5 +9,5 @@ struct control_socket;
 struct control_socket *control_socket_new(struct error *error);
 // Where ssh is to make the socket. No character in it is special to ssh or a shell.
 const char *control_socket_path(const struct control_socket *socket);
-// Removes the folder. Takes NULL.
+// Removes the folder. `socket` may be NULL.
 void control_socket_free(struct control_socket *socket);

@@ -1,5 +1,5 @@
-// The options that say where the agents come from, and what they amount to once checked against
-// each other.
+// The options that say where the agents come from, and the plan that is made from them once they
+// have been checked against each other.
 #pragma once
 
 #include "common/cli/options.h"
@@ -16,40 +16,40 @@ struct fleet_settings {
     const char *listen;
     const char *advertise;
     uint64_t expect;
-    uint64_t min_agents; // 0 requires all
+    uint64_t min_agents; // 0 means that all agents are required
     const char *credentials;
     bool insecure;
-    uint64_t threads; // 0 leaves it to each agent
+    uint64_t threads; // 0 lets each agent choose
     int64_t agent_timeout_ns;
     int64_t join_timeout_ns;
     struct option_list watch_hosts;
 };
 
-// Only commands that make runs have the second.
+// Only the commands that make runs take watch_options.
 extern const struct option_group fleet_options, watch_options;
 
 // False means wrong usage, such as options that exclude each other.
 bool fleet_settings_check(const struct fleet_settings *settings, struct error *error);
 
-// For a fleet of its own on the hosts of --watch-host, which gets no load. Its texts live in the
-// arena.
+// Returns the settings of the separate fleet that runs on the hosts of --watch-host, and generates
+// no load. Their strings are allocated in the arena.
 struct fleet_settings fleet_settings_of_watchers(const struct fleet_settings *settings,
                                                  struct arena *arena);
 
 enum fleet_origin {
-    FLEET_LOCAL,    // our children, on a private socket
+    FLEET_LOCAL,    // our own child processes, which connect over a private socket
     FLEET_TUNNELED, // launched over ssh, which also carries the link
-    FLEET_LAUNCHED, // launched, and dialling `advertise`
+    FLEET_LAUNCHED, // launched by us, and connecting directly to the `advertise` address
     FLEET_AWAITED,  // started by someone else
 };
 
 struct fleet_plan {
-    struct fleet_settings settings; // its texts are borrowed
+    struct fleet_settings settings; // a shallow copy: its strings still belong to the caller
     enum fleet_origin origin;
     struct wire_address listen;    // unset for a local fleet
-    struct wire_address advertise; // a port of 0 means the listener's
+    struct wire_address advertise; // a port of 0 means the port on which the controller listens
     struct launcher launcher;
-    struct hosts hosts; // none for an awaited fleet
+    struct hosts hosts; // empty for a fleet that someone else starts
 };
 
 // Call fleet_plan_fini afterwards, also after failure.

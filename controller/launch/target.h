@@ -1,5 +1,5 @@
-// One host of a launch: its login, the upload, the agent's process, and what is tried again when
-// one of them fails. Only launch.c uses this.
+// A target is one host of a launch. This module handles its login, the upload and the agent's
+// process, and retries those that fail. Only launch.c uses it.
 #pragma once
 
 #include "controller/launch/archive.h"
@@ -33,7 +33,7 @@ struct target {
     enum launch_stage stage;
     int64_t moved_ns; // when the login began, or the host last showed progress
     bool is_slow;
-    bool uses_master; // since a login of our own was denied
+    bool uses_master; // use the user's ssh ControlMaster, because a login of our own was denied
     bool is_receiving;
     size_t arrived_bytes;
     unsigned refused_tunnels;
@@ -48,10 +48,11 @@ int64_t target_dial_timeout_ns(const struct fleet_settings *settings);
 bool target_start(struct target *target, struct error *error);
 // Ends all its processes.
 void target_stop(struct target *target);
-// Call when its pipes are ready.
+// Reads and writes the target's pipes. Call it when poll says that they are ready.
 void target_pump(struct target *target);
-// If its process has ended, starts another or sets `ending`.
+// If the target's process has ended, this either retries with a new process or sets `ending`.
 void target_reap(struct target *target);
-// Call at each step. Acts on a login or an upload that takes too long, and serves spare tunnels.
+// Call this at each step of the launch. It handles a login or an upload that is taking too long,
+// and serves the replacement tunnels.
 void target_watch(struct target *target);
 struct short_text target_describe_upload(const struct target *target);

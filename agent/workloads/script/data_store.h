@@ -6,11 +6,13 @@
 #include "agent/engine/outbox.h"
 #include "common/script/data_rows.h"
 
-// False if the part makes no sense.
+// Adds one part of a data set. Returns false if the part is invalid.
 bool data_store_add(const Pb__DataPart *part);
-// NULL unless it has arrived whole. It lasts until the store is cleared.
+// Returns the data set with that checksum, or NULL unless all of it has arrived. It is valid until
+// the store is cleared.
 const struct data_rows *data_store_find(const char *sha256);
 void data_store_clear(void);
 
-// Posts the result of a query as DataParts, and leaves the task's connection of no further use.
+// Runs a query, and sends its rows to the controller as DataPart reports. The task's connection
+// cannot be used afterwards.
 bool data_fetch(struct db_task *task, const char *sql, struct outbox *outbox);

@@ -4,6 +4,6 @@
 #include "agent/db/task.h"
 #include "task.pb-c.h"
 
-// The answer lives in the task's arena. NULL once the task's failure is filled.
+// Returns a result in the task's arena, or NULL after filling the task's `failure`.
 Pb__PgbenchTablesState *pgbench_init_perform(struct db_task *task,
                                              const Pb__InitPgbenchTables *init);

@@ -1,5 +1,6 @@
-// A client's SQL commands on their way to the server and back, one at a time or as a pipeline, and
-// what they may have committed. It belongs to the client's fiber.
+// Sends a client's SQL commands to the server, one at a time or as a pipeline, and reads the
+// replies. It also tracks whether they may have committed, which decides whether a retry is safe.
+// It belongs to the client's fiber.
 #pragma once
 
 #include "agent/db/user_sql.h"
@@ -8,38 +9,42 @@
 
 struct command_time {
     uint32_t command;  // its number in the script
-    bool is_unmatched; // it sought rows and found none
+    bool is_unmatched; // the command was meant to match rows, and matched none
     int64_t latency_ns;
 };
 
-// What an agent's clients have learned about the size of each command's results. A command is
-// streamed until it has given a number of small results, and for good once it gives a large one.
+// What an agent's clients have learned about the size of each command's results. Reading a result
+// whole is faster, but streaming it bounds memory. So a command's results are streamed until
+// several have been small, and then read whole. After one large result they are streamed for the
+// rest of the run.
 struct result_sizes {
     size_t largest_small_bytes;
-    _Atomic uint32_t small_counts[]; // by number_in_set
+    // How many small results each command has given, by number_in_set.
+    _Atomic uint32_t small_counts[];
 };
 
 // Release it with free.
 struct result_sizes *result_sizes_new(const struct script_set *set, uint32_t clients);
 
-// Starts as {0}, but for the first four fields.
+// To initialise it, set the first four fields and leave the rest zero.
 struct script_requests {
     struct script_client *client;
     Pb__QueryProtocol protocol;
     struct result_sizes *result_sizes;
     struct recorder *recorder;
 
-    // Of the present pass through a script.
+    // These fields describe the current pass through a script.
     bool is_timed;
-    uint32_t statement;   // that is under way, if the scripts' statements are timed
-    int64_t statement_ns; // when it began; 0 before the first
-    bool has_open_writes; // in the transaction block
-    bool has_rolled_back; // and has neither committed nor written since
-    uint32_t line;        // of the command that failed, or else of the last one sent
+    uint32_t statement;   // the statement that is running, if the scripts' statements are timed
+    int64_t statement_ns; // when that statement began; 0 before the first one
+    bool has_open_writes; // the open transaction block may have written something
+    bool has_rolled_back; // the script has rolled back, and has neither committed nor written since
+    uint32_t line;        // the line of the command that failed, or else of the last one sent
     uint32_t time_count;
     uint32_t time_capacity;
     struct command_time *times;
-    // Of all passes of the present transaction. It is true also while a commit awaits its answer.
+    // Whether any pass of the current transaction may have committed something. It is also true
+    // while a commit is awaiting its answer.
     bool may_have_committed;
 
     // A pipeline is held back until its end, so that none of it runs if the script fails first.
@@ -54,14 +59,16 @@ struct script_requests {
 void script_requests_fini(struct script_requests *requests);
 void script_requests_begin_pass(struct script_requests *requests, bool is_timed);
 
-// For the steps SQL and SYNC_PIPELINE.
+// Adds a step to the pipeline that is being held back. The step must be SCRIPT_STEP_SQL or
+// SCRIPT_STEP_SYNC_PIPELINE.
 void script_requests_hold(struct script_requests *requests, const struct script_step *step);
-// Both wait. A failure may leave a transaction block open. They take the steps SQL and
-// END_PIPELINE.
+// The first of these runs a SCRIPT_STEP_SQL. The second takes a SCRIPT_STEP_END_PIPELINE, and runs
+// the pipeline that was held back. Both wait. A failure may leave a transaction block open.
 bool script_requests_run_command(struct script_requests *requests, struct db *db,
                                  const struct script_step *step, struct db_error *error);
 bool script_requests_run_pipeline(struct script_requests *requests, struct db *db,
                                   const struct script_step *step, struct db_error *error);
 
-// Makes a failure of the transaction out of the message in `error`. Returns false.
+// Turns the message in `error` into a client-side failure of the transaction, with DB_USER_SQLSTATE
+// as its code. Returns false.
 bool script_fail_here(struct db_error *error);

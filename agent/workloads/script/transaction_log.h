@@ -4,7 +4,8 @@
 
 #include "agent/engine/workload.h"
 
-// NULL if the run logs nothing, which every other function here takes.
+// Returns NULL if the run logs nothing. Every other function here accepts a NULL log, and then does
+// nothing.
 struct transaction_log *transaction_log_new(const struct agent_run *run,
                                             const struct pool_layout *pool);
 void transaction_log_free(struct transaction_log *log);

@@ -1,9 +1,10 @@
-// Arrivals as the standard has them: terminals that key, wait for their response, and think
-// (5.2.2). A Delivery is queued in its terminal's place, which moves on at once (2.7.2.1).
+// TPC-C's own arrival process. Each terminal spends a keying time, submits a transaction, waits for
+// the response, and then spends a think time (5.2.2). A Delivery is only queued, so its terminal
+// does not wait for it to run (2.7.2.1).
 #pragma once
 
 #include "agent/engine/arrivals.h"
 #include "agent/workloads/tpcc/terminal.h"
 
-// Borrows both. The terminals must have waits.
+// Both arguments must outlive the arrivals. The terminals must have keying and think times.
 struct arrivals *paced_arrivals_new(struct terminals *terminals, struct recorder *recorder);

@@ -1,10 +1,11 @@
-// Reads an agent's districts before and after a run, for its ledger.
+// Reads the state of this agent's districts before and after a run, so that the ledger can check
+// for lost commits.
 #pragma once
 
 #include "agent/engine/workload.h"
 
-// Both wait on a connection of their own, for 30 seconds plus AUDIT_NS_PER_UNIT a warehouse at
-// most. The first returns a ledger.
+// Both functions use a connection of their own, and wait for at most 30 seconds plus
+// AUDIT_NS_PER_UNIT for each warehouse. reconcile_before returns a new ledger.
 void *reconcile_before(const struct agent_run *run, struct error *error);
-// It keeps trying while the database is down.
+// Compares the districts with the ledger. If the database is down, it retries until its deadline.
 Pb__Reconciliation *reconcile_after(const struct agent_run *run, struct arena *arena);

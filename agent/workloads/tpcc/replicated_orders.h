@@ -1,5 +1,6 @@
-// Follows New-Orders to a replica, physical or logical, by their rows. These are the workload's
-// mark_commit and look_for_commits.
+// Measures replication lag by looking for the rows of committed New-Orders on a replica, which
+// works for both physical and logical replication. These functions are the workload's mark_commit
+// and look_for_commits.
 #pragma once
 
 #include "agent/engine/workload.h"

@@ -1,18 +1,23 @@
-// An emulated user, as a record without a stack: its generator, its deck and its next due time.
+// A terminal is TPC-C's emulated user. Here it is a small record rather than a fiber: a random
+// generator, a deck, and the time at which its next transaction is due. The deck is the standard's
+// way to keep the mix (5.2.4.2): each card is a transaction type, and the "card in hand" is the
+// transaction that the terminal submits next.
+//
 // Nothing here reads a clock. Times count from the start of the run.
 #pragma once
 
 #include "agent/workloads/tpcc/transactions/transaction.h"
 
-// What the terminals of a run have in common (5.2.5.8).
+// The deck and the waiting times, which are the same for all terminals of a run (5.2.5.8).
 struct pacing {
     uint64_t seed;
     bool has_waits;
-    int64_t resolution_ns; // due times are multiples of it
+    int64_t resolution_ns; // due times are rounded up to multiples of this
     uint32_t cards[TRANSACTION_TYPES];
     uint32_t deck_size;
     int64_t keying_ns[TRANSACTION_TYPES];
-    double mean_think_ns[TRANSACTION_TYPES]; // the standard's minimum, scaled
+    // The standard's minimum mean think times, multiplied by --wait-scale.
+    double mean_think_ns[TRANSACTION_TYPES];
 };
 
 // `workload` must be valid.
@@ -22,20 +27,20 @@ struct pacing pacing_of(const Pb__Workload *workload);
 
 struct terminal {
     struct random random;
-    uint64_t deck;        // the cards left of each type, and the card in hand
+    uint64_t deck;        // bit fields: how many cards of each type are left, and the card in hand
     int64_t due_ns;       // when it submits the card in hand
-    uint32_t next;        // index of the terminal behind it, in whichever list it is
+    uint32_t next;        // the index of the next terminal in the list that this one is in
     uint32_t loop_lag_us; // how long after due_ns the loop noticed it
 };
 
 // The waits between two transactions of a terminal.
 struct waits {
     int64_t think_ns;
-    int64_t keying_ns; // with the rounding up to the resolution
+    int64_t keying_ns; // includes the time added by rounding the due time up to the resolution
 };
 
-// Puts the terminal at a random point of its deck and cycle, as if the run had long been going.
-// All its cards and inputs follow from the seed, `w_id` and `d_id`.
+// Starts the terminal at a random point in its deck and in its cycle of waits, as if the run were
+// already in a steady state. All its cards and inputs depend only on the seed, `w_id` and `d_id`.
 void terminal_init(struct terminal *terminal, const struct pacing *pacing, uint32_t w_id,
                    uint32_t d_id);
 enum transaction_type terminal_card(const struct terminal *terminal);
@@ -43,8 +48,8 @@ enum transaction_type terminal_card(const struct terminal *terminal);
 struct waits terminal_move_on(struct terminal *terminal, const struct pacing *pacing,
                               int64_t now_ns);
 
-// The terminals of a range of warehouses. Neighbours belong to different warehouses:
-// index = (d_id - 1) x warehouses + warehouse.
+// The terminals of a range of warehouses. Adjacent records belong to different warehouses: the
+// index is (d_id - 1) x warehouses + the warehouse's offset in the range.
 struct terminals {
     const Pb__Workload *settings;
     struct pacing pacing;
@@ -52,11 +57,12 @@ struct terminals {
     uint32_t warehouses;
     uint32_t count;
     struct terminal *records;
-    uint64_t think_points[TRANSACTION_TYPES]; // each type's latest draw, in 2^-64ths
-    // Without waits.
+    // For each type, the quantile of the latest think time, as a fraction of 2^64.
+    uint64_t think_points[TRANSACTION_TYPES];
+    // In a run without waits, the terminals take turns. These give the next one and the stride.
     uint32_t turn;
     uint32_t turn_step;
-    struct terminal dealer; // with a rate, its deck serves them all
+    struct terminal dealer; // with --rate, all terminals draw from this one's deck
 };
 
 void terminals_init(struct terminals *terminals, const Pb__Workload *settings, uint32_t first_w_id,
@@ -65,18 +71,21 @@ void terminals_fini(struct terminals *terminals);
 // Draws the inputs for the card in a terminal's hand, and returns its type.
 enum transaction_type terminals_draw(struct terminals *terminals, uint32_t index,
                                      struct transaction *transaction);
-// Without waits: the terminal moves on and does not wait for its response.
+// For a run without waits: draws the inputs, and deals the terminal its next card without waiting
+// for the response.
 enum transaction_type terminals_draw_at_once(struct terminals *terminals, uint32_t index,
                                              struct transaction *transaction);
-// The same, for the next in turn. Strict turns keep the terminals of a warehouse apart, where a
-// queue would shuffle them as they overtake each other.
+// Does what terminals_draw_at_once does, for the terminal whose turn is next. A fixed order keeps
+// the terminals of one warehouse far apart. With a queue they would overtake each other and meet,
+// which would cause extra lock conflicts.
 enum transaction_type terminals_draw_in_turn(struct terminals *terminals,
                                              struct transaction *transaction);
-// Call when the response to the card in a terminal's hand has come. As terminal_move_on, but the
-// terminals share each type's think times, which cover their distribution evenly.
+// Call this when a terminal's response has arrived. It does what terminal_move_on does, except that
+// all terminals draw each type's think times from one low-discrepancy sequence, which covers the
+// distribution evenly.
 struct waits terminals_move_on(struct terminals *terminals, uint32_t index, int64_t now_ns);
 
-// Terminals of one array, first in, first out. Starts as {0}.
+// A first-in, first-out list of terminals from one array, linked by index. Initialise it with {0}.
 struct terminal_list {
     uint32_t first;
     uint32_t last;

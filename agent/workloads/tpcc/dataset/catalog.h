@@ -1,5 +1,7 @@
-// Which of the data set's names a schema holds, whose they are, and making and dropping the tables.
-// A comment on a table marks it as ours; unlike an oid, it survives a dump.
+// Finds which of the data set's tables and indexes exist in a schema and whether orderstorm made
+// them, and creates and drops the tables. A comment on a table marks it as ours, because a comment
+// survives a dump and restore, whereas an OID does not. "The record" is the pair of tables in
+// record.h.
 #pragma once
 
 #include "agent/db/task.h"
@@ -7,16 +9,20 @@
 #include "dataset.pb-c.h"
 
 struct schema_contents {
-    uint32_t tables;          // of the nine, whoever made them
-    bool has_record;          // whoever made it
-    bool has_ours;            // any table, the record's included
-    const char *missing;      // the first table that is not there, the record's last; or NULL
+    uint32_t tables; // how many of the nine TPC-C tables exist, whoever made them
+    bool has_record; // a table with the record's name exists, whoever made it
+    bool has_ours;   // at least one table, perhaps of the record, is marked as ours
+    // The first table that does not exist, or NULL. The record's tables are checked last.
+    const char *missing;
     const char *foreign_name; // the first table or index that is someone else's, or NULL
-    char *unmarked; // with a record: which tables lack our comment, and the remedy; or NULL
+    // If there is a record but some tables lack our comment, a message that names them and gives
+    // the remedy; otherwise NULL.
+    char *unmarked;
 };
 
 bool catalog_read(struct db_task *task, struct schema_contents *contents);
-// Fails, naming it, if a table or index is someone else's. `verb` is what we will not do to it.
+// Fails if a table or index with one of our names was made by someone else. The message names it,
+// and says that orderstorm will not `verb` it.
 bool catalog_refuse_foreign(struct db_task *task, const struct schema_contents *contents,
                             const char *verb);
 

@@ -10,6 +10,7 @@ Pb__LoadPlan *dataset_prepare_load(struct db_task *task, const Pb__PrepareLoad *
 Pb__LoadStepDone *dataset_do_step(struct db_task *task, const Pb__LoadStep *step);
 Pb__DatasetDropped *dataset_remove(struct db_task *task);
 Pb__CheckedRules *dataset_check_range(struct db_task *task, const Pb__CheckDataset *check);
-// False, likewise, unless the task's endpoint and the other one lead to the same database.
+// Checks that the task's endpoint and the other one lead to the same database. If not, it fills the
+// task's failure and returns false.
 bool dataset_compare_endpoints(struct db_task *task, const Pb__Database *database,
                                const Pb__CompareEndpoints *request);

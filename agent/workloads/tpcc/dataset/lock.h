@@ -7,9 +7,11 @@
 
 // All of these wait and fail as advisory_lock_take does.
 
-// To make or change the load's record.
+// Take this before creating or changing the load's record.
 bool lock_record(struct db_task *task);
-// To pull the tables from under any other load.
+// Take this before dropping the tables. It waits for every running step of any load, and keeps new
+// ones from starting.
 bool lock_out_steps(struct db_task *task);
-// To do a step: excludes the same step, and lock_out_steps.
+// Take this before running a step of a load. It conflicts with another run of the same step, and
+// with lock_out_steps.
 bool lock_step(struct db_task *task, const Pb__LoadStep *step);

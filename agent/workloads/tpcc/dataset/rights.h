@@ -9,6 +9,7 @@ enum rights_needed {
     RIGHTS_TO_DROP,
 };
 
-// For a task that has failed. If that was for lack of a right, rolls back and adds the remedy to
-// the failure. Returns NULL, as the task's result.
+// Call this when a task has failed. If the cause was a missing privilege, it rolls back and adds
+// the remedy to the error message. It always returns NULL, which the caller can return as the
+// task's result.
 void *rights_explain(struct db_task *task, enum rights_needed needed);

@@ -32,9 +32,9 @@ enum {
 struct table_definition {
     const char *name;
     const char *columns;
-    const char *warehouse_column; // NULL for the items
-    bool large;                   // enough to partition
-    bool updated;                 // so that a fill factor helps
+    const char *warehouse_column; // NULL for the item table, which has no warehouse
+    bool large;                   // it is large enough to be worth partitioning
+    bool updated;                 // its rows are updated, so a lower fill factor helps
 };
 
 struct index_definition {
@@ -42,7 +42,9 @@ struct index_definition {
     enum table table;
     bool primary;
     const char *columns;
-    int equality_columns; // the leading ones, sought by equality, which would serve in any order
+    // How many leading columns are searched by equality. An index that has those in a different
+    // order is just as good.
+    int equality_columns;
 };
 
 // Each refers to its parent's primary key.
@@ -51,12 +53,12 @@ struct foreign_key_definition {
     enum table table;
     enum table parent;
     const char *columns;
-    bool crosses_warehouses; // the parent row may belong to another
+    bool crosses_warehouses; // the parent row may belong to a different warehouse
 };
 
 extern const struct table_definition tables[TABLES];
-// In the order to build them: slowest first, and a table's two indexes far apart, since adding
-// the primary key locks the table.
+// These are listed in the order in which to build them. The slowest come first, and two indexes of
+// the same table are far apart, because adding a primary key locks the table.
 extern const struct index_definition indexes[INDEXES];
 extern const struct foreign_key_definition foreign_keys[FOREIGN_KEYS];
 
@@ -71,14 +73,16 @@ struct relation_names {
 
 struct relation_names relation_names_of_dataset(void);
 
-// "no_w_id, no_d_id, no_o_id": those that we made, whatever has been added since.
+// Returns the names of the columns that we create in the table, such as "no_w_id, no_d_id,
+// no_o_id". Columns that the user has added are not included.
 const char *table_column_names(enum table table, struct arena *arena);
 
 struct relation_name {
     char text[40];
 };
 
-// "stock_p3" for partition 3 of "stock"; partition 0 is the whole.
+// Returns a partition's name, such as "stock_p3" for partition 3 of "stock". Partition 0 stands for
+// the table itself.
 struct relation_name partition_name(const char *name, uint32_t partition);
 // How many partitions the table has in a data set loaded with `partitions`.
 uint32_t table_partitions(enum table table, uint32_t partitions);

@@ -4,5 +4,6 @@
 #include "agent/db/task.h"
 #include "agent/workloads/tpcc/dataset/tables.h"
 
-// Also analyses. If one of the server's timeouts stops it, the failure says how to lift that.
+// Vacuums and analyses the table. If one of the server's timeouts cancels that, the error says how
+// to lift the timeout.
 bool vacuum_table(struct db_task *task, enum table table);

@@ -1,5 +1,5 @@
-// Reads the columns of a one-row answer from left to right. A procedure answers with the columns
-// of its statements side by side, so the same readers serve both.
+// Reads the columns of a one-row answer from left to right. A stored procedure returns the columns
+// of all its statements in one row, so the same functions read the answers of both.
 #pragma once
 
 #include "agent/db/rows.h"
@@ -21,14 +21,14 @@ uint32_t fields_rate(struct fields *row);
 int64_t fields_cents(struct fields *row);
 int64_t fields_date(struct fields *row);
 void fields_text(struct fields *row, char *text, size_t capacity);
-// An array with an element for each order line or district. Returns its length.
+// These read an array that has an element for each order line or district, and return its length.
 size_t fields_numbers(struct fields *row, uint8_t scale, int64_t numbers[TPCC_MAX_ORDER_LINES]);
 size_t fields_texts(struct fields *row, struct db_span texts[TPCC_MAX_ORDER_LINES]);
 
-// One array: both streets, city, state and zip.
+// Reads an address from one array column: two street lines, the city, the state and the zip code.
 void fields_address(struct fields *row, struct address *address);
-// Three columns: c_id, an array of the three names, and c_balance.
+// Reads three columns: c_id, an array of the customer's three names, and c_balance.
 void fields_account(struct fields *row, struct customer_account *account);
 
-// Copies what fits, always terminated.
+// Copies as much of the span as fits, and always adds a terminating zero byte.
 void span_copy(char *text, size_t capacity, struct db_span span);

@@ -16,11 +16,12 @@ enum {
 struct profile {
     const struct step *steps[MAX_PROFILE_STEPS]; // the unused ones are NULL
     void (*run_steps)(struct exchange *exchange);
-    const char *procedure_sql; // includes the steps; see procedures.sql
+    // The body of the stored procedure, which includes the steps; see procedures.sql.
+    const char *procedure_sql;
     const struct step *call;
     void (*run_call)(struct exchange *exchange);
-    // The form for Citus, where this one has an INSERT inside a WITH. For such a statement Citus
-    // copies the rows in between to every worker, and commits on them all.
+    // A variant for Citus, if this profile has an INSERT inside a WITH; otherwise NULL. For such a
+    // statement, Citus would copy the intermediate rows to every worker and commit on all of them.
     const struct profile *sharded;
 };
 
@@ -33,11 +34,12 @@ extern const struct profile stock_level_profile;
 extern const struct profile *const profiles[TRANSACTION_TYPES];
 const struct profile *profile_of(size_t type, bool sharded);
 
-// The numbers of an order's lines, from 1, in the order of locking.
+// Fills `numbers` with the order's line numbers, which count from 1, in the order in which their
+// stock rows must be locked.
 void new_order_lock_order(const struct new_order_input *order,
                           int32_t numbers[TPCC_MAX_ORDER_LINES]);
-// Goes by what the database found: an unused item number is the intended rollback, and any other
-// line without an answer is a failure.
+// Decides the outcome from the lines that the database returned. If the unused item number was not
+// found, the transaction rolls back as intended. Any other line that was not found is a failure.
 void new_order_decide_outcome(struct exchange *exchange);
 
 // The types and values of $1 to $4 in a statement that starts with chosen_customer.sql.

@@ -47,7 +47,7 @@ struct new_order_input {
     } lines[TPCC_MAX_ORDER_LINES];
 };
 
-// After the intended rollback only o_id, c_last and c_credit are shown (2.4.3.4).
+// After the intended rollback, the terminal shows only o_id, c_last and c_credit (2.4.3.4).
 struct new_order_output {
     uint32_t o_id;
     int64_t o_entry_d;
@@ -59,7 +59,8 @@ struct new_order_output {
     int64_t total_cents;
     struct priced_item {
         char i_name[25];
-        char dist_info[25]; // not shown, and fetched only where the client writes it back
+        // Not shown on the screen; fetched only in SQL modes in which the client writes it back.
+        char dist_info[25];
         char brand_generic;
         uint32_t s_quantity;
         uint32_t i_price_cents;
@@ -119,7 +120,7 @@ struct stock_level_output {
 
 struct transaction {
     enum transaction_type type;
-    uint32_t w_id; // the terminal's home
+    uint32_t w_id; // the terminal's home warehouse
     union {
         struct new_order_input new_order;
         struct payment_input payment;
@@ -136,13 +137,14 @@ struct transaction {
     } output;
 };
 
-// Sets the type, the home and the input. `terminal_d_id`, 1 to 10, is the terminal's own district,
-// which only Stock-Level uses (2.8.1.1). Draw once, outside the retry loop.
+// Sets the transaction's type and home warehouse, and draws its random input. `terminal_d_id`, from
+// 1 to 10, is the terminal's own district, which only Stock-Level uses (2.8.1.1). Call this once,
+// outside the retry loop, so that a retry uses the same input.
 void transaction_draw(struct transaction *transaction, enum transaction_type type, uint32_t w_id,
                       uint32_t terminal_d_id, const Pb__Workload *workload, struct random *random);
 
-// Stands in for an attempt where there is no database: clears the output, with no district
-// skipped. Returns false for a New-Order that a database would have rolled back.
+// Takes the place of an attempt in a simulated run. It makes up an empty output, in which a
+// Delivery skips no district. Returns false for a New-Order that a database would have rolled back.
 bool transaction_simulate(struct transaction *transaction);
 
 uint32_t transaction_remote_lines(const struct transaction *new_order);
