@@ -28,6 +28,9 @@ struct capture_group {
     const char *name; // NULL if none of its transactions is kept
     uint64_t kept;
     size_t script_bytes, script_commands;
+    double rate_tps;
+    bool has_even_arrivals;
+    uint32_t connections;
 };
 
 // One statement of a script. A loop's statements are written once for each round.
@@ -86,7 +89,8 @@ struct capture {
     size_t group_count;
     struct capture_count kept;
     int64_t duration_s;
-    const struct shape *shortest; // whose rows limit the duration, or NULL
+    double rate_factor; // below 1 if the rows would not last one second at the observed rates
+    const struct shape *limiting_script; // whose rows limit the duration, or NULL
 };
 
 // Takes the log's entries in their order. It is a log_reader's `take`.
@@ -110,6 +114,11 @@ const char *shape_next_row(const char **at);
 double capture_seconds(const struct capture *capture);
 
 void capture_choose_scripts(struct capture *capture);
+// The last step of capture_choose_scripts.
+void capture_choose_pacing(struct capture *capture);
+// Whether its script uses no row twice, because it inserts.
+bool shape_is_picked_once(const struct shape *shape);
+uint64_t shape_weight(const struct shape *shape);
 bool capture_write_workload(const struct capture *capture, const char *folder, struct error *error);
 // `folder` is NULL if nothing was kept.
 void capture_write_summary(const struct capture *capture, const struct log_reader *reader,

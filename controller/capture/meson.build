@@ -1,6 +1,7 @@
 controller_sources += files(
   'line_prefix.c',
   'log_reader.c',
+  'pacing.c',
   'sessions.c',
   'shapes.c',
   'statement.c',

@@ -124,13 +124,18 @@ void capture_write_summary(const struct capture *capture, const struct log_reade
                       "the sessions' settings.",
                       text_count(capture->session_commands).text,
                       text_plural(capture->session_commands));
-    if (capture->shortest)
+    if (capture->limiting_script)
         document_paragraph(&document,
                            "Scripts that insert use each row once, and the rows of %s limit a run "
                            "to %s. Start each run "
                            "from a copy of the database as it was when the log began.",
-                           capture->shortest->name,
+                           capture->limiting_script->name,
                            text_duration(capture->duration_s * NS_PER_S).text);
+    if (capture->rate_factor < 1)
+        document_paragraph(&document,
+                           "Those rows would not last one second at the observed rate, so "
+                           "workload.ini has %.1f%% of it. Capture a longer log for the full rate.",
+                           floor(1000 * capture->rate_factor) / 10);
     if (folder)
         document_paragraph(&document,
                            "The files in %s/data hold real values from the log, so only you may "

@@ -20,9 +20,8 @@
 
 enum {
     MOST_SCRIPTS = 120,
-    FEWEST_ROWS_USED_ONCE = 10,
+    FEWEST_ROWS_USED_ONCE = 20, // Fewer would leave too little after the margin of pacing.c.
     LONGEST_NAME_BYTES = 32,
-    MOST_CONNECTIONS = 64, // of a group
 };
 
 // The columns of a shape's data: for each round of each step its values, and a count for each loop.
@@ -146,7 +145,7 @@ static int busiest_first(const void *left, const void *right)
            (a->count.transactions > b->count.transactions);
 }
 
-static bool is_used_once(const struct shape *shape)
+bool shape_is_picked_once(const struct shape *shape)
 {
     return shape->inserts && has_data(shape);
 }
@@ -156,7 +155,7 @@ static enum omission try_script(struct capture *capture, struct shape *shape)
     struct capture_group *group = shape->group;
     if (capture->script_count == MOST_SCRIPTS ||
         (!group->name && capture->group_count == MAX_GROUPS) ||
-        shape->row_count < (is_used_once(shape) ? FEWEST_ROWS_USED_ONCE : 1))
+        shape->row_count < (shape_is_picked_once(shape) ? FEWEST_ROWS_USED_ONCE : 1))
         return OMITTED_RARE;
     struct text script = {0};
     size_t commands = write_script(shape, "", &script), bytes = script.length + LONGEST_NAME_BYTES;
@@ -177,20 +176,6 @@ static enum omission try_script(struct capture *capture, struct shape *shape)
     return KEPT;
 }
 
-static uint32_t connections_of(const struct capture_group *group)
-{
-    return MIN(MAX(group->most_sessions, 2), MOST_CONNECTIONS);
-}
-
-// The rows must last even if chance draws a script more often, and each client holds one in
-// reserve.
-static double seconds_of_rows(const struct capture *capture, const struct shape *shape)
-{
-    double rows = (double)shape->row_count, count = (double)shape->count.transactions;
-    double reserved = connections_of(shape->group) * count / (double)shape->group->kept;
-    return (rows - 2 * sqrt(rows) - reserved) / count * capture_seconds(capture);
-}
-
 void capture_choose_scripts(struct capture *capture)
 {
     if (capture->shape_count > 0)
@@ -208,15 +193,7 @@ void capture_choose_scripts(struct capture *capture)
         capture->kept.transactions += shape->count.transactions;
         capture->kept.statements += shape->count.statements;
     }
-    double seconds = fmin(capture_seconds(capture), MAX_PHASE_S);
-    for (size_t i = 0; i < capture->script_count; i++) {
-        if (is_used_once(capture->shapes[i]) &&
-            seconds_of_rows(capture, capture->shapes[i]) < seconds) {
-            capture->shortest = capture->shapes[i];
-            seconds = seconds_of_rows(capture, capture->shortest);
-        }
-    }
-    capture->duration_s = (int64_t)fmax(seconds, 1);
+    capture_choose_pacing(capture);
 }
 
 static void write_row(const struct shape *shape, const char *at, const char *end,
@@ -314,9 +291,9 @@ static void add_group(const struct capture *capture, const struct capture_group 
     for (const char *line = group->settings; *line; line = strchr(line, '\n') + 1)
         options_file_add_line(file, "set",
                               arena_format(arena, "%.*s", (int)strcspn(line, "\n"), line));
-    text_add(file, "rate = %.3f\nconnections = %u\nprotocol = %s\n",
-             fmin(fmax((double)group->kept / capture_seconds(capture), MIN_RATE_TPS), MAX_RATE_TPS),
-             connections_of(group), protocol_of(capture, group));
+    text_add(file, "rate = %.3f\n%sconnections = %u\nprotocol = %s\n", group->rate_tps,
+             group->has_even_arrivals ? "arrivals = even\n" : "", group->connections,
+             protocol_of(capture, group));
     if (group->failed > 0)
         text_add(file, "allow-failures = %.1f%%\n",
                  ceil(1000 * (double)group->failed / (double)group->transactions) / 10);
@@ -324,8 +301,7 @@ static void add_group(const struct capture *capture, const struct capture_group 
         const struct shape *shape = capture->shapes[i];
         if (shape->group != group)
             continue;
-        text_add(file, "script = scripts/%s.sql@%" PRIu64 "\n", shape->name,
-                 MAX(shape->count.transactions / (1 + group->kept / MAX_SCRIPT_WEIGHT), 1));
+        text_add(file, "script = scripts/%s.sql@%" PRIu64 "\n", shape->name, shape_weight(shape));
         if (has_data(shape))
             text_add(file, "data = %s=data/%s.csv\n", data_name(shape, arena), shape->name);
     }

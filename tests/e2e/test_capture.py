@@ -1,6 +1,7 @@
 """Real traffic is captured from a server's log, and run again on a copy from before it.
 pg_stat_statements is the oracle."""
 import collections
+import csv
 import datetime
 import gzip
 import json
@@ -131,13 +132,25 @@ def application(database):
     connection.close()
 
 
+def spread_over(seconds, folder, database):
+    """Copies the database's entries to ./server.csv at even intervals, so that the captured rate
+    does not depend on the machine."""
+    with open(folder / "server.csv", newline="") as log:
+        entries = [entry for entry in csv.reader(log) if entry[2:3] == [database.name]]
+    with open("server.csv", "w", newline="") as log:
+        csv.writer(log, lineterminator="\n").writerows(
+            [f"2024-03-09 14:05:{seconds * number / len(entries):06.3f} UTC", *entry[1:]]
+            for number, entry in enumerate(entries))
+    return Path()
+
+
 def test_an_application_with_lists_loops_and_awkward_values_is_one_script(logging_cluster):
     database = logging_cluster.new_database()
     database.sql("CREATE SCHEMA shop; CREATE TABLE shop.orders (id int PRIMARY KEY, note text, "
                  "tags int[], extra jsonb, made date)")
     folder, copy = logs_of(database, lambda: application(database))
 
-    capture_and_rerun(database, folder, copy)
+    capture_and_rerun(database, spread_over(6, folder, database), copy)
 
     (script,) = Path("workload/scripts").glob("insert*")
     assert not re.search("Neil|Ann|2001|'", script.read_text())
@@ -307,3 +320,27 @@ def test_short_sessions_count_for_the_group_of_their_settings():
     orderstorm("capture", "a.log")
 
     assert "connections = 9" in Path("workload/workload.ini").read_text()
+
+
+def write_timed_log(*entries, name="a.log"):
+    """Each entry is its second, its session, its role and its statement."""
+    Path(name).write_text("".join(
+        f"2024-03-09 14:05:{at_s:06.3f} UTC [{session}] {role}@shop LOG:  statement: {statement}\n"
+        for at_s, session, role, statement in entries))
+
+
+@pytest.mark.parametrize("rows, sessions, span_s", [(1500, 1, 0.9), (20, 20, 0.1), (400, 64, 1.2)])
+def test_a_short_log_runs_as_it_stands_whatever_the_draw(rows, sessions, span_s):
+    write_timed_log((0, 999, "monitor", "SELECT 1"), *[
+        (span_s * row / rows, row % sessions, "ann", f"INSERT INTO t VALUES ({row})")
+        for row in range(rows)])
+
+    said = orderstorm("capture", "a.log").stdout
+
+    assert "would not last one second" in " ".join(said.split())
+    for seed in 1, 2, 3:
+        orderstorm("run", "--config", "workload/workload.ini", "--simulate", "1ms", "--seed", seed,
+                   "--out", f"r{seed}", status=(0, 3))
+        result = read_result(f"r{seed}")
+        assert result["measured_s"] == 1
+        assert all(each["rate"]["due"] > 0 for each in result["groups"])
