@@ -2,6 +2,7 @@ common_sources += files(
   'builtins.c',
   'check.c',
   'client.c',
+  'column_clashes.c',
   'data_rows.c',
   'draws.c',
   'expression.c',

@@ -63,6 +63,7 @@ bool script_parse_pick(struct script_parser *parser);
 bool script_add_data_sets(struct script_set *set, const Pb__ScriptSettings *settings,
                           struct error *error);
 bool script_check_column_spellings(const struct script_set *set, struct error *error);
+bool script_check_column_clashes(const struct script_set *set, struct error *error);
 // From the cursor, which is at neither space, a -- comment nor a meta-command.
 bool script_parse_sql(struct script_parser *parser);
 // Whether a backslash at `text` starts a meta-command.

@@ -452,7 +452,8 @@ struct script_set *script_set_parse(const Pb__ScriptSettings *settings, struct e
         parsed = add_define(set, settings->defines[i], error);
     for (size_t i = 0; parsed && i < settings->n_scripts; i++)
         parsed = parse_script(set, settings->scripts[i], &scripts[i], error);
-    if (parsed && script_check_column_spellings(set, error))
+    if (parsed && script_check_column_spellings(set, error) &&
+        script_check_column_clashes(set, error))
         return set;
     script_set_free(set);
     return NULL;

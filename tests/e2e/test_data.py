@@ -277,3 +277,36 @@ def test_a_number_of_transactions_that_the_rows_do_not_allow_is_unsound(seen):
          status=3)
 
     assert failed_rules(read_result("result")) == {"complete"} and len(ids(seen)) == 150
+
+
+def run_with_two_sets(database, script, *options, status):
+    Path("a.csv").write_text("id,client_id,a\n1,7,x\n")
+    Path("b.csv").write_text("id,b\n2,y\n")
+    Path("two.sql").write_text(script)
+    return orderstorm("run", "--script", "two.sql", "--data", "a=a.csv", "--data", "b=b.csv",
+                      "--db", database.dsn, "--connections", 1, "--transactions", 1, *options,
+                      status=status)
+
+
+@pytest.mark.parametrize("script, options, words", [
+    ("\\pick a\n\\pick b\nSELECT :id;", (), "two.sql:3: :id is ambiguous, because \\pick b "
+                                           "overwrites the column of a"),
+    ("\\pick a\n\\if true\n\\pick b\n\\else\n\\endif\nSELECT :id;", (), "the column of a"),
+    ("\\set id 5\n\\pick a\n\\set n :id + 1\n", (), "the value from \\set"),
+    ("\\pick a\nSELECT :id;", ("--define", "id=5"), "the value from --define"),
+    ("SELECT :client_id;\n\\pick a\n", (), "the built-in variable")])
+def test_a_column_that_overwrites_another_value_is_refused(seen, script, options, words):
+    said = run_with_two_sets(seen, script, *options, status=2).stderr
+
+    assert words in said and "rename the column" in said
+
+
+@pytest.mark.parametrize("script, expected", [
+    ("\\pick a\n\\pick b\n\\set n 3\n", 3),
+    ("\\pick a\n\\set first :id\n\\pick b\n\\set n 10 * :first + :id\n", 12),
+    ("\\if false\n\\pick a\n\\else\n\\pick b\n\\endif\n\\set n :id\n", 2),
+    ("\\pick a\n\\set id :id + :client_id\n\\set n :id\n", 8)])
+def test_columns_of_one_name_are_allowed_where_the_meaning_is_clear(seen, script, expected):
+    run_with_two_sets(seen, script + "INSERT INTO seen (id) VALUES (:n);", status=(0, 3))
+
+    assert ids(seen) == [expected]

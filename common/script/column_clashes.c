@@ -1,0 +1,133 @@
+// \pick sets one variable for each column of a data set. This file refuses a script that reads such
+// a variable where its author may have meant another value of the same name.
+#include "common/script/parser.h"
+
+#include <stdlib.h>
+
+// What the instructions so far have done to one variable.
+struct assignment {
+    // The \set or \pick that gave the value. It is NULL if there is none, or the value was copied.
+    const struct script_instruction *latest;
+    // The earlier one whose value `latest` replaced, if `latest` is a \pick of other data.
+    const struct script_instruction *overwritten;
+    bool is_set;
+};
+
+struct clash_finder {
+    const struct script_set *set;
+    const struct script *script;
+    struct assignment *variables;      // by slot, for the current script
+    const struct script_data **owners; // by slot: a picked data set with that column, or NULL
+    struct error *error;
+};
+
+// Returns how many variables the instruction sets, and points `slots` at them.
+static uint32_t find_targets(const struct script_set *set, const struct script_instruction *at,
+                             const uint32_t **slots)
+{
+    if (at->operation == OPERATION_PICK) {
+        *slots = set->data[at->pick.data].slots;
+        return set->data[at->pick.data].column_count;
+    }
+    *slots = at->operation == OPERATION_COPY ? &at->target_slot : &at->operand;
+    return at->operation == OPERATION_SET || at->operation == OPERATION_COPY ||
+           at->operation == OPERATION_MAKE_UUID || at->operation == OPERATION_MAKE_TEXT;
+}
+
+static void note_assignments(struct clash_finder *finder, const struct script_instruction *at)
+{
+    const uint32_t *slots;
+    for (uint32_t i = 0, count = find_targets(finder->set, at, &slots); i < count; i++) {
+        struct assignment *variable = &finder->variables[slots[i]];
+        const struct script_instruction *earlier = variable->latest;
+        bool overwrites =
+            earlier && at->operation == OPERATION_PICK &&
+            (earlier->operation != OPERATION_PICK || earlier->pick.data != at->pick.data);
+        *variable = (struct assignment){at, overwrites ? earlier : NULL, true};
+    }
+}
+
+// Only one branch of an \if runs, so the next branch overwrites nothing that this one has set.
+// `jump` ends the branch, and the branch begins behind the condition that jumps past `jump`.
+static void leave_branch(struct clash_finder *finder, const struct script_instruction *jump)
+{
+    const struct script_instruction *first = finder->script->instructions;
+    for (const struct script_instruction *at = jump;
+         at > first && !(at->operation == OPERATION_JUMP_UNLESS && first + at->operand == jump + 1);
+         at--) {
+        const uint32_t *slots;
+        for (uint32_t i = 0, count = find_targets(finder->set, at, &slots); i < count; i++) {
+            struct assignment *variable = &finder->variables[slots[i]];
+            if (variable->latest == at && !variable->overwritten)
+                variable->latest = NULL;
+        }
+    }
+}
+
+static bool check_read(const struct clash_finder *finder, uint32_t slot, uint32_t line)
+{
+    const struct assignment *variable = &finder->variables[slot];
+    const struct script_name *name = finder->set->names->by_slot[slot];
+    const struct script_data *data = finder->set->data, *owner = finder->owners[slot];
+    const char *rival = NULL, *rival_data = "";
+    if (variable->overwritten) {
+        bool is_pick = variable->overwritten->operation == OPERATION_PICK;
+        owner = &data[variable->latest->pick.data];
+        rival = is_pick ? "the column of " : "the value from \\set";
+        rival_data = is_pick ? data[variable->overwritten->pick.data].name : "";
+    } else if (name->define) {
+        rival = "the value from --define";
+    } else if (slot < AUTOMATIC_SLOTS && !variable->is_set) {
+        rival = "the built-in variable";
+    }
+    return !owner || !rival ||
+           error_set(finder->error,
+                     "%s:%u: :%.60s is ambiguous, because \\pick %.60s overwrites %s%.60s with its "
+                     "own column of that name; rename the column in the file's header or with AS",
+                     finder->script->origin, line, name->text, owner->name, rival, rival_data);
+}
+
+static bool check_instruction(struct clash_finder *finder, const struct script_instruction *at)
+{
+    for (uint32_t i = 0; at->operation == OPERATION_SQL && i < at->sql->reference_count; i++)
+        if (!check_read(finder, at->sql->references[i].slot, at->line))
+            return false;
+    if ((at->operation == OPERATION_LOAD || at->operation == OPERATION_COPY ||
+         at->operation == OPERATION_SLEEP_VARIABLE) &&
+        !check_read(finder, at->operand, at->line))
+        return false;
+    // After "\set copy :id", a later \pick may overwrite :id, since its value was saved.
+    if (at->operation == OPERATION_COPY)
+        finder->variables[at->operand].latest = NULL;
+    if (at->operation == OPERATION_JUMP)
+        leave_branch(finder, at);
+    note_assignments(finder, at);
+    return true;
+}
+
+bool script_check_column_clashes(const struct script_set *set, struct error *error)
+{
+    if (set->data_count == 0)
+        return true;
+    size_t count = set->names->count;
+    struct clash_finder finder = {
+        .set = set,
+        .variables = memory_new(count, sizeof *finder.variables),
+        .owners = memory_new(count, sizeof(struct script_data *)),
+        .error = error,
+    };
+    for (const struct script_data *data = set->data; data < set->data + set->data_count; data++)
+        for (uint32_t column = 0; data->is_picked && column < data->column_count; column++)
+            finder.owners[data->slots[column]] = data;
+    bool is_clear = true;
+    for (uint32_t i = 0; is_clear && i < set->script_count; i++) {
+        finder.script = &set->scripts[i];
+        memset(finder.variables, 0, count * sizeof *finder.variables);
+        for (const struct script_instruction *at = finder.script->instructions;
+             is_clear && at->operation != OPERATION_END; at++)
+            is_clear = check_instruction(&finder, at);
+    }
+    free(finder.variables);
+    free(finder.owners);
+    return is_clear;
+}
