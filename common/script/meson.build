@@ -10,6 +10,7 @@ common_sources += files(
   'names.c',
   'own_values.c',
   'parser.c',
+  'passwords.c',
   'picker.c',
   'script.c',
   'sql_command.c',

@@ -1,5 +1,6 @@
 #include "controller/compare/differences.h"
 
+#include "common/script/passwords.h"
 #include "controller/journal/result_values.h"
 
 #include <stdlib.h>
@@ -104,10 +105,11 @@ static void add_script_facts(struct facts *facts, const Pb__Workload *workload,
 {
     for (size_t type = 0; workload->script && type < workload->script->n_scripts; type++) {
         const Pb__Script *script = workload->script->scripts[type];
+        char *text = script_text_without_passwords(script); // Release 0.2.0 stored them.
         add_fact(facts, "script", types[type]->key,
                  arena_format(facts->arena, "weight %u, %zu bytes with CRC-32 %s",
-                              workload->deck[type], script->text.len,
-                              script_fingerprint(script).text));
+                              workload->deck[type], strlen(text), script_fingerprint(script).text));
+        free(text);
     }
     for (size_t i = 0; workload->script && i < workload->script->n_data; i++) {
         const Pb__DataSet *set = workload->script->data[i];

@@ -1,10 +1,12 @@
 #include "controller/journal/result_values.h"
 
 #include "common/base/clock.h"
+#include "common/script/passwords.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <zlib.h>
 
 struct short_text timestamp_text(int64_t unix_ns)
@@ -22,8 +24,9 @@ struct short_text timestamp_text(int64_t unix_ns)
 struct short_text script_fingerprint(const Pb__Script *script)
 {
     struct short_text result;
-    snprintf(result.text, sizeof result.text, "%08lx",
-             crc32_z(0, script->text.data, script->text.len));
+    char *text = script_text_without_passwords(script);
+    snprintf(result.text, sizeof result.text, "%08lx", crc32_z(0, (Bytef *)text, strlen(text)));
+    free(text);
     return result;
 }
 

@@ -13,7 +13,9 @@ enum {
 
 // 2026-03-01T12:00:00.000000Z
 struct short_text timestamp_text(int64_t unix_ns);
-// What tells one text of a script from another: its CRC-32, in hexadecimal.
+// What tells one text of a script from another: its CRC-32, in hexadecimal. Passwords are hidden
+// first, so a script and its stored copy have the same one, and it cannot confirm a guessed
+// password.
 struct short_text script_fingerprint(const Pb__Script *script);
 // "" unless the object has text under that key.
 const char *text_at(const json_t *object, const char *key);

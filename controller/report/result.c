@@ -2,12 +2,14 @@
 
 #include "common/base/message.h"
 #include "common/base/text.h"
+#include "common/script/passwords.h"
 #include "controller/journal/folder.h"
 #include "controller/journal/journal.h"
 #include "controller/report/output.h"
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 struct result {
@@ -53,6 +55,18 @@ static void hide_in_values(Pb__Setting **settings, size_t count)
         text_hide_passwords(settings[i]->value);
 }
 
+static void hide_in_scripts(Pb__ScriptSettings *settings)
+{
+    hide_in_values(settings->defines, settings->n_defines);
+    for (size_t i = 0; i < settings->n_data; i++)
+        text_hide_passwords(settings->data[i]->source);
+    for (size_t i = 0; i < settings->n_scripts; i++) {
+        char *hidden = script_text_without_passwords(settings->scripts[i]);
+        free(settings->scripts[i]->text.data);
+        settings->scripts[i]->text = (ProtobufCBinaryData){strlen(hidden), (uint8_t *)hidden};
+    }
+}
+
 // A connection string may stand in any of the user's free texts, as in --tag db="$DB".
 static void hide_passwords(Pb__Header *header)
 {
@@ -61,10 +75,10 @@ static void hide_passwords(Pb__Header *header)
     hide_in_values(header->tags, header->n_tags);
     hide_in_values(header->settings, header->n_settings);
     for (size_t i = 0; i <= header->n_groups; i++) {
-        const Pb__ScriptSettings *script =
+        Pb__ScriptSettings *script =
             (i < header->n_groups ? header->groups[i]->workload : header->workload)->script;
         if (script)
-            hide_in_values(script->defines, script->n_defines);
+            hide_in_scripts(script);
     }
 }
 

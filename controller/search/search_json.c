@@ -178,6 +178,7 @@ bool search_json_resume(struct search *search, json_t *root, struct error *error
 {
     json_t *steps = json_object_get(root, "steps");
     json_t *earlier = json_object_get(root, "settings"), *wanted = settings_json(search);
+    series_settings_upgrade(earlier, search->whole);
     bool going = json_is_array(steps) && json_is_object(earlier)
                      ? series_settings_match(search->invocation, earlier, wanted, error)
                      : error_set(error, SEARCH_FILE " is damaged; choose another --out");

@@ -141,6 +141,25 @@ json_t *series_settings(const struct invocation *invocation, const struct run_se
     return settings;
 }
 
+void series_settings_upgrade(json_t *earlier, const struct run_settings *run)
+{
+    const Pb__ScriptSettings *scripts = run->script.message;
+    json_t *old = json_object(), *current = json_object();
+    for (size_t i = 0; scripts && i < scripts->n_scripts; i++) {
+        ProtobufCBinaryData text = scripts->scripts[i]->text;
+        char *checksum = text_format("%08lx", crc32_z(0, text.data, text.len));
+        series_settings_add(old, SCRIPT_FINGERPRINTS, checksum);
+        series_settings_add(current, SCRIPT_FINGERPRINTS,
+                            script_fingerprint(scripts->scripts[i]).text);
+        free(checksum);
+    }
+    if (json_equal(json_object_get(old, SCRIPT_FINGERPRINTS),
+                   json_object_get(earlier, SCRIPT_FINGERPRINTS)))
+        json_object_update(earlier, current);
+    json_decref(old);
+    json_decref(current);
+}
+
 // Where a file lies depends on the working directory, so only the names in a list of paths count.
 static char *without_folders(const char *paths)
 {

@@ -28,6 +28,9 @@ json_t *series_settings(const struct invocation *invocation, const struct run_se
                         bool holds_fleet);
 // Adds a value; several for one name are joined.
 void series_settings_add(json_t *settings, const char *name, const char *value);
+// Release 0.2.0 took a script's fingerprint with its passwords. If the `earlier` settings have such
+// fingerprints of the run's scripts, this replaces them with today's.
+void series_settings_upgrade(json_t *earlier, const struct run_settings *run);
 // False, and names the first change, unless the series may go on with the `wanted` settings.
 bool series_settings_match(const struct invocation *invocation, json_t *earlier, json_t *wanted,
                            struct error *error);

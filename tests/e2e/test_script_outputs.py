@@ -1,6 +1,8 @@
 """What reports, `compare` and `search` make of scripts, whatever their names hold."""
 import csv
+import json
 import re
+import zlib
 from pathlib import Path
 
 import pytest
@@ -60,3 +62,56 @@ def test_a_search_does_not_resume_with_an_edited_script():
     assert "has changed" not in orderstorm(*command, status=None).stderr
     Path("work.sql").write_text("SELECT 2;")
     assert "a script's text has changed" in orderstorm(*command, status=1).stderr
+
+
+SCRIPT_WITH_PASSWORDS = r"""-- for postgres://me:{0}@db/shop
+\set pw 1
+SELECT 1 FROM (SELECT 2 AS password) t WHERE password = :pw;
+ALTER ROLE {1} PASSWORD '{0}';
+ALTER ROLE {1} ENCRYPTED PASSWORD
+    E'it\'s {0}';
+DO $$BEGIN ALTER ROLE {1} PASSWORD $p${0}$p$; END$$;
+SELECT 'host=db password={0}', 'host=db password=''a {0}'' port=1', $$password={0}$$;
+SELECT crypt('{0}', gen_salt('des')), pgp_sym_encrypt(:pw::text, '{0}');
+INSERT INTO users (name, pwd) VALUES ('ann', '{0}'), ('bob', '{0}');
+UPDATE users SET pwd = md5('{0}') WHERE name = 'nobody';
+"""
+
+
+def test_a_password_in_a_script_is_sent_but_neither_stored_nor_shown(empty_database):
+    role = f"owner_of_{empty_database.name}"
+    empty_database.sql(f"CREATE ROLE {role}; CREATE EXTENSION pgcrypto; "
+                       "CREATE TABLE users (name text, pwd text)")
+    said = ""
+    for folder, password in ("first", "hunter2"), ("second", "another-hunter2"):
+        Path("s.sql").write_text(SCRIPT_WITH_PASSWORDS.format(password, role))
+        finished = orderstorm("pgbench", "-n", "-r", "-t", 12, "-f", "s.sql", "--out", folder,
+                              empty_database.dsn, status=(0, 3))
+        said += finished.stdout + finished.stderr + orderstorm("report", folder, status=(0, 3)).stdout
+
+    assert ("ann", "hunter2") in empty_database.sql("SELECT * FROM users")
+    files = [path for path in Path("first").rglob("*") if path.is_file()]
+    assert len(files) > 4 and not [path for path in files if b"ter2" in path.read_bytes()]
+    assert f"ALTER ROLE {role} PASSWORD '***'" in said and "ter2" not in said
+    copy = Path("first/scripts/s.sql").read_text().partition("\n")[2]
+    assert copy == SCRIPT_WITH_PASSWORDS.format("***", role).replace(
+        r"it\'s ", "").replace("''a ", "''")
+    assert "CRC-32" not in orderstorm("compare", "first", "second", status=(0, 3)).stdout
+    assert "put the passwords back" in orderstorm(
+        "run", "--config", "first/settings.ini", "--db", empty_database.dsn, status=2).stderr
+
+
+def test_a_search_resumes_from_a_fingerprint_that_included_the_password():
+    text = "SELECT 'password=hunter2';"
+    Path("s.sql").write_text(text)
+    words = ("search", "--sweep", "connections=1", "--settle", 0, "--simulate", "1ms", "--script",
+             "s.sql", "--warmup", 0, "--duration", "1s", "--out", "search")
+    orderstorm(*words, status=(0, 3))
+    state = json.loads(Path("search/search.json").read_text())
+    assert state["settings"]["script-crc32"] == "%08x" % zlib.crc32(b"SELECT 'password=***';")
+    state["settings"]["script-crc32"] = "%08x" % zlib.crc32(text.encode())
+    Path("search/search.json").write_text(json.dumps(state))
+
+    orderstorm(*words, status=(0, 3))
+    Path("s.sql").write_text("SELECT 'password=hunter2', 2;")
+    assert "text has changed" in orderstorm(*words, status=(1, 2)).stderr

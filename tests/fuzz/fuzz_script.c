@@ -1,5 +1,6 @@
 // Any bytes are refused with a position, or give a script that runs to its end or to an error.
 #include "common/script/client.h"
+#include "common/script/passwords.h"
 #include "tests/fuzz/fuzzer.h"
 
 #include <assert.h>
@@ -26,6 +27,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Pb__Script script = PB__SCRIPT__INIT, *list = &script;
     script.origin = "f";
     script.text = (ProtobufCBinaryData){size, (uint8_t *)data};
+    free(script_text_without_passwords(&script));
     Pb__ScriptSettings settings = PB__SCRIPT_SETTINGS__INIT;
     settings.n_scripts = 1;
     settings.scripts = &list;

@@ -7,6 +7,7 @@
 #include "common/base/text_file.h"
 #include "common/measure/catalog.h"
 #include "common/measure/latency_parts.h"
+#include "common/script/passwords.h"
 
 #include <regex.h>
 #include <search.h>
@@ -169,6 +170,11 @@ static bool add_script(struct script_settings *settings, struct given_option giv
         return false;
     script->text = (ProtobufCBinaryData){strlen(text), (uint8_t *)arena_text(arena, text)};
     free(text);
+    if (strstr((char *)script->text.data, HIDDEN_PASSWORDS_NOTE))
+        return error_set(error,
+                         "%s is a copy from a result folder, which has *** in place of each "
+                         "password; put the passwords back, and delete the note in its first line",
+                         script->origin);
     settings->message->scripts[settings->message->n_scripts++] = script;
 
     Pb__TransactionType *type = message_new(arena, &pb__transaction_type__descriptor);
@@ -252,9 +258,10 @@ static void describe_type(Pb__TransactionType *type, const struct script *script
     type->commands = arena_new(arena, type->n_commands, sizeof(char *));
     for (size_t i = 0; i < type->n_commands; i++) {
         char start[MAX_COMMAND_TEXT_BYTES + 1];
-        const char *text = script->commands[i].text;
+        char *text = script_hide_passwords(script->commands[i].text);
         text_copy(start, sizeof start, text);
         type->commands[i] = arena_format(arena, "%s%s", start, text[strlen(start)] ? "..." : "");
+        free(text);
     }
 }
 

@@ -7,6 +7,11 @@
 #include "controller/workloads/script/planning/data_sets.h"
 #include "controller/workloads/script/planning/pgbench_log.h"
 
+// The first line of a script's copy in a result folder, if the copy lacks a password. Such a copy
+// is refused, because running it would use the asterisks as the password.
+#define HIDDEN_PASSWORDS_NOTE \
+    "-- orderstorm hid the passwords in this copy. Put them back, and delete this line."
+
 struct script_settings {
     struct option_list files;
     struct option_list builtins;

@@ -2,6 +2,7 @@
 
 #include "common/base/log.h"
 #include "common/base/message.h"
+#include "common/script/passwords.h"
 #include "common/script/script.h"
 #include "controller/workloads/script/planning/options.h"
 
@@ -145,11 +146,16 @@ static bool keep_scripts(const char *folder, const Pb__Header *header, struct er
     const char *path = arena_format(&arena, "%s/" SCRIPTS_FOLDER, folder);
     bool written = mkdir(path, 0777) == 0;
     for (size_t i = 0; written && i < workload->script->n_scripts; i++) {
-        ProtobufCBinaryData text = workload->script->scripts[i]->text;
+        ProtobufCBinaryData bytes = workload->script->scripts[i]->text;
+        const char *text = arena_format(&arena, "%.*s", (int)bytes.len, bytes.data);
+        char *hidden = script_hide_passwords(text);
         path = arena_format(&arena, "%s/%s", folder, copy_path(workload, i, &arena));
         FILE *file = fopen(path, "wxe");
-        written = file && fwrite(text.data, 1, text.len, file) == text.len;
+        written = file &&
+                  fprintf(file, "%s%s", strcmp(hidden, text) != 0 ? HIDDEN_PASSWORDS_NOTE "\n" : "",
+                          hidden) >= 0;
         written = file && fclose(file) == 0 && written;
+        free(hidden);
     }
     if (!written)
         error_set(error, "cannot write %s: %s; make room, or choose another --out", path,

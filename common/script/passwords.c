@@ -1,0 +1,210 @@
+#include "common/script/passwords.h"
+
+#include "common/base/text.h"
+#include "common/script/sql_token.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define HIDDEN "***"
+
+enum {
+    MOST_NESTED_BODIES = 4 // A DO block may create a function, whose body is quoted again.
+};
+
+static bool is_among(const char *start, size_t length, const char *words)
+{
+    return sql_token_is_among(&(struct sql_token){SQL_WORD, start, start + length, false}, words);
+}
+
+bool sql_name_suggests_password(const char *name, size_t length)
+{
+    for (const char *end = name + length, *word = name, *at = name; at <= end; at++) {
+        if (end - at >= 5 && is_among(at, 5, "passw"))
+            return true;
+        if (at < end && isalpha((unsigned char)*at))
+            continue;
+        if (is_among(word, (size_t)(at - word), "pass pwd pw passphrase passcode secret"))
+            return true;
+        word = at + 1;
+    }
+    return false;
+}
+
+bool sql_function_takes_password(const char *name, size_t length)
+{
+    return sql_name_suggests_password(name, length) ||
+           is_among(name, length,
+                    "crypt encrypt decrypt encrypt_iv decrypt_iv hmac pgp_sym_encrypt "
+                    "pgp_sym_decrypt pgp_sym_encrypt_bytea pgp_sym_decrypt_bytea pgp_pub_decrypt "
+                    "pgp_pub_decrypt_bytea login authenticate");
+}
+
+// What the tokens so far say about the next quoted text.
+struct string_context {
+    bool follows_name; // such as PASSWORD, or pwd and an equals sign
+    bool is_code;      // It follows DO, AS or EXECUTE.
+    size_t depth;      // of parentheses
+    size_t call_depth; // of the arguments of a function that takes a password; 0 outside one
+    // In an INSERT, the place of a value in its row tells its column.
+    enum {
+        OUTSIDE_INSERT,
+        IN_COLUMNS,
+        IN_ROWS
+    } part;
+    unsigned place;            // within the outermost parentheses, from 0
+    uint64_t password_columns; // a bit for each place
+};
+
+static uint64_t bit_of_place(const struct string_context *context)
+{
+    return context->depth == 1 && context->place < 64 ? UINT64_C(1) << context->place : 0;
+}
+
+static void follow_insert(struct string_context *context, const struct sql_token *token)
+{
+    if (sql_token_is_among(token, "insert")) {
+        context->part = IN_COLUMNS;
+        context->password_columns = 0;
+    } else if (context->part == IN_COLUMNS && sql_token_is_among(token, "values")) {
+        context->part = IN_ROWS;
+    } else if (context->part == IN_COLUMNS && context->follows_name) {
+        context->password_columns |= bit_of_place(context);
+    } else if (sql_token_is_symbol(token, ';')) {
+        context->part = OUTSIDE_INSERT;
+    }
+    if (context->depth == 0)
+        context->place = 0;
+    context->place += context->depth == 1 && sql_token_is_symbol(token, ',');
+}
+
+static void follow_token(struct string_context *context, const struct sql_token *previous,
+                         const struct sql_token *token)
+{
+    if (sql_token_is_symbol(token, '(')) {
+        context->depth++;
+        if (context->call_depth == 0 && previous->kind == SQL_WORD &&
+            sql_function_takes_password(previous->start, (size_t)(previous->end - previous->start)))
+            context->call_depth = context->depth;
+    } else if (sql_token_is_symbol(token, ')') && context->depth > 0) {
+        context->call_depth = context->call_depth == context->depth ? 0 : context->call_depth;
+        context->depth--;
+    }
+    // These may stand between the name and its text, as in SET app.secret TO or pwd = md5(.
+    bool stands_between = token->kind == SQL_STRING ||
+                          (token->kind == SQL_SYMBOL && strchr("=:(&", *token->start)) ||
+                          sql_token_is_among(token, "to u " SQL_HASH_FUNCTIONS);
+    if (!stands_between)
+        context->follows_name =
+            (token->kind == SQL_WORD || token->kind == SQL_QUOTED_NAME) &&
+            sql_name_suggests_password(token->start, (size_t)(token->end - token->start));
+    context->is_code = sql_token_is_among(token, "do as execute plpgsql");
+    follow_insert(context, token);
+}
+
+static bool expects_password(const struct string_context *context)
+{
+    return context->follows_name ||
+           (context->call_depth > 0 && context->call_depth == context->depth) ||
+           (context->part == IN_ROWS && (context->password_columns & bit_of_place(context)));
+}
+
+static void add_sql(struct text *out, const char *sql, unsigned nesting);
+
+// Finds passwords in the content of a quoted text or a comment. It may be a connection string, a
+// URI or more SQL. Returns NULL if it has none.
+static char *hide_within(const char *content, bool is_code, unsigned nesting)
+{
+    struct text hidden = {0};
+    if (nesting < MOST_NESTED_BODIES)
+        add_sql(&hidden, content, nesting + 1);
+    else
+        text_add(&hidden, "%s", content);
+    if (!is_code || nesting == MOST_NESTED_BODIES)
+        text_hide_passwords(hidden.bytes);
+    if (strcmp(hidden.bytes, content) != 0)
+        return hidden.bytes;
+    free(hidden.bytes);
+    return NULL;
+}
+
+static void add_string(struct text *out, const struct sql_token *token,
+                       const struct string_context *context, unsigned nesting)
+{
+    const char *quote = token->start + (*token->start != '\'' && *token->start != '$');
+    bool has_dollars = *quote == '$', has_escapes = quote > token->start;
+    size_t quote_length = has_dollars ? strcspn(quote + 1, "$") + 2 : 1;
+    const char *start = quote + quote_length,
+               *end = token->end - (token->is_unclosed ? 0 : quote_length);
+    struct text content = {0};
+    text_add_bytes(&content, "", 0);
+    for (const char *at = start; at < end; at++) {
+        at += !has_dollars && at + 1 < end && (*at == '\'' || (has_escapes && *at == '\\')) &&
+              (at[1] == '\'' || at[1] == '\\');
+        text_add_bytes(&content, at, 1);
+    }
+    // In ':name', the password is the variable's value.
+    struct sql_token first = sql_token_at(content.bytes);
+    bool is_password = expects_password(context) && content.length > 0 && !token->is_unclosed &&
+                       !(first.kind == SQL_VARIABLE && !*first.end);
+    char *hidden =
+        is_password ? text_format(HIDDEN) : hide_within(content.bytes, context->is_code, nesting);
+    text_add_bytes(out, token->start, (size_t)((hidden ? start : end) - token->start));
+    for (const char *at = hidden; at && *at; at++) {
+        text_add_bytes(out, at, !has_dollars && (*at == '\'' || (has_escapes && *at == '\\')));
+        text_add_bytes(out, at, 1);
+    }
+    text_add_bytes(out, end, (size_t)(token->end - end));
+    free(hidden);
+    free(content.bytes);
+}
+
+static void add_comment(struct text *out, const struct sql_token *token, unsigned nesting)
+{
+    size_t closing = token->kind == SQL_BLOCK_COMMENT && !token->is_unclosed ? 2 : 0;
+    char *content =
+        text_format("%.*s", (int)(token->end - closing - token->start) - 2, token->start + 2);
+    char *hidden = hide_within(content, false, nesting);
+    text_add(out, "%.2s%s%s", token->start, hidden ? hidden : content, closing ? "*/" : "");
+    free(hidden);
+    free(content);
+}
+
+static void add_sql(struct text *out, const char *sql, unsigned nesting)
+{
+    struct string_context context = {0};
+    struct sql_token previous = {0};
+    text_add_bytes(out, "", 0);
+    for (struct sql_token token; *sql; sql = token.end) {
+        token = sql_token_at(sql);
+        if (token.kind == SQL_LINE_COMMENT || token.kind == SQL_BLOCK_COMMENT) {
+            add_comment(out, &token, nesting);
+            continue;
+        }
+        if (token.kind == SQL_STRING)
+            add_string(out, &token, &context, nesting);
+        else
+            text_add_bytes(out, token.start, (size_t)(token.end - token.start));
+        if (token.kind != SQL_SPACE) {
+            follow_token(&context, &previous, &token);
+            previous = token;
+        }
+    }
+}
+
+char *script_hide_passwords(const char *text)
+{
+    struct text hidden = {0};
+    add_sql(&hidden, text, 0);
+    return hidden.bytes;
+}
+
+char *script_text_without_passwords(const Pb__Script *script)
+{
+    char *text = text_format("%.*s", (int)script->text.len,
+                             script->text.len ? (char *)script->text.data : "");
+    char *hidden = script_hide_passwords(text);
+    free(text);
+    return hidden;
+}
