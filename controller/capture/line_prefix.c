@@ -9,7 +9,7 @@
 
 enum {
     LONGEST_FIELD_BYTES = 300,
-    MOST_STEPS = 5000, // for one line, so that a line of many separators costs little
+    MOST_STEPS = 5000, // Bounds the backtracking for one line.
     DATE_AND_TIME_BYTES = sizeof "2024-03-09 14:05:00" - 1,
 };
 
@@ -43,8 +43,8 @@ bool line_prefix_check(const char *prefix, struct error *error)
                "%%c); log again with log_line_prefix = '%%m [%%p] %%q%%u@%%d '");
 }
 
-// The length of a field whose form is known, and 0 if the text is none such. SIZE_MAX for the
-// others.
+// For an escape with a fixed form, such as a time, returns the length of the field at `at`, or 0 if
+// the text does not have that form. Returns SIZE_MAX for an escape that may stand for any text.
 static size_t known_length(char letter, const char *at)
 {
     if (strchr("pl", letter))
@@ -86,7 +86,8 @@ static const char *match_severity(struct match *match, const char *line)
     return has_code ? line + 7 : line;
 }
 
-// Fields are noted on the way back, once the whole prefix is known to match.
+// Matches by backtracking. Fields are stored as the recursion returns, once the whole prefix
+// matched.
 static const char *match_from(struct match *match, const char *prefix, const char *line)
 {
     for (; *prefix && (*prefix != '%' || prefix[1] == '%'); prefix += 1 + (*prefix == '%'))
@@ -96,7 +97,7 @@ static const char *match_from(struct match *match, const char *prefix, const cha
         return *prefix ? NULL : match_severity(match, line);
     bool is_padded = prefix[1] == '-' || isdigit((unsigned char)prefix[1]);
     char letter = take_escape(&prefix);
-    if (!letter || letter == 'q') { // Processes that are no sessions stop here.
+    if (!letter || letter == 'q') { // For background processes, the prefix ends at %q.
         const char *rest = match_severity(match, line);
         return rest ? rest : match_from(match, prefix, line);
     }

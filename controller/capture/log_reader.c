@@ -3,12 +3,14 @@
 #include "common/base/clock.h"
 #include "common/base/interrupt.h"
 #include "common/base/log.h"
+#include "controller/capture/file_overlap.h"
 
 #include <csv.h>
 #include <errno.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -18,18 +20,20 @@ enum {
     BLOCK_BYTES = 256 << 10,
     LONGEST_ENTRY_BYTES = 8 << 20,
     FEWEST_CSV_COLUMNS = 23,
-    LINES_TO_RECOGNISE = 10000, // a file whose first lines hold no entry is no such log
+    LINES_TO_RECOGNISE = 10000, // A file with no entry in so many lines has another format.
 };
 
 struct file_reader {
     struct log_reader *reader;
     struct log_entry entry;
-    struct log_entry line;  // of a stderr log; it may belong to `entry`
+    struct log_entry line;  // the latest line of a stderr log, which may be a part of `entry`
     struct text *continued; // the field that a line with a tab in front adds to, or NULL
     struct csv_parser csv;
     size_t column;
     size_t entry_bytes;
-    bool has_unix_lines; // so a carriage return belongs to a value
+    struct file_overlap overlap; // with the next file
+    uint64_t repeated_bytes;     // at the start of this file, which are still to be skipped
+    bool has_unix_lines;         // If so, a carriage return at a line's end belongs to a value.
 };
 
 enum log_format log_format_of(const char *path)
@@ -89,7 +93,8 @@ static void start_csv(struct file_reader *file)
     file->column = file->entry_bytes = 0;
 }
 
-// A line that was cut inside quotes shows only in the next one, which then gets a second try.
+// If a line was cut off inside quotes, the parser fails only on the next line. That line may be
+// whole, so it is parsed again from a clean state.
 static void take_csv_line(struct file_reader *file, const char *line, size_t length)
 {
     bool is_first = file->entry_bytes == 0;
@@ -130,8 +135,8 @@ static void end_stderr_entry(struct file_reader *file)
     file->entry_bytes = 0;
 }
 
-// The server writes an entry's further lines right behind its first, and a tab after each line
-// feed.
+// An entry's DETAIL and STATEMENT lines follow directly behind its first line. Within each of them,
+// the server puts a tab after every line feed.
 static void take_stderr_line(struct file_reader *file, char *line, size_t length)
 {
     file->has_unix_lines |= length < 2 || line[length - 2] != '\r';
@@ -168,7 +173,8 @@ static void take_stderr_line(struct file_reader *file, char *line, size_t length
     file->continued = &file->entry.fields[field];
 }
 
-// Takes the whole lines, and keeps the rest at the front.
+// Takes the complete lines in `pending`, and moves the incomplete last one to its front. The first
+// `searched` bytes are known to hold no line feed.
 static void take_lines(struct file_reader *file, enum log_format format, struct text *pending,
                        size_t searched)
 {
@@ -176,7 +182,10 @@ static void take_lines(struct file_reader *file, enum log_format format, struct 
     for (char *last = line + searched; (last = memchr(last, '\n', (size_t)(end - last)));
          line = ++last) {
         size_t length = (size_t)(last - line) + 1;
-        if (memchr(line, '\0', length))
+        file_overlap_add_line(&file->overlap, line, length);
+        if (file->repeated_bytes > 0)
+            file->repeated_bytes -= MIN(file->repeated_bytes, length);
+        else if (memchr(line, '\0', length))
             file->reader->damaged_lines++;
         else if (format == LOG_CSV)
             take_csv_line(file, line, length);
@@ -244,7 +253,7 @@ static bool read_blocks(struct file_reader *file, gzFile in, const char *path,
     if (code == Z_ERRNO)
         return error_set(error, "cannot read %s: %s; check the path", path, strerror(cause));
     return reader->entries > before.entries || reader->bytes == before.bytes ||
-           refuse_format(reader, path, format, error);
+           before.repeated_bytes > 0 || refuse_format(reader, path, format, error);
 }
 
 bool log_reader_read(struct log_reader *reader, const char *path, enum log_format format,
@@ -253,7 +262,9 @@ bool log_reader_read(struct log_reader *reader, const char *path, enum log_forma
     gzFile in = strcmp(path, "-") == 0 ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rbe");
     if (!in)
         return error_set(error, "cannot read %s: %s; check the path", path, strerror(errno));
-    struct file_reader file = {.reader = reader};
+    struct file_reader file = {.reader = reader, .repeated_bytes = reader->repeated_bytes};
+    // The other formats number each session's entries, by which sessions.c recognises a repeat.
+    file_overlap_init(&file.overlap, format == LOG_STDERR ? reader->next_path : NULL);
     clear_entry(&file.entry);
     start_csv(&file);
     bool is_read = read_blocks(&file, in, path, format, error);
@@ -261,6 +272,9 @@ bool log_reader_read(struct log_reader *reader, const char *path, enum log_forma
         free(file.entry.fields[field].bytes);
         free(file.line.fields[field].bytes);
     }
+    reader->repeated_bytes =
+        file.overlap.bytes + (file.overlap.bytes > 0 ? file.repeated_bytes : 0);
+    file_overlap_fini(&file.overlap);
     csv_free(&file.csv);
     gzclose(in);
     return is_read;

@@ -14,17 +14,17 @@ enum log_field {
     FIELD_TIME,
     FIELD_USER,
     FIELD_DATABASE,
-    FIELD_SESSION, // its id, or else its process id
+    FIELD_SESSION, // the session's id, or its process id if the log has only that
     FIELD_LINE_NUMBER,
     FIELD_VIRTUAL_XID,
     FIELD_SEVERITY,
     FIELD_MESSAGE,
     FIELD_DETAIL,
-    FIELD_QUERY, // that an error is about
+    FIELD_QUERY, // the statement that an error is about
     LOG_ENTRY_FIELDS,
 };
 
-// Each is terminated, and empty if the log does not have it.
+// Each field ends with a NUL, and is empty if the log does not have it.
 struct log_entry {
     struct text fields[LOG_ENTRY_FIELDS];
 };
@@ -41,18 +41,22 @@ struct log_reader {
     const char *line_prefix; // of a stderr log
     void (*take)(void *context, const struct log_entry *entry);
     void *context;
+    const char *next_path;   // The caller sets it before each file: the file to follow, or NULL.
+    uint64_t repeated_bytes; // how much of that file repeats the end of the one before it
     uint64_t entries;
     uint64_t damaged_lines;
     uint64_t bytes;
 };
 
-// By the file's extension.
+// Guesses the format from the file's extension.
 enum log_format log_format_of(const char *path);
-// "-" is standard input. False if the file cannot be read, or is no log of that format.
+// Calls `take` for each entry. The path "-" means standard input. Returns false if the file cannot
+// be read, or is not a log of that format.
 bool log_reader_read(struct log_reader *reader, const char *path, enum log_format format,
                      struct error *error);
 
-// False unless the log_line_prefix tells the time and the session.
+// Returns false unless the log_line_prefix has both a time and a session.
 bool line_prefix_check(const char *prefix, struct error *error);
-// Fills in the fields up to the severity, and returns what follows that. NULL if it does not match.
+// Fills in the entry's fields from the prefix and the severity, and returns the message behind
+// them. Returns NULL if the line does not match the prefix.
 const char *line_prefix_match(const char *prefix, const char *line, struct log_entry *entry);

@@ -1,7 +1,10 @@
 controller_sources += files(
+  'file_overlap.c',
   'line_prefix.c',
   'log_reader.c',
+  'outline.c',
   'pacing.c',
+  'savepoints.c',
   'sessions.c',
   'shapes.c',
   'statement.c',

@@ -1,6 +1,7 @@
 // Follows each session of a log, and finds where its transactions begin and end.
 #include "controller/capture/capture.h"
 
+#include "controller/capture/savepoints.h"
 #include "script.pb-c.h"
 
 #include <math.h>
@@ -14,39 +15,45 @@ enum {
     MOST_SESSIONS = 30000,
     MOST_SESSION_BYTES = 32 << 20, // of all their open transactions
     MOST_GROUPS = 10000,
-    LONGEST_TRANSACTION_STATEMENTS = 2000,
     LONGEST_TRANSACTION_BYTES = 4 << 20,
     STATEMENTS_IN_DOUBT = 200,
     SMALL_BUFFER_BYTES = 256,
     LARGE_BUFFER_BYTES = 16 << 10,
+    HALF_HOUR_S = 1800,
 };
 
 struct session {
     char id[32];
     TAILQ_ENTRY(session) in_order;
     struct capture *capture;
-    struct capture_group *group;
-    uint64_t line_number;
+    struct capture_group *group; // stands for its database, role and settings; NULL if too many
+    uint64_t line_number;        // of its latest entry, if the log has such numbers
     uint64_t virtual_xid;
-    int64_t second;
-    // The log may have begun inside a transaction. That shows only once a BEGIN or a COMMIT comes.
+    int64_t second; // the latest in which it was active
+    // The log may have begun inside a transaction. That shows only once a BEGIN or a COMMIT comes,
+    // so the session's first statements are held back until then.
     bool is_in_doubt;
-    bool is_in_block;
-    bool is_block_implied; // by a message of several statements
+    bool is_in_block;      // between BEGIN and its COMMIT or ROLLBACK
+    bool is_block_implied; // The block is a message of several statements, without a BEGIN.
     bool has_failed;
-    bool is_ending; // Its COMMIT was logged before it ran, and may yet fail.
-    enum omission omission;
-    // Of the latest statement, if it was logged before it ran; otherwise the length is 0.
+    bool is_rolled_back;
+    bool is_ending;                       // Its COMMIT was logged before it ran, and may yet fail.
+    enum omission omission;               // of the open transaction
+    struct capture_group *group_at_begin; // A rollback restores these settings.
+    struct savepoints savepoints;
+    // log_statement logs a statement before it runs, so an error or a duration may follow. These
+    // two identify that statement. The length is 0 if none is running.
     uint64_t running_hash;
     size_t running_length;
-    // What an error in the latest statement has to take back, or must not count again.
+    // If the latest statement fails, these say what to undo, and what not to count twice.
     struct capture_group *earlier_group;
     bool is_latest_held, is_latest_omitted;
+    // The statements that are held until their transaction ends, and their values.
     size_t count;
-    uint64_t dropped; // statements of the open transaction that `executed` lacks
     struct executed *executed;
     struct text values;
-    size_t counted_bytes;
+    uint64_t dropped;     // statements that are not held, since their transaction is left out
+    size_t counted_bytes; // its part of the capture's session_bytes
 };
 
 static int by_id(const void *left, const void *right)
@@ -62,7 +69,7 @@ static int by_identity(const void *left, const void *right)
     return order ? order : strcmp(a->settings, b->settings);
 }
 
-// NULL once there are too many.
+// Finds or adds the group. Returns NULL if it is new and there are too many.
 static struct capture_group *find_group(struct capture *capture, const char *database,
                                         const char *role, const char *settings)
 {
@@ -79,6 +86,7 @@ static struct capture_group *find_group(struct capture *capture, const char *dat
         tsearch(arena_copy(arena, &wanted, sizeof wanted), &capture->groups, by_identity));
 }
 
+// Moves the session to the group that has its settings with these changes, as lines of NAME=VALUE.
 static void apply_settings(struct session *session, const char *changes)
 {
     for (const char *end; session->group && (end = strchr(changes, '\n')); changes = end + 1) {
@@ -102,7 +110,8 @@ static void apply_settings(struct session *session, const char *changes)
     }
 }
 
-// Outside a block, each statement that is held is a transaction of its own.
+// Passes the held statements on to the shapes, or counts them as left out. Outside a block, each of
+// them is a transaction of its own.
 static void end_transaction(struct session *session)
 {
     struct capture *capture = session->capture;
@@ -129,6 +138,11 @@ static void end_transaction(struct session *session)
         session->group->transactions +=
             omission != KEPT || session->is_in_block ? 1 : session->count;
     }
+    if (session->is_in_block && (session->has_failed || session->is_rolled_back))
+        session->group = session->group_at_begin;
+    free(session->savepoints.items);
+    session->savepoints = (struct savepoints){0};
+    session->is_rolled_back = false;
     session->count = session->dropped = session->values.length = 0;
     session->is_in_block = session->is_block_implied = session->has_failed = session->is_ending =
         false;
@@ -166,6 +180,7 @@ static void end_session(struct session *session)
     capture->session_bytes -= session->counted_bytes;
     free(session->executed);
     free(session->values.bytes);
+    free(session->savepoints.items);
     free(session);
 }
 
@@ -231,20 +246,50 @@ static void hold(struct session *session, const struct statement *statement, siz
     if ((session->count & (session->count - 1)) == 0 && (session->count > 8 || !session->executed))
         session->executed =
             memory_resize(session->executed, 2 * session->count + 16, sizeof *session->executed);
-    session->executed[session->count++] = (struct executed){statement, values_start};
+    session->executed[session->count++] =
+        (struct executed){statement, .values_start = values_start};
     session->is_latest_held = true;
+}
+
+static void open_block(struct session *session)
+{
+    if (!session->is_in_block)
+        session->group_at_begin = session->group;
+    session->is_in_block = true;
+    session->is_in_doubt = session->is_block_implied = false;
+}
+
+// Call it for a SAVEPOINT, a RELEASE or a ROLLBACK TO, once that is held.
+static void follow_savepoints(struct session *session, enum statement_kind kind, const char *text)
+{
+    struct savepoints *savepoints = &session->savepoints;
+    uint32_t depth = kind == STATEMENT_SAVEPOINT
+                         ? savepoints_add(savepoints, text, session->count - 1, session->group)
+                         : savepoints_find(savepoints, text);
+    if (depth == 0)
+        return;
+    if (session->is_latest_held) {
+        session->executed[session->count - 1].savepoint_depth = depth;
+        savepoints_name(savepoints, depth, &session->capture->cache, session->executed,
+                        session->count);
+    }
+    if (kind == STATEMENT_ROLLBACK_TO)
+        session->group = savepoints->items[depth - 1].group;
+    savepoints->count = depth - (kind == STATEMENT_RELEASE);
 }
 
 static void take_statement(struct session *session, const char *text, uint64_t hash,
                            const char *detail);
 
+// Takes a statement that has no log entry of its own.
 static void take_made_up(struct session *session, const char *text)
 {
     session->capture->statements++;
     take_statement(session, text, statement_cache_hash(text), "");
 }
 
-// The statements of one message are one transaction, unless they say otherwise.
+// The server runs the statements of one message as one transaction, unless they include BEGIN or
+// COMMIT. A script sends them one by one, so it needs those two written out.
 static void take_part(void *context, const char *text, bool is_last)
 {
     struct session *session = context;
@@ -300,27 +345,35 @@ static void take_statement(struct session *session, const char *text, uint64_t h
             session->count = 0;
         }
         end_held(session);
-        session->is_in_block = true;
-        session->is_in_doubt = session->is_block_implied = false;
+        open_block(session);
         hold(session, statement, session->values.length, omission);
         return;
-    case STATEMENT_END:
+    case STATEMENT_COMMIT:
+    case STATEMENT_ROLLBACK:
         if (!session->is_in_block)
             session->omission = OMITTED_CUT;
-        session->is_in_block = true;
-        session->is_in_doubt = session->is_block_implied = false;
+        open_block(session);
+        session->is_rolled_back = statement->kind == STATEMENT_ROLLBACK;
         hold(session, statement, start, omission);
         session->is_ending = true;
         if (session->running_length == 0)
             end_transaction(session);
         return;
-    default:
+    case STATEMENT_SAVEPOINT:
+    case STATEMENT_RELEASE:
+    case STATEMENT_ROLLBACK_TO:
         session->has_failed &= statement->kind != STATEMENT_ROLLBACK_TO;
+        hold(session, statement, start, omission);
+        if (session->is_in_block)
+            follow_savepoints(session, statement->kind, text);
+        return;
+    case STATEMENT_WORK:
         hold(session, statement, start, omission);
     }
 }
 
-// The statement that failed is taken back, so that a transaction that recovers can be kept.
+// Removes the statement that failed, so that a transaction that recovers with a savepoint can be
+// kept.
 static void take_error(struct session *session, const struct text *query)
 {
     // A process such as autovacuum's has no transactions in the log.
@@ -349,7 +402,8 @@ static void take_error(struct session *session, const struct text *query)
         end_transaction(session);
 }
 
-static double read_time_s(struct capture *capture, const char *text)
+// The time as the server's clock showed it.
+static double read_local_time_s(struct capture *capture, const char *text)
 {
     size_t length = sizeof capture->time_text - 1;
     if (strnlen(text, length) < length || text[4] != '-')
@@ -364,6 +418,23 @@ static double read_time_s(struct capture *capture, const char *text)
            (text[length] == '.' ? (double)strtol(text + length + 1, NULL, 10) / 1000 : 0);
 }
 
+// When daylight saving time begins or ends, the zone's name changes and the clock jumps by a whole
+// number of half hours. This takes the jump out, so that the log keeps its true length.
+static double read_time_s(struct capture *capture, const char *text)
+{
+    double at_s = read_local_time_s(capture, text) + capture->clock_shift_s;
+    const char *space = strrchr(text, ' '), *zone = space ? space + 1 : "";
+    if (strncmp(zone, capture->zone, sizeof capture->zone - 1) != 0) {
+        double jump_s = *capture->zone && *zone
+                            ? HALF_HOUR_S * round((at_s - capture->last_s) / HALF_HOUR_S)
+                            : 0;
+        text_copy(capture->zone, sizeof capture->zone, zone);
+        capture->clock_shift_s -= jump_s;
+        at_s -= jump_s;
+    }
+    return at_s;
+}
+
 static void note_activity(struct session *session, const struct log_entry *entry, double at_s)
 {
     struct capture *capture = session->capture;
@@ -376,12 +447,14 @@ static void note_activity(struct session *session, const struct log_entry *entry
         capture->logged_ids++;
         capture->passed_ids += xid - session->virtual_xid;
     }
-    // A statement that is logged after its commit has none, so what it used up is not known.
+    // A statement that is logged after its commit has no id. How many ids it used is then unknown,
+    // so the next one must not be compared with an earlier one.
     if (xid > 0 || !session->is_in_block)
         session->virtual_xid = xid;
 }
 
-// Not for session commands, which pass through groups that never get a transaction.
+// Counts the group's protocols and active sessions. Session commands such as SET do not count,
+// since a session passes through groups that never get a transaction while it makes its settings.
 static void note_work(struct session *session, double at_s, Pb__QueryProtocol protocol)
 {
     struct capture_group *group = session->group;
@@ -402,7 +475,8 @@ static const char *after(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
 }
 
-// NULL for a message about anything else, such as a statement's parsing or a later fetch from it.
+// Returns the SQL of a message that reports a statement's execution. Returns NULL for any other,
+// such as one about parsing or about a further fetch from a portal.
 static const char *find_statement(const char *message, Pb__QueryProtocol *protocol)
 {
     *protocol = PB__QUERY_PROTOCOL__SIMPLE;
@@ -415,7 +489,8 @@ static const char *find_statement(const char *message, Pb__QueryProtocol *protoc
     return colon ? colon + 2 : NULL;
 }
 
-// While there is room, its line number is remembered for a file that overlaps.
+// A session with line numbers is remembered while there is room, so that a later file that repeats
+// its lines is recognised. It moves to the front of the queue, to be forgotten first.
 static void take_disconnection(struct session *session)
 {
     if (session->line_number == 0 || !strchr(session->id, '.')) {
@@ -451,7 +526,8 @@ static void take_message(struct session *session, const struct log_entry *entry)
     session->running_hash = hash;
     if (is_repeated)
         return;
-    // A log of all statements soon shows a short one, and after that the times are of no interest.
+    // The shortest duration tells whether only slow statements were logged. Once a fast one has
+    // been seen, the durations need not be parsed any more.
     if (!duration)
         capture->untimed_statements++;
     else if (capture->statements == 0 || capture->shortest_ms > 0.1)
@@ -460,11 +536,13 @@ static void take_message(struct session *session, const struct log_entry *entry)
     double at_s = read_time_s(capture, entry->fields[FIELD_TIME].bytes);
     uint64_t earlier_work = capture->statements - capture->session_commands;
     note_activity(session, entry, at_s);
+    end_committed(session); // A rollback may change the group.
     session->earlier_group = session->group;
     take_statement(session, text, hash, entry->fields[FIELD_DETAIL].bytes);
     if (capture->statements - capture->session_commands > earlier_work)
         note_work(session, at_s, protocol);
-    size_t bytes = session->values.capacity + session->count * sizeof *session->executed;
+    size_t bytes = session->values.capacity + session->count * sizeof *session->executed +
+                   session->savepoints.count * sizeof *session->savepoints.items;
     capture->session_bytes += bytes - session->counted_bytes;
     session->counted_bytes = bytes;
 }

@@ -14,6 +14,9 @@ enum {
     MOST_STEPS = 500,
     MOST_ROUNDS = 200,
     MOST_COLUMNS = 1500,
+    // Each form of each round is written out, and these keep a script well within its limits.
+    MOST_WRITTEN_STATEMENTS = 1500,
+    MOST_WRITTEN_SLOTS = 30000,
 };
 
 void capture_omit(struct capture *capture, enum omission omission, struct capture_count count)
@@ -33,13 +36,39 @@ static bool is_repeated(const struct executed *from, size_t length, size_t round
     if ((size_t)(end - from) < (round + 1) * length)
         return false;
     for (size_t i = 0; i < length; i++)
-        if (from[i].statement != from[round * length + i].statement)
+        if (from[i].statement->outline != from[round * length + i].statement->outline)
             return false;
     return true;
 }
 
-// Takes statements that repeat at once for a loop, the shortest first. False if it is too long.
-static bool fold_loops(const struct executed *at, const struct executed *end, struct shape *shape)
+// Returns form_count if the step does not have that form.
+static uint32_t find_form(const struct shape_step *step, const struct statement *statement)
+{
+    uint32_t form = 0;
+    while (form < step->form_count && step->forms[form] != statement)
+        form++;
+    return form;
+}
+
+static void count_form(struct shape_step *step, const struct statement *statement)
+{
+    step->form_count++;
+    step->most_slots = MAX(step->most_slots, (uint32_t)statement->slot_count);
+    step->all_slots += (uint32_t)statement->slot_count;
+}
+
+// `forms` must have room for one more.
+static void add_form(struct shape_step *step, const struct statement *statement)
+{
+    step->forms[step->form_count] = statement;
+    count_form(step, statement);
+}
+
+// Makes the steps of one transaction. Statements that repeat directly behind each other become a
+// loop, and the shortest possible loop is chosen. `forms` has room for one for each statement.
+// Returns false if there are too many steps or rounds.
+static bool fold_loops(const struct executed *at, const struct executed *end, struct shape *shape,
+                       const struct statement **forms)
 {
     while (at < end) {
         uint32_t length = 1, rounds = 1;
@@ -51,9 +80,15 @@ static bool fold_loops(const struct executed *at, const struct executed *end, st
         length = rounds > 1 ? length : 1;
         if (shape->step_count + length > MOST_STEPS || rounds > MOST_ROUNDS)
             return false;
-        for (uint32_t i = 0, start = shape->step_count; i < length; i++)
-            shape->steps[shape->step_count++] =
-                (struct shape_step){at[i].statement, start, rounds > 1 ? length : 0, rounds};
+        for (uint32_t i = 0, start = shape->step_count; i < length; i++, forms += rounds) {
+            struct shape_step *step = &shape->steps[shape->step_count++];
+            *step =
+                (struct shape_step){forms, .loop_start = start,
+                                    .loop_length = rounds > 1 ? length : 0, .most_rounds = rounds};
+            for (uint32_t round = 0; round < rounds; round++)
+                if (find_form(step, at[round * length + i].statement) == step->form_count)
+                    add_form(step, at[round * length + i].statement);
+        }
         at += (size_t)length * rounds;
     }
     return true;
@@ -65,27 +100,58 @@ static int by_steps(const void *left, const void *right)
     if (a->group != b->group || a->step_count != b->step_count)
         return a->group != b->group ? ((uintptr_t)a->group > (uintptr_t)b->group ? 1 : -1)
                                     : (int)a->step_count - (int)b->step_count;
-    for (uint32_t i = 0; i < a->step_count; i++)
-        if (a->steps[i].statement != b->steps[i].statement)
-            return (uintptr_t)a->steps[i].statement > (uintptr_t)b->steps[i].statement ? 1 : -1;
+    for (uint32_t i = 0; i < a->step_count; i++) {
+        uintptr_t own = (uintptr_t)a->steps[i].forms[0]->outline,
+                  other = (uintptr_t)b->steps[i].forms[0]->outline;
+        if (own != other)
+            return own > other ? 1 : -1;
+    }
     return 0;
 }
 
-// A loop that went round only once looks like none, so it fits any.
+// Whether the loops of two shapes with the same steps agree, and one script has room for both. A
+// loop that went round only once looks like no loop, so it agrees with any.
 static bool can_take(const struct shape *known, const struct shape *found)
 {
-    size_t columns = 0;
+    size_t columns = 0, statements = 0, slots = 0;
     for (uint32_t i = 0; i < known->step_count; i++) {
         const struct shape_step *a = &known->steps[i], *b = &found->steps[i];
         if (a->loop_length && b->loop_length &&
             (a->loop_start != b->loop_start || a->loop_length != b->loop_length))
             return false;
-        columns += (a->statement->slot_count + 1) * MAX(a->most_rounds, b->most_rounds);
+        struct shape_step both = *a;
+        for (uint32_t form = 0; form < b->form_count; form++)
+            if (find_form(a, b->forms[form]) == a->form_count)
+                count_form(&both, b->forms[form]);
+        size_t rounds = MAX(a->most_rounds, b->most_rounds);
+        columns += (both.most_slots + 1 + (both.form_count > 1)) * rounds;
+        statements += both.form_count * rounds;
+        slots += both.all_slots * rounds;
     }
-    return columns <= MOST_COLUMNS;
+    return columns <= MOST_COLUMNS && statements <= MOST_WRITTEN_STATEMENTS &&
+           slots <= MOST_WRITTEN_SLOTS;
 }
 
-// NULL if there is no room for a new one.
+// Gives a known step the forms and the rounds of a transaction's step.
+static void widen_step(struct capture *capture, struct shape_step *step,
+                       const struct shape_step *found)
+{
+    for (uint32_t form = 0; form < found->form_count; form++) {
+        if (find_form(step, found->forms[form]) < step->form_count)
+            continue;
+        step->forms = memory_resize(step->forms, step->form_count + 1, sizeof(struct statement *));
+        capture->shape_bytes += 4 * sizeof(struct statement *);
+        add_form(step, found->forms[form]);
+    }
+    if (found->most_rounds > step->most_rounds) {
+        step->loop_start = found->loop_start;
+        step->loop_length = found->loop_length;
+        step->most_rounds = found->most_rounds;
+    }
+}
+
+// Finds or adds the shape that takes the transaction. Returns NULL if there is no room for a new
+// one.
 static struct shape *find_shape(struct capture *capture, const struct shape *found)
 {
     struct shape **first = tfind(found, &capture->shape_tree, by_steps), *last = NULL;
@@ -95,11 +161,12 @@ static struct shape *find_shape(struct capture *capture, const struct shape *fou
     if (capture->shape_bytes > MOST_SHAPE_BYTES)
         return NULL;
     struct shape *shape = arena_copy(&capture->arena, found, sizeof *found);
-    shape->steps =
-        arena_copy(&capture->arena, found->steps, found->step_count * sizeof *found->steps);
+    shape->steps = arena_new(&capture->arena, found->step_count, sizeof *found->steps);
     capture->shape_bytes += 4 * sizeof *shape + found->step_count * sizeof *found->steps;
-    for (uint32_t i = 0; i < shape->step_count; i++)
-        shape->inserts |= shape->steps[i].statement->inserts;
+    for (uint32_t i = 0; i < shape->step_count; i++) {
+        widen_step(capture, &shape->steps[i], &found->steps[i]);
+        shape->inserts |= found->steps[i].forms[0]->inserts;
+    }
     if (last)
         last->alike = shape;
     else
@@ -118,7 +185,8 @@ const char *shape_next_row(const char **at)
     return *at + length;
 }
 
-// Every row of a shape has the same chance to stay, so its sample has no bias.
+// Drops a random half of the largest shape's rows. Later rows are then kept with the same
+// probability as the earlier ones, so the sample has no bias.
 static void halve_largest(struct capture *capture)
 {
     struct shape *shape = capture->shapes[0];
@@ -144,7 +212,8 @@ static void add_row(struct capture *capture, struct shape *shape, const struct s
                     const struct executed *executed, size_t count, const char *values,
                     size_t values_end)
 {
-    uint32_t length = (uint32_t)(count * sizeof(uint16_t) + values_end - executed->values_start);
+    uint32_t length =
+        (uint32_t)(count * sizeof(struct row_entry) + values_end - executed->values_start);
     text_add_bytes(&shape->rows, &length, sizeof length);
     const struct executed *end = executed + count;
     for (uint32_t start = 0, span; start < found->step_count; start += span) {
@@ -152,8 +221,10 @@ static void add_row(struct capture *capture, struct shape *shape, const struct s
         for (uint32_t i = 0; i < span * found->steps[start].most_rounds; i++, executed++) {
             size_t bytes = (executed + 1 < end ? executed[1].values_start : values_end) -
                            executed->values_start;
-            text_add_bytes(&shape->rows, &(uint16_t){(uint16_t)(start + i % span)},
-                           sizeof(uint16_t));
+            uint32_t step = start + i % span;
+            struct row_entry entry = {
+                (uint16_t)step, (uint16_t)find_form(&shape->steps[step], executed->statement)};
+            text_add_bytes(&shape->rows, &entry, sizeof entry);
             if (bytes > 0)
                 text_add_bytes(&shape->rows, values + executed->values_start, bytes);
         }
@@ -169,16 +240,16 @@ void capture_add_transaction(struct capture *capture, struct capture_group *grou
                              size_t values_end)
 {
     struct shape_step steps[MOST_STEPS];
+    const struct statement *forms[LONGEST_TRANSACTION_STATEMENTS];
     struct shape found = {group, .steps = steps};
-    bool fits = fold_loops(executed, executed + count, &found) && can_take(&found, &found);
+    bool fits = fold_loops(executed, executed + count, &found, forms) && can_take(&found, &found);
     struct shape *shape = fits ? find_shape(capture, &found) : NULL;
     if (!shape) {
         capture_omit(capture, fits ? OMITTED_RARE : OMITTED_LONG, (struct capture_count){1, count});
         return;
     }
     for (uint32_t i = 0; i < found.step_count; i++)
-        if (steps[i].most_rounds > shape->steps[i].most_rounds)
-            shape->steps[i] = steps[i];
+        widen_step(capture, &shape->steps[i], &steps[i]);
     shape->count.transactions++;
     shape->count.statements += count;
     if ((random_next(&capture->random) & ((UINT64_C(1) << shape->halvings) - 1)) == 0)
@@ -193,8 +264,11 @@ static void leave_in_arena(void *item)
 void capture_fini(struct capture *capture)
 {
     capture_end_sessions(capture);
-    for (size_t i = 0; i < capture->shape_count; i++)
+    for (size_t i = 0; i < capture->shape_count; i++) {
+        for (uint32_t step = 0; step < capture->shapes[i]->step_count; step++)
+            free(capture->shapes[i]->steps[step].forms);
         free(capture->shapes[i]->rows.bytes);
+    }
     free(capture->shapes);
     tdestroy(capture->shape_tree, leave_in_arena);
     tdestroy(capture->groups, leave_in_arena);

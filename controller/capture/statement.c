@@ -1,6 +1,7 @@
 #include "controller/capture/statement.h"
 
 #include "common/script/names.h"
+#include "common/script/passwords.h"
 #include "common/script/sql_token.h"
 
 #include <jansson.h>
@@ -10,7 +11,7 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
-// They take arguments of any type, so they give a parameter none.
+// These take arguments of any type, so the server cannot infer a parameter's type from them.
 #define TYPELESS_FUNCTIONS                                                                 \
     "concat concat_ws format count json_build_object jsonb_build_object json_build_array " \
     "jsonb_build_array json_object_agg jsonb_object_agg"
@@ -19,12 +20,8 @@
     "pg_rotate_logfile pg_stat_reset pg_stat_reset_shared pg_stat_statements_reset "         \
     "pg_backup_start pg_backup_stop pg_start_backup pg_stop_backup pg_create_restore_point " \
     "pg_drop_replication_slot pg_create_physical_replication_slot "                          \
-    "pg_create_logical_replication_slot dblink_exec"
-// They take a password or a key.
-#define SECRET_FUNCTIONS                                                                \
-    "crypt encrypt decrypt encrypt_iv decrypt_iv hmac pgp_sym_encrypt pgp_sym_decrypt " \
-    "pgp_sym_encrypt_bytea pgp_sym_decrypt_bytea pgp_pub_decrypt pgp_pub_decrypt_bytea"
-// A script of its own could not give such a lock back.
+    "pg_create_logical_replication_slot"
+// These locks outlast a transaction. Another client might draw the script that releases them.
 #define SESSION_LOCK_FUNCTIONS                                                          \
     "pg_advisory_lock pg_try_advisory_lock pg_advisory_unlock pg_advisory_lock_shared " \
     "pg_advisory_unlock_shared"
@@ -33,13 +30,14 @@ enum {
     MOST_TOKENS = 40000 // The parser recurses as deep as an expression is long.
 };
 
-// What becomes of a token.
+// How one token of the logged text appears in the wording.
 struct edit {
     const char *replacement; // NULL keeps the token
     bool has_literal;
-    bool opens_slot;
+    bool opens_slot; // Of the literals of a list, only the first does.
     struct literal literal;
     struct slot slot;
+    const char *suffix; // written behind the token, or NULL
 };
 
 struct analyser {
@@ -49,7 +47,8 @@ struct analyser {
     PgQuery__ScanToken **tokens; // without comments
     struct edit *edits;
     size_t literal_count;
-    size_t password_words; // in the text, less the columns that are only selected
+    size_t password_words; // that suggest a password, not counting columns that are only selected
+    bool keeps_integers;   // for the slots of the expression that is being walked
     const char *table, *verb, *function;
     struct statement statement;
 };
@@ -149,7 +148,8 @@ static void drop_tokens(struct analyser *analyser, size_t first, size_t last)
         analyser->edits[i].replacement = "";
 }
 
-// Returns its first token's edit, or NULL if the node is no literal.
+// Turns a constant or a parameter into a slot, and returns the edit of its first token. Returns
+// NULL for any other node.
 static struct edit *take_literal(struct analyser *analyser, const json_t *wrapped,
                                  enum slot_typing typing)
 {
@@ -157,7 +157,7 @@ static struct edit *take_literal(struct analyser *analyser, const json_t *wrappe
     if (!find_literal(analyser, wrapped, &first, &last))
         return NULL;
     struct edit *edit = &analyser->edits[first];
-    if (edit->has_literal) // The parser has copied the node.
+    if (edit->has_literal) // The parser repeats some nodes in its tree.
         return edit;
     struct literal literal = {(size_t)analyser->tokens[first]->start,
                               (size_t)analyser->tokens[last]->end, .type = TYPE_UNKNOWN};
@@ -177,29 +177,79 @@ static struct edit *take_literal(struct analyser *analyser, const json_t *wrappe
     else if (kind == PG_QUERY__TOKEN__TRUE_P || kind == PG_QUERY__TOKEN__FALSE_P)
         literal.type = TYPE_BOOL;
     drop_tokens(analyser, first, last);
-    *edit = (struct edit){SLOT_MARK, true, true, literal, {.typing = typing}};
+    *edit = (struct edit){SLOT_MARK,
+                          true,
+                          true,
+                          literal,
+                          {.typing = typing, .keeps_integers = analyser->keeps_integers},
+                          NULL};
     analyser->literal_count++;
     return edit;
 }
 
-// Makes one slot of nothing but literals, which stand between the tokens `opening` and `*closing`.
+// An item of a list that is a literal, perhaps with a cast behind it. All are numbers of tokens.
+struct list_item {
+    const json_t *literal;
+    size_t cast; // where its "::" would be
+    size_t end;  // the comma or the bracket behind it
+};
+
+static bool find_list_item(const struct analyser *analyser, const json_t *node, size_t start,
+                           struct list_item *item)
+{
+    const json_t *cast = json_object_get(node, "TypeCast");
+    size_t first, last;
+    item->literal = cast ? json_object_get(cast, "arg") : node;
+    if (!find_literal(analyser, item->literal, &first, &last) || first != start)
+        return false;
+    item->cast = item->end = last + 1;
+    const json_t *type = json_object_get(cast, "typeName");
+    // An array cannot hold arrays of different lengths, and one of boxes has no commas.
+    if (json_object_get(type, "arrayBounds") ||
+        is_among(last_name(json_object_get(type, "names")), "box"))
+        return false;
+    for (size_t depth = 0; cast && item->end < analyser->count; item->end++) {
+        int kind = token_kind(analyser, item->end);
+        if (depth == 0 && (kind == ',' || kind == ')' || kind == ']'))
+            break;
+        depth = depth + (kind == '(') - (kind == ')');
+    }
+    return !cast || token_kind(analyser, item->cast) == PG_QUERY__TOKEN__TYPECAST;
+}
+
+static bool have_same_cast(const struct analyser *analyser, struct list_item a, struct list_item b)
+{
+    bool are_same = a.end - a.cast == b.end - b.cast;
+    for (size_t i = 0; are_same && i < a.end - a.cast; i++)
+        are_same = !strcmp(token_text(analyser, a.cast + i), token_text(analyser, b.cast + i));
+    return are_same;
+}
+
+// Turns a list of literals into one slot for an array. If they all have the same cast, the array
+// gets it. The list begins behind the token `opening`, and this sets `closing` to the one behind
+// it. For any other list it changes nothing, and returns false.
 static bool take_list(struct analyser *analyser, const json_t *items, size_t opening,
                       size_t *closing, enum slot_typing typing)
 {
-    size_t first, last;
+    size_t count = json_array_size(items);
+    struct list_item *found = arena_new(analyser->arena, count + 1, sizeof *found);
     *closing = opening;
-    for (size_t i = 0; i < json_array_size(items); i++, *closing = last + 1)
-        if (!find_literal(analyser, json_array_get(items, i), &first, &last) ||
-            first != *closing + 1)
+    for (size_t i = 0; i < count; *closing = found[i++].end)
+        if (!find_list_item(analyser, json_array_get(items, i), *closing + 1, &found[i]) ||
+            !have_same_cast(analyser, found[0], found[i]))
             return false;
-    for (size_t i = 0; i < json_array_size(items); i++) {
-        struct edit *edit = take_literal(analyser, json_array_get(items, i), typing);
+    bool has_cast = found->end > found->cast;
+    for (size_t i = 0; i < count; i++) {
+        struct edit *edit =
+            take_literal(analyser, found[i].literal, has_cast ? TYPED_BY_PLACE : typing);
         edit->slot.is_list = true;
         edit->opens_slot = i == 0;
         if (i > 0)
-            edit[-1].replacement = edit->replacement = "";
+            drop_tokens(analyser, found[i - 1].end, found[i].end - 1);
     }
-    return *closing > opening;
+    if (has_cast)
+        analyser->edits[found->end - 1].suffix = "[]";
+    return count > 0;
 }
 
 static void walk(struct analyser *analyser, json_t *node, enum slot_typing typing);
@@ -209,6 +259,10 @@ static void walk_operator(struct analyser *analyser, json_t *node)
     json_t *left = json_object_get(node, "lexpr"), *right = json_object_get(node, "rexpr");
     size_t at = token_of(analyser, node), closing;
     bool is_negated = token_kind(analyser, at) == PG_QUERY__TOKEN__NOT;
+    // Sums and products are the same for an integer and for a numeric of the same value.
+    const char *symbol = last_name(json_object_get(node, "name"));
+    bool outer_keeps_integers = analyser->keeps_integers;
+    analyser->keeps_integers |= strlen(symbol) != 1 || !strchr("+-*", *symbol);
     if (strcmp(text_at(node, "kind"), "AEXPR_IN") == 0 &&
         take_list(analyser, json_object_get(json_object_get(right, "List"), "items"),
                   at + 1 + is_negated, &closing, TYPED_BY_PLACE)) {
@@ -219,6 +273,7 @@ static void walk_operator(struct analyser *analyser, json_t *node)
     bool are_parameters = json_object_get(left, "ParamRef") && json_object_get(right, "ParamRef");
     walk(analyser, left, are_parameters ? TYPED_BY_VALUE : TYPED_BY_PLACE);
     walk(analyser, right, are_parameters ? TYPED_BY_VALUE : TYPED_BY_PLACE);
+    analyser->keeps_integers = outer_keeps_integers;
 }
 
 static void walk_array(struct analyser *analyser, json_t *node)
@@ -283,7 +338,11 @@ static void walk_call(struct analyser *analyser, json_t *node)
     analyser->function = analyser->function ? analyser->function : name;
     if (is_among(name, MAINTENANCE_FUNCTIONS " " SESSION_LOCK_FUNCTIONS))
         omit(analyser, is_among(name, SESSION_LOCK_FUNCTIONS) ? OMITTED_OTHER : OMITTED_DDL);
-    analyser->password_words += is_among(name, SECRET_FUNCTIONS);
+    // dblink's arguments may add up to a password, and a replay would reach the other server.
+    if (strncmp(name, "dblink", strlen("dblink")) == 0)
+        omit(analyser, OMITTED_PASSWORD);
+    analyser->password_words += sql_function_takes_password(name, strlen(name));
+    size_t literals_before = analyser->literal_count;
     json_t *arguments = json_object_get(node, "args");
     if (strcmp(name, "extract") == 0 &&
         strcmp(text_at(node, "funcformat"), "COERCE_SQL_SYNTAX") == 0)
@@ -292,12 +351,14 @@ static void walk_call(struct analyser *analyser, json_t *node)
          is_among(name, TYPELESS_FUNCTIONS)     ? TYPED_AS_TEXT
          : strcmp(name, "generate_series") == 0 ? TYPED_BY_VALUE
                                                 : TYPED_BY_PLACE);
+    analyser->password_words +=
+        is_among(name, SQL_HASH_FUNCTIONS) && analyser->literal_count > literals_before;
     for (void *at = json_object_iter(node); at; at = json_object_iter_next(node, at))
         if (json_object_iter_value(at) != arguments)
             walk(analyser, json_object_iter_value(at), TYPED_BY_PLACE);
 }
 
-// In these clauses a bare number is the position of a column.
+// In ORDER BY, GROUP BY and DISTINCT ON, a bare number is the position of a column, so it stays.
 static void walk_ordering(struct analyser *analyser, json_t *items, bool must_match)
 {
     size_t before = analyser->literal_count;
@@ -310,14 +371,22 @@ static void walk_ordering(struct analyser *analyser, json_t *items, bool must_ma
     analyser->statement.needs_literals |= must_match && analyser->literal_count > before;
 }
 
+static bool suggests_password(const char *name)
+{
+    return sql_name_suggests_password(name, strlen(name));
+}
+
+// A column that is only selected sends no password to the server, unless it is renamed, since a
+// condition may then compare it under the new name.
 static void note_selected_columns(struct analyser *analyser, const json_t *targets)
 {
     for (size_t i = 0; i < json_array_size(targets); i++) {
         const json_t *target = json_object_get(json_array_get(targets, i), "ResTarget");
         const json_t *column = json_object_get(json_object_get(target, "val"), "ColumnRef");
-        analyser->password_words -=
-            column && strcasestr(last_name(json_object_get(column, "fields")), "passw");
-        analyser->password_words -= column && strcasestr(text_at(target, "name"), "passw");
+        const char *name = last_name(json_object_get(column, "fields")),
+                   *alias = text_at(target, "name");
+        if (column && (!*alias || suggests_password(alias)))
+            analyser->password_words -= (size_t)suggests_password(name) + suggests_password(alias);
     }
 }
 
@@ -409,7 +478,8 @@ static void add_setting_value(struct analyser *analyser, const json_t *argument,
                  value);
 }
 
-// An application's own setting often holds the id of a user, so it becomes a call with a value.
+// A custom setting, such as app.user_id, often has another value in each transaction. So its SET
+// becomes a call of set_config(), whose value comes from the data file.
 static void analyse_own_setting(struct analyser *analyser, const json_t *node, const char *name)
 {
     const json_t *arguments = json_object_get(node, "args");
@@ -459,16 +529,19 @@ static void analyse_setting(struct analyser *analyser, const json_t *node)
     }
 }
 
-// Savepoints often have a new name each time. One name for all does, since the latest of it counts.
+// Every savepoint is renamed to "point". savepoints.h explains why.
 static void analyse_transaction_control(struct analyser *analyser, const json_t *node)
 {
     const char *kind = text_at(node, "kind");
     kind += strnlen(kind, strlen("TRANS_STMT_"));
     struct statement *statement = &analyser->statement;
-    statement->kind = is_among(kind, "begin start")               ? STATEMENT_BEGIN
-                      : is_among(kind, "commit rollback prepare") ? STATEMENT_END
-                      : is_among(kind, "rollback_to")             ? STATEMENT_ROLLBACK_TO
-                                                                  : STATEMENT_WORK;
+    statement->kind = is_among(kind, "begin start")      ? STATEMENT_BEGIN
+                      : is_among(kind, "commit prepare") ? STATEMENT_COMMIT
+                      : is_among(kind, "rollback")       ? STATEMENT_ROLLBACK
+                      : is_among(kind, "savepoint")      ? STATEMENT_SAVEPOINT
+                      : is_among(kind, "release")        ? STATEMENT_RELEASE
+                      : is_among(kind, "rollback_to")    ? STATEMENT_ROLLBACK_TO
+                                                         : STATEMENT_WORK;
     if (strstr(kind, "PREPARE") || json_is_true(json_object_get(node, "chain")))
         omit(analyser, OMITTED_OTHER);
     if (json_object_get(node, "savepoint_name"))
@@ -518,6 +591,8 @@ static void write_wording(struct analyser *analyser, struct analysis *analysis)
         if (edit->opens_slot)
             statement->slots[statement->slot_count++] = edit->slot;
         if (edit->has_literal) {
+            struct slot *slot = &statement->slots[statement->slot_count - 1];
+            slot->has_decimal |= slot->keeps_integers && edit->literal.type == TYPE_NUMERIC;
             analysis->literals[analysis->literal_count] = edit->literal;
             analysis->literals[analysis->literal_count++].slot = statement->slot_count - 1;
         }
@@ -534,7 +609,8 @@ static void write_wording(struct analyser *analyser, struct analysis *analysis)
                                   (analyser->tokens[i - 1]->end < analyser->tokens[i]->start ||
                                    (last == *SLOT_MARK && !strchr(",)]:", *token)));
         if (*token)
-            text_add(&wording, "%s%s", is_apart ? " " : "", token);
+            text_add(&wording, "%s%s%s", is_apart ? " " : "", token,
+                     edit->suffix ? edit->suffix : "");
     }
     statement->wording = arena_text(analyser->arena, wording.bytes);
     free(wording.bytes);
@@ -546,7 +622,7 @@ static void analyse_tokens(struct analyser *analyser, json_t *root, struct analy
     analyser->edits = arena_new(analyser->arena, analyser->count + 1, sizeof *analyser->edits);
     for (size_t i = 0; i < analyser->count; i++)
         analyser->password_words += token_kind(analyser, i) != PG_QUERY__TOKEN__SCONST &&
-                                    strcasestr(token_text(analyser, i), "passw");
+                                    suggests_password(token_text(analyser, i));
     analyse_root(analyser, root);
     if (!statement->wording)
         write_wording(analyser, analysis);
@@ -595,8 +671,8 @@ struct analysis statement_analyse(const char *text, struct arena *arena)
         analysis.statement.omission = OMITTED_LONG;
     }
     if (analysis.statement.omission != KEPT || analysis.statement.kind == STATEMENT_IGNORED)
-        analysis = (struct analysis){
-            .statement = {"", analysis.statement.kind, .omission = analysis.statement.omission}};
+        analysis = (struct analysis){.statement = {"", .kind = analysis.statement.kind,
+                                                   .omission = analysis.statement.omission}};
     json_decref(tree);
     pg_query_free_parse_result(parsed);
     pg_query__scan_result__free_unpacked(scanned, NULL);

@@ -1,19 +1,25 @@
-// One statement of a log, taken apart by PostgreSQL's own parser into its wording and its values.
+// Splits one logged statement, with PostgreSQL's own parser, into its wording and its values. The
+// wording is the SQL with a mark at each slot, which is a place where a value stood.
 #pragma once
 
 #include "common/base/text.h"
 
-// Stands in a statement's wording for one of its slots.
+// Stands for a slot in a statement's wording.
 #define SLOT_MARK "\x01"
 
 enum statement_kind {
-    STATEMENT_WORK,
+    STATEMENT_WORK, // a query, or any other statement that has no kind below
     STATEMENT_BEGIN,
-    STATEMENT_END,         // COMMIT or ROLLBACK
-    STATEMENT_ROLLBACK_TO, // a savepoint
-    STATEMENT_SETTING,     // Its wording is lines of NAME=VALUE; NAME= resets one, and "=" all.
-    STATEMENT_IGNORED,     // It changes nothing that a script could notice.
-    STATEMENT_SEVERAL,     // The text has to be split.
+    STATEMENT_COMMIT,
+    STATEMENT_ROLLBACK,
+    STATEMENT_SAVEPOINT,
+    STATEMENT_RELEASE,
+    STATEMENT_ROLLBACK_TO,
+    // It changes the session's settings. Its wording is lines of NAME=VALUE, where "NAME=" resets
+    // one setting and "=" resets all.
+    STATEMENT_SETTING,
+    STATEMENT_IGNORED, // It changes nothing that a script could notice.
+    STATEMENT_SEVERAL, // The text holds several statements, and has to be split.
 };
 
 // Why a transaction is left out.
@@ -33,7 +39,7 @@ enum omission {
     OMISSIONS,
 };
 
-// The types that a literal has in SQL, as bits.
+// The type that PostgreSQL gives a literal. Each is a bit, so that a slot can collect several.
 enum value_type {
     TYPE_INT4 = 1,
     TYPE_INT8 = 2,
@@ -42,40 +48,47 @@ enum value_type {
     TYPE_UNKNOWN = 16, // a string or a parameter
 };
 
-// For a place whose surroundings would give a parameter no type.
+// How a string or a parameter in a slot gets its type. Numbers and booleans are always cast.
 enum slot_typing {
-    TYPED_BY_PLACE,
-    TYPED_AS_TEXT,
-    TYPED_BY_VALUE,
+    TYPED_BY_PLACE, // The server infers it from the surrounding SQL.
+    TYPED_AS_TEXT,  // The server could not infer it, so the script casts the value to text.
+    TYPED_BY_VALUE, // The same, but a parameter that looks like a number counts as one.
 };
 
-// A place for one value, or for the array that a list of them becomes.
+// A place for one value, or for the array that a list of values becomes.
 struct slot {
     enum slot_typing typing;
     bool is_list;
-    unsigned types_seen;
+    // In a comparison or a division, an integer must not be sent as a numeric, because that would
+    // change the plan or the result. There, a decimal makes another form of the statement.
+    bool keeps_integers;
+    bool has_decimal;    // only if it keeps integers
+    unsigned types_seen; // bits of enum value_type
 };
 
 struct statement {
     const char *wording;
+    const char *outline; // The cache sets it, to the same pointer for all forms. See outline.h.
     enum statement_kind kind;
     enum omission omission;
-    const char *name; // "update-orders"; NULL without a table or a function
+    const char *name; // such as "update-orders"; NULL without a table or a function
     bool inserts;
-    bool only_reads;
-    bool writes;
-    bool needs_literals; // With parameters, the server could not match two of its expressions.
+    bool only_reads; // It is known to change nothing.
+    bool writes;     // It is known to change rows.
+    // It has two expressions that must be equal, as in SELECT and GROUP BY. The server cannot see
+    // that if they have different parameters, so it needs the simple protocol.
+    bool needs_literals;
     size_t slot_count;
     struct slot *slots;
 };
 
-// A literal or a parameter in the text that was taken apart.
+// A literal or a parameter in the logged text.
 struct literal {
-    size_t start;
+    size_t start; // offsets in that text
     size_t end;
     size_t slot;
-    size_t parameter;  // from 1; 0 for a literal
-    const char *value; // NULL for NULL
+    size_t parameter;  // its number, from 1; 0 for a literal
+    const char *value; // a null pointer for SQL's NULL
     enum value_type type;
 };
 
@@ -85,10 +98,11 @@ struct analysis {
     struct literal *literals;
 };
 
-// All that it points to lives in the arena.
+// Everything that the result points to lives in the arena.
 struct analysis statement_analyse(const char *text, struct arena *arena);
 // Calls `take` for each statement of a text of the kind STATEMENT_SEVERAL.
 void statement_split(const char *text, void (*take)(void *context, const char *text, bool is_last),
                      void *context);
-// The type of the number with which the text starts, and its length; 0 if there is none.
+// Returns the length of the number with which the text starts, or 0 if there is none, and sets its
+// type.
 size_t statement_scan_number(const char *text, enum value_type *type);

@@ -1,7 +1,10 @@
 #include "controller/capture/statement_cache.h"
 
 #include "common/script/data_rows.h"
+#include "common/script/passwords.h"
+#include "controller/capture/outline.h"
 
+#include <ctype.h>
 #include <search.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -13,7 +16,7 @@ enum {
     LONGEST_STATEMENT_BYTES = 1 << 20,
 };
 
-// A text that was parsed, with the places of its values.
+// A logged text that was parsed, with the places of its values. Later texts are matched against it.
 struct sample {
     const char *text;
     size_t literal_count;
@@ -44,6 +47,7 @@ void statement_cache_fini(struct statement_cache *cache)
 {
     forget_samples(cache);
     tdestroy(cache->statements, leave_in_arena);
+    tdestroy(cache->outlines, free);
     arena_clear(&cache->statement_arena);
     free(cache->value.bytes);
     free(cache->list.bytes);
@@ -74,7 +78,8 @@ static const char *unquote(const char *at, struct text *value)
     return NULL;
 }
 
-// The server shortens a value to log_parameter_max_length and adds three dots, so none is longer.
+// The server cuts a parameter at log_parameter_max_length and adds three dots. So a value that ends
+// in dots is known to be whole only if a longer one has been seen without them.
 static bool is_truncated(struct statement_cache *cache, const struct text *value)
 {
     bool has_dots = value->length >= 3 && strcmp(value->bytes + value->length - 3, "...") == 0;
@@ -83,7 +88,8 @@ static bool is_truncated(struct statement_cache *cache, const struct text *value
     return has_dots && value->length >= cache->longest_whole_parameter;
 }
 
-// From "parameters: $1 = 'a', $2 = NULL". It keeps none if one is cut or truncated.
+// Reads a detail such as "parameters: $1 = 'a', $2 = NULL". If any parameter is incomplete, the
+// cache is left with none.
 static void read_parameters(struct statement_cache *cache, const char *detail)
 {
     cache->parameter_count = cache->parameters.length = 0;
@@ -112,8 +118,8 @@ struct found_value {
     enum value_type type;
 };
 
-// Reads what stands in place of the sample's literal, and returns its end; NULL if that is unlike
-// it.
+// Reads the value at `at`, which corresponds to the sample's literal, and returns its end. Returns
+// NULL if the text has another kind of thing there.
 static const char *match_literal(struct statement_cache *cache, const struct sample *sample,
                                  const struct literal *literal, const char *at,
                                  struct found_value *found)
@@ -148,9 +154,13 @@ static void add_element(struct text *list, struct found_value value)
     text_add_bytes(list, "\"", value.text != NULL);
 }
 
+// Recognises a connection string, a URI, JSON or SQL with a password, and a password's hash.
 static bool holds_password(struct found_value value)
 {
-    if (value.type != TYPE_UNKNOWN || !value.text || value.length < strlen("passwd="))
+    static const char *const hash_starts[] = {"$2a$",           "$2b$",      "$2y$", "$argon2",
+                                              "$scrypt$",       "$5$",       "$6$",  "pbkdf2",
+                                              "SCRAM-SHA-256$", "-----BEGIN"};
+    if (value.type != TYPE_UNKNOWN || !value.text || value.length < strlen("pwd=x"))
         return false;
     for (const char *user = value.text; (user = strstr(user, "://"));) {
         user += strlen("://");
@@ -158,9 +168,25 @@ static bool holds_password(struct found_value value)
         if (user[length] == '@' && memchr(user, ':', length))
             return true;
     }
+    for (size_t i = 0; i < ARRAY_LENGTH(hash_starts); i++)
+        if (*value.text == *hash_starts[i] &&
+            strncmp(value.text, hash_starts[i], strlen(hash_starts[i])) == 0)
+            return true;
+    // A word such as "secret" counts only as a key, which an equals sign or JSON's colon follows.
+    for (const char *sign = value.text; (sign = strpbrk(sign, "=:")); sign++) {
+        const char *end = sign;
+        while (end > value.text && (end[-1] == ' ' || end[-1] == '"'))
+            end--;
+        const char *key = end;
+        while (key > value.text && (isalpha((unsigned char)key[-1]) || key[-1] == '_'))
+            key--;
+        if (sql_name_suggests_password(key, (size_t)(end - key)))
+            return true;
+    }
     return strcasestr(value.text, "passw");
 }
 
+// Whether the text differs from the sample only in its values, which are added to `values`.
 static bool match(struct statement_cache *cache, const struct sample *sample, const char *at,
                   struct text *values, enum omission *omission)
 {
@@ -172,6 +198,8 @@ static bool match(struct statement_cache *cache, const struct sample *sample, co
         struct found_value found;
         if (strncmp(at, sample->text + compared, literal->start - compared) != 0 ||
             !(at = match_literal(cache, sample, literal, at + literal->start - compared, &found)))
+            return false;
+        if (slot->keeps_integers && (found.type == TYPE_NUMERIC) != (literal->type == TYPE_NUMERIC))
             return false;
         compared = literal->end;
         if (literal->parameter > cache->parameter_count) {
@@ -209,7 +237,9 @@ static int by_wording(const void *left, const void *right)
                                   : (int)a->omission - (int)b->omission;
     int order = strcmp(a->wording, b->wording);
     for (size_t i = 0; order == 0 && i < a->slot_count; i++)
-        order = a->slots[i].is_list - b->slots[i].is_list;
+        order = a->slots[i].is_list != b->slots[i].is_list
+                    ? a->slots[i].is_list - b->slots[i].is_list
+                    : a->slots[i].has_decimal - b->slots[i].has_decimal;
     return order;
 }
 
@@ -220,19 +250,34 @@ static int by_hash(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-// NULL if it is new, and there is no room for more.
+static int by_text(const void *left, const void *right)
+{
+    return strcmp(left, right);
+}
+
+static const char *intern_outline(struct statement_cache *cache, const char *wording)
+{
+    char *outline = outline_of(wording);
+    const char *known = *(char **)memory_check(tsearch(outline, &cache->outlines, by_text));
+    if (known != outline)
+        free(outline);
+    return known;
+}
+
+// Returns the cache's own copy of the statement, which it makes if there is none yet.
 static struct statement *intern(struct statement_cache *cache, const struct statement *found)
 {
     struct statement **known = tfind(found, &cache->statements, by_wording);
-    if (known || (cache->statement_bytes > MOST_STATEMENT_BYTES && *found->wording))
-        return known ? *known : NULL;
+    if (known)
+        return *known;
     struct arena *arena = &cache->statement_arena;
     struct statement *statement = arena_copy(arena, found, sizeof *found);
     statement->wording = arena_text(arena, found->wording);
+    statement->outline = intern_outline(cache, found->wording);
     statement->name = found->name ? arena_text(arena, found->name) : NULL;
     statement->slots = arena_copy(arena, found->slots, found->slot_count * sizeof *found->slots);
     cache->statement_bytes +=
-        2 * sizeof *found + strlen(found->wording) + found->slot_count * sizeof *found->slots;
+        2 * sizeof *found + 2 * strlen(found->wording) + found->slot_count * sizeof *found->slots;
     memory_check(tsearch(statement, &cache->statements, by_wording));
     return statement;
 }
@@ -245,10 +290,10 @@ static const struct sample *add_sample(struct statement_cache *cache, const char
     struct arena scratch = {0}, *arena = &cache->sample_arena;
     struct analysis analysis = statement_analyse(text, &scratch);
     struct sample *sample = arena_new(arena, 1, sizeof *sample);
-    if (!(sample->statement = intern(cache, &analysis.statement))) {
-        sample->statement = intern(cache, &(struct statement){"", .omission = OMITTED_RARE});
-        analysis.literal_count = 0;
-    }
+    if (cache->statement_bytes > MOST_STATEMENT_BYTES && *analysis.statement.wording &&
+        !tfind(&analysis.statement, &cache->statements, by_wording))
+        analysis = (struct analysis){.statement = {"", .omission = OMITTED_RARE}};
+    sample->statement = intern(cache, &analysis.statement);
     struct literal *literals =
         arena_copy(arena, analysis.literals, analysis.literal_count * sizeof *literals);
     for (size_t i = 0; i < analysis.literal_count; i++)
@@ -287,4 +332,16 @@ const struct statement *statement_cache_find(struct statement_cache *cache, cons
     if (!match(cache, sample, text, values, omission))
         *omission = OMITTED_OTHER;
     return sample->statement;
+}
+
+const struct statement *statement_cache_number_savepoint(struct statement_cache *cache,
+                                                         const struct statement *statement,
+                                                         uint32_t number)
+{
+    struct statement renamed = *statement;
+    char *wording = text_format("%s_%u", statement->wording, number);
+    renamed.wording = wording;
+    const struct statement *kept = intern(cache, &renamed);
+    free(wording);
+    return kept;
 }

@@ -1,13 +1,12 @@
-// Recognises a statement that differs only in its values from one that was parsed before. Parsing
-// costs a hundred times as much.
+// Recognises a statement that differs only in its values from one that was parsed before, because
+// parsing it again would cost about a hundred times as much.
 #pragma once
 
 #include "controller/capture/statement.h"
 
 // It starts as {0}.
 struct statement_cache {
-    void *statements; // trees of tsearch
-    void *samples;
+    void *statements, *outlines, *samples; // trees of tsearch
     struct arena statement_arena;
     struct arena sample_arena;
     size_t statement_bytes;
@@ -19,11 +18,15 @@ struct statement_cache {
 };
 
 void statement_cache_fini(struct statement_cache *cache);
-// The same for texts that differ only in their numbers and strings.
+// The hash is the same for texts that differ only in their numbers and strings.
 uint64_t statement_cache_hash(const char *text);
-// Finds the statement, which lasts as long as the cache, and adds a value for each of its slots as
-// common/script/data_rows.h encodes them. `detail` is that of the log's entry. It sets `omission`
-// if this one execution cannot be kept.
+// Returns the statement, which lasts as long as the cache. For each of its slots it adds a value to
+// `values`, encoded as in common/script/data_rows.h. `detail` is the log entry's detail, which has
+// the parameters. It sets `omission` if this one execution cannot be kept.
 const struct statement *statement_cache_find(struct statement_cache *cache, const char *text,
                                              uint64_t hash, const char *detail, struct text *values,
                                              enum omission *omission);
+// Takes a statement that ends in a savepoint's name, and returns it with the number added to that.
+const struct statement *statement_cache_number_savepoint(struct statement_cache *cache,
+                                                         const struct statement *statement,
+                                                         uint32_t number);

@@ -24,14 +24,20 @@ enum {
     LONGEST_NAME_BYTES = 32,
 };
 
-// The columns of a shape's data: for each round of each step its values, and a count for each loop.
+// If a step has several forms, its first column says which of them a row uses.
+static size_t columns_of(const struct shape_step *step)
+{
+    return (step->form_count > 1) + (size_t)step->most_slots;
+}
+
+// A data file has columns for each round of each step, in that order. Behind them it has one for
+// each loop, with the number of its rounds.
 static size_t first_column(const struct shape *shape, uint32_t step, uint32_t round)
 {
     size_t column = 0;
     for (uint32_t i = 0; i < step; i++)
-        column += shape->steps[i].statement->slot_count * shape->steps[i].most_rounds;
-    return column +
-           (step < shape->step_count ? round * shape->steps[step].statement->slot_count : 0);
+        column += columns_of(&shape->steps[i]) * shape->steps[i].most_rounds;
+    return column + (step < shape->step_count ? round * columns_of(&shape->steps[step]) : 0);
 }
 
 static bool opens_loop(const struct shape *shape, uint32_t step)
@@ -47,7 +53,8 @@ static bool has_data(const struct shape *shape)
     return has_loop || first_column(shape, shape->step_count, 0) > 0;
 }
 
-// A picked value has no type of its own, so it is cast to the one that the literals had.
+// A picked value has no type of its own, so it is cast to the type that the literals had. Returns
+// NULL if the server should infer the type.
 static const char *type_of(const struct slot *slot)
 {
     unsigned seen = slot->types_seen;
@@ -66,7 +73,8 @@ static void add_statement(struct text *script, const struct statement *statement
          slot < statement->slots + statement->slot_count; slot++) {
         const char *mark = strchr(at, *SLOT_MARK), *type = type_of(slot);
         size_t before = (size_t)(mark - at);
-        // Next to these, the grammar takes a cast only in parentheses.
+        // In FETCH FIRST n ROWS and in an array slice, the grammar allows a cast only in
+        // parentheses.
         bool is_enclosed =
             type && ((before >= 6 && !strncasecmp(mark - 6, "FIRST ", 6)) ||
                      (before >= 5 && !strncasecmp(mark - 5, "NEXT ", 5)) ||
@@ -79,6 +87,17 @@ static void add_statement(struct text *script, const struct statement *statement
     text_add(script, "%s;\n", at);
 }
 
+static void add_step(struct text *script, const struct shape_step *step, size_t column)
+{
+    bool has_choice = step->form_count > 1;
+    for (uint32_t form = 0; form < step->form_count; form++) {
+        if (has_choice)
+            text_add(script, "\\%s :v%zu = %u\n", form == 0 ? "if" : "elif", column + 1, form + 1);
+        add_statement(script, step->forms[form], column + has_choice);
+    }
+    text_add(script, "%s", has_choice ? "\\endif\n" : "");
+}
+
 static const char *data_name(const struct shape *shape, struct arena *arena)
 {
     char *name = arena_text(arena, shape->name);
@@ -87,7 +106,8 @@ static const char *data_name(const struct shape *shape, struct arena *arena)
     return name;
 }
 
-// Scripts have no loops, so each further round stands under a condition. Returns its commands.
+// Scripts have no loops, so each round after the first is written under an \if. Returns the number
+// of SQL commands.
 static size_t write_script(const struct shape *shape, const char *data, struct text *script)
 {
     size_t commands = 0;
@@ -98,8 +118,10 @@ static size_t write_script(const struct shape *shape, const char *data, struct t
         for (uint32_t round = 0; round < shape->steps[start].most_rounds; round++) {
             if (round > 0)
                 text_add(script, "\\if :rounds%u > %u\n", start + 1, round);
-            for (uint32_t i = start; i < start + span; i++, commands++)
-                add_statement(script, shape->steps[i].statement, first_column(shape, i, round));
+            for (uint32_t i = start; i < start + span; i++) {
+                add_step(script, &shape->steps[i], first_column(shape, i, round));
+                commands += shape->steps[i].form_count;
+            }
             text_add(script, "%s", round > 0 ? "\\endif\n" : "");
         }
     }
@@ -131,7 +153,7 @@ static const char *wanted_name(const struct shape *shape)
 {
     const struct statement *best = NULL;
     for (uint32_t i = 0; i < shape->step_count; i++) {
-        const struct statement *own = shape->steps[i].statement;
+        const struct statement *own = shape->steps[i].forms[0];
         if (own->name && (!best || own->writes > best->writes))
             best = own;
     }
@@ -196,24 +218,31 @@ void capture_choose_scripts(struct capture *capture)
     capture_choose_pacing(capture);
 }
 
+// `values` and `forms` are scratch space, with an item for each column.
 static void write_row(const struct shape *shape, const char *at, const char *end,
-                      const char **values, FILE *out)
+                      const char **values, uint32_t *forms, FILE *out)
 {
     size_t columns = first_column(shape, shape->step_count, 0), length;
     uint32_t rounds[shape->step_count + 1];
     memset(rounds, 0, sizeof rounds);
     memset(values, 0, columns * sizeof *values);
+    memset(forms, 0, columns * sizeof *forms);
     while (at < end) {
-        uint16_t step;
-        memcpy(&step, at, sizeof step);
-        at += sizeof step;
-        const char **value = values + first_column(shape, step, rounds[step]++);
-        for (size_t i = 0; i < shape->steps[step].statement->slot_count; i++)
-            value[i] = data_rows_next_value(&at, &length);
+        struct row_entry entry;
+        memcpy(&entry, at, sizeof entry);
+        at += sizeof entry;
+        const struct shape_step *step = &shape->steps[entry.step];
+        size_t column = first_column(shape, entry.step, rounds[entry.step]++);
+        if (step->form_count > 1)
+            forms[column++] = entry.form + 1U;
+        for (size_t i = 0; i < step->forms[entry.form]->slot_count; i++)
+            values[column + i] = data_rows_next_value(&at, &length);
     }
     for (size_t i = 0; i < columns; i++) {
         fputc_unlocked(',', out);
-        if (values[i])
+        if (forms[i] > 0)
+            fprintf(out, "%u", forms[i]);
+        else if (values[i])
             csv_fwrite(out, values[i], strlen(values[i]));
     }
     for (uint32_t i = 0; i < shape->step_count; i++)
@@ -222,7 +251,8 @@ static void write_row(const struct shape *shape, const char *at, const char *end
     fputc_unlocked('\n', out);
 }
 
-// The first column keeps a row of NULLs from looking empty.
+// The first column numbers the rows, because a row with nothing but NULLs would be skipped as
+// empty.
 static void write_data(const struct shape *shape, FILE *out)
 {
     size_t columns = first_column(shape, shape->step_count, 0);
@@ -234,17 +264,19 @@ static void write_data(const struct shape *shape, FILE *out)
             fprintf(out, ",rounds%u", i + 1);
     fputc('\n', out);
     const char **values = memory_new(columns + 1, sizeof *values);
+    uint32_t *forms = memory_new(columns + 1, sizeof *forms);
     uint64_t number = 0;
     for (const char *at = shape->rows.bytes, *end; at < shape->rows.bytes + shape->rows.length;
          at = end) {
         end = shape_next_row(&at);
         fprintf(out, "%" PRIu64, ++number);
-        write_row(shape, at, end, values, out);
+        write_row(shape, at, end, values, forms, out);
     }
     free(values);
+    free(forms);
 }
 
-// It holds the shape's data, or without a shape the text.
+// Writes the shape's data, which only the owner may read. If `shape` is NULL, it writes the text.
 static bool write_file(const char *path, const char *text, const struct shape *shape,
                        struct error *error)
 {
@@ -268,7 +300,7 @@ static const char *protocol_of(const struct capture *capture, const struct captu
     for (size_t i = 0; i < capture->script_count; i++)
         for (uint32_t step = 0;
              capture->shapes[i]->group == group && step < capture->shapes[i]->step_count; step++)
-            commonest = capture->shapes[i]->steps[step].statement->needs_literals
+            commonest = capture->shapes[i]->steps[step].forms[0]->needs_literals
                             ? PB__QUERY_PROTOCOL__SIMPLE
                             : commonest;
     return script_protocol_names[commonest];

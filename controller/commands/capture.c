@@ -53,6 +53,8 @@ static bool read_logs(struct capture *capture, struct log_reader *reader,
         enum log_format format = option_was_given(invocation, "log-format")
                                      ? (enum log_format)settings->log_format
                                      : log_format_of(path);
+        reader->next_path =
+            i + 1 < invocation->operands.count ? invocation->operands.items[i + 1] : NULL;
         if (!log_reader_read(reader, path, format, error))
             return false;
     }

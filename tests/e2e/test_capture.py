@@ -1,6 +1,7 @@
 """Real traffic is captured from a server's log, and run again on a copy from before it.
 pg_stat_statements is the oracle."""
 import collections
+import contextlib
 import csv
 import datetime
 import gzip
@@ -10,6 +11,7 @@ import re
 import stat
 from pathlib import Path
 
+import psycopg2
 import pytest
 
 from harness.postgres import Cluster, Database
@@ -344,3 +346,139 @@ def test_a_short_log_runs_as_it_stands_whatever_the_draw(rows, sessions, span_s)
         result = read_result(f"r{seed}")
         assert result["measured_s"] == 1
         assert all(each["rate"]["due"] > 0 for each in result["groups"])
+
+
+def scripts_of_workload():
+    return {path.stem: path.read_text() for path in Path("workload/scripts").iterdir()}
+
+
+def replay_each_row(database, name):
+    """Runs a captured script once for each of its rows."""
+    rows = Path(f"workload/data/{name}.csv").read_text().count("\n") - 1
+    Path("each.sql").write_text(re.sub(r"\\pick.*", r"\\pick rows sequential",
+                                       scripts_of_workload()[name]))
+    orderstorm("pgbench", "-n", "-M", "extended", "-t", rows, "-f", "each.sql", "--data",
+               f"rows=workload/data/{name}.csv", database.dsn, status=(0, 3))
+
+
+def capture_statements(cluster, tables, statements, *setting):
+    """Runs the statements on a server. Returns its database, and a copy from before them."""
+    database = cluster.new_database()
+    database.sql(tables)
+
+    def traffic():
+        with contextlib.closing(database.connect()) as connection:
+            for statement in statements:
+                with contextlib.suppress(psycopg2.errors.DivisionByZero):
+                    connection.cursor().execute(statement)
+
+    folder, copy = logs_of(database, traffic, *setting)
+    orderstorm("capture", folder / "server.csv", "--database", database.name)
+    return database, copy
+
+
+def test_a_decimal_does_not_make_the_integers_of_its_column_numeric(logging_cluster):
+    _, copy = capture_statements(
+        logging_cluster, "CREATE TABLE t AS SELECT id, 0.0 AS a FROM generate_series(1, 9) id",
+        [f"UPDATE t SET a = 7 / {by} WHERE id = {id}"
+         for by, id in [(2, 1), (2, 1.5), (2.0, 2), (2, 3)]])
+
+    replay_each_row(copy, "update-t")
+
+    (script,) = scripts_of_workload().values()
+    assert re.findall(r"id = :v\d+::(\w+)", script) == ["int4", "numeric", "int4"]
+    assert copy.sql("SELECT a FROM t WHERE id < 4 ORDER BY id") == [(3,), (3.5,), (3,)]
+
+
+def test_lists_of_casts_and_of_rows_give_one_script_for_all_lengths(logging_cluster):
+    def statements(number):
+        ids = range(10 * number, 10 * number + 1 + number % 4)
+        keys = [f"'00000000-0000-0000-0000-{id:012}'::uuid" for id in ids]
+        return ["BEGIN", "INSERT INTO t VALUES " + ", ".join(
+                    f"({id}, {key}, 'n{id}', 0)" for id, key in zip(ids, keys)) + " RETURNING id",
+                f"UPDATE t SET n = n + 1 WHERE key IN ({', '.join(keys[:1] + keys[2:])})",
+                f"UPDATE t SET n = n + 10 WHERE key <> ALL (ARRAY[{', '.join(keys)}]) AND id = 0",
+                "UPDATE t SET n = n + 100 WHERE (id, name) IN ("
+                + ", ".join(f"({id}, 'n{id}')" for id in ids[-2:]) + ")", "COMMIT"]
+
+    original, copy = capture_statements(
+        logging_cluster, "CREATE TABLE t (id int PRIMARY KEY, key uuid, name text, n int)",
+        [statement for number in range(24) for statement in statements(number)])
+
+    replay_each_row(copy, "insert-t")
+
+    (script,) = scripts_of_workload().values()
+    assert script.count("::uuid[]") == 2 and script.count("INSERT") == 4
+    assert copy.sql("SELECT * FROM t ORDER BY id") == original.sql("SELECT * FROM t ORDER BY id")
+
+
+def test_a_rollback_or_a_release_reaches_the_savepoint_that_it_names(logging_cluster):
+    def add(amount):
+        return f"UPDATE t SET n = n + {amount}"
+
+    def statements(n):
+        return ["BEGIN", f"SAVEPOINT a{n}", add(1), f"SAVEPOINT b{n}", add(10), f"ROLLBACK TO b{n}",
+                add(100), f"SAVEPOINT c{n}", add(1000), f'ROLLBACK TO "b{n}"', add(10000),
+                f"SAVEPOINT d{n}", f"SAVEPOINT e{n}", f"RELEASE D{n}", add(100000),
+                f"ROLLBACK TO b{n}", add(1000000), "COMMIT"]
+
+    original, copy = capture_statements(logging_cluster, "CREATE TABLE t AS SELECT 0 AS n",
+                                        statements(1) + statements(2) + statements(3))
+
+    replay_each_row(copy, "update-t")
+
+    assert len(scripts_of_workload()) == 1
+    assert copy.sql("SELECT n FROM t") == original.sql("SELECT n FROM t") == [(3000003,)]
+
+
+@pytest.mark.parametrize("ending, is_kept", [
+    (["COMMIT"], True), (["ROLLBACK"], False), (["SELECT 1 / 0", "COMMIT"], False),
+    (["ROLLBACK TO a", "COMMIT"], False), (["SAVEPOINT b", "ROLLBACK TO b", "COMMIT"], True)])
+@pytest.mark.parametrize("setting", ["log_statement = 'all'", "log_min_duration_statement = 0"])
+def test_a_rollback_undoes_a_setting(logging_cluster, ending, is_kept, setting):
+    capture_statements(logging_cluster, "CREATE TABLE later ()", [
+        "SET jit = off", "BEGIN", "SAVEPOINT a", "SET work_mem = '9MB'", *ending, "SELECT 1 / 0",
+        "SELECT FROM later"], setting)
+
+    (group,) = [each for each in Path("workload/workload.ini").read_text().split("[group")
+                if "select-later" in each]
+    assert "jit=off" in group and ("work_mem" in group) == is_kept
+
+
+@pytest.mark.parametrize("cuts", [[(0, 20), (20, 40)], [(0, 25), (12, 40)], [(0, 40), (0, 40)],
+                                  [(0, 23), (22, 31), (28, 40)], [(0, 30), (5, 9), (7, 40)]])
+def test_stderr_logs_that_overlap_count_once(cuts):
+    entries = [(number // 10, 1, "ann", f"SELECT {number % 7}") for number in range(40)]
+    for number, (start, end) in enumerate(cuts):
+        write_timed_log(*entries[start:end], name=f"{number}.log")
+
+    said = orderstorm("capture", *[f"{number}.log" for number in range(len(cuts))]).stdout
+
+    assert "of 40 transactions" in said
+
+
+@pytest.mark.parametrize("before, after", [("01:59:55.000 CET", "03:00:05.000 CEST"),
+                                           ("02:59:55.000 +02", "02:00:05.000 +01")])
+def test_a_change_of_the_clocks_does_not_change_the_rate(before, after):
+    Path("a.log").write_text("".join(f"2024-03-31 {time} [1] ann@shop LOG:  statement: SELECT 1\n"
+                                     for time in [before] * 50 + [after] * 50))
+
+    orderstorm("capture", "a.log")
+
+    assert "rate = 10.000" in Path("workload/workload.ini").read_text()
+
+
+def test_passwords_are_recognised_without_the_word_itself():
+    secret = ["SELECT dblink_connect('postgres://ann:' || 'hush' || '@b/c')",
+              "SELECT 1 FROM users WHERE pwd = 'hush'", "UPDATE users SET user_pass = 'hush'",
+              "SELECT 1 FROM users WHERE hash = md5('hush' || salt)", "CALL login('ann', 'hush')",
+              "SET app.secret = 'hush'", "INSERT INTO links VALUES ('Server=b;Pwd=hush')",
+              "SELECT '{\"client_secret\": \"hush\"}'", "SELECT '$2b$12$hush'",
+              "SELECT 1 FROM (SELECT password AS p FROM users) u WHERE p = 'hush'"]
+    definitions = ["CREATE SUBSCRIPTION s CONNECTION 'postgres://ann:hush@b/c' PUBLICATION p",
+                   "ALTER USER MAPPING FOR ann SERVER s OPTIONS (SET key 'hush')"]
+    write_log(*secret, *definitions, "SELECT md5(name), pwd FROM passengers WHERE id = 'a secret'")
+
+    assert left_out(orderstorm("capture", "a.log").stdout) == {
+        "may hold a password": len(secret), "DDL, TRUNCATE or maintenance": len(definitions)}
+    assert "hush" not in str(files_of("workload"))

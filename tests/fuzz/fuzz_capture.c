@@ -28,7 +28,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     assert(capture.kept.statements <= capture.statements);
     for (size_t i = 0; i < capture.script_count; i++)
         for (uint32_t step = 0; step < capture.shapes[i]->step_count; step++)
-            assert(!strpbrk(capture.shapes[i]->steps[step].statement->wording, "\\\n"));
+            for (uint32_t form = 0; form < capture.shapes[i]->steps[step].form_count; form++)
+                assert(!strpbrk(capture.shapes[i]->steps[step].forms[form]->wording, "\\\n"));
     capture_fini(&capture);
     return 0;
 }
