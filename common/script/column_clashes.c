@@ -18,6 +18,7 @@ struct clash_finder {
     const struct script *script;
     struct assignment *variables;      // by slot, for the current script
     const struct script_data **owners; // by slot: a picked data set with that column, or NULL
+    struct text conditions; // a stack of the conditional jumps whose branches are still open
     struct error *error;
 };
 
@@ -47,19 +48,37 @@ static void note_assignments(struct clash_finder *finder, const struct script_in
     }
 }
 
-// Only one branch of an \if runs, so the next branch overwrites nothing that this one has set.
-// `jump` ends the branch, and the branch begins behind the condition that jumps past `jump`.
-static void leave_branch(struct clash_finder *finder, const struct script_instruction *jump)
+static void forget_assignments(struct clash_finder *finder, const struct script_instruction *from,
+                               const struct script_instruction *end)
 {
-    const struct script_instruction *first = finder->script->instructions;
-    for (const struct script_instruction *at = jump;
-         at > first && !(at->operation == OPERATION_JUMP_UNLESS && first + at->operand == jump + 1);
-         at--) {
+    for (const struct script_instruction *at = from; at < end; at++) {
         const uint32_t *slots;
         for (uint32_t i = 0, count = find_targets(finder->set, at, &slots); i < count; i++) {
             struct assignment *variable = &finder->variables[slots[i]];
             if (variable->latest == at && !variable->overwritten)
                 variable->latest = NULL;
+        }
+    }
+}
+
+// Only one branch of an \if runs, so the next branch overwrites nothing that this one has set.
+static void follow_branches(struct clash_finder *finder, const struct script_instruction *current)
+{
+    const struct script_instruction *first = finder->script->instructions;
+    struct text *stack = &finder->conditions;
+    uint32_t place = (uint32_t)(current - first);
+    if (current->operation == OPERATION_JUMP_UNLESS)
+        text_add_bytes(stack, &place, sizeof place);
+    while (stack->length > 0) {
+        uint32_t start;
+        memcpy(&start, stack->bytes + stack->length - sizeof start, sizeof start);
+        if (first[start].operand > place + 1)
+            return;
+        stack->length -= sizeof start;
+        // A branch ends with a jump only if another branch follows it.
+        if (current->operation == OPERATION_JUMP) {
+            forget_assignments(finder, first + start, current);
+            return;
         }
     }
 }
@@ -99,8 +118,7 @@ static bool check_instruction(struct clash_finder *finder, const struct script_i
     // After "\set copy :id", a later \pick may overwrite :id, since its value was saved.
     if (at->operation == OPERATION_COPY)
         finder->variables[at->operand].latest = NULL;
-    if (at->operation == OPERATION_JUMP)
-        leave_branch(finder, at);
+    follow_branches(finder, at);
     note_assignments(finder, at);
     return true;
 }
@@ -122,6 +140,7 @@ bool script_check_column_clashes(const struct script_set *set, struct error *err
     bool is_clear = true;
     for (uint32_t i = 0; is_clear && i < set->script_count; i++) {
         finder.script = &set->scripts[i];
+        finder.conditions.length = 0;
         memset(finder.variables, 0, count * sizeof *finder.variables);
         for (const struct script_instruction *at = finder.script->instructions;
              is_clear && at->operation != OPERATION_END; at++)
@@ -129,5 +148,6 @@ bool script_check_column_clashes(const struct script_set *set, struct error *err
     }
     free(finder.variables);
     free(finder.owners);
+    free(finder.conditions.bytes);
     return is_clear;
 }

@@ -289,8 +289,8 @@ def run_with_two_sets(database, script, *options, status):
 
 
 @pytest.mark.parametrize("script, options, words", [
-    ("\\pick a\n\\pick b\nSELECT :id;", (), "two.sql:3: :id is ambiguous, because \\pick b "
-                                           "overwrites the column of a"),
+    ("\\pick a\n\\set n 2 > 1\n\\pick b\nSELECT :id;", (),
+     "two.sql:4: :id is ambiguous, because \\pick b overwrites the column of a"),
     ("\\pick a\n\\if true\n\\pick b\n\\else\n\\endif\nSELECT :id;", (), "the column of a"),
     ("\\set id 5\n\\pick a\n\\set n :id + 1\n", (), "the value from \\set"),
     ("\\pick a\nSELECT :id;", ("--define", "id=5"), "the value from --define"),

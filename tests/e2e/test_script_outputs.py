@@ -87,7 +87,8 @@ def test_a_password_in_a_script_is_sent_but_neither_stored_nor_shown(empty_datab
         Path("s.sql").write_text(SCRIPT_WITH_PASSWORDS.format(password, role))
         finished = orderstorm("pgbench", "-n", "-r", "-t", 12, "-f", "s.sql", "--out", folder,
                               empty_database.dsn, status=(0, 3))
-        said += finished.stdout + finished.stderr + orderstorm("report", folder, status=(0, 3)).stdout
+        said += finished.stdout + finished.stderr
+        said += orderstorm("report", folder, status=(0, 3)).stdout
 
     assert ("ann", "hunter2") in empty_database.sql("SELECT * FROM users")
     files = [path for path in Path("first").rglob("*") if path.is_file()]
