@@ -1,4 +1,4 @@
-// The bounds of a run of scripts.
+// Checks the settings of a run of scripts against the limits of bounds.h.
 #include "common/base/bounds.h"
 #include "common/base/text.h"
 #include "common/measure/catalog.h"

@@ -15,8 +15,8 @@ enum {
     SEEDS_PER_THREAD = 3
 };
 
-// It is set as a value or as text, and gets the other form when that is first needed. With
-// neither it is undefined.
+// A variable is set either as a value or as text, and is converted to the other form when that is
+// first needed. A variable with neither form is undefined.
 struct script_variable {
     struct script_value value;
     const char *text; // in `buffer`, the set, or a data set
@@ -26,7 +26,7 @@ struct script_variable {
     bool has_value;
     bool has_text;
     bool is_stored; // by \gset or \aset
-    bool is_data;   // it is bound or quoted, never pasted or shown; its text is NULL for NULL
+    bool is_data;   // A picked or generated value is bound or quoted, and is never shown.
 };
 
 // Its buffers grow to what the scripts need and are kept, so later transactions allocate nothing.
@@ -101,7 +101,7 @@ static void set_data(struct script_variable *variable, const char *text, size_t 
     variable->has_value = variable->is_stored = false;
 }
 
-// Loses the text, and returns the room for the next.
+// Returns a buffer for the variable's next text. Its present text is lost.
 static char *reserve_text(struct script_variable *variable, size_t bytes)
 {
     if (bytes > variable->capacity) {
@@ -221,7 +221,7 @@ void script_client_retry(struct script_client *client)
     client->in_pipeline = false;
 }
 
-// Says why the variable is not `wanted`.
+// Sets an error that says why the variable cannot serve as `wanted`, and returns false.
 static bool unusable(const struct script_client *client, uint32_t slot, const char *wanted,
                      struct error *error)
 {
@@ -284,7 +284,7 @@ static bool pick(struct script_client *client, struct script_pick order, struct 
     return at || error_set(error, "the rows of %s have run out", data->name);
 }
 
-// Of version 4.
+// Makes a random UUID (version 4).
 static void make_uuid(struct script_client *client, struct script_variable *variable)
 {
     static const char pattern[] = "xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx",
@@ -339,11 +339,12 @@ static void print_debug(const struct script_client *client, uint32_t command,
              types[value.type], text);
 }
 
-// Runs instructions up to one that needs the outside, or that fails. `*last` is that one.
+// Runs instructions until one fails, or needs a connection or a clock. `*last` is then that
+// instruction.
 static bool compute(struct script_client *client, const struct script_instruction **last,
                     struct error *error)
 {
-    // Not on the stack, whose pages each client's fiber would keep.
+    // As a local array, this would enlarge the stack of every client's fiber.
     static _Thread_local struct script_value stack[1 + SCRIPT_STACK_VALUES];
     struct script_value *top = stack;
     *top = script_boolean(false); // lies under the values, and is never used
@@ -417,7 +418,8 @@ static bool add_literal(struct script_client *client, const struct script_variab
            client->quote(client->quote_context, variable->text, variable->length, &client->sql);
 }
 
-// NULL after an error.
+// Returns the SQL with the variables' values put in, for the simple protocol, or NULL after an
+// error.
 static const char *substitute(struct script_client *client, const struct script_sql *sql,
                               struct error *error)
 {
@@ -456,7 +458,8 @@ static bool fill_sql(struct script_client *client, const struct script_sql *sql,
     if (client->in_pipeline && sql->prefix)
         return error_set(error, "\\gset and \\aset cannot wait for a result inside a pipeline; "
                                 "move the command out of it");
-    if (command->copies_with_client) // once sent, the server might commit what we count as failed
+    // If it were sent, the server might commit it although it counts as failed here.
+    if (command->copies_with_client)
         return error_set(error, "a script cannot use COPY with STDIN or STDOUT; use a file on the "
                                 "server, INSERT or SELECT");
     if (command->parameter_count > client->value_capacity) {

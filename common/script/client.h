@@ -4,15 +4,17 @@
 
 #include "common/script/script.h"
 
-// What a block of clients starts from. With one seed, each draws what pgbench's client of that
-// number draws, and chooses the scripts that it chooses when it has a thread to itself.
+// The random seeds of one agent's clients. Given the same seed, each client draws the same numbers
+// as pgbench's client of that id. It also chooses the same scripts, if pgbench gives that client a
+// thread of its own.
 struct script_seeds {
     uint64_t random_seed;
     uint64_t default_seed;
     uint32_t first_client_id;
     uint32_t fleet_clients;
     struct picked_data *data; // the caller sets it if the scripts pick; it must outlive the clients
-    uint64_t *of_draws;       // for each client of the block
+    uint64_t
+        *of_draws; // For each client, these seed its random functions and its choice of scripts.
     uint64_t *of_choices;
 };
 
@@ -22,19 +24,19 @@ void script_seeds_init(struct script_seeds *seeds, const struct script_set *set,
 void script_seeds_fini(struct script_seeds *seeds);
 
 enum script_step_kind {
-    SCRIPT_STEP_STATEMENT, // one begins; only if the set times them
+    SCRIPT_STEP_STATEMENT, // A statement begins. This comes only if the set times its statements.
     SCRIPT_STEP_SQL,
     SCRIPT_STEP_SLEEP,
     SCRIPT_STEP_START_PIPELINE,
     SCRIPT_STEP_SYNC_PIPELINE,
     SCRIPT_STEP_END_PIPELINE,
     SCRIPT_STEP_END,
-    // Also for each misuse of a pipeline, so the steps above come only where they are legal. A
-    // pipeline may be open.
+    // A misuse of a pipeline is an error too, so the steps above come only where they are legal.
+    // After an error, a pipeline may still be open.
     SCRIPT_STEP_ERROR,
 };
 
-// Its texts last until the client's next step.
+// What the caller must do next for a client. The texts last until the client's next step.
 struct script_step {
     enum script_step_kind kind;
     uint32_t line;
@@ -55,11 +57,11 @@ void script_client_free(struct script_client *client);
 
 // Draws a script's number. There is a weight for each script, and their sum is above 0.
 uint32_t script_client_choose(struct script_client *client, const uint32_t *weights);
-// Sets aside the rows that its next script picks once. Returns the data set that has run out of
-// them, or NULL.
+// Sets aside the rows that the client's next script will pick with the order "once", so that no
+// transaction begins without them. Returns a data set that has run out of rows, or NULL.
 const struct script_data *script_client_reserve(struct script_client *client,
                                                 const uint32_t *weights);
-// Starts a transaction, wherever the last one stopped.
+// Starts a transaction at the top of the script, even if the last one did not finish.
 void script_client_begin(struct script_client *client, uint32_t script);
 // Starts the same transaction again, with the same draws. Variables are not put back.
 void script_client_retry(struct script_client *client);
@@ -67,8 +69,9 @@ void script_client_retry(struct script_client *client);
 // the cause alone: the caller adds the script's origin and step->line.
 enum script_step_kind script_client_step(struct script_client *client, struct script_step *step,
                                          struct error *error);
-// For the simple protocol: `quote` adds a value to `sql` as a literal, and is false if it cannot.
-// Without one, values are left out, which does only for a client that sends nothing.
+// Sets how values are quoted under the simple protocol. `quote` adds a value to `sql` as a literal,
+// and returns false if it cannot. Without it, values are left out, which suits only a simulated
+// client.
 void script_client_quote_with(struct script_client *client,
                               bool (*quote)(void *context, const char *value, size_t length,
                                             struct text *sql),

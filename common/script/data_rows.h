@@ -12,17 +12,19 @@ struct data_rows {
     const char *bytes;
     size_t length;
     uint32_t columns;
-    // Set by data_rows_index. Narrow rows share an entry, which keeps the index small beside them.
+    // data_rows_index sets the rest. If rows are short, only every nth row has an offset, so that
+    // the index stays much smaller than the data.
     uint64_t count;
     uint32_t rows_per_entry;
     uint32_t *offsets;
 };
 
-// `value` is NULL for NULL.
+// A null pointer as `value` stands for SQL's NULL.
 void data_rows_add_value(struct text *bytes, const char *value, size_t length);
-// False unless the bytes are one or more whole rows. The caller frees `offsets`.
+// Builds the index. Returns false unless the bytes are one or more whole rows. The caller frees
+// `offsets`.
 bool data_rows_index(struct data_rows *rows);
-// Where the row's first value is.
+// Returns the place of the row's first value.
 const char *data_rows_find(const struct data_rows *rows, uint64_t row);
 
 // Returns the value or NULL, and moves on to the next.

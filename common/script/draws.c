@@ -72,7 +72,7 @@ uint64_t draw_gaussian(struct draw_state *state, uint64_t count, double paramete
     }
 }
 
-// By rejection.
+// By rejection sampling, as in pgbench.
 uint64_t draw_zipfian(struct draw_state *state, uint64_t count, double parameter)
 {
     if (count == 1)

@@ -12,7 +12,7 @@ uint64_t draw_bits(struct draw_state *state);
 // Uniform from 0 to `last`, both included.
 uint64_t draw_up_to(struct draw_state *state, uint64_t last);
 
-// Each gives one of `count` offsets, from 0. The caller has checked the parameter.
+// Each returns a number from 0 to count - 1. The caller must have checked the parameter's range.
 uint64_t draw_exponential(struct draw_state *state, uint64_t count, double parameter);
 uint64_t draw_gaussian(struct draw_state *state, uint64_t count, double parameter);
 uint64_t draw_zipfian(struct draw_state *state, uint64_t count, double parameter);

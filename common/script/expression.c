@@ -86,7 +86,7 @@ static const struct named_function {
     {"unique_id", FUNCTION_UNIQUE_ID, 0, 0, ""},
 };
 
-// What people bring along from SQL and other languages.
+// Spellings from SQL and other languages that scripts do not have, for a helpful error.
 static const struct {
     const char *start;
     const char *remedy;
@@ -195,7 +195,8 @@ static bool take_constant(struct script_parser *parser)
     return take(parser, truth ? "true" : "false") && push(parser, SCRIPT_BOOLEAN, truth);
 }
 
-// Not inlined, like the other leaves: their variables stay out of the recursion's frames.
+// Functions that do not recurse are not inlined, so that their variables do not enlarge the stack
+// frames of those that do.
 __attribute__((noinline)) static uint32_t parse_literal(struct script_parser *parser)
 {
     const char *start = parser->at, *end = end_of_token(parser);
@@ -384,7 +385,7 @@ __attribute__((noinline)) static void run_right_first(struct script_parser *pars
     script_parser_land_jumps(parser, left_end);
 }
 
-// What follows the operator. The left operand starts at the instruction `left`.
+// Parses what follows an infix operator. The left operand starts at the instruction `left`.
 static uint32_t parse_right(struct script_parser *parser, const struct infix_operator *infix,
                             uint32_t left, uint32_t left_need, uint32_t depth)
 {
@@ -418,7 +419,7 @@ static const struct infix_operator *infix_at_cursor(const struct script_parser *
     return NULL;
 }
 
-// An operand, and the operators of `level` or tighter that follow it.
+// Parses an operand, and the following operators that bind at least as tightly as `level`.
 static uint32_t parse_level(struct script_parser *parser, enum precedence level, uint32_t depth)
 {
     if (depth > MAX_SCRIPT_NESTING)

@@ -5,7 +5,7 @@
 #include "common/script/value.h"
 
 enum script_function {
-    // In double if an argument is one, else in integers.
+    // These compute with doubles if any argument is a double, and otherwise with integers.
     FUNCTION_ADD,
     FUNCTION_SUBTRACT,
     FUNCTION_MULTIPLY,
@@ -17,7 +17,7 @@ enum script_function {
     FUNCTION_ABS,
     FUNCTION_LEAST,
     FUNCTION_GREATEST,
-    // In integers.
+    // These compute with integers.
     FUNCTION_INT,
     FUNCTION_MOD,
     FUNCTION_BIT_AND,
@@ -28,14 +28,14 @@ enum script_function {
     FUNCTION_HASH_FNV1A,
     FUNCTION_HASH_MURMUR2,
     FUNCTION_PERMUTE,
-    // In double.
+    // These compute with doubles.
     FUNCTION_DOUBLE,
     FUNCTION_EXP,
     FUNCTION_LN,
     FUNCTION_SQRT,
     FUNCTION_POW,
     FUNCTION_PI,
-    // Draws.
+    // These draw random numbers.
     FUNCTION_RANDOM,
     FUNCTION_EXPONENTIAL,
     FUNCTION_GAUSSIAN,
@@ -44,7 +44,7 @@ enum script_function {
     FUNCTION_NOT,
     FUNCTION_IS,
     FUNCTION_DEBUG, // gives its argument; the client prints it
-    // These have operations of their own.
+    // These are compiled to instructions of their own, and never reach script_function_apply.
     FUNCTION_UNIQUE_ID,
     FUNCTION_UUID,
     FUNCTION_TEXT,

@@ -8,7 +8,7 @@ enum {
     SCRIPT_STACK_VALUES = 512
 };
 
-// A colon and a name in an SQL command.
+// A use of a variable, such as :id, in an SQL command.
 struct script_reference {
     uint32_t offset;
     uint32_t length;

@@ -1,4 +1,5 @@
-// One transaction in a TransactionLog of script.proto.
+// The fields of one transaction in a TransactionLog of script.proto, from which pgbench's -l files
+// are written.
 #pragma once
 
 enum log_field {

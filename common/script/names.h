@@ -1,5 +1,5 @@
-// The variables that a set of scripts mentions. Each has a slot, the same in every client. A name
-// that only a query's column has needs none, since nothing could read it.
+// The variables that a set of scripts mentions. Each has a slot, which is its index in every
+// client's array of variables. A column that \gset stores but no script mentions gets none.
 #pragma once
 
 #include "common/base/bounds.h"
@@ -22,7 +22,7 @@ struct script_name {
     uint32_t slot;
     const char *define; // the value from -D, or NULL
     bool is_assigned;   // by some \set or \pick
-    bool holds_value;   // it may have a text that must be bound or quoted, and never pasted
+    bool holds_value;   // It may hold a picked or generated text, which is bound or quoted.
 };
 
 struct script_names {
@@ -32,15 +32,15 @@ struct script_names {
     struct script_name *by_slot[AUTOMATIC_SLOTS + MAX_SCRIPT_VARIABLES];
 };
 
-// They live in the arena, but must be released before it.
+// The names live in the arena. Call script_names_release before clearing that.
 struct script_names *script_names_new(struct arena *arena, int64_t scale);
 void script_names_release(struct script_names *names);
-// NULL if there is none.
+// Returns NULL if there is no variable of that name.
 struct script_name *script_names_find(const struct script_names *names, const char *text,
                                       size_t length);
-// Finds or adds it. NULL if there are too many.
+// Finds the variable, or adds it. Returns NULL if there are too many.
 struct script_name *script_names_add(struct script_names *names, struct arena *arena,
                                      const char *text, size_t length);
 
-// Of the longest name at the start of `text`; 0 if there is none.
+// Returns the length of the variable name with which `text` starts, or 0 if it starts with none.
 size_t script_name_length(const char *text);

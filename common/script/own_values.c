@@ -110,7 +110,7 @@ bool script_parse_assignment(struct script_parser *parser, struct script_name *n
     return true;
 }
 
-// pgbench would send such a name as it stands, or as NULL.
+// Without this check, :Email for the column email would be sent as it stands, or bound as NULL.
 bool script_check_column_spellings(const struct script_set *set, struct error *error)
 {
     const struct script_names *names = set->names;

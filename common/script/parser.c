@@ -102,7 +102,8 @@ struct script_instruction *script_parser_emit(struct script_parser *parser,
     return script_parser_instruction(parser, script_parser_next(parser) - 1);
 }
 
-// A list is the number of its newest jump plus one, and each jump's operand is the rest of it.
+// The list is linked through the jumps' operands. Its head is the number of the newest jump plus
+// one.
 uint32_t script_parser_add_jump(struct script_parser *parser, enum script_operation operation,
                                 uint32_t list)
 {

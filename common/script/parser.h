@@ -18,7 +18,7 @@ struct script_parser {
     struct text commands;
     struct text statements;
     struct text picks_once;
-    const char *text_function_at; // where a call of one may stand, or NULL
+    const char *text_function_at; // the only place where random_uuid() or random_text() may stand
 };
 
 struct meta_word {
@@ -37,7 +37,7 @@ void script_parser_start_command(struct script_parser *parser);
 void script_parser_skip_space(struct script_parser *parser);
 bool script_parser_at_line_end(const struct script_parser *parser);
 struct meta_word script_parser_next_word(struct script_parser *parser);
-// NULL after an error.
+// Finds or adds the variable. Returns NULL after an error, which is reported at `where`.
 struct script_name *script_parser_name(struct script_parser *parser, const char *where,
                                        const char *name, size_t length);
 
@@ -47,24 +47,28 @@ uint32_t script_parser_next(const struct script_parser *parser);
 struct script_instruction *script_parser_instruction(struct script_parser *parser, uint32_t number);
 struct script_instruction *script_parser_emit(struct script_parser *parser,
                                               enum script_operation operation, uint32_t operand);
-// Jumps whose target is still unknown form a list, which starts as 0. Returns the longer list.
+// Adds a jump whose target is not known yet, for backpatching. Such jumps form a list, and 0 is the
+// empty list. Returns `list` with the new jump added.
 uint32_t script_parser_add_jump(struct script_parser *parser, enum script_operation operation,
                                 uint32_t list);
-// Points them all at the next instruction.
+// Makes the next instruction the target of every jump in the list.
 void script_parser_land_jumps(struct script_parser *parser, uint32_t list);
 uint32_t script_parser_command_count(const struct script_parser *parser);
 
-// From the cursor to the end of the meta-command. Its instructions leave one value.
+// Parses from the cursor to the end of the meta-command. The instructions that it adds leave one
+// value on the stack.
 bool script_parse_expression(struct script_parser *parser);
-// The same for what follows the name in a \set, and for the arguments of a \pick.
+// These parse what follows the name in a \set, and the arguments of a \pick.
 bool script_parse_assignment(struct script_parser *parser, struct script_name *name);
 bool script_parse_pick(struct script_parser *parser);
-// These come before the first script, and after the last.
+// Makes a variable of each column. Call it before parsing the first script.
 bool script_add_data_sets(struct script_set *set, const Pb__ScriptSettings *settings,
                           struct error *error);
+// Call these after the last script. They refuse a variable that differs from a column only in
+// letter case, and one that a column would overwrite.
 bool script_check_column_spellings(const struct script_set *set, struct error *error);
 bool script_check_column_clashes(const struct script_set *set, struct error *error);
-// From the cursor, which is at neither space, a -- comment nor a meta-command.
+// Parses one SQL command. The cursor must not be at white space, a -- comment or a meta-command.
 bool script_parse_sql(struct script_parser *parser);
 // Whether a backslash at `text` starts a meta-command.
 bool script_starts_meta_command(const char *text);

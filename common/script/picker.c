@@ -30,7 +30,7 @@ void picker_rewind(struct picker *picker)
         picker->kept[i].is_used = false;
 }
 
-// It may be beyond the last, if the rows are picked once.
+// With the order "once", the result is beyond the last row when the rows have run out.
 static uint64_t next_row(struct picker *picker, struct script_pick pick)
 {
     struct picked_data *data = picker->data;

@@ -17,8 +17,8 @@ struct script_pick {
     double skew; // of PICK_ZIPFIAN
 };
 
-// What the clients of one agent share, on any threads. Of the rows that are picked once, they own
-// as many in each round of `fleet_clients` rows as there are of them.
+// The data sets that all clients of one agent share, across threads. Rows that are picked once are
+// dealt to the agents: out of every `fleet_clients` consecutive rows, this agent gets `clients`.
 struct picked_data {
     uint32_t first_client_id;
     uint32_t clients;
@@ -30,11 +30,11 @@ struct picked_data {
     } sources[];
 };
 
-// It starts as {0}, but for the first two fields.
+// The caller sets the first two fields, and leaves the rest zero.
 struct picker {
     struct picked_data *data;
     uint32_t client_id;
-    uint64_t *taken_in_order; // for each data set
+    uint64_t *taken_in_order; // for each data set, the number of rows picked sequentially
     // Rows that were not drawn by chance are kept, so that a retry gets them again.
     uint32_t kept_count;
     uint32_t kept_capacity;
@@ -42,9 +42,10 @@ struct picker {
 };
 
 void picker_fini(struct picker *picker);
-// A transaction begins, so the rows that the last one used are gone.
+// Call it when a transaction begins. It discards the kept rows that the last one used.
 void picker_begin(struct picker *picker);
-// The same rows are given again.
+// Call it before a retry, which then gets the same rows.
 void picker_rewind(struct picker *picker);
-// Where the row's first value is; NULL if no row is left to be picked once.
+// Returns the first value of the chosen row. Returns NULL if the order is "once" and the rows have
+// run out.
 const char *picker_pick(struct picker *picker, struct script_pick pick, struct draw_state *draws);

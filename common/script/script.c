@@ -18,7 +18,7 @@
 
 struct open_if {
     const char *start;
-    uint32_t to_next_branch; // lists of jumps
+    uint32_t to_next_branch; // These two are lists of jumps that await their target. See parser.h.
     uint32_t to_end;
     bool has_else;
 };
@@ -259,7 +259,7 @@ static const struct {
     {"setrandom", refuse_setrandom},
 };
 
-// It would pass for a part of a name.
+// The parser would take a no-break space for a part of a name, and give a puzzling error.
 static bool refuse_no_break_space(struct script_parser *parser)
 {
     for (const char *at = parser->at; *at && (*at != '\n' || at[-1] == '\\'); at++)
@@ -302,7 +302,7 @@ static bool parse_meta_command(struct meta_parser *meta)
         name.text);
 }
 
-// The last instruction stands for the statement that starts at the cursor.
+// Adds the instruction that starts timing the statement at the cursor, for pgbench's -r.
 static bool enter_statement(struct script_parser *parser)
 {
     uint32_t number = (uint32_t)(parser->statements.length / sizeof(char *));
@@ -352,7 +352,8 @@ static bool parse_commands(struct script_parser *parser)
     return true;
 }
 
-// Without a byte-order mark, and with line feeds for CRLF, or for CR if it ends all the lines.
+// Returns the text without a byte-order mark, and with LF in place of CRLF. In a text that has no
+// LF at all, each CR becomes one.
 static struct text plain_text(const ProtobufCBinaryData *saved)
 {
     struct text text = {0};

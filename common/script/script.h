@@ -6,7 +6,7 @@
 #include "common/script/picker.h"
 #include "run.pb-c.h"
 
-// The catalog's words for a run of scripts.
+// The names that the catalog gives this workload, and the unit by which a run of it is divided.
 #define SCRIPT_WORKLOAD "script"
 #define SCRIPT_UNIT "client"
 
@@ -16,7 +16,8 @@ enum script_store {
     SCRIPT_STORE_ASET, // the last row of every result that has one
 };
 
-// What the words of a command say about it. A script has the greatest of its commands'.
+// Whether a command writes, judged by its keywords. A script's effect is the greatest among those
+// of its commands.
 enum script_effect {
     SCRIPT_READS,
     SCRIPT_MAY_WRITE, // not known: CALL, DO, EXECUTE, a function that is not known to be harmless
@@ -83,8 +84,9 @@ enum {
     SCRIPT_MOST_WARNINGS = 20
 };
 
-// What would silently spoil a result, as sentences that start with "origin:line: ". The list ends
-// with NULL. `scale_is_known`: the user gave the scale, or the database was asked for it.
+// Returns warnings about mistakes that would silently spoil a result. Each starts with
+// "origin:line: ", and the list ends with NULL. `scale_is_known` means that the user gave the
+// scale, or that it was read from the database.
 char **script_set_warnings(const struct script_set *set, bool scale_is_known, struct arena *arena);
 
 struct script_builtin {
@@ -96,7 +98,7 @@ struct script_builtin {
 
 // Ends with a NULL name. The first is the default.
 extern const struct script_builtin script_builtins[];
-// By any unambiguous prefix.
+// Finds a built-in script by its name, or by any unambiguous prefix of that.
 const struct script_builtin *script_find_builtin(const char *prefix, struct error *error);
 
 // As the options spell them, in the order of their enum and ending with NULL.
@@ -104,8 +106,8 @@ extern const char *const script_protocol_names[];
 
 bool script_is_variable_name(const char *name);
 
-// Whether they are within bounds.h. It parses nothing.
+// Checks the settings against the limits of bounds.h, without parsing the scripts.
 bool script_check_settings(const Pb__ScriptSettings *settings, struct error *error);
-// As catalog_check_workload, and whether the deck and the scripts' settings are within bounds.h.
-// It parses nothing.
+// Calls catalog_check_workload and script_check_settings, and checks the scripts' weights and the
+// number of clients.
 bool script_check_workload(const Pb__Workload *workload, struct error *error);

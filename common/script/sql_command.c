@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-// What keeps a semicolon from ending the command.
+// Inside parentheses or the body of a routine, a semicolon does not end the command.
 struct sql_nesting {
     size_t parentheses;
     size_t blocks; // BEGIN or CASE, to END, in the body of a routine
@@ -78,7 +78,8 @@ static bool scan_command(struct script_parser *parser, struct text *sql)
     return true;
 }
 
-// As in pgbench, with no regard for quotes or comments. Only a value is never put into either.
+// Like pgbench, this finds variables even inside quotes and comments. A picked or generated value
+// is the exception: it is refused inside quotes, and ignored in a comment.
 static bool find_references(struct script_parser *parser, const char *start, struct script_sql *sql)
 {
     size_t colons = 0;

@@ -1,4 +1,4 @@
-// SQL cut into tokens by psql's rules of quoting, and what a command's tokens say about it.
+// Splits SQL into tokens by psql's rules of quoting, and judges a command by its tokens.
 #pragma once
 
 #include "common/script/script.h"
@@ -23,7 +23,7 @@ struct sql_token {
 };
 
 struct sql_token sql_token_at(const char *text);
-// The first that is neither space nor a comment.
+// Returns the first token that is neither white space nor a comment.
 struct sql_token sql_token_skipping_space(const char *text);
 bool sql_token_is_symbol(const struct sql_token *token, char symbol);
 // `words` are in lower case, with single spaces between them.
@@ -31,6 +31,6 @@ bool sql_token_is_among(const struct sql_token *token, const char *words);
 
 // Fills `effect`, `may_commit`, `copies_with_client` and `seeks_rows`.
 void sql_find_effects(const char *sql, struct script_command *command);
-// Where plain SQL's first statement ends, after its semicolon. NULL if a quote or a comment is
-// never closed, or a backslash stands outside them.
+// Returns the end of the first statement in plain SQL, behind its semicolon. Returns NULL if a
+// quote or a comment is never closed, or if a backslash stands outside them.
 const char *sql_statement_end(const char *text);

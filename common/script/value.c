@@ -43,7 +43,7 @@ static size_t copy_word(char *text, const char *word)
     return (size_t)(stpcpy(text, word) - text);
 }
 
-// Nearly every transaction comes here, and printf costs several times as much.
+// Nearly every transaction formats an integer, and printf would cost several times as much.
 static size_t integer_to_text(int64_t integer, char *text)
 {
     char digits[SCRIPT_VALUE_TEXT_BYTES];

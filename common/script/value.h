@@ -39,7 +39,7 @@ static inline struct script_value script_double(double real)
     return (struct script_value){.type = SCRIPT_DOUBLE, .real = real};
 }
 
-// As the condition of \if or WHEN.
+// Whether the value counts as true in an \if or a WHEN.
 static inline bool script_value_holds(struct script_value value)
 {
     return value.type == SCRIPT_DOUBLE ? value.real != 0 : value.integer != 0;
@@ -50,7 +50,7 @@ bool script_value_from_text(const char *text, struct script_value *value);
 // Returns the length.
 size_t script_value_to_text(struct script_value value, char text[SCRIPT_VALUE_TEXT_BYTES]);
 
-// For a value that is not NULL. A double is rounded to the nearest integer, ties to even.
+// The value must not be NULL. A double is rounded to the nearest integer, with ties to even.
 bool script_value_to_integer(struct script_value value, int64_t *integer, struct error *error);
 bool script_value_to_double(struct script_value value, double *real, struct error *error);
 bool script_value_check_boolean(struct script_value value, struct error *error);

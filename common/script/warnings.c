@@ -35,8 +35,8 @@ static void note_column(struct script_review *review, const char *prefix,
     free(text);
 }
 
-// Only the server knows a command's columns. Any of its words may be one, and with SELECT *, CALL
-// and the like any name at all.
+// Notes the variables that a \gset or \aset may set. Only the server knows a command's columns, so
+// any word of the command may be one. With SELECT *, CALL and the like, any name may be.
 static void note_columns(struct script_review *review, const struct script_sql *sql)
 {
     bool has_unnamed = false;
@@ -59,7 +59,7 @@ static void note_columns(struct script_review *review, const struct script_sql *
             review->variables[slot].may_be_set = true;
 }
 
-// Once for each variable.
+// Adds a warning, unless the variable already has one.
 static void warn(struct script_review *review, const struct script *script, uint32_t line,
                  uint32_t slot, const char *problem)
 {
@@ -117,7 +117,7 @@ static void review_references(struct script_review *review, const struct script 
     }
 }
 
-// Only some statements define parameters of their own.
+// Warns about a $1, except in statements such as PREPARE that define parameters of their own.
 static void review_dollars(struct script_review *review, const struct script *script,
                            const struct script_instruction *instruction)
 {

@@ -41,7 +41,8 @@ bool data_table_add_column(struct data_table *table, const char *name, struct er
             return error_set(error, "two columns are called %.60s; rename one", name);
     if (table->columns == MAX_DATA_COLUMNS)
         return error_set(error, "there are more than %d columns; leave some out", MAX_DATA_COLUMNS);
-    // The name is not shown, because without a header it is a value.
+    // The error does not quote the name. If the file lacks a header, it would be one of the user's
+    // values.
     if (!script_is_variable_name(name))
         return error_set(
             error,
@@ -138,7 +139,7 @@ static int is_no_space(unsigned char byte)
     return 0;
 }
 
-// It gives the parser a line at a time, since that does not count them.
+// libcsv does not count lines, so it is given one at a time and errors can name theirs.
 static bool parse_block(struct data_reader *reader, struct csv_parser *parser, const char *at,
                         const char *end)
 {

@@ -14,5 +14,5 @@ struct data_table {
 
 // An error names the file, and the line where there is one.
 bool data_file_read(const char *path, struct data_table *table, struct error *error);
-// False unless the name can be that of a variable, and is new.
+// Returns false if the name is not a valid variable name, or if another column has it.
 bool data_table_add_column(struct data_table *table, const char *name, struct error *error);

@@ -27,7 +27,7 @@ static const struct option_spec specs[] = {
      .value_name = "NAME=FILE",
      .adds_up = true,
      .is_beside_file = true,
-     .is_incidental = true, // its digest stands for it
+     .is_incidental = true, // Runs are compared by the data's digest, and not by its path.
      .help = "the rows for \\pick NAME in a script, from a CSV or .tsv file with a header row"},
     {.name = "data-query",
      OPTION_FIELD(struct data_options, queries),
@@ -86,7 +86,8 @@ bool data_sets_name(const struct data_options *options, Pb__ScriptSettings *mess
     return true;
 }
 
-// Takes over `source`. The table of a new one is empty.
+// Returns the data already loaded from that source, or a new entry with an empty table. It takes
+// ownership of `source`.
 static struct loaded_data *find_or_add(char *source)
 {
     for (struct loaded_data *loaded = latest_loaded; loaded; loaded = loaded->earlier) {
@@ -153,7 +154,8 @@ bool data_sets_await_query(const Pb__ScriptSettings *message)
     return false;
 }
 
-// The next report, or NULL if there is none by the deadline. False if the job cannot go on.
+// Waits for the fleet's next event, whose report is NULL if the deadline passed. Returns false if
+// an agent was lost or the user interrupted.
 static bool next_report(struct fleet *fleet, int64_t deadline_ns, struct fleet_event *event,
                         struct error *error)
 {
@@ -164,7 +166,7 @@ static bool next_report(struct fleet *fleet, int64_t deadline_ns, struct fleet_e
     return event->kind != FLEET_INTERRUPTED || error_set(error, "interrupted");
 }
 
-// The first row that came names the columns.
+// The agent sends the columns' names as the first row. This moves them out of the values.
 static bool take_header(struct data_table *table, uint32_t columns, struct error *error)
 {
     struct data_rows rows = {table->values.bytes, table->values.length, .columns = columns};
@@ -257,7 +259,8 @@ static void send_part(const struct loaded_data *loaded, struct fleet *fleet, siz
     fleet_send(fleet, agent, COMMAND(DATA_PART, data_part, &part));
 }
 
-// Each receipt makes room for one more part, so the memory in use does not grow with the data.
+// A further part is sent only when an agent acknowledges one, so the send queues do not grow with
+// the data.
 static bool send_set(struct loaded_data *loaded, const char *name, const Pb__Header *header,
                      struct fleet *fleet, struct error *error)
 {

@@ -13,14 +13,14 @@ struct data_options {
 
 extern const struct option_group data_options;
 
-// Lists the sets in the message, still without their columns. False means wrong usage, here and in
-// the next.
+// Adds each data set's name and source to the message. Returns false for wrong usage.
 bool data_sets_name(const struct data_options *options, Pb__ScriptSettings *message,
                     struct arena *arena, struct error *error);
+// Reads the files, and adds their columns, row counts and digests. Returns false for wrong usage.
 bool data_sets_read_files(Pb__ScriptSettings *message, struct error *error);
-// Whether a query has yet to give a set its columns.
+// Whether some set still has no columns, because its query has not run yet.
 bool data_sets_await_query(const Pb__ScriptSettings *message);
 bool data_sets_run_queries(Pb__ScriptSettings *message, struct fleet *fleet,
                            const Pb__Database *database, struct error *error);
-// To those agents of the header that have a share and lack them.
+// Sends each data set to the agents that run clients of this workload and do not have it yet.
 bool data_sets_send(const Pb__Header *header, struct fleet *fleet, struct error *error);

@@ -21,7 +21,7 @@ enum {
     MAX_COMMAND_TEXT_BYTES = 200,
 };
 
-// None has a fallback, which would show among the settings of other workloads.
+// No option has a `fallback`, because it would then be listed among the settings of a TPC-C run.
 static const struct option_spec specs[] = {
     {.name = "script",
      OPTION_FIELD(struct script_settings, files),
@@ -105,7 +105,8 @@ static bool is_taken(const Pb__Catalog *catalog, const char *key)
            words_match(key, "connection_wait");
 }
 
-// The file's stem, with a number if --require could not tell it from another key.
+// A script's key in results and --require is its file name without the extension. A number is added
+// if that key is taken.
 static char *choose_key(struct script_settings *settings, const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -139,7 +140,8 @@ static bool take_weight(char *name, uint32_t *weight, struct error *error)
     return true;
 }
 
-// Also corrects the script's origin. The caller frees the text.
+// Returns the script's text, which the caller frees. It also completes the origin, if that is "-"
+// or the prefix of a built-in's name.
 static char *read_text(Pb__Script *script, struct arena *arena, struct error *error)
 {
     if (script->is_builtin) {

@@ -26,7 +26,7 @@ struct script_settings {
     bool vacuum;
     bool report_per_command;
 
-    // No options: pgbench's command line sets these.
+    // These have no options of their own. The command `orderstorm pgbench` sets them.
     bool times_statements;
     Pb__ErrorPolicy error_policy;
     bool empties_history;
@@ -39,8 +39,8 @@ struct script_settings {
     Pb__ScriptSettings *message; // with a built-in, the planner's survey sets its scale
     Pb__Catalog *catalog;
     uint32_t *weights;
-    char **warnings;                    // ends with NULL
-    char *warning_room;                 // for their texts, which may come only with the survey
+    char **warnings;    // ends with NULL
+    char *warning_room; // holds their texts, which may be known only after a --data-query
     bool is_picked_once[MAX_DATA_SETS]; // of the message's data sets
     enum script_effect effect;          // the greatest among the scripts that have a weight
     struct arena arena;
@@ -48,7 +48,7 @@ struct script_settings {
 
 extern const struct option_group script_options;
 
-// Whether they select this workload.
+// Whether the user gave any script, so that the run is one of scripts and not TPC-C.
 bool script_settings_name_scripts(const struct script_settings *settings);
 // Reads and parses the scripts, and logs their warnings. False means wrong usage.
 bool script_settings_load(struct script_settings *settings, const struct invocation *invocation,

@@ -38,7 +38,7 @@ struct pgbench_log {
     struct pgbench_log_settings settings;
     const Pb__Workload *workload;
     uint64_t started_at_unix_us;
-    uint64_t last_interval; // which also takes what ends in the drain
+    uint64_t last_interval; // It also gets the transactions that end after the run's duration.
     struct error failure;   // the first; empty while all is well
     size_t thread_count;
     struct thread_log *threads;

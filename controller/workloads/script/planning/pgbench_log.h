@@ -13,12 +13,13 @@ struct pgbench_log_settings {
     bool details_failures;
 };
 
-// The files are opened once the run has started. This finds a wrong folder before that.
+// The files are opened only once the run has started, so this checks their folder beforehand.
 bool pgbench_log_check_folder(const struct pgbench_log_settings *settings, struct error *error);
-// NULL on failure. The header must outlive it. Unless it `is_on`, it only shows the errors.
+// Returns NULL on failure. The header must outlive the log. If `is_on` is false, the log writes no
+// files and only prints the transactions' errors.
 struct pgbench_log *pgbench_log_open(const struct pgbench_log_settings *settings,
                                      const Pb__Header *header, struct error *error);
 bool pgbench_log_append(struct pgbench_log *log, const Pb__TransactionLog *part,
                         struct error *error);
-// Frees it, also after failure.
+// Closes the files, and frees the log even if that fails.
 bool pgbench_log_close(struct pgbench_log *log, struct error *error);

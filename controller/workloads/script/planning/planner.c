@@ -40,7 +40,7 @@ static bool survey(const void *own_settings, struct fleet *fleet, Pb__Database *
         return false;
     if (settings->builtins.count == 0)
         return true;
-    // The greatest, so that the finding "rows" shows an endpoint that has less.
+    // The greatest scale is used, so that an endpoint with smaller tables fails the rule "rows".
     int64_t scale = 0;
     for (uint32_t i = 0; i < database->n_endpoints; i++) {
         Pb__TaskResult *result = visit_tables(
@@ -87,7 +87,8 @@ static struct connection_demand plan(const void *own_settings, Pb__Header *heade
     return (struct connection_demand){.clients_per_agent = CLIENTS_PER_AGENT};
 }
 
-// Within the result folder. Its stem gives the same key again.
+// The path of a script's copy within the result folder. It is named after the script's key, so a
+// run from settings.ini gets the same key.
 static char *copy_path(const Pb__Workload *workload, size_t type, struct arena *arena)
 {
     return arena_format(arena, SCRIPTS_FOLDER "/%s.sql", workload->catalog->types[type]->key);
