@@ -4,6 +4,7 @@
 #include "common/measure/catalog.h"
 #include "controller/figures/network.h"
 #include "controller/figures/stragglers.h"
+#include "controller/search/near_hosts.h"
 #include "controller/verdict/require.h"
 #include "controller/verdict/rules.h"
 #include "controller/workloads/workloads.h"
@@ -113,15 +114,20 @@ static enum step_outcome kind_of_failure(const struct criteria *criteria,
     return waited ? STEP_FAILED_WAITING : STEP_FAILED;
 }
 
-static void note_hosts(const struct verdict *verdict, struct search_step *step, struct arena *arena)
+// A distant host is not blamed if the nearer ones miss a rule too: the step would have failed
+// without it. A host that loses packets is always blamed, since it spoils the run's figures.
+static void note_hosts(const struct criteria *criteria, const struct verdict *verdict,
+                       struct search_step *step, struct arena *arena)
 {
     const struct summary *summary = verdict->summary;
     struct stragglers stragglers = stragglers_find(summary, verdict->workload->throughput, arena);
     step->stragglers = stragglers_describe(summary, &stragglers, &(size_t){0}, arena);
     struct network network = network_of(summary, arena);
-    step->network = network.distance_decides || network.loss_decides
-                        ? network_describe(summary, &network, arena)
-                        : NULL;
+    bool blames_distance = network.distance_decides;
+    for (size_t i = 0; blames_distance && i < criteria->rules.count; i++)
+        blames_distance = !near_hosts_miss_rule(criteria->rules.items[i], summary, &network);
+    step->network =
+        blames_distance || network.loss_decides ? network_describe(summary, &network, arena) : NULL;
 }
 
 void criteria_judge(const struct criteria *criteria, const struct summary *summary,
@@ -132,7 +138,7 @@ void criteria_judge(const struct criteria *criteria, const struct summary *summa
     copy_figures(varied, step);
     step->sound = verdict.sound;
     step->diagnosis = diagnosis_of(summary, arena);
-    note_hosts(&verdict, step, arena);
+    note_hosts(criteria, &verdict, step, arena);
     if (step->purpose == STEP_PROBE) {
         step->outcome = STEP_NOT_JUDGED;
         step->reason = "";

@@ -1,9 +1,10 @@
 controller_sources += files(
+  'answer.c',
   'by_rate.c',
   'by_warehouses.c',
-  'conclusion.c',
   'criteria.c',
   'decide.c',
+  'near_hosts.c',
   'search.c',
   'search_document.c',
   'search_json.c',

@@ -250,25 +250,25 @@ static void add_steps(struct document *document, struct search *search, const ch
 
 void search_write_document(struct search *search, enum document_format format, FILE *out)
 {
-    struct search_answer conclusion = search_answer_of(search);
+    struct search_answer answer = search_answer_of(search);
     struct decision decision = search_decision(search);
     enum ending ending = decision.ending;
     bool conclusive = ending == ENDING_DATABASE && decision.best != NULL;
-    struct document document = {.page_title = conclusion.sentence,
+    struct document document = {.page_title = answer.sentence,
                                 .page_subtitle = search->invocation->command,
                                 .shown_in = IN_SUMMARY};
-    document_heading(&document, "%s", conclusion.sentence);
+    document_heading(&document, "%s", answer.sentence);
     document.shown_in = IN_BOTH;
     document_banner(&document,
                     conclusive               ? TONE_GOOD
                     : ending == ENDING_SWEPT ? TONE_NEUTRAL
                                              : TONE_CAUTION,
-                    "Result:", "%s", conclusion.detail);
+                    "Result:", "%s", answer.detail);
     document_section(&document, "curves", "Against load");
     add_throughput_chart(&document, search);
     add_latency_chart(&document, search);
     if (search->step_count > 0)
-        add_steps(&document, search, conclusion.pass_mark);
+        add_steps(&document, search, answer.pass_mark);
     document_footer(&document, search->scope.workload->disclaimer);
     document.shown_in = IN_SUMMARY;
     document_paragraph(&document, "Result folder: %s", search->folder);

@@ -70,7 +70,7 @@ void search_json_write(struct search *search, FILE *out)
 {
     struct decision decision = search_decision(search);
     const struct search_step *best = decision.best;
-    struct search_answer conclusion = search_answer_of(search);
+    struct search_answer answer = search_answer_of(search);
     const char *varied = search->bounds.varied->name;
     json_t *root = json_object();
     put_count(root, "format", SEARCH_FORMAT);
@@ -86,8 +86,8 @@ void search_json_write(struct search *search, FILE *out)
     put_value(root, "best_step", best ? json_string(best->folder) : NULL);
     put_text(root, "vary", varied);
     put_value(root, "sweep", search->sweep.count > 0 ? json_string(varied) : NULL);
-    put_text(root, "headline", conclusion.sentence);
-    put_text(root, "detail", conclusion.detail);
+    put_text(root, "headline", answer.sentence);
+    put_text(root, "detail", answer.detail);
     json_t *steps = put_array(root, "steps");
     for (size_t i = 0; i < search->step_count; i++)
         put_step(append_object(steps), search, &search->steps[i]);

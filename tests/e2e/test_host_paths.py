@@ -112,16 +112,31 @@ def test_a_distant_host_is_named_however_few_its_transactions(site):
 
 
 @slow
-def test_a_search_that_a_distant_host_limits_ends_with_the_network(site):
+@pytest.mark.parametrize("rule", ["all.p99<100ms", "all.p90<100ms"])
+def test_a_search_that_a_distant_host_limits_ends_with_the_network(site, rule):
     site.lead("c", site.cluster, delay_s=0.1)
     finished = site.start_visits("--vary", "rate", "--sweep", "rate=20,30", "--duration", "3s",
-                                 "--settle", 0, "--require", "all.p99<100ms", command="search",
+                                 "--settle", 0, "--require", rule, command="search",
                                  folder="search").wait(3)
 
     search = json.loads(Path("search/search.json").read_text())
     assert search["ending"] == "network" and "host c has a round trip" in search["detail"]
     assert all("c (round trip" in step["stragglers"] for step in search["steps"])
     assert "database's limit" not in finished.stdout
+
+
+@slow
+@pytest.mark.parametrize("rule", ["all.p99<20ms", "wait.p90<=20ms"])
+def test_a_distant_host_is_not_blamed_for_a_rule_that_the_near_hosts_miss_too(site, rule):
+    site.lead("c", site.cluster, delay_s=0.2)
+    Path("wait.sql").write_text("SELECT pg_sleep(0.03);")
+    site.start("search", "--script", "wait.sql", "--sweep", "rate=20", "--duration", "3s",
+               "--warmup", 0, "--connections", 30, "--require", rule, "--out", "search").wait(3)
+
+    search = json.loads(Path("search/search.json").read_text())
+    assert "slowest transactions are" in finding(read_result("search/step-01"), "network")["remedy"]
+    assert search["ending"] == "database" and "network" not in search["detail"]
+    assert search["steps"][0]["passed"] is False
 
 
 @slow

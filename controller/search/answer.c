@@ -1,4 +1,5 @@
-// What a search found, in words.
+// The answer of a search in words: the highest load that passed, what set the limit, and what to do
+// next.
 #include "controller/search/search.h"
 
 #include "controller/run/group_settings.h"
