@@ -155,8 +155,8 @@ static json_t *list_warnings(const struct side *side)
     const char *const warnings[][2] = {
         {"The last run is left out", side->left_out},
         {"The runs are not repeats", side->unlike_repeats},
-        {"The latencies hold a backlog, or work that was left undone", side->behind_rate},
-        {"The figures leave out what failed", side->failures},
+        {"The latencies include a backlog, or work that was left undone", side->behind_rate},
+        {"The figures leave out the failed transactions", side->failures},
         {"There is only one run",
          side->run_count == 1 ? "the intervals do not cover run-to-run noise" : NULL}};
     json_t *list = json_array();

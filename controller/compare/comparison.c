@@ -15,10 +15,10 @@ static const char *coverage(const struct comparison *comparison)
     int repeated =
         (comparison->sides[SIDE_A].run_count > 1) + (comparison->sides[SIDE_B].run_count > 1);
     if (repeated == 2)
-        return "The intervals come from the repeats, so they cover run-to-run noise.";
+        return "The intervals come from repeated runs, so they cover run-to-run noise.";
     if (repeated == 1)
-        return "One side is a single run: its run-to-run noise is not covered, but taken to "
-               "equal that of the other side's repeats.";
+        return "One side is a single run, so its run-to-run noise is not covered. The intervals "
+               "assume that it varies as much as the other side's runs do.";
     return "Each side is a single run, so run-to-run noise is not covered: the intervals allow "
            "only for noise within a run. To cover it, use `run --repeat 3` or more.";
 }
@@ -58,12 +58,11 @@ bool comparison_make(struct comparison *comparison, const char *path_a, const ch
             comparison->conclusion.reasons);
     }
     if (are_variants_of_one_study(path_a, path_b, &comparison->arena))
-        comparison->conclusion.reasons =
-            arena_format(&comparison->arena,
-                         "%s These are variants of one study, whose own result may differ and is "
-                         "the one to go by: "
-                         "it pairs the runs of each round, and allows for all its variants.",
-                         comparison->conclusion.reasons);
+        comparison->conclusion.reasons = arena_format(
+            &comparison->arena,
+            "%s These are variants of one study. If the study's own result differs, trust that: it "
+            "compares runs within each round, and takes all variants into account.",
+            comparison->conclusion.reasons);
     return true;
 }
 
@@ -75,8 +74,8 @@ bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
     struct arena *arena = &comparison->arena;
     if (!contest_difference(contest, SIDE_A, SIDE_B, THROUGHPUT_FIGURE).has_interval)
         return error_set(error,
-                         "--fail-if-worse needs at least two measured seconds on each "
-                         "side, and %ss in %s; run for longer",
+                         "--fail-if-worse needs at least two measured seconds on each side, and "
+                         "some completed %ss in %s; run for longer",
                          comparison->workload->leading_title, a->label);
     struct gated_figure *figures = arena_new(arena, contest->main_count, sizeof *figures);
     struct gate *gate = comparison->gate = arena_new(arena, 1, sizeof *gate);

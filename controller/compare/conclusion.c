@@ -170,7 +170,8 @@ static void add_losses(struct reasoning *reasoning, size_t base, size_t side, co
         if (count < MOST_SPELLED_OUT)
             text_add(&reasoning->reasons, "%s%s", count == 0 ? opening : "; ", clause);
         else
-            text_add(&reasoning->reasons, "%s%s", count == MOST_SPELLED_OUT ? "; likewise " : ", ",
+            text_add(&reasoning->reasons, "%s%s",
+                     count == MOST_SPELLED_OUT ? "; the same goes for " : ", ",
                      reasoning->contest->figures[loss->figure].subject);
         count++;
     }
@@ -278,7 +279,7 @@ static const char *explain_no_judgement(const struct contest *contest, struct ar
             return arena_format(arena, "No conclusion: with %s, %s is %s.",
                                 contest->sides[side].label,
                                 contest->figures[contest->deciding].subject,
-                                !isinf(estimate.room_above) ? "zero, so it gives no ratio"
+                                !isinf(estimate.room_above) ? "zero, so no change can be computed"
                                 : is_of_event ? "only a lower bound, since its end was not seen"
                                               : "only a lower bound, since work was left undone");
     }
@@ -314,7 +315,7 @@ static const char *announce_tie(struct reasoning *reasoning, struct standing sta
         WORSE;
     text_add(&reasoning->reasons, "%s: %s. ",
              is_behind ? "A side that did not keep up cannot win on latency"
-                       : "Chance could explain this",
+                       : "This change could be due to chance",
              describe(reasoning, standing.rival, reasoning->leader, contest->deciding));
     if (is_behind)
         return "No overall winner.";
@@ -384,7 +385,7 @@ static void conclude_from_sound_runs(struct conclusion *conclusion, struct reaso
     reasoning->sentence = conclusion->sentence;
     if (contest->sides->has_other_types)
         text_add(&reasoning->reasons,
-                 "They ran different scripts, so the overall figures are of different work. ");
+                 "They ran different scripts, so their overall figures measure different work. ");
     size_t length = reasoning->reasons.length;
     bool has_lost = add_all_changes(reasoning, standing.rival);
     if (conclusion->best)
@@ -413,15 +414,16 @@ static bool check_runs(struct conclusion *conclusion, struct reasoning *reasonin
     if (unsound) {
         conclusion->sentence =
             arena_format(reasoning->arena, "No conclusion: a run of %s is unsound.", unsound);
-        text_add(&reasoning->reasons, "Remove the cause, and run it again.");
+        text_add(&reasoning->reasons, "Its figures cannot be trusted. Remove the cause named in "
+                                      "the warning, and run it again.");
     } else if (unlike) {
         conclusion->sentence = arena_format(
             reasoning->arena,
             "No conclusion: the runs of %s differ from each other in their tables or settings.",
             unlike->label);
         text_add(&reasoning->reasons,
-                 "Something changed between them, so they do not measure one "
-                 "thing. Undo that change, and measure again in a new folder.");
+                 "Something changed between them, so they are not repeats of one experiment. Undo "
+                 "that change, and measure again in a new folder.");
     }
     conclusion->tone = unsound || unlike ? TONE_BAD : TONE_NEUTRAL;
     return !unsound && !unlike;

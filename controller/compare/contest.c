@@ -39,16 +39,18 @@ static void choose_deciding(struct contest *contest)
     contest->deciding = THROUGHPUT_FIGURE;
     if (list->chosen) {
         contest->deciding = (size_t)(list->chosen - list->items);
-        contest->why_deciding = "The figure was chosen with --decide.";
+        contest->why_deciding = "The deciding figure was chosen with --decide.";
     } else if (has_event && is_fixed && has_kept_up) {
         contest->deciding = list->of_event;
-        contest->why_deciding = "The latency during the first event decides.";
+        contest->why_deciding = "The deciding figure is the latency during the first event.";
     } else if (is_fixed && has_kept_up) {
         contest->deciding = list->key_figures[KEY_FIGURE_P90];
-        contest->why_deciding = "Latency decides, because the offered load fixes the throughput.";
+        contest->why_deciding =
+            "The deciding figure is latency, because the offered load fixes the throughput.";
     } else {
-        contest->why_deciding = is_fixed ? "Throughput decides, because none kept up with its rate."
-                                         : "Throughput decides.";
+        contest->why_deciding =
+            is_fixed ? "The deciding figure is throughput, because none kept up with its rate."
+                     : "The deciding figure is throughput.";
     }
 }
 

@@ -51,15 +51,6 @@ static bool read_course(struct course *course, const struct side *side, size_t r
     return true;
 }
 
-static void add_verdict(struct document *document, const struct comparison *comparison)
-{
-    for (size_t i = 0; i < comparison->warning_count; i++)
-        document_banner(document, TONE_CAUTION, "Warning:", "%s", comparison->warnings[i]);
-    if (comparison->sides[SIDE_A].unsoundness || comparison->sides[SIDE_B].unsoundness)
-        document_note(document, "The figures of an unsound run cannot be trusted.");
-    gate_add_to_document(document, comparison->gate);
-}
-
 static void add_head(struct document *document, struct comparison *comparison)
 {
     const char *a = comparison_describe_side(comparison, SIDE_A);
@@ -70,6 +61,8 @@ static void add_head(struct document *document, struct comparison *comparison)
     document->page_subtitle =
         arena_format(&document->arena, "%s: %s · %s: %s", label_a, a, label_b, b);
     conclusion_add_to_document(document, &comparison->conclusion);
+    gate_add_to_document(document, comparison->gate);
+    warnings_add_to_document(document, comparison->warnings, comparison->warning_count);
     document->shown_in = IN_SUMMARY;
     document_heading(document, "%s", document->page_title);
     document_item(document, "%s: %s", label_a, a);
@@ -83,8 +76,7 @@ static void add_head(struct document *document, struct comparison *comparison)
         struct judged_change judged = contest_judge(&comparison->contest, SIDE_A, SIDE_B, figure);
         judgement_add_tile(document, comparison->contest.figures[figure].title, &judged);
     }
-    add_verdict(document, comparison);
-    document_banner(document, TONE_NEUTRAL, "Noise:", "%s", comparison->coverage);
+
     document->shown_in = IN_BOTH;
 }
 
@@ -104,8 +96,7 @@ static bool add_figure_table(struct document *document, const struct comparison 
             table =
                 document_table(document, (const char *[]){title, arena_format(arena, ">%s", a),
                                                           arena_format(arena, ">%s", b), ">Change",
-                                                          ">95% interval", "", NULL});
-            table->columns[table->column_count - 1].title = arena_format(arena, "%s is", b);
+                                                          ">95% interval", "Judgement", NULL});
         }
         struct figure_cells cells = comparison_cells(comparison, figure);
         table_cell(table, "%s", contest->figures[figure].title);
@@ -123,7 +114,6 @@ static bool add_figure_table(struct document *document, const struct comparison 
 static void add_figures(struct document *document, const struct comparison *comparison)
 {
     const char *a = comparison->sides[SIDE_A].label, *b = comparison->sides[SIDE_B].label;
-    struct arena *arena = &document->arena;
     document_section(document, "figures", "Figures");
     if (comparison->sides[SIDE_A].has_other_types)
         document_paragraph(document, "The two ran different scripts, so the latencies are those of "
@@ -135,16 +125,13 @@ static void add_figures(struct document *document, const struct comparison *comp
     add_figure_table(document, comparison, FIGURE_FINE_DETAIL, "Detail");
     document_end_fold(document);
     document->shown_in = IN_BOTH;
-    document_paragraph(document, "The latencies' intervals are widened to hold all at once.%s",
-                       by_noise_of_a
-                           ? arena_format(arena,
-                                          " Those marked * go by the noise of %s alone: %s was so "
-                                          "unsteady that its own would hide the change.",
-                                          a, b)
-                           : "");
-    document->shown_in = IN_SUMMARY;
-    document_paragraph(document, "%s", comparison->coverage);
-    document->shown_in = IN_BOTH;
+    document_paragraph(document, "%s They are widened to allow for the number of figures compared.",
+                       comparison->coverage);
+    if (by_noise_of_a)
+        document_paragraph(document,
+                           "* %s was so unsteady that its own noise would hide the change, so this "
+                           "interval uses only the noise of %s.",
+                           b, a);
 }
 
 // Values can be long, so a summary has a list, which wraps.
@@ -152,7 +139,7 @@ static void add_differences(struct document *document, const struct comparison *
 {
     document_section(document, "differences", "What else differed");
     if (comparison->difference_count == 0) {
-        document_paragraph(document, "Nothing else that the runs record differed.");
+        document_paragraph(document, "No recorded setting differed between the runs.");
         return;
     }
     document->shown_in = IN_PAGE;
@@ -185,7 +172,7 @@ static bool add_courses(struct document *document, const struct comparison *comp
     struct chart chart = {
         .title = sides->first->catalog->n_groups ? sides->list.items[THROUGHPUT_FIGURE].title
                                                  : "Throughput",
-        .caption = "Measured seconds only; repeats follow one another.",
+        .caption = "Only the measured seconds are shown. Repeated runs follow one another.",
         .x = time_axis(seconds),
         .y = {.title = comparison->workload->throughput->meaning},
         .count = seconds,
@@ -238,9 +225,7 @@ bool comparison_write_document(struct comparison *comparison, enum document_form
     // Only a page is worth reading the journals again.
     bool whole = format != DOCUMENT_HTML || add_courses(&document, comparison, error);
     add_percentiles(&document, comparison);
-    document.shown_in = IN_SUMMARY;
-    add_verdict(&document, comparison);
-    document.shown_in = IN_BOTH;
+
     document_footer(&document, comparison->workload->disclaimer);
     if (whole)
         document_write(&document, format, out);

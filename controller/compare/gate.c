@@ -6,6 +6,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+enum {
+    MOST_SPELLED_OUT = 3 // figures in one sentence; the rest are only named
+};
+
 enum gate_outcome {
     GATE_WORSE,
     GATE_SUSPECT,
@@ -44,11 +48,17 @@ static size_t add_sentence(struct text *note, const struct gate *gate, enum gate
          each++) {
         if (judge_figure(gate, each) != outcome)
             continue;
-        if (outcome == GATE_NOT_JUDGED)
+        if (outcome == GATE_NOT_JUDGED) {
             text_add(note, "%s%s", count++ > 0 ? ", " : opening, each->listed->title);
-        else
-            text_add(note, "%s%s", count++ > 0 ? "; " : opening,
-                     change_in_words(each->listed, each->before, NULL, each->after, NULL, arena));
+            continue;
+        }
+        if (count >= MOST_SPELLED_OUT) {
+            text_add(note, "%s%s", count++ > MOST_SPELLED_OUT ? ", " : ". The same goes for ",
+                     each->listed->title);
+            continue;
+        }
+        text_add(note, "%s%s", count++ > 0 ? "; " : opening,
+                 change_in_words(each->listed, each->before, NULL, each->after, NULL, arena));
         if (outcome == GATE_WORSE || outcome == GATE_DOUBTFUL)
             text_add(note, " (%s)", comparison_change_text(each->judged.difference.change).text);
     }
@@ -61,12 +71,13 @@ void gate_apply(struct gate *gate, struct arena *arena)
     struct text note = {0};
     size_t failed = add_sentence(
         &note, gate, GATE_WORSE,
-        arena_format(arena, "Beyond what chance explains, %s is worse than %s by more than %g%%: ",
-                     gate->candidate, gate->baseline, gate->limit_percent),
+        arena_format(arena, "%s is clearly worse than %s, by more than %g%%: ", gate->candidate,
+                     gate->baseline, gate->limit_percent),
         arena);
     failed += add_sentence(
         &note, gate, GATE_SUSPECT,
-        "The runs are too noisy to be sure of this, but it is too large to pass: ", arena);
+        "These losses are too large to pass, although the runs are too noisy to be sure of them: ",
+        arena);
     failed += add_sentence(
         &note, gate, GATE_UNBOUNDED,
         arena_format(arena, "%s left so much work undone that it could be any amount worse: ",
@@ -82,16 +93,17 @@ void gate_apply(struct gate *gate, struct arena *arena)
             text_add(&note, "%s ", others[i]);
     gate->has_failed = failed > 0 || trouble || gate->flaw;
     if (!gate->has_failed) {
-        text_add(&note, "In %s nothing is clearly worse than in %s by more than %g%%. ",
+        text_add(&note, "No figure of %s is clearly worse than in %s by more than %g%%. ",
                  gate->candidate, gate->baseline, gate->limit_percent);
         gate->has_doubts =
-            add_sentence(&note, gate, GATE_DOUBTFUL,
-                         "Noise could explain these, and more or longer runs would tell: ", arena) >
-            0;
+            add_sentence(
+                &note, gate, GATE_DOUBTFUL,
+                "These losses may be only noise, and more or longer runs would tell: ", arena) > 0;
     }
     if (!gate->flaw)
-        add_sentence(&note, gate, GATE_NOT_JUDGED,
-                     "Not judged, for too few values or a lower bound: ", arena);
+        add_sentence(
+            &note, gate, GATE_NOT_JUDGED,
+            "Not judged, because there are too few samples or only a lower bound: ", arena);
     gate->note = arena_text(arena, text_trim(note.bytes));
     free(note.bytes);
 }

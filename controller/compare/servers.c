@@ -149,8 +149,9 @@ void servers_add_to_comparison(struct document *document, const struct side *sid
     titles[0] = "Server";
     for (size_t side = 0; side < count; side++) {
         titles[1 + side] = arena_format(&document->arena, ">%s", sides[side].label);
+        known += sides[side].server.causes != NULL;
         for (size_t i = 0; i < NAMED_SERVER_FIGURES; i++)
-            known += sides[side].server.figures[i].runs;
+            known += named_server_figures[i].compared && mean_figure(&sides[side].server, i) > 0;
     }
     titles[1 + count] = count == SIDES ? ">Change" : NULL;
     if (known == 0)
@@ -159,7 +160,10 @@ void servers_add_to_comparison(struct document *document, const struct side *sid
     struct table *table = document_table(document, titles);
     for (size_t i = 0; i < NAMED_SERVER_FIGURES; i++) {
         const struct named_server_figure *named = &named_server_figures[i];
-        if (!named->compared)
+        bool has_value = false;
+        for (size_t side = 0; side < count; side++)
+            has_value |= mean_figure(&sides[side].server, i) > 0;
+        if (!named->compared || !has_value)
             continue;
         table_cell(table, "%s", named->title);
         for (size_t side = 0; side < count; side++)
@@ -178,7 +182,8 @@ void servers_add_to_comparison(struct document *document, const struct side *sid
         table_end_row(table);
     }
     add_causes(table, sides, count);
-    document_note(document, "The server's figures are means over the runs, and are not judged.");
+    document_note(document, "The server's figures are means over the runs, and are not judged. "
+                            "Those that are zero or unknown everywhere are left out.");
     for (size_t side = 0; side < count; side++) {
         double percent = least_covered_percent(&sides[side].server);
         if (percent < 100 * SERVER_AMPLE_COVERAGE)

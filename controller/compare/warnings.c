@@ -1,6 +1,8 @@
 // What to beware of when sides are compared.
 #include "controller/compare/side.h"
 
+#include <string.h>
+
 enum {
     WARNINGS_FOR_EACH_SIDE = 9
 };
@@ -17,8 +19,8 @@ static char *unlike_latencies(const struct side *a, const struct side *b, struct
     if (queues_in_a == summary_latency_includes_queue(b->first))
         return NULL;
     return arena_format(arena,
-                        "The latencies do not measure the same thing: %s is unpaced, so they leave "
-                        "out the queue for a connection, which those of %s include.",
+                        "The latencies do not measure the same thing: %s is unpaced, so its "
+                        "latencies leave out the wait for a connection, which those of %s include.",
                         (queues_in_a ? b : a)->label, (queues_in_a ? a : b)->label);
 }
 
@@ -27,8 +29,33 @@ static char *unlike_stages(const struct side *a, const struct side *b, struct ar
     if (a == b || a->stage_count + b->stage_count == 0 || same_stages(a->first, b->first))
         return NULL;
     return arena_format(
-        arena, "%s and %s do not have the same stages, so they are compared only as wholes.",
+        arena, "%s and %s do not have the same stages, so only their overall figures are compared.",
         a->label, b->label);
+}
+
+// If every side is simulated, only the first one gets the warning.
+static char *simulation(const struct side *sides, size_t count, const struct side *side,
+                        struct arena *arena)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!sides[i].simulated)
+            return about_side("", side, "is simulated",
+                              side->simulated ? "no database took part" : NULL, arena);
+    return side == sides ? arena_text(arena, "These runs are simulated: no database took part.")
+                         : NULL;
+}
+
+static bool all_have_warning(const struct side *sides, size_t count, const char *warning)
+{
+    size_t having = 0;
+    for (const struct side *side = sides; side < sides + count; side++) {
+        const Pb__Header *header = side->first->header;
+        size_t i = 0;
+        while (i < header->n_warnings && strcmp(header->warnings[i], warning) != 0)
+            i++;
+        having += i < header->n_warnings;
+    }
+    return having == count;
 }
 
 size_t sides_warnings(const struct side *sides, size_t count, const char ***warnings,
@@ -44,21 +71,25 @@ size_t sides_warnings(const struct side *sides, size_t count, const char ***warn
             unlike_latencies(sides, side, arena),
             unlike_stages(sides, side, arena),
             about_side("", side, "is unsound", side->unsoundness, arena),
-            about_side("", side, "is simulated", side->simulated ? "no database took part" : NULL,
-                       arena),
+            simulation(sides, count, side, arena),
             about_side("The runs of ", side, "are not repeats", side->unlike_repeats, arena),
             about_side("The last run of ", side, "is left out", side->left_out, arena),
-            about_side("The latencies of ", side, "hold a backlog, or work that was left undone",
+            about_side("The latencies of ", side, "include a backlog, or work that was left undone",
                        side->behind_rate, arena),
-            about_side("The figures of ", side, "leave out what failed", side->failures, arena),
+            about_side("The figures of ", side, "leave out the failed transactions", side->failures,
+                       arena),
             about_side("Some hosts of ", side, "were stragglers", side->stragglers, arena)};
         for (size_t i = 0; i < WARNINGS_FOR_EACH_SIDE; i++)
             if (of_side[i] != NULL)
                 (*warnings)[found++] = text_make_printable(of_side[i], false);
         const Pb__Header *header = side->first->header;
-        for (size_t i = 0; i < header->n_warnings; i++)
-            (*warnings)[found++] = text_make_printable(
-                arena_format(arena, "In %s, %s.", side->label, header->warnings[i]), false);
+        for (size_t i = 0; i < header->n_warnings; i++) {
+            bool is_common = all_have_warning(sides, count, header->warnings[i]);
+            const char *where = !is_common ? side->label : count == 2 ? "both" : "all variants";
+            if (!is_common || side == sides)
+                (*warnings)[found++] = text_make_printable(
+                    arena_format(arena, "In %s, %s.", where, header->warnings[i]), false);
+        }
     }
     return found;
 }

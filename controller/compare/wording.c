@@ -27,7 +27,7 @@ void judgement_add_tile(struct document *document, const char *name,
 
 struct short_text interval_text(struct difference difference)
 {
-    struct short_text result = {"too wide to tell"};
+    struct short_text result = {"very wide"};
     bool spans_zero = difference.low < 0 && difference.high > 0;
     if (!difference.has_interval)
         return (struct short_text){"too few samples"};
@@ -73,4 +73,14 @@ const char *change_in_words(const struct listed_figure *listed, struct figure_va
     return arena_format(arena, "%s %s from %s to %s", listed->subject, verb,
                         value_in_words(listed, before, before_label, arena),
                         value_in_words(listed, after, after_label, arena));
+}
+
+void warnings_add_to_document(struct document *document, const char *const *warnings, size_t count)
+{
+    if (count == 0)
+        return;
+    document_banner(document, TONE_CAUTION, "Warning:", "%s%s", warnings[0],
+                    count > 1 ? " Also:" : "");
+    for (size_t i = 1; i < count; i++)
+        document_item(document, "%s", warnings[i]);
 }

@@ -18,3 +18,6 @@ struct short_text comparison_change_text(double change);
 const char *change_in_words(const struct listed_figure *listed, struct figure_value before,
                             const char *before_label, struct figure_value after,
                             const char *after_label, struct arena *arena);
+
+// Adds one box with the first warning, and lists the others below it. Each is a whole sentence.
+void warnings_add_to_document(struct document *document, const char *const *warnings, size_t count);

@@ -86,9 +86,10 @@ static const char *advice_if_all_passed(struct search *search)
     if (search->run->simulated_ns > 0 || search->run->units > 0)
         return arena_format(
             &search->arena,
-            "Every %s up to -w passed, so the limit lies higher: load more, and raise -w.", unit);
+            "Every %s up to -w passed, so the limit lies higher: load more data, and raise -w.",
+            unit);
     return arena_format(&search->arena,
-                        "All loaded %ss passed, so the limit lies higher: load more.", unit);
+                        "All loaded %ss passed, so the limit lies higher: load more data.", unit);
 }
 
 static const char *advice_on_pool(struct search *search, const struct search_step *limiting)
@@ -144,8 +145,8 @@ static const char *findings_of_sweep(struct search *search)
         return arena_format(arena, "%sEvery step passed.", found);
     return arena_format(arena, "%s%zu of the %zu steps failed. With --%s %g, %s.%s", found,
                         failures, search->step_count, name, failed->load, failed->reason,
-                        clients_ran_out(search) ? " The clients ran out in some steps, so the peak "
-                                                  "may lie higher: add agents."
+                        clients_ran_out(search) ? " The clients reached their own limit in some "
+                                                  "steps, so the peak may lie higher: add agents."
                                                 : "");
 }
 
@@ -156,28 +157,29 @@ static const char *advice_of(struct search *search, const struct decision *decis
         if (!decision->best)
             return "Not even the smallest load passed.";
         return search->sweep.count > 0
-                   ? "The database's limit lies before the next rate of the sweep."
+                   ? "The database's limit lies between that rate and the next one of the sweep."
                    : "The database's limit was found.";
     case ENDING_ALL_PASSED:
         return advice_if_all_passed(search);
     case ENDING_CLIENTS:
-        return "The clients ran out first, so the database's limit is not known: add agents.";
+        return "The clients reached their own limit first, so the database's limit is not known: "
+               "add agents.";
     case ENDING_POOL:
         return advice_on_pool(search, decision->limiting);
     case ENDING_NETWORK:
-        return arena_format(&search->arena,
-                            "A host's network set the limit, so the server's own is not known: %s. "
-                            "Leave that host out; the same command with the same --out carries on.",
-                            decision->limiting->network);
+        return arena_format(
+            &search->arena,
+            "A host's network set the limit, so the server's own is not known: %s. Leave that host "
+            "out; the same command with the same --out resumes the search.",
+            decision->limiting->network);
     case ENDING_INCONCLUSIVE:
-        return "A step and its repeat met an outage, errors or an agent's pause, or measured "
-               "nothing. That need not "
-               "come from the load, so the database's limit is not known. Remove the cause; the "
-               "same command with the same --out carries on.";
+        return "A step was disturbed twice in a row, by an outage, errors or a paused agent, or it "
+               "measured nothing. The load may not be the cause, so the database's limit is not "
+               "known. Remove the cause; the same command with the same --out resumes the search.";
     case ENDING_SWEPT:
         return findings_of_sweep(search);
     default:
-        return "The search is unfinished. The same command with the same --out carries on.";
+        return "The search is unfinished. The same command with the same --out resumes it.";
     }
 }
 
@@ -205,8 +207,9 @@ struct search_answer search_answer_of(struct search *search)
     const struct search_step *best = decision.best;
     if (search->whole->group_count > 0)
         detail = arena_format(
-            arena, "%s These are the figures of the group %s, while the others ran as set.", detail,
-            search->whole->groups[search->criteria.group].name);
+            arena,
+            "%s These are the figures of the group %s, while the other groups kept their settings.",
+            detail, search->whole->groups[search->criteria.group].name);
     else if (best && search_varies_rate(search))
         detail = arena_format(arena,
                               "%s To repeat the best step, run with --rate %.12g --connections %u.",

@@ -149,7 +149,9 @@ static const char standard_limits[] = "the standard's 90th-percentile limits";
 static const char *describe_paced(const struct criteria *criteria, const char *rules,
                                   struct arena *arena)
 {
-    return arena_format(arena, "is sound, reaches %g%% of the ceiling for its pacing and meets %s",
+    return arena_format(arena,
+                        "is sound, reaches %g%% of the throughput that its keying and think times "
+                        "allow, and meets %s",
                         criteria->min_efficiency, rules ? rules : standard_limits);
 }
 

@@ -169,7 +169,7 @@ static void announce(const struct search *search)
 static bool pause_between_steps(const struct search *search, struct error *error)
 {
     if (search->settle_ns > 0)
-        log_info("Letting the database settle for %s", text_duration(search->settle_ns).text);
+        log_info("Pausing for %s before the next step", text_duration(search->settle_ns).text);
     struct timespec pause = clock_timespec(search->settle_ns);
     ppoll(&(struct pollfd){.fd = interrupt_fd(), .events = POLLIN}, 1, &pause, NULL);
     return !interrupt_requested() || error_set(error, "interrupted between steps");
@@ -236,7 +236,7 @@ static enum exit_status record_step(void *context, const struct result *result, 
     criteria_judge(&search->criteria, result_summary(result), &step, &search->arena);
     stepping->is_repeat = step.outcome == STEP_DISTURBED && !stepping->is_repeat;
     if (stepping->is_repeat) {
-        log_info("%s says nothing about the load, and is repeated: %s", step.folder, step.reason);
+        log_info("%s was disturbed, and is repeated: %s", step.folder, step.reason);
         return STATUS_DONE;
     }
     *search_add_step(search) = step;

@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum curve {
     CURVE_LOAD,
@@ -124,7 +125,7 @@ static void add_throughput_chart(struct document *document, struct search *searc
                            has_rate ? "offered" : NULL, NULL};
     for (size_t i = 0; i < search->step_count; i++)
         if (!isnan(search->steps[i].ceiling))
-            names[1] = "ceiling for the pacing";
+            names[1] = "most that the waits allow";
     struct chart chart = chart_of_steps(search, CURVE_LOAD, CURVE_THROUGHPUT, names);
     chart.title = "Throughput against load";
     chart.x = load_axis(search);
@@ -150,8 +151,8 @@ static void add_latency_chart(struct document *document, struct search *search)
     }
     size_t unpaced = count_unpaced(search);
     if (search_has_rate(search))
-        chart.caption = "A step that fell behind has no latency of its own: it grows for as long "
-                        "as the step lasts.";
+        chart.caption = "In a step that fell behind, latency keeps growing, so it depends on the "
+                        "step's length.";
     else if (unpaced > 0 && unpaced < search->step_count)
         chart.caption = "The unpaced step is left out: its latency does not include the queue.";
     document_chart(document, &chart);
@@ -208,27 +209,46 @@ static struct table *table_of_steps(struct document *document, const struct sear
     const char *throughput =
         arena_format(&document->arena, ">%s", search->scope.workload->throughput->title);
     return document_table(document, (const char *[]){"Step", "Purpose", "Result", load, ">Conns",
-                                                     ">Waits", throughput, ">Efficiency", "+>tps",
-                                                     ">p50", "+>p90", ">p99", NULL});
+                                                     ">Wait scale", throughput, ">Efficiency",
+                                                     "+>tps", ">p50", "+>p90", ">p99", NULL});
+}
+
+// Explains only the marks and words that the table of steps has.
+static const char *table_notes(struct search *search)
+{
+    bool has_bound = false, has_dropped = false;
+    for (const struct search_step *step = search->steps; step < search->steps + search->step_count;
+         step++) {
+        has_bound |= value_is_bound(latency_shown(search, step).p99);
+        has_dropped |= step->dropped;
+    }
+    const char *unpaced =
+        search_has_rate(search)
+            ? " The probe ran at full speed, so its latencies leave out the wait for a connection."
+            : " In steps without keying and think times, they leave out the wait for a connection, "
+              "so they cannot be compared with those of paced steps.";
+    return arena_format(
+        &search->arena, "The latencies are those of %s.%s%s%s",
+        search_goes_by_tps(search) ? "all transactions" : leading_title(search),
+        count_unpaced(search) > 0 ? unpaced : "",
+        has_bound ? " A > marks a lower bound, where work was left undone." : "",
+        has_dropped ? " A dropped step was stopped early, once it was clear that it would fail."
+                    : "");
+}
+
+static bool is_first_with_remedy(const struct search *search, size_t index, const char *remedy)
+{
+    for (const struct search_step *step = search->steps; step < search->steps + index; step++)
+        for (size_t i = 0; i < step->diagnosis.count; i++)
+            if (strcmp(step->diagnosis.causes[i].remedy, remedy) == 0)
+                return false;
+    return true;
 }
 
 static void add_steps(struct document *document, struct search *search, const char *pass_mark)
 {
     document_section(document, "steps", "Steps");
     struct table *table = table_of_steps(document, search);
-    const char *whose = "those of all types; > marks a lower bound, where work was left undone";
-    const char *unpaced = " The probe's leave out the queue for a connection.";
-    if (!search_has_rate(search)) {
-        whose = search_goes_by_tps(search)
-                    ? whose
-                    : arena_format(&search->arena, "%s's", leading_title(search));
-        unpaced = " Without waits they leave out the queue for a connection, so they cannot be set "
-                  "against those of paced steps.";
-    }
-    document_paragraph(document,
-                       "Each step is a result folder. Latencies are %s.%s %s Sound means "
-                       "that its figures can be trusted.",
-                       whose, count_unpaced(search) > 0 ? unpaced : "", pass_mark);
     for (size_t i = 0; i < search->step_count; i++) {
         const struct search_step *step = &search->steps[i];
         add_step_row(table, search, step);
@@ -242,10 +262,16 @@ static void add_steps(struct document *document, struct search *search, const ch
                           search->scope.workload->leading_title);
         if (step->stragglers)
             document_item(document, "%s, stragglers: %s.", step->folder, step->stragglers);
-        for (size_t k = 0; k < step->diagnosis.count; k++)
-            document_item(document, "%s, diagnosis: %s. %s", step->folder,
-                          step->diagnosis.causes[k].detail, step->diagnosis.causes[k].remedy);
+        for (size_t k = 0; k < step->diagnosis.count; k++) {
+            const char *remedy = step->diagnosis.causes[k].remedy;
+            bool is_new = is_first_with_remedy(search, i, remedy);
+            document_item(document, "%s, diagnosis: %s.%s%s", step->folder,
+                          step->diagnosis.causes[k].detail, is_new ? " " : "",
+                          is_new ? remedy : "");
+        }
     }
+    document_paragraph(document, "%s Sound means that its figures can be trusted. %s", pass_mark,
+                       table_notes(search));
 }
 
 void search_write_document(struct search *search, enum document_format format, FILE *out)

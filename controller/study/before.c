@@ -35,9 +35,9 @@ bool study_run_before(const char *command, int64_t timeout_ns, struct error *err
         return error_set(error, "signal %d ended the \"before\" command; run it by hand to see why",
                          WTERMSIG(status));
     return WEXITSTATUS(status) == 0 ||
-           error_set(error,
-                     "the \"before\" command ended with status %d%s; mend it, since its run cannot "
-                     "go without",
-                     WEXITSTATUS(status),
-                     WEXITSTATUS(status) == 127 ? ", as when a program is not found" : "");
+           error_set(
+               error,
+               "the \"before\" command ended with status %d%s; fix it, since the run depends on it",
+               WEXITSTATUS(status),
+               WEXITSTATUS(status) == 127 ? ", as when a program is not found" : "");
 }

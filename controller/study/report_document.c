@@ -86,14 +86,13 @@ static void add_head(struct document *document, const struct study_findings *fin
 {
     const struct study_outline *outline = findings->outline;
     document->page_title = outline->title;
-    document->page_subtitle =
-        arena_format(&document->arena, "%zu variants, %zu round%s; %s", findings->count,
-                     findings->round_count, text_plural(findings->round_count),
-                     outline->has_fresh_copies ? "each run on a fresh copy of the database"
-                                               : "the data was not copied afresh for each run");
+    document->page_subtitle = arena_format(
+        &document->arena, "%zu variants, %zu round%s; %s", findings->count, findings->round_count,
+        text_plural(findings->round_count),
+        outline->has_fresh_copies ? "each run on a fresh copy of the database"
+                                  : "the runs did not use fresh copies of the database");
     conclusion_add_to_document(document, &findings->conclusion);
-    for (size_t i = 0; i < findings->warning_count; i++)
-        document_banner(document, TONE_CAUTION, "Warning:", "%s", findings->warnings[i]);
+    warnings_add_to_document(document, findings->warnings, findings->warning_count);
     document->shown_in = IN_SUMMARY;
     document_heading(document, "%s: %s", outline->title, document->page_subtitle);
     document->shown_in = IN_BOTH;
@@ -233,10 +232,9 @@ static void add_figures(struct document *document, const struct study_findings *
     add_changes_chart(document, findings, deciding);
     add_deciding_table(document, findings);
     document_note(document,
-                  "Each variant is measured against %s within each round, so drift between rounds "
-                  "drops out, and the intervals are widened to hold for all variants at once. "
-                  "The compare command on two variants' folders does neither, and may judge "
-                  "otherwise.",
+                  "Each variant is compared with %s within each round, which cancels slow drift. "
+                  "The intervals are widened to allow for the number of variants. `orderstorm "
+                  "compare` does neither, so it may judge two variants differently.",
                   findings->sides->label);
     document_section(document, "others", "Other figures");
     add_figure_tables(document, findings, false);
@@ -250,7 +248,8 @@ static void add_figures(struct document *document, const struct study_findings *
 static void add_differences(struct document *document, const struct study_findings *findings)
 {
     document_section(document, "differences", "Settings that differed");
-    document_paragraph(document, "As the runs recorded them, against %s:", findings->sides->label);
+    document_paragraph(document,
+                       "Recorded settings that differed from those of %s:", findings->sides->label);
     for (size_t variant = 1; variant < findings->count; variant++) {
         const char *label = findings->sides[variant].label;
         struct setting_difference *list;

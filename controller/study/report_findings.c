@@ -27,21 +27,23 @@ static const char *advise_on_repeats(struct study_findings *findings)
         contest_rounds_to_show(&findings->contest, SMALLEST_CHANGE_TO_DETECT, &deviation);
     if (needed > 0 && needed <= findings->round_count)
         return arena_format(&findings->arena,
-                            "These rounds would probably have shown a %g%% difference.",
+                            "There were enough rounds: a real difference of %g%% would probably "
+                            "have been detected.",
                             100 * SMALLEST_CHANGE_TO_DETECT);
     if (needed > 0 && needed <= MOST_ADVISED_ROUNDS)
-        return arena_format(&findings->arena,
-                            "To settle a %g%% difference, give the same command with --repeat %zu.",
-                            100 * SMALLEST_CHANGE_TO_DETECT, roundup(needed, findings->count));
-    return arena_format(
-        &findings->arena,
-        "The gap between variants moves by about %.0f%% from round to round, which is "
-        "too much for more rounds to settle a %g%% difference. Lengthen --duration, "
-        "and keep other work off the machines%s.",
-        100 * deviation, 100 * SMALLEST_CHANGE_TO_DETECT,
-        findings->outline->has_fresh_copies || findings->sides->first->workload->read_only
-            ? ""
-            : "; --fresh-copy also gives each run the same data");
+        return arena_format(
+            &findings->arena,
+            "To detect a difference as small as %g%%, give the same command with --repeat %zu.",
+            100 * SMALLEST_CHANGE_TO_DETECT, roundup(needed, findings->count));
+    return arena_format(&findings->arena,
+                        "The difference between the variants varies by about %.0f%% from round to "
+                        "round, so detecting a difference of %g%% would take too many rounds. "
+                        "Lengthen --duration, and keep other work off the machines%s.",
+                        100 * deviation, 100 * SMALLEST_CHANGE_TO_DETECT,
+                        findings->outline->has_fresh_copies ||
+                                findings->sides->first->workload->read_only
+                            ? ""
+                            : "; --fresh-copy also gives each run the same data");
 }
 
 const char *study_warning_of_before(const struct study_outline *outline, struct arena *arena)
@@ -55,7 +57,7 @@ const char *study_warning_of_before(const struct study_outline *outline, struct 
                         "Variant %s has a \"before\" command and %s has none, so what the command "
                         "changes stays for later runs of both. To change tables or indexes, use "
                         "prepare-sql with --fresh-copy instead. To change the server, give every "
-                        "variant a command that puts it as that variant needs it.",
+                        "variant a command that sets the server up for that variant.",
                         with, without);
 }
 

@@ -55,8 +55,8 @@ static size_t announce(struct study_progress *progress)
     if (of_before && left > 0)
         log_warning("%s", of_before);
     if (left == 0)
-        log_info("Its runs were all made earlier. Raise --repeat to add rounds, or begin another "
-                 "study with --out DIR.");
+        log_info("All of its runs are already finished. Raise --repeat to add rounds, or begin "
+                 "another study with --out DIR.");
     else
         log_info("Expected time: %s, plus connecting%s%s%s",
                  text_duration((int64_t)fmin(ceil(seconds), 1e9) * NS_PER_S).text,
@@ -161,8 +161,8 @@ static bool check_server(struct study_runner *runner, size_t index, bool has_run
     if ((!may_be_mended && has_runs_left) || interrupt_requested())
         return false;
     log_warning("variant %s: %s%s", variant->name,
-                has_runs_left ? "this must be mended by its \"before\" or \"prepare-sql\", and is "
-                                "checked again then: "
+                has_runs_left ? "its \"before\" or \"prepare-sql\" must fix the following, which "
+                                "is checked again before its run: "
                               : "",
                 error->message);
     error->message[0] = '\0';

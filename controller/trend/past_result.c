@@ -238,7 +238,7 @@ static const char *read_figures(struct past_result *result, const json_t *root, 
         !json_is_boolean(sound) || !json_is_number(rate) || result->rate < 0 ||
         result->rate > 1e15 || measured_s <= 0)
         return "damaged: result.json lacks a start, a throughput or a verdict; `orderstorm report` "
-               "writes it anew";
+               "rewrites it";
     if (json_is_false(sound))
         result->unsoundness = printable(arena, first_unsoundness(verdict));
     else if (result->rate == 0)
@@ -283,7 +283,7 @@ void past_result_read(struct past_result *result, const char *folder, struct are
         reason = "unfinished: it has no result.json; unless it is still running, `orderstorm "
                  "report` writes one";
     else if (!root)
-        reason = arena_format(arena, "damaged: result.json: %s; `orderstorm report` writes it anew",
+        reason = arena_format(arena, "damaged: result.json: %s; `orderstorm report` rewrites it",
                               flaw.text);
     else
         reason = read_figures(result, root, arena);

@@ -172,12 +172,11 @@ static void find_newest(struct trend *trend)
         trend->newest_flaw = arena_format(
             &trend->arena, "The newest run, %s, cannot be judged (%s). %s", result->name,
             result->skipped_because,
-            result->is_of_other_benchmark
-                ? arena_format(
-                      &trend->arena,
-                      "Move it to a folder of its own, or go on from it with --baseline %s.",
-                      result->name)
-                : "Repeat it, or move it away.");
+            result->is_of_other_benchmark ? arena_format(&trend->arena,
+                                                         "Move it to a folder of its own, or make "
+                                                         "it the new baseline with --baseline %s.",
+                                                         result->name)
+                                          : "Repeat it, or move it away.");
     }
 }
 
@@ -241,14 +240,14 @@ static const char *explain_no_baseline(struct trend *trend)
         return arena_format(&trend->arena,
                             "%s is the baseline, against which later runs will be judged.",
                             trend->newest_name);
-    return arena_format(&trend->arena,
-                        "The history is too short to judge %s: that takes %d sound runs before "
-                        "it, and it has %zu.%s",
-                        trend->newest_name, LASTING_RUNS, trend->figures->newest.segment_runs,
-                        trend->newest_from + 1 < trend->history.count
-                            ? " Its folders named run-N count as repeats of one run; name them "
-                              "otherwise if they are not."
-                            : "");
+    return arena_format(
+        &trend->arena,
+        "The history is too short to judge %s: it needs %d earlier sound runs, and has %zu.%s",
+        trend->newest_name, LASTING_RUNS, trend->figures->newest.segment_runs,
+        trend->newest_from + 1 < trend->history.count
+            ? " Its folders named run-N count as repeats of one run; name them "
+              "otherwise if they are not."
+            : "");
 }
 
 void trend_apply_limit(struct trend *trend, double limit_percent)

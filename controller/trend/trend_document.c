@@ -72,11 +72,11 @@ static const struct trend_change *end_of_place(const struct trend *trend,
 
 static const char *change_clause(struct trend *trend, const struct trend_change *change)
 {
-    return arena_format(&trend->arena, "%s %s, from %s to %s",
-                        trend->figures[change->figure].listed.title,
-                        comparison_change_text(change->after / change->before - 1).text,
-                        level_text(trend, change->figure, change->before).text,
-                        level_text(trend, change->figure, change->after).text);
+    const char *words =
+        change_in_words(&trend->figures[change->figure].listed, value_exact(change->before), NULL,
+                        value_exact(change->after), NULL, &trend->arena);
+    return arena_format(&trend->arena, "%s (%s)", words,
+                        comparison_change_text(change->after / change->before - 1).text);
 }
 
 static struct short_text age_text(double age_s)
@@ -120,17 +120,22 @@ static void add_conclusion(struct document *document, struct trend *trend)
             change_clause(trend, latest));
     else
         document_banner(document, TONE_NEUTRAL, "No lasting change.",
-                        "One would show as %d or more sound runs on each of two levels.",
+                        "A change counts as lasting once it has at least %d sound runs before it "
+                        "and as many after it.",
                         LASTING_RUNS);
     gate_add_to_document(document, trend->gate);
     if (!trend->gate && trend->newest_flaw)
         document_banner(document, TONE_CAUTION, "Not judged.", "%s", trend->newest_flaw);
+
+    const char *warnings[2];
+    size_t count = 0;
     if (is_overdue(trend))
-        document_banner(document, TONE_CAUTION, "A result may be missing.",
-                        "The newest is %s old, so another is due.",
-                        age_text(trend->newest_age_s).text);
+        warnings[count++] = arena_format(
+            &trend->arena, "A result may be missing. The newest is %s old, so another is due.",
+            age_text(trend->newest_age_s).text);
     if (history->results->simulated)
-        document_banner(document, TONE_CAUTION, "Simulated.", "No database took part.");
+        warnings[count++] = "These runs are simulated: no database took part.";
+    warnings_add_to_document(document, warnings, count);
 }
 
 // `base` has what all charts share.
@@ -256,10 +261,11 @@ static void add_changes(struct document *document, struct trend *trend)
          change < trend->changes + trend->change_count;) {
         const char *changed =
             changed_text(&results[change->previous], &results[change->result], arena);
-        document_paragraph(
-            document, "From %s, after %s%s%s:", name_with_tags(&results[change->result], arena),
-            name_with_tags(&results[change->previous], arena),
-            changed[0] ? ", with a change of " : "", changed);
+        document_paragraph(document, "These began with %s. The run before it was %s.%s%s%s",
+                           name_with_tags(&results[change->result], arena),
+                           name_with_tags(&results[change->previous], arena),
+                           changed[0] ? " Settings changed between them: " : "", changed,
+                           changed[0] ? "." : "");
         for (const struct trend_change *end = end_of_place(trend, change); change < end; change++)
             document_item(document, "%s: %s", judgement_name(change->judgement),
                           change_clause(trend, change));
@@ -270,16 +276,15 @@ static void add_changes(struct document *document, struct trend *trend)
         if (trend->figures[change->figure].listed.rank != FIGURE_DETAIL)
             continue;
         if (!has_detail)
-            document_paragraph(document, "In the details:");
+            document_paragraph(document, "Changes in the detailed figures:");
         has_detail = true;
-        document_item(document, "from %s, %s: %s", results[change->result].name,
+        document_item(document, "since %s, %s: %s", results[change->result].name,
                       judgement_name(change->judgement), change_clause(trend, change));
     }
-    document_note(
-        document,
-        "A steady history shows a change by chance up to about %g%% of the time, over all "
-        "figures together, and a little more often if it has rare spikes.",
-        100 * (1 - CONFIDENCE));
+    document_note(document,
+                  "If nothing really changed, the chance of a false alarm in this list is at most "
+                  "about %g%%, or a little more if the results have rare spikes.",
+                  100 * (1 - CONFIDENCE));
 }
 
 static void add_newest(struct document *document, struct trend *trend)
@@ -290,26 +295,29 @@ static void add_newest(struct document *document, struct trend *trend)
     const struct history *history = &trend->history;
     const char *changed = changed_text(&history->results[trend->newest_from - 1],
                                        &history->results[history->count - 1], &trend->arena);
-    document_paragraph(
-        document,
-        "%s against each figure's baseline, which is the start of its best stable stretch%s%s.",
-        trend->newest_name, changed[0] ? ", with a change of " : "", changed);
+    document_paragraph(document,
+                       "%s is compared with each figure's baseline: the first few runs of that "
+                       "figure's best stable period.%s%s%s",
+                       trend->newest_name,
+                       changed[0] ? " Settings changed since the run before it: " : "", changed,
+                       changed[0] ? "." : "");
     struct table *table = document_table(
-        document, (const char *[]){"Figure", "+Baseline from", "+>Runs", ">Baseline", ">Newest",
-                                   ">Change", "+>Interval", "Judgement", NULL});
+        document, (const char *[]){"Figure", ">Baseline", ">Newest", ">Change", "+>95% interval",
+                                   "Judgement", "+Baseline from", "+>Baseline runs", NULL});
     for (size_t i = 0; i < trend->figure_count; i++) {
         const struct trend_figure *figure = &trend->figures[i];
         const struct judged_change *judged = &figure->newest.judged;
         if (judged->judgement == NOT_JUDGED || figure->listed.rank == FIGURE_FINE_DETAIL)
             continue;
         table_cell(table, "%s", figure->listed.title);
-        table_cell(table, "%s", history->results[figure->baseline_from].name);
-        table_count(table, figure->newest.segment_runs);
+
         table_cell(table, "%s", level_text(trend, i, figure->newest.level).text);
         table_cell(table, "%s", newest_text(figure).text);
         table_cell(table, "%s", comparison_change_text(judged->difference.change).text);
         table_cell(table, "%s", interval_text(judged->difference).text);
         table_badge(table, judgement_tone(judged->judgement), judgement_name(judged->judgement));
+        table_cell(table, "%s", history->results[figure->baseline_from].name);
+        table_count(table, figure->newest.segment_runs);
     }
 }
 
@@ -366,16 +374,19 @@ void trend_write_document(struct trend *trend, enum document_format format, FILE
     const struct history *history = &trend->history;
     struct document document = {
         .page_title = arena_format(&trend->arena, "Trend of %s", history->name),
-        .page_subtitle = arena_format(
-            &trend->arena, "%s result%s from %s to %s; the newest is %s old; %zu skipped",
-            text_count(history->count).text, text_plural(history->count),
-            start_text(history->results).text, start_text(history->skipped - 1).text,
-            age_text(trend->newest_age_s).text, history->skipped_count),
-        .shown_in = IN_SUMMARY};
+        .page_subtitle =
+            arena_format(&trend->arena, "%s result%s from %s to %s; the newest is %s old%s",
+                         text_count(history->count).text, text_plural(history->count),
+                         start_text(history->results).text, start_text(history->skipped - 1).text,
+                         age_text(trend->newest_age_s).text,
+                         history->skipped_count > 0
+                             ? arena_format(&trend->arena, "; %zu skipped", history->skipped_count)
+                             : "")};
+    add_conclusion(&document, trend);
+    document.shown_in = IN_SUMMARY;
     document_heading(&document, "%s", document.page_title);
     document_paragraph(&document, "%s.", document.page_subtitle);
     document.shown_in = IN_BOTH;
-    add_conclusion(&document, trend);
     add_charts(&document, trend);
     add_changes(&document, trend);
     add_newest(&document, trend);
@@ -406,7 +417,8 @@ void trend_write_junit(struct trend *trend, FILE *out)
             text_add(&detail, "Work was left undone, so %s is only a lower bound.",
                      newest_text(figure).text + 1);
         else if (skipped)
-            text_add(&detail, "Not judged: that takes a sound run, and %d before it.",
+            text_add(&detail,
+                     "Not judged: this run must be sound, and have %d sound runs before it.",
                      LASTING_RUNS);
         else
             text_add(&detail, "%s: %s against %s in the %zu runs of its baseline, %s (%s).",
