@@ -48,7 +48,8 @@ static void repeat_word(struct command_line *line, const char *word)
     text_add_shell_word(&line->repeated, word);
 }
 
-// Wipes a secret instead.
+// Adds the value to the command line that results record. A secret is instead wiped from the
+// process's arguments.
 static void repeat_value(struct command_line *line, const struct option_spec *spec,
                          const char *separator, char *value)
 {
@@ -230,7 +231,8 @@ static bool overrides(const struct option_value *other, const struct option_valu
            (other->option.spec == spec || (ours && theirs && strcmp(ours, theirs) == 0));
 }
 
-// The last value of an option from a source stands for all of them, which keeps long lists cheap.
+// Marks the values that a later source overrides. Only the last value of an option in each source
+// is compared, which keeps this fast for long lists.
 static void mark_overridden(struct invocation *invocation)
 {
     struct option_value *values = invocation->values;
@@ -254,7 +256,8 @@ static void mark_overridden(struct invocation *invocation)
 bool options_store_values(struct invocation *invocation, struct error *error)
 {
     mark_overridden(invocation);
-    // The weakest come first, for the lists that add up.
+    // Go from the lowest precedence to the highest, which is the order that lists with `adds_up`
+    // need.
     for (enum option_source source = SOURCE_FILE; source <= SOURCE_SECTION_OF_VARIANT; source++) {
         for (size_t i = 0; i < invocation->value_count; i++) {
             const struct option_value *value = &invocation->values[i];
@@ -323,7 +326,8 @@ bool options_of_variant(struct invocation *variant, const struct invocation *com
                                    .section_lines = common->section_lines,
                                    .section_line_count = common->section_line_count,
                                    .variant = index + 1};
-    // Weakest first, for the lists that add up.
+    // Go from the lowest precedence to the highest, which is the order that lists with `adds_up`
+    // need.
     for (enum option_source source = SOURCE_FILE; source < SOURCE_VARIANT; source++) {
         for (size_t i = 0; i < common->value_count; i++) {
             if (common->values[i].source == source)

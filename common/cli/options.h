@@ -47,11 +47,13 @@ struct option_spec {
     const char *const *choices; // ends with NULL
     bool secret;                // never repeated, and wiped from the process's command line
     bool is_beside_file;        // a relative path in a settings file starts at that file's folder
-    bool is_code;               // for a shell or SQL, where a file's ; could be more than a comment
-    bool adds_up;               // a list that gathers its items from all places, the weakest first
+    bool is_code;               // shell or SQL code, in which a ; need not start a comment
+    bool adds_up;               // a list that joins its items from all sources, not just the last
     enum option_scope scope;
-    bool is_incidental;  // it changes no figure or verdict, so runs that differ in it are alike
-    const char *rivalry; // options that share it override each other's values from a file
+    bool is_incidental; // it changes no figure or verdict, so runs that differ in it are alike
+    // Options with the same name here are alternatives: giving one as a flag overrides the others
+    // in a settings file.
+    const char *rivalry;
     const char *help;
 };
 
@@ -70,7 +72,7 @@ struct option_group {
 
 bool option_group_has(const struct option_group *group, const char *name);
 
-// Places a group's struct inside a command's settings.
+// Says where a group's struct lies within a command's settings.
 struct option_binding {
     const struct option_group *group;
     size_t offset;
@@ -96,8 +98,8 @@ struct usage {
     const char *const *main_options;       // NULL, or names that lead the help, ending with NULL
     const char *operand_option;            // takes the operands as its values, if not NULL
     const struct option_refusal *refusals; // NULL, or ends with {0}
-    // It follows another program: letters cluster as in -nSc8, -? is the help in place of -h, and
-    // it has no relatives.
+    // The command imitates another program, such as pgbench: short options can be combined as in
+    // -nSc8, -? prints the help instead of -h, and it has no `relatives`.
     bool is_foreign;
     bool is_linked; // it was called by that program's name
     // NULL, or the names that the other program has too, ending with NULL. They may be abbreviated.
@@ -181,7 +183,8 @@ void invocation_fini(struct invocation *invocation);
 const struct option_spec *option_spec_of(const struct invocation *invocation, const char *name);
 // On the command line or in the settings file.
 bool option_was_given(const struct invocation *invocation, const char *name);
-// Given, and not only in a place that the place of `other` overrides, as flags do a file.
+// Whether `name` was given in a source with at least the precedence of the one that gave `other`.
+// False, for example, if `name` is only in the settings file and `other` is a flag.
 bool option_stands_against(const struct invocation *invocation, const char *name,
                            const char *other);
 

@@ -60,7 +60,8 @@ static void *with_room(struct arena *arena, void *items, size_t count, size_t it
     return count ? memcpy(grown, items, count * item_bytes) : grown;
 }
 
-// inih would cut a long name, and say nothing of an empty section. So it gets only the kind.
+// Records a [variant NAME], [group NAME] or [event NAME] heading. inih truncates long names and
+// does not report empty sections, so it is given only the first word.
 static const char *note_named_section(struct settings_reader *reader, const char *line)
 {
     struct invocation *invocation = reader->invocation;
@@ -84,8 +85,8 @@ static const char *note_named_section(struct settings_reader *reader, const char
     return line;
 }
 
-// Builds of inih differ in what they make of long lines, comments after a value and keys without
-// one. So it gets a line only up to its value, and the reader keeps that.
+// Builds of inih differ in how they treat long lines, comments after a value, and keys without a
+// value. So inih gets each line only up to its value, and we keep the value ourselves.
 static char *next_line(char *buffer, int capacity, void *context)
 {
     struct settings_reader *reader = context;
@@ -141,7 +142,7 @@ static bool refuse_key(const struct usage *usage, const char *key, struct error 
     const char *meant = option_suggest(usage, key);
     for (const struct usage *const *other = usage->relatives; !meant && other && *other; other++)
         meant = option_suggest(*other, key);
-    // What follows a space may be a value that lacks its "=", and so a password.
+    // Quote the key only up to the first space. The rest may be a password whose "=" was forgotten.
     int shown = (int)strcspn(key, " \t@");
     if (key[shown] && !meant)
         return error_set(error, "\"%.*s ...\" is not a setting; write NAME = VALUE", shown, key);
@@ -161,7 +162,8 @@ static const char *path_beside_file(struct settings_reader *reader, const char *
                         reader->path, path);
 }
 
-// A ; may part two commands, and a # is an operator of SQL unless a space follows it.
+// Whether what looks like a comment may really be part of the value: a ; can separate two commands,
+// and a # without a space after it is an SQL operator.
 static bool may_be_cut_short(const char *raw, const char *text)
 {
     const char *start = strstr(raw, text);

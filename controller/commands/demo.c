@@ -61,7 +61,8 @@ static const struct option_binding bindings[] = {
     {0},
 };
 
-// They would steer the private server and its clients somewhere else.
+// Clears the PG* environment variables, which could point the demo's server and clients somewhere
+// else.
 static void forget_postgres_variables(void)
 {
     for (size_t i = 0; environ[i];) {
@@ -72,7 +73,8 @@ static void forget_postgres_variables(void)
     }
 }
 
-// The run is given as a user would type it, so that its result tells how to do the same elsewhere.
+// Builds the run from an ordinary command line, so that the result shows how to repeat it on
+// another database.
 static bool describe_run(const struct demo_command_settings *demo, const char *address,
                          const char *file, struct invocation *invocation,
                          struct run_settings *settings, struct error *error)

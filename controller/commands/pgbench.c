@@ -68,7 +68,7 @@ static bool is_translated_apart(const char *name)
     return false;
 }
 
-// In their order, which the scripts keep.
+// Passes options on to `run` in the order given, because that sets the order of the scripts.
 static void pass_on_options(struct translation *run, const struct invocation *invocation)
 {
     const struct pgbench_settings *settings = invocation->settings;
@@ -175,8 +175,8 @@ static const char *nonempty_variable(const char *name)
     return value && value[0] ? value : NULL;
 }
 
-// libpq would take the role of -U for the database's name, and pgbench does not. Empty if libpq's
-// own choice will do.
+// Chooses the database as pgbench does when none is named. libpq would default to the name given
+// with -U, but pgbench does not. Returns an empty text if libpq's own default is right.
 static const char *default_database(const struct pgbench_settings *settings)
 {
     if (!settings->user || nonempty_variable("PGDATABASE") || nonempty_variable("PGSERVICE"))
@@ -205,7 +205,7 @@ static bool translate_database(struct translation *run, const struct pgbench_set
     return true;
 }
 
-// What `run` has no options for.
+// Copies the pgbench settings that `run` has no options for.
 static void set_own_settings(struct run_command_settings *to, const struct pgbench_settings *from,
                              bool is_linked)
 {

@@ -130,7 +130,8 @@ enum exit_status pgbench_init(const struct pgbench_init_options *options, uint64
     if (status == STATUS_DONE &&
         !init_steps_run(work.fleet, work.database, &plan, &last_line, error))
         status = STATUS_FAILED;
-    // Stopping the fleet may log a warning, and harnesses read the last line.
+    // Stop the fleet first. It may log a warning, and scripts that wrap pgbench expect the timing
+    // to be the last line.
     database_fleet_close(&work);
     if (status == STATUS_DONE)
         fprintf(stderr, "%s\n", last_line.bytes);

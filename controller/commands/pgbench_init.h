@@ -19,7 +19,8 @@ struct pgbench_init_options {
 // -i and the options that only it takes.
 extern const struct option_group pgbench_init_options;
 
-// -s and -n serve runs too, so they come apart. A scale of 0 means that none was given.
+// `scale` and `no_vacuum` are passed separately, because -s and -n also apply to runs. A scale of 0
+// means that none was given.
 enum exit_status pgbench_init(const struct pgbench_init_options *options, uint64_t scale,
                               bool no_vacuum, struct database_fleet_settings where,
                               struct error *error);

@@ -320,7 +320,8 @@ static bool is_among(const char *name, const struct option_spec *specs)
     return option_group_has(&(struct option_group){"", specs}, name);
 }
 
-// A settings file may serve both modes, so only the command line is held to one.
+// Refuses a command line that mixes options for -i with options for a run. A settings file may
+// contain both.
 static bool check_mode(const struct invocation *invocation, struct error *error)
 {
     const struct pgbench_settings *settings = invocation->settings;

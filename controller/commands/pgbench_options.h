@@ -30,7 +30,8 @@ struct pgbench_settings {
     struct pgbench_log_settings log;
     const char *shown_script;
     bool version;
-    // These only check the options that `run` gets as they were given.
+    // These are parsed only to validate their options, which are passed on to `run` as they were
+    // typed.
     struct run_settings run;
     struct output_settings output;
     const char *out;
@@ -42,5 +43,5 @@ extern const struct option_refusal pgbench_refusals[];
 // The long options that pgbench itself has, ending with NULL.
 extern const char *const pgbench_own_names[];
 
-// Those that pgbench refuses together.
+// Refuses the combinations of flags that pgbench itself refuses.
 bool pgbench_check_flags(const struct invocation *invocation, struct error *error);

@@ -155,7 +155,8 @@ static enum exit_status report(const struct invocation *invocation, const char *
     return written ? status : STATUS_FAILED;
 }
 
-// For a folder that is not one run. If it holds no repeats either, the error says why it is none.
+// Reports on a folder of repeats. If the folder holds no repeats either, the error says why it
+// could not be read as a single run.
 static enum exit_status sum_up(const struct invocation *invocation, const char *folder,
                                struct error *error)
 {

@@ -70,7 +70,8 @@ static void add_repeat(struct repeats *repeats, size_t index, const struct summa
     }
 }
 
-// The ends of its interval are NAN where there are too few samples, or only a lower bound.
+// A figure's 95% interval from Student's t, and its range over the runs. The interval is NAN if
+// there are too few samples, or only a lower bound.
 struct repeated_figure {
     double low, high;
     double min, max; // over the runs

@@ -201,8 +201,8 @@ static bool prepare_terminals(struct search *search, const struct run_settings *
                             "use --sweep connections=8,16,32,64");
 }
 
-// A small step falls short of a floor on throughput for lack of load, so only the answer is held to
-// it.
+// A rule such as 'nopm>=N' would fail the early steps just because their load is small. So such
+// rules are checked only against the final answer.
 static void set_criteria(struct search *search, const struct settings *settings)
 {
     const struct option_list *given = &settings->output.require;
@@ -367,7 +367,8 @@ static bool fit_to_testbed(struct search *search, const struct settings *setting
     }
     bounds->most_connections = run->connections ? 0 : testbed_usable_connections(testbed);
     for (size_t i = 0; i < settings->run.group_count; i++)
-        if (i != search->criteria.group) // at least half is left, since a default is not known yet
+        // Leave room for the other groups' connections. Each takes at most half of what is left.
+        if (i != search->criteria.group)
             bounds->most_connections -= (uint32_t)MIN(
                 MAX(settings->run.groups[i].run.connections, 1), bounds->most_connections / 2);
     bounds->least_connections = (uint32_t)(fleet_size(testbed->fleet) + testbed->server_count);

@@ -13,7 +13,8 @@ struct batches {
     const struct span *whole;
     int64_t first_s;
     size_t seconds;
-    struct spread *latency_us; // of what the span counts, by second and then by type
+    // The measured latencies, indexed by second and then by transaction type.
+    struct spread *latency_us;
     size_t count;
     struct span *parts[BATCHES];
 };
@@ -59,7 +60,7 @@ void batches_add_second(struct batches *batches, const Pb__Interval *interval)
     }
 }
 
-static bool rests_on(struct figure figure, const Pb__Catalog *catalog, size_t type)
+static bool figure_includes_type(struct figure figure, const Pb__Catalog *catalog, size_t type)
 {
     if (figure.row->form == KEY_ALONE)
         return catalog->types[type]->is_leading;
@@ -79,13 +80,15 @@ struct estimate batches_estimate(const struct batches *batches, struct figure fi
     if (estimate.freedom < 1)
         return estimate;
 
-    // A percentile is taken to be as correlated as the mean latency, which each second has exactly.
+    // Neighbouring batches are correlated, so their spread understates the noise. Correct for that
+    // with a series of one value a second: the count for a throughput, and the mean latency for a
+    // percentile, which is assumed to be as correlated as the mean.
     const Pb__Catalog *catalog = batches->whole->workload->catalog;
     double *series = memory_new(batches->seconds, sizeof *series);
     for (size_t second = 0; second < batches->seconds; second++) {
         struct spread spread = {0};
         for (size_t type = 0; type < catalog->n_types; type++)
-            if (rests_on(figure, catalog, type))
+            if (figure_includes_type(figure, catalog, type))
                 spread_add(&spread, &batches->latency_us[second * catalog->n_types + type]);
         const Pb__TypeGroup *group = catalog_group_of(catalog, figure.type);
         int64_t at_ns = (batches->first_s + (int64_t)second) * NS_PER_S;
@@ -96,7 +99,7 @@ struct estimate batches_estimate(const struct batches *batches, struct figure fi
         else
             series[second] = spread.sum > 0 ? log(spread_mean(&spread)) : NAN;
     }
-    estimate.variance *= correlation_allowance(series, batches->seconds, batches->count);
+    estimate.variance *= autocorrelation_factor(series, batches->seconds, batches->count);
     free(series);
     return estimate;
 }

@@ -127,7 +127,7 @@ const char *comparison_describe_side(struct comparison *comparison, int side)
     const struct side *described = &comparison->sides[side];
     const char *label = described->first->header->label;
     if (strcmp(label, described->label) == 0)
-        label = ""; // it stands beside this already
+        label = ""; // the caller already prints this label
     return arena_format(&comparison->arena, "%s (%s%s%zu run%s, %s measured)", described->name,
                         label, label[0] != '\0' ? "; " : "", described->run_count,
                         text_plural(described->run_count),

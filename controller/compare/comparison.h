@@ -1,4 +1,5 @@
-// Side B against side A: how each figure changed, what else differed, and what to beware of.
+// The result of `orderstorm compare`: how each figure changed from side A to side B, which settings
+// differed, and any warnings.
 #pragma once
 
 #include "controller/compare/conclusion.h"
@@ -16,7 +17,7 @@ struct comparison {
     struct setting_difference *differences;
     size_t warning_count;
     const char **warnings;          // sentences
-    const char **lettered_warnings; // the same about "A" and "B", as the JSON calls the sides
+    const char **lettered_warnings; // the same, with the sides called "A" and "B", for JSON
     const char *coverage;           // a sentence on the noise that the intervals cover
     struct gate *gate;              // NULL unless a limit was applied
     struct arena arena;
@@ -26,9 +27,10 @@ struct comparison {
 // afterwards, also after failure.
 bool comparison_make(struct comparison *comparison, const char *path_a, const char *path_b,
                      const char *decide, struct error *error);
-// For comparison_make: the runs' labels, or else their folders' names, made short and distinct.
+// Gives each side a short, distinct name, from its run's --label or else from its folder.
+// comparison_make calls it.
 void comparison_choose_labels(struct comparison *comparison);
-// --fail-if-worse. False if the runs are too short to tell.
+// Applies --fail-if-worse, and sets `gate`. False if the runs are too short to judge.
 bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
                             struct error *error);
 void comparison_fini(struct comparison *comparison);

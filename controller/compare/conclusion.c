@@ -9,7 +9,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-// The overall figures hide a loss that is so many times that of the leading types' median.
+// The leader is denied the win if one of its figures is worse by this factor, over and above any
+// loss in the median latency of the leading types.
 #define HIDDEN_LOSS_FACTOR 2.0
 
 enum {
@@ -35,8 +36,8 @@ static double loss_factor(const struct contest *contest, size_t base, size_t sid
     return change_loss_factor(&judged, higher_is_better(contest, figure));
 }
 
-// It always runs from the earlier side to the later one, as the tables do. Against the baseline it
-// names neither.
+// Describes the change in one figure, always from the earlier side to the later one, as the tables
+// do. The sides are named only if neither is the baseline.
 static const char *describe_change(const struct reasoning *reasoning, size_t one, size_t other,
                                    size_t figure)
 {
@@ -68,7 +69,8 @@ static const char *describe(const struct reasoning *reasoning, size_t one, size_
                               reasoning->contest->sides[MAX(one, other)].label, change);
 }
 
-// A side that did not keep up has low latencies only for the work that it got to.
+// A side that fell behind its rate cannot win on latency, because its latencies cover only the work
+// that it got to.
 static bool may_win(const struct contest *contest, size_t side)
 {
     return contest->figures[contest->deciding].figure.row->unit != IN_MICROSECONDS ||
@@ -86,8 +88,9 @@ static size_t find_leader(const struct contest *contest)
     return leader;
 }
 
-// Whether the leader bore a rate that the other side never did.
-static bool outlasts(const struct contest *contest, size_t leader, size_t other)
+// Whether the other side fell behind in every run, at a rate no higher than the one that the leader
+// kept up with.
+static bool wins_by_keeping_up(const struct contest *contest, size_t leader, size_t other)
 {
     const struct side *loser = &contest->sides[other];
     const Pb__Rate *rate = side_leading_group(&contest->sides[leader])->workload->rate;
@@ -105,8 +108,8 @@ static bool is_loss(const struct contest *contest, size_t base, size_t side, siz
            change_is_suspect(&judged, higher_is_better(contest, figure));
 }
 
-// What `side` loses against `base`, the largest loss first. Of the percentiles of one latency, only
-// the largest loss is kept, and the p90 stands for any that are not far larger.
+// The figures in which one side is worse than another, the largest loss first. Each latency appears
+// with only one percentile: the p90, unless another one lost far more.
 struct losses {
     size_t count;
     struct loss {
@@ -198,8 +201,9 @@ static void add_changes(struct reasoning *reasoning, size_t base, size_t side)
     add_losses(reasoning, side, base, arena_format(reasoning->arena, "Better with %s: ", label));
 }
 
-// A clause on why the leader should not be called better than that side; or NULL. More load raises
-// all latencies together, so only a loss that stands out from the median's counts.
+// Returns a clause on why the leader should not be called better than the other side, or NULL.
+// Higher throughput raises all latencies together, so a latency counts against the leader only if
+// it rose much more than the median did.
 static const char *find_objection(const struct reasoning *reasoning, size_t other)
 {
     const struct contest *contest = reasoning->contest;
@@ -220,9 +224,9 @@ static const char *find_objection(const struct reasoning *reasoning, size_t othe
 // How the leader stands against the others in the deciding figure.
 struct standing {
     size_t wins;
-    size_t ties; // that are judged, but not clear
+    size_t ties; // sides that were judged, but that it does not clearly beat
     bool is_too_noisy;
-    size_t rival; // the nearest of those that it does not beat, or else of all
+    size_t rival; // the closest side that it does not beat, or else the runner-up
     const char *objection;
 };
 
@@ -236,7 +240,8 @@ static struct standing find_standing(const struct reasoning *reasoning)
             continue;
         struct judged_change judged =
             contest_judge(contest, other, reasoning->leader, contest->deciding);
-        bool wins = judged.judgement == BETTER || outlasts(contest, reasoning->leader, other);
+        bool wins =
+            judged.judgement == BETTER || wins_by_keeping_up(contest, reasoning->leader, other);
         standing.wins += wins;
         standing.ties += !wins && judged.judgement != NOT_JUDGED;
         standing.is_too_noisy |= !wins && judged.judgement == TOO_NOISY;
@@ -330,8 +335,8 @@ static const char *announce_tie(struct reasoning *reasoning, struct standing sta
                         contest->sides[0].label, contest->sides[1].label, other);
 }
 
-// Each side against the first, and the leader against its rival. Returns whether the leader lost
-// anything.
+// Describes how each side differs from the first, and the leader from its rival. Returns whether
+// the leader is worse than any other side in anything.
 static bool add_all_changes(struct reasoning *reasoning, size_t rival)
 {
     const struct contest *contest = reasoning->contest;
@@ -399,7 +404,8 @@ static void conclude_from_sound_runs(struct conclusion *conclusion, struct reaso
                  : contest->why_deciding);
 }
 
-// False if a side's runs allow no conclusion, which it then gives.
+// Returns false, and writes the conclusion, if a run is unsound or a side's runs differ in their
+// settings.
 static bool check_runs(struct conclusion *conclusion, struct reasoning *reasoning)
 {
     const struct contest *contest = reasoning->contest;

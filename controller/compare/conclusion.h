@@ -5,7 +5,7 @@
 
 struct conclusion {
     const struct side *best; // clearly better than every other; NULL if none is
-    bool is_open;            // all is sound, and more runs could name a best
+    bool is_open;            // the runs are sound, and more of them could find a winner
     enum tone tone;
     const char *sentence;
     const char *reasons; // further sentences

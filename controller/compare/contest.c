@@ -4,8 +4,9 @@
 #include <stdlib.h>
 
 enum {
-    // Fewer than a judgement needs beyond a percentile, but enough to show a large change.
-    FEWEST_TELLING_SAMPLES = 3
+    // With this many samples beyond a percentile there is no interval yet, but a very large change
+    // is worth reporting.
+    FEWEST_SAMPLES_FOR_LARGE_CHANGE = 3
 };
 
 bool contest_shows(const struct contest *contest, size_t figure)
@@ -69,7 +70,7 @@ struct contest contest_make(const struct side *sides, size_t count, bool is_pair
 struct figure_value contest_value(const struct contest *contest, size_t side, size_t figure)
 {
     const struct side *own = &contest->sides[side];
-    // Ratios to the first run keep the mean of equal values exact.
+    // Work with ratios to the first run, so that the geometric mean of equal values is exact.
     double first = own->runs->figures[figure].value;
     double least = 0, most = 0, runs = (double)own->run_count;
     for (size_t run = 0; contest->is_paired && run < own->run_count; run++) {
@@ -77,15 +78,15 @@ struct figure_value contest_value(const struct contest *contest, size_t side, si
         least += log(value.least / first);
         most += log(value.most / first);
     }
-    // There is no geometric mean if one run lacks the figure, or has no failures.
+    // There is no geometric mean if a run lacks the figure or has a zero, as with no failures.
     if (!contest->is_paired || !isfinite(least))
         return estimate_value(own->estimates[figure]);
     return (struct figure_value){first * exp(least / runs), first * exp(most / runs)};
 }
 
-// Bonferroni correction: the later sides split 5% for the throughput, and 5% for the deciding
-// figure if that is another. They split a further 5% with the other main figures, and 5% with the
-// details.
+// The number of comparisons for the Bonferroni correction. Four families are each tested at 5%: the
+// throughput, the deciding figure, the other main figures, and the details. Each family has its
+// figures once for every side after the first.
 static size_t comparison_count(const struct contest *contest, size_t figure)
 {
     const struct listed_figure *listed = &contest->figures[figure];
@@ -95,6 +96,7 @@ static size_t comparison_count(const struct contest *contest, size_t figure)
                                              : contest->detail_count);
 }
 
+// The ratio of b to a within each round, for the paired t-test.
 static struct estimate paired_ratio(const struct side *a, const struct side *b, size_t figure)
 {
     double *ratios = memory_new(a->run_count, sizeof *ratios);
@@ -112,7 +114,8 @@ static struct estimate paired_ratio(const struct side *a, const struct side *b, 
         ratio.value = b->estimates[figure].value / a->estimates[figure].value;
     ratio.room_above = room_above;
     ratio.room_below = room_below;
-    ratio.variance += resolution_variance; // rounds that agree exactly still leave that open
+    // Even rounds that agree exactly are only as precise as the figure's resolution.
+    ratio.variance += resolution_variance;
     if (a->estimates[figure].freedom < 1 || b->estimates[figure].freedom < 1)
         ratio.freedom = 0; // too few samples
     return ratio;
@@ -131,13 +134,13 @@ static bool is_comparable(const struct contest *contest, size_t base, size_t sid
            !isnan(contest->sides[side].estimates[figure].value);
 }
 
-static bool has_telling_samples(const struct side *side, size_t figure)
+static bool has_samples_for_large_change(const struct side *side, size_t figure)
 {
     struct figure own = side->list.items[figure].figure;
     double share = own.statistic <= 50 ? 1 : (100 - own.statistic) / 100;
     return own.row == &latency_row && side->estimates[figure].room_above == 0 &&
            share * (double)figure_sample_count(own, side_span(side, figure)) >=
-               FEWEST_TELLING_SAMPLES;
+               FEWEST_SAMPLES_FOR_LARGE_CHANGE;
 }
 
 struct judged_change contest_judge(const struct contest *contest, size_t base, size_t side,
@@ -154,8 +157,8 @@ struct judged_change contest_judge(const struct contest *contest, size_t base, s
         contest->is_paired
             ? judge_ratio(paired_ratio(a, b, figure), higher_is_better, count)
             : judge_change(evidence_of(a, figure), evidence_of(b, figure), higher_is_better, count);
-    if (judged.judgement == NOT_JUDGED && has_telling_samples(a, figure) &&
-        has_telling_samples(b, figure) &&
+    if (judged.judgement == NOT_JUDGED && has_samples_for_large_change(a, figure) &&
+        has_samples_for_large_change(b, figure) &&
         fabs(log1p(judged.difference.change)) >= log(LARGE_LOSS_FACTOR))
         judged.judgement = TOO_NOISY;
     return judged;
@@ -170,8 +173,8 @@ struct difference contest_difference(const struct contest *contest, size_t base,
                                evidence_of(&contest->sides[side], figure), CONFIDENCE);
 }
 
-// It goes by the noisiest two sides, because the best must beat every other.
-size_t contest_rounds_to_show(const struct contest *contest, double change, double *deviation)
+// Uses the noisiest pair of sides, because a winner has to beat every other side.
+size_t contest_rounds_to_detect(const struct contest *contest, double change, double *deviation)
 {
     struct estimate noisiest = {0};
     for (size_t later = 1; later < contest->count; later++) {
@@ -183,6 +186,6 @@ size_t contest_rounds_to_show(const struct contest *contest, double change, doub
         }
     }
     *deviation = expm1(sqrt(noisiest.variance * (noisiest.freedom + 1)));
-    return pairs_to_show(noisiest, change,
-                         shared_confidence(comparison_count(contest, contest->deciding)));
+    return pairs_to_detect(noisiest, change,
+                           bonferroni_confidence(comparison_count(contest, contest->deciding)));
 }

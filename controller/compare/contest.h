@@ -1,5 +1,6 @@
-// The one comparison: the listed figures of two or more sides, each against each. `compare` and
-// `study` differ only in whether their runs were made in rounds.
+// Compares the figures of two or more sides, any side with any other. Both `compare` and `study`
+// use it. A study runs its variants in rounds, so it gets a paired t-test; `compare` gets Welch's
+// t-test.
 #pragma once
 
 #include "controller/compare/judgement.h"
@@ -11,27 +12,29 @@ struct contest {
     bool is_paired;                      // the sides' runs of the same index were made in one round
     const struct listed_figure *figures; // the first side's
     size_t figure_count;
-    size_t deciding;
+    size_t deciding;          // the index of the figure that picks the winner
     const char *why_deciding; // a sentence
-    size_t main_count;        // of the figures that are shown
+    size_t main_count;        // how many main figures are shown
     size_t detail_count;
 };
 
 // The sides must be loaded together, and outlive it.
 struct contest contest_make(const struct side *sides, size_t count, bool is_paired);
 
-// Not so a stage that the sides do not share, nor a detail that none has.
+// False for a stage of a rate that the sides do not share, and for a detail that no side has.
 bool contest_shows(const struct contest *contest, size_t figure);
 bool contest_is_key_figure(const struct contest *contest, size_t figure);
-// Over all of the side's runs. With pairs it is their geometric mean, so that the ratio of two
-// sides' values is their change.
+// A figure's value over all of the side's runs. For paired runs it is their geometric mean, so that
+// the ratio of two sides' values equals the reported change.
 struct figure_value contest_value(const struct contest *contest, size_t side, size_t figure);
 // `side` against `base`. The change is NAN if either lacks the figure.
 struct judged_change contest_judge(const struct contest *contest, size_t base, size_t side,
                                    size_t figure);
-// The same change with its own interval, as if there were no other figures. Not for pairs.
+// The same change, with a plain 95% interval that has no Bonferroni correction. Not for paired
+// runs.
 struct difference contest_difference(const struct contest *contest, size_t base, size_t side,
                                      size_t figure);
-// How many rounds would probably show a true `change` in the deciding figure; 0 if that is unknown,
-// or above MOST_PAIRS. It also gives the standard deviation of one round's ratio. Only for pairs.
-size_t contest_rounds_to_show(const struct contest *contest, double change, double *deviation);
+// How many rounds would detect a true `change` in the deciding figure with 80% power; 0 if that is
+// unknown, or above MOST_PAIRS. `deviation` gets the relative standard deviation of one round's
+// ratio. Only for paired runs.
+size_t contest_rounds_to_detect(const struct contest *contest, double change, double *deviation);

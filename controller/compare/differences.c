@@ -12,7 +12,7 @@ struct fact {
     const char *group;
     const char *name;
     const char *value;
-    bool ordinary; // shown only against a value that is not
+    bool ordinary; // a normal value, shown only if the other run has an abnormal one
 };
 
 // All that is known about how one run was made.
@@ -34,7 +34,7 @@ static struct fact *find_fact(const struct facts *facts, const char *group, cons
     return NULL;
 }
 
-// The first value given for a name stands.
+// Does nothing if the fact already has a value.
 static void add_fact(struct facts *facts, const char *group, const char *name, const char *value)
 {
     if (find_fact(facts, group, name))
@@ -54,7 +54,8 @@ static void add_facts(struct facts *facts, const char *group, Pb__Setting *const
         add_fact(facts, group, settings[i]->name, settings[i]->value);
 }
 
-// `fault` is empty if none was seen.
+// Adds a fact that is worth showing only when something is wrong. `fault` is empty if nothing is,
+// and the value is then `otherwise`.
 static void add_fault(struct facts *facts, const char *group, const char *name, const char *fault,
                       const char *otherwise)
 {
@@ -99,7 +100,8 @@ static void add_run_facts(struct facts *facts, const Pb__Header *header)
     }
 }
 
-// A file may have been edited between the runs.
+// Records checksums of the scripts and data sets, since a file may have been edited between the
+// runs.
 static void add_script_facts(struct facts *facts, const Pb__Workload *workload,
                              Pb__TransactionType *const *types)
 {
@@ -199,7 +201,7 @@ static int by_name(const void *name, const void *setting)
     return strcmp(name, (*(Pb__Setting *const *)setting)->name);
 }
 
-// NULL unless the server has it at its default.
+// Returns the setting's value if the server has it at its default, and otherwise NULL.
 static const char *default_of(const Pb__ServerInfo *server, const char *name)
 {
     Pb__Setting *const *found =
@@ -210,8 +212,8 @@ static const char *default_of(const Pb__ServerInfo *server, const char *name)
     return found ? (*found)->value : NULL;
 }
 
-// There are hundreds of defaults, so only those that the other server does not share become facts.
-// What a release did not record is left out on both sides.
+// A server has hundreds of default settings, so only those that differ from the other server's
+// become facts. Anything that the other run's release of orderstorm did not record is left out.
 static void add_facts_against(struct facts *facts, const char *group, const Pb__ServerInfo *server,
                               const Pb__ServerInfo *other)
 {

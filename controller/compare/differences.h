@@ -24,15 +24,17 @@ struct setting_difference {
 // What these return is printable, and lives in the arena.
 size_t differences_list(const Pb__Header *run_a, const Pb__Header *run_b,
                         struct setting_difference **list, struct arena *arena);
-// Lists them as items. Settings that only one version of the server has share an item.
+// Adds the differences to the document as a list. Settings that exist in only one version of the
+// server share one item.
 void differences_add_items(struct document *document, const struct setting_difference *list,
                            size_t count, const char *label_a, const char *label_b);
 // A text that is the same for runs of the same workload, with the same options, on the same
 // database.
 const char *differences_benchmark_key(const Pb__Header *header, struct arena *arena);
-// Whether repeats of one experiment may differ in it.
+// Whether this is drift: something that is expected to differ between repeats of one experiment,
+// such as the seed or the size of the data.
 bool difference_is_drift(const struct setting_difference *difference);
-// One that two repeats of one experiment should not have; NULL if there is none. It is the version
-// only if there is no other.
+// Returns a difference that is not drift, or NULL if there is none. A different version of
+// orderstorm is returned only if nothing else differs.
 const struct setting_difference *
 differences_beyond_drift(const Pb__Header *run_a, const Pb__Header *run_b, struct arena *arena);

@@ -54,7 +54,8 @@ static void add(struct listing *listing, struct figure figure, uint32_t stage,
     list->items[list->count++] = item;
 }
 
-// Of a detail, only the highest percentile keeps the rank.
+// Adds the p50, p90 and p99. For a part of the latency or a command, the p50 and p90 are only fine
+// details.
 static void add_percentiles(struct listing *listing, struct figure figure, uint32_t stage,
                             enum figure_rank rank)
 {
@@ -257,7 +258,8 @@ uint64_t figure_sample_count(struct figure figure, const struct span *span)
     return figure.row == &tps_row ? outcomes_completed(&tally->outcomes) : tally->outcomes.failed;
 }
 
-// A run has one such time, so only repeats show its noise.
+// For an event's length or recovery time. A run gives only one value, so its noise is known only
+// with repeats.
 static struct estimate estimate_of_event(struct figure figure, const struct span *whole,
                                          const double *values, size_t count)
 {
@@ -289,7 +291,8 @@ struct estimate figure_estimate(struct figure figure, const struct span *whole,
                  : samples * (100 - figure.statistic) / 100 >= FEWEST_BEYOND_PERCENTILE)
         estimate = estimate_of_percentile(value.least, values, count);
 
-    // Parts that agree exactly still leave the figure open by one count, or by one slot.
+    // Add the variance of rounding (a uniform error of one count, or of one histogram bucket), so
+    // that identical values do not give an interval of zero width.
     double resolution =
         is_time ? fmax(HISTOGRAM_RESOLUTION, 1 / fmax(1, value.least)) : 1 / fmax(1, samples);
     estimate.variance += resolution * resolution / 12;

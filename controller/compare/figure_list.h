@@ -1,4 +1,5 @@
-// The figures of the table that comparisons, studies, repeats and trends go through.
+// Lists the figures that comparisons, studies, repeats and trends show, and estimates the noise of
+// each.
 #pragma once
 
 #include "controller/compare/statistics.h"
@@ -38,10 +39,10 @@ struct figure_choice {
     const Pb__Catalog *catalog;
     const struct figure_row *throughput;
     size_t stage_count;
-    // NULL if all sides ran the catalog's types and no others. Otherwise it says of each scope
-    // whether every side has it, and without groups the latency of all types together leads.
+    // NULL if all sides ran exactly the catalog's transaction types. Otherwise it tells, for each
+    // type and group, whether every side has it.
     const bool *is_common;
-    const struct figure *deciding; // it is listed whatever it is; may be NULL
+    const struct figure *deciding; // from --decide, and always listed; may be NULL
     Pb__Event *const *events;      // those that every side has
     size_t event_count;
 };
@@ -58,12 +59,12 @@ bool figure_to_decide(const char *key, struct figure_scope scope,
                       const struct figure_row *throughput, struct figure *figure,
                       struct error *error);
 
-// The figure over `whole`, with its noise judged from its values in the batches or runs that make
-// that up. `whole` may be NULL, for a stage that was not run. For a figure of an event's phase, it
-// is that phase.
+// Estimates the figure over `whole`. Its noise comes from `values`, the same figure in each batch
+// or run that `whole` consists of. `whole` may be NULL for a stage that was not run. For a figure
+// of an event's phase, pass that phase as `whole`.
 struct estimate figure_estimate(struct figure figure, const struct span *whole,
                                 const double *values, size_t count);
-// The transactions that the figure rests on.
+// The number of transactions that the figure is computed from.
 uint64_t figure_sample_count(struct figure figure, const struct span *span);
 struct figure_value estimate_value(struct estimate estimate);
 // That value for a table, with its mark if it is a lower bound.

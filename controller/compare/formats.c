@@ -1,3 +1,4 @@
+// Writes a comparison as text, Markdown, HTML or JSON.
 #include "common/base/clock.h"
 #include "common/measure/catalog.h"
 #include "controller/compare/comparison.h"
@@ -10,18 +11,18 @@
 #include <sys/param.h>
 
 // The measured seconds of a side's runs, one run after the other.
-struct course {
+struct side_timeline {
     size_t seconds;
     size_t merged_s;
     double *rate;
     double *p99_us;
 };
 
-static bool read_course(struct course *course, const struct side *side, size_t room_s,
-                        struct arena *arena, struct error *error)
+static bool read_side_timeline(struct side_timeline *joined, const struct side *side, size_t room_s,
+                               struct arena *arena, struct error *error)
 {
-    *course =
-        (struct course){.rate = values_new(arena, room_s), .p99_us = values_new(arena, room_s)};
+    *joined = (struct side_timeline){.rate = values_new(arena, room_s),
+                                     .p99_us = values_new(arena, room_s)};
     for (size_t run = 0; run < side->run_count; run++) {
         struct summary *summary = summary_load(side->folders[run], error);
         struct arena scratch = {0};
@@ -37,12 +38,12 @@ static bool read_course(struct course *course, const struct side *side, size_t r
             summary->catalog->n_groups
                 ? timeline.group_tps[scope - catalog_scope_of_group(summary->catalog, 0)]
                 : timeline.leading_tps;
-        course->merged_s = latency->merged_s;
+        joined->merged_s = latency->merged_s;
         for (int64_t second = (summary->from_ns + NS_PER_S - 1) / NS_PER_S;
-             second < summary->to_ns / NS_PER_S && course->seconds < room_s; second++) {
-            course->rate[course->seconds] =
+             second < summary->to_ns / NS_PER_S && joined->seconds < room_s; second++) {
+            joined->rate[joined->seconds] =
                 row_throughput(workload_rules_of(summary)->throughput, tps[second], 1);
-            course->p99_us[course->seconds++] = latency->us[LATENCY_P99][second];
+            joined->p99_us[joined->seconds++] = latency->us[LATENCY_P99][second];
         }
         timeline_fini(&timeline);
         summary_free(summary);
@@ -125,7 +126,9 @@ static void add_figures(struct document *document, const struct comparison *comp
     add_figure_table(document, comparison, FIGURE_FINE_DETAIL, "Detail");
     document_end_fold(document);
     document->shown_in = IN_BOTH;
-    document_paragraph(document, "%s They are widened to allow for the number of figures compared.",
+    document_paragraph(document,
+                       "%s The intervals of the latencies are widened, because among so many "
+                       "figures one would otherwise differ by chance.",
                        comparison->coverage);
     if (by_noise_of_a)
         document_paragraph(document,
@@ -159,16 +162,16 @@ static void add_differences(struct document *document, const struct comparison *
     document->shown_in = IN_BOTH;
 }
 
-static bool add_courses(struct document *document, const struct comparison *comparison,
-                        struct error *error)
+static bool add_timelines(struct document *document, const struct comparison *comparison,
+                          struct error *error)
 {
     const struct side *sides = comparison->sides;
     size_t room_s = (size_t)ceil(fmax(sides[SIDE_A].whole->seconds, sides[SIDE_B].whole->seconds));
-    struct course courses[SIDES];
+    struct side_timeline timelines[SIDES];
     for (int side = 0; side < SIDES; side++)
-        if (!read_course(&courses[side], &sides[side], room_s, &document->arena, error))
+        if (!read_side_timeline(&timelines[side], &sides[side], room_s, &document->arena, error))
             return false;
-    size_t seconds = MAX(courses[SIDE_A].seconds, courses[SIDE_B].seconds);
+    size_t seconds = MAX(timelines[SIDE_A].seconds, timelines[SIDE_B].seconds);
     struct chart chart = {
         .title = sides->first->catalog->n_groups ? sides->list.items[THROUGHPUT_FIGURE].title
                                                  : "Throughput",
@@ -176,18 +179,18 @@ static bool add_courses(struct document *document, const struct comparison *comp
         .x = time_axis(seconds),
         .y = {.title = comparison->workload->throughput->meaning},
         .count = seconds,
-        .least_per_point = MAX(courses[SIDE_A].merged_s, courses[SIDE_B].merged_s),
+        .least_per_point = MAX(timelines[SIDE_A].merged_s, timelines[SIDE_B].merged_s),
     };
     document_section(document, "over-time", "Over time");
     for (int side = 0; side < SIDES; side++)
-        chart.series[side] = (struct series){comparison->sides[side].label, courses[side].rate};
+        chart.series[side] = (struct series){comparison->sides[side].label, timelines[side].rate};
     document_chart(document, &chart);
 
     chart.title = sides->list.items[sides->list.key_figures[KEY_FIGURES - 1]].title;
     chart.y = latency_axis;
     chart.reduction = REDUCE_WORST;
     for (int side = 0; side < SIDES; side++)
-        chart.series[side].values = courses[side].p99_us;
+        chart.series[side].values = timelines[side].p99_us;
     document_chart(document, &chart);
     return true;
 }
@@ -222,8 +225,8 @@ bool comparison_write_document(struct comparison *comparison, enum document_form
     add_figures(&document, comparison);
     servers_add_to_comparison(&document, comparison->sides, SIDES);
     add_differences(&document, comparison);
-    // Only a page is worth reading the journals again.
-    bool whole = format != DOCUMENT_HTML || add_courses(&document, comparison, error);
+    // Only the HTML page has charts over time, which need the journals to be read again.
+    bool whole = format != DOCUMENT_HTML || add_timelines(&document, comparison, error);
     add_percentiles(&document, comparison);
 
     document_footer(&document, comparison->workload->disclaimer);

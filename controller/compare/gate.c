@@ -14,7 +14,7 @@ enum gate_outcome {
     GATE_WORSE,
     GATE_SUSPECT,
     GATE_UNBOUNDED,
-    GATE_DOUBTFUL, // this one and the next ones pass
+    GATE_DOUBTFUL, // this outcome and those below it pass the gate
     GATE_NOT_JUDGED,
     GATE_PASSED,
 };
@@ -29,7 +29,9 @@ static enum gate_outcome judge_figure(const struct gate *gate, const struct gate
         return GATE_WORSE;
     if (is_beyond && change_is_suspect(judged, higher_is_better))
         return GATE_SUSPECT;
-    // If both left work undone, the little that is known of each must not have got worse.
+    // The candidate left work undone, so its latency is only a lower bound and could be any amount
+    // worse. That fails, unless the baseline's is a lower bound too and the candidate's is within
+    // the limit of it.
     if (!higher_is_better && isinf(figure->after.most) && figure->before.least > 0 &&
         (is_beyond || !isinf(figure->before.most)))
         return GATE_UNBOUNDED;

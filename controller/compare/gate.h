@@ -15,7 +15,7 @@ struct gated_figure {
 };
 
 struct gate {
-    // The owner sets these.
+    // The caller sets these.
     double limit_percent;
     const char *candidate; // what sentences call the two
     const char *baseline;
@@ -37,6 +37,6 @@ void gate_apply(struct gate *gate, struct arena *arena);
 // Each of these takes NULL for a gate that was not asked for.
 bool gate_fails_figure(const struct gate *gate, const struct listed_figure *listed);
 void gate_add_to_document(struct document *document, const struct gate *gate);
-// The test case for what no figure shows.
+// Adds the JUnit case for stalls, backlog and failures, which no single figure shows.
 void gate_add_case(struct junit *junit, const char *suite, const struct gate *gate);
 json_t *gate_json(const struct gate *gate);

@@ -2,25 +2,30 @@
 
 #include <math.h>
 
-// A single run is taken to vary from run to run as much as the other side's repeats do.
-static void lend_noise(struct figure_evidence *repeated, struct figure_evidence *single)
+// A single run cannot show run-to-run noise. If the other side has repeats, assume that the single
+// run varies as much as one of those, unless its own noise is larger.
+static void share_variance_with_single_run(struct figure_evidence *repeated,
+                                           struct figure_evidence *single)
 {
     double one_run = repeated->estimate.variance * (double)repeated->runs;
     if (single->runs > 1 || repeated->runs == 1 || one_run <= single->estimate.variance)
         return;
-    repeated->estimate.variance += one_run; // both rest on the repeats' degrees of freedom
+    // Move all the variance to the repeats, so that their degrees of freedom apply to it.
+    repeated->estimate.variance += one_run;
     single->estimate.variance = 0;
 }
 
 struct difference evidence_difference(struct figure_evidence a, struct figure_evidence b,
                                       double confidence)
 {
-    lend_noise(&a, &b);
-    lend_noise(&b, &a);
+    share_variance_with_single_run(&a, &b);
+    share_variance_with_single_run(&b, &a);
     return difference_between(a.estimate, b.estimate, confidence);
 }
 
-// A stall in B widens B's own interval. Were the systems equal, B would be only as noisy as A.
+// A stall in B widens B's own interval, which can hide the very loss that it caused. If the two
+// systems were equal, B would be only as noisy as A, so this tests the change with A's noise on
+// both sides.
 static struct difference difference_by_noise_of_a(struct figure_evidence a,
                                                   struct figure_evidence b, double confidence)
 {
@@ -34,12 +39,12 @@ static bool excludes_zero(struct difference difference)
     return difference.low > 0 || difference.high < 0;
 }
 
-double shared_confidence(size_t comparison_count)
+double bonferroni_confidence(size_t comparison_count)
 {
     return 1 - (1 - CONFIDENCE) / (double)comparison_count;
 }
 
-// `is_open_ended` says that a side has only a lower bound, with no limit above it.
+// `is_open_ended` means that the value of one side is a lower bound with no upper limit.
 static struct judged_change judge_difference(struct difference difference, bool higher_is_better,
                                              bool is_open_ended)
 {
@@ -55,12 +60,14 @@ static struct judged_change judge_difference(struct difference difference, bool 
 struct judged_change judge_change(struct figure_evidence a, struct figure_evidence b,
                                   bool higher_is_better, size_t comparison_count)
 {
-    double confidence = shared_confidence(comparison_count);
+    double confidence = bonferroni_confidence(comparison_count);
     struct judged_change judged =
         judge_difference(evidence_difference(a, b, confidence), higher_is_better,
                          isinf(a.estimate.room_above + b.estimate.room_above));
     bool looks_better = (judged.difference.change > 0) == higher_is_better;
-    // The noise within a single run says nothing of how B's repeats may differ from it.
+    // If B looks worse but not clearly, test again with A's noise alone. Skip that if A is one run
+    // and B has repeats, because the noise within one run says nothing about the noise between
+    // runs.
     if (judged.difference.has_interval && !excludes_zero(judged.difference) && !looks_better &&
         (a.runs > 1 || b.runs == 1)) {
         struct difference second = difference_by_noise_of_a(a, b, confidence);
@@ -73,7 +80,7 @@ struct judged_change judge_change(struct figure_evidence a, struct figure_eviden
 struct judged_change judge_ratio(struct estimate ratio, bool higher_is_better,
                                  size_t comparison_count)
 {
-    return judge_difference(difference_of_ratio(ratio, shared_confidence(comparison_count)),
+    return judge_difference(difference_of_ratio(ratio, bonferroni_confidence(comparison_count)),
                             higher_is_better, isinf(ratio.room_above + ratio.room_below));
 }
 

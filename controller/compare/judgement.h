@@ -1,20 +1,22 @@
-// The one judgement of a figure, which the tables show and --fail-if-worse acts on.
+// Decides whether a figure got better, got worse, or did not clearly change from side A to side B.
+// The tables show this judgement, and --fail-if-worse acts on it.
 #pragma once
 
 #include "controller/compare/statistics.h"
 
-// A loss by this factor counts even where the runs are too noisy to prove it.
+// A figure that looks this many times worse counts as a loss even if the runs are too noisy to
+// prove it.
 #define LARGE_LOSS_FACTOR 5.0
 
 enum judgement {
-    NOT_JUDGED, // too few samples, or a lower bound that leaves it open
+    NOT_JUDGED, // too few samples, or a value that is only a lower bound
     NO_CLEAR_DIFFERENCE,
-    TOO_NOISY, // the noise allows no difference, but also twice or half the value
+    TOO_NOISY, // the interval includes no change, but also twice or half the value
     BETTER,
     WORSE,
 };
 
-// What one side knows of a figure.
+// One side's estimate of a figure, and how much data it comes from.
 struct figure_evidence {
     struct estimate estimate;
     size_t runs;
@@ -23,21 +25,24 @@ struct figure_evidence {
 
 struct judged_change {
     enum judgement judgement;
-    struct difference difference; // its interval excludes zero just when B is better or worse
-    bool by_noise_of_a;           // B's own noise would have hidden that it is worse
+    struct difference difference; // its interval excludes zero if B is better or worse
+    bool by_noise_of_a;           // the interval uses only A's noise, since B's hid the loss
 };
 
-// `a` must have a positive value, here and below.
+// The change from `a` to `b`, with an interval at that confidence. Here and below, `a` must have a
+// positive value.
 struct difference evidence_difference(struct figure_evidence a, struct figure_evidence b,
                                       double confidence);
-// Among many figures, one often differs by chance, so `comparison_count` of them share one risk.
+// Among many figures, one often differs by chance. So the interval is widened by a Bonferroni
+// correction for `comparison_count` figures.
 struct judged_change judge_change(struct figure_evidence a, struct figure_evidence b,
                                   bool higher_is_better, size_t comparison_count);
 // The same for runs that were made in pairs; see estimate_of_ratio.
 struct judged_change judge_ratio(struct estimate ratio, bool higher_is_better,
                                  size_t comparison_count);
-double shared_confidence(size_t comparison_count);
-// A against B.
+// The confidence that each of so many intervals needs for all to hold together with CONFIDENCE.
+double bonferroni_confidence(size_t comparison_count);
+// Turns a judgement of B against A into one of A against B.
 struct judged_change judged_change_reversed(struct judged_change judged);
 // How many times worse B looks than A; below 1 if it looks better.
 double change_loss_factor(const struct judged_change *change, bool higher_is_better);

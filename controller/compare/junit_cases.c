@@ -1,4 +1,4 @@
-// A comparison as test cases. They fail just when --fail-if-worse does.
+// A comparison as JUnit test cases. A case fails only if it also fails --fail-if-worse.
 #include "controller/compare/junit_cases.h"
 
 #define SUITE "compare"

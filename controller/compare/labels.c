@@ -9,7 +9,7 @@ enum {
     KEPT_AT_EACH_END = (LABEL_CHARACTERS - 2) / 2,
 };
 
-// The text must have more characters than that.
+// How many bytes the first `characters` characters take. The text must be longer than that.
 static size_t bytes_of_first(const char *text, size_t characters)
 {
     size_t bytes = 0;
@@ -18,7 +18,7 @@ static size_t bytes_of_first(const char *text, size_t characters)
     return bytes;
 }
 
-// Names often differ only at their start or at their end, so the middle goes.
+// Cuts out the middle of a long name, because names often differ only at their start or end.
 static const char *shortened(const char *text, struct arena *arena)
 {
     size_t width = text_width(text, strlen(text));
@@ -28,7 +28,8 @@ static const char *shortened(const char *text, struct arena *arena)
                         text + bytes_of_first(text, width - KEPT_AT_EACH_END));
 }
 
-// The last name in the path, after cutting that many off. Empty if there is none.
+// The last component of the path, after dropping `cut` components from its end. Empty if there is
+// none.
 static const char *folder_name(const char *path, int cut, struct arena *arena)
 {
     char *full = realpath(path, NULL);

@@ -1,4 +1,5 @@
-// What the servers of two sides did. These figures explain a change, and are not judged.
+// Compares the database servers' own statistics between sides. They help to explain a change, and
+// are not judged as better or worse.
 #pragma once
 
 #include "controller/figures/server_names.h"
@@ -14,7 +15,7 @@ struct side_server {
         double sum;
         size_t runs;
     } figures[NAMED_SERVER_FIGURES];
-    double most_uncovered; // of any run with totals, as a share of its measured interval
+    double most_uncovered; // the largest share of a run that the server's totals missed
     size_t watched_runs;
     struct side_tally *waits;  // sums of shares
     struct side_tally *causes; // counts of the runs with that diagnosis
@@ -24,9 +25,9 @@ struct side_server {
 void side_server_add_run(struct side_server *server, const struct summary *summary,
                          struct arena *arena);
 
-// Nothing if no side has any figure.
+// Adds the table of server statistics, unless no side has any.
 void servers_add_to_comparison(struct document *document, const struct side *sides, size_t count);
-// Of two sides.
+// The JSON for exactly two sides.
 json_t *servers_comparison_json(const struct side *sides);
-// Of one side alone.
+// The JSON for one side.
 json_t *side_server_json(const struct side_server *server);

@@ -17,7 +17,8 @@ static int is_repeat(const struct dirent *entry)
     return fnmatch("run-+([0-9])", entry->d_name, FNM_EXTMATCH) == 0;
 }
 
-// A series that was killed leaves a journal without records beside its runs.
+// Whether the folder itself holds a run. A journal without records does not count: a killed `run
+// --repeat` leaves one beside its runs.
 static bool is_single_run(const char *path)
 {
     struct journal_reader *reader = journal_open(path, &(struct error){0});
@@ -45,7 +46,8 @@ static size_t find_runs(struct side *side, const char *path)
     return count;
 }
 
-// Being killed or interrupted says nothing about the database, unlike a run's other early ends.
+// Sets `has_failed` if the run stopped early for a reason other than being killed or interrupted.
+// Such a stop may be the database's fault, so the caller must not just leave that run out.
 static struct summary *load_run(const char *folder, bool must_be_whole, bool *has_failed,
                                 struct error *error)
 {
@@ -76,7 +78,8 @@ bool side_run_is_whole(const char *folder, struct error *error)
     return is_whole;
 }
 
-// Those of the warm-up say nothing about the figures, but those of the drain hold up measured work.
+// Notes stalls or outages. Those in the warm-up are ignored, but those in the drain count, because
+// they delay measured transactions.
 static void note_gaps(struct troubles *troubles, const struct summary *summary,
                       const struct outage *gaps, size_t count, bool are_outages)
 {

@@ -8,7 +8,7 @@
 #include "controller/figures/summary.h"
 
 struct side_run {
-    // Each listed figure, with the variance that its resolution alone gives it.
+    // One for each listed figure. Its variance covers only rounding, not noise.
     struct estimate *figures;
     bool is_sound;
 };
@@ -16,7 +16,7 @@ struct side_run {
 struct side {
     const char *name;        // the path as given, made printable
     const char *label;       // what tables and sentences call it; its owner sets that
-    bool has_other_types;    // than another side, so that only some figures are listed
+    bool has_other_types;    // the sides ran different transaction types
     struct figure_list list; // the same figures on every side, each by this side's own types
     // To choose the runs, set both before side_load.
     size_t run_count;
@@ -24,21 +24,22 @@ struct side {
     bool has_chosen_runs;
     struct side_run *runs;
     struct summary *first;
-    bool simulated;          // any of its runs
-    bool has_differing_runs; // in more than the release that made them
-    // Clauses on the first case of each; NULL if there is none.
+    bool simulated;          // at least one of its runs is
+    bool has_differing_runs; // their settings differ, other than the version of orderstorm
+    // Material for warnings. Each is a clause on the first run with that problem, or NULL.
     const char *unsoundness;
     const char *unlike_repeats;
     const char *left_out;
     const char *behind_rate;
-    const char *failures; // that were allowed
+    const char *failures; // transactions that failed in a run that is still sound
     const char *stragglers;
     struct troubles troubles;
 
     struct span *whole; // its runs together
     size_t stage_count; // of its first run's rate
     struct span **stages;
-    struct span **phases; // for each listed figure: its runs' phase of an event together, or NULL
+    // For each listed figure: the phase of an event that it covers, merged over the runs; or NULL.
+    struct span **phases;
     struct estimate *estimates; // for each listed figure
     struct side_server server;
     struct arena arena;
@@ -46,17 +47,19 @@ struct side {
 
 // Fills an otherwise zeroed side. Call side_fini afterwards, also after failure.
 bool side_load(struct side *side, const char *path, struct error *error);
-// Loads each so that their figures match. False if their workloads differ, or if they lack the
-// figure whose key is `decide`, which may be NULL.
+// Loads several sides with one common list of figures. False if their workloads differ, or if they
+// lack the figure whose key is `decide`, which may be NULL.
 bool sides_load(struct side *sides, const char *const *paths, size_t count, const char *decide,
                 struct error *error);
-// Of its first run: the group whose figures lead.
+// The summary of the group whose throughput leads, in the side's first run. A run without groups
+// counts as one group.
 const struct summary *side_leading_group(const struct side *side);
 // What a listed figure is computed from; NULL for a stage that the side lacks.
 const struct span *side_span(const struct side *side, size_t figure);
-// Whether the run was neither cut off nor ended before its measured interval; if not, says why.
+// False, with the reason in `error`, if the run was killed or interrupted, or ended before its
+// measured interval.
 bool side_run_is_whole(const char *folder, struct error *error);
-// Sentences on what to beware of, in the arena. Returns how many.
+// Makes the warnings about these sides, as sentences in the arena. Returns how many there are.
 size_t sides_warnings(const struct side *sides, size_t count, const char ***warnings,
                       struct arena *arena);
 // Whether both runs have stages, and the same ones.

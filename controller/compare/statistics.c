@@ -2,9 +2,10 @@
 
 #include <math.h>
 
-// A series that wanders more slowly than this looks the same within one run.
+// The estimated correlation is capped here, because one run is too short to tell higher ones apart.
 #define MAX_CORRELATION 0.98
 
+// The squared standard error of `value`, relative to it, from how far the parts lie from it.
 static struct estimate from_parts(double value, const double *parts, size_t count, bool logarithmic)
 {
     double sum_of_squares = 0;
@@ -26,8 +27,8 @@ struct estimate estimate_of_mean(double value, const double *parts, size_t count
     return from_parts(value, parts, count, false);
 }
 
-// Sectioning: the parts' percentiles are measured against that of the whole, not against their
-// own mean, so a tail that only one part saw widens the interval.
+// The method of sectioning: each part's percentile is compared with the percentile of all the data,
+// not with the mean of the parts. A tail that only one part saw therefore widens the interval.
 struct estimate estimate_of_percentile(double value, const double *parts, size_t count)
 {
     return from_parts(value, parts, count, true);
@@ -53,10 +54,11 @@ static double lag_one_correlation(const double *seconds, size_t count)
     if (squares <= 0)
         return 0;
     double observed = products / squares;
-    return observed + (1 + 4 * observed) / used; // a short series understates it by this much
+    // Correct for the bias of the sample autocorrelation, which is too low in a short series.
+    return observed + (1 + 4 * observed) / used;
 }
 
-// Of the mean of `length` values of a first-order autoregressive series with unit variance.
+// The variance of the mean of `length` consecutive values of an AR(1) series with unit variance.
 static double variance_of_mean(double correlation, double length)
 {
     double rest = 1 - correlation;
@@ -65,7 +67,8 @@ static double variance_of_mean(double correlation, double length)
            length;
 }
 
-static double autoregressive_allowance(const double *series, size_t count, size_t batches)
+// The true variance of the overall mean, divided by what batch means would estimate for it.
+static double autoregressive_factor(const double *series, size_t count, size_t batches)
 {
     double correlation = fmin(lag_one_correlation(series, count), MAX_CORRELATION);
     if (correlation <= 0 || batches < 2)
@@ -75,16 +78,16 @@ static double autoregressive_allowance(const double *series, size_t count, size_
     return fmax(1, whole * (double)(batches - 1) / (batch - whole));
 }
 
-// Noise that is new in each second hides a slow wander, which the means of blocks of seconds still
-// show.
-double correlation_allowance(const double *seconds, size_t count, size_t batches)
+// Fast noise can hide a slow drift from the correlation of single seconds. So the model is also
+// fitted to the means of longer blocks, and the larger factor is used.
+double autocorrelation_factor(const double *seconds, size_t count, size_t batches)
 {
     enum {
         BLOCKS = 32
     };
-    double allowance = autoregressive_allowance(seconds, count, batches);
+    double factor = autoregressive_factor(seconds, count, batches);
     if (count <= BLOCKS)
-        return allowance;
+        return factor;
     double means[BLOCKS] = {0}, used[BLOCKS] = {0};
     for (size_t i = 0; i < count; i++) {
         means[i * BLOCKS / count] += isnan(seconds[i]) ? 0 : seconds[i];
@@ -92,15 +95,17 @@ double correlation_allowance(const double *seconds, size_t count, size_t batches
     }
     for (size_t i = 0; i < BLOCKS; i++)
         means[i] = used[i] > 0 ? means[i] / used[i] : NAN;
-    return fmax(allowance, autoregressive_allowance(means, BLOCKS, batches));
+    return fmax(factor, autoregressive_factor(means, BLOCKS, batches));
 }
 
-// With t = sqrt(freedom) x tan(angle), Student's density is in proportion to this.
+// Substituting t = sqrt(freedom) * tan(angle) makes Student's density proportional to this, on the
+// finite range from 0 to pi/2.
 static double density_at(double angle, double freedom)
 {
     return pow(cos(angle), freedom - 1);
 }
 
+// Integrates that density by Simpson's rule.
 static double area_up_to(double angle, double freedom)
 {
     enum {
@@ -114,7 +119,8 @@ static double area_up_to(double angle, double freedom)
     return sum * width / 3;
 }
 
-// Newton's method. The density only falls, so no step goes too far.
+// Finds the critical value by Newton's method. The density falls as the angle grows, so no step
+// overshoots.
 static double find_student_t(double confidence, double freedom)
 {
     double whole = sqrt(M_PI) / 2 * exp(lgamma(freedom / 2) - lgamma((freedom + 1) / 2));
@@ -126,7 +132,7 @@ static double find_student_t(double confidence, double freedom)
     return sqrt(freedom) * tan(angle);
 }
 
-// A study asks for the same one many thousand times in a row.
+// The last answer is cached, because a study asks for the same value thousands of times in a row.
 double student_t(double confidence, double freedom)
 {
     static _Thread_local double last_confidence, last_freedom, last_t;
@@ -144,6 +150,7 @@ struct difference difference_between(struct estimate a, struct estimate b, doubl
     double variance = a.variance + b.variance;
     double margin = 0;
     if (variance > 0) {
+        // The Welch-Satterthwaite degrees of freedom.
         double freedom =
             pow(variance, 2) / (pow(a.variance, 2) / a.freedom + pow(b.variance, 2) / b.freedom);
         margin = student_t(confidence, freedom) * sqrt(variance);
@@ -170,12 +177,12 @@ struct difference difference_of_ratio(struct estimate ratio, double confidence)
     return difference_between((struct estimate){1, .freedom = ratio.freedom}, ratio, confidence);
 }
 
-size_t pairs_to_show(struct estimate ratio, double change, double confidence)
+size_t pairs_to_detect(struct estimate ratio, double change, double confidence)
 {
     double of_one_pair = ratio.variance * (ratio.freedom + 1);
     for (size_t pairs = 2; ratio.freedom >= 1 && pairs <= MOST_PAIRS; pairs += 1 + pairs / 20) {
         double freedom = (double)pairs - 1;
-        // Four fifths of the distribution lie below the t that has three fifths within it.
+        // The second term gives 80% power: the two-sided 60% value is the one-sided 80% value.
         double errors = student_t(confidence, freedom) + student_t(0.6, freedom);
         if (errors * sqrt(of_one_pair / (double)pairs) <= log1p(change))
             return pairs;

@@ -1,5 +1,5 @@
-// Whether two measurements of a positive figure differ by more than their noise. Differences are
-// ratios, so the arithmetic is done on logarithms.
+// Confidence intervals for the change between two measurements of a positive figure. A change is a
+// ratio, so the arithmetic is done on logarithms.
 #pragma once
 
 #include <stdbool.h>
@@ -15,21 +15,24 @@ struct estimate {
     double value;
     double variance; // of its logarithm
     double freedom;  // Student's degrees of freedom; 0 when the noise is unknown
-    // For a value that is only a bound: the truth may be 1 + so many times higher, or lower.
+    // For a censored value, which is only a bound: the true value may be up to 1 + room_above times
+    // higher, or 1 + room_below times lower. Both are 0 for an exact value.
     double room_above;
     double room_below;
 };
 
-// `value` was measured over all the data, and each of `parts` over one repeat or one batch of
-// consecutive seconds. Parts that are NAN are left out.
+// `value` is the figure over all the data, and each of `parts` is the same figure over one run, or
+// over one batch of consecutive seconds. The spread of the parts gives the variance. Parts that are
+// NAN are left out.
 struct estimate estimate_of_mean(double value, const double *parts, size_t count);
 struct estimate estimate_of_percentile(double value, const double *parts, size_t count);
 
-// What to multiply the variance by when the parts were `batches` of this series, because
-// neighbouring batches are still correlated. At least 1. Seconds that are NAN are left out.
-double correlation_allowance(const double *seconds, size_t count, size_t batches);
+// Batch means assumes independent batches, but neighbouring ones are correlated. This returns the
+// factor, at least 1, by which to multiply the variance when `seconds` was cut into that many
+// `batches`. It fits a first-order autoregressive (AR(1)) model. Seconds that are NAN are left out.
+double autocorrelation_factor(const double *seconds, size_t count, size_t batches);
 
-// Each is b / a - 1.
+// A relative change and its confidence interval. Each number is b / a - 1, so 0.05 means +5%.
 struct difference {
     double change;
     bool has_interval;
@@ -37,17 +40,20 @@ struct difference {
     double high;
 };
 
-// Welch's interval, widened to hold for any values that the two bounds allow. `a.value` must be
-// positive.
+// Welch's t interval on the logarithms. If a value is only a bound, the interval is widened to
+// cover every value that the bound allows. `a.value` must be positive.
 struct difference difference_between(struct estimate a, struct estimate b, double confidence);
 
-// From runs that were made in pairs: each of `ratios` is b / a within one pair, so whatever moved
-// both alike drops out. NAN if any is not a positive number.
+// For a paired t-test. Each of `ratios` is b / a within one pair of runs, so anything that affected
+// both runs alike cancels out. The value is their geometric mean, or NAN if any ratio is not a
+// positive number.
 struct estimate estimate_of_ratio(const double *ratios, size_t count);
 struct difference difference_of_ratio(struct estimate ratio, double confidence);
-// How many pairs as noisy as those of `ratio` would show a true `change` four times in five. 0 if
-// the noise is unknown, or if more than MOST_PAIRS are needed.
-size_t pairs_to_show(struct estimate ratio, double change, double confidence);
+// Power analysis: how many pairs of runs, as noisy as those behind `ratio`, would detect a true
+// `change` with a probability of 80%. Returns 0 if the noise is unknown, or if more than MOST_PAIRS
+// are needed.
+size_t pairs_to_detect(struct estimate ratio, double change, double confidence);
 
-// The t for which Student's distribution has `confidence` between -t and t.
+// The two-sided critical value of Student's t distribution: a share `confidence` of the
+// distribution lies between -t and t.
 double student_t(double confidence, double freedom);

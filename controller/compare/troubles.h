@@ -1,5 +1,6 @@
-// What went wrong in runs that are sound, and that their percentiles may not show: a stall holds up
-// only one transaction for each client, and work that was skipped or failed has no latency.
+// Problems in sound runs that percentiles may not show. A stall delays only one transaction for
+// each client (coordinated omission), and transactions that were skipped or failed have no latency
+// at all.
 #pragma once
 
 #include "common/base/text.h"
@@ -9,14 +10,14 @@ struct troubles {
     size_t runs;
     size_t interrupted_runs; // by a stall or an outage
     double longest_gap_s;
-    bool is_outage;        // the longest
+    bool is_outage;        // whether the longest gap was an outage rather than a stall
     size_t behind_runs;    // they did not keep up with their rate
     double failed_percent; // the most of any run
 };
 
-// A stall or an outage in a single run.
+// Records a stall or an outage of a single run.
 void troubles_add_gap(struct troubles *of_run, double length_s, bool is_outage);
 void troubles_add(struct troubles *to, struct troubles more);
-// A clause in the arena on what `own` has and `other` has not, or only far less: "stalled for 20 s
-// in 1 of its 3 runs". NULL if there is no such thing.
+// Describes a problem that `own` has and `other` has not, or has far less of, as a clause in the
+// arena: "stalled for 20 s in 1 of its 3 runs". NULL if there is none.
 const char *troubles_beyond(struct troubles own, struct troubles other, struct arena *arena);

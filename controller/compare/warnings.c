@@ -1,4 +1,4 @@
-// What to beware of when sides are compared.
+// Warnings about anything that makes a comparison of sides less trustworthy.
 #include "controller/compare/side.h"
 
 #include <string.h>

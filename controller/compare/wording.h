@@ -6,7 +6,7 @@
 #include "controller/render/document.h"
 
 enum tone judgement_tone(enum judgement judgement);
-// Only a clear change is set in large type.
+// Adds a tile for one figure. It shows the size of the change only if the change is clear.
 void judgement_add_tile(struct document *document, const char *name,
                         const struct judged_change *judged);
 // "-1.2% to +3.4%"

@@ -15,9 +15,10 @@
 #define DESCENT_FACTOR 3
 #define IDLE_SHARE 0.01
 #define FEWEST_TRANSACTIONS 10
-// A step that achieves less than this of its rate, both overall and lately, will not catch up.
+// A step is stopped early if it achieves less than this share of its rate, both overall and in its
+// last seconds.
 #define HOPELESS_SHARE 0.95
-// Waits for a connection that reach this share of the 99th percentile have shaped it.
+// The pool is suspected if the p99 wait for a connection is at least this share of the p99 latency.
 #define MATERIAL_WAIT_SHARE 0.2
 
 enum {
@@ -42,7 +43,8 @@ double rate_search_peak_tps(const struct search_history *history)
     return peak_tps;
 }
 
-// By way of decimal text, which gives the very number that a user would get by typing it.
+// Rounds to that many significant digits. Going through text gives exactly the number that a user
+// would get by typing it.
 static double with_digits(double tps, int digits)
 {
     char text[32];
@@ -75,7 +77,7 @@ static double lowered_rate(const struct search_history *history, const struct se
     return tps < limiting->load ? tps : 0;
 }
 
-// The geometric middle, with no more digits than it takes to stay near it.
+// Bisects at the geometric mean, rounded to as few digits as keep it near the middle.
 static double rate_between(double low_tps, double high_tps)
 {
     double middle_tps = sqrt(low_tps * high_tps);
@@ -101,9 +103,9 @@ static double next_rate(const struct search_history *history, const struct decis
                : rate_between(best->load, limiting->load);
 }
 
-// A run's own choice changes with the rate. The steps keep the pool of the first instead, or the
-// largest that has proved its worth, so that they differ in nothing but the rate. After a probe it
-// leaves room to double, since only a larger pool can show that the pool is not the limit.
+// A run's default pool depends on its rate, but steps should differ only in their rate. So they all
+// use the first step's pool, or a larger one that was shown to help. After a probe, the pool is
+// kept small enough to be doubled later, since that is how the search rules it out as the limit.
 static double pool_of_steps(const struct search_history *history, double tps)
 {
     (void)tps;
@@ -120,7 +122,8 @@ static double pool_of_steps(const struct search_history *history, double tps)
     return connections;
 }
 
-// Behind a backlog, latency tells only how long the step has lasted.
+// Lower latency counts as a gain only if the step kept up. With a backlog, latency mostly reflects
+// how long the step ran.
 static bool gained_at_rate(const struct search_step *narrow, const struct search_step *wide)
 {
     return wide->tps > WIDENING_THROUGHPUT_GAIN * narrow->tps ||
@@ -145,7 +148,8 @@ const struct varied_setting varied_rate = {
     .gained = gained_at_rate,
 };
 
-// NULL if the database kept up throughout. A short stage can fall behind without the whole run.
+// Returns the first stage that fell behind its rate, or else the measured interval if that did, or
+// else NULL.
 static const struct rate_span *span_behind(const struct offered *offered)
 {
     for (size_t i = 0; i < offered->stage_count; i++)
@@ -154,7 +158,8 @@ static const struct rate_span *span_behind(const struct offered *offered)
     return offered->measured.kept_up ? NULL : &offered->measured;
 }
 
-// What ended in an error is missing from the throughput too, but was not kept waiting.
+// The transactions that the database dealt with. Those that failed count too, since they were not
+// left waiting.
 static double served(const struct rate_span *span)
 {
     return span->work + (double)(span->outcomes.failed + span->outcomes.unknown);
@@ -178,8 +183,9 @@ static bool add_shortfalls(const struct criteria *criteria, const struct summary
            (step->completed == 0 && summary->offered->measured.outcomes.failed == 0);
 }
 
-// Work stays undone only while every connection is taken. And a pool that is seldom full can set a
-// high percentile while it adds little to the mean.
+// Work is skipped or left undone only while every connection is busy, so either one implicates the
+// pool. So does a long p99 wait: a pool that is rarely full can set the p99 while barely affecting
+// the mean.
 static bool waited_for_connections(const struct summary *summary)
 {
     double wait_us = (double)histogram_percentile(&summary->fleet->connection_wait_us, 99);
@@ -198,7 +204,8 @@ static const char *why_hopeless(const struct criteria *criteria, const struct su
     bool is_far_behind = !span->kept_up && served(span) < HOPELESS_SHARE * (double)span->due;
     bool is_losing_ground =
         summary_recent_tps(summary, (uint32_t)recent_s) < HOPELESS_SHARE * span->offered_tps;
-    // Transactions that take longer than the step has run are not behind while none of them queues.
+    // Very long transactions also lower the throughput of a short step, so require a real queue
+    // before giving up.
     bool has_queue = summary->offered->waiting > summary->header->connections;
     return is_far_behind && is_losing_ground && has_queue ? "the backlog kept growing" : NULL;
 }

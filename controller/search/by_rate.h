@@ -1,4 +1,5 @@
-// Steps at a rate, for any workload: which rate comes next, and how such a step falls short.
+// The part of a search that varies the rate, for any workload: which rate to try next, and when a
+// step has failed to keep up.
 #pragma once
 
 #include "controller/search/criteria.h"
@@ -10,6 +11,7 @@ extern const struct pace_criteria rate_criteria;
 double rate_search_floor_tps(int64_t duration_ns);
 // The most that any step has achieved, the probe included.
 double rate_search_peak_tps(const struct search_history *history);
-// What a step that passed has shown: its rate, but never more than it achieved. By chance a step
-// may be offered less than its rate, and it passes with a little left undone.
+// The rate to report for a step that passed: the lower of its target and its achieved rate. The
+// achieved one can be lower because arrivals are random, and because a step passes with a little
+// work left undone.
 double rate_search_sustained_tps(const struct search_step *step);

@@ -7,9 +7,11 @@
 
 #include <math.h>
 
-// A step this far below the pass mark, both overall and lately, is not going to catch up.
+// A step is stopped early if it achieves less than this share of the required throughput, both
+// overall and in its last seconds.
 #define HOPELESS_SHARE 0.8
-// Of the ceiling: what the deck allows when the database takes no time.
+// The share of the theoretical maximum NOPM that the default mix reaches when the database takes no
+// time.
 #define DECK_SHARE 0.977
 
 static void use_warehouses(struct run_settings *settings, double warehouses)
@@ -34,7 +36,7 @@ static double next_warehouses(const struct search_history *history, const struct
     return gap <= 1 || search_is_precise(bounds, bracket) ? 0 : passed + floor(gap / 2);
 }
 
-// Later steps keep the largest pool for each warehouse that has proved its worth.
+// If more connections helped an earlier step, later steps keep that many for each warehouse.
 static double connections_for(const struct search_history *history, double warehouses)
 {
     double wanted = 0;
@@ -83,7 +85,9 @@ const struct varied_setting varied_wait_scale = {
     .load_of = wait_scale_of,
 };
 
-// With few New-Orders, the terminals' own chance can keep a perfect database from the pass mark.
+// With few terminals, throughput varies by chance. So a step is not failed for low efficiency if
+// its count of New-Orders is within three Poisson standard deviations of what a perfect database
+// would give.
 static bool may_be_chance(const struct summary *summary)
 {
     double minutes = summary->measured_s / 60;
@@ -124,7 +128,8 @@ static const char *why_hopeless(const struct criteria *criteria, const struct su
     double ceiling_per_s = tpcc_ceiling_nopm(summary->workload) / 60;
     double done = (double)summary->measured->leading_count;
     double needed_per_s = criteria->min_efficiency / 100 * ceiling_per_s;
-    // Terminals that are held up now may all complete at once, and chance may add some more.
+    // The best case for the whole step: every waiting terminal completes at once, the rest runs at
+    // full pace, and chance adds four Poisson standard deviations.
     double paced_rest = ceiling_per_s * (duration_s - measured_s);
     double at_best = done + (double)summary->workload->units * TPCC_TERMINALS + paced_rest +
                      4 * sqrt(paced_rest);

@@ -1,4 +1,5 @@
-// TPC-C's own part of searches and sweeps: steps that are paced by its terminals.
+// The part of searches and sweeps that is specific to TPC-C, where the terminals' keying and think
+// times set the pace.
 #pragma once
 
 #include "controller/search/criteria.h"

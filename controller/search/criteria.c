@@ -13,7 +13,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// No step is dropped before this much of its measured interval, nor when it is nearly over.
+// A step is not stopped early until it has measured for this share of its length and this many
+// seconds, nor in its last few seconds.
 #define PATIENCE_SHARE 0.2
 #define PATIENCE_S 3.0
 
@@ -32,7 +33,8 @@ void criteria_add_reason(struct text *reasons, const char *format, ...)
     va_end(arguments);
 }
 
-// True if any was missed, but for `sound` and `conforming` in a step that is unsound anyway.
+// Adds a reason for each --require rule that was missed, and returns whether any was. In an unsound
+// step, missing `sound` or `conforming` does not count, since it says nothing about the load.
 static bool add_missed_limits(const struct criteria *criteria, const struct verdict *verdict,
                               struct text *reasons)
 {
@@ -48,7 +50,8 @@ static bool add_missed_limits(const struct criteria *criteria, const struct verd
     return missed;
 }
 
-// That a dropped step is incomplete goes without saying.
+// Adds the reasons why the step is unsound. Being incomplete is left out, because a step that was
+// stopped early always is.
 static void add_unsoundness(const struct verdict *verdict, struct text *reasons)
 {
     for (size_t i = 0; i < verdict->finding_count; i++)
@@ -92,8 +95,9 @@ static bool exceeds_allowed_failures(const struct verdict *verdict)
     return allows && has_status(verdict, "failed", FINDING_FAIL);
 }
 
-// An outage or an agent's pause spoils a step's figures, whatever they show. Errors and books that
-// do not agree count against the load only beside a sign of overload.
+// Decides whether a failure was caused by the load. After an outage or an agent's pause it never
+// counts as that. Errors and failed reconciliation count as that only if there is also a sign of
+// overload.
 static enum step_outcome kind_of_failure(const struct criteria *criteria,
                                          const struct verdict *verdict, bool fell_short)
 {

@@ -1,4 +1,5 @@
-// When a step passes, and when it can be given up before its end.
+// Decides whether a step of a search passed, and whether a running step is so far behind that it
+// can be stopped early.
 #pragma once
 
 #include "common/base/text.h"
@@ -21,7 +22,8 @@ struct pace_criteria {
                            struct search_step *step, struct text *reasons);
     // Whether the pool may be to blame although `connection_wait` does not warn.
     bool (*waited_for_connections)(const struct summary *summary);
-    // NULL while there is hope. "Lately" is the last `recent_s`.
+    // Says why the step can no longer pass, or returns NULL. It looks at the whole step so far, and
+    // at its last `recent_s` seconds.
     const char *(*why_hopeless)(const struct criteria *criteria, const struct summary *summary,
                                 double recent_s);
     // Completes "A step passes when it". `rules` is NULL if there are none.
@@ -32,7 +34,7 @@ struct pace_criteria {
 // For a workload with neither waits nor limits of its own.
 extern const struct pace_criteria back_to_back_criteria;
 
-// Fills in what a step has once it has run, but for its folder. Texts go in the arena.
+// Fills in a finished step's figures and outcome, but not its folder. Texts go in the arena.
 void criteria_judge(const struct criteria *criteria, const struct summary *summary,
                     struct search_step *step, struct arena *arena);
 // "is sound, reaches 85% ... and meets ...", in the arena.

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-// A pool that the server let grow less than this has not been put to the test.
-#define TELLING_GROWTH 1.5
+// A pool must grow by at least this factor before we conclude that more connections do not help.
+#define LEAST_CONCLUSIVE_GROWTH 1.5
 
 static bool is_widened(const struct search_history *history, size_t index)
 {
@@ -17,8 +17,9 @@ bool search_widening_helped(const struct search_history *history, size_t index)
            (wide->outcome == STEP_PASSED || history->bounds->varied->gained(wide - 1, wide));
 }
 
-// An overloaded database also makes transactions queue for connections. The pool is cleared of
-// blame once growing a pool no larger than this one has brought nothing.
+// Waiting for connections does not prove that the pool is too small, since an overloaded database
+// causes it too. The pool is ruled out once enlarging a pool of this size or smaller has not
+// helped.
 static bool pool_may_be_limit(const struct search_history *history, const struct search_step *step)
 {
     if (step->outcome != STEP_FAILED_WAITING)
@@ -26,7 +27,8 @@ static bool pool_may_be_limit(const struct search_history *history, const struct
     for (size_t i = 0; i < history->count; i++)
         if (is_widened(history, i) && !search_widening_helped(history, i) &&
             history->steps[i].outcome != STEP_FAILED_CLIENTS &&
-            history->steps[i].connections >= TELLING_GROWTH * history->steps[i - 1].connections &&
+            history->steps[i].connections >=
+                LEAST_CONCLUSIVE_GROWTH * history->steps[i - 1].connections &&
             history->steps[i - 1].connections <= step->connections)
             return false;
     return true;
@@ -94,7 +96,8 @@ static bool plan_widening(const struct search_history *history, struct search_st
     return true;
 }
 
-// After a failed confirmation, short steps are known to flatter this database.
+// After a long confirmation has failed, short steps are known to overestimate this database, so all
+// later steps are long.
 static bool distrusts_short_steps(const struct search_history *history)
 {
     for (size_t i = 0; i < history->count; i++)

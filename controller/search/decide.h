@@ -1,5 +1,6 @@
-// What a search does next. The decision follows from the steps so far and nothing else: no clock,
-// no fleet, no state of its own. So a search resumes by deciding again.
+// Chooses the next step of a search: it doubles the load until a step fails, and then bisects. The
+// choice depends only on the steps so far, not on clocks, the fleet or stored state, so a resumed
+// search simply decides again.
 #pragma once
 
 #include "controller/diagnosis/diagnosis.h"
@@ -18,11 +19,11 @@ struct search_bounds {
     double least_load;
     double most_load;
     // The search ends when a pass and a failure are no further apart than either of these.
-    double precision_share; // of the pass
+    double precision_share; // as a share of the load that passed
     double precision_load;
     bool confirms;
-    uint32_t most_connections;  // that the search may raise the pool to; 0 when the user fixed it
-    uint32_t least_connections; // that are sure to do for the fleet
+    uint32_t most_connections;  // the largest pool that it may try; 0 if --connections is given
+    uint32_t least_connections; // a pool that is certainly large enough for the fleet
 };
 
 enum step_purpose {
@@ -37,7 +38,7 @@ enum step_purpose {
 enum step_outcome {
     STEP_PASSED,
     STEP_FAILED,
-    STEP_FAILED_WAITING, // and waiting for a connection may be why
+    STEP_FAILED_WAITING, // it failed, perhaps from waiting for connections
     STEP_FAILED_CLIENTS, // the agents were the bottleneck
     STEP_DISTURBED,      // by an outage or by errors, so its failure says nothing about the load
     STEP_NOT_JUDGED,     // a probe
@@ -76,7 +77,7 @@ struct search_step {
     const char *folder;     // inside the search's
     const char *reason;     // why it failed; empty if it passed
     const char *stragglers; // or NULL
-    const char *network;    // a clause on the hosts whose network set its latency, or NULL
+    const char *network;    // a clause on the hosts whose network is to blame, or NULL
     struct diagnosis diagnosis;
 };
 
@@ -115,8 +116,9 @@ struct varied_setting {
     void (*apply)(struct run_settings *settings, double load);
     double (*load_of)(const struct summary *summary);
 
-    // The rest is for a setting that can be searched, because more of it is harder to bear.
-    // Given the best and the limiting step; 0 when the bracket is as narrow as it needs to be.
+    // The rest is only for a setting that can be searched, where a higher value means more load.
+    // Returns the load of the next step, given the highest pass and the lowest failure so far; 0
+    // once those two are close enough.
     double (*next_load)(const struct search_history *history, const struct decision *bracket);
     // What a step at that load starts with; 0 leaves it to the run.
     double (*connections_for)(const struct search_history *history, double load);
@@ -125,7 +127,8 @@ struct varied_setting {
     uint32_t clients_per_load; // more connections than clients would idle; 0 for no such bound
 };
 
-// More connections helped if they did one of these.
+// More connections helped if throughput rose above the first factor, or latency fell below the
+// second.
 #define WIDENING_THROUGHPUT_GAIN 1.05
 #define WIDENING_LATENCY_GAIN 0.8
 
@@ -133,7 +136,7 @@ struct decision search_decide(const struct search_bounds *bounds, const struct s
                               size_t count);
 // The best step, the limiting one, and the ending that they make if no step follows.
 struct decision search_bracket(const struct search_history *history);
-// Whether that step repeated the one before it with more connections, to good effect.
+// Whether the step at `index` repeated the previous one with more connections, and that helped.
 bool search_widening_helped(const struct search_history *history, size_t index);
 // Whether a step has passed, and one has failed that is within the precision of it.
 bool search_is_precise(const struct search_bounds *bounds, const struct decision *bracket);

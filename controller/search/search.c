@@ -16,7 +16,7 @@
 
 #define PROBE_WARMUP_NS (5 * NS_PER_S)
 #define PROBE_DURATION_NS (10 * NS_PER_S)
-// Any will do for estimating the time: the number of steps hardly depends on it.
+// The probe's assumed result when estimating the time. The number of steps hardly depends on it.
 #define IMAGINED_PROBE_TPS 1000
 
 const char *const step_purpose_names[] = {
@@ -85,7 +85,7 @@ static struct run_settings settings_of_step(const struct search *search,
         settings.duration_ns = search->confirmation_ns;
     if (step->purpose == STEP_PROBE) {
         settings.warmup_ns = MIN(settings.warmup_ns, PROBE_WARMUP_NS);
-        if (settings.group_count == 0) // otherwise some might never start
+        if (settings.group_count == 0) // a shorter run could end before some group starts
             settings.duration_ns = MIN(settings.duration_ns, PROBE_DURATION_NS);
         settings.rules = (struct option_list){0};
         settings.events.count = 0;
@@ -104,7 +104,8 @@ static double most_that_may_pass(const struct search *search, const struct decis
                 4.0 / 3 * (known_tps > 0 ? known_tps : IMAGINED_PROBE_TPS));
 }
 
-// Plays the rest against a database that bears three quarters of what may still pass.
+// Simulates the remaining steps against an imaginary database whose limit lies three quarters of
+// the way from the best pass to the highest load that may still pass.
 int64_t search_expected_ns(const struct search *search, size_t *steps_left)
 {
     struct decision decision = search_decision(search);

@@ -36,12 +36,12 @@ struct search_step *search_add_step(struct search *search);
 struct decision search_decision(const struct search *search);
 // Whether the steps run at a rate, fixed or varied, and whether it is varied.
 bool search_has_rate(const struct search *search);
-// Whether its steps show transactions a second and the latency of all types, and no other
-// throughput.
+// Whether steps are shown with transactions a second and the latency of all types, rather than with
+// the workload's own throughput, such as NOPM.
 bool search_goes_by_tps(const struct search *search);
 bool search_varies_rate(const struct search *search);
 
-// The time that is still needed if the limit turns out to be high; drains aside.
+// Estimates the time that the remaining steps will take, without their drains.
 int64_t search_expected_ns(const struct search *search, size_t *steps_left);
 
 // As search.json spells them.

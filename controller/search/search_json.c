@@ -22,7 +22,7 @@ static json_t *settings_json(const struct search *search)
 {
     json_t *settings = series_settings(search->invocation, search->whole, false);
     if (search->sweep.count > 0 || !search_varies_rate(search))
-        json_object_del(settings, "vary"); // it says what would hold without it
+        json_object_del(settings, "vary"); // it is the default, or --sweep overrides it
     if (search->database[0])
         series_settings_add(settings, "db", search->database);
     return settings;
@@ -98,8 +98,9 @@ void search_json_write(struct search *search, FILE *out)
     json_decref(root);
 }
 
-// The disturbance may be over, or the fleet may have changed. In that case a widening takes the
-// steps that it repeated with it.
+// On resuming, forget a step that was disturbed, or was limited by the clients or a host's network,
+// since the user may have fixed that. In the last two cases, also forget the steps that it repeated
+// with more connections.
 static void forget_if_worth_repeating(struct search *search)
 {
     if (search->sweep.count > 0 && !search_varies_rate(search))

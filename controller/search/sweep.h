@@ -23,7 +23,7 @@ const struct varied_setting *sweep_parse(struct sweep *sweep, const char *text,
                                          const struct varied_setting *const *choices,
                                          struct error *error);
 
-// A sweep of rates has the best step and the ending of a search. In any other, the best step is the
-// passing one with the most load if the setting can be searched; else that with the highest
-// throughput, or at a fixed rate that with the least of the setting.
+// Returns the next step of a sweep, or its ending. A sweep of rates is judged like a search.
+// Otherwise the best step is the passing one with the most warehouses, or, for other settings, with
+// the highest throughput. At a fixed rate, it is the passing one with the lowest value.
 struct decision sweep_decide(const struct sweep *sweep, const struct search_history *history);

@@ -11,7 +11,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-// These are no options: they show whether a file was edited since the series began.
+// Keys that are stored among the options, to detect that a script or a data set was edited since
+// the series began.
 #define SCRIPT_FINGERPRINTS "script-crc32"
 #define DATA_DIGESTS "data-sha256"
 
@@ -106,7 +107,8 @@ static void list_workload(struct settings_listing listing)
     for (size_t i = 0; scripts && i < scripts->n_scripts; i++)
         series_settings_add(listing.settings, SCRIPT_FINGERPRINTS,
                             script_fingerprint(scripts->scripts[i]).text);
-    // A study lists its settings before any query has run. Its report compares those digests.
+    // A study records its settings before any --data-query has run, so it has no digests of their
+    // rows yet. Its report compares those later.
     for (size_t i = 0; scripts && i < scripts->n_data; i++)
         if (!scripts->data[i]->is_query || listing.has_run_queries)
             series_settings_add(listing.settings, DATA_DIGESTS, scripts->data[i]->sha256);

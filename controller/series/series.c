@@ -3,7 +3,8 @@
 #include "common/base/interrupt.h"
 #include "controller/workloads/workloads.h"
 
-// A lost agent or a lasting error says nothing about the database. A watcher's stop does.
+// Says why a run cannot be used, or returns NULL. A lost agent or an early stop makes it unusable,
+// except when a search stopped it for being too slow, which is a valid result.
 static const char *flaw_of(const struct verdict *verdict)
 {
     const struct summary *summary = verdict->summary;

@@ -17,8 +17,9 @@ struct series_hooks {
     // Chooses the next run and readies the database for it. It leaves the turn zeroed once the
     // series is over.
     bool (*begin_turn)(void *context, struct series_turn *turn, struct error *error);
-    // Takes a run that has begun. `flaw` is NULL if the run is whole, sound or not. Otherwise it is
-    // a clause on why it was cut short, and the series ends with the status that this returns.
+    // Receives the result of a run that got as far as starting. `flaw` is NULL if the run is
+    // complete, whether sound or not. Otherwise it is a clause on why the run was cut short, and
+    // the series ends with the status that this returns.
     enum exit_status (*take_run)(void *context, const struct result *result, const char *flaw,
                                  struct error *error);
     // Follows each turn, however far that got, and returns its final status. It may be NULL.

@@ -1,5 +1,5 @@
-// The command that prepares a variant's run. Its text, which may hold a secret, reaches no message
-// and no command line of ours; its output goes to standard error.
+// Runs a variant's "before" command. The command may contain a secret, so its text never appears in
+// a message or on a command line of ours. Its output goes to standard error.
 #pragma once
 
 #include "common/base/error.h"

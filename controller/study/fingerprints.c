@@ -8,7 +8,7 @@
 
 enum {
     DIGEST_BYTES = 32,
-    // So few bits notice an edit, but cannot confirm a guess at a password.
+    // Three bytes are enough to notice an edit, but too few to confirm a guessed password.
     COMMAND_DIGEST_BYTES = 3,
     COMMAND_ITERATIONS = 20000,
 };

@@ -1,6 +1,7 @@
-// The order in which a study's variants take turns: a Williams design. In every `count` rounds each
-// variant takes each place once. Each also follows each other equally often, which for an odd count
-// takes twice as many rounds.
+// The order in which a study's variants run: a Williams design, which is a Latin square balanced
+// for carry-over effects. Over `count` rounds, each variant runs once in each position. Each
+// variant also directly follows every other equally often; with an odd `count`, that takes twice as
+// many rounds.
 #pragma once
 
 #include <stddef.h>

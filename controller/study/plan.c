@@ -116,7 +116,7 @@ const struct option_binding study_bindings[] = {
     {0},
 };
 
-// NULL if it can be a folder's name.
+// Says why the name cannot be a folder's name, or returns NULL if it can.
 static const char *fault_of_name(const char *name, struct arena *arena)
 {
     if (!name[0])
@@ -159,7 +159,7 @@ static const char *shown_text(const char *text, struct arena *arena)
     return text ? text_hide_passwords(arena_text(arena, text)) : NULL;
 }
 
-// NULL where variants may differ.
+// For each scope of an option, why all variants must have the same value; NULL if they may differ.
 static const char *const reasons_to_share[] = {
     [SCOPE_ROUND] = "the variants of a round share its seed",
     [SCOPE_FLEET] = "one fleet makes all the runs of a study",
@@ -236,7 +236,8 @@ static bool check_variant(struct planned_variant *variant, struct error *error)
                      "--simulate has no database to copy; leave out --fresh-copy or --simulate");
 }
 
-// What one variant's event changes, the next run of any variant would find.
+// An event that changes the database would affect every later run, of any variant. Refuse that,
+// unless a fresh copy or a "before" command resets the database.
 static bool check_clean_starts(const struct study_plan *plan, struct error *error)
 {
     bool all_have_before = true;
@@ -253,7 +254,8 @@ static bool check_clean_starts(const struct study_plan *plan, struct error *erro
     return true;
 }
 
-// In a multiple of the number of variants, each takes each place equally often.
+// Prefers a multiple of the number of variants, so that each variant runs in each position equally
+// often.
 static size_t default_rounds(size_t variant_count)
 {
     size_t balanced = roundup((size_t)FEWEST_DEFAULT_ROUNDS, variant_count);
@@ -329,7 +331,8 @@ void planned_variant_use_seed(struct planned_variant *variant, uint64_t seed)
     run->seed = seed;
     run->seed_given = true;
     struct text command = {0};
-    // Only a file can hold groups and events, and each result has one.
+    // Groups and events cannot be given as flags, so refer to the settings.ini in the result
+    // folder.
     bool has_sections = variant->invocation.section_count > 0;
     text_add(&command, has_sections ? "orderstorm run --config settings.ini" : "orderstorm run");
     for (struct given_option given = {0}; options_next_given(&variant->invocation, &given);) {

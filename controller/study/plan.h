@@ -39,5 +39,6 @@ bool study_plan_init(struct study_plan *plan, const struct invocation *invocatio
                      struct error *error);
 void study_plan_fini(struct study_plan *plan);
 
-// Readies the variant's settings, and the `run` command that its result repeats, for one round.
+// Sets the variant's seed for one round, and the equivalent `orderstorm run` command that its
+// result will show.
 void planned_variant_use_seed(struct planned_variant *variant, uint64_t seed);

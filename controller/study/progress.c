@@ -101,7 +101,8 @@ static void fit_rounds(struct study_progress *progress, bool is_of_format_1)
                 return;
 }
 
-// An unsound run allows no conclusion, however many rounds follow it.
+// Marks an unsound run to be run again, since one such run prevents a conclusion however many
+// rounds follow.
 static void forget_if_unsound(struct study_progress *progress, size_t variant, size_t round)
 {
     if (!study_run_is_finished(progress, variant, round) ||
@@ -193,7 +194,8 @@ bool study_progress_open(struct study_progress *progress, struct study_plan *pla
     return true;
 }
 
-// On disk before it replaces the older file, since only the token finds a copy that was left.
+// Syncs the file before it replaces the older one. After a crash, only the token in it can identify
+// a leftover copy of the database.
 static bool write_progress(void *root, FILE *out, struct error *error)
 {
     print_json(json_incref(root), out);
@@ -257,7 +259,7 @@ bool study_note_database(struct study_progress *progress, size_t variant, const 
     return true;
 }
 
-// The new name is none of a repeat, so `compare` and `report` pass over it.
+// Renames a run's folder so that it no longer matches run-N, and `compare` and `report` ignore it.
 static bool set_aside(struct study_progress *progress, size_t variant, size_t round,
                       struct error *error)
 {

@@ -1,4 +1,4 @@
-// A study's folder, and what resuming needs: study.progress.json there.
+// Records in study.progress.json which runs of a study have finished, so that the study can resume.
 #pragma once
 
 #include "controller/series/resume.h"
@@ -14,9 +14,10 @@ struct study_progress {
     struct arena arena;
 };
 
-// Begins a study or takes up the one in the plan's folder, and refuses one whose runs had other
-// settings. It fits the plan's rounds to those that were made. An unsound run no longer counts as
-// finished. Call study_progress_close afterwards, also after failure.
+// Begins a study, or resumes the one in the plan's folder. It refuses to resume if the finished
+// runs had other settings. If more rounds have finished than the plan asks for, it raises the
+// plan's rounds. Unsound runs are marked to be run again. Call study_progress_close afterwards,
+// also after failure.
 bool study_progress_open(struct study_progress *progress, struct study_plan *plan,
                          struct error *error);
 bool study_progress_save(struct study_progress *progress, struct error *error);

@@ -1,5 +1,5 @@
-// What a study found. Its folder holds FOLDER/VARIANT/run-ROUND, so `compare` reads any two
-// variants too.
+// Writes the result of a study. The runs are in FOLDER/VARIANT/run-ROUND, so `compare` can also
+// read any two variants.
 #pragma once
 
 #include "common/cli/options.h"

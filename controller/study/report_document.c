@@ -1,4 +1,4 @@
-// A study's result for people.
+// Writes a study's result as text, Markdown or HTML.
 #include "common/base/clock.h"
 #include "controller/study/report_findings.h"
 #include "controller/workloads/workloads.h"
@@ -200,7 +200,8 @@ static void add_changes_chart(struct document *document, const struct study_find
         struct difference difference =
             contest_judge(&findings->contest, 0, variant, figure).difference;
         percents[variant] = 100 * difference.change;
-        // Few rounds can put the upper end so far out that the rest would shrink to a dot.
+        // With few rounds the interval can be so wide that the other bars would shrink to dots, so
+        // cut it short.
         double high = fmin(difference.high, fmax(9, 2 * difference.change));
         is_cut |= difference.has_interval && high < difference.high;
         strips[variant] = (struct strip){findings->sides[variant].label,

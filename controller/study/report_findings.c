@@ -24,7 +24,7 @@ static const char *advise_on_repeats(struct study_findings *findings)
 {
     double deviation;
     size_t needed = findings->repeats_needed =
-        contest_rounds_to_show(&findings->contest, SMALLEST_CHANGE_TO_DETECT, &deviation);
+        contest_rounds_to_detect(&findings->contest, SMALLEST_CHANGE_TO_DETECT, &deviation);
     if (needed > 0 && needed <= findings->round_count)
         return arena_format(&findings->arena,
                             "There were enough rounds: a real difference of %g%% would probably "
@@ -61,7 +61,8 @@ const char *study_warning_of_before(const struct study_outline *outline, struct 
                         with, without);
 }
 
-// A step that does nothing and one that reaches every variant look the same: as no difference.
+// Warns if a "before" or "prepare-sql" left no recorded difference between the variants. Either it
+// did nothing, or it affected both.
 static const char *warning_of_no_effect(struct study_findings *findings, size_t variant)
 {
     const struct study_variant *variants = findings->outline->variants;

@@ -1,4 +1,5 @@
-// A study's runs, compared round by round. For the report's files only.
+// Compares a study's variants round by round. Only the files that write the study's result use
+// this.
 #pragma once
 
 #include "controller/compare/conclusion.h"
@@ -16,7 +17,7 @@ struct study_findings {
     size_t *rounds; // the numbers of those that every variant finished
     struct contest contest;
     struct conclusion conclusion;
-    size_t repeats_needed; // to show SMALLEST_CHANGE_TO_DETECT; 0 if unknown, or if there is a best
+    size_t repeats_needed; // to detect SMALLEST_CHANGE_TO_DETECT; 0 if unknown or a variant won
     size_t warning_count;
     const char **warnings;
     struct arena arena;

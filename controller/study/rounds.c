@@ -66,7 +66,8 @@ static size_t announce(struct study_progress *progress)
     return left;
 }
 
-// NULL when simulated. The settings' messages were checked, so this cannot fail otherwise.
+// NULL for a simulated run. The settings were already checked, so database_message cannot fail
+// here.
 static const Pb__Database *database_of(struct study_runner *runner, const struct run_settings *run)
 {
     return run->simulated_ns > 0
@@ -95,7 +96,7 @@ static bool note_database(struct study_runner *runner, size_t index, struct erro
                                arena_join(&runner->arena, addresses, testbed->server_count), error);
 }
 
-// Of the latest survey.
+// The tables and indexes that the latest survey of the database found, as one text.
 static const char *tables_text(struct study_runner *runner)
 {
     const char *text = "";
@@ -106,7 +107,8 @@ static const char *tables_text(struct study_runner *runner)
     return text;
 }
 
-// Every later copy would get the change, whichever variant it is for.
+// Fails if the "before" command changed the original database's tables or indexes, because the
+// later copies of every variant would inherit that change.
 static bool check_original(struct study_runner *runner, size_t index, struct error *error)
 {
     struct run_settings plain = runner->plan->variants[index].settings.run;
@@ -138,7 +140,8 @@ static bool check_server(struct study_runner *runner, size_t index, bool has_run
     const struct planned_variant *variant = &runner->plan->variants[index];
     const struct study_settings *settings = &variant->settings;
     bool is_ready = check_run(runner, variant, error);
-    // The variant's settings may need its command, but the other checks do not.
+    // The variant's --set values may work only after its "before" command has run, so make the
+    // other checks without them.
     struct run_settings plain = settings->run;
     plain.database.session_setting_count = 0;
     bool is_reached = is_ready || testbed_survey(&runner->testbed, &plain, &(struct error){0});

@@ -93,7 +93,8 @@ bool study_await_server(struct fleet *fleet, const Pb__Database *database, int64
     return true;
 }
 
-// The server copies no database that has sessions, and ours count too.
+// PostgreSQL cannot copy a database while any session is connected to it, including the idle
+// connections that agents keep.
 static bool close_kept_connections(struct fleet *fleet, const Pb__Database *database,
                                    struct error *error)
 {
@@ -134,7 +135,8 @@ bool study_check_copy(struct fleet *fleet, const struct study_copy *copy, struct
                      error) == ANSWER_DONE;
 }
 
-// Otherwise a copy could appear after it was dropped. Its session may not be there at first.
+// Stops a copy that is still being made, which could otherwise appear after we have dropped it. The
+// request is repeated, because the copying session may not have connected yet.
 static void stop_making(struct fleet *fleet, size_t agent, const struct study_copy *copy,
                         uint64_t id)
 {

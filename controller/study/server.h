@@ -5,7 +5,8 @@
 #include "common/cli/options.h"
 #include "controller/fleet/fleet.h"
 
-// Until every endpoint takes a login and can write if it must, as after a restart.
+// Waits until every endpoint accepts a login, and is writable if the workload writes. This is
+// needed after a restart.
 bool study_await_server(struct fleet *fleet, const Pb__Database *database, int64_t timeout_ns,
                         struct error *error);
 
@@ -22,5 +23,5 @@ bool study_check_copy(struct fleet *fleet, const struct study_copy *copy, struct
 // Copies, prepares the copy, and checkpoints. A Database whose `database_name` is the copy's name
 // reaches it.
 bool study_make_copy(struct fleet *fleet, const struct study_copy *copy, struct error *error);
-// True also if there is none. It works after Ctrl-C.
+// Succeeds also if there is no copy. Unlike the other calls, it still works after Ctrl-C.
 bool study_drop_copy(struct fleet *fleet, const struct study_copy *copy, struct error *error);

@@ -31,8 +31,9 @@ static void skip(struct past_result *result, const char *reason)
     result->is_of_other_benchmark = true;
 }
 
-// The workload of --baseline stays. Otherwise the first to have a stable segment does, so that a
-// new one never takes over by lasting; and until then the commonest.
+// Keeps one workload and skips the others. It keeps that of --baseline, if given. Otherwise it
+// keeps the first to reach LASTING_RUNS results, so that a newer workload never takes over; and if
+// none has that many, the most common one.
 static void skip_other_workloads(struct past_result *results, size_t count, struct arena *arena)
 {
     const char **workloads = arena_new(arena, count, sizeof *workloads);
@@ -67,9 +68,9 @@ static void skip_for_settings(struct past_result *result, const struct past_resu
     arena_clear(&scratch);
 }
 
-// A benchmark may change its settings from one run on, but settings that take turns are two
-// benchmarks. So from --baseline or the oldest result on, other settings count only if they have
-// not run beside those before them.
+// A benchmark may change its settings for good, but settings that alternate are two benchmarks
+// sharing a folder. Starting from --baseline or the oldest result, new settings are accepted only
+// if the previous ones never appear again.
 static void skip_other_settings(struct past_result *results, size_t count, struct arena *arena)
 {
     struct arena scratch = {0};

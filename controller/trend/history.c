@@ -11,11 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char *printable(struct arena *arena, const char *text)
-{
-    return text_make_printable(arena_text(arena, text), false);
-}
-
 static struct past_result *add_result(struct history *history, const FTSENT *entry, size_t root)
 {
     if ((history->count & (history->count + 1)) == 0)
@@ -24,7 +19,8 @@ static struct past_result *add_result(struct history *history, const FTSENT *ent
     const char *below = entry->fts_path + root;
     below += strspn(below, "/");
     struct past_result *result = &history->results[history->count++];
-    *result = (struct past_result){.name = printable(&history->arena, below[0] ? below : ".")};
+    *result = (struct past_result){
+        .name = text_make_printable(arena_text(&history->arena, below[0] ? below : "."), false)};
     return result;
 }
 
@@ -38,7 +34,8 @@ static int by_identity(const void *a, const void *b)
     return memcmp(a, b, 2 * sizeof(uint64_t));
 }
 
-// Links may lead to a folder by many ways, and round in circles.
+// Symbolic links can reach a folder by several paths, or form a cycle, so visit each folder only
+// once.
 static bool is_first_visit(void **seen, const FTSENT *entry, struct arena *arena)
 {
     uint64_t *identity = arena_new(arena, 2, sizeof *identity);
@@ -53,7 +50,7 @@ static void keep_identity(void *identity)
     (void)identity;
 }
 
-// A study that was interrupted has only its progress file.
+// Whether the folder holds a search or a study. An interrupted study has only its progress file.
 static bool holds_series(const char *folder, struct arena *arena)
 {
     static const char *const files[] = {"search.json", "study.json", "study.progress.json"};
@@ -170,7 +167,7 @@ static void note_changed_settings(struct past_result *result, const Pb__Header *
     arena_clear(&scratch);
 }
 
-// It may be given by its path, or by its name in the history.
+// --baseline may be a path, or the name of a result within the history.
 static bool resolve_baseline(struct history *history, const char *path, const char *baseline,
                              struct error *error)
 {
@@ -201,7 +198,7 @@ static bool find_baseline(struct history *history, const char *baseline, struct 
 bool history_load(struct history *history, const char *path, const char *baseline,
                   struct error *error)
 {
-    history->name = printable(&history->arena, path);
+    history->name = text_make_printable(arena_text(&history->arena, path), false);
     struct stat status;
     if (stat(path, &status) != 0)
         return error_set(error, "cannot read %s: %s; name a folder of results", history->name,

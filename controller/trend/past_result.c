@@ -179,7 +179,8 @@ static json_t *read_listed_figures(const json_t *root, const struct past_result 
     return figures;
 }
 
-// Those of the warm-up say nothing about the figures, but those of the drain hold up measured work.
+// Reads stalls or outages. Those in the warm-up are ignored, but those in the drain count, because
+// they delay measured transactions.
 static void read_gaps(struct troubles *troubles, const json_t *root, const char *key)
 {
     const json_t *window = json_object_get(root, "window"), *gaps = json_object_get(root, key);
@@ -287,7 +288,8 @@ void past_result_read(struct past_result *result, const char *folder, struct are
                               flaw.text);
     else
         reason = read_figures(result, root, arena);
-    // It would stay the newest for ever, and hide every run after it.
+    // Skip a result dated in the future. It would always be the newest, so no real run would ever
+    // be judged.
     result->is_redundant = result->started_unix_ns > clock_unix_ns() + CLOCK_TOLERANCE_NS;
     if (result->is_redundant)
         reason = arena_format(

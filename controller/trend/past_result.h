@@ -14,7 +14,7 @@ struct past_result {
     int64_t started_unix_ns;
     double length_s;             // with its warm-up
     const char *skipped_because; // a clause; NULL for a result that was read
-    bool is_redundant;           // it is skipped, but no run is missing for that
+    bool is_redundant; // skipped, but not in place of a run that should count, as with a copy
 
     bool is_of_other_benchmark;
 
@@ -29,11 +29,12 @@ struct past_result {
     double rate; // of the leading types, in its own unit
     double rate_resolution;
     Pb__Catalog *catalog; // as far as result.json tells it
-    Pb__Event **events;   // the same
+    Pb__Event **events;   // as far as result.json tells them
     size_t event_count;
     json_t *figures;    // the listed ones by their keys, as put_figure writes them
     Pb__Header *header; // NULL without a journal
-    // From the result before it, apart from drift.
+    // The settings that changed since the previous result, apart from expected drift such as the
+    // seed.
     size_t changed_count;
     struct setting_difference *changed;
 };

@@ -1,5 +1,9 @@
-// Cuts are proposed generously, on a running median that hides short excursions. Then the weakest
-// is dropped, again and again, until each that is left is clear.
+// Change point detection on the logarithms of the values, in two passes. A cut is a candidate
+// change point, and a segment is the values between two cuts.
+// 1. Circular binary segmentation proposes cuts generously. It works on a running median, so that a
+// spike of one or two runs proposes none.
+// 2. Backward elimination removes the weakest cut until every remaining one passes Student's
+// t-test, with a Bonferroni correction for the number of figures and of possible positions.
 #include "controller/trend/steps.h"
 
 #include "common/base/memory.h"
@@ -22,7 +26,7 @@ enum {
 struct segmentation {
     size_t count;
     double *logs;
-    double *smooth_sums; // of the running medians before each index
+    double *smooth_sums; // prefix sums of the running median
     double *scratch;
     double least_noise;
     double noise; // the standard deviation of one logarithm
@@ -45,7 +49,8 @@ static double median_of(const struct segmentation *series, const double *values,
     return (series->scratch[(count - 1) / 2] + series->scratch[count / 2]) / 2;
 }
 
-// From the differences between neighbours, of which a step spoils only one.
+// Estimates the standard deviation from the differences between successive values (von Neumann's
+// estimator). A step affects only one difference, and very large differences are left out.
 static double noise_of(const struct segmentation *series, size_t from, size_t to)
 {
     size_t count = to - from - 1, used = 0;
@@ -58,13 +63,15 @@ static double noise_of(const struct segmentation *series, size_t from, size_t to
     return fmax(sqrt(squares / (2 * (double)used)), series->least_noise);
 }
 
-// Neighbouring differences share a value, so they count for about two thirds each.
+// The degrees of freedom of that estimate. Successive differences share a value, so each counts for
+// only about two thirds.
 static double freedom_of_noise(size_t count)
 {
     return 2 * pow((double)count - 1, 2) / (3 * (double)count - 4);
 }
 
-// A mean on which an outlier has little pull.
+// The level of a segment, as a winsorized mean: values far from the median are clipped, so an
+// outlier has little effect.
 static double level_of(const struct segmentation *series, size_t from, size_t to)
 {
     double median = median_of(series, series->logs + from, to - from);
@@ -74,7 +81,7 @@ static double level_of(const struct segmentation *series, size_t from, size_t to
     return median + sum / (double)(to - from);
 }
 
-// Of the difference between two means, in variances of one value.
+// The variance of the difference between two means, if a single value has a variance of 1.
 static double variance_between(size_t count_a, size_t count_b)
 {
     return 1 / (double)count_a + 1 / (double)count_b;
@@ -101,7 +108,8 @@ static void consider_part(const struct segmentation *series, size_t from, size_t
         *best = (struct odd_part){start, end, squared_score};
 }
 
-// Parts in the middle are tried too: no single cut shows a regression that was soon mended.
+// Tries every part that begins the segment, and also parts in its middle, because no single cut
+// reveals a regression that was soon fixed.
 static struct odd_part find_odd_part(const struct segmentation *series, size_t from, size_t to)
 {
     struct odd_part best = {0};
@@ -142,7 +150,8 @@ static void propose_cuts(struct segmentation *series)
     }
 }
 
-// Moves a cut to where the values are nearest to the level of their side.
+// Moves a cut to the position that minimizes the absolute deviations of the values from the level
+// on their side of it.
 static void refine_cut(struct segmentation *series, size_t index)
 {
     size_t from = series->cuts[index - 1], at = series->cuts[index], to = series->cuts[index + 1];
@@ -165,14 +174,17 @@ static size_t count_reaching(const double *values, size_t count, double mark, do
     return reaching;
 }
 
-// Never zero: what a few values did not reach, the next may.
+// The share of the values at or beyond `mark`, in the direction of `sign`. Half a count is added
+// (Jeffreys' prior), so that a small sample never gives a probability of zero.
 static double share_reaching(const double *values, size_t count, double mark, double sign)
 {
     return ((double)count_reaching(values, count, mark, sign) + 0.5) / (double)(count + 1);
 }
 
-// Latencies have long tails, in which Student's t promises too much. This bounds the chance that
-// the longer side's own values would make up the shorter side: all of it, or half (Chernoff).
+// Latencies have long tails, so a t-test alone gives too many false alarms. This estimates the
+// chance that the shorter segment is just a streak of values drawn from the longer one. It takes
+// the smaller of two bounds: that all its values are so extreme, or that half of them are (a
+// Chernoff bound).
 static double chance_of_streak(const struct segmentation *series, size_t index, double rise)
 {
     size_t from = series->cuts[index - 1], at = series->cuts[index], to = series->cuts[index + 1];
@@ -188,8 +200,8 @@ static double chance_of_streak(const struct segmentation *series, size_t index, 
                 pow(4 * half * (1 - half), (double)length / 2));
 }
 
-// The step in standard errors; negative, and in the same order, if it does not last or a streak
-// could explain it.
+// The t statistic of the step at this cut. If the step does not last, or could be a chance streak,
+// the score is negative instead, so that the cut is dropped; smaller steps still score lower.
 static double score_cut(const struct segmentation *series, size_t index, double risk)
 {
     size_t from = series->cuts[index - 1], at = series->cuts[index], to = series->cuts[index + 1];
@@ -199,7 +211,7 @@ static double score_cut(const struct segmentation *series, size_t index, double 
                  count_reaching(series->logs + at, to - at, middle, sign) >= LASTING_RUNS;
     double noise = fmax(series->noise, noise_of(series, from, to));
     double score = fabs(rise) / (noise * sqrt(variance_between(at - from, to - at)));
-    // In a longer history, streaks of more lengths have their chance.
+    // A longer history has room for streaks of more different lengths, so allow each less risk.
     double streak_risk = risk / fmax(1, log10((double)series->count));
     return lasts && chance_of_streak(series, index, rise) <= streak_risk ? score : -1 / (1 + score);
 }
@@ -228,7 +240,8 @@ static void drop_unclear_cuts(struct segmentation *series, double risk)
     }
 }
 
-// Needs LASTING_RUNS values. The caller clears the arena.
+// Finds the change points of a history of at least LASTING_RUNS values. The caller clears the
+// series' arena.
 static void segment(struct segmentation *series, struct figure_history history,
                     size_t comparison_count)
 {
@@ -267,8 +280,8 @@ size_t steps_find(struct figure_history history, size_t comparison_count,
     return series.cut_count - 2;
 }
 
-// A loss that is too young to be a lasting change must not join the baseline either. `sign` is 1
-// if higher is better, and otherwise -1.
+// Extends the baseline to at most BASELINE_RUNS values, but stops before a clearly worse one, which
+// may be the start of a regression. `sign` is 1 if higher is better, and otherwise -1.
 static size_t end_of_baseline(const struct segmentation *series, size_t from, size_t to,
                               double sign)
 {
@@ -304,7 +317,7 @@ struct judged_newest steps_judge_newest(struct figure_history history, size_t ac
     }
     double freedom = freedom_of_noise(history.count), runs = (double)best.segment_runs;
     arena_clear(&series.arena);
-    // The newest run is taken to vary as much as those before it.
+    // A prediction interval: the newest run is assumed to vary as much as the earlier ones.
     struct estimate ratio = {newest / best.level, noise * noise * (1 + 1 / runs),
                              .freedom = freedom};
     best.judged = judge_ratio(ratio, higher_is_better, comparison_count);

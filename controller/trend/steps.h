@@ -1,12 +1,12 @@
-// Lasting changes in one figure's history, and its newest value against its
-// baseline. Changes are ratios, so values must be positive. docs/reference/studies.md explains the
-// method.
+// Change point detection: finds the steps in one figure's history after which it stays at a new
+// level. Also judges the newest value against a baseline. Changes are ratios, so all values must be
+// positive. steps.c describes the method.
 #pragma once
 
 #include "controller/compare/judgement.h"
 
 enum {
-    LASTING_RUNS = 3,  // the shortest stable segment
+    LASTING_RUNS = 3,  // a new level must hold for this many runs
     BASELINE_RUNS = 7, // at most; with more, a slow drift would carry the baseline along
 };
 
@@ -22,21 +22,22 @@ struct lasting_step {
     double after;
 };
 
-// Fills `steps`, which has room for one for each value, and returns how many there are. The
-// histories of `comparison_count` figures share one risk of a false alarm.
+// Fills `steps`, which must have room for one step for each value, and returns how many there are.
+// The 5% risk of a false alarm is divided among `comparison_count` figures (Bonferroni correction).
 size_t steps_find(struct figure_history history, size_t comparison_count,
                   struct lasting_step *steps);
 
 struct judged_newest {
-    size_t first;        // of the values that the newest is judged against
-    size_t segment_runs; // of those
-    double level;        // theirs; NAN if they are too few
+    size_t first;        // the index of the baseline's first value
+    size_t segment_runs; // how many values the baseline has
+    double level;        // their typical value; NAN if there are too few
     struct judged_change judged;
 };
 
-// The baseline is the start of the best stable segment from the value at `accepted` on, so that a
-// loss never becomes the baseline by lasting. The history must not be empty. `comparison_count` is
-// as for judge_change, and `step_comparison_count` as above.
+// Judges the last value against a baseline: the first few values of the best segment between change
+// points, from index `accepted` on. Using the best segment means that a regression never becomes
+// the baseline just by lasting. The history must not be empty. `comparison_count` is as for
+// judge_change, and `step_comparison_count` as for steps_find.
 struct judged_newest steps_judge_newest(struct figure_history history, size_t accepted,
                                         bool higher_is_better, size_t comparison_count,
                                         size_t step_comparison_count);

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-// Of a rate or a share among the details, relative to its value.
+// The assumed resolution of a detail that is a rate or a share, relative to its value.
 #define DETAIL_RESOLUTION 0.001
 #define LONGEST_PAUSE_BETWEEN_REPEATS_S 1800.0
 
@@ -53,7 +53,8 @@ static void gather_figures(struct trend *trend)
     }
 }
 
-// A job may name its folders run-N too, but then another command made each, or on another night.
+// Whether this result and the one before it are repeats from one `run --repeat`. A CI job may name
+// its nightly folders run-N too, so the command and the start times must also match.
 static bool follows_its_repeat(const struct history *history, size_t index)
 {
     if (index == 0)
@@ -73,7 +74,8 @@ struct counted_values {
     size_t *lasts;
 };
 
-// The repeats of one night share that night's luck, so together they give one value: their mean.
+// Repeats made together are not independent of each other, so each set of them gives one value:
+// their mean.
 static struct counted_values count_values(const struct trend *trend,
                                           const struct trend_figure *figure, struct arena *arena)
 {
@@ -86,7 +88,8 @@ static struct counted_values count_values(const struct trend *trend,
     for (size_t i = 0; i < history->count; i++) {
         if (!follows_its_repeat(history, i))
             repeats = 0;
-        // A lower bound is no level to judge others by, but can show that the newest is worse.
+        // A value that is only a lower bound cannot be part of a baseline. It counts only for the
+        // newest run, where it can still prove a loss.
         if (history->results[i].unsoundness || isnan(values[i]) ||
             (figure->is_bound[i] && i < trend->newest_from))
             continue;
@@ -99,7 +102,7 @@ static struct counted_values count_values(const struct trend *trend,
     return counted;
 }
 
-static void study_figure(struct trend *trend, size_t index)
+static void analyse_figure(struct trend *trend, size_t index)
 {
     struct trend_figure *figure = &trend->figures[index];
     struct arena scratch = {0};
@@ -132,7 +135,8 @@ static void study_figure(struct trend *trend, size_t index)
         size_t accepted = 0;
         while (accepted < counted.count && counted.lasts[accepted] < trend->history.accepted)
             accepted++;
-        // As in a comparison, the throughput has a risk of its own.
+        // As in `compare`, throughput is tested at 5% by itself, and the other figures split
+        // another 5%.
         figure->newest =
             steps_judge_newest(history, accepted, row->higher_is_better,
                                is_rate ? 1 : comparison_count - is_main, comparison_count);
@@ -197,7 +201,7 @@ bool trend_make(struct trend *trend, const char *path, const char *baseline, str
     gather_figures(trend);
     find_newest(trend);
     for (size_t figure = 0; figure < trend->figure_count; figure++)
-        study_figure(trend, figure);
+        analyse_figure(trend, figure);
     qsort(trend->changes, trend->change_count, sizeof *trend->changes, by_result);
     while (trend->change_count > 0 && trend->changes[trend->change_count - 1].is_detail) {
         trend->change_count--;
@@ -216,8 +220,8 @@ static struct troubles troubles_between(const struct history *history, size_t fr
     return troubles;
 }
 
-// Those of the first runs from the accepted one on. As in a figure's baseline, a new trouble does
-// not join them.
+// The stalls, backlog and failures of the baseline's runs. As with a figure's baseline, it ends
+// before a run that has a new problem.
 static struct troubles troubles_of_baseline(struct trend *trend)
 {
     const struct history *history = &trend->history;

@@ -1,4 +1,4 @@
-// A trend in words: as a document, and as test cases.
+// Writes a trend as text, Markdown, HTML or JUnit test cases.
 #include "common/base/clock.h"
 #include "controller/compare/wording.h"
 #include "controller/render/junit.h"
@@ -47,7 +47,8 @@ static const char *name_with_tags(const struct past_result *result, struct arena
     return tags[0] ? arena_format(arena, "%s (%s)", result->name, tags) : result->name;
 }
 
-// Of the results after `previous`, up to `last`; "" if there are none.
+// Lists the settings that changed after `previous`, up to and including `last`; "" if there are
+// none.
 static const char *changed_text(const struct past_result *previous, const struct past_result *last,
                                 struct arena *arena)
 {
@@ -60,9 +61,9 @@ static const char *changed_text(const struct past_result *previous, const struct
     return text;
 }
 
-// The end of the changes that begin at the same result as `first`.
-static const struct trend_change *end_of_place(const struct trend *trend,
-                                               const struct trend_change *first)
+// Returns the first change that begins at a later result than `first` does.
+static const struct trend_change *end_of_same_result(const struct trend *trend,
+                                                     const struct trend_change *first)
 {
     const struct trend_change *end = first;
     while (end < trend->changes + trend->change_count && end->result == first->result)
@@ -92,7 +93,8 @@ static struct short_text age_text(double age_s)
     return result;
 }
 
-// Whether the newest result is about as old as the longest of the last pauses between results.
+// Whether the next result is overdue: the newest is about as old as the longest recent gap between
+// results.
 static bool is_overdue(const struct trend *trend)
 {
     const struct history *history = &trend->history;
@@ -109,7 +111,7 @@ static void add_conclusion(struct document *document, struct trend *trend)
     const struct trend_change *latest = trend->changes;
     size_t places = 0;
     for (const struct trend_change *change = latest; change < trend->changes + trend->change_count;
-         change = end_of_place(trend, change), places++)
+         change = end_of_same_result(trend, change), places++)
         latest = change;
     if (places > 0)
         document_banner(
@@ -266,7 +268,8 @@ static void add_changes(struct document *document, struct trend *trend)
                            name_with_tags(&results[change->previous], arena),
                            changed[0] ? " Settings changed between them: " : "", changed,
                            changed[0] ? "." : "");
-        for (const struct trend_change *end = end_of_place(trend, change); change < end; change++)
+        for (const struct trend_change *end = end_of_same_result(trend, change); change < end;
+             change++)
             document_item(document, "%s: %s", judgement_name(change->judgement),
                           change_clause(trend, change));
     }
@@ -398,7 +401,8 @@ void trend_write_document(struct trend *trend, enum document_format format, FILE
     document_fini(&document);
 }
 
-// The cases have the same names each night, and fail just when the command does.
+// The cases have the same names every time, so that a CI server can track them. One fails only if
+// --fail-if-worse does.
 void trend_write_junit(struct trend *trend, FILE *out)
 {
     struct junit junit = {0};

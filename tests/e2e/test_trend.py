@@ -63,7 +63,8 @@ def test_a_long_history_keeps_its_marks_and_names_what_it_cannot_judge(template)
     copy_as_night("other", "all/n101", 101,
                   transactions={"renamed": {"latency_us": {"p50": 7, "p90": 8, "p99": 9}}})
     assert trend("all", "--fail-if-worse", "5%")["fail_if_worse"]["note"].endswith(
-        "Not judged, for too few values or a lower bound: renamed p50, renamed p90, renamed p99.")
+        "Not judged, because there are too few samples or only a lower bound: renamed p50, "
+        "renamed p90, renamed p99.")
 
 
 def test_what_must_be_skipped_is_named(template):

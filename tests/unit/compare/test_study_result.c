@@ -159,16 +159,16 @@ static void the_repeats_needed_match_the_tables(void **state)
 {
     (void)state;
     struct estimate ratio = {1, pow(log(1.05), 2) / 3, .freedom = 2};
-    assert_int_equal(pairs_to_show(ratio, 0.05, 0.95), 10);
+    assert_int_equal(pairs_to_detect(ratio, 0.05, 0.95), 10);
     ratio.variance *= 4;
-    assert_in_range(pairs_to_show(ratio, 0.05, 0.95), 34, 35);
+    assert_in_range(pairs_to_detect(ratio, 0.05, 0.95), 34, 35);
 }
 
 static void an_interval_that_rules_nothing_out_says_so(void **state)
 {
     (void)state;
     assert_string_equal(interval_text((struct difference){0, true, -0.99999, 1e5}).text,
-                        "too wide to tell");
+                        "very wide");
     assert_string_equal(interval_text((struct difference){1, true, 0.5, 99999}).text,
                         "+50.0% to 100,000x");
 }
