@@ -8,6 +8,7 @@
 
 #include <jansson.h>
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 
 // The measured seconds of a side's runs, one run after the other.
@@ -52,22 +53,31 @@ static bool read_side_timeline(struct side_timeline *joined, const struct side *
     return true;
 }
 
+// "old: results/a (3 runs, 15m measured)", without the label if that is the whole path.
+static const char *labelled_side(struct comparison *comparison, int side)
+{
+    const struct side *own = &comparison->sides[side];
+    const char *description = comparison_describe_side(comparison, side);
+    return strcmp(own->label, own->name) == 0
+               ? description
+               : arena_format(&comparison->arena, "%s: %s", own->label, description);
+}
+
 static void add_head(struct document *document, struct comparison *comparison)
 {
-    const char *a = comparison_describe_side(comparison, SIDE_A);
-    const char *b = comparison_describe_side(comparison, SIDE_B);
+    const char *a = labelled_side(comparison, SIDE_A);
+    const char *b = labelled_side(comparison, SIDE_B);
     const char *label_a = comparison->sides[SIDE_A].label,
                *label_b = comparison->sides[SIDE_B].label;
     document->page_title = arena_format(&document->arena, "%s against %s", label_b, label_a);
-    document->page_subtitle =
-        arena_format(&document->arena, "%s: %s · %s: %s", label_a, a, label_b, b);
+    document->page_subtitle = arena_format(&document->arena, "%s · %s", a, b);
     conclusion_add_to_document(document, &comparison->conclusion);
     gate_add_to_document(document, comparison->gate);
     warnings_add_to_document(document, comparison->warnings, comparison->warning_count);
     document->shown_in = IN_SUMMARY;
     document_heading(document, "%s", document->page_title);
-    document_item(document, "%s: %s", label_a, a);
-    document_item(document, "%s: %s", label_b, b);
+    document_item(document, "%s", a);
+    document_item(document, "%s", b);
 
     document->shown_in = IN_PAGE;
     bool is_sound =

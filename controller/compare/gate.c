@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    MOST_SPELLED_OUT = 3 // figures in one sentence; the rest are only named
+    MOST_SPELLED_OUT = 3 // figures in one sentence; the rest are only named or counted
 };
 
 enum gate_outcome {
@@ -51,7 +51,8 @@ static size_t add_sentence(struct text *note, const struct gate *gate, enum gate
         if (judge_figure(gate, each) != outcome)
             continue;
         if (outcome == GATE_NOT_JUDGED) {
-            text_add(note, "%s%s", count++ > 0 ? ", " : opening, each->listed->title);
+            if (count++ < MOST_SPELLED_OUT)
+                text_add(note, "%s%s", count > 1 ? ", " : opening, each->listed->title);
             continue;
         }
         if (count >= MOST_SPELLED_OUT) {
@@ -64,6 +65,8 @@ static size_t add_sentence(struct text *note, const struct gate *gate, enum gate
         if (outcome == GATE_WORSE || outcome == GATE_DOUBTFUL)
             text_add(note, " (%s)", comparison_change_text(each->judged.difference.change).text);
     }
+    if (outcome == GATE_NOT_JUDGED && count > MOST_SPELLED_OUT)
+        text_add(note, " and %zu more", count - MOST_SPELLED_OUT);
     text_add(note, "%s", count > 0 ? ". " : "");
     return count;
 }

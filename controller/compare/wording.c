@@ -79,8 +79,8 @@ void warnings_add_to_document(struct document *document, const char *const *warn
 {
     if (count == 0)
         return;
-    document_banner(document, TONE_CAUTION, "Warning:", "%s%s", warnings[0],
-                    count > 1 ? " Also:" : "");
-    for (size_t i = 1; i < count; i++)
+    document_banner(document, TONE_CAUTION, "Warning:", "%s%s%s%s", warnings[0],
+                    count > 1 ? " " : "", count > 1 ? warnings[1] : "", count > 2 ? " Also:" : "");
+    for (size_t i = 2; i < count; i++)
         document_item(document, "%s", warnings[i]);
 }

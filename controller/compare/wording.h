@@ -19,5 +19,6 @@ const char *change_in_words(const struct listed_figure *listed, struct figure_va
                             const char *before_label, struct figure_value after,
                             const char *after_label, struct arena *arena);
 
-// Adds one box with the first warning, and lists the others below it. Each is a whole sentence.
+// Adds one box with the first two warnings, and lists any others below it. Each is a whole
+// sentence.
 void warnings_add_to_document(struct document *document, const char *const *warnings, size_t count);

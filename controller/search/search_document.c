@@ -1,3 +1,4 @@
+#include "controller/search/by_warehouses.h"
 #include "controller/search/search.h"
 
 #include "common/measure/catalog.h"
@@ -206,11 +207,13 @@ static struct table *table_of_steps(struct document *document, const struct sear
                               (const char *[]){"Step", "Purpose", "Result",
                                                search_varies_rate(search) ? ">Offered" : load,
                                                ">Conns", ">tps", ">p50", ">p90", ">p99", NULL});
+    bool varies_waits = search->bounds.varied == &varied_wait_scale;
     const char *throughput =
         arena_format(&document->arena, ">%s", search->scope.workload->throughput->title);
     return document_table(document, (const char *[]){"Step", "Purpose", "Result", load, ">Conns",
-                                                     ">Wait scale", throughput, ">Efficiency",
-                                                     "+>tps", ">p50", "+>p90", ">p99", NULL});
+                                                     varies_waits ? ">Wait scale" : "+>Wait scale",
+                                                     throughput, ">Efficiency", "+>tps", ">p50",
+                                                     "+>p90", ">p99", NULL});
 }
 
 // Explains only the marks and words that the table of steps has.
@@ -249,12 +252,14 @@ static void add_steps(struct document *document, struct search *search, const ch
 {
     document_section(document, "steps", "Steps");
     struct table *table = table_of_steps(document, search);
+    const struct search_step *limiting = search_decision(search).limiting; // the answer explains it
+
     for (size_t i = 0; i < search->step_count; i++) {
         const struct search_step *step = &search->steps[i];
         add_step_row(table, search, step);
-        if (step->reason[0])
+        if (step->reason[0] && step != limiting)
             document_item(document, "%s: %s", step->folder, step->reason);
-        else if (step->efficiency < search->criteria.min_efficiency)
+        if (!step->reason[0] && step->efficiency < search->criteria.min_efficiency)
             document_item(document,
                           "%s: passed although its efficiency was under %g%%, because with so few "
                           "%ss chance can explain that. A longer --duration would tell.",

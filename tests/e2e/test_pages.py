@@ -128,6 +128,23 @@ def test_every_page_fits_a_phone(browser):
         assert min(letters_px) >= 11, page
 
 
+def test_a_comparison_opens_with_its_answer_and_at_most_three_boxes(browser):
+    invent_result("before", "--simulated")
+    invent_result("after", "--simulated", "--outage-at-s", 30, "--lose-at-s", 50, status=3)
+    command = ("compare", "before", "after", "--fail-if-worse", "5%")
+    Path("comparison.html").write_text(orderstorm(*command, "--format", "html", status=3).stdout)
+    browser.set_width(390)
+
+    assert show(browser, "comparison.html").count("no database took part") == 1
+    assert browser.evaluate("[...document.querySelectorAll('.banner strong')]"
+                            ".map(lead => lead.innerText)") == [
+        "No conclusion: a run of after is unsound.", "Failed.", "Warning:"]
+    assert browser.evaluate(
+        "document.querySelector('.banner').getBoundingClientRect().bottom") < 844
+    text = orderstorm(*command, status=3).stdout
+    assert text.startswith("No conclusion") and text.index("Failed.") < text.index("Judgement")
+
+
 def test_the_report_has_contents_and_names_the_kind_of_run(browser):
     headline = invent_result("result").stdout.splitlines()[0]
     text = show(browser, "result/report.html")
