@@ -77,7 +77,8 @@ def test_an_index_that_leaks_into_the_baseline_allows_no_conclusion(empty_databa
 
     assert found["conclusion"].startswith("No conclusion: the runs of a differ")
     assert "the table public.t is no index" in found["warnings"][0]
-    assert "unset_name" in found["warnings"][1]
+    (unset,) = [warning for warning in found["warnings"] if "unset_name" in warning]
+    assert unset.startswith("In both, ")
     assert "unset_name" in read_result("study/a/run-1")["warnings"][0]
 
 
