@@ -80,7 +80,8 @@ static void draw_throughput(const struct run_progress *progress, struct canvas *
 {
     struct text wait = {0};
     if (run_describe_wait(progress, &wait, "")) {
-        canvas_print(canvas, STYLE_WARNING, "%s; the figures below stand still", wait.bytes);
+        canvas_print(canvas, STYLE_WARNING, "%s; the figures below are not being updated",
+                     wait.bytes);
         canvas_finish_row(canvas, STYLE_PLAIN);
         canvas_finish_row(canvas, STYLE_PLAIN);
         free(wait.bytes);
@@ -142,7 +143,7 @@ static void draw_trouble(const struct summary *summary, struct canvas *canvas)
 // The first groups; or else the first types, and all together if there are several.
 static size_t transaction_rows(const struct summary *summary)
 {
-    if (summary->catalog->n_groups > 0)
+    if (summary->group_count > 1)
         return MIN(summary->group_count, MOST_TYPE_ROWS);
     return MIN(summary->catalog->n_types, MOST_TYPE_ROWS) + (summary->catalog->n_types > 1);
 }
@@ -217,9 +218,9 @@ static void draw_transactions(const struct summary *summary, struct canvas *canv
     canvas_finish_row(canvas, STYLE_HEADING);
     const struct workload_rules *workload = workload_rules_of(summary);
     for (size_t row = 0; row < transaction_rows(summary); row++) {
-        size_t type = summary->catalog->n_groups > 0 ? summary_scope_of_group(summary, row)
-                      : row < MOST_TYPE_ROWS         ? row
-                                                     : summary->catalog->n_types;
+        size_t type = summary->group_count > 1 ? summary_scope_of_group(summary, row)
+                      : row < MOST_TYPE_ROWS   ? row
+                                               : summary->catalog->n_types;
         bool has_limit = type < summary->catalog->n_types && workload->latency_limit_s;
         char title[14];
         text_copy(title, sizeof title, catalog_type_title(summary->catalog, type));
@@ -272,7 +273,7 @@ static void draw_agent(const void *state, size_t index, int name_width, struct c
     const Pb__AgentStatus *status = &progress->statuses[index];
     bool stricken = agent->loss || agent->endpoints_out;
     canvas_name(canvas, stricken ? STYLE_ALARM : STYLE_PLAIN, name_width, agent->plan->name);
-    canvas_print(canvas, STYLE_PLAIN, " %17s",
+    canvas_print(canvas, STYLE_PLAIN, " %15s",
                  share_range_text(progress->summary->workload, agent->plan->share).text);
     if (run_silence_ns(progress, index)) {
         canvas_print(canvas, STYLE_WARNING, "   no report for %" PRId64 "s",
@@ -280,11 +281,11 @@ static void draw_agent(const void *state, size_t index, int name_width, struct c
     } else if (stricken) {
         canvas_print(canvas, STYLE_ALARM, "   %s", agent->loss ? "lost" : "database outage");
     } else if (!agent->spare) {
-        canvas_print(canvas, STYLE_PLAIN, " %6.0f%%", 100 * status->recent_cpu_cores);
+        canvas_print(canvas, STYLE_PLAIN, " %4.0f%%", 100 * status->recent_cpu_cores);
         canvas_print(canvas,
                      status->recent_busy_share > NOTABLE_BUSY_SHARE ? STYLE_WARNING : STYLE_PLAIN,
                      " %9.0f%%", 100 * status->recent_busy_share);
-        draw_delay(canvas, 10, status->recent_lag_p99_us);
+        draw_delay(canvas, 14, status->recent_lag_p99_us);
         draw_delay(canvas, 14, status->recent_connection_wait_p99_us);
     }
 }
@@ -301,7 +302,7 @@ static void draw_agents(const struct run_progress *progress, struct canvas *canv
         .draw_row = draw_agent,
         .name_width = layout_name_width(canvas, longest_name, AGENT_FIGURE_COLUMNS),
     };
-    canvas_print(canvas, STYLE_HEADING, "%-*s%17ss%8s%11s%10s%14s", table.name_width, "Agent",
+    canvas_print(canvas, STYLE_HEADING, "%-*s%15ss%6s%11s%14s%14s", table.name_width, "Agent",
                  progress->summary->catalog->unit, "CPU", "loop busy", "loop lag p99",
                  "conn wait p99");
     canvas_finish_row(canvas, STYLE_HEADING);

@@ -1,6 +1,7 @@
 #include "controller/render/blocks.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static const char *printable(struct arena *arena, const char *text)
 {
@@ -71,8 +72,8 @@ void document_banner(struct document *document, enum tone tone, const char *lead
     SET_FORMATTED(add_led_block(document, BLOCK_PARAGRAPH, tone, lead)->text, &document->arena);
 }
 
-void document_banner_item(struct document *document, enum tone tone, const char *lead,
-                          const char *format, ...)
+void document_remark(struct document *document, enum tone tone, const char *lead,
+                     const char *format, ...)
 {
     SET_FORMATTED(add_led_block(document, BLOCK_ITEM, tone, lead)->text, &document->arena);
 }
@@ -180,6 +181,17 @@ void table_end_row(struct table *table)
 {
     while (table->cell_count % table->column_count)
         table_cell(table, "-");
+}
+
+void table_hide_empty_columns(struct table *table)
+{
+    for (size_t column = 1; column < table->column_count; column++) {
+        bool is_empty = true;
+        for (size_t i = column; i < table->cell_count; i += table->column_count)
+            is_empty &= table->cells[i].text[strspn(table->cells[i].text, "0-")] == '\0';
+        if (is_empty && table->columns[column].shown_in == IN_BOTH)
+            table->columns[column].shown_in = IN_PAGE;
+    }
 }
 
 struct table *document_facts(struct document *document)

@@ -36,12 +36,13 @@ struct document {
     const char *page_title;
     const char *page_subtitle; // may be NULL
     enum shown_in shown_in;    // of the blocks that are added next
+    size_t text_columns;       // where text is wrapped; 0 means 80
     struct arena arena;        // also for what the blocks point to, such as a chart's values
     struct block *first;
     struct block *last;
 };
 
-// Text is wrapped at 80 columns. The caller checks the stream for errors.
+// The caller checks the stream for errors.
 void document_write(const struct document *document, enum document_format format, FILE *out);
 void document_fini(struct document *document);
 
@@ -51,12 +52,12 @@ void document_paragraph(struct document *document, const char *format, ...) PRIN
 void document_note(struct document *document, const char *format, ...) PRINTF_AT(2);
 // Adds to a list under the block before it.
 void document_item(struct document *document, const char *format, ...) PRINTF_AT(2);
-// A paragraph that stands out, opening with `lead`.
+// A paragraph that opens with `lead`. A page shows it as a box, and should open with at most three.
 void document_banner(struct document *document, enum tone tone, const char *lead,
                      const char *format, ...) PRINTF_AT(4);
-// The same on a page; in a summary, an item.
-void document_banner_item(struct document *document, enum tone tone, const char *lead,
-                          const char *format, ...) PRINTF_AT(4);
+// An item that opens with `lead`. A page shows it as a line with the tone's symbol, without a box.
+void document_remark(struct document *document, enum tone tone, const char *lead,
+                     const char *format, ...) PRINTF_AT(4);
 void document_code(struct document *document, const char *code);
 // The small print that closes a page.
 void document_footer(struct document *document, const char *text);
@@ -110,6 +111,8 @@ void table_badge(struct table *table, enum tone tone, const char *text);
 void table_link(struct table *table, const char *text, const char *path);
 // Fills what is left of the row with dashes.
 void table_end_row(struct table *table);
+// Call this on a full table. A summary then leaves out the columns that hold only zeros and dashes.
+void table_hide_empty_columns(struct table *table);
 
 // A table of names and values, without titles.
 struct table *document_facts(struct document *document);

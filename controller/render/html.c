@@ -164,7 +164,8 @@ static void write_table(FILE *out, const struct table *table)
 
 static void write_banner(FILE *out, const struct block *block)
 {
-    fprintf(out, "<p class=\"banner %s\"><i>%s</i><span>", tones[block->tone].css_class,
+    fprintf(out, "<p class=\"%s %s\"><i>%s</i><span>",
+            block->kind == BLOCK_ITEM ? "remark" : "banner", tones[block->tone].css_class,
             tones[block->tone].symbol);
     html_element(out, "strong", NULL, block->lead);
     fputc(' ', out);

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 enum {
-    LINE_COLUMNS = 80
+    DEFAULT_COLUMNS = 80
 };
 
 static void write_escaped(FILE *out, const char *text)
@@ -33,14 +33,14 @@ static void write_escaped_line(FILE *out, const char *text)
 }
 
 // Continues a line that already holds `indent` columns.
-static void write_wrapped(FILE *out, const char *text, size_t indent)
+static void write_wrapped(FILE *out, const char *text, size_t indent, size_t columns)
 {
     size_t column = indent;
     while (*text) {
         size_t spaces = strspn(text, " ");
         size_t bytes = strcspn(text + spaces, " ");
         size_t width = text_width(text + spaces, bytes);
-        if (column > indent && column + spaces + width > LINE_COLUMNS) {
+        if (column > indent && column + spaces + width > columns) {
             fprintf(out, "\n%*s", (int)indent, "");
             column = indent;
             text += spaces;
@@ -52,7 +52,7 @@ static void write_wrapped(FILE *out, const char *text, size_t indent)
     }
 }
 
-static void write_line(FILE *out, const struct block *block, bool markdown)
+static void write_line(FILE *out, const struct block *block, bool markdown, size_t columns)
 {
     const char *prefix = "";
     if (block->kind == BLOCK_ITEM)
@@ -65,7 +65,7 @@ static void write_line(FILE *out, const struct block *block, bool markdown)
     if (markdown)
         write_escaped_line(out, text);
     else
-        write_wrapped(out, text, strlen(prefix));
+        write_wrapped(out, text, strlen(prefix), columns);
     fputc('\n', out);
     free(text);
 }
@@ -144,7 +144,8 @@ void plain_write(const struct document *document, bool markdown, FILE *out)
         if (block->kind == BLOCK_CODE)
             fprintf(out, "    %s\n", block->text);
         else if (!table)
-            write_line(out, block, markdown);
+            write_line(out, block, markdown,
+                       document->text_columns ? document->text_columns : DEFAULT_COLUMNS);
         else if (markdown)
             write_markdown_table(out, table, table->cell_count / table->column_count);
         else

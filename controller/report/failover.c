@@ -11,10 +11,12 @@
 #include <string.h>
 
 enum {
-    MOVES_IN_VIEW = 10
+    MOVES_IN_VIEW = 10,
+    BRIEF_MOVES = 2,
 };
 
-// The origin's value of a durability setting, if it is known and was another.
+// The value that a durability setting had on the previous server. NULL if it is the same or
+// unknown.
 static const char *earlier_value(const Pb__ServerInfo *origin, const Pb__Setting *setting)
 {
     for (size_t i = 0; i < origin->n_durability; i++)
@@ -48,9 +50,8 @@ static const char *describe_durability(const Pb__ServerInfo *origin, const Pb__S
     return sentence;
 }
 
-static void add_move(struct document *document, const struct summary *summary, size_t index)
+static const char *describe_move(const struct summary *summary, size_t index, struct arena *arena)
 {
-    struct arena *arena = &document->arena;
     const Pb__Header *header = summary->header;
     const Pb__ServerMoved *move = summary->moves[index];
     const Pb__ServerInfo *origin = move_origin(summary, index);
@@ -59,22 +60,58 @@ static void add_move(struct document *document, const struct summary *summary, s
         who = arena_format(arena, "replica %zu", move->endpoint - header->n_servers + 1);
     else if (header->n_servers > 1)
         who = arena_format(arena, "endpoint %u", move->endpoint + 1);
-    document_paragraph(document, "By %.1f s %s had moved to the server %s, from %s.%s",
-                       clock_seconds(move->at_ns), who, server_name(move->server, arena),
-                       server_name(origin, arena),
-                       describe_durability(origin, move->server, arena));
+    return arena_format(arena, "By %.1f s %s had moved to the server %s, from %s.%s",
+                        clock_seconds(move->at_ns), who, server_name(move->server, arena),
+                        server_name(origin, arena),
+                        describe_durability(origin, move->server, arena));
 }
 
 void failover_add_to_report(struct document *document, const struct summary *summary)
 {
     for (size_t i = 0; i < summary->move_count && i < MOVES_IN_VIEW; i++)
-        add_move(document, summary, i);
+        document_paragraph(document, "%s", describe_move(summary, i, &document->arena));
     if (summary->move_count > MOVES_IN_VIEW)
         document_note(document, "result.json lists all %zu moves.", summary->move_count);
     struct lost_commits lost = lost_commits_of(summary, workload_rules_of(summary));
     if (lost.is_known && failover_happened(summary))
         document_paragraph(document, "Lost commits: %s.",
                            lost_commits_describe(&lost, &document->arena));
+}
+
+void failover_add_briefly(struct document *document, const struct summary *summary)
+{
+    struct lost_commits lost = lost_commits_of(summary, workload_rules_of(summary));
+    // A loss that was not allowed has been reported as a failure.
+    if (lost.is_known && failover_happened(summary) && (lost.is_allowed || lost.count == 0))
+        document_item(document, "Lost commits: %s.",
+                      lost_commits_describe(&lost, &document->arena));
+    for (size_t i = 0; i < summary->move_count && i < BRIEF_MOVES; i++)
+        document_item(document, "%s", describe_move(summary, i, &document->arena));
+    if (summary->move_count > BRIEF_MOVES)
+        document_item(document, "result.json lists all %zu moves.", summary->move_count);
+}
+
+void failover_describe_recovery(const struct summary *summary, struct text *text)
+{
+    const struct outages *outages = &summary->outages;
+    if (outages->count == 0)
+        return;
+    const struct outage *longest = outages->merged;
+    for (const struct outage *outage = longest; outage < outages->merged + outages->count; outage++)
+        if (outage->end_ns - outage->start_ns > longest->end_ns - longest->start_ns)
+            longest = outage;
+    if (outages->count > 1)
+        text_add(text, " The longest outage took %.2f s%s and began",
+                 clock_seconds(longest->end_ns - longest->start_ns),
+                 longest->over ? "" : " or more");
+    else
+        text_add(text, " The outage began");
+    text_add(text, " %.1f s into the run", clock_seconds(longest->start_ns));
+    if (longest->recovered)
+        text_add(text, ", and throughput was back %.2f s later.",
+                 clock_seconds(longest->recovered_ns - longest->start_ns));
+    else
+        text_add(text, ", and throughput was not seen to recover.");
 }
 
 bool failover_happened(const struct summary *summary)

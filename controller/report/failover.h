@@ -6,6 +6,10 @@
 
 // Nothing for a run without an outage or a move.
 void failover_add_to_report(struct document *document, const struct summary *summary);
+// The same for the default summary, as items of a list.
+void failover_add_briefly(struct document *document, const struct summary *summary);
+// Adds sentences on the longest outage: when it began, and how soon the throughput was back.
+void failover_describe_recovery(const struct summary *summary, struct text *text);
 // Whether the run had an outage or a move, which its page then opens with.
 bool failover_happened(const struct summary *summary);
 // The tiles of the longest outage and the lost commits, and a banner that says what happened.

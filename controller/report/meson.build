@@ -18,6 +18,8 @@ controller_sources += files(
   'sections_events.c',
   'sections_fleet.c',
   'sections_groups.c',
+  'sections_head.c',
+  'sections_problems.c',
   'sections_rate.c',
   'sections_replicas.c',
   'sections_server.c',

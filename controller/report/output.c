@@ -7,6 +7,12 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+
+enum {
+    SUMMARY_COLUMNS = 100
+};
 
 static const struct option_spec specs[] = {
     {.name = "format",
@@ -52,8 +58,10 @@ static void add_sections(struct report *report)
     sections_transactions(report);
     sections_replicas(report);
     sections_fleet(report);
-    sections_server(report);
-    hosts_add_section(report);
+    if (!report->is_brief) {
+        sections_server(report);
+        hosts_add_section(report);
+    }
     sections_verdict(report);
 }
 
@@ -88,6 +96,14 @@ enum document_format output_document_format(const struct output_settings *settin
     return settings->format == FORMAT_MARKDOWN ? DOCUMENT_MARKDOWN : DOCUMENT_TEXT;
 }
 
+// A narrower terminal would break lines in the middle of words.
+static size_t columns_of(FILE *out)
+{
+    struct winsize terminal = {0};
+    bool is_known = ioctl(fileno(out), TIOCGWINSZ, &terminal) == 0 && terminal.ws_col > 0;
+    return is_known ? MIN(terminal.ws_col, SUMMARY_COLUMNS) : SUMMARY_COLUMNS;
+}
+
 void output_write(const struct output_settings *settings, const struct summary *summary,
                   const char *folder, FILE *out)
 {
@@ -100,8 +116,9 @@ void output_write(const struct output_settings *settings, const struct summary *
         pgbench_summary_write(&verdict, settings->pgbench, &settings->require, folder, out);
         return;
     }
-    struct document document = {0};
+    struct document document = {.text_columns = columns_of(out)};
     struct report report = report_begin(summary, &settings->require, &document);
+    report.is_brief = settings->format == FORMAT_TEXT && !settings->verbose;
     add_sections(&report);
     if (folder)
         document_paragraph(&document, "Result folder: %s", folder);

@@ -265,7 +265,7 @@ static void log_findings(const struct verdict *verdict, const struct option_list
         const struct finding *finding = &verdict->findings[i];
         if (finding->status == FINDING_FAIL)
             log_error("the run is not sound: %s. %s", finding->detail, finding->remedy);
-        else if (finding->status == FINDING_WARN && finding->is_shown_at_top)
+        else if (finding->status == FINDING_WARN && finding->is_urgent)
             log_warning("%s. %s", finding->detail, finding->remedy);
     }
     for (size_t i = 0; i < rules->count; i++)

@@ -9,7 +9,8 @@
 struct report {
     const struct summary *summary;
     struct verdict verdict;
-    struct option_list rules; // the user's
+    struct option_list rules; // those of --require
+    bool is_brief;            // the default text summary: no --verbose, Markdown or page
     const struct workload_rules *workload;
     struct timeline timeline; // only a page needs it; otherwise {0}
     struct chart time_chart;  // the run's seconds with their marks, set by sections_transactions
@@ -18,7 +19,7 @@ struct report {
     struct arena *arena; // the document's
 };
 
-// What was run, its leading figures and its verdict.
+// The answer, whatever went wrong, and what was run.
 void sections_head(struct report *report);
 // The figures before, during and after each event. Nothing for a run without events.
 void sections_events(struct report *report);
@@ -35,13 +36,29 @@ void sections_server(struct report *report);
 // The findings, the user's rules, how to run the same again, and the disclaimer.
 void sections_verdict(struct report *report);
 
-// Part of the head: why the run was slow. Nothing for a healthy run.
-void sections_diagnosis(struct report *report);
+// What went wrong, as a list under a summary's heading.
+void sections_summary_problems(struct report *report);
+// Whether that list has a failure, a warning or a missed requirement.
+bool sections_has_problems(const struct report *report);
+// The findings' setup notes, each after a space. The default summary has them in place of warnings.
+const char *sections_setup_notes(struct report *report);
+// Parts of a page's opening: one box for all missed requirements, one for the verdict, and the
+// problems, which the verdict lists under its box.
+void sections_page_requirements(struct report *report);
+void sections_page_verdict(struct report *report);
+void sections_page_problems(struct report *report);
+// NULL for a run that met its workload's standard, or that was set up to meet it.
+const struct run_kind *sections_kind_of_run(const struct report *report);
+enum tone sections_finding_tone(enum finding_status status);
+
+// Lists the largest causes of slowness, if the diagnosis finds any.
+void sections_diagnosis(struct report *report, size_t most_causes);
 // Labels the longest stalls and dips with their causes.
 void sections_mark_causes(struct report *report, struct chart *chart);
 
 // Parts of those sections, for a run with events.
-void sections_event_sentences(struct report *report);
+// On a page the first event gets a box, unless a failover has taken it.
+void sections_event_sentences(struct report *report, bool is_box_taken);
 // Needs room for a mark for each event, and returns how many it made.
 size_t sections_mark_events(const struct summary *summary, struct mark *marks);
 
@@ -49,6 +66,9 @@ size_t sections_mark_events(const struct summary *summary, struct mark *marks);
 void sections_group_tiles(struct report *report);
 void sections_group_table(struct report *report);
 void sections_groups_over_time(struct report *report);
+// A run with a single group reads like a plain run, so this returns the report of that group. For
+// any other run it returns a copy of `report`.
+struct report sections_only_group(const struct report *report);
 // Gives `add` a report of each group, as if that had run alone. A plain run is its own only group.
 void sections_for_each_group(struct report *report, void (*add)(struct report *own));
 

@@ -8,11 +8,11 @@ enum {
     MOST_LABELS = 6
 };
 
-void sections_diagnosis(struct report *report)
+void sections_diagnosis(struct report *report, size_t most_causes)
 {
     struct diagnosis diagnosis = diagnosis_of(report->summary, report->arena);
-    for (size_t i = 0; i < diagnosis.count; i++)
-        document_banner(report->document, TONE_NEUTRAL, "Diagnosis:", "%s. %s",
+    for (size_t i = 0; i < MIN(diagnosis.count, most_causes); i++)
+        document_remark(report->document, TONE_NEUTRAL, "Diagnosis:", "%s. %s",
                         diagnosis.causes[i].detail, diagnosis.causes[i].remedy);
 }
 

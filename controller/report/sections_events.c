@@ -47,11 +47,12 @@ static void describe_change(const struct summary *summary, const struct event_su
 {
     const struct span *before = event->phases[BEFORE_EVENT], *during = event->phases[DURING_EVENT];
     const Pb__Catalog *catalog = summary->catalog;
-    text_add(text, " Meanwhile the p99%s%s went from %s to %s", catalog->n_groups ? " of " : "",
-             catalog->n_groups ? catalog_type_key(catalog, scope) : "",
+    text_add(text, " Meanwhile the p99%s%s went from %s to %s", catalog->n_groups > 1 ? " of " : "",
+             catalog->n_groups > 1 ? catalog_type_key(catalog, scope) : "",
              value_text(IN_MICROSECONDS, latency_value(before, scope, 99)).text,
              value_text(IN_MICROSECONDS, latency_value(during, scope, 99)).text);
-    // Without a queue, the latency leaves out most of the harm.
+    // Unpaced clients just wait, so most of the harm shows in their throughput and not their
+    // latency.
     size_t group = catalog->n_groups ? scope - catalog_scope_of_group(catalog, 0) : 0;
     struct figure tps = {&tps_row, .type = scope};
     if (!summary_latency_includes_queue(summary->groups[group]))
@@ -71,7 +72,8 @@ static void add_recovery_cell(struct table *table, const struct summary *summary
                                           : "at once");
 }
 
-// The run's recovery is also a bound when a group has no normal to come back to.
+// Says why the recovery time is only a lower bound: the run or a group ended first, or too little
+// was measured before the event to know what normal is.
 static void describe_open_recovery(const struct summary *summary, const struct event_summary *event,
                                    struct text *text)
 {
@@ -97,7 +99,7 @@ static void describe_effect(const struct summary *summary, const struct event_su
     struct figure_value longest = during ? latency_value(during, ALL_TYPES, 100) : UNKNOWN_VALUE;
     if (scope == SIZE_MAX && !isnan(longest.least))
         text_add(text,
-                 " Too little was measured to compare percentiles. The slowest transaction due in "
+                 " Too little was measured to compare percentiles. The slowest transaction during "
                  "it took %s.",
                  value_text(IN_MICROSECONDS, longest).text);
     else if (scope == SIZE_MAX)
@@ -107,7 +109,7 @@ static void describe_effect(const struct summary *summary, const struct event_su
         describe_change(summary, event, scope, text);
     struct figure_value failed = during ? row_value(&failed_row, during) : UNKNOWN_VALUE;
     if (failed.least > 0)
-        text_add(text, " Of the transactions due in it, %s failed.",
+        text_add(text, " Of the transactions due during it, %s failed.",
                  value_text(IN_WHOLE_NUMBERS, failed).text);
     struct figure_value recovery = of_event(summary, &event_recovery_row, event, ALL_TYPES);
     if (value_is_bound(recovery))
@@ -119,7 +121,7 @@ static void describe_effect(const struct summary *summary, const struct event_su
         text_add(text, " The load was normal as soon as it ended.");
 }
 
-void sections_event_sentences(struct report *report)
+void sections_event_sentences(struct report *report, bool is_box_taken)
 {
     const struct summary *summary = report->summary;
     const struct events_account *account = &summary->events;
@@ -128,7 +130,7 @@ void sections_event_sentences(struct report *report)
         struct text text = {0};
         if (event_succeeded(event))
             text_add(
-                &text, "it took %s, from %.1f s into the run.",
+                &text, "it took %s, starting %.1f s into the run.",
                 value_text(IN_MICROSECONDS, of_event(summary, &event_length_row, event, ALL_TYPES))
                     .text,
                 clock_seconds(event->start_ns));
@@ -136,9 +138,10 @@ void sections_event_sentences(struct report *report)
             text_add(&text, "it %s.", event_describe_failure(event, report->arena));
         if (event->has_started)
             describe_effect(summary, event, &text);
-        document_banner(report->document, event_succeeded(event) ? TONE_NEUTRAL : TONE_BAD,
-                        arena_format(report->arena, "Event %s:", event->plan->name), "%s",
-                        text.bytes);
+        bool is_remark = report->document->shown_in == IN_PAGE && (is_box_taken || i > 0);
+        (is_remark ? document_remark : document_banner)(
+            report->document, event_succeeded(event) ? TONE_NEUTRAL : TONE_BAD,
+            arena_format(report->arena, "Event %s:", event->plan->name), "%s", text.bytes);
         free(text.bytes);
     }
 }
@@ -155,8 +158,8 @@ static bool add_phase_rows(struct table *table, const struct summary *summary,
         bool is_short = event_phase_is_too_short(span, scope);
         has_short |= is_short;
         table_cell(table, "%s%s%s%s",
-                   summary->catalog->n_groups ? catalog_type_key(summary->catalog, scope) : "",
-                   summary->catalog->n_groups ? ", " : "", event_phase_names[phase],
+                   summary->group_count > 1 ? catalog_type_key(summary->catalog, scope) : "",
+                   summary->group_count > 1 ? ", " : "", event_phase_names[phase],
                    is_short ? " *" : "");
         table_cell(table, "%.1f s", span_seconds(span, scope));
         sections_add_span_cells(table, span, scope);
@@ -178,8 +181,10 @@ static void add_phases(struct report *report, const struct event_summary *event)
     bool has_short = false;
     for (size_t group = 0; group < summary->group_count; group++)
         has_short |= add_phase_rows(table, summary, event, summary_scope_of_group(summary, group));
+    if (report->is_brief)
+        table_hide_empty_columns(table);
     if (has_short)
-        document_note(report->document, "* This is too short to judge.");
+        document_note(report->document, "* This period is too short for reliable percentiles.");
 }
 
 static void add_overview(struct report *report)
@@ -228,10 +233,11 @@ void sections_events(struct report *report)
     if (account->count > EVENTS_IN_VIEW)
         document_end_fold(document);
     document->shown_in = IN_PAGE;
-    document_note(document,
-                  "Latencies and failures belong to the time in which a transaction was due, and "
-                  "throughput to that in which it was completed. The recovery runs from the "
-                  "event's end until latency and failures are as before it.");
+    document_note(
+        document,
+        "A transaction's latency or failure counts in the period in which it was due. Throughput "
+        "counts it in the period in which it completed. Recovery is the time from the event's end "
+        "until latency and failures are back at their earlier level.");
     document->shown_in = IN_BOTH;
 }
 

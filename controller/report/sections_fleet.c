@@ -134,6 +134,10 @@ void sections_fleet(struct report *report)
     struct document *document = report->document;
     struct stragglers stragglers =
         stragglers_find(summary, report->workload->throughput, report->arena);
+    if (report->is_brief) {
+        name_stragglers(report, &stragglers);
+        return;
+    }
     document_section(document, "agents", "Agents");
     document->shown_in = IN_PAGE;
     if (summary->header->window != NULL)
@@ -154,9 +158,8 @@ void sections_fleet(struct report *report)
     document->shown_in = IN_SUMMARY;
     name_stragglers(report, &stragglers);
     document->shown_in = IN_PAGE;
-    document_note(
-        document,
-        "\"busy\" is the load of an agent's busiest event loop, and \"late\" its loop lag.");
+    document_note(document, "\"busy\" is the load of an agent's busiest event loop. Loop lag is "
+                            "how long a due transaction waited for that loop to start it.");
     document->shown_in = IN_BOTH;
     if (summary->agent_count > 1)
         add_agent_charts(report, &stragglers);

@@ -68,14 +68,16 @@ void sections_group_table(struct report *report)
     const struct summary *summary = report->summary;
     struct table *table = document_table(
         report->document,
-        (const char *[]){"Group", "+>connections", "+>from", "+>for", ">offered", ">tps", ">p50",
-                         ">p90", ">p99", "+>max", ">failed", "kept up", NULL});
+        (const char *[]){"Group", "+>connections", "+>start", "+>length", ">offered tps", ">tps",
+                         ">p50", ">p90", ">p99", ">max", ">failed", "kept up", NULL});
     for (size_t group = 0; group < summary->group_count; group++)
         add_group_row(report, table, group);
+    if (report->is_brief)
+        table_hide_empty_columns(table);
     for (size_t group = 0; group < summary->group_count; group++) {
         const struct workload_rules *workload = workload_rules_of(summary->groups[group]);
         if (workload_own_throughput(workload))
-            document_note(report->document, "The group %s reached %s %s.", name_of(report, group),
+            document_item(report->document, "The group %s reached %s %s.", name_of(report, group),
                           workload_throughput_text(workload, summary->groups[group]->measured).text,
                           workload->throughput->title);
     }
@@ -115,14 +117,25 @@ void sections_groups_over_time(struct report *report)
         document_end_fold(report->document);
 }
 
+static struct report report_of_group(const struct report *report, size_t group)
+{
+    struct report own = *report;
+    own.summary = report->summary->groups[group];
+    own.workload = workload_rules_of(own.summary);
+    if (report->summary->group_count > 1)
+        own.group_name = name_of(report, group);
+    return own;
+}
+
+struct report sections_only_group(const struct report *report)
+{
+    return report->summary->catalog->n_groups == 1 ? report_of_group(report, 0) : *report;
+}
+
 void sections_for_each_group(struct report *report, void (*add)(struct report *own))
 {
     for (size_t group = 0; group < report->summary->group_count; group++) {
-        struct report own = *report;
-        own.summary = report->summary->groups[group];
-        own.workload = workload_rules_of(own.summary);
-        if (report->summary->catalog->n_groups > 0)
-            own.group_name = name_of(report, group);
+        struct report own = report_of_group(report, group);
         add(&own);
     }
 }

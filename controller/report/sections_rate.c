@@ -1,4 +1,5 @@
-// What a run with a rate adds to its document: offered against achieved, and the accounts.
+// What a run with a rate adds to its document: the offered and the achieved rate, and what became
+// of every scheduled transaction.
 #include "controller/report/sections.h"
 
 #include <sys/param.h>
@@ -7,31 +8,20 @@ enum {
     MOST_MARKED_STAGES = 10 // more labels would hide the chart
 };
 
-// Empty if it would only repeat the transactions a second.
-static const char *own_throughput(struct report *report, const char *before)
-{
-    const struct figure_row *own = workload_own_throughput(report->workload);
-    return own ? arena_format(
-                     report->arena, "%s%s %s", before,
-                     workload_throughput_text(report->workload, report->summary->measured).text,
-                     own->title)
-               : "";
-}
-
 void sections_rate_paragraph(struct report *report)
 {
-    const struct summary *summary = report->summary;
-    const struct rate_span *measured = &summary->offered->measured;
-    const char *inherited =
-        measured->began_behind
-            ? arena_format(report->arena, "The interval began with a backlog of %s. Then ",
-                           text_count(measured->inherited).text)
-            : "";
-    document_paragraph(report->document, "%s%s transactions came due and %s were completed%s.%s",
-                       inherited, text_count(measured->due).text,
-                       text_count(summary_completed(summary)).text, own_throughput(report, ", "),
-                       summary->offered->stage_count > 1 ? " The rates are means over the stages."
-                                                         : "");
+    const struct rate_span *measured = &report->summary->offered->measured;
+    uint64_t completed = summary_completed(report->summary);
+    const char *reason = "";
+    if (measured->began_behind)
+        reason = arena_format(report->arena, " The interval began with a backlog of %s.",
+                              text_count(measured->inherited).text);
+    else if (completed > measured->due)
+        reason = " The completed ones include some that were scheduled just before it.";
+    document_paragraph(
+        report->document,
+        "In the measured interval, %s transactions were scheduled and %s completed.%s",
+        text_count(measured->due).text, text_count(completed).text, reason);
 }
 
 void sections_rate_tiles(struct report *report)
@@ -40,9 +30,14 @@ void sections_rate_tiles(struct report *report)
     document_tile(report->document, "Offered",
                   text_tps(summary->offered->measured.offered_tps).text, "transactions a second%s",
                   summary->workload->rate->is_staged ? ", on average" : "");
-    document_tile(report->document, "Achieved",
-                  value_cell(IN_TPS, row_value(&tps_row, summary->measured)).text, "a second%s",
-                  own_throughput(report, "; "));
+    const struct figure_row *own = workload_own_throughput(report->workload);
+    document_tile(
+        report->document, "Achieved",
+        value_cell(IN_TPS, row_value(&tps_row, summary->measured)).text, "a second%s",
+        own ? arena_format(report->arena, "; %s %s",
+                           workload_throughput_text(report->workload, summary->measured).text,
+                           own->title)
+            : "");
 }
 
 void sections_mark_stages(struct report *report, struct chart *chart)
@@ -73,7 +68,7 @@ void sections_rate_over_time(struct report *report)
     chart.least_per_point = timeline->latency[report->summary->catalog->n_types].merged_s;
     document_chart(report->document, &chart);
 
-    waiting.title = "Due, and waiting or under way";
+    waiting.title = "Transactions queued or in flight";
     waiting.y = (struct axis){.title = "transactions", .unit = UNIT_WHOLE};
     waiting.reduction = REDUCE_WORST;
     waiting.series[0] = (struct series){"at the end of each second", timeline->waiting};
@@ -86,8 +81,8 @@ static void add_latency_limit(struct document *document, const struct summary *s
     const Pb__Outcomes *measured = &summary->all->measured.outcomes;
     document_paragraph(
         document,
-        "%s limit of %s: %s of the %s completed transactions were late (%.1f%%), and %s more "
-        "were skipped because they were already that old.",
+        "%s limit of %s: %s of the %s completed transactions were late (%.1f%%), and %s more were "
+        "skipped because they had waited that long before they could start.",
         lead, text_duration(summary->workload->latency_limit_ns).text,
         text_count(measured->late).text, text_count(summary_completed(summary)).text,
         100 * (double)measured->late / (double)MAX(summary_completed(summary), 1),
@@ -98,12 +93,14 @@ void sections_accounts(struct report *report)
 {
     const struct summary *summary = report->summary;
     const struct offered *offered = summary->offered;
-    if (summary->workload->latency_limit_ns > 0)
+    const Pb__Outcomes *measured = &summary->all->measured.outcomes;
+    if (summary->workload->latency_limit_ns > 0 &&
+        (!report->is_brief || measured->late + measured->skipped > 0))
         add_latency_limit(report->document, summary,
                           report->group_name
                               ? arena_format(report->arena, "Group %s, latency", report->group_name)
                               : "Latency");
-    if (!offered)
+    if (!offered || report->is_brief)
         return;
     Pb__Outcomes ends = summary_whole_run(summary);
     document_paragraph(

@@ -51,16 +51,18 @@ static void add_stage_table(struct report *report)
         (const char *[]){
             report->group_name ? arena_format(report->arena, "Stage of %s", report->group_name)
                                : "Stage",
-            "+>start", has_limit ? "+>length" : ">length", ">offered", ">achieved",
+            "+>start", has_limit ? "+>length" : ">length", ">offered tps", ">achieved tps",
             arena_format(report->arena, "+>%s", own ? own->title : "completed"), ">p50",
-            has_limit ? "+>p90" : ">p90", ">p99", has_limit ? "+>late" : "kept up",
+            has_limit ? "+>p90" : ">p90", ">p99", has_limit ? ">late" : "kept up",
             has_limit ? ">skipped" : NULL, "kept up", NULL});
     bool has_bound = false;
     for (size_t i = 0; i < offered->stage_count; i++)
         has_bound |= add_stage_row(table, report->workload, &offered->stages[i], has_limit);
-    document_note(report->document, "Transactions a second and latency, over all types.%s",
-                  has_bound ? " A lower bound (>) counts the work that was left undone at its age."
-                            : "");
+    if (report->is_brief)
+        table_hide_empty_columns(table);
+    if (has_bound)
+        document_note(report->document, "A figure marked > is a lower bound: transactions that "
+                                        "never finished count with the time that they had waited.");
 }
 
 // The points of one ramp.
@@ -90,7 +92,7 @@ static void describe_knee(struct document *document, struct ramp ramp)
                            stage, text_tps(best->span.tps).text);
     else
         document_paragraph(document,
-                           "Stage %u shows no knee, because no part of it was kept up with. Ramp "
+                           "Stage %u shows no knee, because the database never kept up in it. Ramp "
                            "from a lower rate.",
                            stage);
 }

@@ -6,6 +6,11 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
+
+enum {
+    BRIEF_TYPES = 7 // the default summary has no room for more rows
+};
 
 static const char *const line_names[LATENCY_LINES] = {"p50", "p90", "p99", "maximum"};
 
@@ -35,7 +40,8 @@ static struct mark mark_host(enum mark_kind kind, const char *what, int64_t from
                                 clock_seconds(to_ns - from_ns), moment(from_ns).text));
 }
 
-// Returns how many. A link that was down in a cut needs no mark of its own.
+// Marks the times at which a host was cut off from the database or lost its link to the controller,
+// and returns the number of marks. A host that suffered both gets one mark.
 static size_t mark_hosts(const struct summary *summary, struct mark *marks, struct arena *arena)
 {
     const struct outages *outages = &summary->outages;
@@ -114,7 +120,7 @@ void sections_latency_over_time(struct report *report, size_t type, bool half_wi
                                                           catalog_type_title(catalog, type));
     if (report->summary->offered && !half_width) {
         sections_mark_stages(report, &chart);
-        chart.caption = "Of the transactions that were completed, at the time of their completion.";
+        chart.caption = "Each completed transaction is plotted at the time at which it completed.";
     }
     chart.half_width = half_width;
     chart.y = latency_axis;
@@ -239,20 +245,45 @@ static void add_part_row(struct table *table, const struct summary *summary, siz
     sections_add_latency_cells(table, figure, summary->measured);
 }
 
-static void add_latencies(struct document *document, const struct summary *summary)
+// How many types have more transactions than this one. Of two equal ones, the earlier ranks higher.
+static size_t rank_by_count(const struct summary *summary, size_t type)
 {
-    struct table *table = latency_table(document, "Latency (ms)");
+    uint64_t own = summary->transactions[type].measured.latency_us.spread.count;
+    size_t rank = 0;
+    for (size_t other = 0; other < summary->catalog->n_types; other++) {
+        uint64_t count = summary->transactions[other].measured.latency_us.spread.count;
+        rank += count > own || (count == own && other < type);
+    }
+    return rank;
+}
+
+static void add_latencies(struct report *report)
+{
+    const struct summary *summary = report->summary;
+    struct table *table = latency_table(report->document, "Latency (ms)");
     size_t count = summary->catalog->n_types;
+    size_t shown = report->is_brief ? MIN(count, BRIEF_TYPES) : count;
+    // The table of stages takes the room of the types' rows.
+    const struct offered *offered = sections_only_group(report).summary->offered;
+    if (report->is_brief && count > 1 && offered && offered->stage_count > 0)
+        shown = 0;
     for (size_t type = 0; type < count + (count > 1); type++) {
+        if (type < count && shown < count && rank_by_count(summary, type) >= shown)
+            continue;
         const char *title = catalog_type_title(summary->catalog, type);
         bool is_deferred = type < count && summary->catalog->types[type]->deferred;
         table_cell(table, "%s%s", title, is_deferred ? ", done" : "");
         sections_add_latency_cells(table, (struct figure){&latency_row, .type = type},
                                    summary->measured);
-        if (is_deferred)
+        if (is_deferred && !report->is_brief)
             add_queueing_row(table, title, &summary->transactions[type].measured.queued_us);
     }
-    // Where the latency has a part that only some runs have, the whole says little of the database.
+    if (shown > 0 && shown < count)
+        document_item(report->document,
+                      "These are the %zu commonest of %zu types; --verbose shows all.", shown,
+                      count);
+    // If the latency includes something unusual, such as a login for each transaction, the total
+    // says little about the database. The table then lists the parts too.
     bool has_rare_part = false;
     for (enum latency_part part = 0; part < LATENCY_PARTS; part++)
         has_rare_part |= latency_parts[part].needs && breakdown_has_part(summary, part);
@@ -267,8 +298,8 @@ static void add_bounds_note(struct document *document, const struct summary *sum
     if (undone > 0)
         document_banner(
             document, TONE_CAUTION, "Work was left undone:",
-            "%s transaction%s (%s) got no answer, and count%s at the age that %s had "
-            "reached. A figure marked > is therefore only a lower bound.",
+            "%s transaction%s (%s) got no answer, and count%s with the time that %s had waited. A "
+            "figure marked > is therefore only a lower bound.",
             text_count(undone).text, text_plural(undone),
             figure_unit_text(IN_PERCENT,
                              100 * (double)undone / (double)(undone + all->latency_us.spread.count))
@@ -307,7 +338,7 @@ static void add_outcomes(struct document *document, const struct summary *summar
 void sections_add_ages(struct document *document, const char *what, const struct spread *ages_us)
 {
     if (ages_us->count)
-        document_note(document, "%s: %s, aged %s on average and %s at most.", what,
+        document_note(document, "%s: %s, which had waited %s on average and %s at most.", what,
                       text_count(ages_us->count).text,
                       unit_text(UNIT_LATENCY_US, spread_mean(ages_us)).text,
                       text_latency(ages_us->max).text);
@@ -368,8 +399,8 @@ static void add_outages(struct document *document, const struct outages *outages
 static void add_cuts(struct document *document, const struct summary *summary)
 {
     struct table *table =
-        document_table(document, (const char *[]){"Cut", "->start", "+>start", ">length", "host",
-                                                  "connections", NULL});
+        document_table(document, (const char *[]){"Host cut off", "->start", "+>start", ">length",
+                                                  "host", "connections", NULL});
     table->rows_in_view = 10;
     for (size_t i = 0; i < summary->outages.cut_count; i++) {
         const struct outage *cut = &summary->outages.cuts[i];
@@ -383,7 +414,7 @@ static void add_errors(struct document *document, const struct interval *fleet)
 {
     document_paragraph(
         document,
-        "Errors of the whole run's transactions and reconnections, with one sample each:");
+        "Errors in the whole run, including failed reconnections, with one example of each:");
     for (size_t i = 0; i < fleet->error_count; i++) {
         const struct error_group *group = &fleet->errors[i];
         document_item(document, "%s with %s%s: %s", text_count(group->count).text,
@@ -436,11 +467,32 @@ static void add_unpaced_note(struct report *report)
 {
     if (!summary_latency_includes_queue(report->summary))
         document_note(report->document,
-                      "%s%s%s: a transaction is due only once a connection is free, so latency "
+                      "%s%s%s: a transaction starts only when a connection is free, so latency "
                       "leaves out the queue and is not comparable to a paced run's.",
                       report->group_name ? "The group " : "Unpaced",
                       report->group_name ? report->group_name : "",
                       report->group_name ? " is unpaced" : "");
+}
+
+// The verdict reports failures, except those that it excuses because an event caused them.
+static void add_excused_failures(struct report *report)
+{
+    uint64_t failed = report->summary->all->measured.outcomes.failed;
+    const struct finding *finding = verdict_finding(&report->verdict, "failed");
+    if (failed > 0 && finding && finding->status == FINDING_PASS)
+        document_note(
+            report->document,
+            "Throughput and latency leave out %s transaction%s that failed during events.",
+            text_count(failed).text, text_plural(failed));
+}
+
+static void add_brief_transactions(struct report *report)
+{
+    if (report->summary->group_count == 1) // otherwise the table of groups has the latencies
+        add_latencies(report);
+    add_bounds_note(report->document, report->summary);
+    add_excused_failures(report);
+    sections_for_each_group(report, sections_accounts);
 }
 
 static void add_transactions(struct report *report)
@@ -449,7 +501,7 @@ static void add_transactions(struct report *report)
     struct document *document = report->document;
     const struct workload_report *own = report->workload->report;
     document_section(document, "transactions", "Transactions");
-    add_latencies(document, summary);
+    add_latencies(report);
     add_bounds_note(document, summary);
     add_outcomes(document, summary);
     document->shown_in = IN_PAGE;
@@ -463,8 +515,7 @@ static void add_transactions(struct report *report)
     sections_add_ages(document, "Still open when the interval ended",
                       &summary->all->measured.open_at_end_us.spread);
     document->shown_in = IN_BOTH;
-    sections_add_ages(document,
-                      "Unfinished at the drain limit, where the wait for open transactions ends",
+    sections_add_ages(document, "Still unfinished when --drain-limit ran out",
                       &span_type(summary->whole_run, ALL_TYPES)->measured.unfinished_us.spread);
     sections_for_each_group(report, sections_accounts);
     if (summary->outages.count)
@@ -493,7 +544,7 @@ static void add_time_parts(struct document *document, const struct summary *summ
     document->shown_in = IN_PAGE;
     struct table *table =
         document_table(document, (const char *[]){"Part of the measured latency", ">share", ">mean",
-                                                  "what it is", NULL});
+                                                  "meaning", NULL});
     struct text shares = {0};
     for (enum latency_part part = 0; part < LATENCY_PARTS; part++) {
         if (!breakdown_has_part(summary, part))
@@ -508,8 +559,7 @@ static void add_time_parts(struct document *document, const struct summary *summ
         text_add(&shares, "%s%s %.1f%%", part > 0 ? ", " : "", latency_parts[part].title, percent);
     }
     document->shown_in = IN_SUMMARY;
-    document_paragraph(document,
-                       "Where the time went: %s%s (how late the agents started transactions).",
+    document_paragraph(document, "Where the time went: %s%s.",
                        summary->workload->simulated ? "simulated " : "", shares.bytes);
     document->shown_in = IN_BOTH;
     free(shares.bytes);
@@ -552,6 +602,11 @@ static void add_time_split(struct report *report)
 
 void sections_transactions(struct report *report)
 {
+    if (report->is_brief) {
+        add_brief_transactions(report);
+        sections_commands(report);
+        return;
+    }
     make_time_chart(report);
     if (report->timeline.latency)
         add_over_time(report);

@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-// A cause with less of the transactions' time leaves room for the guess.
+// A diagnosed cause replaces a rule's general advice only if it explains at least this share of the
+// transactions' time.
 #define TELLING_SHARE 0.25
 
 static const char follow_diagnosis[] = "The diagnosis gives the cause and its remedy.";
@@ -41,8 +42,7 @@ static bool diagnosis_explains_stalls(const struct summary *summary)
 const char *remedy_for_slowness(const struct summary *summary, const char *guess)
 {
     if (network_decides(summary))
-        return "That includes what the network of some hosts added; see the finding on the "
-               "network.";
+        return "That includes delays in the network of some hosts, which are reported separately.";
     bool is_explained = diagnosis_names(summary, NULL) || diagnosis_explains_stalls(summary);
     return is_explained && !diagnosis_names(summary, "connection_pool") ? follow_diagnosis : guess;
 }
@@ -50,4 +50,9 @@ const char *remedy_for_slowness(const struct summary *summary, const char *guess
 const char *remedy_for_stalls(const struct summary *summary, const char *guess)
 {
     return diagnosis_explains_stalls(summary) ? follow_diagnosis : guess;
+}
+
+bool remedy_is_in_diagnosis(const char *remedy)
+{
+    return strcmp(remedy, follow_diagnosis) == 0;
 }

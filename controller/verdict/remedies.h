@@ -1,11 +1,11 @@
-// A finding's usual remedy is a guess, made without knowing the cause. Where the diagnosis knows
-// the cause, these replace the guess, so that a report never gives contrary advice. They change no
-// finding's status.
+// Chooses the remedy for a finding on slowness. A rule can only guess at the cause, so its advice
+// gives way when the diagnosis or the network explains what happened.
 #pragma once
 
 #include "controller/figures/summary.h"
 
-// For a queue, a shortfall or a fall in throughput.
+// Each returns `guess`, or a sentence that points to the better explanation.
 const char *remedy_for_slowness(const struct summary *summary, const char *guess);
-// For the run's stalls.
 const char *remedy_for_stalls(const struct summary *summary, const char *guess);
+// Whether that remedy does nothing but point to the diagnosis.
+bool remedy_is_in_diagnosis(const char *remedy);

@@ -149,10 +149,11 @@ static const char *explain_load(struct text *text, const struct summary *summary
 
 static void judge_load(struct verdict *verdict, const struct summary *summary)
 {
-    struct finding *finding = finding_add(
-        verdict, FINDING_SOUND, "client_load",
-        "each loop under %.0f%% busy, and late by under %.0f ms on average and %.0f ms at p99",
-        100 * failing.busy_share, failing.mean_lag_us / 1e3, failing.p99_lag_us / 1e3);
+    struct finding *finding =
+        finding_add(verdict, FINDING_SOUND, "client_load",
+                    "each event loop under %.0f%% busy, with a loop lag under %.0f ms on average "
+                    "and %.0f ms at p99",
+                    100 * failing.busy_share, failing.mean_lag_us / 1e3, failing.p99_lag_us / 1e3);
     const struct agent_summary *worst = NULL;
     size_t strained = 0;
     for (size_t i = 0; i < summary->agent_count; i++) {
@@ -171,7 +172,7 @@ static void judge_load(struct verdict *verdict, const struct summary *summary)
     struct load load = load_of(summary, worst);
     enum finding_status status = status_of(load);
     struct short_text mean = latency_text(load.mean_lag_us), p99 = latency_text(load.p99_lag_us);
-    char *figures = text_format("%.0f%% busy, late by %s on average and %s at p99",
+    char *figures = text_format("%.0f%% busy, loop lag %s on average and %s at p99",
                                 100 * worst->busy_share, mean.text, p99.text);
     finding_observe(finding, "agent %s: %s", worst->plan->name, figures);
     double loop_lag_percent = time_part_percent(&summary->all->measured.time, PART_LOOP_LAG);
@@ -180,7 +181,7 @@ static void judge_load(struct verdict *verdict, const struct summary *summary)
         const char *remedy = explain_load(&detail, summary, worst);
         text_add(&detail, " (%s)", figures);
         if (strained > 1)
-            text_add(&detail, "; %zu of %zu agents were busy or late", strained,
+            text_add(&detail, "; %zu of %zu agents were overloaded or delayed", strained,
                      summary->agent_count);
         finding_conclude(finding, status, remedy, "%s", detail.bytes);
         free(detail.bytes);
@@ -233,6 +234,7 @@ static void judge_connection_wait(struct verdict *verdict, const struct summary 
             ? "That includes any queue that an event caused. If work also waits outside the "
               "events, raise --connections."
             : "Raise --connections; if that does not help, the database is the limit.";
+    finding->caused_by = outages_lost_connections(&summary->outages) ? "outages" : "kept_up";
     if (percent > MOST_OWN_PERCENT && !offered_queue_is_inherited(summary))
         finding_conclude(finding, FINDING_WARN,
                          outages_lost_connections(&summary->outages)
@@ -250,10 +252,11 @@ static void judge_hosts(struct verdict *verdict, const struct summary *summary)
         sharing += summary->agents[i].plan->shares_database_host != 0;
     finding_observe(finding, "%zu of %zu agents connected to a local address", sharing,
                     summary->agent_count);
+    finding->setup_note = "Clients and database may share a host.";
     if (sharing)
         finding_conclude(finding, FINDING_WARN,
-                         "Unless that is a proxy for a remote server, they share a host: for "
-                         "figures to publish, give the agents machines of their own.",
+                         "Unless that address is a proxy, clients and database share a host. For "
+                         "figures to publish, give the agents their own machines.",
                          "%zu agent%s reached the database at a local address", sharing,
                          text_plural(sharing));
 }

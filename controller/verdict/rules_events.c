@@ -10,7 +10,7 @@ static const char *remedy_for(const struct event_summary *event)
         return "Look at what it left in the database before you run it again.";
     return event->ending == PB__EVENT_MARK__KIND__TIMED_OUT
                ? "If it needs longer, raise its timeout."
-               : "Mend the event, and run again.";
+               : "Fix the event, and run again.";
 }
 
 void rules_judge_events(struct verdict *verdict, const struct summary *summary)
@@ -30,7 +30,7 @@ void rules_judge_events(struct verdict *verdict, const struct summary *summary)
                              event->plan->name, event_describe_failure(event, &arena));
         else if (event->start_ns - event->plan->at_ns > MOST_START_DELAY_NS)
             finding_conclude(finding, FINDING_WARN,
-                             "Its figures go by the time at which it did start.",
+                             "Its figures use the time at which it really started.",
                              "the event %s started %.1f s late", event->plan->name,
                              clock_seconds(event->start_ns - event->plan->at_ns));
     }

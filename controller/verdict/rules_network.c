@@ -26,21 +26,20 @@ static void judge_paths(struct finding *finding, const struct summary *summary,
         is_spoiled |= summary->outages.cuts[i].lost_connections;
     if (is_spoiled && !summary->header->allow_outages)
         finding_conclude(finding, FINDING_FAIL,
-                         "Mend that host's network, or leave the host out. If that was the "
-                         "experiment, pass --allow-outages.",
+                         "Repair that host's network, or leave the host out. If you meant to test "
+                         "this, pass --allow-outages.",
                          "%s", troubles);
     if (is_spoiled)
-        finding_conclude(
-            finding, FINDING_WARN,
-            "That was the experiment, as --allow-outages says; the figures include it.", "%s",
-            troubles);
+        finding_conclude(finding, FINDING_WARN,
+                         "--allow-outages allows that, and the figures include it.", "%s",
+                         troubles);
     finding_conclude(finding, FINDING_WARN,
                      network->distance_decides
                          ? "The slowest transactions are that host's. Leave it out, or use hosts "
                            "that are equally near."
                          : "Look at that host's network, or leave the host out.",
                      "%s", troubles);
-    finding->is_shown_at_top = network->distance_decides;
+    finding->is_urgent = network->distance_decides;
 }
 
 static void judge_links(struct finding *finding, const struct summary *summary)
@@ -56,9 +55,10 @@ static void judge_links(struct finding *finding, const struct summary *summary)
     if (!worst)
         return;
     finding_observe(finding, "%zu link%s down for a time", count, text_plural(count));
-    finding_conclude(finding, FINDING_WARN, "No second was lost, so this changes no figure.",
+    finding_conclude(finding, FINDING_WARN,
+                     "All its reports arrived later, so this changes no figure.",
                      "the link to host %s was down for %.1f s%s", worst->plan->name,
-                     worst->link_down_s, count > 1 ? ", and other hosts' for no longer" : "");
+                     worst->link_down_s, count > 1 ? ", the longest of several hosts" : "");
 }
 
 void rules_judge_network(struct verdict *verdict, const struct summary *summary)

@@ -13,6 +13,7 @@ struct casualty_rule {
     const char *name;
     const char *fate;
     const char *remedy;
+    const char *caused_by; // as in struct finding
 };
 
 static struct finding *judge_casualties(struct verdict *verdict, struct casualty_rule rule,
@@ -23,15 +24,16 @@ static struct finding *judge_casualties(struct verdict *verdict, struct casualty
     struct finding *finding = finding_add(verdict, FINDING_SOUND, rule.name, "%s",
                                           allowed ? "only those of the allowed outages" : "none");
     finding_observe(finding, "%s %s", text_count(count).text, rule.name);
+    finding->caused_by = count <= explained ? "outages" : rule.caused_by;
     uint64_t unexcused = allowed ? count - explained : count;
     if (unexcused)
         finding_conclude(finding, FINDING_FAIL, rule.remedy, "%s transaction%s %s%s",
                          text_count(unexcused).text, text_plural(unexcused), rule.fate,
                          allowed ? ", which no outage explains" : "");
     if (count)
-        finding_conclude(finding, FINDING_WARN, "Outages were allowed, and this comes with them.",
-                         "%s transaction%s %s", text_count(count).text, text_plural(count),
-                         rule.fate);
+        finding_conclude(
+            finding, FINDING_WARN, "That is expected in an outage, and outages were allowed.",
+            "%s transaction%s %s", text_count(count).text, text_plural(count), rule.fate);
     return finding;
 }
 
@@ -56,7 +58,9 @@ static const char *remedy_for_failures(uint64_t conflicts, uint64_t others)
     return "Remove the cause of the errors listed, or accept a share, as in --allow-failures 1%.";
 }
 
-// The share is the figure `failed` of the measured interval, without what is excused otherwise.
+// Applies --allow-failures to the measured interval's share of failed transactions. `excused`
+// counts the failures that another option or an event already allows, which are left out of that
+// share.
 static void judge_allowed_failures(struct verdict *verdict, const struct summary *summary,
                                    uint64_t excused, const char *remedy)
 {
@@ -99,8 +103,8 @@ static void judge_failures(struct verdict *verdict, const struct summary *summar
     if (header->allow_conflicts)
         of_outages.failed -= MIN(of_outages.conflicts, of_outages.failed);
     const char *remedy = remedy_for_failures(conflicts - allowed_conflicts, failed - conflicts);
-    // Which of the failures during events are excused otherwise too is not known, so those excuses
-    // do not add up.
+    // A failure during an event may also be an allowed conflict or part of an outage. The overlap
+    // is unknown, so only the larger of the two counts is excused.
     uint64_t of_events = MIN(events_excused_failures(summary), failed);
     of_outages.failed = MIN(of_outages.failed, failed - allowed_conflicts);
     uint64_t otherwise = allowed_conflicts + (header->allow_outages ? of_outages.failed : 0);
@@ -110,9 +114,10 @@ static void judge_failures(struct verdict *verdict, const struct summary *summar
     }
     if (of_events > otherwise) {
         finding_observe(
-            judge_casualties(verdict,
-                             (struct casualty_rule){"failed", "failed outside the events", remedy},
-                             failed - of_events, 0),
+            judge_casualties(
+                verdict,
+                (struct casualty_rule){"failed", "failed outside the events", .remedy = remedy},
+                failed - of_events, 0),
             "and %s during events", text_count(of_events).text);
         return;
     }
@@ -121,7 +126,7 @@ static void judge_failures(struct verdict *verdict, const struct summary *summar
         return;
     }
     struct finding *finding =
-        judge_casualties(verdict, (struct casualty_rule){"failed", "failed", remedy},
+        judge_casualties(verdict, (struct casualty_rule){"failed", "failed", .remedy = remedy},
                          failed - allowed_conflicts, of_outages.failed);
     if (allowed_conflicts == 0)
         return;
@@ -132,15 +137,18 @@ static void judge_failures(struct verdict *verdict, const struct summary *summar
                      text_count(conflicts).text, text_plural(conflicts));
 }
 
-// Work that is left hanging needs a cut that lasted to the end.
+// Blames the network if a host was cut off while the database itself kept working. A cut explains
+// work that never finished only if it lasted until the end of the run.
 static struct casualty_rule blame_cuts(const struct outages *outages, struct casualty_rule rule,
                                        bool was_left_hanging)
 {
     if (outages->count + outages->stall_count > 0)
         return rule;
     for (const struct outage *cut = outages->cuts; cut < outages->cuts + outages->cut_count; cut++)
-        if (was_left_hanging ? !cut->over : cut->lost_connections)
-            rule.remedy = "That comes with a host's being cut off; see the finding on the network.";
+        if (was_left_hanging ? !cut->over : cut->lost_connections) {
+            rule.remedy = "That happened because a host was cut off from the database.";
+            rule.caused_by = "network";
+        }
     return rule;
 }
 
@@ -148,11 +156,11 @@ void rules_judge_outcomes(struct verdict *verdict, const struct summary *summary
 {
     static const struct casualty_rule unknown = {
         "unknown", "got no answer to the commit",
-        "Find out from the server's log why it stalled or dropped connections."};
+        .remedy = "Find out from the server's log why it stalled or dropped connections."};
     static const struct casualty_rule unanswered = {"unknown", "got no answer to the commit",
-                                                    RAISE_DRAIN_LIMIT};
+                                                    .remedy = RAISE_DRAIN_LIMIT};
     static const struct casualty_rule unfinished = {
-        "unfinished", "had not finished at the drain limit", RAISE_DRAIN_LIMIT};
+        "unfinished", "had not finished at the drain limit", .remedy = RAISE_DRAIN_LIMIT};
 
     const struct outages *outages = &summary->outages;
     Pb__Outcomes outcomes = summary_whole_run(summary);

@@ -12,6 +12,7 @@ void rules_judge_pooler(struct verdict *verdict, const struct summary *summary)
         if (!header->servers[i]->behind_pooler)
             continue;
         pooled++;
+        finding->setup_note = "Database time includes any queueing in the pooler.";
         finding_conclude(finding, FINDING_WARN,
                          "To measure the database alone, connect directly, or keep --connections "
                          "within the pooler's pool size.",

@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-// Of a span's seconds. With fewer, a busy agent cannot explain a shortfall.
+// An agent is blamed for a shortfall only if it was saturated in at least this share of the
+// seconds.
 #define SATURATED_SHARE 0.1
 
 static void judge_span(struct finding *finding, const struct summary *summary,
@@ -17,15 +18,15 @@ static void judge_span(struct finding *finding, const struct summary *summary,
     struct text figures = {0};
     uint64_t completed = (uint64_t)llround(span->work);
     uint64_t errors = span->outcomes.failed + span->outcomes.unknown;
-    // Mostly earlier work, which the span's own counts do not show.
+    // If most of the waiting work was due before this span, "N of M completed" would look healthy.
     if (span->waiting / 2 + completed + errors > span->due)
         text_add(&figures, "%s%s transactions were still waiting at the end", where,
                  text_count(span->waiting).text);
     else if (span->overdue + completed + errors > span->due)
-        text_add(&figures, "%s of the %s transactions were still undone when the last came due",
+        text_add(&figures, "%s of the %s transactions were still unfinished when the last was due",
                  text_count(span->overdue).text, text_count(span->due).text);
     else
-        text_add(&figures, "%s%s of the %s transactions that came due were %s", where,
+        text_add(&figures, "%s%s of the %s scheduled transactions were %s", where,
                  text_count(completed + errors).text, text_count(span->due).text,
                  errors > 0 ? "run" : "completed");
     if (span->outcomes.skipped > 0)
@@ -58,7 +59,7 @@ void rules_judge_rate(struct verdict *verdict, const struct summary *summary)
                     text_count(outcomes_completed(&offered->measured.outcomes)).text,
                     text_count(offered->measured.due).text);
     if (offered->measured.overdue > 0)
-        finding_observe(finding, "%s undone when the last came due",
+        finding_observe(finding, "%s unfinished when the last was due",
                         text_count(offered->measured.overdue).text);
     if (offered->measured.due == 0)
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
@@ -73,8 +74,8 @@ void rules_judge_rate(struct verdict *verdict, const struct summary *summary)
     if (offered->measured.unoffered_tps > 0)
         finding_conclude(
             finding, FINDING_WARN, "Run again once every agent stays up.",
-            "the share of a lost agent was not offered, so the run offered %s a second "
-            "of the planned %s; what that agent did after its last report is not counted",
+            "an agent was lost, so the run offered only %s of the planned %s transactions a "
+            "second, and that agent's work after its last report is not counted",
             text_tps(offered->measured.offered_tps).text,
             text_tps(offered->measured.offered_tps + offered->measured.unoffered_tps).text);
     if (offered->measured.began_behind)
@@ -82,7 +83,7 @@ void rules_judge_rate(struct verdict *verdict, const struct summary *summary)
                          summary->header->window
                              ? "Choose a later --from to leave that out."
                              : "Lengthen --warmup until the database has caught up.",
-                         "the interval began with a backlog of %s transactions, whose wait is in "
-                         "its latency and whose work is in its throughput",
+                         "the interval began with a backlog of %s transactions, which raises both "
+                         "its latency and its throughput",
                          text_count(offered->measured.inherited).text);
 }

@@ -14,8 +14,8 @@ static void judge_replica(struct finding *finding, const struct summary *summary
     if (account->diverted > 0)
         finding_conclude(
             finding, allowed ? FINDING_WARN : FINDING_FAIL,
-            allowed ? "That was the experiment, as --allow-outages says."
-                    : "If that was the experiment, pass --allow-outages.",
+            allowed ? "--allow-outages allows that."
+                    : "If you meant to test an outage, pass --allow-outages.",
             "the replica %s was lost for %.2f s, and %s of its reads went to the primary", address,
             clock_seconds(account->down_ns), text_count(account->diverted).text);
 

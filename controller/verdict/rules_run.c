@@ -34,13 +34,14 @@ static struct finding *add_completeness(struct verdict *verdict, const struct su
     const Pb__Workload *workload = summary->workload;
     if (summary->counted.planned > 0) {
         struct finding *finding = finding_add(verdict, FINDING_SOUND, "complete",
-                                              "the planned %s transactions, and a whole journal",
+                                              "all %s planned transactions are run and recorded",
                                               text_count(summary->counted.planned).text);
         finding_observe(finding, "%s recorded", text_count(summary->counted.done).text);
         return finding;
     }
     struct finding *finding =
-        finding_add(verdict, FINDING_SOUND, "complete", "the planned %g s, and a whole journal",
+        finding_add(verdict, FINDING_SOUND, "complete",
+                    "the run lasts the planned %g s, and all of it is recorded",
                     clock_seconds(workload->warmup_ns + workload->duration_ns));
     finding_observe(finding, "%" PRIu32 " s recorded", summary->order.next_second);
     return finding;
@@ -57,10 +58,13 @@ static void judge_completeness(struct verdict *verdict, const struct summary *su
                          summary->order.next_second);
     if (!summary->stopped || summary->stopped->cause == PB__STOP_CAUSE__AGENT_LOST)
         rules_blame_controller(finding, summary);
+    if (!summary->damage && summary->end &&
+        (!summary->stopped || summary->stopped->cause == PB__STOP_CAUSE__AGENT_LOST))
+        finding->caused_by = "agents";
     if (summary->stopped && summary->stopped->cause == PB__STOP_CAUSE__OUT_OF_ROWS) {
         bool is_whole = summary->measured_s > 0 && summary->end && !summary->damage &&
                         summary->counted.planned == 0;
-        finding->is_shown_at_top = true;
+        finding->is_urgent = true;
         finding_conclude(finding, is_whole ? FINDING_WARN : FINDING_FAIL,
                          "Give more rows, or a lower rate or a shorter time.",
                          "the rows of %s ran out within %.0f s of the start, so the run ended %s",
@@ -123,13 +127,12 @@ static void judge_outages(struct verdict *verdict, const struct summary *summary
     const struct outages *outages = &summary->outages;
     const char *option =
         summary->header->allow_lost_commits ? "--allow-lost-commits" : "--allow-outages";
-    struct finding *finding = finding_add(verdict, FINDING_SOUND, "outages", "%s%s",
-                                          allowed ? "any, by " : "none", allowed ? option : "");
+    struct finding *finding =
+        finding_add(verdict, FINDING_SOUND, "outages", "%s%s",
+                    allowed ? "any, because of " : "none", allowed ? option : "");
     char remedy[sizeof finding->remedy];
     snprintf(remedy, sizeof remedy,
-             allowed ? "That was the experiment, as %s says."
-                     : "If that was the experiment, pass %s.",
-             option);
+             allowed ? "%s allows that." : "If you meant to test an outage, pass %s.", option);
     finding_observe(finding, "%zu outage%s", outages->count, text_plural(outages->count));
     if (outages->count)
         finding_conclude(
@@ -152,25 +155,25 @@ static void judge_stalls(struct verdict *verdict, const struct summary *summary)
         first = count++ == 0 ? stall : first;
         total_s += clock_seconds(stall->end_ns - stall->start_ns);
     }
-    struct finding *finding =
-        finding_add(verdict, FINDING_SOUND, "stalls", "no %s in which work waited and %s committed",
-                    text_duration(SHORTEST_STALL_NS).text,
-                    summary->workload->read_only ? "nothing" : "no write");
+    struct finding *finding = finding_add(verdict, FINDING_SOUND, "stalls",
+                                          "no period of %s in which work waited and %s committed",
+                                          text_duration(SHORTEST_STALL_NS).text,
+                                          summary->workload->read_only ? "nothing" : "no write");
     finding_observe(finding, "%zu stall%s", count, text_plural(count));
     if (count < outages->stall_count)
         finding_observe(finding, "and %zu during events", outages->stall_count - count);
     char remedy[sizeof finding->remedy];
     snprintf(remedy, sizeof remedy, "%s%s",
              remedy_for_stalls(summary, "Look for what held the database."),
-             summary->workload->rate ? ""
-                                     : " Only an open loop shows a stall in full: use --rate.");
+             summary->workload->rate ? "" : " Use --rate to see a stall's full effect on latency.");
     if (first)
         finding_conclude(finding, FINDING_WARN, remedy,
                          "the database stalled %zu time%s, %.2f s in all, first at %.1f s%s", count,
                          text_plural(count), total_s, clock_seconds(first->start_ns),
-                         summary->workload->rate ? ""
-                                                 : "; closed-loop percentiles understate that, "
-                                                   "because waiting clients offer no more work");
+                         summary->workload->rate
+                             ? ""
+                             : "; the percentiles understate that, because waiting clients send no "
+                               "new work (coordinated omission)");
 }
 
 static bool mix_has_leading_type(const Pb__Workload *workload)
@@ -199,7 +202,8 @@ static void judge_sample(struct verdict *verdict, const struct summary *summary)
     finding_observe(finding, "%s transactions measured", text_count(completed).text);
     const Pb__Outcomes *outcomes = &summary->all->measured.outcomes;
     if (summary->all->abandoned > 0 && !completed)
-        text_copy(remedy, sizeof remedy, "The work outlasted the drain: raise --drain-limit.");
+        text_copy(remedy, sizeof remedy,
+                  "The transactions had not finished when the run ended: raise --drain-limit.");
     if (outcomes->skipped + outcomes->failed > 0 && !completed)
         text_copy(remedy, sizeof remedy,
                   outcomes->failed > 0 ? "Remove the cause of the errors listed."
@@ -222,7 +226,7 @@ static void judge_sample(struct verdict *verdict, const struct summary *summary)
     if (completed && count < FEWEST_TRANSACTIONS_FOR_A_RATE &&
         mix_has_leading_type(summary->workload))
         finding_conclude(finding, FINDING_WARN, remedy,
-                         "with only %s %s%s measured, the figures owe much to chance",
+                         "with only %s %s%s measured, the figures are mostly chance",
                          text_count(count).text, counted, text_plural(count));
 }
 
@@ -238,7 +242,7 @@ void rules_judge_run(struct verdict *verdict, const struct summary *summary)
         if (summary->header->other_writer[0])
             finding_conclude(
                 finding_add(verdict, FINDING_SOUND, "reconciliation",
-                            "none: another group writes too"),
+                            "not checked, because another group writes too"),
                 FINDING_INSUFFICIENT_DATA, NULL,
                 "commits cannot be confirmed, because the group %s may write to the same tables",
                 summary->header->other_writer);

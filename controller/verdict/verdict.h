@@ -22,8 +22,12 @@ struct finding {
     const char *rule; // "client_load"
     enum finding_kind kind;
     enum finding_status status;
-    bool is_shown_at_top; // its warning stands with the run's own, at the top of a report
-    char detail[512];     // one clause without a full stop; as a deviation it stands alone
+    bool is_urgent; // its warning is also logged with --format pgbench, which shows no findings
+    // These three shorten the default summary, which names each problem once.
+    const char *caused_by;  // the rule whose finding explains this one, or NULL
+    const char *setup_note; // if it only describes the setup, a short sentence to print instead
+    bool is_allowed_loss;   // it reports the commits whose loss --allow-lost-commits measures
+    char detail[512];       // one clause without a full stop; as a deviation it stands alone
     char observed[256];
     char limit[160];
     char remedy[128]; // a sentence; empty unless the status is warn or fail

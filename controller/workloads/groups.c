@@ -42,8 +42,8 @@ static void name_group(char *text, size_t bytes, const char *group)
     free(named);
 }
 
-// The run has the worst of its groups' findings on each rule. That names its group, unless all that
-// are judged by the rule say the same.
+// On each rule, the run takes the worst of its groups' findings. The finding names its group,
+// unless every group has the same one.
 static void judge_rule(struct verdict *verdict, const struct verdict *groups, const char *rule)
 {
     const struct summary *summary = verdict->summary;
@@ -85,6 +85,10 @@ static void judge_groups(struct verdict *verdict, const struct summary *summary)
 
 static void describe_reconciliation(const struct summary *summary, struct text *clause)
 {
+    if (summary->group_count == 1) {
+        workload_rules_of(summary->groups[0])->describe_reconciliation(summary->groups[0], clause);
+        return;
+    }
     size_t confirmed = 0;
     for (size_t i = 0; i < summary->group_count; i++) {
         struct verdict own = workload_verdict(summary->groups[i]);

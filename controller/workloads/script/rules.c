@@ -66,7 +66,7 @@ static void judge_reconciliation(struct verdict *verdict, const struct summary *
 {
     (void)summary;
     struct finding *finding =
-        finding_add(verdict, FINDING_SOUND, "reconciliation", "none: the tables are the user's");
+        finding_add(verdict, FINDING_SOUND, "reconciliation", "not checked for scripts");
     finding_observe(finding, "commits were not reconciled");
     finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,
                      "commits were not reconciled, so one that the database lost would go unseen");

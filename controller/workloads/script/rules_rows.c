@@ -66,7 +66,7 @@ void script_judge_rows(struct verdict *verdict, const struct summary *summary)
         finding_add(verdict, FINDING_SOUND, "rows",
                     "a command matches nothing at most %g%% of the time, or %g%% in a built-in",
                     100 * MOST_UNMATCHED_SHARE, 100 * MOST_UNMATCHED_SHARE_OF_BUILTIN);
-    finding->is_shown_at_top = true;
+    finding->is_urgent = true;
     struct unmatched_command builtin = find_worst(summary, true);
     struct unmatched_command own = find_worst(summary, false);
     double share = builtin.share > own.share ? builtin.share : own.share;
@@ -77,6 +77,6 @@ void script_judge_rows(struct verdict *verdict, const struct summary *summary)
                      "do not set scale with --define.");
     if (own.share > MOST_UNMATCHED_SHARE)
         name_command(finding, summary, own, FINDING_WARN,
-                     "Finding nothing is cheap. Unless that is meant, fit --scale and the script's "
-                     "ranges to the data of every --db.");
+                     "Such commands are unrealistically fast. Unless you meant that, fit --scale "
+                     "and the script's ranges to the data.");
 }

@@ -165,7 +165,7 @@ static void add_to_list(struct text *list, uint64_t amount, const char *noun, co
 static const char *remedy_for_loss(const struct summary *summary, const struct lost_commits *lost)
 {
     if (lost->is_allowed)
-        return "That is the measurement, as --allow-lost-commits says.";
+        return "--allow-lost-commits allows that.";
     if (summary->header->allow_lost_commits)
         return "No outage or failover explains that, so --allow-lost-commits does not excuse it.";
     return summary->outages.count
@@ -189,6 +189,7 @@ static void judge_losses(struct finding *finding, const struct verdict *verdict,
         first++;
     struct arena arena = {0};
     struct lost_commits lost = lost_commits_of(verdict->summary, verdict->workload);
+    finding->is_allowed_loss = lost.is_allowed && lost.is_known;
     const char *work = lost.is_known ? lost_commits_work_text(&lost, &arena) : NULL;
     finding_conclude(finding, lost.is_allowed ? FINDING_WARN : FINDING_FAIL,
                      remedy_for_loss(verdict->summary, &lost),
@@ -242,7 +243,8 @@ void tpcc_judge_reconciliation(struct verdict *verdict, const struct summary *su
 {
     struct finding *finding =
         finding_add(verdict, FINDING_SOUND, "reconciliation",
-                    "each district grows by what was acknowledged, plus at most the unknown%s",
+                    "the database has every acknowledged commit, and no others except those of "
+                    "unknown outcome%s",
                     summary->header->allow_lost_commits ? "; a failure may lose some" : "");
     if (summary->workload->read_only) {
         finding_observe(finding, "not needed: the run writes nothing");
@@ -264,7 +266,7 @@ void tpcc_judge_reconciliation(struct verdict *verdict, const struct summary *su
                  "which count as delivered; `orderstorm check` finds gaps (condition 3).");
     if (total.error)
         finding_conclude(finding, FINDING_FAIL,
-                         "The database must show its commits when the run ends.",
+                         "Keep the database reachable until the run has ended.",
                          "the commits could not be reconciled with the database: %s", total.error);
     uint64_t orders = committed(summary, TRANSACTION_NEW_ORDER);
     if (!total.is_complete)

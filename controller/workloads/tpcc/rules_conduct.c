@@ -131,6 +131,9 @@ static void judge_durability(struct verdict *verdict, const struct summary *summ
                          "Commit synchronously, also on the standby that may take over.",
                          "acknowledged commits were lost");
     judge_logging(finding, dataset);
+    if (off || (dataset && dataset->tables && dataset->tables->n_unlogged > 0))
+        finding->setup_note =
+            off ? "The server has a durability setting off." : "Some tables are unlogged.";
     if (off)
         finding_conclude(finding, FINDING_FAIL,
                          "Turn these settings on, unless the server's storage makes commits "
