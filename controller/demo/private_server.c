@@ -176,7 +176,7 @@ static bool create_cluster(struct private_server *server, struct error *error)
     return wait_status == 0 || fail_with_log(server, "initdb failed", error);
 }
 
-// As pg_ctl tells it: the controller has no libpq.
+// Reads the status line of postmaster.pid, as pg_ctl does, because the controller has no libpq.
 static bool accepts_connections(const char *pid_file)
 {
     FILE *file = fopen(pid_file, "re");
@@ -224,7 +224,8 @@ static void tear_down(void *context)
 {
     struct private_server *server = context;
     pthread_mutex_lock(&server->lock);
-    // The whole group, for initdb's own server. SIGQUIT skips the last checkpoint.
+    // Signal the whole process group, because initdb starts a server of its own. SIGQUIT skips the
+    // shutdown checkpoint.
     if (server->child > 0)
         kill(-server->child, SIGQUIT);
     child_stop(server->child, SIGQUIT, clock_now_ns() + STOP_TIMEOUT_NS);

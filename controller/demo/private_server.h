@@ -5,7 +5,7 @@
 
 struct private_server;
 
-// Runs it as an unprivileged user when we are root. It ends with the calling thread at the latest.
+// Starts the server, as an unprivileged user if we are root. It dies when the calling thread ends.
 // On failure or Ctrl-C, nothing is left behind.
 struct private_server *private_server_start(struct error *error);
 // For --db. Lives as long as the server.

@@ -71,7 +71,8 @@ static const char *lock_text(const struct summary *summary, const struct episode
         return arena_format(arena,
                             "%s held a lock that the run waited for in each snapshot from %s to %s",
                             who, moment_text(lock->from_ns).text, moment_text(lock->to_ns).text);
-    // On average it began half a period before the first snapshot, and outlasted the last as long.
+    // On average the lock was taken half a sampling period before the first snapshot that shows it,
+    // and released half a period after the last.
     return arena_format(arena, "%s held a lock for %.1f s from %s, and the run waited for it", who,
                         clock_seconds(lock->to_ns - lock->from_ns + lock->period_ns),
                         moment_text(lock->from_ns).text);
@@ -305,7 +306,8 @@ struct cause cause_temporary_files(const struct evidence *evidence)
                           remedy, evidence_share(evidence, working)};
 }
 
-// A lock can be named from too few snapshots to give it a share of the queue.
+// Whether another session's lock was seen, but in too few snapshots to tell how much of the queue
+// it caused. The pool must not be blamed then.
 static bool is_blocked_unmeasured(const struct evidence *evidence)
 {
     struct cause blocker = cause_lock_blocker(evidence);

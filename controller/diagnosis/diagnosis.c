@@ -33,14 +33,15 @@ struct diagnosis diagnosis_of(const struct summary *summary, struct arena *arena
     if (summary->measured_s == 0)
         return diagnosis;
     struct evidence evidence = evidence_of(summary, arena);
-    // A share of database time is also one of the queue that this time causes, so of the latency.
+    // A cause of database time also causes the same share of the wait for a connection. So its
+    // share of database time is also its share of the latency.
     double explained = 0;
     for (size_t i = 0; i < ARRAY_LENGTH(database_causes); i++) {
         struct cause cause = database_causes[i](&evidence);
         explained += cause.share;
         rank(&diagnosis, cause);
     }
-    // The others may have counted the same waits, by what they were for.
+    // The disk is not added to `explained`: WAL flushes or cache misses may be the same waits.
     struct cause disk = cause_disk(&evidence);
     rank(&diagnosis, disk);
     rank(&diagnosis, cause_connection_pool(&evidence, fmin(fmax(explained, disk.share), 1)));

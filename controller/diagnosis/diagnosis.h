@@ -32,8 +32,8 @@ void diagnosis_put(json_t *object, const struct diagnosis *diagnosis);
 struct slow_moment {
     int64_t from_ns;
     int64_t to_ns;
-    const char *cause; // the name of one; NULL if they show none
-    const char *label; // a few words for a chart; the same
+    const char *cause; // the name of a cause; NULL if the samples show none
+    const char *label; // a few words for a chart; NULL without a cause
 };
 
 struct slow_moment diagnosis_of_moment(const struct summary *summary, int64_t from_ns,

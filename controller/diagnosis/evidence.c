@@ -74,14 +74,14 @@ double evidence_waiting_connections(const struct evidence *evidence)
     return us / 1e6 / summary->measured_s;
 }
 
-// Sessions that wait for the run's own locks queue behind the others, so that what holds up the
-// others is measured without them.
+// Sessions that wait for the run's own locks are only queueing behind the other sessions. So the
+// share of whatever holds up those others is computed without them.
 static double queued_sessions(const struct evidence *evidence, double sessions)
 {
     return fmin(evidence->sessions[WAIT_LOCK], evidence->all_sessions - sessions);
 }
 
-bool evidence_matters(const struct evidence *evidence, double sessions)
+static bool is_noticeable(const struct evidence *evidence, double sessions)
 {
     const struct summary *summary = evidence->summary;
     if (sessions * evidence->snapshots < LEAST_SIGHTINGS ||
@@ -93,8 +93,7 @@ bool evidence_matters(const struct evidence *evidence, double sessions)
 
 bool evidence_stands_out(const struct evidence *evidence, double sessions)
 {
-    return evidence_matters(evidence, sessions) &&
-           evidence_share(evidence, sessions) >= LEAST_SHARE &&
+    return is_noticeable(evidence, sessions) && evidence_share(evidence, sessions) >= LEAST_SHARE &&
            sessions >= LARGE_SHARE * (evidence->all_sessions - queued_sessions(evidence, sessions));
 }
 

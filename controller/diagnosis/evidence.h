@@ -5,8 +5,9 @@
 #include "controller/figures/server_events.h"
 #include "controller/figures/server_totals.h"
 
-// Numbers of sessions are averages over the measured interval, and 0 with too few snapshots. They
-// are the run's own, as far as the journal tells them from other clients'.
+// Each number of sessions is an average over the snapshots of pg_stat_activity in the measured
+// interval, or 0 if there were too few. They count the run's own sessions, as far as those can be
+// told apart from other clients'.
 struct evidence {
     const struct summary *summary;
     struct arena *arena;
@@ -15,23 +16,22 @@ struct evidence {
     double all_sessions;
     double sessions[WAIT_CLASSES]; // under WAIT_LOCK, only those that waited for the run itself
     double blocked_sessions;       // those that waited for another session's lock
-    double
-        busy_other_sessions; // other clients' that were on a CPU, or used data or temporary files
+    // Other clients' sessions that were on a CPU, or used data files or temporary files.
+    double busy_other_sessions;
 };
 
 struct evidence evidence_of(const struct summary *summary, struct arena *arena);
-// Of database time; 0 if that is unknown.
+// The share of the run's database time that so many sessions stand for; 0 if it is unknown.
 double evidence_share(const struct evidence *evidence, double sessions);
-// Whether so many sessions were seen often enough, and cost the run enough, to be named.
-bool evidence_matters(const struct evidence *evidence, double sessions);
-// The same, and they are a large part of the database time.
+// Whether so many sessions are worth naming as a cause: they were seen often enough, cost the run
+// enough, and are a large part of the database time.
 bool evidence_stands_out(const struct evidence *evidence, double sessions);
 // The mean number of connections that waited for the database, by the clients' own clocks.
 double evidence_waiting_connections(const struct evidence *evidence);
 // The run's sessions that were on a CPU, or used data files or temporary files.
 double evidence_busy_sessions(const struct evidence *evidence);
-// The database counts all clients' work together. This is what remains of an amount a second once
-// other clients' busy sessions have been given the most that one session can do.
+// The server's counters include other clients' work. This returns the part of a rate that must be
+// the run's own, by assuming that each busy session of another client did `session_most_per_s`.
 double evidence_own_per_s(const struct evidence *evidence, double per_s, double session_most_per_s);
 
 // As the first server shows it; NULL or NAN if unknown.
@@ -52,5 +52,6 @@ struct cause cause_sequential_scans(const struct evidence *evidence);
 struct cause cause_temporary_files(const struct evidence *evidence);
 struct cause cause_cpu(const struct evidence *evidence);
 struct cause cause_disk(const struct evidence *evidence);
-// `explained` is the share of database time that the others account for. Its own is of the latency.
+// `explained` is the share of database time that the other causes account for. This cause's share
+// is one of the whole latency.
 struct cause cause_connection_pool(const struct evidence *evidence, double explained);

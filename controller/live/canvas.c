@@ -126,7 +126,7 @@ void canvas_finish_row(struct canvas *canvas, enum style style)
     canvas->column = 0;
 }
 
-void canvas_bar(struct canvas *canvas, int width, double share)
+static void draw_bar(struct canvas *canvas, int width, double share)
 {
     for (int i = 0; i < width; i++) {
         if (i + 0.5 < share * width)
@@ -169,7 +169,7 @@ void layout_phase(struct canvas *canvas, const char *phase, double share, const 
     if (share < 0) {
         canvas_print(canvas, STYLE_PLAIN, "%s", note);
     } else {
-        canvas_bar(canvas, canvas->columns - canvas->column - NOTE_COLUMNS, share);
+        draw_bar(canvas, canvas->columns - canvas->column - NOTE_COLUMNS, share);
         canvas_print(canvas, STYLE_PLAIN, "%*s", NOTE_COLUMNS, note);
     }
     canvas_finish_row(canvas, STYLE_PLAIN);

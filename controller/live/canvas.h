@@ -39,7 +39,6 @@ void canvas_print(struct canvas *canvas, enum style style, const char *format, .
 void canvas_name(struct canvas *canvas, enum style style, int width, const char *name);
 // Fills the rest of the row in `style`.
 void canvas_finish_row(struct canvas *canvas, enum style style);
-void canvas_bar(struct canvas *canvas, int width, double share);
 // One column of a chart, `height` rows downwards from the pen, which then moves right.
 void canvas_chart_column(struct canvas *canvas, enum style style, int height, double share);
 

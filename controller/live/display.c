@@ -72,7 +72,8 @@ void events_fini(struct events *events)
 }
 
 #define FRAME_PERIOD_NS (250 * NS_PER_MS)
-// A source that brings its own lines gets this long beyond their period, before the display asks.
+// A source that prints its own lines may be this late with one, before the display prints one
+// itself.
 #define LINE_GRACE_NS (2 * NS_PER_S)
 #define CLOSING_PATIENCE_NS (5 * NS_PER_S)
 
@@ -92,7 +93,7 @@ struct display {
     bool prints_lines; // in place of the full screen
     bool closing;      // the source is gone
     bool closed;       // the thread has written its last
-    bool abandoned;    // nobody waits for that, so the thread frees the display
+    bool abandoned;    // nobody waits for the thread, so it frees the display itself
 };
 
 struct display *display_new(const struct view_settings *settings, struct display_source source)

@@ -11,12 +11,14 @@
 
 // The display's thread calls both with the display locked. They must not log.
 struct display_source {
-    // The rows that it leaves go to the latest events.
+    // Rows that this leaves empty are filled with the latest log lines.
     void (*draw)(const void *state, struct canvas *canvas);
     // One line of progress, without a newline. An empty one is left out.
     void (*describe)(const void *state, struct text *line);
     const void *state;
-    bool brings_lines; // by display_add_line; `describe` is then only for when one is overdue
+    // The source prints its own progress lines with display_add_line. `describe` is then called
+    // only when such a line is overdue.
+    bool brings_lines;
 };
 
 struct display;

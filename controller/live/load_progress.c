@@ -99,7 +99,8 @@ int64_t load_progress_time_left_ns(const struct load_progress *progress, int64_t
         return -1;
     double unit_ns =
         (double)(progress->advanced_ns - progress->began_ns) / (double)progress->done_now;
-    // A stall uses up one unit's time at most: the estimate must not run down while nothing moves.
+    // Count at most one unit's time as progress since the last finished unit. Otherwise the time
+    // left would keep falling during a stall.
     double under_way_ns = fmin((double)(now_ns - progress->advanced_ns), unit_ns);
     double left_ns = unit_ns * (double)(progress->total - done) - under_way_ns;
     return left_ns < (double)(INT64_MAX / 2) ? (int64_t)left_ns : -1;

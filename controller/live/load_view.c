@@ -56,7 +56,7 @@ static void describe_works(const struct load_agent *agents, size_t agent_count, 
         text_add(line, " and %s more", text_count(count - NAMED_WORKS).text);
 }
 
-// Lost, then by how long its oldest piece of work has taken, then the idle ones.
+// Ranks the agents: lost ones first, then by the age of their oldest piece of work, idle ones last.
 static double agent_trouble(const void *state, size_t index)
 {
     const struct load_agent *agent = &((const struct load_progress *)state)->agents[index];

@@ -14,8 +14,8 @@ static const uint64_t bucket_bounds_us[] = {
     250000, 500000, 1000000, 2500000, 5000000, 10000000, 20000000, 40000000, 80000000,
 };
 
-// Those of failovers, conflicts and overload. Their series start at 0, because rate() does not
-// count the value with which a series appears.
+// The SQLSTATEs of failovers, conflicts and overload. Their series start at 0, because rate() does
+// not count the value with which a series appears.
 static const char *const usual_sqlstates[] = {
     "none",  "08006", "08P01", "25006", "40001", "40P01",
     "53300", "55P03", "57014", "57P01", "57P02", "57P03",
@@ -39,7 +39,7 @@ struct label {
     const char *value;
 };
 
-// The summary has made it printable.
+// Control characters in the value have already been replaced.
 static void add_label_value(struct text *out, const char *value)
 {
     for (const char *c = value; *c; c++) {

@@ -7,21 +7,22 @@ enum {
     RECENT_SECONDS = 10
 };
 
-// Since the end of the last second that the agent reported; 0 unless that is notably long.
+// How long the agent has not reported. Returns 0 unless that is three seconds or more.
 int64_t run_silence_ns(const struct run_progress *progress, size_t agent);
 
-// The fleet's figures stand still while a second lacks an agent. False if none does.
+// The figures are not updated until every agent has reported a second. This names the agents that
+// are overdue, or returns false if none is.
 bool run_describe_wait(const struct run_progress *progress, struct text *line, const char *prefix);
 
-// The warm-up's until the measured interval begins.
+// The span whose figures the screen shows: the warm-up at first, then the measured interval.
 const struct span *run_shown_span(const struct summary *summary);
 // For a table: "55.1 ms", ">7.00 s" or "-".
 struct short_text run_latency_cell(const struct span *span, size_t type, double statistic);
 
-// The seconds that a recent rate covers. During a standstill they are only its own, so that it
-// shows at once.
+// How many seconds the recent throughput is averaged over. While nothing completes, it covers only
+// those seconds, so that the throughput drops to zero at once.
 uint32_t run_recent_seconds(const struct summary *summary);
-// Over so many of the latest seconds.
+// The mean offered rate over the latest `seconds`.
 double run_recent_offered_tps(const struct summary *summary, uint32_t seconds);
 
 // Empty outside the stages.

@@ -27,7 +27,7 @@ struct phase_progress {
     enum run_phase phase;
     int64_t length_ns; // for the drain, its limit; 0 while starting and when finished
     int64_t left_ns;
-    bool is_estimate; // a counted run's, whose length is 0 until something is done
+    bool is_estimate; // with --transactions; the length is 0 until the first one is done
 };
 
 struct phase_progress run_progress_phase(const struct run_progress *progress);

@@ -140,7 +140,8 @@ static void draw_trouble(const struct summary *summary, struct canvas *canvas)
     canvas_finish_row(canvas, STYLE_PLAIN);
 }
 
-// The first groups; or else the first types, and all together if there are several.
+// The table has a row for each of the first groups. Without several groups, it has one for each of
+// the first types, and one for their total.
 static size_t transaction_rows(const struct summary *summary)
 {
     if (summary->group_count > 1)
@@ -243,7 +244,8 @@ static void draw_transactions(const struct summary *summary, struct canvas *canv
     }
 }
 
-// Lost, silent, cut off from the database, then by the delay that the agent adds to its latencies.
+// Ranks the agents: lost ones first, then silent ones, then those cut off from the database, and
+// the rest by the delay that they add to their latencies.
 static double agent_trouble(const void *state, size_t index)
 {
     const struct run_progress *progress = state;

@@ -10,10 +10,10 @@ enum line_style {
 };
 
 struct view_settings {
-    enum line_style line_style; // no option: pgbench's command line sets it
+    enum line_style line_style; // set by `orderstorm pgbench`, not by an option
     bool plain;
     int64_t line_period_ns; // 0 for the default; any other implies `plain`
-    bool is_hidden;         // no option: the command prints lines of its own
+    bool is_hidden;         // set by a command that prints its own progress
 };
 
 extern const struct option_group view_options;

@@ -34,15 +34,15 @@ struct scale {
     double ticks[MAX_TICKS];
 };
 
-// Covers `low` to `high` with about `ticks` round values. With `widen`, the range ends on ticks.
-// The caller then sets the pixels.
+// Chooses about `ticks` round values that cover `low` to `high`. With `widen`, the range grows
+// until both ends are ticks. The caller then sets `low_px` and `high_px`.
 struct scale scale_fit(struct axis axis, double low, double high, int ticks, bool widen);
 // Values outside the range land on its edge.
 double scale_px(const struct scale *scale, double value);
 
 struct short_text unit_text(enum unit unit, double value);
-// Shorter, for ticks: 1.5M.
+// A shorter form for tick labels, such as 1.5M.
 struct short_text unit_tick_text(enum unit unit, double value);
 
-// For the elapsed time of a run of that length.
+// The x axis for a run that lasted so many seconds.
 struct axis time_axis(size_t seconds);

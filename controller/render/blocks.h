@@ -18,11 +18,11 @@ enum block_kind {
     BLOCK_CHART,
 };
 
-// Its texts are printable; a chart's may not be.
+// Control characters have been replaced in a block's own texts, but not in those of its chart.
 struct block {
     enum block_kind kind;
     enum shown_in shown_in;
-    enum tone tone;   // makes a banner of a paragraph or an item
+    enum tone tone;   // turns a paragraph into a banner, and an item into a remark
     const char *lead; // a banner's first words, a section's id, a tile's name
     const char *text;
     const char *value; // a tile's

@@ -1,4 +1,5 @@
-// A chart as plain data, and the common kinds ready made. Its texts may come from anywhere.
+// A chart as plain data, and the common kinds ready made. Its texts may be untrusted: the back
+// ends escape them.
 #pragma once
 
 #include "common/measure/histogram.h"
@@ -17,10 +18,10 @@ enum chart_kind {
     CHART_BARS,    // one series, with evenly spaced x
 };
 
-// What one point shows where there are more values than the picture has room for.
+// How several values are combined into one point when the picture is too narrow for all of them.
 enum reduction {
-    REDUCE_MEAN,  // as a line, also a band from the least to the greatest
-    REDUCE_WORST, // the greatest
+    REDUCE_MEAN,  // the mean; a line chart also shades from the minimum to the maximum
+    REDUCE_WORST, // the maximum
 };
 
 struct series {
@@ -28,7 +29,7 @@ struct series {
     const double *values; // one for each x; NAN where there is none
 };
 
-// How an area looks, where that must not depend on its place among the series.
+// The look of an area in a stacked chart. It lets a series look the same in every report.
 struct fill {
     unsigned colour;  // below MAX_SERIES
     unsigned pattern; // below FILL_PATTERNS: a shade of the colour, and a hatch
@@ -66,15 +67,15 @@ struct chart {
     struct axis y;
 
     size_t count;
-    const double *xs;          // rising, unless of points; NULL means the middles of the seconds
+    const double *xs;          // ascending, except in CHART_POINTS; NULL means 0.5, 1.5, ...
     const char *const *labels; // name the points on hover; NULL uses their x
     const bool *flagged;       // the points that stand out; may be NULL
     const char *flag_name;
-    struct series series[MAX_SERIES]; // up to the first without a name
+    struct series series[MAX_SERIES]; // the first without a name ends the list
     const struct fill *fills;         // for each series of a stacked chart; may be NULL
 
     enum reduction reduction;
-    size_t least_per_point; // values, where single ones would be only noise
+    size_t least_per_point; // combine at least so many values, to smooth a noisy series
 
     const struct mark *marks;
     size_t mark_count;
@@ -97,5 +98,5 @@ struct chart chart_of_histogram(const char *title, const struct histogram *histo
                                 struct arena *arena);
 void chart_add_labelled_guide(struct chart *chart, const char *label, double x,
                               struct arena *arena);
-// Its label is the name and the x.
+// Adds a vertical line, labelled with the name and the value of x.
 void chart_add_guide(struct chart *chart, const char *name, double x, struct arena *arena);

@@ -16,10 +16,11 @@ enum document_format {
     DOCUMENT_HTML,
 };
 
+// Which forms of the document show a block or a column.
 enum shown_in {
     IN_BOTH,
-    IN_PAGE,    // detail
-    IN_SUMMARY, // the short form of something that the page shows at length or elsewhere
+    IN_PAGE,    // only HTML
+    IN_SUMMARY, // only text and Markdown
 };
 
 // On a page, each tone has a symbol as well as a colour.
@@ -62,8 +63,8 @@ void document_code(struct document *document, const char *code);
 // The small print that closes a page.
 void document_footer(struct document *document, const char *text);
 
-// Only a page has these. A section lasts until the next one or the footer, and is listed in the
-// contents.
+// The blocks below appear only on a page. A section lasts until the next one or the footer, and is
+// listed in the contents.
 void document_section(struct document *document, const char *id, const char *title);
 // The blocks between these two are shown when the reader opens the title. A fold lies inside one
 // section.
@@ -88,10 +89,10 @@ struct table_cell {
     const char *link; // may be NULL
 };
 
-// Cells fill it row by row. It lives as long as its document.
+// Cells are added row by row. A table lives as long as its document.
 struct table {
     bool half_width;     // on a page; two such tables or charts share a row
-    size_t rows_in_view; // a page folds the others away; 0 for all
+    size_t rows_in_view; // a page hides further rows behind "N more"; 0 shows all
 
     struct arena *arena;
     bool of_facts;
@@ -102,7 +103,8 @@ struct table {
 };
 
 // `titles` ends with NULL. A title that starts with '+' heads a column that only the page shows,
-// and with '-' one that only the summary shows. A '>' after that, or alone, marks numbers.
+// and with '-' one that only the summary shows. A '>' after that sign, or at the start, marks a
+// column of numbers, which is aligned to the right.
 struct table *document_table(struct document *document, const char *const *titles);
 void table_cell(struct table *table, const char *format, ...) PRINTF_AT(2);
 void table_count(struct table *table, uint64_t count);

@@ -47,7 +47,7 @@ void junit_end_summary(struct junit *junit, const char *suite, FILE *summary)
     free(junit->summary);
 }
 
-// An attribute gets the first line.
+// In an attribute, only the first line of the text is written.
 static void write_escaped(FILE *out, const char *text, bool is_attribute)
 {
     for (; *text && !(is_attribute && *text == '\n'); text++) {

@@ -45,7 +45,8 @@ static struct reading reduce(const double *values, size_t first, size_t last,
     return reading;
 }
 
-// Layers that each showed their own worst value would add up to a total that never occurred.
+// Takes all layers from the one second with the highest total. If each layer showed its own
+// maximum, the stack would show a total that never occurred.
 static void keep_highest_stack(const struct plot *plot, struct plot_point *point)
 {
     double highest = -1;

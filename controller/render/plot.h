@@ -10,7 +10,7 @@ enum plot_size {
     PLOT_PHONE,
 };
 
-// Of the values behind one point. All three are NAN where there were none.
+// Sums up the values that were combined into one point. All three are NAN if there were none.
 struct reading {
     double value;
     double least;
@@ -39,5 +39,5 @@ struct plot {
     struct plot_point *points;
 };
 
-// The scales are set only if it has values. Its points live as long as the arena.
+// The scales are set only if the chart has values. Its points live as long as the arena.
 struct plot plot_make(const struct chart *chart, enum plot_size size, struct arena *arena);

@@ -24,7 +24,7 @@ static struct scale fit_axis(const struct strip_chart *chart, int width_px)
             high = fmax(high, strip->high);
         }
     }
-    // Ticks have three or four digits, so closer ones would read alike.
+    // Widen a very narrow range. Tick labels have only three or four digits, and would look equal.
     double padding = fmax(0, 0.05 * high - (high - low)) / 2;
     struct scale scale =
         scale_fit(chart->axis, low - padding, high + padding,

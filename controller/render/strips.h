@@ -1,5 +1,5 @@
-// A chart with a row for each of a few things: its values as points, or its interval as a bar.
-// The axis covers only the data. Its texts may come from anywhere.
+// A strip chart: one row for each of a few things, such as variants. A row shows its values as
+// points, or its confidence interval as a bar. The axis covers only the data. Texts are escaped.
 #pragma once
 
 #include "controller/render/axis.h"

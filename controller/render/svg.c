@@ -114,7 +114,8 @@ static void write_guides(const struct plot *plot, FILE *out)
                 scale_px(&plot->y, chart->level), plot->x.high_px);
 }
 
-// To a tenth of a pixel. A page has thousands of these, and printf is slow with floating point.
+// Formats a coordinate to a tenth of a pixel. A page has thousands of these, and printf is slow
+// with floating point.
 static struct short_text px_text(double px)
 {
     struct short_text digits = {""};
@@ -217,7 +218,7 @@ static void write_filled(const struct chart *chart, size_t series, const char *o
         fprintf(out, "<path fill=\"url(#hatch%u)\" d=\"%s\"/>", hatch - 1, outline);
 }
 
-// Reaches down to the axis; the lower layers are painted over it.
+// Each layer of a stack is filled down to the axis, and the lower layers are then painted over it.
 static void write_layer(const struct plot *plot, size_t series, FILE *out)
 {
     struct text outline = {0};
@@ -456,7 +457,8 @@ static void write_view(const struct plot *plot, const char *css_class, FILE *out
     fputs("</div>", out);
 }
 
-// A picture that shrank to a phone's width could not be read, so the style sheet chooses from two.
+// Writes the chart twice, wide and narrow, and the style sheet shows the one that fits. A wide
+// picture scaled down to a phone could not be read.
 void svg_write_chart(const struct chart *chart, FILE *out)
 {
     struct arena arena = {0};

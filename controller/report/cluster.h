@@ -6,6 +6,6 @@
 
 #include <jansson.h>
 
-// These add nothing, or null, if the first endpoint is no node of a cluster.
+// Without a cluster, the report gets nothing, and the key `cluster` of the result is null.
 void cluster_add_to_report(struct document *document, const struct summary *summary);
 void cluster_add_to_result(json_t *root, const struct summary *summary);

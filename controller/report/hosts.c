@@ -15,7 +15,7 @@ static const struct {
     [HOST_WRITES] = {"disk_write_bytes", "written", 1 / MIB},
 };
 
-// A share's mean, or the bytes of the whole measured interval.
+// For CPU and I/O wait, the mean share. For the disks, the bytes of the whole measured interval.
 static double total_of(const struct summary *summary, size_t host, enum host_measure measure)
 {
     double mean = host_mean(summary, host, measure);
@@ -33,7 +33,7 @@ void hosts_add_to_result(json_t *root, const struct summary *summary)
     }
 }
 
-// Of that measure and the next.
+// Charts two measures together: `first`, and the one that follows it in the enum.
 static void add_chart(struct report *report, size_t host, enum host_measure first,
                       struct chart chart)
 {

@@ -233,7 +233,7 @@ bool series_write_csv(const struct summary *summary, const char *folder, FILE *o
                       lag_series_new(summary, &arena)};
     timeline_fini(&timeline);
     write_titles(summary, out);
-    // A second's lags are known only in later ones.
+    // The replicas' lag for a second is recorded in later seconds, so it must be read beforehand.
     bool whole = (!summary->replicas ||
                   summary_visit_seconds(summary, folder, gather_replica_lags, &csv, error)) &&
                  summary_visit_seconds(summary, folder, write_row, &csv, error);

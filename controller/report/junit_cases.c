@@ -1,4 +1,4 @@
-// A run as test cases. One fails just when it makes the exit status other than 0.
+// A run as test cases. A case fails only if its cause also makes the exit status nonzero.
 #include "controller/report/output.h"
 
 #include "controller/verdict/require.h"

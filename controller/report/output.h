@@ -24,7 +24,8 @@ struct output_settings {
     int format;                 // enum output_format
     bool verbose;               // the text summary has every detail
     struct option_list require; // check them before the run: require.h
-    // For JUnit the command sets these: summaries are then collected, for output_print_cases.
+    // With --format junit the command sets these two. Summaries are then collected as test cases,
+    // and output_print_cases prints them at the end.
     struct junit *junit;
     const char *junit_suite; // NULL for "run"
     struct pgbench_layout pgbench;
@@ -49,9 +50,9 @@ bool output_write_page(const struct summary *summary, const char *folder, FILE *
 // Writes a finished summary. `folder`, where its files are, may be NULL.
 void output_write(const struct output_settings *settings, const struct summary *summary,
                   const char *folder, FILE *out);
-// Writes it to standard output. STATUS_REJECTED if the run is unsound or misses a rule of
-// `settings` (not one that is only recorded); otherwise STATUS_FAILED if the summary could not be
-// written, which it logs.
+// Writes the summary to standard output. Returns STATUS_REJECTED if the run is unsound or misses a
+// rule in `settings`; rules that are only recorded in the journal do not count. Otherwise it
+// returns STATUS_FAILED, and logs why, if the summary could not be written.
 enum exit_status output_print(const struct output_settings *settings, const struct summary *summary,
                               const char *folder);
 

@@ -16,7 +16,7 @@ struct pgbench_layout {
     bool shows_progress;
 };
 
-// `folder` may be NULL. It logs the findings that fail or warn, which fit no such line.
+// `folder` may be NULL. Failures and urgent warnings do not fit this format, so they are logged.
 void pgbench_summary_write(const struct verdict *verdict, struct pgbench_layout layout,
                            const struct option_list *rules, const char *folder, FILE *out);
 // Whether the run met something that makes pgbench abort a client.

@@ -11,7 +11,7 @@ struct summary;
 // Makes the folder, or a new one under ./results when `path` is NULL. Refuses a folder that holds
 // anything or cannot be written.
 struct result *result_create(const char *path, struct error *error);
-// One that keeps only its summary. Its path is NULL.
+// A result that writes no files and keeps only its summary. Its path is NULL.
 struct result *result_create_unstored(void);
 const char *result_path(const struct result *result);
 

@@ -6,11 +6,12 @@
 #include <jansson.h>
 
 void put_seconds(json_t *object, const char *key, int64_t ns);
-// The named statistics of a figure of times, which it sets in turn.
+// Adds an object with the mean, the percentiles and the maximum of a latency figure. The figure's
+// own `statistic` is ignored.
 void put_times(json_t *parent, const char *key, struct figure figure, const struct span *span);
 void put_throughput(json_t *object, const struct figure_row *row, size_t type,
                     const struct span *span);
-// For times that are no figure of the table.
+// The same for a histogram that has no row in the table of figures.
 void put_histogram(json_t *parent, const char *key, const struct histogram *histogram);
 
 void result_json_put_server(json_t *root, const struct summary *summary);

@@ -84,12 +84,13 @@ void sections_accounts(struct report *report);
 void sections_commands(struct report *report);
 // The title of a column that counts the leading types' transactions.
 const char *sections_leading_column(struct report *report);
-// The count, then in milliseconds the named statistics of those times. It sets the statistic.
+// Adds cells with the count, and the mean, percentiles and maximum in milliseconds. The figure's
+// own `statistic` is ignored.
 void sections_add_latency_cells(struct table *table, struct figure figure, const struct span *span);
 // The throughput, p50, p90, p99, maximum and failures.
 void sections_add_span_cells(struct table *table, const struct span *span, size_t scope);
 void sections_latency_over_time(struct report *report, size_t scope, bool half_width);
-// A note with their number and ages; nothing if there are none.
+// Adds a note on how many transactions are still open, and how long they have waited, if any are.
 void sections_add_ages(struct document *document, const char *what, const struct spread *ages_us);
 // Names and values in two columns, folded under a title; nothing if there are none.
 void sections_add_settings(struct document *document, const char *title,

@@ -12,8 +12,11 @@ void sections_diagnosis(struct report *report, size_t most_causes)
 {
     struct diagnosis diagnosis = diagnosis_of(report->summary, report->arena);
     for (size_t i = 0; i < MIN(diagnosis.count, most_causes); i++)
-        document_remark(report->document, TONE_NEUTRAL, "Diagnosis:", "%s. %s",
-                        diagnosis.causes[i].detail, diagnosis.causes[i].remedy);
+        document_remark(report->document, TONE_NEUTRAL, "Diagnosis:", "%s. %s%s",
+                        diagnosis.causes[i].detail, diagnosis.causes[i].remedy,
+                        i + 1 == most_causes && diagnosis.count > most_causes
+                            ? " --verbose names more causes."
+                            : "");
 }
 
 void sections_mark_causes(struct report *report, struct chart *chart)

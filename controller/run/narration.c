@@ -76,12 +76,12 @@ static void add_agents(struct text *text, const Pb__Header *header)
     const char *unit = header->workload->catalog->unit;
     char units[20];
     snprintf(units, sizeof units, "%c%.17ss", toupper((unsigned char)unit[0]), unit + 1);
-    text_add(text, "\n%-*s  %13s  %11s  %5s  %5s  %12s  Host\n", width, "Agent", units,
-             "Connections", "Loops", "Cores", "Clock within");
+    text_add(text, "\n%-*s  %13s  %11s  %5s  %5s  %15s  Host\n", width, "Agent", units,
+             "Connections", "Loops", "Cores", "Max clock error");
     for (size_t i = 0; i < header->n_agents; i++) {
         const Pb__AgentPlan *agent = header->agents[i];
         const Pb__Share *share = agent->share;
-        text_add(text, "%-*s  %13s  %11u  %5u  %5u  %12s  %s\n", width, agent->name,
+        text_add(text, "%-*s  %13s  %11u  %5u  %5u  %15s  %s\n", width, agent->name,
                  share_range_text(header->workload, share).text, share->connections, share->loops,
                  agent->cores,
                  text_latency((uint64_t)(agent->clock_uncertainty_ns / NS_PER_US)).text,
@@ -237,7 +237,8 @@ static void note_progress(struct narration *narration, const Pb__Interval *inter
     narration->has_named_blocker &= narration->still_seconds > 0;
 }
 
-// A run with a number of transactions would wait for ever, and so never get to its diagnosis.
+// Names the session that blocks the run at once. A run with --transactions would otherwise wait for
+// ever, and the user would never see the diagnosis.
 static void announce_blocker(struct narration *narration, const Pb__Activity *activity)
 {
     if (narration->still_seconds < BLOCKED_FOR_S || narration->has_named_blocker || !activity ||

@@ -1,4 +1,5 @@
-// A run in words: its plan, its settings and, without a flood, the turns that it takes.
+// What a run logs as it goes: its plan, and then outages, lost agents, events and early stops. Many
+// agents that report the same outage cause only one or two lines.
 #pragma once
 
 #include "common/base/error.h"
@@ -14,7 +15,7 @@ struct narration {
     const Pb__Header *header;
     size_t open_outages; // over agents and endpoints
     uint32_t first_agent_out;
-    bool is_one_agent_out;  // of several, so that the database may be well
+    bool is_one_agent_out;  // only one of several agents, so the database itself may be fine
     uint32_t still_seconds; // since a transaction last ended
     bool has_named_blocker; // in that time
 };

@@ -12,7 +12,7 @@
 
 struct rule {
     struct require_scope scope;
-    // `sound` and `conforming` are judgements, and have no row.
+    // The rules `sound` and `conforming` name no figure, so the figure's row is NULL for them.
     struct figure figure;
     bool is_conforming;
     bool less, equal, greater;
@@ -175,7 +175,8 @@ static struct requirement compare(const struct rule *rule, const struct span *sp
     bool is_time = row->unit == IN_MICROSECONDS;
     const char *unit = is_time ? "ms" : row->unit == IN_PERCENT ? "%" : "";
     unit = row->period_s > 0 ? row->title : unit;
-    // A rule that only the doubt decides must not show a value that meets it as exact.
+    // If the rule is missed only because the true value may be higher than the measured one, show
+    // the value as a bound. An exact value that meets the rule would look like a wrong verdict.
     bool is_bound = value_is_bound(value) || (!result.met && allows(rule, value.least));
     snprintf(result.observed.text, sizeof result.observed.text, "%s%.12g%s%s",
              is_bound ? "at least " : "", round(value.least * (is_time ? 1 : 1000)) / 1000,

@@ -1,17 +1,17 @@
-// The user's own pass marks: 'new_order.p99<50ms', 'nopm>=100000', 'efficiency>=95%', 'conforming'.
+// The rules of --require, such as 'new_order.p99<50ms', 'nopm>=100000' or 'conforming'.
 #pragma once
 
 #include "common/base/text.h"
 #include "common/cli/options.h"
 #include "controller/verdict/verdict.h"
 
-// What rules may speak of.
+// What the run will measure. A rule on anything else is refused before the run starts.
 struct require_scope {
     const struct workload_rules *workload;
     const Pb__Catalog *catalog;
-    bool lacks_efficiency; // refuses a rule on it, which could never be met
-    bool is_simulated;     // the same for lost_commits
-    bool has_replicas;     // which a rule on replica_lag needs
+    bool lacks_efficiency; // the run is not paced as its standard says
+    bool is_simulated;     // so lost_commits cannot be known
+    bool has_replicas;     // replica_lag is measured only then
     bool lacks_part[LATENCY_PARTS];
     Pb__Event *const *events;
     size_t event_count;
@@ -24,7 +24,9 @@ bool require_check(const struct option_list *rules, struct require_scope scope,
 bool require_is_throughput_floor(const char *rule, struct require_scope scope);
 
 struct requirement {
-    bool met; // for every value that the evidence allows, so not if the figure is unknown
+    // If the figure is only known as a range, the whole range must meet the rule. An unknown figure
+    // never meets it.
+    bool met;
     struct {
         char text[96]; // "61.2 ms", or "at least 7000 ms; 3,600 left undone"
     } observed;

@@ -15,7 +15,7 @@ void finding_observe(struct finding *finding, const char *format, ...) FINDING_F
 void finding_conclude(struct finding *finding, enum finding_status status, const char *remedy,
                       const char *detail, ...) FINDING_FORMAT(4);
 
-// Whether the run was whole and its accounts add up.
+// Whether the run was complete: no early stop, lost agent, outage, stall, failure or lost commit.
 void rules_judge_run(struct verdict *verdict, const struct summary *summary);
 // Whether transactions failed, got no answer or were left unfinished, beyond what was allowed.
 void rules_judge_outcomes(struct verdict *verdict, const struct summary *summary);
@@ -25,11 +25,11 @@ void rules_judge_network(struct verdict *verdict, const struct summary *summary)
 void rules_judge_rate(struct verdict *verdict, const struct summary *summary);
 // Whether throughput kept its level.
 void rules_judge_steadiness(struct verdict *verdict, const struct summary *summary);
-// Whether the clients kept out of the measurement.
+// Whether the clients themselves distorted the figures, by lack of CPU, pauses or clock errors.
 void rules_judge_clients(struct verdict *verdict, const struct summary *summary);
 // Whether an agent failed `client_load` for want of CPU, rather than for a pause while idle.
 bool rules_clients_ran_out(const struct summary *summary);
-// Fails the finding in the controller's name, if agents were lost because it had paused.
+// If agents gave up because the controller had paused, fails the finding with that as its cause.
 void rules_blame_controller(struct finding *finding, const struct summary *summary);
 // Whether the replicas served the reads that were meant for them.
 void rules_judge_replica_service(struct verdict *verdict, const struct summary *summary);

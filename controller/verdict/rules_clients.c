@@ -7,8 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-// A shared machine's scheduler delays a loop by a few milliseconds now and then. A starved loop is
-// late all the time, or by far more.
+// On a shared machine the scheduler delays an event loop by a few milliseconds now and then, which
+// is harmless. These limits catch a loop that is delayed all the time, or by far more.
 static const struct load_limits {
     double busy_share;
     double mean_lag_us;
@@ -17,11 +17,11 @@ static const struct load_limits {
 
 // Loop lag below this share of the database's mean time cannot have shaped the figures.
 #define MATERIAL_SHARE 0.1
-// A part of the latency that is the client's warns above this.
+// Warn if loop lag, or the wait for a connection, makes up more of the latency than this.
 #define MOST_OWN_PERCENT 50.0
 // Loop lag of this length is a pause, which warns even if it happened once.
 #define PAUSE_US 250e3
-// A loop that was less busy than this had the time for its work.
+// A loop that was less busy than this was not short of CPU, so its lag has another cause.
 #define NOTABLY_BUSY_SHARE 0.5
 // A loop that serves a handful of transactions may be busy throughout, by chance.
 #define SHORTEST_JUDGED_S 1.0
@@ -29,7 +29,7 @@ static const struct load_limits {
 
 struct load {
     double busy_share; // of the busiest loop
-    double p99_lag_us; // of the latest loop
+    double p99_lag_us; // of the loop with the most lag
     double mean_lag_us;
     double max_lag_us;
     double mean_database_us;
@@ -55,7 +55,7 @@ static struct load load_of(const struct summary *summary, const struct agent_sum
     return load;
 }
 
-// 1 or more where a limit is reached.
+// The largest ratio of a measure to its limit, so 1 or more means that a limit was reached.
 static double strain(struct load load, struct load_limits limits)
 {
     double material_us = MATERIAL_SHARE * load.mean_database_us;
@@ -93,7 +93,7 @@ static struct short_text latency_text(double us)
 static const char controller_remedy[] =
     "Keep the controller's process and machine from being suspended, or raise --agent-timeout.";
 
-// Agents are told of the start in the moments before it.
+// Agents learn the start time just before the start, so a controller that paused then delays them.
 static bool controller_delayed_start(const struct summary *summary)
 {
     return summary->end && summary->end->controller_pause_at_ns < 0;

@@ -5,7 +5,7 @@
 #define CHANCE 1e-4
 
 // `surprise` is minus the logarithm of Chernoff's bound on the chance of straying so far from the
-// nearest allowed value; `error` is the standard error of a true driver's figure.
+// nearest allowed value; `error` is the standard error of a correct driver's figure.
 static enum finding_status decide(double value, double count, struct allowed allowed, double error,
                                   double surprise)
 {

@@ -1,7 +1,8 @@
-// Tells a sample that breaks a rule from one that is too small to show anything. A sample inside
-// the range passes, as the standard says, once it has 30 members. One outside fails only if chance
-// is not to blame: either the sample is so large that a true driver stays inside the range, or a
-// driver at the range's very edge would stray so far less than once in 10,000 runs.
+// Decides whether a sampled figure, such as the share of remote Payments, breaks one of the
+// standard's ranges or is only off by chance. A figure inside the range passes once the sample has
+// 30 members. A figure outside it fails in two cases: the sample is so large that a correct driver
+// would stay inside, or a driver at the very edge of the range would stray so far in fewer than 1
+// of 10,000 runs (by the Chernoff bound). Otherwise the data is insufficient.
 #pragma once
 
 #include "controller/verdict/verdict.h"
@@ -12,7 +13,7 @@ enum {
     MIN_SAMPLE = 30
 };
 
-// What a rule allows, and what a true driver aims at; NAN for no aim.
+// The range that a rule allows, and the value that a correct driver aims at (NAN if there is none).
 struct allowed {
     double low;
     double high;
@@ -24,7 +25,7 @@ enum finding_status significance_of_share(uint64_t hits, uint64_t trials, struct
 // The mean of `count` independent values that each have this standard deviation.
 enum finding_status significance_of_mean(double mean, uint64_t count, double deviation,
                                          struct allowed allowed);
-// A number of independent events.
+// A count of independent events, which has a Poisson distribution.
 enum finding_status significance_of_count(uint64_t count, struct allowed allowed);
-// Whether the bins are equally likely; `bin_count` must be odd.
+// A chi-squared test of whether the bins are equally likely. `bin_count` must be odd.
 enum finding_status significance_of_uniformity(const uint64_t *bins, size_t bin_count);

@@ -27,7 +27,7 @@ struct finding {
     const char *caused_by;  // the rule whose finding explains this one, or NULL
     const char *setup_note; // if it only describes the setup, a short sentence to print instead
     bool is_allowed_loss;   // it reports the commits whose loss --allow-lost-commits measures
-    char detail[512];       // one clause without a full stop; as a deviation it stands alone
+    char detail[512];       // what was found: one clause, without a full stop
     char observed[256];
     char limit[160];
     char remedy[128]; // a sentence; empty unless the status is warn or fail
@@ -35,20 +35,20 @@ struct finding {
 
 enum {
     MAX_FINDINGS = 48,
-    FEWEST_TRANSACTIONS_FOR_A_RATE =
-        100, // with fewer, chance moves a paced rate by more than a fifth
+    // With fewer transactions, chance alone can move a paced throughput by more than 20%.
+    FEWEST_TRANSACTIONS_FOR_A_RATE = 100,
 };
 
 struct verdict {
     const struct summary *summary;
     const struct workload_rules *workload;
-    bool sound;      // no rule of that kind failed
-    bool conforming; // sound, and every rule of that kind passed
+    bool sound;      // no finding of the kind FINDING_SOUND failed
+    bool conforming; // sound, and every finding of the kind FINDING_CONFORMING passed
     size_t finding_count;
     struct finding findings[MAX_FINDINGS];
 };
 
-// The summary's outages must have been merged.
+// Call summary_conclude first, which merges the agents' outages.
 struct verdict verdict_judge(const struct summary *summary, const struct workload_rules *workload);
 // NULL if the rule does not apply to this run. Among the rules: "client_load" fails when an agent
 // was the bottleneck, and "connection_wait" warns when the pool was.

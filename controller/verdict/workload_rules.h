@@ -12,7 +12,7 @@ struct lost_commits;
 struct table;
 struct verdict;
 
-// What a run was for, if its settings put the standard out of reach.
+// Names a run whose settings mean that it cannot meet the standard, such as an unpaced one.
 struct run_kind {
     const char *name;    // "unpaced run"
     const char *meaning; // a sentence
@@ -39,14 +39,14 @@ struct workload_rules {
     // The throughput that leads its reports: tps_row, or one of its own figures.
     const struct figure_row *throughput;
     const struct figure_row *const *own_figures; // ends with NULL; may be NULL
-    // What it counts.
+    // The transactions that this throughput counts.
     const char *leading_key;   // "new_orders"
     const char *leading_title; // "New-Order"
 
     const struct workload_report *report;
     const char *disclaimer; // to be shown wherever figures appear; or NULL
-    // The deviations of every run, which no finding lists: a clause like a finding's detail. NULL
-    // if the workload has no standard; then latency_limit_s and judge_conformance are NULL too.
+    // The ways in which every run deviates from the standard, as one clause. NULL if the workload
+    // has no standard; then latency_limit_s and judge_conformance are NULL too.
     const char *standing_deviations;
 
     // The leading types' rate, in percent of what the workload's standard allows. NAN for a run
@@ -55,7 +55,7 @@ struct workload_rules {
     // The 90th percentile of a type's latency must stay under this.
     uint32_t (*latency_limit_s)(size_t type);
 
-    // Only for a run of groups: it adds all the findings but that on the events.
+    // Only for a run of groups. It adds every finding except "events".
     void (*judge_groups)(struct verdict *verdict, const struct summary *summary);
     // Adds the finding "reconciliation". Not called for a simulated run.
     void (*judge_reconciliation)(struct verdict *verdict, const struct summary *summary);
@@ -71,10 +71,10 @@ struct workload_rules {
     void (*add_result_keys)(json_t *root, const struct summary *summary);
 };
 
-// The workload's throughput if it is shown beside `tps`; NULL if it is `tps`.
+// The workload's own throughput figure, such as NOPM. NULL if the workload just uses tps.
 const struct figure_row *workload_own_throughput(const struct workload_rules *workload);
 // The leading throughput of a span: "2,880" or "at least 12.5", and "0" if it has no time.
 struct short_text workload_throughput_text(const struct workload_rules *workload,
                                            const struct span *span);
-// So many of the leading types' transactions a second, in the unit of the leading throughput.
+// Converts the leading types' transactions a second to the workload's unit, such as NOPM.
 struct short_text workload_rate_text(const struct workload_rules *workload, double leading_tps);

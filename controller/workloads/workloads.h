@@ -1,4 +1,4 @@
-// From a run's figures to the rules of its workload, and to its verdict by them.
+// Finds the rules of a run's workload, and judges the run by them.
 #pragma once
 
 #include "controller/verdict/verdict.h"

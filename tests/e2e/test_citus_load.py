@@ -20,7 +20,7 @@ def endpoints(nodes):
 
 
 def run(folder, *options):
-    finished = orderstorm("run", *BRIEF, "--out", folder, *options, status=None)
+    finished = orderstorm("run", *BRIEF, "--out", folder, "--verbose", *options, status=None)
     result = read_result(folder)
     assert_sound_but_for_noise(finished, result)
     return " ".join(finished.stdout.split()), result

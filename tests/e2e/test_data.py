@@ -58,6 +58,7 @@ def test_values_arrive_unchanged_and_stay_out_of_the_result(seen, protocol, sour
     assert not failed_rules(result) and not result["warnings"]
     assert [(each["name"], each["rows"]) for each in result["data"]] == [("people", len(AWKWARD))]
     assert "Neil" not in finished.stdout + finished.stderr
+    assert "Neil" not in orderstorm("report", "result", "--verbose", status=(0, 3)).stdout
     assert not any(b"Neil" in path.read_bytes() for path in Path("result").rglob("*")
                    if path.is_file())
 

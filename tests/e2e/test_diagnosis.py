@@ -38,7 +38,7 @@ def server():
 def arguments(server, script, folder, *options, settings=""):
     Path("s.sql").write_text(script)
     return ("pgbench", "--db", f"{server.admin.dsn} options='{settings}'", "-f", "s.sql", "-c", 8,
-            "--out", folder, "--format", "text", *options)
+            "--out", folder, "--format", "text", "--verbose", *options)
 
 
 def causes(result):

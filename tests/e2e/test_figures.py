@@ -32,7 +32,8 @@ def database(empty_database):
 def start(database, script, *options, folder="result", **process_options):
     Path("s.sql").write_text(script)
     return start_orderstorm("pgbench", "-n", "--db", database.dsn, "--out", folder, "-f", "s.sql",
-                            "--random-seed", 1, "--format", "text", *options, **process_options)
+                            "--random-seed", 1, "--format", "text", "--verbose", *options,
+                            **process_options)
 
 
 def run(database, script, *options, folder="result", **process_options):

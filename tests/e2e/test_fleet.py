@@ -57,7 +57,7 @@ def test_missing_agents_end_the_wait_and_those_present_are_named():
 @pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM])
 @pytest.mark.threads
 def test_a_lost_agent_stops_the_run_and_is_named(fate):
-    run, port = start_awaiting(2, "5m", "--agent-timeout", "3s")
+    run, port = start_awaiting(2, "5m", "--agent-timeout", "3s", "--verbose")
     dial(port, "steady")
     victim = dial(port, "victim")
     run.wait_for_stderr("Measuring for")

@@ -51,7 +51,7 @@ def test_each_group_has_its_own_figures_and_they_match_the_table(shop):
     seconds = read_intervals("result")[:3]
     assert [row["group_reports_tps"] != "" for row in seconds] == [False, True, False]
     assert [float(row["group_checkout_offered_tps"]) for row in seconds] == [100] * 3
-    assert re.match(r"2 groups.*\n\nGroup .*\ncheckout +100 ", orderstorm(
+    assert re.match(r"[\d.]+ tps in 2 groups(?s:.*)\n\nGroup .*\ncheckout +100 ", orderstorm(
         "report", "result", status=None).stdout)
     assert read_result("result") == result, "the journal gives the same result again"
 
@@ -97,7 +97,7 @@ def test_tpcc_reconciles_beside_a_reader_but_not_beside_a_writer(loaded_database
                              "[group terminals]\n[group other]\nscript = other.sql\n")
 
     finished = orderstorm("run", "--config", "a.ini", "--db", loaded_database.dsn, "--out",
-                          "result", status=None)
+                          "result", "--verbose", status=None)
 
     result = read_result("result")
     terminals = groups_of(result)["terminals"]

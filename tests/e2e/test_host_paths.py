@@ -34,11 +34,15 @@ def twin_of(site, cluster):
     return twin
 
 
+def verbose_summary():
+    return orderstorm("report", "result", "--verbose", status=(0, 3)).stdout
+
+
 def assert_database_is_not_blamed(finished, result):
     assert finding(result, "outages")["status"] == finding(result, "stalls")["status"] == "pass"
     assert not re.search("the database (had|stalled|did not)|Raise --connections|more connections|"
                          "server's log|blocks the database",
-                         " ".join(finished.stdout.split())), finished.stdout
+                         " ".join((finished.stdout + verbose_summary()).split())), finished.stdout
 
 
 def test_a_host_that_reaches_another_server_is_refused_by_name(site, new_cluster):
@@ -207,7 +211,7 @@ def test_the_share_of_a_lost_agent_is_not_offered(site):
     assert rate["offered_tps"] + rate["unoffered_tps"] == pytest.approx(180)
     assert finding(result, "kept_up")["status"] != "pass"
     said = " ".join(finished.stdout.split())
-    assert "was not offered" in said and "is not counted" in said
+    assert "so the run offered only" in said and "is not counted" in said
     assert "tps" in result["at_least"] and site.visits() >= rate["completed"]
 
 

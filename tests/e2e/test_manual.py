@@ -86,7 +86,7 @@ def written_results():
 def missed_a_threshold(words, finished):
     """The manual's thresholds are meant for larger runs, so a rehearsal may miss them."""
     return ("--fail-if-worse" in words or "No step passed" in finished.stdout
-            or re.search(r"^\S+ +FAILED ", finished.stdout, re.MULTILINE))
+            or re.search(r"^\S+ +FAILED |Requirement failed:", finished.stdout, re.MULTILINE))
 
 
 def uses_scripts(words):

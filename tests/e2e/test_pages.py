@@ -2,12 +2,13 @@
 import contextlib
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 from harness.browser import Browser
-from harness.programs import (assert_steps_pass_but_for_noise, invent_result, orderstorm,
+from harness.programs import (ROOT, assert_steps_pass_but_for_noise, invent_result, orderstorm,
                               read_intervals, read_result, run_soundly, start_orderstorm,
                               wait_soundly)
 
@@ -63,8 +64,30 @@ def test_the_report_leads_with_the_result_and_answers_the_pointer(browser):
     assert f"{int(read_intervals('result')[int(second)]['nopm']):,}" in tip
 
 
+@pytest.mark.parametrize("kept", [None, "0.1.0/rich", "0.2.0/replica", "0.2.0/scripts"])
+def test_a_report_opens_with_at_most_three_boxes_and_the_answer_on_a_phone(browser, kept):
+    if kept:
+        orderstorm("report", shutil.copytree(ROOT / "tests/kept" / kept, "result"), status=None)
+    else:
+        invent_result("result", "--outage-at-s", 30, "--lose-at-s", 50, status=3)
+    orderstorm("report", "result", "--require", "tps>1000000", "--require", "all.p50<1us", "--out",
+               "judged", status=3)
+    browser.set_width(390)
+    show(browser, "judged/report.html")
+
+    def tops(selector):
+        return browser.evaluate(f"[...document.querySelectorAll('{selector}')]"
+                                ".map(e => e.getBoundingClientRect().top)")
+    assert 2 <= len(tops("main > .banner")) <= 3
+    assert max(tops(".tile small")) < 844 > tops("main > .banner")[0]
+    boxes = browser.evaluate("[...document.querySelectorAll('main > .banner')]"
+                             ".map(e => e.innerText)")
+    assert "ound:" in boxes[-1] and "tps>1000000" in boxes[-2] and "all.p50<1us" in boxes[-2]
+
+
 def test_the_summary_and_the_page_agree_on_endpoints_and_stragglers(browser):
-    summary = invent_result("result", "--endpoints", 2).stdout
+    invent_result("result", "--endpoints", 2)
+    summary = orderstorm("report", "result", "--verbose").stdout
     page = show(browser, "result/report.html")
 
     for number, endpoint in enumerate(read_result("result")["endpoints"], 1):

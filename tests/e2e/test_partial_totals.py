@@ -31,7 +31,8 @@ def new_server(new_cluster):
 def start_adding(*dsns, options=(), more="", seconds=3, folder="result"):
     Path("add.sql").write_text(f"\\sleep 20 ms\nINSERT INTO tally VALUES (1);\n{more}")
     return start_run(*(word for dsn in dsns for word in ("--db", dsn)), "--script", "add.sql",
-                     "--connections", 8, "--duration", f"{seconds}s", *options, folder=folder)
+                     "--connections", 8, "--duration", f"{seconds}s", "--verbose", *options,
+                     folder=folder)
 
 
 def run_adding(*dsns, folder="result", **settings):
@@ -96,12 +97,12 @@ def test_connections_that_have_closed_are_no_sign_of_a_load_balancer(new_server)
     assert "do not account for" not in said and server["wal_bytes_per_transaction"] > 0
 
     brief = start_orderstorm("run", "--db", dsn, "--script", "add.sql", "--connections", 8,
-                             "--transactions", 1, "--out", "brief")
+                             "--transactions", 1, "--out", "brief", "--verbose")
     assert "do not account for" not in " ".join(wait_soundly(brief, "brief").stdout.split())
 
     Path("one_is_slow.sql").write_text("SELECT pg_sleep(2) WHERE :client_id = 0;\n")
     uneven = start_orderstorm("run", "--db", dsn, "--script", "one_is_slow.sql", "--connections", 8,
-                              "--threads", 2, "--transactions", 1, "--out", "uneven")
+                              "--threads", 2, "--transactions", 1, "--out", "uneven", "--verbose")
     assert "do not account for" not in " ".join(wait_soundly(uneven, "uneven").stdout.split())
 
 
@@ -112,7 +113,7 @@ def test_parallel_workers_do_not_hide_a_load_balancer(new_server):
         "WHERE name IN ('force_parallel_mode', 'debug_parallel_query');\nSELECT pg_sleep(1);\n")
     with Balancer(a, b) as balancer:
         run = start_run("--db", balancer.dsn_for(a.admin), "--script", "parallel.sql",
-                        "--connections", 8, "--duration", "3s")
+                        "--connections", 8, "--duration", "3s", "--verbose")
         assert "do not account for" in " ".join(run.wait().stdout.split())
 
 

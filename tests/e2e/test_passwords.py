@@ -76,6 +76,7 @@ def test_the_command_renews_the_password_after_failing_for_a_while(server, datab
     assert "--password-command works again" in finished.stderr
     assert finding(read_result("result"), "reconciliation")["status"] == "pass"
     assert "hush" not in finished.stdout + finished.stderr
+    assert "hush" not in orderstorm("report", "result", "--verbose", status=(0, 3)).stdout
     for path in [Path("seen"), *Path("result").iterdir()]:
         assert b"hush" not in path.read_bytes(), path
 

@@ -76,7 +76,7 @@ def test_every_type_is_confirmed_by_index_although_districts_are_skipped(loaded_
         "SELECT count(*) FROM district WHERE d_next_o_id > 3001")}
     if result["verdict"]["sound"]:
         assert (f"{payments(database):,} Payments (to the cent), {orders:,} delivered orders"
-                in words(orderstorm("report", "result")))
+                in words(orderstorm("report", "result", "--verbose")))
 
 
 def test_one_cent_and_undone_deliveries_are_missed(loaded_database):
@@ -256,7 +256,7 @@ def test_statements_abandoned_at_the_drain_limit_are_gone_when_the_run_ends(load
 
 def test_a_run_that_writes_nothing_minds_no_other_writer(loaded_database):
     run = start_run("--db", loaded_database.dsn, "--wait-scale", 0.003, "--duration", "2s",
-                    "--mix", "order_status=1")
+                    "--mix", "order_status=1", "--verbose")
     loaded_database.sql("UPDATE district SET d_next_o_id = d_next_o_id + 5, d_ytd = 0")
 
     assert "confirms" not in wait_soundly(run).stdout
@@ -266,7 +266,7 @@ def test_a_run_that_writes_nothing_minds_no_other_writer(loaded_database):
 def test_a_journal_of_the_first_release_confirms_only_order_numbers():
     Path("old").mkdir()
     shutil.copy(ROOT / "tests/kept/0.1.0/result/journal", "old")
-    printed = words(orderstorm("report", "old", "--out", "new"))
+    printed = words(orderstorm("report", "old", "--out", "new", "--verbose"))
 
     assert "confirms 375 New-Orders (by number);" in printed
     assert "did not check Payments or Deliveries" in printed

@@ -27,7 +27,7 @@ def write_settings(database, duration, sections, buy="INSERT INTO visits VALUES 
 def run(database, duration, sections, **scripts):
     write_settings(database, duration, sections, **scripts)
     finished = wait_soundly(start_orderstorm("run", "--config", "shop.ini", "--db", database.dsn,
-                                             "--out", "result"))
+                                             "--out", "result", "--verbose"))
     return " ".join(finished.stdout.split())
 
 
@@ -51,7 +51,7 @@ def test_a_window_gives_a_group_the_rates_of_the_time_in_which_it_ran():
     lines = [line.split() for line in finished.stdout.splitlines()]
     (row,) = [words for words in lines if words[:1] == ["late"]]
     assert row[1] == "200" and float(row[2]) == pytest.approx(200, rel=0.05)
-    (nopm,) = [words[4] for words in lines if words[:4] == ["The", "group", "late", "reached"]]
+    (nopm,) = [words[5] for words in lines if words[1:5] == ["The", "group", "late", "reached"]]
     assert float(nopm.replace(",", "")) == pytest.approx(0.44 * 200 * 60, rel=0.2)
 
 

@@ -90,6 +90,7 @@ def test_replicas_share_the_reads_and_their_password_stays_secret(pair):
     assert sum(each["committed"] for each in result["replicas"]) == reads(result["transactions"])
     assert finding(result, "replica_reads")["status"] == "fail"
     assert PASSWORD not in finished.stdout + finished.stderr
+    assert PASSWORD not in orderstorm("report", "result", "--verbose", status=(0, 3)).stdout
     for path in Path("result").iterdir():
         assert PASSWORD.encode() not in path.read_bytes(), path
 

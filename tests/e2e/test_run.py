@@ -153,7 +153,8 @@ def test_a_slow_database_leaves_the_run_sound_and_shows_in_the_latency(loaded_da
 
 def test_spare_agents_stay_idle_and_the_report_says_so():
     finished = wait_soundly(start_orderstorm("run", "--simulate", "2ms", "-w", 2, "--agents", 3,
-                                             "--wait-scale", 0.01, *BRIEF, "--out", "result"))
+                                             "--wait-scale", 0.01, *BRIEF, "--out", "result",
+                                             "--verbose"))
 
     assert [agent["spare"] for agent in read_result("result")["agents"]] == [False, False, True]
     assert "spare" in finished.stdout

@@ -24,7 +24,7 @@ def test_the_wal_lies_between_the_servers_own_positions(loaded_database):
 
     start = loaded_database.value(WAL_POSITION)
     run = start_run("--db", loaded_database.dsn, "--warmup", 0, "--duration", "5m",
-                    "--connections", 2, "--metrics", f"127.0.0.1:{port}")
+                    "--connections", 2, "--metrics", f"127.0.0.1:{port}", "--verbose")
     wait_for_seconds(1)
     wait_until(lambda: wal_so_far() >= 0, "a first stretch between two samples")
     planted = 8 << 20

@@ -27,8 +27,8 @@ struct fleet_reconciliation {
     uint64_t uncancelled;
 };
 
-// Older agents did not resolve unknown commits, so each that did not show as growth may hide a
-// loss.
+// Older agents did not find out whether a commit of unknown outcome had happened. If it had, it may
+// mask a lost commit in the totals. This returns the most that can be masked in that way.
 static uint64_t unresolved_amount(const Pb__Balance *part)
 {
     __int128 shown =
@@ -101,7 +101,8 @@ static bool has_unchecked_writes(const struct summary *summary,
            (committed(summary, TRANSACTION_PAYMENT) || committed(summary, TRANSACTION_DELIVERY));
 }
 
-// As many as it takes of the run's average commit of that kind.
+// Estimates how many commits a missing amount stands for, from the average size of the run's
+// commits.
 static uint64_t estimate_commits(const struct summary *summary, size_t kind,
                                  const Pb__Balance *balance, uint64_t amount)
 {

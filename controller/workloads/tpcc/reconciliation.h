@@ -1,4 +1,5 @@
-// The fleet's reconciliation with the database: its finding, its words and its keys in result.json.
+// After a run, each agent compares the commits that it saw acknowledged with what the database
+// holds. This module adds up their answers, for the verdict, the report and result.json.
 #pragma once
 
 #include "controller/verdict/workload_rules.h"

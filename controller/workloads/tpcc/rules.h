@@ -26,7 +26,7 @@ struct response_times {
     uint64_t slow_answered;
 };
 
-// A Delivery's response is its queueing, unless `until_done`.
+// A Delivery's response time ends when it is queued, or with `until_done` when it has committed.
 struct response_times tpcc_response_times(const struct summary *summary, size_t type,
                                           bool until_done, uint32_t limit_s);
 
@@ -44,6 +44,6 @@ void tpcc_judge_inputs(struct verdict *verdict, const struct summary *summary);
 void tpcc_judge_tables(struct verdict *verdict, const struct summary *summary);
 // A clause on the keys, indexes and statistics that the tables lack; NULL if they lack none.
 const char *tpcc_tables_lack(const Pb__TableCondition *tables, struct arena *arena);
-// A sentence, for a data set whose tables lack some.
+// A sentence that tells the user how to add what the tables lack.
 const char *tpcc_tables_remedy(const Pb__DatasetInfo *dataset);
 extern const char tpcc_disclaimer[];

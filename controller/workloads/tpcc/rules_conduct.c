@@ -32,7 +32,7 @@ static void judge_length(struct verdict *verdict, const struct summary *summary)
                          "the window was chosen after the run");
     if (summary->outages.count + summary->outages.cut_count > 0)
         finding_conclude(finding, FINDING_FAIL, "Measure in a run without outages.",
-                         "the run was broken by outages");
+                         "outages interrupted the run");
 }
 
 static void judge_isolation(struct verdict *verdict, const struct summary *summary)
@@ -45,9 +45,10 @@ static void judge_isolation(struct verdict *verdict, const struct summary *summa
                          "read-committed isolation is too weak");
     if (summary->header->dataset && summary->header->dataset->distributed) {
         finding_observe(finding, "on each worker separately");
-        finding_conclude(finding, FINDING_FAIL,
-                         "No setting of Citus gives one; say so beside the figures.",
-                         "Citus has no snapshot across its workers");
+        finding_conclude(
+            finding, FINDING_FAIL,
+            "Citus has no setting for that, so mention it when you publish the figures.",
+            "Citus has no snapshot across its workers");
     }
 }
 
@@ -198,7 +199,7 @@ static void judge_p90(struct finding *finding, const char *title, const struct s
     if (significance_of_share(times.slow, count, allowed) == FINDING_FAIL)
         finding_conclude(finding, FINDING_FAIL, lower_the_load(summary), "%s p90 was %s, over %u s",
                          title, p90.text, limit_s);
-    // It passes only if it would with all the undone work too slow.
+    // The rule passes only if it still holds with every unfinished transaction counted as too slow.
     else if (significance_of_share(times.slow_answered + times.undone, count, allowed) !=
              FINDING_PASS)
         finding_conclude(finding, FINDING_INSUFFICIENT_DATA, NULL,

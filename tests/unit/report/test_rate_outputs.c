@@ -137,7 +137,8 @@ static char *render(enum view view)
         view == METRICS ? metrics_write(&progress, &text) : describe_progress(&progress, &text);
     } else {
         FILE *out = open_memstream(&text.bytes, &text.length);
-        struct output_settings settings = {.format = view == TEXT ? FORMAT_TEXT : FORMAT_MARKDOWN};
+        struct output_settings settings = {.format = view == TEXT ? FORMAT_TEXT : FORMAT_MARKDOWN,
+                                           .verbose = true};
         if (view == PAGE || view == CSV)
             assert_true((view == PAGE ? output_write_page : series_write_csv)(summary, folder, out,
                                                                               &error));
@@ -171,11 +172,11 @@ TEST(the_headline_and_the_accounts_give_offered_against_achieved)
 {
     play_ramp(NULL);
     assert_shows(TEXT, "300 tps offered, 281.2 achieved");
-    assert_shows(TEXT, "2,400 transactions came due and 2,250 were completed");
+    assert_shows(TEXT, "2,400 transactions were scheduled and 2,250 completed.");
     assert_shows(TEXT, "2 stages of up to 900 tps with Poisson arrivals");
     assert_shows(TEXT, "Whole run: 2,600 due = 2,450 completed + 0 failed + 0 unknown + "
                        "0 unfinished + 0 skipped + 150 backlog.");
-    assert_shows(TEXT, "never run: 150, aged 190 ms on average");
+    assert_shows(TEXT, "never run: 150, which had waited 190 ms on average");
     // The mean counts 3.22 s of the completed ones and 28.5 s of the backlog, over 2,400.
     assert_shows(TEXT, "All types 2,250 >13.2 1.60 2.00 >190 >190 >190 >190 ");
     assert_shows(TEXT, "Work was left undone: 150 transactions (6.25%) got no answer");
@@ -318,8 +319,8 @@ TEST(an_interval_that_began_with_a_backlog_says_so)
     play_after_warm_up_of(30);
     assert_true(offered_queue_is_inherited(summary));
     assert_shows(TEXT, "80 tps offered, 105 achieved");
-    assert_shows(TEXT, "The interval began with a backlog of 100. Then 320 transactions came due "
-                       "and 420 were completed");
+    assert_shows(TEXT, "320 transactions were scheduled and 420 completed. The interval began with "
+                       "a backlog of 100.");
     assert_shows(TEXT, "Lengthen --warmup");
     assert_omits(TEXT, "did not keep up");
     assert_omits(TEXT, "--connections");
@@ -357,7 +358,7 @@ TEST(failures_do_not_hide_a_real_shortfall)
 {
     play_failures(50);
     assert_false(summary->offered->measured.kept_up);
-    assert_shows(TEXT, "did not keep up: 320 of the 400 transactions that came due were run");
+    assert_shows(TEXT, "did not keep up: 320 of the 400 scheduled transactions were run");
 }
 
 TEST(an_empty_interval_asks_for_a_higher_rate)
