@@ -40,7 +40,8 @@ void sections_verdict(struct report *report);
 void sections_summary_problems(struct report *report);
 // Whether that list has a failure, a warning or a missed requirement.
 bool sections_has_problems(const struct report *report);
-// The findings' setup notes, each after a space. The default summary has them in place of warnings.
+// Short sentences, each after a space, on how the setup qualifies the figures. The default summary
+// has them in place of the warnings and notes that would be the same in every such run.
 const char *sections_setup_notes(struct report *report);
 // Parts of a page's opening: one box for all missed requirements, one for the verdict, and the
 // problems, which the verdict lists under its box.

@@ -16,7 +16,7 @@ enum {
 
 static bool is_problem(const struct report *report, const struct finding *finding)
 {
-    return finding && finding->kind == FINDING_SOUND && finding->status >= FINDING_WARN &&
+    return finding->kind == FINDING_SOUND && finding->status >= FINDING_WARN &&
            !(report->is_brief && finding->setup_note);
 }
 
@@ -37,6 +37,9 @@ const char *sections_setup_notes(struct report *report)
         if (finding->status >= FINDING_WARN && finding->setup_note)
             notes = arena_format(report->arena, "%s %s", notes, finding->setup_note);
     }
+    for (size_t i = 0; i < report->summary->group_count; i++)
+        if (!summary_latency_includes_queue(report->summary->groups[i]))
+            return arena_format(report->arena, "%s Unpaced latency leaves out the queue.", notes);
     return notes;
 }
 
@@ -46,7 +49,7 @@ static const struct finding *root_of(const struct report *report, const struct f
 {
     const struct finding *cause =
         finding->caused_by ? verdict_finding(&report->verdict, finding->caused_by) : NULL;
-    if (is_problem(report, cause) && cause->status >= finding->status)
+    if (cause && is_problem(report, cause) && cause->status >= finding->status)
         return root_of(report, cause);
     for (const struct finding *other = report->verdict.findings; other < finding; other++)
         if (is_problem(report, other) && !other->caused_by && other->status == finding->status &&
@@ -140,7 +143,7 @@ static void add_brief_errors(struct report *report)
     const struct interval *fleet = report->summary->fleet;
     const struct finding *failed = verdict_finding(&report->verdict, "failed");
     if (report->summary->outages.count > 0 &&
-        (!is_problem(report, failed) || is_outage(root_of(report, failed))))
+        (!failed || !is_problem(report, failed) || is_outage(root_of(report, failed))))
         return;
     for (size_t i = 0; i < MIN(fleet->error_count, BRIEF_ERRORS); i++) {
         const struct error_group *group = &fleet->errors[i];
