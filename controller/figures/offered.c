@@ -192,15 +192,18 @@ static void derive_span(struct rate_span *span, const struct summary *summary)
     span->offered_tps = fmax(span->offered_tps - span->unoffered_tps, 0);
     span->tps = row_throughput(&tps_row, span->work, seconds);
 
-    // By Little's law so many are in the database at any moment, and chance adds to them. It uses
-    // the larger of due and completed: after the rate rises, completions alone underestimate that.
-    // The time of those that fail goes by the whole run, as a short span may see none of them end.
+    // Even a database that keeps up has transactions in flight at the end of a span. Little's law
+    // gives their mean number, and three Poisson standard deviations allow for chance. The rate is
+    // the larger of due and answered: after the rate rises, answers alone underestimate it. The
+    // time of failed transactions is averaged over the whole run, as a short span may see none of
+    // them end.
+    uint64_t answered = completed + span->outcomes.failed;
     Pb__Outcomes whole_run = summary_whole_run(summary);
     double each_us = span->busy_us / fmax((double)completed, 1) +
                      (double)whole_run.failed_busy_us /
                          fmax((double)(outcomes_completed(&whole_run) + whole_run.failed), 1);
     double under_way = seconds > 0
-                           ? fmin(each_us / 1e6 * (double)MAX(span->due, completed) / seconds,
+                           ? fmin(each_us / 1e6 * (double)MAX(span->due, answered) / seconds,
                                   summary->header->connections)
                            : 0;
     double tolerated =

@@ -362,14 +362,18 @@ static bool has_running_agent(const struct summary *summary)
     return false;
 }
 
+// A run of --transactions ends with its last transaction, unless its duration runs out first.
 static void find_end_of_count(struct summary *summary)
 {
     const struct counted_run *counted = &summary->counted;
     int64_t end_ns = counted->last_ending_ns + 1;
     if (counted->done < counted->planned) {
-        if (has_running_agent(summary))
+        bool ran_out_of_time = !summary->stopped && every_agent_reported(summary) &&
+                               recorded_ns(summary) >= catalog_end_ns(summary->workload);
+        if (has_running_agent(summary) || ran_out_of_time)
             return;
-        // What a lost or stopped agent had under way did not end, but took up these seconds.
+        // A lost or stopped agent's last transactions have no recorded end, so the run is taken to
+        // have lasted until its last recorded second began.
         end_ns = MAX(end_ns, recorded_ns(summary) - NS_PER_S);
     }
     summary->planned_end_ns = MIN(summary->planned_end_ns, end_ns);

@@ -9,26 +9,33 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-// A stall of the shortest length delays a transaction by this much, give or take a probe.
+// The shortest stall delays a transaction by at least this much, since waits are sampled in slots.
 #define SHORTEST_DELAY_US (0.9 * SHORTEST_STALL_NS / NS_PER_US)
-// Beyond its median, a transaction may take this share of it, or so many times the distance from
-// the lower quartile to the median. With exponential latencies, the second leaves out 1% of them.
+// A time is usual if it exceeds the median by at most this share of the median, or by so many times
+// the distance from the lower quartile to the median. Only 1% of exponential times exceed the
+// latter.
 #define USUAL_EXCESS_SHARE 0.25
 #define USUAL_EXCESS_SPREADS 10
-// The median of fewer transactions than this says little, so the share is doubled.
+// The median of fewer transactions than this is unreliable, so USUAL_EXCESS_SHARE is doubled.
 #define FEW_TRANSACTIONS 20
-// A slow branch of a script is usual if it reaches this percentile of the other transactions.
+// A time clearly stands out if it is this many times as long as the one that it is compared with.
+#define CLEARLY_LONGER 1.5
+// Stalled transactions are told from normal ones only if there are at least so many of each.
+#define FEWEST_OF_EACH 4
+// A script may have a slow branch. Times up to this percentile count as such a branch.
 #define USUAL_PERCENTILE 95
-// A gap is no accident if a whole run would have fewer than so many like it by chance.
+// A gap is not put down to chance if a whole run would expect fewer than so many gaps like it.
 #define MOST_CHANCE 0.01
 
-// The longest wait for the server among the transactions of one type that ended in a second.
+// The slow transactions of one type that ended in one second.
 struct slow_ending {
     uint32_t second;
     uint32_t type;
-    double waited_us;
-    double slept_us; // on average
-    uint64_t count;  // of those that waited long enough for a stall
+    double waited_us; // the longest that a completed one waited for the server
+    double slept_us;  // the mean time that the completed ones spent in \sleep
+    uint64_t count;   // the completed ones that waited at least SHORTEST_DELAY_US
+    uint64_t failed;
+    uint64_t failed_busy_us; // how long the failed ones held a connection, added up
 };
 
 void slow_endings_add_second(struct slow_endings *endings, const Pb__Interval *interval)
@@ -37,7 +44,9 @@ void slow_endings_add_second(struct slow_endings *endings, const Pb__Interval *i
         const Pb__Tally *tally = interval->tallies[i];
         double waited_us = (tally->database_us ? (double)tally->database_us->max : 0) +
                            (tally->connect_us ? (double)tally->connect_us->max : 0);
-        if (waited_us < SHORTEST_DELAY_US)
+        uint64_t failed = tally->outcomes ? tally->outcomes->failed : 0;
+        uint64_t failed_busy_us = failed ? tally->outcomes->failed_busy_us : 0;
+        if (fmax(waited_us, (double)failed_busy_us) < SHORTEST_DELAY_US)
             continue;
         if ((endings->count & (endings->count + 1)) == 0)
             endings->items =
@@ -49,8 +58,13 @@ void slow_endings_add_second(struct slow_endings *endings, const Pb__Interval *i
                               : 0;
         endings->longest_sleep_us = fmax(endings->longest_sleep_us, slept_us);
         endings->items[endings->count++] =
-            (struct slow_ending){interval->second, tally->type, waited_us, slept_us,
-                                 histogram_count_from(times_us, (uint64_t)SHORTEST_DELAY_US)};
+            (struct slow_ending){interval->second,
+                                 tally->type,
+                                 waited_us,
+                                 slept_us,
+                                 histogram_count_from(times_us, (uint64_t)SHORTEST_DELAY_US),
+                                 failed,
+                                 failed_busy_us};
         memory_unmap(times_us, sizeof *times_us);
     }
 }
@@ -70,23 +84,25 @@ static const struct histogram *database_times_us(const struct summary *summary, 
     return &summary->whole_run->types[type].measured.parts_us[PART_DATABASE];
 }
 
-// It goes by the faster half of the whole run's transactions, which a stall does not reach.
-static double longest_usual_us(const struct summary *summary, size_t type)
+// The longest wait for the server that is normal for a type. It goes by the median and the lower
+// quartile, which a few stalled transactions hardly move, and leaves out the `left_out` slowest.
+static double longest_usual_us(const struct summary *summary, size_t type, uint64_t left_out)
 {
-    static const enum latency_part waits[] = {PART_CONNECT, PART_DATABASE};
-    double median_us = 0, quartile_us = 0;
-    for (size_t i = 0; i < ARRAY_LENGTH(waits); i++) {
-        const struct histogram *times_us =
-            &summary->whole_run->types[type].measured.parts_us[waits[i]];
-        median_us += (double)histogram_percentile(times_us, 50);
-        quartile_us += (double)histogram_percentile(times_us, 25);
-    }
-    bool are_few = database_times_us(summary, type)->spread.count < FEW_TRANSACTIONS;
+    const struct histogram *times_us = database_times_us(summary, type);
+    const struct histogram *logins_us =
+        &summary->whole_run->types[type].measured.parts_us[PART_CONNECT];
+    uint64_t count = times_us->spread.count - left_out;
+    double median_us = (double)(histogram_percentile(logins_us, 50) +
+                                histogram_at_rank(times_us, percentile_rank(count, 50)));
+    double quartile_us = (double)(histogram_percentile(logins_us, 25) +
+                                  histogram_at_rank(times_us, percentile_rank(count, 25)));
+    bool are_few = count < FEW_TRANSACTIONS;
     return median_us +
            fmax(SHORTEST_DELAY_US, fmax((are_few ? 2 : 1) * USUAL_EXCESS_SHARE * median_us,
                                         USUAL_EXCESS_SPREADS * (median_us - quartile_us)));
 }
 
+// Whether another session's lock was seen blocking the run for at least half of that time.
 static bool was_blocked(const struct summary *summary, int64_t from_ns, int64_t to_ns)
 {
     const struct episode_list *locks = &summary->server_events->episodes[EPISODE_BLOCKER];
@@ -110,43 +126,71 @@ static size_t first_from(const struct slow_endings *endings, int64_t second)
     return low;
 }
 
-// A gap, and what is known of the transactions that it held up.
+// A time in which writes waited and none was answered.
 struct gap {
     const struct summary *summary;
     int64_t from_ns, to_ns;
     double length_us;
-    const struct slow_ending *endings; // what a stall held up ends with it, or soon afterwards
+    // The slow endings at the end of the gap and soon after it, which include all that it held up.
+    const struct slow_ending *endings;
     const struct slow_ending *after_endings;
 };
 
-// It began before the second after that moment.
+// Whether the ending's slowest transaction may have begun by that moment. Only the second in which
+// it ended is known, so it may really have begun up to a second later.
 static bool was_open(const struct slow_ending *ending, int64_t at_ns)
 {
     return ending->second - (ending->waited_us + ending->slept_us) / 1e6 <= clock_seconds(at_ns);
 }
 
-// The time of a slow branch that the type often takes, going by the transactions outside the gap.
+// How many slow transactions of that type were open in the gap.
+static uint64_t count_held(const struct gap *gap, size_t type)
+{
+    uint64_t held = 0;
+    for (const struct slow_ending *ending = gap->endings; ending != gap->after_endings; ending++)
+        if (ending->type == type && was_open(ending, gap->to_ns - SHORTEST_STALL_NS))
+            held += ending->count;
+    return MIN(held, database_times_us(gap->summary, type)->spread.count);
+}
+
+// In a short run, one stall can hold up enough transactions to raise the median, and so make itself
+// look usual. This counts such outliers: a minority that were open in the gap and took about as
+// long as it did, while the other transactions were clearly quicker. Without such a cluster it
+// returns 0.
+static uint64_t count_suspects(const struct gap *gap, size_t type)
+{
+    const struct histogram *times_us = database_times_us(gap->summary, type);
+    uint64_t suspects =
+        histogram_count_from(times_us, (uint64_t)(gap->length_us / (1 + USUAL_EXCESS_SHARE)));
+    uint64_t others = times_us->spread.count - suspects;
+    if (suspects < FEWEST_OF_EACH || suspects >= others || suspects > count_held(gap, type))
+        return 0;
+    uint64_t usual_top_us = histogram_at_rank(times_us, percentile_rank(others, USUAL_PERCENTILE));
+    return CLEARLY_LONGER * (double)usual_top_us <= gap->length_us ? suspects : 0;
+}
+
+// How long the type's slow branch takes, if it has one: a high percentile of the transactions that
+// the gap did not hold up, plus a margin.
 static double slow_branch_us(const struct gap *gap, size_t type)
 {
     const struct histogram *times_us = database_times_us(gap->summary, type);
-    uint64_t others = times_us->spread.count;
-    for (const struct slow_ending *ending = gap->endings; ending != gap->after_endings; ending++)
-        if (ending->type == type && was_open(ending, gap->to_ns - SHORTEST_STALL_NS))
-            others -= MIN(ending->count, others);
+    uint64_t others = times_us->spread.count - count_held(gap, type);
     return others == 0
                ? 0
                : (1 + USUAL_EXCESS_SHARE) *
                      (double)histogram_at_rank(times_us, percentile_rank(others, USUAL_PERCENTILE));
 }
 
+// `chance` is the probability for one transaction, and each transaction of the run is another try.
 static bool is_rarer_than_chance(const struct summary *summary, double chance)
 {
     const Pb__Outcomes *outcomes = &span_type(summary->whole_run, ALL_TYPES)->measured.outcomes;
     return chance * (double)outcomes_completed(outcomes) < MOST_CHANCE;
 }
 
-// Whether it is too unlikely that all the transactions under way were slow ones at once. Each is as
-// likely to be slow as the slow ones' share of the time, and Little's law says how many there are.
+// Whether it is implausible that all transactions in flight were slow by coincidence. The chance
+// that one of them is slow is the slow transactions' share of all database time. Little's law gives
+// the number in flight, and the chances multiply.
 static bool is_too_long_for_so_many(const struct gap *gap)
 {
     const struct summary *summary = gap->summary;
@@ -162,20 +206,25 @@ static bool is_too_long_for_so_many(const struct gap *gap)
                 slow_us += time_us * (double)slot.count;
         }
     }
-    if (slow_us == 0) // the time went elsewhere, as into logins
+    if (slow_us == 0) // The time was not spent in statements, but in logins for example.
         return false;
     double under_way =
         fmin(outages_mean_tps_before(&summary->outages, gap->from_ns) * all_us / count / 1e6,
              summary->header->connections);
-    // As a run ends, fewer are left than the seconds before suggest.
+    // While a run drains, fewer are in flight than the earlier throughput suggests. So count those
+    // that spanned the gap, whether they completed or failed.
     double held = 0;
-    for (const struct slow_ending *ending = gap->endings; ending != gap->after_endings; ending++)
+    for (const struct slow_ending *ending = gap->endings; ending != gap->after_endings; ending++) {
         held += was_open(ending, gap->from_ns) ? (double)ending->count : 0;
+        held += fmin((double)ending->failed, floor((double)ending->failed_busy_us *
+                                                   (1 + USUAL_EXCESS_SHARE) / gap->length_us));
+    }
     under_way = held > 0 ? fmin(under_way, held) : under_way;
     return is_rarer_than_chance(summary, pow(slow_us / all_us, under_way));
 }
 
-// With a rate, quick transactions go on arriving beside a slow one.
+// With a rate, quick transactions keep arriving beside a slow one. So a slow branch explains a gap
+// only if it is plausible that nothing arrived in it (the Poisson probability of no arrival).
 static bool may_be_slow_branch(const struct gap *gap)
 {
     const struct summary *summary = gap->summary;
@@ -186,18 +235,56 @@ static bool may_be_slow_branch(const struct gap *gap)
     return !is_rarer_than_chance(summary, exp(-arrivals));
 }
 
+// Whether a transaction that the gap held up took longer than is usual for its type. Many begin
+// during a long gap, and one of them may be slow by chance. So those count only if they took
+// clearly longer, and ended within their usual time after the gap, as stalled ones do.
+static bool has_unusual_ending(const struct gap *gap, const double *usual_us)
+{
+    for (const struct slow_ending *ending = gap->endings; ending != gap->after_endings; ending++) {
+        double own_us = usual_us[ending->type];
+        bool ended_soon =
+            ending->second <= clock_seconds(gap->to_ns) + (own_us + ending->slept_us) / 1e6;
+        if (own_us > 0 && ending->waited_us > own_us &&
+            (was_open(ending, gap->from_ns) ||
+             (ended_soon && ending->waited_us > CLEARLY_LONGER * own_us &&
+              was_open(ending, gap->to_ns - SHORTEST_STALL_NS))))
+            return true;
+    }
+    return false;
+}
+
+// Whether a transaction that was abandoned at the drain limit had already waited longer than is
+// usual for its type. Its age also holds its time in the queue, so the run's longest such time is
+// taken off. A type that sleeps or retries is passed over, because those times have no known bound.
+static bool has_unusual_abandoned(const struct summary *summary, const double *usual_us)
+{
+    const struct interval *inside = summary->fleet, *outside = summary->outside;
+    uint64_t queued_us =
+        MAX(inside->connection_wait_us.spread.max, outside->connection_wait_us.spread.max) +
+        MAX(inside->loop_lag_us.spread.max, outside->loop_lag_us.spread.max);
+    for (size_t type = 0; type < summary->catalog->n_types; type++) {
+        const struct tally *tally = &summary->whole_run->types[type].measured;
+        if (usual_us[type] > 0 && tally->latency_us.spread.count > 0 && tally->time.sleep_us == 0 &&
+            tally->outcomes.retries == 0 &&
+            (double)tally->unfinished_us.spread.max > usual_us[type] + (double)queued_us)
+            return true;
+    }
+    return false;
+}
+
 bool usual_latency_explains(const struct summary *summary, int64_t from_ns, int64_t to_ns,
                             bool is_over)
 {
     size_t types = summary->catalog->n_types;
     double usual_us[MAX_TRANSACTION_TYPES], longest_us = 0, longest_read_us = 0;
     for (size_t type = 0; type < types; type++) {
-        usual_us[type] = shows_service(summary, type) ? longest_usual_us(summary, type) : 0;
+        usual_us[type] = shows_service(summary, type) ? longest_usual_us(summary, type, 0) : 0;
         longest_us = fmax(longest_us, usual_us[type]);
-        // Slow reads may hold every connection. Once the gap is over, the writes' own times tell.
+        // Slow reads may occupy every connection, so that no write can begin. That excuses only a
+        // gap that ended, because the times of the writes that follow would still reveal a stall.
         if (is_over && !shows_service(summary, type) &&
             (double)histogram_percentile(database_times_us(summary, type), 50) >= SHORTEST_DELAY_US)
-            longest_read_us = fmax(longest_read_us, longest_usual_us(summary, type));
+            longest_read_us = fmax(longest_read_us, longest_usual_us(summary, type, 0));
     }
     const struct slow_endings *endings = &summary->slow_endings;
     struct gap gap = {summary, from_ns, to_ns, .length_us = (double)(to_ns - from_ns) / NS_PER_US};
@@ -209,17 +296,17 @@ bool usual_latency_explains(const struct summary *summary, int64_t from_ns, int6
                                           (longest_us + endings->longest_sleep_us) / 1e6) +
                                     1);
     }
-    for (size_t type = 0; type < types; type++)
-        if (usual_us[type] > 0 && may_be_slow_branch(&gap)) {
+    longest_us = 0;
+    for (size_t type = 0; type < types; type++) {
+        if (!shows_service(summary, type))
+            continue;
+        usual_us[type] =
+            fmin(usual_us[type], longest_usual_us(summary, type, count_suspects(&gap, type)));
+        if (may_be_slow_branch(&gap))
             usual_us[type] = fmax(usual_us[type], slow_branch_us(&gap, type));
-            longest_us = fmax(longest_us, usual_us[type]);
-        }
-    if (gap.length_us >= longest_us + longest_read_us || was_blocked(summary, from_ns, to_ns) ||
-        is_too_long_for_so_many(&gap))
-        return false;
-    for (const struct slow_ending *ending = gap.endings; ending != gap.after_endings; ending++)
-        if (usual_us[ending->type] > 0 && ending->waited_us > usual_us[ending->type] &&
-            was_open(ending, from_ns))
-            return false;
-    return true;
+        longest_us = fmax(longest_us, usual_us[type]);
+    }
+    return gap.length_us < longest_us + longest_read_us && !was_blocked(summary, from_ns, to_ns) &&
+           !is_too_long_for_so_many(&gap) && !has_unusual_ending(&gap, usual_us) &&
+           (is_over || !has_unusual_abandoned(summary, usual_us));
 }

@@ -4,6 +4,7 @@
 
 #include <float.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 // The product truncates times to whole microseconds.
 #define TRUNCATION_US 1.0
@@ -137,7 +138,10 @@ static void check_throughput(struct check *check, uint32_t type, struct true_cou
     double error = (WORK_ROUNDING * (double)counts.crossing + FLOAT_ROUNDING) / seconds;
     struct allowed allowed = {around(tps, error), around(tps, error), isnan(tps)};
     allowed.least.low -= (double)counts.abandoned / seconds;
-    allowed.most.high += (double)counts.abandoned / seconds;
+    // The journal gives the due times of undone work, but not which of it had begun. So work of the
+    // span that never began cannot be told from work that came due later and was abandoned.
+    uint64_t mistakable = MIN(counts.never_begun, counts.abandoned_later);
+    allowed.most.high += (double)(counts.abandoned + mistakable) / seconds;
     check_value(check, (struct figure){&tps_row, .type = type}, allowed);
 }
 
@@ -233,7 +237,7 @@ static uint64_t count_dealt(struct check *check, uint32_t type, struct true_coun
     if (type == EVERY_TYPE || counts.never_begun == 0)
         return 0;
     const struct span_type *own = span_type(check->span, type);
-    uint64_t dealt = own->measured.undone_us.spread.count - own->abandoned;
+    uint64_t dealt = own->measured.undone_us.spread.count - MIN(own->abandoned, counts.abandoned);
     double weights = 0;
     for (uint32_t i = 0; i < scenario->type_count; i++)
         weights += scenario->types[i].weight;

@@ -28,11 +28,25 @@ static bool is_healthy(const struct scenario *scenario)
            scenario->drain_limit_ns >= 50 * scenario_slowest_ns(scenario) + NS_PER_S;
 }
 
+// The share of the connections' time that the transactions needed, as they were drawn. A few long
+// ones can overload a short run whose rate is modest on average.
+static double drawn_utilisation(const struct true_span *interval)
+{
+    const struct scenario *scenario = interval->scenario;
+    double needed_ns = 0;
+    for (size_t i = 0; i < interval->transactions->count; i++) {
+        const struct transaction *each = &interval->transactions->items[i];
+        needed_ns += (double)(transaction_began(each) ? each->answer_ns - each->began_ns
+                                                      : scenario_usual_ns(scenario, 0));
+    }
+    return needed_ns / (double)interval->until_ns / (scenario->agents * scenario->connections);
+}
+
 static void check_health(struct ledger *ledger, const struct true_span *interval,
                          const struct verdict *verdict)
 {
     if (!ledger_note(ledger, "healthy runs",
-                     is_healthy(interval->scenario) &&
+                     is_healthy(interval->scenario) && drawn_utilisation(interval) < 1 &&
                          truth_counts(interval, EVERY_TYPE).completed > 0))
         return;
     unsigned waiting = 0;

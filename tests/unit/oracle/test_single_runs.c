@@ -14,6 +14,20 @@ enum {
     RUNS = 600
 };
 
+// Cases that are too rare to be among the first RUNS seeds.
+static const uint64_t rare_seeds[] = {
+    865,  // The drain's last transaction is slow and fails, which is no stall.
+    943,  // A stall holds up nearly half of all transactions.
+    1657, // The duration of a counted run is up within a second, before its count.
+    2558, // Chance overloads a modest rate.
+    2670, // A stall holds up nearly half of one type's few transactions.
+    3568, // One agent's backlog is in a window, and another's abandoned work is after it.
+    3823, // A counted run completes nothing before its duration is up.
+    4132, // Only transactions that began during a stall show that it was one.
+    4274, // Only abandoned transactions show the stall.
+    4397, // Many of the transactions that end in a stage fail.
+};
+
 static uint64_t first_seed = 1, run_count = RUNS;
 static struct ledger ledger;
 
@@ -74,24 +88,30 @@ static void check_window(const struct played_run *run, const struct true_span *i
     summary_free(summary);
 }
 
+static void play(uint64_t seed)
+{
+    struct scenario scenario = scenario_draw(seed);
+    struct played_run *run = played_run_new(&scenario);
+    ledger_begin(&ledger, &run->scenario);
+    struct true_span interval = truth_interval(&run->scenario, &run->transactions);
+    struct summary *summary = played_run_summary(run, NULL);
+    struct verdict verdict = workload_verdict(summary);
+    note_kinds(run, &interval);
+    check_figures(&ledger, &interval, summary->measured, &verdict);
+    check_verdict(&ledger, &interval, &verdict);
+    check_stages(&interval, summary);
+    check_window(run, &interval);
+    summary_free(summary);
+    played_run_free(run);
+}
+
 static int play_all(void **state)
 {
     (void)state;
-    for (uint64_t seed = first_seed; seed < first_seed + run_count; seed++) {
-        struct scenario scenario = scenario_draw(seed);
-        struct played_run *run = played_run_new(&scenario);
-        ledger_begin(&ledger, &run->scenario);
-        struct true_span interval = truth_interval(&run->scenario, &run->transactions);
-        struct summary *summary = played_run_summary(run, NULL);
-        struct verdict verdict = workload_verdict(summary);
-        note_kinds(run, &interval);
-        check_figures(&ledger, &interval, summary->measured, &verdict);
-        check_verdict(&ledger, &interval, &verdict);
-        check_stages(&interval, summary);
-        check_window(run, &interval);
-        summary_free(summary);
-        played_run_free(run);
-    }
+    for (uint64_t seed = first_seed; seed < first_seed + run_count; seed++)
+        play(seed);
+    for (size_t i = 0; i < ARRAY_LENGTH(rare_seeds); i++)
+        play(rare_seeds[i]);
     return 0;
 }
 

@@ -102,6 +102,8 @@ struct true_counts truth_counts(const struct true_span *span, uint32_t type)
     for (size_t i = 0; i < span->transactions->count; i++) {
         const struct transaction *each = &span->transactions->items[i];
         enum membership member = membership(span, each);
+        counts.abandoned_later += member == OUTSIDE && each->fate == FATE_ABANDONED &&
+                                  each->due_ns >= span->until_ns && is_of_type(each, type);
         if (member == OUTSIDE || each->fate == FATE_FAILED ||
             (transaction_began(each) && !is_of_type(each, type)))
             continue;

@@ -45,6 +45,7 @@ struct true_value {
 struct true_counts {
     uint64_t completed, abandoned, never_begun; // that were open in the span
     uint64_t doubtful;                          // of those; they are at its edge
+    uint64_t abandoned_later;                   // they came due after the span's end
     uint64_t crossing;                          // completed, with only some of their work in it
     double shortest_us;                         // of the completed ones
 };
