@@ -3,6 +3,7 @@
 #include "common/measure/catalog.h"
 #include "controller/figures/summary.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -341,11 +342,10 @@ static struct figure_value recovery_of_group(const struct summary *summary,
         in_a_row = !is_normal ? 0 : in_a_row + (at * NS_PER_S >= event->start_ns);
         back_ns = is_normal ? back_ns : (at + 1) * NS_PER_S;
     }
-    // The trouble may have ended at the very start of the last second that shows it.
-    if (in_a_row == 0)
-        return (struct figure_value){(double)MAX(back_ns - NS_PER_S - event->end_ns, 0) / NS_PER_US,
-                                     INFINITY};
-    return value_exact((double)(back_ns - event->end_ns) / NS_PER_US);
+    // The trouble may have ended at any moment of the last abnormal second.
+    return (struct figure_value){(double)MAX(back_ns - NS_PER_S - event->end_ns, 0) / NS_PER_US,
+                                 in_a_row == 0 ? INFINITY
+                                               : (double)(back_ns - event->end_ns) / NS_PER_US};
 }
 
 // Only the groups that were at work when the event began and when it ended can have one.
@@ -372,7 +372,34 @@ static struct figure_value recovery(const struct figure *figure, const struct sp
     return worst;
 }
 
-const struct figure_row event_recovery_row = {
-    "recovery",        "recovery",
-    KEY_OF_EVENT,      IN_MICROSECONDS,
-    .value = recovery, .absence = "too little was measured before or after the event"};
+static void explain_recovery(const struct figure *figure, const struct span *span, char *text,
+                             size_t bytes)
+{
+    struct figure_value value = recovery(figure, span);
+    if (value_is_bound(value) && isfinite(value.most))
+        snprintf(text, bytes, "between %.0f and %.0f ms", floor(value.least / 1e3),
+                 ceil(value.most / 1e3));
+}
+
+#define NO_RECOVERY "too little was measured before or after the event"
+
+const struct figure_row event_recovery_range_row = {"recovery",
+                                                    "recovery",
+                                                    KEY_OF_EVENT,
+                                                    IN_MICROSECONDS,
+                                                    .value = recovery,
+                                                    .absence = NO_RECOVERY,
+                                                    .explain = explain_recovery};
+
+static struct figure_value rounded_recovery(const struct figure *figure, const struct span *span)
+{
+    struct figure_value value = recovery(figure, span);
+    return isfinite(value.most) ? value_exact(value.most) : value;
+}
+
+const struct figure_row event_recovery_row = {"recovery",
+                                              "recovery",
+                                              KEY_OF_EVENT,
+                                              IN_MICROSECONDS,
+                                              .value = rounded_recovery,
+                                              .absence = NO_RECOVERY};

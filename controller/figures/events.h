@@ -36,9 +36,14 @@ struct events_account {
 };
 
 extern const char *const event_phase_names[EVENT_PHASES];
-// Both are times. The recovery is that of the figure's group, or with all types that of the
-// slowest.
-extern const struct figure_row event_length_row, event_recovery_row;
+extern const struct figure_row event_length_row;
+// The time from an event's end until the figure's group, or with all types the slowest group, was
+// normal again. It is known only to the second, so this row gives a range, and rules are judged on
+// it.
+extern const struct figure_row event_recovery_range_row;
+// The upper end of that range, for reports that say "back to normal within". It is a lower bound
+// only if the load was never seen to be normal again.
+extern const struct figure_row event_recovery_row;
 
 // For summary.c. It starts as {0}.
 void events_account_init(struct events_account *account, const struct summary *summary);

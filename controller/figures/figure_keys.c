@@ -239,7 +239,8 @@ static bool parse_of_run(char *key, struct figure_scope scope, struct figure *fi
 static bool parse_of_event(char *rest, struct figure_scope scope, struct figure *figure,
                            struct error *error)
 {
-    static const struct figure_row *const rows[] = {&event_length_row, &event_recovery_row, NULL};
+    static const struct figure_row *const rows[] = {&event_length_row, &event_recovery_range_row,
+                                                    NULL};
     struct suggestion suggestion = {.typed = strsep(&rest, ".")};
     if (!rest && find_row(&suggestion, rows, KEY_OF_EVENT, KEY_OF_EVENT, figure))
         return true;

@@ -55,6 +55,23 @@ def test_a_window_gives_a_group_the_rates_of_the_time_in_which_it_ran():
     assert float(nopm.replace(",", "")) == pytest.approx(0.44 * 200 * 60, rel=0.2)
 
 
+def test_a_rule_on_the_recovery_must_hold_for_all_of_its_last_second(empty_database):
+    run(empty_database, "7s", f"[event lock]\nat = 1.2s\nsql = {LOCK}")
+    (event,) = json.loads(Path("result/result.json").read_text())["events"]
+    most_ms = round(1000 * event["recovery_s"])
+    least_ms = max(most_ms - 1000, 0)
+    middle_ms = (least_ms + most_ms) // 2
+    rules = [f"<{most_ms + 2}ms", f"<{middle_ms}ms", f">{middle_ms}ms",
+             f">={max(least_ms - 2, 0)}ms"]
+
+    finished = orderstorm("report", "result", "--format", "json",
+                          *(f"--require=lock.recovery{rule}" for rule in rules), status=3)
+
+    judged = json.loads(finished.stdout)["requirements"]
+    assert [rule["met"] for rule in judged] == [True, False, False, True]
+    assert "between" in json.dumps(judged[2])
+
+
 def test_a_recovery_that_was_not_seen_claims_no_more_than_is_known(empty_database):
     # The queue is gone moments after the lock, but it fills the run's last second.
     summary = run(empty_database, "3s", f"[event lock]\nat = 1.2s\nsql = {LOCK}")
