@@ -81,8 +81,11 @@ static uint32_t count_clients(struct plan_request *request, bool has_rate)
     return request->units = request->connections;
 }
 
+// `taken` holds each agent's connections in the groups that were planned before, and gains this
+// one's.
 static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint32_t connections,
-                        struct connection_demand demand, struct arena *arena, struct error *error)
+                        uint32_t *taken, struct connection_demand demand, struct arena *arena,
+                        struct error *error)
 {
     size_t count = header->n_agents = fleet_size(testbed->fleet);
     header->agents = arena_new(arena, count, sizeof(Pb__AgentPlan *));
@@ -90,7 +93,7 @@ static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint3
     Pb__Share *shares = arena_new(arena, count, sizeof *shares);
     for (size_t i = 0; i < count; i++) {
         const struct fleet_agent *agent = fleet_agent(testbed->fleet, i);
-        offers[i] = (struct plan_agent){agent->weight, agent->cores, agent->threads};
+        offers[i] = (struct plan_agent){agent->weight, agent->cores, agent->threads, taken[i]};
         Pb__AgentPlan *plan = header->agents[i] = message_new(arena, &pb__agent_plan__descriptor);
         plan->name = arena_text(arena, agent->name);
         plan->host = arena_text(arena, agent->host);
@@ -122,6 +125,8 @@ static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint3
         header->workload->units = count_clients(&request, header->workload->rate != NULL);
     if (!plan_make(&request, shares, error))
         return false;
+    for (size_t i = 0; i < count; i++)
+        taken[i] += shares[i].connections;
     header->connections = shares[count - 1].first_connection + shares[count - 1].connections;
     return true;
 }
@@ -252,8 +257,8 @@ static void list_settings(Pb__Header *header, const struct run_settings *setting
 }
 
 static Pb__Header *plan_group(const struct testbed *testbed, const struct run_settings *settings,
-                              const struct invocation *invocation, struct arena *arena,
-                              struct error *error)
+                              const struct invocation *invocation, uint32_t *taken,
+                              struct arena *arena, struct error *error)
 {
     Pb__Header *header = message_new(arena, &pb__header__descriptor);
     header->version = ORDERSTORM_VERSION;
@@ -271,7 +276,7 @@ static Pb__Header *plan_group(const struct testbed *testbed, const struct run_se
     struct connection_demand demand =
         settings->planner->plan(run_settings_of_workload(settings), header, arena);
     route_to_replicas(header->workload, settings, arena);
-    if (!plan_agents(header, testbed, (uint32_t)settings->connections, demand, arena, error))
+    if (!plan_agents(header, testbed, (uint32_t)settings->connections, taken, demand, arena, error))
         return NULL;
     describe_hosts(header, testbed, arena);
     list_settings(header, settings, invocation, arena);
@@ -317,12 +322,13 @@ Pb__Header *header_plan(const struct testbed *testbed, const struct run_settings
     struct run_settings settings = *given;
     settings.seed = given->seed_given ? given->seed : (uint32_t)random_unpredictable();
     settings.seed_given = true;
+    uint32_t taken_connections[MAX_AGENTS] = {0};
     Pb__Header **parts = arena_new(arena, group_settings_count(&settings), sizeof(Pb__Header *));
     for (size_t i = 0; i < group_settings_count(&settings); i++) {
         struct run_settings own = group_settings_in_force(&settings, i);
-        parts[i] =
-            plan_group(testbed_of_group(testbed, i), &own,
-                       settings.groups ? &settings.groups[i].invocation : invocation, arena, error);
+        parts[i] = plan_group(testbed_of_group(testbed, i), &own,
+                              settings.groups ? &settings.groups[i].invocation : invocation,
+                              taken_connections, arena, error);
         if (!parts[i] && settings.groups)
             error_wrap(error, "group %s", settings.groups[i].name);
         if (!parts[i])

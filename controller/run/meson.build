@@ -2,6 +2,7 @@ controller_sources += files(
   'coordinator.c',
   'event_runner.c',
   'event_settings.c',
+  'group_defaults.c',
   'group_settings.c',
   'header.c',
   'host_sampler.c',

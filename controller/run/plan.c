@@ -57,7 +57,18 @@ static void apportion(uint64_t total, struct claim *claims, size_t count)
     }
 }
 
-// With fewer units than agents, the heaviest agents get one each.
+// Whether agent `a` gets a unit before agent `b`: first the one with fewer connections so far for
+// its weight, then the heavier one, then the earlier one.
+static bool comes_before(const struct plan_agent *a, const struct plan_agent *b)
+{
+    uint64_t load_of_a = (uint64_t)a->taken_connections * b->weight;
+    uint64_t load_of_b = (uint64_t)b->taken_connections * a->weight;
+    if (load_of_a != load_of_b)
+        return load_of_a < load_of_b;
+    return a->weight != b->weight ? a->weight > b->weight : a < b;
+}
+
+// With fewer units than agents, the agents that come first get one each, and the others are spare.
 static void divide_units(const struct plan_request *request, struct claim *claims,
                          Pb__Share *shares)
 {
@@ -65,8 +76,7 @@ static void divide_units(const struct plan_request *request, struct claim *claim
     for (size_t i = 0; i < request->agent_count; i++) {
         size_t ahead = 0;
         for (size_t j = 0; j < request->agent_count; j++)
-            ahead += agents[j].weight > agents[i].weight ||
-                     (agents[j].weight == agents[i].weight && j < i);
+            ahead += agents[j].weight > 0 && comes_before(&agents[j], &agents[i]);
         bool used = agents[i].weight > 0 && ahead < request->units;
         claims[i] = (struct claim){.weight = used ? agents[i].weight : 0, .minimum = used};
     }

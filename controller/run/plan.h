@@ -13,7 +13,8 @@ enum {
 struct plan_agent {
     uint32_t weight; // 0 keeps the agent spare
     uint32_t cores;
-    uint32_t threads; // 0 for the default
+    uint32_t threads;           // 0 for the default
+    uint32_t taken_connections; // those that the run's earlier groups have on this agent
 };
 
 struct plan_request {

@@ -5,6 +5,7 @@
 #include "common/base/log.h"
 #include "common/base/message.h"
 #include "common/wire/http_page.h"
+#include "controller/run/group_defaults.h"
 #include "controller/run/group_settings.h"
 #include "controller/run/registry.h"
 #include "controller/run/tags.h"
@@ -253,6 +254,8 @@ bool run_settings_check(struct run_settings *settings, const struct invocation *
                      : registry_choose(settings)->check(settings, invocation, error)))
         return false;
     if (!settings->is_group && !event_settings_check(settings, invocation, error))
+        return false;
+    if (has_groups && !group_defaults_check(settings, invocation, error))
         return false;
     if (settings->metrics && !http_page_check_address(settings->metrics, error))
         return error_wrap(error, "--metrics");

@@ -129,6 +129,57 @@ def test_a_faulty_file_gets_one_message_with_its_line(shop, lines, words):
     assert re.search(words, said) and said.count("\n") == 1
 
 
+SIMULATED = "warmup = 0\nduration = 1s\nsimulate = 1ms\nwarehouses = 10\n"
+EVEN = SIMULATED + "arrivals = even\n"
+
+
+@pytest.mark.parametrize("lines, flag, words", [
+    ("rate = 10", ["--rate", 50], "--rate would have no effect, because every group in a.ini"),
+    ("connections = 2", ["--connections", 4], "--connections would have no effect"),
+    ("wait-scale = 0", ["--rate", 50], "--rate would have no effect"),
+    ("builtin = select-only\ndefine = n=1", ["--define", "n=2"], "--define would have no effect"),
+    ("builtin = select-only", ["--warehouses", 5], "--warehouses would have no effect on any"),
+], ids=range(5))
+def test_a_flag_that_no_group_follows_is_refused(lines, flag, words):
+    Path("a.ini").write_text(f"{SIMULATED}[group a]\n{lines}\n[group b]\n{lines}\n")
+
+    said = orderstorm("run", "--config", "a.ini", *flag, status=2).stderr
+
+    assert words in said and said.count("\n") == 1
+
+
+def test_a_flag_that_some_groups_follow_names_the_others():
+    Path("a.ini").write_text(SIMULATED + "[group a]\nrate = 10\n[group b]\n[group c]\nrate = 50\n")
+
+    said = orderstorm("run", "--config", "a.ini", "--rate", 50, "--out", "result", status=None)
+
+    assert "--rate does not apply to the group a, which keeps its own setting" in said.stderr
+    assert [each["rate"]["offered_tps"] for each in read_result("result")["groups"]] == [10, 50, 50]
+
+
+def test_a_variant_may_override_a_flag_but_must_itself_have_an_effect():
+    Path("a.ini").write_text(SIMULATED + "[group a]\n[variant x]\n[variant y]\na.rate = 20\n")
+    orderstorm("study", "a.ini", "--rate", 10, "--out", "study", "--repeat", 2, status=None)
+    rates = [read_result(path.parent)["groups"][0]["rate"]["offered_tps"]
+             for path in Path("study").rglob("result.json")]
+    assert sorted(rates) == [10, 10, 20, 20]
+
+    Path("a.ini").write_text(
+        SIMULATED + "[group a]\nrate = 10\n[variant x]\n[variant y]\nrate = 20\n")
+    assert "as in a.rate" in orderstorm("study", "a.ini", status=2).stderr
+
+
+def test_small_groups_are_spread_over_the_agents():
+    Path("a.ini").write_text(EVEN + "builtin = select-only\nrate = 10\nconnections = 1\n"
+                             "[group a]\n[group b]\n[group c]\n")
+
+    orderstorm("run", "--config", "a.ini", "--agents", 3, "--out", "result", status=None)
+
+    result = read_result("result")
+    assert [agent["connections"] for agent in result["agents"]] == [1, 1, 1]
+    assert [group["committed"] for group in result["groups"]] == [10, 10, 10]
+
+
 def test_the_limits_of_groups_and_events_can_be_reached(shop):
     seconds = 12 if is_sanitized() else 4  # A sanitized program is slow to start a command.
     Path("a.ini").write_text(

@@ -66,7 +66,7 @@ TEST(every_warehouse_has_exactly_one_owner)
         request.wanted_connections = 2 * request.units;
         for (size_t i = 0; i < request.agent_count; i++)
             agents[i] =
-                (struct plan_agent){draw_up_to(&random, 1000000), draw_up_to(&random, 64), 0};
+                (struct plan_agent){draw_up_to(&random, 1000000), draw_up_to(&random, 64), 0, 0};
         struct error error;
         assert_true(plan_make(&request, shares, &error));
 
