@@ -10,30 +10,32 @@
 // Stands for the types together, so no type has this key.
 #define ALL_TYPES_KEY "all"
 
-// What each unit of a run adds to the time allowed for the audit before it, and for that after it.
+// Extra time that each warehouse or client adds to the deadline of an audit, which reads the
+// database before and after a run to find lost commits.
 #define AUDIT_NS_PER_UNIT (50 * NS_PER_MS)
 
 // Whether the catalog, the units, the phases, the rate and the routing are within bounds.h.
 bool catalog_check_workload(const Pb__Workload *workload, struct error *error);
-// The type that the run's leading throughput counts. If it counts several, one past the last: all
-// types together.
+// The index of the type that the run's throughput counts. If it counts several, this is the number
+// of types, which stands for all types together.
 size_t catalog_leading_type(const Pb__Catalog *catalog);
-// Of a type, or of all together.
+// The key and the title of a type. An index past the last type gives those of all types together.
 const char *catalog_type_key(const Pb__Catalog *catalog, size_t type);
 const char *catalog_type_title(const Pb__Catalog *catalog, size_t type);
-// How many of a type's commands are timed, from its first. Where all types together have more than
-// MAX_TIMED_COMMANDS, the longest are cut to one length.
+// How many of a type's commands, counted from the first, get a histogram of their own. If all types
+// together have more than MAX_TIMED_COMMANDS, the longest scripts are cut to a common length.
 size_t catalog_timed_commands(const Pb__Catalog *catalog, size_t type);
-// What a run's units add to an audit's deadline. The whole fleet's count, because its agents ask at
-// once.
+// The extra time that an audit may take for the size of the run. It counts the units of the whole
+// fleet, because all agents query the database at once.
 int64_t catalog_audit_ns(const Pb__Workload *workload);
 // When the load is planned to end; with transactions_per_unit, the latest that it may.
 int64_t catalog_end_ns(const Pb__Workload *workload);
-// Over all units; 0 for a run that lasts for its duration.
+// The total number of transactions in a run of --transactions; 0 for a run that lasts for its
+// duration.
 uint64_t catalog_planned_transactions(const Pb__Workload *workload);
 // False if each transaction opens a connection of its own.
 bool catalog_keeps_connections(const Pb__Workload *workload);
-// 0 for a spare agent.
+// How many warehouses or clients an agent drives; 0 for a spare agent.
 uint32_t share_units(const Pb__Share *share);
 // The share's units as people know them: "1-50" for warehouses, and "0-49" for clients, which
 // :client_id numbers from 0. A spare agent's is "spare".
@@ -43,7 +45,8 @@ struct short_text share_range_text(const Pb__Workload *workload, const Pb__Share
 bool catalog_is_for_replicas(const Pb__Workload *workload, size_t type);
 bool catalog_uses_replicas(const Pb__Workload *workload);
 
-// Whether a commit of this type shows that the database serves a workload.
+// Whether a commit of this type proves that the database is available, for finding outages and
+// stalls. In a workload that writes, only writes do.
 bool catalog_shows_service(const Pb__Catalog *catalog, bool is_read_only, size_t type);
 
 // Whether the text of any of the run's scripts has these letters, in either case.
@@ -54,12 +57,13 @@ bool catalog_scripts_mention(const Pb__Workload *workload, const char *letters);
 // When work first becomes due.
 int64_t catalog_load_start_ns(const Pb__Workload *workload);
 
-// A figure's scope is a type, or all types, which come after the last, or a group of them, which
-// come after that.
+// A scope is the index that says which transactions a figure covers. With n types, 0 to n - 1 are
+// the single types, n is all types together, and the groups follow from n + 1.
 size_t catalog_scope_of_group(const Pb__Catalog *catalog, size_t group);
-// The group that the scope is, or whose type it is; otherwise NULL.
+// The group that the scope stands for, or that its type belongs to; otherwise NULL.
 const Pb__TypeGroup *catalog_group_of(const Pb__Catalog *catalog, size_t scope);
-// The scope of that type or group of `other`, by its key; SIZE_MAX if there is none such.
+// Translates a scope of the catalog `other` into the scope with the same key in `catalog`; SIZE_MAX
+// if there is none.
 size_t catalog_same_scope(const Pb__Catalog *catalog, const Pb__Catalog *other, size_t scope);
-// False for all types together.
+// Whether the scope is a single type or a group, and not all types together.
 bool catalog_scope_is_named(const Pb__Catalog *catalog, size_t scope);

@@ -6,12 +6,13 @@
 #include <string.h>
 
 enum {
-    // Three digits need 2^11 slots in the first bucket; each later one adds half as many.
+    // HdrHistogram's layout for three significant digits: the first bucket has 2^11 slots, and each
+    // later bucket doubles the range with half as many.
     FIRST_BUCKET_BITS = 11,
     HALF_BUCKET_SLOTS = 1024,
     BLOCKS = HISTOGRAM_SLOTS / HISTOGRAM_BLOCK_SLOTS,
     MAX_VARINT_BYTES = 9,
-    SLOW_US = 100000, // beside which page faults do not matter
+    SLOW_US = 100000, // at latencies this long, the cost of a page fault is negligible
 };
 
 // Far beyond any run, and low enough that sums over a fleet cannot wrap.
@@ -120,7 +121,7 @@ void histogram_add_between(struct histogram *to, const struct histogram *from, u
 {
     if (from->spread.min >= from_us &&
         (until_us == UINT64_MAX || slot_index(from->spread.max) < slot_index(until_us))) {
-        histogram_add(to, from); // which keeps the sum exact
+        histogram_add(to, from); // adding the whole histogram keeps its sum exact
         return;
     }
     for (struct histogram_slot slot = {0}; histogram_next(from, &slot);) {
@@ -141,14 +142,17 @@ void histogram_reset(struct histogram *histogram)
             memset(&histogram->counts[block * HISTOGRAM_BLOCK_SLOTS], 0,
                    HISTOGRAM_BLOCK_SLOTS * sizeof histogram->counts[0]);
     }
-    // Behind a growing backlog the samples move up through the slots, and would leave pages behind.
+    // While a backlog grows, latencies keep rising into new slots. Give the pages back to the
+    // kernel, or those of all earlier slots would stay resident.
     if (histogram->spread.min >= SLOW_US)
         memory_release_zeros(histogram->counts, sizeof histogram->counts);
     memset(histogram->block_used, 0, sizeof histogram->block_used);
     histogram->spread = (struct spread){0};
 }
 
-// Passes over whole blocks, whose sums need no branches, while they stay below the rank.
+// Speeds up the search for a rank by summing whole blocks of slots, which needs no branches. It
+// returns the first slot of the block that holds the rank, and adds the samples before it to
+// `seen`.
 static uint32_t skip_blocks(const struct histogram *histogram, uint64_t rank, uint64_t *seen)
 {
     uint32_t first = slot_index(histogram->spread.min) / HISTOGRAM_BLOCK_SLOTS;
@@ -168,7 +172,8 @@ static uint32_t skip_blocks(const struct histogram *histogram, uint64_t rank, ui
 
 uint64_t percentile_rank(uint64_t count, double percent)
 {
-    // In integers: 99.9 / 100 x 1000 is above 999 in floating point.
+    // Use integers, because in floating point 99.9 / 100 x 1000 is slightly above 999 and would be
+    // rounded up to 1000.
     const uint64_t whole = UINT64_C(100000000000);
     uint64_t parts = (uint64_t)llround(fmin(fmax(percent, 0), 100) * 1e9);
     unsigned __int128 scaled = (unsigned __int128)count * parts;
@@ -204,7 +209,8 @@ uint64_t histogram_count_from(const struct histogram *histogram, uint64_t value_
     return count;
 }
 
-// ZigZag, then seven bits a byte; a ninth byte holds eight.
+// Writes a number in HdrHistogram's ZigZag LEB128 encoding: seven bits in each byte, except that a
+// ninth byte holds eight.
 static uint8_t *put_number(uint8_t *out, int64_t number)
 {
     uint64_t bits = number >= 0 ? 2 * (uint64_t)number : 2 * (uint64_t)-number - 1;
@@ -216,7 +222,8 @@ static uint8_t *put_number(uint8_t *out, int64_t number)
     return out;
 }
 
-// Takes in the slots that follow in its group.
+// Merges the later slots of the same group into `slot`, which then stands at the highest used one.
+// This makes a coarser histogram.
 static void join_group(const struct histogram *histogram, struct histogram_slot *slot,
                        uint32_t group_slots)
 {
@@ -269,8 +276,9 @@ struct entry {
     uint64_t count;
 };
 
-// Counts and runs alternate at random, so this tells them apart without a branch. A number that is
-// cut short gives more slots than there are.
+// Decodes one number, which is a slot's count if positive and a run of empty slots if negative. The
+// two alternate unpredictably, so it avoids a branch on the sign. A truncated number gives an
+// impossible count of slots, which the caller rejects.
 __attribute__((always_inline)) static inline struct entry read_entry(const uint8_t **at,
                                                                      const uint8_t *end)
 {

@@ -9,7 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-// Larger values count in the slot of this one, whose percentiles read as the maximum.
+// The highest value that has a slot. Larger ones are counted in that slot, and a percentile that
+// falls there reads as the maximum.
 #define HISTOGRAM_HIGHEST_US UINT64_C(3600000000)
 
 enum {
@@ -23,7 +24,8 @@ struct spread {
     uint64_t sum;
     uint64_t min; // 0 while empty
     uint64_t max;
-    uint64_t sum_carries; // each is 2^64: the ages of a large backlog add up to more
+    // overflows of `sum`, each 2^64; the ages of a large backlog can cause them
+    uint64_t sum_carries;
 };
 
 void spread_record(struct spread *spread, uint64_t value);
@@ -39,8 +41,8 @@ struct histogram {
 void histogram_record(struct histogram *histogram, uint64_t value_us);
 void histogram_record_many(struct histogram *histogram, uint64_t value_us, uint64_t count);
 void histogram_add(struct histogram *to, const struct histogram *from);
-// Adds the samples above `above_us`, each less `less_us`, which must not exceed it. All but the
-// maximum count as the least value that their slot allows.
+// Adds the samples that exceed `above_us`, after subtracting `less_us` from each. `less_us` must
+// not exceed `above_us`. Each sample but the maximum is rounded down to the start of its slot.
 void histogram_add_tail(struct histogram *to, const struct histogram *from, uint64_t above_us,
                         uint64_t less_us);
 // Adds the samples of the slots that begin at `from_us` or above and end below `until_us`; with
@@ -52,7 +54,8 @@ void histogram_reset(struct histogram *histogram);
 // The top of the slot that holds the sample of rank ceil(percent / 100 x count), but at most the
 // maximum. 0 while empty.
 uint64_t histogram_percentile(const struct histogram *histogram, double percent);
-// Its two steps. Ranks count from 1.
+// The two steps of histogram_percentile (the nearest-rank method): the rank of a percentile, and
+// the value at a rank. Ranks count from 1.
 uint64_t percentile_rank(uint64_t count, double percent);
 uint64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank);
 
@@ -72,8 +75,8 @@ bool histogram_next(const struct histogram *histogram, struct histogram_slot *sl
 
 // NULL while empty.
 Pb__Histogram *histogram_to_message(const struct histogram *histogram, struct arena *arena);
-// Shorter and less precise: within each group of so many slots, the samples move up to the highest
-// slot in use. Count, sum, minimum and maximum stay exact.
+// A smaller message with less precision. Slots are merged in groups of `group_slots`, and each
+// group's samples move up to its highest used slot. Count, sum, minimum and maximum stay exact.
 Pb__Histogram *histogram_to_coarse_message(const struct histogram *histogram, uint32_t group_slots,
                                            struct arena *arena);
 // NULL, the empty histogram, is valid.

@@ -105,7 +105,8 @@ static void add_tallies(Pb__Interval *message, const struct interval *interval, 
     }
 }
 
-// Returns the bytes that their counts take.
+// Puts the histograms of the tally's commands in its message, and returns how many bytes their
+// encoded counts take.
 static size_t set_commands(Pb__Tally *message, const struct tally *tally, uint32_t group_slots,
                            struct arena *arena)
 {

@@ -12,7 +12,8 @@ enum {
     LINE_COUNT_BINS = 11,
     SERVICE_SLOTS = 50,
     MAX_ERROR_GROUPS = 32, // further SQLSTATEs share the last group
-    // Of the commands' histograms in one message. Beyond it they lose precision, and no samples.
+    // The most bytes that the commands' histograms may take in one message. Beyond that they are
+    // sent with less precision, but no sample is dropped.
     MAX_COMMAND_BYTES = 1 << 20,
 };
 

@@ -13,17 +13,20 @@ struct replica_lags {
     size_t capacity;
     Pb__ReplicaLag *samples;
     uint64_t oldest_unseen_us[MAX_ENDPOINTS];
-    char *problems[MAX_ENDPOINTS];  // the first for each replica, or NULL
-    int64_t servers[MAX_ENDPOINTS]; // by the time of their start; 0 for none
+    char *problems[MAX_ENDPOINTS]; // the first for each replica, or NULL
+    // each replica's server, identified by its start time; 0 for none
+    int64_t servers[MAX_ENDPOINTS];
     bool has_several_servers[MAX_ENDPOINTS];
     Pb__ReplicaFlaw flaws[MAX_ENDPOINTS];
 };
 
 void replica_lags_add(struct replica_lags *lags, const Pb__ReplicaLag *sample);
-// `problem` may be empty.
+// Notes a replica's state: the age of the oldest commit that it does not show yet, and why its lag
+// cannot be read. `problem` may be empty.
 void replica_lags_note(struct replica_lags *lags, uint32_t replica, uint64_t oldest_unseen_us,
                        const char *problem);
-// A connection to the replica's address is open to that server. 0 says nothing.
+// Notes which server answered at the replica's address, identified by its start time. A start time
+// of 0 is ignored.
 void replica_lags_note_server(struct replica_lags *lags, uint32_t replica, int64_t started_unix_us);
 // Frees everything, and leaves it ready for use.
 void replica_lags_reset(struct replica_lags *lags);

@@ -16,7 +16,7 @@ enum {
 };
 
 enum statement_count {
-    STATEMENT_RUNS, // that came to their end
+    STATEMENT_RUNS, // executions that finished
     STATEMENT_TOTAL_NS,
     STATEMENT_FAILURES,
     STATEMENT_RETRIES,
@@ -33,7 +33,7 @@ struct tally {
     uint64_t think_bins[THINK_BINS];
     int64_t crossing_work_ppm;
     uint64_t uncredited;
-    size_t earlier_seconds; // those of earlier_work_ppm that are in use
+    size_t earlier_seconds; // how many entries of earlier_work_ppm are in use
 
     size_t command_count; // 0 until tally_time_commands
     struct histogram *commands_us;
@@ -53,7 +53,7 @@ struct tally {
 };
 
 void tally_init(struct tally *zeroed);
-// Call tally_fini afterwards.
+// Allocates a histogram for each of `count` commands. Call tally_fini afterwards.
 void tally_time_commands(struct tally *tally, size_t count);
 void tally_fini(struct tally *tally);
 void tally_reset(struct tally *tally);
@@ -61,7 +61,8 @@ bool tally_is_empty(const struct tally *tally);
 // The STATEMENT_COUNTS of one statement, to add to.
 uint64_t *tally_statement(struct tally *tally, size_t statement);
 
-// It leaves out the commands, whose precision depends on the room in the whole interval.
+// Converts a tally to its message, without the commands' histograms. interval_to_message adds
+// those, because their precision depends on the size of the whole interval.
 Pb__Tally *tally_to_message(const struct tally *tally, uint32_t type, bool measured,
                             struct arena *arena);
 bool tally_message_is_valid(const Pb__Tally *message, size_t type_count);
@@ -77,7 +78,8 @@ void counts_add(uint64_t *to, const uint64_t *from, size_t length);
 
 // Committed and rolled back: the transactions that the standard counts (5.1.2). NULL counts 0.
 uint64_t outcomes_completed(const Pb__Outcomes *outcomes);
-// Those that count towards transactions_per_unit: all that were not cut off. NULL counts 0.
+// The transactions that count towards --transactions: completed, failed, unknown or skipped, but
+// not those that the end of the run cut off. NULL counts 0.
 uint64_t outcomes_done(const Pb__Outcomes *outcomes);
 // Every transaction that is no longer open, however it ended. NULL counts 0.
 uint64_t outcomes_ended(const Pb__Outcomes *outcomes);

@@ -3,7 +3,8 @@
 
 #include "controller/figures/summary.h"
 
-// NAN where there is nothing to divide by.
+// One part's share of all latency, and its mean for each transaction. Both are NAN if nothing was
+// measured.
 double time_part_percent(const Pb__TimeSplit *time, enum latency_part part);
 double time_part_mean_us(const Pb__TimeSplit *time, enum latency_part part, uint64_t completed);
 

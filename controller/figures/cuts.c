@@ -5,11 +5,14 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-// After an outage of the database, agents come back at their own pace, by up to this much.
+// After an outage of the database, one agent may reconnect this much later than the others without
+// having a network fault.
 #define SLOW_RETURN_NS (3 * NS_PER_S)
-// At the usual rate. So many do not fail to come by chance, even if the cut host had half of them.
+// A silence of the whole fleet is significant if the usual rate would have produced so many commits
+// in it. Chance cannot explain that, even if the suspect host did half of the work.
 #define TELLING_COMMITS 30
-// Of each other host. One that committed nothing meanwhile was not merely without work.
+// If the other hosts averaged so many commits each, a host with none was cut off, and not merely
+// idle.
 #define TELLING_COMMITS_PER_HOST 10
 
 static int64_t end_of(const struct outage_report *report, int64_t run_end_ns)
@@ -63,7 +66,7 @@ static struct census take_census(const struct outages *outages, uint32_t endpoin
     return census;
 }
 
-// In the seconds that the span touches.
+// The transactions that the fleet completed in all seconds that overlap that time.
 static double count_completed(const struct outages *outages, int64_t from_ns, int64_t to_ns)
 {
     double completed = 0;
@@ -73,8 +76,10 @@ static double count_completed(const struct outages *outages, int64_t from_ns, in
     return completed;
 }
 
-// `served_ns` is the fleet's first commit since the report began. A host that only waited for
-// replies reports nothing, so the fleet's silence counts as well.
+// Whether the trouble that one agent reported began for the whole fleet. That is so if no other
+// agent was spared, or if the fleet committed nothing for significantly long, since an agent that
+// merely waits for replies reports nothing. `served_ns` is the fleet's first commit after the
+// report began.
 static bool began_for_all(const struct outages *outages, const struct outage_report *report,
                           int64_t served_ns)
 {
@@ -86,8 +91,10 @@ static bool began_for_all(const struct outages *outages, const struct outage_rep
                 TELLING_COMMITS);
 }
 
-// It may begin with an outage of the database, from which this host alone did not come back. TCP
-// doubles its pauses, so a connection that was kept may stay silent for as long again.
+// Whether the database served other hosts while this one reported trouble. The trouble may begin as
+// an outage for all, from which only this host did not come back. Then it must last clearly longer
+// than a slow reconnection. With kept connections, TCP's exponential backoff can add as much time
+// again as the outage took.
 static bool others_were_served(const struct outages *outages, const struct outage_report *report,
                                int64_t end_ns, bool kept_connections)
 {
@@ -194,8 +201,9 @@ bool cuts_explain_gap(const struct outages *outages, struct outage_report gap)
         if (!(cut->endpoints >> gap.endpoint & 1) ||
             gap.end_ns - gap.start_ns - overlap_ns >= SHORTEST_STALL_NS)
             continue;
-        // If the whole cut had no commit, no other host uses that endpoint. Once the load has
-        // ended, the others have nothing to commit.
+        // The other hosts' silence proves nothing in two cases. If nobody committed during the
+        // whole cut, no other host uses this endpoint. And if they had few commits to make, as
+        // after the load has ended, chance explains it.
         int64_t loaded_ns = MIN(overlap_ns, outages->summary->load_end_ns - gap.start_ns);
         if (first_commit_ns(outages, gap.endpoint, cut->start_ns, cut->end_ns) == cut->end_ns ||
             outages_mean_tps_before(outages, gap.start_ns) * clock_seconds(loaded_ns) <

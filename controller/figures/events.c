@@ -16,7 +16,7 @@
 
 enum {
     NORMAL_SECONDS_IN_A_ROW = 3,
-    TELLING_TRANSACTIONS = 100, // make up for a phase of under a second
+    TELLING_TRANSACTIONS = 100, // with so many, even a phase of under a second can be judged
 };
 
 // What one group's transactions that ended in one second did.
@@ -135,7 +135,8 @@ static int64_t running_until_ns(const struct event_summary *event)
     return event->has_ended ? event->end_ns : INT64_MAX;
 }
 
-// The latest time without any event that ends by `at_ns`, as its two ends.
+// Finds the latest period in which no event ran and which ends by `at_ns`. It is the baseline, the
+// "before" of an event that starts then.
 static void find_calm_before(const struct events_account *account, int64_t at_ns, int64_t *from_ns,
                              int64_t *until_ns)
 {
@@ -305,7 +306,9 @@ const struct figure_row event_length_row = {
     "length",        "length",        KEY_OF_EVENT,
     IN_MICROSECONDS, .value = length, .absence = "the event was not seen to end"};
 
-// Seconds in which nothing ended say nothing, since the next ending tells how long work had waited.
+// The time from the event's end until one group's latency and failures were back at their level
+// before it, for three seconds in a row. Seconds in which nothing ended are skipped, because the
+// latency of the next transaction to end shows whether work waited in them.
 static struct figure_value recovery_of_group(const struct summary *summary,
                                              const struct event_summary *event, size_t group)
 {
@@ -338,7 +341,8 @@ static struct figure_value recovery_of_group(const struct summary *summary,
             continue;
         bool is_normal =
             (double)second->p90_us <= limit_us && (double)second->spoiled <= limit_share * ended;
-        // The second in which the event ends may also hold what ended before its start.
+        // A second that began before the event did also holds transactions from before it, so it
+        // cannot count towards the normal seconds in a row.
         in_a_row = !is_normal ? 0 : in_a_row + (at * NS_PER_S >= event->start_ns);
         back_ns = is_normal ? back_ns : (at + 1) * NS_PER_S;
     }
@@ -348,7 +352,8 @@ static struct figure_value recovery_of_group(const struct summary *summary,
                                                : (double)(back_ns - event->end_ns) / NS_PER_US};
 }
 
-// Only the groups that were at work when the event began and when it ended can have one.
+// The recovery of the figure's group, or the longest of all groups. A group counts only if it was
+// running both when the event began and when it ended.
 static struct figure_value recovery(const struct figure *figure, const struct span *span)
 {
     const struct summary *summary = span->summary;

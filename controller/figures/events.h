@@ -1,5 +1,5 @@
 // A run's events, and the figures before, during and after each. Times count from the start of the
-// run. docs/reference/figures.md defines the phases and the recovery.
+// run. docs/reference/groups.md defines the phases and the recovery.
 #pragma once
 
 #include "controller/figures/figure_table.h"
@@ -13,9 +13,9 @@ struct summary;
 struct event_summary {
     const Pb__Event *plan;
     bool has_started;
-    bool has_ended;             // or was given up, perhaps without having started
-    Pb__EventMark__Kind ending; // then
-    char *error;                // then; may be empty
+    bool has_ended;             // also set if it was given up before it started
+    Pb__EventMark__Kind ending; // valid once it has ended
+    char *error;                // valid once it has ended; may be empty
     int64_t start_ns;
     int64_t end_ns;
     // Set by events_conclude. NULL for a phase that the event does not have.
@@ -30,9 +30,11 @@ struct events_account {
 
     const struct summary *summary;
     size_t part_count;
-    struct span **parts; // what lies between two neighbouring starts or ends, in no order
+    // The starts and ends of all events cut the run into parts. These are their figures, in no
+    // order.
+    struct span **parts;
     size_t second_room;
-    struct group_second *seconds; // of each group in turn, for each second
+    struct group_second *seconds; // indexed by second * group count + group
 };
 
 extern const char *const event_phase_names[EVENT_PHASES];
@@ -64,7 +66,8 @@ void events_name_running(const struct summary *summary, int64_t from_ns, int64_t
                          struct text *names);
 // The name of the event whose session has that application_name, or NULL.
 const char *events_owner_of_session(const Pb__Header *header, const char *application);
-// Of that summary's own types.
+// How many of the summary's failed transactions were open while an event ran, and so leave the run
+// sound.
 uint64_t events_excused_failures(const struct summary *summary);
 // Whether a phase is too short, and has too few transactions, for its figures to be judged by.
 bool event_phase_is_too_short(const struct span *phase, size_t type);

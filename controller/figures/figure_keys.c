@@ -82,7 +82,7 @@ static bool is_meant(struct suggestion *suggestion, const char *candidate)
     return strcmp(suggestion->typed, candidate) == 0;
 }
 
-// Looks among the rows whose form is one of the two.
+// Finds the row whose key was typed, among the rows of either form, and puts it in `figure`.
 static bool find_row(struct suggestion *suggestion, const struct figure_row *const *rows,
                      enum key_form form, enum key_form other_form, struct figure *figure)
 {

@@ -9,7 +9,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-// The longest period of sampling, and a sample's timeouts.
+// A change of server is noticed within this time: the longest period between samples, plus a
+// sample's timeouts.
 #define MOVE_SEEN_WITHIN_NS (15 * NS_PER_S)
 #define MOST_CROSSING_SHARE 0.05
 #define NO_TRANSACTION "no such transaction was measured"
@@ -26,7 +27,9 @@ static struct figure_value tps(const struct figure *figure, const struct span *s
     if (seconds <= 0)
         return UNKNOWN_VALUE;
     double most_work = span->is_cut ? INFINITY : type->work + (double)type->uncredited;
-    // Without shares, a window goes by the endings, of which the slow ones are mostly earlier work.
+    // An old journal knows only in which second a transaction ended. If transactions are slow
+    // compared with the window, much of the work that ended in it was done earlier. So subtract the
+    // number in flight (Little's law), and give only a lower bound.
     const struct histogram *latency_us = &type->measured.latency_us;
     if (span->is_window && span->workload->lacks_shares_and_parts &&
         spread_mean(&latency_us->spread) > MOST_CROSSING_SHARE * span->seconds * 1e6) {
@@ -46,7 +49,8 @@ const struct figure_row tps_row = {"tps",
                                    .period_s = 1,
                                    .absence = "nothing was measured"};
 
-// Whatever got no answer might have failed.
+// The count of failed transactions. Its upper bound adds those that never got an answer, since they
+// might have failed.
 static struct figure_value failed(const struct figure *figure, const struct span *span)
 {
     const struct span_type *type = span_type(span, figure->type);
@@ -124,7 +128,8 @@ static bool holds_sleeps(const struct figure *figure, const Pb__Workload *worklo
     return false;
 }
 
-// The age of undone work does not say where that time went.
+// A statistic of one part of the latency, or of one command. The age of an unfinished transaction
+// does not say which part took the time, so each counts as a censored sample of any length.
 static struct figure_value piece_of_latency(const struct figure *figure, const struct span *span)
 {
     const struct span_type *type = span_type(span, figure->type);
@@ -177,7 +182,8 @@ const struct figure_row command_row = {"command",
                                        .absence = "that command was not measured",
                                        .explain = explain_undone};
 
-// Of the completed transactions, each taken at the middle of its slot.
+// The standard deviation of the completed transactions' latency, with each sample taken at the
+// middle of its histogram slot.
 static struct figure_value latency_deviation(const struct figure *figure, const struct span *span)
 {
     const struct histogram *latency_us = &span_type(span, figure->type)->measured.latency_us;
@@ -194,7 +200,8 @@ static struct figure_value latency_deviation(const struct figure *figure, const 
 const struct figure_row latency_deviation_row = {"stddev", "standard deviation", KEY_OF_TYPE,
                                                  IN_MICROSECONDS, .value = latency_deviation};
 
-// Only the mean and the maximum are recorded.
+// The start lag is the time from when a transaction was due until it began. Only its mean and its
+// maximum are recorded.
 static struct figure_value start_lag(const struct figure *figure, const struct span *span)
 {
     const struct spread *lag_us = &span_type(span, figure->type)->measured.start_lag_us;
@@ -207,7 +214,7 @@ static struct figure_value start_lag(const struct figure *figure, const struct s
 const struct figure_row start_lag_row = {"start_lag", "Start lag", KEY_STATISTIC, IN_MICROSECONDS,
                                          .value = start_lag};
 
-// The worst replica's, which is known only if every replica has one.
+// The lag of the worst replica. It is unknown if any replica's lag is.
 static struct figure_value replica_lag(const struct figure *figure, const struct span *span)
 {
     struct figure_value worst = UNKNOWN_VALUE;
@@ -225,7 +232,9 @@ const struct figure_row replica_lag_row = {
     "replica_lag",   "Replica lag",        KEY_STATISTIC,
     IN_MICROSECONDS, .value = replica_lag, .absence = "a replica without a figure"};
 
-// A pooler that holds its clients through a failover leaves only a stall, and a move soon after.
+// Whether a stall counts as an outage. A pooler that pauses its clients during a failover drops no
+// connection, so the failover shows only as a stall followed by a change of server. A stall that
+// never ends counts too.
 static bool is_hidden_outage(const struct summary *summary, const struct outage *stall)
 {
     for (size_t i = 0; i < summary->move_count; i++) {
@@ -250,7 +259,8 @@ static struct figure_value longest_outage(const struct figure *figure, const str
         const struct outage *gap =
             is_stall ? &outages->stalls[i - outages->count] : &outages->merged[i];
         if (is_stall && !is_hidden_outage(span->summary, gap)) {
-            // It may still be one, unless the same servers answered before and after it.
+            // The stall may still hide an outage, unless the same servers answered before and after
+            // it.
             if (!server_events_show_same_servers(span->summary, gap->start_ns, gap->end_ns))
                 possible_ns = MAX(possible_ns, gap->end_ns - gap->start_ns);
             continue;
@@ -268,7 +278,7 @@ static struct figure_value longest_outage(const struct figure *figure, const str
     return (struct figure_value){(double)longest_ns / NS_PER_US, all_over ? most_us : INFINITY};
 }
 
-// Outages are read in seconds.
+// Words the longest outage for a rule's outcome, in seconds, and says why it is uncertain if it is.
 static void explain_outage(const struct figure *figure, const struct span *span, char *text,
                            size_t bytes)
 {

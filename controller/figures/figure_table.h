@@ -31,10 +31,10 @@ struct figure_row {
 
     // Only of a throughput.
     const char *meaning; // "New-Orders per minute"
-    double period_s;     // it counts for so long
+    double period_s;     // the time that it is counted over: 1 for tps, 60 for NOPM
 
-    // For a rule's outcome: what stands in place of an unknown value, and what may be said beyond
-    // the number. `explain` may rewrite the text, and may be NULL.
+    // These two word the outcome of a --require rule. `absence` is shown in place of an unknown
+    // value. `explain` may rewrite or extend the text of a known one, and may be NULL.
     const char *absence;
     void (*explain)(const struct figure *figure, const struct span *span, char *text, size_t bytes);
 };
@@ -52,7 +52,7 @@ enum event_phase {
 
 struct figure {
     const struct figure_row *row;
-    size_t type;      // as for span_type
+    size_t type;      // a type, a group, or ALL_TYPES
     double statistic; // of times; see figure_value.h
     size_t index;     // an enum latency_part, or a command counted from 0
     // NULL, or the name of an event. Unless the row is of the form KEY_OF_EVENT, the figure is then
@@ -62,15 +62,17 @@ struct figure {
 };
 
 struct figure_value figure_value(struct figure figure, const struct span *span);
-// Short forms of it.
+// Shorthands for figure_value: a row's figure for all types together, and a statistic of the
+// latency.
 struct figure_value row_value(const struct figure_row *row, const struct span *span);
 struct figure_value latency_value(const struct span *span, size_t type, double statistic);
 // The completed transactions that the figure rests on; NULL unless it is a statistic of latencies.
 const struct histogram *figure_sample_us(struct figure figure, const struct span *span);
-// So many in so long, in the unit of a throughput's row. 0 if no time has passed.
+// Converts a count of transactions over some seconds to the row's unit, such as tps or NOPM. It is
+// 0 if no time has passed.
 double row_throughput(const struct figure_row *row, double count, double seconds);
 
-// What has figures: a run, or one that is planned.
+// The names that a figure's key may use, for a finished run or a planned one.
 struct figure_scope {
     const Pb__Catalog *catalog;
     const struct figure_row *const *own_rows; // the workload's, ending with NULL; or NULL

@@ -5,7 +5,8 @@
 #include <stdio.h>
 #include <string.h>
 
-// Two neighbouring slots of a histogram.
+// A range counts as exact if it is no wider than two neighbouring slots of a histogram, which is
+// this share of its value.
 #define EXACT_WITHIN 0.002
 
 const struct named_statistic named_statistics[] = {

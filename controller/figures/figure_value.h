@@ -1,5 +1,6 @@
-// What the evidence says of a figure, and how that is written. A value is a range: exact if its
-// ends agree, otherwise a lower bound, and unknown if there is no evidence at all.
+// The value of a figure, and how it is written. A value is a range, because some latencies are
+// censored. It is exact if its two ends agree, a lower bound if they differ, and unknown if nothing
+// was measured.
 #pragma once
 
 #include "common/base/text.h"
@@ -33,8 +34,8 @@ struct short_text value_text(enum figure_unit unit, struct figure_value value);
 // For tables: "55.1 ms", ">7.00 s" or "-".
 struct short_text value_cell(enum figure_unit unit, struct figure_value value);
 
-// Puts its least value, or null, under the key. A lower bound also has its key listed in the
-// object's `at_least`.
+// Writes the value's lower end to a JSON object, or null if it is unknown. If it is only a lower
+// bound, the key is also listed in the object's `at_least` array.
 void put_figure(json_t *object, const char *key, struct figure_value value, bool is_whole);
 bool json_lists_bound(const json_t *object, const char *key);
 
@@ -55,12 +56,14 @@ extern const struct named_statistic {
 struct censored_times {
     const struct histogram *known_us;
     const struct histogram *at_least_us; // their lower bounds; may be NULL
-    uint64_t unknown;                    // so many more may be of any length
-    struct spread at_most_us;            // and these have only an upper bound
-    // So many might not belong to the sample, so they cannot lower the least value.
+    uint64_t unknown;         // how many further samples there are of which nothing is known
+    struct spread at_most_us; // further samples, for which only an upper bound is known
+    // Transactions that never began, and so might never have added a sample. They can raise the
+    // upper end of a statistic, but do not count towards its lower end.
     uint64_t never_begun;
-    bool lacks_more; // an unknown number
+    bool lacks_more; // an unknown number of samples is missing, so there is no upper bound
 };
 
-// The least value counts each censored time at its lower bound, and the most at its upper one.
+// Bounds a statistic of censored times. The lower end takes each censored time at its lower bound,
+// and the upper end takes each at its upper bound, which may be infinite.
 struct figure_value censored_statistic(struct censored_times times, double statistic);

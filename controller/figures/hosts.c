@@ -9,7 +9,8 @@
 #define LEAST_COVERAGE 0.9
 
 enum {
-    // A sample precedes its second while an agent is silent, but only a damaged one by so much.
+    // While a silent agent holds up the merging of seconds, host samples run ahead of the journal.
+    // A sample that is further ahead than this must be damaged.
     MOST_SECONDS_AHEAD = 24 * 3600
 };
 
@@ -22,7 +23,8 @@ static double growth(uint64_t before, uint64_t after)
 static void measure_between(const Pb__HostSample *before, const Pb__HostSample *after,
                             float measures[HOST_MEASURES])
 {
-    // The kernel may move ticks between the idle and the waiting ones afterwards.
+    // Linux can reclassify iowait ticks as idle afterwards, so either counter may fall. Only their
+    // sum is reliable.
     double busy = growth(before->busy_ticks, after->busy_ticks);
     double resting =
         growth(before->idle_ticks + before->iowait_ticks, after->idle_ticks + after->iowait_ticks);

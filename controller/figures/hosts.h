@@ -15,7 +15,7 @@ enum host_measure {
 
 // It starts as {0}.
 struct host_series {
-    Pb__HostSample latest; // without cores until the first
+    Pb__HostSample latest; // its `cores` is 0 until the first sample has come
     size_t second_count;
     float (*seconds)[HOST_MEASURES];
 };
@@ -29,5 +29,6 @@ double host_mean(const struct summary *summary, size_t host, enum host_measure m
 // The index of the watched host with the highest mean; their number if none has one.
 size_t host_with_most(const struct summary *summary, enum host_measure measure);
 
-// Each is the highest of any watched host, and is known only if all of theirs are.
+// Each of these figures is that of the watched host where it is highest. It is unknown if it is
+// unknown for any watched host.
 extern const struct figure_row host_cpu_row, host_iowait_row;

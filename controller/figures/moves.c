@@ -42,7 +42,8 @@ struct failures failures_find(const struct summary *summary)
     struct failures failures = {0};
     for (size_t i = 0; i < outages->count; i++)
         add_failure(&failures, outages, outages->merged[i].start_ns);
-    // A move is seen only afterwards, so it stands in only where a pooler hid the outage.
+    // A change of server is noticed only some time after the failure. So it is used only if there
+    // was no outage, as when a pooler hid the failover.
     for (size_t i = 0; i < summary->move_count && outages->count == 0; i++)
         if (!move_is_of_replica(summary->header, summary->moves[i]))
             add_failure(&failures, outages, summary->moves[i]->at_ns);

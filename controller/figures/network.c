@@ -7,15 +7,17 @@
 
 // A host is distant if its round trip exceeds the nearest one's by this much, and is twice as long.
 #define DISTANT_US 1000.0
-// That matters if it is this share of a typical transaction's time in the database, or if the
-// host's transactions take this much longer, as those with many round trips do.
+// The extra distance matters if it is this share of a typical transaction's database time. It also
+// matters if the host's transactions take this many times as long, as they do when they make many
+// round trips.
 #define MATERIAL_SHARE 0.1
 #define MATERIAL_FACTOR 1.2
-// Some hosts decide the p99 if theirs is this many times that of all others, or if their extra
-// round trip is this share of it.
+// Troubled hosts are blamed for the run's p99 if their own p99 is this many times that of the other
+// hosts, or if their extra round trip is this share of it.
 #define DECIDING_FACTOR 1.5
 #define DECIDING_SHARE 0.2
-// Of a host's transactions, and as a multiple of the healthy hosts' share.
+// A host loses packets if at least this share of its transactions needed a TCP retransmission, and
+// that is this many times the share of the healthy hosts.
 #define LOSSY_SHARE 0.005
 #define LOSSY_FACTOR 4
 
@@ -67,8 +69,9 @@ static bool exceeds_share(const struct network *network, const struct summary *s
            retransmitted_share(status) >= fmax(LOSSY_SHARE, LOSSY_FACTOR * healthy_share);
 }
 
-// Where all hosts lose packets alike, the best one was only lucky. So the measure is the share of
-// all hosts together that do not stand out from it.
+// Marks the hosts that retransmit far more than the others. The best host alone would be a poor
+// baseline, since it may just have been lucky. So the baseline pools all hosts that do not stand
+// out from the best.
 static void find_lossy_hosts(struct network *network, const struct summary *summary)
 {
     double best_share = INFINITY, retransmitted = 0, transactions = 0;
@@ -178,7 +181,7 @@ const char *network_describe(const struct summary *summary, const struct network
 {
     const char *text = NULL;
     size_t named = 0;
-    // Those that were cut off come first.
+    // Go through the hosts twice, to name those that were cut off before the others.
     for (size_t i = 0; i < 2 * summary->agent_count && named < MOST_NAMED_HOSTS; i++) {
         size_t agent = i % summary->agent_count;
         const char *clause = network_describe_host(summary, network, agent, arena);

@@ -18,7 +18,8 @@ struct network {
     struct host_network *hosts; // one for each agent
     double nearest_us;          // the shortest round trip of an agent with a share
     size_t troubled_count;      // hosts that are distant, lose packets or were cut off
-    // Whether the slowest transactions are those of distant hosts, or of hosts that lose packets.
+    // Whether the run's tail latency comes from distant hosts, or from hosts that lose packets, and
+    // not from the database.
     bool distance_decides;
     bool loss_decides;
     bool cut_decides; // a cut held up work of the measured interval
@@ -28,8 +29,8 @@ struct network {
 struct network network_of(const struct summary *summary, struct arena *arena);
 // Whether a host's network, and not the database, set the run's tail latency.
 bool network_decides(const struct summary *summary);
-// A clause on one host, without its name: "is 30 ms from the database, where ...". NULL if it is
-// well.
+// Describes one host's network trouble as a clause without its name: "is 30 ms from the database,
+// where ...". NULL if it has none.
 const char *network_describe_host(const struct summary *summary, const struct network *network,
                                   size_t agent, struct arena *arena);
 // The same for the troubled hosts, by name. NULL if there are none.

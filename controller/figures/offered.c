@@ -155,7 +155,8 @@ void offered_add_second(struct summary *summary, const Pb__Interval *interval)
     }
 }
 
-// What the schedule planned between two moments, spread over a span that may be longer.
+// The transactions that the schedule planned between two moments, divided by `span_s`, which may be
+// a longer time.
 static double planned_tps(const struct summary *summary, int64_t from_ns, int64_t to_ns,
                           double span_s)
 {
@@ -165,7 +166,8 @@ static double planned_tps(const struct summary *summary, int64_t from_ns, int64_
            (clock_seconds(to_ns - from_ns) / span_s);
 }
 
-// Agents share the rate as they share the units.
+// The part of the planned rate that lost agents never offered. An agent's share of the rate is its
+// share of the warehouses or clients.
 static double unoffered_tps(const struct summary *summary, int64_t from_ns, int64_t to_ns,
                             double span_s)
 {
@@ -261,7 +263,8 @@ void offered_derive(struct summary *summary)
     }
     if (offered->point_count == 0)
         return;
-    // Only the latest point can have changed.
+    // Only the latest point of the curve has gained data, so only it and its ramp's knee are
+    // computed again.
     struct curve_point *last = &offered->points[offered->point_count - 1], *first = last;
     derive_span(&last->span, summary);
     while (first > offered->points && first[-1].stage_number == last->stage_number)

@@ -14,20 +14,23 @@ struct rate_span {
     int64_t start_ns;
     int64_t end_ns; // as far as it was recorded
     double offered_tps;
-    double unoffered_tps; // the shares of lost agents, from their last report on
+    double unoffered_tps; // the part of the rate that lost agents no longer offered
     double tps;
     uint64_t due;
     Pb__Outcomes outcomes;
-    double work;                // completed inside it, as in a span
-    double busy_us;             // for which the completed ones held a connection, in all
+    double work;    // transactions completed; one that crosses an end counts in proportion
+    double busy_us; // for which the completed ones held a connection, in all
     uint32_t saturated_seconds; // in which an agent's loop had no time to spare
-    uint64_t waiting;   // due and not run by its end, earlier ones too; 0 for the whole interval
-    uint64_t overdue;   // in a counted run: still undone when their schedule ran out
-    uint64_t inherited; // due and not ended when it began; only of the whole interval
-    // No more than the tolerated share of the due ones stayed undone, waiting or overdue, beyond
-    // those that are always under way. A transaction that failed was not left undone.
+    // The queue at its end, including work that was due earlier. It is 0 for the whole measured
+    // interval.
+    uint64_t waiting;
+    uint64_t overdue; // in a counted run: still undone when their schedule ran out
+    // The queue at its start, left by the warm-up. It is set only for the whole measured interval.
+    uint64_t inherited;
+    // Whether the database kept up with the rate: the work left undone was within the tolerated
+    // share of what was due, plus what is normally in flight. Failed transactions count as served.
     bool kept_up;
-    bool began_behind; // it inherited more than that
+    bool began_behind; // the queue at its start already exceeded that tolerance
 };
 
 struct stage_summary {
@@ -49,15 +52,17 @@ struct curve_point {
     uint32_t stage_number;
     struct rate_span span;
     uint64_t p50_us, p99_us;
-    // Of its ramp's points that kept up, the one with the most throughput for each unit of median
-    // latency. Only if the ramp went beyond it, to where it fell behind or that latency doubled.
+    // The knee of the ramp: among the points that kept up, the one with the highest throughput
+    // divided by median latency (Kleinrock's power). A ramp has a knee only if it went on until the
+    // database fell behind or the median doubled.
     bool is_knee;
 };
 
 struct offered {
     struct rate_span measured;
     uint64_t whole_run_due;
-    uint32_t offering_seconds;   // up to the last in which a counted run had more to offer
+    // In a run of --transactions, the number of seconds until the last transaction was due.
+    uint32_t offering_seconds;
     uint64_t waiting;            // due and not ended, after the latest second
     struct histogram backlog_us; // by its age when the load ended
     size_t stage_count;          // those begun so far; none for a plain rate
@@ -76,13 +81,15 @@ void offered_free(struct offered *offered);
 void offered_add_second(struct summary *summary, const Pb__Interval *interval);
 void offered_derive(struct summary *summary);
 
-// Whether the measured interval's queue is only what it inherited, so that more connections would
-// not have been needed for its own load.
+// Whether the queue in the measured interval was only left over from the warm-up. If so, the
+// database kept up with the interval's own load, and more connections are not the remedy.
 bool offered_queue_is_inherited(const struct summary *summary);
 
 // What the schedule offered in that second, or in its part before the load ended.
 double offered_tps_in_second(const struct summary *summary, uint32_t second);
-// From 1. 0 outside the stages, after a stop, and in a run without stages.
+// The number of the stage at that moment, counted from 1. It is 0 outside the stages, after a stop,
+// and in a run without stages.
 uint32_t offered_stage_number(const struct summary *summary, int64_t at_ns);
-// How many are due and not ended after that second, from how many were before it.
+// The number of transactions that are due and not ended after that second, given their number
+// before it.
 uint64_t offered_waiting_after(uint64_t waiting, const Pb__Interval *interval);

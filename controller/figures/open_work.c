@@ -4,8 +4,9 @@
 
 #include <stdlib.h>
 
-// What took longer than the time since the moment was open then. The journal does not say
-// when in its second a transaction ended, so the age may be up to a second short.
+// A transaction that ended `since_ns` after some moment, and took longer than that, was open at
+// that moment. This adds its age then. The journal does not say when in its second a transaction
+// ended, so the age may be up to a second too low.
 static void add_open_since(struct histogram *open_us, const Pb__Histogram *times_us,
                            int64_t since_ns)
 {
@@ -18,8 +19,9 @@ static void add_open_since(struct histogram *open_us, const Pb__Histogram *times
     free(decoded_us);
 }
 
-// Agents count what is open when their own load ends. A window or a stage may end before that, and
-// so may the interval of an agent that heard of a stop too late.
+// Agents report what is open only when their own load ends. A window or a stage may end earlier,
+// and so does the interval if an agent heard of a stop too late. For those, the open work is
+// inferred from the latencies of later seconds.
 static void add_tally(struct histogram *open_us, int64_t at_ns, const struct summary *summary,
                       uint32_t second, const Pb__Tally *tally)
 {

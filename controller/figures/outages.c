@@ -14,7 +14,7 @@ enum {
     BASELINE_S = 60,
     JUST_BEFORE_S = 5,
     MAX_RECOVERY_WINDOW_S = 30,
-    RECOVERY_SAMPLE = 1000, // transactions; chance then moves a rate by about 3%
+    RECOVERY_SAMPLE = 1000, // over so many transactions, chance moves a rate by only about 3%
 };
 
 #define RECOVERED_SHARE 0.9
@@ -22,7 +22,7 @@ enum {
 struct second_casualties {
     uint32_t second;
     struct outage_casualties
-        counts; // none failed if the second has an error that no outage explains
+        counts; // `failed` is 0 if the second also has an error that an outage cannot cause
 };
 
 // Makes room for one more element, doubling whenever the count reaches a power of two.
@@ -148,7 +148,8 @@ void outages_add_second(struct outages *outages, const Pb__Interval *interval)
         if (!meaning.comes_with_outage)
             outcomes.failed = 0;
     }
-    // Once every connection is back, what still hangs is not the loss's doing.
+    // Failures are put down to an outage only in seconds in which a connection was lost or being
+    // reopened. A transaction that still hangs after that has another cause.
     bool disconnected = !outages->has_service;
     for (size_t i = 0; i < interval->n_service; i++)
         disconnected |= interval->service[i]->lost || interval->service[i]->dialing;
@@ -168,7 +169,8 @@ static int by_start(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-// Joins those that overlap.
+// Merges overlapping reports into outages, in time order. Reports that belong to a single host's
+// cut are left out.
 static struct outage *merge_reports(struct outage_reports *reports, int64_t run_end_ns,
                                     size_t *count)
 {
@@ -208,7 +210,8 @@ static void add_if_stall(struct outage_reports *stalls, const struct outages *ou
         append(stalls, gap);
 }
 
-// What outages leave of the gaps.
+// Finds the stalls: the parts of the gaps in service that no outage covers, and that nothing else
+// explains.
 static void find_stalls(struct outages *outages)
 {
     struct outage_reports stalls = {0};
@@ -231,7 +234,7 @@ static void find_stalls(struct outages *outages)
     free(stalls.items);
 }
 
-// The first of the list that does not end before the second, if it begins before that ends.
+// The first outage of a sorted list that overlaps that second, or NULL. It is a binary search.
 static const struct outage *touching(const struct outage *list, size_t count, size_t second)
 {
     size_t low = 0;
@@ -283,7 +286,8 @@ static double mean_rate(const struct outages *outages, size_t from_s, size_t to_
     return completed / (double)(to_s - from_s);
 }
 
-// Leaves out the seconds of stalls. `otherwise` is for when no second is left.
+// The mean throughput over a range of seconds, without those that a stall touches. It returns
+// `otherwise` if no second is left.
 static double healthy_rate(const struct outages *outages, size_t from_s, size_t to_s,
                            double otherwise)
 {
@@ -357,7 +361,8 @@ void outages_merge(struct outages *outages, int64_t run_end_ns, int64_t load_end
     find_stalls(outages);
     explain_casualties(outages);
 
-    // The baseline comes from healthy seconds; without any since the last outage, the last holds.
+    // Each outage's recovery is measured against the throughput of the healthy seconds before it.
+    // If there were none since the previous outage, that outage's baseline is used again.
     double baseline = 0;
     size_t healthy_from_s = 0;
     for (size_t i = 0; i < outages->count; i++) {

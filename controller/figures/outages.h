@@ -10,10 +10,10 @@ struct summary;
 
 #define SHORTEST_STALL_NS NS_PER_S
 
-// An outage is a period in which at least one agent had lost a connection and committed no write.
-// A stall is one outside outages in which a write waited and none was answered, for longer
-// than the workload's usual latency explains. If either struck only some hosts, it is a cut of each
-// of those instead; see cuts.h.
+// A period without service. It is an outage if at least one agent had lost a connection and
+// committed no write. It is a stall if connections stayed up, but writes waited and none was
+// answered for longer than the workload's usual latency explains. If it struck only some hosts, it
+// is a cut of each of those instead; see cuts.h.
 struct outage {
     int64_t start_ns;
     int64_t end_ns; // unless `over`, the last moment known
@@ -41,7 +41,7 @@ struct outage_report {
     int64_t start_ns;
     int64_t end_ns; // INT64_MAX while open
     bool over;
-    bool link_was_down; // of a path's stall
+    bool link_was_down; // for a PathStall: the agent's link to the controller was down too
     bool is_cut;        // as of the latest merge
 };
 
@@ -57,20 +57,23 @@ struct outages {
     size_t stall_count;
     struct outage *stalls;
     size_t cut_count;
-    struct outage *cuts;                // those of several hosts may overlap
-    struct outage_casualties explained; // those that came with an outage, and during it
+    struct outage *cuts; // those of several hosts may overlap
+    // the failed and unanswered transactions that outages account for
+    struct outage_casualties explained;
 
-    // If its rate has stages, the usual throughput is what is offered, and not what it had been.
+    // With stages of a rate, recovery is measured against the offered rate, and not against the
+    // earlier throughput.
     const Pb__Workload *workload;  // may be NULL
     const struct summary *summary; // for the usual latency; may be NULL
     bool has_service;              // false in a journal of format 1, which cannot show stalls
     struct outage_reports reports;
     struct outage_reports path_stalls;
-    struct outage_reports gaps; // in the fleet's service, whatever their cause
+    // times in which writes waited and none was answered, for any reason
+    struct outage_reports gaps;
     struct service_gap {
         bool open;
         int64_t start_ns;
-        size_t unconfirmed; // one more than the index of a gap that no write has followed; or 0
+        size_t unconfirmed; // 1 + the index in `gaps` of a gap that no answer has ended yet; or 0
     } latest_gaps[MAX_ENDPOINTS];
     size_t second_count;
     uint32_t *completed_by_second;
@@ -82,19 +85,23 @@ struct outages {
 
 void outages_add_report(struct outages *outages, const Pb__Outage *report);
 void outages_add_path_stall(struct outages *outages, const Pb__PathStall *stall);
-// Ends what a lost agent left open.
+// Ends the outages that a lost agent had reported as still under way.
 void outages_lose_agent(struct outages *outages, uint32_t agent, int64_t at_ns);
-// The next second of the run.
+// Adds the next second of the run.
 void outages_add_second(struct outages *outages, const Pb__Interval *interval);
-// Merges anew all that was added. `load_end_ns` is when new transactions stopped.
+// Computes the outages, stalls and cuts afresh from everything added so far. `load_end_ns` is when
+// new transactions stopped.
 void outages_merge(struct outages *outages, int64_t run_end_ns, int64_t load_end_ns);
 void outages_fini(struct outages *outages);
 
-// On any of the first `endpoints`; INT64_MAX if none. It needs no merge.
+// When the first outage on any of the first `endpoints` began; INT64_MAX if there was none. It does
+// not need outages_merge.
 int64_t outages_first_start_ns(const struct outages *outages, size_t endpoints);
-// Over the last few whole seconds before that moment; 0 if none. It needs no merge.
+// The mean throughput in the last few whole seconds before that moment; 0 if there are none. It
+// does not need outages_merge.
 double outages_mean_tps_before(const struct outages *outages, int64_t at_ns);
-// The same over seconds without an outage or a stall.
+// Like outages_mean_tps_before, but it skips seconds with an outage or a stall, and so needs
+// outages_merge.
 double outages_tps_before(const struct outages *outages, int64_t at_ns);
 // Whether any agent lost its connections, in an outage or a cut.
 bool outages_lost_connections(const struct outages *outages);

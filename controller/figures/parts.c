@@ -15,7 +15,8 @@ static bool statuses_add_up(const struct summary *summary)
     return transactions == summary_completed(summary);
 }
 
-// A status may be older than the journal's last second, or from an agent that overran a stop.
+// Whether the agent's last status covers exactly the measured interval. It may not, if it is older
+// than the journal's last second, or if the agent heard of a stop too late.
 static bool status_is_exact(const struct summary *summary, const struct agent_summary *agent)
 {
     bool ran_as_planned = agent->state == AGENT_FINISHED && summary->end && !summary->stopped;

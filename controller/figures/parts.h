@@ -10,11 +10,14 @@ struct agent_part {
     bool timed; // its status has the latency and time split of its measured transactions
 };
 
-// The known parts add up to the totals, except in a window that parts_ignore_window.
+// One agent's share of the measured transactions. The known shares add up to the run's totals,
+// except where parts_ignore_window is true.
 struct agent_part parts_of_agent(const struct summary *summary, size_t agent);
-// A journal of format 1 has an agent's counts only for the run's own measured interval.
+// True for a window of a journal of format 1. That format has each agent's counts only for the
+// whole measured interval, so they do not match the window.
 bool parts_ignore_window(const struct summary *summary);
-// A journal of format 1 has endpoints only for transactions of the run's own measured interval.
+// Whether the figures of each endpoint are known. A journal of format 1 has them only for
+// transactions of the run's own measured interval.
 bool parts_know_endpoints(const struct summary *summary);
 // How many agents' work that second lacks, because they were lost.
 size_t parts_lost_by(const struct summary *summary, uint32_t second);

@@ -10,7 +10,8 @@ static void add_service(struct replica_account *account, const Pb__ReplicaServic
     for (uint32_t slot = 0; slot < SERVICE_SLOTS; slot++) {
         if (service->down >> slot & 1)
             account->down_ns += SERVICE_SLOT_NS;
-        // A busy loop may miss a probe, so a slot without any news does not end a silence.
+        // A busy loop may fail to sample a slot. So a slot with no bit set does not end a silence:
+        // only an answer or a lost connection does.
         if ((service->served | service->down) >> slot & 1)
             account->silence_ns = 0;
         else if (service->waited >> slot & 1)

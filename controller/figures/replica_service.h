@@ -10,8 +10,8 @@ struct replica_account {
     uint64_t diverted;
     uint64_t lost_connections;
     int64_t down_ns;
-    int64_t longest_silence_ns; // in which reads waited, and none was answered
-    int64_t silence_ns;         // at the end of the latest second
+    int64_t longest_silence_ns; // the longest time in which reads waited and none was answered
+    int64_t silence_ns;         // the length of such a silence that is still going on
 };
 
 // `accounts` has an entry for each of the header's replicas.

@@ -35,7 +35,8 @@ static void add_sample(struct summary *summary, const Pb__ReplicaLag *sample)
     }
 }
 
-// The lags that it has so far are no better than those to come.
+// Marks a replica as one whose lag cannot be measured. The flaw applied to its earlier samples too,
+// so they are discarded.
 static void discard_lags(struct replica_summary *replica, Pb__ReplicaFlaw flaw)
 {
     free(replica->problem);
@@ -54,7 +55,8 @@ static void add_state(struct replica_summary *replica, const Pb__ReplicaState *s
     replica->oldest_unseen_us = state->oldest_unseen_us;
     if (state->problem[0] && !replica->problem)
         replica->problem = text_make_printable(text_format("%s", state->problem), false);
-    // One such second may be a restart, or a move from one standby to another.
+    // Several servers within a single second may just be a restart or a switch between standbys. So
+    // count how many seconds in a row show them.
     replica->seconds_with_several_servers =
         state->has_several_servers ? replica->seconds_with_several_servers + 1 : 0;
     if (state->flaw != PB__REPLICA_FLAW__NO_FLAW)
@@ -86,7 +88,8 @@ void replicas_add_second(struct summary *summary, const Pb__Interval *interval)
 struct figure_value replica_lag_value(const struct summary *summary, size_t replica,
                                       double statistic)
 {
-    // An agent that did not finish took the commits that it still looked for with it: the slowest.
+    // If an agent was lost, so were the commits that it was still waiting to see, which are the
+    // slowest ones. The value is then only a lower bound.
     const struct replica_summary *lags = &summary->replicas[replica];
     return censored_statistic((struct censored_times){&lags->seen_us, &lags->unseen_us,
                                                       .lacks_more = summary->measured->is_cut},

@@ -4,7 +4,8 @@
 
 #include "controller/figures/summary.h"
 
-// Histograms count each sample by the commits that it stands for.
+// One replica's lags. Only some commits are sampled, so the histograms weight each sample by the
+// number of commits that it represents.
 struct replica_summary {
     // The commits of the measured interval.
     uint64_t samples;
@@ -12,7 +13,7 @@ struct replica_summary {
     struct histogram unseen_us; // by their age when they were given up
     struct histogram lag_us;    // both together
 
-    struct histogram outside_us;           // the other commits that were seen
+    struct histogram outside_us;           // the lags of commits in the warm-up and the drain
     uint64_t oldest_unseen_us;             // at the end of the latest second
     char *problem;                         // the first reason why it could not be asked, or NULL
     uint32_t seconds_with_several_servers; // in a row, up to the latest
@@ -24,7 +25,8 @@ struct replica_summary *replicas_new(const Pb__Header *header);
 void replicas_free(struct replica_summary *replicas, const Pb__Header *header);
 void replicas_add_second(struct summary *summary, const Pb__Interval *interval);
 
-// An unseen commit counts at its age, and might never show. Unknown if no commit was followed.
+// A statistic of one replica's lag. A commit that never became visible is a censored sample: its
+// lag is at least its age, and may be infinite. The value is unknown if no commit was sampled.
 struct figure_value replica_lag_value(const struct summary *summary, size_t replica,
                                       double statistic);
 

@@ -35,7 +35,8 @@ static void read_throughput(struct second_row *row, const struct summary *summar
     double all = 0, leading_count = 0;
     for (size_t i = 0; i < interval->n_tallies; i++) {
         const Pb__Tally *tally = interval->tallies[i];
-        // Only the flag and the shares of work tell what was done before the load ended.
+        // If the load ends within this second, count only the work before that end. The `measured`
+        // flag and crossing_work_ppm tell which work that is.
         double count = tally->measured || !is_cut ? (double)outcomes_completed(tally->outcomes) : 0;
         if (is_cut && summary->workload->counts_crossing)
             count += (double)tally->crossing_work_ppm / PPM;

@@ -21,8 +21,8 @@ struct second_row {
     double group_tps[MAX_GROUPS]; // NAN unless the group is at work for the whole second
     size_t type_count;
     size_t scope_count;
-    // One for each scope, with its outcomes and latency. That of all types together also has the
-    // parts of the latency.
+    // The outcomes and latencies of each type, of all types together, and of each group. Only the
+    // entry for all types also has the parts of the latency.
     struct tally types[];
 };
 

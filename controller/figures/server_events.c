@@ -11,7 +11,7 @@
 
 // Snapshots that lie further apart than this say nothing about the time between them.
 #define LONGEST_GAP_NS (750 * NS_PER_MS)
-#define LONGEST_PERIOD_NS (5 * NS_PER_S) // of a watcher that logs in for each snapshot
+#define LONGEST_PERIOD_NS (5 * NS_PER_S) // between snapshots, if the watcher logs in for each
 
 // PostgreSQL 17 changed the case of many names (WALSync to WalSync), so case is ignored.
 static const struct {
@@ -74,7 +74,8 @@ static bool is_same_session(const struct seen_session *a, const struct seen_sess
     return a->pid == b->pid && (a->pid != 0 || strcmp(a->application, b->application) == 0);
 }
 
-// It prolongs one that it follows closely. In a full list it takes the place of the shortest.
+// Adds an episode to the list. If it closely follows one of the same endpoint and session, that one
+// is extended instead. If the list is full, it replaces the shortest.
 static void add_episode(struct episode_list *list, const struct episode *episode)
 {
     struct episode *shortest = list->items;
@@ -93,7 +94,8 @@ static void add_episode(struct episode_list *list, const struct episode *episode
     *(list->count < KEPT_EPISODES ? &list->items[list->count++] : shortest) = *episode;
 }
 
-// `at_ns` and `back_ns` come from a journal, and may be anything.
+// Adds the offset `back_ns`, which should be at most 0, to `at_ns`. Both come from a journal that
+// may be damaged, so the offset is clamped to keep the result from going below 0.
 static int64_t moment_before(int64_t at_ns, int64_t back_ns)
 {
     return at_ns + MAX(-at_ns, MIN(back_ns, 0));
@@ -118,8 +120,8 @@ static void add_blockers(struct server_events *events, const Pb__ServerSample *s
     }
 }
 
-// Of the run's sessions. Those that wait for a lock are left out, since they queue behind the
-// others.
+// Records an episode if most of the run's sessions waited for the same thing. Sessions that wait
+// for a lock are left out, since they only queue behind the others.
 static void add_main_wait(struct server_events *events, const Pb__Activity *activity,
                           const struct episode *period)
 {
@@ -156,7 +158,8 @@ static void add_table(const struct summary *summary, const Pb__ServerSample *sam
         text_copy(table->name, sizeof table->name, now->name);
     }
 
-    // A period counts, whole, if at least half of its part under load was measured.
+    // The period between two readings counts in full if at least half of its time under load lies
+    // in the measured interval. Otherwise it does not count.
     const Pb__TableCounters *before = &table->reading;
     struct episode period = {.from_ns = MAX(table->reading_ns, 0),
                              .to_ns = MIN(sample->at_ns, summary->planned_end_ns)};
@@ -190,7 +193,8 @@ static void add_oldest_snapshot(const struct summary *summary, const Pb__ServerS
     }
     struct seen_session session = session_seen(oldest->session);
     int64_t began_ns = moment_before(sample->at_ns, -MAX(oldest->age_ns, 0));
-    // The age of a snapshot that is kept never falls. That of a replication slot does as it moves.
+    // Whether the same snapshot is still held. A held snapshot only grows older, whereas a
+    // replication slot's age falls whenever it advances.
     bool is_kept = is_same_session(&hold->session, &session) &&
                    oldest->age_transactions >= hold->age_transactions &&
                    (oldest->age_ns <= 0 || began_ns <= hold->to_ns);
@@ -207,7 +211,8 @@ static void add_identity(struct server_events *events, const Pb__ServerSample *s
                          const struct server_growth *growth)
 {
     int64_t *sampled_ns = &events->endpoints[sample->endpoint].sampled_ns;
-    // The first sample is due at the start, so what lies before it counts only if it came late.
+    // The time before a sample is unverified if the server may have changed in it. The first sample
+    // has no predecessor, so that applies to it only if it came late.
     bool is_first = *sampled_ns == 0 && sample->at_ns < NS_PER_S;
     if (!sample->identity || (!growth->continues && !is_first))
         add_episode(&events->unidentified, &(struct episode){.endpoint = sample->endpoint,

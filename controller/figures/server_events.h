@@ -23,10 +23,11 @@ enum wait_class {
 
 enum wait_class wait_class_of(const char *type, const char *name);
 
-// The most telling first.
+// Causes that can hold up a run, with the most conclusive first.
 enum episode_kind {
     EPISODE_BLOCKER, // the run waited for another session's lock
-    // In these three, most of the sessions that did not wait for a lock waited for this.
+    // In these three, most of the run's sessions waited for a synchronous standby, for a WAL flush,
+    // or for data reads. Sessions that waited for a lock are not counted.
     EPISODE_STANDBY,
     EPISODE_WAL_FLUSH,
     EPISODE_DATA_READ,
@@ -35,7 +36,7 @@ enum episode_kind {
 };
 
 enum {
-    KEPT_EPISODES = 128, // of each kind: the longest
+    KEPT_EPISODES = 128, // for each kind; the longest ones are kept
     KEPT_TABLES = 128,
 };
 
@@ -44,6 +45,7 @@ struct seen_session {
     char application[64]; // printable
 };
 
+// A period in which one cause held up the run on one endpoint.
 struct episode {
     uint32_t endpoint;
     int64_t from_ns;
@@ -54,7 +56,8 @@ struct episode {
     int64_t period_ns; // the longest between two of its snapshots
 };
 
-// One snapshot, for as long as it was the oldest inside the measured interval.
+// A period of the measured interval in which one session held the oldest MVCC snapshot, and so held
+// back vacuum.
 struct snapshot_hold {
     struct seen_session session;
     int64_t from_ns;
@@ -85,7 +88,8 @@ struct server_events {
         size_t count;
         struct episode items[KEPT_EPISODES]; // of the whole run, in no order
     } episodes[EPISODE_KINDS];
-    struct episode_list unidentified; // an endpoint was not seen to keep its server
+    // periods in which an endpoint's server may have restarted or changed
+    struct episode_list unidentified;
     struct snapshot_hold longest_hold;
     size_t table_count;
     struct table_figures tables[KEPT_TABLES];
@@ -98,10 +102,10 @@ struct server_events {
     } endpoints[MAX_ENDPOINTS];
 };
 
-// For any sample, once the seconds that it covers are recorded.
+// Adds a sample. Call it for every sample, once the seconds that it covers are recorded.
 void server_events_add(const struct summary *summary, const Pb__ServerSample *sample,
                        const struct server_growth *growth);
-// Also, for a sample whose waits count in the measured interval.
+// Call this as well for a sample whose waits count in the measured interval.
 void server_events_add_measured(const struct summary *summary, const Pb__ServerSample *sample);
 
 // Whether the samples show that no endpoint's server restarted or changed between two moments.

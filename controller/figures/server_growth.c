@@ -51,7 +51,9 @@ void server_readings_clear(struct server_readings *readings)
     *readings = (struct server_readings){0};
 }
 
-// Without identities, only a counter that falls gives a restart away.
+// Whether a sample comes from the same server as the previous one, with no restart or promotion in
+// between. Old journals do not identify servers, so there it is assumed, and only a falling counter
+// reveals a restart.
 static bool continues(const struct server_readings *readings, const Pb__ServerIdentity *now)
 {
     const Pb__ServerIdentity *before = readings->identity;
@@ -103,7 +105,8 @@ static void find_counters(const Pb__ServerSample *sample, const uint64_t *values
     }
 }
 
-// The counters of one view are reset together, so one that fell gives the others away.
+// PostgreSQL resets the counters of one statistics view together. So if one of them is unknown,
+// because it fell, this makes all of them unknown.
 static void forget_together(double *amounts, enum server_counter first, enum server_counter last)
 {
     bool fell = false;
@@ -113,9 +116,10 @@ static void forget_together(double *amounts, enum server_counter first, enum ser
         amounts[counter] = NAN;
 }
 
-// The position is exact at any moment, whereas sessions publish the size of their records late. But
-// once a segment is archive_timeout old, the position skips the rest of it. A period in which that
-// can have happened goes by the records.
+// Keeps the padding of archive_timeout out of the WAL volume. The WAL position is normally the
+// better measure, because sessions publish pg_stat_wal late. But when archive_timeout forces a
+// segment switch, the position jumps over the unused rest. A period in which that may have happened
+// uses the size of the records instead.
 static void drop_wal_padding(struct server_readings *readings, struct server_growth *growth,
                              const Pb__ServerSample *sample)
 {
@@ -126,7 +130,7 @@ static void drop_wal_padding(struct server_readings *readings, struct server_gro
     double in_segment_bytes = (double)(sample->wal->bytes % sample->wal->segment_bytes);
     if (*bytes <= in_segment_bytes)
         return;
-    // The server counts that age in whole seconds.
+    // The server measures a segment's age in whole seconds, so allow one more.
     double most_age_s = clock_seconds(sample->at_ns - readings->segment_began_ns) + 1;
     double record_bytes = growth->amount[SERVER_WAL_RECORD_BYTES];
     if (!readings->saw_segment_begin || most_age_s >= sample->wal->archive_timeout_s)

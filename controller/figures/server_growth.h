@@ -23,7 +23,8 @@ enum server_counter {
     SERVER_COUNTERS,
 };
 
-// Not every sample holds every counter, so each has a period of its own, up to the sample.
+// How much each counter grew up to a sample. Not every sample holds every counter, so each counter
+// has its own start time.
 struct server_growth {
     int64_t from_ns[SERVER_COUNTERS];
     // NAN if the sample lacks the counter, or after a restart, a failover or a reset.
@@ -43,23 +44,26 @@ struct server_readings {
         int64_t at_ns;
     } counters[SERVER_COUNTERS];
     Pb__ServerSample *with_tables;
-    int64_t segment_began_ns; // the earliest that the current WAL segment can have
+    int64_t segment_began_ns; // the earliest time at which the current WAL segment can have begun
     bool saw_segment_begin;
 };
 
 struct server_growth server_readings_advance(struct server_readings *readings,
                                              const Pb__ServerSample *sample);
-// A standby's position moves by what its primary wrote, so its own log grows by 0.
+// A standby's WAL position advances by replaying what its primary wrote. This sets a standby's
+// growth of WAL to 0, so that it is not counted twice.
 void server_growth_drop_replayed(struct server_growth *growth, const Pb__ServerSample *sample);
 // Frees them; the next sample is like a first one.
 void server_readings_clear(struct server_readings *readings);
 
-// Whether both are one server since one start, at whatever address. False if either is NULL.
+// Whether both identities are the same server with no restart in between, even at different
+// addresses. False if either is NULL.
 bool server_is_same(const Pb__ServerIdentity *a, const Pb__ServerIdentity *b);
 bool server_is_same_wait(const Pb__WaitEvent *a, const Pb__WaitEvent *b);
-// The others are of the whole server.
+// Whether PostgreSQL keeps that counter for each database, and not for the whole server.
 bool server_counts_by_database(enum server_counter counter);
-// A sum stays NAN only until a value is known.
+// Adds a value to a sum, where NAN means unknown: an unknown value is skipped, and an unknown sum
+// is replaced.
 void server_add_known(double *sum, double value);
-// At least 1.
+// How many snapshots of the sessions the activity sums up; at least 1.
 uint32_t server_snapshots(const Pb__Activity *activity);

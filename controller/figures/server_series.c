@@ -23,7 +23,7 @@ struct series_builder {
     struct server_series series;
     int64_t usual_ns;                   // between two samples
     double *covered_s[SERVER_COUNTERS]; // how much of each second the growth stands for
-    double *watched_s;                  // and the sessions
+    double *watched_s;                  // how much of each second the snapshots of sessions cover
     const Pb__ServerSample *with_tables;
 };
 
@@ -33,7 +33,7 @@ static int shortest_first(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-// The median, and at least a second.
+// The median time between two samples, but at least a second.
 static int64_t usual_distance_ns(const Pb__ServerSample *const *samples, size_t count)
 {
     int64_t *distances = memory_new(count + 1, sizeof *distances);
@@ -58,7 +58,9 @@ static bool spans_outage(const struct summary *summary, const Pb__ServerSample *
     return false;
 }
 
-// Whether a line from the sample before would show the server at work when nobody saw it.
+// Whether the chart must leave a gap before this sample, because the server restarted, samples are
+// missing, or an outage lay in between. A line across that time would show activity that nobody
+// observed.
 static bool follows_gap(const struct series_builder *builder, const Pb__ServerSample *sample,
                         const struct server_growth *growth)
 {
@@ -92,7 +94,7 @@ static void spread_growth(struct series_builder *builder, const struct server_gr
         if (isnan(amount) || period.end_ns <= period.start_ns)
             continue;
         double *values = builder->series.growth[counter];
-        // A checkpoint is not divided among seconds.
+        // Checkpoints are whole events, so their count is not spread over several seconds.
         bool is_whole =
             counter == SERVER_CHECKPOINTS_TIMED || counter == SERVER_CHECKPOINTS_REQUESTED;
         spread_over(builder, builder->covered_s[counter], period.start_ns, period.end_ns, 1);
@@ -104,7 +106,7 @@ static void spread_growth(struct series_builder *builder, const struct server_gr
     }
 }
 
-// `count` if it is not among them.
+// The index of that wait event in `kinds`, or `count` if it is not there.
 static size_t find_wait(const struct wait_kind *kinds, size_t count, const Pb__WaitEvent *event)
 {
     size_t index = 0;
@@ -261,7 +263,8 @@ struct server_series server_series_of(const struct summary *summary,
     return *series;
 }
 
-// A sum over only some of the servers would pass for the whole, so NAN spreads.
+// Adds one server's series to the total. A NAN in any server makes the total NAN, since a partial
+// sum would be mistaken for the whole.
 static void add_values(double *sums, const double *values, size_t seconds, bool is_first)
 {
     for (size_t second = 0; second < seconds; second++)

@@ -38,13 +38,15 @@ struct server_series server_series_of(const struct summary *summary,
 struct server_series server_series_total(const struct summary *summary,
                                          const struct timeline *timeline, struct arena *arena);
 
-// It began between two samples. Several of one period are set at even distances.
+// A checkpoint that began between two samples. Its exact time is unknown, so the checkpoints of one
+// period are placed at even distances within it.
 struct checkpoint_seen {
     int64_t at_ns;
     int64_t seen_ns; // the later sample's moment
     bool requested;
 };
 
-// Those of all servers but the replicas, by sample. Returns how many.
+// Lists the checkpoints of all servers except replicas, in the order of the samples, and returns
+// their number.
 size_t server_checkpoints(const struct summary *summary, const struct timeline *timeline,
                           struct checkpoint_seen **found, struct arena *arena);

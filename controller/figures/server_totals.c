@@ -14,7 +14,7 @@
 #include <sys/param.h>
 
 #define MOST_CARRIED_SHARE 0.05
-// A session holds back the statistics of at most so much of its work.
+// A backend publishes its statistics at most this long after it did the work.
 #define UNPUBLISHED_S 1.0
 
 enum {
@@ -30,8 +30,8 @@ struct pending_sample {
 
 struct endpoint_totals {
     struct server_readings readings;
-    bool repeats;   // an earlier endpoint's server, at any time
-    bool was_apart; // it did not, at some time in the measured interval
+    bool repeats;   // at some time it led to the same server as an earlier endpoint
+    bool was_apart; // at some time in the measured interval it led to a server of its own
     struct counter_total {
         double amount;
         double seconds;
@@ -50,7 +50,7 @@ struct endpoint_totals {
 };
 
 struct server_totals {
-    bool mixes_roles;     // on one server
+    bool mixes_roles;     // several endpoints reach one server under different roles
     bool mixes_databases; // likewise
     struct session_counts session_counts;
     size_t endpoint_count;
@@ -94,7 +94,9 @@ void server_totals_free(struct server_totals *totals)
     free(totals);
 }
 
-// The mark stays, or two endpoints that see a restart at different moments would both count.
+// Marks the later of two endpoints that lead to the same server, so that the server is counted
+// once. The mark is permanent. Otherwise both would count for a while if they saw a restart at
+// different moments.
 static void mark_repeats(struct server_totals *totals, size_t sampled)
 {
     const Pb__ServerIdentity *identity = totals->endpoints[sampled].readings.identity;
@@ -108,7 +110,8 @@ static void mark_repeats(struct server_totals *totals, size_t sampled)
     }
 }
 
-// An endpoint that has fallen silent may lead anywhere, and its own gap stands for that time.
+// Whether the sample is known to come from another server than those of all earlier endpoints. That
+// cannot be known if one of them has no recent sample, since it might lead anywhere by now.
 static bool is_apart(const struct server_totals *totals, const struct pending_sample *pending)
 {
     const Pb__ServerSample *sample = pending->sample;
@@ -123,7 +126,8 @@ static bool is_apart(const struct server_totals *totals, const struct pending_sa
 
 void server_totals_add_sample(struct server_totals *totals, Pb__ServerSample *sample)
 {
-    // Without identities, several endpoints may be one server or many.
+    // Old journals do not identify servers. With several endpoints, one server might then be
+    // counted twice, so such samples are dropped.
     if (sample->endpoint >= totals->endpoint_count ||
         (!sample->identity && totals->endpoint_count > 1)) {
         message_free(sample);
@@ -266,8 +270,9 @@ static bool touches_no_table(const Pb__Workload *workload)
            !catalog_scripts_mention(workload, "from");
 }
 
-// Each of the run's transactions is at least one of a server's. Servers that counted fewer did not
-// see the whole run, whatever the reason. False where that cannot be told.
+// Whether the sampled servers counted too few transactions to have done all of the run's work, as
+// happens behind a load balancer. Each of our transactions is at least one transaction on a server.
+// False if that cannot be told.
 static bool counted_too_few_transactions(const struct summary *summary)
 {
     const struct server_totals *totals = summary->server_totals;
@@ -300,8 +305,8 @@ bool server_totals_miss_work(const struct summary *summary, bool by_database)
         if (totals->endpoints[i].repeats ? totals->endpoints[i].was_apart
                                          : !server_totals_include(summary, i))
             return true;
-    // The connections are the better witness. A script can make several transactions for each of
-    // its own.
+    // Prefer the count of our sessions on the servers. The count of transactions is weaker
+    // evidence, because one pass of a script may make several.
     enum connections_held held = session_counts_judge(&totals->session_counts, summary);
     return (by_database && totals->mixes_databases) || held == HELD_TOO_FEW ||
            (held == HELD_UNKNOWN && counted_too_few_transactions(summary));
@@ -321,8 +326,9 @@ const char *server_wait_label(const Pb__WaitEvent *event, struct arena *arena)
     return arena_format(arena, "%s%s%s", event->type, event->name[0] ? ": " : "", event->name);
 }
 
-// Nothing tells whether a transaction read and wrote early or late in its time. So where those that
-// cross an end of the interval matter, it is unknown how many transactions a total stands for.
+// Whether much of the work belongs to transactions that cross an end of the interval. It is not
+// known when within its time a transaction did its I/O, so figures per transaction would then be
+// unreliable.
 static bool has_much_crossing(const struct summary *summary)
 {
     return fabs(summary->all->carried_work) > MOST_CARRIED_SHARE * summary->all->work;
@@ -336,8 +342,8 @@ static double covered_s(const struct endpoint_totals *endpoint)
     return most_s;
 }
 
-// A sum over only some of the servers, or over much less time than is said to be covered, would
-// pass for the whole. So NAN spreads.
+// Sums one counter over the servers. The sum is NAN if any server lacks the counter or has it for
+// too little of the time, since a partial sum would be mistaken for the whole.
 static void sum_counter(struct server_figures *figures, const struct summary *summary,
                         enum server_counter counter)
 {
@@ -450,7 +456,8 @@ struct server_figures server_figures_of(const struct summary *summary, struct ar
             add_statements(statements, endpoint->statements, arena);
         }
     }
-    // Those of only some servers, roles or databases would pass for the whole.
+    // List the statements only if they cover every server, role and database of the run. A partial
+    // list would be mistaken for the whole.
     bool lacks_statements = servers == 0 || servers_with_statements < servers ||
                             totals->mixes_roles || server_totals_miss_work(summary, true);
     figures.statements = lacks_statements ? NULL : statements;

@@ -16,21 +16,24 @@ struct wait_share {
     double share;          // of the time of all sessions that were not idle, 0 to 1
 };
 
-// Totals that cover less of the measured interval get a note. Those that account for less of the
-// run are unknown.
+// The share of coverage that counts as enough. Totals whose samples cover less of the measured
+// interval get a note. If the sampled servers did less than this share of the run's work, the
+// totals are unknown.
 #define SERVER_AMPLE_COVERAGE 0.9
 
-// Over the servers behind the header's `servers`, each counted once. A period between two samples
-// counts only if both came from the same server without a restart; one that crosses an end of the
-// interval counts in proportion. It lives as long as the arena and the summary.
+// The totals of all servers except replicas, with each server counted once. The period between two
+// samples counts only if both came from the same server without a restart. A period that crosses an
+// end of the interval counts in proportion. The struct lives as long as the arena and the summary.
 struct server_figures {
     double covered_s; // of the measured interval, by periods that count, on average over servers
     bool misses_work; // the servers do not account for the run, so no total is known
     double growth[SERVER_COUNTERS]; // NAN unless each of the servers gave it
-    // Against what completed in those same periods.
+    // Each counter's growth divided by the transactions that completed in the same periods.
     double per_transaction[SERVER_COUNTERS];
     uint64_t snapshots;
-    bool misses_sessions; // then the waits are a sample: publish their shares, not their sessions
+    // Some of the run's sessions were not observed. The waits' shares still hold, but their numbers
+    // of sessions do not.
+    bool misses_sessions;
     size_t wait_count;
     struct wait_share *waits;         // the largest first
     const Pb__Statements *statements; // the longest first; NULL if unknown, and for a window
@@ -53,7 +56,8 @@ struct server_period {
     int64_t end_ns;
 };
 
-// What grew between two samples is taken to have grown in this part of that time. It may be empty.
+// The part of the time between two samples in which the load ran. All growth of the counters is
+// attributed to that part. It may be empty.
 struct server_period server_period_under_load(const struct summary *summary, int64_t from_ns,
                                               int64_t to_ns);
 

@@ -7,7 +7,7 @@
 
 #include <sys/param.h>
 
-// From a sample's moment until its sessions are counted, at most.
+// The longest delay between a sample's timestamp and the counting of its sessions.
 #define COUNTING_NS (500 * NS_PER_MS)
 
 void session_counts_add_sample(struct session_counts *counts, const Pb__ServerSample *sample)
@@ -24,7 +24,8 @@ void session_counts_fini(struct session_counts *counts)
         message_free(counts->endpoints[i].identity);
 }
 
-// From then on, the run may have held fewer connections than it opened.
+// The first moment at which the run may have closed some connections, because the load ended, a
+// client finished, or an agent was lost.
 static int64_t first_closing_ns(const struct summary *summary)
 {
     int64_t at_ns = server_period_under_load(summary, 0, summary->counted.thinning_ns).end_ns;
@@ -48,7 +49,8 @@ enum connections_held session_counts_judge(const struct session_counts *counts,
     const Pb__Header *header = summary->header;
     int64_t outage_ns = outages_first_start_ns(&summary->outages, header->n_servers);
     int64_t closing_ns = MIN(first_closing_ns(summary), outage_ns);
-    // A script may rename its session, and a watcher knows only those of its own role and database.
+    // Our sessions can be recognised only by name, role and database. That fails if a script
+    // changes application_name, or if several endpoints lead to one server.
     bool are_known = !catalog_scripts_mention(summary->workload, "application_name");
     for (size_t i = 0; i < header->n_servers; i++)
         are_known &= counts->endpoints[i].own_sessions > 1 && !repeats_earlier(counts, i);
@@ -60,7 +62,8 @@ enum connections_held session_counts_judge(const struct session_counts *counts,
             return HELD_UNKNOWN;
         if (repeats_earlier(counts, i))
             continue;
-        // One is the watcher's. Unless ours are known, any of the others may be ours.
+        // One session is the sampler's own. If our sessions cannot be recognised, any of the others
+        // may be ours.
         most += (are_known ? count->own_sessions : count->sessions) - 1;
         least += (double)count->own_sessions - 1;
     }

@@ -1,5 +1,6 @@
-// Whether the sampled servers held the run's connections, which a load balancer spreads wider.
-// Part of the server totals. Starts as {0}.
+// Checks whether the sampled servers held all of the run's connections. If they did not, a load
+// balancer sent some to servers that were not sampled, and the totals would be too low. Part of the
+// server totals. Starts as {0}.
 #pragma once
 
 #include "common/base/bounds.h"
@@ -23,7 +24,7 @@ void session_counts_fini(struct session_counts *counts);
 enum connections_held {
     HELD_UNKNOWN,
     HELD_THROUGHOUT,
-    HELD_TOO_FEW, // by more than those that may have been logging in again
+    HELD_TOO_FEW, // more were missing than reconnecting sessions can explain
 };
 
 enum connections_held session_counts_judge(const struct session_counts *counts,

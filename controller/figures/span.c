@@ -53,7 +53,8 @@ double span_seconds(const struct span *span, size_t type)
                 0);
 }
 
-// Fills in those that a tally of the type adds to, and returns their number.
+// Lists the totals that a transaction type counts in: all types together, the type itself, and its
+// group. Returns how many there are.
 static size_t scopes_of(struct span *span, size_t type, struct span_type *scopes[3])
 {
     size_t count = 0;
@@ -96,12 +97,15 @@ bool span_counts(const struct span *span, uint32_t second, const Pb__Tally *tall
 {
     if (span_covers_second(span, second))
         return tally->measured || span->is_window;
-    // After a stop, an agent that heard of it too late goes on measuring.
+    // A measured tally from the drain counts too, but not after a stop. An agent that heard of the
+    // stop too late goes on flagging its tallies as measured.
     return tally->measured && !span->is_window && !is_before(span, second) &&
            span->until_ns >= catalog_end_ns(span->workload);
 }
 
-// Adds the times that began before the span's end; see wrapped_latency_us in interval.proto.
+// Of the transactions that ended in `second`, adds the times of those that were due before the
+// span's end. A long enough time proves that. For those in doubt, `wrapped_us` tells the second in
+// which they were due; see wrapped_latency_us in interval.proto.
 static void select_times(const struct span *span, uint32_t second, const Pb__Histogram *times_us,
                          const Pb__Histogram *wrapped_us, struct histogram *to)
 {
@@ -129,7 +133,8 @@ static void select_times(const struct span *span, uint32_t second, const Pb__His
     memory_unmap(decoded_us, 2 * sizeof *decoded_us);
 }
 
-// An unmeasured tally of the second in which the warm-up ends holds mostly the warm-up's work.
+// Whether any of a tally's transactions can belong to the span. If the span starts within a second,
+// that second's unmeasured tally is left out, because it holds mostly the warm-up's work.
 static bool may_belong(const struct span *span, uint32_t second, const Pb__Tally *tally)
 {
     return !is_before(span, second) && (tally->measured || second * NS_PER_S >= span->from_ns);
@@ -153,7 +158,8 @@ static void add_work(struct span_type *to, const struct span *span, uint32_t sec
         ppm += (span_covers_second(span, second - 1 - back) - has_own) *
                (double)tally->earlier_work_ppm[back];
     double work = (has_own ? completed : 0) + ppm / PPM;
-    // The measured interval may begin or end within a second.
+    // The sum above goes by whole seconds, but the measured interval may begin or end within one.
+    // The agent's own figure for the interval allows for that, and so caps the sum.
     if (!span->is_window)
         work =
             fmin(work, (tally->measured ? completed : 0) + (double)tally->crossing_work_ppm / PPM);
@@ -178,7 +184,9 @@ static void add_crossing(struct span_type *to, const struct span *span, uint32_t
     uint64_t before = latency_us->spread.count, sum_before_us = latency_us->spread.sum;
     select_times(span, second, tally->latency_us, tally->wrapped_latency_us, latency_us);
     uint64_t count = latency_us->spread.count - before;
-    // The times of commands include those of failed transactions, which may have begun later.
+    // The parts' histograms can be added only if the whole tally belongs to the span. That is not
+    // certain if it has failed transactions, whose commands are timed too and which may have been
+    // due after the span's end.
     bool has_failed_commands = span->workload->catalog->types[tally->type]->n_commands > 0 &&
                                tally->outcomes &&
                                tally->outcomes->failed + tally->outcomes->unknown > 0;

@@ -15,14 +15,16 @@ struct summary;
 #define ALL_TYPES SIZE_MAX
 
 struct span_type {
-    // The outcomes and the time split are those of the tallies that span_counts takes.
+    // The span's latencies and outcomes. The outcomes and the sums of the latency's parts come only
+    // from the tallies that span_counts accepts.
     struct tally measured;
     uint64_t inputs_counted; // completed transactions that the input counts cover
     double work;             // completed transactions; one that crosses an end counts in proportion
-    double carried_work;     // what that differs by from the transactions that ended in its seconds
-    uint64_t uncredited;     // transactions whose share of that is unknown
-    uint64_t abandoned;      // those of the undone that had begun
-    // The latencies whose parts are unknown, because their tally belongs here only in part.
+    double carried_work;     // `work` minus the transactions that ended in the span's seconds
+    uint64_t uncredited;     // transactions whose share of `work` is unknown
+    uint64_t abandoned;      // the undone transactions that had begun
+    // Latencies that belong to the span, but whose parts are unknown, because only some
+    // transactions of their tally belong to it.
     struct spread unsplit_us;
     double summed_s; // in a sum of spans: the time in which its group was at work
 };
@@ -31,17 +33,19 @@ struct span {
     // The owner sets these, and keeps them up to date.
     int64_t from_ns;
     int64_t until_ns;
-    bool is_window; // it goes by the seconds alone, and not by the agents' measured interval
-    bool leaves_later_endings;     // to the span that follows; it still has its share of their work
+    // It takes whole seconds, and ignores whether agents flagged a tally as measured.
+    bool is_window;
+    // Latencies that end after it go only to the next span. It still gets its share of their work.
+    bool leaves_later_endings;
     double seconds;                // as far as it was recorded
     bool is_cut;                   // an agent never reported what became of its last work
     const struct summary *summary; // for the figures of a whole run; otherwise NULL
 
     const Pb__Workload *workload;
-    bool is_sum;              // of other spans, so it has no ends
+    bool is_sum;              // it adds up other spans, so from_ns and until_ns mean nothing
     uint64_t leading_count;   // the counted transactions of the catalog's leading types
     size_t type_count;        // 0 if it keeps the types only together
-    size_t group_count;       // 0 without them, too
+    size_t group_count;       // 0 without groups, or if it keeps the types only together
     struct span_type types[]; // one for each scope; see catalog_scope_of_group
 };
 
@@ -56,16 +60,20 @@ void span_add_second(struct span *span, const Pb__Interval *interval);
 void span_add(struct span *to, const struct span *from);
 
 const struct span_type *span_type(const struct span *span, size_t type);
-// The part of its time in which the scope's group was at work.
+// The span's length in seconds. For a group or one of its types, only the time in which that group
+// was running counts.
 double span_seconds(const struct span *span, size_t type);
-// Adds a tally of a PhaseFigures.
+// Adds a tally of transactions that were due in a phase of an event; see PhaseFigures in
+// interval.proto.
 void span_add_due(struct span *span, const Pb__Tally *tally);
-// Adds the transactions of a part of its own time, which has the same scopes.
+// Adds the transactions of a span that lies within this one, without changing this one's length.
+// Both must have the same types and groups.
 void span_add_part(struct span *to, const struct span *part);
 // Whether any of that second lies in the span.
 bool span_covers_second(const struct span *span, uint32_t second);
 // Whether the outcomes of a tally of that second are the span's.
 bool span_counts(const struct span *span, uint32_t second, const Pb__Tally *tally);
-// For a tally that it does not count: adds those of its latencies that are the span's even so.
+// For a tally whose outcomes do not count in the span: adds to `latency_us` those of its
+// transactions that were open during the span all the same.
 void span_select_crossing(const struct span *span, uint32_t second, const Pb__Tally *tally,
                           struct histogram *latency_us);

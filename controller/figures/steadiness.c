@@ -3,7 +3,8 @@
 #include <math.h>
 #include <stddef.h>
 
-// Far more than independent batches would need, because neighbouring ones are correlated.
+// A drift must exceed so many standard errors. That is far more than usual, because neighbouring
+// batches are autocorrelated, which makes the standard error too small.
 #define TELLING_STANDARD_ERRORS 6
 
 enum {
@@ -37,8 +38,8 @@ static void rates_of_batches(const struct steadiness *steadiness, double *per_s)
         per_s[batch] /= seconds[batch];
 }
 
-// The noise of a batch, from the steps between neighbours. Their mean is a slope and the largest
-// may be a sudden fall, so neither counts as noise.
+// Estimates the variance of one batch's rate from successive differences (von Neumann's estimator).
+// The mean difference is a trend and the largest may be a sudden drop, so both are removed first.
 static double variance_of_batch(const double *per_s)
 {
     double sum = 0, squares = 0, largest = 0;
@@ -65,7 +66,8 @@ struct rate_drift steadiness_drift(const struct steadiness *steadiness)
     }
     double higher_per_s = fmax(drift.first_per_s, drift.last_per_s);
     double change_per_s = fabs(drift.last_per_s - drift.first_per_s);
-    // Batches that happen to agree are still taken to vary as counts of independent events do.
+    // The variance is at least that of a Poisson count, even if the batches happen to agree more
+    // closely.
     double counting_variance =
         (drift.first_per_s + drift.last_per_s) / 2 * STEADINESS_BATCHES / steadiness->seconds;
     double standard_error = sqrt(2 * fmax(variance_of_batch(per_s), counting_variance) / THIRD);

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 enum {
-    STEADINESS_BATCHES = 12, // so it takes as many seconds to tell
+    STEADINESS_BATCHES = 12, // a drift can be judged only after this many seconds
     STEADINESS_SLOTS = 8 * STEADINESS_BATCHES,
     STEADINESS_TOLERANCE_PERCENT = 10,
 };
@@ -20,12 +20,13 @@ struct steadiness {
 
 void steadiness_add_second(struct steadiness *steadiness, uint64_t count);
 
-// The first third of the period against the last.
+// Compares the rate in the first third of the period with that in the last third, by the method of
+// batch means.
 struct rate_drift {
     bool known; // false with too few seconds, or with nothing counted
     double first_per_s;
     double last_per_s;
-    bool is_trend; // beyond both chance and the tolerance
+    bool is_trend; // the change is statistically significant, and larger than the tolerance
 };
 
 struct rate_drift steadiness_drift(const struct steadiness *steadiness);

@@ -48,7 +48,8 @@ static int by_value(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-// Of an even number, the better of the middle two, so that one of two agents can stand out.
+// The median of the values that are known. Of an even number it takes the better of the middle two,
+// so that one of only two agents can still stand out.
 static double median(const double *values, size_t count, enum agent_measure measure,
                      struct arena *arena)
 {
@@ -83,7 +84,7 @@ static const char **list_complaints(const struct stragglers *found, const struct
                                     struct arena *arena)
 {
     static const char *const words[AGENT_MEASURES] = {"low throughput", "high latency", "busy",
-                                                      "late"};
+                                                      "high loop lag"};
     struct network network = network_of(summary, arena);
     const char **complaints = arena_new(arena, summary->agent_count + 1, sizeof *complaints);
     for (size_t i = 0; i < summary->agent_count; i++) {

@@ -112,7 +112,7 @@ static void add_header(struct summary *summary, const Pb__Header *original)
     summary->all = &summary->transactions[summary->catalog->n_types];
     summary->whole_run = span_new(workload, true, 0, INT64_MAX);
     summary->whole_run->is_window = true;
-    // A group's rates go by the part of a window in which it was at work.
+    // A group may start after a window does. Its rates then count only the time from its own start.
     if (summary->whole != summary)
         summary->from_ns = MAX(summary->from_ns, catalog_load_start_ns(workload));
     summary->offered = offered_new(summary);
@@ -226,14 +226,15 @@ static void add_endpoints(struct summary *summary, Pb__EndpointTally **tallies, 
     interval_add_message(summary->fleet, &interval);
 }
 
-// Whether what the agents flagged as measured in that second counts. Some of that ends in the
-// drain.
+// Whether the tallies of that second that agents flagged as measured count in this summary. That
+// can be so after the interval's end, for transactions that finished in the drain.
 static bool counts_measured(const struct summary *summary, uint32_t second)
 {
     return span_counts(summary->measured, second, &(Pb__Tally){.measured = true});
 }
 
-// Takes what the agents and the endpoints measured, and for a window what they have beside that.
+// Adds the second's counts for each agent and each endpoint. A window also takes those that were
+// not flagged as measured.
 static void add_parts(struct summary *summary, const Pb__Interval *interval)
 {
     if (!interval->measured_by_agent && !interval->unmeasured_by_agent)
@@ -381,7 +382,8 @@ static void find_end_of_count(struct summary *summary)
         summary->until_ns = MIN(summary->until_ns, end_ns);
 }
 
-// Works out what follows from the sums.
+// Updates the values that are derived from the records so far, such as the end and the length of
+// the measured interval.
 static void derive(struct summary *summary)
 {
     if (summary->counted.planned > 0)
@@ -470,7 +472,9 @@ static void add_to_one(struct summary *summary, const Pb__Record *record)
     derive(summary);
 }
 
-// What is recorded only once, for the whole run, but bears on a group's figures too.
+// Some records are written once for the whole run but also affect each group: server samples,
+// changes of server, and the end. This hands such a record to one group, with its endpoint
+// renumbered.
 static void pass_on(struct summary *summary, size_t index, const Pb__Record *record)
 {
     struct summary *group = summary->groups[index];

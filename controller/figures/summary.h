@@ -30,7 +30,7 @@ struct agent_summary {
     Pb__Reconciliation *reconciliation; // or NULL
     Pb__AgentLost *loss;                // or NULL
     double busy_share;                  // of its busiest loop, 0 to 1
-    uint64_t leading_count;             // as the seconds give them; read them with parts_of_agent
+    uint64_t leading_count; // summed from the journal's seconds; read both with parts_of_agent
     uint64_t transactions;
     uint64_t endpoints_out; // a bit for each endpoint with an outage under way
     double link_down_s;     // in which the controller heard nothing from it, and later did again
@@ -59,12 +59,15 @@ struct summary {
     int64_t load_end_ns; // when new transactions stopped, or as far as was recorded
 
     // These are the run's, whatever the window.
-    int64_t planned_end_ns; // in a counted run, its last ending once no more can come
+
+    // In a run of --transactions, it becomes the end of the last transaction once that is known.
+    int64_t planned_end_ns;
     struct counted_run {
         uint64_t planned; // transactions; 0 in a run that lasts for its duration
         uint64_t done;
         int64_t last_ending_ns;
-        // The start of the second in which the first unit finished; INT64_MAX until then.
+        // The start of the second in which the first client finished its transactions. From then on
+        // the load is no longer full. INT64_MAX until then.
         int64_t thinning_ns;
     } counted;
 
@@ -76,18 +79,18 @@ struct summary {
     uint64_t latest_leading_counts[REMEMBERED_SECONDS]; // see summary_leading_in_second
     uint64_t latest_completed[REMEMBERED_SECONDS];      // the same for all types
     struct steadiness steadiness; // of the leading types, in whole seconds of full load
-    uint32_t standstill_s;        // the latest seconds, in which work waited and nothing completed
+    uint32_t standstill_s; // for how many seconds now work has waited and nothing has completed
     struct slow_endings slow_endings;
 
     struct offered *offered;             // NULL without a rate
     struct server_totals *server_totals; // read it with server_figures_of
     struct server_events *server_events; // see server_events.h
     struct replica_summary *replicas;    // one for each of the header's
-    // Errors of the whole run, commonest first. Inputs, loop lag, connection wait and endpoints
-    // of the measured interval. It has no tallies.
+    // Holds the whole run's errors, commonest first, and the measured interval's inputs, loop lag,
+    // connection wait and endpoints. It has no tallies.
     struct interval *fleet;
-    // Errors of the whole run in the order of their first coming. Inputs, loop lag and connection
-    // wait outside the measured interval. It has no tallies or endpoints.
+    // Holds the whole run's errors in the order in which they first occurred, and the inputs, loop
+    // lag and connection wait of the warm-up and the drain. It has no tallies or endpoints.
     struct interval *outside;
     size_t agent_count;
     struct agent_summary *agents;
@@ -103,8 +106,8 @@ struct summary {
     // Each group has a summary of its own, as if it had run alone. That of a plain run is this one.
     size_t group_count;
     struct summary *groups[MAX_GROUPS];
-    const struct summary *whole;  // the run's, which may be this one
-    size_t first_type;            // of a group's, among the run's types
+    const struct summary *whole; // the run's, which may be this one
+    size_t first_type; // in a group's summary: the index of its first type among the run's types
     struct events_account events; // only the whole run's has any
 };
 
@@ -143,7 +146,8 @@ struct leading_counts {
 
 struct leading_counts summary_leading_of(const struct summary *summary,
                                          const Pb__Interval *interval);
-// For one of the latest REMEMBERED_SECONDS, measured or not.
+// How many transactions of the leading types completed in that second, measured or not. It must be
+// one of the latest REMEMBERED_SECONDS.
 uint64_t summary_leading_in_second(const struct summary *summary, uint32_t second);
 // Completions a second over so many of the latest seconds, or all that there are.
 double summary_recent_leading_tps(const struct summary *summary, uint32_t seconds);
@@ -151,7 +155,8 @@ double summary_recent_tps(const struct summary *summary, uint32_t seconds);
 // The figure `tps` of the measured interval, or its lower bound; 0 before that interval.
 double summary_tps(const struct summary *summary);
 
-// Without waits or a rate a transaction is due only once a connection is free, so it never queues.
+// Whether latency includes the wait for a connection. It does not in a closed loop without think
+// times, where a transaction becomes due only once a connection is free.
 bool summary_latency_includes_queue(const struct summary *summary);
 // Over all transaction types: the whole run's outcomes, and the measured interval's completions.
 Pb__Outcomes summary_whole_run(const struct summary *summary);

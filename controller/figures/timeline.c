@@ -87,7 +87,8 @@ static void add_counts(struct timeline *timeline, const struct summary *summary,
         if (summary->offered)
             timeline->offered_tps[second] = row->offered_tps;
     }
-    // The last second writes off the backlog, which would look like catching up.
+    // Leave out the last second. The backlog is given up then, which would look as if the database
+    // had caught up.
     if (summary->offered && end_ns < summary->load_end_ns)
         timeline->waiting[second] = (double)row->waiting;
     for (size_t group = 0; group < summary->catalog->n_groups; group++)

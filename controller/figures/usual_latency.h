@@ -1,5 +1,5 @@
-// Tells a stall from the silence between the commits of transactions that are always slow. Part of
-// a summary. Starts as {0}, and grows by an entry for each type and second with a slow transaction.
+// Tells a stall from the normal silence between the commits of slow transactions. Part of a
+// summary. Starts as {0}, and grows by an entry for each type and second with a slow transaction.
 #pragma once
 
 #include "common/measure/interval.h"

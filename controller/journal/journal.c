@@ -19,8 +19,9 @@
 enum {
     JOURNAL_FORMAT = 3,
     MAX_RECORD_BYTES = 64 << 20,
-    // The first bytes of three kinds of packed Record. Upgrading an interval needs the stop before
-    // it.
+    // The protobuf tags that begin three kinds of packed Record, by which a reader can skip the
+    // others without decoding them. A stop is never skipped, because upgrading later intervals
+    // needs it.
     INTERVAL_KEY = 2 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,
     SERVER_SAMPLE_KEY = 7 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,
     STOPPED_KEY = 8 << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED,

@@ -12,7 +12,8 @@
 #define MAX_PHASE_NS (MAX_PHASE_S * NS_PER_S)
 #define MAX_RUN_NS (4 * MAX_PHASE_NS) // three phases and the reconciliation
 
-// Connections open before the start, so an event may precede it.
+// Whether a time is plausible. It may be negative, because connections are opened, and can be lost,
+// before the run starts.
 static bool is_moment(int64_t at_ns)
 {
     return at_ns >= -MAX_PHASE_NS && at_ns <= MAX_RUN_NS;

@@ -17,7 +17,7 @@ void upgrade_header(Pb__Header *header)
     // Release 0.1.0 ran only TPC-C, and wrote no catalog.
     if (header->workload && !header->workload->catalog)
         header->workload->catalog = message_clone(&tpcc_catalog()->base);
-    // Nor did it number its SQL.
+    // Release 0.1.0 recorded no revision of TPC-C's SQL, and ran the first.
     if (header->workload && !header->workload->script && header->workload->sql_revision == 0)
         header->workload->sql_revision = 1;
 }
@@ -28,7 +28,9 @@ static void replace_times(Pb__Histogram **field, const Pb__Histogram *times_us)
     *field = times_us ? message_clone(&times_us->base) : NULL;
 }
 
-// The backlog's ages by type stand among those of all the open work, of which it is the youngest.
+// Recovers the ages of one type's backlog, which an old journal does not list separately. They are
+// the `count` youngest of the transactions that were open at the end, since the queue is first in,
+// first out.
 static void add_backlog(struct histogram *undone_us, const Pb__Interval *interval, uint32_t type,
                         uint64_t count)
 {
@@ -68,7 +70,8 @@ static void upgrade_tally(Pb__Tally *tally, const Pb__Interval *interval, int64_
         memory_unmap(undone_us, sizeof *undone_us);
         arena_clear(&arena);
     }
-    // All that ended in the drain was due before it, which the earlier of two seconds expresses.
+    // Everything that ended in the drain was due before the drain. Marking all of it as wrapped
+    // picks the earlier of its two possible due seconds, so that it counts in the interval.
     if (is_in_drain && !tally->measured) {
         replace_times(&tally->wrapped_latency_us, tally->latency_us);
         replace_times(&tally->wrapped_undone_us, tally->undone_us);

@@ -4,7 +4,8 @@
 
 #include "journal.pb-c.h"
 
-// What earlier records have told. Starts as {0}, but for the format.
+// The state that upgrading carries from one record to the next. Set `format`, and start the rest as
+// 0.
 struct journal_upgrade {
     uint32_t format;
     int64_t load_end_ns;

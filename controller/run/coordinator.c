@@ -19,16 +19,19 @@
 
 // The time that a command may take to reach every agent, beyond the pause between its requests.
 #define STOP_NOTICE_NS (350 * NS_PER_MS)
-// So a fleet makes about a thousand requests a second.
+// An idle agent pauses this long between requests for each agent in the fleet. So a fleet of any
+// size makes about a thousand requests a second.
 #define PAUSE_PER_AGENT_NS NS_PER_MS
-// Beyond the link's own timeout. With catalog_audit_ns it covers cancelling and reconciling,
-// during which no second is reported.
+// How long an agent may go without reporting a second, on top of the link's own timeout. With
+// catalog_audit_ns it covers the cancelling and reconciling at the end, during which no seconds are
+// sent.
 #define SILENCE_GRACE_NS (60 * NS_PER_S)
 // How long an outage may hold up a run that has a number of transactions and no duration.
 #define OUTAGE_PATIENCE_NS (300 * NS_PER_S)
 
 enum {
-    // Statuses go to the journal at intervals that keep it near ten a second.
+    // Each agent's status is journaled only every few seconds, and less often in a large fleet, so
+    // that the journal gets at most about ten a second.
     MIN_STATUS_PERIOD_S = 5,
     JOURNALED_STATUSES_PER_S = 10,
     PAUSES_PER_AGENT_TIMEOUT = 10, // at least
@@ -142,7 +145,8 @@ static void journal_whole_seconds(struct coordinator *coordinator)
 static void stop_at(struct coordinator *coordinator, int64_t at_ns, Pb__StopCause cause,
                     const char *detail)
 {
-    // Another agent's rows may turn out to have ended sooner.
+    // Only the first stop counts, with one exception: after a stop for lack of rows, another agent
+    // may report that its rows ran out even earlier.
     bool is_for_rows = cause == PB__STOP_CAUSE__OUT_OF_ROWS;
     if ((coordinator->stopped && !(is_for_rows && coordinator->is_out_of_rows)) ||
         at_ns >= coordinator->end_ns)
@@ -168,7 +172,8 @@ static void stop_at(struct coordinator *coordinator, int64_t at_ns, Pb__StopCaus
 void coordinator_stop(struct coordinator *coordinator, int64_t now_ns, Pb__StopCause cause,
                       const char *detail)
 {
-    // With nobody left to tell, the run ends where its figures do.
+    // Stop at the first whole second that every running agent can hear of in time. If none is
+    // running, stop at the end of the seconds merged so far.
     int64_t at_ns = merger_seconds_taken(coordinator->merger) * NS_PER_S;
     int64_t notice_ns = MAX(coordinator->pause_ns, LONGEST_PAUSE_NS) + STOP_NOTICE_NS;
     while (coordinator->running_count > 0 && at_ns < now_ns + notice_ns)
@@ -176,8 +181,9 @@ void coordinator_stop(struct coordinator *coordinator, int64_t now_ns, Pb__StopC
     stop_at(coordinator, at_ns, cause, detail);
 }
 
-// Clients without rows are idle, so the figures end with the last second in which all had some.
-// That agent has not reported the next one yet.
+// Clients that have no rows left are idle, which would lower the figures. So the interval ends with
+// the last second in which all clients had rows. The agent that ran out has not reported the next
+// second yet, so it has not been merged.
 void coordinator_stop_for_rows(struct coordinator *coordinator, int64_t at_ns, const char *name)
 {
     stop_at(coordinator, MAX(at_ns, merger_seconds_taken(coordinator->merger) * NS_PER_S),
@@ -223,7 +229,8 @@ static void dismiss(struct coordinator *coordinator, int64_t now_ns, size_t agen
     coordinator->actions.dismiss(coordinator->actions.context, agent, cause);
 }
 
-// An agent that hears of a stop too late goes on measuring. Its figures end where the fleet's do.
+// An agent that hears of a stop too late goes on measuring. This replaces the figures in its status
+// with those that it had at the stop, so that they match the fleet's.
 static void trim_to_stop(const struct coordinator *coordinator, size_t agent,
                          Pb__AgentStatus *status)
 {
@@ -308,7 +315,8 @@ static bool has_done_its_part(const struct coordinator *coordinator, size_t agen
 
 static bool take_finish(struct coordinator *coordinator, size_t agent, Pb__RunFinished report)
 {
-    // An agent that leaves before the end would lower the figures unnoticed.
+    // Refuse the final report of an agent that finished too early. Accepting it would lower the
+    // figures unnoticed.
     if (!report.status || !has_done_its_part(coordinator, agent))
         return false;
     Pb__AgentStatus status = *report.status;
@@ -328,7 +336,8 @@ static bool take_finish(struct coordinator *coordinator, size_t agent, Pb__RunFi
     return true;
 }
 
-// Once for the fleet, and on the terminal only.
+// Prints the full text of an error whose stored sample is redacted. Each such error is printed
+// once, however many agents report it, and never reaches the result.
 static void show_in_full(struct coordinator *coordinator, const Pb__WithheldError *error)
 {
     bool is_new = coordinator->shown_count < MAX_ERROR_GROUPS;

@@ -39,9 +39,11 @@ void coordinator_lose_agent(struct coordinator *coordinator, int64_t now_ns, siz
 // if it ends by then anyway.
 void coordinator_stop(struct coordinator *coordinator, int64_t now_ns, Pb__StopCause cause,
                       const char *detail);
-// Without notice: `at_ns` is a whole second that has passed.
+// Stops the run because the data set `name` has run out of rows. Unlike other stops it takes effect
+// in the past: `at_ns` is a whole second that is already over.
 void coordinator_stop_for_rows(struct coordinator *coordinator, int64_t at_ns, const char *name);
-// Gives up on agents whose link is alive but whose run is not. Call it a few times a second.
+// Gives up on agents that still send heartbeats but whose run makes no progress. Call it a few
+// times a second.
 void coordinator_check_deadlines(struct coordinator *coordinator, int64_t now_ns);
 
 // When the measured interval ends, as planned or as stopped.

@@ -11,10 +11,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-// An agent gets its task this much earlier, to hear of it and to log in.
+// An agent is sent an event's task this long before the event is due, so that it has time to log
+// in.
 #define LEAD_NS (3 * NS_PER_S)
 #define LOGIN_TIMEOUT_NS (30 * NS_PER_S)
-// For an agent to cancel a statement, and to say so.
+// How long an agent may take to cancel an event's statement and report that.
 #define CANCEL_PATIENCE_NS (15 * NS_PER_S)
 #define SHELL_POLL_NS (5 * NS_PER_MS)
 #define SHELL_GRACE_NS (2 * NS_PER_S)
@@ -44,8 +45,8 @@ struct event_runner {
     struct running_event events[];
 };
 
-// Without a db of its own, an event has that of the run, or else of the first group. Its session is
-// named after it, so that a lock of its is told from the run's own.
+// The database that an event's SQL runs in: its own db, or else the run's, or else the first
+// group's. The session is named after the event, so that its locks can be told from the workload's.
 static Pb__Database *database_of(const struct testbed *testbed, const struct run_settings *settings,
                                  size_t index, struct arena *arena)
 {

@@ -20,6 +20,6 @@ void event_runner_free(struct event_runner *runner);
 // Does what is due, and returns when to call it again. From `end_ns` on it starts nothing, and
 // cancels what runs.
 int64_t event_runner_poll(struct event_runner *runner, int64_t now_ns, int64_t end_ns);
-// Takes any event of the fleet.
+// Pass it everything that the fleet reports. It picks out what concerns the running events.
 void event_runner_take(struct event_runner *runner, int64_t now_ns, struct fleet_event news);
 bool event_runner_is_busy(const struct event_runner *runner);

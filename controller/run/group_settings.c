@@ -123,7 +123,8 @@ static bool check_time_span(const struct run_settings *run, const struct group_s
                      text_duration(stop_ns).text, text_duration(group->start_ns).text);
 }
 
-// For libpq the last mention of a keyword counts, also among the parameters of a URI.
+// Applies a group's `dbname` or `user` by appending it to each connection string. That works
+// because libpq uses the last value of a keyword, in a URI's parameters too.
 static void override_in_db(struct group_settings *group, const char *keyword, const char *value)
 {
     struct option_list *endpoints = &group->run.database.endpoints;
@@ -193,7 +194,8 @@ static bool is_ambiguous(const struct run_settings *run, size_t group, const cha
     return false;
 }
 
-// A type whose key would not tell it from another's gets its group's name in front.
+// Builds the catalog of the whole run from those of its groups. A type whose key is ambiguous is
+// renamed to GROUP-KEY.
 static bool join_catalogs(struct run_settings *run, struct error *error)
 {
     struct arena *arena = &run->arena;
@@ -311,7 +313,8 @@ struct run_settings group_settings_in_force(const struct run_settings *run, size
     struct run_settings settings = group->run;
     settings.warmup_ns = run->warmup_ns + group->start_ns;
     settings.duration_ns = stop_ns_of(run, group) - group->start_ns;
-    // It goes by the name, so that leaving one group out changes no other's inputs.
+    // Derive the group's seed from a hash of its name, and not from its position. Leaving one group
+    // out then does not change the inputs of the others.
     uint32_t mark = 0;
     for (const char *letter = group->name; *letter; letter++)
         mark = mark * 31 + (unsigned char)*letter;

@@ -16,7 +16,7 @@ struct group_settings {
     struct invocation invocation;
 };
 
-// Whether one group may have a value of that option to itself.
+// Whether that option may be set inside a [group NAME] section.
 bool group_may_have(const char *name);
 bool group_settings_are_given(const struct invocation *invocation);
 // Fills in the run's groups and their joined catalog. False means wrong usage.
@@ -25,10 +25,11 @@ bool group_settings_check(struct run_settings *run, const struct invocation *inv
 void group_settings_fini(struct run_settings *run);
 struct require_scope group_settings_require_scope(const struct run_settings *run);
 
-// A group's settings for the coming run, with what it takes from the run's as they are now: the
-// phases, the seed and the name of the database. For a plain run, the run's own.
+// A group's settings for the next run. The warm-up, the duration, the seed and the database's name
+// are taken from the run's current settings, which a search or a study may have changed. Without
+// groups, it returns the run's own settings.
 struct run_settings group_settings_in_force(const struct run_settings *run, size_t group);
-// At least 1.
+// The number of groups, which is 1 for a run without any.
 size_t group_settings_count(const struct run_settings *run);
 // Whether a user may name a group or an event so. The error says why not.
 bool section_name_check(const struct invocation *invocation, size_t section, struct error *error);

@@ -62,7 +62,8 @@ static uint32_t simulated_spare_connections(struct connection_demand demand)
     return (uint32_t)fmin(fmax(wanted, SIMULATED_SPARE_CONNECTIONS), MAX_CONNECTIONS);
 }
 
-// Twice those that the highest rate keeps busy, and room for the bursts of each agent.
+// The default number of connections for a rate: twice the mean number that the peak rate keeps busy
+// (Little's law), plus room for each agent's random bursts.
 static uint32_t connections_for_rate(const Pb__Header *header)
 {
     const Pb__Workload *workload = header->workload;
@@ -72,7 +73,8 @@ static uint32_t connections_for_rate(const Pb__Header *header)
     return (uint32_t)fmin(ceil(2 * busy + 4 * sqrt(busy * agents) + 4 * agents), MAX_CONNECTIONS);
 }
 
-// Gives the request as many units as connections, and returns that number.
+// With scripts, each client has exactly one connection. This decides their number, sets both counts
+// of the request to it, and returns it.
 static uint32_t count_clients(struct plan_request *request, bool has_rate)
 {
     uint32_t wanted = has_rate ? request->wanted_connections : request->units;
@@ -131,7 +133,7 @@ static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint3
     return true;
 }
 
-// Of the endpoints that the agent's share uses.
+// The path with the longest round trip among the endpoints that this agent will use.
 static Pb__Path *farthest_path(const struct testbed *testbed, const Pb__Header *header,
                                size_t agent)
 {
@@ -178,10 +180,12 @@ struct setting_list {
     Pb__Header *header;
     struct arena *arena;
     size_t capacity;
-    size_t resolved_count; // the first ones, which stand in for what was given
+    // The first so many settings hold resolved values, which replace what the user gave for them.
+    size_t resolved_count;
 };
 
-// --config must be able to read the list back.
+// Whether a setting belongs in the result's list. The list must be valid as a settings file, so
+// options that would contradict each other, such as rate and wait-scale, are left out.
 static bool applies(const Pb__Workload *workload, const char *name)
 {
     const Pb__Rate *rate = workload->rate;

@@ -4,7 +4,8 @@
 #include "controller/run/testbed.h"
 #include "journal.pb-c.h"
 
-// The header lives in the arena and points into the testbed. NULL means wrong usage.
+// Plans a run, and returns its header, which lives in the arena and points into the testbed. It
+// returns NULL, with an error, if the settings are wrong.
 Pb__Header *header_plan(const struct testbed *testbed, const struct run_settings *settings,
                         const struct invocation *invocation, struct arena *arena,
                         struct error *error);

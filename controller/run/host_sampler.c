@@ -8,7 +8,8 @@
 #include <sys/param.h>
 
 #define SAMPLE_TIMEOUT_NS (5 * NS_PER_S)
-// The kernel counts a CPU's time in hundredths of a second.
+// The kernel counts CPU time in ticks of 10 ms, so samples that are closer together than this mean
+// nothing.
 #define SHORTEST_PERIOD_NS (100 * NS_PER_MS)
 
 static void add_host(struct host_sampler *sampler, struct fleet *fleet, size_t agent,
@@ -35,7 +36,8 @@ void host_sampler_init(struct host_sampler *sampler, struct fleet *fleet, Pb__He
     header->watched_hosts = arena_new(arena, MAX_WATCHED_HOSTS, sizeof(char *));
     for (size_t i = 0; watchers && i < fleet_size(watchers); i++)
         add_host(sampler, watchers, i, fleet_agent(watchers, i)->name, header);
-    // What an agent finds on its own host may be only a pooler.
+    // If the database is reached through a pooler, an agent that seems to share the database's host
+    // may share only the pooler's.
     bool has_pooler = false;
     for (size_t i = 0; i < header->n_servers; i++)
         has_pooler |= header->servers[i]->behind_pooler;

@@ -32,6 +32,7 @@ void host_sampler_poll(struct host_sampler *sampler, int64_t now_ns, int64_t end
 int64_t host_sampler_hurry(struct host_sampler *sampler, int64_t now_ns);
 // Whether a sample that is due by `end_ns` has yet to come.
 bool host_sampler_awaits(const struct host_sampler *sampler, int64_t end_ns);
-// For a result from the fleet that makes the load. A failure is only a gap.
+// Takes a task's result from one of the agents that generate load. A failed sample only leaves a
+// gap in the series.
 void host_sampler_take(struct host_sampler *sampler, const struct fleet *fleet, int64_t now_ns,
                        const Pb__TaskResult *result);

@@ -3,6 +3,6 @@
 
 #include "controller/run/testbed.h"
 
-// It points into the parts, one for each group.
+// `parts` holds each group's header. The result points into them.
 Pb__Header *joined_header_plan(const struct testbed *testbed, const struct run_settings *settings,
                                Pb__Header *const *parts, struct arena *arena);

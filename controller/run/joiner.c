@@ -63,7 +63,8 @@ void joiner_free(struct joiner *joiner)
     free(joiner);
 }
 
-// Counts add up. The other figures are those of the process, or else the worst group's.
+// Combines an agent's statuses from all groups into one. Counts are added. CPU and memory belong to
+// the process, so the latest values are taken. Latencies and loads are those of the worst group.
 static Pb__AgentStatus *join_statuses(const struct joiner *joiner, size_t agent,
                                       struct arena *arena)
 {
@@ -80,7 +81,7 @@ static Pb__AgentStatus *join_statuses(const struct joiner *joiner, size_t agent,
         all->leading_count = all->transactions += own->transactions;
         all->retransmitted += own->retransmitted;
         message_add_counters(all->time, own->time);
-        if (own->cpu_s >= all->cpu_s) { // so it is the latest
+        if (own->cpu_s >= all->cpu_s) { // CPU time only grows, so this status is the latest
             all->cpu_s = own->cpu_s;
             all->recent_cpu_cores = own->recent_cpu_cores;
         }
@@ -132,7 +133,8 @@ static void record_whole_seconds(struct joiner *joiner)
     }
 }
 
-// A group with one endpoint keeps no figures for it, since they are those of its tallies.
+// Renumbers a group's figures for each endpoint to the whole run's endpoints. A group with a single
+// endpoint sends no such figures, so they are made from its tallies.
 static Pb__EndpointTally **move_endpoints(const Pb__Group *group, const Pb__Interval *own,
                                           bool measured, size_t *count, struct arena *arena)
 {
@@ -159,7 +161,9 @@ static Pb__EndpointTally **move_endpoints(const Pb__Group *group, const Pb__Inte
     return moved;
 }
 
-// A group that only reads does not show that an endpoint serves the writes of another.
+// Renumbers a group's bit masks of service to the whole run's endpoints. Those of a read-only group
+// are dropped if another group writes to that endpoint, since successful reads would hide an outage
+// of writes.
 static void move_service(const struct joiner *joiner, const Pb__Group *group,
                          Pb__Interval *interval, struct arena *arena)
 {
@@ -257,7 +261,8 @@ void joiner_take(struct joiner *joiner, size_t index, const Pb__Record *entry)
         }
         break;
     case PB__RECORD__KIND_STOPPED:
-        // Of two stops, the figures go by the earlier.
+        // Every group records the stop, but the whole run needs it once. A stop for lack of rows is
+        // always passed on, because it may lie earlier, and the earliest stop counts.
         if (!joiner->has_stopped || entry->stopped->cause == PB__STOP_CAUSE__OUT_OF_ROWS)
             joiner->record(joiner->context, entry);
         joiner->has_stopped = true;

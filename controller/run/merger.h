@@ -24,8 +24,9 @@ void merger_retire(struct merger *merger, size_t agent);
 Pb__Interval *merger_take(struct merger *merger, struct arena *arena);
 uint32_t merger_seconds_taken(const struct merger *merger);
 
-// The same for the seconds of a run's groups, which take the place of agents above. The catalog has
-// those groups, and each second has been merged already, so it is valid and the next in turn.
+// A merger for the seconds of a run's groups, in which each group takes the place of an agent. The
+// catalog must list those groups. Their seconds come from other mergers, so they are not checked
+// again.
 struct merger *merger_of_groups(size_t source_count, size_t agent_count, const Pb__Catalog *catalog,
                                 size_t endpoint_count);
 void merger_add_merged(struct merger *merger, size_t index, const Pb__Interval *interval);

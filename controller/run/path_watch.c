@@ -14,7 +14,8 @@ struct unanswered {
 };
 
 struct watched_agent {
-    // Its latest silence. That may have been a pause of the agent, which only its seconds can show.
+    // The latest time in which the controller heard nothing from this agent. Only the agent's own
+    // seconds can show whether its link was down or the process was paused.
     int64_t silent_from_ns;
     int64_t silent_until_ns; // 0 if there was none
     bool is_silence_recorded;
@@ -70,7 +71,9 @@ void path_watch_add_silence(struct path_watch *watch, size_t agent, int64_t from
     watch->agents[agent].is_silence_recorded = false;
 }
 
-// A link takes a while to come back, and so does a connection, so their ends differ.
+// Whether the agent's writes went unanswered while its link to the controller was silent too. The
+// two connections recover at different moments, so it is enough if they overlap for half of the
+// silence.
 static bool coincides_with_silence(const struct watched_agent *agent, struct unanswered wait)
 {
     int64_t overlap_ns =
@@ -111,7 +114,8 @@ static void add_service(struct path_watch *watch, size_t agent, uint32_t endpoin
             wait->start_ns = wait->end_ns ? wait->start_ns : slot.start_ns;
             wait->end_ns = slot.start_ns + SERVICE_SLOT_NS;
         } else if (wait->end_ns || wait->was_unacknowledged) {
-            // After the load has ended, a wait also ends when the drain gives it up.
+            // The wait has ended. After the load has ended, that may only mean that the drain limit
+            // gave it up. So it then counts as over only if a write was answered.
             end_wait(watch, agent, endpoint,
                      slot.served || slot.failed ||
                          slot.start_ns < catalog_end_ns(watch->header->workload));

@@ -1,7 +1,6 @@
-// Looks through each agent's own seconds, before they are merged, for what only that agent went
-// through: a link that was down, and writes that went unanswered while its packets did not get
-// through. It gives the journal's LinkDown and PathStall records. Times count from the start of the
-// run.
+// Finds network faults of single agents, which merging their seconds would hide: a lost link to the
+// controller, and writes that went unanswered while packets were not getting through. It writes the
+// journal's LinkDown and PathStall records. Times count from the start of the run.
 #pragma once
 
 #include "journal.pb-c.h"

@@ -12,7 +12,7 @@
 struct waiting_times {
     struct waiting_times *next;
     uint32_t first_type;
-    int64_t group_until_ns; // what it completes later, as it drains, is in no throughput
+    int64_t group_until_ns; // when the group stops; later completions count in no throughput
     Pb__DueTimes *times;
 };
 
@@ -26,7 +26,7 @@ struct phase_sorter {
     int64_t phases_from_ns[2 * MAX_EVENTS + 1];
 };
 
-// What one entry says.
+// One decoded entry of a DueTimes message.
 struct ending {
     size_t type;
     enum due_fate fate;
@@ -144,7 +144,8 @@ static bool met_event(const struct phase_sorter *sorter, struct ending ending)
     return false;
 }
 
-// The first phase also takes the excuses of what was due in the warm-up.
+// Collects what one second adds to one phase. Transactions that were due in the warm-up belong to
+// no phase, so those of their failures that an event excuses are counted in the first.
 static Pb__PhaseFigures *fill_phase(struct phase_sorter *sorter, uint32_t second, size_t index,
                                     int64_t until_ns, struct arena *arena)
 {

@@ -12,10 +12,13 @@ struct phase_sorter *phase_sorter_new(const Pb__Header *header);
 // NULL is fine.
 void phase_sorter_free(struct phase_sorter *sorter);
 
-// Keeps a copy until its second is sorted. False if it makes no sense.
+// Keeps a copy of an agent's due times until their second is sorted. False if the message is
+// invalid.
 bool phase_sorter_add(struct phase_sorter *sorter, size_t group, const Pb__DueTimes *times);
-// Notes a start or an end. One that lies in a second that is sorted already is moved behind that.
+// Notes an event's start or end. If its time lies in a second that has been sorted already, the
+// mark is moved to the end of the sorted seconds.
 void phase_sorter_mark(struct phase_sorter *sorter, Pb__EventMark *mark);
-// Gives the run's next second its phases, in the arena. The load ends at `end_ns`.
+// Adds to the run's next second its figures for each phase, allocated in the arena. The load ends
+// at `end_ns`.
 void phase_sorter_sort(struct phase_sorter *sorter, Pb__Interval *second, int64_t end_ns,
                        struct arena *arena);

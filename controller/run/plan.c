@@ -36,7 +36,8 @@ static uint64_t grant_minimums(struct claim *claims, size_t count, uint64_t *res
     return weight;
 }
 
-// Divides by weight, with the largest remainders rounding up. `total` covers the minimums.
+// Divides `total` in proportion to the weights, by the largest remainder method. `total` must be
+// enough for every claim's minimum.
 static void apportion(uint64_t total, struct claim *claims, size_t count)
 {
     uint64_t weight = grant_minimums(claims, count, &total);
@@ -92,7 +93,8 @@ static void divide_units(const struct plan_request *request, struct claim *claim
     }
 }
 
-// One for each endpoint that the share's units use.
+// The fewest connections that an agent needs: one for each endpoint that its warehouses or clients
+// use.
 static uint32_t fewest_connections(const struct plan_request *request, const Pb__Share *share)
 {
     if (share_units(share) == 0)

@@ -6,7 +6,8 @@
 #include <stdbool.h>
 
 enum {
-    // A smaller pool queues while its neighbours idle.
+    // By default each loop gets at least so many connections. With fewer, work would queue on one
+    // loop while another has idle connections.
     CONNECTIONS_PER_LOOP = 4,
 };
 
@@ -20,7 +21,7 @@ struct plan_agent {
 struct plan_request {
     uint32_t units;
     uint32_t connections;         // 0 for the default
-    uint32_t wanted_connections;  // by default
+    uint32_t wanted_connections;  // what the workload would like if --connections is not given
     uint32_t default_connections; // the most that the default may be
     uint32_t routed_endpoints;    // endpoints that own ranges of units; 1 if there are none
     size_t agent_count;

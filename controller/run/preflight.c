@@ -31,7 +31,7 @@ enum {
     MOST_FAILURES_SHOWN = 10,
 };
 
-// A clause in the arena on why the agent cannot do its share, or NULL.
+// Says why the agent cannot do its share of the run, in the arena; NULL if it can.
 static const char *find_flaw(const struct testbed *testbed, const Pb__Header *header, size_t index,
                              struct arena *arena)
 {
@@ -114,8 +114,8 @@ struct roll_call {
     bool has_login_reports;
 };
 
-// With one endpoint and no groups, the survey's tasks take turns on one connection of the first
-// agent. That agent also takes the samples.
+// Whether the sampler can reuse the connection that the survey of the database left open. With one
+// endpoint and no groups, the first agent does both jobs, on one connection.
 static bool sampler_inherits_connection(const struct testbed *testbed, const Pb__Header *header)
 {
     return !testbed->groups && testbed->server_count + testbed->replica_count == 1 &&
@@ -270,7 +270,8 @@ static bool is_same_server(const Pb__Header *a, const Pb__Header *b)
             !b->servers[0]->behind_pooler);
 }
 
-// The server must have room for the connections of the other groups on it too.
+// Checks and prepares one group's database. The check of free connections also counts those of the
+// other groups on the same server.
 static bool prepare_database(const struct testbed *testbed, const struct run_settings *run,
                              const Pb__Header *header, size_t group, bool rehearsal,
                              struct error *error)

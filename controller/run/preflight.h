@@ -11,6 +11,7 @@
 // Without a view it is a rehearsal, which changes nothing in the database.
 bool preflight(const struct testbed *testbed, const struct run_settings *settings,
                Pb__Header *header, struct run_view *view, struct error *error);
-// The preflight's last step alone. An agent first abandons any run that it has begun.
+// Does only the last step of the preflight: every agent opens its connections. An agent first
+// abandons any run that it has begun.
 bool preflight_prepare_agents(const struct testbed *testbed, Pb__Header *header,
                               struct run_view *view, struct error *error);

@@ -20,8 +20,10 @@ struct rate_settings {
     const char *text;
     int arrivals;
     int64_t latency_limit_ns;
-    bool is_varied;       // a search that will choose rates sets this before the check
-    bool shares_arrivals; // with other groups, so that it need not have a rate itself
+    bool is_varied; // a search that will choose rates sets this before the check
+    // The setting of --arrivals is a default for all groups, so it is no error if this one has no
+    // rate.
+    bool shares_arrivals;
 
     // Set by rate_settings_check.
     size_t stage_count; // 0 without a rate
@@ -30,13 +32,14 @@ struct rate_settings {
 
 extern const struct option_group rate_options;
 
-// Stages set `*duration_ns`. False means wrong usage.
+// Parses and checks the rate. If it has stages, their total length replaces `*duration_ns`. False
+// means wrong usage.
 bool rate_settings_check(struct rate_settings *settings, const struct invocation *invocation,
                          int64_t warmup_ns, int64_t *duration_ns, struct error *error);
-// One rate within the limits. Errors name no option.
+// Parses a single rate and checks its bounds. The caller adds the option's name to the error.
 bool rate_parse_tps(const char *text, double *tps, struct error *error);
 // NULL without a rate.
 Pb__Rate *rate_settings_message(const struct rate_settings *settings, int64_t duration_ns,
                                 struct arena *arena);
-// As --rate reads it.
+// The rate as text that --rate would accept.
 char *rate_spelling(const Pb__Rate *rate, struct arena *arena);

@@ -69,7 +69,8 @@ static bool check_scripts(struct run_settings *settings, const struct invocation
     return true;
 }
 
-// A query has no digest yet.
+// Whether two data sets have the same rows. Those of a query have not been read yet and have no
+// digest, so their sources are compared too.
 static bool are_same_rows(const Pb__DataSet *a, const Pb__DataSet *b)
 {
     return strcmp(a->source, b->source) == 0 || (*a->sha256 && strcmp(a->sha256, b->sha256) == 0);

@@ -8,8 +8,9 @@ struct registered_workload {
     size_t settings_offset; // of the planner's own, in a struct run_settings
     // Whether the options choose it. The first row for which that holds is taken.
     bool (*is_chosen)(const struct run_settings *settings);
-    bool (*owns_option)(const char *name); // which no other workload takes
-    const char *foreign_option_advice;     // follows the name of one that it owns
+    bool (*owns_option)(const char *name); // true for the options that only this workload takes
+    // The rest of the error for one of its options that is given to another workload.
+    const char *foreign_option_advice;
     // False means wrong usage, for both.
     bool (*check)(struct run_settings *settings, const struct invocation *invocation,
                   struct error *error);
@@ -19,7 +20,9 @@ struct registered_workload {
     bool (*route_to_replicas)(struct run_settings *settings, struct error *error);
     const char *why_none_go_to_replicas;
     struct require_scope (*require_scope)(const struct run_settings *settings);
-    bool sends_users_sql; // in the session's own encoding, isolation level and schema
+    // It runs the user's SQL, and so leaves the session's encoding, isolation level and schema
+    // alone.
+    bool sends_users_sql;
 };
 
 const struct registered_workload *registry_choose(const struct run_settings *settings);

@@ -47,7 +47,7 @@ struct run_driver {
     char *hopeless_reason;
     struct controller_pause longest_pause;
     bool has_lost_agent;
-    bool agents_gave_up; // the first loss was due to a pause of ours
+    bool agents_gave_up; // the first agent was lost because the controller itself was paused
 };
 
 static int64_t elapsed_ns(const struct run_driver *run)
@@ -207,10 +207,12 @@ static void follow_agents(struct run_driver *run)
         struct fleet_event event = fleet_next(
             run->testbed->fleet, run->start_ns + MIN(chores_due_ns - run->start_ns, events_due_ns));
         take_event(run, event);
-        // The watcher takes no snapshot between its answer and the next request.
+        // Ask for the next server sample at once, because the agent watches the sessions only while
+        // it has a request.
         if (event.kind == FLEET_REPORT)
             sampler_poll(&run->sampler, elapsed_ns(run), run_groups_end_ns(run->groups));
-        // Only with no report waiting: if we were held up ourselves, the agents are not to blame.
+        // Check the agents' deadlines only when no report is waiting to be read. Otherwise a pause
+        // of the controller would be blamed on them.
         if (event.kind == FLEET_TIMEOUT)
             run_groups_check_deadlines(run->groups, elapsed_ns(run));
         if (clock_now_ns() >= chores_due_ns) {
@@ -223,7 +225,8 @@ static void follow_agents(struct run_driver *run)
     fleet_ask_less_often(run->testbed->fleet, 0, 0, 0);
 }
 
-// A run of a number of transactions ends at any moment, and does not wait for a whole second.
+// Waits for the final samples of the servers and hosts. A run of --transactions may end before the
+// planned time of those samples, so they are then taken at once.
 static void await_last_samples(struct run_driver *run)
 {
     int64_t ended_ns = elapsed_ns(run);
@@ -247,7 +250,8 @@ static void await_last_samples(struct run_driver *run)
     }
 }
 
-// The run's own events will not tell of these.
+// Records the spare agents that were lost before this run began, since the fleet will not report
+// them again.
 static void note_spares_lost_earlier(struct run_driver *run)
 {
     for (size_t agent = 0; agent < run->header->n_agents; agent++) {
@@ -259,7 +263,8 @@ static void note_spares_lost_earlier(struct run_driver *run)
     }
 }
 
-// False if the result refuses the header, without which no other record can be taken.
+// Drives the run from its start to its end. It returns false if the header cannot be recorded,
+// since no other record is valid without it.
 static bool measure(struct run_driver *run)
 {
     const struct run_settings *settings = run->request->settings;

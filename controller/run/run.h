@@ -27,7 +27,8 @@ struct run_outcome {
     enum exit_status status;
 };
 
-// The testbed's survey goes into the result: before a second run, renew it with testbed_survey.
+// Makes one run. The result records the testbed's description of the servers and the data, so call
+// testbed_survey again before each further run.
 struct run_outcome run_execute(const struct testbed *testbed, const struct run_request *request,
                                struct error *error);
 

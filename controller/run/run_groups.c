@@ -26,7 +26,7 @@ struct run_groups {
     struct joiner *joiner;  // NULL for a plain run
     struct error log_error; // the first; empty while all is well
     struct arena arena;
-    bool has_stopped; // one group, so the others must too
+    bool has_stopped; // one group has stopped, so the others must stop too
     int64_t stop_ns;
     Pb__StopCause stop_cause;
     const char *stop_detail;
@@ -149,7 +149,8 @@ bool run_groups_free(struct run_groups *groups, struct error *error)
     return is_whole;
 }
 
-// Call after any group may have stopped or ended.
+// Stops all groups once one has stopped, and tells the joiner of those that are done. Call it after
+// anything that may have stopped or ended a group.
 static void keep_together(struct run_groups *groups, int64_t now_ns)
 {
     for (size_t i = 0; groups->joiner && groups->has_stopped && i < groups->count; i++) {

@@ -26,7 +26,8 @@ static uint32_t endpoint_count(const struct sampler *sampler)
 
 bool sampler_keeps_connections(const struct testbed *testbed, const Pb__Header *header)
 {
-    // An idle connection to a pooler may hold a place that one of the run waits for.
+    // Behind a pooler, the sampler's idle connection could occupy a slot that one of the run's
+    // connections is waiting for.
     return testbed->database && !testbed->database->behind_pooler &&
            testbed_has_room_for_sampling(testbed, header->connections);
 }
@@ -127,11 +128,13 @@ bool sampler_awaits(const struct sampler *sampler, int64_t end_ns)
     return false;
 }
 
-// Keeps the reading at the start of the measured interval, and turns that at its end into growth.
+// pg_stat_statements is cumulative. This keeps its reading from the start of the measured interval,
+// and replaces the reading at the end with the difference between the two.
 static void track_statement_growth(const struct sampler *sampler, struct sampled_endpoint *endpoint,
                                    Pb__ServerSample *sample, struct arena *arena)
 {
-    // Even if the endpoint comes back, the first server lacks what was done on the other.
+    // Drop the first reading if another server now answers. Even if the first server returns, its
+    // statistics lack the work that the other one did.
     if (endpoint->opening && sample->identity &&
         !server_is_same(endpoint->opening->identity, sample->identity)) {
         message_free(endpoint->opening);
@@ -145,7 +148,9 @@ static void track_statement_growth(const struct sampler *sampler, struct sampled
     sample->statements = opening && sample->identity
                              ? statement_growth(opening->statements, sample->statements, arena)
                              : NULL;
-    if (sample->statements) // a late opening misses load, a late closing gains none
+    // A late first reading shortens the load that is covered. A late last reading does not lengthen
+    // it, since the load has ended.
+    if (sample->statements)
         sample->statements->length_ns = MAX(endpoint->due_ns - opening->at_ns, 0);
 }
 

@@ -10,18 +10,20 @@ struct sampled_endpoint {
     size_t agent;
     uint64_t task_id;
     bool awaited;
-    bool counts_sessions;         // until a count has come
-    uint32_t refused_questions;   // by the latest server
-    int64_t due_ns;               // of the sample last asked for
-    int64_t zero_ns;              // the start, on the clock of the agent that was asked
+    bool counts_sessions;       // true until a sample has brought a count of the sessions
+    uint32_t refused_questions; // the statistics queries that the server refused; see SampleServer
+    int64_t due_ns;             // of the sample last asked for
+    int64_t zero_ns;            // the start, on the clock of the agent that was asked
     Pb__ServerIdentity *identity; // the latest
     Pb__ServerSample *opening;    // with pg_stat_statements as the measured interval began
 };
 
 struct sampler {
     const struct testbed *testbed;
-    bool keeps_connections; // not if a connection of the run may need the place after an outage
-    int64_t start_ns;       // on the controller's clock
+    // False if the server has no slot to spare, since the run's own connections need theirs back
+    // after an outage.
+    bool keeps_connections;
+    int64_t start_ns; // on the controller's clock
     int64_t warmup_ns;
     int64_t period_ns;
     struct sampled_endpoint endpoints[MAX_ENDPOINTS];

@@ -151,8 +151,8 @@ bool run_settings_have_option(const struct run_settings *settings, const char *n
     return !owner || owner == registry_choose(settings);
 }
 
-// Scripts on the command line override TPC-C's options in a file, and a group passes over the
-// defaults that are meant for other groups.
+// Refuses options of the other workload, with two exceptions. Scripts on the command line override
+// TPC-C's options in a file, and a group ignores defaults that are meant for other groups.
 static bool check_one_workload(const struct run_settings *settings,
                                const struct invocation *invocation, struct error *error)
 {

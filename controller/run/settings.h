@@ -88,11 +88,11 @@ extern const struct option_refusal study_option_refusals[];
 bool run_settings_check(struct run_settings *settings, const struct invocation *invocation,
                         struct error *error);
 void run_settings_fini(struct run_settings *settings);
-// Also before the check.
+// Whether the run sends scripts, and not TPC-C. It may be called before run_settings_check.
 bool run_settings_use_scripts(const struct run_settings *settings);
 // False for an option of the other workload.
 bool run_settings_have_option(const struct run_settings *settings, const char *name);
-// What --require may speak of, for checked settings.
+// The figures that --require rules may name. The settings must have been checked.
 struct require_scope run_settings_require_scope(const struct run_settings *settings);
 // Makes checked settings run at a plain rate; with 0, back to back.
 void run_settings_use_rate(struct run_settings *settings, double tps);

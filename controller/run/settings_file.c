@@ -21,7 +21,9 @@ static bool write_file(const char *folder, const char *name, const char *text, s
     return written;
 }
 
-// The setting's own name, if it belongs to that group or event, or with NULL to neither.
+// Settings of a group or an event are stored as SECTION.option. This returns the option's name if
+// the setting belongs to `section`, and otherwise NULL. A NULL section selects the settings of the
+// run itself.
 static const char *name_within(const Pb__Setting *setting, const char *section)
 {
     const char *dot = strchr(setting->name, '.');

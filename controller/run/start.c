@@ -8,7 +8,8 @@ enum start_step start_propose(struct start_agreement *start, int64_t now_ns)
 {
     if (start->proposals == MAX_PROPOSALS)
         return START_GIVE_UP;
-    // Each gives more notice than the last, so that a link which is merely slow gets there.
+    // Each proposal sets the start further ahead than the last, so that a slow link eventually
+    // confirms one in time.
     start->proposals++;
     start->moment_ns = now_ns + start->proposals * start->notice_ns;
     int64_t short_ns = start->short_notice_ns << 2 * (start->proposals - 1);
@@ -30,8 +31,8 @@ enum start_step start_take_confirmation(struct start_agreement *start, int64_t n
         return START_WAIT;
     if (start->is_ordered)
         return START_AGREED;
-    // An order that fails costs far more than another proposal, so it gets twice the time that the
-    // proposal took.
+    // An order that arrives too late forces every agent to prepare again, which costs far more than
+    // another proposal. So give the order only if twice the proposal's round trip remains.
     if (start->moment_ns - now_ns < 2 * (now_ns - start->proposed_at_ns))
         return start_propose(start, now_ns);
     start->is_ordered = true;

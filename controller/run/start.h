@@ -19,12 +19,14 @@ struct start_agreement {
     uint32_t agent_count;
     int64_t notice_ns;   // each proposal gives this much more than the one before
     int64_t patience_ns; // for the answers to a proposal
-    // The first proposal's notice instead, or 0. It grows fourfold until the other is shorter.
+    // A shorter notice to try first, or 0. It grows fourfold with each proposal, and is used while
+    // it is shorter than what notice_ns gives.
     int64_t short_notice_ns;
-    // For a lone agent. With nobody to start beside, its order need not be called off, which would
-    // repeat transactions. A late start shows as start lag.
+    // Set for a single agent. It has no others to keep in step with, so a late start is accepted
+    // and shows as start lag. Calling the start off would repeat transactions.
     bool may_start_late;
-    // For one that may start late and has no network to test. It gets the order at once.
+    // Set for a single local agent. There is no network delay to probe, so it gets the order
+    // without a proposal.
     bool skips_proposal;
 
     uint32_t proposals;

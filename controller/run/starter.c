@@ -12,13 +12,15 @@
 // The time that the proposal, the order and their answers may take.
 #define NOTICE_NS (500 * NS_PER_MS)
 #define NOTICE_PER_AGENT_NS (2 * NS_PER_MS)
-// The first proposal gives less, but still leaves time for TCP to send one packet again.
+// The first proposal gives less notice, so that a healthy fleet starts sooner. It still leaves time
+// for one TCP retransmission.
 #define FIRST_NOTICE_NS (250 * NS_PER_MS)
-// For an agent that may start late.
+// The notice for a single agent, which has no others to keep in step with.
 #define LONE_NOTICE_NS (5 * NS_PER_MS)
-// For such an agent on this machine, which gets the order without a proposal.
+// The notice for a single local agent, which gets the order without a proposal.
 #define ORDER_NOTICE_NS (2 * NS_PER_MS)
-// Beyond the link's own timeout, which names a silent agent better.
+// Extra time to wait for a confirmation, so that the link's own timeout fires first. Its error says
+// more about a silent agent.
 #define ANSWER_GRACE_NS (10 * NS_PER_S)
 #define NOTABLE_WAIT_NS NS_PER_S
 
@@ -33,7 +35,7 @@ struct starter {
     struct start_agreement agreement;
     bool *awaited;
     const char *slowest; // the agent that the latest step waited for
-    int64_t remark_ns;   // when to say so
+    int64_t remark_ns;   // when to tell the user that the start is waiting for that agent
 };
 
 static bool has_units(const struct starter *starter, size_t agent)
@@ -159,8 +161,9 @@ bool starter_start_agents(const struct testbed *testbed, Pb__Header *header, str
         starter.agreement.agent_count++;
         round_trip_ns = MAX(round_trip_ns, 2 * header->agents[agent]->clock_uncertainty_ns);
     }
-    // A counted run must not repeat transactions, and a local agent has no network that could
-    // stall.
+    // A single agent may start late in two cases. A run of --transactions cannot be called off,
+    // since that would repeat transactions. And a local agent has no network that could delay it
+    // for long.
     bool is_local = !settings->hosts && !settings->hosts_file && !settings->expect;
     bool may_start_late = starter.agreement.agent_count == 1 &&
                           (is_local || header->workload->transactions_per_unit > 0);

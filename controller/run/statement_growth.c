@@ -19,7 +19,8 @@ static const Pb__StatementCounters *find(const Pb__Statements *reading, int64_t 
     return NULL;
 }
 
-// False if one fell.
+// Subtracts the earlier counters from the later ones, in place. False if a counter fell, which
+// means that it was reset.
 static bool subtract(Pb__StatementCounters *now, const Pb__StatementCounters *before)
 {
     now->execution_ms = fmax(now->execution_ms - before->execution_ms, 0);
@@ -37,8 +38,8 @@ static int longest_first(const void *left, const void *right)
     return (a->execution_ms < b->execution_ms) - (a->execution_ms > b->execution_ms);
 }
 
-// Whether the server dropped any entry, which may since have come back with too low a count. A
-// reset of one role's or database's entries leaves no trace but theirs.
+// Whether pg_stat_statements was reset or evicted an entry, which may since have come back with too
+// low a count. A reset for just one role or database shows only in entries that vanished or fell.
 static bool lost_entries(const Pb__Statements *before, const Pb__Statements *after)
 {
     if (before->reset_at_unix_us != after->reset_at_unix_us ||

@@ -46,7 +46,7 @@ static bool check_endpoint(const struct testbed *testbed, Pb__Task *task, uint32
     return has_passed;
 }
 
-// Whether a session gets each --set, by the server's own word.
+// Asks each server whether a new session really has every value of --set.
 static bool verify_session_settings(const struct testbed *testbed, struct error *error)
 {
     const Pb__Database *database = testbed->database;
@@ -245,7 +245,9 @@ void testbed_close(struct testbed *testbed)
     testbed->fleet = NULL;
 }
 
-// Endpoints get equal parts, so the tightest sets the limit. Those with one address share a server.
+// How many connections the run can open in all. They are divided equally among the endpoints, so
+// the endpoint with the fewest free slots sets the limit. Endpoints with the same address share one
+// server's slots.
 static uint32_t spare_connections(const struct testbed *testbed, const Pb__ServerInfo **tightest)
 {
     uint64_t spare = UINT32_MAX;
@@ -266,7 +268,7 @@ static uint32_t spare_connections(const struct testbed *testbed, const Pb__Serve
     return (uint32_t)spare;
 }
 
-// At most, and without planning the run.
+// An upper bound on the number of event loops in the fleet, for use before the run is planned.
 static uint32_t count_loops(const struct testbed *testbed, uint32_t connections)
 {
     uint64_t asked = 0, agents = 0, cores = 0;
@@ -280,22 +282,24 @@ static uint32_t count_loops(const struct testbed *testbed, uint32_t connections)
                          connections);
 }
 
-// Endpoints get equal parts, so what the first needs beside its part is set aside on each.
+// The connections to reserve on the primaries. Reading WAL positions takes one more for each loop
+// on the first endpoint. Since all endpoints are given equal shares, that many are reserved on
+// each.
 static uint32_t primary_connections(const struct testbed *testbed, uint32_t connections)
 {
     uint32_t readers = testbed->reads_wal_positions ? count_loops(testbed, connections) : 0;
     return connections + readers * (uint32_t)testbed->server_count;
 }
 
-// On each replica: its part of the companions, one for each loop to measure staleness, and one for
-// statistics.
+// The connections that each replica must take: its share of those for reads, one for each loop to
+// measure lag, and one for statistics.
 static uint32_t replica_connections(const struct testbed *testbed, uint32_t connections)
 {
     size_t companions = testbed->uses_replicas ? howmany(connections, testbed->replica_count) : 0;
     return (uint32_t)companions + count_loops(testbed, connections) + 1;
 }
 
-// NULL if each has room for a run with so many connections.
+// The first replica that has too few free slots for a run with so many connections, or NULL.
 static const Pb__ServerInfo *find_full_replica(const struct testbed *testbed, uint32_t connections)
 {
     for (size_t i = 0; i < testbed->replica_count; i++) {

@@ -29,7 +29,8 @@ struct check {
     bool has_undone; // of any type
 };
 
-// What the product may say of a figure, stated errors included.
+// The ranges in which the two ends of the product's value must lie, given the errors that the
+// manual states.
 struct allowed {
     struct range least, most;
     bool may_be_unknown;
@@ -58,7 +59,8 @@ static void report(struct check *check, enum promise promise, struct figure figu
                  allowed.most.high);
 }
 
-// A limit that a rule's text can hold without rounding, near one end of the truth.
+// Draws a limit for a --require rule, near one end of the true range. It is a multiple of 1/8, so
+// that the rule's text holds it exactly.
 static double draw_limit(struct check *check, struct allowed allowed)
 {
     static const double factors[] = {0, 0.5, 0.98, 0.9995, 1, 1.0005, 1.02, 2, 100};

@@ -26,14 +26,14 @@ static int64_t draw_moment(struct random *random, int64_t from_ns, int64_t until
 
 static void draw_events(struct rehearsal *rehearsal, struct random *random)
 {
-    struct stretch load = rehearsal->load, *events = rehearsal->events;
+    struct period load = rehearsal->load, *events = rehearsal->events;
     rehearsal->event_count = random_between(random, 1, REHEARSAL_EVENTS);
     for (uint32_t i = 0; i < rehearsal->event_count; i++) {
         bool follows =
             i > 0 && events[i - 1].until_ns < load.until_ns && random_fraction(random) < 0.3;
         int64_t from_ns =
             follows ? events[i - 1].until_ns : draw_moment(random, load.from_ns, load.until_ns);
-        events[i] = (struct stretch){
+        events[i] = (struct period){
             from_ns, draw_moment(random, from_ns + NS_PER_MS, from_ns + 5 * NS_PER_S / 2)};
     }
 }
@@ -43,7 +43,7 @@ static void draw_group(struct rehearsal *rehearsal, uint32_t index, uint64_t see
                        struct random *random)
 {
     struct rehearsed_group *group = &rehearsal->groups[index];
-    struct stretch own = rehearsal->load;
+    struct period own = rehearsal->load;
     if (!rehearsal->is_plain && random_fraction(random) < 0.4)
         own.from_ns = draw_moment(random, own.from_ns, own.until_ns - 2 * NS_PER_S);
     if (index > 0 && random_fraction(random) < 0.5)
@@ -70,7 +70,7 @@ struct rehearsal rehearsal_draw(uint64_t seed)
     struct random stream = random_stream(seed, 0), *random = &stream;
     struct rehearsal rehearsal = {.is_plain = random_fraction(random) < 0.2};
     int64_t warmup_ns = draw_moment(random, 0, 2 * NS_PER_S);
-    rehearsal.load = (struct stretch){
+    rehearsal.load = (struct period){
         warmup_ns, draw_moment(random, warmup_ns + 4 * NS_PER_S, warmup_ns + 10 * NS_PER_S)};
     draw_events(&rehearsal, random);
     rehearsal.group_count = rehearsal.is_plain ? 1 : random_between(random, 1, REHEARSAL_GROUPS);
@@ -189,7 +189,7 @@ static void record(struct stage *stage, const Pb__Record *entry)
 static void mark_until(struct stage *stage, int64_t until_ns)
 {
     for (uint32_t i = 0; i < 2 * stage->rehearsal->event_count; i++) {
-        struct stretch event = stage->rehearsal->events[i / 2];
+        struct period event = stage->rehearsal->events[i / 2];
         Pb__EventMark mark = PB__EVENT_MARK__INIT;
         mark.event = i / 2;
         mark.kind = i % 2 ? PB__EVENT_MARK__KIND__DONE : PB__EVENT_MARK__KIND__STARTED;

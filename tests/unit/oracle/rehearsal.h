@@ -10,13 +10,13 @@ enum {
     REHEARSAL_EVENTS = 4,
 };
 
-struct stretch {
+struct period {
     int64_t from_ns, until_ns;
 };
 
 struct rehearsal {
-    struct stretch load; // from the end of the warm-up
-    bool is_plain;       // its one group is the run itself
+    struct period load; // from the end of the warm-up
+    bool is_plain;      // its one group is the run itself
     uint32_t group_count;
     struct rehearsed_group {
         struct scenario scenario; // its measured interval is the group's time span
@@ -24,7 +24,7 @@ struct rehearsal {
         struct transaction_list transactions; // once it is played
     } groups[REHEARSAL_GROUPS];
     uint32_t event_count;
-    struct stretch events[REHEARSAL_EVENTS]; // in no order; one may outlast the load
+    struct period events[REHEARSAL_EVENTS]; // in no order; one may outlast the load
 };
 
 struct rehearsal rehearsal_draw(uint64_t seed);

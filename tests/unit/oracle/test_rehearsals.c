@@ -30,46 +30,47 @@ struct scope {
     size_t index; // the product's
 };
 
-static struct stretch common_part(struct stretch a, struct stretch b)
+static struct period common_part(struct period a, struct period b)
 {
-    return (struct stretch){MAX(a.from_ns, b.from_ns), MIN(a.until_ns, b.until_ns)};
+    return (struct period){MAX(a.from_ns, b.from_ns), MIN(a.until_ns, b.until_ns)};
 }
 
-static bool is_empty(struct stretch stretch)
+static bool is_empty(struct period period)
 {
-    return stretch.until_ns <= stretch.from_ns;
+    return period.until_ns <= period.from_ns;
 }
 
-static bool holds(struct stretch stretch, int64_t at_ns)
+static bool holds(struct period period, int64_t at_ns)
 {
-    return stretch.from_ns <= at_ns && at_ns < stretch.until_ns;
+    return period.from_ns <= at_ns && at_ns < period.until_ns;
 }
 
-static struct stretch time_span(const struct rehearsed_group *group)
+static struct period time_span(const struct rehearsed_group *group)
 {
-    return (struct stretch){group->scenario.warmup_ns, scenario_end_ns(&group->scenario)};
+    return (struct period){group->scenario.warmup_ns, scenario_end_ns(&group->scenario)};
 }
 
 // The time without any event that begins at that moment; empty if there is none.
-static struct stretch calm_from(const struct rehearsal *rehearsal, int64_t from_ns)
+static struct period calm_from(const struct rehearsal *rehearsal, int64_t from_ns)
 {
-    struct stretch calm = {from_ns, rehearsal->load.until_ns};
+    struct period calm = {from_ns, rehearsal->load.until_ns};
     for (uint32_t i = 0; i < rehearsal->event_count; i++)
         if (rehearsal->events[i].until_ns > from_ns)
             calm.until_ns = MIN(calm.until_ns, rehearsal->events[i].from_ns);
     return calm;
 }
 
-// It tries every calm stretch, each of which begins where the warm-up or an event ends.
-static struct stretch true_phase(const struct rehearsal *rehearsal, struct stretch event,
-                                 enum event_phase phase)
+// The true period of one phase of an event. For "before" and "after" it tries every period without
+// events, each of which begins where the warm-up or an event ends, and takes the nearest.
+static struct period true_phase(const struct rehearsal *rehearsal, struct period event,
+                                enum event_phase phase)
 {
     if (phase == DURING_EVENT)
         return common_part(event, rehearsal->load);
-    struct stretch nearest = {0};
+    struct period nearest = {0};
     for (uint32_t i = 0; i <= rehearsal->event_count; i++) {
-        struct stretch calm = calm_from(rehearsal, i == 0 ? rehearsal->load.from_ns
-                                                          : rehearsal->events[i - 1].until_ns);
+        struct period calm = calm_from(rehearsal, i == 0 ? rehearsal->load.from_ns
+                                                         : rehearsal->events[i - 1].until_ns);
         bool is_on_its_side =
             phase == BEFORE_EVENT ? calm.until_ns <= event.from_ns : calm.from_ns >= event.until_ns;
         bool is_nearer =
@@ -88,7 +89,7 @@ struct phase_truth {
 };
 
 // The agents report whole microseconds, so a transaction may seem due that much later than it was.
-static bool is_doubtful(const struct transaction *each, struct stretch phase)
+static bool is_doubtful(const struct transaction *each, struct period phase)
 {
     double error_ns =
         transaction_began(each)
@@ -124,7 +125,7 @@ static int rising(const void *left, const void *right)
     return (a->us > b->us) - (a->us < b->us);
 }
 
-static struct phase_truth work_out(const struct rehearsal *rehearsal, struct stretch phase,
+static struct phase_truth work_out(const struct rehearsal *rehearsal, struct period phase,
                                    struct scope scope)
 {
     size_t room = 1;
@@ -197,15 +198,14 @@ static void check_latencies(struct check *check, struct figure figure,
     }
 }
 
-static void check_scope(struct check *check, struct figure figure, struct stretch phase,
+static void check_scope(struct check *check, struct figure figure, struct period phase,
                         struct scope scope)
 {
     const struct span *run = check->summary->measured;
     struct phase_truth truth = work_out(check->rehearsal, phase, scope);
-    struct stretch own =
-        scope.group == EVERY_GROUP
-            ? phase
-            : common_part(phase, time_span(&check->rehearsal->groups[scope.group]));
+    struct period own = scope.group == EVERY_GROUP
+                            ? phase
+                            : common_part(phase, time_span(&check->rehearsal->groups[scope.group]));
     ledger_note(&of_events, "a group misses a phase", is_empty(own));
     ledger_note(&of_events, "a group starts in a phase",
                 !is_empty(own) && own.from_ns > phase.from_ns);
@@ -231,7 +231,7 @@ static void check_scope(struct check *check, struct figure figure, struct stretc
     truth_sample_fini(&truth.latencies);
 }
 
-static void check_phase(struct check *check, struct figure figure, struct stretch phase)
+static void check_phase(struct check *check, struct figure figure, struct period phase)
 {
     const struct span *span = events_span_of(figure, check->summary->measured);
     if (is_empty(phase)
@@ -257,7 +257,7 @@ static void check_phase(struct check *check, struct figure figure, struct stretc
 static void check_event(struct check *check, uint32_t index)
 {
     const struct rehearsal *rehearsal = check->rehearsal;
-    struct stretch event = rehearsal->events[index];
+    struct period event = rehearsal->events[index];
     for (uint32_t other = 0; other < rehearsal->event_count; other++) {
         ledger_note(&of_events, "events overlap",
                     other != index && !is_empty(common_part(event, rehearsal->events[other])));

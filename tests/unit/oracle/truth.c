@@ -248,7 +248,8 @@ void truth_sample_fini(struct true_sample *sample)
     free(sample->most);
 }
 
-// The mean is lowest with just the doubtful times below it, and highest with those above it.
+// The range of the mean, when each doubtful time may or may not belong to the sample. It is lowest
+// if only the doubtful times below it are included, and highest with only those above it.
 static struct range mean(const struct true_sample *sample, const struct true_time *times)
 {
     double sum = 0, count = (double)(sample->count - sample->doubtful);

@@ -35,8 +35,9 @@ struct range {
     double low, high;
 };
 
-// A figure with the undone work at its most and its least favourable. Each is a range only where
-// the stated error leaves open which transactions belong to the span.
+// The true bounds of a figure: `least` counts undone work at its age, and `most` counts it as
+// infinitely late. Each is itself a range only where the stated error leaves open which
+// transactions belong to the span.
 struct true_value {
     struct range least, most;
     bool may_be_absent; // no transaction is certain to give it a sample
@@ -50,7 +51,8 @@ struct true_counts {
     double shortest_us;                         // of the completed ones
 };
 
-// Those that never began have no type, so they count with each.
+// Counts the span's transactions of one type. Those that never began have no type, so they are
+// included for every type.
 struct true_counts truth_counts(const struct true_span *span, uint32_t type);
 
 // Abandoned transactions count with the share that they turn out to have.
@@ -80,8 +82,9 @@ struct true_sample {
     } * least, *most;
 };
 
-// The product deals those that never began to the types as it likes. For a single type, `dealt`
-// says how many it got, and they all count with the age of the oldest.
+// Collects one timing of the span's transactions. The product may assign those that never began to
+// any type. So for a single type, `dealt` says how many it assigned, and all of them count with the
+// age of the oldest.
 struct true_sample truth_sample(const struct true_span *span, uint32_t type, enum timing timing,
                                 uint64_t dealt);
 void truth_sample_fini(struct true_sample *sample);
