@@ -276,7 +276,7 @@ bool usual_latency_explains(const struct summary *summary, int64_t from_ns, int6
                             bool is_over)
 {
     size_t types = summary->catalog->n_types;
-    double usual_us[MAX_TRANSACTION_TYPES], longest_us = 0, longest_read_us = 0;
+    double usual_us[MAX_TRANSACTION_TYPES] = {0}, longest_us = 0, longest_read_us = 0;
     for (size_t type = 0; type < types; type++) {
         usual_us[type] = shows_service(summary, type) ? longest_usual_us(summary, type, 0) : 0;
         longest_us = fmax(longest_us, usual_us[type]);

@@ -107,7 +107,7 @@ bool group_defaults_check(const struct run_settings *run, const struct invocatio
     const struct option_spec *previous = NULL;
     for (struct given_option given = {0}; options_next_given(invocation, &given);) {
         // A group replaces a list such as --db as a whole, so its first item stands for all.
-        bool is_checked = given.spec == previous && !given.spec->adds_up;
+        bool is_checked = !given.spec->adds_up && given.spec == previous;
         if (is_checked || !(is_flag(given) || given.is_from_variant) || !group_may_have(given.name))
             continue;
         previous = given.spec;
