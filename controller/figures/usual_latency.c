@@ -306,7 +306,11 @@ bool usual_latency_explains(const struct summary *summary, int64_t from_ns, int6
             usual_us[type] = fmax(usual_us[type], slow_branch_us(&gap, type));
         longest_us = fmax(longest_us, usual_us[type]);
     }
-    return gap.length_us < longest_us + longest_read_us && !was_blocked(summary, from_ns, to_ns) &&
-           !is_too_long_for_so_many(&gap) && !has_unusual_ending(&gap, usual_us) &&
+    // While one client sleeps in its script, another may be waiting. So the gap before the first
+    // commit can be as long as a whole transaction, with its sleeps.
+    double slept_us = is_over ? endings->longest_sleep_us : 0;
+    return gap.length_us < longest_us + longest_read_us + slept_us &&
+           !was_blocked(summary, from_ns, to_ns) && !is_too_long_for_so_many(&gap) &&
+           !has_unusual_ending(&gap, usual_us) &&
            (is_over || !has_unusual_abandoned(summary, usual_us));
 }

@@ -26,6 +26,7 @@ static const uint64_t rare_seeds[] = {
     4132, // Only transactions that began during a stall show that it was one.
     4274, // Only abandoned transactions show the stall.
     4397, // Many of the transactions that end in a stage fail.
+    6783, // Nothing commits until the first slow script has slept and finished, which is no stall.
 };
 
 static uint64_t first_seed = 1, run_count = RUNS;
