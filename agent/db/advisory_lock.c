@@ -16,14 +16,15 @@
 #define OBSERVE(progress) WITH_HOLDERS ", progress AS (" progress ") " ADVISORY_LOCK_SQL_OBSERVE
 
 enum {
-    SURE_NAME_BYTES = 60, // the server cuts names at a character boundary after this
+    // How many leading bytes of a name are sure to survive the server's truncation.
+    SURE_NAME_BYTES = 60,
 };
 
 struct advisory_lock {
     struct db_value schema_key;
     struct db_value key;
     int64_t holder_pid;
-    char silence[64]; // what ADVISORY_LOCK_SQL_OBSERVE last said
+    char silence[64]; // the latest answer of ADVISORY_LOCK_SQL_OBSERVE about the lock's holder
     int64_t silent_since_ns;
 };
 

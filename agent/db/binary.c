@@ -14,10 +14,10 @@
 // first digit counts 10000^weight.
 enum {
     NUMERIC_BASE = 10000,
-    NUMERIC_PLACES = 4, // decimal places in a digit
+    NUMERIC_PLACES = 4, // decimal digits in one base-10000 digit
     NUMERIC_NEGATIVE = 0x4000,
     NUMERIC_HEADER_BYTES = 8,
-    NUMERIC_MAX_DIGITS = 8, // of ours
+    NUMERIC_MAX_DIGITS = 8, // the most base-10000 digits in a numeric that we write
     SCALAR_FIELD_BOUND = FIELD_LENGTH_BYTES + NUMERIC_HEADER_BYTES + 2 * NUMERIC_MAX_DIGITS,
 };
 
@@ -95,7 +95,7 @@ static char *put_numeric(char *to, int64_t units, uint8_t scale)
     uint64_t fraction =
         magnitude % powers_of_ten[scale] * powers_of_ten[fraction_digits * NUMERIC_PLACES - scale];
 
-    uint16_t digits[NUMERIC_MAX_DIGITS]; // lowest first
+    uint16_t digits[NUMERIC_MAX_DIGITS]; // least significant first
     int end = 0;
     for (; end < fraction_digits; fraction /= NUMERIC_BASE)
         digits[end++] = (uint16_t)(fraction % NUMERIC_BASE);
@@ -166,7 +166,7 @@ static char *put_value(char *to, const struct db_value *value)
     case DB_NO_TYPE:
         break;
     }
-    abort(); // a value needs a type
+    abort(); // every value must have a type
 }
 
 char *binary_put_field(char *to, const struct db_value *value)
@@ -191,7 +191,8 @@ size_t binary_field_bound(const struct db_value *value)
     return bound;
 }
 
-// With a constant length, this is one load and one swap.
+// Reads a big-endian unsigned number. If `length` is a constant, this compiles to one load and one
+// byte swap.
 static inline uint64_t get_unsigned(const char *bytes, size_t length)
 {
     uint64_t bits = 0;
@@ -247,7 +248,7 @@ struct numeric {
     const char *digits;
 };
 
-// False for NaN and the infinities too.
+// Reads a numeric's header. Returns false if it is malformed, and also for NaN and the infinities.
 static bool open_numeric(struct datum datum, struct numeric *numeric)
 {
     if (datum.oid != OID_NUMERIC || datum.length < NUMERIC_HEADER_BYTES)
@@ -273,7 +274,7 @@ static bool scale_numeric(const struct numeric *numeric, uint8_t scale, int64_t 
             return false;
         if (exponent >= 0)
             sum += (__int128)digit * powers_of_ten[exponent];
-        else // a digit is small, and dividing 32 bits is the quicker
+        else // the digit is small, and a 32-bit division is faster than a 64-bit one
             sum += (uint32_t)(digit + powers_of_ten[-exponent] / 2) /
                    (uint32_t)powers_of_ten[-exponent];
         exponent -= NUMERIC_PLACES;
@@ -338,7 +339,7 @@ bool binary_open_array(struct datum datum, struct array_reader *array)
     return true;
 }
 
-// A NULL element has no `bytes`.
+// Reads the array's next element. For a NULL element, `element->bytes` is NULL.
 static inline bool next_element(struct array_reader *array, struct datum *element)
 {
     if (array->end - array->next < FIELD_LENGTH_BYTES)

@@ -11,11 +11,13 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-// A request has no effect between two statements of a batch, or on a client in a pooler's queue.
+// Cancel requests are repeated, because one has no effect if it arrives between two statements of a
+// batch, or while the client is waiting in a pooler's queue.
 #define REPEAT_REQUEST_NS (100 * NS_PER_MS)
 
-// Its connection stays open: a pooler forwards a request only for a client that it still has, and
-// the answer is the only sign that the statement has ended.
+// The statement's connection is kept open for two reasons. A pooler forwards a cancel request only
+// for a client that is still connected, and the statement's answer is the only sign that it has
+// ended.
 struct abandoned_statement {
     struct abandoned_statement *next;
     PGconn *pg;
@@ -44,7 +46,8 @@ static void free_cancel(void *cancel)
     PQfreeCancel(cancel);
 }
 
-// Drops what has arrived. An error skips only as far as the next Sync, and more may follow that.
+// Discards the results that have arrived, and returns whether the server has finished. One error
+// does not prove that: it skips statements only up to the next Sync, and more may follow.
 static bool is_answered(PGconn *pg)
 {
     while (PQstatus(pg) == CONNECTION_OK && !PQisBusy(pg)) {
@@ -68,7 +71,7 @@ static void cancel_until_ended(void *context)
     int64_t request_ns = 0;
     while (PQconsumeInput(pg) && PQsocket(pg) >= 0) {
         statement->has_ended = is_answered(pg);
-        // Where the statement's own packets do not get through, a request to cancel it will not.
+        // If the network is dropping this connection's packets, it would drop a cancel request too.
         if (statement->has_ended || clock_now_ns() >= statement->deadline_ns ||
             socket_is_unacknowledged(PQsocket(pg)))
             break;
@@ -98,7 +101,7 @@ uint32_t db_cancel_abandoned(struct abandoned_statements *list, int64_t deadline
         each->deadline_ns = deadline_ns;
         fiber_group_start(&fibers, cancel_until_ended, each);
     }
-    fiber_group_join(&fibers, NO_DEADLINE); // each keeps the deadline
+    fiber_group_join(&fibers, NO_DEADLINE); // each fiber ends by the deadline on its own
     if (was_cancelled)
         fiber_cancel(fiber_current());
 

@@ -40,8 +40,8 @@ static const struct sqlstate_meaning phase_meanings[] = {
 static const struct sqlstate_meaning out_of_descriptors = {
     SQLSTATE_RECONNECT, .remedy = "lower --connections, or raise ulimit -n on the agents"};
 
-// Only their words tell these apart: PgBouncer gives every refusal the code 08P01, and PostgreSQL
-// gives every connection limit 53300.
+// These refusals can be told apart only by their message text. PgBouncer gives every refusal the
+// code 08P01, and PostgreSQL uses 53300 for every kind of connection limit.
 static const struct {
     const char *sqlstate;
     const char *words;
@@ -65,7 +65,7 @@ static const struct {
      "lower --connections, or raise the server's max_connections"},
 };
 
-// Sessions that a server or a pooler ends by a rule of its own.
+// Errors with which a healthy server or pooler ends a session because of its own configuration.
 static const struct dismissal {
     const char *sqlstate;
     const char *words;
@@ -115,9 +115,10 @@ static const char *field(const PGresult *result, int code)
     return text ? text : "";
 }
 
-// A race in PostgreSQL: an update of a row that a foreign key has locked meets an earlier updater
-// that has aborted but still counts as running. The server raises it before it changes the row, and
-// never translates it. Other internal errors may mean damage.
+// Recognises a known race in PostgreSQL, which is safe to retry. It happens when an update of a row
+// that is locked by a foreign key meets an earlier updater that has aborted but still counts as
+// running. The server raises the error before it changes the row, and never translates its text.
+// Other internal errors (XX000) are not retried, because they may mean corruption.
 static bool is_multixact_race(const PGresult *result)
 {
     return strcmp(field(result, PG_DIAG_SQLSTATE), "XX000") == 0 &&
@@ -133,7 +134,7 @@ static bool is_fatal(const PGresult *result)
     return strcmp(severity, "FATAL") == 0 || strcmp(severity, "PANIC") == 0;
 }
 
-// NULL for any other error.
+// Returns the entry of `dismissals` that matches the error, or NULL.
 static const struct dismissal *find_dismissal(const PGresult *result)
 {
     for (size_t i = 0; is_fatal(result) && i < ARRAY_LENGTH(dismissals); i++) {
@@ -167,7 +168,7 @@ bool classify_ends_session(const PGresult *result)
            meaning_of_result(result).action == SQLSTATE_RECONNECT;
 }
 
-// The caller frees the text.
+// Returns the error's whole message, with its detail and a remedy. The caller frees the text.
 static char *in_full(const PGresult *result, const char *own_remedy)
 {
     const char *cause = field(result, PG_DIAG_MESSAGE_PRIMARY);
@@ -179,7 +180,8 @@ static char *in_full(const PGresult *result, const char *own_remedy)
                        detail, *detail ? ")" : "", *remedy ? "; " : "", remedy);
 }
 
-// The caller frees the text.
+// Returns the error's message without anything that might quote the user's data. The caller frees
+// the text.
 static char *without_values(const PGresult *result, const char *own_remedy, const char *user_sql)
 {
     if (storable_is_whole(result, user_sql))
@@ -194,7 +196,8 @@ static char *without_values(const PGresult *result, const char *own_remedy, cons
                        has_remedy ? "; " : "", has_remedy ? remedy : "");
 }
 
-// `user_sql` is as for storable_length.
+// Fills `error` from the server's error. `user_sql` is the statement as written in the user's
+// script, or NULL for one of our own.
 static void describe_as(struct db_error *error, const PGresult *result, enum db_failure kind,
                         const char *own_remedy, const char *user_sql)
 {
@@ -212,8 +215,9 @@ static void describe_as(struct db_error *error, const PGresult *result, enum db_
     free(whole);
 }
 
-// Citus gives XX000 for a worker that it loses in a commit, and 58030 while it sends rows there.
-// The words are its own, or those of its libpq.
+// Messages which show that Citus lost its connection to a worker. The SQLSTATE is not enough: Citus
+// uses XX000 if that happens during a commit, and 58030 while it is sending rows. The texts come
+// from Citus or from the libpq that it uses.
 static const char *const lost_worker_words[] = {
     "could not commit transaction for shard",
     "could not commit transaction on any active node",
@@ -229,7 +233,8 @@ static const char *const lost_worker_words[] = {
     NULL,
 };
 
-// 08006 also stands for a connection that broke. These words show that none was opened.
+// Messages which show that Citus never opened the connection to a worker. It uses the same
+// SQLSTATE, 08006, for a connection that broke later.
 static const char *const unreached_words[] = {
     "Connection refused",
     "Network is unreachable",
@@ -265,8 +270,9 @@ void classify_result(struct db_error *error, const PGresult *result)
     describe_as(error, result, failures[meaning.action], meaning.remedy, NULL);
 }
 
-// The table's remedy for these is --no-prepare, which contradicts a script's --protocol prepared.
-// A name that is not one of ours comes from the script's own PREPARE or EXECUTE.
+// Returns the remedy for a script's prepared statement that is missing or already exists. The usual
+// remedy, --no-prepare, would contradict --protocol prepared. If the statement's name lacks our
+// prefix, it comes from the script's own PREPARE or EXECUTE, and we have no remedy.
 static const char *remedy_for_prepared(const PGresult *result)
 {
     return strstr(field(result, PG_DIAG_MESSAGE_PRIMARY), USER_STATEMENT_PREFIX)
@@ -295,7 +301,8 @@ static struct sqlstate_meaning meaning_of_refusal(const char *sqlstate, const ch
     return sqlstate_meaning_at_login(sqlstate);
 }
 
-// Only for brevity: the caller names the last address that was tried.
+// If libpq tried only one address, removes the "connection to server ... failed: " from its
+// message. The caller names that address anyway.
 static const char *without_lone_address(const char *message)
 {
     const char *end = strstr(message, " failed: ");
@@ -303,9 +310,9 @@ static const char *without_lone_address(const char *message)
     return is_lone ? end + strlen(" failed: ") : message;
 }
 
-// libpq has a line for each attempt: on each address, and with TLS and without. In any language, a
-// server's error reads "SEVERITY:  CODE: words", its other fields "LABEL:  words", and libpq's own
-// hints start with a tab.
+// libpq's message has one line for each attempt: for each address, with TLS and without. In every
+// language, a server's error has the form "SEVERITY:  CODE: text", its other fields have the form
+// "LABEL:  text", and libpq's own hints start with a tab.
 void classify_refusal(struct db_error *error, const char *message, enum login_phase phase)
 {
     struct sqlstate_meaning meaning = phase_meanings[phase];
@@ -330,7 +337,7 @@ void classify_refusal(struct db_error *error, const char *message, enum login_ph
         if (!strstr(causes.bytes, line))
             text_add(&causes, "%s%s", causes.length ? "; " : "", line);
     }
-    if (phase == LOGIN_NO_PASSWORD) // whatever an earlier attempt was told
+    if (phase == LOGIN_NO_PASSWORD) // this overrides the server's answer to any earlier attempt
         meaning = phase_meanings[phase];
     if (!*sqlstate && strstr(message, strerror(EMFILE)))
         meaning = out_of_descriptors;

@@ -1,5 +1,6 @@
-// What a new connection must be before it is used: logged in with the current password, given a
-// session by its pooler, writable if need be, and sure of its schema.
+// Opens a connection and makes it ready for use. It logs in with the current password, waits for a
+// pooler to give it a server session, checks that the server is writable if that is required, and
+// finds the schema.
 #include "agent/db/classify.h"
 #include "agent/db/connection.h"
 #include "agent/db/conninfo.h"
@@ -43,7 +44,8 @@ static bool resolve_schema(struct db *db, const char *schema, int64_t deadline_n
     return true;
 }
 
-// By a query, since a pooler may repeat at login what an earlier server said.
+// Fails, and breaks the connection, if the server is read-only. It asks with a query, because the
+// parameters that a pooler reports at login may be those of an earlier server.
 static bool require_writable(struct db *db, int64_t deadline_ns, struct db_error *error)
 {
     const struct db_rows *rows = db_query(
@@ -52,7 +54,7 @@ static bool require_writable(struct db *db, int64_t deadline_ns, struct db_error
         DB_NO_VALUES, deadline_ns, error);
     if (!rows && db_met_conflict(error))
         return connection_break(db, error);
-    if (!rows) // a server without that setting is given the benefit of the doubt
+    if (!rows) // a server that lacks the setting is assumed to be writable
         return !db_is_broken(db);
     if (strcmp(db_get_text(rows, 0, 0), "on") != 0)
         return true;
@@ -75,7 +77,8 @@ bool db_close_if_read_only(struct db *db, struct db_error *error)
     return true;
 }
 
-// A pooler lets a client log in at once, and queues its first statement until a session is free.
+// Explains a timeout on the first query. A pooler accepts a login at once, but queues the client's
+// first statement until a server session is free.
 static void explain_silence(const struct db *db, struct db_error *error)
 {
     if (error->kind == DB_ABANDONED && !fiber_is_cancelled())
@@ -86,7 +89,8 @@ static void explain_silence(const struct db *db, struct db_error *error)
                     db->address);
 }
 
-// The question takes no lock, so only a queue holds it up.
+// Returns whether a server session answers on this connection. The query takes no lock, so only a
+// pooler's queue can delay it.
 static bool gets_session(struct db *db, int64_t deadline_ns, struct db_error *error)
 {
     return db_query(db, "SELECT 1", DB_NO_VALUES, deadline_ns, error) || !db_is_broken(db);
@@ -119,8 +123,10 @@ static struct db *open_for(struct login_target target, bool must_write, int64_t 
     if (!db)
         return NULL;
     bool keeps_to_standby = must_write && database->may_only_read && asks_for_standby(db);
-    // Nothing else is asked of a script's session, and a pooler lets in clients without a server.
-    // Where no pooler was found, the first login after any trouble speaks for those that follow.
+    // A pooler accepts logins even when it has no server, so a login alone proves nothing. A
+    // read-only script's connection sends no other query before the run, so it needs a test query.
+    // If no pooler was detected, only the first login, and the first after each failure, makes that
+    // test.
     bool is_proven = !database->behind_pooler && target.memory && target.memory->is_serving;
     bool needs_proof =
         queue_limit_ns > 0 || (database->is_for_scripts && !must_write && !is_proven);
@@ -133,7 +139,7 @@ static struct db *open_for(struct login_target target, bool must_write, int64_t 
     db_close(db);
     if (keeps_to_standby || !sqlstate_meaning(error->sqlstate).read_only)
         return NULL;
-    // Another host of the list may be the primary.
+    // This host is read-only, but another host in the connection string may be the primary.
     struct db_error ignored;
     db = handshake_open(target, true, deadline_ns, &ignored);
     if (!db || require_writable(db, deadline_ns, error))
@@ -142,7 +148,7 @@ static struct db *open_for(struct login_target target, bool must_write, int64_t 
     return NULL;
 }
 
-// The remedies of a failed login speak of --db.
+// The remedies for a failed login mention --db. For a replica, this changes that to --replica.
 static void name_option(const Pb__Database *database, size_t endpoint, struct error *error)
 {
     if (!endpoint_is_replica(database, endpoint))

@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-// libpq can leave the end of a large TLS record inside OpenSSL, where no descriptor shows it.
+// libpq can leave the end of a large TLS record buffered inside OpenSSL, where polling the socket
+// does not show it. So on a TLS connection we read again after this long, even without an event.
 #define TLS_REREAD_NS (20 * NS_PER_MS)
 
 static void remember_breakage(struct db *db, const struct db_error *error)
@@ -46,7 +47,8 @@ struct db *connection_new(PGconn *pg, struct watch *watch)
     return db;
 }
 
-// PQfinish would first send whatever is queued, perhaps a COMMIT.
+// Closes the libpq connection. Unless `politely` is true, the socket is shut down first, because
+// PQfinish would send whatever is still queued, which might include a COMMIT.
 static void hang_up(struct db *db, bool politely)
 {
     if (!db->pg)
@@ -76,14 +78,15 @@ bool connection_lose(struct db *db, struct db_error *error)
     return connection_break(db, error);
 }
 
-// Apart, so that its callers' frames stay small.
+// This is not inlined, so that the large db_error does not enlarge its callers' stack frames.
 static void __attribute__((noinline)) lose_quietly(struct db *db)
 {
     struct db_error error;
     connection_lose(db, &error);
 }
 
-// An early send may have closed the socket even though libpq reports success.
+// libpq may start sending while it queues a request. If that fails, it closes the socket but can
+// still report success.
 void connection_check_queued(struct db *db, bool accepted)
 {
     if (!accepted || PQsocket(db->pg) < 0)
@@ -114,20 +117,23 @@ void db_close(struct db *db)
     free(db);
 }
 
-// libpq would keep them without limit for a session that listens.
+// Discards NOTIFY messages. For a session that runs LISTEN, libpq would otherwise keep them without
+// limit.
 void connection_drop_notifications(struct db *db)
 {
     for (PGnotify *notification; (notification = PQnotifies(db->pg));)
         PQfreemem(notification);
 }
 
-// The server's last error and the end of the stream take a read each.
+// Reads from an idle connection, and returns whether it is still open. It reads twice, because a
+// server that closes a session first sends an error, and only the next read sees the end of the
+// stream.
 static bool survives_reading(struct db *db)
 {
     for (int reads = 0; reads < 2; reads++) {
         if (!PQconsumeInput(db->pg))
             return false;
-        connection_drop_notifications(db); // also parses what was read
+        connection_drop_notifications(db); // this also makes libpq parse what was read
     }
     return !db->breakage;
 }
@@ -167,7 +173,8 @@ bool connection_may_send(struct db *db, int64_t deadline_ns, struct db_error *er
     return true;
 }
 
-// The whole request was sent, so the server may be working on it.
+// Keeps the libpq connection open so that its statement can be cancelled later. The whole request
+// has been sent, so the server may still be running it.
 static void set_aside(struct db *db)
 {
     watch_forget(db->watch);
@@ -210,7 +217,8 @@ static bool wait_and_read(struct db *db, int events, int64_t deadline_ns, struct
     return PQconsumeInput(db->pg) || connection_lose(db, error);
 }
 
-// It reads too, or both sides could wait for each other with full buffers.
+// This reads while it writes. Otherwise the client and the server could deadlock, each waiting for
+// the other to empty a full buffer.
 bool connection_flush(struct db *db, int64_t deadline_ns, struct db_error *error)
 {
     db->has_read = false;
@@ -237,7 +245,7 @@ bool connection_await_result(struct db *db, int64_t deadline_ns, PGresult **resu
 {
     while (PQisBusy(db->pg)) {
         bool has_unsent = PQflush(db->pg) > 0;
-        if (has_unsent && !PQisBusy(db->pg)) // a flush that cannot finish also reads
+        if (has_unsent && !PQisBusy(db->pg)) // a flush that cannot finish also reads input
             break;
         if (!connection_read_more(db, has_unsent, deadline_ns, error))
             return false;
@@ -281,7 +289,8 @@ char *connection_reserve_fields(struct db *db, size_t bytes)
     return fields->bytes + fields->length;
 }
 
-// The identifier holds no ' and no $, so it cannot end a quoted body around it.
+// Stores the name and its quoted form. Quotes, dollar signs and backslashes become Unicode escapes,
+// so that the identifier is safe inside a string literal or a dollar-quoted function body.
 void connection_set_schema(struct db *db, const char *name)
 {
     static const char escaped[] = "\"'$\\";

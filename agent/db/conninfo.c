@@ -20,9 +20,10 @@
 #define PREPARE_REMEDY "remove it, and pass --no-prepare only if preparing then fails"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 
-// Some variables have no keyword, so libpq must find them in the environment. setenv is not safe
-// beside other threads. Instead the whole list is replaced, and none is ever freed, since a name
-// lookup that an earlier job abandoned may still read it.
+// Some PG* variables have no equivalent keyword in a connection string, so libpq must find them in
+// the environment. setenv is not safe while other threads run, so this replaces the whole `environ`
+// list instead. Old lists are never freed, because a name lookup that an earlier job abandoned may
+// still be reading one.
 void conninfo_use_variables(const Pb__Database *database)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -53,7 +54,7 @@ void conninfo_use_variables(const Pb__Database *database)
     pthread_mutex_unlock(&lock);
 }
 
-// NULL unless `text` is a URI.
+// Returns the part of a URI that follows its scheme, or NULL if `text` is not a URI.
 static const char *after_scheme(const char *text)
 {
     static const char *const schemes[] = {"postgresql://", "postgres://"};
@@ -64,7 +65,8 @@ static const char *after_scheme(const char *text)
     return NULL;
 }
 
-// libpq decodes a URI's keywords as well as its values. The caller frees the result.
+// Decodes %XX escapes, as libpq does in both the keywords and the values of a URI. The caller frees
+// the result.
 static char *percent_decoded(const char *text, size_t length)
 {
     char *decoded = memory_new(length + 1, 1), *out = decoded;
@@ -78,8 +80,9 @@ static char *percent_decoded(const char *text, size_t length)
     return decoded;
 }
 
-// libpq ends the credentials at the first @ before any slash. With a bare @ or / in the password it
-// would take the rest for a host or a database.
+// Returns whether libpq might split the URI in the wrong place. It ends the user name and password
+// at the first @ that comes before any slash. If the password contains an unescaped @ or /, libpq
+// takes the rest of it for a host or a database name, which error messages would then show.
 static bool uri_is_ambiguous(const char *rest)
 {
     size_t credentials_length = strcspn(rest, "@/");
@@ -138,7 +141,9 @@ static const struct foreign_keyword *find_foreign_keyword(const char *name)
     return NULL;
 }
 
-// A password that was not quoted or encoded runs on into what follows it, or up to a later @.
+// Returns whether the unknown keyword `name` might really be part of a password, and so must not be
+// shown. That happens when a password was not quoted or encoded: libpq then reads its tail as
+// further settings, or as what comes before a later @.
 static bool may_be_in_password(const char *settings, const char *name)
 {
     static const char *const secrets[] = {"password", "secret", "_key"};
@@ -153,7 +158,8 @@ static bool may_be_in_password(const char *settings, const char *name)
     return false;
 }
 
-// Naming a keyword like the word that was typed gives away nothing.
+// Suggests a valid keyword that resembles the typed word. The message shows only the valid keyword,
+// so it cannot reveal a password.
 static bool suggest_keyword(const char *typed, struct error *error)
 {
     struct suggestion suggestion = {.typed = typed};
@@ -168,7 +174,8 @@ static bool suggest_keyword(const char *typed, struct error *error)
     return found;
 }
 
-// `query` is NULL for a keyword string, where any stray word may be a password.
+// Explains an unknown keyword. `query` is the query part of a URI. It is NULL for a keyword/value
+// string, in which any unknown word may be part of a password.
 static void explain_unknown(const char *text, const char *query, const char *name,
                             struct error *error)
 {
@@ -191,7 +198,8 @@ static void explain_unknown(const char *text, const char *query, const char *nam
                   version, foreign ? foreign->remedy : "remove it");
 }
 
-// libpq quotes the word that it stumbled on.
+// Replaces libpq's parse error with one that is safe to show. libpq puts the offending word in
+// double quotes, which is how this finds it.
 static void explain_complaint(const char *text, const char *complaint, struct error *error)
 {
     const char *quote = strchr(complaint, '"'), *uri_rest = after_scheme(text);
@@ -236,13 +244,14 @@ PQconninfoOption *conninfo_parse(const char *text, struct error *error)
 static bool seems_to_hold_password(const char *keyword, const char *value)
 {
     if (strstr(keyword, "password") || strstr(keyword, "secret") || strstr(keyword, "oauth"))
-        return false; // never repeated
+        return false; // no message ever shows these values
     const char *colon = strchr(value, ':');
     return (colon && strchr(colon, '@')) || strcasestr(value, "password=") ||
            strcasestr(value, "pwd=");
 }
 
-// In postgresql://user:password, the password is read as the port.
+// Returns whether the value is a list of valid ports. In postgresql://user:password without a host,
+// libpq reads the password as the port.
 static bool is_port_list(const char *value)
 {
     for (char *end; *(value += strspn(value, ", ")); value = end) {
@@ -295,7 +304,9 @@ char *conninfo_format_settings(Pb__Setting *const *settings, size_t count)
     return options.bytes;
 }
 
-// libpq completes a string only when it starts a connection. A bad sslmode stops it right there.
+// libpq merges in the service file and the environment only when it starts a connection. So this
+// starts one, with an invalid sslmode that makes it stop before it uses the network, and reads the
+// merged `options` from that.
 void conninfo_extend_options(struct text *string, const char *settings)
 {
     char *unusable = text_format("%s sslmode=none", string->bytes);

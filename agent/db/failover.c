@@ -15,7 +15,8 @@ enum {
     SILENCE_SLOTS = 256
 };
 
-// Shared by all loops, so that not every connection of a pool waits for the same address.
+// The addresses that have recently not answered. All loops share this, so that each new connection
+// does not wait for the same dead address again.
 static struct silence {
     _Atomic uint64_t address;
     _Atomic int64_t until_ns;
@@ -88,7 +89,8 @@ static void add_host(struct failover *failover, const char *host, const char *ho
     }
 }
 
-// libpq has checked that the lists match. A single port stands for every host.
+// libpq has already checked that the lists of hosts, addresses and ports have matching lengths. A
+// single port applies to every host.
 struct failover *failover_new(const PQconninfoOption *options)
 {
     struct failover *failover = memory_new(1, sizeof(*failover));
@@ -111,7 +113,8 @@ void failover_free(struct failover *failover)
     free(failover);
 }
 
-// An address that is not listed, such as the default socket, cannot be left out of the next try.
+// If the current address is not in our list, as with the default Unix socket, we cannot exclude it
+// from the next attempt. So this returns false for such an address.
 bool failover_has_others(const struct failover *failover, uint64_t address)
 {
     bool listed = false, others = false;

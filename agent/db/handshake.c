@@ -18,7 +18,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-// For an address that others follow, unless connect_timeout is set.
+// How long to wait for one address when there are others to try, unless connect_timeout is set.
 #define DEFAULT_ADDRESS_TIMEOUT_NS (3 * NS_PER_S)
 #ifndef TCP_RTO_MAX_MS
 #define TCP_RTO_MAX_MS 44 // since Linux 6.15
@@ -27,11 +27,13 @@
 enum {
     MAX_CONNECT_TIMEOUT_S = 24 * 3600,
     HANG_UP_WAIT_MS = 100,
-    LEAST_CERTIFICATE_BYTES = 256, // more than a refusal or an alert
+    // A TLS reply of this size has a certificate, since a refusal or an alert is shorter.
+    LEAST_CERTIFICATE_BYTES = 256,
 };
 
-// With these, a host that vanishes is noticed within 20 s rather than after hours. They are set
-// on the socket because, as keywords, they would override a service file.
+// With these TCP settings, a host that disappears is noticed within 20 s instead of after hours.
+// They are set directly on the socket, because as keywords in the connection string they would
+// override the user's service file.
 static const struct {
     const char *keyword;
     int option, value;
@@ -42,29 +44,32 @@ static const struct {
     {"tcp_user_timeout", TCP_USER_TIMEOUT, 20000},
 };
 
-// What the steps off the loop work on. It outlives a fiber that gives up on one.
+// The state of a login that its steps use, some of which run on another thread. It is allocated
+// separately, because that thread keeps using it if the fiber stops waiting.
 struct handshake {
     struct text string;
-    char *settings; // the session's, until they are in the string
+    char *settings; // the session settings; NULL once they have been added to `string`
     PGconn *pg;
     PostgresPollingStatusType state;
-    ConnStatusType step; // the status in which the latest one began
+    ConnStatusType step; // the connection status in which the latest step began
     uint32_t taken_steps;
     uint32_t slow_steps;
-    enum login_phase phase;    // once it has failed
-    struct failover *failover; // NULL until an address is silent
-    bool was_ended;            // by the server, in the same read as the login's last message
+    enum login_phase phase;    // how far the login got; valid once it has failed
+    struct failover *failover; // NULL until we have to choose among the addresses ourselves
+    // The server ended the session, and that arrived in the same read as the end of the login.
+    bool was_ended;
     struct db_error farewell;
 };
 
 struct login {
     struct handshake *handshake;
-    bool abandoned; // the handshake then belongs to its thread
+    bool abandoned; // the fiber gave up on a step, whose thread now owns `handshake`
     struct watch *watch;
     int64_t deadline_ns;
-    struct db_login_memory known; // its string is not ours
-    bool has_options;             // `known` has all that they say
-    struct text failures;         // of the attempts so far
+    // What is known about this endpoint. Its `string` is borrowed, and must not be freed here.
+    struct db_login_memory known;
+    bool has_options;     // `known` has been filled in from the connection's options
+    struct text failures; // the error messages of the attempts so far
     struct db_error *error;
 };
 
@@ -93,7 +98,8 @@ static void start_handshake(struct handshake *handshake)
     handshake->settings = NULL;
     handshake->pg = PQconnectStart(handshake->string.bytes);
     PQsetNoticeReceiver(handshake->pg, note_farewell, handshake);
-    PQsetErrorVerbosity(handshake->pg, PQERRORS_VERBOSE); // the only way to a refusal's SQLSTATE
+    // The only way to see a refusal's SQLSTATE.
+    PQsetErrorVerbosity(handshake->pg, PQERRORS_VERBOSE);
     handshake->state =
         PQstatus(handshake->pg) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
 }
@@ -118,7 +124,8 @@ static bool received_certificate(int fd)
     return info.tcpi_bytes_received >= LEAST_CERTIFICATE_BYTES;
 }
 
-// If the peer is still there, or has shown its certificate, it was libpq that ended the login.
+// Works out how far a failed login got. If the server has not closed the socket, or has sent its
+// TLS certificate, then it was libpq that ended the login rather than the server.
 static enum login_phase phase_of_failure(const PGconn *pg, ConnStatusType last_status)
 {
     if (PQconnectionNeedsPassword(pg))
@@ -177,7 +184,7 @@ static bool advance(struct login *login, ConnStatusType step)
     return handshake->state != PGRES_POLLING_FAILED || off_loop(login, find_phase);
 }
 
-// The caller frees it.
+// Returns "user@host:port/database" for messages. The caller frees it.
 static char *describe(const PGconn *pg)
 {
     const char *user = PQuser(pg), *host = PQhost(pg), *port = PQport(pg), *name = PQdb(pg);
@@ -197,7 +204,8 @@ static void note_failure(struct login *login)
     free(place);
 }
 
-// `options` are as libpq completed them from the service and the variables.
+// Validates the options, and notes what later logins need from them. `options` include what libpq
+// has added from the service file and the environment.
 static bool learn_options(struct login *login, const PQconninfoOption *options)
 {
     struct error *error = &login->error->error;
@@ -206,7 +214,7 @@ static bool learn_options(struct login *login, const PQconninfoOption *options)
         return error_set(error, "out of memory");
     if (!conninfo_check(options, error))
         return false;
-    // libpq leaves this one to callers that poll.
+    // libpq does not enforce connect_timeout for non-blocking logins, so we must.
     const char *text = conninfo_value(options, "connect_timeout");
     uint64_t timeout_s = 0;
     if (*text && *text != '-' && !parse_count(text, &timeout_s, error))
@@ -232,10 +240,11 @@ static bool read_options(struct login *login)
 static enum wait_status await_socket(struct login *login, int64_t until_ns)
 {
     const struct handshake *handshake = login->handshake;
-    // After dropped packets, TCP's back-off would pass for time without service.
+    // Cap TCP's retransmission backoff at one second. After packet loss, a longer backoff would be
+    // measured as part of the database's outage.
     if (*PQhostaddr(handshake->pg) && PQstatus(handshake->pg) == CONNECTION_STARTED)
         setsockopt(PQsocket(handshake->pg), IPPROTO_TCP, TCP_RTO_MAX_MS, &(int){1000}, sizeof(int));
-    if (PQstatus(handshake->pg) == CONNECTION_MADE) // the first message always has room
+    if (PQstatus(handshake->pg) == CONNECTION_MADE) // a new socket is always writable
         return fiber_is_cancelled() ? WAIT_CANCELLED : WAIT_OK;
     int events = handshake->state == PGRES_POLLING_READING ? WATCH_READ : WATCH_WRITE;
     enum wait_status status = watch_wait(login->watch, PQsocket(handshake->pg), events,
@@ -244,7 +253,8 @@ static enum wait_status await_socket(struct login *login, int64_t until_ns)
     return status;
 }
 
-// Waits for the address that libpq has been at since `since_ns`, but not long if there are others.
+// Waits for an answer from the address that libpq has been trying since `since_ns`. If there are
+// other addresses to try, it waits only briefly.
 static bool await_answer(struct login *login, uint64_t address, int64_t since_ns)
 {
     struct handshake *handshake = login->handshake;
@@ -275,7 +285,8 @@ static bool await_answer(struct login *login, uint64_t address, int64_t since_ns
     return false;
 }
 
-// Lets libpq try the addresses of the handshake's string, until one of them is silent.
+// Lets libpq try the addresses in the connection string, until a login succeeds, all have failed,
+// or one does not answer.
 static bool attempt_login(struct login *login)
 {
     struct handshake *handshake = login->handshake;
@@ -297,7 +308,8 @@ static bool attempt_login(struct login *login)
         return true;
     classify_refusal(login->error, PQerrorMessage(handshake->pg), handshake->phase);
     note_failure(login);
-    // libpq gives up its whole list when an address answers and then turns it away.
+    // When a server answers and then refuses the login, libpq does not try the rest of its list, so
+    // we have to.
     bool cut_short = handshake->phase == LOGIN_TURNED_AWAY && login->error->kind == DB_LOST;
     if (cut_short && !handshake->failover && !off_loop(login, list_addresses))
         return false;
@@ -342,7 +354,8 @@ union socket_address {
     struct sockaddr_storage room;
 };
 
-// The kernel reaches one of its own addresses from that same address.
+// Returns whether the server is on this machine. When a machine connects to one of its own
+// addresses, the kernel uses that same address as the source.
 static bool peer_is_local(const PGconn *pg)
 {
     const char *numeric = PQhostaddr(pg); // empty for a Unix socket
@@ -387,7 +400,8 @@ static bool compose_string(struct handshake *handshake, struct login_target targ
     return is_usable;
 }
 
-// A login that had to choose among addresses has changed its string for this one time.
+// Saves what this login learned for the next one. Nothing is saved if the login had to choose among
+// addresses, because its connection string was then altered for this one time.
 static void remember(const struct login *login, struct db_login_memory *memory, bool only_writable)
 {
     const struct handshake *handshake = login->handshake;

@@ -20,7 +20,7 @@ enum {
 
 struct idle_connection {
     struct idle_connection *next;
-    struct db *db; // without a watch, which belongs to a loop
+    struct db *db; // it has no watch here, because a watch belongs to one loop
     uint64_t origin;
     bool has_default_schema;
 };
@@ -65,7 +65,8 @@ static bool reset_session(struct db *db, int64_t deadline_ns)
     if (!is_between_statements(db) || (PQtransactionStatus(db->pg) != PQTRANS_IDLE &&
                                        !db_script(db, "ROLLBACK", deadline_ns, &ignored)))
         return false;
-    // A session that stays reports its inserts late. After VACUUM, they would call for another.
+    // Flush the session's statistics. A session that stays open reports its inserts late, and if
+    // they were reported after the load's VACUUM, they would trigger an autovacuum.
     const char *sql = db->server_version >= FIRST_VERSION_WITH_FORCED_FLUSH
                           ? "SELECT /* orderstorm */ pg_catalog.pg_backend_pid() "
                             "FROM pg_catalog.pg_stat_force_next_flush()"
@@ -116,7 +117,8 @@ static struct db *take_untested(const Pb__Database *database, size_t endpoint)
 struct db *db_idle_take(const Pb__Database *database, size_t endpoint, int64_t deadline_ns)
 {
     int64_t now_ns = clock_now_ns();
-    // Once this has passed, the rest fail at once: where one is silent, all are closed.
+    // All the tests share this deadline. So if one connection does not answer, the remaining ones
+    // fail their tests at once and are closed.
     int64_t answer_by_ns = now_ns + MIN((deadline_ns - now_ns) / 2, PROBE_TIMEOUT_NS);
     for (struct db *db; (db = take_untested(database, endpoint)); db_close(db)) {
         struct db_error ignored;

@@ -12,14 +12,15 @@
 #define POLL_NS (20 * NS_PER_MS)
 
 enum {
-    MAX_REQUESTS = 2 // the answer to the first may have been on its way before the refusal
+    // Two, because the first answer may have been sent before the login was refused.
+    MAX_REQUESTS = 2
 };
 
 struct password_state {
     bool is_set;
     bool is_stale;
-    uint64_t answers; // from the controller
-    uint64_t changes; // the answers that brought another password
+    uint64_t answers; // how many passwords the controller has sent
+    uint64_t changes; // how many of those differed from the one before
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -44,7 +45,8 @@ bool db_password_take_request(void)
     return atomic_exchange(&is_requested, false);
 }
 
-// Logins through PAM or LDAP fail with 28000, and every refusal of PgBouncer is 08P01.
+// This accepts all of class 28, because PAM and LDAP logins fail with 28000 instead of 28P01.
+// PgBouncer uses 08P01 for every refusal, so its message must be checked.
 bool db_password_was_refused(const struct db_error *error)
 {
     return strncmp(error->sqlstate, "28", 2) == 0 ||

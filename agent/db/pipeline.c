@@ -12,7 +12,7 @@
 
 enum {
     BINARY_FORMAT = 1,
-    // libpq starts to send by itself once it holds this much.
+    // libpq starts sending, without being asked to, once it has buffered this much.
     EARLY_SEND_BYTES = 8192,
     STATEMENT_FRAMING_BOUND = 256,
 };
@@ -59,7 +59,8 @@ static const char *prepared_name(const struct db *db, const struct db_statement 
     return NULL;
 }
 
-// False if the connection is broken, so that nothing can be queued.
+// Adds one statement's place to the batch, entering pipeline mode if necessary. Returns false if
+// the connection is broken, so that nothing can be queued.
 static bool take_place_in_batch(struct db *db)
 {
     assert(db->queued_count < DB_MAX_BATCH);
@@ -162,19 +163,21 @@ enum batch_end {
     BATCH_UNANSWERED,
 };
 
-// How a batch ends whose server is still there, but lost another that was working on it.
+// Decides the outcome of a batch during which our server stayed up, but lost contact with another
+// node that was running part of it.
 static enum batch_end end_after_interruption(const struct db *db, struct db_error *error)
 {
-    // Citus passes on a worker's reason for refusing a commit only as a warning.
+    // If a worker refuses the commit because of a conflict, Citus passes that on only as a warning.
     if (db->was_warned_of_conflict) {
         error->kind = DB_CONFLICT;
         return BATCH_REFUSED;
     }
-    // A block that is still open has not come to its COMMIT.
+    // If the transaction block is still open, COMMIT was never reached, so nothing was committed.
     return PQtransactionStatus(db->pg) == PQTRANS_INERROR ? BATCH_REFUSED : BATCH_UNANSWERED;
 }
 
-// Each statement yields a result and then NULL. An implicit commit that fails adds an error.
+// Reads the answers up to the batch's Sync. libpq returns a result and then NULL for each
+// statement. If the implicit commit fails, there is one more error before the Sync.
 static enum batch_end collect_answers(struct db *db, int64_t deadline_ns, struct db_error *error)
 {
     enum batch_end end = BATCH_ANSWERED;
@@ -265,8 +268,9 @@ bool db_rollback(struct db *db, int64_t deadline_ns, struct db_error *error)
     return db_round_trip(db, deadline_ns, error) || connection_break(db, error);
 }
 
-// Behind a pooler, a name may reach a session that someone else prepared. Naming a statement by its
-// contents makes sure that it cannot run as another one.
+// Names a prepared statement after a hash of its text and its parameters' types. Behind a pooler,
+// we may get a session in which another client has prepared statements, and this ensures that the
+// same name always means the same statement.
 static struct prepared name_statement(const struct db_statement *statement, const char *sql)
 {
     uint64_t hash = hash_text(0, sql);
@@ -277,7 +281,8 @@ static struct prepared name_statement(const struct db_statement *statement, cons
     return prepared;
 }
 
-// False if the session has, or is about to have, a statement of that name already.
+// Remembers the statement. Returns false if one with the same name has already been prepared or
+// queued on this session.
 static bool register_statement(struct db *db, struct prepared prepared)
 {
     bool is_new = true;
@@ -309,7 +314,7 @@ bool db_prepare(struct db *db, const struct db_statement *const *statements, siz
     assert(db->queued_count == 0);
     for (size_t i = 0; i < count; i++)
         queue_preparation(db, statements[i]);
-    // After a failure the session holds only some of the statements.
+    // After a failure only some of the statements are prepared, so the connection must not be used.
     return db->queued_count == 0 || db_round_trip(db, deadline_ns, error) ||
            connection_break(db, error);
 }

@@ -12,8 +12,9 @@ static bool is_name(const char *host)
            inet_pton(AF_INET6, host, &address) != 1;
 }
 
-// libpq looks up a name whenever it turns to a host: first, and later only if it has a list of them
-// or makes a second pass. A service may be kept in LDAP, and GSSAPI may ask for a ticket.
+// libpq resolves a name whenever it moves to a new host. That is in the first step, and in later
+// steps only if it has a list of hosts or makes a second pass for prefer-standby. The first step
+// may also fetch a service definition from LDAP, and the GSSAPI step may ask for a Kerberos ticket.
 uint32_t steps_that_may_ask_other_machines(const PQconninfoOption *options)
 {
     const char *host = conninfo_value(options, "host");

@@ -19,7 +19,8 @@ struct server_identity db_get_identity(const struct db *db, size_t index)
     return (struct server_identity){db_get_bool(rows, 0, 0), db_get_timestamp(rows, 0, 1)};
 }
 
-// PostgreSQL reports this since version 14, but a pooler may repeat what an earlier server said.
+// Returns whether the server's in_hot_standby parameter has that value. PostgreSQL reports it since
+// version 14, but a pooler may report the value of an earlier server.
 static bool reports_hot_standby(const struct db *db, const char *value)
 {
     const char *said = PQparameterStatus(db->pg, "in_hot_standby");
@@ -58,7 +59,8 @@ bool db_require_replica(struct db *db, const Pb__Database *database,
         return false;
     if (identity->is_standby)
         return true;
-    // A logical replica has passed the check before the run, so it lets the role read these.
+    // If the role may not read pg_subscription, this is not our logical replica, because the check
+    // before the run could read it there.
     int64_t subscriptions;
     if (!db_ask_subscriptions(db, &subscriptions, deadline_ns, error) &&
         error->kind != DB_PERMANENT)

@@ -40,7 +40,8 @@ bool db_is_null(const struct db_rows *rows, size_t row, size_t column)
     return true;
 }
 
-// False for NULL. libpq gives that, and a place beyond the answer, no length.
+// Finds a value, and returns false if it is NULL or does not exist. libpq reports a length of 0 for
+// both, so the slower check is needed only then.
 static bool find_datum(const struct db_rows *rows, size_t row, size_t column, struct datum *datum)
 {
     datum->length = (size_t)PQgetlength(rows->result, (int)row, (int)column);
@@ -77,7 +78,7 @@ const char *db_get_text(const struct db_rows *rows, size_t row, size_t column)
     if (!find_datum(rows, row, column, &datum))
         return "";
     if (binary_is_text(datum.oid))
-        return datum.bytes; // libpq terminates binary values too
+        return datum.bytes; // libpq adds a terminating zero byte even to binary values
     note_bad_read(rows, row, column, "is not text");
     return "";
 }
@@ -92,7 +93,7 @@ int64_t db_get_timestamp(const struct db_rows *rows, size_t row, size_t column)
     return 0;
 }
 
-// What is NULL or unreadable opens as an empty array.
+// Starts reading an array. One that is NULL or cannot be read is treated as empty.
 static struct array_reader open_array(const struct db_rows *rows, size_t row, size_t column,
                                       size_t capacity)
 {

@@ -1,4 +1,4 @@
-// One-off work: single queries, and scripts and COPY, which run outside pipeline mode.
+// Runs one-off SQL: single queries, and also scripts and COPY, which cannot run in pipeline mode.
 #include "agent/db/binary.h"
 #include "agent/db/cancel.h"
 #include "agent/db/classify.h"
@@ -16,7 +16,7 @@ enum {
     CHUNK_BYTES = 64 * 1024
 };
 
-// The signature, no flags and no extension.
+// The header of a binary COPY: the signature, then zeros for the flags and the extension's length.
 static const char file_header[19] = "PGCOPY\n\377\r\n";
 
 static void cancel_if_abandoned(struct db *db)
@@ -105,11 +105,12 @@ static bool send_chunk(struct db *db, struct db_error *error)
         return false;
     if (PQputCopyData(db->pg, db->fields.bytes, length) != 1)
         return connection_lose(db, error);
-    // libpq would buffer without limit.
+    // Wait until the data has been sent, because libpq would buffer it without limit.
     return connection_flush(db, db->copy_deadline_ns, error);
 }
 
-// The kernel counts a full receive window against this timeout, and a loading server may stall.
+// Turns off the TCP_USER_TIMEOUT that we set by default. That timeout also runs while the server's
+// receive window is full, and a server that is loading data may stop reading for a long time.
 static void lift_default_user_timeout(struct db *db)
 {
     if (db->has_default_user_timeout)
@@ -152,7 +153,7 @@ bool db_copy_row(struct db *db, const struct db_value *values, size_t count, str
         return true;
     if (!send_chunk(db, error))
         return false;
-    fiber_yield(); // the next chunk notices a cancellation
+    fiber_yield(); // a cancellation is noticed when the next chunk is sent
     return true;
 }
 

@@ -21,8 +21,9 @@ static bool starts_with_any(const char *text, const char *const *starts)
 
 #define STARTS_WITH_ANY(text, ...) starts_with_any(text, (const char *const[]){__VA_ARGS__, NULL})
 
-// A function can raise any code. Its error shows in the place of the server's source that reported
-// it, or, when another server has passed it on, in the context.
+// A user's function can raise any SQLSTATE, so the code is not enough. This also looks at which
+// function and file of the server's source reported the error and, for an error that was passed on
+// from another server, at its context.
 bool storable_is_nothing(const PGresult *result)
 {
     return STARTS_WITH_ANY(field(result, PG_DIAG_SQLSTATE), "P0001", "P0004", "38") ||
@@ -32,10 +33,12 @@ bool storable_is_nothing(const PGresult *result)
            strstr(field(result, PG_DIAG_CONTEXT), " RAISE");
 }
 
-// The classes are those of transactions, prepared statements, conflicts, resources, operators and
-// locks; and then of connections, logins, dependencies, databases, objects' states and the
-// operating system. A user's statement can meet the latter with a value, as in pg_read_file(name).
-// An error without a code is libpq's own, and one without a source file is a pooler's.
+// The first list of SQLSTATEs never quotes data: transaction states, prepared statements,
+// conflicts, resources, operator intervention and locks. The second list covers connections,
+// logins, dependencies, databases, objects' states and the operating system. A user's statement can
+// raise those with a value in the message, as pg_read_file(name) does, so they are safe only from
+// other sources. An error without an SQLSTATE comes from libpq, and one without a source file comes
+// from a pooler.
 bool storable_is_whole(const PGresult *result, const char *user_sql)
 {
     const char *sqlstate = field(result, PG_DIAG_SQLSTATE);
@@ -77,8 +80,8 @@ static bool is_known_name(const PGresult *result, const char *name, size_t lengt
     return user_sql && has_word(user_sql, name, length);
 }
 
-// Whether the error lies in a statement that takes no name from a value: one of ours, or one that
-// stands as it is in a PL/pgSQL function.
+// Returns whether the failed statement cannot have taken a table's or a column's name from data.
+// That is true of our own statements, and of static SQL in a PL/pgSQL function.
 static bool has_fixed_names(const PGresult *result, const char *user_sql)
 {
     const char *context = field(result, PG_DIAG_CONTEXT);
@@ -88,7 +91,9 @@ static bool has_fixed_names(const PGresult *result, const char *user_sql)
            !strstr(context, "EXECUTE") && !strstr(context, "OPEN");
 }
 
-// The name of a function, and each part of a qualified name, stands without quotes.
+// Returns whether `word` starts an unquoted name that does not appear in the statement, and so
+// might be data. The server writes functions' names and the parts of qualified names without
+// quotes.
 static bool is_unknown_bare_name(const PGresult *result, const char *word, const char *user_sql)
 {
     size_t length = 0;
@@ -98,9 +103,9 @@ static bool is_unknown_bare_name(const PGresult *result, const char *word, const
     return length > 0 && is_name && !is_known_name(result, word, length, user_sql);
 }
 
-// The server puts a value in quotes or after a colon, unless it is a number. Translations have
-// quotes of their own, which lie outside ASCII. A value may hold quotes, so nothing after it is
-// kept.
+// The server puts a value in quotes or after a colon, unless the value is a number. Translated
+// messages use their own quotation marks, which are not ASCII. A value may itself contain quotes,
+// so its end cannot be found, and everything from its start is dropped.
 size_t storable_length(const PGresult *result, const char *words, const char *user_sql)
 {
     const char *sqlstate = field(result, PG_DIAG_SQLSTATE);

@@ -74,7 +74,8 @@ bool db_task_lift_timeouts(struct db_task *task)
 {
     if (!db_keeps_session(task->db))
         return true;
-    // A pooler would hand the session to other clients, and the next statement to another session.
+    // A pooler announces a made-up process ID. Behind one, the setting would stay on a session that
+    // other clients get, and our next statement might run in a different session.
     const struct db_rows *rows = db_task_query(task, DB_SQL_BACKEND_PID, DB_NO_VALUES);
     return rows && (db_get_int(rows, 0, 0) != db_announced_pid(task->db) ||
                     db_task_query(task, TASK_SQL_LIFT_TIMEOUTS, DB_VALUES(db_bool(false))));

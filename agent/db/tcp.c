@@ -6,7 +6,7 @@
 #include <netinet/tcp.h>
 
 enum {
-    UNANSWERED_TRIES = 2 // one may be an ordinary lost packet
+    UNANSWERED_TRIES = 2 // a single retransmission may be just one lost packet
 };
 
 static struct tcp_info tcp_info_of(int fd)

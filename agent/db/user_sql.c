@@ -13,7 +13,8 @@
 enum {
     TEXT_FORMAT = 0,
     ROWS_PER_CHUNK = 64,
-    BYTES_AROUND_FIELD = 24, // that libpq needs in a whole result, roughly
+    // Roughly what libpq needs for each field of a result, beyond its value.
+    BYTES_AROUND_FIELD = 24,
 };
 
 bool db_user_begin(struct db *db, bool is_pipeline, struct db_error *error)
@@ -54,8 +55,9 @@ void db_user_send_unnamed(struct db *db, const char *sql, const char *const *val
             db, PQsendQueryParams(db->pg, sql, (int)count, NULL, values, NULL, NULL, TEXT_FORMAT));
 }
 
-// Behind a pooler, a name may reach a session that someone else prepared. With the hash of its text
-// in its name, a statement cannot run as another one.
+// The statement's name contains a hash of its text. Behind a pooler, we may get a session in which
+// another client has prepared statements, and this ensures that the same name always means the same
+// statement.
 void db_user_send_prepare(struct db *db, uint32_t number, const char *sql)
 {
     struct user_requests *user = &db->user;
@@ -108,7 +110,9 @@ static bool drop_copy_data(struct db *db, struct db_error *error)
     }
 }
 
-// In a pipeline, the requests that follow a COPY have already broken the protocol.
+// Fails a script's COPY with STDIN or STDOUT. Outside a pipeline, the COPY is ended and the
+// connection stays usable. In a pipeline, the requests that were sent after the COPY have already
+// violated the protocol, so the connection is broken.
 static enum db_reply refuse_copy(struct db *db, ExecStatusType status, struct db_error *error)
 {
     bool can_go_on = PQpipelineStatus(db->pg) == PQ_PIPELINE_OFF && status != PGRES_COPY_BOTH;
@@ -153,14 +157,15 @@ static void count_streamed_rows(struct user_requests *user, const PGresult *resu
             user->row_bytes += (size_t)PQgetlength(result, row, column) + BYTES_AROUND_FIELD;
 }
 
-// Keeps the last of the streamed rows, and gives the first result that is none.
+// Reads streamed rows, keeping only the last, and sets `*result` to the first result that is not a
+// streamed row.
 static bool pass_rows(struct db *db, bool streams, PGresult **result, struct db_error *error)
 {
     struct user_requests *user = &db->user;
     if (!db->pg)
         return connection_lose(db, error);
     if (user->is_new_request && streams)
-        START_STREAMING(db->pg); // a Sync refuses it, and has no rows
+        START_STREAMING(db->pg); // this fails harmlessly for a Sync, which has no rows
     while (connection_await_result(db, NO_DEADLINE, result, error)) {
         if (*result && user->completion)
             db_user_end(db);
@@ -233,7 +238,7 @@ bool db_is_in_block(const struct db *db)
 
 bool db_user_add_literal(struct db *db, const char *value, size_t length, struct text *sql)
 {
-    if (!db->pg) // nothing can be sent
+    if (!db->pg) // the connection is broken, so the SQL will never be sent
         return true;
     char *literal = PQescapeLiteral(db->pg, value, length);
     if (literal)

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-// The report and docs/reference/replicas.md state these three.
+// The report's text and docs/reference/replicas.md quote these values, so change them together.
 #define SHORTEST_PAUSE_NS (2 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (50 * NS_PER_MS)
 
@@ -28,7 +28,9 @@ uint64_t commit_sampler_draw(struct commit_sampler *sampler, int64_t now_ns)
     return random_between(&sampler->random, 1, one_in) == 1 ? one_in : 0;
 }
 
-// Afterwards any two neighbours outweigh the limit, so about half of the room is free.
+// Makes room by merging neighbouring commits, as long as their combined weight stays within a limit
+// of four times the mean weight. Afterwards any two neighbours exceed that limit, so at least about
+// half of the capacity is free.
 static void thin_out(struct unseen_commits *unseen)
 {
     assert(unseen->capacity > 0);
@@ -65,7 +67,7 @@ static void record_lag(const struct unseen_commits *unseen, const struct sampled
     Pb__ReplicaLag sample = PB__REPLICA_LAG__INIT;
     sample.replica = unseen->replica;
     sample.committed_at_us = (uint64_t)(commit->committed_ns / NS_PER_US);
-    // Of one that could never be looked for, nothing is known.
+    // A commit that never got a mark was never looked for, so its age says nothing about the lag.
     sample.lag_us = commit->is_marked ? (uint64_t)((now_ns - commit->committed_ns) / NS_PER_US) : 0;
     sample.commits = commit->commits;
     sample.unseen = !was_seen;
@@ -88,7 +90,8 @@ void unseen_commits_mark_seen(struct unseen_commits *unseen,
             record_lag(unseen, commit, true, now_ns, lags);
             unseen->latest_seen_ns = MAX(unseen->latest_seen_ns, commit->committed_ns);
         } else {
-            // Left out, the lost ones would hide how far behind the replica was when it took over.
+            // The database lost this commit in a failover. It is recorded as unseen, because
+            // leaving it out would hide how far behind the replica was when it took over.
             record_lag(unseen, commit, false, now_ns, lags);
         }
     }
@@ -119,7 +122,8 @@ void unseen_commits_give_up(struct unseen_commits *unseen, int64_t now_ns,
 
 int64_t unseen_commits_pause_ns(const struct unseen_commits *unseen, int64_t now_ns)
 {
-    // One that later commits have overtaken may be lost, and must not slow the looks for the rest.
+    // The pause grows with the age of the oldest unseen commit. Skip any that are older than a
+    // commit already seen: they may be lost for good, and must not slow the polling for the rest.
     size_t next = 0;
     while (next + 1 < unseen->count && unseen->commits[next].committed_ns < unseen->latest_seen_ns)
         next++;

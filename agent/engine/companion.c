@@ -1,6 +1,7 @@
 #include "agent/engine/companion.h"
 
-// How long after a loss reads wait for the replica, unless it refuses a login sooner.
+// After the connection to a replica is lost, reads wait this long for it to return before they go
+// to the primary. They stop waiting sooner if the replica refuses a login.
 #define PATIENCE_NS (2 * NS_PER_S)
 #define CHECK_PERIOD_NS NS_PER_S
 #define CHECK_TIMEOUT_NS (20 * NS_PER_S)
@@ -29,7 +30,8 @@ static void count_error(const struct companion *companion, const struct db_error
 static void close_db(struct companion *companion)
 {
     const struct agent_run *run = companion->loop->run;
-    // An audit doubts its result over a statement that it could not cancel, but a read is harmless.
+    // In an audited run, a statement that cannot be cancelled puts the audit in doubt. A read
+    // cannot change anything, so it is not added to the statements to cancel.
     if (!run->accounts)
         db_hand_over_abandoned(companion->db, run->abandoned);
     db_close(companion->db);
@@ -105,7 +107,7 @@ static void keep_open(void *context)
         else
             wait_queue_wait(&companion->changed, NO_DEADLINE);
     }
-    if (!companion->is_in_use) // or else companion_release does
+    if (!companion->is_in_use) // otherwise companion_release closes it
         close_db(companion);
 }
 
@@ -131,7 +133,7 @@ bool companion_await(struct companion *companion)
 {
     lose_if_broken(companion);
     while (companion->is_being_checked || is_worth_waiting_for(companion)) {
-        // A check has a deadline of its own.
+        // A running check ends by its own deadline, so this wait needs none.
         int64_t until_ns = companion->is_being_checked ? NO_DEADLINE : companion->awaited_until_ns;
         if (wait_queue_wait(&companion->changed, until_ns) == WAIT_CANCELLED)
             break;
@@ -139,7 +141,8 @@ bool companion_await(struct companion *companion)
     return !companion->is_down && !fiber_is_cancelled();
 }
 
-// After a read, so that the next one seldom has to wait for the answer.
+// Starts a periodic check that the connection still leads to a replica. It is started just after a
+// read, so that the next read seldom has to wait for it.
 static void check_if_due(struct companion *companion)
 {
     const struct loop_context *loop = companion->loop;

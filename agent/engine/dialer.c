@@ -9,13 +9,16 @@
 #include <sys/param.h>
 
 #define CONNECT_TIMEOUT_NS (20 * NS_PER_S)
-// Slow growth keeps a pause from adding much to the outage that is being measured.
+// The backoff starts short and grows slowly, because any pause after the database is back is
+// measured as part of its outage.
 #define FIRST_PAUSE_NS (20 * NS_PER_MS)
-// The longest pause is short for the same reason, but grows with the number of loops that dial.
+// The longest backoff is also short. It grows with the number of loops in the fleet, to limit the
+// rate of logins that they try together.
 #define LONGEST_PAUSE_PER_LOOP_NS (10 * NS_PER_MS)
 #define LONGEST_PAUSE_FROM_NS (250 * NS_PER_MS)
 #define LONGEST_PAUSE_TO_NS NS_PER_S
-// TCP repeats an unanswered try only once a second, so others join it in between.
+// TCP retransmits an unanswered SYN only after a second. While a login hangs, others start at these
+// intervals, so that a server's return is noticed sooner.
 #define STAGGER_NS (NS_PER_S / MOST_STAGGERED)
 
 enum {
@@ -49,7 +52,7 @@ void dialer_note_refusal(struct dialer *dialer, const struct agent_run *run)
                              LONGEST_PAUSE_TO_NS);
     dialer->successes = 0;
     dialer->pause_ns = MIN(MAX(dialer->pause_ns * 3 / 2, FIRST_PAUSE_NS), longest_ns);
-    // The random half keeps the loops of a fleet out of step.
+    // Half of the pause is random jitter, so that the fleet's loops do not all retry together.
     int64_t half_ns = dialer->pause_ns / 2;
     dialer->not_before_ns =
         clock_now_ns() + half_ns + (int64_t)(random_unpredictable() % (uint64_t)half_ns);
@@ -73,7 +76,8 @@ static bool wait_for_turn(struct dialer *dialer)
     return false;
 }
 
-// A standby whose recovery cancels a login has not refused it.
+// Opens a connection and prepares it for the workload. If a standby cancels the login because of a
+// recovery conflict, that is not a refusal, so it is retried at once.
 static struct db *open_prepared(struct dialer *dialer, const struct agent_run *run,
                                 uint32_t endpoint, int64_t queue_limit_ns, int64_t deadline_ns,
                                 struct db_error *error)

@@ -1,5 +1,5 @@
-// One fiber, on a loop that carries no load, leads the run loops through the run. They and the link
-// thread post their news to it.
+// One fiber, the leader, takes the run through its stages. It runs on a loop that carries no load.
+// The loops that run transactions, and the link thread, post their messages to it.
 #include "agent/engine/driver.h"
 
 #include "agent/engine/outage_tracker.h"
@@ -18,7 +18,7 @@
 #define NEVER INT64_MAX
 #define LOGIN_REPORT_PERIOD_NS NS_PER_S
 #define CANCEL_TIMEOUT_NS (10 * NS_PER_S)
-// Whoever frees the driver is blocked meanwhile.
+// A shorter limit for when the driver is being freed, because that blocks the link thread.
 #define HURRIED_CANCEL_TIMEOUT_NS NS_PER_S
 
 struct driver {
@@ -27,27 +27,28 @@ struct driver {
     struct abandoned_statements abandoned;
     _Atomic uint32_t opened_connections;
     _Atomic int64_t first_start_clock_ns;
-    struct loop *loop;     // NULL if the command was refused
-    struct loop **threads; // one for each of its loops
+    struct loop *loop;     // the leader's loop; NULL if the command was refused
+    struct loop **threads; // the thread of each of the run's loops
     sem_t has_ended;
     struct run_clock *clock;
 
-    // The rest belongs to the leading fiber's loop.
+    // Only the leader's loop may use the remaining fields.
     struct fiber_group leader;
     struct wait_queue has_news;
     struct run_loop **run_loops;
     struct loop_merger *merger;
     struct outage_tracker outages;
     uint32_t loops_opened;
-    struct error open_error; // empty while all is well
+    struct error open_error; // empty unless a connection failed to open
     bool shares_database_host;
     int64_t start_clock_ns;
     int64_t stop_ns;
     double cpu_at_start_s;
-    uint32_t unreported_statements; // that outlived the run, with no RunFinished to say so
+    // Statements that could not be cancelled, in a run that sent no RunFinished to report them.
+    uint32_t unreported_statements;
 };
 
-// One piece of news from another thread. Times that do not apply are NEVER.
+// A message to the leader from another thread. A time that the message does not set is NEVER.
 struct news {
     struct driver *driver;
     struct loop_news from_loop;
@@ -100,8 +101,8 @@ static void hear_loop(void *driver, const struct loop_news *news)
     post_news((struct news){driver, *news, NEVER, NEVER});
 }
 
-// False when the driver is being freed. The controller bounds the waits for its commands, and the
-// run loops bound their own.
+// Waits for the next message, and returns false if the driver is being freed. No deadline is needed
+// here: the link has a timeout for the controller, and the loops have their own deadlines.
 static bool wait_for_news(struct driver *driver)
 {
     return wait_queue_wait(&driver->has_news, NO_DEADLINE) == WAIT_OK;
@@ -189,7 +190,7 @@ static void run_loops(struct driver *driver)
         run_loop_start(driver->run_loops[index], driver->start_clock_ns,
                        &driver->clock->wanted_shift_ns);
     clock_follow(&driver->clock->wanted_shift_ns);
-    // Until the start the agent is idle, so what it has used by now is what it has used by then.
+    // The agent is idle from now until the start, so this reading serves as the start's CPU time.
     driver->cpu_at_start_s = process_cpu_s();
 
     int64_t passed_on_stop_ns = NEVER;
@@ -203,10 +204,13 @@ static void run_loops(struct driver *driver)
     } while (!loop_merger_is_over(driver->merger) && wait_for_news(driver));
 }
 
-// Left alone, they could commit after the audit, or during the next run.
+// Cancels the statements that were still running at the end of the drain, and returns how many
+// could not be confirmed as ended. Otherwise they could commit after the audit, or during the next
+// run.
 static uint32_t cancel_abandoned(struct driver *driver)
 {
-    // Only an audit is worth waiting for longer than the user allowed for the drain.
+    // Wait longer than the user's drain limit only if there is an audit that depends on the
+    // outcome.
     int64_t timeout_ns = driver->run.accounts
                              ? CANCEL_TIMEOUT_NS
                              : MIN(driver->run.settings->drain_limit_ns, CANCEL_TIMEOUT_NS);
@@ -323,7 +327,8 @@ struct driver *driver_new(const Pb__PrepareRun *command, const struct workload *
 
 void driver_start(struct driver *driver, const Pb__StartRun *command)
 {
-    // Far from now, a start would overflow the run's times, or owe seconds without end.
+    // A start time far from now could overflow the run's arithmetic or, if it is in the past, make
+    // the loops report a huge number of empty seconds.
     const int64_t reach_ns = 3600 * NS_PER_S;
     int64_t now_ns = clock_now_ns();
     if (command->agent_clock_ns < now_ns - reach_ns ||
@@ -351,7 +356,8 @@ static void cancel_leading(void *context)
     struct driver *driver = context;
     fiber_group_cancel(&driver->leader);
     fiber_group_join(&driver->leader, NO_DEADLINE);
-    // Behind the last news of its run loops, which refer to the driver.
+    // Post the confirmation, so that it runs after any queued messages from the loops, which still
+    // point to the driver.
     loop_post(driver->loop, confirm_end, driver);
 }
 

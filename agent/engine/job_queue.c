@@ -8,21 +8,22 @@
 
 struct job_queue {
     const struct workload *workload;
-    void *state; // the workload's
+    void *state; // the workload's own state for this pool
     struct arrivals *arrivals;
     struct recorder *recorder;
 
-    // What is still to be begun or skipped. Without transactions_per_unit it outlasts any run.
+    // How many transactions of a --transactions run are still to be begun or skipped. In other runs
+    // these start at UINT64_MAX, and so never reach 0.
     uint64_t left;
     uint64_t *left_by_connection;
     uint32_t serving_connections;
 
     struct job *spare_jobs;
     uint32_t open_jobs;
-    struct job *put_back; // oldest first
+    struct job *put_back; // the jobs that lost their connection and must run again, oldest first
     uint32_t put_back_count;
     struct parking parking;
-    uint32_t job_count; // one for each connection, and more once some were parked
+    uint32_t job_count; // the jobs allocated: one for each connection, and more if some were parked
     struct job **jobs;
 };
 

@@ -15,31 +15,34 @@
 #define OPENING_WAIT_NS (3 * NS_PER_S)
 #define ANSWER_TIMEOUT_NS (20 * NS_PER_S)
 #define RETRY_PAUSE_NS (250 * NS_PER_MS)
-#define LATEST_POSITION_NS NS_PER_S // after a commit
+#define LATEST_POSITION_NS NS_PER_S // how soon after a commit its position must be read
 #define LAST_COMMIT_WAIT_NS (3 * NS_PER_S)
 
 enum {
-    UNTHINNED_S = 10, // a replica that is further behind has its sample thinned out
+    // There is room for this many seconds of samples; beyond that, samples are merged.
+    UNTHINNED_S = 10,
     LEAST_CAPACITY = 32,
 };
 
-// A connection, and the fiber that asks on it.
+// One of the prober's connections, and the state of the fiber that sends queries on it.
 struct lag_line {
     struct lag_prober *prober;
     uint32_t endpoint;
     struct db *db;
-    struct server_identity server; // of a replica; the latest that `db` reached
+    struct server_identity server; // for a replica, the server that `db` most recently reached
     struct wait_queue has_work;
-    struct error problem; // in this second
+    struct error problem; // the latest error in the current second
 };
 
 struct followed_replica {
     struct lag_line line;
     struct unseen_commits unseen;
-    struct sampled_commit *looked_for; // copies, since `unseen` changes during a look
+    // Copies of the commits being queried, because `unseen` may change while the query runs.
+    struct sampled_commit *looked_for;
     bool is_idle;
-    int64_t replayed;                // at the latest look, if it goes by the WAL
-    int64_t replayed_before_reading; // of the primary's position
+    int64_t replayed; // the WAL position that the replica had replayed at the latest query
+    // The value of `replayed` just before the primary's position was last read.
+    int64_t replayed_before_reading;
     Pb__ReplicaFlaw flaw;
     bool is_dropped;
 };
@@ -54,7 +57,7 @@ struct lag_prober {
     uint32_t unopened;
     struct wait_queue opened;
     bool goes_by_wal;
-    struct lag_line primary; // only if it does
+    struct lag_line primary; // used only if `goes_by_wal` is true
     int64_t timeline;
     size_t replica_count;
     struct followed_replica replicas[];
@@ -89,7 +92,8 @@ static bool connect_line(struct lag_line *line, struct db_error *error)
     return line->db && (line == &line->prober->primary || require_replica(line, error));
 }
 
-// The run's few connections might all reach the same one of a balancer's servers.
+// Logs in several times, to detect a load balancer with more than one server behind the replica's
+// address. The run's own few connections might all happen to reach the same server.
 static void try_logins(struct followed_replica *replica)
 {
     const struct lag_prober *prober = replica->line.prober;
@@ -108,7 +112,7 @@ static void try_logins(struct followed_replica *replica)
     }
 }
 
-// So that no login counts as lag.
+// Connects before the run starts, so that the time of the login is not measured as replication lag.
 static void open_line(struct lag_line *line)
 {
     struct db_error ignored;
@@ -121,7 +125,7 @@ static void rest_after_failure(struct lag_line *line, const struct db_error *err
 {
     if (fiber_is_cancelled())
         return;
-    bool is_conflict = db_met_conflict(error); // a look that recovery cancelled is merely repeated
+    bool is_conflict = db_met_conflict(error); // a query that recovery cancelled is just retried
     if (!is_conflict)
         line->problem = error->error;
     fiber_sleep_until(clock_now_ns() + (is_conflict ? 0 : RETRY_PAUSE_NS));
@@ -144,7 +148,8 @@ static bool drop_replica(struct followed_replica *replica, const char *reason)
     return true;
 }
 
-// Each look also asks who answers it, because a pooler may change that on an open connection.
+// Queries the replica for the unseen commits, and records those that it shows. The same round trip
+// asks which server is answering, because a pooler may switch servers under an open connection.
 static bool look(struct followed_replica *replica, struct db_error *error)
 {
     struct lag_line *line = &replica->line;
@@ -167,7 +172,7 @@ static bool look(struct followed_replica *replica, struct db_error *error)
     struct server_identity server = db_get_identity(line->db, question);
     bool is_same = server.started_unix_us == line->server.started_unix_us;
     if (!server.is_standby && !is_same)
-        return require_replica(line, error); // what it showed does not count
+        return require_replica(line, error); // a different server answered, so ignore the answer
     if (!server.is_standby && line->server.is_standby) {
         unseen_commits_give_up(&replica->unseen, now_ns, lags_of(prober));
         return drop_replica(replica, "it stopped being a standby");
@@ -212,7 +217,8 @@ static int64_t next_reading_ns(const struct lag_prober *prober)
     return due_ns;
 }
 
-// A position that comes late would charge the primary's silence to the replicas.
+// Drops the commits older than `older_than_ns` whose WAL position has not been read yet. If their
+// position were read now, the primary's delay in answering would be measured as the replicas' lag.
 static void give_up_unmarked(struct lag_prober *prober, int64_t older_than_ns)
 {
     int64_t before_ns = loop_context_now(prober->loop) - older_than_ns;
@@ -233,7 +239,7 @@ static bool read_position(struct lag_prober *prober, struct db_error *error)
     const struct agent_run *run = prober->run;
     reading.commits_lazily |=
         run->workload->may_commit_lazily && run->workload->may_commit_lazily(run->settings);
-    // After a failover, the same positions hold other commits.
+    // A new timeline means a failover, after which the same WAL positions hold different commits.
     bool has_moved = prober->timeline != 0 && prober->timeline != reading.timeline;
     if (has_moved)
         lag_prober_give_up(prober, loop_context_now(prober->loop));
@@ -241,7 +247,8 @@ static bool read_position(struct lag_prober *prober, struct db_error *error)
     give_up_unmarked(prober, LATEST_POSITION_NS);
     for (size_t index = 0; index < prober->replica_count; index++) {
         struct followed_replica *replica = &prober->replicas[index];
-        // A primary sends only what it has flushed.
+        // A primary sends only WAL that it has flushed. So a replica that has replayed further than
+        // that is following some other server.
         if (has_moved)
             replica->replayed = 0;
         else if (replica->replayed_before_reading > reading.flushed)

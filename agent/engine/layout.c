@@ -41,7 +41,8 @@ static uint32_t endpoint_of_unit(const struct layout *layout, const Pb__Workload
     return (uint32_t)((uint64_t)(unit - 1) * layout->endpoints / workload->units);
 }
 
-// The first unit that cannot share a pool with `unit`.
+// Returns the first unit after `unit` that is routed to a different endpoint, and so needs a
+// different pool.
 static uint32_t end_of_range(const struct layout *layout, const Pb__Workload *workload,
                              uint32_t unit)
 {
@@ -68,7 +69,8 @@ static void divide_units(struct layout *layout, const Pb__PrepareRun *command)
     }
 }
 
-// In proportion to units, and at least one each.
+// Divides the agent's connections among its pools, in proportion to their units. Every pool gets at
+// least one.
 static void divide_connections(struct layout *layout, const Pb__Share *share)
 {
     uint64_t units = share_units(share);

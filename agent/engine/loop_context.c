@@ -1,8 +1,10 @@
 #include "agent/engine/loop_context.h"
 
-// Before the run, long enough for the connections of earlier work to go away.
+// How long failed logins are retried before the run. That gives the server time to end the sessions
+// of earlier work, which may still be using its connection slots.
 #define OPENING_PATIENCE_NS (3 * NS_PER_S)
-// As long as for a login: a pooler with room may be slow to open sessions, or busy with others.
+// How long a pooler may keep a new connection's first query in its queue. It is as long as a login
+// may take, because even a pooler with free slots may be slow to open a server session.
 #define POOLER_QUEUE_LIMIT_NS (20 * NS_PER_S)
 
 bool loop_context_open(struct loop_context *loop, uint32_t endpoint, bool keeps, struct db **db)

@@ -8,10 +8,11 @@
 #include <sys/param.h>
 
 struct loop_account {
-    struct loop_second *first; // given, and not yet merged
+    // The list of seconds that the loop has delivered and that are not merged yet.
+    struct loop_second *first;
     struct loop_second *last;
     bool has_ended;
-    // The measured interval so far.
+    // These are totals over the measured interval so far.
     int64_t wall_ns;
     int64_t busy_ns;
     struct histogram lag_us;
@@ -24,7 +25,7 @@ struct loop_merger {
     struct usage_sample earlier_usage;
     double recent_cpu_cores;
     int64_t start_lag_ns;
-    // The measured interval so far.
+    // These are totals over the measured interval so far.
     uint64_t leading_count;
     uint64_t retransmitted;
     Pb__TimeSplit time;
@@ -129,7 +130,8 @@ static void add_to_totals(struct loop_merger *merger)
     }
 }
 
-// Seconds that come in a burst, and the short last one, repeat the figure before them.
+// Updates the recent CPU use. A sample that covers less than half a second would be too noisy, so
+// the previous value is kept. That happens when seconds arrive in a burst, and in the last second.
 static void sample_cpu(struct loop_merger *merger, struct usage_sample usage)
 {
     int64_t elapsed_ns = usage.at_ns - merger->earlier_usage.at_ns;

@@ -1,6 +1,7 @@
 #include "agent/engine/outage_tracker.h"
 
-// Connections notice one event at slightly different times, and a write may commit in between.
+// An outage is over only once no connection has been lost for this long. Connections notice the
+// same failure at slightly different times, and a write may commit in between.
 #define BACK_FOR_GOOD_NS (250 * NS_PER_MS)
 
 static void report(struct outage_tracker *tracker, uint32_t index, bool over)
@@ -33,7 +34,8 @@ static void take_slot(struct outage_tracker *tracker, uint32_t index, struct ser
         if (slot.lost)
             report(tracker, index, false);
     }
-    // A paused agent records nothing, which looks as if it had connected again.
+    // An agent that is paused records nothing, which looks the same as having reconnected. If it is
+    // still reconnecting afterwards, the outage had not ended.
     if (endpoint->state == ENDPOINT_UNTRIED && slot.dialing)
         endpoint->state = ENDPOINT_DOWN;
     if (slot.lost) {

@@ -23,14 +23,16 @@ struct outbox {
 };
 
 struct outbox_queue {
-    struct outbox groups[MAX_GROUPS]; // the first also serves the tasks
+    struct outbox groups[MAX_GROUPS]; // a handle for each group; tasks use the first
     pthread_mutex_t lock;
     struct backlog waiting;
     struct outbox_news news;
-    _Atomic size_t unsent_bytes; // here, and in the link's backlog as of the last collection
+    // The bytes waiting here, plus those in the link's backlog at the last collection.
+    _Atomic size_t unsent_bytes;
     atomic_bool has_fault;
     size_t withheld_count;
-    uint64_t withheld_hashes[MOST_WITHHELD_ERRORS]; // of their samples
+    // Hashes of the samples whose full errors have been sent.
+    uint64_t withheld_hashes[MOST_WITHHELD_ERRORS];
     int wake_fd;
 };
 
@@ -41,7 +43,7 @@ struct outbox *outbox_new(void)
         queue->groups[group] = (struct outbox){queue, group};
     struct outbox *outbox = queue->groups;
     pthread_mutex_init(&outbox->queue->lock, NULL);
-    // Should this fail, reports leave with the next poll instead of at once.
+    // If this fails, reports still leave with the next poll, only not immediately.
     outbox->queue->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     return outbox;
 }

@@ -2,12 +2,13 @@
 
 #include <sys/param.h>
 
-// The longest pause is the most that waiting adds to the outage that is being measured.
+// The backoff between retries. It is kept short, because any pause after the rows are reachable
+// again is measured as part of the outage.
 #define FIRST_PAUSE_NS (20 * NS_PER_MS)
 #define LONGEST_PAUSE_NS (200 * NS_PER_MS)
 
-// Arrivals that wait for no response would otherwise pile up without end, and all that piles up
-// has to be run afterwards.
+// This limits how many jobs may be parked. Without a limit, jobs whose arrival does not wait for a
+// response would pile up without end, and all of them would have to be run afterwards.
 enum {
     ROOM_PER_UNIT_OR_CONNECTION = 16
 };
@@ -26,7 +27,8 @@ void parking_add(struct parking *parking, struct job *job, int64_t now_ns)
     recorder_count_loss(parking->recorder, job->endpoint, now_ns);
     parking->cut_off_endpoints |= UINT64_C(1) << job->endpoint;
     parking->recorder->cut_off_endpoints |= parking->cut_off_endpoints;
-    // A stream of newcomers must not put off the next try.
+    // Only a failed retry, or the first job to be parked, restarts the backoff. Otherwise a steady
+    // stream of newly parked jobs would postpone the next retry for ever.
     if (job->was_parked || parking->pause_ns == 0) {
         parking->pause_ns = MIN(MAX(parking->pause_ns * 3 / 2, FIRST_PAUSE_NS), LONGEST_PAUSE_NS);
         parking->next_try_ns = now_ns + parking->pause_ns;
@@ -75,7 +77,8 @@ void parking_note_ending(struct parking *parking, const struct job *job,
     parking->open_writes -= is_write;
     if (attempt_completed(ending))
         parking->pause_ns = 0;
-    // Only a write shows that the rows are served again, if there is one to show it.
+    // Only a committed write proves that the rows are available again. A completed read is accepted
+    // as proof only if no parked write is left.
     bool is_back = is_write ? ending == ATTEMPT_COMMITTED
                             : attempt_completed(ending) && parking->open_writes == 0;
     if (is_back)

@@ -12,32 +12,34 @@
 #include <string.h>
 #include <sys/param.h>
 
-// After a fault that the next job would meet too, spare the server and its log.
+// After an error that the next job would meet too, the connection pauses for this long, so as not
+// to flood the server and its log.
 #define PAUSE_AFTER_FAULT_NS (200 * NS_PER_MS)
-// As long as a host that vanishes may go unnoticed.
+// The deadline for an attempt on a replica. It matches the time that TCP keepalives take to notice
+// that a host has disappeared.
 #define REPLICA_ANSWER_LIMIT_NS (20 * NS_PER_S)
-// TCP waits at least this long before it sends a packet again, and a second if that opens a login.
+// TCP's shortest retransmission timeouts: for an ordinary packet, and for the SYN that opens a
+// connection. Anything that was faster cannot have waited for one, so the kernel need not be asked.
 #define RETRANSMISSION_NS (200 * NS_PER_MS)
 #define LOGIN_RETRANSMISSION_NS NS_PER_S
 
 enum {
-    HOPELESS_FAILURES = 100, // of one type in a row
+    HOPELESS_FAILURES = 100, // this many failures in a row of one transaction type stop the run
     MOST_REPLICA_RETRIES = 100,
-    MOST_PRELOADED_BYTES = 256, // of a transaction's inputs and outputs
-    MOST_EXAMINED = 256,        // connections that one probe looks through for a slow one
+    MOST_PRELOADED_BYTES = 256, // how much of a transaction's inputs and outputs is preloaded
+    MOST_EXAMINED = 256,        // the most connections that one probe searches for a slow one
 };
 
 struct connection {
     struct pool *pool;
     uint32_t endpoint;
     struct db *db;               // NULL while it is closed, and when simulated
-    struct job *job;             // that it is running
+    struct job *job;             // the job that it is running, or NULL
     struct companion *companion; // NULL unless reads go to replicas
     bool is_down;
     bool is_idle;
-    bool is_sleeping;     // its job is, by the workload's own choice, so it does not wait for the
-                          // database
-    bool is_loss_counted; // `db` broke in a job, among whose errors that is
+    bool is_sleeping;     // its job is in job_sleep, and so is not waiting for the database
+    bool is_loss_counted; // `db` broke during a job, and that error has already been counted
     int64_t free_since_ns;
 };
 
@@ -48,19 +50,20 @@ struct pool {
     bool connects_for_each_job;
     bool has_started;
     bool is_running;
-    bool queue_has_moved; // since the last probe
+    bool queue_has_moved; // a job has been taken from the queue since the last probe
     struct alarm alarm;
     int64_t alarm_ns;
     struct wait_queue idle;
-    size_t woken; // taken from `idle`, and not yet running
+    size_t woken; // connections that have been woken from `idle` but have not run yet
     uint32_t failures_in_a_row[MAX_TRANSACTION_TYPES];
-    uint64_t unattended_events; // at the last probe
-    uint32_t next_to_examine;   // each probe asks the kernel about one slow connection, in turn
+    uint64_t unattended_events; // the value of watch_unattended_events at the last probe
+    // Each probe asks the kernel about one slow connection, round robin; the search starts here.
+    uint32_t next_to_examine;
     uint32_t connection_count;
     struct connection connections[];
 };
 
-// Wakes an idle connection for each waiting job, and keeps the alarm on the next due time.
+// Wakes an idle connection for each waiting job, and sets the alarm for when the next job is due.
 static void dispatch(struct pool *pool)
 {
     if (!pool->is_running)
@@ -112,7 +115,9 @@ static void begin_outage(struct connection *connection)
     dialer_note_loss(dialer_of(connection));
 }
 
-// False if the fiber was cancelled first. After a dismissal, only a refusal begins an outage.
+// Replaces a broken connection, retrying until it succeeds. Returns false if the fiber was
+// cancelled first. A lost connection begins an outage, unless the server closed it on purpose (a
+// dismissal, such as an idle timeout). In that case an outage begins only if a login fails.
 static bool reconnect(struct connection *connection)
 {
     struct pool *pool = connection->pool;
@@ -143,7 +148,8 @@ static bool reconnect(struct connection *connection)
     return true;
 }
 
-// The job keeps its place on the connection meanwhile. False if the fiber was cancelled first.
+// Reconnects while the job stays with this connection, and counts that time as the job's wait for a
+// connection. Returns false if the fiber was cancelled first.
 static bool reconnect_for(struct connection *connection, struct job *job)
 {
     int64_t lost_ns = loop_context_now(connection->pool->loop);
@@ -153,7 +159,9 @@ static bool reconnect_for(struct connection *connection, struct job *job)
     return true;
 }
 
-// These logins are the load, so the dialer paces them only once one has failed.
+// Opens a connection for one job, in a run with --reconnect. These logins are part of the load that
+// is being measured, so they are not paced. The caller falls back to the dialer's pacing if one
+// fails.
 static struct db *log_in_for(struct pool *pool, struct job *job, struct db_error *error)
 {
     int64_t began_ns = loop_context_now(pool->loop);
@@ -185,14 +193,16 @@ static enum attempt_outcome attempt(const struct pool *pool, struct db *db, stru
 {
     const Pb__Workload *settings = pool->run->settings;
     int64_t began_clock_ns = pool->loop->start_clock_ns + began_ns;
-    // The drain limit, which may yet move, bounds both waits: it cancels the fiber.
+    // Neither the simulated wait nor an attempt on the primary has a deadline. They are bounded by
+    // the drain's time limit, which cancels the fiber, and which moves if the run is stopped early.
     if (!db && fiber_sleep_until(began_clock_ns + settings->simulated_latency_ns) != WAIT_OK)
         return ATTEMPT_DEADLINE;
     job->deadline_ns = job->is_on_replica ? began_clock_ns + REPLICA_ANSWER_LIMIT_NS : NO_DEADLINE;
     enum attempt_outcome outcome = pool->run->workload->attempt(db, settings, job, error);
     if (outcome == ATTEMPT_LOST && error->dismissal == DB_DISMISSED_FOR_STATEMENT)
         return ATTEMPT_FATAL;
-    // A standby also refuses with errors that would otherwise be lasting, such as 0A000.
+    // A standby refuses some writes with errors that normally mean a permanent failure, such as
+    // 0A000. So check whether the server has become read-only, and if so reconnect.
     if (outcome == ATTEMPT_FATAL && !settings->read_only && !job->is_on_replica &&
         db_close_if_read_only(db, error))
         return ATTEMPT_LOST;
@@ -209,14 +219,15 @@ bool job_sleep(struct job *job, int64_t sleep_ns)
     job->holder->is_sleeping = false;
     if (!has_slept)
         return false;
-    // Waking late is the loop's lag.
+    // Any time beyond the requested sleep is left out of PART_SLEEP, so that it counts as loop lag.
     int64_t length_ns = loop_context_now(loop) - began_ns;
     job->parts_ns[PART_SLEEP] += MIN(MAX(sleep_ns, 0), length_ns);
     job->asleep_ns += length_ns - (loop->recorder.paused_ns - paused_ns);
     return true;
 }
 
-// Begins at free_since_ns, and sets it anew.
+// Makes one attempt, and measures its database time. The attempt starts at the connection's
+// `free_since_ns`, which is then set to the time at which it ended.
 static enum attempt_outcome time_attempt(struct connection *connection, struct db *db,
                                          struct job *job, struct db_error *error)
 {
@@ -235,7 +246,8 @@ static enum attempt_outcome time_attempt(struct connection *connection, struct d
     enum attempt_outcome outcome = attempt(connection->pool, db, job, began_ns, error);
     fiber_forget_blocks(mark);
     connection->free_since_ns = loop_context_now(loop);
-    // The answer may have lain unread for all of a pause, which is not the database's doing.
+    // Time for which our own loop was paused is not database time, because the answer may have been
+    // waiting unread for all of it.
     job->parts_ns[PART_DATABASE] = connection->free_since_ns - began_ns - job->asleep_ns -
                                    (loop->recorder.paused_ns - paused_ns);
     if (db && job->parts_ns[PART_DATABASE] >= RETRANSMISSION_NS)
@@ -243,7 +255,8 @@ static enum attempt_outcome time_attempt(struct connection *connection, struct d
     return outcome;
 }
 
-// Retries conflicts with the same inputs and the clock running. Sets free_since_ns.
+// Makes attempts until one ends in something other than a retryable conflict. Retries use the same
+// inputs, and the job's latency includes them. Updates the connection's `free_since_ns`.
 static enum attempt_outcome attempt_until_decided(struct connection *connection, struct job *job,
                                                   struct db_error *error)
 {
@@ -319,12 +332,14 @@ static void finish_unknown(struct connection *connection, struct job *job, struc
             outbox_post_fault(pool->run->outbox, error->error.message);
     }
     finish(connection, job, ATTEMPT_UNKNOWN);
-    // If the loss was behind the server, no dialer slows this connection down.
+    // If our connection is intact, the failure was on another node behind the server. There will be
+    // no reconnect with its backoff, so pause here instead.
     if (connection->db && !db_is_broken(connection->db))
         rest(connection);
 }
 
-// False if the connection was lost and the job has to run again.
+// Records how an attempt ended. Returns false if the connection was lost and the job must run
+// again.
 static bool finish_job(struct connection *connection, struct job *job, enum attempt_outcome outcome,
                        struct db_error *error)
 {
@@ -351,14 +366,14 @@ static bool finish_job(struct connection *connection, struct job *job, enum atte
         job_queue_park(pool->queue, job, connection->free_since_ns);
         break;
     case ATTEMPT_LOST:
-    case ATTEMPT_CONFLICT: // and the connection broke in the rollback
+    case ATTEMPT_CONFLICT: // reaches here only if the connection broke during the rollback
         if (outcome == ATTEMPT_LOST)
             count_error(pool, error);
         if (sqlstate_meaning(error->sqlstate).read_only)
             dialer_note_refusal(dialer_of(connection), pool->run);
         job->parts_ns[PART_RETRIES] += job->parts_ns[PART_DATABASE];
         return false;
-    case ATTEMPT_DEADLINE: // stays open, and is abandoned with the queue
+    case ATTEMPT_DEADLINE: // the job stays open, and job_queue_abandon records it
         break;
     }
     return true;
@@ -395,7 +410,8 @@ static bool await_replica(struct companion *companion, struct job *job)
     return is_up;
 }
 
-// False if the replica is down, so that the job has to run on the primary.
+// Runs a read-only job on the replica. Returns false if the replica is down, so that the job must
+// run on the primary instead.
 static bool run_on_replica(struct connection *connection, struct job *job)
 {
     struct companion *companion = connection->companion;
@@ -494,7 +510,7 @@ static void run_connection(void *context)
             serve(connection);
     }
     db_hand_over_abandoned(connection->db, connection->pool->run->abandoned);
-    if (connection->pool->has_started && connection->pool->run->accounts) // for the audit
+    if (connection->pool->has_started && connection->pool->run->accounts) // the audit reuses it
         db_idle_keep(connection->db, connection->pool->run->database, connection->endpoint);
     else
         db_close(connection->db);
@@ -567,7 +583,8 @@ void pool_tend(struct pool *pool)
 {
     struct recorder *recorder = &pool->loop->recorder;
     examine_slow_connection(pool);
-    // A queue that moves holds up no write, and one that does not may.
+    // An endpoint counts as waited for if a write is waiting on it. If the queue is stuck, any busy
+    // connection counts too, because writes may be queued behind it.
     bool is_stuck = !pool->queue_has_moved && job_queue_waiting(pool->queue) > 0;
     pool->queue_has_moved = false;
     recorder->cut_off_endpoints |= job_queue_cut_off_endpoints(pool->queue);

@@ -8,12 +8,14 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-// Arrivals that are never begun are counted in groups of nearly one age, which bounds the work:
-// those within this time of each other, or within the histograms' precision.
+// Arrivals that never begin are recorded in groups of nearly equal age, so that a huge backlog
+// takes little work to record. A group spans this much time, or the histograms' precision if that
+// is more.
 #define SHORTEST_AGE_GROUP_NS (100 * NS_PER_US)
 
-// Even a healthy run can end with a few transactions waiting, whose latencies it needs. They may
-// still begin for this long and a few transactions' time, if that will be enough for all of them.
+// Even a healthy run can end with a few transactions waiting, and leaving them out would bias the
+// latencies. So they may still begin during a grace period, of this length plus a few transactions'
+// time, provided that it is long enough for all of them.
 #define GRACE_NS NS_PER_S
 
 enum {
@@ -26,20 +28,23 @@ struct rate_arrivals {
     struct job_source source;
     const Pb__Workload *workload;
     struct recorder *recorder;
-    struct schedule_cursor oldest; // the first that has been neither begun nor given up
-    struct schedule_cursor coming; // the first that has not been counted as due
-    int64_t woke_ns;               // when the loop last found work after having none
-    // Without transactions_per_unit, the highest values that they can hold.
+    struct schedule_cursor oldest; // the first arrival that has neither begun nor been dropped
+    struct schedule_cursor coming; // the first arrival that has not been counted as due yet
+    int64_t woke_ns;               // when the loop last found jobs due after having had none
+    // In a --transactions run, the pool's number of arrivals and the due time of its last one. In
+    // other runs, both hold their types' maximum values.
     uint64_t total;
     int64_t last_due_ns;
 
     uint32_t connections;
     uint32_t skipping_connection;
-    uint64_t ended;        // transactions
-    double busy_ns;        // for which those held a connection, in all
-    int64_t last_start_ns; // once the load has ended, what still waits then is the backlog
+    uint64_t ended; // how many transactions have ended
+    double busy_ns; // the total time for which those transactions held a connection
+    // The end of the grace period. Jobs that are still waiting then are recorded as backlog.
+    int64_t last_start_ns;
 
-    // For dealing to the types. Each takes its part of what the types before it have left.
+    // For dividing dropped arrivals among the transaction types according to the mix. Each type in
+    // turn takes its share of what the earlier types have left.
     size_t type_count;
     struct {
         uint64_t weight_from_here;
@@ -53,7 +58,8 @@ static size_t count_waiting(const struct arrivals *arrivals)
     return self->coming.index - self->oldest.index;
 }
 
-// While work waits, every connection that comes free looks for it, so an overload needs no timer.
+// While jobs are waiting, each connection takes the next one as soon as it is free. So an
+// overloaded pool needs no timer.
 static int64_t next_due_ns(const struct arrivals *arrivals)
 {
     const struct rate_arrivals *self = (const struct rate_arrivals *)arrivals;
@@ -68,7 +74,8 @@ static uint64_t pass_coming(struct rate_arrivals *self, int64_t until_ns)
                : schedule_pass_at_most(&self->coming, until_ns, self->total - self->coming.index);
 }
 
-// Stops at the end of the recorder's second, which after a pause is not the present one.
+// Counts the arrivals that have become due. It stops at the end of the recorder's current second,
+// which may be in the past while the recorder catches up after a pause.
 static void count_due(struct rate_arrivals *self, int64_t now_ns)
 {
     struct recorder *recorder = self->recorder;
@@ -87,8 +94,8 @@ static void collect(struct arrivals *arrivals, int64_t now_ns)
     count_due(self, now_ns);
 }
 
-// The due time, plus the part of the wait since then that is the loop's doing: waking late, or its
-// latest pause.
+// Returns when the job could first have been started if a connection had been free. That is its due
+// time, plus any delay for which the loop is to blame: waking late, or its latest pause.
 static int64_t noticed_ns(const struct rate_arrivals *self, int64_t due_ns)
 {
     const struct recorder *recorder = self->recorder;
@@ -102,7 +109,8 @@ static void take(struct arrivals *arrivals, struct job *job, int64_t free_since_
     self->source.draw(self->source.context, job);
     job->due_ns = self->oldest.due_ns;
     recorder_count_start(self->recorder, job, noticed_ns(self, job->due_ns), free_since_ns, now_ns);
-    // No terminal waits to hand it over, so it was queued the moment that it was due.
+    // A deferred transaction's response time is the time taken to queue it. With --rate no terminal
+    // does that, so it is recorded as zero.
     if (self->recorder->catalog->types[job->type]->deferred)
         recorder_count_queueing(self->recorder, job->type, now_ns, now_ns);
     schedule_step(&self->oldest);
@@ -138,8 +146,9 @@ static void deal_to_types(struct rate_arrivals *self, count_unbegun *record, int
     }
 }
 
-// Gives up at most so many that were due before `until_ns`, by their age at `at_ns`. The oldest of
-// a group has its own age, and the others have the least that the group allows.
+// Drops up to `most` arrivals that were due before `until_ns`, and records them with their ages at
+// `at_ns`. They are handled in groups. The oldest of a group is recorded with its exact age, and
+// the others with the lowest age that the group could contain.
 static uint64_t give_up(struct rate_arrivals *self, count_unbegun *record, uint64_t most,
                         int64_t until_ns, int64_t at_ns)
 {
@@ -186,7 +195,8 @@ static void end_load(struct arrivals *arrivals)
     give_up(&copy, recorder_count_open, count_waiting(arrivals), end_ns, end_ns);
 
     double each_ns = self->ended > 0 ? self->busy_ns / (double)self->ended : 0;
-    // Half of the drain is left for those that begin last.
+    // The grace period takes at most half of the drain, so that the last jobs to begin have time to
+    // end.
     double allowed_ns =
         fmin(GRACE_NS + GRACE_TRANSACTIONS * each_ns, (double)self->workload->drain_limit_ns / 2);
     self->last_start_ns = end_ns + (int64_t)allowed_ns;
@@ -230,7 +240,8 @@ struct arrivals *rate_arrivals_new(struct job_source source, const Pb__Workload 
         self->last_due_ns = last.due_ns;
     }
 
-    // Pools start at different points of the mix, or a few each would all go to the same types.
+    // Each pool starts at a random point in the mix. Otherwise, if each pool dropped only a few
+    // arrivals, all would assign them to the same types.
     struct random random = random_stream(self->oldest.seed, ~(uint64_t)pool->first_unit);
     self->type_count = MIN(workload->n_deck, workload->catalog->n_types);
     uint64_t weight = 0;

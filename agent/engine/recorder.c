@@ -5,9 +5,11 @@
 #include <math.h>
 #include <sys/param.h>
 
-// A loop that runs reads the clock at every probe.
+// A running loop reads the clock at every probe, so a gap of several probes means that its thread
+// was paused.
 #define SHORTEST_PAUSE_NS (5 * PROBE_PERIOD_NS)
-// After a longer pause, nothing is known of the database meanwhile.
+// For probes that were missed during a shorter pause, we assume that jobs were waiting as they were
+// before it. After a longer pause we assume nothing about the database.
 #define LONGEST_BRIDGED_PAUSE_NS (500 * NS_PER_MS)
 
 void recorder_init(struct recorder *recorder, const Pb__Workload *workload, uint32_t endpoints,
@@ -77,7 +79,8 @@ void recorder_probe(struct recorder *recorder, int64_t now_ns)
 
 void recorder_end_second(struct recorder *recorder, int64_t now_ns)
 {
-    // A stall must show in the seconds that it covered, which may be the last measured ones.
+    // Record the probes that the loop has missed, so that a stall shows in the seconds in which it
+    // happened. Those may be the last seconds of the measured interval.
     recorder_probe(recorder, now_ns);
     int64_t end_ns = recorder_second_end_ns(recorder);
     bool measured =
@@ -114,7 +117,8 @@ void recorder_stop(struct recorder *recorder, int64_t at_ns, int64_t now_ns)
 
 static bool overlaps_interval(const struct recorder *recorder, int64_t to_ns)
 {
-    // Nothing becomes due after the end. A stop in the warm-up leaves no interval at all.
+    // Only the interval's start needs checking, because no job becomes due after its end. If the
+    // run was stopped during the warm-up, the interval is empty.
     return to_ns >= recorder->measure_from_ns && recorder->end_ns > recorder->measure_from_ns;
 }
 
@@ -152,7 +156,8 @@ void recorder_count_unacknowledged(struct recorder *recorder, uint32_t endpoint)
 void recorder_end_cut_off(struct recorder *recorder, uint64_t endpoints, int64_t now_ns)
 {
     recorder->cut_off_endpoints &= ~endpoints;
-    // A loss would outweigh the commit in this slot, which may be the run's last.
+    // Clear the loss in this time slot, because it would override the commit that proved the
+    // recovery. The run may have no later slot in which to show that.
     for (uint64_t rest = endpoints; rest; rest &= rest - 1)
         recorder->interval->service[__builtin_ctzll(rest)].lost &= ~recorder_slot_bit(now_ns);
 }
@@ -186,7 +191,8 @@ static void count_outcome(Pb__Outcomes *outcomes, const struct job *job,
     outcomes->deadlock_failures += job->failure == FAILURE_DEADLOCK;
 }
 
-// See wrapped_latency_us in interval.proto.
+// A latency and the second in which the transaction ended leave two possible seconds in which it
+// was due. Returns whether it was due in the earlier one. See wrapped_latency_us in interval.proto.
 static bool is_wrapped(const struct recorder *recorder, int64_t due_ns, uint64_t age_us)
 {
     return due_ns < ((int64_t)recorder->second - (int64_t)(age_us / US_PER_S)) * NS_PER_S;
@@ -211,7 +217,8 @@ static void count_latency(struct recorder *recorder, struct tally *tally, const 
         histogram_record(&tally->wrapped_latency_us, latency_us);
 }
 
-// The share of a completed transaction's time with a connection that lay before a moment.
+// Returns the fraction of a transaction's running time that came before `at_ns`, in parts per
+// million.
 static int64_t work_before_ppm(int64_t at_ns, int64_t began_ns, int64_t ended_ns)
 {
     if (at_ns > ended_ns || at_ns <= began_ns)
@@ -219,7 +226,9 @@ static int64_t work_before_ppm(int64_t at_ns, int64_t began_ns, int64_t ended_ns
     return llround(PPM * (double)(at_ns - began_ns) / (double)(ended_ns - began_ns));
 }
 
-// Time in the queue is no work, so a backlog cannot raise the throughput.
+// Spreads the credit for one completed transaction over the seconds in which it ran, and over the
+// edges of the measured interval. Time spent in the queue gets no credit, so a backlog cannot raise
+// the throughput.
 static void count_work(struct recorder *recorder, struct tally *tally, bool measured,
                        int64_t began_ns, int64_t now_ns)
 {
@@ -236,7 +245,8 @@ static void count_work(struct recorder *recorder, struct tally *tally, bool meas
     }
 }
 
-// Returns the tally that took them.
+// Records the ages of `count` transactions that will never complete, and returns the tally in which
+// they were recorded.
 static struct tally *count_undone(struct recorder *recorder, uint32_t type, enum due_fate fate,
                                   int64_t age_ns, uint64_t count)
 {

@@ -20,7 +20,7 @@ struct run_loop {
     void *listener_context;
     struct loop *thread;
     sem_t has_ended;
-    // Written by the owner before it posts the call that reads them.
+    // The owning thread writes these before it posts the call that reads them.
     int64_t ordered_start_ns;
     const _Atomic int64_t *clock_shift_ns;
     _Atomic int64_t ordered_stop_ns;
@@ -77,7 +77,8 @@ static void hand_over_second(void *context, const struct interval *interval, uin
         .wall_ns = self->sampled_clock_ns - earlier_clock_ns,
         .busy_ns = self->sampled_busy_ns - earlier_busy_ns,
     };
-    // Seconds that end in a burst, and a short last one, share the reading before them.
+    // A sample of less than half a second would be too noisy, so the previous value is kept. That
+    // happens when seconds end in a burst after a pause, and in the last second.
     if (second->wall_ns >= NS_PER_S / 2 || number == 0)
         self->is_saturated =
             (double)second->busy_ns >= SATURATED_BUSY_SHARE * (double)second->wall_ns;

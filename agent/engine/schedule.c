@@ -1,5 +1,7 @@
-// Arrivals are first placed on the scale of transactions offered to the fleet, where every rate
-// looks the same, and then mapped to time. No time is a sum of earlier ones, so nothing drifts.
+// Each arrival is first given a position on the "offered" scale, which counts the transactions that
+// the whole fleet is expected to have offered so far. On that scale every rate is one arrival for
+// each unit. The position is then converted to a time. No time is computed by adding gaps to
+// earlier times, so rounding errors do not accumulate.
 #include "agent/engine/schedule.h"
 
 #include "common/base/clock.h"
@@ -10,8 +12,8 @@
 #include <sys/param.h>
 
 #define CIRCLE (UINT64_C(1) << 32)
-#define GOLDEN_ARC UINT64_C(0x9e3779b9)      // the circle over the golden ratio
-#define SCHEDULE_STREAMS (UINT64_C(1) << 62) // apart from those of any workload
+#define GOLDEN_ARC UINT64_C(0x9e3779b9)      // CIRCLE divided by the golden ratio
+#define SCHEDULE_STREAMS (UINT64_C(1) << 62) // keeps these random streams apart from the workloads'
 
 enum {
     STEPS_BEFORE_JUMP = 4
@@ -26,7 +28,9 @@ static void enter_next_stage(struct schedule_cursor *cursor)
         rate_offered_by(cursor->workload, cursor->stage_start_ns + cursor->plan.length_ns);
 }
 
-// The inverse of rate_offered_by.
+// Sets the due time to the moment at which `offered` transactions have been offered. This is the
+// inverse of rate_offered_by. Within a stage the rate changes linearly, so it solves a quadratic
+// equation.
 static void set_due(struct schedule_cursor *cursor, double offered)
 {
     while (offered >= cursor->stage_end_offered) {
@@ -45,11 +49,12 @@ static void set_due(struct schedule_cursor *cursor, double offered)
     cursor->due_ns = MAX(cursor->due_ns, due_ns);
 }
 
-// Even arrivals. The fleet's turn n comes when n + 1/2 are offered. Turns go round a circle in
-// steps of the golden ratio, and each belongs to the pool on whose arc it lands. So every turn has
-// exactly one owner, and each pool's own turns are well spread, whatever the shares.
+// Evenly spaced arrivals. The fleet's arrival number n (its "turn") is at n + 1/2 on the offered
+// scale. Turns are dealt to the pools by a golden-ratio low-discrepancy sequence: each turn steps
+// around a circle, and belongs to the pool that owns the arc on which it lands. So every turn has
+// exactly one owner, and each pool's turns are well spread, whatever its share.
 
-// Where turn 0 lands, from the start of the pool's arc.
+// Returns the position of turn 0 on the circle, measured from the start of this pool's arc.
 static uint64_t first_landing(const struct schedule_cursor *cursor)
 {
     return (cursor->seed - cursor->arc_start) % CIRCLE;
@@ -63,8 +68,9 @@ static void find_own_turn(struct schedule_cursor *cursor, uint64_t turn)
     set_due(cursor, (double)turn + 0.5);
 }
 
-// The sum of floor((start + i x GOLDEN_ARC) / CIRCLE) for i below `count`, which is below CIRCLE.
-// It counts the lattice points under a line, whose axes swap as in Euclid's algorithm.
+// Returns the sum of floor((start + i x GOLDEN_ARC) / CIRCLE) for i from 0 to count - 1. `count`
+// must be less than CIRCLE. This is the "floor sum" algorithm: it counts the lattice points under a
+// line in logarithmic time, by swapping the axes as in Euclid's algorithm.
 static uint64_t sum_laps(uint64_t start, uint64_t count)
 {
     uint64_t sum = 0;
@@ -82,16 +88,17 @@ static uint64_t sum_laps(uint64_t start, uint64_t count)
 
 static uint64_t own_turns_before(const struct schedule_cursor *cursor, uint64_t turn)
 {
-    // Moving a landing back by the arc's length loses a lap just if it is on the arc.
+    // A turn lies on this pool's arc exactly when moving it back by the arc's length reduces its
+    // number of whole laps by one. So the difference of the two sums counts the pool's turns.
     uint64_t start = first_landing(cursor) + CIRCLE;
     return turn / CIRCLE * cursor->arc_length + sum_laps(start, turn % CIRCLE) -
            sum_laps(start - cursor->arc_length, turn % CIRCLE);
 }
 
-// Poisson arrivals. The sum of n exponential gaps has the gamma distribution, and the part of it
-// that the first half of them take has the beta distribution. Halving the whole sequence again and
-// again, with a generator for each span, gives independent exponential gaps that can be reached in
-// any order.
+// Poisson arrivals. The sum of n exponential gaps has a gamma distribution, and the fraction of
+// that sum which the first n/2 gaps take has a beta distribution. So we draw the total length of
+// the whole sequence, and split it in halves recursively, with a separate random stream for each
+// span. That gives independent exponential gaps, any of which can be reached in logarithmic time.
 
 static double draw_normal(struct random *random)
 {
@@ -99,7 +106,8 @@ static double draw_normal(struct random *random)
     return radius * cos(2 * M_PI * random_fraction(random));
 }
 
-// The sum of 2^level gaps of mean 1, by the method of Marsaglia and Tsang.
+// Draws the sum of 2^level exponential gaps with mean 1. That is a gamma variate, for which this
+// uses the method of Marsaglia and Tsang.
 static double draw_gaps(struct random *random, int level)
 {
     if (level == 0)
@@ -115,7 +123,8 @@ static double draw_gaps(struct random *random, int level)
     }
 }
 
-// The index's bits from `level` up say which span it is.
+// Draws the point at which the cursor's span at this level splits in two. The bits of the index
+// from `level` upwards identify the span, and so select its random stream.
 static void halve_span(struct schedule_cursor *cursor, int level)
 {
     struct random random =
@@ -126,7 +135,8 @@ static void halve_span(struct schedule_cursor *cursor, int level)
     span->middle = fmin(span->start + (span->end - span->start) * part, span->end);
 }
 
-// From a halved span down to its first arrival that is not before `offered`.
+// Descends from the span at `level`, which has already been split, to its first arrival at or after
+// `offered`.
 static void descend(struct schedule_cursor *cursor, int level, double offered)
 {
     cursor->index = cursor->index >> level << level;
@@ -185,7 +195,8 @@ void schedule_step(struct schedule_cursor *cursor)
     descend(cursor, level, 0);
 }
 
-// Never backwards.
+// Moves the cursor forward to about position `offered`, in logarithmic time. It never moves the
+// cursor backwards.
 static void jump(struct schedule_cursor *cursor, double offered)
 {
     if (cursor->workload->rate->is_even) {
@@ -205,7 +216,8 @@ uint64_t schedule_pass(struct schedule_cursor *cursor, int64_t until_ns)
 {
     uint64_t first = cursor->index;
     for (int steps = 0; cursor->due_ns < until_ns; steps++) {
-        // It lands a little short, so that rounding cannot carry it too far.
+        // After a few single steps, jump. The jump aims one arrival short of the target, so that
+        // rounding cannot make it overshoot.
         if (steps == STEPS_BEFORE_JUMP)
             jump(cursor, rate_offered_by(cursor->workload, until_ns) - 1);
         else
@@ -214,7 +226,8 @@ uint64_t schedule_pass(struct schedule_cursor *cursor, int64_t until_ns)
     return cursor->index - first;
 }
 
-// False, and the cursor stays, if that would take it beyond `last_index`.
+// Moves the cursor past the arrivals before `until_ns`, unless that would take it beyond
+// `last_index`. In that case it leaves the cursor unchanged and returns false.
 static bool pass_within(struct schedule_cursor *cursor, int64_t until_ns, uint64_t last_index)
 {
     struct schedule_cursor ahead = *cursor;
@@ -235,7 +248,7 @@ uint64_t schedule_pass_at_most(struct schedule_cursor *cursor, int64_t until_ns,
         int64_t middle_ns = passed_ns + (until_ns - passed_ns) / 2;
         *(pass_within(cursor, middle_ns, last) ? &passed_ns : &until_ns) = middle_ns;
     }
-    while (cursor->index < last) // those that share a nanosecond
+    while (cursor->index < last) // bisection cannot separate arrivals in the same nanosecond
         schedule_step(cursor);
     return most;
 }

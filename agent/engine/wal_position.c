@@ -8,7 +8,8 @@
 enum {
     PAGE_HEADER_BYTES = 24,
     SEGMENT_HEADER_BYTES = 40,
-    WRITER_DELAYS_UNTIL_FLUSH = 3, // "Asynchronous Commit" in PostgreSQL's manual
+    // The bound given under "Asynchronous Commit" in PostgreSQL's manual.
+    WRITER_DELAYS_UNTIL_FLUSH = 3,
     SCALE_NS = 9,
 };
 
@@ -58,7 +59,9 @@ void wal_mark_commit(struct sampled_commit *commit, const struct wal_reading *re
     if (reading->asked_ns < wal_reading_due_ns(commit))
         return;
     if (commit->is_marked) {
-        // Records after the last commit may stay unflushed, and so unsent, for many seconds.
+        // The commit itself has been flushed by now, so lower its position to the flushed one.
+        // Records that followed it may stay unflushed, and so unsent, for many seconds, which would
+        // look like lag.
         commit->position = MIN(commit->position, reading->flushed);
         commit->flushed_by_ns = 0;
     } else if (reading->commits_lazily) {

@@ -13,10 +13,11 @@
 
 enum {
     LINE_BYTES = 512,
-    SECTOR_BYTES = 512, // in /proc/diskstats, whatever the device's own
+    SECTOR_BYTES = 512, // the unit of /proc/diskstats, whatever the device's real sector size
 };
 
-// The columns of /proc/stat after "cpu". The guests' time follows, but is part of the first two.
+// The columns of /proc/stat after "cpu". The two for guests' time are left out, because the first
+// two columns already include it.
 enum cpu_column {
     CPU_USER,
     CPU_NICE,
@@ -60,7 +61,8 @@ static void read_cpu(FILE *file, Pb__HostSample *sample)
     }
 }
 
-// Partitions, RAID and volumes repeat the traffic of the devices below them.
+// Only whole physical devices are counted. Partitions, RAID arrays and logical volumes would count
+// the same traffic again.
 static bool is_whole_device(const char *name)
 {
     char *path = text_format("/sys/block/%s/device", name);

@@ -17,7 +17,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-// A controller that greets a thousand agents over TLS takes this long to reach the last.
+// The time allowed for the first request. A controller that is accepting a thousand agents over TLS
+// can take this long to answer the last of them.
 #define JOIN_PATIENCE_NS (15 * NS_PER_S)
 #define FIRST_JOIN_RETRY_NS (10 * NS_PER_MS)
 #define JOIN_RETRY_NS (500 * NS_PER_MS)
@@ -30,7 +31,7 @@
 #define RUNNING_PAUSE_NS (200 * NS_PER_MS)
 
 enum {
-    TRIPS_PER_CONNECTION = 6 // TCP, TLS, nng's greeting and a request
+    TRIPS_PER_CONNECTION = 6 // round trips for TCP, TLS, nng's greeting and one request
 };
 
 enum exchange_outcome {
@@ -38,7 +39,7 @@ enum exchange_outcome {
     UNANSWERED,
     REFUSED,
     RELEASED,
-    LEAVING, // by the agent's own decision
+    LEAVING, // the agent itself has decided to leave the job
 };
 
 struct served_job {
@@ -46,10 +47,13 @@ struct served_job {
     struct wire_client *client;
     struct session session;
     struct work work;
-    int64_t last_news_ns; // of the last command or report
+    int64_t last_news_ns; // when a command last arrived or a report was last sent
     unsigned roll_calls_left;
-    bool has_new_tunnel; // that has not carried an answer yet
-    int bell_fd; // readable with standard input or an interrupt; -1 if there is no such input
+    // We have switched to a new ssh tunnel, and no reply has come through it yet.
+    bool has_new_tunnel;
+    // Readable when the controller writes to our standard input, or on an interrupt; -1 if we do
+    // not listen to that input.
+    int bell_fd;
 };
 
 static bool launcher_is_gone(const struct link_plan *plan)
@@ -85,7 +89,9 @@ static enum exchange_outcome exchange(struct served_job *job, int64_t deadline_n
                    wire_address_url(&job->plan->controller.address).text);
         return UNANSWERED;
     }
-    // The controller shortens the pause when the last agent has joined, and its roll call begins.
+    // When the last agent has joined, the controller shortens the pause between requests. That is
+    // our signal to send the quick series of heartbeats (ROLL_CALLS) that it needs before the job
+    // begins.
     bool is_first = job->session.job_id == 0;
     if (is_first ||
         (!job->work.is_running && reply->shortest_pause_ns < job->session.shortest_pause_ns)) {
@@ -110,7 +116,8 @@ static enum exchange_outcome join(struct served_job *job, struct error *error)
     const struct link_plan *plan = job->plan;
     int64_t give_up_ns = plan->join_timeout_ns ? clock_now_ns() + plan->join_timeout_ns : INT64_MAX;
     struct error last_told = {""};
-    // An agent behind ssh may be up a moment before its tunnel is, so its first retries come soon.
+    // An agent behind ssh may start a moment before its tunnel is open, so its first retries are
+    // quick.
     int64_t period_ns = plan->launched ? FIRST_JOIN_RETRY_NS : JOIN_RETRY_NS;
     for (;; period_ns = MIN(2 * period_ns, JOIN_RETRY_NS)) {
         enum exchange_outcome outcome =
@@ -122,7 +129,7 @@ static enum exchange_outcome join(struct served_job *job, struct error *error)
             log_info("waiting for a job: %s", error->message);
         last_told = *error;
         wire_client_disconnect(job->client);
-        // Spread out, so that agents which were started together do not dial together.
+        // Add random jitter, so that agents that were started together do not all retry together.
         int64_t spread_ns = (int64_t)(random_unpredictable() % (uint64_t)period_ns);
         int64_t retry_ns = clock_now_ns() + period_ns / 2 + spread_ns;
         if (wait_readable(interrupt_fd(), -1, MIN(retry_ns, give_up_ns)) || retry_ns >= give_up_ns)
@@ -130,7 +137,9 @@ static enum exchange_outcome join(struct served_job *job, struct error *error)
     }
 }
 
-// Commands ride in replies and tend to follow news, so the pause grows with the time since then.
+// Returns how long to wait before polling the controller again. Commands arrive only in replies,
+// and one is most likely just after another command or a report. So the pause grows with the time
+// since the last of those.
 static int64_t pause_ns(const struct served_job *job, int64_t now_ns)
 {
     if (job->roll_calls_left > 0)
@@ -140,7 +149,8 @@ static int64_t pause_ns(const struct served_job *job, int64_t now_ns)
     return MAX(wanted_ns, job->session.shortest_pause_ns);
 }
 
-// Returns at a report, an interrupt or a ring, and otherwise when it is time to ask again.
+// Waits until it is time to poll again. It returns early if there is a report to send, on an
+// interrupt, or if the controller wakes us through standard input.
 static void await_news(struct served_job *job, int64_t now_ns)
 {
     int reports_fd = outbox_fd(job->work.outbox);
@@ -162,8 +172,9 @@ static bool is_abandoned(const struct link_plan *plan)
     return plan->tunnel_fd < 0 && launcher_is_gone(plan);
 }
 
-// TCP backs off for many seconds after a drop, and a new connection gets through sooner. So the
-// tries get shorter as the time runs out, down to what a connection needs.
+// Returns the deadline for one request. After packet loss, TCP backs off for many seconds, and a
+// new connection would get through sooner. So each attempt gets only a quarter of the time that is
+// left before we give up, but never less than opening a connection needs.
 static int64_t try_deadline_ns(const struct served_job *job)
 {
     const struct session *session = &job->session;
@@ -178,7 +189,8 @@ static int64_t try_deadline_ns(const struct served_job *job)
     return MIN(now_ns + MAX(wanted_ns, SHORTEST_PATIENCE_NS), session->give_up_ns);
 }
 
-// The controller announces a tunnel only when it has given up on the one before.
+// Switches to a new ssh tunnel if one has been announced. The controller announces one only after
+// it has given up on the previous tunnel.
 static void follow_tunnel(struct served_job *job)
 {
     uint16_t port = tunnel_take_port(job->plan->tunnel_fd, job->plan->controller.address.port);
@@ -211,7 +223,8 @@ static enum exchange_outcome serve(struct served_job *job, struct error *error)
     return LEAVING;
 }
 
-// Spares the controller its timeout. It needs no answer.
+// Tells the controller that we are leaving, so that it need not wait for a timeout. The reply is
+// ignored.
 static void announce_leaving(struct served_job *job, char *farewell)
 {
     Pb__Request request = session_request(&job->session);
@@ -221,7 +234,7 @@ static void announce_leaving(struct served_job *job, char *farewell)
                                       &ignored));
 }
 
-// False if the agent never joined.
+// Joins a job and serves it until it ends. Returns false if the agent never joined.
 static bool do_one_job(struct link_plan *plan, struct wire_client *client,
                        enum exchange_outcome *outcome, struct error *error)
 {
@@ -263,6 +276,7 @@ enum exit_status link_serve(struct link_plan *plan, struct error *error)
     if (outcome != RELEASED && !interrupt_requested())
         return STATUS_FAILED;
     error->message[0] = '\0';
-    // A signal is the ordinary way to end a lasting agent.
+    // For an agent that serves job after job, a signal is the normal way to stop, so that is a
+    // success.
     return outcome == RELEASED || !plan->once ? STATUS_DONE : STATUS_INTERRUPTED;
 }

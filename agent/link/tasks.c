@@ -27,7 +27,7 @@
 #include <sys/queue.h>
 
 #define LONGEST_TIMEOUT_NS (NS_PER_S * MAX_PHASE_S)
-// A task may be given days, but a server that takes this long to accept a login is down.
+// A task's own timeout may be days, but a server that takes this long to accept a login is down.
 #define CONNECT_TIMEOUT_NS (120 * NS_PER_S)
 #define RESET_TIMEOUT_NS (30 * NS_PER_S)
 #define TURN_POLL_NS (20 * NS_PER_MS)
@@ -36,7 +36,7 @@
 struct task_loop {
     struct loop *loop;
     atomic_uint under_way;
-    LIST_HEAD(, running_task) running; // belongs to the loop's thread
+    LIST_HEAD(, running_task) running; // only that loop's thread may use this list
 };
 
 struct tasks {
@@ -49,7 +49,8 @@ struct tasks {
 
 struct running_task {
     struct outbox *outbox;
-    atomic_uint *connections_in_use; // by all tasks at its endpoint
+    // How many connections all tasks are using to this task's endpoint.
+    atomic_uint *connections_in_use;
     struct task_loop *task_loop;
     Pb__Task *task;
     struct db_task state;
@@ -153,7 +154,8 @@ static bool take_idle_connection(struct running_task *running)
     return running->state.db != NULL;
 }
 
-// Once the password has expired, tasks take turns on the connections that are open.
+// Waits for another task to release its connection. This is for when the password has expired: no
+// new connection can be opened, so the tasks share those that are already open.
 static void await_connection(struct running_task *running)
 {
     for (;;) {
@@ -169,7 +171,8 @@ static void get_connection(struct running_task *running)
 {
     const Pb__Task *task = running->task;
     struct db_task *state = &running->state;
-    // These tell what a new session gets, and must not count our own connections as taken.
+    // These two tasks need a new session, because they report what a new session gets. They also
+    // count the server's free connection slots, which our own idle connections would reduce.
     if (task->kind_case == PB__TASK__KIND_DESCRIBE_SERVER ||
         task->kind_case == PB__TASK__KIND_TRACE_PATH)
         db_idle_close_all();
@@ -193,7 +196,7 @@ static void give_up_connection(struct running_task *running)
         return;
     if (task->closes_connection)
         db_close(state->db);
-    else if (task->kind_case == PB__TASK__KIND_SAMPLE_SERVER) // it leaves the session as it was
+    else if (task->kind_case == PB__TASK__KIND_SAMPLE_SERVER) // sampling changes no session state
         db_idle_keep(state->db, task->database, task->endpoint);
     else
         db_idle_reset_and_keep(state->db, task->database, task->endpoint,
@@ -215,7 +218,7 @@ static bool connect_and_perform(struct running_task *running, Pb__TaskResult *re
 {
     const Pb__Task *task = running->task;
     struct db_task *state = &running->state;
-    switch (task->kind_case) { // these need no connection, or open their own
+    switch (task->kind_case) { // the named tasks mostly need no connection, or open their own
     case PB__TASK__KIND_SAMPLE_HOST:
         return sample_host(state, task->sample_host->at_agent_clock_ns, result);
     case PB__TASK__KIND_RUN_EVENT:
@@ -238,7 +241,8 @@ static bool connect_and_perform(struct running_task *running, Pb__TaskResult *re
     }
 }
 
-// The controller asks for these once, and they are cheap to repeat.
+// Returns whether the agent should retry this task itself after a conflict. The controller does not
+// retry these tasks, and they are cheap to repeat.
 static bool is_asked_once(const Pb__Task *task)
 {
     switch (task->kind_case) {
@@ -260,8 +264,9 @@ static bool is_asked_once(const Pb__Task *task)
     }
 }
 
-// A standby's recovery may cancel any statement or login. A check that went on without the answer
-// is repeated too, or it would pass for one that the role may not make.
+// Performs the task, and retries it after a conflict, because a standby's recovery may cancel any
+// statement or login. A task is also retried if it succeeded by skipping a query that was
+// cancelled. Otherwise the missing answer would look like a lack of permission.
 static bool perform_despite_conflicts(struct running_task *running, Pb__TaskResult *result)
 {
     struct db_task *state = &running->state;
@@ -324,7 +329,8 @@ static void begin_task(void *context)
     fiber_start(run_task, running);
 }
 
-// The least busy loop; a new one while all have work and there may be more.
+// Returns the loop with the fewest tasks. If every loop is busy and the limit allows it, this
+// starts a new one.
 static struct task_loop *choose_loop(struct tasks *tasks, struct error *error)
 {
     struct task_loop *best = NULL;

@@ -22,7 +22,8 @@ void work_init(struct work *work, unsigned max_loops)
     work->tasks = tasks_new(work->outbox, max_loops);
 }
 
-// Idle connections go too: the next run counts on their places.
+// Ends the current run, if any. Returns false if one of its statements could not be cancelled. The
+// idle connections are closed too, because the next run may need their slots on the server.
 static bool end_run(struct work *work)
 {
     bool has_reported_all = true;
@@ -54,16 +55,19 @@ static const struct workload *choose_workload(const Pb__Workload *settings)
     for (size_t i = 0; settings && settings->catalog && i < ARRAY_LENGTH(registry); i++)
         if (strcmp(settings->catalog->workload, registry[i].name) == 0)
             return registry[i].workload;
-    return registry[0].workload; // whose check refuses the plan
+    return registry[0].workload; // an unknown workload: this one's check will reject the plan
 }
 
-// A commit that lands after the opening audit would pass for a fault of the database.
+// Prepares one group of a run. It reports an error instead if a statement of the previous run may
+// still commit. Such a commit would come after the opening audit, and look like a fault of the
+// database.
 static bool prepare_run(struct work *work, const Pb__PrepareRun *prepare)
 {
     if (prepare->group >= MAX_GROUPS ||
         (prepare->joins_run && (work->is_running || work->driver_count == MAX_GROUPS)))
         return false;
-    // A run that is replaced may leave idle connections of its own, for which there is no room.
+    // Keep the idle connection, for sampling the server, only if no run is being replaced. A
+    // replaced run may leave more idle connections than the server has room for.
     bool ends_nothing =
         prepare->joins_run || (prepare->keeps_idle_connection && work->driver_count == 0);
     bool has_reported_all = ends_nothing || end_run(work);
@@ -109,7 +113,8 @@ static bool take_data(struct work *work, const Pb__DataPart *part)
     return true;
 }
 
-// A run may end by itself while its StartRun or StopRun is on the way.
+// StartRun and StopRun are accepted even without a run, because the run may have ended by itself
+// while the command was in transit.
 static bool dispatch(struct work *work, const Pb__Command *command)
 {
     switch (command->kind_case) {
@@ -162,7 +167,8 @@ bool work_collect(struct work *work, struct backlog *backlog, struct error *erro
     if (db_password_take_request())
         outbox_post(work->outbox, REPORT(RENEW_PASSWORD, renew_password, &renew));
     struct outbox_news news = outbox_collect(work->outbox, backlog);
-    // So the run's connections are closed by the time that the controller hears of its end.
+    // End the run before its last report is sent, so that its connections are already closed when
+    // the controller learns that it has ended.
     work->finished_count += news.finished_groups;
     if (news.finished_groups > 0 && work->finished_count >= work->driver_count)
         end_run(work);

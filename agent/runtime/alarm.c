@@ -19,7 +19,7 @@ static _Thread_local struct {
     size_t capacity;
     int timer_fd;
     int64_t armed_ns;
-    bool timer_expired; // it then stays readable until it is set again
+    bool timer_expired; // the timerfd has expired, and stays readable until it is set again
 } alarms;
 
 static void place(size_t position, struct alarm_entry entry)
@@ -28,7 +28,8 @@ static void place(size_t position, struct alarm_entry entry)
     entry.alarm->position = position;
 }
 
-// Moves the hole at `position` to where `entry` belongs, and fills it.
+// Puts `entry` into the heap, starting from the empty slot at `position` and sifting up or down as
+// needed.
 static void sift_into_place(size_t position, struct alarm_entry entry)
 {
     const struct alarm_entry *heap = alarms.heap;
@@ -92,7 +93,8 @@ void alarms_ring(int64_t now_ns)
         alarms.armed_ns = NO_DEADLINE;
         alarms.timer_expired = true;
     }
-    // Bounded, so that an alarm which sets itself in the past cannot hold the loop.
+    // The number of iterations is limited, so that an alarm that keeps setting itself in the past
+    // cannot block the loop.
     for (size_t left = alarms.count; left && alarms.count; left--) {
         struct alarm_entry first = alarms.heap[1];
         if (first.due_ns > now_ns)
@@ -102,8 +104,8 @@ void alarms_ring(int64_t now_ns)
     }
 }
 
-// A timer that is armed too early stays so: one idle wake-up is cheaper than a system call for
-// every deadline that is met.
+// If the timerfd is already set earlier than necessary, it is left alone. One needless wake-up is
+// cheaper than a system call each time a deadline is cleared.
 bool alarms_arm(void)
 {
     int64_t due_ns = alarms.count ? alarms.heap[1].due_ns : NO_DEADLINE;
@@ -112,7 +114,8 @@ bool alarms_arm(void)
     int64_t now_ns = clock_now_ns();
     if (due_ns <= now_ns)
         return false;
-    // Relative, because libfaketime shifts absolute timers even on the monotonic clock.
+    // The timer is set as a relative time, because libfaketime shifts absolute timers even on the
+    // monotonic clock.
     struct itimerspec setting = {0};
     if (due_ns != NO_DEADLINE)
         setting.it_value = clock_timespec(due_ns - now_ns);

@@ -1,6 +1,7 @@
-// ucontext makes a fiber and enters it. Every later switch is a jump, because swapcontext makes a
-// system call for the signal mask, which never changes here. The fortified longjmp would refuse to
-// jump to another stack.
+// ucontext is used only to create a fiber and to enter it for the first time. Every later switch
+// uses _setjmp and _longjmp, because swapcontext makes a system call to save the signal mask, which
+// never changes here. _FORTIFY_SOURCE is turned off because its longjmp refuses to jump to another
+// stack.
 #undef _FORTIFY_SOURCE
 
 #include "agent/runtime/context.h"
@@ -19,9 +20,10 @@
 
 static _Thread_local struct context thread_context;
 static _Thread_local struct context *resumed;
-static _Thread_local struct context *left; // by the latest switch
+static _Thread_local struct context *left; // the context that the latest switch left
 
-// `from` is NULL when it will never continue.
+// Tells the sanitizer that we are about to switch stacks. `from` is NULL if that context will never
+// be resumed.
 static void announce_switch(struct context *from, const struct context *to)
 {
 #if WITH_ASAN
@@ -108,7 +110,8 @@ void context_switch(struct context *from, struct context *to)
     confirm_switch(resumed, left);
 }
 
-// Between the frames at the two ends of a connection's stack lies its error, which is seldom used.
+// Only the two ends of the used stack are prefetched. In a connection's fiber, the space between
+// them mostly holds a large error struct, which is seldom used.
 void context_prefetch(const struct context *context)
 {
     enum {

@@ -12,7 +12,7 @@ enum {
     MAX_AFFINITY_CPUS = 8192
 };
 
-// Where this process's CPU controller keeps its files.
+// The cgroup hierarchy that has this process's CPU controller.
 struct hierarchy {
     bool is_v2;
     char *group; // as /proc/self/cgroup names it
@@ -34,7 +34,8 @@ static bool lists_cpu(const char *commas)
     return found;
 }
 
-// Lines read ID:CONTROLLERS:PATH. A v1 CPU controller wins over the v2 tree beside it.
+// Each line of /proc/self/cgroup has the form ID:CONTROLLERS:PATH. If there is both a v1 CPU
+// controller and a v2 hierarchy, the v1 controller is the one in effect.
 static struct hierarchy find_hierarchy(const char *root)
 {
     struct hierarchy found = {0};
@@ -89,7 +90,8 @@ static double tighter(double one, double other)
     return one > 0 && other > 0 ? fmin(one, other) : fmax(one, other);
 }
 
-// `mount_root` is the group that shows at `mount_point`: in a container, often our own.
+// Returns the tightest CPU quota of our cgroup and its ancestors under this mount. `mount_root` is
+// the cgroup that appears at `mount_point`. In a container, that is often our own cgroup.
 static double quota_under_mount(const char *root, const char *mount_point, const char *mount_root,
                                 const struct hierarchy *hierarchy)
 {
@@ -107,7 +109,9 @@ static double quota_under_mount(const char *root, const char *mount_point, const
     return quota;
 }
 
-// A line reads: ID PARENT DEVICE ROOT POINT OPTIONS... - TYPE SOURCE SUPER_OPTIONS
+// Returns the CPU quota under the mount that this line of /proc/self/mountinfo describes, or 0 if
+// there is none. The line's fields are: ID PARENT DEVICE ROOT POINT OPTIONS... - TYPE SOURCE
+// SUPER_OPTIONS
 static double quota_of_mount_line(const char *root, char *line, const struct hierarchy *hierarchy)
 {
     char *tail = strstr(line, " - ");

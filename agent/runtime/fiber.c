@@ -14,7 +14,7 @@ enum {
 };
 
 enum fiber_state {
-    FIBER_IDLE, // in the pool
+    FIBER_IDLE, // it has ended, and is kept in the pool for reuse
     FIBER_READY,
     FIBER_RUNNING,
     FIBER_WAITING,
@@ -25,9 +25,10 @@ struct named_block {
     size_t bytes;
 };
 
-// Lives at the top of its own stack, so a shallow fiber touches one page.
+// This struct is stored at the top of the fiber's own stack, so a fiber that uses little stack
+// touches only one page.
 struct fiber {
-    struct fiber *next; // in `queue`, or in the pool
+    struct fiber *next; // the next fiber in `queue`, or in the pool of idle fibers
     struct fiber *previous;
     struct wait_queue *queue;
     enum fiber_state state;
@@ -38,7 +39,7 @@ struct fiber {
     void (*run)(void *context);
     void *run_context;
     struct fiber_group *group;
-    struct fiber *older; // among all the fibers that this thread has made
+    struct fiber *older; // links the list of all the fibers that this thread has created
     size_t block_count;
     struct named_block blocks[12];
     struct context context;
@@ -47,12 +48,13 @@ struct fiber {
 static _Thread_local struct {
     struct fiber *current;
     struct wait_queue ready;
-    const struct fiber *last_of_round; // NULL once it has had its turn
+    // The last fiber to run in this round; NULL once it has started its turn.
+    const struct fiber *last_of_round;
     struct fiber *pool;
     struct fiber *newest;
     size_t live_count;
     struct {
-        void (*run)(void *context); // NULL unless the current fiber has left it to the thread
+        void (*run)(void *context); // set by fiber_call_on_thread_stack, and otherwise NULL
         void *context;
     } deep_call;
     bool on_loop;
@@ -68,7 +70,8 @@ static void enqueue(struct wait_queue *queue, struct fiber *fiber)
     queue->last = fiber;
 }
 
-// The first fiber's `previous` is left stale: clearing it would touch a cold stack.
+// The new first fiber's `previous` pointer is left stale. Clearing it would touch that fiber's
+// stack, which is probably not in the cache.
 static void dequeue(struct fiber *fiber)
 {
     struct wait_queue *queue = fiber->queue;
@@ -190,7 +193,8 @@ bool fiber_uncancel(void)
     return was_cancelled;
 }
 
-// Loads what a fiber needs for the turn that it begins, and the record of the one after it.
+// Preloads into the cache the stack and the named blocks of the fiber that is about to run, and the
+// struct of the one that runs after it.
 static void preload(const struct fiber *fiber, const struct fiber *next)
 {
     if (next)
@@ -200,8 +204,9 @@ static void preload(const struct fiber *fiber, const struct fiber *next)
         memory_preload(fiber->blocks[i].start, fiber->blocks[i].bytes);
 }
 
-// Ends the current fiber's turn, and gives the round's next one; NULL after its last. A fiber that
-// waits passes straight on to the next.
+// Ends the current fiber's turn, and returns the context of the next ready fiber, or NULL if this
+// round is over. So a fiber that waits switches directly to the next one, without going through the
+// loop.
 static struct context *take_turn(void)
 {
     if (fibers.current)
@@ -234,7 +239,8 @@ void fiber_call_on_thread_stack(void (*run)(void *context), void *context)
     context_switch(&fibers.current->context, NULL);
 }
 
-// `queue` may be NULL.
+// Suspends the current fiber until it is woken or cancelled, or until the deadline. It waits in
+// `queue`, unless that is NULL.
 static enum wait_status park(struct wait_queue *queue, int64_t deadline_ns)
 {
     struct fiber *fiber = fibers.current;

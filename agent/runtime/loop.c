@@ -17,7 +17,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-// How long ready fibers may keep alarms and descriptors waiting.
+// How long ready fibers may keep running before the loop checks its alarms and descriptors again.
 #define SLICE_NS (200 * NS_PER_US)
 
 struct posted_call {
@@ -29,15 +29,15 @@ struct posted_call {
 
 struct loop {
     pthread_t thread;
-    char name[16]; // the kernel's limit
+    char name[16]; // the kernel limits a thread's name to this size
     struct ev_loop *events;
     int timer_fd;
     ev_io timer_watcher;
     ev_async calls_watcher;
     bool stopping;
-    bool may_block;  // in the coming look for events
-    int64_t woke_ns; // when the last look for events ended
-    int64_t busy_ns; // up to woke_ns
+    bool may_block;  // whether the next poll for events may block
+    int64_t woke_ns; // when the last poll for events returned
+    int64_t busy_ns; // the total busy time up to woke_ns
     pthread_mutex_t calls_lock;
     struct posted_call *first_call;
     struct posted_call **calls_end;
@@ -68,7 +68,8 @@ static void before_events(struct ev_loop *events)
         this_loop->busy_ns = loop_busy_ns();
 }
 
-// A look that could not block was part of the work.
+// Called when a poll for events returns. A non-blocking poll counts as busy time, because the loop
+// had work waiting.
 static void after_events(struct ev_loop *events)
 {
     (void)events;
@@ -85,7 +86,8 @@ static void post_call(struct loop *loop, struct posted_call contents)
     pthread_mutex_lock(&loop->calls_lock);
     *loop->calls_end = call;
     loop->calls_end = &call->next;
-    // Under the lock, because the loop may be stopped and freed as soon as the call has run.
+    // This must happen under the lock, because the loop may be stopped and freed as soon as the
+    // call has run.
     ev_async_send(loop->events, &loop->calls_watcher);
     pthread_mutex_unlock(&loop->calls_lock);
 }
@@ -100,7 +102,7 @@ void loop_spawn(struct loop *loop, void (*run)(void *context), void *context)
     post_call(loop, (struct posted_call){.run = run, .context = context, .on_fiber = true});
 }
 
-// False if there was none.
+// Runs the calls that other threads have posted. Returns false if there were none.
 static bool run_posted_calls(struct loop *loop)
 {
     pthread_mutex_lock(&loop->calls_lock);
@@ -130,7 +132,7 @@ static void on_posted_calls(struct ev_loop *events, ev_async *watcher, int happe
     run_posted_calls(this_loop);
 }
 
-// Waking up is all that is needed: every turn rings the alarms that are due.
+// The timer only needs to wake the loop, which rings the due alarms on every iteration anyway.
 static void on_timer(struct ev_loop *events, ev_io *watcher, int happened)
 {
     (void)events;
@@ -153,7 +155,8 @@ static void *run_thread(void *context)
         ev_run(loop->events, loop->may_block ? EVRUN_ONCE : EVRUN_NOWAIT);
         alarms_ring(loop->woke_ns);
         fibers_ready = fibers_run(loop->woke_ns + SLICE_NS);
-        // The last calls may start fibers, or may be all that is left.
+        // While the loop is stopping, do not block once the last fiber has ended. No event may ever
+        // come, and posted calls may still need to run.
         fibers_ready |= loop->stopping && !fibers_are_live();
     }
     fibers_fini();
@@ -161,7 +164,8 @@ static void *run_thread(void *context)
     return NULL;
 }
 
-// libev aborts if it finds no descriptor for its wake-ups.
+// Returns whether one more descriptor can be opened. libev aborts the process if it cannot open the
+// one that it needs for wake-ups.
 static bool has_spare_descriptor(int any_fd)
 {
     int spare_fd = fcntl(any_fd, F_DUPFD_CLOEXEC, 0);
@@ -184,7 +188,8 @@ static bool open_events(struct loop *loop, unsigned backend)
     return true;
 }
 
-// A signal handler would run on whichever small stack is in use, so the thread takes only faults.
+// Starts the loop's thread with all signals blocked except faults. A signal handler would run on
+// the current fiber's small stack, and might overflow it.
 static int start_thread(struct loop *loop)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
@@ -231,7 +236,8 @@ struct loop *loop_start(const char *name, struct error *error)
     return start_with(EVBACKEND_EPOLL, name, error);
 }
 
-// With epoll, libev keeps a descriptor registered until an event comes that nobody waits for.
+// This uses poll instead of epoll. With epoll, libev leaves a descriptor registered after its
+// watcher has stopped, and would then react to a descriptor that another thread has taken over.
 struct loop *loop_start_sharing(const char *name, struct error *error)
 {
     return start_with(EVBACKEND_POLL, name, error);

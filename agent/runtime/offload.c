@@ -11,23 +11,27 @@
 #define THREAD_RETRY_NS (10 * NS_PER_MS)
 #define THREAD_LINGER_NS NS_PER_S
 
-// Freed by the thread if the fiber gave up first, and otherwise by the fiber.
+// If the fiber stops waiting before the call returns, the thread frees this struct. Otherwise the
+// fiber does.
 struct blocking_call {
-    struct blocking_call *next; // among those handed to idle threads
+    struct blocking_call *next; // the next in the list of calls that were handed to idle threads
     void (*run)(void *context);
     void (*discard)(void *context);
     void *context;
     struct loop *loop;
     struct wait_queue waiter;
-    bool announced;         // on the loop's thread
-    atomic_bool is_claimed; // by whichever comes first: the call returns, or the fiber gives up
+    // The loop has been told that the call returned. Only the loop's thread uses this.
+    bool announced;
+    // Set by whichever happens first: the call returns, or the fiber stops waiting.
+    atomic_bool is_claimed;
 };
 
-// No call waits behind another, which may hang: it gets an idle thread, or else a new one.
+// The pool of threads. A call never queues behind another, because that one may hang. It gets an
+// idle thread, or else a new one.
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t has_call;
-    size_t idle_count; // less those for which a call has been handed over
+    size_t idle_count; // idle threads, not counting those for which a call is already waiting
     struct blocking_call *handed_over;
 } threads = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, NULL};
 
@@ -49,7 +53,7 @@ static void run_call(struct blocking_call *call)
     }
 }
 
-// NULL if none came.
+// Waits as an idle thread for the next call. Returns NULL if none comes within THREAD_LINGER_NS.
 static struct blocking_call *await_call(void)
 {
     struct timespec until = clock_timespec(clock_unshifted_ns() + THREAD_LINGER_NS);
@@ -107,7 +111,7 @@ enum wait_status offload(void (*run)(void *context), void (*discard)(void *conte
     if (status != WAIT_OK && !atomic_exchange(&call->is_claimed, true))
         return status;
     bool cancelled = false;
-    while (!call->announced) { // it is on its way
+    while (!call->announced) { // the call has returned, and its message to this loop is on the way
         cancelled |= fiber_uncancel();
         wait_queue_wait(&call->waiter, NO_DEADLINE);
     }

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-// The figures come from the network. Within these bounds, their sums cannot overflow.
+// Offsets and uncertainties come from the network, so they are clamped to these bounds, within
+// which adding them cannot overflow.
 #define MAX_OFFSET_NS (INT64_MAX / 2)
 #define MAX_ERROR_NS (INT64_MAX / 8)
 

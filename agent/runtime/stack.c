@@ -51,7 +51,9 @@ static void say_overflow(void)
     (void)written;
 }
 
-// Returning repeats the fault, which then gets the treatment that it would have had without us.
+// Reports a fault in a fiber's stack as an overflow, and restores the previous handler. When this
+// returns, the faulting instruction runs again, and the fault is handled as it would have been
+// without us.
 static void on_fault(int signal_number, siginfo_t *info, void *machine_state)
 {
     (void)machine_state;
@@ -61,7 +63,7 @@ static void on_fault(int signal_number, siginfo_t *info, void *machine_state)
     }
     sigaction(signal_number, &earlier_fault_action, NULL);
     if (info->si_code <= 0)
-        raise(signal_number); // sent by a process, so nothing repeats it
+        raise(signal_number); // the signal was sent by a process, so returning would not repeat it
 }
 
 static long max_map_count(void)
@@ -78,7 +80,8 @@ static long max_map_count(void)
 static void init_process(void)
 {
     page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    // A protected guard costs two mappings. Half of them stay free for everything else.
+    // Each guard page made with mprotect costs two memory mappings. Use at most half of the
+    // system's limit for them.
     protected_guards_left = max_map_count() / 4;
     struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     sigaction(SIGSEGV, &action, &earlier_fault_action);
@@ -91,7 +94,7 @@ void stacks_init(void)
 
     stack_t present;
     if (sigaltstack(NULL, &present) == 0 && !(present.ss_flags & SS_DISABLE))
-        return; // a sanitizer's
+        return; // a sanitizer has already installed a signal stack
     signal_stack = memory_map(SIGNAL_STACK_BYTES);
     sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = SIGNAL_STACK_BYTES}, NULL);
 }
@@ -117,7 +120,8 @@ static void add_slab(void)
     struct slab *slab = memory_new(1, sizeof(*slab));
     slab->older = newest_slab;
     slab->start = memory_map(slab_bytes());
-    // With huge pages, every stack would cost its whole size.
+    // With transparent huge pages, every stack would take its full size in memory even if little of
+    // it is used.
     madvise(slab->start, slab_bytes(), MADV_NOHUGEPAGE);
     newest_slab = slab;
 }
@@ -145,7 +149,8 @@ struct stack stack_new(void)
     };
 }
 
-// The canary is zeros, because reading a page that was never written costs no memory.
+// The canary's value is all zeros, so that it need not be written. Reading a page that was never
+// written takes no memory.
 void stack_check_canary(const struct stack *stack)
 {
     static const char untouched[CANARY_BYTES];

@@ -11,13 +11,14 @@ _Static_assert((int)WATCH_READ == EV_READ && (int)WATCH_WRITE == EV_WRITE, "pass
 
 struct watch {
     ev_io watcher;
-    int events; // those registered; 0 for none
+    int events; // the watch_events that are registered with libev; 0 for none
     struct wait_queue waiter;
 };
 
 static _Thread_local uint64_t unattended_events;
 
-// With nobody waiting, the descriptor would be reported on every turn.
+// Wakes the waiting fiber. If none is waiting, the descriptor is unregistered, because it would
+// otherwise be reported as ready on every iteration of the loop.
 static void on_ready(struct ev_loop *events, ev_io *watcher, int happened)
 {
     (void)events;
@@ -48,8 +49,9 @@ void watch_free(struct watch *watch)
     free(watch);
 }
 
-// libev leaves a descriptor in its epoll set until an event comes for it, and would then act on one
-// that belongs to another thread. Only an embedding watcher tells which set that is.
+// libev leaves a descriptor in its epoll set until an event arrives for it, and would then act on a
+// descriptor that now belongs to another thread. So we remove it from the set ourselves. libev does
+// not publish its epoll descriptor, but an ev_embed watcher reveals it.
 void watch_free_for_other_thread(struct watch *watch, int fd)
 {
     watch_free(watch);

@@ -15,7 +15,7 @@ struct event_session {
     const Pb__Database *database;
     const Pb__RunEvent *event;
     struct db *db;
-    int64_t limit_ns; // a moment, once it has started
+    int64_t limit_ns; // when the event's time limit ends; set once it has started
     bool has_started;
     bool has_succeeded;
     bool has_ended;
@@ -45,7 +45,8 @@ static bool run_statement(struct db *db, const char *sql, struct db_error *error
     return !has_failed;
 }
 
-// Only before its start may it log in again, as after a failover.
+// Logs in, waits for the event's time, and runs its statements. If the connection is lost before
+// that time, as in a failover, it logs in again. It never does so once the statements have begun.
 static bool run_statements(struct event_session *session)
 {
     struct db_task *task = session->task;
@@ -89,7 +90,8 @@ static Pb__EventMark__Kind await_session(struct event_session *session)
     }
     if (session->has_succeeded)
         return PB__EVENT_MARK__KIND__DONE;
-    // Without the server's own word, the statement may be running still.
+    // If the connection was lost without an error from the server, the statement may still be
+    // running.
     return session->has_started && task->failure.kind == DB_LOST && !task->failure.sqlstate[0]
                ? PB__EVENT_MARK__KIND__LOST
                : PB__EVENT_MARK__KIND__FAILED;

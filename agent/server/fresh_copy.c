@@ -14,7 +14,7 @@
 #include <sys/param.h>
 
 #define POLL_NS (50 * NS_PER_MS)
-#define LEAVE_PATIENCE_NS (5 * NS_PER_S) // as long as the server waits for a template's sessions
+#define LEAVE_PATIENCE_NS (5 * NS_PER_S) // CREATE DATABASE waits this long for sessions
 #define LOGIN_NS (120 * NS_PER_S)
 #define MAINTENANCE_LOGIN_NS (5 * NS_PER_S)
 #define REPLICA_ANSWER_NS (30 * NS_PER_S)
@@ -29,14 +29,16 @@ enum {
 struct fresh_copy {
     struct db_task *task;
     const Pb__ManageCopy *request;
-    Pb__Database original; // without a variant's settings
+    Pb__Database original; // the original database, without any variant's session settings
     const char *original_name;
     const char *name;
-    const char *draft_name; // also the application_name of the session that makes it
+    // The copy's temporary name, and the application_name of the session that creates it.
+    const char *draft_name;
     const char *mark;
 };
 
-// With Unicode escapes, so that {schema} in a name stays as it is.
+// Quotes a database's name. It uses Unicode escapes, so that a literal {schema} in the name is not
+// expanded.
 static const char *quote_name(struct db_task *task, const char *name)
 {
     struct text inside = {0};
@@ -60,7 +62,8 @@ static bool connect_to(struct fresh_copy *copy, const Pb__Database *database, in
     return task->db != NULL;
 }
 
-// Nobody can log in to a template while it is being copied, so that comes last.
+// Connects to a maintenance database if possible. The original database is tried last, because
+// nobody can log in to it while it is being copied.
 static bool connect_elsewhere(struct fresh_copy *copy)
 {
     static char *const names[] = {"postgres", "template1"};
@@ -169,7 +172,8 @@ static bool check_no_other_sessions(struct fresh_copy *copy)
         count == 1 ? "it" : "them");
 }
 
-// A STOP ends the session on the primary, and with it the wait.
+// Tests our session on the primary. A STOP request terminates that session, which is how a long
+// wait learns that it should end.
 static bool is_still_wanted(struct db_task *task)
 {
     return db_task_script(task, "SELECT 1");
@@ -202,7 +206,8 @@ static bool await_replay(struct db_task *task, struct db *replica, const char *p
         db_address(replica), text_duration(REPLAY_PATIENCE_NS).text);
 }
 
-// Its recovery may cancel the login or a question, which is no reason to make the copy again.
+// Waits until a replica has replayed the creation of the copy. If its recovery cancels our login or
+// query, we retry the wait instead of failing, which would make the whole copy again.
 static bool await_replica(struct fresh_copy *copy, size_t endpoint, const char *position)
 {
     struct db_task *task = copy->task;
@@ -230,7 +235,8 @@ static bool await_replicas(struct fresh_copy *copy, const char *position)
     return is_well;
 }
 
-// A CREATE DATABASE goes on after its client has died.
+// Terminates any session that is still creating the copy. CREATE DATABASE keeps running after its
+// client has died.
 static bool stop_makers(struct fresh_copy *copy)
 {
     do {
@@ -244,8 +250,9 @@ static bool stop_makers(struct fresh_copy *copy)
                           copy->draft_name);
 }
 
-// pg_hba.conf and a password file go by the database's name. The server authenticates before it
-// looks for the database.
+// Checks in advance that we will be allowed to log in to the copy, since pg_hba.conf and password
+// files match on the database's name. The server authenticates before it looks for the database, so
+// "no such database" means that the login is allowed.
 static bool check_login_to_copy(struct fresh_copy *copy)
 {
     struct db_task *task = copy->task;
@@ -273,12 +280,13 @@ static bool prepare_session(struct db_task *task)
 {
     const struct db_rows *rows = db_task_query(task, FRESH_COPY_SQL_ORIGINAL, DB_NO_VALUES);
     if (!rows || db_get_int(rows, 0, 1) != db_announced_pid(task->db))
-        return rows; // a pooler's session is not ours to change
+        return rows; // behind a pooler the session is shared, so do not change its settings
     return db_task_lift_timeouts(task) &&
            db_task_script(task, "SET default_transaction_read_only = off");
 }
 
-// FORCE fails if the role may not end one of the sessions, which may be autovacuum's.
+// Drops a database. WITH (FORCE) fails if the role may not terminate one of the sessions, such as
+// autovacuum's, so a plain DROP is tried after that.
 static bool drop_database(struct db_task *task, const char *name)
 {
     const char *sql =
@@ -298,14 +306,15 @@ static bool drop_copy(struct fresh_copy *copy)
            (db_row_count(rows) == 0 || !db_get_bool(rows, 0, 0) || drop_database(task, copy->name));
 }
 
-// A STOP finds the session by this name.
+// Sets the session's application_name to the draft's name, by which a STOP request finds the
+// session.
 static bool announce_session(struct fresh_copy *copy)
 {
     if (!db_task_query(
             copy->task, FRESH_COPY_SQL_ANNOUNCE,
             DB_VALUES(db_text(copy->draft_name), db_text(copy->name), db_text(copy->mark))))
         return false;
-    // Where the server can, it then stops working for an agent that has died.
+    // On servers that support this setting, the copying stops if this agent dies.
     db_task_script(copy->task, "SET client_connection_check_interval = '1s'");
     return true;
 }
@@ -339,7 +348,8 @@ static bool prepare_copy(struct fresh_copy *copy)
     return is_prepared;
 }
 
-// From a session on the original, which does not count as a user of the template.
+// Makes the copy. It runs in a session on the original database, because CREATE DATABASE objects
+// only to other sessions on its template, not to its own.
 static bool make_copy(struct fresh_copy *copy)
 {
     struct db_task *task = copy->task;

@@ -8,7 +8,7 @@
 
 #include <sys/param.h>
 
-// A round trip this short needs no second opinion.
+// Sampling stops as soon as one round trip is this short.
 #define NEARBY_NS (300 * NS_PER_US)
 #define SAMPLING_NS (60 * NS_PER_MS)
 
@@ -17,8 +17,9 @@ enum {
     MOST_SAMPLES = 30,
 };
 
-// The shortest, because a busy machine can only add to a round trip. The query goes through any
-// pooler or proxy, where TCP's own measure would end at the first of them.
+// Returns the shortest of several round trips, because load can only make one longer. It times a
+// query, which passes through any pooler or proxy. TCP's own estimate would measure only the way to
+// the first of those.
 static int64_t shortest_round_trip_ns(struct db_task *task)
 {
     int64_t shortest_ns = INT64_MAX, until_ns = clock_now_ns() + SAMPLING_NS;

@@ -8,14 +8,16 @@
 
 #include <string.h>
 
-// For a standby that is behind to replay a commit that was made after the primary was read.
+// How long a standby that is behind gets to catch up before it is read again.
 #define REPLAY_WAIT_NS (250 * NS_PER_MS)
 
 struct server_marks {
     struct db *db;
     struct server_identity identity;
     const char *database;
-    int64_t system; // which a standby shares with its primary; 0 if the role may not read it
+    // The system identifier, which a standby shares with its primary; 0 if the role may not read
+    // it.
+    int64_t system;
     int64_t subscriptions;
     bool shows_subscriptions;
 };
@@ -23,12 +25,14 @@ struct server_marks {
 // Where a server stands in the write-ahead log.
 struct history {
     int64_t position;
-    int64_t unix_us; // a primary's clock, or the time of the last commit that a standby replayed
+    // For a primary, its clock; for a standby, the time of the last commit that it replayed.
+    int64_t unix_us;
     int64_t timeline;
-    bool is_streaming; // a primary to some standby, or a standby from some server
+    // For a primary, some standby streams from it; for a standby, it streams from some server.
+    bool is_streaming;
 };
 
-// NULL if the role may not ask, or the server cannot say.
+// Runs a query. Returns NULL if the role lacks permission, or the server does not support it.
 static const struct db_rows *ask(struct db_task *task, struct db *db, const char *sql)
 {
     const struct db_rows *rows = db_query(db, sql, DB_NO_VALUES, task->deadline_ns, &task->failure);
@@ -70,8 +74,10 @@ static bool read_history(struct db_task *task, const struct server_marks *server
     return db_check_reads(server->db, &task->failure);
 }
 
-// A copy of a server keeps its system identifier, so only its history gives it away. The standby
-// is read between two readings of the primary. NULL if they agree, or cannot be read.
+// Detects a standby that follows a copy of the primary instead of the primary itself. A copy has
+// the same system identifier, so only the WAL history differs. The standby's position is read
+// between two readings of the primary's. Returns the reason for objecting, or NULL if the histories
+// agree or cannot be read.
 static const char *find_divergence(struct db_task *task, const struct server_marks *replica,
                                    const struct server_marks *primary)
 {
@@ -94,7 +100,7 @@ static const char *find_divergence(struct db_task *task, const struct server_mar
     return NULL;
 }
 
-// NULL if there is nothing against it.
+// Returns why the server cannot be a replica of the primary, or NULL if it can be.
 static const char *find_objection(struct db_task *task, const struct server_marks *replica,
                                   const struct server_marks *primary)
 {
@@ -125,7 +131,8 @@ bool replica_check(struct db_task *task, const Pb__Database *database,
                                  "%s is no replica of %s: %s; name a standby or a logical replica "
                                  "of --db, or leave out --replica",
                                  db_address(replica.db), db_address(primary.db), objection);
-    // Subscriptions of the same names on both sides do not tell them apart.
+    // If both sides have subscriptions with the same names, the hash cannot tell them apart, so it
+    // is not stored.
     if (primary.subscriptions != replica.subscriptions)
         *primary_subscriptions = primary.subscriptions;
     is_well = is_well && !db_is_broken(replica.db) && !db_is_broken(primary.db);

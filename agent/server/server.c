@@ -16,8 +16,8 @@ enum {
     FIRST_VERSION_WITH_CHECKPOINTER_VIEW = 170000,
 };
 
-// Each query has a transaction of its own, so that one refusal spoils no other. Once the connection
-// is broken, all of them fail.
+// Each query runs in its own transaction, so that one that is refused does not affect the others.
+// Once the connection is broken, all of them fail.
 static const struct db_rows *ask(struct db_task *task, const char *sql)
 {
     return db_task_query(task, sql, DB_NO_VALUES);
@@ -34,7 +34,8 @@ static const struct db_rows *ask_for_row(struct db_task *task, const char *sql)
     return rows && db_row_count(rows) > 0 && !db_is_null(rows, 0, 0) ? rows : NULL;
 }
 
-// False if the last answer had other types than PostgreSQL's.
+// Returns false if the last answer did not have the column types that PostgreSQL gives it, as can
+// happen with a compatible database.
 static bool understood(struct db_task *task)
 {
     return db_check_reads(task->db, &task->failure);
@@ -133,7 +134,8 @@ Pb__ServerInfo *server_describe(struct db_task *task, const Pb__Database *databa
     return lost_connection(task) || db_met_conflict(&task->conflict) ? NULL : info;
 }
 
-// The position is read first and alone, since it fixes the sample's moment. 0 if it is unknown.
+// Returns the WAL position, or 0 if it is unknown. It is read first and by itself, because the time
+// of this query is taken as the time of the whole sample.
 static uint64_t read_wal_position(struct watcher *watcher)
 {
     const struct db_rows *rows = watch_ask(watcher, QUESTION_WAL_POSITION, SERVER_SQL_WAL);
@@ -192,7 +194,8 @@ static Pb__CacheCounters *read_cache(struct watcher *watcher)
     return understood(task) ? cache : NULL;
 }
 
-// A restart keeps the address, the name and the timeline; a promotion keeps the starting time.
+// Returns whether the endpoint now leads to a different server. The same server keeps its address,
+// cluster name and timeline across a restart, and keeps its start time across a promotion.
 static bool is_another_server(const Pb__ServerIdentity *known, const Pb__ServerIdentity *now)
 {
     if (!known || !now || known->started_at_unix_us == now->started_at_unix_us)
@@ -234,7 +237,8 @@ Pb__ServerSample *server_sample(struct db_task *task, const Pb__Database *databa
     sample->refused_questions = watcher.refused_questions;
     if (!is_another_server(request->known, sample->identity))
         return lost_connection(task) ? NULL : sample;
-    // Without a description the sample is dropped, so that the next one still sees the move.
+    // The endpoint now leads to a different server. If that cannot be described, drop the sample,
+    // so that the next one detects the change again.
     sample->moved_to = server_describe(task, database);
     return sample->moved_to ? sample : NULL;
 }

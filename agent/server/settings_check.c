@@ -9,7 +9,8 @@
 #define POOLER_REMEDY \
     "name the server itself in --db, or apply the setting with `before`, as by ALTER ROLE ... SET"
 
-// "" for a setting that the server does not list; NULL on failure.
+// Returns the setting's `context` from pg_settings, which says when it can be changed. Returns ""
+// for a setting that the server does not list, and NULL on failure.
 static const char *read_context(struct db_task *task, const char *name)
 {
     const struct db_rows *rows =
@@ -36,7 +37,8 @@ static bool check_context(struct db_task *task, const char *name, const char *co
                               "%s is fixed when the server is built or initialized; give "
                               "each variant its own server with `db`",
                               name);
-    // The server would take any name with a dot, and do nothing with it.
+    // The server accepts any name with a dot as a custom setting, so a misspelled one would
+    // silently have no effect.
     if (!*context && strchr(name, '.'))
         return db_task_refuse(task,
                               "neither the server nor an extension in this database has a "
@@ -58,7 +60,8 @@ static bool explain_refusal(struct db_task *task, const char *name, const char *
     return false;
 }
 
-// `expected` stays NULL for a setting that can be given only at login.
+// Tries to set the setting, and stores the value that the server then shows in `*expected`. That
+// stays NULL for a setting that can be given only at login.
 static bool try_setting(struct db_task *task, const Pb__Setting *setting, const char **expected)
 {
     const char *name = setting->name, *context = read_context(task, name);

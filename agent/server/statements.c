@@ -6,7 +6,7 @@
 #include "statements.sql.h"
 
 enum {
-    MAX_READ_STATEMENTS = 5000 // pg_stat_statements.max, unless it was raised
+    MAX_READ_STATEMENTS = 5000 // the default of pg_stat_statements.max
 };
 
 static Pb__StatementCounters *get_counters(struct db_task *task, const struct db_rows *rows,

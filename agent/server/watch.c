@@ -24,14 +24,17 @@ bool watch_was_refused(const struct watcher *watcher, enum question question)
     return watcher->refused_questions >> question & 1;
 }
 
-// The role lacks a privilege, or the server lacks the object, the feature or a prerequisite.
+// Returns whether the error will recur every time: the role lacks a privilege, or the server lacks
+// the object, the feature or a prerequisite.
 static bool is_refusal(const char *sqlstate)
 {
     return strncmp(sqlstate, "42", 2) == 0 || strcmp(sqlstate, "0A000") == 0 ||
            strcmp(sqlstate, "55000") == 0;
 }
 
-// The limits last for this transaction only, so a pooler is no danger.
+// Runs one watching query, and remembers if it was refused. With `sets_limits`, it first sets
+// timeouts for the query. They last only for this transaction, so they cannot leak to another
+// client of a pooler.
 static const struct db_rows *look(struct watcher *watcher, enum question question, const char *sql,
                                   bool sets_limits)
 {
@@ -177,16 +180,18 @@ Pb__Activity *watch_sessions(struct watcher *watcher, int64_t until_ns)
     Pb__Activity *activity = message_new(&task->arena, &pb__activity__descriptor);
     activity->waits = arena_new(&task->arena, MAX_WAIT_EVENTS, sizeof(Pb__WaitEvent *));
     activity->blockers = arena_new(&task->arena, MAX_BLOCKERS, sizeof(Pb__Blocker *));
-    // Snapshots fall in the middle of their periods, clear of the reading of the counters.
+    // Each snapshot is taken in the middle of its period, so that it does not coincide with reading
+    // the server's counters.
     int64_t last_ns = until_ns - SNAPSHOT_PERIOD_NS / 2;
-    // The link may deliver a request a fifth of a second late, so the first may be overdue.
+    // The request can reach us up to a fifth of a second late, so the first snapshot is still taken
+    // if it is a little overdue.
     int64_t overdue_ns = SNAPSHOT_PERIOD_NS / 2;
     for (int64_t due_ns = 0; due_ns < last_ns; overdue_ns = 0) {
         int64_t periods_left = MAX(last_ns + overdue_ns - clock_now_ns(), 0) / SNAPSHOT_PERIOD_NS;
         due_ns = last_ns - periods_left * SNAPSHOT_PERIOD_NS;
         if (db_task_sleep_until(task, due_ns) == WAIT_CANCELLED)
             return NULL;
-        if (task->is_hurried) // the load has ended, so a snapshot would show none of it
+        if (task->is_hurried) // the load has ended, so a snapshot would show an idle server
             break;
         take_snapshot(watcher, activity);
         if (db_is_broken(task->db))

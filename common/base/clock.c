@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 static _Thread_local struct {
-    const _Atomic int64_t *wanted_shift_ns; // NULL on a thread that reads the clock as it is
+    const _Atomic int64_t *wanted_shift_ns; // NULL on a thread whose clock is not shifted
     struct clock_slew slew;
 } following;
 

@@ -8,14 +8,16 @@
 
 bool error_set(struct error *error, const char *format, ...)
 {
-    // A draft, because an argument may be the message itself. It is a little longer than the
-    // message, so that text_copy can cut at a whole character.
+    // Format into a separate buffer, because an argument may point into the message itself. The
+    // buffer is a little longer than the message, so that text_copy can truncate at a whole UTF-8
+    // character.
     char draft[ERROR_MESSAGE_BYTES + 4];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(draft, sizeof draft, format, arguments);
     va_end(arguments);
-    // A connection string in the wrong place comes back here as the name of a file or a host.
+    // Hide passwords, because a connection string that was typed in the wrong place may be quoted
+    // here as the name of a file or a host.
     text_copy(error->message, sizeof error->message, text_hide_passwords(draft));
     return false;
 }

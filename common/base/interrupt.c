@@ -19,7 +19,8 @@ static struct interrupt_cleanup *newest_cleanup;
 
 __attribute__((noreturn)) static void exit_at_once(void)
 {
-    // The lock stays held, so no owner frees a clean-up that is running.
+    // The lock is never released, so that no other thread can remove and free a clean-up while it
+    // runs.
     pthread_mutex_lock(&cleanups_lock);
     for (struct interrupt_cleanup *cleanup = newest_cleanup; cleanup; cleanup = cleanup->older)
         cleanup->run(cleanup->context);
@@ -45,7 +46,8 @@ void interrupt_watch(void)
     sigemptyset(&watched_signals);
     sigaddset(&watched_signals, SIGINT);
     sigaddset(&watched_signals, SIGTERM);
-    // Under nohup, a closed terminal must not end the run.
+    // If SIGHUP is already ignored, as under nohup, leave it so: closing the terminal must not end
+    // the run.
     struct sigaction on_hangup;
     if (sigaction(SIGHUP, NULL, &on_hangup) == 0 && on_hangup.sa_handler != SIG_IGN)
         sigaddset(&watched_signals, SIGHUP);

@@ -51,7 +51,7 @@ void log_line(const char *severity, const char *format, ...)
     if (diverted_sink) {
         diverted_sink(diverted_context, line.bytes);
     } else {
-        // One write, so that lines of several processes do not mix.
+        // Use a single write, so that lines from several processes are not interleaved.
         text_add(&line, "\n");
         fwrite(line.bytes, 1, line.length, stderr);
     }

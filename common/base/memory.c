@@ -27,7 +27,8 @@ __attribute__((noreturn)) static void out_of_memory(void)
     _exit(STATUS_FAILED);
 }
 
-// Never 0, so that NULL from the allocator always means failure.
+// Returns count x size, checked for overflow. It is at least 1, so that NULL from the allocator
+// always means failure.
 static size_t total_bytes(size_t count, size_t size)
 {
     size_t bytes;
@@ -96,7 +97,7 @@ void *arena_new(struct arena *arena, size_t count, size_t size)
 void *arena_copy(struct arena *arena, const void *from, size_t bytes)
 {
     void *copy = arena_new(arena, 1, bytes);
-    return bytes > 0 ? memcpy(copy, from, bytes) : copy; // An empty array may be NULL.
+    return bytes > 0 ? memcpy(copy, from, bytes) : copy; // `from` may be NULL if it is empty
 }
 
 char *arena_text(struct arena *arena, const char *text)

@@ -12,7 +12,8 @@
 
 static const char digits[] = "0123456789";
 
-// 1,500 is 1500 to some people and 1.5 to others.
+// Rejects a number that contains a comma, and suggests what was meant. "1,500" means 1500 in some
+// countries and 1.5 in others.
 static bool refuse_separator(const char *text, struct error *error)
 {
     char joined[64];
@@ -61,7 +62,7 @@ bool parse_number(const char *text, double *number, struct error *error)
     return true;
 }
 
-// 0 for a word that is no unit.
+// Returns the length of a time unit in nanoseconds, or 0 if the word is not a unit.
 static int64_t unit_ns(const char *word, size_t length)
 {
     static const struct {
@@ -125,7 +126,8 @@ enum {
     MAX_COMPARED_BYTES = 40
 };
 
-// Insertions, deletions, replacements and swaps of neighbours, whatever the letter case.
+// Returns the Damerau-Levenshtein distance (its "optimal string alignment" form): the number of
+// insertions, deletions, replacements and swaps of adjacent characters. Letter case is ignored.
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
 {
     uint8_t cost[MAX_COMPARED_BYTES + 1][MAX_COMPARED_BYTES + 1] = {0};

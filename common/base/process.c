@@ -32,7 +32,8 @@ double process_cpu_s(void)
     return (double)used.tv_sec + clock_seconds(used.tv_nsec);
 }
 
-// getrusage would also count the program that ran in this process before exec.
+// This reads /proc, because getrusage's peak also includes the program that ran in this process
+// before exec.
 uint64_t process_peak_rss_bytes(void)
 {
     static const char label[] = "VmHWM:";
@@ -72,7 +73,8 @@ char *process_find_on_path(const char *name)
     return NULL;
 }
 
-// From here to exec, only async-signal-safe calls: the parent has threads.
+// This runs between fork and exec. The parent has threads, so only async-signal-safe calls are
+// allowed.
 static bool set_standard_descriptors(const struct child_plan *plan)
 {
     int sources[] = {plan->input_fd, plan->output_fd, plan->error_fd};
@@ -84,12 +86,12 @@ static bool set_standard_descriptors(const struct child_plan *plan)
         if (dup2(sources[fd], fd) < 0)
             return false;
     }
-    // Ours close on exec anyway; this is for those that we inherited.
+    // Our own descriptors are already close-on-exec. This covers those that we inherited.
     close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
     return true;
 }
 
-// Returns only on failure, with errno set.
+// Sets up the forked child, and executes the program. It returns only on failure, with errno set.
 static void become_child(const struct child_plan *plan, const char *program, pid_t parent)
 {
     if (setpgid(0, 0) != 0 || !set_standard_descriptors(plan))
@@ -98,11 +100,12 @@ static void become_child(const struct child_plan *plan, const char *program, pid
         return;
     if (plan->folder && chdir(plan->folder) != 0)
         return;
-    // After setuid, which clears it.
+    // This must come after setuid, which clears the parent-death signal.
     if (plan->parent_death_signal &&
         (prctl(PR_SET_PDEATHSIG, plan->parent_death_signal) != 0 || getppid() != parent))
         return;
-    // Ignoring first drops a Ctrl-C that arrived before we left the parent's group.
+    // Ignoring SIGINT for a moment discards a Ctrl-C that arrived before we left the parent's
+    // process group.
     signal(SIGINT, SIG_IGN);
     for (int signal_number = 1; signal_number < NSIG; signal_number++)
         signal(signal_number, SIG_DFL);
@@ -112,7 +115,7 @@ static void become_child(const struct child_plan *plan, const char *program, pid
     execv(program, (char *const *)plan->argv);
 }
 
-// Gives 0 once the child has reached exec, or else the errno of the step that failed.
+// Returns 0 once the child has executed the program, or else the errno of the step that failed.
 static int fork_and_exec(const struct child_plan *plan, const char *program, pid_t *pid)
 {
     int failure_pipe[2];
@@ -186,7 +189,7 @@ bool child_wait(pid_t pid, int64_t deadline_ns, int *wait_status)
 
 void child_stop(pid_t pid, int signal_number, int64_t deadline_ns)
 {
-    // An id of 0 or below would mean a whole group, ours included.
+    // kill() would take an ID of 0 or less for a whole process group, perhaps our own.
     if (pid <= 0)
         return;
     kill(pid, signal_number);

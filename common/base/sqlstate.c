@@ -15,7 +15,8 @@ enum {
     REMOTE = 16,
 };
 
-// By code or class, as in appendix A of PostgreSQL's manual. The first match counts.
+// Each row matches a whole SQLSTATE or a prefix, such as a class in appendix A of PostgreSQL's
+// manual. The first matching row is used.
 static const struct sqlstate_row {
     const char *prefix;
     enum sqlstate_action action;

@@ -12,7 +12,7 @@
 #include <sys/param.h>
 
 enum {
-    LAST_CHARACTER = 0x10ffff // of Unicode; glibc decodes beyond it
+    LAST_CHARACTER = 0x10ffff // the highest Unicode code point; glibc's decoder accepts higher ones
 };
 
 static void reserve(struct text *text, size_t more_bytes)
@@ -109,8 +109,8 @@ void text_add_conninfo(struct text *text, const char *keyword, const char *value
     text_add_bytes(text, "' ", 2);
 }
 
-// The bytes of the character at `at`, or 0 if it is not UTF-8. Unlike mbrtowc, iconv needs no
-// locale, which an agent's host may lack.
+// Decodes one UTF-8 character, and returns its length in bytes, or 0 if it is invalid. This uses
+// iconv because mbrtowc needs a UTF-8 locale, which an agent's host may lack.
 static size_t decode(const char *at, wchar_t *character)
 {
     *character = (unsigned char)*at;
@@ -150,7 +150,8 @@ void text_copy(char *to, size_t capacity, const char *from)
     to[length] = '\0';
 }
 
-// Returns the end of what it hid.
+// Replaces `length` bytes with up to three asterisks, in place, and returns a pointer just past
+// them.
 static char *hide(char *from, size_t length)
 {
     size_t kept = MIN(length, 3);
@@ -170,13 +171,14 @@ static size_t quoted_length(const char *text)
 char *text_hide_passwords(char *text)
 {
     enum {
-        LONGEST_PORT_BYTES = 20
-    }; // with what a sentence may put after it
+        LONGEST_PORT_BYTES = 20 // allows for punctuation after a port in a sentence
+    };
     for (char *at = text; (at = strstr(at, "://"));) {
         at += strlen("://");
         size_t length = strcspn(at, " \t\n");
         char *colon = memchr(at, ':', length), *end = memrchr(at, '@', length);
-        // A long token may have been cut off before its @. No port is that long.
+        // If a long password was truncated, its @ may be missing. Anything this long after the
+        // colon cannot be a port, so hide it.
         if (colon && !end && *at != '[' && strcspn(colon, " \t\n/?,") > LONGEST_PORT_BYTES)
             end = at + length;
         if (colon && end && colon < end)
@@ -214,7 +216,8 @@ size_t text_width(const char *text, size_t length)
     return characters;
 }
 
-// Whether it controls a terminal, or the direction of text.
+// Returns whether the character is a terminal control code, a line separator, or a control for the
+// direction of text.
 static bool is_control(wchar_t code)
 {
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
@@ -257,7 +260,8 @@ struct short_text text_count(uint64_t count)
     return result;
 }
 
-// Three significant digits, or more for values from 1000.
+// Formats a value with three significant digits, or with all its whole digits if it is 1000 or
+// more.
 static struct short_text with_unit(double value, const char *unit)
 {
     struct short_text result;
@@ -301,7 +305,7 @@ struct short_text text_latency(uint64_t us)
     return us < 999500 ? with_unit((double)us / 1e3, "ms") : with_unit((double)us / 1e6, "s");
 }
 
-// `ns` in the given unit, exactly and without trailing zeros.
+// Writes `ns` as an exact decimal number of the given unit, without trailing zeros.
 static void write_decimal(char *out, size_t capacity, int64_t ns, int64_t unit_ns, const char *unit)
 {
     char fraction[12] = "";

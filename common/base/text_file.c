@@ -28,7 +28,8 @@ static char *read_bytes(FILE *file, const char *path, size_t *length, struct err
     return NULL;
 }
 
-// NULL for anything else. Without a mark, UTF-16 shows in the zero half of an ASCII character.
+// Returns the name of the file's UTF-16 encoding, or NULL if it is not UTF-16. Without a byte-order
+// mark, UTF-16 is recognised by the zero byte in its first character.
 static const char *utf16_encoding(const char *bytes, size_t length)
 {
     if (length < 2)
@@ -40,7 +41,8 @@ static const char *utf16_encoding(const char *bytes, size_t length)
     return NULL;
 }
 
-// Frees `bytes`. NULL if they are not in that encoding.
+// Converts the text to UTF-8, and frees `bytes`. Returns NULL if they are not valid in that
+// encoding.
 static char *to_utf8(char *bytes, size_t *length, const char *encoding)
 {
     size_t room = 2 * *length;
@@ -103,8 +105,8 @@ char *text_file_read_stream(FILE *file, const char *path, struct error *error)
     return text;
 }
 
-// What the character at `*at` stands for, which it then moves past. No-break spaces and curly
-// quotes come with text that is pasted from documents.
+// Returns the next character and moves `*at` past it. No-break spaces and curly quotes, which come
+// with text that is pasted from documents, are turned into their ASCII forms.
 static char take_plain(const char **at)
 {
     static const struct {
@@ -153,7 +155,8 @@ static bool starts_comment(const char *at)
     return *at == '#' || *at == ';';
 }
 
-// Inside quotes, a doubled quote stands for one. False if the text is not one quoted value.
+// Extracts a quoted value, in which a doubled quote stands for one quote. Returns false unless the
+// text is exactly one quoted value, perhaps followed by a comment.
 static bool unquote(const char *at, const char *opening, const char *closing, struct text *value)
 {
     if (strncmp(at, opening, strlen(opening)) != 0)
@@ -189,7 +192,8 @@ char *text_file_value(const char *raw)
     for (const char *at = raw; *at; at = skip_blanks(end)) {
         if ((at == raw || at > end) && starts_comment(at))
             break;
-        // A quoted part, as in password='a #b', holds no comment.
+        // Skip over a quoted part, because a # inside it, as in password='a #b', does not start a
+        // comment.
         if ((*at == '\'' || *at == '"') && strchr(at + 1, *at))
             at = strchr(at + 1, *at);
         end = at + 1;

@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <string.h>
 
-// Keeps the longest wait far from overflowing its nanoseconds.
+// This limit keeps the longest wait, in nanoseconds, far from overflowing.
 #define MAX_WAIT_SCALE 1e6
 
 const struct transaction_rules tpcc_rules[TRANSACTION_TYPES] = {

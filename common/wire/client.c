@@ -20,10 +20,10 @@ enum {
 struct wire_client {
     struct wire_endpoint endpoint;
     nng_tls_config *tls;
-    int cancel_fd; // our own, which is readable while either of the caller's is
+    int cancel_fd; // our own descriptor, readable while the caller's cancel_fd or abort_fd is
     int abort_fd;
     nng_aio *transfer;
-    int transferred_fd; // written when the transfer has ended
+    int transferred_fd; // an eventfd that is signalled when the transfer has ended
     bool is_open;
     nng_socket socket;
     struct numeric_host last_reached;
@@ -93,7 +93,8 @@ static int dial(void *dialer)
     return nng_dialer_start(*(nng_dialer *)dialer, 0);
 }
 
-// Each connection gets a socket of its own, so that one which nng fails to close holds up nothing.
+// Each connection gets a new nng socket, so that an old one that nng fails to close cannot block
+// it.
 static int open_connection(struct wire_client *client, const struct wire_endpoint *endpoint,
                            int64_t deadline_ns)
 {
@@ -122,7 +123,8 @@ static bool was_turned_away(int status)
            status == NNG_EPROTO || status == NNG_ECRYPTO || status == NNG_EPEERAUTH;
 }
 
-// Of several failures, the one that came nearest to a controller is reported.
+// Ranks connection failures by how close they came to a controller. If several addresses fail, the
+// highest-ranking failure is reported.
 static int nearness(int status)
 {
     return was_turned_away(status) ? 2 : status == NNG_ECONNREFUSED;
@@ -138,7 +140,8 @@ static void move_to_front(struct host_addresses *addresses, struct numeric_host 
     }
 }
 
-// The addresses share the time, so that one which drops packets does not hide the others.
+// Tries the host's addresses in turn. Each gets a share of the remaining time, so that one that
+// drops packets cannot use it all up.
 static int try_each_address(struct wire_client *client, int64_t deadline_ns)
 {
     struct wire_endpoint endpoint = client->endpoint;
@@ -165,8 +168,9 @@ static int connect_to_controller(struct wire_client *client, int64_t deadline_ns
     if (!client->endpoint.address.is_tcp)
         return open_connection(client, &client->endpoint, deadline_ns);
     int status = try_each_address(client, deadline_ns);
-    // A controller that is closing breaks off a handshake just as one with other credentials does,
-    // but only once. A second try tells them apart, if there is time for it.
+    // A controller that is shutting down aborts the TLS handshake just as one with different
+    // credentials does, but it does so only once. If there is time, a second attempt tells the two
+    // apart.
     if (!was_turned_away(status) || deadline_ns - clock_now_ns() < NS_PER_S)
         return status;
     wire_client_disconnect(client);
@@ -186,7 +190,8 @@ static int finish_transfer(struct wire_client *client, int64_t deadline_ns)
     return nng_aio_result(client->transfer);
 }
 
-// A connection is nearly always ready for the request. Then no thread has to wake this one.
+// Tries a non-blocking send first. That nearly always succeeds, and saves waiting for one of nng's
+// threads to wake this one.
 static int send_request(struct wire_client *client, nng_msg *packed, int64_t deadline_ns)
 {
     int status = nng_sendmsg(client->socket, packed, NNG_FLAG_NONBLOCK);

@@ -15,7 +15,8 @@ enum {
     MAX_REQUEST_BODY_BYTES = 1024
 };
 
-// Belongs to nng's handler, which can outlive the server while a request is under way.
+// nng's HTTP handler owns this, because the handler can outlive the server while a request is being
+// answered.
 struct content {
     pthread_mutex_t lock;
     const char *type;
@@ -73,7 +74,7 @@ static int add_handler(struct http_page *page, const char *path, const char *con
     return failure;
 }
 
-// The length of the host, or 0 unless the address is HOST:PORT.
+// Returns the length of the host part, or 0 if the address does not have the form HOST:PORT.
 static int host_length(const char *address)
 {
     const char *colon = strrchr(address, ':');

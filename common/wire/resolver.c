@@ -7,9 +7,10 @@
 #include <netdb.h>
 #include <string.h>
 
-// Stands in front of libc's function, for the libraries too. nng looks up even a numeric address
-// with AI_ADDRCONFIG, which refuses 127.0.0.1 on a machine whose network has only IPv6, and ::1 on
-// one that has only IPv4. It takes neither a socket nor a resolved address instead.
+// This overrides libc's getaddrinfo for the whole process, including nng. nng resolves even a
+// numeric address with AI_ADDRCONFIG, which rejects 127.0.0.1 on a machine whose network has only
+// IPv6, and ::1 on one that has only IPv4. There is no other way around that, because nng accepts
+// neither a socket nor a resolved address.
 int getaddrinfo(const char *host, const char *service, const struct addrinfo *hints,
                 struct addrinfo **found)
 {

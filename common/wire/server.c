@@ -18,7 +18,8 @@
 #include <unistd.h>
 
 #define PROBE_PERIOD_NS NS_PER_S
-// A handshake can take seconds on a busy machine, and reopening ends those that are under way.
+// The self-test is patient, because a TLS handshake can take seconds on a busy machine, and
+// replacing the listener aborts the handshakes in progress.
 #define PROBE_PATIENCE_NS (5 * NS_PER_S)
 
 enum {
@@ -40,7 +41,7 @@ struct wire_server {
     nng_socket socket;
     nng_listener listener;
     struct reply_worker workers[WORKERS];
-    pthread_rwlock_t service_lock; // written once, to end the service
+    pthread_rwlock_t service_lock; // locked for writing only once, to stop calls to the service
     bool is_closing;
 
     atomic_bool awaits_peers;
@@ -50,7 +51,8 @@ struct wire_server {
     bool has_watchdog;
 };
 
-// Peers are turned away by an empty reply, since closing a busy connection can hang nng 1.5.
+// Answers one request. An invalid or untrusted one gets an empty reply instead of being
+// disconnected, because closing a busy connection can hang nng 1.5.
 static nng_msg *answer(struct wire_server *server, nng_msg *packed)
 {
     Pb__Request *request = NULL;
@@ -133,8 +135,8 @@ static int close_listener(void *listener)
     return nng_listener_close(*(nng_listener *)listener);
 }
 
-// Any accepted connection shows that it works, so a probe that waits behind many others' TLS
-// handshakes raises no false alarm.
+// Tests the listener by connecting to it. Any connection that is accepted meanwhile counts as
+// success, so there is no false alarm when our own waits behind many agents' TLS handshakes.
 static bool listener_accepts(struct wire_server *server)
 {
     struct wire_endpoint self = server->endpoint;
@@ -161,7 +163,7 @@ static void *watch_listener(void *context)
             continue;
         bounded_call(close_listener, &server->listener, sizeof server->listener,
                      clock_now_ns() + PROBE_PERIOD_NS, server->stop_fd);
-        open_listener(server); // a failure shows in the next probe
+        open_listener(server); // if this fails, the next test tries again
     }
     return NULL;
 }
@@ -204,7 +206,8 @@ static int start(struct wire_server *server)
     return server->has_watchdog ? 0 : NNG_ENOMEM;
 }
 
-// nng would take any file at the path for a stale socket, and remove it.
+// Checks that the socket's path does not hold some other file. nng would take any file there for a
+// stale socket, and delete it.
 static bool path_is_free(const struct wire_address *address, struct error *error)
 {
     struct stat status;

@@ -9,7 +9,7 @@
 #include <sys/random.h>
 
 #define AUTHORITY_SUBJECT "CN=orderstorm fleet"
-// Valid at any date, so that a wrong wall clock locks no machine out.
+// The certificates are valid at any date, so that a machine with a wrong clock can still connect.
 #define NOT_BEFORE "19600101000000"
 #define NOT_AFTER "99991231235959"
 

@@ -53,8 +53,9 @@ static const struct option_spec replica_specs[] = {
 const struct option_group database_options = {"Database", specs};
 const struct option_group replica_options = {"Database", replica_specs};
 
-// Other programs' variables begin with PG too, and may hold secrets, as pgBackRest's do. The
-// agents' libpq may be newer than the controller's, so these are the names of PostgreSQL 18.
+// Returns whether libpq reads this environment variable. Only those are sent to the agents, because
+// other programs' variables also begin with PG and may hold secrets, as pgBackRest's do. The
+// agents' libpq may be newer than the controller's, so this list is that of PostgreSQL 18.
 static bool is_read_by_libpq(const char *assignment)
 {
     static const char *const names[] = {"PGAPPNAME",
@@ -106,7 +107,7 @@ static bool is_read_by_libpq(const char *assignment)
     return false;
 }
 
-static char *typed_password; // as an assignment to PGPASSWORD; NULL until one is asked for
+static char *typed_password; // stored as "PGPASSWORD=..."; NULL until the user has typed one
 
 bool database_ask_for_password(const struct database_settings *settings, const struct error *error)
 {
@@ -124,7 +125,7 @@ static void add_environment(Pb__Database *database, struct arena *arena)
     while (environ[count])
         count++;
     database->environment = arena_new(arena, count + 1, sizeof(Pb__Setting *));
-    // An agent takes the first that has a name.
+    // The typed password goes first, because an agent uses the first variable with a given name.
     for (size_t i = 0; i <= count; i++) {
         const char *assignment = i == 0 ? typed_password : environ[i - 1];
         if (!assignment || !is_read_by_libpq(assignment))
@@ -136,7 +137,8 @@ static void add_environment(Pb__Database *database, struct arena *arena)
     }
 }
 
-// It is the same throughout a command, whose runs pass their connections on to each other.
+// Returns the application_name of our sessions. It stays the same for a whole command, because its
+// runs reuse each other's connections.
 static char *session_name(struct arena *arena)
 {
     static uint32_t mark;

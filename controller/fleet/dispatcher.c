@@ -35,7 +35,7 @@ struct dispatcher {
     const Pb__Database *database;
     int64_t retry_for_ns;
     struct task_queue *queue;
-    struct task_attempt *attempts; // for each slot
+    struct task_attempt *attempts; // the current attempt of each slot
     size_t slots;
     struct load_view *view;
     int64_t quiet_until_ns;
@@ -47,8 +47,9 @@ static uint32_t default_connections(const struct fleet_agent *agent)
     return agent->lost ? 0 : MIN(CONNECTIONS_PER_CORE * agent->cores, MAX_DEFAULT_CONNECTIONS);
 }
 
-// What was asked for, or the default; but half of what the server can spare is left for the
-// connections that are still closing, and for people who want to look.
+// Decides how many connections to use: the number that the user asked for, or else a default, but
+// no more than the server has free. The default takes at most half of the free ones. The rest are
+// left for connections that are still closing, and for people who want to inspect the server.
 static bool count_connections(struct dispatcher *dispatcher, uint64_t asked, struct error *error)
 {
     Pb__ServerInfo *server =
@@ -68,8 +69,8 @@ static bool count_connections(struct dispatcher *dispatcher, uint64_t asked, str
     return true;
 }
 
-// Deals slots in turns, so that the first jobs go to different agents. An agent sits out a turn
-// once it has its default number, until all have.
+// Assigns the slots to agents round robin, so that the first jobs go to different agents. An agent
+// that has reached its default number is skipped until all the others have reached theirs.
 static size_t *deal_slots(const struct dispatcher *dispatcher)
 {
     size_t *slot_agents = memory_new(dispatcher->slots, sizeof *slot_agents);
@@ -90,7 +91,8 @@ struct dispatcher *dispatcher_new(struct fleet *fleet, const Pb__Database *datab
     dispatcher->database = database;
     dispatcher->retry_for_ns =
         settings->retry_for_ns ? settings->retry_for_ns : DEFAULT_RETRY_FOR_NS;
-    // An agent has just answered, so not all are lost.
+    // If this succeeds, an agent has just answered, so the code below can rely on at least one not
+    // being lost.
     if (!count_connections(dispatcher, settings->connections, error)) {
         free(dispatcher);
         return NULL;
@@ -153,7 +155,8 @@ static void start_attempts(struct dispatcher *dispatcher, const struct dispatch_
     arena_clear(&arena);
 }
 
-// An outage fails every slot again and again; a line now and then tells as much.
+// Limits the rate of warnings. During an outage every slot fails again and again, and an occasional
+// line says just as much.
 static bool may_complain(struct dispatcher *dispatcher)
 {
     if (clock_now_ns() < dispatcher->quiet_until_ns)

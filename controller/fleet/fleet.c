@@ -33,10 +33,10 @@ struct fleet {
     size_t size;
     struct absent_host *absent;
     size_t absent_count;
-    bool has_final_members; // by fleet_leave_out
+    bool has_final_members; // true once fleet_leave_out has succeeded
     uint64_t last_task_id;
     bool has_told_interrupt;
-    Pb__Report *report; // of the last event
+    Pb__Report *report; // the report that the last event points to
 };
 
 static bool check_descriptors(const struct fleet_plan *plan, struct error *error)
@@ -63,7 +63,8 @@ static void announce(const struct fleet *fleet)
                  text_plural(plan->hosts.count));
 }
 
-// The texts of the members no longer change once the job has begun.
+// Builds the list of agents from the membership. It can point to the members' strings, because
+// those no longer change once the job has begun.
 static void describe_agents(struct fleet *fleet)
 {
     const struct fleet_plan *plan = &fleet->plan;
@@ -132,7 +133,8 @@ static bool explain_refusal(const struct fleet *fleet, size_t failed, size_t lef
                      summary.message, left);
 }
 
-// Lists the agents that have a cause after the absent hosts, and returns the length of that list.
+// Appends the agents that have a cause to the list of absent hosts, and returns the combined
+// length. `absent_count` is not changed.
 static size_t list_bad_hosts(struct fleet *fleet, const char *const *causes)
 {
     size_t count = fleet->absent_count;
@@ -211,7 +213,8 @@ struct fleet *fleet_watchers(const struct fleet *fleet)
     return fleet->watchers;
 }
 
-// Also on the password command's thread, so it goes by the membership, which the hub's lock guards.
+// This is also called on the password command's thread. So it uses only the membership, which the
+// hub's lock protects.
 static void send_password(void *context, const char *password, bool is_stale)
 {
     struct fleet *fleet = context;
@@ -294,7 +297,7 @@ struct controller_pause fleet_take_pause(struct fleet *fleet)
 
 void fleet_ask_less_often(struct fleet *fleet, int64_t from_ns, int64_t until_ns, int64_t pause_ns)
 {
-    if (fleet->password_command) // a refused login waits for a request and for its answer
+    if (fleet->password_command) // renewing a password needs prompt polling
         return;
     hub_lock(&fleet->hub)->quiet = (struct quiet_time){from_ns, until_ns, pause_ns};
     hub_unlock(&fleet->hub);
@@ -327,16 +330,17 @@ void fleet_dismiss(struct fleet *fleet, size_t agent, const char *cause)
     hub_unlock(&fleet->hub);
 }
 
-// Gives FLEET_TIMEOUT for a report that is dropped or dealt with here.
+// Turns a membership event into a fleet event. It returns FLEET_TIMEOUT for a report that is
+// dropped or is handled here, so that the caller keeps waiting.
 static struct fleet_event translate(struct fleet *fleet, const struct membership_event *event)
 {
     size_t agent = MIN(event->member, fleet->size - 1);
     while (agent > 0 && fleet->agents[agent].member > event->member)
         agent--;
-    if (fleet->agents[agent].member != event->member) // it was left out
+    if (fleet->agents[agent].member != event->member) // that member was left out of the job
         return (struct fleet_event){.kind = FLEET_TIMEOUT};
     if (event->is_loss) {
-        // A lost member never changes again.
+        // A lost member never changes again, so it can be read without the lock.
         const struct member *lost = &fleet->hub.membership.members[event->member];
         fleet->agents[agent].lost = true;
         return (struct fleet_event){.kind = FLEET_AGENT_LOST,

@@ -10,7 +10,8 @@
 
 #define PROGRESS_PERIOD_NS (10 * NS_PER_S)
 #define LAUNCH_PROGRESS_PERIOD_NS (3 * NS_PER_S)
-// An agent that cannot dial in says why and exits. We wait this much longer for that.
+// An agent that cannot connect to us prints the reason and exits. We wait this much longer than its
+// own timeout, so that we can show that reason.
 #define DIAL_GRACE_NS (5 * NS_PER_S)
 
 enum {
@@ -22,9 +23,9 @@ struct gathering {
     struct hub *hub;
     struct launch *launch;
     struct arena arena;
-    const char **failures; // a clause for each launched host that was given up
+    const char **failures; // for each launched host that has failed, a clause that says why
     size_t failure_count;
-    int64_t *dialing_since_ns; // for each launched host; 0 until its agent has started
+    int64_t *dialing_since_ns; // for each launched host, when its agent started; 0 until then
     const char *timeout_clause;
     size_t most_present;
     int64_t progress_ns;
@@ -94,8 +95,9 @@ static const char *describe_stage(struct gathering *gathering, size_t host)
     return stage == LAUNCH_LOGGING_IN ? "it was still logging in" : "it had not been tried yet";
 }
 
-// Why a host whose agent is not here is no longer worth waiting for, or NULL. `cause` is that of
-// its agent's loss, if it had joined: a launched agent never joins twice.
+// Returns why we should stop waiting for a host whose agent has not joined, or NULL to keep
+// waiting. `cause` is not empty if the agent had joined and was lost. That is final, because a
+// launched agent never joins twice.
 static const char *find_failure(struct gathering *gathering, size_t host, const char *cause,
                                 bool has_timed_out, int64_t now_ns)
 {
@@ -128,7 +130,8 @@ static void review_hosts(struct gathering *gathering, bool has_timed_out, int64_
     }
 }
 
-// The stage matters only for launched hosts that are awaited.
+// Appends `heading` and the names of the members in that state. `stage` is compared only if the
+// state is MEMBER_AWAITED.
 static void list_agents(struct text *text, const struct gathering *gathering,
                         enum member_state state, enum launch_stage stage, const char *heading)
 {
@@ -147,8 +150,9 @@ static void list_agents(struct text *text, const struct gathering *gathering,
         text_add(text, " and %zu more", count - MAX_NAMES_SHOWN);
 }
 
-// "2 of 5 agents have joined; logging in: c, d; not yet tried: e". Agents that start by themselves
-// have names only once they are here, so those are listed instead. The caller frees it.
+// Returns a line such as "2 of 5 agents have joined; logging in: c, d; not yet tried: e". If the
+// user starts the agents, we do not know the names of the missing ones, so those that have joined
+// are listed instead. The caller frees the line.
 static char *describe_progress(struct gathering *gathering)
 {
     const struct membership *membership = hub_lock(gathering->hub);
@@ -201,7 +205,8 @@ static bool fail_for_every_host(struct gathering *gathering, struct error *error
     return error_set(error, "none of the %s agents started", text_count(hosts->count).text);
 }
 
-// For agents that the user starts, once --join-timeout has passed.
+// Called when --join-timeout has passed and the user starts the agents. The job goes on if at least
+// --min-agents have joined.
 static bool go_on_with_those_present(struct gathering *gathering, struct error *error)
 {
     const struct fleet_settings *settings = &gathering->plan->settings;

@@ -12,7 +12,8 @@
 #define LATEST_CLOCK_NS (INT64_MAX / 2)
 
 enum {
-    NS_PER_NS_OF_DRIFT = 10000 // 100 parts per million, the tolerance of two ordinary crystals
+    // 100 parts per million: how far two ordinary quartz clocks may drift apart.
+    NS_PER_NS_OF_DRIFT = 10000
 };
 
 struct clock_mapping clock_estimate_at(const struct clock_estimate *estimate, int64_t now_ns)
@@ -22,7 +23,8 @@ struct clock_mapping clock_estimate_at(const struct clock_estimate *estimate, in
     return mapping;
 }
 
-// We answered at some moment between the agent's two readings, however uneven the two ways were.
+// This is Cristian's algorithm. We answered at some moment between the agent's sending and
+// receiving, so the offset is known to within half the round trip, however asymmetric the path is.
 bool clock_estimate_add(struct clock_estimate *estimate, const Pb__RoundTrip *trip, int64_t now_ns)
 {
     if (trip->sent_ns < 0 || trip->received_ns < trip->sent_ns ||
@@ -36,7 +38,9 @@ bool clock_estimate_add(struct clock_estimate *estimate, const Pb__RoundTrip *tr
     };
     struct clock_mapping held = clock_estimate_at(estimate, now_ns);
     struct clock_mapping fresh = clock_estimate_at(&offered, now_ns);
-    // A clock that is being slewed, or that stood still, drifts by more than we allowed for.
+    // If the new measurement contradicts the old one, replace the old one even if it was more
+    // precise. A clock that is being slewed, or that was suspended, drifts by more than we allowed
+    // for.
     bool is_refuted =
         offered.measured_ns > estimate->measured_ns &&
         llabs(fresh.offset_ns - held.offset_ns) > fresh.uncertainty_ns + held.uncertainty_ns;
@@ -45,21 +49,24 @@ bool clock_estimate_add(struct clock_estimate *estimate, const Pb__RoundTrip *tr
     return true;
 }
 
-#define PAUSE_PER_MEMBER_NS (LONGEST_PAUSE_NS / MAX_AGENTS) // bounds the fleet's polling
+// This pause for each member limits the whole fleet's rate of requests, whatever its size.
+#define PAUSE_PER_MEMBER_NS (LONGEST_PAUSE_NS / MAX_AGENTS)
 #define GATHERING_PAUSE_PER_MEMBER_NS (3 * NS_PER_MS)
 #define SUSPICIOUS_SILENCE_NS (3 * LONGEST_PAUSE_NS)
-// An agent counts the timeout from when it sent its request, and spares itself a last short try.
+// An agent may give up this much before the timeout as we measure it. It counts from when it sent
+// its request, and skips a last attempt that would be too short.
 #define EARLY_GIVING_UP_NS (500 * NS_PER_MS)
 
 enum {
-    // All reports arrive together, so their round trips are long and measure the clocks badly. In
-    // one of so many seconds of a quiet time, a member therefore also asks between two reports.
+    // All agents send their reports at the same moment, so those round trips are slow and measure
+    // the clocks badly. While agents poll less often, each therefore sends one extra request
+    // between two reports, once in this many seconds.
     SECONDS_PER_CLOCK_READING = 10,
-    // The death of a lone local agent is seen at once. Its roll call only has to measure the clock
-    // by one round trip that does not include connecting.
+    // If a lone local agent dies, we notice at once, so it needs fewer heartbeats before the job.
+    // They only have to measure its clock, with one round trip that does not include connecting.
     LONE_LOCAL_ROLL_CALLS = 2,
     MAX_CORES = 1 << 16,
-    MAX_WAITING_BYTES = 64 << 20, // beyond this, reports wait at their agents
+    MAX_WAITING_BYTES = 64 << 20, // above this, we stop accepting reports, and agents keep them
 };
 
 void membership_init(struct membership *membership, uint64_t job_id, int64_t timeout_ns,
@@ -175,7 +182,8 @@ static bool is_silent(const struct member *member, int64_t now_ns, int64_t silen
     return member->state == MEMBER_PRESENT && now_ns - member->last_heard_ns >= silence_ns;
 }
 
-// For a silence that is noteworthy in a member which pauses for at most LONGEST_PAUSE_NS.
+// Returns whether the member has been silent for `silence_ns`, plus any extra pause that we told it
+// to make between requests.
 static bool is_overdue(const struct member *member, int64_t now_ns, int64_t silence_ns)
 {
     return is_silent(member, now_ns, silence_ns + member->extra_pause_ns);
@@ -214,7 +222,8 @@ void membership_note_running(struct membership *membership, int64_t now_ns)
             is_silent(member, now_ns + EARLY_GIVING_UP_NS, membership_patience_ns(membership)))
             member->fatal_pause = pause;
     }
-    // Before a request that waited out the pause can pass for a sign of life.
+    // Expire members now, before a request that was queued during our pause can be mistaken for a
+    // fresh heartbeat.
     membership_expire(membership, now_ns);
 }
 
@@ -273,7 +282,8 @@ static bool name_is_taken(const struct membership *membership, const char *name)
     return false;
 }
 
-// Agents on one machine have the same default name. The later ones become "name#2" and so on.
+// Sorts the members by name, and makes the names unique. Agents on one machine have the same
+// default name, so the later ones become "name#2" and so on.
 static void order_by_name(struct membership *membership)
 {
     qsort(membership->members, membership->size, sizeof(struct member), compare_names);
@@ -345,7 +355,8 @@ static struct member *find_place(struct membership *membership, const char *name
     return NULL;
 }
 
-// NULL leaves the reason in the membership.
+// Admits a new agent to the job. Returns NULL if it is refused, with the reason in
+// `membership->reason`.
 static struct member *admit(struct membership *membership, const Pb__Request *request)
 {
     const Pb__Hello *hello = request->hello;
@@ -409,7 +420,8 @@ static void hear(struct membership *membership, struct member *member, const Pb_
     }
     member->last_heard_ns = now_ns;
     if (has_trip && request->previous->answered_ns > member->fatal_pause.from_ns)
-        member->fatal_pause = (struct controller_pause){0}; // it took an answer after all
+        // It has received a reply since our pause, so it did not give up.
+        member->fatal_pause = (struct controller_pause){0};
     member->roll_calls += has_trip && member->roll_calls < ROLL_CALLS;
 
     const ProtobufCBinaryData *report;
@@ -427,7 +439,8 @@ static void hear(struct membership *membership, struct member *member, const Pb_
 
 static int64_t usual_pause_ns(const struct membership *membership)
 {
-    // Polling by those who are here would take the processor from the logins of the rest.
+    // While hosts are still being launched, the agents that have joined poll more slowly, so as not
+    // to take CPU from the other hosts' logins.
     bool is_launching = membership->phase == MEMBERSHIP_GATHERING && membership->places_are_named &&
                         membership_count(membership, MEMBER_AWAITED) > 0;
     int64_t pause_ns = (int64_t)membership->size *
@@ -435,7 +448,8 @@ static int64_t usual_pause_ns(const struct membership *membership)
     return MIN(pause_ns, LONGEST_PAUSE_NS);
 }
 
-// 0 outside a quiet time, and for a member that watches a server or a host, whose next task must
+// Returns the longer pause between a member's requests during a quiet time, or 0 for the usual
+// pause. A member that samples a server or a host keeps the usual one, because its next task must
 // reach it before the next sample is due.
 static int64_t quiet_pause_ns(const struct membership *membership, const struct member *member,
                               int64_t now_ns)

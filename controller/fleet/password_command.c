@@ -20,7 +20,7 @@
 
 #define COMMAND_TIMEOUT_NS (30 * NS_PER_S)
 #define RENEWAL_PERIOD_NS (60 * NS_PER_S)
-// However many logins are refused.
+// The command is run at most this often, however many logins are refused.
 #define SHORTEST_GAP_NS NS_PER_S
 #define POLL_NS (10 * NS_PER_MS)
 #define TRY_BY_HAND "run it by hand to see why (its output is not shown, since it may be secret)"
@@ -35,7 +35,7 @@ struct password_command {
     int64_t ran_at_ns;
     int request_fd;
     int stop_fd;
-    password_listener *listener; // NULL until the thread runs
+    password_listener *listener; // NULL until the renewing thread has started
     void *context;
     pthread_t thread;
 };
@@ -48,7 +48,8 @@ static void read_available(int fd, struct text *output)
         text_add_bytes(output, bytes, (size_t)count);
 }
 
-// Waits for the shell and not for the end of its output, which a daemon may keep open.
+// Collects the command's output until the shell exits. It does not wait for the end of the output,
+// because a daemon that the command started may keep the pipe open.
 static bool collect_output(pid_t pid, int fd, int stop_fd, struct text *output, struct error *error)
 {
     int64_t deadline_ns = clock_now_ns() + COMMAND_TIMEOUT_NS;
@@ -90,7 +91,7 @@ static bool trim_to_password(struct text *output, struct error *error)
            error_set(error, "it printed more than one line; have it print only the password");
 }
 
-// On failure the old password stays.
+// Runs the command, and stores the password that it prints. On failure the old password is kept.
 static bool run_command(struct password_command *command, int stop_fd, struct error *error)
 {
     int ends[2];

@@ -10,16 +10,17 @@
 
 #define TRACE_TIMEOUT_NS (30 * NS_PER_S)
 #define RESULT_GRACE_NS (5 * NS_PER_S)
-// A login that is refused this soon may only have met the other agents' connections.
+// A login that is refused this quickly may only have hit the connection limit because of the other
+// agents' logins, so it is retried alone.
 #define QUICK_REFUSAL_NS NS_PER_S
 
 enum {
-    MOST_AT_ONCE = 16 // logins, so that a large fleet does not use up the server's connections
+    MOST_AT_ONCE = 16 // concurrent logins; a large fleet must not use up the server's connections
 };
 
-// One agent's question about one endpoint.
+// The task that asks one agent which server it reaches at one endpoint.
 struct trace {
-    uint64_t task_id; // 0 unless it is under way
+    uint64_t task_id; // 0 unless the task is running
     int64_t sent_ns;
     bool may_pass_alone;
     const char *failure;
@@ -31,8 +32,8 @@ struct survey {
     bool only_reads;
     size_t agent_count;
     struct paths *paths;
-    struct trace *traces; // for each agent, at the endpoint that is being asked about
-    const char **causes;  // for each agent; NULL while nothing is wrong with it
+    struct trace *traces; // one for each agent, for the endpoint that is being surveyed
+    const char **causes;  // for each agent, what is wrong with it, or NULL
     struct arena arena;
 };
 
@@ -65,7 +66,7 @@ static void send_trace(struct survey *survey, size_t agent, uint32_t endpoint)
         (struct trace){fleet_send_task(survey->fleet, agent, task), .sent_ns = clock_now_ns()};
 }
 
-// True if the event ends that agent's trace.
+// Handles a report or the loss of an agent. Returns true if that ends the agent's trace task.
 static bool take_event(struct survey *survey, uint32_t endpoint, struct fleet_event event)
 {
     struct trace *trace = &survey->traces[event.agent];
@@ -85,7 +86,8 @@ static bool take_event(struct survey *survey, uint32_t endpoint, struct fleet_ev
     return true;
 }
 
-// Asks the agents whose trace `may_pass_alone`, so many at a time.
+// Runs the trace task on each agent that has `may_pass_alone` set, at most `most_at_once` at a
+// time.
 static bool trace_endpoint(struct survey *survey, uint32_t endpoint, size_t most_at_once,
                            struct error *error)
 {
@@ -125,14 +127,16 @@ static bool is_same_cluster(const Pb__Cluster *a, const Pb__Cluster *b)
     return is_same;
 }
 
-// A server that does not say when it started cannot be told from another.
+// Servers are compared by their start times. If either did not report one, they are assumed to be
+// the same.
 static bool is_same_server(const Pb__Path *a, const Pb__Path *b)
 {
     return a->started_at_unix_us == b->started_at_unix_us || !a->started_at_unix_us ||
            !b->started_at_unix_us;
 }
 
-// What `path` is, if it is not the database of `usual`; else NULL.
+// Returns NULL if `path` leads to the same database as `usual`. Otherwise returns words that say
+// what it leads to, such as "another server".
 static const char *difference(const struct survey *survey, uint32_t endpoint, const Pb__Path *path,
                               const Pb__Path *usual)
 {
@@ -141,7 +145,8 @@ static const char *difference(const struct survey *survey, uint32_t endpoint, co
         return "another database";
     if (is_same_server(path, usual) || is_same_cluster(path->cluster, usual->cluster))
         return NULL;
-    // Logical replicas have nothing in common, and each connection to one is checked by itself.
+    // Logical replicas share no identifier that could be compared. That is acceptable for
+    // --replica, because each connection to a replica is verified by itself.
     if (!path->in_recovery && !usual->in_recovery)
         return is_replica ? NULL : "another server";
     if (path->system_identifier != usual->system_identifier)
@@ -161,8 +166,9 @@ static size_t count_alike(const struct survey *survey, uint32_t endpoint, const 
     return count;
 }
 
-// The agent whose server the most agents reach. A primary is preferred to its standbys, which are
-// also alike to a copy of it. `is_tied` tells whether as many reach another.
+// Returns an agent that reaches the server which most agents reach. Among those, one that reaches a
+// primary is preferred, because a standby would also compare as equal to a copy of that primary.
+// `*is_tied` is set if as many agents reach a different server.
 static size_t find_usual_agent(const struct survey *survey, uint32_t endpoint, bool *is_tied)
 {
     const Pb__Path *usual = NULL;
@@ -210,7 +216,8 @@ static void list_other_servers(struct survey *survey, uint32_t endpoint, size_t 
     free(list.bytes);
 }
 
-// False if the hosts disagree, and none of their databases has a majority.
+// Gives a cause to each host that reaches a different database from most others. Returns false if
+// there is a tie for the most common database.
 static bool compare_hosts(struct survey *survey, uint32_t endpoint)
 {
     bool is_tied = false;
@@ -240,8 +247,9 @@ static size_t count_reached(const struct survey *survey, size_t agent, size_t fr
     return count;
 }
 
-// With several endpoints a host may be meant to reach only its own, so it is at fault only if it
-// reaches none of the servers, or none of the replicas.
+// Gives a cause to the hosts that could not connect. With several endpoints, a host may be meant to
+// reach only its own. So it is at fault only if it reaches none of the --db servers, or none of the
+// replicas.
 static void note_unreached(struct survey *survey, uint32_t endpoint)
 {
     size_t servers = survey->database->n_endpoints;
@@ -263,7 +271,8 @@ static bool is_reached(const struct survey *survey, uint32_t endpoint)
     return false;
 }
 
-// If every host fails in the same words, the fault is the database's or the option's.
+// If every host failed with the same message, the fault lies with the database or the option rather
+// than with a host. This then fills `error` and returns true.
 static bool blame_endpoint(struct survey *survey, uint32_t endpoint, struct error *error)
 {
     const char *common = NULL;

@@ -26,12 +26,12 @@ struct supervisor {
     struct hub *hub;
     struct launch *launch;
     struct gathering *gathering;
-    int64_t *down_since_ns; // for each member whose link was said to be down; else 0
+    int64_t *down_since_ns; // for each member, since when we have reported its link as down, or 0
     pthread_t thread;
     sem_t gathered;
     bool has_failed;
     struct error failure;
-    uint64_t shown_refusals[MAX_REFUSALS_SHOWN]; // their hashes
+    uint64_t shown_refusals[MAX_REFUSALS_SHOWN]; // hashes of the refusals that have been logged
     size_t shown_refusal_count;
 };
 
@@ -45,14 +45,16 @@ static void on_process_end(void *context, size_t host, const char *how, const ch
 {
     struct supervisor *supervisor = context;
     gathering_take_end(supervisor->gathering, host, how, output);
-    // An agent that dials us itself may outlive the connection of its launcher.
+    // An agent that connects to us directly may keep running after its launcher has ended, so
+    // during the job that does not count as losing it.
     struct membership *membership = hub_lock(supervisor->hub);
     if (supervisor->plan->origin != FLEET_LAUNCHED || membership->phase != MEMBERSHIP_WORKING)
         membership_lose(membership, host, how);
     hub_unlock(supervisor->hub);
 }
 
-// A refused agent tries again and again, so each refusal is shown once.
+// Logs why an agent was refused. A refused agent keeps retrying, so each distinct message is logged
+// only once.
 static void show_refusal(struct supervisor *supervisor, const char *refusal)
 {
     uint64_t hash = 0;
@@ -126,7 +128,8 @@ static void await_exits(struct supervisor *supervisor, int64_t patience_ns)
     }
 }
 
-// Agents that heard of their release get time to close their connections. The others get a signal.
+// Tells the agents that the job is over. Those that confirm get time to close their connections,
+// and the others are sent a signal.
 static void release_agents(struct supervisor *supervisor)
 {
     release(supervisor);
@@ -152,8 +155,9 @@ static void release_agents(struct supervisor *supervisor)
     await_exits(supervisor, SIGNAL_PATIENCE_NS);
 }
 
-// Says when a member's link goes down and when it is back, and tells the launch, which mends
-// tunnels. It logs nothing and ends no process while it holds the lock, which the link needs.
+// Logs when a member's link goes down and when it comes back, and tells the launch, which replaces
+// broken tunnels. It releases the hub's lock before logging or ending a process, because requests
+// cannot be answered while that is held.
 static void watch_link(struct supervisor *supervisor, size_t index)
 {
     const struct membership *membership = hub_lock(supervisor->hub);

@@ -12,8 +12,9 @@
 
 enum {
     MAX_REST_DOUBLINGS = 5,
-    // An attempt that outlasts the retry time meets a new outage, not the old one. But a job that
-    // always brings the server down after an hour must not be tried for ever.
+    // If an attempt runs for longer than the retry time before it fails, that counts as a new
+    // outage, and the retry time starts again. This limits how often, so that a job that always
+    // crashes the server after an hour is not retried for ever.
     MAX_LONG_FAILURES = 3,
 };
 
@@ -28,7 +29,7 @@ struct task_slot {
     bool busy;
     struct queued_job job;
     int64_t started_ns;
-    unsigned failures; // in a row
+    unsigned failures; // consecutive failures
     uint64_t route;
     int64_t rest_until_ns;
 };
@@ -43,7 +44,8 @@ struct task_queue {
     uint64_t jobs;
     uint64_t next_job;
     uint64_t done;
-    // Oldest first. They go before new jobs, so slot_count is room enough.
+    // The jobs to retry, oldest first. They are assigned before new jobs, so there are never more
+    // than slot_count of them.
     struct queued_job *returned;
     size_t returned_count;
 };

@@ -7,18 +7,19 @@
 #include <zlib.h>
 
 enum {
-    // The default of 6 takes twice as long and saves 2%.
+    // zlib's default level, 6, takes twice as long, and its output is only 2% smaller.
     COMPRESSION_LEVEL = 4,
     GZIP_WINDOW_BITS = MAX_WBITS + 16, // zlib writes gzip's header when 16 is added
     HELPER_THREADS = 3,
     SHA256_BYTES = 32,
 };
 
-// gzip reads members that follow each other as one stream, so each can be made on its own.
+// gzip treats concatenated members as one stream, so each file can be compressed separately, in
+// parallel.
 struct gzip_member {
     unsigned char *bytes;
     size_t size;
-    unsigned char checksum[SHA256_BYTES]; // of what it unpacks to
+    unsigned char checksum[SHA256_BYTES]; // the SHA-256 of the uncompressed file
 };
 
 struct packing {

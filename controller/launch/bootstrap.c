@@ -19,12 +19,14 @@ static void add_fetches(struct text *script, const struct bundle *bundle)
         text_add(script, " || return\n");
         total_bytes += bundle->files[i].size;
     }
-    // The archive, which is under half as large, lies beside the files until they are unpacked.
+    // Ask for half as much space again as the files need. The archive, which is less than half
+    // their size, is stored beside them until they are unpacked.
     text_add(script, "}\nfill_cache %016" PRIx64 " %zu\ndescribe_host\n", bundle->fingerprint,
              total_bytes + total_bytes / 2);
 }
 
-// The host's own loader might not suit our C library.
+// Runs the agent through the dynamic loader in the bundle, because the host's own loader might not
+// match our C library.
 static void add_bundled_program(struct text *script, const struct bundle *bundle)
 {
     if (bundle->loader) {
@@ -43,7 +45,8 @@ static void add_installed_program(struct text *script, const char *path)
     text_add_shell_word(script, path + is_in_home);
 }
 
-// The braces make the shell read all of it before it runs any.
+// The script is wrapped in braces, so that the shell reads all of it before running any. Its
+// commands can then read the data that follows on standard input.
 char *bootstrap_script(const char *installed_path, const struct bundle *bundle,
                        const char *const *arguments)
 {

@@ -58,7 +58,8 @@ static bool add_file(struct bundle *bundle, const char *name, const char *path, 
     return true;
 }
 
-// Cuts off what follows the segments that the loader maps: symbols and debugging information.
+// Strips the program, by leaving off everything after the last ELF segment that the loader maps.
+// That is the symbols and the debugging information.
 static void strip(struct bundle_file *file)
 {
     ElfW(Ehdr) *header = file->bytes;
@@ -75,8 +76,9 @@ static void strip(struct bundle_file *file)
     header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
 }
 
-// A line reads "name => path (address)", "name => not found", or "path (address)" for the loader
-// and for preloaded libraries, which the agent does not need.
+// Handles one line of the loader's list of libraries. A line has the form "name => path (address)"
+// or "name => not found". The form "path (address)" is used for the loader itself, which we bundle,
+// and for preloaded libraries, which we skip.
 static bool add_listed_file(struct bundle *bundle, char *line, struct error *error)
 {
     line += strspn(line, "\t ");
@@ -99,8 +101,9 @@ static bool add_listed_file(struct bundle *bundle, char *line, struct error *err
     return true;
 }
 
-// With this variable the loader lists the libraries instead of running the program, as for ldd.
-// Before glibc 2.34, even /etc/passwd, /etc/hosts and DNS are read by modules that must match libc.
+// Adds the agent's shared libraries. LD_TRACE_LOADED_OBJECTS makes the loader list them instead of
+// running the program, as ldd does. The NSS modules are added too: before glibc 2.34, even
+// /etc/passwd, /etc/hosts and DNS are read through modules that must match the C library.
 static bool add_libraries(struct bundle *bundle, const char *agent_path, struct error *error)
 {
     FILE *listing = fdopen(memfd_create("libraries", MFD_CLOEXEC), "r");

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum {
-    READ_BYTES = 1 << 16 // all that a pipe holds
+    READ_BYTES = 1 << 16 // the default capacity of a pipe
 };
 
 static void close_fd(int *fd)

@@ -12,7 +12,8 @@
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
 
 enum {
-    // A socket's path has at most 107 bytes, of which we add 24 and ssh for a moment another 17.
+    // A socket's path may have at most 107 bytes. We add 24 to the parent folder's path, and ssh
+    // adds another 17 for a temporary name.
     MAX_PARENT_BYTES = 66,
     MAX_REMOVAL_ATTEMPTS = 3,
 };
@@ -23,7 +24,8 @@ struct control_socket {
     struct interrupt_cleanup cleanup;
 };
 
-// An ssh that still runs may make or rename its socket meanwhile, but not once the folder is gone.
+// Removes the folder and its contents. It retries, because an ssh that is still running may create
+// or rename its socket in between, which it cannot do once the folder is gone.
 static void remove_folder(void *folder)
 {
     for (int i = 0; i < MAX_REMOVAL_ATTEMPTS; i++) {

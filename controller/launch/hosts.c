@@ -38,7 +38,8 @@ static bool is_ipv6(const char *text)
            (!text[length] || consists_of(text + length + 1, NAME_CHARACTERS));
 }
 
-// Cuts "host", "host:port", "IPv6" or "[IPv6]:port" in place. NULL if it is none of them.
+// Splits "host", "host:port", "IPv6" or "[IPv6]:port" in place, and returns the host. Returns NULL
+// if the text has none of those forms.
 static char *split_port(char *text, char **port)
 {
     *port = NULL;
@@ -125,7 +126,8 @@ static struct host *add_entry(struct hosts *hosts, const char *entry, struct err
     return twin ? NULL : host;
 }
 
-// The first [...] that holds only numbers, dashes and commas, as an IPv6 address never does.
+// Finds the first list of ranges, such as [01-04,07]. It holds only digits, dashes and commas, so
+// an IPv6 address in brackets is never mistaken for one.
 static const char *find_ranges(const char *text)
 {
     for (; (text = strchr(text, '[')); text++) {
@@ -136,7 +138,7 @@ static const char *find_ranges(const char *text)
     return NULL;
 }
 
-// Adds a host, or each of those in Slurm's notation: n[01-02,05].
+// Adds one host, or each host of a range in Slurm's notation, such as n[01-02,05].
 static bool add_entries(struct hosts *hosts, const char *entry, struct error *error)
 {
     const char *ranges = find_ranges(entry);
@@ -164,7 +166,7 @@ static bool add_entries(struct hosts *hosts, const char *entry, struct error *er
     return true;
 }
 
-// As strcspn, but passes over lists of ranges.
+// Does what strcspn does, but ignores separators inside a list of ranges.
 static size_t span_of_word(const char *text, const char *separators)
 {
     const char *at = text;

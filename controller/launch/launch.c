@@ -13,7 +13,8 @@
 #define SPARE_LOGIN_POLL_NS (10 * NS_PER_MS)
 
 enum {
-    // sshd drops logins beyond this many at once, and all of ours may cross one jump host.
+    // By default, sshd starts to drop logins when more than this many are in progress
+    // (MaxStartups), and all of ours may pass through one jump host.
     MAX_CONNECTING = 10,
 };
 
@@ -21,9 +22,9 @@ struct launch {
     struct launch_shared shared;
     size_t count;
     struct target *targets;
-    struct spare_tunnels *spares; // of each target
-    struct pollfd *fds;           // those of each target, then one to wake the thread
-    size_t started;               // no target before this one is untried
+    struct spare_tunnels *spares; // one for each target
+    struct pollfd *fds; // the descriptors of each target, followed by one that wakes the thread
+    size_t started;     // every target before this index has been started or dropped
     int64_t next_full_reap_ns;
 };
 
@@ -79,7 +80,8 @@ void launch_free(struct launch *launch)
     free(launch);
 }
 
-// True if more could start at once.
+// Starts the next host, unless too many logins are in progress. Returns true if it did, in which
+// case another may be able to start at once.
 static bool start_next(struct launch *launch)
 {
     size_t connecting = 0;
@@ -118,7 +120,8 @@ bool launch_step(struct launch *launch, const struct launch_watcher *watcher, in
         wait_ns = MIN(wait_ns, SPARE_LOGIN_POLL_NS);
     await_pipes(launch, wake_fd, wait_ns);
 
-    // The output usually ends with the child, but a process that it left behind can hold it open.
+    // A child's output usually closes when it exits, which tells us to reap it. But a process that
+    // it left behind can keep the pipe open, so all children are also checked periodically.
     int64_t now_ns = clock_now_ns();
     bool reaps_all = now_ns >= launch->next_full_reap_ns || shared->has_hung_up;
     if (reaps_all)

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define PLACEHOLDER "{host}"
-#define STAND_IN "\x1f" // for the placeholder, whose braces wordexp refuses
+#define STAND_IN "\x1f" // replaces {host} while wordexp runs, which rejects braces
 
 static char *replace_all(const char *text, const char *old, const char *new)
 {
@@ -31,7 +31,8 @@ bool launcher_parse(struct launcher *launcher, const char *command, struct error
         return error_set(error, "it must be one plain command with matched quotes; for pipes and "
                                 "the like, write a script");
     launcher->is_ssh = strcmp(basename(launcher->words.we_wordv[0]), "ssh") == 0;
-    // ssh runs its LocalCommand with $SHELL, which for a service's account runs nothing.
+    // ssh runs its LocalCommand with $SHELL. For a service account that is often nologin, which
+    // would run nothing.
     const char *shell = getenv("SHELL");
     if (launcher->is_ssh && shell && (strstr(shell, "/nologin") || strstr(shell, "/false")))
         setenv("SHELL", "/bin/sh", true);
@@ -41,11 +42,13 @@ bool launcher_parse(struct launcher *launcher, const char *command, struct error
 // These come first on the command line, and so overrule the user's ssh_config(5).
 static const char *const SSH_OPTIONS[] = {
     "-Tax",            // no terminal, and no forwarding of keys or X11
-    "-oBatchMode=yes", // many hosts start at once, away from the terminal
+    "-oBatchMode=yes", // never prompt, because many hosts start at once and none has the terminal
     "-oLogLevel=INFO",
     "-oRemoteCommand=none",
     "-oControlPersist=no",
-    "-oIgnoreUnknown=*", // the next three came with OpenSSH 8.7; this replaces the user's list
+    // The next three options need OpenSSH 8.7, so older versions must ignore them. This replaces
+    // the user's own IgnoreUnknown.
+    "-oIgnoreUnknown=*",
     "-oSessionType=default",
     "-oStdinNull=no",
     "-oForkAfterAuthentication=no",
@@ -56,8 +59,10 @@ enum {
     MAX_ADDED_WORDS = SSH_OPTION_COUNT + 20,
 };
 
-// ClearAllForwardings would drop a -R too. So once logged in, ssh is asked for the tunnel through a
-// control socket that nobody shares. A refusal ends the process group, which is that ssh's own.
+// Adds the options that open the tunnel. We cannot pass -R directly, because ClearAllForwardings
+// would remove that too. Instead, after the login, a LocalCommand asks the same ssh for the tunnel
+// through a private control socket. If the tunnel is refused, that command kills the process group,
+// which contains only that ssh.
 static const char **add_tunnel_options(const char **word, const char *ssh, struct tunnel tunnel,
                                        const char *socket_path, struct arena *arena)
 {
@@ -77,7 +82,8 @@ static const char **add_tunnel_options(const char **word, const char *ssh, struc
     return word;
 }
 
-// Ports in ssh_config are for the user's sessions, but those in the launcher are meant for us.
+// Port forwardings in the user's ssh_config are meant for their own sessions, so we clear them. But
+// if the launcher's command itself has -L, -R or -D, those are meant for us and must stay.
 static const char *forwarding_option(const wordexp_t *words)
 {
     for (char **word = words->we_wordv; *word; word++)
@@ -96,11 +102,12 @@ static const char **add_ssh_options(const char **word, const wordexp_t *words,
         *word++ = arena_format(arena, "-p%u", host->port);
     if (socket_path)
         return add_tunnel_options(word, words->we_wordv[0], tunnel, socket_path, arena);
-    *word++ = "-oControlMaster=no"; // may use a connection of the user's, but never offers one
+    *word++ = "-oControlMaster=no"; // use the user's master connection, but never become one
     return word;
 }
 
-// `socket_path` is NULL unless the tunnel is on a connection of our own.
+// Builds the launcher's command line. `socket_path` is NULL unless the tunnel uses an ssh
+// connection of our own.
 static const char **make_command(const struct launcher *launcher, const struct host *host,
                                  struct tunnel tunnel, const char *socket_path, struct arena *arena)
 {
@@ -117,7 +124,8 @@ static const char **make_command(const struct launcher *launcher, const struct h
             arena_format(arena, "127.0.0.1:%u:127.0.0.1:%u", tunnel.host_port, tunnel.our_port);
     }
     for (size_t i = 0; i < words->we_wordc; i++) {
-        // ssh obeys the last -S, and a connection of our own needs ours.
+        // Drop the user's -S, because ssh uses the last one, and our own connection needs our
+        // control socket.
         if (socket_path && strncmp(words->we_wordv[i], "-S", 2) == 0) {
             i += words->we_wordv[i][2] == '\0';
             continue;

@@ -149,7 +149,8 @@ struct fleet_settings fleet_settings_of_watchers(const struct fleet_settings *se
         .agent_timeout_ns = settings->agent_timeout_ns,
         .join_timeout_ns = settings->join_timeout_ns,
     };
-    // Agents that the user starts need --listen, but ssh can tunnel to the watchers.
+    // With --expect, --listen is there for the agents that the user starts. The watchers do not
+    // need it, because they can use ssh tunnels.
     if (settings->expect && !settings->launcher)
         return watchers;
     bool is_address_taken = settings->expect || settings->hosts || settings->hosts_file;
@@ -197,7 +198,7 @@ static bool plan_local(struct fleet_plan *plan, struct error *error)
 {
     const struct fleet_settings *settings = &plan->settings;
     plan->origin = FLEET_LOCAL;
-    plan->listen = (struct wire_address){0}; // any is the watchers'
+    plan->listen = (struct wire_address){0}; // any --listen is meant for the --watch-host agents
     if (settings->listen && settings->watch_hosts.count == 0)
         return error_set(error, "--listen needs --expect N, the number of agents that will dial "
                                 "in, or else --hosts");
@@ -310,7 +311,7 @@ static bool is_pipe(const char *path)
 
 bool fleet_settings_check(const struct fleet_settings *settings, struct error *error)
 {
-    // A pipe can be read only once, so that is left to fleet_start.
+    // If the hosts file is a pipe, it can be read only once, so reading it is left to fleet_start.
     struct fleet_plan plan;
     bool ok = fleet_plan_init(&plan, settings, error) &&
               (is_pipe(settings->hosts_file) || fleet_plan_list_hosts(&plan, error));

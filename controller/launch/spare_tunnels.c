@@ -15,8 +15,8 @@
 
 enum {
     MAX_DOUBLINGS = 3,
-    // All of them may cross one jump host, whose sshd drops logins from the tenth at once. This
-    // leaves room for those that we have ended and it has not noticed yet.
+    // All these logins may pass through one jump host, whose sshd starts to drop them when ten are
+    // in progress. This limit leaves room for logins that we have ended but that sshd still counts.
     MAX_LOGINS_PER_FLEET = 8,
 };
 
@@ -25,14 +25,16 @@ static bool needs_tunnel(const struct spare_tunnels *spares)
     return spares->agent_pid > 0 && (spares->link_is_down || spares->ssh_has_ended);
 }
 
-// How long a login, or the agent's connecting through a new tunnel, is left undisturbed.
+// Returns how long to let a login, or the agent's connection through a new tunnel, proceed before
+// trying another.
 static int64_t patience_ns(const struct spare_tunnels *spares)
 {
     return MAX(2 * spares->login_ns, SHORTEST_PATIENCE_NS);
 }
 
-// The pause between logins doubles, but shrinks again as the agent's time runs out, so that a link
-// which comes back at the last moment is found.
+// Returns whether another login should start. Logins back off exponentially, but the pause shrinks
+// again as the agent's timeout approaches, so that a link that comes back at the last moment is
+// still found.
 static bool is_due(const struct spare_tunnels *spares, int64_t now_ns)
 {
     if (!needs_tunnel(spares) ||
@@ -45,7 +47,7 @@ static bool is_due(const struct spare_tunnels *spares, int64_t now_ns)
     return now_ns - spares->last_login_ns >= MAX(period_ns, patience_ns(spares) / 2);
 }
 
-// It takes the place of the host's oldest login.
+// Starts a new login. If the host already has the most logins allowed, its oldest one is killed.
 static void start_login(struct spare_tunnels *spares, int64_t now_ns)
 {
     struct spare_login *login = &spares->logins[spares->login_count % MAX_LOGINS_PER_HOST];
@@ -65,8 +67,8 @@ static void start_login(struct spare_tunnels *spares, int64_t now_ns)
 
 struct login_survey {
     size_t under_way;
-    struct spare_login *stalest; // the oldest login that has had its time, or NULL
-    struct spare_tunnels *next;  // of the hosts that are due, the one that has waited longest
+    struct spare_login *stalest; // the oldest login that has run out of patience, or NULL
+    struct spare_tunnels *next;  // the host that is due for a login and has waited longest
 };
 
 static struct login_survey survey_logins(struct spare_tunnels *hosts, size_t count, int64_t now_ns)
@@ -127,7 +129,7 @@ static void on_tunnel_line(void *context, char *line)
     spares->ssh_has_ended = false;
 }
 
-// True if the child has just ended.
+// Reads the child's output, and reaps it if it has ended. Returns true if it has just ended.
 static bool serve(struct child *child, void (*on_line)(void *context, char *line), void *context)
 {
     if (child->pid)
@@ -151,14 +153,16 @@ static void announce(struct spare_tunnels *spares, struct spare_login *login)
     spares->announced_ns = clock_now_ns();
     spares->agent_was_told = spares->agent_is_gone = false;
 
-    // The first port tells our agent from a process that has inherited its id.
+    // Signal the agent about the new tunnel. First check that the process has the original port in
+    // its command line, in case the agent has died and its process ID was reused.
     char *script =
         text_format("if grep -q ':%u' /proc/%ld/cmdline && kill -%u %ld; "
                     "then echo " TUNNEL_OPEN "; read -r line; else echo " AGENT_GONE "; fi; exit\n",
                     spares->first.host_port, spares->agent_pid,
                     FIRST_TUNNEL_SIGNAL + login->port_number, spares->agent_pid);
     child_feed(&spares->tunnel, script, strlen(script));
-    child_pump(&spares->tunnel, on_tunnel_line, spares); // an empty pipe takes it whole
+    // The empty pipe has room for the whole script.
+    child_pump(&spares->tunnel, on_tunnel_line, spares);
     child_feed(&spares->tunnel, NULL, 0);
     free(script);
 }

@@ -15,8 +15,8 @@
 #define SHORTEST_DIAL_TIMEOUT_NS (20 * NS_PER_S)
 #define SLOW_LOGIN_NS (5 * NS_PER_S)
 #define SSH_LOGIN_PATIENCE_NS (30 * NS_PER_S)
-// For the first upload. The second gets twice as long and the third three times, in case the link
-// is merely very slow.
+// How long the first upload may make no progress. The second attempt gets twice as long and the
+// third three times, in case the link is just very slow.
 #define UPLOAD_PATIENCE_NS (6 * NS_PER_S)
 #define MASTER_CLEANUP_NS NS_PER_S
 #define TUNNEL_REFUSED "remote port forwarding failed"
@@ -28,7 +28,8 @@
 enum {
     MAX_TUNNEL_ATTEMPTS = 3,
     MAX_UPLOADS = 3,
-    // Below the range from which Linux numbers outgoing connections, and below Kubernetes' ports.
+    // The tunnels' ports lie below Linux's range of ephemeral ports, and below Kubernetes'
+    // NodePorts.
     LOWEST_TUNNEL_PORT = 15000,
     TUNNEL_PORTS = 15000 - SPARE_TUNNEL_PORTS,
     SSH_FAILURE_STATUS = 255,
@@ -36,7 +37,8 @@ enum {
     MAX_AGENT_ARGUMENTS = 16,
 };
 
-// A fleet that can do without a host does not wait long for it, whatever its --agent-timeout.
+// With --min-agents the job can go on without a host, so we do not wait long for one, whatever
+// --agent-timeout says.
 int64_t target_dial_timeout_ns(const struct fleet_settings *settings)
 {
     return MAX(settings->min_agents ? 0 : settings->agent_timeout_ns, SHORTEST_DIAL_TIMEOUT_NS);
@@ -53,7 +55,8 @@ static struct wire_address address_to_dial(const struct launch_shared *shared, s
     return address;
 }
 
-// The first word is the local agent's path.
+// Builds the agent's command line. Its first word is the path of the local agent, which is not used
+// for a remote host.
 static const char **agent_command(const struct target *target, struct tunnel tunnel,
                                   struct arena *arena)
 {
@@ -85,7 +88,8 @@ static bool log_in(struct target *target, struct tunnel tunnel, const char *cons
     free(target->script);
     target->script =
         bootstrap_script(plan->settings.agent_path, &target->shared->bundle, arguments);
-    // Spare tunnels through a master would share its connection, and so its fate.
+    // Replacement tunnels are useless with the user's master connection, because they would share
+    // the connection that failed.
     if (tunnel.host_port && !tunnel.uses_master) {
         *target->spares = (struct spare_tunnels){
             .launcher = &plan->launcher, .host = target->host, .first = tunnel};
@@ -122,7 +126,8 @@ bool target_start(struct target *target, struct error *error)
 
 void target_stop(struct target *target)
 {
-    // A forwarding on the user's master stays open unless through_master.sh gets to cancel it.
+    // Give through_master.sh time to cancel its forwarding, which would otherwise stay open on the
+    // user's master connection.
     if (target->uses_master)
         child_terminate(&target->child, clock_now_ns() + MASTER_CLEANUP_NS);
     child_kill(&target->child);
@@ -130,7 +135,7 @@ void target_stop(struct target *target)
     target->stage = LAUNCH_STARTED;
 }
 
-// Keeps the newest whole lines that fit.
+// Appends a line to the saved output, dropping the oldest lines to make room.
 static void keep_output(struct target *target, const char *line)
 {
     char *kept = target->output;
@@ -151,8 +156,8 @@ static void send_archive(struct target *target)
     target->arrived_bytes = 0;
 }
 
-// A host that has the whole archive repeats its count while it unpacks, which shows that the link
-// is alive.
+// Notes how many bytes of the archive the host has received. While it unpacks, the host keeps
+// repeating the full count, which serves as a heartbeat.
 static void note_arrival(struct target *target, size_t bytes)
 {
     if (bytes > target->arrived_bytes || bytes == target->shared->archive.gzip_bytes)
@@ -222,7 +227,8 @@ static void set_ending(struct target *target, const char *launchers_ending)
               launchers_ending);
 }
 
-// With a second factor, the only way in is a master connection that the user has opened.
+// If our login was denied, retries through the user's ssh ControlMaster. With two-factor
+// authentication, a master connection that the user has opened is the only way in.
 static bool retry_through_master(struct target *target)
 {
     if (target->shared->plan->origin != FLEET_TUNNELED || target->uses_master ||
@@ -236,7 +242,8 @@ static bool retry_through_master(struct target *target)
     return has_started;
 }
 
-// The port may be taken, and each login draws another.
+// Retries after the host refused the tunnel. The port may simply have been in use, and each login
+// picks a new one at random.
 static void retry_tunnel(struct target *target, const char *ending)
 {
     if (++target->refused_tunnels < MAX_TUNNEL_ATTEMPTS) {
@@ -262,7 +269,8 @@ static void retry_upload(struct target *target, const char *cause)
     target_start(target, &target->ending);
 }
 
-// Any other status is that of the agent or its shell.
+// Returns whether ssh itself failed. ssh exits with 255 for its own errors; any other status is
+// that of the remote command.
 static bool ssh_has_failed(const struct target *target)
 {
     int status = target->child.wait_status;
@@ -272,7 +280,8 @@ static bool ssh_has_failed(const struct target *target)
 
 static void take_end_of_working_agent(struct target *target, const char *ending)
 {
-    // ssh fails in the same way when its connection breaks and when a signal kills its command.
+    // ssh exits with the same status whether its connection broke or a signal killed the agent. A
+    // replacement tunnel's login will find out which.
     if (ssh_has_failed(target) && target->spares->agent_pid > 0)
         spare_tunnels_note_first_ended(target->spares);
     else if (target->shared->plan->launcher.is_ssh && !ssh_has_failed(target) &&
@@ -303,7 +312,8 @@ void target_reap(struct target *target)
         set_ending(target, ending.text);
 }
 
-// Another launcher may wait in a scheduler's queue, so it gets all of --join-timeout.
+// Returns how long a login may take. A launcher other than ssh may be waiting in a job scheduler's
+// queue, so it gets the whole of --join-timeout.
 static int64_t login_patience_ns(const struct fleet_plan *plan)
 {
     int64_t join_ns = plan->settings.join_timeout_ns;
@@ -326,7 +336,8 @@ static void watch_login(struct target *target, int64_t waited_ns)
     }
 }
 
-// A host says nothing while it checks its cache, so that gets as long as a login.
+// Retries an upload that has stalled. Before the upload, the host prints nothing while it checks
+// its cache, so that phase gets as much time as a login.
 static void watch_upload(struct target *target, int64_t waited_ns)
 {
     int64_t patience_ns = target->is_receiving ? UPLOAD_PATIENCE_NS * (target->failed_uploads + 1)

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define FEATURE_NOT_SUPPORTED "0A000" // also a standby's answer to some statements
+#define FEATURE_NOT_SUPPORTED "0A000" // a standby also answers some writes with this
 
 static bool sleep_for(struct job *job, int64_t sleep_ns, struct db_error *error)
 {
@@ -26,8 +26,9 @@ static bool check_ending(const struct db *db, struct db_error *error)
     return script_fail_here(error);
 }
 
-// A meta-command's error may show a variable, which \gset or \aset may have taken from a row. Such
-// a value is in quotes, or is a number in the cause, which ends at the semicolon.
+// Fails the transaction with a meta-command's error, after removing any values from the stored
+// message. The message may show a variable, which \gset or \aset may have read from a row. Such a
+// value is either in quotes, or is a number in the part before the first semicolon.
 static bool fail_in_step(struct db_error *error)
 {
     script_fail_here(error);
@@ -63,7 +64,8 @@ uint64_t *script_statement_counts(struct recorder *recorder, const struct job *j
     return tally_statement(recorder_tally(recorder, is_measured, job->type), statement);
 }
 
-// Counts the statement that was under way, if there was one.
+// Starts timing the statement `next`, and records the time of the previous statement, if there was
+// one.
 static void enter_statement(struct script_requests *requests, const struct job *job, uint32_t next)
 {
     int64_t now_ns = clock_now_ns();
@@ -118,7 +120,8 @@ static bool follow_steps(struct script_requests *requests, struct db *db, struct
     return false;
 }
 
-// A script may also make its own transaction read-only, so the server is asked.
+// Rolls back after an error. If the error suggests a read-only server, this asks the server whether
+// it is one, because a script can also make its own transaction read-only.
 static void roll_back(struct db *db, bool must_write, struct db_error *error)
 {
     struct db_error ignored;
@@ -145,7 +148,8 @@ static bool add_literal(void *db, const char *value, size_t length, struct text 
     return db_user_add_literal(db, value, length, sql);
 }
 
-// The class 42 has the errors of syntax and of unknown names.
+// If a syntax error or an unknown name (SQLSTATE class 42) may have been caused by a text variable
+// that was substituted without quotes, this adds advice to the error.
 static void advise_on_pasted_text(const struct script_requests *requests, struct db_error *error)
 {
     const char *name =
@@ -166,7 +170,7 @@ enum attempt_outcome script_run_pass(struct script_requests *requests, const str
     script_client_quote_with(requests->client, db ? add_literal : NULL, db);
     bool has_waited = false;
     bool has_completed = follow_steps(requests, db, job, &has_waited, error);
-    if (!has_waited) // or the client would never let go of its loop
+    if (!has_waited) // a script that never waits would otherwise block the whole loop
         fiber_yield();
     if (has_completed)
         return requests->has_rolled_back ? ATTEMPT_ROLLED_BACK : ATTEMPT_COMMITTED;

@@ -1,6 +1,7 @@
-// A load may leave nothing behind that pgbench would not, so it keeps no record of its own. A task
-// learns whether an earlier attempt has done its work from the tables themselves: from their state
-// in the catalog, or from a branch's row, which commits together with its tellers and accounts.
+// This loader must leave nothing in the database that pgbench would not, so it keeps no record of
+// its own. A task finds out whether an earlier attempt already did its work from the tables
+// themselves: from their state in the catalog, or from a branch's row, which commits together with
+// its tellers and accounts.
 #include "agent/workloads/script/pgbench_init.h"
 
 #include "agent/db/advisory_lock.h"
@@ -19,9 +20,10 @@
 
 enum {
     FIRST_SCALE_WITH_BIGINT = 20000,
-    FIRST_VERSION_TO_FREEZE = 140000, // before it, FREEZE does not spare VACUUM any work
+    FIRST_VERSION_TO_FREEZE = 140000, // before this version, COPY FREEZE saves VACUUM no work
     FIRST_VERSION_WITHOUT_UNLOGGED_PARENTS = 180000,
-    KEY_TABLES = INT32_MIN, // the keys of the parts follow it
+    // The advisory lock on all the tables; the locks on single parts follow it.
+    KEY_TABLES = INT32_MIN,
 };
 
 // A name as SQL. The brace is written as an escape, or a {schema} in the name would be replaced.
@@ -44,7 +46,8 @@ static const char *clause(struct db_task *task, const char *keywords, const char
     return name[0] ? arena_format(&task->arena, " %s %s", keywords, quoted(task, name)) : "";
 }
 
-// Range partitions have equal spans, and the outer two are open-ended.
+// Returns a partition's FOR VALUES clause. Range partitions have equal sizes, and the first and
+// last are open-ended.
 static const char *partition_bounds(struct db_task *task, const Pb__InitPgbenchTables *init,
                                     uint32_t index)
 {
@@ -62,7 +65,8 @@ static const char *partition_bounds(struct db_task *task, const Pb__InitPgbenchT
 static bool create_tables(struct db_task *task, const Pb__InitPgbenchTables *init)
 {
     const char *partition = init->unlogged ? "UNLOGGED TABLE" : "TABLE";
-    // Where a partitioned table cannot be unlogged, pgbench keeps all four tables logged.
+    // On versions on which a partitioned table cannot be unlogged, pgbench keeps all four tables
+    // logged, and so do we.
     bool must_log =
         init->partitions && db_server_version(task->db) >= FIRST_VERSION_WITHOUT_UNLOGGED_PARENTS;
     const char *table = must_log ? "TABLE" : partition;
@@ -94,7 +98,8 @@ static bool create_tables(struct db_task *task, const Pb__InitPgbenchTables *ini
     return made;
 }
 
-// A transaction that fills the whole table tells the controller of each branch.
+// Copies the accounts of the branches from `first` to `last`. If this one transaction fills the
+// whole table (`is_whole`), it reports its progress to the controller after each branch.
 static bool copy_accounts(struct db_task *task, int64_t first, int64_t last, bool has_bigint,
                           bool freezes, bool is_whole)
 {
@@ -152,7 +157,8 @@ static bool fill_branch(struct db_task *task, const Pb__InitPgbenchTables *init)
     return rows && (db_row_count(rows) > 0 || fill(task, init, branch, branch));
 }
 
-// An unlogged table is emptied by a crash, and asynchronous commits can be lost.
+// Verifies that all the loaded branches are still there. A crash during the load empties unlogged
+// tables, and can lose asynchronous commits.
 static bool count_branches(struct db_task *task, uint32_t scale)
 {
     const struct db_rows *rows =
@@ -164,7 +170,7 @@ static bool count_branches(struct db_task *task, uint32_t scale)
                                    db_get_int(rows, 0, 0), scale));
 }
 
-// Returns the partition's name as SQL, or NULL.
+// Returns the partition's name, quoted for SQL, or NULL on failure.
 static const char *find_partition(struct db_task *task, uint32_t index, bool *has_key)
 {
     const struct db_rows *rows =
@@ -184,7 +190,8 @@ static bool add_primary_key(struct db_task *task, const Pb__InitPgbenchTables *i
                            clause(task, "USING INDEX TABLESPACE", init->index_tablespace));
 }
 
-// The primary key of pgbench_accounts later adopts those of its partitions.
+// Adds a primary key to one partition. When pgbench_accounts later gets its own primary key, that
+// attaches the partitions' indexes instead of building new ones.
 static bool index_partition(struct db_task *task, const Pb__InitPgbenchTables *init)
 {
     bool has_key = false;
@@ -201,7 +208,8 @@ static bool add_foreign_key(struct db_task *task, const char *from, const char *
                            from, from, column, column, to);
 }
 
-// Analysing a partitioned table analyses its partitions too, so they are only vacuumed.
+// Vacuums one table or partition. ANALYZE on a partitioned table covers its partitions too, so
+// those are only vacuumed.
 static bool vacuum(struct db_task *task, uint32_t part, bool is_partitioned)
 {
     static const char *const tables[PGBENCH_TABLES] = {"accounts", "branches", "tellers",
@@ -258,7 +266,9 @@ static bool read_state(struct db_task *task, Pb__PgbenchTablesState *tables)
     return true;
 }
 
-// The state also stops an agent that was given up for lost, and comes to its task much later.
+// Performs the action, unless an earlier attempt already has. The tables' state must be the one
+// that the controller expects. That check also stops an agent that was declared lost and only gets
+// to its task much later.
 static bool act_once(struct db_task *task, const Pb__InitPgbenchTables *init,
                      Pb__PgbenchTablesState *tables)
 {

@@ -8,7 +8,8 @@
 
 #define UNDEFINED_TABLE "42P01"
 
-// The names are unqualified, as in the scripts.
+// Counts the branches, which gives the scale factor. The table's name has no schema, so that it
+// resolves as it does in the scripts.
 static bool count_branches(struct db_task *task, Pb__PgbenchTables *tables)
 {
     const struct db_rows *rows =
@@ -23,7 +24,8 @@ static bool count_branches(struct db_task *task, Pb__PgbenchTables *tables)
                           db_address(task->db), rows ? "rows in" : "table");
 }
 
-// Servers before version 10 have no partitions, and others may lack the catalog.
+// Finds how pgbench_accounts is partitioned. A failed query is ignored, because servers before
+// version 10, and some compatible databases, lack this catalog.
 static void find_partitions(struct db_task *task, Pb__PgbenchTables *tables)
 {
     const struct db_rows *rows = db_task_query(
@@ -38,7 +40,7 @@ static void find_partitions(struct db_task *task, Pb__PgbenchTables *tables)
     tables->partitions = db_get_int(rows, 0, 1);
 }
 
-// Tables that do not exist are passed over, and so is a standby.
+// Runs `command` on those of the space-separated tables that exist. It does nothing on a standby.
 static bool apply_to_tables(struct db_task *task, const char *command, const char *names)
 {
     const struct db_rows *rows =

@@ -12,7 +12,8 @@
 
 enum {
     SMALL_RESULTS_FOR_TRUST = 4,
-    // A result is small if all clients can hold one in this much memory, within the two bounds.
+    // A result counts as small if all the agent's clients together could hold one each in this much
+    // memory. That limit is then kept between the next two values.
     WHOLE_RESULTS_BYTES = 256 << 20,
     ALWAYS_SMALL_BYTES = 32 << 10,
     NEVER_SMALL_BYTES = 8 << 20,
@@ -24,21 +25,23 @@ struct held_request {
     bool is_prepared_first;
 };
 
-// One round trip.
+// The state of one round trip, which carries one command or one pipeline.
 struct script_trip {
     struct script_requests *requests;
     struct db *db;
-    struct db_error *error; // the first, unless the connection broke
+    // The first error; if the connection then breaks, that error replaces it.
+    struct db_error *error;
     bool has_failed;
     bool is_broken;
-    bool is_outside_block; // or may be
-    bool had_committed;    // before this trip
+    bool is_outside_block; // a command may run outside a transaction block, and so commit by itself
+    bool had_committed;    // the value of `may_have_committed` before this round trip
     bool has_commit_tag;
     bool ends_with_rollback;
-    bool has_rowless_tag;                  // among the replies to the present command
-    const struct script_command *answered; // by the replies being read; NULL before the first
-    bool streams;                          // the present command's rows
-    size_t largest_result_bytes;           // of the present command
+    bool has_rowless_tag; // a reply to the current command reported 0 rows
+    // The command whose replies are being read; NULL before the first.
+    const struct script_command *answered;
+    bool streams;                // the current command's rows are streamed instead of read whole
+    size_t largest_result_bytes; // the largest result of the current command
     int64_t sent_ns;
 };
 
@@ -87,7 +90,8 @@ static bool begin_trip(struct script_trip *trip, bool is_pipeline)
     return db_user_begin(trip->db, is_pipeline, trip->error);
 }
 
-// Takes back the doubt that sending raised, where the answers show that nothing was committed.
+// Ends the round trip. Sending a write sets `may_have_committed` as a precaution, and this resets
+// it if the replies show that nothing was committed.
 static bool end_trip(struct script_trip *trip, bool has_inner_sync)
 {
     struct script_requests *requests = trip->requests;
@@ -151,7 +155,8 @@ static void store_only_row(struct script_trip *trip)
     trip->has_failed = !script_fail_here(trip->error);
 }
 
-// Such as "UPDATE 0". A cursor's "FETCH 0" only marks its end.
+// Returns whether a command tag, such as "UPDATE 0", says that no row matched. "FETCH 0" and "MOVE
+// 0" do not count, because they only mark the end of a cursor.
 static bool reports_no_rows(const char *tag)
 {
     const char *count = strrchr(tag, ' ');
@@ -180,7 +185,9 @@ static bool read_replies(struct script_trip *trip, enum db_reply last, uint32_t 
 {
     bool has_succeeded = false;
     while (!trip->is_broken) {
-        static _Thread_local struct db_error later; // It is filled and read without a wait between.
+        // Receives the errors after the first. It is static to keep the fibers' stacks small, which
+        // is safe because no other fiber runs between filling and reading it.
+        static _Thread_local struct db_error later;
         bool had_failed = trip->has_failed;
         enum db_reply reply =
             db_user_next_reply(trip->db, trip->answered ? trip->answered->text : "", trip->streams,
@@ -259,7 +266,8 @@ bool script_requests_run_command(struct script_requests *requests, struct db *db
     return end_trip(&trip, false);
 }
 
-// Each value is a byte that says whether it is there, and then its text.
+// In `held_values`, each parameter is stored as one byte that is 0 for NULL, followed by its text
+// unless it is NULL.
 void script_requests_hold(struct script_requests *requests, const struct script_step *step)
 {
     if (requests->held_count == requests->held_capacity) {

@@ -21,7 +21,7 @@ struct transaction_log {
     struct arena error_texts;
     char *errors[ERRORS_PER_REPORT];
     uint64_t fields[ENTRIES_PER_REPORT * LOG_FIELDS];
-    uint64_t ended[]; // by each client
+    uint64_t ended[]; // how many transactions each client has ended
 };
 
 struct transaction_log *transaction_log_new(const struct agent_run *run,
@@ -60,7 +60,8 @@ void transaction_log_send(struct transaction_log *log)
     arena_clear(&log->error_texts);
 }
 
-// NULL if the sample leaves it out.
+// Starts a log entry for a transaction, and returns its fields. Returns NULL if --sampling-rate
+// leaves this transaction out.
 static uint64_t *begin_entry(struct transaction_log *log, uint32_t connection, uint32_t type,
                              enum log_outcome outcome, int64_t now_ns)
 {

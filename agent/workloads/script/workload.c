@@ -11,23 +11,24 @@
 #include <string.h>
 #include <sys/param.h>
 
-// A script that has never completed on this agent stops the run when its first MANY_FAILURES
-// transactions have all failed, or its first FEW_FAILURES if the run has lasted PATIENCE_NS since.
-// Going by the first ones begun spares a script whose one slow client makes the others fail fast.
+// A script that has never completed on this agent is probably broken. It stops the run when its
+// first MANY_FAILURES transactions have all failed, or when its first FEW_FAILURES have all failed
+// and PATIENCE_NS has passed. We count the first to begin, not the first to end, so that a script
+// is not stopped just because one slow client makes the others fail quickly.
 #define PATIENCE_NS (5 * NS_PER_S)
 
 enum {
-    MOST_PRELOADED_BYTES = 640, // a client's state and its first variables
+    MOST_PRELOADED_BYTES = 640, // enough for a client's state and its first variables
     FEW_FAILURES = 20,
     MANY_FAILURES = 1000,
-    // A transaction fails when it has lost so many connections, each opened after the loss before.
-    // An outage costs it one, so the script itself is the likely cause.
+    // A transaction fails once it has lost this many connections in a row. An outage costs it only
+    // one, so after many the script itself is probably ending its sessions.
     MOST_LOSSES = 100,
     MOST_LOSSES_IF_NEVER_COMPLETED = 3,
 };
 
 struct script_record {
-    atomic_bool has_completed; // the rest is kept only until then
+    atomic_bool has_completed; // the other fields are updated only until this becomes true
     _Atomic uint64_t begun;
     _Atomic uint32_t failed_of_few;
     _Atomic uint32_t failed_of_many;
@@ -54,7 +55,7 @@ struct script_pool {
 
 struct script_transaction {
     struct script_pool *pool;
-    uint64_t ordinal; // in its script's record
+    uint64_t ordinal; // how many transactions of its script began before it
     uint32_t conflicts;
     uint32_t losses;
     bool has_run;
@@ -74,7 +75,8 @@ static bool can_be_simulated(const struct script_set *set, struct error *error)
     return true;
 }
 
-// NULL after an error.
+// Finds the data sets that the scripts pick from. Returns NULL, with an error, if one has not
+// arrived.
 static struct picked_data *find_data(const struct agent_run *run, struct error *error)
 {
     const Pb__ScriptSettings *settings = run->settings->script;
@@ -205,7 +207,8 @@ static void note_ending(void *state, const struct job *job, enum attempt_outcome
     transaction_log_add(pool->log, job, ending, now_ns);
     if (ending == ATTEMPT_FAILED && requests->statement_ns)
         script_statement_counts(pool->recorder, job, requests->statement)[STATEMENT_FAILURES]++;
-    // A script may roll back every time, and then nothing else shows that the database serves it.
+    // Count a rollback as proof that the database is available. A script may roll back every time,
+    // and then no commit would ever show that.
     if (ending == ATTEMPT_ROLLED_BACK)
         recorder_count_service(pool->recorder, job, now_ns);
 
@@ -237,7 +240,8 @@ static bool is_hopeless(const struct job *job, struct db_error *error)
         return false;
     record->failed_of_few += transaction->ordinal < FEW_FAILURES;
     record->failed_of_many += transaction->ordinal < MANY_FAILURES;
-    // One outage can leave every client's first commit unknown.
+    // A single outage can leave every client's first commit unknown, so lost connections count only
+    // after each client has had several tries.
     uint64_t clients = share_units(pool->run->share);
     if (error->kind == DB_LOST && record->begun <= MOST_LOSSES_IF_NEVER_COMPLETED * clients)
         return false;
@@ -250,15 +254,17 @@ static bool is_hopeless(const struct job *job, struct db_error *error)
     return true;
 }
 
-// idle_in_transaction_session_timeout, transaction_timeout, or a limit on idleness.
+// Returns whether a timeout on the server or the pooler ended the session:
+// idle_in_transaction_session_timeout, transaction_timeout, or a limit on idle connections.
 static bool is_ended_by_rule(const struct db_error *error)
 {
     return !strcmp(error->sqlstate, "25P03") || !strcmp(error->sqlstate, "25P04") ||
            error->dismissal == DB_DISMISSED_IDLE;
 }
 
-// With the same draws, a script that costs its own connection would do so for ever. The engine
-// limits the attempts on a replica.
+// Returns whether to run the transaction again after it lost its connection. A retry uses the same
+// random values, so a script that ends its own session would do so for ever without a limit. For
+// attempts on a replica, the engine sets that limit.
 static bool may_survive_loss(const struct job *job, const struct db_error *error)
 {
     struct script_transaction *transaction = job->transaction;
@@ -283,7 +289,7 @@ static enum attempt_outcome attempt(struct db *db, const Pb__Workload *settings,
     if (transaction->has_run)
         script_client_retry(requests->client);
     transaction->has_run = true;
-    fiber_name_block(requests, sizeof *requests); // the pool forgets both after the attempt
+    fiber_name_block(requests, sizeof *requests); // the pool forgets both blocks after the attempt
     fiber_name_block(requests->client,
                      MIN(script_client_bytes(pool->shared->set), MOST_PRELOADED_BYTES));
     script_requests_begin_pass(requests, type->n_commands > 0);

@@ -11,7 +11,8 @@ enum {
     GAP_BITS = 64,
 };
 
-// The first reading plus what was acknowledged since. Order numbers are SQL integers.
+// What one district must contain: its state before the run plus the commits that were acknowledged
+// since. Order numbers are SQL integers, so 31 bits are enough for one.
 struct account {
     int64_t ytd_cents;
     uint32_t undelivered_o_id;
@@ -21,18 +22,22 @@ struct account {
 
 _Static_assert(sizeof(struct account) == 16, "docs/performance.md counts on it");
 
-// Kept apart from the accounts: few are ever written, so their pages take no memory.
+// What one district may contain beyond its account, because of unknown commits and rounding. These
+// are stored apart from the accounts because few are ever written, and pages that are never written
+// take no memory.
 struct allowance {
     uint64_t unknown_cents;
-    uint64_t roundings; // of a d_ytd that is a float
+    // How many additions may have been rounded, if d_ytd is a floating-point column.
+    uint64_t roundings;
     uint32_t unknown_orders;
     uint32_t unknown_deliveries;
-    // The unknown ones that were found to have taken effect.
+    // The part of the unknown commits that was later found in the database.
     uint64_t found_cents;
     uint32_t found_orders;
-    // Acknowledged Deliveries name their orders. These are 0 while they come one after another.
-    int32_t lead;  // of the number after the highest, over the account's undelivered_o_id
-    uint64_t gaps; // bit n: the order n below the highest has not been acknowledged
+    // These track the order numbers that acknowledged Deliveries report, as a sliding window. They
+    // stay 0 while the numbers arrive in sequence.
+    int32_t lead;
+    uint64_t gaps; // bit n is set if the order n below the highest one has not been reported
     bool may_have_repeated;
 };
 
@@ -40,11 +45,11 @@ struct ledger {
     uint32_t first_w_id;
     bool has_float_ytd;
     bool is_resolved;
-    // Sums of the first readings, modulo 2^64.
+    // The sums over all districts of the values before the run, modulo 2^64.
     uint64_t opening_o_ids;
     uint64_t opening_cents;
     uint64_t opening_undelivered_o_ids;
-    struct allowance *allowances; // follow the accounts
+    struct allowance *allowances; // points into the same block, after the accounts
     struct unknown_commits unknown;
     struct account accounts[];
 };
@@ -89,7 +94,7 @@ static void count_new_order(struct ledger *ledger, const struct transaction *ord
     }
 }
 
-// The money goes to the terminal's district, wherever the customer lives.
+// A payment is credited to the terminal's district, even if the customer belongs to another.
 static void count_payment(struct ledger *ledger, const struct transaction *payment, bool is_known)
 {
     size_t index = index_of(ledger, payment->w_id, payment->input.payment.d_id);
@@ -101,8 +106,9 @@ static void count_payment(struct ledger *ledger, const struct transaction *payme
         ledger->allowances[index].roundings++;
 }
 
-// If a Delivery is lost, a later one delivers the same order again. One whose commit is unknown
-// and took effect only leaves a gap in the numbers.
+// Records that a Delivery delivered this order. If a Delivery's commit is lost, a later one
+// delivers the same order again, so a repeated number is a sign of loss. A Delivery with an unknown
+// outcome that did commit only leaves a gap in the numbers.
 static void count_delivered_order(struct account *account, struct allowance *allowance,
                                   uint32_t o_id)
 {
@@ -112,7 +118,7 @@ static void count_delivered_order(struct account *account, struct allowance *all
         uint64_t skipped = ahead < GAP_BITS ? (UINT64_C(1) << ahead) - 1 : UINT64_MAX;
         allowance->gaps = ((ahead < GAP_BITS ? allowance->gaps << ahead : 0) | skipped) << 1;
         allowance->lead += (int32_t)ahead;
-    } else if (ahead < 0) { // answers may overtake each other
+    } else if (ahead < 0) { // replies can arrive out of order
         uint64_t bit = -ahead <= GAP_BITS ? UINT64_C(1) << (-ahead - 1) : 0;
         allowance->may_have_repeated |= !(allowance->gaps & bit);
         allowance->gaps &= ~bit;
@@ -120,7 +126,7 @@ static void count_delivered_order(struct account *account, struct allowance *all
     }
 }
 
-// Without an answer, any district may have been served.
+// If a Delivery's outcome is unknown, it may have delivered an order in any of the districts.
 static void count_delivery(struct ledger *ledger, const struct transaction *delivery, bool is_known)
 {
     for (uint32_t d_id = 1; d_id <= TPCC_DISTRICTS; d_id++) {
@@ -168,7 +174,8 @@ void ledger_mark_unknown_resolved(struct ledger *ledger)
     }
 }
 
-// Districts add their closing values, so a balance starts at minus the opening ones.
+// Each district will add its value after the run, so the balance starts at minus the sum of the
+// values before the run.
 static Pb__Balance *begin_balance(uint64_t opening, struct arena *arena)
 {
     Pb__Balance *balance = message_new(arena, &pb__balance__descriptor);
@@ -193,8 +200,8 @@ struct balance_entry {
     int64_t expected;
     uint64_t unknown;
     uint64_t rounding;
-    uint64_t took_effect; // of the unknown, at least
-    bool hides_nothing;   // the rest of the unknown
+    uint64_t took_effect; // how much of `unknown` is known to have committed
+    bool hides_nothing;   // the rest of `unknown` cannot be hiding a lost commit
 };
 
 static void add_entry(Pb__Balance *balance, const struct district_reading *reading,
@@ -224,7 +231,8 @@ static void add_entry(Pb__Balance *balance, const struct district_reading *readi
     }
 }
 
-// Each addition may be off by half a unit in the last place, and each reading by half a cent.
+// Returns the largest error that a floating-point d_ytd can have. Each addition may be off by half
+// a unit in the last place, and each reading by half a cent.
 static uint64_t rounding_cents(const struct account *account, const struct allowance *allowance,
                                const struct district_reading *reading)
 {
@@ -236,7 +244,8 @@ static uint64_t rounding_cents(const struct account *account, const struct allow
     return 1 + (uint64_t)fmin(cents, largest_cents);
 }
 
-// Growth beyond what was found shows that the search missed one, which may have committed since.
+// Decides whether the unknown commits are fully accounted for. If the value grew by more than the
+// commits that we found, our search missed one, perhaps because it committed afterwards.
 static struct balance_entry resolved_entry(const struct ledger *ledger, struct balance_entry entry)
 {
     __int128 difference = (__int128)entry.found - entry.expected;
@@ -265,7 +274,7 @@ void ledger_close_district(const struct ledger *ledger, const struct district_re
     add_entry(result->orders, reading, resolved_entry(ledger, orders));
     add_entry(result->payment_cents, reading, resolved_entry(ledger, cents));
     add_entry(result->delivered_orders, reading, delivered);
-    if (account->has_new_orders) // otherwise the last order is not this run's
+    if (account->has_new_orders) // otherwise the district's last order is from before this run
         add_entry(result->last_orders, reading,
                   (struct balance_entry){.found = reading->has_whole_last_order, .expected = 1});
 }

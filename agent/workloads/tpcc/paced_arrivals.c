@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-// The standard's pace queues 1.7 for each warehouse in the 80 seconds that they may take.
+// The capacity of the queue of deferred Deliveries. At the standard's pace, a warehouse submits 1.7
+// of them in the 80 seconds that each is allowed to take.
 enum {
     QUEUED_DELIVERIES_PER_WAREHOUSE = 2
 };
@@ -28,14 +29,14 @@ struct delivery_ring {
 struct paced {
     struct arrivals arrivals;
     struct terminals *terminals;
-    struct terminal *records; // theirs
+    struct terminal *records; // the same as terminals->records
     struct recorder *recorder;
 
     struct timer_wheel *wheel;
     struct wake_period wake;
     int64_t next_ns;
-    struct terminal_list ready; // due, and waiting for a connection
-    struct terminal_list held;  // due, and waiting for room in `deliveries`
+    struct terminal_list ready; // terminals that are due and are waiting for a connection
+    struct terminal_list held; // terminals with a Delivery that is waiting for room in `deliveries`
     struct delivery_ring deliveries;
 };
 
@@ -45,7 +46,8 @@ static void put_to_sleep(struct paced *paced, uint32_t index)
     paced->next_ns = MIN(paced->next_ns, paced->records[index].due_ns);
 }
 
-// The terminal has its response.
+// Called when a terminal has its response. It starts the terminal's think and keying times, and
+// records them.
 static void release_terminal(struct paced *paced, uint32_t index, int64_t now_ns)
 {
     struct terminal *terminal = &paced->records[index];
@@ -134,7 +136,8 @@ static void take_delivery(struct paced *paced, struct job *job, int64_t now_ns)
     transaction->w_id = delivery->w_id;
     transaction->input.delivery = delivery->input;
 
-    // Starting over whenever the ring is empty leaves most of its pages untouched.
+    // Going back to the start whenever the ring is empty leaves most of its pages untouched, so
+    // they take no memory.
     ring->first = --ring->length > 0 ? (ring->first + 1) % ring->capacity : 0;
     if (paced->held.length > 0)
         queue_delivery(paced, terminal_list_pop(&paced->held, paced->records), now_ns);

@@ -15,7 +15,8 @@
 #define AUDIT_TIMEOUT_NS (30 * NS_PER_S)
 #define RESOLVING_TIMEOUT_NS (15 * NS_PER_S)
 #define RETRY_PAUSE_NS (250 * NS_PER_MS)
-// Before the run, a database that is down is an error rather than an outage.
+// Before the run we retry only this long, because a database that is down then is an error, not an
+// outage to wait out.
 #define OPENING_PATIENCE_NS (3 * NS_PER_S)
 
 enum {
@@ -25,15 +26,15 @@ enum {
 struct audit {
     struct ledger *ledger;
     const struct agent_run *run;
-    Pb__Reconciliation *result; // NULL before the run
-    int64_t patience_ns;        // with a database that is down
+    Pb__Reconciliation *result; // NULL during the audit before the run
+    int64_t patience_ns;        // how long to keep retrying if the database is down
     int64_t last_deadline_ns;
-    int64_t deadline_ns; // of this query
+    int64_t deadline_ns; // the deadline of the current query
     struct db *db;
     uint32_t endpoint;
     struct db_error error;
     bool has_tried_to_resolve;
-    bool may_have_prepared; // commits, which the reading would miss
+    bool may_have_prepared; // prepared transactions may be pending, whose rows we cannot see yet
 };
 
 static void disconnect(struct audit *audit)
@@ -47,8 +48,9 @@ static const struct db_rows *ask(struct audit *audit, const char *sql)
     return db_query(audit->db, sql, DB_NO_VALUES, audit->deadline_ns, &audit->error);
 }
 
-// Citus acknowledges a two-phase commit although a worker died before its second phase. The rows
-// stay hidden until Citus next looks for such commits, by default within a minute.
+// Makes Citus finish any pending two-phase commits. It acknowledges such a commit even if a worker
+// died before the second phase, and the rows then stay invisible until Citus's next recovery pass,
+// which by default comes within a minute.
 static void finish_prepared_commits(struct audit *audit)
 {
     const struct db_rows *rows = ask(audit, RECONCILE_SQL_CAN_RECOVER);
@@ -59,8 +61,9 @@ static void finish_prepared_commits(struct audit *audit)
     audit->may_have_prepared |= !rows || !db_get_bool(rows, 0, 0);
 }
 
-// It comes before the reading, so that the reading includes every commit that it finds. If it
-// fails, they stay unknown. It is tried again only if the server went away.
+// Looks up which unknown commits took effect. This must come before reading the districts, so that
+// the reading includes every commit that is found here. If it fails, the commits stay unknown. It
+// is tried again only if the connection broke.
 static void resolve_unknown_commits(struct audit *audit)
 {
     if (audit->has_tried_to_resolve)
@@ -74,7 +77,8 @@ static void resolve_unknown_commits(struct audit *audit)
         is_resolved || !db_is_broken(audit->db) || clock_now_ns() >= deadline_ns;
 }
 
-// With spread connections any endpoint will do, so each try takes the next.
+// Makes one attempt to read a range of districts. If the run spreads its connections over all
+// endpoints, any endpoint can answer, so each attempt tries the next one.
 static const struct db_rows *try_query(struct audit *audit, const struct pool_layout *pool,
                                        uint32_t tries, uint32_t first_w_id, uint32_t last_w_id)
 {
@@ -85,7 +89,7 @@ static const struct db_rows *try_query(struct audit *audit, const struct pool_la
         disconnect(audit);
     if (!audit->db) {
         int64_t deadline_ns = audit->deadline_ns;
-        if (any_will_do && run->layout.endpoints > 1) // leave time for the others
+        if (any_will_do && run->layout.endpoints > 1) // leave time to try the others
             deadline_ns = MIN(deadline_ns, clock_now_ns() + AUDIT_TIMEOUT_NS / 3);
         audit->endpoint = endpoint;
         audit->db = db_idle_take(run->database, endpoint, deadline_ns);
@@ -111,7 +115,8 @@ static const struct db_rows *try_query(struct audit *audit, const struct pool_la
 static const struct db_rows *query(struct audit *audit, const struct pool_layout *pool,
                                    uint32_t first_w_id, uint32_t last_w_id)
 {
-    // However many warehouses remain, a database that stops answering is soon given up.
+    // Each query has its own deadline, so that we soon give up on a database that has stopped
+    // answering, however many warehouses remain.
     int64_t now_ns = clock_now_ns();
     int64_t allowed_ns = AUDIT_TIMEOUT_NS + (last_w_id - first_w_id + 1) * AUDIT_NS_PER_UNIT;
     audit->deadline_ns = MIN(now_ns + allowed_ns, audit->last_deadline_ns);

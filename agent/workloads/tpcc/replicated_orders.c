@@ -10,7 +10,8 @@ enum {
     KEY_W_ID,
     KEY_D_ID,
     KEY_O_ID,
-    // When a failover loses an order, its number goes to another. This tells the two apart.
+    // If a failover loses an order, a new order gets the same number. This part of the key tells
+    // the two apart.
     KEY_CUSTOMER_AND_LINES,
 };
 

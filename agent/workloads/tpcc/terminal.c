@@ -10,19 +10,22 @@ enum {
     COUNT_BITS = 10,
     COUNT_MASK = (1 << COUNT_BITS) - 1,
     HAND_SHIFT = TRANSACTION_TYPES * COUNT_BITS,
-    LONGEST_THINK_IN_MEANS = 10, // 5.2.5.4
+    LONGEST_THINK_IN_MEANS = 10, // a think time is cut off at ten times its mean (5.2.5.4)
 };
 
-// The measured mean must reach the standard's (9.2.6.13), so aim a little above it.
+// The measured mean think time must be at least the standard's (9.2.6.13), so we aim a little above
+// it.
 #define THINK_MARGIN 1.005
-// Steps of the golden ratio around a circle leave any run of points evenly spread. The mean of n
-// think times then strays by about 1/n, where that of independent ones strays by 1/sqrt(n).
+// Think times are drawn from a golden-ratio low-discrepancy sequence, in which any run of
+// consecutive points is evenly spread. The mean of n of them then has an error of about 1/n,
+// instead of 1/sqrt(n) for independent draws.
 #define GOLDEN_STEP UINT64_C(0x9e3779b97f4a7c15)
 
 static_assert(sizeof(struct terminal) == 32, "a million warehouses take 320 MB");
 static_assert((int)MAX_DECK_CARDS <= (int)COUNT_MASK, "a type's cards fit its bits");
 
-// A coarse resolution saves wake-ups. This one is at most a twentieth of the shortest keying time.
+// Chooses the timer's resolution. A coarser one saves wake-ups, and this one is at most a twentieth
+// of the shortest keying time.
 static int64_t choose_resolution_ns(double wait_scale)
 {
     if (wait_scale >= 0.01)
@@ -78,7 +81,8 @@ static uint32_t count_cards(uint64_t deck)
     return count;
 }
 
-// Drawing one of the remaining cards equals dealing from a shuffled deck (5.2.4.2).
+// Deals the next card. Drawing at random from the remaining cards is equivalent to dealing from a
+// shuffled deck (5.2.4.2).
 static void deal(struct terminal *terminal, const struct pacing *pacing)
 {
     uint64_t deck = count_cards(terminal->deck) > 0 ? terminal->deck : full_deck(pacing);
@@ -102,7 +106,8 @@ static int64_t round_up(const struct pacing *pacing, int64_t ns)
     return (ns + pacing->resolution_ns - 1) / pacing->resolution_ns * pacing->resolution_ns;
 }
 
-// The think time is the one that this `fraction` of all think times exceed.
+// Deals the next card and sets its due time. The think time is exponential, by inverse transform
+// sampling: it is the value that a share `fraction` of all think times exceed.
 static struct waits move_on(struct terminal *terminal, const struct pacing *pacing, double fraction,
                             int64_t now_ns)
 {
@@ -124,7 +129,8 @@ struct waits terminal_move_on(struct terminal *terminal, const struct pacing *pa
     return move_on(terminal, pacing, random_fraction(&terminal->random), now_ns);
 }
 
-// Keying and thinking for one card. Without waits every card weighs the same.
+// Returns the mean keying time plus think time of a transaction type. In a run without waits, it
+// returns the same weight for every type.
 static double cycle_ns(const struct pacing *pacing, int type)
 {
     if (!pacing->has_waits)
@@ -132,7 +138,8 @@ static double cycle_ns(const struct pacing *pacing, int type)
     return (double)pacing->keying_ns[type] + pacing->mean_think_ns[type] * THINK_MARGIN;
 }
 
-// A look at a random moment finds each card in proportion to the time that it takes.
+// Draws the card that a terminal would hold at a random moment. That is length-biased sampling:
+// each card's chance is proportional to the time that it takes.
 static int card_at_random_moment(struct random *random, const struct pacing *pacing)
 {
     double deck_ns = 0;
@@ -167,7 +174,7 @@ void terminal_init(struct terminal *terminal, const struct pacing *pacing, uint3
     int64_t keying_left_ns = pacing->keying_ns[type] - (int64_t)elapsed_ns;
     if (keying_left_ns > 0)
         terminal->due_ns = round_up(pacing, keying_left_ns);
-    else // the rest of an exponential think time is distributed like a whole one
+    else // it is thinking, and an exponential wait is memoryless, so draw a whole new one
         terminal_move_on(terminal, pacing, 0);
 }
 
@@ -191,8 +198,9 @@ static bool are_coprime(uint32_t a, uint32_t b)
     return a == 1;
 }
 
-// A rate may give far fewer turns than there are terminals. Long steps from a random start spread
-// even those over all warehouses and districts, and one deck for all keeps their mix.
+// A low --rate may run far fewer transactions than there are terminals. Taking the terminals in
+// long strides from a random start spreads even those few over all warehouses and districts, and
+// one shared deck keeps their mix right.
 static void spread_turns(struct terminals *terminals, struct random random)
 {
     terminals->turn = random_between(&random, 0, terminals->count - 1);
@@ -215,7 +223,8 @@ void terminals_init(struct terminals *terminals, const Pb__Workload *settings, u
         .turn_step = 1,
         .records = memory_map(count * sizeof(struct terminal)),
     };
-    struct random random = random_stream(settings->seed, ~(uint64_t)first_w_id); // no terminal's
+    // The complement gives a stream number that no terminal uses.
+    struct random random = random_stream(settings->seed, ~(uint64_t)first_w_id);
     for (int type = 0; type < TRANSACTION_TYPES; type++)
         terminals->think_points[type] = random_next(&random);
     for (uint32_t index = 0; index < count; index++)
@@ -267,7 +276,9 @@ struct waits terminals_move_on(struct terminals *terminals, uint32_t index, int6
     struct terminal *terminal = &terminals->records[index];
     uint64_t *point = &terminals->think_points[terminal_card(terminal)];
     *point += GOLDEN_STEP;
-    random_next(&terminal->random); // in place of its own draw, so that its inputs stay the same
+    // Discard the draw that terminal_move_on would use for the think time, so that the terminal's
+    // later inputs are the same either way.
+    random_next(&terminal->random);
     return move_on(terminal, &terminals->pacing, random_bits_as_fraction(*point), now_ns);
 }
 

@@ -4,7 +4,8 @@
 
 #include <assert.h>
 
-// One turn outlasts 98% of the waits. A terminal that is due on a later turn stays in its slot.
+// One revolution of the wheel is longer than 98% of the waits. A terminal that is due in a later
+// revolution stays in its slot until then.
 enum {
     SLOTS = 1 << 16,
     WORD_BITS = 64,
@@ -13,10 +14,10 @@ enum {
 struct timer_wheel {
     struct terminal *terminals;
     int64_t resolution_ns;
-    int64_t next_step; // every earlier one has expired
+    int64_t next_step; // the first tick that has not expired yet
     uint32_t length;
     uint64_t occupied[SLOTS / WORD_BITS];
-    uint32_t first[SLOTS]; // valid where occupied
+    uint32_t first[SLOTS]; // each slot's first terminal; valid only if its bit in `occupied` is set
 };
 
 struct timer_wheel *timer_wheel_new(struct terminal *terminals, int64_t resolution_ns)

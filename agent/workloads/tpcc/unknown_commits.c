@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-// A server that takes over has a clock of its own, and a proxy may pass a statement on late.
+// The tolerance when matching a row's date to a transaction. After a failover the new server's
+// clock may differ, and a proxy may forward a statement late.
 #define CLOCK_ALLOWANCE_NS (10 * NS_PER_S)
 
 struct search {
@@ -62,7 +63,9 @@ bool unknown_commits_open(struct unknown_commits *unknown, struct db *db, int64_
     return db_check_reads(db, error);
 }
 
-// Never before the run, because an earlier run with the same seed had the same inputs.
+// Converts a time on our clock to a date on the server's. The result is never before the run's
+// start, so that we cannot match a row from an earlier run that had the same seed, and so the same
+// inputs.
 static int64_t server_date_us(const struct unknown_commits *unknown, int64_t clock_ns)
 {
     return unknown->opening_date_us + MAX(clock_ns - unknown->opening_clock_ns, 0) / NS_PER_US;
@@ -78,7 +81,7 @@ static int64_t latest_us(const struct search *search, const struct unknown_commi
     return server_date_us(search->unknown, commit->ended_clock_ns + CLOCK_ALLOWANCE_NS);
 }
 
-// The commit took effect if the query finds a row.
+// Runs a query that looks for the commit's row, and sets `took_effect` if it finds one.
 static bool resolve_by(struct search *search, struct unknown_commit *commit, const char *sql,
                        const struct db_value *values, size_t count)
 {
@@ -97,7 +100,8 @@ static bool resolve_order(struct search *search, struct unknown_commit *order)
                   db_int8(order->item_id_sum)));
 }
 
-// The rows that may be those of the Payments, copied into the arena. NULL on failure.
+// Reads the history rows that could belong to the unknown Payments, and copies them into the arena.
+// Returns NULL on failure.
 static struct history_row *read_history(struct search *search, struct arena *arena, size_t *count)
 {
     const struct unknown_commits *unknown = search->unknown;

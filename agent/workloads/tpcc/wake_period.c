@@ -8,7 +8,9 @@
 
 enum {
     SAMPLES = 100,
-    PERIODS_PER_KEYING_TIME = 100, // at least, so that the pacing hardly changes
+    // A keying time spans at least this many periods, so that rounding it up hardly changes the
+    // pacing.
+    PERIODS_PER_KEYING_TIME = 100,
 };
 
 struct wake_period wake_period_of(const struct pacing *pacing, double place)

@@ -20,9 +20,11 @@ struct tpcc_pool {
     struct recorder *recorder;
     struct terminals terminals;
     uint32_t connections;
-    uint32_t *pinned_turns; // of each connection, if it has a warehouse of its own
+    // If each connection is pinned to a warehouse, how many transactions each has begun.
+    uint32_t *pinned_turns;
 
-    // For the standard's result file (2.7.2.2), until they are posted.
+    // Deliveries that are waiting to be reported, for the result file that the standard requires
+    // (2.7.2.2).
     struct arena arena;
     size_t delivery_count;
     Pb__DeliveryEntry *deliveries[DELIVERIES_PER_REPORT];
@@ -57,8 +59,8 @@ static struct arrivals *own_arrivals(void *state)
                                             : NULL;
 }
 
-// Connections are spread evenly over the warehouses, and each takes the terminals of its own in
-// turn.
+// Returns the terminal for a pinned connection's next transaction. Connections are spread evenly
+// over the warehouses, and each takes the terminals of its own warehouse in turn.
 static uint32_t pinned_terminal(struct tpcc_pool *pool, uint32_t connection)
 {
     uint32_t warehouses = pool->terminals.warehouses;

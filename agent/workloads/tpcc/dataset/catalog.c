@@ -27,7 +27,8 @@ static size_t find_row(const struct db_rows *rows, const char *name)
     return row;
 }
 
-// `rows` are those of the survey. NULL if every table has its comment.
+// Returns a message about the tables that lack our comment, or NULL if all have it. `rows` is the
+// answer to CATALOG_SQL_SURVEY.
 static char *describe_unmarked(struct db_task *task, const struct db_rows *rows)
 {
     struct relation_names names = relation_names_of_dataset();
@@ -96,7 +97,8 @@ bool catalog_refuse_foreign(struct db_task *task, const struct schema_contents *
                           contents->foreign_name, db_schema(task->db), verb);
 }
 
-// CREATE SCHEMA IF NOT EXISTS would need the right to create one even when it exists.
+// This checks first, because CREATE SCHEMA IF NOT EXISTS needs the CREATE privilege even when the
+// schema already exists.
 static bool create_schema(struct db_task *task)
 {
     const struct db_rows *rows =
@@ -110,7 +112,8 @@ static void add_table(struct text *sql, const char *name, const char *columns, c
     text_add(sql, "COMMENT ON TABLE {schema}.%s IS '" OWNER_MARK "';\n", name);
 }
 
-// Hashing, unlike ranges, has room for the warehouses that a later load adds.
+// Partitions are by hash rather than by range, so that warehouses that a later load adds already
+// have a partition.
 static void add_data_table(struct text *sql, enum table number, const Pb__DatasetInfo *dataset)
 {
     const struct table_definition *table = &tables[number];
@@ -144,7 +147,8 @@ bool catalog_create(struct db_task *task, const Pb__DatasetInfo *dataset)
                                  db_schema(task->db));
 }
 
-// Without CASCADE, so that someone's view or foreign key stops us.
+// There is no CASCADE, so the drop fails instead of removing someone's view or foreign key that
+// depends on the tables.
 bool catalog_drop(struct db_task *task)
 {
     struct relation_names names = relation_names_of_dataset();

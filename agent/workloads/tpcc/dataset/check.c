@@ -1,4 +1,5 @@
-// The consistency conditions of clause 3.3.2, and more that follow from the transactions.
+// Checks the consistency conditions of TPC-C clause 3.3.2, and some more that follow from what the
+// transactions do.
 #include "agent/db/rows.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
 

@@ -11,7 +11,8 @@
 #define STORAGE_WHERE(fault) \
     "SELECT FROM (" CONDITION_SQL_STORAGE ") AS storage (unlogged, unanalyzed) WHERE " fault
 
-// Sets `found` if `sql` gives a row for the table's shards, and otherwise leaves it.
+// Runs `sql` on the table's Citus shards. Sets `*found` to true if it returns a row for any of
+// them, and otherwise leaves it unchanged.
 static bool search_shards(struct db_task *task, enum table table, const char *sql,
                           const struct index_definition *index, bool *found)
 {
@@ -34,7 +35,7 @@ bool condition_find_unindexed_shard(struct db_task *task, const struct index_def
     return search_shards(task, index->table, CONDITION_SQL_UNINDEXED, index, found);
 }
 
-// On Citus, the table under its own name is an empty shell.
+// On Citus, the table itself is empty and the data is in its shards, so this checks the shards too.
 static bool add_faults_of_shards(struct db_task *task, struct table_faults *faults)
 {
     for (enum table i = 0; i < (enum table)TABLES; i++)

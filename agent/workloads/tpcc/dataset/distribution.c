@@ -56,7 +56,7 @@ static bool distribute(struct db_task *task, const struct table_definition *tabl
         DB_VALUES(db_task_schema(task), db_text(table->name), db_text(table->warehouse_column)));
 }
 
-// The record is on every node, so that a run can start from any of them.
+// The load's record is replicated to every node, so that a run can connect to any of them.
 bool distribution_create(struct db_task *task)
 {
     bool done = replicate(task, RECORD_TABLE) && replicate(task, tables[TABLE_ITEM].name);

@@ -1,5 +1,6 @@
-// Whether two endpoints lead to one database, judged by what they serve. Identifiers cannot tell:
-// the nodes of a cluster each have their own, and a copy keeps those of its original.
+// Checks whether two endpoints lead to the same database, by comparing the data that they serve.
+// Server identifiers cannot decide that: each node of a cluster has its own, and a copy of a server
+// has the same one as the original.
 #include "agent/db/rows.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
@@ -13,7 +14,8 @@
 #define LOCK_TIMEOUT_NS (3 * NS_PER_S)
 #define UNDEFINED_TABLE "42P01"
 
-// In the task's arena; empty if there is no such warehouse or table.
+// Returns those columns of a warehouse that no transaction changes, as text in the task's arena.
+// The text is empty if the warehouse or the table does not exist.
 static const char *read_fixed_columns(struct db_task *task, struct db *db, uint32_t w_id)
 {
     const struct db_rows *rows = db_query(db, ENDPOINTS_SQL_FIXED_COLUMNS, DB_VALUES(db_int4(w_id)),
@@ -23,7 +25,7 @@ static const char *read_fixed_columns(struct db_task *task, struct db *db, uint3
     return db_row_count(rows) > 0 ? arena_text(&task->arena, db_get_text(rows, 0, 0)) : "";
 }
 
-// Leaves its transaction open.
+// Tries to lock the warehouse's row, and leaves the transaction open so that the lock is held.
 static bool lock_row(const struct db_task *task, struct db *db, const char *sql, uint32_t w_id)
 {
     int64_t deadline_ns = MIN(task->deadline_ns, clock_now_ns() + LOCK_TIMEOUT_NS);
@@ -41,7 +43,8 @@ static void release_row(const struct db_task *task, struct db *db)
         db_rollback(db, task->deadline_ns, &ignored);
 }
 
-// One database never grants this twice. A standby, or a role that may only read, grants nothing.
+// Returns whether both connections could lock the same row at once, which proves that they are to
+// different databases. On a standby, or for a read-only role, locking fails and nothing is proved.
 static bool both_lock_one_row(const struct db_task *task, struct db *other, uint32_t w_id)
 {
     bool both = lock_row(task, task->db, ENDPOINTS_SQL_LOCK_ROW, w_id) &&
@@ -71,7 +74,8 @@ static bool compare(struct db_task *task, struct db *other, const Pb__CompareEnd
                           db_schema(task->db), evidence);
 }
 
-// Negative on failure; 0 if a table is missing.
+// Returns how many warehouses have their rows on this server, 0 if a table is missing, or -1 on
+// failure.
 static int64_t count_readable(struct db_task *task, struct db *db, uint32_t warehouses)
 {
     const struct db_rows *rows =
@@ -82,7 +86,8 @@ static int64_t count_readable(struct db_task *task, struct db *db, uint32_t ware
     return db_get_int(rows, 0, 0);
 }
 
-// However stale it then is, it has every row that a read-only transaction needs.
+// Checks that the replica has the loaded data. If it does, it has every row that a read-only
+// transaction needs, however far it lags during the run.
 static bool compare_replica(struct db_task *task, struct db *replica, uint32_t warehouses)
 {
     const char *here = read_fixed_columns(task, task->db, warehouses);

@@ -15,7 +15,7 @@
 #include <inttypes.h>
 
 enum {
-    OTHER_TOOLS_C_LOAD = 157 // fixed in BenchBase and in YDB's client
+    OTHER_TOOLS_C_LOAD = 157 // NURand's constant for last names in BenchBase and YDB's client
 };
 
 static bool require_tables(struct db_task *task, const struct schema_contents *contents)
@@ -58,10 +58,12 @@ static Pb__DatasetInfo *read_ours(struct db_task *task)
     return NULL;
 }
 
-// Gaps below the highest warehouse are for `check` to name.
+// Describes tables that another tool loaded. The number of warehouses is taken to be the highest
+// w_id; `orderstorm check` reports any that are missing below it.
 static Pb__DatasetInfo *read_other_tools(struct db_task *task)
 {
-    // A worker cannot tell whether the coordinator has a record of the load.
+    // Require Citus's coordinator, because a worker cannot tell whether the coordinator has our
+    // record of the load.
     bool distributed;
     if (!distribution_require_coordinator(task) || !distribution_read(task, &distributed))
         return NULL;
@@ -94,7 +96,7 @@ static Pb__DatasetInfo *inspect(struct db_task *task)
     Pb__DatasetInfo *dataset = contents.has_record ? read_ours(task) : read_other_tools(task);
     if (!dataset)
         return NULL;
-    enum citus_role role; // Citus does not pass comments on to its workers
+    enum citus_role role; // a Citus worker never has the comments, so do not warn there
     if (contents.unmarked && citus_read_role(task, &role) && role != CITUS_WORKER)
         dataset->warning = contents.unmarked;
     const struct db_rows *rows = db_task_query(
@@ -104,7 +106,7 @@ static Pb__DatasetInfo *inspect(struct db_task *task)
     dataset->orders_since_load = (uint64_t)db_get_int(rows, 0, 0);
     if (!db_check_reads(task->db, &task->failure))
         return NULL;
-    // A server that cannot tell these leaves them unknown.
+    // If these queries fail, the size and the tables' condition are simply left unknown.
     catalog_size(task, dataset->distributed, &dataset->size_bytes);
     struct table_faults faults;
     if (condition_read(task, dataset, &faults))

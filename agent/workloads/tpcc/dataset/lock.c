@@ -3,7 +3,7 @@
 #include "agent/db/advisory_lock.h"
 
 enum {
-    KIND_SHIFT = 27, // above every warehouse number
+    KIND_SHIFT = 27, // a lock's key has the step's kind in the bits above any warehouse number
     PARTITION_SHIFT = 8,
     KEY_RECORD = INT32_MAX,
     KEY_STEPS = INT32_MAX - 1,

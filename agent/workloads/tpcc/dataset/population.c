@@ -14,12 +14,13 @@ enum {
     FIRST_NEW_ORDER = ORDERS - NEW_ORDERS + 1,
     LAST_NAMES = 1000,
     DIST_INFO_LENGTH = 24,
-    PAYMENT_CENTS = 1000, // each customer has paid once
+    PAYMENT_CENTS = 1000, // in the initial data, each customer has made one payment of this amount
 };
 
-// Each warehouse has a random stream for each table, and these.
+// Each warehouse has one random stream for each table, and these further streams.
 enum {
-    STREAM_LINE_COUNTS = TABLES, // read by both the orders and their lines
+    // The orders and their lines both draw from this, so that they agree.
+    STREAM_LINE_COUNTS = TABLES,
     STREAM_C_LOAD,
     STREAMS,
 };
@@ -31,7 +32,8 @@ struct population {
     int64_t now_unix_us;
     struct random random;
     struct random line_counts;
-    // The row being made. `id` counts items, customers or orders; only order_line has lines.
+    // The position of the row being generated. `id` counts items, customers or orders. `line` and
+    // `lines` are used only for order_line.
     uint32_t d_id;
     uint32_t id;
     uint32_t line;
@@ -43,7 +45,7 @@ struct population {
     uint16_t unused_customers[TPCC_CUSTOMERS];
 };
 
-// Every alphabet is a run of these.
+// Every alphabet that we draw from is a contiguous part of this string.
 static const char characters[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
 struct alphabet {
@@ -86,18 +88,20 @@ static inline struct db_value rate(uint32_t ten_thousandths)
     return db_numeric(ten_thousandths, 4);
 }
 
-// Adds the text of this length at next_text, and returns its end.
+// Adds the `length` bytes that were just written at `next_text` as the row's next field, and
+// returns their end.
 static inline char *put_written(struct population *p, uint32_t length)
 {
     put(p, db_text_of(p->next_text, length));
     return p->next_text += length;
 }
 
-// Reads each draw as a fraction and takes its first digits in the alphabet's base. Returns the
-// string's end.
+// Adds a random string as the next field, and returns its end. Each 64-bit random number gives
+// several characters: it is treated as a fraction, whose leading digits in the alphabet's base are
+// the characters.
 static char *put_string(struct population *p, struct alphabet alphabet, uint32_t length)
 {
-    struct random random = p->random; // a copy, which the characters written cannot alias
+    struct random random = p->random; // a local copy stays in a register while we write chars
     const char *symbols = characters + alphabet.first;
     for (char *at = p->next_text, *end = at + length; at < end; at += CHARACTERS_PER_DRAW) {
         uint64_t fraction = random_next(&random);
@@ -111,7 +115,7 @@ static char *put_string(struct population *p, struct alphabet alphabet, uint32_t
     return put_written(p, length);
 }
 
-// 4.3.2.2
+// Adds a random alphanumeric string, which the standard calls an "a-string" (4.3.2.2).
 static void put_a_string(struct population *p, uint32_t shortest, uint32_t longest)
 {
     put_string(p, alphanumerics, draw(p, shortest, longest));
@@ -131,7 +135,7 @@ static void put_brand_data(struct population *p)
         memcpy(end - draw(p, sizeof mark, length), mark, sizeof mark);
 }
 
-// Both streets, city, state and zip (4.3.2.7).
+// Adds an address: two street lines, a city, a state and a zip code (4.3.2.7).
 static void put_address(struct population *p)
 {
     for (int i = 0; i < 3; i++)
@@ -140,7 +144,8 @@ static void put_address(struct population *p)
     memset(put_string(p, digits, 9) - 5, '1', 5);
 }
 
-// What warehouses and districts have alike: takings, tax, name and address.
+// Adds the columns that warehouses and districts have in common: the year-to-date payments, the tax
+// rate, the name and the address.
 static void put_branch(struct population *p, int64_t customers)
 {
     put(p, money(customers * PAYMENT_CENTS));

@@ -1,5 +1,5 @@
-// Decides whether a load starts afresh, carries on, grows the data or is refused, and lists
-// the steps that it still needs.
+// Plans a load. It decides whether the load starts from nothing, resumes an earlier one, adds
+// warehouses or is refused, and lists the steps that remain to be done.
 #include "agent/db/rows.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
@@ -42,7 +42,8 @@ static bool create(struct db_task *task, const Pb__PrepareLoad *wanted)
     return catalog_create(task, &dataset);
 }
 
-// On disagreement, `how` completes "was loaded".
+// Returns whether the requested options match those of the existing data. If not, `how` gets words
+// that complete the phrase "was loaded", such as "with --seed 7".
 static bool options_agree(const Pb__PrepareLoad *wanted, const Pb__DatasetInfo *had,
                           struct error *how)
 {
@@ -65,8 +66,9 @@ static bool options_agree(const Pb__PrepareLoad *wanted, const Pb__DatasetInfo *
     return true;
 }
 
-// Whether the tables hold an interrupted attempt at this very load, so that finishing it gives
-// what starting over would. A script that has run may since have been edited.
+// Returns whether the tables hold an interrupted attempt at exactly this load, so that resuming it
+// gives the same result as starting over. That is not so if one of the user's SQL files has already
+// run, because it may have been edited since.
 static bool is_same_attempt(const Pb__PrepareLoad *wanted, const struct load_record *record)
 {
     const Pb__DatasetInfo *had = record->dataset;
@@ -88,12 +90,14 @@ static bool must_start_over(struct db_task *task, const Pb__PrepareLoad *wanted,
     struct load_record record;
     if (record_read(task, &record))
         return !is_same_attempt(wanted, &record);
-    // A record that cannot be read must not abort the transaction that is to replace it.
+    // Reading the record failed. Undo that error, so that this transaction can go on to replace the
+    // tables.
     db_task_script(task, "ROLLBACK TO reading");
     return true;
 }
 
-// Fewer warehouses than an unfinished load was asked for will do, as long as none beyond is there.
+// Sets the number of warehouses that the load aims for. It may be lower than an unfinished load's
+// earlier target, as long as no warehouse above it has been loaded.
 static bool set_warehouses(struct db_task *task, struct load_record *record, uint32_t wanted)
 {
     uint32_t target = wanted > record->finished_warehouses ? wanted : record->finished_warehouses;
@@ -192,7 +196,8 @@ static void add_step(struct load_planner *planner, Pb__LoadStep__Kind kind, uint
     planner->stage->steps[planner->stage->n_steps++] = step;
 }
 
-// A partitioned table's index adopts those that its partitions have, which can be built at once.
+// The partitions' indexes are built first, in parallel. Creating the index on the partitioned table
+// then only attaches them.
 static void plan_indexes(struct load_planner *planner, uint32_t partitions)
 {
     if (partitions > 0) {
@@ -219,7 +224,8 @@ static void plan_stages(struct load_planner *planner, const struct load_record *
     }
     planner->plan->after_rows = arena_new(planner->arena, MAX_STAGES, sizeof(Pb__LoadStage *));
     plan_indexes(planner, dataset->partitions);
-    // First, so that the foreign keys are validated with statistics and from indexes alone.
+    // Vacuum before adding the foreign keys, so that validating them can use statistics and
+    // index-only scans.
     begin_stage(planner, "vacuuming", "tables", TABLES);
     for (size_t i = 0; i < TABLES; i++)
         add_step(planner, PB__LOAD_STEP__KIND__VACUUM, largest_first[i], 0,
@@ -238,7 +244,8 @@ static void plan_stages(struct load_planner *planner, const struct load_record *
     add_step(planner, PB__LOAD_STEP__KIND__FINISH, dataset->warehouses, 0, "the load's record");
 }
 
-// For a finished load. Where the catalog cannot be read, nothing is known to be missing.
+// For a load that has already finished, plans the steps that restore missing indexes, statistics
+// and foreign keys. If the catalog cannot be read, no repair is planned.
 static void plan_repairs(struct db_task *task, Pb__LoadPlan *plan)
 {
     struct table_faults faults;
@@ -323,7 +330,8 @@ Pb__LoadPlan *dataset_prepare_load(struct db_task *task, const Pb__PrepareLoad *
     if (!blockers_refuse(task, ACCESS_READ))
         return NULL;
     Pb__LoadPlan *plan = prepare_load(task, wanted);
-    // The steps may wait for long, so this one is only named.
+    // A session that blocks only writes gets a warning instead of an error, because the load's
+    // steps can wait for it.
     char *blocker = plan ? blockers_describe(task, ACCESS_WRITE) : NULL;
     if (blocker)
         plan->dataset->warning = blocker;

@@ -9,7 +9,8 @@
 
 #define INSUFFICIENT_PRIVILEGE "42501"
 
-// NULL if the role has what our own statements need.
+// Returns how to get the missing privilege, or NULL if the role has all that our own statements
+// need.
 static const char *find_remedy(const struct db_rows *missing, enum rights_needed needed,
                                struct arena *arena)
 {

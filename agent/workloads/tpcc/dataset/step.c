@@ -1,4 +1,5 @@
-// The steps of a load. Each is one transaction that first asks the database whether it is needed.
+// The steps of a load. Each is one transaction, which first checks in the database whether the step
+// has already been done, so a step can safely be repeated.
 #include "agent/db/rows.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
 
@@ -35,7 +36,8 @@ static bool copy_table(struct db_task *task, enum table table, struct population
     return db_copy_end(task->db, &task->failure);
 }
 
-// The claim commits with the rows, so a warehouse is either whole and recorded, or absent.
+// Loads one warehouse, or the items for warehouse 0. The row that records it as loaded commits
+// together with its data, so a warehouse is either complete and recorded, or absent.
 static bool load_rows(struct db_task *task, uint64_t seed, uint32_t w_id, uint64_t *bytes)
 {
     const struct db_rows *claim =
@@ -86,7 +88,8 @@ static bool build_index(struct db_task *task, const struct index_definition *ind
                            index->columns);
 }
 
-// Citus builds an index on all shards or on none, so those that have it get a second.
+// Adds the index if some shard lacks it. Citus can only build an index on all shards, so the shards
+// that already have it get a duplicate.
 static bool repair_shards(struct db_task *task, const struct index_definition *index)
 {
     bool lacking = false;
@@ -96,7 +99,8 @@ static bool repair_shards(struct db_task *task, const struct index_definition *i
                                         index->columns));
 }
 
-// Where our name, or the primary key, is taken by an index that does not serve, that one stays.
+// Rebuilds an invalid index, or creates a missing one. If an unsuitable index already has our
+// index's name, or is the primary key, it is left in place and ours is created under another name.
 static bool repair_index(struct db_task *task, const struct index_definition *index,
                          bool distributed)
 {
@@ -137,7 +141,8 @@ static bool add_foreign_key(struct db_task *task, const struct foreign_key_defin
         table, key->name, key->columns, tables[key->parent].name);
 }
 
-// `column` starts the name of the record's column that says that the SQL has run.
+// Runs the user's --before-load or --after-load SQL, and sets the record's column `column`_done in
+// the same transaction.
 static bool run_users_sql(struct db_task *task, const char *sql, const char *column)
 {
     return db_task_script(task, "SET LOCAL search_path TO {schema}, public") &&
@@ -145,7 +150,9 @@ static bool run_users_sql(struct db_task *task, const char *sql, const char *col
            db_task_execute(task, "UPDATE {schema}." RECORD_TABLE " SET %s_done = true", column);
 }
 
-// A server that commits asynchronously, or a promoted standby, may have lost what it confirmed.
+// Marks the load as finished, after checking that all its work is still there. A server that
+// commits asynchronously, or a standby that was promoted, may have lost work that had been
+// acknowledged.
 static bool finish(struct db_task *task, const struct load_record *record, uint32_t warehouses)
 {
     const struct db_rows *gaps =
@@ -198,7 +205,8 @@ static bool perform(struct db_task *task, const Pb__LoadStep *step,
                    ? repair_index(task, &indexes[step->number], record->dataset->distributed)
                    : build_index(task, &indexes[step->number], step->partition);
     case PB__LOAD_STEP__KIND__FOREIGN_KEY:
-        // --before-load may have distributed the tables since the plan was made.
+        // Check again, because --before-load may have distributed the tables since the plan was
+        // made.
         return !distribution_keeps_foreign_key(record->dataset, &foreign_keys[step->number]) ||
                add_foreign_key(task, &foreign_keys[step->number]);
     case PB__LOAD_STEP__KIND__AFTER_LOAD:

@@ -17,7 +17,8 @@ struct server_timeout {
 
 bool vacuum_table(struct db_task *task, enum table table)
 {
-    // Read beforehand, since transaction_timeout ends the session.
+    // Read the server's timeouts now, for the error message. Afterwards may be too late, because
+    // transaction_timeout ends the session.
     const struct db_rows *rows =
         db_task_lift_timeouts(task) ? db_task_query(task, VACUUM_SQL_TIMEOUTS, DB_NO_VALUES) : NULL;
     if (!rows)
@@ -33,8 +34,9 @@ bool vacuum_table(struct db_task *task, enum table table)
             "server",
             db_get_text(rows, i, 1), db_get_text(rows, i, 2));
     }
-    // A parallel VACUUM takes up to maintenance_work_mem of dynamic shared memory, which is more
-    // than a container has. Tables that were just loaded have no dead rows for its workers anyway.
+    // A parallel VACUUM uses up to maintenance_work_mem of dynamic shared memory, which is more
+    // than a container usually has. It would not help anyway, because newly loaded tables have no
+    // dead rows.
     bool may_be_parallel = db_server_version(task->db) >= FIRST_VERSION_WITH_PARALLEL_VACUUM;
     if (db_task_execute(task, "VACUUM (ANALYZE%s) {schema}.%s",
                         may_be_parallel ? ", PARALLEL 0" : "", tables[table].name))

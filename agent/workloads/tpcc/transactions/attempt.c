@@ -45,7 +45,8 @@ static enum attempt_outcome clean_up(const struct exchange *exchange)
     struct db_error rollback_error;
     bool broke = !db_is_broken(exchange->db) &&
                  !db_rollback(exchange->db, exchange->deadline_ns, &rollback_error);
-    // A conflict is answered by another attempt, which needs the connection.
+    // A conflict would be retried on this connection. If the rollback broke it, report that
+    // instead.
     if (broke && exchange->error->kind == DB_CONFLICT)
         *exchange->error = rollback_error;
     return outcome_of_failure[exchange->error->kind];

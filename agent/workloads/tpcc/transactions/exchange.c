@@ -43,7 +43,8 @@ static void name_customer(struct text *rows, const struct customer_choice *custo
     text_add(rows, " of warehouse %u, district %u", customer->w_id, customer->d_id);
 }
 
-// The server does not say which lookup found nothing, so this names all that the input leads to.
+// Lists the rows that might be missing, for an error message. The server does not say which lookup
+// found nothing, so this names every row that the transaction's input refers to.
 static void name_rows(struct text *rows, const struct transaction *transaction)
 {
     const struct new_order_input *order = &transaction->input.new_order;
@@ -83,7 +84,8 @@ void exchange_fail_for_missing_row(struct exchange *exchange)
     free(rows.bytes);
 }
 
-// A lookup that finds nothing makes the server report a null, a broken reference or no row.
+// When one of our lookups finds no row, the server reports a NOT NULL violation, a foreign key
+// violation or "no data found".
 static bool means_missing_row(const char *sqlstate)
 {
     return strcmp(sqlstate, "23502") == 0 || strcmp(sqlstate, "23503") == 0 ||
@@ -107,7 +109,8 @@ static void read_answers(struct exchange *exchange)
 
 static bool round_trip(struct exchange *exchange, bool commits)
 {
-    // Losing the answer to a read-only commit leaves nothing in doubt.
+    // A read-only transaction changes nothing, so its outcome is not in doubt even if its COMMIT
+    // gets no answer.
     bool answered = commits && !exchange->read_only
                         ? db_round_trip_commit(exchange->db, exchange->deadline_ns, exchange->error)
                         : db_round_trip(exchange->db, exchange->deadline_ns, exchange->error);

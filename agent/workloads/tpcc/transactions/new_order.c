@@ -1,8 +1,9 @@
 #include "agent/workloads/tpcc/transactions/profile.h"
 #include "new_order.sql.h"
 
-// An order's lines in the order of locking: by item, then by supplier. That also puts an unused
-// item number last. A batch is what one statement can process: lines of one supplier.
+// An order's lines, sorted by item and then by supplying warehouse, which is the order in which
+// their stock rows are locked. That also puts an unused item number last. A batch is a run of lines
+// from one supplier, which one statement can process.
 struct sorted_lines {
     int32_t numbers[TPCC_MAX_ORDER_LINES];
     int32_t items[TPCC_MAX_ORDER_LINES];
@@ -17,7 +18,8 @@ static uint64_t stock_key(const struct ordered_item *line)
     return (uint64_t)line->i_id << 32 | line->supply_w_id;
 }
 
-// A repeated item starts a new batch, so that its second line sees the stock left by the first.
+// Sorts the lines and divides them into batches. A repeated item starts a new batch, so that its
+// second line sees the stock that the first one left.
 static void sort_lines(const struct new_order_input *order, bool batch_each_line,
                        struct sorted_lines *sorted)
 {
@@ -159,7 +161,8 @@ static const struct step call = {
     .read = read_call,
 };
 
-// The sum less the discount plus both taxes, rounded to a cent.
+// Returns the order's total: the sum of its lines, minus the discount, plus both taxes, rounded to
+// a cent.
 static int64_t total_cents(const struct new_order_output *output, uint64_t sum_cents)
 {
     const uint64_t one = 10000;

@@ -66,7 +66,8 @@ static const struct step call = {
     .read = read_call,
 };
 
-// It takes a round trip, to learn the customer's number and that no row is missing.
+// Inserts the history row. This first waits for the earlier steps, because it needs the customer's
+// number, and must know that no row was missing.
 static void send_history(struct exchange *exchange)
 {
     const struct payment_input *payment = &exchange->transaction->input.payment;

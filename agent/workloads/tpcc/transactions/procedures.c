@@ -14,7 +14,7 @@
 #include <stdlib.h>
 
 #define REPLAY_POLL_NS (100 * NS_PER_MS)
-// Of the time for waiting, this is kept for the last question.
+// We stop polling this long before the deadline, so that the last query has time to finish.
 #define LAST_QUESTION_NS (5 * NS_PER_S)
 
 static bool is_named(const char *name, const char *text, size_t length)
@@ -22,7 +22,8 @@ static bool is_named(const char *name, const char *text, size_t length)
     return strlen(name) == length && memcmp(name, text, length) == 0;
 }
 
-// NULL for a placeholder that is not ours to fill, such as {schema}.
+// Returns the SQL that replaces the placeholder {name} in a procedure's body. Returns NULL for a
+// placeholder that is filled elsewhere, such as {schema}.
 static const char *find_included_sql(const struct profile *profile, const char *name, size_t length)
 {
     if (is_named("begin", name, length))
@@ -33,7 +34,7 @@ static const char *find_included_sql(const struct profile *profile, const char *
     return NULL;
 }
 
-// `arguments` reads "a, b, c)", and `number` counts from 1.
+// Appends one argument from a list of the form "a, b, c)". `number` counts from 1.
 static void add_argument(struct text *script, const char *arguments, int number)
 {
     for (; number > 1; number--) {
@@ -85,8 +86,9 @@ static void add_comments(struct text *script, const char *comment)
                  tpcc_rules[type].key, comment);
 }
 
-// Returns the label that marks exactly these procedures, for the caller to free. Their bodies
-// name the schema, so renaming it outdates them too, as does distributing the tables.
+// Writes the script that installs the procedures, and returns a label that identifies this exact
+// version of them. The caller frees the label. It also changes if the schema is renamed, because
+// the bodies contain its name, or if the tables are distributed.
 static char *write_script(struct text *script, const char *schema, enum server_role role)
 {
     text_add(script, "%s;\n", PROCEDURES_SQL_DROP);
@@ -107,7 +109,8 @@ static const struct db_rows *survey(struct db *db, const char *label, int64_t de
                     deadline_ns, error);
 }
 
-// A comment outlives CREATE OR REPLACE and ALTER, so it also gets a hash of what the server stored.
+// Adds a hash of the procedures' stored definitions to their comments. The label alone would not
+// reveal an edit, because a comment survives CREATE OR REPLACE and ALTER.
 static bool record_hash(struct db *db, const char *label, int64_t deadline_ns,
                         struct db_error *error)
 {
@@ -123,7 +126,8 @@ static bool record_hash(struct db *db, const char *label, int64_t deadline_ns,
     return recorded;
 }
 
-// Leaves current procedures alone, because another run may be calling them.
+// Installs the procedures unless they are up to date. Current ones are left alone, because another
+// run may be calling them.
 static bool replace_if_outdated(struct db *db, const char *script, const char *label,
                                 bool *were_edited, int64_t deadline_ns, struct db_error *error)
 {

@@ -84,7 +84,7 @@ static const struct db_statement statements[STATEMENTS] = {
 
 enum {
     CUSTOMER_DATA_BYTES = 501,
-    NAME_BYTES = 11, // of a warehouse or a district
+    NAME_BYTES = 11, // for the name of a warehouse or a district
 };
 
 bool standard_prepare(struct db *db, Pb__Isolation isolation, int64_t deadline_ns,
@@ -97,14 +97,15 @@ bool standard_prepare(struct db *db, Pb__Isolation isolation, int64_t deadline_n
     return db_prepare(db, list, ARRAY_LENGTH(list), deadline_ns, error);
 }
 
-// NULL after a failure.
+// Runs one statement, and returns its rows, or NULL after a failure.
 static const struct db_rows *ask(struct exchange *exchange, enum statement statement,
                                  const struct db_value *values, size_t count)
 {
     return exchange_ask(exchange, &statements[statement], values, count);
 }
 
-// For a statement that must find a row. False after a failure.
+// Runs a statement that must return a row, and fails the attempt if it returns none. Returns false
+// after a failure.
 static bool find(struct exchange *exchange, struct fields *row, enum statement statement,
                  const struct db_value *values, size_t count)
 {
@@ -119,7 +120,8 @@ static bool is_original(struct fields *row)
     return strstr(db_get_text(row->rows, 0, row->column++), "ORIGINAL") != NULL;
 }
 
-// A line whose item is not found is left for new_order_decide_outcome to judge.
+// Processes one order line. If its item does not exist, the line is skipped, and
+// new_order_decide_outcome later decides what that means.
 static void add_line(struct exchange *exchange, uint32_t number)
 {
     uint32_t w_id = exchange->transaction->w_id;
@@ -184,7 +186,8 @@ static void new_order(struct exchange *exchange)
         new_order_decide_outcome(exchange);
 }
 
-// By name it takes position ceil(n / 2) in order of first name (2.5.2.2, 2.6.2.2).
+// Returns the customer's number. A customer who is chosen by last name is the one at position
+// ceil(n / 2) among the n with that name, sorted by first name (2.5.2.2, 2.6.2.2).
 static uint32_t choose_customer(struct exchange *exchange, const struct customer_choice *choice)
 {
     struct fields row;

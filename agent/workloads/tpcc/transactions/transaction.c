@@ -3,10 +3,10 @@
 #include <string.h>
 
 enum {
-    ROLLBACK_PERCENT = 1,        // 2.4.1.4
-    REMOTE_LINE_PERCENT = 1,     // 2.4.1.5
-    REMOTE_PAYMENT_PERCENT = 15, // 2.5.1.2
-    BY_NAME_PERCENT = 60,        // 2.5.1.2 and 2.6.1.2
+    ROLLBACK_PERCENT = 1,        // clause 2.4.1.4 of TPC-C
+    REMOTE_LINE_PERCENT = 1,     // clause 2.4.1.5
+    REMOTE_PAYMENT_PERCENT = 15, // clause 2.5.1.2
+    BY_NAME_PERCENT = 60,        // clauses 2.5.1.2 and 2.6.1.2
 };
 
 static bool happens(struct random *random, uint32_t percent)
