@@ -1,4 +1,4 @@
--- $1 stands for the schema and $2 for the thing locked.
+-- In these queries, $1 is a hash of the schema's name and $2 identifies what is locked.
 
 -- name: try_exclusive
 SELECT pg_try_advisory_xact_lock($1, $2)
@@ -22,14 +22,16 @@ SELECT pid, wait_event, state_change, coalesce(bytes_processed, 0) AS bytes
 FROM pg_catalog.pg_stat_activity LEFT JOIN pg_catalog.pg_stat_progress_copy USING (pid)
 
 -- name: progress_without_copy
--- A COPY that is being fed looks like one that is not, so it gets the hour that a load allows it.
+-- Without that view, a COPY that is receiving data looks the same as one whose client is silent. So
+-- an active session is listed only after the hour that a load allows for a COPY.
 SELECT pid, wait_event, state_change, 0 AS bytes
 FROM pg_catalog.pg_stat_activity
 WHERE state <> 'active' OR state_change < clock_timestamp() - interval '1 hour'
 
 -- name: observe
--- Over `holders` and `progress`. The second column changes whenever a holder hears from its client,
--- and is null unless all of them are waiting to.
+-- This runs with the queries `holders` and `progress` as CTEs. The second column is null unless
+-- every holder of the lock is waiting for its client, and it changes whenever one hears from its
+-- client.
 SELECT min(pid),
        CASE WHEN bool_and(wait_event IS NOT DISTINCT FROM 'ClientRead') THEN
            sum(pid + extract(epoch FROM state_change)::numeric + bytes)::text
@@ -37,5 +39,6 @@ SELECT min(pid),
 FROM holders LEFT JOIN progress USING (pid)
 
 -- name: disconnect
--- Over `holders`. $3 is the lowest of those observed.
+-- This runs with `holders` as a CTE. It terminates them only if their lowest process ID is still
+-- $3.
 SELECT pg_terminate_backend(pid) FROM holders WHERE (SELECT min(pid) FROM holders) = $3

@@ -1,8 +1,8 @@
 -- name: set
--- $1 the process named at login. Behind a pooler it is another, whose session is not ours to change.
--- $2 the connection's options.
--- What was chosen for the role, the database or the connection stands. A role may be denied
--- pg_settings, which would tell that more directly.
+-- $1 is the process ID that was announced at login. If the real one differs, we are behind a
+-- pooler, and must not change the shared session. $2 is the connection's `options`.
+-- A value that was set for the role, the database or the connection is left alone. pg_settings
+-- would show that more directly, but a role may be denied access to it.
 SELECT /* orderstorm */ set_config(name, wanted, false)
 FROM (VALUES ('tcp_keepalives_idle', '10'), ('tcp_keepalives_interval', '5'),
              ('tcp_keepalives_count', '3'), ('tcp_user_timeout', '25000')) AS w (name, wanted)

@@ -1,17 +1,18 @@
--- These go by current_setting, since a role may be denied pg_settings. It gives NULL for a setting
--- that the server lacks.
+-- These queries use current_setting, because a role may be denied access to pg_settings. It returns
+-- NULL for a setting that the server lacks.
 
 -- name: lift_timeouts
--- $1: for this transaction only.
+-- If $1 is true, the change lasts only for this transaction.
 SELECT /* orderstorm */ set_config(name, '0', $1)
 FROM (VALUES ('statement_timeout'), ('lock_timeout'), ('transaction_timeout'),
              ('idle_in_transaction_session_timeout')) AS timeouts (name)
 WHERE current_setting(name, true) <> '0'
 
 -- name: tune
--- Without the first, an index build outlives a killed load. Other systems may reject it.
--- A parallel query keeps its hash tables in dynamic shared memory, of which a container has 64 MB.
--- The tasks already run side by side, on connections of their own.
+-- client_connection_check_interval stops an index build when its load has been killed. Servers on
+-- systems other than Linux may reject it.
+-- Parallel query is turned off because it keeps its hash tables in dynamic shared memory, of which
+-- a container has only 64 MB. Our tasks already run in parallel, on separate connections.
 SELECT set_config(name, wanted, true)
 FROM (VALUES ('client_connection_check_interval', '1s', '%linux%'), ('jit', 'off', '%linux%'),
              ('max_parallel_workers_per_gather', '0', '%')) AS w (name, wanted, system)

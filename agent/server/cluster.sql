@@ -2,8 +2,8 @@
 SELECT /* orderstorm */ 'Citus ' || pg_catalog.current_setting('citus.version')
 
 -- name: nodes
--- The active primaries, each with its shards of all distributed tables. The coordinator is listed
--- only if it was registered.
+-- Lists the active primary nodes, each with its number of shards of all distributed tables. The
+-- coordinator is listed only if it was registered as a node.
 SELECT /* orderstorm */ nodename || ':' || nodeport, groupid = 0,
        (SELECT count(*)
         FROM pg_catalog.pg_dist_placement AS placement

@@ -1,5 +1,5 @@
 -- name: original
--- From PostgreSQL 15, pg_checkpoint may checkpoint.
+-- Since PostgreSQL 15, members of the role pg_checkpoint may run CHECKPOINT too.
 SELECT datname::text, pg_catalog.pg_backend_pid(), pg_catalog.pg_is_in_recovery(),
        rolsuper OR rolcreatedb,
        datistemplate OR pg_catalog.pg_has_role(datdba, 'USAGE'),
@@ -11,7 +11,8 @@ FROM pg_catalog.pg_database, pg_catalog.pg_roles
 WHERE datname = pg_catalog.current_database() AND rolname = current_user
 
 -- name: privileged_settings
--- Those of the database, and of this role in it, that not every role may give to a copy.
+-- Lists the settings of the database, and of this role in it, that need a special privilege to be
+-- set on the copy.
 SELECT split_part(item, '=', 1)
 FROM pg_catalog.pg_db_role_setting
 JOIN pg_catalog.pg_database d ON d.oid = setdatabase AND datname = pg_catalog.current_database()
@@ -25,7 +26,8 @@ WHERE item NOT LIKE 'role=%'
 SELECT pg_catalog.has_parameter_privilege($1, 'SET'), pg_catalog.quote_ident(current_user)
 
 -- name: other_sessions
--- The server itself sends autovacuum away, which has no user.
+-- Autovacuum's workers, which have no user, are not counted, because CREATE DATABASE stops them
+-- itself.
 SELECT count(*), array_to_string((array_agg(who ORDER BY who))[1:5], ', ')
 FROM (SELECT format('pid %s (%s)', pid, coalesce(nullif(application_name, ''), 'no name'))
       FROM pg_catalog.pg_stat_activity
@@ -52,7 +54,8 @@ FROM pg_catalog.pg_stat_activity
 WHERE application_name = $1 AND usename = session_user AND pid <> pg_catalog.pg_backend_pid()
 
 -- name: finish
--- A template passes on its encoding, locale and tablespace, but neither settings nor privileges.
+-- A new database inherits its template's encoding, locale and tablespace, but not its settings or
+-- privileges, so those are copied here.
 DO $$
 DECLARE
     draft text := current_setting('application_name');
@@ -67,7 +70,7 @@ BEGIN
         WHERE setdatabase = original.oid
           AND setrole IN (0, (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = session_user))
     LOOP
-        -- As a literal, one of these lists would become a single name.
+        -- These settings are lists. Quoted as one literal, a list would be read as a single name.
         IF entry.name ~ '^(search_path|temp_tablespaces|.*_preload_libraries)$' THEN
             PERFORM pg_catalog.set_config(entry.name, entry.value, true);
             EXECUTE format('ALTER %s %I SET %I FROM CURRENT', entry.target, draft, entry.name);

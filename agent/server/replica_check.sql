@@ -5,14 +5,16 @@ SELECT pg_catalog.current_database()::text
 SELECT system_identifier FROM pg_catalog.pg_control_system()
 
 -- name: primary_history
--- The columns are read in their order, so a commit with a later time lies past that position.
+-- The WAL position is read before the clock, so any commit with a later time lies beyond that
+-- position.
 SELECT pg_catalog.pg_current_wal_flush_lsn() - '0/0', pg_catalog.clock_timestamp(),
        ('x' || left(pg_catalog.pg_walfile_name(pg_catalog.pg_current_wal_flush_lsn()), 8))
            ::bit(32)::bigint,
        EXISTS (SELECT FROM pg_catalog.pg_stat_replication)
 
 -- name: standby_history
--- The same columns. The time of the last commit is read before the position, which includes it.
+-- This returns the same columns for a standby. The time of the last replayed commit is read before
+-- the position, so the position includes that commit.
 SELECT pg_catalog.pg_last_wal_replay_lsn() - '0/0', committed_at,
        (SELECT min_recovery_end_timeline FROM pg_catalog.pg_control_recovery()),
        EXISTS (SELECT FROM pg_catalog.pg_stat_wal_receiver)

@@ -3,8 +3,9 @@ SELECT /* orderstorm */ pg_catalog.version() LIMIT 1
 
 -- name: changed_settings
 -- Any text setting can hold a secret (archive_command, primary_conninfo, an extension's key), so
--- only those known to be harmless ever leave the server.
--- $1: those that a study sets, which the user knows. An extension's may not be listed yet.
+-- only those known to be harmless are ever read.
+-- $1 names the settings that a study sets, whose values the user already knows. One that belongs to
+-- an extension may not be in pg_settings yet.
 SELECT /* orderstorm */ name, pg_catalog.current_setting(name)
 FROM (
     SELECT name
@@ -25,7 +26,8 @@ WHERE name !~* '\..*(pass|secret|key|token)'
 ORDER BY name COLLATE "C"
 
 -- name: other_settings
--- These differ between versions, builds and machines without anyone's doing. They hold no text.
+-- These are the settings that nobody changed. Their defaults can still differ between versions,
+-- builds and machines. Text settings are left out.
 SELECT /* orderstorm */ name, pg_catalog.current_setting(name)
 FROM pg_catalog.pg_settings
 WHERE (source IN ('default', 'override') OR source <> 'session' AND setting = boot_val)
@@ -34,7 +36,8 @@ WHERE (source IN ('default', 'override') OR source <> 'session' AND setting = bo
 ORDER BY name COLLATE "C"
 
 -- name: tables
--- It reads only the catalogs, since the functions that spell out a definition wait for locks.
+-- This reads the catalogs directly, because functions such as pg_get_indexdef wait for locks on the
+-- tables.
 WITH /* orderstorm */ described AS (
     SELECT n.nspname || '.' || c.relname AS name, indexes.names AS indexes,
            concat(c.relkind, c.relpersistence, c.reloptions, indexes.definitions, (
@@ -80,7 +83,8 @@ WHERE name IN ('fsync', 'full_page_writes', 'synchronous_commit', 'synchronous_s
 ORDER BY name COLLATE "C"
 
 -- name: spare_connections
--- A role sees no backend_type for other roles' sessions, but it sees their database and user.
+-- An ordinary role cannot see the backend_type of other roles' sessions. So client sessions are
+-- recognised by having both a database and a user.
 WITH /* orderstorm */ others AS (
     SELECT datid, usesysid
     FROM pg_catalog.pg_stat_activity

@@ -2,7 +2,8 @@
 SELECT context FROM pg_catalog.pg_settings WHERE lower(name) = lower($1)
 
 -- name: load_extensions
--- An extension defines its settings when its library is loaded, as validating a function does.
+-- An extension's settings exist only once its library is loaded. Validating one of its C functions
+-- loads the library.
 SELECT count(pg_catalog.fmgr_c_validator(function))
 FROM (SELECT min(p.oid) AS function
       FROM pg_catalog.pg_proc p
@@ -11,7 +12,7 @@ FROM (SELECT min(p.oid) AS function
       GROUP BY probin) AS libraries
 
 -- name: try
--- It answers in the server's own spelling, and lasts only for this statement.
+-- This returns the value in the server's own spelling. The change lasts only for this statement.
 SELECT pg_catalog.set_config($1, $2, true)
 
 -- name: current

@@ -1,12 +1,13 @@
 -- name: find
--- Its schema, and whether it tells of resets, as it does from PostgreSQL 14 on.
+-- Returns the extension's schema, and whether it reports the time of its last reset, as it does
+-- since PostgreSQL 14.
 SELECT /* orderstorm watcher */ pg_catalog.quote_ident(nspname),
        string_to_array(extversion, '.')::int[] >= '{1,9}'
 FROM pg_catalog.pg_extension JOIN pg_catalog.pg_namespace ON pg_namespace.oid = extnamespace
 WHERE extname = 'pg_stat_statements' AND string_to_array(extversion, '.')::int[] >= '{1,8}'
 
 -- name: read_head
--- The extension's schema follows, and then read_tail.
+-- The whole query is this text, then the extension's schema, and then read_tail.
 WITH /* orderstorm watcher */ counted AS (
     SELECT queryid, min(lower(left(query, 4000))) AS words, sum(calls) AS calls,
            sum(total_exec_time) AS execution_ms, sum(rows) AS rows, sum(shared_blks_hit) AS hit,
@@ -14,10 +15,12 @@ WITH /* orderstorm watcher */ counted AS (
     FROM
 
 -- name: read_tail
--- $1 whether to outline them, $2 the most rows. The text may be another session's and hold a
--- secret, so only its verbs and the catalog's own names leave the server. A comment marks
--- orderstorm's own questions. The server keeps one text for all statements of one shape, so the
--- plainest of ours end in LIMIT 1, which sets them apart from a script's.
+-- $1 says whether to return an outline of each statement, and $2 is the most rows to return.
+-- A statement's text may come from another session and hold a secret, so an outline has only its
+-- SQL verbs and names that are in the catalog.
+-- orderstorm's own queries are recognised by a comment in them. The server stores one text for all
+-- statements of the same shape, so our simplest queries end in LIMIT 1, which keeps them from being
+-- merged with a script's.
 .pg_stat_statements($1)
     WHERE userid = (SELECT oid FROM pg_catalog.pg_roles WHERE rolname = current_user)
       AND dbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())

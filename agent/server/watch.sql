@@ -1,5 +1,6 @@
 -- name: limits
--- A login that starts with SET ROLE may not see its own sessions, so it takes its own role back.
+-- A session that switched roles at login may be unable to see the run's sessions, so this switches
+-- back to the role that logged in.
 SELECT /* orderstorm watcher */ pg_catalog.set_config('lock_timeout', '100ms', true),
        pg_catalog.set_config('jit', 'off', true),
        pg_catalog.set_config('search_path', 'pg_catalog, pg_temp', true),
@@ -17,9 +18,10 @@ SELECT /* orderstorm watcher */ left(pg_catalog.pg_walfile_name(pg_catalog.pg_cu
 WHERE NOT pg_catalog.pg_is_in_recovery()
 
 -- name: activity
--- Each query that reads `activity` is appended to this. It knows the run's sessions by their
--- role and name, to which PgBouncer may have added " - " and the client's address. The function
--- plans faster than its view. The state is null for sessions that the role may not see.
+-- Each query that reads `activity` is appended to this text. The run's sessions are recognised by
+-- their role and application_name, to which PgBouncer may have added " - " and the client's
+-- address. It calls the function behind pg_stat_activity, which is faster to plan than the view.
+-- `state` is null for sessions that the role may not see.
 WITH /* orderstorm watcher */ RECURSIVE activity AS (
     SELECT *, coalesce(nullif(application_name, ''), backend_type, '') AS name,
            datid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database()) AS here,
@@ -31,7 +33,8 @@ WITH /* orderstorm watcher */ RECURSIVE activity AS (
 )
 
 -- name: sessions
--- The watcher itself has a row without a type. If that is missing, it cannot see what sessions do.
+-- The watcher's own session gives a row with a null type. If that row is missing, the role cannot
+-- see what sessions are doing.
 SELECT CASE WHEN pid <> pg_backend_pid() THEN coalesce(wait_event_type, 'CPU') END,
        coalesce(wait_event, ''), count(*), count(*) FILTER (WHERE NOT ours),
        bool_or(ours AND wait_event_type = 'Lock' AND state_change < now() - interval '20 ms')
@@ -48,8 +51,8 @@ WHERE datid IS NOT NULL AND usesysid IS NOT NULL AND application_name NOT LIKE '
   AND coalesce(backend_type, 'client backend') = 'client backend'
 
 -- name: blockers
--- Follows the queue from a few of the run's waiters, to the last session in it that is not the
--- run's. Process 0 is a prepared transaction.
+-- Follows the chain of lock waits from a few of the run's waiting sessions, to the last session in
+-- the chain that is not one of the run's. Process ID 0 stands for a prepared transaction.
 , sessions AS (
     SELECT pid, name, state_change, wait_event_type = 'Lock' AS waits, ours FROM activity WHERE here
     UNION ALL
@@ -91,7 +94,7 @@ ORDER BY age DESC, seconds DESC NULLS LAST
 LIMIT 1
 
 -- name: tables
--- Sizes are the planner's, since measuring a table would lock it.
+-- The sizes are the planner's estimates, because measuring a table's real size would lock it.
 SELECT /* orderstorm watcher */ relnamespace::regnamespace || '.' || quote_ident(relname),
        relpages * current_setting('block_size')::bigint, pg_stat_get_live_tuples(oid),
        pg_stat_get_dead_tuples(oid), pg_stat_get_numscans(oid), pg_stat_get_tuples_returned(oid),

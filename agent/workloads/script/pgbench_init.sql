@@ -9,7 +9,8 @@ WHERE c.oid IN (to_regclass('pgbench_accounts'), to_regclass('pgbench_branches')
                 to_regclass('pgbench_history'), to_regclass('pgbench_tellers'))
 
 -- name: commit_durably
--- A state that a crash took back would look like the work of an earlier attempt.
+-- Make this commit durable. If a crash undid it, the tables' state would change unexpectedly, and
+-- that would be mistaken for the work of an earlier attempt.
 SELECT set_config('synchronous_commit', 'local', true)
 WHERE current_setting('synchronous_commit', true) = 'off'
 

@@ -1,10 +1,11 @@
--- What the writing types have left in each district.
+-- Reads what the writing transactions have left in each district, for the ledger.
 
 -- name: districts
--- $1 and $2 the first and last w_id, $3 whether to look at the last order
--- Each subquery is one descent of a primary key. Orders are delivered oldest first, so the oldest
--- that waits, or else the next to be made, rises by one with each. Other tools may keep money as
--- a float; the last column is then the bits of its significand.
+-- $1 and $2 are the first and last w_id, and $3 says whether to check the last order.
+-- Each subquery is a single lookup in a primary key. Orders are delivered oldest first, so the
+-- number of the oldest undelivered order (or of the next order, if all are delivered) rises by one
+-- with each delivery. Other tools may store money as a float; the last column then gives the bits
+-- of its significand.
 SELECT d_w_id, d_id, d_next_o_id, d_ytd,
     coalesce((SELECT min(no_o_id) FROM {schema}.new_order
               WHERE no_w_id = d_w_id AND no_d_id = d_id), d_next_o_id),
@@ -30,7 +31,8 @@ WHERE proname = 'recover_prepared_transactions' AND pronamespace = 'pg_catalog':
 SELECT pg_catalog.recover_prepared_transactions()
 
 -- name: none_prepared
--- Any role may ask this. A worker that does not answer may have some.
+-- Returns whether no node has a prepared transaction. Any role may run this. A worker that does not
+-- answer is assumed to have one.
 SELECT NOT EXISTS (SELECT FROM pg_catalog.pg_prepared_xacts WHERE database = current_database())
    AND coalesce(bool_and(success AND result = '0'), true)
 FROM pg_catalog.run_command_on_workers(

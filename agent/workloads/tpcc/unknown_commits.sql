@@ -1,4 +1,5 @@
--- The rows that commits without an answer would have left. Citus can run each of these.
+-- These queries look for the rows that a commit with an unknown outcome would have written. All of
+-- them also work on Citus.
 
 -- name: now
 SELECT localtimestamp

@@ -1,7 +1,8 @@
 -- name: holders
--- $1 schema, $2 tables, $3 what we mean to do: 0 read, 1 write, 2 drop.
--- Row locks do not show, so a writer counts if it waits for its client or may not be watched.
--- Autovacuum gives way by itself, and lock.sql deals with the sessions of another load.
+-- $1 is the schema, $2 the tables, and $3 what we want to do: 0 read, 1 write, 2 drop.
+-- Row locks do not appear in pg_locks, so a session that has written counts as a blocker if it is
+-- waiting for its client, or if we may not see its state. Autovacuum is ignored because it gives
+-- way by itself, and other loads are ignored because advisory locks keep them apart.
 WITH locks AS (SELECT * FROM pg_catalog.pg_locks WHERE granted)
 SELECT held.virtualtransaction, held.pid, min(relname::text),
        concat_ws(', ', 'user ' || usename, nullif(application_name, ''),
@@ -25,7 +26,7 @@ ORDER BY xact_start, held.virtualtransaction
 LIMIT 1
 
 -- name: may_look
--- Some sites revoke these, and a refusal would abort the caller's transaction.
+-- Some sites revoke access to these, and a permission error would abort the caller's transaction.
 SELECT has_table_privilege('pg_catalog.pg_locks', 'SELECT')
    AND has_table_privilege('pg_catalog.pg_stat_activity', 'SELECT')
    AND has_function_privilege('pg_catalog.pg_lock_status()', 'EXECUTE')

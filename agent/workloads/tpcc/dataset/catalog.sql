@@ -1,8 +1,8 @@
 -- $1 is always the schema's name.
 
 -- name: survey
--- The relations that have one of the names in $2. Ours carry the comment $3, as do the tables of
--- our indexes.
+-- Lists the relations that have one of the names in $2, and whether each is ours. A table is ours
+-- if it has the comment $3, and an index is ours if its table is.
 SELECT relname, obj_description(coalesce(indrelid, c.oid), 'pg_class') IS NOT DISTINCT FROM $3,
        format('%I.%I', nspname, relname)
 FROM pg_catalog.pg_class AS c
@@ -14,7 +14,7 @@ WHERE nspname = $1::name AND relname = ANY ($2::name[])
 SELECT 1 FROM pg_catalog.pg_namespace WHERE nspname = $1::name
 
 -- name: index_exists
--- On table $2: the primary key if $4, and otherwise the index $3.
+-- Looks on table $2 for the primary key if $4 is true, and otherwise for the index named $3.
 SELECT 1
 FROM pg_catalog.pg_index
 JOIN pg_catalog.pg_class AS i ON i.oid = indexrelid
@@ -34,11 +34,11 @@ UNION ALL
 SELECT inhrelid FROM pg_catalog.pg_inherits JOIN named ON inhparent = id
 
 -- name: size
--- Over `relations`, with their indexes.
+-- The total size of the tables and their indexes. This runs with the query `relations` as a CTE.
 SELECT sum(pg_total_relation_size(id)) FROM relations
 
 -- name: size_with_shards
--- The same on Citus, where each node's copy of a reference table counts.
+-- The total size on Citus, where every node's copy of a reference table is counted.
 SELECT sum(CASE WHEN logicalrelid IS NULL THEN pg_total_relation_size(id)
                 ELSE pg_catalog.citus_total_relation_size(id) END)
 FROM relations LEFT JOIN pg_catalog.pg_dist_partition ON logicalrelid = id

@@ -1,6 +1,7 @@
--- Each query but the last gives a row for each offence: (key integer[], rule, detail). check.c has
--- the rules. Rows count whose warehouse lies between $1 and $2; warehouses $3 to $4 should exist.
--- Full joins show rows that lack their counterpart. Other tools keep c_ytd_payment as a float.
+-- Each query except the last returns a row for each violation: (key integer[], rule, detail).
+-- check.c lists the rules. Only rows whose warehouse is between $1 and $2 are checked, and the
+-- warehouses from $3 to $4 should exist. Full joins reveal rows that lack their counterpart in
+-- another table. Other tools store c_ytd_payment as a float.
 
 -- name: warehouses
 WITH counts AS (
@@ -169,7 +170,8 @@ FROM facts, LATERAL (
 ) AS offences (rule, detail)
 
 -- name: stock
--- The initial order lines, of orders 1 to 3000, left the counters at zero.
+-- Only orders after 3000 are counted, because the initial orders do not add to the stock's
+-- counters.
 SELECT ARRAY[w, i], 14,
        format('warehouse %s, item %s: %s, but the order lines give %s, %s and %s', w, i,
               coalesce('s_ytd, s_order_cnt and s_remote_cnt are ' || s_ytd || ', ' || s_order_cnt
@@ -189,7 +191,8 @@ SELECT ARRAY[s_w_id, s_i_id], 17,
 FROM {schema}.stock WHERE s_w_id BETWEEN $1 AND $2 AND s_quantity NOT BETWEEN 10 AND 100
 
 -- name: first_offences
--- Over `offences`: each rule's count and its first $5.
+-- Returns each rule's number of violations and its first $5. One of the queries above is the CTE
+-- `offences`.
 SELECT rule, total, detail
 FROM (SELECT rule, detail, count(*) OVER (PARTITION BY rule) AS total,
              row_number() OVER (PARTITION BY rule ORDER BY key, detail) AS place

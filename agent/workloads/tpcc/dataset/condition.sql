@@ -1,7 +1,8 @@
 -- $1 is always the schema's name, and $2 a table's.
 
 -- name: leaves
--- What stores the table's rows: itself or its partitions. A view or a foreign table has none.
+-- Lists the relations that store the table's rows: the table itself, or its partitions. A view or a
+-- foreign table has none.
 WITH RECURSIVE tree (id) AS (
     SELECT format('%I.%I', $1, $2)::regclass::oid
     UNION ALL
@@ -13,8 +14,9 @@ JOIN pg_catalog.pg_namespace AS n ON n.oid = relnamespace
 WHERE c.oid = ANY (ARRAY(TABLE tree)) AND relkind = 'r'
 
 -- name: storage
--- Over `leaves`: whether any is unlogged, and whether any has rows but no statistics. Row security
--- hides statistics, and so does a grant that covers a table but not its partitions.
+-- Returns whether any of the `leaves` is unlogged, and whether any has rows but no statistics. The
+-- second test skips those whose statistics we cannot see, because of row security or because a
+-- grant covers the table but not its partitions.
 SELECT bool_or(relpersistence = 'u'),
        bool_or(NOT relrowsecurity AND has_any_column_privilege(id, 'SELECT')
                AND pg_relation_size(id) > 0
@@ -23,9 +25,9 @@ SELECT bool_or(relpersistence = 'u'),
 FROM leaves
 
 -- name: unindexed
--- Over `leaves`: those without a valid index that starts with the columns $3, of which the first $4
--- may come in any order. With $5 it must be a key of just those. Beside each, an invalid index that
--- would do.
+-- Lists the `leaves` that have no valid index that starts with the columns $3, the first $4 of
+-- which may be in any order. If $5 is true, the index must be a key on exactly those columns. Each
+-- row also names an invalid index that would otherwise fit, if there is one.
 SELECT quote_ident(leaves.relname), min(quote_ident(fitting.relname))
 FROM leaves
 LEFT JOIN LATERAL (
@@ -47,8 +49,9 @@ GROUP BY id, leaves.relname
 HAVING bool_or(indisvalid) IS NOT TRUE
 
 -- name: on_shards
--- Over `leaves`, on Citus. Each node runs the query $3 with its shards of them as `leaves`, and with
--- $4 to $6 as that query's $3 to $5. Whether all nodes answered, and whether any found a row.
+-- For Citus: runs the query $3 on each node, with that node's shards as its `leaves`, and with $4
+-- to $6 as its parameters $3 to $5. Returns whether all nodes answered, and whether any found a
+-- row.
 SELECT bool_and(success) IS NOT FALSE, bool_or(result = 't') IS TRUE
 FROM (SELECT array_agg(nodename) AS hosts, array_agg(nodeport) AS ports,
              array_agg(format('WITH leaves AS (SELECT c.oid AS id, nspname, relname, relpersistence,

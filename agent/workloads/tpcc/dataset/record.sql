@@ -1,4 +1,5 @@
--- The load's record: the options in one row, and a row for each warehouse that is there.
+-- The load's record has two tables: one holds the options in a single row, and the other has a row
+-- for each loaded warehouse.
 
 -- name: load_columns
 schema_version      integer     NOT NULL,
@@ -40,7 +41,7 @@ FROM {schema}.orderstorm_load
 SELECT count(*) FILTER (WHERE w_id BETWEEN 1 AND $1), max(w_id) FROM {schema}.orderstorm_loaded
 
 -- name: missing
--- The first $2 gaps from 0 to $1.
+-- Returns the first $2 ranges of warehouses from 0 to $1 that are not loaded.
 SELECT w_id + 1, next - 1
 FROM (SELECT w_id, lead(w_id, 1, $1 + 1) OVER (ORDER BY w_id) AS next
       FROM (SELECT w_id FROM {schema}.orderstorm_loaded WHERE w_id <= $1

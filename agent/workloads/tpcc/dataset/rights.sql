@@ -1,6 +1,7 @@
 -- name: missing
--- Of schema $1 and its tables named in $2. Each column is null unless that right is lacking: the
--- GRANT to use the schema, to create tables in it and to read the tables; and the tables' owner.
+-- Checks the privileges on schema $1 and on its tables named in $2. Each column is null unless that
+-- privilege is missing. The first three give the GRANT for using the schema, for creating tables in
+-- it, and for reading the tables. The fourth gives the tables' owner, if that is another role.
 WITH target AS (
     SELECT oid FROM pg_catalog.pg_namespace WHERE nspname = $1::name
 ), named AS (

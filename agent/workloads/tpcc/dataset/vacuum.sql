@@ -1,5 +1,6 @@
 -- name: timeouts
--- Those in force: the SQLSTATE that each causes, its value, and the statement that lifts it.
+-- For each timeout that is set, returns the SQLSTATE that it causes, its value, and the statement
+-- that turns it off.
 SELECT code, name || ' is ' || current_setting(name),
        format('ALTER ROLE %I IN DATABASE %I SET %s = 0', session_user, current_database(), name)
 FROM (VALUES ('statement_timeout', '57014'), ('lock_timeout', '55P03'),

@@ -1,7 +1,7 @@
 -- New-Order (2.4.2).
 
 -- name: count_order
--- With record_order and show_order, the step open_order.
+-- This text, record_order and show_order together form the step open_order.
 -- $1 w_id, $2 d_id, $3 c_id, $4 o_ol_cnt, $5 o_all_local
 WITH counter AS (
     UPDATE {schema}.district SET d_next_o_id = d_next_o_id + 1
@@ -24,11 +24,11 @@ FROM counter, {schema}.warehouse, {schema}.customer
 WHERE w_id = $1 AND c_w_id = $1 AND c_d_id = $2 AND c_id = $3
 
 -- name: take_stock
--- With record_lines and show_lines, the step add_lines.
+-- This text, record_lines and show_lines together form the step add_lines.
 -- $1 w_id, $2 d_id, $3 the supplying warehouse; for each line $4 its number, $5 item, $6 quantity
--- Works through the lines in the order given, and answers with those that it found. An UPDATE
--- changes a row only once, so no two lines may name the same stock row. The subqueries hide the
--- arrays' length from the planner, which would otherwise plan short orders anew each time.
+-- It processes the lines in the order given, and returns those whose item and stock it found. An
+-- UPDATE changes a row only once, so no two lines may name the same stock row. The subqueries hide
+-- the arrays' length from the planner, which would otherwise replan short orders every time.
 WITH taken AS (
     UPDATE {schema}.stock
     SET s_quantity = s_quantity - quantity + CASE WHEN s_quantity - quantity < 10 THEN 91 ELSE 0 END,
@@ -62,7 +62,8 @@ SELECT array_agg(number), array_agg(i_name::text), array_agg(i_price::numeric),
 FROM taken
 
 -- name: show_lines_to_insert
--- On Citus the statements above do without their record_ parts, and the next three insert.
+-- On Citus, the steps above leave out their record_ parts, and the three statements after this one
+-- insert the rows instead.
 SELECT array_agg(number), array_agg(i_name::text), array_agg(i_price::numeric),
        array_agg(s_quantity::integer), array_agg(brand), array_agg(dist_info::text)
 FROM taken
@@ -75,9 +76,11 @@ VALUES ($1, $2, $3, $4, $5, $6, $7)
 INSERT INTO {schema}.new_order (no_w_id, no_d_id, no_o_id) VALUES ($1, $2, $3)
 
 -- name: insert_lines
--- $1 w_id, $2 d_id, $3 o_id; for each line $4 its number, $5 item, $6 quantity, $7 supplier; and by
--- number $8 its ol_dist_info, empty if it was not found, and $9 its price in cents. Taking the
--- warehouse from district lets Citus insert on the worker. A join with item would reach all shards.
+-- $1 w_id, $2 d_id, $3 o_id; for each line $4 its number, $5 item, $6 quantity, $7 supplier. $8 and
+-- $9 are indexed by line number: ol_dist_info (empty if the line was not found), and the price in
+-- cents.
+-- Selecting the warehouse from district lets Citus run the insert on one worker. A join with item
+-- would involve every shard.
 INSERT INTO {schema}.order_line (ol_w_id, ol_d_id, ol_o_id, ol_number, ol_i_id, ol_supply_w_id,
                                  ol_quantity, ol_amount, ol_dist_info)
 SELECT d_w_id, d_id, $3, number, wanted, supplier, quantity, quantity * ($9)[number] * 0.01,
@@ -86,7 +89,8 @@ FROM {schema}.district, unnest($4, $5, $6, $7) AS line (number, wanted, quantity
 WHERE d_w_id = $1 AND d_id = $2 AND ($8)[number] <> ''
 
 -- name: procedure_head
--- The lines come in batches, as add_lines takes them; in_batch_ends has each one's last position.
+-- The lines are passed in the batches that add_lines processes. in_batch_ends holds the position of
+-- each batch's last line.
 CREATE PROCEDURE {schema}.orderstorm_new_order(
     in_isolation integer, in_w_id integer, in_d_id integer, in_c_id integer, in_all_local integer,
     in_numbers integer[], in_items integer[], in_quantities integer[], in_suppliers integer[],

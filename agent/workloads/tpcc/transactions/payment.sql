@@ -11,9 +11,10 @@ UPDATE {schema}.district SET d_ytd = d_ytd + $3 WHERE d_w_id = $1 AND d_id = $2
 RETURNING ARRAY[d_street_1, d_street_2, d_city, d_state, d_zip]::text[]
 
 -- name: charge_customer
--- After chosen_customer.sql, and with record_payment and show_customer, the step pay_customer.
+-- chosen_customer.sql, this text, record_payment and show_customer together form the step
+-- pay_customer.
 -- $5 w_id, $6 d_id, $7 h_amount
--- Citus refuses concat_ws inside CASE.
+-- It avoids concat_ws, which Citus rejects inside CASE.
 , paid AS (
     UPDATE {schema}.customer
     SET c_balance = c_balance - $7,
@@ -31,8 +32,8 @@ RETURNING ARRAY[d_street_1, d_street_2, d_city, d_state, d_zip]::text[]
 )
 
 -- name: record_payment
--- A missing warehouse, district or customer puts a null into history, which the server refuses.
--- That is why the commit can travel with this statement.
+-- If the warehouse, the district or the customer is missing, this inserts a null into history,
+-- which the server rejects. So COMMIT can safely be sent in the same round trip.
 , recorded AS (
     INSERT INTO {schema}.history (h_c_w_id, h_c_d_id, h_c_id, h_w_id, h_d_id, h_date, h_amount, h_data)
     VALUES ($1, $2, (SELECT c_id FROM paid), $5, $6, localtimestamp, $7,
@@ -44,8 +45,8 @@ RETURNING ARRAY[d_street_1, d_street_2, d_city, d_state, d_zip]::text[]
 SELECT paid.*, localtimestamp FROM paid
 
 -- name: insert_history
--- On Citus it stands in for record_payment. Unless h_w_id is the SELECT's own w_id, Citus brings
--- the row to the coordinator, copies it back, and commits in two phases.
+-- On Citus this replaces record_payment. h_w_id must come from the SELECT's own w_id, or Citus
+-- would fetch the row to the coordinator, copy it back, and use a two-phase commit.
 -- $1 c_w_id, $2 c_d_id, $3 c_id, $4 w_id, $5 d_id, $6 h_amount, $7 h_date
 INSERT INTO {schema}.history (h_c_w_id, h_c_d_id, h_c_id, h_w_id, h_d_id, h_date, h_amount, h_data)
 SELECT $1, $2, $3, w_id, d_id, $7, $6, w_name || '    ' || d_name

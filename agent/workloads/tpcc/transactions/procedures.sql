@@ -2,8 +2,9 @@
 -- name with a for $1 and b for $2, so that all SQL modes run the same statements.
 
 -- name: begin
--- A CALL starts at the session's isolation level, which a pooler does not let us set. Ending that
--- empty transaction lets the procedure choose. The numbers are those of run.proto.
+-- A CALL starts at the session's default isolation level, which we cannot set behind a pooler. So
+-- the procedure commits that empty transaction, and sets the level of the next. The numbers are
+-- those of Isolation in run.proto.
 IF in_isolation = 0 THEN
     COMMIT;
     SET TRANSACTION ISOLATION LEVEL REPEATABLE READ $1;
@@ -20,8 +21,9 @@ END IF
 SELECT count(pg_advisory_xact_lock(hashtext('orderstorm procedures'), hashtext($1)))
 
 -- name: survey
--- $1 schema, $2 label. Of the procedures whose comment starts with the label: how many there are, a
--- hash of their bodies and settings, and how many of the comments end with that hash.
+-- $1 is the schema and $2 the label. For the procedures whose comment starts with the label, this
+-- returns their number, a hash of their bodies and settings, and how many of the comments end with
+-- that hash.
 WITH labelled AS (
     SELECT proname, concat(prosrc, proconfig, prosecdef) AS definition, comment
     FROM pg_proc JOIN pg_namespace ON pg_namespace.oid = pronamespace,
@@ -41,8 +43,9 @@ WHERE pg_class.oid = $${schema}.warehouse$$::regclass
                   'orderstorm_delivery', 'orderstorm_stock_level')
 
 -- name: count_originals
--- $1 schema, $2 the script that creates the procedures, $3 its placeholder for the schema. Citus
--- does not copy comments to workers, so this goes by the bodies.
+-- Counts the procedures whose body is exactly as our script creates it. It compares bodies because
+-- Citus does not copy comments to its workers. $1 is the schema, $2 the script, and $3 the script's
+-- placeholder for the schema.
 SELECT count(*) FROM pg_proc JOIN pg_namespace ON pg_namespace.oid = pronamespace
 WHERE nspname = $1 AND proname LIKE 'orderstorm%' AND proconfig IS NULL AND NOT prosecdef
   AND strpos(replace($2, $3, $${schema}$$), concat('$$', prosrc, '$$')) > 0
