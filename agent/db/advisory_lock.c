@@ -31,9 +31,7 @@ struct advisory_lock {
 static struct db_value schema_key(const struct db_task *task)
 {
     const char *name = db_schema(task->db);
-    uint64_t hash = 0;
-    for (size_t i = 0; i < SURE_NAME_BYTES && name[i]; i++)
-        hash = random_mix(hash + (unsigned char)name[i]);
+    uint64_t hash = random_hash_bytes(0, name, strnlen(name, SURE_NAME_BYTES));
     return db_int4((int64_t)(hash & INT32_MAX));
 }
 

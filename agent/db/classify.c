@@ -109,28 +109,22 @@ bool db_met_conflict(const struct db_error *error)
     return sqlstate_meaning(error->sqlstate).action == SQLSTATE_RETRY;
 }
 
-static const char *field(const PGresult *result, int code)
-{
-    const char *text = PQresultErrorField(result, code);
-    return text ? text : "";
-}
-
 // Recognises a known race in PostgreSQL, which is safe to retry. It happens when an update of a row
 // that is locked by a foreign key meets an earlier updater that has aborted but still counts as
 // running. The server raises the error before it changes the row, and never translates its text.
 // Other internal errors (XX000) are not retried, because they may mean corruption.
 static bool is_multixact_race(const PGresult *result)
 {
-    return strcmp(field(result, PG_DIAG_SQLSTATE), "XX000") == 0 &&
-           strstr(field(result, PG_DIAG_MESSAGE_PRIMARY),
+    return strcmp(error_field(result, PG_DIAG_SQLSTATE), "XX000") == 0 &&
+           strstr(error_field(result, PG_DIAG_MESSAGE_PRIMARY),
                   "new multixact has more than one updating member");
 }
 
 static bool is_fatal(const PGresult *result)
 {
-    const char *severity = field(result, PG_DIAG_SEVERITY_NONLOCALIZED);
+    const char *severity = error_field(result, PG_DIAG_SEVERITY_NONLOCALIZED);
     if (!*severity)
-        severity = field(result, PG_DIAG_SEVERITY);
+        severity = error_field(result, PG_DIAG_SEVERITY);
     return strcmp(severity, "FATAL") == 0 || strcmp(severity, "PANIC") == 0;
 }
 
@@ -138,8 +132,8 @@ static bool is_fatal(const PGresult *result)
 static const struct dismissal *find_dismissal(const PGresult *result)
 {
     for (size_t i = 0; is_fatal(result) && i < ARRAY_LENGTH(dismissals); i++) {
-        if (strcmp(field(result, PG_DIAG_SQLSTATE), dismissals[i].sqlstate) == 0 &&
-            strstr(field(result, PG_DIAG_MESSAGE_PRIMARY), dismissals[i].words))
+        if (strcmp(error_field(result, PG_DIAG_SQLSTATE), dismissals[i].sqlstate) == 0 &&
+            strstr(error_field(result, PG_DIAG_MESSAGE_PRIMARY), dismissals[i].words))
             return &dismissals[i];
     }
     return NULL;
@@ -151,7 +145,7 @@ static struct sqlstate_meaning meaning_of_result(const PGresult *result)
         return (struct sqlstate_meaning){.action = SQLSTATE_RECONNECT};
     if (is_multixact_race(result))
         return (struct sqlstate_meaning){.action = SQLSTATE_RETRY};
-    return sqlstate_meaning(field(result, PG_DIAG_SQLSTATE));
+    return sqlstate_meaning(error_field(result, PG_DIAG_SQLSTATE));
 }
 
 bool classify_farewell(struct db_error *error, const PGresult *notice)
@@ -171,11 +165,11 @@ bool classify_ends_session(const PGresult *result)
 // Returns the error's whole message, with its detail and a remedy. The caller frees the text.
 static char *in_full(const PGresult *result, const char *own_remedy)
 {
-    const char *cause = field(result, PG_DIAG_MESSAGE_PRIMARY);
+    const char *cause = error_field(result, PG_DIAG_MESSAGE_PRIMARY);
     if (!*cause)
         cause = PQresultErrorMessage(result);
-    const char *detail = field(result, PG_DIAG_MESSAGE_DETAIL);
-    const char *remedy = own_remedy ? own_remedy : field(result, PG_DIAG_MESSAGE_HINT);
+    const char *detail = error_field(result, PG_DIAG_MESSAGE_DETAIL);
+    const char *remedy = own_remedy ? own_remedy : error_field(result, PG_DIAG_MESSAGE_HINT);
     return text_format("%.*s%s%s%s%s%s", (int)strcspn(cause, "\n"), cause, *detail ? " (" : "",
                        detail, *detail ? ")" : "", *remedy ? "; " : "", remedy);
 }
@@ -188,9 +182,9 @@ static char *without_values(const PGresult *result, const char *own_remedy, cons
         return in_full(result, own_remedy);
     if (storable_is_nothing(result))
         return text_format("a function raised an error");
-    const char *cause = field(result, PG_DIAG_MESSAGE_PRIMARY);
+    const char *cause = error_field(result, PG_DIAG_MESSAGE_PRIMARY);
     size_t length = MIN(storable_length(result, cause, user_sql), strcspn(cause, "\n"));
-    const char *remedy = own_remedy ? own_remedy : field(result, PG_DIAG_MESSAGE_HINT);
+    const char *remedy = own_remedy ? own_remedy : error_field(result, PG_DIAG_MESSAGE_HINT);
     bool has_remedy = *remedy && (own_remedy || !remedy[storable_length(result, remedy, user_sql)]);
     return text_format("%.*s%s%s%s", (int)length, cause, cause[length] ? "..." : "",
                        has_remedy ? "; " : "", has_remedy ? remedy : "");
@@ -207,7 +201,7 @@ static void describe_as(struct db_error *error, const PGresult *result, enum db_
     char *whole = in_full(result, own_remedy);
     char *kept = without_values(result, own_remedy, user_sql);
     classify_as(error, kind, "%s%s", kind == DB_LOST ? "lost the connection: " : "", kept);
-    text_copy(error->sqlstate, sizeof(error->sqlstate), field(result, PG_DIAG_SQLSTATE));
+    text_copy(error->sqlstate, sizeof(error->sqlstate), error_field(result, PG_DIAG_SQLSTATE));
     error->dismissal = dismissal ? dismissal->kind : DB_NOT_DISMISSED;
     if (strcmp(whole, kept) != 0)
         text_copy(error->withheld, sizeof error->withheld, text_make_printable(whole, false));
@@ -247,14 +241,14 @@ static const char *const unreached_words[] = {
 
 static bool says_any(const PGresult *result, const char *const *words)
 {
-    while (*words && !strstr(field(result, PG_DIAG_MESSAGE_PRIMARY), *words))
+    while (*words && !strstr(error_field(result, PG_DIAG_MESSAGE_PRIMARY), *words))
         words++;
     return *words != NULL;
 }
 
 enum remote_failure classify_remote_failure(struct db_error *error, const PGresult *result)
 {
-    const char *sqlstate = field(result, PG_DIAG_SQLSTATE);
+    const char *sqlstate = error_field(result, PG_DIAG_SQLSTATE);
     bool has_vague_code = strcmp(sqlstate, "XX000") == 0 || strcmp(sqlstate, "58030") == 0;
     bool is_remote = sqlstate_meaning(sqlstate).may_be_remote ||
                      (has_vague_code && says_any(result, lost_worker_words));
@@ -275,7 +269,7 @@ void classify_result(struct db_error *error, const PGresult *result)
 // prefix, it comes from the script's own PREPARE or EXECUTE, and we have no remedy.
 static const char *remedy_for_prepared(const PGresult *result)
 {
-    return strstr(field(result, PG_DIAG_MESSAGE_PRIMARY), USER_STATEMENT_PREFIX)
+    return strstr(error_field(result, PG_DIAG_MESSAGE_PRIMARY), USER_STATEMENT_PREFIX)
                ? SQLSTATE_POOLER_REMEDY "use --protocol extended"
                : NULL;
 }
@@ -283,7 +277,7 @@ static const char *remedy_for_prepared(const PGresult *result)
 void classify_user_result(struct db_error *error, const PGresult *result, const char *user_sql)
 {
     struct sqlstate_meaning meaning = meaning_of_result(result);
-    const char *sqlstate = field(result, PG_DIAG_SQLSTATE);
+    const char *sqlstate = error_field(result, PG_DIAG_SQLSTATE);
     bool is_lost = is_fatal(result) || !*sqlstate || strcmp(sqlstate, COMPLETION_UNKNOWN) == 0;
     if (!is_lost && meaning.action != SQLSTATE_RETRY)
         meaning.action = SQLSTATE_FAIL;

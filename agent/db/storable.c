@@ -6,12 +6,6 @@
 #include <string.h>
 #include <strings.h>
 
-static const char *field(const PGresult *result, int code)
-{
-    const char *text = PQresultErrorField(result, code);
-    return text ? text : "";
-}
-
 static bool starts_with_any(const char *text, const char *const *starts)
 {
     while (*starts && strncmp(text, *starts, strlen(*starts)) != 0)
@@ -26,11 +20,11 @@ static bool starts_with_any(const char *text, const char *const *starts)
 // from another server, at its context.
 bool storable_is_nothing(const PGresult *result)
 {
-    return STARTS_WITH_ANY(field(result, PG_DIAG_SQLSTATE), "P0001", "P0004", "38") ||
-           STARTS_WITH_ANY(field(result, PG_DIAG_SOURCE_FUNCTION), "exec_stmt_raise") ||
-           STARTS_WITH_ANY(field(result, PG_DIAG_SOURCE_FILE), "plpy", "plperl", "pltcl",
+    return STARTS_WITH_ANY(error_field(result, PG_DIAG_SQLSTATE), "P0001", "P0004", "38") ||
+           STARTS_WITH_ANY(error_field(result, PG_DIAG_SOURCE_FUNCTION), "exec_stmt_raise") ||
+           STARTS_WITH_ANY(error_field(result, PG_DIAG_SOURCE_FILE), "plpy", "plperl", "pltcl",
                            "Util.") ||
-           strstr(field(result, PG_DIAG_CONTEXT), " RAISE");
+           strstr(error_field(result, PG_DIAG_CONTEXT), " RAISE");
 }
 
 // The first list of SQLSTATEs never quotes data: transaction states, prepared statements,
@@ -41,13 +35,13 @@ bool storable_is_nothing(const PGresult *result)
 // from a pooler.
 bool storable_is_whole(const PGresult *result, const char *user_sql)
 {
-    const char *sqlstate = field(result, PG_DIAG_SQLSTATE);
+    const char *sqlstate = error_field(result, PG_DIAG_SQLSTATE);
     if (storable_is_nothing(result))
         return false;
     if (!*sqlstate || STARTS_WITH_ANY(sqlstate, "25", "26", "40", "42P05", "53", "57", "55P03"))
         return true;
-    bool is_of_user = user_sql && *field(result, PG_DIAG_SOURCE_FILE) &&
-                      STARTS_WITH_ANY(field(result, PG_DIAG_SEVERITY_NONLOCALIZED), "ERROR");
+    bool is_of_user = user_sql && *error_field(result, PG_DIAG_SOURCE_FILE) &&
+                      STARTS_WITH_ANY(error_field(result, PG_DIAG_SEVERITY_NONLOCALIZED), "ERROR");
     return !is_of_user && STARTS_WITH_ANY(sqlstate, "08", "28", "2B", "3D", "55", "58");
 }
 
@@ -73,7 +67,7 @@ static bool is_known_name(const PGresult *result, const char *name, size_t lengt
                                         PG_DIAG_COLUMN_NAME, PG_DIAG_DATATYPE_NAME,
                                         PG_DIAG_CONSTRAINT_NAME};
     for (size_t i = 0; i < ARRAY_LENGTH(naming_fields); i++) {
-        const char *named = field(result, naming_fields[i]);
+        const char *named = error_field(result, naming_fields[i]);
         if (strlen(named) == length && strncmp(named, name, length) == 0)
             return true;
     }
@@ -84,10 +78,10 @@ static bool is_known_name(const PGresult *result, const char *name, size_t lengt
 // That is true of our own statements, and of static SQL in a PL/pgSQL function.
 static bool has_fixed_names(const PGresult *result, const char *user_sql)
 {
-    const char *context = field(result, PG_DIAG_CONTEXT);
+    const char *context = error_field(result, PG_DIAG_CONTEXT);
     if (!*context)
         return !user_sql;
-    return *field(result, PG_DIAG_INTERNAL_QUERY) && strstr(context, "PL/pgSQL") &&
+    return *error_field(result, PG_DIAG_INTERNAL_QUERY) && strstr(context, "PL/pgSQL") &&
            !strstr(context, "EXECUTE") && !strstr(context, "OPEN");
 }
 
@@ -108,7 +102,7 @@ static bool is_unknown_bare_name(const PGresult *result, const char *word, const
 // so its end cannot be found, and everything from its start is dropped.
 size_t storable_length(const PGresult *result, const char *words, const char *user_sql)
 {
-    const char *sqlstate = field(result, PG_DIAG_SQLSTATE);
+    const char *sqlstate = error_field(result, PG_DIAG_SQLSTATE);
     bool is_about_names = STARTS_WITH_ANY(sqlstate, "42", "3F", "0A");
     bool is_about_data = STARTS_WITH_ANY(sqlstate, "22");
     if (is_about_names && has_fixed_names(result, user_sql))

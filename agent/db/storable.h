@@ -7,7 +7,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-// In these functions, `user_sql` is the statement as written in the user's script, without the
+// Returns one field of a server's error, or "" if it has none.
+static inline const char *error_field(const PGresult *result, int code)
+{
+    const char *text = PQresultErrorField(result, code);
+    return text ? text : "";
+}
+
+// In the functions below, `user_sql` is the statement as written in the user's script, without the
 // values of its variables, or NULL for one of our own statements. A name that appears in it is not
 // secret.
 

@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 bool db_task_refuse(struct db_task *task, const char *format, ...)
 {
@@ -51,6 +52,17 @@ bool db_task_execute(struct db_task *task, const char *format, ...)
     bool done = db_task_script(task, sql.bytes);
     free(sql.bytes);
     return done;
+}
+
+const char *db_task_quote(struct db_task *task, const char *name)
+{
+    struct text inside = {0};
+    text_add(&inside, "%s", "");
+    for (; *name; name++)
+        text_add(&inside, strchr("\"\\{", *name) ? "\\%04X" : "%c", *name);
+    const char *quoted = arena_format(&task->arena, "U&\"%s\"", inside.bytes);
+    free(inside.bytes);
+    return quoted;
 }
 
 struct db_value db_task_schema(const struct db_task *task)

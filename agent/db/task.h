@@ -42,6 +42,9 @@ bool db_task_script(struct db_task *task, const char *sql);
 bool db_task_execute(struct db_task *task, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+// Quotes a name as an SQL identifier, in the task's arena. It uses Unicode escapes, so that a
+// literal {schema} in the name is not expanded.
+const char *db_task_quote(struct db_task *task, const char *name);
 // Returns the schema's name as a value for a statement's parameter.
 struct db_value db_task_schema(const struct db_task *task);
 

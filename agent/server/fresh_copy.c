@@ -37,18 +37,6 @@ struct fresh_copy {
     const char *mark;
 };
 
-// Quotes a database's name. It uses Unicode escapes, so that a literal {schema} in the name is not
-// expanded.
-static const char *quote_name(struct db_task *task, const char *name)
-{
-    struct text inside = {0};
-    for (; *name; name++)
-        text_add(&inside, strchr("\"\\{", *name) ? "\\%04X" : "%c", *name);
-    const char *quoted = arena_format(&task->arena, "U&\"%s\"", inside.bytes);
-    free(inside.bytes);
-    return quoted;
-}
-
 static bool pause_before(int64_t deadline_ns)
 {
     int64_t wake_ns = clock_now_ns() + POLL_NS;
@@ -290,7 +278,7 @@ static bool prepare_session(struct db_task *task)
 static bool drop_database(struct db_task *task, const char *name)
 {
     const char *sql =
-        arena_format(&task->arena, "DROP DATABASE IF EXISTS %s", quote_name(task, name));
+        arena_format(&task->arena, "DROP DATABASE IF EXISTS %s", db_task_quote(task, name));
     return db_task_script(task, arena_format(&task->arena, "%s WITH (FORCE)", sql)) ||
            (!db_is_broken(task->db) && db_task_script(task, sql));
 }
@@ -356,7 +344,7 @@ static bool make_copy(struct fresh_copy *copy)
     if (!check_copy(copy) || !prepare_session(task) || !drop_copy(copy) || !announce_session(copy))
         return false;
     const char *create = arena_format(&task->arena, "CREATE DATABASE %s TEMPLATE %s",
-                                      copy->draft_name, quote_name(task, copy->original_name));
+                                      copy->draft_name, db_task_quote(task, copy->original_name));
     if (!db_task_script(task, create) || !db_task_script(task, FRESH_COPY_SQL_FINISH) ||
         !prepare_copy(copy) || !db_task_script(task, "CHECKPOINT"))
         return false;

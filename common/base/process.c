@@ -73,6 +73,17 @@ char *process_find_on_path(const char *name)
     return NULL;
 }
 
+char *process_make_temporary_folder(const char *parent, const char *name, struct error *error)
+{
+    char *folder = text_format("%s/%s", parent, name);
+    if (mkdtemp(folder))
+        return folder;
+    error_set(error, "cannot make a folder in %s: %s; set TMPDIR to one that you can write", parent,
+              strerror(errno));
+    free(folder);
+    return NULL;
+}
+
 // This runs between fork and exec. The parent has threads, so only async-signal-safe calls are
 // allowed.
 static bool set_standard_descriptors(const struct child_plan *plan)

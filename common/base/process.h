@@ -16,6 +16,9 @@ uint64_t process_peak_rss_bytes(void);
 char *process_program_folder(void);
 // The first executable called `name` on PATH, or NULL. The caller frees it.
 char *process_find_on_path(const char *name);
+// Makes a private folder in `parent`. `name` must end in XXXXXX, which is replaced as mkdtemp does.
+// Returns its path, which the caller frees, or NULL on failure.
+char *process_make_temporary_folder(const char *parent, const char *name, struct error *error);
 
 // A child starts in a process group of its own, so Ctrl-C reaches only us, with default signal
 // handling and no descriptors but its standard three.

@@ -21,6 +21,15 @@ static inline uint64_t random_next(struct random *random)
     return random_mix(random->state);
 }
 
+// Continues a 64-bit hash, which starts as 0, over `length` bytes. Advisory locks' keys and stored
+// procedures' labels are made with it, so its values must stay the same between releases.
+static inline uint64_t random_hash_bytes(uint64_t hash, const char *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        hash = random_mix(hash + (unsigned char)bytes[i]);
+    return hash;
+}
+
 // The generator numbered `stream` under `seed`; streams are independent of each other.
 static inline struct random random_stream(uint64_t seed, uint64_t stream)
 {

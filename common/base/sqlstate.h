@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+#define SQLSTATE_UNDEFINED_TABLE "42P01"
+
 // The start of the remedy for a prepared statement that is missing or already exists. The caller
 // appends how to turn prepared statements off.
 #define SQLSTATE_POOLER_REMEDY                                                                   \

@@ -12,8 +12,6 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
-// An agent reports a task's own timeout, with its cause; we wait this much longer for that.
-#define RESULT_GRACE_NS (5 * NS_PER_S)
 #define CALL_TIMEOUT_NS (600 * NS_PER_S)
 #define DESCRIBE_TIMEOUT_NS (30 * NS_PER_S)
 
@@ -409,7 +407,7 @@ static bool call(struct fleet *fleet, const Pb__Database *database, Pb__Task *ta
     fleet_send_task(fleet, agent, task);
 
     const char *name = fleet->agents[agent].name;
-    int64_t deadline_ns = clock_now_ns() + task->timeout_ns + RESULT_GRACE_NS;
+    int64_t deadline_ns = clock_now_ns() + task->timeout_ns + FLEET_RESULT_GRACE_NS;
     for (;;) {
         struct fleet_event event = fleet_next(fleet, deadline_ns);
         if (event.kind == FLEET_INTERRUPTED)

@@ -19,6 +19,10 @@
     (&(Pb__Task){PROTOBUF_C_MESSAGE_INIT(&pb__task__descriptor), \
                  .kind_case = PB__TASK__KIND_##kind, .field = (value)})
 
+// An agent itself reports that a task has timed out, with the cause. The controller waits this much
+// longer than the task's timeout for that report.
+#define FLEET_RESULT_GRACE_NS (5 * NS_PER_S)
+
 struct fleet;
 
 struct fleet_agent {

@@ -1,17 +1,17 @@
 #include "controller/fleet/hub.h"
 
+#include "common/base/process.h"
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "controller/fleet/authority.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#define FOLDER_TEMPLATE "/orderstorm-XXXXXX"
+#define FOLDER_TEMPLATE "orderstorm-XXXXXX"
 #define SOCKET_NAME "/link"
 
 static void note_state(struct hub *hub)
@@ -66,15 +66,11 @@ static bool make_private_address(struct hub *hub, struct wire_address *address, 
 {
     const char *parent = getenv("TMPDIR");
     if (!parent || parent[0] != '/' ||
-        strlen(parent) + strlen(FOLDER_TEMPLATE SOCKET_NAME) >= MAX_SOCKET_PATH_BYTES)
+        strlen(parent) + strlen("/" FOLDER_TEMPLATE SOCKET_NAME) >= MAX_SOCKET_PATH_BYTES)
         parent = "/tmp";
-    char *folder = text_format("%s" FOLDER_TEMPLATE, parent);
-    if (!mkdtemp(folder)) {
-        error_set(error, "cannot make a folder in %s: %s; set TMPDIR to one that you can write",
-                  parent, strerror(errno));
-        free(folder);
+    char *folder = process_make_temporary_folder(parent, FOLDER_TEMPLATE, error);
+    if (!folder)
         return false;
-    }
     hub->socket_folder = folder;
     hub->socket_cleanup = (struct interrupt_cleanup){remove_socket_folder, folder, NULL};
     interrupt_add_cleanup(&hub->socket_cleanup);

@@ -9,7 +9,6 @@
 #include <string.h>
 
 #define TRACE_TIMEOUT_NS (30 * NS_PER_S)
-#define RESULT_GRACE_NS (5 * NS_PER_S)
 // A login that is refused this quickly may only have hit the connection limit because of the other
 // agents' logins, so it is retried alone.
 #define QUICK_REFUSAL_NS NS_PER_S
@@ -99,7 +98,7 @@ static bool trace_endpoint(struct survey *survey, uint32_t endpoint, size_t most
                 continue;
             send_trace(survey, next, endpoint);
             under_way++;
-            deadline_ns = clock_now_ns() + TRACE_TIMEOUT_NS + RESULT_GRACE_NS;
+            deadline_ns = clock_now_ns() + TRACE_TIMEOUT_NS + FLEET_RESULT_GRACE_NS;
         }
         if (under_way == 0)
             return true;

@@ -57,9 +57,7 @@ static void on_process_end(void *context, size_t host, const char *how, const ch
 // only once.
 static void show_refusal(struct supervisor *supervisor, const char *refusal)
 {
-    uint64_t hash = 0;
-    for (const char *at = refusal; *at; at++)
-        hash = random_mix(hash + (unsigned char)*at);
+    uint64_t hash = random_hash_bytes(0, refusal, strlen(refusal));
     for (size_t i = 0; i < supervisor->shown_refusal_count; i++)
         if (supervisor->shown_refusals[i] == hash)
             return;

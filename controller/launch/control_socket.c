@@ -1,10 +1,10 @@
 #include "controller/launch/control_socket.h"
 
 #include "common/base/interrupt.h"
+#include "common/base/process.h"
 #include "common/base/text.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -46,13 +46,9 @@ struct control_socket *control_socket_new(struct error *error)
     if (!parent || parent[0] != '/' || strlen(parent) > MAX_PARENT_BYTES ||
         parent[strspn(parent, PLAIN_CHARACTERS)] || access(parent, W_OK) != 0)
         parent = "/tmp";
-    char *folder = text_format("%s/orderstorm-ssh-XXXXXX", parent);
-    if (!mkdtemp(folder)) {
-        error_set(error, "cannot make a folder in %s: %s; set TMPDIR to one that you can write",
-                  parent, strerror(errno));
-        free(folder);
+    char *folder = process_make_temporary_folder(parent, "orderstorm-ssh-XXXXXX", error);
+    if (!folder)
         return NULL;
-    }
     struct control_socket *socket = memory_new(1, sizeof *socket);
     *socket =
         (struct control_socket){folder, text_format("%s/s", folder), {remove_folder, folder, NULL}};

@@ -40,3 +40,13 @@ def test_logins_make_no_threads_of_their_own(empty_database):
     calls = calls_of(empty_database, 300, "-C")
 
     assert calls["connect"] >= 300 and calls["clone3"] + calls["clone"] < 100
+
+
+def test_a_journal_that_does_not_reach_the_disk_fails_the_command(empty_database):
+    Path("one.sql").write_text("SELECT 1;")
+    finished = Process("strace", "-f", "-o", "calls", "-e", "trace=fdatasync", "-P",
+                       Path("result", "journal").resolve(), "-e", "inject=fdatasync:error=EIO",
+                       CONTROLLER, "pgbench", "-n", "-f", "one.sql", "-t", 1, "--out", "result",
+                       empty_database.dsn).wait(1)
+
+    assert "cannot write result/journal: Input/output error" in finished.stderr

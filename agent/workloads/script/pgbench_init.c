@@ -26,24 +26,9 @@ enum {
     KEY_TABLES = INT32_MIN,
 };
 
-// A name as SQL. The brace is written as an escape, or a {schema} in the name would be replaced.
-static const char *quoted(struct db_task *task, const char *name)
-{
-    struct text sql = {0};
-    text_add(&sql, "U&\"");
-    for (; *name; name++)
-        if (strchr("\"\\{", *name))
-            text_add(&sql, "\\%04X", (unsigned)*name);
-        else
-            text_add_bytes(&sql, name, 1);
-    const char *kept = arena_format(&task->arena, "%s\"", sql.bytes);
-    free(sql.bytes);
-    return kept;
-}
-
 static const char *clause(struct db_task *task, const char *keywords, const char *name)
 {
-    return name[0] ? arena_format(&task->arena, " %s %s", keywords, quoted(task, name)) : "";
+    return name[0] ? arena_format(&task->arena, " %s %s", keywords, db_task_quote(task, name)) : "";
 }
 
 // Returns a partition's FOR VALUES clause. Range partitions have equal sizes, and the first and
@@ -178,8 +163,9 @@ static const char *find_partition(struct db_task *task, uint32_t index, bool *ha
     if (!rows)
         return NULL;
     *has_key = db_get_bool(rows, 0, 2);
-    const char *name = arena_format(&task->arena, "%s.%s", quoted(task, db_get_text(rows, 0, 0)),
-                                    quoted(task, db_get_text(rows, 0, 1)));
+    const char *name =
+        arena_format(&task->arena, "%s.%s", db_task_quote(task, db_get_text(rows, 0, 0)),
+                     db_task_quote(task, db_get_text(rows, 0, 1)));
     return db_check_reads(task->db, &task->failure) ? name : NULL;
 }
 

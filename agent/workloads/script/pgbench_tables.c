@@ -2,11 +2,10 @@
 
 #include "agent/db/rows.h"
 #include "common/base/message.h"
+#include "common/base/sqlstate.h"
 #include "common/base/text.h"
 
 #include <string.h>
-
-#define UNDEFINED_TABLE "42P01"
 
 // Counts the branches, which gives the scale factor. The table's name has no schema, so that it
 // resolves as it does in the scripts.
@@ -14,7 +13,7 @@ static bool count_branches(struct db_task *task, Pb__PgbenchTables *tables)
 {
     const struct db_rows *rows =
         db_task_query(task, "SELECT count(*) FROM pgbench_branches", DB_NO_VALUES);
-    if (!rows && strcmp(task->failure.sqlstate, UNDEFINED_TABLE) != 0)
+    if (!rows && strcmp(task->failure.sqlstate, SQLSTATE_UNDEFINED_TABLE) != 0)
         return error_wrap(&task->failure.error, "cannot count pgbench_branches for the scale");
     tables->branches = rows ? db_get_int(rows, 0, 0) : 0;
     return tables->branches > 0 ||

@@ -3,6 +3,7 @@
 // has the same one as the original.
 #include "agent/db/rows.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
+#include "common/base/sqlstate.h"
 
 #include "agent/db/endpoint.h"
 #include "common/base/clock.h"
@@ -12,7 +13,6 @@
 #include <sys/param.h>
 
 #define LOCK_TIMEOUT_NS (3 * NS_PER_S)
-#define UNDEFINED_TABLE "42P01"
 
 // Returns those columns of a warehouse that no transaction changes, as text in the task's arena.
 // The text is empty if the warehouse or the table does not exist.
@@ -21,7 +21,7 @@ static const char *read_fixed_columns(struct db_task *task, struct db *db, uint3
     const struct db_rows *rows = db_query(db, ENDPOINTS_SQL_FIXED_COLUMNS, DB_VALUES(db_int4(w_id)),
                                           task->deadline_ns, &task->failure);
     if (!rows)
-        return strcmp(task->failure.sqlstate, UNDEFINED_TABLE) == 0 ? "" : NULL;
+        return strcmp(task->failure.sqlstate, SQLSTATE_UNDEFINED_TABLE) == 0 ? "" : NULL;
     return db_row_count(rows) > 0 ? arena_text(&task->arena, db_get_text(rows, 0, 0)) : "";
 }
 
@@ -82,7 +82,7 @@ static int64_t count_readable(struct db_task *task, struct db *db, uint32_t ware
         db_query(db, ENDPOINTS_SQL_COUNT_READABLE, DB_VALUES(db_int4(warehouses)),
                  task->deadline_ns, &task->failure);
     if (!rows)
-        return strcmp(task->failure.sqlstate, UNDEFINED_TABLE) == 0 ? 0 : -1;
+        return strcmp(task->failure.sqlstate, SQLSTATE_UNDEFINED_TABLE) == 0 ? 0 : -1;
     return db_get_int(rows, 0, 0);
 }
 

@@ -2,6 +2,7 @@
 // has already been done, so a step can safely be repeated.
 #include "agent/db/rows.h"
 #include "agent/workloads/tpcc/dataset/dataset.h"
+#include "common/base/sqlstate.h"
 
 #include "agent/db/copy.h"
 #include "agent/workloads/tpcc/dataset/condition.h"
@@ -18,8 +19,6 @@
 #include "record.sql.h"
 
 #include <stdlib.h>
-
-#define UNDEFINED_TABLE "42P01"
 
 static bool copy_table(struct db_task *task, enum table table, struct population *population,
                        uint64_t *bytes)
@@ -178,7 +177,7 @@ static bool read_own_record(struct db_task *task, const Pb__LoadStep *step,
                             struct load_record *record)
 {
     bool found = record_read(task, record);
-    if (!found && strcmp(task->failure.sqlstate, UNDEFINED_TABLE) != 0)
+    if (!found && strcmp(task->failure.sqlstate, SQLSTATE_UNDEFINED_TABLE) != 0)
         return false;
     if (!found || record->load_id != step->load_id)
         return db_task_refuse(task,

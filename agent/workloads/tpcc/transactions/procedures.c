@@ -72,13 +72,6 @@ static void add_procedure(struct text *script, const struct profile *profile)
     text_add(script, "%s;\n", rest);
 }
 
-static uint64_t add_to_digest(uint64_t digest, const char *text)
-{
-    for (; *text; text++)
-        digest = random_mix(digest + (unsigned char)*text);
-    return digest;
-}
-
 static void add_comments(struct text *script, const char *comment)
 {
     for (size_t type = 0; type < TRANSACTION_TYPES; type++)
@@ -96,8 +89,9 @@ static char *write_script(struct text *script, const char *schema, enum server_r
         add_procedure(script, profile_of(type, role != ROLE_SINGLE_SERVER));
     if (role == ROLE_COORDINATOR)
         text_add(script, "%s;\n", PROCEDURES_SQL_DISTRIBUTE);
-    char *label = text_format("orderstorm %016" PRIx64 ", as stored",
-                              add_to_digest(add_to_digest(0, schema), script->bytes));
+    uint64_t digest = random_hash_bytes(0, schema, strlen(schema));
+    digest = random_hash_bytes(digest, script->bytes, script->length);
+    char *label = text_format("orderstorm %016" PRIx64 ", as stored", digest);
     add_comments(script, label);
     return label;
 }
