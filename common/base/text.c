@@ -136,6 +136,21 @@ char *arena_join(struct arena *arena, char *const *items, size_t count)
     return joined;
 }
 
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void text_sort(char **items, size_t count)
+{
+    qsort(items, count, sizeof *items, by_text);
+}
+
+char *arena_printable(struct arena *arena, const char *text)
+{
+    return text_make_printable(arena_text(arena, text), false);
+}
+
 void text_copy(char *to, size_t capacity, const char *from)
 {
     size_t length = 0;

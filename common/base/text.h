@@ -15,6 +15,8 @@ char *arena_format(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3), returns_nonnull));
 // The items with ", " between them.
 char *arena_join(struct arena *arena, char *const *items, size_t count);
+// Sorts the texts in the order of strcmp.
+void text_sort(char **items, size_t count);
 // Copies what fits, always terminated, never cutting a UTF-8 character in two.
 void text_copy(char *to, size_t capacity, const char *from);
 // Cuts the white space off both ends, in place.
@@ -26,6 +28,8 @@ size_t text_width(const char *text, size_t length);
 bool text_is_utf8(const char *text);
 // Replaces control characters and invalid UTF-8 with '?', in place, and returns `text`.
 char *text_make_printable(char *text, bool keep_newlines);
+// A printable copy of the text, on one line.
+char *arena_printable(struct arena *arena, const char *text);
 
 // A growing string. Starts as {0}; `bytes` is terminated once anything was added. The owner frees
 // `bytes`.

@@ -41,10 +41,9 @@ static void add_fact(struct facts *facts, const char *group, const char *name, c
         return;
     if ((facts->count & (facts->count + 1)) == 0)
         facts->items = memory_resize(facts->items, 2 * facts->count + 1, sizeof *facts->items);
-    facts->items[facts->count++] =
-        (struct fact){.group = group,
-                      .name = text_make_printable(arena_text(facts->arena, name), false),
-                      .value = text_make_printable(arena_text(facts->arena, value), false)};
+    facts->items[facts->count++] = (struct fact){.group = group,
+                                                 .name = arena_printable(facts->arena, name),
+                                                 .value = arena_printable(facts->arena, value)};
 }
 
 static void add_facts(struct facts *facts, const char *group, Pb__Setting *const *settings,
@@ -63,11 +62,6 @@ static void add_fault(struct facts *facts, const char *group, const char *name, 
     find_fact(facts, group, name)->ordinary = fault[0] == '\0';
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 // All the values of an option that may repeat, in an order that does not depend on the typing.
 static const char *join_values(const Pb__Header *header, const char *name, struct arena *arena)
 {
@@ -76,7 +70,7 @@ static const char *join_values(const Pb__Header *header, const char *name, struc
     for (size_t i = 0; i < header->n_settings; i++)
         if (strcmp(header->settings[i]->name, name) == 0)
             values[count++] = header->settings[i]->value;
-    qsort(values, count, sizeof *values, by_text);
+    text_sort(values, count);
     return arena_join(arena, values, count);
 }
 
@@ -267,7 +261,7 @@ static const char *value_in(const struct facts *facts, const struct fact *like,
         return "(none)";
     const char *value = default_of(server, like->name);
     if (value)
-        return text_make_printable(arena_text(facts->arena, value), false);
+        return arena_printable(facts->arena, value);
     bool is_unknown =
         server->n_other_settings > 0 && counterpart && default_of(counterpart, like->name);
     return is_unknown ? UNKNOWN_SETTING : "(default)";

@@ -33,8 +33,7 @@ static const char *shortened(const char *text, struct arena *arena)
 static const char *folder_name(const char *path, int cut, struct arena *arena)
 {
     char *full = realpath(path, NULL);
-    char *rest =
-        text_make_printable(arena_text(arena, path[0] == '.' && full ? full : path), false);
+    char *rest = arena_printable(arena, path[0] == '.' && full ? full : path);
     free(full);
     for (char *end = rest + strlen(rest);; cut--) {
         while (end > rest && end[-1] == '/')

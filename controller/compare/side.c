@@ -260,7 +260,7 @@ static void estimate_from_repeats(struct side *side)
 // Returns how many runs there are, or 0.
 static size_t load_first_run(struct side *side, const char *path, struct error *error)
 {
-    side->name = text_make_printable(arena_text(&side->arena, path), false);
+    side->name = arena_printable(&side->arena, path);
     side->has_chosen_runs = side->run_count > 0;
     size_t found = find_runs(side, path);
     bool has_failed = false;

@@ -3,17 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *printable(struct arena *arena, const char *text)
-{
-    return text_make_printable(arena_text(arena, text), false);
-}
-
 __attribute__((format(printf, 2, 0))) static const char *
 printable_format(struct arena *arena, const char *format, va_list arguments)
 {
     struct text text = {0};
     text_add_arguments(&text, format, arguments);
-    const char *kept = printable(arena, text.bytes);
+    const char *kept = arena_printable(arena, text.bytes);
     free(text.bytes);
     return kept;
 }
@@ -42,7 +37,7 @@ static struct block *add_led_block(struct document *document, enum block_kind ki
 {
     struct block *block = add_block(document, kind);
     block->tone = tone;
-    block->lead = printable(&document->arena, lead);
+    block->lead = arena_printable(&document->arena, lead);
     return block;
 }
 
@@ -80,19 +75,19 @@ void document_remark(struct document *document, enum tone tone, const char *lead
 
 void document_code(struct document *document, const char *code)
 {
-    add_block(document, BLOCK_CODE)->text = printable(&document->arena, code);
+    add_block(document, BLOCK_CODE)->text = arena_printable(&document->arena, code);
 }
 
 void document_footer(struct document *document, const char *text)
 {
     if (text)
-        add_block(document, BLOCK_FOOTER)->text = printable(&document->arena, text);
+        add_block(document, BLOCK_FOOTER)->text = arena_printable(&document->arena, text);
 }
 
 void document_section(struct document *document, const char *id, const char *title)
 {
     add_led_block(document, BLOCK_SECTION, TONE_NONE, id)->text =
-        printable(&document->arena, title);
+        arena_printable(&document->arena, title);
 }
 
 void document_fold(struct document *document, const char *format, ...)
@@ -109,7 +104,7 @@ void document_tile(struct document *document, const char *name, const char *valu
                    const char *format, ...)
 {
     struct block *block = add_led_block(document, BLOCK_TILE, TONE_NONE, name);
-    block->value = printable(&document->arena, value);
+    block->value = arena_printable(&document->arena, value);
     SET_FORMATTED(block->text, &document->arena);
 }
 
@@ -140,7 +135,7 @@ struct table *document_table(struct document *document, const char *const *title
         if (*title == '+' || *title == '-')
             column->shown_in = *title++ == '+' ? IN_PAGE : IN_SUMMARY;
         column->numeric = *title == '>';
-        column->title = printable(table->arena, title + column->numeric);
+        column->title = arena_printable(table->arena, title + column->numeric);
     }
     add_block(document, BLOCK_TABLE)->table = table;
     return table;
@@ -167,14 +162,14 @@ void table_count(struct table *table, uint64_t count)
 
 void table_badge(struct table *table, enum tone tone, const char *text)
 {
-    add_cell(table, tone)->text = printable(table->arena, text);
+    add_cell(table, tone)->text = arena_printable(table->arena, text);
 }
 
 void table_link(struct table *table, const char *text, const char *path)
 {
     struct table_cell *cell = add_cell(table, TONE_NONE);
-    cell->text = printable(table->arena, text);
-    cell->link = printable(table->arena, path);
+    cell->text = arena_printable(table->arena, text);
+    cell->link = arena_printable(table->arena, path);
 }
 
 void table_end_row(struct table *table)

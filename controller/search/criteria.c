@@ -129,7 +129,7 @@ static void note_hosts(const struct criteria *criteria, const struct verdict *ve
     struct network network = network_of(summary, arena);
     bool blames_distance = network.distance_decides;
     for (size_t i = 0; blames_distance && i < criteria->rules.count; i++)
-        blames_distance = !near_hosts_miss_rule(criteria->rules.items[i], summary, &network);
+        blames_distance = !near_hosts_miss_rule(criteria->rules.items[i], verdict, &network);
     step->network =
         blames_distance || network.loss_decides ? network_describe(summary, &network, arena) : NULL;
 }
@@ -171,8 +171,7 @@ void criteria_judge(const struct criteria *criteria, const struct summary *summa
         text_add(&reasons, "; %s", verdict_finding(&verdict, "outages")->detail);
     if (step->outcome == STEP_DISTURBED && has_status(&verdict, "network", FINDING_WARN))
         text_add(&reasons, "; %s", verdict_finding(&verdict, "network")->detail);
-    step->reason =
-        text_make_printable(arena_text(arena, reasons.length > 0 ? reasons.bytes : ""), false);
+    step->reason = arena_printable(arena, reasons.length > 0 ? reasons.bytes : "");
     free(reasons.bytes);
 }
 

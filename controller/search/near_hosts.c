@@ -1,29 +1,8 @@
 #include "controller/search/near_hosts.h"
 
-#include "common/base/clock.h"
-#include "common/base/parse.h"
-#include "common/base/text.h"
-#include "controller/figures/figure_table.h"
+#include "controller/verdict/require.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
-// False unless the rule is an upper limit on a latency percentile of the whole measured interval.
-static bool read_percentile_limit(const char *rule, const Pb__Catalog *catalog,
-                                  struct figure *figure, int64_t *limit_ns)
-{
-    char *name = text_format("%s", rule), *sign = strrchr(name, '<');
-    struct error ignored;
-    if (sign)
-        *sign++ = '\0';
-    bool is_limit = sign &&
-                    figure_parse(text_trim(name), (struct figure_scope){.catalog = catalog}, figure,
-                                 &ignored) &&
-                    parse_time(text_trim(sign + (*sign == '=')), limit_ns, &ignored);
-    free(name);
-    return is_limit && figure->row == &latency_row && figure->statistic != STATISTIC_MEAN;
-}
 
 // Each agent reports the p99 of all its transactions. The p99 of several agents together cannot be
 // below the lowest of theirs. Returns 0 if no near host completed anything.
@@ -57,13 +36,14 @@ static double best_case_us(struct figure figure, const struct summary *summary,
                                         figure.statistic * (1 - distant_count / count));
 }
 
-bool near_hosts_miss_rule(const char *rule, const struct summary *summary,
+bool near_hosts_miss_rule(const char *rule, const struct verdict *verdict,
                           const struct network *network)
 {
+    const struct summary *summary = verdict->summary;
     const Pb__Catalog *catalog = summary->catalog;
     struct figure figure;
-    int64_t limit_ns = 0;
-    if (!read_percentile_limit(rule, catalog, &figure, &limit_ns))
+    double limit_us = 0;
+    if (!require_is_percentile_limit(rule, verdict, &figure, &limit_us))
         return false;
 
     double least_us = best_case_us(figure, summary, network);
@@ -72,5 +52,5 @@ bool near_hosts_miss_rule(const char *rule, const struct summary *summary,
         catalog->n_groups == 0 && (figure.type >= catalog->n_types || catalog->n_types == 1);
     if (covers_all_types && figure.statistic >= 99)
         least_us = fmax(least_us, lowest_near_p99_us(summary, network));
-    return least_us * NS_PER_US > (double)limit_ns;
+    return least_us > limit_us;
 }

@@ -124,7 +124,7 @@ static const char *fault_of_name(const char *name, struct arena *arena)
     if (strlen(name) > MAX_VARIANT_NAME_BYTES)
         return arena_format(arena, "a variant's name has more than %d bytes",
                             MAX_VARIANT_NAME_BYTES);
-    if (strcmp(name, text_make_printable(arena_text(arena, name), false)) != 0)
+    if (strcmp(name, arena_printable(arena, name)) != 0)
         return "a variant's name has a control character or is not UTF-8";
     if (name[0] == '.' || strchr(name, '/') || strncasecmp(name, "study.", strlen("study.")) == 0)
         return arena_format(arena,

@@ -249,7 +249,7 @@ bool study_note_database(struct study_progress *progress, size_t variant, const 
 {
     json_t *entry = variant_entry(progress, variant);
     const char *earlier = text_at(entry, "database");
-    const char *now = text_make_printable(arena_text(&progress->arena, addresses), false);
+    const char *now = arena_printable(&progress->arena, addresses);
     if (json_object_size(runs_of(progress, variant)) > 0 && earlier[0] && strcmp(earlier, now) != 0)
         return error_set(error,
                          "its runs in %s went to %s, not to %s; give that database to resume, "

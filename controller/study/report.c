@@ -31,8 +31,8 @@ static void put_variant(json_t *object, const struct study_findings *findings, s
     put_text(object, "description", given->description);
     json_t *changes = put_array(object, "changes");
     for (size_t i = 0; i < given->changes.count; i++)
-        json_array_append_new(changes, json_string(text_make_printable(
-                                           arena_text(&arena, given->changes.items[i]), false)));
+        json_array_append_new(changes,
+                              json_string(arena_printable(&arena, given->changes.items[i])));
     json_t *runs = put_array(object, "runs");
     for (size_t run = 0; run < findings->round_count; run++) {
         json_t *item = append_object(runs);

@@ -103,7 +103,7 @@ static bool load_variants(struct study_findings *findings, struct error *error)
     for (size_t i = 0; i < findings->count; i++) {
         const char *name = outline->variants[i].name;
         paths[i] = arena_format(arena, "%s/%s", outline->folder, name);
-        findings->sides[i].label = text_make_printable(arena_text(arena, name), false);
+        findings->sides[i].label = arena_printable(arena, name);
         findings->sides[i].folders = arena_new(arena, outline->rounds, sizeof(char *));
     }
     const char **left_out = arena_new(arena, outline->rounds, sizeof *left_out);

@@ -5,11 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int by_text(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 // "pgbench scripts (browse, buy), simulated"
 static const char *workload_of(const struct past_result *result, struct arena *arena)
 {
@@ -17,7 +12,7 @@ static const char *workload_of(const struct past_result *result, struct arena *a
     char **keys = arena_new(arena, count + 1, sizeof *keys);
     for (size_t type = 0; type < count; type++)
         keys[type] = result->catalog->types[type]->key;
-    qsort(keys, count, sizeof *keys, by_text);
+    text_sort(keys, count);
     bool has_own_types = result->workload->throughput == &tps_row;
     return arena_format(arena, "%s%s%s", result->workload->report->origin,
                         has_own_types ? arena_format(arena, " (%s)", arena_join(arena, keys, count))

@@ -19,8 +19,8 @@ static struct past_result *add_result(struct history *history, const FTSENT *ent
     const char *below = entry->fts_path + root;
     below += strspn(below, "/");
     struct past_result *result = &history->results[history->count++];
-    *result = (struct past_result){
-        .name = text_make_printable(arena_text(&history->arena, below[0] ? below : "."), false)};
+    *result =
+        (struct past_result){.name = arena_printable(&history->arena, below[0] ? below : ".")};
     return result;
 }
 
@@ -198,7 +198,7 @@ static bool find_baseline(struct history *history, const char *baseline, struct 
 bool history_load(struct history *history, const char *path, const char *baseline,
                   struct error *error)
 {
-    history->name = text_make_printable(arena_text(&history->arena, path), false);
+    history->name = arena_printable(&history->arena, path);
     struct stat status;
     if (stat(path, &status) != 0)
         return error_set(error, "cannot read %s: %s; name a folder of results", history->name,

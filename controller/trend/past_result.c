@@ -20,11 +20,6 @@
 // The clocks of two machines may differ by so much.
 #define CLOCK_TOLERANCE_NS (600 * NS_PER_S)
 
-static const char *printable(struct arena *arena, const char *text)
-{
-    return text_make_printable(arena_text(arena, text), false);
-}
-
 // When the file was written; 0 if there is none.
 static int64_t written_unix_ns(const char *folder, const char *name)
 {
@@ -78,7 +73,7 @@ static Pb__Catalog *read_catalog(json_t *transactions, struct arena *arena)
          at = json_object_iter_next(transactions, at)) {
         Pb__TransactionType *type = catalog->types[catalog->n_types++] =
             message_new(arena, &pb__transaction_type__descriptor);
-        type->key = type->title = (char *)printable(arena, json_object_iter_key(at));
+        type->key = type->title = (char *)arena_printable(arena, json_object_iter_key(at));
         type->n_commands = json_array_size(json_object_get(json_object_iter_value(at), "commands"));
     }
     return catalog;
@@ -95,7 +90,7 @@ static void read_groups_and_events(struct past_result *result, const json_t *roo
         const json_t *listed = json_array_get(groups, catalog->n_groups);
         Pb__TypeGroup *group = catalog->groups[catalog->n_groups++] =
             message_new(arena, &pb__type_group__descriptor);
-        group->key = (char *)printable(arena, text_at(listed, "name"));
+        group->key = (char *)arena_printable(arena, text_at(listed, "name"));
         group->first_type = (uint32_t)first;
         group->type_count = (uint32_t)MIN(json_array_size(json_object_get(listed, "transactions")),
                                           catalog->n_types - first);
@@ -106,7 +101,7 @@ static void read_groups_and_events(struct past_result *result, const json_t *roo
     for (size_t i = 0; i < result->event_count; i++) {
         result->events[i] = message_new(arena, &pb__event__descriptor);
         result->events[i]->name =
-            (char *)printable(arena, text_at(json_array_get(events, i), "name"));
+            (char *)arena_printable(arena, text_at(json_array_get(events, i), "name"));
     }
 }
 
@@ -241,7 +236,7 @@ static const char *read_figures(struct past_result *result, const json_t *root, 
         return "damaged: result.json lacks a start, a throughput or a verdict; `orderstorm report` "
                "rewrites it";
     if (json_is_false(sound))
-        result->unsoundness = printable(arena, first_unsoundness(verdict));
+        result->unsoundness = arena_printable(arena, first_unsoundness(verdict));
     else if (result->rate == 0)
         result->unsoundness = "its throughput is zero";
     result->rate_resolution = row_throughput(result->workload->throughput, 1, measured_s);
@@ -255,9 +250,9 @@ static const char *read_figures(struct past_result *result, const json_t *root, 
     result->tags = json_object();
     json_t *tags = json_object_get(root, "tags");
     for (void *at = json_object_iter(tags); at; at = json_object_iter_next(tags, at))
-        put_text(result->tags, printable(arena, json_object_iter_key(at)),
+        put_text(result->tags, arena_printable(arena, json_object_iter_key(at)),
                  text_at(tags, json_object_iter_key(at)));
-    result->command = printable(arena, text_at(root, "command"));
+    result->command = arena_printable(arena, text_at(root, "command"));
     const char *slash = strrchr(result->name, '/');
     if (slash && fnmatch("/run-+([0-9])", slash, FNM_EXTMATCH) == 0)
         result->series = arena_format(arena, "%.*s", (int)(slash - result->name), result->name);
@@ -295,7 +290,7 @@ void past_result_read(struct past_result *result, const char *folder, struct are
         reason = arena_format(
             arena, "dated in the future, %s; check the clock of the machine that made it",
             text_date(result->started_unix_ns / NS_PER_S).text);
-    result->skipped_because = reason ? printable(arena, reason) : NULL;
+    result->skipped_because = reason ? arena_printable(arena, reason) : NULL;
     json_decref(root);
 }
 

@@ -40,7 +40,7 @@ static void gather_figures(struct trend *trend)
     for (size_t type = 0; titled && type < MIN(titled->n_types, newest->catalog->n_types); type++)
         if (strcmp(titled->types[type]->key, newest->catalog->types[type]->key) == 0)
             newest->catalog->types[type]->title =
-                text_make_printable(arena_text(arena, titled->types[type]->title), false);
+                arena_printable(arena, titled->types[type]->title);
     struct figure_list list = past_result_list_figures(newest, arena);
     trend->figures = arena_new(arena, list.count, sizeof *trend->figures);
     for (size_t i = 0; i < list.count; i++) {

@@ -189,18 +189,34 @@ static struct requirement compare(const struct rule *rule, const struct span *sp
     return result;
 }
 
-struct requirement require_evaluate(const char *text, const struct verdict *verdict)
+static struct require_scope scope_of_verdict(const struct verdict *verdict)
 {
     const struct summary *summary = verdict->summary;
-    struct rule rule = {.scope = {.workload = verdict->workload,
+    return (struct require_scope){.workload = verdict->workload,
                                   .catalog = summary->catalog,
                                   .has_replicas = summary->replicas != NULL,
                                   .events = summary->header->events,
-                                  .event_count = summary->header->n_events}};
+                                  .event_count = summary->header->n_events};
+}
+
+bool require_is_percentile_limit(const char *text, const struct verdict *verdict,
+                                 struct figure *figure, double *limit_us)
+{
+    struct rule rule = {.scope = scope_of_verdict(verdict)};
+    bool is_limit = parse_rule(text, &rule, &(struct error){0}) && rule.less;
+    *figure = rule.figure;
+    *limit_us = rule.limit;
+    return is_limit && figure->row == &latency_row && !figure->event &&
+           figure->statistic != STATISTIC_MEAN;
+}
+
+struct requirement require_evaluate(const char *text, const struct verdict *verdict)
+{
+    struct rule rule = {.scope = scope_of_verdict(verdict)};
     if (!parse_rule(text, &rule, &(struct error){0}))
         return holds(false, "the rule is mistyped");
     if (rule.figure.row)
-        return compare(&rule, summary->measured);
+        return compare(&rule, verdict->summary->measured);
     return rule.is_conforming ? holds(verdict->conforming, "not conforming")
                               : holds(verdict->sound, "unsound");
 }

@@ -3,6 +3,7 @@
 
 #include "common/base/text.h"
 #include "common/cli/options.h"
+#include "controller/figures/figure_table.h"
 #include "controller/verdict/verdict.h"
 
 // What the run will measure. A rule on anything else is refused before the run starts.
@@ -22,6 +23,10 @@ bool require_check(const struct option_list *rules, struct require_scope scope,
                    struct error *error);
 // Whether the rule asks for at least so much throughput. It must have passed require_check.
 bool require_is_throughput_floor(const char *rule, struct require_scope scope);
+// Whether the rule is an upper limit on a latency percentile of the whole measured interval. If so,
+// it gives that figure and the limit.
+bool require_is_percentile_limit(const char *rule, const struct verdict *verdict,
+                                 struct figure *figure, double *limit_us);
 
 struct requirement {
     // If the figure is only known as a range, the whole range must meet the rule. An unknown figure
