@@ -1,6 +1,6 @@
 // Change point detection: finds the steps in one figure's history after which it stays at a new
 // level. Also judges the newest value against a baseline. Changes are ratios, so all values must be
-// positive. steps.c describes the method.
+// positive. docs/reference/statistics.md describes the method and its error rates.
 #pragma once
 
 #include "controller/compare/judgement.h"

@@ -1,5 +1,5 @@
 // Lasting changes and the newest run's judgement, on seeded histories. The rates that it prints
-// are those in docs/reference/studies.md.
+// are those in docs/reference/statistics.md.
 #include "common/base/random.h"
 #include "controller/trend/steps.h"
 #include "tests/unit/testing.h"
