@@ -341,6 +341,22 @@ bool options_of_variant(struct invocation *variant, const struct invocation *com
     return options_store_values(variant, error);
 }
 
+struct invocation options_without(const struct invocation *invocation, const char *name,
+                                  bool keeps_file_default, struct arena *arena)
+{
+    struct invocation view = *invocation;
+    view.values = arena_new(arena, invocation->value_count + 1, sizeof *view.values);
+    view.value_count = 0;
+    for (size_t i = 0; i < invocation->value_count; i++) {
+        const struct option_value *value = &invocation->values[i];
+        if (strcmp(value->option.spec->name, name) != 0 ||
+            (keeps_file_default && value->source == SOURCE_FILE))
+            view.values[view.value_count++] = *value;
+    }
+    mark_overridden(&view);
+    return view;
+}
+
 void invocation_fini(struct invocation *invocation)
 {
     free(invocation->variant_values);

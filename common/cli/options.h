@@ -177,6 +177,11 @@ bool options_of_section(struct invocation *section, const struct usage *usage, v
 // The value as it is typed, or NULL if the section does not set that option.
 const char *options_typed_in_section(const struct invocation *common, size_t index,
                                      const char *name);
+// A view of the invocation in which that option was not given. With `keeps_file_default`, a value
+// at the top of the settings file stays. The view borrows from the invocation and from the arena,
+// so do not call invocation_fini on it.
+struct invocation options_without(const struct invocation *invocation, const char *name,
+                                  bool keeps_file_default, struct arena *arena);
 void invocation_fini(struct invocation *invocation);
 
 // NULL if the command has no such option.

@@ -159,18 +159,15 @@ static bool prepare_sweep(struct search *search, struct settings *settings, stru
 }
 
 // With --vary rate, --rate is the upper bound, as -w is in a search by warehouses.
-static bool bound_rates(struct search *search, struct run_settings *run, struct error *error)
+static bool read_rate_bound(struct search *search, const char *text, struct error *error)
 {
-    search->bounds.least_load = rate_search_floor_tps(run->duration_ns);
     search->bounds.most_load = MAX_RATE_TPS;
-    run->rate.is_varied = true;
-    if (!run->rate.text)
+    if (!text)
         return true;
-    if (strchr(run->rate.text, ':'))
+    if (strchr(text, ':'))
         return error_set(
             error, "with --vary rate, --rate is the upper bound; give one number, without stages");
-    return rate_parse_tps(run->rate.text, &search->bounds.most_load, error) ||
-           error_wrap(error, "--rate");
+    return rate_parse_tps(text, &search->bounds.most_load, error) || error_wrap(error, "--rate");
 }
 
 static bool prepare_rate(struct search *search, struct run_settings *run, struct error *error)
@@ -186,7 +183,11 @@ static bool prepare_rate(struct search *search, struct run_settings *run, struct
     if (varied == &varied_warehouses && search->sweep.count == 0)
         return error_set(error, "at a fixed --rate, more warehouses are no more load; to find the "
                                 "highest rate use --vary rate");
-    return varied != &varied_rate || bound_rates(search, run, error);
+    if (varied != &varied_rate)
+        return true;
+    run->rate.is_varied = true;
+    search->bounds.least_load = rate_search_floor_tps(run->duration_ns);
+    return read_rate_bound(search, run->rate.text, error);
 }
 
 static bool prepare_terminals(struct search *search, const struct run_settings *run,
@@ -253,6 +254,25 @@ static bool name_varied_group(struct settings *settings, const struct invocation
     return true;
 }
 
+// Groups take the command's options as their defaults, but two of those mean something else to a
+// search. Its --start is a load, while a group's start is a time. And when it varies a rate, --rate
+// is its upper bound. A rate at the top of the file remains the groups' default, as in `run`.
+static bool check_groups(struct search *search, struct run_settings *run, struct error *error)
+{
+    struct invocation for_groups =
+        options_without(search->invocation, "start", false, &search->arena);
+    if (search_varies_rate(search)) {
+        size_t count_with_bound = for_groups.value_count;
+        for_groups = options_without(&for_groups, "rate", true, &search->arena);
+        bool has_bound = for_groups.value_count < count_with_bound;
+        if (!read_rate_bound(search, has_bound ? run->rate.text : NULL, error))
+            return false;
+        if (has_bound)
+            run->rate.text = NULL;
+    }
+    return run_settings_check(run, &for_groups, error);
+}
+
 // The group's own rate is where the search starts.
 static bool prepare_groups(struct search *search, struct settings *settings, struct error *error)
 {
@@ -267,7 +287,7 @@ static bool prepare_groups(struct search *search, struct settings *settings, str
         return error_set(error,
                          "with groups, use --vary rate, or --sweep over rate or connections");
     run->varied_group = search_varies_rate(search) ? settings->vary_group : NULL;
-    if (!run_settings_check(run, search->invocation, error))
+    if (!check_groups(search, run, error))
         return false;
     size_t *index = &search->criteria.group;
     while (*index < run->group_count && strcmp(run->groups[*index].name, settings->vary_group) != 0)
@@ -286,7 +306,6 @@ static bool prepare_groups(struct search *search, struct settings *settings, str
         return error_set(error, "the group %s has stages; give it one rate to start from, or none",
                          settings->vary_group);
     bounds->least_load = rate_search_floor_tps(run->duration_ns);
-    bounds->most_load = MAX_RATE_TPS;
     bounds->first_load = rate->stage_count > 0 && !settings->sweep ? rate->stages[0].from_tps : 0;
     return !settings->start || settings->sweep ||
            varied_parse(bounds->varied, settings->start, &bounds->first_load, error) ||

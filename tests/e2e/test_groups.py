@@ -224,3 +224,26 @@ def test_a_search_varies_one_group_and_holds_the_other(shop):
             for folder in sorted(Path("search").glob("step-*"))] == [[20, 5], [40, 5]]
     assert "Resuming after 2 steps" in orderstorm(*command, "--vary-group", "checkout",
                                                   status=None).stderr
+
+
+@pytest.mark.parametrize("top, flags, rates", [
+    ("", ("--rate", 20), [20, None]),
+    ("", ("--rate", 20, "--start", 15), [15, None]),
+    ("rate = 30\n", ("--rate", 20), [20, 30]),
+    ("rate = 30\n", (), [40, 30]),
+    ("[search]\nrate = 20\n", (), [20, None]),
+])
+def test_the_bounds_of_a_search_reach_only_the_varied_group(top, flags, rates):
+    Path("one.sql").write_text("SELECT 1;")
+    Path("a.ini").write_text(
+        f"simulate = 5ms\nwarmup = 0\nduration = 1s\nscript = one.sql\nconnections = 2\n{top}"
+        "[group checkout]\nrate = 40\n[group reports]\n")
+
+    # The precision ends the search soon, and only its first step matters here.
+    orderstorm("search", "--config", "a.ini", "--vary", "rate", "--vary-group", "checkout", *flags,
+               "--confirm", 0, "--precision", "100%", "--out", "search", status=(0, 3))
+
+    groups = read_result(min(Path("search").glob("step-*")))["groups"]
+    assert [group["rate"] and group["rate"]["offered_tps"] for group in groups] == rates
+    steps = json.loads(Path("search/search.json").read_text())["steps"]
+    assert "--rate" not in flags or max(step["rate"] for step in steps) <= 20
