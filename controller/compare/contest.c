@@ -28,22 +28,42 @@ bool contest_is_key_figure(const struct contest *contest, size_t figure)
     return false;
 }
 
+// The highest percentile during the first event for which every side has enough samples to give an
+// interval; 0 if there is none. A short event is a tiny part of the run, so even its median says
+// more about it than the whole run's p90 does.
+static size_t find_event_percentile(const struct contest *contest)
+{
+    size_t median = contest->sides->list.of_event;
+    for (size_t figure = median + COMPARED_PERCENTILES; median > 0 && figure-- > median;) {
+        bool has_interval = true;
+        for (size_t side = 0; side < contest->count; side++)
+            has_interval &= contest->sides[side].estimates[figure].freedom >= 1;
+        if (has_interval)
+            return figure;
+    }
+    return 0;
+}
+
 static void choose_deciding(struct contest *contest)
 {
     const struct figure_list *list = &contest->sides->list;
-    bool is_fixed = true, has_kept_up = false, has_event = list->of_event > 0;
+    bool is_fixed = true, has_kept_up = false;
+    size_t of_event = find_event_percentile(contest);
     for (const struct side *side = contest->sides; side < contest->sides + contest->count; side++) {
         is_fixed &= summary_latency_includes_queue(side_leading_group(side));
-        has_event &= side->estimates[list->of_event].freedom >= 1;
         has_kept_up |= side->troubles.behind_runs == 0;
     }
     contest->deciding = THROUGHPUT_FIGURE;
     if (list->chosen) {
         contest->deciding = (size_t)(list->chosen - list->items);
         contest->why_deciding = "The deciding figure was chosen with --decide.";
-    } else if (has_event && is_fixed && has_kept_up) {
-        contest->deciding = list->of_event;
-        contest->why_deciding = "The deciding figure is the latency during the first event.";
+    } else if (of_event > 0 && is_fixed && has_kept_up) {
+        contest->deciding = of_event;
+        contest->why_deciding =
+            of_event + 1 == list->of_event + COMPARED_PERCENTILES
+                ? "The deciding figure is the latency during the first event."
+                : "The deciding figure is the latency during the first event, in which too few "
+                  "transactions were due for a higher percentile.";
     } else if (is_fixed && has_kept_up) {
         contest->deciding = list->key_figures[KEY_FIGURE_P90];
         contest->why_deciding =

@@ -13,7 +13,7 @@ enum {
 
 #define HISTOGRAM_RESOLUTION 0.001
 
-static const double compared_percents[KEY_FIGURES - 1] = {50, 90, 99};
+static const double compared_percents[COMPARED_PERCENTILES] = {50, 90, 99};
 
 struct listing {
     struct figure_list list;
@@ -145,9 +145,9 @@ static void add_events(struct listing *listing, const struct figure_choice *choi
             if (catalog->n_groups > 0 && !is_listed(choice, figure.type))
                 continue;
             if (rank == FIGURE_MAIN) {
-                add_percentiles(listing, figure, 0, rank);
                 if (listing->list.of_event == 0)
-                    listing->list.of_event = listing->list.count - 1;
+                    listing->list.of_event = listing->list.count;
+                add_percentiles(listing, figure, 0, rank);
                 continue;
             }
             figure.row = &tps_row;

@@ -9,6 +9,7 @@ enum {
     THROUGHPUT_FIGURE = 0, // the index of the leading throughput; with groups, the first one's
     KEY_FIGURES = 4,       // that, and the p50, p90 and p99 of the catalog's leading type
     KEY_FIGURE_P90 = 2,
+    COMPARED_PERCENTILES = KEY_FIGURES - 1,
 };
 
 enum figure_rank {
@@ -32,7 +33,9 @@ struct figure_list {
     struct listed_figure *items; // the main ones first
     size_t key_figures[KEY_FIGURES];
     const struct listed_figure *chosen; // by --decide; or NULL
-    size_t of_event; // the leading p99 during the first event; 0 if there is none
+    // The index of the leading p50 during the first event, which its p90 and p99 follow; 0 if there
+    // is no event.
+    size_t of_event;
 };
 
 struct figure_choice {

@@ -77,6 +77,23 @@ def test_a_study_tells_a_plain_index_build_from_a_concurrent_one(empty_database)
         "trend", "study/locking", "--format", "json", status=None).stdout
 
 
+@pytest.mark.parametrize("rate, percentile", [(100, "p90"), (20, "p50")])
+def test_a_short_event_is_decided_by_a_percentile_that_it_has_samples_for(empty_database, rate,
+                                                                          percentile):
+    visit(empty_database, 0)
+    Path("a.ini").write_text(
+        "warmup = 0\nduration = 3s\nbefore = true\n[group checkout]\nscript = buy.sql\n"
+        f"rate = {rate}\narrivals = even\nconnections = 4\n[event change]\nat = 500ms\n"
+        "sql = SELECT pg_sleep(1)\n[variant gentle]\n[variant locking]\n"
+        'change.sql = "BEGIN; LOCK visits; SELECT pg_sleep(1); COMMIT"\n')
+
+    orderstorm("study", "a.ini", "--db", empty_database.dsn, "--out", "study", "--repeat", 2,
+               status=(0, 3))
+
+    study = json.loads(Path("study/study.json").read_text())
+    assert study["decided_by"] == f"change.during.checkout.{percentile}"
+
+
 def test_a_failover_by_a_shell_event_is_timed_and_its_text_is_not_stored(new_cluster):
     primary = new_cluster(tcp=True).new_database()
     flags = visit(primary, "6s")
