@@ -15,16 +15,21 @@ enum gate_outcome {
     GATE_SUSPECT,
     GATE_UNBOUNDED,
     GATE_DOUBTFUL, // this outcome and those below it pass the gate
+    GATE_TOO_NOISY,
     GATE_NOT_JUDGED,
     GATE_PASSED,
 };
+
+static bool is_loss_beyond_limit(const struct gate *gate, double change, bool higher_is_better)
+{
+    return (higher_is_better ? -100 : 100) * change > gate->limit_percent;
+}
 
 static enum gate_outcome judge_figure(const struct gate *gate, const struct gated_figure *figure)
 {
     bool higher_is_better = figure->listed->figure.row->higher_is_better;
     const struct judged_change *judged = &figure->judged;
-    bool is_beyond =
-        (higher_is_better ? -100 : 100) * judged->difference.change > gate->limit_percent;
+    bool is_beyond = is_loss_beyond_limit(gate, judged->difference.change, higher_is_better);
     if (is_beyond && judged->judgement == WORSE)
         return GATE_WORSE;
     if (is_beyond && change_is_suspect(judged, higher_is_better))
@@ -38,7 +43,13 @@ static enum gate_outcome judge_figure(const struct gate *gate, const struct gate
     bool looks_large = change_loss_factor(judged, higher_is_better) >= LARGE_LOSS_FACTOR;
     if (judged->judgement == NOT_JUDGED && !(is_beyond && looks_large))
         return GATE_NOT_JUDGED;
-    return is_beyond ? GATE_DOUBTFUL : GATE_PASSED;
+    if (is_beyond)
+        return GATE_DOUBTFUL;
+    double worst_change = higher_is_better ? judged->difference.low : judged->difference.high;
+    return judged->judgement == TOO_NOISY && judged->difference.has_interval &&
+                   is_loss_beyond_limit(gate, worst_change, higher_is_better)
+               ? GATE_TOO_NOISY
+               : GATE_PASSED;
 }
 
 // Adds a sentence that lists the figures with that outcome, and returns how many there are.
@@ -46,11 +57,12 @@ static size_t add_sentence(struct text *note, const struct gate *gate, enum gate
                            const char *opening, struct arena *arena)
 {
     size_t count = 0;
+    bool only_names = outcome == GATE_TOO_NOISY || outcome == GATE_NOT_JUDGED;
     for (const struct gated_figure *each = gate->figures; each < gate->figures + gate->count;
          each++) {
         if (judge_figure(gate, each) != outcome)
             continue;
-        if (outcome == GATE_NOT_JUDGED) {
+        if (only_names) {
             if (count++ < MOST_SPELLED_OUT)
                 text_add(note, "%s%s", count > 1 ? ", " : opening, each->listed->title);
             continue;
@@ -65,7 +77,7 @@ static size_t add_sentence(struct text *note, const struct gate *gate, enum gate
         if (outcome == GATE_WORSE || outcome == GATE_DOUBTFUL)
             text_add(note, " (%s)", comparison_change_text(each->judged.difference.change).text);
     }
-    if (outcome == GATE_NOT_JUDGED && count > MOST_SPELLED_OUT)
+    if (only_names && count > MOST_SPELLED_OUT)
         text_add(note, " and %zu more", count - MOST_SPELLED_OUT);
     text_add(note, "%s", count > 0 ? ". " : "");
     return count;
@@ -104,6 +116,10 @@ void gate_apply(struct gate *gate, struct arena *arena)
             add_sentence(
                 &note, gate, GATE_DOUBTFUL,
                 "These losses may be only noise, and more or longer runs would tell: ", arena) > 0;
+        gate->has_doubts |=
+            add_sentence(&note, gate, GATE_TOO_NOISY,
+                         "These figures are so noisy that they could hide a larger loss: ", arena) >
+            0;
     }
     if (!gate->flaw)
         add_sentence(

@@ -191,3 +191,20 @@ def test_real_repeats_of_a_script_go_by_tps_and_count_once(empty_database):
             "tps", "one.p50", "one.p90", "one.p99",
             "one.database.p50", "one.database.p90", "one.database.p99"]
         assert result["figures"]["tps"] == read_result(f"all/{result['result']}")["tps"]
+
+
+@pytest.mark.parametrize("speeds, opening", [
+    ((1, 1, 1, 1, 1.02), "Passed. "),
+    ((1, 2, 0.5, 1.5, 0.7, 1.3), "Passed, with doubts. "),
+])
+def test_a_history_that_is_too_noisy_to_tell_passes_only_with_doubts(template, speeds, opening):
+    for night, speed in enumerate(speeds):
+        copy_as_night("template", f"all/n{night}", night, speed)
+
+    said = " ".join(orderstorm("trend", "all", "--fail-if-worse", "10%").stdout.split())
+
+    throughput = trend("all")["newest"]["figures"]["nopm"]
+    is_noisy = "doubts" in opening
+    assert throughput["change_percent"] > 0
+    assert (throughput["judgement"] == "too noisy to tell") == is_noisy
+    assert opening in said and ("could hide a larger loss: NOPM." in said) == is_noisy
