@@ -3,15 +3,16 @@
 #include "controller/report/output.h"
 #include "controller/study/rounds.h"
 
-// Adds each run as a test case.
+// Adds each run as a test case, and logs each variant whose runs make the study exit with 3.
 static size_t count_rejected(struct study_progress *progress, struct junit *junit)
 {
     const struct study_outline *outline = &progress->plan->outline;
     size_t rejected = 0;
     for (size_t variant = 0; variant < outline->variant_count; variant++) {
+        size_t own_rejected = 0;
         for (size_t round = 0; round < outline->rounds; round++) {
             bool passed = study_run_passed(progress, variant, round);
-            rejected += !passed;
+            own_rejected += !passed;
             junit_add(
                 junit, "runs",
                 arena_format(&junit->arena, "%s/run-%zu", outline->variants[variant].name,
@@ -21,6 +22,11 @@ static size_t count_rejected(struct study_progress *progress, struct junit *juni
                              passed ? "sound, and no rule missed" : "unsound, or missed a rule",
                              study_run_path(progress, variant, round)));
         }
+        if (own_rejected > 0)
+            log_warning("variant %s was unsound or missed a rule in %zu of %zu run%s",
+                        outline->variants[variant].name, own_rejected, outline->rounds,
+                        text_plural(outline->rounds));
+        rejected += own_rejected;
     }
     return rejected;
 }
@@ -35,8 +41,6 @@ static enum exit_status conclude(struct study_progress *progress, struct junit *
                       &is_sound, error))
         return STATUS_FAILED;
     size_t rejected = count_rejected(progress, junit);
-    if (rejected > 0)
-        log_warning("%zu of the runs were unsound or missed a rule", rejected);
     return is_sound && rejected == 0 ? STATUS_DONE : STATUS_REJECTED;
 }
 

@@ -5,6 +5,7 @@
 #include "controller/compare/differences.h"
 #include "controller/figures/stragglers.h"
 #include "controller/journal/journal.h"
+#include "controller/verdict/require.h"
 #include "controller/workloads/workloads.h"
 
 #include <dirent.h>
@@ -89,11 +90,26 @@ static void note_gaps(struct troubles *troubles, const struct summary *summary,
             troubles_add_gap(troubles, clock_seconds(gap->end_ns - gap->start_ns), are_outages);
 }
 
+static void note_missed_rules(struct side_run *run, const struct verdict *verdict,
+                              struct arena *arena)
+{
+    struct option_list rules = require_to_show(NULL, verdict->summary->header, arena);
+    run->missed = arena_new(arena, rules.count + 1, sizeof *run->missed);
+    for (size_t i = 0; i < rules.count; i++) {
+        struct requirement requirement = require_evaluate(rules.items[i], verdict);
+        if (!requirement.met)
+            run->missed[run->missed_count++] =
+                (struct missed_rule){arena_printable(arena, rules.items[i]),
+                                     arena_printable(arena, requirement.observed.text)};
+    }
+}
+
 static void note_caveats(struct side *side, const struct summary *summary, const char *folder)
 {
     side->simulated |= summary->workload->simulated;
     struct verdict verdict = workload_verdict(summary);
     side->runs[side->run_count].is_sound = verdict.sound;
+    note_missed_rules(&side->runs[side->run_count], &verdict, &side->arena);
     if (!verdict.sound && !side->unsoundness)
         side->unsoundness =
             arena_format(&side->arena, "in %s, %s", folder, verdict_unsoundness(&verdict));

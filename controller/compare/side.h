@@ -7,10 +7,17 @@
 #include "controller/compare/troubles.h"
 #include "controller/figures/summary.h"
 
+struct missed_rule {
+    const char *rule;
+    const char *observed; // "61.2 ms"
+};
+
 struct side_run {
     // One for each listed figure. Its variance covers only rounding, not noise.
     struct estimate *figures;
     bool is_sound;
+    size_t missed_count;
+    struct missed_rule *missed; // among the --require rules that the run recorded
 };
 
 struct side {

@@ -40,6 +40,12 @@ static void put_variant(json_t *object, const struct study_findings *findings, s
         put_text(item, "folder",
                  arena_format(&arena, "%s/run-%zu", given->name, findings->rounds[run]));
         put_flag(item, "sound", side->runs[run].is_sound);
+        json_t *missed = put_array(item, "missed_rules");
+        for (size_t i = 0; i < side->runs[run].missed_count; i++) {
+            json_t *entry = append_object(missed);
+            put_text(entry, "rule", side->runs[run].missed[i].rule);
+            put_text(entry, "observed", side->runs[run].missed[i].observed);
+        }
         for (size_t i = 0; i < KEY_FIGURES; i++)
             put_figure(item, findings->contest.figures[side->list.key_figures[i]].key,
                        estimate_value(side->runs[run].figures[side->list.key_figures[i]]), false);

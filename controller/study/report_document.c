@@ -92,6 +92,9 @@ static void add_head(struct document *document, const struct study_findings *fin
         outline->has_fresh_copies ? "each run on a fresh copy of the database"
                                   : "the runs did not use fresh copies of the database");
     conclusion_add_to_document(document, &findings->conclusion);
+    if (findings->missed_rules)
+        document_banner(document, TONE_BAD, "A requirement was missed.", "%s",
+                        findings->missed_rules);
     warnings_add_to_document(document, findings->warnings, findings->warning_count);
     document->shown_in = IN_SUMMARY;
     document_heading(document, "%s: %s", outline->title, document->page_subtitle);
@@ -282,8 +285,12 @@ static void add_runs(struct document *document, const struct study_findings *fin
                            estimate_cell(findings->contest.figures[key_figures[i]].figure,
                                          side->runs[run].figures[key_figures[i]])
                                .text);
-            bool is_sound = side->runs[run].is_sound;
-            table_badge(table, is_sound ? TONE_GOOD : TONE_BAD, is_sound ? "sound" : "unsound");
+            if (!side->runs[run].is_sound)
+                table_badge(table, TONE_BAD, "unsound");
+            else if (side->runs[run].missed_count > 0)
+                table_badge(table, TONE_BAD, "missed a rule");
+            else
+                table_badge(table, TONE_GOOD, "sound");
         }
     }
 }

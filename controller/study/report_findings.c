@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -137,6 +138,35 @@ static bool load_variants(struct study_findings *findings, struct error *error)
     return true;
 }
 
+// How many of the side's first `run_count` runs missed the rule.
+static size_t count_misses(const struct side *side, size_t run_count, const char *rule)
+{
+    size_t count = 0;
+    for (const struct side_run *run = side->runs; run < side->runs + run_count; run++) {
+        bool has_missed = false;
+        for (size_t i = 0; i < run->missed_count; i++)
+            has_missed |= strcmp(run->missed[i].rule, rule) == 0;
+        count += has_missed;
+    }
+    return count;
+}
+
+// Adds a sentence for each rule that the variant missed, with the value in the first such run.
+static void describe_misses(const struct study_findings *findings, const struct side *side,
+                            struct text *sentences)
+{
+    for (size_t run = 0; run < side->run_count; run++) {
+        for (size_t i = 0; i < side->runs[run].missed_count; i++) {
+            const struct missed_rule *missed = &side->runs[run].missed[i];
+            if (count_misses(side, run, missed->rule) == 0)
+                text_add(sentences, "%sVariant %s missed %s in %zu of %zu run%s (run-%zu: %s).",
+                         sentences->length > 0 ? " " : "", side->label, missed->rule,
+                         count_misses(side, side->run_count, missed->rule), side->run_count,
+                         text_plural(side->run_count), findings->rounds[run], missed->observed);
+        }
+    }
+}
+
 bool study_findings_make(struct study_findings *findings, const struct study_outline *outline,
                          struct error *error)
 {
@@ -155,6 +185,11 @@ bool study_findings_make(struct study_findings *findings, const struct study_out
             arena, "%s %s", conclusion->reasons,
             findings->round_count > 1 ? advise_on_repeats(findings)
                                       : "One round gives no interval; use --repeat 4 or more.");
+    struct text misses = {0};
+    for (size_t i = 0; i < findings->count; i++)
+        describe_misses(findings, &findings->sides[i], &misses);
+    findings->missed_rules = misses.length > 0 ? arena_text(arena, misses.bytes) : NULL;
+    free(misses.bytes);
     return true;
 }
 

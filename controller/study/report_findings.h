@@ -17,7 +17,8 @@ struct study_findings {
     size_t *rounds; // the numbers of those that every variant finished
     struct contest contest;
     struct conclusion conclusion;
-    size_t repeats_needed; // to detect SMALLEST_CHANGE_TO_DETECT; 0 if unknown or a variant won
+    size_t repeats_needed;    // to detect SMALLEST_CHANGE_TO_DETECT; 0 if unknown or a variant won
+    const char *missed_rules; // sentences on the variants that missed a --require rule; or NULL
     size_t warning_count;
     const char **warnings;
     struct arena arena;

@@ -184,3 +184,23 @@ def test_fresh_copies_spare_the_original_through_a_restart_and_interruptions(new
     assert turns(resumed) == [("long", "1")]
     assert copies() == 0 and original() == untouched
     assert all(read_result(FOLDER / name / "run-1")["complete"] for name in ("restarted", "long"))
+
+
+def test_the_variant_that_missed_a_rule_is_named():
+    text = SIMULATED + "repeat = 2\n[variant quick]\n[variant slow]\nsimulate = 100ms\n"
+
+    # A simulated transaction never takes less than its delay, however busy the machine is.
+    finished = study(text, "--require", "all.p50>=90ms", "--require", "tps>0", status=3)
+
+    said = " ".join(finished.stdout.split())
+    quick, slow = json.loads((FOLDER / "study.json").read_text())["variants"]
+    assert [run["missed_rules"] for run in slow["runs"]] == [[], []]
+    [first], [second] = (run["missed_rules"] for run in quick["runs"])
+    assert first["rule"] == second["rule"] == "all.p50>=90ms"
+    assert ("A requirement was missed. Variant quick missed all.p50>=90ms in 2 of 2 runs "
+            f"(run-1: {first['observed']}).") in said
+    assert said.count(" missed all.") == 1 and "tps>0 in" not in said
+    verdicts = re.findall(r"quick/run-\d .*? (missed a rule|unsound|sound)$", finished.stdout,
+                          re.MULTILINE)
+    assert len(verdicts) == 2 and "sound" not in verdicts
+    assert "variant quick was unsound or missed a rule in 2 of 2 runs" in finished.stderr
