@@ -21,13 +21,23 @@ struct short_text timestamp_text(int64_t unix_ns)
     return result;
 }
 
-struct short_text script_fingerprint(const Pb__Script *script)
+// Frees the text.
+static struct short_text take_fingerprint(char *hidden)
 {
     struct short_text result;
-    char *text = script_text_without_passwords(script);
-    snprintf(result.text, sizeof result.text, "%08lx", crc32_z(0, (Bytef *)text, strlen(text)));
-    free(text);
+    snprintf(result.text, sizeof result.text, "%08lx", crc32_z(0, (Bytef *)hidden, strlen(hidden)));
+    free(hidden);
     return result;
+}
+
+struct short_text script_fingerprint(const Pb__Script *script)
+{
+    return take_fingerprint(script_text_without_passwords(script));
+}
+
+struct short_text sql_fingerprint(const char *sql)
+{
+    return take_fingerprint(script_hide_passwords(sql));
 }
 
 const char *text_at(const json_t *object, const char *key)

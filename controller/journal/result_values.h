@@ -17,6 +17,8 @@ struct short_text timestamp_text(int64_t unix_ns);
 // first, so a script and its stored copy have the same one, and it cannot confirm a guessed
 // password.
 struct short_text script_fingerprint(const Pb__Script *script);
+// The same for an event's SQL.
+struct short_text sql_fingerprint(const char *sql);
 // "" unless the object has text under that key.
 const char *text_at(const json_t *object, const char *key);
 

@@ -6,6 +6,7 @@
 #include "common/base/text.h"
 #include "common/measure/rate.h"
 #include "controller/journal/groups.h"
+#include "controller/journal/result_values.h"
 #include "controller/run/group_settings.h"
 #include "controller/run/joined_header.h"
 #include "controller/run/plan.h"
@@ -16,7 +17,6 @@
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
-#include <zlib.h>
 
 enum {
     // What a simulated server can spare: this many, or a multiple of those that the load keeps
@@ -297,8 +297,8 @@ static void add_event_settings(struct setting_list *list, const struct planned_e
                     text_duration(event->timeout_ns).text);
     if (event->sql && (event->file || strchr(event->sql, '\n')))
         add_setting(list, arena_format(arena, "%s.file", name),
-                    arena_format(arena, EVENTS_FOLDER "/%s-%08lx.sql", name,
-                                 crc32(0, (const Bytef *)event->sql, (uInt)strlen(event->sql))));
+                    arena_format(arena, EVENTS_FOLDER "/%s-%s.sql", name,
+                                 sql_fingerprint(event->sql).text));
     else if (event->sql)
         add_setting(list, arena_format(arena, "%s.sql", name), event->sql);
 }

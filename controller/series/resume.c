@@ -119,9 +119,8 @@ static void list_event(json_t *settings, const char *name, const struct planned_
     const char *sql = event->sql ? event->sql : "";
     char *key = text_format("%s.event", name),
          *value =
-             text_format("at %s, timeout %s, SQL with CRC-32 %08lx",
-                         text_duration(event->at_ns).text, text_duration(event->timeout_ns).text,
-                         crc32(0, (const Bytef *)sql, (uInt)strlen(sql)));
+             text_format("at %s, timeout %s, SQL with CRC-32 %s", text_duration(event->at_ns).text,
+                         text_duration(event->timeout_ns).text, sql_fingerprint(sql).text);
     series_settings_add(settings, key, value);
     free(key);
     free(value);

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import signal
+import zlib
 from pathlib import Path
 
 import pytest
@@ -183,3 +184,19 @@ def test_a_dry_run_prints_the_timeline_and_a_series_needs_a_clean_start(empty_da
     for command in ("run", "--repeat", 2), ("search",):
         assert "would not start alike" in orderstorm(*command, *flags, status=2).stderr
     assert not Path("ran").exists() and empty_database.value("SELECT count(*) FROM visits") == 0
+
+
+def test_the_checksum_of_an_events_sql_cannot_confirm_a_password(empty_database):
+    sql = "SELECT 'password={}';\n"
+    Path("change.sql").write_text(sql.format("hunter2"))
+    Path("one.sql").write_text("SELECT 1;")
+    Path("a.ini").write_text(
+        "warmup = 0\nduration = 1s\nbefore = true\nscript = one.sql\nrate = 10\n"
+        "[event change]\nat = 200ms\nfile = change.sql\n[variant a]\n[variant b]\n")
+
+    orderstorm("study", "a.ini", "--db", empty_database.dsn, "--out", "study", "--repeat", 1,
+               status=(0, 3))
+
+    checksum = "%08x" % zlib.crc32(sql.format("***").encode())
+    assert f"SQL with CRC-32 {checksum}" in Path("study/study.progress.json").read_text()
+    assert Path(f"study/a/run-1/events/change-{checksum}.sql").read_text() == sql.format("***")
