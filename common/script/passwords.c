@@ -200,6 +200,13 @@ char *script_hide_passwords(const char *text)
     return hidden.bytes;
 }
 
+char *sql_without_passwords(const char *sql, struct arena *arena)
+{
+    char *hidden = script_hide_passwords(sql), *kept = arena_text(arena, hidden);
+    free(hidden);
+    return kept;
+}
+
 char *script_text_without_passwords(const Pb__Script *script)
 {
     char *text = text_format("%.*s", (int)script->text.len,

@@ -1,6 +1,7 @@
 // Recognises passwords in SQL, so that they stay out of results and captured workloads.
 #pragma once
 
+#include "common/base/text.h"
 #include "script.pb-c.h"
 
 #include <stdbool.h>
@@ -18,5 +19,7 @@ bool sql_function_takes_password(const char *name, size_t length);
 // quoted texts and comments change, so the copy parses as the original does. Hiding twice gives the
 // same as hiding once. The caller frees the copy.
 char *script_hide_passwords(const char *text);
+// The same, with the copy in the arena.
+char *sql_without_passwords(const char *sql, struct arena *arena);
 // The same for the text of a script in a message, which need not end with a NUL.
 char *script_text_without_passwords(const Pb__Script *script);

@@ -5,6 +5,7 @@
 #include "common/base/random.h"
 #include "common/base/text.h"
 #include "common/measure/rate.h"
+#include "common/script/passwords.h"
 #include "controller/journal/groups.h"
 #include "controller/journal/result_values.h"
 #include "controller/run/group_settings.h"
@@ -300,7 +301,8 @@ static void add_event_settings(struct setting_list *list, const struct planned_e
                     arena_format(arena, EVENTS_FOLDER "/%s-%s.sql", name,
                                  sql_fingerprint(event->sql).text));
     else if (event->sql)
-        add_setting(list, arena_format(arena, "%s.sql", name), event->sql);
+        add_setting(list, arena_format(arena, "%s.sql", name),
+                    sql_without_passwords(event->sql, arena));
 }
 
 static void add_events(Pb__Header *header, const struct run_settings *settings,

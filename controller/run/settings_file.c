@@ -1,5 +1,6 @@
 #include "controller/run/settings_file.h"
 
+#include "common/script/passwords.h"
 #include "controller/journal/folder.h"
 #include "controller/run/header.h"
 
@@ -71,7 +72,7 @@ bool settings_file_keep_sql(const Pb__Header *header, const struct event_setting
     for (size_t i = 0; written && i < header->n_events; i++) {
         if (!sql_file_of(header, i))
             continue;
-        char *hidden = text_hide_passwords(text_format("%s", events->planned[i].sql));
+        char *hidden = script_hide_passwords(events->planned[i].sql);
         make_events_folder(folder);
         written = write_file(folder, sql_file_of(header, i), hidden, error);
         free(hidden);

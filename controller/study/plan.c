@@ -2,6 +2,7 @@
 
 #include "common/base/parse.h"
 #include "common/base/text_file.h"
+#include "common/script/passwords.h"
 #include "controller/compare/figure_list.h"
 
 #include <inttypes.h>
@@ -172,7 +173,7 @@ static const char *describe_override(const struct section_line *line, struct are
     bool is_secret = words_match(line->key, "db") || words_match(line->key, "shell");
     char *value = text_file_value(line->raw ? line->raw : "");
     char *text = arena_format(arena, "%s.%s%s%s", line->section, line->key, line->raw ? " = " : "",
-                              is_secret ? "(not shown)" : value);
+                              is_secret ? "(not shown)" : sql_without_passwords(value, arena));
     free(value);
     return text_hide_passwords(text);
 }
@@ -196,8 +197,11 @@ static bool list_changes(const struct invocation *invocation, struct study_varia
         if (strcmp(given.name, "description") == 0)
             outline->description = shown_text(given.value, arena);
         else
-            changes->items[changes->count++] = text_hide_passwords(arena_format(
-                arena, "%s = %s", given.name, given.spec->secret ? "(not shown)" : given.value));
+            changes->items[changes->count++] = text_hide_passwords(
+                arena_format(arena, "%s = %s", given.name,
+                             given.spec->secret    ? "(not shown)"
+                             : given.spec->is_code ? sql_without_passwords(given.value, arena)
+                                                   : given.value));
     }
     for (size_t i = 0; i < invocation->section_line_count; i++)
         if (invocation->section_lines[i].variant == invocation->variant)

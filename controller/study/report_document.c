@@ -1,5 +1,6 @@
 // Writes a study's result as text, Markdown or HTML.
 #include "common/base/clock.h"
+#include "common/script/passwords.h"
 #include "controller/study/report_findings.h"
 #include "controller/workloads/workloads.h"
 
@@ -47,9 +48,8 @@ static void add_workload(struct document *document, const struct study_findings 
         header->n_servers > 0 ? short_version(header->servers[0]->version, arena) : "",
         header->n_servers > 0 ? "." : "");
     for (size_t i = 0; i < findings->outline->prepare_sql.count; i++)
-        document_paragraph(
-            document, "Every copy was prepared with: %s",
-            text_hide_passwords(arena_text(arena, findings->outline->prepare_sql.items[i])));
+        document_paragraph(document, "Every copy was prepared with: %s",
+                           sql_without_passwords(findings->outline->prepare_sql.items[i], arena));
 }
 
 static void add_variants(struct document *document, const struct study_findings *findings)

@@ -200,3 +200,21 @@ def test_the_checksum_of_an_events_sql_cannot_confirm_a_password(empty_database)
     checksum = "%08x" % zlib.crc32(sql.format("***").encode())
     assert f"SQL with CRC-32 {checksum}" in Path("study/study.progress.json").read_text()
     assert Path(f"study/a/run-1/events/change-{checksum}.sql").read_text() == sql.format("***")
+
+
+def test_an_events_sql_is_stored_without_passwords_however_they_are_quoted(empty_database):
+    Path("one.sql").write_text("SELECT 1;")
+    Path("change.sql").write_text("ALTER ROLE missing PASSWORD $$hunter2$$;\n")
+    Path("a.ini").write_text(
+        "warmup = 0\nduration = 1s\nbefore = true\nscript = one.sql\nrate = 10\n"
+        "[event first]\nat = 100ms\nfile = change.sql\n"
+        "[event second]\nat = 500ms\nsql = ALTER ROLE missing PASSWORD E'hunter2'\n"
+        "[variant a]\n[variant b]\nsecond.sql = ALTER ROLE other PASSWORD E'hunter2'\n")
+
+    finished = orderstorm("study", "a.ini", "--db", empty_database.dsn, "--out", "study",
+                          "--repeat", 1, status=3)
+
+    assert "second.sql = ALTER ROLE other PASSWORD E'***'" in finished.stderr
+    assert "hunter2" not in finished.stdout + finished.stderr
+    assert not [path for path in Path("study").rglob("*")
+                if path.is_file() and b"hunter2" in path.read_bytes()]
