@@ -160,7 +160,9 @@ static uint64_t give_up(struct rate_arrivals *self, count_unbegun *record, uint6
         uint64_t count = schedule_pass_at_most(&self->oldest, group_end_ns, most - given_up);
         given_up += count;
         deal_to_types(self, record, age_ns, 1);
-        deal_to_types(self, record, MAX(at_ns - group_end_ns, 0), count - 1);
+        // All were due before the load's end. A lower age would put them outside a stopped run.
+        int64_t latest_due_ns = MIN(group_end_ns, self->recorder->end_ns - 1);
+        deal_to_types(self, record, MAX(at_ns - latest_due_ns, 0), count - 1);
     }
     return given_up;
 }

@@ -235,6 +235,10 @@ static void count_work(struct recorder *recorder, struct tally *tally, bool meas
     int64_t inside_ppm = work_before_ppm(recorder->end_ns, began_ns, now_ns) -
                          work_before_ppm(recorder->measure_from_ns, began_ns, now_ns);
     tally->crossing_work_ppm += MAX(inside_ppm, 0) - (measured ? PPM : 0);
+    int64_t start_ns = recorder->measure_from_ns;
+    tally->warmup_work_ppm +=
+        (uint64_t)(work_before_ppm(start_ns, began_ns, now_ns) -
+                   work_before_ppm(start_ns - start_ns % NS_PER_S, began_ns, now_ns));
     int64_t until_ns = recorder->second * NS_PER_S;
     for (size_t back = 0; until_ns > began_ns && back < EARLIER_WORK_SECONDS; back++) {
         int64_t from_ns = back + 1 < EARLIER_WORK_SECONDS ? until_ns - NS_PER_S : began_ns;

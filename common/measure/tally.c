@@ -165,6 +165,7 @@ Pb__Tally *tally_to_message(const struct tally *tally, uint32_t type, bool measu
         if (part_field(message, part))
             *part_field(message, part) = histogram_to_message(&tally->parts_us[part], arena);
     message->crossing_work_ppm = tally->crossing_work_ppm;
+    message->warmup_work_ppm = tally->warmup_work_ppm;
     message->uncredited = tally->uncredited;
     message->earlier_work_ppm = counts_to_message(tally->earlier_work_ppm, tally->earlier_seconds,
                                                   &message->n_earlier_work_ppm, arena);
@@ -212,6 +213,7 @@ void tally_add_message(struct tally *to, const Pb__Tally *message)
     counts_add(to->think_bins, message->think_bins, message->n_think_bins);
     to->crossing_work_ppm =
         (int64_t)((uint64_t)to->crossing_work_ppm + (uint64_t)message->crossing_work_ppm);
+    to->warmup_work_ppm += message->warmup_work_ppm;
     to->uncredited += message->uncredited;
     counts_add(to->earlier_work_ppm, message->earlier_work_ppm, message->n_earlier_work_ppm);
     to->earlier_seconds = MAX(to->earlier_seconds, message->n_earlier_work_ppm);

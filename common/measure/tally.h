@@ -32,6 +32,7 @@ struct tally {
     size_t statement_counts_used;
     uint64_t think_bins[THINK_BINS];
     int64_t crossing_work_ppm;
+    uint64_t warmup_work_ppm;
     uint64_t uncredited;
     size_t earlier_seconds; // how many entries of earlier_work_ppm are in use
 

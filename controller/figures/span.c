@@ -158,8 +158,12 @@ static void add_work(struct span_type *to, const struct span *span, uint32_t sec
         ppm += (span_covers_second(span, second - 1 - back) - has_own) *
                (double)tally->earlier_work_ppm[back];
     double work = (has_own ? completed : 0) + ppm / PPM;
-    // The sum above goes by whole seconds, but the measured interval may begin or end within one.
-    // The agent's own figure for the interval allows for that, and so caps the sum.
+    // The sum above goes by whole seconds, but the measured interval may begin within one.
+    if (!span->is_window &&
+        span_covers_second(span, (uint32_t)(span->workload->warmup_ns / NS_PER_S)))
+        work -= (double)tally->warmup_work_ppm / PPM;
+    // It may end within one too, which the agent's own figure allows for. That figure alone would
+    // be too high if the agent heard of a stop late.
     if (!span->is_window)
         work =
             fmin(work, (tally->measured ? completed : 0) + (double)tally->crossing_work_ppm / PPM);

@@ -19,10 +19,12 @@ static const uint64_t rare_seeds[] = {
     865,  // The drain's last transaction is slow and fails, which is no stall.
     943,  // A stall holds up nearly half of all transactions.
     1657, // The duration of a counted run is up within a second, before its count.
+    2062, // The backlog of a stopped run is given up long after the stop.
     2558, // Chance overloads a modest rate.
     2670, // A stall holds up nearly half of one type's few transactions.
     3568, // One agent's backlog is in a window, and another's abandoned work is after it.
     3823, // A counted run completes nothing before its duration is up.
+    4045, // An agent hears of a stop late, after a warm-up that is not whole seconds.
     4132, // Only transactions that began during a stall show that it was one.
     4274, // Only abandoned transactions show the stall.
     4397, // Many of the transactions that end in a stage fail.
