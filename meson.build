@@ -1,7 +1,7 @@
 project(
   'orderstorm',
   'c',
-  version: '0.2.0',
+  version: '0.3.0',
   meson_version: '>=1.0.0',
   default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
 )

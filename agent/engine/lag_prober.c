@@ -58,6 +58,7 @@ struct lag_prober {
     struct wait_queue opened;
     bool goes_by_wal;
     struct lag_line primary; // used only if `goes_by_wal` is true
+    bool may_commit_lazily;  // the workload or a function may turn synchronous_commit off
     int64_t timeline;
     size_t replica_count;
     struct followed_replica replicas[];
@@ -89,7 +90,13 @@ static bool connect_line(struct lag_line *line, struct db_error *error)
         return true;
     db_close(line->db);
     line->db = db_connect(line->prober->run->database, line->endpoint, answer_deadline_ns(), error);
-    return line->db && (line == &line->prober->primary || require_replica(line, error));
+    if (!line->db || line != &line->prober->primary)
+        return line->db && require_replica(line, error);
+    const struct agent_run *run = line->prober->run;
+    line->prober->may_commit_lazily =
+        (run->workload->may_commit_lazily && run->workload->may_commit_lazily(run->settings)) ||
+        wal_functions_may_commit_lazily(line->db, answer_deadline_ns());
+    return true;
 }
 
 // Logs in several times, to detect a load balancer with more than one server behind the replica's
@@ -236,9 +243,7 @@ static bool read_position(struct lag_prober *prober, struct db_error *error)
         prober->replicas[index].replayed_before_reading = prober->replicas[index].replayed;
     if (!wal_read_primary(prober->primary.db, &reading, answer_deadline_ns(), error))
         return false;
-    const struct agent_run *run = prober->run;
-    reading.commits_lazily |=
-        run->workload->may_commit_lazily && run->workload->may_commit_lazily(run->settings);
+    reading.commits_lazily |= prober->may_commit_lazily;
     // A new timeline means a failover, after which the same WAL positions hold different commits.
     bool has_moved = prober->timeline != 0 && prober->timeline != reading.timeline;
     if (has_moved)

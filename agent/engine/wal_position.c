@@ -14,6 +14,7 @@ enum {
 };
 
 static const struct db_statement read_primary = {.sql = WAL_POSITION_SQL_PRIMARY};
+static const struct db_statement find_lazy_functions = {.sql = WAL_POSITION_SQL_LAZY_FUNCTIONS};
 static const struct db_statement read_replica = {.sql = WAL_POSITION_SQL_REPLICA};
 
 static const struct db_rows *ask(struct db *db, const struct db_statement *statement,
@@ -45,6 +46,13 @@ bool wal_read_primary(struct db *db, struct wal_reading *reading, int64_t deadli
     reading->flush_lag_ns = WRITER_DELAYS_UNTIL_FLUSH * db_get_scaled(rows, 0, 5, SCALE_NS);
     reading->timeline = db_get_int(rows, 0, 6);
     return db_check_reads(db, error);
+}
+
+bool wal_functions_may_commit_lazily(struct db *db, int64_t deadline_ns)
+{
+    struct db_error ignored;
+    const struct db_rows *rows = ask(db, &find_lazy_functions, deadline_ns, &ignored);
+    return !rows || db_get_bool(rows, 0, 0);
 }
 
 int64_t wal_reading_due_ns(const struct sampled_commit *commit)

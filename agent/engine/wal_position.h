@@ -20,6 +20,9 @@ struct wal_reading {
 // Reads the primary's WAL positions, and fills every field but `asked_ns`.
 bool wal_read_primary(struct db *db, struct wal_reading *reading, int64_t deadline_ns,
                       struct db_error *error);
+// Returns whether any function of the database mentions synchronous_commit. It also returns true
+// if the server does not say, because a lag that reads too long is the safer error.
+bool wal_functions_may_commit_lazily(struct db *db, int64_t deadline_ns);
 // Converts the server's insert position, which is where the next record will begin, to the end of
 // the last record. The two differ by a page header when the last record ended a page, and a standby
 // that has replayed everything reports the lower one.

@@ -6,7 +6,7 @@ resources: [controller.yaml, agents.yaml]
 images:
   - name: orderstorm
     newName: registry.example/orderstorm
-    newTag: 0.2.0
+    newTag: 0.3.0
 
 # Keep this equal to "expect" in settings.ini.
 replicas:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import (failed_rules, finding, is_sanitized, orderstorm, read_intervals,
+from harness.programs import (failed_rules, finding, orderstorm, read_intervals,
                               read_result, run_soundly)
 
 SHOP = """
@@ -181,7 +181,7 @@ def test_small_groups_are_spread_over_the_agents():
 
 
 def test_the_limits_of_groups_and_events_can_be_reached(shop):
-    seconds = 12 if is_sanitized() else 4  # A sanitized program is slow to start a command.
+    seconds = 12  # A sanitized program, or a busy machine, is slow to start 256 commands.
     Path("a.ini").write_text(
         f"warmup = 0\nduration = {seconds}s\nscript = buy.sql\nrate = 2\narrivals = even\n"
         "connections = 1\n"

@@ -304,6 +304,21 @@ def test_a_standby_with_an_apply_delay_shows_it(pair):
 
 
 @pytest.mark.slow
+def test_a_function_that_commits_asynchronously_waits_for_the_wal_writer(new_cluster):
+    primary = new_cluster({"wal_writer_delay": "1s"}).admin
+    primary.sql("CREATE TABLE notes (n int); CREATE FUNCTION note() RETURNS void AS $$ BEGIN "
+                "SET LOCAL synchronous_commit = off; INSERT INTO notes VALUES (1); END $$ "
+                "LANGUAGE plpgsql")
+    with standby_of(primary) as standby:
+        result = run_soundly("result", "--db", primary.dsn, "--replica", standby.dsn, "--rate", 20,
+                             *script("note.sql", "SELECT note();"), "--warmup", 0, "--duration",
+                             "4s")
+
+    # A commit reaches the standby only with the next flush, which comes once a second.
+    assert result["replicas"][0]["lag_us"]["p90"] > 300_000
+
+
+@pytest.mark.slow
 def test_a_dead_standby_meets_no_limit_on_lag(pair):
     primary, standby = pair
     process = start_run(*both(pair), *script("note.sql", NOTE), "--connections", 2, "--rate", 500,
