@@ -9,7 +9,7 @@ from pathlib import Path
 # A folder may use itself, the folders listed, and whatever those may use.
 LAYERS: dict[str, list[str]] = {
     "common/base": [],
-    "common/cli": ["common/base"],
+    "common/cli": ["common/script"],
     "common/wire": ["common/base"],
     "common/measure": ["common/base"],
     "common/tpcc": ["common/measure"],

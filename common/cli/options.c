@@ -2,6 +2,7 @@
 
 #include "common/base/parse.h"
 #include "common/cli/option_value.h"
+#include "common/script/passwords.h"
 
 #include <ctype.h>
 #include <getopt.h>
@@ -58,7 +59,8 @@ static void repeat_value(struct command_line *line, const struct option_spec *sp
         memset(value, 'x', strlen(value));
     } else {
         text_add(&line->repeated, "%s", separator);
-        char *shown = text_hide_passwords(text_format("%s", value));
+        char *shown = text_hide_passwords(spec->is_code ? script_hide_passwords(value)
+                                                        : text_format("%s", value));
         text_add_shell_word(&line->repeated, shown);
         free(shown);
     }

@@ -215,3 +215,17 @@ char *script_text_without_passwords(const Pb__Script *script)
     free(text);
     return hidden;
 }
+
+// Hiding brings back only those asterisks that stand for a password.
+bool sql_lacks_password(const char *sql)
+{
+    char *filled = text_format("%s", sql);
+    for (char *at = filled; (at = strstr(at, HIDDEN));)
+        memset(at, 'x', strlen(HIDDEN));
+    char *hidden = script_hide_passwords(filled), *as_given = script_hide_passwords(sql);
+    bool lacks = strcmp(as_given, sql) == 0 && strstr(hidden, HIDDEN);
+    free(as_given);
+    free(hidden);
+    free(filled);
+    return lacks;
+}

@@ -21,5 +21,8 @@ bool sql_function_takes_password(const char *name, size_t length);
 char *script_hide_passwords(const char *text);
 // The same, with the copy in the arena.
 char *sql_without_passwords(const char *sql, struct arena *arena);
-// The same for the text of a script in a message, which need not end with a NUL.
+// Whether the SQL has asterisks where a password belongs, as a copy from a result folder has.
+bool sql_lacks_password(const char *sql);
+// The same as script_hide_passwords, for the text of a script in a message, which need not end with
+// a NUL.
 char *script_text_without_passwords(const Pb__Script *script);

@@ -266,10 +266,19 @@ static struct estimate estimate_of_event(struct figure figure, const struct span
     double sum = 0;
     for (size_t i = 0; i < count; i++)
         sum += values[i];
-    if (count > 0)
-        return estimate_of_mean(sum / (double)count, values, count);
-    struct figure_value value = figure_value(figure, whole);
-    return (struct estimate){value.least, .room_above = value_is_bound(value) ? INFINITY : 0};
+    struct estimate estimate;
+    if (count > 0) {
+        estimate = estimate_of_mean(sum / (double)count, values, count);
+    } else {
+        struct figure_value value = figure_value(figure, whole);
+        estimate =
+            (struct estimate){value.least, .room_above = value_is_bound(value) ? INFINITY : 0};
+    }
+    // A recovery is rounded up to the end of a second, and every repeat is rounded alike. That adds
+    // the variance of a uniform error of one second, however well the repeats agree.
+    if (figure.row == &event_recovery_row && estimate.value > 0)
+        estimate.variance += pow(US_PER_S / estimate.value, 2) / 12;
+    return estimate;
 }
 
 struct estimate figure_estimate(struct figure figure, const struct span *whole,

@@ -3,6 +3,7 @@
 #include "common/base/message.h"
 #include "common/base/parse.h"
 #include "common/base/text_file.h"
+#include "common/script/passwords.h"
 #include "common/script/sql_token.h"
 #include "controller/run/group_settings.h"
 
@@ -100,6 +101,9 @@ static bool check_event(const struct run_settings *run, struct planned_event *ev
     if (text)
         event->sql = arena_text(arena, text);
     free(text);
+    if (event->sql && sql_lacks_password(event->sql))
+        return error_set(error, "its SQL has *** in place of a password, as a copy from a result "
+                                "folder does; put the password back");
     return event->sql && split_statements(event, arena, error);
 }
 

@@ -202,6 +202,21 @@ def test_the_checksum_of_an_events_sql_cannot_confirm_a_password(empty_database)
     assert Path(f"study/a/run-1/events/change-{checksum}.sql").read_text() == sql.format("***")
 
 
+def test_an_event_from_a_flag_hides_its_password_and_is_not_repeated_without_it(empty_database):
+    Path("one.sql").write_text("SELECT 1, '***';")
+    orderstorm("run", "--script", "one.sql", "--warmup", 0, "--duration", "1s", "--rate", 10,
+               "--event-sql", "100ms:SELECT '***', 2 /***/", "--event-sql",
+               "400ms:ALTER ROLE missing PASSWORD $$hunter2$$", "--db", empty_database.dsn,
+               "--out", "result", status=3)
+
+    assert [event["ok"] for event in read_result("result")["events"]] == [True, False]
+    assert not [path for path in Path("result").rglob("*")
+                if path.is_file() and b"hunter2" in path.read_bytes()]
+    refusal = orderstorm("run", "--config", "result/settings.ini", "--db", empty_database.dsn,
+                         status=2).stderr
+    assert "event-2" in refusal and "put the password back" in " ".join(refusal.split())
+
+
 def test_an_events_sql_is_stored_without_passwords_however_they_are_quoted(empty_database):
     Path("one.sql").write_text("SELECT 1;")
     Path("change.sql").write_text("ALTER ROLE missing PASSWORD $$hunter2$$;\n")

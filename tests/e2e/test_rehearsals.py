@@ -131,3 +131,17 @@ def test_repeats_are_refused_if_a_query_changes_the_database(empty_database, sql
                           "--dry-run", status=status)
 
     assert ("changes the database" in finished.stderr) == (status == 2)
+
+
+@pytest.mark.slow
+def test_a_study_finds_no_difference_in_how_a_recovery_was_rounded(empty_database):
+    # Both locks take a second and clear at once, but one ends early in a second and one late.
+    write_settings(empty_database, "6s",
+                   f"connections = 40\n[event lock]\nat = 1.05s\nsql = {LOCK}\n"
+                   "[study]\nbefore = true\n[variant early]\n[variant late]\nlock.at = 1.55s\n",
+                   buy="INSERT INTO visits SELECT 1 FROM pg_sleep(0.05);")
+
+    orderstorm("study", "shop.ini", "--db", empty_database.dsn, "--repeat", 3, "--out", "study",
+               "--decide", "lock.recovery", status=(0, 3))
+
+    assert json.loads(Path("study/study.json").read_text())["best"] is None

@@ -155,7 +155,7 @@ def test_an_outage_does_not_excuse_a_later_wait_for_a_synchronous_standby(new_cl
     run = start_run("--db", database.dsn, "--allow-outages", "--wait-scale", 0.02,
                     "--duration", "12s", "--drain-limit", "1s")
     wait_for_seconds(1)
-    faults.kill_backends(database, 1)
+    faults.kill_backends(database, 100)
     wait_for_seconds(4)
     before = time.time()
     wait_for_orders(run, database)
