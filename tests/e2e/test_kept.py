@@ -19,13 +19,15 @@ from harness.journal import read_records, statistics_of, tallies_after_warmup, w
 from harness.names import key_names, metric_names, option_names
 from harness.postgres import Cluster
 from harness.programs import (ROOT, TRANSACTIONS, orderstorm, read_intervals, read_result,
-                              run_soundly, start_agent, start_run, wait_for_seconds, wait_soundly)
+                              run_soundly, start_agent, start_orderstorm, start_run,
+                              wait_for_seconds, wait_soundly)
 from harness.standby import standby_of
 from harness.waiting import free_port, wait_until
 from harness.wire import start_listening
 
 KEPT = ROOT / "tests/kept/0.1.0"
 KEPT_0_2 = ROOT / "tests/kept/0.2.0"
+KEPT_0_3 = ROOT / "tests/kept/0.3.0"
 PROSE = {"detail", "limit", "remedy", "headline", "reason", "disclaimer", "warnings", "conclusion",
          "note", "unsound_because"}
 
@@ -97,8 +99,10 @@ def read_metrics(address):
     (KEPT, "rich", ("--from", "3s", "--to", "8s"), "rich-window", 3),
     (KEPT_0_2, "replica", (), "replica", 0),
     (KEPT_0_2, "replica", ("--from", "2s", "--to", "4s"), "replica-window", 0),
-    (KEPT_0_2, "scripts", (), "scripts", 0)],
-    ids=["result", "rich", "rich-window", "replica", "replica-window", "scripts"])
+    (KEPT_0_2, "scripts", (), "scripts", 0),
+    (KEPT_0_3, "groups", (), "groups", 0),
+    (KEPT_0_3, "data", (), "data", 0)],
+    ids=["result", "rich", "rich-window", "replica", "replica-window", "scripts", "groups", "data"])
 @pytest.mark.threads
 def test_a_journal_gives_the_same_figures(release, source, window, expected, status):
     Path("old").mkdir()
@@ -199,6 +203,15 @@ def test_a_study_resumes_with_the_same_figures():
         ".format was 1 and is 2", ".variants[0].digest is gone", ".variants[1].digest is gone"]
 
 
+def test_a_study_with_progress_of_format_2_resumes_unchanged():
+    shutil.copytree(KEPT_0_3 / "study", "study")
+    Path("study/study.json").unlink()
+    orderstorm("study", KEPT_0_2 / "study.ini", "--repeat", 2, "--out", "study")
+
+    for file in ("study/study.json", "study/study.progress.json"):
+        assert changes(read_json(file), read_json(KEPT_0_3 / file)) == []
+
+
 def test_an_old_study_refuses_other_settings_and_keeps_its_default_rounds():
     shutil.copytree(KEPT_0_2 / "study", "study")
     command = ("study", KEPT_0_2 / "study.ini", "--out", "study")
@@ -244,20 +257,23 @@ def test_credentials_still_join_a_controller_and_an_agent():
 
 
 def test_every_option_still_exists():
-    kept = kept_names("options.txt") | kept_names("options.txt", KEPT_0_2)
+    kept = set().union(*(kept_names("options.txt", each) for each in (KEPT, KEPT_0_2, KEPT_0_3)))
 
     assert kept - option_names() == set()
 
 
-def test_results_of_replicas_and_scripts_have_every_key_and_column():
+@pytest.mark.parametrize("release, folders", [(KEPT_0_2, ("replica", "scripts")),
+                                              (KEPT_0_3, ("groups", "data"))],
+                         ids=["0.2.0", "0.3.0"])
+def test_rebuilt_results_have_every_key_and_column(release, folders):
     keys, columns = set(), set()
-    for folder in ("replica", "scripts"):
-        orderstorm("report", KEPT_0_2 / folder, "--out", folder)
+    for folder in folders:
+        orderstorm("report", release / folder, "--out", folder)
         keys |= key_names(read_result(folder))
         columns |= set(read_intervals(folder)[0])
 
-    assert kept_names("result-keys.txt", KEPT_0_2) - keys == set()
-    assert kept_names("csv-columns.txt", KEPT_0_2) - columns == set()
+    assert kept_names("result-keys.txt", release) - keys == set()
+    assert kept_names("csv-columns.txt", release) - columns == set()
 
 
 @pytest.mark.slow
@@ -279,6 +295,25 @@ def test_a_run_with_a_rate_and_a_replica_has_every_metric():
             wait_until(has_shown_all, "every kept metric", pause_s=0.5)
             run.signal(signal.SIGINT)
             run.wait(130)
+
+
+@pytest.mark.slow
+def test_saved_settings_repeat_a_run_of_groups_with_every_metric(loaded_database):
+    loaded_database.sql("CREATE TABLE visits (email text)")
+    address = f"127.0.0.1:{free_port()}"
+    missing = kept_names("metrics.txt", KEPT_0_3)
+
+    def has_shown_all():
+        missing.difference_update(metric_names(read_metrics(address)))
+        print("missing:", missing)
+        return not missing
+
+    run = start_orderstorm("run", "--config", KEPT_0_3 / "groups/settings.ini", "--db",
+                           loaded_database.dsn, "--duration", "10m", "--metrics", address)
+    run.wait_for_stderr("Started")
+    wait_until(has_shown_all, "every kept metric", pause_s=0.5)
+    run.signal(signal.SIGINT)
+    run.wait(130)
 
 
 @pytest.mark.threads

@@ -1,0 +1,2 @@
+\pick people
+SELECT count(*) FROM visits WHERE email = :email;
