@@ -1,12 +1,14 @@
 // \pick sets one variable for each column of a data set. This file refuses a script that reads such
 // a variable where its author may have meant another value of the same name.
 #include "common/script/parser.h"
+#include "common/script/sql_token.h"
 
 #include <stdlib.h>
 
 // What the instructions so far have done to one variable.
 struct assignment {
-    // The \set or \pick that gave the value. It is NULL if there is none, or the value was copied.
+    // The \set, \gset or \pick that gave the value. It is NULL if there is none, or the value was
+    // copied.
     const struct script_instruction *latest;
     // The earlier one whose value `latest` replaced, if `latest` is a \pick of other data.
     const struct script_instruction *overwritten;
@@ -48,10 +50,41 @@ static void note_assignments(struct clash_finder *finder, const struct script_in
     }
 }
 
+// Notes the variables that a \gset or \aset is sure to set, which are the columns that its command
+// names in the outermost list after SELECT or RETURNING.
+static void note_stored_columns(struct clash_finder *finder, const struct script_instruction *at)
+{
+    int depth = 0;
+    bool is_in_list = false;
+    struct sql_token previous = {0};
+    for (struct sql_token token = sql_token_skipping_space(at->sql->text), next;
+         token.kind != SQL_END; previous = token, token = next) {
+        next = sql_token_skipping_space(token.end);
+        depth += sql_token_is_symbol(&token, '(') - sql_token_is_symbol(&token, ')');
+        if (depth != 0)
+            continue;
+        bool ends_list = next.kind == SQL_END || sql_token_is_symbol(&next, ';') ||
+                         sql_token_is_among(&next, "from where group order limit union");
+        bool is_name = sql_token_is_among(&previous, "select distinct returning as") ||
+                       sql_token_is_symbol(&previous, ',') || sql_token_is_symbol(&previous, '.');
+        const struct script_name *name =
+            is_in_list && is_name && (ends_list || sql_token_is_symbol(&next, ','))
+                ? script_names_find_column(finder->set->names, at->sql->prefix, &token)
+                : NULL;
+        if (name)
+            finder->variables[name->slot] = (struct assignment){at, NULL, true};
+        is_in_list = !ends_list && (is_in_list || sql_token_is_among(&token, "select returning"));
+    }
+}
+
 static void forget_assignments(struct clash_finder *finder, const struct script_instruction *from,
                                const struct script_instruction *end)
 {
     for (const struct script_instruction *at = from; at < end; at++) {
+        bool stores = at->operation == OPERATION_SQL && at->sql->prefix;
+        for (uint32_t slot = 0; stores && slot < finder->set->names->count; slot++)
+            if (finder->variables[slot].latest == at)
+                finder->variables[slot].latest = NULL;
         const uint32_t *slots;
         for (uint32_t i = 0, count = find_targets(finder->set, at, &slots); i < count; i++) {
             struct assignment *variable = &finder->variables[slots[i]];
@@ -92,7 +125,10 @@ static bool check_read(const struct clash_finder *finder, uint32_t slot, uint32_
     if (variable->overwritten) {
         bool is_pick = variable->overwritten->operation == OPERATION_PICK;
         owner = &data[variable->latest->pick.data];
-        rival = is_pick ? "the column of " : "the value from \\set";
+        rival = is_pick ? "the column of "
+                : variable->overwritten->operation == OPERATION_SQL
+                    ? "the value from \\gset or \\aset"
+                    : "the value from \\set";
         rival_data = is_pick ? data[variable->overwritten->pick.data].name : "";
     } else if (name->define) {
         rival = "the value from --define";
@@ -120,6 +156,8 @@ static bool check_instruction(struct clash_finder *finder, const struct script_i
         finder->variables[at->operand].latest = NULL;
     follow_branches(finder, at);
     note_assignments(finder, at);
+    if (at->operation == OPERATION_SQL && at->sql->prefix)
+        note_stored_columns(finder, at);
     return true;
 }
 

@@ -1,6 +1,10 @@
 #include "common/script/names.h"
 
+#include "common/base/text.h"
 #include "common/script/script.h"
+#include "common/script/sql_token.h"
+#include <ctype.h>
+#include <stdlib.h>
 
 #include <search.h>
 #include <string.h>
@@ -73,4 +77,18 @@ size_t script_name_length(const char *text)
 bool script_is_variable_name(const char *name)
 {
     return *name && !name[script_name_length(name)];
+}
+
+const struct script_name *script_names_find_column(const struct script_names *names,
+                                                   const char *prefix,
+                                                   const struct sql_token *token)
+{
+    bool is_quoted = token->kind == SQL_QUOTED_NAME && !token->is_unclosed;
+    char *text = text_format("%s%.*s", prefix, (int)(token->end - token->start) - 2 * is_quoted,
+                             token->start + is_quoted);
+    for (char *at = text + strlen(prefix); !is_quoted && *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    const struct script_name *name = script_names_find(names, text, strlen(text));
+    free(text);
+    return name;
 }

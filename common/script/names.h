@@ -44,3 +44,10 @@ struct script_name *script_names_add(struct script_names *names, struct arena *a
 
 // Returns the length of the variable name with which `text` starts, or 0 if it starts with none.
 size_t script_name_length(const char *text);
+
+struct sql_token;
+// The variable in which \gset with that prefix would store a column that is named by the token.
+// Returns NULL if no script mentions it.
+const struct script_name *script_names_find_column(const struct script_names *names,
+                                                   const char *prefix,
+                                                   const struct sql_token *token);

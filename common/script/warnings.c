@@ -24,15 +24,9 @@ struct script_review {
 static void note_column(struct script_review *review, const char *prefix,
                         const struct sql_token *token)
 {
-    bool is_quoted = token->kind == SQL_QUOTED_NAME && !token->is_unclosed;
-    char *text = text_format("%s%.*s", prefix, (int)(token->end - token->start) - 2 * is_quoted,
-                             token->start + is_quoted);
-    for (char *at = text + strlen(prefix); !is_quoted && *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    const struct script_name *name = script_names_find(review->set->names, text, strlen(text));
+    const struct script_name *name = script_names_find_column(review->set->names, prefix, token);
     if (name)
         review->variables[name->slot].may_be_set = true;
-    free(text);
 }
 
 // Notes the variables that a \gset or \aset may set. Only the server knows a command's columns, so

@@ -294,6 +294,7 @@ def run_with_two_sets(database, script, *options, status):
      "two.sql:4: :id is ambiguous, because \\pick b overwrites the column of a"),
     ("\\pick a\n\\if true\n\\pick b\n\\else\n\\endif\nSELECT :id;", (), "the column of a"),
     ("\\set id 5\n\\pick a\n\\set n :id + 1\n", (), "the value from \\set"),
+    ("SELECT 5 AS id \\gset\n\\pick a\nSELECT :id;", (), "the value from \\gset"),
     ("\\pick a\nSELECT :id;", ("--define", "id=5"), "the value from --define"),
     ("SELECT :client_id;\n\\pick a\n", (), "the built-in variable")])
 def test_a_column_that_overwrites_another_value_is_refused(seen, script, options, words):
@@ -304,6 +305,8 @@ def test_a_column_that_overwrites_another_value_is_refused(seen, script, options
 
 @pytest.mark.parametrize("script, expected", [
     ("\\pick a\n\\pick b\n\\set n 3\n", 3),
+    ("SELECT count(id) AS m FROM seen GROUP BY (), () \\gset\n\\pick a\n\\set n :id\n", 1),
+    ("\\if false\nSELECT 5 AS id \\gset\n\\else\n\\pick b\n\\endif\n\\set n :id\n", 2),
     ("\\pick a\n\\set first :id\n\\pick b\n\\set n 10 * :first + :id\n", 12),
     ("\\if false\n\\pick a\n\\else\n\\pick b\n\\endif\n\\set n :id\n", 2),
     ("\\pick a\n\\set id :id + :client_id\n\\set n :id\n", 8)])
