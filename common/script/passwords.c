@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define HIDDEN "***"
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
 
 enum {
     MOST_NESTED_BODIES = 4 // A DO block may create a function, whose body is quoted again.
@@ -43,10 +44,13 @@ bool sql_function_takes_password(const char *name, size_t length)
 
 // What the tokens so far say about the next quoted text.
 struct string_context {
-    bool follows_name; // such as PASSWORD, or pwd and an equals sign
-    bool is_code;      // It follows DO, AS or EXECUTE.
-    size_t depth;      // of parentheses
-    size_t call_depth; // of the arguments of a function that takes a password; 0 outside one
+    bool follows_name;  // such as PASSWORD, or pwd and an equals sign
+    bool is_code;       // It follows DO, AS or EXECUTE.
+    size_t depth;       // of parentheses
+    size_t pairs_depth; // of the arguments of a function that takes names and values; 0 outside one
+    bool follows_key;   // a quoted text that names a password, as in set_config('app.password'
+    size_t call_depth;  // of the arguments of a function that takes a password; 0 outside one
+    bool is_in_hash;    // The latest parenthesis follows a function such as md5.
     // In an INSERT, the place of a value in its row tells its column.
     enum {
         OUTSIDE_INSERT,
@@ -59,7 +63,8 @@ struct string_context {
 
 static uint64_t bit_of_place(const struct string_context *context)
 {
-    return context->depth == 1 && context->place < 64 ? UINT64_C(1) << context->place : 0;
+    bool is_direct = context->depth == 1 || (context->depth == 2 && context->is_in_hash);
+    return is_direct && context->place < 64 ? UINT64_C(1) << context->place : 0;
 }
 
 static void follow_insert(struct string_context *context, const struct sql_token *token)
@@ -79,26 +84,52 @@ static void follow_insert(struct string_context *context, const struct sql_token
     context->place += context->depth == 1 && sql_token_is_symbol(token, ',');
 }
 
+// Whether a quoted text is the name of a setting or a JSON key that holds a password. The word
+// "pass" is not enough here, because it is a common value.
+static bool names_password(const struct sql_token *token)
+{
+    if (token->kind != SQL_STRING || token->is_unclosed || *token->start != '\'')
+        return false;
+    const char *name = token->start + 1;
+    size_t length = (size_t)(token->end - name) - 1;
+    return strspn(name, NAME_CHARACTERS) == length && !is_among(name, length, "pass") &&
+           sql_name_suggests_password(name, length);
+}
+
 static void follow_token(struct string_context *context, const struct sql_token *previous,
                          const struct sql_token *token)
 {
     if (sql_token_is_symbol(token, '(')) {
         context->depth++;
+        context->is_in_hash = sql_token_is_among(previous, SQL_HASH_FUNCTIONS);
+        if (sql_token_is_among(previous, "set_config json_build_object jsonb_build_object"))
+            context->pairs_depth = context->depth;
         if (context->call_depth == 0 && previous->kind == SQL_WORD &&
-            sql_function_takes_password(previous->start, (size_t)(previous->end - previous->start)))
+            (sql_function_takes_password(previous->start,
+                                         (size_t)(previous->end - previous->start)) ||
+             (context->follows_name && sql_token_is_among(previous, "in"))))
             context->call_depth = context->depth;
     } else if (sql_token_is_symbol(token, ')') && context->depth > 0) {
         context->call_depth = context->call_depth == context->depth ? 0 : context->call_depth;
+        context->pairs_depth = context->pairs_depth == context->depth ? 0 : context->pairs_depth;
         context->depth--;
     }
     // These may stand between the name and its text, as in SET app.secret TO or pwd = md5(.
-    bool stands_between = token->kind == SQL_STRING ||
-                          (token->kind == SQL_SYMBOL && strchr("=:(&", *token->start)) ||
-                          sql_token_is_among(token, "to u " SQL_HASH_FUNCTIONS);
-    if (!stands_between)
+    bool is_comma = sql_token_is_symbol(token, ',');
+    bool is_not_equal = sql_token_is_symbol(token, '>') && sql_token_is_symbol(previous, '<');
+    bool stands_between =
+        token->kind == SQL_STRING || is_not_equal ||
+        (token->kind == SQL_SYMBOL && strchr("=:(&<!", *token->start)) ||
+        sql_token_is_among(token, "to u n not in like ilike text varchar " SQL_HASH_FUNCTIONS);
+    bool is_key = names_password(token) && !context->follows_name;
+    if (is_key || (is_comma && context->follows_key))
+        context->follows_name =
+            !is_comma || (context->depth > 0 && context->depth == context->pairs_depth);
+    else if (!stands_between)
         context->follows_name =
             (token->kind == SQL_WORD || token->kind == SQL_QUOTED_NAME) &&
             sql_name_suggests_password(token->start, (size_t)(token->end - token->start));
+    context->follows_key = is_key;
     context->is_code = sql_token_is_among(token, "do as execute plpgsql");
     follow_insert(context, token);
 }
@@ -108,6 +139,21 @@ static bool expects_password(const struct string_context *context)
     return context->follows_name ||
            (context->call_depth > 0 && context->call_depth == context->depth) ||
            (context->part == IN_ROWS && (context->password_columns & bit_of_place(context)));
+}
+
+// Booleans, dates and the names of algorithms often stand where a password might, as in
+// SET password_encryption = 'md5'. Hiding them would make different scripts look the same.
+static bool is_ordinary_value(const char *text)
+{
+    size_t length = strlen(text);
+    bool is_date = length >= 10 && strspn(text, "0123456789") == 4 && text[4] == '-' &&
+                   text[7] == '-' && strspn(text, "0123456789-:+. TZ") == length;
+    bool is_option = !strncmp(text, "cipher-algo=", strlen("cipher-algo=")) ||
+                     !strncmp(text, "compress-algo=", strlen("compress-algo="));
+    return is_date || is_option ||
+           is_among(text, length,
+                    "true false t f on off md5 sha1 sha224 sha256 sha384 sha512 scram-sha-256 aes "
+                    "aes-cbc aes-ecb bf bf-cbc bf-ecb");
 }
 
 static void add_sql(struct text *out, const char *sql, unsigned nesting);
@@ -147,7 +193,8 @@ static void add_string(struct text *out, const struct sql_token *token,
     // In ':name', the password is the variable's value.
     struct sql_token first = sql_token_at(content.bytes);
     bool is_password = expects_password(context) && content.length > 0 && !token->is_unclosed &&
-                       !(first.kind == SQL_VARIABLE && !*first.end);
+                       !(first.kind == SQL_VARIABLE && !*first.end) &&
+                       !is_ordinary_value(content.bytes);
     char *hidden =
         is_password ? text_format(HIDDEN) : hide_within(content.bytes, context->is_code, nesting);
     text_add_bytes(out, token->start, (size_t)((hidden ? start : end) - token->start));
@@ -184,6 +231,9 @@ static void add_sql(struct text *out, const char *sql, unsigned nesting)
         }
         if (token.kind == SQL_STRING)
             add_string(out, &token, &context, nesting);
+        else if (nesting > 0 && token.kind == SQL_QUOTED_NAME && !token.is_unclosed &&
+                 context.follows_name && sql_token_is_symbol(&previous, ':'))
+            text_add(out, "\"" HIDDEN "\""); // a value in JSON, as in {"password": "x"}
         else
             text_add_bytes(out, token.start, (size_t)(token.end - token.start));
         if (token.kind != SQL_SPACE) {

@@ -75,6 +75,13 @@ SELECT 'host=db password={0}', 'host=db password=''a {0}'' port=1', $$password={
 SELECT crypt('{0}', gen_salt('des')), pgp_sym_encrypt(:pw::text, '{0}');
 INSERT INTO users (name, pwd) VALUES ('ann', '{0}'), ('bob', '{0}');
 UPDATE users SET pwd = md5('{0}') WHERE name = 'nobody';
+INSERT INTO users (name, pwd) VALUES ('cy', md5('{0}'));
+SELECT FROM users WHERE pwd <> '{0}' AND pwd IN ('{0}', '{0}') AND pwd::text LIKE '{0}';
+SELECT set_config('app.password', '{0}', true), json_build_object('pwd', '{0}', 'name', 'ann');
+SELECT '{{"name": "ann", "password": "{0}"}}'::json ->> 'password' = '{0}';
+SELECT hmac(name, '{0}', 'sha256') FROM users WHERE name IN ('pass', 'password', 'fail');
+SET password_encryption = 'md5';
+SELECT FROM (SELECT true AS pass, now() AS pwd_at) t WHERE pass = 'true' AND pwd_at < '2024-03-09';
 """
 
 
