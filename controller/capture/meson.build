@@ -1,4 +1,5 @@
 controller_sources += files(
+  'custom_settings.c',
   'file_overlap.c',
   'line_prefix.c',
   'log_reader.c',

@@ -1,6 +1,7 @@
 // Follows each session of a log, and finds where its transactions begin and end.
 #include "controller/capture/capture.h"
 
+#include "controller/capture/custom_settings.h"
 #include "controller/capture/savepoints.h"
 #include "script.pb-c.h"
 
@@ -37,10 +38,12 @@ struct session {
     bool is_block_implied; // The block is a message of several statements, without a BEGIN.
     bool has_failed;
     bool is_rolled_back;
+    bool is_chaining;                     // Its COMMIT or ROLLBACK begins the next transaction.
     bool is_ending;                       // Its COMMIT was logged before it ran, and may yet fail.
     enum omission omission;               // of the open transaction
     struct capture_group *group_at_begin; // A rollback restores these settings.
     struct savepoints savepoints;
+    struct custom_settings custom;
     // log_statement logs a statement before it runs, so an error or a duration may follow. These
     // two identify that statement. The length is 0 if none is running.
     uint64_t running_hash;
@@ -110,6 +113,38 @@ static void apply_settings(struct session *session, const char *changes)
     }
 }
 
+static size_t end_of_values(const struct session *session, size_t count)
+{
+    return count < session->count ? session->executed[count].values_start : session->values.length;
+}
+
+// A committed transaction may have changed a custom setting that the session made before it.
+static void update_custom_settings(struct session *session)
+{
+    for (size_t i = 0; i < session->count; i++) {
+        const struct executed *each = &session->executed[i];
+        size_t bytes = end_of_values(session, i + 1) - each->values_start;
+        if (each->statement->sets_custom && custom_settings_has(&session->custom, each->statement))
+            custom_settings_put(&session->custom, each->statement,
+                                bytes > 0 ? session->values.bytes + each->values_start : "", bytes);
+    }
+}
+
+// A chained transaction inherits the isolation level of the one before it, so it gets the same
+// BEGIN. Returns NULL if the log lacks that BEGIN, or SET TRANSACTION has overridden it.
+static const struct statement *find_begin_to_repeat(const struct session *session)
+{
+    if (session->count == 0 || session->executed[0].statement->kind != STATEMENT_BEGIN)
+        return NULL;
+    for (size_t i = 1; i < session->count; i++)
+        if (!strncasecmp(session->executed[i].statement->wording, "SET TRANSACTION",
+                         strlen("SET TRANSACTION")))
+            return NULL;
+    return session->executed[0].statement;
+}
+
+static void open_chained_block(struct session *session, const struct statement *begin);
+
 // Passes the held statements on to the shapes, or counts them as left out. Outside a block, each of
 // them is a transaction of its own.
 static void end_transaction(struct session *session)
@@ -124,11 +159,14 @@ static void end_transaction(struct session *session)
                      (struct capture_count){1, session->count + session->dropped});
     } else {
         for (size_t i = 0; i < session->count; i += each)
-            capture_add_transaction(
-                capture, session->group, session->executed + i, each, session->values.bytes,
-                i + each < session->count ? session->executed[i + each].values_start
-                                          : session->values.length);
+            custom_settings_add_transaction(&session->custom, capture, session->group,
+                                            session->executed + i, each, session->values.bytes,
+                                            end_of_values(session, i + each));
     }
+    if (!session->has_failed && !session->is_rolled_back)
+        update_custom_settings(session);
+    const struct statement *next_begin =
+        session->is_chaining ? find_begin_to_repeat(session) : NULL;
     if (session->count * sizeof *session->executed > SMALL_BUFFER_BYTES) {
         free(session->executed);
         session->executed = NULL;
@@ -151,6 +189,8 @@ static void end_transaction(struct session *session)
         free(session->values.bytes);
         session->values = (struct text){0};
     }
+    if (session->is_chaining)
+        open_chained_block(session, next_begin);
 }
 
 static void end_held(struct session *session)
@@ -181,6 +221,7 @@ static void end_session(struct session *session)
     free(session->executed);
     free(session->values.bytes);
     free(session->savepoints.items);
+    custom_settings_clear(&session->custom);
     free(session);
 }
 
@@ -259,6 +300,18 @@ static void open_block(struct session *session)
     session->is_in_doubt = session->is_block_implied = false;
 }
 
+static void open_chained_block(struct session *session, const struct statement *begin)
+{
+    session->is_chaining = false;
+    open_block(session);
+    if (!begin) {
+        session->omission = OMITTED_OTHER;
+        return;
+    }
+    session->capture->statements++;
+    hold(session, begin, 0, KEPT);
+}
+
 // Call it for a SAVEPOINT, a RELEASE or a ROLLBACK TO, once that is held.
 static void follow_savepoints(struct session *session, enum statement_kind kind, const char *text)
 {
@@ -280,6 +333,20 @@ static void follow_savepoints(struct session *session, enum statement_kind kind,
 
 static void take_statement(struct session *session, const char *text, uint64_t hash,
                            const char *detail);
+
+// The held statements ran before this setting, whose value lies behind theirs, from `start` on.
+static void take_custom_setting(struct session *session, const struct statement *statement,
+                                size_t start)
+{
+    struct text value = {0};
+    if (session->values.length > start)
+        text_add_bytes(&value, session->values.bytes + start, session->values.length - start);
+    session->values.length = start;
+    end_held(session);
+    custom_settings_put(&session->custom, statement, value.bytes, value.length);
+    session->capture->session_commands++;
+    free(value.bytes);
+}
 
 // Takes a statement that has no log entry of its own.
 static void take_made_up(struct session *session, const char *text)
@@ -337,6 +404,8 @@ static void take_statement(struct session *session, const char *text, uint64_t h
     case STATEMENT_IGNORED:
         end_held(session);
         apply_settings(session, statement->wording);
+        if (*statement->wording == '=')
+            custom_settings_clear(&session->custom);
         capture->session_commands++;
         return;
     case STATEMENT_BEGIN:
@@ -354,6 +423,12 @@ static void take_statement(struct session *session, const char *text, uint64_t h
             session->omission = OMITTED_CUT;
         open_block(session);
         session->is_rolled_back = statement->kind == STATEMENT_ROLLBACK;
+        session->is_chaining = statement->chains;
+        if (statement->chains) { // A script must not end inside a transaction.
+            const char *plain = session->is_rolled_back ? "ROLLBACK" : "COMMIT";
+            statement = statement_cache_find(&capture->cache, plain, statement_cache_hash(plain),
+                                             "", &session->values, &omission);
+        }
         hold(session, statement, start, omission);
         session->is_ending = true;
         if (session->running_length == 0)
@@ -368,7 +443,10 @@ static void take_statement(struct session *session, const char *text, uint64_t h
             follow_savepoints(session, statement->kind, text);
         return;
     case STATEMENT_WORK:
-        hold(session, statement, start, omission);
+        if (statement->sets_custom && omission == KEPT && !session->is_in_block)
+            take_custom_setting(session, statement, start);
+        else
+            hold(session, statement, start, omission);
     }
 }
 
@@ -395,6 +473,7 @@ static void take_error(struct session *session, const struct text *query)
         session->values.length = session->executed[--session->count].values_start;
     end_held(session);
     session->has_failed = true;
+    session->is_chaining = false; // A COMMIT that fails begins no further transaction.
     session->capture->omitted[OMITTED_FAILED].statements += was_logged;
     const char *word = query->bytes + strspn(query->bytes, " \t\n");
     if (!session->is_in_block || session->is_ending ||
@@ -541,7 +620,8 @@ static void take_message(struct session *session, const struct log_entry *entry)
     take_statement(session, text, hash, entry->fields[FIELD_DETAIL].bytes);
     if (capture->statements - capture->session_commands > earlier_work)
         note_work(session, at_s, protocol);
-    size_t bytes = session->values.capacity + session->count * sizeof *session->executed +
+    size_t bytes = session->values.capacity + session->custom.bytes +
+                   session->count * sizeof *session->executed +
                    session->savepoints.count * sizeof *session->savepoints.items;
     capture->session_bytes += bytes - session->counted_bytes;
     session->counted_bytes = bytes;

@@ -487,13 +487,14 @@ static void analyse_own_setting(struct analyser *analyser, const json_t *node, c
     struct edit *edit = json_array_size(arguments) == 1
                             ? take_literal(analyser, json_array_get(arguments, 0), TYPED_BY_PLACE)
                             : NULL;
-    if (edit)
-        edit->replacement =
-            arena_format(analyser->arena, "SELECT set_config('%s', " SLOT_MARK "::text, %s)", name,
-                         json_is_true(json_object_get(node, "is_local")) ? "true" : "false");
+    bool is_local = json_is_true(json_object_get(node, "is_local"));
+    if (edit || !arguments) // Without arguments it is a RESET, which a NULL brings about.
+        (edit ? edit : analyser->edits)->replacement =
+            arena_format(analyser->arena, "SELECT set_config('%s', %s, %s)", name,
+                         edit ? SLOT_MARK "::text" : "NULL", is_local ? "true" : "false");
     else
         analyser->statement.kind = STATEMENT_IGNORED;
-    analyser->function = "setting";
+    analyser->statement.sets_custom = !is_local;
 }
 
 static void analyse_setting(struct analyser *analyser, const json_t *node)
@@ -542,8 +543,9 @@ static void analyse_transaction_control(struct analyser *analyser, const json_t 
                       : is_among(kind, "release")        ? STATEMENT_RELEASE
                       : is_among(kind, "rollback_to")    ? STATEMENT_ROLLBACK_TO
                                                          : STATEMENT_WORK;
-    if (strstr(kind, "PREPARE") || json_is_true(json_object_get(node, "chain")))
+    if (strstr(kind, "PREPARE"))
         omit(analyser, OMITTED_OTHER);
+    statement->chains = json_is_true(json_object_get(node, "chain"));
     if (json_object_get(node, "savepoint_name"))
         analyser->edits[analyser->count - 1].replacement = "point";
 }
@@ -630,7 +632,7 @@ static void analyse_tokens(struct analyser *analyser, json_t *root, struct analy
         statement->omission = OMITTED_PASSWORD;
     struct script_command command = {0};
     sql_find_effects(statement->wording, &command);
-    statement->only_reads = command.effect == SCRIPT_READS;
+    statement->only_reads = command.effect == SCRIPT_READS || statement->sets_custom;
     if (analyser->table || analyser->function)
         statement->name = arena_format(analyser->arena, "%s-%s",
                                        analyser->verb                      ? analyser->verb

@@ -72,6 +72,8 @@ struct statement {
     enum statement_kind kind;
     enum omission omission;
     const char *name; // such as "update-orders"; NULL without a table or a function
+    bool chains;      // It is a COMMIT or ROLLBACK with AND CHAIN.
+    bool sets_custom; // It sets or resets a custom setting, such as app.user_id, for the session.
     bool inserts;
     bool only_reads; // It is known to change nothing.
     bool writes;     // It is known to change rows.

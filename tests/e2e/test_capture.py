@@ -482,3 +482,38 @@ def test_passwords_are_recognised_without_the_word_itself():
     assert left_out(orderstorm("capture", "a.log").stdout) == {
         "may hold a password": len(secret), "DDL, TRUNCATE or maintenance": len(definitions)}
     assert "hush" not in str(files_of("workload"))
+
+
+@pytest.mark.parametrize("setting", ["log_statement = 'all'", "log_min_duration_statement = 0"])
+def test_chained_transactions_stay_whole_and_keep_their_isolation(logging_cluster, setting):
+    def add(amount):
+        return [f"UPDATE t SET n = n + {amount}", "UPDATE t SET n = n + 100"]
+
+    original, copy = capture_statements(logging_cluster, "CREATE TABLE t AS SELECT 0 AS n", [
+        "BEGIN ISOLATION LEVEL SERIALIZABLE", *add(1), "COMMIT AND CHAIN", *add(2),
+        "COMMIT AND CHAIN", "SELECT 1 / 0", "ROLLBACK AND CHAIN", *add(3), "COMMIT"], setting)
+
+    replay_each_row(copy, "update-t")
+
+    (script,) = scripts_of_workload().values()
+    assert "BEGIN ISOLATION LEVEL SERIALIZABLE;" in script and script.endswith("\nCOMMIT;\n")
+    assert copy.sql("SELECT n FROM t") == original.sql("SELECT n FROM t") == [(306,)]
+
+
+def test_a_custom_setting_goes_with_the_transactions_that_follow_it(logging_cluster):
+    def add(amount):
+        return (f"UPDATE t SET n = n + {amount} "
+                "WHERE id::text = current_setting('app.tenant')")
+
+    original, copy = capture_statements(
+        logging_cluster, "CREATE TABLE t AS SELECT id, 0 AS n FROM generate_series(1, 2) id",
+        ["SET app.tenant = '1'", add(1), add(10), "SET app.tenant = '2'", add(100),
+         "RESET app.tenant", add(1000)])
+
+    scripts = scripts_of_workload()
+    for name in scripts:
+        replay_each_row(copy, name)
+
+    assert all(re.search("set_config.*\nUPDATE", script) for script in scripts.values())
+    assert copy.sql("SELECT n FROM t ORDER BY id") == [(11,), (100,)] \
+        == original.sql("SELECT n FROM t ORDER BY id")

@@ -1,0 +1,28 @@
+// The custom settings, such as app.user_id, that a session made outside its transactions. Row-level
+// security often depends on them. Any client may draw any script, so each later transaction of the
+// session makes these settings again before it begins.
+#pragma once
+
+#include "controller/capture/capture.h"
+
+struct custom_setting {
+    const struct statement *statement;
+    struct text value; // in the form that statement_cache_find gives it
+};
+
+struct custom_settings {
+    size_t count;
+    struct custom_setting *items;
+    size_t bytes; // of all items
+};
+
+// Remembers a statement that has `sets_custom`, in place of an earlier one for the same setting.
+void custom_settings_put(struct custom_settings *settings, const struct statement *statement,
+                         const char *value, size_t value_bytes);
+bool custom_settings_has(const struct custom_settings *settings, const struct statement *statement);
+// Like capture_add_transaction, but puts the settings before the transaction's own statements.
+void custom_settings_add_transaction(const struct custom_settings *settings,
+                                     struct capture *capture, struct capture_group *group,
+                                     const struct executed *executed, size_t count,
+                                     const char *values, size_t values_end);
+void custom_settings_clear(struct custom_settings *settings);
