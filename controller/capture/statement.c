@@ -254,6 +254,18 @@ static bool take_list(struct analyser *analyser, const json_t *items, size_t ope
 
 static void walk(struct analyser *analyser, json_t *node, enum slot_typing typing);
 
+// IN converts decimals to the type of its left side, such as real, and = ANY of an array does not.
+// So a list with a decimal has to stay a list.
+static bool has_decimal(const json_t *items)
+{
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        const json_t *constant = json_object_get(json_array_get(items, i), "A_Const");
+        if (strpbrk(text_at(json_object_get(constant, "fval"), "fval"), ".eE"))
+            return true;
+    }
+    return false;
+}
+
 static void walk_operator(struct analyser *analyser, json_t *node)
 {
     json_t *left = json_object_get(node, "lexpr"), *right = json_object_get(node, "rexpr");
@@ -263,9 +275,9 @@ static void walk_operator(struct analyser *analyser, json_t *node)
     const char *symbol = last_name(json_object_get(node, "name"));
     bool outer_keeps_integers = analyser->keeps_integers;
     analyser->keeps_integers |= strlen(symbol) != 1 || !strchr("+-*", *symbol);
-    if (strcmp(text_at(node, "kind"), "AEXPR_IN") == 0 &&
-        take_list(analyser, json_object_get(json_object_get(right, "List"), "items"),
-                  at + 1 + is_negated, &closing, TYPED_BY_PLACE)) {
+    const json_t *items = json_object_get(json_object_get(right, "List"), "items");
+    if (strcmp(text_at(node, "kind"), "AEXPR_IN") == 0 && !has_decimal(items) &&
+        take_list(analyser, items, at + 1 + is_negated, &closing, TYPED_BY_PLACE)) {
         drop_tokens(analyser, at, at + is_negated);
         analyser->edits[at].replacement = is_negated ? " <> ALL" : " = ANY";
         right = NULL;

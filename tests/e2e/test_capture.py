@@ -211,7 +211,7 @@ def test_databases_and_roles_become_groups_and_read_only_keeps_the_reads(cluster
     said = orderstorm("capture", "a.log", "--read-only").stdout
 
     assert left_out(said) == {"may write (--read-only)": 80}
-    orderstorm("run", "--config", "workload/workload.ini", "--duration", "1s", "--rate", 20, "--db",
+    orderstorm("run", "--config", "workload/workload.ini", "--duration", "1s", "--db",
                f"postgres://tester@/none?host={cluster.folder}&port={cluster.port}", "--out",
                "result", status=(0, 3))
     assert {each["address"].split("/")[-1] for each in read_result("result")["endpoints"]} \
@@ -388,6 +388,16 @@ def test_a_decimal_does_not_make_the_integers_of_its_column_numeric(logging_clus
     (script,) = scripts_of_workload().values()
     assert re.findall(r"id = :v\d+::(\w+)", script) == ["int4", "numeric", "int4"]
     assert copy.sql("SELECT a FROM t WHERE id < 4 ORDER BY id") == [(3,), (3.5,), (3,)]
+
+
+def test_a_list_of_decimals_finds_the_same_reals(logging_cluster):
+    original, copy = capture_statements(
+        logging_cluster, "CREATE TABLE t AS SELECT 0.1::real AS r, 0 AS n",
+        [f"UPDATE t SET n = n + 1 WHERE r IN ({items})" for items in ("0.1, 0.2", "3, 0.1, 0.5")])
+
+    replay_each_row(copy, "update-t")
+
+    assert copy.sql("SELECT n FROM t") == original.sql("SELECT n FROM t") == [(2,)]
 
 
 def test_lists_of_casts_and_of_rows_give_one_script_for_all_lengths(logging_cluster):
