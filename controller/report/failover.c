@@ -66,25 +66,43 @@ static const char *describe_move(const struct summary *summary, size_t index, st
                         describe_durability(origin, move->server, arena));
 }
 
+// After a failure, says for each group that writes how many commits were lost, or that nobody
+// knows.
+static void add_lost_commits(struct document *document, const struct summary *summary,
+                             bool is_brief)
+{
+    struct arena *arena = &document->arena;
+    for (size_t i = 0; i < summary->group_count && failover_happened(summary); i++) {
+        const struct summary *group = summary->groups[i];
+        struct lost_commits lost = lost_commits_of(group, workload_rules_of(group));
+        // In the brief summary, a loss that was not allowed has been reported as a failure.
+        if ((is_brief && lost.is_known && lost.count > 0 && !lost.is_allowed) ||
+            (!lost.is_known && (group->workload->read_only || group->workload->simulated)))
+            continue;
+        const char *sentence = arena_format(
+            arena, "Lost commits%s%s: %s.", summary->group_count > 1 ? " of " : "",
+            summary->group_count > 1 ? summary->catalog->groups[i]->key : "",
+            lost.is_known ? lost_commits_describe(&lost, arena)
+                          : "unknown, because the commits were not reconciled with the database");
+        if (is_brief)
+            document_item(document, "%s", sentence);
+        else
+            document_paragraph(document, "%s", sentence);
+    }
+}
+
 void failover_add_to_report(struct document *document, const struct summary *summary)
 {
     for (size_t i = 0; i < summary->move_count && i < MOVES_IN_VIEW; i++)
         document_paragraph(document, "%s", describe_move(summary, i, &document->arena));
     if (summary->move_count > MOVES_IN_VIEW)
         document_note(document, "result.json lists all %zu moves.", summary->move_count);
-    struct lost_commits lost = lost_commits_of(summary, workload_rules_of(summary));
-    if (lost.is_known && failover_happened(summary))
-        document_paragraph(document, "Lost commits: %s.",
-                           lost_commits_describe(&lost, &document->arena));
+    add_lost_commits(document, summary, false);
 }
 
 void failover_add_briefly(struct document *document, const struct summary *summary)
 {
-    struct lost_commits lost = lost_commits_of(summary, workload_rules_of(summary));
-    // A loss that was not allowed has been reported as a failure.
-    if (lost.is_known && failover_happened(summary) && (lost.is_allowed || lost.count == 0))
-        document_item(document, "Lost commits: %s.",
-                      lost_commits_describe(&lost, &document->arena));
+    add_lost_commits(document, summary, true);
     for (size_t i = 0; i < summary->move_count && i < BRIEF_MOVES; i++)
         document_item(document, "%s", describe_move(summary, i, &document->arena));
     if (summary->move_count > BRIEF_MOVES)

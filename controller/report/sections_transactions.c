@@ -245,14 +245,29 @@ static void add_part_row(struct table *table, const struct summary *summary, siz
     sections_add_latency_cells(table, figure, summary->measured);
 }
 
-// How many types have more transactions than this one. Of two equal ones, the earlier ranks higher.
-static size_t rank_by_count(const struct summary *summary, size_t type)
+static size_t type_with_highest_p99(const struct summary *summary)
+{
+    size_t slowest = 0;
+    double highest_us = 0;
+    for (size_t type = 0; type < summary->catalog->n_types; type++) {
+        double p99_us = latency_value(summary->measured, type, 99).least;
+        if (p99_us > highest_us) {
+            highest_us = p99_us;
+            slowest = type;
+        }
+    }
+    return slowest;
+}
+
+// How many types come before this one when rows are scarce. The slowest comes first, however rare
+// it is, and then the others by their counts. Of two equal ones, the earlier ranks higher.
+static size_t rank_for_a_row(const struct summary *summary, size_t type, size_t slowest)
 {
     uint64_t own = summary->transactions[type].measured.latency_us.spread.count;
     size_t rank = 0;
-    for (size_t other = 0; other < summary->catalog->n_types; other++) {
+    for (size_t other = 0; type != slowest && other < summary->catalog->n_types; other++) {
         uint64_t count = summary->transactions[other].measured.latency_us.spread.count;
-        rank += count > own || (count == own && other < type);
+        rank += other == slowest || count > own || (count == own && other < type);
     }
     return rank;
 }
@@ -263,25 +278,28 @@ static void add_latencies(struct report *report)
     struct table *table = latency_table(report->document, "Latency (ms)");
     size_t count = summary->catalog->n_types;
     size_t shown = report->is_brief ? MIN(count, BRIEF_TYPES) : count;
-    // The table of stages takes the room of the types' rows.
+    // The table of stages takes the room of all the types' rows but the slowest one's.
     const struct offered *offered = sections_only_group(report).summary->offered;
     if (report->is_brief && count > 1 && offered && offered->stage_count > 0)
-        shown = 0;
+        shown = 1;
+    size_t slowest = type_with_highest_p99(summary);
     for (size_t type = 0; type < count + (count > 1); type++) {
-        if (type < count && shown < count && rank_by_count(summary, type) >= shown)
+        if (type < count && shown < count && rank_for_a_row(summary, type, slowest) >= shown)
             continue;
         const char *title = catalog_type_title(summary->catalog, type);
         bool is_deferred = type < count && summary->catalog->types[type]->deferred;
-        table_cell(table, "%s%s", title, is_deferred ? ", done" : "");
+        table_cell(table, "%s%s%s", title, is_deferred ? ", done" : "",
+                   shown < count && type == slowest ? " (slowest)" : "");
         sections_add_latency_cells(table, (struct figure){&latency_row, .type = type},
                                    summary->measured);
         if (is_deferred && !report->is_brief)
             add_queueing_row(table, title, &summary->transactions[type].measured.queued_us);
     }
-    if (shown > 0 && shown < count)
-        document_item(report->document,
-                      "These are the %zu commonest of %zu types; --verbose shows all.", shown,
-                      count);
+    if (shown > 1 && shown < count)
+        document_item(
+            report->document,
+            "These are the slowest and the %zu commonest of %zu types; --verbose shows all.",
+            shown - 1, count);
     // If the latency includes something unusual, such as a login for each transaction, the total
     // says little about the database. The table then lists the parts too.
     bool has_rare_part = false;

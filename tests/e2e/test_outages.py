@@ -44,6 +44,22 @@ def end_once_orders_flow(run, database):
     return run.wait(130), read_result("result")
 
 
+def test_after_an_outage_each_group_that_writes_says_what_it_knows_of_lost_commits(loaded_database):
+    loaded_database.sql("CREATE TABLE notes (n int)")
+    Path("write.sql").write_text("INSERT INTO notes VALUES (1);")
+    Path("read.sql").write_text("SELECT 1;")
+    Path("mixed.ini").write_text("rate = 100\nconnections = 2\n[group orders]\n[group notes]\n"
+                                 "script = write.sql\n[group reads]\nscript = read.sql\n")
+    run = start_run("--db", loaded_database.dsn, "--config", "mixed.ini", "--duration", "10m",
+                    "--allow-outages")
+    wait_for_seconds(1)
+    loaded_database.sql(f"SELECT pg_terminate_backend(pid) {OURS}")
+    finished, _ = end_once_orders_flow(run, loaded_database)
+
+    said = re.findall(r"Lost commits of (\w+): (\w+)", finished.stdout)
+    assert said == [("orders", "0"), ("notes", "unknown")], str(finished)
+
+
 @pytest.mark.threads
 def test_killed_backends_are_an_outage_and_make_the_run_unsound(loaded_database):
     run = start_busy_run(loaded_database.dsn, "--agents", 2, duration="6s")

@@ -80,9 +80,20 @@ def test_verbose_and_markdown_have_the_rest():
 def test_every_type_of_many_is_a_verbose_away():
     brief = simulate(*SCRIPTS, "--connections", 8)
     verbose = orderstorm("report", "result", "--verbose", status=None).stdout
-    assert "7 commonest of 12 types" in brief
+    assert "the slowest and the 6 commonest of 12 types" in brief
     rows = [set(re.findall(r"^s\d+ ", text, re.MULTILINE)) for text in (brief, verbose)]
     assert list(map(len, rows)) == [7, 12]
+
+
+@pytest.mark.parametrize("pace", [("--rate", 300, "--duration", "2s"), ("--rate", "200:1s,400:1s")],
+                         ids=["many types", "stages"])
+def test_a_rare_slow_script_keeps_its_row(empty_database, pace):
+    Path("fast.sql").write_text("SELECT 1;\n")
+    Path("rare.sql").write_text("SELECT pg_sleep(1);\n")
+    summary = orderstorm("run", "--db", empty_database.dsn, *("--script", "fast.sql@10") * 8,
+                         "--script", "rare.sql@2", "--connections", 30, "--warmup", 0, "--seed", 1,
+                         *pace, "--out", "result", status=(0, 3)).stdout
+    assert re.search(r"^rare \(slowest\) ", summary, re.MULTILINE), summary
 
 
 def test_an_outage_comes_first_and_once_with_one_remedy():
