@@ -178,8 +178,9 @@ static void draw_second(const struct summary *summary, uint32_t second, double p
         canvas_print(&top, STYLE_STRONG, "v");
 }
 
-// The leading types' rate in each of the latest seconds, from zero, or with a rate that of all
-// types. Seconds outside the measured interval are faint.
+// Draws the throughput of each of the latest seconds, on an axis that starts at zero. It counts the
+// types that the run's main figure counts, such as New-Order, or all types in a run with --rate.
+// Seconds outside the measured interval are faint.
 static void draw_chart(const struct summary *summary, struct canvas *canvas)
 {
     const int axis_columns = 11;

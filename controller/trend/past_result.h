@@ -31,7 +31,8 @@ struct past_result {
     Pb__Catalog *catalog; // as far as result.json tells it
     Pb__Event **events;   // as far as result.json tells them
     size_t event_count;
-    json_t *figures;    // the listed ones by their keys, as put_figure writes them
+    // The figures that the trend follows, by keys such as "nopm", as put_figure writes them.
+    json_t *figures;
     Pb__Header *header; // NULL without a journal
     // The settings that changed since the previous result, apart from expected drift such as the
     // seed.
