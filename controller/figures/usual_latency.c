@@ -24,16 +24,21 @@
 #define FEWEST_OF_EACH 4
 // A script may have a slow branch. Times up to this percentile count as such a branch.
 #define USUAL_PERCENTILE 95
-// A gap is not put down to chance if a whole run would expect fewer than so many gaps like it.
+// A gap looks unusual if a whole run would expect fewer than so many gaps like it.
 #define MOST_CHANCE 0.01
+// An unusual gap is a stall only if chance makes one like it in less than this share of runs.
+#define MOST_FALSE_STALLS 0.001
+// A time is an outlier if it is so many times the median. One exponential time in a million is.
+#define OUTLIER_MEDIANS 20
 
 // The slow transactions of one type that ended in one second.
 struct slow_ending {
     uint32_t second;
     uint32_t type;
-    double waited_us; // the longest that a completed one waited for the server
-    double slept_us;  // the mean time that the completed ones spent in \sleep
-    uint64_t count;   // the completed ones that waited at least SHORTEST_DELAY_US
+    double waited_us;      // the longest that a completed one waited for the server
+    double slept_us;       // the mean time that the completed ones spent in \sleep
+    uint64_t count;        // the completed ones that waited at least SHORTEST_DELAY_US
+    double mean_waited_us; // of those
     uint64_t failed;
     uint64_t failed_busy_us; // how long the failed ones held a connection, added up
 };
@@ -57,14 +62,20 @@ void slow_endings_add_second(struct slow_endings *endings, const Pb__Interval *i
                               ? (double)tally->time->sleep_us / (double)times_us->spread.count
                               : 0;
         endings->longest_sleep_us = fmax(endings->longest_sleep_us, slept_us);
-        endings->items[endings->count++] =
-            (struct slow_ending){interval->second,
-                                 tally->type,
-                                 waited_us,
-                                 slept_us,
-                                 histogram_count_from(times_us, (uint64_t)SHORTEST_DELAY_US),
-                                 failed,
-                                 failed_busy_us};
+        double slow_us = 0, count = 0;
+        for (struct histogram_slot slot = {0}; histogram_next(times_us, &slot);) {
+            if ((double)slot.highest_us < SHORTEST_DELAY_US)
+                continue;
+            count += (double)slot.count;
+            slow_us += (double)slot.count * (double)slot.highest_us;
+        }
+        double login_us = tally->connect_us && tally->connect_us->count > 0
+                              ? (double)tally->connect_us->sum / (double)tally->connect_us->count
+                              : 0;
+        endings->items[endings->count++] = (struct slow_ending){
+            interval->second, tally->type,     waited_us,
+            slept_us,         (uint64_t)count, count > 0 ? slow_us / count + login_us : waited_us,
+            failed,           failed_busy_us};
         memory_unmap(times_us, sizeof *times_us);
     }
 }
@@ -130,6 +141,7 @@ static size_t first_from(const struct slow_endings *endings, int64_t second)
 struct gap {
     const struct summary *summary;
     int64_t from_ns, to_ns;
+    bool is_over;
     double length_us;
     // The slow endings at the end of the gap and soon after it, which include all that it held up.
     const struct slow_ending *endings;
@@ -182,10 +194,10 @@ static double slow_branch_us(const struct gap *gap, size_t type)
 }
 
 // `chance` is the probability for one transaction, and each transaction of the run is another try.
-static bool is_rarer_than_chance(const struct summary *summary, double chance)
+static bool is_rarer_than_chance(const struct summary *summary, double chance, double most)
 {
     const Pb__Outcomes *outcomes = &span_type(summary->whole_run, ALL_TYPES)->measured.outcomes;
-    return chance * (double)outcomes_completed(outcomes) < MOST_CHANCE;
+    return chance * (double)outcomes_completed(outcomes) < most;
 }
 
 // Whether it is implausible that all transactions in flight were slow by coincidence. The chance
@@ -220,7 +232,7 @@ static bool is_too_long_for_so_many(const struct gap *gap)
                                                    (1 + USUAL_EXCESS_SHARE) / gap->length_us));
     }
     under_way = held > 0 ? fmin(under_way, held) : under_way;
-    return is_rarer_than_chance(summary, pow(slow_us / all_us, under_way));
+    return is_rarer_than_chance(summary, pow(slow_us / all_us, under_way), MOST_CHANCE);
 }
 
 // With a rate, quick transactions keep arriving beside a slow one. So a slow branch explains a gap
@@ -232,12 +244,12 @@ static bool may_be_slow_branch(const struct gap *gap)
         return true;
     double arrivals =
         rate_offered_tps(summary->workload, gap->from_ns, gap->to_ns) * gap->length_us / 1e6;
-    return !is_rarer_than_chance(summary, exp(-arrivals));
+    return !is_rarer_than_chance(summary, exp(-arrivals), MOST_CHANCE);
 }
 
 // Whether a transaction that the gap held up took longer than is usual for its type. Many begin
-// during a long gap, and one of them may be slow by chance. So those count only if they took
-// clearly longer, and ended within their usual time after the gap, as stalled ones do.
+// during a long gap, and one of them may be slow by chance. So those count only if they ended
+// within their usual time after the gap, as stalled ones do.
 static bool has_unusual_ending(const struct gap *gap, const double *usual_us)
 {
     for (const struct slow_ending *ending = gap->endings; ending != gap->after_endings; ending++) {
@@ -246,8 +258,7 @@ static bool has_unusual_ending(const struct gap *gap, const double *usual_us)
             ending->second <= clock_seconds(gap->to_ns) + (own_us + ending->slept_us) / 1e6;
         if (own_us > 0 && ending->waited_us > own_us &&
             (was_open(ending, gap->from_ns) ||
-             (ended_soon && ending->waited_us > CLEARLY_LONGER * own_us &&
-              was_open(ending, gap->to_ns - SHORTEST_STALL_NS))))
+             (ended_soon && was_open(ending, gap->to_ns - SHORTEST_STALL_NS))))
             return true;
     }
     return false;
@@ -272,6 +283,111 @@ static bool has_unusual_abandoned(const struct summary *summary, const double *u
     return false;
 }
 
+// A type's waits for the server, modelled as a least time plus an exponentially distributed excess.
+struct wait_model {
+    double count; // of the samples that tell of the excess
+    double least_us;
+    double excess_us; // of all its transactions together
+    // The same, but an outlier counts only up to a limit, so that one stall cannot excuse another.
+    double winsorized_us;
+};
+
+static struct wait_model wait_model_of(const struct summary *summary, size_t type)
+{
+    const struct histogram *parts_us = summary->whole_run->types[type].measured.parts_us;
+    const struct histogram *waits_us[] = {&parts_us[PART_DATABASE], &parts_us[PART_CONNECT]};
+    // Estimating the least time uses up one sample. Without one to spare, that time is taken as 0.
+    bool has_least = waits_us[0]->spread.count > 2;
+    struct wait_model model = {.count = (double)(waits_us[0]->spread.count - has_least)};
+    for (size_t i = 0; i < ARRAY_LENGTH(waits_us); i++) {
+        double least_us = has_least ? (double)histogram_at_rank(waits_us[i], 1) : 0;
+        double most_us = OUTLIER_MEDIANS * (double)histogram_percentile(waits_us[i], 50);
+        model.least_us += least_us;
+        for (struct histogram_slot slot = {0}; histogram_next(waits_us[i], &slot);) {
+            double excess_us = fmax((double)slot.highest_us - least_us, 0);
+            model.excess_us += (double)slot.count * excess_us;
+            model.winsorized_us += (double)slot.count * fmin(excess_us, most_us);
+        }
+    }
+    return model;
+}
+
+// The probability that a type's transactions spend `exposure_us` of excess time without an answer.
+// `sampled_us` is the part of that time that is in the model's own samples. This is Fisher's test
+// of the longest spacing, which allows for how little a few samples tell of their distribution.
+static double chance_of_silence(struct wait_model model, double exposure_us, double sampled_us)
+{
+    double others_us = fmax(fmin(model.excess_us - sampled_us, model.winsorized_us), 1);
+    double others = model.count - (sampled_us > 0);
+    // One is added to the samples, because with only two or three the plain test would excuse a gap
+    // that is thirty times as long as any of them.
+    return others > 0 ? pow(1 + fmax(exposure_us, 0) / others_us, -(others + 1)) : 1;
+}
+
+// The excess time that the transactions of one type spent in a gap, by what became of them.
+struct exposure {
+    double completed_us;
+    double others_us;
+};
+
+static double within_gap_us(const struct gap *gap, double time_us)
+{
+    return fmax(fmin(time_us, gap->length_us), 0);
+}
+
+static struct exposure exposure_of(const struct gap *gap, size_t type, double least_us)
+{
+    const struct slow_endings *endings = &gap->summary->slow_endings;
+    const struct span_type *whole = &gap->summary->whole_run->types[type];
+    struct exposure exposure = {0};
+    for (size_t i = first_from(endings, gap->to_ns / NS_PER_S); i < endings->count; i++) {
+        const struct slow_ending *ending = &endings->items[i];
+        // An ending in a later second than the gap's is taken to be in the middle of that second.
+        double after_us = (ending->second - clock_seconds(gap->to_ns)) * 1e6;
+        if (after_us > (double)whole->measured.latency_us.spread.max)
+            break;
+        if (ending->type != type)
+            continue;
+        double outside_us = fmax(least_us, after_us > 0 ? after_us + 0.5e6 - ending->slept_us : 0);
+        if (ending->waited_us >= SHORTEST_DELAY_US)
+            exposure.completed_us += (double)MAX(ending->count, 1) *
+                                     within_gap_us(gap, ending->mean_waited_us - outside_us);
+        if (ending->failed > 0)
+            exposure.others_us +=
+                (double)ending->failed *
+                within_gap_us(gap, (double)ending->failed_busy_us / (double)ending->failed -
+                                       endings->longest_sleep_us - outside_us);
+    }
+    // The abandoned transactions are the oldest of the undone ones.
+    const struct histogram *ages_us = &whole->measured.undone_us;
+    for (uint64_t i = 0; !gap->is_over && i < whole->abandoned; i++)
+        exposure.others_us +=
+            within_gap_us(gap, (double)histogram_at_rank(ages_us, ages_us->spread.count - i) -
+                                   endings->longest_sleep_us - least_us);
+    return exposure;
+}
+
+// Whether the variation of the run's own latencies could have made such a gap at some time in the
+// run. The more transactions waited in the gap, and the longer, the less likely that is.
+static bool chance_explains(const struct gap *gap)
+{
+    const struct summary *summary = gap->summary;
+    double of_all_held = 1, of_one = 0;
+    for (size_t type = 0; type < summary->catalog->n_types; type++) {
+        struct wait_model model = wait_model_of(summary, type);
+        if (model.count == 0)
+            continue;
+        struct exposure held = exposure_of(gap, type, model.least_us);
+        // Even if none is known to, some transaction of some type waited throughout the gap.
+        double one_us = gap->length_us - summary->slow_endings.longest_sleep_us - model.least_us;
+        of_one = fmax(of_one, chance_of_silence(model, one_us, held.completed_us));
+        if (shows_service(summary, type))
+            of_all_held *=
+                chance_of_silence(model, held.completed_us + held.others_us, held.completed_us);
+    }
+    return !is_rarer_than_chance(summary, fmin(of_all_held, of_one), MOST_FALSE_STALLS);
+}
+
 bool usual_latency_explains(const struct summary *summary, int64_t from_ns, int64_t to_ns,
                             bool is_over)
 {
@@ -287,7 +403,8 @@ bool usual_latency_explains(const struct summary *summary, int64_t from_ns, int6
             longest_read_us = fmax(longest_read_us, longest_usual_us(summary, type, 0));
     }
     const struct slow_endings *endings = &summary->slow_endings;
-    struct gap gap = {summary, from_ns, to_ns, .length_us = (double)(to_ns - from_ns) / NS_PER_US};
+    struct gap gap = {summary, from_ns, to_ns, is_over,
+                      .length_us = (double)(to_ns - from_ns) / NS_PER_US};
     if (endings->count > 0) {
         gap.endings = endings->items + first_from(endings, to_ns / NS_PER_S);
         gap.after_endings =
@@ -309,8 +426,8 @@ bool usual_latency_explains(const struct summary *summary, int64_t from_ns, int6
     // While one client sleeps in its script, another may be waiting. So the gap before the first
     // commit can be as long as a whole transaction, with its sleeps.
     double slept_us = is_over ? endings->longest_sleep_us : 0;
-    return gap.length_us < longest_us + longest_read_us + slept_us &&
-           !was_blocked(summary, from_ns, to_ns) && !is_too_long_for_so_many(&gap) &&
-           !has_unusual_ending(&gap, usual_us) &&
-           (is_over || !has_unusual_abandoned(summary, usual_us));
+    bool looks_usual = gap.length_us < longest_us + longest_read_us + slept_us &&
+                       !is_too_long_for_so_many(&gap) && !has_unusual_ending(&gap, usual_us) &&
+                       (is_over || !has_unusual_abandoned(summary, usual_us));
+    return !was_blocked(summary, from_ns, to_ns) && (looks_usual || chance_explains(&gap));
 }

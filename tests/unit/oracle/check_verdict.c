@@ -42,11 +42,27 @@ static double drawn_utilisation(const struct true_span *interval)
     return needed_ns / (double)interval->until_ns / (scenario->agents * scenario->connections);
 }
 
+// Whether one transaction kept an agent's only connection for most of the run, and beyond its end.
+// That overloads the agent even though the fleet has time to spare, so its backlog is real.
+static bool has_blocked_agent(const struct true_span *interval)
+{
+    if (interval->scenario->agents == 1 || interval->scenario->connections > 1)
+        return false;
+    for (size_t i = 0; i < interval->transactions->count; i++) {
+        const struct transaction *each = &interval->transactions->items[i];
+        if (transaction_began(each) && each->began_ns < interval->until_ns / 2 &&
+            each->answer_ns > interval->until_ns + NS_PER_S)
+            return true;
+    }
+    return false;
+}
+
 static void check_health(struct ledger *ledger, const struct true_span *interval,
                          const struct verdict *verdict)
 {
     if (!ledger_note(ledger, "healthy runs",
                      is_healthy(interval->scenario) && drawn_utilisation(interval) < 1 &&
+                         !has_blocked_agent(interval) &&
                          truth_counts(interval, EVERY_TYPE).completed > 0))
         return;
     unsigned waiting = 0;
@@ -123,8 +139,6 @@ static void check_no_stall(struct ledger *ledger, const struct true_span *interv
                            const struct outages *outages)
 {
     const struct scenario *scenario = interval->scenario;
-    if (scenario->variation == VARIATION_EXPONENTIAL)
-        return;
     // Work of a kind that was never seen to finish cannot be told from work that hangs.
     for (uint32_t type = 0; type < scenario->type_count; type++) {
         struct seen seen = seen_of(interval, type);
@@ -133,6 +147,9 @@ static void check_no_stall(struct ledger *ledger, const struct true_span *interv
     }
     ledger_note(ledger, "steady runs", true);
     ledger_note(ledger, "steady runs of slow work", scenario->types[0].database_ns > NS_PER_S);
+    ledger_note(ledger, "steady runs of slow, exponential work",
+                scenario->variation == VARIATION_EXPONENTIAL &&
+                    scenario->types[0].database_ns >= 100 * NS_PER_MS);
     if (outages->stall_count > 0)
         ledger_fault(ledger, PROMISE_STALLS, "a stall was made up, from %.2f to %.2f s",
                      clock_seconds(outages->stalls[0].start_ns),

@@ -28,6 +28,9 @@ static const uint64_t rare_seeds[] = {
     4132, // Only transactions that began during a stall show that it was one.
     4274, // Only abandoned transactions show the stall.
     4397, // Many of the transactions that end in a stage fail.
+    4903, // Only a transaction that began just after the last commit shows the stall.
+    5572, // Many connections are silent at once by chance, which is no stall.
+    6025, // Chance overloads one agent of a fleet that has time to spare.
     6783, // Nothing commits until the first slow script has slept and finished, which is no stall.
 };
 
@@ -195,6 +198,7 @@ TEST(every_kind_of_case_is_reached)
         "spans without undone work",
         "stages",
         "steady runs of slow work",
+        "steady runs of slow, exponential work",
         "steady runs",
         "stops heard late",
         "stops",
