@@ -226,9 +226,14 @@ void span_add_second(struct span *span, const Pb__Interval *interval)
 {
     for (size_t i = 0; i < interval->n_tallies; i++) {
         const Pb__Tally *tally = interval->tallies[i];
-        if (!may_belong(span, interval->second, tally))
-            continue;
         struct span_type *scopes[3];
+        if (!may_belong(span, interval->second, tally)) {
+            // The agent still knows how much of the tally's work lay after the span's start.
+            if (!is_before(span, interval->second))
+                for (size_t at = scopes_of(span, tally->type, scopes); at-- > 0;)
+                    scopes[at]->work += (double)tally->crossing_work_ppm / PPM;
+            continue;
+        }
         for (size_t at = scopes_of(span, tally->type, scopes); at-- > 0;)
             add_tally(scopes[at], span, interval->second, tally);
         if (span->workload->catalog->types[tally->type]->is_leading &&

@@ -57,7 +57,7 @@ static bool is_of_type(const struct transaction *transaction, uint32_t type)
     return type == EVERY_TYPE || (transaction_began(transaction) && transaction->type == type);
 }
 
-// This is the known limit: without a rate, TPC-C's rule leaves out what crosses the start of the
+// This is the known limit: without a rate, TPC-C's latencies omit what crosses the start of the
 // interval and ends in the very second in which the warm-up does.
 static bool is_left_out(const struct true_span *span, const struct transaction *transaction)
 {
@@ -88,8 +88,7 @@ static enum membership membership(const struct true_span *span,
 
 static double work_inside(const struct true_span *span, const struct transaction *transaction)
 {
-    if (!transaction_began(transaction) || transaction->fate == FATE_FAILED ||
-        is_left_out(span, transaction))
+    if (!transaction_began(transaction) || transaction->fate == FATE_FAILED)
         return 0;
     int64_t inside_ns =
         MIN(transaction->answer_ns, span->until_ns) - MAX(transaction->began_ns, span->from_ns);
@@ -102,6 +101,9 @@ struct true_counts truth_counts(const struct true_span *span, uint32_t type)
     for (size_t i = 0; i < span->transactions->count; i++) {
         const struct transaction *each = &span->transactions->items[i];
         enum membership member = membership(span, each);
+        double work = work_inside(span, each);
+        counts.crossing +=
+            transaction_completed(each) && is_of_type(each, type) && work > 0 && work < 1;
         counts.abandoned_later += member == OUTSIDE && each->fate == FATE_ABANDONED &&
                                   each->due_ns >= span->until_ns && is_of_type(each, type);
         if (member == OUTSIDE || each->fate == FATE_FAILED ||
@@ -112,9 +114,7 @@ struct true_counts truth_counts(const struct true_span *span, uint32_t type)
         counts.never_begun += !transaction_began(each);
         if (!transaction_completed(each))
             continue;
-        double work = work_inside(span, each);
         counts.completed++;
-        counts.crossing += work > 0 && work < 1;
         counts.shortest_us = fmin(counts.shortest_us, to_us(each->closed_ns - each->due_ns));
     }
     return counts;
