@@ -116,22 +116,29 @@ struct cause cause_contention(const struct evidence *evidence)
     const struct summary *summary = evidence->summary;
     const char *remedy = "Spread the work over more rows, or use fewer connections.";
     double sessions = evidence->sessions[WAIT_LOCK];
+    // Catching up after an outage makes conflicts that the run's own load does not, so it is left
+    // out. The sampled lock waits include it, and count only if it took the lesser part of the
+    // time.
+    const struct catch_up *catch_up = &summary->catch_up;
+    const struct tally *all = &summary->all->measured;
+    uint64_t retries = all->outcomes.retries - catch_up->retries;
+    double retry_us = (double)(all->time.retry_us - catch_up->retry_us);
+    double all_us = retry_us + (double)(all->time.database_us - catch_up->database_us);
+    double catch_up_us = (double)(catch_up->retry_us + catch_up->database_us);
     struct cause cause = {0};
-    if (evidence_share(evidence, sessions) >= 0.25)
+    if (evidence_share(evidence, sessions) >= 0.25 && catch_up_us <= all_us)
         cause =
             wait_cause(evidence, sessions, "contention", "locks that the run itself held", remedy);
 
-    uint64_t retries = summary->all->measured.outcomes.retries;
-    double retry_us = (double)summary->all->measured.time.retry_us;
-    double all_us = retry_us + (double)summary->all->measured.time.database_us;
     // Attempts that queue behind another session's lock conflict with each other once it is free.
     double blocked_us = 1e6 * summary->measured_s * server_events_blocked_sessions(summary);
     double share = (retry_us - blocked_us) / all_us;
     if (retries < LEAST_RETRIES || !(share >= 0.25))
         return cause;
     const char *detail = arena_format(
-        evidence->arena, "%.0f%% of database time went to %s attempts that ended in a conflict",
-        100 * retry_us / all_us, text_count(retries).text);
+        evidence->arena, "%.0f%% of database time went to %s attempts that ended in a conflict%s",
+        100 * retry_us / all_us, text_count(retries).text,
+        catch_up->retries > 0 ? ", not counting the catching up after an outage" : "");
     if (cause.name)
         detail = arena_format(evidence->arena, "%s, and %s", cause.detail, detail);
     // Failed attempts wait for locks too.
@@ -332,5 +339,8 @@ struct cause cause_connection_pool(const struct evidence *evidence, double expla
         arena_format(evidence->arena,
                      "%.0f%% of the latency was spent in the queue for the run's %s connection%s",
                      percent, text_count(connections).text, text_plural(connections)),
-        "Use more connections; if that does not help, the database is the limit.", share};
+        summary_is_behind_pooler(summary)
+            ? POOLER_REMEDY
+            : "Use more connections; if that does not help, the database is the limit.",
+        share};
 }

@@ -1,5 +1,5 @@
 // Why a run was slow, from its figures. It reports what was seen, and finds nothing in a healthy
-// run. docs/reference/diagnosis.md has the thresholds. Texts live as long as the arena. They are
+// run. docs/reference/diagnosis.md describes the causes. Texts live as long as the arena. They are
 // printable, but need escaping for markup.
 #pragma once
 
@@ -10,6 +10,10 @@
 enum {
     MOST_CAUSES = 3
 };
+
+// The remedy for a queue behind a pooler, whose pool size the run cannot see.
+#define POOLER_REMEDY \
+    "Raise the pooler's pool size first, because connections beyond it only queue in the pooler."
 
 struct cause {
     const char *name;   // as result.json spells it; NULL for none

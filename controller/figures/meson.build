@@ -1,5 +1,6 @@
 controller_sources += files(
   'breakdown.c',
+  'catch_up.c',
   'cuts.c',
   'events.c',
   'figure_keys.c',

@@ -272,6 +272,11 @@ void offered_derive(struct summary *summary)
     mark_knee(first, (size_t)(last - first) + 1);
 }
 
+uint64_t offered_completed(const struct rate_span *span)
+{
+    return span->kept_up ? outcomes_completed(&span->outcomes) : (uint64_t)llround(span->work);
+}
+
 bool offered_queue_is_inherited(const struct summary *summary)
 {
     const struct offered *offered = summary->offered;

@@ -81,6 +81,10 @@ void offered_free(struct offered *offered);
 void offered_add_second(struct summary *summary, const Pb__Interval *interval);
 void offered_derive(struct summary *summary);
 
+// The count of completed transactions to set against those that were due. If the database fell
+// behind, it is the work done within the span, because what the drain finished came too late.
+uint64_t offered_completed(const struct rate_span *span);
+
 // Whether the queue in the measured interval was only left over from the warm-up. If so, the
 // database kept up with the interval's own load, and more connections are not the remedy.
 bool offered_queue_is_inherited(const struct summary *summary);

@@ -271,6 +271,7 @@ static void add_interval(struct summary *summary, const Pb__Interval *interval)
         offered_add_second(summary, interval);
     outages_add_second(&summary->outages, interval);
     slow_endings_add_second(&summary->slow_endings, interval);
+    catch_up_add_second(summary, interval);
     add_completions(summary, interval);
     if (interval->n_errors)
         add_errors(summary, interval);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/base/error.h"
+#include "controller/figures/catch_up.h"
 #include "controller/figures/events.h"
 #include "controller/figures/figure_table.h"
 #include "controller/figures/hosts.h"
@@ -81,6 +82,7 @@ struct summary {
     struct steadiness steadiness; // of the leading types, in whole seconds of full load
     uint32_t standstill_s; // for how many seconds now work has waited and nothing has completed
     struct slow_endings slow_endings;
+    struct catch_up catch_up;
 
     struct offered *offered;             // NULL without a rate
     struct server_totals *server_totals; // read it with server_figures_of
@@ -158,6 +160,8 @@ double summary_tps(const struct summary *summary);
 // Whether latency includes the wait for a connection. It does not in a closed loop without think
 // times, where a transaction becomes due only once a connection is free.
 bool summary_latency_includes_queue(const struct summary *summary);
+// Whether the clients reach any endpoint through a pooler or proxy.
+bool summary_is_behind_pooler(const struct summary *summary);
 // Over all transaction types: the whole run's outcomes, and the measured interval's completions.
 Pb__Outcomes summary_whole_run(const struct summary *summary);
 uint64_t summary_completed(const struct summary *summary);

@@ -84,3 +84,11 @@ const struct endpoint_tally *summary_replica_tally(const struct summary *summary
 {
     return &summary->fleet->endpoints[summary->header->n_servers + replica];
 }
+
+bool summary_is_behind_pooler(const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->header->n_servers; i++)
+        if (summary->header->servers[i]->behind_pooler)
+            return true;
+    return false;
+}

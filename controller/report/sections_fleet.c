@@ -114,7 +114,8 @@ static void name_stragglers(struct report *report, const struct stragglers *stra
     size_t count;
     const char *names = stragglers_describe(report->summary, stragglers, &count, report->arena);
     if (names)
-        document_note(report->document, "Straggler%s: %s.", text_plural(count), names);
+        document_note(report->document, "Straggler%s%s: %s.", text_plural(count),
+                      report->summary->header->window ? " of the whole run" : "", names);
 }
 
 static void name_absent_hosts(struct report *report)
@@ -139,11 +140,10 @@ void sections_fleet(struct report *report)
         return;
     }
     document_section(document, "agents", "Agents");
-    document->shown_in = IN_PAGE;
+    document->shown_in = IN_BOTH;
     if (summary->header->window != NULL)
         document_note(document, "%s cover the run's own measured interval, not the window.",
                       parts_ignore_window(summary) ? "These figures" : "Latency and load");
-    document->shown_in = IN_BOTH;
     struct table *table = document_table(
         document,
         (const char *[]){"+Agent", "-Agent", "+state", "+>#",

@@ -32,7 +32,7 @@ static const char *describe_interval(struct report *report)
         return arena_format(
             report->arena,
             "This report covers the window from %g s to %g s of the run. Throughput counts the "
-            "transactions that ended in the window, and latency includes all that were in flight "
+            "work done in the window, and latency includes all transactions that were in flight "
             "in it. Soundness and the agents' %s refer to the run, not the window.",
             clock_seconds(summary->from_ns), clock_seconds(summary->to_ns),
             parts_ignore_window(summary) ? "figures" : "latency and load");

@@ -11,13 +11,19 @@ enum {
 void sections_rate_paragraph(struct report *report)
 {
     const struct rate_span *measured = &report->summary->offered->measured;
-    uint64_t completed = summary_completed(report->summary);
+    uint64_t completed = offered_completed(measured), whole = summary_completed(report->summary);
     const char *reason = "";
     if (measured->began_behind)
         reason = arena_format(report->arena, " The interval began with a backlog of %s.",
                               text_count(measured->inherited).text);
     else if (completed > measured->due)
         reason = " The completed ones include some that were scheduled just before it.";
+    if (completed != whole)
+        reason = arena_format(
+            report->arena,
+            "%s That counts a transaction that crosses an end of the interval only for its time "
+            "inside. The other counts take whole transactions, and come to %s.",
+            reason, text_count(whole).text);
     document_paragraph(
         report->document,
         "In the measured interval, %s transactions were scheduled and %s completed.%s",

@@ -47,6 +47,15 @@ const char *remedy_for_slowness(const struct summary *summary, const char *guess
     return is_explained && !diagnosis_names(summary, "connection_pool") ? follow_diagnosis : guess;
 }
 
+const char *remedy_for_queue(const struct summary *summary, const char *guess)
+{
+    if (!summary_is_behind_pooler(summary))
+        return remedy_for_slowness(summary, guess);
+    return diagnosis_names(summary, "connection_pool")
+               ? follow_diagnosis
+               : remedy_for_slowness(summary, POOLER_REMEDY);
+}
+
 const char *remedy_for_stalls(const struct summary *summary, const char *guess)
 {
     return diagnosis_explains_stalls(summary) ? follow_diagnosis : guess;

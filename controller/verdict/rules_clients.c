@@ -239,7 +239,7 @@ static void judge_connection_wait(struct verdict *verdict, const struct summary 
         finding_conclude(finding, FINDING_WARN,
                          outages_lost_connections(&summary->outages)
                              ? "That includes the time without connections in an outage."
-                             : remedy_for_slowness(summary, guess),
+                             : remedy_for_queue(summary, guess),
                          "waiting for a connection made up %.0f%% of the latency", percent);
 }
 

@@ -16,7 +16,7 @@ static void judge_span(struct finding *finding, const struct summary *summary,
     if (span->kept_up)
         return;
     struct text figures = {0};
-    uint64_t completed = (uint64_t)llround(span->work);
+    uint64_t completed = offered_completed(span);
     uint64_t errors = span->outcomes.failed + span->outcomes.unknown;
     // If most of the waiting work was due before this span, "N of M completed" would look healthy.
     if (span->waiting / 2 + completed + errors > span->due)
@@ -38,7 +38,7 @@ static void judge_span(struct finding *finding, const struct summary *summary,
                          "an agent could not generate the rate: %s", figures.bytes);
     finding_conclude(
         finding, FINDING_WARN,
-        remedy_for_slowness(
+        remedy_for_queue(
             summary,
             span->outcomes.skipped > 0
                 ? "Lower the rate, or try more --connections."
@@ -56,7 +56,7 @@ void rules_judge_rate(struct verdict *verdict, const struct summary *summary)
         verdict, FINDING_SOUND, "kept_up", "%d%% of the due transactions run%s",
         100 - TOLERATED_SHORTFALL_PERCENT, offered->stage_count > 0 ? ", in each stage" : "");
     finding_observe(finding, "%s completed of %s due",
-                    text_count(outcomes_completed(&offered->measured.outcomes)).text,
+                    text_count(offered_completed(&offered->measured)).text,
                     text_count(offered->measured.due).text);
     if (offered->measured.overdue > 0)
         finding_observe(finding, "%s unfinished when the last was due",

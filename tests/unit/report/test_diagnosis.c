@@ -2,6 +2,8 @@
 #include "controller/diagnosis/diagnosis.h"
 #include "controller/diagnosis/evidence.h"
 #include "controller/figures/server_events.h"
+#include "controller/verdict/remedies.h"
+#include "controller/workloads/workloads.h"
 #include "tests/unit/report/invented_run.h"
 #include "tests/unit/testing.h"
 
@@ -23,7 +25,8 @@ struct plan {
     uint32_t blocked_sessions;
     bool brief_locks;
     uint64_t tps, database_us, queue_us, retry_us; // 1,000 tps of 8 ms unless given
-    bool stalls;
+    bool stalls, is_behind_pooler;
+    bool catches_up; // an outage begins what is planted, and only that has a queue and retries
     uint64_t requested, timed, wal_bytes, blocks_read, blocks_hit, temporary_bytes;
     uint64_t scans, rows_scanned, dead_rows;
     int64_t snapshot_age_ns; // -1 for one that is kept from before the run
@@ -143,6 +146,8 @@ static Pb__Header *header_of(const struct plan *plan)
     header->window = plan->window;
     header->workload->simulated = plan->simulated;
     Pb__ServerInfo *server = NEW(server_info);
+    server->behind_pooler = plan->is_behind_pooler;
+    server->address = "db:6432";
     header->servers = list_of(server);
     header->n_servers = !plan->simulated;
     header->watched_hosts = list_of("db1");
@@ -191,9 +196,11 @@ static struct summary *summary_of(struct plan plan)
         uint64_t count = plan.stalls && is_planted(&plan, second) ? 0 : plan.tps;
         struct tally *tally = second < WARMUP_S ? interval->unmeasured : interval->measured;
         invent_commits(tally, count, plan.database_us);
-        tally->time.connection_wait_us = count * plan.queue_us;
-        tally->time.retry_us = count * plan.retry_us;
-        tally->outcomes.retries = plan.retry_us ? count : 0;
+        uint64_t delayed = plan.catches_up && !is_planted(&plan, second) ? 0 : count;
+        tally->time.connection_wait_us = delayed * plan.queue_us;
+        tally->time.retry_us = delayed * plan.retry_us;
+        tally->outcomes.retries = plan.retry_us ? delayed : 0;
+        interval->service[0].lost = plan.catches_up && second == plan.from_s;
         histogram_record(&interval->connection_wait_us, plan.queue_us);
         interval->service[0].waited = (UINT64_C(1) << SERVICE_SLOTS) - 1;
         interval->service[0].served = count ? interval->service[0].waited : 0;
@@ -439,6 +446,33 @@ TEST(old_and_simulated_journals_show_only_what_the_clients_measured)
     ASSERT_CAUSES("connection_pool", .simulated = true, .queue_us = 72000);
 }
 
+TEST(a_queue_behind_a_pooler_asks_once_for_a_larger_pool)
+{
+    struct summary *summary =
+        summary_of((struct plan){.queue_us = 72000, .is_behind_pooler = true});
+    struct diagnosis diagnosis = diagnosis_of(summary, &arena);
+    assert_string_equal(diagnosis.causes[0].name, "connection_pool");
+    assert_non_null(strstr(diagnosis.causes[0].remedy, "Raise the pooler's pool size"));
+    struct verdict verdict = workload_verdict(summary);
+    assert_true(remedy_is_in_diagnosis(verdict_finding(&verdict, "connection_wait")->remedy));
+    summary_free(summary);
+}
+
+TEST(conflicts_while_catching_up_after_an_outage_are_no_contention)
+{
+    struct plan plan = {.from_s = 4,
+                        .to_s = 7,
+                        .queue_us = 900000,
+                        .retry_us = 80000,
+                        .waits = {{"Lock", "tuple", 8}}};
+    assert_non_null(strstr(names_in(diagnose(plan)), "contention"));
+    plan.catches_up = true;
+    assert_null(strstr(names_in(diagnose(plan)), "contention"));
+    // Conflicts that go on without a queue are the load's own.
+    plan.queue_us = plan.to_s = 0;
+    assert_non_null(strstr(names_in(diagnose(plan)), "contention"));
+}
+
 // Seconds 4 to 8 are a stall if the plan says so, and a dip otherwise.
 static const char *label_of(struct plan plan)
 {
@@ -502,6 +536,8 @@ int main(void)
         cmocka_unit_test(other_clients_work_is_no_cause),
         cmocka_unit_test(the_three_largest_come_in_order),
         cmocka_unit_test(old_and_simulated_journals_show_only_what_the_clients_measured),
+        cmocka_unit_test(a_queue_behind_a_pooler_asks_once_for_a_larger_pool),
+        cmocka_unit_test(conflicts_while_catching_up_after_an_outage_are_no_contention),
         cmocka_unit_test(stalls_and_dips_carry_what_their_samples_show),
         cmocka_unit_test(a_long_run_keeps_a_bounded_number_of_episodes),
     };

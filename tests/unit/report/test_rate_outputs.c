@@ -361,6 +361,29 @@ TEST(failures_do_not_hide_a_real_shortfall)
     assert_shows(TEXT, "did not keep up: 320 of the 400 scheduled transactions were run");
 }
 
+TEST(an_overloaded_run_gives_one_count_of_what_it_completed)
+{
+    begin(stage_of(100, 100, 4), NULL, 0);
+    play(2, 100, 100, 1000);
+    // The first 40 to end did half of their work in the warm-up.
+    payments()->crossing_work_ppm = -20 * (int64_t)PPM;
+    play(4, 100, 50, 1000);
+    finish_and_load(NULL);
+    assert_shows(TEXT, "did not keep up: 180 of the 400 scheduled transactions were completed");
+    assert_shows(TEXT, "400 transactions were scheduled and 180 completed.");
+    assert_shows(TEXT, "The other counts take whole transactions, and come to 200.");
+    assert_shows(PAGE, "180 completed of 400 due");
+}
+
+TEST(a_window_says_that_the_agents_figures_are_the_runs)
+{
+    Pb__Window window = PB__WINDOW__INIT;
+    window.from_s = 3;
+    window.to_s = 5;
+    play_ramp(&window);
+    assert_shows(TEXT, "cover the run's own measured interval, not the window.");
+}
+
 TEST(an_empty_interval_asks_for_a_higher_rate)
 {
     begin(stage_of(0.01, 0.01, 1), NULL, 0);
@@ -451,6 +474,8 @@ int main(void)
         SET_UP(the_few_that_are_always_under_way_are_no_backlog),
         SET_UP(work_that_failed_was_kept_up_with),
         SET_UP(failures_do_not_hide_a_real_shortfall),
+        SET_UP(an_overloaded_run_gives_one_count_of_what_it_completed),
+        SET_UP(a_window_says_that_the_agents_figures_are_the_runs),
         SET_UP(an_empty_interval_asks_for_a_higher_rate),
         SET_UP(a_stage_that_is_stopped_within_a_second_keeps_its_rate),
         SET_UP(a_lower_stage_can_recover_from_an_outage),
