@@ -7,7 +7,7 @@
 struct command {
     struct usage usage;
     size_t settings_bytes;
-    // Main prints the error's message if it is not empty.
+    // Carries out the command. Afterwards main() prints the message in `error`, unless it is empty.
     enum exit_status (*execute)(const struct invocation *invocation, struct error *error);
 };
 

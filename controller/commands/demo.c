@@ -11,11 +11,12 @@
 #include <string.h>
 #include <unistd.h>
 
-// Gives about 100 transactions a second whatever -w says, which two cores bear easily.
+// The demo's --wait-scale is this times the number of warehouses. That gives about 100 transactions
+// a second for any -w, which two cores handle easily.
 #define WAIT_SCALE_PER_WAREHOUSE 0.005
 
 enum {
-    WORDS_WITH_FILE = 4 // of the run's command line; the file gives the rest
+    WORDS_WITH_FILE = 4 // with a settings file, only this many of the run's arguments are used
 };
 
 struct demo_command_settings {

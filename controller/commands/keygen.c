@@ -1,4 +1,4 @@
-// orderstorm keygen: lasting credentials for a fleet that the user starts.
+// orderstorm keygen: creates reusable credentials for agents that the user starts by hand.
 #include "common/base/text.h"
 #include "controller/commands/command.h"
 #include "controller/fleet/authority.h"

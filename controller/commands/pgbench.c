@@ -14,7 +14,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-// The words of `run`. They live in the arena.
+// The arguments for `orderstorm run` that pgbench's command line translates to. They live in the
+// arena.
 struct translation {
     char **words;
     int count;
@@ -142,8 +143,9 @@ static bool translate_seed(struct translation *run, const char *given, struct er
     return true;
 }
 
-// As in libpq, a connection string overrides -h, -p and -U. A URI has no place for defaults, so it
-// gets them as variables.
+// Adds the option that names the database, built from `name` and from -h, -p and -U. As in libpq, a
+// connection string in `name` overrides those flags. They cannot be put in front of a URI, so for a
+// URI they are passed as PGHOST, PGPORT and PGUSER.
 static void add_endpoint(struct translation *run, const struct pgbench_settings *settings,
                          const char *option, const char *name)
 {
@@ -251,7 +253,8 @@ static enum exit_status execute_run(const struct translation *run, const struct 
     return status;
 }
 
-// `run` holds only the words that name the database.
+// Carries out `pgbench -i`, asking for a password if the server wants one. `run` holds only the
+// arguments that name the database.
 static enum exit_status initialize(const struct translation *run,
                                    const struct pgbench_settings *settings, struct error *error)
 {

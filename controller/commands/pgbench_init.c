@@ -80,7 +80,8 @@ static bool check(const struct pgbench_init_options *options, struct error *erro
     return true;
 }
 
-// The caller frees the result.
+// Returns the letters of the initialization steps to take, adjusted for --no-vacuum and
+// --foreign-keys. The caller frees the result.
 static char *choose_steps(const struct pgbench_init_options *options, bool no_vacuum)
 {
     char *steps = memory_new(strlen(options->steps) + sizeof "f", 1), *end = steps;

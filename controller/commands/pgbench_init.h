@@ -16,7 +16,7 @@ struct pgbench_init_options {
     bool unlogged_tables;
 };
 
-// -i and the options that only it takes.
+// The option -i, and the options that are valid only with it.
 extern const struct option_group pgbench_init_options;
 
 // `scale` and `no_vacuum` are passed separately, because -s and -n also apply to runs. A scale of 0

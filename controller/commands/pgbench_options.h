@@ -30,8 +30,8 @@ struct pgbench_settings {
     struct pgbench_log_settings log;
     const char *shown_script;
     bool version;
-    // These are parsed only to validate their options, which are passed on to `run` as they were
-    // typed.
+    // The remaining fields are parsed only to validate their options, which are passed on to `run`
+    // as they were typed.
     struct run_settings run;
     struct output_settings output;
     const char *out;

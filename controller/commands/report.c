@@ -46,7 +46,8 @@ static bool choose_window(const struct invocation *invocation, const struct summ
         return error_set(error, "--from and --to must be whole seconds, as the journal's are");
     int64_t from_ns = option_was_given(invocation, "from") ? settings->from_ns : summary->from_ns;
     int64_t to_ns = option_was_given(invocation, "to") ? settings->to_ns : summary->to_ns;
-    // The drain offers no load, and would only dilute the rate.
+    // The window must end by the time the load did. After that no more transactions become due, so
+    // including that time would lower the throughput.
     int64_t loaded_s = summary->load_end_ns / NS_PER_S;
     int64_t from_s = from_ns / NS_PER_S + (from_ns % NS_PER_S > 0);
     int64_t to_s = to_ns / NS_PER_S;
@@ -61,7 +62,8 @@ static bool choose_window(const struct invocation *invocation, const struct summ
     return true;
 }
 
-// Given rules take the place of the recorded ones.
+// Appends a journal record to the new result. If `rules` has any --require rules, they replace
+// those that the journal's header recorded.
 static bool copy_record(const Pb__Record *record, const struct option_list *rules,
                         struct result *copy, struct error *error)
 {
@@ -166,13 +168,15 @@ static enum exit_status sum_up(const struct invocation *invocation, const char *
     enum exit_status status = STATUS_USAGE;
     if (!side_load(&side, folder, error)) {
         status = STATUS_FAILED;
-    } else if (side.folders[0] == folder) { // its run has begun since
+    } else if (side.folders[0] == folder) {
+        // The folder holds a single run after all, which began after the first attempt to read it.
         status = report(invocation, folder, side.first, error);
     } else if (settings->out || option_was_given(invocation, "from") ||
                option_was_given(invocation, "to")) {
         error_set(error, "--from, --to and --out are for one run, such as %s", side.folders[0]);
     } else if (check_rules(settings, side.first, error)) {
-        *error = (struct error){0}; // of a last run that is left out
+        // A successful side_load may have left a message about an unfinished last run.
+        *error = (struct error){0};
         status = report_repeats(&side, &settings->output, error);
     }
     side_fini(&side);

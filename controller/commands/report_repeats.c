@@ -15,7 +15,7 @@ enum {
 struct repeated_run {
     const char *name;
     const char *unsoundness; // NULL for a sound run
-    const char *missed;      // the rules, with what was observed; NULL if all were met
+    const char *missed; // the --require rules that it missed, with its values; NULL if it met all
 };
 
 struct repeats {
@@ -24,7 +24,7 @@ struct repeats {
     const struct workload_rules *workload;
     struct repeated_run *runs;
     size_t unsound_count;
-    size_t missing_count; // runs that missed a rule
+    size_t missing_count; // how many runs missed a --require rule
     json_t *runs_json;
     struct document document;
 };
@@ -74,7 +74,7 @@ static void add_repeat(struct repeats *repeats, size_t index, const struct summa
 // there are too few samples, or only a lower bound.
 struct repeated_figure {
     double low, high;
-    double min, max; // over the runs
+    double min, max; // the lowest and the highest value of any run
 };
 
 static struct repeated_figure describe_figure(const struct side *side, size_t figure)
@@ -92,7 +92,8 @@ static struct repeated_figure describe_figure(const struct side *side, size_t fi
     return described;
 }
 
-// The stages of a rate are taken together.
+// Whether the report on repeats shows this figure. It shows the main figures of the whole measured
+// interval, but not those of single stages of --rate, and any detail with a value above zero.
 static bool is_shown(const struct side *side, size_t figure)
 {
     const struct listed_figure *listed = &side->list.items[figure];

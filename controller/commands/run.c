@@ -68,7 +68,7 @@ static enum exit_status run_and_print(const struct testbed *testbed,
 struct repeating {
     const struct invocation *invocation;
     const char *folder;
-    uint64_t number; // of the latest run
+    uint64_t number; // the number of the latest run, from 1
     uint64_t rejected;
     struct arena arena;
 };
@@ -87,7 +87,8 @@ static bool begin_repeat(void *context, struct series_turn *turn, struct error *
     return true;
 }
 
-// An unsound run does not stop the series, but one that was cut short does.
+// Prints the report of one run of --repeat. An unsound run does not stop the further repeats, but a
+// run that was cut short does.
 static enum exit_status print_repeat(void *context, const struct result *result, const char *flaw,
                                      struct error *error)
 {

@@ -10,6 +10,6 @@ struct run_command_settings {
     const char *out;
     uint64_t repeat;
     bool dry_run;
-    bool keeps_no_result; // set by the pgbench command; no option sets it
-    bool has_measured;    // the command sets it
+    bool keeps_no_result; // write no result folder; only `orderstorm pgbench` sets this
+    bool has_measured;    // the command sets this once the run has begun and has figures
 };

@@ -37,7 +37,8 @@ struct settings {
 };
 
 static const char *const vary_names[] = {"warehouses", "rate", NULL};
-// Those that --vary names come first, in its order.
+// The settings that a search or a sweep can vary. The first two match `vary_names`, because the
+// value of --vary is an index into this array.
 static const struct varied_setting *const varied_settings[] = {
     &varied_warehouses, &varied_rate, &varied_connections, &varied_wait_scale, NULL};
 
@@ -235,7 +236,8 @@ static bool prepare_times(struct search *search, const struct settings *settings
     return true;
 }
 
-// Without --vary-group, the file must have only one.
+// Chooses the group whose load the search varies. Without --vary-group, the settings file must have
+// only one group.
 static bool name_varied_group(struct settings *settings, const struct invocation *invocation,
                               struct error *error)
 {
@@ -273,7 +275,8 @@ static bool check_groups(struct search *search, struct run_settings *run, struct
     return run_settings_check(run, &for_groups, error);
 }
 
-// The group's own rate is where the search starts.
+// Sets up a search of a settings file with groups. The varied group's own rate, if it has one, is
+// the rate of the first step, unless --start gives another.
 static bool prepare_groups(struct search *search, struct settings *settings, struct error *error)
 {
     struct run_settings *run = &settings->run;
@@ -347,7 +350,8 @@ static bool prepare_one_workload(struct search *search, struct settings *setting
             error_set(error, "a search goes by New-Orders; give them a weight in --mix"));
 }
 
-// False means wrong usage.
+// Checks the command's options and sets up the search from them. Returns false if an option is
+// invalid.
 static bool prepare(struct search *search, struct settings *settings, struct error *error)
 {
     struct run_settings *run = &settings->run;

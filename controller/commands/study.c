@@ -3,7 +3,8 @@
 #include "controller/report/output.h"
 #include "controller/study/rounds.h"
 
-// Adds each run as a test case, and logs each variant whose runs make the study exit with 3.
+// Counts the runs that were unsound or missed a --require rule, which make the study exit with
+// status 3. It also adds each run as a JUnit test case, and logs each variant that has such runs.
 static size_t count_rejected(struct study_progress *progress, struct junit *junit)
 {
     const struct study_outline *outline = &progress->plan->outline;

@@ -13,7 +13,8 @@ struct batches {
     const struct span *whole;
     int64_t first_s;
     size_t seconds;
-    // The measured latencies, indexed by second and then by transaction type.
+    // The count, sum, minimum and maximum of the latencies that `whole` counts. There is one entry
+    // for each second and transaction type, at [second * number of types + type].
     struct spread *latency_us;
     size_t count;
     struct span *parts[BATCHES];
@@ -36,7 +37,9 @@ struct batches *batches_new(const struct span *whole)
             span_new(whole->workload, whole->type_count > 0, (batches->first_s + from_s) * NS_PER_S,
                      (batches->first_s + until_s) * NS_PER_S);
         part->is_window = whole->is_window;
-        part->leaves_later_endings = i + 1 < batches->count; // so each latency is in one batch
+        // A transaction that ends after its batch counts only in a later one, so that each latency
+        // is in one batch.
+        part->leaves_later_endings = i + 1 < batches->count;
         part->seconds = (double)(until_s - from_s);
     }
     return batches;

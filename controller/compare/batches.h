@@ -7,9 +7,10 @@
 
 struct batches;
 
-// Borrows the span, whose `seconds` must be final.
+// `whole` is the part of the run to cut into batches. It must outlive the result, and its `seconds`
+// must not change any more.
 struct batches *batches_new(const struct span *whole);
-// Call this with every second of the run.
+// Call this once for each second in the run's journal, including those outside the batches.
 void batches_add_second(struct batches *batches, const Pb__Interval *interval);
 struct estimate batches_estimate(const struct batches *batches, struct figure figure);
 void batches_free(struct batches *batches);

@@ -7,7 +7,7 @@
 #include "controller/compare/gate.h"
 #include "controller/verdict/workload_rules.h"
 
-// Its texts are printable, but need escaping for markup.
+// The strings in a comparison have no control characters, but must be escaped for HTML or Markdown.
 struct comparison {
     struct side sides[SIDES];
     const struct workload_rules *workload;
@@ -16,15 +16,16 @@ struct comparison {
     size_t difference_count;
     struct setting_difference *differences;
     size_t warning_count;
-    const char **warnings;          // sentences
+    const char **warnings;          // each is one or more whole sentences
     const char **lettered_warnings; // the same, with the sides called "A" and "B", for JSON
-    const char *coverage;           // a sentence on the noise that the intervals cover
-    struct gate *gate;              // NULL unless a limit was applied
+    const char *coverage; // a sentence on which noise the confidence intervals account for
+    struct gate *gate;    // the outcome of --fail-if-worse; NULL without that option
     struct arena arena;
 };
 
-// Fills a zeroed comparison. `decide` is the key of a figure, or NULL. Call comparison_fini
-// afterwards, also after failure.
+// Reads the results at the two paths into a zeroed comparison. `decide` is the value of --decide,
+// which names the figure that picks the winner, or NULL. Call comparison_fini afterwards, also
+// after failure.
 bool comparison_make(struct comparison *comparison, const char *path_a, const char *path_b,
                      const char *decide, struct error *error);
 // Gives each side a short, distinct name, from its run's --label or else from its folder.
@@ -35,7 +36,7 @@ bool comparison_apply_limit(struct comparison *comparison, double limit_percent,
                             struct error *error);
 void comparison_fini(struct comparison *comparison);
 
-// One figure, as the cells of a table.
+// The texts for one figure's row in the table that compares the two sides.
 struct figure_cells {
     struct short_text values[SIDES];
     struct short_text change;
@@ -44,11 +45,13 @@ struct figure_cells {
 };
 
 struct figure_cells comparison_cells(const struct comparison *comparison, size_t figure);
-// "before (3 runs, 15m measured)", in the comparison's arena.
+// Describes one side, as in "before (3 runs, 15m measured)". The text lives in the comparison's
+// arena.
 const char *comparison_describe_side(struct comparison *comparison, int side);
 
-// A comparison in each of its formats. The caller checks the stream for errors.
+// Writes the comparison as JSON. Here and below, the caller checks `out` for write errors.
 void comparison_write_json(struct comparison *comparison, FILE *out);
-// False, with nothing written, if a journal can no longer be read.
+// Writes the comparison as text, Markdown or HTML. Returns false, with nothing written, if a run's
+// journal can no longer be read.
 bool comparison_write_document(struct comparison *comparison, enum document_format format,
                                FILE *out, struct error *error);

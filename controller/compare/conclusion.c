@@ -9,18 +9,18 @@
 #include <string.h>
 #include <sys/param.h>
 
-// The leader is denied the win if one of its figures is worse by this factor, over and above any
-// loss in the median latency of the leading types.
+// The side that leads in the deciding figure does not win if another of its figures is worse by
+// this factor. If its median latency is worse too, the factor is multiplied by that loss.
 #define HIDDEN_LOSS_FACTOR 2.0
 
 enum {
-    MOST_SPELLED_OUT = 3, // changes of one side against another; the rest are only named
+    MOST_SPELLED_OUT = 3, // a sentence gives values for this many changes, and only names the rest
 };
 
 struct reasoning {
     const struct contest *contest;
     size_t leader;
-    const char *sentence; // the conclusion's first, which the reasons do not repeat
+    const char *sentence; // the conclusion's opening sentence, which `reasons` must not repeat
     struct text reasons;
     struct arena *arena;
 };
@@ -58,7 +58,8 @@ static const char *describe_change(const struct reasoning *reasoning, size_t one
                         interval_text(judged.difference).text);
 }
 
-// "with index, checkout's p90 fell from 128 ms to 6.00 ms"
+// Describes the change in one figure so that it always names a side, as in "with index, checkout's
+// p90 fell from 128 ms to 6.00 ms".
 static const char *describe(const struct reasoning *reasoning, size_t one, size_t other,
                             size_t figure)
 {
@@ -161,7 +162,8 @@ static struct losses find_losses(const struct reasoning *reasoning, size_t base,
     return losses;
 }
 
-// A sentence on the figures in which `side` is worse than `base`, if there are any.
+// Adds a sentence that begins with `opening` and lists the figures in which `side` is worse than
+// `base`. It adds nothing if there are none.
 static void add_losses(struct reasoning *reasoning, size_t base, size_t side, const char *opening)
 {
     struct losses losses = find_losses(reasoning, base, side);
@@ -191,7 +193,8 @@ static void add_trouble(struct reasoning *reasoning, size_t base, size_t side)
                  trouble);
 }
 
-// Says what else changed between two sides.
+// Adds sentences on how `side` differs from `base`: the stalls or failures that only one of them
+// had, and the figures that got worse or better.
 static void add_changes(struct reasoning *reasoning, size_t base, size_t side)
 {
     const char *label = reasoning->contest->sides[side].label;
@@ -221,12 +224,12 @@ static const char *find_objection(const struct reasoning *reasoning, size_t othe
     return NULL;
 }
 
-// How the leader stands against the others in the deciding figure.
+// How the side with the best value of the deciding figure compares with the other sides.
 struct standing {
     size_t wins;
-    size_t ties; // sides that were judged, but that it does not clearly beat
+    size_t ties; // sides whose change could be judged, but which the leader does not clearly beat
     bool is_too_noisy;
-    size_t rival; // the closest side that it does not beat, or else the runner-up
+    size_t rival; // the closest side that the leader does not beat, or else the runner-up
     const char *objection;
 };
 
@@ -292,7 +295,8 @@ static const char *explain_no_judgement(const struct contest *contest, struct ar
                         contest->figures[contest->deciding].subject);
 }
 
-// The largest clear change of any side against the first, as ", but ..."; or "".
+// Describes the largest clear change in any figure between the first side and another, as a clause
+// that begins with ", but". Returns "" if there is none.
 static const char *largest_other_change(const struct reasoning *reasoning)
 {
     const char *clause = "";

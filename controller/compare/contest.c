@@ -130,14 +130,14 @@ static struct estimate paired_ratio(const struct side *a, const struct side *b, 
     }
     struct estimate ratio = estimate_of_ratio(ratios, a->run_count);
     free(ratios);
-    if (isnan(ratio.value)) // some round lacks it
+    if (isnan(ratio.value)) // some round lacks the figure
         ratio.value = b->estimates[figure].value / a->estimates[figure].value;
     ratio.room_above = room_above;
     ratio.room_below = room_below;
     // Even rounds that agree exactly are only as precise as the figure's resolution.
     ratio.variance += resolution_variance;
     if (a->estimates[figure].freedom < 1 || b->estimates[figure].freedom < 1)
-        ratio.freedom = 0; // too few samples
+        ratio.freedom = 0; // there are too few samples for an interval
     return ratio;
 }
 

@@ -15,7 +15,7 @@ struct fact {
     bool ordinary; // a normal value, shown only if the other run has an abnormal one
 };
 
-// All that is known about how one run was made.
+// All the settings and other facts that were recorded about how one run was made.
 struct facts {
     size_t count;
     struct fact *items;
@@ -23,7 +23,7 @@ struct facts {
     struct arena *arena;
 };
 
-// These may differ between the repeats of one experiment.
+// These facts may differ between the repeats of one experiment.
 static const char *const drifting_facts[] = {"seed", "size", "New-Orders since loading", "loaded"};
 
 static struct fact *find_fact(const struct facts *facts, const char *group, const char *name)
@@ -62,7 +62,8 @@ static void add_fault(struct facts *facts, const char *group, const char *name, 
     find_fact(facts, group, name)->ordinary = fault[0] == '\0';
 }
 
-// All the values of an option that may repeat, in an order that does not depend on the typing.
+// Joins all the values of an option that may be repeated. They are sorted, so that the order in
+// which they were given makes no difference.
 static const char *join_values(const Pb__Header *header, const char *name, struct arena *arena)
 {
     char **values = arena_new(arena, header->n_settings, sizeof *values);
@@ -101,7 +102,9 @@ static void add_script_facts(struct facts *facts, const Pb__Workload *workload,
 {
     for (size_t type = 0; workload->script && type < workload->script->n_scripts; type++) {
         const Pb__Script *script = workload->script->scripts[type];
-        char *text = script_text_without_passwords(script); // Release 0.2.0 stored them.
+        // The journals of release 0.2.0 hold scripts with their passwords, so remove those before
+        // counting the bytes.
+        char *text = script_text_without_passwords(script);
         add_fact(facts, "script", types[type]->key,
                  arena_format(facts->arena, "weight %u, %zu bytes with CRC-32 %s",
                               workload->deck[type], strlen(text), script_fingerprint(script).text));
@@ -115,7 +118,8 @@ static void add_script_facts(struct facts *facts, const Pb__Workload *workload,
     }
 }
 
-// The endpoints count from 0, and the replicas follow them.
+// Returns the server at this index, or NULL beyond the last. The --db endpoints come first, from 0,
+// and the replicas follow them.
 static const Pb__ServerInfo *server_at(const Pb__Header *header, size_t index)
 {
     if (index < header->n_servers)
@@ -223,7 +227,8 @@ static void add_facts_against(struct facts *facts, const char *group, const Pb__
         add_facts(facts, TABLES_GROUP, server->tables, server->n_tables);
 }
 
-// The caller frees the items.
+// Collects the facts of the run in `header`, for comparison with the run in `other`. The caller
+// frees the result's `items`.
 static struct facts gather_facts(const Pb__Header *header, const Pb__Header *other,
                                  struct arena *arena)
 {
@@ -283,7 +288,8 @@ size_t differences_list(const Pb__Header *run_a, const Pb__Header *run_b,
             bool seen = side == SIDE_B && of_a != NULL && !of_a->ordinary;
             if (seen || fact->ordinary || strcmp(a, b) == 0)
                 continue;
-            size_t place = count; // after the last of its group
+            // Insert the difference after the last one of the same group, or else at the end.
+            size_t place = count;
             while (place > 0 && strcmp((*list)[place - 1].group, fact->group) != 0)
                 place--;
             place = place > 0 ? place : count;

@@ -21,7 +21,8 @@ struct setting_difference {
     const char *values[SIDES];
 };
 
-// What these return is printable, and lives in the arena.
+// Sets `*list` to the settings and other recorded facts in which two runs differ, and returns their
+// number. The list lives in the arena, and its strings have no control characters.
 size_t differences_list(const Pb__Header *run_a, const Pb__Header *run_b,
                         struct setting_difference **list, struct arena *arena);
 // Adds the differences to the document as a list. Settings that exist in only one version of the

@@ -109,7 +109,8 @@ static size_t leading_scope(const struct figure_choice *choice)
     return choice->is_common ? ALL_TYPES : catalog_leading_type(choice->catalog);
 }
 
-// A figure over all groups together says little, so the groups take its place.
+// Lists the throughput and the latencies of each group of clients as main figures. A figure over
+// all groups together would say little, so there is none.
 static void add_main_figures_of_groups(struct listing *listing, const struct figure_choice *choice,
                                        size_t leading)
 {
@@ -127,7 +128,8 @@ static void add_main_figures_of_groups(struct listing *listing, const struct fig
     }
 }
 
-// Lists the figures of one rank, so that the main ones can come first.
+// Lists the figures about events that have the given rank. It is called once for each rank, so that
+// the main figures come first in the list.
 static void add_events(struct listing *listing, const struct figure_choice *choice,
                        enum figure_rank rank)
 {
@@ -186,7 +188,8 @@ static void add_details(struct listing *listing, const struct figure_choice *cho
             add(listing, (struct figure){&failed_share_row, .type = type}, 0, FIGURE_FINE_DETAIL);
         }
         add_parts(listing, type, has_several ? FIGURE_FINE_DETAIL : FIGURE_DETAIL);
-        // A script's only command is its database time again.
+        // If a script has only one command, that command's latency just repeats the script's
+        // database time, so it is left out.
         size_t commands = catalog_timed_commands(choice->catalog, type);
         for (size_t i = 0; commands > 1 && i < commands; i++)
             add_percentiles(listing, (struct figure){&command_row, type, .index = i}, 0,
@@ -194,7 +197,8 @@ static void add_details(struct listing *listing, const struct figure_choice *cho
     }
 }
 
-// Returns its index.
+// Makes the figure that --decide names a main figure, adding it to the list if necessary. Returns
+// its index in the list.
 static size_t add_deciding(struct listing *listing, struct figure figure)
 {
     const char *key = figure_key(figure, listing->catalog, listing->arena);
@@ -258,8 +262,8 @@ uint64_t figure_sample_count(struct figure figure, const struct span *span)
     return figure.row == &tps_row ? outcomes_completed(&tally->outcomes) : tally->outcomes.failed;
 }
 
-// For an event's length or recovery time. A run gives only one value, so its noise is known only
-// with repeats.
+// Estimates an event's length or recovery time. A run gives only one value, so the noise is known
+// only with repeats.
 static struct estimate estimate_of_event(struct figure figure, const struct span *whole,
                                          const double *values, size_t count)
 {

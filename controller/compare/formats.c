@@ -11,7 +11,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-// The measured seconds of a side's runs, one run after the other.
+// The throughput and the p99 latency over the measured intervals of a side's runs, joined one run
+// after the other.
 struct side_timeline {
     size_t seconds;
     size_t merged_s;
@@ -53,7 +54,8 @@ static bool read_side_timeline(struct side_timeline *joined, const struct side *
     return true;
 }
 
-// "old: results/a (3 runs, 15m measured)", without the label if that is the whole path.
+// Describes a side, as in "old: results/a (3 runs, 15m measured)". The label is left out if it is
+// the same as the path.
 static const char *labelled_side(struct comparison *comparison, int side)
 {
     const struct side *own = &comparison->sides[side];
@@ -91,7 +93,8 @@ static void add_head(struct document *document, struct comparison *comparison)
     document->shown_in = IN_BOTH;
 }
 
-// The figures of one rank; no table if there are none. Returns whether a row is marked *.
+// Adds a table of the figures of one rank, or nothing if there are none. Returns whether any row's
+// interval uses only side A's noise, which the table marks with "*".
 static bool add_figure_table(struct document *document, const struct comparison *comparison,
                              enum figure_rank rank, const char *title)
 {
@@ -147,7 +150,8 @@ static void add_figures(struct document *document, const struct comparison *comp
                            b, a);
 }
 
-// Values can be long, so a summary has a list, which wraps.
+// Lists the settings that differed. HTML gets a table. Text and Markdown get a list, because values
+// can be long and a list wraps.
 static void add_differences(struct document *document, const struct comparison *comparison)
 {
     document_section(document, "differences", "What else differed");

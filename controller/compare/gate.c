@@ -7,14 +7,15 @@
 #include <stdlib.h>
 
 enum {
-    MOST_SPELLED_OUT = 3 // figures in one sentence; the rest are only named or counted
+    // A sentence spells out this many figures, and only names or counts the rest.
+    MOST_SPELLED_OUT = 3
 };
 
 enum gate_outcome {
     GATE_WORSE,
     GATE_SUSPECT,
     GATE_UNBOUNDED,
-    GATE_DOUBTFUL, // this outcome and those below it pass the gate
+    GATE_DOUBTFUL, // this outcome and those after it pass --fail-if-worse
     GATE_TOO_NOISY,
     GATE_NOT_JUDGED,
     GATE_PASSED,

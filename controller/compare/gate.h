@@ -9,15 +9,15 @@
 
 struct gated_figure {
     const struct listed_figure *listed;
-    struct figure_value before; // the baseline's
+    struct figure_value before; // `before` is the baseline's value, and `after` the candidate's
     struct figure_value after;
     struct judged_change judged;
 };
 
 struct gate {
-    // The caller sets these.
+    // The caller sets the fields from here to `figures`.
     double limit_percent;
-    const char *candidate; // what sentences call the two
+    const char *candidate; // this and `baseline` are the names that messages use for the two
     const char *baseline;
     struct troubles troubles;
     struct troubles baseline_troubles;
@@ -25,16 +25,17 @@ struct gate {
     size_t count;
     const struct gated_figure *figures;
 
-    // gate_apply sets these.
+    // gate_apply sets the remaining fields.
     bool has_failed;
-    bool has_doubts;     // it passed, but noise or missing values could hide a loss
-    const char *trouble; // a sentence on a stall or the like that fails it; or NULL
-    const char *note;    // sentences
+    bool has_doubts;     // the candidate passed, but noise or missing values could hide a loss
+    const char *trouble; // a sentence on a stall, outage, backlog or failures that fail it; or NULL
+    const char *note;    // sentences that explain why the candidate passed or failed
 };
 
-// Its texts live in the arena.
+// Decides whether the candidate is worse than the baseline by more than the limit. The strings that
+// it sets live in the arena.
 void gate_apply(struct gate *gate, struct arena *arena);
-// Each of these takes NULL for a gate that was not asked for.
+// In the functions below, `gate` is NULL if --fail-if-worse was not given.
 bool gate_fails_figure(const struct gate *gate, const struct listed_figure *listed);
 void gate_add_to_document(struct document *document, const struct gate *gate);
 // Adds the JUnit case for stalls, backlog and failures, which no single figure shows.

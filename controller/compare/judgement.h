@@ -25,7 +25,7 @@ struct figure_evidence {
 
 struct judged_change {
     enum judgement judgement;
-    struct difference difference; // its interval excludes zero if B is better or worse
+    struct difference difference; // the confidence interval excludes zero if B is better or worse
     bool by_noise_of_a;           // the interval uses only A's noise, since B's hid the loss
 };
 
@@ -37,10 +37,12 @@ struct difference evidence_difference(struct figure_evidence a, struct figure_ev
 // correction for `comparison_count` figures.
 struct judged_change judge_change(struct figure_evidence a, struct figure_evidence b,
                                   bool higher_is_better, size_t comparison_count);
-// The same for runs that were made in pairs; see estimate_of_ratio.
+// Like judge_change, but for runs that were made in pairs. `ratio` is B / A, as estimate_of_ratio
+// returns it.
 struct judged_change judge_ratio(struct estimate ratio, bool higher_is_better,
                                  size_t comparison_count);
-// The confidence that each of so many intervals needs for all to hold together with CONFIDENCE.
+// Returns the confidence level that each of `comparison_count` intervals needs, so that all of them
+// hold together with a probability of CONFIDENCE.
 double bonferroni_confidence(size_t comparison_count);
 // Turns a judgement of B against A into one of A against B.
 struct judged_change judged_change_reversed(struct judged_change judged);

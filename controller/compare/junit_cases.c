@@ -1,4 +1,5 @@
-// A comparison as JUnit test cases. A case fails only if it also fails --fail-if-worse.
+// Writes a comparison as JUnit test cases. A case fails only if its cause also fails
+// --fail-if-worse.
 #include "controller/compare/junit_cases.h"
 
 #define SUITE "compare"

@@ -4,5 +4,6 @@
 #include "controller/compare/comparison.h"
 #include "controller/render/junit.h"
 
-// False if a journal can no longer be read.
+// Adds the comparison's test cases to `junit`. Returns false if a run's journal can no longer be
+// read.
 bool comparison_add_cases(struct comparison *comparison, struct junit *junit, struct error *error);

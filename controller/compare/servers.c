@@ -68,7 +68,8 @@ static double mean_figure(const struct side_server *server, size_t figure)
     return runs > 0 ? server->figures[figure].sum / (double)runs : NAN;
 }
 
-// NAN without any totals.
+// Returns the lowest percentage of a run's measured interval that the server's statistics cover, or
+// NAN if no run has any statistics.
 static double least_covered_percent(const struct side_server *server)
 {
     for (size_t i = 0; i < NAMED_SERVER_FIGURES; i++)
@@ -90,7 +91,8 @@ static double relative_change(double a, double b)
     return a > 0 ? b / a - 1 : NAN;
 }
 
-// The waits that take the largest share on any side, the largest first. Returns how many.
+// Fills `labels` with the wait events that take the largest share on any side, the largest first,
+// and returns their number.
 static size_t largest_waits(const struct side *sides, size_t side_count,
                             const char *labels[COMPARED_WAITS])
 {
@@ -124,7 +126,8 @@ static void add_share_cell(struct table *table, double share)
         table_cell(table, "%.0f%%", 100 * share);
 }
 
-// A row for each cause that any run was diagnosed with.
+// Adds a row for each cause of slowness that was diagnosed in any run, with the number of such runs
+// on each side.
 static void add_causes(struct table *table, const struct side *sides, size_t count)
 {
     struct side_tally *all = NULL;

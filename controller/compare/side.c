@@ -168,7 +168,8 @@ bool same_stages(const struct summary *a, const struct summary *b)
     return true;
 }
 
-// The run's measured interval, or one of its stages; NULL for a stage that it does not hold.
+// Returns the run's figures for one stage of --rate, counted from 1, or for the whole measured
+// interval if `stage` is 0. Returns NULL if the run lacks that stage.
 static const struct span *span_of_run(const struct side *side, const struct summary *summary,
                                       uint32_t stage)
 {
@@ -195,7 +196,8 @@ static bool is_of_phase(struct figure figure)
     return figure.event && figure.row->form != KEY_OF_EVENT;
 }
 
-// The figures of one phase share a span, which belongs to the first of them.
+// All figures that cover the same phase (before, during or after) of the same event share one span.
+// This returns the index of the first of those figures, which owns the span.
 static size_t find_phase_owner(const struct side *side, size_t figure)
 {
     struct figure own = side->list.items[figure].figure;
@@ -227,7 +229,8 @@ static void add_run(struct side *side, const struct summary *summary)
     side->run_count++;
 }
 
-// For the measured interval, and then for each stage; NULL for a stage that the run lacks.
+// A run's batches of seconds, from which its noise is estimated. Entry 0 covers the measured
+// interval, and entry n covers stage n of --rate, or is NULL if the run lacks that stage.
 struct batches_by_stage {
     struct batches *of[1 + MAX_RATE_STAGES];
 };
@@ -273,7 +276,7 @@ static void estimate_from_repeats(struct side *side)
     }
 }
 
-// Returns how many runs there are, or 0.
+// Finds the side's runs and reads the first. Returns how many runs it found, or 0 on failure.
 static size_t load_first_run(struct side *side, const char *path, struct error *error)
 {
     side->name = arena_printable(&side->arena, path);
@@ -335,7 +338,8 @@ const struct summary *side_leading_group(const struct side *side)
     return side->first->groups[catalog->n_groups ? scope - catalog_scope_of_group(catalog, 0) : 0];
 }
 
-// Gives a side the first one's list, with the scopes numbered as its own catalog has them.
+// Gives `side` a copy of the first side's list of figures. The two may number their transaction
+// types and groups differently, so each figure's `type` is translated.
 static void share_list(struct side *side, const struct side *first)
 {
     side->has_other_types = first->has_other_types;

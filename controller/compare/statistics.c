@@ -5,7 +5,8 @@
 // The estimated correlation is capped here, because one run is too short to tell higher ones apart.
 #define MAX_CORRELATION 0.98
 
-// The squared standard error of `value`, relative to it, from how far the parts lie from it.
+// Estimates the squared relative standard error of `value` from how far the `parts` lie from it.
+// Each part is the same figure over one run or one batch of seconds.
 static struct estimate from_parts(double value, const double *parts, size_t count, bool logarithmic)
 {
     double sum_of_squares = 0;
@@ -105,7 +106,7 @@ static double density_at(double angle, double freedom)
     return pow(cos(angle), freedom - 1);
 }
 
-// Integrates that density by Simpson's rule.
+// Integrates density_at from 0 to `angle` by Simpson's rule.
 static double area_up_to(double angle, double freedom)
 {
     enum {

@@ -13,7 +13,7 @@ enum {
 
 struct estimate {
     double value;
-    double variance; // of its logarithm
+    double variance; // the variance of the value's logarithm
     double freedom;  // Student's degrees of freedom; 0 when the noise is unknown
     // For a censored value, which is only a bound: the true value may be up to 1 + room_above times
     // higher, or 1 + room_below times lower. Both are 0 for an exact value.

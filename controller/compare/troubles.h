@@ -5,14 +5,14 @@
 
 #include "common/base/text.h"
 
-// Of one run or several. It starts as {0}.
+// The stalls, outages, backlog and failures of one run or of several. It starts as {0}.
 struct troubles {
     size_t runs;
-    size_t interrupted_runs; // by a stall or an outage
+    size_t interrupted_runs; // how many of the runs had a stall or an outage
     double longest_gap_s;
     bool is_outage;        // whether the longest gap was an outage rather than a stall
-    size_t behind_runs;    // they did not keep up with their rate
-    double failed_percent; // the most of any run
+    size_t behind_runs;    // how many of the runs did not keep up with their --rate
+    double failed_percent; // the highest share of failed transactions in any one run
 };
 
 // Records a stall or an outage of a single run.

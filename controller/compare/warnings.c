@@ -33,7 +33,8 @@ static char *unlike_stages(const struct side *a, const struct side *b, struct ar
         a->label, b->label);
 }
 
-// If every side is simulated, only the first one gets the warning.
+// Returns the warning that `side` is simulated, or NULL. If every side is simulated, only the first
+// one gets a warning, which covers them all.
 static char *simulation(const struct side *sides, size_t count, const struct side *side,
                         struct arena *arena)
 {

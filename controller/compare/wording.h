@@ -9,12 +9,12 @@ enum tone judgement_tone(enum judgement judgement);
 // Adds a tile for one figure. It shows the size of the change only if the change is clear.
 void judgement_add_tile(struct document *document, const char *name,
                         const struct judged_change *judged);
-// "-1.2% to +3.4%"
+// Formats the change's confidence interval, as in "-1.2% to +3.4%".
 struct short_text interval_text(struct difference difference);
-// 0.05 reads +5.0%, and 86 reads 87x.
+// Formats a relative change: 0.05 becomes "+5.0%", and 86 becomes "87x".
 struct short_text comparison_change_text(double change);
-// "checkout's p90 fell from 128 ms to 6.00 ms", in the arena. Each side's label may be NULL, or
-// else follows its value: "128 ms with old".
+// Describes a figure's change, as in "checkout's p90 fell from 128 ms to 6.00 ms". A label that is
+// not NULL follows its value, as in "128 ms with old". The text lives in the arena.
 const char *change_in_words(const struct listed_figure *listed, struct figure_value before,
                             const char *before_label, struct figure_value after,
                             const char *after_label, struct arena *arena);

@@ -13,18 +13,20 @@ enum {
     LEAST_SCANS = 5,
     LEAST_SCANNED_PER_TRANSACTION = 1000,
     LEAST_DEAD_ROWS = 1000,
-    LEAST_SNAPSHOT_AGE = 100, // transactions
+    LEAST_SNAPSHOT_AGE = 100, // in transactions
     LONG_HOLD_S = 60,
-    FREQUENT_CHECKPOINTS_S = 30, // as PostgreSQL's own checkpoint_warning
+    FREQUENT_CHECKPOINTS_S = 30, // the default of PostgreSQL's own checkpoint_warning
     // Generous limits on what one busy session does in a second.
     MOST_ROWS_SCANNED_PER_S = 50000000,
     MOST_TEMPORARY_BYTES_PER_S = 500 << 20,
-    // A session that does less than this in a second spends its time on something else.
+    // A session that scans or writes less than this in a second spends most of its time on
+    // something else.
     LEAST_ROWS_SCANNED_PER_S = 100000,
     LEAST_TEMPORARY_BYTES_PER_S = 4 << 20,
 };
 
-// Of database time, for reads into a cache that is too small.
+// Reads that do not stand out as waits must take at least this share of the database time before
+// shared_buffers is blamed as too small.
 #define LEAST_READ_SHARE 0.15
 
 static struct short_text count_text(double count)
@@ -49,7 +51,9 @@ static struct cause wait_cause(const struct evidence *evidence, double sessions,
         remedy, share};
 }
 
-// A session that takes many short locks is seen on and off, with less than one waiter on average.
+// Whether this period of blocking was one long lock that overlaps the measured interval by at least
+// a second. A session that takes many short locks is seen on and off, and has less than one waiter
+// on average.
 static bool is_long_lock(const struct summary *summary, const struct episode *episode)
 {
     return episode_overlap_ns(episode, summary->from_ns, summary->to_ns) >= NS_PER_S &&
@@ -86,7 +90,9 @@ struct cause cause_lock_blocker(const struct evidence *evidence)
     const struct episode *worst = NULL;
     static const char of_event[] = "The figures during the event show what that cost.";
     size_t count = 0;
-    double events_lead_s = 0; // in waiting, over other sessions
+    // How much longer the run waited for the locks of its own events than for those of other
+    // sessions.
+    double events_lead_s = 0;
     for (const struct episode *item = list->items; item < list->items + list->count; item++) {
         events_lead_s += event_holding(summary, item) ? item->waited_s : -item->waited_s;
         if (!is_long_lock(summary, item))
@@ -116,9 +122,9 @@ struct cause cause_contention(const struct evidence *evidence)
     const struct summary *summary = evidence->summary;
     const char *remedy = "Spread the work over more rows, or use fewer connections.";
     double sessions = evidence->sessions[WAIT_LOCK];
-    // Catching up after an outage makes conflicts that the run's own load does not, so it is left
-    // out. The sampled lock waits include it, and count only if it took the lesser part of the
-    // time.
+    // Catching up after an outage causes conflicts that the run's normal load does not, so its
+    // retries are left out. The sampled lock waits cannot be split that way, so they count only if
+    // catching up took at most half of the time.
     const struct catch_up *catch_up = &summary->catch_up;
     const struct tally *all = &summary->all->measured;
     uint64_t retries = all->outcomes.retries - catch_up->retries;
@@ -141,7 +147,8 @@ struct cause cause_contention(const struct evidence *evidence)
         catch_up->retries > 0 ? ", not counting the catching up after an outage" : "");
     if (cause.name)
         detail = arena_format(evidence->arena, "%s, and %s", cause.detail, detail);
-    // Failed attempts wait for locks too.
+    // Attempts that end in a conflict wait for locks too, so the two shares overlap and are not
+    // simply added.
     return (struct cause){"contention", detail, remedy, share + cause.share * (1 - share)};
 }
 
@@ -153,13 +160,15 @@ struct cause cause_checkpoints(const struct evidence *evidence)
     // A standby writes no WAL, and its restartpoints follow what its primary does.
     if (!(count >= 2) || isnan(limit_bytes) || !(wal_bytes > 0))
         return (struct cause){0};
-    // They cost time through their own writes, and the full-page images that follow each.
+    // Checkpoints cost time through their own writes, and through the full-page images in the WAL
+    // that follow each one.
     double writing = evidence->sessions[WAIT_WAL_FLUSH] + evidence->sessions[WAIT_DATA_WRITE];
     if (!evidence_stands_out(evidence, writing))
         return (struct cause){0};
     double images = fmin(1, fmax(0, growth[SERVER_FULL_PAGE_IMAGES] * BLOCK_BYTES / wal_bytes));
     double share = images * evidence_share(evidence, writing);
-    // The server asks for one after a third to all of max_wal_size, in whole segments.
+    // PostgreSQL forces a checkpoint after a third to all of max_wal_size has been written, in
+    // whole segments. With much less WAL for each checkpoint, something else requested them.
     if (wal_bytes / count >= limit_bytes / 4)
         return (struct cause){
             "checkpoints",
@@ -208,7 +217,7 @@ struct cause cause_old_snapshot(const struct evidence *evidence)
     for (size_t i = 0; i < events->table_count; i++) {
         const struct table_figures *table = &events->tables[i];
         double dead = (double)table->dead_rows, live = (double)table->live_rows;
-        // A fifth is where autovacuum steps in by default.
+        // By default, autovacuum cleans a table once its dead rows reach a fifth of its live ones.
         if (table->dead_row_growth >= LEAST_DEAD_ROWS && dead >= live / 5 &&
             dead / (dead + live) > worst_share) {
             worst = table;
@@ -269,7 +278,8 @@ struct cause cause_cache(const struct evidence *evidence)
     double size_bytes = evidence_setting_bytes(evidence, "shared_buffers");
     if (isnan(missed) || isnan(size_bytes))
         return (struct cause){0};
-    // A cache that is merely cold reads each block once, so no more than it holds.
+    // A cache that is merely cold reads each block once, so it reads no more than its own size.
+    // Reading twice its size shows that it is too small.
     bool too_small = read * BLOCK_BYTES >= 2 * size_bytes;
     const char *reads = arena_format(evidence->arena, "%s was read into shared_buffers = %s",
                                      text_bytes((uint64_t)fmin(read * BLOCK_BYTES, 1e18)).text,
@@ -325,7 +335,8 @@ struct cause cause_connection_pool(const struct evidence *evidence, double expla
 {
     const struct summary *summary = evidence->summary;
     double percent = time_part_percent(&summary->all->measured.time, PART_CONNECTION_WAIT);
-    // The queue is as much the work of whatever keeps the connections busy.
+    // Whatever keeps the connections busy also lengthens the queue for them. So the pool is blamed
+    // only for the part of the wait that the other causes do not explain.
     double share = percent / 100 * (1 - explained);
     const struct histogram *waits_us = &summary->fleet->connection_wait_us;
     if (!(share >= 0.5) || waits_us->spread.count == 0 ||

@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-// Of two with the same share, the earlier comes first.
+// The tests for the causes of database time. If two causes have the same share, the earlier one
+// here is reported first.
 static struct cause (*const database_causes[])(const struct evidence *) = {
     cause_lock_blocker,    cause_sync_replication,
     cause_wal_flush,       cause_sequential_scans,

@@ -16,10 +16,12 @@ enum {
     "Raise the pooler's pool size first, because connections beyond it only queue in the pooler."
 
 struct cause {
-    const char *name;   // as result.json spells it; NULL for none
+    const char *name;   // the cause's name in result.json; NULL if no cause was found
     const char *detail; // the evidence: a sentence without its full stop
     const char *remedy;
-    double share; // of the transactions' time, 0 to 1; for some causes an estimate
+    // The share of the transactions' time that this cause explains, from 0 to 1. For some causes it
+    // is an estimate.
+    double share;
 };
 
 struct diagnosis {
@@ -27,12 +29,12 @@ struct diagnosis {
     struct cause causes[MOST_CAUSES]; // the largest first
 };
 
-// Of the measured interval.
+// Finds the largest causes of slowness in the run's measured interval.
 struct diagnosis diagnosis_of(const struct summary *summary, struct arena *arena);
 // Adds the key "diagnosis".
 void diagnosis_put(json_t *object, const struct diagnosis *diagnosis);
 
-// A stall or a dip, with what the samples of that time show.
+// A stall or a dip in throughput, with the cause that the server's statistics show for that time.
 struct slow_moment {
     int64_t from_ns;
     int64_t to_ns;
@@ -42,6 +44,7 @@ struct slow_moment {
 
 struct slow_moment diagnosis_of_moment(const struct summary *summary, int64_t from_ns,
                                        int64_t to_ns, struct arena *arena);
-// The stalls and the dips of throughput that have a cause, the longest first. Returns how many.
+// Sets `*found` to the stalls and the dips in throughput whose cause is known, the longest first,
+// and returns their number.
 size_t diagnosis_slow_moments(const struct summary *summary, const struct timeline *timeline,
                               struct slow_moment **found, struct arena *arena);

@@ -8,12 +8,12 @@
 
 enum {
     LEAST_SNAPSHOTS = 5,
-    LEAST_SIGHTINGS = 20, // of a session in a snapshot
+    LEAST_SIGHTINGS = 20, // a sighting is one session in one snapshot of pg_stat_activity
 };
 
 #define LARGE_SHARE 0.25
 #define LEAST_SHARE 0.05
-#define NOTICEABLE_S 0.010 // for each transaction
+#define NOTICEABLE_S 0.010 // a cost of this many seconds for each transaction is worth naming
 
 static bool is_busy(enum wait_class class)
 {
@@ -36,7 +36,8 @@ struct evidence evidence_of(const struct summary *summary, struct arena *arena)
         evidence.all_sessions += wait->sessions - wait->other_sessions;
         evidence.busy_other_sessions += is_busy(class) ? wait->other_sessions : 0;
     }
-    // A session can wait for several blockers at once.
+    // A session can wait for several blockers at once and be counted for each, so cap the number at
+    // the sessions that waited for a lock.
     evidence.blocked_sessions =
         fmin(server_events_blocked_sessions(summary), evidence.sessions[WAIT_LOCK]);
     evidence.sessions[WAIT_LOCK] -= evidence.blocked_sessions;
@@ -66,7 +67,8 @@ double evidence_waiting_connections(const struct evidence *evidence)
     const struct summary *summary = evidence->summary;
     double us =
         (double)(summary->all->measured.time.database_us + summary->all->measured.time.retry_us);
-    // Unless they count among the outcomes, those that were open at the end are not in that sum.
+    // Add the time of the transactions that were still open at the end of the measured interval,
+    // unless the sum above already includes them.
     struct spread open_us = summary->all->measured.open_at_end_us.spread;
     if (!summary->workload->counts_crossing || summary->header->window ||
         summary->all->abandoned > 0)
@@ -122,7 +124,8 @@ double evidence_setting_bytes(const struct evidence *evidence, const char *name)
 
 const char *evidence_session_text(const struct seen_session *session, struct arena *arena)
 {
-    // A slot's name cannot hold a space.
+    // Without a process id, the holder is a prepared transaction or a replication slot. The two
+    // cannot be confused, because a slot's name cannot contain a space.
     if (!session->pid)
         return strcmp(session->application, "prepared transaction") == 0
                    ? "a prepared transaction"

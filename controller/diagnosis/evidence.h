@@ -12,19 +12,22 @@ struct evidence {
     const struct summary *summary;
     struct arena *arena;
     struct server_figures server;
-    double snapshots; // of one server
+    double snapshots; // how many times pg_stat_activity was read, for each server
     double all_sessions;
-    double sessions[WAIT_CLASSES]; // under WAIT_LOCK, only those that waited for the run itself
-    double blocked_sessions;       // those that waited for another session's lock
+    // The sessions in each class of wait. WAIT_LOCK counts only waits for locks that the run itself
+    // held.
+    double sessions[WAIT_CLASSES];
+    double blocked_sessions; // sessions that waited for a lock held outside the run
     // Other clients' sessions that were on a CPU, or used data files or temporary files.
     double busy_other_sessions;
 };
 
 struct evidence evidence_of(const struct summary *summary, struct arena *arena);
-// The share of the run's database time that so many sessions stand for; 0 if it is unknown.
+// Converts a mean number of sessions into a share of the run's database time. Returns 0 if that is
+// unknown.
 double evidence_share(const struct evidence *evidence, double sessions);
-// Whether so many sessions are worth naming as a cause: they were seen often enough, cost the run
-// enough, and are a large part of the database time.
+// Whether a wait that held this mean number of `sessions` is worth naming as a cause. It must have
+// been seen often enough, have cost the run enough time, and be a large part of the database time.
 bool evidence_stands_out(const struct evidence *evidence, double sessions);
 // The mean number of connections that waited for the database, by the clients' own clocks.
 double evidence_waiting_connections(const struct evidence *evidence);
@@ -34,13 +37,15 @@ double evidence_busy_sessions(const struct evidence *evidence);
 // the run's own, by assuming that each busy session of another client did `session_most_per_s`.
 double evidence_own_per_s(const struct evidence *evidence, double per_s, double session_most_per_s);
 
-// As the first server shows it; NULL or NAN if unknown.
+// These two return a PostgreSQL setting of the first server, as text or in bytes. They return NULL
+// or NAN if it is unknown.
 const char *evidence_setting(const struct evidence *evidence, const char *name);
 double evidence_setting_bytes(const struct evidence *evidence, const char *name);
-// "session 4711 (psql)"
+// Names a session for a sentence, as in "session 4711 (psql)".
 const char *evidence_session_text(const struct seen_session *session, struct arena *arena);
 
-// Each returns {0} unless it finds its cause. Its share is one of database time.
+// Each of these looks for one cause of slowness, and returns {0} if it is absent. The `share` of a
+// cause that it finds is a share of the database time.
 struct cause cause_lock_blocker(const struct evidence *evidence);
 struct cause cause_contention(const struct evidence *evidence);
 struct cause cause_checkpoints(const struct evidence *evidence);
@@ -52,6 +57,6 @@ struct cause cause_sequential_scans(const struct evidence *evidence);
 struct cause cause_temporary_files(const struct evidence *evidence);
 struct cause cause_cpu(const struct evidence *evidence);
 struct cause cause_disk(const struct evidence *evidence);
-// `explained` is the share of database time that the other causes account for. This cause's share
-// is one of the whole latency.
+// Looks for too few connections as a cause. `explained` is the share of database time that the
+// other causes account for. The `share` of this cause is a share of the whole latency.
 struct cause cause_connection_pool(const struct evidence *evidence, double explained);

@@ -5,12 +5,13 @@
 #include <math.h>
 
 #define SATURATED_CPU_SHARE 0.85
-// Either of these is much I/O wait. On a large machine, even several waiting cores are a small
-// share.
+// I/O wait counts as high if it reaches either this share of all cores or this number of cores. On
+// a large machine, even several waiting cores are a small share.
 #define HIGH_IOWAIT_SHARE 0.2
 #define HIGH_IOWAIT_CORES 2.0
 
-// The watched host with the most of a measure. Without one, it has no name.
+// The --watch-host machine with the highest value of a measure, such as CPU use. `name` is NULL if
+// there is none.
 struct busiest_host {
     const char *name;
     size_t index;
@@ -47,7 +48,8 @@ struct cause cause_cpu(const struct evidence *evidence)
     if (!evidence_stands_out(evidence, on_cpu) || has_room ||
         !(is_saturated || are_sessions_mostly_on_cpu(evidence)))
         return (struct cause){0};
-    // These say what the CPU was used for.
+    // If large scans or temporary files explain the CPU time, they are reported instead, as the
+    // more specific cause.
     if (cause_sequential_scans(evidence).name || cause_temporary_files(evidence).name)
         return (struct cause){0};
     double share = evidence_share(evidence, on_cpu);
@@ -55,7 +57,8 @@ struct cause cause_cpu(const struct evidence *evidence)
         evidence->arena,
         "%.0f%% of database time ran on a CPU or waited for one, in %.1f sessions on average",
         100 * share, on_cpu);
-    // Nothing shows how much of that time went to dead rows, so both causes are named.
+    // If an old snapshot is a cause too, take its estimated share out of the CPU's. Both are
+    // reported, since nothing shows exactly how much CPU time went to dead rows.
     share -= cause_old_snapshot(evidence).share;
     if (!host.name)
         return (struct cause){"cpu", detail,

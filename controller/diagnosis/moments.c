@@ -1,4 +1,4 @@
-// The causes of stalls and dips.
+// Finds the causes of stalls and of dips in throughput.
 #include "controller/diagnosis/evidence.h"
 
 #include "common/base/clock.h"
@@ -7,7 +7,9 @@
 #include <stdlib.h>
 
 enum {
-    LEAST_USUAL_TPS = 30 // with fewer, chance alone halves a second's count
+    // Dips are looked for only if the usual throughput is at least this. Below it, chance alone can
+    // halve a second's count.
+    LEAST_USUAL_TPS = 30
 };
 
 static const struct {

@@ -18,7 +18,7 @@ enum {
 };
 
 static const struct {
-    short colour; // -1 is the terminal's own
+    short colour; // -1 is the terminal's default colour
     attr_t attributes;
 } styles[] = {
     [STYLE_PLAIN] = {-1, A_NORMAL},
@@ -64,7 +64,8 @@ static void put(struct canvas *canvas, enum style style, wchar_t character)
     canvas->column += width;
 }
 
-// Every character of the result takes up at least one column.
+// Converts the text to wide characters, and returns their number. Invalid bytes and characters
+// without a width become '?', so each takes at least one column.
 static size_t decode(const char *text, wchar_t characters[MAX_TEXT_BYTES])
 {
     size_t count = 0;
@@ -154,7 +155,7 @@ enum {
     PHASE_COLUMNS = 11,
     NOTE_COLUMNS = 18,
     MIN_NAME_COLUMNS = 8,
-    MIN_EVENT_ROWS = 4, // with their heading
+    MIN_EVENT_ROWS = 4, // the fewest rows to keep for log lines, including their heading
     MIN_AGENT_ROWS = 2,
 };
 

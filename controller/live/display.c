@@ -20,7 +20,8 @@ void events_add(struct events *events, const char *text)
     event->text = text_make_printable(text_format("%s", text), true);
 }
 
-// The number of the first among the latest `wanted` events that are still kept.
+// Returns the sequence number of the oldest of the latest `wanted` log lines, or of the oldest line
+// that is still kept if that is later.
 static uint64_t first_of_latest(const struct events *events, uint64_t wanted)
 {
     uint64_t kept = wanted < KEPT_EVENTS ? wanted : KEPT_EVENTS;
@@ -72,8 +73,8 @@ void events_fini(struct events *events)
 }
 
 #define FRAME_PERIOD_NS (250 * NS_PER_MS)
-// A source that prints its own lines may be this late with one, before the display prints one
-// itself.
+// If the display's source prints its own progress lines, the display waits this long for an overdue
+// one before it prints one itself.
 #define LINE_GRACE_NS (2 * NS_PER_S)
 #define CLOSING_PATIENCE_NS (5 * NS_PER_S)
 
@@ -90,9 +91,9 @@ struct display {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     struct events events;
-    bool prints_lines; // in place of the full screen
-    bool closing;      // the source is gone
-    bool closed;       // the thread has written its last
+    bool prints_lines; // plain lines are being printed instead of the full screen
+    bool closing;      // the display is being freed, so `source` must no longer be used
+    bool closed;       // the display's thread has finished writing
     bool abandoned;    // nobody waits for the thread, so it frees the display itself
 };
 
@@ -145,7 +146,8 @@ static void await_change(struct display *display, int64_t deadline_ns)
     pthread_cond_clockwait(&display->changed, &display->lock, CLOCK_MONOTONIC, &deadline);
 }
 
-// Not through stdio, whose lock a blocked write would keep from everyone else.
+// This bypasses stdio, because a blocked write would hold stderr's lock and so block every other
+// thread that uses it.
 static void write_to_standard_error(const char *bytes, size_t length)
 {
     while (length > 0) {
@@ -262,7 +264,8 @@ void display_start(struct display *display)
         log_warning("cannot show progress: %s", strerror(failure));
 }
 
-// False if the thread is still blocked and now owns the display.
+// Ends the display's thread. Returns false if the thread is still blocked in a write, in which case
+// it frees the display itself later.
 static bool stop_thread(struct display *display)
 {
     pthread_t thread = display->thread;

@@ -9,11 +9,13 @@
 
 #include <time.h>
 
-// The display's thread calls both with the display locked. They must not log.
+// What a display shows. The display's thread calls `draw` and `describe` while it holds the
+// display's lock, so they must not log.
 struct display_source {
-    // Rows that this leaves empty are filled with the latest log lines.
+    // Draws the full screen. The rows that it leaves empty are filled with the latest log lines.
     void (*draw)(const void *state, struct canvas *canvas);
-    // One line of progress, without a newline. An empty one is left out.
+    // Writes one line of progress into `line`, without a newline. Nothing is printed if it stays
+    // empty.
     void (*describe)(const void *state, struct text *line);
     const void *state;
     // The source prints its own progress lines with display_add_line. `describe` is then called
@@ -30,7 +32,8 @@ void display_start(struct display *display);
 // Hold the lock while changing the source's state, and do not log meanwhile.
 void display_lock(struct display *display);
 void display_unlock(struct display *display);
-// The next line of progress is due a whole period from now. Hold the lock.
+// Restarts the timer for progress lines, so that the next is due a whole period from now. The
+// caller must hold the display's lock.
 void display_begin_period(struct display *display);
 // Prints a line of progress, unless the full screen is shown. Hold the lock.
 void display_add_line(struct display *display, const char *line);
@@ -42,7 +45,7 @@ void display_free(struct display *display);
 
 // The latest lines of a view's log. Memory stays flat however many come. Starts as {0}.
 enum {
-    KEPT_EVENTS = 2048 // enough for one about each agent, and more
+    KEPT_EVENTS = 2048 // enough for one line about each agent, and more
 };
 
 struct events {
@@ -55,8 +58,8 @@ struct events {
 };
 
 void events_add(struct events *events, const char *text);
-// Adds the lines that no earlier call added.
+// Appends to `out` the log lines that no earlier call has appended.
 void events_print_new(struct events *events, struct text *out);
-// Fills the rest of the canvas with a heading and the latest events.
+// Fills the rest of the canvas with a heading and the latest log lines.
 void events_draw(const struct events *events, struct canvas *canvas);
 void events_fini(struct events *events);

@@ -12,7 +12,8 @@
 #include <sys/param.h>
 
 struct load_view {
-    struct load_progress progress; // only the caller's thread changes it, so that one reads freely
+    // Only the thread that calls the view changes this, so that thread reads it without the lock.
+    struct load_progress progress;
     struct display *display;
 };
 
@@ -160,7 +161,7 @@ void load_view_add_agent(struct load_view *view, const char *name)
     display_unlock(view->display);
 }
 
-// Only a counted stage that was worked to its end is worth a line.
+// Logs how long the stage took, but only if this attempt did some of its work and none is left.
 static void announce_stage_end(const struct load_progress *progress)
 {
     if (!progress->done_now || progress->done_earlier + progress->done_now < progress->total)

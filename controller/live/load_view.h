@@ -7,18 +7,18 @@
 
 struct load_view;
 
-// `job` is "load" or "check". Takes the terminal at the first stage, so make it after the fleet
-// has started and free it before printing results.
+// Creates the view. `job` is "load" or "check". The view takes over the terminal when the first
+// stage begins, so create it after the fleet has started, and free it before printing results.
 struct load_view *load_view_new(const struct view_settings *settings, const char *job);
 // Agents are numbered from 0 in the order of these calls.
 void load_view_add_agent(struct load_view *view, const char *name);
 
-// Ends the stage before, if any.
+// Describes one stage of a load or a check. Beginning a stage ends the previous one.
 struct load_stage {
     const char *title; // "loading", "indexing"
     const char *units; // "warehouses", "indexes"
-    uint64_t total;    // 0 for a stage that is not counted
-    uint64_t done;     // by an earlier attempt
+    uint64_t total;    // the number of units in the stage; 0 if its progress is not counted
+    uint64_t done;     // the units that an earlier, interrupted attempt has already done
     bool uneven;       // the units differ in size, so no time left is estimated
 };
 
@@ -29,14 +29,14 @@ void load_view_begin_stage(struct load_view *view, const struct load_stage *stag
 void load_view_begin_work(struct load_view *view, size_t agent, const char *work);
 void load_view_end_work(struct load_view *view, size_t agent, const char *work, uint64_t units,
                         uint64_t bytes);
-// Ends all of its work.
+// Marks the agent as lost, and ends every piece of work that it had begun.
 void load_view_lose_agent(struct load_view *view, size_t agent);
 
-// Restores the terminal. NULL is fine.
+// Restores the terminal and frees the view, which may be NULL.
 void load_view_free(struct load_view *view);
 
-// What a load or a check has done in its current stage. No clocks and no output. Starts as {0}.
-// One thread at a time.
+// Records what a load or a check has done in its current stage. It reads no clock and prints
+// nothing. It starts as {0}, and only one thread may use it at a time.
 struct load_work {
     char *text;
     int64_t began_ns;
@@ -45,9 +45,9 @@ struct load_work {
 struct load_agent {
     char *name;
     bool lost;
-    uint64_t units; // in this stage, as are the bytes
+    uint64_t units; // `units` and `bytes` count what the agent has done in the current stage
     uint64_t bytes;
-    struct load_work *works; // under way, the oldest first
+    struct load_work *works; // the work that is under way, the oldest first
     size_t work_count;
 };
 
@@ -69,7 +69,7 @@ struct load_progress {
 
 void load_progress_fini(struct load_progress *progress);
 
-// As for the view above.
+// Each of these records the same event as the load_view_ function of the same name.
 void load_progress_add_agent(struct load_progress *progress, const char *name);
 void load_progress_begin_stage(struct load_progress *progress, const struct load_stage *stage,
                                int64_t now_ns);
@@ -79,7 +79,7 @@ void load_progress_end_work(struct load_progress *progress, size_t agent, const 
                             uint64_t units, uint64_t bytes, int64_t now_ns);
 void load_progress_lose_agent(struct load_progress *progress, size_t agent);
 
-// `bytes` over the stage so far, in millions a second.
+// Returns `bytes` divided by the time since the stage began, in megabytes a second.
 double load_progress_mb_per_s(const struct load_progress *progress, uint64_t bytes, int64_t now_ns);
-// Negative when it cannot be estimated.
+// Estimates the time until the stage ends. The result is negative if there is no estimate.
 int64_t load_progress_time_left_ns(const struct load_progress *progress, int64_t now_ns);

@@ -8,7 +8,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-// Among them are the standard's limits for the 90th percentiles: 5, 20 and 80 seconds.
+// The upper bounds of the buckets of the Prometheus histograms. They include TPC-C's limits for the
+// 90th percentiles: 5, 20 and 80 seconds.
 static const uint64_t bucket_bounds_us[] = {
     100,    250,    500,     1000,    2500,    5000,     10000,    25000,    50000,    100000,
     250000, 500000, 1000000, 2500000, 5000000, 10000000, 20000000, 40000000, 80000000,
@@ -21,7 +22,8 @@ static const char *const usual_sqlstates[] = {
     "53300", "55P03", "57014", "57P01", "57P02", "57P03",
 };
 
-// One metric, whose samples follow each other.
+// One Prometheus metric that is being written. All of its samples must follow each other in the
+// output.
 struct family {
     struct text *out;
     const char *name;
@@ -39,7 +41,8 @@ struct label {
     const char *value;
 };
 
-// Control characters in the value have already been replaced.
+// Appends a label's value, with quotes and backslashes escaped. Its control characters have already
+// been replaced.
 static void add_label_value(struct text *out, const char *value)
 {
     for (const char *c = value; *c; c++) {
@@ -62,7 +65,7 @@ static void add_series(struct family family, const char *suffix, const struct la
     text_add(family.out, " %.15g\n", value);
 }
 
-// `label` may be {0}.
+// Adds a sample with one label, or with none if `label` is {0}.
 static void add_sample(struct family family, struct label label, double value)
 {
     add_series(family, "", (struct label[]){label, {0}}, value);
@@ -82,7 +85,8 @@ static uint64_t count_up_to(const struct histogram *histogram, uint64_t bound_us
     return count;
 }
 
-// Of the whole run, in one histogram or in two. `other` may be {0}, and so may `label` with it.
+// Adds the samples of one Prometheus histogram, which counts the times in `times_us` and, unless it
+// is NULL, in `more_us`. For one label, pass {0} as `other`, and for none, as `label` too.
 static void add_histogram(struct family family, struct label label, struct label other,
                           const struct histogram *times_us, const struct histogram *more_us)
 {
@@ -178,7 +182,7 @@ static void write_outcomes(const struct summary *summary, struct text *out)
                    (double)summary->whole_run->types[type].measured.outcomes.retries);
 }
 
-// Without a rate these have no samples.
+// Writes the metrics about --rate. Without a rate, they are declared but have no samples.
 static void write_rate(const struct summary *summary, struct text *out)
 {
     static const char *const metrics[][3] = {
@@ -239,7 +243,7 @@ static void write_times(const struct summary *summary, struct text *out)
                   &summary->outside->connection_wait_us);
 }
 
-// Without named groups these have no samples.
+// Writes each group's metrics. Without named groups, they are declared but have no samples.
 static void write_groups(const struct summary *summary, struct text *out)
 {
     static const char *const gauges[][2] = {
@@ -281,7 +285,7 @@ static void write_events(const struct summary *summary, struct text *out)
     }
 }
 
-// Without replicas these have no samples.
+// Writes the metrics about replica lag. Without replicas, they are declared but have no samples.
 static void write_replica_lags(const struct summary *summary, struct text *out)
 {
     struct family family = begin_family(out, "orderstorm_replica_lag_seconds", "histogram",
@@ -353,7 +357,8 @@ static void write_agents(const struct run_progress *progress, struct text *out)
     }
 }
 
-// What is unknown has no sample.
+// Writes the metrics from the database server's statistics. A metric whose value is unknown has no
+// sample.
 static void write_server(const struct summary *summary, struct text *out)
 {
     struct arena arena = {0};

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-// An agent reports every second.
+// An agent reports every second, so a silence longer than this is shown to the user.
 #define NOTABLE_SILENCE_NS (3 * NS_PER_S)
 
 int64_t run_silence_ns(const struct run_progress *progress, size_t agent)

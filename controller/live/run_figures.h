@@ -14,9 +14,11 @@ int64_t run_silence_ns(const struct run_progress *progress, size_t agent);
 // are overdue, or returns false if none is.
 bool run_describe_wait(const struct run_progress *progress, struct text *line, const char *prefix);
 
-// The span whose figures the screen shows: the warm-up at first, then the measured interval.
+// Returns the part of the run whose figures the screen shows: the warm-up at first, then the
+// measured interval.
 const struct span *run_shown_span(const struct summary *summary);
-// For a table: "55.1 ms", ">7.00 s" or "-".
+// Formats a latency for a table cell, as in "55.1 ms", ">7.00 s" for a lower bound, or "-" if there
+// is none.
 struct short_text run_latency_cell(const struct span *span, size_t type, double statistic);
 
 // How many seconds the recent throughput is averaged over. While nothing completes, it covers only
@@ -25,7 +27,8 @@ uint32_t run_recent_seconds(const struct summary *summary);
 // The mean offered rate over the latest `seconds`.
 double run_recent_offered_tps(const struct summary *summary, uint32_t seconds);
 
-// Empty outside the stages.
+// Returns the prefix and the current stage of --rate, as in "stage 2 of 5". The text is empty while
+// no stage is running.
 struct short_text run_stage_text(const struct run_progress *progress, const char *prefix);
 
 uint64_t run_errors_among(const Pb__Outcomes *outcomes);

@@ -12,7 +12,8 @@ enum {
     MOST_GROUPS_IN_LINE = 4
 };
 
-// These go by what ended in the period: the work still under way is not known yet.
+// Returns the throughput of the transactions that ended in the period. Those still under way are
+// left out, since their outcome is not known yet.
 static double completed_tps(const struct span *period, size_t scope)
 {
     uint64_t completed = outcomes_completed(&span_type(period, scope)->measured.outcomes);

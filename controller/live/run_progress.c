@@ -5,7 +5,8 @@
 #include <math.h>
 #include <sys/param.h>
 
-// At the mean rate so far.
+// Estimates the length of a run with --transactions, and the time left, from its mean throughput so
+// far.
 static struct phase_progress estimate_counted_run(const struct run_progress *progress)
 {
     const struct summary *summary = progress->summary;

@@ -1,5 +1,5 @@
 // What the screen and the metrics show: a run's figures, with the time and the agents' statuses,
-// which change more often than the journal does. No clocks and no output.
+// which change more often than the journal does. Nothing here reads a clock or prints.
 #pragma once
 
 #include "common/base/text.h"
@@ -7,11 +7,11 @@
 #include "controller/live/canvas.h"
 
 struct run_progress {
-    const struct summary *summary; // with its Header, except while logins are shown
-    int64_t at_ns;                 // negative before the start
+    const struct summary *summary; // its `header` is NULL only while the connections are logging in
+    int64_t at_ns;                 // the time since the run's start; negative before it
     Pb__AgentStatus *statuses;     // for each agent, without its loops and its time split
-    uint32_t *reported_seconds;    // for each agent
-    uint32_t logins;               // so far, before the run
+    uint32_t *reported_seconds;    // for each agent, how many of the run's seconds it has reported
+    uint32_t logins;               // how many connections have logged in so far, before the run
     uint32_t planned_logins;
 };
 
@@ -25,9 +25,13 @@ enum run_phase {
 
 struct phase_progress {
     enum run_phase phase;
-    int64_t length_ns; // for the drain, its limit; 0 while starting and when finished
+    // While draining, this is the longest that the drain may take. It is 0 while starting and when
+    // finished.
+    int64_t length_ns;
     int64_t left_ns;
-    bool is_estimate; // with --transactions; the length is 0 until the first one is done
+    // With --transactions the length is only an estimate, which is 0 until the first transaction is
+    // done.
+    bool is_estimate;
 };
 
 struct phase_progress run_progress_phase(const struct run_progress *progress);
@@ -35,14 +39,15 @@ const char *run_phase_name(enum run_phase phase);
 
 // A run's progress for a person: a display_source whose state is a struct run_progress.
 void run_screen_draw(const void *state, struct canvas *canvas);
-// The line for a time in which no second was recorded, so it has no figures. It is empty
-// during the logins, which the preflight logs.
+// Writes the progress line for a time in which no second of the run was recorded, so the line has
+// no figures. It stays empty while the connections log in, because that is logged separately.
 void run_screen_describe(const void *state, struct text *line);
-// The line for a period of whole seconds that ends with the latest one.
+// Writes the progress line with the figures of `period`, which is a number of whole seconds that
+// ends with the latest one.
 void run_describe_period(const struct run_progress *progress, const struct span *period,
                          struct text *line);
 
-// The same in pgbench's words.
+// Like run_describe_period, but in the format of pgbench's --progress.
 void run_describe_as_pgbench(const struct summary *summary, const struct span *period,
                              bool has_unix_time, struct text *line);
 

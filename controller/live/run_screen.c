@@ -11,12 +11,12 @@
 #include <string.h>
 #include <sys/param.h>
 
-// An agent's figures turn yellow beyond these.
+// An agent's busy share and delays are shown in yellow when they exceed these limits.
 #define NOTABLE_BUSY_SHARE 0.8
 #define NOTABLE_DELAY_US 100000
 
 enum {
-    ROWS_BESIDE_CHART = 15, // and beside the transactions' rows
+    ROWS_BESIDE_CHART = 15, // the screen rows needed for all but the chart and the types' rows
     MIN_CHART_ROWS = 2,
     MOST_TYPE_ROWS = 8,
     MAX_CHART_ROWS = 14,
@@ -42,7 +42,8 @@ static void draw_title(const struct run_progress *progress, struct canvas *canva
     layout_phase(canvas, run_phase_name(phase.phase), share, run_time_note(phase).text);
 }
 
-// Leaves the row open.
+// Draws the throughput of the last few seconds and that of the measured interval so far. It does
+// not end the row, so the caller can add to it.
 static void draw_rates(const struct summary *summary, struct canvas *canvas, const char *title,
                        struct short_text recent, struct short_text measured)
 {
@@ -140,8 +141,8 @@ static void draw_trouble(const struct summary *summary, struct canvas *canvas)
     canvas_finish_row(canvas, STYLE_PLAIN);
 }
 
-// The table has a row for each of the first groups. Without several groups, it has one for each of
-// the first types, and one for their total.
+// Returns the number of rows in the table of transactions. It has a row for each of the first
+// groups. Without several groups, it has one for each of the first types, and one for their total.
 static size_t transaction_rows(const struct summary *summary)
 {
     if (summary->group_count > 1)
@@ -160,8 +161,9 @@ static double charted_offer(const struct summary *summary, uint32_t second)
     return summary->offered ? offered_tps_in_second(summary, second) : 0;
 }
 
-// A second that fell short of the offer by more than chance is yellow, and has a dash at the
-// offered rate if there is room for one. One in which an event ran has a "v" on top.
+// Draws one second's bar in the chart. If the second fell short of --rate by more than chance
+// explains, the bar is yellow, with a dash at the offered rate if there is room for one. A second
+// in which an event ran has a "v" on top.
 static void draw_second(const struct summary *summary, uint32_t second, double peak, int height,
                         struct canvas *pen)
 {

@@ -10,11 +10,12 @@
 struct run_view {
     struct http_page *metrics;
     struct display *display;
-    struct run_progress progress; // only the caller's thread changes it, so that one reads freely
+    // Only the thread that calls the view changes this, so that thread reads it without the lock.
+    struct run_progress progress;
     size_t announced_errors;
     int64_t line_period_ns;
     enum line_style line_style;
-    struct span *period; // the seconds since the last line
+    struct span *period; // the figures of the seconds since the last progress line
     // What the metrics last showed.
     uint32_t published_seconds;
     enum run_phase published_phase;
@@ -83,7 +84,8 @@ void run_view_add_second(struct run_view *view, const Pb__Interval *interval)
     view->period->seconds++;
     if (end_ns / view->line_period_ns == view->period->from_ns / view->line_period_ns)
         return;
-    // The run's last second is cut short once nothing is left open, so it would show a collapse.
+    // Once the load has ended, print no line unless transactions are stuck. The run's last second
+    // ends as soon as nothing is left open, so its throughput would look like a collapse.
     bool is_counted = summary->counted.planned > 0;
     bool is_done = is_counted ? summary->counted.done >= summary->counted.planned
                               : end_ns > summary->load_end_ns;
@@ -113,7 +115,7 @@ void run_view_end_change(struct run_view *view)
     if (!summary->header)
         return;
     display_start(view->display);
-    // The first error of each kind is an event; the rest are only counted.
+    // The first error of each kind is logged, and later ones are only counted.
     while (view->announced_errors < summary->outside->error_count) {
         const struct error_group *group = &summary->outside->errors[view->announced_errors++];
         log_notice("first error%s%s: %s", *group->sqlstate ? " with SQLSTATE " : "",

@@ -7,21 +7,24 @@
 
 struct run_view;
 
-// Before the run, so that a metrics address that cannot be used is refused early. The summary must
-// outlive the view, which begins to show it once it has a Header.
+// Create the view before the run, so that a metrics address that cannot be used is refused early.
+// The summary must outlive the view, which begins to show it once the summary has the run's header.
 struct run_view *run_view_new(const struct view_settings *settings, const char *metrics_address,
                               const struct summary *summary, struct error *error);
-// Before the Header: shows how many of the run's connections have logged in.
+// Shows how many of the run's connections have logged in. Call it only before the summary has the
+// run's header.
 void run_view_set_logins(struct run_view *view, uint32_t done, uint32_t planned);
-// The display's thread reads the summary: add to it only between these two, and do not log
-// meanwhile. Neither waits for the terminal.
+// The display's thread reads the summary, so change the summary only between run_view_begin_change
+// and run_view_end_change, and do not log meanwhile. Neither call waits for the terminal.
 void run_view_begin_change(struct run_view *view);
-// Within a change: the summary has just taken in this second.
+// Tells the view that this second has just been added to the summary. Call it between
+// run_view_begin_change and run_view_end_change.
 void run_view_add_second(struct run_view *view, const Pb__Interval *interval);
 void run_view_end_change(struct run_view *view);
-// Each agent's status, once for each of its seconds; the journal gets them less often.
+// Updates one agent's status. Call it for each second that the agent reports, because the journal
+// records statuses less often.
 void run_view_set_status(struct run_view *view, const Pb__AgentStatus *status);
 // Call several times a second. `at_ns` counts from the start of the run and is negative before it.
 void run_view_refresh(struct run_view *view, int64_t at_ns);
-// Restores the terminal. NULL is fine.
+// Restores the terminal and frees the view, which may be NULL.
 void run_view_free(struct run_view *view);

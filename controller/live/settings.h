@@ -12,8 +12,9 @@ enum line_style {
 struct view_settings {
     enum line_style line_style; // set by `orderstorm pgbench`, not by an option
     bool plain;
-    int64_t line_period_ns; // 0 for the default; any other implies `plain`
-    bool is_hidden;         // set by a command that prints its own progress
+    // The time between progress lines; 0 for the default, and any other implies `plain`.
+    int64_t line_period_ns;
+    bool is_hidden; // show nothing, because the command prints its own progress
 };
 
 extern const struct option_group view_options;

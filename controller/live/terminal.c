@@ -16,7 +16,8 @@
 #include <termios.h>
 #include <unistd.h>
 
-// Other programs, such as ssh, write to the terminal behind ncurses' back.
+// The whole screen is repainted this often, because other programs, such as ssh, may write to the
+// terminal without ncurses knowing.
 #define REPAINT_PERIOD_NS (3 * NS_PER_S)
 
 enum {
@@ -26,7 +27,8 @@ enum {
 
 static const int fatal_signals[] = {SIGQUIT, SIGABRT, SIGSEGV, SIGBUS,  SIGFPE,
                                     SIGILL,  SIGXCPU, SIGALRM, SIGUSR1, SIGUSR2};
-// newterm installs handlers for these that would call ncurses from any thread.
+// newterm installs handlers for these signals that would call ncurses from any thread, so the
+// earlier handlers are put back.
 static const int ncurses_signals[] = {SIGINT, SIGTERM, SIGTSTP, SIGWINCH};
 
 struct full_screen {
@@ -129,7 +131,8 @@ static const char *capability(const char *name)
     return sequence ? sequence : "";
 }
 
-// Joins capabilities, without the delays ("$<2>") that only tputs understands.
+// Builds the escape sequence that restores the terminal from its terminfo capabilities. It strips
+// their delays ("$<2>"), which only tputs understands.
 static void prepare_leave_sequence(struct full_screen *terminal)
 {
     char *sequence = terminal->leave_sequence;
@@ -144,7 +147,8 @@ static bool in_foreground(void)
     return tcgetpgrp(STDERR_FILENO) == getpgrp();
 }
 
-// Takes a locale for this thread alone: the rest of the program formats numbers in "C".
+// Starts ncurses with the user's locale, which is set for this thread alone, because the rest of
+// the program must format numbers in the "C" locale.
 static bool start_ncurses(struct full_screen *terminal)
 {
     terminal->locale = newlocale(LC_CTYPE_MASK, "", (locale_t)0);

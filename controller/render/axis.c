@@ -56,7 +56,8 @@ static void fit_linear(struct scale *scale, int ticks, bool widen)
         add_tick(scale, (floor(scale->low / step) + i) * step);
 }
 
-// The n-th of 1, 2, 5, 10, 20 and so on, or of the powers of ten alone.
+// Returns the n-th tick of a logarithmic axis. The ticks are 1, 2, 5, 10, 20 and so on if
+// `per_decade` is 3, and the powers of ten if it is 1.
 static double logarithmic_tick(int n, int per_decade)
 {
     static const double multiples[] = {1, 2, 5};

@@ -37,11 +37,12 @@ struct scale {
 // Chooses about `ticks` round values that cover `low` to `high`. With `widen`, the range grows
 // until both ends are ticks. The caller then sets `low_px` and `high_px`.
 struct scale scale_fit(struct axis axis, double low, double high, int ticks, bool widen);
-// Values outside the range land on its edge.
+// Returns the pixel position of a value on the axis. A value outside the range lands on the nearer
+// end.
 double scale_px(const struct scale *scale, double value);
 
 struct short_text unit_text(enum unit unit, double value);
-// A shorter form for tick labels, such as 1.5M.
+// Like unit_text, but in a shorter form for tick labels, such as 1.5M.
 struct short_text unit_tick_text(enum unit unit, double value);
 
 // The x axis for a run that lasted so many seconds.

@@ -25,10 +25,10 @@ struct block {
     enum tone tone;   // turns a paragraph into a banner, and an item into a remark
     const char *lead; // a banner's first words, a section's id, a tile's name
     const char *text;
-    const char *value; // a tile's
+    const char *value; // the figure that a tile shows in large type
     struct table *table;
     struct chart *chart;
-    struct strip_chart *strips; // in place of a chart
+    struct strip_chart *strips; // a BLOCK_CHART has either this or `chart`
     struct block *next;
 };
 
@@ -37,7 +37,7 @@ void html_write(const struct document *document, FILE *out);
 void svg_write_chart(const struct chart *chart, FILE *out);
 void strips_write_chart(const struct strip_chart *chart, FILE *out);
 
-// Safe in element content and in a quoted attribute.
+// Writes the text escaped, so that it is safe in element content and in a quoted attribute.
 void html_text(FILE *out, const char *text);
-// <tag class="css_class">text</tag>. The class may be NULL.
+// Writes <tag class="css_class">text</tag>, with the text escaped. `css_class` may be NULL.
 void html_element(FILE *out, const char *tag, const char *css_class, const char *text);

@@ -12,7 +12,7 @@ static const double percents[] = {
 
 enum {
     POINTS = ARRAY_LENGTH(percents),
-    HISTOGRAM_SPAN = 4, // times the 90th percentile
+    HISTOGRAM_SPAN = 4, // a histogram's chart reaches to this many times the 90th percentile
 };
 
 struct chart chart_of_percentiles(const char *title, struct arena *arena)

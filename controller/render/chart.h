@@ -1,5 +1,5 @@
-// A chart as plain data, and the common kinds ready made. Its texts may be untrusted: the back
-// ends escape them.
+// Describes a chart as plain data, and builds the common kinds of chart. A chart's strings may be
+// untrusted, because the code that draws it escapes them.
 #pragma once
 
 #include "common/measure/histogram.h"
@@ -60,7 +60,7 @@ struct mark {
 struct chart {
     const char *title;
     const char *caption;    // may be NULL
-    const char *empty_note; // stands in for a chart without values; may be NULL
+    const char *empty_note; // the text to show if the chart has no values; may be NULL
     enum chart_kind kind;
     bool half_width;
     struct axis x;
@@ -69,7 +69,7 @@ struct chart {
     size_t count;
     const double *xs;          // ascending, except in CHART_POINTS; NULL means 0.5, 1.5, ...
     const char *const *labels; // name the points on hover; NULL uses their x
-    const bool *flagged;       // the points that stand out; may be NULL
+    const bool *flagged;       // for each point, whether to highlight it; may be NULL
     const char *flag_name;
     struct series series[MAX_SERIES]; // the first without a name ends the list
     const struct fill *fills;         // for each series of a stacked chart; may be NULL
@@ -79,7 +79,7 @@ struct chart {
 
     const struct mark *marks;
     size_t mark_count;
-    const char *level_name; // of a horizontal line; NULL for none
+    const char *level_name; // the name of a horizontal line at y = `level`; NULL for no line
     double level;
 };
 
@@ -88,12 +88,13 @@ extern const struct axis latency_axis; // logarithmic
 // Latency against percentile, out to p99.99, without series yet. Here and below, what is returned
 // lives as long as the arena.
 struct chart chart_of_percentiles(const char *title, struct arena *arena);
-// A series for that chart.
+// Returns the histogram's latency at each percentile of chart_of_percentiles, for use as a series
+// in that chart.
 const double *chart_percentile_curve(const struct histogram *histogram, struct arena *arena);
-// Bars for equal bins of time, from zero.
+// Returns a bar chart of `counts`, with `bins` bars that each cover `width_us`, starting from zero.
 struct chart chart_of_bins(const char *title, const char *x_title, double width_us, size_t bins,
                            const double *counts, struct arena *arena);
-// The same for a histogram, out to four times its 90th percentile.
+// Returns a bar chart of a histogram's times, from zero to four times its 90th percentile.
 struct chart chart_of_histogram(const char *title, const struct histogram *histogram,
                                 struct arena *arena);
 void chart_add_labelled_guide(struct chart *chart, const char *label, double x,

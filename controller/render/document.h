@@ -36,14 +36,15 @@ enum tone {
 struct document {
     const char *page_title;
     const char *page_subtitle; // may be NULL
-    enum shown_in shown_in;    // of the blocks that are added next
+    enum shown_in shown_in;    // applies to the blocks that are added from now on
     size_t text_columns;       // where text is wrapped; 0 means 80
-    struct arena arena;        // also for what the blocks point to, such as a chart's values
+    // Holds the blocks, and may hold what they point to, such as a chart's values.
+    struct arena arena;
     struct block *first;
     struct block *last;
 };
 
-// The caller checks the stream for errors.
+// Writes the document to `out`, which the caller checks for write errors.
 void document_write(const struct document *document, enum document_format format, FILE *out);
 void document_fini(struct document *document);
 
@@ -53,7 +54,8 @@ void document_paragraph(struct document *document, const char *format, ...) PRIN
 void document_note(struct document *document, const char *format, ...) PRINTF_AT(2);
 // Adds to a list under the block before it.
 void document_item(struct document *document, const char *format, ...) PRINTF_AT(2);
-// A paragraph that opens with `lead`. A page shows it as a box, and should open with at most three.
+// Adds a paragraph that opens with the words `lead`. An HTML page shows it as a box, and should
+// have at most three boxes at its top.
 void document_banner(struct document *document, enum tone tone, const char *lead,
                      const char *format, ...) PRINTF_AT(4);
 // An item that opens with `lead`. A page shows it as a line with the tone's symbol, without a box.
@@ -66,14 +68,15 @@ void document_footer(struct document *document, const char *text);
 // The blocks below appear only on a page. A section lasts until the next one or the footer, and is
 // listed in the contents.
 void document_section(struct document *document, const char *id, const char *title);
-// The blocks between these two are shown when the reader opens the title. A fold lies inside one
-// section.
+// On an HTML page, the blocks between these two calls are collapsed until the reader clicks the
+// title. Both calls must lie in the same section.
 void document_fold(struct document *document, const char *format, ...) PRINTF_AT(2);
 void document_end_fold(struct document *document);
 // One figure in large type. Tiles that follow one another share a row.
 void document_tile(struct document *document, const char *name, const char *value,
                    const char *format, ...) PRINTF_AT(4);
-// Copies the struct, but not what it points to.
+// Adds a chart to the page. It copies the struct, but not the arrays and strings that the struct
+// points to.
 void document_chart(struct document *document, const struct chart *chart);
 void document_strip_chart(struct document *document, const struct strip_chart *chart);
 
@@ -113,7 +116,8 @@ void table_badge(struct table *table, enum tone tone, const char *text);
 void table_link(struct table *table, const char *text, const char *path);
 // Fills what is left of the row with dashes.
 void table_end_row(struct table *table);
-// Call this on a full table. A summary then leaves out the columns that hold only zeros and dashes.
+// Call this once all rows are added. Text and Markdown then leave out the columns that hold only
+// zeros and dashes.
 void table_hide_empty_columns(struct table *table);
 
 // A table of names and values, without titles.

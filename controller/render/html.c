@@ -40,7 +40,8 @@ void html_element(FILE *out, const char *tag, const char *css_class, const char 
     fprintf(out, "</%s>", tag);
 }
 
-// The browser then loads nothing from anywhere, and runs no script but ours.
+// Writes a Content-Security-Policy with which the browser loads nothing from anywhere, and runs no
+// script but the page's own.
 static void write_content_policy(FILE *out)
 {
     unsigned char digest[32] = {0};
@@ -84,7 +85,8 @@ static void write_top(FILE *out, const char *title, const char *subtitle)
     fputs("</header>\n", out);
 }
 
-// A phone shows each row of such a table as a card, in which every cell has its column's title.
+// Whether the table is too wide for a phone. A phone then shows each row as a card, in which every
+// cell has its column's title.
 static bool needs_cards(const struct table *table)
 {
     return table->column_count > 3;
@@ -210,7 +212,7 @@ static void write_block(FILE *out, const struct block *block)
     fputc('\n', out);
 }
 
-// What encloses neighbouring blocks of one kind.
+// The HTML tags that enclose a run of neighbouring blocks of one kind, such as the items of a list.
 struct block_group {
     const char *opening;
     const char *closing;

@@ -65,7 +65,8 @@ static void write_attribute(FILE *out, const char *name, const char *value)
     fputc('"', out);
 }
 
-// The schema of Jenkins allows `skipped` on a suite, but not on the whole.
+// Writes the counts of tests as attributes. Jenkins's schema allows `skipped` on a <testsuite>, but
+// not on the enclosing <testsuites>.
 static void write_counts(FILE *out, const struct junit_case *first, const struct junit_case *end,
                          bool is_suite)
 {

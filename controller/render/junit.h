@@ -1,4 +1,5 @@
-// Test cases as JUnit XML, for a CI server. Whatever it is given stays text.
+// Writes test cases as JUnit XML, for a CI server. All strings are escaped, so they may be
+// untrusted.
 #pragma once
 
 #include "common/base/memory.h"
@@ -16,11 +17,12 @@ struct junit {
     struct arena arena;
     struct junit_case *first;
     struct junit_case *last;
-    char *summary; // while it is being written
+    char *summary; // the buffer behind the stream of junit_begin_summary
     size_t summary_bytes;
 };
 
-// Cases of one suite follow one another. The texts are copied.
+// Adds a test case, and copies its strings. Add all the cases of one suite before those of the
+// next.
 void junit_add(struct junit *junit, const char *suite, const char *name, enum junit_outcome outcome,
                const char *detail);
 // What is written to the stream between these two becomes the suite's case "summary".

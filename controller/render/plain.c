@@ -20,7 +20,8 @@ static void write_escaped(FILE *out, const char *text)
     }
 }
 
-// At the start of a line, spaces would begin code, and "-", "+" or "1." a list.
+// Writes text at the start of a Markdown line. There, spaces would begin a code block, and "-", "+"
+// or "1." a list, so the spaces are dropped and the markers are escaped.
 static void write_escaped_line(FILE *out, const char *text)
 {
     text += strspn(text, " ");
@@ -32,7 +33,8 @@ static void write_escaped_line(FILE *out, const char *text)
     write_escaped(out, rest);
 }
 
-// Continues a line that already holds `indent` columns.
+// Writes the text, wrapped at `columns`, onto a line that already holds `indent` columns. Further
+// lines are indented by as much.
 static void write_wrapped(FILE *out, const char *text, size_t indent, size_t columns)
 {
     size_t column = indent;

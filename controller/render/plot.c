@@ -16,7 +16,7 @@ static const struct {
     int height_px;
     size_t most_points;
 } sizes[] = {
-    [PLOT_FULL] = {1000, 250, 1000}, // eight hours then have points under 30 s apart
+    [PLOT_FULL] = {1000, 250, 1000}, // the points of an eight-hour run are then under 30 s apart
     [PLOT_HALF] = {490, 220, 300},
     [PLOT_PHONE] = {362, 220, 200},
 };

@@ -19,7 +19,7 @@ struct reading {
 
 struct plot_point {
     double x;
-    size_t first; // the indexes of the chart's values behind it
+    size_t first; // `first` to `last` are the indexes of the values that this point combines
     size_t last;
     struct reading readings[MAX_SERIES];
 };
@@ -39,5 +39,6 @@ struct plot {
     struct plot_point *points;
 };
 
-// The scales are set only if the chart has values. Its points live as long as the arena.
+// Fits the chart to a picture of that size. The plot's `x` and `y` are set only if the chart has
+// values. Its points live as long as the arena.
 struct plot plot_make(const struct chart *chart, enum plot_size size, struct arena *arena);

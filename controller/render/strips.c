@@ -47,7 +47,8 @@ static void write_strip(const struct strip *strip, size_t row, const struct scal
     for (size_t i = 0; i < strip->count; i++) {
         if (isnan(strip->values[i]))
             continue;
-        // Each lies a little lower than the last, so that equal values can be told apart.
+        // Each point lies a little lower than the previous one, so that equal values can be told
+        // apart.
         double y_px = strip->count > 1 ? 23 + 14 * (double)i / (double)(strip->count - 1) : 30;
         fprintf(out, "<circle class=\"point%s\" cx=\"%.1f\" cy=\"%.1f\" r=\"4\">",
                 strip->hollow && strip->hollow[i] ? " hollow" : "",

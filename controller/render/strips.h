@@ -8,13 +8,13 @@ struct strip {
     const char *name;
     size_t count;
     const double *values; // NAN where there is none
-    const bool *hollow;   // for each value; may be NULL
+    const bool *hollow;   // for each value, whether to draw its point hollow; may be NULL
     bool has_interval;
     double low;
     double high;
 };
 
-// It takes half a page's width.
+// A strip chart always takes half the width of the page.
 struct strip_chart {
     const char *title;
     const char *caption;

@@ -7,12 +7,12 @@
 #include <string.h>
 
 enum {
-    HATCHES = 3, // as many as the page defines
+    HATCHES = 3, // the number of hatch patterns that write_patterns in html.c defines
     GUIDE_LABEL_ROWS = 3,
     FARTHEST_PX = 1000000,
 };
 
-// Paths relative to their centre.
+// The SVG paths of the symbols for points, each relative to the symbol's centre.
 static const char *const point_symbols[] = {
     "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
     "m-3.5-3.5h7v7h-7z",
@@ -25,7 +25,7 @@ static const char pointer_symbol[] = "m0 4l4-7h-8z";
 static const struct {
     const char *css_class;
     const char *name;
-    const char *symbol; // NULL for a band
+    const char *symbol; // NULL if the mark is drawn as a shaded band instead of a symbol
 } mark_styles[] = {
     [MARK_UNMEASURED] = {"unmeasured", "not measured", NULL},
     [MARK_OUTAGE] = {"outage", "outage", NULL},
@@ -52,14 +52,16 @@ static void write_mark(const struct plot *plot, const struct mark *mark, FILE *o
     html_element(out, "title", NULL, mark->label);
     if (mark_styles[mark->kind].symbol != NULL) {
         fprintf(out, "<path class=\"stem\" d=\"M%.1f %.0fV%.0f\"/>", left, top, plot->y.low_px);
-        // Checkpoints can be many, so they keep clear of the bands' labels.
+        // There can be many checkpoints, so their symbols go inside the plot, below the labels of
+        // shaded bands such as outages.
         write_symbol(out, "sign", mark_styles[mark->kind].symbol, left,
                      mark->kind == MARK_CHECKPOINT ? top + 3 : top - 7);
     } else {
         double width = fmax(1.5, scale_px(&plot->x, mark->to) - left);
         fprintf(out, "<rect x=\"%.1f\" y=\"%.0f\" width=\"%.1f\" height=\"%.0f\"/>", left, top,
                 width, plot->y.low_px - top);
-        // An event's name stands inside the plot, because a stall often begins with it.
+        // An event's name goes inside the plot. A stall often begins at the same time, and its
+        // label takes the place above the plot.
         bool is_event = mark->kind == MARK_EVENT;
         if (width >= 48 || (is_event && left < plot->x.high_px - 48)) {
             fprintf(out, "<g transform=\"translate(%.1f %.0f)\">", left + (is_event ? 4 : 0),
@@ -95,7 +97,8 @@ static void write_guides(const struct plot *plot, FILE *out)
     int row = 0, first_row = 0;
     for (size_t i = 0; i < chart->mark_count; i++)
         if (chart->marks[i].kind == MARK_STALL)
-            first_row = 1; // under the stalls' own names
+            // Start one row lower, because the labels of the stalls take the top row.
+            first_row = 1;
     for (size_t i = 0; i < chart->mark_count; i++) {
         const struct mark *mark = &chart->marks[i];
         if (mark->kind != MARK_GUIDE || mark->from > plot->x.high)
@@ -123,7 +126,7 @@ static struct short_text px_text(double px)
     size_t end = (px < 0) + strlen("0.0");
     for (unsigned long rest = tenths / 100; rest > 0; rest /= 10)
         end++;
-    digits.text[0] = '-'; // unless a digit takes its place
+    digits.text[0] = '-'; // for a number that is not negative, a digit overwrites this
     for (size_t place = 0; tenths > 0 || place < 2; place++, tenths /= 10) {
         if (place == 1)
             digits.text[--end] = '.';
@@ -150,13 +153,14 @@ static void write_line(const struct plot *plot, size_t series, FILE *out)
         }
         write_vertex(plot, out, joined ? 'L' : 'M', plot->points[p].x, value);
         if (!joined)
-            fputs("h.5", out); // so that a lone value shows as a dot
+            fputs("h.5", out); // a short stroke, so that a value without neighbours shows as a dot
         joined = true;
     }
     fputs("\"/>", out);
 }
 
-// Moves `first` to the next point with a value, and returns the end of the values that follow it.
+// Finds the next unbroken run of points that have values. It moves `first` to the start of that
+// run, and returns the index after its end.
 static size_t next_unbroken(const struct plot *plot, size_t series, size_t *first)
 {
     while (*first < plot->point_count && isnan(plot->points[*first].readings[series].value))
@@ -231,7 +235,7 @@ static void write_layer(const struct plot *plot, size_t series, FILE *out)
             text_add(&outline, "L%s %s", px_text(scale_px(&plot->x, plot->points[p].x)).text,
                      px_text(scale_px(&plot->y, top)).text);
         }
-        // A lone value would have no width.
+        // A value without neighbours would have no width, so it is drawn 2 pixels wide.
         text_add(&outline, "%sV%.0fz", end - first == 1 ? "h2" : "", plot->y.low_px);
     }
     if (outline.length > 0)

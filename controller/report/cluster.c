@@ -13,7 +13,8 @@ static const char *node_role(const Pb__ClusterNode *node)
     return node->coordinator ? "coordinator" : "worker";
 }
 
-// Whose settings and statistics were read.
+// Says from which nodes of a Citus cluster the settings and statistics were read: the coordinator
+// alone, or whichever nodes the endpoints lead to.
 static const char *sampled_nodes(const Pb__Header *header)
 {
     for (size_t i = 0; i < header->n_servers; i++)

@@ -66,8 +66,8 @@ static const char *describe_move(const struct summary *summary, size_t index, st
                         describe_durability(origin, move->server, arena));
 }
 
-// After a failure, says for each group that writes how many commits were lost, or that nobody
-// knows.
+// After an outage or a change of server, says for each group that writes how many commits were
+// lost, or that the number is unknown.
 static void add_lost_commits(struct document *document, const struct summary *summary,
                              bool is_brief)
 {

@@ -1,18 +1,21 @@
-// What a failover leaves in a result: the servers that the run moved to, and the commits lost.
+// Reports on a failover: which other servers the run's connections moved to, and how many commits
+// were lost.
 #pragma once
 
 #include "controller/render/document.h"
 #include "controller/verdict/workload_rules.h"
 
-// Nothing for a run without an outage or a move.
+// Adds the servers that the run moved to, and the lost commits. It adds nothing if the run had no
+// outage and never changed servers.
 void failover_add_to_report(struct document *document, const struct summary *summary);
-// The same for the default summary, as items of a list.
+// Like failover_add_to_report, but as short list items for the default text summary.
 void failover_add_briefly(struct document *document, const struct summary *summary);
 // Adds sentences on the longest outage: when it began, and how soon the throughput was back.
 void failover_describe_recovery(const struct summary *summary, struct text *text);
-// Whether the run had an outage or a move, which its page then opens with.
+// Whether the run had an outage or changed servers. The HTML report then opens with that.
 bool failover_happened(const struct summary *summary);
-// The tiles of the longest outage and the lost commits, and a banner that says what happened.
+// Adds the longest outage and the lost commits as large figures at the top of the page, with a box
+// that says what happened.
 void failover_add_to_head(struct document *document, const struct summary *summary);
-// The keys `moves` and `lost_commits`.
+// Adds the keys `moves` and `lost_commits` to result.json.
 void failover_add_to_result(json_t *root, const struct summary *summary);

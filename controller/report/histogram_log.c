@@ -37,7 +37,8 @@ struct hlog {
     struct histogram *crossing_us;
 };
 
-// The journal's payload is already that of the V2 encoding. The caller frees the result.
+// Compresses a histogram as HdrHistogram's log format requires. The journal already stores `counts`
+// in the V2 encoding, so only the header is added. The caller frees the result.
 static struct compression_header *compress_counts(z_stream *deflater, ProtobufCBinaryData counts)
 {
     struct encoding_header header = {
@@ -79,7 +80,8 @@ static void write_line(struct hlog *hlog, const char *tag, const char *suffix, u
     if (from_ns < hlog->summary->to_ns)
         to_ns = MIN(to_ns, hlog->summary->to_ns);
     fputs("Tag=", hlog->out);
-    for (const char *c = tag; *c; c++) // a tag ends at a comma or a space
+    // In this format a comma or a space ends the tag, so those and '%' are percent-encoded.
+    for (const char *c = tag; *c; c++)
         fprintf(hlog->out, strchr(", %", *c) ? "%%%02X" : "%c", *c);
     fprintf(hlog->out, "%s,%.3f,%.3f,%.3f,%s\n", suffix, clock_seconds(from_ns),
             clock_seconds(to_ns - from_ns), (double)histogram->max / 1e3, encoded);

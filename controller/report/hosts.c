@@ -5,7 +5,7 @@
 #define MIB (1024.0 * 1024)
 
 static const struct {
-    const char *key; // in result.json
+    const char *key; // the measure's key in result.json
     const char *name;
     double chart_scale;
 } measures[HOST_MEASURES] = {

@@ -1,11 +1,11 @@
-// The watched hosts in a run's report.
+// Reports the CPU and disk use of the machines that --watch-host names.
 #pragma once
 
 #include "controller/report/sections.h"
 
 #include <jansson.h>
 
-// Nothing if no host was watched.
+// Adds the section on those machines, or nothing without --watch-host.
 void hosts_add_section(struct report *report);
-// The key "hosts" of result.json.
+// Adds the key "hosts" to result.json.
 void hosts_add_to_result(json_t *root, const struct summary *summary);

@@ -20,8 +20,8 @@ struct csv {
     struct lag_series *replica_lags;
 };
 
-// A script's name may hold anything. A spreadsheet takes a cell for a formula by its first
-// character, unless an apostrophe comes before it.
+// Writes a column's title, quoted for CSV, since a script's name may contain anything. If it starts
+// with a character that makes a spreadsheet take it for a formula, an apostrophe goes before it.
 static void write_title(FILE *out, const char *name, const char *suffix)
 {
     bool is_quoted = strpbrk(name, ",\"") != NULL;
@@ -41,7 +41,7 @@ static void write_latency_titles(FILE *out, const char *name)
         write_title(out, name, suffixes[i]);
 }
 
-// No samples leave the cells empty.
+// Writes the mean, p50, p90, p99 and maximum, or five empty cells if there are no samples.
 static void write_latencies(FILE *out, const struct histogram *times)
 {
     if (times->spread.count)
@@ -118,7 +118,8 @@ static void write_type(FILE *out, const struct tally *tally)
     write_latencies(out, &tally->latency_us);
 }
 
-// The figures of all types together. Those of a rate stay empty without one.
+// Writes the cells for all transaction types together. The cells about --rate stay empty in a run
+// without it.
 static void write_all_types(FILE *out, const struct second_row *row, bool has_rate)
 {
     const struct tally *all = &row->types[row->type_count];

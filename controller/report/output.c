@@ -96,7 +96,8 @@ enum document_format output_document_format(const struct output_settings *settin
     return settings->format == FORMAT_MARKDOWN ? DOCUMENT_MARKDOWN : DOCUMENT_TEXT;
 }
 
-// A narrower terminal would break lines in the middle of words.
+// Returns the width at which to wrap the text summary. If the terminal is narrower than the usual
+// width, its own is used, because it would otherwise break lines in the middle of words.
 static size_t columns_of(FILE *out)
 {
     struct winsize terminal = {0};

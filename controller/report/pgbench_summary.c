@@ -40,7 +40,8 @@ static const char *script_title(struct printer *printer, size_t type)
                : text_make_printable(arena_text(&printer->arena, script->origin), false);
 }
 
-// As in the setting server_version: "15.4 (Debian 15.4-1)", without the platform and the compiler.
+// Returns the server's version as the setting server_version gives it, such as "15.4 (Debian
+// 15.4-1)", without the platform and the compiler.
 static const char *server_version(struct printer *printer)
 {
     const Pb__Header *header = printer->summary->header;

@@ -1,5 +1,6 @@
-// A run of scripts in the words of pgbench 18, for the programs that read them. Every line is
-// "key: value" or "key = value", and our own follow pgbench's.
+// Prints the summary of a run of scripts as pgbench 18 would, for programs that parse pgbench's
+// output. Every line is "key: value" or "key = value". Lines that only orderstorm has come after
+// pgbench's.
 #pragma once
 
 #include "common/base/exit_status.h"
@@ -10,13 +11,15 @@
 
 #define PGBENCH_VERSION "18.0"
 
-// The flags that change which lines there are.
+// Whether --failures-detailed and --progress were given, which change the lines that pgbench
+// prints.
 struct pgbench_layout {
     bool details_failures;
     bool shows_progress;
 };
 
-// `folder` may be NULL. Failures and urgent warnings do not fit this format, so they are logged.
+// Writes the summary. `folder` is the result folder, or NULL. The verdict's failures and urgent
+// warnings have no place in pgbench's format, so they are logged.
 void pgbench_summary_write(const struct verdict *verdict, struct pgbench_layout layout,
                            const struct option_list *rules, const char *folder, FILE *out);
 // Whether the run met something that makes pgbench abort a client.

@@ -24,7 +24,8 @@ struct result *result_create(const char *path, struct error *error)
     struct folder folder;
     if (!folder_claim(&folder, path, error))
         return NULL;
-    // Creating the journal decides a race for the folder, and shows that it can be written.
+    // If two processes choose the same folder, only one can create the journal. Creating it also
+    // shows that the folder is writable.
     char *journal_path = text_format("%s/" JOURNAL_FILE, folder.path);
     struct journal_writer *journal = journal_create(journal_path, error);
     if (!journal) {
@@ -67,7 +68,8 @@ static void hide_in_scripts(Pb__ScriptSettings *settings)
     }
 }
 
-// A connection string may stand in any of the user's free texts, as in --tag db="$DB".
+// Hides the passwords in the header's texts. A user can put a connection string into any of them,
+// as in --tag db="$DB".
 static void hide_passwords(Pb__Header *header)
 {
     text_hide_passwords(header->command);
@@ -149,7 +151,8 @@ bool result_write_files(const struct summary *summary, const char *folder, struc
         struct file_writer *writer = &writers[i];
         *writer =
             (struct file_writer){.file = &derived_files[i], .summary = summary, .folder = folder};
-        // result.json goes first and alone, so that it gets what room a filling disk has left.
+        // result.json is written first, before any thread starts, so that it gets the remaining
+        // space if the disk is nearly full.
         writer->on_thread = i > 0 && pthread_create(&writer->thread, NULL, write_file, writer) == 0;
         if (!writer->on_thread)
             write_file(writer);
@@ -186,7 +189,8 @@ bool result_finish(struct result *result, struct error *error)
     summary_conclude(result->summary);
     if (!result->journal_path)
         return true;
-    // Closing waits for the disk, and the files can be derived meanwhile.
+    // Closing the journal waits for the disk, so it happens on a thread while the reports are
+    // written.
     struct journal_closer closer = {.journal = result->journal};
     result->journal = NULL;
     pthread_t thread;
@@ -196,7 +200,8 @@ bool result_finish(struct result *result, struct error *error)
     bool written = result_write_files(result->summary, result->folder.path, error);
     if (on_thread)
         pthread_join(thread, NULL);
-    if (!closer.is_whole) // any other failure is a consequence
+    // Report the journal's error, because any failure to write the reports follows from it.
+    if (!closer.is_whole)
         *error = closer.error;
     return written && closer.is_whole;
 }

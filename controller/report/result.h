@@ -15,17 +15,20 @@ struct result *result_create(const char *path, struct error *error);
 struct result *result_create_unstored(void);
 const char *result_path(const struct result *result);
 
-// False if the journal cannot be written. The summary takes in the record all the same.
+// Appends a record to the journal and adds it to the summary. Returns false if the journal cannot
+// be written, but the summary gets the record even then.
 bool result_append(struct result *result, const Pb__Record *record, struct error *error);
 
-// Writes the reports. The summary's outages are merged afterwards even when this fails.
+// Completes the summary, closes the journal and writes the reports. The summary can be judged
+// afterwards even if the writing fails.
 bool result_finish(struct result *result, struct error *error);
-// Lives as long as the result.
+// Returns the run's figures so far. The summary lives as long as the result.
 const struct summary *result_summary(const struct result *result);
 
 // Writes the files that a folder derives from its journal, each on a thread. Each replaces its
 // older copy whole or not at all; one that fails does not keep the others from being written.
 bool result_write_files(const struct summary *summary, const char *folder, struct error *error);
 
-// Removes the folder again if this result made it and nothing was appended. NULL is fine.
+// Frees the result, which may be NULL. If the result created its folder and no record was ever
+// appended, the folder is removed.
 void result_free(struct result *result);

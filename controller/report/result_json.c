@@ -38,7 +38,8 @@ void put_times(json_t *parent, const char *key, struct figure figure, const stru
     for (size_t i = 0; i < NAMED_STATISTICS; i++) {
         figure.statistic = named_statistics[i].percent;
         struct figure_value value = figure_value(figure, span);
-        value.least = fmax(value.least, 0); // with a count of 0, these keys have always been 0
+        // Without samples the value is written as 0, as earlier releases wrote it.
+        value.least = fmax(value.least, 0);
         put_figure(object, named_statistics[i].key, value, figure.statistic != STATISTIC_MEAN);
     }
 }
@@ -50,7 +51,8 @@ void put_throughput(json_t *object, const struct figure_row *row, size_t type,
     put_figure(object, row->key, span->seconds > 0 ? value : value_exact(0), false);
 }
 
-// A journal of 0.2.0 or earlier does not have every count.
+// Adds the counts of the transactions' outcomes. A journal of release 0.2.0 or earlier lacks three
+// of them, which are then null.
 static void put_outcomes(json_t *object, const Pb__Outcomes *outcomes,
                          const struct summary *summary)
 {
@@ -129,7 +131,8 @@ static void put_transactions(json_t *root, const struct summary *summary)
     put_histogram(root, "connection_wait_us", &summary->fleet->connection_wait_us);
 }
 
-// With warehouses as the unit, "first_" and "" give first_warehouse.
+// Builds a JSON key around the name of the workload's unit. For TPC-C, "first_" and "" give
+// "first_warehouse".
 static struct short_text unit_key(const struct summary *summary, const char *before,
                                   const char *after)
 {
@@ -265,7 +268,8 @@ static void put_troubles(json_t *root, const struct summary *summary)
     }
 }
 
-// An option that was repeated gets an array.
+// Adds each setting to the object. An option that was given several times gets an array of its
+// values.
 static void put_settings(json_t *object, Pb__Setting *const *settings, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

@@ -22,7 +22,7 @@ static void put_statements(json_t *array, const Pb__Statements *statements)
     for (size_t i = 0; i < statements->n_statements; i++) {
         const Pb__StatementCounters *statement = statements->statements[i];
         json_t *object = append_object(array);
-        // As text, because many readers of JSON round a number of 64 bits.
+        // The id is written as a string, because many JSON readers round 64-bit numbers.
         put_value(object, "query_id", json_sprintf("%" PRId64, statement->query_id));
         put_text(object, "text", statement->text[0] ? statement->text : NULL);
         put_number(object, "execution_ms", statement->execution_ms);

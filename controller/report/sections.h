@@ -9,46 +9,52 @@
 struct report {
     const struct summary *summary;
     struct verdict verdict;
-    struct option_list rules; // those of --require
-    bool is_brief;            // the default text summary: no --verbose, Markdown or page
+    struct option_list rules; // the --require rules
+    bool is_brief; // true for the default text summary; false with --verbose, Markdown or HTML
     const struct workload_rules *workload;
-    struct timeline timeline; // only a page needs it; otherwise {0}
-    struct chart time_chart;  // the run's seconds with their marks, set by sections_transactions
-    const char *group_name;   // set while the summary is that of one of several groups
+    struct timeline timeline; // the figures of each second; {0} unless the report is HTML
+    // What all charts over time start from: the run's seconds, and marks such as outages.
+    // sections_transactions sets it.
+    struct chart time_chart;
+    const char *group_name; // the group's name, while `summary` covers one of several groups
     struct document *document;
-    struct arena *arena; // the document's
+    struct arena *arena; // the arena of `document`
 };
 
-// The answer, whatever went wrong, and what was run.
+// Adds the report's opening: the throughput and the verdict, whatever went wrong, and what was run.
 void sections_head(struct report *report);
 // The figures before, during and after each event. Nothing for a run without events.
 void sections_events(struct report *report);
-// Each stage's figures, and each ramp's curve and knee. Nothing for a run without stages.
+// Adds the figures of each stage of --rate. For a stage whose rate changes, it adds latency against
+// rate, and the point where latency climbs. It adds nothing for a run without stages.
 void sections_stages(struct report *report);
 // Throughput and latency over time, each transaction type, and where the time went.
 void sections_transactions(struct report *report);
 // How stale each replica was. Nothing for a run without replicas.
 void sections_replicas(struct report *report);
-// The agents.
+// Adds the figures of each agent.
 void sections_fleet(struct report *report);
 // The endpoints, and what the servers behind them did.
 void sections_server(struct report *report);
-// The findings, the user's rules, how to run the same again, and the disclaimer.
+// Adds the verdict's findings, the --require rules, how to repeat the run, and the workload's
+// disclaimer.
 void sections_verdict(struct report *report);
 
-// What went wrong, as a list under a summary's heading.
+// Adds the list of what went wrong, which follows the heading of a text or Markdown summary.
 void sections_summary_problems(struct report *report);
-// Whether that list has a failure, a warning or a missed requirement.
+// Whether the run has a failure, a warning or a missed --require rule to report.
 bool sections_has_problems(const struct report *report);
-// Short sentences, each after a space, on how the setup qualifies the figures. The default summary
-// has them in place of the warnings and notes that would be the same in every such run.
+// Returns short sentences, each after a space, on what the setup means for the figures, such as
+// that a pooler was in use. The default summary prints them in place of longer warnings that every
+// run with that setup would get.
 const char *sections_setup_notes(struct report *report);
 // Parts of a page's opening: one box for all missed requirements, one for the verdict, and the
 // problems, which the verdict lists under its box.
 void sections_page_requirements(struct report *report);
 void sections_page_verdict(struct report *report);
 void sections_page_problems(struct report *report);
-// NULL for a run that met its workload's standard, or that was set up to meet it.
+// Says what kind of run this is, such as an unpaced one, if its settings keep it from meeting its
+// workload's standard. Returns NULL if it met the standard or was set up to.
 const struct run_kind *sections_kind_of_run(const struct report *report);
 enum tone sections_finding_tone(enum finding_status status);
 
@@ -57,13 +63,14 @@ void sections_diagnosis(struct report *report, size_t most_causes);
 // Labels the longest stalls and dips with their causes.
 void sections_mark_causes(struct report *report, struct chart *chart);
 
-// Parts of those sections, for a run with events.
-// On a page the first event gets a box, unless a failover has taken it.
+// Adds a few sentences on each of the first events and its effect on the load. On an HTML page the
+// first event gets a box, unless `is_box_taken` says that a failover already has that box.
 void sections_event_sentences(struct report *report, bool is_box_taken);
-// Needs room for a mark for each event, and returns how many it made.
+// Fills `marks` with chart marks for the run's events, and returns how many it made. `marks` needs
+// room for one for each event.
 size_t sections_mark_events(const struct summary *summary, struct mark *marks);
 
-// Parts of those sections, only for a run with named groups.
+// The next three functions add the parts of a report that only a run with named groups has.
 void sections_group_tiles(struct report *report);
 void sections_group_table(struct report *report);
 void sections_groups_over_time(struct report *report);
@@ -73,25 +80,29 @@ struct report sections_only_group(const struct report *report);
 // Gives `add` a report of each group, as if that had run alone. A plain run is its own only group.
 void sections_for_each_group(struct report *report, void (*add)(struct report *own));
 
-// Parts of those sections, only for a run with a rate.
+// The next four functions add the parts of a report that only a run with --rate has.
 void sections_rate_paragraph(struct report *report);
 void sections_rate_tiles(struct report *report);
 void sections_rate_over_time(struct report *report);
 void sections_mark_stages(struct report *report, struct chart *chart);
 
-// The late transactions, and what became of the due ones. Nothing without a limit or a rate.
+// Reports how many transactions exceeded --latency-limit, and what became of those that --rate
+// scheduled. It adds nothing without either option.
 void sections_accounts(struct report *report);
 // Each type's commands with their latencies; nothing where the catalog lists none.
 void sections_commands(struct report *report);
-// The title of a column that counts the leading types' transactions.
+// Returns the title for a column that counts the transactions of the run's main throughput, such as
+// New-Orders.
 const char *sections_leading_column(struct report *report);
 // Adds cells with the count, and the mean, percentiles and maximum in milliseconds. The figure's
 // own `statistic` is ignored.
 void sections_add_latency_cells(struct table *table, struct figure figure, const struct span *span);
-// The throughput, p50, p90, p99, maximum and failures.
+// Adds cells with the throughput, the p50, p90, p99 and maximum latency, and the failures in a span
+// of time. `scope` selects one transaction type, one group, or all types.
 void sections_add_span_cells(struct table *table, const struct span *span, size_t scope);
 void sections_latency_over_time(struct report *report, size_t scope, bool half_width);
-// Adds a note on how many transactions are still open, and how long they have waited, if any are.
+// Adds a note that begins with `what` and gives the number of transactions in `ages_us`, with the
+// mean and the longest time that they had waited. It adds nothing if there are none.
 void sections_add_ages(struct document *document, const char *what, const struct spread *ages_us);
 // Names and values in two columns, folded under a title; nothing if there are none.
 void sections_add_settings(struct document *document, const char *title,

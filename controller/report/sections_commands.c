@@ -15,7 +15,8 @@ static bool is_asked_for(const Pb__Header *header)
     return false;
 }
 
-// With single spaces, and cut between characters.
+// Shortens a command's text for a table. It collapses runs of spaces, and cuts a text that exceeds
+// `most_bytes` between two UTF-8 characters.
 static const char *abridge(const char *text, size_t most_bytes, struct arena *arena)
 {
     char *line = arena_text(arena, text);

@@ -20,7 +20,9 @@ static bool is_at_work(const struct span *phase, size_t scope)
     return phase && span_seconds(phase, scope) > 0;
 }
 
-// The scope of the group whose p99 rose most, among those that can be judged; else SIZE_MAX.
+// Finds the group whose p99 rose by the largest factor during the event, and returns its index for
+// figures (see summary_scope_of_group). Returns SIZE_MAX if no group has enough data before and
+// during the event.
 static size_t hardest_hit(const struct summary *summary, const struct event_summary *event)
 {
     const struct span *before = event->phases[BEFORE_EVENT], *during = event->phases[DURING_EVENT];
@@ -30,7 +32,8 @@ static size_t hardest_hit(const struct summary *summary, const struct event_summ
         size_t scope = summary_scope_of_group(summary, group);
         double factor = latency_value(during, scope, 99).least /
                         fmax(latency_value(before, scope, 99).least, 1);
-        // A group that only fails has no latency at all.
+        // A group in which half or more of the transactions failed counts as the hardest hit, since
+        // failed transactions have no latency to show it.
         if (figure_value((struct figure){&failed_share_row, .type = scope}, during).least >= 50)
             factor = INFINITY;
         if (!isnan(latency_value(before, scope, 99).least) && factor > worst_factor &&
@@ -146,7 +149,8 @@ void sections_event_sentences(struct report *report, bool is_box_taken)
     }
 }
 
-// Returns whether a phase is too short to judge.
+// Adds a row each for the time before, during and after the event. Returns whether any of those is
+// too short to judge.
 static bool add_phase_rows(struct table *table, const struct summary *summary,
                            const struct event_summary *event, size_t scope)
 {

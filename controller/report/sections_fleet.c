@@ -12,7 +12,7 @@ enum {
 
 static const struct {
     const char *title;
-    struct axis axis; // without a title, the workload names it
+    struct axis axis; // if the axis has no title, it gets the name of the workload's throughput
 } measures[AGENT_MEASURES] = {
     {"Throughput", {.unit = UNIT_NUMBER}},
     {"Latency of the completed transactions", {.title = "p99", .unit = UNIT_LATENCY_US}},

@@ -51,7 +51,8 @@ static const char *describe_interval(struct report *report)
                         text_duration(summary->workload->warmup_ns).text);
 }
 
-// Empty if there are no rules.
+// Says how many --require rules the run met or failed, as a clause that begins with "; ". Returns
+// "" if there are no rules.
 static const char *describe_requirements(struct report *report)
 {
     if (report->rules.count == 0)
@@ -66,7 +67,8 @@ static const char *describe_verdict(struct report *report)
 {
     struct report run = sections_only_group(report);
     const struct run_kind *kind = sections_kind_of_run(&run);
-    if (!kind && report->summary->catalog->n_groups > 0) // groups are never held to a standard
+    // A run with groups is never judged against a standard, so use the name that such runs have.
+    if (!kind && report->summary->catalog->n_groups > 0)
         kind = sections_kind_of_run(report);
     if (!report->verdict.sound)
         return report->summary->complete ? "UNSOUND" : "UNSOUND, incomplete";
@@ -219,7 +221,7 @@ static void add_summary_head(struct report *report)
                      describe_requirements(report));
     sections_summary_problems(report);
     const char *label = summary->header->label;
-    // A sound run has the notes on its setup in its verdict.
+    // The notes on the setup go here only for an unsound run. A sound run has them in its verdict.
     document_paragraph(report->document, "%s, %s.%s%s %s%s%s%s", describe_units(report),
                        describe_clients(report), is_simulated ? " Simulated: " : "",
                        is_simulated ? describe_simulation(report) : "", describe_interval(report),

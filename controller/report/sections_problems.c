@@ -63,7 +63,8 @@ static bool is_outage(const struct finding *finding)
     return strcmp(finding->rule, "outages") == 0;
 }
 
-// The line "Lost commits" stands for a loss that was allowed. A run of groups has no such line.
+// Whether this finding only reports lost commits that --allow-lost-commits accepts. The summary's
+// line "Lost commits" then replaces it, except in a run with groups.
 static bool is_in_lost_commits(const struct report *report, const struct finding *finding)
 {
     return finding->is_allowed_loss && finding->status == FINDING_WARN &&
@@ -104,7 +105,8 @@ static void add_finding(struct report *report, const struct finding *finding)
             add_with_consequences(report, finding);
     } else if (finding->status == FINDING_WARN) {
         document_remark(document, tone, "Warning:", "%s. %s", finding->detail, finding->remedy);
-    } else if (document->shown_in == IN_PAGE) { // it has the limits in its table of rules
+    } else if (document->shown_in == IN_PAGE) {
+        // The HTML page leaves out the rule's limit here, because its table of rules shows it.
         document_remark(document, tone, "Cause:", "%s. %s", finding->detail, finding->remedy);
     } else {
         document_remark(document, tone, "FAIL:", "%s. %s (The limit of the rule \"%s\": %s.)",
@@ -128,7 +130,8 @@ static void add_run_warnings(struct report *report)
         document_remark(report->document, TONE_CAUTION, "Warning:", "%s.", header->warnings[i]);
 }
 
-// "tps>500, with 412". NULL if the rule was met.
+// Describes a missed --require rule with the run's value, as in "tps>500, with 412". Returns NULL
+// if the rule was met.
 static const char *describe_miss(struct report *report, const char *rule)
 {
     struct requirement requirement = require_evaluate(rule, &report->verdict);
@@ -137,7 +140,8 @@ static const char *describe_miss(struct report *report, const char *rule)
                : arena_format(report->arena, "%s, with %s", rule, requirement.observed.text);
 }
 
-// Errors that are only the signs of an outage add nothing to the report of that outage.
+// Lists the first few kinds of error in the default summary. They are left out if an outage
+// explains them, since the outage is reported already.
 static void add_brief_errors(struct report *report)
 {
     const struct interval *fleet = report->summary->fleet;

@@ -5,7 +5,8 @@
 #include <sys/param.h>
 
 enum {
-    MOST_MARKED_STAGES = 10 // more labels would hide the chart
+    // With more stages than this, none is marked in a chart, since the labels would hide it.
+    MOST_MARKED_STAGES = 10
 };
 
 void sections_rate_paragraph(struct report *report)

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 enum {
-    CHARTED_ENDPOINTS = 8, // more would swell the page
+    CHARTED_ENDPOINTS = 8, // the most endpoints to chart, since more would make the page too large
     WAITS_IN_SUMMARY = 3,
     ROWS_IN_VIEW = 8,
     FEWEST_SNAPSHOTS_IN_SUMMARY = 5,

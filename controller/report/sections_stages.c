@@ -4,7 +4,8 @@
 
 #include <math.h>
 
-// Returns whether it is a lower bound.
+// Adds a cell with one latency percentile of the stage. Returns whether the value is only a lower
+// bound.
 static bool add_percentile(struct table *table, const struct stage_summary *stage, double percent)
 {
     struct figure_value value = latency_value(stage->figures, ALL_TYPES, percent);
@@ -12,7 +13,8 @@ static bool add_percentile(struct table *table, const struct stage_summary *stag
     return value_is_bound(value);
 }
 
-// Returns whether the summary shows a lower bound in it.
+// Adds the table row of one stage of --rate. `has_limit` says whether the run had a
+// --latency-limit. Returns whether any of the row's percentiles is only a lower bound.
 static bool add_stage_row(struct table *table, const struct workload_rules *workload,
                           const struct stage_summary *stage, bool has_limit)
 {
@@ -65,7 +67,7 @@ static void add_stage_table(struct report *report)
                                         "never finished count with the time that they had waited.");
 }
 
-// The points of one ramp.
+// The points of latency against rate for one ramp, which is a stage whose rate changes steadily.
 struct ramp {
     const struct curve_point *points;
     size_t count;

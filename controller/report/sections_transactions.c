@@ -9,7 +9,7 @@
 #include <sys/param.h>
 
 enum {
-    BRIEF_TYPES = 7 // the default summary has no room for more rows
+    BRIEF_TYPES = 7 // the most transaction types that the default summary has room to list
 };
 
 static const char *const line_names[LATENCY_LINES] = {"p50", "p90", "p99", "maximum"};
@@ -259,8 +259,9 @@ static size_t type_with_highest_p99(const struct summary *summary)
     return slowest;
 }
 
-// How many types come before this one when rows are scarce. The slowest comes first, however rare
-// it is, and then the others by their counts. Of two equal ones, the earlier ranks higher.
+// Returns the type's rank, from 0, for a table that has no room for every type. The slowest type
+// comes first, however rare it is, and then the others by their counts. Of two equal ones, the
+// earlier ranks higher.
 static size_t rank_for_a_row(const struct summary *summary, size_t type, size_t slowest)
 {
     uint64_t own = summary->transactions[type].measured.latency_us.spread.count;
@@ -278,7 +279,8 @@ static void add_latencies(struct report *report)
     struct table *table = latency_table(report->document, "Latency (ms)");
     size_t count = summary->catalog->n_types;
     size_t shown = report->is_brief ? MIN(count, BRIEF_TYPES) : count;
-    // The table of stages takes the room of all the types' rows but the slowest one's.
+    // With a table of stages, the default summary has room for only one type's row, which is the
+    // slowest type's.
     const struct offered *offered = sections_only_group(report).summary->offered;
     if (report->is_brief && count > 1 && offered && offered->stage_count > 0)
         shown = 1;
@@ -506,7 +508,8 @@ static void add_excused_failures(struct report *report)
 
 static void add_brief_transactions(struct report *report)
 {
-    if (report->summary->group_count == 1) // otherwise the table of groups has the latencies
+    // With several groups, the table of groups shows the latencies instead.
+    if (report->summary->group_count == 1)
         add_latencies(report);
     add_bounds_note(report->document, report->summary);
     add_excused_failures(report);

@@ -74,7 +74,8 @@ static void add_brief_soundness(struct report *report)
                         describe_clients_pace(&report->verdict), notes);
 }
 
-// On a page it is a remark, so that the page opens with few boxes.
+// Says whether the run conforms to its standard, and lists how it deviates. On an HTML page this is
+// a plain line and not a box, so that the page opens with few boxes.
 static void add_conformance(struct report *report)
 {
     const struct verdict *verdict = &report->verdict;
@@ -140,7 +141,8 @@ static void add_finding_table(struct report *report, enum finding_kind kind,
     }
 }
 
-// Only the rules that need the reader's attention are in view.
+// Adds the tables of the findings of one kind, under a heading that answers `question`. The rules
+// that passed are collapsed, so that only those that need attention are in view.
 static void add_findings(struct report *report, enum finding_kind kind, const char *question,
                          bool holds)
 {
@@ -209,7 +211,8 @@ static void add_versions(struct table *facts, const Pb__Header *header)
     free(versions.bytes);
 }
 
-// The journal's header holds no secrets.
+// Adds the command, the seed and the settings with which to repeat the run. They come from the
+// journal's header, which holds no secrets.
 static void add_reproduction(struct report *report)
 {
     const Pb__Header *header = report->summary->header;
@@ -237,7 +240,8 @@ static void add_summary_verdict(struct report *report)
         add_brief_soundness(report);
     if (!sections_has_problems(report))
         sections_diagnosis(report, 1);
-    // The heading says that a run conforms. The deviations matter only to one that tried to.
+    // The summary's heading already says so if the run conforms. Its deviations are listed only if
+    // it was set up to conform and did not.
     if (report->verdict.sound && !report->verdict.conforming && !sections_kind_of_run(report))
         add_conformance(report);
 }

@@ -4,13 +4,13 @@
 #include <zlib.h>
 
 enum {
-    COMMON_EVENTS = 6, // of each type; they take the first patterns
+    COMMON_EVENTS = 6, // each type of wait event reserves this many patterns for its usual events
     OTHERS_COLOUR = 6,
 };
 
 // PostgreSQL 17 changed the case of some names, such as WALSync, so case is ignored.
 static const struct wait_family {
-    const char *type; // NULL for any
+    const char *type; // NULL matches every other type of wait event
     unsigned colour;
     const char *common[COMMON_EVENTS];
 } families[] = {

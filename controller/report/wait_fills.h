@@ -4,7 +4,8 @@
 #include "controller/render/chart.h"
 #include "server.pb-c.h"
 
-// The colour goes by an event's type, and the pattern by its name, so they are the same in every
-// report. Only two rare events that would look alike in one chart are moved apart. A NULL event
-// stands for all the others.
+// Chooses a colour and a pattern for each wait event in a chart. The colour depends on the event's
+// type and the pattern on its name, so an event looks the same in every report. Only if two events
+// in one chart would look alike does the later one get another pattern. A NULL event stands for all
+// the events that are not shown singly.
 void wait_fills_choose(const Pb__WaitEvent *const *events, size_t count, struct fill *fills);

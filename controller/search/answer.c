@@ -25,7 +25,7 @@ const char *search_throughput_text(struct search *search, const struct search_st
         search->scope.workload->throughput->title);
 }
 
-// "40 warehouses" or "1,250 transactions a second".
+// Formats the step's load, as in "40 warehouses" or "1,250 transactions a second".
 static const char *load_text(struct search *search, const struct search_step *step)
 {
     if (!search_varies_rate(search))
@@ -37,7 +37,8 @@ static const char *load_text(struct search *search, const struct search_step *st
                         text_count((uint64_t)step->load).text, text_plural((uint64_t)step->load));
 }
 
-// An achieved rate is rounded down, to three digits or to a whole number.
+// Formats the rate that the best step sustained. If that is below the step's target, it is rounded
+// down to three significant digits, or to a whole number if that keeps more.
 static const char *sustained_text(struct search *search, const struct search_step *best)
 {
     struct search_step shown = *best;
@@ -183,7 +184,8 @@ static const char *advice_of(struct search *search, const struct decision *decis
     }
 }
 
-// A sentence with a space before it, or nothing.
+// Returns a sentence, with a space before it, that warns if the best step had too few transactions
+// to be trusted. Otherwise returns "".
 static const char *caveat_of(struct search *search, const struct search_step *best)
 {
     if (search_has_rate(search) && best->completed < FEWEST_TRANSACTIONS_FOR_A_RATE)

@@ -7,18 +7,21 @@
 #include <math.h>
 #include <stdlib.h>
 
-// The first two steps lie on either side of what the probe achieved.
+// A search may begin with a probe, a short run at full speed. Its first two steps then run at these
+// multiples of the probe's throughput.
 #define BELOW_PROBE 0.8
 #define ABOVE_PROBE 1.1
-// While nothing has passed, the rate falls by this factor, down to a share of the highest
-// throughput. Nothing queues there any more, so a lower rate would be no faster.
+// While no step has passed, the rate is divided by DESCENT_FACTOR, down to IDLE_SHARE of the
+// highest throughput seen. Nothing queues at so low a rate, so a still lower one would not cut the
+// latency.
 #define DESCENT_FACTOR 3
 #define IDLE_SHARE 0.01
 #define FEWEST_TRANSACTIONS 10
 // A step is stopped early if it achieves less than this share of its rate, both overall and in its
 // last seconds.
 #define HOPELESS_SHARE 0.95
-// The pool is suspected if the p99 wait for a connection is at least this share of the p99 latency.
+// Too few connections are suspected if the p99 wait for a connection is more than this share of the
+// p99 latency.
 #define MATERIAL_WAIT_SHARE 0.2
 
 enum {

@@ -9,7 +9,8 @@ extern const struct pace_criteria rate_criteria;
 
 // The lowest rate at which a step of that length has enough transactions to be judged.
 double rate_search_floor_tps(int64_t duration_ns);
-// The most that any step has achieved, the probe included.
+// Returns the highest throughput that any step has achieved. That includes the probe, the short run
+// at full speed with which a search may begin.
 double rate_search_peak_tps(const struct search_history *history);
 // The rate to report for a step that passed: the lower of its target and its achieved rate. The
 // achieved one can be lower because arrivals are random, and because a step passes with a little

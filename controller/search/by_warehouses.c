@@ -10,8 +10,8 @@
 // A step is stopped early if it achieves less than this share of the required throughput, both
 // overall and in its last seconds.
 #define HOPELESS_SHARE 0.8
-// The share of the theoretical maximum NOPM that the default mix reaches when the database takes no
-// time.
+// With the default mix and a database that takes no time, a run reaches this share of the
+// theoretical maximum NOPM.
 #define DECK_SHARE 0.977
 
 static void use_warehouses(struct run_settings *settings, double warehouses)

@@ -86,7 +86,8 @@ static void copy_figures(const struct summary *summary, struct search_step *step
     step->ceiling = step->efficiency = NAN;
 }
 
-// With --allow-failures, the share that may fail is a pass mark like any other.
+// Whether more transactions failed than --allow-failures accepts. With that option, the share of
+// failures is a limit that a step must meet, like a --require rule.
 static bool exceeds_allowed_failures(const struct verdict *verdict)
 {
     bool allows = false;
@@ -118,8 +119,10 @@ static enum step_outcome kind_of_failure(const struct criteria *criteria,
     return waited ? STEP_FAILED_WAITING : STEP_FAILED;
 }
 
-// A distant host is not blamed if the nearer ones miss a rule too: the step would have failed
-// without it. A host that loses packets is always blamed, since it spoils the run's figures.
+// Records in the step which agents lagged behind the others, and whether some host's network is to
+// blame. A host with a long round trip to the database is not blamed if the nearer hosts miss a
+// --require rule too, since the step would have failed without it. A host that loses packets is
+// always blamed, since it spoils the run's figures.
 static void note_hosts(const struct criteria *criteria, const struct verdict *verdict,
                        struct search_step *step, struct arena *arena)
 {
@@ -185,7 +188,9 @@ const char *criteria_describe(const struct criteria *criteria, struct arena *are
 
 const char *criteria_why_hopeless(const struct criteria *criteria, const struct summary *summary)
 {
-    if (summary->events.count > 0) // an event's backlog may well be worked off
+    // A step with events is never stopped early, because the backlog that an event causes may still
+    // be worked off.
+    if (summary->events.count > 0)
         return NULL;
     summary = summary->groups[criteria->group];
     double duration_s = clock_seconds(summary->workload->duration_ns);

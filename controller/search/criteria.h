@@ -9,37 +9,44 @@
 
 struct criteria {
     const struct pace_criteria *pace;
-    double min_efficiency;    // percent; applies to steps that are paced by waits
-    struct option_list rules; // --require
-    size_t group;             // the one that is varied, whose figures are a step's
+    // --min-efficiency, in percent; only for steps with keying and think times.
+    double min_efficiency;
+    struct option_list rules; // the --require rules that every step must meet
+    size_t group; // the index of the group whose load is varied; a step shows that group's figures
 };
 
-// The part that depends on what sets the pace: a rate, or the workload's own waits. All but
-// `describe` may be NULL.
+// The pass criteria that depend on what paces the load: --rate, or the workload's keying and think
+// times. Every function but `describe` may be NULL.
 struct pace_criteria {
-    // Adds its own figures to the step, and its reasons for a failure. True for a sign of overload.
+    // Fills in the step's figures that belong to this kind of pacing, and adds to `reasons` each
+    // way in which the step fell short. Returns true if the step showed a sign of overload.
     bool (*add_shortfalls)(const struct criteria *criteria, const struct summary *summary,
                            struct search_step *step, struct text *reasons);
-    // Whether the pool may be to blame although `connection_wait` does not warn.
+    // Whether too few connections may have held the step back, even though the verdict's rule
+    // "connection_wait" gave no warning.
     bool (*waited_for_connections)(const struct summary *summary);
     // Says why the step can no longer pass, or returns NULL. It looks at the whole step so far, and
     // at its last `recent_s` seconds.
     const char *(*why_hopeless)(const struct criteria *criteria, const struct summary *summary,
                                 double recent_s);
-    // Completes "A step passes when it". `rules` is NULL if there are none.
+    // Returns the words that complete the sentence "A step passes when it ...". `rules` is the text
+    // of the --require rules, or NULL if there are none.
     const char *(*describe)(const struct criteria *criteria, const char *rules,
                             struct arena *arena);
 };
 
-// For a workload with neither waits nor limits of its own.
+// The criteria for transactions that run back to back, in a workload that has no latency limits of
+// its own.
 extern const struct pace_criteria back_to_back_criteria;
 
 // Fills in a finished step's figures and outcome, but not its folder. Texts go in the arena.
 void criteria_judge(const struct criteria *criteria, const struct summary *summary,
                     struct search_step *step, struct arena *arena);
-// "is sound, reaches 85% ... and meets ...", in the arena.
+// Says what a step must do to pass, as in "is sound, reaches 85% ... and meets ...". The text lives
+// in the arena.
 const char *criteria_describe(const struct criteria *criteria, struct arena *arena);
-// Call when the summary has taken in a second. Says why the step is hopeless, or returns NULL.
+// Call this after each second of a running step. Returns why the step can no longer pass and should
+// be stopped early, or NULL if it should go on.
 const char *criteria_why_hopeless(const struct criteria *criteria, const struct summary *summary);
 
 // Adds a clause to the reasons why a step failed.

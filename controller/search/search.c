@@ -16,7 +16,8 @@
 
 #define PROBE_WARMUP_NS (5 * NS_PER_S)
 #define PROBE_DURATION_NS (10 * NS_PER_S)
-// The probe's assumed result when estimating the time. The number of steps hardly depends on it.
+// To estimate how long a search will take, its first short run at full speed is assumed to reach
+// this throughput. The number of steps hardly depends on it.
 #define IMAGINED_PROBE_TPS 1000
 
 const char *const step_purpose_names[] = {
@@ -69,7 +70,8 @@ bool search_varies_rate(const struct search *search)
     return search->bounds.varied == &varied_rate;
 }
 
-// The groups of the result are copies, in the arena.
+// Returns the settings with which to run one step. If they have groups, those are copies that live
+// in the arena.
 static struct run_settings settings_of_step(const struct search *search,
                                             const struct search_step *step, struct arena *arena)
 {
@@ -85,7 +87,9 @@ static struct run_settings settings_of_step(const struct search *search,
         settings.duration_ns = search->confirmation_ns;
     if (step->purpose == STEP_PROBE) {
         settings.warmup_ns = MIN(settings.warmup_ns, PROBE_WARMUP_NS);
-        if (settings.group_count == 0) // a shorter run could end before some group starts
+        // With groups the probe keeps its full length, since a shorter run could end before some
+        // group starts.
+        if (settings.group_count == 0)
             settings.duration_ns = MIN(settings.duration_ns, PROBE_DURATION_NS);
         settings.rules = (struct option_list){0};
         settings.events.count = 0;
@@ -176,7 +180,8 @@ static bool pause_between_steps(const struct search *search, struct error *error
     return !interrupt_requested() || error_set(error, "interrupted between steps");
 }
 
-// The folder of a step that was cut short stays, so numbers may skip.
+// Returns the name of the next step's folder. A step that was cut short leaves its folder behind,
+// so numbers that are taken are passed over.
 static const char *name_step(struct search *search)
 {
     for (size_t number = search->step_count + 1;; number++) {
@@ -188,9 +193,9 @@ static const char *name_step(struct search *search)
 
 struct stepping {
     struct search *search;
-    struct search_step step; // the latest; without a folder before the first
+    struct search_step step; // the latest step; its `folder` is NULL before the first one
     struct run_settings settings;
-    bool is_repeat; // of a step that was disturbed
+    bool is_repeat; // the step is being repeated, because an outage or errors spoiled it
 };
 
 static const char *watch_step(void *context, const struct summary *summary,
@@ -223,7 +228,8 @@ static bool begin_step(void *context, struct series_turn *turn, struct error *er
     return true;
 }
 
-// A step that was disturbed is not counted the first time, and so is run again.
+// Judges a finished step, records it and saves the search. The first time that an outage or errors
+// spoil a step, it is not recorded, and so it is run again.
 static enum exit_status record_step(void *context, const struct result *result, const char *flaw,
                                     struct error *error)
 {

@@ -11,7 +11,7 @@
 enum curve {
     CURVE_LOAD,
     CURVE_THROUGHPUT,
-    CURVE_CEILING, // what the pacing or the rate allows
+    CURVE_CEILING, // the highest throughput that the think times or the rate allow
     CURVE_P50,
     CURVE_P90,
     CURVE_P99,
@@ -39,7 +39,8 @@ static size_t count_unpaced(const struct search *search)
     return count;
 }
 
-// With a rate, the figures shown are those of all types. Otherwise they are the leading types'.
+// Returns the latencies to show for a step. With a rate they are those of all transaction types,
+// and otherwise those of the type that the throughput counts, such as New-Order.
 static struct step_latency latency_shown(const struct search *search,
                                          const struct search_step *step)
 {
@@ -252,7 +253,9 @@ static void add_steps(struct document *document, struct search *search, const ch
 {
     document_section(document, "steps", "Steps");
     struct table *table = table_of_steps(document, search);
-    const struct search_step *limiting = search_decision(search).limiting; // the answer explains it
+    // The reason why the limiting step failed is not listed here, because the search's answer gives
+    // it.
+    const struct search_step *limiting = search_decision(search).limiting;
 
     for (size_t i = 0; i < search->step_count; i++) {
         const struct search_step *step = &search->steps[i];

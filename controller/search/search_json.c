@@ -22,7 +22,8 @@ static json_t *settings_json(const struct search *search)
 {
     json_t *settings = series_settings(search->invocation, search->whole, false);
     if (search->sweep.count > 0 || !search_varies_rate(search))
-        json_object_del(settings, "vary"); // it is the default, or --sweep overrides it
+        // Leave out --vary if it has its default value, or if --sweep overrides it.
+        json_object_del(settings, "vary");
     if (search->database[0])
         series_settings_add(settings, "db", search->database);
     return settings;
@@ -168,7 +169,9 @@ static bool resume_step(struct search *search, json_t *entry, struct error *erro
             .folder = arena_text(&search->arena, folder)};
         criteria_judge(&search->criteria, summary, step, &search->arena);
         if (purpose == STEP_WIDEN && step > search->steps && step[-1].load != step->load)
-            step->purpose = STEP_BISECT; // the step that it widened was forgotten
+            // The step that this one repeated with more connections was dropped on resuming, so
+            // this is now an ordinary step.
+            step->purpose = STEP_BISECT;
         forget_if_worth_repeating(search);
     }
     summary_free(summary);

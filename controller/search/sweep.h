@@ -9,16 +9,17 @@ enum {
 };
 
 struct sweep {
-    size_t count;                   // 0 in a search
+    size_t count;                   // the number of values; 0 without --sweep
     double values[MAX_SWEEP_STEPS]; // in the order given
 };
 
 extern const struct varied_setting varied_connections;
 
-// Reads one value of the setting, and holds it to its limits.
+// Parses one value of the varied setting into `load`, and checks it against the setting's limits.
 bool varied_parse(const struct varied_setting *varied, const char *text, double *load,
                   struct error *error);
-// Returns the one of `choices`, which end with NULL, that the text names. NULL means wrong usage.
+// Parses the value of --sweep, NAME=LIST, into `sweep`. Returns the setting among `choices` that
+// NAME names, or NULL if the text is invalid. `choices` ends with NULL.
 const struct varied_setting *sweep_parse(struct sweep *sweep, const char *text,
                                          const struct varied_setting *const *choices,
                                          struct error *error);

@@ -83,7 +83,7 @@ struct settings_listing {
     const struct invocation *invocation;
     const struct run_settings *run;
     bool holds_fleet;
-    const char *group; // or NULL
+    const char *group; // the name of the group whose options are being listed; or NULL
     bool has_run_queries;
 };
 
@@ -161,7 +161,8 @@ void series_settings_upgrade(json_t *earlier, const struct run_settings *run)
     json_decref(current);
 }
 
-// Where a file lies depends on the working directory, so only the names in a list of paths count.
+// Strips the folders from a list of paths, so that only the file names are compared. The folders
+// depend on the working directory. The caller frees the result.
 static char *without_folders(const char *paths)
 {
     struct text names = {0};

@@ -11,26 +11,31 @@
 
 struct series_folder {
     const char *path;
-    json_t *state; // the file's content; NULL if the series is new
+    json_t *state; // the content of the progress file; NULL for a new search or study
     struct folder claimed;
     int lock_fd;
 };
 
-// Opens the folder to resume if it holds `file`, and otherwise claims it for a new series as
-// folder_claim does. Call series_folder_close afterwards, also after failure.
+// Opens and locks the folder of a search or a study. If it holds the progress file named `file`,
+// that is read, and must not be of a later format than `newest_format`. Otherwise the folder is
+// taken for a new search or study, as by folder_claim. Call series_folder_close afterwards, also
+// after failure.
 bool series_folder_open(struct series_folder *folder, const char *path, const char *file,
                         int newest_format, struct error *error);
-// Removes the folder again if it was made and is still empty.
+// Unlocks the folder, and removes it if series_folder_open created it and it is still empty.
 void series_folder_close(struct series_folder *folder);
 
-// The settings that must stay the same on resuming: the options that can change a figure, without
-// secrets, and a checksum of each script. `holds_fleet` includes the fleet's options.
+// Returns the settings that must stay the same on resuming: the options that can change a figure,
+// without secrets, and a checksum of each script. If `holds_fleet` is true, the options that choose
+// the agents are among them.
 json_t *series_settings(const struct invocation *invocation, const struct run_settings *run,
                         bool holds_fleet);
-// Adds a value; several for one name are joined.
+// Adds a setting to the JSON object. If the name is there already, the new value is joined to the
+// earlier one.
 void series_settings_add(json_t *settings, const char *name, const char *value);
-// Release 0.2.0 took a script's fingerprint with its passwords. If the `earlier` settings have such
-// fingerprints of the run's scripts, this replaces them with today's.
+// Release 0.2.0 computed a script's checksum over its text with any passwords in it, and later
+// releases leave them out. This replaces such old checksums of the run's scripts in the stored
+// settings `earlier`, so that they still match.
 void series_settings_upgrade(json_t *earlier, const struct run_settings *run);
 // Whether the series can resume with the `wanted` settings. If not, the error names the first one
 // that changed.

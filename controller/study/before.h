@@ -4,5 +4,6 @@
 
 #include "common/base/error.h"
 
-// On Ctrl-C or after the timeout, it ends the command's process group.
+// Runs the shell command and waits for it. On Ctrl-C or after the timeout, it ends the command's
+// process group.
 bool study_run_before(const char *command, int64_t timeout_ns, struct error *error);

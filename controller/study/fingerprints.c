@@ -30,7 +30,7 @@ const char *fingerprint_of_command(const char *command, const char *salt, struct
         mbedtls_pkcs5_pbkdf2_hmac(&hash, (const unsigned char *)command, strlen(command),
                                   (const unsigned char *)salt, strlen(salt), COMMAND_ITERATIONS,
                                   sizeof digest, digest) != 0)
-        abort(); // it can only have run out of memory
+        abort(); // these calls can fail only for lack of memory
     mbedtls_md_free(&hash);
     return hexadecimal(digest, sizeof digest, arena);
 }

@@ -1,4 +1,5 @@
-// A study's findings as test cases. Only an unsound variant fails: a slower one is an answer.
+// Writes a study's findings as JUnit test cases. A case fails only for an unsound variant. A
+// variant that is merely slower is a valid result.
 #include "controller/study/report_findings.h"
 
 #include <math.h>

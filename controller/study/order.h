@@ -6,5 +6,6 @@
 
 #include <stddef.h>
 
-// The variant that has this place in this round. All three count from 0.
+// Returns which of `count` variants runs at position `place` in this round. Variants, rounds and
+// positions all count from 0.
 size_t study_variant_at(size_t count, size_t round, size_t place);

@@ -167,7 +167,8 @@ static const char *const reasons_to_share[] = {
     [SCOPE_COMMAND] = "it applies to the whole study",
 };
 
-// Of the options that a group or an event can have, db and shell are the secret ones.
+// Describes a line in which a variant overrides an option of a group or an event. The values of
+// `db` and `shell` may hold secrets, so they are not shown.
 static const char *describe_override(const struct section_line *line, struct arena *arena)
 {
     bool is_secret = words_match(line->key, "db") || words_match(line->key, "shell");
@@ -266,7 +267,7 @@ static size_t default_rounds(size_t variant_count)
     return balanced <= MOST_DEFAULT_ROUNDS ? balanced : FEWEST_DEFAULT_ROUNDS;
 }
 
-// "a/b.ini" gives "b".
+// Returns the file's name without its folder and its extension, so "a/b.ini" gives "b".
 static const char *stem_of(const char *path, struct arena *arena)
 {
     const char *slash = strrchr(path, '/');

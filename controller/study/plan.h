@@ -1,4 +1,4 @@
-// A study's options, and its file turned into the checked settings of each variant.
+// Reads a study's options and its file, and turns them into checked settings for each variant.
 #pragma once
 
 #include "controller/run/settings.h"
@@ -10,9 +10,9 @@ struct study_settings {
     struct option_list prepare_sql;
     const char *before;
     int64_t before_timeout_ns;
-    // The rest is the same for all variants.
+    // The remaining fields are the same for all variants.
     const char *out;
-    uint64_t repeat; // 0 for the default
+    uint64_t repeat; // the number of rounds; 0 for the default
     const char *decide;
     bool fresh_copy;
     bool dry_run;
@@ -28,13 +28,14 @@ struct planned_variant {
 };
 
 struct study_plan {
-    const struct study_settings *common; // not checked as a run's settings are
+    const struct study_settings *common; // what all variants start from; it need not be a valid run
     struct study_outline outline;
-    struct planned_variant *variants; // as many as the outline's
+    struct planned_variant *variants; // `outline.variant_count` of them
     struct arena arena;
 };
 
-// False means wrong usage. Call study_plan_fini afterwards, also after failure.
+// Returns false if the options or the study's file are invalid. Call study_plan_fini afterwards,
+// also after failure.
 bool study_plan_init(struct study_plan *plan, const struct invocation *invocation,
                      struct error *error);
 void study_plan_fini(struct study_plan *plan);

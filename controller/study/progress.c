@@ -24,7 +24,8 @@ static json_t *variant_entry(const struct study_progress *progress, size_t varia
     return json_array_get(json_object_get(progress->folder.state, "variants"), variant);
 }
 
-// Maps "run-1" to whether it passed.
+// Returns the JSON object of the variant's finished runs. It maps each run's name, such as "run-1",
+// to whether that run passed.
 static json_t *runs_of(const struct study_progress *progress, size_t variant)
 {
     return json_object_get(variant_entry(progress, variant), "runs");
@@ -86,7 +87,9 @@ static bool has_same_variants(const struct study_progress *progress, struct erro
                                  plan->outline.folder);
 }
 
-// A smaller --repeat must not replace the result with one that leaves finished rounds out.
+// Raises the planned number of rounds to cover those that are already finished, so that resuming
+// with a smaller --repeat does not drop them from the result. A study that was begun with version 1
+// of the progress file keeps that version's default number of rounds.
 static void fit_rounds(struct study_progress *progress, bool is_of_format_1)
 {
     struct study_outline *outline = &progress->plan->outline;
@@ -140,7 +143,9 @@ static json_t *settings_of(struct study_progress *progress, const struct planned
     return settings;
 }
 
-// A variant without a finished run may change, so that a mistake in it can be mended.
+// Checks that the variant has the same settings as when its finished runs were made, and records
+// the settings. A variant without a finished run may change, so that a mistake in it can be
+// corrected.
 static bool match_variant(struct study_progress *progress, size_t index, struct error *error)
 {
     const struct planned_variant *variant = &progress->plan->variants[index];
@@ -194,8 +199,8 @@ bool study_progress_open(struct study_progress *progress, struct study_plan *pla
     return true;
 }
 
-// Syncs the file before it replaces the older one. After a crash, only the token in it can identify
-// a leftover copy of the database.
+// Writes the progress file and syncs it to disk before it replaces the older one. After a crash,
+// only the study's token in this file can identify a leftover copy of the database.
 static bool write_progress(void *root, FILE *out, struct error *error)
 {
     print_json(json_incref(root), out);
@@ -226,9 +231,9 @@ const char *study_run_path(struct study_progress *progress, size_t variant, size
 
 bool study_run_is_finished(struct study_progress *progress, size_t variant, size_t round)
 {
+    // A run whose folder has been removed must be made again.
     if (access(study_run_path(progress, variant, round), F_OK) != 0 && errno == ENOENT)
-        json_object_del(runs_of(progress, variant),
-                        run_name(round).text); // removed, to be made again
+        json_object_del(runs_of(progress, variant), run_name(round).text);
     return json_object_get(runs_of(progress, variant), run_name(round).text) != NULL;
 }
 

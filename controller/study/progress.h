@@ -6,8 +6,8 @@
 
 struct study_progress {
     struct study_plan *plan;
-    const char *token;   // marks the study's copies of the database
-    uint64_t first_seed; // each later round takes the next number
+    const char *token; // an identifier that tells this study's database copies from other databases
+    uint64_t first_seed; // the seed of the first round; each later round adds 1
     struct series_folder folder;
     json_t *unsound; // maps the path of each run that is to be made again to the reason
     bool is_saved;
@@ -21,20 +21,24 @@ struct study_progress {
 bool study_progress_open(struct study_progress *progress, struct study_plan *plan,
                          struct error *error);
 bool study_progress_save(struct study_progress *progress, struct error *error);
-// Removes the folder again if it was made and never saved to.
+// Unlocks the study's folder, and removes it if it is new and nothing was saved in it.
 void study_progress_close(struct study_progress *progress);
 
-// Rounds count from 0 here, and from 1 in folders' names.
+// Returns the path of a run's result folder. `round` counts from 0, but the folders are named
+// run-1, run-2 and so on.
 const char *study_run_path(struct study_progress *progress, size_t variant, size_t round);
 bool study_run_is_finished(struct study_progress *progress, size_t variant, size_t round);
-// For a finished run: whether it was sound and met its rules.
+// Whether this finished run was sound and met its --require rules.
 bool study_run_passed(const struct study_progress *progress, size_t variant, size_t round);
 bool study_note_run(struct study_progress *progress, size_t variant, size_t round, bool passed,
                     struct error *error);
-// False if the variant's earlier runs went to other addresses.
+// Records the addresses of the servers that the variant runs against. Returns false if its finished
+// runs used other addresses.
 bool study_note_database(struct study_progress *progress, size_t variant, const char *addresses,
                          struct error *error);
-// Renames the folder of each run that does not count as finished, and saves. It deletes nothing.
+// Renames the folder of each run that is unfinished or must be run again, to make room for the new
+// attempt, and saves the progress file. It deletes nothing.
 bool study_set_runs_aside(struct study_progress *progress, struct error *error);
-// A sentence for each unsound run that was ever set aside.
+// Returns a sentence for each unsound run whose folder study_set_runs_aside has renamed, in this or
+// an earlier attempt at the study.
 struct option_list study_remade_runs(struct study_progress *progress);

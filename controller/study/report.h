@@ -6,23 +6,25 @@
 #include "controller/render/junit.h"
 
 struct study_variant {
-    const char *name;           // also its folder's
-    const char *description;    // may be NULL
-    struct option_list changes; // its section's lines, without secrets: "set = work_mem=64MB"
+    const char *name;        // also the name of the variant's folder
+    const char *description; // may be NULL
+    // The variant's lines in the study's file, without secrets: "set = work_mem=64MB".
+    struct option_list changes;
     bool has_before;
-    bool has_own_steps; // its section has a "before" or a "prepare-sql"
+    bool has_own_steps; // the variant has a "before" or a "prepare-sql" of its own
 };
 
-// The first variant is the one that the others are measured against.
+// Describes a study for its report. The first variant is the baseline, with which the others are
+// compared.
 struct study_outline {
     const char *folder;
     const char *title;
     const char *description;        // may be NULL
-    struct option_list prepare_sql; // that all variants have
-    const char *decide;             // the key of a figure; NULL for the default
+    struct option_list prepare_sql; // the "prepare-sql" statements that all variants share
+    const char *decide; // --decide: the figure that picks the winner; NULL for the default
     size_t variant_count;
     const struct study_variant *variants;
-    size_t rounds; // planned; a round that some variant lacks is left out, and named
+    size_t rounds; // as planned; the report leaves out, and names, any round that a variant lacks
     bool has_fresh_copies;
     struct option_list remade; // a sentence for each unsound run that was made again
 };
@@ -37,7 +39,8 @@ enum study_format {
     STUDY_JUNIT,
 };
 
-// Writes study.html, study.md, study.txt and study.json into the folder, and prints one of them.
-// STUDY_JUNIT adds to `junit` instead. `is_sound` says whether every run that counted was.
+// Writes study.html, study.md, study.txt and study.json into the study's folder, and prints the one
+// that `format` names to `out`. With STUDY_JUNIT it adds test cases to `junit` instead of printing.
+// It sets `is_sound` to whether all the compared runs were sound.
 bool study_report(const struct study_outline *outline, enum study_format format, FILE *out,
                   struct junit *junit, bool *is_sound, struct error *error);

@@ -14,7 +14,7 @@ static struct short_text mean_cell(const struct study_findings *findings, size_t
                       contest_value(&findings->contest, variant, figure));
 }
 
-// "PostgreSQL 15.4", without the platform and the compiler.
+// Shortens the result of version() to its first two words, such as "PostgreSQL 15.4".
 static const char *short_version(const char *version, struct arena *arena)
 {
     size_t length = strcspn(version, " ");
@@ -135,7 +135,8 @@ static void add_deciding_table(struct document *document, const struct study_fin
     }
 }
 
-// One table for each variant: the main figures, or else the details.
+// Adds a table for each variant after the first, which compares it with the first. The tables hold
+// the details if `of_details` is true, and otherwise the main figures.
 static void add_figure_tables(struct document *document, const struct study_findings *findings,
                               bool of_details)
 {

@@ -79,7 +79,8 @@ static const char *warning_of_no_effect(struct study_findings *findings, size_t 
         findings->sides->label, findings->sides[variant].label);
 }
 
-// Adds the round to every side, or says why it cannot count.
+// Adds each variant's run of this round to the comparison. Returns false, with the reason, if some
+// variant did not finish that run.
 static bool take_round(struct study_findings *findings, size_t round, struct error *error)
 {
     const struct study_outline *outline = findings->outline;

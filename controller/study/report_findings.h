@@ -11,25 +11,29 @@
 
 struct study_findings {
     const struct study_outline *outline;
-    size_t count;       // of variants
-    struct side *sides; // one for each; their runs are those of `rounds`
+    size_t count;       // the number of variants
+    struct side *sides; // one for each variant, with its runs from the rounds in `rounds`
     size_t round_count;
-    size_t *rounds; // the numbers of those that every variant finished
+    size_t *rounds; // the numbers of the rounds that every variant finished
     struct contest contest;
     struct conclusion conclusion;
-    size_t repeats_needed;    // to detect SMALLEST_CHANGE_TO_DETECT; 0 if unknown or a variant won
+    // How many rounds would detect a change of SMALLEST_CHANGE_TO_DETECT. This is 0 if that is
+    // unknown, or if a variant has already won.
+    size_t repeats_needed;
     const char *missed_rules; // sentences on the variants that missed a --require rule; or NULL
     size_t warning_count;
     const char **warnings;
     struct arena arena;
 };
 
-// Fills zeroed findings. Call study_findings_fini afterwards, also after failure.
+// Reads the study's runs and compares the variants, into zeroed findings. Call study_findings_fini
+// afterwards, also after failure.
 bool study_findings_make(struct study_findings *findings, const struct study_outline *outline,
                          struct error *error);
 void study_findings_fini(struct study_findings *findings);
 
-// How a variant's settings, server and data differed from the first's, in the arena.
+// Sets `*list` to the ways in which this variant's settings, server and data differed from the
+// first variant's, and returns their number. The list lives in the arena.
 size_t study_differences(const struct study_findings *findings, size_t variant,
                          struct setting_difference **list, struct arena *arena);
 

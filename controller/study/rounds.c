@@ -19,12 +19,14 @@ struct study_runner {
     struct study_progress *progress;
     const struct study_plan *plan;
     struct testbed testbed;
-    const char **original_tables; // for each variant, as the first checks found them; or NULL
-    size_t turn;                  // the current one, counted over all rounds
+    // For each variant, the tables and indexes that the original database had before the first run.
+    // An entry is NULL unless the variant has both --fresh-copy and a "before" command.
+    const char **original_tables;
+    size_t turn; // the index of the current run, counted over all rounds
     struct arena arena;
 };
 
-// Returns how many runs are left.
+// Logs the study's variants and the expected time. Returns how many runs are still to be made.
 static size_t announce(struct study_progress *progress)
 {
     const struct study_plan *plan = progress->plan;
@@ -66,8 +68,8 @@ static size_t announce(struct study_progress *progress)
     return left;
 }
 
-// NULL for a simulated run. The settings were already checked, so database_message cannot fail
-// here.
+// Returns the description of the run's database, or NULL for a simulated run. The settings were
+// already checked, so database_message cannot fail here.
 static const Pb__Database *database_of(struct study_runner *runner, const struct run_settings *run)
 {
     return run->simulated_ns > 0
@@ -75,7 +77,8 @@ static const Pb__Database *database_of(struct study_runner *runner, const struct
                : database_message(&run->database, &runner->arena, &(struct error){0});
 }
 
-// One name serves all runs, since each copy is dropped before the next is made.
+// Describes the copy of the database for a variant's run. All runs use the same name, since each
+// copy is dropped before the next is made.
 static struct study_copy copy_for(struct study_runner *runner,
                                   const struct study_settings *settings)
 {
@@ -121,7 +124,9 @@ static bool check_original(struct study_runner *runner, size_t index, struct err
                               "change, and make it with prepare-sql instead")));
 }
 
-// Whether the run can be planned. Unlike a preflight, it leaves no session on the original.
+// Checks that the variant's run can be planned, and that the server has enough free connections. It
+// does not open the run's connections, because open sessions would keep the original database from
+// being copied.
 static bool check_run(struct study_runner *runner, const struct planned_variant *variant,
                       struct error *error)
 {
@@ -133,7 +138,8 @@ static bool check_run(struct study_runner *runner, const struct planned_variant 
     return header && testbed_check_connections(&runner->testbed, header->connections, error);
 }
 
-// Also drops a copy that an earlier attempt left.
+// Checks one variant against its server before the study's runs begin. With --fresh-copy, it also
+// drops any copy of the database that an earlier attempt at the study left behind.
 static bool check_server(struct study_runner *runner, size_t index, bool has_runs_left,
                          struct error *error)
 {

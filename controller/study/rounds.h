@@ -4,5 +4,6 @@
 #include "common/base/exit_status.h"
 #include "controller/study/progress.h"
 
-// STATUS_DONE once every run has finished, sound or not; in a dry run, once the checks passed.
+// Returns STATUS_DONE once every run has finished, whether it was sound or not. With --dry-run, it
+// returns STATUS_DONE once the checks have passed.
 enum exit_status study_run_rounds(struct study_progress *progress, struct error *error);

@@ -16,7 +16,7 @@ enum study_answer {
     ANSWER_DONE,
     ANSWER_RETRY,
     ANSWER_FAILED,
-    ANSWER_NONE, // yet
+    ANSWER_NONE, // no answer has arrived yet
 };
 
 static enum study_answer await_result(struct fleet *fleet, size_t agent, uint64_t id,

@@ -10,7 +10,8 @@
 bool study_await_server(struct fleet *fleet, const Pb__Database *database, int64_t timeout_ns,
                         struct error *error);
 
-// A copy of the database. Only one that carries the study's token is ever dropped.
+// Describes the copy of the database that --fresh-copy makes for a run. The copy is marked with
+// `token`, which identifies the study, and a database without that mark is never dropped.
 struct study_copy {
     const Pb__Database *original;
     const char *name;
@@ -18,10 +19,12 @@ struct study_copy {
     struct option_list prepare_sql;
 };
 
-// Finds what would make study_make_copy fail: rights, other sessions, a name that is taken.
+// Checks beforehand that the copy can be made. It fails if the user lacks the rights, if other
+// sessions are connected to the original, or if the copy's name is taken.
 bool study_check_copy(struct fleet *fleet, const struct study_copy *copy, struct error *error);
-// Copies, prepares the copy, and checkpoints. A Database whose `database_name` is the copy's name
-// reaches it.
+// Copies the original database, runs the `prepare_sql` statements in the copy, and then forces a
+// checkpoint. To connect to the copy, set `database_name` in a Pb__Database to the copy's name.
 bool study_make_copy(struct fleet *fleet, const struct study_copy *copy, struct error *error);
-// Succeeds also if there is no copy. Unlike the other calls, it still works after Ctrl-C.
+// Drops the copy, and succeeds also if there is none. Unlike the other calls, it still works after
+// Ctrl-C.
 bool study_drop_copy(struct fleet *fleet, const struct study_copy *copy, struct error *error);

@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// "pgbench scripts (browse, buy), simulated"
+// Describes the result's workload, as in "pgbench scripts (browse, buy), simulated". Results with
+// the same description count as the same workload.
 static const char *workload_of(const struct past_result *result, struct arena *arena)
 {
     size_t count = result->catalog->n_types;
@@ -70,7 +71,9 @@ static void skip_other_settings(struct past_result *results, size_t count, struc
 {
     struct arena scratch = {0};
     const char **keys = arena_new(&scratch, count, sizeof *keys);
-    json_t *lasts = json_object(); // the index of the last result with each key that is not skipped
+    // For each key of settings, the index of the last result that has it. A key is removed once a
+    // result with it is skipped.
+    json_t *lasts = json_object();
     size_t start = count;
     for (size_t i = 0; i < count; i++) {
         if (results[i].skipped_because || !results[i].header)

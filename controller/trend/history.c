@@ -85,7 +85,8 @@ static void visit_folder(struct history *history, FTS *walk, FTSENT *entry, size
     }
 }
 
-// Links are followed last, so that a result keeps its own name beside a link such as `latest`.
+// Finds all results under `path`. Symbolic links are followed last, so that a result is listed
+// under its own name and not under that of a link such as `latest`.
 static void walk_folders(struct history *history, const char *path)
 {
     size_t root = strlen(path);
@@ -120,7 +121,8 @@ static void walk_folders(struct history *history, const char *path)
     json_decref(tops);
 }
 
-// Skipped results come last, and the whole of a run before its windows.
+// Orders results by their start time, with the skipped ones last. A whole run comes before any part
+// of it that `report --from --to` saved as a result of its own.
 static int by_start(const void *a, const void *b)
 {
     const struct past_result *left = a, *right = b;

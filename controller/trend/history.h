@@ -1,4 +1,4 @@
-// The results under a folder, in order of their start.
+// The results of all the runs under a folder, sorted by their start time.
 #pragma once
 
 #include "controller/trend/past_result.h"
@@ -7,16 +7,18 @@ struct history {
     const char *name; // the path as given, made printable
     size_t count;
     size_t skipped_count;
-    size_t other_count;          // of those, the results of other benchmarks
-    size_t accepted;             // the first result that may be part of a baseline
-    char *accepted_path;         // resolved; NULL without --baseline
-    struct past_result *results; // those that were read, and then the skipped ones
+    size_t other_count; // how many of the skipped results have a different workload or settings
+    // The index of the --baseline result, or 0; earlier results are never a baseline.
+    size_t accepted;
+    char *accepted_path;         // the real path of --baseline; NULL without that option
+    struct past_result *results; // `count` usable results, followed by the skipped ones
     struct past_result *skipped;
     struct arena arena;
 };
 
-// Fills a zeroed history with the results of one benchmark. False if none could be read, or if
-// `baseline`, which may be NULL, is not among them. Call history_fini in either case.
+// Reads the results under `path` into a zeroed history. `baseline` is the value of --baseline, or
+// NULL. Returns false if no result could be read, or if `baseline` is not among them. Call
+// history_fini in either case.
 bool history_load(struct history *history, const char *path, const char *baseline,
                   struct error *error);
 void history_fini(struct history *history);

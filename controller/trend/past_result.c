@@ -17,10 +17,11 @@
 #include <sys/stat.h>
 #include <time.h>
 
-// The clocks of two machines may differ by so much.
+// The clocks of two machines may differ by this much, so a result may be dated this far in the
+// future.
 #define CLOCK_TOLERANCE_NS (600 * NS_PER_S)
 
-// When the file was written; 0 if there is none.
+// Returns when the named file in the folder was last written, or 0 if there is no such file.
 static int64_t written_unix_ns(const char *folder, const char *name)
 {
     char *path = text_format("%s/%s", folder, name);
@@ -123,7 +124,8 @@ static const json_t *find_owner(const json_t *root, struct figure figure,
     return figure.event || figure.row->period_s > 0 ? root : json_object_get(root, ALL_TYPES_KEY);
 }
 
-// Where result.json has a listed figure: under the key `name` of the object that is returned.
+// Finds where result.json, whose content is `root`, stores the figure. Returns the JSON object that
+// holds it, and writes its key in that object to `name`.
 static const json_t *find_figure(const json_t *root, struct figure figure,
                                  const struct past_result *result, char name[static 32])
 {
@@ -209,7 +211,8 @@ static struct troubles read_troubles(const json_t *root)
     return troubles;
 }
 
-// Returns why the result must be skipped, or NULL.
+// Reads the figures and the verdict from result.json, whose content is `root`. Returns why the
+// result must be skipped, or NULL if it can be used.
 static const char *read_figures(struct past_result *result, const json_t *root, struct arena *arena)
 {
     json_int_t format = json_integer_value(json_object_get(root, "format"));

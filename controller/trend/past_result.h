@@ -7,14 +7,16 @@
 #include "controller/compare/troubles.h"
 #include "controller/verdict/workload_rules.h"
 
-// Its texts are printable, but need escaping for markup.
+// The strings in a result have no control characters, but must be escaped for HTML or Markdown.
 struct past_result {
-    const char *name; // its path below the folder
-    bool is_accepted; // it is the folder of --baseline, or lies in that
+    const char *name; // the result's path, relative to the history's folder
+    bool is_accepted; // the result is the folder that --baseline names, or lies inside it
     int64_t started_unix_ns;
-    double length_s;             // with its warm-up
-    const char *skipped_because; // a clause; NULL for a result that was read
-    bool is_redundant; // skipped, but not in place of a run that should count, as with a copy
+    double length_s;             // the warm-up plus the measured interval
+    const char *skipped_because; // why the trend leaves this result out; NULL if it is used
+    // The result is skipped, but no real run is missing because of that. For example, it is a copy
+    // of another result.
+    bool is_redundant;
 
     bool is_of_other_benchmark;
 
@@ -22,14 +24,14 @@ struct past_result {
     bool simulated;
     bool is_window;
     const char *command;
-    const char *series;      // the folder that holds it, if it is named as a repeat; or NULL
-    const char *unsoundness; // a clause; NULL if it is sound
+    const char *series; // its parent folder, if its own is named run-N as by --repeat; else NULL
+    const char *unsoundness; // a clause on why the run is unsound; NULL if it is sound
     struct troubles troubles;
     json_t *tags;
-    double rate; // of the leading types, in its own unit
+    double rate; // the run's throughput, in the workload's unit, such as NOPM
     double rate_resolution;
-    Pb__Catalog *catalog; // as far as result.json tells it
-    Pb__Event **events;   // as far as result.json tells them
+    Pb__Catalog *catalog; // rebuilt from result.json, so only partly filled in
+    Pb__Event **events;   // rebuilt from result.json, so only partly filled in
     size_t event_count;
     // The figures that the trend follows, by keys such as "nopm", as put_figure writes them.
     json_t *figures;
@@ -41,7 +43,8 @@ struct past_result {
 };
 
 bool past_result_is_in(const char *folder);
-// Fills a result that has only its name. One that cannot count gets `skipped_because`.
+// Reads the run in `folder` into a result whose `name` is already set. If the run cannot be used,
+// this sets `skipped_because`.
 void past_result_read(struct past_result *result, const char *folder, struct arena *arena);
 struct figure_list past_result_list_figures(const struct past_result *result, struct arena *arena);
 void past_result_fini(struct past_result *result);

@@ -18,7 +18,9 @@ enum {
     PROPOSED_AT_DEVIATIONS = 3,
     CLIPPED_AT_DEVIATIONS = 3,
     LOSS_AT_DEVIATIONS = 3,
-    JUMP_AT_MEDIANS = 8, // a larger difference between neighbours is a step or an outlier
+    // A difference between neighbouring values of more than this many times the median difference
+    // is a step or an outlier, and not noise.
+    JUMP_AT_MEDIANS = 8,
 };
 
 #define LEAST_NOISE 0.001 // the resolution of a histogram
@@ -31,7 +33,7 @@ struct segmentation {
     double least_noise;
     double noise; // the standard deviation of one logarithm
     size_t cut_count;
-    size_t *cuts; // rising, from 0 to `count`
+    size_t *cuts; // the indexes at which segments begin or end, rising from 0 to `count`
     struct arena arena;
 };
 
@@ -41,7 +43,8 @@ static int by_value(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-// `values` may be the scratch itself.
+// Returns the median, and leaves the values sorted in `series->scratch`. `values` may point to that
+// same array.
 static double median_of(const struct segmentation *series, const double *values, size_t count)
 {
     memmove(series->scratch, values, count * sizeof *values);
@@ -63,8 +66,8 @@ static double noise_of(const struct segmentation *series, size_t from, size_t to
     return fmax(sqrt(squares / (2 * (double)used)), series->least_noise);
 }
 
-// The degrees of freedom of that estimate. Successive differences share a value, so each counts for
-// only about two thirds.
+// Returns the degrees of freedom of noise_of's estimate from `count` values. Successive differences
+// share a value, so each counts for only about two thirds.
 static double freedom_of_noise(size_t count)
 {
     return 2 * pow((double)count - 1, 2) / (3 * (double)count - 4);
@@ -220,7 +223,8 @@ static void drop_unclear_cuts(struct segmentation *series, double risk)
 {
     double clear = student_t(1 - risk, freedom_of_noise(series->count));
     double *scores = arena_new(&series->arena, series->cut_count, sizeof *scores);
-    size_t first = 1, last = series->cut_count - 2; // the cuts whose neighbours changed
+    // The cuts from `first` to `last` have new neighbours, so they must be placed and scored again.
+    size_t first = 1, last = series->cut_count - 2;
     while (series->cut_count > 2) {
         size_t inner = series->cut_count - 2, weakest = 1;
         for (size_t i = first; i <= last && i <= inner; i++)

@@ -7,7 +7,7 @@
 
 enum {
     LASTING_RUNS = 3,  // a new level must hold for this many runs
-    BASELINE_RUNS = 7, // at most; with more, a slow drift would carry the baseline along
+    BASELINE_RUNS = 7, // the most runs in a baseline; with more, it would follow a slow drift
 };
 
 struct figure_history {
@@ -17,7 +17,7 @@ struct figure_history {
 };
 
 struct lasting_step {
-    size_t first; // the index of the first value after it
+    size_t first; // the index of the first value after the step
     double before;
     double after;
 };
@@ -30,7 +30,7 @@ size_t steps_find(struct figure_history history, size_t comparison_count,
 struct judged_newest {
     size_t first;        // the index of the baseline's first value
     size_t segment_runs; // how many values the baseline has
-    double level;        // their typical value; NAN if there are too few
+    double level;        // the typical value of the baseline; NAN if there are too few values
     struct judged_change judged;
 };
 

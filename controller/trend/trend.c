@@ -7,11 +7,13 @@
 #include <string.h>
 #include <sys/param.h>
 
-// The assumed resolution of a detail that is a rate or a share, relative to its value.
+// Values of a throughput or a share are assumed to be exact to this fraction of their size. The
+// run's main throughput has a resolution of its own.
 #define DETAIL_RESOLUTION 0.001
 #define LONGEST_PAUSE_BETWEEN_REPEATS_S 1800.0
 
-// Returns whether any result has the figure.
+// Fills in the figure's value in each result of the history. Returns whether any result has the
+// figure.
 static bool gather_values(struct trend_figure *figure, const struct history *history,
                           bool is_throughput, struct arena *arena)
 {
@@ -30,7 +32,9 @@ static bool gather_values(struct trend_figure *figure, const struct history *his
     return has_any;
 }
 
-// The figures are those of the newest result. Only its journal has the types' titles.
+// Chooses the figures that the trend follows, which are those that the newest result has, and
+// collects their values. The transaction types' titles come from that result's journal, because
+// result.json lacks them.
 static void gather_figures(struct trend *trend)
 {
     const struct history *history = &trend->history;
@@ -66,7 +70,8 @@ static bool follows_its_repeat(const struct history *history, size_t index)
                before->length_s + LONGEST_PAUSE_BETWEEN_REPEATS_S;
 }
 
-// The values that count, and the results behind each.
+// The values of one figure that change point detection uses. Each is the mean of the results from
+// index `firsts[i]` to `lasts[i]`, which are one run or one set of repeats.
 struct counted_values {
     size_t count;
     double *values;

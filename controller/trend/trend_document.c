@@ -11,7 +11,9 @@
 enum {
     RESULTS_IN_SUMMARY = 10,
     RESULTS_IN_VIEW = 30,
-    MOST_SYMBOLS = 100, // in one line of a chart
+    // With more results than this, the latency charts are plain lines without a symbol on each
+    // point.
+    MOST_SYMBOLS = 100,
     DAY_S = 24 * 3600,
 };
 
@@ -30,7 +32,7 @@ static struct short_text start_text(const struct past_result *result)
     return text_date(result->started_unix_ns / NS_PER_S);
 }
 
-// "commit=4f2a, branch=main"
+// Formats the result's tags, as in "commit=4f2a, branch=main".
 static const char *tags_text(const struct past_result *result, struct arena *arena)
 {
     const char *text = "";
@@ -140,7 +142,8 @@ static void add_conclusion(struct document *document, struct trend *trend)
     warnings_add_to_document(document, warnings, count);
 }
 
-// `base` has what all charts share.
+// Adds a chart of `count` figures over the history, starting with the figure at index `first`.
+// `base` has the settings that all the trend's charts share.
 static void add_chart(struct document *document, struct trend *trend, struct chart base,
                       size_t first, size_t count)
 {
@@ -173,7 +176,8 @@ static void add_chart(struct document *document, struct trend *trend, struct cha
     document_chart(document, &base);
 }
 
-// A chart for each sequence of percentiles of the same times.
+// Charts the latencies among the figures from `first` up to `end`. Neighbouring figures that are
+// percentiles of the same latency share one chart.
 static void add_latency_charts(struct document *document, struct trend *trend, struct chart chart,
                                size_t first, size_t end)
 {
@@ -243,7 +247,7 @@ static void add_charts(struct document *document, struct trend *trend)
     document_end_fold(document);
 }
 
-// A page has sections, and a summary headings.
+// Begins a part of the document, as a section in HTML and as a heading in text or Markdown.
 static void begin_part(struct document *document, const char *id, const char *title)
 {
     document_section(document, id, title);

@@ -17,7 +17,8 @@ struct lost_commits lost_commits_of(const struct summary *summary,
     lost.tps_before = failures.tps_before > 0 ? failures.tps_before : NAN;
     lost.work_s =
         lost.count ? lost.share * (double)outcomes_completed(&whole_run) / lost.tps_before : 0;
-    // Which of several failures lost the commits is unknown, so the highest rate was taken.
+    // It is unknown which of several failures lost the commits, so `tps_before` is the highest
+    // throughput before any of them. That makes `work_s` a lower bound.
     lost.work_is_lower_bound |= lost.count > 0 && failures.rates_differ;
     lost.is_allowed = summary->header->allow_lost_commits && failures.count > 0;
     return lost;

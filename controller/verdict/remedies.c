@@ -11,7 +11,8 @@
 
 static const char follow_diagnosis[] = "The diagnosis gives the cause and its remedy.";
 
-// Whether the diagnosis has that cause or, for NULL, any with a telling share.
+// Whether the run's diagnosis has the cause with that name. If `name` is NULL, whether it has any
+// cause that explains at least TELLING_SHARE of the time.
 static bool diagnosis_names(const struct summary *summary, const char *name)
 {
     struct arena arena = {0};

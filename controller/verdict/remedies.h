@@ -4,10 +4,12 @@
 
 #include "controller/figures/summary.h"
 
-// Each returns `guess`, or a sentence that points to the better explanation.
+// `guess` is a rule's general advice. Each of the next three functions returns it, unless the run's
+// figures give a better explanation. It then returns a sentence that points to that explanation.
 const char *remedy_for_slowness(const struct summary *summary, const char *guess);
-// For a `guess` that advises more connections, which is no remedy behind a pooler.
+// Use this where `guess` advises more connections. Behind a pooler those would only queue, so the
+// advice becomes to enlarge the pooler's pool.
 const char *remedy_for_queue(const struct summary *summary, const char *guess);
 const char *remedy_for_stalls(const struct summary *summary, const char *guess);
-// Whether that remedy does nothing but point to the diagnosis.
+// Whether the remedy is just the sentence that refers the reader to the diagnosis.
 bool remedy_is_in_diagnosis(const char *remedy);

@@ -19,7 +19,8 @@ struct rule {
     double limit; // in the figure's unit
 };
 
-// These names mean something in other runs, so they get a better answer than "unknown".
+// Refuses a figure's name that is valid for other runs but not for this one, with a message that
+// says why instead of just "unknown".
 static bool check_name_applies(const char *name, struct require_scope scope, struct error *error)
 {
     if (strcmp(name, "lost_commits") == 0 &&
@@ -254,7 +255,8 @@ void require_record(const struct option_list *rules, Pb__Header *header, struct 
         setting->name = RULE_SETTING;
         setting->is_incidental = true;
         setting->value = arena_text(arena, rules->items[i]);
-        // A tab or a line's end would not survive being made printable.
+        // Turn tabs and line breaks into spaces, because control characters are replaced later, and
+        // the rule would then no longer parse.
         for (char *c = setting->value; *c; c++)
             *c = isspace((unsigned char)*c) ? ' ' : *c;
     }

@@ -10,18 +10,20 @@
 struct require_scope {
     const struct workload_rules *workload;
     const Pb__Catalog *catalog;
-    bool lacks_efficiency; // the run is not paced as its standard says
-    bool is_simulated;     // so lost_commits cannot be known
-    bool has_replicas;     // replica_lag is measured only then
+    bool lacks_efficiency; // the run lacks the standard's waits or mix, so it has no efficiency
+    bool is_simulated;     // a simulated run has no figure lost_commits
+    bool has_replicas;     // only a run with replicas has the figure replica_lag
     bool lacks_part[LATENCY_PARTS];
     Pb__Event *const *events;
     size_t event_count;
 };
 
-// False means wrong usage; the error quotes the first mistyped rule and says what would be right.
+// Checks that every rule is well formed and names a figure that the run will have. If not, it
+// returns false, and the error quotes the first bad rule and says how to correct it.
 bool require_check(const struct option_list *rules, struct require_scope scope,
                    struct error *error);
-// Whether the rule asks for at least so much throughput. It must have passed require_check.
+// Whether the rule is a lower limit on throughput, such as 'tps>=500'. The rule must have passed
+// require_check.
 bool require_is_throughput_floor(const char *rule, struct require_scope scope);
 // Whether the rule is an upper limit on a latency percentile of the whole measured interval. If so,
 // it gives that figure and the limit.
@@ -33,16 +35,19 @@ struct requirement {
     // never meets it.
     bool met;
     struct {
-        char text[96]; // "61.2 ms", or "at least 7000 ms; 3,600 left undone"
+        char text[96]; // the run's value: "61.2 ms", or "at least 7000 ms; 3,600 left undone"
     } observed;
 };
 
-// `rule` must have passed require_check.
+// Returns whether the run met the rule, and the value that it had. `rule` must have passed
+// require_check.
 struct requirement require_evaluate(const char *rule, const struct verdict *verdict);
 size_t require_count_missed(const struct option_list *rules, const struct verdict *verdict);
 
-// Puts the rules among the header's settings, in place of any that it had.
+// Stores the --require rules among the settings in the journal's header, replacing any that were
+// there.
 void require_record(const struct option_list *rules, Pb__Header *header, struct arena *arena);
-// The given rules, or if there are none (or NULL), those that the header records.
+// Returns the --require rules that a report shows: `given`, or if that is NULL or empty, the rules
+// that the journal's header recorded.
 struct option_list require_to_show(const struct option_list *given, const Pb__Header *header,
                                    struct arena *arena);

@@ -19,17 +19,19 @@ static const struct load_limits {
 #define MATERIAL_SHARE 0.1
 // Warn if loop lag, or the wait for a connection, makes up more of the latency than this.
 #define MOST_OWN_PERCENT 50.0
-// Loop lag of this length is a pause, which warns even if it happened once.
+// Loop lag of this length means that the agent was paused, which gives a warning even if it
+// happened only once.
 #define PAUSE_US 250e3
 // A loop that was less busy than this was not short of CPU, so its lag has another cause.
 #define NOTABLY_BUSY_SHARE 0.5
-// A loop that serves a handful of transactions may be busy throughout, by chance.
+// A run with --transactions that takes less than this is too short to judge how busy the agents
+// were. An event loop that serves a handful of transactions may be busy throughout, by chance.
 #define SHORTEST_JUDGED_S 1.0
 #define MAX_CLOCK_ERROR_NS (250 * NS_PER_MS)
 
 struct load {
-    double busy_share; // of the busiest loop
-    double p99_lag_us; // of the loop with the most lag
+    double busy_share; // the share of the time that the agent's busiest event loop was working
+    double p99_lag_us; // the p99 lag of the agent's event loop that lagged most
     double mean_lag_us;
     double max_lag_us;
     double mean_database_us;
@@ -99,7 +101,8 @@ static bool controller_delayed_start(const struct summary *summary)
     return summary->end && summary->end->controller_pause_at_ns < 0;
 }
 
-// A loop also counts as busy while it is held up in the middle of its work, but uses no CPU then.
+// Whether the agent's event loop was busy with real work. A loop that is paused in the middle of
+// its work also looks busy, so the agent must have used a matching amount of CPU time too.
 static bool was_busy(const struct summary *summary, const struct agent_summary *agent)
 {
     return load_of(summary, agent).busy_share >= NOTABLY_BUSY_SHARE &&
@@ -107,7 +110,9 @@ static bool was_busy(const struct summary *summary, const struct agent_summary *
             agent->status->cpu_s >= agent->busy_share * summary->measured_s / 2);
 }
 
-// Unlike was_busy, this counts a loop that was full of work but got little of a crowded core.
+// An agent counts here if it failed the load limits, unless it was mostly idle and had a pause.
+// Unlike was_busy, this includes an event loop that was full of work but got little time on a
+// crowded core.
 bool rules_clients_ran_out(const struct summary *summary)
 {
     for (size_t i = 0; i < summary->agent_count; i++) {
@@ -119,7 +124,8 @@ bool rules_clients_ran_out(const struct summary *summary)
     return false;
 }
 
-// Adds what happened to an agent whose load did not pass, and returns the remedy.
+// For an agent that exceeded the limits on busy time or loop lag, appends to `text` what happened
+// to it. Returns the remedy.
 static const char *explain_load(struct text *text, const struct summary *summary,
                                 const struct agent_summary *agent)
 {
@@ -266,7 +272,8 @@ static void judge_timeline(struct verdict *verdict, const struct summary *summar
     struct finding *finding = finding_add(verdict, FINDING_SOUND, "timeline", "within %s",
                                           text_duration(MAX_CLOCK_ERROR_NS).text);
     const char *starter = NULL, *drifter = NULL;
-    double start_error_ns = -1, run_error_ns = 0; // journals of format 1 hold only the first
+    // Journals of format 1 record only the clock error at the start, and not that during the run.
+    double start_error_ns = -1, run_error_ns = 0;
     for (size_t i = 0; i < summary->agent_count; i++) {
         const struct agent_summary *agent = &summary->agents[i];
         double error_ns = fabs((double)agent->plan->clock_uncertainty_ns) +

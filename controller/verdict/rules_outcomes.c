@@ -13,7 +13,7 @@ struct casualty_rule {
     const char *name;
     const char *fate;
     const char *remedy;
-    const char *caused_by; // as in struct finding
+    const char *caused_by; // the rule whose finding explains this one, or NULL
 };
 
 static struct finding *judge_casualties(struct verdict *verdict, struct casualty_rule rule,
@@ -37,7 +37,8 @@ static struct finding *judge_casualties(struct verdict *verdict, struct casualty
     return finding;
 }
 
-// A conflict counts among the errors only when it ends its transaction.
+// Counts the transactions that failed with a serialization failure or a deadlock. Such an error is
+// listed only if it ended its transaction, and not if a retry followed.
 static uint64_t failed_by_conflict(const struct summary *summary)
 {
     uint64_t count = 0;

@@ -3,7 +3,9 @@
 #include "controller/verdict/rules.h"
 
 enum {
-    SILENCE_IN_MEDIANS = 10 // a shorter one may be a script's own long query
+    // A replica counts as silent only after this many median latencies, because a shorter silence
+    // may be a script's own long query.
+    SILENCE_IN_MEDIANS = 10
 };
 
 static void judge_replica(struct finding *finding, const struct summary *summary, size_t index)

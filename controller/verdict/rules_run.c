@@ -208,7 +208,8 @@ static void judge_sample(struct verdict *verdict, const struct summary *summary)
         text_copy(remedy, sizeof remedy,
                   outcomes->failed > 0 ? "Remove the cause of the errors listed."
                                        : "All were skipped: raise --latency-limit.");
-    // A window may well be chosen for a time in which nothing was done.
+    // A window chosen with `report --from --to` may well cover a time in which nothing completed.
+    // If the whole run completed something, that gives a warning and not a failure.
     bool run_has_none =
         !summary->header->window ||
         !outcomes_completed(&span_type(summary->whole_run, ALL_TYPES)->measured.outcomes);

@@ -5,7 +5,8 @@
 #include <math.h>
 #include <stdio.h>
 
-// False if the period is too short to tell.
+// Warns if throughput rose or fell between the first and the last third of the period called
+// `name`. Returns false if the period is too short to tell.
 static bool judge_period(struct finding *finding, const struct verdict *verdict,
                          const struct steadiness *steadiness, const char *name)
 {
@@ -32,7 +33,8 @@ static bool judge_period(struct finding *finding, const struct verdict *verdict,
     return true;
 }
 
-// A ramp is meant to change.
+// Judges the steadiness of each stage that has a constant rate. A stage whose rate changes is not
+// meant to be steady. Returns whether any stage was long enough to judge.
 static bool judge_stages(struct finding *finding, const struct verdict *verdict)
 {
     const struct offered *offered = verdict->summary->offered;

@@ -41,7 +41,8 @@ enum finding_status significance_of_mean(double mean, uint64_t count, double dev
                                          struct allowed allowed)
 {
     if (count < MIN_SAMPLE)
-        return FINDING_INSUFFICIENT_DATA; // the mean is not yet normally distributed
+        // With so few values, their mean is not yet normally distributed.
+        return FINDING_INSUFFICIENT_DATA;
     double error = deviation / sqrt((double)count);
     double z = (mean - nearest(mean, allowed)) / error;
     return decide(mean, (double)count, allowed, error, z * z / 2);

@@ -20,12 +20,14 @@ struct allowed {
     double aim;
 };
 
-// The share of `hits` among independent `trials`, in percent.
+// Judges whether `hits`, as a percentage of independent `trials`, lies in the allowed range.
 enum finding_status significance_of_share(uint64_t hits, uint64_t trials, struct allowed percent);
-// The mean of `count` independent values that each have this standard deviation.
+// Judges whether the mean of `count` independent values lies in the allowed range. `deviation` is
+// the standard deviation of one value.
 enum finding_status significance_of_mean(double mean, uint64_t count, double deviation,
                                          struct allowed allowed);
-// A count of independent events, which has a Poisson distribution.
+// Judges whether a count of independent events, which has a Poisson distribution, lies in the
+// allowed range.
 enum finding_status significance_of_count(uint64_t count, struct allowed allowed);
 // A chi-squared test of whether the bins are equally likely. `bin_count` must be odd.
 enum finding_status significance_of_uniformity(const uint64_t *bins, size_t bin_count);

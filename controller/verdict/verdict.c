@@ -76,7 +76,8 @@ static void judge_group(struct verdict *verdict, const struct summary *summary)
     rules_judge_run(verdict, summary);
     if (summary->offered)
         rules_judge_rate(verdict, summary);
-    if (summary->header->n_events == 0) // an event is meant to change things
+    // Steadiness is not judged in a run with events, which are expected to change the throughput.
+    if (summary->header->n_events == 0)
         rules_judge_steadiness(verdict, summary);
     rules_judge_clients(verdict, summary);
     rules_judge_pooler(verdict, summary);

@@ -4,7 +4,7 @@
 
 #include "controller/verdict/workload_rules.h"
 
-// From best to worst.
+// The statuses are ordered from best to worst.
 enum finding_status {
     FINDING_PASS,
     FINDING_INSUFFICIENT_DATA,
@@ -17,17 +17,20 @@ enum finding_kind {
     FINDING_CONFORMING,
 };
 
-// Texts may quote agents and servers: they are printable, but need escaping for markup.
+// The outcome of one rule. Its strings may quote agents and servers. They have no control
+// characters, but must be escaped for HTML or Markdown.
 struct finding {
-    const char *rule; // "client_load"
+    const char *rule; // the rule's name, such as "client_load"
     enum finding_kind kind;
     enum finding_status status;
     bool is_urgent; // its warning is also logged with --format pgbench, which shows no findings
-    // These three shorten the default summary, which names each problem once.
-    const char *caused_by;  // the rule whose finding explains this one, or NULL
-    const char *setup_note; // if it only describes the setup, a short sentence to print instead
-    bool is_allowed_loss;   // it reports the commits whose loss --allow-lost-commits measures
-    char detail[512];       // what was found: one clause, without a full stop
+    // The next three fields let the default text summary name each problem only once.
+    const char *caused_by; // the rule whose finding explains this one, or NULL
+    // If the finding only describes how the run was set up, this is a short sentence to print in
+    // its place.
+    const char *setup_note;
+    bool is_allowed_loss; // the finding reports lost commits that --allow-lost-commits accepts
+    char detail[512];     // what was found: one clause, without a full stop
     char observed[256];
     char limit[160];
     char remedy[128]; // a sentence; empty unless the status is warn or fail
@@ -48,13 +51,15 @@ struct verdict {
     struct finding findings[MAX_FINDINGS];
 };
 
-// Call summary_conclude first, which merges the agents' outages.
+// Judges the run by all of its rules. Call summary_conclude first, which merges the agents'
+// outages.
 struct verdict verdict_judge(const struct summary *summary, const struct workload_rules *workload);
-// NULL if the rule does not apply to this run. Among the rules: "client_load" fails when an agent
-// was the bottleneck, and "connection_wait" warns when the pool was.
+// Returns the finding of the rule with that name, or NULL if the rule does not apply to this run.
+// For example, "client_load" fails when an agent was the bottleneck, and "connection_wait" warns
+// when there were too few connections.
 const struct finding *verdict_finding(const struct verdict *verdict, const char *rule);
 // A clause on the first reason why the run is unsound; NULL if it is sound.
 const char *verdict_unsoundness(const struct verdict *verdict);
 
-// pass, insufficient-data, warn or fail.
+// Returns "pass", "insufficient-data", "warn" or "fail".
 const char *finding_status_name(enum finding_status status);

@@ -15,6 +15,7 @@ struct short_text workload_throughput_text(const struct workload_rules *workload
 struct short_text workload_rate_text(const struct workload_rules *workload, double leading_tps)
 {
     const struct figure_row *row = workload->throughput;
-    // A count that was divided by its seconds must not be truncated to one less.
+    // Multiplying a rate back into a count can land just below a whole number. The tiny factor
+    // keeps that from being rounded down to one less.
     return figure_unit_text(row->unit, row->period_s * leading_tps * (1 + 1e-12));
 }

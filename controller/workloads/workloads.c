@@ -21,7 +21,7 @@ const struct workload_rules *workload_rules_of(const struct summary *summary)
         if (workload_rules_of(summary->groups[i])->disclaimer)
             return &groups_with_disclaimer_rules;
     size_t row = 0;
-    // The journal's reader has refused any other name.
+    // The loop need not handle an unknown workload, because the journal's reader has refused those.
     while (row + 1 < ARRAY_LENGTH(registry) &&
            strcmp(summary->catalog->workload, registry[row].name) != 0)
         row++;

@@ -4,5 +4,5 @@
 #include "controller/verdict/verdict.h"
 
 const struct workload_rules *workload_rules_of(const struct summary *summary);
-// Judges anew with each call, which is quick.
+// Returns the run's verdict. Nothing is cached, because judging a run is quick.
 struct verdict workload_verdict(const struct summary *summary);

@@ -1,4 +1,4 @@
-// The words and rules of a run of pgbench scripts.
+// The verdict's rules and the report's wording for a run of pgbench scripts.
 #pragma once
 
 #include "controller/verdict/workload_rules.h"

@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-// A built-in finds a row every time, on the tables that it was written for.
+// The limits on how often a command may match no row. A built-in script's limit is lower, because
+// on the right tables its commands always find a row.
 #define MOST_UNMATCHED_SHARE_OF_BUILTIN 0.01
 #define MOST_UNMATCHED_SHARE 0.5
 
@@ -20,7 +21,8 @@ struct unmatched_command {
     double share;
 };
 
-// The command that most often matched nothing, among the built-ins or among the other scripts.
+// Finds the SQL command that matched no row in the largest share of its executions. It looks at the
+// built-in scripts if `is_builtin` is true, and otherwise at the user's scripts.
 static struct unmatched_command find_worst(const struct summary *summary, bool is_builtin)
 {
     struct unmatched_command worst = {0};

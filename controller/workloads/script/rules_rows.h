@@ -1,4 +1,5 @@
-// The finding "rows": whether the scripts' commands found the rows that they sought.
+// Adds the finding "rows" to the verdict. It says whether the scripts' SQL commands matched any
+// rows, or too often matched none.
 #pragma once
 
 #include "controller/verdict/verdict.h"

@@ -1,5 +1,5 @@
-// deliveries.csv: the result file of clause 2.7.2.2, a line for each completed Delivery. One
-// thread.
+// Writes deliveries.csv, the result file that TPC-C's clause 2.7.2.2 asks for, with a line for each
+// completed Delivery. Only one thread may use it.
 #pragma once
 
 #include "common/base/error.h"
@@ -13,5 +13,5 @@ struct delivery_csv *delivery_csv_create(const char *folder, const Pb__Header *h
                                          struct error *error);
 bool delivery_csv_append(struct delivery_csv *log, const Pb__DeliveryEntries *deliveries,
                          struct error *error);
-// Waits for the disk and frees the log, also on failure. NULL is fine.
+// Syncs the file to disk and closes it. It frees `log` even if that fails. `log` may be NULL.
 bool delivery_csv_close(struct delivery_csv *log, struct error *error);

@@ -22,8 +22,8 @@ enum balance_kind {
 struct fleet_reconciliation {
     Pb__Balance balances[BALANCE_KINDS];
     bool is_complete;    // no agent's part is missing
-    bool has_every_type; // a journal of 0.1.0 has only ORDERS
-    const char *error;   // of an agent that could not ask; else NULL
+    bool has_every_type; // false for a journal of release 0.1.0, which checked only ORDERS
+    const char *error;   // why some agent could not query the database; or NULL
     uint64_t uncancelled;
 };
 
@@ -116,7 +116,8 @@ static uint64_t estimate_commits(const struct summary *summary, size_t kind,
 
 static uint64_t fewest_commits(size_t kind, uint64_t amount)
 {
-    // Of Payments and Deliveries only sums are known, so each counts as the largest possible.
+    // For Payments and Deliveries, only the missing total is known, in cents or in orders. The
+    // fewest commits that explain it are commits of the largest possible size.
     static const uint64_t most_per_commit[BALANCE_KINDS] = {
         [ORDERS] = 1,
         [PAYMENT_CENTS] = TPCC_MAX_PAYMENT_CENTS,
@@ -148,7 +149,8 @@ void tpcc_count_lost_commits(const struct summary *summary, struct lost_commits 
                             : (double)MAX(fewest_commits(kind, hidden),
                                           estimate_commits(summary, kind, balance, hidden));
         lost->count_is_lower_bound |= may_hide || (amount > 0 && kind != ORDERS);
-        // The mix is steady, so any one type tells the share; New-Orders tell it best.
+        // The mix is steady, so the lost share of any one type stands for the lost share of all
+        // work. New-Orders come first, and give the most exact share.
         if (lost->share == 0 && amount > 0 && balance->acknowledged > 0 && kind != LAST_ORDERS) {
             lost->share = (double)amount / (double)balance->acknowledged;
             lost->work_is_lower_bound = may_hide;

@@ -8,7 +8,7 @@
 #include <math.h>
 
 enum {
-    THINK_SPAN = 4 // times the mean
+    THINK_SPAN = 4 // the chart of think times reaches to this many times their mean
 };
 
 _Static_assert(CHART_BINS >= 20, "clauses 5.6.1 and 5.6.3 ask for at least 20 bins");
@@ -61,7 +61,7 @@ static const struct run_kind *other_kind_of_run(const struct summary *summary)
     return clock_seconds(asked_ns) < TPCC_MIN_INTERVAL_S ? &brief : NULL;
 }
 
-// Clause 5.6.3.
+// Adds the chart of New-Order's think times that TPC-C's clause 5.6.3 asks for.
 static void add_think_times(struct document *document, const struct summary *summary)
 {
     struct arena *arena = &document->arena;

@@ -115,7 +115,8 @@ struct response_times tpcc_response_times(const struct summary *summary, size_t 
                                           bool until_done, uint32_t limit_s)
 {
     const struct tally *tally = &summary->transactions[type].measured;
-    // A deferred transaction that is undone has been queued all the same.
+    // The response time of a deferred transaction (Delivery) ends when it is queued. So it is known
+    // even if the transaction itself never finished.
     bool is_queued = summary->catalog->types[type]->deferred && !until_done;
     struct censored_times times = {is_queued ? &tally->queued_us : &tally->latency_us,
                                    .at_least_us = is_queued ? NULL : &tally->undone_us};

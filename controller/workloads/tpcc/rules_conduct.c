@@ -10,7 +10,8 @@
 #include <string.h>
 
 enum {
-    EQUAL_TIMES_US = 100000, // 5.2.5.6
+    // A mean that exceeds the p90 by less than this counts as equal to it (clause 5.2.5.6).
+    EQUAL_TIMES_US = 100000,
 };
 
 static const char *lower_the_load(const struct summary *summary)
@@ -72,7 +73,9 @@ static const char *durability_setting(const Pb__ServerInfo *server, const char *
     return NULL;
 }
 
-// The value on the server where it is weakest; NULL if some server did not tell.
+// Returns the value of a durability setting, such as fsync. It is "off" if any primary that the run
+// used had it off. Otherwise it is the last server's value, or NULL if some server did not report
+// it.
 static const char *weakest_setting(const struct summary *summary, const char *name)
 {
     const Pb__Header *header = summary->header;

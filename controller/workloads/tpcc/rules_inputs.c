@@ -39,7 +39,8 @@ static void judge_mix(struct verdict *verdict, const struct summary *summary)
     }
 }
 
-// A row of clause 5.5.1.5.
+// One rule of TPC-C's clause 5.5.1.5, which says what percentage of some inputs must have a certain
+// trait, such as being remote.
 struct share_rule {
     const char *name;
     const char *population;
@@ -112,7 +113,8 @@ static void judge_order_lines(struct verdict *verdict, const struct summary *sum
                          "too few orders (%s) to judge their lines", text_count(orders).text);
 }
 
-// Clause 5.5.1.6.
+// Judges how many Deliveries skipped a district that had no order to deliver, which TPC-C's clause
+// 5.5.1.6 limits.
 static void judge_skips(struct verdict *verdict, const struct summary *summary)
 {
     struct finding *finding = finding_add(verdict, FINDING_CONFORMING, "skipped_deliveries",

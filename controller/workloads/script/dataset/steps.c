@@ -14,7 +14,8 @@
 #define TASK_TIMEOUT_NS (NS_PER_S * 7 * 24 * 3600)
 #define QUIET_PERIOD_NS (5 * NS_PER_S)
 
-// In the order of INIT_STEP_LETTERS. Other programs read these words.
+// The steps of `pgbench -i`, in the order of INIT_STEP_LETTERS. Programs that parse pgbench's
+// output rely on these exact words.
 static const struct step {
     const char *name;
     const char *announcement;
@@ -32,14 +33,14 @@ struct initialisation {
     const struct init_plan *plan;
     struct dispatcher *dispatcher;
     struct arena arena;
-    Pb__InitPgbenchTables task; // for the stage that is under way
-    const char *activity;       // for its errors
-    uint32_t partitions;        // that pgbench_accounts has, whoever made it
-    bool has_rows;              // that this command has added
+    Pb__InitPgbenchTables task; // the request that the agents get for the current piece of work
+    const char *activity;       // what that work is called in error messages
+    uint32_t partitions; // how many partitions pgbench_accounts has, even if it existed already
+    bool has_rows;       // this command has begun to fill the tables as they are now
     int64_t step_began_ns;
     int64_t quiet_until_ns;
     uint64_t branches_done;
-    int shown_width; // of the line that the next one overwrites on a terminal
+    int shown_width; // the width of the progress line that the next one overwrites on a terminal
 };
 
 static void show_rows(void *context, uint64_t branches)
@@ -72,7 +73,9 @@ static void describe(void *context, uint64_t number, struct dispatched_task *job
     job->task.init_pgbench_tables = arena_copy(arena, &init->task, sizeof init->task);
     job->task.init_pgbench_tables->part = (uint32_t)number;
     job->name = init->activity;
-    init->task.is_repeat = true; // which matters only to stages of one job
+    // If the same job is sent again, the first attempt may have committed. The flag matters only
+    // for work that consists of a single job.
+    init->task.is_repeat = true;
 }
 
 static void take(void *context, uint64_t number, const Pb__TaskResult *result)

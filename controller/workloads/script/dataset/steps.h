@@ -8,7 +8,7 @@
 #define INIT_STEP_LETTERS "dtgGvpf"
 
 struct init_plan {
-    const char *steps;            // only INIT_STEP_LETTERS
+    const char *steps;            // the steps to take, each a letter of INIT_STEP_LETTERS
     Pb__InitPgbenchTables tables; // the fields that describe the tables
     bool is_quiet;
 };

@@ -26,12 +26,12 @@ struct data_reader {
     bool has_failed;
     bool is_tsv;
     bool must_be_utf8;
-    uint64_t line;     // that is being read
-    uint64_t row_line; // in which the present row began
-    // Of the present row.
+    uint64_t line;     // the number of the line that is being read
+    uint64_t row_line; // the line on which the current row began
+    // The remaining fields describe the current row.
     uint32_t fields;
     bool has_value;
-    size_t row_start; // in the table's values; SIZE_MAX until the header has been read
+    size_t row_start; // its offset in the table's values; SIZE_MAX until the header has been read
 };
 
 bool data_table_add_column(struct data_table *table, const char *name, struct error *error)
@@ -66,7 +66,8 @@ static bool take_name(struct data_reader *reader, char *name)
                                            : "tabs");
     text_file_plain_punctuation(name);
     name = text_trim(name);
-    if (!*name) // as in a spreadsheet's unused columns
+    // A column without a name is ignored, because spreadsheets export unused columns that way.
+    if (!*name)
         return true;
     if (reader->table->columns + 1 < reader->fields)
         return error_set(reader->error, "column %u has no name; give it one, or remove it",
@@ -95,7 +96,8 @@ static bool take_value(struct data_reader *reader, const char *value, size_t len
                      text_bytes(MAX_DATA_BYTES).text);
 }
 
-// `field` is NULL if it is empty and has no quotes.
+// libcsv calls this at the end of each field. `field` is NULL if the field is empty and has no
+// quotes.
 static void end_field(void *field, size_t length, void *context)
 {
     struct data_reader *reader = context;
@@ -132,7 +134,8 @@ static void end_row(int terminator, void *context)
         reader->row_line = reader->line + 1;
 }
 
-// As with COPY, spaces are part of a value.
+// Tells libcsv that no character is a space to be trimmed. As with PostgreSQL's COPY, spaces are
+// part of a value.
 static int is_no_space(unsigned char byte)
 {
     (void)byte;

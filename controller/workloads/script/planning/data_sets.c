@@ -14,11 +14,12 @@
 
 #define PROGRESS_PERIOD_NS (2 * NS_PER_S)
 #define QUERY_TIMEOUT_NS (3600 * NS_PER_S)
-// An agent whose link is down is lost sooner than this, unless --agent-timeout is longer.
+// Sending a data set fails if no agent acknowledges a part for this long. An agent whose link is
+// down is declared lost sooner, unless --agent-timeout is longer.
 #define SILENCE_LIMIT_NS (600 * NS_PER_S)
 
 enum {
-    PARTS_IN_FLIGHT = 3 // to each agent
+    PARTS_IN_FLIGHT = 3 // how many parts of a data set an agent may have unacknowledged
 };
 
 static const struct option_spec specs[] = {
@@ -242,7 +243,8 @@ bool data_sets_run_queries(Pb__ScriptSettings *message, struct fleet *fleet,
     return true;
 }
 
-// Sends the part that begins at the offset, if there is one.
+// Sends an agent the piece of the data set that begins at this byte offset. It does nothing if the
+// offset is past the end.
 static void send_part(const struct loaded_data *loaded, struct fleet *fleet, size_t agent,
                       uint64_t offset)
 {

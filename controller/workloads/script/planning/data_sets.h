@@ -13,10 +13,12 @@ struct data_options {
 
 extern const struct option_group data_options;
 
-// Adds each data set's name and source to the message. Returns false for wrong usage.
+// Adds the name of each --data and --data-query, with its path or query, to the message. It reads
+// no rows yet. Returns false if an option is invalid.
 bool data_sets_name(const struct data_options *options, Pb__ScriptSettings *message,
                     struct arena *arena, struct error *error);
-// Reads the files, and adds their columns, row counts and digests. Returns false for wrong usage.
+// Reads the file of each --data, and adds its column names, row count and digest to the message.
+// Returns false if a file cannot be read or is invalid.
 bool data_sets_read_files(Pb__ScriptSettings *message, struct error *error);
 // Whether some set still has no columns, because its query has not run yet.
 bool data_sets_await_query(const Pb__ScriptSettings *message);

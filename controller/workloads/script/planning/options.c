@@ -94,7 +94,8 @@ static bool is_taken(const Pb__Catalog *catalog, const char *key)
         if (words_match(key, catalog->types[type]->key))
             return true;
     }
-    // intervals.csv has latency columns of these names beside those of the types.
+    // intervals.csv names its latency columns after each transaction type, and also after the names
+    // below, so a script must not take one of those.
     for (enum latency_part part = 0; part < LATENCY_PARTS; part++) {
         char name[64];
         snprintf(name, sizeof name, ALL_TYPES_KEY "_%s", latency_parts[part].key);
@@ -122,7 +123,7 @@ static char *choose_key(struct script_settings *settings, const char *path)
     return key;
 }
 
-// Cuts the weight off `name`.
+// Splits NAME@WEIGHT: it stores the weight, which is 1 by default, and cuts it off `name`.
 static bool take_weight(char *name, uint32_t *weight, struct error *error)
 {
     char *at = strrchr(name, '@');
@@ -213,7 +214,8 @@ static int compare_names(const void *left, const void *right)
     return strcmp(((const Pb__Setting *)left)->name, ((const Pb__Setting *)right)->name);
 }
 
-// `names` is a tree of tsearch, of the defines so far. The last value for a name wins.
+// Adds one --define NAME=VALUE. `names` is a tsearch() tree of the variables defined so far. If a
+// name is defined twice, the last value wins.
 static bool add_define(struct script_settings *settings, const char *text, void **names,
                        struct error *error)
 {
@@ -267,7 +269,8 @@ static void describe_type(Pb__TransactionType *type, const struct script *script
     }
 }
 
-// A script that is not known to write is taken at its word if it is marked as read-only.
+// Records which scripts write to the database. A script whose text leaves that open counts as
+// read-only if the user marked it so.
 static void note_effects(struct script_settings *settings, const struct script_set *set)
 {
     Pb__TransactionType **types = settings->catalog->types;
@@ -312,7 +315,8 @@ bool script_settings_load(struct script_settings *settings, const struct invocat
     for (size_t i = 0; i < set->script_count; i++)
         describe_type(settings->catalog->types[i], &set->scripts[i], arena);
     note_effects(settings, set);
-    // A settings file may give every group all the data sets.
+    // Keep only the data sets that these scripts \pick from. A settings file may give every group
+    // all the data sets.
     message->n_data = 0;
     for (uint32_t i = 0; i < set->data_count; i++) {
         if (!set->data[i].is_picked)

@@ -26,7 +26,7 @@ struct script_settings {
     bool vacuum;
     bool report_per_command;
 
-    // These have no options of their own. The command `orderstorm pgbench` sets them.
+    // The fields from here to `log` have no options in `run`. Only `orderstorm pgbench` sets them.
     bool times_statements;
     Pb__ErrorPolicy error_policy;
     bool empties_history;
@@ -35,14 +35,17 @@ struct script_settings {
     double logged_share;
     struct pgbench_log_settings log;
 
-    // Set by script_settings_load, and living in the arena.
-    Pb__ScriptSettings *message; // with a built-in, the planner's survey sets its scale
+    // script_settings_load sets the remaining fields, whose memory belongs to `arena`.
+    // With a built-in script, its scale is read from the database later.
+    Pb__ScriptSettings *message;
     Pb__Catalog *catalog;
     uint32_t *weights;
     char **warnings;    // ends with NULL
-    char *warning_room; // holds their texts, which may be known only after a --data-query
-    bool is_picked_once[MAX_DATA_SETS]; // of the message's data sets
-    enum script_effect effect;          // the greatest among the scripts that have a weight
+    char *warning_room; // room for the warnings' texts, which may come only after a --data-query
+    // For each data set, whether a \pick uses each of its rows only once.
+    bool is_picked_once[MAX_DATA_SETS];
+    // The greatest effect, such as writing, of any script whose weight is not 0.
+    enum script_effect effect;
     struct arena arena;
 };
 
@@ -50,7 +53,8 @@ extern const struct option_group script_options;
 
 // Whether the user gave any script, so that the run is one of scripts and not TPC-C.
 bool script_settings_name_scripts(const struct script_settings *settings);
-// Reads and parses the scripts, and logs their warnings. False means wrong usage.
+// Reads and parses the scripts, and logs their warnings. Returns false if a script or an option is
+// invalid.
 bool script_settings_load(struct script_settings *settings, const struct invocation *invocation,
                           struct error *error);
 // Checks the scripts against their data's columns once those are known, and logs their warnings.

@@ -21,14 +21,14 @@ struct summed_times {
 };
 
 struct aggregate {
-    uint64_t number; // of the interval, from the start of the run
+    uint64_t number; // the number of the --aggregate-interval, counted from the run's start
     struct summed_times latency, lag;
     uint64_t outcomes[LOG_OUTCOMES];
     uint64_t retried, retries;
 };
 
 struct thread_log {
-    uint32_t first_unit; // of its agent
+    uint32_t first_unit; // the number of the first client of this thread's agent
     char *path;
     FILE *file;
     struct aggregate aggregate;
@@ -38,8 +38,10 @@ struct pgbench_log {
     struct pgbench_log_settings settings;
     const Pb__Workload *workload;
     uint64_t started_at_unix_us;
-    uint64_t last_interval; // It also gets the transactions that end after the run's duration.
-    struct error failure;   // the first; empty while all is well
+    // The run's last --aggregate-interval also gets the transactions that end after the run's
+    // duration.
+    uint64_t last_interval;
+    struct error failure; // the first error in writing the log; empty while all is well
     size_t thread_count;
     struct thread_log *threads;
 };
@@ -107,7 +109,8 @@ struct pgbench_log *pgbench_log_open(const struct pgbench_log_settings *settings
     return log;
 }
 
-// printf would cost more than all else that the log does.
+// Writes the number and a space, and returns the end of what it wrote. It avoids printf, which
+// would cost more than all the rest of the logging.
 static char *put_number(char *at, uint64_t number)
 {
     char digits[20], *first = digits + sizeof digits;

@@ -1,4 +1,5 @@
-// The files of pgbench's -l: one for each thread of the fleet, named after this process.
+// Writes the transaction logs of pgbench's -l. Each thread of each agent has one file, whose name
+// includes the controller's process id.
 #pragma once
 
 #include "common/base/error.h"
@@ -8,8 +9,8 @@
 
 struct pgbench_log_settings {
     bool is_on;
-    const char *prefix;   // NULL for pgbench_log
-    uint64_t aggregate_s; // 0 for a line for each transaction
+    const char *prefix;   // --log-prefix; NULL means "pgbench_log"
+    uint64_t aggregate_s; // --aggregate-interval; 0 writes a line for each transaction
     bool details_failures;
 };
 

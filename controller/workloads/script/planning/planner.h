@@ -1,4 +1,5 @@
-// pgbench scripts as a workload of controller/run. Its settings are a struct script_settings.
+// Plans a run of pgbench scripts. The `settings` that its functions take are a struct
+// script_settings.
 #pragma once
 
 #include "controller/workloads/planning/planner.h"

@@ -14,12 +14,14 @@
 
 enum {
     MAX_RULES = 64,
-    // History and the lines' suppliers have no index, so each such job reads those tables whole.
+    // The most jobs into which the checks of the history table and of the order lines' supplying
+    // warehouses are split. No index serves those checks, so each job reads the whole tables.
     MAX_SCANS = 16,
 };
 
 struct offence {
-    uint32_t first_warehouse; // of its job; orders the offences
+    // The first warehouse of the job that found it; offences are sorted by this.
+    uint32_t first_warehouse;
     const char *text;
 };
 
@@ -34,7 +36,7 @@ struct rule_offences {
 struct check {
     uint32_t warehouses;
     bool quiet;
-    bool whole; // no warehouse is left out
+    bool whole; // the check covers every warehouse in the database
     Pb__CheckDataset__Scope scope;
     uint64_t jobs;
     size_t rules;
@@ -71,7 +73,8 @@ static const char *keep(struct check *check, const char *text)
     return text_make_printable(arena_text(&check->arena, text), false);
 }
 
-// Jobs end in any order; the offences shown are those of the lowest warehouses.
+// Keeps one violation of a consistency rule for display, if it is among those with the lowest
+// warehouse numbers. So the same ones are shown in whatever order the jobs end.
 static void offer(struct check *check, struct rule_offences *finding, uint32_t warehouse,
                   const char *text)
 {

@@ -9,10 +9,11 @@
 
 #define COMPARE_TIMEOUT_NS (60 * NS_PER_S)
 
-// For each warehouse, but for the items. The bytes were measured on PostgreSQL 15.
+// The size of one warehouse's data, except for ITEM_BYTES, since there is only one item table. The
+// bytes were measured on PostgreSQL 15.
 enum {
     ROWS = 1 + 10 + 100000 + 3 * 30000 + 9000 + 300000,
-    UPDATED_TABLE_BYTES = 84500000, // those that take the fill factor
+    UPDATED_TABLE_BYTES = 84500000, // the tables to which --fillfactor applies
     OTHER_BYTES = 19000000,
     ITEM_BYTES = 12700000,
 };

@@ -1,22 +1,27 @@
-// What the controller does with the tables, through a fleet that is already started.
+// Loads, checks and drops TPC-C's tables. The agents do the work, so the fleet must already be
+// started.
 #pragma once
 
 #include "common/base/exit_status.h"
 #include "controller/fleet/dispatcher.h"
 
-// The finished data set in the database's schema, with at least `warehouses` (0 for any number).
-// Otherwise NULL, with an error that says how to get there. Release it with message_free.
+// Returns a description of the TPC-C data in the database's schema, if it is completely loaded and
+// has at least `warehouses` (0 for any number). Otherwise returns NULL, with an error that gives
+// the remedy. `accepts_copies` is as for the next function. Release the result with message_free.
 Pb__DatasetInfo *dataset_require(struct fleet *fleet, const Pb__Database *database,
                                  uint32_t warehouses, bool accepts_copies, struct error *error);
 
-// False if an endpoint leads to another database than the first, by the rows of that warehouse.
-// With `accepts_copies`, the same rows are enough. dataset_require includes it.
+// Checks that every --db and --replica leads to the same database as the first --db, by comparing
+// the rows of `warehouse`. With `accepts_copies`, a separate database with the same rows passes
+// too. dataset_require makes this check itself.
 bool dataset_require_one_database(struct fleet *fleet, const Pb__Database *database, char *schema,
                                   uint32_t warehouse, bool accepts_copies, struct error *error);
 
-// Of a fresh load, with ten lines to an order, which is their mean.
+// Returns the number of rows in freshly loaded tables. It assumes ten lines for each order, which
+// is their mean.
 uint64_t dataset_rows(uint32_t warehouses);
-// Its tables and indexes on disk, without the write-ahead log.
+// Estimates the size on disk of freshly loaded tables and their indexes, without the write-ahead
+// log.
 uint64_t dataset_bytes(uint32_t warehouses, uint32_t fillfactor);
 
 // In all of these settings, a zero picks the default.
@@ -43,8 +48,8 @@ struct check_settings {
     struct dispatcher_settings dispatcher;
 };
 
-// These show progress on standard error and their result on standard output. They fill `error`
-// unless they return STATUS_DONE.
+// Loading, checking and dropping show their progress on standard error and their result on standard
+// output. Each fills `error` unless it returns STATUS_DONE.
 enum exit_status dataset_load(struct fleet *fleet, const Pb__Database *database,
                               const struct load_settings *settings, struct error *error);
 // STATUS_REJECTED means that the data is inconsistent.

@@ -8,7 +8,8 @@
 
 #include <inttypes.h>
 
-// These only catch a server that is frozen: the kernel's keepalives find one that is gone.
+// These timeouts only catch a server that is frozen. TCP keepalives notice much sooner if a server
+// is gone.
 #define ROWS_TIMEOUT_NS (3600 * NS_PER_S)
 #define STEP_TIMEOUT_NS (NS_PER_S * 7 * 24 * 3600)
 
@@ -16,7 +17,7 @@ struct dispatched_load {
     const struct load_settings *settings;
     const Pb__LoadPlan *plan;
     struct dispatcher *dispatcher;
-    const Pb__LoadStage *stage; // under way
+    const Pb__LoadStage *stage; // the stage of the load that is under way
     bool has_run_before_load;
 };
 
@@ -192,7 +193,7 @@ static void print_options(const Pb__DatasetInfo *dataset)
                "warehouse: order_line to stock, and history to customer.\n");
 }
 
-// What to do about a load that has stopped.
+// Returns a sentence that tells the user how to go on after the load has failed.
 static const char *advise(const struct dispatched_load *load)
 {
     const struct load_settings *settings = load->settings;
@@ -202,7 +203,8 @@ static const char *advise(const struct dispatched_load *load)
                      "--before-load file, which has run, correct that and add --replace."
                    : "Remove that cause before you load again.";
     }
-    // --replace starts over once a file has run, since the file may have been edited.
+    // Once the SQL file of --before-load or --after-load has run, --replace starts the load over,
+    // since the file may have been edited. So advise leaving it out.
     if (settings->replace && (settings->before_load.path || settings->after_load.path))
         return "The same command without --replace carries on from here.";
     return "The same command carries on from here.";
@@ -212,7 +214,8 @@ static bool carry_out(struct dispatched_load *load, struct fleet *fleet,
                       const Pb__Database *database, struct error *error)
 {
     announce(load);
-    // Only the coordinator may change tables, and each node has advisory locks of its own.
+    // In a Citus cluster, load through one endpoint. Only the coordinator may change tables, and
+    // each node has advisory locks of its own.
     Pb__Database used = *database;
     if (load->plan->on_citus && used.n_endpoints > 1) {
         used.n_endpoints = 1;
@@ -228,7 +231,8 @@ static bool carry_out(struct dispatched_load *load, struct fleet *fleet,
     return loaded;
 }
 
-// No step has tried the other endpoints, and the user's SQL may have distributed the tables.
+// Inspects a Citus cluster after the load. The load used only the first --db, so the others are
+// checked now. The user's SQL may also have distributed the tables, so that is read again.
 static bool review_cluster(struct fleet *fleet, const Pb__Database *database,
                            Pb__DatasetInfo *planned, struct error *error)
 {
@@ -249,7 +253,8 @@ enum exit_status dataset_load(struct fleet *fleet, const Pb__Database *database,
         return STATUS_FAILED;
     struct dispatched_load load = {.settings = settings, .plan = result->load_plan};
     Pb__DatasetInfo *dataset = load.plan->dataset;
-    // New tables need no comparing: each step looks for their record.
+    // Check that all endpoints lead to one database. That is needless if the tables were just
+    // created, because each step of the load looks for the record of their creation.
     bool one_database =
         load.plan->created ||
         dataset_require_one_database(fleet, database, dataset->schema, 1, false, error);

@@ -116,7 +116,9 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
     return a;
 }
 
-// Five weights in order, or named ones with the rest 0, as a deck of cards (5.2.4.2).
+// Parses --mix, which is five weights in order, or named weights with the rest 0. The result is the
+// number of cards of each type in the deck from which terminals draw their transactions (clause
+// 5.2.4.2).
 static bool mix_parse(const char *text, uint32_t deck[TRANSACTION_TYPES], struct error *error)
 {
     for (size_t type = 0; type < TRANSACTION_TYPES; type++)

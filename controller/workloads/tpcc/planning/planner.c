@@ -13,12 +13,13 @@
 #include <string.h>
 
 #define INSTALL_TIMEOUT_NS (60 * NS_PER_S)
-// Apart from the terminals' streams, which count up from 0.
+// The number of the random stream from which the run's NURand constants are drawn. It cannot
+// collide with the terminals' streams, which count up from 0.
 #define CONSTANTS_STREAM UINT64_MAX
 
 enum {
     CONNECTIONS_PER_WAREHOUSE = 2,
-    // Raise it when a change to the transactions' statements could move a result.
+    // Raise this revision whenever a change to the transactions' SQL could change a result.
     SQL_REVISION = 3,
 };
 
@@ -86,7 +87,8 @@ static void list_settings(const Pb__Workload *workload, option_visitor *visit, v
     visit(context, "wait-scale", scale);
 }
 
-// On each endpoint, since the nodes of a cluster may each keep their own.
+// Creates the stored procedures if the run uses them. It does so on each endpoint, since the nodes
+// of a cluster may each keep their own.
 static bool install(const void *settings, struct fleet *fleet, const Pb__Database *database,
                     Pb__Workload *workload, bool rehearsal, struct error *error)
 {
@@ -137,7 +139,10 @@ static bool close_log(void *log, struct error *error)
     return delivery_csv_close(log, error);
 }
 
-// A script is judged by the names in its text, and a function that it calls could write anywhere.
+// Whether the group `other` may write to the tables in which the TPC-C group `own` looks for lost
+// commits. Another TPC-C group does if it uses the same schema. Scripts may if their text names one
+// of those tables, or if `writes_unseen` says that they may write in ways that their text does not
+// show, such as through a function.
 static bool shares_tables(const Pb__Header *own, const Pb__Header *other, bool writes_unseen)
 {
     static const char *const audited[] = {"district",   "oorder",  "new_order",

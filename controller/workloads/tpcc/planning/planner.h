@@ -1,4 +1,4 @@
-// TPC-C as a workload of controller/run. Its settings are a struct tpcc_settings.
+// Plans a run of TPC-C. The `settings` that its functions take are a struct tpcc_settings.
 #pragma once
 
 #include "controller/workloads/planning/planner.h"
