@@ -153,7 +153,8 @@ bool option_store(struct invocation *invocation, struct bound_option option, con
     case OPTION_LIST:
         break;
     }
-    // Most likely an unset shell variable, which must not select some default database or folder.
+    // An empty value is most likely an unset shell variable. Refuse it, so that it does not select
+    // some default database or folder.
     if (!text[0])
         return error_set(error, "the value is empty; give one, or leave the option out");
     if (spec->kind == OPTION_LIST)

@@ -10,14 +10,15 @@
 #include <string.h>
 
 enum {
-    OPERAND = 1,           // as getopt_long reports one
-    FIRST_LONG_CODE = 256, // for options without a letter
+    OPERAND = 1,           // the code that getopt_long returns for an operand
+    FIRST_LONG_CODE = 256, // options without a letter get codes from here on
 };
 
 struct command_line {
     struct invocation *invocation;
-    char **words; // the first is the command's name
-    // For getopt_long. Each long option is the one of the same index in `options`.
+    char **words; // The arguments. The first is the command's name.
+    // `letters` and `long_options` are the tables for getopt_long. Each long option describes the
+    // entry of `options` with the same index.
     struct text letters;
     struct option *long_options;
     struct bound_option *options;
@@ -29,7 +30,8 @@ struct command_line {
 static void offer_option(struct command_line *line, struct bound_option option)
 {
     const struct option_spec *spec = option.spec;
-    bool is_flag = spec->kind == OPTION_FLAG; // which takes a value only as in --flag=no
+    // A flag takes a value only after "=", as in --flag=no.
+    bool is_flag = spec->kind == OPTION_FLAG;
     size_t index = line->option_count++;
     line->options = memory_resize(line->options, index + 1, sizeof option);
     line->options[index] = option;
@@ -85,7 +87,9 @@ static bool refuse_unknown(const struct usage *usage, const char *typed, struct 
     return error_set(error, "unknown option %s; see \"%s --help\"", typed, usage->name);
 }
 
-// The option whose name starts with those letters, if only one of the other program's does.
+// For a command that imitates another program, this resolves an abbreviated long option such as
+// --prog. It returns NULL unless exactly one of that program's options starts with the typed
+// letters.
 static const struct option *find_abbreviated(const struct command_line *line, const char *typed)
 {
     const struct usage *usage = line->invocation->usage;
@@ -124,7 +128,8 @@ static const char *respell(struct invocation *invocation, char *word)
     return typed;
 }
 
-// Takes what getopt_long found in the word of that index.
+// Handles the option that getopt_long returned as `code` for the argument at `index`. `typed` is
+// the option's name as the user typed it.
 static bool take_option(struct command_line *line, int code, int index, const char *typed,
                         struct error *error)
 {
@@ -133,7 +138,8 @@ static bool take_option(struct command_line *line, int code, int index, const ch
         if (line->long_options[i].val == (code == ':' ? optopt : code))
             option = line->options[i];
     }
-    // An abbreviation that works today could mean another option tomorrow.
+    // Refuse the abbreviations that getopt_long accepts, because one that works today could mean
+    // another option in a later release.
     const struct option_spec *spec = option.spec;
     if (!spec || (typed[2] && (typed[1] != '-' || !words_match(typed + 2, spec->name))))
         return refuse_unknown(line->invocation->usage, typed, error);
@@ -192,7 +198,7 @@ static bool take_operand(struct command_line *line, int index, struct error *err
 
 static bool take_words(struct command_line *line, int count, struct error *error)
 {
-    optind = 0; // starts afresh
+    optind = 0; // makes getopt_long start afresh
     int index = 1;
     for (; index < count && strcmp(line->words[index], "--") != 0; index = optind) {
         const char *typed = respell(line->invocation, line->words[index]);
@@ -293,7 +299,8 @@ bool options_parse(struct invocation *invocation, const struct usage *usage, voi
     line.words[0] = (char *)usage->name;
     memcpy(line.words + 1, argv, (size_t)argc * sizeof *argv);
     text_add(&line.repeated, "%s", usage->name);
-    text_add(&line.letters, "-:"); // operands in their order, and no messages
+    // Make getopt_long return operands in their order, and print no errors itself.
+    text_add(&line.letters, "-:");
     offer_option(&line, (struct bound_option){.spec = &config_option});
     for (struct option_cursor at = {0}; option_next(usage, &at);)
         offer_option(&line, at.option);
@@ -367,7 +374,7 @@ void invocation_fini(struct invocation *invocation)
     arena_clear(&invocation->arena);
 }
 
-// NULL if it was not given.
+// Returns the option's first value that is not overridden, or NULL if there is none.
 static const struct option_value *value_in_force(const struct invocation *invocation,
                                                  const char *name)
 {

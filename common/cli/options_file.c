@@ -13,11 +13,13 @@
 
 #define VARIANT "variant"
 
-// In the order of enum section_kind.
+// The words that begin the sections' headings, in the order of enum section_kind.
 static const char *const section_words[] = {VARIANT, "group", "event"};
 
 enum {
-    MAX_HEAD_BYTES = 100 // far more than any key or section has, and less than inih's line
+    // The most of a line that is passed to inih. It is far more than any key or heading needs, and
+    // less than inih's limit on a line.
+    MAX_HEAD_BYTES = 100
 };
 
 struct settings_reader {
@@ -25,13 +27,14 @@ struct settings_reader {
     const char *path;
     char *rest;
     int line_number;
-    const char *value; // of that line, as typed; NULL if it has none
+    const char *value; // the current line's value, as typed; NULL if it has none
     bool refused;
     bool has_text_after_section;
     struct error *error;
 };
 
-// NULL unless the line opens a section such as [variant NAME]. The caller frees it.
+// If the line is a heading such as [variant NAME] with the word `kind`, this returns NAME, which
+// the caller frees. Otherwise it returns NULL.
 static char *section_name(const char *line, const char *kind)
 {
     if (line[0] != '[')
@@ -51,7 +54,8 @@ static char *section_name(const char *line, const char *kind)
     return name;
 }
 
-// The array is in the arena, and its room doubles at each power of two.
+// Returns an array with the same `count` items and room for one more. When `count` reaches a power
+// of two, it copies them into a new array of twice the size in the arena.
 static void *with_room(struct arena *arena, void *items, size_t count, size_t item_bytes)
 {
     if (count & (count - 1))
@@ -182,7 +186,8 @@ static bool give_value(struct settings_reader *reader, struct option_value value
         const struct option_value *earlier = &reader->invocation->values[i];
         if (earlier->source != value.source)
             continue;
-        if (earlier->variant != value.variant) // a variant's lines stand together
+        // A variant's lines are consecutive, so all earlier values belong to other variants.
+        if (earlier->variant != value.variant)
             break;
         if (earlier->option.spec == spec)
             return error_set(reader->error, "%s is set twice, first at %.*s; keep one", spec->name,
@@ -198,7 +203,8 @@ static bool give_value(struct settings_reader *reader, struct option_value value
                          spec->name);
     }
     char *place = text_format("%s:%d: %s", reader->path, reader->line_number, spec->name);
-    // An option that adds up has a name before its value.
+    // The items of an `adds_up` list have the form NAME=VALUE, so a path begins only after the
+    // equals sign.
     const char *equals = spec->adds_up ? strchr(text, '=') : NULL;
     const char *path = equals ? equals + 1 + strspn(equals + 1, " \t") : text;
     value.text = spec->is_beside_file

@@ -104,7 +104,7 @@ void options_print_help(const struct usage *usage, FILE *out)
     if (usage->examples)
         fputs("\nExamples:\n", out);
     for (const char *line = usage->examples; line && *line; line += *line == '\n') {
-        // Indents each line by two, or by four where it continues the one before.
+        // Indent each line by two spaces, or by six if it continues the line before it.
         bool continued = line > usage->examples + 1 && line[-2] == '\\';
         line += strspn(line, " ");
         int length = (int)strcspn(line, "\n");

@@ -7,14 +7,15 @@
 #include "common/base/text.h"
 #include "run.pb-c.h"
 
-// Stands for the types together, so no type has this key.
+// The key that stands for all transaction types together. No single type may have it.
 #define ALL_TYPES_KEY "all"
 
 // Extra time that each warehouse or client adds to the deadline of an audit, which reads the
 // database before and after a run to find lost commits.
 #define AUDIT_NS_PER_UNIT (50 * NS_PER_MS)
 
-// Whether the catalog, the units, the phases, the rate and the routing are within bounds.h.
+// Checks that the workload's number of types, warehouses or clients, durations, rate and routing
+// are within the limits of common/base/bounds.h.
 bool catalog_check_workload(const Pb__Workload *workload, struct error *error);
 // The index of the type that the run's throughput counts. If it counts several, this is the number
 // of types, which stands for all types together.
@@ -25,10 +26,11 @@ const char *catalog_type_title(const Pb__Catalog *catalog, size_t type);
 // How many of a type's commands, counted from the first, get a histogram of their own. If all types
 // together have more than MAX_TIMED_COMMANDS, the longest scripts are cut to a common length.
 size_t catalog_timed_commands(const Pb__Catalog *catalog, size_t type);
-// The extra time that an audit may take for the size of the run. It counts the units of the whole
-// fleet, because all agents query the database at once.
+// The extra time that the check for lost commits may take, given the size of the run. It counts the
+// warehouses or clients of all agents, because all agents query the database at once.
 int64_t catalog_audit_ns(const Pb__Workload *workload);
-// When the load is planned to end; with transactions_per_unit, the latest that it may.
+// When the load is planned to end, counted from the start of the run. In a run of --transactions,
+// it is the latest possible end.
 int64_t catalog_end_ns(const Pb__Workload *workload);
 // The total number of transactions in a run of --transactions; 0 for a run that lasts for its
 // duration.
@@ -49,12 +51,13 @@ bool catalog_uses_replicas(const Pb__Workload *workload);
 // stalls. In a workload that writes, only writes do.
 bool catalog_shows_service(const Pb__Catalog *catalog, bool is_read_only, size_t type);
 
-// Whether the text of any of the run's scripts has these letters, in either case.
+// Whether the text of any of the run's scripts contains the string `letters`, ignoring case.
 bool catalog_scripts_mention(const Pb__Workload *workload, const char *letters);
 
 #define GROUPS_WORKLOAD "groups"
 
-// When work first becomes due.
+// When the first transactions become due, counted from the start of the run. It is 0 except for a
+// group that starts later.
 int64_t catalog_load_start_ns(const Pb__Workload *workload);
 
 // A scope is the index that says which transactions a figure covers. With n types, 0 to n - 1 are

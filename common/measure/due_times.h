@@ -5,7 +5,7 @@
 enum due_field {
     DUE_TYPE_AND_FATE, // type * DUE_FATES + fate
     DUE_COUNT,
-    DUE_ENDED_US, // within the second
+    DUE_ENDED_US, // when they ended, counted from the start of the message's second
     DUE_AGE_US,   // their age when they ended
     DUE_FIELDS,
 };

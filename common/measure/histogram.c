@@ -15,7 +15,8 @@ enum {
     SLOW_US = 100000, // at latencies this long, the cost of a page fault is negligible
 };
 
-// Far beyond any run, and low enough that sums over a fleet cannot wrap.
+// The most samples that a valid message may hold. It is far beyond any run, and low enough that
+// sums over all agents cannot overflow.
 #define MAX_MESSAGE_COUNT (UINT64_C(1) << 50)
 
 void spread_record(struct spread *spread, uint64_t value)
@@ -254,11 +255,13 @@ Pb__Histogram *histogram_to_coarse_message(const struct histogram *histogram, ui
     message->sum_carries = histogram->spread.sum_carries;
     message->min = histogram->spread.min;
     message->max = histogram->spread.max;
-    // Each slot takes its count and, before it, a run of zeros in at most three bytes.
+    // Reserve room for the worst case: each used slot needs its count, and up to three bytes for
+    // the run of empty slots before it.
     uint8_t *out = message->counts.data = arena_new(arena, used_slots, MAX_VARINT_BYTES + 3);
     uint32_t written_slots = 0;
     for (struct histogram_slot slot = {0}; histogram_next(histogram, &slot);) {
-        if (group_slots > 1 && written_slots > 0) // the first slot stays that of the minimum
+        // The first slot is never merged, because it must remain the minimum's slot.
+        if (group_slots > 1 && written_slots > 0)
             join_group(histogram, &slot, group_slots);
         int64_t zeros = slot.end_index - 1 - written_slots;
         if (zeros > 0)
@@ -303,7 +306,8 @@ bool histogram_message_is_valid(const Pb__Histogram *message)
         struct entry entry = read_entry(&at, end);
         if (total == 0)
             first_index = index;
-        last_index += (index - last_index) & -(uint64_t)(entry.count > 0); // without a branch
+        // This is `if (entry.count > 0) last_index = index` without a branch.
+        last_index += (index - last_index) & -(uint64_t)(entry.count > 0);
         total += entry.count;
         if (entry.slots > HISTOGRAM_SLOTS - index || total > MAX_MESSAGE_COUNT)
             return false;

@@ -22,15 +22,16 @@ enum {
 struct spread {
     uint64_t count;
     uint64_t sum;
-    uint64_t min; // 0 while empty
+    uint64_t min; // 0 while count is 0
     uint64_t max;
-    // overflows of `sum`, each 2^64; the ages of a large backlog can cause them
+    // How often `sum` has overflowed; each overflow is worth 2^64. The ages of a large backlog can
+    // cause that.
     uint64_t sum_carries;
 };
 
 void spread_record(struct spread *spread, uint64_t value);
 void spread_add(struct spread *to, const struct spread *from);
-double spread_mean(const struct spread *spread); // 0 while empty
+double spread_mean(const struct spread *spread); // returns 0 if there are no values
 
 struct histogram {
     struct spread spread;
@@ -51,15 +52,16 @@ void histogram_add_between(struct histogram *to, const struct histogram *from, u
                            uint64_t until_us, bool takes_edge);
 void histogram_reset(struct histogram *histogram);
 
-// The top of the slot that holds the sample of rank ceil(percent / 100 x count), but at most the
-// maximum. 0 while empty.
+// Returns the highest value of the slot that holds the sample of rank ceil(percent / 100 x count),
+// but at most the maximum. It returns 0 for an empty histogram.
 uint64_t histogram_percentile(const struct histogram *histogram, double percent);
 // The two steps of histogram_percentile (the nearest-rank method): the rank of a percentile, and
 // the value at a rank. Ranks count from 1.
 uint64_t percentile_rank(uint64_t count, double percent);
 uint64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank);
 
-// How many samples reach that value, at the precision of the percentiles.
+// Counts the samples that are at least `value_us`. As in the percentiles, each sample is taken at
+// the highest value of its slot.
 uint64_t histogram_count_from(const struct histogram *histogram, uint64_t value_us);
 
 // Visits the slots in use, in rising order:
@@ -73,13 +75,13 @@ struct histogram_slot {
 
 bool histogram_next(const struct histogram *histogram, struct histogram_slot *slot);
 
-// NULL while empty.
+// Returns NULL for an empty histogram.
 Pb__Histogram *histogram_to_message(const struct histogram *histogram, struct arena *arena);
 // A smaller message with less precision. Slots are merged in groups of `group_slots`, and each
 // group's samples move up to its highest used slot. Count, sum, minimum and maximum stay exact.
 Pb__Histogram *histogram_to_coarse_message(const struct histogram *histogram, uint32_t group_slots,
                                            struct arena *arena);
-// NULL, the empty histogram, is valid.
+// A NULL message is valid, and stands for an empty histogram.
 bool histogram_message_is_valid(const Pb__Histogram *message);
-// `message` must be valid.
+// `message` must have passed histogram_message_is_valid.
 void histogram_add_message(struct histogram *to, const Pb__Histogram *message);

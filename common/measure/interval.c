@@ -65,7 +65,8 @@ void interval_reset(struct interval *interval)
         tally_reset(&interval->measured[type]);
         tally_reset(&interval->unmeasured[type]);
     }
-    for (size_t i = 0; i < 2 * interval->endpoint_count; i++) { // the unmeasured ones follow
+    // unmeasured_endpoints follows `endpoints` in memory, so one loop resets both.
+    for (size_t i = 0; i < 2 * interval->endpoint_count; i++) {
         pb__outcomes__init(&interval->endpoints[i].outcomes);
         interval->endpoints[i].leading_count = 0;
         histogram_reset(&interval->endpoints[i].latency_us);

@@ -11,7 +11,8 @@
 enum {
     LINE_COUNT_BINS = 11,
     SERVICE_SLOTS = 50,
-    MAX_ERROR_GROUPS = 32, // further SQLSTATEs share the last group
+    // The most SQLSTATEs that are counted apart. Further ones share the last group.
+    MAX_ERROR_GROUPS = 32,
     // The most bytes that the commands' histograms may take in one message. Beyond that they are
     // sent with less precision, but no sample is dropped.
     MAX_COMMAND_BYTES = 1 << 20,
@@ -53,7 +54,8 @@ struct interval {
     struct histogram connection_wait_us;
     struct histogram backlog_us;
     size_t endpoint_count;
-    struct endpoint_tally *endpoints; // of the measured tallies
+    // Each endpoint's transactions that count in the measured interval.
+    struct endpoint_tally *endpoints;
     struct endpoint_tally *unmeasured_endpoints;
     size_t type_count;
     struct tally *unmeasured;
@@ -62,7 +64,8 @@ struct interval {
 
 // Figures for each endpoint are kept only if there are several. Replicas count as endpoints.
 struct interval *interval_new(size_t type_count, size_t endpoint_count);
-// Makes room for the catalog's timed commands. Without it, their times are left out.
+// Allocates histograms for the times of the catalog's SQL commands. Without this call, the interval
+// drops those times.
 void interval_time_commands(struct interval *interval, const Pb__Catalog *catalog);
 void interval_free(struct interval *interval);
 void interval_reset(struct interval *interval);
@@ -81,6 +84,7 @@ struct service_slot {
     bool served, waited, lost, dialing, failed, unacknowledged;
 };
 
-// Never NULL: an endpoint that the message leaves out was idle.
+// Returns the message's Service entry for that endpoint. It is never NULL: an endpoint without an
+// entry was idle, and gets one with no bits set.
 const Pb__Service *service_of(const Pb__Interval *message, uint32_t endpoint);
 struct service_slot service_slot(const Pb__Service *service, uint32_t second, uint32_t slot);

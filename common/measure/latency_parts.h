@@ -13,17 +13,18 @@ enum latency_part {
     PART_CONNECT,
     PART_SLEEP,
     PART_CONNECTION_WAIT,
-    PART_LOOP_LAG, // whatever the others leave
+    PART_LOOP_LAG, // the latency that remains after all other parts
     LATENCY_PARTS,
 };
 
 extern const struct latency_part_row {
-    const char *key; // in the names of figures, result keys and metrics
+    const char *key; // The part's name in figures' keys, result files and metrics.
     const char *title;
     const char *meaning;
-    size_t sum_offset;       // in a Pb__TimeSplit
-    size_t histogram_offset; // in a Pb__Tally; 0 for a part that has no percentiles
-    const char *needs;       // what a run must have for this part to occur; NULL if any run has it
+    size_t sum_offset; // the offset of the part's sum in a Pb__TimeSplit
+    // The offset of the part's histogram in a Pb__Tally, or 0 if the part has no percentiles.
+    size_t histogram_offset;
+    const char *needs; // what a run must have for this part to occur; NULL if any run has it
 } latency_parts[LATENCY_PARTS];
 
 static inline uint64_t *latency_part_sum_us(const Pb__TimeSplit *time, enum latency_part part)

@@ -7,14 +7,15 @@
 
 #include <stdbool.h>
 
-// Starts as {0}.
+// The sampled lags and the state of each replica. Initialise it with {0}.
 struct replica_lags {
     size_t count;
     size_t capacity;
     Pb__ReplicaLag *samples;
     uint64_t oldest_unseen_us[MAX_ENDPOINTS];
-    char *problems[MAX_ENDPOINTS]; // the first for each replica, or NULL
-    // each replica's server, identified by its start time; 0 for none
+    // For each replica, the first reason why its lag could not be read, or NULL.
+    char *problems[MAX_ENDPOINTS];
+    // Each replica's server, identified by its start time, or 0 if none has answered.
     int64_t servers[MAX_ENDPOINTS];
     bool has_several_servers[MAX_ENDPOINTS];
     Pb__ReplicaFlaw flaws[MAX_ENDPOINTS];
@@ -28,7 +29,7 @@ void replica_lags_note(struct replica_lags *lags, uint32_t replica, uint64_t old
 // Notes which server answered at the replica's address, identified by its start time. A start time
 // of 0 is ignored.
 void replica_lags_note_server(struct replica_lags *lags, uint32_t replica, int64_t started_unix_us);
-// Frees everything, and leaves it ready for use.
+// Frees the memory that `lags` holds, and leaves it empty and ready for reuse.
 void replica_lags_reset(struct replica_lags *lags);
 
 void replica_lags_to_message(const struct replica_lags *lags, Pb__Interval *message,

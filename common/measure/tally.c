@@ -32,7 +32,8 @@ static Pb__Histogram **histogram_field(const Pb__Tally *message, size_t which)
     return (Pb__Histogram **)((const char *)message + tally_histograms[which].in_message);
 }
 
-// NULL for a part that has no percentiles.
+// Returns the address of the message's histogram for that part of the latency, or NULL if the part
+// has no percentiles.
 static Pb__Histogram **part_field(const Pb__Tally *message, enum latency_part part)
 {
     size_t offset = latency_parts[part].histogram_offset;

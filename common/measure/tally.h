@@ -11,8 +11,10 @@
 
 enum {
     THINK_BINS_PER_MEAN = 10,
-    THINK_BINS = 101,            // the last also holds everything longer
-    EARLIER_WORK_SECONDS = 3600, // the last also holds all earlier work
+    THINK_BINS = 101, // the last bin also holds all longer think times
+    // The length of earlier_work_ppm, whose last entry also holds the work of all seconds before
+    // it.
+    EARLIER_WORK_SECONDS = 3600,
 };
 
 enum statement_count {
@@ -59,7 +61,8 @@ void tally_time_commands(struct tally *tally, size_t count);
 void tally_fini(struct tally *tally);
 void tally_reset(struct tally *tally);
 bool tally_is_empty(const struct tally *tally);
-// The STATEMENT_COUNTS of one statement, to add to.
+// Returns one statement's counters for the caller to add to. They are indexed by enum
+// statement_count.
 uint64_t *tally_statement(struct tally *tally, size_t statement);
 
 // Converts a tally to its message, without the commands' histograms. interval_to_message adds
@@ -67,20 +70,22 @@ uint64_t *tally_statement(struct tally *tally, size_t statement);
 Pb__Tally *tally_to_message(const struct tally *tally, uint32_t type, bool measured,
                             struct arena *arena);
 bool tally_message_is_valid(const Pb__Tally *message, size_t type_count);
-// `message` must be valid, here and below.
+// `message` must have passed tally_message_is_valid, here and in tally_add_parts.
 void tally_add_message(struct tally *to, const Pb__Tally *message);
 // Adds only the histograms of the latency's parts and of the commands.
 void tally_add_parts(struct tally *to, const Pb__Tally *message);
 
-// A copy of the counts without their trailing zeros.
+// Copies the counts into the arena without their trailing zeros, and sets `kept` to the copy's
+// length.
 uint64_t *counts_to_message(const uint64_t *counts, size_t length, size_t *kept,
                             struct arena *arena);
 void counts_add(uint64_t *to, const uint64_t *from, size_t length);
 
-// Committed and rolled back: the transactions that the standard counts (5.1.2). NULL counts 0.
+// Counts the transactions that committed or were rolled back on purpose, which are those that
+// TPC-C's clause 5.1.2 counts. It returns 0 for NULL.
 uint64_t outcomes_completed(const Pb__Outcomes *outcomes);
-// The transactions that count towards --transactions: completed, failed, unknown or skipped, but
-// not those that the end of the run cut off. NULL counts 0.
+// Counts the transactions that count towards --transactions: completed, failed, unanswered or
+// skipped, but not those that the end of the run cut off. It returns 0 for NULL.
 uint64_t outcomes_done(const Pb__Outcomes *outcomes);
-// Every transaction that is no longer open, however it ended. NULL counts 0.
+// Counts every transaction that is no longer open, however it ended. It returns 0 for NULL.
 uint64_t outcomes_ended(const Pb__Outcomes *outcomes);

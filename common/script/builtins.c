@@ -1,5 +1,5 @@
-// The three scripts that pgbench has built in, for the tables that `pgbench -i` makes. The order
-// of the draws decides which rows a seed touches.
+// The three scripts that pgbench has built in, for the tables that `pgbench -i` makes. The order of
+// the calls to random() matters, because it decides which rows a given seed touches.
 #include "common/script/script.h"
 
 #include <string.h>

@@ -19,22 +19,25 @@ enum {
 // first needed. A variable with neither form is undefined.
 struct script_variable {
     struct script_value value;
-    const char *text; // in `buffer`, the set, or a data set
+    const char *text; // points into `buffer`, into a value from -D, or into a data set
     char *buffer;
     uint32_t length;
     uint32_t capacity;
     bool has_value;
     bool has_text;
-    bool is_stored; // by \gset or \aset
-    bool is_data;   // A picked or generated value is bound or quoted, and is never shown.
+    bool is_stored; // the value came from \gset or \aset
+    // The value came from \pick, random_text() or random_uuid(). It is always bound or quoted in
+    // SQL, and never shown in an error.
+    bool is_data;
 };
 
-// Its buffers grow to what the scripts need and are kept, so later transactions allocate nothing.
+// A client's buffers grow to what the scripts need and are then kept, so later transactions
+// allocate nothing.
 struct script_client {
     const struct script_set *set;
     const struct script *script;
     const struct script_sql *last_sql;
-    uint32_t next; // instruction
+    uint32_t next; // the index of the next instruction to run
     bool in_pipeline;
     struct draw_state draws;
     struct draw_state draws_at_begin;
@@ -44,7 +47,7 @@ struct script_client {
     const char **values;
     uint32_t value_capacity;
     struct picker picker;
-    int64_t next_id; // of unique_id()
+    int64_t next_id; // the value that unique_id() returns next
     int64_t id_at_begin;
     int64_t id_step;
     bool (*quote)(void *context, const char *value, size_t length, struct text *sql);
@@ -112,7 +115,8 @@ static char *reserve_text(struct script_variable *variable, size_t bytes)
     return variable->buffer;
 }
 
-// NULL if it is undefined.
+// Returns the variable's value as text, converting it if necessary. It is NULL if the variable is
+// undefined, or holds a NULL from a data set.
 static const char *text_of(struct script_variable *variable)
 {
     if (!variable->has_text && variable->has_value) {
@@ -347,7 +351,7 @@ static bool compute(struct script_client *client, const struct script_instructio
     // As a local array, this would enlarge the stack of every client's fiber.
     static _Thread_local struct script_value stack[1 + SCRIPT_STACK_VALUES];
     struct script_value *top = stack;
-    *top = script_boolean(false); // lies under the values, and is never used
+    *top = script_boolean(false); // a placeholder below the real values; never used
     for (bool ok = true; ok;) {
         const struct script_instruction *at = *last = &client->script->instructions[client->next++];
         switch (at->operation) {
@@ -409,7 +413,8 @@ static bool compute(struct script_client *client, const struct script_instructio
     return false;
 }
 
-// The spaces keep a literal apart from its neighbours, such as an E that would change its meaning.
+// Adds the variable's value to the SQL as a quoted literal, or as NULL. The added spaces keep it
+// apart from its neighbours, such as an E before the quote, which would change its meaning.
 static bool add_literal(struct script_client *client, const struct script_variable *variable)
 {
     text_add_bytes(&client->sql, variable->text ? " " : " NULL ",
@@ -458,7 +463,8 @@ static bool fill_sql(struct script_client *client, const struct script_sql *sql,
     if (client->in_pipeline && sql->prefix)
         return error_set(error, "\\gset and \\aset cannot wait for a result inside a pipeline; "
                                 "move the command out of it");
-    // If it were sent, the server might commit it although it counts as failed here.
+    // Refuse such a COPY before sending it. Otherwise the server might commit it although it counts
+    // as failed here.
     if (command->copies_with_client)
         return error_set(error, "a script cannot use COPY with STDIN or STDOUT; use a file on the "
                                 "server, INSERT or SELECT");

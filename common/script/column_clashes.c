@@ -7,10 +7,11 @@
 
 // What the instructions so far have done to one variable.
 struct assignment {
-    // The \set, \gset or \pick that gave the value. It is NULL if there is none, or the value was
-    // copied.
+    // The \set, \gset or \pick that gave the variable its value. It is NULL if there is none, or if
+    // the value has been copied to another variable and so may be overwritten.
     const struct script_instruction *latest;
-    // The earlier one whose value `latest` replaced, if `latest` is a \pick of other data.
+    // If `latest` is a \pick that replaced a value from another source, this is the instruction
+    // that gave that value. Otherwise it is NULL.
     const struct script_instruction *overwritten;
     bool is_set;
 };
@@ -94,7 +95,8 @@ static void forget_assignments(struct clash_finder *finder, const struct script_
     }
 }
 
-// Only one branch of an \if runs, so the next branch overwrites nothing that this one has set.
+// Keeps track of the open branches of \if. Only one branch runs, so when one ends and another
+// follows, this forgets the first one's assignments: the next cannot overwrite them.
 static void follow_branches(struct clash_finder *finder, const struct script_instruction *current)
 {
     const struct script_instruction *first = finder->script->instructions;

@@ -1,7 +1,8 @@
 #include "common/script/data_rows.h"
 
 enum {
-    BYTES_PER_ENTRY = 32 // at least, on average
+    // On average, each entry of the index covers at least this many bytes of data.
+    BYTES_PER_ENTRY = 32
 };
 
 void data_rows_add_value(struct text *bytes, const char *value, size_t length)

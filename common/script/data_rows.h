@@ -24,10 +24,11 @@ void data_rows_add_value(struct text *bytes, const char *value, size_t length);
 // Builds the index. Returns false unless the bytes are one or more whole rows. The caller frees
 // `offsets`.
 bool data_rows_index(struct data_rows *rows);
-// Returns the place of the row's first value.
+// Returns a pointer to the row's first value, for data_rows_next_value.
 const char *data_rows_find(const struct data_rows *rows, uint64_t row);
 
-// Returns the value or NULL, and moves on to the next.
+// Returns the value at `*at`, or a null pointer for SQL's NULL. It sets `length`, and moves `*at`
+// on to the next value.
 static inline const char *data_rows_next_value(const char **at, size_t *length)
 {
     const char *value = *at;

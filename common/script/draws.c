@@ -40,13 +40,14 @@ uint64_t draw_up_to(struct draw_state *state, uint64_t last)
     }
 }
 
-// From 0 to just under 1.
+// Draws a uniform number from 0 to just under 1.
 static double draw_fraction(struct draw_state *state)
 {
     return (double)(draw_bits(state) >> 12) * 0x1p-52;
 }
 
-// Rounding can carry a fraction to 1 or beyond.
+// Scales a fraction to an integer from 0 to count - 1. It clamps the result, because rounding
+// errors can push the fraction to 1 or beyond.
 static uint64_t offset_at(double fraction, uint64_t count)
 {
     double offset = (double)count * fraction;
@@ -60,7 +61,7 @@ uint64_t draw_exponential(struct draw_state *state, uint64_t count, double param
     return offset_at(-log(far_end + (1 - far_end) * u) / parameter, count);
 }
 
-// By the Box-Muller transform.
+// Draws by the Box-Muller transform, and draws again if the result lies outside the range.
 uint64_t draw_gaussian(struct draw_state *state, uint64_t count, double parameter)
 {
     for (;;) {
@@ -72,7 +73,7 @@ uint64_t draw_gaussian(struct draw_state *state, uint64_t count, double paramete
     }
 }
 
-// By rejection sampling, as in pgbench.
+// Draws by rejection sampling, as pgbench does.
 uint64_t draw_zipfian(struct draw_state *state, uint64_t count, double parameter)
 {
     if (count == 1)

@@ -27,7 +27,7 @@ static const struct infix_operator {
     const char *text;
     enum precedence level;
     enum script_function function;
-    bool is_reversed; // a > b is b < a, and evaluates b first
+    bool is_reversed; // the operands are swapped: a > b runs as b < a, with b first
 } infix_operators[] = {
     {.text = "or", .level = LEVEL_OR},
     {.text = "and", .level = LEVEL_AND},
@@ -57,7 +57,8 @@ static const struct named_function {
     const char *name;
     enum script_function function;
     uint32_t least_arguments;
-    uint32_t most_arguments; // if one more than the least, the last is a seed
+    // If this is least_arguments + 1, the optional last argument is a seed.
+    uint32_t most_arguments;
     const char *usage;
 } named_functions[] = {
     {"abs", FUNCTION_ABS, 1, 1, "x"},
@@ -103,7 +104,8 @@ static const struct {
 
 static uint32_t parse_level(struct script_parser *parser, enum precedence level, uint32_t depth);
 
-// The cursor always rests on a token, or at the line's end.
+// Whether a number starts at `at`: a digit, or a decimal point and a digit. Within an expression,
+// the parser's position is always at the start of a token or at the line's end.
 
 static bool starts_number(const char *at)
 {
@@ -315,7 +317,8 @@ static uint32_t parse_case(struct script_parser *parser, uint32_t depth)
     return otherwise && expect(parser, "end", "the END of CASE") ? MAX(need, otherwise) : 0;
 }
 
-// -x is 0 - x, and ~x is -1 # x.
+// Compiles a prefix operator as the binary `function` with the constant `left` as its left operand:
+// -x is 0 - x, and ~x is -1 XOR x.
 static uint32_t parse_prefixed(struct script_parser *parser, int64_t left,
                                enum script_function function, enum precedence level, uint32_t depth)
 {
@@ -370,9 +373,10 @@ static bool parse_is(struct script_parser *parser, const struct infix_operator *
     return true;
 }
 
-// Makes the right operand run before the left one without moving either: a jump to it takes the
-// place of the left one's first instruction, which runs after it instead. `left_end` is the list
-// of the one jump that lies between them.
+// Makes the right operand run before the left one without moving their instructions. The left
+// operand's first instruction, at index `left`, is replaced by a jump to the right operand, and is
+// emitted again after that operand. `left_end` is the jump that follows the left operand, as
+// returned by script_parser_add_jump.
 __attribute__((noinline)) static void run_right_first(struct script_parser *parser, uint32_t left,
                                                       uint32_t left_end)
 {

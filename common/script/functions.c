@@ -78,7 +78,8 @@ static bool apply_to_integers(enum script_function function, struct script_value
         return give(values, script_integer(a | b));
     case FUNCTION_BIT_XOR:
         return give(values, script_integer(a ^ b));
-    case FUNCTION_SHIFT_LEFT: // counts wrap, as they do for pgbench on x86-64 and ARM64
+    // The shift count is taken modulo 64, as it is for pgbench on x86-64 and ARM64.
+    case FUNCTION_SHIFT_LEFT:
         return give_bits(values, (uint64_t)a << (b & 63));
     case FUNCTION_SHIFT_RIGHT:
         return give(values, script_integer(a >> (b & 63)));

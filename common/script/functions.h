@@ -40,16 +40,17 @@ enum script_function {
     FUNCTION_EXPONENTIAL,
     FUNCTION_GAUSSIAN,
     FUNCTION_ZIPFIAN,
-    // The rest.
+    // These three fit none of the groups above.
     FUNCTION_NOT,
     FUNCTION_IS,
-    FUNCTION_DEBUG, // gives its argument; the client prints it
+    FUNCTION_DEBUG, // returns its argument, which the client prints
     // These are compiled to instructions of their own, and never reach script_function_apply.
     FUNCTION_UNIQUE_ID,
     FUNCTION_UUID,
     FUNCTION_TEXT,
 };
 
-// Leaves the result in values[0], which must exist even without arguments.
+// Applies the function to the `count` arguments in `values`, and leaves the result in values[0].
+// That element must exist even if `count` is 0.
 bool script_function_apply(enum script_function function, struct script_value *values, size_t count,
                            struct draw_state *draws, struct error *error);

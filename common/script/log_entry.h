@@ -4,11 +4,11 @@
 
 enum log_field {
     LOG_CLIENT,
-    LOG_ORDINAL, // among the client's transactions, from 1
+    LOG_ORDINAL, // its number among the client's transactions, from 1
     LOG_SCRIPT,
     LOG_OUTCOME,
-    LOG_ENDED_US,   // since the start of the run
-    LOG_LATENCY_US, // these two are 0 unless it completed
+    LOG_ENDED_US,   // when it ended, counted from the start of the run
+    LOG_LATENCY_US, // this and the start lag are 0 unless the transaction completed
     LOG_START_LAG_US,
     LOG_RETRIES,
     LOG_FIELDS,
@@ -19,6 +19,6 @@ enum log_outcome {
     LOG_SKIPPED,
     LOG_SERIALIZATION_FAILURE,
     LOG_DEADLOCK_FAILURE,
-    LOG_OTHER_FAILURE, // or a commit that was not answered
+    LOG_OTHER_FAILURE, // also stands for a commit that was never answered
     LOG_OUTCOMES,
 };

@@ -21,8 +21,10 @@ struct script_name {
     size_t length;
     uint32_t slot;
     const char *define; // the value from -D, or NULL
-    bool is_assigned;   // by some \set or \pick
-    bool holds_value;   // It may hold a picked or generated text, which is bound or quoted.
+    bool is_assigned;   // some \set sets it, or it is a column of a data set
+    // It may hold a text from \pick, random_text() or random_uuid(), which is always bound or
+    // quoted in SQL.
+    bool holds_value;
 };
 
 struct script_names {
@@ -32,7 +34,7 @@ struct script_names {
     struct script_name *by_slot[AUTOMATIC_SLOTS + MAX_SCRIPT_VARIABLES];
 };
 
-// The names live in the arena. Call script_names_release before clearing that.
+// The names live in the arena. Call script_names_release before clearing the arena.
 struct script_names *script_names_new(struct arena *arena, int64_t scale);
 void script_names_release(struct script_names *names);
 // Returns NULL if there is no variable of that name.

@@ -88,7 +88,8 @@ bool script_parse_pick(struct script_parser *parser)
     return true;
 }
 
-// A variable that is only copied keeps its text, which an expression would turn into a number.
+// "\set a :b" is compiled to a copy, so that the value keeps its text. Evaluating it as an
+// expression would turn the text into a number.
 bool script_parse_assignment(struct script_parser *parser, struct script_name *name)
 {
     uint32_t first = script_parser_next(parser);

@@ -8,17 +8,19 @@
 struct script_parser {
     struct script_set *set;
     const char *origin;
-    const char *text; // terminated, with plain line feeds
+    const char *text; // the whole script, ending with a NUL, with LF for CRLF
     const char *at;
     struct error *error;
     const char *line_counted_to;
-    uint32_t line;           // where the current command starts
-    uint32_t command_number; // from 1, with meta-commands
+    uint32_t line;           // the line on which the current command starts
+    uint32_t command_number; // the current command's number from 1, counting meta-commands too
     struct text instructions;
     struct text commands;
     struct text statements;
     struct text picks_once;
-    const char *text_function_at; // the only place where random_uuid() or random_text() may stand
+    // The start of the current \set's expression, which is the only place where random_uuid() or
+    // random_text() may stand.
+    const char *text_function_at;
 };
 
 struct meta_word {
@@ -29,11 +31,13 @@ struct meta_word {
 // Sets the error, with the line and column of `where`, and returns false.
 bool script_parser_fail(struct script_parser *parser, const char *where, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-// The length to quote of a piece of the script, for "%.*s".
+// Returns how many bytes from `start` to `end` an error should quote with "%.*s". Long pieces are
+// cut short.
 int script_parser_quotable(const char *start, const char *end);
 // Notes that a command starts at the cursor.
 void script_parser_start_command(struct script_parser *parser);
-// Within a meta-command: stops at the line's end, unless a backslash continues it.
+// Skips white space within a meta-command. It stops at the line's end, unless a backslash continues
+// the line.
 void script_parser_skip_space(struct script_parser *parser);
 bool script_parser_at_line_end(const struct script_parser *parser);
 struct meta_word script_parser_next_word(struct script_parser *parser);
@@ -43,7 +47,8 @@ struct script_name *script_parser_name(struct script_parser *parser, const char 
 
 // The number that the next instruction will have.
 uint32_t script_parser_next(const struct script_parser *parser);
-// These pointers last until the next instruction is added.
+// The first returns an existing instruction, and the second adds one. Either pointer is valid only
+// until the next instruction is added.
 struct script_instruction *script_parser_instruction(struct script_parser *parser, uint32_t number);
 struct script_instruction *script_parser_emit(struct script_parser *parser,
                                               enum script_operation operation, uint32_t operand);
@@ -61,7 +66,7 @@ bool script_parse_expression(struct script_parser *parser);
 // These parse what follows the name in a \set, and the arguments of a \pick.
 bool script_parse_assignment(struct script_parser *parser, struct script_name *name);
 bool script_parse_pick(struct script_parser *parser);
-// Makes a variable of each column. Call it before parsing the first script.
+// Creates a variable for each column of each data set. Call it before parsing the first script.
 bool script_add_data_sets(struct script_set *set, const Pb__ScriptSettings *settings,
                           struct error *error);
 // Call these after the last script. They refuse a variable that differs from a column only in

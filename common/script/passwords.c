@@ -44,21 +44,28 @@ bool sql_function_takes_password(const char *name, size_t length)
 
 // What the tokens so far say about the next quoted text.
 struct string_context {
-    bool follows_name;  // such as PASSWORD, or pwd and an equals sign
-    bool is_code;       // It follows DO, AS or EXECUTE.
-    size_t depth;       // of parentheses
-    size_t pairs_depth; // of the arguments of a function that takes names and values; 0 outside one
-    bool follows_key;   // a quoted text that names a password, as in set_config('app.password'
-    size_t call_depth;  // of the arguments of a function that takes a password; 0 outside one
-    bool is_in_hash;    // The latest parenthesis follows a function such as md5.
-    // In an INSERT, the place of a value in its row tells its column.
+    // The text follows a name that suggests a password, as in PASSWORD 'x' or pwd = 'x'.
+    bool follows_name;
+    bool is_code; // The text follows DO, AS or EXECUTE, and so is probably code.
+    size_t depth; // how many parentheses are open
+    // The value of `depth` inside the arguments of a function that takes names and values in pairs,
+    // such as set_config(). It is 0 outside one.
+    size_t pairs_depth;
+    // The previous token is a quoted text that names a password, such as the first argument in
+    // set_config('app.password', ...).
+    bool follows_key;
+    // The value of `depth` inside the arguments of a function that takes a password, or 0 outside
+    // one.
+    size_t call_depth;
+    bool is_in_hash; // The latest opening parenthesis follows a hash function such as md5.
+    // The next three fields follow an INSERT, where a value's position in its row tells its column.
     enum {
         OUTSIDE_INSERT,
         IN_COLUMNS,
         IN_ROWS
     } part;
-    unsigned place;            // within the outermost parentheses, from 0
-    uint64_t password_columns; // a bit for each place
+    unsigned place;            // the current item's position in the outermost parentheses, from 0
+    uint64_t password_columns; // bit n is set if column n's name suggests a password
 };
 
 static uint64_t bit_of_place(const struct string_context *context)
@@ -114,7 +121,8 @@ static void follow_token(struct string_context *context, const struct sql_token 
         context->pairs_depth = context->pairs_depth == context->depth ? 0 : context->pairs_depth;
         context->depth--;
     }
-    // These may stand between the name and its text, as in SET app.secret TO or pwd = md5(.
+    // Some tokens may stand between a password's name and its quoted value, as in SET app.secret TO
+    // 'x' or pwd = md5('x'). They leave `follows_name` as it is.
     bool is_comma = sql_token_is_symbol(token, ',');
     bool is_not_equal = sql_token_is_symbol(token, '>') && sql_token_is_symbol(previous, '<');
     bool stands_between =
@@ -158,8 +166,9 @@ static bool is_ordinary_value(const char *text)
 
 static void add_sql(struct text *out, const char *sql, unsigned nesting);
 
-// Finds passwords in the content of a quoted text or a comment. It may be a connection string, a
-// URI or more SQL. Returns NULL if it has none.
+// Returns a copy of the content of a quoted text or a comment with its passwords hidden, or NULL if
+// it has none. The content may be a connection string, a URI or more SQL. The caller frees the
+// copy.
 static char *hide_within(const char *content, bool is_code, unsigned nesting)
 {
     struct text hidden = {0};
@@ -190,7 +199,8 @@ static void add_string(struct text *out, const struct sql_token *token,
               (at[1] == '\'' || at[1] == '\\');
         text_add_bytes(&content, at, 1);
     }
-    // In ':name', the password is the variable's value.
+    // A quoted variable such as ':name' is not hidden, because the password is the variable's value
+    // and not this text.
     struct sql_token first = sql_token_at(content.bytes);
     bool is_password = expects_password(context) && content.length > 0 && !token->is_unclosed &&
                        !(first.kind == SQL_VARIABLE && !*first.end) &&
@@ -266,7 +276,8 @@ char *script_text_without_passwords(const Pb__Script *script)
     return hidden;
 }
 
-// Hiding brings back only those asterisks that stand for a password.
+// Replaces every *** with other letters, and hides the passwords again. Only the asterisks that
+// stood in a password's place come back.
 bool sql_lacks_password(const char *sql)
 {
     char *filled = text_format("%s", sql);

@@ -19,7 +19,7 @@ bool sql_function_takes_password(const char *name, size_t length);
 // quoted texts and comments change, so the copy parses as the original does. Hiding twice gives the
 // same as hiding once. The caller frees the copy.
 char *script_hide_passwords(const char *text);
-// The same, with the copy in the arena.
+// Like script_hide_passwords, but the copy lives in the arena.
 char *sql_without_passwords(const char *sql, struct arena *arena);
 // Whether the SQL has asterisks where a password belongs, as a copy from a result folder has.
 bool sql_lacks_password(const char *sql);

@@ -12,9 +12,9 @@ enum pick_order {
 };
 
 struct script_pick {
-    uint32_t data; // index into the set's data sets
+    uint32_t data; // an index into the script_set's data sets
     enum pick_order order;
-    double skew; // of PICK_ZIPFIAN
+    double skew; // the parameter of PICK_ZIPFIAN
 };
 
 // The data sets that all clients of one agent share, across threads. Rows that are picked once are
@@ -35,14 +35,16 @@ struct picker {
     struct picked_data *data;
     uint32_t client_id;
     uint64_t *taken_in_order; // for each data set, the number of rows picked sequentially
-    // Rows that were not drawn by chance are kept, so that a retry gets them again.
+    // The rows picked with the orders "sequential" and "once" are kept, so that a retry gets them
+    // again.
     uint32_t kept_count;
     uint32_t kept_capacity;
     struct kept_row *kept;
 };
 
 void picker_fini(struct picker *picker);
-// Call it when a transaction begins. It discards the kept rows that the last one used.
+// Call this when a transaction begins. It discards the kept rows that the previous transaction
+// used.
 void picker_begin(struct picker *picker);
 // Call it before a retry, which then gets the same rows.
 void picker_rewind(struct picker *picker);

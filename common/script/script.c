@@ -25,8 +25,8 @@ struct open_if {
 
 struct meta_parser {
     struct script_parser *parser;
-    const char *start;      // of the meta-command
-    struct script_sql *sql; // of the previous command, if \gset or \aset may follow it
+    const char *start;      // where the meta-command starts
+    struct script_sql *sql; // the previous SQL command, or NULL if \gset may not follow here
     uint32_t if_count;
     struct open_if ifs[MAX_SCRIPT_NESTING];
 };
@@ -83,7 +83,7 @@ static bool parse_store(struct meta_parser *meta, enum script_store store)
                                   prefix.text);
     meta->sql->prefix = prefix.text;
     ((struct script_command *)parser->commands.bytes)[meta->sql->number].store = store;
-    parser->command_number--; // it is part of that command
+    parser->command_number--; // \gset and \aset count as part of the SQL command before them
     return true;
 }
 
@@ -335,7 +335,8 @@ static bool parse_commands(struct script_parser *parser)
         if ((parser->set->times_statements && !enter_statement(parser)) ||
             !(is_meta ? parse_meta_command(&meta) : script_parse_sql(parser)))
             return false;
-        if (parser->set->times_statements && parser->command_number < number) { // as after \gset
+        // What was parsed is no command of its own, as with \gset, so it is not timed.
+        if (parser->set->times_statements && parser->command_number < number) {
             parser->statements.length -= sizeof(char *);
             parser->instructions.length -= sizeof(struct script_instruction);
         }

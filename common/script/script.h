@@ -12,8 +12,8 @@
 
 enum script_store {
     SCRIPT_STORE_NOTHING,
-    SCRIPT_STORE_GSET, // the last result, which must have exactly one row
-    SCRIPT_STORE_ASET, // the last row of every result that has one
+    SCRIPT_STORE_GSET, // \gset stores the last result, which must have exactly one row
+    SCRIPT_STORE_ASET, // \aset stores the last row of every result that has rows
 };
 
 // Whether a command writes, judged by its keywords. A script's effect is the greatest among those
@@ -26,8 +26,8 @@ enum script_effect {
 
 // An SQL command.
 struct script_command {
-    uint32_t number;        // in its script, from 0
-    uint32_t number_in_set; // over all scripts, from 0
+    uint32_t number;        // its index among its script's SQL commands
+    uint32_t number_in_set; // its index among the SQL commands of all scripts
     uint32_t line;
     const char *text;         // for reports: as written, but printable
     const char *sql;          // with $1, $2, ...; NULL in the simple protocol
@@ -36,7 +36,9 @@ struct script_command {
     enum script_effect effect;
     bool may_commit;         // it may commit a transaction block that is open
     bool copies_with_client; // COPY with STDIN or STDOUT
-    bool seeks_rows;         // it chooses rows by a condition, so finding none may spoil the result
+    // The command selects rows by a condition. If it finds none, the run's figures may be
+    // misleading.
+    bool seeks_rows;
 };
 
 struct script {
@@ -54,7 +56,7 @@ struct script {
 
 struct script_data {
     const char *name;
-    const uint32_t *slots; // of its columns' variables
+    const uint32_t *slots; // the indexes of the variables that hold its columns
     uint32_t column_count;
     bool is_picked;
     bool is_picked_once;
@@ -75,9 +77,10 @@ struct script_set {
     struct arena arena;
 };
 
-// Keeps nothing of `settings`. An error in a script starts with "origin:line:column: ".
+// Parses all scripts. The set has no pointers into `settings`. An error in a script starts with
+// "origin:line:column: ".
 struct script_set *script_set_parse(const Pb__ScriptSettings *settings, struct error *error);
-// NULL is fine.
+// `set` may be NULL.
 void script_set_free(struct script_set *set);
 
 enum {
@@ -96,12 +99,13 @@ struct script_builtin {
     const char *text;
 };
 
-// Ends with a NULL name. The first is the default.
+// The built-in scripts, in a list that ends with an entry whose name is NULL. The first is the
+// default.
 extern const struct script_builtin script_builtins[];
 // Finds a built-in script by its name, or by any unambiguous prefix of that.
 const struct script_builtin *script_find_builtin(const char *prefix, struct error *error);
 
-// As the options spell them, in the order of their enum and ending with NULL.
+// The names that --protocol accepts, in the order of Pb__QueryProtocol and ending with NULL.
 extern const char *const script_protocol_names[];
 
 bool script_is_variable_name(const char *name);

@@ -8,7 +8,7 @@
 // Inside parentheses or the body of a routine, a semicolon does not end the command.
 struct sql_nesting {
     size_t parentheses;
-    size_t blocks; // BEGIN or CASE, to END, in the body of a routine
+    size_t blocks; // how many BEGIN or CASE blocks are open in a routine's body
     enum {
         AT_FIRST_WORD,
         AFTER_CREATE,

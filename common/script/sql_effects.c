@@ -1,9 +1,10 @@
-// Whether a command writes, commits or seeks rows, judged by its words.
+// Judges by a command's words whether it writes, commits, or selects rows by a condition.
 #include "common/script/sql_token.h"
 
 #include <sys/param.h>
 
-// First words of statements. Any other statement may write.
+// The first words of the kinds of statement that are recognised. A statement that starts with any
+// other word may write.
 #define QUERIES "select values table show with"
 #define CONTROL "begin start commit end rollback abort savepoint release set reset"
 #define CHANGES "insert update delete merge"
@@ -26,7 +27,8 @@
 struct sql_statement {
     struct sql_token first;
     struct sql_token previous;
-    bool is_qualified; // of `previous`: app.rank() is not the rank() that we know
+    // `previous` follows a dot, so app.rank() is not taken for the built-in rank().
+    bool is_qualified;
     bool has_table;
     bool has_condition;
 };
@@ -49,7 +51,8 @@ static enum script_effect effect_of_call(const struct sql_statement *statement)
     return is_unknown ? SCRIPT_MAY_WRITE : SCRIPT_READS;
 }
 
-// FOR UPDATE, FOR SHARE and READ WRITE count as writing, since a standby refuses them.
+// Returns the effect that a token after the statement's first word implies. FOR UPDATE, FOR SHARE
+// and READ WRITE count as writing, since a standby refuses them.
 static enum script_effect effect_of_later(const struct sql_statement *statement,
                                           const struct sql_token *token)
 {
@@ -57,7 +60,8 @@ static enum script_effect effect_of_later(const struct sql_statement *statement,
         const char *previous, *words;
     } writing_pairs[] = {
         {"for key", "update share"}, {"read", "write"}, {"commit rollback", "prepared"}};
-    // Other statements, such as EXPLAIN and PREPARE, need not carry out what they hold.
+    // Only queries and control statements are examined further. For the others the first word
+    // decides, since EXPLAIN or PREPARE, for example, need not run the statement that they hold.
     if (!sql_token_is_among(&statement->first, QUERIES " " CONTROL))
         return SCRIPT_READS;
     if (sql_token_is_symbol(token, '('))
@@ -76,7 +80,9 @@ static enum script_effect effect_of_later(const struct sql_statement *statement,
 void sql_find_effects(const char *sql, struct script_command *command)
 {
     struct sql_statement statement = {0};
-    bool defines = false; // CREATE TABLE AS and SELECT INTO also answer with a number of rows
+    // CREATE TABLE AS and SELECT INTO also report a number of rows, but finding none there is no
+    // mistake.
+    bool defines = false;
     for (struct sql_token token = sql_token_skipping_space(sql); token.kind != SQL_END;
          token = sql_token_skipping_space(token.end)) {
         if (sql_token_is_symbol(&token, ';')) {

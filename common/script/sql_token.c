@@ -17,7 +17,8 @@ static const char *end_of_quoted(const char *at, bool has_escapes)
         if (has_escapes && *at == '\\' && at[1]) {
             at++;
         } else if (*at == quote) {
-            // A string goes on after a line break, and keeps its escapes there.
+            // A doubled quote does not end the text. Nor does a quote that another follows after a
+            // line break: an E'...' string then continues, with its backslash escapes.
             size_t gap = has_escapes ? strspn(at + 1, SPACES) : 0;
             if (at[1 + gap] != quote || (gap && !memchr(at + 1, '\n', gap)))
                 return at + 1;

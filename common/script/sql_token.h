@@ -8,7 +8,7 @@ enum sql_token_kind {
     SQL_SPACE,
     SQL_LINE_COMMENT,
     SQL_BLOCK_COMMENT,
-    SQL_STRING, // also in dollar quotes
+    SQL_STRING, // a text in single quotes or in dollar quotes
     SQL_QUOTED_NAME,
     SQL_WORD,
     SQL_VARIABLE,
@@ -26,10 +26,12 @@ struct sql_token sql_token_at(const char *text);
 // Returns the first token that is neither white space nor a comment.
 struct sql_token sql_token_skipping_space(const char *text);
 bool sql_token_is_symbol(const struct sql_token *token, char symbol);
-// `words` are in lower case, with single spaces between them.
+// Whether the token is one of `words`, ignoring case. `words` must be in lower case, with single
+// spaces between them.
 bool sql_token_is_among(const struct sql_token *token, const char *words);
 
-// Fills `effect`, `may_commit`, `copies_with_client` and `seeks_rows`.
+// Examines `sql`, and sets the command's `effect`, `may_commit`, `copies_with_client` and
+// `seeks_rows`.
 void sql_find_effects(const char *sql, struct script_command *command);
 // Returns the end of the first statement in plain SQL, behind its semicolon. Returns NULL if a
 // quote or a comment is never closed, or if a backslash stands outside them.

@@ -43,7 +43,8 @@ static size_t copy_word(char *text, const char *word)
     return (size_t)(stpcpy(text, word) - text);
 }
 
-// Nearly every transaction formats an integer, and printf would cost several times as much.
+// Formats an integer without printf, which would cost several times as much. Nearly every
+// transaction formats one.
 static size_t integer_to_text(int64_t integer, char *text)
 {
     char digits[SCRIPT_VALUE_TEXT_BYTES];

@@ -45,9 +45,9 @@ static inline bool script_value_holds(struct script_value value)
     return value.type == SCRIPT_DOUBLE ? value.real != 0 : value.integer != 0;
 }
 
-// False unless the whole text is NULL, a boolean or a number in range.
+// Parses a value. It returns false unless the whole text is NULL, a boolean or a number in range.
 bool script_value_from_text(const char *text, struct script_value *value);
-// Returns the length.
+// Writes the value as text, and returns the text's length.
 size_t script_value_to_text(struct script_value value, char text[SCRIPT_VALUE_TEXT_BYTES]);
 
 // The value must not be NULL. A double is rounded to the nearest integer, with ties to even.

@@ -111,7 +111,8 @@ static void review_references(struct script_review *review, const struct script 
     }
 }
 
-// Warns about a $1, except in statements such as PREPARE that define parameters of their own.
+// Warns about a positional parameter such as $1, which a script cannot give a value. Statements
+// such as PREPARE, which define parameters of their own, are exempt.
 static void review_dollars(struct script_review *review, const struct script *script,
                            const struct script_instruction *instruction)
 {

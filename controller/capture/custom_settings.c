@@ -4,8 +4,9 @@
 #include <string.h>
 #include <strings.h>
 
-// Returns the number of settings if there is no such one. A statement's wording has the name of its
-// setting before the first comma.
+// Returns the index of the stored setting that `statement` sets again, or `settings->count` if
+// there is none. It compares the wordings up to the first comma, which ends the setting's name in
+// set_config().
 static size_t find_setting(const struct custom_settings *settings,
                            const struct statement *statement)
 {

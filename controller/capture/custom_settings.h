@@ -7,13 +7,13 @@
 
 struct custom_setting {
     const struct statement *statement;
-    struct text value; // in the form that statement_cache_find gives it
+    struct text value; // encoded as statement_cache_find encodes values
 };
 
 struct custom_settings {
     size_t count;
     struct custom_setting *items;
-    size_t bytes; // of all items
+    size_t bytes; // the memory that all items use
 };
 
 // Remembers a statement that has `sets_custom`, in place of an earlier one for the same setting.

@@ -10,7 +10,9 @@
 #include <zlib.h>
 
 enum {
-    HEAD_BYTES = 256 << 10 // Files that agree for so long are taken to agree from there on.
+    // Once this many bytes of the two files agree, the rest of the current file is assumed to agree
+    // too.
+    HEAD_BYTES = 256 << 10
 };
 
 void file_overlap_init(struct file_overlap *overlap, const char *next_path)
@@ -35,8 +37,9 @@ static bool continues_head(const struct file_overlap *overlap, const char *line,
                   MIN(length, overlap->head_bytes - overlap->bytes)) == 0;
 }
 
-// The lines that matched so far may repeat each other, so a later one of them may be the true
-// start.
+// Called when a line breaks the match. The lines matched so far may repeat each other, so the real
+// overlap may begin at a later one of them. This drops matched lines from the front until the rest
+// again equals the start of the next file.
 static void drop_first_lines(struct file_overlap *overlap)
 {
     const char *start = overlap->head, *end = start + overlap->bytes;

@@ -9,10 +9,12 @@
 struct file_overlap {
     char *head; // the first bytes of the next file
     size_t head_bytes;
-    uint64_t bytes; // with which the lines so far end, and the next file begins
+    // How many bytes at the end of the lines read so far are also the start of the next file.
+    uint64_t bytes;
 };
 
-// `next_path` may be NULL. A pipe cannot be read twice, so it is taken to have no overlap.
+// `next_path` is the next log file, or NULL if there is none. A pipe cannot be read twice, so it is
+// assumed to have no overlap.
 void file_overlap_init(struct file_overlap *overlap, const char *next_path);
 // Takes the current file's lines in order, each with its line feed.
 void file_overlap_add_line(struct file_overlap *overlap, const char *line, size_t length);

@@ -9,7 +9,7 @@
 
 enum {
     LONGEST_FIELD_BYTES = 300,
-    MOST_STEPS = 5000, // Bounds the backtracking for one line.
+    MOST_STEPS = 5000, // This limits the backtracking for one line.
     DATE_AND_TIME_BYTES = sizeof "2024-03-09 14:05:00" - 1,
 };
 

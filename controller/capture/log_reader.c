@@ -20,20 +20,25 @@ enum {
     BLOCK_BYTES = 256 << 10,
     LONGEST_ENTRY_BYTES = 8 << 20,
     FEWEST_CSV_COLUMNS = 23,
-    LINES_TO_RECOGNISE = 10000, // A file with no entry in so many lines has another format.
+    // A file with no entry in this many lines is taken to have another format.
+    LINES_TO_RECOGNISE = 10000,
 };
 
 struct file_reader {
     struct log_reader *reader;
     struct log_entry entry;
-    struct log_entry line;  // the latest line of a stderr log, which may be a part of `entry`
-    struct text *continued; // the field that a line with a tab in front adds to, or NULL
+    struct log_entry line; // the latest line of a stderr log, which may be a part of `entry`
+    // The field to which a continuation line, which starts with a tab, is added. It may be NULL.
+    struct text *continued;
     struct csv_parser csv;
     size_t column;
     size_t entry_bytes;
-    struct file_overlap overlap; // with the next file
-    uint64_t repeated_bytes;     // at the start of this file, which are still to be skipped
-    bool has_unix_lines;         // If so, a carriage return at a line's end belongs to a value.
+    struct file_overlap overlap; // how much of this file the next one repeats
+    // The bytes still to skip at the start of this file, because the previous file ended with them.
+    uint64_t repeated_bytes;
+    // Some line has ended without a carriage return. From then on, one at a line's end is taken to
+    // be part of a value.
+    bool has_unix_lines;
 };
 
 enum log_format log_format_of(const char *path)
@@ -64,7 +69,8 @@ static void hand_over(struct file_reader *file, bool is_whole)
 
 static void take_csv_field(void *text, size_t length, void *context)
 {
-    // Each is one more than the field, so that 0 stands for a column that is not needed.
+    // Maps the columns of a csvlog to fields. Each entry is the field plus one, so that 0 stands
+    // for a column that is not needed.
     static const unsigned char fields[FEWEST_CSV_COLUMNS] = {
         [0] = 1 + FIELD_TIME,      [1] = 1 + FIELD_USER,        [2] = 1 + FIELD_DATABASE,
         [5] = 1 + FIELD_SESSION,   [6] = 1 + FIELD_LINE_NUMBER, [9] = 1 + FIELD_VIRTUAL_XID,
@@ -196,7 +202,8 @@ static void take_lines(struct file_reader *file, enum log_format format, struct 
     }
     pending->length = (size_t)(end - line);
     memmove(pending->bytes, line, pending->length + 1);
-    if (pending->length > LONGEST_ENTRY_BYTES) { // The NUL marks the line as damaged.
+    // Discard an overlong line, and leave a NUL so that its rest counts as damaged.
+    if (pending->length > LONGEST_ENTRY_BYTES) {
         pending->length = 0;
         text_add_bytes(pending, "", 1);
     }
@@ -263,7 +270,8 @@ bool log_reader_read(struct log_reader *reader, const char *path, enum log_forma
     if (!in)
         return error_set(error, "cannot read %s: %s; check the path", path, strerror(errno));
     struct file_reader file = {.reader = reader, .repeated_bytes = reader->repeated_bytes};
-    // The other formats number each session's entries, by which sessions.c recognises a repeat.
+    // Only a stderr log needs this search for an overlap. The other formats number each session's
+    // entries, and sessions.c recognises repeated entries by those numbers.
     file_overlap_init(&file.overlap, format == LOG_STDERR ? reader->next_path : NULL);
     clear_entry(&file.entry);
     start_csv(&file);

@@ -38,11 +38,14 @@ static inline void log_entry_set(struct log_entry *entry, enum log_field field, 
 
 // The caller sets the first three fields. The counts add up over all files.
 struct log_reader {
-    const char *line_prefix; // of a stderr log
+    const char *line_prefix; // the server's log_line_prefix, for a stderr log
     void (*take)(void *context, const struct log_entry *entry);
     void *context;
-    const char *next_path;   // The caller sets it before each file: the file to follow, or NULL.
-    uint64_t repeated_bytes; // how much of that file repeats the end of the one before it
+    // The file that will be read after the current one, or NULL. The caller sets it before each
+    // file.
+    const char *next_path;
+    // How many bytes at the start of the next file repeat the end of the one just read.
+    uint64_t repeated_bytes;
     uint64_t entries;
     uint64_t damaged_lines;
     uint64_t bytes;

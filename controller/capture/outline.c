@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// `comma` is the place of the comma before the item with which the text ends, or 0 if there is
-// none.
+// Removes the list item at the end of `outline` if it holds a value and repeats the item before it.
+// `comma` is the offset of the comma before that last item, or 0 if there is none.
 static bool drop_repeated_item(struct text *outline, size_t comma)
 {
     if (comma == 0)
@@ -24,7 +24,8 @@ char *outline_of(const char *wording)
 {
     struct text outline = {0};
     text_add_bytes(&outline, "", 0);
-    // For each open parenthesis, the place of the latest comma within it.
+    // For each open parenthesis or bracket, the offset in the outline of the latest comma directly
+    // inside it.
     size_t *commas = memory_new(strlen(wording) + 1, sizeof *commas), depth = 0;
     for (const char *at = wording; *at; at++) {
         bool closes = depth > 0 && strchr(")]", *at);
@@ -35,7 +36,8 @@ char *outline_of(const char *wording)
         text_add_bytes(&outline, at, *at != ' ');
         if (strchr("([", *at))
             commas[++depth] = 0;
-        // A row ends with its parenthesis, even if a clause such as RETURNING follows.
+        // A row of VALUES ends with its closing parenthesis, even if a clause such as RETURNING
+        // follows. So check for a repeat here, without waiting for a comma.
         else if (closes && drop_repeated_item(&outline, commas[--depth]))
             commas[depth] = 0;
     }

@@ -2,6 +2,6 @@
 // VALUES, are forms of one statement. They have the same outline, and so they share a script.
 #pragma once
 
-// Returns the wording without its spaces, and without each item of a list that has a value and
-// repeats the item before it. The caller frees it.
+// Returns a statement's outline, which the caller frees. It is the wording without spaces, and
+// without each item of a list that holds a value and repeats the item before it.
 char *outline_of(const char *wording);

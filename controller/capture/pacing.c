@@ -1,5 +1,6 @@
-// Chooses the duration of a captured workload, and the rate and connections of each group. Chance
-// must neither use up the rows of a script that inserts, nor leave a group without a transaction.
+// Chooses the duration of a captured workload, and the rate and connections of each group. It
+// leaves margins so that random arrivals neither use up the rows of a script that inserts, nor
+// leave a group without any transaction.
 #include "controller/capture/capture.h"
 
 #include "common/base/bounds.h"
@@ -12,8 +13,9 @@
 #define MARGIN 2.7
 
 enum {
-    MOST_CONNECTIONS = 64, // of a group
-    // With fewer expected arrivals, the probability of none at all is above one in a million.
+    MOST_CONNECTIONS = 64, // the most connections that one group gets
+    // With fewer expected Poisson arrivals than this, the probability of none at all is above one
+    // in a million. Such a group gets evenly spaced arrivals instead.
     FEWEST_POISSON_ARRIVALS = 14,
 };
 
@@ -31,14 +33,16 @@ static double share_of(const struct capture *capture, const struct shape *shape)
     return (double)shape_weight(shape) / (double)sum;
 }
 
-// How many transactions its group may be expected to draw without using up the script's rows. Each
-// client draws one ahead of time, to set its row aside.
+// The highest expected number of transactions that the shape's group may draw with almost no risk
+// of using up this script's rows. The draws include one that each client makes ahead of time, to
+// reserve its row.
 static double affordable_draws(const struct capture *capture, const struct shape *shape)
 {
     return pow(sqrt((double)shape->row_count) - MARGIN, 2) / share_of(capture, shape);
 }
 
-// workload.ini gives a rate with three decimals.
+// Rounds a rate down to the three decimals that workload.ini gives it, and keeps it within the
+// limits of --rate.
 static double as_written(double rate_tps)
 {
     return fmin(fmax(floor(1000 * rate_tps) / 1000, MIN_RATE_TPS), MAX_RATE_TPS);
@@ -55,14 +59,16 @@ static void choose_connections(struct capture *capture)
         const struct shape *shape = capture->shapes[i];
         struct capture_group *group = shape->group;
         double most = group->connections ? group->connections : MOST_CONNECTIONS;
-        // The rows that clients set aside may take up half of those that a run can use.
+        // Each client reserves a row ahead of time. Limit the clients so that those reservations
+        // take at most half of the draws that the script's rows allow.
         if (shape_is_picked_once(shape))
             most = fmin(most, affordable_draws(capture, shape) / 2);
         group->connections = (uint32_t)fmax(fmin(group->most_sessions, most), 2);
     }
 }
 
-// How long all rows last at the observed rates. It also notes the script that sets this limit.
+// Returns the longest run in which no script that inserts runs out of rows at the observed rates,
+// but at most the log's length. It notes the script that sets the limit, if any.
 static double find_longest_run_s(struct capture *capture)
 {
     double longest_s = fmin(capture_seconds(capture), MAX_PHASE_S);
@@ -84,7 +90,8 @@ void capture_choose_pacing(struct capture *capture)
 {
     choose_connections(capture);
     double longest_s = find_longest_run_s(capture);
-    // A run measures whole seconds, so rows that last for less are spread over one.
+    // A run lasts whole seconds. If the rows last for less than one, the rates are lowered so that
+    // they last one.
     double duration_s = floor(fmax(longest_s, 1));
     capture->duration_s = (int64_t)duration_s;
     capture->rate_factor = fmin(longest_s, 1);

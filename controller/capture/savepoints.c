@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-// The name is the statement's last word. The hash is FNV-1a.
+// Hashes the savepoint's name, which is the statement's last word, with FNV-1a.
 static uint64_t hash_name(const char *text)
 {
     struct sql_token name = {0};

@@ -7,18 +7,23 @@
 
 struct savepoint {
     uint64_t name_hash;
-    size_t first_executed;       // the place of its SAVEPOINT among the transaction's statements
-    struct capture_group *group; // stands for the session's settings when it was made
+    // The index of its SAVEPOINT statement among the transaction's statements.
+    size_t first_executed;
+    // The session's group when the savepoint was made. ROLLBACK TO restores it, and with it the
+    // session's settings.
+    struct capture_group *group;
     bool has_own_name;
 };
 
-// It starts as {0}, and the owner frees `items`. The outermost savepoint comes first.
+// The open savepoints, with the outermost first. Initialise it with {0}, and free `items`
+// afterwards.
 struct savepoints {
     struct savepoint *items;
     uint32_t count;
 };
 
-// `text` is the logged statement, here and below. Returns the new savepoint's depth, from 1.
+// Adds a savepoint, and returns its nesting depth from 1, or 0 if there are too many. Here and in
+// savepoints_find, `text` is the statement as logged.
 uint32_t savepoints_add(struct savepoints *savepoints, const char *text, size_t first_executed,
                         struct capture_group *group);
 // The depth of the savepoint that a RELEASE or a ROLLBACK TO refers to, or 0 if it is unknown.

@@ -14,7 +14,7 @@
 
 enum {
     MOST_SESSIONS = 30000,
-    MOST_SESSION_BYTES = 32 << 20, // of all their open transactions
+    MOST_SESSION_BYTES = 32 << 20, // the memory for the open transactions of all sessions
     MOST_GROUPS = 10000,
     LONGEST_TRANSACTION_BYTES = 4 << 20,
     STATEMENTS_IN_DOUBT = 200,
@@ -27,36 +27,43 @@ struct session {
     char id[32];
     TAILQ_ENTRY(session) in_order;
     struct capture *capture;
-    struct capture_group *group; // stands for its database, role and settings; NULL if too many
-    uint64_t line_number;        // of its latest entry, if the log has such numbers
+    // The group for the session's database, role and settings. It is NULL if there was no room for
+    // another group.
+    struct capture_group *group;
+    uint64_t line_number; // the line number of its latest entry, or 0 if the log has none
     uint64_t virtual_xid;
-    int64_t second; // the latest in which it was active
+    int64_t second; // the latest second in which the session was active
     // The log may have begun inside a transaction. That shows only once a BEGIN or a COMMIT comes,
     // so the session's first statements are held back until then.
     bool is_in_doubt;
-    bool is_in_block;      // between BEGIN and its COMMIT or ROLLBACK
-    bool is_block_implied; // The block is a message of several statements, without a BEGIN.
+    bool is_in_block; // between BEGIN and its COMMIT or ROLLBACK
+    // The transaction is one message of several statements, and the log shows no BEGIN for it.
+    bool is_block_implied;
     bool has_failed;
     bool is_rolled_back;
-    bool is_chaining;                     // Its COMMIT or ROLLBACK begins the next transaction.
-    bool is_ending;                       // Its COMMIT was logged before it ran, and may yet fail.
-    enum omission omission;               // of the open transaction
-    struct capture_group *group_at_begin; // A rollback restores these settings.
+    bool is_chaining;       // The transaction ends with AND CHAIN, which begins the next one.
+    bool is_ending;         // The transaction's COMMIT was logged before it ran, and may yet fail.
+    enum omission omission; // why the open transaction is left out, or KEPT
+    // The session's group at BEGIN. A rollback restores it, and with it the session's settings.
+    struct capture_group *group_at_begin;
     struct savepoints savepoints;
     struct custom_settings custom;
     // log_statement logs a statement before it runs, so an error or a duration may follow. These
     // two identify that statement. The length is 0 if none is running.
     uint64_t running_hash;
     size_t running_length;
-    // If the latest statement fails, these say what to undo, and what not to count twice.
+    // These are needed if the latest statement turns out to have failed: the session's group before
+    // that statement, and whether the statement was stored in `executed` or already counted as left
+    // out.
     struct capture_group *earlier_group;
     bool is_latest_held, is_latest_omitted;
     // The statements that are held until their transaction ends, and their values.
     size_t count;
     struct executed *executed;
     struct text values;
-    uint64_t dropped;     // statements that are not held, since their transaction is left out
-    size_t counted_bytes; // its part of the capture's session_bytes
+    // The open transaction's statements that were not stored, because the transaction is left out.
+    uint64_t dropped;
+    size_t counted_bytes; // how much this session has added to capture->session_bytes
 };
 
 static int by_id(const void *left, const void *right)
@@ -89,7 +96,8 @@ static struct capture_group *find_group(struct capture *capture, const char *dat
         tsearch(arena_copy(arena, &wanted, sizeof wanted), &capture->groups, by_identity));
 }
 
-// Moves the session to the group that has its settings with these changes, as lines of NAME=VALUE.
+// Applies `changes`, which are lines of NAME=VALUE, to the session's settings. It does so by moving
+// the session to the group that has the resulting settings.
 static void apply_settings(struct session *session, const char *changes)
 {
     for (const char *end; session->group && (end = strchr(changes, '\n')); changes = end + 1) {
@@ -118,7 +126,8 @@ static size_t end_of_values(const struct session *session, size_t count)
     return count < session->count ? session->executed[count].values_start : session->values.length;
 }
 
-// A committed transaction may have changed a custom setting that the session made before it.
+// Call this after a commit. If the transaction set again a custom setting that the session had made
+// before it, later transactions must use the new value.
 static void update_custom_settings(struct session *session)
 {
     for (size_t i = 0; i < session->count; i++) {
@@ -145,8 +154,8 @@ static const struct statement *find_begin_to_repeat(const struct session *sessio
 
 static void open_chained_block(struct session *session, const struct statement *begin);
 
-// Passes the held statements on to the shapes, or counts them as left out. Outside a block, each of
-// them is a transaction of its own.
+// Passes the session's stored statements on to capture_add_transaction, or counts them as left out.
+// Outside BEGIN and COMMIT, each statement is a transaction of its own.
 static void end_transaction(struct session *session)
 {
     struct capture *capture = session->capture;
@@ -242,7 +251,8 @@ static struct session *find_session(struct capture *capture, const struct log_en
         end_session(TAILQ_FIRST(&capture->by_activity));
     const char *id = entry->fields[FIELD_SESSION].bytes;
     struct session **known = tfind(id, &capture->sessions, by_id), *session = known ? *known : NULL;
-    // A later session may get the same process id.
+    // If the log identifies sessions only by process id, a later session may have the same id.
+    // Another user or database reveals that.
     if (session && session->group && !strchr(id, '.') &&
         entry->fields[FIELD_USER].length + entry->fields[FIELD_DATABASE].length > 0 &&
         (strcmp(session->group->database, entry->fields[FIELD_DATABASE].bytes) != 0 ||
@@ -312,7 +322,8 @@ static void open_chained_block(struct session *session, const struct statement *
     hold(session, begin, 0, KEPT);
 }
 
-// Call it for a SAVEPOINT, a RELEASE or a ROLLBACK TO, once that is held.
+// Updates the session's savepoints for a SAVEPOINT, RELEASE or ROLLBACK TO. Call it after hold()
+// has been given that statement.
 static void follow_savepoints(struct session *session, enum statement_kind kind, const char *text)
 {
     struct savepoints *savepoints = &session->savepoints;
@@ -334,7 +345,9 @@ static void follow_savepoints(struct session *session, enum statement_kind kind,
 static void take_statement(struct session *session, const char *text, uint64_t hash,
                            const char *detail);
 
-// The held statements ran before this setting, whose value lies behind theirs, from `start` on.
+// Remembers a custom setting that was made outside a transaction. Its value is in `session->values`
+// from `start` on. The statements stored before it are passed on first, because they ran without
+// it.
 static void take_custom_setting(struct session *session, const struct statement *statement,
                                 size_t start)
 {
@@ -348,7 +361,8 @@ static void take_custom_setting(struct session *session, const struct statement 
     free(value.bytes);
 }
 
-// Takes a statement that has no log entry of its own.
+// Processes a statement that has no log entry of its own: one of several in a message, or an
+// implied BEGIN or COMMIT.
 static void take_made_up(struct session *session, const char *text)
 {
     session->capture->statements++;
@@ -370,7 +384,8 @@ static void take_part(void *context, const char *text, bool is_last)
         return;
     if (session->count + session->dropped > 1) {
         take_made_up(session, "COMMIT");
-    } else { // It had only session commands.
+    } else {
+        // The message had only session commands such as SET, so drop the implied BEGIN.
         session->capture->statements--;
         session->count = session->dropped = 0;
         session->is_in_block = session->is_block_implied = false;
@@ -424,7 +439,8 @@ static void take_statement(struct session *session, const char *text, uint64_t h
         open_block(session);
         session->is_rolled_back = statement->kind == STATEMENT_ROLLBACK;
         session->is_chaining = statement->chains;
-        if (statement->chains) { // A script must not end inside a transaction.
+        // Drop AND CHAIN, because a script must not end inside a transaction.
+        if (statement->chains) {
             const char *plain = session->is_rolled_back ? "ROLLBACK" : "COMMIT";
             statement = statement_cache_find(&capture->cache, plain, statement_cache_hash(plain),
                                              "", &session->values, &omission);
@@ -454,7 +470,7 @@ static void take_statement(struct session *session, const char *text, uint64_t h
 // kept.
 static void take_error(struct session *session, const struct text *query)
 {
-    // A process such as autovacuum's has no transactions in the log.
+    // Ignore the errors of a process that has logged no statement, such as an autovacuum worker.
     if (query->length == 0 && !session->earlier_group)
         return;
     bool was_running =
@@ -481,7 +497,7 @@ static void take_error(struct session *session, const struct text *query)
         end_transaction(session);
 }
 
-// The time as the server's clock showed it.
+// Parses a log entry's time into seconds since 1970, ignoring its time zone.
 static double read_local_time_s(struct capture *capture, const char *text)
 {
     size_t length = sizeof capture->time_text - 1;
@@ -526,8 +542,8 @@ static void note_activity(struct session *session, const struct log_entry *entry
         capture->logged_ids++;
         capture->passed_ids += xid - session->virtual_xid;
     }
-    // A statement that is logged after its commit has no id. How many ids it used is then unknown,
-    // so the next one must not be compared with an earlier one.
+    // A statement that is logged after its commit has no virtual transaction id. How many ids it
+    // used is then unknown, so forget the previous id and do not compare the next one with it.
     if (xid > 0 || !session->is_in_block)
         session->virtual_xid = xid;
 }
@@ -568,8 +584,9 @@ static const char *find_statement(const char *message, Pb__QueryProtocol *protoc
     return colon ? colon + 2 : NULL;
 }
 
-// A session with line numbers is remembered while there is room, so that a later file that repeats
-// its lines is recognised. It moves to the front of the queue, to be forgotten first.
+// Ends a session that has disconnected. If its entries have line numbers, it is kept while there is
+// room, so that a later file that repeats those lines is recognised. It then moves to the front of
+// `by_activity`, to be forgotten first.
 static void take_disconnection(struct session *session)
 {
     if (session->line_number == 0 || !strchr(session->id, '.')) {
@@ -615,7 +632,8 @@ static void take_message(struct session *session, const struct log_entry *entry)
     double at_s = read_time_s(capture, entry->fields[FIELD_TIME].bytes);
     uint64_t earlier_work = capture->statements - capture->session_commands;
     note_activity(session, entry, at_s);
-    end_committed(session); // A rollback may change the group.
+    // A pending ROLLBACK may change the session's group, so finish it first.
+    end_committed(session);
     session->earlier_group = session->group;
     take_statement(session, text, hash, entry->fields[FIELD_DETAIL].bytes);
     if (capture->statements - capture->session_commands > earlier_work)

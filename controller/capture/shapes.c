@@ -14,7 +14,8 @@ enum {
     MOST_STEPS = 500,
     MOST_ROUNDS = 200,
     MOST_COLUMNS = 1500,
-    // Each form of each round is written out, and these keep a script well within its limits.
+    // A script spells out every form of a statement in every round of a loop. These two limits keep
+    // the result well within a script's size limits.
     MOST_WRITTEN_STATEMENTS = 1500,
     MOST_WRITTEN_SLOTS = 30000,
 };
@@ -41,7 +42,7 @@ static bool is_repeated(const struct executed *from, size_t length, size_t round
     return true;
 }
 
-// Returns form_count if the step does not have that form.
+// Returns the index of `statement` among the step's forms, or form_count if it is not one of them.
 static uint32_t find_form(const struct shape_step *step, const struct statement *statement)
 {
     uint32_t form = 0;
@@ -57,16 +58,16 @@ static void count_form(struct shape_step *step, const struct statement *statemen
     step->all_slots += (uint32_t)statement->slot_count;
 }
 
-// `forms` must have room for one more.
+// `step->forms` must have room for one more.
 static void add_form(struct shape_step *step, const struct statement *statement)
 {
     step->forms[step->form_count] = statement;
     count_form(step, statement);
 }
 
-// Makes the steps of one transaction. Statements that repeat directly behind each other become a
-// loop, and the shortest possible loop is chosen. `forms` has room for one for each statement.
-// Returns false if there are too many steps or rounds.
+// Makes the steps of one transaction from its statements, `at` to `end`. Statements that repeat
+// directly after each other become a loop, and the shortest possible loop is chosen. `forms` must
+// have room for a pointer for each statement. Returns false if there are too many steps or rounds.
 static bool fold_loops(const struct executed *at, const struct executed *end, struct shape *shape,
                        const struct statement **forms)
 {
@@ -132,7 +133,8 @@ static bool can_take(const struct shape *known, const struct shape *found)
            slots <= MOST_WRITTEN_SLOTS;
 }
 
-// Gives a known step the forms and the rounds of a transaction's step.
+// Extends a stored shape's `step` with any further forms and rounds that `found`, the same step in
+// a new transaction, has.
 static void widen_step(struct capture *capture, struct shape_step *step,
                        const struct shape_step *found)
 {
@@ -150,8 +152,8 @@ static void widen_step(struct capture *capture, struct shape_step *step,
     }
 }
 
-// Finds or adds the shape that takes the transaction. Returns NULL if there is no room for a new
-// one.
+// Returns the stored shape that can take the transaction whose steps are in `found`, adding one if
+// needed. Returns NULL if the memory for shapes is used up.
 static struct shape *find_shape(struct capture *capture, const struct shape *found)
 {
     struct shape **first = tfind(found, &capture->shape_tree, by_steps), *last = NULL;

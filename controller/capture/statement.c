@@ -27,14 +27,17 @@
     "pg_advisory_unlock_shared"
 
 enum {
-    MOST_TOKENS = 40000 // The parser recurses as deep as an expression is long.
+    // A longer statement is not parsed, because the parser's recursion can be as deep as an
+    // expression is long.
+    MOST_TOKENS = 40000
 };
 
 // How one token of the logged text appears in the wording.
 struct edit {
     const char *replacement; // NULL keeps the token
     bool has_literal;
-    bool opens_slot; // Of the literals of a list, only the first does.
+    // The token begins a new slot. In a list of literals, only the first does.
+    bool opens_slot;
     struct literal literal;
     struct slot slot;
     const char *suffix; // written behind the token, or NULL
@@ -47,8 +50,10 @@ struct analyser {
     PgQuery__ScanToken **tokens; // without comments
     struct edit *edits;
     size_t literal_count;
-    size_t password_words; // that suggest a password, not counting columns that are only selected
-    bool keeps_integers;   // for the slots of the expression that is being walked
+    // The number of words that suggest a password, not counting columns that are only selected.
+    size_t password_words;
+    // The value of slot.keeps_integers for the slots of the expression that is being walked.
+    bool keeps_integers;
     const char *table, *verb, *function;
     struct statement statement;
 };
@@ -104,7 +109,8 @@ static int token_kind(const struct analyser *analyser, size_t index)
     return index < analyser->count ? (int)analyser->tokens[index]->token : 0;
 }
 
-// The token at a node's location; `count` if there is none.
+// Returns the index of the token at which a parse tree's node begins, or `analyser->count` if there
+// is none.
 static size_t token_of(const struct analyser *analyser, const json_t *node)
 {
     json_int_t location = json_integer_value(json_object_get(node, "location"));
@@ -187,11 +193,12 @@ static struct edit *take_literal(struct analyser *analyser, const json_t *wrappe
     return edit;
 }
 
-// An item of a list that is a literal, perhaps with a cast behind it. All are numbers of tokens.
+// An item of a list that is a literal, perhaps followed by a cast. `cast` and `end` are indexes of
+// tokens.
 struct list_item {
     const json_t *literal;
-    size_t cast; // where its "::" would be
-    size_t end;  // the comma or the bracket behind it
+    size_t cast; // the token after the literal, which is "::" if it has a cast
+    size_t end;  // the comma or the bracket after the item
 };
 
 static bool find_list_item(const struct analyser *analyser, const json_t *node, size_t start,
@@ -204,7 +211,8 @@ static bool find_list_item(const struct analyser *analyser, const json_t *node, 
         return false;
     item->cast = item->end = last + 1;
     const json_t *type = json_object_get(cast, "typeName");
-    // An array cannot hold arrays of different lengths, and one of boxes has no commas.
+    // Two kinds of item cannot become an array's elements: arrays, whose lengths may differ, and
+    // boxes, since an array of those is not separated by commas.
     if (json_object_get(type, "arrayBounds") ||
         is_among(last_name(json_object_get(type, "names")), "box"))
         return false;
@@ -226,8 +234,8 @@ static bool have_same_cast(const struct analyser *analyser, struct list_item a, 
 }
 
 // Turns a list of literals into one slot for an array. If they all have the same cast, the array
-// gets it. The list begins behind the token `opening`, and this sets `closing` to the one behind
-// it. For any other list it changes nothing, and returns false.
+// gets that cast. The list begins after the token at index `opening`, and `closing` is set to the
+// token after the list. For any other list it makes no slot, and returns false.
 static bool take_list(struct analyser *analyser, const json_t *items, size_t opening,
                       size_t *closing, enum slot_typing typing)
 {
@@ -271,7 +279,8 @@ static void walk_operator(struct analyser *analyser, json_t *node)
     json_t *left = json_object_get(node, "lexpr"), *right = json_object_get(node, "rexpr");
     size_t at = token_of(analyser, node), closing;
     bool is_negated = token_kind(analyser, at) == PG_QUERY__TOKEN__NOT;
-    // Sums and products are the same for an integer and for a numeric of the same value.
+    // Only +, - and * give the same result for an integer and for a numeric of the same value.
+    // Under any other operator, integers must stay integers.
     const char *symbol = last_name(json_object_get(node, "name"));
     bool outer_keeps_integers = analyser->keeps_integers;
     analyser->keeps_integers |= strlen(symbol) != 1 || !strchr("+-*", *symbol);
@@ -316,7 +325,8 @@ static bool is_safe_in_script(const char *token)
     return !strpbrk(token, SLOT_MARK "\r\n\\");
 }
 
-// In DATE '2024-03-09', only a literal may follow the type, so this becomes a cast.
+// Walks a cast. In the form DATE '2024-03-09', only a literal may follow the type, so that form is
+// rewritten as value::DATE.
 static void walk_cast(struct analyser *analyser, json_t *node)
 {
     json_t *argument = json_object_get(node, "arg"), *type = json_object_get(node, "typeName");
@@ -370,7 +380,9 @@ static void walk_call(struct analyser *analyser, json_t *node)
             walk(analyser, json_object_iter_value(at), TYPED_BY_PLACE);
 }
 
-// In ORDER BY, GROUP BY and DISTINCT ON, a bare number is the position of a column, so it stays.
+// In ORDER BY, GROUP BY and DISTINCT ON, a bare number is the position of a column, so it does not
+// become a slot. `must_match` says that the server compares these expressions with others in the
+// statement, so that values in them need the simple protocol.
 static void walk_ordering(struct analyser *analyser, json_t *items, bool must_match)
 {
     size_t before = analyser->literal_count;
@@ -455,7 +467,8 @@ static void walk_fields(struct analyser *analyser, json_t *node, enum slot_typin
         walk_field(analyser, json_object_iter_key(at), json_object_iter_value(at), node, typing);
 }
 
-// `typing` applies to the node itself, or to the items of a list.
+// Walks a node of the parse tree, and turns its literals and parameters into slots. `typing`
+// applies only if the node itself is such a value, or is a list of them.
 static void walk(struct analyser *analyser, json_t *node, enum slot_typing typing)
 {
     for (size_t i = 0; i < json_array_size(node); i++)
@@ -500,7 +513,8 @@ static void analyse_own_setting(struct analyser *analyser, const json_t *node, c
                             ? take_literal(analyser, json_array_get(arguments, 0), TYPED_BY_PLACE)
                             : NULL;
     bool is_local = json_is_true(json_object_get(node, "is_local"));
-    if (edit || !arguments) // Without arguments it is a RESET, which a NULL brings about.
+    // No arguments means RESET, which set_config() does when given NULL.
+    if (edit || !arguments)
         (edit ? edit : analyser->edits)->replacement =
             arena_format(analyser->arena, "SELECT set_config('%s', %s, %s)", name,
                          edit ? SLOT_MARK "::text" : "NULL", is_local ? "true" : "false");
@@ -589,7 +603,8 @@ static void analyse_root(struct analyser *analyser, json_t *root)
     }
 }
 
-// Puts the tokens together again, with one space wherever the text had any or a comment.
+// Joins the edited tokens into the statement's wording, with one space wherever the logged text had
+// white space or a comment. It also collects the slots and the literals.
 static void write_wording(struct analyser *analyser, struct analysis *analysis)
 {
     struct statement *statement = &analyser->statement;

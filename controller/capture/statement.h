@@ -52,26 +52,32 @@ enum value_type {
 enum slot_typing {
     TYPED_BY_PLACE, // The server infers it from the surrounding SQL.
     TYPED_AS_TEXT,  // The server could not infer it, so the script casts the value to text.
-    TYPED_BY_VALUE, // The same, but a parameter that looks like a number counts as one.
+    // Like TYPED_AS_TEXT, but a parameter that looks like a number is cast to a number.
+    TYPED_BY_VALUE,
 };
 
 // A place for one value, or for the array that a list of values becomes.
 struct slot {
     enum slot_typing typing;
     bool is_list;
-    // In a comparison or a division, an integer must not be sent as a numeric, because that would
-    // change the plan or the result. There, a decimal makes another form of the statement.
+    // The slot is in an expression such as a comparison or a division, where sending an integer as
+    // a numeric would change the plan or the result. A statement with a decimal in this slot is
+    // therefore kept apart from one with an integer.
     bool keeps_integers;
-    bool has_decimal;    // only if it keeps integers
-    unsigned types_seen; // bits of enum value_type
+    bool has_decimal;    // A decimal stood here. It is set only if keeps_integers is.
+    unsigned types_seen; // the bits of enum value_type for all values seen here
 };
 
 struct statement {
     const char *wording;
-    const char *outline; // The cache sets it, to the same pointer for all forms. See outline.h.
+    // The wording without repeated list items; see outline.h. The statement cache sets it, and
+    // equal outlines share one pointer.
+    const char *outline;
     enum statement_kind kind;
     enum omission omission;
-    const char *name; // such as "update-orders"; NULL without a table or a function
+    // A name for a script, such as "update-orders". It is NULL if the statement has neither a table
+    // nor a function.
+    const char *name;
     bool chains;      // It is a COMMIT or ROLLBACK with AND CHAIN.
     bool sets_custom; // It sets or resets a custom setting, such as app.user_id, for the session.
     bool inserts;
@@ -86,7 +92,7 @@ struct statement {
 
 // A literal or a parameter in the logged text.
 struct literal {
-    size_t start; // offsets in that text
+    size_t start; // start and end are offsets in the logged text
     size_t end;
     size_t slot;
     size_t parameter;  // its number, from 1; 0 for a literal

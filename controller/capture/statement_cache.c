@@ -12,7 +12,7 @@
 enum {
     MOST_STATEMENT_BYTES = 24 << 20,
     MOST_SAMPLE_BYTES = 16 << 20,
-    MOST_SAMPLES_ALIKE = 32, // with one hash
+    MOST_SAMPLES_ALIKE = 32, // the most samples with one hash that a text is compared with
     LONGEST_STATEMENT_BYTES = 1 << 20,
 };
 
@@ -67,7 +67,8 @@ uint64_t statement_cache_hash(const char *text)
     return hash;
 }
 
-// Adds the content of the quoted text at `at`, and returns its end; NULL if it has none.
+// Adds the content of the single-quoted text at `at` to `value`, and returns the position after its
+// closing quote. Returns NULL if the quote is never closed.
 static const char *unquote(const char *at, struct text *value)
 {
     for (const char *quote; (quote = strchr(at + 1, '\'')); at = quote + 1) {
@@ -113,13 +114,13 @@ static void read_parameters(struct statement_cache *cache, const char *detail)
 }
 
 struct found_value {
-    const char *text; // NULL for NULL
+    const char *text; // a null pointer for SQL's NULL
     size_t length;
     enum value_type type;
 };
 
-// Reads the value at `at`, which corresponds to the sample's literal, and returns its end. Returns
-// NULL if the text has another kind of thing there.
+// Reads the value at `at` in a new text, in the place where the sample has `literal`, and returns
+// the value's end. Returns NULL if the new text has no value of the same kind there.
 static const char *match_literal(struct statement_cache *cache, const struct sample *sample,
                                  const struct literal *literal, const char *at,
                                  struct found_value *found)
@@ -186,7 +187,8 @@ static bool holds_password(struct found_value value)
     return strcasestr(value.text, "passw");
 }
 
-// Whether the text differs from the sample only in its values, which are added to `values`.
+// Whether the text at `at` differs from the sample only in its values. It adds those values to
+// `values`.
 static bool match(struct statement_cache *cache, const struct sample *sample, const char *at,
                   struct text *values, enum omission *omission)
 {

@@ -4,9 +4,9 @@
 
 #include "controller/capture/statement.h"
 
-// It starts as {0}.
+// Initialise it with {0}.
 struct statement_cache {
-    void *statements, *outlines, *samples; // trees of tsearch
+    void *statements, *outlines, *samples; // the roots of binary trees for tsearch(3)
     struct arena statement_arena;
     struct arena sample_arena;
     size_t statement_bytes;
@@ -26,7 +26,8 @@ uint64_t statement_cache_hash(const char *text);
 const struct statement *statement_cache_find(struct statement_cache *cache, const char *text,
                                              uint64_t hash, const char *detail, struct text *values,
                                              enum omission *omission);
-// Takes a statement that ends in a savepoint's name, and returns it with the number added to that.
+// Takes a statement that ends in a savepoint's name, and returns the same statement with "_" and
+// `number` appended to that name.
 const struct statement *statement_cache_number_savepoint(struct statement_cache *cache,
                                                          const struct statement *statement,
                                                          uint32_t number);

@@ -6,7 +6,9 @@
 
 #include <math.h>
 
-// A statement of the extended protocol may take a second transaction, for its preparation.
+// If more virtual transaction ids than this passed for each logged transaction, the log is only a
+// sample. The limit is above 2 because the extended protocol may use a second transaction to
+// prepare a statement.
 #define MOST_IDS_PER_TRANSACTION 2.5
 
 enum {
@@ -27,7 +29,7 @@ static const char *const omission_words[OMISSIONS] = {
     [OMITTED_OTHER] = "other SQL, such as DO or EXECUTE",
 };
 
-// It is rounded down, so that 100% means all.
+// The percentage is rounded down to one decimal, so that 100% really means all.
 static double percent(uint64_t part, uint64_t whole)
 {
     return floor(1000 * (double)part / fmax((double)whole, 1)) / 10;

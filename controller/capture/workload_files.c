@@ -20,18 +20,22 @@
 
 enum {
     MOST_SCRIPTS = 120,
-    FEWEST_ROWS_USED_ONCE = 20, // Fewer would leave too little after the margin of pacing.c.
+    // A script that uses each row only once needs at least this many rows. With fewer, too few
+    // would be left after the safety margin in pacing.c.
+    FEWEST_ROWS_USED_ONCE = 20,
     LONGEST_NAME_BYTES = 32,
 };
 
-// If a step has several forms, its first column says which of them a row uses.
+// The number of data columns that one round of a step needs: one for each value, and before them,
+// if the step has several forms, one that says which form a row uses.
 static size_t columns_of(const struct shape_step *step)
 {
     return (step->form_count > 1) + (size_t)step->most_slots;
 }
 
-// A data file has columns for each round of each step, in that order. Behind them it has one for
-// each loop, with the number of its rounds.
+// Returns the index of the first data column for one round of a step. A data file has the columns
+// of every round of the first step, then those of the next step, and so on. After them it has one
+// for each loop, with its number of rounds.
 static size_t first_column(const struct shape *shape, uint32_t step, uint32_t round)
 {
     size_t column = 0;
@@ -53,8 +57,8 @@ static bool has_data(const struct shape *shape)
     return has_loop || first_column(shape, shape->step_count, 0) > 0;
 }
 
-// A picked value has no type of its own, so it is cast to the type that the literals had. Returns
-// NULL if the server should infer the type.
+// A value from a data file has no type of its own, so the script casts it to the type that the
+// logged literals had. Returns that type, or NULL if the server should infer it.
 static const char *type_of(const struct slot *slot)
 {
     unsigned seen = slot->types_seen;
@@ -137,7 +141,8 @@ static bool is_name_taken(const struct capture *capture, const char *name)
     return false;
 }
 
-// Whatever the log calls a table or a role, a name has only small letters, digits and dashes.
+// Makes an unused name for a script or a group from `wanted`. It has only lower-case letters,
+// digits and dashes, whatever the log calls the table or the role.
 static const char *make_name(struct capture *capture, const char *wanted)
 {
     char *stem = arena_format(&capture->arena, "%.*s", LONGEST_NAME_BYTES, wanted);
@@ -276,7 +281,8 @@ static void write_data(const struct shape *shape, FILE *out)
     free(forms);
 }
 
-// Writes the shape's data, which only the owner may read. If `shape` is NULL, it writes the text.
+// Creates a file. With a `shape` it writes that shape's data, which only the file's owner may read.
+// If `shape` is NULL, it writes `text`.
 static bool write_file(const char *path, const char *text, const struct shape *shape,
                        struct error *error)
 {
@@ -306,7 +312,8 @@ static const char *protocol_of(const struct capture *capture, const struct captu
     return script_protocol_names[commonest];
 }
 
-// --db decides the database and the role, unless the groups differ in them.
+// Adds a [group] section to workload.ini. It names the database or the role only if the groups
+// differ in it; otherwise the user's --db decides.
 static void add_group(const struct capture *capture, const struct capture_group *group,
                       struct text *file, struct arena *arena)
 {

@@ -8,8 +8,8 @@
 struct summary;
 
 struct catch_up {
-    bool is_under_way; // from a lost connection until the queue is short again
-    // These cover only the measured interval.
+    bool is_under_way; // True from the loss of a connection until the queue is short again.
+    // The three sums below cover only the catching up that lay in the measured interval.
     uint64_t retries;
     uint64_t retry_us;
     uint64_t database_us;

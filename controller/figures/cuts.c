@@ -8,11 +8,12 @@
 // After an outage of the database, one agent may reconnect this much later than the others without
 // having a network fault.
 #define SLOW_RETURN_NS (3 * NS_PER_S)
-// A silence of the whole fleet is significant if the usual rate would have produced so many commits
-// in it. Chance cannot explain that, even if the suspect host did half of the work.
+// A time in which no agent committed is significant if the usual rate would have produced at least
+// this many commits in it. Chance cannot explain that, even if the suspect host did half of the
+// work.
 #define TELLING_COMMITS 30
-// If the other hosts averaged so many commits each, a host with none was cut off, and not merely
-// idle.
+// If the other hosts averaged at least this many commits each, a host with none was cut off, and
+// not merely idle.
 #define TELLING_COMMITS_PER_HOST 10
 
 static int64_t end_of(const struct outage_report *report, int64_t run_end_ns)
@@ -46,8 +47,9 @@ static void mark_stricken(const struct outage_reports *list, uint32_t endpoint, 
 }
 
 struct census {
-    size_t stricken; // agents with an outage or a stalled path at any time between two moments
-    size_t spared;   // the others that were at work
+    // The agents that had an outage or a stalled path to the database in the period examined.
+    size_t stricken;
+    size_t spared; // The other agents, except those that had no work or were already lost.
 };
 
 static struct census take_census(const struct outages *outages, uint32_t endpoint, int64_t from_ns,
@@ -66,7 +68,8 @@ static struct census take_census(const struct outages *outages, uint32_t endpoin
     return census;
 }
 
-// The transactions that the fleet completed in all seconds that overlap that time.
+// Counts the transactions that all agents completed in the seconds that overlap the time from
+// `from_ns` to `to_ns`.
 static double count_completed(const struct outages *outages, int64_t from_ns, int64_t to_ns)
 {
     double completed = 0;
@@ -129,7 +132,8 @@ static bool outage_is_cut(const struct outages *outages, const struct outage_rep
         if (each->is_cut && each->agent == report->agent && each->endpoint == report->endpoint &&
             each->start_ns <= end_ns && report->start_ns <= each->end_ns)
             return true;
-    // When a cluster's worker is down, only the agents whose rows it holds have an outage.
+    // When a worker node of a distributed database is down, only the agents whose rows it holds
+    // have an outage. That looks like a network partition but is none, so clusters are left out.
     const Pb__Header *header = outages->summary->header;
     return report->endpoint < header->n_servers && !header->servers[report->endpoint]->cluster &&
            end_ns - report->start_ns >= SHORTEST_STALL_NS &&

@@ -6,7 +6,8 @@
 
 #include "controller/figures/outages.h"
 
-// Sets outages->cuts, in time order, and marks the reports that belong to them.
+// Finds the network partitions of single hosts and stores them in outages->cuts, in time order. It
+// sets `is_cut` in each agent's report of an outage or a stall that such a partition explains.
 void cuts_find(struct outages *outages, int64_t run_end_ns);
 // Whether a gap without commits is explained by a cut, and so is no stall of the database. That is
 // so if it lies within a cut and the other hosts had too little work for their silence to mean

@@ -8,18 +8,20 @@
 #include <string.h>
 #include <sys/param.h>
 
-// A second is normal if its p90 is at most the p99 before the event, twice the p90 then, or this
-// much more than that p90.
+// A second counts as normal if its p90 latency is at most the largest of three limits, all taken
+// from the time before the event: the p99, twice the p90, and the p90 plus this slack.
 #define NORMAL_SLACK_US 1000
-// Its share of failures may be this much higher, too.
+// In a normal second, the share of failed transactions exceeds the share before the event by at
+// most this much.
 #define NORMAL_FAILURE_SLACK 0.01
 
 enum {
     NORMAL_SECONDS_IN_A_ROW = 3,
-    TELLING_TRANSACTIONS = 100, // with so many, even a phase of under a second can be judged
+    // With this many transactions, even a phase of under a second can be judged.
+    TELLING_TRANSACTIONS = 100,
 };
 
-// What one group's transactions that ended in one second did.
+// The outcomes and the latency of one group's transactions that ended in one second.
 struct group_second {
     uint64_t completed;
     uint64_t spoiled; // failed, unanswered or skipped
@@ -177,7 +179,8 @@ static struct span *join_parts(const struct events_account *account, int64_t fro
     for (size_t i = 0; i < account->part_count; i++)
         if (account->parts[i]->from_ns >= from_ns && account->parts[i]->from_ns < until_ns)
             span_add_part(span, account->parts[i]);
-    // What a lost agent had under way, or never reported, may have been due in it.
+    // If an agent was lost, transactions that it never reported may have been due in this phase, so
+    // the phase's figures are only lower bounds.
     span->is_cut = summary->measured->is_cut;
     return span;
 }
@@ -341,8 +344,8 @@ static struct figure_value recovery_of_group(const struct summary *summary,
             continue;
         bool is_normal =
             (double)second->p90_us <= limit_us && (double)second->spoiled <= limit_share * ended;
-        // A second that began before the event did also holds transactions from before it, so it
-        // cannot count towards the normal seconds in a row.
+        // The second in which the event started also holds transactions from before the event, so
+        // it cannot count towards the normal seconds in a row.
         in_a_row = !is_normal ? 0 : in_a_row + (at * NS_PER_S >= event->start_ns);
         back_ns = is_normal ? back_ns : (at + 1) * NS_PER_S;
     }
@@ -352,8 +355,8 @@ static struct figure_value recovery_of_group(const struct summary *summary,
                                                : (double)(back_ns - event->end_ns) / NS_PER_US};
 }
 
-// The recovery of the figure's group, or the longest of all groups. A group counts only if it was
-// running both when the event began and when it ended.
+// The recovery time of the group that the figure names, or else the longest of all groups. A group
+// counts only if it was running both when the event began and when it ended.
 static struct figure_value recovery(const struct figure *figure, const struct span *span)
 {
     const struct summary *summary = span->summary;

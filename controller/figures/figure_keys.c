@@ -1,4 +1,4 @@
-// The names of the table's figures: making them, and reading them as users type them.
+// Builds the names of figures, such as new_order.p99, and parses the names that users type.
 #include "controller/figures/figure_table.h"
 
 #include "common/base/parse.h"
@@ -82,7 +82,8 @@ static bool is_meant(struct suggestion *suggestion, const char *candidate)
     return strcmp(suggestion->typed, candidate) == 0;
 }
 
-// Finds the row whose key was typed, among the rows of either form, and puts it in `figure`.
+// Looks in `rows` for the row whose key is `suggestion->typed` and whose form is `form` or
+// `other_form`, and puts it in `figure`.
 static bool find_row(struct suggestion *suggestion, const struct figure_row *const *rows,
                      enum key_form form, enum key_form other_form, struct figure *figure)
 {
@@ -109,7 +110,8 @@ static bool find_statistic(struct suggestion *suggestion, struct figure *figure)
            figure->statistic > 0 && figure->statistic <= 100;
 }
 
-// `name` is NULL if the key ends before it.
+// Parses the last part of a figure's key, such as "p99" or "mean". `name` is NULL if the user left
+// that part out, which is an error.
 static bool parse_statistic(const char *name, struct figure *figure, struct error *error)
 {
     static const char known[] = "mean, max, or a percentile such as p90 or p99.9";
@@ -138,7 +140,7 @@ static bool parse_command(char *rest, const Pb__Catalog *catalog, struct figure 
     return parse_statistic(rest, figure, error);
 }
 
-// Reads what follows a type's key and its dot.
+// Parses `rest`, the part of a figure's key after the transaction type: "p99" in "new_order.p99".
 static bool parse_of_type(char *rest, const Pb__Catalog *catalog, struct figure *figure,
                           struct error *error)
 {
@@ -235,7 +237,8 @@ static bool parse_of_run(char *key, struct figure_scope scope, struct figure *fi
     return false;
 }
 
-// Reads what follows an event's name and its dot.
+// Parses `rest`, the part of a figure's key after the event's name: "during.tps" in
+// "backup.during.tps".
 static bool parse_of_event(char *rest, struct figure_scope scope, struct figure *figure,
                            struct error *error)
 {

@@ -301,7 +301,8 @@ struct figure_value figure_value(struct figure figure, const struct span *span)
 {
     if (figure.event && figure.row->form != KEY_OF_EVENT)
         span = events_span_of(figure, span);
-    // The parts of the latency are not recorded by phase.
+    // Retries, the parts of the latency and the times of commands are not recorded for an event's
+    // phases.
     if (!span || (figure.event && (figure.row == &part_row || figure.row == &command_row ||
                                    figure.row == &retries_row)))
         return UNKNOWN_VALUE;

@@ -10,7 +10,8 @@
 
 struct figure;
 
-// How the keys of a row's figures are made.
+// The pattern of the keys that name a row's figures, each with an example. NAME stands for a
+// transaction type or a group, and in KEY_OF_EVENT for an event.
 enum key_form {
     KEY_ALONE,     // efficiency
     KEY_OF_TYPE,   // NAME.tps, or tps for all types
@@ -29,9 +30,10 @@ struct figure_row {
     bool higher_is_better;
     struct figure_value (*value)(const struct figure *figure, const struct span *span);
 
-    // Only of a throughput.
-    const char *meaning; // "New-Orders per minute"
-    double period_s;     // the time that it is counted over: 1 for tps, 60 for NOPM
+    // Only the rows of throughputs set `meaning` and `period_s`.
+    const char *meaning; // such as "New-Orders per minute"
+    // The unit of time in seconds: 1 for tps, and 60 for a rate per minute.
+    double period_s;
 
     // These two word the outcome of a --require rule. `absence` is shown in place of an unknown
     // value. `explain` may rewrite or extend the text of a known one, and may be NULL.
@@ -52,11 +54,14 @@ enum event_phase {
 
 struct figure {
     const struct figure_row *row;
-    size_t type;      // a type, a group, or ALL_TYPES
-    double statistic; // of times; see figure_value.h
-    size_t index;     // an enum latency_part, or a command counted from 0
-    // NULL, or the name of an event. Unless the row is of the form KEY_OF_EVENT, the figure is then
-    // that of this phase of it. Only a span that has its summary knows such figures.
+    size_t type;      // the index of a transaction type or of a group's scope, or ALL_TYPES
+    double statistic; // For a figure of times, this is a percentile or STATISTIC_MEAN.
+    // For part_row this is an enum latency_part, and for command_row the index of a script's SQL
+    // command.
+    size_t index;
+    // The name of an event, or NULL. Unless the row has the form KEY_OF_EVENT, the figure then
+    // covers only `phase`: the time before, during or after that event. Such a figure is unknown
+    // for a span whose `summary` is NULL.
     const char *event;
     enum event_phase phase;
 };
@@ -66,7 +71,8 @@ struct figure_value figure_value(struct figure figure, const struct span *span);
 // latency.
 struct figure_value row_value(const struct figure_row *row, const struct span *span);
 struct figure_value latency_value(const struct span *span, size_t type, double statistic);
-// The completed transactions that the figure rests on; NULL unless it is a statistic of latencies.
+// Returns the histogram of completed transactions from which the figure is computed. It is NULL
+// unless the figure is a statistic of the latency, of one of its parts, or of a command's time.
 const struct histogram *figure_sample_us(struct figure figure, const struct span *span);
 // Converts a count of transactions over some seconds to the row's unit, such as tps or NOPM. It is
 // 0 if no time has passed.
@@ -75,16 +81,20 @@ double row_throughput(const struct figure_row *row, double count, double seconds
 // The names that a figure's key may use, for a finished run or a planned one.
 struct figure_scope {
     const Pb__Catalog *catalog;
-    const struct figure_row *const *own_rows; // the workload's, ending with NULL; or NULL
+    // The rows that only this workload has, in a list that ends with NULL. It may itself be NULL.
+    const struct figure_row *const *own_rows;
     Pb__Event *const *events;
     size_t event_count;
 };
 
-// "new_order.p99" and "New-Order p99", in the arena.
+// These return a figure's key, such as "new_order.p99", and its title, such as "New-Order p99". The
+// texts live as long as the arena.
 const char *figure_key(struct figure figure, const Pb__Catalog *catalog, struct arena *arena);
 const char *figure_title(struct figure figure, const Pb__Catalog *catalog, struct arena *arena);
-// The figure that a key names. The error says what would be right. It writes to `key`.
+// Finds the figure that a key such as "new_order.p99" names, and overwrites parts of `key` in doing
+// so. For an unknown key, the error suggests valid ones.
 bool figure_parse(char *key, struct figure_scope scope, struct figure *figure, struct error *error);
-// A type's key may hold dots and signs of comparison. This is the length of the longest one that
-// the text starts with, followed by a dot; or 0.
+// Returns the length of the longest key of a transaction type that `text` starts with and that is
+// followed by a dot, or 0. The text cannot simply be split, because a type's key may itself contain
+// dots and comparison operators.
 size_t figure_type_key_length(const char *text, const Pb__Catalog *catalog);

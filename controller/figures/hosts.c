@@ -14,7 +14,8 @@ enum {
     MOST_SECONDS_AHEAD = 24 * 3600
 };
 
-// NAN for a counter that fell, as when the host was restarted or a disk was removed.
+// Returns how much a counter grew. It is NAN if the counter fell, as when the host was restarted or
+// a disk was removed.
 static double growth(uint64_t before, uint64_t after)
 {
     return after >= before ? (double)(after - before) : NAN;
@@ -49,8 +50,8 @@ static void add_second(struct host_series *series, const float measures[HOST_MEA
         series->seconds[count][measure] = measures[measure];
 }
 
-// Samples are due at whole seconds, and the last at the run's end. What grew between two is spread
-// evenly over the seconds between them.
+// Samples are taken at whole seconds, and once more at the run's end. The counters' growth between
+// two samples is spread evenly over the seconds between them.
 void host_series_add(struct host_series *series, const Pb__HostSample *sample, uint32_t recorded_s)
 {
     int64_t until_s = llround(clock_seconds(sample->at_ns));

@@ -1,22 +1,25 @@
-// The changes of server behind a run's endpoints, as in a failover.
+// Describes moves. A move is a change of the server that answers at one of the run's endpoints, as
+// in a failover.
 #pragma once
 
 #include "controller/figures/summary.h"
 
-// The server that was behind the endpoint before the move with that index.
+// Returns the server that answered at the endpoint of summary->moves[index] before that change of
+// server.
 const Pb__ServerInfo *move_origin(const struct summary *summary, size_t index);
 bool move_is_of_replica(const Pb__Header *header, const Pb__ServerMoved *move);
-// "10.0.0.2:5432 (cluster_name main)": as the server knows itself, which a proxy does not change.
-// A server that cannot say goes by the endpoint's address.
+// Names a server, as in "10.0.0.2:5432 (cluster_name main)". It uses the address that the server
+// itself reports, which a proxy does not change, or else the endpoint's address.
 const char *server_name(const Pb__ServerInfo *server, struct arena *arena);
 
 // The incidents in which commits could have been lost: outages, and changes of the server behind an
 // endpoint that takes writes.
 struct failures {
     size_t count;
-    double tps_before; // the highest just before any of them; 0 if unknown
+    // The highest throughput just before any of the incidents, or 0 if it is unknown.
+    double tps_before;
     bool rates_differ;
 };
 
-// The summary's outages must have been merged.
+// Call it only after outages_merge has run on the summary's outages, as summary_conclude does.
 struct failures failures_find(const struct summary *summary);

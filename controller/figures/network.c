@@ -5,19 +5,21 @@
 #include <math.h>
 #include <stdlib.h>
 
-// A host is distant if its round trip exceeds the nearest one's by this much, and is twice as long.
+// A host can be distant only if its round trip to the database is at least this much longer than
+// the nearest host's, and also at least twice as long.
 #define DISTANT_US 1000.0
-// The extra distance matters if it is this share of a typical transaction's database time. It also
-// matters if the host's transactions take this many times as long, as they do when they make many
-// round trips.
+// A distant host's extra round trip matters if it is at least MATERIAL_SHARE of the median database
+// time. It also matters if the host's mean database time is over MATERIAL_FACTOR times that of the
+// near hosts, as when each transaction makes many round trips.
 #define MATERIAL_SHARE 0.1
 #define MATERIAL_FACTOR 1.2
-// Troubled hosts are blamed for the run's p99 if their own p99 is this many times that of the other
-// hosts, or if their extra round trip is this share of it.
+// A distant or lossy host is blamed for the run's p99 latency if its own p99 is at least
+// DECIDING_FACTOR times the highest of the healthy hosts. A distant host is also blamed if its p99
+// is above theirs and its extra round trip is at least DECIDING_SHARE of that p99.
 #define DECIDING_FACTOR 1.5
 #define DECIDING_SHARE 0.2
-// A host loses packets if at least this share of its transactions needed a TCP retransmission, and
-// that is this many times the share of the healthy hosts.
+// A host loses packets if at least LOSSY_SHARE of its transactions needed a TCP retransmission, and
+// its share is at least LOSSY_FACTOR times that of the healthy hosts.
 #define LOSSY_SHARE 0.005
 #define LOSSY_FACTOR 4
 
@@ -62,7 +64,8 @@ static bool exceeds_share(const struct network *network, const struct summary *s
                           size_t agent, double healthy_share)
 {
     const Pb__AgentStatus *status = summary->agents[agent].status;
-    // After a cut, each of a host's connections has had to send its request again.
+    // Each time a host is cut off from the database, each of its connections retransmits a request.
+    // Those retransmissions are no sign of packet loss.
     double expected =
         (double)network->hosts[agent].cut_count * summary->agents[agent].plan->share->connections;
     return (double)status->retransmitted >= FEWEST_RETRANSMISSIONS + expected &&

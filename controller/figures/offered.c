@@ -34,7 +34,8 @@ void offered_free(struct offered *offered)
     memory_unmap(offered, sizeof *offered);
 }
 
-// The second must be one that the summary covers.
+// Adds one second's counts of due and overdue transactions to `span`, and notes whether an event
+// loop was saturated. The second must lie in the measured interval.
 static void add_offer(struct rate_span *span, const struct summary *summary,
                       const Pb__Interval *interval)
 {
@@ -64,7 +65,8 @@ uint32_t offered_stage_number(const struct summary *summary, int64_t at_ns)
     return end_ns <= at_ns ? 0 : count;
 }
 
-// NULL outside the stages.
+// Returns the summary of the stage that runs at `at_ns`, creating it on first use. It returns NULL
+// if no stage runs then.
 static struct stage_summary *stage_at(struct summary *summary, int64_t at_ns)
 {
     const Pb__Rate *rate = summary->workload->rate;

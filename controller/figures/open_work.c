@@ -4,9 +4,10 @@
 
 #include <stdlib.h>
 
-// A transaction that ended `since_ns` after some moment, and took longer than that, was open at
-// that moment. This adds its age then. The journal does not say when in its second a transaction
-// ended, so the age may be up to a second too low.
+// Of the latencies in `times_us`, those longer than `since_ns` belong to transactions that were
+// already open `since_ns` earlier. This adds their ages at that earlier moment to `open_us`. The
+// journal does not say when in its second a transaction ended, so an age may be up to a second too
+// low.
 static void add_open_since(struct histogram *open_us, const Pb__Histogram *times_us,
                            int64_t since_ns)
 {

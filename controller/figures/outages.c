@@ -22,7 +22,8 @@ enum {
 struct second_casualties {
     uint32_t second;
     struct outage_casualties
-        counts; // `failed` is 0 if the second also has an error that an outage cannot cause
+        // `counts.failed` is 0 if the second also has an error that an outage cannot cause.
+        counts;
 };
 
 // Makes room for one more element, doubling whenever the count reaches a power of two.
@@ -234,7 +235,8 @@ static void find_stalls(struct outages *outages)
     free(stalls.items);
 }
 
-// The first outage of a sorted list that overlaps that second, or NULL. It is a binary search.
+// Returns the first outage of a sorted list that overlaps that second, or NULL. It uses a binary
+// search.
 static const struct outage *touching(const struct outage *list, size_t count, size_t second)
 {
     size_t low = 0;
@@ -333,8 +335,10 @@ static double usual_rate(const struct outages *outages, double baseline, size_t 
                                : baseline;
 }
 
-// Looks for the first second that is back at the usual rate, both alone and over a window that is
-// long enough for chance to play a small part.
+// Looks for the first second after the outage, and before second `before_s`, whose throughput is
+// back at 90% of the usual rate. The mean of the seconds from there on must reach that level too,
+// over enough transactions for chance to play a small part. The usual rate is `baseline`, or the
+// offered rate in a run with stages.
 static void find_recovery(const struct outages *outages, struct outage *outage, double baseline,
                           size_t before_s)
 {

@@ -1,6 +1,7 @@
-// The times without service: the agents' outages merged across the fleet, how long throughput took
-// to come back, the stalls, the cuts of single hosts, and which casualties fell in an outage. Part
-// of a summary. Starts as {0}, and grows by a few bytes a second and by an entry for each event.
+// Tracks the times without service: outages merged over all agents, the time until throughput came
+// back, stalls, network partitions of single hosts (cuts), and the transactions that failed or went
+// unanswered in an outage. It is part of a summary. It starts as {0}, and grows by a few bytes a
+// second and by an entry for each incident.
 #pragma once
 
 #include "common/measure/interval.h"
@@ -16,21 +17,25 @@ struct summary;
 // is a cut of each of those instead; see cuts.h.
 struct outage {
     int64_t start_ns;
-    int64_t end_ns; // unless `over`, the last moment known
+    // If `over` is false, this is only the last moment at which it was known to go on.
+    int64_t end_ns;
     bool over;
     uint64_t endpoints; // bit n stands for endpoint n
-    // Of outages only.
+    // The next three fields are set only for outages, not for stalls or cuts.
     size_t agent_count;
     bool recovered;
-    int64_t recovered_ns; // when throughput was back at 90% of the usual; from end_ns on
-    // Of cuts only.
+    // When throughput was back at 90% of its usual level. It is never before end_ns.
+    int64_t recovered_ns;
+    // The next two fields are set only for cuts.
     uint32_t agent;
     bool lost_connections;
 };
 
 struct outage_casualties {
     uint64_t failed;
-    uint64_t conflicts; // of those that failed
+    // How many of the failed transactions ended in a conflict that can be retried, such as a
+    // deadlock.
+    uint64_t conflicts;
     uint64_t unknown;
     uint64_t unfinished;
 };
@@ -39,10 +44,11 @@ struct outage_report {
     uint32_t agent;
     uint32_t endpoint;
     int64_t start_ns;
-    int64_t end_ns; // INT64_MAX while open
+    int64_t end_ns; // INT64_MAX while the outage goes on
     bool over;
     bool link_was_down; // for a PathStall: the agent's link to the controller was down too
-    bool is_cut;        // as of the latest merge
+    // The latest outages_merge attributed this report to a network partition of the agent's host.
+    bool is_cut;
 };
 
 struct outage_reports {
@@ -51,21 +57,22 @@ struct outage_reports {
 };
 
 struct outages {
-    // Set by outages_merge, in time order.
+    // outages_merge sets the outages (`merged`), the stalls and the cuts, each in time order.
     size_t count;
     struct outage *merged;
     size_t stall_count;
     struct outage *stalls;
     size_t cut_count;
-    struct outage *cuts; // those of several hosts may overlap
-    // the failed and unanswered transactions that outages account for
+    struct outage *cuts; // The cuts of different hosts may overlap in time.
+    // Counts of the failed and unanswered transactions that outages and cuts account for.
     struct outage_casualties explained;
 
     // With stages of a rate, recovery is measured against the offered rate, and not against the
     // earlier throughput.
-    const Pb__Workload *workload;  // may be NULL
-    const struct summary *summary; // for the usual latency; may be NULL
-    bool has_service;              // false in a journal of format 1, which cannot show stalls
+    const Pb__Workload *workload; // may be NULL
+    // Supplies the usual latency, which tells stalls from slow transactions. It may be NULL.
+    const struct summary *summary;
+    bool has_service; // false in a journal of format 1, which cannot show stalls
     struct outage_reports reports;
     struct outage_reports path_stalls;
     // times in which writes waited and none was answered, for any reason
@@ -77,8 +84,12 @@ struct outages {
     } latest_gaps[MAX_ENDPOINTS];
     size_t second_count;
     uint32_t *completed_by_second;
-    size_t served_endpoints;    // 0 in a run of one agent, which has no others to compare with
-    uint64_t *served_by_second; // the fleet's Service.served, for each of those endpoints
+    // The number of endpoints in served_by_second. It is 0 in a run of one agent, which has no
+    // others to compare with.
+    size_t served_endpoints;
+    // For each second and endpoint, a bit mask of the 20 ms slots in which any agent committed a
+    // write.
+    uint64_t *served_by_second;
     size_t casualty_count;
     struct second_casualties *casualties;
 };
@@ -94,8 +105,8 @@ void outages_add_second(struct outages *outages, const Pb__Interval *interval);
 void outages_merge(struct outages *outages, int64_t run_end_ns, int64_t load_end_ns);
 void outages_fini(struct outages *outages);
 
-// When the first outage on any of the first `endpoints` began; INT64_MAX if there was none. It does
-// not need outages_merge.
+// Returns when the first outage began on any endpoint whose index is below `endpoints`, or
+// INT64_MAX if there was none. It does not need outages_merge.
 int64_t outages_first_start_ns(const struct outages *outages, size_t endpoints);
 // The mean throughput in the last few whole seconds before that moment; 0 if there are none. It
 // does not need outages_merge.

@@ -6,9 +6,10 @@
 struct pgbench_figures {
     const Pb__Outcomes *outcomes;
     uint64_t processed;
-    uint64_t failed; // with the commits that were not answered
+    uint64_t failed; // includes the commits that were never answered
     uint64_t total;  // processed, failed and skipped
-    // Of the processed transactions; 0 without any.
+    // The times below are those of the processed transactions, and 0 if there are none. The lag is
+    // the time from when a transaction was due until it began.
     double latency_ms;
     double deviation_ms;
     double lag_ms;

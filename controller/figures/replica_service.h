@@ -4,7 +4,7 @@
 #include "common/measure/interval.h"
 #include "journal.pb-c.h"
 
-// Starts as {0}.
+// One replica's totals. Initialise it with {0}.
 struct replica_account {
     uint64_t cancelled;
     uint64_t diverted;

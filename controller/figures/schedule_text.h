@@ -4,7 +4,7 @@
 #include "common/base/text.h"
 #include "run.pb-c.h"
 
-// "500" or "500..2,000"
+// Formats a stage's rate in transactions a second: "500", or "500..2,000" for a ramp.
 struct short_text schedule_stage_text(const Pb__RateStage *stage);
 // "500 tps with Poisson arrivals", "3 stages of up to 2,000 tps with even arrivals"
 const char *schedule_describe(const Pb__Rate *rate, struct arena *arena);

@@ -21,7 +21,8 @@ struct second_row *second_row_new(const struct summary *summary)
 
 void second_row_free(struct second_row *row)
 {
-    tally_fini(&row->types[row->type_count]); // Only the one for all types allocates.
+    // Only the tally for all types together has allocated memory.
+    tally_fini(&row->types[row->type_count]);
     memory_unmap(row, row_bytes(row->scope_count));
 }
 

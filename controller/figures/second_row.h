@@ -5,20 +5,24 @@
 
 struct second_row {
     uint32_t second;
-    // Completed transactions a second. If the load ends within the second, in its part before that.
+    // Completed transactions per second. If the load ends within this second, it is the rate in the
+    // part before that end.
     double tps;
-    double leading_tps; // of the catalog's leading types
+    // Like `tps`, but only for the types that the run's throughput counts.
+    double leading_tps;
     uint64_t measured_leading_count;
 
-    // Only with a rate.
+    // The next four fields are set only in a run with --rate.
     uint32_t stage; // from 1; 0 outside the stages
     double offered_tps;
     uint64_t due;
-    uint64_t waiting; // due and not ended, at the end of the second
+    // The number of transactions that were due and had not ended at the end of the second.
+    uint64_t waiting;
 
     struct histogram loop_lag_us;
     struct histogram connection_wait_us;
-    double group_tps[MAX_GROUPS]; // NAN unless the group is at work for the whole second
+    // Each group's throughput. It is NAN unless the group ran for all of this second.
+    double group_tps[MAX_GROUPS];
     size_t type_count;
     size_t scope_count;
     // The outcomes and latencies of each type, of all types together, and of each group. Only the
@@ -28,6 +32,7 @@ struct second_row {
 
 struct second_row *second_row_new(const struct summary *summary);
 void second_row_free(struct second_row *row);
-// Give it each of the run's seconds in turn.
+// Fills `row` from one second of the journal. Call it for each of the run's seconds in order,
+// because `waiting` carries over.
 void second_row_read(struct second_row *row, const struct summary *summary,
                      const Pb__Interval *interval);

@@ -11,16 +11,18 @@
 
 // Snapshots that lie further apart than this say nothing about the time between them.
 #define LONGEST_GAP_NS (750 * NS_PER_MS)
-#define LONGEST_PERIOD_NS (5 * NS_PER_S) // between snapshots, if the watcher logs in for each
+// The longest time between two snapshots, which applies when the sampler logs in anew for each.
+#define LONGEST_PERIOD_NS (5 * NS_PER_S)
 
 // PostgreSQL 17 changed the case of many names (WALSync to WalSync), so case is ignored.
 static const struct {
     const char *type;
-    const char *name; // NULL for any
+    const char *name; // NULL matches every event of the type
     enum wait_class class;
 } wait_classes[] = {
     {"CPU", NULL, WAIT_CPU},
-    {"Lock", "extend", WAIT_OTHER}, // a file grows: no transaction holds this to its end
+    // A file is being extended. No transaction holds this lock until its end.
+    {"Lock", "extend", WAIT_OTHER},
     {"Lock", NULL, WAIT_LOCK},
     {"IO", "WalSync", WAIT_WAL_FLUSH},
     {"IO", "WalWrite", WAIT_WAL_FLUSH},
@@ -211,8 +213,9 @@ static void add_identity(struct server_events *events, const Pb__ServerSample *s
                          const struct server_growth *growth)
 {
     int64_t *sampled_ns = &events->endpoints[sample->endpoint].sampled_ns;
-    // The time before a sample is unverified if the server may have changed in it. The first sample
-    // has no predecessor, so that applies to it only if it came late.
+    // Record the time since the previous sample as one in which the server may have changed, unless
+    // both samples show the same server. The first sample has no predecessor, so its time is
+    // recorded only if it came after the run's first second.
     bool is_first = *sampled_ns == 0 && sample->at_ns < NS_PER_S;
     if (!sample->identity || (!growth->continues && !is_first))
         add_episode(&events->unidentified, &(struct episode){.endpoint = sample->endpoint,

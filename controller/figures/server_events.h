@@ -26,12 +26,12 @@ enum wait_class wait_class_of(const char *type, const char *name);
 // Causes that can hold up a run, with the most conclusive first.
 enum episode_kind {
     EPISODE_BLOCKER, // the run waited for another session's lock
-    // In these three, most of the run's sessions waited for a synchronous standby, for a WAL flush,
-    // or for data reads. Sessions that waited for a lock are not counted.
+    // In the next three kinds, most of the run's sessions waited for a synchronous standby, for a
+    // WAL flush, or for data reads. Sessions that waited for a lock are not counted.
     EPISODE_STANDBY,
     EPISODE_WAL_FLUSH,
     EPISODE_DATA_READ,
-    EPISODE_CHECKPOINT, // one or more began
+    EPISODE_CHECKPOINT, // at least one checkpoint began
     EPISODE_KINDS,
 };
 
@@ -41,8 +41,9 @@ enum {
 };
 
 struct seen_session {
-    uint32_t pid;         // as in an OtherSession
-    char application[64]; // printable
+    uint32_t pid; // 0 for a prepared transaction or a replication slot
+    // The session's application_name, or else the backend's type or the slot's name.
+    char application[64];
 };
 
 // A period in which one cause held up the run on one endpoint.
@@ -50,10 +51,13 @@ struct episode {
     uint32_t endpoint;
     int64_t from_ns;
     int64_t to_ns;
-    // Of a blocker only.
+    // The remaining fields are set only for EPISODE_BLOCKER. `session` is the one that held the
+    // lock.
     struct seen_session session;
-    double waited_s;   // summed over the sessions that waited
-    int64_t period_ns; // the longest between two of its snapshots
+    // The time spent waiting for the lock, summed over the sessions that waited.
+    double waited_s;
+    // The longest time between two snapshots of the server's sessions during the episode.
+    int64_t period_ns;
 };
 
 // A period of the measured interval in which one session held the oldest MVCC snapshot, and so held
@@ -62,31 +66,36 @@ struct snapshot_hold {
     struct seen_session session;
     int64_t from_ns;
     int64_t to_ns;
-    uint64_t age_transactions; // when last seen
+    uint64_t age_transactions; // The snapshot's age in transactions when it was last seen.
 };
 
 struct table_figures {
     uint32_t endpoint;
-    char name[132]; // printable
-    // Over `seconds` of the measured interval.
+    char name[132]; // has no unprintable characters
+    // The next four figures say how much the table's counters grew during `seconds` seconds of the
+    // measured interval.
     double seconds;
     double sequential_scans;
     double rows_scanned;
     double rows_fetched;
     double dead_row_growth;
-    uint64_t live_rows; // both at the end of those seconds
+    // The numbers of live and dead rows are those at the end of the seconds counted.
+    uint64_t live_rows;
     uint64_t dead_rows;
 
     bool has_reading;
     int64_t reading_ns;
-    Pb__TableCounters reading; // without its name
+    // The table's counters in the latest sample, with `name` set to NULL.
+    Pb__TableCounters reading;
 };
 
 struct server_events {
-    bool watched; // false in format 1, whose samples cannot tell whose lock was waited for
+    // Some sample could tell whose lock the run waited for. Those in a journal of format 1 cannot.
+    bool watched;
     struct episode_list {
         size_t count;
-        struct episode items[KEPT_EPISODES]; // of the whole run, in no order
+        // The episodes are in no order, and may also lie in the warm-up or the drain.
+        struct episode items[KEPT_EPISODES];
     } episodes[EPISODE_KINDS];
     // periods in which an endpoint's server may have restarted or changed
     struct episode_list unidentified;
@@ -96,7 +105,9 @@ struct server_events {
 
     struct endpoint_events {
         uint64_t snapshots;
-        uint64_t blocked_sessions; // summed over those
+        // The number of the run's sessions that waited for another session's lock, summed over the
+        // `snapshots`.
+        uint64_t blocked_sessions;
         struct snapshot_hold hold;
         int64_t sampled_ns; // the latest sample's moment
     } endpoints[MAX_ENDPOINTS];
@@ -105,14 +116,16 @@ struct server_events {
 // Adds a sample. Call it for every sample, once the seconds that it covers are recorded.
 void server_events_add(const struct summary *summary, const Pb__ServerSample *sample,
                        const struct server_growth *growth);
-// Call this as well for a sample whose waits count in the measured interval.
+// Counts the sessions that the sample shows blocked by locks. Call it, besides server_events_add,
+// for each sample whose waits count in the measured interval.
 void server_events_add_measured(const struct summary *summary, const Pb__ServerSample *sample);
 
 // Whether the samples show that no endpoint's server restarted or changed between two moments.
 bool server_events_show_same_servers(const struct summary *summary, int64_t from_ns, int64_t to_ns);
 // How many of the run's sessions waited for another session's lock, on average.
 double server_events_blocked_sessions(const struct summary *summary);
-// Whether its snapshots lie too far apart to tell one long lock from several.
+// Whether the snapshots of sessions during the episode lie too far apart to tell one long lock from
+// several short ones.
 bool episode_is_sparse(const struct episode *episode);
 // How much of the episode lies between two moments.
 int64_t episode_overlap_ns(const struct episode *episode, int64_t from_ns, int64_t to_ns);

@@ -62,7 +62,8 @@ static bool continues(const struct server_readings *readings, const Pb__ServerId
     return server_is_same(before, now) && before->in_recovery == now->in_recovery;
 }
 
-// The sampled tables may change, so only those in both samples count.
+// Counts the autovacuums between two samples. The set of sampled tables may change, so only tables
+// in both samples count.
 static double autovacuums_between(const Pb__ServerSample *before, const Pb__ServerSample *now)
 {
     double count = 0;
@@ -82,7 +83,8 @@ static void find_counters(const Pb__ServerSample *sample, const uint64_t *values
 {
     if (sample->wal)
         values[SERVER_WAL_BYTES] = &sample->wal->bytes;
-    if (sample->wal && sample->wal->full_page_images > 0) // 0 also where they were not read
+    // A count of 0 may also mean that the counter was not read, so it is treated as missing.
+    if (sample->wal && sample->wal->full_page_images > 0)
         values[SERVER_FULL_PAGE_IMAGES] = &sample->wal->full_page_images;
     if (sample->wal && sample->wal->record_bytes > 0)
         values[SERVER_WAL_RECORD_BYTES] = &sample->wal->record_bytes;

@@ -27,10 +27,13 @@ enum server_counter {
 // has its own start time.
 struct server_growth {
     int64_t from_ns[SERVER_COUNTERS];
-    // NAN if the sample lacks the counter, or after a restart, a failover or a reset.
+    // An amount is NAN if the sample lacks the counter, or after a restart, a failover or a reset
+    // of the statistics.
     double amount[SERVER_COUNTERS];
-    bool continues;      // the sample before came from the same server, without a restart
-    int64_t previous_ns; // that sample's moment, if so
+    // The previous sample came from the same server, with no restart in between.
+    bool continues;
+    // The time of the previous sample. It is meaningful only if `continues` is true.
+    int64_t previous_ns;
 };
 
 // The latest readings of one endpoint. Starts as {0}.
@@ -53,7 +56,7 @@ struct server_growth server_readings_advance(struct server_readings *readings,
 // A standby's WAL position advances by replaying what its primary wrote. This sets a standby's
 // growth of WAL to 0, so that it is not counted twice.
 void server_growth_drop_replayed(struct server_growth *growth, const Pb__ServerSample *sample);
-// Frees them; the next sample is like a first one.
+// Frees and forgets the readings, so that the next sample is treated as the first.
 void server_readings_clear(struct server_readings *readings);
 
 // Whether both identities are the same server with no restart in between, even at different
@@ -65,5 +68,6 @@ bool server_counts_by_database(enum server_counter counter);
 // Adds a value to a sum, where NAN means unknown: an unknown value is skipped, and an unknown sum
 // is replaced.
 void server_add_known(double *sum, double value);
-// How many snapshots of the sessions the activity sums up; at least 1.
+// Returns how many snapshots of the server's sessions were added up in `activity`. It is at least
+// 1.
 uint32_t server_snapshots(const Pb__Activity *activity);

@@ -1,4 +1,4 @@
-// The servers' figures that every output gives, by name.
+// The keys and titles of the server statistics that every report shows.
 #pragma once
 
 #include "common/base/text.h"
@@ -18,5 +18,5 @@ extern const struct named_server_figure {
 
 double server_figure_value(const struct named_server_figure *named,
                            const struct server_figures *figures);
-// "-" for NAN.
+// Formats a counter's value, in bytes for WAL and otherwise as a number. NAN becomes "-".
 struct short_text server_counter_text(enum server_counter counter, double value);

@@ -21,9 +21,10 @@ struct series_builder {
     const struct summary *summary;
     size_t seconds;
     struct server_series series;
-    int64_t usual_ns;                   // between two samples
-    double *covered_s[SERVER_COUNTERS]; // how much of each second the growth stands for
-    double *watched_s;                  // how much of each second the snapshots of sessions cover
+    int64_t usual_ns; // the usual time between two samples
+    // For each counter and second, how much of that second lies between two usable samples.
+    double *covered_s[SERVER_COUNTERS];
+    double *watched_s; // how much of each second the snapshots of sessions cover
     const Pb__ServerSample *with_tables;
 };
 
@@ -165,7 +166,8 @@ static double dead_rows(const Pb__ServerSample *sample)
     return rows;
 }
 
-// Tables are read seldom, so a straight line joins two readings.
+// Fills in the count of dead rows for the seconds since the previous reading of the tables. Tables
+// are read seldom, so the counts in between are interpolated linearly.
 static void draw_dead_rows(struct series_builder *builder, const Pb__ServerSample *sample)
 {
     const Pb__ServerSample *before = builder->with_tables ? builder->with_tables : sample;
@@ -291,7 +293,8 @@ struct server_series server_series_total(const struct summary *summary,
     return total;
 }
 
-// With a NULL `found` it only counts them.
+// Stores the checkpoints in `found` and returns their number. If `found` is NULL, it only counts
+// them.
 static size_t list_checkpoints(const struct summary *summary, const struct timeline *timeline,
                                struct checkpoint_seen *found)
 {

@@ -20,11 +20,15 @@ enum {
 
 struct server_series {
     size_t sample_count;
-    double *growth[SERVER_COUNTERS]; // a period's growth is spread evenly over its seconds
+    // Each counter's growth in each second. The growth between two samples is spread evenly over
+    // the seconds between them.
+    double *growth[SERVER_COUNTERS];
     double *lines[SERVER_LINES];
     bool saw_activity;
     double *active_sessions;
-    // The commonest wait events, and then NULL for all the others if there were more.
+    // The most common wait events, and the mean number of sessions in each for every second. If
+    // there were more than NAMED_WAITS events, a last entry with a NULL event stands for all the
+    // others.
     size_t wait_count;
     const Pb__WaitEvent *waits[NAMED_WAITS + 1];
     double *wait_sessions[NAMED_WAITS + 1];
@@ -33,8 +37,9 @@ struct server_series {
 struct server_series server_series_of(const struct summary *summary,
                                       const struct timeline *timeline, size_t endpoint,
                                       struct arena *arena);
-// Only `growth` and `active_sessions`, summed over the endpoints that are in the totals.
-// A second is NAN if any of them lacks it, and all are if the totals miss work.
+// Sums the series of the endpoints that server_totals_include accepts, and sets only `growth` and
+// `active_sessions`. A second is NAN if any of those endpoints lacks it. A whole array is NAN if
+// the samples missed some of the run's work for that figure.
 struct server_series server_series_total(const struct summary *summary,
                                          const struct timeline *timeline, struct arena *arena);
 
@@ -42,7 +47,7 @@ struct server_series server_series_total(const struct summary *summary,
 // period are placed at even distances within it.
 struct checkpoint_seen {
     int64_t at_ns;
-    int64_t seen_ns; // the later sample's moment
+    int64_t seen_ns; // The time of the first sample that showed the checkpoint.
     bool requested;
 };
 

@@ -25,19 +25,30 @@ struct pending_sample {
     struct pending_sample *next;
     Pb__ServerSample *sample;
     struct server_growth growth;
-    bool is_apart; // every earlier endpoint led to another server
+    // Every endpoint with a lower index is known to have led to another server at the time of this
+    // sample.
+    bool is_apart;
 };
 
 struct endpoint_totals {
     struct server_readings readings;
-    bool repeats;   // at some time it led to the same server as an earlier endpoint
-    bool was_apart; // at some time in the measured interval it led to a server of its own
+    // At some time this endpoint led to the same server as one with a lower index.
+    bool repeats;
+    // At some time in the measured interval, this endpoint led to a server that no endpoint with a
+    // lower index led to.
+    bool was_apart;
     struct counter_total {
         double amount;
         double seconds;
-        double completed; // by the whole run
-        double peak_tps;  // likewise
-        unsigned gaps;    // periods that do not count, after one that does
+        // The transactions that the run completed, on all its endpoints together, during the
+        // `seconds` of the measured interval in which this counter's growth is known.
+        double completed;
+        // The run's highest throughput, on all its endpoints together, in any of the periods
+        // between two samples that make up `seconds`.
+        double peak_tps;
+        // How many samples gave no growth for this counter, as after a restart, once `seconds` was
+        // above 0.
+        unsigned gaps;
     } counters[SERVER_COUNTERS];
     uint64_t snapshots;
     size_t wait_count;
@@ -51,7 +62,7 @@ struct endpoint_totals {
 
 struct server_totals {
     bool mixes_roles;     // several endpoints reach one server under different roles
-    bool mixes_databases; // likewise
+    bool mixes_databases; // several endpoints reach different databases of one server
     struct session_counts session_counts;
     size_t endpoint_count;
     struct endpoint_totals *endpoints;
@@ -152,7 +163,7 @@ void server_totals_add_outage(struct server_totals *totals, size_t endpoint)
         server_readings_clear(&totals->endpoints[endpoint].readings);
 }
 
-// When the load ends, as far as is known by now.
+// When the load ends: at its planned end, or at a stop if one has been recorded so far.
 static int64_t load_stop_ns(const struct summary *summary)
 {
     return MIN(summary->planned_end_ns, summary->stopped ? summary->stopped->at_ns : INT64_MAX);
@@ -164,7 +175,8 @@ struct server_period server_period_under_load(const struct summary *summary, int
     return (struct server_period){MAX(from_ns, 0), MIN(to_ns, load_stop_ns(summary))};
 }
 
-// Takes each second's transactions as spread evenly over its part under load.
+// Estimates how many transactions the run completed between two moments. It assumes that each
+// second's transactions were spread evenly over the part of that second in which the load ran.
 static double completed_between(const struct summary *summary, int64_t from_ns, int64_t to_ns)
 {
     double completed = 0;
@@ -260,7 +272,8 @@ bool server_totals_include(const struct summary *summary, size_t endpoint)
            (totals->endpoint_count == 1 || totals->endpoints[endpoint].readings.identity);
 }
 
-// From PostgreSQL 15 on, a session that touches no table publishes no transactions.
+// Whether the workload's scripts seem to touch no table. From PostgreSQL 15 on, such sessions do
+// not publish their counts of transactions, so the server's count would be too low.
 static bool touches_no_table(const Pb__Workload *workload)
 {
     for (size_t type = 0; type < workload->catalog->n_types; type++)
@@ -288,7 +301,8 @@ static bool counted_too_few_transactions(const struct summary *summary)
         double published = total->completed - (1 + total->gaps) * UNPUBLISHED_S * total->peak_tps;
         if (published < 1)
             return false;
-        // A login is a transaction of its own.
+        // The server counts each login as a transaction, so with a login for each of ours it counts
+        // twice as many.
         bool logs_in = script && script->reconnect && !summary->header->servers[i]->behind_pooler;
         counted_share += total->amount / published / (logs_in ? 2 : 1);
     }
@@ -300,7 +314,8 @@ static bool counted_too_few_transactions(const struct summary *summary)
 bool server_totals_miss_work(const struct summary *summary, bool by_database)
 {
     const struct server_totals *totals = summary->server_totals;
-    // An endpoint that is left out must have led to a server that is counted.
+    // Work is missed if an endpoint is left out of the totals without being known to have led to a
+    // server that is in them.
     for (size_t i = 0; i < totals->endpoint_count; i++)
         if (totals->endpoints[i].repeats ? totals->endpoints[i].was_apart
                                          : !server_totals_include(summary, i))

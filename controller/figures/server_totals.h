@@ -8,12 +8,14 @@
 struct summary;
 
 struct wait_share {
-    const char *type; // as in a WaitEvent
+    // The wait event's type as in pg_stat_activity, such as "IO", or "CPU" for no wait.
+    const char *type;
     const char *name;
     const char *label;     // "IO: WALSync", or "CPU"
-    double sessions;       // on average
-    double other_sessions; // those of them that are known not to be the run's
-    double share;          // of the time of all sessions that were not idle, 0 to 1
+    double sessions;       // the mean number of sessions in this wait
+    double other_sessions; // How many of those sessions are known not to belong to the run.
+    // This wait's share of the time of all sessions that were not idle, from 0 to 1.
+    double share;
 };
 
 // The share of coverage that counts as enough. Totals whose samples cover less of the measured
@@ -25,9 +27,14 @@ struct wait_share {
 // samples counts only if both came from the same server without a restart. A period that crosses an
 // end of the interval counts in proportion. The struct lives as long as the arena and the summary.
 struct server_figures {
-    double covered_s; // of the measured interval, by periods that count, on average over servers
-    bool misses_work; // the servers do not account for the run, so no total is known
-    double growth[SERVER_COUNTERS]; // NAN unless each of the servers gave it
+    // How many seconds of the measured interval lie between usable samples, on average over the
+    // servers.
+    double covered_s;
+    // Some of the run's work went to servers that were not sampled, so no total is known.
+    bool misses_work;
+    // Each counter's growth, summed over the servers. It is NAN unless every server gave the
+    // counter.
+    double growth[SERVER_COUNTERS];
     // Each counter's growth divided by the transactions that completed in the same periods.
     double per_transaction[SERVER_COUNTERS];
     uint64_t snapshots;
@@ -35,19 +42,25 @@ struct server_figures {
     // of sessions do not.
     bool misses_sessions;
     size_t wait_count;
-    struct wait_share *waits;         // the largest first
-    const Pb__Statements *statements; // the longest first; NULL if unknown, and for a window
-    double statements_covered_s;      // of the measured interval, on the server with the least
+    struct wait_share *waits; // the largest first
+    // The statements, with the longest total execution time first. It is NULL if they are unknown,
+    // and in a report on a window of the run.
+    const Pb__Statements *statements;
+    // How many seconds of the measured interval `statements` covers, on the server where that is
+    // least.
+    double statements_covered_s;
 };
 
 struct server_figures server_figures_of(const struct summary *summary, struct arena *arena);
-// Whether the endpoint's samples are in those figures: not a replica's, nor those of an endpoint
-// that leads to the same server as an earlier one, or may do so.
+// Whether the endpoint's samples count in the servers' totals. They do not for a replica, nor for
+// an endpoint that leads, or may lead, to the same server as one with a lower index.
 bool server_totals_include(const struct summary *summary, size_t endpoint);
-// Whether some of the run's work was done where those endpoints' samples do not look: on another
-// server or, for a figure that is kept for each database, in another database.
+// Whether the samples in the totals miss some of the run's work, because it was done on another
+// server. Set `by_database` for a counter that PostgreSQL keeps for each database: work in another
+// database is then missed too.
 bool server_totals_miss_work(const struct summary *summary, bool by_database);
-// The same for the waits, which are also blind to a role that the watcher may not see.
+// Whether the sampled waits miss some of the run's sessions. They do if server_totals_miss_work is
+// true by database, or if some sessions belong to a role whose activity the sampler may not see.
 bool server_totals_miss_sessions(const struct summary *summary);
 const char *server_wait_label(const Pb__WaitEvent *event, struct arena *arena);
 
@@ -61,11 +74,12 @@ struct server_period {
 struct server_period server_period_under_load(const struct summary *summary, int64_t from_ns,
                                               int64_t to_ns);
 
-// For the summary only.
+// Only summary.c calls the remaining functions.
 struct server_totals *server_totals_new(size_t endpoints);
 void server_totals_free(struct server_totals *totals);
-// Takes the sample, which is a clone.
+// Takes ownership of `sample`, which must come from message_clone.
 void server_totals_add_sample(struct server_totals *totals, Pb__ServerSample *sample);
 void server_totals_add_outage(struct server_totals *totals, size_t endpoint);
-// A sample comes before the seconds that it covers, so it counts only once they are recorded.
+// Adds the waiting samples to the totals. In the journal a sample comes before the seconds that it
+// covers, so each waits until those seconds have been recorded.
 void server_totals_derive(const struct summary *summary);

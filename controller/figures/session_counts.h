@@ -10,14 +10,15 @@ struct summary;
 
 struct session_counts {
     struct session_count {
-        uint32_t sessions; // 0 until they are counted
+        // The number of all clients' sessions on the server, or 0 until a sample has counted them.
+        uint32_t sessions;
         uint32_t own_sessions;
         int64_t at_ns;
-        Pb__ServerIdentity *identity; // at that moment
+        Pb__ServerIdentity *identity; // the server that answered at `at_ns`
     } endpoints[MAX_ENDPOINTS];
 };
 
-// Keeps the first count of each endpoint.
+// Keeps the sample's count of sessions, if it is the first count for its endpoint.
 void session_counts_add_sample(struct session_counts *counts, const Pb__ServerSample *sample);
 void session_counts_fini(struct session_counts *counts);
 

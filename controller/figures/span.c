@@ -103,9 +103,10 @@ bool span_counts(const struct span *span, uint32_t second, const Pb__Tally *tall
            span->until_ns >= catalog_end_ns(span->workload);
 }
 
-// Of the transactions that ended in `second`, adds the times of those that were due before the
-// span's end. A long enough time proves that. For those in doubt, `wrapped_us` tells the second in
-// which they were due; see wrapped_latency_us in interval.proto.
+// `times_us` has the latencies or ages of transactions that ended in `second`. This adds to `to`
+// those of the transactions that were due before the span's end. A long enough time proves that.
+// For those in doubt, `wrapped_us` tells the second in which they were due; see wrapped_latency_us
+// in interval.proto.
 static void select_times(const struct span *span, uint32_t second, const Pb__Histogram *times_us,
                          const Pb__Histogram *wrapped_us, struct histogram *to)
 {
@@ -125,7 +126,8 @@ static void select_times(const struct span *span, uint32_t second, const Pb__His
     histogram_add_message(decoded_us, wrapped_us);
     uint64_t taken_from_us = chosen_us->spread.count > 0 ? least_us + US_PER_S : UINT64_MAX;
     histogram_add_between(chosen_us, decoded_us, least_us, taken_from_us, false);
-    // Only the whole histogram has an exact sum and maximum.
+    // If every time was chosen, add the original histogram, because only it has an exact sum and
+    // maximum.
     if (chosen_us->spread.count == times_us->count)
         histogram_add_message(to, times_us);
     else
@@ -151,7 +153,8 @@ static void add_work(struct span_type *to, const struct span *span, uint32_t sec
                      const Pb__Tally *tally)
 {
     double completed = (double)outcomes_completed(tally->outcomes);
-    // The work of the tally's own second is whatever the earlier seconds leave.
+    // Each completed transaction is one unit of work. The tally lists the work that lay in earlier
+    // seconds, and the rest lay in the tally's own second.
     bool has_own = span_covers_second(span, second);
     double ppm = 0;
     for (uint32_t back = 0; back < tally->n_earlier_work_ppm && back < second; back++)
@@ -162,8 +165,9 @@ static void add_work(struct span_type *to, const struct span *span, uint32_t sec
     if (!span->is_window &&
         span_covers_second(span, (uint32_t)(span->workload->warmup_ns / NS_PER_S)))
         work -= (double)tally->warmup_work_ppm / PPM;
-    // It may end within one too, which the agent's own figure allows for. That figure alone would
-    // be too high if the agent heard of a stop late.
+    // The measured interval may also end within a second. The agent's crossing_work_ppm allows for
+    // that, but is used only as an upper limit, because it is too high if the agent heard of a stop
+    // late.
     if (!span->is_window)
         work =
             fmin(work, (tally->measured ? completed : 0) + (double)tally->crossing_work_ppm / PPM);
@@ -216,7 +220,8 @@ static void add_tally(struct span_type *to, const struct span *span, uint32_t se
     add_work(to, span, second, tally);
     uint64_t abandoned = MIN(tally->uncredited, undone->count - undone_before);
     to->abandoned += abandoned;
-    // An old journal has no shares of work, so a window of it goes by where transactions ended.
+    // An old journal does not say how a transaction's work was spread over the seconds. In a window
+    // of such a journal, a transaction counts in full where it ended.
     to->uncredited += span->is_window || !span->workload->lacks_shares_and_parts
                           ? abandoned
                           : MIN(tally->uncredited, abandoned + completed->count - completed_before);
@@ -228,7 +233,8 @@ void span_add_second(struct span *span, const Pb__Interval *interval)
         const Pb__Tally *tally = interval->tallies[i];
         struct span_type *scopes[3];
         if (!may_belong(span, interval->second, tally)) {
-            // The agent still knows how much of the tally's work lay after the span's start.
+            // The tally is left out, but if the span starts within this second, crossing_work_ppm
+            // says how much of the tally's work lay after that start.
             if (!is_before(span, interval->second))
                 for (size_t at = scopes_of(span, tally->type, scopes); at-- > 0;)
                     scopes[at]->work += (double)tally->crossing_work_ppm / PPM;

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stddef.h>
 
-// A drift must exceed so many standard errors. That is far more than usual, because neighbouring
-// batches are autocorrelated, which makes the standard error too small.
+// A drift must exceed this many standard errors. That is far more than a usual test asks, because
+// neighbouring batches are autocorrelated, which makes the standard error too small.
 #define TELLING_STANDARD_ERRORS 6
 
 enum {

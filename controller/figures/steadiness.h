@@ -1,5 +1,5 @@
-// Whether a rate kept its level over a period of seconds. The seconds are merged as they come, so
-// a period of any length takes the same room.
+// Tests whether a throughput stayed level over a period or drifted. Neighbouring seconds are merged
+// as they come, so a period of any length takes the same memory.
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +11,7 @@ enum {
     STEADINESS_TOLERANCE_PERCENT = 10,
 };
 
-// Starts as {0}.
+// The counts of a period's seconds. Initialise it with {0}.
 struct steadiness {
     uint32_t seconds;
     uint32_t doublings; // a slot holds 2^doublings seconds

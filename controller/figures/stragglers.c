@@ -23,7 +23,8 @@ static double measure_agent(const struct summary *summary, const struct figure_r
             ? summary->measured_s
             : fmin(clock_seconds(summary->workload->duration_ns),
                    summary->order.next_second - clock_seconds(summary->workload->warmup_ns));
-    // Agents may have different mixes of the groups, so only within one can they be compared.
+    // In a run with groups of clients, agents may run different mixes of the groups. Their
+    // throughput and latency can then be compared only within one group.
     if (agent->spare || measured_s <= 0 ||
         (summary->catalog->n_groups > 0 && measure <= MEASURE_LATENCY))
         return NAN;
@@ -64,7 +65,8 @@ static double median(const double *values, size_t count, enum agent_measure meas
     return sorted[measure == MEASURE_RATE ? used / 2 : (used - 1) / 2];
 }
 
-// The margins keep chance and harmless differences from raising a flag.
+// Whether an agent's `value` is clearly worse than `typical`, the median of all agents. The margins
+// keep chance and harmless differences from marking an agent.
 static bool stands_out(struct agent_part part, enum agent_measure measure, double value,
                        double typical)
 {

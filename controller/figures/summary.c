@@ -73,7 +73,8 @@ static void set_status(struct agent_summary *agent, const Pb__AgentStatus *statu
         agent->busy_share = fmax(agent->busy_share, status->loops[loop]->busy_share);
 }
 
-// Line breaks are white space in a command, so they are shown as that.
+// A line break in an SQL command is only white space, so show it as a space and not as an
+// unprintable character.
 static void join_command_lines(Pb__Catalog *printable, const Pb__Catalog *original)
 {
     for (size_t type = 0; type < original->n_types; type++) {
@@ -316,7 +317,7 @@ static void add_loss(struct summary *summary, const Pb__AgentLost *loss)
 {
     struct agent_summary *agent = &summary->agents[loss->agent];
     if (agent->state == AGENT_FINISHED && !agent->spare)
-        return; // it had reported everything
+        return; // The agent had already sent its final report, so its loss changes nothing.
     agent->state = AGENT_LOST;
     agent->loss = replace(agent->loss, loss);
     outages_lose_agent(&summary->outages, loss->agent, loss->at_ns);

@@ -11,7 +11,8 @@
 #include <stdlib.h>
 
 enum {
-    WANTED_PER_POINT = 100, // transactions
+    // The number of transactions wanted behind each point of a latency chart.
+    WANTED_PER_POINT = 100,
     FEWEST_POINTS = 30,
     MOST_MERGED_S = 30,
 };
@@ -79,8 +80,9 @@ static void add_counts(struct timeline *timeline, const struct summary *summary,
     const struct tally *all = &row->types[row->type_count];
     uint32_t second = row->second;
     int64_t end_ns = (second + INT64_C(1)) * NS_PER_S;
-    // The drain offers no load, so a rate for it would only look like a collapse. A part
-    // of a second is too noisy to stand beside whole ones.
+    // Show throughput only for seconds that were under load to their end. After the load, a rate
+    // would only look like a collapse, and a part of a second is too noisy to stand beside whole
+    // ones. A run of --transactions always shows its first second.
     if (end_ns <= summary->load_end_ns || (second == 0 && summary->counted.done > 0)) {
         timeline->tps[second] = row->tps;
         timeline->leading_tps[second] = row->leading_tps;

@@ -9,11 +9,12 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-// The shortest stall delays a transaction by at least this much, since waits are sampled in slots.
+// The shortest stall delays a transaction by at least this much. It is a little less than the
+// stall, because waits are sampled only in slots of 20 ms.
 #define SHORTEST_DELAY_US (0.9 * SHORTEST_STALL_NS / NS_PER_US)
-// A time is usual if it exceeds the median by at most this share of the median, or by so many times
-// the distance from the lower quartile to the median. Only 1% of exponential times exceed the
-// latter.
+// A transaction's time is usual if it exceeds the median by at most USUAL_EXCESS_SHARE of the
+// median, or by at most USUAL_EXCESS_SPREADS times the distance from the lower quartile to the
+// median. Only 1% of exponentially distributed times exceed the second limit.
 #define USUAL_EXCESS_SHARE 0.25
 #define USUAL_EXCESS_SPREADS 10
 // The median of fewer transactions than this is unreliable, so USUAL_EXCESS_SHARE is doubled.
@@ -24,21 +25,23 @@
 #define FEWEST_OF_EACH 4
 // A script may have a slow branch. Times up to this percentile count as such a branch.
 #define USUAL_PERCENTILE 95
-// A gap looks unusual if a whole run would expect fewer than so many gaps like it.
+// A gap without commits looks unusual if the expected number of such gaps in the run is below this.
 #define MOST_CHANCE 0.01
 // An unusual gap is a stall only if chance makes one like it in less than this share of runs.
 #define MOST_FALSE_STALLS 0.001
-// A time is an outlier if it is so many times the median. One exponential time in a million is.
+// A time is an outlier if it exceeds this many times the median. Only one in a million
+// exponentially distributed times does.
 #define OUTLIER_MEDIANS 20
 
 // The slow transactions of one type that ended in one second.
 struct slow_ending {
     uint32_t second;
     uint32_t type;
-    double waited_us;      // the longest that a completed one waited for the server
-    double slept_us;       // the mean time that the completed ones spent in \sleep
-    uint64_t count;        // the completed ones that waited at least SHORTEST_DELAY_US
-    double mean_waited_us; // of those
+    // The longest time that a completed transaction waited for the server.
+    double waited_us;
+    double slept_us;       // The mean time that the completed transactions spent in \sleep.
+    uint64_t count;        // How many completed transactions waited at least SHORTEST_DELAY_US.
+    double mean_waited_us; // The mean wait for the server of the transactions in `count`.
     uint64_t failed;
     uint64_t failed_busy_us; // how long the failed ones held a connection, added up
 };
@@ -113,7 +116,8 @@ static double longest_usual_us(const struct summary *summary, size_t type, uint6
                                         USUAL_EXCESS_SPREADS * (median_us - quartile_us)));
 }
 
-// Whether another session's lock was seen blocking the run for at least half of that time.
+// Whether another session's lock was seen blocking the run for at least half of the time from
+// `from_ns` to `to_ns`.
 static bool was_blocked(const struct summary *summary, int64_t from_ns, int64_t to_ns)
 {
     const struct episode_list *locks = &summary->server_events->episodes[EPISODE_BLOCKER];
@@ -143,7 +147,8 @@ struct gap {
     int64_t from_ns, to_ns;
     bool is_over;
     double length_us;
-    // The slow endings at the end of the gap and soon after it, which include all that it held up.
+    // The range of slow_ending entries from the gap's last second until soon after it, which
+    // includes every transaction that the gap held up. `after_endings` points just past the range.
     const struct slow_ending *endings;
     const struct slow_ending *after_endings;
 };
@@ -193,7 +198,8 @@ static double slow_branch_us(const struct gap *gap, size_t type)
                      (double)histogram_at_rank(times_us, percentile_rank(others, USUAL_PERCENTILE));
 }
 
-// `chance` is the probability for one transaction, and each transaction of the run is another try.
+// Whether the expected number of occurrences in the run is below `most`, for something that happens
+// to each completed transaction with probability `chance`.
 static bool is_rarer_than_chance(const struct summary *summary, double chance, double most)
 {
     const Pb__Outcomes *outcomes = &span_type(summary->whole_run, ALL_TYPES)->measured.outcomes;
@@ -218,7 +224,8 @@ static bool is_too_long_for_so_many(const struct gap *gap)
                 slow_us += time_us * (double)slot.count;
         }
     }
-    if (slow_us == 0) // The time was not spent in statements, but in logins for example.
+    // No statement took that long, so the time went elsewhere, such as into logins.
+    if (slow_us == 0)
         return false;
     double under_way =
         fmin(outages_mean_tps_before(&summary->outages, gap->from_ns) * all_us / count / 1e6,
@@ -285,10 +292,11 @@ static bool has_unusual_abandoned(const struct summary *summary, const double *u
 
 // A type's waits for the server, modelled as a least time plus an exponentially distributed excess.
 struct wait_model {
-    double count; // of the samples that tell of the excess
+    double count; // The number of samples from which the excess is estimated.
     double least_us;
-    double excess_us; // of all its transactions together
-    // The same, but an outlier counts only up to a limit, so that one stall cannot excuse another.
+    double excess_us; // The time beyond least_us, summed over all transactions of the type.
+    // Like excess_us, but an outlier counts only up to a limit, so that one stall cannot excuse
+    // another.
     double winsorized_us;
 };
 
@@ -296,7 +304,8 @@ static struct wait_model wait_model_of(const struct summary *summary, size_t typ
 {
     const struct histogram *parts_us = summary->whole_run->types[type].measured.parts_us;
     const struct histogram *waits_us[] = {&parts_us[PART_DATABASE], &parts_us[PART_CONNECT]};
-    // Estimating the least time uses up one sample. Without one to spare, that time is taken as 0.
+    // Estimating the least time uses up one sample. With only one or two samples, the least time is
+    // taken as 0 instead.
     bool has_least = waits_us[0]->spread.count > 2;
     struct wait_model model = {.count = (double)(waits_us[0]->spread.count - has_least)};
     for (size_t i = 0; i < ARRAY_LENGTH(waits_us); i++) {
@@ -324,7 +333,8 @@ static double chance_of_silence(struct wait_model model, double exposure_us, dou
     return others > 0 ? pow(1 + fmax(exposure_us, 0) / others_us, -(others + 1)) : 1;
 }
 
-// The excess time that the transactions of one type spent in a gap, by what became of them.
+// The time beyond the type's least wait that its transactions spent in a gap: one sum for those
+// that completed, and one for those that failed or were abandoned.
 struct exposure {
     double completed_us;
     double others_us;
@@ -378,7 +388,8 @@ static bool chance_explains(const struct gap *gap)
         if (model.count == 0)
             continue;
         struct exposure held = exposure_of(gap, type, model.least_us);
-        // Even if none is known to, some transaction of some type waited throughout the gap.
+        // Even if the records show no such transaction, one of some type must have waited
+        // throughout the gap.
         double one_us = gap->length_us - summary->slow_endings.longest_sleep_us - model.least_us;
         of_one = fmax(of_one, chance_of_silence(model, one_us, held.completed_us));
         if (shows_service(summary, type))

@@ -10,7 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
-// Makes the folder and its parents; gives 0 or mkdir's errno for the folder itself.
+// Creates the folder and its missing parents. It returns 0, or the errno of the mkdir that failed,
+// which is EEXIST if the folder itself already exists.
 static int make_levels(struct folder *folder)
 {
     folder->made_levels = 0;

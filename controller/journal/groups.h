@@ -1,4 +1,5 @@
-// The groups of a run, as its header holds them. A plain run is its own only group.
+// Reads a run's groups of clients from its header. A run without groups is treated as having one,
+// which is the run itself.
 #pragma once
 
 #include "common/base/memory.h"
@@ -6,8 +7,9 @@
 
 // The number of groups, which is 1 for a run without any.
 size_t header_group_count(const Pb__Header *run);
-// The header that the group would have if it ran alone. It points into the run's.
+// Returns the header that the group would have if it ran alone. It points into `run`, which must
+// outlive it.
 Pb__Header *header_of_group(const Pb__Header *run, size_t group, struct arena *arena);
-// Translates an endpoint number of the whole run into the group's own numbering; -1 if the group
-// does not use that endpoint.
+// Translates an index into the run's list of endpoints into an index into the group's own list. It
+// returns -1 if the group does not use that endpoint.
 int header_endpoint_in_group(const Pb__Header *run, size_t group, uint32_t endpoint);

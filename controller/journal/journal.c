@@ -123,7 +123,7 @@ bool journal_close(struct journal_writer *writer, struct error *error)
 
 struct journal_reader {
     FILE *file;
-    uint64_t offset; // of the record last read
+    uint64_t offset; // the position in the file of the record last read
     uint64_t next_offset;
     uint8_t *packed;
     size_t packed_length;

@@ -9,26 +9,30 @@
 
 struct journal_writer;
 
-// Refuses a file that exists.
+// Creates a journal file, and fails if `path` already exists.
 struct journal_writer *journal_create(const char *path, struct error *error);
 // After one failure every later call fails too, so that no record follows a gap.
 bool journal_append(struct journal_writer *writer, const Pb__Record *record, struct error *error);
-// Waits for the disk and frees the writer, also on failure. NULL is fine.
+// Flushes the journal to disk, closes it and frees the writer, also on failure. `writer` may be
+// NULL.
 bool journal_close(struct journal_writer *writer, struct error *error);
 
 struct journal_reader;
 
-// Opens the journal of a result folder. NULL if there is none, or if its format is newer.
+// Opens the journal of a result folder. It returns NULL, with an error, if there is no journal or
+// if its format is newer than this program's.
 struct journal_reader *journal_open(const char *folder, struct error *error);
-// The Header will hold this window in place of its own; NULL changes nothing. Call before reading.
+// Makes the reader put `window`, the part of the run to report on, into the Header in place of any
+// stored one. NULL changes nothing. Call it before reading.
 void journal_set_window(struct journal_reader *reader, const Pb__Window *window);
 // The next record, which lasts until the next call. Records are valid and in order (record.h), the
 // Header first. NULL at the end of the file and at the first record that is cut or damaged.
 const Pb__Record *journal_next(struct journal_reader *reader);
-// As journal_next, but these pass over other records, mostly without decoding them.
+// Like journal_next, but each returns only one kind of record and skips the others, mostly without
+// decoding them. journal_next_interval also skips the seconds of single groups.
 const Pb__Interval *journal_next_interval(struct journal_reader *reader);
 const Pb__ServerSample *journal_next_server_sample(struct journal_reader *reader);
 // Why reading ended before the end of the file, or NULL.
 const char *journal_damage(const struct journal_reader *reader);
-// NULL is fine.
+// `reader` may be NULL.
 void journal_reader_free(struct journal_reader *reader);

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #define MAX_PHASE_NS (MAX_PHASE_S * NS_PER_S)
-#define MAX_RUN_NS (4 * MAX_PHASE_NS) // three phases and the reconciliation
+#define MAX_RUN_NS (4 * MAX_PHASE_NS) // warm-up, measuring, drain and reconciliation
 
 // Whether a time is plausible. It may be negative, because connections are opened, and can be lost,
 // before the run starts.

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-// The position in a sequence of records. Starts as {0}.
+// What record_check must remember about the records so far. Initialise it with {0}.
 struct record_order {
     bool begun;
     bool ended;
@@ -21,9 +21,10 @@ struct record_order {
     } groups[MAX_GROUPS];
 };
 
-// Advances and returns NULL if the record may come next; otherwise says what is wrong with it.
-// An accepted Header has a workload within common/base/bounds.h and a share for each agent; agent
-// numbers, times and histograms of later records are in range.
+// If the record may come next, this advances `order` and returns NULL. Otherwise it returns a
+// phrase that says what is wrong. An accepted Header has a workload within the limits of
+// common/base/bounds.h and a share for each agent. In later records, agent numbers, times and
+// histograms are in range.
 const char *record_check(struct record_order *order, const Pb__Record *record);
 // Advances past a record that is known to be right.
 void record_advance(struct record_order *order, const Pb__Record *record);

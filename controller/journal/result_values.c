@@ -21,7 +21,7 @@ struct short_text timestamp_text(int64_t unix_ns)
     return result;
 }
 
-// Frees the text.
+// Returns the CRC-32 of `hidden`, a text whose passwords have been hidden, and frees that text.
 static struct short_text take_fingerprint(char *hidden)
 {
     struct short_text result;

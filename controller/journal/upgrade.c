@@ -47,15 +47,16 @@ static void add_backlog(struct histogram *undone_us, const Pb__Interval *interva
     memory_unmap(open_us, sizeof *open_us);
 }
 
-// `drained_ns` is the time from the end of the load to the start of the tally's second.
+// Fills in the fields that an old journal's tally lacks. `drained_ns` is the time from the end of
+// the load to the start of the tally's second, and is negative while the load still ran.
 static void upgrade_tally(Pb__Tally *tally, const Pb__Interval *interval, int64_t drained_ns)
 {
     bool is_in_drain = drained_ns >= 0;
     const Pb__Outcomes *outcomes = tally->outcomes;
     if (!outcomes)
         return;
-    // A commit that was given up at the drain limit was `unknown`, and its age was not recorded.
-    // It was at least as old as the drain.
+    // An old journal counts a commit that was given up at the drain limit as `unknown`, and does
+    // not record its age. That age is at least the time since the load ended.
     uint64_t unanswered = is_in_drain ? outcomes->unknown : 0;
     if (!tally->measured)
         tally->uncredited = outcomes_completed(outcomes) + outcomes->unfinished + unanswered;
@@ -70,8 +71,9 @@ static void upgrade_tally(Pb__Tally *tally, const Pb__Interval *interval, int64_
         memory_unmap(undone_us, sizeof *undone_us);
         arena_clear(&arena);
     }
-    // Everything that ended in the drain was due before the drain. Marking all of it as wrapped
-    // picks the earlier of its two possible due seconds, so that it counts in the interval.
+    // Every transaction that ended after the load did was due before that end. Its latency leaves
+    // two possible seconds in which it was due, and listing it as wrapped picks the earlier, so
+    // that it counts in the measured interval.
     if (is_in_drain && !tally->measured) {
         replace_times(&tally->wrapped_latency_us, tally->latency_us);
         replace_times(&tally->wrapped_undone_us, tally->undone_us);

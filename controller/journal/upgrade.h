@@ -1,5 +1,5 @@
-// Turns the records of an older journal into those of today's format as they are read, so that the
-// figures know only one.
+// Converts the records of an older journal to the current format as they are read, so that the code
+// that computes figures has only one format to handle.
 #pragma once
 
 #include "journal.pb-c.h"
@@ -11,7 +11,7 @@ struct journal_upgrade {
     int64_t load_end_ns;
 };
 
-// The record must have been unpacked, and it is changed in place. A header is upgraded before it
-// is checked, and any other record afterwards.
+// These change a record in place, so it must come from protobuf-c's unpacking. Call upgrade_header
+// before record_check, and upgrade_record after it.
 void upgrade_header(Pb__Header *header);
 void upgrade_record(struct journal_upgrade *upgrade, Pb__Record *record);

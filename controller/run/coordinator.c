@@ -34,17 +34,22 @@ enum {
     // that the journal gets at most about ten a second.
     MIN_STATUS_PERIOD_S = 5,
     JOURNALED_STATUSES_PER_S = 10,
-    PAUSES_PER_AGENT_TIMEOUT = 10, // at least
+    // An agent's pause between requests is short enough for at least this many to fit in the agent
+    // timeout.
+    PAUSES_PER_AGENT_TIMEOUT = 10,
 };
 
 struct participant {
     bool running;
     int64_t last_heard_ns;
     uint64_t done_transactions;
-    uint64_t endpoints_out;    // a bit for each endpoint with an outage under way
-    int64_t progress_ns;       // when it last did a transaction, or had no outage
-    Pb__AgentStatus *status;   // its latest, until journaled
-    Pb__AgentStatus *measured; // its latest from before the end of the measured interval
+    uint64_t endpoints_out; // a bit for each endpoint with an outage under way
+    // When the agent last reported a second in which it finished a transaction or had no outage.
+    int64_t progress_ns;
+    // The agent's latest status, or NULL once that has been journaled.
+    Pb__AgentStatus *status;
+    // The agent's latest status from before the end of the measured interval.
+    Pb__AgentStatus *measured;
 };
 
 struct coordinator {
@@ -60,7 +65,8 @@ struct coordinator {
     bool is_out_of_rows;
     size_t running_count;
     size_t shown_count;
-    const char *shown_samples[MAX_ERROR_GROUPS]; // of the errors that were shown in full
+    // The redacted texts of the errors that have already been printed in full.
+    const char *shown_samples[MAX_ERROR_GROUPS];
     struct arena arena;
     struct participant participants[];
 };

@@ -8,35 +8,40 @@
 
 #include <stdbool.h>
 
-// None of these may call back into the coordinator.
+// The callbacks through which the coordinator acts. None of them may call back into the
+// coordinator.
 struct coordinator_actions {
     void *context;
     void (*record)(void *context, const Pb__Record *record);
     void (*show_status)(void *context, const Pb__AgentStatus *status);
-    // For reports that only the workload understands.
+    // Receives the agents' reports that the coordinator does not handle itself, because only the
+    // workload understands them.
     void (*log_report)(void *context, const Pb__Report *report);
     void (*send)(void *context, size_t agent, const Pb__Command *command);
-    // The coordinator has already recorded the agent as lost.
+    // Tells the caller to drop an agent. The coordinator has already recorded it as lost.
     void (*dismiss)(void *context, size_t agent, const char *cause);
 };
 
 struct coordinator;
 
-// `header` must outlive the coordinator. Its agents with units have been told to start.
+// `header` must outlive the coordinator. Each of its agents that has a share of the work must
+// already have been told to start.
 struct coordinator *coordinator_new(const Pb__Header *header, bool stop_on_loss,
                                     int64_t agent_timeout_ns, struct coordinator_actions actions);
 void coordinator_free(struct coordinator *coordinator);
 
 void coordinator_take_report(struct coordinator *coordinator, int64_t now_ns, size_t agent,
                              const Pb__Report *report);
-// The agent's link was silent for this time. Call it before the report that ended the silence.
+// Notes that nothing was heard from the agent between `from_ns` and `until_ns`. Call it before
+// passing on the report that ended the silence.
 void coordinator_note_silence(struct coordinator *coordinator, size_t agent, int64_t from_ns,
                               int64_t until_ns);
-// The loss of a spare is recorded, and changes nothing else.
+// Records that an agent was lost, and stops the run if `stop_on_loss` was set or no agent is left.
+// Losing an agent that has no share of the work changes nothing but the journal.
 void coordinator_lose_agent(struct coordinator *coordinator, int64_t now_ns, size_t agent,
                             int64_t last_heard_ns, const char *cause);
-// Ends the measured interval at the next whole second that the agents can all meet. Does nothing
-// if it ends by then anyway.
+// Ends the measured interval at the first whole second that every agent can hear of in time. It
+// does nothing if the interval ends by then anyway.
 void coordinator_stop(struct coordinator *coordinator, int64_t now_ns, Pb__StopCause cause,
                       const char *detail);
 // Stops the run because the data set `name` has run out of rows. Unlike other stops it takes effect
@@ -48,6 +53,7 @@ void coordinator_check_deadlines(struct coordinator *coordinator, int64_t now_ns
 
 // When the measured interval ends, as planned or as stopped.
 int64_t coordinator_end_ns(const struct coordinator *coordinator);
-// How long agents may pause between requests during the run. A stop's notice allows for it.
+// How long agents may pause between their requests to the controller during the run. A stop is
+// announced at least that far ahead.
 int64_t coordinator_pause_ns(const struct coordinator *coordinator);
 bool coordinator_is_done(const struct coordinator *coordinator);

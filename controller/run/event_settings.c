@@ -141,7 +141,8 @@ static const char *kept(struct arena *arena, const char *text)
     return text ? arena_text(arena, text) : NULL;
 }
 
-// What a variant gives for sql, file or shell replaces whichever of them the event has.
+// An event has only one of sql, file and shell. If a variant of the settings file gives one of
+// them, it replaces whichever the event had.
 static void drop_replaced_action(struct planned_event *event, const struct invocation *section)
 {
     for (struct given_option given = {0}; options_next_given(section, &given);) {

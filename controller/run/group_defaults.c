@@ -13,7 +13,8 @@ enum effect {
     EFFECT_OTHER_WORKLOAD, // such as --warehouses in a group that runs scripts
 };
 
-// The place of a flag is the word that was typed, and that of a file's line is "FILE:LINE: NAME".
+// Whether the option was given on the command line. Its `place` is then the flag as typed, whereas
+// that of a line in a settings file is "FILE:LINE: NAME".
 static bool is_flag(struct given_option given)
 {
     return given.place[0] == '-' && !strchr(given.place, ':');
@@ -40,8 +41,8 @@ static enum effect effect_on(const struct group_settings *group, struct given_op
         if (!own.is_from_section || !are_rivals(own.spec, given.spec) ||
             (own.spec->adds_up && !have_same_name(own.value, given.value)))
             continue;
-        // A variant's GROUP.option is the very change that a study measures, so it surprises
-        // nobody.
+        // A group's own line needs no warning if it has the same value as the flag, or if it comes
+        // from a study's variant: that is the very change that the study measures.
         if (own.is_from_variant || (own.spec == given.spec && strcmp(own.value, given.value) == 0))
             return EFFECT_APPLIES;
         effect = EFFECT_OVERRIDDEN;
@@ -49,8 +50,9 @@ static enum effect effect_on(const struct group_settings *group, struct given_op
     return effect;
 }
 
-// Whether something beside the groups in force may use the option: an event that runs its SQL in
-// the run's database, or in a study a group that only this variant leaves out.
+// Whether the option may have an effect even if no group of this run follows it. An SQL event may
+// use the run's --db. And in a study, the flag may be meant for a group that only this variant
+// leaves out.
 static bool has_other_use(const struct run_settings *run, const struct invocation *invocation,
                           struct given_option given)
 {
@@ -78,7 +80,7 @@ static bool check_default(const struct run_settings *run, const struct invocatio
             text_add(&names, "%s%s", overriding++ ? ", " : "", example);
         }
     }
-    // Each variant of a study has the same flags, so only the first speaks of them.
+    // All variants of a study have the same flags, so warn about a flag only for the first variant.
     if (is_used && overriding > 0 && (invocation->variant <= 1 || !is_flag(given)))
         log_warning("%s does not apply to the group%s %s, which keep%s own setting from %s",
                     given.place, overriding > 1 ? "s" : "", names.bytes,
@@ -106,7 +108,8 @@ bool group_defaults_check(const struct run_settings *run, const struct invocatio
 {
     const struct option_spec *previous = NULL;
     for (struct given_option given = {0}; options_next_given(invocation, &given);) {
-        // A group replaces a list such as --db as a whole, so its first item stands for all.
+        // A group replaces a list such as --db as a whole, so only the list's first item needs
+        // checking.
         bool is_checked = !given.spec->adds_up && given.spec == previous;
         if (is_checked || !(is_flag(given) || given.is_from_variant) || !group_may_have(given.name))
             continue;

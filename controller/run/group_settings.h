@@ -5,9 +5,10 @@
 
 struct group_settings {
     struct run_settings run;
-    int64_t start_ns;   // these two count from the start of the measured interval
-    int64_t stop_ns;    // 0 for its end
-    const char *dbname; // these two replace parts of the db; NULL keeps them
+    int64_t start_ns; // start_ns and stop_ns count from the start of the measured interval.
+    int64_t stop_ns;  // 0 if the group runs until the measured interval ends
+    // dbname and user replace those parts of the connection string, unless they are NULL.
+    const char *dbname;
     const char *user;
     const char *name;
     const char *place;
@@ -19,7 +20,8 @@ struct group_settings {
 // Whether that option may be set inside a [group NAME] section.
 bool group_may_have(const char *name);
 bool group_settings_are_given(const struct invocation *invocation);
-// Fills in the run's groups and their joined catalog. False means wrong usage.
+// Reads and checks the [group NAME] sections. It fills in `run->groups`, and `run->joined_catalog`
+// with the transaction types of all groups. Failure means that the user's settings are wrong.
 bool group_settings_check(struct run_settings *run, const struct invocation *invocation,
                           struct error *error);
 void group_settings_fini(struct run_settings *run);
@@ -31,5 +33,6 @@ struct require_scope group_settings_require_scope(const struct run_settings *run
 struct run_settings group_settings_in_force(const struct run_settings *run, size_t group);
 // The number of groups, which is 1 for a run without any.
 size_t group_settings_count(const struct run_settings *run);
-// Whether a user may name a group or an event so. The error says why not.
+// Checks the name of the group or event at index `section` of the invocation's sections. The error
+// says why the name is not allowed.
 bool section_name_check(const struct invocation *invocation, size_t section, struct error *error);

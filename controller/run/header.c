@@ -20,14 +20,16 @@
 #include <sys/param.h>
 
 enum {
-    // What a simulated server can spare: this many, or a multiple of those that the load keeps
-    // busy.
+    // With --simulate there is no server to limit the default number of connections. The limit is
+    // then SIMULATED_SPARE_CONNECTIONS, or SIMULATED_HEADROOM times the number that the load keeps
+    // busy if that is more.
     SIMULATED_SPARE_CONNECTIONS = 1000,
     SIMULATED_HEADROOM = 4,
-    MOST_SIMULATED_CONNECTIONS = 20000, // by default, for a rate
+    // The most connections that a simulated run with a rate gets by default.
+    MOST_SIMULATED_CONNECTIONS = 20000,
 };
 
-// What a transaction is taken to need, when choosing the connections for a rate.
+// The latency that is assumed when choosing the default number of connections for a rate.
 #define ASSUMED_LATENCY_NS (20 * NS_PER_MS)
 
 static Pb__Workload *make_workload(const struct testbed *testbed,
@@ -74,8 +76,8 @@ static uint32_t connections_for_rate(const Pb__Header *header)
     return (uint32_t)fmin(ceil(2 * busy + 4 * sqrt(busy * agents) + 4 * agents), MAX_CONNECTIONS);
 }
 
-// With scripts, each client has exactly one connection. This decides their number, sets both counts
-// of the request to it, and returns it.
+// With scripts, each client has exactly one connection. This decides the number of clients, stores
+// it in both `request->units` and `request->connections`, and returns it.
 static uint32_t count_clients(struct plan_request *request, bool has_rate)
 {
     uint32_t wanted = has_rate ? request->wanted_connections : request->units;
@@ -84,8 +86,8 @@ static uint32_t count_clients(struct plan_request *request, bool has_rate)
     return request->units = request->connections;
 }
 
-// `taken` holds each agent's connections in the groups that were planned before, and gains this
-// one's.
+// Divides one group's warehouses or clients, and its connections, among the agents. `taken` holds
+// each agent's connections in the groups planned so far, and this group's are added to it.
 static bool plan_agents(Pb__Header *header, const struct testbed *testbed, uint32_t connections,
                         uint32_t *taken, struct connection_demand demand, struct arena *arena,
                         struct error *error)
@@ -167,7 +169,8 @@ static void describe_hosts(Pb__Header *header, const struct testbed *testbed, st
     for (size_t i = 0; i < header->n_absent_hosts; i++) {
         header->absent_hosts[i] = message_new(arena, &pb__absent_host__descriptor);
         header->absent_hosts[i]->name = arena_text(arena, absent[i].name);
-        // A host's own output may say anything, so only the first line is stored.
+        // After its first line, the cause may quote the host's own output, which could hold
+        // anything. That output is not stored.
         char *cause = arena_text(arena, absent[i].cause), *output = strstr(cause, ":\n");
         if (output)
             *output = '\0';
@@ -181,7 +184,8 @@ struct setting_list {
     Pb__Header *header;
     struct arena *arena;
     size_t capacity;
-    // The first so many settings hold resolved values, which replace what the user gave for them.
+    // The header's first `resolved_count` settings hold the values that the run really uses. What
+    // the user gave for those options is not listed again.
     size_t resolved_count;
 };
 
@@ -221,7 +225,9 @@ static void add_setting(void *context, const char *name, const char *value)
 static void add_given_setting(void *context, const char *name, const char *value)
 {
     const struct setting_list *list = context;
-    // A run that is made from settings.ini is of another commit, so it must not get the tags.
+    // Leave out the options that concern more than this one run, and the events, which are listed
+    // separately. Leave out tags too: they describe this run, for example by its commit, and would
+    // be wrong for a later run made from settings.ini.
     if (option_spec_of(list->invocation, name)->scope >= SCOPE_VARIANT ||
         strcmp(name, "tag") == 0 || option_group_has(&event_options, name))
         return;

@@ -1,4 +1,4 @@
-// A run as planned: the first record of its journal.
+// Builds a run's header, which describes the run as planned and is the first record of its journal.
 #pragma once
 
 #include "controller/run/testbed.h"
@@ -10,6 +10,7 @@ Pb__Header *header_plan(const struct testbed *testbed, const struct run_settings
                         const struct invocation *invocation, struct arena *arena,
                         struct error *error);
 
-// Within a result folder: the copies of events' SQL, and each group's own files.
+// The subfolders of a result folder that hold the copies of events' SQL, and each group's own
+// files.
 #define EVENTS_FOLDER "events"
 #define GROUPS_FOLDER "groups"

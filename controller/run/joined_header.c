@@ -22,8 +22,8 @@ static bool is_same_database(const Pb__Header *a, const Pb__Header *b)
     return false;
 }
 
-// The name of another group that may write to the tables in which this group looks for lost
-// commits; "" if there is none.
+// Returns the name of another group that may write to the tables that this group checks for lost
+// commits, or "" if there is none.
 static char *find_other_writer(const struct run_settings *settings, Pb__Header *const *parts,
                                size_t group)
 {
@@ -54,8 +54,8 @@ static Pb__Group *describe_group(const Pb__Header *part, const struct testbed *t
     return group;
 }
 
-// Adds up each agent's shares of all groups. In the header of the whole run, each connection counts
-// as one unit, and `loops` is the number of threads that the agent's groups share.
+// Adds up each agent's shares of all groups. In the header of the groups together, each connection
+// counts as one unit of work, and `loops` is the number of threads that the agent's groups share.
 static void join_agents(Pb__Header *header, const struct fleet *fleet, Pb__Header *const *parts,
                         struct arena *arena)
 {
@@ -131,8 +131,8 @@ static Pb__Setting setting_of(const char *name, const char *value, struct arena 
     return setting;
 }
 
-// Builds the whole run's list of settings. An option that can differ between groups is listed once
-// for each, as GROUP.option.
+// Builds the list of settings for all groups together. An option that can differ between groups is
+// listed once for each, as GROUP.option.
 static void join_settings(Pb__Header *header, const struct run_settings *settings,
                           Pb__Header *const *parts, struct arena *arena)
 {

@@ -3,6 +3,7 @@
 
 #include "controller/run/testbed.h"
 
-// `parts` holds each group's header. The result points into them.
+// `parts` holds the header that each group would have alone. The returned header points into those,
+// so they must outlive it.
 Pb__Header *joined_header_plan(const struct testbed *testbed, const struct run_settings *settings,
                                Pb__Header *const *parts, struct arena *arena);

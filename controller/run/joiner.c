@@ -27,7 +27,7 @@ struct joiner {
     void *context;
     struct merger *merger;
     bool has_stopped;
-    uint64_t written_endpoints; // a bit for each on which some group writes
+    uint64_t written_endpoints; // Bit n is set if some group writes to endpoint n.
     struct arena status_arena;
     struct joined_agent agents[];
 };
@@ -133,8 +133,9 @@ static void record_whole_seconds(struct joiner *joiner)
     }
 }
 
-// Renumbers a group's figures for each endpoint to the whole run's endpoints. A group with a single
-// endpoint sends no such figures, so they are made from its tallies.
+// Copies a group's tallies for each endpoint, and changes their endpoint numbers from the group's
+// own to those that all groups share. A group with a single endpoint sends no such tallies, so they
+// are made from its tallies for each type.
 static Pb__EndpointTally **move_endpoints(const Pb__Group *group, const Pb__Interval *own,
                                           bool measured, size_t *count, struct arena *arena)
 {
@@ -161,9 +162,9 @@ static Pb__EndpointTally **move_endpoints(const Pb__Group *group, const Pb__Inte
     return moved;
 }
 
-// Renumbers a group's bit masks of service to the whole run's endpoints. Those of a read-only group
-// are dropped if another group writes to that endpoint, since successful reads would hide an outage
-// of writes.
+// Changes the endpoint numbers in a group's Service messages from the group's own to those that all
+// groups share. A read-only group's messages are dropped if another group writes to that endpoint,
+// since successful reads would hide an outage of writes.
 static void move_service(const struct joiner *joiner, const Pb__Group *group,
                          Pb__Interval *interval, struct arena *arena)
 {
@@ -261,8 +262,9 @@ void joiner_take(struct joiner *joiner, size_t index, const Pb__Record *entry)
         }
         break;
     case PB__RECORD__KIND_STOPPED:
-        // Every group records the stop, but the whole run needs it once. A stop for lack of rows is
-        // always passed on, because it may lie earlier, and the earliest stop counts.
+        // Every group records the stop, but the combined records need it only once. A stop because
+        // a data set ran out of rows is always passed on, since it may lie earlier, and the
+        // earliest stop counts.
         if (!joiner->has_stopped || entry->stopped->cause == PB__STOP_CAUSE__OUT_OF_ROWS)
             joiner->record(joiner->context, entry);
         joiner->has_stopped = true;

@@ -1,18 +1,20 @@
-// Makes the records of a whole run out of those of its groups. It has no clock and no sockets.
+// Each group of clients produces journal records as if it ran alone. The joiner combines them into
+// records for all groups together. It has no clock and no sockets.
 #pragma once
 
 #include "journal.pb-c.h"
 
-// `record` gets the records of the whole. The header, which has groups, must outlive the joiner.
+// The callback `record` receives the combined records. `header` must have groups, and must outlive
+// the joiner.
 struct joiner *joiner_new(const Pb__Header *header,
                           void (*record)(void *context, const Pb__Record *entry), void *context);
-// NULL is fine.
+// `joiner` may be NULL.
 void joiner_free(struct joiner *joiner);
 
 void joiner_take(struct joiner *joiner, size_t group, const Pb__Record *entry);
-// The group has no more seconds to give.
+// Tells the joiner that the group has ended, so that later seconds do not wait for it.
 void joiner_retire(struct joiner *joiner, size_t group);
-// Notes a group's latest status of an agent, and gives that of the agent as a whole. It lasts until
-// the next call.
+// Stores an agent's latest status in one group, and returns that agent's status over all its
+// groups. The result is valid until the next call.
 const Pb__AgentStatus *joiner_take_status(struct joiner *joiner, size_t group,
                                           const Pb__AgentStatus *status);

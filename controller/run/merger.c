@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/queue.h>
 
-// An interval that arrived before its turn. It is kept packed, which is smaller, because one silent
-// agent makes the seconds of all the others wait.
+// An agent's second that arrived while an earlier second was still being merged. It is kept in its
+// packed form, which is smaller, because one silent agent makes the seconds of all the others wait.
 struct early_interval {
     STAILQ_ENTRY(early_interval) link;
     size_t bytes;
@@ -29,12 +29,14 @@ struct interval_source {
 struct merger {
     const Pb__Catalog *catalog;
     uint32_t open_second;
-    struct interval *open; // what has arrived of that second
-    size_t awaited;        // agents that still owe it
+    struct interval *open; // the sum of what has arrived for open_second
+    size_t awaited;        // how many agents or groups have yet to send open_second
     bool has_content;
     size_t agent_count;
-    struct completions (
-        *completed)[2]; // by each agent in the open second: unmeasured, then measured
+    struct completions(
+        // Each agent's completed transactions in open_second: at index 0 those outside the measured
+        // interval, and at index 1 those inside it.
+        *completed)[2];
     size_t source_count;
     struct interval_source sources[];
 };

@@ -15,12 +15,14 @@ void merger_free(struct merger *merger);
 
 // The second that the agent must send next.
 uint32_t merger_expected_second(const struct merger *merger, size_t agent);
-// Copies the interval. False, with nothing added, if it is invalid or not the expected second.
+// Adds a copy of one agent's second. It returns false, and adds nothing, if the interval is invalid
+// or is not the second that the agent must send next.
 bool merger_add(struct merger *merger, size_t agent, const Pb__Interval *interval);
-// No second waits for this agent any more. What it has sent still counts.
+// Stops waiting for seconds from this agent. Those that it has already sent still count.
 void merger_retire(struct merger *merger, size_t agent);
 
-// The next whole second, with each agent's counts, or NULL.
+// Returns the next second once every agent has sent it, merged and with each agent's count of
+// transactions. Until then it returns NULL.
 Pb__Interval *merger_take(struct merger *merger, struct arena *arena);
 uint32_t merger_seconds_taken(const struct merger *merger);
 

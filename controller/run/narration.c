@@ -15,10 +15,12 @@
 #include <string.h>
 #include <sys/param.h>
 
-// A run in which nothing has ended for so long says which session it waits for.
+// Once no transaction has ended for this many seconds, the log names the session whose lock the run
+// waits for.
 #define BLOCKED_FOR_S 2
 
-// One line without its newline. The caller frees it.
+// Describes the plan in one line without a newline, as in "10 warehouses, 20 connections, 2
+// agents". The caller frees the text.
 static char *plan_sentence(const Pb__Header *header)
 {
     const Pb__Workload *workload = header->workload;
@@ -170,7 +172,8 @@ static void announce_loss(const Pb__Header *header, const Pb__AgentLost *lost)
 
 static void announce_outage(struct narration *narration, const Pb__Outage *outage)
 {
-    // When a worker dies, the connections to the coordinator stay up.
+    // In a distributed database, an outage may mean that a worker node died while the connections
+    // to the coordinator node stayed up. The message is worded differently then.
     const Pb__DatasetInfo *dataset = narration->header->dataset;
     bool has_workers = dataset && dataset->distributed;
     const Pb__Header *header = narration->header;
@@ -237,8 +240,8 @@ static void note_progress(struct narration *narration, const Pb__Interval *inter
     narration->has_named_blocker &= narration->still_seconds > 0;
 }
 
-// Names the session that blocks the run at once. A run with --transactions would otherwise wait for
-// ever, and the user would never see the diagnosis.
+// Logs the session that blocks the run while the run still goes on. A run with --transactions would
+// otherwise wait for ever, and the user would never see the diagnosis in the report.
 static void announce_blocker(struct narration *narration, const Pb__Activity *activity)
 {
     if (narration->still_seconds < BLOCKED_FOR_S || narration->has_named_blocker || !activity ||

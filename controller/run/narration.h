@@ -7,18 +7,21 @@
 
 #include <stdio.h>
 
-// What --dry-run shows: a sentence, the servers and a row for each agent.
+// Prints the plan for --dry-run: a summary line, the servers, any groups and events, and a row for
+// each agent.
 void narration_print_plan(const Pb__Header *header, FILE *out);
 
-// Starts as {0}.
+// What the narration remembers between records. Initialise it with {0}.
 struct narration {
     const Pb__Header *header;
-    size_t open_outages; // over agents and endpoints
+    size_t open_outages; // the outages under way, counted for each agent and endpoint
     uint32_t first_agent_out;
-    bool is_one_agent_out;  // only one of several agents, so the database itself may be fine
-    uint32_t still_seconds; // since a transaction last ended
-    bool has_named_blocker; // in that time
+    // Only one of several agents has an outage, so the database itself may be fine.
+    bool is_one_agent_out;
+    uint32_t still_seconds; // the seconds since a transaction last ended
+    // A blocking session has been logged since a transaction last ended.
+    bool has_named_blocker;
 };
 
-// Takes every journal record. The Header must outlive the narration.
+// Call this with every journal record, in order. The Header record must outlive the narration.
 void narration_take(struct narration *narration, const Pb__Record *record);

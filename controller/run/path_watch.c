@@ -114,8 +114,9 @@ static void add_service(struct path_watch *watch, size_t agent, uint32_t endpoin
             wait->start_ns = wait->end_ns ? wait->start_ns : slot.start_ns;
             wait->end_ns = slot.start_ns + SERVICE_SLOT_NS;
         } else if (wait->end_ns || wait->was_unacknowledged) {
-            // The wait has ended. After the load has ended, that may only mean that the drain limit
-            // gave it up. So it then counts as over only if a write was answered.
+            // No write is waiting unanswered in this slot, so the stall has ended. Once the load is
+            // over, that may only mean that the writes were abandoned at the drain limit. The
+            // database then counts as having recovered only if a write was answered.
             end_wait(watch, agent, endpoint,
                      slot.served || slot.failed ||
                          slot.start_ns < catalog_end_ns(watch->header->workload));

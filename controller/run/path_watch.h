@@ -13,10 +13,11 @@ struct path_watch *path_watch_new(const Pb__Header *header,
                                   void *context);
 void path_watch_free(struct path_watch *watch);
 
-// The controller heard nothing from the agent in this time. Call it before the seconds that follow.
+// Notes that the controller heard nothing from the agent between `from_ns` and `until_ns`. Call it
+// before adding the seconds that the agent sent afterwards.
 void path_watch_add_silence(struct path_watch *watch, size_t agent, int64_t from_ns,
                             int64_t until_ns);
-// Takes the agent's seconds in order.
+// Call this with each of the agent's seconds, in order.
 void path_watch_add_second(struct path_watch *watch, size_t agent, const Pb__Interval *interval);
-// After the agent's last second.
+// Call this after the agent's last second. It records any silence or stall that was still open.
 void path_watch_finish(struct path_watch *watch, size_t agent);

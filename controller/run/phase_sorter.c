@@ -21,7 +21,8 @@ struct phase_sorter {
     struct waiting_times *waiting;
     int64_t sorted_until_ns;
     struct interval *scratch;
-    int64_t starts_ns[MAX_EVENTS], ends_ns[MAX_EVENTS]; // INT64_MAX until they are known
+    // Each event's start and end, which are INT64_MAX until they are known.
+    int64_t starts_ns[MAX_EVENTS], ends_ns[MAX_EVENTS];
     size_t phase_count;
     int64_t phases_from_ns[2 * MAX_EVENTS + 1];
 };
@@ -144,8 +145,9 @@ static bool met_event(const struct phase_sorter *sorter, struct ending ending)
     return false;
 }
 
-// Collects what one second adds to one phase. Transactions that were due in the warm-up belong to
-// no phase, so those of their failures that an event excuses are counted in the first.
+// Collects what one second adds to the phase with that index. Transactions that were due in the
+// warm-up belong to no phase. If one of them failed while an event ran, it is counted among the
+// first phase's excused failures.
 static Pb__PhaseFigures *fill_phase(struct phase_sorter *sorter, uint32_t second, size_t index,
                                     int64_t until_ns, struct arena *arena)
 {

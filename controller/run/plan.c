@@ -69,7 +69,8 @@ static bool comes_before(const struct plan_agent *a, const struct plan_agent *b)
     return a->weight != b->weight ? a->weight > b->weight : a < b;
 }
 
-// With fewer units than agents, the agents that come first get one each, and the others are spare.
+// Divides the units in proportion to the agents' weights. With fewer units than agents, those that
+// comes_before ranks first get one each, and the others get none.
 static void divide_units(const struct plan_request *request, struct claim *claims,
                          Pb__Share *shares)
 {

@@ -13,13 +13,15 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-// Agents' seconds are merged by number, so their clocks must agree to well within one.
+// Agents' seconds are merged by their number, so the agents' clocks must agree to well within a
+// second.
 #define DOUBTFUL_CLOCK_NS (100 * NS_PER_MS)
 #define USELESS_CLOCK_NS NS_PER_S
 
 #define READY_TIMEOUT_NS (180 * NS_PER_S)
 #define READY_TIMEOUT_PER_CONNECTION_NS (100 * NS_PER_MS)
-// Agents count their logins once a second, so the first line already has a count.
+// Agents report their logins once a second. The first line of progress waits this long so that it
+// can show a count.
 #define FIRST_PROGRESS_NS (1500 * NS_PER_MS)
 #define PROGRESS_PERIOD_NS (3 * NS_PER_S)
 // Once an agent has failed, the others get this long to fail too, so that all are named at once.
@@ -54,7 +56,7 @@ static const char *find_flaw(const struct testbed *testbed, const Pb__Header *he
     uint64_t connections = plan->share->connections;
     if (catalog_uses_replicas(header->workload))
         connections *= 2;
-    if (header->n_replicas > 0) // to measure their staleness
+    if (header->n_replicas > 0) // each loop opens further connections to measure the replicas' lag
         connections += (header->n_replicas + 1) * plan->share->loops;
     uint64_t needed = DESCRIPTORS_PER_AGENT + (uint64_t)DESCRIPTORS_PER_LOOP * plan->share->loops +
                       (header->workload->simulated ? 0 : connections);
@@ -104,12 +106,13 @@ static bool check_agents(const struct testbed *testbed, const Pb__Header *header
 }
 
 struct roll_call {
-    uint32_t *awaited; // how many of its groups each agent has yet to answer for
+    // For each agent, the number of its groups that it has not yet reported as ready.
+    uint32_t *awaited;
     size_t awaited_count;
     int64_t deadline_ns;
     size_t failures;
-    struct run_view *view; // NULL in a rehearsal
-    uint32_t *logins;      // of each group on each agent
+    struct run_view *view; // NULL in a dry run
+    uint32_t *logins;      // the connections opened so far, for each group on each agent
     uint32_t login_total;
     bool has_login_reports;
 };

@@ -43,7 +43,7 @@ bool rate_parse_tps(const char *text, double *tps, struct error *error)
                       MIN_RATE_TPS, text_count((uint64_t)MAX_RATE_TPS).text));
 }
 
-// A stage may offer nothing.
+// Parses a stage's rate. Unlike a constant rate, it may be 0.
 static bool parse_stage_tps(char *text, double *tps, struct error *error)
 {
     text = text_trim(text);

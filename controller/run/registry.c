@@ -52,7 +52,8 @@ static bool check_scripts(struct run_settings *settings, const struct invocation
                           struct error *error)
 {
     struct script_settings *script = &settings->script;
-    settings->database.schema = "pg_catalog"; // scripts need none, and this one is always there
+    // Scripts need no schema, so name one that always exists.
+    settings->database.schema = "pg_catalog";
     if (settings->allow_lost_commits)
         return error_set(error, "--allow-lost-commits measures a loss, but the commits of scripts "
                                 "are not reconciled with the database; use --allow-outages");

@@ -43,11 +43,13 @@ struct run_driver {
     struct narration narration;
     int64_t start_ns;
     bool measuring;
-    struct error storage_error; // the first; empty while all is well
+    // The first failure to write the result; its message is empty if there was none.
+    struct error storage_error;
     char *hopeless_reason;
     struct controller_pause longest_pause;
     bool has_lost_agent;
-    bool agents_gave_up; // the first agent was lost because the controller itself was paused
+    // The first agent to be lost gave up because the controller itself was paused.
+    bool agents_gave_up;
 };
 
 static int64_t elapsed_ns(const struct run_driver *run)
@@ -96,7 +98,8 @@ static void mark_event(void *context, Pb__EventMark *mark)
     record(run, RECORD(EVENT_MARK, event_mark, mark));
 }
 
-// Takes the records of the groups, and gives each second of the whole run its phases.
+// Records what the groups produce. In a run with events, it first adds the figures for the events'
+// phases to each second of all groups together.
 static void record_with_phases(void *context, const Pb__Record *entry)
 {
     struct run_driver *run = context;
@@ -218,7 +221,7 @@ static void follow_agents(struct run_driver *run)
         if (clock_now_ns() >= chores_due_ns) {
             do_chores(run);
             chores_due_ns = clock_now_ns() + CHORE_PERIOD_NS;
-            if (elapsed_ns(run) < 0) // so that the start is shown as it happens
+            if (elapsed_ns(run) < 0) // wake at the start of the run, to show it without delay
                 chores_due_ns = MIN(chores_due_ns, run->start_ns);
         }
     }
@@ -250,8 +253,8 @@ static void await_last_samples(struct run_driver *run)
     }
 }
 
-// Records the spare agents that were lost before this run began, since the fleet will not report
-// them again.
+// Records the loss of agents without a share of the work that were already gone before this run
+// began, since the fleet will not report them again.
 static void note_spares_lost_earlier(struct run_driver *run)
 {
     for (size_t agent = 0; agent < run->header->n_agents; agent++) {
@@ -269,7 +272,8 @@ static bool measure(struct run_driver *run)
 {
     const struct run_settings *settings = run->request->settings;
     double cpu_before_s = process_cpu_s();
-    fleet_take_pause(run->testbed->fleet); // an earlier one is no part of this run
+    // Discard any pause of the controller from before this run.
+    fleet_take_pause(run->testbed->fleet);
     record(run, RECORD(HEADER, header, run->header));
     if (!result_summary(run->request->result)->header)
         return false;

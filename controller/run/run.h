@@ -1,11 +1,12 @@
-// One run on a testbed, from its plan to its finished result folder.
+// Makes one run, from its plan to its finished result folder, on a fleet of agents that has already
+// been started.
 #pragma once
 
 #include "controller/report/result.h"
 #include "controller/run/testbed.h"
 
-// Sees each record after the journal has. Returning a reason stops the run as hopeless; NULL lets
-// it go on.
+// A callback that sees each record after it has been journaled. If it returns a text, the run stops
+// early as hopeless, with that text as the reason. If it returns NULL, the run goes on.
 struct run_watcher {
     const char *(*on_record)(void *context, const struct summary *summary,
                              const Pb__Record *record);
@@ -14,16 +15,20 @@ struct run_watcher {
 
 struct run_request {
     const struct run_settings *settings;
-    const struct invocation *invocation; // for the command and the settings that the result repeats
-    struct result *result;               // fresh from result_create
-    struct run_watcher watcher;          // optional
-    bool is_last; // the fleet has no further use, so its agents exit while the files are written
+    // The source of the command line and the settings that the result records.
+    const struct invocation *invocation;
+    struct result *result;      // fresh from result_create
+    struct run_watcher watcher; // optional
+    // No run follows on this fleet, so its agents may exit while the result's files are written.
+    bool is_last;
 };
 
 struct run_outcome {
-    bool measured; // the run began, so result_summary has its figures, whatever the status
-    // STATUS_DONE leaves the verdict to the caller, and the testbed fit for another run unless an
-    // agent was lost. STATUS_USAGE and STATUS_FAILED come with an error.
+    // The run began, so result_summary has its figures, whatever `status` is.
+    bool measured;
+    // STATUS_DONE means that the run ended, and leaves it to the caller to judge it. The testbed
+    // can then be used for another run, unless an agent was lost. STATUS_USAGE and STATUS_FAILED
+    // come with an error.
     enum exit_status status;
 };
 

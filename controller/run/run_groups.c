@@ -17,14 +17,15 @@ struct run_group {
     const Pb__Header *header;
     const struct run_settings *settings;
     struct coordinator *coordinator;
-    void *log; // the workload's, if it keeps one
+    void *log; // the workload's own log file, or NULL if it keeps none
 };
 
 struct run_groups {
     const Pb__Header *header;
     struct coordinator_actions actions;
-    struct joiner *joiner;  // NULL for a plain run
-    struct error log_error; // the first; empty while all is well
+    struct joiner *joiner; // NULL in a run without groups
+    // The first failure to write a log file; its message is empty if there was none.
+    struct error log_error;
     struct arena arena;
     bool has_stopped; // one group has stopped, so the others must stop too
     int64_t stop_ns;
@@ -157,7 +158,8 @@ static void keep_together(struct run_groups *groups, int64_t now_ns)
         struct coordinator *coordinator = groups->groups[i].coordinator;
         if (coordinator_is_done(coordinator))
             continue;
-        // An agent stops all of its groups at the earliest time that it is told.
+        // A stop for lack of rows lies in the past, and the agent applies it to all of its groups.
+        // So give every group that same time.
         if (groups->stop_cause == PB__STOP_CAUSE__OUT_OF_ROWS)
             coordinator_stop_for_rows(coordinator, groups->stop_ns, groups->stop_detail);
         else

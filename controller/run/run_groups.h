@@ -5,18 +5,21 @@
 #include "controller/run/coordinator.h"
 #include "controller/run/testbed.h"
 
-// The actions' `record` gets the records of the groups and those of the whole, and `log_report` is
-// not called. The header and the settings must outlive it.
+// `actions.record` receives both each group's records and those of all groups together.
+// `actions.log_report` is not called. `header` and `settings` must outlive the returned object.
 struct run_groups *run_groups_new(const Pb__Header *header, const struct run_settings *settings,
                                   struct coordinator_actions actions);
-// Opens the workloads' own files. `folder` is the result's, or NULL.
+// Opens the log files that the groups' workloads write themselves. `folder` is the result folder,
+// or NULL if there is none.
 bool run_groups_open_logs(struct run_groups *groups, const char *folder, struct error *error);
-// False if one of those files could not be written, now or at any time before.
+// Returns false if writing one of the workloads' log files has failed at any time so far.
 bool run_groups_check_logs(const struct run_groups *groups, struct error *error);
-// It closes the files, and is false like run_groups_check_logs.
+// Closes the workloads' log files and frees `groups`. It returns false if any of those files could
+// not be written.
 bool run_groups_free(struct run_groups *groups, struct error *error);
 
-// These are as in coordinator.h. `event` is a report or a loss.
+// These do for all groups what the functions in coordinator.h do for one. `event` is an agent's
+// report or its loss, and `start_ns` is the start of the run on the controller's clock.
 void run_groups_take(struct run_groups *groups, int64_t now_ns, int64_t start_ns,
                      struct fleet_event event);
 void run_groups_stop(struct run_groups *groups, int64_t now_ns, Pb__StopCause cause,

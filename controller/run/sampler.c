@@ -10,7 +10,8 @@
 #include <sys/param.h>
 
 #define SAMPLE_TIMEOUT_NS (5 * NS_PER_S)
-// Without a connection to keep, a sample is asked for only this long before it is due.
+// If the sampler logs in anew for each sample, it asks for a sample only this long before it is
+// due.
 #define BRIEF_NOTICE_NS (150 * NS_PER_MS)
 
 enum {
@@ -80,7 +81,8 @@ void sampler_poll(struct sampler *sampler, int64_t now_ns, int64_t end_ns)
         struct sampled_endpoint *endpoint = &sampler->endpoints[i];
         int64_t ready_ns = endpoint->due_ns + (endpoint->awaited ? 2 * SAMPLE_TIMEOUT_NS : 0);
         int64_t due_ns = MIN(next_due_ns(sampler, endpoint->due_ns, now_ns), end_ns);
-        // The first is asked for before the start, so that its login is no part of the run.
+        // The first sample is requested before the run starts, so that its login does not fall
+        // within the run.
         bool is_first = endpoint->due_ns < 0;
         if ((now_ns < ready_ns && !is_first) || due_ns <= endpoint->due_ns ||
             (!sampler->keeps_connections && now_ns < due_ns - BRIEF_NOTICE_NS))
@@ -148,8 +150,8 @@ static void track_statement_growth(const struct sampler *sampler, struct sampled
     sample->statements = opening && sample->identity
                              ? statement_growth(opening->statements, sample->statements, arena)
                              : NULL;
-    // A late first reading shortens the load that is covered. A late last reading does not lengthen
-    // it, since the load has ended.
+    // The difference covers the time from when the first reading was really taken to when the last
+    // one was due. A delay of the last reading adds nothing, since the load had ended.
     if (sample->statements)
         sample->statements->length_ns = MAX(endpoint->due_ns - opening->at_ns, 0);
 }

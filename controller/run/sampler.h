@@ -1,5 +1,5 @@
-// Has one agent watch each server throughout a run, one task for each sample. Times count from the
-// start.
+// Has one agent sample each server's statistics throughout a run, with one task for each sample.
+// Times count from the start of the run.
 #pragma once
 
 #include "common/base/bounds.h"
@@ -12,18 +12,19 @@ struct sampled_endpoint {
     bool awaited;
     bool counts_sessions;       // true until a sample has brought a count of the sessions
     uint32_t refused_questions; // the statistics queries that the server refused; see SampleServer
-    int64_t due_ns;             // of the sample last asked for
-    int64_t zero_ns;            // the start, on the clock of the agent that was asked
-    Pb__ServerIdentity *identity; // the latest
-    Pb__ServerSample *opening;    // with pg_stat_statements as the measured interval began
+    int64_t due_ns;             // when the latest sample requested was due
+    int64_t zero_ns;            // the start of the run, on the clock of the agent that was asked
+    Pb__ServerIdentity *identity; // the server that answered at this endpoint most recently
+    // The sample that read pg_stat_statements at the start of the measured interval.
+    Pb__ServerSample *opening;
 };
 
 struct sampler {
     const struct testbed *testbed;
-    // False if the server has no slot to spare, since the run's own connections need theirs back
-    // after an outage.
+    // Whether the sampler stays connected between samples. It does not if the server has no free
+    // slot, since the run's own connections need theirs back after an outage.
     bool keeps_connections;
-    int64_t start_ns; // on the controller's clock
+    int64_t start_ns; // the start of the run, on the controller's clock
     int64_t warmup_ns;
     int64_t period_ns;
     struct sampled_endpoint endpoints[MAX_ENDPOINTS];
@@ -34,12 +35,13 @@ bool sampler_keeps_connections(const struct testbed *testbed, const Pb__Header *
 void sampler_init(struct sampler *sampler, const struct testbed *testbed, const Pb__Header *header,
                   int64_t start_ns);
 void sampler_fini(struct sampler *sampler);
-// Asks for the next samples, the last of them at `end_ns`.
+// Asks for each endpoint's next sample. The final sample is due at `end_ns`.
 void sampler_poll(struct sampler *sampler, int64_t now_ns, int64_t end_ns);
-// For a run that has ended early. The samples that are due later are taken now.
+// Call this when the run has ended earlier than planned. It has the outstanding samples taken now.
 void sampler_hurry(struct sampler *sampler, int64_t now_ns);
 // Whether a sample that is due by `end_ns` has yet to come.
 bool sampler_awaits(const struct sampler *sampler, int64_t end_ns);
-// Records the sample in the result, if any, and a move to another server. A failure is only a gap.
+// If `result` answers one of the sampler's tasks, this passes its sample to `record`, preceded by a
+// ServerMoved record if another server now answers. A failed task only leaves a gap in the samples.
 void sampler_take(struct sampler *sampler, int64_t now_ns, const Pb__TaskResult *result,
                   void (*record)(void *context, const Pb__Record *entry), void *context);

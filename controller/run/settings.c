@@ -13,7 +13,7 @@
 #include <string.h>
 #include <strings.h>
 
-// In the order of their enums.
+// The choices are in the order of Pb__Routing and of enum loss_policy.
 static const char *const routings[] = {"ranges", "spread", NULL};
 static const char *const loss_policies[] = {"stop", "continue", NULL};
 
@@ -151,8 +151,9 @@ bool run_settings_have_option(const struct run_settings *settings, const char *n
     return !owner || owner == registry_choose(settings);
 }
 
-// Refuses options of the other workload, with two exceptions. Scripts on the command line override
-// TPC-C's options in a file, and a group ignores defaults that are meant for other groups.
+// Refuses options that belong to a workload that was not chosen, with two exceptions. Scripts on
+// the command line override TPC-C's options in a file, and a group ignores defaults that are meant
+// for other groups.
 static bool check_one_workload(const struct run_settings *settings,
                                const struct invocation *invocation, struct error *error)
 {
@@ -167,7 +168,8 @@ static bool check_one_workload(const struct run_settings *settings,
     return true;
 }
 
-// --simulate on the command line overrides a file's replicas, as it does its --db.
+// Checks --replica, and decides which transaction types go to the replicas. --simulate on the
+// command line overrides the replicas in a settings file, as it does the file's db.
 static bool check_replicas(struct run_settings *settings, const struct invocation *invocation,
                            struct error *error)
 {
@@ -188,7 +190,8 @@ static bool check_replicas(struct run_settings *settings, const struct invocatio
     return true;
 }
 
-// A value may have quotes, as in postgresql.conf. The last one for a name wins.
+// Parses one NAME=VALUE of --set. The value may be in single quotes, as in postgresql.conf. If a
+// name is given twice, the last value wins.
 static bool take_assignment(struct run_settings *settings, const char *text, struct error *error)
 {
     char *value = arena_text(&settings->arena, text);

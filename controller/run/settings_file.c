@@ -47,7 +47,8 @@ static void add_lines(struct text *text, const Pb__Header *header, const char *s
     }
 }
 
-// The place of the event's SQL within the folder, or NULL if the settings hold that themselves.
+// Returns the path of the event's SQL file within the result folder, or NULL if the event has no
+// such file.
 static const char *sql_file_of(const Pb__Header *header, size_t event)
 {
     for (size_t i = 0; i < header->n_settings; i++) {

@@ -5,8 +5,9 @@
 #include "journal.pb-c.h"
 
 bool settings_file_write(const Pb__Header *header, const char *folder, struct error *error);
-// These two give the folder the events' files that its settings name: from the settings of a run,
-// or from another result folder.
+// These two write the events' SQL files that settings.ini refers to into a result folder. The first
+// takes the SQL from the run's settings, and the second copies the files from another result
+// folder.
 bool settings_file_keep_sql(const Pb__Header *header, const struct event_settings *events,
                             const char *folder, struct error *error);
 bool settings_file_copy_sql(const Pb__Header *header, const char *from, const char *to,

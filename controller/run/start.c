@@ -31,8 +31,9 @@ enum start_step start_take_confirmation(struct start_agreement *start, int64_t n
         return START_WAIT;
     if (start->is_ordered)
         return START_AGREED;
-    // An order that arrives too late forces every agent to prepare again, which costs far more than
-    // another proposal. So give the order only if twice the proposal's round trip remains.
+    // A StartRun that arrives too late forces every agent to prepare again, which costs far more
+    // than another proposal. So send it only if twice the proposal's round trip remains until the
+    // start.
     if (start->moment_ns - now_ns < 2 * (now_ns - start->proposed_at_ns))
         return start_propose(start, now_ns);
     start->is_ordered = true;

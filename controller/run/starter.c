@@ -9,15 +9,18 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-// The time that the proposal, the order and their answers may take.
+// The time that ProposeStart, StartRun and their confirmations may take together. The start is set
+// at least this far ahead, except in the first proposals.
 #define NOTICE_NS (500 * NS_PER_MS)
 #define NOTICE_PER_AGENT_NS (2 * NS_PER_MS)
-// The first proposal gives less notice, so that a healthy fleet starts sooner. It still leaves time
-// for one TCP retransmission.
+// The first proposal sets the start only this far ahead, so that a healthy fleet starts sooner. It
+// still leaves time for one TCP retransmission.
 #define FIRST_NOTICE_NS (250 * NS_PER_MS)
-// The notice for a single agent, which has no others to keep in step with.
+// How far ahead the start is first set for a single remote agent that may start late, since it has
+// no others to keep in step with.
 #define LONE_NOTICE_NS (5 * NS_PER_MS)
-// The notice for a single local agent, which gets the order without a proposal.
+// How far ahead the start is set for a single local agent, which is sent StartRun without a
+// proposal.
 #define ORDER_NOTICE_NS (2 * NS_PER_MS)
 // Extra time to wait for a confirmation, so that the link's own timeout fires first. Its error says
 // more about a silent agent.

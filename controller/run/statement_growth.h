@@ -4,6 +4,7 @@
 #include "common/base/memory.h"
 #include "server.pb-c.h"
 
-// The statements that took longest in it. NULL if the statistics were reset meanwhile.
+// Returns the statements with the most execution time between the two readings, with their
+// counters' growth. It returns NULL if the statistics were reset or lost entries meanwhile.
 Pb__Statements *statement_growth(const Pb__Statements *before, const Pb__Statements *after,
                                  struct arena *arena);

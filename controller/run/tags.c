@@ -10,7 +10,8 @@ enum {
     MAX_TAG_VALUE_BYTES = 256,
 };
 
-// Without the white space around its parts. NULL if it has no equals sign.
+// Splits KEY=VALUE, and trims the white space around both parts. It returns NULL if the text has no
+// equals sign.
 static Pb__Setting *split_tag(const char *text, struct arena *arena)
 {
     char *key = arena_text(arena, text), *equals = strchr(key, '=');

@@ -31,7 +31,7 @@ static void forget_survey(struct testbed *testbed)
     *testbed = (struct testbed){.fleet = testbed->fleet};
 }
 
-// For a task whose only answer is whether it failed.
+// Has an agent run `task` against one endpoint. It is meant for tasks that only pass or fail.
 static bool check_endpoint(const struct testbed *testbed, Pb__Task *task, uint32_t endpoint,
                            struct error *error)
 {
@@ -76,8 +76,9 @@ static bool describe_replicas(struct testbed *testbed, struct error *error)
     return true;
 }
 
-// For scripts that may or may not write. If every endpoint leads to a writable server, they run as
-// scripts that write do, through failovers too. Otherwise a read-only server is accepted.
+// Decides how to treat scripts that may or may not write. If every endpoint leads to a writable
+// server, the run insists on writable servers, also after a failover. Otherwise it accepts a
+// read-only server.
 static bool prefer_writable(struct testbed *testbed, struct error *error)
 {
     Pb__Database *database = testbed->database;
@@ -106,7 +107,8 @@ static const struct testbed *find_twin(const struct testbed *run, const struct t
     return NULL;
 }
 
-// Without groups, `testbed` is that of the run.
+// Surveys the servers and the data for one group, and fills in its `testbed`. In a run without
+// groups, `testbed` and `run` are the same.
 static bool survey_group(const struct testbed *run, struct testbed *testbed,
                          const struct run_settings *settings, struct error *error)
 {
@@ -299,7 +301,8 @@ static uint32_t replica_connections(const struct testbed *testbed, uint32_t conn
     return (uint32_t)companions + count_loops(testbed, connections) + 1;
 }
 
-// The first replica that has too few free slots for a run with so many connections, or NULL.
+// Returns the first replica that has too few free slots for a run with `connections` connections,
+// or NULL.
 static const Pb__ServerInfo *find_full_replica(const struct testbed *testbed, uint32_t connections)
 {
     for (size_t i = 0; i < testbed->replica_count; i++) {

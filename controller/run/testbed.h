@@ -1,4 +1,5 @@
-// A started fleet, and what its agents found in the database: where runs take place.
+// A testbed is where runs take place: a started fleet of agents, and what they found in the
+// database.
 #pragma once
 
 #include "controller/fleet/paths.h"
@@ -6,37 +7,46 @@
 
 struct testbed {
     struct fleet *fleet;
-    uint32_t units; // that the database holds, or when simulated, that were asked for
-    bool may_write; // the workload writes, or it might and a server would let it
-    // The rest is unset when simulated.
+    // The number of warehouses that the database holds, or with --simulate the number asked for.
+    uint32_t units;
+    // The workload writes, or it might write and some server accepts writes.
+    bool may_write;
+    // The remaining fields are unset with --simulate.
     Pb__Database *database; // with the schema resolved
     Pb__DatasetInfo *dataset;
     size_t server_count;
     Pb__ServerInfo **servers;
-    bool uses_replicas; // for reads, and so each connection has a companion on one
-    // Each loop has an extra connection to the primary, which reads WAL positions to measure the
-    // replicas' lag with scripts.
+    // Some reads go to replicas, so each connection is paired with one to a replica.
+    bool uses_replicas;
+    // Each event loop has an extra connection to the primary, which reads WAL positions to measure
+    // the replicas' lag in a run of scripts.
     bool reads_wal_positions;
     size_t replica_count;
-    Pb__ServerInfo **replicas; // they follow `servers` in one array, so an endpoint indexes both
+    // The replicas follow `servers` in the same array, so `servers[endpoint]` works for them too.
+    Pb__ServerInfo **replicas;
     struct paths paths;
-    // With groups, each has a testbed of its own on the same fleet. This one then borrows their
-    // servers, each endpoint once, and its database lists those endpoints.
+    // Each group of clients has a testbed of its own on the same fleet. In a run with groups, this
+    // testbed's `servers` point to the groups' servers, each endpoint once, and its `database`
+    // lists those endpoints.
     size_t group_count;
     struct testbed *groups;
-    uint32_t *endpoints_in_run; // of a group: for each of its servers, the index into the run's
+    // Set only in a group's testbed: for each of its servers, the index of that server in the run's
+    // testbed.
+    uint32_t *endpoints_in_run;
     struct arena arena;
 };
 
 // Starts the fleet and surveys the database. Call testbed_close afterwards, also after failure.
 bool testbed_open(struct testbed *testbed, const struct run_settings *settings,
                   struct error *error);
-// Looks at the servers and the data, afresh if it has done so before, and verifies each --set.
+// Inspects the servers and the data, replacing the results of any earlier survey, and verifies that
+// each --set takes effect.
 bool testbed_survey(struct testbed *testbed, const struct run_settings *settings,
                     struct error *error);
 // A group's testbed. Without groups, it is `testbed` itself.
 const struct testbed *testbed_of_group(const struct testbed *testbed, size_t group);
-// What an agent reaches at one of the servers, or NULL.
+// Returns what the survey found about the agent's path to that endpoint, such as its round trip, or
+// NULL if that is unknown.
 const Pb__Path *testbed_path(const struct testbed *testbed, size_t agent, size_t endpoint);
 void testbed_warn_of_poolers(const struct testbed *testbed);
 void testbed_close(struct testbed *testbed);
@@ -44,8 +54,10 @@ void testbed_close(struct testbed *testbed);
 // The most connections that a run opens by default: what the servers can spare together, less a few
 // for the sampler and for administrators. MAX_CONNECTIONS if that is not known.
 uint32_t testbed_usable_connections(const struct testbed *testbed);
-// Whether each server can spare one more beside those of a run.
+// Whether each server has a free slot for the sampler when the run opens `connections` connections
+// in all.
 bool testbed_has_room_for_sampling(const struct testbed *testbed, uint32_t connections);
-// False if the servers cannot spare so many. A pooler may take any number.
+// Fails if the servers have too few free slots for `connections` connections. A pooler is assumed
+// to accept any number.
 bool testbed_check_connections(const struct testbed *testbed, uint32_t connections,
                                struct error *error);
