@@ -237,9 +237,10 @@ static void add_figures(struct document *document, const struct study_findings *
     add_changes_chart(document, findings, deciding);
     add_deciding_table(document, findings);
     document_note(document,
-                  "Each variant is compared with %s within each round, which cancels slow drift. "
-                  "The intervals are widened to allow for the number of variants. The compare "
-                  "command does neither, so it may judge two variants differently.",
+                  "Each variant is compared with the baseline, %s, within each round, which "
+                  "cancels slow drift. The intervals are widened to allow for the number of "
+                  "variants. The compare command does neither, so it may judge two variants "
+                  "differently.",
                   findings->sides->label);
     document_section(document, "others", "Other figures");
     add_figure_tables(document, findings, false);
