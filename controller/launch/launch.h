@@ -35,9 +35,9 @@ struct short_text launch_describe_upload(const struct launch *launch, size_t hos
 int64_t launch_dial_timeout_ns(const struct launch *launch);
 // Ends the host's processes, or keeps them from starting. The watcher is not called for it.
 void launch_drop(struct launch *launch, size_t host);
-// Once the job has begun, call this for each agent before each step. While an agent's link is down,
-// the launch opens new ssh tunnels to its host. `left_ns` is the time that remains until the agent
-// would be declared lost.
+// Once the job has begun, call this for each agent before each launch_step. While an agent's link
+// is down, the launch opens new ssh tunnels to its host. `left_ns` is the time that remains until
+// the agent would be declared lost.
 void launch_note_link(struct launch *launch, size_t host, bool is_down, int64_t left_ns);
 // Stops opening tunnels for an agent that was declared lost. A tunnel that is already open stays,
 // so that the agent can still be told to stop.

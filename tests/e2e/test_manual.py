@@ -128,7 +128,8 @@ class Rehearsal:
             words += ["--repeat", small["--repeat"]]
         if "--vary" in words:
             words += ["--start", 20, "--rate", 40, "--precision", "100%"]
-        if command == "run" and not {"--wait-scale", "--require", "--rate"} & set(words):
+        if (command == "run" and is_tpcc
+                and not {"--wait-scale", "--require", "--rate"} & set(words)):
             words += ["--wait-scale", 0.01]
         if (command in ("run", "search") and is_tpcc
                 and not {"--wait-scale", "--rate", "--seed"} & set(words)):
