@@ -168,7 +168,8 @@ static void add_losses(struct reasoning *reasoning, size_t base, size_t side, co
 {
     struct losses losses = find_losses(reasoning, base, side);
     size_t count = 0;
-    for (const struct loss *loss = losses.items; loss < losses.items + losses.count; loss++) {
+    for (const struct loss *loss = losses.items; loss && loss < losses.items + losses.count;
+         loss++) {
         const char *clause = describe_change(reasoning, base, side, loss->figure);
         if (strstr(reasoning->sentence, clause))
             continue;

@@ -336,7 +336,7 @@ const char *differences_benchmark_key(const Pb__Header *header, struct arena *ar
     struct arena scratch = {0};
     struct facts facts = gather_facts(header, &(Pb__Header){0}, &scratch);
     struct text key = {0};
-    for (const struct fact *fact = facts.items; fact < facts.items + facts.count; fact++)
+    for (const struct fact *fact = facts.items; fact && fact < facts.items + facts.count; fact++)
         if ((strcmp(fact->group, "setting") == 0 && !is_drift(fact->name) &&
              strcmp(fact->name, VERSION_FACT) != 0) ||
             strcmp(fact->group, "script") == 0 || strcmp(fact->name, "address") == 0)

@@ -93,7 +93,8 @@ struct cause cause_lock_blocker(const struct evidence *evidence)
     // How much longer the run waited for the locks of its own events than for those of other
     // sessions.
     double events_lead_s = 0;
-    for (const struct episode *item = list->items; item < list->items + list->count; item++) {
+    for (const struct episode *item = list->items; item && item < list->items + list->count;
+         item++) {
         events_lead_s += event_holding(summary, item) ? item->waited_s : -item->waited_s;
         if (!is_long_lock(summary, item))
             continue;

@@ -41,7 +41,8 @@ static int64_t first_commit_ns(const struct outages *outages, uint32_t endpoint,
 static void mark_stricken(const struct outage_reports *list, uint32_t endpoint, int64_t from_ns,
                           int64_t to_ns, bool *is_stricken)
 {
-    for (const struct outage_report *each = list->items; each < list->items + list->count; each++)
+    for (const struct outage_report *each = list->items; each && each < list->items + list->count;
+         each++)
         is_stricken[each->agent] |=
             each->endpoint == endpoint && each->start_ns <= to_ns && from_ns < each->end_ns;
 }
@@ -127,8 +128,8 @@ static bool outage_is_cut(const struct outages *outages, const struct outage_rep
                           int64_t end_ns)
 {
     const struct outage_reports *stalls = &outages->path_stalls;
-    for (const struct outage_report *each = stalls->items; each < stalls->items + stalls->count;
-         each++)
+    for (const struct outage_report *each = stalls->items;
+         each && each < stalls->items + stalls->count; each++)
         if (each->is_cut && each->agent == report->agent && each->endpoint == report->endpoint &&
             each->start_ns <= end_ns && report->start_ns <= each->end_ns)
             return true;
@@ -187,11 +188,12 @@ void cuts_find(struct outages *outages, int64_t run_end_ns)
     outages->cut_count = 0;
     if (!outages->summary)
         return;
-    for (struct outage_report *each = stalls->items; each < stalls->items + stalls->count; each++)
+    for (struct outage_report *each = stalls->items; each && each < stalls->items + stalls->count;
+         each++)
         if ((each->is_cut = stall_is_cut(outages, each)))
             add_cut(outages, each, each->end_ns, false);
-    for (struct outage_report *each = reports->items; each < reports->items + reports->count;
-         each++)
+    for (struct outage_report *each = reports->items;
+         each && each < reports->items + reports->count; each++)
         if ((each->is_cut = outage_is_cut(outages, each, end_of(each, run_end_ns))))
             add_cut(outages, each, end_of(each, run_end_ns), true);
     join_overlapping_cuts(outages);
@@ -199,7 +201,7 @@ void cuts_find(struct outages *outages, int64_t run_end_ns)
 
 bool cuts_explain_gap(const struct outages *outages, struct outage_report gap)
 {
-    for (const struct outage *cut = outages->cuts; cut < outages->cuts + outages->cut_count;
+    for (const struct outage *cut = outages->cuts; cut && cut < outages->cuts + outages->cut_count;
          cut++) {
         int64_t overlap_ns = MIN(cut->end_ns, gap.end_ns) - MAX(cut->start_ns, gap.start_ns);
         if (!(cut->endpoints >> gap.endpoint & 1) ||

@@ -148,7 +148,7 @@ static void find_calm_before(const struct events_account *account, int64_t at_ns
     *until_ns = at_ns;
     *from_ns = account->summary->workload->warmup_ns;
     for (const struct event_summary *each = account->events;
-         each < account->events + account->count; each++)
+         each && each < account->events + account->count; each++)
         if (each->has_started && running_until_ns(each) < at_ns)
             *from_ns = MAX(*from_ns, each->end_ns);
 }
@@ -162,7 +162,7 @@ static void find_calm_after(const struct events_account *account, int64_t at_ns,
     *from_ns = at_ns;
     *until_ns = INT64_MAX;
     for (const struct event_summary *each = account->events;
-         each < account->events + account->count; each++)
+         each && each < account->events + account->count; each++)
         if (each->has_started && each->start_ns > at_ns)
             *until_ns = MIN(*until_ns, each->start_ns);
 }
@@ -187,8 +187,8 @@ static struct span *join_parts(const struct events_account *account, int64_t fro
 
 void events_conclude(struct events_account *account)
 {
-    for (struct event_summary *event = account->events; event < account->events + account->count;
-         event++) {
+    for (struct event_summary *event = account->events;
+         event && event < account->events + account->count; event++) {
         forget_phases(event);
         if (!event->has_started)
             continue;
@@ -244,7 +244,7 @@ const struct event_summary *events_overlapping(const struct summary *summary, in
 {
     const struct events_account *account = &summary->whole->events;
     for (const struct event_summary *event = account->events;
-         event < account->events + account->count; event++)
+         event && event < account->events + account->count; event++)
         if (overlaps(event, from_ns, to_ns))
             return event;
     return NULL;

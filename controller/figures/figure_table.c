@@ -269,7 +269,7 @@ static struct figure_value longest_outage(const struct figure *figure, const str
         all_over &= gap->over;
     }
     // A host that lost its connections had an outage, even if the others did not.
-    for (const struct outage *cut = outages->cuts; cut < outages->cuts + outages->cut_count;
+    for (const struct outage *cut = outages->cuts; cut && cut < outages->cuts + outages->cut_count;
          cut++) {
         longest_ns = MAX(longest_ns, cut->lost_connections ? cut->end_ns - cut->start_ns : 0);
         all_over &= cut->over;

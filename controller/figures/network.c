@@ -95,7 +95,7 @@ static void find_lossy_hosts(struct network *network, const struct summary *summ
 static void add_cuts(struct network *network, const struct summary *summary)
 {
     const struct outages *outages = &summary->outages;
-    for (const struct outage *cut = outages->cuts; cut < outages->cuts + outages->cut_count;
+    for (const struct outage *cut = outages->cuts; cut && cut < outages->cuts + outages->cut_count;
          cut++) {
         struct host_network *host = &network->hosts[cut->agent];
         host->first_cut = host->cut_count++ == 0 ? cut : host->first_cut;

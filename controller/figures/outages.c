@@ -219,7 +219,7 @@ static void find_stalls(struct outages *outages)
     for (size_t i = 0; i < outages->gaps.count; i++) {
         struct outage_report rest = outages->gaps.items[i];
         for (const struct outage *outage = outages->merged;
-             outage < outages->merged + outages->count && outage->start_ns < rest.end_ns;
+             outage && outage < outages->merged + outages->count && outage->start_ns < rest.end_ns;
              outage++) {
             if (!(outage->endpoints >> rest.endpoint & 1) || outage->end_ns <= rest.start_ns)
                 continue;

@@ -81,7 +81,7 @@ static bool is_same_session(const struct seen_session *a, const struct seen_sess
 static void add_episode(struct episode_list *list, const struct episode *episode)
 {
     struct episode *shortest = list->items;
-    for (struct episode *item = list->items; item < list->items + list->count; item++) {
+    for (struct episode *item = list->items; item && item < list->items + list->count; item++) {
         if (item->endpoint == episode->endpoint &&
             is_same_session(&item->session, &episode->session) &&
             episode->from_ns - item->to_ns <= MAX(LONGEST_GAP_NS, episode->period_ns * 3 / 2)) {

@@ -76,7 +76,8 @@ struct ramp {
 static void describe_knee(struct document *document, struct ramp ramp)
 {
     const struct curve_point *knee = NULL, *best = NULL;
-    for (const struct curve_point *point = ramp.points; point < ramp.points + ramp.count; point++) {
+    for (const struct curve_point *point = ramp.points; point && point < ramp.points + ramp.count;
+         point++) {
         knee = point->is_knee ? point : knee;
         if (point->span.kept_up && point->span.tps > (best ? best->span.tps : 0))
             best = point;

@@ -46,7 +46,8 @@ static size_t mark_hosts(const struct summary *summary, struct mark *marks, stru
 {
     const struct outages *outages = &summary->outages;
     size_t count = 0;
-    for (const struct outage *cut = outages->cuts; cut < outages->cuts + outages->cut_count; cut++)
+    for (const struct outage *cut = outages->cuts; cut && cut < outages->cuts + outages->cut_count;
+         cut++)
         marks[count++] = mark_host(
             MARK_CUT, arena_format(arena, "%s cut off", summary->agents[cut->agent].plan->name),
             cut->start_ns, cut->end_ns, arena);

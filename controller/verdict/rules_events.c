@@ -23,7 +23,7 @@ void rules_judge_events(struct verdict *verdict, const struct summary *summary)
     struct arena arena = {0};
     size_t succeeded = 0;
     for (const struct event_summary *event = account->events;
-         event < account->events + account->count; event++) {
+         event && event < account->events + account->count; event++) {
         succeeded += event_succeeded(event);
         if (!event_succeeded(event))
             finding_conclude(finding, FINDING_FAIL, remedy_for(event), "the event %s %s",

@@ -145,7 +145,8 @@ static struct casualty_rule blame_cuts(const struct outages *outages, struct cas
 {
     if (outages->count + outages->stall_count > 0)
         return rule;
-    for (const struct outage *cut = outages->cuts; cut < outages->cuts + outages->cut_count; cut++)
+    for (const struct outage *cut = outages->cuts; cut && cut < outages->cuts + outages->cut_count;
+         cut++)
         if (was_left_hanging ? !cut->over : cut->lost_connections) {
             rule.remedy = "That happened because a host was cut off from the database.";
             rule.caused_by = "network";

@@ -149,7 +149,7 @@ static void judge_stalls(struct verdict *verdict, const struct summary *summary)
     size_t count = 0;
     double total_s = 0;
     for (const struct outage *stall = outages->stalls;
-         stall < outages->stalls + outages->stall_count; stall++) {
+         stall && stall < outages->stalls + outages->stall_count; stall++) {
         if (events_overlapping(summary, stall->start_ns, stall->end_ns))
             continue;
         first = count++ == 0 ? stall : first;

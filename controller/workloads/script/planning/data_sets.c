@@ -8,7 +8,7 @@
 #include "common/script/script.h"
 #include "controller/workloads/script/planning/data_file.h"
 
-#include <mbedtls/sha256.h>
+#include <mbedtls/md.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -110,12 +110,15 @@ static void finish_loading(struct loaded_data *loaded)
     for (size_t column = 0, at = 0; column < table->columns; column++)
         at += strlen(loaded->columns[column] = table->names.bytes + at) + 1;
     unsigned char digest[32];
-    mbedtls_sha256_context hash;
-    mbedtls_sha256_init(&hash);
-    mbedtls_sha256_starts_ret(&hash, 0);
-    mbedtls_sha256_update_ret(&hash, (unsigned char *)table->names.bytes, table->names.length + 1);
-    mbedtls_sha256_update_ret(&hash, (unsigned char *)table->values.bytes, table->values.length);
-    mbedtls_sha256_finish_ret(&hash, digest);
+    mbedtls_md_context_t hash;
+    mbedtls_md_init(&hash);
+    if (mbedtls_md_setup(&hash, mbedtls_md_info_from_type(MBEDTLS_MD_SHA256), 0) != 0)
+        abort(); // It can fail only for lack of memory.
+    mbedtls_md_starts(&hash);
+    mbedtls_md_update(&hash, (unsigned char *)table->names.bytes, table->names.length + 1);
+    mbedtls_md_update(&hash, (unsigned char *)table->values.bytes, table->values.length);
+    mbedtls_md_finish(&hash, digest);
+    mbedtls_md_free(&hash);
     for (size_t i = 0; i < sizeof digest; i++)
         snprintf(loaded->sha256 + 2 * i, 3, "%02x", digest[i]);
 }
