@@ -70,7 +70,8 @@ if get_option('optimization') in ['2', '3'] and cc.get_id() == 'gcc'
     ['agent/main.c', agent_sources, common_sources],
     dependencies: [common_deps, libev, libpq],
     c_args: agent_arguments,
-    link_args: agent_arguments,
+    # With several partitions, GCC warns unless make is installed.
+    link_args: [agent_arguments, '-flto-partition=one'],
     override_options: ['b_lto=true'],
     install: true,
   )
