@@ -276,23 +276,27 @@ def test_rebuilt_results_have_every_key_and_column(release, folders):
     assert kept_names("csv-columns.txt", release) - columns == set()
 
 
-@pytest.mark.slow
-def test_a_run_with_a_rate_and_a_replica_has_every_metric():
-    address = f"127.0.0.1:{free_port()}"
-    missing = kept_names("metrics.txt", KEPT_0_2)
+def wait_for_kept_metrics(address, release):
+    missing = kept_names("metrics.txt", release)
 
     def has_shown_all():
         missing.difference_update(metric_names(read_metrics(address)))
         print("missing:", missing)
         return not missing
 
+    wait_until(has_shown_all, "every kept metric", pause_s=0.5)
+
+
+@pytest.mark.slow
+def test_a_run_with_a_rate_and_a_replica_has_every_metric():
+    address = f"127.0.0.1:{free_port()}"
     with Cluster() as cluster:
         primary = cluster.new_database()
         orderstorm("load", "--db", primary.dsn, "-w", 1)
         with standby_of(primary) as standby:
             run = start_run("--db", primary.dsn, "--replica", standby.dsn, "--rate", 1000,
                             "--connections", 2, "--metrics", address)
-            wait_until(has_shown_all, "every kept metric", pause_s=0.5)
+            wait_for_kept_metrics(address, KEPT_0_2)
             run.signal(signal.SIGINT)
             run.wait(130)
 
@@ -301,17 +305,10 @@ def test_a_run_with_a_rate_and_a_replica_has_every_metric():
 def test_saved_settings_repeat_a_run_of_groups_with_every_metric(loaded_database):
     loaded_database.sql("CREATE TABLE visits (email text)")
     address = f"127.0.0.1:{free_port()}"
-    missing = kept_names("metrics.txt", KEPT_0_3)
-
-    def has_shown_all():
-        missing.difference_update(metric_names(read_metrics(address)))
-        print("missing:", missing)
-        return not missing
-
     run = start_orderstorm("run", "--config", KEPT_0_3 / "groups/settings.ini", "--db",
                            loaded_database.dsn, "--duration", "10m", "--metrics", address)
     run.wait_for_stderr("Started")
-    wait_until(has_shown_all, "every kept metric", pause_s=0.5)
+    wait_for_kept_metrics(address, KEPT_0_3)
     run.signal(signal.SIGINT)
     run.wait(130)
 

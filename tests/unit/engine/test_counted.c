@@ -4,6 +4,7 @@
 #include "common/base/random.h"
 #include "common/measure/catalog.h"
 #include "common/wire/protocol.h"
+#include "tests/unit/engine/idle_workload.h"
 #include "tests/unit/testing.h"
 
 #include <sys/param.h>
@@ -53,29 +54,10 @@ static void plan(double tps, bool is_even)
                               .transactions_per_unit = EACH};
 }
 
-static void *state_new(const struct agent_run *run, const struct pool_layout *pool,
-                       struct recorder *recorder)
-{
-    (void)run;
-    (void)pool;
-    return recorder;
-}
-
-static void ignore_state(void *state)
-{
-    (void)state;
-}
-
 static struct arrivals *no_arrivals(void *state)
 {
     (void)state;
     return NULL;
-}
-
-static void draw(void *state, struct job *job)
-{
-    (void)state;
-    job->type = 0;
 }
 
 static void note_ending(void *recorder, const struct job *job, enum attempt_outcome ending,

@@ -1,6 +1,7 @@
 // A loop whose order to start arrives after the agreed moment, on a real thread without a database.
 #include "agent/engine/run_loop.h"
 #include "common/base/clock.h"
+#include "tests/unit/engine/idle_workload.h"
 #include "tests/unit/testing.h"
 
 #include <semaphore.h>
@@ -15,25 +16,6 @@ struct observed {
     int64_t last_ending_ns; // since the start that the loop went by
     int64_t elapsed_ns;     // since the order was given
 };
-
-static void *state_new(const struct agent_run *run, const struct pool_layout *pool,
-                       struct recorder *recorder)
-{
-    (void)run;
-    (void)pool;
-    return recorder;
-}
-
-static void ignore_state(void *state)
-{
-    (void)state;
-}
-
-static void draw(void *state, struct job *job)
-{
-    (void)state;
-    job->type = 0;
-}
 
 static void note_ending(void *state, const struct job *job, enum attempt_outcome ending,
                         int64_t now_ns)
