@@ -51,7 +51,7 @@ def assert_lasts_to_the_end(result, entry, before, after):
 
 @pytest.mark.slow
 def test_a_standby_ends_no_outage_until_the_primary_is_back_or_it_is_promoted(new_cluster):
-    primary = new_cluster({"wal_retrieve_retry_interval": "200ms", "wal_keep_size": "256MB"})
+    primary = new_cluster({"wal_retrieve_retry_interval": "200ms"})
     original = load_into(primary)
     databases = {style: primary.new_database(template=original) for style in STYLES}
     standby = new_cluster(standby_of=primary)

@@ -22,7 +22,6 @@ LONGEST_BACK_OFF_MS = Path("/proc/sys/net/ipv4/tcp_rto_max_ms")
 SERVER_SETTINGS = {
     "listen_addresses": ",".join(ENDPOINT_ADDRESSES),
     "max_connections": 200,
-    "wal_keep_size": "256MB",
     "wal_retrieve_retry_interval": "200ms",
     # Otherwise the backend of a client that gave up unheard keeps its row locks for hours.
     "tcp_keepalives_idle": 5, "tcp_keepalives_interval": 1, "tcp_user_timeout": 15000,

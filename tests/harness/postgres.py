@@ -99,6 +99,7 @@ class Cluster:
             hand_to_server(self.folder)
             hand_to_server(self.data)
             if standby_of:
+                standby_of.keep_wal_for_standbys()
                 self.tool("pg_basebackup", "-d", standby_of.admin.dsn, "-D", self.data, "-R",
                           "--checkpoint=fast", "--no-sync")
             else:
@@ -124,6 +125,12 @@ class Cluster:
         """Takes effect at the next start or reload."""
         with (self.data / "postgresql.conf").open("a") as file:
             file.writelines(f"{name} = '{value}'\n" for name, value in settings.items())
+
+    def keep_wal_for_standbys(self):
+        """Our standbys have no slots. A checkpoint, such as that of the next base backup, could
+        otherwise remove WAL that one has yet to receive, and it would never stream again."""
+        self.configure({"wal_keep_size": "512MB"})
+        self.server.send_signal(signal.SIGHUP)
 
     def _is_ready(self):
         assert self.server.poll() is None, self.log.read_text(errors="replace")
