@@ -76,7 +76,7 @@ static bool stands_out(struct agent_part part, enum agent_measure measure, doubl
     case MEASURE_LATENCY:
         return part.transactions >= 500 && value > 1.5 * typical + 1000;
     case MEASURE_BUSY:
-        return value >= 90 || value > 2 * typical + 20;
+        return value > typical + 20 && (value >= 90 || value > 2 * typical + 20);
     default:
         return value > 3 * typical + 5000;
     }

@@ -116,7 +116,7 @@ json_t *put_spread(json_t *parent, const char *key, const struct spread *spread)
 
 void print_json(json_t *root, FILE *out)
 {
-    json_dumpf(root, out, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    json_dumpf(root, out, JSON_INDENT(2) | JSON_REAL_PRECISION(RESULT_DIGITS));
     fputc('\n', out);
     json_decref(root);
 }

@@ -8,7 +8,8 @@
 #include <jansson.h>
 
 enum {
-    RESULT_FORMAT = 1 // the format version of result.json
+    RESULT_FORMAT = 1, // the format version of result.json
+    RESULT_DIGITS = 15 // the significant digits of its numbers
 };
 
 // Formats a time in UTC, as in 2026-03-01T12:00:00.000000Z.

@@ -3,6 +3,7 @@
 #include "common/base/clock.h"
 #include "common/base/message.h"
 #include "common/base/parse.h"
+#include "controller/journal/result_values.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -158,8 +159,13 @@ static struct requirement holds(bool truth, const char *otherwise)
     return result;
 }
 
-static bool allows(const struct rule *rule, double value)
+// A rule judges the value as result.json gives it. Otherwise a rounding error in its last bit could
+// decide a rule whose limit is exactly the value.
+static bool allows(const struct rule *rule, double unrounded)
 {
+    struct short_text digits;
+    snprintf(digits.text, sizeof digits.text, "%.*g", RESULT_DIGITS, unrounded);
+    double value = strtod(digits.text, NULL);
     return (rule->less && value < rule->limit) || (rule->equal && value == rule->limit) ||
            (rule->greater && value > rule->limit);
 }

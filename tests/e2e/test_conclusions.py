@@ -9,11 +9,6 @@ from harness.postgres import programs_folder
 from harness.programs import orderstorm, read_result, run_soundly
 
 
-def first_warning(found):
-    """A busy machine may add a warning of a straggler, which comes before the others."""
-    return next(warning for warning in found["warnings"] if "were stragglers" not in warning)
-
-
 def study(database, text, *options, status=0):
     Path("study.ini").write_text("connections = 1\n" + text)
     finished = orderstorm("study", "study.ini", "--db", database.dsn, "--out", "study", *options,
@@ -81,7 +76,7 @@ def test_an_index_that_leaks_into_the_baseline_allows_no_conclusion(empty_databa
                   f"\"{empty_database.dsn}\"\n")
 
     assert found["conclusion"].startswith("No conclusion: the runs of a differ")
-    assert "the table public.t is no index" in first_warning(found)
+    assert "the table public.t is no index" in found["warnings"][0]
     (unset,) = [warning for warning in found["warnings"] if "unset_name" in warning]
     assert unset.startswith("In both, ")
     assert "unset_name" in read_result("study/a/run-1")["warnings"][0]
@@ -97,7 +92,7 @@ def test_a_command_may_not_change_the_original_of_fresh_copies(empty_database):
     stopped = study(empty_database, text, status=1)
     assert "make it with prepare-sql instead" in stopped.stderr
 
-    assert "it had no effect, or it reached both" in first_warning(study(empty_database, text))
+    assert "it had no effect, or it reached both" in study(empty_database, text)["warnings"][0]
     assert "hunter2" not in stopped.stderr
     assert not any(b"hunter2" in path.read_bytes()
                    for path in Path("study").rglob("*") if path.is_file())

@@ -43,7 +43,7 @@ def test_stages_are_required_rerun_and_compared():
 
     counts = [tally["latency_us"]["count"] for tally in first["transactions"].values()]
     assert first["all"]["latency_us"]["count"] == sum(counts)
-    assert 0 <= sum(counts) - first["tps"] * 2 < 20, "the latencies hold those that cross an end"
+    assert first["tps"] * 2 <= sum(counts) == first["rate"]["due"], "some end in the drain"
     orderstorm("report", "a", "--out", "judged", "--require", f"tps>={first['tps']}",
                "--require", f"tps>{first['tps']}", "--require", "all.p50<1ms", status=3)
     assert [rule["met"] for rule in read_result("judged")["requirements"]] == [True, False, False]

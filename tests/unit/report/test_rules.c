@@ -1,8 +1,11 @@
 // Each rule on both sides of its thresholds. The figures are set directly.
+#include "controller/figures/stragglers.h"
 #include "controller/verdict/require.h"
 #include "controller/workloads/workloads.h"
 #include "tests/unit/report/invented_run.h"
 #include "tests/unit/testing.h"
+
+#include <math.h>
 
 static struct arena arena;
 static struct summary *summary;
@@ -452,6 +455,50 @@ TEST(requirements)
     }
 }
 
+// Work is a sum of fractions, which may miss the true value by one bit on either side.
+TEST(a_limit_that_is_exactly_the_value)
+{
+    const double sums[] = {0.7 + 0.1, nextafter(0.8, 1)};
+    static const char *const rules[] = {"tps<=0.8", "tps>=0.8", "tps<0.8", "tps>0.8"};
+    summary->measured->seconds = 1;
+    for (size_t sum = 0; sum < ARRAY_LENGTH(sums); sum++) {
+        summary->all->work = sums[sum];
+        struct verdict verdict = workload_verdict(summary);
+        for (size_t i = 0; i < ARRAY_LENGTH(rules); i++)
+            assert_int_equal(require_evaluate(rules[i], &verdict).met, i < 2);
+    }
+}
+
+TEST(a_straggler_is_busier_than_the_other_agents)
+{
+    static const struct {
+        uint32_t agents;
+        double first_share, others_share;
+        const char *named;
+    } cases[] = {
+        {1, 0.99, 0, ""},
+        {3, 0.99, 0.95, ""},
+        {3, 0.92, 0.7, "agent-1 (busy)"},
+        {3, 0.85, 0.6, ""},
+        {3, 0.45, 0.1, "agent-1 (busy)"},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        summary_free(summary);
+        summary = invent_summary(invent_header(&arena, cases[i].agents, 0, NS_PER_S));
+        for (uint32_t agent = 0; agent < cases[i].agents; agent++) {
+            Pb__AgentStatus status = PB__AGENT_STATUS__INIT;
+            add_invented(summary, invent_finish(&arena, agent, &status, NULL));
+            summary->agents[agent].busy_share =
+                agent ? cases[i].others_share : cases[i].first_share;
+        }
+        summary->measured_s = 1;
+        struct stragglers found =
+            stragglers_find(summary, workload_rules_of(summary)->throughput, &arena);
+        const char *named = stragglers_describe(summary, &found, &(size_t){0}, &arena);
+        assert_string_equal(named ? named : "", cases[i].named);
+    }
+}
+
 #define SET_UP(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -473,6 +520,8 @@ int main(void)
         SET_UP(mix),
         SET_UP(inputs),
         SET_UP(requirements),
+        SET_UP(a_straggler_is_busier_than_the_other_agents),
+        SET_UP(a_limit_that_is_exactly_the_value),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
