@@ -14,7 +14,7 @@ struct report {
     const struct workload_rules *workload;
     struct timeline timeline; // the figures of each second; {0} unless the report is HTML
     // What all charts over time start from: the run's seconds, and marks such as outages.
-    // sections_transactions sets it.
+    // sections_over_time sets it.
     struct chart time_chart;
     const char *group_name; // the group's name, while `summary` covers one of several groups
     struct document *document;
@@ -39,6 +39,13 @@ void sections_server(struct report *report);
 // Adds the verdict's findings, the --require rules, how to repeat the run, and the workload's
 // disclaimer.
 void sections_verdict(struct report *report);
+
+// Sets `time_chart`. On an HTML page it also adds the charts of throughput and latency over time.
+void sections_over_time(struct report *report);
+// Adds the outages, the hosts that were cut off, the failovers, the stalls and the errors, if any.
+void sections_faults(struct report *report);
+// Formats a moment of the run as the charts' time axis does.
+struct short_text sections_moment(int64_t at_ns);
 
 // Adds the list of what went wrong, which follows the heading of a text or Markdown summary.
 void sections_summary_problems(struct report *report);

@@ -1,7 +1,5 @@
-#include "common/base/clock.h"
+// The sections on latencies and outcomes, and on where the time went.
 #include "common/measure/catalog.h"
-#include "controller/figures/server_series.h"
-#include "controller/report/failover.h"
 #include "controller/report/sections.h"
 
 #include <math.h>
@@ -11,191 +9,6 @@
 enum {
     BRIEF_TYPES = 7 // the most transaction types that the default summary has room to list
 };
-
-static const char *const line_names[LATENCY_LINES] = {"p50", "p90", "p99", "maximum"};
-
-static struct short_text moment(int64_t at_ns)
-{
-    return unit_text(UNIT_ELAPSED_S, at_ns > 0 ? clock_seconds(at_ns) : 0);
-}
-
-static struct mark mark_of(enum mark_kind kind, int64_t from_ns, int64_t to_ns, const char *label)
-{
-    return (struct mark){kind, clock_seconds(from_ns), clock_seconds(to_ns), label};
-}
-
-static struct mark mark_span(enum mark_kind kind, const struct outage *span, struct arena *arena)
-{
-    return mark_of(
-        kind, span->start_ns, span->end_ns,
-        arena_format(arena, "%s of %.1f s from %s", kind == MARK_STALL ? "stall" : "outage",
-                     clock_seconds(span->end_ns - span->start_ns), moment(span->start_ns).text));
-}
-
-static struct mark mark_host(enum mark_kind kind, const char *what, int64_t from_ns, int64_t to_ns,
-                             struct arena *arena)
-{
-    return mark_of(kind, from_ns, to_ns,
-                   arena_format(arena, "%s for %.1f s from %s", what,
-                                clock_seconds(to_ns - from_ns), moment(from_ns).text));
-}
-
-// Marks the times at which a host was cut off from the database or lost its link to the controller,
-// and returns the number of marks. A host that suffered both gets one mark.
-static size_t mark_hosts(const struct summary *summary, struct mark *marks, struct arena *arena)
-{
-    const struct outages *outages = &summary->outages;
-    size_t count = 0;
-    for (const struct outage *cut = outages->cuts; cut && cut < outages->cuts + outages->cut_count;
-         cut++)
-        marks[count++] = mark_host(
-            MARK_CUT, arena_format(arena, "%s cut off", summary->agents[cut->agent].plan->name),
-            cut->start_ns, cut->end_ns, arena);
-    for (size_t i = 0; i < summary->link_down_count; i++) {
-        const Pb__LinkDown *down = &summary->links_down[i];
-        if (!outages_interrupt(outages, down->start_ns, down->end_ns))
-            marks[count++] = mark_host(
-                MARK_LINK_DOWN,
-                arena_format(arena, "link to %s down", summary->agents[down->agent].plan->name),
-                down->start_ns, down->end_ns, arena);
-    }
-    return count;
-}
-
-static void make_time_chart(struct report *report)
-{
-    const struct summary *summary = report->summary;
-    struct arena *arena = report->arena;
-    size_t seconds = report->timeline.seconds;
-    struct checkpoint_seen *checkpoints;
-    size_t checkpoint_count = server_checkpoints(summary, &report->timeline, &checkpoints, arena);
-    struct mark *marks =
-        arena_new(arena,
-                  2 + checkpoint_count + summary->outages.count + summary->outages.stall_count +
-                      summary->outages.cut_count + summary->link_down_count + summary->agent_count +
-                      summary->events.count,
-                  sizeof *marks);
-    size_t count = 0;
-
-    bool window = summary->header->window != NULL;
-    int64_t end_ns = (int64_t)seconds * NS_PER_S;
-    if (summary->from_ns > 0)
-        marks[count++] =
-            mark_of(MARK_UNMEASURED, 0, summary->from_ns, window ? "outside" : "warm-up");
-    bool has_drain = summary->counted.planned == 0 || summary->stopped;
-    if (summary->to_ns < end_ns && (window || has_drain))
-        marks[count++] =
-            mark_of(MARK_UNMEASURED, summary->to_ns, end_ns, window ? "outside" : "drain");
-    for (size_t i = 0; i < checkpoint_count; i++) {
-        const struct checkpoint_seen *seen = &checkpoints[i];
-        marks[count++] = mark_of(MARK_CHECKPOINT, seen->at_ns, seen->at_ns,
-                                 arena_format(arena, "%s checkpoint, seen at %s",
-                                              seen->requested ? "requested" : "timed",
-                                              moment(seen->seen_ns).text));
-    }
-    for (size_t i = 0; i < summary->outages.count; i++)
-        marks[count++] = mark_span(MARK_OUTAGE, &summary->outages.merged[i], arena);
-    for (size_t i = 0; i < summary->outages.stall_count; i++)
-        marks[count++] = mark_span(MARK_STALL, &summary->outages.stalls[i], arena);
-    count += sections_mark_events(summary, marks + count);
-    count += mark_hosts(summary, marks + count, arena);
-    for (size_t i = 0; i < summary->agent_count; i++) {
-        const Pb__AgentLost *loss = summary->agents[i].loss;
-        if (loss != NULL)
-            marks[count++] =
-                mark_of(MARK_LOST_AGENT, loss->at_ns, loss->at_ns,
-                        arena_format(arena, "%s lost at %s: %s", summary->agents[i].plan->name,
-                                     moment(loss->at_ns).text, loss->cause));
-    }
-    report->time_chart = (struct chart){
-        .x = time_axis(seconds), .count = seconds, .marks = marks, .mark_count = count};
-}
-
-void sections_latency_over_time(struct report *report, size_t type, bool half_width)
-{
-    const struct latency_timeline *latency = &report->timeline.latency[type];
-    struct chart chart = report->time_chart;
-    const Pb__Catalog *catalog = report->summary->catalog;
-    chart.title = type == catalog->n_types ? "Latency of all types together"
-                                           : arena_format(report->arena, "%s latency",
-                                                          catalog_type_title(catalog, type));
-    if (report->summary->offered && !half_width) {
-        sections_mark_stages(report, &chart);
-        chart.caption = "Each completed transaction is plotted at the time at which it completed.";
-    }
-    chart.half_width = half_width;
-    chart.y = latency_axis;
-    chart.reduction = REDUCE_WORST;
-    chart.least_per_point = latency->merged_s;
-    for (int line = 0; line < LATENCY_LINES; line++)
-        chart.series[line] = (struct series){line_names[line], latency->us[line]};
-    document_chart(report->document, &chart);
-}
-
-static void add_throughput_over_time(struct report *report)
-{
-    const struct summary *summary = report->summary;
-    const struct timeline *timeline = &report->timeline;
-    size_t leading = catalog_leading_type(summary->catalog);
-    struct chart chart = report->time_chart;
-    sections_mark_causes(report, &chart);
-    chart.title = "Throughput";
-    chart.y.title = report->workload->throughput->meaning;
-    const struct figure_row *throughput = report->workload->throughput;
-    chart.series[0] = (struct series){throughput->title,
-                                      timeline_throughput(timeline, throughput, report->arena)};
-    chart.least_per_point = timeline->latency[leading].merged_s;
-    chart.level_name = "mean of the measured interval";
-    chart.level = fmax(row_value(throughput, summary->measured).least, 0);
-    if (summary->header->window == NULL && summary->counted.planned > 0)
-        chart.caption = "The load thins out at the end, as clients finish their transactions.";
-    else if (summary->header->window == NULL)
-        chart.caption = "Not measured: the warm-up, and the drain at the end, in which open "
-                        "transactions finish and no new ones start.";
-    document_chart(report->document, &chart);
-}
-
-static void add_other_latencies(struct report *report, size_t leading)
-{
-    size_t count = report->summary->catalog->n_types;
-    document_fold(report->document, "Latency of %s",
-                  leading == count ? "each type" : "the other transactions");
-    for (size_t type = 0; type < count; type++)
-        if (type != leading)
-            sections_latency_over_time(report, type, true);
-    document_end_fold(report->document);
-}
-
-static void add_over_time(struct report *report)
-{
-    const struct summary *summary = report->summary;
-    const struct timeline *timeline = &report->timeline;
-    size_t leading =
-        summary->offered ? summary->catalog->n_types : catalog_leading_type(summary->catalog);
-    document_section(report->document, "over-time", "Over time");
-    if (summary->catalog->n_groups > 0)
-        sections_groups_over_time(report);
-    else if (summary->offered)
-        sections_rate_over_time(report);
-    else
-        add_throughput_over_time(report);
-    if (summary->catalog->n_groups > 0)
-        leading = summary->catalog->n_types;
-    else
-        sections_latency_over_time(report, leading, false);
-    if (summary->catalog->n_types > 1)
-        add_other_latencies(report, leading);
-
-    Pb__Outcomes whole_run = summary_whole_run(summary);
-    if (!whole_run.retries && !whole_run.failed && !whole_run.unknown)
-        return;
-    struct chart chart = report->time_chart;
-    chart.title = "Retries and errors";
-    chart.y.title = "per second";
-    chart.series[0] = (struct series){"retries after a conflict", timeline->retries};
-    chart.series[1] = (struct series){"failed or unknown", timeline->errors};
-    document_chart(report->document, &chart);
-}
 
 static void add_milliseconds(struct table *table, struct figure_value value)
 {
@@ -365,85 +178,6 @@ void sections_add_ages(struct document *document, const char *what, const struct
                       text_latency(ages_us->max).text);
 }
 
-static void add_endpoints_cell(struct table *table, uint64_t endpoints)
-{
-    struct text text = {0};
-    for (unsigned endpoint = 0; endpoint < MAX_ENDPOINTS; endpoint++)
-        if (endpoints >> endpoint & 1)
-            text_add(&text, "%s%u", text.length ? "," : "", endpoint + 1);
-    table_cell(table, "%s", text.length ? text.bytes : "-");
-    free(text.bytes);
-}
-
-static void add_span_cells(struct table *table, size_t index, const struct outage *span)
-{
-    table_count(table, index + 1);
-    table_cell(table, "%.1f s", clock_seconds(span->start_ns));
-    table_cell(table, "%s", moment(span->start_ns).text);
-    table_cell(table, "%.2f s%s", clock_seconds(span->end_ns - span->start_ns),
-               span->over ? "" : " or more");
-}
-
-static void add_stalls(struct document *document, const struct outages *outages)
-{
-    struct table *table = document_table(
-        document, (const char *[]){"Stall", "->start", "+>start", ">length", ">endpoints", NULL});
-    table->rows_in_view = 10;
-    for (size_t i = 0; i < outages->stall_count; i++) {
-        add_span_cells(table, i, &outages->stalls[i]);
-        add_endpoints_cell(table, outages->stalls[i].endpoints);
-    }
-    document->shown_in = IN_PAGE;
-    document_note(
-        document,
-        "In a stall the connections stayed open, but work waited and no write committed.");
-    document->shown_in = IN_BOTH;
-}
-
-static void add_outages(struct document *document, const struct outages *outages)
-{
-    struct table *table = document_table(
-        document, (const char *[]){"Outage", "->start", "+>start", ">length",
-                                   ">throughput back after", ">agents", ">endpoints", NULL});
-    for (size_t i = 0; i < outages->count; i++) {
-        const struct outage *outage = &outages->merged[i];
-        add_span_cells(table, i, outage);
-        if (outage->recovered)
-            table_cell(table, "%.2f s", clock_seconds(outage->recovered_ns - outage->start_ns));
-        else
-            table_cell(table, "not seen");
-        table_count(table, outage->agent_count);
-        add_endpoints_cell(table, outage->endpoints);
-    }
-}
-
-static void add_cuts(struct document *document, const struct summary *summary)
-{
-    struct table *table =
-        document_table(document, (const char *[]){"Host cut off", "->start", "+>start", ">length",
-                                                  "host", "connections", NULL});
-    table->rows_in_view = 10;
-    for (size_t i = 0; i < summary->outages.cut_count; i++) {
-        const struct outage *cut = &summary->outages.cuts[i];
-        add_span_cells(table, i, cut);
-        table_cell(table, "%s", summary->agents[cut->agent].plan->name);
-        table_cell(table, "%s", cut->lost_connections ? "lost" : "kept");
-    }
-}
-
-static void add_errors(struct document *document, const struct interval *fleet)
-{
-    document_paragraph(
-        document,
-        "Errors in the whole run, including failed reconnections, with one example of each:");
-    for (size_t i = 0; i < fleet->error_count; i++) {
-        const struct error_group *group = &fleet->errors[i];
-        document_item(document, "%s with %s%s: %s", text_count(group->count).text,
-                      group->sqlstate[0] ? "SQLSTATE " : "no SQLSTATE", group->sqlstate,
-                      group->sample);
-    }
-}
-
 static void add_histogram(struct report *report, const char *title, const char *what,
                           const struct histogram *times)
 {
@@ -540,18 +274,7 @@ static void add_transactions(struct report *report)
     sections_add_ages(document, "Still unfinished when --drain-limit ran out",
                       &span_type(summary->whole_run, ALL_TYPES)->measured.unfinished_us.spread);
     sections_for_each_group(report, sections_accounts);
-    if (summary->outages.count)
-        add_outages(document, &summary->outages);
-    if (summary->outages.count && summary->offered && summary->workload->rate->is_staged)
-        document_note(document, "With stages, throughput is back once it reaches 90%% of what is "
-                                "offered at the time.");
-    if (summary->outages.cut_count)
-        add_cuts(document, summary);
-    failover_add_to_report(document, summary);
-    if (summary->outages.stall_count)
-        add_stalls(document, &summary->outages);
-    if (summary->fleet->error_count)
-        add_errors(document, summary->fleet);
+    sections_faults(report);
     document_fold(document, "Percentiles and histograms of each transaction");
     add_distributions(report);
     if (own->add_transaction_charts)
@@ -629,9 +352,7 @@ void sections_transactions(struct report *report)
         sections_commands(report);
         return;
     }
-    make_time_chart(report);
-    if (report->timeline.latency)
-        add_over_time(report);
+    sections_over_time(report);
     add_transactions(report);
     sections_commands(report);
     add_time_split(report);
