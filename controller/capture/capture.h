@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/base/random.h"
+#include "controller/capture/log_clock.h"
 #include "controller/capture/log_reader.h"
 #include "controller/capture/statement_cache.h"
 
@@ -94,12 +95,7 @@ struct capture {
     struct random random;
     struct arena arena;
 
-    // The latest entry's time to the second, as text and parsed, which saves parsing it again.
-    char time_text[20];
-    int64_t unix_s;
-    char zone[16]; // the name of the latest entry's time zone
-    // Added to the log's times, to undo the jumps of daylight saving time.
-    double clock_shift_s;
+    struct log_clock clock;
     double first_s, last_s; // the times of the first and the last statement
     // The statements seen so far. One that was logged twice counts once.
     uint64_t statements;

@@ -2,6 +2,7 @@
 #include "controller/capture/capture.h"
 
 #include "controller/capture/custom_settings.h"
+#include "controller/capture/groups.h"
 #include "controller/capture/savepoints.h"
 #include "script.pb-c.h"
 
@@ -10,17 +11,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <time.h>
 
 enum {
     MOST_SESSIONS = 30000,
     MOST_SESSION_BYTES = 32 << 20, // the memory for the open transactions of all sessions
-    MOST_GROUPS = 10000,
     LONGEST_TRANSACTION_BYTES = 4 << 20,
     STATEMENTS_IN_DOUBT = 200,
     SMALL_BUFFER_BYTES = 256,
     LARGE_BUFFER_BYTES = 16 << 10,
-    HALF_HOUR_S = 1800,
 };
 
 struct session {
@@ -69,56 +67,6 @@ struct session {
 static int by_id(const void *left, const void *right)
 {
     return strcmp(left, right);
-}
-
-static int by_identity(const void *left, const void *right)
-{
-    const struct capture_group *a = left, *b = right;
-    int order = strcmp(a->database, b->database);
-    order = order ? order : strcmp(a->role, b->role);
-    return order ? order : strcmp(a->settings, b->settings);
-}
-
-// Finds or adds the group. Returns NULL if it is new and there are too many.
-static struct capture_group *find_group(struct capture *capture, const char *database,
-                                        const char *role, const char *settings)
-{
-    struct capture_group wanted = {database, role, .settings = settings};
-    struct capture_group **known = tfind(&wanted, &capture->groups, by_identity);
-    if (known || capture->group_count == MOST_GROUPS ||
-        strlen(database) + strlen(role) + strlen(settings) > 2000)
-        return known ? *known : NULL;
-    struct arena *arena = &capture->arena;
-    wanted = (struct capture_group){arena_text(arena, database), arena_text(arena, role),
-                                    .settings = arena_text(arena, settings)};
-    capture->group_count++;
-    return *(struct capture_group **)memory_check(
-        tsearch(arena_copy(arena, &wanted, sizeof wanted), &capture->groups, by_identity));
-}
-
-// Applies `changes`, which are lines of NAME=VALUE, to the session's settings. It does so by moving
-// the session to the group that has the resulting settings.
-static void apply_settings(struct session *session, const char *changes)
-{
-    for (const char *end; session->group && (end = strchr(changes, '\n')); changes = end + 1) {
-        size_t name_length = strcspn(changes, "=") + 1;
-        bool is_added = changes + name_length == end;
-        struct text lines = {0};
-        text_add_bytes(&lines, "", 0);
-        for (const char *line = *changes == '=' ? "" : session->group->settings;;
-             line = strchr(line, '\n') + 1) {
-            int order = *line ? strncasecmp(line, changes, name_length) : 1;
-            if (order >= 0 && !is_added)
-                text_add_bytes(&lines, changes, (size_t)(end - changes) + 1);
-            is_added |= order >= 0;
-            if (!*line)
-                break;
-            text_add_bytes(&lines, line, order == 0 ? 0 : strcspn(line, "\n") + 1);
-        }
-        session->group = find_group(session->capture, session->group->database,
-                                    session->group->role, lines.bytes);
-        free(lines.bytes);
-    }
 }
 
 static size_t end_of_values(const struct session *session, size_t count)
@@ -267,8 +215,8 @@ static struct session *find_session(struct capture *capture, const struct log_en
         text_copy(session->id, sizeof session->id, id);
         session->capture = capture;
         session->is_in_doubt = true;
-        session->group = find_group(capture, entry->fields[FIELD_DATABASE].bytes,
-                                    entry->fields[FIELD_USER].bytes, "");
+        session->group = groups_find(capture, entry->fields[FIELD_DATABASE].bytes,
+                                     entry->fields[FIELD_USER].bytes, "");
         memory_check(tsearch(session, &capture->sessions, by_id));
         capture->session_count++;
     }
@@ -418,7 +366,7 @@ static void take_statement(struct session *session, const char *text, uint64_t h
     case STATEMENT_SETTING:
     case STATEMENT_IGNORED:
         end_held(session);
-        apply_settings(session, statement->wording);
+        session->group = groups_apply_settings(capture, session->group, statement->wording);
         if (*statement->wording == '=')
             custom_settings_clear(&session->custom);
         capture->session_commands++;
@@ -495,39 +443,6 @@ static void take_error(struct session *session, const struct text *query)
     if (!session->is_in_block || session->is_ending ||
         !strncasecmp(word, "COMMIT", strlen("COMMIT")) || !strncasecmp(word, "END", strlen("END")))
         end_transaction(session);
-}
-
-// Parses a log entry's time into seconds since 1970, ignoring its time zone.
-static double read_local_time_s(struct capture *capture, const char *text)
-{
-    size_t length = sizeof capture->time_text - 1;
-    if (strnlen(text, length) < length || text[4] != '-')
-        return strtod(text, NULL);
-    if (strncmp(text, capture->time_text, length) != 0) {
-        struct tm time = {0};
-        memcpy(capture->time_text, text, length);
-        capture->unix_s =
-            strptime(text, "%Y-%m-%d %H:%M:%S", &time) ? timegm(&time) : capture->unix_s;
-    }
-    return (double)capture->unix_s +
-           (text[length] == '.' ? (double)strtol(text + length + 1, NULL, 10) / 1000 : 0);
-}
-
-// When daylight saving time begins or ends, the zone's name changes and the clock jumps by a whole
-// number of half hours. This takes the jump out, so that the log keeps its true length.
-static double read_time_s(struct capture *capture, const char *text)
-{
-    double at_s = read_local_time_s(capture, text) + capture->clock_shift_s;
-    const char *space = strrchr(text, ' '), *zone = space ? space + 1 : "";
-    if (strncmp(zone, capture->zone, sizeof capture->zone - 1) != 0) {
-        double jump_s = *capture->zone && *zone
-                            ? HALF_HOUR_S * round((at_s - capture->last_s) / HALF_HOUR_S)
-                            : 0;
-        text_copy(capture->zone, sizeof capture->zone, zone);
-        capture->clock_shift_s -= jump_s;
-        at_s -= jump_s;
-    }
-    return at_s;
 }
 
 static void note_activity(struct session *session, const struct log_entry *entry, double at_s)
@@ -629,7 +544,8 @@ static void take_message(struct session *session, const struct log_entry *entry)
     else if (capture->statements == 0 || capture->shortest_ms > 0.1)
         capture->shortest_ms =
             fmin(capture->statements ? capture->shortest_ms : INFINITY, strtod(duration, NULL));
-    double at_s = read_time_s(capture, entry->fields[FIELD_TIME].bytes);
+    double at_s =
+        log_clock_read_s(&capture->clock, capture->last_s, entry->fields[FIELD_TIME].bytes);
     uint64_t earlier_work = capture->statements - capture->session_commands;
     note_activity(session, entry, at_s);
     // A pending ROLLBACK may change the session's group, so finish it first.
