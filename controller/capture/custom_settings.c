@@ -4,39 +4,51 @@
 #include <string.h>
 #include <strings.h>
 
-// Returns the index of the stored setting that `statement` sets again, or `settings->count` if
-// there is none. It compares the wordings up to the first comma, which ends the setting's name in
-// set_config().
-static size_t find_setting(const struct custom_settings *settings,
-                           const struct statement *statement)
+static const char *first_name(const struct statement *statement, const char *value)
 {
-    size_t length = strcspn(statement->wording, ",") + 1, place = 0;
-    while (place < settings->count &&
-           strncasecmp(settings->items[place].statement->wording, statement->wording, length) != 0)
-        place++;
+    return statement->first_setting ? statement->first_setting : value;
+}
+
+// Returns the index of the stored setting that `statement` sets again, or `settings->count` if
+// there is none.
+static size_t find_setting(const struct custom_settings *settings,
+                           const struct statement *statement, const char *value)
+{
+    size_t place = 0;
+    for (; place < settings->count; place++) {
+        const struct custom_setting *stored = &settings->items[place];
+        if (stored->statement->custom_settings == statement->custom_settings &&
+            !strcasecmp(first_name(stored->statement, stored->value.bytes),
+                        first_name(statement, value)))
+            break;
+    }
     return place;
 }
 
-bool custom_settings_has(const struct custom_settings *settings, const struct statement *statement)
+bool custom_settings_has(const struct custom_settings *settings, const struct statement *statement,
+                         const char *value)
 {
-    return find_setting(settings, statement) < settings->count;
+    return find_setting(settings, statement, value) < settings->count;
 }
 
 void custom_settings_put(struct custom_settings *settings, const struct statement *statement,
                          const char *value, size_t value_bytes)
 {
-    size_t place = find_setting(settings, statement);
+    size_t place = find_setting(settings, statement, value);
     if (place == settings->count) {
         settings->items =
             memory_resize(settings->items, ++settings->count, sizeof *settings->items);
         settings->items[place] = (struct custom_setting){0};
         settings->bytes += sizeof *settings->items;
     }
-    struct custom_setting *setting = &settings->items[place];
-    settings->bytes += value_bytes - setting->value.length;
-    setting->statement = statement;
-    setting->value.length = 0;
-    text_add_bytes(&setting->value, value_bytes > 0 ? value : "", value_bytes);
+    // The latest statement goes last, because an earlier one may make this setting among others.
+    struct text stored = settings->items[place].value;
+    memmove(&settings->items[place], &settings->items[place + 1],
+            (settings->count - place - 1) * sizeof *settings->items);
+    settings->bytes += value_bytes - stored.length;
+    stored.length = 0;
+    text_add_bytes(&stored, value_bytes > 0 ? value : "", value_bytes);
+    settings->items[settings->count - 1] = (struct custom_setting){statement, stored};
 }
 
 void custom_settings_add_transaction(const struct custom_settings *settings,

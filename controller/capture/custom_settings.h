@@ -16,10 +16,12 @@ struct custom_settings {
     size_t bytes; // the memory that all items use
 };
 
-// Remembers a statement that has `sets_custom`, in place of an earlier one for the same setting.
+// Remembers a statement that has `custom_settings`, in place of an earlier one for the same
+// setting.
 void custom_settings_put(struct custom_settings *settings, const struct statement *statement,
                          const char *value, size_t value_bytes);
-bool custom_settings_has(const struct custom_settings *settings, const struct statement *statement);
+bool custom_settings_has(const struct custom_settings *settings, const struct statement *statement,
+                         const char *value);
 // Like capture_add_transaction, but puts the settings before the transaction's own statements.
 void custom_settings_add_transaction(const struct custom_settings *settings,
                                      struct capture *capture, struct capture_group *group,

@@ -81,9 +81,10 @@ static void update_custom_settings(struct session *session)
     for (size_t i = 0; i < session->count; i++) {
         const struct executed *each = &session->executed[i];
         size_t bytes = end_of_values(session, i + 1) - each->values_start;
-        if (each->statement->sets_custom && custom_settings_has(&session->custom, each->statement))
-            custom_settings_put(&session->custom, each->statement,
-                                bytes > 0 ? session->values.bytes + each->values_start : "", bytes);
+        const char *values = bytes > 0 ? session->values.bytes + each->values_start : "";
+        if (each->statement->custom_settings > 0 &&
+            custom_settings_has(&session->custom, each->statement, values))
+            custom_settings_put(&session->custom, each->statement, values, bytes);
     }
 }
 
@@ -407,7 +408,7 @@ static void take_statement(struct session *session, const char *text, uint64_t h
             follow_savepoints(session, statement->kind, text);
         return;
     case STATEMENT_WORK:
-        if (statement->sets_custom && omission == KEPT && !session->is_in_block)
+        if (statement->custom_settings > 0 && omission == KEPT && !session->is_in_block)
             take_custom_setting(session, statement, start);
         else
             hold(session, statement, start, omission);

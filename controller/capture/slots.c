@@ -235,6 +235,33 @@ static void note_change(struct analyser *analyser, const char *verb, const json_
     analyser->statement.inserts |= word_is_among(verb, "insert merge");
 }
 
+// Returns NULL unless that cell of VALUES is a literal or a parameter.
+static struct edit *edit_of_cell(struct analyser *analyser, const json_t *rows, size_t row,
+                                 size_t column)
+{
+    const json_t *cells =
+        json_object_get(json_object_get(json_array_get(rows, row), "List"), "items");
+    return analyser_take_literal(analyser, json_array_get(cells, column), TYPED_BY_PLACE);
+}
+
+// The server gives each column of VALUES one type. So a decimal in one row counts for all rows, and
+// statements need not be told apart by the rows in which their decimals stand.
+static void spread_decimals(struct analyser *analyser, const json_t *rows)
+{
+    const json_t *first_row =
+        json_object_get(json_object_get(json_array_get(rows, 0), "List"), "items");
+    for (size_t column = 0; column < json_array_size(first_row); column++) {
+        bool is_numeric = false;
+        struct edit *edit;
+        for (size_t row = 0; row < json_array_size(rows); row++)
+            is_numeric |= (edit = edit_of_cell(analyser, rows, row, column)) &&
+                          edit->literal.type == TYPE_NUMERIC;
+        for (size_t row = 0; row < json_array_size(rows); row++)
+            if ((edit = edit_of_cell(analyser, rows, row, column)))
+                edit->slot.has_decimal = is_numeric;
+    }
+}
+
 static void walk_field(struct analyser *analyser, const char *key, json_t *value,
                        const json_t *parent, enum slot_typing typing)
 {
@@ -252,6 +279,10 @@ static void walk_field(struct analyser *analyser, const char *key, json_t *value
     if (!strcmp(key, "SelectStmt"))
         note_selected_columns(analyser, json_object_get(value, "targetList"));
     size_t before = analyser->literal_count;
+    // The outer query may compare or divide whatever a subquery or a function in FROM returns.
+    bool outer_keeps_integers = analyser->keeps_integers;
+    analyser->keeps_integers |=
+        word_is_among(key, "subquery subselect ctequery larg rarg rangefunction");
     if (!strcmp(key, "A_Expr"))
         walk_operator(analyser, value);
     else if (!strcmp(key, "A_ArrayExpr"))
@@ -269,6 +300,9 @@ static void walk_field(struct analyser *analyser, const char *key, json_t *value
         walk(analyser, json_object_get(value, "arg"), TYPED_AS_TEXT);
     else if (strcasecmp(key, "typeName") != 0)
         walk(analyser, value, typing);
+    if (!strcmp(key, "valuesLists") && analyser->keeps_integers)
+        spread_decimals(analyser, value);
+    analyser->keeps_integers = outer_keeps_integers;
     analyser->statement.needs_literals |= !strcmp(key, "infer") && analyser->literal_count > before;
 }
 

@@ -60,9 +60,9 @@ enum slot_typing {
 struct slot {
     enum slot_typing typing;
     bool is_list;
-    // The slot is in an expression such as a comparison or a division, where sending an integer as
-    // a numeric would change the plan or the result. A statement with a decimal in this slot is
-    // therefore kept apart from one with an integer.
+    // The slot is in a subquery, or in an expression such as a comparison or a division, where
+    // sending an integer as a numeric could change the plan or the result. A statement with a
+    // decimal in this slot is therefore kept apart from one with an integer.
     bool keeps_integers;
     bool has_decimal;    // A decimal stood here. It is set only if keeps_integers is.
     unsigned types_seen; // the bits of enum value_type for all values seen here
@@ -78,8 +78,11 @@ struct statement {
     // A name for a script, such as "update-orders". It is NULL if the statement has neither a table
     // nor a function.
     const char *name;
-    bool chains;      // It is a COMMIT or ROLLBACK with AND CHAIN.
-    bool sets_custom; // It sets or resets a custom setting, such as app.user_id, for the session.
+    bool chains; // It is a COMMIT or ROLLBACK with AND CHAIN.
+    // How many custom settings, such as app.user_id, it sets or resets for the session.
+    size_t custom_settings;
+    const char
+        *first_setting; // the first one's name, or NULL if that is the statement's first value
     bool inserts;
     bool only_reads; // It is known to change nothing.
     bool writes;     // It is known to change rows.

@@ -238,6 +238,7 @@ static int by_wording(const void *left, const void *right)
         return a->kind != b->kind ? (int)a->kind - (int)b->kind
                                   : (int)a->omission - (int)b->omission;
     int order = strcmp(a->wording, b->wording);
+    order = order ? order : (int)a->custom_settings - (int)b->custom_settings;
     for (size_t i = 0; order == 0 && i < a->slot_count; i++)
         order = a->slots[i].is_list != b->slots[i].is_list
                     ? a->slots[i].is_list - b->slots[i].is_list
@@ -277,6 +278,8 @@ static struct statement *intern(struct statement_cache *cache, const struct stat
     statement->wording = arena_text(arena, found->wording);
     statement->outline = intern_outline(cache, found->wording);
     statement->name = found->name ? arena_text(arena, found->name) : NULL;
+    statement->first_setting =
+        found->first_setting ? arena_text(arena, found->first_setting) : NULL;
     statement->slots = arena_copy(arena, found->slots, found->slot_count * sizeof *found->slots);
     cache->statement_bytes +=
         2 * sizeof *found + 2 * strlen(found->wording) + found->slot_count * sizeof *found->slots;

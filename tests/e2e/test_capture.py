@@ -297,6 +297,37 @@ def test_errors_and_settings_make_up_no_transactions():
     assert "work_mem=8MB" in settings and "much" not in settings
 
 
+@pytest.mark.parametrize("statement, name, value", [
+    ("SELECT set_config('work_mem', '8MB', false)", "work_mem", "8MB"),
+    ("SELECT pg_catalog.set_config('search_path', '', false)", "search_path", '""'),
+    ("SET search_path = ''", "search_path", '""')])
+def test_a_server_setting_belongs_to_the_group_however_it_is_made(empty_database, statement, name,
+                                                                  value):
+    empty_database.sql("CREATE TABLE t AS SELECT 'unset' AS seen")
+    write_log(statement, "SELECT set_config('application_name', 'shop', false)",
+              *[f"UPDATE public.t SET seen = current_setting('{name}')"] * 20)
+
+    orderstorm("capture", "a.log")
+    orderstorm("run", "--config", "workload/workload.ini", "--db", empty_database.dsn, "--warmup",
+               0, "--duration", "1s", "--out", "result", status=(0, 3))
+
+    (script,) = scripts_of_workload().values()
+    assert "set_config" not in script and empty_database.value("TABLE t") == value
+
+
+def test_settings_whose_names_are_parameters_are_told_apart():
+    write_log(*[line for name, value in [("app.a", 1), ("app.b", 2), ("APP.a", 3)]
+                for line in ("LOG:  execute <unnamed>: SELECT set_config($1, $2, false)",
+                             f"DETAIL:  parameters: $1 = '{name}', $2 = '{value}'")],
+              "SELECT n FROM t", "SELECT set_config('app.password', 'hunter2', false)")
+
+    said = orderstorm("capture", "a.log").stdout
+
+    assert left_out(said) == {"may hold a password": 1}
+    (row,) = Path("workload/data/select-t.csv").read_text().splitlines()[1:]
+    assert re.findall(r"(app\.\w)\W+(\d)", row, re.I) == [("app.b", "2"), ("APP.a", "3")]
+
+
 def test_a_process_id_that_comes_again_for_another_database_is_a_new_session():
     write_log("SELECT 1")
     Path("a.log").write_text(Path("a.log").read_text().replace("ann@shop", "bob@bank"))
@@ -388,6 +419,37 @@ def test_a_decimal_does_not_make_the_integers_of_its_column_numeric(logging_clus
     (script,) = scripts_of_workload().values()
     assert re.findall(r"id = :v\d+::(\w+)", script) == ["int4", "numeric", "int4"]
     assert copy.sql("SELECT a FROM t WHERE id < 4 ORDER BY id") == [(3,), (3.5,), (3,)]
+
+
+@pytest.mark.parametrize("source", [
+    "(SELECT {} AS by) s", "(VALUES ({}), (NULL)) s (by)", "unnest(ARRAY[{}]) by",
+    "(WITH s AS (SELECT {} AS by) TABLE s) s"])
+def test_a_decimal_in_a_subquery_leaves_the_integers_of_other_statements(logging_cluster, source):
+    original, copy = capture_statements(
+        logging_cluster, "CREATE TABLE t AS SELECT id, 0.0 AS a FROM generate_series(1, 3) id",
+        [f"UPDATE t SET a = 7 / by FROM {source.format(by)} WHERE id = {id} AND by > 0"
+         for by, id in [(2, 1), (2.0, 2), (2, 3)]])
+
+    replay_each_row(copy, "update-t")
+
+    assert copy.sql("SELECT a FROM t ORDER BY id") == [(3,), (3.5,), (3,)] \
+        == original.sql("SELECT a FROM t ORDER BY id")
+
+
+def test_decimals_in_any_rows_of_values_give_one_form(logging_cluster):
+    def prices(number):
+        return ", ".join(f"({id}, {id + 0.5 if number >> id & 1 else id})" for id in range(5))
+
+    original, copy = capture_statements(
+        logging_cluster, "CREATE TABLE t AS SELECT id, 0.0 AS a FROM generate_series(0, 4) id",
+        [f"UPDATE t SET a = a + price FROM (VALUES {prices(number)}) s (key, price) WHERE id = key"
+         for number in range(1, 32)])
+
+    replay_each_row(copy, "update-t")
+
+    (script,) = scripts_of_workload().values()
+    assert script.count("UPDATE") == 1
+    assert copy.sql("SELECT a FROM t ORDER BY id") == original.sql("SELECT a FROM t ORDER BY id")
 
 
 def test_a_list_of_decimals_finds_the_same_reals(logging_cluster):
@@ -510,14 +572,18 @@ def test_chained_transactions_stay_whole_and_keep_their_isolation(logging_cluste
     assert copy.sql("SELECT n FROM t") == original.sql("SELECT n FROM t") == [(306,)]
 
 
-def test_a_custom_setting_goes_with_the_transactions_that_follow_it(logging_cluster):
+@pytest.mark.parametrize("setting", [
+    "SET app.tenant = '{}'", "SELECT set_config('app.tenant', '{}', false)",
+    "SELECT pg_catalog.set_config('app.tenant'::text, {}::text, false)",
+    "SELECT set_config('app.user', 'x', false), set_config('app.tenant', '{}', false)"])
+def test_a_custom_setting_goes_with_the_transactions_that_follow_it(logging_cluster, setting):
     def add(amount):
         return (f"UPDATE t SET n = n + {amount} "
                 "WHERE id::text = current_setting('app.tenant')")
 
     original, copy = capture_statements(
         logging_cluster, "CREATE TABLE t AS SELECT id, 0 AS n FROM generate_series(1, 2) id",
-        ["SET app.tenant = '1'", add(1), add(10), "SET app.tenant = '2'", add(100),
+        [setting.format(1), add(1), add(10), setting.format(2), add(100),
          "RESET app.tenant", add(1000)])
 
     scripts = scripts_of_workload()
