@@ -62,7 +62,8 @@ enum {
 // Adds the options that open the tunnel. We cannot pass -R directly, because ClearAllForwardings
 // would remove that too. Instead, after the login, a LocalCommand asks the same ssh for the tunnel
 // through a private control socket. If the tunnel is refused, that command kills the process group,
-// which contains only that ssh.
+// which contains only that ssh. If the socket is gone, ssh has already ended for a reason of its
+// own, and the command keeps quiet so that the user reads only that reason.
 static const char **add_tunnel_options(const char **word, const char *ssh, struct tunnel tunnel,
                                        const char *socket_path, struct arena *arena)
 {
@@ -72,11 +73,11 @@ static const char **add_tunnel_options(const char **word, const char *ssh, struc
     *word++ = "-oControlMaster=yes";
     *word++ = arena_format(arena, "-S%s", socket_path);
     *word++ = "-oPermitLocalCommand=yes";
-    *word++ = arena_format(
-        arena,
-        "-oLocalCommand=sh -c '\"$0\" -F/dev/null -S%s -Oforward -R127.0.0.1:%u:127.0.0.1:%u host"
-        " && echo " LAUNCHER_FORWARDED " || kill 0' %s &",
-        socket_path, tunnel.host_port, tunnel.our_port, program);
+    *word++ = arena_format(arena,
+                           "-oLocalCommand=sh -c 'said=$(\"$0\" -F/dev/null -S$1 -Oforward"
+                           " -R127.0.0.1:%u:127.0.0.1:%u host 2>&1) && echo " LAUNCHER_FORWARDED
+                           " || { test -S $1 && echo \"$said\" && kill 0; }' %s %s &",
+                           tunnel.host_port, tunnel.our_port, program, socket_path);
     free(program);
     free(quoted_ssh.bytes);
     return word;
