@@ -6,7 +6,7 @@ import pytest
 
 from harness.journal import read_records, write_records
 from harness.postgres import programs_folder
-from harness.programs import orderstorm, read_result, run_soundly
+from harness.programs import orderstorm, orderstorm_unstarved, read_result, run_soundly
 
 
 def study(database, text, *options, status=0):
@@ -102,9 +102,9 @@ def test_a_slow_tail_of_a_few_samples_passes_no_gate(empty_database):
     Path("tail.sql").write_text("\\set draw random(1, 100)\n"
                                 "SELECT pg_sleep(CASE WHEN :draw <= :percent THEN 1 ELSE .01 END)")
     for percent in (0, 3):
-        run_soundly(f"tail-{percent}", "--db", empty_database.dsn, "--script", "tail.sql",
-                    "--define", f"percent={percent}", "--rate", 200, "--connections", 20,
-                    "--warmup", 0, "--duration", "2s", "--seed", 1)
+        orderstorm_unstarved(f"tail-{percent}", "run", "--db", empty_database.dsn, "--script",
+                             "tail.sql", "--define", f"percent={percent}", "--rate", 200,
+                             "--connections", 20, "--warmup", 0, "--duration", "2s", "--seed", 1)
 
     found = json.loads(orderstorm("compare", "tail-0", "tail-3", "--fail-if-worse", "100%",
                                   "--format", "json", status=3).stdout)

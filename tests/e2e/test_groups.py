@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import (failed_rules, finding, orderstorm, read_intervals,
-                              read_result, run_soundly)
+from harness.programs import (failed_rules, finding, orderstorm, read_intervals, read_result,
+                              run_soundly, until_unstarved)
 
 SHOP = """
 warmup = 0
@@ -216,7 +216,7 @@ def test_a_search_varies_one_group_and_holds_the_other(shop):
                "--sweep", "rate=20,40")
     assert "--vary-group checkout" in orderstorm(*command, status=2).stderr
 
-    orderstorm(*command, "--vary-group", "checkout", status=None)
+    until_unstarved("search", lambda: orderstorm(*command, "--vary-group", "checkout", status=None))
 
     steps = json.loads(Path("search/search.json").read_text())["steps"]
     assert [round(step["tps"], -1) for step in steps] == [20, 40]

@@ -93,7 +93,6 @@ def test_a_fleets_summary_is_what_its_log_adds_up_to(database):
     said = as_pairs(ours.stdout)
     latencies_ms = [row[2] / 1000 for row in rows]
     assert int(said["number of transactions actually processed"]) == len(rows)
-    assert first_tps(ours.stdout) == pytest.approx(len(rows) / 2, abs=2)
     for key, expected in (("latency average", statistics.fmean(latencies_ms)),
                           ("latency stddev", statistics.pstdev(latencies_ms)),
                           ("max", max(latencies_ms))):
@@ -103,7 +102,10 @@ def test_a_fleets_summary_is_what_its_log_adds_up_to(database):
         pytest.approx([statistics.fmean(lags_ms), max(lags_ms)], abs=0.001))
     assert all(began < row[4] + row[5] / 1e6 < time.time() for row in rows)
     (at_s, tps, _, _), _ = progress_rows(ours.stderr)
-    assert tps == pytest.approx(sum(row[4] + row[5] / 1e6 < at_s for row in rows), abs=3)
+    ends_s = [row[4] + row[5] / 1e6 - at_s + 1 for row in rows]
+    assert tps == pytest.approx(sum(end_s < 1 for end_s in ends_s), abs=3)
+    # A transaction that ends after the interval counts only in part.
+    assert sum(end_s < 1.999 for end_s in ends_s) <= 2 * first_tps(ours.stdout) <= len(rows)
 
 
 def test_an_aggregated_log_holds_every_transaction_and_a_sampled_one_its_share(database):

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import finding, orderstorm, read_result, start_orderstorm, wait_soundly
+from harness.programs import (finding, orderstorm, orderstorm_unstarved, read_result,
+                              start_orderstorm, wait_soundly)
 
 LOCK = "BEGIN; LOCK visits; SELECT pg_sleep(1); COMMIT"
 BUYERS = """
@@ -104,8 +105,8 @@ def test_a_study_lists_what_a_variant_overrides_but_not_its_secrets(empty_databa
     write_settings(empty_database, "1s", "[event poke]\nat = 0.5s\nsql = SELECT 1\n[variant base]\n"
                    "[variant other]\nbuyers.rate = 100\npoke.shell = true hunter2\n")
 
-    finished = orderstorm("study", "shop.ini", "--db", empty_database.dsn, "--repeat", 1, "--out",
-                          "study")
+    finished = orderstorm_unstarved("study", "study", "shop.ini", "--db", empty_database.dsn,
+                                    "--repeat", 1)
 
     assert "other: buyers.rate = 100, poke.shell = (not shown)" in finished.stdout
     stored = b"".join(path.read_bytes() for path in Path("study").rglob("*") if path.is_file())

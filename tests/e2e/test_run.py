@@ -11,8 +11,8 @@ import pytest
 
 from harness.accounts import assert_consistent, assert_exact_accounts
 from harness.programs import (TRANSACTIONS, assert_sound_but_for_noise, finding, orderstorm,
-                              read_intervals, read_result, run_soundly, start_orderstorm, start_run,
-                              wait_for_seconds, wait_soundly)
+                              orderstorm_unstarved, read_intervals, read_result, run_soundly,
+                              start_orderstorm, start_run, wait_for_seconds, wait_soundly)
 
 BRIEF = ("--warmup", 0, "--duration", "2s")
 SIMULATED = ("--simulate", "2ms", "-w", 500, *BRIEF)
@@ -141,9 +141,9 @@ def test_a_slow_database_leaves_the_run_sound_and_shows_in_the_latency(loaded_da
         CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS
             $$ BEGIN PERFORM pg_sleep(0.3); RETURN NULL; END $$;
         CREATE TRIGGER dawdle AFTER INSERT ON history EXECUTE FUNCTION dawdle()""")
-    orderstorm("run", "--db", loaded_database.dsn, "--mix", "payment=1", "--wait-scale", 0.01,
-               "--connections", 2, "--isolation", "read-committed", "--warmup", 0, "--duration",
-               "4s", "--out", "result")
+    orderstorm_unstarved("result", "run", "--db", loaded_database.dsn, "--mix", "payment=1",
+                         "--wait-scale", 0.01, "--connections", 2, "--isolation", "read-committed",
+                         "--warmup", 0, "--duration", "4s")
 
     result = read_result("result")
     assert result["verdict"]["sound"]

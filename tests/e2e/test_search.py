@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from harness.programs import (assert_steps_pass_but_for_noise, invent_result, orderstorm,
-                              read_result, start_orderstorm, wait_for_seconds, was_starved)
+                              read_result, start_orderstorm, until_unstarved, wait_for_seconds)
+from harness.waiting import wait_until
 
-ATTEMPTS = 5
 # A terminal's mean cycle at the standard's pacing.
 CYCLE_S = 476 / 23
 QUICK = ("--wait-scale", 0.02, "--warmup", "1s", "--duration", "2s", "--drain-limit", "5s",
@@ -22,23 +22,9 @@ def read_search():
 
 
 def search(*options, status=0):
-    """A step that the test machine starved says nothing about the search, which is then made
-    again from the folder as it was."""
-    resumes = Path("search").exists()
-    if resumes:
-        shutil.copytree("search", "before")
-    for _ in range(ATTEMPTS):
-        finished = orderstorm("search", *options, status=None)
-        assert Path("search/search.json").exists(), str(finished)
-        found = read_search()
-        if not any(was_starved(read_result(Path("search", step["folder"])))
-                   for step in found["steps"]):
-            assert finished.status == status, str(finished)
-            return finished, found
-        shutil.rmtree("search")
-        if resumes:
-            shutil.copytree("before", "search")
-    pytest.fail(f"the clients fell behind in each of {ATTEMPTS} searches:\n{finished}")
+    finished = until_unstarved("search", lambda: orderstorm("search", *options, status=None))
+    assert finished.status == status, str(finished)
+    return finished, read_search()
 
 
 @pytest.mark.slow
@@ -63,10 +49,15 @@ def test_a_known_capacity_is_found():
 def test_an_interrupted_search_resumes_and_other_settings_are_refused():
     options = ("--simulate", "1ms", "-w", 8, "--start", 4, "--confirm", 0, "--min-efficiency",
                "50%", *QUICK)
-    first = start_orderstorm("search", *options)
-    first.wait_for_stderr("step-02 (")
-    first.signal(signal.SIGINT)
-    first.wait(130)
+
+    def interrupt_after_one_step():
+        first = start_orderstorm("search", *options)
+        wait_until(lambda: "step-02 (" in first.stderr or first.popen.poll() is not None,
+                   "the second step")
+        first.signal(signal.SIGINT)
+        return first.wait()
+
+    assert until_unstarved("search", interrupt_after_one_step).status == 130
     assert not read_search()["complete"] and len(read_search()["steps"]) == 1
     journal = Path("search/step-01/journal").read_bytes()
 

@@ -4,6 +4,7 @@ import csv
 import glob
 import json
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -22,6 +23,8 @@ COMMANDS = ("demo", "load", "run", "pgbench", "check", "drop", "report", "compar
 
 # A busy test machine can really starve an agent, and the verdict is right to say so.
 NOISE_PRONE_RULES = {"client_load", "kept_up"}
+
+MOST_STARVED_TRIES = 5
 
 JOURNAL_PREAMBLE_BYTES = 16
 INTERVAL_KEY = b"\x12"
@@ -200,6 +203,32 @@ def run_soundly(folder, *arguments, **options):
     result = read_result(folder)
     assert_sound_but_for_noise(finished, result)
     return result
+
+
+def until_unstarved(folder, make):
+    """Calls `make`, which leaves runs in the folder, and returns what it returns. A run that the
+    test machine starved is no input for a test that needs sound ones. So the folder is then put
+    back as it was, and `make` is called again."""
+    with tempfile.TemporaryDirectory() as scratch:
+        before = Path(folder).exists() and shutil.copytree(folder, Path(scratch, "before"))
+        for _ in range(MOST_STARVED_TRIES):
+            made = make()
+            results = [read_result(file.parent) for file in Path(folder).rglob("result.json")]
+            assert results, str(made)
+            if not any(map(was_starved, results)):
+                return made
+            shutil.rmtree(folder)
+            if before:
+                shutil.copytree(before, folder)
+    raise AssertionError(f"the clients fell behind in each of {MOST_STARVED_TRIES} tries:\n{made}")
+
+
+def orderstorm_unstarved(folder, *arguments, status=0, **options):
+    """Like `orderstorm`, for a command that writes runs to the folder; see `until_unstarved`."""
+    finished = until_unstarved(
+        folder, lambda: orderstorm(*arguments, "--out", folder, status=None, **options))
+    assert finished.status == status, str(finished)
+    return finished
 
 
 def start_run(*arguments, folder="result", **options):
