@@ -11,9 +11,11 @@ from harness.programs import orderstorm, orderstorm_unstarved, read_result, run_
 
 def study(database, text, *options, status=0):
     Path("study.ini").write_text("connections = 1\n" + text)
-    finished = orderstorm("study", "study.ini", "--db", database.dsn, "--out", "study", *options,
-                          status=status)
-    return json.loads(Path("study/study.json").read_text()) if status == 0 else finished
+    command = ("study", "study.ini", "--db", database.dsn, *options)
+    if status != 0:
+        return orderstorm(*command, "--out", "study", status=status)
+    orderstorm_unstarved("study", *command)
+    return json.loads(Path("study/study.json").read_text())
 
 
 def differences(a, b):

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from harness.postgres import Database
-from harness.programs import (failed_rules, finding, orderstorm, read_intervals, read_result,
-                              run_soundly, start_run)
+from harness.programs import (failed_rules, finding, orderstorm, orderstorm_unstarved,
+                              read_intervals, read_result, run_soundly, start_run)
 from harness.standby import standby_of
 from harness.waiting import wait_until
 
@@ -64,10 +64,10 @@ def test_a_study_tells_a_plain_index_build_from_a_concurrent_one(empty_database)
         "connections = 4\n[event add-index]\nat = 1s\n"
         "sql = CREATE INDEX CONCURRENTLY ON visits (slowly(n))\n[variant concurrent]\n"
         "[variant locking]\nadd-index.sql = CREATE INDEX ON visits (slowly(n))\n")
-    command = ("study", "a.ini", "--db", empty_database.dsn, "--out", "study", "--repeat", 3)
+    command = ("study", "a.ini", "--db", empty_database.dsn, "--repeat", 3)
     assert "--fresh-copy" in orderstorm(*command, status=2).stderr
 
-    finished = orderstorm(*command, "--fresh-copy")
+    finished = orderstorm_unstarved("study", *command, "--fresh-copy")
 
     study = json.loads(Path("study/study.json").read_text())
     assert (study["decided_by"], study["best"]) == ("add-index.during.checkout.p99",

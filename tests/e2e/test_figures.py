@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness.programs import (assert_sound_but_for_noise, failed_rules, finding, orderstorm,
-                              read_intervals, read_result, start_orderstorm, wait_for_seconds,
-                              was_starved)
+                              orderstorm_unstarved, read_intervals, read_result, start_orderstorm,
+                              wait_for_seconds, was_starved)
 
 ONE = "SELECT 1;\n"
 TOUCH = "UPDATE counter SET n = n + 1 WHERE id = :client_id;\n"
@@ -277,9 +277,10 @@ def test_a_script_that_always_rolls_back_is_no_stall(database):
 @pytest.mark.slow
 def test_a_search_sustains_no_more_than_its_best_step_achieved():
     Path("s.sql").write_text(ONE)
-    finished = orderstorm("search", "--simulate", "100ms", "--script", "s.sql", "--connections", 1,
-                          "--sweep", "rate=10.6", "--arrivals", "even", "--warmup", 0, "--duration",
-                          "4s", "--out", "search", "--format", "json")
+    finished = orderstorm_unstarved(
+        "search", "search", "--simulate", "100ms", "--script", "s.sql", "--connections", 1,
+        "--sweep", "rate=10.6", "--arrivals", "even", "--warmup", 0, "--duration", "4s", "--format",
+        "json")
 
     found = json.loads(finished.stdout)
     assert found["max_rate"] == found["steps"][0]["tps"] <= 10

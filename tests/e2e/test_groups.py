@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import (failed_rules, finding, orderstorm, read_intervals, read_result,
-                              run_soundly, until_unstarved)
+from harness.programs import (failed_rules, finding, orderstorm, orderstorm_unstarved,
+                              read_intervals, read_result, run_soundly, until_unstarved)
 
 SHOP = """
 warmup = 0
@@ -200,7 +200,7 @@ def test_a_study_leaves_a_group_out_and_compares_the_other(shop):
     Path("a.ini").write_text(SHOP.replace("3s", "2s").replace("connections = 3", "connections = 20")
                              + "[variant alone]\nreports.connections = 0\n[variant beside]\n")
 
-    said = orderstorm("study", "a.ini", "--db", shop.dsn, "--out", "study", "--repeat", 3).stdout
+    said = orderstorm_unstarved("study", "study", "a.ini", "--db", shop.dsn, "--repeat", 3).stdout
 
     study = json.loads(Path("study/study.json").read_text())
     assert (study["decided_by"], study["best"]) == ("checkout.p90", "alone")

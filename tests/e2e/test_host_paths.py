@@ -12,8 +12,8 @@ from harness.fleet_site import (CLIENTS_PER_HOST, CREATE_TABLES, KINDS, draw_hos
                                 new_fleet_site, play_on_hosts)
 from harness.network import LAPTOP_ADDRESS
 from harness.postgres import Database
-from harness.programs import (failed_rules, finding, orderstorm, read_result, wait_for_seconds,
-                              wait_soundly)
+from harness.programs import (failed_rules, finding, orderstorm, read_result, until_unstarved,
+                              wait_for_seconds, wait_soundly)
 from harness.waiting import wait_until
 
 pytestmark = pytest.mark.privileged
@@ -119,9 +119,9 @@ def test_a_distant_host_is_named_however_few_its_transactions(site):
 @pytest.mark.parametrize("rule", ["all.p99<100ms", "all.p90<100ms"])
 def test_a_search_that_a_distant_host_limits_ends_with_the_network(site, rule):
     site.lead("c", site.cluster, delay_s=0.1)
-    finished = site.start_visits("--vary", "rate", "--sweep", "rate=20,30", "--duration", "3s",
-                                 "--settle", 0, "--require", rule, command="search",
-                                 folder="search").wait(3)
+    finished = until_unstarved("search", lambda: site.start_visits(
+        "--vary", "rate", "--sweep", "rate=20,30", "--duration", "3s", "--settle", 0, "--require",
+        rule, command="search", folder="search").wait(3))
 
     search = json.loads(Path("search/search.json").read_text())
     assert search["ending"] == "network" and "host c has a round trip" in search["detail"]
@@ -134,8 +134,9 @@ def test_a_search_that_a_distant_host_limits_ends_with_the_network(site, rule):
 def test_a_distant_host_is_not_blamed_for_a_rule_that_the_near_hosts_miss_too(site, rule):
     site.lead("c", site.cluster, delay_s=0.2)
     Path("wait.sql").write_text("SELECT pg_sleep(0.03);")
-    site.start("search", "--script", "wait.sql", "--sweep", "rate=20", "--duration", "3s",
-               "--warmup", 0, "--connections", 30, "--require", rule, "--out", "search").wait(3)
+    until_unstarved("search", lambda: site.start(
+        "search", "--script", "wait.sql", "--sweep", "rate=20", "--duration", "3s", "--warmup", 0,
+        "--connections", 30, "--require", rule, "--out", "search").wait(3))
 
     search = json.loads(Path("search/search.json").read_text())
     assert "slowest transactions are" in finding(read_result("search/step-01"), "network")["remedy"]

@@ -18,8 +18,8 @@ from harness.contents import TABLES
 from harness.journal import read_records, statistics_of, tallies_after_warmup, write_records
 from harness.names import key_names, metric_names, option_names
 from harness.postgres import Cluster
-from harness.programs import (ROOT, TRANSACTIONS, orderstorm, read_intervals, read_result,
-                              run_soundly, start_agent, start_orderstorm, start_run,
+from harness.programs import (ROOT, TRANSACTIONS, orderstorm, orderstorm_unstarved, read_intervals,
+                              read_result, run_soundly, start_agent, start_orderstorm, start_run,
                               wait_for_seconds, wait_soundly)
 from harness.standby import standby_of
 from harness.waiting import free_port, wait_until
@@ -166,7 +166,7 @@ def test_an_interrupted_search_resumes():
     shutil.copytree(KEPT / "search", "search")
     then = read_json("search/search.json")
     options = [f"--{name}={value}" for name, value in then["settings"].items()]
-    finished = orderstorm("search", *options, "--out", "search")
+    finished = orderstorm_unstarved("search", "search", *options)
 
     now = read_json("search/search.json")
     assert "Resuming after 2 steps" in finished.stderr

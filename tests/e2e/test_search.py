@@ -9,7 +9,6 @@ import pytest
 
 from harness.programs import (assert_steps_pass_but_for_noise, invent_result, orderstorm,
                               read_result, start_orderstorm, until_unstarved, wait_for_seconds)
-from harness.waiting import wait_until
 
 # A terminal's mean cycle at the standard's pacing.
 CYCLE_S = 476 / 23
@@ -52,12 +51,11 @@ def test_an_interrupted_search_resumes_and_other_settings_are_refused():
 
     def interrupt_after_one_step():
         first = start_orderstorm("search", *options)
-        wait_until(lambda: "step-02 (" in first.stderr or first.popen.poll() is not None,
-                   "the second step")
+        first.wait_for_stderr("step-02 (")
         first.signal(signal.SIGINT)
-        return first.wait()
+        return first.wait(130)
 
-    assert until_unstarved("search", interrupt_after_one_step).status == 130
+    until_unstarved("search", interrupt_after_one_step)
     assert not read_search()["complete"] and len(read_search()["steps"]) == 1
     journal = Path("search/step-01/journal").read_bytes()
 

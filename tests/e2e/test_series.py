@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import orderstorm, read_result, run_soundly, start_orderstorm
+from harness.programs import orderstorm, read_result, run_soundly, start_orderstorm, until_unstarved
 
 BRIEF = ("--simulate", "5ms", "--warmup", 0, "--duration", "3s")
 WORKLOADS = {"TPC-C": ("-w", 4), "scripts": ("--script", "one.sql")}
@@ -33,10 +33,14 @@ def read_json(path):
 def test_an_interrupted_series_resumes(series, workload):
     command = (*SERIES[series], *WORKLOADS[workload], *BRIEF, "--out", "series")
     first_run = Path("series", "a/run-1" if series == "study" else "step-01", "journal")
-    process = start_orderstorm(*command)
-    process.wait_for_stderr("Run 2 of 2" if series == "study" else "step-02 (")
-    process.signal(signal.SIGINT)
-    process.wait(130)
+
+    def interrupt_after_one_run():
+        process = start_orderstorm(*command)
+        process.wait_for_stderr("Run 2 of 2" if series == "study" else "step-02 (")
+        process.signal(signal.SIGINT)
+        return process.wait(130)
+
+    until_unstarved("series", interrupt_after_one_run)
     journal = first_run.read_bytes()
 
     changed = orderstorm(*command, "--drain-limit", "9s", status=1)
