@@ -304,8 +304,9 @@ def test_errors_and_settings_make_up_no_transactions():
 def test_a_server_setting_belongs_to_the_group_however_it_is_made(empty_database, statement, name,
                                                                   value):
     empty_database.sql("CREATE TABLE t AS SELECT 'unset' AS seen")
-    write_log(statement, "SELECT set_config('application_name', 'shop', false)",
-              *[f"UPDATE public.t SET seen = current_setting('{name}')"] * 20)
+    statements = [statement, "SELECT set_config('application_name', 'shop', false)",
+                  *[f"UPDATE public.t SET seen = current_setting('{name}')"] * 100]
+    write_timed_log(*[(0, 1, "ann", each) for each in statements])
 
     orderstorm("capture", "a.log")
     orderstorm("run", "--config", "workload/workload.ini", "--db", empty_database.dsn, "--warmup",

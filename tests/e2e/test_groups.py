@@ -96,8 +96,8 @@ def test_tpcc_reconciles_beside_a_reader_but_not_beside_a_writer(loaded_database
     Path("a.ini").write_text("warmup = 0\nduration = 2s\nrate = 50\nconnections = 2\n"
                              "[group terminals]\n[group other]\nscript = other.sql\n")
 
-    finished = orderstorm("run", "--config", "a.ini", "--db", loaded_database.dsn, "--out",
-                          "result", "--verbose", status=None)
+    finished = orderstorm_unstarved("result", "run", "--config", "a.ini", "--db",
+                                    loaded_database.dsn, "--verbose")
 
     result = read_result("result")
     terminals = groups_of(result)["terminals"]

@@ -8,6 +8,8 @@ from harness.programs import (finding, orderstorm, orderstorm_unstarved, read_re
                               start_orderstorm, wait_soundly)
 
 LOCK = "BEGIN; LOCK visits; SELECT pg_sleep(1); COMMIT"
+# Its latency is far above the machine's noise, so the buyers are seen to recover.
+UNHURRIED_BUY = "INSERT INTO visits SELECT 1 FROM pg_sleep(0.1);"
 BUYERS = """
 warmup = 0s
 arrivals = even
@@ -45,7 +47,7 @@ def test_a_window_gives_a_group_the_rates_of_the_time_in_which_it_ran():
     Path("two.ini").write_text(
         "duration = 4s\nwarmup = 0s\nsimulate = 1ms\nwarehouses = 10\narrivals = even\nrate = 200\n"
         "[group early]\n[group late]\nstart = 1.5s\nstop = 2.5s\n")
-    orderstorm("run", "--config", "two.ini", "--out", "result")
+    orderstorm_unstarved("result", "run", "--config", "two.ini")
 
     finished = orderstorm("report", "result", "--from", "1s", "--to", "4s")
 
@@ -57,7 +59,8 @@ def test_a_window_gives_a_group_the_rates_of_the_time_in_which_it_ran():
 
 
 def test_a_rule_on_the_recovery_must_hold_for_all_of_its_last_second(empty_database):
-    run(empty_database, "7s", f"[event lock]\nat = 1.2s\nsql = {LOCK}")
+    run(empty_database, "7s", f"connections = 60\n[event lock]\nat = 1.2s\nsql = {LOCK}",
+        buy=UNHURRIED_BUY)
     (event,) = json.loads(Path("result/result.json").read_text())["events"]
     most_ms = round(1000 * event["recovery_s"])
     least_ms = max(most_ms - 1000, 0)
@@ -85,11 +88,10 @@ def test_a_recovery_that_was_not_seen_claims_no_more_than_is_known(empty_databas
 
 
 def test_a_group_that_began_just_before_an_event_does_not_blame_the_end_of_the_run(empty_database):
-    # The buyers' latency is far above the machine's noise, so they are seen to recover.
     summary = run(empty_database, "6s", "connections = 40\n"
                   "[group late]\nscript = one.sql\nrate = 20\nstart = 1s\n"
                   f"[event lock]\nat = 1.2s\nsql = {LOCK}",
-                  buy="INSERT INTO visits SELECT 1 FROM pg_sleep(0.1);")
+                  buy=UNHURRIED_BUY)
 
     assert "Too little was measured to tell when all of the load was normal again." in summary
 
