@@ -95,10 +95,11 @@ def test_once_uses_no_row_twice_and_ends_the_run_with_true_figures(seen, pacing)
     assert finding(result, "complete")["status"] == "warn" and 1 <= result["measured_s"] <= 4
     assert result["all"]["failed"] == 0 and not result["all"]["latency_us"]["at_least"]
     mean_s = result["all"]["latency_us"]["mean"] / 1e6
-    # Work is carried over the interval's end for at most the time of the slowest transaction.
-    carried_share = result["all"]["latency_us"]["max"] / 1e6 / result["measured_s"]
+    # A pause takes work out of the interval: at its start, or by the time of a slow transaction.
+    lost_us = result["all"]["latency_us"]["max"] + max(
+        agent["start_lag_us"] for agent in result["agents"])
     assert result["tps"] == pytest.approx(400 if pacing else 6 / mean_s,
-                                          rel=max(0.03, carried_share))
+                                          rel=max(0.03, lost_us / 1e6 / result["measured_s"]))
 
 
 def test_rows_that_last_for_no_whole_second_measure_nothing(seen):

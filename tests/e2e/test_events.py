@@ -11,7 +11,7 @@ import pytest
 
 from harness.postgres import Database
 from harness.programs import (failed_rules, finding, orderstorm, orderstorm_unstarved,
-                              read_intervals, read_result, run_soundly, start_run)
+                              read_intervals, read_result, run_soundly, start_run, until_unstarved)
 from harness.standby import standby_of
 from harness.waiting import wait_until
 
@@ -27,10 +27,14 @@ def visit(database, duration):
 
 
 def test_a_lock_of_known_length_gives_the_known_percentiles_only_in_its_span(empty_database):
-    finished = orderstorm(
-        "run", *visit(empty_database, "6s"), "--warmup", "1s", "--db", empty_database.dsn, "--out",
-        "result", "--agents", 3, "--event-sql", f"1.5s:{LOCK}", "--require",
-        "event-1.during.all.p99<100ms", "--require", "event-1.before.all.p50<100ms", status=3)
+    def run_on_a_new_table():
+        empty_database.sql("DROP TABLE IF EXISTS visits")
+        return orderstorm(
+            "run", *visit(empty_database, "6s"), "--warmup", "1s", "--db", empty_database.dsn,
+            "--out", "result", "--agents", 3, "--event-sql", f"1.5s:{LOCK}", "--require",
+            "event-1.during.all.p99<100ms", "--require", "event-1.before.all.p50<100ms", status=3)
+
+    finished = until_unstarved("result", run_on_a_new_table)
 
     result = read_result("result")
     (event,) = result["events"]

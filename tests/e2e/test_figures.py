@@ -10,7 +10,7 @@ import pytest
 
 from harness.programs import (assert_sound_but_for_noise, failed_rules, finding, orderstorm,
                               orderstorm_unstarved, read_intervals, read_result, start_orderstorm,
-                              wait_for_seconds, was_starved)
+                              until_unstarved, wait_for_seconds, was_starved)
 
 ONE = "SELECT 1;\n"
 TOUCH = "UPDATE counter SET n = n + 1 WHERE id = :client_id;\n"
@@ -137,12 +137,15 @@ def test_the_few_that_wait_at_the_end_of_a_healthy_run_finish():
 
 
 def test_a_lock_at_the_end_counts_with_its_real_length_and_shows_in_its_lines(database):
-    process = start(database, TOUCH + "\\sleep 10 ms\n", "-c", 2, "-T", 5, "-P", 1)
-    process.wait_for_stderr("Measuring for")
-    wait_for_seconds(1)
-    with lock_on_counter(database):
-        process.wait_for_stderr("draining at 7s")
-    finished = process.wait((0, 3))
+    def run_into_a_lock():
+        process = start(database, TOUCH + "\\sleep 10 ms\n", "-c", 2, "-T", 5, "-P", 1)
+        process.wait_for_stderr("Measuring for")
+        wait_for_seconds(1)
+        with lock_on_counter(database):
+            process.wait_for_stderr("draining at 7s")
+        return process.wait((0, 3))
+
+    finished = until_unstarved("result", run_into_a_lock)
 
     result = read_result("result")
     longest_us = max(int(row["all_max_us"] or 0) for row in read_intervals("result"))

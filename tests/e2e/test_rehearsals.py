@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import (finding, orderstorm, orderstorm_unstarved, read_result,
-                              start_orderstorm, wait_soundly)
+from harness.programs import finding, orderstorm, orderstorm_unstarved, read_result
 
 LOCK = "BEGIN; LOCK visits; SELECT pg_sleep(1); COMMIT"
 # Its latency is far above the machine's noise, so the buyers are seen to recover.
@@ -29,8 +28,8 @@ def write_settings(database, duration, sections, buy="INSERT INTO visits VALUES 
 
 def run(database, duration, sections, **scripts):
     write_settings(database, duration, sections, **scripts)
-    finished = wait_soundly(start_orderstorm("run", "--config", "shop.ini", "--db", database.dsn,
-                                             "--out", "result", "--verbose"))
+    finished = orderstorm_unstarved("result", "run", "--config", "shop.ini", "--db", database.dsn,
+                                    "--verbose")
     return " ".join(finished.stdout.split())
 
 
