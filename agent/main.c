@@ -2,6 +2,7 @@
 #include "agent/link/link.h"
 #include "agent/link/tunnel.h"
 #include "agent/runtime/cores.h"
+#include "agent/runtime/offload.h"
 #include "common/base/bounds.h"
 #include "common/base/interrupt.h"
 #include "common/base/log.h"
@@ -162,5 +163,6 @@ int main(int argc, char **argv)
     if (*error.message)
         log_error("%s", error.message);
     invocation_fini(&invocation);
+    offload_close();
     return (int)status;
 }

@@ -10,6 +10,7 @@
 
 #define THREAD_RETRY_NS (10 * NS_PER_MS)
 #define THREAD_LINGER_NS NS_PER_S
+#define LAST_CALL_PATIENCE_NS (200 * NS_PER_MS)
 
 // If the fiber stops waiting before the call returns, the thread frees this struct. Otherwise the
 // fiber does.
@@ -31,9 +32,16 @@ struct blocking_call {
 static struct {
     pthread_mutex_t lock;
     pthread_cond_t has_call;
+    pthread_cond_t has_none_left;
+    size_t count;
     size_t idle_count; // idle threads, not counting those for which a call is already waiting
     struct blocking_call *handed_over;
-} threads = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, 0, NULL};
+    bool is_closing;
+    // Each thread that ends joins the one that ended before it, so only this one is left to join.
+    pthread_t last_ended;
+    bool has_ended_one;
+} threads = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+             .has_none_left = PTHREAD_COND_INITIALIZER};
 
 static void announce(void *context)
 {
@@ -59,7 +67,7 @@ static struct blocking_call *await_call(void)
     struct timespec until = clock_timespec(clock_unshifted_ns() + THREAD_LINGER_NS);
     pthread_mutex_lock(&threads.lock);
     threads.idle_count++;
-    for (int failure = 0; !threads.handed_over && !failure;)
+    for (int failure = 0; !threads.handed_over && !threads.is_closing && !failure;)
         failure = pthread_cond_clockwait(&threads.has_call, &threads.lock, CLOCK_MONOTONIC, &until);
     struct blocking_call *call = threads.handed_over;
     if (call)
@@ -74,6 +82,16 @@ static void *run_thread(void *first_call)
 {
     for (struct blocking_call *call = first_call; call; call = await_call())
         run_call(call);
+    pthread_mutex_lock(&threads.lock);
+    pthread_t earlier = threads.last_ended;
+    bool has_earlier = threads.has_ended_one;
+    threads.last_ended = pthread_self();
+    threads.has_ended_one = true;
+    if (--threads.count == 0)
+        pthread_cond_signal(&threads.has_none_left);
+    pthread_mutex_unlock(&threads.lock);
+    if (has_earlier)
+        pthread_join(earlier, NULL);
     return NULL;
 }
 
@@ -86,11 +104,28 @@ static bool start_call(struct blocking_call *call)
         call->next = threads.handed_over;
         threads.handed_over = call;
     }
-    pthread_mutex_unlock(&threads.lock);
-    if (has_thread)
-        return pthread_cond_signal(&threads.has_call) == 0;
     pthread_t thread;
-    return pthread_create(&thread, NULL, run_thread, call) == 0 && pthread_detach(thread) == 0;
+    bool is_new = !has_thread && pthread_create(&thread, NULL, run_thread, call) == 0;
+    threads.count += is_new;
+    pthread_mutex_unlock(&threads.lock);
+    return has_thread ? pthread_cond_signal(&threads.has_call) == 0 : is_new;
+}
+
+void offload_close(void)
+{
+    struct timespec until = clock_timespec(clock_unshifted_ns() + LAST_CALL_PATIENCE_NS);
+    pthread_mutex_lock(&threads.lock);
+    threads.is_closing = true;
+    pthread_cond_broadcast(&threads.has_call);
+    for (int failure = 0; threads.count > 0 && !failure;)
+        failure =
+            pthread_cond_clockwait(&threads.has_none_left, &threads.lock, CLOCK_MONOTONIC, &until);
+    pthread_t last = threads.last_ended;
+    bool has_last = threads.has_ended_one;
+    threads.has_ended_one = false;
+    pthread_mutex_unlock(&threads.lock);
+    if (has_last)
+        pthread_join(last, NULL);
 }
 
 enum wait_status offload(void (*run)(void *context), void (*discard)(void *context), void *context,

@@ -8,3 +8,6 @@
 // background, and when it ends `discard` is called, on any thread, to free `context`.
 enum wait_status offload(void (*run)(void *context), void (*discard)(void *context), void *context,
                          int64_t deadline_ns);
+// Ends the threads, and waits briefly for those whose calls were abandoned. Call it before the
+// program exits: OpenSSL cleans up then, and needs the threads that have used it to be gone.
+void offload_close(void);

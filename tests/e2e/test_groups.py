@@ -1,12 +1,15 @@
 """Runs of several groups of clients, against a real server."""
 import json
 import re
+import signal
 from pathlib import Path
 
 import pytest
 
 from harness.programs import (failed_rules, finding, orderstorm, orderstorm_unstarved,
-                              read_intervals, read_result, run_soundly, until_unstarved)
+                              read_intervals, read_result, run_soundly, seconds_recorded, start_run,
+                              until_unstarved, wait_for_seconds)
+from harness.waiting import wait_until
 
 SHOP = """
 warmup = 0
@@ -181,16 +184,21 @@ def test_small_groups_are_spread_over_the_agents():
 
 
 def test_the_limits_of_groups_and_events_can_be_reached(shop):
-    seconds = 12  # A sanitized program, or a busy machine, is slow to start 256 commands.
     Path("a.ini").write_text(
-        f"warmup = 0\nduration = {seconds}s\nscript = buy.sql\nrate = 2\narrivals = even\n"
-        "connections = 1\n"
+        "duration = 10m\nscript = buy.sql\nrate = 2\narrivals = even\nconnections = 1\n"
         + "".join(f"[group g{n}]\n" for n in range(64))
-        + "".join(f"[event e{n}]\nat = {5 * n}ms\nshell = true\n" for n in range(256)))
+        + "".join(f"[event e{n}]\nat = {5 * n}ms\nshell = mkdir {n}.done\n" for n in range(256)))
 
-    result = run_soundly("result", "--config", "a.ini", "--simulate", "1ms")
+    run = start_run("--config", "a.ini", "--simulate", "1ms")
+    wait_until(lambda: len(list(Path().glob("*.done"))) == 256, "every event", timeout_s=150)
+    wait_for_seconds(seconds_recorded() + 2)
+    run.signal(signal.SIGINT)
+    run.wait(130)
 
-    assert [group["committed"] for group in result["groups"]] == [2 * seconds] * 64
+    result = read_result("result")
+    assert failed_rules(result) == {"complete"}
+    assert [group["committed"] for group in result["groups"]] == [
+        pytest.approx(2 * result["measured_s"], abs=2)] * 64
     assert [event["ok"] for event in result["events"]] == [True] * 256
 
 

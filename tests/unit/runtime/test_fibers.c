@@ -4,7 +4,9 @@
 #include "tests/unit/runtime/on_fiber.h"
 #include "tests/unit/testing.h"
 
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -157,6 +159,35 @@ TEST(a_stack_overflow_ends_the_process_and_says_so)
     assert_int_not_equal(status, 0);
 }
 
+// OpenSSL frees a thread's state in this way.
+static pthread_key_t thread_state;
+static atomic_bool is_thread_state_freed;
+
+static void free_thread_state(void *state)
+{
+    clock_sleep_until(in_ms(20));
+    atomic_store((atomic_bool *)state, true);
+}
+
+static void make_thread_state(void *state)
+{
+    pthread_setspecific(thread_state, state);
+}
+
+static void offload_making_of_state(void *state)
+{
+    EXPECT(offload(make_thread_state, note_discard, state, patiently()) == WAIT_OK);
+}
+
+static void closing_waits_for_what_the_threads_do_as_they_end(void **unused)
+{
+    (void)unused;
+    assert_int_equal(pthread_key_create(&thread_state, free_thread_state), 0);
+    run_on_fiber(offload_making_of_state, &is_thread_state_freed);
+    offload_close();
+    assert_true(atomic_load(&is_thread_state_freed));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -166,6 +197,7 @@ int main(void)
         FIBER_TEST(many_busy_fibers_are_cancelled_at_the_deadline),
         FIBER_TEST(a_descriptor_is_awaited_also_under_a_reused_number),
         FIBER_TEST(a_blocking_call_leaves_the_loop_free),
+        cmocka_unit_test(closing_waits_for_what_the_threads_do_as_they_end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

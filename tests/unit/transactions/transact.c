@@ -2,6 +2,7 @@
 //     transact DSN SCHEMA SQL_MODE ISOLATION prepare|no-prepare TIMEOUT_MS < inputs
 // The modes are the numbers of run.proto. Each input is a line of JSON, and so is each answer.
 #include "agent/runtime/loop.h"
+#include "agent/runtime/offload.h"
 #include "agent/workloads/tpcc/transactions/attempt.h"
 #include "agent/workloads/tpcc/transactions/procedures.h"
 #include "common/base/clock.h"
@@ -226,5 +227,6 @@ int main(int argc, char **argv)
     loop_spawn(loop, run_job, &job);
     sem_wait(&job.done);
     loop_stop(loop);
+    offload_close();
     return !job.succeeded;
 }
