@@ -1,54 +1,59 @@
 #include "controller/capture/custom_settings.h"
 
+#include "controller/capture/set_statements.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-static const char *first_name(const struct statement *statement, const char *value)
+static size_t size_of_setting(const struct custom_setting *setting)
 {
-    return statement->first_setting ? statement->first_setting : value;
+    return sizeof *setting + setting->value.length + strlen(setting->names);
 }
 
-// Returns the index of the stored setting that `statement` sets again, or `settings->count` if
-// there is none.
-static size_t find_setting(const struct custom_settings *settings,
-                           const struct statement *statement, const char *value)
+static void free_setting(struct custom_setting *setting)
 {
-    size_t place = 0;
-    for (; place < settings->count; place++) {
-        const struct custom_setting *stored = &settings->items[place];
-        if (stored->statement->custom_settings == statement->custom_settings &&
-            !strcasecmp(first_name(stored->statement, stored->value.bytes),
-                        first_name(statement, value)))
-            break;
-    }
-    return place;
-}
-
-bool custom_settings_has(const struct custom_settings *settings, const struct statement *statement,
-                         const char *value)
-{
-    return find_setting(settings, statement, value) < settings->count;
+    free(setting->value.bytes);
+    free(setting->names);
 }
 
 void custom_settings_put(struct custom_settings *settings, const struct statement *statement,
                          const char *value, size_t value_bytes)
 {
-    size_t place = find_setting(settings, statement, value);
-    if (place == settings->count) {
-        settings->items =
-            memory_resize(settings->items, ++settings->count, sizeof *settings->items);
-        settings->items[place] = (struct custom_setting){0};
-        settings->bytes += sizeof *settings->items;
+    struct custom_setting latest = {statement,
+                                    .names = set_statements_lasting_names(statement, value)};
+    if (!latest.names)
+        return;
+    text_add_bytes(&latest.value, value_bytes > 0 ? value : "", value_bytes);
+    // The latest statement goes last, because an earlier one may make its setting among others.
+    size_t kept = 0;
+    for (size_t i = 0; i < settings->count; i++) {
+        if (strcasecmp(settings->items[i].names, latest.names) != 0) {
+            settings->items[kept++] = settings->items[i];
+            continue;
+        }
+        settings->bytes -= size_of_setting(&settings->items[i]);
+        free_setting(&settings->items[i]);
     }
-    // The latest statement goes last, because an earlier one may make this setting among others.
-    struct text stored = settings->items[place].value;
-    memmove(&settings->items[place], &settings->items[place + 1],
-            (settings->count - place - 1) * sizeof *settings->items);
-    settings->bytes += value_bytes - stored.length;
-    stored.length = 0;
-    text_add_bytes(&stored, value_bytes > 0 ? value : "", value_bytes);
-    settings->items[settings->count - 1] = (struct custom_setting){statement, stored};
+    settings->count = kept + 1;
+    settings->items = memory_resize(settings->items, settings->count, sizeof *settings->items);
+    settings->items[kept] = latest;
+    settings->bytes += size_of_setting(&latest);
+}
+
+// Whether a transaction makes the same settings itself, before it does anything else.
+static bool is_made_again(const struct custom_setting *setting, const struct executed *executed,
+                          size_t count, const char *values)
+{
+    bool is_same = false;
+    for (size_t i = executed->statement->kind == STATEMENT_BEGIN;
+         !is_same && i < count && executed[i].statement->setting_count > 0; i++) {
+        char *names = set_statements_lasting_names(executed[i].statement,
+                                                   values ? values + executed[i].values_start : "");
+        is_same = names && !strcasecmp(names, setting->names);
+        free(names);
+    }
+    return is_same;
 }
 
 void custom_settings_add_transaction(const struct custom_settings *settings,
@@ -60,28 +65,31 @@ void custom_settings_add_transaction(const struct custom_settings *settings,
         capture_add_transaction(capture, group, executed, count, values, values_end);
         return;
     }
-    size_t all = settings->count + count;
-    if (all > LONGEST_TRANSACTION_STATEMENTS) {
+    if (settings->count + count > LONGEST_TRANSACTION_STATEMENTS) {
         capture_omit(capture, OMITTED_LONG, (struct capture_count){1, count});
         return;
     }
-    struct executed *joined = memory_new(all, sizeof *joined);
+    struct executed *joined = memory_new(settings->count + count, sizeof *joined);
     struct text joined_values = {0};
+    size_t added = 0;
     for (size_t i = 0; i < settings->count; i++) {
         const struct custom_setting *setting = &settings->items[i];
-        joined[i] = (struct executed){setting->statement, .values_start = joined_values.length};
+        if (is_made_again(setting, executed, count, values))
+            continue;
+        joined[added++] =
+            (struct executed){setting->statement, .values_start = joined_values.length};
         text_add_bytes(&joined_values, setting->value.bytes, setting->value.length);
     }
     size_t start = executed->values_start;
     for (size_t i = 0; i < count; i++) {
-        joined[settings->count + i] = executed[i];
-        joined[settings->count + i].values_start =
-            executed[i].values_start - start + joined_values.length;
+        joined[added + i] = executed[i];
+        joined[added + i].values_start = executed[i].values_start - start + joined_values.length;
     }
     if (values_end > start)
         text_add_bytes(&joined_values, values + start, values_end - start);
-    capture->statements += settings->count;
-    capture_add_transaction(capture, group, joined, all, joined_values.bytes, joined_values.length);
+    capture->statements += added;
+    capture_add_transaction(capture, group, joined, added + count, joined_values.bytes,
+                            joined_values.length);
     free(joined_values.bytes);
     free(joined);
 }
@@ -89,7 +97,7 @@ void custom_settings_add_transaction(const struct custom_settings *settings,
 void custom_settings_clear(struct custom_settings *settings)
 {
     for (size_t i = 0; i < settings->count; i++)
-        free(settings->items[i].value.bytes);
+        free_setting(&settings->items[i]);
     free(settings->items);
     *settings = (struct custom_settings){0};
 }

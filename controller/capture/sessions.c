@@ -4,6 +4,7 @@
 #include "controller/capture/custom_settings.h"
 #include "controller/capture/groups.h"
 #include "controller/capture/savepoints.h"
+#include "controller/capture/set_statements.h"
 #include "script.pb-c.h"
 
 #include <math.h>
@@ -46,6 +47,10 @@ struct session {
     struct capture_group *group_at_begin;
     struct savepoints savepoints;
     struct custom_settings custom;
+    // The latest statement, if it made custom settings outside a transaction. It may yet turn out
+    // to have failed, so it joins `custom` only when the next statement comes.
+    const struct statement *pending_setting;
+    struct text pending_values;
     // log_statement logs a statement before it runs, so an error or a duration may follow. These
     // two identify that statement. The length is 0 if none is running.
     uint64_t running_hash;
@@ -74,16 +79,29 @@ static size_t end_of_values(const struct session *session, size_t count)
     return count < session->count ? session->executed[count].values_start : session->values.length;
 }
 
-// Call this after a commit. If the transaction set again a custom setting that the session had made
-// before it, later transactions must use the new value.
+// Whether a later ROLLBACK TO names a savepoint from before the stored statement at `index`.
+static bool is_undone(const struct session *session, size_t index)
+{
+    uint32_t outermost_later = UINT32_MAX;
+    for (size_t i = index + 1; i < session->count; i++) {
+        enum statement_kind kind = session->executed[i].statement->kind;
+        uint32_t depth = session->executed[i].savepoint_depth;
+        if (kind == STATEMENT_ROLLBACK_TO && depth < outermost_later)
+            return true;
+        if (kind == STATEMENT_SAVEPOINT && depth < outermost_later)
+            outermost_later = depth;
+    }
+    return false;
+}
+
+// Call this after a commit. The custom settings that the transaction made stay with the session.
 static void update_custom_settings(struct session *session)
 {
     for (size_t i = 0; i < session->count; i++) {
         const struct executed *each = &session->executed[i];
         size_t bytes = end_of_values(session, i + 1) - each->values_start;
         const char *values = bytes > 0 ? session->values.bytes + each->values_start : "";
-        if (each->statement->custom_settings > 0 &&
-            custom_settings_has(&session->custom, each->statement, values))
+        if (each->statement->setting_count > 0 && !is_undone(session, i))
             custom_settings_put(&session->custom, each->statement, values, bytes);
     }
 }
@@ -179,6 +197,7 @@ static void end_session(struct session *session)
     free(session->executed);
     free(session->values.bytes);
     free(session->savepoints.items);
+    free(session->pending_values.bytes);
     custom_settings_clear(&session->custom);
     free(session);
 }
@@ -294,20 +313,48 @@ static void follow_savepoints(struct session *session, enum statement_kind kind,
 static void take_statement(struct session *session, const char *text, uint64_t hash,
                            const char *detail);
 
-// Remembers a custom setting that was made outside a transaction. Its value is in `session->values`
-// from `start` on. The statements stored before it are passed on first, because they ran without
-// it.
-static void take_custom_setting(struct session *session, const struct statement *statement,
-                                size_t start)
+// `changes` is the wording of a STATEMENT_SETTING, or empty.
+static void change_settings(struct session *session, const char *changes)
 {
-    struct text value = {0};
-    if (session->values.length > start)
-        text_add_bytes(&value, session->values.bytes + start, session->values.length - start);
-    session->values.length = start;
     end_held(session);
-    custom_settings_put(&session->custom, statement, value.bytes, value.length);
+    session->group = groups_apply_settings(session->capture, session->group, changes);
+    if (*changes == '=')
+        custom_settings_clear(&session->custom);
     session->capture->session_commands++;
-    free(value.bytes);
+}
+
+// Takes a statement that has a `setting_count`, and whose values are in `session->values` from
+// `start` on. The statements stored before a setting are passed on first, because they ran without
+// it.
+static void take_set_config(struct session *session, const struct statement *statement,
+                            size_t start)
+{
+    size_t bytes = session->values.length - start;
+    const char *values = bytes > 0 ? session->values.bytes + start : "";
+    char *changes = set_statements_built_in_changes(statement, values),
+         *names = set_statements_lasting_names(statement, values);
+    if (changes) {
+        session->values.length = start;
+        change_settings(session, changes);
+    } else if (names && !session->is_in_block) {
+        session->pending_setting = statement;
+        session->pending_values.length = 0;
+        text_add_bytes(&session->pending_values, values, bytes);
+        session->values.length = start;
+        change_settings(session, "");
+    } else {
+        hold(session, statement, start, KEPT);
+    }
+    free(changes);
+    free(names);
+}
+
+static void confirm_pending_setting(struct session *session)
+{
+    if (session->pending_setting)
+        custom_settings_put(&session->custom, session->pending_setting,
+                            session->pending_values.bytes, session->pending_values.length);
+    session->pending_setting = NULL;
 }
 
 // Processes a statement that has no log entry of its own: one of several in a message, or an
@@ -347,6 +394,7 @@ static void take_statement(struct session *session, const char *text, uint64_t h
 {
     struct capture *capture = session->capture;
     end_committed(session);
+    confirm_pending_setting(session);
     session->is_latest_held = session->is_latest_omitted = false;
     session->is_in_doubt &=
         session->count < STATEMENTS_IN_DOUBT && session->values.length < LARGE_BUFFER_BYTES;
@@ -366,11 +414,7 @@ static void take_statement(struct session *session, const char *text, uint64_t h
         return;
     case STATEMENT_SETTING:
     case STATEMENT_IGNORED:
-        end_held(session);
-        session->group = groups_apply_settings(capture, session->group, statement->wording);
-        if (*statement->wording == '=')
-            custom_settings_clear(&session->custom);
-        capture->session_commands++;
+        change_settings(session, statement->wording);
         return;
     case STATEMENT_BEGIN:
         if (session->is_block_implied && session->count == 1) {
@@ -408,8 +452,8 @@ static void take_statement(struct session *session, const char *text, uint64_t h
             follow_savepoints(session, statement->kind, text);
         return;
     case STATEMENT_WORK:
-        if (statement->custom_settings > 0 && omission == KEPT && !session->is_in_block)
-            take_custom_setting(session, statement, start);
+        if (statement->setting_count > 0 && omission == KEPT)
+            take_set_config(session, statement, start);
         else
             hold(session, statement, start, omission);
     }
@@ -430,10 +474,12 @@ static void take_error(struct session *session, const struct text *query)
     session->running_length = 0;
     if (was_running && session->is_latest_omitted)
         return;
-    if (was_running)
+    if (was_running) {
         session->group = session->earlier_group;
-    else
+        session->pending_setting = NULL;
+    } else {
         end_committed(session);
+    }
     if (was_logged)
         session->values.length = session->executed[--session->count].values_start;
     end_held(session);
@@ -555,8 +601,8 @@ static void take_message(struct session *session, const struct log_entry *entry)
     take_statement(session, text, hash, entry->fields[FIELD_DETAIL].bytes);
     if (capture->statements - capture->session_commands > earlier_work)
         note_work(session, at_s, protocol);
-    size_t bytes = session->values.capacity + session->custom.bytes +
-                   session->count * sizeof *session->executed +
+    size_t bytes = session->values.capacity + session->pending_values.capacity +
+                   session->custom.bytes + session->count * sizeof *session->executed +
                    session->savepoints.count * sizeof *session->savepoints.items;
     capture->session_bytes += bytes - session->counted_bytes;
     session->counted_bytes = bytes;

@@ -1,5 +1,7 @@
 #include "controller/capture/set_statements.h"
 
+#include "common/script/data_rows.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,8 +58,9 @@ static void analyse_own_setting(struct analyser *analyser, const json_t *node, c
                          edit ? SLOT_MARK "::text" : "NULL", is_local ? "true" : "false");
     else
         analyser->statement.kind = STATEMENT_IGNORED;
-    analyser->statement.custom_settings = !is_local;
-    analyser->statement.first_setting = arena_text(analyser->arena, name);
+    analyser->statement.setting_count = !is_local;
+    analyser->statement.setting_names = arena_new(analyser->arena, 1, sizeof(char *));
+    *analyser->statement.setting_names = arena_text(analyser->arena, name);
 }
 
 void set_statements_analyse(struct analyser *analyser, const json_t *node)
@@ -112,8 +115,8 @@ static json_t *arguments_of_set_config(const struct analyser *analyser, const js
     for (size_t i = 0; i < 3; i++)
         if (!kind_of_value(analyser, json_array_get(arguments, i)))
             return NULL;
-    return strcmp(node_last_name(json_object_get(call, "funcname")), "set_config") == 0 ? arguments
-                                                                                        : NULL;
+    const char *function = node_last_name(json_object_get(call, "funcname"));
+    return json_array_size(arguments) == 3 && !strcmp(function, "set_config") ? arguments : NULL;
 }
 
 // Returns NULL unless that argument is a string literal.
@@ -124,53 +127,107 @@ static const char *string_argument(const json_t *arguments, size_t index)
     return string ? node_text(string, "sval") : NULL;
 }
 
-// One of the server's own settings is treated like its SET, provided that the text gives the value.
-static bool analyse_built_in_call(struct analyser *analyser, const json_t *arguments)
-{
-    const char *name = string_argument(arguments, 0), *value = string_argument(arguments, 1);
-    if (!name || !*name || !is_plain_name(name) || strchr(name, '.'))
-        return false;
-    if (word_is_among(name, IGNORED_SETTINGS)) {
-        analyser->statement.kind = STATEMENT_IGNORED;
-    } else if (value && !strchr(value, '\n') &&
-               kind_of_value(analyser, json_array_get(arguments, 2)) == PG_QUERY__TOKEN__FALSE_P) {
-        analyser->statement.kind = STATEMENT_SETTING;
-        analyser->statement.wording =
-            arena_format(analyser->arena, "%s=%s\n", name,
-                         !*value && word_is_among(name, "search_path") ? "\"\"" : value);
-    }
-    return analyser->statement.kind != STATEMENT_WORK;
-}
-
-bool set_statements_analyse_select(struct analyser *analyser, const json_t *node)
+void set_statements_analyse_select(struct analyser *analyser, const json_t *node)
 {
     const json_t *columns = json_object_get(node, "targetList");
     size_t count = json_array_size(columns);
-    bool lasts = false;
+    bool may_last = false;
     for (size_t i = 0; i < count; i++) {
         const json_t *arguments = arguments_of_set_config(analyser, json_array_get(columns, i));
         if (!arguments)
-            return false;
-        lasts |= kind_of_value(analyser, json_array_get(arguments, 2)) != PG_QUERY__TOKEN__TRUE_P;
+            return;
+        may_last |=
+            kind_of_value(analyser, json_array_get(arguments, 2)) != PG_QUERY__TOKEN__TRUE_P;
     }
-    if (!lasts || json_object_get(node, "fromClause") || json_object_get(node, "whereClause") ||
-        json_object_get(node, "withClause"))
-        return false;
-    if (count == 1 && analyse_built_in_call(
-                          analyser, arguments_of_set_config(analyser, json_array_get(columns, 0))))
-        return true;
-    analyser->statement.custom_settings = count;
+    // Every SELECT has the fields "limitOption" and "op" beside its columns. Any other is a clause.
+    if (!may_last || json_object_size(node) > 3)
+        return;
+    analyser->statement.setting_count = count;
+    analyser->statement.setting_names = arena_new(analyser->arena, count, sizeof(char *));
     // A name stays in the wording, as that of a SET does, so it is hidden from the search for
     // slots.
     for (size_t i = 0; i < count; i++) {
         json_t *arguments = arguments_of_set_config(analyser, json_array_get(columns, i));
         const char *name = string_argument(arguments, 0);
-        analyser->password_words += name && word_suggests_password(name);
-        if (!name || !is_plain_name(name))
+        if (!name || !is_plain_name(name) || set_statements_names_password(name))
             continue;
-        if (i == 0)
-            analyser->statement.first_setting = arena_text(analyser->arena, name);
+        analyser->statement.setting_names[i] = arena_text(analyser->arena, name);
         json_array_remove(arguments, 0);
     }
-    return false;
+}
+
+bool set_statements_names_password(const char *value)
+{
+    // Those characters mark other text that has dots: a sentence, an address, a path or JSON.
+    return strchr(value, '.') && !strpbrk(value, " @/\"") && word_suggests_password(value);
+}
+
+// The arguments with which one call of set_config() ran.
+struct setting_call {
+    const char *name;
+    const char *value; // a null pointer for SQL's NULL
+    bool is_local;
+};
+
+// The values of a statement that have not been read yet.
+struct unread_values {
+    const char *next;
+    size_t count;
+};
+
+// Returns NULL for SQL's NULL, and after the last value.
+static const char *read_value(struct unread_values *values)
+{
+    size_t length;
+    if (values->count == 0)
+        return NULL;
+    values->count--;
+    return data_rows_next_value(&values->next, &length);
+}
+
+// Reads the calls in their order. The call that a SET became has no slot for its third argument.
+static struct setting_call read_call(const struct statement *statement, size_t index,
+                                     struct unread_values *values)
+{
+    const char *name = statement->setting_names[index];
+    name = name ? name : read_value(values);
+    const char *value = read_value(values), *is_local = read_value(values);
+    return (struct setting_call){name ? name : "", value,
+                                 is_local &&
+                                     word_is_among(is_local, "t tr tru true y ye yes on 1")};
+}
+
+char *set_statements_lasting_names(const struct statement *statement, const char *values)
+{
+    struct unread_values unread = {values, statement->slot_count};
+    struct text names = {0};
+    for (size_t i = 0; i < statement->setting_count; i++) {
+        struct setting_call call = read_call(statement, i, &unread);
+        if (!call.is_local)
+            text_add(&names, "%s\n", call.name);
+    }
+    return names.bytes;
+}
+
+char *set_statements_built_in_changes(const struct statement *statement, const char *values)
+{
+    struct unread_values unread = {values, statement->slot_count};
+    struct text changes = {0};
+    text_add_bytes(&changes, "", 0);
+    for (size_t i = 0; i < statement->setting_count; i++) {
+        struct setting_call call = read_call(statement, i, &unread);
+        if (word_is_among(call.name, IGNORED_SETTINGS))
+            continue;
+        if (call.is_local || !*call.name || !is_plain_name(call.name) || strchr(call.name, '.') ||
+            (call.value && strchr(call.value, '\n'))) {
+            free(changes.bytes);
+            return NULL;
+        }
+        bool is_empty_path = call.value && !*call.value && word_is_among(call.name, "search_path");
+        text_add(&changes, "%s=%s\n", call.name,
+                 is_empty_path ? "\"\""
+                 : call.value  ? call.value
+                               : "");
+    }
+    return changes.bytes;
 }

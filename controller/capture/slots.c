@@ -179,6 +179,7 @@ static void walk_call(struct analyser *analyser, json_t *node)
     if (strncmp(name, "dblink", strlen("dblink")) == 0)
         analyser_omit(analyser, OMITTED_PASSWORD);
     analyser->password_words += sql_function_takes_password(name, strlen(name));
+    analyser->statement.calls_set_config |= strcmp(name, "set_config") == 0;
     size_t literals_before = analyser->literal_count;
     json_t *arguments = json_object_get(node, "args");
     if (strcmp(name, "extract") == 0 &&

@@ -42,8 +42,9 @@ static void analyse_root(struct analyser *analyser, json_t *root)
     if (word_is_among(type,
                       "selectstmt insertstmt updatestmt deletestmt mergestmt callstmt lockstmt "
                       "variableshowstmt")) {
-        if (!word_is_among(type, "selectstmt") || !set_statements_analyse_select(analyser, node))
-            slots_take_all(analyser, root);
+        if (word_is_among(type, "selectstmt"))
+            set_statements_analyse_select(analyser, node);
+        slots_take_all(analyser, root);
     } else if (word_is_among(type, "transactionstmt")) {
         analyse_transaction_control(analyser, node);
     } else if (word_is_among(type, "variablesetstmt")) {
@@ -121,8 +122,8 @@ static void analyse_tokens(struct analyser *analyser, json_t *root, struct analy
         statement->omission = OMITTED_PASSWORD;
     struct script_command command = {0};
     sql_find_effects(statement->wording, &command);
-    statement->only_reads = command.effect == SCRIPT_READS || statement->custom_settings > 0;
-    if ((analyser->table || analyser->function) && statement->custom_settings == 0)
+    statement->only_reads = command.effect == SCRIPT_READS || statement->setting_count > 0;
+    if ((analyser->table || analyser->function) && statement->setting_count == 0)
         statement->name = arena_format(analyser->arena, "%s-%s",
                                        analyser->verb                      ? analyser->verb
                                        : json_object_get(root, "CallStmt") ? "call"

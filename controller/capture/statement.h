@@ -79,10 +79,11 @@ struct statement {
     // nor a function.
     const char *name;
     bool chains; // It is a COMMIT or ROLLBACK with AND CHAIN.
-    // How many custom settings, such as app.user_id, it sets or resets for the session.
-    size_t custom_settings;
-    const char
-        *first_setting; // the first one's name, or NULL if that is the statement's first value
+    // How many calls of set_config() it consists of, if any of them may outlast the transaction.
+    // The SET or RESET of a custom setting, such as app.user_id, counts as one call.
+    size_t setting_count;
+    const char **setting_names; // one for each of those calls; NULL where the name is a slot
+    bool calls_set_config;      // It has such a call anywhere, so a value may be a setting's name.
     bool inserts;
     bool only_reads; // It is known to change nothing.
     bool writes;     // It is known to change rows.

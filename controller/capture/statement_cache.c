@@ -3,6 +3,7 @@
 #include "common/script/data_rows.h"
 #include "common/script/passwords.h"
 #include "controller/capture/outline.h"
+#include "controller/capture/set_statements.h"
 
 #include <ctype.h>
 #include <search.h>
@@ -215,7 +216,10 @@ static bool match(struct statement_cache *cache, const struct sample *sample, co
                 statement_scan_number(found.text, &type) == found.length)
                 found.type = type;
         }
-        *omission = holds_password(found) ? OMITTED_PASSWORD : *omission;
+        if (holds_password(found) ||
+            (sample->statement->calls_set_config && found.text && found.type == TYPE_UNKNOWN &&
+             set_statements_names_password(found.text)))
+            *omission = OMITTED_PASSWORD;
         slot->types_seen |= found.text ? found.type : 0;
         if (!slot->is_list) {
             data_rows_add_value(values, found.text, found.length);
@@ -238,7 +242,7 @@ static int by_wording(const void *left, const void *right)
         return a->kind != b->kind ? (int)a->kind - (int)b->kind
                                   : (int)a->omission - (int)b->omission;
     int order = strcmp(a->wording, b->wording);
-    order = order ? order : (int)a->custom_settings - (int)b->custom_settings;
+    order = order ? order : (int)a->setting_count - (int)b->setting_count;
     for (size_t i = 0; order == 0 && i < a->slot_count; i++)
         order = a->slots[i].is_list != b->slots[i].is_list
                     ? a->slots[i].is_list - b->slots[i].is_list
@@ -278,8 +282,10 @@ static struct statement *intern(struct statement_cache *cache, const struct stat
     statement->wording = arena_text(arena, found->wording);
     statement->outline = intern_outline(cache, found->wording);
     statement->name = found->name ? arena_text(arena, found->name) : NULL;
-    statement->first_setting =
-        found->first_setting ? arena_text(arena, found->first_setting) : NULL;
+    statement->setting_names = arena_new(arena, found->setting_count, sizeof(char *));
+    for (size_t i = 0; i < found->setting_count; i++)
+        if (found->setting_names[i])
+            statement->setting_names[i] = arena_text(arena, found->setting_names[i]);
     statement->slots = arena_copy(arena, found->slots, found->slot_count * sizeof *found->slots);
     cache->statement_bytes +=
         2 * sizeof *found + 2 * strlen(found->wording) + found->slot_count * sizeof *found->slots;

@@ -300,7 +300,9 @@ def test_errors_and_settings_make_up_no_transactions():
 @pytest.mark.parametrize("statement, name, value", [
     ("SELECT set_config('work_mem', '8MB', false)", "work_mem", "8MB"),
     ("SELECT pg_catalog.set_config('search_path', '', false)", "search_path", '""'),
-    ("SET search_path = ''", "search_path", '""')])
+    ("SET search_path = ''", "search_path", '""'),
+    ("SELECT set_config('jit', 'off', false), set_config('work_mem', '8MB'::text, 'f')", "work_mem",
+     "8MB")])
 def test_a_server_setting_belongs_to_the_group_however_it_is_made(empty_database, statement, name,
                                                                   value):
     empty_database.sql("CREATE TABLE t AS SELECT 'unset' AS seen")
@@ -327,6 +329,73 @@ def test_settings_whose_names_are_parameters_are_told_apart():
     assert left_out(said) == {"may hold a password": 1}
     (row,) = Path("workload/data/select-t.csv").read_text().splitlines()[1:]
     assert re.findall(r"(app\.\w)\W+(\d)", row, re.I) == [("app.b", "2"), ("APP.a", "3")]
+
+
+def with_parameters(statement, *values):
+    listed = ", ".join(f"${number} = '{value}'" for number, value in enumerate(values, 1))
+    return f"LOG:  execute <unnamed>: {statement}", f"DETAIL:  parameters: {listed}"
+
+
+def test_a_server_setting_from_a_parameter_is_not_repeated_and_can_be_changed():
+    write_log(*with_parameters("SELECT set_config('work_mem', $1, false)", "8MB"),
+              "SELECT n FROM t", "SET work_mem = '9MB'", "SELECT n FROM t")
+
+    orderstorm("capture", "a.log")
+
+    assert "set_config" not in str(scripts_of_workload())
+    assert sorted(re.findall(r"work_mem=(\w+)", Path("workload/workload.ini").read_text())) \
+        == ["8MB", "9MB"]
+
+
+ANY_SETTING = "SELECT set_config($1, $2, $3)"
+
+
+@pytest.mark.parametrize("statements, tenant", [
+    (["SET app.tenant = 'ann'", *with_parameters(ANY_SETTING, "app.tenant", "bob", "t")], "ann"),
+    (["SET app.tenant = 'ann'", "BEGIN", *with_parameters(ANY_SETTING, "app.tenant", "bob", "t"),
+      "COMMIT"], "ann"),
+    (["SET app.tenant = 'ann'", *with_parameters(ANY_SETTING, "app.tenant", "bob", "f")], "bob"),
+    (["SELECT set_config('app.user', 'x', false), set_config('app.tenant', 'ann', false)",
+      "SELECT set_config('app.user', 'x', false), set_config('app.mode', 'y', false)"], "ann"),
+    (["SET app.tenant = 'ann'", "SELECT set_config('app.tenant', 'bob'::int, false)",
+      "ERROR:  invalid input"], "ann"),
+    (["SET app.tenant = 'ann'", "SELECT set_config('app.tenant', 'bob', false) LIMIT 0"], "ann"),
+    (["BEGIN", "SELECT set_config('app.tenant', 'ann', false)", "COMMIT"], "ann"),
+    (["SET app.mode = 'x'; SET app.tenant = 'ann'"], "ann"),
+    (["SET app.tenant = 'ann'", "BEGIN", "SET app.tenant = 'bob'", "ROLLBACK"], "ann"),
+    (["SET app.tenant = 'ann'", "BEGIN", "SAVEPOINT a", "SET app.tenant = 'bob'", "ROLLBACK TO a",
+      "COMMIT"], "ann"),
+    (["BEGIN", "SET app.tenant = 'bob'", "SAVEPOINT a", "ROLLBACK TO a", "COMMIT"], "bob"),
+    (["SELECT set_config('app.tenant', 'ann', false)", "DISCARD ALL"], "none")])
+def test_a_transaction_gets_the_setting_that_its_session_had(empty_database, statements, tenant):
+    empty_database.sql("CREATE TABLE t AS SELECT 'unset' AS seen")
+    write_log(*statements, "UPDATE t SET seen = coalesce(current_setting('app.tenant', true), "
+              "'none')")
+
+    orderstorm("capture", "a.log")
+    replay_each_row(empty_database, "update-t")
+
+    assert empty_database.value("TABLE t") == tenant
+
+
+def test_a_transaction_that_begins_with_its_setting_makes_it_once():
+    write_log(*["BEGIN", "SELECT set_config('app.tenant', '1', false)", "SELECT n FROM t",
+                "COMMIT"] * 3)
+
+    orderstorm("capture", "a.log")
+
+    (script,) = scripts_of_workload().values()
+    assert script.count("set_config") == 1
+
+
+def test_a_setting_for_a_password_is_left_out_however_its_name_is_sent():
+    write_log(*with_parameters(ANY_SETTING, "app.jwt_secret", "hush", "f"),
+              "SELECT set_config('app.db$pwd'::text, 'hush', false)",
+              "SELECT set_config('app.mode', 'secret', true)",
+              "SELECT set_config('app.secret', 'hush', true)", "SELECT 'secret.txt'")
+
+    assert left_out(orderstorm("capture", "a.log").stdout) == {"may hold a password": 3}
+    assert "hush" not in str(files_of("workload"))
 
 
 def test_a_process_id_that_comes_again_for_another_database_is_a_new_session():
