@@ -78,15 +78,17 @@ def files_of(folder):
 def test_pgbench_is_captured_alike_from_each_format(logging_cluster, protocol, setting):
     database = logging_cluster.new_database()
     logging_cluster.tool("pgbench", "-iq", database.dsn)
-    folder, copy = logs_of(database, lambda: logging_cluster.tool(
+    printed = []
+    folder, copy = logs_of(database, lambda: printed.append(logging_cluster.tool(
         "pgbench", "-n", "-M", protocol, "-c", "2", "-t", "600", "-R", "500", "-b", "tpcb-like@3",
-        "-b", "select-only", database.dsn), setting)
+        "-b", "select-only", database.dsn)), setting)
 
     said = capture_and_rerun(database, folder, copy)
 
     settings = Path("workload/workload.ini").read_text()
     assert f"protocol = {protocol}" in settings and "host" not in settings and "Warning" not in said
-    assert 350 < float(re.search(r"rate = (.*)", settings)[1]) < 600
+    assert float(re.search(r"rate = (.*)", settings)[1]) == pytest.approx(
+        float(re.search(r"^tps = (\S+)", printed[0], re.MULTILINE)[1]), rel=0.2)
     script = Path("workload/scripts/update-pgbench-accounts.sql").read_text()
     assert script.startswith("\\pick update_pgbench_accounts once\nBEGIN;\n")
     assert stat.S_IMODE(Path("workload/data/update-pgbench-accounts.csv").stat().st_mode) == 0o600
