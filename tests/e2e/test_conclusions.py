@@ -72,8 +72,11 @@ def test_an_index_that_leaks_into_the_baseline_allows_no_conclusion(empty_databa
     empty_database.sql("CREATE TABLE t (x int)")
     Path("one.sql").write_text("SELECT :unset_name FROM t;\n")
     psql = programs_folder() / "psql"
+    # The study's first run begins without the index, also if the study is made again.
     found = study(empty_database, "script = one.sql\nprotocol = extended\ntransactions = 1\n"
-                  "repeat = 2\n[variant a]\nbefore = true\n[variant b]\n"
+                  "repeat = 2\n[variant a]\n"
+                  f"before = test -d study/b/run-1 || {psql} -c 'DROP INDEX IF EXISTS i' "
+                  f"\"{empty_database.dsn}\"\n[variant b]\n"
                   f"before = {psql} -c 'CREATE INDEX IF NOT EXISTS i ON t (x)' "
                   f"\"{empty_database.dsn}\"\n")
 

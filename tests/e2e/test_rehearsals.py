@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.programs import finding, orderstorm, orderstorm_unstarved, read_result
+from harness.programs import finding, orderstorm, orderstorm_unstarved, read_result, run_soundly
 
 LOCK = "BEGIN; LOCK visits; SELECT pg_sleep(1); COMMIT"
 # Its latency is far above the machine's noise, so the buyers are seen to recover.
@@ -115,7 +115,9 @@ def test_a_study_lists_what_a_variant_overrides_but_not_its_secrets(empty_databa
 
 
 def test_arrivals_at_the_top_apply_to_the_groups_that_have_a_rate(empty_database):
-    run(empty_database, "1s", "[group unpaced]\nscript = one.sql\nstop = 0.1s\n")
+    write_settings(empty_database, "1s", "[group unpaced]\nscript = one.sql\nstop = 0.1s\n")
+
+    run_soundly("result", "--config", "shop.ini", "--db", empty_database.dsn)
 
     assert empty_database.value("SELECT count(*) FROM visits") == 200
     orderstorm("run", "--config", "result/settings.ini", "--db", empty_database.dsn, "--dry-run")

@@ -208,7 +208,7 @@ def run_soundly(folder, *arguments, **options):
 def until_unstarved(folder, make):
     """Calls `make`, which leaves runs in the folder, and returns what it returns. A run that the
     test machine starved is no input for a test that needs sound ones. So the folder is then put
-    back as it was, and `make` is called again."""
+    back as it was, and `make` is called again. What it did to a database stays."""
     with tempfile.TemporaryDirectory() as scratch:
         before = Path(folder).exists() and shutil.copytree(folder, Path(scratch, "before"))
         for _ in range(MOST_STARVED_TRIES):
