@@ -248,7 +248,9 @@ def test_sleep_and_each_command_are_figures_of_their_own(database):
     result, text = run(database, script, "-t", 2)
 
     times = result["transactions"]["s"]["time"]
-    assert times["sleep_us"] == 2e6 and 0.6e6 <= times["database_us"] < 1.6e6
+    # A pause of the agent counts as loop lag, even while the database is at work.
+    assert times["sleep_us"] == 2e6 and 0.6e6 <= times["database_us"] + times["loop_lag_us"]
+    assert times["loop_lag_us"] < times["database_us"] < 1.6e6
     assert sum(times.values()) == 2 * result["all"]["latency_us"]["mean"]
     assert re.search(r"sleep [4-7]\d\.\d%", text)
     assert meets("s.database.p99<1s") and not meets("s.p99<1s")

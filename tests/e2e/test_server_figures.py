@@ -10,7 +10,7 @@ from harness.programs import (invent_result, orderstorm, read_intervals, read_re
                               wait_for_seconds)
 from harness.waiting import free_port, wait_until
 
-WAL_POSITION = "SELECT (pg_current_wal_lsn() - '0/0')::bigint"
+WAL_POSITION = "SELECT (pg_current_wal_insert_lsn() - '0/0')::bigint"
 
 
 def test_the_wal_lies_between_the_servers_own_positions(loaded_database):
