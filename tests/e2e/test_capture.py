@@ -15,7 +15,7 @@ import psycopg2
 import pytest
 
 from harness.postgres import Cluster, Database
-from harness.programs import orderstorm, read_result
+from harness.programs import orderstorm, read_result, run_soundly
 from harness.waiting import wait_until
 
 PREFIX = "%t:%r:%u@%d:[%p]:"
@@ -313,8 +313,8 @@ def test_a_server_setting_belongs_to_the_group_however_it_is_made(empty_database
     write_timed_log(*[(0, 1, "ann", each) for each in statements])
 
     orderstorm("capture", "a.log")
-    orderstorm("run", "--config", "workload/workload.ini", "--db", empty_database.dsn, "--warmup",
-               0, "--duration", "1s", "--out", "result", status=(0, 3))
+    run_soundly("result", "--config", "workload/workload.ini", "--db", empty_database.dsn,
+                "--warmup", 0, "--duration", "1s")
 
     (script,) = scripts_of_workload().values()
     assert "set_config" not in script and empty_database.value("TABLE t") == value

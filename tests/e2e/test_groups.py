@@ -183,10 +183,21 @@ def test_small_groups_are_spread_over_the_agents():
     assert [group["committed"] for group in result["groups"]] == [10, 10, 10]
 
 
+MOST_GROUPS = ("script = buy.sql\nrate = 2\narrivals = even\nconnections = 1\n"
+               + "".join(f"[group g{n}]\n" for n in range(64)))
+
+
+def test_each_of_the_most_groups_runs_all_that_is_due(shop):
+    Path("a.ini").write_text("warmup = 0\nduration = 3s\n" + MOST_GROUPS)
+
+    result = run_soundly("result", "--config", "a.ini", "--simulate", "1ms")
+
+    assert [group["committed"] for group in result["groups"]] == [6] * 64
+
+
 def test_the_limits_of_groups_and_events_can_be_reached(shop):
     Path("a.ini").write_text(
-        "duration = 10m\nscript = buy.sql\nrate = 2\narrivals = even\nconnections = 1\n"
-        + "".join(f"[group g{n}]\n" for n in range(64))
+        "duration = 10m\n" + MOST_GROUPS
         + "".join(f"[event e{n}]\nat = {5 * n}ms\nshell = mkdir {n}.done\n" for n in range(256)))
 
     run = start_run("--config", "a.ini", "--simulate", "1ms")

@@ -44,6 +44,9 @@ def test_stages_are_required_rerun_and_compared():
     counts = [tally["latency_us"]["count"] for tally in first["transactions"].values()]
     assert first["all"]["latency_us"]["count"] == sum(counts)
     assert first["tps"] * 2 <= sum(counts) == first["rate"]["due"], "some end in the drain"
+    # Only what was due within one latency of the end can cross it, and the rate there is 600.
+    slowest_s = first["all"]["latency_us"]["max"] / 1e6
+    assert sum(counts) - first["tps"] * 2 < max(20, 2 * 600 * slowest_s)
     orderstorm("report", "a", "--out", "judged", "--require", f"tps>={first['tps']}",
                "--require", f"tps>{first['tps']}", "--require", "all.p50<1ms", status=3)
     assert [rule["met"] for rule in read_result("judged")["requirements"]] == [True, False, False]

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from harness.programs import (assert_steps_pass_but_for_noise, invent_result, orderstorm,
-                              read_result, start_orderstorm, until_unstarved, wait_for_seconds)
+                              orderstorm_unstarved, read_result, start_orderstorm, until_unstarved,
+                              wait_for_seconds)
 
 # A terminal's mean cycle at the standard's pacing.
 CYCLE_S = 476 / 23
@@ -21,9 +22,7 @@ def read_search():
 
 
 def search(*options, status=0):
-    finished = until_unstarved("search", lambda: orderstorm("search", *options, status=None))
-    assert finished.status == status, str(finished)
-    return finished, read_search()
+    return orderstorm_unstarved("search", "search", *options, status=status), read_search()
 
 
 @pytest.mark.slow
