@@ -9,6 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+from harness.capture import PREFIX  # noqa: E402
 from harness.citus import citus_cluster, has_citus  # noqa: E402
 from harness.postgres import Cluster  # noqa: E402
 from harness.programs import orderstorm, processes_ended_afterwards  # noqa: E402
@@ -36,6 +37,15 @@ def cluster():
     """The server that tests share. A test that restarts or changes one uses `new_cluster`."""
     with Cluster() as shared:
         yield shared
+
+
+@pytest.fixture(scope="module")
+def logging_cluster():
+    with Cluster({"shared_preload_libraries": "pg_stat_statements", "logging_collector": "on",
+                  "log_destination": "csvlog,jsonlog,stderr", "log_line_prefix": PREFIX,
+                  "log_filename": "server.log", "log_rotation_size": 0}) as cluster:
+        cluster.admin.sql("CREATE EXTENSION pg_stat_statements")
+        yield cluster
 
 
 @pytest.fixture

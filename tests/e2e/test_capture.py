@@ -1,7 +1,6 @@
 """Real traffic is captured from a server's log, and run again on a copy from before it.
 pg_stat_statements is the oracle."""
 import collections
-import contextlib
 import csv
 import datetime
 import gzip
@@ -11,23 +10,12 @@ import re
 import stat
 from pathlib import Path
 
-import psycopg2
 import pytest
 
-from harness.postgres import Cluster, Database
-from harness.programs import orderstorm, read_result, run_soundly
-from harness.waiting import wait_until
-
-PREFIX = "%t:%r:%u@%d:[%p]:"
-
-
-@pytest.fixture(scope="module")
-def logging_cluster():
-    with Cluster({"shared_preload_libraries": "pg_stat_statements", "logging_collector": "on",
-                  "log_destination": "csvlog,jsonlog,stderr", "log_line_prefix": PREFIX,
-                  "log_filename": "server.log", "log_rotation_size": 0}) as cluster:
-        cluster.admin.sql("CREATE EXTENSION pg_stat_statements")
-        yield cluster
+from harness.capture import (PREFIX, capture_statements, files_of, left_out, logs_of,
+                             replay_each_row, scripts_of_workload, write_log, write_timed_log)
+from harness.postgres import Database
+from harness.programs import orderstorm, read_result
 
 
 def shares_of_calls(database):
@@ -43,19 +31,6 @@ def shares_of_calls(database):
     return {words: 100 * count / sum(calls.values()) for words, count in calls.items()}
 
 
-def logs_of(database, traffic, setting="log_min_duration_statement = 0"):
-    """Returns the folder of the logs, and a copy of the database from before the traffic."""
-    copy = database.cluster.new_database(template=database)
-    database.cluster.admin.sql("SELECT pg_stat_statements_reset()")
-    database.sql(f"ALTER DATABASE {database.name} SET {setting}")
-    traffic()
-    database.cluster.admin.sql(f"DO $$BEGIN RAISE LOG 'end of {database.name}'; END$$")
-    folder = Path(database.cluster.admin.value("SHOW data_directory"), "log")
-    wait_until(lambda: all(f"end of {database.name}" in path.read_text()
-                           for path in folder.iterdir()), "the log")
-    return folder, copy
-
-
 def capture_and_rerun(database, folder, copy, tolerance=2):
     said = orderstorm("capture", folder / "server.csv", "--database", database.name).stdout
     finished = orderstorm("run", "--config", "workload/workload.ini", "--db", copy.dsn, "--out",
@@ -66,10 +41,6 @@ def capture_and_rerun(database, folder, copy, tolerance=2):
     for words in {*original, *again}:
         assert again.get(words, 0) == pytest.approx(original.get(words, 0), abs=tolerance), words
     return " ".join(said.split())
-
-
-def files_of(folder):
-    return {path.relative_to(folder): path.read_text() for path in Path(folder).glob("*/*")}
 
 
 @pytest.mark.parametrize("protocol, setting", [("simple", "log_statement = 'all'"),
@@ -161,20 +132,6 @@ def test_an_application_with_lists_loops_and_awkward_values_is_one_script(loggin
     rows, again = ({str(row) for row in each.sql("SELECT * FROM shop.orders")}
                    for each in (database, copy))
     assert again <= rows and len(again) > 500
-
-
-def write_log(*statements, session=1):
-    with open("a.log", "a") as log:
-        for number, statement in enumerate(statements):
-            is_whole = re.match("[A-Z]+:  ", statement)
-            message = statement if is_whole else f"LOG:  statement: {statement}"
-            log.write(f"2024-03-09 14:05:{number % 60:02}.000 UTC [{session}] ann@shop "
-                      + message.replace("\n", "\n\t") + "\n")
-
-
-def left_out(said):
-    rows = re.findall(r"^(.*?) +(\d+) +\d+$", said.partition("Left out")[2], re.MULTILINE)
-    return {words: int(count) for words, count in rows}
 
 
 def test_the_summary_counts_what_is_left_out_and_nothing_dangerous_is_kept():
@@ -285,121 +242,6 @@ def test_a_commit_that_fails_is_one_failed_transaction(is_timed):
     assert "allow-failures = 25.0%" in Path("workload/workload.ini").read_text()
 
 
-def test_errors_and_settings_make_up_no_transactions():
-    write_log("SET work_mem = '8MB'; SET jit = off", "SET work_mem = 'much'", "ERROR:  invalid",
-              "STATEMENT:  SET work_mem = 'much'", "DROP TABLE t", "ERROR:  no such table",
-              "STATEMENT:  DROP TABLE t", "SELECT 1", "SELECT 2")
-    write_log("ERROR:  canceling autovacuum task", session=2)
-
-    said = orderstorm("capture", "a.log").stdout
-
-    assert "50.0% of 4 transactions" in said
-    assert left_out(said) == {"failed": 1, "DDL, TRUNCATE or maintenance": 1}
-    settings = Path("workload/workload.ini").read_text()
-    assert "work_mem=8MB" in settings and "much" not in settings
-
-
-@pytest.mark.parametrize("statement, name, value", [
-    ("SELECT set_config('work_mem', '8MB', false)", "work_mem", "8MB"),
-    ("SELECT pg_catalog.set_config('search_path', '', false)", "search_path", '""'),
-    ("SET search_path = ''", "search_path", '""'),
-    ("SELECT set_config('jit', 'off', false), set_config('work_mem', '8MB'::text, 'f')", "work_mem",
-     "8MB")])
-def test_a_server_setting_belongs_to_the_group_however_it_is_made(empty_database, statement, name,
-                                                                  value):
-    empty_database.sql("CREATE TABLE t AS SELECT 'unset' AS seen")
-    statements = [statement, "SELECT set_config('application_name', 'shop', false)",
-                  *[f"UPDATE public.t SET seen = current_setting('{name}')"] * 100]
-    write_timed_log(*[(0, 1, "ann", each) for each in statements])
-
-    orderstorm("capture", "a.log")
-    run_soundly("result", "--config", "workload/workload.ini", "--db", empty_database.dsn,
-                "--warmup", 0, "--duration", "1s")
-
-    (script,) = scripts_of_workload().values()
-    assert "set_config" not in script and empty_database.value("TABLE t") == value
-
-
-def test_settings_whose_names_are_parameters_are_told_apart():
-    write_log(*[line for name, value in [("app.a", 1), ("app.b", 2), ("APP.a", 3)]
-                for line in ("LOG:  execute <unnamed>: SELECT set_config($1, $2, false)",
-                             f"DETAIL:  parameters: $1 = '{name}', $2 = '{value}'")],
-              "SELECT n FROM t", "SELECT set_config('app.password', 'hunter2', false)")
-
-    said = orderstorm("capture", "a.log").stdout
-
-    assert left_out(said) == {"may hold a password": 1}
-    (row,) = Path("workload/data/select-t.csv").read_text().splitlines()[1:]
-    assert re.findall(r"(app\.\w)\W+(\d)", row, re.I) == [("app.b", "2"), ("APP.a", "3")]
-
-
-def with_parameters(statement, *values):
-    listed = ", ".join(f"${number} = '{value}'" for number, value in enumerate(values, 1))
-    return f"LOG:  execute <unnamed>: {statement}", f"DETAIL:  parameters: {listed}"
-
-
-def test_a_server_setting_from_a_parameter_is_not_repeated_and_can_be_changed():
-    write_log(*with_parameters("SELECT set_config('work_mem', $1, false)", "8MB"),
-              "SELECT n FROM t", "SET work_mem = '9MB'", "SELECT n FROM t")
-
-    orderstorm("capture", "a.log")
-
-    assert "set_config" not in str(scripts_of_workload())
-    assert sorted(re.findall(r"work_mem=(\w+)", Path("workload/workload.ini").read_text())) \
-        == ["8MB", "9MB"]
-
-
-ANY_SETTING = "SELECT set_config($1, $2, $3)"
-
-
-@pytest.mark.parametrize("statements, tenant", [
-    (["SET app.tenant = 'ann'", *with_parameters(ANY_SETTING, "app.tenant", "bob", "t")], "ann"),
-    (["SET app.tenant = 'ann'", "BEGIN", *with_parameters(ANY_SETTING, "app.tenant", "bob", "t"),
-      "COMMIT"], "ann"),
-    (["SET app.tenant = 'ann'", *with_parameters(ANY_SETTING, "app.tenant", "bob", "f")], "bob"),
-    (["SELECT set_config('app.user', 'x', false), set_config('app.tenant', 'ann', false)",
-      "SELECT set_config('app.user', 'x', false), set_config('app.mode', 'y', false)"], "ann"),
-    (["SET app.tenant = 'ann'", "SELECT set_config('app.tenant', 'bob'::int, false)",
-      "ERROR:  invalid input"], "ann"),
-    (["SET app.tenant = 'ann'", "SELECT set_config('app.tenant', 'bob', false) LIMIT 0"], "ann"),
-    (["BEGIN", "SELECT set_config('app.tenant', 'ann', false)", "COMMIT"], "ann"),
-    (["SET app.mode = 'x'; SET app.tenant = 'ann'"], "ann"),
-    (["SET app.tenant = 'ann'", "BEGIN", "SET app.tenant = 'bob'", "ROLLBACK"], "ann"),
-    (["SET app.tenant = 'ann'", "BEGIN", "SAVEPOINT a", "SET app.tenant = 'bob'", "ROLLBACK TO a",
-      "COMMIT"], "ann"),
-    (["BEGIN", "SET app.tenant = 'bob'", "SAVEPOINT a", "ROLLBACK TO a", "COMMIT"], "bob"),
-    (["SELECT set_config('app.tenant', 'ann', false)", "DISCARD ALL"], "none")])
-def test_a_transaction_gets_the_setting_that_its_session_had(empty_database, statements, tenant):
-    empty_database.sql("CREATE TABLE t AS SELECT 'unset' AS seen")
-    write_log(*statements, "UPDATE t SET seen = coalesce(current_setting('app.tenant', true), "
-              "'none')")
-
-    orderstorm("capture", "a.log")
-    replay_each_row(empty_database, "update-t")
-
-    assert empty_database.value("TABLE t") == tenant
-
-
-def test_a_transaction_that_begins_with_its_setting_makes_it_once():
-    write_log(*["BEGIN", "SELECT set_config('app.tenant', '1', false)", "SELECT n FROM t",
-                "COMMIT"] * 3)
-
-    orderstorm("capture", "a.log")
-
-    (script,) = scripts_of_workload().values()
-    assert script.count("set_config") == 1
-
-
-def test_a_setting_for_a_password_is_left_out_however_its_name_is_sent():
-    write_log(*with_parameters(ANY_SETTING, "app.jwt_secret", "hush", "f"),
-              "SELECT set_config('app.db$pwd'::text, 'hush', false)",
-              "SELECT set_config('app.mode', 'secret', true)",
-              "SELECT set_config('app.secret', 'hush', true)", "SELECT 'secret.txt'")
-
-    assert left_out(orderstorm("capture", "a.log").stdout) == {"may hold a password": 3}
-    assert "hush" not in str(files_of("workload"))
-
-
 def test_a_process_id_that_comes_again_for_another_database_is_a_new_session():
     write_log("SELECT 1")
     Path("a.log").write_text(Path("a.log").read_text().replace("ann@shop", "bob@bank"))
@@ -417,23 +259,6 @@ def test_a_session_that_ended_counts_once_in_files_that_overlap():
     assert "of 2 transactions" in orderstorm("capture", "a.json", "a.json").stdout
 
 
-def test_short_sessions_count_for_the_group_of_their_settings():
-    Path("a.log").write_text("".join(
-        f"2024-03-09 14:05:00.000 UTC [{session}] ann@1db LOG:  statement: {statement}\n"
-        for session in range(9) for statement in ("SET jit = off", "SELECT 1")))
-
-    orderstorm("capture", "a.log")
-
-    assert "connections = 9" in Path("workload/workload.ini").read_text()
-
-
-def write_timed_log(*entries, name="a.log"):
-    """Each entry is its second, its session, its role and its statement."""
-    Path(name).write_text("".join(
-        f"2024-03-09 14:05:{at_s:06.3f} UTC [{session}] {role}@shop LOG:  statement: {statement}\n"
-        for at_s, session, role, statement in entries))
-
-
 @pytest.mark.parametrize("rows, sessions, span_s", [(1500, 1, 0.9), (20, 20, 0.1), (400, 64, 1.2)])
 def test_a_short_log_runs_as_it_stands_whatever_the_draw(rows, sessions, span_s):
     write_timed_log((0, 999, "monitor", "SELECT 1"), *[
@@ -449,35 +274,6 @@ def test_a_short_log_runs_as_it_stands_whatever_the_draw(rows, sessions, span_s)
         result = read_result(f"r{seed}")
         assert result["measured_s"] == 1
         assert all(each["rate"]["due"] > 0 for each in result["groups"])
-
-
-def scripts_of_workload():
-    return {path.stem: path.read_text() for path in Path("workload/scripts").iterdir()}
-
-
-def replay_each_row(database, name):
-    """Runs a captured script once for each of its rows."""
-    rows = Path(f"workload/data/{name}.csv").read_text().count("\n") - 1
-    Path("each.sql").write_text(re.sub(r"\\pick.*", r"\\pick rows sequential",
-                                       scripts_of_workload()[name]))
-    orderstorm("pgbench", "-n", "-M", "extended", "-t", rows, "-f", "each.sql", "--data",
-               f"rows=workload/data/{name}.csv", database.dsn, status=(0, 3))
-
-
-def capture_statements(cluster, tables, statements, *setting):
-    """Runs the statements on a server. Returns its database, and a copy from before them."""
-    database = cluster.new_database()
-    database.sql(tables)
-
-    def traffic():
-        with contextlib.closing(database.connect()) as connection:
-            for statement in statements:
-                with contextlib.suppress(psycopg2.errors.DivisionByZero):
-                    connection.cursor().execute(statement)
-
-    folder, copy = logs_of(database, traffic, *setting)
-    orderstorm("capture", folder / "server.csv", "--database", database.name)
-    return database, copy
 
 
 def test_a_decimal_does_not_make_the_integers_of_its_column_numeric(logging_cluster):
@@ -575,20 +371,6 @@ def test_a_rollback_or_a_release_reaches_the_savepoint_that_it_names(logging_clu
     assert copy.sql("SELECT n FROM t") == original.sql("SELECT n FROM t") == [(3000003,)]
 
 
-@pytest.mark.parametrize("ending, is_kept", [
-    (["COMMIT"], True), (["ROLLBACK"], False), (["SELECT 1 / 0", "COMMIT"], False),
-    (["ROLLBACK TO a", "COMMIT"], False), (["SAVEPOINT b", "ROLLBACK TO b", "COMMIT"], True)])
-@pytest.mark.parametrize("setting", ["log_statement = 'all'", "log_min_duration_statement = 0"])
-def test_a_rollback_undoes_a_setting(logging_cluster, ending, is_kept, setting):
-    capture_statements(logging_cluster, "CREATE TABLE later ()", [
-        "SET jit = off", "BEGIN", "SAVEPOINT a", "SET work_mem = '9MB'", *ending, "SELECT 1 / 0",
-        "SELECT FROM later"], setting)
-
-    (group,) = [each for each in Path("workload/workload.ini").read_text().split("[group")
-                if "select-later" in each]
-    assert "jit=off" in group and ("work_mem" in group) == is_kept
-
-
 @pytest.mark.parametrize("cuts", [[(0, 20), (20, 40)], [(0, 25), (12, 40)], [(0, 40), (0, 40)],
                                   [(0, 23), (22, 31), (28, 40)], [(0, 30), (5, 9), (7, 40)]])
 def test_stderr_logs_that_overlap_count_once(cuts):
@@ -642,26 +424,3 @@ def test_chained_transactions_stay_whole_and_keep_their_isolation(logging_cluste
     (script,) = scripts_of_workload().values()
     assert "BEGIN ISOLATION LEVEL SERIALIZABLE;" in script and script.endswith("\nCOMMIT;\n")
     assert copy.sql("SELECT n FROM t") == original.sql("SELECT n FROM t") == [(306,)]
-
-
-@pytest.mark.parametrize("setting", [
-    "SET app.tenant = '{}'", "SELECT set_config('app.tenant', '{}', false)",
-    "SELECT pg_catalog.set_config('app.tenant'::text, {}::text, false)",
-    "SELECT set_config('app.user', 'x', false), set_config('app.tenant', '{}', false)"])
-def test_a_custom_setting_goes_with_the_transactions_that_follow_it(logging_cluster, setting):
-    def add(amount):
-        return (f"UPDATE t SET n = n + {amount} "
-                "WHERE id::text = current_setting('app.tenant')")
-
-    original, copy = capture_statements(
-        logging_cluster, "CREATE TABLE t AS SELECT id, 0 AS n FROM generate_series(1, 2) id",
-        [setting.format(1), add(1), add(10), setting.format(2), add(100),
-         "RESET app.tenant", add(1000)])
-
-    scripts = scripts_of_workload()
-    for name in scripts:
-        replay_each_row(copy, name)
-
-    assert all(re.search("set_config.*\nUPDATE", script) for script in scripts.values())
-    assert copy.sql("SELECT n FROM t ORDER BY id") == [(11,), (100,)] \
-        == original.sql("SELECT n FROM t ORDER BY id")
